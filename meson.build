@@ -1,0 +1,37 @@
+project('pinlatch', 'c',
+  version: '0.1.0',
+  license: 'ISC',
+  meson_version: '>=0.61',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DOPENSSL_API_COMPAT=10101',
+  '-DPINLATCH_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wconversion', '-Wformat=2', '-Wimplicit-fallthrough', '-Wmissing-prototypes', '-Wshadow',
+    '-Wstrict-prototypes', '-Wundef', '-Wvla', '-Wwrite-strings', '-Wno-format-truncation',
+    '-fstack-protector-strong', '-fstack-clash-protection', '-fcf-protection',
+    '-ftrivial-auto-var-init=zero',
+  ),
+  language: 'c',
+)
+if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+endif
+add_project_link_arguments(
+  cc.get_supported_link_arguments('-Wl,-z,relro', '-Wl,-z,now', '-Wl,-z,noexecstack'),
+  language: 'c',
+)
+
+libraries = [
+  dependency('libcrypto'),
+  dependency('libpcre2-8'),
+  dependency('libseccomp'),
+  dependency('libutf8proc'),
+]
+
+subdir('src')

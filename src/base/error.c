@@ -1,0 +1,39 @@
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static void append(struct error *err, const char *separator, const char *text)
+{
+    size_t used = strlen(err->text);
+    snprintf(err->text + used, sizeof(err->text) - used, "%s%s", separator, text);
+}
+
+int error_write(struct error *err, enum error_how how, const char *format, ...)
+{
+    int saved = errno;
+    char words[sizeof(err->text)];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(words, sizeof(words), format, args);
+    va_end(args);
+
+    if (how == ERROR_SUFFIX) {
+        append(err, "; ", words);
+    } else if (how == ERROR_PREFIX) {
+        struct error inner = *err;
+        memcpy(err->text, words, sizeof(words));
+        append(err, ": ", inner.text);
+    } else {
+        *err = (struct error){ .refusal = how == ERROR_REFUSAL };
+        memcpy(err->text, words, sizeof(words));
+    }
+    if (how == ERROR_ERRNO) {
+        err->code = saved;
+        append(err, ": ", strerror_r(saved, words, sizeof(words)));
+    }
+    errno = saved;
+    return -1;
+}

@@ -1,0 +1,61 @@
+/* file.h: descriptors, whole files and folders. A missing file leaves ENOENT in `err->code`. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/str.h"
+
+#define AUTO_CLOSE __attribute__((cleanup(fd_close)))
+
+void fd_close(int *fd); /* skips -1, leaves -1, preserves errno */
+int fd_take(int *fd);   /* leaves -1 behind, so that ownership moves */
+
+/* These two return -1 with errno set. A short read is EPIPE. */
+MUST_USE int fd_write_all(int fd, struct str bytes);
+MUST_USE int fd_read_exactly(int fd, void *bytes, size_t len);
+
+/* Reads to the end. More than `max` bytes is an error, which calls the file `name`. */
+MUST_USE int fd_read_all(struct arena *arena, int fd, const char *name, size_t max, struct str *out,
+                         struct error *err);
+
+/* Reads a regular file. A FIFO or a device is refused without waiting on it. */
+MUST_USE int file_read(struct arena *arena, const char *path, size_t max, struct str *out,
+                       struct error *err);
+
+bool file_exists(const char *path); /* a dangling link does */
+bool file_is_dir(const char *path);
+bool file_is_regular(const char *path);
+
+/* A file's next contents, complete and synced, under a temporary name beside it. */
+struct draft {
+    const char *path, *temporary;
+};
+
+#define AUTO_DRAFT __attribute__((cleanup(draft_discard)))
+
+MUST_USE int draft_write(struct arena *arena, struct draft *draft, const char *path,
+                         struct str bytes, mode_t mode, struct error *err);
+MUST_USE int draft_commit(struct draft *draft, struct error *err);
+void draft_discard(struct draft *draft); /* does nothing after a commit */
+
+/* Afterwards the file holds its old contents or all of the new, even after a crash. */
+MUST_USE int file_replace(const char *path, struct str bytes, mode_t mode, struct error *err);
+
+/* Makes a folder and its missing parents. */
+MUST_USE int dir_make(const char *path, mode_t mode, struct error *err);
+
+/* The sorted names in a folder, less "." and "..". A missing folder has none. */
+MUST_USE int dir_list(struct arena *arena, const char *path, struct strv *out, struct error *err);
+
+/* The same for an open folder, which stays open. Returns -1 with errno set. */
+MUST_USE int dir_names(struct arena *arena, int dir, struct strv *out);
+
+/* Removes a file or a tree, following no link. It is no error if there is none. */
+MUST_USE int dir_remove(const char *path, struct error *err);
+
+/* Removes the oldest files of a folder until at most `count` and `bytes` are left. */
+void dir_trim(const char *path, size_t count, size_t bytes);
+
+/* Waits for a lock (LOCK_SH or LOCK_EX) on a folder. Closing the descriptor releases it. */
+MUST_USE int dir_lock(const char *path, int how, struct error *err);

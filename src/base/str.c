@@ -1,0 +1,221 @@
+#include "base/str.h"
+
+#include <stdio.h>
+
+struct str str_head(struct str s, size_t len)
+{
+    return (struct str){ s.ptr, LESSER(len, s.len) };
+}
+
+struct str str_from(struct str s, size_t start)
+{
+    start = LESSER(start, s.len);
+    return start ? (struct str){ s.ptr + start, s.len - start } : s;
+}
+
+int str_compare(struct str a, struct str b)
+{
+    int order = a.len && b.len ? memcmp(a.ptr, b.ptr, LESSER(a.len, b.len)) : 0;
+    return order ? order : (a.len > b.len) - (a.len < b.len);
+}
+
+int str_compare_at(const void *a, const void *b)
+{
+    return str_compare(*(const struct str *)a, *(const struct str *)b);
+}
+
+bool str_starts(struct str s, const char *prefix)
+{
+    return str_is(str_head(s, strlen(prefix)), prefix);
+}
+
+bool str_ends(struct str s, const char *suffix)
+{
+    size_t len = strlen(suffix);
+    return s.len >= len && str_is(str_from(s, s.len - len), suffix);
+}
+
+bool str_only(struct str s, const char *allowed)
+{
+    for (size_t i = 0; i < s.len; i++)
+        if (s.ptr[i] == '\0' || !strchr(allowed, s.ptr[i]))
+            return false;
+    return true;
+}
+
+const char *str_find(struct str s, struct str needle)
+{
+    return s.len && needle.len ? memmem(s.ptr, s.len, needle.ptr, needle.len) : NULL;
+}
+
+struct str str_trim(struct str s)
+{
+    while (s.len && str_only(str_head(s, 1), " \t\r\n"))
+        s = str_from(s, 1);
+    while (s.len && str_only(str_from(s, s.len - 1), " \t\r\n"))
+        s.len--;
+    return s;
+}
+
+bool str_next(struct str *rest, char separator, struct str *piece)
+{
+    if (!rest->len)
+        return false;
+    const char *end = memchr(rest->ptr, separator, rest->len);
+    *piece = str_head(*rest, end ? (size_t)(end - rest->ptr) : rest->len);
+    *rest = str_from(*rest, piece->len + 1);
+    return true;
+}
+
+struct str str_copy(struct arena *arena, struct str s)
+{
+    size_t cap = 0;
+    char *copy = arena_reserve(arena, NULL, &cap, s.len + 1, 1);
+    if (s.len)
+        memcpy(copy, s.ptr, s.len);
+    copy[s.len] = '\0';
+    return (struct str){ copy, s.len };
+}
+
+const char *str_dup(struct arena *arena, struct str s)
+{
+    return str_copy(arena, s).ptr;
+}
+
+const char *str_format(struct arena *arena, const char *format, ...)
+{
+    struct buf buf = { .arena = arena };
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&buf, format, args);
+    va_end(args);
+    return buf_str(&buf).ptr;
+}
+
+int hex_value(char c)
+{
+    if (c >= '0' && c <= '9')
+        return c - '0';
+    int lower = c | 0x20;
+    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
+bool str_among(struct str word, const char *const *list)
+{
+    for (; *list; list++)
+        if (str_is(word, *list))
+            return true;
+    return false;
+}
+
+char *buf_room(struct buf *buf, size_t size)
+{
+    /* One more, so that buf_str() need not move a buffer to terminate it. */
+    if (!buf->ptr || buf->cap - buf->len <= size)
+        buf->ptr = arena_reserve(buf->arena, buf->ptr, &buf->cap, buf->len + size + 1, 1);
+    return buf->ptr + buf->len;
+}
+
+void buf_add(struct buf *buf, struct str s)
+{
+    if (s.len)
+        memcpy(buf_room(buf, s.len), s.ptr, s.len);
+    buf->len += s.len;
+}
+
+void buf_puts(struct buf *buf, const char *text)
+{
+    buf_add(buf, str_of(text));
+}
+
+void buf_putc(struct buf *buf, char c)
+{
+    *buf_room(buf, 1) = c;
+    buf->len++;
+}
+
+void buf_printf(struct buf *buf, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(buf, format, args);
+    va_end(args);
+}
+
+void buf_vprintf(struct buf *buf, const char *format, va_list args)
+{
+    va_list again;
+    va_copy(again, args);
+    int len = vsnprintf(NULL, 0, format, args);
+    if (len > 0) {
+        vsnprintf(buf_room(buf, (size_t)len), (size_t)len + 1, format, again);
+        buf->len += (size_t)len;
+    }
+    va_end(again);
+}
+
+struct str buf_str(struct buf *buf)
+{
+    *buf_room(buf, 0) = '\0';
+    return (struct str){ buf->ptr, buf->len };
+}
+
+void strv_add(struct arena *arena, struct strv *list, const char *text)
+{
+    list->at = arena_reserve(arena, list->at, &list->cap, list->len + 2, sizeof(*list->at));
+    list->at[list->len++] = text;
+    list->at[list->len] = NULL;
+}
+
+void strv_add_all(struct arena *arena, struct strv *list, const char *const *words)
+{
+    for (; words && *words; words++)
+        strv_add(arena, list, *words);
+}
+
+void strv_add_once(struct arena *arena, struct strv *list, const char *text)
+{
+    if (!strv_has(list, text))
+        strv_add(arena, list, text);
+}
+
+bool strv_has(const struct strv *list, const char *text)
+{
+    return list->len && str_among(str_of(text), list->at);
+}
+
+bool strv_remove(struct strv *list, const char *text)
+{
+    for (size_t i = 0; i < list->len; i++) {
+        if (strcmp(list->at[i], text) == 0) {
+            memmove(list->at + i, list->at + i + 1, (list->len-- - i) * sizeof(*list->at));
+            return true;
+        }
+    }
+    return false;
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void strv_sort(struct strv *list)
+{
+    VEC_SORT(list, compare_strings);
+}
+
+struct strv strv_copy(struct arena *arena, const struct strv *list)
+{
+    struct strv copy = { 0 };
+    strv_add_all(arena, &copy, list->at);
+    return copy;
+}
+
+const char *strv_join(struct arena *arena, const struct strv *list, const char *separator)
+{
+    struct buf buf = { .arena = arena };
+    for (size_t i = 0; i < list->len; i++)
+        buf_printf(&buf, "%s%s", i ? separator : "", list->at[i]);
+    return buf_str(&buf).ptr;
+}

@@ -1,0 +1,99 @@
+/* str.h: slices, which borrow, and buffers and string lists, which live in an arena. */
+#pragma once
+
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/arena.h"
+
+/* May hold NULs and has no terminator. `ptr` is NULL only if `len` is 0. */
+struct str {
+    const char *ptr;
+    size_t len;
+};
+
+#define STR(literal) ((struct str){ "" literal, sizeof(literal) - 1 })
+
+/* For "%.*s" in a message: the start of a slice that may be huge. */
+#define STR_ARG(s) (int)LESSER((s).len, 200), (s).ptr ? (s).ptr : ""
+
+static inline struct str str_of(const char *text)
+{
+    return (struct str){ text ? text : "", text ? strlen(text) : 0 };
+}
+
+static inline bool str_equal(struct str a, struct str b)
+{
+    return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
+}
+
+static inline bool str_is(struct str a, const char *b)
+{
+    return str_equal(a, str_of(b));
+}
+
+/* Both clamp to the slice. */
+struct str str_head(struct str s, size_t len);
+struct str str_from(struct str s, size_t start);
+
+int str_compare(struct str a, struct str b);
+int str_compare_at(const void *a, const void *b); /* for sorting an array of slices */
+bool str_starts(struct str s, const char *prefix);
+bool str_ends(struct str s, const char *suffix);
+bool str_only(struct str s, const char *allowed); /* every byte is one of `allowed` */
+const char *str_find(struct str s, struct str needle);
+struct str str_trim(struct str s);
+
+/* Takes the next piece off `rest`, up to `separator` or the end. False once `rest` is empty. */
+bool str_next(struct str *rest, char separator, struct str *piece);
+
+/* Copies are terminated, so `ptr` is also a C string. */
+struct str str_copy(struct arena *arena, struct str s);
+const char *str_dup(struct arena *arena, struct str s);
+PRINTF_LIKE(2, 3) const char *str_format(struct arena *arena, const char *format, ...);
+
+#define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "abcdef"
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
+#define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define ALPHANUMERIC LOWER_CASE UPPER_CASE DIGITS
+
+/* The value of a hexadecimal digit in either case, or -1. */
+int hex_value(char c);
+
+/* Whether `word` is in a list that ends with NULL. */
+bool str_among(struct str word, const char *const *list);
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* Bytes that grow. Start one as { .arena = arena }. */
+struct buf {
+    struct arena *arena;
+    char *ptr;
+    size_t len, cap;
+};
+
+/* Room for `size` more bytes, which the caller fills and then adds to `len`. */
+char *buf_room(struct buf *buf, size_t size);
+void buf_add(struct buf *buf, struct str s);
+void buf_puts(struct buf *buf, const char *text);
+void buf_putc(struct buf *buf, char c);
+PRINTF_LIKE(2, 3) void buf_printf(struct buf *buf, const char *format, ...);
+PRINTF_LIKE(2, 0) void buf_vprintf(struct buf *buf, const char *format, va_list args);
+
+/* The contents, terminated. Valid until the buffer next grows. */
+struct str buf_str(struct buf *buf);
+
+/* A list of C strings. `at` always ends with NULL, so it can go to exec. */
+struct strv {
+    const char **at;
+    size_t len, cap;
+};
+
+void strv_add(struct arena *arena, struct strv *list, const char *text);
+void strv_add_all(struct arena *arena, struct strv *list, const char *const *words);
+void strv_add_once(struct arena *arena, struct strv *list, const char *text);
+bool strv_has(const struct strv *list, const char *text);
+bool strv_remove(struct strv *list, const char *text);
+void strv_sort(struct strv *list);
+struct strv strv_copy(struct arena *arena, const struct strv *list);
+const char *strv_join(struct arena *arena, const struct strv *list, const char *separator);

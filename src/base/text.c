@@ -1,0 +1,116 @@
+#include "base/text.h"
+
+#include <utf8proc.h>
+
+int32_t utf8_next(struct str *rest)
+{
+    static const int32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+    const unsigned char *p = (const unsigned char *)rest->ptr;
+    size_t len = p[0] < 0x80 ? 1 : p[0] < 0xc0 ? 0 : p[0] < 0xe0 ? 2 : p[0] < 0xf0 ? 3 : 4;
+    int32_t c = len == 1 ? p[0] : p[0] & (0x7f >> len);
+    bool valid = len > 0 && len <= rest->len && p[0] < 0xf8;
+    for (size_t i = 1; valid && i < len; i++) {
+        valid = (p[i] & 0xc0) == 0x80;
+        c = c << 6 | (p[i] & 0x3f);
+    }
+    valid = valid && c >= least[len] && c <= 0x10ffff;
+    rest->ptr += valid ? len : 1;
+    rest->len -= valid ? len : 1;
+    return valid ? c : UTF8_INVALID;
+}
+
+void utf8_add(struct buf *out, int32_t c)
+{
+    utf8proc_uint8_t *room = (utf8proc_uint8_t *)buf_room(out, 4);
+    out->len += (size_t)utf8proc_encode_char(c, room);
+}
+
+bool utf8_valid(struct str text)
+{
+    while (text.len) {
+        int32_t c = utf8_next(&text);
+        if (c == UTF8_INVALID || is_surrogate(c))
+            return false;
+    }
+    return true;
+}
+
+bool text_is_invisible(int32_t c)
+{
+    if (c < 0x80)
+        return c < ' ' || c == 0x7f;
+    const utf8proc_property_t *property = utf8proc_get_property(c);
+    switch (property->category) {
+    case UTF8PROC_CATEGORY_CC:
+    case UTF8PROC_CATEGORY_CF:
+    case UTF8PROC_CATEGORY_CS:
+    case UTF8PROC_CATEGORY_CO:
+    case UTF8PROC_CATEGORY_CN:
+    case UTF8PROC_CATEGORY_ZS:
+    case UTF8PROC_CATEGORY_ZL:
+    case UTF8PROC_CATEGORY_ZP:
+        return true;
+    default:
+        return property->ignorable || c == 0x2800; /* the blank Braille cell */
+    }
+}
+
+void text_escape(struct buf *out, struct str text)
+{
+    while (text.len) {
+        struct str start = text;
+        int32_t c = utf8_next(&text);
+        if (c == UTF8_INVALID)
+            buf_printf(out, "\\x%02x", (unsigned char)start.ptr[0]);
+        else if (c == '\n' || c == '\t' || c == '\r')
+            buf_puts(out, c == '\n' ? "\\n" : c == '\t' ? "\\t" : "\\r");
+        else if (text_is_invisible(c))
+            buf_printf(out, "\\u{%04x}", (unsigned)c);
+        else
+            buf_add(out, str_head(start, start.len - text.len));
+    }
+}
+
+const char *text_escaped(struct arena *arena, struct str text)
+{
+    struct buf out = { .arena = arena };
+    text_escape(&out, text);
+    return buf_str(&out).ptr;
+}
+
+size_t text_width(struct str text)
+{
+    size_t width = 0;
+    while (text.len) {
+        int32_t c = utf8_next(&text);
+        width += c < 0x80 ? 1 : (size_t)utf8proc_charwidth(c);
+    }
+    return width;
+}
+
+struct str text_clip(struct str text, size_t max)
+{
+    while (max > 0 && max < text.len && (text.ptr[max] & 0xc0) == 0x80)
+        max--;
+    return str_head(text, max);
+}
+
+struct str text_skip_bom(struct str text)
+{
+    return str_starts(text, "\xef\xbb\xbf") ? str_from(text, 3) : text;
+}
+
+void text_shell_quote(struct buf *out, const char *word)
+{
+    if (*word && str_only(str_of(word), ALPHANUMERIC "_-+=@%:,./~")) {
+        buf_puts(out, word);
+        return;
+    }
+    buf_putc(out, '\'');
+    for (; *word; word++) {
+        if (*word == '\'')
+            buf_puts(out, "'\\'");
+        buf_putc(out, *word);
+    }
+    buf_putc(out, '\'');
+}

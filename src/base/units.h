@@ -1,0 +1,34 @@
+/* units.h: the clocks, and times and sizes as people write them. */
+#pragma once
+
+#include "base/str.h"
+
+#define NEVER INT64_MAX
+#define SECONDS ((int64_t)1000)
+#define MINUTES (60 * SECONDS)
+
+/* Milliseconds on a clock that never steps back. */
+int64_t clock_now(void);
+
+/* What to give poll() so that it returns at `deadline`, which may be NEVER. */
+int clock_timeout(int64_t deadline);
+
+/* The time of day in UTC, as 2026-01-31T23:59:59.123456Z. These sort as text. */
+struct timestamp {
+    char text[48];
+};
+struct timestamp clock_timestamp(void);
+
+enum unit {
+    UNIT_COUNT, /* 100 */
+    UNIT_BYTES, /* 100, 64K, 64MiB, 4G */
+    UNIT_TIME,  /* 500ms, 30s, 10m, 2h, 7d, or a bare number of seconds; held in milliseconds */
+};
+
+bool unit_parse(enum unit unit, struct str text, size_t *out);
+
+/* In the largest unit that loses nothing. */
+struct unit_text {
+    char text[32];
+};
+struct unit_text unit_format(enum unit unit, size_t value);
