@@ -1,0 +1,24 @@
+/* limits.h: how much a peer may make us hold, and how long it may make us wait. */
+#pragma once
+
+#include "base/units.h"
+#include "json/json.h"
+
+struct limits {
+    size_t message;  /* bytes in one message */
+    size_t buffers;  /* bytes of messages and listings held at once */
+    size_t nesting;  /* JSON containers within each other */
+    size_t items;    /* in one listing */
+    size_t pages;    /* in one listing */
+    size_t requests; /* open at once, in each direction */
+    size_t start;    /* milliseconds for a server's first answer */
+    size_t listing;  /* milliseconds for a whole listing */
+};
+
+struct limits limits_default(void);
+
+/* Applies "NAME=VALUE[,NAME=VALUE…]". */
+MUST_USE int limits_set(struct limits *limits, struct str list, struct error *err);
+
+/* What the JSON reader may spend on one message, folding containers at depth `keep`. */
+struct json_limits limits_for_json(const struct limits *limits, size_t keep);

@@ -1,0 +1,213 @@
+#include "model/pin.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+
+int pin_check_name(const char *name, struct error *err)
+{
+    struct str text = str_of(name);
+    if (!text.len || text.len > 64 || !str_only(text, ALPHANUMERIC "._-") ||
+        !str_only(str_head(text, 1), ALPHANUMERIC))
+        return error_set(err, "a name is 1 to 64 letters, digits and ._-, and starts with a "
+                              "letter or a digit");
+    return 0;
+}
+
+static int choose(struct str value, const char *no, const char *yes, bool *out, struct error *err)
+{
+    if (!str_is(value, no) && !str_is(value, yes))
+        return error_set(err, "the choices are `%s` and `%s`", no, yes);
+    *out = str_is(value, yes);
+    return 0;
+}
+
+int settings_set(struct settings *settings, const char *key, struct str value, struct error *err)
+{
+    if (strcmp(key, "on_change") == 0)
+        return choose(value, "item", "all", &settings->stop_on_any_change, err);
+    if (strcmp(key, "unknown_args") == 0)
+        return choose(value, "refuse", "strip", &settings->strip_unknown_args, err);
+    if (!unit_parse(UNIT_TIME, value, &settings->recheck))
+        return error_set(err, "a duration is a whole number and a unit, such as 500ms, 30s or 5m");
+    return 0;
+}
+
+bool settings_withhold(const struct settings *settings, enum item_kind kind, struct str name)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    return settings->withheld.len &&
+           strv_has(&settings->withheld, item_label(&scratch, kind, name));
+}
+
+void settings_write(struct json_writer *w, const char *key, const struct settings *settings)
+{
+    json_open(w, key, '{');
+    json_put_bool(w, "sandbox", !settings->no_sandbox);
+    json_put_text(w, "on_change", settings->stop_on_any_change ? "all" : "item");
+    json_put_text(w, "recheck", unit_format(UNIT_TIME, settings->recheck).text);
+    json_put_text(w, "unknown_args", settings->strip_unknown_args ? "strip" : "refuse");
+    json_put_list(w, "withhold", &settings->withheld);
+    json_close(w, '}');
+}
+
+struct pin *pin_copy(struct arena *arena, const struct pin *pin)
+{
+    struct pin *copy = ARENA_NEW(arena, struct pin);
+    *copy = *pin;
+    copy->command = strv_copy(arena, &pin->command);
+    copy->grants = grants_copy(arena, &pin->grants);
+    copy->settings.withheld = strv_copy(arena, &pin->settings.withheld);
+    copy->words.catalog = (struct catalog){ 0 };
+    EACH(item, pin->words.catalog)
+        VEC_ADD(arena, &copy->words.catalog, *item);
+    return copy;
+}
+
+static void write_launch(struct json_writer *w, const struct pin *pin)
+{
+    json_open(w, "source", '{');
+    json_put_list(w, "command", &pin->command);
+    json_close(w, '}');
+    grants_write(w, "grants", &pin->grants);
+}
+
+void pin_write(struct json_writer *w, const char *key, const struct pin *pin)
+{
+    json_open(w, key, '{');
+    json_put_int(w, "format", PIN_FORMAT);
+    json_put_text(w, "name", pin->name);
+    json_put_text(w, "kind", "server");
+    write_launch(w, pin);
+    settings_write(w, "settings", &pin->settings);
+    json_put_str(w, "server_version", pin->words.version);
+    catalog_write(w, "items", &pin->words.catalog);
+    json_put(w, "captures", pin->words.captures);
+    json_close(w, '}');
+}
+
+struct str pin_text(struct arena *arena, const struct pin *pin)
+{
+    struct json_writer w = json_indented(arena);
+    pin_write(&w, NULL, pin);
+    return json_line(&w);
+}
+
+int format_check(const struct json *document, int known, struct error *err)
+{
+    int64_t format;
+    if (!json_integer(json_get(document, "format"), &format) || format < 1)
+        return error_set(err, "it has no format version");
+    if (format > known)
+        return error_set(err,
+                         "it has format %" PRId64 ", which is newer than the format %d that this "
+                         "pinlatch reads; upgrade pinlatch",
+                         format, known);
+    return 0;
+}
+
+/* A member that we ignored could be a restriction that its author counts on. */
+static int check_members(const struct json *object, const char *what, const char *const *known,
+                         struct error *err)
+{
+    if (!json_is(object, JSON_OBJECT))
+        return error_set(err, "%s is not an object", what);
+    JSON_EACH(member, object)
+        if (!str_among(member->key, known))
+            return error_set(err, "%s has a member that this version does not know", what);
+    return 0;
+}
+
+static int read_list(struct arena *arena, const struct json *object, const char *key,
+                     struct strv *out, struct error *err)
+{
+    const struct json *list = json_get(object, key);
+    if (!json_is(list, JSON_ARRAY))
+        return error_set(err, "`%s` is not a list", key);
+    JSON_EACH(element, list) {
+        const char *text = json_text(arena, element);
+        if (!text)
+            return error_set(err, "`%s` holds something other than a string", key);
+        strv_add(arena, out, text);
+    }
+    return 0;
+}
+
+static int read_settings(struct arena *arena, const struct json *object, struct settings *out,
+                         struct error *err)
+{
+    const char *const *keys = WORDS("sandbox", "withhold", "on_change", "recheck", "unknown_args");
+    if (check_members(object, "`settings`", keys, err) < 0)
+        return -1;
+    if (!json_is(json_get(object, "sandbox"), JSON_BOOL))
+        return error_set(err, "settings.sandbox is not true or false");
+    out->no_sandbox = json_is_false(json_get(object, "sandbox"));
+    for (const char *const *key = keys + 2; *key; key++)
+        if (settings_set(out, *key, json_string(json_get(object, *key)), err) < 0)
+            return error_prefix(err, "settings.%s", *key);
+    return read_list(arena, object, "withhold", &out->withheld, err);
+}
+
+static int read_source(struct arena *arena, const struct json *source, struct pin *pin,
+                       struct error *err)
+{
+    if (check_members(source, "`source`", WORDS("command"), err) < 0 ||
+        read_list(arena, source, "command", &pin->command, err) < 0)
+        return -1;
+    return pin->command.len ? 0 : error_set(err, "`command` is empty");
+}
+
+static int read_words(struct arena *arena, const struct json *document, struct observation *out,
+                      struct error *err)
+{
+    out->version = json_string(json_get(document, "server_version"));
+    out->captures = json_get(document, "captures");
+    if (catalog_read(arena, json_get(document, "items"), &out->catalog, err) < 0)
+        return -1;
+    EACH(item, out->catalog)
+        if (item->doubled || item->digest.state != DIGEST_KNOWN)
+            return error_set(err, "an item is doubled or has no digest");
+    return 0;
+}
+
+int pin_read(struct arena *arena, const struct json *document, struct pin **out, struct error *err)
+{
+    const char *const *members = WORDS("format", "name", "kind", "source", "grants", "settings",
+                                       "server_version", "items", "captures");
+    struct pin *pin = ARENA_NEW(arena, struct pin);
+    pin->name = json_text(arena, json_get(document, "name"));
+    if (format_check(document, PIN_FORMAT, err) < 0 ||
+        check_members(document, "it", members, err) < 0 || pin_check_name(pin->name, err) < 0)
+        return -1;
+    if (!str_is(json_string(json_get(document, "kind")), "server"))
+        return error_set(err, "it is of a kind that this version does not know");
+    if (read_source(arena, json_get(document, "source"), pin, err) < 0 ||
+        grants_read(arena, json_get(document, "grants"), &pin->grants, err) < 0 ||
+        read_settings(arena, json_get(document, "settings"), &pin->settings, err) < 0 ||
+        read_words(arena, document, &pin->words, err) < 0)
+        return -1;
+    *out = pin;
+    return 0;
+}
+
+bool pin_same_launch(const struct pin *a, const struct pin *b)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct json_writer x = json_compact(&scratch);
+    struct json_writer y = json_compact(&scratch);
+    write_launch(&x, a);
+    write_launch(&y, b);
+    return a->settings.no_sandbox == b->settings.no_sandbox &&
+           str_equal(json_written(&x), json_written(&y));
+}
+
+bool pin_reaches_further(const struct pin *pin, const struct pin *than)
+{
+    if (pin->settings.no_sandbox && !than->settings.no_sandbox)
+        return true;
+    for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
+        EACH(value, pin->grants.of[kind])
+            if (!grants_cover(&than->grants, kind, *value))
+                return true;
+    return false;
+}

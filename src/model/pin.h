@@ -1,0 +1,58 @@
+/* pin.h: all that one approval covers, and its file format. */
+#pragma once
+
+#include "model/catalog.h"
+#include "model/grants.h"
+
+#define PIN_FORMAT 1
+
+/* All zero is the default. */
+struct settings {
+    bool no_sandbox;
+    bool stop_on_any_change; /* --on-change all */
+    bool strip_unknown_args; /* --unknown-args strip */
+    size_t recheck;          /* milliseconds for which a listing may be reused */
+    struct strv withheld;    /* item labels, sorted. These are never pinned, compared or shown. */
+};
+
+/* What was seen of a server's words, under every condition that was tried. */
+struct observation {
+    struct catalog catalog;
+    struct str version;          /* what the server says of itself: recorded, not enforced */
+    const struct json *captures; /* the conditions; NULL if there were none */
+};
+
+struct pin {
+    const char *name;
+    struct strv command; /* portable words */
+    struct grants grants;
+    struct settings settings;
+    struct observation words;
+};
+
+/* A name is also a file name, and is quoted to a model. */
+MUST_USE int pin_check_name(const char *name, struct error *err);
+
+/* Sets "on_change", "unknown_args" or "recheck" from its text. */
+MUST_USE int settings_set(struct settings *settings, const char *key, struct str value,
+                          struct error *err);
+bool settings_withhold(const struct settings *settings, enum item_kind kind, struct str name);
+void settings_write(struct json_writer *w, const char *key, const struct settings *settings);
+
+/* A copy whose lists can be changed without changing `pin`. */
+struct pin *pin_copy(struct arena *arena, const struct pin *pin);
+
+void pin_write(struct json_writer *w, const char *key, const struct pin *pin);
+struct str pin_text(struct arena *arena, const struct pin *pin);
+
+/* An error quotes nothing of the document, which nobody may have approved. */
+MUST_USE int pin_read(struct arena *arena, const struct json *document, struct pin **out,
+                      struct error *err);
+
+/* Every stored document has a "format". Refuses one that is not `known`. */
+MUST_USE int format_check(const struct json *document, int known, struct error *err);
+
+/* Whether a server started from one of these is a server started from the other. */
+bool pin_same_launch(const struct pin *a, const struct pin *b);
+
+bool pin_reaches_further(const struct pin *pin, const struct pin *than);

@@ -1,0 +1,26 @@
+/* portable.h: text in a pin that means the same on every machine.
+ *
+ * A word may start with ~, and may hold ${workspace}, ${VAR} and ${VAR:-default}. $${ is a plain
+ * ${. Any other $ is itself. */
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+struct machine {
+    const char *home;
+    const char *workspace; /* the folder that holds .pinlatch, or NULL */
+    const char *(*variable)(const char *name);
+};
+
+/* An absolute path, from ${workspace} or ~ if it is below one. */
+const char *portable_path(struct arena *arena, const struct machine *machine, const char *path);
+
+/* An unset variable with no default is an error. */
+MUST_USE int portable_expand(struct arena *arena, const struct machine *machine, const char *word,
+                             const char **out, struct error *err);
+
+/* Adds the names of the variables that `word` uses. */
+void portable_variables(struct arena *arena, const char *word, struct strv *names);
+
+bool is_variable_name(struct str name);
