@@ -49,6 +49,19 @@ const char *path_tidy(struct arena *arena, const char *path)
     return out.len ? buf_str(&out).ptr : "/";
 }
 
+const char *path_uri(struct arena *arena, const char *path)
+{
+    struct buf uri = { .arena = arena };
+    buf_puts(&uri, path[0] == '/' ? "file://" : "");
+    for (; *path; path++) {
+        if (strchr(ALPHANUMERIC "/-._~", *path))
+            buf_putc(&uri, *path);
+        else
+            buf_printf(&uri, "%%%02X", (unsigned char)*path);
+    }
+    return buf_str(&uri).ptr;
+}
+
 int path_resolve(struct arena *arena, const char *path, const char **out, struct error *err)
 {
     char resolved[PATH_MAX];

@@ -14,6 +14,9 @@ const char *path_below(const char *path, const char *dir);
 /* An absolute `path` without ".", ".." or repeated slashes. */
 const char *path_tidy(struct arena *arena, const char *path);
 
+/* A file: URI for an absolute path, and a relative reference for any other. */
+const char *path_uri(struct arena *arena, const char *path);
+
 /* The absolute path with no links in it, of a file that exists. */
 MUST_USE int path_resolve(struct arena *arena, const char *path, const char **out,
                           struct error *err);

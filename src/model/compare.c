@@ -1,6 +1,5 @@
 #include "model/compare.h"
 
-#include "base/text.h"
 #include "json/diff.h"
 
 enum standing item_standing(const struct pin *pin, const struct item *live)
@@ -74,13 +73,7 @@ struct change item_change(struct arena *arena, const struct pin *pin, const stru
 
 static const struct json *command_line(struct arena *arena, const struct pin *pin)
 {
-    struct buf line = { .arena = arena };
-    EACH(word, pin->command) {
-        if (line.len)
-            buf_putc(&line, ' ');
-        text_shell_quote(&line, *word);
-    }
-    return json_new_string(arena, buf_str(&line));
+    return json_new_string(arena, str_of(pin_command_line(arena, pin)));
 }
 
 /* Returns the change so that the caller can say how it widens, or NULL if the two are equal. */

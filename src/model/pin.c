@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "base/units.h"
 
 int pin_check_name(const char *name, struct error *err)
@@ -62,6 +63,17 @@ struct pin *pin_copy(struct arena *arena, const struct pin *pin)
     EACH(item, pin->words.catalog)
         VEC_ADD(arena, &copy->words.catalog, *item);
     return copy;
+}
+
+const char *pin_command_line(struct arena *arena, const struct pin *pin)
+{
+    struct buf line = { .arena = arena };
+    EACH(word, pin->command) {
+        if (line.len)
+            buf_putc(&line, ' ');
+        text_shell_quote(&line, *word);
+    }
+    return buf_str(&line).ptr;
 }
 
 static void write_launch(struct json_writer *w, const struct pin *pin)

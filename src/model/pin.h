@@ -42,6 +42,9 @@ void settings_write(struct json_writer *w, const char *key, const struct setting
 /* A copy whose lists can be changed without changing `pin`. */
 struct pin *pin_copy(struct arena *arena, const struct pin *pin);
 
+/* The command as a shell would take it. */
+const char *pin_command_line(struct arena *arena, const struct pin *pin);
+
 void pin_write(struct json_writer *w, const char *key, const struct pin *pin);
 struct str pin_text(struct arena *arena, const struct pin *pin);
 

@@ -1,0 +1,59 @@
+/* channel.h: all that a confined process can ask of the monitor.
+ *
+ * A packet is a fixed header of numbers and lengths, then the fields. The monitor takes fields as
+ * opaque bytes: it escapes them into the log or stores them, and parses none. */
+#pragma once
+
+#include "model/digest.h"
+
+enum packet_type {
+    PACKET_REPLY,
+    /* These get a reply. */
+    ASK_PIN,      /* generation -> generation, verdict, FIELD_TEXT: the pin if it is newer */
+    ASK_DECISION, /* generation, verdict, item, digests, arguments -> as ASK_PIN, and invocation */
+    ASK_KEEP,     /* item, FIELD_OBSERVED, FIELD_TEXT: an unapproved definition -> nothing */
+    ASK_END,      /* -> FIELD_TEXT: how the server ended */
+    /* These do not. */
+    TELL_RESULT,  /* invocation, verdict: an outcome, FIELD_OBSERVED: the digest of the bytes */
+    TELL_REFUSED, /* verdict: an enum sender, FIELD_TEXT: why, FIELD_DETAIL: a sample */
+    TELL_CAPTURE, /* FIELD_TEXT: one observed catalog */
+    TELL_FAILURE, /* verdict: an enum failure, FIELD_TEXT: why there is none */
+    PACKET_TYPES
+};
+
+enum field {
+    FIELD_NAME,
+    FIELD_PINNED,
+    FIELD_OBSERVED,
+    FIELD_TEXT,
+    FIELD_DETAIL,
+    FIELD_ARGUMENTS, /* masked and capped */
+    FIELD_ARGUMENTS_DIGEST,
+    FIELD_PROTOCOL,
+    FIELD_COUNT
+};
+
+enum outcome { OUTCOME_OK, OUTCOME_ERROR, OUTCOME_CANCELLED, OUTCOME_LOST, OUTCOME_COUNT };
+
+struct packet_header {
+    uint32_t type;
+    uint32_t verdict;
+    uint32_t kind;      /* an enum item_kind */
+    uint32_t pages;     /* of the listing that a decision rests on */
+    int64_t generation; /* counts the monitor's changes of mind about the pin */
+    int64_t invocation; /* 0 if nothing was recorded */
+    uint64_t length[FIELD_COUNT];
+};
+
+struct packet {
+    struct packet_header head;
+    struct str field[FIELD_COUNT];
+};
+
+/* Both block, and return -1 with errno set. More than `max` bytes of fields is EMSGSIZE. */
+MUST_USE int packet_send(int fd, const struct packet *packet);
+MUST_USE int packet_receive(struct arena *arena, int fd, size_t max, struct packet *out);
+
+/* A digest as a field, which borrows from it, and back. NULL is one that was not observed. */
+struct str digest_to_field(const struct digest *digest);
+struct digest digest_from_field(enum profile profile, struct str field);

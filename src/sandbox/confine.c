@@ -1,0 +1,95 @@
+#include "sandbox/confine.h"
+
+#include <errno.h>
+#include <seccomp.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+pid_t confine_fork(struct error *err)
+{
+    pid_t parent = getpid();
+    pid_t pid = fork();
+    if (pid < 0)
+        return error_errno(err, "cannot start a process");
+    /* The parent may have died before the signal was asked for. */
+    if (pid == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent))
+        _exit(127);
+    return pid;
+}
+
+void confine_close_others(const int *keep, size_t count)
+{
+    int highest = STDERR_FILENO;
+    for (size_t i = 0; i < count; i++)
+        highest = GREATER(highest, keep[i]);
+    for (int fd = 0; fd < highest; fd++) {
+        bool kept = fd == STDERR_FILENO;
+        for (size_t i = 0; i < count; i++)
+            kept |= keep[i] == fd;
+        if (!kept)
+            close(fd);
+    }
+    closefrom(highest + 1);
+}
+
+/* `sysinfo` is for qsort, and `futex` for the allocator. */
+static const char *const allowed_calls[] = {
+    "read",
+    "write",
+    "writev",
+    "close",
+    "poll",
+    "ppoll",
+    "ppoll_time64",
+    "brk",
+    "munmap",
+    "mremap",
+    "madvise",
+    "futex",
+    "sysinfo",
+    "getrandom",
+    "clock_gettime",
+    "clock_gettime64",
+    "restart_syscall",
+    "rt_sigreturn",
+    "sigaltstack",
+    "getpid",
+    "gettid",
+    "exit",
+    "exit_group",
+};
+
+static const char *const mapping_calls[] = { "mmap", "mmap2", "mprotect" };
+
+static int add_rules(scmp_filter_ctx filter)
+{
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < COUNT_OF(allowed_calls); i++)
+        status = seccomp_rule_add(filter, SCMP_ACT_ALLOW,
+                                  seccomp_syscall_resolve_name(allowed_calls[i]), 0);
+    for (size_t i = 0; status == 0 && i < COUNT_OF(mapping_calls); i++)
+        status =
+            seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(mapping_calls[i]),
+                             1, SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0));
+    return status;
+}
+
+int confine_to_descriptors(const int *keep, size_t count, struct error *err)
+{
+    confine_close_others(keep, count);
+    for (char **variable = environ; variable && *variable; variable++)
+        explicit_bzero(*variable, strlen(*variable));
+    if (prctl(PR_SET_DUMPABLE, 0) < 0)
+        return error_errno(err, "cannot guard our own memory");
+
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+    int status = filter ? add_rules(filter) : -ENOMEM;
+    if (status == 0)
+        status = seccomp_load(filter);
+    seccomp_release(filter);
+    errno = -status;
+    return status < 0 ? error_errno(err, "cannot confine ourselves with seccomp") : 0;
+}
