@@ -35,3 +35,9 @@ libraries = [
 ]
 
 subdir('src')
+
+pinlatch = executable('pinlatch', cli_sources, dependencies: core, install: true)
+
+if get_option('tests')
+  subdir('tests')
+endif

@@ -7,8 +7,9 @@
 
 #define HASH_OPENER ",\"hash\":\""
 #define HASH_CLOSER "\"}"
-#define TAIL_MAX (16 * KIB) /* more than two lines of the only chain that is reopened, the ledger  \
-                             */
+#define TAIL_MAX                                                                                   \
+    (16 * KIB) /* more than two lines of the only chain that is reopened, the ledger               \
+                */
 
 static int find_head(struct chain *chain, const char *path, struct error *err)
 {

@@ -1,0 +1,58 @@
+/* approval/ owns the one way to a pin: observe, propose, commit. `add` is `approve` with no old
+ * pin, and `check` and `diff` stop after propose. It shows nothing and asks nothing. */
+#pragma once
+
+#include "launch/process.h"
+#include "model/compare.h"
+#include "state/pending.h"
+
+struct proposal {
+    const struct subject *subject;
+    struct pin_state state; /* all zero if there is no pin yet */
+    struct pin *pin;        /* what would be approved */
+    bool local;
+
+    /* Set by propose_*(). */
+    change_list changes;   /* from the accepted pin */
+    change_list sightings; /* what a gateway saw, and is shown but not proposed */
+    struct strv problems;  /* items that cannot be pinned, and are withheld; not escaped */
+    struct catalog seen;   /* all that gateways saw, which an approval settles */
+    bool differs;          /* there is something for a person to look at */
+    const struct json *document;
+    struct review_id id;
+};
+
+enum pin_choice {
+    PIN_IN_FORCE, /* a local pin if there is one, else the file */
+    PIN_LOCAL,
+    PIN_SHARED,
+};
+
+/* Starts from the subject's pin, or if it has none from an empty one. Amend `out->pin`, then call
+ * one of the three below. */
+MUST_USE int proposal_begin(struct arena *arena, const struct subject *subject,
+                            enum pin_choice choice, struct proposal *out, struct error *err);
+
+/* Whether `pin` would be started just as an honoured pin is, so that nobody need be asked first. */
+bool proposal_launch_is_honoured(const struct proposal *proposal);
+
+struct observing {
+    bool confirmed; /* the user has agreed to this launch; else it is honoured, or a preview */
+    bool dismiss;   /* propose nothing that was only seen in mid-session */
+};
+
+/* Starts the server, and proposes what it offers now. */
+MUST_USE int propose_observed(struct arena *arena, const struct launch *launch,
+                              struct observing observing, struct proposal *proposal,
+                              struct error *err);
+
+/* Proposes `pin` as it stands, and starts nothing. */
+void propose_unchanged(struct arena *arena, struct proposal *proposal);
+
+/* Takes up the stored proposal `id`. Refuses if the pin has moved on since. */
+MUST_USE int proposal_recall(struct arena *arena, const char *id, struct proposal *proposal,
+                             struct error *err);
+
+/* Records the approval, accepts the pin and writes it. */
+MUST_USE int proposal_commit(const struct proposal *proposal, struct evidence *log, const char *how,
+                             struct error *err);

@@ -1,0 +1,94 @@
+/* cli/ owns the command line: a table of commands and flags, and a thin file for each command. */
+#pragma once
+
+#include "model/limits.h"
+#include "state/places.h"
+#include "json/writer.h"
+
+enum status { STATUS_CLEAN, STATUS_FINDING, STATUS_ERROR };
+
+enum flag {
+    FLAG_END,
+    /* In the order of enum grant_kind. */
+    FLAG_READ,
+    FLAG_WRITE,
+    FLAG_NET,
+    FLAG_ENV,
+    FLAG_EXEC,
+    FLAG_SAMPLING,
+    FLAG_METHOD,
+
+    FLAG_REVOKE,
+    FLAG_ON_CHANGE,
+    FLAG_RECHECK,
+    FLAG_UNKNOWN_ARGS,
+    FLAG_WITHHOLD,
+    FLAG_RESTORE,
+    FLAG_NO_SANDBOX,
+    FLAG_SANDBOX,
+    FLAG_YES,
+    FLAG_REVIEW,
+    FLAG_DRY_RUN,
+    FLAG_LOCAL,
+    FLAG_SHARED,
+    FLAG_DISMISS,
+    FLAG_REFUSALS,
+    FLAG_FORMAT,
+    FLAG_LIMIT,
+    FLAG_PINS,
+    FLAG_STATE,
+    FLAG_HELP,
+    FLAG_COUNT
+};
+
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF };
+
+struct flag_use {
+    enum flag flag;
+    const char *value; /* "" for a flag that takes none */
+};
+
+struct command;
+
+struct invocation {
+    struct arena *arena;
+    const struct command *command;
+    VEC(struct flag_use) flags; /* in the order given */
+    struct strv operands;
+    struct strv tail; /* what follows "--" */
+    enum format format;
+    struct limits limits;
+    struct places places;
+};
+
+struct command {
+    const char *name;
+    const char *usage;
+    const char *summary;
+    const char *description;
+    const char *example;
+    size_t least, most; /* operands */
+    bool takes_tail, has_sarif;
+    bool speaks_mcp; /* its stdout is a client's, which must be told of any failure */
+    const enum flag *flags;
+    /* Returns a status, or -1 with `err` set, which only main() reports. */
+    int (*run)(struct invocation *in, struct error *err);
+};
+
+#define FLAGS(...) ((const enum flag[]){ __VA_ARGS__, FLAG_END })
+
+extern const struct command add_command, approve_command, check_command, diff_command, list_command,
+    log_show_command, remove_command, serve_command, show_command;
+
+/* Ends with NULL. */
+extern const struct command *const commands[];
+
+/* options.c */
+const char *flag_name(enum flag flag);
+MUST_USE int invocation_parse(struct invocation *in, char **argv, struct error *err);
+const char *flag_value(const struct invocation *in, enum flag flag); /* the last, or NULL */
+void help_command(const struct command *command);
+void help_overview(void);
+
+/* main.c */
+void print_json(struct json_writer *w);

@@ -1,0 +1,26 @@
+#include "cli/reviewing.h"
+
+static int run(struct invocation *in, struct error *err)
+{
+    AUTO_REVIEWING struct reviewing r = REVIEWING_NONE;
+    struct subject subject;
+    if (subject_find(in->arena, &in->places, in->operands.at[0], &subject, err) < 0 ||
+        reviewing_begin(&r, in, &subject, err) < 0 || reviewing_look(&r, err) < 0)
+        return -1;
+    return reviewing_report(&r);
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .usage = "NAME",
+    .summary = "show what differs from a pin, and its review id",
+    .description =
+        "Starts the server and shows what differs from its pin: first what widens, then each\n"
+        "field, word by word. It includes what a gateway saw in mid-session. A pin that you\n"
+        "have not accepted is shown, and not started. Exits 1 if there is a difference.",
+    .example = "pinlatch diff notes",
+    .least = 1,
+    .most = 1,
+    .flags = FLAGS(FLAG_FORMAT, FLAG_LIMIT),
+    .run = run,
+};

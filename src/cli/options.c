@@ -1,0 +1,148 @@
+#include <stdio.h>
+
+#include "cli/cli.h"
+
+static const struct {
+    const char *name, *value, *help;
+} flags[FLAG_COUNT] = {
+    [FLAG_READ] = { "read", "PATH", "let it read a file or folder" },
+    [FLAG_WRITE] = { "write", "PATH", "let it read and write one" },
+    [FLAG_NET] = { "net", "HOST[:PORT]", "let it reach a host: a name, *.NAME or any; port 443" },
+    [FLAG_ENV] = { "env", "NAME[=VALUE]", "pass a variable through, or fix its value" },
+    [FLAG_EXEC] = { "exec", NULL, "let it start other programs" },
+    [FLAG_SAMPLING] = { "sampling", NULL, "let it send prompts to the client's model" },
+    [FLAG_METHOD] = { "method", "NAME", "pass an MCP method that pinlatch does not know" },
+    [FLAG_REVOKE] = { "revoke", "KIND[:VALUE]", "take back a grant, or all of a kind" },
+    [FLAG_ON_CHANGE] = { "on-change", "item|all",
+                         "stop what changed (the default), or every call" },
+    [FLAG_RECHECK] = { "recheck", "DURATION", "reuse a listing for this long (default 0)" },
+    [FLAG_UNKNOWN_ARGS] = { "unknown-args", "refuse|strip",
+                            "what to do with undeclared arguments" },
+    [FLAG_WITHHOLD] = { "withhold", "ITEM",
+                        "never show or call a tool, or prompt:NAME, instructions" },
+    [FLAG_RESTORE] = { "restore", "ITEM", "stop withholding it" },
+    [FLAG_NO_SANDBOX] = { "no-sandbox", NULL, "run it with all of your own reach" },
+    [FLAG_SANDBOX] = { "sandbox", NULL, "undo --no-sandbox" },
+    [FLAG_YES] = { "yes", NULL, "approve without asking" },
+    [FLAG_REVIEW] = { "review", "ID", "approve exactly what that review showed" },
+    [FLAG_DRY_RUN] = { "dry-run", NULL, "show the review and its id, and pin nothing" },
+    [FLAG_LOCAL] = { "local", NULL, "for this machine only; leave the pin file alone" },
+    [FLAG_SHARED] = { "shared", NULL, "drop a local approval and go back to the pin file" },
+    [FLAG_DISMISS] = { "dismiss", NULL, "drop, unapproved, what was only seen in mid-session" },
+    [FLAG_REFUSALS] = { "refusals", NULL, "only what was refused" },
+    [FLAG_FORMAT] = { "format", "FORMAT", "text or json" },
+    [FLAG_LIMIT] = { "limit", "NAME=VALUE", "change a limit (PINLATCH_LIMITS)" },
+    [FLAG_PINS] = { "pins", "DIR", "look for pins only here (PINLATCH_PINS)" },
+    [FLAG_STATE] = { "state", "DIR", "keep state here (PINLATCH_STATE)" },
+    [FLAG_HELP] = { "help", NULL, "show this" },
+};
+
+static const enum flag common_flags[] = { FLAG_PINS, FLAG_STATE, FLAG_HELP, FLAG_END };
+
+const char *flag_name(enum flag flag)
+{
+    return flags[flag].name;
+}
+
+const char *flag_value(const struct invocation *in, enum flag flag)
+{
+    const char *value = NULL;
+    EACH(use, in->flags)
+        if (use->flag == flag)
+            value = use->value;
+    return value;
+}
+
+/* Abbreviations are not taken: a later flag would change what they mean. */
+static enum flag find_flag(const enum flag *list, struct str name)
+{
+    while (list && *list && !str_is(name, flags[*list].name))
+        list++;
+    return list ? *list : FLAG_END;
+}
+
+static int take_flag(struct invocation *in, char ***argv, struct error *err)
+{
+    const char *word = *(*argv)++;
+    word = strcmp(word, "-h") == 0 ? "--help" : strcmp(word, "-y") == 0 ? "--yes" : word;
+    struct str name = { word + 2, word[1] == '-' ? strcspn(word + 2, "=") : 0 };
+    const char *value = name.len && name.ptr[name.len] ? name.ptr + name.len + 1 : NULL;
+    enum flag flag = find_flag(common_flags, name);
+    if (!flag && !(flag = find_flag(in->command->flags, name)))
+        return error_set(err, "`%s` has no flag %.*s%s", in->command->name, (int)strcspn(word, "="),
+                         word, in->command->takes_tail ? " (put -- before a command)" : "");
+    const char *shape = flags[flag].value;
+    if (value && !shape)
+        return error_set(err, "--%s takes no value", flags[flag].name);
+    if (!value && shape && shape[0] != '[') {
+        if (!**argv || str_starts(str_of(**argv), "--"))
+            return error_set(err, "--%s needs a value: %s", flags[flag].name, shape);
+        value = *(*argv)++;
+    }
+    VEC_ADD(in->arena, &in->flags, { flag, value ? value : "" });
+    return 0;
+}
+
+static int take_format(struct invocation *in, struct error *err)
+{
+    struct str name = str_of(flag_value(in, FLAG_FORMAT));
+    if (str_is(name, "json"))
+        in->format = FORMAT_JSON;
+    else if (str_is(name, "sarif") && in->command->has_sarif)
+        in->format = FORMAT_SARIF;
+    else if (flag_value(in, FLAG_FORMAT) && !str_is(name, "text"))
+        return error_set(err, "--format is text%s",
+                         in->command->has_sarif ? ", json or sarif" : " or json");
+    return 0;
+}
+
+int invocation_parse(struct invocation *in, char **argv, struct error *err)
+{
+    const struct command *command = in->command;
+    while (*argv && strcmp(*argv, "--") != 0) {
+        if ((*argv)[0] != '-' || !(*argv)[1])
+            strv_add(in->arena, &in->operands, *argv++);
+        else if (take_flag(in, &argv, err) < 0)
+            return -1;
+    }
+    if (*argv)
+        strv_add_all(in->arena, command->takes_tail ? &in->tail : &in->operands,
+                     (const char *const *)argv + 1);
+    if (take_format(in, err) < 0)
+        return -1;
+    if (!flag_value(in, FLAG_HELP) &&
+        (in->operands.len < command->least || in->operands.len > command->most))
+        return error_set(err, "usage: pinlatch %s %s", command->name, command->usage);
+    return 0;
+}
+
+static void help_flags(const struct command *command, const enum flag *list)
+{
+    for (; list && *list; list++) {
+        const char *value = flags[*list].value;
+        int width = printf("  --%s%s%s", flags[*list].name, value && value[0] != '[' ? " " : "",
+                           value ? value : "");
+        printf("%*s %s\n", GREATER(30 - width, 0), "",
+               *list == FLAG_FORMAT && command->has_sarif ? "text, json or sarif"
+                                                          : flags[*list].help);
+    }
+}
+
+void help_command(const struct command *command)
+{
+    printf("usage: pinlatch %s %s\n\n%s\n\n", command->name, command->usage, command->description);
+    help_flags(command, command->flags);
+    help_flags(command, common_flags);
+    printf("\nExample:\n  %s\n", command->example);
+}
+
+void help_overview(void)
+{
+    puts("usage: pinlatch COMMAND [ARGUMENT…]\n\n"
+         "The gate between an AI agent and its third-party tools. What differs from what you\n"
+         "approved is refused and recorded until you have looked.\n");
+    for (const struct command *const *command = commands; *command; command++)
+        printf("  %-10s %s\n", (*command)->name, (*command)->summary);
+    puts("\nExit status: 0 fine, 1 a finding or a refusal, 2 no verdict.\n"
+         "`pinlatch COMMAND --help` says more; `pinlatch --version` prints the version.");
+}

@@ -1,0 +1,70 @@
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "cli/cli.h"
+#include "state/accept.h"
+#include "state/evidence.h"
+
+/* A pin whose file was deleted by hand is still accepted, and must be removable too. */
+static int find(const struct invocation *in, struct subject *out, struct error *err)
+{
+    struct error ignored;
+    const char *name = in->operands.at[0];
+    if (subject_find(in->arena, &in->places, name, out, err) == 0)
+        return 0;
+    return err->code == ENOENT && subject_place(in->arena, &in->places, name, out, &ignored) == 0 &&
+                   !pin_is_forgotten(out)
+               ? 0
+               : -1;
+}
+
+/* Taking trust away must work on a full disk, so the record is not a condition of it. */
+static void record_removal(const struct subject *subject)
+{
+    struct evidence log;
+    struct error ignored;
+    if (evidence_open(&log, subject, "remove", &ignored) < 0)
+        return;
+    json_put_text(evidence_begin(&log, "pin.removal", CHANNEL_SELF_REPORT, 0), "path",
+                  subject->pin_path);
+    evidence_end(&log);
+    evidence_seal(&log, "ok");
+}
+
+static int run(struct invocation *in, struct error *err)
+{
+    struct subject subject;
+    if (find(in, &subject, err) < 0)
+        return -1;
+    AUTO_CLOSE int lock = pin_lock(&subject, err);
+    if (lock < 0 || pin_remove(&subject, err) < 0)
+        return error_prefix(err, "%s", subject.name);
+    record_removal(&subject);
+    if (in->format == FORMAT_JSON) {
+        struct json_writer w = json_indented(in->arena);
+        json_open(&w, NULL, '{');
+        json_put_text(&w, "name", subject.name);
+        json_put_text(&w, "status", "removed");
+        json_put_text(&w, "path", subject.pin_path);
+        json_close(&w, '}');
+        print_json(&w);
+    } else {
+        printf("Removed %s.\n", subject.name);
+    }
+    return STATUS_CLEAN;
+}
+
+const struct command remove_command = {
+    .name = "remove",
+    .usage = "NAME",
+    .summary = "delete a pin and forget its approvals",
+    .description =
+        "Deletes the pin file and forgets every approval of it on this machine. A running\n"
+        "gateway stops its server. The evidence log is kept.",
+    .example = "pinlatch remove notes",
+    .least = 1,
+    .most = 1,
+    .flags = FLAGS(FLAG_FORMAT, FLAG_YES),
+    .run = run,
+};

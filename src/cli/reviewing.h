@@ -1,0 +1,35 @@
+/* reviewing.h: the steps that `add`, `approve`, `check` and `diff` share. */
+#pragma once
+
+#include "approval/proposal.h"
+#include "cli/cli.h"
+
+/* One subject under review. It must not move. */
+struct reviewing {
+    struct invocation *in;
+    struct subject subject;
+    struct evidence log;
+    struct launch launch;
+    struct proposal proposal;
+    bool finished;
+};
+
+#define AUTO_REVIEWING __attribute__((cleanup(reviewing_end)))
+#define REVIEWING_NONE                                                                             \
+    {                                                                                              \
+        .log = EVIDENCE_CLOSED                                                                     \
+    }
+
+MUST_USE int reviewing_begin(struct reviewing *r, struct invocation *in,
+                             const struct subject *subject, struct error *err);
+void reviewing_end(struct reviewing *r);
+
+/* Proposes without asking: what the server offers now, or a pin that is not accepted as it stands.
+ * If that differs, it is kept for `approve --review`. */
+MUST_USE int reviewing_look(struct reviewing *r, struct error *err);
+
+/* Prints the review and how to approve it, and returns the status of `diff`. */
+int reviewing_report(struct reviewing *r);
+
+/* Applies the flags, asks where it must, and commits. Returns a status. */
+MUST_USE int reviewing_approve(struct reviewing *r, struct error *err);

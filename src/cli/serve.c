@@ -1,0 +1,28 @@
+#include "launch/serve.h"
+#include "cli/cli.h"
+
+static int run(struct invocation *in, struct error *err)
+{
+    struct subject subject;
+    if (subject_find(in->arena, &in->places, in->operands.at[0], &subject, err) < 0) {
+        serve_decline(err);
+        return -1;
+    }
+    return serve_session(in->arena, &subject, &in->limits, err);
+}
+
+const struct command serve_command = {
+    .name = "serve",
+    .usage = "NAME",
+    .summary = "the MCP gateway, which a client starts in place of the server",
+    .description =
+        "Starts the pinned server and relays MCP on stdin and stdout. The client is shown only\n"
+        "approved definitions, and each call is checked against a fresh listing first.\n"
+        "If the client starts it outside the project, pass --pins.",
+    .example = "{ \"command\": \"pinlatch\", \"args\": [\"serve\", \"notes\"] }",
+    .least = 1,
+    .most = 1,
+    .speaks_mcp = true,
+    .flags = FLAGS(FLAG_LIMIT),
+    .run = run,
+};

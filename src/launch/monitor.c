@@ -1,0 +1,199 @@
+#include "launch/monitor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "sandbox/confine.h"
+
+#define TICK 250
+#define STOP_GRACE 500
+#define SAID_MAX (8 * KIB)
+
+void monitor_ring(const struct monitor *monitor)
+{
+    send(monitor->doorbell, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+void monitor_say(struct monitor *monitor, struct str text)
+{
+    struct pollfd fd = { STDERR_FILENO, POLLOUT, 0 };
+    for (; text.len; text = str_from(text, PIPE_BUF)) {
+        monitor->stderr_is_stuck = poll(&fd, 1, monitor->stderr_is_stuck ? 0 : TICK) <= 0 ||
+                                   fd_write_all(STDERR_FILENO, str_head(text, PIPE_BUF)) < 0;
+        if (monitor->stderr_is_stuck)
+            return;
+    }
+}
+
+/* A subject's own control characters never reach a terminal. */
+static struct str for_terminal(struct arena *arena, struct str text)
+{
+    struct buf out = { .arena = arena };
+    bool ends_line = str_ends(text, "\n");
+    for (struct str line; str_next(&text, '\n', &line);) {
+        text_escape(&out, line);
+        if (text.len || ends_line)
+            buf_putc(&out, '\n');
+    }
+    return buf_str(&out);
+}
+
+/* Returns whether there may be more to read now. */
+static bool take_stderr(struct monitor *monitor)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    char bytes[16 * KIB];
+    ssize_t n = read(monitor->process->errors, bytes, sizeof(bytes));
+    if (n == 0)
+        fd_close(&monitor->process->errors);
+    if (n <= 0)
+        return false;
+    struct str text = { bytes, (size_t)n };
+    struct buf *said = &monitor->said;
+    if (monitor->role->has_client) {
+        monitor_say(monitor, isatty(STDERR_FILENO) ? for_terminal(&scratch, text) : text);
+        return true;
+    }
+    buf_add(said, text);
+    if (said->len > SAID_MAX) {
+        memmove(said->ptr, said->ptr + said->len - SAID_MAX, SAID_MAX);
+        said->len = SAID_MAX;
+    }
+    return true;
+}
+
+/* Returns 1 while the confined process is there, and 0 once it has gone. */
+static int take_request(struct monitor *monitor, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct packet request;
+    struct packet reply = { 0 };
+    const struct limits *limits = &monitor->launch->limits;
+    if (packet_receive(&scratch, monitor->channel, limits->buffers + limits->message, &request) < 0)
+        return errno == EPIPE || errno == ECONNRESET
+                   ? 0
+                   : error_errno(err, "cannot hear our confined process");
+    uint32_t type = request.head.type;
+    if (type >= PACKET_TYPES || !monitor->role->handlers[type] || request.head.kind >= ITEM_KINDS)
+        return error_set(err, "our confined process made a request that it may not");
+    if (monitor->role->handlers[type](monitor, &scratch, &request, &reply, err) < 0)
+        return -1;
+    if (type < TELL_RESULT && packet_send(monitor->channel, &reply) < 0)
+        return error_errno(err, "cannot answer our confined process");
+    return 1;
+}
+
+static int serve(struct monitor *monitor, int signals, struct error *err)
+{
+    int64_t next_tick = clock_now() + TICK;
+    for (int status = 1;;) {
+        struct pollfd fds[] = { { monitor->channel, POLLIN, 0 },
+                                { monitor->process->errors, POLLIN, 0 },
+                                { signals, POLLIN, 0 } };
+        if (poll(fds, COUNT_OF(fds), clock_timeout(next_tick)) < 0 && errno != EINTR)
+            return error_errno(err, "poll");
+        if (fds[0].revents && (status = take_request(monitor, err)) <= 0)
+            return status;
+        if (fds[1].revents)
+            take_stderr(monitor);
+        struct signalfd_siginfo info;
+        if (fds[2].revents && read(signals, &info, sizeof(info)) > 0) {
+            monitor->interrupted = true;
+            return 0;
+        }
+        if (clock_now() >= next_tick) {
+            next_tick = clock_now() + TICK;
+            if (monitor->role->tick)
+                monitor->role->tick(monitor);
+        }
+    }
+}
+
+static _Noreturn void run_confined(struct monitor *monitor)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    int keep[] = { monitor->channel,         monitor->doorbell, monitor->process->input,
+                   monitor->process->output, STDIN_FILENO,      STDOUT_FILENO };
+    struct error err;
+    if (confine_to_descriptors(keep, COUNT_OF(keep) - (monitor->role->has_client ? 0 : 2), &err) ==
+        0)
+        _exit(monitor->role->confined(monitor));
+    _exit(fd_write_all(STDERR_FILENO, str_of(str_format(&scratch, "pinlatch: %s\n", err.text))) +
+          2);
+}
+
+static int make_pair(int *ours, int *theirs, struct error *err)
+{
+    int ends[2];
+    struct timeval patience = { .tv_sec = 30 }; /* half a packet must not hold us for ever */
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_errno(err, "cannot make a socket");
+    *ours = ends[0];
+    *theirs = ends[1];
+    if (setsockopt(*ours, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
+        setsockopt(*ours, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0)
+        return error_errno(err, "cannot set up a socket");
+    return 0;
+}
+
+static int start_and_serve(struct monitor *monitor, int signals, struct error *err)
+{
+    AUTO_CLOSE int channel = -1;
+    AUTO_CLOSE int doorbell = -1;
+    if (make_pair(&monitor->channel, &channel, err) < 0 ||
+        make_pair(&monitor->doorbell, &doorbell, err) < 0)
+        return -1;
+    pid_t pid = confine_fork(err);
+    if (pid < 0)
+        return -1;
+    if (pid == 0) {
+        monitor->channel = channel;
+        monitor->doorbell = doorbell;
+        run_confined(monitor);
+    }
+    fd_close(&channel);
+    fd_close(&doorbell);
+    fd_close(&monitor->process->input);
+    fd_close(&monitor->process->output);
+
+    int status = serve(monitor, signals, err);
+    int ending = 0;
+    if (status < 0 || monitor->interrupted)
+        kill(pid, SIGKILL);
+    waitpid(pid, &ending, 0);
+    if (status == 0 && !monitor->interrupted && ending != 0)
+        return error_set(err, "our confined process failed (wait status %d)", ending);
+    return status;
+}
+
+int monitor_run(struct monitor *monitor, struct error *err)
+{
+    sigset_t set;
+    sigset_t before;
+    sigemptyset(&set);
+    sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGHUP);
+    AUTO_CLOSE int signals = signalfd(-1, &set, SFD_CLOEXEC);
+    if (signals < 0 || sigprocmask(SIG_BLOCK, &set, &before) < 0)
+        return error_errno(err, "cannot catch signals");
+
+    monitor->channel = monitor->doorbell = -1;
+    int status = start_and_serve(monitor, signals, err);
+    fd_close(&monitor->channel);
+    fd_close(&monitor->doorbell);
+    process_stop(monitor->process, STOP_GRACE);
+    while (monitor->process->errors >= 0 && take_stderr(monitor))
+        continue;
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return status;
+}

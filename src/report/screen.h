@@ -1,0 +1,28 @@
+/* report/ owns what a person or another program reads: reviews, pins, the log, SARIF.
+ *
+ * screen.h: text for a terminal. Whatever came from a subject goes through screen_quote() or
+ * text_escape(), and never starts a line, so it can neither forge one nor hide one. */
+#pragma once
+
+#include "base/str.h"
+
+enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_FAINT, STYLE_ADDED, STYLE_REMOVED, STYLE_WARNING };
+
+struct screen {
+    struct buf out;
+    bool colour;
+    size_t width; /* 0 if lines are not to be wrapped */
+    size_t column;
+};
+
+/* Our own words. A newline may come only last. */
+PRINTF_LIKE(3, 4)
+void screen_print(struct screen *screen, enum style style, const char *format, ...);
+
+/* A subject's words, escaped. Lines that they run on to start with a gutter. */
+void screen_quote(struct screen *screen, enum style style, struct str text);
+
+/* The words that differ, as [-old-]{+new+}, with a few of those around them. */
+void screen_quote_change(struct screen *screen, struct str before, struct str after);
+
+void screen_end_line(struct screen *screen);

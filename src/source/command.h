@@ -1,0 +1,20 @@
+/* source/ owns where a subject's code comes from, and turning what a user typed into a pin.
+ *
+ * command.h: a command line and paths, made to mean the same from any folder and machine. */
+#pragma once
+
+#include "model/pin.h"
+#include "state/places.h"
+
+/* A path that a user typed, which must exist, as a pin holds it. */
+MUST_USE int source_path(struct arena *arena, const struct subject *subject, const char *typed,
+                         const char **out, struct error *err);
+
+/* Sets the pin's command. A word that names a file here is anchored, since a client starts us
+ * wherever it likes. Set the grants first: they tell a folder's name from a plain word. */
+MUST_USE int source_set_command(struct arena *arena, const struct subject *subject,
+                                const struct strv *words, struct pin *pin, struct error *err);
+
+/* Refuses a pin with a credential written out in its command or its variables. */
+MUST_USE int source_check_credentials(struct arena *arena, const struct pin *pin,
+                                      struct error *err);
