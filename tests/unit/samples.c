@@ -1,0 +1,33 @@
+#include "samples.h"
+
+struct item *sample_item(enum item_kind kind, const char *definition)
+{
+    struct item *item = ARENA_NEW(arena, struct item);
+    assert_true(item_make(kind, parse(definition), item));
+    return item;
+}
+
+struct catalog *sample_listing(const char *const *tools)
+{
+    struct catalog *listing = ARENA_NEW(arena, struct catalog);
+    for (; *tools; tools++)
+        VEC_ADD(arena, listing, *sample_item(ITEM_TOOL, *tools));
+    catalog_settle(listing);
+    return listing;
+}
+
+struct pin *sample_pin(const char *const *tools)
+{
+    struct pin *pin = ARENA_NEW(arena, struct pin);
+    pin->name = "notes";
+    strv_add_all(arena, &pin->command, WORDS("node", "server.js"));
+    for (; *tools; tools++)
+        VEC_ADD(arena, &pin->words.catalog, *sample_item(ITEM_TOOL, *tools));
+    catalog_merge(&pin->words.catalog);
+    return pin;
+}
+
+void grant(struct grants *grants, enum grant_kind kind, const char *value)
+{
+    assert_ok(grants_add(arena, grants, kind, value, &err));
+}
