@@ -1,0 +1,118 @@
+// What a row of the benchmark works with: servers, the ways to reach them, and a client.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+
+import { Playground, addArguments, binary, filesystemServer } from "../examples/demo/playground.mjs";
+
+const NEWLINE = 0x0a;
+
+/** One request at a time, and no more work than it must do, which would flatter every ratio. */
+class Session {
+    #id = 0;
+    #chunks = [];
+    #waiter;
+
+    constructor([program, ...args], { cwd, env }) {
+        this.child = spawn(program, args, { cwd, env, stdio: ["pipe", "pipe", "ignore"] });
+        this.closed = once(this.child, "close");
+        this.child.on("close", () => this.#waiter?.reject(new Error(`${program} ended early`)));
+        this.child.stdout.on("data", (chunk) => {
+            this.#chunks.push(chunk);
+            if (chunk.at(-1) === NEWLINE) this.#waiter.resolve(this.#chunks.splice(0));
+        });
+    }
+
+    #send(message) {
+        this.child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+    }
+
+    #request(method, params) {
+        this.#send({ id: ++this.#id, method, params });
+        return new Promise((resolve, reject) => (this.#waiter = { resolve, reject }));
+    }
+
+    /** A refusal is quick, and must not be timed as if it were an answer. */
+    async #result(method, params) {
+        const line = Buffer.concat(await this.#request(method, params)).toString();
+        const { result } = JSON.parse(line);
+        if (!result || result.isError) throw new Error(`${method} failed: ${line}`);
+    }
+
+    async open() {
+        const clientInfo = { name: "bench", version: "1.0.0" };
+        const protocolVersion = "2025-11-25";
+        await this.#result("initialize", { protocolVersion, capabilities: {}, clientInfo });
+        this.#send({ method: "notifications/initialized" });
+        return this;
+    }
+
+    /** The listing is received and not parsed. */
+    list() {
+        return this.#request("tools/list", {});
+    }
+
+    call(params) {
+        return this.#result("tools/call", params);
+    }
+
+    close() {
+        this.child.stdin.end();
+        return this.closed;
+    }
+}
+
+/** A server is a `command`, the `grants` that it needs, and a `call` that it answers. */
+export class Bench extends Playground {
+    #sessions = [];
+    #pins = 0;
+
+    filesystemServer() {
+        const folder = this.folder("notes");
+        const file = path.join(folder, "note.txt");
+        fs.writeFileSync(file, "Water the plants.\n".repeat(50));
+        return {
+            command: ["node", filesystemServer, folder],
+            grants: ["--read", folder],
+            call: { name: "read_text_file", arguments: { path: file } },
+        };
+    }
+
+    /** See wide/server.mjs for `order`. */
+    wideServer(tools, order) {
+        const script = fileURLToPath(new URL("wide/server.mjs", import.meta.url));
+        return {
+            command: ["node", script, String(tools), order],
+            grants: [],
+            call: { name: "tool_0", arguments: { query: "plants" } },
+        };
+    }
+
+    /** Pins `server`, and returns the command that serves it. */
+    gated(server, settings = []) {
+        const name = `server-${++this.#pins}`;
+        this.run(addArguments(name, [...server.grants, ...settings], server.command));
+        return [binary, "serve", name];
+    }
+
+    /** The command that serves it through a relay which checks nothing. */
+    relayed(server) {
+        // By way of a script, as socat would take a path with a space or a comma apart.
+        const words = server.command.map((word) => `'${word.replaceAll("'", "'\\''")}'`);
+        const script = path.join(fs.mkdtempSync(path.join(this.home, "relay-")), "server");
+        fs.writeFileSync(script, `exec ${words.join(" ")}\n`);
+        return ["socat", "-b", "65536", "STDIO", `EXEC:sh ${script}`];
+    }
+
+    open(command) {
+        const session = new Session(command, this);
+        this.#sessions.push(session);
+        return session.open();
+    }
+
+    closeAll() {
+        return Promise.all(this.#sessions.splice(0).map((session) => session.close()));
+    }
+}
