@@ -1,0 +1,173 @@
+// The gate lists again before each call, and holds the call meanwhile.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { UNAPPROVED, inBothEras, pinned, poison, session } from "./support/calendar.js";
+import { Client, META, MODERN } from "./support/client.js";
+import {
+    WHY,
+    assertAnswered,
+    assertPasses,
+    assertRefusal,
+    assertRefused,
+} from "./support/expect.js";
+import { until } from "./support/wait.js";
+
+const toolTraffic = (server) =>
+    server
+        .received()
+        .map(({ method }) => method)
+        .filter((method) => method?.startsWith("tools/"));
+
+/** Sends a call, and resolves to its id once the gate is waiting for the listing. */
+async function holdCall({ server, client }, name) {
+    server.forget();
+    server.on("tools/list", { hold: true });
+    const id = client.send(client.composeCall(name));
+    await server.receives("tools/list");
+    return id;
+}
+
+inBothEras((revision) => {
+    test("each call follows a listing of its own, of every page", async (t) => {
+        const gate = await session(t, revision, { script: { pageSize: 2 } });
+        await gate.client.tools();
+        gate.server.forget();
+        await assertPasses(gate, "list_events");
+        await assertPasses(gate, "list_events");
+        const once = ["tools/list", "tools/list", "tools/call"];
+        assert.deepEqual(toolTraffic(gate.server), [...once, ...once]);
+    });
+
+    test("a call does not share a listing that was requested before it arrived", async (t) => {
+        const gate = await session(t, revision);
+        const { server, client } = gate;
+        const early = await holdCall(gate, "list_events");
+        const late = client.send(client.composeCall("list_events"));
+        await client.sync();
+
+        // The first listing is answered with the approved tools, and any other with changed ones.
+        const [{ id }] = server.received("tools/list");
+        server.send({ id, result: { tools: server.script.tools } });
+        await server.receives("tools/list", 2);
+        poison(server);
+        server.on("tools/list");
+        assertAnswered(await client.response(early), "list_events");
+        assertRefusal(await client.response(late), WHY.changed);
+        assert.equal(server.calls.length, 1);
+    });
+
+    test("many calls at once are all answered, and reach the server in order", async (t) => {
+        const { server, client } = await session(t, revision);
+        const days = Array.from({ length: 200 }, (_, day) => ({ day: `${day}` }));
+        const responses = await Promise.all(days.map((args) => client.call("list_events", args)));
+        days.forEach((args, i) => assertAnswered(responses[i], "list_events", args));
+        assert.deepEqual(
+            server.calls.map((call) => call.params.arguments),
+            days,
+        );
+    });
+
+    test("a listing that fails refuses the call, without the server's words", async (t) => {
+        const gate = await session(t, revision);
+        for (const behaviour of [
+            { error: { code: -32603, message: UNAPPROVED } },
+            { result: { tools: UNAPPROVED } },
+            { result: { nextCursor: 7 } },
+        ]) {
+            gate.server.on("tools/list", behaviour);
+            await assertRefused(gate, WHY.listingFailed, "get_time");
+            gate.server.on("tools/list");
+            await assertPasses(gate, "get_time");
+        }
+    });
+
+    test("all else keeps flowing while a call is held", async (t) => {
+        const gate = await session(t, revision);
+        const id = await holdCall(gate, "get_time");
+        await gate.client.sync();
+        gate.server.send({ method: "notifications/message", params: { level: "info", data: "x" } });
+        await gate.client.receives("notifications/message");
+        assert.deepEqual(gate.server.calls, []);
+
+        gate.server.on("tools/list");
+        assertAnswered(await gate.client.response(id), "get_time");
+    });
+
+    test("a call cancelled while held is never forwarded", async (t) => {
+        const gate = await session(t, revision);
+        const requestId = await holdCall(gate, "list_events");
+        gate.client.send({ method: "notifications/cancelled", params: { requestId } });
+        await gate.client.sync();
+
+        gate.server.on("tools/list");
+        await assertPasses(gate, "get_time");
+        assert.deepEqual(
+            gate.server.calls.map((call) => call.params.name),
+            ["get_time"],
+        );
+        assert.ok(!gate.client.messages.some((message) => message.id === requestId));
+    });
+
+    test("the cancellation of a forwarded call reaches the server", async (t) => {
+        const { server, client } = await session(t, revision);
+        server.on("tools/call", { hold: true });
+        client.send(client.composeCall("get_time"));
+        const call = await server.receives("tools/call");
+        client.send({ method: "notifications/cancelled", params: { requestId: call.id } });
+        assert.equal((await server.receives("notifications/cancelled")).params.requestId, call.id);
+    });
+
+    test("a listing's deadline starts when earlier calls have ended", async (t) => {
+        const options = { script: { serial: true }, limits: "listing=500ms" };
+        const { server, client } = await session(t, revision, options);
+        server.on("tools/call", { hold: true });
+        const slow = client.call("list_events");
+        await server.receives("tools/call");
+        const queued = client.call("get_time");
+
+        await sleep(800); // the deadline must be seen not to pass
+        server.on("tools/call");
+        assertAnswered(await slow, "list_events");
+        assertAnswered(await queued, "get_time");
+    });
+
+    test("--recheck lets calls share a recent listing", async (t) => {
+        const gate = await session(t, revision, { flags: ["--recheck", "1h"] });
+        await assertPasses(gate, "list_events");
+        gate.server.forget();
+        await assertPasses(gate, "list_events");
+        assert.deepEqual(toolTraffic(gate.server), ["tools/call"]);
+        await assertRefused(gate, WHY.undeclared, "list_events", { other: 1 });
+    });
+
+    test("--recheck catches a change once its time is up", async (t) => {
+        const gate = await session(t, revision, { flags: ["--recheck", "100ms"] });
+        await assertPasses(gate, "list_events");
+        poison(gate.server);
+        await until(
+            "a refusal",
+            async () => (await gate.client.call("list_events")).result.isError,
+        );
+        await assertRefused(gate, WHY.changed, "list_events");
+    });
+});
+
+test("the listing is asked for as the caller, but not with its progress token", async (t) => {
+    const { server, client } = await session(t, MODERN, { capabilities: { elicitation: {} } });
+    server.forget();
+    await client.request("tools/call", { name: "get_time", _meta: { progressToken: "p" } });
+    const { progressToken, ...identity } = server.calls[0].params._meta;
+    assert.equal(progressToken, "p");
+    assert.deepEqual(identity[META + "clientCapabilities"], { elicitation: {} });
+    assert.deepEqual(server.received("tools/list")[0].params._meta, identity);
+});
+
+test("a call is checked when it is the very first message", async (t) => {
+    const { user, server } = await pinned(t);
+    poison(server);
+    const first = () => ({ server, client: new Client(user, "calendar", { revision: MODERN }) });
+    await assertPasses(first(), "get_time");
+    await assertRefused(first(), WHY.changed, "list_events");
+});
