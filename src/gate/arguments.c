@@ -304,20 +304,28 @@ static void check_prompt(struct checker *checker, const struct json *prompt, str
     }
 }
 
-bool arguments_check(const struct item *approved, struct json *arguments, bool strip,
-                     const struct json **undeclared)
+static bool walk(const struct item *approved, struct json *arguments, bool strip,
+                 const struct json **undeclared)
 {
     struct checker checker = { .root = json_get(approved->definition, "inputSchema"),
                                .strip = strip };
-    *undeclared = NULL;
-    if (!arguments || arguments->type == JSON_NULL)
-        return true;
-    if (arguments->type != JSON_OBJECT)
-        return false;
     if (approved->kind == ITEM_PROMPT)
         check_prompt(&checker, approved->definition, arguments);
     else
         check_children(&checker, &(struct shape){ .schema = checker.root }, arguments, true);
     *undeclared = checker.undeclared;
     return !exhausted(&checker);
+}
+
+bool arguments_check(const struct item *approved, struct json *arguments, bool strip,
+                     const struct json **undeclared)
+{
+    *undeclared = NULL;
+    if (!arguments || arguments->type == JSON_NULL)
+        return true;
+    /* A dry run comes first. A tree left half stripped could pass a later check, and the bytes that
+     * it no longer matches would be sent. */
+    if (arguments->type != JSON_OBJECT || !walk(approved, arguments, false, undeclared))
+        return false;
+    return !strip || !*undeclared || walk(approved, arguments, true, undeclared);
 }
