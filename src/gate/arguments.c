@@ -9,7 +9,8 @@
 #include "model/schema.h"
 
 #define STEPS_MAX ((size_t)20 * 1000 * 1000)
-#define PATTERN_STEPS 200
+#define MATCH_STEPS_USUAL 200
+#define MATCH_STEPS_MAX 100000
 #define CHAIN_MAX 64 /* schemas within schemas that apply to the same value */
 
 struct shape {
@@ -29,8 +30,14 @@ struct answer {
     const struct shape *inner; /* if DECLARED */
 };
 
+struct resolved {
+    const struct json *reference, *target;
+};
+
 struct checker {
+    struct arena *arena;
     const struct json *root;
+    VEC(struct resolved) references;
     bool strip;
     size_t steps;
     const struct json *undeclared;
@@ -50,6 +57,19 @@ struct question {
 static bool exhausted(const struct checker *checker)
 {
     return checker->steps > STEPS_MAX;
+}
+
+/* Finding a target can take a search of the whole schema, so each is found once. */
+static const struct json *resolve(struct checker *checker, const struct json *reference)
+{
+    checker->steps += checker->references.len / 8;
+    EACH(known, checker->references)
+        if (known->reference == reference)
+            return known->target;
+    const struct json *target = schema_resolve(checker->root, reference);
+    checker->steps += checker->root->raw.len / 64;
+    VEC_ADD(checker->arena, &checker->references, { reference, target });
+    return target;
 }
 
 static bool same_shape(const struct shape *a, const struct shape *b)
@@ -88,7 +108,7 @@ static struct answer declared(struct question *q, const struct json *schema)
 {
     const struct json *only = json_first(schema);
     if (only && !only->next && str_is(only->key, "$ref")) {
-        const struct json *target = schema_resolve(q->checker->root, only);
+        const struct json *target = resolve(q->checker, only);
         schema = target ? target : schema;
     }
     struct shape *shape = ARENA_NEW(q->arena, struct shape);
@@ -115,22 +135,39 @@ static struct answer either(struct question *q, struct answer a, struct answer b
     return a;
 }
 
+/* PCRE2 does not say what a match cost, so it is charged its limit. That limit holds for each
+ * starting place, and a scan along the key does not count towards it. */
+static int match_within(struct checker *checker, const pcre2_code *compiled, struct str key,
+                        uint32_t limit)
+{
+    checker->steps += LESSER((limit + (uint64_t)key.len) * (1 + key.len / 64), STEPS_MAX);
+    pcre2_match_data *data = pcre2_match_data_create(1, NULL);
+    pcre2_match_context *context = pcre2_match_context_create(NULL);
+    int status = PCRE2_ERROR_NOMATCH;
+    if (!exhausted(checker) && data && context && pcre2_set_match_limit(context, limit) == 0)
+        status = pcre2_match(compiled, (PCRE2_SPTR)key.ptr, key.len, 0, 0, data, context);
+    pcre2_match_context_free(context);
+    pcre2_match_data_free(data);
+    return status;
+}
+
 static bool pattern_matches(struct checker *checker, struct str pattern, struct str key)
 {
     int code;
     PCRE2_SIZE offset;
-    checker->steps += PATTERN_STEPS + pattern.len + key.len;
+    if (exhausted(checker))
+        return false;
+    checker->steps += 1 + pattern.len;
     pcre2_code *compiled =
         pcre2_compile((PCRE2_SPTR)pattern.ptr, pattern.len,
                       PCRE2_UTF | PCRE2_ALT_BSUX | PCRE2_DOLLAR_ENDONLY, &code, &offset, NULL);
-    pcre2_match_data *data = pcre2_match_data_create(1, NULL);
-    pcre2_match_context *context = pcre2_match_context_create(NULL);
-    bool matches = compiled && data && context && pcre2_set_match_limit(context, 100000) == 0 &&
-                   pcre2_match(compiled, (PCRE2_SPTR)key.ptr, key.len, 0, 0, data, context) >= 0;
-    pcre2_match_context_free(context);
-    pcre2_match_data_free(data);
+    if (!compiled)
+        return false;
+    int status = match_within(checker, compiled, key, MATCH_STEPS_USUAL);
+    if (status == PCRE2_ERROR_MATCHLIMIT)
+        status = match_within(checker, compiled, key, MATCH_STEPS_MAX);
     pcre2_code_free(compiled);
-    return matches;
+    return status >= 0;
 }
 
 static struct answer ask_of_member(struct question *q, const struct json *schema)
@@ -157,8 +194,9 @@ static struct answer ask_of_member(struct question *q, const struct json *schema
         json_is_false(json_get(schema, "unevaluatedProperties")))
         answer.opinion = CLOSED;
     /* No call could succeed without a required name, even where `properties` forgets it. */
-    if ((answer.opinion == CLOSED || q->at_root) &&
-        json_has_string(json_get(schema, "required"), q->child->key))
+    const struct json *required = json_get(schema, "required");
+    q->checker->steps += json_count(required);
+    if ((answer.opinion == CLOSED || q->at_root) && json_has_string(required, q->child->key))
         return (struct answer){ DECLARED, &anything };
     return answer;
 }
@@ -211,7 +249,7 @@ static struct answer ask_keyword(struct question *q, const struct json *keyword)
     } else if (str_among(keyword->key, WORDS("if", "then", "else"))) {
         answer = ask_schema(q, keyword);
     } else if (str_among(keyword->key, WORDS("$ref", "$dynamicRef"))) {
-        const struct json *target = schema_resolve(q->checker->root, keyword);
+        const struct json *target = resolve(q->checker, keyword);
         answer = target ? ask_schema(q, target) : (struct answer){ CLOSED, NULL };
     }
     return answer;
@@ -220,6 +258,7 @@ static struct answer ask_keyword(struct question *q, const struct json *keyword)
 static struct answer ask_schema(struct question *q, const struct json *schema)
 {
     struct answer answer = { IRRELEVANT, NULL };
+    q->checker->steps++;
     if (json_is_true(schema))
         return (struct answer){ SILENT, NULL };
     for (size_t i = 0; i < q->chain_len; i++)
@@ -307,7 +346,9 @@ static void check_prompt(struct checker *checker, const struct json *prompt, str
 static bool walk(const struct item *approved, struct json *arguments, bool strip,
                  const struct json **undeclared)
 {
-    struct checker checker = { .root = json_get(approved->definition, "inputSchema"),
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct checker checker = { .arena = &scratch,
+                               .root = json_get(approved->definition, "inputSchema"),
                                .strip = strip };
     if (approved->kind == ITEM_PROMPT)
         check_prompt(&checker, approved->definition, arguments);
