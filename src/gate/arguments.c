@@ -270,8 +270,9 @@ static struct answer ask_schema(struct question *q, const struct json *schema)
 
     answer =
         q->container->type == JSON_OBJECT ? ask_of_member(q, schema) : ask_of_element(q, schema);
-    bool delegates = json_get(schema, "$ref") || json_get(schema, "anyOf") ||
-                     json_get(schema, "oneOf") || json_get(schema, "allOf");
+    bool delegates = json_get(schema, "$ref") || json_get(schema, "$dynamicRef") ||
+                     json_get(schema, "anyOf") || json_get(schema, "oneOf") ||
+                     json_get(schema, "allOf");
     if (answer.opinion == SILENT &&
         (is_for_another_type(q, schema) || is_mere_condition(schema) || delegates))
         answer.opinion = IRRELEVANT;
