@@ -61,8 +61,9 @@ static struct str listing_meta(struct arena *arena, const struct json *meta)
     return json_written(&w);
 }
 
-/* In 2026-07-28 the client's roots come back inside a retried request. */
-static struct str with_granted_roots(struct gateway *g, struct arena *arena, struct message *m)
+/* In 2026-07-28 the client's roots come back inside a retried request. A message that is changed is
+ * read again, since stripping an argument relies on the tree's byte ranges. */
+static int grant_roots(struct gateway *g, struct arena *arena, struct message *m, struct error *err)
 {
     bool changed = false;
     if (g->setup.roots.len)
@@ -76,7 +77,8 @@ static struct str with_granted_roots(struct gateway *g, struct arena *arena, str
                                         .next = roots->next };
             changed |= roots != NULL;
         }
-    return changed ? json_flat(arena, m->root) : m->line;
+    return changed ? message_read(arena, json_flat(arena, m->root), &g->setup.limits, 0, m, err)
+                   : 0;
 }
 
 static bool speaks_modern(const struct pin *pin)
@@ -151,7 +153,12 @@ static void take_request(struct gateway *g, struct arena *arena, struct message 
     if (turn_away(g, arena, m, rule))
         return;
     struct request *request = open_request(g, m, rule);
-    m->line = with_granted_roots(g, arena, m);
+    struct error err;
+    if (grant_roots(g, arena, m, &err) < 0) {
+        session_drop(g, FROM_CLIENT, err.text, STR(""));
+        session_refuse(g, request, &(struct decision){ .verdict = VERDICT_UNDECIDED }, err.text);
+        return;
+    }
     if (rule.treatment == TREAT_CALL || rule.treatment == TREAT_LIST) {
         request->message = *m;
         if (request->modern)
