@@ -37,9 +37,10 @@ static struct str reject_one(struct gateway *g, struct arena *arena, enum sender
 {
     struct request_id id = { 0 };
     bool has_id = request_id_sniffed(arena, sniffed, &id);
-    if (has_id && sniffed->has_outcome && !sniffed->has_method) {
-        reject_response(g, sender, &id, why);
-        return STR("");
+    if (sniffed->has_outcome && !sniffed->has_method) {
+        if (has_id)
+            reject_response(g, sender, &id, why);
+        return STR(""); /* or two peers could trade errors for ever */
     }
     /* A server's log line may well have an id, or a method. A client's line is never noise. */
     bool is_owed = sender == FROM_SERVER ? has_id && sniffed->has_method
@@ -48,11 +49,21 @@ static struct str reject_one(struct gateway *g, struct arena *arena, enum sender
     return is_owed ? message_error(arena, id.raw, code, text) : STR("");
 }
 
+/* Servers log what they are sent. To answer such a line would have them log the answer, and that
+ * would pass for a broken response to the client's request of the same id. */
+static bool is_logged_request(struct str line, const struct sniff *sniffed)
+{
+    return sniffed->has_method &&
+           !(str_starts(str_trim(line), "{") && str_find(line, STR("\"jsonrpc\"")));
+}
+
 static struct str reject_text(struct gateway *g, struct arena *arena, enum sender sender,
                               struct str text, int code, const char *why)
 {
     struct sniff sniffed = { 0 };
     sniff_add(&sniffed, text);
+    if (sender == FROM_SERVER && is_logged_request(text, &sniffed))
+        return STR("");
     return reject_one(g, arena, sender, &sniffed, code, why);
 }
 
