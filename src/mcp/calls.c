@@ -1,5 +1,4 @@
 /* A held call's last step: the gate decides, the monitor records, and only then is it sent. */
-#include "base/text.h"
 #include "mcp/session.h"
 #include "model/excerpt.h"
 
@@ -30,7 +29,9 @@ static int64_t record(struct gateway *g, const struct request *request,
                   .verdict = decision->verdict,
                   .kind = call.kind,
                   .pages = (uint32_t)g->lister.last[call.kind].pages.len },
-        .field[FIELD_NAME] = decision->pinned ? call.name : text_clip(call.name, KIB),
+        .field[FIELD_NAME] = decision->pinned
+                                 ? call.name
+                                 : excerpt_string(&scratch, &g->setup.secrets, STR(""), call.name),
         .field[FIELD_PINNED] = digest_to_field(decision->pinned ? &decision->pinned->digest : NULL),
         .field[FIELD_OBSERVED] =
             digest_to_field(decision->observed ? &decision->observed->digest : NULL),

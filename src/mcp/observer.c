@@ -92,8 +92,11 @@ static int await(struct observer *o, const char *id, struct str *line, struct er
             if (sniffed.has_outcome && request_id_sniffed(&scratch, &sniffed, &m.id) &&
                 is_awaited(o, id, &m.id))
                 return error_prefix(err, "its answer was refused");
-            if (!o->noise)
-                o->noise = str_dup(&o->arena, text_clip(*line, 120));
+            if (!o->noise) {
+                struct str masked =
+                    secrets_mask(&scratch, &o->setup->secrets, str_head(*line, 8 * KIB));
+                o->noise = str_dup(&o->arena, text_clip(masked, 120));
+            }
         } else if (m.type == MESSAGE_REQUEST) {
             answer_request(o, &scratch, &m);
         } else if (m.type == MESSAGE_NOTIFICATION) {
