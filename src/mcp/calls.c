@@ -105,7 +105,8 @@ static void settle(struct gateway *g, struct request *request, const struct offe
             return;
         }
         unsigned needed = gate_kinds_to_list(g->pin, request->rule.kind);
-        if (offer && offer->catalog && (offer->kinds & needed) != needed) {
+        /* An old listing was good enough only under the old pin's --recheck. */
+        if (only_allow || (offer && offer->catalog && (offer->kinds & needed) != needed)) {
             request->state = REQUEST_WAITING;
             return;
         }
