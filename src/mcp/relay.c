@@ -127,6 +127,7 @@ static int run(struct relay *r, struct error *err)
 {
     struct gateway *g = &r->gateway;
     for (;;) {
+        g->now = clock_now(); /* the time that we spent is not the server's */
         int64_t deadline = gateway_advance(g);
         outbox_flush(&g->to_server);
         outbox_flush(&g->to_client);
@@ -157,7 +158,6 @@ int relay_run(const struct relay_fds *fds, struct gateway_setup setup, struct er
     if (status == 0) {
         r.gateway.to_client.fd = fds->to_client;
         r.gateway.to_server.fd = fds->to_server;
-        r.gateway.now = clock_now();
         status = run(&r, err);
     }
     gateway_free(&r.gateway);
