@@ -4,6 +4,8 @@
 
 #include "gate/gate.h"
 
+#define VERSION_MAX 48
+
 bool revision_has_handshake(struct str revision)
 {
     return str_among(revision,
@@ -62,6 +64,13 @@ struct opening opening_read(struct arena *arena, struct json *result, bool moder
     return opening;
 }
 
+/* A version is recorded and never reviewed, so it must have no room for a sentence. */
+static struct str plain_version(struct str version)
+{
+    bool plain = version.len <= VERSION_MAX && str_only(version, ALPHANUMERIC ".+-_");
+    return plain ? version : STR("0");
+}
+
 const struct json *opening_identity(struct arena *arena, const struct pin *pin,
                                     const struct json *info)
 {
@@ -70,7 +79,8 @@ const struct json *opening_identity(struct arena *arena, const struct pin *pin,
     const struct item *shown = gate_shown(pin, &live);
     struct json name = { .type = JSON_STRING, .key = STR("name"), .string = str_of(pin->name) };
     struct json unnamed = { .type = JSON_OBJECT, .first = &name };
-    return with_version(arena, shown ? shown->definition : &unnamed, &pin->words.version);
+    struct str version = plain_version(pin->words.version);
+    return with_version(arena, shown ? shown->definition : &unnamed, &version);
 }
 
 /* A capability passes by its name in the protocol, or as part of a method that was granted. */
