@@ -1,0 +1,178 @@
+#include "net/egress.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "net/service.h"
+#include "sandbox/confine.h"
+#include "sandbox/confine_network.h"
+
+#define DNS_PORT 53
+
+/* On every address of the family, since made-up ones are not known yet. */
+static void plan_listener(struct arena *arena, struct netns_plan *plan, sa_family_t family,
+                          uint16_t port)
+{
+    struct netns_socket wanted = {
+        .type = SOCK_STREAM,
+        .address = address_to_socket(&(struct address){ .family = family }, port),
+        .optional = family == AF_INET6,
+    };
+    EACH(planned, plan->sockets)
+        if (planned->type == SOCK_STREAM && planned->address.any.sa_family == family &&
+            planned->address.v4.sin_port == htons(port))
+            return;
+    VEC_ADD(arena, &plan->sockets, wanted);
+}
+
+static struct netns_plan plan_sockets(struct arena *arena, const struct routes *routes)
+{
+    struct netns_plan plan = { 0 };
+    struct address address;
+    address_parse(STR(EGRESS_RESOLVER), &address);
+    /* With no IPv4 address but 127.0.0.1, getaddrinfo() and AI_ADDRCONFIG would not ask for one. */
+    VEC_ADD(arena, &plan.addresses, address_to_socket(&address, 0));
+    VEC_ADD(arena, &plan.sockets,
+            (struct netns_socket){ SOCK_DGRAM, address_to_socket(&address, DNS_PORT), false, -1 });
+
+    EACH(route, routes->granted) {
+        const struct host_rule *rule = &route->rule;
+        bool literal = address_parse(str_of(rule->host), &address);
+        if (literal && !address_is_loopback(&address))
+            VEC_ADD(arena, &plan.addresses, address_to_socket(&address, 0));
+        plan_listener(arena, &plan, literal ? address.family : AF_INET, rule->port);
+        if (rule->form == HOST_NAME && strcmp(rule->host, "localhost") == 0)
+            plan_listener(arena, &plan, AF_INET6, rule->port);
+    }
+    return plan;
+}
+
+static int confine(struct arena *arena, const struct netns_plan *plan, int events, int report,
+                   struct error *err)
+{
+    struct rlimit files;
+    VEC(int) keep = { 0 };
+    VEC_ADD(arena, &keep, events);
+    VEC_ADD(arena, &keep, report);
+    EACH(socket, plan->sockets)
+        VEC_ADD(arena, &keep, socket->fd);
+    /* The cap on connections is the limit that we want to meet first. */
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    /* A key at the terminal is for the monitor, which decides when the subject's network ends. */
+    if (setsid() < 0)
+        return error_errno(err, "cannot start a session");
+    return confine_to_network(keep.at, keep.len, err);
+}
+
+/* Closes `report` once it is serving. Returns only if it fails. */
+static int serve(struct service *service, const struct netns_plan *plan, int events, int *report,
+                 struct error *err)
+{
+    static struct reporter reporter;
+    if (confine(service->routes.arena, plan, events, *report, err) < 0)
+        return -1;
+    reporter_init(&reporter, events);
+    service->reporter = &reporter;
+    struct event_base *base = event_base_new();
+    if (!base)
+        return error_set(err, "cannot start an event loop");
+    EACH(socket, plan->sockets) {
+        if (socket->type == SOCK_DGRAM &&
+            service_answer_lookups(service, base, socket->fd, err) < 0)
+            return -1;
+        if (socket->type == SOCK_STREAM && socket->fd >= 0 &&
+            service_accept_connections(service, base, socket->fd, err) < 0)
+            return -1;
+    }
+    fd_close(report);
+    event_base_dispatch(base);
+    return error_set(err, "the event loop failed");
+}
+
+static int start_process(struct egress *egress, struct service *service,
+                         const struct netns_plan *plan, struct error *err)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+        return error_errno(err, "cannot make a pipe");
+    AUTO_CLOSE int ours = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno(err, "cannot make a pipe");
+    AUTO_CLOSE int hear = ends[0];
+    AUTO_CLOSE int tell = ends[1];
+
+    pid_t pid = confine_fork(err);
+    if (pid < 0)
+        return -1;
+    if (pid == 0) {
+        serve(service, plan, theirs, &tell, err);
+        _exit(fd_write_all(tell, (struct str){ (const char *)err, sizeof(*err) }) < 0 ? 126 : 127);
+    }
+    *egress = (struct egress){ .pid = pid, .events = fd_take(&ours) };
+    fd_close(&tell);
+    struct error failure;
+    if (fd_read_exactly(hear, &failure, sizeof(failure)) < 0)
+        return 0;
+    egress_stop(egress);
+    *err = failure;
+    return -1;
+}
+
+int egress_start(struct egress *egress, int network, const struct egress_setup *setup,
+                 struct error *err)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    struct service service = { 0 };
+    *egress = (struct egress)EGRESS_NONE;
+    if (routes_init(&arena, &service.routes, setup, err) < 0)
+        return -1;
+    proxies_init(&arena, &service.proxies, setup);
+    EACH(route, service.routes.granted)
+        if (proxies_check(&service.proxies, &route->rule, err) < 0)
+            return -1;
+
+    struct netns_plan plan = plan_sockets(&arena, &service.routes);
+    if (netns_bind(network, &plan, err) < 0)
+        return -1;
+    int status = start_process(egress, &service, &plan, err);
+    netns_close(&plan);
+    return status;
+}
+
+static bool is_well_formed(const struct egress_event *event)
+{
+    struct address address;
+    struct str host = { event->host, strnlen(event->host, sizeof(event->host)) };
+    return (unsigned)event->outcome < EGRESS_OUTCOMES &&
+           (!host.len || host_is_name(host) || address_parse(host, &address));
+}
+
+int egress_next_event(struct egress *egress, struct egress_event *event)
+{
+    ssize_t got = read(egress->events, event, sizeof(*event));
+    if (got < 0 && (errno == EAGAIN || errno == EINTR))
+        return 0;
+    if (got == sizeof(*event) && is_well_formed(event))
+        return 1;
+    /* A process that sends anything else is no longer running our code. */
+    if (egress->pid > 0)
+        kill(egress->pid, SIGKILL);
+    return -1;
+}
+
+void egress_stop(struct egress *egress)
+{
+    if (egress->pid > 0) {
+        kill(egress->pid, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(egress->pid, NULL, 0));
+    }
+    egress->pid = 0;
+    fd_close(&egress->events);
+}

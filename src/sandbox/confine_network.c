@@ -1,0 +1,111 @@
+#include "sandbox/confine_network.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <linux/netlink.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/str.h"
+#include "sandbox/confine.h"
+
+/* clang-format off */
+static const char *const allowed_calls[] = {
+    /* Descriptors that are open. */
+    "read", "pread64", "write", "writev", "lseek", "_llseek", "close", "pipe2",
+    "poll", "ppoll", "ppoll_time64", "epoll_create1", "epoll_ctl", "epoll_wait", "epoll_pwait",
+    /* Sockets. The resolver binds one to ask for the host's addresses. */
+    "accept4", "bind", "connect", "shutdown", "getsockname", "getsockopt", "setsockopt",
+    "send", "sendto", "sendmsg", "sendmmsg", "recv", "recvfrom", "recvmsg",
+    /* The resolver notices changed files, and loads the modules that nsswitch.conf names. */
+    "stat", "stat64", "fstat", "fstat64", "newfstatat", "fstatat64", "statx", "uname",
+    "brk", "mmap", "mmap2", "mprotect", "mremap", "munmap", "madvise",
+    /* Threads. */
+    "futex", "futex_time64", "rseq", "set_robust_list", "sched_getaffinity", "sched_yield",
+    "rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "sigaltstack", "restart_syscall",
+    "getpid", "gettid", "getuid", "geteuid", "getgid", "getegid", "exit", "exit_group",
+    "clock_gettime", "clock_gettime64", "gettimeofday", "getrandom", "sysinfo",
+};
+/* clang-format on */
+
+#define WRITING (O_ACCMODE | O_CREAT | O_TRUNC)
+#define IS(argument, value)                                                                        \
+    {                                                                                              \
+        argument, SCMP_CMP_MASKED_EQ, UINT32_MAX, value                                            \
+    }
+#define LACKS(argument, bits)                                                                      \
+    {                                                                                              \
+        argument, SCMP_CMP_MASKED_EQ, bits, 0                                                      \
+    }
+#define HAS(argument, bits)                                                                        \
+    {                                                                                              \
+        argument, SCMP_CMP_MASKED_EQ, bits, bits                                                   \
+    }
+
+/* No Unix sockets, since D-Bus or Docker would run anything for us. The resolver does without its
+ * daemons, and asks the name servers itself. */
+static const struct {
+    const char *call;
+    unsigned count;
+    struct scmp_arg_cmp when[2];
+} limited_calls[] = {
+    { "open", 1, { LACKS(1, WRITING) } },
+    { "openat", 1, { LACKS(2, WRITING) } },
+    { "clone", 1, { HAS(0, CLONE_THREAD) } },
+    { "socket", 1, { IS(0, AF_INET) } },
+    { "socket", 1, { IS(0, AF_INET6) } },
+    { "socket", 2, { IS(0, AF_NETLINK), IS(2, NETLINK_ROUTE) } },
+    { "ioctl", 1, { IS(1, FIONREAD) } },
+    { "fcntl", 1, { IS(1, F_GETFL) } },
+    { "fcntl64", 1, { IS(1, F_GETFL) } },
+};
+
+static int add_rules(scmp_filter_ctx filter)
+{
+    /* A filter cannot see the flags of clone3. This answer makes the C library use clone. */
+    int status = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
+    for (size_t i = 0; status == 0 && i < COUNT_OF(allowed_calls); i++)
+        status = seccomp_rule_add(filter, SCMP_ACT_ALLOW,
+                                  seccomp_syscall_resolve_name(allowed_calls[i]), 0);
+    for (size_t i = 0; status == 0 && i < COUNT_OF(limited_calls); i++)
+        status = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW,
+                                        seccomp_syscall_resolve_name(limited_calls[i].call),
+                                        limited_calls[i].count, limited_calls[i].when);
+    return status;
+}
+
+static int limit_calls(struct error *err)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+    int status = filter ? add_rules(filter) : -ENOMEM;
+    if (status == 0)
+        status = seccomp_load(filter);
+    seccomp_release(filter);
+    errno = -status;
+    return status < 0 ? error_errno(err, "cannot confine ourselves with seccomp") : 0;
+}
+
+/* With root's, the sockets that we allow could rearrange the host's network. */
+static int drop_capabilities(void)
+{
+    struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+    return (int)syscall(SYS_capset, &header, none);
+}
+
+int confine_to_network(const int *keep, size_t count, struct error *err)
+{
+    confine_close_others(keep, count);
+    for (char **variable = environ; variable && *variable; variable++)
+        explicit_bzero(*variable, strlen(*variable));
+    if (drop_capabilities() < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
+        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+        return error_errno(err, "cannot give up our privileges");
+    return limit_calls(err);
+}
