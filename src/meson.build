@@ -38,6 +38,7 @@ core_sources = files(
   'sandbox/confine.c',
   'sandbox/confine_network.c',
   'sandbox/keeper.c',
+  'sandbox/landlock.c',
   'sandbox/netns.c',
   'net/address.c',
   'net/client_hello.c',
