@@ -313,7 +313,7 @@ int json_unfold(struct arena *arena, struct json *value, const struct json_limit
                 struct error *err)
 {
     struct json_limits one_level = { limits->nesting, limits->values, 1 };
-    struct json *unfolded;
+    struct json *unfolded = value;
     if (!value || !value->folded)
         return 0;
     if (json_read(arena, value->raw, &one_level, &unfolded, err) < 0)

@@ -54,7 +54,8 @@ const struct json *schema_resolve(const struct json *root, const struct json *re
     const struct json *target = document.len ? find_labelled(root, "$id", document) : root;
     fragment = percent_decode(&scratch, fragment);
     if (fragment.len && !str_starts(fragment, "/")) {
-        target = find_labelled(target, "$anchor", fragment);
+        const struct json *dynamic = find_labelled(target, "$dynamicAnchor", fragment);
+        target = dynamic ? dynamic : find_labelled(target, "$anchor", fragment);
         return target ? target : find_labelled(root, "$id", reference->string); /* draft-07 */
     }
     fragment = str_from(fragment, 1);

@@ -26,8 +26,19 @@ static const struct {
     { "authorization", 8 },
 };
 
+/* One key in 64 that is written in base64 starts with a slash. */
+static bool looks_like_base64(struct str value)
+{
+    size_t upper = 0;
+    for (size_t i = 0; i < value.len; i++)
+        upper += value.ptr[i] >= 'A' && value.ptr[i] <= 'Z';
+    return value.len >= 24 && str_only(value, ALPHANUMERIC "+/=") && upper * 5 >= value.len;
+}
+
 static bool looks_like_path(struct str value)
 {
+    if (looks_like_base64(value))
+        return false;
     return str_starts(value, "/") || str_starts(value, "~/") || str_starts(value, "./") ||
            str_starts(value, "../");
 }
@@ -113,6 +124,13 @@ static bool is_harmless(const char *name, struct str value)
            (value.len < 16 && str_only(value, LOWER_CASE DIGITS "-_./:"));
 }
 
+static int longest_first(const void *a, const void *b)
+{
+    size_t x = ((const struct secret *)a)->value.len;
+    size_t y = ((const struct secret *)b)->value.len;
+    return (x < y) - (x > y);
+}
+
 void secrets_add(struct arena *arena, secret_list *secrets, const char *name, const char *value)
 {
     if (is_harmless(name, str_of(value)))
@@ -124,6 +142,7 @@ void secrets_add(struct arena *arena, secret_list *secrets, const char *name, co
     struct str part = secret_find(secret.value);
     if (part.len >= SECRET_MIN && part.len < secret.value.len)
         VEC_ADD(arena, secrets, { name, part });
+    VEC_SORT(secrets, longest_first); /* one secret may hold another */
 }
 
 struct str secrets_mask(struct arena *arena, const secret_list *secrets, struct str text)

@@ -49,7 +49,10 @@ static void walk_keyword(struct argument_walk *walk, const struct json *keyword,
     else if (str_among(keyword->key, WORDS("dependentSchemas", "dependencies")))
         JSON_EACH(schema, keyword)
             walk_schema(walk, schema, path);
-    else if (str_is(keyword->key, "$ref"))
+    else if (str_is(keyword->key, "required") && keyword->type == JSON_ARRAY)
+        JSON_EACH(name, keyword)
+            walk_argument(walk, NULL, path, json_string(name));
+    else if (str_among(keyword->key, WORDS("$ref", "$dynamicRef")))
         walk_schema(walk, schema_resolve(walk->root, keyword), path);
 }
 

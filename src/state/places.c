@@ -211,9 +211,10 @@ int subjects_list(struct arena *arena, const struct places *places, subject_list
             return -1;
         EACH(file, files) {
             struct error ignored;
-            if (!str_ends(str_of(*file), ".json"))
+            struct str file_name = str_of(*file);
+            if (!str_ends(file_name, ".json"))
                 continue;
-            const char *name = str_dup(arena, str_head(str_of(*file), strlen(*file) - 5));
+            const char *name = str_dup(arena, str_head(file_name, file_name.len - strlen(".json")));
             bool shadowed =
                 folder != folders.at && file_exists(path_join(arena, *folders.at, *file));
             if (!shadowed && pin_check_name(name, &ignored) == 0)
