@@ -1,5 +1,6 @@
 #include "approval/proposal.h"
 
+#include "approval/code.h"
 #include "base/file.h"
 #include "launch/observe.h"
 
@@ -69,13 +70,13 @@ static bool fresh_start_differs(const struct pin *pin, const struct catalog *fre
     return catalog_differs(pin, fresh, ALL_KINDS);
 }
 
-/* A form that was approved from a session stays, unless the item has changed under it. */
-static void adopt(struct arena *arena, struct pin *pin, struct observation fresh)
+/* A form that was approved from a session stays, unless the item or the code has changed. */
+static void adopt(struct arena *arena, struct pin *pin, struct observation fresh, bool same_code)
 {
     struct catalog carried = { 0 };
     EACH(item, pin->words.catalog) {
         struct catalog forms = catalog_forms(&fresh.catalog, item->kind, item->name);
-        bool stays = item->offer == OFFER_IN_SESSION;
+        bool stays = same_code && item->offer == OFFER_IN_SESSION;
         EACH(form, forms)
             stays &= catalog_match(&pin->words.catalog, form) != NULL;
         if (stays)
@@ -111,17 +112,26 @@ int propose_observed(struct arena *arena, const struct launch *launch, struct ob
 {
     struct pin *pin = p->pin;
     struct observation fresh;
-    bool honoured = proposal_launch_is_honoured(p);
-    if (observe(arena, launch, pin, !observing.confirmed && !honoured, &fresh, err) < 0 ||
-        seen_read(arena, p->subject, &p->seen, err) < 0)
+    bool preview = !observing.confirmed && !proposal_launch_is_honoured(p);
+    bool same_code =
+        !p->state.file ||
+        pin_same_code(p->local && p->state.local ? p->state.accepted : p->state.file, pin);
+    if (observe(arena, launch, pin, preview, &fresh, err) < 0) {
+        if (!preview || !p->state.file)
+            return -1;
+        p->unobserved = str_dup(arena, str_of(err->text));
+        propose_unchanged(arena, p);
+        return 0;
+    }
+    if (seen_read(arena, p->subject, &p->seen, err) < 0)
         return -1;
     withhold_problems(arena, &fresh.catalog, p);
     fresh.catalog = without_withheld(arena, pin, &fresh.catalog);
     pin->words.catalog = without_withheld(arena, pin, &pin->words.catalog);
 
-    bool differs = !pin->words.captures || fresh_start_differs(pin, &fresh.catalog);
+    bool differs = !pin->words.captures || !same_code || fresh_start_differs(pin, &fresh.catalog);
     if (differs)
-        adopt(arena, pin, fresh);
+        adopt(arena, pin, fresh, same_code);
     weigh_sightings(arena, p, !differs && !observing.dismiss);
     propose_unchanged(arena, p);
     return 0;
@@ -155,6 +165,12 @@ void propose_unchanged(struct arena *arena, struct proposal *p)
     p->changes = (change_list){ 0 };
     launch_changes(arena, p->state.accepted, p->pin, &p->changes);
     words_changes(arena, p->state.accepted, p->pin, &p->changes);
+    code_changes(arena, p->subject->places, p->state.accepted, p->pin, &p->changes);
+    struct strv tried = denied_read(arena, p->subject);
+    p->denied = (struct strv){ 0 };
+    EACH(host, tried)
+        if (!grants_cover(&p->pin->grants, GRANT_NET, *host))
+            strv_add(arena, &p->denied, *host);
     p->differs = p->changes.len || p->sightings.len || p->state.acceptance != ACCEPTED ||
                  p->local != p->state.local;
     p->document = document_of(arena, p);
@@ -238,6 +254,7 @@ int proposal_commit(const struct proposal *p, struct evidence *log, const char *
          pin_accept(subject, p->pin, p->local ? &p->state.file_digest : NULL, err) < 0))
         return error_prefix(err, "%s: nothing was approved", subject->name);
     EACH(item, p->seen)
-        seen_forget(subject, item->kind, item->name, &item->digest);
+        seen_forget(subject, item);
+    store_collect(subject->places);
     return 0;
 }

@@ -13,11 +13,13 @@ struct proposal {
     bool local;
 
     /* Set by propose_*(). */
-    change_list changes;   /* from the accepted pin */
-    change_list sightings; /* what a gateway saw, and is shown but not proposed */
-    struct strv problems;  /* items that cannot be pinned, and are withheld; not escaped */
-    struct catalog seen;   /* all that gateways saw, which an approval settles */
-    bool differs;          /* there is something for a person to look at */
+    change_list changes;    /* from the accepted pin */
+    change_list sightings;  /* what a gateway saw, and is shown but not proposed */
+    struct strv problems;   /* items that cannot be pinned, and are withheld; not escaped */
+    struct strv denied;     /* hosts that it tried and is not granted; they change nothing */
+    const char *unobserved; /* why new code could not be previewed, or NULL */
+    struct catalog seen;    /* all that gateways saw, which an approval settles */
+    bool differs;           /* there is something for a person to look at */
     const struct json *document;
     struct review_id id;
 };
@@ -41,7 +43,8 @@ struct observing {
     bool dismiss;   /* propose nothing that was only seen in mid-session */
 };
 
-/* Starts the server, and proposes what it offers now. */
+/* Starts the server, and proposes what it offers now. Call code_gather() first. New code that will
+ * not run in a preview is proposed with the old words, and the gate holds it to those. */
 MUST_USE int propose_observed(struct arena *arena, const struct launch *launch,
                               struct observing observing, struct proposal *proposal,
                               struct error *err);

@@ -3,9 +3,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/path.h"
@@ -25,6 +27,27 @@ int fd_take(int *fd)
     int taken = *fd;
     *fd = -1;
     return taken;
+}
+
+int fd_pipe(int *read_end, int *write_end, struct error *err)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno(err, "cannot make a pipe");
+    *read_end = ends[0];
+    *write_end = ends[1];
+    return 0;
+}
+
+int file_open_resolving(int dir, const char *path, int flags, uint64_t resolve)
+{
+    struct open_how how = { .flags = (unsigned)(flags | O_CLOEXEC), .resolve = resolve };
+    long fd;
+    /* A rename anywhere on the system can interrupt a look-up that passes "..". */
+    for (int tries = 0; (fd = syscall(SYS_openat2, dir, path, &how, sizeof(how))) < 0; tries++)
+        if (errno != EAGAIN || tries == 100)
+            break;
+    return (int)fd;
 }
 
 int fd_write_all(int fd, struct str bytes)

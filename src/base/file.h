@@ -11,6 +11,12 @@
 void fd_close(int *fd); /* skips -1, leaves -1, preserves errno */
 int fd_take(int *fd);   /* leaves -1 behind, so that ownership moves */
 
+/* Both ends close on exec. */
+MUST_USE int fd_pipe(int *read_end, int *write_end, struct error *err);
+
+/* openat2(), with O_CLOEXEC. `resolve` is of its RESOLVE_ flags. */
+MUST_USE int file_open_resolving(int dir, const char *path, int flags, uint64_t resolve);
+
 /* These two return -1 with errno set. A short read is EPIPE. */
 MUST_USE int fd_write_all(int fd, struct str bytes);
 MUST_USE int fd_read_exactly(int fd, void *bytes, size_t len);

@@ -34,6 +34,15 @@ const char *path_below(const char *path, const char *dir)
     return path[len] == '/' ? path + len + 1 : path[len] == '\0' ? path + len : NULL;
 }
 
+bool path_is_plain(const char *path)
+{
+    struct str rest = str_of(path + (path[0] == '/'));
+    bool plain = *path && !str_ends(rest, "/");
+    for (struct str name; str_next(&rest, '/', &name);)
+        plain &= !str_among(name, WORDS("", ".", ".."));
+    return plain;
+}
+
 const char *path_tidy(struct arena *arena, const char *path)
 {
     struct buf out = { .arena = arena };

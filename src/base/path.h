@@ -11,6 +11,9 @@ const char *path_base(const char *path);
 /* What is left of `path` below `dir`: "" for `dir` itself, NULL if it is elsewhere. */
 const char *path_below(const char *path, const char *dir);
 
+/* Whether no name in `path` is empty, "." or "..". It may start with a slash. */
+bool path_is_plain(const char *path);
+
 /* An absolute `path` without ".", ".." or repeated slashes. */
 const char *path_tidy(struct arena *arena, const char *path);
 

@@ -1,7 +1,9 @@
 #include "cli/amend.h"
 
 #include "base/path.h"
+#include "launch/subject.h"
 #include "source/command.h"
+#include "source/infer.h"
 
 static bool is_path(enum grant_kind kind)
 {
@@ -11,9 +13,25 @@ static bool is_path(enum grant_kind kind)
 static int grant(struct arena *arena, const struct subject *subject, struct pin *pin,
                  enum grant_kind kind, const char *value, struct error *err)
 {
-    if (is_path(kind) && source_path(arena, subject, value, &value, err) < 0)
+    const char *path;
+    if (is_path(kind) && (source_path(arena, subject, value, &value, err) < 0 ||
+                          portable_expand(arena, &subject->machine, value, &path, err) < 0 ||
+                          subject_check_path(subject->places, path, err) < 0))
         return -1;
     return grants_add(arena, &pin->grants, kind, value, err);
+}
+
+static int add_code(struct arena *arena, const struct subject *subject, struct pin *pin,
+                    const char *typed, struct error *err)
+{
+    const char *portable;
+    const char *path;
+    if (source_path(arena, subject, typed, &portable, err) < 0 ||
+        portable_expand(arena, &subject->machine, portable, &path, err) < 0 ||
+        infer_check_root(subject, path, err) < 0)
+        return -1;
+    code_add_root(arena, &pin->code, portable);
+    return 0;
 }
 
 static int revoke(struct arena *arena, const struct subject *subject, struct pin *pin,
@@ -32,6 +50,8 @@ static int revoke(struct arena *arena, const struct subject *subject, struct pin
         path_resolve_partly(arena, value, &value, err) == 0 &&
         grants_revoke(arena, &pin->grants, kind, portable_path(arena, &subject->machine, value)))
         return 0;
+    if (!pin->command.len)
+        return 0; /* `add` has yet to propose its grants */
     return error_set(err, "the pin has no such grant; `pinlatch show %s` lists them", pin->name);
 }
 
@@ -56,6 +76,13 @@ static int amend_one(struct arena *arena, const struct subject *subject, struct 
     switch (use->flag) {
     case FLAG_REVOKE:
         return revoke(arena, subject, pin, use->value, err);
+    case FLAG_CODE:
+        return add_code(arena, subject, pin, use->value, err);
+    case FLAG_INSTALL_SCRIPTS:
+        if (!pin->code.frozen.scripts)
+            pin->code.frozen =
+                (struct frozen){ .scripts = true }; /* so that it is installed again */
+        return 0;
     case FLAG_ON_CHANGE:
         return settings_set(settings, "on_change", str_of(use->value), err);
     case FLAG_RECHECK:
@@ -86,6 +113,19 @@ int amend_pin(const struct invocation *in, const struct subject *subject, struct
                 err, "%s: --%s %.*s", subject->name, flag_name(use->flag),
                 STR_ARG(use->flag == FLAG_ENV ? variable_name(use->value) : str_of(use->value)));
     return 0;
+}
+
+bool amend_grants_reach(const struct invocation *in)
+{
+    return flag_value(in, FLAG_READ) || flag_value(in, FLAG_WRITE) || flag_value(in, FLAG_NET);
+}
+
+void amend_revoke_again(const struct invocation *in, const struct subject *subject, struct pin *pin)
+{
+    struct error ignored;
+    EACH(use, in->flags)
+        if (use->flag == FLAG_REVOKE)
+            revoke(in->arena, subject, pin, use->value, &ignored);
 }
 
 int amend_withheld(const struct invocation *in, struct pin *pin, struct error *err)

@@ -6,12 +6,20 @@
 
 #define GRANT_FLAGS                                                                                \
     FLAG_READ, FLAG_WRITE, FLAG_NET, FLAG_ENV, FLAG_EXEC, FLAG_SAMPLING, FLAG_METHOD, FLAG_REVOKE
+#define CODE_FLAGS FLAG_CODE, FLAG_INSTALL_SCRIPTS
 #define SETTING_FLAGS                                                                              \
     FLAG_ON_CHANGE, FLAG_RECHECK, FLAG_UNKNOWN_ARGS, FLAG_WITHHOLD, FLAG_NO_SANDBOX
 
 /* Applies grants and settings in the order given, except --withhold. */
 MUST_USE int amend_pin(const struct invocation *in, const struct subject *subject, struct pin *pin,
                        struct error *err);
+
+/* Whether the command line grants a path or a host. */
+bool amend_grants_reach(const struct invocation *in);
+
+/* Applies only --revoke, for a second time, and lets be one that finds nothing. */
+void amend_revoke_again(const struct invocation *in, const struct subject *subject,
+                        struct pin *pin);
 
 /* Applies --withhold, which needs to know what there is. */
 MUST_USE int amend_withheld(const struct invocation *in, struct pin *pin, struct error *err);

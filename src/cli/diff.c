@@ -12,15 +12,16 @@ static int run(struct invocation *in, struct error *err)
 
 const struct command diff_command = {
     .name = "diff",
-    .usage = "NAME",
+    .usage = "NAME [--update[=VERSION]]",
     .summary = "show what differs from a pin, and its review id",
     .description =
-        "Starts the server and shows what differs from its pin: first what widens, then each\n"
-        "field, word by word. It includes what a gateway saw in mid-session. A pin that you\n"
-        "have not accepted is shown, and not started. Exits 1 if there is a difference.",
+        "Shows what differs from the pin: first what widens, then definitions word by word, then\n"
+        "packages and lines of code. It includes what a gateway saw in mid-session, and hosts\n"
+        "that were denied. New code is previewed with no network, writes or secrets. A pin that\n"
+        "you have not accepted is shown, and not started. Exits 1 if there is a difference.",
     .example = "pinlatch diff notes",
     .least = 1,
     .most = 1,
-    .flags = FLAGS(FLAG_FORMAT, FLAG_LIMIT),
+    .flags = FLAGS(FLAG_UPDATE, FLAG_FORMAT, FLAG_LIMIT),
     .run = run,
 };

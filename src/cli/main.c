@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "launch/serve.h"
 #include "report/terminal.h"
+#include "sandbox/init.h"
 
 const struct command *const commands[] = {
     &add_command,  &serve_command, &check_command,  &diff_command,     &approve_command,
@@ -128,6 +129,8 @@ int main(int argc, char **argv)
     AUTO_ARENA struct arena arena = { 0 };
     struct invocation in = { .arena = &arena };
     struct error err = { 0 };
+    if (argc > 0 && strcmp(argv[0], INIT_PATH) == 0)
+        init_main(argv);
     settle_process();
     int status = run(&in, argv + (argc > 0), &err);
     if (status < 0)

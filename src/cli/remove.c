@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "state/accept.h"
 #include "state/evidence.h"
+#include "state/store.h"
 
 /* A pin whose file was deleted by hand is still accepted, and must be removable too. */
 static int find(const struct invocation *in, struct subject *out, struct error *err)
@@ -41,6 +42,7 @@ static int run(struct invocation *in, struct error *err)
     if (lock < 0 || pin_remove(&subject, err) < 0)
         return error_prefix(err, "%s", subject.name);
     record_removal(&subject);
+    store_collect(&in->places);
     if (in->format == FORMAT_JSON) {
         struct json_writer w = json_indented(in->arena);
         json_open(&w, NULL, '{');
@@ -61,7 +63,7 @@ const struct command remove_command = {
     .summary = "delete a pin and forget its approvals",
     .description =
         "Deletes the pin file and forgets every approval of it on this machine. A running\n"
-        "gateway stops its server. The evidence log is kept.",
+        "gateway stops its server. Its private home is deleted; the evidence log is kept.",
     .example = "pinlatch remove notes",
     .least = 1,
     .most = 1,

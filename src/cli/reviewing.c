@@ -1,5 +1,6 @@
 #include "cli/reviewing.h"
 
+#include "approval/code.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/amend.h"
@@ -35,11 +36,19 @@ static int open_log(struct reviewing *r, struct error *err)
     return 0;
 }
 
+static int gather(struct reviewing *r, bool repair, struct error *err)
+{
+    struct gathering how = { flag_value(r->in, FLAG_UPDATE), repair };
+    if (open_log(r, err) < 0)
+        return -1;
+    if (code_gather(r->in->arena, &r->launch, how, r->proposal.pin, err) < 0)
+        return error_prefix(err, "%s", r->subject.name);
+    return 0;
+}
+
 static int propose_afresh(struct reviewing *r, bool confirmed, struct error *err)
 {
     struct observing observing = { confirmed, flag_value(r->in, FLAG_DISMISS) };
-    if (open_log(r, err) < 0)
-        return -1;
     return propose_observed(r->in->arena, &r->launch, observing, &r->proposal, err);
 }
 
@@ -56,9 +65,13 @@ int reviewing_look(struct reviewing *r, struct error *err)
 {
     struct proposal *p = &r->proposal;
     bool may_start = p->state.acceptance == ACCEPTED || !p->state.file;
-    if ((may_start && propose_afresh(r, false, err) < 0) || settle(r, err) < 0 ||
-        (p->differs && proposal_keep(&r->subject, p->document, err) < 0))
+    /* Grants that were typed for a new pin are confirmed. Those that we propose are not. */
+    bool confirmed = !p->state.file && (amend_grants_reach(r->in) || p->pin->settings.no_sandbox);
+    if ((may_start && (gather(r, false, err) < 0 || propose_afresh(r, confirmed, err) < 0)) ||
+        settle(r, err) < 0 || (p->differs && proposal_keep(&r->subject, p->document, err) < 0))
         return -1;
+    if (p->differs)
+        store_collect(&r->in->places);
     r->finished = true;
     return 0;
 }
@@ -105,12 +118,62 @@ static int confirm_launch(struct reviewing *r, struct error *err)
     struct screen screen = terminal_screen(r->in->arena, talk_to(r));
     if (proposal_launch_is_honoured(&r->proposal))
         return 0;
+    if (r->proposal.state.acceptance == ACCEPTED) {
+        change_list changes = { 0 };
+        code_changes(r->in->arena, &r->in->places, r->proposal.state.accepted, r->proposal.pin,
+                     &changes);
+        EACH(change, changes)
+            review_show_change(&screen, change);
+    }
     screen_print(&screen, STYLE_BOLD, "%s: ", r->subject.name);
     screen_print(&screen, STYLE_PLAIN,
                  "to see what it offers, pinlatch has to start it like this:\n");
     review_show_launch(&screen, r->proposal.pin);
-    terminal_print(&screen, talk_to(r));
+    terminal_page(&screen, talk_to(r));
     return terminal_confirm("Start it?") ? 0 : declined(r, err);
+}
+
+/* Only a person's answer grants a host that was merely tried. */
+static int offer_denied_hosts(struct reviewing *r, struct error *err)
+{
+    struct arena *arena = r->in->arena;
+    struct grants *grants = &r->proposal.pin->grants;
+    struct strv tried =
+        flag_value(r->in, FLAG_DISMISS) ? (struct strv){ 0 } : denied_read(arena, &r->subject);
+    EACH(host, tried) {
+        if (grants_cover(grants, GRANT_NET, *host))
+            continue;
+        if (!terminal_confirm(
+                str_format(arena, "%s tried to reach %s. Grant it?", r->subject.name, *host)))
+            denied_forget(&r->subject, *host);
+        else if (grants_add(arena, grants, GRANT_NET, *host, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Nothing is fetched for a pin that is not accepted until its launch is confirmed. For one that is,
+ * new code is shown before it is started. */
+static int look_again(struct reviewing *r, bool ask, struct error *err)
+{
+    bool accepted = r->proposal.state.acceptance == ACCEPTED;
+    if ((ask && offer_denied_hosts(r, err) < 0) || (accepted && gather(r, true, err) < 0) ||
+        (ask && confirm_launch(r, err) < 0) || (!accepted && gather(r, true, err) < 0))
+        return -1;
+    return propose_afresh(r, true, err);
+}
+
+static int secure(struct reviewing *r, struct error *err)
+{
+    if ((flag_value(r->in, FLAG_CODE) || flag_value(r->in, FLAG_INSTALL_SCRIPTS)) &&
+        !r->in->tail.len)
+        return error_set(err, "%s: --review pins the code that was shown, so no flag may change it",
+                         r->subject.name);
+    if (open_log(r, err) < 0)
+        return -1;
+    if (code_secure(r->in->arena, &r->launch, r->proposal.pin, err) < 0)
+        return error_prefix(err, "%s", r->subject.name);
+    return 0;
 }
 
 static int confirm_review(struct reviewing *r, struct error *err)
@@ -181,14 +244,17 @@ int reviewing_approve(struct reviewing *r, struct error *err)
                          r->subject.name,
                          p->state.file ? str_format(r->in->arena, "diff %s", r->subject.name)
                                        : "add --dry-run");
-    if ((ask && confirm_launch(r, err) < 0) || (!id && propose_afresh(r, true, err) < 0) ||
-        settle(r, err) < 0 || (ask && confirm_review(r, err) < 0) || open_log(r, err) < 0 ||
+    if ((id ? secure(r, err) : look_again(r, ask, err)) < 0 || settle(r, err) < 0 ||
+        (ask && confirm_review(r, err) < 0) ||
         proposal_commit(p, &r->log,
                         id    ? "review"
                         : ask ? "prompt"
                               : "yes",
                         err) < 0)
         return -1;
+    if (flag_value(r->in, FLAG_DISMISS))
+        EACH(host, p->denied)
+            denied_forget(&r->subject, *host);
     r->finished = true;
     report_approval(r, ask);
     return p->problems.len ? STATUS_FINDING : STATUS_CLEAN;

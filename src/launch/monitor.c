@@ -65,8 +65,11 @@ static bool take_stderr(struct monitor *monitor)
     }
     buf_add(said, text);
     if (said->len > SAID_MAX) {
-        memmove(said->ptr, said->ptr + said->len - SAID_MAX, SAID_MAX);
-        said->len = SAID_MAX;
+        /* Whole lines, since half a secret would not be masked. */
+        struct str rest = str_from(buf_str(said), said->len - SAID_MAX);
+        str_next(&rest, '\n', &text);
+        memmove(said->ptr, rest.ptr, rest.len);
+        said->len = rest.len;
     }
     return true;
 }
@@ -98,13 +101,16 @@ static int serve(struct monitor *monitor, int signals, struct error *err)
     for (int status = 1;;) {
         struct pollfd fds[] = { { monitor->channel, POLLIN, 0 },
                                 { monitor->process->errors, POLLIN, 0 },
-                                { signals, POLLIN, 0 } };
+                                { signals, POLLIN, 0 },
+                                { monitor->process->egress.events, POLLIN, 0 } };
         if (poll(fds, COUNT_OF(fds), clock_timeout(next_tick)) < 0 && errno != EINTR)
             return error_errno(err, "poll");
         if (fds[0].revents && (status = take_request(monitor, err)) <= 0)
             return status;
         if (fds[1].revents)
             take_stderr(monitor);
+        if (fds[3].revents)
+            process_hear_egress(monitor->process);
         struct signalfd_siginfo info;
         if (fds[2].revents && read(signals, &info, sizeof(info)) > 0) {
             monitor->interrupted = true;
@@ -112,6 +118,7 @@ static int serve(struct monitor *monitor, int signals, struct error *err)
         }
         if (clock_now() >= next_tick) {
             next_tick = clock_now() + TICK;
+            process_check_guard(monitor->process);
             if (monitor->role->tick)
                 monitor->role->tick(monitor);
         }

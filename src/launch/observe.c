@@ -1,6 +1,7 @@
 #include "launch/observe.h"
 
 #include "launch/monitor.h"
+#include "launch/subject.h"
 #include "mcp/observer.h"
 #include "mcp/opening.h"
 #include "json/diff.h"
@@ -17,7 +18,7 @@ struct capture {
 struct survey {
     struct arena *arena;
     const struct launch *launch;
-    const struct pin *pin;
+    struct verified code;
     bool preview;
     VEC(struct capture) captures;
     int64_t first_took; /* how long the first good start took, in milliseconds */
@@ -70,7 +71,7 @@ static int take_failure(struct monitor *monitor, struct arena *arena, const stru
     s->failed = true;
     s->failure = (enum failure)request->head.verdict;
     error_set(&s->error, "%s", str_dup(arena, request->field[FIELD_TEXT]));
-    if (s->failure == FAILURE_ENDED && keeper_wait(&monitor->process->keeper, (int)SECONDS))
+    if (s->failure == FAILURE_ENDED && keeper_wait(&monitor->process->sandbox.keeper, (int)SECONDS))
         error_set(&s->error, "%s before it had answered", process_ending(arena, monitor->process));
     return 0;
 }
@@ -96,7 +97,7 @@ static const struct monitor_role observer_role = {
 static int start_once(struct survey *s, const char *revision, bool capable, int64_t patience,
                       struct error *err)
 {
-    __attribute__((cleanup(process_free))) struct process process = PROCESS_NONE;
+    AUTO_PROCESS struct process process = PROCESS_NONE;
     struct monitor monitor = { &observer_role, s, s->launch, &process, .said.arena = s->arena };
     s->setup = (struct observer_setup){
         .revision = revision, .capable = capable, .patience = patience, .limits = s->launch->limits
@@ -104,13 +105,22 @@ static int start_once(struct survey *s, const char *revision, bool capable, int6
     s->began = clock_now();
     s->failed = false;
     show_progress(&monitor);
-    if (process_start(s->arena, s->launch, s->pin, s->preview, &process, err) < 0 ||
+    if (subject_start(s->launch, &s->code, s->preview, &process, err) < 0 ||
         monitor_run(&monitor, err) < 0)
         return -1;
     if (monitor.interrupted)
         return error_set(err, "interrupted");
+    if (process.violation)
+        return error_refuse(err, "%s", process.violation);
     if (s->failed && monitor.said.len)
         s->error.detail = secrets_mask(s->arena, &process.secrets, buf_str(&monitor.said)).ptr;
+    if (s->failed && process.denied.len)
+        error_suffix(&s->error, "it was denied %s, which --net grants",
+                     strv_join(s->arena, &process.denied, ", "));
+    else if (s->failed && s->failure == FAILURE_ENDED && process.mode != SANDBOX_NONE)
+        error_suffix(
+            &s->error,
+            "in the sandbox it has only its code and its grants (--code, --read, --write, --env)");
     return 0;
 }
 
@@ -120,12 +130,13 @@ static int server_failed(const struct survey *s, struct error *err)
     return error_prefix(err, "the server failed");
 }
 
-/* A server may decline a revision, but must not break under one. */
+/* A server may decline a revision, or quit over an old one. It must not hang or talk nonsense. */
 static int try_revision(struct survey *s, const char *revision, bool capable, struct error *err)
 {
     if (start_once(s, revision, capable, (int64_t)s->launch->limits.start, err) < 0)
         return -1;
-    return s->failed && s->failure != FAILURE_DECLINED ? server_failed(s, err) : 0;
+    bool quit_over_it = s->failure == FAILURE_ENDED && strcmp(revision, NEWEST_HANDSHAKE) != 0;
+    return s->failed && s->failure != FAILURE_DECLINED && !quit_over_it ? server_failed(s, err) : 0;
 }
 
 static bool same_items(const struct capture *a, const struct capture *b)
@@ -159,7 +170,7 @@ static int survey(struct survey *s, struct error *err)
     struct error declined = s->error;
     /* An older server may meet the probe with silence, and by now we know how fast it starts. */
     int64_t patience = (int64_t)s->launch->limits.start;
-    if (s->first_took)
+    if (s->first_took && !opening_was_modern(s->code.pin))
         patience = LESSER(patience, 3 * s->first_took + 2 * SECONDS);
     if (start_once(s, MODERN_REVISION, false, patience, err) < 0)
         return -1;
@@ -204,8 +215,8 @@ static void combine(const struct survey *s, struct observation *out)
 int observe(struct arena *arena, const struct launch *launch, const struct pin *pin, bool preview,
             struct observation *out, struct error *err)
 {
-    struct survey s = { .arena = arena, .launch = launch, .pin = pin, .preview = preview };
-    int status = survey(&s, err);
+    struct survey s = { .arena = arena, .launch = launch, .preview = preview };
+    int status = code_verify(arena, launch, pin, &s.code, err) < 0 ? -1 : survey(&s, err);
     if (launch->progress)
         launch->progress(NULL);
     if (status < 0)

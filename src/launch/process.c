@@ -1,127 +1,213 @@
 #include "launch/process.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/path.h"
 
-#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
+#include "state/pending.h"
 
-struct command {
-    const char *program;
-    struct strv argv, environment;
-};
+#define RECORDED_MAX 256
 
-static int exec_command(const void *context, struct error *err)
+static void record(struct evidence *log)
 {
-    const struct command *command = context;
-    execve(command->program, (char *const *)command->argv.at,
-           (char *const *)command->environment.at);
-    return error_errno(err, "cannot run %s", command->program);
+    struct error ignored;
+    evidence_end(log);
+    if (evidence_flush(log, &ignored) < 0)
+        return; /* the next decision meets the same fault, and refuses */
 }
 
-static void set_variable(struct arena *arena, struct strv *environment, struct str name,
-                         const char *value)
+static void record_start(const struct process *process, const struct sandbox_plan *plan)
 {
-    EACH(assignment, *environment) {
-        if (str_equal(variable_name(*assignment), name)) {
-            strv_remove(environment, *assignment);
-            break;
-        }
-    }
-    strv_add(arena, environment, str_format(arena, "%.*s=%s", STR_ARG(name), value));
+    struct json_writer *w =
+        evidence_begin(process->launch->log, "process.start", CHANNEL_SELF_REPORT, 0);
+    json_put_text(w, "program", plan->program);
+    json_put_text(w, "sandbox", sandbox_mode_name(plan->mode));
+    record(process->launch->log);
 }
 
-static int make_command(struct arena *arena, const struct machine *machine, const struct pin *pin,
-                        struct command *out, secret_list *secrets, struct error *err)
+static void close_view(struct sandbox_plan *plan)
 {
-    struct strv inputs = { 0 };
-    const char *value;
-    for (char **assignment = environ; *assignment; assignment++)
-        if (!is_loader_variable(variable_name(*assignment)))
-            strv_add(arena, &out->environment, *assignment);
-    EACH(grant, pin->grants.of[GRANT_ENV]) {
-        struct str name = variable_name(*grant);
-        portable_variables(arena, *grant, &inputs);
-        if (!(*grant)[name.len]) {
-            strv_add_once(arena, &inputs, *grant);
-            continue;
-        }
-        if (portable_expand(arena, machine, *grant + name.len + 1, &value, err) < 0)
-            return -1;
-        set_variable(arena, &out->environment, name, value);
-    }
-    EACH(word, pin->command) {
-        if (portable_expand(arena, machine, *word, &value, err) < 0)
-            return -1;
-        strv_add(arena, &out->argv, value);
-        portable_variables(arena, *word, &inputs);
-    }
-    EACH(name, inputs)
-        secrets_add(arena, secrets, *name, machine->variable(*name));
-    const char *search = machine->variable("PATH");
-    out->program = strchr(out->argv.at[0], '/')
-                       ? out->argv.at[0]
-                       : path_which(arena, out->argv.at[0], search ? search : DEFAULT_PATH);
-    return out->program ? 0 : error_set(err, "cannot find %s on PATH", out->argv.at[0]);
+    view_close(&plan->view);
 }
 
-static int make_pipe(int *read_end, int *write_end, struct error *err)
+/* What bubblewrap said before it gave up. */
+static void quote_stderr(struct process *process, struct error *err)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return error_errno(err, "cannot make a pipe");
-    *read_end = ends[0];
-    *write_end = ends[1];
-    return 0;
+    char said[400];
+    ssize_t len = read(process->errors, said, sizeof(said));
+    if (len > 0)
+        error_suffix(err, "%.*s", (int)str_trim((struct str){ said, (size_t)len }).len, said);
 }
 
-int process_start(struct arena *arena, const struct launch *launch, const struct pin *pin,
-                  bool preview, struct process *out, struct error *err)
+static int start_in_mode(const struct start *start, struct process *process, struct error *err)
 {
+    __attribute__((cleanup(close_view))) struct sandbox_plan plan = { .mode = process->mode,
+                                                                      .resolver = EGRESS_RESOLVER };
     AUTO_CLOSE int input = -1;
     AUTO_CLOSE int output = -1;
     AUTO_CLOSE int errors = -1;
-    struct command command = { 0 };
-    *out = (struct process)PROCESS_NONE;
-    if (!pin->settings.no_sandbox || preview)
-        return error_refuse(err, "this build has no sandbox; to do without, pass --no-sandbox");
-    if (make_command(arena, &launch->subject->machine, pin, &command, &out->secrets, err) < 0 ||
-        make_pipe(&input, &out->input, err) < 0 || make_pipe(&out->output, &output, err) < 0 ||
-        make_pipe(&out->errors, &errors, err) < 0)
+    if (start->plan(process, start->context, &plan, err) < 0 ||
+        fd_pipe(&input, &process->input, err) < 0 || fd_pipe(&process->output, &output, err) < 0 ||
+        fd_pipe(&process->errors, &errors, err) < 0)
         return -1;
-    if (fcntl(out->input, F_SETFL, O_NONBLOCK) < 0 || fcntl(out->errors, F_SETFL, O_NONBLOCK) < 0)
+    if (fcntl(process->input, F_SETFL, O_NONBLOCK) < 0 ||
+        fcntl(process->errors, F_SETFL, O_NONBLOCK) < 0)
         return error_errno(err, "cannot set up a pipe");
-    return keeper_start(&out->keeper, (int[]){ input, output, errors }, exec_command, &command,
-                        err);
+    if (sandbox_start(&process->sandbox, &plan, (int[]){ input, output, errors }, err) < 0) {
+        quote_stderr(process, err);
+        return -1;
+    }
+    if (plan.mode == SANDBOX_NAMESPACES &&
+        egress_start(&process->egress, process->sandbox.network, &start->egress, err) < 0)
+        return -1;
+    record_start(process, &plan);
+    return sandbox_release(&process->sandbox, err);
+}
+
+int process_start(const struct launch *launch, const struct start *start, struct process *out,
+                  struct error *err)
+{
+    struct error obstacle = { 0 };
+    for (enum sandbox_mode mode = start->strongest;; mode++) {
+        process_free(out);
+        out->launch = launch;
+        out->mode = mode;
+        if (start_in_mode(start, out, err) == 0)
+            return 0;
+        /* A weaker mode is for a machine that lacks the stronger, never for a plan that failed. */
+        bool lacking = mode == SANDBOX_NAMESPACES
+                           ? err->code == ECHILD && sandbox_probe_namespaces(&obstacle) < 0
+                           : mode == SANDBOX_LANDLOCK && err->code == ENOTSUP;
+        if (!lacking)
+            return -1;
+        if (mode == start->weakest)
+            break;
+    }
+    struct error cause = *err;
+    return error_refuse(err,
+                        "there are no user namespaces here (%.200s), and %s; `pinlatch doctor` "
+                        "says how to mend that, or do without a sandbox: `pinlatch approve %s "
+                        "--local --no-sandbox`, or `add --no-sandbox`",
+                        obstacle.text, cause.text, launch->subject->name);
+}
+
+static void take_event(struct process *process, const struct egress_event *event)
+{
+    static const char *const reasons[EGRESS_OUTCOMES] = {
+        [EGRESS_CONNECTED] = "granted",
+        [EGRESS_NAME_NOT_GRANTED] = "name-not-granted",
+        [EGRESS_PORT_NOT_GRANTED] = "port-not-granted",
+        [EGRESS_PRIVATE_ADDRESS] = "private-address",
+        [EGRESS_WRONG_SERVER_NAME] = "wrong-server-name",
+        [EGRESS_UNREACHABLE] = "unreachable",
+    };
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct evidence *log = process->launch->log;
+    bool denied = event->outcome != EGRESS_CONNECTED && event->outcome != EGRESS_UNREACHABLE;
+    const char *key = str_format(&scratch, "%d %s %u", event->outcome, event->host, event->port);
+    process->denials += denied;
+    if (process->recorded.len > RECORDED_MAX || strv_has(&process->recorded, key))
+        return;
+    strv_add(&process->arena, &process->recorded, str_dup(&process->arena, str_of(key)));
+
+    struct json_writer *w = evidence_begin(log, "egress.decision", CHANNEL_INTERCEPTION, 0);
+    json_put_text(w, "decision", denied ? "deny" : "allow");
+    json_put_text(w, "reason", reasons[event->outcome]);
+    json_put_text(w, "host", secrets_mask(&scratch, &process->secrets, str_of(event->host)).ptr);
+    if (event->port)
+        json_put_int(w, "port", event->port);
+    if (process->recorded.len > RECORDED_MAX)
+        json_put_bool(w, "last_recorded", true);
+    record(log);
+    if (event->host[0] &&
+        (event->outcome == EGRESS_NAME_NOT_GRANTED || event->outcome == EGRESS_PORT_NOT_GRANTED)) {
+        bool bracket = strchr(event->host, ':');
+        const char *host = str_format(&process->arena, "%s%s%s:%u", bracket ? "[" : "", event->host,
+                                      bracket ? "]" : "", event->port ? event->port : 443);
+        strv_add_once(&process->arena, &process->denied, host);
+        if (!process->is_installer)
+            denied_keep(log->subject, host);
+    }
+}
+
+void process_hear_egress(struct process *process)
+{
+    struct egress_event event;
+    int status = 0;
+    for (int count = 0; count < 1000 && process->egress.events >= 0 &&
+                        (status = egress_next_event(&process->egress, &event)) > 0;
+         count++)
+        take_event(process, &event);
+    if (status < 0)
+        egress_stop(&process->egress); /* the subject is left with no network at all */
+}
+
+void process_check_guard(struct process *process)
+{
+    const char *path =
+        process->violation ? NULL : guard_check(&process->guard, process->sandbox.proc);
+    if (!path)
+        return;
+    keeper_kill(&process->sandbox.keeper);
+    struct evidence *log = process->launch->log;
+    struct json_writer *w = evidence_begin(log, "guard.refused", CHANNEL_INTERCEPTION, 0);
+    json_put_text(w, "path", path);
+    record(log);
+    /* The path is partly the subject's choice, so it stays in the log and out of a model's sight.
+     */
+    process->violation = str_format(&process->arena,
+                                    "it was stopped, because a guarded name such as .git or "
+                                    ".mcp.json was written in its grants "
+                                    "while it was running, or a socket appeared there (`pinlatch "
+                                    "log show %s --refusals` has the "
+                                    "path; if that was your doing, restart it)",
+                                    log->subject->name);
 }
 
 void process_stop(struct process *process, int grace)
 {
     fd_close(&process->input);
     fd_close(&process->output);
-    if (!keeper_wait(&process->keeper, grace)) {
-        keeper_terminate(&process->keeper);
-        keeper_wait(&process->keeper, grace);
+    if (!keeper_wait(&process->sandbox.keeper, grace)) {
+        sandbox_terminate(&process->sandbox);
+        keeper_wait(&process->sandbox.keeper, grace);
     }
-    keeper_kill(&process->keeper);
+    keeper_kill(&process->sandbox.keeper);
+    process_hear_egress(process);
+    process_check_guard(process);
 }
 
 void process_free(struct process *process)
 {
-    process_stop(process, 0);
+    sandbox_close(&process->sandbox);
+    egress_stop(&process->egress);
+    guard_free(&process->guard);
+    workplace_remove(&process->scratch);
+    fd_close(&process->input);
+    fd_close(&process->output);
     fd_close(&process->errors);
+    arena_free(&process->arena);
+    *process = (struct process)PROCESS_NONE;
+}
+
+int process_status(const struct process *process)
+{
+    int status = process->sandbox.keeper.status;
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 const char *process_ending(struct arena *arena, const struct process *process)
 {
-    int status = process->keeper.status;
-    if (!process->keeper.ended)
+    int status = process_status(process);
+    if (process->violation)
+        return str_dup(arena, str_of(process->violation));
+    if (!process->sandbox.keeper.ended)
         return "it closed its output";
-    if (WIFSIGNALED(status))
-        return str_format(arena, "it was killed by signal %d (%s)", WTERMSIG(status),
-                          strsignal(WTERMSIG(status)));
-    return str_format(arena, "it exited with status %d", WEXITSTATUS(status));
+    if (status > 128 && status < 128 + NSIG)
+        return str_format(arena, "it was killed by signal %d (%s)", status - 128,
+                          strsignal(status - 128));
+    return str_format(arena, "it exited with status %d", status);
 }

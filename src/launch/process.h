@@ -1,15 +1,18 @@
 /* launch/ owns the monitor: it starts a subject and our confined processes, and serves them.
  *
- * process.h: a subject, started as its pin says. */
+ * process.h: a program in its sandbox, with its egress and its guard. */
 #pragma once
 
 #include "model/limits.h"
 #include "model/secret.h"
-#include "sandbox/keeper.h"
+#include "net/egress.h"
+#include "sandbox/guard.h"
+#include "sandbox/sandbox.h"
 #include "state/accept.h"
 #include "state/evidence.h"
+#include "state/store.h"
 
-/* What every start of one subject shares. */
+/* What every start for one subject shares. */
 struct launch {
     const struct subject *subject;
     struct limits limits;
@@ -19,25 +22,56 @@ struct launch {
 };
 
 struct process {
-    struct keeper keeper;
+    const struct launch *launch;
+    struct arena arena;
+    enum sandbox_mode mode;
+    struct sandbox sandbox;
+    struct egress egress;
+    struct guard guard;
+    struct workplace scratch;  /* its /tmp, where there is no mount to be that */
     int input, output, errors; /* our ends of its standard streams */
     secret_list secrets;       /* those that it was given */
     struct str roots;          /* see gateway_setup */
+
+    bool is_installer;     /* so that what it is denied is not offered as a grant */
+    size_t denials;        /* how many times its egress has said no */
+    struct strv denied;    /* the distinct HOST:PORT that a grant would mend */
+    struct strv recorded;  /* egress events that the log has already */
+    const char *violation; /* why we stopped it, in our own words; or NULL */
 };
 
 #define PROCESS_NONE                                                                               \
     {                                                                                              \
-        .keeper = KEEPER_NONE, .input = -1, .output = -1, .errors = -1                             \
+        .sandbox = SANDBOX_CLOSED, .egress = EGRESS_NONE, .guard = GUARD_NONE,                     \
+        .scratch = WORKPLACE_NONE, .input = -1, .output = -1, .errors = -1                         \
     }
+#define AUTO_PROCESS __attribute__((cleanup(process_free)))
 
-/* The caller answers for `pin`: it is honoured, or the user has just confirmed its launch. With
- * `preview` neither is so, and it gets no network, no writes and no secrets. */
-MUST_USE int process_start(struct arena *arena, const struct launch *launch, const struct pin *pin,
-                           bool preview, struct process *out, struct error *err);
+struct start {
+    /* Fills in a plan whose mode is set. It is called again if that mode cannot be had. */
+    int (*plan)(struct process *process, const void *context, struct sandbox_plan *plan,
+                struct error *err);
+    const void *context;
+    struct egress_setup egress;
+    enum sandbox_mode strongest, weakest; /* the modes that may be tried, in their order */
+};
+
+/* `out` starts as PROCESS_NONE, and is the caller's to free whether or not this succeeds. */
+MUST_USE int process_start(const struct launch *launch, const struct start *start,
+                           struct process *out, struct error *err);
+
+/* Records what its egress has to report. Call it when `egress.events` is readable. */
+void process_hear_egress(struct process *process);
+
+/* Kills it if it has written a guarded name. Call it a few times a second. */
+void process_check_guard(struct process *process);
 
 /* Closes its input, then asks it to end, then kills it, waiting `grace` ms after each. */
 void process_stop(struct process *process, int grace);
 void process_free(struct process *process);
 
-/* "it exited with status 1", for one that has ended. */
+/* As a shell would give it, for one that has ended. */
+int process_status(const struct process *process);
+
+/* "it exited with status 1". */
 const char *process_ending(struct arena *arena, const struct process *process);

@@ -152,13 +152,15 @@ int64_t record_decision(struct recorder *recorder, const struct packet *decision
 
 int record_unapproved(struct recorder *recorder, const struct packet *seen, struct error *err)
 {
-    AUTO_ARENA struct arena scratch = { 0 };
-    if (within_quota(recorder)) {
+    struct item item = packet_item(seen);
+    bool called = seen->head.verdict;
+    if (seen_is_kept(recorder->log->subject, &item, called))
+        return 0;
+    if (!called && within_quota(recorder)) {
         add_observation(recorder->log, seen, false);
         finish(recorder->log);
     }
-    return seen_keep(recorder->log->subject, str_of(label_of(&scratch, seen)),
-                     seen->field[FIELD_TEXT], err);
+    return seen_keep(recorder->log->subject, &item, called, seen->field[FIELD_TEXT], err);
 }
 
 void record_result(struct recorder *recorder, const struct packet *result)

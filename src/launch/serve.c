@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "launch/monitor.h"
 #include "launch/records.h"
+#include "launch/subject.h"
 #include "mcp/relay.h"
 
 #define REFUSALS_SAID_MAX 20
@@ -15,6 +16,8 @@ struct session {
     const struct pin *started_from;
     struct recorder recorder;
     size_t refusals;
+    size_t denials;        /* of hosts, as last counted */
+    int64_t denied_during; /* the latest invocation that had begun at the last of them */
 
     /* The pin as it stands now. */
     struct arena arena;
@@ -54,7 +57,7 @@ static bool refresh(struct monitor *monitor)
     s->generation++;
     record_standing(&s->recorder, s->honoured, s->standing);
     if (s->standing == VERDICT_SUPERSEDED)
-        keeper_kill(&monitor->process->keeper);
+        keeper_kill(&monitor->process->sandbox.keeper);
     return true;
 }
 
@@ -82,13 +85,29 @@ static int answer_pin(struct monitor *monitor, struct arena *arena, const struct
     return 0;
 }
 
+static void count_denials(struct monitor *monitor)
+{
+    struct session *s = monitor->context;
+    process_hear_egress(monitor->process);
+    if (monitor->process->denials != s->denials)
+        s->denied_during = s->recorder.invocations;
+    s->denials = monitor->process->denials;
+}
+
+static int answer_denied(struct monitor *monitor, struct arena *arena, const struct packet *request,
+                         struct packet *reply, struct error *err)
+{
+    (void)arena, (void)err;
+    count_denials(monitor);
+    reply->head.generation = request->head.generation;
+    reply->head.invocation = ((const struct session *)monitor->context)->denied_during;
+    return 0;
+}
+
 /* The gateway decides, but we record no permission that the pin does not bear out. */
 static bool is_borne_out(const struct session *s, const struct packet *request)
 {
-    struct item item = { .kind = (enum item_kind)request->head.kind,
-                         .name = request->field[FIELD_NAME],
-                         .digest = digest_from_field(PROFILE_DEFINITION,
-                                                     request->field[FIELD_OBSERVED]) };
+    struct item item = packet_item(request);
     return s->honoured && catalog_match(&honoured_pin(s->honoured)->words.catalog, &item);
 }
 
@@ -103,6 +122,7 @@ static int answer_decision(struct monitor *monitor, struct arena *arena,
     if (request->head.verdict >= VERDICT_COUNT ||
         (request->head.verdict == VERDICT_ALLOW && !is_borne_out(s, request)))
         return error_set(err, "the gateway made a decision that the pin does not allow");
+    count_denials(monitor);
     reply->head.invocation = record_decision(&s->recorder, request, &failure);
     if (!reply->head.invocation) {
         reply->field[FIELD_DETAIL] = str_of(strerror(failure.code));
@@ -125,7 +145,7 @@ static int answer_keep(struct monitor *monitor, struct arena *arena, const struc
 static int answer_end(struct monitor *monitor, struct arena *arena, const struct packet *request,
                       struct packet *reply, struct error *err)
 {
-    keeper_wait(&monitor->process->keeper, (int)SECONDS);
+    keeper_wait(&monitor->process->sandbox.keeper, (int)SECONDS);
     reply->field[FIELD_DETAIL] = str_of(process_ending(arena, monitor->process));
     return answer_pin(monitor, arena, request, reply, err);
 }
@@ -198,7 +218,8 @@ static const struct monitor_role gateway_role = {
         [ASK_PIN] = answer_pin,
         [ASK_DECISION] = answer_decision,
         [ASK_KEEP] = answer_keep,
-        [ASK_END] = answer_end,
+        [ASK_DENIED] = answer_denied,
+[ASK_END] = answer_end,
         [TELL_RESULT] = take_result,
         [TELL_REFUSED] = take_refusal,
         [TELL_FAILURE] = take_failure,
@@ -246,7 +267,9 @@ static int start(struct arena *arena, const struct launch *launch, struct sessio
     s->standing = VERDICT_ALLOW;
     s->generation = 1;
     record_standing(&s->recorder, s->honoured, s->standing);
-    if (process_start(arena, launch, s->started_from, false, process, err) < 0)
+    struct verified code;
+    if (code_verify(arena, launch, s->started_from, &code, err) < 0 ||
+        subject_start(launch, &code, false, process, err) < 0)
         return error_prefix(err, "%s", subject->name);
     return 0;
 }
@@ -271,6 +294,8 @@ int serve_session(struct arena *arena, const struct subject *subject, const stru
         status = -1;
         record_failure(&log, "session.failed", err);
     }
+    if (process.violation)
+        status = error_refuse(err, "%s: %s", subject->name, process.violation);
     process_free(&process);
     evidence_seal(&log, status < 0 ? "failed" : monitor.interrupted ? "interrupted" : "ok");
     recorder_free(&session.recorder);

@@ -76,8 +76,8 @@ static void carry_out(struct gateway *g, struct request *request, const struct d
     struct catalog seen = { 0 };
     if (offer && decision->observed)
         seen = catalog_forms(offer->catalog, decision->observed->kind, decision->observed->name);
+    session_keep_unapproved(g, &seen, true);
     session_refuse(g, request, decision, cause);
-    session_keep_unapproved(g, &seen); /* again, in case a review has dismissed it */
 }
 
 static void settle(struct gateway *g, struct request *request, const struct offer *offer,

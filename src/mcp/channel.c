@@ -53,3 +53,11 @@ struct digest digest_from_field(enum profile profile, struct str field)
         digest.state = hash_parse(field, &digest.value) ? DIGEST_KNOWN : DIGEST_NOT_DIGESTIBLE;
     return digest;
 }
+
+struct item packet_item(const struct packet *packet)
+{
+    return (struct item){ .kind = (enum item_kind)packet->head.kind,
+                          .name = packet->field[FIELD_NAME],
+                          .digest = digest_from_field(PROFILE_DEFINITION,
+                                                      packet->field[FIELD_OBSERVED]) };
+}

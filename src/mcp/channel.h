@@ -4,14 +4,15 @@
  * opaque bytes: it escapes them into the log or stores them, and parses none. */
 #pragma once
 
-#include "model/digest.h"
+#include "model/catalog.h"
 
 enum packet_type {
     PACKET_REPLY,
     /* These get a reply. */
     ASK_PIN,      /* generation -> generation, verdict, FIELD_TEXT: the pin if it is newer */
     ASK_DECISION, /* generation, verdict, item, digests, arguments -> as ASK_PIN, and invocation */
-    ASK_KEEP,     /* item, FIELD_OBSERVED, FIELD_TEXT: an unapproved definition -> nothing */
+    ASK_KEEP,     /* item, verdict: whether it was called, FIELD_TEXT: its definition -> nothing */
+    ASK_DENIED,   /* -> invocation: the latest that had begun when a host was last denied */
     ASK_END,      /* -> FIELD_TEXT: how the server ended */
     /* These do not. */
     TELL_RESULT,  /* invocation, verdict: an outcome, FIELD_OBSERVED: the digest of the bytes */
@@ -53,6 +54,9 @@ struct packet {
 /* Both block, and return -1 with errno set. More than `max` bytes of fields is EMSGSIZE. */
 MUST_USE int packet_send(int fd, const struct packet *packet);
 MUST_USE int packet_receive(struct arena *arena, int fd, size_t max, struct packet *out);
+
+/* The item that a packet names, with its observed digest and no definition. */
+struct item packet_item(const struct packet *packet);
 
 /* A digest as a field, which borrows from it, and back. NULL is one that was not observed. */
 struct str digest_to_field(const struct digest *digest);

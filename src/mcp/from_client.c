@@ -81,15 +81,6 @@ static int grant_roots(struct gateway *g, struct arena *arena, struct message *m
                    : 0;
 }
 
-static bool speaks_modern(const struct pin *pin)
-{
-    JSON_EACH(capture, pin->words.captures)
-        if (str_is(json_string(json_get(json_get(capture, "protocol"), "negotiated")),
-                   MODERN_REVISION))
-            return true;
-    return false;
-}
-
 static size_t held_bytes(const struct gateway *g)
 {
     size_t total = 0;
@@ -122,7 +113,7 @@ static bool turn_away(struct gateway *g, struct arena *arena, const struct messa
                !revision_has_handshake(json_string(revision))) {
         /* To name versions for a server that has only the handshake would forbid the fallback. */
         session_drop(g, FROM_CLIENT, "an unknown protocol revision", json_string(revision));
-        int code = speaks_modern(g->pin) ? RPC_UNSUPPORTED_VERSION : RPC_NO_METHOD;
+        int code = opening_was_modern(g->pin) ? RPC_UNSUPPORTED_VERSION : RPC_NO_METHOD;
         outbox_add(&g->to_client, opening_error(arena, g->pin, m->id.raw, code));
     } else {
         return false;

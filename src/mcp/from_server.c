@@ -66,16 +66,50 @@ static int pin_identity(struct gateway *g, struct arena *arena, const struct mes
     return 0;
 }
 
+/* A server's own error says ENOTFOUND, and nobody would think of us. The note names no host, since
+ * the server chose it. */
+static struct str with_denial_note(struct gateway *g, struct arena *arena, struct str line)
+{
+    const char *note =
+        str_format(arena,
+                   "pinlatch: during this call the server \"%s\" was denied a host that it has not "
+                   "been granted. Please tell the user, who can run `pinlatch diff %s`.",
+                   g->setup.name, g->setup.name);
+    struct json_writer w = json_compact(arena);
+    struct message m;
+    struct error ignored;
+    if (message_read(arena, line, &g->setup.limits, KEEP_DEPTH, &m, &ignored) < 0)
+        return line;
+    const struct json *text = json_get(m.error, "message");
+    const struct json *content = json_get(m.result, "content");
+    if (json_is(text, JSON_STRING)) {
+        json_put_text(&w, NULL, str_format(arena, "%s (%s)", str_dup(arena, text->string), note));
+        return message_splice(arena, line, text->raw, json_written(&w));
+    }
+    if (!json_is(content, JSON_ARRAY))
+        return line;
+    buf_puts(&w.out, str_is(str_trim(str_from(content->raw, 1)), "]") ? "" : ",");
+    json_open(&w, NULL, '{');
+    json_put_text(&w, "type", "text");
+    json_put_text(&w, "text", note);
+    json_close(&w, '}');
+    return message_splice(arena, line, str_head(str_from(content->raw, content->raw.len - 1), 0),
+                          json_written(&w));
+}
+
 static void pass_response(struct gateway *g, struct arena *arena, struct request *request,
                           const struct message *m)
 {
     struct str line = m->line;
     struct error err;
     bool failed = m->error || json_is_true(json_get(m->result, "isError"));
+    bool denied =
+        failed && request->invocation &&
+        session_ask(g, &(struct packet){ .head.type = ASK_DENIED }, NULL) >= request->invocation;
     call_report(g, request, failed ? OUTCOME_ERROR : OUTCOME_OK,
                 m->error ? m->error->raw : m->result->raw);
     if (check_body(g, arena, m->result, &err) == 0 && pin_identity(g, arena, m, &line, &err) == 0) {
-        session_answer(g, request, line);
+        session_answer(g, request, denied ? with_denial_note(g, arena, line) : line);
         return;
     }
     session_drop(g, FROM_SERVER, err.text, STR(""));
@@ -106,7 +140,7 @@ static void take_opening(struct gateway *g, struct request *request, struct str 
         return;
     }
     struct opening live = opening_read(&arena, m.result, request->modern, &g->setup.secrets);
-    session_keep_unapproved(g, &live.catalog);
+    session_keep_unapproved(g, &live.catalog, false);
     bool modern = request->modern;
     session_answer(g, request,
                    opening_response(&arena, g->pin, request->id.raw, m.result, &live, modern));

@@ -177,28 +177,25 @@ void session_refuse(struct gateway *g, struct request *request, const struct dec
     session_answer(g, request, message_end(&w));
 }
 
-void session_keep_unapproved(struct gateway *g, const struct catalog *items)
+void session_keep_unapproved(struct gateway *g, const struct catalog *items, bool called)
 {
     size_t kept = 0;
     EACH(item, *items) {
         enum standing standing = item_standing(g->pin, item);
         if (standing == STANDING_APPROVED || standing == STANDING_WITHHELD)
             continue;
-        /* Of a doubled name, the form to look at is the one that is not approved. */
-        bool other_form_kept = item > items->at && str_equal(item[-1].name, item->name);
-        if (other_form_kept && catalog_match(&g->pin->words.catalog, item))
-            continue;
         if (++kept > KEPT_MAX)
             return;
         AUTO_ARENA struct arena scratch = { 0 };
         struct json_writer w = json_compact(&scratch);
         item_write(&w, item);
-        session_ask(g,
-                    &(struct packet){ .head = { .type = ASK_KEEP, .kind = item->kind },
-                                      .field[FIELD_NAME] = item->name,
-                                      .field[FIELD_OBSERVED] = digest_to_field(&item->digest),
-                                      .field[FIELD_TEXT] = json_written(&w) },
-                    NULL);
+        session_ask(
+            g,
+            &(struct packet){ .head = { .type = ASK_KEEP, .verdict = called, .kind = item->kind },
+                              .field[FIELD_NAME] = item->name,
+                              .field[FIELD_OBSERVED] = digest_to_field(&item->digest),
+                              .field[FIELD_TEXT] = json_written(&w) },
+            NULL);
     }
 }
 

@@ -183,7 +183,8 @@ static int capture(struct observer *o, const struct opening *opening, struct str
     }
     struct json_writer w = json_compact(&o->arena);
     json_open(&w, NULL, '{');
-    json_put_str(&w, "version", utf8_valid(opening->version) ? opening->version : STR(""));
+    json_put_str(&w, "version",
+                 utf8_valid(opening->version) ? text_clip(opening->version, 64) : STR(""));
     put_conditions(&w, o, negotiated, capable, o->lister.last[ITEM_TOOL].pages.len);
     json_open(&w, "items", '[');
     EACH(item, opening->catalog)

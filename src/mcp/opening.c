@@ -178,3 +178,12 @@ struct str opening_error(struct arena *arena, const struct pin *pin, struct str 
     }
     return message_end(&w);
 }
+
+bool opening_was_modern(const struct pin *pin)
+{
+    JSON_EACH(capture, pin->words.captures)
+        if (str_is(json_string(json_get(json_get(capture, "protocol"), "negotiated")),
+                   MODERN_REVISION))
+            return true;
+    return false;
+}

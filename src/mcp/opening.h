@@ -10,6 +10,9 @@
 /* A revision that we do not know may have ways to a model that we do not guard. */
 bool revision_has_handshake(struct str revision);
 
+/* Whether the server spoke 2026-07-28 when it was pinned. */
+bool opening_was_modern(const struct pin *pin);
+
 struct opening {
     struct catalog catalog; /* its self-description and its instructions */
     struct str version;

@@ -112,7 +112,7 @@ static void keep_unapproved(struct gateway *g)
     for (enum item_kind kind = 0; kind < ITEM_KINDS; kind++) {
         struct listing *listing = &g->lister.last[kind];
         if (g->round.listed & KIND_BIT(kind) && listing->reported_in != g->generation) {
-            session_keep_unapproved(g, &listing->catalog);
+            session_keep_unapproved(g, &listing->catalog, false);
             listing->reported_in = g->generation;
         }
     }

@@ -37,7 +37,7 @@ int64_t session_ask(struct gateway *g, struct packet *request, struct error *cau
 void session_tell(struct gateway *g, const struct packet *packet);
 
 /* Has the monitor keep those of `items` that are not approved. */
-void session_keep_unapproved(struct gateway *g, const struct catalog *items);
+void session_keep_unapproved(struct gateway *g, const struct catalog *items, bool called);
 
 /* reject.c: records a message that goes no further. */
 void session_drop(struct gateway *g, enum sender sender, const char *why, struct str sample);

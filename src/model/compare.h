@@ -23,9 +23,10 @@ enum change_action { CHANGE_ADDED, CHANGE_REMOVED, CHANGE_CHANGED };
 
 struct change {
     enum change_action action;
-    const char *kind; /* an item's kind, or "command", "grant" or "setting" */
+    const char *kind; /* an item's kind, or command, grant, setting, code, package or file */
     struct str name;
-    const struct json *before, *after;    /* either may be NULL; for a grant, both are */
+    const struct json *before, *after; /* either may be NULL; for a grant, both are */
+    const char *note;                  /* what the two values do not show, or NULL; not escaped */
     const struct item *pinned, *observed; /* for an item */
     struct strv widens;                   /* in what ways it lets more happen; not escaped */
 };

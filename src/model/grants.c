@@ -83,24 +83,6 @@ bool is_loader_variable(struct str name)
     return str_among(name, names) || str_starts(name, "DYLD_") || str_starts(name, "BASH_FUNC_");
 }
 
-/* A variable or a dot in a path would let whoever sets it, or a link, choose what is reached. */
-static int check_path(const char *value, struct error *err)
-{
-    struct str rest = str_of(value);
-    struct str part = STR("");
-    bool rooted = str_next(&rest, '/', &part) && str_among(part, WORDS("", "~", "${workspace}"));
-    const char *below = rooted ? value + part.len : value;
-    for (const char *at = below; (at = strstr(at, "${")); at += 2)
-        if (at == below || at[-1] != '$')
-            return error_set(err, "a path may use ~ and ${workspace}, but no variable");
-    if (!rooted)
-        return error_set(err, "a path must start with /, ~ or ${workspace}");
-    bool tidy = !str_ends(str_of(value), "/") || strcmp(value, "/") == 0;
-    while (str_next(&rest, '/', &part))
-        tidy &= !str_among(part, WORDS("", ".", ".."));
-    return tidy ? 0 : error_set(err, "a path may not hold . or .. or an empty name");
-}
-
 static int check_variable(struct arena *arena, const char *value, struct error *err)
 {
     struct str name = variable_name(value);
@@ -124,7 +106,7 @@ static int settle(struct arena *arena, enum grant_kind kind, const char **value,
     switch (kind) {
     case GRANT_READ:
     case GRANT_WRITE:
-        return check_path(*value, err);
+        return portable_check_path(*value, err);
     case GRANT_NET:
         if (host_rule_parse(str_of(*value), &rule, err) < 0)
             return -1;

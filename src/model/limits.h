@@ -11,6 +11,9 @@ struct limits {
     size_t items;    /* in one listing */
     size_t pages;    /* in one listing */
     size_t requests; /* open at once, in each direction */
+    size_t files;    /* in one tree of code */
+    size_t tree;     /* bytes in one */
+    size_t install;  /* milliseconds for one step of an installer */
     size_t start;    /* milliseconds for a server's first answer */
     size_t listing;  /* milliseconds for a whole listing */
 };

@@ -59,6 +59,9 @@ struct pin *pin_copy(struct arena *arena, const struct pin *pin)
     copy->command = strv_copy(arena, &pin->command);
     copy->grants = grants_copy(arena, &pin->grants);
     copy->settings.withheld = strv_copy(arena, &pin->settings.withheld);
+    copy->code = (struct code){ .frozen = pin->code.frozen };
+    EACH(root, pin->code.roots)
+        VEC_ADD(arena, &copy->code.roots, *root);
     copy->words.catalog = (struct catalog){ 0 };
     EACH(item, pin->words.catalog)
         VEC_ADD(arena, &copy->words.catalog, *item);
@@ -95,6 +98,7 @@ void pin_write(struct json_writer *w, const char *key, const struct pin *pin)
     json_put_str(w, "server_version", pin->words.version);
     catalog_write(w, "items", &pin->words.catalog);
     json_put(w, "captures", pin->words.captures);
+    code_write(w, "code", &pin->code);
     json_close(w, '}');
 }
 
@@ -185,7 +189,7 @@ static int read_words(struct arena *arena, const struct json *document, struct o
 int pin_read(struct arena *arena, const struct json *document, struct pin **out, struct error *err)
 {
     const char *const *members = WORDS("format", "name", "kind", "source", "grants", "settings",
-                                       "server_version", "items", "captures");
+                                       "server_version", "items", "captures", "code");
     struct pin *pin = ARENA_NEW(arena, struct pin);
     pin->name = json_text(arena, json_get(document, "name"));
     if (format_check(document, PIN_FORMAT, err) < 0 ||
@@ -196,10 +200,21 @@ int pin_read(struct arena *arena, const struct json *document, struct pin **out,
     if (read_source(arena, json_get(document, "source"), pin, err) < 0 ||
         grants_read(arena, json_get(document, "grants"), &pin->grants, err) < 0 ||
         read_settings(arena, json_get(document, "settings"), &pin->settings, err) < 0 ||
-        read_words(arena, document, &pin->words, err) < 0)
+        read_words(arena, document, &pin->words, err) < 0 ||
+        code_read(arena, json_get(document, "code"), &pin->code, err) < 0)
         return -1;
     *out = pin;
     return 0;
+}
+
+bool pin_same_code(const struct pin *a, const struct pin *b)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct json_writer x = json_compact(&scratch);
+    struct json_writer y = json_compact(&scratch);
+    code_write(&x, NULL, &a->code);
+    code_write(&y, NULL, &b->code);
+    return str_equal(json_written(&x), json_written(&y));
 }
 
 bool pin_same_launch(const struct pin *a, const struct pin *b)
@@ -209,14 +224,20 @@ bool pin_same_launch(const struct pin *a, const struct pin *b)
     struct json_writer y = json_compact(&scratch);
     write_launch(&x, a);
     write_launch(&y, b);
-    return a->settings.no_sandbox == b->settings.no_sandbox &&
+    return a->settings.no_sandbox == b->settings.no_sandbox && pin_same_code(a, b) &&
            str_equal(json_written(&x), json_written(&y));
 }
 
 bool pin_reaches_further(const struct pin *pin, const struct pin *than)
 {
-    if (pin->settings.no_sandbox && !than->settings.no_sandbox)
+    const struct settings *these = &pin->settings;
+    const struct settings *those = &than->settings;
+    if ((these->no_sandbox && !those->no_sandbox) || these->recheck > those->recheck ||
+        (those->stop_on_any_change && !these->stop_on_any_change))
         return true;
+    EACH(item, pin->words.catalog)
+        if (settings_withhold(those, item->kind, item->name))
+            return true;
     for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
         EACH(value, pin->grants.of[kind])
             if (!grants_cover(&than->grants, kind, *value))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/catalog.h"
+#include "model/code.h"
 #include "model/grants.h"
 
 #define PIN_FORMAT 1
@@ -25,6 +26,7 @@ struct observation {
 struct pin {
     const char *name;
     struct strv command; /* portable words */
+    struct code code;
     struct grants grants;
     struct settings settings;
     struct observation words;
@@ -58,4 +60,7 @@ MUST_USE int format_check(const struct json *document, int known, struct error *
 /* Whether a server started from one of these is a server started from the other. */
 bool pin_same_launch(const struct pin *a, const struct pin *b);
 
+bool pin_same_code(const struct pin *a, const struct pin *b);
+
+/* By a grant, or by a setting that lets more through. */
 bool pin_reaches_further(const struct pin *pin, const struct pin *than);

@@ -25,6 +25,21 @@ const char *portable_path(struct arena *arena, const struct machine *machine, co
     return buf_str(&out).ptr;
 }
 
+int portable_check_path(const char *value, struct error *err)
+{
+    struct str rest = str_of(value);
+    struct str part = STR("");
+    bool rooted = str_next(&rest, '/', &part) && str_among(part, WORDS("", "~", "${workspace}"));
+    const char *below = rooted ? value + part.len : value;
+    for (const char *at = below; (at = strstr(at, "${")); at += 2)
+        if (at == below || at[-1] != '$')
+            return error_set(err, "a path may use ~ and ${workspace}, but no variable");
+    if (!rooted)
+        return error_set(err, "a path must start with /, ~ or ${workspace}");
+    return path_is_plain(value) ? 0
+                                : error_set(err, "a path may not hold . or .. or an empty name");
+}
+
 struct reference {
     struct str name;
     const char *fallback; /* NULL if there is none */
@@ -71,7 +86,9 @@ int portable_expand(struct arena *arena, const struct machine *machine, const ch
     for (struct reference reference; next_reference(&rest, &text, &reference);) {
         const char *name = str_dup(arena, reference.name);
         bool is_workspace = strcmp(name, "workspace") == 0;
-        const char *value = is_workspace ? machine->workspace : machine->variable(name);
+        const char *value = is_workspace                ? machine->workspace
+                            : strcmp(name, "data") == 0 ? machine->data
+                                                        : machine->variable(name);
         if (reference.fallback && (!value || !*value))
             value = reference.fallback;
         if (!value && is_workspace)
@@ -91,6 +108,6 @@ void portable_variables(struct arena *arena, const char *word, struct strv *name
     struct buf ignored = { .arena = arena };
     struct str rest = str_of(word);
     for (struct reference reference; next_reference(&rest, &ignored, &reference);)
-        if (!str_is(reference.name, "workspace"))
+        if (!str_among(reference.name, WORDS("workspace", "data")))
             strv_add_once(arena, names, str_dup(arena, reference.name));
 }

@@ -1,7 +1,7 @@
 /* portable.h: text in a pin that means the same on every machine.
  *
- * A word may start with ~, and may hold ${workspace}, ${VAR} and ${VAR:-default}. $${ is a plain
- * ${. Any other $ is itself. */
+ * A word may start with ~, and may hold ${workspace}, ${data}, ${VAR} and ${VAR:-default}. $${ is
+ * a plain ${. Any other $ is itself. */
 #pragma once
 
 #include "base/error.h"
@@ -10,11 +10,15 @@
 struct machine {
     const char *home;
     const char *workspace; /* the folder that holds .pinlatch, or NULL */
+    const char *data; /* the private home, where the subject will find it; NULL outside a launch */
     const char *(*variable)(const char *name);
 };
 
 /* An absolute path, from ${workspace} or ~ if it is below one. */
 const char *portable_path(struct arena *arena, const struct machine *machine, const char *path);
+
+/* Refuses a path that is relative, or in which a variable or a dot could choose what is reached. */
+MUST_USE int portable_check_path(const char *value, struct error *err);
 
 /* An unset variable with no default is an error. */
 MUST_USE int portable_expand(struct arena *arena, const struct machine *machine, const char *word,

@@ -42,7 +42,10 @@ struct egress {
     int events; /* readable when there is an event, or the process has ended */
 };
 
-#define EGRESS_NONE { .events = -1 }
+#define EGRESS_NONE                                                                                \
+    {                                                                                              \
+        .events = -1                                                                               \
+    }
 
 /* Takes the proxy from the usual variables. */
 void egress_use_user_proxy(struct egress_setup *setup);

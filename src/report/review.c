@@ -1,8 +1,12 @@
 #include "report/review.h"
 
 #include "base/text.h"
+#include "model/runner.h"
+#include "report/lines.h"
+#include "source/freeze.h"
 #include "json/diff.h"
 
+#define BRIEF_CHANGES_MAX 40
 #define BRIEF_VALUE_MAX 60
 
 const char *review_status(const struct proposal *p)
@@ -43,6 +47,7 @@ static const char *title_of(struct arena *arena, const struct change *change)
 const char *review_summary(struct arena *arena, const struct change *change)
 {
     const char *what = change->widens.len ? strv_join(arena, &change->widens, ", ")
+                       : change->note     ? change->note
                                           : change_action_name(change->action);
     return str_format(arena, "%s: %s", title_of(arena, change), what);
 }
@@ -119,11 +124,25 @@ static void show_title(struct screen *screen, const struct change *change, const
     screen_quote(screen, styles[change->action], str_of(text));
 }
 
+static bool is_file(const struct change *change)
+{
+    return strcmp(change->kind, "file") == 0;
+}
+
 void review_show_change(struct screen *screen, const struct change *change)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const struct item *item = change->observed;
-    show_title(screen, change, title_of(&scratch, change));
+    show_title(screen, change, text_escaped(&scratch, str_of(title_of(&scratch, change))));
+    if (change->note)
+        screen_quote(
+            screen, STYLE_FAINT,
+            str_of(str_format(&scratch, " (%s)", text_escaped(&scratch, str_of(change->note)))));
+    if (is_file(change)) {
+        screen_end_line(screen);
+        lines_show(screen, json_string(change->before), json_string(change->after));
+        return;
+    }
     if (item && item->doubled)
         screen_print(screen, STYLE_WARNING, " (listed more than once)");
     else if (item && item->offer != OFFER_ALWAYS)
@@ -170,6 +189,30 @@ void review_show_row(struct screen *screen, enum style style, const char *label,
     screen_end_line(screen);
 }
 
+static void show_code(struct screen *screen, struct arena *arena, const struct pin *pin)
+{
+    const struct frozen *frozen = &pin->code.frozen;
+    struct runner runner;
+    struct error ignored;
+    EACH(root, pin->code.roots)
+        review_show_row(screen, STYLE_PLAIN, "code", root->path);
+    if (runner_parse(arena, &pin->command, &runner, &ignored) < 0 || !runner.registry) {
+        if (!pin->code.roots.len)
+            review_show_row(screen, STYLE_WARNING, "code", "not pinned: only its words are");
+        return;
+    }
+    const char *name = runner.requirements.at[0].name;
+    review_show_row(screen, STYLE_PLAIN, "code",
+                    code_is_frozen(&pin->code)
+                        ? str_format(arena, "%s %.*s, %zu packages in all, started by %s", name,
+                                     STR_ARG(frozen_version(arena, frozen, name)),
+                                     json_count(frozen->packages), frozen->entry)
+                        : str_format(arena, "%s, to be installed and frozen", name));
+    if (frozen->scripts)
+        review_show_row(screen, STYLE_WARNING, "scripts",
+                        "packages run code of their own as they are installed");
+}
+
 void review_show_launch(struct screen *screen, const struct pin *pin)
 {
     static const char *const meanings[GRANT_KINDS] = {
@@ -178,6 +221,7 @@ void review_show_launch(struct screen *screen, const struct pin *pin)
     };
     AUTO_ARENA struct arena scratch = { 0 };
     review_show_row(screen, STYLE_PLAIN, "command", pin_command_line(&scratch, pin));
+    show_code(screen, &scratch, pin);
     if (pin->settings.no_sandbox)
         review_show_row(screen, STYLE_WARNING, "sandbox", "none: it can reach all that you can");
     for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
@@ -195,6 +239,21 @@ static void show_problems(struct screen *screen, const struct proposal *p)
         screen_quote(screen, STYLE_PLAIN, str_of(*problem));
         screen_end_line(screen);
     }
+}
+
+static void show_remarks(struct screen *screen, const struct proposal *p)
+{
+    if (p->unobserved) {
+        show_heading(
+            screen, STYLE_WARNING,
+            "The new code would not run in a preview, so its definitions were not compared");
+        review_show_row(screen, STYLE_PLAIN, "because", p->unobserved);
+    }
+    if (p->denied.len)
+        show_heading(screen, STYLE_WARNING, "Tried to reach, and was denied");
+    EACH(host, p->denied)
+        screen_print(screen, STYLE_PLAIN, "  %s: to grant it, pinlatch approve %s --net %s\n",
+                     *host, p->subject->name, *host);
 }
 
 static void show_headline(struct screen *screen, const struct proposal *p)
@@ -251,23 +310,27 @@ void review_show(struct screen *screen, const struct proposal *p)
                      "Also seen in mid-session, and not part of this approval");
     EACH(change, p->sightings)
         review_show_change(screen, change);
+    show_remarks(screen, p);
 }
 
 void review_show_briefly(struct screen *screen, const struct proposal *p)
 {
     AUTO_ARENA struct arena scratch = { 0 };
+    size_t shown = 0;
     show_headline(screen, p);
     if (!p->state.accepted)
         review_show_launch(screen, p->pin);
     for (int widening = 1; p->state.accepted && widening >= 0; widening--) {
         EACH(change, p->changes) {
-            if (!!change->widens.len != widening)
+            if (!!change->widens.len != widening || ++shown > BRIEF_CHANGES_MAX)
                 continue;
             show_title(screen, change,
                        text_escaped(&scratch, str_of(review_summary(&scratch, change))));
             screen_end_line(screen);
         }
     }
+    if (shown > BRIEF_CHANGES_MAX)
+        screen_print(screen, STYLE_PLAIN, "    and %zu more\n", shown - BRIEF_CHANGES_MAX);
     EACH(change, p->sightings) {
         show_title(screen, change, title_of(&scratch, change));
         screen_print(screen, STYLE_PLAIN, ": seen in mid-session\n");
@@ -309,7 +372,12 @@ static void write_change(struct json_writer *w, const struct change *change, boo
         digest_write(w, "observed_digest", &change->observed->digest);
         json_put_bool(w, "in_session", change->observed->offer == OFFER_IN_SESSION);
     }
-    write_fields(w, change);
+    if (change->note)
+        json_put_text(w, "note", change->note);
+    if (is_file(change))
+        lines_write(w, "lines", json_string(change->before), json_string(change->after));
+    else
+        write_fields(w, change);
     json_close(w, '}');
 }
 
@@ -330,5 +398,8 @@ void review_write(struct json_writer *w, const struct proposal *p, const char *s
         write_change(w, change, false);
     json_close(w, ']');
     json_put_list(w, "problems", &p->problems);
+    json_put_list(w, "denied_hosts", &p->denied);
+    if (p->unobserved)
+        json_put_text(w, "unobserved", p->unobserved);
     json_close(w, '}');
 }

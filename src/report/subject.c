@@ -30,11 +30,16 @@ static const char *state_text(struct arena *arena, const struct overview *o)
                       o->pending ? str_format(arena, ", %zu to review", o->pending) : "");
 }
 
+static bool has_code(const struct pin *pin)
+{
+    return pin->code.roots.len || code_is_frozen(&pin->code);
+}
+
 static const char *reach_text(struct arena *arena, const struct pin *pin)
 {
     struct strv parts = { 0 };
     if (pin->settings.no_sandbox)
-        return "everything (no sandbox)";
+        return has_code(pin) ? "everything (no sandbox)" : "everything (no sandbox; words only)";
     for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
         EACH(value, pin->grants.of[kind])
             strv_add(
@@ -107,6 +112,7 @@ void overview_write(struct json_writer *w, const struct overview *o, bool whole)
         json_put_int(w, "pending", (int64_t)o->pending);
         json_put_int(w, "tools", (int64_t)catalog_count(&o->pin->words.catalog, ITEM_TOOL));
         json_put_bool(w, "sandbox", !o->pin->settings.no_sandbox);
+        json_put_bool(w, "code_pinned", has_code(o->pin));
         grants_write(w, "grants", &o->pin->grants);
         digest_write(w, "digest", &digest);
     }

@@ -55,7 +55,7 @@ static void kill_children(void)
     struct error ignored;
     if (dir_list(&scratch, "/proc", &names, &ignored) == 0)
         EACH(name, names)
-            if (str_only(str_of(*name), DIGITS) && parent_of(&scratch, *name) == getpid())
+            if (**name >= '1' && **name <= '9' && parent_of(&scratch, *name) == getpid())
                 kill((pid_t)strtol(*name, NULL, 10), SIGKILL);
 }
 

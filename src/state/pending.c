@@ -5,17 +5,28 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "model/host.h"
 #include "model/pin.h"
 #include "json/diff.h"
 
 #define SEEN_FORMAT 1
 #define SEEN_MAX 512
+#define DENIED_MAX 32
 #define PROPOSALS_MAX 32
 #define FOLDER_BYTES_MAX (64 * MIB)
 
-static const char *seen_path(struct arena *arena, const struct subject *subject, struct str label)
+static const char *seen_folder(struct arena *arena, const struct subject *subject, bool called)
 {
-    return str_format(arena, "%s/seen/%s.json", subject->state, sha256_of(label).hex);
+    return path_join(arena, subject->state, called ? "called" : "seen");
+}
+
+static const char *seen_path(struct arena *arena, const struct subject *subject,
+                             const struct item *item, bool called)
+{
+    const char *key = str_format(arena, "%s %s", item->digest.value.hex,
+                                 item_label(arena, item->kind, item->name));
+    return str_format(arena, "%s/%s.json", seen_folder(arena, subject, called),
+                      sha256_of(str_of(key)).hex);
 }
 
 static int keep(const struct subject *subject, const char *path, struct str text, size_t quota,
@@ -29,7 +40,14 @@ static int keep(const struct subject *subject, const char *path, struct str text
     return 0;
 }
 
-int seen_keep(const struct subject *subject, struct str label, struct str entry, struct error *err)
+bool seen_is_kept(const struct subject *subject, const struct item *item, bool called)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    return file_exists(seen_path(&scratch, subject, item, called));
+}
+
+int seen_keep(const struct subject *subject, const struct item *item, bool called, struct str entry,
+              struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct json_writer w = json_compact(&scratch);
@@ -37,7 +55,7 @@ int seen_keep(const struct subject *subject, struct str label, struct str entry,
     json_put_int(&w, "format", SEEN_FORMAT);
     json_put_raw(&w, "item", entry);
     json_close(&w, '}');
-    return keep(subject, seen_path(&scratch, subject, label), json_line(&w), SEEN_MAX, err);
+    return keep(subject, seen_path(&scratch, subject, item, called), json_line(&w), SEEN_MAX, err);
 }
 
 static int read_one(struct arena *arena, const char *path, struct item *out, struct error *err)
@@ -51,12 +69,10 @@ static int read_one(struct arena *arena, const char *path, struct item *out, str
     return 0;
 }
 
-int seen_read(struct arena *arena, const struct subject *subject, struct catalog *out,
-              struct error *err)
+static int read_folder(struct arena *arena, const char *folder, struct catalog *out,
+                       struct error *err)
 {
-    const char *folder = path_join(arena, subject->state, "seen");
     struct strv files;
-    *out = (struct catalog){ 0 };
     if (dir_list(arena, folder, &files, err) < 0)
         return -1;
     EACH(file, files) {
@@ -70,20 +86,61 @@ int seen_read(struct arena *arena, const struct subject *subject, struct catalog
             return error_suffix(err, "delete it to go on");
         }
     }
+    return 0;
+}
+
+int seen_read(struct arena *arena, const struct subject *subject, struct catalog *out,
+              struct error *err)
+{
+    *out = (struct catalog){ 0 };
+    if (read_folder(arena, seen_folder(arena, subject, false), out, err) < 0 ||
+        read_folder(arena, seen_folder(arena, subject, true), out, err) < 0)
+        return -1;
     catalog_merge(out);
     return 0;
 }
 
-void seen_forget(const struct subject *subject, enum item_kind kind, struct str name,
-                 const struct digest *digest)
+void seen_forget(const struct subject *subject, const struct item *item)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    const char *path = seen_path(&scratch, subject, str_of(item_label(&scratch, kind, name)));
-    struct item kept;
+    unlink(seen_path(&scratch, subject, item, false));
+    unlink(seen_path(&scratch, subject, item, true));
+}
+
+static const char *denied_path(struct arena *arena, const struct subject *subject, const char *host)
+{
+    return str_format(arena, "%s/denied/%s", subject->state, host);
+}
+
+/* An empty file under the host's name. If it cannot be made, the log still has the denial. */
+void denied_keep(const struct subject *subject, const char *host)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *path = denied_path(&scratch, subject, host);
     struct error ignored;
-    if (read_one(&scratch, path, &kept, &ignored) == 0 &&
-        hash_equal(&kept.digest.value, &digest->value))
-        unlink(path);
+    if (!file_exists(path))
+        keep(subject, path, STR(""), DENIED_MAX, &ignored);
+}
+
+struct strv denied_read(struct arena *arena, const struct subject *subject)
+{
+    struct strv names = { 0 };
+    struct strv hosts = { 0 };
+    struct host_rule rule;
+    struct error ignored;
+    /* A subject chooses these, and must not get `any` or a pattern offered. */
+    if (dir_list(arena, denied_path(arena, subject, ""), &names, &ignored) == 0)
+        EACH(name, names)
+            if (host_rule_parse(str_of(*name), &rule, &ignored) == 0 &&
+                (rule.form == HOST_NAME || rule.form == HOST_ADDRESS))
+                strv_add(arena, &hosts, *name);
+    return hosts;
+}
+
+void denied_forget(const struct subject *subject, const char *host)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    unlink(denied_path(&scratch, subject, host));
 }
 
 struct review_id review_id_of(const struct json *proposal)

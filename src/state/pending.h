@@ -4,17 +4,24 @@
 #include "model/catalog.h"
 #include "state/places.h"
 
-/* Keeps the latest unapproved definition that a gateway saw under one label. `entry` is as
- * item_write() makes it, and is not parsed here. */
-MUST_USE int seen_keep(const struct subject *subject, struct str label, struct str entry,
-                       struct error *err);
+/* Keeps an unapproved definition that a gateway saw. `entry` is as item_write() makes it, and is
+ * not parsed here. Those that were `called` have a quota of their own, so that no flood of others
+ * can push them out. */
+MUST_USE int seen_keep(const struct subject *subject, const struct item *item, bool called,
+                       struct str entry, struct error *err);
+
+/* Whether seen_keep() has anything left to do. */
+bool seen_is_kept(const struct subject *subject, const struct item *item, bool called);
 
 MUST_USE int seen_read(struct arena *arena, const struct subject *subject, struct catalog *out,
                        struct error *err);
 
-/* Forgets what is kept under the item's name, if it is still that very form. */
-void seen_forget(const struct subject *subject, enum item_kind kind, struct str name,
-                 const struct digest *digest);
+void seen_forget(const struct subject *subject, const struct item *item);
+
+/* Hosts that a subject tried and was denied, as HOST:PORT, so that a review can offer them. */
+void denied_keep(const struct subject *subject, const char *host);
+struct strv denied_read(struct arena *arena, const struct subject *subject);
+void denied_forget(const struct subject *subject, const char *host);
 
 #define REVIEW_ID_LEN 12
 

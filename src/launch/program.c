@@ -1,0 +1,228 @@
+#include "launch/program.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+
+#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
+#define ASK_TIMEOUT (30 * SECONDS)
+#define LINKS_MAX 16
+
+const char *program_language(const char *path)
+{
+    static const char *const names[][2] = {
+        { "node", "node" },     { "nodejs", "node" }, { "bun", "node" },  { "deno", "node" },
+        { "python", "python" }, { "pypy", "python" }, { "sh", "sh" },     { "bash", "sh" },
+        { "dash", "sh" },       { "zsh", "sh" },      { "env", "sh" },    { "ruby", "ruby" },
+        { "perl", "perl" },     { "php", "php" },     { "java", "java" }, { "dotnet", "dotnet" },
+        { "pwsh", "pwsh" },
+    };
+    struct str name = str_of(path_base(path));
+    while (name.len && str_only(str_from(name, name.len - 1), DIGITS "."))
+        name.len--;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (str_is(name, names[i][0]))
+            return names[i][1];
+    return NULL;
+}
+
+static int read_back(struct arena *arena, int fd, const char **out, struct error *err)
+{
+    struct str text;
+    if (lseek(fd, 0, SEEK_SET) < 0 ||
+        fd_read_all(arena, fd, "its output", 16 * MIB, &text, err) < 0)
+        return error_errno(err, "cannot read a program's output");
+    *out = str_dup(arena, str_trim(text));
+    return 0;
+}
+
+int program_ask(struct arena *arena, const char *cwd, const char *const *argv, const char **out,
+                struct error *err)
+{
+    __attribute__((cleanup(sandbox_close))) struct sandbox child = SANDBOX_CLOSED;
+    struct sandbox_plan plan = { .mode = SANDBOX_NONE,
+                                 .program = argv[0],
+                                 .cwd = file_is_dir(cwd) ? cwd : "/" };
+    AUTO_CLOSE int nothing = memfd_create("input", MFD_CLOEXEC);
+    AUTO_CLOSE int output = memfd_create("output", MFD_CLOEXEC);
+    AUTO_CLOSE int errors = memfd_create("errors", MFD_CLOEXEC);
+    const char *said = NULL;
+    strv_add_all(arena, &plan.argv, argv);
+    strv_add_all(arena, &plan.environment, (const char *const *)environ);
+    if (sandbox_start(&child, &plan, (int[]){ nothing, output, errors }, err) < 0)
+        return -1;
+    if (keeper_wait(&child.keeper, ASK_TIMEOUT) && child.keeper.status == 0)
+        return read_back(arena, output, out, err);
+    if (read_back(arena, errors, &said, err) == 0)
+        error_set(err, "`%s` failed", strv_join(arena, &plan.argv, " "));
+    err->detail = said;
+    return -1;
+}
+
+/* A version manager chooses by the folder, so it is asked from the same one wherever we start. */
+static const char *choosing_folder(const struct subject *subject)
+{
+    return subject->machine.workspace ? subject->machine.workspace : subject->machine.home;
+}
+
+static const char *search_path(const struct subject *subject)
+{
+    const char *search = subject->machine.variable("PATH");
+    return search ? search : DEFAULT_PATH;
+}
+
+static int see_through_shim(struct arena *arena, const struct subject *subject, const char *shim,
+                            const char **out, struct error *err)
+{
+    struct str language = str_of(program_language(shim));
+    const char *cwd = choosing_folder(subject);
+    if (str_is(language, "python"))
+        return program_ask(arena, cwd, WORDS(shim, "-I", "-c", "import sys; print(sys.executable)"),
+                           out, err);
+    if (strcmp(path_base(shim), "node") == 0)
+        return program_ask(arena, cwd, WORDS(shim, "-p", "process.execPath"), out, err);
+    const char *root = path_parent(arena, path_parent(arena, shim));
+    const char *name = path_base(root) + (path_base(root)[0] == '.');
+    const char *manager =
+        path_which(arena, name, str_format(arena, "%s/bin:%s", root, search_path(subject)));
+    if (!manager)
+        return error_set(err, "%s is a shim, and its manager is not on PATH; name the real program",
+                         shim);
+    return program_ask(arena, cwd, WORDS(manager, "which", path_base(shim)), out, err);
+}
+
+int program_find(struct arena *arena, const struct subject *subject, const char *word,
+                 const char **out, struct error *err)
+{
+    const char *path = strchr(word, '/') ? word : path_which(arena, word, search_path(subject));
+    if (!path)
+        return error_set(err, "cannot find %s on PATH", word);
+    if (path[0] != '/')
+        path = path_join(arena, choosing_folder(subject), path);
+    const char *folder = path_parent(arena, path);
+    *out = path;
+    if (strcmp(path_base(folder), "shims") != 0 && !str_ends(str_of(folder), "/.volta/bin"))
+        return 0;
+    if (see_through_shim(arena, subject, path, out, err) < 0)
+        return -1;
+    return (*out)[0] == '/' ? 0
+                            : error_set(err, "the shim %s does not say what it stands for", path);
+}
+
+int program_find_python(struct arena *arena, const struct subject *subject, const char *uv,
+                        const char *version, const char **out, struct error *err)
+{
+    if (!uv && program_find(arena, subject, "uv", &uv, err) < 0)
+        return program_find(arena, subject, str_format(arena, "python%s", version ? version : "3"),
+                            out, err);
+    return program_ask(
+        arena, subject->machine.home,
+        WORDS(uv, "python", "find", "--system", "--no-project", "--offline", version), out, err);
+}
+
+/* The words of a #! line, less a leading `env`. None if the file has no such line. */
+static struct strv shebang_of(struct arena *arena, const char *path)
+{
+    char head[512];
+    struct strv words = { 0 };
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    ssize_t len = fd < 0 ? 0 : read(fd, head, sizeof(head));
+    struct str text = { head, len > 0 ? (size_t)len : 0 };
+    struct str line;
+    if (!str_starts(text, "#!") || !str_next(&text, '\n', &line))
+        return words;
+    line = str_trim(str_from(line, 2));
+    for (struct str word; str_next(&line, ' ', &word);)
+        if (word.len && (words.len || !(str_ends(word, "/env") || str_is(word, "-S"))))
+            strv_add(arena, &words, str_dup(arena, word));
+    return words;
+}
+
+/* Only the parts of a prefix that hold programs: ~/.local is one, and has much else in it. */
+static void add_prefix(struct arena *arena, const char *file, struct strv *folders)
+{
+    const char *bin = path_parent(arena, file);
+    const char *prefix = path_parent(arena, bin);
+    if (strcmp(path_base(bin), "bin") != 0) {
+        bool has_runtime = file_is_dir(path_join(arena, bin, "shared")); /* .NET */
+        strv_add_once(arena, folders, has_runtime ? bin : file);
+        return;
+    }
+    bool conda = file_is_dir(path_join(arena, prefix, "conda-meta"));
+    for (const char *const *part = WORDS("bin", "lib", "lib64", "conf", "ssl", "share"); *part;
+         part++) {
+        const char *path = path_join(arena, prefix, *part);
+        bool wanted = str_starts(str_of(*part), "lib") || strcmp(*part, "bin") == 0 || conda ||
+                      (strcmp(*part, "conf") == 0 && strcmp(path_base(file), "java") == 0);
+        if (wanted && file_is_dir(path))
+            strv_add_once(arena, folders, path);
+    }
+}
+
+/* An interpreter finds its library from its own path, so each link on the way has to be there. */
+static void add_folders(struct arena *arena, const char *path, struct program *out)
+{
+    for (int links = 0; links < LINKS_MAX && !view_is_system(path); links++) {
+        char target[PATH_MAX] = "";
+        const char *prefix = path_parent(arena, path_parent(arena, path));
+        if (file_is_regular(path_join(arena, prefix, "pyvenv.cfg"))) {
+            out->venv = prefix;
+            strv_add_once(arena, &out->folders, prefix);
+        } else {
+            add_prefix(arena, path, &out->folders);
+        }
+        if (readlink(path, target, sizeof(target) - 1) < 0)
+            return;
+        path = path_tidy(
+            arena, target[0] == '/' ? target : path_join(arena, path_parent(arena, path), target));
+    }
+}
+
+static int use_interpreter(struct arena *arena, const char *path, struct program *out,
+                           struct error *err)
+{
+    const char *real;
+    if (path_resolve(arena, path, &real, err) < 0)
+        return -1;
+    bool in_venv = file_is_regular(
+        path_join(arena, path_parent(arena, path_parent(arena, path)), "pyvenv.cfg"));
+    out->path = in_venv || (view_is_system(path) && view_is_system(real)) ? path : real;
+    add_folders(arena, out->path, out);
+    add_folders(arena, real, out);
+    strv_add(arena, &out->argv, out->path);
+    return 0;
+}
+
+int program_resolve(struct arena *arena, const struct subject *subject, const struct strv *argv,
+                    struct program *out, struct error *err)
+{
+    const char *path;
+    *out = (struct program){ 0 };
+    if (!argv->len)
+        return error_set(err, "the command is empty");
+    if (program_find(arena, subject, argv->at[0], &path, err) < 0)
+        return -1;
+    struct strv shebang = shebang_of(arena, path);
+    if (program_language(path) && !shebang.len) {
+        if (use_interpreter(arena, path, out, err) < 0)
+            return -1;
+    } else if (path_resolve(arena, path, &out->own, err) < 0) {
+        return -1;
+    } else if (shebang.len) {
+        if (program_find(arena, subject, shebang.at[0], &path, err) < 0 ||
+            use_interpreter(arena, path, out, err) < 0)
+            return error_prefix(err, "the interpreter of %s", out->own);
+        strv_add_all(arena, &out->argv, shebang.at + 1);
+        strv_add(arena, &out->argv, out->own);
+    } else {
+        out->path = out->own;
+        strv_add(arena, &out->argv,
+                 path); /* some programs act by the name that they are called by */
+    }
+    strv_add_all(arena, &out->argv, argv->at + 1);
+    return 0;
+}

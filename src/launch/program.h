@@ -1,0 +1,32 @@
+/* program.h: from a command's first word to what really runs. An interpreter belongs to the
+ * machine, so it is found afresh at each launch, and recorded but not pinned. */
+#pragma once
+
+#include "launch/process.h"
+
+struct program {
+    const char *path; /* what is executed */
+    struct strv argv;
+    const char *own; /* the script or binary that the first word named; NULL for an interpreter */
+    struct strv folders; /* what the interpreter needs, outside the system's folders */
+    const char *venv;    /* its virtual environment, or NULL */
+};
+
+/* Searches PATH, and sees through the shims of pyenv, mise and the like, and through #! lines. */
+MUST_USE int program_resolve(struct arena *arena, const struct subject *subject,
+                             const struct strv *argv, struct program *out, struct error *err);
+
+/* Only the search and the shims. */
+MUST_USE int program_find(struct arena *arena, const struct subject *subject, const char *word,
+                          const char **out, struct error *err);
+
+/* "python" for /usr/bin/python3.11; NULL for what is no interpreter. */
+const char *program_language(const char *path);
+
+/* A Python of this version, or with NULL any, as uv would choose it. */
+MUST_USE int program_find_python(struct arena *arena, const struct subject *subject, const char *uv,
+                                 const char *version, const char **out, struct error *err);
+
+/* Runs one of the user's own tools, outside any sandbox, for its output. */
+MUST_USE int program_ask(struct arena *arena, const char *cwd, const char *const *argv,
+                         const char **out, struct error *err);

@@ -1,0 +1,78 @@
+#include "launch/verify.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "model/runner.h"
+#include "state/walk.h"
+
+static int source_differs(struct arena *arena, const struct launch *launch, const char *origin,
+                          const struct code_root *root, const struct tree *found, struct error *err)
+{
+    struct tree approved;
+    const char *what = "it is not the approved code";
+    if (store_manifest(arena, launch->subject->places, &root->tree, &approved, err) == 0) {
+        tree_differences differences = tree_compare(arena, &approved, found);
+        what = tree_differences_text(arena, &differences);
+    }
+    return error_refuse(
+        err, "its code in %s differs from the pin: %s; review it with `pinlatch diff %s`", origin,
+        what, launch->subject->name);
+}
+
+static int store_is_unsound(const struct launch *launch, struct error *err)
+{
+    return error_suffix(err, "`pinlatch approve %s` stores it again", launch->subject->name);
+}
+
+static int verify_root(struct arena *arena, const struct launch *launch,
+                       const struct code_root *root, struct placed *out, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const struct places *places = launch->subject->places;
+    struct tree found;
+    if (portable_expand(arena, &launch->subject->machine, root->path, &out->origin, err) < 0)
+        return -1;
+    if (tree_walk(&scratch, out->origin, &(struct walk_options){ .limits = &launch->limits },
+                  &found, err) < 0) {
+        err->refusal = true;
+        return error_prefix(err, "its code is not as it was approved");
+    }
+    struct digest digest = tree_digest(&found);
+    if (!digest_match(&digest, &root->tree))
+        return source_differs(&scratch, launch, out->origin, root, &found, err);
+    /* A copy that is merely absent can be made again from a source that is right. */
+    if (!file_exists(store_tree(&scratch, places, &digest)) &&
+        store_import(places, &launch->limits, out->origin, &digest, err) < 0)
+        return -1;
+    if (store_verify(places, &launch->limits, &root->tree, err) < 0)
+        return store_is_unsound(launch, err);
+    out->stored = store_tree(arena, places, &root->tree);
+    if (!file_is_dir(out->origin) && found.len == 1)
+        out->stored = path_join(arena, out->stored, found.at[0].path);
+    return 0;
+}
+
+int code_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                struct verified *out, struct error *err)
+{
+    const struct places *places = launch->subject->places;
+    struct runner runner;
+    *out = (struct verified){ .pin = pin };
+    if (runner_parse(arena, &pin->command, &runner, err) < 0)
+        return -1;
+    if (!!runner.registry != code_is_frozen(&pin->code))
+        return error_refuse(
+            err, "its command and its packages do not agree; run `pinlatch approve %s`", pin->name);
+    EACH(root, pin->code.roots) {
+        struct placed placed;
+        if (verify_root(arena, launch, root, &placed, err) < 0)
+            return -1;
+        VEC_ADD(arena, &out->roots, placed);
+    }
+    if (!runner.registry)
+        return 0;
+    if (store_verify(places, &launch->limits, &pin->code.frozen.tree, err) < 0)
+        return store_is_unsound(launch, err);
+    out->frozen = store_tree(arena, places, &pin->code.frozen.tree);
+    return 0;
+}

@@ -1,0 +1,21 @@
+/* verify.h: hashing a pin's code, in full, before it is started. */
+#pragma once
+
+#include "launch/process.h"
+
+struct placed {
+    const char *origin; /* where the command expects it */
+    const char *stored; /* the approved copy: a folder, or one file */
+};
+
+/* A pin whose code has just been checked. Starting a subject needs one. */
+struct verified {
+    const struct pin *pin;
+    VEC(struct placed) roots;
+    const char *frozen; /* its packages in the store, or NULL */
+};
+
+/* Refuses, naming the files, if a source or a stored copy differs from the pin. The caller answers
+ * for `pin`: it is honoured, the user has just confirmed its launch, or it is for a preview. */
+MUST_USE int code_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                         struct verified *out, struct error *err);

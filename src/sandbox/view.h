@@ -1,0 +1,40 @@
+/* view.h: the files that a sandbox shows. All else is absent. */
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+enum mount_kind {
+    MOUNT_READ,
+    MOUNT_WRITE,
+    MOUNT_COVER,  /* read-only, inside something writable: it takes a mount to hold that */
+    MOUNT_HIDDEN, /* a socket or folder inside something visible; so does this */
+};
+
+struct mount {
+    enum mount_kind kind;
+    const char *path; /* inside */
+    int fd;           /* what is mounted, opened before anything could swap it; -1 if hidden */
+    bool is_dir, is_socket;
+    bool is_granted; /* as opposed to ours, or the machine's */
+};
+
+struct view {
+    VEC(struct mount) mounts;
+};
+
+/* Opens `source` and shows it at `path`. A link anywhere in `source` is refused with ELOOP. */
+MUST_USE int view_add(struct arena *arena, struct view *view, enum mount_kind kind,
+                      const char *source, const char *path, struct error *err);
+void view_hide(struct arena *arena, struct view *view, const char *path, bool is_dir);
+
+/* The innermost mount that holds `path`, the latest of equals; or NULL. */
+const struct mount *view_find(const struct view *view, const char *path);
+
+/* Outer mounts first. Of two at one path, the one that was added later stays later. */
+void view_sort(struct view *view);
+void view_close(struct view *view);
+
+/* The system's programs, libraries and public settings. Some may not exist. */
+struct strv view_system_paths(struct arena *arena);
+bool view_is_system(const char *path);

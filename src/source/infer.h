@@ -1,0 +1,16 @@
+/* infer.h: which files are a local command's code, when nobody has said. */
+#pragma once
+
+#include "model/pin.h"
+#include "state/places.h"
+
+/* Refuses a command that cannot be held, such as `docker run` in a sandbox. */
+MUST_USE int infer_check_command(const struct pin *pin, struct error *err);
+
+/* Adds the script or binary that the command runs and, as far as its text shows, what it loads.
+ * It errs towards less: what is left out is absent in the sandbox, and --code adds it. */
+MUST_USE int infer_code(struct arena *arena, const struct subject *subject, struct pin *pin,
+                        struct error *err);
+
+/* Refuses a folder whose contents pinlatch itself changes. */
+MUST_USE int infer_check_root(const struct subject *subject, const char *path, struct error *err);

@@ -1,0 +1,114 @@
+#include "source/recipes.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "model/runner.h"
+#include "sandbox/view.h"
+
+static const struct recipe {
+    const char *package;
+    const char *const *needs; /* fixed variables */
+    const char *const *hosts; /* these two are reach */
+    const char *const *secrets;
+} recipes[] = {
+    /* All that it needs is the folders in its command. */
+    { .package = "@modelcontextprotocol/server-filesystem" },
+    /* By default it writes beside its own code. */
+    { "@modelcontextprotocol/server-memory",
+      .needs = WORDS("MEMORY_FILE_PATH=${data}/memory.jsonl") },
+    /* There is no display inside, and Chromium's own sandbox cannot nest in ours. */
+    { "@playwright/mcp",
+      .needs =
+          WORDS("PLAYWRIGHT_MCP_HEADLESS=true", "PLAYWRIGHT_MCP_SANDBOX=false",
+                "PLAYWRIGHT_MCP_ISOLATED=true", "PLAYWRIGHT_MCP_EXECUTABLE_PATH=/usr/bin/chromium"),
+      .hosts = WORDS("any:443", "any:80") },
+    { "@notionhq/notion-mcp-server", .hosts = WORDS("api.notion.com"),
+      .secrets = WORDS("NOTION_TOKEN", "OPENAPI_MCP_HEADERS") },
+    { "@upstash/context7-mcp", .hosts = WORDS("context7.com"),
+      .secrets = WORDS("CONTEXT7_API_KEY") },
+    { "@modelcontextprotocol/server-github", .hosts = WORDS("api.github.com"),
+      .secrets = WORDS("GITHUB_PERSONAL_ACCESS_TOKEN") },
+    { "mcp-server-fetch", .hosts = WORDS("any:443", "any:80") },
+};
+
+/* A server may be named to npx or uvx, or run from where npm has put it. */
+static const struct recipe *recipe_for(struct arena *arena, const struct pin *pin)
+{
+    struct runner runner;
+    struct error ignored;
+    if (runner_parse(arena, &pin->command, &runner, &ignored) < 0)
+        return NULL;
+    for (const struct recipe *recipe = recipes; recipe < recipes + COUNT_OF(recipes); recipe++) {
+        const char *installed = str_format(arena, "/node_modules/%s/", recipe->package);
+        if (runner.registry ? strcmp(runner.requirements.at[0].name, recipe->package) == 0
+                            : pin->command.len > 1 && strstr(pin->command.at[1], installed))
+            return recipe;
+    }
+    return NULL;
+}
+
+static bool has_variable(const struct pin *pin, const char *assignment)
+{
+    EACH(granted, pin->grants.of[GRANT_ENV])
+        if (str_equal(variable_name(*granted), variable_name(assignment)))
+            return true;
+    return false;
+}
+
+static int add_all(struct arena *arena, struct pin *pin, enum grant_kind kind,
+                   const char *const *values, struct error *err)
+{
+    for (; values && *values; values++)
+        if (!(kind == GRANT_ENV && has_variable(pin, *values)) &&
+            grants_add(arena, &pin->grants, kind, *values, err) < 0)
+            return -1;
+    return 0;
+}
+
+static bool is_code(const struct pin *pin, const char *portable)
+{
+    EACH(root, pin->code.roots)
+        if (path_below(portable, root->path))
+            return true;
+    return false;
+}
+
+/* A folder is where a server works, and a file is more likely its settings. */
+static int add_named_paths(struct arena *arena, const struct subject *subject, struct pin *pin,
+                           struct error *err)
+{
+    for (size_t i = 1; i < pin->command.len; i++) {
+        const char *word = pin->command.at[i];
+        const char *path;
+        struct error ignored;
+        if (word[0] == '-' && strchr(word, '='))
+            word = strchr(word, '=') + 1;
+        if (portable_expand(arena, &subject->machine, word, &path, &ignored) < 0 ||
+            path[0] != '/' || path_resolve(arena, path, &path, &ignored) < 0 ||
+            view_is_system(path) || !(file_is_dir(path) || file_is_regular(path)))
+            continue;
+        const char *portable = portable_path(arena, &subject->machine, path);
+        if (!is_code(pin, portable) &&
+            grants_add(arena, &pin->grants, file_is_dir(path) ? GRANT_WRITE : GRANT_READ, portable,
+                       err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int recipes_propose(struct arena *arena, const struct subject *subject, bool reach, struct pin *pin,
+                    struct error *err)
+{
+    const struct recipe *recipe = recipe_for(arena, pin);
+    /* Frozen code is read-only even with no sandbox, so what goes to its data folder still must. */
+    for (const char *const *need = recipe ? recipe->needs : NULL; need && *need; need++)
+        if ((!pin->settings.no_sandbox || strstr(*need, "${data}")) &&
+            add_all(arena, pin, GRANT_ENV, WORDS(*need), err) < 0)
+            return -1;
+    if (!reach || pin->settings.no_sandbox)
+        return 0;
+    if (recipe && (add_all(arena, pin, GRANT_NET, recipe->hosts, err) < 0 ||
+                   add_all(arena, pin, GRANT_ENV, recipe->secrets, err) < 0))
+        return -1;
+    return add_named_paths(arena, subject, pin, err);
+}
