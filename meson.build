@@ -29,8 +29,6 @@ add_project_link_arguments(
 
 libraries = [
   dependency('libcrypto'),
-  dependency('libevent_core'),
-  dependency('libevent_extra'),
   dependency('libpcre2-8'),
   dependency('libseccomp'),
   dependency('libutf8proc'),

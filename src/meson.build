@@ -56,6 +56,7 @@ core_sources = files(
   'net/client_hello.c',
   'net/connections.c',
   'net/dial.c',
+  'net/dns.c',
   'net/egress.c',
   'net/lookups.c',
   'net/network.c',

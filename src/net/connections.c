@@ -90,14 +90,12 @@ static bool start_thread(struct service *service, int client, const struct desti
     return started;
 }
 
-static void on_connection(int listener, short what, void *argument)
+void service_accept_connection(struct service *service, int listener)
 {
-    struct service *service = argument;
     union socket_address local = { 0 };
     socklen_t len = sizeof(local);
     struct address address;
     struct destination to;
-    (void)what;
     AUTO_CLOSE int client = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (client < 0 || getsockname(client, &local.any, &len) < 0 ||
         !address_from_socket(&local.any, &address))
@@ -110,13 +108,4 @@ static void on_connection(int listener, short what, void *argument)
     }
     report(service, outcome == EGRESS_CONNECTED ? EGRESS_UNREACHABLE : outcome, &to);
     reset_on_close(client);
-}
-
-int service_accept_connections(struct service *service, struct event_base *base, int fd,
-                               struct error *err)
-{
-    struct event *event = event_new(base, fd, EV_READ | EV_PERSIST, on_connection, service);
-    if (!event || event_add(event, NULL) < 0)
-        return error_set(err, "cannot serve the sandbox's connections");
-    return 0;
 }

@@ -2,17 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "net/dns.h"
 #include "net/service.h"
 #include "sandbox/confine.h"
 #include "sandbox/confine_network.h"
-
-#define DNS_PORT 53
 
 /* On every address of the family, since made-up ones are not known yet. */
 static void plan_listener(struct arena *arena, struct netns_plan *plan, sa_family_t family,
@@ -79,20 +79,20 @@ static int serve(struct service *service, const struct netns_plan *plan, int eve
         return -1;
     reporter_init(&reporter, events);
     service->reporter = &reporter;
-    struct event_base *base = event_base_new();
-    if (!base)
-        return error_set(err, "cannot start an event loop");
-    EACH(socket, plan->sockets) {
-        if (socket->type == SOCK_DGRAM &&
-            service_answer_lookups(service, base, socket->fd, err) < 0)
-            return -1;
-        if (socket->type == SOCK_STREAM && socket->fd >= 0 &&
-            service_accept_connections(service, base, socket->fd, err) < 0)
-            return -1;
-    }
+    VEC(struct pollfd) fds = { 0 };
+    EACH(socket, plan->sockets)
+        VEC_ADD(service->routes.arena, &fds, (struct pollfd){ socket->fd, POLLIN, 0 });
     fd_close(report);
-    event_base_dispatch(base);
-    return error_set(err, "the event loop failed");
+
+    while (poll(fds.at, fds.len, -1) >= 0 || errno == EINTR) {
+        for (size_t i = 0; i < fds.len; i++) {
+            if (fds.at[i].revents && plan->sockets.at[i].type == SOCK_DGRAM)
+                service_answer_lookup(service, fds.at[i].fd);
+            else if (fds.at[i].revents)
+                service_accept_connection(service, fds.at[i].fd);
+        }
+    }
+    return error_errno(err, "cannot wait for the sandbox");
 }
 
 static int start_process(struct egress *egress, struct service *service,

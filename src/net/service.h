@@ -4,7 +4,6 @@
  * then gets a thread, since the system's resolver blocks. */
 #pragma once
 
-#include <event2/event.h>
 #include <stdatomic.h>
 
 #include "net/proxy.h"
@@ -20,8 +19,6 @@ struct service {
     atomic_uint connections;
 };
 
-/* Each has `base` serve one socket in the sandbox, for as long as the process lives. */
-MUST_USE int service_answer_lookups(struct service *service, struct event_base *base, int fd,
-                                    struct error *err);
-MUST_USE int service_accept_connections(struct service *service, struct event_base *base, int fd,
-                                        struct error *err);
+/* Each takes one thing from a socket in the sandbox, and does not block. */
+void service_answer_lookup(struct service *service, int fd);
+void service_accept_connection(struct service *service, int listener);
