@@ -12,14 +12,23 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/str.h"
+#include "base/file.h"
+#include "base/path.h"
 #include "sandbox/confine.h"
+#include "sandbox/landlock.h"
+
+#define RESOLV_CONF "/etc/resolv.conf"
+
+static const char *const readable_paths[] = {
+    RESOLV_CONF,        "/etc/hosts", "/etc/host.conf", "/etc/gai.conf", "/etc/nsswitch.conf",
+    "/etc/ld.so.cache", "/lib",       "/lib64",         "/usr/lib",      "/usr/lib64",
+};
 
 /* clang-format off */
 static const char *const allowed_calls[] = {
     /* Descriptors that are open. */
-    "read", "pread64", "write", "writev", "lseek", "_llseek", "close", "pipe2",
-    "poll", "ppoll", "ppoll_time64", "epoll_create1", "epoll_ctl", "epoll_wait", "epoll_pwait",
+    "read", "pread64", "write", "writev", "lseek", "_llseek", "close",
+    "poll", "ppoll", "ppoll_time64",
     /* Sockets. The resolver binds one to ask for the host's addresses. */
     "accept4", "bind", "connect", "shutdown", "getsockname", "getsockopt", "setsockopt",
     "send", "sendto", "sendmsg", "sendmmsg", "recv", "recvfrom", "recvmsg",
@@ -29,7 +38,7 @@ static const char *const allowed_calls[] = {
     /* Threads. */
     "futex", "futex_time64", "rseq", "set_robust_list", "sched_getaffinity", "sched_yield",
     "rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "sigaltstack", "restart_syscall",
-    "getpid", "gettid", "getuid", "geteuid", "getgid", "getegid", "exit", "exit_group",
+    "getpid", "gettid", "exit", "exit_group",
     "clock_gettime", "clock_gettime64", "gettimeofday", "getrandom", "sysinfo",
 };
 /* clang-format on */
@@ -62,8 +71,6 @@ static const struct {
     { "socket", 1, { IS(0, AF_INET6) } },
     { "socket", 2, { IS(0, AF_NETLINK), IS(2, NETLINK_ROUTE) } },
     { "ioctl", 1, { IS(1, FIONREAD) } },
-    { "fcntl", 1, { IS(1, F_GETFL) } },
-    { "fcntl64", 1, { IS(1, F_GETFL) } },
 };
 
 static int add_rules(scmp_filter_ctx filter)
@@ -91,6 +98,36 @@ static int limit_calls(struct error *err)
     return status < 0 ? error_errno(err, "cannot confine ourselves with seccomp") : 0;
 }
 
+/* A rule follows a file and not its name. Network managers link resolv.conf into a folder of their
+ * own under /run, and replace it there whenever the network changes. */
+static int allow_replacements(struct ruleset *rules, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *target;
+    struct error ignored;
+    if (path_resolve(&scratch, RESOLV_CONF, &target, &ignored) < 0)
+        return 0;
+    const char *folder = path_parent(&scratch, target);
+    return str_starts(str_of(folder), "/run/") ? ruleset_allow(rules, folder, LANDLOCK_READ, err)
+                                               : 0;
+}
+
+static int limit_reading(struct error *err)
+{
+    struct ruleset rules;
+    if (!landlock_abi())
+        return 0;
+    int status = ruleset_open(&rules, false, err);
+    for (size_t i = 0; status == 0 && i < COUNT_OF(readable_paths); i++)
+        status = ruleset_allow(&rules, readable_paths[i], LANDLOCK_READ, err);
+    if (status == 0)
+        status = allow_replacements(&rules, err);
+    if (status == 0)
+        status = ruleset_enforce(&rules, err);
+    fd_close(&rules.fd);
+    return status;
+}
+
 /* With root's, the sockets that we allow could rearrange the host's network. */
 static int drop_capabilities(void)
 {
@@ -104,8 +141,7 @@ int confine_to_network(const int *keep, size_t count, struct error *err)
     confine_close_others(keep, count);
     for (char **variable = environ; variable && *variable; variable++)
         explicit_bzero(*variable, strlen(*variable));
-    if (drop_capabilities() < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
-        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+    if (drop_capabilities() < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
         return error_errno(err, "cannot give up our privileges");
-    return limit_calls(err);
+    return limit_reading(err) < 0 ? -1 : limit_calls(err);
 }
