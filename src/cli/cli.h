@@ -36,6 +36,7 @@ enum flag {
     FLAG_SHARED,
     FLAG_DISMISS,
     FLAG_REFUSALS,
+    FLAG_APPARMOR_PROFILE,
     FLAG_FORMAT,
     FLAG_LIMIT,
     FLAG_PINS,
@@ -80,8 +81,8 @@ struct command {
 
 #define FLAGS(...) ((const enum flag[]){ __VA_ARGS__, FLAG_END })
 
-extern const struct command add_command, approve_command, check_command, diff_command, list_command,
-    log_show_command, remove_command, serve_command, show_command;
+extern const struct command add_command, approve_command, check_command, diff_command,
+    doctor_command, list_command, log_show_command, remove_command, serve_command, show_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

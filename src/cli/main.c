@@ -7,10 +7,12 @@
 #include "launch/serve.h"
 #include "report/terminal.h"
 #include "sandbox/init.h"
+#include "sandbox/probe.h"
 
 const struct command *const commands[] = {
-    &add_command,  &serve_command, &check_command,  &diff_command,     &approve_command,
-    &list_command, &show_command,  &remove_command, &log_show_command, NULL,
+    &add_command,      &serve_command,  &check_command, &diff_command,
+    &approve_command,  &list_command,   &show_command,  &remove_command,
+    &log_show_command, &doctor_command, NULL,
 };
 
 void print_json(struct json_writer *w)
@@ -131,6 +133,8 @@ int main(int argc, char **argv)
     struct error err = { 0 };
     if (argc > 0 && strcmp(argv[0], INIT_PATH) == 0)
         init_main(argv);
+    if (argc > 0 && strcmp(argv[0], PROBE_NAME) == 0)
+        probe_main(argv);
     settle_process();
     int status = run(&in, argv + (argc > 0), &err);
     if (status < 0)

@@ -36,6 +36,8 @@ static const struct {
     [FLAG_DISMISS] = { "dismiss", NULL,
                        "drop denied hosts, and what was only seen in mid-session" },
     [FLAG_REFUSALS] = { "refusals", NULL, "only what was refused" },
+    [FLAG_APPARMOR_PROFILE] = { "apparmor-profile", NULL,
+                                "print an AppArmor profile for this program, and check nothing" },
     [FLAG_FORMAT] = { "format", "FORMAT", "text or json" },
     [FLAG_LIMIT] = { "limit", "NAME=VALUE", "change a limit (PINLATCH_LIMITS)" },
     [FLAG_PINS] = { "pins", "DIR", "look for pins only here (PINLATCH_PINS)" },
