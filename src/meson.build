@@ -27,6 +27,7 @@ core_sources = files(
   'model/runner.c',
   'model/schema.c',
   'model/secret.c',
+  'model/survey.c',
   'model/tree.c',
   'model/widening.c',
   'gate/arguments.c',

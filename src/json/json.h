@@ -72,6 +72,10 @@ static inline bool json_is_false(const struct json *value)
 /* A string as a C string; NULL for anything else, or one with a NUL in it. */
 const char *json_text(struct arena *arena, const struct json *value);
 
+/* Adds to `out` a member that must be a list of such strings. */
+MUST_USE int json_get_list(struct arena *arena, const struct json *object, const char *key,
+                           struct strv *out, struct error *err);
+
 /* Whether `array` holds the string `text`. */
 bool json_has_string(const struct json *array, struct str text);
 

@@ -41,6 +41,21 @@ const char *json_text(struct arena *arena, const struct json *value)
     return str_dup(arena, value->string);
 }
 
+int json_get_list(struct arena *arena, const struct json *object, const char *key, struct strv *out,
+                  struct error *err)
+{
+    const struct json *list = json_get(object, key);
+    if (!json_is(list, JSON_ARRAY))
+        return error_set(err, "`%s` is not a list", key);
+    JSON_EACH(element, list) {
+        const char *text = json_text(arena, element);
+        if (!text)
+            return error_set(err, "`%s` holds something other than a string", key);
+        strv_add(arena, out, text);
+    }
+    return 0;
+}
+
 bool json_has_string(const struct json *array, struct str text)
 {
     if (json_is(array, JSON_ARRAY))

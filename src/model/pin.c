@@ -134,21 +134,6 @@ static int check_members(const struct json *object, const char *what, const char
     return 0;
 }
 
-static int read_list(struct arena *arena, const struct json *object, const char *key,
-                     struct strv *out, struct error *err)
-{
-    const struct json *list = json_get(object, key);
-    if (!json_is(list, JSON_ARRAY))
-        return error_set(err, "`%s` is not a list", key);
-    JSON_EACH(element, list) {
-        const char *text = json_text(arena, element);
-        if (!text)
-            return error_set(err, "`%s` holds something other than a string", key);
-        strv_add(arena, out, text);
-    }
-    return 0;
-}
-
 static int read_settings(struct arena *arena, const struct json *object, struct settings *out,
                          struct error *err)
 {
@@ -161,14 +146,14 @@ static int read_settings(struct arena *arena, const struct json *object, struct 
     for (const char *const *key = keys + 2; *key; key++)
         if (settings_set(out, *key, json_string(json_get(object, *key)), err) < 0)
             return error_prefix(err, "settings.%s", *key);
-    return read_list(arena, object, "withhold", &out->withheld, err);
+    return json_get_list(arena, object, "withhold", &out->withheld, err);
 }
 
 static int read_source(struct arena *arena, const struct json *source, struct pin *pin,
                        struct error *err)
 {
     if (check_members(source, "`source`", WORDS("command"), err) < 0 ||
-        read_list(arena, source, "command", &pin->command, err) < 0)
+        json_get_list(arena, source, "command", &pin->command, err) < 0)
         return -1;
     return pin->command.len ? 0 : error_set(err, "`command` is empty");
 }
