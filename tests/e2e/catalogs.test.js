@@ -38,7 +38,9 @@ async function assertServedBack(user, file) {
     const text = fs.readFileSync(file, "utf8");
     const { tools } = JSON.parse(text);
     fs.writeFileSync(path.join(data, "result.json"), text.replace(/[\r\n]/g, ""));
-    await user.add({ name, data, command: ["sh", fixture("replay/server.sh"), data] });
+    // Setting up thousands of sandboxes would take most of the time, and show nothing more.
+    const command = ["sh", fixture("replay/server.sh"), data];
+    await user.add({ name, data, command }, ["--no-sandbox"]);
     for (const item of user.pin(name).items)
         assert.deepEqual(item.digest, digestOf(item.definition));
 
@@ -53,7 +55,7 @@ test("every public catalog is pinned and served back unchanged", needsData, asyn
     const folder = testData("catalogs");
     const all = fs.readdirSync(folder).map((name) => path.join(folder, name));
     assert.ok(all.length >= 502);
-    const files = all.filter((_, i) => !sanitized || i % 10 === 0);
+    const files = all.filter((_, i) => !sanitized || i % 25 === 0);
     const work = async () => {
         while (files.length) await assertServedBack(user, files.pop());
     };

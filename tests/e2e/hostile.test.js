@@ -126,7 +126,7 @@ test("a burst of notifications reaches the client whole", async (t) => {
 
 test("a flood towards a client that reads nothing comes to a stop", async (t) => {
     const { server, client } = await session(t);
-    const [pid] = server.processes;
+    const [pid] = server.ownProcesses;
     const written = () =>
         Number(fs.readFileSync(`/proc/${pid}/io`, "utf8").match(/wchar: (\d+)/)[1]);
     client.stopReading();

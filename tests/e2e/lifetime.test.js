@@ -4,9 +4,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
-import { inBothEras, pinned, session, unpinned } from "./support/calendar.js";
+import { connect, inBothEras, pinned, session, unpinned } from "./support/calendar.js";
 import { Client } from "./support/client.js";
 import { assertAnswered, assertError, assertPasses, assertWillNotServe } from "./support/expect.js";
+import { NO_NAMESPACES } from "./support/user.js";
 import { until } from "./support/wait.js";
 
 inBothEras((revision) => {
@@ -52,21 +53,50 @@ test("a program that has gone is reported to the client", async (t) => {
     await assertWillNotServe({ user, server }, /bin\/node.*No such file/, { status: 2 });
 });
 
-for (const [how, end] of Object.entries({
+/** The ids of all processes below `pid`. */
+function descendants(pid) {
+    const children = fs
+        .readdirSync(`/proc/${pid}/task`)
+        .flatMap((task) => fs.readFileSync(`/proc/${pid}/task/${task}/children`, "utf8").split(" "))
+        .filter(Boolean);
+    return [...children, ...children.flatMap(descendants)];
+}
+
+/** A zombie has ended: it may have been left to an init that reaps nothing. */
+function hasEnded(pid) {
+    try {
+        return /^State:\s+Z/m.test(fs.readFileSync(`/proc/${pid}/status`, "utf8"));
+    } catch {
+        return true;
+    }
+}
+
+const ENDINGS = {
     "the end of input": (gate) => gate.stdin.end(),
     SIGTERM: (gate) => gate.kill("SIGTERM"),
     SIGKILL: (gate) => gate.kill("SIGKILL"),
-})) {
-    test(`a stubborn server and its child die with the gate, on ${how}`, async (t) => {
-        const { user, server } = await pinned(t);
-        server.change((script) => (script.stubborn = true));
-        const client = new Client(user, "calendar");
-        await client.open();
-        await assertPasses({ client }, "get_time");
-        await until("the server's child", () => server.processes.length >= 2);
+};
 
-        end(client.gate);
-        await server.ended();
+for (const [where, { flags, wrap }] of Object.entries({
+    "among namespaces": { flags: ["--net", "calendar.example"] },
+    "under Landlock alone": { wrap: NO_NAMESPACES },
+    "with no sandbox": { flags: ["--no-sandbox"] },
+})) {
+    test(`${where}, no process outlives the gate, not even a stubborn child`, async (t) => {
+        const { user, server } = await pinned(t, { flags });
+        server.change((script) => (script.stubborn = true));
+        for (const [how, end] of Object.entries(ENDINGS)) {
+            await t.test(`on ${how}`, async () => {
+                const client = await connect(user, { wrap });
+                await assertPasses({ client }, "get_time");
+                await until("the server's child", () => server.ownProcesses.length === 2);
+                const all = descendants(client.gate.pid);
+                assert.ok(server.processes.every((pid) => all.includes(pid)));
+
+                end(client.gate);
+                await until("every process to end", () => all.every(hasEnded));
+            });
+        }
     });
 }
 

@@ -145,7 +145,8 @@ test("the handshake passes the client's capabilities on, and announces list chan
 });
 
 test("a sampling request needs a grant; elicitation, roots and ping do not", async (t) => {
-    const gate = await session(t, LEGACY, { capabilities });
+    // In a sandbox, the gate answers for the roots itself.
+    const gate = await session(t, LEGACY, { capabilities, flags: ["--no-sandbox"] });
     const { method, params } = sampling(UNAPPROVED);
     assertError(
         await gate.server.ask("denied", method, params),

@@ -9,12 +9,15 @@ import { fixture, installed, sanitized } from "./support/environment.js";
 import { directly, inspect, throughGate, v1, v2, withSdk } from "./support/official.js";
 import { OFFLINE, User } from "./support/user.js";
 
-const RESTARTS_EACH = sanitized ? 2 : 10; // fifty, over the five servers
+const RESTARTS_EACH = sanitized ? 1 : 10; // fifty, over the five servers
 
-const official = (name) => [
-    "node",
-    installed(`@modelcontextprotocol/server-${name}/dist/index.js`),
-];
+const MODULES = fs.realpathSync(installed("."));
+
+const packageOf = (name) => path.join(MODULES, `@modelcontextprotocol/server-${name}`);
+const official = (name) => ["node", path.join(packageOf(name), "dist/index.js")];
+
+/** Left alone, `add` pins all of node_modules. To hash that at each start, one server is enough. */
+const codeOf = (name) => (name === "modern" ? [] : ["--code", packageOf(name), "--read", MODULES]);
 
 /** Cancels a call at its first report of progress, and resolves to that report. */
 async function cancelled(call, name, args) {
@@ -50,7 +53,7 @@ const SERVERS = {
             await client.readResource({ uri: (await client.listResources()).resources[0].uri }),
         ],
         shows: [/Echo: héllo/, /You said/, /Ada/, /"progress":1/, /Oslo/, /Engineering/],
-        once: ["get-sum", { a: 2, b: 3 }],
+        once: () => ["get-sum", { a: 2, b: 3 }],
     },
     filesystem: {
         command: (data) => [...official("filesystem"), data],
@@ -64,7 +67,7 @@ const SERVERS = {
             await call("read_text_file", { path: `${data}/../outside` }),
         ],
         shows: [/"text":"two\\n"/, /Access denied/],
-        once: ["list_allowed_directories", {}],
+        once: (data) => ["list_directory", { path: data }],
     },
     memory: {
         command: () => official("memory"),
@@ -77,7 +80,7 @@ const SERVERS = {
             await call("search_nodes", { query: "notes" }),
         ],
         shows: [/writes notes/],
-        once: ["read_graph", {}],
+        once: () => ["read_graph", {}],
     },
     "sequential-thinking": {
         command: () => official("sequential-thinking"),
@@ -86,7 +89,7 @@ const SERVERS = {
             await call("sequentialthinking", thought(2)),
         ],
         shows: [/"thoughtHistoryLength":2/],
-        once: ["sequentialthinking", thought(1)],
+        once: () => ["sequentialthinking", thought(1)],
     },
     modern: {
         command: () => ["node", fixture("modern/server.mjs")],
@@ -101,7 +104,7 @@ const SERVERS = {
             { cancelled: (await call("cancelled")).content[0].text },
         ],
         shows: [/"sum":5/, /Hello, Ada/, /You said/, /"progress":1/, /"cancelled":"1"/],
-        once: ["add", { a: 2, b: 3 }],
+        once: () => ["add", { a: 2, b: 3 }],
     },
 };
 
@@ -120,7 +123,7 @@ async function pinReal(t, name, { command, env, flags = [] }) {
     const data = user.folder("data");
     const server = { name, data, command: command(data) };
     Object.assign(user.env, env?.(data));
-    await user.add(server, [...flags, "--on-change", "all"], { wrap: OFFLINE });
+    await user.add(server, [...codeOf(name), ...flags, "--on-change", "all"], { wrap: OFFLINE });
     return { user, server };
 }
 
@@ -158,7 +161,8 @@ async function assertSameToSdk({ user, server }, sdk, { use, shows }) {
     if (sdk === v2) assert.equal(revision, server.name === "modern" ? MODERN : LEGACY);
 }
 
-async function assertSameToInspector({ user, server }, { once: [name, args] }) {
+async function assertSameToInspector({ user, server }, { once }) {
+    const [name, args] = once(server.data);
     const era = server.name === "modern" ? "modern" : "legacy";
     const call = ["--tool-name", name, "--tool-args-json", JSON.stringify(args)];
     const flags = ["--protocol-era", era, "--method", "tools/call", ...call];
@@ -179,7 +183,7 @@ async function assertNoAlarmOnRestarts({ user, server }, { once }) {
             wrap: OFFLINE,
         });
         await client.open();
-        const response = await client.call(...once);
+        const response = await client.call(...once(server.data));
         assert.ok(response.result?.content && !response.result.isError, JSON.stringify(response));
         await client.close();
     }

@@ -102,6 +102,11 @@ export class ScriptedServer {
         return pids.filter((pid) => commandLine(pid).includes(this.data));
     }
 
+    /** Without bubblewrap's, which name the data folder too. */
+    get ownProcesses() {
+        return this.processes.filter((pid) => !commandLine(pid)[0].endsWith("/bwrap"));
+    }
+
     ended() {
         return until("the server's processes to end", () => this.processes.length === 0);
     }

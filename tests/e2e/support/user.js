@@ -15,8 +15,12 @@ const INHERITED = ["PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS"];
 /** A `wrap` for third-party code: it gets a network with nothing in it. */
 export const OFFLINE = ["unshare", "--map-root-user", "--net"];
 
-/** What every `add` needs in order to start its server. */
-export const CONFINEMENT = ["--no-sandbox"];
+/** A `wrap` in which no user namespace can be made, as in Docker. It leaves no process between. */
+export const NO_NAMESPACES = [
+    ...["unshare", "--map-current-user", "--keep-caps", "sh", "-c"],
+    'echo 0 >/proc/sys/user/max_user_namespaces && exec setpriv --ambient-caps=-all "$@"',
+    "sh",
+];
 
 const quote = (word) => `'${word.replaceAll("'", "'\\''")}'`;
 
@@ -110,8 +114,7 @@ export class User {
 
     /** The arguments that pin `server`, which has a name, a command and a data folder. */
     addArguments(server, flags = []) {
-        const grants = [...CONFINEMENT, "--write", server.data];
-        return ["add", server.name, ...grants, ...flags, "--", ...server.command];
+        return ["add", server.name, "--write", server.data, ...flags, "--", ...server.command];
     }
 
     add(server, flags = [], options = {}) {
