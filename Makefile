@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/build-tools/node/bin:$(PATH)
 .PHONY: all demo bench test lint clean
 
 all:
-	@scripts/setup build
+	@scripts/setup build grammars
 	@test -f build/build.ninja || meson setup build
 	@ninja -C build pinlatch
 
@@ -19,11 +19,11 @@ bench: all
 	@node bench/run.mjs $(ROWS)
 
 test:
-	@scripts/setup build test
+	@scripts/setup build grammars test
 	@scripts/test $(STAGES)
 
 lint:
-	@scripts/setup build test
+	@scripts/setup build grammars test
 	@scripts/test lint
 
 clean:

@@ -27,12 +27,16 @@ add_project_link_arguments(
   language: 'c',
 )
 
+subdir('grammars')
+
 libraries = [
   dependency('libcrypto'),
   dependency('libpcre2-8'),
   dependency('libseccomp'),
   dependency('libutf8proc'),
   dependency('threads'),
+  dependency('yaml-0.1'),
+  tree_sitter,
 ]
 
 subdir('src')

@@ -13,7 +13,7 @@ struct checking {
 static void add_result(struct checking *c, const char *rule, const char *rule_text,
                        const char *path, const char *message)
 {
-    VEC_ADD(c->in->arena, &c->sarif, { rule, rule_text, "error", message, path });
+    VEC_ADD(c->in->arena, &c->sarif, { rule, rule_text, "error", message, path, 0 });
 }
 
 static void add_changes(struct checking *c, const struct subject *subject,

@@ -82,7 +82,8 @@ struct command {
 #define FLAGS(...) ((const enum flag[]){ __VA_ARGS__, FLAG_END })
 
 extern const struct command add_command, approve_command, check_command, diff_command,
-    doctor_command, list_command, log_show_command, remove_command, serve_command, show_command;
+    doctor_command, list_command, log_show_command, remove_command, scan_command, serve_command,
+    show_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

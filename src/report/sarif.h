@@ -8,6 +8,7 @@ struct sarif_result {
     const char *level; /* "error", "warning" or "note" */
     const char *message;
     const char *path;
+    size_t line; /* 0 if it is about the whole file */
 };
 
 typedef VEC(struct sarif_result) sarif_results;
