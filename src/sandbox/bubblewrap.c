@@ -159,8 +159,10 @@ int bubblewrap_prepare(struct arena *arena, const struct sandbox_plan *plan, str
                   "--unshare-uts", "--unshare-cgroup-try", "--disable-userns", "--cap-drop", "ALL",
                   "--hostname", "pinlatch", "--die-with-parent", "--new-session", "--as-pid-1"));
     add_system(&b);
-    add(&b, WORDS("--proc", "/proc", "--dev", "/dev", "--size", TMPFS_BYTES, "--tmpfs", "/dev/shm",
-                  "--size", TMPFS_BYTES, "--perms", "1777", "--tmpfs", "/tmp"));
+    /* Root needs no capability to write /proc/sys, where core_pattern names a program to run. */
+    add(&b, WORDS("--proc", "/proc", "--remount-ro", "/proc"));
+    add(&b, WORDS("--dev", "/dev", "--size", TMPFS_BYTES, "--tmpfs", "/dev/shm", "--size",
+                  TMPFS_BYTES, "--perms", "1777", "--tmpfs", "/tmp"));
     if (add_made_up_files(&b, plan, err) < 0 || add_view(&b, plan, err) < 0 ||
         own_bytes(&b, cage, &cage_number, err) < 0)
         return -1;

@@ -67,7 +67,7 @@ static void deny_ways_out(struct builder *b)
     DENY_IF(b, EPERM, SCMP_SYS(ioctl), INT_IS(1, TIOCLINUX));
 }
 
-/* A file that is set-id runs later, outside, as this user. */
+/* A set-user-id file would let others be this user. Set-group-id stays, for shared folders. */
 static void deny_set_id(struct builder *b)
 {
     const struct {

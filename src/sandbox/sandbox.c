@@ -48,7 +48,7 @@ static int start_in_namespaces(struct arena *arena, struct sandbox *sandbox,
     struct cage cage = cage_of(arena, plan);
     int ends[2];
     int fds[INIT_DESCRIPTORS];
-    strv_add_all(arena, &cage.writable, WORDS("/tmp", "/dev", "/proc", plan->home));
+    strv_add_all(arena, &cage.writable, WORDS("/tmp", "/dev", plan->home));
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return error_errno(err, "cannot make a socket");
     sandbox->control = ends[0];
