@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -32,7 +33,8 @@ static const char *const skipped_names[] = { "node_modules", ".venv", "venv", "_
 
 static bool is_guarded(const struct guard *guard, const char *path)
 {
-    return str_among(str_of(path_base(path)), guarded_names) && !strv_has(&guard->exempt, path);
+    return (str_among(str_of(path_base(path)), guarded_names) || strv_has(&guard->also, path)) &&
+           !strv_has(&guard->exempt, path);
 }
 
 static int watch(struct guard *guard, const char *path, size_t depth, bool whole, struct error *err)
@@ -45,15 +47,37 @@ static int watch(struct guard *guard, const char *path, size_t depth, bool whole
                             path);
     if (id < 0)
         return 0;
-    struct watched folder = { id, str_dup(&guard->arena, str_of(path)), depth, whole };
-    EACH(known, guard->folders) {
-        if (known->id == id) { /* it was renamed */
-            *known = folder;
+    EACH(known, guard->folders)
+        if (known->id == id)
             return 0;
+    char *copy = strdup(path); /* not in the arena, since folders come and go without end */
+    if (!copy)
+        return error_errno(err, "cannot watch %s", path);
+    VEC_ADD(&guard->arena, &guard->folders, { id, copy, depth, whole });
+    return 0;
+}
+
+/* The grants themselves stay watched. */
+static void unwatch_below(struct guard *guard, const char *path)
+{
+    size_t kept = 0;
+    EACH(folder, guard->folders) {
+        if (folder->depth && path_below(folder->path, path)) {
+            inotify_rm_watch(guard->inotify, folder->id);
+            free(folder->path);
+        } else {
+            guard->folders.at[kept++] = *folder;
         }
     }
-    VEC_ADD(&guard->arena, &guard->folders, folder);
-    return 0;
+    guard->folders.len = kept;
+}
+
+/* A mount moves with the folder that it is in, and leaves the old path open. */
+static void uncover_below(struct guard *guard, const char *path)
+{
+    for (size_t i = guard->covered.len; i-- > 0;)
+        if (path_below(guard->covered.at[i], path))
+            strv_remove(&guard->covered, guard->covered.at[i]);
 }
 
 /* Watches the folders below those from `first` on, nearest first, and lists the guarded paths. */
@@ -163,6 +187,12 @@ int guard_survey(struct arena *arena, struct guard *guard, struct view *view,
 {
     struct strv found = strv_copy(arena, also);
     *guard = (struct guard)GUARD_NONE;
+    EACH(path, *also) {
+        const char *real;
+        struct error ignored;
+        if (path_resolve_partly(&guard->arena, *path, &real, &ignored) == 0)
+            strv_add(&guard->arena, &guard->also, real);
+    }
     EACH(mount, view->mounts) {
         if (mount->kind != MOUNT_WRITE || !mount->is_granted)
             continue;
@@ -224,21 +254,36 @@ static void suspect(struct guard *guard, const char *path)
         guard->suspect = str_dup(&guard->arena, str_of(path));
 }
 
-/* A new folder may have been filled before it was watched, or moved here whole. */
-static void take_folder(struct guard *guard, const char *path, size_t depth, bool whole)
+/* Looks into the folders from `first` on, which may have been filled before they were watched. */
+static void take_contents(struct guard *guard, size_t first, const char *path)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct strv found = { 0 };
     struct error ignored;
-    size_t first = guard->folders.len;
-    if (watch(guard, path, depth, whole, &ignored) < 0 ||
-        explore(guard, first, &scratch, &found, &ignored) < 0)
+    if (explore(guard, first, &scratch, &found, &ignored) < 0)
         suspect(guard, path);
+    first = guard->folders.len;
     EACH(guarded, found) {
+        if (strv_has(&guard->covered, *guarded))
+            continue;
         suspect(guard, *guarded);
-        if (!whole)
-            take_folder(guard, *guarded, 1, true);
+        if (watch(guard, *guarded, 1, true, &ignored) < 0)
+            return;
     }
+    if (guard->folders.len > first)
+        take_contents(guard, first, path);
+}
+
+/* Watches whatever folder is now at `path`. Even one that has left may have changed places with
+ * another. */
+static void take_folder(struct guard *guard, const char *path, size_t depth, bool whole)
+{
+    struct error ignored;
+    unwatch_below(guard, path);
+    size_t first = guard->folders.len;
+    if (watch(guard, path, depth, whole, &ignored) < 0)
+        suspect(guard, path);
+    take_contents(guard, first, path);
 }
 
 static void take_event(struct guard *guard, const struct inotify_event *event)
@@ -248,13 +293,9 @@ static void take_event(struct guard *guard, const struct inotify_event *event)
     EACH(known, guard->folders)
         if (known->id == event->wd)
             folder = *known;
-    if (event->mask & IN_Q_OVERFLOW) { /* events were lost, so look for ourselves */
-        struct strv found = { 0 };
-        struct error ignored;
-        explore(guard, 0, &scratch, &found, &ignored);
-        EACH(path, found)
-            if (!strv_has(&guard->covered, *path))
-                suspect(guard, *path);
+    if (event->mask & IN_Q_OVERFLOW && guard->folders.len) { /* events were lost, so start again */
+        unwatch_below(guard, "/");
+        take_contents(guard, 0, guard->folders.at[0].path);
     }
     if (!folder.path || !event->len)
         return;
@@ -262,13 +303,13 @@ static void take_event(struct guard *guard, const struct inotify_event *event)
     bool guarded = folder.whole || is_guarded(guard, path);
     bool arrived = event->mask & (IN_CREATE | IN_MOVED_TO);
     bool left = event->mask & (IN_DELETE | IN_MOVED_FROM);
-    /* The subject cannot touch what is covered. When someone else replaces it, the cover is gone.
-     */
+    /* The subject cannot touch what is covered, but whoever else replaces it ends the cover. */
     if (guarded && !left && !strv_has(&guard->covered, path))
         suspect(guard, path);
-    if (arrived || left)
-        strv_remove(&guard->covered, path);
-    if (arrived && event->mask & IN_ISDIR && (guarded || folder.depth < DEPTH_MAX) &&
+    if (!arrived && !left)
+        return;
+    uncover_below(guard, path);
+    if (event->mask & IN_ISDIR && (guarded || folder.depth < DEPTH_MAX) &&
         !str_among(str_of(event->name), skipped_names))
         take_folder(guard, path, guarded && !folder.whole ? 1 : folder.depth + 1, guarded);
 }
@@ -315,6 +356,8 @@ const char *guard_check(struct guard *guard, int proc)
 void guard_free(struct guard *guard)
 {
     fd_close(&guard->inotify);
+    EACH(folder, guard->folders)
+        free(folder->path);
     arena_free(&guard->arena);
     *guard = (struct guard)GUARD_NONE;
 }

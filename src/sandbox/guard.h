@@ -10,15 +10,16 @@
 
 struct watched {
     int id;
-    const char *path;
-    size_t depth;
-    bool whole; /* a guarded folder that appeared later, so that all in it counts */
+    char *path;
+    size_t depth; /* 0 for a grant */
+    bool whole;   /* a guarded folder that appeared later, so that all in it counts */
 };
 
 struct guard {
     struct arena arena;
     int inotify;
     VEC(struct watched) folders;
+    struct strv also;     /* paths that are guarded whatever their names */
     struct strv covered;  /* guarded paths that a mount holds */
     struct strv exempt;   /* paths that were granted by name */
     struct strv visible;  /* granted folders, if a socket that appears in one would be reachable */
@@ -37,9 +38,9 @@ struct guard {
 MUST_USE int guard_survey(struct arena *arena, struct guard *guard, struct view *view,
                           const struct strv *also, struct error *err);
 
-/* Call it a few times a second. Returns a path that the subject may
- * have written or could now reach, or NULL. The kernel does not say who wrote, so a write is put
- * down to someone else only if no task under `proc` has run since the last call. */
+/* Call it a few times a second. Returns a path that the subject may have written or could now
+ * reach, or NULL. The kernel does not say who wrote, so a write is put down to someone else only if
+ * no task under `proc` has run since the last call. */
 const char *guard_check(struct guard *guard, int proc);
 
 void guard_free(struct guard *guard);
