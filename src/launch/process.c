@@ -1,12 +1,12 @@
 #include "launch/process.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
-
 #include "state/pending.h"
 
 #define RECORDED_MAX 256
@@ -94,6 +94,19 @@ int process_start(const struct launch *launch, const struct start *start, struct
                         obstacle.text, cause.text, launch->subject->name);
 }
 
+/* A host's name comes in lower case, so that is how a secret in it would look. */
+static const char *mask_host(struct arena *arena, const secret_list *secrets, const char *host)
+{
+    secret_list folded = { 0 };
+    EACH(secret, *secrets) {
+        struct buf value = { .arena = arena };
+        for (size_t i = 0; i < secret->value.len; i++)
+            buf_putc(&value, (char)tolower((unsigned char)secret->value.ptr[i]));
+        VEC_ADD(arena, &folded, { secret->name, buf_str(&value) });
+    }
+    return secrets_mask(arena, &folded, str_of(host)).ptr;
+}
+
 static void take_event(struct process *process, const struct egress_event *event)
 {
     static const char *const reasons[EGRESS_OUTCOMES] = {
@@ -113,16 +126,17 @@ static void take_event(struct process *process, const struct egress_event *event
         return;
     strv_add(&process->arena, &process->recorded, str_dup(&process->arena, str_of(key)));
 
+    const char *masked = mask_host(&scratch, &process->secrets, event->host);
     struct json_writer *w = evidence_begin(log, "egress.decision", CHANNEL_INTERCEPTION, 0);
     json_put_text(w, "decision", denied ? "deny" : "allow");
     json_put_text(w, "reason", reasons[event->outcome]);
-    json_put_text(w, "host", secrets_mask(&scratch, &process->secrets, str_of(event->host)).ptr);
+    json_put_text(w, "host", masked);
     if (event->port)
         json_put_int(w, "port", event->port);
     if (process->recorded.len > RECORDED_MAX)
         json_put_bool(w, "last_recorded", true);
     record(log);
-    if (event->host[0] &&
+    if (event->host[0] && strcmp(masked, event->host) == 0 &&
         (event->outcome == EGRESS_NAME_NOT_GRANTED || event->outcome == EGRESS_PORT_NOT_GRANTED)) {
         bool bracket = strchr(event->host, ':');
         const char *host = str_format(&process->arena, "%s%s%s:%u", bracket ? "[" : "", event->host,
@@ -156,15 +170,13 @@ void process_check_guard(struct process *process)
     struct json_writer *w = evidence_begin(log, "guard.refused", CHANNEL_INTERCEPTION, 0);
     json_put_text(w, "path", path);
     record(log);
-    /* The path is partly the subject's choice, so it stays in the log and out of a model's sight.
-     */
-    process->violation = str_format(&process->arena,
-                                    "it was stopped, because a guarded name such as .git or "
-                                    ".mcp.json was written in its grants "
-                                    "while it was running, or a socket appeared there (`pinlatch "
-                                    "log show %s --refusals` has the "
-                                    "path; if that was your doing, restart it)",
-                                    log->subject->name);
+    /* The path is partly the subject's choice, so it stays out of a model's sight. */
+    process->violation = str_format(
+        &process->arena,
+        "it was stopped, because a guarded name such as .git or .mcp.json was written in its "
+        "grants while it was running, or a socket appeared there (`pinlatch log show %s "
+        "--refusals` has the path; if that was your doing, restart it)",
+        log->subject->name);
 }
 
 void process_stop(struct process *process, int grace)
