@@ -167,6 +167,19 @@ inBothEras((revision) => {
         assertNothingUnapproved(client);
     });
 
+    test("the server's version is shown only if it looks like one", async (t) => {
+        for (const [version, shown] of [
+            ["1.2.3-rc.1+build_4", "1.2.3-rc.1+build_4"],
+            [`1.0 ${UNAPPROVED}`, "0"],
+            ["1".repeat(49), "0"],
+        ]) {
+            const script = { serverInfo: { name: "calendar", version } };
+            const { client } = await session(t, revision, { script });
+            const { serverInfo, _meta } = client.opening.result;
+            assert.equal((serverInfo ?? _meta[META + "serverInfo"]).version, shown);
+        }
+    });
+
     test("instructions that were never approved are left out", async (t) => {
         const { user, server } = await pinned(t, { script: { instructions: undefined } });
         server.change((script) => (script.instructions = UNAPPROVED));

@@ -80,6 +80,19 @@ inBothEras((revision) => {
         assert.ok(!gate.client.gate.errors.includes("\x1b"));
     });
 
+    test("neither a logged request nor a broken response is answered", async (t) => {
+        const gate = await session(t, revision);
+        gate.server.forget();
+        gate.server.write('received {"jsonrpc":"2.0","id":"logged","method":"tools/call"}\n');
+        gate.server.write('{"id":"logged","method":"GET"}\n');
+        gate.server.write('{"jsonrpc":"2.0","id":"broken","method":7}\n');
+        gate.client.write('{"jsonrpc":"2.0","error":7}\n');
+        await assertPasses(gate, "get_time");
+        const errors = (messages) => messages.filter(({ error }) => error).map(({ id }) => id);
+        assert.deepEqual(errors(gate.server.received()), ["broken"]);
+        assert.deepEqual(errors(gate.client.messages), []);
+    });
+
     test("a bad listing refuses the call, and the session goes on", async (t) => {
         const gate = await session(t, revision, { limits: LIMITS });
         for (const [what, [behaviour, why]] of Object.entries(BAD_LISTINGS)) {

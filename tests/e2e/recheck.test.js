@@ -142,6 +142,22 @@ inBothEras((revision) => {
         await assertRefused(gate, WHY.undeclared, "list_events", { other: 1 });
     });
 
+    test("the first call after --recheck is taken back gets a new listing", async (t) => {
+        const gate = await session(t, revision, { flags: ["--recheck", "1h"] });
+        const { user, server, client } = gate;
+        await assertPasses(gate, "list_events");
+        await user.recorded("tool.result");
+
+        // With the monitor stopped, the gateway learns of the pin only as it asks about the call.
+        client.gate.kill("SIGSTOP");
+        await user.run(["approve", "calendar", "--recheck", "0", "--yes"]);
+        poison(server);
+        const call = client.call("list_events");
+        await sleep(50);
+        client.gate.kill("SIGCONT");
+        assertRefusal(await call, WHY.changed);
+    });
+
     test("--recheck catches a change once its time is up", async (t) => {
         const gate = await session(t, revision, { flags: ["--recheck", "100ms"] });
         await assertPasses(gate, "list_events");

@@ -98,3 +98,12 @@ test("the name of a refused call is masked too", async (t) => {
     await assertRefused(gate, WHY.notApproved, SECRET);
     assertNotStored(gate.user);
 });
+
+test("a line of noise is masked before it is cut short", async (t) => {
+    const before = `${"-".repeat(105)}${SECRET}\n`;
+    const { user, server } = unpinned(t, { on: { initialize: { before, raw: "\n" } } });
+    const flags = [...granted.flags, "--limit", "start=2s"];
+    const { output } = await user.add(server, flags, { env: granted.env, status: 2 });
+    assert.match(output, /-\$\{CALENDAR/);
+    assert.ok(!output.includes(SECRET.slice(0, 8)), output);
+});

@@ -280,6 +280,42 @@ TEST(a_schema_that_takes_too_much_work_gets_no_answer)
     AT_ROOT(chain_of_references(12, 10), "{'a':1}", NO_ANSWER);
 }
 
+/* An object with `count` members, whose names each take the pattern below a long time. */
+static const char *slow_names(int count)
+{
+    struct buf object = { .arena = arena };
+    buf_puts(&object, "{'x':1");
+    for (int i = 0; i < count; i++)
+        buf_printf(&object, ",'%s!%d':1", repeat("a", 40), i);
+    buf_puts(&object, "}");
+    return buf_str(&object).ptr;
+}
+
+#define SLOW_PATTERN "{'patternProperties':{'^(a+)+$':{}}}"
+
+TEST(a_pattern_is_charged_for_its_backtracking)
+{
+    AT_ROOT(SLOW_PATTERN, slow_names(5), "x");
+    AT_ROOT(SLOW_PATTERN, slow_names(300), NO_ANSWER);
+}
+
+TEST(nothing_is_stripped_from_arguments_that_get_no_answer)
+{
+    struct json *arguments = parse(slow_names(300));
+    const struct json *undeclared;
+    assert_false(arguments_check(tool(SLOW_PATTERN), arguments, true, &undeclared));
+    assert_json(arguments, slow_names(300));
+    assert_json(stripped(tool(SLOW_PATTERN), slow_names(5)), "{}");
+}
+
+TEST(a_dynamic_reference_opens_nothing_as_an_alternative)
+{
+    const char *schema = "{'$defs':{'A':" HAS_A "},"
+                         "'properties':{'v':{'anyOf':[{'$dynamicRef':'#/$defs/A'}]}}}";
+    AT_ROOT(schema, "{'v':{'a':1}}", NONE);
+    AT_ROOT(schema, "{'v':{'x':1}}", "x");
+}
+
 TEST(stripping_takes_out_every_undeclared_member_and_no_other)
 {
     const struct item *item = tool("{'properties':{'a':{},'list':{'items':" HAS_B "}}}");
