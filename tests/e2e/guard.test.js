@@ -1,0 +1,183 @@
+// A writable grant does not give away the names that are run later, outside.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { describe, test } from "node:test";
+
+import { Prober, probers, put, py } from "./support/prober.js";
+import { User } from "./support/user.js";
+import { until } from "./support/wait.js";
+
+const RENAME_EXCHANGE = 2;
+
+/** A prober whose grant holds `files`. `at` gives the path of a name in there. */
+async function guarded(t, files = []) {
+    const user = new User(t);
+    const prober = new Prober(user);
+    const at = (name) => path.join(prober.data, name);
+    for (const name of files) put(at(name));
+    await prober.start();
+    return { user, prober, at };
+}
+
+/** Resolves once the guard has looked a few times: an idle monitor wakes for nothing else. */
+function guardHasLooked({ client }) {
+    const status = () => fs.readFileSync(`/proc/${client.gate.pid}/status`, "utf8");
+    const wakings = () => Number(status().match(/^voluntary_ctxt_switches:\s+(\d+)/m)[1]);
+    const before = wakings();
+    return until("the guard to look", () => wakings() >= before + 4);
+}
+
+async function assertStoppedFor({ user, prober }, expression, file) {
+    await prober.call(expression);
+    assert.equal((await user.recorded("guard.refused")).payload.path, file);
+    assert.equal(await prober.client.gate.ended(), 1);
+    assert.match(prober.client.gate.errors, /it was stopped, because a guarded name/);
+    assert.ok(!prober.client.lines.some((line) => line.includes(file)));
+}
+
+async function assertNoAlarm({ user, prober, at }) {
+    await guardHasLooked(prober);
+    await prober.can(py`write(${at("ordinary")})`);
+    await guardHasLooked(prober);
+    assert.deepEqual(user.records("guard.refused"), []);
+}
+
+// Most of the time goes in waiting for the guard.
+describe("the guard", { concurrency: 4 }, () => {
+    test("keeps guarded names read-only, in nested repositories too", async (t) => {
+        const user = new User(t);
+        const at = (name) => path.join(user.folder("data"), name);
+        const files = [
+            ".git/hooks/pre-commit",
+            ".git/config",
+            ".gitmodules",
+            ".mcp.json",
+            ".bashrc",
+            ".claude/skills/one/SKILL.md",
+            ".vscode/tasks.json",
+            "vendor/libs/one/.git/config",
+            "submodule/.git",
+            "linked/settings.json",
+            "tools/program",
+        ].map((name) => put(at(name)));
+        fs.symlinkSync("linked", at(".cursor"));
+        user.env.PATH += `:${at("tools")}`;
+        const { inside, outside } = await probers(user);
+        const attempts = [
+            ...[...files, at(".git/hooks/new")].map((file) => [py`write(${file})`, "EROFS"]),
+            [py`os.remove(${at(".mcp.json")})`, "EBUSY"],
+            [py`os.rename(${at(".git")}, ${at("aside")})`, "EBUSY"],
+        ];
+
+        assert.equal(await inside.can(py`read(${at(".git/config")})`), "as it was");
+        for (const [expression, why] of attempts) await inside.cannot(expression, why);
+        await inside.can(py`write(${at("vendor/libs/one/README")})`);
+        assert.equal(await inside.client.close(), 0);
+        for (const [expression] of attempts) await outside.can(expression);
+    });
+
+    test("keeps the pin read-only, and leaves nothing in the project", async (t) => {
+        const user = new User(t);
+        const prober = await new Prober(user).start(["--write", user.project]);
+        assert.equal(await prober.can("os.getcwd()"), user.project);
+        await prober.cannot(py`write(${user.pinPath("prober")})`, "EROFS");
+        assert.deepEqual(fs.readdirSync(user.project).sort(), [".git", ".pinlatch"]);
+    });
+
+    test("leaves alone a name that was granted itself", async (t) => {
+        const { user, prober, at } = await guarded(t, [".git/config"]);
+        await user.run(["approve", "prober", "--write", at(".git"), "--yes"]);
+        await prober.connect();
+        await prober.can(py`write(${at(".git/config")})`);
+        await assertNoAlarm({ user, prober, at });
+    });
+
+    for (const [file, culprit] of [
+        [".mcp.json", ".mcp.json"],
+        [".git/hooks/pre-commit", ".git"],
+        ["new/project/.claude/settings.json", "new/project/.claude"],
+    ]) {
+        test(`stops a server that makes ${file}`, async (t) => {
+            const gate = await guarded(t);
+            await assertStoppedFor(gate, py`write(${gate.at(file)})`, gate.at(culprit));
+        });
+    }
+
+    test("stops a server that makes a folder that is on PATH", async (t) => {
+        const gate = await guarded(t);
+        const folder = gate.at("tools/bin");
+        await gate.prober.connect({ env: { PATH: `${gate.user.env.PATH}:${folder}` } });
+        await assertStoppedFor(gate, py`write(${gate.at("tools/bin/ls")})`, folder);
+    });
+
+    test("catches a server that writes and exits at once", async (t) => {
+        const gate = await guarded(t);
+        const file = gate.at(".envrc");
+        await assertStoppedFor(gate, py`[write(${file}), os._exit(0)]`, file);
+    });
+
+    test("pins nothing from a server that writes one as it starts", async (t) => {
+        const user = new User(t);
+        const file = path.join(user.folder("data"), ".mcp.json");
+        const prober = new Prober(user, "prober", [py`write(${file})`]);
+        assert.match((await user.add(prober, [], { status: 1 })).stderr, /a guarded name/);
+        assert.ok(!fs.existsSync(user.pinPath("prober")));
+    });
+
+    test("is not fooled by a repository that is moved away and made again", async (t) => {
+        const gate = await guarded(t, ["project/.git/config", "a/b/c/d/file"]);
+        const { prober, at } = gate;
+        await prober.can(py`os.rename(${at("project")}, ${at("a/b/c/d/project")})`);
+        await prober.can(py`os.mkdir(${at("project")})`);
+        await guardHasLooked(prober);
+        await assertStoppedFor(gate, py`write(${at("project/.git/config")})`, at("project/.git"));
+    });
+
+    test("is not fooled by a folder that is filled deep down and moved up", async (t) => {
+        const gate = await guarded(t, ["a/b/c/d/file"]);
+        const { prober, at } = gate;
+        await prober.can(py`write(${at("a/b/c/d/.envrc")})`);
+        await assertStoppedFor(gate, py`os.rename(${at("a/b/c")}, ${at("c")})`, at("c/d/.envrc"));
+    });
+
+    test("is not fooled by two folders that change places", async (t) => {
+        const gate = await guarded(t, ["one/file", "two/file"]);
+        const { prober, at } = gate;
+        const [one, two] = ["one", "two"].map((name) => py`${at(name)}.encode()`);
+        await prober.can(`syscall("renameat2", 0, ${one}, 0, ${two}, ${RENAME_EXCHANGE})`);
+        await guardHasLooked(prober);
+        await assertStoppedFor(gate, py`write(${at("two/.envrc")})`, at("two/.envrc"));
+    });
+
+    test("is not worn out by folders that come and go", async (t) => {
+        const gate = await guarded(t);
+        const { prober, at } = gate;
+        for (const change of ["mkdir", "rmdir"]) {
+            await prober.can(`len([os.${change}(f"${at("x")}{i}") for i in range(4100)])`);
+            await guardHasLooked(prober);
+        }
+        await assertStoppedFor(gate, py`write(${at("new/.envrc")})`, at("new/.envrc"));
+    });
+
+    test("lets the user run git init beside an idle server, and then watches .git", async (t) => {
+        const gate = await guarded(t);
+        const { user, prober, at } = gate;
+        await guardHasLooked(prober);
+        await user.exec(["git", "init", "--quiet", prober.data]);
+        await assertNoAlarm(gate);
+        const hook = at(".git/hooks/pre-commit");
+        await assertStoppedFor(gate, py`write(${hook})`, hook);
+    });
+
+    test("lets the user edit and replace .mcp.json, and then watches the new file", async (t) => {
+        const gate = await guarded(t, [".mcp.json"]);
+        const file = gate.at(".mcp.json");
+        await guardHasLooked(gate.prober);
+        put(file, "edited in place");
+        fs.renameSync(put(gate.at("draft"), "replaced"), file);
+        put(file, "edited again");
+        await assertNoAlarm(gate);
+        await assertStoppedFor(gate, py`write(${file})`, file);
+    });
+});
