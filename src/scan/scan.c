@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "scan/languages.h"
 #include "scan/manifest.h"
 #include "scan/packages.h"
 
@@ -11,11 +12,11 @@ static const struct language {
     const char *interpreters;
     void (*scan)(const struct source *source); /* NULL if we cannot read it */
 } languages[] = {
-    { "Python", "py pyw", "python pypy uv uvx pipx", NULL },
-    { "JavaScript", "js mjs cjs jsx", "node nodejs zx", NULL },
-    { "TypeScript", "ts mts cts", "tsx ts-node deno bun", NULL },
-    { "TypeScript", "tsx", "", NULL },
-    { "shell", "sh bash zsh ksh command", "sh bash dash zsh ksh ash", NULL },
+    { "Python", "py pyw", "python pypy uv uvx pipx", python_scan },
+    { "JavaScript", "js mjs cjs jsx", "node nodejs zx", javascript_scan },
+    { "TypeScript", "ts mts cts", "tsx ts-node deno bun", typescript_scan },
+    { "TypeScript", "tsx", "", tsx_scan },
+    { "shell", "sh bash zsh ksh command", "sh bash dash zsh ksh ash", shell_scan },
     { "PowerShell", "ps1 psm1", "pwsh", NULL },
     { "a batch file", "bat cmd vbs", "", NULL },
     { "a notebook", "ipynb rmd", "", NULL },
@@ -102,8 +103,12 @@ static struct str with_line_feeds(struct arena *arena, struct str text)
 
 static void scan_as(const struct source *source, const struct language *language)
 {
-    source_see(source, CAPABILITY_UNSCANNED, 1, str_of(language->name));
-    if (strcmp(language->name, "Python") == 0 && packages_apply(source->path))
+    if (!language->scan) {
+        source_see(source, CAPABILITY_UNSCANNED, 1, str_of(language->name));
+        return;
+    }
+    language->scan(source);
+    if (language->scan == python_scan && packages_apply(source->path))
         packages_read_script(source);
 }
 
@@ -114,7 +119,7 @@ static void scan_code(const struct source *source)
     const struct language *first = language_by_first_line(source->text);
     if (named)
         scan_as(source, named);
-    if (first && first != named)
+    if (first && (!named || (first != named && first->scan == shell_scan)))
         scan_as(source, first);
 }
 
@@ -151,7 +156,11 @@ int scan_file(struct arena *arena, const struct scan_input *input, struct survey
               struct error *err)
 {
     size_t counts[CAPABILITIES] = { 0 };
-    struct source source = { arena, out, input->path, text_skip_bom(input->bytes), 0, 0, counts };
+    struct source source = { .arena = arena,
+                             .survey = out,
+                             .path = input->path,
+                             .text = text_skip_bom(input->bytes),
+                             .counts = counts };
     *out = (struct survey){ .name = "", .description = "" };
     if (is_native(input->bytes) && !scan_is_manifest(input->path)) {
         source_see(&source, CAPABILITY_UNSCANNED, 1, STR("compiled code"));

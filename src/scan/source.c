@@ -19,7 +19,7 @@ const char *source_text(const struct source *source, struct str text)
 void source_see(const struct source *source, enum capability capability, size_t line,
                 struct str what)
 {
-    if (source->counts[capability] == SIGHTINGS_MAX)
+    if (source->counts[capability] == SIGHTINGS_MAX || source->muted & CAPABILITY_BIT(capability))
         return;
     struct sighting new = { capability, source->path, source->lines_before + line,
                             source_text(source, text_clip(what, WHAT_MAX)) };

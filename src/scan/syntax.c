@@ -137,5 +137,5 @@ TSNode node_child(TSNode node, size_t index)
         if (!node_is(child, "comment") && index-- == 0)
             return child;
     }
-    return (TSNode){ 0 };
+    return NO_NODE;
 }

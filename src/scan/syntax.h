@@ -12,6 +12,7 @@ const TSLanguage *tree_sitter_toml(void);
 const TSLanguage *tree_sitter_tsx(void);
 const TSLanguage *tree_sitter_typescript(void);
 
+#define NO_NODE ((TSNode){ 0 })
 #define AUTO_SYNTAX __attribute__((cleanup(syntax_free)))
 
 /* There is always a tree: what does not parse becomes error nodes in it. */

@@ -1,0 +1,164 @@
+#include "scan/script.h"
+
+/* Taking a computed name out of one of these could give anything. */
+static const char powerful[] = "os sys.modules builtins importlib subprocess socket globalThis "
+                               "process child_process";
+
+/* Whatever they belong to, these fetch a URL that they are given. */
+static const char url_takers[] = "get post put patch delete head request goto download";
+
+void script_bind(struct script *script, const struct place *place, TSNode name, TSNode value,
+                 const char *path)
+{
+    while (place->up && !node_is(place->node, script->dialect->scopes))
+        place = place->up;
+    VEC_ADD(script->source->arena, &script->bindings,
+            { .name = node_text(script->source, name),
+              .value = value,
+              .path = path,
+              .at = ts_node_start_byte(name),
+              .scope_start = ts_node_start_byte(place->node),
+              .scope_end = ts_node_end_byte(place->node) });
+}
+
+static struct str shown(const struct script *script, struct str name)
+{
+    size_t len = strlen(script->dialect->globals);
+    return str_starts(name, script->dialect->globals) && name.len > len ? str_from(name, len + 1)
+                                                                        : name;
+}
+
+/* The variable's name, from `os.environ["A"]`, `process.env.A.trim()` or `os.getenv("A")`. */
+static struct str variable_in(const struct script *script, struct str name, struct match match,
+                              TSNode call)
+{
+    struct str rest = str_from(name, match.len + 1), first = rest;
+    if (!str_starts(name, "dotenv") && str_next(&rest, '.', &first) &&
+        (rest.len || ts_node_is_null(call)))
+        return first;
+    struct str text = expression_text(script, expression_argument(script, call));
+    return text.len && str_only(text, ALPHANUMERIC "_") ? text : shown(script, name);
+}
+
+static bool takes_url(const struct script *script, TSNode call)
+{
+    struct str text = expression_text(script, expression_argument(script, call));
+    return str_starts(text, "https://") || str_starts(text, "http://");
+}
+
+static void judge_computed(const struct script *script, TSNode object, TSNode key)
+{
+    struct str name = str_of(resolve_name(script, object)), text;
+    if (word_in(name, powerful) && !expression_literal(script, key, &text))
+        source_see(script->source, CAPABILITY_DYNAMIC, node_line(object),
+                   str_of(str_format(script->source->arena, "a computed name in %s", name.ptr)));
+}
+
+static void judge_import(const struct script *script, TSNode call)
+{
+    struct str text;
+    if (!expression_literal(script, expression_argument(script, call), &text))
+        source_see(script->source, CAPABILITY_DYNAMIC, node_line(call), STR("a computed import"));
+    else if (str_starts(text, "data:") || str_find(text, STR("://")))
+        source_see(script->source, CAPABILITY_DYNAMIC, node_line(call), STR("an import of a URL"));
+}
+
+static void judge_call(struct script *script, TSNode call)
+{
+    TSNode callee = expression_core(expression_callee(call));
+    struct str name = str_of(resolve_name(script, callee));
+    struct str method = expression_method(script, call);
+    struct match match = rules_match_name(script->dialect->rules, name);
+    size_t line = node_line(node_is(callee, MEMBERS) ? expression_key(callee) : call);
+    if (resolve_is_importer(name.ptr))
+        judge_import(script, call);
+    if (str_is(name, "builtins.getattr"))
+        judge_computed(script, expression_argument(script, call),
+                       node_child(node_field(call, "arguments"), 1));
+    if (str_ends(name, "Error") || str_ends(name, "Exception"))
+        return;
+
+    /* A function of the script's own is judged by what is in it. */
+    if (!match.len && (name.len || node_is(callee, MEMBERS)))
+        match.effects = rules_match_method(script->dialect->rules, method);
+    if ((match.effects & FILES || (!match.len && word_in(method, url_takers))) &&
+        takes_url(script, call))
+        match.effects = NETWORK;
+    rules_report(script->source, match.effects, line,
+                 match.effects == ENV ? variable_in(script, name, match, call)
+                 : match.len          ? shown(script, name)
+                                      : method);
+    if (match.effects & EXEC)
+        spawn_judge_call(script, call);
+}
+
+/* Whether a name at this place is the whole of an expression whose value may be used. */
+static bool is_use(const struct script *script, const struct place *place)
+{
+    struct str key;
+    if (!place->up || word_in(str_of(place->field), "name attribute function constructor alias") ||
+        place_is(place, "object", MEMBERS) ||
+        place_is(place, "left", "assignment assignment_expression"))
+        return false;
+    if (node_is(place->up->node, SUBSCRIPTS) && word_in(str_of(place->field), "value object"))
+        return !expression_literal(script, expression_key(place->up->node), &key);
+    for (; place->up; place = place->up)
+        if (node_is(place->node, "type type_annotation import_statement import_from_statement") ||
+            place_is(place, "value", "except_clause"))
+            return false;
+    return true;
+}
+
+/* A function that is passed on or stored will be called somewhere. A constant or an error will not.
+ */
+static void judge_use(const struct script *script, const struct place *place)
+{
+    struct str name = str_of(resolve_name(script, place->node)), last = after_last(name, '.');
+    struct match match = rules_match_name(script->dialect->rules, name);
+    if (!match.effects || !is_use(script, place))
+        return;
+    if (match.effects == ENV)
+        name = variable_in(script, name, match, NO_NODE);
+    else if (str_only(last, UPPER_CASE DIGITS "_") || str_ends(last, "Error") ||
+             str_ends(last, "Exception") || str_starts(last, "__") ||
+             str_is(name, "globalThis.Function"))
+        return;
+    rules_report(script->source, match.effects, node_line(place->node), shown(script, name));
+}
+
+static bool bind(void *context, const struct place *place)
+{
+    struct script *script = context;
+    script->dialect->bind(script, place);
+    return true;
+}
+
+static bool judge(void *context, const struct place *place)
+{
+    struct script *script = context;
+    if (node_is(place->node, CALLS))
+        judge_call(script, place->node);
+    else if (node_is(place->node,
+                     "identifier shorthand_property_identifier " MEMBERS " " SUBSCRIPTS))
+        judge_use(script, place);
+    if (node_is(place->node, SUBSCRIPTS))
+        judge_computed(script, expression_object(place->node), expression_key(place->node));
+    return true;
+}
+
+static bool judge_indirect(void *context, const struct place *place)
+{
+    spawn_judge_indirect(context, place->node);
+    return true;
+}
+
+void script_scan(const struct source *source, const TSLanguage *language,
+                 const struct dialect *dialect)
+{
+    AUTO_SYNTAX TSTree *tree = syntax_parse_code(language, source);
+    struct script script = { .source = source, .dialect = dialect };
+    syntax_walk(source, tree, bind, &script);
+    bindings_sort(&script.bindings);
+    syntax_walk(source, tree, judge, &script);
+    syntax_walk(source, tree, judge_indirect, &script);
+}
