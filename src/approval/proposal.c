@@ -1,6 +1,7 @@
 #include "approval/proposal.h"
 
 #include "approval/code.h"
+#include "approval/skill.h"
 #include "base/file.h"
 #include "launch/observe.h"
 
@@ -16,9 +17,14 @@ int proposal_begin(struct arena *arena, const struct subject *subject, enum pin_
     }
     if (pin_state_read(arena, subject, &out->state, err) < 0)
         return -1;
-    out->local = choice == PIN_LOCAL || (choice == PIN_IN_FORCE && out->state.local);
-    out->pin =
-        pin_copy(arena, out->local && out->state.local ? out->state.accepted : out->state.file);
+    const struct pin *local = out->state.local ? out->state.accepted : NULL;
+    if (local && local->settings.dev_until && choice != PIN_DEV)
+        local = out->state.before_dev; /* any other approval ends --dev */
+    out->local = choice == PIN_LOCAL || choice == PIN_DEV || (choice == PIN_IN_FORCE && local);
+    out->start = out->local && local ? local : out->state.file;
+    out->pin = pin_copy(arena, out->start);
+    if (out->state.accepted && out->state.accepted->is_skill != out->pin->is_skill)
+        out->state.accepted = NULL; /* nothing of the one is a change of the other */
     return 0;
 }
 
@@ -113,9 +119,7 @@ int propose_observed(struct arena *arena, const struct launch *launch, struct ob
     struct pin *pin = p->pin;
     struct observation fresh;
     bool preview = !observing.confirmed && !proposal_launch_is_honoured(p);
-    bool same_code =
-        !p->state.file ||
-        pin_same_code(p->local && p->state.local ? p->state.accepted : p->state.file, pin);
+    bool same_code = !p->start || pin_same_code(p->start, pin);
     if (observe(arena, launch, pin, preview, &fresh, err) < 0) {
         if (!preview || !p->state.file)
             return -1;
@@ -163,8 +167,10 @@ void propose_unchanged(struct arena *arena, struct proposal *p)
 {
     p->pin->words.catalog = without_withheld(arena, p->pin, &p->pin->words.catalog);
     p->changes = (change_list){ 0 };
+    skill_weigh_findings(arena, p);
     launch_changes(arena, p->state.accepted, p->pin, &p->changes);
     words_changes(arena, p->state.accepted, p->pin, &p->changes);
+    skill_changes(arena, p->subject->places, p->state.accepted, p->pin, &p->changes);
     code_changes(arena, p->subject->places, p->state.accepted, p->pin, &p->changes);
     struct strv tried = denied_read(arena, p->subject);
     p->denied = (struct strv){ 0 };
@@ -235,6 +241,10 @@ static int record_approval(const struct proposal *p, struct evidence *log, const
     json_put_text(w, "review", p->id.text);
     json_put_text(w, "by", how);
     json_put_bool(w, "local", p->local);
+    if (p->pin->settings.dev_until)
+        json_put_int(w, "dev_until", p->pin->settings.dev_until);
+    if (p->pin->settings.waived.len)
+        json_put_list(w, "waived", &p->pin->settings.waived);
     digest_write(w, "previous_digest", &p->state.accepted_digest);
     digest_write(w, "pin_digest", &digest);
     json_put_int(w, "changes", (int64_t)p->changes.len);
@@ -249,6 +259,8 @@ int proposal_commit(const struct proposal *p, struct evidence *log, const char *
     AUTO_CLOSE int lock = pin_lock(subject, err);
     if (lock < 0 || check_still_current(p, err) < 0)
         return -1;
+    if (p->findings.len)
+        return error_refuse(err, "%s: it has findings that nobody has waived", subject->name);
     if (p->differs &&
         (record_approval(p, log, how, err) < 0 ||
          pin_accept(subject, p->pin, p->local ? &p->state.file_digest : NULL, err) < 0))

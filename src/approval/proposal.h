@@ -6,16 +6,24 @@
 #include "model/compare.h"
 #include "state/pending.h"
 
+/* Something that stands in the way of an approval until a person waives it. */
+struct finding {
+    const char *id;
+    const struct sighting *sighting;
+};
+
 struct proposal {
     const struct subject *subject;
-    struct pin_state state; /* all zero if there is no pin yet */
-    struct pin *pin;        /* what would be approved */
+    struct pin_state state;  /* all zero if there is no pin yet */
+    const struct pin *start; /* the pin that it began as, or NULL */
+    struct pin *pin;         /* what would be approved */
     bool local;
 
     /* Set by propose_*(). */
-    change_list changes;    /* from the accepted pin */
-    change_list sightings;  /* what a gateway saw, and is shown but not proposed */
-    struct strv problems;   /* items that cannot be pinned, and are withheld; not escaped */
+    change_list changes;   /* from the accepted pin */
+    change_list sightings; /* what a gateway saw, and is shown but not proposed */
+    struct strv problems;  /* what cannot be pinned, and is left out; not escaped */
+    VEC(struct finding) findings;
     struct strv denied;     /* hosts that it tried and is not granted; they change nothing */
     const char *unobserved; /* why new code could not be previewed, or NULL */
     struct catalog seen;    /* all that gateways saw, which an approval settles */
@@ -28,6 +36,7 @@ enum pin_choice {
     PIN_IN_FORCE, /* a local pin if there is one, else the file */
     PIN_LOCAL,
     PIN_SHARED,
+    PIN_DEV, /* local, and goes on from a --dev approval if there is one */
 };
 
 /* Starts from the subject's pin, or if it has none from an empty one. Amend `out->pin`, then call

@@ -1,9 +1,15 @@
 #include "cli/amend.h"
 
+#include <time.h>
+
+#include "base/file.h"
 #include "base/path.h"
 #include "launch/subject.h"
 #include "source/command.h"
 #include "source/infer.h"
+
+#define DEV_DEFAULT (480 * MINUTES)
+#define DEV_MAX (MINUTES * 60 * 24 * 7)
 
 static bool is_path(enum grant_kind kind)
 {
@@ -14,9 +20,10 @@ static int grant(struct arena *arena, const struct subject *subject, struct pin 
                  enum grant_kind kind, const char *value, struct error *err)
 {
     const char *path;
-    if (is_path(kind) && (source_path(arena, subject, value, &value, err) < 0 ||
-                          portable_expand(arena, &subject->machine, value, &path, err) < 0 ||
-                          subject_check_path(subject->places, path, err) < 0))
+    if (is_path(kind) && strcmp(value, CALLER_FOLDER) != 0 &&
+        (source_path(arena, subject, value, &value, err) < 0 ||
+         portable_expand(arena, &subject->machine, value, &path, err) < 0 ||
+         subject_check_path(subject->places, path, err) < 0))
         return -1;
     return grants_add(arena, &pin->grants, kind, value, err);
 }
@@ -50,7 +57,7 @@ static int revoke(struct arena *arena, const struct subject *subject, struct pin
         path_resolve_partly(arena, value, &value, err) == 0 &&
         grants_revoke(arena, &pin->grants, kind, portable_path(arena, &subject->machine, value)))
         return 0;
-    if (!pin->command.len)
+    if (!file_exists(subject->pin_path))
         return 0; /* `add` has yet to propose its grants */
     return error_set(err, "the pin has no such grant; `pinlatch show %s` lists them", pin->name);
 }
@@ -66,10 +73,33 @@ static const char *find_label(struct arena *arena, const struct strv *labels, co
     return NULL;
 }
 
+static bool is_for(enum flag flag, const struct pin *pin)
+{
+    switch (flag) {
+    case FLAG_CODE:
+    case FLAG_SAMPLING:
+    case FLAG_METHOD:
+    case FLAG_ON_CHANGE:
+    case FLAG_RECHECK:
+    case FLAG_UNKNOWN_ARGS:
+    case FLAG_WITHHOLD:
+        return !pin->is_skill;
+    case FLAG_WITH:
+    case FLAG_WITHOUT:
+    case FLAG_NO_PACKAGES:
+        return pin->is_skill;
+    default:
+        return true;
+    }
+}
+
 static int amend_one(struct arena *arena, const struct subject *subject, struct pin *pin,
                      const struct flag_use *use, struct error *err)
 {
     struct settings *settings = &pin->settings;
+    size_t lasting = DEV_DEFAULT;
+    if (!is_for(use->flag, pin))
+        return error_set(err, "that is not for a %s", pin_kind(pin));
     if (use->flag >= FLAG_READ && use->flag <= FLAG_METHOD)
         return grant(arena, subject, pin, (enum grant_kind)(use->flag - FLAG_READ), use->value,
                      err);
@@ -79,9 +109,18 @@ static int amend_one(struct arena *arena, const struct subject *subject, struct 
     case FLAG_CODE:
         return add_code(arena, subject, pin, use->value, err);
     case FLAG_INSTALL_SCRIPTS:
-        if (!pin->code.frozen.scripts)
+        if (!pin->code.frozen.scripts && !pin->is_skill)
             pin->code.frozen =
                 (struct frozen){ .scripts = true }; /* so that it is installed again */
+        return 0;
+    case FLAG_NO_PACKAGES:
+        pin->skill.own_packages_off = true;
+        return 0;
+    case FLAG_DEV:
+        if (*use->value && (!unit_parse(UNIT_TIME, str_of(use->value), &lasting) ||
+                            lasting < SECONDS || lasting > DEV_MAX))
+            return error_set(err, "it lasts from 1s to 7d");
+        settings->dev_until = time(NULL) + (int64_t)lasting / SECONDS;
         return 0;
     case FLAG_ON_CHANGE:
         return settings_set(settings, "on_change", str_of(use->value), err);
@@ -143,5 +182,72 @@ int amend_withheld(const struct invocation *in, struct pin *pin, struct error *e
         strv_add_once(in->arena, &pin->settings.withheld, label);
     }
     strv_sort(&pin->settings.withheld);
+    return 0;
+}
+
+/* A bare name is PyPI's, unless the skill has only JavaScript. */
+static enum library_kind usual_library(struct arena *arena, const struct places *places,
+                                       const struct pin *pin)
+{
+    struct tree files = { 0 };
+    struct error ignored;
+    enum library_kind kind = LIBRARY_PYTHON;
+    if (store_manifest(arena, places, &pin->code.roots.at[0].tree, &files, &ignored) < 0)
+        return kind;
+    EACH(entry, files) {
+        struct str ending = str_of(strrchr(entry->path, '.'));
+        if (str_is(ending, ".py"))
+            return LIBRARY_PYTHON;
+        if (str_among(ending, WORDS(".js", ".mjs", ".cjs", ".ts")))
+            kind = LIBRARY_NODE;
+    }
+    return kind;
+}
+
+int amend_packages(const struct invocation *in, const struct places *places, struct pin *pin,
+                   struct error *err)
+{
+    struct strv *with = &pin->skill.with;
+    EACH(use, in->flags) {
+        if (use->flag != FLAG_WITH && use->flag != FLAG_WITHOUT)
+            continue;
+        struct str text = str_of(use->value);
+        bool prefixed = str_starts(text, "npm:") || str_starts(text, "pypi:");
+        enum library_kind kind = str_starts(text, "npm:") || str_starts(text, "@") ? LIBRARY_NODE
+                                 : prefixed                                        ? LIBRARY_PYTHON
+                                            : usual_library(in->arena, places, pin);
+        const char *requirement = prefixed ? strchr(use->value, ':') + 1 : use->value;
+        const char *spec =
+            str_format(in->arena, "%s:%s", kind == LIBRARY_NODE ? "npm" : "pypi", requirement);
+        const char *name;
+        if (library_requirement(in->arena, kind, requirement, &name, err) < 0)
+            return error_prefix(err, "%s: --%s", pin->name, flag_name(use->flag));
+        if (use->flag == FLAG_WITH)
+            strv_add_once(in->arena, with, spec);
+        else if (!strv_remove(with, spec))
+            return error_set(err, "%s: --without %s: the pin has no such --with", pin->name,
+                             use->value);
+    }
+    strv_sort(with);
+    return 0;
+}
+
+int amend_waived(const struct invocation *in, struct pin *pin, struct error *err)
+{
+    unsigned undeclared = survey_undeclared(&pin->skill.survey);
+    EACH(use, in->flags) {
+        bool found = use->flag != FLAG_WAIVE;
+        EACH(sighting, pin->skill.survey.observed) {
+            const char *id = sighting_id(in->arena, sighting);
+            if (use->flag == FLAG_WAIVE && undeclared & CAPABILITY_BIT(sighting->capability) &&
+                str_among(str_of(use->value), WORDS(id, capability_name(sighting->capability)))) {
+                strv_add_once(in->arena, &pin->settings.waived, id);
+                found = true;
+            }
+        }
+        if (!found)
+            return error_set(err, "%s: --waive %s: there is no such finding", pin->name,
+                             use->value);
+    }
     return 0;
 }

@@ -22,8 +22,8 @@ const struct command approve_command = {
     .example = "pinlatch approve notes --review 3f9c1a07b2e4",
     .least = 1,
     .most = 1,
-    .flags = FLAGS(FLAG_REVIEW, FLAG_YES, FLAG_UPDATE, FLAG_DISMISS, FLAG_LOCAL, FLAG_SHARED,
-                   GRANT_FLAGS, CODE_FLAGS, SETTING_FLAGS, FLAG_SANDBOX, FLAG_RESTORE, FLAG_FORMAT,
-                   FLAG_LIMIT),
+    .flags = FLAGS(FLAG_REVIEW, FLAG_YES, FLAG_UPDATE, FLAG_DISMISS, FLAG_LOCAL, FLAG_DEV,
+                   FLAG_SHARED, GRANT_FLAGS, CODE_FLAGS, SETTING_FLAGS, FLAG_SANDBOX, FLAG_RESTORE,
+                   FLAG_WITHOUT, FLAG_FORMAT, FLAG_LIMIT),
     .run = run,
 };

@@ -22,6 +22,14 @@ enum flag {
     FLAG_CODE,
     FLAG_UPDATE,
     FLAG_INSTALL_SCRIPTS,
+    FLAG_SKILL,
+    FLAG_WITH,
+    FLAG_WITHOUT,
+    FLAG_NO_PACKAGES,
+    FLAG_WAIVE,
+    FLAG_DEV,
+    FLAG_SKILLS,
+    FLAG_TIMEOUT,
     FLAG_ON_CHANGE,
     FLAG_RECHECK,
     FLAG_UNKNOWN_ARGS,
@@ -73,7 +81,8 @@ struct command {
     const char *example;
     size_t least, most; /* operands */
     bool takes_tail, has_sarif;
-    bool speaks_mcp; /* its stdout is a client's, which must be told of any failure */
+    bool speaks_mcp;    /* its stdout is a client's, which must be told of any failure */
+    int failure_status; /* for every refusal and failure, if not 0 */
     const enum flag *flags;
     /* Returns a status, or -1 with `err` set, which only main() reports. */
     int (*run)(struct invocation *in, struct error *err);
@@ -82,8 +91,8 @@ struct command {
 #define FLAGS(...) ((const enum flag[]){ __VA_ARGS__, FLAG_END })
 
 extern const struct command add_command, approve_command, check_command, diff_command,
-    doctor_command, list_command, log_show_command, remove_command, scan_command, serve_command,
-    show_command;
+    doctor_command, list_command, log_show_command, remove_command, run_command, scan_command,
+    serve_command, show_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

@@ -10,9 +10,9 @@
 #include "sandbox/probe.h"
 
 const struct command *const commands[] = {
-    &add_command,     &serve_command,    &check_command,  &diff_command,
-    &approve_command, &list_command,     &show_command,   &remove_command,
-    &scan_command,    &log_show_command, &doctor_command, NULL,
+    &add_command,      &serve_command,  &run_command,  &check_command,  &diff_command,
+    &approve_command,  &list_command,   &show_command, &remove_command, &scan_command,
+    &log_show_command, &doctor_command, NULL,
 };
 
 void print_json(struct json_writer *w)
@@ -123,6 +123,8 @@ static int report(const struct invocation *in, const struct error *err)
         json_close(&w, '}');
         print_json(&w);
     }
+    if (in->command && in->command->failure_status)
+        return in->command->failure_status;
     return err->refusal ? STATUS_FINDING : STATUS_ERROR;
 }
 

@@ -1,10 +1,12 @@
 #include "cli/reviewing.h"
 
 #include "approval/code.h"
+#include "approval/skill.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/amend.h"
 #include "report/review.h"
+#include "report/skill.h"
 #include "report/terminal.h"
 #include "source/command.h"
 
@@ -15,10 +17,12 @@ int reviewing_begin(struct reviewing *r, struct invocation *in, const struct sub
     bool shared = flag_value(in, FLAG_SHARED);
     *r = (struct reviewing){ .in = in, .subject = *subject, .log = EVIDENCE_CLOSED };
     r->launch = (struct launch){ &r->subject, in->limits, &r->log, terminal_progress };
-    if (local && shared)
-        return error_set(err, "--local and --shared contradict each other");
+    bool dev = flag_value(in, FLAG_DEV);
+    if ((local || dev) && shared)
+        return error_set(err, "--%s and --shared contradict each other", dev ? "dev" : "local");
     return proposal_begin(in->arena, &r->subject,
-                          local    ? PIN_LOCAL
+                          dev      ? PIN_DEV
+                          : local  ? PIN_LOCAL
                           : shared ? PIN_SHARED
                                    : PIN_IN_FORCE,
                           &r->proposal, err);
@@ -36,11 +40,42 @@ static int open_log(struct reviewing *r, struct error *err)
     return 0;
 }
 
+static int gather_skill(struct reviewing *r, bool repair, struct error *err)
+{
+    const struct invocation *in = r->in;
+    const char *update = flag_value(in, FLAG_UPDATE);
+    struct pin *pin = r->proposal.pin;
+    bool may_widen = !pin->settings.dev_until;
+    struct skill_gathering how = {
+        .fetch = in->command != &check_command,
+        .repair = repair,
+        .update = update,
+        .scripts = flag_value(in, FLAG_INSTALL_SCRIPTS),
+        .propose_folder = may_widen && !flag_value(in, FLAG_READ) && !flag_value(in, FLAG_WRITE),
+        .propose_hosts = may_widen && !flag_value(in, FLAG_NET),
+        .propose_exec = may_widen,
+    };
+    if (update && *update)
+        return error_set(err,
+                         "%s: a skill has no version; --update alone resolves its packages again",
+                         pin->name);
+    if (code_gather(in->arena, &r->launch, (struct gathering){ .repair = repair }, pin, err) < 0)
+        return error_prefix(err, "%s", pin->name);
+    if (amend_packages(in, &in->places, pin, err) < 0)
+        return -1;
+    if (skill_gather(in->arena, &r->launch, how, &r->proposal, err) < 0)
+        return error_prefix(err, "%s", pin->name);
+    amend_revoke_again(in, &r->subject, pin);
+    return 0;
+}
+
 static int gather(struct reviewing *r, bool repair, struct error *err)
 {
     struct gathering how = { flag_value(r->in, FLAG_UPDATE), repair };
     if (open_log(r, err) < 0)
         return -1;
+    if (r->proposal.pin->is_skill)
+        return gather_skill(r, repair, err);
     if (code_gather(r->in->arena, &r->launch, how, r->proposal.pin, err) < 0)
         return error_prefix(err, "%s", r->subject.name);
     return 0;
@@ -49,13 +84,16 @@ static int gather(struct reviewing *r, bool repair, struct error *err)
 static int propose_afresh(struct reviewing *r, bool confirmed, struct error *err)
 {
     struct observing observing = { confirmed, flag_value(r->in, FLAG_DISMISS) };
+    if (r->proposal.pin->is_skill)
+        return 0; /* nothing of a skill is run for a review */
     return propose_observed(r->in->arena, &r->launch, observing, &r->proposal, err);
 }
 
-/* --withhold can only be applied once it is known what there is. */
+/* --withhold and --waive can only be applied once it is known what there is. */
 static int settle(struct reviewing *r, struct error *err)
 {
-    if (amend_withheld(r->in, r->proposal.pin, err) < 0)
+    if (amend_withheld(r->in, r->proposal.pin, err) < 0 ||
+        amend_waived(r->in, r->proposal.pin, err) < 0)
         return -1;
     propose_unchanged(r->in->arena, &r->proposal);
     return 0;
@@ -116,7 +154,11 @@ static int declined(const struct reviewing *r, struct error *err)
 static int confirm_launch(struct reviewing *r, struct error *err)
 {
     struct screen screen = terminal_screen(r->in->arena, talk_to(r));
-    if (proposal_launch_is_honoured(&r->proposal))
+    /* A skill is not started, but packages of a pin that is not ours may be fetched and built. */
+    bool fetches = r->proposal.state.file && r->proposal.state.acceptance != ACCEPTED &&
+                   (r->proposal.pin->skill.libraries[LIBRARY_PYTHON].frozen.scripts ||
+                    r->proposal.pin->skill.libraries[LIBRARY_NODE].frozen.scripts);
+    if (r->proposal.pin->is_skill ? !fetches : proposal_launch_is_honoured(&r->proposal))
         return 0;
     if (r->proposal.state.acceptance == ACCEPTED) {
         change_list changes = { 0 };
@@ -163,15 +205,25 @@ static int look_again(struct reviewing *r, bool ask, struct error *err)
     return propose_afresh(r, true, err);
 }
 
+/* Whether `add --review` was given the command or the folder again, and with it the same flags. */
+static bool repeats_draft(const struct reviewing *r)
+{
+    return r->in->tail.len || flag_value(r->in, FLAG_SKILL);
+}
+
 static int secure(struct reviewing *r, struct error *err)
 {
-    if ((flag_value(r->in, FLAG_CODE) || flag_value(r->in, FLAG_INSTALL_SCRIPTS)) &&
-        !r->in->tail.len)
+    const struct pin *pin = r->proposal.pin;
+    bool changes_code = flag_value(r->in, FLAG_CODE) || flag_value(r->in, FLAG_INSTALL_SCRIPTS) ||
+                        flag_value(r->in, FLAG_WITH) || flag_value(r->in, FLAG_WITHOUT) ||
+                        flag_value(r->in, FLAG_NO_PACKAGES);
+    if (changes_code && !repeats_draft(r))
         return error_set(err, "%s: --review pins the code that was shown, so no flag may change it",
                          r->subject.name);
     if (open_log(r, err) < 0)
         return -1;
-    if (code_secure(r->in->arena, &r->launch, r->proposal.pin, err) < 0)
+    if (code_secure(r->in->arena, &r->launch, pin, err) < 0 ||
+        (pin->is_skill && skill_secure(r->in->arena, &r->launch, pin, err) < 0))
         return error_prefix(err, "%s", r->subject.name);
     return 0;
 }
@@ -184,6 +236,14 @@ static int confirm_review(struct reviewing *r, struct error *err)
     review_show(&screen, &r->proposal);
     screen_end_line(&screen);
     terminal_page(&screen, talk_to(r));
+    EACH(finding, r->proposal.findings) {
+        const char *id = text_escaped(r->in->arena, str_of(finding->id));
+        if (!terminal_confirm(str_format(r->in->arena, "Waive %s? That grants nothing.", id)))
+            return declined(r, err);
+        strv_add(r->in->arena, &r->proposal.pin->settings.waived, finding->id);
+    }
+    if (r->proposal.findings.len)
+        propose_unchanged(r->in->arena, &r->proposal);
     return terminal_confirm(str_format(r->in->arena, "Approve %s?", r->subject.name))
                ? 0
                : declined(r, err);
@@ -206,12 +266,34 @@ static void report_approval(const struct reviewing *r, bool was_shown)
     else if (p->differs)
         screen_print(&screen, STYLE_PLAIN, "Approved %s, in %s\n", r->subject.name,
                      text_escaped(r->in->arena, str_of(relative ? relative : r->subject.pin_path)));
-    if (!p->state.file)
+    if (!p->state.file && p->pin->is_skill)
+        screen_print(&screen, STYLE_PLAIN, "Run its scripts with: pinlatch run %s SCRIPT -- ARG…\n",
+                     r->subject.name);
+    else if (!p->state.file)
         screen_print(&screen, STYLE_PLAIN, "In your client, start it with: pinlatch serve %s\n",
                      r->subject.name);
-    else if (p->state.accepted && !pin_same_launch(p->state.accepted, p->pin))
+    else if (p->state.accepted && !p->pin->is_skill && !pin_same_launch(p->state.accepted, p->pin))
         screen_print(&screen, STYLE_PLAIN, "If it is running, restart it in your client.\n");
     terminal_print(&screen, stdout);
+}
+
+/* Neither --yes nor --review waives anything. */
+static int report_findings(const struct reviewing *r)
+{
+    const struct proposal *p = &r->proposal;
+    struct screen screen = terminal_screen(r->in->arena, stdout);
+    struct error refusal;
+    if (r->in->format == FORMAT_JSON) {
+        print_review_json(r, "refused");
+    } else {
+        review_show_briefly(&screen, p);
+        terminal_print(&screen, stdout);
+    }
+    error_refuse(&refusal,
+                 "%s: not approved: %s; mend its declaration, or run this again with --waive",
+                 r->subject.name, finding_text(r->in->arena, p->findings.at));
+    terminal_error(&refusal);
+    return STATUS_FINDING;
 }
 
 /* A command that is given again beside --review has to be the one that was reviewed. */
@@ -224,7 +306,10 @@ static int recall(struct reviewing *r, const char *id, struct error *err)
     if (r->in->tail.len &&
         strcmp(pin_command_line(r->in->arena, typed), pin_command_line(r->in->arena, p->pin)) != 0)
         return error_refuse(err, "%s: the review %s is of another command", r->subject.name, id);
-    return r->in->tail.len ? 0 : amend_pin(r->in, &r->subject, p->pin, err);
+    if (typed->is_skill && (!p->pin->is_skill || strcmp(typed->code.roots.at[0].path,
+                                                        p->pin->code.roots.at[0].path) != 0))
+        return error_refuse(err, "%s: the review %s is of another folder", r->subject.name, id);
+    return repeats_draft(r) ? 0 : amend_pin(r->in, &r->subject, p->pin, err);
 }
 
 int reviewing_approve(struct reviewing *r, struct error *err)
@@ -245,12 +330,11 @@ int reviewing_approve(struct reviewing *r, struct error *err)
                          p->state.file ? str_format(r->in->arena, "diff %s", r->subject.name)
                                        : "add --dry-run");
     if ((id ? secure(r, err) : look_again(r, ask, err)) < 0 || settle(r, err) < 0 ||
-        (ask && confirm_review(r, err) < 0) ||
-        proposal_commit(p, &r->log,
-                        id    ? "review"
-                        : ask ? "prompt"
-                              : "yes",
-                        err) < 0)
+        (ask && confirm_review(r, err) < 0))
+        return -1;
+    if (p->findings.len)
+        return report_findings(r);
+    if (proposal_commit(p, &r->log, id ? "review" : ask ? "prompt" : "yes", err) < 0)
         return -1;
     if (flag_value(r->in, FLAG_DISMISS))
         EACH(host, p->denied)

@@ -1,9 +1,17 @@
 #include "launch/serve.h"
 #include "cli/cli.h"
+#include "launch/serve_skills.h"
 
 static int run(struct invocation *in, struct error *err)
 {
     struct subject subject;
+    if (!in->operands.len == !flag_value(in, FLAG_SKILLS)) {
+        error_set(err, "usage: pinlatch serve NAME, or pinlatch serve --skills");
+        serve_decline(err);
+        return -1;
+    }
+    if (!in->operands.len)
+        return serve_skills(&in->places, &in->limits, err);
     if (subject_find(in->arena, &in->places, in->operands.at[0], &subject, err) < 0) {
         serve_decline(err);
         return -1;
@@ -13,16 +21,17 @@ static int run(struct invocation *in, struct error *err)
 
 const struct command serve_command = {
     .name = "serve",
-    .usage = "NAME",
+    .usage = "NAME | --skills",
     .summary = "the MCP gateway, which a client starts in place of the server",
     .description =
         "Starts the pinned server and relays MCP on stdin and stdout. The client is shown only\n"
         "approved definitions, and each call is checked against a fresh listing first.\n"
-        "If the client starts it outside the project, pass --pins.",
+        "With --skills it is a server of its own, with tools to list, read and run the pinned\n"
+        "skills. If the client starts it outside the project, pass --pins.",
     .example = "{ \"command\": \"pinlatch\", \"args\": [\"serve\", \"notes\"] }",
-    .least = 1,
+
     .most = 1,
     .speaks_mcp = true,
-    .flags = FLAGS(FLAG_LIMIT),
+    .flags = FLAGS(FLAG_SKILLS, FLAG_LIMIT),
     .run = run,
 };

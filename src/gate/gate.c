@@ -23,6 +23,10 @@ static enum verdict judge_definition(const struct pin *pin, const struct offer *
     if (!offer->catalog || (offer->kinds & needed) != needed)
         return VERDICT_LISTING_FAILED;
     decision->observed = catalog_forms(offer->catalog, call->kind, call->name).at;
+    if (pin->settings.dev_until && decision->observed && !decision->observed->doubled) {
+        decision->pinned = decision->observed;
+        return VERDICT_ALLOW;
+    }
     if (!decision->pinned)
         return VERDICT_NOT_APPROVED;
     if (!decision->observed)
@@ -59,6 +63,8 @@ const struct item *gate_shown(const struct pin *pin, const struct item *live)
 {
     if (settings_withhold(&pin->settings, live->kind, live->name))
         return NULL;
+    if (pin->settings.dev_until && live->definition)
+        return live;
     const struct item *same = catalog_match(&pin->words.catalog, live);
     return same ? same : catalog_forms(&pin->words.catalog, live->kind, live->name).at;
 }

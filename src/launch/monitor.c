@@ -91,7 +91,7 @@ static int take_request(struct monitor *monitor, struct error *err)
     if (monitor->role->handlers[type](monitor, &scratch, &request, &reply, err) < 0)
         return -1;
     if (type < TELL_RESULT && packet_send(monitor->channel, &reply) < 0)
-        return error_errno(err, "cannot answer our confined process");
+        return errno == EPIPE ? 0 : error_errno(err, "cannot answer our confined process");
     return 1;
 }
 
@@ -182,18 +182,42 @@ static int start_and_serve(struct monitor *monitor, int signals, struct error *e
     return status;
 }
 
-int monitor_run(struct monitor *monitor, struct error *err)
+static sigset_t ending_signals(void)
 {
     sigset_t set;
-    sigset_t before;
     sigemptyset(&set);
     sigaddset(&set, SIGTERM);
     sigaddset(&set, SIGINT);
     sigaddset(&set, SIGHUP);
-    AUTO_CLOSE int signals = signalfd(-1, &set, SFD_CLOEXEC);
-    if (signals < 0 || sigprocmask(SIG_BLOCK, &set, &before) < 0)
-        return error_errno(err, "cannot catch signals");
+    return set;
+}
 
+sigset_t monitor_hold_signals(void)
+{
+    sigset_t set = ending_signals();
+    sigset_t before;
+    sigprocmask(SIG_BLOCK, &set, &before);
+    return before;
+}
+
+int monitor_catch_signals(struct error *err)
+{
+    sigset_t set = ending_signals();
+    int fd = signalfd(-1, &set, SFD_CLOEXEC);
+    return fd < 0 ? error_errno(err, "cannot catch signals") : fd;
+}
+
+int monitor_run(struct monitor *monitor, struct error *err)
+{
+    AUTO_CLOSE int signals = monitor_catch_signals(err);
+    if (signals < 0)
+        return -1;
+    /* Our stdout may be shared with whoever started us, so its mode is put back. */
+    int flags = fcntl(STDOUT_FILENO, F_GETFL);
+    bool unblock = monitor->role->has_client && !isatty(STDOUT_FILENO);
+    if (unblock && (flags < 0 || fcntl(STDOUT_FILENO, F_SETFL, flags | O_NONBLOCK) < 0))
+        return error_errno(err, "cannot set up stdout");
+    sigset_t before = monitor_hold_signals();
     monitor->channel = monitor->doorbell = -1;
     int status = start_and_serve(monitor, signals, err);
     fd_close(&monitor->channel);
@@ -201,6 +225,8 @@ int monitor_run(struct monitor *monitor, struct error *err)
     process_stop(monitor->process, STOP_GRACE);
     while (monitor->process->errors >= 0 && take_stderr(monitor))
         continue;
+    if (unblock)
+        fcntl(STDOUT_FILENO, F_SETFL, flags);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return status;
 }

@@ -1,6 +1,8 @@
 /* monitor.h: the privileged side of one confined process, and of the subject that it talks to. */
 #pragma once
 
+#include <signal.h>
+
 #include "launch/process.h"
 #include "mcp/channel.h"
 
@@ -34,6 +36,12 @@ struct monitor {
 /* Serves the confined process until it ends, or a signal tells us to. Then stops the subject.
  * Fails if that process did. */
 MUST_USE int monitor_run(struct monitor *monitor, struct error *err);
+
+/* Blocks the signals that ask us to end, and returns the mask to put back. */
+sigset_t monitor_hold_signals(void);
+
+/* A descriptor that is readable while one of those is pending. */
+MUST_USE int monitor_catch_signals(struct error *err);
 
 /* Makes the confined process ask for the pin. */
 void monitor_ring(const struct monitor *monitor);

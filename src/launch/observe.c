@@ -6,7 +6,6 @@
 #include "mcp/opening.h"
 #include "json/diff.h"
 
-#define NEWEST_HANDSHAKE "2025-11-25"
 #define OLDEST_HANDSHAKE "2024-11-05"
 #define CAPTURES_MAX 16
 
@@ -15,7 +14,7 @@ struct capture {
     const struct json *document;
 };
 
-struct survey {
+struct capturing {
     struct arena *arena;
     const struct launch *launch;
     struct verified code;
@@ -33,7 +32,7 @@ struct survey {
 
 static int run_observer(struct monitor *monitor)
 {
-    struct observer_setup setup = ((const struct survey *)monitor->context)->setup;
+    struct observer_setup setup = ((const struct capturing *)monitor->context)->setup;
     setup.secrets = monitor->process->secrets;
     setup.roots = monitor->process->roots;
     setup.from_server = monitor->process->output;
@@ -46,7 +45,7 @@ static int run_observer(struct monitor *monitor)
 static int take_capture(struct monitor *monitor, struct arena *arena, const struct packet *request,
                         struct packet *reply, struct error *err)
 {
-    struct survey *s = monitor->context;
+    struct capturing *s = monitor->context;
     struct capture capture;
     struct json *document;
     (void)arena, (void)reply;
@@ -66,7 +65,7 @@ static int take_capture(struct monitor *monitor, struct arena *arena, const stru
 static int take_failure(struct monitor *monitor, struct arena *arena, const struct packet *request,
                         struct packet *reply, struct error *err)
 {
-    struct survey *s = monitor->context;
+    struct capturing *s = monitor->context;
     (void)reply, (void)err;
     s->failed = true;
     s->failure = (enum failure)request->head.verdict;
@@ -79,7 +78,7 @@ static int take_failure(struct monitor *monitor, struct arena *arena, const stru
 static void show_progress(struct monitor *monitor)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    const struct survey *s = monitor->context;
+    const struct capturing *s = monitor->context;
     if (s->launch->progress)
         s->launch->progress(str_format(&scratch,
                                        "%s: starting the server to list it as a %s client (%ds)",
@@ -94,7 +93,7 @@ static const struct monitor_role observer_role = {
 };
 
 /* Fails if the server could not be started or watched. Its own failure is left in `s->failed`. */
-static int start_once(struct survey *s, const char *revision, bool capable, int64_t patience,
+static int start_once(struct capturing *s, const char *revision, bool capable, int64_t patience,
                       struct error *err)
 {
     AUTO_PROCESS struct process process = PROCESS_NONE;
@@ -105,7 +104,8 @@ static int start_once(struct survey *s, const char *revision, bool capable, int6
     s->began = clock_now();
     s->failed = false;
     show_progress(&monitor);
-    if (subject_start(s->launch, &s->code, s->preview, &process, err) < 0 ||
+    if (subject_start(s->launch, &(struct start_request){ &s->code, .preview = s->preview },
+                      &process, err) < 0 ||
         monitor_run(&monitor, err) < 0)
         return -1;
     if (monitor.interrupted)
@@ -124,14 +124,14 @@ static int start_once(struct survey *s, const char *revision, bool capable, int6
     return 0;
 }
 
-static int server_failed(const struct survey *s, struct error *err)
+static int server_failed(const struct capturing *s, struct error *err)
 {
     *err = s->error;
     return error_prefix(err, "the server failed");
 }
 
 /* A server may decline a revision, or quit over an old one. It must not hang or talk nonsense. */
-static int try_revision(struct survey *s, const char *revision, bool capable, struct error *err)
+static int try_revision(struct capturing *s, const char *revision, bool capable, struct error *err)
 {
     if (start_once(s, revision, capable, (int64_t)s->launch->limits.start, err) < 0)
         return -1;
@@ -144,7 +144,7 @@ static bool same_items(const struct capture *a, const struct capture *b)
     return json_equal(json_get(a->document, "items"), json_get(b->document, "items"));
 }
 
-static int survey_handshakes(struct survey *s, struct error *err)
+static int capture_handshakes(struct capturing *s, struct error *err)
 {
     if (try_revision(s, NEWEST_HANDSHAKE, false, err) < 0)
         return -1;
@@ -163,9 +163,9 @@ static int survey_handshakes(struct survey *s, struct error *err)
                : try_revision(s, "2025-03-26", false, err);
 }
 
-static int survey(struct survey *s, struct error *err)
+static int capture_all(struct capturing *s, struct error *err)
 {
-    if (survey_handshakes(s, err) < 0)
+    if (capture_handshakes(s, err) < 0)
         return -1;
     struct error declined = s->error;
     /* An older server may meet the probe with silence, and by now we know how fast it starts. */
@@ -180,7 +180,7 @@ static int survey(struct survey *s, struct error *err)
     return s->captures.len ? 0 : server_failed(s, err);
 }
 
-static bool is_in_every_capture(const struct survey *s, const struct item *item)
+static bool is_in_every_capture(const struct capturing *s, const struct item *item)
 {
     EACH(capture, s->captures)
         if (!catalog_forms(&capture->catalog, item->kind, item->name).len)
@@ -188,7 +188,7 @@ static bool is_in_every_capture(const struct survey *s, const struct item *item)
     return true;
 }
 
-static void combine(const struct survey *s, struct observation *out)
+static void combine(const struct capturing *s, struct observation *out)
 {
     struct json_writer conditions = json_compact(s->arena);
     *out = (struct observation){ 0 };
@@ -215,8 +215,8 @@ static void combine(const struct survey *s, struct observation *out)
 int observe(struct arena *arena, const struct launch *launch, const struct pin *pin, bool preview,
             struct observation *out, struct error *err)
 {
-    struct survey s = { .arena = arena, .launch = launch, .preview = preview };
-    int status = code_verify(arena, launch, pin, &s.code, err) < 0 ? -1 : survey(&s, err);
+    struct capturing s = { .arena = arena, .launch = launch, .preview = preview };
+    int status = code_verify(arena, launch, pin, &s.code, err) < 0 ? -1 : capture_all(&s, err);
     if (launch->progress)
         launch->progress(NULL);
     if (status < 0)

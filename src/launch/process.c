@@ -11,21 +11,13 @@
 
 #define RECORDED_MAX 256
 
-static void record(struct evidence *log)
-{
-    struct error ignored;
-    evidence_end(log);
-    if (evidence_flush(log, &ignored) < 0)
-        return; /* the next decision meets the same fault, and refuses */
-}
-
 static void record_start(const struct process *process, const struct sandbox_plan *plan)
 {
     struct json_writer *w =
         evidence_begin(process->launch->log, "process.start", CHANNEL_SELF_REPORT, 0);
     json_put_text(w, "program", plan->program);
     json_put_text(w, "sandbox", sandbox_mode_name(plan->mode));
-    record(process->launch->log);
+    evidence_note(process->launch->log);
 }
 
 static void close_view(struct sandbox_plan *plan)
@@ -135,7 +127,7 @@ static void take_event(struct process *process, const struct egress_event *event
         json_put_int(w, "port", event->port);
     if (process->recorded.len > RECORDED_MAX)
         json_put_bool(w, "last_recorded", true);
-    record(log);
+    evidence_note(log);
     if (event->host[0] && strcmp(masked, event->host) == 0 &&
         (event->outcome == EGRESS_NAME_NOT_GRANTED || event->outcome == EGRESS_PORT_NOT_GRANTED)) {
         bool bracket = strchr(event->host, ':');
@@ -169,7 +161,7 @@ void process_check_guard(struct process *process)
     struct evidence *log = process->launch->log;
     struct json_writer *w = evidence_begin(log, "guard.refused", CHANNEL_INTERCEPTION, 0);
     json_put_text(w, "path", path);
-    record(log);
+    evidence_note(log);
     /* The path is partly the subject's choice, so it stays out of a model's sight. */
     process->violation = str_format(
         &process->arena,

@@ -31,6 +31,7 @@ struct process {
     struct workplace scratch;  /* its /tmp, where there is no mount to be that */
     int input, output, errors; /* our ends of its standard streams */
     secret_list secrets;       /* those that it was given */
+    struct strv granted[2];    /* the paths that it can read, and those that it can write */
     struct str roots;          /* see gateway_setup */
 
     bool is_installer;     /* so that what it is denied is not offered as a grant */

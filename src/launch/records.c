@@ -11,20 +11,12 @@ void recorder_free(struct recorder *recorder)
     recorder->described = (struct strv){ 0 };
 }
 
-static void finish(struct evidence *log)
-{
-    struct error ignored;
-    evidence_end(log);
-    if (evidence_flush(log, &ignored) < 0)
-        return; /* the next decision meets the same fault, and refuses */
-}
-
 static bool within_quota(struct recorder *recorder)
 {
     if (++recorder->lesser_records == LESSER_RECORDS_MAX + 1) {
         json_put_text(evidence_begin(recorder->log, "log.quota", CHANNEL_SELF_REPORT, 0), "reason",
                       "further refused messages and unapproved definitions are not recorded");
-        finish(recorder->log);
+        evidence_note(recorder->log);
     }
     return recorder->lesser_records <= LESSER_RECORDS_MAX;
 }
@@ -36,14 +28,18 @@ void record_standing(struct recorder *recorder, const struct honoured *honoured,
         struct json_writer *w =
             evidence_begin(recorder->log, "reference.pin", CHANNEL_REFERENCE_CHECK, 0);
         recorder->pin = *honoured_digest(honoured);
+        recorder->dev = honoured_pin(honoured)->settings.dev_until;
         json_put_text(w, "subject", recorder->log->subject->name);
         digest_write(w, "expected_digest", &recorder->pin);
-        json_put_text(w, "pin_source", honoured_is_local(honoured) ? "local" : "shared");
+        json_put_text(w, "pin_source",
+                      recorder->dev                 ? "dev"
+                      : honoured_is_local(honoured) ? "local"
+                                                    : "shared");
     } else {
         json_put_text(evidence_begin(recorder->log, "pin.withdrawn", CHANNEL_SELF_REPORT, 0),
                       "reason", verdict_id(standing));
     }
-    finish(recorder->log);
+    evidence_note(recorder->log);
     recorder_free(recorder);
 }
 
@@ -125,11 +121,17 @@ int64_t record_decision(struct recorder *recorder, const struct packet *decision
     struct evidence *log = recorder->log;
     int64_t invocation = recorder->invocations + 1;
     bool allowed = decision->head.verdict == VERDICT_ALLOW;
+    struct packet as_recorded = *decision;
+    if (recorder->dev) /* no pin vouches for what was called */
+        as_recorded.field[FIELD_PINNED] = STR("");
+    decision = &as_recorded;
     add_description(recorder, &scratch, decision);
 
     struct json_writer *w = evidence_begin(log, "authz.decision", CHANNEL_SELF_REPORT, invocation);
     json_put_text(w, "decision", allowed ? "allow" : "deny");
-    json_put_text(w, "reason", verdict_id((enum verdict)decision->head.verdict));
+    json_put_text(w, "reason",
+                  allowed && recorder->dev ? "dev"
+                                           : verdict_id((enum verdict)decision->head.verdict));
     if (decision->field[FIELD_DETAIL].len)
         json_put_str(w, "detail", decision->field[FIELD_DETAIL]);
     put_item(w, decision);
@@ -158,7 +160,7 @@ int record_unapproved(struct recorder *recorder, const struct packet *seen, stru
         return 0;
     if (!called && within_quota(recorder)) {
         add_observation(recorder->log, seen, false);
-        finish(recorder->log);
+        evidence_note(recorder->log);
     }
     return seen_keep(recorder->log->subject, &item, called, seen->field[FIELD_TEXT], err);
 }
@@ -170,7 +172,7 @@ void record_result(struct recorder *recorder, const struct packet *result)
         evidence_begin(recorder->log, "tool.result", CHANNEL_INTERCEPTION, result->head.invocation);
     json_put_text(w, "status", outcomes[result->head.verdict]);
     put_digest(w, "output_digest", PROFILE_BYTES, result->field[FIELD_OBSERVED]);
-    finish(recorder->log);
+    evidence_note(recorder->log);
 }
 
 void record_refused_message(struct recorder *recorder, const struct packet *refusal)
@@ -183,11 +185,5 @@ void record_refused_message(struct recorder *recorder, const struct packet *refu
     json_put_str(w, "reason", refusal->field[FIELD_TEXT]);
     if (refusal->field[FIELD_DETAIL].len)
         json_put_str(w, "detail", refusal->field[FIELD_DETAIL]);
-    finish(recorder->log);
-}
-
-void record_failure(struct evidence *log, const char *kind, const struct error *failure)
-{
-    json_put_text(evidence_begin(log, kind, CHANNEL_SELF_REPORT, 0), "reason", failure->text);
-    finish(log);
+    evidence_note(recorder->log);
 }

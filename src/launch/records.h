@@ -10,6 +10,7 @@
 struct recorder {
     struct evidence *log;
     struct digest pin;
+    bool dev;
     int64_t invocations;
     size_t lesser_records; /* those that a peer can cause at will, which have a quota */
     struct arena arena;
@@ -33,4 +34,3 @@ MUST_USE int record_unapproved(struct recorder *recorder, const struct packet *s
 /* These tell of what has happened already, so there is nothing to refuse if they fail. */
 void record_result(struct recorder *recorder, const struct packet *result);
 void record_refused_message(struct recorder *recorder, const struct packet *refusal);
-void record_failure(struct evidence *log, const char *kind, const struct error *failure);

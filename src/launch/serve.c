@@ -1,6 +1,6 @@
 #include "launch/serve.h"
 
-#include <fcntl.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -37,7 +37,10 @@ static enum verdict read_standing(struct session *s, const struct subject *subje
     arena_free(&s->arena);
     if (pin_honour(&s->arena, subject, &s->honoured, &ignored) < 0)
         return pin_is_forgotten(subject) ? VERDICT_SUPERSEDED : VERDICT_PIN_NOT_HONOURED;
-    if (pin_same_launch(honoured_pin(s->honoured), s->started_from))
+    /* A server that was started under --dev may be running any bytes. */
+    const struct pin *pin = honoured_pin(s->honoured);
+    if (pin_same_launch(pin, s->started_from) &&
+        (pin->settings.dev_until || !s->started_from->settings.dev_until))
         return VERDICT_ALLOW;
     s->honoured = NULL;
     return VERDICT_SUPERSEDED;
@@ -50,7 +53,8 @@ static bool refresh(struct monitor *monitor)
     if (s->failure || s->standing == VERDICT_SUPERSEDED)
         return false;
     struct hash stamp = pin_stamp(monitor->launch->subject);
-    if (hash_equal(&stamp, &s->stamp))
+    int64_t dev_until = s->honoured ? honoured_pin(s->honoured)->settings.dev_until : 0;
+    if (hash_equal(&stamp, &s->stamp) && (!dev_until || time(NULL) < dev_until))
         return false;
     s->stamp = stamp;
     s->standing = read_standing(s, monitor->launch->subject);
@@ -108,7 +112,8 @@ static int answer_denied(struct monitor *monitor, struct arena *arena, const str
 static bool is_borne_out(const struct session *s, const struct packet *request)
 {
     struct item item = packet_item(request);
-    return s->honoured && catalog_match(&honoured_pin(s->honoured)->words.catalog, &item);
+    const struct pin *pin = s->honoured ? honoured_pin(s->honoured) : NULL;
+    return pin && (pin->settings.dev_until || catalog_match(&pin->words.catalog, &item));
 }
 
 static int answer_decision(struct monitor *monitor, struct arena *arena,
@@ -232,18 +237,6 @@ static const struct monitor_role declining_role = {
     .handlers = { [TELL_REFUSED] = take_refusal, [TELL_FAILURE] = take_failure },
 };
 
-/* Our stdout may be shared with whoever started us, so its mode is put back. */
-static int run_monitor(struct monitor *monitor, struct error *err)
-{
-    int flags = fcntl(STDOUT_FILENO, F_GETFL);
-    if (flags < 0 ||
-        (!isatty(STDOUT_FILENO) && fcntl(STDOUT_FILENO, F_SETFL, flags | O_NONBLOCK) < 0))
-        return error_errno(err, "cannot set up stdout");
-    int status = monitor_run(monitor, err);
-    fcntl(STDOUT_FILENO, F_SETFL, flags);
-    return status;
-}
-
 void serve_decline(const struct error *why)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -252,8 +245,8 @@ void serve_decline(const struct error *why)
     struct process none = PROCESS_NONE;
     struct monitor monitor = { &declining_role, &session, &launch, &none, .channel = -1 };
     struct error ignored;
-    if (!isatty(STDIN_FILENO))
-        run_monitor(&monitor, &ignored);
+    if (!isatty(STDIN_FILENO) && monitor_run(&monitor, &ignored) < 0)
+        return; /* the caller reports `why` on stderr in any case */
 }
 
 static int start(struct arena *arena, const struct launch *launch, struct session *s,
@@ -268,8 +261,11 @@ static int start(struct arena *arena, const struct launch *launch, struct sessio
     s->generation = 1;
     record_standing(&s->recorder, s->honoured, s->standing);
     struct verified code;
-    if (code_verify(arena, launch, s->started_from, &code, err) < 0 ||
-        subject_start(launch, &code, false, process, err) < 0)
+    if (s->started_from->is_skill)
+        return error_set(err, "%s: this is a skill; `pinlatch serve --skills` serves those",
+                         subject->name);
+    if (subject_verify(arena, launch, s->started_from, &code, err) < 0 ||
+        subject_start(launch, &(struct start_request){ .code = &code }, process, err) < 0)
         return error_prefix(err, "%s", subject->name);
     return 0;
 }
@@ -285,14 +281,14 @@ int serve_session(struct arena *arena, const struct subject *subject, const stru
 
     int status = evidence_open(&log, subject, "serve", err);
     if (status == 0 && (status = start(arena, &launch, &session, &process, err)) < 0)
-        record_failure(&log, "launch.refused", err);
+        evidence_note_failure(&log, "launch.refused", err);
     if (status < 0) {
         serve_decline(err);
-    } else if ((status = run_monitor(&monitor, err)) < 0 || session.failed) {
+    } else if ((status = monitor_run(&monitor, err)) < 0 || session.failed) {
         if (status == 0)
             *err = session.error;
         status = -1;
-        record_failure(&log, "session.failed", err);
+        evidence_note_failure(&log, "session.failed", err);
     }
     if (process.violation)
         status = error_refuse(err, "%s: %s", subject->name, process.violation);

@@ -3,9 +3,22 @@
 
 #include "launch/verify.h"
 
-/* A `preview` is of code that nobody has approved. It gets no network, no writes, no lasting home
- * and placeholders for its variables. */
-MUST_USE int subject_start(const struct launch *launch, const struct verified *code, bool preview,
+/* As code_verify(), for an honoured pin. Under --dev its code is first taken as it is now. */
+MUST_USE int subject_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                            struct verified *out, struct error *err);
+
+struct start_request {
+    const struct verified *code;
+    /* Of code that nobody has approved. It gets no network, no writes, no lasting home and
+     * placeholders for its variables. */
+    bool preview;
+
+    /* For a skill. */
+    struct strv argv;
+    const char *const *libraries; /* in the store, by enum library_kind */
+};
+
+MUST_USE int subject_start(const struct launch *launch, const struct start_request *request,
                            struct process *out, struct error *err);
 
 /* Refuses a path that could never be granted. */

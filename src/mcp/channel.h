@@ -14,11 +14,15 @@ enum packet_type {
     ASK_KEEP,     /* item, verdict: whether it was called, FIELD_TEXT: its definition -> nothing */
     ASK_DENIED,   /* -> invocation: the latest that had begun when a host was last denied */
     ASK_END,      /* -> FIELD_TEXT: how the server ended */
+    ASK_LIST_SKILLS, /* these three -> verdict: whether it failed, FIELD_TEXT, FIELD_DETAIL */
+    ASK_READ_SKILL,  /* FIELD_NAME, FIELD_DETAIL: a path */
+    ASK_RUN_SKILL,   /* the same, FIELD_ARGUMENTS: each ended by a NUL, FIELD_TEXT: its input */
     /* These do not. */
     TELL_RESULT,  /* invocation, verdict: an outcome, FIELD_OBSERVED: the digest of the bytes */
     TELL_REFUSED, /* verdict: an enum sender, FIELD_TEXT: why, FIELD_DETAIL: a sample */
     TELL_CAPTURE, /* FIELD_TEXT: one observed catalog */
     TELL_FAILURE, /* verdict: an enum failure, FIELD_TEXT: why there is none */
+    TELL_CANCEL,  /* the skill that is running */
     PACKET_TYPES
 };
 

@@ -180,6 +180,8 @@ void session_refuse(struct gateway *g, struct request *request, const struct dec
 void session_keep_unapproved(struct gateway *g, const struct catalog *items, bool called)
 {
     size_t kept = 0;
+    if (g->pin->settings.dev_until)
+        return;
     EACH(item, *items) {
         enum standing standing = item_standing(g->pin, item);
         if (standing == STANDING_APPROVED || standing == STANDING_WITHHELD)

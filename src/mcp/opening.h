@@ -5,6 +5,7 @@
 #include "model/pin.h"
 #include "model/secret.h"
 
+#define NEWEST_HANDSHAKE "2025-11-25"
 #define MODERN_REVISION "2026-07-28"
 
 /* A revision that we do not know may have ways to a model that we do not guard. */

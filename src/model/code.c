@@ -45,27 +45,32 @@ void code_write(struct json_writer *w, const char *key, const struct code *code)
         json_close(w, '}');
     }
     json_close(w, ']');
-    if (code_is_frozen(code)) {
-        json_open(w, "frozen", '{');
-        digest_write(w, "digest", &code->frozen.tree);
-        json_put_text(w, "entry", code->frozen.entry);
-        if (code->frozen.python)
-            json_put_text(w, "python", code->frozen.python);
-        json_put_bool(w, "install_scripts", code->frozen.scripts);
-        json_put(w, "packages", code->frozen.packages);
-        json_close(w, '}');
-    }
+    if (code_is_frozen(code))
+        frozen_write(w, "frozen", &code->frozen);
     json_close(w, '}');
 }
 
-static int read_frozen(struct arena *arena, const struct json *object, struct frozen *out,
-                       struct error *err)
+void frozen_write(struct json_writer *w, const char *key, const struct frozen *frozen)
+{
+    json_open(w, key, '{');
+    digest_write(w, "digest", &frozen->tree);
+    if (frozen->entry)
+        json_put_text(w, "entry", frozen->entry);
+    if (frozen->python)
+        json_put_text(w, "python", frozen->python);
+    json_put_bool(w, "install_scripts", frozen->scripts);
+    json_put(w, "packages", frozen->packages);
+    json_close(w, '}');
+}
+
+int frozen_read(struct arena *arena, const struct json *object, struct frozen *out,
+                struct error *err)
 {
     out->entry = json_text(arena, json_get(object, "entry"));
     out->python = json_text(arena, json_get(object, "python"));
     out->scripts = json_is_true(json_get(object, "install_scripts"));
     out->packages = json_get(object, "packages");
-    if (!out->entry || !path_is_plain(out->entry) || out->entry[0] == '/')
+    if (out->entry && (!path_is_plain(out->entry) || out->entry[0] == '/'))
         return error_set(err, "its entry is not a path inside its tree");
     if (!str_only(str_of(out->python), DIGITS ".") || !json_is(out->packages, JSON_OBJECT))
         return error_set(err, "it lists no packages, or no usable version of Python");
@@ -85,7 +90,9 @@ int code_read(struct arena *arena, const struct json *object, struct code *out, 
             return error_prefix(err, "code.paths");
         VEC_ADD(arena, &out->roots, root);
     }
-    if (frozen && read_frozen(arena, frozen, &out->frozen, err) < 0)
+    if (frozen && frozen_read(arena, frozen, &out->frozen, err) < 0)
         return error_prefix(err, "code.frozen");
-    return 0;
+    return frozen && !out->frozen.entry
+               ? error_set(err, "code.frozen: its entry is not a path inside its tree")
+               : 0;
 }

@@ -35,3 +35,7 @@ void code_add_root(struct arena *arena, struct code *code, const char *path);
 void code_write(struct json_writer *w, const char *key, const struct code *code);
 MUST_USE int code_read(struct arena *arena, const struct json *object, struct code *out,
                        struct error *err);
+
+void frozen_write(struct json_writer *w, const char *key, const struct frozen *frozen);
+MUST_USE int frozen_read(struct arena *arena, const struct json *object, struct frozen *out,
+                         struct error *err);

@@ -119,8 +119,9 @@ static const struct json *settings_of(struct arena *arena, const struct pin *pin
 void launch_changes(struct arena *arena, const struct pin *old, const struct pin *new,
                     change_list *out)
 {
-    add_value_change(arena, "command", STR(""), old ? command_line(arena, old) : NULL,
-                     command_line(arena, new), out);
+    if (!new->is_skill)
+        add_value_change(arena, "command", STR(""), old ? command_line(arena, old) : NULL,
+                         command_line(arena, new), out);
     old = old ? old : &nothing;
     struct change *sandbox = add_value_change(arena, "setting", STR("sandbox"),
                                               json_get(settings_of(arena, old), "sandbox"),
@@ -138,6 +139,12 @@ static const char *setting_widening(struct str key, const struct settings *old,
         return "a change now stops only the item that changed";
     if (str_is(key, "recheck") && new->recheck > old->recheck)
         return "definitions are checked less often";
+    if (str_is(key, "dev_until"))
+        return "its words and bytes may change without a review, until then";
+    if (str_is(key, "waive"))
+        EACH(id, new->waived)
+            if (!strv_has(&old->waived, *id))
+                return "a finding is waived";
     return NULL;
 }
 
@@ -154,6 +161,9 @@ static void add_setting_changes(struct arena *arena, const struct pin *old, cons
         if (change && widening)
             strv_add(arena, &change->widens, widening);
     }
+    if (!new->settings.dev_until)
+        add_value_change(arena, "setting", STR("dev_until"), json_get(before, "dev_until"), NULL,
+                         out);
 }
 
 void words_changes(struct arena *arena, const struct pin *old, const struct pin *new,

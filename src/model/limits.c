@@ -11,11 +11,19 @@ static const struct limit {
     enum unit unit;
     size_t initial, max;
 } rows[] = {
-    ROW(message, UNIT_BYTES, 64 * MIB, 1024 * MIB),   ROW(buffers, UNIT_BYTES, 256 * MIB, SIZE_MAX),
-    ROW(nesting, UNIT_COUNT, 1024, JSON_NESTING_MAX), ROW(items, UNIT_COUNT, 10000, SIZE_MAX),
-    ROW(pages, UNIT_COUNT, 1000, SIZE_MAX),           ROW(requests, UNIT_COUNT, 1024, SIZE_MAX),
-    ROW(files, UNIT_COUNT, 200000, SIZE_MAX),         ROW(tree, UNIT_BYTES, 4096 * MIB, SIZE_MAX),
-    ROW(install, UNIT_TIME, 10 * MINUTES, SIZE_MAX),  ROW(start, UNIT_TIME, 30 * SECONDS, SIZE_MAX),
+    ROW(message, UNIT_BYTES, 64 * MIB, 1024 * MIB),
+    ROW(buffers, UNIT_BYTES, 256 * MIB, SIZE_MAX),
+    ROW(nesting, UNIT_COUNT, 1024, JSON_NESTING_MAX),
+    ROW(items, UNIT_COUNT, 10000, SIZE_MAX),
+    ROW(pages, UNIT_COUNT, 1000, SIZE_MAX),
+    ROW(requests, UNIT_COUNT, 1024, SIZE_MAX),
+    ROW(files, UNIT_COUNT, 200000, SIZE_MAX),
+    ROW(tree, UNIT_BYTES, 4096 * MIB, SIZE_MAX),
+    ROW(install, UNIT_TIME, 10 * MINUTES, SIZE_MAX),
+    ROW(run, UNIT_TIME, 10 * MINUTES, SIZE_MAX),
+    ROW(memory, UNIT_BYTES, 4096 * MIB, SIZE_MAX),
+    ROW(processes, UNIT_COUNT, 256, SIZE_MAX),
+    ROW(start, UNIT_TIME, 30 * SECONDS, SIZE_MAX),
     ROW(listing, UNIT_TIME, 15 * SECONDS, SIZE_MAX),
 };
 

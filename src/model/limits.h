@@ -14,8 +14,11 @@ struct limits {
     size_t files;    /* in one tree of code */
     size_t tree;     /* bytes in one */
     size_t install;  /* milliseconds for one step of an installer */
-    size_t start;    /* milliseconds for a server's first answer */
-    size_t listing;  /* milliseconds for a whole listing */
+    size_t run;      /* milliseconds for a skill's script */
+    size_t memory;   /* bytes for all of its processes */
+    size_t processes;
+    size_t start;   /* milliseconds for a server's first answer */
+    size_t listing; /* milliseconds for a whole listing */
 };
 
 struct limits limits_default(void);

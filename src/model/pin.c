@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#define COMMON_MEMBERS "format", "name", "kind", "source", "grants", "settings", "code"
+
 int pin_check_name(const char *name, struct error *err)
 {
     struct str text = str_of(name);
@@ -49,6 +51,9 @@ void settings_write(struct json_writer *w, const char *key, const struct setting
     json_put_text(w, "recheck", unit_format(UNIT_TIME, settings->recheck).text);
     json_put_text(w, "unknown_args", settings->strip_unknown_args ? "strip" : "refuse");
     json_put_list(w, "withhold", &settings->withheld);
+    json_put_list(w, "waive", &settings->waived);
+    if (settings->dev_until)
+        json_put_int(w, "dev_until", settings->dev_until);
     json_close(w, '}');
 }
 
@@ -59,6 +64,8 @@ struct pin *pin_copy(struct arena *arena, const struct pin *pin)
     copy->command = strv_copy(arena, &pin->command);
     copy->grants = grants_copy(arena, &pin->grants);
     copy->settings.withheld = strv_copy(arena, &pin->settings.withheld);
+    copy->settings.waived = strv_copy(arena, &pin->settings.waived);
+    copy->skill.with = strv_copy(arena, &pin->skill.with);
     copy->code = (struct code){ .frozen = pin->code.frozen };
     EACH(root, pin->code.roots)
         VEC_ADD(arena, &copy->code.roots, *root);
@@ -82,7 +89,10 @@ const char *pin_command_line(struct arena *arena, const struct pin *pin)
 static void write_launch(struct json_writer *w, const struct pin *pin)
 {
     json_open(w, "source", '{');
-    json_put_list(w, "command", &pin->command);
+    if (pin->is_skill)
+        json_put_text(w, "skill", pin->code.roots.at[0].path);
+    else
+        json_put_list(w, "command", &pin->command);
     json_close(w, '}');
     grants_write(w, "grants", &pin->grants);
 }
@@ -92,12 +102,16 @@ void pin_write(struct json_writer *w, const char *key, const struct pin *pin)
     json_open(w, key, '{');
     json_put_int(w, "format", PIN_FORMAT);
     json_put_text(w, "name", pin->name);
-    json_put_text(w, "kind", "server");
+    json_put_text(w, "kind", pin_kind(pin));
     write_launch(w, pin);
     settings_write(w, "settings", &pin->settings);
-    json_put_str(w, "server_version", pin->words.version);
-    catalog_write(w, "items", &pin->words.catalog);
-    json_put(w, "captures", pin->words.captures);
+    if (pin->is_skill) {
+        skill_write(w, "skill", &pin->skill);
+    } else {
+        json_put_str(w, "server_version", pin->words.version);
+        catalog_write(w, "items", &pin->words.catalog);
+        json_put(w, "captures", pin->words.captures);
+    }
     code_write(w, "code", &pin->code);
     json_close(w, '}');
 }
@@ -137,15 +151,21 @@ static int check_members(const struct json *object, const char *what, const char
 static int read_settings(struct arena *arena, const struct json *object, struct settings *out,
                          struct error *err)
 {
-    const char *const *keys = WORDS("sandbox", "withhold", "on_change", "recheck", "unknown_args");
+    const char *const *keys =
+        WORDS("sandbox", "withhold", "waive", "dev_until", "on_change", "recheck", "unknown_args");
     if (check_members(object, "`settings`", keys, err) < 0)
         return -1;
     if (!json_is(json_get(object, "sandbox"), JSON_BOOL))
         return error_set(err, "settings.sandbox is not true or false");
     out->no_sandbox = json_is_false(json_get(object, "sandbox"));
-    for (const char *const *key = keys + 2; *key; key++)
+    for (const char *const *key = keys + 4; *key; key++)
         if (settings_set(out, *key, json_string(json_get(object, *key)), err) < 0)
             return error_prefix(err, "settings.%s", *key);
+    if (json_get(object, "dev_until") &&
+        !json_integer(json_get(object, "dev_until"), &out->dev_until))
+        return error_set(err, "settings.dev_until is not a time");
+    if (json_get(object, "waive") && json_get_list(arena, object, "waive", &out->waived, err) < 0)
+        return -1;
     return json_get_list(arena, object, "withhold", &out->withheld, err);
 }
 
@@ -171,22 +191,43 @@ static int read_words(struct arena *arena, const struct json *document, struct o
     return 0;
 }
 
+static int read_server(struct arena *arena, const struct json *document, struct pin *pin,
+                       struct error *err)
+{
+    if (check_members(document, "it", WORDS(COMMON_MEMBERS, "server_version", "items", "captures"),
+                      err) < 0 ||
+        read_source(arena, json_get(document, "source"), pin, err) < 0)
+        return -1;
+    return read_words(arena, document, &pin->words, err);
+}
+
+static int read_skill(struct arena *arena, const struct json *document, struct pin *pin,
+                      struct error *err)
+{
+    const struct json *source = json_get(document, "source");
+    if (check_members(document, "it", WORDS(COMMON_MEMBERS, "skill"), err) < 0 ||
+        check_members(source, "`source`", WORDS("skill"), err) < 0)
+        return -1;
+    if (pin->code.roots.len != 1 || code_is_frozen(&pin->code) ||
+        !str_is(json_string(json_get(source, "skill")), pin->code.roots.at[0].path))
+        return error_set(err, "a skill's code must be its folder, and nothing else");
+    return skill_read(arena, json_get(document, "skill"), &pin->skill, err);
+}
+
 int pin_read(struct arena *arena, const struct json *document, struct pin **out, struct error *err)
 {
-    const char *const *members = WORDS("format", "name", "kind", "source", "grants", "settings",
-                                       "server_version", "items", "captures", "code");
     struct pin *pin = ARENA_NEW(arena, struct pin);
+    struct str kind = json_string(json_get(document, "kind"));
     pin->name = json_text(arena, json_get(document, "name"));
-    if (format_check(document, PIN_FORMAT, err) < 0 ||
-        check_members(document, "it", members, err) < 0 || pin_check_name(pin->name, err) < 0)
+    pin->is_skill = str_is(kind, "skill");
+    if (format_check(document, PIN_FORMAT, err) < 0 || pin_check_name(pin->name, err) < 0)
         return -1;
-    if (!str_is(json_string(json_get(document, "kind")), "server"))
+    if (!str_is(kind, pin_kind(pin)))
         return error_set(err, "it is of a kind that this version does not know");
-    if (read_source(arena, json_get(document, "source"), pin, err) < 0 ||
-        grants_read(arena, json_get(document, "grants"), &pin->grants, err) < 0 ||
+    if (grants_read(arena, json_get(document, "grants"), &pin->grants, err) < 0 ||
         read_settings(arena, json_get(document, "settings"), &pin->settings, err) < 0 ||
-        read_words(arena, document, &pin->words, err) < 0 ||
-        code_read(arena, json_get(document, "code"), &pin->code, err) < 0)
+        code_read(arena, json_get(document, "code"), &pin->code, err) < 0 ||
+        (pin->is_skill ? read_skill : read_server)(arena, document, pin, err) < 0)
         return -1;
     *out = pin;
     return 0;
@@ -218,6 +259,7 @@ bool pin_reaches_further(const struct pin *pin, const struct pin *than)
     const struct settings *these = &pin->settings;
     const struct settings *those = &than->settings;
     if ((these->no_sandbox && !those->no_sandbox) || these->recheck > those->recheck ||
+        (these->dev_until && !those->dev_until) ||
         (those->stop_on_any_change && !these->stop_on_any_change))
         return true;
     EACH(item, pin->words.catalog)

@@ -4,6 +4,7 @@
 #include "model/catalog.h"
 #include "model/code.h"
 #include "model/grants.h"
+#include "model/skill.h"
 
 #define PIN_FORMAT 1
 
@@ -14,6 +15,9 @@ struct settings {
     bool strip_unknown_args; /* --unknown-args strip */
     size_t recheck;          /* milliseconds for which a listing may be reused */
     struct strv withheld;    /* item labels, sorted. These are never pinned, compared or shown. */
+    struct strv waived;      /* findings, sorted */
+    int64_t dev_until; /* in seconds since 1970; until then words and bytes may change. Only in a
+                          local pin. */
 };
 
 /* What was seen of a server's words, under every condition that was tried. */
@@ -30,6 +34,9 @@ struct pin {
     struct grants grants;
     struct settings settings;
     struct observation words;
+
+    bool is_skill; /* then it has no command and no words, and one code root */
+    struct skill skill;
 };
 
 /* A name is also a file name, and is quoted to a model. */
@@ -43,6 +50,11 @@ void settings_write(struct json_writer *w, const char *key, const struct setting
 
 /* A copy whose lists can be changed without changing `pin`. */
 struct pin *pin_copy(struct arena *arena, const struct pin *pin);
+
+static inline const char *pin_kind(const struct pin *pin)
+{
+    return pin->is_skill ? "skill" : "server";
+}
 
 /* The command as a shell would take it. */
 const char *pin_command_line(struct arena *arena, const struct pin *pin);

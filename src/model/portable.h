@@ -7,6 +7,10 @@
 #include "base/error.h"
 #include "base/str.h"
 
+/* As a whole grant: the folder that pinlatch is started in, unless that is a home or the system's.
+ */
+#define CALLER_FOLDER "${cwd}"
+
 struct machine {
     const char *home;
     const char *workspace; /* the folder that holds .pinlatch, or NULL */

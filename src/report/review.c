@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/runner.h"
 #include "report/lines.h"
+#include "report/skill.h"
 #include "source/freeze.h"
 #include "json/diff.h"
 
@@ -19,6 +20,8 @@ const char *review_status(const struct proposal *p)
 const char *review_counts(struct arena *arena, const struct pin *pin)
 {
     struct strv parts = { 0 };
+    if (pin->is_skill)
+        return "a skill";
     for (enum item_kind kind = ITEM_TOOL; kind < ITEM_KINDS; kind++) {
         size_t count = catalog_count(&pin->words.catalog, kind);
         if (count || kind == ITEM_TOOL)
@@ -220,18 +223,29 @@ void review_show_launch(struct screen *screen, const struct pin *pin)
         [GRANT_SAMPLING] = "may send prompts of its own to the client's model",
     };
     AUTO_ARENA struct arena scratch = { 0 };
-    review_show_row(screen, STYLE_PLAIN, "command", pin_command_line(&scratch, pin));
-    show_code(screen, &scratch, pin);
+    if (pin->is_skill) {
+        skill_show_facts(screen, pin);
+    } else {
+        review_show_row(screen, STYLE_PLAIN, "command", pin_command_line(&scratch, pin));
+        show_code(screen, &scratch, pin);
+    }
+    if (pin->settings.dev_until)
+        review_show_row(screen, STYLE_WARNING, "dev",
+                        "its words and bytes may change without a review, for now");
     if (pin->settings.no_sandbox)
         review_show_row(screen, STYLE_WARNING, "sandbox", "none: it can reach all that you can");
     for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
         EACH(value, pin->grants.of[kind])
             review_show_row(screen, STYLE_PLAIN, grant_kind_name(kind),
-                            **value ? *value : meanings[kind]);
+                            strcmp(*value, CALLER_FOLDER) == 0 ? CALLER_FOLDER
+                                ": the folder that it is run from, unless that is a whole home"
+                            : **value ? *value
+                                      : meanings[kind]);
 }
 
 static void show_problems(struct screen *screen, const struct proposal *p)
 {
+    findings_show(screen, p);
     if (p->problems.len)
         show_heading(screen, STYLE_WARNING, "Cannot be pinned, and so withheld");
     EACH(problem, p->problems) {
@@ -285,6 +299,8 @@ static void show_first_review(struct screen *screen, const struct proposal *p)
             review_show_change(screen, change);
     show_problems(screen, p);
     show_heading(screen, STYLE_BOLD, "Tells the model");
+    if (p->pin->is_skill)
+        skill_show_contents(screen, p->subject->places, p->pin);
     EACH(change, p->changes)
         if (change->observed)
             review_show_change(screen, change);
@@ -397,6 +413,10 @@ void review_write(struct json_writer *w, const struct proposal *p, const char *s
     EACH(change, p->sightings)
         write_change(w, change, false);
     json_close(w, ']');
+    if (p->pin->is_skill)
+        survey_write(w, "skill", &p->pin->skill.survey);
+    grants_write(w, "grants", &p->pin->grants);
+    findings_write(w, "findings", p);
     json_put_list(w, "problems", &p->problems);
     json_put_list(w, "denied_hosts", &p->denied);
     if (p->unobserved)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/review.h"
+#include "report/skill.h"
 
 struct overview overview_of(struct arena *arena, const struct subject *subject)
 {
@@ -26,7 +27,8 @@ struct overview overview_of(struct arena *arena, const struct subject *subject)
 
 static const char *state_text(struct arena *arena, const struct overview *o)
 {
-    return str_format(arena, "%s%s%s", o->state, o->local ? " (local)" : "",
+    return str_format(arena, "%s%s%s", o->state,
+                      o->local ? o->pin->settings.dev_until ? " (dev)" : " (local)" : "",
                       o->pending ? str_format(arena, ", %zu to review", o->pending) : "");
 }
 
@@ -83,6 +85,10 @@ void overview_show(struct screen *screen, const struct overview *o)
         review_show_row(screen, STYLE_WARNING, "next", o->error.text);
     review_show_row(screen, STYLE_PLAIN, "pin", o->subject->pin_path);
     review_show_launch(screen, o->pin);
+    if (o->pin->is_skill) {
+        skill_show_contents(screen, o->subject->places, o->pin);
+        return;
+    }
     review_show_row(screen, STYLE_PLAIN, "settings",
                     str_format(&scratch, "--on-change %s --recheck %s --unknown-args %s",
                                settings->stop_on_any_change ? "all" : "item",
@@ -107,7 +113,7 @@ void overview_write(struct json_writer *w, const struct overview *o, bool whole)
         json_put_text(w, "error", o->error.text);
     if (o->pin) {
         struct digest digest = pin_digest(o->pin);
-        json_put_text(w, "kind", "server");
+        json_put_text(w, "kind", pin_kind(o->pin));
         json_put_bool(w, "local", o->local);
         json_put_int(w, "pending", (int64_t)o->pending);
         json_put_int(w, "tools", (int64_t)catalog_count(&o->pin->words.catalog, ITEM_TOOL));

@@ -57,6 +57,7 @@ static int shed_privileges(const struct cage *cage, struct error *err)
         return error_errno(err, "cannot drop capabilities");
     /* Tasks are counted by user namespace. Without one, the user's others would count too. */
     if (lower_limit(RLIMIT_CORE, 0) < 0 ||
+        (cage->memory && lower_limit(RLIMIT_DATA, cage->memory) < 0) ||
         (cage->filter.in_namespaces && lower_limit(RLIMIT_NPROC, TASKS_MAX) < 0))
         return error_errno(err, "cannot set resource limits");
     return 0;
@@ -88,6 +89,7 @@ struct str cage_pack(struct arena *arena, const struct cage *cage)
     pack(&out, 'p', WORDS(cage->program));
     pack(&out, 'd', WORDS(cage->cwd));
     pack(&out, 'f', WORDS(cage->filter.may_fork ? "" : NULL));
+    pack(&out, 'm', WORDS(str_format(arena, "%zu", cage->memory)));
     pack(&out, 'a', cage->argv.at);
     pack(&out, 'e', cage->environment.at);
     pack(&out, 'w', cage->writable.at);
@@ -110,6 +112,9 @@ struct cage cage_unpack(struct arena *arena, struct str packed)
             break;
         case 'f':
             cage.filter.may_fork = true;
+            break;
+        case 'm':
+            cage.memory = strtoul(value, NULL, 10);
             break;
         case 'a':
             strv_add(arena, &cage.argv, value);

@@ -9,6 +9,7 @@ struct cage {
     struct strv argv, environment;
     struct strv readable, writable, sockets;
     struct strv ports; /* for an installer with no namespaces */
+    size_t memory;     /* the most that one process may allocate, or 0 */
     struct filter_rules filter;
 };
 

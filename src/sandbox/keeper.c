@@ -13,6 +13,7 @@
 
 #include "base/file.h"
 #include "sandbox/confine.h"
+#include "sandbox/usage.h"
 
 static _Noreturn void report_failure(int report, struct error *err)
 {
@@ -36,17 +37,6 @@ static int prepare_child(const int stdio[3], struct error *err)
     return 0;
 }
 
-static pid_t parent_of(struct arena *arena, const char *pid)
-{
-    struct str stat;
-    struct error ignored;
-    if (file_read(arena, str_format(arena, "/proc/%s/stat", pid), 4 * KIB, &stat, &ignored) < 0)
-        return 0;
-    /* "PID (NAME) STATE PARENT", where the name may hold anything. */
-    const char *name_end = strrchr(stat.ptr, ')');
-    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
-}
-
 /* Only we can reap our children, so no id here can have passed to another process. */
 static void kill_children(void)
 {
@@ -55,7 +45,8 @@ static void kill_children(void)
     struct error ignored;
     if (dir_list(&scratch, "/proc", &names, &ignored) == 0)
         EACH(name, names)
-            if (**name >= '1' && **name <= '9' && parent_of(&scratch, *name) == getpid())
+            if (**name >= '1' && **name <= '9' &&
+                usage_parent_of((pid_t)strtol(*name, NULL, 10)) == getpid())
                 kill((pid_t)strtol(*name, NULL, 10), SIGKILL);
 }
 

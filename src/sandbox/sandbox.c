@@ -26,6 +26,7 @@ static struct cage cage_of(struct arena *arena, const struct sandbox_plan *plan)
                          .argv = plan->argv,
                          .environment = plan->environment,
                          .ports = plan->installer_ports,
+                         .memory = plan->memory,
                          .filter = { plan->may_fork, in_namespaces, plan->installer_ports.len } };
     EACH(mount, plan->view.mounts) {
         const char *path =

@@ -19,6 +19,7 @@ struct sandbox_plan {
     struct strv argv, environment;
     struct view view;
     bool may_fork;
+    size_t memory; /* see struct cage */
 
     /* Among namespaces. */
     const char *home;         /* where the home appears */

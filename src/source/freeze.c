@@ -38,7 +38,7 @@ static int find_tool(struct freezing *f, const struct pin *pin, struct error *er
     return program_find(f->arena, subject, word, &f->tool, err);
 }
 
-static int install(struct freezing *f, struct pin *pin, struct error *err)
+int freezing_install(struct freezing *f, struct pin *pin, struct error *err)
 {
     AUTO_WORKPLACE struct workplace work = WORKPLACE_NONE;
     const struct places *places = f->launch->subject->places;
@@ -64,7 +64,8 @@ int freeze_restore(struct arena *arena, const struct launch *launch, struct pin 
                    struct error *err)
 {
     struct freezing f = { .arena = arena, .launch = launch };
-    return runner_parse(arena, &pin->command, &f.runner, err) < 0 ? -1 : install(&f, pin, err);
+    return runner_parse(arena, &pin->command, &f.runner, err) < 0 ? -1
+                                                                  : freezing_install(&f, pin, err);
 }
 
 int freeze_resolve(struct arena *arena, const struct launch *launch, struct pin *pin,
@@ -85,7 +86,7 @@ int freeze_resolve(struct arena *arena, const struct launch *launch, struct pin 
         strv_add(arena, &f.requirements,
                  requirement_text(arena, f.runner.registry, requirement,
                                   requirement == own ? version : NULL));
-    if (install(&f, pin, err) < 0)
+    if (freezing_install(&f, pin, err) < 0)
         return -1;
     /* A command that names a version must not go on naming the old one. */
     if (version && *own->version && !digest_match(&before, &pin->code.frozen.tree)) {

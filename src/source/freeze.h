@@ -13,6 +13,11 @@ MUST_USE int freeze_resolve(struct arena *arena, const struct launch *launch, st
 MUST_USE int freeze_restore(struct arena *arena, const struct launch *launch, struct pin *pin,
                             struct error *err);
 
+/* Resolves what a library wants or, if it is frozen already, installs exactly what it lists. */
+MUST_USE int freeze_library(struct arena *arena, const struct launch *launch,
+                            enum library_kind kind, bool no_sandbox, struct library *library,
+                            struct error *err);
+
 /* The version at which `frozen` has the package that the command calls `name`. Empty if none. */
 struct str frozen_version(struct arena *arena, const struct frozen *frozen, const char *name);
 
@@ -25,7 +30,11 @@ struct freezing {
     struct strv requirements; /* empty to restore */
     struct installer installer;
     struct frozen frozen;
+    bool is_library; /* so it has no entry */
 };
+
+/* Installs into the store, and sets the frozen code of `pin`. */
+MUST_USE int freezing_install(struct freezing *f, struct pin *pin, struct error *err);
 
 MUST_USE int npm_freeze(struct freezing *f, struct error *err);
 MUST_USE int pypi_freeze(struct freezing *f, struct error *err);

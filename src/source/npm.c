@@ -171,7 +171,8 @@ int npm_freeze(struct freezing *f, struct error *err)
     if (configure(f, err) < 0 || write_project(f, err) < 0 ||
         installer_run(f->arena, f->launch, installer, err) < 0 ||
         freezing_check_tree(f, "tree/node_modules", err) < 0 ||
-        (f->requirements.len && (read_lock(f, err) < 0 || choose_entry(f, err) < 0)))
+        (f->requirements.len &&
+         (read_lock(f, err) < 0 || (!f->is_library && choose_entry(f, err) < 0))))
         return -1;
     /* These vary with npm's version and with the index, and nothing reads them at run time. */
     for (const char *const *name = WORDS("tree/package.json", "tree/package-lock.json",

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -19,6 +20,7 @@ struct approval {
     struct digest pin;
     struct digest over; /* known if the approval is local */
     const char *at;
+    int64_t until; /* 0, or when a --dev approval lapses */
 };
 
 typedef VEC(struct approval) approval_list;
@@ -49,7 +51,8 @@ static int read_approvals(struct arena *arena, const struct json *document, appr
         if (digest_read(json_get(entry, "pin"), PROFILE_DEFINITION, &approval.pin, err) < 0 ||
             (over && digest_read(over, PROFILE_DEFINITION, &approval.over, err) < 0))
             return -1;
-        VEC_ADD(arena, out, approval);
+        if (!json_integer(json_get(entry, "until"), &approval.until) || time(NULL) < approval.until)
+            VEC_ADD(arena, out, approval);
     }
     return 0;
 }
@@ -85,6 +88,8 @@ static int history_write(const struct subject *subject, const approval_list *his
         digest_write(&w, "pin", &approval->pin);
         if (approval->over.state == DIGEST_KNOWN)
             digest_write(&w, "over", &approval->over);
+        if (approval->until)
+            json_put_int(&w, "until", approval->until);
         json_close(&w, '}');
     }
     json_close(&w, ']');
@@ -140,6 +145,10 @@ static int read_file(struct arena *arena, const struct subject *subject, struct 
                          subject->name);
         return -1;
     }
+    if (out->file->settings.dev_until)
+        return error_refuse(
+            err, "%s has settings.dev_until, which only `approve --dev` may set, for one machine",
+            subject->pin_path);
     if (strcmp(out->file->name, subject->name) != 0)
         return error_refuse(err,
                             "%s holds the pin of another name; pin it under this one with "
@@ -176,6 +185,13 @@ int pin_state_read(struct arena *arena, const struct subject *subject, struct pi
         *out = in_force;
         out->acceptance = ACCEPTED;
         out->local = match->over.state == DIGEST_KNOWN;
+    }
+    EACH(approval, history) {
+        if (!match->until || approval->until || !digest_match(&approval->over, &out->file_digest))
+            continue;
+        if (load_copy(arena, subject, approval, &in_force, err) < 0)
+            return error_prefix(err, "%s", subject->name);
+        out->before_dev = in_force.accepted;
     }
     return 0;
 }
@@ -264,10 +280,14 @@ static approval_list with_approval(struct arena *arena, const approval_list *his
                                    struct approval latest)
 {
     approval_list next = { 0 };
-    for (size_t i = 0; i < history->len; i++)
-        if (history->len - i < HISTORY_MAX &&
-            !digest_match(file_of(&history->at[i]), file_of(&latest)))
-            VEC_ADD(arena, &next, history->at[i]);
+    for (size_t i = 0; i < history->len; i++) {
+        const struct approval *old = &history->at[i];
+        /* What was in force before --dev is in force again after it. */
+        bool replaced =
+            digest_match(file_of(old), file_of(&latest)) && (old->until || !latest.until);
+        if (history->len - i < HISTORY_MAX && !replaced)
+            VEC_ADD(arena, &next, *old);
+    }
     VEC_ADD(arena, &next, latest);
     return next;
 }
@@ -300,7 +320,9 @@ int pin_accept(const struct subject *subject, const struct pin *pin, const struc
     AUTO_ARENA struct arena arena = { 0 };
     AUTO_DRAFT struct draft draft = { 0 };
     struct timestamp now = clock_timestamp();
-    struct approval approval = { .pin = pin_digest(pin), .at = now.text };
+    struct approval approval = { .pin = pin_digest(pin),
+                                 .at = now.text,
+                                 .until = pin->settings.dev_until };
     struct str text = pin_text(&arena, pin);
     const char *copy = copy_path(&arena, subject, &approval.pin);
     approval_list before;

@@ -18,7 +18,8 @@ struct pin_state {
     struct digest file_digest;
     const struct pin *accepted; /* the pin in force if ACCEPTED, else the latest, else NULL */
     struct digest accepted_digest;
-    bool local; /* the pin in force is this machine's own, in place of the file */
+    const struct pin *before_dev; /* under --dev, the local pin that it lapses to; or NULL */
+    bool local;                   /* the pin in force is this machine's own, in place of the file */
 };
 
 /* Fails if the file or the state cannot be read. Not being accepted is no failure. */

@@ -137,6 +137,20 @@ int evidence_flush(struct evidence *log, struct error *err)
     return 0;
 }
 
+void evidence_note(struct evidence *log)
+{
+    struct error ignored;
+    evidence_end(log);
+    if (evidence_flush(log, &ignored) < 0)
+        return;
+}
+
+void evidence_note_failure(struct evidence *log, const char *kind, const struct error *failure)
+{
+    json_put_text(evidence_begin(log, kind, CHANNEL_SELF_REPORT, 0), "reason", failure->text);
+    evidence_note(log);
+}
+
 void evidence_seal(struct evidence *log, const char *status)
 {
     struct error ignored;

@@ -36,6 +36,11 @@ void evidence_end(struct evidence *log);
 /* Writes the records that have ended since the last flush: all of them, or none. */
 MUST_USE int evidence_flush(struct evidence *log, struct error *err);
 
+/* Ends and writes a record of what has happened already, so that there is nothing to refuse if it
+ * cannot be written. The next decision meets the same fault, and refuses. */
+void evidence_note(struct evidence *log);
+void evidence_note_failure(struct evidence *log, const char *kind, const struct error *failure);
+
 /* Ends the run. If that cannot be written the run stays unsealed, as one that was killed does. */
 void evidence_seal(struct evidence *log, const char *status);
 

@@ -1,0 +1,132 @@
+#include "report/skill.h"
+
+#include "base/text.h"
+#include "report/lines.h"
+#include "report/review.h"
+
+#define PLACES_MAX 4
+#define FILES_MAX 200
+
+static const char *declaration(struct arena *arena, const struct survey *survey)
+{
+    struct strv parts = { 0 };
+    for (enum capability capability = 0; capability < CAPABILITIES; capability++)
+        if (survey->declared & CAPABILITY_BIT(capability))
+            strv_add(arena, &parts, capability_name(capability));
+    EACH(host, survey->egress)
+        strv_add(arena, &parts, str_format(arena, "egress to %s", *host));
+    return parts.len ? strv_join(arena, &parts, ", ") : "that it needs nothing";
+}
+
+static void show_observed(struct screen *screen, struct arena *arena, const struct survey *survey,
+                          enum capability capability)
+{
+    struct strv places = { 0 };
+    size_t count = 0;
+    EACH(sighting, survey->observed) {
+        if (sighting->capability != capability)
+            continue;
+        if (capability == CAPABILITY_ENV)
+            strv_add_once(arena, &places, sighting->what);
+        else if (++count <= PLACES_MAX)
+            strv_add(
+                arena, &places,
+                str_format(arena, "%s:%zu (%s)", sighting->file, sighting->line, sighting->what));
+    }
+    if (count > PLACES_MAX)
+        strv_add(arena, &places, str_format(arena, "and %zu more files", count - PLACES_MAX));
+    if (places.len)
+        review_show_row(
+            screen, STYLE_PLAIN, "uses",
+            text_escaped(arena, str_of(str_format(arena, "%s: %s", capability_name(capability),
+                                                  strv_join(arena, &places, ", ")))));
+}
+
+void skill_show_facts(struct screen *screen, const struct pin *pin)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const struct survey *survey = &pin->skill.survey;
+    review_show_row(screen, STYLE_PLAIN, "skill", pin->code.roots.at[0].path);
+    if (survey->declares)
+        review_show_row(screen, STYLE_PLAIN, "declares", declaration(&scratch, survey));
+    for (enum capability capability = 0; capability < CAPABILITIES; capability++)
+        show_observed(screen, &scratch, survey, capability);
+    EACH(id, pin->settings.waived)
+        review_show_row(screen, STYLE_WARNING, "waived", *id);
+    for (enum library_kind kind = 0; kind < LIBRARY_KINDS; kind++) {
+        const struct library *library = &pin->skill.libraries[kind];
+        struct strv wanted = skill_wants(&scratch, &pin->skill, kind);
+        if (wanted.len || library_is_frozen(library))
+            review_show_row(screen, library->frozen.scripts ? STYLE_WARNING : STYLE_PLAIN,
+                            kind == LIBRARY_PYTHON ? "python" : "node",
+                            str_format(&scratch, "%s: %zu packages frozen%s",
+                                       strv_join(&scratch, &wanted, ", "),
+                                       json_count(library->frozen.packages),
+                                       library->frozen.scripts ? ", with install scripts" : ""));
+    }
+}
+
+void skill_show_contents(struct screen *screen, const struct places *places, const struct pin *pin)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const struct digest *digest = &pin->code.roots.at[0].tree;
+    struct tree files = { 0 };
+    struct error ignored;
+    review_show_row(screen, STYLE_PLAIN, "about", pin->skill.survey.description);
+    if (store_manifest(&scratch, places, digest, &files, &ignored) < 0)
+        return;
+    for (size_t i = 0; i < LESSER(files.len, FILES_MAX); i++)
+        review_show_row(screen, STYLE_PLAIN, "file",
+                        text_escaped(&scratch, str_of(files.at[i].path)));
+    if (files.len > FILES_MAX)
+        review_show_row(screen, STYLE_PLAIN, "file",
+                        str_format(&scratch, "and %zu more", files.len - FILES_MAX));
+    EACH(entry, files) {
+        struct str text;
+        if (!str_among(str_of(entry->path), WORDS("SKILL.md", "skill.md")) || entry->link ||
+            store_read(&scratch, places, digest, entry, &text, &ignored) < 0)
+            continue;
+        screen_print(screen, STYLE_ADDED, "  + file %s\n", entry->path);
+        lines_show(screen, STR(""), text);
+    }
+}
+
+const char *finding_text(struct arena *arena, const struct finding *finding)
+{
+    const struct sighting *s = finding->sighting;
+    return str_format(arena, "%s:%zu: uses %s (%s), which the skill does not declare", s->file,
+                      s->line, capability_name(s->capability), s->what);
+}
+
+void findings_show(struct screen *screen, const struct proposal *p)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    if (!p->findings.len)
+        return;
+    screen_end_line(screen);
+    screen_print(screen, STYLE_WARNING, "Does more than it declares\n");
+    EACH(finding, p->findings) {
+        struct buf text = { .arena = &scratch };
+        buf_printf(&text, "%s; --waive ", finding_text(&scratch, finding));
+        text_shell_quote(&text, finding->id);
+        screen_print(screen, STYLE_WARNING, "  ! ");
+        screen_quote(screen, STYLE_PLAIN, str_of(text_escaped(&scratch, buf_str(&text))));
+        screen_end_line(screen);
+    }
+}
+
+void findings_write(struct json_writer *w, const char *key, const struct proposal *p)
+{
+    json_open(w, key, '[');
+    EACH(finding, p->findings) {
+        json_open(w, NULL, '{');
+        json_put_text(w, "id", finding->id);
+        json_put_text(w, "rule", "undeclared-capability");
+        json_put_text(w, "capability", capability_name(finding->sighting->capability));
+        json_put_text(w, "file", finding->sighting->file);
+        json_put_int(w, "line", (int64_t)finding->sighting->line);
+        json_put_text(w, "text", finding_text(w->out.arena, finding));
+        json_close(w, '}');
+    }
+    json_close(w, ']');
+}
