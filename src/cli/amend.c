@@ -109,9 +109,10 @@ static int amend_one(struct arena *arena, const struct subject *subject, struct 
     case FLAG_CODE:
         return add_code(arena, subject, pin, use->value, err);
     case FLAG_INSTALL_SCRIPTS:
-        if (!pin->code.frozen.scripts && !pin->is_skill)
-            pin->code.frozen =
-                (struct frozen){ .scripts = true }; /* so that it is installed again */
+        if (!pin->code.frozen.scripts && !pin->is_skill) {
+            pin->code.frozen.scripts = true;
+            pin->code.frozen.tree = (struct digest){ 0 }; /* so that it is installed again */
+        }
         return 0;
     case FLAG_NO_PACKAGES:
         pin->skill.own_packages_off = true;

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <stdlib.h>
 
 #include "base/file.h"
@@ -46,6 +47,14 @@ static int plan_home(struct planner *p, const char **tmp, struct error *err)
     return 0;
 }
 
+/* A wheel's program may be a native one. */
+static bool is_script(const char *path)
+{
+    char head[2];
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && fd_read_exactly(fd, head, sizeof(head)) == 0 && memcmp(head, "#!", 2) == 0;
+}
+
 static int plan_command(struct planner *p, struct error *err)
 {
     const struct frozen *frozen = &p->pin->code.frozen;
@@ -54,7 +63,7 @@ static int plan_command(struct planner *p, struct error *err)
     const char *word;
     if (runner_parse(p->arena, &p->pin->command, &runner, err) < 0)
         return -1;
-    if (frozen->python) {
+    if (frozen->python && is_script(path_join(p->arena, p->code->frozen, frozen->entry))) {
         if (program_find_python(p->arena, p->subject, NULL, frozen->python, &word, err) < 0)
             return error_prefix(err, "its packages are for Python %s", frozen->python);
         strv_add(p->arena, &argv, word);

@@ -30,12 +30,11 @@ int portable_check_path(const char *value, struct error *err)
     struct str rest = str_of(value);
     struct str part = STR("");
     bool rooted = str_next(&rest, '/', &part) && str_among(part, WORDS("", "~", "${workspace}"));
-    const char *below = rooted ? value + part.len : value;
-    for (const char *at = below; (at = strstr(at, "${")); at += 2)
-        if (at == below || at[-1] != '$')
-            return error_set(err, "a path may use ~ and ${workspace}, but no variable");
     if (!rooted)
         return error_set(err, "a path must start with /, ~ or ${workspace}");
+    for (const char *at = value + part.len; (at = strstr(at, "${")); at += 2)
+        if (at[-1] != '$')
+            return error_set(err, "a path may use ~ and ${workspace}, but no variable");
     return path_is_plain(value) ? 0
                                 : error_set(err, "a path may not hold . or .. or an empty name");
 }

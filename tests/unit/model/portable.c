@@ -7,7 +7,7 @@ static const char *variable(const char *name)
     return strcmp(name, "SET") == 0 ? "${EMPTY}" : strcmp(name, "EMPTY") == 0 ? "" : NULL;
 }
 
-static const struct machine machine = { "/home/ann", "/home/ann/app", variable };
+static const struct machine machine = { "/home/ann", "/home/ann/app", .variable = variable };
 
 static const char *expanded(const struct machine *on, const char *word)
 {
