@@ -132,6 +132,7 @@ core_sources = files(
   'source/infer.c',
   'source/library.c',
   'source/npm.c',
+  'source/playwright.c',
   'source/pypi.c',
   'source/recipes.c',
   'approval/code.c',

@@ -28,8 +28,10 @@ int code_gather(struct arena *arena, const struct launch *launch, struct gatheri
     EACH(root, pin->code.roots)
         if (gather_root(arena, launch, how.repair, root, err) < 0)
             return -1;
-    if (how.update || (runner.registry && !code_is_frozen(&pin->code)))
+    if (how.update || (runner.registry && !pin->code.frozen.packages))
         return freeze_resolve(arena, launch, pin, how.update, err);
+    if (runner.registry && !code_is_frozen(&pin->code))
+        return freeze_restore(arena, launch, pin, err); /* the same packages, built otherwise */
     if (!runner.registry ||
         store_verify(launch->subject->places, &launch->limits, &pin->code.frozen.tree, err) == 0)
         return 0;

@@ -51,15 +51,12 @@ static const char *describe(struct arena *arena, const struct tree_entry *entry)
                                     entry->executable ? ", executable" : "");
 }
 
-static void add_file(struct comparison *c, const char *root, const struct digest *old,
+static void add_file(struct comparison *c, const char *name, const struct digest *old,
                      const struct digest *new, const struct tree_difference *d)
 {
-    const struct tree_entry *entry = d->after ? d->after : d->before;
-    bool is_the_root = strcmp(path_base(root), entry->path) == 0;
     struct change change = { .action = action_of(d->before, d->after),
                              .kind = "file",
-                             .name = str_of(is_the_root ? root
-                                                        : path_join(c->arena, root, entry->path)),
+                             .name = str_of(name),
                              .before = text_of(c, old, d->before),
                              .after = text_of(c, new, d->after) };
     bool all_text = !d->before == !change.before && !d->after == !change.after;
@@ -100,8 +97,9 @@ static void add_files(struct comparison *c, const char *root, const struct diges
     EACH(d, differences) {
         const char *path = (d->after ? d->after : d->before)->path;
         const char *below = only ? path_below(path, *only) : "";
+        bool is_the_root = after.len == 1 && strcmp(path_base(root), path) == 0;
         if (below && !path_below(below, "node_modules"))
-            add_file(c, root, old, new, d);
+            add_file(c, is_the_root ? root : path_join(c->arena, root, path), old, new, d);
     }
 }
 

@@ -12,6 +12,7 @@
 
 #define TICK 250
 #define SAID_MAX (64 * KIB)
+#define HOST_ROUNDS_MAX 3 /* the index, its files, and where those redirect to */
 
 /* HOST:PORT of an http or https URL, and what comes after it. */
 static int split_url(struct arena *arena, struct str url, const char **host, const char **clean,
@@ -191,4 +192,16 @@ int installer_run(struct arena *arena, const struct launch *launch, struct insta
                      strv_join(arena, &installer->denied, ", "));
     err->detail = buf_str(&said).ptr;
     return error_prefix(err, "%s failed", installer->doing);
+}
+
+int installer_download(struct arena *arena, const struct launch *launch,
+                       struct installer *installer, struct error *err)
+{
+    for (int round = 1; installer_run(arena, launch, installer, err) < 0; round++) {
+        if (!installer->denied.len || round == HOST_ROUNDS_MAX)
+            return -1;
+        EACH(host, installer->denied)
+            strv_add_once(arena, &installer->egress.hosts, *host);
+    }
+    return 0;
 }

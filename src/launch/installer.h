@@ -22,3 +22,8 @@ MUST_USE int installer_allow_index(struct arena *arena, struct installer *instal
 
 MUST_USE int installer_run(struct arena *arena, const struct launch *launch,
                            struct installer *installer, struct error *err);
+
+/* The same, but an index may keep its files on other public hosts. Only for a step that runs no
+ * stranger's code, so that a host that it asks for is one that the index has pointed it to. */
+MUST_USE int installer_download(struct arena *arena, const struct launch *launch,
+                                struct installer *installer, struct error *err);

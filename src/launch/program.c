@@ -63,8 +63,7 @@ int program_ask(struct arena *arena, const char *cwd, const char *const *argv, c
     return -1;
 }
 
-/* A version manager chooses by the folder, so it is asked from the same one wherever we start. */
-static const char *choosing_folder(const struct subject *subject)
+const char *program_folder(const struct subject *subject)
 {
     return subject->machine.workspace ? subject->machine.workspace : subject->machine.home;
 }
@@ -79,7 +78,7 @@ static int see_through_shim(struct arena *arena, const struct subject *subject, 
                             const char **out, struct error *err)
 {
     struct str language = str_of(program_language(shim));
-    const char *cwd = choosing_folder(subject);
+    const char *cwd = program_folder(subject);
     if (str_is(language, "python"))
         return program_ask(arena, cwd, WORDS(shim, "-I", "-c", "import sys; print(sys.executable)"),
                            out, err);
@@ -102,7 +101,7 @@ int program_find(struct arena *arena, const struct subject *subject, const char 
     if (!path)
         return error_set(err, "cannot find %s on PATH", word);
     if (path[0] != '/')
-        path = path_join(arena, choosing_folder(subject), path);
+        path = path_join(arena, program_folder(subject), path);
     const char *folder = path_parent(arena, path);
     *out = path;
     if (strcmp(path_base(folder), "shims") != 0 && !str_ends(str_of(folder), "/.volta/bin"))

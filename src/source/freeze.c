@@ -45,9 +45,8 @@ int freezing_install(struct freezing *f, struct pin *pin, struct error *err)
     f->frozen = pin->code.frozen;
     if (find_tool(f, pin, err) < 0 || workplace_make(f->arena, places, &work, err) < 0)
         return -1;
-    f->installer = (struct installer){ .folder = work.path,
-                                       .runs_scripts = f->frozen.scripts,
-                                       .may_go_unconfined = pin->settings.no_sandbox };
+    f->installer =
+        (struct installer){ .folder = work.path, .may_go_unconfined = pin->settings.no_sandbox };
     egress_use_user_proxy(&f->installer.egress);
     if (dir_make(freezing_path(f, "tree"), 0700, err) < 0 ||
         (f->runner.registry == REGISTRY_NPM ? npm_freeze : pypi_freeze)(f, err) < 0)

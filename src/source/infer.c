@@ -4,8 +4,10 @@
 #include "base/path.h"
 #include "launch/program.h"
 #include "model/runner.h"
+#include "model/tree.h"
 
 #define SCRIPT_MAX (32 * MIB)
+#define FOLLOWED_MAX 500
 #define MANIFEST_DEPTH 3 /* dist/cli/index.js is still its package's */
 
 struct inference {
@@ -16,22 +18,52 @@ struct inference {
     struct str text; /* empty for a binary */
 };
 
-int infer_check_command(const struct pin *pin, struct error *err)
+/* What a script loads, and what that loads in turn. */
+struct imports {
+    struct strv paths;
+    bool packages; /* from node_modules */
+    bool above;    /* from outside the script's folder */
+};
+
+static bool runs_containers(const struct pin *pin)
+{
+    return str_among(str_of(path_base(pin->command.at[0])), WORDS("docker", "podman", "nerdctl"));
+}
+
+static bool fetches_code(const struct pin *pin)
 {
     struct str program = str_of(path_base(pin->command.at[0]));
-    struct str first = str_of(pin->command.at[1]);
+    return str_among(program, WORDS("npm", "pnpm", "pnpx", "yarn", "bunx", "pipx", "poetry")) ||
+           (str_is(program, "uv") && !str_is(str_of(pin->command.at[1]), "tool"));
+}
+
+/* As in `env A=1 npx …` and `sh -c 'npx …'`. */
+static bool wraps_a_runner(const struct pin *pin)
+{
+    if (!str_is(str_of(program_language(pin->command.at[0])), "sh"))
+        return false;
+    EACH(argument, pin->command)
+        for (struct str rest = str_of(*argument), word; str_next(&rest, ' ', &word);)
+            if (str_among(word, WORDS("npx", "uvx")))
+                return true;
+    return false;
+}
+
+int infer_check_command(const struct pin *pin, struct error *err)
+{
     if (pin->settings.no_sandbox)
         return 0;
-    if (str_among(program, WORDS("docker", "podman", "nerdctl")))
+    if (runs_containers(pin))
         return error_set(err, "a container cannot be confined or hashed from here; to pin its "
                               "words only, pass --no-sandbox");
-    if (str_among(program, WORDS("npm", "pnpm", "pnpx", "yarn", "bunx", "pipx", "poetry")) ||
-        (str_is(program, "uv") && !str_is(first, "tool")))
-        return error_set(
-            err,
-            "%.*s chooses and fetches code at each start, which cannot be pinned; use npx or uvx, "
-            "or name the interpreter and the script",
-            STR_ARG(program));
+    if (fetches_code(pin))
+        return error_set(err,
+                         "%s chooses and fetches code at each start, which cannot be pinned; use "
+                         "npx or uvx, or name the interpreter and the script",
+                         path_base(pin->command.at[0]));
+    if (wraps_a_runner(pin))
+        return error_set(err, "npx or uvx can be frozen only as the command's first word; set "
+                              "variables with --env");
     return 0;
 }
 
@@ -48,6 +80,20 @@ int infer_check_root(const struct subject *subject, const char *path, struct err
     return 0;
 }
 
+/* A virtual environment links to its interpreter, and only one named .venv is left out of a tree.
+ */
+static bool holds_a_venv(const struct inference *n, const char *path)
+{
+    struct strv names = { 0 };
+    struct error ignored;
+    if (dir_list(n->arena, path, &names, &ignored) == 0)
+        EACH(name, names)
+            if (!tree_ignores(*name) &&
+                file_exists(str_format(n->arena, "%s/%s/pyvenv.cfg", path, *name)))
+                return true;
+    return file_exists(path_join(n->arena, path, "pyvenv.cfg"));
+}
+
 /* Not a folder that others share, and none with the subject's data in it. */
 static bool is_suitable(const struct inference *n, const char *path)
 {
@@ -60,7 +106,7 @@ static bool is_suitable(const struct inference *n, const char *path)
         if (path_below(*granted, portable))
             return false;
     return infer_check_root(n->subject, path, &ignored) == 0 &&
-           !path_below(n->subject->machine.home, path) &&
+           !path_below(n->subject->machine.home, path) && !holds_a_venv(n, path) &&
            !str_among(str_of(path), WORDS("/tmp", "/var/tmp", "/opt", "/srv", "/usr/local")) &&
            !str_among(str_of(path_base(path)), WORDS("bin", "Downloads", "Desktop", "Documents"));
 }
@@ -93,29 +139,31 @@ static bool mentions(const struct inference *n, const char *prefix, struct str n
     return false;
 }
 
+static bool is_source(const char *name)
+{
+    return str_among(str_of(strrchr(name, '.')),
+                     WORDS(".js", ".mjs", ".cjs", ".ts", ".py", ".sh", ".rb", ".pl", ".php"));
+}
+
 /* The neighbours that the script imports, runs or, in a sandbox, would fail to open. */
-static struct strv used_neighbours(const struct inference *n)
+static void survey_neighbours(const struct inference *n, struct imports *found)
 {
     struct strv names = { 0 };
-    struct strv used = { 0 };
     struct error ignored;
     if (!n->text.len || dir_list(n->arena, n->folder, &names, &ignored) < 0 || names.len > 2000)
-        return used;
+        return;
     EACH(name, names) {
         const char *path = path_join(n->arena, n->folder, *name);
         const char *dot = strrchr(*name, '.');
         struct str stem = dot ? (struct str){ *name, (size_t)(dot - *name) } : str_of(*name);
-        bool is_source =
-            file_is_dir(path) || str_among(str_of(dot), WORDS(".js", ".mjs", ".cjs", ".ts", ".py",
-                                                              ".sh", ".rb", ".pl", ".php"));
-        bool imported = is_source && (mentions(n, "./", stem) || mentions(n, "import ", stem) ||
-                                      mentions(n, "from ", stem));
+        bool is_code = file_is_dir(path) || is_source(*name);
+        bool imported = is_code && (mentions(n, "./", stem) || mentions(n, "import ", stem) ||
+                                    mentions(n, "from ", stem));
         bool named =
-            dot && (is_source || !n->pin->settings.no_sandbox) && mentions(n, "", str_of(*name));
+            dot && (is_code || !n->pin->settings.no_sandbox) && mentions(n, "", str_of(*name));
         if (stem.len && strcmp(path, n->script) != 0 && (imported || named) && is_suitable(n, path))
-            strv_add(n->arena, &used, path);
+            strv_add_once(n->arena, &found->paths, path);
     }
-    return used;
 }
 
 static bool is_node_builtin(struct str name)
@@ -129,8 +177,22 @@ static bool is_node_builtin(struct str name)
                                   "vm", "worker_threads", "zlib"));
 }
 
-/* Whether a script for Node imports a package, and whether it imports from a folder above. */
-static void survey_imports(const struct inference *n, bool *packages, bool *above)
+static void take_import(const struct inference *n, struct str name, struct imports *found)
+{
+    found->packages |= name.len && str_only(name, ALPHANUMERIC "@/._-") && !str_starts(name, ".") &&
+                       !str_starts(name, "/") && !is_node_builtin(name);
+    if (!str_starts(name, "../"))
+        return;
+    found->above = true;
+    for (const char *const *ending = WORDS("", ".js", ".json"); *ending; ending++) {
+        const char *path = path_tidy(
+            n->arena, str_format(n->arena, "%s/%.*s%s", n->folder, STR_ARG(name), *ending));
+        if (file_exists(path) && is_suitable(n, path))
+            strv_add_once(n->arena, &found->paths, path);
+    }
+}
+
+static void survey_node_imports(const struct inference *n, struct imports *found)
 {
     for (const char *const *opener = WORDS("from ", "import ", "import(", "require("); *opener;
          opener++) {
@@ -139,13 +201,30 @@ static void survey_imports(const struct inference *n, bool *packages, bool *abov
             rest = str_from(rest, (size_t)(at - rest.ptr) + strlen(*opener));
             struct str quoted = str_head(str_from(rest, 1), 256);
             struct str name;
-            if (!rest.len || !str_only(str_head(rest, 1), "\"'") ||
-                !str_next(&quoted, rest.ptr[0], &name))
-                continue;
-            *above |= str_starts(name, "../");
-            *packages |= name.len && str_only(name, ALPHANUMERIC "@/._-") &&
-                         !str_starts(name, ".") && !str_starts(name, "/") && !is_node_builtin(name);
+            if (rest.len && str_only(str_head(rest, 1), "\"'") &&
+                str_next(&quoted, rest.ptr[0], &name))
+                take_import(n, name, found);
         }
+    }
+}
+
+/* A folder is taken whole and not looked into, so it may well use packages. */
+static struct imports survey(const struct inference *first, bool is_node)
+{
+    struct imports found = { 0 };
+    struct inference n = *first;
+    struct error ignored;
+    for (size_t next = 0;; next++) {
+        survey_neighbours(&n, &found);
+        if (is_node)
+            survey_node_imports(&n, &found);
+        if (next == LESSER(found.paths.len, FOLLOWED_MAX))
+            return found;
+        n.script = found.paths.at[next];
+        n.folder = path_parent(n.arena, n.script);
+        found.packages |= is_node && file_is_dir(n.script);
+        if (!is_source(n.script) || file_read(n.arena, n.script, SCRIPT_MAX, &n.text, &ignored) < 0)
+            n.text = STR("");
     }
 }
 
@@ -171,27 +250,21 @@ static void add_script(const struct inference *n, bool is_node)
         nearest(n, WORDS("package.json", "pyproject.toml", "setup.py", "deno.json", "Gemfile"),
                 MANIFEST_DEPTH);
     const char *project = manifest ? path_parent(n->arena, manifest) : NULL;
-    struct strv used = used_neighbours(n);
-    bool packages = false;
-    bool above = false;
-    if (is_node)
-        survey_imports(n, &packages, &above);
+    struct imports used = survey(n, is_node);
     add(n, n->script);
     bool at_top = project && n->text.len && strcmp(project, n->folder) == 0;
     bool built = project && n->text.len &&
                  str_among(str_of(path_below(n->folder, project)),
                            WORDS("src", "dist", "build", "lib", "bin", "out"));
-    if (project && (at_top || built || above) && is_suitable(n, project))
+    if (project && (at_top || built || used.above) && is_suitable(n, project))
         add(n, project);
-    else if (used.len && is_suitable(n, n->folder))
+    else if ((built || used.paths.len) && is_suitable(n, n->folder))
         add(n, n->folder);
-    EACH(path, used)
+    EACH(path, used.paths)
         add(n, *path);
 
-    const char *modules = is_node && (packages || used.len || above)
-                              ? nearest(n, WORDS("node_modules"), SIZE_MAX)
-                              : NULL;
-    if (modules && (packages || at_top || built) && is_suitable(n, modules))
+    const char *modules = used.packages ? nearest(n, WORDS("node_modules"), SIZE_MAX) : NULL;
+    if (modules && is_suitable(n, modules))
         add(n, modules);
     /* It says whether a .js file is a module. */
     const char *package = is_node && str_ends(str_of(n->script), ".js")
@@ -214,8 +287,7 @@ static void add_site_packages(const struct inference *n, const char *venv)
         }
 }
 
-/* Programs that the system's package manager keeps belong to the machine, as an interpreter does.
- */
+/* What the system's package manager keeps belongs to the machine, as an interpreter does. */
 static bool is_the_machines(const char *path)
 {
     return view_is_system(path) && !path_below(path, "/usr/local") &&
@@ -246,7 +318,7 @@ int infer_code(struct arena *arena, const struct subject *subject, struct pin *p
     struct error ignored;
     if (runner_parse(arena, &pin->command, &runner, err) < 0)
         return -1;
-    if (runner.registry)
+    if (runner.registry || runs_containers(pin) || fetches_code(pin))
         return 0;
     EACH(word, pin->command) {
         const char *expanded;

@@ -4,26 +4,38 @@
 #include "launch/program.h"
 #include "source/freeze.h"
 
+#define PEM_BEGIN "-----BEGIN CERTIFICATE-----"
+#define PEM_END "-----END CERTIFICATE-----"
+
+/* A list is joined with commas. */
 static const char *setting(struct freezing *f, const struct json *config, const char *key,
                            const char *fallback)
 {
     const struct json *value = json_get(config, key);
-    const char *text = json_text(f->arena, json_is(value, JSON_ARRAY) ? json_first(value) : value);
+    struct strv parts = { 0 };
+    JSON_EACH(part, value)
+        strv_add(f->arena, &parts, str_dup(f->arena, json_string(part)));
+    const char *text = parts.len ? strv_join(f->arena, &parts, ",") : json_text(f->arena, value);
     return text && *text ? text : fallback;
 }
 
+/* Nothing but certificates is copied, since a cloned project's .npmrc can name any file. */
 static int add_certificates(struct freezing *f, const struct json *config, struct buf *npmrc,
                             struct error *err)
 {
     const char *file = setting(f, config, "cafile", NULL);
-    const struct json *inline_ones = json_get(config, "ca");
+    struct str rest = str_of(setting(f, config, "ca", ""));
     struct buf pem = { .arena = f->arena };
-    struct str text = STR("");
-    if (file && file_read(f->arena, file, 16 * MIB, &text, err) < 0)
+    if (file && file_read(f->arena, file, 16 * MIB, &rest, err) < 0)
         return error_prefix(err, "npm's cafile");
-    buf_add(&pem, file ? text : json_string(inline_ones));
-    JSON_EACH(certificate, file ? NULL : inline_ones)
-        buf_printf(&pem, "%s\n", str_dup(f->arena, json_string(certificate)));
+    for (const char *begin, *end; (begin = str_find(rest, STR(PEM_BEGIN)));) {
+        rest = str_from(rest, (size_t)(begin - rest.ptr));
+        if (!(end = str_find(rest, STR(PEM_END))))
+            break;
+        buf_add(&pem, str_head(rest, (size_t)(end - begin)));
+        buf_puts(&pem, PEM_END "\n");
+        rest = str_from(rest, (size_t)(end - begin));
+    }
     if (!pem.len)
         return 0;
     buf_puts(npmrc, "cafile=../ca.pem\n");
@@ -36,10 +48,14 @@ static int configure(struct freezing *f, struct error *err)
     struct buf npmrc = { .arena = f->arena };
     struct json *config;
     const char *text;
-    if (program_ask(f->arena, f->launch->subject->places->cwd,
-                    WORDS(f->tool, "config", "list", "--json"), &text, err) < 0 ||
+    if (program_ask(f->arena, program_folder(f->launch->subject),
+                    WORDS(f->tool, "config", "list", "--json", "--no-update-notifier"), &text,
+                    err) < 0 ||
         json_read(f->arena, str_of(text), NULL, &config, err) < 0)
         return error_prefix(err, "cannot read npm's settings");
+    if (!setting(f, config, "registry", NULL))
+        return error_set(err, "npm does not say which registry it uses; an address with "
+                              "credentials in it cannot be used");
     JSON_EACH(member, config) {
         if (str_is(member->key, "registry") ||
             (str_starts(member->key, "@") && str_ends(member->key, ":registry"))) {
@@ -56,24 +72,36 @@ static int configure(struct freezing *f, struct error *err)
     egress->https_proxy =
         setting(f, config, "https-proxy", setting(f, config, "proxy", egress->https_proxy));
     egress->no_proxy = setting(f, config, "noproxy", egress->no_proxy);
-    buf_printf(
-        &npmrc,
-        "ignore-scripts=%s\naudit=false\nfund=false\nupdate-notifier=false\nsave-exact=true\n"
-        "omit-lockfile-registry-resolved=true\nlockfile-version=3\nfetch-retries=1\n"
-        "fetch-retry-mintimeout=1000\nlogs-max=0\n",
-        f->frozen.scripts ? "false" : "true");
+    /* Without git, since a dependency on a repository is built even when scripts are off. */
+    buf_puts(&npmrc, "ignore-scripts=true\ngit=/bin/false\naudit=false\nfund=false\n"
+                     "update-notifier=false\nsave-exact=true\nlockfile-version=3\n"
+                     "omit-lockfile-registry-resolved=true\nprefer-offline=true\n"
+                     "fetch-retries=1\nfetch-retry-mintimeout=1000\nlogs-max=0\n");
     if (add_certificates(f, config, &npmrc, err) < 0)
         return -1;
     return file_replace(freezing_path(f, ".npmrc"), buf_str(&npmrc), 0600, err);
 }
 
+/* A pin may be anyone's, and must not be able to name an address or a folder. */
+static int check_package(struct freezing *f, const struct json *package, struct error *err)
+{
+    if (!str_starts(package->key, "node_modules/") ||
+        !path_is_plain(str_dup(f->arena, package->key)) || json_get(package, "resolved") ||
+        json_get(package, "link") ||
+        !str_only(json_string(json_get(package, "version")), ALPHANUMERIC ".+-"))
+        return error_refuse(err, "%.*s is not from a registry, so it cannot be pinned",
+                            STR_ARG(package->key));
+    if (!json_get(package, "integrity") && !json_is_true(json_get(package, "inBundle")))
+        return error_refuse(err, "%.*s has no integrity hash, so it cannot be pinned",
+                            STR_ARG(package->key));
+    return 0;
+}
+
 static void put_dependencies(struct freezing *f, struct json_writer *w)
 {
     json_open(w, "dependencies", '{');
-    if (!f->requirements.len)
-        EACH(requirement, f->runner.requirements)
-            json_put_str(w, requirement->name,
-                         frozen_version(f->arena, &f->frozen, requirement->name));
+    EACH(requirement, f->runner.requirements)
+        json_put_str(w, requirement->name, frozen_version(f->arena, &f->frozen, requirement->name));
     json_close(w, '}');
 }
 
@@ -85,8 +113,6 @@ static int write_project(struct freezing *f, struct error *err)
     json_close(&w, '}');
     if (file_replace(freezing_path(f, "tree/package.json"), json_line(&w), 0600, err) < 0)
         return -1;
-    if (f->requirements.len)
-        return 0;
     w = json_compact(f->arena);
     json_open(&w, NULL, '{');
     json_put_int(&w, "lockfileVersion", 3);
@@ -95,9 +121,8 @@ static int write_project(struct freezing *f, struct error *err)
     put_dependencies(f, &w);
     json_close(&w, '}');
     JSON_EACH(package, f->frozen.packages) {
-        if (!str_starts(package->key, "node_modules/") || json_get(package, "resolved") ||
-            json_get(package, "link"))
-            return error_refuse(err, "the pin lists a package that is not from a registry");
+        if (check_package(f, package, err) < 0)
+            return -1;
         json_key(&w, package->key);
         json_put(&w, NULL, package);
     }
@@ -121,9 +146,8 @@ static int read_lock(struct freezing *f, struct error *err)
     JSON_EACH(package, json_get(lock, "packages")) {
         if (!package->key.len)
             continue;
-        if (!json_get(package, "integrity") && !json_is_true(json_get(package, "inBundle")))
-            return error_refuse(err, "%.*s has no integrity hash, so it cannot be pinned",
-                                STR_ARG(package->key));
+        if (check_package(f, package, err) < 0)
+            return -1;
         json_key(&w, package->key);
         json_open(&w, NULL, '{');
         JSON_EACH(member, package) {
@@ -160,19 +184,49 @@ static int choose_entry(struct freezing *f, struct error *err)
     return 0;
 }
 
-int npm_freeze(struct freezing *f, struct error *err)
+static struct installer *prepare(struct freezing *f, const char *doing, const char *const *words)
 {
     struct installer *installer = &f->installer;
     installer->doing =
-        str_format(f->arena, "installing %s with npm", f->runner.requirements.at[0].name);
-    strv_add_all(f->arena, &installer->argv,
-                 WORDS(f->tool, f->requirements.len ? "install" : "ci", "--"));
+        str_format(f->arena, "%s %s with npm", doing, f->runner.requirements.at[0].name);
+    installer->argv = (struct strv){ 0 };
+    strv_add(f->arena, &installer->argv, f->tool);
+    strv_add_all(f->arena, &installer->argv, words);
+    return installer;
+}
+
+/* Only the registry can be reached, because here a package could name any address. */
+static int resolve(struct freezing *f, struct error *err)
+{
+    struct installer *installer =
+        prepare(f, "resolving", WORDS("install", "--package-lock-only", "--"));
     strv_add_all(f->arena, &installer->argv, f->requirements.at);
-    if (configure(f, err) < 0 || write_project(f, err) < 0 ||
-        installer_run(f->arena, f->launch, installer, err) < 0 ||
+    if (file_replace(freezing_path(f, "tree/package.json"), STR("{}"), 0600, err) < 0 ||
+        installer_run(f->arena, f->launch, installer, err) < 0)
+        return -1;
+    return read_lock(f, err);
+}
+
+/* From what the pin keeps and nothing else, so that a teammate's install is the very same one. */
+static int install(struct freezing *f, struct error *err)
+{
+    f->installer.runs_scripts = false;
+    if (write_project(f, err) < 0 ||
+        installer_download(f->arena, f->launch, prepare(f, "installing", WORDS("ci")), err) < 0)
+        return -1;
+    if (!f->frozen.scripts)
+        return 0;
+    f->installer.runs_scripts = true;
+    return installer_run(f->arena, f->launch,
+                         prepare(f, "building", WORDS("rebuild", "--ignore-scripts=false")), err);
+}
+
+int npm_freeze(struct freezing *f, struct error *err)
+{
+    bool is_new = f->requirements.len;
+    if (configure(f, err) < 0 || (is_new && resolve(f, err) < 0) || install(f, err) < 0 ||
         freezing_check_tree(f, "tree/node_modules", err) < 0 ||
-        (f->requirements.len &&
-         (read_lock(f, err) < 0 || (!f->is_library && choose_entry(f, err) < 0))))
+        (is_new && !f->is_library && choose_entry(f, err) < 0))
         return -1;
     /* These vary with npm's version and with the index, and nothing reads them at run time. */
     for (const char *const *name = WORDS("tree/package.json", "tree/package-lock.json",

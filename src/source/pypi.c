@@ -6,7 +6,6 @@
 #include "launch/program.h"
 #include "source/freeze.h"
 
-#define HOST_ROUNDS_MAX 3
 #define HASH_FLAG "--hash="
 
 /* uv prints the indexes that it would use at the head of a resolution, even of nothing. */
@@ -29,7 +28,7 @@ static int add_indexes(struct freezing *f, struct buf *requirements, struct erro
     return f->installer.egress.hosts.len ? 0 : error_set(err, "uv names no index");
 }
 
-static int run_uv(struct freezing *f, const char *const *words, bool may_build, struct error *err)
+static struct installer *prepare(struct freezing *f, const char *const *words, bool may_build)
 {
     struct installer *installer = &f->installer;
     installer->argv = (struct strv){ 0 };
@@ -37,21 +36,19 @@ static int run_uv(struct freezing *f, const char *const *words, bool may_build, 
     strv_add_all(f->arena, &installer->argv, WORDS(f->tool, "pip"));
     strv_add_all(f->arena, &installer->argv, words);
     strv_add_all(f->arena, &installer->argv, WORDS("--quiet", may_build ? NULL : "--no-build"));
-    return installer_run(f->arena, f->launch, installer, err);
+    return installer;
 }
 
-/* An index may keep its files on another host. While nothing is built, no stranger's code runs, so
- * a host that uv asks for is one that the index has pointed it to. */
+/* Wheels are tried first even if building is allowed: that is how the files' hosts are learnt. */
 static int run_step(struct freezing *f, const char *const *words, struct error *err)
 {
-    struct installer *installer = &f->installer;
-    for (int round = 1; run_uv(f, words, false, err) < 0; round++) {
-        if (!installer->denied.len || round == HOST_ROUNDS_MAX)
-            return f->frozen.scripts ? run_uv(f, words, true, err) : -1;
-        EACH(host, installer->denied)
-            strv_add_once(f->arena, &installer->egress.hosts, *host);
-    }
-    return 0;
+    if (installer_download(f->arena, f->launch, prepare(f, words, false), err) == 0)
+        return 0;
+    if (f->frozen.scripts)
+        return installer_run(f->arena, f->launch, prepare(f, words, true), err);
+    if (err->detail && strstr(err->detail, "--no-build"))
+        error_suffix(err, "a package with no wheel is built only with --install-scripts");
+    return -1;
 }
 
 static void end_package(struct json_writer *w)

@@ -4,24 +4,24 @@
 #include "base/path.h"
 #include "model/runner.h"
 #include "sandbox/view.h"
+#include "source/playwright.h"
 
 static const struct recipe {
     const char *package;
     const char *const *needs; /* fixed variables */
     const char *const *hosts; /* these two are reach */
     const char *const *secrets;
+    /* For needs that depend on the machine or the command. */
+    int (*fit)(struct arena *, const struct subject *, struct pin *, struct error *);
 } recipes[] = {
     /* All that it needs is the folders in its command. */
     { .package = "@modelcontextprotocol/server-filesystem" },
     /* By default it writes beside its own code. */
     { "@modelcontextprotocol/server-memory",
       .needs = WORDS("MEMORY_FILE_PATH=${data}/memory.jsonl") },
-    /* There is no display inside, and Chromium's own sandbox cannot nest in ours. */
-    { "@playwright/mcp",
-      .needs =
-          WORDS("PLAYWRIGHT_MCP_HEADLESS=true", "PLAYWRIGHT_MCP_SANDBOX=false",
-                "PLAYWRIGHT_MCP_ISOLATED=true", "PLAYWRIGHT_MCP_EXECUTABLE_PATH=/usr/bin/chromium"),
-      .hosts = WORDS("any:443", "any:80") },
+    /* Chromium's own sandbox cannot nest in ours. */
+    { "@playwright/mcp", .needs = WORDS("PLAYWRIGHT_MCP_SANDBOX=false"),
+      .hosts = WORDS("any:443", "any:80"), .fit = playwright_fit },
     { "@notionhq/notion-mcp-server", .hosts = WORDS("api.notion.com"),
       .secrets = WORDS("NOTION_TOKEN", "OPENAPI_MCP_HEADERS") },
     { "@upstash/context7-mcp", .hosts = WORDS("context7.com"),
@@ -31,19 +31,29 @@ static const struct recipe {
     { "mcp-server-fetch", .hosts = WORDS("any:443", "any:80") },
 };
 
-/* A server may be named to npx or uvx, or run from where npm has put it. */
+/* Run from where npm has put it: in a project, or globally and so as a root of its own. */
+static bool runs_installed(struct arena *arena, const struct pin *pin, const char *package)
+{
+    const char *folder = str_format(arena, "/node_modules/%s", package);
+    EACH(root, pin->code.roots)
+        if (str_ends(str_of(root->path), folder))
+            return true;
+    return pin->command.len > 1 && strstr(pin->command.at[1], str_format(arena, "%s/", folder));
+}
+
 static const struct recipe *recipe_for(struct arena *arena, const struct pin *pin)
 {
     struct runner runner;
     struct error ignored;
     if (runner_parse(arena, &pin->command, &runner, &ignored) < 0)
         return NULL;
-    for (const struct recipe *recipe = recipes; recipe < recipes + COUNT_OF(recipes); recipe++) {
-        const char *installed = str_format(arena, "/node_modules/%s/", recipe->package);
-        if (runner.registry ? strcmp(runner.requirements.at[0].name, recipe->package) == 0
-                            : pin->command.len > 1 && strstr(pin->command.at[1], installed))
+    const char *named = runner.registry ? requirement_package(arena, runner.registry,
+                                                              runner.requirements.at[0].name)
+                                        : NULL;
+    for (const struct recipe *recipe = recipes; recipe < recipes + COUNT_OF(recipes); recipe++)
+        if (named ? strcmp(named, recipe->package) == 0
+                  : runs_installed(arena, pin, recipe->package))
             return recipe;
-    }
     return NULL;
 }
 
@@ -105,7 +115,11 @@ int recipes_propose(struct arena *arena, const struct subject *subject, bool rea
         if ((!pin->settings.no_sandbox || strstr(*need, "${data}")) &&
             add_all(arena, pin, GRANT_ENV, WORDS(*need), err) < 0)
             return -1;
-    if (!reach || pin->settings.no_sandbox)
+    if (pin->settings.no_sandbox)
+        return 0;
+    if (recipe && recipe->fit && recipe->fit(arena, subject, pin, err) < 0)
+        return -1;
+    if (!reach)
         return 0;
     if (recipe && (add_all(arena, pin, GRANT_NET, recipe->hosts, err) < 0 ||
                    add_all(arena, pin, GRANT_ENV, recipe->secrets, err) < 0))
