@@ -21,6 +21,7 @@ unit_sources = files(
   'unit/model/limits.c',
   'unit/model/pin.c',
   'unit/model/portable.c',
+  'unit/model/runner.c',
   'unit/model/schema.c',
   'unit/model/secret.c',
   'unit/model/widening.c',
