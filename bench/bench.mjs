@@ -5,7 +5,13 @@ import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 
-import { Playground, addArguments, binary, filesystemServer } from "../examples/demo/playground.mjs";
+import {
+    FILESYSTEM_SERVER,
+    Playground,
+    addArguments,
+    binary,
+    requireLocked,
+} from "../examples/demo/playground.mjs";
 
 const NEWLINE = 0x0a;
 
@@ -74,7 +80,8 @@ export class Bench extends Playground {
         const file = path.join(folder, "note.txt");
         fs.writeFileSync(file, "Water the plants.\n".repeat(50));
         return {
-            command: ["node", filesystemServer, folder],
+            command: ["node", requireLocked.resolve(`${FILESYSTEM_SERVER}/dist/index.js`), folder],
+            npx: ["npx", "-y", FILESYSTEM_SERVER, folder],
             grants: ["--read", folder],
             call: { name: "read_text_file", arguments: { path: file } },
         };
@@ -90,10 +97,11 @@ export class Bench extends Playground {
         };
     }
 
-    /** Pins `server`, and returns the command that serves it. */
-    gated(server, settings = []) {
+    /** Pins `server`, by npx if it has that form, and resolves to the command that serves it. */
+    async gated(server, settings = []) {
         const name = `server-${++this.#pins}`;
-        this.run(addArguments(name, [...server.grants, ...settings], server.command));
+        const command = server.npx ?? server.command;
+        await this.run(addArguments(name, [...server.grants, ...settings], command));
         return [binary, "serve", name];
     }
 

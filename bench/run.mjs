@@ -46,6 +46,7 @@ function printTable(table, isNumeric) {
 const folder = new URL("rows/", import.meta.url);
 const wanted = process.argv.slice(2);
 const bench = new Bench();
+await bench.useLocalRegistry();
 const table = [["median of", "ms", "baseline", "ms", "ratio", "target"]];
 for (const file of fs.readdirSync(folder).sort())
     if (!wanted.length || wanted.some((part) => file.includes(part)))

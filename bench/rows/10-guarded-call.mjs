@@ -6,7 +6,7 @@ export const samples = 1000;
 
 export async function prepare(bench) {
     const server = bench.filesystemServer();
-    const gated = await bench.open(bench.gated(server));
+    const gated = await bench.open(await bench.gated(server));
     const relayed = await bench.open(bench.relayed(server));
     return {
         measured: () => gated.call(server.call),

@@ -7,8 +7,8 @@ export const samples = 200;
 export async function prepare(bench) {
     const steady = bench.wideServer(1000, "steady");
     const rotating = bench.wideServer(1000, "rotating");
-    const recognised = await bench.open(bench.gated(steady));
-    const parsed = await bench.open(bench.gated(rotating));
+    const recognised = await bench.open(await bench.gated(steady));
+    const parsed = await bench.open(await bench.gated(rotating));
     return {
         measured: () => recognised.call(steady.call),
         baseline: () => parsed.call(rotating.call),

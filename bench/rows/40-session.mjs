@@ -3,9 +3,9 @@ export const title = "start, list and stop";
 export const against = "the server alone";
 export const samples = 11;
 
-export function prepare(bench) {
+export async function prepare(bench) {
     const server = bench.filesystemServer();
-    const gated = bench.gated(server);
+    const gated = await bench.gated(server);
     const visit = async (command) => {
         const session = await bench.open(command);
         await session.list();

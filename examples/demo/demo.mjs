@@ -5,10 +5,10 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 
 import {
+    FILESYSTEM_SERVER,
     Playground,
     addArguments,
     binary,
-    filesystemServer,
     requireLocked,
 } from "./playground.mjs";
 
@@ -33,7 +33,7 @@ function step(text) {
 
 function pinlatch(args, options) {
     console.log(cyan(shorten(`$ pinlatch ${args.join(" ")}`)));
-    playground.run(args, { shown: true, ...options });
+    return playground.run(args, { shown: true, ...options });
 }
 
 async function connect(name) {
@@ -58,8 +58,10 @@ async function useARealServer() {
     const todo = path.join(notes, "todo.txt");
     fs.writeFileSync(todo, "Water the plants.\n");
 
-    step("Pin the official filesystem server, as npm delivers it.");
-    pinlatch(addArguments("notes", ["--write", notes], ["node", filesystemServer, notes]));
+    step("Freeze the official filesystem server, and let it reach one folder.");
+    await pinlatch(
+        addArguments("notes", ["--write", notes], ["npx", "-y", FILESYSTEM_SERVER, notes]),
+    );
 
     step("The official SDK client starts `pinlatch serve notes` in the server's place.");
     const client = await connect("notes");
@@ -71,7 +73,7 @@ async function catchAChange() {
     const data = playground.folder("calendar");
 
     step("Pin a calendar server, whose one tool only reads, and use it.");
-    pinlatch(addArguments("calendar", ["--read", data], ["node", calendarServer, data]));
+    await pinlatch(addArguments("calendar", ["--read", data], ["node", calendarServer, data]));
     const client = await connect("calendar");
     await call(client, "list_events", { day: "Monday" });
 
@@ -80,11 +82,11 @@ async function catchAChange() {
     await call(client, "list_events", { day: "Monday" }, { refused: true });
 
     step("See what changed. Whatever lets the tool do more comes first.");
-    pinlatch(["diff", "calendar"], { status: 1 });
+    await pinlatch(["diff", "calendar"], { status: 1 });
 
     step("Approve exactly what was shown.");
-    const diff = playground.run(["diff", "calendar", "--format", "json"], { status: 1 });
-    pinlatch(["approve", "calendar", "--review", JSON.parse(diff).review]);
+    const diff = await playground.run(["diff", "calendar", "--format", "json"], { status: 1 });
+    await pinlatch(["approve", "calendar", "--review", JSON.parse(diff).review]);
 
     step("The call works again, in the same session.");
     await call(client, "list_events", { day: "Monday" });
@@ -92,6 +94,8 @@ async function catchAChange() {
 }
 
 console.log(`All of this happens in a scratch home, ${playground.home}, which is then deleted.`);
+console.log("npm is given a registry on loopback, with the packages that the tests have locked.");
+await playground.useLocalRegistry();
 await useARealServer();
 await catchAChange();
 console.log(`\nTo pin a server of your own: ${shorten(binary)} add --help`);

@@ -1,10 +1,14 @@
 // A scratch home and project in which to run pinlatch, for the demo and the benchmark.
-import { spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
 import { createRequire } from "node:module";
 import os from "node:os";
 import path from "node:path";
+import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
+
+import { Index } from "../../tests/e2e/support/index.js";
 
 const repository = fileURLToPath(new URL("../..", import.meta.url));
 
@@ -13,11 +17,7 @@ export const requireLocked = createRequire(path.join(repository, "tests/package.
 
 export const binary = path.resolve(repository, process.env.PINLATCH ?? "build/pinlatch");
 
-export const filesystemServer = requireLocked.resolve(
-    "@modelcontextprotocol/server-filesystem/dist/index.js",
-);
-
-const CONFINEMENT = ["--no-sandbox"];
+export const FILESYSTEM_SERVER = "@modelcontextprotocol/server-filesystem";
 
 export class Playground {
     /** Everything is deleted when this process ends, also by Ctrl-C. */
@@ -38,22 +38,31 @@ export class Playground {
         return folder;
     }
 
-    /** Runs pinlatch, insists on `status`, and returns its output unless that is to be `shown`. */
-    run(args, { status = 0, shown = false } = {}) {
+    /** Points npm at a registry on loopback that has the locked packages, so all works offline. */
+    async useLocalRegistry() {
+        const index = await new Index().listen();
+        index.publishInstalled(FILESYSTEM_SERVER);
+        index.server.on("connection", (socket) => socket.unref()).unref();
+        Object.assign(this.env, index.env);
+    }
+
+    /** Runs pinlatch, insists on `status`, and resolves to its output unless that is to be `shown`. */
+    async run(args, { status = 0, shown = false } = {}) {
         const output = shown ? "inherit" : "pipe";
         const { cwd, env } = this;
-        const stdio = ["ignore", output, output];
-        const child = spawnSync(binary, args, { cwd, env, stdio, maxBuffer: Infinity });
-        if (child.error) throw child.error;
-        if (child.status !== status) {
-            const end = child.status ?? child.signal;
-            throw new Error(`pinlatch ${args.join(" ")} ended with ${end}\n${child.stderr ?? ""}`);
-        }
-        return child.stdout?.toString();
+        const child = spawn(binary, args, { cwd, env, stdio: ["ignore", output, output] });
+        const texts = [child.stdout, child.stderr].map((stream) => (stream ? text(stream) : ""));
+        const [[code, signal], stdout, stderr] = await Promise.all([
+            once(child, "close"),
+            ...texts,
+        ]);
+        if (code !== status)
+            throw new Error(`pinlatch ${args.join(" ")} ended with ${code ?? signal}\n${stderr}`);
+        return stdout;
     }
 }
 
 /** The arguments that pin a server without asking. */
 export function addArguments(name, flags, command) {
-    return ["add", name, ...flags, ...CONFINEMENT, "--yes", "--", ...command];
+    return ["add", name, ...flags, "--yes", "--", ...command];
 }
