@@ -8,6 +8,7 @@ import { after, before, describe, test } from "node:test";
 
 import { Client } from "./support/client.js";
 import { add, nodeServer, slow } from "./support/code.js";
+import { binary } from "./support/environment.js";
 import { writeFiles } from "./support/files.js";
 import { Index } from "./support/index.js";
 import { OFFLINE, User } from "./support/user.js";
@@ -20,6 +21,13 @@ function userWithIndex(t, name) {
     index.publishInstalled(name);
     Object.assign(user.env, index.env);
     return user;
+}
+
+/** As add(), with no deadline but the runner's: a hundred packages take long on a busy machine. */
+async function freeze(user, command, flags = []) {
+    const child = user.spawn([binary, "add", "tiny", "--yes", ...flags, "--", ...command]);
+    child.stdout.resume();
+    assert.deepEqual(await once(child, "close"), [0, null], child.errors);
 }
 
 async function connect(user, options) {
@@ -43,7 +51,7 @@ describe("recipes", () => {
         const user = userWithIndex(t, "@modelcontextprotocol/server-filesystem");
         const [notes, other] = [user.folder("home/notes"), user.folder("home/other")];
         const command = ["npx", "-y", "@modelcontextprotocol/server-filesystem", notes];
-        await add(user, command, ["--write", notes]);
+        await freeze(user, command, ["--write", notes]);
 
         const client = await connect(user, { wrap: OFFLINE, capabilities: { roots: {} } });
         const offer = ({ id }) =>
@@ -61,7 +69,7 @@ describe("recipes", () => {
     test("memory keeps its data across restarts", slow, async (t) => {
         const user = userWithIndex(t, "@modelcontextprotocol/server-memory");
         const entities = [{ name: "Ada", entityType: "person", observations: ["waters plants"] }];
-        await add(user, ["npx", "-y", "@modelcontextprotocol/server-memory"]);
+        await freeze(user, ["npx", "-y", "@modelcontextprotocol/server-memory"]);
         const first = await connect(user);
         await first.call("create_entities", { entities });
         await first.close();
@@ -81,7 +89,7 @@ describe("recipes", () => {
                 return `localhost:${site.address().port}`;
             }),
         );
-        await add(user, ["npx", "@playwright/mcp@latest"], ["--net", granted]);
+        await freeze(user, ["npx", "@playwright/mcp@latest"], ["--net", granted]);
         const client = await connect(user);
         const open = async (host) =>
             textOf(await client.call("browser_navigate", { url: `http://${host}/` }));
