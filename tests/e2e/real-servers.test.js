@@ -192,6 +192,7 @@ async function assertNoAlarmOnRestarts({ user, server }, { once }) {
 
 describe("through the gate", { concurrency: 2 }, () => {
     for (const [name, row] of Object.entries(SERVERS)) {
+        if (sanitized && name !== "everything") continue;
         test(`the ${name} server`, { concurrency: 1 }, async (t) => {
             const real = await pinReal(t, name, row);
             await t.test("is the same to the v1 SDK", () => assertSameToSdk(real, v1, row));

@@ -4,6 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
+import { sanitized } from "./support/environment.js";
 import { Prober, echoAt, needsLandlock, probers, put, py, withLandlock } from "./support/prober.js";
 import { NO_NAMESPACES, User, lines } from "./support/user.js";
 import { until } from "./support/wait.js";
@@ -121,6 +122,7 @@ const PROMISES = {
 const LEAKING = ["sh", "-c", 'exec "$@" 9</', "sh"];
 
 for (const [where, machine] of Object.entries(MACHINES)) {
+    if (sanitized && /with /.test(where)) continue;
     test(where, machine.name === "landlock" ? needsLandlock(3) : {}, async (t) => {
         const user = new User(t);
         const readable = put(path.join(user.home, "reading/book"));

@@ -2,6 +2,7 @@
 import { describe } from "node:test";
 
 import { Client, LEGACY, MODERN } from "./client.js";
+import { sanitized } from "./environment.js";
 import { ScriptedServer } from "./server.js";
 import { User } from "./user.js";
 
@@ -37,9 +38,13 @@ export const CALENDAR = {
     templates: [{ uriTemplate: "calendar://{day}", name: "day", description: "One day." }],
 };
 
-/** Declares the tests of `body` once for the handshake and once for the revision without one. */
+/**
+ * Declares the tests of `body` once for the handshake and once for the revision without one. The
+ * slow sanitized pass leaves the handshake to all the other tests, which use it.
+ */
 export function inBothEras(body) {
-    for (const revision of [LEGACY, MODERN]) describe(revision, () => body(revision));
+    for (const revision of sanitized ? [MODERN] : [LEGACY, MODERN])
+        describe(revision, () => body(revision));
 }
 
 export function unpinned(t, script) {

@@ -10,11 +10,12 @@ import { Client } from "./client.js";
 import { fixture } from "./environment.js";
 
 const ASK_ABI = "import ctypes; print(ctypes.CDLL(None).syscall(444, 0, 0, 1))";
-const LANDLOCK_ABI = Number(execFileSync("python3", ["-c", ASK_ABI]));
+const PYTHON = "/usr/bin/python3"; // a version manager's shim would be asked anew at each start
+const LANDLOCK_ABI = Number(execFileSync(PYTHON, ["-c", ASK_ABI]));
 
 /** A `wrap` under which Landlock is no newer than `abi`. 0 is a kernel without it. */
 export const withLandlock = (abi) => [
-    "python3",
+    PYTHON,
     fixture("old-kernel/landlock.py"),
     `${Math.min(abi, LANDLOCK_ABI)}`,
 ];
@@ -48,7 +49,7 @@ export class Prober {
         this.name = name;
         this.data = user.folder("data");
         this.script = path.join(user.folder(`code/${name}`), "server.py");
-        this.command = ["python3", this.script, ...atStart];
+        this.command = [PYTHON, this.script, ...atStart];
         fs.copyFileSync(fixture("prober/server.py"), this.script);
     }
 
