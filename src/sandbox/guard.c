@@ -293,9 +293,10 @@ static void take_event(struct guard *guard, const struct inotify_event *event)
     EACH(known, guard->folders)
         if (known->id == event->wd)
             folder = *known;
-    if (event->mask & IN_Q_OVERFLOW && guard->folders.len) { /* events were lost, so start again */
+    if (event->mask & IN_Q_OVERFLOW && guard->exempt.len) { /* events were lost, so start again */
         unwatch_below(guard, "/");
-        take_contents(guard, 0, guard->folders.at[0].path);
+        take_contents(guard, 0, guard->exempt.at[0]);
+        return;
     }
     if (!folder.path || !event->len)
         return;
