@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -11,6 +13,7 @@
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 #define ASK_TIMEOUT (30 * SECONDS)
 #define LINKS_MAX 16
+#define REMEMBER_SECONDS 3600
 
 const char *program_language(const char *path)
 {
@@ -74,16 +77,78 @@ static const char *search_path(const struct subject *subject)
     return search ? search : DEFAULT_PATH;
 }
 
+static void note_file(struct buf *out, const char *path)
+{
+    struct stat st;
+    if (stat(path, &st) == 0)
+        buf_printf(out, "%s %jd.%ld\n", path, (intmax_t)st.st_ctim.tv_sec, st.st_ctim.tv_nsec);
+}
+
+/* What version managers choose by. The hour stands for whatever else one of them may read. */
+static struct hash circumstances(struct arena *arena, const struct subject *subject,
+                                 const char *folder, const char *asked)
+{
+    struct buf all = { .arena = arena };
+    buf_printf(&all, "%jd %s\n", (intmax_t)(time(NULL) / REMEMBER_SECONDS), folder);
+    for (char **assignment = environ; *assignment; assignment++)
+        for (const char *const *start =
+                 WORDS("PATH=", "PYENV_", "NODENV_", "RBENV_", "ASDF_", "MISE_", "VOLTA_", "UV_");
+             *start; start++)
+            if (str_starts(str_of(*assignment), *start))
+                buf_printf(&all, "%s\n", *assignment);
+    note_file(&all, asked);
+    note_file(&all, path_join(arena, path_parent(arena, path_parent(arena, asked)), "version"));
+    for (const char *const *name =
+             WORDS(".tool-versions", ".config/mise/config.toml", ".volta/tools/user/platform.json");
+         *name; name++)
+        note_file(&all, path_join(arena, subject->machine.home, *name));
+    for (;; folder = path_parent(arena, folder)) {
+        for (const char *const *name =
+                 WORDS(".python-version", ".node-version", ".ruby-version", ".nvmrc",
+                       ".tool-versions", "mise.toml", ".mise.toml", "package.json");
+             *name; name++)
+            note_file(&all, path_join(arena, folder, *name));
+        if (strlen(folder) <= 1)
+            return sha256_of(buf_str(&all));
+    }
+}
+
+/* Asking where a program is takes several times as long as starting it, so the answer is kept in
+ * the subject's state, which no sandbox shows. */
+static int ask_where(struct arena *arena, const struct subject *subject, const char *cwd,
+                     const char *const *argv, const char **out, struct error *err)
+{
+    struct strv words = { 0 };
+    struct str kept;
+    struct error ignored;
+    if (!subject->state || !file_is_dir(subject->state))
+        return program_ask(arena, cwd, argv, out, err);
+    strv_add_all(arena, &words, argv);
+    struct hash question = sha256_of(str_of(strv_join(arena, &words, "\n")));
+    struct hash now = circumstances(arena, subject, cwd, argv[0]);
+    const char *file = str_format(arena, "%s/where-%.16s", subject->state, question.hex);
+    if (file_read(arena, file, 2 * PATH_MAX, &kept, &ignored) == 0 && str_starts(kept, now.hex)) {
+        *out = str_dup(arena, str_from(kept, SHA256_HEX_LEN + 1));
+        if (access(*out, X_OK) == 0)
+            return 0;
+    }
+    if (program_ask(arena, cwd, argv, out, err) < 0)
+        return -1;
+    if (file_replace(file, str_of(str_format(arena, "%s %s", now.hex, *out)), 0600, &ignored) < 0)
+        unlink(file); /* it is asked again next time */
+    return 0;
+}
+
 static int see_through_shim(struct arena *arena, const struct subject *subject, const char *shim,
                             const char **out, struct error *err)
 {
     struct str language = str_of(program_language(shim));
     const char *cwd = program_folder(subject);
     if (str_is(language, "python"))
-        return program_ask(arena, cwd, WORDS(shim, "-I", "-c", "import sys; print(sys.executable)"),
-                           out, err);
+        return ask_where(arena, subject, cwd,
+                         WORDS(shim, "-I", "-c", "import sys; print(sys.executable)"), out, err);
     if (strcmp(path_base(shim), "node") == 0)
-        return program_ask(arena, cwd, WORDS(shim, "-p", "process.execPath"), out, err);
+        return ask_where(arena, subject, cwd, WORDS(shim, "-p", "process.execPath"), out, err);
     const char *root = path_parent(arena, path_parent(arena, shim));
     const char *name = path_base(root) + (path_base(root)[0] == '.');
     const char *manager =
@@ -91,7 +156,7 @@ static int see_through_shim(struct arena *arena, const struct subject *subject, 
     if (!manager)
         return error_set(err, "%s is a shim, and its manager is not on PATH; name the real program",
                          shim);
-    return program_ask(arena, cwd, WORDS(manager, "which", path_base(shim)), out, err);
+    return ask_where(arena, subject, cwd, WORDS(manager, "which", path_base(shim)), out, err);
 }
 
 int program_find(struct arena *arena, const struct subject *subject, const char *word,
@@ -118,9 +183,9 @@ int program_find_python(struct arena *arena, const struct subject *subject, cons
     if (!uv && program_find(arena, subject, "uv", &uv, err) < 0)
         return program_find(arena, subject, str_format(arena, "python%s", version ? version : "3"),
                             out, err);
-    return program_ask(
-        arena, subject->machine.home,
-        WORDS(uv, "python", "find", "--system", "--no-project", "--offline", version), out, err);
+    return ask_where(arena, subject, subject->machine.home,
+                     WORDS(uv, "python", "find", "--system", "--no-project", "--offline", version),
+                     out, err);
 }
 
 /* The words of a #! line, less a leading `env`. None if the file has no such line. */

@@ -1,5 +1,6 @@
 /* program.h: from a command's first word to what really runs. An interpreter belongs to the
- * machine, so it is found afresh at each launch, and recorded but not pinned. */
+ * machine, so it is looked for at each launch, and recorded but not pinned. What a version
+ * manager answers is reused for up to an hour, unless its settings change. */
 #pragma once
 
 #include "launch/process.h"
