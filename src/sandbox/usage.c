@@ -1,7 +1,6 @@
 #include "sandbox/usage.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/file.h"
 
@@ -9,28 +8,34 @@ struct task {
     pid_t pid, parent;
 };
 
-/* The number in a file of /proc that comes `skip` words after the last `after`, or from the start.
- */
-static size_t number_in(pid_t pid, const char *file, char after, size_t skip)
+/* Empty for a process that has gone. */
+static const char *proc_file(struct arena *arena, pid_t pid, const char *name)
 {
-    AUTO_ARENA struct arena scratch = { 0 };
     struct str text;
-    struct str word = STR("0");
     struct error ignored;
-    if (file_read(&scratch, str_format(&scratch, "/proc/%d/%s", pid, file), 4 * KIB, &text,
-                  &ignored) < 0)
-        return 0;
-    if (after && strrchr(text.ptr, after))
-        text = str_of(strrchr(text.ptr, after));
-    for (size_t i = 0; i <= skip; i++)
-        str_next(&text, ' ', &word);
-    return strtoul(word.ptr, NULL, 10);
+    const char *path = str_format(arena, "/proc/%d/%s", pid, name);
+    return file_read(arena, path, MIB, &text, &ignored) < 0 ? "" : text.ptr;
 }
 
 pid_t usage_parent_of(pid_t pid)
 {
-    return (pid_t)number_in(pid, "stat", ')',
-                            2); /* "PID (NAME) STATE PARENT"; a name may hold anything */
+    AUTO_ARENA struct arena scratch = { 0 };
+    /* "PID (NAME) STATE PARENT", where the name may hold anything. */
+    const char *rest = strrchr(proc_file(&scratch, pid, "stat"), ')');
+    return rest ? (pid_t)strtol(str_from(str_of(rest), strlen(") S ")).ptr, NULL, 10) : 0;
+}
+
+/* Shared memory counts, since RLIMIT_DATA does not see it. Mapped files do not. */
+static size_t memory_of(pid_t pid)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *status = proc_file(&scratch, pid, "status");
+    size_t bytes = 0;
+    for (const char *const *key = WORDS("\nRssAnon:", "\nRssShmem:"); *key; key++) {
+        const char *at = strstr(status, *key);
+        bytes += at ? strtoul(at + strlen(*key), NULL, 10) * KIB : 0;
+    }
+    return bytes;
 }
 
 struct usage usage_below(pid_t ancestor)
@@ -53,9 +58,7 @@ struct usage usage_below(pid_t ancestor)
         EACH(task, tasks) {
             if (task->parent != found.at[i])
                 continue;
-            size_t resident = number_in(task->pid, "statm", 0, 1);
-            size_t shared = number_in(task->pid, "statm", 0, 2);
-            usage.memory += (resident - LESSER(shared, resident)) * (size_t)getpagesize();
+            usage.memory += memory_of(task->pid);
             usage.processes++;
             VEC_ADD(&scratch, &found, task->pid);
         }
