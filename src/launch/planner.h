@@ -16,6 +16,8 @@ struct planner {
     struct program program;
     struct strv inputs; /* variables whose values it gets */
 
+    const char *skill; /* among namespaces, the folder that a skill's script is run from */
+
     /* Where its packages are, to it. */
     const char *frozen;
     const char *libraries[LIBRARY_KINDS];

@@ -121,6 +121,21 @@ static struct str granted_roots(const struct planner *p)
     return json_written(&w);
 }
 
+/* A mount inside a grant follows its folder when that is renamed outside, and leaves the old path
+ * to whatever is put there. Such a skill is run from a second mount, which nobody can move. */
+static int plan_skill_folder(struct planner *p, struct error *err)
+{
+    const struct placed *own = p->code->roots.at;
+    if (!p->pin->is_skill || p->plan->mode != SANDBOX_NAMESPACES)
+        return 0;
+    const struct mount *around = view_find(&p->plan->view, own->origin);
+    p->skill = own->origin;
+    if (!around || !around->is_granted)
+        return 0;
+    p->skill = path_join(p->arena, INSIDE "/skill", path_base(own->origin));
+    return view_add(p->arena, &p->plan->view, MOUNT_READ, own->stored, p->skill, err);
+}
+
 static int plan_libraries(struct planner *p, struct error *err)
 {
     struct view *view = &p->plan->view;
@@ -131,10 +146,14 @@ static int plan_libraries(struct planner *p, struct error *err)
         return -1;
     if (!node)
         return 0;
-    /* An empty folder is in no digest, and gives the mount its place. */
-    if (p->plan->mode == SANDBOX_NAMESPACES &&
-        dir_make(path_join(p->arena, p->code->roots.at[0].stored, "node_modules"), 0700, err) < 0)
-        return -1;
+    /* Node's `import` looks only above the script, so the packages appear in the skill's folder.
+     * An empty folder is in no digest, and gives the mount its place. */
+    if (p->skill) {
+        node = p->libraries[LIBRARY_NODE] = p->skill;
+        if (dir_make(path_join(p->arena, p->code->roots.at[0].stored, "node_modules"), 0700, err) <
+            0)
+            return -1;
+    }
     return view_add(p->arena, view, MOUNT_READ,
                     path_join(p->arena, p->request->libraries[LIBRARY_NODE], "node_modules"),
                     path_join(p->arena, node, "node_modules"), err);
@@ -153,8 +172,7 @@ static void plan_start_folder(struct planner *p)
         const struct placed *own = p->code->roots.at;
         const char *below = root ? path_below(cwd, own->origin) : "";
         below = file_is_dir(path_join(p->arena, own->stored, below)) ? below : "";
-        p->plan->cwd = path_join(
-            p->arena, p->plan->mode == SANDBOX_NAMESPACES ? own->origin : own->stored, below);
+        p->plan->cwd = path_join(p->arena, p->skill ? p->skill : own->stored, below);
     }
 }
 
@@ -199,7 +217,7 @@ int plan_reach(struct planner *p, struct error *err)
         err->code = ENOTSUP;
         return -1;
     }
-    if (plan_grants(p, err) < 0)
+    if (plan_grants(p, err) < 0 || plan_skill_folder(p, err) < 0)
         return -1;
     plan_start_folder(p);
     plan->may_fork = p->pin->grants.of[GRANT_EXEC].len;

@@ -87,7 +87,7 @@ static const char *relocate(const struct planner *p, const char *word)
         return path_join(p->arena, p->frozen, below);
     EACH(root, p->code->roots) {
         if (p->plan->mode == SANDBOX_NAMESPACES && (below = path_below(word, root->stored)))
-            return path_join(p->arena, root->origin, below);
+            return path_join(p->arena, p->skill ? p->skill : root->origin, below);
         if (p->plan->mode == SANDBOX_LANDLOCK && (below = path_below(word, root->origin)) &&
             file_exists(path_join(p->arena, root->stored, below)))
             return path_join(p->arena, root->stored, below);
@@ -131,16 +131,14 @@ static int plan_variables(struct planner *p, struct error *err)
     return 0;
 }
 
-/* Node's `import` looks only above the script, so a skill's packages appear in its own folder. */
 static void place_packages(struct planner *p)
 {
     bool mounted = p->plan->mode == SANDBOX_NAMESPACES;
     p->frozen = p->code->frozen && mounted ? INSIDE "/code" : p->code->frozen;
     for (enum library_kind kind = 0; p->request->libraries && kind < LIBRARY_KINDS; kind++) {
         p->libraries[kind] = p->request->libraries[kind];
-        if (p->libraries[kind] && mounted)
-            p->libraries[kind] =
-                kind == LIBRARY_PYTHON ? INSIDE "/python" : p->code->roots.at[0].origin;
+        if (p->libraries[kind] && mounted && kind == LIBRARY_PYTHON)
+            p->libraries[kind] = INSIDE "/python";
     }
 }
 
