@@ -27,6 +27,7 @@ static const struct rule names[] = {
                "@modelcontextprotocol.sdk.client.streamableHttp" },
     { NETWORK | EXEC, "playwright playwright-* @playwright.test puppeteer puppeteer-* "
                       "selenium-webdriver lighthouse @anthropic-ai.claude-agent-sdk" },
+    { HARMLESS, "@playwright.test.expect @playwright.test.devices" },
 
     /* Databases and queues. */
     { NETWORK, "pg postgres mysql mysql2 mssql mongodb mongoose redis ioredis kafkajs amqplib "

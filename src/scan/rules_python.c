@@ -67,13 +67,15 @@ static const struct rule names[] = {
                "edge_tts" },
 
     /* Models, and the hubs that they come from. */
-    { NETWORK, "openai anthropic cohere mistralai groq together replicate ollama litellm "
-               "dashscope zhipuai voyageai elevenlabs deepgram assemblyai fal_client "
-               "langchain_openai langchain_anthropic langchain_google_* langchain_aws langsmith "
-               "langfuse wandb kaggle kagglehub huggingface_hub datasets.load_dataset "
-               "transformers.pipeline sentence_transformers.SentenceTransformer torch.hub "
-               "whisper.load_model faster_whisper.WhisperModel nltk.download "
-               "sklearn.datasets.fetch_* seaborn.load_dataset" },
+    { NETWORK,
+      "openai anthropic cohere mistralai groq together replicate ollama litellm "
+      "dashscope zhipuai voyageai elevenlabs deepgram assemblyai fal_client "
+      "langchain_openai langchain_anthropic langchain_google_* langchain_aws langsmith "
+      "langfuse wandb kaggle kagglehub huggingface_hub datasets.load_dataset "
+      "transformers.pipeline sentence_transformers.SentenceTransformer torch.hub "
+      "whisper.load_model faster_whisper.WhisperModel nltk.download "
+      "sklearn.datasets.fetch_* seaborn.load_dataset "
+      "torchvision.datasets tensorflow_datasets keras.datasets scanpy.datasets scvelo.datasets" },
 
     /* Scientific databases. */
     { NETWORK, "Bio.Entrez Bio.ExPASy Bio.Blast.NCBIWWW Bio.KEGG.REST Bio.PDB.PDBList bioservices "
@@ -103,7 +105,8 @@ static const struct rule names[] = {
 
 static const struct rule methods[] = {
     { HARMLESS, "TestClient MockClient FakeClient" },
-    { NETWORK, "*Client from_pretrained urlopen create_connection serve_forever" },
+    { NETWORK, "*Client from_pretrained push_to_hub urlopen create_connection serve_forever "
+               "WandbLogger CometLogger NeptuneLogger" },
     { FILES, "read_text read_bytes write_text write_bytes mkdir rmdir unlink touch iterdir glob "
              "rglob is_file is_dir exists symlink_to chmod open save savefig to_csv to_excel "
              "to_parquet to_hdf to_netcdf to_pickle to_file from_file write_html write_image "

@@ -1,11 +1,22 @@
 #include "scan/script.h"
 
+#include "scan/programs.h"
+
+#define PAYLOAD_MIN 8
+
 /* Taking a computed name out of one of these could give anything. */
 static const char powerful[] = "os sys.modules builtins importlib subprocess socket globalThis "
                                "process child_process";
 
 /* Whatever they belong to, these fetch a URL that they are given. */
 static const char url_takers[] = "get post put patch delete head request goto download";
+
+/* What is given one of these is taken for the client of a service. */
+static const char service_keywords[] = "api_key apiKey api_token apiToken";
+
+static const char decoders[] = "base64.b64decode base64.b32decode base64.b85decode "
+                               "base64.urlsafe_b64decode codecs.decode zlib.decompress "
+                               "builtins.bytes.fromhex globalThis.atob";
 
 void script_bind(struct script *script, const struct place *place, TSNode name, TSNode value,
                  const char *path)
@@ -63,32 +74,86 @@ static void judge_import(const struct script *script, TSNode call)
         source_see(script->source, CAPABILITY_DYNAMIC, node_line(call), STR("an import of a URL"));
 }
 
+static void judge_dynamic(const struct script *script, TSNode call, struct str name)
+{
+    TSNode first = expression_argument(script, call);
+    TSNode second = node_child(node_field(call, "arguments"), 1);
+    struct str encoding;
+    if (resolve_is_importer(name.ptr))
+        judge_import(script, call);
+    if (str_is(name, "builtins.getattr"))
+        judge_computed(script, first, second);
+    /* Decoding what a service sent is everyday work. Decoding a part of oneself is not. */
+    if (word_in(name, decoders) ||
+        (str_is(name, "globalThis.Buffer.from") && expression_literal(script, second, &encoding) &&
+         word_in(encoding, "base64 base64url hex"))) {
+        struct str text = expression_text(script, first);
+        if (text.len >= PAYLOAD_MIN && !str_find(text, STR(UNKNOWN_WORD)))
+            source_see(script->source, CAPABILITY_DYNAMIC, node_line(call),
+                       STR("a decoded payload"));
+    }
+}
+
+static bool has_keyword(const struct script *script, TSNode call, const char *keywords)
+{
+    TSNode arguments = node_field(call, "arguments"), first = node_child(arguments, 0);
+    node_list all =
+        node_children(script->source->arena, node_is(first, "object") ? first : arguments);
+    EACH(each, all)
+        if (node_is(*each, "keyword_argument pair shorthand_property_identifier") &&
+            word_in(node_text(script->source, node_is(*each, "shorthand_property_identifier")
+                                                  ? *each
+                                                  : node_child(*each, 0)),
+                    keywords))
+            return true;
+    return false;
+}
+
+/* For a call that no rule names. A function of the script's own is judged by what is in it. */
+static unsigned guess_effects(const struct script *script, TSNode call, struct str name)
+{
+    struct str method = expression_method(script, call);
+    bool is_imported = name.len && !str_starts(name, script->dialect->globals);
+    if (!name.len && !node_is(expression_core(expression_callee(call)), MEMBERS))
+        return HARMLESS;
+    if ((word_in(method, url_takers) && takes_url(script, call)) ||
+        (is_imported && has_keyword(script, call, service_keywords)))
+        return NETWORK;
+    return rules_match_method(script->dialect->rules, method);
+}
+
+static bool is_unix_socket(const struct script *script, TSNode call)
+{
+    return str_is(str_of(resolve_name(script, expression_argument(script, call))),
+                  "socket.AF_UNIX");
+}
+
+/* An error, or one of the records that an SDK defines for its requests. */
+static bool is_inert(struct str name)
+{
+    struct str last = after_last(name, '.');
+    return str_ends(last, "Error") || str_ends(last, "Exception") ||
+           (str_only(str_head(last, 1), UPPER_CASE) &&
+            (str_find(name, STR(".types.")) || str_find(name, STR(".models."))));
+}
+
 static void judge_call(struct script *script, TSNode call)
 {
     TSNode callee = expression_core(expression_callee(call));
     struct str name = str_of(resolve_name(script, callee));
-    struct str method = expression_method(script, call);
     struct match match = rules_match_name(script->dialect->rules, name);
-    size_t line = node_line(node_is(callee, MEMBERS) ? expression_key(callee) : call);
-    if (resolve_is_importer(name.ptr))
-        judge_import(script, call);
-    if (str_is(name, "builtins.getattr"))
-        judge_computed(script, expression_argument(script, call),
-                       node_child(node_field(call, "arguments"), 1));
-    if (str_ends(name, "Error") || str_ends(name, "Exception"))
+    struct str what = match.len ? shown(script, name) : expression_method(script, call);
+    unsigned effects = match.len ? match.effects : guess_effects(script, call, name);
+    judge_dynamic(script, call, name);
+    if (effects == ENV)
+        what = variable_in(script, name, match, call);
+    else if (is_inert(name) || (str_is(name, "socket.socket") && is_unix_socket(script, call)))
         return;
-
-    /* A function of the script's own is judged by what is in it. */
-    if (!match.len && (name.len || node_is(callee, MEMBERS)))
-        match.effects = rules_match_method(script->dialect->rules, method);
-    if ((match.effects & FILES || (!match.len && word_in(method, url_takers))) &&
-        takes_url(script, call))
-        match.effects = NETWORK;
-    rules_report(script->source, match.effects, line,
-                 match.effects == ENV ? variable_in(script, name, match, call)
-                 : match.len          ? shown(script, name)
-                                      : method);
-    if (match.effects & EXEC)
+    if (effects == FILES && takes_url(script, call))
+        effects = NETWORK;
+    rules_report(script->source, effects,
+                 node_line(node_is(callee, MEMBERS) ? expression_key(callee) : call), what);
+    if (effects & EXEC)
         spawn_judge_call(script, call);
 }
 
@@ -119,8 +184,7 @@ static void judge_use(const struct script *script, const struct place *place)
         return;
     if (match.effects == ENV)
         name = variable_in(script, name, match, NO_NODE);
-    else if (str_only(last, UPPER_CASE DIGITS "_") || str_ends(last, "Error") ||
-             str_ends(last, "Exception") || str_starts(last, "__") ||
+    else if (str_only(last, UPPER_CASE DIGITS "_") || is_inert(name) || str_starts(last, "__") ||
              str_is(name, "globalThis.Function"))
         return;
     rules_report(script->source, match.effects, node_line(place->node), shown(script, name));
