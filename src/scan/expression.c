@@ -6,8 +6,7 @@
 TSNode expression_core(TSNode node)
 {
     for (;;) {
-        if (node_is(node, "parenthesized_expression await await_expression as_expression "
-                          "satisfies_expression non_null_expression"))
+        if (node_is(node, WRAPPINGS))
             node = node_child(node, 0);
         else if (node_is(node, "sequence_expression"))
             node = ts_node_named_child(node, ts_node_named_child_count(node) - 1);

@@ -38,11 +38,15 @@ const char *resolve_module(const struct script *script, struct str specifier)
 static const char *member_of(const struct script *script, const char *object, struct str key)
 {
     struct str owner = str_of(object);
+    /* These belong to the promise of a module, not to the module. */
+    if (word_in(key, "then catch"))
+        return NULL;
     if (!object || word_in(key, "default __dict__"))
         return object;
     if (str_is(owner, "sys.modules") ||
         (script->dialect->rules == &python_rules && word_in(key, passed_on) &&
-         !str_starts(owner, "builtins") && !rules_match_name(&python_rules, owner).len))
+         !str_starts(owner, "builtins") &&
+         !(rules_match_name(&python_rules, owner).effects & NETWORK)))
         return str_dup(script->source->arena, key);
     const char *name = str_format(script->source->arena, "%.*s.%.*s", STR_ARG(owner), STR_ARG(key));
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)

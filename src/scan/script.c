@@ -48,7 +48,8 @@ static struct str variable_in(const struct script *script, struct str name, stru
         (rest.len || ts_node_is_null(call)))
         return first;
     struct str text = expression_text(script, expression_argument(script, call));
-    return text.len && str_only(text, ALPHANUMERIC "_") ? text : shown(script, name);
+    bool is_literal = text.len && !str_find(text, STR(UNKNOWN_WORD));
+    return is_literal && str_only(text, ALPHANUMERIC "_") ? text : shown(script, name);
 }
 
 static bool takes_url(const struct script *script, TSNode call)
@@ -161,14 +162,18 @@ static void judge_call(struct script *script, TSNode call)
 static bool is_use(const struct script *script, const struct place *place)
 {
     struct str key;
-    if (!place->up || word_in(str_of(place->field), "name attribute function constructor alias") ||
+    while (place->up && node_is(place->up->node, WRAPPINGS))
+        place = place->up;
+    if (!place->up || node_is(place->up->node, "pair_pattern") ||
+        word_in(str_of(place->field), "name attribute function constructor alias") ||
         place_is(place, "object", MEMBERS) ||
         place_is(place, "left", "assignment assignment_expression"))
         return false;
     if (node_is(place->up->node, SUBSCRIPTS) && word_in(str_of(place->field), "value object"))
         return !expression_literal(script, expression_key(place->up->node), &key);
     for (; place->up; place = place->up)
-        if (node_is(place->node, "type type_annotation import_statement import_from_statement") ||
+        if (node_is(place->node, "type type_annotation type_query "
+                                 "import_statement import_from_statement") ||
             place_is(place, "value", "except_clause"))
             return false;
     return true;

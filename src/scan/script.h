@@ -26,6 +26,9 @@ struct script {
 #define CALLS "call call_expression new_expression"
 #define MEMBERS "attribute member_expression"
 #define SUBSCRIPTS "subscript subscript_expression"
+#define WRAPPINGS                                                                                  \
+    "parenthesized_expression await await_expression as_expression satisfies_expression "          \
+    "non_null_expression"
 #define LISTS "list tuple array"
 
 /* script.c */

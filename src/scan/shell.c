@@ -131,7 +131,15 @@ static struct words words_of(const struct shell *shell, TSNode command)
             while (str_next(&text, ' ', &word))
                 if (word.len)
                     VEC_ADD(arena, &words, word);
-        } else if (words.len && !node_is(*part, "file_redirect herestring_redirect")) {
+        } else if (!words.len || node_is(*part, "file_redirect herestring_redirect")) {
+            continue;
+        } else if (ts_node_start_byte(*part) == ts_node_end_byte(part[-1])) {
+            /* The grammar ends a word at a backslash after a quote, and the shell does not. */
+            struct buf joined = { .arena = arena };
+            buf_add(&joined, words.at[words.len - 1]);
+            buf_add(&joined, text);
+            words.at[words.len - 1] = buf_str(&joined);
+        } else {
             VEC_ADD(arena, &words, text);
         }
     }
@@ -143,13 +151,18 @@ static bool has(const struct strv *list, struct str word)
     return list->len && str_among(word, list->at);
 }
 
-static bool is_external(const struct shell *shell, struct words words)
+static void judge_program(const struct shell *shell, TSNode command, struct words words)
 {
+    size_t i = 0;
     /* These pass their operands on as a command. */
-    while (words.len > 1 && word_in(words.at[0], "command exec time") &&
-           !str_starts(words.at[1], "-"))
-        words = (struct words){ words.at + 1, words.len - 1, 0 };
-    return !word_in(words.at[0], builtins) && !has(&shell->functions, words.at[0]);
+    while (i + 1 < words.len && word_in(words.at[i], "command exec time") &&
+           !str_starts(words.at[i + 1], "-"))
+        i++;
+    struct str name = after_last(words.at[i], '/');
+    if (str_find(name, STR(UNKNOWN_WORD)))
+        name = node_text(shell->source, node_field(command, "name"));
+    if (!word_in(words.at[i], builtins) && !has(&shell->functions, words.at[i]))
+        source_see(shell->source, CAPABILITY_EXEC, node_line(command), name);
 }
 
 /* An interpreter that reads its code from a here-document, or from what comes down a pipe. */
@@ -190,11 +203,7 @@ static void judge_command(const struct shell *shell, const struct place *place)
     if (!words.len)
         return;
     struct str name = words.at[0];
-    if (is_external(shell, words))
-        source_see(source, CAPABILITY_EXEC, line,
-                   str_find(after_last(name, '/'), STR(UNKNOWN_WORD))
-                       ? node_text(source, node_field(place->node, "name"))
-                       : after_last(name, '/'));
+    judge_program(shell, place->node, words);
     if (words.len > 1 && word_in(name, "eval trap"))
         source_scan_within(source, line, words.at[1], shell_scan);
     if (word_in(name, "source .") && node_is(node_child(place->node, 1), "process_substitution"))

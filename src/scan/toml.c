@@ -136,10 +136,28 @@ static int read_section(const struct source *source, TSNode section, struct valu
     return 0;
 }
 
+/* TOML allows blanks after a backslash that ends a line, and the grammar does not. So it is given
+ * a copy with a blank for each such backslash, in which everything is at the same offset. */
+static struct str for_grammar(struct arena *arena, struct str text)
+{
+    struct buf out = { .arena = arena };
+    buf_add(&out, text);
+    struct str copy = buf_str(&out);
+    for (size_t i = 0; i + 1 < copy.len; i++) {
+        if (copy.ptr[i] != '\\')
+            continue;
+        size_t blanks = strspn(copy.ptr + i + 1, " \t\r");
+        if (blanks && copy.ptr[i + 1 + blanks] == '\n')
+            out.ptr[i] = ' ';
+        i++;
+    }
+    return copy;
+}
+
 int toml_read(struct arena *arena, struct str text, struct value **out, struct error *err)
 {
     struct source source = { .arena = arena, .text = text_skip_bom(text) };
-    AUTO_SYNTAX TSTree *tree = syntax_parse(tree_sitter_toml(), source.text);
+    AUTO_SYNTAX TSTree *tree = syntax_parse(tree_sitter_toml(), for_grammar(arena, source.text));
     if (syntax_fault(tree))
         return error_set(err, "%zu: this is not TOML", syntax_fault(tree));
     node_list parts = node_children(arena, ts_tree_root_node(tree));

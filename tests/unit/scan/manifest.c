@@ -1,0 +1,115 @@
+#include "seen.h"
+
+#define NETWORK CAPABILITY_BIT(CAPABILITY_NETWORK)
+#define EXEC CAPABILITY_BIT(CAPABILITY_EXEC)
+
+static const char *with_keys(const char *yaml)
+{
+    return str_format(arena, "---\n%s\n---\nThe body.\n", yaml);
+}
+
+static struct survey metadata(const char *line)
+{
+    return scanned("SKILL.md", with_keys(str_format(arena, "metadata:\n  %s", line)));
+}
+
+TEST(frontmatter_is_read_as_clients_read_it)
+{
+    const char *const *texts =
+        WORDS("---\nname: a\ndescription: 'Use: now'\n---\n",
+              "\xef\xbb\xbf---\r\nname: a\r\ndescription: \"Use: now\"\r\n---\r\n",
+              "---\nname: a\ndescription: Use: now\nextra: [1, {b: 2}]\n---",
+              "---\nname: a\ndescription:\n  Use:\n  now\nother: x: y: z\n---",
+              "\n--- \ndescription: >\n  Use:\n  now\nname: a\n---\n---\n");
+    for (; *texts; texts++) {
+        assert_string_equal(scanned("SKILL.md", *texts).name, "a");
+        assert_string_equal(scanned("skill.md", *texts).description, "Use: now");
+    }
+    assert_string_equal(scanned("SKILL.md", "# No frontmatter\nname: a\n").name, "");
+    assert_string_equal(scanned("SKILL.md", with_keys("name: a\xff")).name, "a\xef\xbf\xbd");
+}
+
+TEST(a_fault_in_frontmatter_hides_no_other_key)
+{
+    const char *text = with_keys("description: a: b\nmetadata:\n  by: a: b\n  capabilities: exec\n"
+                                 "hooks:\n  Stop: [a]");
+    assert_int_equal(scanned("SKILL.md", text).declared, EXEC);
+    assert_seen("SKILL.md", text, AUTORUN, "6 hooks");
+}
+
+TEST(an_alias_that_holds_itself_is_survived)
+{
+    assert_string_equal(scanned("SKILL.md", with_keys("x: &x [*x, *x]\nname: a")).name, "a");
+}
+
+TEST(metadata_declares_with_or_without_our_prefix)
+{
+    assert_int_equal(metadata("capabilities: network, exec").declared, NETWORK | EXEC);
+    assert_int_equal(metadata("pinlatch.capabilities: network exec").declared, NETWORK | EXEC);
+    assert_int_equal(metadata("pinlatch-capabilities: [exec]").declared, EXEC);
+    assert_true(metadata("capabilities: ''").declares && metadata("capabilities: none").declares);
+    assert_string_equal(metadata("entry: ./scripts/a.py").entry, "scripts/a.py");
+    assert_string_equal(metadata("egress: a.test b.test:80").egress.at[1], "b.test:80");
+}
+
+TEST(only_metadata_that_is_meant_for_us_must_be_understood)
+{
+    struct survey survey;
+    assert_false(metadata("capabilities: Draws network diagrams").declares);
+    assert_false(metadata("capabilities: {a: b}").declares);
+    assert_null(metadata("entry: /somewhere").entry);
+    assert_fails(
+        try_scan("SKILL.md", with_keys("metadata:\n  pinlatch.capabilities: net"), &survey),
+        "SKILL.md:3: there is no capability `net`");
+    assert_fails(
+        try_scan("SKILL.md", with_keys("metadata:\n  capabilities: env exec net"), &survey),
+        "SKILL.md:3: there is no capability `net`");
+}
+
+TEST(skill_toml_declares)
+{
+    struct survey survey = scanned("skill.toml", "name = 'a'\ncapabilities = ['network']\n"
+                                                 "egress = ['a.test']\nentry = 'b.py'\nother = 1");
+    assert_string_equal(survey.name, "a");
+    assert_int_equal(survey.declared, NETWORK);
+    assert_list(&survey.egress, "a.test");
+    assert_string_equal(survey.entry, "b.py");
+    assert_true(scanned("skill.toml", "[skill]\ncapabilities = []").declares);
+    assert_false(scanned("skill.toml", "name = 'a'").declares);
+    assert_false(scanned("other/skill.toml", "capabilities = []").declares);
+}
+
+TEST(a_fault_in_skill_toml_is_an_error_with_its_line)
+{
+    static const char *const cases[][2] = {
+        { "\nentry = = 1", "skill.toml:2: this is not TOML" },
+        { "capabilities = []\n\"capabilities\" = ['exec']",
+          "skill.toml:2: `capabilities` is set twice" },
+        { "entry = 'a'\n[skill]\nentry = 'b'", "skill.toml:3: `entry` is set twice" },
+        { "capabilities = [1]", "skill.toml:1: `capabilities` must be a list of strings" },
+        { "capabilities = ['net']", "skill.toml:1: there is no capability `net`" },
+        { "egress = ['https://a.test']", "skill.toml:1: egress: " },
+        { "entry = '../a.py'", "skill.toml:1: `entry` must be the path of a file within" },
+    };
+    struct survey survey;
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_fails(try_scan("skill.toml", cases[i][0], &survey), cases[i][1]);
+}
+
+TEST(only_a_blanket_tool_grant_is_autorun)
+{
+    assert_seen("SKILL.md", with_keys("allowed-tools: Read, Bash"), AUTORUN,
+                "2 allowed-tools: Bash");
+    assert_seen("SKILL.md", with_keys("allowed-tools:\n- Bash(*)\n- Bash(python3 *)"), AUTORUN,
+                "3 allowed-tools: Bash(*); 4 allowed-tools: Bash(python3 *)");
+    assert_clean("SKILL.md", with_keys("allowed-tools: Bash(git add:*) Bash(python3 a.py *) Read"));
+}
+
+TEST(inline_shell_and_plugins_are_autorun)
+{
+    assert_seen("SKILL.md", "---\n---\nOn !`git branch`\n```!\nls\n```", AUTORUN,
+                "3 !`git branch`; 4 a block of inline shell");
+    assert_seen("inner/SKILL.md", "!`ls`", AUTORUN, "1 !`ls`");
+    assert_clean("SKILL.md", "Use `#REF!` or `a`\n```bash\ncurl u\n```");
+    assert_seen(".claude-plugin/plugin.json", "{}", AUTORUN, "1 a plugin's manifest");
+}

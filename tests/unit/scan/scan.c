@@ -1,0 +1,64 @@
+#include "seen.h"
+
+#include "base/text.h"
+
+TEST(a_file_goes_by_its_name_and_by_its_first_line)
+{
+    assert_seen("tool", "#!/usr/bin/env -S python3.12 -u\nopen(p)", FILESYSTEM, "2 open");
+    assert_seen("A.PY", "open(p)", FILESYSTEM, "1 open");
+    assert_seen("a.py", "#!/bin/sh\ncurl", NETWORK, "2 curl");
+    assert_clean("notes.txt", "curl u\nopen(p)");
+}
+
+TEST(code_that_cannot_be_read_is_unscanned)
+{
+    assert_seen("a.ps1", "ls", UNSCANNED, "1 PowerShell");
+    assert_seen("tool", "#!/usr/bin/perl\n", UNSCANNED, "1 another language");
+    assert_seen("logo.png", "\177ELF", UNSCANNED, "1 compiled code");
+    assert_seen("a.py", str_format(arena, "%s1%s", repeat("[", 3000), repeat("]", 3000)), UNSCANNED,
+                "1 code nested too deeply");
+}
+
+TEST(sightings_of_one_capability_crowd_out_no_other)
+{
+    struct survey survey =
+        scanned("a.py", str_format(arena, "%seval(s)", repeat("open(p)\n", 500)));
+    assert_int_equal(survey.observed.len, 201);
+    assert_int_equal(survey.observed.at[200].capability, CAPABILITY_DYNAMIC);
+}
+
+TEST(skill_toml_has_the_last_say_on_the_declaration_and_markdown_on_the_name)
+{
+    struct survey whole = { .name = "", .description = "" };
+    struct survey markdown =
+        scanned("SKILL.md", "---\nname: a\nmetadata: {capabilities: exec}\n---");
+    struct survey toml = scanned("skill.toml", "name = 'b'\ncapabilities = []");
+    scan_merge(arena, &whole, "SKILL.md", &markdown);
+    scan_merge(arena, &whole, "skill.toml", &toml);
+    assert_string_equal(whole.name, "a");
+    assert_true(whole.declares && whole.declared == 0);
+}
+
+/* Error recovery gives trees that no valid code does, with parts missing anywhere. */
+TEST(jumbled_code_is_scanned_to_the_end)
+{
+    const char *const *pieces =
+        WORDS("import ", "from ", " as ", "os", "subprocess.run", "require", "getattr", "'git'",
+              "'a b'", "*", ".", ",", "(", ")", "[", "]", "{", "}", "=", "=>", ":", ";", "\n", " ",
+              "'", "\"", "`", "$", "${", "$(", "x", "def ", "const ", "class ", "sh -c ", "eval ",
+              "<<E\n", "\nE\n", "|", ">", "\\", "+", "---\n", "\xff");
+    size_t count = 0;
+    while (pieces[count])
+        count++;
+    for (size_t round = 0; round < 500; round++) {
+        struct buf text = { .arena = arena };
+        for (size_t i = random_below(30); i--;)
+            buf_puts(&text, pieces[random_below(count)]);
+        for (const char *const *path = WORDS("a.py", "a.js", "a.ts", "a.sh", "SKILL.md"); *path;
+             path++) {
+            struct survey survey = scanned(*path, buf_str(&text).ptr);
+            EACH(sighting, survey.observed)
+                assert_true(sighting->line >= 1 && utf8_valid(str_of(sighting->what)));
+        }
+    }
+}
