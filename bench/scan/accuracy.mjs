@@ -52,7 +52,8 @@ function printFigures(skills, capability) {
     const share = ({ length }) =>
         `${right.length}/${length} (${((100 * right.length) / length).toFixed(1)}%)`;
     console.log(`${capability}: recall ${share(labelled)}, precision ${share(seen)}`);
-    for (const skill of labelled) if (!right.includes(skill)) console.log(`  missed: ${skill.name}`);
+    for (const skill of labelled)
+        if (!right.includes(skill)) console.log(`  missed: ${skill.name}`);
     for (const skill of seen) if (!right.includes(skill)) console.log(`  wrong: ${skill.name}`);
     if (right.length < TARGET * Math.max(labelled.length, seen.length)) process.exitCode = 1;
 }

@@ -96,7 +96,7 @@ static struct words operands_of(struct words words)
 {
     size_t i = 1;
     while (str_starts(word_at(words, i), "-"))
-        i += word_in(words.at[i], valued_options) ? 2 : 1;
+        i += word_in(word_at(words, i), valued_options) ? 2 : 1;
     return words_from(words, i);
 }
 

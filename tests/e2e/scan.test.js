@@ -24,7 +24,8 @@ function put(user, name, files) {
 
 async function sightings(user, args) {
     const { subjects } = await user.json(["scan", ...args]);
-    return subjects[0].observed.map(({ file, capability, what }) => `${file} ${capability}: ${what}`);
+    const [{ observed }] = subjects;
+    return observed.map(({ file, capability, what }) => `${file} ${capability}: ${what}`);
 }
 
 test("a skill passes within its declaration, and beyond it fails with file and line", async (t) => {
@@ -107,7 +108,7 @@ test("a file's name can forge no line", async (t) => {
 for (const [limit, why, options] of [
     ["message=256K", "too large to read", {}],
     ["listing=1s", "it took too long to read", {}],
-    ["buffers=8M", "it was too much for the parser", { skip: sanitized && "ASan has its own heap" }],
+    ["buffers=8M", "it was too much for the parser", { skip: sanitized && "ASan owns the heap" }],
 ]) {
     test(`a file beyond ${limit} is unscanned, and the rest are read`, options, async (t) => {
         const user = new User(t);
