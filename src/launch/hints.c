@@ -11,6 +11,7 @@
 struct hinter {
     struct arena *arena;
     const struct pin *pin;
+    const struct tree *files;
     const struct process *process;
     struct str errors;
     struct strv hints;
@@ -100,6 +101,16 @@ static void hint_variables(struct hinter *h)
     }
 }
 
+/* A registry's package of the same name as one of its own modules would be a stranger's code. */
+static bool is_own_module(const struct hinter *h, const char *name)
+{
+    EACH(entry, *h->files)
+        for (struct str rest = str_of(entry->path), part; str_next(&rest, '/', &part);)
+            if (rest.len ? str_is(part, name) : str_is(part, str_format(h->arena, "%s.py", name)))
+                return true;
+    return false;
+}
+
 static void hint_packages(struct hinter *h)
 {
     static const struct {
@@ -123,6 +134,8 @@ static void hint_packages(struct hinter *h)
         at += strlen(missing[i].complaint);
         const char *name =
             str_dup(h->arena, (struct str){ at, LESSER(strspn(at, missing[i].name_bytes), 64) });
+        if (!*missing[i].prefix && is_own_module(h, name))
+            continue;
         for (size_t j = 0; !*missing[i].prefix && j < COUNT_OF(renamed); j++)
             name = strcmp(name, renamed[j][0]) == 0 ? renamed[j][1] : name;
         if (*name && name[0] != '/' && name[0] != '-')
@@ -131,11 +144,12 @@ static void hint_packages(struct hinter *h)
     }
 }
 
-struct strv hints_for_failure(struct arena *arena, const struct pin *pin,
+struct strv hints_for_failure(struct arena *arena, const struct open_skill *skill,
                               const struct process *process, const struct strv *arguments,
                               struct str errors)
 {
-    struct hinter h = { arena, pin, process, errors, { 0 } };
+    const struct pin *pin = skill->code.pin;
+    struct hinter h = { arena, pin, &skill->files, process, errors, { 0 } };
     hint_packages(&h);
     if (process->mode == SANDBOX_NONE)
         return h.hints;

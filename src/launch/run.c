@@ -208,8 +208,8 @@ static int supervise(struct arena *arena, struct running *r, const struct open_s
         if (r->cut[i])
             buf_printf(&run->output[i], "\n[pinlatch kept only the first %zu bytes]", CAPTURED_MAX);
     if (status == 0 && run->status)
-        run->hints = hints_for_failure(arena, skill->code.pin, &r->process, &run->arguments,
-                                       buf_str(&r->tail));
+        run->hints =
+            hints_for_failure(arena, skill, &r->process, &run->arguments, buf_str(&r->tail));
     return status;
 }
 
@@ -223,6 +223,7 @@ int skill_run(struct arena *arena, const struct launch *launch, const struct ope
     sha256_start(&r.output_hash);
     if (skill_choose_script(arena, skill, launch->subject->places, run->entry, &script, err) < 0)
         return -1;
+    request.modules = skill_module_folder(arena, skill, script);
     int status = skill_command(arena, launch->subject, skill, script, &request.argv, err);
     strv_add_all(arena, &request.argv, run->arguments.at);
     if (status == 0 &&

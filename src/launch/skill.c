@@ -1,5 +1,6 @@
 #include "launch/skill.h"
 
+#include "base/file.h"
 #include "base/path.h"
 #include "launch/program.h"
 #include "launch/subject.h"
@@ -153,6 +154,17 @@ int skill_command(struct arena *arena, const struct subject *subject,
         strv_add(arena, out, interpreter);
     strv_add(arena, out, path_join(arena, skill->code.roots.at[0].stored, script));
     return 0;
+}
+
+const char *skill_module_folder(struct arena *arena, const struct open_skill *skill,
+                                const char *script)
+{
+    const char *root = skill->code.roots.at[0].stored;
+    const char *own = path_parent(arena, path_join(arena, root, script));
+    const char *folder = own;
+    while (strcmp(folder, root) != 0 && file_exists(path_join(arena, folder, "__init__.py")))
+        folder = path_parent(arena, folder);
+    return folder != own && str_ends(str_of(script), ".py") ? folder : NULL;
 }
 
 static struct str logged_arguments(struct arena *arena, const struct subject *subject,

@@ -31,6 +31,11 @@ MUST_USE int skill_command(struct arena *arena, const struct subject *subject,
                            const struct open_skill *skill, const char *script, struct strv *out,
                            struct error *err);
 
+/* For a script in a Python package, the folder of the stored copy that holds the package, where
+ * `python -m` would be run. Else NULL. */
+const char *skill_module_folder(struct arena *arena, const struct open_skill *skill,
+                                const char *script);
+
 /* Records that a use of it is allowed. If that cannot be written, the use must not happen. */
 MUST_USE int skill_record_use(const struct launch *launch, const struct open_skill *skill,
                               const char *action, const char *path, const struct strv *arguments,

@@ -116,6 +116,12 @@ static int plan_variables(struct planner *p, struct error *err)
     use_packages(p, p->frozen, p->pin->code.frozen.python);
     for (enum library_kind kind = 0; kind < LIBRARY_KINDS; kind++)
         use_packages(p, p->libraries[kind], kind == LIBRARY_PYTHON);
+    if (p->request->modules) {
+        struct strv folders = { 0 };
+        strv_add_all(p->arena, &folders,
+                     WORDS(relocate(p, p->request->modules), p->libraries[LIBRARY_PYTHON]));
+        environment_set(p->arena, environment, "PYTHONPATH", strv_join(p->arena, &folders, ":"));
+    }
     EACH(grant, p->pin->grants.of[GRANT_ENV]) {
         const char *name = str_dup(p->arena, variable_name(*grant));
         const char *value = p->machine.variable(name);

@@ -16,6 +16,7 @@ struct start_request {
     /* For a skill. */
     struct strv argv;
     const char *const *libraries; /* in the store, by enum library_kind */
+    const char *modules; /* a folder of its stored code for Python to import from, or NULL */
 };
 
 MUST_USE int subject_start(const struct launch *launch, const struct start_request *request,
