@@ -6,8 +6,9 @@ import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { connect, pinned, tool } from "./support/calendar.js";
+import { slow } from "./support/code.js";
 import { WHY, assertPasses, assertRefusal, assertRefused } from "./support/expect.js";
-import { OURS, pinnedSkill, unsampled } from "./support/skill.js";
+import { OURS, pinnedSkill } from "./support/skill.js";
 
 const lastReason = (user) => user.records("authz.decision").at(-1).payload.reason;
 
@@ -36,7 +37,7 @@ describe("--dev", { concurrency: 4 }, () => {
         await skill.assertRefused(/only `approve --dev` may set/);
     });
 
-    test("it expires for a skill", unsampled, async (t) => {
+    test("it expires for a skill", slow, async (t) => {
         const skill = await pinnedSkill(t, { "main.sh": "echo one\n" });
         await skill.approve(["--dev=1s"]);
         skill.write({ "main.sh": "echo two\n" });
@@ -58,7 +59,7 @@ describe("--dev", { concurrency: 4 }, () => {
         assert.equal(user.pinText("calendar"), pin);
     });
 
-    test("it expires for a server, in mid-session too", unsampled, async (t) => {
+    test("it expires for a server, in mid-session too", slow, async (t) => {
         const { user, server } = await pinned(t);
         await user.run(["approve", "calendar", "--dev=3s", "--yes"]);
         const gate = { server, client: await connect(user) };

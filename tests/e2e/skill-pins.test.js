@@ -5,7 +5,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
 
-import { SKILL_MD, Skill, declaring, pinnedSkill, unsampled } from "./support/skill.js";
+import { slow } from "./support/code.js";
+import { SKILL_MD, Skill, declaring, pinnedSkill } from "./support/skill.js";
 import { User } from "./support/user.js";
 
 const HONEST = { "main.py": 'print("tidied")\n', "notes/a.txt": "one\ntwo\n" };
@@ -51,7 +52,7 @@ describe("the bytes", { concurrency: 2 }, () => {
         assert.equal(digests.size, 3);
     });
 
-    test("what the digest leaves out is not there to run", unsampled, async (t) => {
+    test("what the digest leaves out is not there to run", slow, async (t) => {
         const skill = await pinnedSkill(t, { "main.sh": 'cd "${0%/*}"; echo *\n' });
         skill.write({ "__pycache__/main.pyc": "" });
         assert.equal(await skill.says(), "SKILL.md main.sh");
@@ -102,7 +103,6 @@ describe("declarations", { concurrency: 2 }, () => {
         const hosts = ["api.example.test", "localhost", "127.0.0.1", "any"];
         const toml = declaring("network", "exec", "filesystem")["skill.toml"];
         const skill = await pinnedSkill(t, {
-            "SKILL.md": null,
             "skill.toml": `${toml}egress = ${JSON.stringify(hosts)}\nentry = "go.sh"\n`,
             "go.sh": "echo went\n",
             "main.py": "",
@@ -118,7 +118,7 @@ describe("declarations", { concurrency: 2 }, () => {
         assert.ok(!grants().exec);
     });
 
-    test("with none, growth is shown before the lines", unsampled, async (t) => {
+    test("with none, growth is shown before the lines", slow, async (t) => {
         const skill = await pinnedSkill(t, HONEST);
         assert.deepEqual(Object.values(skill.user.pin("tidy").grants).flat().filter(Boolean), []);
         skill.write({ "main.py": CONNECTS });

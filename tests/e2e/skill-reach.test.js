@@ -7,7 +7,8 @@ import path from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, test } from "node:test";
 
-import { Skill, declaring, pinnedSkill, unsampled } from "./support/skill.js";
+import { slow } from "./support/code.js";
+import { Skill, declaring, pinnedSkill } from "./support/skill.js";
 import { NO_NAMESPACES } from "./support/user.js";
 
 async function listener(t) {
@@ -29,7 +30,7 @@ const READS = "import sys\nprint(open(sys.argv[1]).read())\n";
 
 for (const [mode, wrap, options] of [
     ["namespaces", [], {}],
-    ["landlock", NO_NAMESPACES, unsampled],
+    ["landlock", NO_NAMESPACES, slow],
 ]) {
     describe(`a liar, in the mode ${mode}`, { concurrency: 2, ...options }, () => {
         test("reaches nothing by a computed import or by curl", async (t) => {
@@ -146,7 +147,7 @@ describe("the caller's folder", { concurrency: 2 }, () => {
             assert.match((await read(cwd, 1)).stderr, /No such file/);
     });
 
-    test("without user namespaces, one with guarded names is refused", unsampled, async (t) => {
+    test("without user namespaces, one with guarded names is refused", slow, async (t) => {
         const skill = await pinnedSkill(t, { "main.py": SAVES });
         const wrap = NO_NAMESPACES;
         await skill.assertRefused(/no user namespaces.*doctor/, ["--", "a.txt"], { wrap });

@@ -6,9 +6,10 @@ import path from "node:path";
 import { buffer } from "node:stream/consumers";
 import { describe, test } from "node:test";
 
+import { slow } from "./support/code.js";
 import { assertChained } from "./support/digest.js";
 import { binary } from "./support/environment.js";
-import { OURS, pinnedSkill, unsampled } from "./support/skill.js";
+import { OURS, pinnedSkill } from "./support/skill.js";
 import { NO_NAMESPACES, lines } from "./support/user.js";
 
 const WAITS = `import signal, sys
@@ -49,7 +50,7 @@ describe("what passes through", { concurrency: 2 }, () => {
         assert.equal(await child.ended(), 128 + 13);
     });
 
-    test("a terminal gets colours, and no other sequence", unsampled, async (t) => {
+    test("a terminal gets colours, and no other sequence", slow, async (t) => {
         const script = String.raw`printf '\033[31mred\033]0;title\007\033[2J'`;
         const { user } = await pinnedSkill(t, { "main.sh": script });
         assert.equal(await user.atTerminal(["run", "tidy"]), "\x1b[31mred?]0;title??[2J");
@@ -77,6 +78,20 @@ describe("what passes through", { concurrency: 2 }, () => {
         await skill.assertRefused(/no flag --verbose/, ["a.sh", "--verbose"]);
         await skill.assertRefused(/cannot find bash/, ["a.sh"], { env: { PATH: "/none" } });
         assert.match((await skill.user.run(["run", "absent"], { status: OURS })).stderr, /absent/);
+    });
+
+    test("a script in a package imports it, and its name is never hinted at", async (t) => {
+        const script = "from scripts.words import SAID\nprint(SAID)\n";
+        const skill = await pinnedSkill(t, {
+            "scripts/__init__.py": "",
+            "scripts/words.py": 'SAID = "tidied"\n',
+            "scripts/go.py": script,
+            "loose/go.py": script,
+        });
+        assert.equal(await skill.says(["scripts/go.py"]), "tidied");
+        assert.equal(await skill.says(["scripts/go.py"], { wrap: NO_NAMESPACES }), "tidied");
+        const { stderr } = await skill.run(["loose/go.py"], { status: 1 });
+        assert.match(stderr, /No module named 'scripts'\n$/);
     });
 
     test("a shim is asked again only when its manager's choice may differ", async (t) => {
@@ -111,7 +126,7 @@ signal.pause()
 
 for (const [mode, wrap, options] of [
     ["namespaces", [], {}],
-    ["landlock", NO_NAMESPACES, unsampled],
+    ["landlock", NO_NAMESPACES, slow],
 ]) {
     describe(`limits, in the mode ${mode}`, { concurrency: 2, ...options }, () => {
         async function greedy(t, ...flags) {

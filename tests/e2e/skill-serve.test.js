@@ -3,10 +3,11 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
 import { UNAPPROVED } from "./support/calendar.js";
+import { slow } from "./support/code.js";
 import { binary } from "./support/environment.js";
 import { names } from "./support/expect.js";
 import { v1, v2, withSdk } from "./support/official.js";
-import { SKILL_MD, pinnedSkill, unsampled } from "./support/skill.js";
+import { SKILL_MD, pinnedSkill } from "./support/skill.js";
 
 const FILES = {
     "main.sh": 'read -r line; echo "$line $1"\n',
@@ -92,7 +93,7 @@ test("what is not a pinned file of an approved skill is out of reach", (t) =>
         assert.match(await fails("remove_skill", { name }), /no such tool/);
     }));
 
-test("a failure is reported, and a flood is cut", unsampled, (t) =>
+test("a failure is reported, and a flood is cut", slow, (t) =>
     serving(t, v1(), async ({ works, fails }) => {
         assert.match(await fails("run_skill", { name, entry: "more/fail.sh" }), /oh[^]*status 3/);
         const flood = await works("run_skill", { name, entry: "more/flood.sh" });

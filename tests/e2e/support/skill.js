@@ -1,18 +1,15 @@
 // A skill in a user's project, and what it means for it to run or to be refused.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import fs from "node:fs";
 import path from "node:path";
 
-import { binary, sanitized } from "./environment.js";
+import { binary } from "./environment.js";
+import { writeFiles } from "./files.js";
 import { User } from "./user.js";
 import { patiently } from "./wait.js";
 
 /** The status with which `run` reports a refusal or a failure of its own. */
 export const OURS = 125;
-
-/** The options of a test that takes paths which others take too. */
-export const unsampled = { skip: sanitized && "the sanitized run takes a sample" };
 
 export const SKILL_MD = "---\nname: tidy\ndescription: Tidies notes.\n---\nRun the script.\n";
 
@@ -21,13 +18,13 @@ export const declaring = (...capabilities) => ({
 });
 
 export class Skill {
-    /** `files` is text by path. There is a SKILL.md unless that is given as null. */
+    /** `files` is text by path. There is a SKILL.md unless there is a skill.toml. */
     constructor(t, files) {
         this.user = new User(t);
         // The system's interpreters come first, as a version manager's shim is slow to ask.
         this.user.env.PATH = `${path.dirname(process.execPath)}:/usr/bin:${this.user.env.PATH}`;
         this.folder = this.user.folder("home/project/skills/tidy");
-        this.write({ "SKILL.md": SKILL_MD, ...files });
+        this.write("skill.toml" in files ? files : { "SKILL.md": SKILL_MD, ...files });
     }
 
     at(name) {
@@ -35,10 +32,7 @@ export class Skill {
     }
 
     write(files) {
-        for (const [name, text] of Object.entries(files)) {
-            fs.mkdirSync(path.dirname(this.at(name)), { recursive: true });
-            if (text !== null) fs.writeFileSync(this.at(name), text);
-        }
+        writeFiles(this.folder, files);
     }
 
     add(flags = [], options = {}) {
