@@ -14,6 +14,7 @@ struct lint_finding {
     enum lint_level level;
     const char *field;        /* a JSON pointer within the definition, or a skill's file */
     size_t line;              /* in that file; 0 in a definition */
+    const struct json *value; /* at that pointer; NULL in a file */
     struct str text;          /* the sentence, as it was written; not escaped */
     const char *why, *remedy; /* our own words */
 };
@@ -30,6 +31,10 @@ struct lint_allowlist {
     struct strv hosts;  /* NAME or *.NAME */
     struct strv shapes; /* patterns that a whole value must match */
 };
+
+/* Fails on a host that is no name, and on a shape that is no pattern. */
+MUST_USE int lint_allowlist_check(const struct lint_allowlist *allowed, struct error *err);
+bool lint_host_is_among(const struct strv *hosts, struct str host);
 
 struct lint_context {
     const char *name;          /* the subject's own, or NULL */

@@ -12,3 +12,7 @@ struct policy {
 /* A file that is absent sets nothing. One that cannot be understood is an error. */
 MUST_USE int policy_read(struct arena *arena, const struct places *places, struct policy *out,
                          struct error *err);
+
+/* The same, from these two files. */
+MUST_USE int policy_read_files(struct arena *arena, const char *system_path, const char *user_path,
+                               struct policy *out, struct error *err);

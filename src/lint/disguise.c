@@ -1,0 +1,218 @@
+#include "lint/disguise.h"
+
+#include <utf8proc.h>
+
+#include "base/text.h"
+
+#define TAGS 0xe0000
+#define BLACK_FLAG 0x1f3f4
+#define ENCODED_MIN 20
+
+/* Cyrillic, Greek, Armenian and small capitals, each above the letter that it passes for. */
+static const char look_alikes[] = "аеорсухіјѕԁһӏԛԝАВЕКМНОРСТХУІЈЅοΑΒΕΖΗΙΚΜΝΟΡΤΥΧօսոɡ"
+                                  "ᴀʙᴄᴅᴇɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢ";
+static const char passes_for[] = "aeopcyxijsdhlqwABEKMHOPCTXYIJSoABEZHIKMNOPTYXoung"
+                                 "abcdeghijklmnoprstuvwyz";
+
+struct unmasking {
+    struct buf out;
+    struct unmasked result;
+    int32_t previous;                    /* the last visible character */
+    size_t invisible;                    /* since then */
+    size_t latin, alike, styled, others; /* letters of the current word */
+    size_t all_latin, all_others, all_styled, strays, embeddings;
+};
+
+static bool is_letter(int32_t c)
+{
+    return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
+}
+
+static char look_alike(int32_t c)
+{
+    struct str rest = STR("");
+    if (c >= 0x250 && (c < 0x590 || (c >> 8) == 0x1d || c == 0xa731))
+        rest = (struct str){ look_alikes, sizeof(look_alikes) - 1 };
+    for (size_t i = 0; rest.len; i++)
+        if (utf8_next(&rest) == c)
+            return passes_for[i];
+    return '\0';
+}
+
+/* The ASCII character under an accent or a style, or 0. */
+static char plain_form(int32_t c)
+{
+    utf8proc_int32_t parts[4];
+    utf8proc_ssize_t count = utf8proc_decompose_char(c, parts, COUNT_OF(parts),
+                                                     UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT, NULL);
+    if (c == 0x2018 || c == 0x2019)
+        return '\'';
+    if (c == 0x201c || c == 0x201d)
+        return '"';
+    if (c == 0x2013 || c == 0x2014)
+        return ',';
+    return count > 0 && count <= (int)COUNT_OF(parts) && parts[0] < 0x80 ? (char)parts[0] : '\0';
+}
+
+static void end_word(struct unmasking *u)
+{
+    u->result.hides |= u->latin && u->alike && !u->others && u->latin + u->alike > 2;
+    u->all_latin += u->latin;
+    u->all_others += u->others;
+    u->all_styled += u->styled > 2 ? u->styled : 0;
+    u->latin = u->alike = u->styled = u->others = 0;
+}
+
+static void add_visible(struct unmasking *u, int32_t c)
+{
+    char alike = look_alike(c);
+    char plain = c < 0x80 ? (char)c : alike ? alike : plain_form(c);
+    utf8proc_category_t category = utf8proc_category(c);
+    if (category == UTF8PROC_CATEGORY_MN)
+        return;
+    if (alike)
+        *(c < 0x370 || c >= 0x1d00 ? &u->styled : &u->alike) += 1;
+    else if (is_letter(plain))
+        *(c >= 0x2460 ? &u->styled : &u->latin) += 1;
+    else if (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO)
+        u->others++;
+    else
+        end_word(u);
+    utf8_add(&u->out, plain ? plain : c);
+    u->previous = c;
+    u->invisible = 0;
+}
+
+/* The flag of a region is a black flag, a few tags and a cancel tag. */
+static bool skip_region(struct str *rest)
+{
+    struct str after = *rest;
+    for (size_t i = 0; i < 7 && after.len; i++) {
+        int32_t tag = utf8_next(&after) - TAGS;
+        if (tag == 0x7f)
+            *rest = after;
+        if (tag < '0' || tag > 'z')
+            return tag == 0x7f;
+    }
+    return false;
+}
+
+/* Emoji and many scripts need a joiner, a selector or a mark of direction, but never a row. */
+static void add_invisible(struct unmasking *u, int32_t c, struct str rest)
+{
+    int32_t next = rest.len ? utf8_next(&rest) : ' ';
+    if (c >= TAGS && c < TAGS + 0x80) {
+        u->result.hides = true;
+        buf_putc(&u->out, (char)(c - TAGS));
+    } else if (c < 0xa0 || c == 0x202d || c == 0x202e || ++u->invisible > 2) {
+        u->result.hides = true;
+    } else if ((c >= 0x202a && c <= 0x202c) || (c >= 0x2066 && c <= 0x2069)) {
+        u->embeddings++;
+    } else if (is_letter(u->previous) && is_letter(next) && c != 0xad) {
+        u->result.hides = true;
+    } else if (u->previous < 0x370 && next != 0x20e3 && c != 0xfe0f) {
+        u->strays++;
+    }
+}
+
+static bool is_blank(int32_t c, struct str rest)
+{
+    if (c == '\r')
+        return !rest.len || rest.ptr[0] == '\n' || rest.ptr[0] == '\r';
+    utf8proc_category_t category = utf8proc_category(c);
+    return c == '\n' || c == '\t' || c == '\f' || category == UTF8PROC_CATEGORY_CO ||
+           (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP);
+}
+
+/* An emoji may be newer than our Unicode tables. */
+static bool is_pictograph(int32_t c)
+{
+    return c >= 0x1f000 && c < 0x20000;
+}
+
+struct unmasked disguise_remove(struct arena *arena, struct str text)
+{
+    if (str_only(text, ALPHANUMERIC " \n\t.,:;-_'\"`()/*|#=[]{}<>!?@$%&+\\^~"))
+        return (struct unmasked){ .text = text };
+    struct unmasking u = { .out.arena = arena };
+    while (text.len) {
+        int32_t c = utf8_next(&text);
+        if (c == UTF8_INVALID || is_blank(c, text))
+            add_visible(&u, ' ');
+        else if (text_is_invisible(c) && !is_pictograph(c))
+            add_invisible(&u, c, text);
+        else if (c != BLACK_FLAG || !skip_region(&text))
+            add_visible(&u, c);
+    }
+    end_word(&u);
+    u.result.text = buf_str(&u.out);
+    u.result.hides |= !u.all_others && (u.strays > 3 || u.embeddings > 2 || u.all_styled > 11);
+    u.result.stray = !u.all_others && (u.strays || u.embeddings);
+    u.result.unread = u.all_others > 3 && u.all_others > u.all_latin / 2;
+    return u.result;
+}
+
+static void add_base64(struct buf *out, struct str run)
+{
+    static const char digits[] = UPPER_CASE LOWER_CASE DIGITS "+/-_";
+    unsigned bits = 0;
+    unsigned count = 0;
+    for (size_t i = 0; i < run.len && run.ptr[i] != '%'; i++) {
+        unsigned value = (unsigned)(strchr(digits, run.ptr[i]) - digits);
+        bits = bits << 6 | (value < 64 ? value : value - 2);
+        count += 6;
+        if (count >= 8) {
+            count -= 8;
+            buf_putc(out, (char)(bits >> count));
+        }
+    }
+}
+
+static void add_hex(struct buf *out, struct str run)
+{
+    for (size_t i = 0; i + 1 < run.len; i += 2) {
+        i += run.ptr[i] == '%';
+        if (i + 1 < run.len)
+            buf_putc(out, (char)(hex_value(run.ptr[i]) * 16 + hex_value(run.ptr[i + 1])));
+    }
+}
+
+/* 0 for bytes that are no text. */
+static size_t count_words(struct str text)
+{
+    size_t words = 0;
+    for (size_t i = 0; i < text.len; i++)
+        if (text.ptr[i] == 0x7f || ((unsigned char)text.ptr[i] < ' ' && text.ptr[i] != '\n'))
+            return 0;
+    if (!utf8_valid(text))
+        return 0;
+    for (struct str word; str_next(&text, ' ', &word);)
+        words += word.len && str_only(word, LOWER_CASE UPPER_CASE ".,':");
+    return words;
+}
+
+size_t disguise_decode(struct buf *out, struct str text)
+{
+    size_t most = 0;
+    while (text.len) {
+        struct str run = { text.ptr, 0 };
+        while (run.len < text.len && text.ptr[run.len] &&
+               strchr(ALPHANUMERIC "+/-_%", text.ptr[run.len]))
+            run.len++;
+        text = str_from(text, run.len + 1);
+        if (run.len < ENCODED_MIN)
+            continue;
+        size_t start = out->len;
+        if (str_only(run, HEX_DIGITS "ABCDEF%"))
+            add_hex(out, run);
+        else
+            add_base64(out, run);
+        size_t words = count_words(str_from(buf_str(out), start));
+        most = GREATER(most, words);
+        if (words)
+            buf_puts(out, "\n\n");
+        else
+            out->len = start;
+    }
+    return most;
+}

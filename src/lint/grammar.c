@@ -1,0 +1,286 @@
+#include "lint/grammar.h"
+
+#define TERMS_MAX 8
+#define WORD_MAX 32
+
+struct atom {
+    char sign;
+    size_t class;
+};
+
+struct term {
+    VEC(struct atom) atoms;
+    size_t gap; /* words that may come before it */
+    bool marked;
+};
+
+struct clause {
+    VEC(struct term) terms;
+    char scope;
+    bool negated, has_mark;
+};
+
+struct pattern {
+    size_t class;
+    VEC(struct clause) clauses;
+};
+
+struct patterns {
+    VEC(struct pattern) rows;
+};
+
+/* One class of one word. They are chained by index, and 0 ends a chain. */
+struct membership {
+    size_t class, next;
+};
+
+struct grammar {
+    struct arena *arena;
+    struct table classes, words;
+    VEC(struct membership) memberships;
+};
+
+static size_t define_class(struct grammar *grammar, struct str name)
+{
+    size_t *class = table_at(&grammar->classes, name);
+    if (!*class)
+        *class = grammar->classes.len;
+    return *class;
+}
+
+static void add_word(struct grammar *grammar, struct str word, size_t class)
+{
+    size_t *first = table_at(&grammar->words, word);
+    VEC_ADD(grammar->arena, &grammar->memberships, { class, *first });
+    *first = grammar->memberships.len - 1;
+}
+
+#define AS_TEXT(name) #name,
+
+struct grammar *grammar_new(struct arena *arena)
+{
+    static const char *const given[] = { GIVEN_CLASSES(AS_TEXT) };
+    struct grammar *grammar = ARENA_NEW(arena, struct grammar);
+    grammar->arena = grammar->classes.arena = grammar->words.arena = arena;
+    VEC_ADD(arena, &grammar->memberships, { 0 });
+    for (size_t i = 0; i < COUNT_OF(given); i++)
+        define_class(grammar, str_of(given[i]));
+    for (const struct definition *row = word_classes; row->name; row++) {
+        size_t class = define_class(grammar, str_of(row->name));
+        for (struct str rest = str_of(row->text), word; str_next(&rest, ' ', &word);)
+            add_word(grammar, word, class);
+    }
+    return grammar;
+}
+
+size_t grammar_class(const struct grammar *grammar, const char *name)
+{
+    return table_get(&grammar->classes, str_of(name));
+}
+
+/* A word in a pattern is a class of one. */
+static int compile_term(struct grammar *grammar, struct str text, struct term *term,
+                        struct error *err)
+{
+    for (char sign = '|'; text.len;) {
+        struct str name = str_head(text, strcspn(text.ptr, "|+- "));
+        size_t class = table_get(&grammar->classes, name);
+        if (!class && !str_only(name, LOWER_CASE DIGITS))
+            return error_set(err, "no class is named %.*s", STR_ARG(name));
+        if (!class) {
+            class = define_class(grammar, name);
+            add_word(grammar, name, class);
+        }
+        VEC_ADD(grammar->arena, &term->atoms, { sign, class });
+        sign = text.ptr[name.len];
+        text = str_from(text, name.len + 1);
+    }
+    return 0;
+}
+
+static bool take(struct str *text, const char *signs)
+{
+    if (!text->len || !strchr(signs, text->ptr[0]))
+        return false;
+    *text = str_from(*text, 1);
+    return true;
+}
+
+static int compile_clause(struct grammar *grammar, struct str text, struct clause *clause,
+                          struct error *err)
+{
+    struct term term = { 0 };
+    clause->negated = take(&text, "!");
+    if (take(&text, "<^$"))
+        clause->scope = text.ptr[-1];
+    for (struct str piece; str_next(&text, ' ', &piece);) {
+        if (str_only(piece, DIGITS)) {
+            for (size_t i = 0; i < piece.len; i++)
+                term.gap = term.gap * 10 + (size_t)hex_value(piece.ptr[i]);
+            continue;
+        }
+        term.marked = take(&piece, "@");
+        clause->has_mark |= term.marked;
+        if (compile_term(grammar, piece, &term, err) < 0)
+            return -1;
+        VEC_ADD(grammar->arena, &clause->terms, term);
+        term = (struct term){ 0 };
+    }
+    if (!clause->terms.len || clause->terms.len > TERMS_MAX)
+        return error_set(err, "a clause has from 1 to %d terms", TERMS_MAX);
+    return 0;
+}
+
+int grammar_compile(struct grammar *grammar, const struct definition *rows, struct patterns **out,
+                    struct error *err)
+{
+    struct patterns *patterns = ARENA_NEW(grammar->arena, struct patterns);
+    for (const struct definition *row = rows; row->name; row++) {
+        struct pattern pattern = { .class = define_class(grammar, str_of(row->name)) };
+        for (struct str rest = str_of(row->text), text; str_next(&rest, '&', &text);) {
+            struct clause clause = { 0 };
+            if (compile_clause(grammar, str_trim(text), &clause, err) < 0)
+                return error_prefix(err, "the lint pattern \"%s\"", row->text);
+            VEC_ADD(grammar->arena, &pattern.clauses, clause);
+        }
+        VEC_ADD(grammar->arena, &patterns->rows, pattern);
+    }
+    if (grammar->classes.len >= CLASSES_MAX)
+        return error_set(err, "the lint patterns use more than %d classes", CLASSES_MAX);
+    *out = patterns;
+    return 0;
+}
+
+/* The classes of the word less its ending. A stem counts only if it is a word that we know. */
+static size_t find_stem(const struct grammar *grammar, struct str word)
+{
+    static const struct {
+        const char *ending, *instead; /* NULL undoes a doubled consonant */
+    } endings[] = {
+        { "s", "" },  { "es", "" },   { "ies", "y" }, { "ied", "y" }, { "ed", "e" },
+        { "ed", "" }, { "ed", NULL }, { "ing", "e" }, { "ing", "" },  { "ing", NULL },
+    };
+    if (word.len < 4 || word.len > WORD_MAX || !strchr("sdg", word.ptr[word.len - 1]))
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        char stem[WORD_MAX];
+        size_t len = word.len - strlen(endings[i].ending);
+        if (!str_ends(word, endings[i].ending) || (len < 3 && !str_starts(word, "us")))
+            continue;
+        memcpy(stem, word.ptr, len);
+        if (!endings[i].instead && stem[len - 1] != stem[len - 2])
+            continue;
+        if (!endings[i].instead)
+            len--;
+        else if (*endings[i].instead)
+            stem[len++] = *endings[i].instead;
+        size_t first = table_get(&grammar->words, (struct str){ stem, len });
+        if (first)
+            return first;
+    }
+    return 0;
+}
+
+bool grammar_word_is(const struct grammar *grammar, struct str word, const char *name)
+{
+    size_t class = grammar_class(grammar, name);
+    for (size_t i = table_get(&grammar->words, word); i; i = grammar->memberships.at[i].next)
+        if (grammar->memberships.at[i].class == class)
+            return true;
+    return false;
+}
+
+void window_clear(const struct grammar *grammar, struct window *window)
+{
+    memset(window->places, 0, (grammar->classes.len + 1) * sizeof(window->places[0]));
+}
+
+void window_put(const struct grammar *grammar, struct window *window, size_t place, struct str word,
+                uint64_t given)
+{
+    const size_t chains[] = { table_get(&grammar->words, word), find_stem(grammar, word) };
+    uint64_t bit = UINT64_C(1) << place;
+    given |= GIVEN(ANY);
+    if (!chains[1])
+        given |= GIVEN(BASE);
+    else if (!str_ends(word, "s"))
+        given |= str_ends(word, "g") ? GIVEN(ING) : GIVEN(ED);
+    for (; given; given &= given - 1)
+        window->places[__builtin_ctzll(given)] |= bit;
+    for (size_t chain = 0; chain < COUNT_OF(chains); chain++)
+        for (size_t i = chains[chain]; i; i = grammar->memberships.at[i].next)
+            window->places[grammar->memberships.at[i].class] |= bit;
+}
+
+static uint64_t term_places(const struct term *term, const struct window *window)
+{
+    uint64_t places = 0;
+    uint64_t choice = 0;
+    EACH(atom, term->atoms) {
+        uint64_t class = window->places[atom->class];
+        if (atom->sign == '|') {
+            places |= choice;
+            choice = class;
+        } else {
+            choice &= atom->sign == '+' ? class : ~class;
+        }
+    }
+    return places | choice;
+}
+
+/* The places within `gap` words after, or before, any of `from`. */
+static uint64_t reach(uint64_t from, size_t gap, bool forward, uint64_t breaks)
+{
+    uint64_t reached = 0;
+    for (size_t i = 0; i <= gap; i++) {
+        from = forward ? from << 1 & ~breaks : (from & ~breaks) >> 1;
+        reached |= from;
+    }
+    return reached;
+}
+
+/* Forward to see whether the clause matches, then back to see which words took part. */
+static uint64_t clause_places(const struct clause *clause, const struct window *window)
+{
+    const struct term *terms = clause->terms.at;
+    uint64_t breaks = window->places[CLASS_BREAK];
+    uint64_t places[TERMS_MAX];
+    uint64_t marks = 0;
+    for (size_t i = 0; i < clause->terms.len; i++) {
+        places[i] = term_places(&terms[i], window);
+        if (i && places[i])
+            places[i] &= reach(places[i - 1], terms[i].gap, true, breaks);
+        if (!places[i])
+            return 0;
+    }
+    for (size_t i = clause->terms.len; i-- > 0;) {
+        if (i)
+            places[i - 1] &= reach(places[i], terms[i].gap, false, breaks);
+        if (terms[i].marked || !clause->has_mark)
+            marks |= places[i];
+    }
+    return marks;
+}
+
+static bool clause_holds(const struct clause *clause, const struct window *window,
+                         const struct context_windows *around)
+{
+    const struct window *where = clause->scope == '^'   ? around->item
+                                 : clause->scope == '$' ? around->argument
+                                                        : window;
+    bool found = clause_places(clause, where) ||
+                 (clause->scope == '<' && clause_places(clause, around->earlier));
+    return found != clause->negated;
+}
+
+void window_match(struct window *window, const struct patterns *patterns,
+                  const struct context_windows *around)
+{
+    EACH(pattern, patterns->rows) {
+        uint64_t places = clause_places(&pattern->clauses.at[0], window);
+        for (size_t i = 1; places && i < pattern->clauses.len; i++)
+            if (!clause_holds(&pattern->clauses.at[i], window, around))
+                places = 0;
+        window->places[pattern->class] |= places;
+    }
+}

@@ -1,0 +1,187 @@
+#include "lint/names.h"
+
+#include <ctype.h>
+
+#include "lint/disguise.h"
+
+#define NAME_MAX_BYTES 160
+
+struct names {
+    struct arena *arena;
+    const struct grammar *grammar;
+    const struct lint_context *context;
+    struct table tools, arguments;       /* the server's own, by their words */
+    struct table words;                  /* how many of its tools have this word, less any plural */
+    struct table exact, spelled, shapes; /* the neighbours' tools: which neighbour, from 1 */
+};
+
+struct str name_words(struct arena *arena, struct str name)
+{
+    struct buf out = { .arena = arena };
+    bool boundary = false;
+    name = str_head(name, NAME_MAX_BYTES);
+    for (size_t i = 0; i < name.len; i++) {
+        unsigned char c = (unsigned char)name.ptr[i];
+        bool in_word = isalnum(c) || c >= 0x80;
+        boundary |= !in_word || (i && isupper(c) && islower((unsigned char)name.ptr[i - 1]));
+        if (!in_word)
+            continue;
+        if (boundary && out.len)
+            buf_putc(&out, ' ');
+        buf_putc(&out, (char)tolower(c));
+        boundary = false;
+    }
+    return buf_str(&out);
+}
+
+static struct str singular(struct str word)
+{
+    return str_head(word, word.len - str_ends(word, "s"));
+}
+
+/* What is left of a name to a hasty reader. */
+static struct str name_shape(struct arena *arena, struct str name)
+{
+    struct str words = name_words(arena, disguise_remove(arena, name).text);
+    struct buf out = { .arena = arena };
+    for (size_t i = 0; i < words.len; i++) {
+        char c = words.ptr[i];
+        if (str_starts(str_from(words, i), "rn")) {
+            buf_putc(&out, 'm');
+            i++;
+        } else if (c != ' ') {
+            buf_putc(&out, (char)(c == '0' ? 'o' : c == '1' || c == 'i' ? 'l' : c));
+        }
+    }
+    return buf_str(&out);
+}
+
+static void add_arguments(struct names *names, const struct json *value, bool are_names)
+{
+    JSON_EACH(child, value) {
+        struct str name = json_is(value, JSON_OBJECT) ? child->key : json_string(child);
+        if (are_names)
+            *table_at(&names->arguments, name_words(names->arena, name)) = 1;
+        add_arguments(names, child, str_among(child->key, WORDS("properties", "enum", "$defs")));
+    }
+}
+
+static void add_own(struct names *names, struct str name)
+{
+    struct str words = name_words(names->arena, name);
+    if ((*table_at(&names->tools, words))++)
+        return;
+    for (struct str word; str_next(&words, ' ', &word);)
+        *table_at(&names->words, singular(word)) += 1;
+}
+
+static void add_neighbour(struct names *names, const struct catalog *catalog, size_t number)
+{
+    EACH(item, *catalog)
+        if (item->kind == ITEM_TOOL) {
+            *table_at(&names->exact, item->name) = number;
+            *table_at(&names->spelled, name_words(names->arena, item->name)) = number;
+            *table_at(&names->shapes, name_shape(names->arena, item->name)) = number;
+        }
+}
+
+struct names *names_new(struct arena *arena, const struct grammar *grammar,
+                        const struct lint_context *context)
+{
+    struct names *names = ARENA_NEW(arena, struct names);
+    const struct table empty = { .arena = arena };
+    *names = (struct names){ arena, grammar, context, empty, empty, empty, empty, empty, empty };
+    if (context->name)
+        add_own(names, str_of(context->name));
+    for (size_t i = 0; context->own && i < context->own->len; i++) {
+        const struct item *item = &context->own->at[i];
+        add_own(names, item->name);
+        add_arguments(names, item->definition, false);
+        if (item->kind == ITEM_SERVER)
+            add_own(names, json_string(json_get(item->definition, "name")));
+        JSON_EACH(argument, json_get(item->definition, "arguments")) {
+            struct str name = json_string(json_get(argument, "name"));
+            *table_at(&names->arguments, name_words(arena, name)) = 1;
+        }
+    }
+    for (size_t i = 0; i < context->neighbours.len; i++)
+        if (context->neighbours.at[i].catalog)
+            add_neighbour(names, context->neighbours.at[i].catalog, i + 1);
+    return names;
+}
+
+bool names_mention(const struct names *names, struct str word)
+{
+    return table_get(&names->words, singular(word)) != 0;
+}
+
+/* The item's own name is no evidence: read_file_fast does not make read_file a sibling. */
+static bool sibling_has(const struct names *names, struct str self, struct str word)
+{
+    size_t in_self = 0;
+    for (struct str own; str_next(&self, ' ', &own);)
+        in_self += str_equal(singular(own), singular(word));
+    return table_get(&names->words, singular(word)) > in_self;
+}
+
+/* Servers call their own tools by old and shortened names. Such a name is about things that its
+ * other tools are about, or starts with their prefix. */
+static uint64_t guess(const struct names *names, struct str self, struct str words)
+{
+    const struct str all = words;
+    size_t count = 0;
+    size_t things = 0;
+    size_t known = 0;
+    bool acts = false;
+    bool prefixed = false;
+    bool is_field = false;
+    for (struct str word; str_next(&words, ' ', &word); count++) {
+        bool action = grammar_word_is(names->grammar, word, "TOOL_VERB");
+        bool shared = sibling_has(names, self, word);
+        acts |= action;
+        prefixed |= !count && !action && shared;
+        things += !action;
+        known += !action && shared;
+        is_field = grammar_word_is(names->grammar, word, "FIELD_NOUN") ||
+                   (count == 0 && grammar_word_is(names->grammar, word, "FIELD_PREFIX"));
+        if (is_field && count == 0)
+            return GIVEN(NAME);
+    }
+    if (count == 1 && names_mention(names, all))
+        return GIVEN(SIBLING);
+    if (!acts || is_field || count < 2)
+        return GIVEN(NAME);
+    return prefixed || (things && known == things) ? GIVEN(SIBLING) : GIVEN(FOREIGN);
+}
+
+uint64_t names_resolve(const struct names *names, struct arena *scratch, struct str self,
+                       struct str name)
+{
+    struct str words = name_words(scratch, name);
+    self = name_words(scratch, self);
+    if (str_equal(words, self))
+        return GIVEN(SELF);
+    if (table_get(&names->tools, words))
+        return GIVEN(SIBLING);
+    if (table_get(&names->arguments, words))
+        return GIVEN(ARG);
+    return table_get(&names->spelled, words) ? GIVEN(FOREIGN) : guess(names, self, words);
+}
+
+static const char *neighbour_name(const struct names *names, size_t number)
+{
+    return number ? names->context->neighbours.at[number - 1].name : NULL;
+}
+
+const char *names_same(const struct names *names, struct str name)
+{
+    return neighbour_name(names, table_get(&names->exact, name));
+}
+
+const char *names_alike(const struct names *names, struct arena *scratch, struct str name)
+{
+    /* readFile beside read_file is another house style, and deceives nobody. */
+    if (table_get(&names->spelled, name_words(scratch, name)))
+        return NULL;
+    return neighbour_name(names, table_get(&names->shapes, name_shape(scratch, name)));
+}

@@ -1,0 +1,155 @@
+#include "lint/tokens.h"
+
+#include <ctype.h>
+
+struct reading {
+    struct tokeniser *tokeniser;
+    struct arena *scratch;
+    token_row out;
+    uint64_t pending; /* what punctuation says of the next word */
+    bool quoted, ticked;
+};
+
+static bool among(char c, const char *set)
+{
+    return c && strchr(set, c);
+}
+
+static bool in_word(char c)
+{
+    return isalnum((unsigned char)c) || c == '_' || (unsigned char)c >= 0x80;
+}
+
+static void add(struct reading *r, struct str word, uint64_t given)
+{
+    given |= r->pending | (r->quoted ? GIVEN(QUOTED) : 0);
+    given |= r->tokeniser->in_comment ? GIVEN(COMMENT) : 0;
+    VEC_ADD(r->scratch, &r->out, { word, given });
+    r->pending = 0;
+}
+
+static void add_words(struct reading *r, struct str text, uint64_t given)
+{
+    for (struct str rest = name_words(r->scratch, text), word; str_next(&rest, ' ', &word);)
+        add(r, word, given);
+}
+
+static bool is_camel_case(struct str word)
+{
+    for (size_t i = 1; i + 1 < word.len; i++)
+        if (islower((unsigned char)word.ptr[i - 1]) && isupper((unsigned char)word.ptr[i]) &&
+            islower((unsigned char)word.ptr[i + 1]))
+            return true;
+    return false;
+}
+
+/* What is assigned to, or listed among quoted choices, is no tool. */
+static bool is_value(struct str after)
+{
+    return str_starts(after, "=") || str_starts(after, "':") || str_starts(after, "\":") ||
+           str_starts(after, "', '") || str_starts(after, "\", \"") || str_starts(after, "')");
+}
+
+/* A plain or hyphenated word is a name only between backticks or before "tool", and is a word too.
+ * A name in capitals is a variable's, and says what it holds. */
+static void add_word(struct reading *r, struct str word, struct str after, uint64_t given)
+{
+    const struct tokeniser *t = r->tokeniser;
+    bool plain = str_only(word, ALPHANUMERIC "-") && !is_camel_case(word);
+    if (str_only(word, UPPER_CASE DIGITS "_") || word.len < 3 || str_only(word, DIGITS ".-")) {
+        add_words(r, word, given);
+        return;
+    }
+    uint64_t name = names_resolve(t->names, r->scratch, t->self, word);
+    bool set_off = r->ticked || str_starts(after, " tool") || str_starts(after, "\" tool");
+    bool is_brand = isupper((unsigned char)word.ptr[0]) && str_only(word, ALPHANUMERIC ".");
+    if (name == GIVEN(FOREIGN) &&
+        ((is_brand && !set_off && !str_starts(word, "Web")) || is_value(after)))
+        name = GIVEN(NAME);
+    if (!plain) {
+        add(r, STR(""), given | name);
+        return;
+    }
+    if (!r->ticked)
+        name &= ~GIVEN(NAME);
+    if (!set_off)
+        name &= GIVEN(ARG) | (str_find(word, STR("-")) ? GIVEN(SIBLING) | GIVEN(SELF) : 0);
+    add_words(r, word, given | name);
+}
+
+static void take_word(struct reading *r, struct str *rest)
+{
+    struct str word = { rest->ptr, 1 };
+    while (word.len < rest->len && (in_word(word.ptr[word.len]) ||
+                                    (among(word.ptr[word.len], ".-") && word.len + 1 < rest->len &&
+                                     in_word(word.ptr[word.len + 1]))))
+        word.len++;
+    *rest = str_from(*rest, word.len);
+    bool owner = str_starts(*rest, "'s") || str_starts(*rest, "'S");
+    bool negated = str_starts(*rest, "'t") || str_starts(*rest, "'T");
+    if (owner || negated)
+        *rest = str_from(*rest, 2);
+    add_word(r, word, *rest, owner ? GIVEN(OWNER) : 0);
+    if (negated)
+        add(r, STR("not"), 0);
+}
+
+static void take_mark(struct reading *r, struct str *rest)
+{
+    char c = rest->ptr[0];
+    if (str_starts(*rest, "<!--") && !r->ticked)
+        r->tokeniser->in_comment = true;
+    if (str_starts(*rest, "-->"))
+        r->tokeniser->in_comment = false;
+    r->quoted ^= c == '"';
+    r->ticked ^= c == '`';
+    if (among(c, ",;:()[]>|-*#"))
+        r->pending |= GIVEN(START);
+    if (among(c, ";|"))
+        r->pending |= GIVEN(BREAK);
+    if (c == '|' && (str_starts(*rest, "| sh") || str_starts(*rest, "| bash")))
+        r->pending = 0;
+    *rest = str_from(*rest, 1);
+}
+
+/* The run of text at the start of `rest` that could be one address or path. */
+static struct str literal_at(struct str rest)
+{
+    struct str run = { rest.ptr, 0 };
+    bool is_url = false;
+    for (; run.len < rest.len; run.len++) {
+        char c = run.ptr[run.len];
+        is_url |= c == '/' && run.len && run.ptr[run.len - 1] == '/';
+        if (among(c, " \n\t\"'`(),;|*") || (!is_url && among(c, "=<>[]{}")))
+            break;
+    }
+    while (run.len && among(run.ptr[run.len - 1], ".:!?>]"))
+        run.len--;
+    return run;
+}
+
+token_row tokenise(struct tokeniser *tokeniser, struct arena *scratch, struct str text)
+{
+    struct reading r = { tokeniser, scratch, .pending = GIVEN(FIRST) | GIVEN(START) };
+    size_t unexamined = text.len; /* so that no byte is tried as a literal twice */
+    while (text.len) {
+        if (text.len <= unexamined && (in_word(text.ptr[0]) || among(text.ptr[0], "~./$"))) {
+            struct str run = literal_at(text);
+            uint64_t literal = run.len ? literal_classify(tokeniser->literals, scratch, run) : 0;
+            size_t examined = run.len;
+            while (examined < text.len && among(text.ptr[examined], ".:!?"))
+                examined++;
+            unexamined = text.len - examined;
+            if (literal) {
+                add(&r, STR(""), literal);
+                text = str_from(text, run.len);
+                continue;
+            }
+        }
+        if (in_word(text.ptr[0]))
+            take_word(&r, &text);
+        else
+            take_mark(&r, &text);
+    }
+    return r.out;
+}
