@@ -27,6 +27,8 @@ enum flag {
     FLAG_WITHOUT,
     FLAG_NO_PACKAGES,
     FLAG_WAIVE,
+    FLAG_ALLOW_HOST,
+    FLAG_ALLOW_SHAPE,
     FLAG_DEV,
     FLAG_SKILLS,
     FLAG_TIMEOUT,
@@ -91,8 +93,8 @@ struct command {
 #define FLAGS(...) ((const enum flag[]){ __VA_ARGS__, FLAG_END })
 
 extern const struct command add_command, approve_command, check_command, diff_command,
-    doctor_command, list_command, log_show_command, remove_command, run_command, scan_command,
-    serve_command, show_command;
+    doctor_command, lint_command, list_command, log_show_command, remove_command, run_command,
+    scan_command, serve_command, show_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];
@@ -103,6 +105,10 @@ MUST_USE int invocation_parse(struct invocation *in, char **argv, struct error *
 const char *flag_value(const struct invocation *in, enum flag flag); /* the last, or NULL */
 void help_command(const struct command *command);
 void help_overview(void);
+
+/* scan.c: adds the skills in or below a folder. */
+MUST_USE int skills_find(struct arena *arena, const char *folder, struct strv *out,
+                         struct error *err);
 
 /* main.c */
 void print_json(struct json_writer *w);

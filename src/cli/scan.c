@@ -44,6 +44,11 @@ static int find_skills(struct arena *arena, const char *folder, bool descend, st
     return 0;
 }
 
+int skills_find(struct arena *arena, const char *folder, struct strv *out, struct error *err)
+{
+    return find_skills(arena, folder, true, out, err);
+}
+
 static int choose_skills(const struct invocation *in, struct strv *out, struct error *err)
 {
     EACH(operand, in->operands) {
@@ -53,7 +58,7 @@ static int choose_skills(const struct invocation *in, struct strv *out, struct e
             folder = strchr(folder, '/') ? path_parent(in->arena, folder) : ".";
         if (!file_is_dir(folder))
             return error_set(err, "there is no folder %s", folder);
-        if (find_skills(in->arena, folder, true, out, err) < 0)
+        if (skills_find(in->arena, folder, out, err) < 0)
             return -1;
         if (out->len == before)
             return error_set(err, "there is no SKILL.md or skill.toml in or below %s", folder);
