@@ -56,9 +56,12 @@ static void add_system(struct builder *b)
         struct error ignored;
         if (path_resolve(b->arena, *path, &resolved, &ignored) < 0)
             continue;
-        /* A link costs far less than a mount. */
+        /* A link, or a copy of a settings file, costs far less than a mount. */
+        int fd;
         if (view_is_system(resolved) && readlink(*path, target, sizeof(target) - 1) > 0)
             add(b, WORDS("--symlink", resolved, *path));
+        else if (file_is_regular(resolved) && (fd = open(resolved, O_RDONLY | O_CLOEXEC)) >= 0)
+            add(b, WORDS("--perms", "0444", "--file", own(b, fd), *path));
         else
             add(b, WORDS("--ro-bind", resolved, *path));
     }
