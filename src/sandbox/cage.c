@@ -57,7 +57,6 @@ static int shed_privileges(const struct cage *cage, struct error *err)
         return error_errno(err, "cannot drop capabilities");
     /* Tasks are counted by user namespace. Without one, the user's others would count too. */
     if (lower_limit(RLIMIT_CORE, 0) < 0 ||
-        (cage->memory && lower_limit(RLIMIT_DATA, cage->memory) < 0) ||
         (cage->filter.in_namespaces && lower_limit(RLIMIT_NPROC, TASKS_MAX) < 0))
         return error_errno(err, "cannot set resource limits");
     return 0;
@@ -70,6 +69,9 @@ int cage_enter(const struct cage *cage, struct error *err)
     if (apply_landlock(cage, err) < 0 || shed_privileges(cage, err) < 0 ||
         filter_apply(&cage->filter, err) < 0)
         return -1;
+    /* Last, since our own code may hold more than the limit and could then allocate nothing. */
+    if (cage->memory && lower_limit(RLIMIT_DATA, cage->memory) < 0)
+        return error_errno(err, "cannot limit its memory");
     execve(cage->program, (char *const *)cage->argv.at, (char *const *)cage->environment.at);
     return error_errno(err, "cannot run %s in the sandbox", cage->program);
 }
