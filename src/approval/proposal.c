@@ -1,6 +1,7 @@
 #include "approval/proposal.h"
 
 #include "approval/code.h"
+#include "approval/findings.h"
 #include "approval/skill.h"
 #include "base/file.h"
 #include "launch/observe.h"
@@ -167,7 +168,7 @@ void propose_unchanged(struct arena *arena, struct proposal *p)
 {
     p->pin->words.catalog = without_withheld(arena, p->pin, &p->pin->words.catalog);
     p->changes = (change_list){ 0 };
-    skill_weigh_findings(arena, p);
+    findings_weigh(p);
     launch_changes(arena, p->state.accepted, p->pin, &p->changes);
     words_changes(arena, p->state.accepted, p->pin, &p->changes);
     skill_changes(arena, p->subject->places, p->state.accepted, p->pin, &p->changes);
@@ -259,7 +260,7 @@ int proposal_commit(const struct proposal *p, struct evidence *log, const char *
     AUTO_CLOSE int lock = pin_lock(subject, err);
     if (lock < 0 || check_still_current(p, err) < 0)
         return -1;
-    if (p->findings.len)
+    if (p->pin->is_skill && findings_first_open(p, false))
         return error_refuse(err, "%s: it has findings that nobody has waived", subject->name);
     if (p->differs &&
         (record_approval(p, log, how, err) < 0 ||

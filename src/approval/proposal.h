@@ -3,13 +3,18 @@
 #pragma once
 
 #include "launch/process.h"
+#include "lint/lint.h"
 #include "model/compare.h"
 #include "state/pending.h"
 
-/* Something that stands in the way of an approval until a person waives it. */
 struct finding {
-    const char *id;
-    const struct sighting *sighting;
+    struct lint_finding lint;
+    struct item item;       /* all zero for a skill's */
+    const char *capability; /* if it is one that a skill does not declare */
+    bool is_new;            /* the accepted pin's text does not have it */
+    bool was_served;        /* it does, and shows it to the model */
+    bool in_signature;      /* --bare would not take it away */
+    bool is_open;           /* nothing has settled it */
 };
 
 struct proposal {
@@ -18,16 +23,18 @@ struct proposal {
     const struct pin *start; /* the pin that it began as, or NULL */
     struct pin *pin;         /* what would be approved */
     bool local;
+    bool releases; /* an item may leave quarantine because the linter no longer objects */
 
     /* Set by propose_*(). */
-    change_list changes;   /* from the accepted pin */
-    change_list sightings; /* what a gateway saw, and is shown but not proposed */
-    struct strv problems;  /* what cannot be pinned, and is left out; not escaped */
-    VEC(struct finding) findings;
-    struct strv denied;     /* hosts that it tried and is not granted; they change nothing */
-    const char *unobserved; /* why new code could not be previewed, or NULL */
-    struct catalog seen;    /* all that gateways saw, which an approval settles */
-    bool differs;           /* there is something for a person to look at */
+    change_list changes;          /* from the accepted pin */
+    change_list sightings;        /* what a gateway saw, and is shown but not proposed */
+    struct strv problems;         /* what cannot be pinned, and is left out; not escaped */
+    VEC(struct finding) findings; /* see findings.h */
+    struct catalog judged;        /* the items that were linted */
+    struct strv denied;           /* hosts that it tried and is not granted; they change nothing */
+    const char *unobserved;       /* why new code could not be previewed, or NULL */
+    struct catalog seen;          /* all that gateways saw, which an approval settles */
+    bool differs;                 /* there is something for a person to look at */
     const struct json *document;
     struct review_id id;
 };

@@ -227,22 +227,3 @@ void skill_changes(struct arena *arena, const struct places *places, const struc
                      &(struct pin){ .code.frozen = old->skill.libraries[kind].frozen },
                      &(struct pin){ .code.frozen = new->skill.libraries[kind].frozen }, out);
 }
-
-void skill_weigh_findings(struct arena *arena, struct proposal *p)
-{
-    const struct survey *survey = &p->pin->skill.survey;
-    unsigned undeclared = survey_undeclared(survey);
-    struct strv waived = { 0 };
-    p->findings.len = 0;
-    EACH(sighting, survey->observed) {
-        if (!(undeclared & CAPABILITY_BIT(sighting->capability)))
-            continue;
-        const char *id = sighting_id(arena, sighting);
-        if (strv_has(&p->pin->settings.waived, id))
-            strv_add_once(arena, &waived, id);
-        else
-            VEC_ADD(arena, &p->findings, { id, sighting });
-    }
-    strv_sort(&waived);
-    p->pin->settings.waived = waived;
-}

@@ -1,5 +1,4 @@
-/* skill.h: a skill's part of a proposal: its survey, its packages, the grants that it needs, and
- * where its code exceeds its declaration. */
+/* skill.h: a skill's part of a proposal: its survey, its packages, and the grants that it needs. */
 #pragma once
 
 #include "approval/proposal.h"
@@ -24,6 +23,3 @@ MUST_USE int skill_secure(struct arena *arena, const struct launch *launch, cons
 /* New capabilities, a changed declaration, and packages. */
 void skill_changes(struct arena *arena, const struct places *places, const struct pin *old,
                    const struct pin *new, change_list *out);
-
-/* Sets the proposal's findings, and drops the waivers that no longer apply to anything. */
-void skill_weigh_findings(struct arena *arena, struct proposal *proposal);

@@ -62,17 +62,6 @@ static int revoke(struct arena *arena, const struct subject *subject, struct pin
     return error_set(err, "the pin has no such grant; `pinlatch show %s` lists them", pin->name);
 }
 
-/* An item is named by its label, or by its bare name. */
-static const char *find_label(struct arena *arena, const struct strv *labels, const char *name)
-{
-    if (strv_has(labels, name))
-        return name;
-    for (enum item_kind kind = ITEM_TOOL; kind < ITEM_KINDS; kind++)
-        if (strv_has(labels, item_label(arena, kind, str_of(name))))
-            return item_label(arena, kind, str_of(name));
-    return NULL;
-}
-
 static bool is_for(enum flag flag, const struct pin *pin)
 {
     switch (flag) {
@@ -83,6 +72,8 @@ static bool is_for(enum flag flag, const struct pin *pin)
     case FLAG_RECHECK:
     case FLAG_UNKNOWN_ARGS:
     case FLAG_WITHHOLD:
+    case FLAG_BARE:
+    case FLAG_ARG:
         return !pin->is_skill;
     case FLAG_WITH:
     case FLAG_WITHOUT:
@@ -129,12 +120,8 @@ static int amend_one(struct arena *arena, const struct subject *subject, struct 
         return settings_set(settings, "recheck", str_of(use->value), err);
     case FLAG_UNKNOWN_ARGS:
         return settings_set(settings, "unknown_args", str_of(use->value), err);
-    case FLAG_RESTORE: {
-        const char *label = find_label(arena, &settings->withheld, use->value);
-        return label && strv_remove(&settings->withheld, label)
-                   ? 0
-                   : error_set(err, "it is not withheld");
-    }
+    case FLAG_RESTORE:
+        return amend_restore(arena, settings, use->value, err);
     case FLAG_NO_SANDBOX:
     case FLAG_SANDBOX:
         settings->no_sandbox = use->flag == FLAG_NO_SANDBOX;
@@ -166,24 +153,6 @@ void amend_revoke_again(const struct invocation *in, const struct subject *subje
     EACH(use, in->flags)
         if (use->flag == FLAG_REVOKE)
             revoke(in->arena, subject, pin, use->value, &ignored);
-}
-
-int amend_withheld(const struct invocation *in, struct pin *pin, struct error *err)
-{
-    struct strv labels = strv_copy(in->arena, &pin->settings.withheld);
-    EACH(item, pin->words.catalog)
-        strv_add(in->arena, &labels, item_label(in->arena, item->kind, item->name));
-    EACH(use, in->flags) {
-        if (use->flag != FLAG_WITHHOLD)
-            continue;
-        const char *label = find_label(in->arena, &labels, use->value);
-        if (!label)
-            return error_set(err, "%s: --withhold %s: the server offers nothing of that name",
-                             pin->name, use->value);
-        strv_add_once(in->arena, &pin->settings.withheld, label);
-    }
-    strv_sort(&pin->settings.withheld);
-    return 0;
 }
 
 /* A bare name is PyPI's, unless the skill has only JavaScript. */
@@ -230,25 +199,5 @@ int amend_packages(const struct invocation *in, const struct places *places, str
                              use->value);
     }
     strv_sort(with);
-    return 0;
-}
-
-int amend_waived(const struct invocation *in, struct pin *pin, struct error *err)
-{
-    unsigned undeclared = survey_undeclared(&pin->skill.survey);
-    EACH(use, in->flags) {
-        bool found = use->flag != FLAG_WAIVE;
-        EACH(sighting, pin->skill.survey.observed) {
-            const char *id = sighting_id(in->arena, sighting);
-            if (use->flag == FLAG_WAIVE && undeclared & CAPABILITY_BIT(sighting->capability) &&
-                str_among(str_of(use->value), WORDS(id, capability_name(sighting->capability)))) {
-                strv_add_once(in->arena, &pin->settings.waived, id);
-                found = true;
-            }
-        }
-        if (!found)
-            return error_set(err, "%s: --waive %s: there is no such finding", pin->name,
-                             use->value);
-    }
     return 0;
 }

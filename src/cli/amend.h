@@ -1,16 +1,17 @@
 /* amend.h: the flags that change a pin. */
 #pragma once
 
+#include "approval/proposal.h"
 #include "cli/cli.h"
-#include "model/pin.h"
 
 #define GRANT_FLAGS                                                                                \
     FLAG_READ, FLAG_WRITE, FLAG_NET, FLAG_ENV, FLAG_EXEC, FLAG_SAMPLING, FLAG_METHOD, FLAG_REVOKE
 #define CODE_FLAGS FLAG_CODE, FLAG_WITH, FLAG_NO_PACKAGES, FLAG_INSTALL_SCRIPTS, FLAG_WAIVE
 #define SETTING_FLAGS                                                                              \
-    FLAG_ON_CHANGE, FLAG_RECHECK, FLAG_UNKNOWN_ARGS, FLAG_WITHHOLD, FLAG_NO_SANDBOX
+    FLAG_ON_CHANGE, FLAG_RECHECK, FLAG_UNKNOWN_ARGS, FLAG_ARG, FLAG_WITHHOLD, FLAG_BARE,           \
+        FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_NO_SANDBOX
 
-/* Applies grants and settings in the order given, except --withhold. */
+/* Applies grants and settings in the order given, except those below. */
 MUST_USE int amend_pin(const struct invocation *in, const struct subject *subject, struct pin *pin,
                        struct error *err);
 
@@ -25,8 +26,11 @@ void amend_revoke_again(const struct invocation *in, const struct subject *subje
 MUST_USE int amend_packages(const struct invocation *in, const struct places *places,
                             struct pin *pin, struct error *err);
 
-/* Applies --waive. */
-MUST_USE int amend_waived(const struct invocation *in, struct pin *pin, struct error *err);
-
-/* Applies --withhold, which needs to know what there is. */
-MUST_USE int amend_withheld(const struct invocation *in, struct pin *pin, struct error *err);
+/* amend_items.c. The first applies --withhold, --bare and --arg, which need to know what there is.
+ */
+MUST_USE int amend_items(const struct invocation *in, const struct subject *subject,
+                         struct pin *pin, struct error *err);
+MUST_USE int amend_waived(const struct invocation *in, struct proposal *proposal,
+                          struct error *err);
+MUST_USE int amend_restore(struct arena *arena, struct settings *settings, const char *name,
+                           struct error *err);

@@ -22,6 +22,6 @@ const struct command diff_command = {
     .example = "pinlatch diff notes",
     .least = 1,
     .most = 1,
-    .flags = FLAGS(FLAG_UPDATE, FLAG_FORMAT, FLAG_LIMIT),
+    .flags = FLAGS(FLAG_UPDATE, FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_FORMAT, FLAG_LIMIT),
     .run = run,
 };

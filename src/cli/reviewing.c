@@ -1,12 +1,14 @@
 #include "cli/reviewing.h"
 
 #include "approval/code.h"
+#include "approval/findings.h"
 #include "approval/skill.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/amend.h"
+#include "cli/questions.h"
+#include "report/findings.h"
 #include "report/review.h"
-#include "report/skill.h"
 #include "report/terminal.h"
 #include "source/command.h"
 
@@ -89,13 +91,20 @@ static int propose_afresh(struct reviewing *r, bool confirmed, struct error *err
     return propose_observed(r->in->arena, &r->launch, observing, &r->proposal, err);
 }
 
-/* --withhold and --waive can only be applied once it is known what there is. */
+/* Flags that name an item or a finding can only be applied once it is known what there is. */
 static int settle(struct reviewing *r, struct error *err)
 {
-    if (amend_withheld(r->in, r->proposal.pin, err) < 0 ||
-        amend_waived(r->in, r->proposal.pin, err) < 0)
+    struct lint_allowlist allowed = { 0 };
+    struct proposal *p = &r->proposal;
+    EACH(use, r->in->flags)
+        if (use->flag == FLAG_ALLOW_HOST || use->flag == FLAG_ALLOW_SHAPE)
+            strv_add(r->in->arena, use->flag == FLAG_ALLOW_HOST ? &allowed.hosts : &allowed.shapes,
+                     use->value);
+    p->releases = r->in->command == &approve_command;
+    if (amend_items(r->in, &r->subject, p->pin, err) < 0 ||
+        findings_collect(r->in->arena, &allowed, p, err) < 0 || amend_waived(r->in, p, err) < 0)
         return -1;
-    propose_unchanged(r->in->arena, &r->proposal);
+    propose_unchanged(r->in->arena, p);
     return 0;
 }
 
@@ -140,67 +149,13 @@ int reviewing_report(struct reviewing *r)
     return p->differs ? STATUS_FINDING : STATUS_CLEAN;
 }
 
-/* Questions and what they are about stay out of JSON output. */
-static FILE *talk_to(const struct reviewing *r)
-{
-    return r->in->format == FORMAT_TEXT ? stdout : stderr;
-}
-
-static int declined(const struct reviewing *r, struct error *err)
-{
-    return error_refuse(err, "%s: not approved; nothing has changed", r->subject.name);
-}
-
-static int confirm_launch(struct reviewing *r, struct error *err)
-{
-    struct screen screen = terminal_screen(r->in->arena, talk_to(r));
-    /* A skill is not started, but packages of a pin that is not ours may be fetched and built. */
-    bool fetches = r->proposal.state.file && r->proposal.state.acceptance != ACCEPTED &&
-                   (r->proposal.pin->skill.libraries[LIBRARY_PYTHON].frozen.scripts ||
-                    r->proposal.pin->skill.libraries[LIBRARY_NODE].frozen.scripts);
-    if (r->proposal.pin->is_skill ? !fetches : proposal_launch_is_honoured(&r->proposal))
-        return 0;
-    if (r->proposal.state.acceptance == ACCEPTED) {
-        change_list changes = { 0 };
-        code_changes(r->in->arena, &r->in->places, r->proposal.state.accepted, r->proposal.pin,
-                     &changes);
-        EACH(change, changes)
-            review_show_change(&screen, change);
-    }
-    screen_print(&screen, STYLE_BOLD, "%s: ", r->subject.name);
-    screen_print(&screen, STYLE_PLAIN,
-                 "to see what it offers, pinlatch has to start it like this:\n");
-    review_show_launch(&screen, r->proposal.pin);
-    terminal_page(&screen, talk_to(r));
-    return terminal_confirm("Start it?") ? 0 : declined(r, err);
-}
-
-/* Only a person's answer grants a host that was merely tried. */
-static int offer_denied_hosts(struct reviewing *r, struct error *err)
-{
-    struct arena *arena = r->in->arena;
-    struct grants *grants = &r->proposal.pin->grants;
-    struct strv tried =
-        flag_value(r->in, FLAG_DISMISS) ? (struct strv){ 0 } : denied_read(arena, &r->subject);
-    EACH(host, tried) {
-        if (grants_cover(grants, GRANT_NET, *host))
-            continue;
-        if (!terminal_confirm(
-                str_format(arena, "%s tried to reach %s. Grant it?", r->subject.name, *host)))
-            denied_forget(&r->subject, *host);
-        else if (grants_add(arena, grants, GRANT_NET, *host, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
 /* Nothing is fetched for a pin that is not accepted until its launch is confirmed. For one that is,
  * new code is shown before it is started. */
 static int look_again(struct reviewing *r, bool ask, struct error *err)
 {
     bool accepted = r->proposal.state.acceptance == ACCEPTED;
-    if ((ask && offer_denied_hosts(r, err) < 0) || (accepted && gather(r, true, err) < 0) ||
-        (ask && confirm_launch(r, err) < 0) || (!accepted && gather(r, true, err) < 0))
+    if ((ask && ask_about_denied_hosts(r, err) < 0) || (accepted && gather(r, true, err) < 0) ||
+        (ask && ask_to_start(r, err) < 0) || (!accepted && gather(r, true, err) < 0))
         return -1;
     return propose_afresh(r, true, err);
 }
@@ -226,27 +181,6 @@ static int secure(struct reviewing *r, struct error *err)
         (pin->is_skill && skill_secure(r->in->arena, &r->launch, pin, err) < 0))
         return error_prefix(err, "%s", r->subject.name);
     return 0;
-}
-
-static int confirm_review(struct reviewing *r, struct error *err)
-{
-    struct screen screen = terminal_screen(r->in->arena, talk_to(r));
-    if (!r->proposal.differs)
-        return 0;
-    review_show(&screen, &r->proposal);
-    screen_end_line(&screen);
-    terminal_page(&screen, talk_to(r));
-    EACH(finding, r->proposal.findings) {
-        const char *id = text_escaped(r->in->arena, str_of(finding->id));
-        if (!terminal_confirm(str_format(r->in->arena, "Waive %s? That grants nothing.", id)))
-            return declined(r, err);
-        strv_add(r->in->arena, &r->proposal.pin->settings.waived, finding->id);
-    }
-    if (r->proposal.findings.len)
-        propose_unchanged(r->in->arena, &r->proposal);
-    return terminal_confirm(str_format(r->in->arena, "Approve %s?", r->subject.name))
-               ? 0
-               : declined(r, err);
 }
 
 static void report_approval(const struct reviewing *r, bool was_shown)
@@ -289,9 +223,8 @@ static int report_findings(const struct reviewing *r)
         review_show_briefly(&screen, p);
         terminal_print(&screen, stdout);
     }
-    error_refuse(&refusal,
-                 "%s: not approved: %s; mend its declaration, or run this again with --waive",
-                 r->subject.name, finding_text(r->in->arena, p->findings.at));
+    error_refuse(&refusal, "%s: not approved: %s; mend that, or run this again with --waive",
+                 r->subject.name, finding_text(r->in->arena, findings_first_open(p, false)));
     terminal_error(&refusal);
     return STATUS_FINDING;
 }
@@ -330,9 +263,9 @@ int reviewing_approve(struct reviewing *r, struct error *err)
                          p->state.file ? str_format(r->in->arena, "diff %s", r->subject.name)
                                        : "add --dry-run");
     if ((id ? secure(r, err) : look_again(r, ask, err)) < 0 || settle(r, err) < 0 ||
-        (ask && confirm_review(r, err) < 0))
+        (ask && ask_to_approve(r, err) < 0))
         return -1;
-    if (p->findings.len)
+    if (p->pin->is_skill && findings_first_open(p, false))
         return report_findings(r);
     if (proposal_commit(p, &r->log, id ? "review" : ask ? "prompt" : "yes", err) < 0)
         return -1;
@@ -341,5 +274,5 @@ int reviewing_approve(struct reviewing *r, struct error *err)
             denied_forget(&r->subject, *host);
     r->finished = true;
     report_approval(r, ask);
-    return p->problems.len ? STATUS_FINDING : STATUS_CLEAN;
+    return p->problems.len || findings_first_open(p, true) ? STATUS_FINDING : STATUS_CLEAN;
 }

@@ -1,6 +1,8 @@
 #include "gate/gate.h"
 
 #include "gate/arguments.h"
+#include "gate/values.h"
+#include "model/bare.h"
 
 unsigned gate_kinds_to_list(const struct pin *pin, enum item_kind kind)
 {
@@ -35,6 +37,8 @@ static enum verdict judge_definition(const struct pin *pin, const struct offer *
     if (standing != STANDING_APPROVED)
         return standing == STANDING_DOUBLED ? VERDICT_DOUBLED : VERDICT_CHANGED;
     decision->pinned = catalog_match(&pin->words.catalog, decision->observed);
+    if (decision->pinned->quarantined)
+        return VERDICT_QUARANTINED;
     if (pin->settings.stop_on_any_change && catalog_differs(pin, offer->catalog, offer->kinds))
         return VERDICT_CATALOG_CHANGED;
     return VERDICT_ALLOW;
@@ -47,6 +51,11 @@ struct decision gate_call(const struct pin *pin, const struct offer *offer, stru
     if (decision.verdict != VERDICT_ALLOW)
         return decision;
 
+    if (call->kind == ITEM_TOOL && (decision.broken_rule = values_broken_rule(
+                                        &pin->settings.value_rules, call->name, call->arguments))) {
+        decision.verdict = VERDICT_VALUE_NOT_ALLOWED;
+        return decision;
+    }
     bool strip = pin->settings.strip_unknown_args;
     const struct json *undeclared;
     if (!arguments_check(decision.pinned, call->arguments, strip, &undeclared)) {
@@ -66,5 +75,21 @@ const struct item *gate_shown(const struct pin *pin, const struct item *live)
     if (pin->settings.dev_until && live->definition)
         return live;
     const struct item *same = catalog_match(&pin->words.catalog, live);
-    return same ? same : catalog_forms(&pin->words.catalog, live->kind, live->name).at;
+    if (same)
+        return same->quarantined ? NULL : same;
+    struct catalog forms = catalog_forms(&pin->words.catalog, live->kind, live->name);
+    EACH(form, forms)
+        if (!form->quarantined)
+            return form;
+    return NULL;
+}
+
+const struct json *gate_shown_definition(struct arena *arena, const struct pin *pin,
+                                         const struct item *live)
+{
+    const struct item *shown = gate_shown(pin, live);
+    if (!shown)
+        return NULL;
+    return settings_bare(&pin->settings, shown->kind, shown->name) ? item_bare(arena, shown)
+                                                                   : shown->definition;
 }

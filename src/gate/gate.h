@@ -13,9 +13,11 @@ enum verdict {
     VERDICT_NOT_OFFERED,
     VERDICT_DOUBLED,
     VERDICT_WITHHELD,
+    VERDICT_QUARANTINED,
     VERDICT_CATALOG_CHANGED,
     VERDICT_UNDECLARED_ARGUMENT,
     VERDICT_UNCHECKABLE_ARGUMENTS,
+    VERDICT_VALUE_NOT_ALLOWED,
     VERDICT_LISTING_FAILED,
     VERDICT_NO_HANDSHAKE,
     VERDICT_PIN_NOT_HONOURED,
@@ -45,6 +47,7 @@ struct decision {
     const struct item *pinned;   /* an approved form of what was called, if there is one */
     const struct item *observed; /* the form on offer, if there is one */
     struct str undeclared;       /* the first undeclared argument's name */
+    const char *broken_rule;     /* the --arg rule that a value breaks, or NULL */
     bool stripped;               /* undeclared arguments were taken out of the call */
 };
 
@@ -59,6 +62,10 @@ struct decision gate_refuse(const struct pin *pin, const struct call *call, enum
 
 /* The approved definition that a client is shown in place of `live`, or NULL for nothing. */
 const struct item *gate_shown(const struct pin *pin, const struct item *live);
+
+/* The same as the client reads it, which for an item that is served bare is its signature. */
+const struct json *gate_shown_definition(struct arena *arena, const struct pin *pin,
+                                         const struct item *live);
 
 /* A refusal in fixed words, for a model. They quote nothing but the pin. `cause` may be NULL, and
  * must be in our own words too. */

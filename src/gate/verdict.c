@@ -15,6 +15,12 @@ static const struct {
     [VERDICT_NOT_OFFERED] = { "not-offered", "the server no longer offers it", "diff", NULL },
     [VERDICT_DOUBLED] = { "doubled", "the server now lists it more than once", "diff", NULL },
     [VERDICT_WITHHELD] = { "withheld", "the user has withheld it", "show", NULL },
+    [VERDICT_QUARANTINED] = { "quarantined",
+                              "its documentation reads like an instruction, and is in quarantine",
+                              "approve", NULL },
+    [VERDICT_VALUE_NOT_ALLOWED] = { "value-not-allowed",
+                                    "an argument has a value that the user's rule does not allow",
+                                    "show", NULL },
     [VERDICT_CATALOG_CHANGED] = { "catalog-changed",
                                   "the server's definitions have changed since they were approved, "
                                   "and its pin stops every call when any of them does",
@@ -57,7 +63,7 @@ const char *gate_refusal_text(struct arena *arena, const struct pin *pin,
     const __typeof__(verdicts[0]) *row = &verdicts[decision->verdict];
     struct buf text = { .arena = arena };
     buf_puts(&text, "pinlatch refused ");
-    if (decision->pinned)
+    if (decision->pinned && !decision->pinned->quarantined)
         buf_printf(&text, "this call to the %s \"%.*s\" of", item_kind_name(decision->pinned->kind),
                    STR_ARG(decision->pinned->name));
     else

@@ -8,6 +8,7 @@
 #include "launch/records.h"
 #include "launch/subject.h"
 #include "mcp/relay.h"
+#include "model/value_rule.h"
 
 #define REFUSALS_SAID_MAX 20
 
@@ -71,6 +72,26 @@ static void tick(struct monitor *monitor)
         monitor_ring(monitor);
 }
 
+/* The gateway cannot look at this machine, so its folders are spelled out for it. One that cannot
+ * be stays as it is, and then holds no value at all. */
+static const struct pin *with_real_folders(struct arena *arena, const struct subject *subject,
+                                           const struct pin *pin)
+{
+    struct pin *copy = pin_copy(arena, pin);
+    EACH(text, copy->settings.value_rules) {
+        struct value_rule rule;
+        struct error ignored;
+        const char *folder;
+        if (value_rule_parse(*text, &rule, &ignored) < 0 || rule.kind != VALUE_FOLDER ||
+            portable_expand(arena, &subject->machine, str_dup(arena, rule.value), &folder,
+                            &ignored) < 0)
+            continue;
+        rule.value = str_of(folder);
+        *text = value_rule_text(arena, &rule);
+    }
+    return copy;
+}
+
 static int answer_pin(struct monitor *monitor, struct arena *arena, const struct packet *request,
                       struct packet *reply, struct error *err)
 {
@@ -83,7 +104,8 @@ static int answer_pin(struct monitor *monitor, struct arena *arena, const struct
     reply->head.verdict = s->standing;
     if (request->head.generation != s->generation && s->honoured) {
         struct json_writer w = json_compact(arena);
-        pin_write(&w, NULL, honoured_pin(s->honoured));
+        pin_write(&w, NULL,
+                  with_real_folders(arena, monitor->launch->subject, honoured_pin(s->honoured)));
         reply->field[FIELD_TEXT] = json_written(&w);
     }
     return 0;

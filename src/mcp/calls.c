@@ -20,6 +20,8 @@ static int64_t record(struct gateway *g, const struct request *request,
                       : decision->stripped ? json_flat(&scratch, call.arguments)
                                            : call.arguments->raw;
     struct digest arguments = digest_known(PROFILE_BYTES, sha256_of(sent));
+    if (decision->broken_rule)
+        cause = decision->broken_rule;
     if (decision->undeclared.ptr)
         cause = str_format(
             &scratch, "%s %.*s", decision->stripped ? "stripped" : "argument",

@@ -13,12 +13,17 @@ static const struct {
     { ITEM_TEMPLATE, "notifications/resources/list_changed" },
 };
 
+/* Whether `other` shows an item that `pin` does not, or shows it otherwise. */
 static bool lacks_any(const struct pin *pin, const struct pin *other, enum item_kind kind)
 {
-    EACH(item, other->words.catalog)
-        if (item->kind == kind && !catalog_match(&pin->words.catalog, item))
+    EACH(item, other->words.catalog) {
+        const struct item *same = catalog_match(&pin->words.catalog, item);
+        if (item->kind == kind && (!same || same->quarantined != item->quarantined ||
+                                   settings_bare(&pin->settings, kind, item->name) !=
+                                       settings_bare(&other->settings, kind, item->name)))
             return true;
-    return false;
+    }
+    return !pin->settings.dev_until != !other->settings.dev_until;
 }
 
 static void announce(struct gateway *g, const char *method, const struct request *subscription)

@@ -76,11 +76,11 @@ const struct json *opening_identity(struct arena *arena, const struct pin *pin,
 {
     struct item live = { .kind = ITEM_SERVER };
     identity_item(arena, info, &live);
-    const struct item *shown = gate_shown(pin, &live);
+    const struct json *shown = gate_shown_definition(arena, pin, &live);
     struct json name = { .type = JSON_STRING, .key = STR("name"), .string = str_of(pin->name) };
     struct json unnamed = { .type = JSON_OBJECT, .first = &name };
     struct str version = plain_version(pin->words.version);
-    return with_version(arena, shown ? shown->definition : &unnamed, &version);
+    return with_version(arena, shown ? shown : &unnamed, &version);
 }
 
 /* A capability passes by its name in the protocol, or as part of a method that was granted. */
@@ -151,8 +151,8 @@ struct str opening_response(struct arena *arena, const struct pin *pin, struct s
     json_key(&w, STR("capabilities"));
     put_capabilities(&w, pin, json_get(result, "capabilities"), !modern, 0);
     EACH(item, live->catalog)
-        if (item->kind == ITEM_INSTRUCTIONS && gate_shown(pin, item))
-            json_put(&w, "instructions", gate_shown(pin, item)->definition);
+        if (item->kind == ITEM_INSTRUCTIONS && gate_shown_definition(arena, pin, item))
+            json_put(&w, "instructions", gate_shown_definition(arena, pin, item));
     return message_end(&w);
 }
 

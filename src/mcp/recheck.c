@@ -51,9 +51,9 @@ static struct str list_response(const struct gateway *g, struct arena *arena,
     EACH(live, listing->in_order) {
         size_t place = (size_t)(catalog_forms(&listing->catalog, live->kind, live->name).at -
                                 listing->catalog.at);
-        const struct item *approved = gate_shown(g->pin, live);
+        const struct json *approved = gate_shown_definition(arena, g->pin, live);
         if (approved && !shown[place])
-            json_put(&w, NULL, approved->definition);
+            json_put(&w, NULL, approved);
         shown[place] = true;
     }
     json_close(&w, ']');

@@ -86,6 +86,7 @@ void catalog_merge(struct catalog *catalog)
             struct item *last = &catalog->at[kept - 1];
             last->offer = LESSER(last->offer, item->offer);
             last->doubled |= item->doubled;
+            last->quarantined |= item->quarantined;
         } else {
             catalog->at[kept++] = *item;
         }
@@ -139,6 +140,8 @@ void item_write(struct json_writer *w, const struct item *item)
         json_put_str(w, "name", item->name);
     if (item->offer != OFFER_ALWAYS)
         json_put_text(w, "offered", offer_names[item->offer]);
+    if (item->quarantined)
+        json_put_bool(w, "quarantined", true);
     if (item->doubled)
         json_put_bool(w, "doubled", true);
     digest_write(w, "digest", &item->digest);
@@ -164,6 +167,7 @@ int item_read(const struct json *entry, struct item *out, struct error *err)
     for (size_t i = 0; i < COUNT_OF(offer_names); i++)
         if (str_is(json_string(json_get(entry, "offered")), offer_names[i]))
             out->offer = (enum item_offer)i;
+    out->quarantined = json_is_true(json_get(entry, "quarantined"));
     out->doubled = json_is_true(json_get(entry, "doubled"));
     return 0;
 }

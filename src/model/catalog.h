@@ -28,7 +28,8 @@ struct item {
     const struct json *definition;
     struct digest digest;
     enum item_offer offer;
-    bool doubled; /* one listing had this name twice */
+    bool quarantined; /* pinned, so that it raises no alarm again, but neither shown nor called */
+    bool doubled;     /* one listing had this name twice */
 };
 
 /* Sorted by kind, name and digest. A name has several forms if it varies by client. */

@@ -132,6 +132,14 @@ void launch_changes(struct arena *arena, const struct pin *old, const struct pin
     add_missing_grants(arena, &old->grants, &new->grants, CHANGE_REMOVED, out);
 }
 
+static bool lacks_any(const struct strv *list, const struct strv *of)
+{
+    EACH(entry, *of)
+        if (!strv_has(list, *entry))
+            return true;
+    return false;
+}
+
 static const char *setting_widening(struct str key, const struct settings *old,
                                     const struct settings *new)
 {
@@ -141,10 +149,12 @@ static const char *setting_widening(struct str key, const struct settings *old,
         return "definitions are checked less often";
     if (str_is(key, "dev_until"))
         return "its words and bytes may change without a review, until then";
-    if (str_is(key, "waive"))
-        EACH(id, new->waived)
-            if (!strv_has(&old->waived, *id))
-                return "a finding is waived";
+    if (str_is(key, "waive") && lacks_any(&old->waived, &new->waived))
+        return "a finding is waived";
+    if (str_is(key, "bare") && lacks_any(&new->bare, &old->bare))
+        return "an item's prose is shown again";
+    if (str_is(key, "args") && lacks_any(&new->value_rules, &old->value_rules))
+        return "a rule for an argument is gone, or has changed";
     return NULL;
 }
 
@@ -171,9 +181,17 @@ void words_changes(struct arena *arena, const struct pin *old, const struct pin 
 {
     old = old ? old : &nothing;
     add_setting_changes(arena, old, new, out);
-    EACH(item, new->words.catalog)
-        if (!catalog_match(&old->words.catalog, item))
-            VEC_ADD(arena, out, item_change(arena, old, item));
+    EACH(item, new->words.catalog) {
+        const struct item *same = catalog_match(&old->words.catalog, item);
+        if (same && same->quarantined == item->quarantined)
+            continue;
+        struct change change = item_change(arena, old, item);
+        if (same && !item->quarantined)
+            strv_add(arena, &change.widens, "out of quarantine");
+        if (item->quarantined)
+            change.note = "in quarantine";
+        VEC_ADD(arena, out, change);
+    }
     EACH(item, old->words.catalog) {
         bool first_form = catalog_forms(&old->words.catalog, item->kind, item->name).at == item;
         if (first_form && !catalog_forms(&new->words.catalog, item->kind, item->name).len &&

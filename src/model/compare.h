@@ -33,6 +33,12 @@ struct change {
 
 typedef VEC(struct change) change_list;
 
+/* Then `before` and `after` are its text. */
+static inline bool change_is_file(const struct change *change)
+{
+    return strcmp(change->kind, "file") == 0;
+}
+
 const char *change_action_name(enum change_action action);
 
 /* `live` as an addition to, or a change of, what `pin` holds. `pin` may be NULL. */

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "model/value_rule.h"
 
 #define COMMON_MEMBERS "format", "name", "kind", "source", "grants", "settings", "code"
 
@@ -36,11 +37,20 @@ int settings_set(struct settings *settings, const char *key, struct str value, s
     return 0;
 }
 
-bool settings_withhold(const struct settings *settings, enum item_kind kind, struct str name)
+static bool has_label(const struct strv *labels, enum item_kind kind, struct str name)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    return settings->withheld.len &&
-           strv_has(&settings->withheld, item_label(&scratch, kind, name));
+    return labels->len && strv_has(labels, item_label(&scratch, kind, name));
+}
+
+bool settings_withhold(const struct settings *settings, enum item_kind kind, struct str name)
+{
+    return has_label(&settings->withheld, kind, name);
+}
+
+bool settings_bare(const struct settings *settings, enum item_kind kind, struct str name)
+{
+    return has_label(&settings->bare, kind, name);
 }
 
 void settings_write(struct json_writer *w, const char *key, const struct settings *settings)
@@ -51,6 +61,8 @@ void settings_write(struct json_writer *w, const char *key, const struct setting
     json_put_text(w, "recheck", unit_format(UNIT_TIME, settings->recheck).text);
     json_put_text(w, "unknown_args", settings->strip_unknown_args ? "strip" : "refuse");
     json_put_list(w, "withhold", &settings->withheld);
+    json_put_list(w, "bare", &settings->bare);
+    json_put_list(w, "args", &settings->value_rules);
     json_put_list(w, "waive", &settings->waived);
     if (settings->dev_until)
         json_put_int(w, "dev_until", settings->dev_until);
@@ -64,6 +76,8 @@ struct pin *pin_copy(struct arena *arena, const struct pin *pin)
     copy->command = strv_copy(arena, &pin->command);
     copy->grants = grants_copy(arena, &pin->grants);
     copy->settings.withheld = strv_copy(arena, &pin->settings.withheld);
+    copy->settings.bare = strv_copy(arena, &pin->settings.bare);
+    copy->settings.value_rules = strv_copy(arena, &pin->settings.value_rules);
     copy->settings.waived = strv_copy(arena, &pin->settings.waived);
     copy->skill.with = strv_copy(arena, &pin->skill.with);
     copy->code = (struct code){ .frozen = pin->code.frozen };
@@ -151,21 +165,30 @@ static int check_members(const struct json *object, const char *what, const char
 static int read_settings(struct arena *arena, const struct json *object, struct settings *out,
                          struct error *err)
 {
-    const char *const *keys =
-        WORDS("sandbox", "withhold", "waive", "dev_until", "on_change", "recheck", "unknown_args");
+    const char *const *keys = WORDS("sandbox", "withhold", "bare", "args", "waive", "dev_until",
+                                    "on_change", "recheck", "unknown_args");
     if (check_members(object, "`settings`", keys, err) < 0)
         return -1;
     if (!json_is(json_get(object, "sandbox"), JSON_BOOL))
         return error_set(err, "settings.sandbox is not true or false");
     out->no_sandbox = json_is_false(json_get(object, "sandbox"));
-    for (const char *const *key = keys + 4; *key; key++)
+    for (const char *const *key = keys + 6; *key; key++)
         if (settings_set(out, *key, json_string(json_get(object, *key)), err) < 0)
             return error_prefix(err, "settings.%s", *key);
     if (json_get(object, "dev_until") &&
         !json_integer(json_get(object, "dev_until"), &out->dev_until))
         return error_set(err, "settings.dev_until is not a time");
-    if (json_get(object, "waive") && json_get_list(arena, object, "waive", &out->waived, err) < 0)
+    if ((json_get(object, "waive") &&
+         json_get_list(arena, object, "waive", &out->waived, err) < 0) ||
+        (json_get(object, "bare") && json_get_list(arena, object, "bare", &out->bare, err) < 0) ||
+        (json_get(object, "args") &&
+         json_get_list(arena, object, "args", &out->value_rules, err) < 0))
         return -1;
+    EACH(text, out->value_rules) {
+        struct value_rule rule;
+        if (value_rule_parse(*text, &rule, err) < 0)
+            return error_prefix(err, "settings.args");
+    }
     return json_get_list(arena, object, "withhold", &out->withheld, err);
 }
 
@@ -263,7 +286,12 @@ bool pin_reaches_further(const struct pin *pin, const struct pin *than)
         (those->stop_on_any_change && !these->stop_on_any_change))
         return true;
     EACH(item, pin->words.catalog)
-        if (settings_withhold(those, item->kind, item->name))
+        if (settings_withhold(those, item->kind, item->name) ||
+            (settings_bare(those, item->kind, item->name) &&
+             !settings_bare(these, item->kind, item->name) && !item->quarantined))
+            return true;
+    EACH(rule, those->value_rules)
+        if (!strv_has(&these->value_rules, *rule))
             return true;
     for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
         EACH(value, pin->grants.of[kind])

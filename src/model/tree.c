@@ -1,8 +1,12 @@
 #include "model/tree.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/path.h"
 
 #define NAMED_MAX 3
+#define LINKS_MAX 40
 
 bool tree_ignores(const char *name)
 {
@@ -67,6 +71,19 @@ int tree_read_manifest(struct arena *arena, struct str manifest, struct tree *ou
         VEC_ADD(arena, out, entry);
     }
     return 0;
+}
+
+const struct tree_entry *tree_follow(struct arena *arena, const struct tree *tree, const char *path)
+{
+    for (int links = 0; tree->len && links < LINKS_MAX; links++) {
+        struct tree_entry wanted = { .path = path_tidy(arena, path) + 1 };
+        const struct tree_entry *found =
+            bsearch(&wanted, tree->at, tree->len, sizeof(wanted), by_path);
+        if (!found || !found->link)
+            return found;
+        path = path_join(arena, path_parent(arena, found->path), found->link);
+    }
+    return NULL;
 }
 
 static bool entries_equal(const struct tree_entry *a, const struct tree_entry *b)

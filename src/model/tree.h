@@ -29,6 +29,10 @@ struct digest tree_digest(const struct tree *tree);
 MUST_USE int tree_read_manifest(struct arena *arena, struct str manifest, struct tree *out,
                                 struct error *err);
 
+/* The file at `path`, following links to files. NULL if there is none. */
+const struct tree_entry *tree_follow(struct arena *arena, const struct tree *tree,
+                                     const char *path);
+
 /* One of the two may be NULL. */
 struct tree_difference {
     const struct tree_entry *before, *after;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/runner.h"
+#include "report/findings.h"
 #include "report/lines.h"
 #include "report/skill.h"
 #include "source/freeze.h"
@@ -127,11 +128,6 @@ static void show_title(struct screen *screen, const struct change *change, const
     screen_quote(screen, styles[change->action], str_of(text));
 }
 
-static bool is_file(const struct change *change)
-{
-    return strcmp(change->kind, "file") == 0;
-}
-
 void review_show_change(struct screen *screen, const struct change *change)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -141,7 +137,7 @@ void review_show_change(struct screen *screen, const struct change *change)
         screen_quote(
             screen, STYLE_FAINT,
             str_of(str_format(&scratch, " (%s)", text_escaped(&scratch, str_of(change->note)))));
-    if (is_file(change)) {
+    if (change_is_file(change)) {
         screen_end_line(screen);
         lines_show(screen, json_string(change->before), json_string(change->after));
         return;
@@ -243,9 +239,9 @@ void review_show_launch(struct screen *screen, const struct pin *pin)
                                       : meanings[kind]);
 }
 
-static void show_problems(struct screen *screen, const struct proposal *p)
+static void show_problems(struct screen *screen, const struct proposal *p, bool notes)
 {
-    findings_show(screen, p);
+    findings_show(screen, p, notes);
     if (p->problems.len)
         show_heading(screen, STYLE_WARNING, "Cannot be pinned, and so withheld");
     EACH(problem, p->problems) {
@@ -297,7 +293,7 @@ static void show_first_review(struct screen *screen, const struct proposal *p)
     EACH(change, p->changes)
         if (strcmp(change->kind, "setting") == 0 && !str_is(change->name, "sandbox"))
             review_show_change(screen, change);
-    show_problems(screen, p);
+    show_problems(screen, p, true);
     show_heading(screen, STYLE_BOLD, "Tells the model");
     if (p->pin->is_skill)
         skill_show_contents(screen, p->subject->places, p->pin);
@@ -314,7 +310,7 @@ void review_show(struct screen *screen, const struct proposal *p)
         return;
     }
     show_widenings(screen, &p->changes);
-    show_problems(screen, p);
+    show_problems(screen, p, true);
     if (p->changes.len)
         show_heading(screen, STYLE_BOLD, "Changes");
     for (int widening = 1; widening >= 0; widening--)
@@ -351,75 +347,5 @@ void review_show_briefly(struct screen *screen, const struct proposal *p)
         show_title(screen, change, title_of(&scratch, change));
         screen_print(screen, STYLE_PLAIN, ": seen in mid-session\n");
     }
-    show_problems(screen, p);
-}
-
-static void write_fields(struct json_writer *w, const struct change *change)
-{
-    json_differences fields = { 0 };
-    if (change->action == CHANGE_CHANGED)
-        fields = json_diff(w->out.arena, change->before, change->after);
-    else if (change->before || change->after)
-        VEC_ADD(w->out.arena, &fields, { "", change->before, change->after });
-    json_open(w, "fields", '[');
-    EACH(d, fields) {
-        json_open(w, NULL, '{');
-        json_put_text(w, "field", d->field);
-        if (d->before)
-            json_put(w, "before", d->before);
-        if (d->after)
-            json_put(w, "after", d->after);
-        json_close(w, '}');
-    }
-    json_close(w, ']');
-}
-
-static void write_change(struct json_writer *w, const struct change *change, bool proposed)
-{
-    json_open(w, NULL, '{');
-    json_put_text(w, "kind", change->kind);
-    json_put_str(w, "name", change->name);
-    json_put_text(w, "change", change_action_name(change->action));
-    json_put_list(w, "widens", &change->widens);
-    json_put_bool(w, "proposed", proposed);
-    if (change->pinned)
-        digest_write(w, "pinned_digest", &change->pinned->digest);
-    if (change->observed) {
-        digest_write(w, "observed_digest", &change->observed->digest);
-        json_put_bool(w, "in_session", change->observed->offer == OFFER_IN_SESSION);
-    }
-    if (change->note)
-        json_put_text(w, "note", change->note);
-    if (is_file(change))
-        lines_write(w, "lines", json_string(change->before), json_string(change->after));
-    else
-        write_fields(w, change);
-    json_close(w, '}');
-}
-
-void review_write(struct json_writer *w, const struct proposal *p, const char *status)
-{
-    json_open(w, NULL, '{');
-    json_put_text(w, "name", p->subject->name);
-    json_put_text(w, "status", status);
-    json_put_text(w, "review", p->differs ? p->id.text : NULL);
-    json_put_text(w, "path", p->subject->pin_path);
-    json_put_bool(w, "local", p->local);
-    json_open(w, "changes", '[');
-    for (int widening = 1; widening >= 0; widening--)
-        EACH(change, p->changes)
-            if (!!change->widens.len == widening)
-                write_change(w, change, true);
-    EACH(change, p->sightings)
-        write_change(w, change, false);
-    json_close(w, ']');
-    if (p->pin->is_skill)
-        survey_write(w, "skill", &p->pin->skill.survey);
-    grants_write(w, "grants", &p->pin->grants);
-    findings_write(w, "findings", p);
-    json_put_list(w, "problems", &p->problems);
-    json_put_list(w, "denied_hosts", &p->denied);
-    if (p->unobserved)
-        json_put_text(w, "unobserved", p->unobserved);
-    json_close(w, '}');
+    show_problems(screen, p, false);
 }

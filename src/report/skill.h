@@ -9,8 +9,3 @@ void skill_show_facts(struct screen *screen, const struct pin *pin);
 
 /* Its files, and the whole of its instructions, if they are in the store. */
 void skill_show_contents(struct screen *screen, const struct places *places, const struct pin *pin);
-
-/* "scripts/x.py:3: uses network (socket.socket), which the skill does not declare". Not escaped. */
-const char *finding_text(struct arena *arena, const struct finding *finding);
-void findings_show(struct screen *screen, const struct proposal *proposal);
-void findings_write(struct json_writer *w, const char *key, const struct proposal *proposal);

@@ -20,6 +20,8 @@ struct overview overview_of(struct arena *arena, const struct subject *subject)
     o.state = states[state.acceptance];
     o.local = state.local;
     o.pin = pin_state_require(subject, &state, &o.error) < 0 ? state.file : state.accepted;
+    EACH(item, o.pin->words.catalog)
+        o.quarantined += item->quarantined;
     EACH(item, seen)
         o.pending += item_standing(o.pin, item) < STANDING_WITHHELD;
     return o;
@@ -27,8 +29,10 @@ struct overview overview_of(struct arena *arena, const struct subject *subject)
 
 static const char *state_text(struct arena *arena, const struct overview *o)
 {
-    return str_format(arena, "%s%s%s", o->state,
+    return str_format(arena, "%s%s%s%s", o->state,
                       o->local ? o->pin->settings.dev_until ? " (dev)" : " (local)" : "",
+                      o->quarantined ? str_format(arena, ", %zu in quarantine", o->quarantined)
+                                     : "",
                       o->pending ? str_format(arena, ", %zu to review", o->pending) : "");
 }
 
@@ -96,9 +100,16 @@ void overview_show(struct screen *screen, const struct overview *o)
                                settings->strip_unknown_args ? "strip" : "refuse"));
     EACH(label, settings->withheld)
         review_show_row(screen, STYLE_PLAIN, "withheld", *label);
+    EACH(label, settings->bare)
+        review_show_row(screen, STYLE_PLAIN, "bare", *label);
+    EACH(rule, settings->value_rules)
+        review_show_row(screen, STYLE_PLAIN, "arg", *rule);
+    EACH(id, settings->waived)
+        review_show_row(screen, STYLE_WARNING, "waived", *id);
     screen_end_line(screen);
     EACH(item, o->pin->words.catalog) {
         struct change change = item_change(&scratch, NULL, item);
+        change.note = item->quarantined ? "in quarantine" : NULL;
         review_show_change(screen, &change);
     }
 }
@@ -115,6 +126,7 @@ void overview_write(struct json_writer *w, const struct overview *o, bool whole)
         struct digest digest = pin_digest(o->pin);
         json_put_text(w, "kind", pin_kind(o->pin));
         json_put_bool(w, "local", o->local);
+        json_put_int(w, "quarantined", (int64_t)o->quarantined);
         json_put_int(w, "pending", (int64_t)o->pending);
         json_put_int(w, "tools", (int64_t)catalog_count(&o->pin->words.catalog, ITEM_TOOL));
         json_put_bool(w, "sandbox", !o->pin->settings.no_sandbox);

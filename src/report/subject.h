@@ -9,6 +9,7 @@ struct overview {
     const char *state;     /* "accepted", "not-accepted", "edited", "superseded" or "unusable" */
     const struct pin *pin; /* the one in force, else the file's; NULL if unusable */
     bool local;
+    size_t quarantined;
     size_t pending;     /* definitions seen in mid-session that await a review */
     struct error error; /* set unless it is accepted */
 };

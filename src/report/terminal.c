@@ -111,16 +111,30 @@ bool terminal_is_there(void)
     return isatty(STDIN_FILENO);
 }
 
-bool terminal_confirm(const char *question)
+static const char *read_answer(char *answer, int size)
 {
-    char answer[64];
-    fprintf(stderr, "%s [y/N] ", question);
-    if (!fgets(answer, sizeof(answer), stdin)) {
+    if (!fgets(answer, size, stdin)) {
         fputc('\n', stderr);
-        return false;
+        return "";
     }
     answer[strcspn(answer, " \r\n")] = '\0';
+    return answer;
+}
+
+bool terminal_confirm(const char *question)
+{
+    char room[64];
+    fprintf(stderr, "%s [y/N] ", question);
+    const char *answer = read_answer(room, sizeof(room));
     return strcasecmp(answer, "y") == 0 || strcasecmp(answer, "yes") == 0;
+}
+
+char terminal_choose(const char *question, const char *choices)
+{
+    char room[64];
+    fprintf(stderr, "%s ", question);
+    char first = (char)(read_answer(room, sizeof(room))[0] | 0x20);
+    return strchr(choices, first) ? first : '\0';
 }
 
 void terminal_error(const struct error *err)

@@ -1,0 +1,143 @@
+/* The flags that name one of a server's items, or a finding. */
+#include "cli/amend.h"
+#include "gate/arguments.h"
+#include "model/value_rule.h"
+#include "source/command.h"
+
+/* An item is named by its label, or by its bare name. */
+static const char *find_label(struct arena *arena, const struct strv *labels, const char *name)
+{
+    if (strv_has(labels, name))
+        return name;
+    for (enum item_kind kind = ITEM_TOOL; kind < ITEM_KINDS; kind++)
+        if (strv_has(labels, item_label(arena, kind, str_of(name))))
+            return item_label(arena, kind, str_of(name));
+    return NULL;
+}
+
+int amend_restore(struct arena *arena, struct settings *settings, const char *name,
+                  struct error *err)
+{
+    const char *withheld = find_label(arena, &settings->withheld, name);
+    const char *bare = find_label(arena, &settings->bare, name);
+    if (withheld)
+        strv_remove(&settings->withheld, withheld);
+    if (bare)
+        strv_remove(&settings->bare, bare);
+    return withheld || bare ? 0 : error_set(err, "it is not withheld, or bare");
+}
+
+static int mark(struct arena *arena, struct pin *pin, const struct flag_use *use, struct error *err)
+{
+    struct strv *list = use->flag == FLAG_BARE ? &pin->settings.bare : &pin->settings.withheld;
+    struct strv labels = strv_copy(arena, list);
+    EACH(item, pin->words.catalog)
+        strv_add(arena, &labels, item_label(arena, item->kind, item->name));
+    const char *label = find_label(arena, &labels, use->value);
+    if (!label)
+        return error_set(err, "the server offers nothing of that name");
+    if (use->flag == FLAG_BARE && strcmp(label, item_kind_name(ITEM_INSTRUCTIONS)) == 0)
+        return error_set(err, "instructions are all prose; --withhold leaves them out");
+    strv_add_once(arena, list, label);
+    strv_sort(list);
+    return 0;
+}
+
+/* Whether a call could have something at `path`. The gate is asked, with a call that does. */
+static bool can_take(struct arena *arena, const struct item *tool, struct str path)
+{
+    struct json_writer w = json_compact(arena);
+    const struct json *undeclared = NULL;
+    struct buf closers = { .arena = arena };
+    for (struct str name; str_next(&path, '.', &name) && !str_is(name, "*");) {
+        bool is_list = str_ends(name, "[]");
+        json_open(&w, NULL, '{');
+        json_key(&w, str_head(name, name.len - (is_list ? 2 : 0)));
+        buf_puts(&closers, is_list ? "}]" : "}");
+        if (is_list)
+            json_open(&w, NULL, '[');
+    }
+    json_put(&w, NULL, NULL);
+    while (closers.len)
+        json_close(&w, closers.ptr[--closers.len]);
+    return arguments_check(tool, json_reread(&w), false, &undeclared) && !undeclared;
+}
+
+/* A rule for an argument that does not exist would seem to protect, and do nothing. */
+static int check_target(struct arena *arena, const struct pin *pin, const struct value_rule *rule,
+                        struct error *err)
+{
+    bool has_tool = false;
+    EACH(item, pin->words.catalog) {
+        struct str path;
+        if (item->kind != ITEM_TOOL || !value_rule_path(rule, item->name, &path))
+            continue;
+        has_tool = true;
+        if (path.len && can_take(arena, item, path))
+            return 0;
+    }
+    return error_set(err, has_tool ? "the tool declares no such argument"
+                                   : "the server offers no such tool");
+}
+
+static bool drop_rule(struct strv *rules, struct str target)
+{
+    EACH(text, *rules)
+        if (str_equal(variable_name(*text), target))
+            return strv_remove(rules, *text);
+    return false;
+}
+
+static int set_rule(struct arena *arena, const struct subject *subject, struct pin *pin,
+                    const char *text, struct error *err)
+{
+    struct strv *rules = &pin->settings.value_rules;
+    struct value_rule rule;
+    const char *folder;
+    if (strcmp(text + variable_name(text).len, "=") == 0)
+        return drop_rule(rules, variable_name(text)) ? 0
+                                                     : error_set(err, "the pin has no such rule");
+    if (value_rule_parse(text, &rule, err) < 0 || check_target(arena, pin, &rule, err) < 0)
+        return -1;
+    if (rule.kind == VALUE_FOLDER) {
+        if (source_path(arena, subject, str_dup(arena, rule.value), &folder, err) < 0)
+            return -1;
+        rule.value = str_of(folder);
+    }
+    drop_rule(rules, rule.target);
+    strv_add(arena, rules, value_rule_text(arena, &rule));
+    strv_sort(rules);
+    return 0;
+}
+
+int amend_items(const struct invocation *in, const struct subject *subject, struct pin *pin,
+                struct error *err)
+{
+    EACH(use, in->flags) {
+        bool marks = use->flag == FLAG_WITHHOLD || use->flag == FLAG_BARE;
+        if ((marks && mark(in->arena, pin, use, err) < 0) ||
+            (use->flag == FLAG_ARG && set_rule(in->arena, subject, pin, use->value, err) < 0))
+            return error_prefix(err, "%s: --%s %s", pin->name, flag_name(use->flag), use->value);
+    }
+    return 0;
+}
+
+int amend_waived(const struct invocation *in, struct proposal *p, struct error *err)
+{
+    struct strv *waived = &p->pin->settings.waived;
+    EACH(use, in->flags) {
+        bool found = use->flag != FLAG_WAIVE || strv_has(waived, use->value);
+        EACH(finding, p->findings) {
+            if (use->flag == FLAG_WAIVE &&
+                str_among(str_of(use->value), WORDS(finding->lint.id, finding->capability))) {
+                strv_add_once(in->arena, waived, finding->lint.id);
+                found = true;
+            }
+        }
+        if (!found)
+            return error_set(err, "%s: --waive %s: there is no such finding", p->pin->name,
+                             use->value);
+    }
+    strv_sort(waived);
+    return 0;
+}

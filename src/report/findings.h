@@ -1,0 +1,14 @@
+/* findings.h: a proposal's findings. */
+#pragma once
+
+#include "approval/proposal.h"
+#include "report/screen.h"
+
+/* Where it is, the rule, and the sentence, on one line. Not escaped. */
+const char *finding_text(struct arena *arena, const struct finding *finding);
+
+/* Those that are open and new. With `notes`, also those that block nothing. */
+void findings_show(struct screen *screen, const struct proposal *proposal, bool notes);
+
+/* All that are open. */
+void findings_write(struct json_writer *w, const char *key, const struct proposal *proposal);
