@@ -161,6 +161,26 @@ static void collect_undeclared(struct arena *arena, struct proposal *p)
     }
 }
 
+/* A waiver ends with its sentence. This is done only beside another change, so that it is never
+ * the sole cause of a review. */
+static void drop_spent_waivers(struct arena *arena, struct linter *linter, struct proposal *p)
+{
+    struct strv *waived = &p->pin->settings.waived;
+    struct strv kept = { 0 };
+    lint_findings present = { 0 };
+    if (!waived->len)
+        return;
+    EACH(finding, p->findings)
+        VEC_ADD(arena, &present, finding->lint);
+    EACH(item, p->pin->words.catalog)
+        if (!catalog_match(&p->judged, item))
+            lint_item(linter, item, &present);
+    EACH(id, *waived)
+        if (has_id(&present, *id))
+            strv_add(arena, &kept, *id);
+    *waived = kept;
+}
+
 int findings_collect(struct arena *arena, const struct lint_allowlist *allowed, struct proposal *p,
                      struct error *err)
 {
@@ -176,15 +196,19 @@ int findings_collect(struct arena *arena, const struct lint_allowlist *allowed, 
     if (lint_files && (make_linter(arena, allowed, p, &linter, err) < 0 ||
                        collect_skill(arena, linter, p, err) < 0))
         return error_prefix(err, "%s", pin->name);
-    EACH(item, pin->words.catalog) {
-        if (!needs_judging(p, item)) {
+    bool changed = lint_files;
+ EACH(item, pin->words.catalog) {
+ if (!needs_judging(p, item)) {
             item->quarantined = false;
             continue;
         }
         if (!linter && make_linter(arena, allowed, p, &linter, err) < 0)
             return error_prefix(err, "%s", pin->name);
         collect_item(arena, linter, p, item);
+        changed |= !catalog_match(&accepted_of(p)->words.catalog, item);
     }
+    if (changed && p->state.acceptance == ACCEPTED)
+        drop_spent_waivers(arena, linter, p);
     return 0;
 }
 

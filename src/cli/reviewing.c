@@ -100,7 +100,7 @@ static int settle(struct reviewing *r, struct error *err)
         if (use->flag == FLAG_ALLOW_HOST || use->flag == FLAG_ALLOW_SHAPE)
             strv_add(r->in->arena, use->flag == FLAG_ALLOW_HOST ? &allowed.hosts : &allowed.shapes,
                      use->value);
-    p->releases = r->in->command == &approve_command;
+    p->releases = r->in->command == &approve_command && !flag_value(r->in, FLAG_REVIEW);
     if (amend_items(r->in, &r->subject, p->pin, err) < 0 ||
         findings_collect(r->in->arena, &allowed, p, err) < 0 || amend_waived(r->in, p, err) < 0)
         return -1;
