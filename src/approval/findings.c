@@ -35,14 +35,9 @@ static int make_linter(struct arena *arena, const struct lint_allowlist *allowed
                                       .allowed = policy.examples };
     strv_add_all(arena, &context->allowed.hosts, allowed->hosts.at);
     strv_add_all(arena, &context->allowed.shapes, allowed->shapes.at);
-    EACH(subject, subjects) {
-        struct pin_state state;
-        struct error ignored;
-        if (strcmp(subject->name, p->pin->name) != 0 &&
-            pin_state_read(arena, subject, &state, &ignored) == 0 && state.accepted &&
-            !state.accepted->is_skill)
-            VEC_ADD(arena, &context->neighbours, { subject->name, &state.accepted->words.catalog });
-    }
+    EACH(subject, subjects)
+        if (strcmp(subject->name, p->pin->name) != 0)
+            VEC_ADD(arena, &context->neighbours, { subject->name, pin_glance(arena, subject) });
     return linter_new(arena, context, out, err);
 }
 
@@ -197,8 +192,8 @@ int findings_collect(struct arena *arena, const struct lint_allowlist *allowed, 
                        collect_skill(arena, linter, p, err) < 0))
         return error_prefix(err, "%s", pin->name);
     bool changed = lint_files;
- EACH(item, pin->words.catalog) {
- if (!needs_judging(p, item)) {
+    EACH(item, pin->words.catalog) {
+        if (!needs_judging(p, item)) {
             item->quarantined = false;
             continue;
         }

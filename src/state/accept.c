@@ -196,6 +196,23 @@ int pin_state_read(struct arena *arena, const struct subject *subject, struct pi
     return 0;
 }
 
+const struct catalog *pin_glance(struct arena *arena, const struct subject *subject)
+{
+    struct catalog *catalog = ARENA_NEW(arena, struct catalog);
+    struct json *document = NULL;
+    struct error ignored;
+    if (json_read_file(arena, subject->pin_path, &document, &ignored) < 0)
+        return catalog;
+    JSON_EACH(entry, json_get(document, "items")) {
+        struct item item = { .name = json_string(json_get(entry, "name")),
+                             .definition = json_get(entry, "definition") };
+        if (item.definition && item_kind_parse(json_string(json_get(entry, "kind")), &item.kind))
+            VEC_ADD(arena, catalog, item);
+    }
+    catalog_merge(catalog);
+    return catalog;
+}
+
 int pin_state_require(const struct subject *subject, const struct pin_state *state,
                       struct error *err)
 {

@@ -26,6 +26,10 @@ struct pin_state {
 MUST_USE int pin_state_read(struct arena *arena, const struct subject *subject,
                             struct pin_state *out, struct error *err);
 
+/* The items in a pin file, without digests and whether or not it is accepted: enough to know a
+ * neighbour's names, at a fraction of the cost. Empty if it cannot be read. */
+const struct catalog *pin_glance(struct arena *arena, const struct subject *subject);
+
 /* Refuses, with the cause and the next command, unless the state is ACCEPTED. */
 MUST_USE int pin_state_require(const struct subject *subject, const struct pin_state *state,
                                struct error *err);

@@ -40,11 +40,16 @@ async function assertServedBack(user, file) {
     fs.writeFileSync(path.join(data, "result.json"), text.replace(/[\r\n]/g, ""));
     // Setting up thousands of sandboxes would take most of the time, and show nothing more.
     const command = ["sh", fixture("replay/server.sh"), data];
-    await user.add({ name, data, command }, ["--no-sandbox"]);
-    for (const item of user.pin(name).items)
+    const cwd = path.dirname(user.folder(`${name}/.git`)); // so that it has no neighbours
+    const flags = ["--no-sandbox", "--format", "json"];
+    const { stdout } = await user.add({ name, data, command }, flags, { cwd, status: [0, 1] });
+    const held = JSON.parse(stdout).findings.filter(({ level }) => level === "quarantine");
+    const waivers = held.flatMap(({ id }) => ["--waive", id]);
+    if (held.length) await user.run(["approve", name, "--yes", ...waivers], { cwd });
+    for (const item of JSON.parse(fs.readFileSync(user.pinPath(name, cwd))).items)
         assert.deepEqual(item.digest, digestOf(item.definition));
 
-    const client = new Client(user, name);
+    const client = new Client(user, name, { cwd });
     await client.open();
     assert.equal(JSON.stringify(await client.tools()), JSON.stringify(tools), file);
     assert.equal(await client.close(), 0);

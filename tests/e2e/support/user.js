@@ -74,7 +74,7 @@ export class User {
     }
 
     /**
-     * Runs any program to its end, and insists on `status`. Each question that it asks gets the
+     * Runs any program to its end, and insists on `status`, or on one of them. Each question that it asks gets the
      * next of `answers`, which is a line or a function that returns one.
      */
     async exec(command, { status = 0, answers, ...options } = {}) {
@@ -82,14 +82,14 @@ export class User {
         let stdout = "";
         child.stdout.setEncoding("utf8").on("data", (text) => {
             stdout += text;
-            if (!stdout.endsWith("[y/N] ")) return;
+            if (!/(\[y\/N\]|\[Q\]uarantine\?) $/.test(stdout)) return;
             const answer = answers.shift();
             child.stdin.write(`${answer instanceof Function ? answer() : answer}\n`);
         });
         if (!answers) child.stdin.end();
         const actual = await child.ended();
         const output = stdout + child.errors;
-        assert.equal(actual, status, `${command.join(" ")} ended with ${actual}:\n${output}`);
+        assert.ok([status].flat().includes(actual), `${command.join(" ")} ended with ${actual}:\n${output}`);
         return { stdout, stderr: child.errors, output };
     }
 
