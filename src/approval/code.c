@@ -1,6 +1,7 @@
 #include "approval/code.h"
 
 #include "base/file.h"
+#include "launch/verify.h"
 #include "source/freeze.h"
 
 static int gather_root(struct arena *arena, const struct launch *launch, bool repair,
@@ -25,6 +26,9 @@ int code_gather(struct arena *arena, const struct launch *launch, struct gatheri
     struct runner runner;
     if (runner_parse(arena, &pin->command, &runner, err) < 0)
         return -1;
+    const char *moved = code_moved_link(arena, launch->subject, pin);
+    if (moved)
+        pin->code.roots.at[0].path = moved;
     EACH(root, pin->code.roots)
         if (gather_root(arena, launch, how.repair, root, err) < 0)
             return -1;

@@ -35,15 +35,6 @@ static const struct json *text_of(struct comparison *c, const struct digest *tre
     return json_new_string(c->arena, text);
 }
 
-static struct str without_returns(struct arena *arena, struct str text)
-{
-    struct buf out = { .arena = arena };
-    for (size_t i = 0; i < text.len; i++)
-        if (!str_starts(str_from(text, i), "\r\n"))
-            buf_putc(&out, text.ptr[i]);
-    return buf_str(&out);
-}
-
 static const char *describe(struct arena *arena, const struct tree_entry *entry)
 {
     return entry->link ? str_format(arena, "a link to %s", entry->link)
@@ -66,8 +57,7 @@ static void add_file(struct comparison *c, const char *name, const struct digest
                                  d->before && d->after ? "; now " : "",
                                  d->after ? describe(c->arena, d->after) : "");
     else if (change.before && change.after &&
-             str_equal(without_returns(c->arena, change.before->string),
-                       without_returns(c->arena, change.after->string)))
+             text_same_but_for_returns(change.before->string, change.after->string))
         change.note = "only its line endings differ; `* -text` in .gitattributes keeps git from "
                       "changing them";
     if (!all_text || (change.note && !mode_changed) || !d->after)
@@ -199,6 +189,9 @@ void code_changes(struct arena *arena, const struct places *places, const struct
     if (!old)
         return;
     add_roots(&c, &old->code, &new->code);
+    if (new->is_skill && !find_root(&old->code, new->code.roots.at[0].path))
+        add_files(&c, new->code.roots.at[0].path, &old->code.roots.at[0].tree,
+                  &new->code.roots.at[0].tree, NULL);
     add_frozen(&c, old, new);
     if (out->len == count && !pin_same_code(old, new))
         VEC_ADD(arena, out,

@@ -95,6 +95,17 @@ struct str text_clip(struct str text, size_t max)
     return str_head(text, max);
 }
 
+bool text_same_but_for_returns(struct str a, struct str b)
+{
+    for (; a.len && b.len; a = str_from(a, 1), b = str_from(b, 1)) {
+        a = str_from(a, str_starts(a, "\r\n"));
+        b = str_from(b, str_starts(b, "\r\n"));
+        if (a.ptr[0] != b.ptr[0])
+            return false;
+    }
+    return a.len == b.len;
+}
+
 struct str text_skip_bom(struct str text)
 {
     return str_starts(text, "\xef\xbb\xbf") ? str_from(text, 3) : text;

@@ -30,6 +30,9 @@ size_t text_width(struct str text);
 /* The longest start of `text` within `max` bytes that cuts no character. */
 struct str text_clip(struct str text, size_t max);
 
+/* Whether two texts are equal once each CRLF is an LF. */
+bool text_same_but_for_returns(struct str a, struct str b);
+
 /* Without the byte order mark that some editors put first. */
 struct str text_skip_bom(struct str text);
 

@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "base/path.h"
 #include "cli/amend.h"
 #include "cli/reviewing.h"
 #include "source/command.h"
@@ -35,6 +36,10 @@ static int draft_skill(struct invocation *in, const struct subject *subject, str
         return error_set(err, "%s: --skill takes the skill's folder, which %s is not",
                          subject->name, typed);
     code_add_root(in->arena, &pin->code, portable);
+    const char *named =
+        path_tidy(in->arena, typed[0] == '/' ? typed : path_join(in->arena, in->places.cwd, typed));
+    if (strcmp(named, path) != 0 && file_exists(named))
+        pin->link = portable_path(in->arena, &subject->machine, named);
     return amend_pin(in, subject, pin, err) < 0 ? -1
                                                 : source_check_credentials(in->arena, pin, err);
 }

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -151,24 +152,48 @@ void process_hear_egress(struct process *process)
         egress_stop(&process->egress); /* the subject is left with no network at all */
 }
 
+/* The path is partly the subject's choice, so it stays out of a model's sight. */
+static void stop_over(struct process *process, const char *path, const char *why)
+{
+    struct evidence *log = process->launch->log;
+    keeper_kill(&process->sandbox.keeper);
+    json_put_text(evidence_begin(log, "guard.refused", CHANNEL_INTERCEPTION, 0), "path", path);
+    evidence_note(log);
+    process->violation = str_format(
+        &process->arena,
+        "it was stopped, because %s (`pinlatch log show %s --refusals` has the path; if that "
+        "was your doing, restart it)",
+        why, log->subject->name);
+}
+
+void process_anchor(struct process *process, const char *path)
+{
+    struct stat st = { 0 };
+    if (lstat(path, &st) == 0)
+        VEC_ADD(&process->arena, &process->anchors, { path, st.st_dev, st.st_ino });
+}
+
+void process_check_anchors(struct process *process)
+{
+    struct stat st;
+    EACH(anchor, process->anchors)
+        if (!process->violation && !process->sandbox.keeper.ended &&
+            (lstat(anchor->path, &st) < 0 || st.st_dev != anchor->device ||
+             st.st_ino != anchor->inode))
+            stop_over(process, anchor->path,
+                      "its code, which lies inside one of its grants, was replaced");
+}
+
 void process_check_guard(struct process *process)
 {
     const char *path =
         process->violation ? NULL : guard_check(&process->guard, process->sandbox.proc);
-    if (!path)
-        return;
-    keeper_kill(&process->sandbox.keeper);
-    struct evidence *log = process->launch->log;
-    struct json_writer *w = evidence_begin(log, "guard.refused", CHANNEL_INTERCEPTION, 0);
-    json_put_text(w, "path", path);
-    evidence_note(log);
-    /* The path is partly the subject's choice, so it stays out of a model's sight. */
-    process->violation = str_format(
-        &process->arena,
-        "it was stopped, because a guarded name such as .git or .mcp.json was written in its "
-        "grants while it was running, or a socket appeared there (`pinlatch log show %s "
-        "--refusals` has the path; if that was your doing, restart it)",
-        log->subject->name);
+    if (path)
+        stop_over(process, path,
+                  "a guarded name such as .git or .mcp.json was written in its grants while it was "
+                  "running, "
+                  "or a socket appeared there");
+    process_check_anchors(process);
 }
 
 void process_stop(struct process *process, int grace)

@@ -21,6 +21,14 @@ struct launch {
     void (*progress)(const char *text);
 };
 
+/* Code whose mount lies inside a grant. If someone outside replaces it, the mount goes with the old
+ * one, and the grant shows the new. */
+struct anchor {
+    const char *path;
+    dev_t device;
+    ino_t inode;
+};
+
 struct process {
     const struct launch *launch;
     struct arena arena;
@@ -32,7 +40,8 @@ struct process {
     int input, output, errors; /* our ends of its standard streams */
     secret_list secrets;       /* those that it was given */
     struct strv granted[2];    /* the paths that it can read, and those that it can write */
-    struct str roots;          /* see gateway_setup */
+    VEC(struct anchor) anchors;
+    struct str roots; /* see gateway_setup */
 
     bool is_installer;     /* so that what it is denied is not offered as a grant */
     size_t denials;        /* how many times its egress has said no */
@@ -64,7 +73,11 @@ MUST_USE int process_start(const struct launch *launch, const struct start *star
 /* Records what its egress has to report. Call it when `egress.events` is readable. */
 void process_hear_egress(struct process *process);
 
-/* Kills it if it has written a guarded name. Call it a few times a second. */
+/* Notes what is at `path` now, and kills it once that has been replaced. */
+void process_anchor(struct process *process, const char *path);
+void process_check_anchors(struct process *process);
+
+/* That, and kills it if it has written a guarded name. Call it a few times a second. */
 void process_check_guard(struct process *process);
 
 /* Closes its input, then asks it to end, then kills it, waiting `grace` ms after each. */

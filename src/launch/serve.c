@@ -3,6 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "launch/monitor.h"
 #include "launch/records.h"
@@ -150,6 +151,7 @@ static int answer_decision(struct monitor *monitor, struct arena *arena,
         (request->head.verdict == VERDICT_ALLOW && !is_borne_out(s, request)))
         return error_set(err, "the gateway made a decision that the pin does not allow");
     count_denials(monitor);
+    process_check_anchors(monitor->process);
     reply->head.invocation = record_decision(&s->recorder, request, &failure);
     if (!reply->head.invocation) {
         reply->field[FIELD_DETAIL] = str_of(strerror(failure.code));
@@ -289,6 +291,11 @@ static int start(struct arena *arena, const struct launch *launch, struct sessio
     if (subject_verify(arena, launch, s->started_from, &code, err) < 0 ||
         subject_start(launch, &(struct start_request){ .code = &code }, process, err) < 0)
         return error_prefix(err, "%s", subject->name);
+    if (process->mode == SANDBOX_NAMESPACES && !s->started_from->settings.dev_until)
+        EACH(root, code.roots)
+            EACH(granted, process->granted[false])
+                if (path_below(root->origin, *granted))
+                    process_anchor(process, root->origin);
     return 0;
 }
 

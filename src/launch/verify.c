@@ -2,8 +2,26 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "model/runner.h"
 #include "state/walk.h"
+
+static bool same_but_for_returns(struct arena *arena, const struct launch *launch,
+                                 const char *origin, const struct code_root *root,
+                                 const struct tree_difference *d)
+{
+    struct str approved;
+    struct str now;
+    struct error ignored;
+    return d->before && d->after && !d->before->link && !d->after->link &&
+           d->before->size != d->after->size &&
+           (size_t)GREATER(d->before->size, d->after->size) < 4 * MIB &&
+           store_read(arena, launch->subject->places, &root->tree, d->before, &approved,
+                      &ignored) == 0 &&
+           file_read(arena, file_is_dir(origin) ? path_join(arena, origin, d->after->path) : origin,
+                     4 * MIB, &now, &ignored) == 0 &&
+           text_same_but_for_returns(approved, now);
+}
 
 static int source_differs(struct arena *arena, const struct launch *launch, const char *origin,
                           const struct code_root *root, const struct tree *found, struct error *err)
@@ -12,7 +30,11 @@ static int source_differs(struct arena *arena, const struct launch *launch, cons
     const char *what = "it is not the approved code";
     if (store_manifest(arena, launch->subject->places, &root->tree, &approved, err) == 0) {
         tree_differences differences = tree_compare(arena, &approved, found);
-        what = tree_differences_text(arena, &differences);
+        bool only_endings = true;
+        EACH(d, differences)
+            only_endings = only_endings && same_but_for_returns(arena, launch, origin, root, d);
+        what = str_format(arena, "%s%s", tree_differences_text(arena, &differences),
+                          only_endings ? " (only line endings differ; see .gitattributes)" : "");
     }
     return error_refuse(
         err, "its code in %s differs from the pin: %s; review it with `pinlatch diff %s`", origin,
@@ -52,6 +74,18 @@ static int verify_root(struct arena *arena, const struct launch *launch,
     return 0;
 }
 
+const char *code_moved_link(struct arena *arena, const struct subject *subject,
+                            const struct pin *pin)
+{
+    const char *path;
+    struct error ignored;
+    if (!pin->link || portable_expand(arena, &subject->machine, pin->link, &path, &ignored) < 0 ||
+        path_resolve(arena, path, &path, &ignored) < 0)
+        return NULL;
+    path = portable_path(arena, &subject->machine, path);
+    return strcmp(path, pin->code.roots.at[0].path) == 0 ? NULL : path;
+}
+
 int code_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
                 struct verified *out, struct error *err)
 {
@@ -63,6 +97,10 @@ int code_verify(struct arena *arena, const struct launch *launch, const struct p
     if (!!runner.registry != code_is_frozen(&pin->code))
         return error_refuse(
             err, "its command and its packages do not agree; run `pinlatch approve %s`", pin->name);
+    if (code_moved_link(arena, launch->subject, pin))
+        return error_refuse(err,
+                            "%s now leads to another folder; review that with `pinlatch diff %s`",
+                            pin->link, pin->name);
     EACH(root, pin->code.roots) {
         struct placed placed;
         if (verify_root(arena, launch, root, &placed, err) < 0)

@@ -15,6 +15,11 @@ struct verified {
     const char *frozen; /* its packages in the store, or NULL */
 };
 
+/* Where a skill's link leads now, as a pin would hold it, if that is not the pinned folder; else
+ * NULL. A client reads the skill through the link. */
+const char *code_moved_link(struct arena *arena, const struct subject *subject,
+                            const struct pin *pin);
+
 /* Refuses, naming the files, if a source or a stored copy differs from the pin. The caller answers
  * for `pin`: it is honoured, the user has just confirmed its launch, or it is for a preview. */
 MUST_USE int code_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "model/portable.h"
 #include "model/value_rule.h"
 
 #define COMMON_MEMBERS "format", "name", "kind", "source", "grants", "settings", "code"
@@ -107,6 +108,8 @@ static void write_launch(struct json_writer *w, const struct pin *pin)
         json_put_text(w, "skill", pin->code.roots.at[0].path);
     else
         json_put_list(w, "command", &pin->command);
+    if (pin->link)
+        json_put_text(w, "link", pin->link);
     json_close(w, '}');
     grants_write(w, "grants", &pin->grants);
 }
@@ -229,8 +232,11 @@ static int read_skill(struct arena *arena, const struct json *document, struct p
 {
     const struct json *source = json_get(document, "source");
     if (check_members(document, "it", WORDS(COMMON_MEMBERS, "skill"), err) < 0 ||
-        check_members(source, "`source`", WORDS("skill"), err) < 0)
+        check_members(source, "`source`", WORDS("skill", "link"), err) < 0)
         return -1;
+    pin->link = json_text(arena, json_get(source, "link"));
+    if (json_get(source, "link") && portable_check_path(pin->link ? pin->link : "", err) < 0)
+        return error_prefix(err, "source.link");
     if (pin->code.roots.len != 1 || code_is_frozen(&pin->code) ||
         !str_is(json_string(json_get(source, "skill")), pin->code.roots.at[0].path))
         return error_set(err, "a skill's code must be its folder, and nothing else");

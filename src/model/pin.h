@@ -37,7 +37,8 @@ struct pin {
     struct settings settings;
     struct observation words;
 
-    bool is_skill; /* then it has no command and no words, and one code root */
+    bool is_skill;    /* then it has no command and no words, and one code root */
+    const char *link; /* portable: the name that it was given by, if that leads through a link */
     struct skill skill;
 };
 
