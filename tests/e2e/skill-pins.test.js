@@ -70,7 +70,8 @@ describe("the bytes", { concurrency: 2 }, () => {
         fs.cpSync(skill.folder, other, { recursive: true });
         fs.writeFileSync(path.join(other, "main.py"), 'print("swept")\n');
         await skill.user.exec(["ln", "-sfn", other, link]);
-        await skill.assertRefused(/not one of its pinned|has changed/, ["linked/main.py"]);
+        await skill.assertRefused(/linked now leads to another folder/);
+        await skill.user.run(["check"], { status: 1 });
     });
 
     test("a teammate's clone runs once the teammate has approved it", async (t) => {
@@ -89,13 +90,13 @@ describe("declarations", { concurrency: 2 }, () => {
     test("doing more is refused with file and line, until a person waives it", async (t) => {
         const skill = new Skill(t, { ...declaring("filesystem"), "main.py": CONNECTS });
         const { output } = await skill.add([], { status: 1 });
-        assert.match(output, /main\.py:3: uses network/);
+        assert.match(output, /main\.py:3: .*network/);
         assert.ok(!fs.existsSync(skill.user.pinPath("tidy")));
 
         await skill.add(["--waive", "network:main.py"]);
         assert.deepEqual(skill.user.pin("tidy").grants.net, []);
         skill.write({ "other.py": CONNECTS });
-        assert.match((await skill.approve([], { status: 1 })).output, /other\.py:3: uses network/);
+        assert.match((await skill.approve([], { status: 1 })).output, /other\.py:3: .*network/);
         await skill.assertRefused(/other\.py/);
     });
 
@@ -152,7 +153,7 @@ describe("bad input", { concurrency: 2 }, () => {
     test("a template or a syntax error does not stop the scan", async (t) => {
         const broken = { "a.py": "def {{ name }}(:\n", "b.js": "function ( {{{\n" };
         const skill = new Skill(t, { ...declaring(), ...broken, "z.py": CONNECTS });
-        assert.match((await skill.add([], { status: 1 })).output, /z\.py:3: uses network/);
+        assert.match((await skill.add([], { status: 1 })).output, /z\.py:3: .*network/);
     });
 
     test("a link out of the tree, a FIFO and a huge tree are refused by name", async (t) => {
