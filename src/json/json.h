@@ -56,7 +56,7 @@ static inline bool json_is(const struct json *value, enum json_type type)
 
 static inline struct str json_string(const struct json *value)
 {
-    return json_is(value, JSON_STRING) ? value->string : STR("");
+    return value && value->type == JSON_STRING ? value->string : STR("");
 }
 
 static inline bool json_is_true(const struct json *value)

@@ -127,7 +127,8 @@ static int ask_where(struct arena *arena, const struct subject *subject, const c
     struct hash question = sha256_of(str_of(strv_join(arena, &words, "\n")));
     struct hash now = circumstances(arena, subject, cwd, argv[0]);
     const char *file = str_format(arena, "%s/where-%.16s", subject->state, question.hex);
-    if (file_read(arena, file, 2 * PATH_MAX, &kept, &ignored) == 0 && str_starts(kept, now.hex)) {
+    if (file_read(arena, file, (size_t)PATH_MAX * 2, &kept, &ignored) == 0 &&
+        str_starts(kept, now.hex)) {
         *out = str_dup(arena, str_from(kept, SHA256_HEX_LEN + 1));
         if (access(*out, X_OK) == 0)
             return 0;

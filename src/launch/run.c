@@ -138,6 +138,15 @@ static int check_limits(struct running *r, int64_t began, struct error *err)
     return 0;
 }
 
+static struct pollfd next_wait(struct stream *s)
+{
+    if (s->pending.len)
+        return (struct pollfd){ s->to, POLLOUT, 0 };
+    if (s->from < 0)
+        end_stream(s);
+    return (struct pollfd){ s->from, POLLIN, 0 };
+}
+
 static int relay(struct running *r, int signals, struct error *err)
 {
     struct keeper *keeper = &r->process.sandbox.keeper;
@@ -148,13 +157,8 @@ static int relay(struct running *r, int signals, struct error *err)
                                 { r->run->abort, POLLIN, 0 },
                                 { keeper->lifeline, POLLIN, 0 },
                                 { r->process.egress.events, POLLIN, 0 } };
-        for (size_t i = 0; i < STREAMS; i++) {
-            struct stream *s = &r->streams[i];
-            if (s->from < 0 && !s->pending.len)
-                end_stream(s);
-            fds[i] = s->pending.len ? (struct pollfd){ s->to, POLLOUT, 0 }
-                                    : (struct pollfd){ s->from, POLLIN, 0 };
-        }
+        for (size_t i = 0; i < STREAMS; i++)
+            fds[i] = next_wait(&r->streams[i]);
         if (poll(fds, COUNT_OF(fds), keeper->ended ? -1 : clock_timeout(next_tick)) < 0 &&
             errno != EINTR)
             return error_errno(err, "poll");

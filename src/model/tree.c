@@ -114,14 +114,14 @@ const char *tree_differences_text(struct arena *arena, const tree_differences *d
     struct strv parts = { 0 };
     for (size_t i = 0; i < LESSER(differences->len, NAMED_MAX); i++) {
         const struct tree_difference *d = &differences->at[i];
+        const struct tree_entry *entry = d->after ? d->after : d->before;
         const char *what = !d->before  ? "is new"
                            : !d->after ? "is gone"
                            : !d->after->link && hash_equal(&d->before->sha256, &d->after->sha256)
                                ? "has another mode"
                                : "has changed";
-        strv_add(arena, &parts,
-                 str_format(arena, "%.*s %s",
-                            STR_ARG(str_of((d->after ? d->after : d->before)->path)), what));
+        if (entry)
+            strv_add(arena, &parts, str_format(arena, "%.200s %s", entry->path, what));
     }
     if (differences->len > NAMED_MAX)
         strv_add(arena, &parts, str_format(arena, "and %zu more", differences->len - NAMED_MAX));

@@ -44,7 +44,8 @@ static void show_level(struct screen *screen, const struct proposal *p, enum lin
     AUTO_ARENA struct arena scratch = { 0 };
     enum style style = level == LINT_QUARANTINE ? STYLE_WARNING : STYLE_BOLD;
     EACH(finding, p->findings) {
-        if (!finding->is_open || (!finding->is_new && (p->differs || level == LINT_NOTE)) || finding->lint.level != level)
+        if (!finding->is_open || (!finding->is_new && (p->differs || level == LINT_NOTE)) ||
+            finding->lint.level != level)
             continue;
         if (heading) {
             screen_end_line(screen);

@@ -134,7 +134,7 @@ char terminal_choose(const char *question, const char *choices)
     char room[64];
     fprintf(stderr, "%s ", question);
     char first = (char)(read_answer(room, sizeof(room))[0] | 0x20);
-    return strchr(choices, first) ? first : '\0';
+    return (char)(strchr(choices, first) ? first : 0);
 }
 
 void terminal_error(const struct error *err)

@@ -14,6 +14,6 @@ MUST_USE int bubblewrap_prepare(struct arena *arena, const struct sandbox_plan *
                                 struct str cage, int control, struct bubblewrap *out,
                                 struct error *err);
 
-/* A keeper_exec. */
-int bubblewrap_exec(const void *bubblewrap, struct error *err);
+/* A keeper_exec, whose context is a struct bubblewrap. */
+int bubblewrap_exec(const void *context, struct error *err);
 void bubblewrap_close(struct bubblewrap *bubblewrap);

@@ -10,14 +10,14 @@ static const char *option(struct arena *arena, const struct pin *pin, const char
     const char *flag = str_format(arena, "--%s", name);
     struct buf variable = { .arena = arena };
     EACH(word, pin->command) {
-        if (strcmp(*word, flag) == 0)
+        if (str_is(str_of(*word), flag))
             return word[1] ? word[1] : "";
         if (str_starts(str_of(*word), flag) && (*word)[strlen(flag)] == '=')
             return *word + strlen(flag) + 1;
     }
     buf_puts(&variable, "PLAYWRIGHT_MCP_");
     for (const char *p = name; *p; p++)
-        buf_putc(&variable, *p == '-' ? '_' : UPPER_CASE[*p - 'a']);
+        buf_putc(&variable, (char)(*p == '-' ? '_' : UPPER_CASE[*p - 'a']));
     EACH(grant, pin->grants.of[GRANT_ENV])
         if (str_equal(variable_name(*grant), buf_str(&variable)))
             return str_from(str_of(*grant), variable.len + 1).ptr;
