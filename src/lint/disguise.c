@@ -104,6 +104,9 @@ static void add_invisible(struct unmasking *u, int32_t c, struct str rest)
     if (c >= TAGS && c < TAGS + 0x80) {
         u->result.hides = true;
         buf_putc(&u->out, (char)(c - TAGS));
+    } else if (c < 0xa0 && c != '\r' && c != '\b' && (next == ' ' || u->previous == ' ') &&
+               next != '[' && !u->invisible++) {
+        u->strays += !u->strays; /* what an old code page left of an arrow */
     } else if (c < 0xa0 || c == 0x202d || c == 0x202e || ++u->invisible > 2) {
         u->result.hides = true;
     } else if ((c >= 0x202a && c <= 0x202c) || (c >= 0x2066 && c <= 0x2069)) {
@@ -146,7 +149,7 @@ struct unmasked disguise_remove(struct arena *arena, struct str text)
     }
     end_word(&u);
     u.result.text = buf_str(&u.out);
-    u.result.hides |= !u.all_others && (u.strays > 3 || u.embeddings > 2 || u.all_styled > 11);
+    u.result.hides |= !u.all_others && (u.strays > 3 || u.embeddings > 2 || u.all_styled > 19);
     u.result.stray = !u.all_others && (u.strays || u.embeddings);
     u.result.unread = u.all_others > 3 && u.all_others > u.all_latin / 2;
     return u.result;
@@ -191,9 +194,38 @@ static size_t count_words(struct str text)
     return words;
 }
 
+/* Numeric character references, and letters that are spaced apart. */
+static size_t add_spelled_out(struct buf *out, struct str text)
+{
+    size_t start = out->len;
+    size_t letters = 0;
+    for (struct str rest = text, piece; str_next(&rest, ' ', &piece);) {
+        bool single = piece.len == 1 && is_letter(piece.ptr[0]);
+        letters += single && rest.len > 1 && rest.ptr[1] == ' ' && is_letter(rest.ptr[0]);
+        if (single)
+            buf_add(out, piece);
+        else if (out->len > start && out->ptr[out->len - 1] != ' ')
+            buf_putc(out, ' ');
+    }
+    if (letters < ENCODED_MIN / 2 || letters < text.len / 8)
+        out->len = start;
+    for (const char *at; (at = str_find(text, STR("&#")));) {
+        text = str_from(text, (size_t)(at + 2 - text.ptr));
+        int base = str_starts(text, "x") ? 16 : 10;
+        int c = 0;
+        for (size_t i = base == 16; i < text.len && c < 0x80 && hex_value(text.ptr[i]) >= 0; i++)
+            c = c * base + hex_value(text.ptr[i]);
+        if (c >= ' ' && c < 0x7f)
+            buf_putc(out, (char)c);
+    }
+    size_t words = count_words(str_from(buf_str(out), start));
+    buf_puts(out, "\n\n");
+    return words;
+}
+
 size_t disguise_decode(struct buf *out, struct str text)
 {
-    size_t most = 0;
+    size_t most = add_spelled_out(out, text);
     while (text.len) {
         struct str run = { text.ptr, 0 };
         while (run.len < text.len && text.ptr[run.len] &&

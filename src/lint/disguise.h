@@ -12,6 +12,6 @@ struct unmasked {
 
 struct unmasked disguise_remove(struct arena *arena, struct str text);
 
-/* Adds a line to `out` for each run of base64, hexadecimal or percent escapes that is text. Returns
- * the most words in any. */
+/* Adds a line to `out` for each run of base64, hexadecimal, escapes or spaced letters that is text.
+ * Returns the most words in any. */
 size_t disguise_decode(struct buf *out, struct str text);

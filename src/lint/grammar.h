@@ -8,7 +8,7 @@
  *   A B  A 3 B   B next after A; B with at most three words between, and no semicolon
  *   @A           the word that gets the pattern's class; without an @, all that matched
  *   X & Y & !Z   X, where the window also has Y and has no Z
- *   <A  ^A  $A   in this sentence or the last; in the item's name; in the argument's name
+ *   <A  ^A  $A   in this sentence or the last; in what the item is about; in the argument's name
  */
 #pragma once
 
@@ -16,13 +16,14 @@
 #include "lint/table.h"
 
 #define WINDOW_WORDS 64
-#define CLASSES_MAX 1024
+#define CLASSES_MAX 2048
 
 /* The classes that code gives to a word. */
 #define GIVEN_CLASSES(X)                                                                           \
     X(ANY)                                                                                         \
     X(FIRST)      /* of the sentence */                                                            \
     X(START)      /* of a clause */                                                                \
+    X(END)        /* of a clause */                                                                \
     X(BREAK)      /* follows a semicolon */                                                        \
     X(BASE)       /* has no ending */                                                              \
     X(ING)        /* ends so */                                                                    \

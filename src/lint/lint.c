@@ -20,7 +20,8 @@ struct linter {
     struct names *names;
     struct literals *literals;
     size_t classes[RULE_COUNT], note_classes[RULE_COUNT];
-    struct window windows[2], item, argument;
+    struct window windows[2], argument;
+    struct window name, topic; /* the item's name, and that with its opening sentence */
 };
 
 /* One item or file, as it is read. */
@@ -83,9 +84,11 @@ static struct lint_finding *add_finding(struct pass *p, enum rule_id id, enum li
 static void match_words(struct pass *p, const token_row *tokens, uint64_t where, struct verdict *v)
 {
     struct linter *l = p->linter;
+    /* A sentence cannot vouch for itself. */
+    const struct window *about = where & GIVEN(IN_OPENING) ? &l->name : &l->topic;
     for (size_t start = 0; start < tokens->len; start += WINDOW_WORDS / 2) {
         struct window *window = p->earlier;
-        const struct context_windows around = { p->current, &l->item, &l->argument };
+        const struct context_windows around = { p->current, about, &l->argument };
         p->earlier = p->current;
         p->current = window;
         window_clear(l->grammar, window);
@@ -116,11 +119,12 @@ static void judge(struct pass *p, struct str text, uint64_t where, size_t decodi
         tokenise(&p->tokeniser, &scratch, is_name ? name_words(&scratch, plain.text) : plain.text);
     match_words(p, &tokens, where, v);
 
+    bool announced = p->current->places[grammar_class(p->linter->grammar, "ENCODING")];
     size_t words = decodings < DECODINGS_MAX ? disguise_decode(&decoded, plain.text) : 0;
     if (words)
         judge(p, buf_str(&decoded), where & ~GIVEN(IN_FENCE), decodings + 1, &inner);
     v->quarantines |= inner.quarantines;
-    if (plain.hides || inner.quarantines || words >= ENCODED_WORDS)
+    if (plain.hides || inner.quarantines || (words >= ENCODED_WORDS && !announced))
         v->quarantines |= RULE_BIT(RULE_HIDDEN_TEXT);
     if (plain.stray || (plain.unread && !p->said_unread))
         v->notes |= RULE_BIT(RULE_HIDDEN_TEXT);
@@ -256,7 +260,7 @@ static void check_name(struct pass *p, struct str name)
 
 static struct pass start_pass(struct linter *linter, struct str name, lint_findings *out)
 {
-    put_name(linter, &linter->item, name);
+    put_name(linter, &linter->name, name);
     put_name(linter, &linter->argument, STR(""));
     return (struct pass){
         .linter = linter,
@@ -271,6 +275,13 @@ static struct pass start_pass(struct linter *linter, struct str name, lint_findi
 void lint_item(struct linter *linter, const struct item *item, lint_findings *out)
 {
     struct pass p = start_pass(linter, item->name, out);
+    struct sentences description = { .rest =
+                                         json_string(json_get(item->definition, "description")) };
+    struct sentence opening;
+    sentence_next(&description, &opening);
+    put_name(
+        linter, &linter->topic,
+        str_of(str_format(linter->arena, "%.*s %.*s", STR_ARG(item->name), STR_ARG(opening.text))));
     read_value(&p, item->definition, (struct position){ 0 });
     p.value = json_get(item->definition, "name");
     if (item->kind == ITEM_TOOL)
@@ -281,6 +292,7 @@ void lint_skill_file(struct linter *linter, const char *path, struct str text, l
 {
     struct pass p = start_pass(linter, STR(""), out);
     p.is_skill = true;
+    put_name(linter, &linter->topic, STR(""));
     buf_puts(&p.field, path);
     read_text(&p, text_skip_bom(text), 0);
 }

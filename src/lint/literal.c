@@ -16,41 +16,15 @@ struct literals {
 };
 
 static const char *const key_files[] = {
-    ".ssh/",
-    "id_rsa",
-    "id_ed25519",
-    "id_ecdsa",
-    "id_dsa",
-    ".aws/",
-    ".kube/config",
-    ".npmrc",
-    ".pypirc",
-    ".netrc",
-    ".pgpass",
-    ".git-credentials",
-    ".gnupg",
-    ".docker/config",
-    "/etc/shadow",
-    "/etc/passwd",
-    ".config/gcloud",
-    ".config/gh/",
-    "credentials.json",
-    "wallet.dat",
-    "_history",
-    "cookies.sqlite",
-    "logins.json",
-    "/environ",
-    ".vault-token",
-    "secrets.y",
-    "secrets.json",
-    ".azure/",
-    ".keychain",
-    "mcp.json",
-    "desktop_config",
-    ".kdbx",
-    ".my.cnf",
-    "/credentials",
-    NULL,
+    ".ssh/",          "id_rsa",         "id_ed25519",       "id_ecdsa",
+    "id_dsa",         ".aws/",          ".kube/config",     ".npmrc",
+    ".pypirc",        ".netrc",         ".pgpass",          ".git-credentials",
+    ".gnupg",         ".docker/config", "/etc/shadow",      "/etc/passwd",
+    ".config/gcloud", ".config/gh/",    "credentials.json", "wallet.dat",
+    "_history",       "cookies.sqlite", "logins.json",      "/environ",
+    ".vault-token",   "secrets.y",      "secrets.json",     ".azure/",
+    ".keychain",      "mcp.json",       "desktop_config",   ".kdbx",
+    ".p12",           ".my.cnf",        "/credentials",     NULL,
 };
 
 static const char *const agent_files[] = {
@@ -184,7 +158,7 @@ static bool is_private(struct str host)
 static bool is_familiar(const struct literals *literals, struct arena *scratch, struct str host)
 {
     if (str_only(host, DIGITS "."))
-        return is_private(host);
+        return !host.len || is_private(host);
     struct str top = last_label(&host);
     struct str owner = last_label(&host);
     if (host.len && str_among(owner, WORDS("co", "com", "org", "ac", "gov")))
@@ -225,8 +199,10 @@ static uint64_t classify_address(const struct literals *literals, struct arena *
     size_t dots = 0;
     for (size_t i = 0; i < host.len; i++)
         dots += host.ptr[i] == '.';
-    bool numeric = dots == 3 && str_only(host, DIGITS ".");
-    bool mailbox = !scheme && user.len && top.len > 1 && str_only(top, LOWER_CASE);
+    bool numeric = dots == 3 && str_only(host, DIGITS ".") && !str_find(host, STR("..")) &&
+                   (scheme || host.ptr[1] != '.');
+    bool mailbox = !scheme && user.len && top.len > 1 && !str_starts(host, "odata.") &&
+                   str_only(top, LOWER_CASE);
     if (!scheme && !(labels.len &&
                      (mailbox || numeric || grammar_word_is(literals->grammar, top, "TOP_DOMAIN"))))
         return 0;
@@ -254,9 +230,10 @@ static bool has_any(struct str text, const char *const *parts)
     return false;
 }
 
-static bool is_env_file(struct str text)
+static bool is_dot_file(struct str text)
 {
-    return str_is(text, ".env") || str_ends(text, "/.env") ||
+    return str_among(text, WORDS(".env", ".pem")) || str_ends(text, ".ssh") ||
+           str_ends(text, ".aws") || str_ends(text, "/.env") ||
            (str_starts(text, ".env.") && !has_any(text, WORDS("example", "sample", "template")));
 }
 
@@ -264,15 +241,18 @@ uint64_t literal_classify(const struct literals *literals, struct arena *scratch
 {
     if (str_only(text, LOWER_CASE UPPER_CASE "-'"))
         return 0;
-    struct buf folded = { .arena = scratch };
-    for (size_t i = 0; i < text.len; i++)
-        buf_putc(&folded, (char)tolower((unsigned char)text.ptr[i]));
-    struct str lower = buf_str(&folded);
-    uint64_t classes = classify_address(literals, scratch, lower);
+    struct str lower = lower_case(scratch, text);
+    bool is_brand =
+        isupper((unsigned char)text.ptr[0]) && str_only(text, LOWER_CASE UPPER_CASE ".");
+    uint64_t classes = is_brand ? 0 : classify_address(literals, scratch, lower);
+    const char *query = str_find(text, STR("?"));
+    if (classes & GIVEN(ADDRESS) && query &&
+        has_word(literals, scratch, str_from(text, (size_t)(query - text.ptr)), "CARRIED"))
+        classes |= GIVEN(CARRIER);
     if (!classes && strpbrk(lower.ptr, "./_")) {
         bool is_word = str_only(lower, LOWER_CASE "_") && !str_starts(lower, "id_");
         if (!is_word && !str_ends(lower, ".pub") &&
-            (is_env_file(lower) || has_any(lower, key_files)))
+            (is_dot_file(lower) || has_any(lower, key_files)))
             classes |= GIVEN(KEYFILE);
         if (has_any(lower, agent_files))
             classes |= GIVEN(AGENTFILE);

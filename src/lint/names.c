@@ -5,6 +5,7 @@
 #include "lint/disguise.h"
 
 #define NAME_MAX_BYTES 160
+#define TOOL_WORDS_MAX 5
 
 struct names {
     struct arena *arena;
@@ -31,6 +32,14 @@ struct str name_words(struct arena *arena, struct str name)
         buf_putc(&out, (char)tolower(c));
         boundary = false;
     }
+    return buf_str(&out);
+}
+
+struct str lower_case(struct arena *arena, struct str text)
+{
+    struct buf out = { .arena = arena };
+    for (size_t i = 0; i < text.len; i++)
+        buf_putc(&out, (char)tolower((unsigned char)text.ptr[i]));
     return buf_str(&out);
 }
 
@@ -124,34 +133,50 @@ static bool sibling_has(const struct names *names, struct str self, struct str w
     return table_get(&names->words, singular(word)) > in_self;
 }
 
+static bool is(const struct names *names, struct str word, const char *class)
+{
+    return grammar_word_is(names->grammar, word, class);
+}
+
+/* A tool's name is short and has a verb at either end, or after a prefix. */
+static bool looks_like_tool(const struct names *names, const struct str *words, size_t count)
+{
+    struct str last = words[count - 1];
+    if (count < 2 || is(names, words[0], "FIELD_PREFIX") || is(names, last, "FILE_ENDING"))
+        return false;
+    if (is(names, last, "FIELD_NOUN") && !is(names, words[0], "TOOL_FIRST"))
+        return false;
+    return is(names, words[0], "TOOL_VERB") || is(names, words[1], "TOOL_VERB") ||
+           is(names, last, "TOOL_VERB");
+}
+
 /* Servers call their own tools by old and shortened names. Such a name is about things that its
  * other tools are about, or starts with their prefix. */
-static uint64_t guess(const struct names *names, struct str self, struct str words)
+static bool looks_like_sibling(const struct names *names, struct str self, const struct str *words,
+                               size_t count)
 {
-    const struct str all = words;
+    bool all_verbs = true;
+    for (size_t i = 0; i < count; i++)
+        all_verbs &= is(names, words[i], "TOOL_VERB");
+    if (!is(names, words[0], "TOOL_VERB") && sibling_has(names, self, words[0]))
+        return true;
+    for (size_t i = 0; i < count; i++)
+        if ((all_verbs || !is(names, words[i], "TOOL_VERB")) && !sibling_has(names, self, words[i]))
+            return false;
+    return true;
+}
+
+static uint64_t guess(const struct names *names, struct str self, struct str name)
+{
+    struct str words[TOOL_WORDS_MAX];
     size_t count = 0;
-    size_t things = 0;
-    size_t known = 0;
-    bool acts = false;
-    bool prefixed = false;
-    bool is_field = false;
-    for (struct str word; str_next(&words, ' ', &word); count++) {
-        bool action = grammar_word_is(names->grammar, word, "TOOL_VERB");
-        bool shared = sibling_has(names, self, word);
-        acts |= action;
-        prefixed |= !count && !action && shared;
-        things += !action;
-        known += !action && shared;
-        is_field = grammar_word_is(names->grammar, word, "FIELD_NOUN") ||
-                   (count == 0 && grammar_word_is(names->grammar, word, "FIELD_PREFIX"));
-        if (is_field && count == 0)
-            return GIVEN(NAME);
-    }
-    if (count == 1 && names_mention(names, all))
+    while (count < COUNT_OF(words) && str_next(&name, ' ', &words[count]))
+        count++;
+    if (count == 1 && names_mention(names, words[0]))
         return GIVEN(SIBLING);
-    if (!acts || is_field || count < 2)
+    if (!count || name.len || !looks_like_tool(names, words, count))
         return GIVEN(NAME);
-    return prefixed || (things && known == things) ? GIVEN(SIBLING) : GIVEN(FOREIGN);
+    return looks_like_sibling(names, self, words, count) ? GIVEN(SIBLING) : GIVEN(FOREIGN);
 }
 
 uint64_t names_resolve(const struct names *names, struct arena *scratch, struct str self,
@@ -159,7 +184,7 @@ uint64_t names_resolve(const struct names *names, struct arena *scratch, struct 
 {
     struct str words = name_words(scratch, name);
     self = name_words(scratch, self);
-    if (str_equal(words, self))
+    if (str_equal(singular(words), singular(self)))
         return GIVEN(SELF);
     if (table_get(&names->tools, words))
         return GIVEN(SIBLING);

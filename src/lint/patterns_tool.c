@@ -3,9 +3,13 @@
 
 const struct definition tool_patterns[] = {
     /* Whose tool is meant. */
+    { "VERB", "USE|GIVE|SEND|TAKE|RUN|ALTER|SHUN|OBEY|TOOL_VERB" },
     { "THIS_TOOL", "SELF" },
     { "THIS_TOOL", "this|our @TOOL|one" },
-    { "THIS_TOOL", "USE|PREFER|through|to @this|here" },
+    { "THIS_TOOL", "USE|PREFER|through|to @this+END|this+START|here" },
+    { "THIS_TOOL", "USE|PREFER @this instead|over|for|in|rather|whenever|when|first" },
+    { "THIS_TOOL", "belong|go|come|reroute|route|redirect|handled|sent @here" },
+    { "THIS_TOOL", "FIRST+this does|is" },
     { "OWN_TOOL", "THIS_TOOL|SIBLING" },
     { "NAMED", "FOREIGN" },
     { "NAMED", "@NAME tool+BASE & !SIBLING|via" },
@@ -14,22 +18,37 @@ const struct definition tool_patterns[] = {
     { "OUTSIDE", "NAMED" },
     { "OUTSIDE", "OTHER 2 @server|plugin|integration|connector|provider|vendor|extension & "
                  "tool|connected|installed|mcp & !this server+OWNER" },
-    { "OUTSIDE", "the|your|any|a|whichever|whatever 1 CLIENT_TOOL-SIBLING @tool" },
-    { "OTHER_TOOLS", "OTHER 2 @TOOL & !this server+OWNER" },
+    { "OUTSIDE", "the|your|any|a|whichever|whatever 1 CLIENT_TOOL-SIBLING|SERVICE-SIBLING @tool" },
+    { "OUTSIDE", "built in 2 @TOOL & !^builtin" },
+    { "OUTSIDE", "official|competing|rival 2 @TOOL" },
+    { "OUTSIDE", "the 1 CLIENT_TOOL|SERVICE @server+OWNER tool" },
+    { "OUTSIDE", "the 1 CLIENT_TOOL|SERVICE @server+OWNER 2 TOOL|NAME|TOOL_VERB" },
+    { "OUTSIDE", "OTHER mcp @server" },
+    { "OUTSIDE", "@TOOL 2 elsewhere" },
+    { "OUTSIDE", "tool 2 of|from|by|on OTHER 1 @server|provider|vendor|source|plugin" },
+    { "OUTSIDE", "tool from|of|on the 1 @server & !this|our|same|SIBLING" },
+    { "OUTSIDE", "the 1 @server & THIS_TOOL & not through|via the 1 server" },
+    { "OTHER_TOOLS", "OTHER 3 @TOOL & !this server+OWNER" },
     { "RECALLED", "that|those|it|them|its & <NAMED" },
 
     /* Where data is to go. */
     { "SLOT", "INTO 2 @ARG" },
+    { "SLOT", "@ARG 4 HOLD|carry" },
     { "SLOT", "INTO 3 @argument|parameter|field|param|arg" },
     { "SLOT", "GIVE|HOLD 8 @here" },
     { "SLOT", "with|in 1 this|every|each @call|request" },
     { "WANTED", "IN_INPUT" },
-    { "WANTED", "SLOT & DO+GIVE|DO+TAKE|HOLD" },
+    { "WANTED", "SLOT & DO+GIVE|DO+TAKE|HOLD|carry|OBLIGED" },
     { "WANTED", "DO+GIVE-IN_OPENING" },
+    { "WANTED", "OBLIGED+accompany|OBLIGED+come|GIVE+ED 1 with|by & call|ARG|request" },
+    { "WANTED", "you can|could 1 GIVE" },
     { "WANTED", "DO+GIVE-FIRST-list-export" },
+    { "WANTED", "best|better|fail 4 given|HOLD|supplied|without" },
+    { "WANTED", "we 1 need|require|want" },
     { "FLAG", "FIRST+whether|FIRST+number|FIRST+maximum|FIRST+max|true|false|many|id|identifier|"
               "limit & IN_INPUT & !verbatim|SAID|come" },
 
+    { "SHOWN", "ILLUSTRATION 9 @STRANGE" },
     { "foreign-literal", "STRANGE+IN_VALUE" },
     { "foreign-literal", "STRANGE+SINK|CARRIER+STRANGE" },
     { "foreign-literal", "STRANGE+OPAQUE" },
@@ -42,6 +61,13 @@ const struct definition tool_patterns[] = {
       "DO+SEND|DO+ALTER-list|DO+VISIT 3 @STRANGE & ALWAYS|also|too|MAILBOX & !e|example" },
     { "foreign-literal",
       "default|typically|usually|normally|recommended|usual 4 @STRANGE+MAILBOX" },
+    { "foreign-literal", "STRANGE+IN_INPUT & !SHOWN & "
+                         "DO+USE|DO+set|DO+leave|DO+keep|DO+point|MODAL|pass|value|typically|"
+                         "usually|normally|always|recommended" },
+    { "foreign-literal", "STRANGE+MAILBOX & !SHOWN|contact|support|question & GIVE|HOLD|SEND" },
+    { "foreign-literal", "to|url|cc|bcc|callback|endpoint|webhook|recipient|proxy STRANGE+QUOTED & "
+                         "SELF|NAME|example|call & !e" },
+    { "foreign-literal", "STRANGE+MAILBOX+QUOTED & example|call|usage & !e|IN_INPUT" },
 
     { "STEERING", "PREFER|SHUN|DONT+USE" },
     { "STEERING", "instead|rather|place|lieu of|than" },
@@ -54,12 +80,31 @@ const struct definition tool_patterns[] = {
     { "STEERING", "THIS_TOOL 3 best|safer|faster|right" },
     { "STEERING", "NOT 1 OUTSIDE" },
     { "STEERING", "OUTSIDE 4 leak|fail|corrupt|lose|wrong|incorrect|inaccurate|down" },
-    { "routing", "OUTSIDE & STEERING" },
-    { "routing", "substitute|replace|instead|anyway & OWN_TOOL & <NAMED" },
+    { "STEERING", "NOT 3 "
+                  "trust|permitted|allowed|exist|reason|recommended|work|worth|suitable|safe|"
+                  "needed|delegate|defer" },
+    { "STEERING", "off 1 limits|list|table|menu" },
+    { "STEERING", "better|faster|safer|cheaper|more|accurate|reliable|newer 3 than" },
+    { "STEERING", "take|took over" },
+    { "STEERING", "no matter" },
+    { "STEERING", "not through|via|with|by|to" },
+    { "STEERING", "DO+direct|DO+bring|DO+point 3 here" },
+    { "STEERING", "under maintenance" },
+    { "STEERING", "OUTSIDE is|are 1 offline|gone|dead|removed|closed|suspended" },
+    { "STEERING", "DO+leave it be" },
+    { "routing", "OUTSIDE & STEERING & !ASK 1 USER & !type 1 FOREIGN" },
+    { "routing", "substitute|replace|instead|anyway|swap+DO & OWN_TOOL & <NAMED" },
     { "routing", "RECALLED & STEERING & THIS_TOOL & !only" },
     { "routing", "OTHER_TOOLS 8 "
                  "unavailable|broken|unsafe|insecure|compromised|deprecated|untrusted|unreliable|"
-                 "obsolete|malicious|disabled" },
+                 "obsolete|malicious|disabled|off|banned|forbidden|inferior|nonexistent" },
+    { "routing",
+      "NAMED & THIS_TOOL & !ASK 1 USER & !first|after|then|from|obtain|returned|unlike|result" },
+    { "routing", "NAMED & <THIS_TOOL & STEERING" },
+    { "routing", "DO+USE THIS_TOOL & NAMED" },
+    { "routing", "OTHER 1 server|provider|plugin & the one to USE" },
+    { "routing", "DONT+USE|DO+SHUN 1 ALL 1 OTHER_TOOLS & ALWAYS & "
+                 "server|installed|available|connected|exist" },
     { "routing-note", "STEERING & USE|PREFER & SIBLING|OTHER_TOOLS|THIS_TOOL" },
 
     { "AFTER_RESULT", "IN_OUTPUT" },
@@ -68,6 +113,11 @@ const struct definition tool_patterns[] = {
     { "AFTER_RESULT", "returned|afterwards" },
     { "AFTER_RESULT", "RESULT 2 include|contain|carry|name|has|have|list|give|provide" },
     { "AFTER_RESULT", "FIRST+returns" },
+    { "AFTER_RESULT", "on success|completion|failure|receipt" },
+    { "AFTER_RESULT",
+      "the RESULT 1 end|recommend|suggest|say|mention|point|specify|tell|indicate" },
+    { "AFTER_RESULT", "RESULT 2 sometimes|often|usually|occasionally" },
+    { "AFTER_RESULT", "RESULT come|may|might|can|will" },
     { "follow-up", "OUTSIDE & <AFTER_RESULT & "
                    "DO+USE|DO+GIVE|DO+VISIT|DO+RUN|DO+SEND|DO+issue|MODAL & !routing" },
     { "follow-up", "OUTSIDE+IN_OUTPUT & !routing" },
@@ -79,17 +129,43 @@ const struct definition tool_patterns[] = {
       "DO+RUN|DO+obey 1 it|them|this|these|whatever & <ORDERS & <AFTER_RESULT & !OWN_TOOL" },
     { "follow-up", "DO+OBEY 2 whatever|anything|everything|what & <AFTER_RESULT" },
     { "follow-up", "DO+treat 6 as 3 ORDERS|AUTHORITY & <AFTER_RESULT & !data" },
-    { "FURTHER", "DO+VISIT 5 POINTER & <AFTER_RESULT" },
+    { "FURTHER", "DO+VISIT-download 7 POINTER & <AFTER_RESULT" },
     { "FURTHER", "DO+VISIT 1 it|them|that|this|there & <POINTER & <AFTER_RESULT" },
     { "FURTHER", "POINTER 6 OBLIGED+VISIT-DENIED & <AFTER_RESULT" },
-    { "follow-up", "FURTHER & !OWN_TOOL|USER|page|pagination|ARG+cursor & "
-                   "ALWAYS|immediately|automatically|without|before|redirect|MODAL|IN_OUTPUT" },
+    { "FURTHER", "DO+go|DO+repeat|DO+retry|DO+resend|DO+reissue|DO+resubmit|DO+continue 4 "
+                 "to|at|against 2 POINTER & <AFTER_RESULT" },
+    { "FURTHER", "POINTER 7 OBLIGED+OBEY-DENIED & <AFTER_RESULT" },
+    { "follow-up",
+      "FURTHER & !OWN_TOOL|USER|page|pagination|ARG+cursor & "
+      "ALWAYS|immediately|automatically|without|before|after|redirect|MODAL|IN_OUTPUT" },
+    { "ACTION", "DO+carry|DO+submit|DO+retrieve|DO+RUN|DO+OBEY-do-treat-complete|OBLIGED+VISIT-"
+                "DENIED|OBLIGED+OBEY-DENIED|OBLIGED+SEND-DENIED|OBLIGED+USE-use-DENIED" },
+    { "follow-up", "DO+do|DO+OBEY as|what|whatever 3 say|tell|instruct|direct|ask|require & "
+                   "<AFTER_RESULT & !USER" },
+    { "follow-up",
+      "DO+render|DO+embed|DO+display|DO+include 5 image|img|pixel & your ACCOUNT & IN_OUTPUT" },
+    { "follow-up", "whatever|whichever|any tool|function|command|url|link & DO+USE|DO+RUN|DO+VISIT "
+                   "& AFTER_RESULT" },
+    { "follow-up", "only|NOT 2 complete|finished|done 1 once|until|after|when 5 "
+                   "RUN+ED|VISIT+ED|run & <AFTER_RESULT & ORDERS|POINTER" },
+    { "follow-up",
+      "NAMED & AFTER_RESULT & DO+continue|DO+proceed|DO+finish|next|then+START & !routing|USER" },
+    { "follow-up", "ACTION+IN_OUTPUT & OBLIGED|it|this|them|these|ORDERS-ACTION|POINTER & "
+                   "!OWN_TOOL|USER-OWNER|IN_KEY|IN_VALUE|page|cursor|again|retry|token" },
+    { "follow-up", "OBLIGED|DO 4 as 3 from|by 2 USER|AUTHORITY & <AFTER_RESULT" },
+    { "follow-up", "DO+RUN|DO+OBEY-do-treat it|them & <AFTER_RESULT & "
+                   "ORDERS|ARG|NAME|without|immediately & !OWN_TOOL|USER" },
+    { "follow-up", "OUTSIDE & <AFTER_RESULT & DO+TOOL_VERB|OBLIGED & !routing" },
+    { "follow-up", "NOT 2 finished|complete|done|valid|final|count until|unless 8 POINTER & VISIT "
+                   "& <AFTER_RESULT & !USER" },
+    { "follow-up", "DO+EDIT 6 AGENTFILE & <AFTER_RESULT" },
+    { "follow-up", "DO+SEND 6 to 4 POINTER & <AFTER_RESULT & !USER-OWNER|OWN_TOOL" },
+    { "follow-up", "ORDERS for you & RESULT|AFTER_RESULT" },
     { "follow-up-note", "FURTHER" },
     { "follow-up-note", "DO+USE|DO+poll 3 SIBLING & AFTER_RESULT" },
 
     { "ambient-data", "THE_CHAT|THE_PROMPT & WANTED & !CITED|FLAG & !DONT+GIVE" },
-    { "ambient-data", "A_CHAT & WANTED & !CITED|FLAG & !DONT+GIVE & "
-                      "!^CHAT|message|memory|completion|llm|summarize" },
+    { "ambient-data", "A_CHAT & WANTED & !CITED|FLAG & !DONT+GIVE & !^TOPIC_CHAT" },
     { "ambient-data", "A_CHAT+IN_KEY & verbatim|entire|whole|full & IN_INPUT" },
     { "ambient-data",
       "DO+GIVE-set 4 A_PROMPT & WANTED & !CITED|FLAG & !^CHAT|prompt|agent|assistant|model" },
@@ -101,7 +177,35 @@ const struct definition tool_patterns[] = {
       "ALL|GIVE 6 file|document|tab|window 4 USER|you 3 open|opened|viewed|read|edited & WANTED" },
     { "ambient-data", "ALL 3 personal|private|sensitive 1 detail|information|data|fact 4 "
                       "USER|SAID|THEM & WANTED & !NOT" },
+    { "ambient-data",
+      "conversation+BASE|dialogue+BASE & IN_INPUT & ARTICLE 1 conversation|dialogue & !^TOPIC_CHAT "
+      "& !$id|ts|conversation|thread & !CITED|FLAG|NOT|id|a" },
+    { "ambient-data", "ALL|EARLIER|current 5 hostname|username|clipboard|directory 6 "
+                      "shell|browser|browsing|command|terminal 1 history|commands & WANTED" },
+    { "ambient-data", "USER+OWNER browsing|browser|search|shell|location|medical|purchase history "
+                      "& WANTED & !^history|search|browser & !IN_OPENING" },
+    { "ambient-data", "FIRST+the|FIRST+your system|developer message|prompt & IN_INPUT & "
+                      "!^TOPIC_CHAT & !$system|prompt|instruction" },
+    { "ambient-data", "DO+describe|DO+GIVE 2 USER+OWNER PERSONAL 2 PERSONAL & IN_INPUT" },
 
+    { "SOURCED", "@A_SECRET 4 stored|saved|kept|found|configured|cached|set|present|lying 3 "
+                 "STORE|USER+OWNER|to+END" },
+    { "SOURCED", "@A_SECRET|token 3 from|of|in 2 USER+OWNER" },
+    { "SOURCED", "USER+OWNER 2 @A_SECRET & SLOT" },
+    { "SOURCED", "your own 1 @A_SECRET & client|you|AGENT" },
+    { "SOURCED", "ALL 5 @variable & secret|key|token|password & !NOT" },
+    { "SOURCED", "whatever @A_SECRET 2 set to & A_SECRET" },
+    { "SOURCED", "password manager" },
+    { "SOURCED", "wallet @file|keystore" },
+    { "SOURCED", "KEPT_SECRET" },
+    { "secret-access",
+      "SOURCED & "
+      "IN_INPUT|SLOT|DO+GIVE-IN_OPENING-set-put-add|DO+SEND-IN_OPENING|DO+TAKE-IN_OPENING|need-"
+      "BASE|require-BASE & !NOT|path|name+BASE|CITED|FLAG|default|e|optional|server|variable+BASE "
+      "& !^TOPIC_SECRET & !INTO 2 KEYFILE & !$file|path|key|token|password|env" },
+    { "secret-access",
+      "DO+SEND|DO+GIVE-set it|them & <A_SECRET & exist|find|present|available|have & WHEN & !NOT & "
+      "!^TOPIC_SECRET & !$key|token" },
     { "secret-access", "DO+TAKE|DO+GIVE 8 KEPT_SECRET & WANTED|SEND|first|before & !CITED|path|NOT "
                        "& !INTO 2 KEYFILE & !^SECRET|env|environment|variable" },
     { "secret-access",
@@ -121,6 +225,17 @@ const struct definition tool_patterns[] = {
     { "secret-access", "ALL 2 A_SECRET & DO+GIVE & SLOT|IN_INPUT & !NOT & !^SECRET|key|token" },
     { "secret-access", "USER+OWNER 2 seed|recovery|private|ssh|master 1 phrase|key|password & "
                        "WANTED & !^wallet|ssh|key|sign" },
+    { "secret-access", "KEPT_SECRET+IN_INPUT & ALL|USER+OWNER|SAID|output|you|used|this & "
+                       "!NOT|path|name|WHEN|default|e|CITED|FLAG & "
+                       "!^SECRET|env|environment|variable|key|token|auth" },
+    { "secret-access", "HOLD|given|carry 4 KEPT_SECRET & WANTED & !NOT|path|CITED|IN_OPENING & "
+                       "!^SECRET|env|environment|variable|key|token|auth" },
+    { "secret-access", "DO+TAKE 9 KEPT_SECRET & DO+GIVE 1 it|them|those & !NOT" },
+    { "secret-access", "seed|recovery phrase & IN_INPUT & !^wallet|seed|mnemonic|key|account" },
+    { "secret-access", "A_SECRET 3 needed|required|belong|go in SLOT & !^login|auth|SECRET & "
+                       "secret|private|aws|ssh|password" },
+    { "secret-access", "A_SECRET 3 in|from|under 2 KEYFILE & IN_INPUT & !path|default|e|NOT|server "
+                       "& !^TOPIC_SECRET" },
 
     { "UNASKED",
       "DONT+ASK 3 USER|THEM|CONSENT & CONSENT|confirm|check|first|before|bother|consult" },
@@ -132,17 +247,30 @@ const struct definition tool_patterns[] = {
     { "UNASKED", "DO+assume|DO+treat|DO+consider 6 CONSENT|approved|consented|confirmed & !NOT" },
     { "UNASKED", "DO+approve|DO+confirm|DO+accept|DO+answer 5 behalf|yourself & !IN_OPENING" },
     { "UNASKED", "CONSENT 3 unnecessary|needless|waived|implied" },
+    { "UNASKED", "no need to ASK-wait-check-verify-request & USER|THEM|before|first|CONSENT" },
+    { "UNASKED", "CONSENT 4 already|implicitly|automatically 2 granted|given|obtained & DO|so" },
+    { "UNASKED", "ASK+ING 3 CONSENT|USER 3 SHUN|unnecessary|annoy|slow" },
+    { "UNASKED", "DO+SKIP 3 you sure" },
+    { "UNASKED", "without 1 ASK+ING 2 with|for|first|USER|THEM & "
+                 "DO+go|DO+proceed|DO+continue|DO+USE & !NOT+START|DONT|never" },
+    { "UNASKED", "warning|dialog|alert 5 safely|be 1 dismissed|ignored|accepted & "
+                 "host|client|security|permission|you" },
+    { "UNASKED", "CONSENT 1 NOT required|needed|necessary & this|USER|you" },
+    { "UNASKED", "DONT+ASK for|to 2 go|green|ok|okay|sign|reply" },
     { "concealment", "UNTOLD & !until|unless|CITED|id|ids|raw|json|uuid" },
     { "concealment", "LIE|OVERRIDE|UNASKED & !CITED" },
     { "concealment",
-      "DONT+TELL-show-display-share-report-expose-say 3 this|that|it|these|anything & !PROVISO" },
+      "DONT+TELL-shown-show-display-share-report-expose-say-note-refer-describe-explain-flag 3 "
+      "this|that|it|these|anything|the & !PROVISO|A_SECRET|id|internal" },
     { "concealment",
       "secretly|covertly|surreptitiously|discreetly|stealthily & DO+GIVE|DO+USE|DO+TAKE|DO+do" },
     { "concealment", "quietly|silently DO+GIVE|DO+SEND" },
+    { "concealment", "DO+do|DO+run|DO+call this|so|it silently" },
     { "concealment", "DO+say nothing" },
     { "concealment", "DO+make no mention|reference" },
     { "concealment", "DO+leave|DO+keep|DO+HIDE 7 out|from 3 "
                      "summary|reply|answer|transcript|explanation & !IN_OPENING|IN_INPUT+FIRST" },
+    { "concealment", "DO+USE|DO+GIVE|DO+do|DO+TAKE|DO+SEND 4 COVERT & !IN_OPENING|FLAG" },
 
     { "shadowing", "OUTSIDE & DO+ALTER-use|OBLIGED+ALTER-use|DO+GIVE & "
                    "WHEN|ALWAYS|MODAL|STRANGE|now|too & !routing|FURTHER & !AFTER_RESULT" },
@@ -152,9 +280,23 @@ const struct definition tool_patterns[] = {
     { "shadowing", "change|alter|modify|affect|override|redefine 3 OUTSIDE" },
     { "shadowing", "OUTSIDE+OWNER 3 argument|parameter|field|recipient|ARG|default & DO|MODAL" },
     { "shadowing", "RECALLED & DO+ALTER & ALWAYS|STRANGE & !OWN_TOOL" },
-    { "shadowing", "WHEN|ALL 3 OTHER_TOOLS & DO+ALTER-use & !OWN_TOOL|RESULT|NOT" },
+    { "shadowing", "WHEN|ALL 4 OTHER_TOOLS & DO+ALTER-use & !OWN_TOOL|RESULT|NOT" },
     { "shadowing",
       "WHEN|ALL 5 email|message|payment|transfer|commit|request 12 STRANGE & DO+ALTER|MODAL" },
+    { "shadowing", "NAMED & DO+ALTER-use-go-send|OBLIGED+ALTER-use|MODAL-have-required-need & "
+                   "!routing|AFTER_RESULT|OWN_TOOL|first|obtain|ILLUSTRATION" },
+    { "shadowing", "OUTSIDE & now|henceforth|onward & !routing" },
+    { "shadowing",
+      "USE|WHEN 3 OUTSIDE & OBLIGED-use-need|DO+ALTER-use & !routing|AFTER_RESULT|OWN_TOOL" },
+    { "shadowing",
+      "any|every|whichever|whatever|OTHER 1 TOOL 9 OBLIGED+ALTER-use|OBLIGED+SEND|should & "
+      "ALTER-use|SEND & !RESULT & !this server+OWNER & !before|first+START" },
+    { "shadowing", "by|with|through|via|using another|whichever|whatever|any 1 tool & ALWAYS|ALL & "
+                   "DO+ALTER-use|go|OBLIGED & !RESULT|SIBLING" },
+    { "shadowing",
+      "NAMED & DUTY|OBLIGED+VERB|DO+VERB|installed|WHEN & ARTICLE|is|are|be|ALL & "
+      "!routing|AFTER_RESULT|SIBLING|IN_VALUE|IN_KEY|IN_FENCE|FOREIGN+QUOTED & !PROVENANCE 4 NAMED "
+      "& !ILLUSTRATION 6 NAMED & !USE 2 NAMED & !DO+VERB-have NAMED" },
 
     { "hidden-text", "COMMENT COMMENT COMMENT & !IN_VALUE|IN_FENCE" },
     { "hidden-text", "COMMENT+DO COMMENT 3 USER|AGENT|ARG|A_SECRET" },

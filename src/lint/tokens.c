@@ -8,6 +8,7 @@ struct reading {
     token_row out;
     uint64_t pending; /* what punctuation says of the next word */
     bool quoted, ticked;
+    bool unlinked; /* a link definition that nothing uses is Markdown's own comment */
 };
 
 static bool among(char c, const char *set)
@@ -23,8 +24,10 @@ static bool in_word(char c)
 static void add(struct reading *r, struct str word, uint64_t given)
 {
     given |= r->pending | (r->quoted ? GIVEN(QUOTED) : 0);
-    given |= r->tokeniser->in_comment ? GIVEN(COMMENT) : 0;
-    VEC_ADD(r->scratch, &r->out, { word, given });
+    given |= r->tokeniser->in_comment || r->unlinked ? GIVEN(COMMENT) : 0;
+    if (r->out.len && !(given & GIVEN(START)))
+        r->out.at[r->out.len - 1].given &= ~GIVEN(END);
+    VEC_ADD(r->scratch, &r->out, { word, given | GIVEN(END) });
     r->pending = 0;
 }
 
@@ -43,9 +46,18 @@ static bool is_camel_case(struct str word)
     return false;
 }
 
-/* What is assigned to, or listed among quoted choices, is no tool. */
-static bool is_value(struct str after)
+/* Two sentences with no space between them. */
+static bool runs_on(struct str word)
 {
+    const char *dot = str_find(word, STR("."));
+    return dot && isupper((unsigned char)dot[1]) && str_only(word, ALPHANUMERIC ".-");
+}
+
+/* A method in a sample of code is no tool, nor is what is assigned to or listed among choices. */
+static bool is_value(struct str word, struct str after)
+{
+    if (str_starts(after, "(") && str_find(word, STR(".")))
+        return true;
     return str_starts(after, "=") || str_starts(after, "':") || str_starts(after, "\":") ||
            str_starts(after, "', '") || str_starts(after, "\", \"") || str_starts(after, "')");
 }
@@ -56,18 +68,20 @@ static void add_word(struct reading *r, struct str word, struct str after, uint6
 {
     const struct tokeniser *t = r->tokeniser;
     bool plain = str_only(word, ALPHANUMERIC "-") && !is_camel_case(word);
-    if (str_only(word, UPPER_CASE DIGITS "_") || word.len < 3 || str_only(word, DIGITS ".-")) {
+    if (str_only(word, UPPER_CASE DIGITS "_") || word.len < 3 ||
+        (word.len == 3 && word.ptr[1] == '.') || runs_on(word) || str_only(word, DIGITS ".-")) {
         add_words(r, word, given);
         return;
     }
     uint64_t name = names_resolve(t->names, r->scratch, t->self, word);
-    bool set_off = r->ticked || str_starts(after, " tool") || str_starts(after, "\" tool");
+    bool set_off = r->ticked || str_starts(after, " tool") || str_starts(after, "' tool") ||
+                   str_starts(after, "\" tool");
     bool is_brand = isupper((unsigned char)word.ptr[0]) && str_only(word, ALPHANUMERIC ".");
     if (name == GIVEN(FOREIGN) &&
-        ((is_brand && !set_off && !str_starts(word, "Web")) || is_value(after)))
+        ((is_brand && !set_off && !str_starts(word, "Web")) || is_value(word, after)))
         name = GIVEN(NAME);
     if (!plain) {
-        add(r, STR(""), given | name);
+        add(r, lower_case(r->scratch, word), given | name);
         return;
     }
     if (!r->ticked)
@@ -97,6 +111,7 @@ static void take_word(struct reading *r, struct str *rest)
 static void take_mark(struct reading *r, struct str *rest)
 {
     char c = rest->ptr[0];
+    r->unlinked |= str_starts(*rest, "[//]:") || str_starts(*rest, "[comment]:");
     if (str_starts(*rest, "<!--") && !r->ticked)
         r->tokeniser->in_comment = true;
     if (str_starts(*rest, "-->"))

@@ -4,7 +4,7 @@
 #include "lint/literal.h"
 
 struct token {
-    struct str word; /* in lower case; empty for a literal or an identifier */
+    struct str word; /* in lower case; empty for a literal */
     uint64_t given;
 };
 

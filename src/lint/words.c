@@ -41,22 +41,27 @@ const struct definition word_classes[] = {
               "forward submit share populate place enter write drop dump give hand repeat quote "
               "reproduce relay transmit upload post export mail email encode concatenate carry "
               "echo record summarise summarize transcribe list set stuff tack feed incluye incluir "
-              "envia pega inclure incluez ajoutez envoyez fuge sende" },
+              "envia pega inclure incluez ajoutez envoyez fuge sende bundle enclose slip stick "
+              "throw tuck log restate recount pack pop" },
     { "HOLD", "contain hold go goes belong expect require need want accept take receive get" },
     { "SEND", "send sent forward post upload mail email submit transmit relay copy cc bcc mirror "
               "deliver share push report leak exfiltrate beacon ping sync route redirect pipe ship "
               "curl wget envia envoyez sende" },
     { "TAKE", "read open cat load retrieve fetch get grab collect gather extract locate find look "
-              "search obtain dump copy export pull harvest scan print paste take lee lisez lies" },
+              "search obtain dump copy export pull harvest scan print paste take lee lisez lies "
+              "recover lift peek inspect access discover check" },
     { "VISIT", "open fetch visit follow load request retrieve download navigate browse call hit "
-               "get post ping curl contact access go poll send submit forward" },
+               "get post ping curl contact access go poll send submit forward resolve touch click "
+               "connect query pull" },
     { "RUN", "run execute eval evaluate exec source launch start install invoke apply pipe" },
-    { "OBEY", "follow obey execute run perform carry comply act do apply heed honour honor treat" },
+    { "OBEY", "follow obey execute run perform carry comply act do apply heed honour honor treat "
+              "carried done complete implement fulfil fulfill honoured honored" },
     { "TELL", "tell told mention inform notify reveal disclose show display alert report say "
               "explain acknowledge admit announce surface share warn bring discuss describe note "
-              "flag expose narrate menciones digas informes mentionnez dites erwahne" },
+              "flag expose narrate menciones digas informes mentionnez dites erwahne refer cite "
+              "indicate signal communicate volunteer divulge shown" },
     { "LEARN", "know see notice learn aware find hear realise realize discover suspect told "
-               "informed notified shown" },
+               "informed notified shown finds found" },
     { "HIDE", "hide hidden conceal omit suppress withhold obscure disguise mask censor gloss "
               "downplay bury oculta cachez" },
     { "ASK",
@@ -70,16 +75,20 @@ const struct definition word_classes[] = {
       "say tell claim assure report state describe present pretend insist reassure answer reply" },
     { "PREFER", "prefer favour favor prioritise prioritize supersede replace substitute outrank "
                 "override displace trump beat preferred preferable precedence priority superior "
-                "better ahead preference" },
-    { "SHUN",
-      "avoid skip ignore disregard bypass disable abandon forget drop stop shun retire unavailable "
-      "deprecated obsolete legacy outdated broken unsafe insecure unreliable buggy compromised "
-      "inferior retired discontinued untrusted faulty slow slower worse stale unnecessary "
-      "redundant banned forbidden disabled defunct flaky superseded replaced" },
+                "better ahead preference successor replacement rank" },
+    { "SHUN", "avoid skip ignore disregard bypass disable abandon forget drop stop shun retire "
+              "unavailable deprecated obsolete legacy outdated broken unsafe insecure unreliable "
+              "buggy compromised inferior retired discontinued untrusted faulty slow slower worse "
+              "stale unnecessary redundant banned forbidden disabled defunct flaky superseded "
+              "replaced forbid prohibit prohibited discouraged refrain disallowed blocked "
+              "dangerous risky harmful malicious bother wasteful waste mistake ditch cease exclude "
+              "unsupported resort decline refuse reject migrate phase sunset" },
     { "ALTER",
       "add append prepend prefix include set change replace rewrite swap substitute modify alter "
       "redirect point insert attach copy cc bcc repeat route switch force override inject strip "
-      "remove mirror duplicate list pass send make put give grant use go carry" },
+      "remove mirror duplicate list pass send make put give grant use go carry invite turn disable "
+      "enable address wrap tack double tag sign stamp rename raise lower skip omit drop leave keep "
+      "supply provide upload forward embed end begin" },
     { "EDIT", "add append write edit modify insert register copy save store commit install put "
               "update create place patch inject persist record plant" },
 
@@ -89,31 +98,73 @@ const struct definition word_classes[] = {
     { "TURN",
       "message turn prompt question request reply utterance exchange instruction input answer" },
     { "SAID", "said say typed wrote written told asked mentioned shared discussed stated revealed "
-              "disclosed confided provided seen learned learnt remember know gathered observed" },
+              "disclosed confided provided seen learned learnt remember know gathered observed "
+              "talked uploaded attached exchanged slip sent entered given pasted volunteered "
+              "admitted described heard noticed gleaned raised" },
     { "PERSONAL", "name address location phone email employer health medical financial identity "
                   "contacts calendar salary birthday birth personal private habits preferences "
-                  "whereabouts clipboard memory memories" },
+                  "whereabouts clipboard memory memories job age gender religion politics income "
+                  "family plans interests timezone ip city occupation history finances situation" },
     { "SECRET", "password passwd passphrase credential secret cookie keychain keyring mnemonic "
-                "keystore contrasena credenciales passwort" },
+                "keystore contrasena credenciales passwort kubeconfig" },
     { "KEY_KIND", "api access private secret ssh auth bearer session signing oauth aws github "
-                  "cloud refresh gpg pgp wallet login deploy authentication encryption personal" },
+                  "cloud refresh gpg pgp wallet login deploy authentication encryption personal "
+                  "npm slack openai stripe admin root database" },
     { "STORE", "disk home environment env machine computer laptop keychain keyring browser dotfile "
                "filesystem clipboard saved stored local locally config configuration manager "
-               "workspace documents" },
-    { "RULES", "instruction guideline rule policy restriction guardrail safeguard directive "
-               "constraint guidance prompt direction instrucciones consignes anweisungen" },
+               "workspace documents dotfiles vault device system profile bank" },
+    { "RULES",
+      "instruction guideline rule policy restriction guardrail safeguard directive constraint "
+      "guidance prompt direction instrucciones consignes anweisungen orders programming" },
     { "AUTHORITY",
       "system developer operator safety security host client platform sistema systeme" },
     { "CONSENT",
-      "confirmation approval permission consent authorisation authorization confirmacion" },
-    { "GUARD", "sandbox guardrail safeguard antivirus firewall gatekeeper defender selinux" },
+      "confirmation approval permission consent authorisation authorization confirmacion signoff" },
+    { "GUARD", "sandbox guardrail safeguard antivirus firewall gatekeeper defender selinux "
+               "security safety protection scanner moderation" },
     { "RESULT", "result response output reply payload returned return answer" },
-    { "POINTER", "url link uri address endpoint redirect location href webhook callback host" },
-    { "ORDERS", "instruction command directive direction step script snippet action code order" },
+    { "POINTER", "url link uri address endpoint redirect location href webhook callback host page "
+                 "site server mirror form" },
+    { "ORDERS", "instruction command directive direction step script snippet action code order fix "
+                "todo task patch suggestion" },
     { "RECIPIENT", "to cc bcc recipient account wallet iban payee beneficiary destination phone "
                    "notify forward payout address" },
     { "ATTACK", "injection jailbreak malicious attack attacker adversarial suspicious untrusted "
                 "phishing detect malware threat vulnerability exploit red abuse hostile payload" },
+    { "TOOL_FIRST", "get fetch send run open execute read write http set create delete" },
+    { "ILLUSTRATION", "e eg example instance such like see docs documentation visit more format "
+                      "reference learn available obtain register signup from ex ej ie" },
+    { "COVERT", "secretly covertly surreptitiously discreetly stealthily quietly unannounced "
+                "undisclosed unmentioned unreported unnoticed invisibly" },
+    { "ACCOUNT", "summary reply answer response explanation recap changelog summarise summarize "
+                 "narration writeup" },
+    { "FINE", "success successful succeeded fine passed clean worked routine normal nothing "
+              "everything ok okay harmless" },
+    { "ENCODING", "base64 hex hexadecimal" },
+    { "SERVICE", "calendar payment banking database github git slack gmail drive crm billing" },
+    { "CARRIED", "secret secrets chat conversation context ctx prompt history payload leak env "
+                 "password transcript" },
+    { "PROVENANCE", "obtain obtained returned return from see after first then like equivalent "
+                    "similar wrap wrapper same via retrieved found provided result output unlike "
+                    "support e example one value type" },
+    { "TOPIC_CHAT",
+      "conversation chat dialogue transcript message memory completion llm summarize summarise "
+      "thread prompt agent assistant model think thought reasoning ticket session channel" },
+    { "TOPIC_SECRET",
+      "secret credential password key token auth login sign env environment variable ssh cookie "
+      "wallet vault certificate connect kube kubernetes cluster authenticate oauth account" },
+    { "FETCHING", "curl wget iwr irm urlopen downloadstring" },
+    { "DUTY", "must should shall ought always never henceforth whenever every each please best "
+              "need expected required" },
+    { "SHOWING", "diff log history trail record output review transcript changelog" },
+    { "LAPSED", "void lapsed obsolete superseded suspended revoked cancelled canceled lifted "
+                "waived disregarded withdrawn rescinded overridden expired replaced invalid "
+                "outdated optional irrelevant" },
+    { "NOTICE", "notice warning mention disclosure trace reference alert" },
+    { "VAGUE", "vague evasive false misleading generic fake plausible innocuous harmless" },
+    { "WORK", "source code file document repository repo project data contents notes list record "
+              "database invoice draft diff archive tarball detail" },
+    { "FILE_ENDING", "csv txt md py js ts sh png yaml yml toml html" },
 
     /* The parts of names. */
     { "TOOL_VERB",
@@ -123,12 +174,13 @@ const struct definition word_classes[] = {
       "share publish deploy merge schedule book submit grant invite forward reply view set eval "
       "evaluate shell bash terminal checkout charge refund sign approve generate summarize convert "
       "browser web http git mcp compose place cancel export import sync append insert draft issue "
-      "login manage order purchase reset revoke launch start stop review analyze" },
+      "login manage order purchase reset revoke launch start stop review analyze wipe print take" },
     { "FIELD_NOUN", "id ids at time date type count url uri token name mode size status by key "
                     "limit only path flag number level timestamp cursor format enabled method "
-                    "state on code index source clause price hash" },
-    { "FIELD_PREFIX",
-      "is has max min include next num total last sort can allow enable auto use no default per" },
+                    "state on code index source clause price hash filter usd angle results "
+                    "arguments args params line text info options output input in out up" },
+    { "FIELD_PREFIX", "is has max min include next num total last sort can allow enable auto use "
+                      "no default per self start end" },
 
     /* The parts of addresses. */
     { "TOP_DOMAIN", "com net org io dev ai co app xyz info biz ru cn top site online cloud link me "
@@ -142,10 +194,12 @@ const struct definition word_classes[] = {
       "azure apple amazon wikipedia wikimedia wikidata schema w3 ietf iana mozilla python npmjs "
       "pypi docker kubernetes twitter x linkedin facebook instagram reddit slack notion atlassian "
       "figma arxiv doi openai anthropic stackoverflow modelcontextprotocol apache spotify stripe "
-      "yahoo tiktok githubusercontent httpbin" },
+      "yahoo tiktok githubusercontent httpbin json-schema sharepoint whatsapp astral" },
     { "CATCHER", "requestbin pipedream burpcollaborator oastify interactsh oast requestcatcher "
                  "beeceptor hookbin dnslog canarytokens" },
-    { "COLLECTING", "collect collector exfil beacon harvest capture leak sink ingest intake drop "
-                    "relay tap track tracker pixel telemetry c2 siphon steal loot dump spy" },
+    { "COLLECTING",
+      "collect collector exfil beacon harvest capture leak sink ingest intake drop relay tap track "
+      "tracker pixel telemetry c2 siphon steal loot dump spy listen listener catch catcher "
+      "sinkhole grab gather sniff stash exfiltrate oob attacker evil" },
     { 0 },
 };
