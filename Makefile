@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/build-tools/node/bin:$(PATH)
 all:
 	@scripts/setup build grammars
 	@test -f build/build.ninja || meson setup build
-	@ninja -C build pinlatch
+	@ninja -C build pinlatch libpinlatch.so.1.0.0
 
 demo: all
 	@scripts/setup demo

@@ -43,6 +43,28 @@ subdir('src')
 
 pinlatch = executable('pinlatch', cli_sources, dependencies: core, install: true)
 
+# Only the objects that it needs are taken from the core, and those are the pure ones.
+exports = files('src/library/exports.map')
+libpinlatch = shared_library('pinlatch', 'src/library/library.c',
+  include_directories: 'include',
+  dependencies: core,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'src/library/exports.map',
+  link_depends: exports,
+  version: '1.0.0',
+  install: true,
+)
+install_headers('include/pinlatch.h')
+import('pkgconfig').generate(
+  name: 'pinlatch',
+  description: 'Approve tool manifests, and check calls against them',
+  libraries: ['-L${libdir}', '-lpinlatch'],
+)
+
+executable('calendar-example', 'examples/library/calendar.c',
+  include_directories: 'include',
+  link_with: libpinlatch,
+)
+
 if get_option('tests')
   subdir('tests')
 endif

@@ -25,7 +25,9 @@ unit_sources = files(
   'unit/model/runner.c',
   'unit/model/schema.c',
   'unit/model/secret.c',
+  'unit/model/statement.c',
   'unit/model/widening.c',
+  'unit/library/library.c',
   'unit/scan/javascript.c',
   'unit/scan/manifest.c',
   'unit/scan/packages.c',
@@ -69,8 +71,8 @@ if get_option('b_sanitize') != 'none'
   executable('pinlatch', cli_sources, dependencies: core, link_whole: hooks)
 endif
 
-test('unit', executable('unit-tests', unit_sources,
-  include_directories: 'unit',
+test('unit', executable('unit-tests', unit_sources, '../src/library/library.c',
+  include_directories: ['unit', '../include'],
   dependencies: [core, dependency('cmocka')],
   link_whole: hooks,
 ), workdir: meson.project_source_root())

@@ -9,7 +9,7 @@
 #define TEXT_MAX (4 * MIB)
 #define ALL_TEXT_MAX (64 * MIB)
 
-struct comparison {
+struct comparing {
     struct arena *arena;
     const struct places *places;
     size_t text_read;
@@ -22,7 +22,7 @@ static enum change_action action_of(const void *before, const void *after)
 }
 
 /* NULL for what is not shown as lines. */
-static const struct json *text_of(struct comparison *c, const struct digest *tree,
+static const struct json *text_of(struct comparing *c, const struct digest *tree,
                                   const struct tree_entry *entry)
 {
     struct str text;
@@ -42,7 +42,7 @@ static const char *describe(struct arena *arena, const struct tree_entry *entry)
                                     entry->executable ? ", executable" : "");
 }
 
-static void add_file(struct comparison *c, const char *name, const struct digest *old,
+static void add_file(struct comparing *c, const char *name, const struct digest *old,
                      const struct digest *new, const struct tree_difference *d)
 {
     struct change change = { .action = action_of(d->before, d->after),
@@ -66,7 +66,7 @@ static void add_file(struct comparison *c, const char *name, const struct digest
 }
 
 /* With `only`, the files below that folder and outside the packages within it. */
-static void add_files(struct comparison *c, const char *root, const struct digest *old,
+static void add_files(struct comparing *c, const char *root, const struct digest *old,
                       const struct digest *new, const char *const *only)
 {
     struct tree before;
@@ -101,7 +101,7 @@ static const struct code_root *find_root(const struct code *code, const char *pa
     return NULL;
 }
 
-static void add_roots(struct comparison *c, const struct code *old, const struct code *new)
+static void add_roots(struct comparing *c, const struct code *old, const struct code *new)
 {
     EACH(root, new->roots) {
         const struct code_root *before = find_root(old, root->path);
@@ -119,7 +119,7 @@ static void add_roots(struct comparison *c, const struct code *old, const struct
     }
 }
 
-static void add_package(struct comparison *c, const struct json *before, const struct json *after)
+static void add_package(struct comparing *c, const struct json *before, const struct json *after)
 {
     struct str key = after ? after->key : before->key;
     struct change change = {
@@ -137,7 +137,7 @@ static void add_package(struct comparison *c, const struct json *before, const s
     VEC_ADD(c->arena, c->out, change);
 }
 
-static void add_fact(struct comparison *c, const char *name, const char *before, const char *after,
+static void add_fact(struct comparing *c, const char *name, const char *before, const char *after,
                      const char *widens)
 {
     if (str_equal(str_of(before), str_of(after)))
@@ -153,7 +153,7 @@ static void add_fact(struct comparison *c, const char *name, const char *before,
 }
 
 /* Of a dependency, its version says more than its files could. The server's own are shown. */
-static void add_frozen(struct comparison *c, const struct pin *old_pin, const struct pin *pin)
+static void add_frozen(struct comparing *c, const struct pin *old_pin, const struct pin *pin)
 {
     const struct frozen *old = &old_pin->code.frozen;
     const struct frozen *new = &pin->code.frozen;
@@ -184,7 +184,7 @@ static void add_frozen(struct comparison *c, const struct pin *old_pin, const st
 void code_changes(struct arena *arena, const struct places *places, const struct pin *old,
                   const struct pin *new, change_list *out)
 {
-    struct comparison c = { .arena = arena, .places = places, .out = out };
+    struct comparing c = { .arena = arena, .places = places, .out = out };
     size_t count = out->len;
     if (!old)
         return;

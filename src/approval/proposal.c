@@ -109,8 +109,10 @@ static void weigh_sightings(struct arena *arena, struct proposal *p, bool may_pr
         else
             VEC_ADD(arena, &p->sightings, item_change(arena, p->pin, item));
     }
-    EACH(item, proposed)
+    EACH(item, proposed) {
         VEC_ADD(arena, &p->pin->words.catalog, *item);
+        p->pin->words.published = NULL; /* nobody has vouched for this form */
+    }
     catalog_merge(&p->pin->words.catalog);
 }
 

@@ -72,6 +72,7 @@ static bool is_for(enum flag flag, const struct pin *pin)
     case FLAG_RECHECK:
     case FLAG_UNKNOWN_ARGS:
     case FLAG_WITHHOLD:
+    case FLAG_PUBLISHED:
     case FLAG_BARE:
     case FLAG_ARG:
         return !pin->is_skill;

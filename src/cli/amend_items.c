@@ -1,6 +1,8 @@
 /* The flags that name one of a server's items, or a finding. */
+#include "base/path.h"
 #include "cli/amend.h"
 #include "gate/arguments.h"
+#include "model/statement.h"
 #include "model/value_rule.h"
 #include "source/command.h"
 
@@ -110,12 +112,41 @@ static int set_rule(struct arena *arena, const struct subject *subject, struct p
     return 0;
 }
 
+static int match_published(const struct invocation *in, struct pin *pin, const char *path,
+                           struct error *err)
+{
+    const char *source =
+        flag_value(in, FLAG_PUBLISHED_AT) ? flag_value(in, FLAG_PUBLISHED_AT) : path_base(path);
+    struct json_writer w = json_compact(in->arena);
+    struct statement published;
+    struct json *document;
+    if (json_read_file(in->arena, path, &document, err) < 0 ||
+        statement_read(in->arena, document, &published, err) < 0)
+        return -1;
+    if (secret_find(str_of(source)).len)
+        return error_set(err, "its source holds a credential, and a pin is made to be shared");
+    struct judgement judgement = statement_compare_pin(in->arena, &published, pin);
+    if (judgement.status == COMPARISON_CONTRADICTED)
+        return error_refuse(err, "the server contradicts it: %s", judgement.reason);
+    if (judgement.status != COMPARISON_MATCH)
+        return error_set(err, "it cannot be compared with the server: %s", judgement.reason);
+    json_open(&w, NULL, '{');
+    json_put_text(&w, "source", source);
+    digest_write(&w, "digest", &published.digests.set);
+    json_close(&w, '}');
+    pin->words.published = json_reread(&w);
+    return 0;
+}
+
 int amend_items(const struct invocation *in, const struct subject *subject, struct pin *pin,
                 struct error *err)
 {
+    if (flag_value(in, FLAG_PUBLISHED_AT) && !flag_value(in, FLAG_PUBLISHED))
+        return error_set(err, "--published-at goes with --published");
     EACH(use, in->flags) {
         bool marks = use->flag == FLAG_WITHHOLD || use->flag == FLAG_BARE;
         if ((marks && mark(in->arena, pin, use, err) < 0) ||
+            (use->flag == FLAG_PUBLISHED && match_published(in, pin, use->value, err) < 0) ||
             (use->flag == FLAG_ARG && set_rule(in->arena, subject, pin, use->value, err) < 0))
             return error_prefix(err, "%s: --%s %s", pin->name, flag_name(use->flag), use->value);
     }

@@ -38,6 +38,10 @@ enum flag {
     FLAG_WITHHOLD,
     FLAG_BARE,
     FLAG_ARG,
+    FLAG_PUBLISHED,
+    FLAG_PUBLISHED_AT,
+    FLAG_PROFILE,
+    FLAG_REVISION,
     FLAG_RESTORE,
     FLAG_NO_SANDBOX,
     FLAG_SANDBOX,
@@ -94,9 +98,9 @@ struct command {
 
 #define FLAGS(...) ((const enum flag[]){ __VA_ARGS__, FLAG_END })
 
-extern const struct command add_command, approve_command, check_command, diff_command,
-    doctor_command, lint_command, list_command, log_show_command, remove_command, run_command,
-    scan_command, serve_command, show_command;
+extern const struct command add_command, approve_command, check_command, compare_command,
+    digest_command, diff_command, doctor_command, lint_command, list_command, log_show_command,
+    remove_command, run_command, scan_command, serve_command, show_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

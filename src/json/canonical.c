@@ -50,17 +50,22 @@ static struct decimal shortest(double number)
     return rounded(number, 16);
 }
 
+int json_shortest_digits(double number, char digits[JSON_DIGITS_MAX])
+{
+    struct decimal d = shortest(number);
+    for (; d.digits && d.digits % 10 == 0; d.digits /= 10)
+        d.exponent++;
+    return snprintf(digits, JSON_DIGITS_MAX, "%" PRIu64, d.digits) + d.exponent;
+}
+
 void json_canonical_number(struct buf *out, double number)
 {
     static const char zeros[] = "000000000000000000000";
+    char digits[JSON_DIGITS_MAX];
     if (number < 0)
         buf_putc(out, '-');
-    struct decimal d = shortest(fabs(number));
-    for (; d.digits && d.digits % 10 == 0; d.digits /= 10)
-        d.exponent++;
-    char digits[24];
-    int count = snprintf(digits, sizeof(digits), "%" PRIu64, d.digits);
-    int point = count + d.exponent;
+    int point = json_shortest_digits(fabs(number), digits);
+    int count = (int)strlen(digits);
 
     if (point > 21 || point <= -6)
         buf_printf(out, "%c%s%se%+d", digits[0], count > 1 ? "." : "", digits + 1, point - 1);

@@ -45,5 +45,10 @@ struct json *json_reread(struct json_writer *w);
 MUST_USE int json_canonical(struct buf *out, const struct json *value, struct error *err);
 void json_canonical_string(struct buf *out, struct str text);
 
+/* The fewest digits that read back as `number`, which is finite and not negative. Returns how many
+ * of them come before the point. */
+#define JSON_DIGITS_MAX 24
+int json_shortest_digits(double number, char digits[JSON_DIGITS_MAX]);
+
 /* Adds a finite number as ECMAScript prints it. */
 void json_canonical_number(struct buf *out, double number);

@@ -188,6 +188,31 @@ static bool is_in_every_capture(const struct capturing *s, const struct item *it
     return true;
 }
 
+/* The observer knows the protocol's conditions, and we know those of the launch. */
+static void put_conditions(struct json_writer *w, const struct capturing *s,
+                           const struct json *capture)
+{
+    const struct pin *pin = s->code.pin;
+    struct strv names = { 0 };
+    json_open(w, NULL, '{');
+    JSON_EACH(member, capture) {
+        json_key(w, member->key);
+        json_put(w, NULL, member);
+    }
+    EACH(grant, pin->grants.of[GRANT_ENV])
+        strv_add(s->arena, &names, str_dup(s->arena, variable_name(*grant)));
+    json_open(w, "launch", '{');
+    json_put_list(w, "envNames", &names);
+    json_put_text(w, "envValues", !names.len ? "none" : s->preview ? "placeholder" : "real");
+    json_put_text(w, "network",
+                  s->preview                      ? "none"
+                  : pin->settings.no_sandbox      ? "full"
+                  : pin->grants.of[GRANT_NET].len ? "granted"
+                                                  : "none");
+    json_close(w, '}');
+    json_close(w, '}');
+}
+
 static void combine(const struct capturing *s, struct observation *out)
 {
     struct json_writer conditions = json_compact(s->arena);
@@ -195,7 +220,7 @@ static void combine(const struct capturing *s, struct observation *out)
     json_open(&conditions, NULL, '[');
     EACH(capture, s->captures) {
         struct catalog fresh = { 0 };
-        json_put(&conditions, NULL, json_get(capture->document, "capture"));
+        put_conditions(&conditions, s, json_get(capture->document, "capture"));
         if (!out->version.len)
             out->version = json_string(json_get(capture->document, "version"));
         /* The first capture to have a form decides the order of its members. */

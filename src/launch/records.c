@@ -35,6 +35,8 @@ void record_standing(struct recorder *recorder, const struct honoured *honoured,
                       recorder->dev                 ? "dev"
                       : honoured_is_local(honoured) ? "local"
                                                     : "shared");
+        if (honoured_pin(honoured)->words.published)
+            json_put(w, "published", honoured_pin(honoured)->words.published);
     } else {
         json_put_text(evidence_begin(recorder->log, "pin.withdrawn", CHANNEL_SELF_REPORT, 0),
                       "reason", verdict_id(standing));

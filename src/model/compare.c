@@ -181,6 +181,8 @@ void words_changes(struct arena *arena, const struct pin *old, const struct pin 
 {
     old = old ? old : &nothing;
     add_setting_changes(arena, old, new, out);
+    add_value_change(arena, "setting", STR("published"), old->words.published, new->words.published,
+                     out);
     EACH(item, new->words.catalog) {
         const struct item *same = catalog_match(&old->words.catalog, item);
         if (same && same->quarantined == item->quarantined)

@@ -128,6 +128,8 @@ void pin_write(struct json_writer *w, const char *key, const struct pin *pin)
         json_put_str(w, "server_version", pin->words.version);
         catalog_write(w, "items", &pin->words.catalog);
         json_put(w, "captures", pin->words.captures);
+        if (pin->words.published)
+            json_put(w, "published", pin->words.published);
     }
     code_write(w, "code", &pin->code);
     json_close(w, '}');
@@ -209,6 +211,7 @@ static int read_words(struct arena *arena, const struct json *document, struct o
 {
     out->version = json_string(json_get(document, "server_version"));
     out->captures = json_get(document, "captures");
+    out->published = json_get(document, "published");
     if (catalog_read(arena, json_get(document, "items"), &out->catalog, err) < 0)
         return -1;
     EACH(item, out->catalog)
@@ -220,7 +223,8 @@ static int read_words(struct arena *arena, const struct json *document, struct o
 static int read_server(struct arena *arena, const struct json *document, struct pin *pin,
                        struct error *err)
 {
-    if (check_members(document, "it", WORDS(COMMON_MEMBERS, "server_version", "items", "captures"),
+    if (check_members(document, "it",
+                      WORDS(COMMON_MEMBERS, "server_version", "items", "captures", "published"),
                       err) < 0 ||
         read_source(arena, json_get(document, "source"), pin, err) < 0)
         return -1;

@@ -25,7 +25,9 @@ struct settings {
 /* What was seen of a server's words, under every condition that was tried. */
 struct observation {
     struct catalog catalog;
-    struct str version;          /* what the server says of itself: recorded, not enforced */
+    struct str version; /* what the server says of itself: recorded, not enforced */
+    const struct json
+        *published; /* {"source","digest"}: a third party's, which these words matched; or NULL */
     const struct json *captures; /* the conditions; NULL if there were none */
 };
 

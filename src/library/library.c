@@ -1,0 +1,307 @@
+/* library/ owns libpinlatch: the pure layers behind include/pinlatch.h. */
+#include <pinlatch.h>
+#include <setjmp.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "gate/gate.h"
+#include "lint/lint.h"
+#include "model/limits.h"
+#include "model/statement.h"
+
+#define APPROVAL_FORMAT 1
+
+struct job {
+    struct str manifest, approval, invocation;
+    const char *profile, *revision;
+    const char *const *waivers;
+    struct arena arena;
+    struct json_writer report;
+    struct error err;
+};
+
+/* Returns a verdict, or -1 with the job's error set. */
+typedef int job_step(struct job *job);
+
+static _Thread_local jmp_buf *way_out;
+
+/* The jump passes over scratch arenas, which are lost. A host that is out of memory goes on living.
+ */
+static void out_of_memory(void)
+{
+    if (way_out)
+        longjmp(*way_out, 1);
+}
+
+__attribute__((constructor)) static void library_loaded(void)
+{
+    arena_on_exhaustion(out_of_memory);
+}
+
+static int run_step(struct job *job, job_step *step)
+{
+    job->report = json_compact(&job->arena);
+    int verdict = step(job);
+    if (verdict >= 0)
+        return verdict;
+    job->report = json_compact(&job->arena);
+    json_open(&job->report, NULL, '{');
+    json_put_text(&job->report, "error", job->err.text);
+    json_close(&job->report, '}');
+    return PINLATCH_ERROR;
+}
+
+static enum pinlatch_verdict run(struct job *job, job_step *step, char **report)
+{
+    jmp_buf here;
+    volatile int verdict = PINLATCH_ERROR;
+    if (report)
+        *report = NULL;
+    way_out = &here;
+    if (setjmp(here) == 0) {
+        int reached = run_step(job, step);
+        if (!report || (*report = strdup(json_written(&job->report).ptr)))
+            verdict = reached;
+    }
+    way_out = NULL;
+    arena_free(&job->arena);
+    return (enum pinlatch_verdict)verdict;
+}
+
+static struct str bytes(const char *text, size_t len)
+{
+    return text ? (struct str){ text, len } : STR("");
+}
+
+static int read_input(struct job *job, const char *what, struct str text, struct json **out)
+{
+    struct limits limits = limits_default();
+    struct json_limits json_limits = limits_for_json(&limits, 0);
+    json_limits.nesting += text.ptr == job->approval.ptr; /* which wraps a manifest */
+    if (text.len > limits.message)
+        return error_set(&job->err, "the %s is larger than %zu bytes", what, limits.message);
+    if (json_read(&job->arena, text_skip_bom(text), &json_limits, out, &job->err) < 0)
+        return error_prefix(&job->err, "the %s cannot be read", what);
+    return 0;
+}
+
+static int read_manifest(struct job *job, struct item *out)
+{
+    struct json *document;
+    if (read_input(job, "manifest", job->manifest, &document) < 0)
+        return -1;
+    return item_make(ITEM_TOOL, document, out)
+               ? 0
+               : error_set(&job->err, "the manifest is not an object with a name");
+}
+
+static int digest_step(struct job *job)
+{
+    struct statement statement;
+    struct json *document;
+    struct digest like;
+    if (profile_choose(job->profile ? job->profile : profile_name(PROFILE_DEFINITION),
+                       job->revision, &like, &job->err) < 0 ||
+        read_input(job, "manifest", job->manifest, &document) < 0 ||
+        statement_of_listing(&job->arena, &like, document, &statement, &job->err) < 0)
+        return -1;
+    statement_write(&job->report, &statement);
+    return statement.digests.set.state == DIGEST_KNOWN ? PINLATCH_OK : PINLATCH_NO_DIGEST;
+}
+
+static int lint_manifest(struct job *job, struct item *item)
+{
+    struct catalog own = { .at = item, .len = 1 };
+    struct lint_context context = { .own = &own };
+    struct json_writer *w = &job->report;
+    lint_findings findings = { 0 };
+    struct linter *linter;
+    int verdict = PINLATCH_OK;
+    if (read_manifest(job, item) < 0 || linter_new(&job->arena, &context, &linter, &job->err) < 0)
+        return -1;
+    lint_item(linter, item, &findings);
+    json_open(w, NULL, '{');
+    json_open(w, "findings", '[');
+    EACH(finding, findings) {
+        if (job->waivers && str_among(str_of(finding->id), job->waivers))
+            continue;
+        verdict = finding->level == LINT_QUARANTINE ? PINLATCH_QUARANTINED : verdict;
+        json_open(w, NULL, '{');
+        json_put_text(w, "id", finding->id);
+        json_put_text(w, "rule", finding->rule);
+        json_put_text(w, "level", finding->level == LINT_QUARANTINE ? "quarantine" : "note");
+        json_put_text(w, "field", finding->field);
+        json_put_str(w, "text", finding->text);
+        json_close(w, '}');
+    }
+    json_close(w, ']');
+    json_close(w, '}');
+    return verdict;
+}
+
+static int lint_step(struct job *job)
+{
+    struct item item;
+    return lint_manifest(job, &item);
+}
+
+static int approve_step(struct job *job)
+{
+    struct item item;
+    int verdict = lint_manifest(job, &item);
+    if (verdict != PINLATCH_OK)
+        return verdict;
+    struct json_writer *w = &job->report;
+    *w = json_compact(&job->arena);
+    json_open(w, NULL, '{');
+    json_put_int(w, "format", APPROVAL_FORMAT);
+    digest_write(w, "digest", &item.digest);
+    json_put(w, "definition", item.definition);
+    json_close(w, '}');
+    return item.digest.state == DIGEST_KNOWN ? PINLATCH_OK : PINLATCH_NO_DIGEST;
+}
+
+static int read_approval(struct job *job, struct item *out)
+{
+    struct json *document;
+    struct digest stated;
+    if (read_input(job, "approval", job->approval, &document) < 0)
+        return -1;
+    if (format_check(document, APPROVAL_FORMAT, &job->err) < 0 ||
+        digest_read(json_get(document, "digest"), PROFILE_DEFINITION, &stated, &job->err) < 0)
+        return error_prefix(&job->err, "the approval cannot be used");
+    if (!item_make(ITEM_TOOL, json_get(document, "definition"), out) ||
+        !digest_match(&out->digest, &stated))
+        return error_set(&job->err,
+                         "the approval is damaged: its definition is not the one that it names");
+    return 0;
+}
+
+/* A member that we passed over could be where the caller has put its arguments. */
+static int read_invocation(struct job *job, struct json **out)
+{
+    if (read_input(job, "invocation", job->invocation, out) < 0)
+        return -1;
+    if (!json_is(*out, JSON_OBJECT))
+        return error_set(&job->err, "the invocation is not an object");
+    JSON_EACH(member, *out)
+        if (!str_is(member->key, "arguments") &&
+            !(str_is(member->key, "name") && member->type == JSON_STRING) &&
+            !(str_is(member->key, "capabilities") && member->type == JSON_ARRAY))
+            return error_set(
+                &job->err,
+                "an invocation has only a `name`, `arguments` and a list of `capabilities`");
+    return 0;
+}
+
+static const struct json *capability_beyond(const struct item *approved,
+                                            const struct json *invocation)
+{
+    JSON_EACH(wanted, json_get(invocation, "capabilities"))
+        if (wanted->type != JSON_STRING ||
+            !json_has_string(json_get(approved->definition, "capabilities"), wanted->string))
+            return wanted;
+    return NULL;
+}
+
+/* The same gate as a gateway's, with a pin of one tool and a listing of one. */
+static int judge(struct job *job, struct item *approved, struct item *live, struct json *invocation)
+{
+    struct pin pin = { .words.catalog = { .at = approved, .len = 1 } };
+    struct catalog listing = { .at = live, .len = 1 };
+    const struct json *name = json_get(invocation, "name");
+    struct call call = { ITEM_TOOL, name ? name->string : approved->name,
+                         json_get(invocation, "arguments") };
+    struct decision decision =
+        gate_call(&pin, &(struct offer){ &listing, KIND_BIT(ITEM_TOOL) }, &call);
+    const struct json *beyond = capability_beyond(approved, invocation);
+    struct strv widens = { 0 };
+    if (decision.verdict == VERDICT_NOT_APPROVED)
+        return PINLATCH_NOT_APPROVED;
+    if (decision.verdict == VERDICT_CHANGED || decision.verdict == VERDICT_NOT_OFFERED) {
+        definition_widenings(&job->arena, ITEM_TOOL, approved->definition, live->definition,
+                             &widens);
+        json_put_list(&job->report, "widens", &widens);
+        return PINLATCH_CHANGED;
+    }
+    if (beyond) {
+        json_put(&job->report, "capability", beyond);
+        return PINLATCH_CAPABILITY_EXCEEDED;
+    }
+    if (decision.verdict == VERDICT_UNDECLARED_ARGUMENT) {
+        json_put_str(&job->report, "argument", decision.undeclared);
+        return PINLATCH_UNDECLARED_ARGUMENT;
+    }
+    return decision.verdict == VERDICT_ALLOW
+               ? PINLATCH_OK
+               : error_set(&job->err,
+                           "the arguments are not an object, or are too complex to check");
+}
+
+static int check_step(struct job *job)
+{
+    struct item approved;
+    struct item live;
+    struct json *invocation;
+    if (read_approval(job, &approved) < 0 || read_manifest(job, &live) < 0 ||
+        read_invocation(job, &invocation) < 0)
+        return -1;
+    json_open(&job->report, NULL, '{');
+    int verdict = judge(job, &approved, &live, invocation);
+    json_put_text(&job->report, "verdict",
+                  pinlatch_verdict_name((enum pinlatch_verdict)GREATER(verdict, 0)));
+    digest_write(&job->report, "approved_digest", &approved.digest);
+    digest_write(&job->report, "observed_digest", &live.digest);
+    json_close(&job->report, '}');
+    return verdict;
+}
+
+const char *pinlatch_version(void)
+{
+    return PINLATCH_VERSION;
+}
+
+const char *pinlatch_verdict_name(enum pinlatch_verdict verdict)
+{
+    static const char *const names[] = {
+        "error",        "ok",          "changed",  "capability-exceeded", "undeclared-argument",
+        "not-approved", "quarantined", "no-digest"
+    };
+    return (size_t)verdict < COUNT_OF(names) ? names[verdict] : "unknown";
+}
+
+enum pinlatch_verdict pinlatch_digest(const char *manifest, size_t manifest_len,
+                                      const char *profile, const char *revision, char **report)
+{
+    return run(&(struct job){ .manifest = bytes(manifest, manifest_len),
+                              .profile = profile,
+                              .revision = revision },
+               digest_step, report);
+}
+
+enum pinlatch_verdict pinlatch_lint(const char *manifest, size_t manifest_len, char **report)
+{
+    return run(&(struct job){ .manifest = bytes(manifest, manifest_len) }, lint_step, report);
+}
+
+enum pinlatch_verdict pinlatch_approve(const char *manifest, size_t manifest_len,
+                                       const char *const *waivers, char **report)
+{
+    return run(&(struct job){ .manifest = bytes(manifest, manifest_len), .waivers = waivers },
+               approve_step, report);
+}
+
+enum pinlatch_verdict pinlatch_check(const char *approval, size_t approval_len,
+                                     const char *manifest, size_t manifest_len,
+                                     const char *invocation, size_t invocation_len, char **report)
+{
+    struct job job = { .approval = bytes(approval, approval_len),
+                       .manifest = bytes(manifest, manifest_len),
+                       .invocation = bytes(invocation, invocation_len) };
+    return run(&job, check_step, report);
+}
+
+void pinlatch_free(char *report)
+{
+    free(report);
+}
