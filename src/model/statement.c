@@ -41,6 +41,11 @@ int statement_of_listing(struct arena *arena, const struct digest *like,
     const struct json *cursor = json_get(body, "nextCursor");
     json_list tools = { 0 };
     *out = (struct statement){ 0 };
+    if (list && !result && json_get(document, "name") &&
+        (json_get(document, "description") || json_get(document, "inputSchema")))
+        return error_set(err,
+                         "it is described like a manifest and has `tools` like a listing; put a "
+                         "manifest in an array, or give the listing alone");
     if (json_get(document, "error") && json_get(document, "jsonrpc")) {
         out->digests.set = *like; /* the server gave no list */
         return 0;
@@ -95,6 +100,10 @@ int statement_read(struct arena *arena, const struct json *document, struct stat
             err,
             "it has no `set` digest with a profile; `pinlatch digest` makes one from a listing");
     out->digests.set = digest_read_any(arena, set);
+    out->omits_extras = !json_get(document, "extras");
+    out->digests.has_extras = json_is(json_get(document, "extras"), JSON_OBJECT);
+    if (out->digests.has_extras)
+        out->digests.extras = digest_read_any(arena, json_get(document, "extras"));
     JSON_EACH(tool, json_is(json_get(document, "tools"), JSON_OBJECT) ? json_get(document, "tools")
                                                                       : NULL)
         VEC_ADD(arena, &out->digests.tools, { tool->key, digest_read_any(arena, tool) });
@@ -218,6 +227,18 @@ static struct judgement gap_in_digests(struct arena *arena, const struct digest 
     };
 }
 
+static bool both_state_extras(const struct statement *a, const struct statement *b)
+{
+    return a->digests.set.profile == PROFILE_TOOL_SET && !a->omits_extras && !b->omits_extras;
+}
+
+static enum comparison compare_extras(const struct set_digests *a, const struct set_digests *b)
+{
+    if (a->has_extras && b->has_extras)
+        return digest_compare(&a->extras, &b->extras);
+    return a->has_extras == b->has_extras ? COMPARISON_MATCH : COMPARISON_CONTRADICTED;
+}
+
 struct judgement statements_compare(struct arena *arena, const struct statement *a,
                                     const struct statement *b)
 {
@@ -229,6 +250,13 @@ struct judgement statements_compare(struct arena *arena, const struct statement 
     if (any_incomplete(a) || any_incomplete(b))
         return (struct judgement){ COMPARISON_GAP, NULL,
                                    "one is of a listing that was not read to its end" };
+    if (status == COMPARISON_MATCH && both_state_extras(a, b))
+        status = compare_extras(&a->digests, &b->digests);
+    if (status == COMPARISON_GAP)
+        return gap_in_digests(arena, &a->digests.extras, &b->digests.extras);
+    if (status == COMPARISON_MATCH && (a->varies || b->varies))
+        return (struct judgement){ COMPARISON_GAP, NULL,
+                                   "they agree, but some clients get tools that neither covers" };
     if (status == COMPARISON_MATCH)
         return (struct judgement){ status, NULL,
                                    str_format(arena, "the same under %s",

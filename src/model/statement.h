@@ -8,6 +8,7 @@
 struct statement {
     struct set_digests digests;
     json_list captures; /* it holds under each of these; none if they are unknown */
+    bool omits_extras;  /* it does not say whether the profile has a second digest */
     bool varies;        /* it is a pin's, and some clients are offered more */
 };
 

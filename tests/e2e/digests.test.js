@@ -167,3 +167,29 @@ test("real pins validate against their schema, and a wrong one does not", async 
         assert.equal(validate({ ...pin, kind: pin.kind === "skill" ? "server" : "skill" }), false);
     }
 });
+
+test("the extras digest counts where both sides state it", async (t) => {
+    const user = new User(t);
+    const hinted = (readOnlyHint) => digest(user, [{ ...TOOL, annotations: { readOnlyHint } }], TSD);
+    const [plain, safe, unsafe] = [await digest(user, [TOOL], TSD), await hinted(true), await hinted(false)];
+    await compare(user, safe, safe, 0);
+    await compare(user, plain, plain, 0);
+    await compare(user, safe, unsafe, 1);
+    await compare(user, safe, plain, 1);
+    await compare(user, safe, plain.set, 0);
+});
+
+test("equal digests that leave out what some clients get are no match", async (t) => {
+    const user = new User(t);
+    const some = await digest(user, [TOOL], MTL);
+    await compare(user, some, some, 0);
+    assert.match((await compare(user, some, { ...some, varies: true }, 2)).reason, /some clients get/);
+});
+
+test("a manifest with a member named tools is not taken for a listing", async (t) => {
+    const user = new User(t);
+    const { stderr } = await user.run(["digest", save(user, { ...TOOL, tools: [] })], { status: 2 });
+    assert.match(stderr, /like a manifest and has `tools` like a listing/);
+    assert.ok((await digest(user, [{ ...TOOL, tools: [] }], MTL)).set.value);
+    assert.deepEqual(await digest(user, { name: "saved", tools: [TOOL] }, MTL), await digest(user, [TOOL], MTL));
+});
