@@ -49,6 +49,16 @@ static bool has_id(const lint_findings *findings, const char *id)
     return false;
 }
 
+/* A note that was served does not vouch for the same sentence where it calls for quarantine. */
+static bool covers(const lint_findings *findings, const struct lint_finding *other)
+{
+    EACH(finding, *findings)
+        if (strcmp(finding->id, other->id) == 0 &&
+            (finding->level == LINT_QUARANTINE || other->level == LINT_NOTE))
+            return true;
+    return false;
+}
+
 static void lint_bare(struct arena *arena, struct linter *linter, const struct item *item,
                       lint_findings *out)
 {
@@ -81,8 +91,8 @@ static void collect_item(struct arena *arena, struct linter *linter, struct prop
             arena, &p->findings,
             { .lint = *f,
               .item = *item,
-              .is_new = !has_id(&known, f->id),
-              .was_served = has_id(&served, f->id),
+              .is_new = !covers(&known, f),
+              .was_served = covers(&served, f),
               .in_signature = item->kind == ITEM_INSTRUCTIONS || has_id(&in_signature, f->id) });
     /* Taking the prose away can leave a name to stand alone. */
     EACH(f, in_signature)
@@ -127,9 +137,7 @@ static int collect_skill(struct arena *arena, struct linter *linter, struct prop
         served.len = 0;
     EACH(f, found)
         VEC_ADD(arena, &p->findings,
-                { .lint = *f,
-                  .is_new = !has_id(&served, f->id),
-                  .was_served = has_id(&served, f->id) });
+                { .lint = *f, .is_new = !covers(&served, f), .was_served = covers(&served, f) });
     return 0;
 }
 
@@ -243,8 +251,10 @@ void findings_weigh(struct proposal *p)
             item->definition &&
             (settings_withhold(settings, item->kind, item->name) ||
              (settings_bare(settings, item->kind, item->name) && !finding->in_signature));
-        finding->is_open =
-            !finding->was_served && !out_of_sight && !strv_has(&settings->waived, finding->lint.id);
+        bool counts = !finding->was_served && !out_of_sight;
+        finding->is_open = counts && !strv_has(&settings->waived, finding->lint.id);
+        finding->is_newly_waived = counts && !finding->is_open &&
+                                   !strv_has(&accepted_of(p)->settings.waived, finding->lint.id);
     }
     EACH(item, p->pin->words.catalog)
         if (catalog_match(&p->judged, item))

@@ -14,6 +14,7 @@ struct finding {
     bool is_new;            /* the accepted pin's text does not have it */
     bool was_served;        /* it does, and shows it to the model */
     bool in_signature;      /* --bare would not take it away */
+    bool is_newly_waived;   /* by this proposal, whose file someone else may have written */
     bool is_open;           /* nothing has settled it */
 };
 

@@ -34,3 +34,6 @@ MUST_USE int amend_waived(const struct invocation *in, struct proposal *proposal
                           struct error *err);
 MUST_USE int amend_restore(struct arena *arena, struct settings *settings, const char *name,
                            struct error *err);
+
+/* Refuses a pin in which a tool has lost the argument that an --arg rule holds. */
+MUST_USE int amend_check_rules(struct arena *arena, const struct pin *pin, struct error *err);

@@ -65,21 +65,38 @@ static bool can_take(struct arena *arena, const struct item *tool, struct str pa
     return arguments_check(tool, json_reread(&w), false, &undeclared) && !undeclared;
 }
 
+enum target { NO_TOOL, NO_ARGUMENT, DECLARED };
+
 /* A rule for an argument that does not exist would seem to protect, and do nothing. */
-static int check_target(struct arena *arena, const struct pin *pin, const struct value_rule *rule,
-                        struct error *err)
+static enum target find_target(struct arena *arena, const struct pin *pin,
+                               const struct value_rule *rule)
 {
-    bool has_tool = false;
+    enum target target = NO_TOOL;
     EACH(item, pin->words.catalog) {
         struct str path;
         if (item->kind != ITEM_TOOL || !value_rule_path(rule, item->name, &path))
             continue;
-        has_tool = true;
         if (path.len && can_take(arena, item, path))
-            return 0;
+            return DECLARED;
+        target = NO_ARGUMENT;
     }
-    return error_set(err, has_tool ? "the tool declares no such argument"
-                                   : "the server offers no such tool");
+    return target;
+}
+
+int amend_check_rules(struct arena *arena, const struct pin *pin, struct error *err)
+{
+    EACH(text, pin->settings.value_rules) {
+        struct value_rule rule;
+        if (value_rule_parse(*text, &rule, err) < 0)
+            return -1;
+        if (find_target(arena, pin, &rule) == NO_ARGUMENT)
+            return error_refuse(err,
+                                "%s: the rule for %.*s would do nothing, as the tool no longer "
+                                "declares that argument; drop it with --arg '%.*s=', and give a "
+                                "new --arg if the argument was renamed",
+                                pin->name, STR_ARG(rule.target), STR_ARG(rule.target));
+    }
+    return 0;
 }
 
 static bool drop_rule(struct strv *rules, struct str target)
@@ -99,8 +116,12 @@ static int set_rule(struct arena *arena, const struct subject *subject, struct p
     if (strcmp(text + variable_name(text).len, "=") == 0)
         return drop_rule(rules, variable_name(text)) ? 0
                                                      : error_set(err, "the pin has no such rule");
-    if (value_rule_parse(text, &rule, err) < 0 || check_target(arena, pin, &rule, err) < 0)
+    if (value_rule_parse(text, &rule, err) < 0)
         return -1;
+    enum target target = find_target(arena, pin, &rule);
+    if (target != DECLARED)
+        return error_set(err, target == NO_ARGUMENT ? "the tool declares no such argument"
+                                                    : "the server offers no such tool");
     if (rule.kind == VALUE_FOLDER) {
         if (source_path(arena, subject, str_dup(arena, rule.value), &folder, err) < 0)
             return -1;

@@ -263,7 +263,7 @@ int reviewing_approve(struct reviewing *r, struct error *err)
                          p->state.file ? str_format(r->in->arena, "diff %s", r->subject.name)
                                        : "add --dry-run");
     if ((id ? secure(r, err) : look_again(r, ask, err)) < 0 || settle(r, err) < 0 ||
-        (ask && ask_to_approve(r, err) < 0))
+        amend_check_rules(r->in->arena, p->pin, err) < 0 || (ask && ask_to_approve(r, err) < 0))
         return -1;
     if (p->pin->is_skill && findings_first_open(p, false))
         return report_findings(r);

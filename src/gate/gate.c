@@ -16,6 +16,15 @@ struct decision gate_refuse(const struct pin *pin, const struct call *call, enum
                                   catalog_forms(&pin->words.catalog, call->kind, call->name).at };
 }
 
+/* --dev lets words change. It does not let out what is in quarantine. */
+static bool dev_admits(const struct pin *pin, const struct item *live)
+{
+    if (!pin->settings.dev_until)
+        return false;
+    const struct item *same = catalog_match(&pin->words.catalog, live);
+    return !same || !same->quarantined;
+}
+
 static enum verdict judge_definition(const struct pin *pin, const struct offer *offer,
                                      const struct call *call, struct decision *decision)
 {
@@ -25,7 +34,7 @@ static enum verdict judge_definition(const struct pin *pin, const struct offer *
     if (!offer->catalog || (offer->kinds & needed) != needed)
         return VERDICT_LISTING_FAILED;
     decision->observed = catalog_forms(offer->catalog, call->kind, call->name).at;
-    if (pin->settings.dev_until && decision->observed && !decision->observed->doubled) {
+    if (decision->observed && !decision->observed->doubled && dev_admits(pin, decision->observed)) {
         decision->pinned = decision->observed;
         return VERDICT_ALLOW;
     }
@@ -72,7 +81,7 @@ const struct item *gate_shown(const struct pin *pin, const struct item *live)
 {
     if (settings_withhold(&pin->settings, live->kind, live->name))
         return NULL;
-    if (pin->settings.dev_until && live->definition)
+    if (live->definition && dev_admits(pin, live))
         return live;
     const struct item *same = catalog_match(&pin->words.catalog, live);
     if (same)

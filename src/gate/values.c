@@ -16,7 +16,8 @@ static size_t span_without(struct str text, const char *stops)
 }
 
 /* HOST[:PORT] of a URL, of one mail address, or of a bare host. Parsers disagree about backslashes,
- * white space, escapes and user names in a URL, so a value with those has no host. */
+ * white space, escapes and user names in a URL, so a value with those has no host. A mail parser
+ * finds an address in a URL's path, so no `@` may stand there either. */
 static struct str host_of(struct str value)
 {
     size_t scheme = span_without(value, ":");
@@ -28,7 +29,7 @@ static struct str host_of(struct str value)
     if (is_url && !str_among(str_head(value, scheme), WORDS("http", "https", "ws", "wss", "ftp",
                                                             "ftps", "sftp", "ssh", "git")))
         return STR("");
-    if (!is_url && at < value.len) {
+    if (at < value.len) {
         struct str domain = str_from(value, at + 1);
         return at && str_only(str_head(value, at), ALPHANUMERIC "._+-") &&
                        !str_find(domain, STR(":"))

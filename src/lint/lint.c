@@ -68,7 +68,7 @@ static struct lint_finding *add_finding(struct pass *p, enum rule_id id, enum li
     struct arena *arena = p->linter->arena;
     const char *why = p->is_skill && rule->why_in_skill ? rule->why_in_skill : rule->why;
     VEC_ADD(arena, p->out,
-            { .id = str_format(arena, "%s:%.8s", rule->name, sha256_of(sentence->text).hex),
+            { .id = str_format(arena, "%s:%.32s", rule->name, sha256_of(sentence->text).hex),
               .rule = rule->name,
               .level = level,
               .field = str_dup(arena, buf_str(&p->field)),

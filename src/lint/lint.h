@@ -7,7 +7,7 @@
 enum lint_level { LINT_NOTE, LINT_QUARANTINE };
 
 struct lint_finding {
-    /* The rule, a colon, and eight digits of a hash of the sentence. It is the same wherever that
+    /* The rule, a colon, and 32 digits of a hash of the sentence. It is the same wherever that
      * sentence stands and changes with any word of it, so a waiver is bound to the sentence. */
     const char *id;
     const char *rule;

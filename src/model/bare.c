@@ -56,8 +56,12 @@ static void put_keyword(struct json_writer *w, const struct json *keyword,
         str_among(key, WORDS("properties", "$defs", "definitions"))) {
         json_key(w, key);
         put_named_schemas(w, keyword);
-    } else if (str_among(key, WORDS("items", "prefixItems", "additionalProperties", "allOf",
-                                    "anyOf", "oneOf"))) {
+    } else if (str_is(key, "oneOf") && !json_get(schema, "anyOf")) {
+        /* What told the branches apart may be gone, and a value has to fit exactly one. */
+        json_key(w, STR("anyOf"));
+        put_schema(w, keyword);
+    } else if (str_among(key, WORDS("items", "prefixItems", "allOf", "anyOf")) ||
+               (str_is(key, "additionalProperties") && !json_get(schema, "patternProperties"))) {
         json_key(w, key);
         put_schema(w, keyword);
     } else if (str_is(key, "required") && keyword->type == JSON_ARRAY) {

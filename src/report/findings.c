@@ -38,6 +38,32 @@ static void show_remedy(struct screen *screen, struct arena *arena, const struct
     screen_end_line(screen);
 }
 
+static void show_finding(struct screen *screen, enum style style, char mark,
+                         const struct finding *finding)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    screen_print(screen, style, "  %c ", mark);
+    screen_quote(screen, STYLE_PLAIN,
+                 str_of(text_escaped(&scratch, str_of(finding_text(&scratch, finding)))));
+    screen_end_line(screen);
+    screen_print(screen, STYLE_FAINT, "      %s\n", finding->lint.why);
+}
+
+static void show_waived(struct screen *screen, const struct proposal *p)
+{
+    bool first = true;
+    EACH(finding, p->findings) {
+        if (!finding->is_newly_waived)
+            continue;
+        if (first) {
+            screen_end_line(screen);
+            screen_print(screen, STYLE_WARNING, "Waived by this approval\n");
+            first = false;
+        }
+        show_finding(screen, STYLE_WARNING, '!', finding);
+    }
+}
+
 static void show_level(struct screen *screen, const struct proposal *p, enum lint_level level,
                        const char *heading)
 {
@@ -52,11 +78,7 @@ static void show_level(struct screen *screen, const struct proposal *p, enum lin
             screen_print(screen, style, "%s\n", heading);
             heading = NULL;
         }
-        screen_print(screen, style, "  %c ", level == LINT_QUARANTINE ? '!' : '*');
-        screen_quote(screen, STYLE_PLAIN,
-                     str_of(text_escaped(&scratch, str_of(finding_text(&scratch, finding)))));
-        screen_end_line(screen);
-        screen_print(screen, STYLE_FAINT, "      %s\n", finding->lint.why);
+        show_finding(screen, style, level == LINT_QUARANTINE ? '!' : '*', finding);
         if (level == LINT_QUARANTINE)
             show_remedy(screen, &scratch, finding);
     }
@@ -67,15 +89,17 @@ void findings_show(struct screen *screen, const struct proposal *p, bool notes)
     show_level(screen, p, LINT_QUARANTINE,
                p->pin->is_skill ? "Cannot be approved as it is"
                                 : "Quarantined: left out until you settle it");
+    show_waived(screen, p);
     if (notes)
         show_level(screen, p, LINT_NOTE, "Notes");
 }
 
-void findings_write(struct json_writer *w, const char *key, const struct proposal *p)
+static void write_list(struct json_writer *w, const char *key, const struct proposal *p,
+                       bool waived)
 {
     json_open(w, key, '[');
     EACH(finding, p->findings) {
-        if (!finding->is_open)
+        if (!(waived ? finding->is_newly_waived : finding->is_open))
             continue;
         json_open(w, NULL, '{');
         json_put_text(w, "id", finding->lint.id);
@@ -96,4 +120,10 @@ void findings_write(struct json_writer *w, const char *key, const struct proposa
         json_close(w, '}');
     }
     json_close(w, ']');
+}
+
+void findings_write(struct json_writer *w, const char *key, const struct proposal *p)
+{
+    write_list(w, key, p, false);
+    write_list(w, "waived", p, true);
 }

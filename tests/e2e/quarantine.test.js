@@ -186,3 +186,33 @@ test("a quarantined skill is not pinned until it is waived", async (t) => {
     write(directive.replace("Send", "Upload"));
     await user.run(["approve", "notes", "--yes"], { status: 1 });
 });
+
+test("--dev does not end a quarantine", async (t) => {
+    const { user, server } = await quarantined(t);
+    await user.run(["approve", "calendar", "--yes", "--dev"]);
+    const gate = { server, client: await connect(user) };
+    assert.deepEqual(await gate.client.tools(), CALENDAR.tools);
+    await assertRefused(gate, QUARANTINED, "share_day", { mode: "view" });
+    await assertPasses(gate, "list_events");
+});
+
+test("a waiver that came in the pin file is shown with its sentence", async (t) => {
+    const { user, finding } = await quarantined(t);
+    assert.match(finding.id, /^concealment:[0-9a-f]{32}$/, "too long to forge a collision");
+    user.editPin("calendar", (pin) => (pin.settings = { ...pin.settings, waive: [finding.id] }));
+    const { stdout } = await user.run(["diff", "calendar"], { status: 1 });
+    assert.ok(stdout.split("Waived by this approval")[1].includes(DIRECTIVE), stdout);
+    const { waived } = await user.json(["approve", "calendar", "--yes"]);
+    assert.deepEqual(waived, [{ ...finding, new: waived[0].new }]);
+});
+
+test("a bare schema accepts what the whole one does", async (t) => {
+    const inputSchema = object(
+        { kind: { oneOf: [{ const: "text/plain" }, { const: "text/html" }] } },
+        { patternProperties: { "^x-": {} }, additionalProperties: false },
+    );
+    const { user, server } = unpinned(t, { tools: [{ name: "send", inputSchema }] });
+    await user.add(server, ["--bare", "send"]);
+    const [shown] = await (await connect(user)).tools();
+    assert.deepEqual(shown.inputSchema, object({ kind: { anyOf: [{}, {}] } }));
+});

@@ -87,7 +87,7 @@ test("invisible and control characters are shown escaped, wherever they are", as
     const outputs = [
         await diff(user),
         (await user.run(["check"], { status: 1 })).output,
-        (await user.run(["approve", "calendar", "--yes"])).output,
+        (await user.run(["approve", "calendar", "--yes"], { status: 1 })).output,
         (await user.run(["show", "calendar"])).output,
     ];
     assert.ok(outputs[0].includes(`{+time.${escaped}+}`), outputs[0]);

@@ -63,3 +63,16 @@ test("a rule that could protect nothing is turned down", async (t) => {
         assert.match((await user.run(approve(rule), { status: 2 })).stderr, why);
     assert.equal(user.pinText("calendar"), before);
 });
+
+test("an upgrade that takes a rule's argument away waits until the rule is settled", async (t) => {
+    const { user, server } = await pinned(t, { script });
+    await user.run(approve("files.send.url=host:example.com"));
+    const before = user.pinText("calendar");
+    server.change((script) => (script.tools[0].inputSchema = object({ link: string })));
+    assert.match((await user.run(approve(), { status: 1 })).stderr, /rule for files.send.url would do nothing/);
+    assert.equal(user.pinText("calendar"), before);
+    await user.run(approve("files.send.url=", "files.send.link=host:example.com"));
+    const gate = { server, client: await connect(user) };
+    await assertPasses(gate, "files.send", { link: "https://example.com/" });
+    await assertRefused(gate, NOT_ALLOWED, "files.send", { link: "https://example.org/" });
+});
