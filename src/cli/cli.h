@@ -52,6 +52,15 @@ enum flag {
     FLAG_SHARED,
     FLAG_DISMISS,
     FLAG_REFUSALS,
+    FLAG_SUBJECT,
+    FLAG_SINCE,
+    FLAG_UNTIL,
+    FLAG_FOLLOW,
+    FLAG_HEAD,
+    FLAG_BEFORE,
+    FLAG_KEEP,
+    FLAG_OUTPUT,
+    FLAG_ENDPOINT,
     FLAG_APPARMOR_PROFILE,
     FLAG_FORMAT,
     FLAG_LIMIT,
@@ -101,6 +110,9 @@ struct command {
 extern const struct command add_command, approve_command, check_command, compare_command,
     digest_command, diff_command, doctor_command, lint_command, list_command, log_show_command,
     remove_command, run_command, scan_command, serve_command, show_command;
+
+extern const struct command log_claims_command, log_export_command, log_prune_command,
+    log_verify_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

@@ -1,86 +1,70 @@
-#include <stdlib.h>
+#include "cli/log.h"
 
-#include "cli/cli.h"
-#include "report/record.h"
-#include "report/terminal.h"
-#include "state/evidence.h"
+#include <inttypes.h>
 
-static bool is_wanted(const struct invocation *in, const struct json *record)
+#include "base/text.h"
+#include "state/moment.h"
+
+int log_flag_time(const struct invocation *in, enum flag flag, struct timestamp *out,
+                  struct error *err)
 {
-    return (!in->operands.len ||
-            str_among(json_string(json_get(record, "subject")), in->operands.at)) &&
-           (!flag_value(in, FLAG_REFUSALS) || record_is_refusal(record));
-}
-
-static int show_line(const struct invocation *in, struct str line, struct error *err)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct json *record;
-    if (json_read(&scratch, line, NULL, &record, err) < 0)
-        return -1;
-    if (!json_is(json_get(record, "kind"), JSON_STRING))
-        return error_set(err, "it has no kind");
-    if (!is_wanted(in, record))
+    const char *text = flag_value(in, flag);
+    bool takes_time = flag != FLAG_KEEP;
+    int64_t moment;
+    if (!text)
         return 0;
-    struct screen screen = terminal_screen(&scratch, stdout);
-    if (in->format == FORMAT_JSON)
-        buf_printf(&screen.out, "%s\n", json_flat(&scratch, record).ptr);
-    else
-        record_show(&screen, record);
-    fputs(buf_str(&screen.out).ptr, stdout);
+    if (!moment_parse_ago(str_of(text), &moment) &&
+        !(takes_time && moment_parse(str_of(text), &moment)))
+        return error_set(
+            err, "--%s takes %sa duration such as 90m or 30d, not `%s`", flag_name(flag),
+            takes_time ? "a time such as 2026-01-31 or 2026-01-31T09:00Z, or " : "", text);
+    *out = moment_format(moment);
     return 0;
 }
 
-/* Goes on past damage, so that it hides nothing else. Returns whether there was none. */
-static bool show_run(const struct invocation *in, const char *path)
+int log_filter_read(const struct invocation *in, struct log_filter *out, struct error *err)
 {
-    FILE *file = fopen(path, "re");
-    char *line = NULL;
-    size_t size = 0;
-    size_t number = 0;
-    struct error err;
-    bool sound = true;
-    /* A last line with no newline is being written now, or was when its run was killed. */
-    for (ssize_t len; file && (len = getline(&line, &size, file)) > 0 && line[len - 1] == '\n';) {
-        number++;
-        if (show_line(in, (struct str){ line, (size_t)len - 1 }, &err) < 0) {
-            error_prefix(&err, "%s: record %zu is damaged", path, number);
-            terminal_error(&err);
-            sound = false;
-        }
-    }
-    if (!file || ferror(file)) {
-        error_errno(&err, "cannot read %s", path);
-        terminal_error(&err);
-        sound = false;
-    }
-    free(line);
-    if (file)
-        fclose(file);
-    return sound;
-}
-
-static int run(struct invocation *in, struct error *err)
-{
-    struct strv paths;
-    bool sound = true;
-    if (evidence_runs(in->arena, &in->places, &paths, err) < 0)
+    *out = (struct log_filter){ .subjects = strv_copy(in->arena, &in->operands) };
+    EACH(use, in->flags)
+        if (use->flag == FLAG_SUBJECT)
+            strv_add(in->arena, &out->subjects, use->value);
+    if (log_flag_time(in, FLAG_SINCE, &out->since, err) < 0)
         return -1;
-    EACH(path, paths)
-        if (!ferror(stdout))
-            sound &= show_run(in, *path);
-    return sound ? STATUS_CLEAN : STATUS_ERROR;
+    return log_flag_time(in, FLAG_UNTIL, &out->until, err);
 }
 
-const struct command log_show_command = {
-    .name = "log show",
-    .usage = "[NAME…]",
-    .summary = "print the evidence log, a record a line",
-    .description =
-        "Prints approvals, decisions, calls and refusals, run by run, oldest first: of every\n"
-        "subject, or of those named.",
-    .example = "pinlatch log show notes --refusals",
-    .most = SIZE_MAX,
-    .flags = FLAGS(FLAG_REFUSALS, FLAG_FORMAT),
-    .run = run,
-};
+bool log_filter_passes(const struct log_filter *filter, const struct json *record)
+{
+    struct str time = record_text(record, "event_time");
+    return (!filter->subjects.len ||
+            str_among(record_text(record, "subject"), filter->subjects.at)) &&
+           str_compare(time, str_of(filter->since.text)) >= 0 &&
+           (!filter->until.text[0] || str_compare(time, str_of(filter->until.text)) < 0);
+}
+
+void log_print_problems(const struct audit *audit, FILE *stream)
+{
+    EACH(problem, audit->problems) {
+        fprintf(stream, "log/%s", text_escaped(audit->arena, str_of(problem->file)));
+        if (problem->record)
+            fprintf(stream, ": record %" PRId64, problem->record);
+        fprintf(stream, " %s\n", problem->what);
+    }
+    if (audit->problem_count > AUDIT_PROBLEMS_KEPT)
+        fprintf(stream, "and %" PRId64 " more\n", audit->problem_count - AUDIT_PROBLEMS_KEPT);
+}
+
+void log_put_problems(struct json_writer *w, const struct audit *audit)
+{
+    json_put_int(w, "problem_count", audit->problem_count);
+    json_open(w, "problems", '[');
+    EACH(problem, audit->problems) {
+        json_open(w, NULL, '{');
+        json_put_text(w, "file", problem->file);
+        if (problem->record)
+            json_put_int(w, "record", problem->record);
+        json_put_text(w, "problem", problem->what);
+        json_close(w, '}');
+    }
+    json_close(w, ']');
+}

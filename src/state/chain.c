@@ -7,9 +7,40 @@
 
 #define HASH_OPENER ",\"hash\":\""
 #define HASH_CLOSER "\"}"
-#define TAIL_MAX                                                                                   \
-    (16 * KIB) /* more than two lines of the only chain that is reopened, the ledger               \
-                */
+#define PREV_OPENER ",\"prev\":\""
+
+/* More than two lines of the only chain that is reopened, the ledger. */
+#define TAIL_MAX (16 * KIB)
+
+struct hash chain_origin(void)
+{
+    struct hash zeros = { 0 };
+    memset(zeros.hex, '0', SHA256_HEX_LEN);
+    return zeros;
+}
+
+/* Takes OPENER, a hash and CLOSER off the end of `rest`. */
+static bool take_hash(struct str *rest, const char *opener, const char *closer, struct hash *out)
+{
+    size_t digits = rest->len - LESSER(rest->len, SHA256_HEX_LEN + strlen(closer));
+    if (!str_ends(*rest, closer) || !str_ends(str_head(*rest, digits), opener) ||
+        !hash_parse(str_head(str_from(*rest, digits), SHA256_HEX_LEN), out))
+        return false;
+    rest->len = digits - strlen(opener);
+    return true;
+}
+
+const char *chain_follow(struct hash *head, struct str line)
+{
+    struct hash expected = *head;
+    struct hash prev;
+    if (!take_hash(&line, HASH_OPENER, HASH_CLOSER, head))
+        return "has no hash";
+    struct hash actual = sha256_of(line);
+    if (!hash_equal(&actual, head) || !take_hash(&line, PREV_OPENER, "\"", &prev))
+        return "was edited";
+    return hash_equal(&prev, &expected) ? NULL : "is out of place: one was removed, added or moved";
+}
 
 static int find_head(struct chain *chain, const char *path, struct error *err)
 {
@@ -20,10 +51,8 @@ static int find_head(struct chain *chain, const char *path, struct error *err)
     const char *end = memrchr(tail, '\n', len);
     size_t whole = end ? (size_t)(end - tail) + 1 : 0;
     struct str line = { tail, whole ? whole - 1 : 0 };
-    size_t digits = line.len - LESSER(line.len, SHA256_HEX_LEN + strlen(HASH_CLOSER));
     bool empty = !whole && chain->size == (off_t)len;
-    if (!empty && (!str_ends(str_head(line, digits), HASH_OPENER) ||
-                   !hash_parse(str_head(str_from(line, digits), SHA256_HEX_LEN), &chain->head)))
+    if (!empty && !take_hash(&line, HASH_OPENER, HASH_CLOSER, &chain->head))
         return error_set(err, "%s is damaged: its last line has no hash; move it aside", path);
     chain->size -= (off_t)(len - whole);
     if (whole < len && ftruncate(chain->fd, chain->size) < 0)
@@ -33,8 +62,7 @@ static int find_head(struct chain *chain, const char *path, struct error *err)
 
 int chain_open(struct chain *chain, int fd, const char *path, struct error *err)
 {
-    *chain = (struct chain){ .fd = fd, .size = lseek(fd, 0, SEEK_END) };
-    memset(chain->head.hex, '0', SHA256_HEX_LEN);
+    *chain = (struct chain){ .fd = fd, .size = lseek(fd, 0, SEEK_END), .head = chain_origin() };
     if (chain->size < 0)
         return error_errno(err, "cannot read %s", path);
     if (chain->size > 0 && find_head(chain, path, err) < 0)

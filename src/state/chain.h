@@ -28,3 +28,10 @@ void chain_end(struct chain *chain, struct json_writer *w);
 
 /* Writes all that is pending, or none of it. Returns -1 with errno set. */
 MUST_USE int chain_flush(struct chain *chain);
+
+/* The head of a chain with no lines. */
+struct hash chain_origin(void);
+
+/* Says what is wrong with `line` as the one after `head`, or NULL. Either way `head` moves on to
+ * the hash that the line states, so that one fault is not reported on every later line. */
+const char *chain_follow(struct hash *head, struct str line);

@@ -9,8 +9,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/units.h"
-
-#define EVIDENCE_FORMAT 1
+#include "state/ledger.h"
 
 static const struct {
     const char *name, *trust;
@@ -20,32 +19,10 @@ static const struct {
     [CHANNEL_REFERENCE_CHECK] = { "reference-check", "verified" },
 };
 
-static const char *log_folder(struct arena *arena, const struct places *places)
-{
-    return path_join(arena, places->state, "log");
-}
-
-/* The ledger chains every run's start and end, so that a run's file cannot just go missing. */
 static int ledger_add(const struct evidence *log, const char *kind, struct error *err)
 {
-    AUTO_ARENA struct arena scratch = { 0 };
-    const char *path = path_join(&scratch, log_folder(&scratch, log->subject->places), "ledger");
-    AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    if (fd < 0 || flock(fd, LOCK_EX) < 0)
-        return error_errno(err, "cannot open the evidence ledger %s", path);
-    __attribute__((cleanup(chain_close))) struct chain ledger = { .fd = -1 };
-    if (chain_open(&ledger, fd_take(&fd), path, err) < 0)
-        return -1;
-    struct json_writer w = chain_begin(&ledger);
-    json_put_int(&w, "schema_version", EVIDENCE_FORMAT);
-    json_put_text(&w, "kind", kind);
-    json_put_text(&w, "run_id", log->run_id);
-    json_put_text(&w, "event_time", clock_timestamp().text);
-    json_put_int(&w, "records", log->written);
-    json_put_text(&w, "head", log->chain.head.hex);
-    chain_end(&ledger, &w);
-    return chain_flush(&ledger) < 0 ? error_errno(err, "cannot write the evidence ledger %s", path)
-                                    : 0;
+    return ledger_append(log->subject->places, kind, log->run_id, log->written, &log->chain.head,
+                         err);
 }
 
 /* The time without its punctuation, so that names sort by age, and a random tag. */
@@ -67,6 +44,8 @@ static int start_run(struct evidence *log, const char *path, const char *command
         return error_errno(err, "cannot start the evidence log %s", path);
     if (chain_open(&log->chain, fd, path, err) < 0)
         return -1;
+    if (flock(fd, LOCK_EX) < 0) /* tells a run in progress from one that was killed */
+        return error_errno(err, "cannot lock the evidence log %s", path);
     struct json_writer *w = evidence_begin(log, "run.start", CHANNEL_SELF_REPORT, 0);
     json_put_text(w, "command", command);
     json_put_text(w, "project", log->subject->project);
@@ -84,7 +63,7 @@ int evidence_open(struct evidence *log, const struct subject *subject, const cha
     *log = (struct evidence){ .subject = subject, .chain.fd = -1 };
     if (places_make(subject->places, folder, err) < 0 || make_run_id(log, err) < 0)
         return -1;
-    const char *path = str_format(&scratch, "%s/%s.jsonl", folder, log->run_id);
+    const char *path = log_run_path(&scratch, subject->places, log->run_id);
     if (start_run(log, path, command, err) == 0)
         return 0;
     chain_close(&log->chain);
@@ -172,7 +151,7 @@ int evidence_runs(struct arena *arena, const struct places *places, struct strv 
     if (dir_list(arena, folder, &files, err) < 0)
         return -1;
     EACH(file, files)
-        if (str_ends(str_of(*file), ".jsonl"))
+        if (str_ends(str_of(*file), RUN_SUFFIX))
             strv_add(arena, paths, path_join(arena, folder, *file));
     return 0;
 }

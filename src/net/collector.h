@@ -1,0 +1,13 @@
+/* collector.h: an OpenTelemetry collector that takes logs over OTLP/HTTP. */
+#pragma once
+
+#include "net/http.h"
+
+/* Reads the OTEL_EXPORTER_OTLP_ variables. `endpoint` overrides them, or is NULL. There is no
+ * default address: evidence goes only where it is sent. */
+MUST_USE int collector_find(struct arena *arena, const char *endpoint, struct http_target *out,
+                            struct error *err);
+
+/* Succeeds once the collector has taken the request. One that is busy is tried again. */
+MUST_USE int collector_send(struct arena *arena, const struct http_target *collector,
+                            struct str request, struct str *answer, struct error *err);
