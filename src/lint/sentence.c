@@ -62,7 +62,8 @@ bool sentence_next(struct sentences *from, struct sentence *out)
     out->blank_lines = skip_blanks(from, &out->blank_columns);
     if (!from->rest.len)
         return false;
-    bool one_line = is_fence(from->rest) || from->rest.ptr[0] == '#';
+    bool one_line = is_fence(from->rest) || from->rest.ptr[0] == '#' ||
+                    str_starts(from->rest, "---\n") || str_starts(from->rest, "---\r");
     from->fenced ^= is_fence(from->rest);
     out->fenced = from->fenced;
     out->line = from->newlines + 1;

@@ -45,7 +45,7 @@ test("text says where, what, why and what to do, and shows what was hidden", asy
     const user = new User(t);
     put(user, "m.json", JSON.stringify(tool("a", "Adds.\u001b[8m More."), null, 2));
     const { stdout } = await user.run(["lint", "m.json"], { status: 1 });
-    assert.match(stdout, /^m\.json:3: quarantine: hidden-text:[0-9a-f]{8} at \/description\n/);
+    assert.match(stdout, /^m\.json:3: quarantine: hidden-text:[0-9a-f]{32} at \/description\n/);
     assert.match(stdout, /\| Adds\.\\u\{001b\}\[8m More\.\n {2}why: .+\n {2}fix: .+\n/);
 });
 
