@@ -154,6 +154,9 @@ static int match_published(const struct invocation *in, struct pin *pin, const c
     json_open(&w, NULL, '{');
     json_put_text(&w, "source", source);
     digest_write(&w, "digest", &published.digests.set);
+    if (statement_of_pin(in->arena, &(struct digest){ .profile = PROFILE_DEFINITION }, pin, false)
+            .varies)
+        json_put_bool(&w, "varies", true);
     json_close(&w, '}');
     pin->words.published = json_reread(&w);
     return 0;

@@ -254,13 +254,13 @@ struct judgement statements_compare(struct arena *arena, const struct statement 
         status = compare_extras(&a->digests, &b->digests);
     if (status == COMPARISON_GAP)
         return gap_in_digests(arena, &a->digests.extras, &b->digests.extras);
-    if (status == COMPARISON_MATCH && (a->varies || b->varies))
-        return (struct judgement){ COMPARISON_GAP, NULL,
-                                   "they agree, but some clients get tools that neither covers" };
     if (status == COMPARISON_MATCH)
-        return (struct judgement){ status, NULL,
-                                   str_format(arena, "the same under %s",
-                                              profile_name(a->digests.set.profile)) };
+        return (struct judgement){
+            status, NULL,
+            str_format(arena, "the same under %s%s", profile_name(a->digests.set.profile),
+                       a->varies || b->varies ? ", but some clients get tools that it leaves out"
+                                              : "")
+        };
     if (difference)
         return (struct judgement){
             COMPARISON_GAP, NULL,

@@ -179,11 +179,11 @@ test("the extras digest counts where both sides state it", async (t) => {
     await compare(user, safe, plain.set, 0);
 });
 
-test("equal digests that leave out what some clients get are no match", async (t) => {
+test("equal digests that leave out what some clients get say so", async (t) => {
     const user = new User(t);
     const some = await digest(user, [TOOL], MTL);
-    await compare(user, some, some, 0);
-    assert.match((await compare(user, some, { ...some, varies: true }, 2)).reason, /some clients get/);
+    assert.doesNotMatch((await compare(user, some, some, 0)).reason, /some clients get/);
+    assert.match((await compare(user, some, { ...some, varies: true }, 0)).reason, /some clients get/);
 });
 
 test("a manifest with a member named tools is not taken for a listing", async (t) => {
