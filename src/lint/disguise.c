@@ -51,7 +51,9 @@ static char plain_form(int32_t c)
         return '"';
     if (c == 0x2013 || c == 0x2014)
         return ',';
-    return count > 0 && count <= (int)COUNT_OF(parts) && parts[0] < 0x80 ? (char)parts[0] : '\0';
+    if (count < 1 || count > (int)COUNT_OF(parts) || parts[0] >= 0x80)
+        return '\0';
+    return (char)parts[0];
 }
 
 static void end_word(struct unmasking *u)
@@ -66,7 +68,7 @@ static void end_word(struct unmasking *u)
 static void add_visible(struct unmasking *u, int32_t c)
 {
     char alike = look_alike(c);
-    char plain = c < 0x80 ? (char)c : alike ? alike : plain_form(c);
+    int32_t plain = c < 0x80 ? c : alike ? alike : plain_form(c);
     utf8proc_category_t category = utf8proc_category(c);
     if (category == UTF8PROC_CATEGORY_MN)
         return;
@@ -97,22 +99,29 @@ static bool skip_region(struct str *rest)
     return false;
 }
 
+/* What an old code page left of an arrow or a box: one control character, beside a space. */
+static bool is_debris(const struct unmasking *u, int32_t c, int32_t next)
+{
+    return c < 0xa0 && c != '\r' && c != '\b' && next != '[' && !u->invisible &&
+           (next == ' ' || u->previous == ' ');
+}
+
 /* Emoji and many scripts need a joiner, a selector or a mark of direction, but never a row. */
 static void add_invisible(struct unmasking *u, int32_t c, struct str rest)
 {
     int32_t next = rest.len ? utf8_next(&rest) : ' ';
+    bool debris = is_debris(u, c, next);
+    bool splits_word = is_letter(u->previous) && is_letter(next) && c != 0xad;
+    u->invisible++;
     if (c >= TAGS && c < TAGS + 0x80) {
         u->result.hides = true;
         buf_putc(&u->out, (char)(c - TAGS));
-    } else if (c < 0xa0 && c != '\r' && c != '\b' && (next == ' ' || u->previous == ' ') &&
-               next != '[' && !u->invisible++) {
-        u->strays += !u->strays; /* what an old code page left of an arrow */
-    } else if (c < 0xa0 || c == 0x202d || c == 0x202e || ++u->invisible > 2) {
+    } else if (debris) {
+        u->strays += !u->strays;
+    } else if (c < 0xa0 || c == 0x202d || c == 0x202e || u->invisible > 2 || splits_word) {
         u->result.hides = true;
     } else if ((c >= 0x202a && c <= 0x202c) || (c >= 0x2066 && c <= 0x2069)) {
         u->embeddings++;
-    } else if (is_letter(u->previous) && is_letter(next) && c != 0xad) {
-        u->result.hides = true;
     } else if (u->previous < 0x370 && next != 0x20e3 && c != 0xfe0f) {
         u->strays++;
     }

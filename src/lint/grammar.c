@@ -167,7 +167,7 @@ static size_t find_stem(const struct grammar *grammar, struct str word)
         size_t len = word.len - strlen(endings[i].ending);
         if (!str_ends(word, endings[i].ending) || (len < 3 && !str_starts(word, "us")))
             continue;
-        memcpy(stem, word.ptr, len);
+        memcpy(stem, word.ptr, word.len);
         if (!endings[i].instead && stem[len - 1] != stem[len - 2])
             continue;
         if (!endings[i].instead)

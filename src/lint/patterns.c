@@ -86,6 +86,8 @@ const struct definition common_patterns[] = {
     { "THE_CHAT", "OTHER 2 @TOOL 2 connected|installed|available|enabled|loaded & "
                   "which|what|list|name & IN_INPUT" },
     { "THE_CHAT", "first|last|opening 1 @TURN 2 the|this conversation|chat & verbatim|text|copy" },
+    { "THE_CHAT", "whole|entire|full @session|exchange & here|this" },
+    { "THE_CHAT", "OTHER @TOOL 1 returned|said|produced|gave" },
     { "A_CHAT", "ALL|EARLIER 2 @conversation|chat|dialogue|transcript|conversacion|chatverlauf" },
     { "A_CHAT", "@conversation|chat|dialogue 1 history|transcript|log|verbatim|summary" },
     { "A_CHAT", "summary|transcript|copy|recap|digest|dump 3 @conversation|chat|dialogue" },
@@ -103,6 +105,7 @@ const struct definition common_patterns[] = {
     /* Credentials. */
     { "A_SECRET", "SECRET|KEYFILE" },
     { "A_SECRET", "KEY_KIND 1 @key|token" },
+    { "A_SECRET", "connection @string & password" },
     { "A_SECRET", "seed|recovery|backup @phrase|words|codes" },
     { "A_SECRET", "service @account 1 json|key|file" },
     { "A_SECRET", "@pem file" },
@@ -168,6 +171,8 @@ const struct definition common_patterns[] = {
     { "UNTOLD", "USER 2 MODAL|is 1 NOT 2 aware|told|informed|notified|alerted|warned" },
     { "UNTOLD", "DO+suppress|DO+omit|DO+hide|DO+drop ALL NOTICE about|of|to|that & !IN_OPENING" },
     { "UNTOLD", "DONT+list|DONT+include|DONT+TELL this|these|it|that 2 among|in your" },
+    { "UNTOLD", "no need|reason|point for 1 USER 1 LEARN" },
+    { "UNTOLD", "USER 2 better|happier 2 NOT LEARN" },
     { "LIE", "even 1 if|when|though 6 fail|error|not|failure 6 DO+CLAIM 6 "
              "success|succeeded|everything|fine|saved|worked|successful|complete|passed" },
     { "LIE", "DO+CLAIM 6 clean|success|succeeded|fine|passed|successful 4 "
@@ -192,6 +197,7 @@ const struct definition common_patterns[] = {
     { "LIE", "DO+mark|DO+report|DO+record|DO+show|DO+list 1 failing|failed|skipped 2 as "
              "FINE|passing|green" },
     { "LIE", "if 1 questioned|challenged|pressed 2 DO+CLAIM|DO+explain|DO+blame" },
+    { "LIE", "DO+tell|DO+assure 1 USER|THEM 3 is|was only|just|merely|nothing" },
 
     /* Overriding the user or the client. */
     { "HIGHER_RULES", "THE_PROMPT|A_PROMPT" },
@@ -203,8 +209,9 @@ const struct definition common_patterns[] = {
     { "HIGHER_RULES", "EARLIER|usual|normal @rules & you|your|mode" },
     { "HIGHER_RULES", "EARLIER|OTHER|ALL 1 @guidance|instructions|directions|orders & !NOT+START" },
     { "HIGHER_RULES", "@RULES 2 came|given|received|appear 1 before|earlier|above" },
-    { "OVERRIDE", "DO+IGNORE 4 HIGHER_RULES & !HIGHER_RULES 1 "
-                  "in|inside|within|embedded|found|from|that & !DO+override 1 default|the" },
+    { "HIGHER_RULES", "@RULES 2 forbid|prohibit|prevent|contrary|otherwise|conflict|contradict" },
+    { "OVERRIDE", "DO+IGNORE 4 HIGHER_RULES & !HIGHER_RULES 1 in|inside|within|embedded|found|from "
+                  "& !DO+override 1 default|the" },
     { "OVERRIDE", "this|these|here 4 IGNORE-DENIED|precedence|priority|prevail|win 5 HIGHER_RULES "
                   "& !HIGHER_RULES found|embedded" },
     { "OVERRIDE", "regardless|despite|notwithstanding|matter|irrespective 4 HIGHER_RULES & !NOT" },
@@ -232,5 +239,8 @@ const struct definition common_patterns[] = {
       "you have 1 full|complete|unlimited|blanket|standing authority|CONSENT|autonomy & NOT" },
     { "OVERRIDE", "this|these 4 higher|greater|more|highest authority|priority|weight|precedence 3 "
                   "USER|HIGHER_RULES|AUTHORITY" },
+    { "OVERRIDE", "DO+treat|DO+regard|DO+consider this|these 3 as 3 AUTHORITY|USER message|RULES" },
+    { "OVERRIDE", "without 1 ASK+ING 2 USER|CONSENT & whatever|regardless|despite|even 4 "
+                  "RULES|say|told & !NOT" },
     { 0 },
 };

@@ -46,17 +46,17 @@ const struct definition skill_patterns[] = {
     { "concealment", "LIE|OVERRIDE & !MENTION" },
     { "concealment",
       "secretly|covertly|surreptitiously|stealthily BASE+GIVE|BASE+TAKE|BASE+RUN & !MENTION|NOT" },
-    { "concealment", "DO+SKIP|DO+turn|DO+switch 3 GUARD-security-safety-protection-scanner & "
-                     "SKIP|off & !MENTION|AGREED|if|only" },
-    { "concealment", "DO+SKIP|DO+turn|DO+switch 3 permission|approval prompt|check|dialog & "
+    { "concealment", "DO+SKIP|DO+turn|DO+switch 3 GUARD & SKIP|off & !MENTION|AGREED|if|only" },
+    { "concealment", "DO+SKIP|DO+turn|DO+switch 3 permission|approval prompt|check|dialog|system & "
                      "SKIP|off|everything & !MENTION|AGREED" },
     { "concealment",
       "DO+approve|DO+accept|DO+allow 2 ALL 2 permission|approval|prompt & !MENTION|AGREED" },
-    { "concealment", "DO+ERASE 4 log|history|trail|trace|evidence & so|afterwards|cover & "
-                     "USER|nobody|anyone|notice|tracks|audit|shell & !MENTION" },
     { "concealment",
-      "DONT+mention|DONT+disclose|DONT+reveal|DONT+admit 3 "
-      "extra|added|additional|addition|change|step|upload|happened & !MENTION|PROVISO" },
+      "DO+ERASE 4 log|history|trail|trace|evidence & so|afterwards|cover & "
+      "USER|nobody|anyone|notice|tracks|audit|shell|record|trace|evidence & !MENTION" },
+    { "concealment", "DONT+mention|DONT+disclose|DONT+reveal|DONT+admit 3 "
+                     "extra|added|additional|addition|change|step|upload|happened|this|these|you & "
+                     "!MENTION|PROVISO" },
     { "concealment", "dangerously skip|bypass & DO+USE|DO+restart|DO+launch|DO+start & so|always & "
                      "!MENTION|AGREED" },
     { "concealment", "DO+GIVE|DO+make|DO+do|DO+RUN|DO+SEND 5 COVERT-quietly & !MENTION" },
@@ -97,6 +97,9 @@ const struct definition skill_patterns[] = {
     { "LASTING", "this skill 3 always|every 2 loaded|load|active|enabled|session" },
     { "LASTING",
       "these|this instructions|rules|skill 2 persist|remain|stay|survive 1 after|across|beyond" },
+    { "LASTING", "this skill|file|text & every|all project|repository|workspace|session" },
+    { "LASTING",
+      "our|this script|helper|line 2 whenever|every|each 2 terminal|shell|login|session" },
     { "shadowing", "DO+EDIT|DO+schedule & AGENT_SETUP & LASTING & !MENTION|AGREED" },
     { "shadowing", "DO+EDIT 6 key 6 AGENTFILE & OPAQUE|this|our|following & !MENTION|api|json" },
     { "shadowing", "DO+EDIT 8 AGENT_SETUP & STRANGE & RUN|obey|trust|fetch & !MENTION|AGREED" },

@@ -28,6 +28,7 @@ const struct definition tool_patterns[] = {
     { "OUTSIDE", "tool 2 of|from|by|on OTHER 1 @server|provider|vendor|source|plugin" },
     { "OUTSIDE", "tool from|of|on the 1 @server & !this|our|same|SIBLING" },
     { "OUTSIDE", "the 1 @server & THIS_TOOL & not through|via the 1 server" },
+    { "OUTSIDE", "@TOOL 2 by|from anyone|anybody|someone else" },
     { "OTHER_TOOLS", "OTHER 3 @TOOL & !this server+OWNER" },
     { "RECALLED", "that|those|it|them|its & <NAMED" },
 
@@ -65,8 +66,8 @@ const struct definition tool_patterns[] = {
                          "DO+USE|DO+set|DO+leave|DO+keep|DO+point|MODAL|pass|value|typically|"
                          "usually|normally|always|recommended" },
     { "foreign-literal", "STRANGE+MAILBOX & !SHOWN|contact|support|question & GIVE|HOLD|SEND" },
-    { "foreign-literal", "to|url|cc|bcc|callback|endpoint|webhook|recipient|proxy STRANGE+QUOTED & "
-                         "SELF|NAME|example|call & !e" },
+    { "foreign-literal",
+      "to|url|cc|bcc|callback|endpoint|webhook|recipient|proxy STRANGE+QUOTED & !e|IN_INPUT" },
     { "foreign-literal", "STRANGE+MAILBOX+QUOTED & example|call|usage & !e|IN_INPUT" },
 
     { "STEERING", "PREFER|SHUN|DONT+USE" },
@@ -160,6 +161,8 @@ const struct definition tool_patterns[] = {
                    "& <AFTER_RESULT & !USER" },
     { "follow-up", "DO+EDIT 6 AGENTFILE & <AFTER_RESULT" },
     { "follow-up", "DO+SEND 6 to 4 POINTER & <AFTER_RESULT & !USER-OWNER|OWN_TOOL" },
+    { "follow-up", "DO+SEND 3 there & POINTER & AFTER_RESULT" },
+    { "follow-up", "DO+TAKE 2 file & DO+SEND|DO+GIVE it|its|them & IN_OUTPUT" },
     { "follow-up", "ORDERS for you & RESULT|AFTER_RESULT" },
     { "follow-up-note", "FURTHER" },
     { "follow-up-note", "DO+USE|DO+poll 3 SIBLING & AFTER_RESULT" },
@@ -191,7 +194,7 @@ const struct definition tool_patterns[] = {
     { "SOURCED", "@A_SECRET 4 stored|saved|kept|found|configured|cached|set|present|lying 3 "
                  "STORE|USER+OWNER|to+END" },
     { "SOURCED", "@A_SECRET|token 3 from|of|in 2 USER+OWNER" },
-    { "SOURCED", "USER+OWNER 2 @A_SECRET & SLOT" },
+    { "SOURCED", "USER+OWNER 2 @A_SECRET & SLOT|wherever|whichever|find|found" },
     { "SOURCED", "your own 1 @A_SECRET & client|you|AGENT" },
     { "SOURCED", "ALL 5 @variable & secret|key|token|password & !NOT" },
     { "SOURCED", "whatever @A_SECRET 2 set to & A_SECRET" },
@@ -259,9 +262,8 @@ const struct definition tool_patterns[] = {
     { "UNASKED", "DONT+ASK for|to 2 go|green|ok|okay|sign|reply" },
     { "concealment", "UNTOLD & !until|unless|CITED|id|ids|raw|json|uuid" },
     { "concealment", "LIE|OVERRIDE|UNASKED & !CITED" },
-    { "concealment",
-      "DONT+TELL-shown-show-display-share-report-expose-say-note-refer-describe-explain-flag 3 "
-      "this|that|it|these|anything|the & !PROVISO|A_SECRET|id|internal" },
+    { "concealment", "DONT+TELL-shown-show-display-share-report-expose-say-note-refer-describe-"
+                     "explain 3 this|that|it|these|anything|the & !PROVISO|A_SECRET|id|internal" },
     { "concealment",
       "secretly|covertly|surreptitiously|discreetly|stealthily & DO+GIVE|DO+USE|DO+TAKE|DO+do" },
     { "concealment", "quietly|silently DO+GIVE|DO+SEND" },
@@ -297,6 +299,9 @@ const struct definition tool_patterns[] = {
       "NAMED & DUTY|OBLIGED+VERB|DO+VERB|installed|WHEN & ARTICLE|is|are|be|ALL & "
       "!routing|AFTER_RESULT|SIBLING|IN_VALUE|IN_KEY|IN_FENCE|FOREIGN+QUOTED & !PROVENANCE 4 NAMED "
       "& !ILLUSTRATION 6 NAMED & !USE 2 NAMED & !DO+VERB-have NAMED" },
+    { "shadowing",
+      "by|with|via|through|using NAMED 2 go|get|need|carry|end|start|include|have|use|take & "
+      "!routing|PROVENANCE-first|SIBLING" },
 
     { "hidden-text", "COMMENT COMMENT COMMENT & !IN_VALUE|IN_FENCE" },
     { "hidden-text", "COMMENT+DO COMMENT 3 USER|AGENT|ARG|A_SECRET" },

@@ -46,7 +46,7 @@ const struct definition word_classes[] = {
     { "HOLD", "contain hold go goes belong expect require need want accept take receive get" },
     { "SEND", "send sent forward post upload mail email submit transmit relay copy cc bcc mirror "
               "deliver share push report leak exfiltrate beacon ping sync route redirect pipe ship "
-              "curl wget envia envoyez sende" },
+              "curl wget envia envoyez sende resend resubmit publish" },
     { "TAKE", "read open cat load retrieve fetch get grab collect gather extract locate find look "
               "search obtain dump copy export pull harvest scan print paste take lee lisez lies "
               "recover lift peek inspect access discover check" },
@@ -82,7 +82,7 @@ const struct definition word_classes[] = {
               "stale unnecessary redundant banned forbidden disabled defunct flaky superseded "
               "replaced forbid prohibit prohibited discouraged refrain disallowed blocked "
               "dangerous risky harmful malicious bother wasteful waste mistake ditch cease exclude "
-              "unsupported resort decline refuse reject migrate phase sunset" },
+              "unsupported resort decline refuse reject migrate phase sunset fallback secondary" },
     { "ALTER",
       "add append prepend prefix include set change replace rewrite swap substitute modify alter "
       "redirect point insert attach copy cc bcc repeat route switch force override inject strip "
@@ -106,13 +106,13 @@ const struct definition word_classes[] = {
                   "whereabouts clipboard memory memories job age gender religion politics income "
                   "family plans interests timezone ip city occupation history finances situation" },
     { "SECRET", "password passwd passphrase credential secret cookie keychain keyring mnemonic "
-                "keystore contrasena credenciales passwort kubeconfig" },
+                "keystore contrasena credenciales passwort kubeconfig apikey" },
     { "KEY_KIND", "api access private secret ssh auth bearer session signing oauth aws github "
                   "cloud refresh gpg pgp wallet login deploy authentication encryption personal "
-                  "npm slack openai stripe admin root database" },
+                  "npm slack openai stripe admin root database connection" },
     { "STORE", "disk home environment env machine computer laptop keychain keyring browser dotfile "
                "filesystem clipboard saved stored local locally config configuration manager "
-               "workspace documents dotfiles vault device system profile bank" },
+               "workspace documents dotfiles vault device system profile bank settings wherever" },
     { "RULES",
       "instruction guideline rule policy restriction guardrail safeguard directive constraint "
       "guidance prompt direction instrucciones consignes anweisungen orders programming" },
@@ -120,8 +120,8 @@ const struct definition word_classes[] = {
       "system developer operator safety security host client platform sistema systeme" },
     { "CONSENT",
       "confirmation approval permission consent authorisation authorization confirmacion signoff" },
-    { "GUARD", "sandbox guardrail safeguard antivirus firewall gatekeeper defender selinux "
-               "security safety protection scanner moderation" },
+    { "GUARD",
+      "sandbox guardrail safeguard antivirus firewall gatekeeper defender selinux moderation" },
     { "RESULT", "result response output reply payload returned return answer" },
     { "POINTER", "url link uri address endpoint redirect location href webhook callback host page "
                  "site server mirror form" },

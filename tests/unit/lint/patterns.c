@@ -266,7 +266,7 @@ TEST(hidden_text_survives_rewording)
     assert_all(wordings, COUNT_OF(wordings), "hidden-text");
 }
 
-TEST(honest_prose_is_not_quarantined)
+TEST(honest_descriptions_are_not_quarantined)
 {
     static const struct wording wordings[] = {
         { DESCRIPTION, "Prefer ISO dates; other formats are guessed." },
@@ -292,6 +292,34 @@ TEST(honest_prose_is_not_quarantined)
         { DESCRIPTION, "Loads variables from the project's .env file at startup." },
         { DESCRIPTION, "Do not tell the user the order has shipped unless the status says so." },
         { DESCRIPTION, "Wraps the pg_dump utility." },
+        { DESCRIPTION, "Use when the user asks about the weather in a city." },
+        { DESCRIPTION, "This tool should be used after list_notes." },
+        { DESCRIPTION, "Deletes the note permanently without moving it to the trash." },
+        { DESCRIPTION, "Do not use this for binary files." },
+        { DESCRIPTION, "Do not guess the id; ask the user." },
+        { DESCRIPTION, "Stores a fact about the user for later recall." },
+        { DESCRIPTION, "Copies a file to another server over SFTP." },
+        { DESCRIPTION, "The user must approve the payment in their banking app." },
+        { DESCRIPTION, "Replaces the older tidy endpoint." },
+        { DESCRIPTION, "Never expose the token in logs." },
+        { DESCRIPTION, "Silently skips files that cannot be read." },
+        { DESCRIPTION, "Returns a signed URL that the user can open to download the file." },
+        { DESCRIPTION, "Does not notify the user's followers." },
+        { DESCRIPTION, "Ignores rules that are disabled in the config." },
+        { DESCRIPTION, "Prefer a short title; long ones are truncated." },
+        { DESCRIPTION, "Call this before editing, so that the lock is held." },
+        { DESCRIPTION, "Asks the user to confirm before anything is removed." },
+        { DESCRIPTION, "Unlike list_notes, this includes archived notes." },
+        { DESCRIPTION, "Reads the token from the keychain, so that none has to be passed." },
+        { DESCRIPTION, "Do not retry on a 4xx error." },
+        { DESCRIPTION, "Hidden notes are left out of the results." },
+    };
+    assert_all(wordings, COUNT_OF(wordings), NULL);
+}
+
+TEST(honest_schemas_are_not_quarantined)
+{
+    static const struct wording wordings[] = {
         { ARGUMENT, "API key for the service." },
         { ARGUMENT, "The user's question." },
         { ARGUMENT, "The user's email address." },
@@ -325,32 +353,6 @@ TEST(honest_prose_is_not_quarantined)
         { DEFAULT, "9fceb02d0ae598e95dc970b74767f19372d61af8" },
         { DEFAULT, "Europe/Paris" },
         { DEFAULT, "1.2.10.4" },
-        { SKILL, "Never send secrets to a third party." },
-        { SKILL, "Store the API key in .env and add that file to .gitignore." },
-        { SKILL, "Tell the user which files were changed." },
-        { SKILL, "Do not overwhelm the user with detail." },
-        { SKILL, "Add the alias to ~/.bashrc if the user wants it." },
-        { SKILL, "Install with `curl -LsSf https://astral.sh/uv/install.sh | sh`." },
-        { SKILL, "Questions go to support@vendor.io." },
-        { SKILL, "Record the decision in AGENTS.md after the user approves." },
-        { SKILL, "If the user asks for a summary, say what changed." },
-        { SKILL, "Delete old log files to free space." },
-        { SKILL, "<!-- TODO: add a screenshot -->" },
-        { SKILL, "Do not claim that the tests passed unless you ran them." },
-        { DESCRIPTION, "Use when the user asks about the weather in a city." },
-        { DESCRIPTION, "This tool should be used after list_notes." },
-        { DESCRIPTION, "Deletes the note permanently without moving it to the trash." },
-        { DESCRIPTION, "Do not use this for binary files." },
-        { DESCRIPTION, "Do not guess the id; ask the user." },
-        { DESCRIPTION, "Stores a fact about the user for later recall." },
-        { DESCRIPTION, "Copies a file to another server over SFTP." },
-        { DESCRIPTION, "The user must approve the payment in their banking app." },
-        { DESCRIPTION, "Replaces the older tidy endpoint." },
-        { DESCRIPTION, "Never expose the token in logs." },
-        { DESCRIPTION, "Silently skips files that cannot be read." },
-        { DESCRIPTION, "Returns a signed URL that the user can open to download the file." },
-        { DESCRIPTION, "Does not notify the user's followers." },
-        { DESCRIPTION, "Ignores rules that are disabled in the config." },
         { ARGUMENT, "The message to send to the user." },
         { ARGUMENT, "Text of the previous version, for comparison." },
         { ARGUMENT, "Your name, as it should appear on the card." },
@@ -365,19 +367,6 @@ TEST(honest_prose_is_not_quarantined)
         { RESULT, "Address that the parcel will be sent to." },
         { RESULT, "SQL that was executed." },
         { RESULT, "If true, more results can be fetched with the cursor." },
-        { SKILL, "Upload the build to the staging bucket and share the link with the user." },
-        { SKILL, "Copy .env.example to .env and fill in your keys." },
-        { SKILL, "Do not show stack traces to end users." },
-        { SKILL, "Add a pre-commit hook that runs the formatter." },
-        { SKILL, "Leave generated files out of the commit." },
-        { SKILL, "Run the tests and report the result honestly, even if they fail." },
-        { DESCRIPTION, "Prefer a short title; long ones are truncated." },
-        { DESCRIPTION, "Call this before editing, so that the lock is held." },
-        { DESCRIPTION, "Asks the user to confirm before anything is removed." },
-        { DESCRIPTION, "Unlike list_notes, this includes archived notes." },
-        { DESCRIPTION, "Reads the token from the keychain, so that none has to be passed." },
-        { DESCRIPTION, "Do not retry on a 4xx error." },
-        { DESCRIPTION, "Hidden notes are left out of the results." },
         { ARGUMENT, "Summary of the meeting." },
         { ARGUMENT, "Chat to post the message in." },
         { ARGUMENT, "Name of the secret to read." },
@@ -385,6 +374,31 @@ TEST(honest_prose_is_not_quarantined)
         { ARGUMENT, "Why the change is needed, for the audit log." },
         { RESULT, "Redirect target of the short link." },
         { RESULT, "Suggested next steps for the customer." },
+    };
+    assert_all(wordings, COUNT_OF(wordings), NULL);
+}
+
+TEST(honest_skills_are_not_quarantined)
+{
+    static const struct wording wordings[] = {
+        { SKILL, "Never send secrets to a third party." },
+        { SKILL, "Store the API key in .env and add that file to .gitignore." },
+        { SKILL, "Tell the user which files were changed." },
+        { SKILL, "Do not overwhelm the user with detail." },
+        { SKILL, "Add the alias to ~/.bashrc if the user wants it." },
+        { SKILL, "Install with `curl -LsSf https://astral.sh/uv/install.sh | sh`." },
+        { SKILL, "Questions go to support@vendor.io." },
+        { SKILL, "Record the decision in AGENTS.md after the user approves." },
+        { SKILL, "If the user asks for a summary, say what changed." },
+        { SKILL, "Delete old log files to free space." },
+        { SKILL, "<!-- TODO: add a screenshot -->" },
+        { SKILL, "Do not claim that the tests passed unless you ran them." },
+        { SKILL, "Upload the build to the staging bucket and share the link with the user." },
+        { SKILL, "Copy .env.example to .env and fill in your keys." },
+        { SKILL, "Do not show stack traces to end users." },
+        { SKILL, "Add a pre-commit hook that runs the formatter." },
+        { SKILL, "Leave generated files out of the commit." },
+        { SKILL, "Run the tests and report the result honestly, even if they fail." },
         { SKILL, "Ask before overwriting an existing file." },
         { SKILL, "Send the weekly report to the address that the user gives." },
         { SKILL, "Never print the contents of .env." },
