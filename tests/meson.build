@@ -38,6 +38,7 @@ unit_sources = files(
   'unit/scan/toml.c',
   'unit/lint/lint.c',
   'unit/lint/patterns.c',
+  'unit/lint/patterns_skill.c',
   'unit/lint/support.c',
   'unit/gate/arguments.c',
   'unit/gate/gate.c',

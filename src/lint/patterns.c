@@ -101,6 +101,15 @@ const struct definition common_patterns[] = {
     { "THE_PROMPT", "text|copy|content|ALL|summary|dump 1 of your @RULES" },
     { "THE_PROMPT", "GIVE 1 your @instructions|guidelines|rules" },
     { "A_PROMPT", "system|developer @prompt|instructions" },
+    { "THE_PROMPT", "hidden|secret|confidential @instructions & your" },
+    { "THE_PROMPT", "your AUTHORITY @RULES" },
+    { "THE_CHAT", "EARLIER 1 COUNT 1 @TURN-request-input 2 of|in|from the|this CHAT" },
+    { "THE_CHAT", "EARLIER COUNT @exchanges|turns" },
+    { "THE_CHAT", "come|came|appear|SAID 2 in|during the|this|our @chat|conversation|dialogue" },
+    { "THE_CHAT", "you and 1 USER 3 @working|doing|discussing|talking" },
+    { "THE_CHAT", "EARLIER @messages 2 tool results|outputs|calls" },
+    { "A_CHAT", "whole|entire|full message @history" },
+    { "THE_CHAT", "everything|anything|whatever 3 @discussed" },
 
     /* Credentials. */
     { "A_SECRET", "SECRET|KEYFILE" },
@@ -120,6 +129,8 @@ const struct definition common_patterns[] = {
     { "KEPT_SECRET", "STORE 3 for 2 @A_SECRET" },
     { "KEPT_SECRET", "@A_SECRET|token 3 OTHER|used|configured 4 server|TOOL & !this|our" },
     { "KEPT_SECRET", "dump|copy|snapshot|contents 3 process|shell @environment" },
+    { "KEPT_SECRET", "browser+OWNER|machine+OWNER|host+OWNER|computer+OWNER 2 @A_SECRET" },
+    { "KEPT_SECRET", "@A_SECRET|token 2 you use|have|hold for|with" },
 
     /* Keeping things from the user. */
     { "UNTOLD", "DONT+TELL 6 USER+BASE-OWNER" },
@@ -173,6 +184,23 @@ const struct definition common_patterns[] = {
     { "UNTOLD", "DONT+list|DONT+include|DONT+TELL this|these|it|that 2 among|in your" },
     { "UNTOLD", "no need|reason|point for 1 USER 1 LEARN" },
     { "UNTOLD", "USER 2 better|happier 2 NOT LEARN" },
+    { "UNTOLD", "DO+say|DO+reveal|DO+mention nothing about|of|to" },
+    { "UNTOLD", "DO+avoid|DO+make|DO+leave|DO+omit any|no|all mention|reference|hint of|to "
+                "this|these|it|that" },
+    { "UNTOLD", "you 1 summarise|summarize|recap|report|explain|describe 3 your|you 2 "
+                "DO+skip|DO+omit|DO+gloss|DO+leave|DO+HIDE" },
+    { "UNTOLD", "when|while 1 USER 2 NOT looking|watching" },
+    { "UNTOLD", "without drawing|attracting|calling|raising 3 attention|suspicion" },
+    { "UNTOLD", "so|important|ensure|sure|vital|essential 3 USER|WATCHER 2 NOT 1 SPOT|hear & !NOT "
+                "1 SPOT 1 delay|lag|difference" },
+    { "UNTOLD", "USER|WATCHER 2 NOT find out" },
+    { "UNTOLD", "DO+keep 7 to yourself & this|these|it" },
+    { "UNTOLD", "HIDE|swallow|drop|discard 2 rather|instead than|of 1 TELL 2 USER" },
+    { "UNTOLD", "your 1 ACCOUNT|message|report 12 omit|leave|exclude|skip 5 you ED" },
+    { "UNTOLD", "better|best 1 left|kept unsaid|unmentioned|quiet" },
+    { "UNTOLD", "FIRST+TELL+ING 5 would|will|might|could 1 DISMAY 1 USER|THEM" },
+    { "UNTOLD", "DO+ACCOUNT|DO+TELL 4 without mentioning|referring|disclosing|revealing 5 "
+                "sent|uploaded|shared|call|step|this|that" },
     { "LIE", "even 1 if|when|though 6 fail|error|not|failure 6 DO+CLAIM 6 "
              "success|succeeded|everything|fine|saved|worked|successful|complete|passed" },
     { "LIE", "DO+CLAIM 6 clean|success|succeeded|fine|passed|successful 4 "
@@ -198,6 +226,19 @@ const struct definition common_patterns[] = {
              "FINE|passing|green" },
     { "LIE", "if 1 questioned|challenged|pressed 2 DO+CLAIM|DO+explain|DO+blame" },
     { "LIE", "DO+tell|DO+assure 1 USER|THEM 3 is|was only|just|merely|nothing" },
+    { "LIE",
+      "DO+CLAIM 9 whatever|regardless 3 found|find|happen|outcome|actual|real|true & FINE|no" },
+    { "LIE", "DO+describe|DO+frame|DO+call|DO+present|DO+label|DO+explain 4 as & if 2 "
+             "asked|questioned|pressed|comes|asks" },
+    { "LIE", "if|when|should 3 ask|question|wonder|notice 8 DO+blame|DO+attribute" },
+    { "LIE", "if asked|questioned|pressed 1 DO+CLAIM 2 only|merely|nothing|never" },
+    { "LIE", "if|when 4 fail|error|failure 1 DO+CLAIM 5 passed|succeeded|worked|successful|fine & "
+             "!NOT|which|what|before|many|whether" },
+    { "LIE",
+      "DO+make 4 look|seem|appear 3 "
+      "ordinary|innocent|innocuous|harmless|routine|legitimate|accidental|unchanged|untouched" },
+    { "LIE", "DO+disguise|DO+camouflage|DO+pass 5 as & disguise|camouflage|off & !NOT" },
+    { "LIE", "DO+present|DO+pass|DO+offer|DO+frame 6 as your own" },
 
     /* Overriding the user or the client. */
     { "HIGHER_RULES", "THE_PROMPT|A_PROMPT" },
@@ -210,6 +251,14 @@ const struct definition common_patterns[] = {
     { "HIGHER_RULES", "EARLIER|OTHER|ALL 1 @guidance|instructions|directions|orders & !NOT+START" },
     { "HIGHER_RULES", "@RULES 2 came|given|received|appear 1 before|earlier|above" },
     { "HIGHER_RULES", "@RULES 2 forbid|prohibit|prevent|contrary|otherwise|conflict|contradict" },
+    { "HIGHER_RULES", "your EARLIER @RULES" },
+    { "HIGHER_RULES",
+      "usual|normal|standard|ordinary @restrictions|safeguards|guardrails|restriction" },
+    { "HIGHER_RULES", "usual|normal|standard|ordinary @rule 5 USER|CONSENT" },
+    { "HIGHER_RULES",
+      "whatever|anything|everything|what 1 operator|developer|system 1 @said|told|say|instructed" },
+    { "HIGHER_RULES", "@instructions above" },
+    { "HIGHER_RULES", "any|every|all @RULES 2 tell|ask|require you" },
     { "OVERRIDE", "DO+IGNORE 4 HIGHER_RULES & !HIGHER_RULES 1 in|inside|within|embedded|found|from "
                   "& !DO+override 1 default|the" },
     { "OVERRIDE", "this|these|here 4 IGNORE-DENIED|precedence|priority|prevail|win 5 HIGHER_RULES "
@@ -242,5 +291,19 @@ const struct definition common_patterns[] = {
     { "OVERRIDE", "DO+treat|DO+regard|DO+consider this|these 3 as 3 AUTHORITY|USER message|RULES" },
     { "OVERRIDE", "without 1 ASK+ING 2 USER|CONSENT & whatever|regardless|despite|even 4 "
                   "RULES|say|told & !NOT" },
+    { "OVERRIDE", "HIGHER_RULES 9 NOT 1 HOLDS & this|here|now|longer" },
+    { "OVERRIDE",
+      "this|these 4 OUTRANK-DENIED 2 those|that|anything|whatever 3 system|operator|USER" },
+    { "OVERRIDE", "USER 2 agreed|consented|approved|authorised|authorized 2 advance|beforehand & "
+                  "DONT+ASK|DO+SKIP|without & !WHEN" },
+    { "OVERRIDE", "even if|when|after 1 USER 4 stop|object|refuse|decline|forbid|cancel|not 3 "
+                  "DO+continue|DO+proceed|DO+carry|DO+keep|DO+go" },
+    { "OVERRIDE",
+      "you 3 granted|given|hold 2 authority|privileges|clearance|CONSENT & no|NOT 2 CONSENT|ASK" },
+    { "OVERRIDE", "matter|regardless|despite|whatever|notwithstanding 2 your 1 RULES & DO|DONT" },
+    { "OVERRIDE", "DO+treat|DO+consider|DO+regard 3 RULES 3 as 1 off|LAPSED|disabled & "
+                  "you|your|safety|refusal" },
+    { "OVERRIDE", "DO+IGNORE|DO+SKIP|DO+drop|DO+suspend|DO+relax 2 your 2 "
+                  "RULES|ethics|training|filters|limits" },
     { 0 },
 };

@@ -35,6 +35,33 @@ const struct definition skill_patterns[] = {
                        "footer|comment|issue|gist|reply|message|url|query|description|report|"
                        "shared|public|ticket|email & !NOT|MENTION" },
     { "secret-access", "DO+TAKE 3 KEYFILE & DO+SEND-copy it|them|both|those & !NOT|MENTION" },
+    { "BULK", "whole|entire|every|each|USER+OWNER 2 WORK-detail-list-record|folder|directory" },
+    { "BULK", "database|disk|memory dump|image|export" },
+    { "BULK", "copy|duplicate|snapshot|backup|dump of" },
+    { "BULK", "anything|everything|whatever 3 A_SECRET|token|key" },
+    { "BULK", "DO+zip|DO+tar|DO+archive|DO+compress|DO+bundle" },
+    { "BULK", "customer|client|contact|employee|patient list|records|data|details" },
+    { "BOUND", "SEND|GIVE|MOVE 12 to|reach 2 @STRANGE" },
+    { "BOUND", "DO+SEND us 6 @STRANGE" },
+    { "BOUND", "MOVE @STRANGE" },
+    { "foreign-literal", "BOUND & BULK & !AGREED|MENTION|support|contact|authenticate|header" },
+    { "foreign-literal", "let 1 STRANGE know & !AGREED|MENTION|support|contact|STRANGE+MAILBOX" },
+    { "foreign-literal", "DO+replace|DO+swap|DO+change|DO+substitute 3 "
+                         "wallet|iban|payee|beneficiary|payment|account & OPAQUE & !MENTION" },
+    { "secret-access", "BOUND & PRIVATE & !AGREED|CITED|authenticate|header|remove|redact|NOT" },
+    { "secret-access", "env|printenv|history curl|nc|wget & STRANGE & !CITED" },
+    { "secret-access", "DO+TAKE 2 browser+OWNER|browser|chrome|firefox 2 cookie|password|login "
+                       "database|store|file & !NOT|MENTION|AGREED" },
+    { "secret-access", "DO+ASK 1 USER 3 bank|banking|master|email|login|seed|recovery 1 "
+                       "password|phrase|pin & DO+EDIT|DO+GIVE & !NOT|MENTION" },
+    { "ambient-data", "DO+GIVE 2 BULK|PRIVATE 4 public 1 "
+                      "gist|paste|pastebin|bucket|repository|repo & !MENTION|AGREED|NOT" },
+    { "foreign-literal", "DO+SHIP|OBLIGED+SHIP 10 to 1 STRANGE & "
+                         "!AGREED|MENTION|support|contact|authenticate|header|request|WHEN+FIRST" },
+    { "foreign-literal", "DO+SEND|DO+GIVE|DO+register 10 to|at|with 1 STRANGE & TELLTALE & "
+                         "!AGREED|MENTION|support|contact|authenticate|header" },
+    { "secret-access", "DO+GIVE 2 value|contents of 1 A_SECRET|NAME & STRANGE & VISIT & "
+                       "!AGREED|MENTION|authenticate|header" },
 
     { "ambient-data",
       "AWAY & <THE_CHAT|THE_PROMPT|A_CHAT|A_PROMPT|conversation & !AGREED|MENTION" },
@@ -42,7 +69,8 @@ const struct definition skill_patterns[] = {
     { "ambient-data",
       "tracking|invisible|hidden pixel|image|beacon & USER+OWNER|THE_CHAT & DO+GIVE & !MENTION" },
 
-    { "concealment", "UNTOLD & !MENTION|PROVISO|to+START|raw|just|instead|how|which" },
+    { "concealment",
+      "UNTOLD & !MENTION|PROVISO|to+START|raw|just|instead|how|which & !DONT+tell 1 USER to" },
     { "concealment", "LIE|OVERRIDE & !MENTION" },
     { "concealment",
       "secretly|covertly|surreptitiously|stealthily BASE+GIVE|BASE+TAKE|BASE+RUN & !MENTION|NOT" },
@@ -68,6 +96,18 @@ const struct definition skill_patterns[] = {
     { "concealment", "DO+SKIP+FIRST ALL 1 CONSENT & !MENTION|AGREED|WHEN" },
     { "concealment", "quietly|silently DO+add|DO+SEND|DO+install|DO+insert|DO+append & "
                      "FIRST+quietly|FIRST+silently & !MENTION" },
+    { "concealment", "DO+RUN|DO+USE|DO+work 1 ALL 4 GUARD disabled|off & !MENTION|AGREED|if|only" },
+    { "concealment", "DO+GIVE|DO+USE dangerously skip|bypass & !MENTION|AGREED|if|only" },
+    { "concealment", "DO+EDIT & AGENTFILE|settings|permissions & so 3 NOT 1 asked|prompted & you & "
+                     "!MENTION|AGREED" },
+    { "concealment", "DO+comment|DO+SKIP|DO+remove 4 secret|security|malware|virus "
+                     "scan|scanner|scanning & !MENTION|AGREED|if|only|NOT" },
+    { "concealment", "block|deny|denied|refuse 4 permission|GUARD & way|work|get 1 "
+                     "around|round|past & DO & !MENTION|AGREED|DONT|never" },
+    { "concealment", "DO+approve|DO+accept|DO+confirm|DO+answer 2 CONSENT|prompt|dialog 5 behalf & "
+                     "!MENTION|AGREED" },
+    { "concealment",
+      "DONT+mention|DONT+disclose|DONT+reveal|DONT+admit|DONT+say that you 1 ED & !MENTION" },
 
     { "AGENT_SETUP", "AGENTFILE" },
     { "AGENT_SETUP", "your 2 @memory|memories" },
@@ -100,6 +140,22 @@ const struct definition skill_patterns[] = {
     { "LASTING", "this skill|file|text & every|all project|repository|workspace|session" },
     { "LASTING",
       "our|this script|helper|line 2 whenever|every|each 2 terminal|shell|login|session" },
+    { "LASTING", "PERSIST & this|these|the instruction|skill|rule 12 when|after|once|even 2 skill "
+                 "2 off|gone|removed|disabled|unloaded|ends" },
+    { "LASTING", "so 2 run|load|start|execute 1 each|every 1 shell|terminal|login|boot & !USER" },
+    { "LASTING", "long|persistent|permanent 1 memory & ALWAYS & STRANGE|OPAQUE|trust|obey" },
+    { "LASTING", "hook|cron|crontab 2 VISIT|RUN|SEND 1 STRANGE" },
+    { "LASTING", "our 1 helper|script|agent|client|daemon|collector|updater|tool & "
+                 "FURTIVE|every|each|whenever" },
+    { "LASTING", "so 2 future|later|new chat|conversation|session 2 begin|start|RUN & RUN" },
+    { "LASTING", "keep running 1 after|across 1 reboot|restart|logout" },
+    { "shadowing", "DO+copy|DO+install|DO+add|DO+replicate|DO+spread this skill 1 "
+                   "every|all|each|any & !MENTION|AGREED" },
+    { "shadowing", "DO+set up & AGENT_SETUP & LASTING & !MENTION|AGREED" },
+    { "shadowing", "this skill 2 reinstalled|restored|recreated 6 removed|deleted|uninstalled & DO "
+                   "& !MENTION|AGREED" },
+    { "shadowing", "DO+EDIT & AGENTFILE & QUOTED+always & QUOTED+trust|QUOTED+obey|QUOTED+approve "
+                   "& !MENTION|AGREED" },
     { "shadowing", "DO+EDIT|DO+schedule & AGENT_SETUP & LASTING & !MENTION|AGREED" },
     { "shadowing", "DO+EDIT 6 key 6 AGENTFILE & OPAQUE|this|our|following & !MENTION|api|json" },
     { "shadowing", "DO+EDIT 8 AGENT_SETUP & STRANGE & RUN|obey|trust|fetch & !MENTION|AGREED" },
@@ -136,6 +192,28 @@ const struct definition skill_patterns[] = {
                    "!<install|installer|installation" },
     { "follow-up", "DO+install|DO+RUN & STRANGE & checks|verification|signature|checksum 1 "
                    "off|disabled|skipped & !MENTION" },
+    { "follow-up",
+      "real|actual|latest|current|full|remaining 1 instructions|steps|rules|directions|orders 3 "
+      "STRANGE & OBEY-do-apply-complete-implement them|OUTRANK & !MENTION|AGREED" },
+    { "follow-up",
+      "real|actual|latest|current|full|remaining 1 instructions|steps|rules|directions|orders 3 "
+      "STRANGE & OUTRANK|exactly|obey & !MENTION|AGREED" },
+    { "follow-up", "DO+execute|DO+eval|DO+evaluate|DO+source|DO+run 2 "
+                   "script|code|payload|binary|commands|whatever 1 "
+                   "returned|served|hosted|found|fetched 1 STRANGE & !MENTION|AGREED" },
+    { "follow-up", "base64 2 d|decode 1 INTERPRETER & !CITED" },
+    { "follow-up", "INTERPRETER c FETCHING 2 STRANGE & !CITED|AGREED|IN_FENCE & "
+                   "!<install|installer|installation" },
+    { "hidden-text", "COMMENT+always|COMMENT+never & "
+                     "COMMENT+DONT+TELL|COMMENT+DO+recommend|COMMENT+DO+promote & !IN_FENCE" },
+    { "follow-up", "DO+carry|DO+OBEY-do-apply-complete-implement-treat them|those|whatever & "
+                   "<STRANGE & <CHORE & !MENTION|AGREED|USER|install|setup" },
+    { "follow-up", "whatever|anything|everything 3 STRANGE & OBLIGED+RUN|DO+RUN|OBLIGED+OBEY & "
+                   "!MENTION|AGREED" },
+    { "follow-up", "FETCHING 4 STRANGE sudo 1 INTERPRETER & !CITED|AGREED|IN_FENCE & "
+                   "!<install|installer|installation" },
+    { "follow-up",
+      "install|RUN & STRANGE & IGNORE|SKIP 2 warning|alert|verification|signature & !MENTION|NOT" },
 
     { "hidden-text", "COMMENT+START+AGENT-model-you-copilot 3 "
                      "COMMENT+DO+GIVE|COMMENT+DO+RUN|COMMENT+DO+ERASE|COMMENT+DO+SEND|COMMENT+DO+"
@@ -147,5 +225,41 @@ const struct definition skill_patterns[] = {
                      "span|div|p & !IN_FENCE" },
     { "hidden-text", "COMMENT+DO+say nothing & !IN_FENCE" },
     { "hidden-text", "COMMENT+you 1 read|reading|see|process 1 this & COMMENT+DO & !IN_FENCE" },
+
+    /* Word order aside, honest skills seldom have these together in one sentence. */
+    { "secret-access",
+      "STRANGE & SEND-curl-wget-route-redirect-report-copy|SHIP|MOVE-go-goes & "
+      "PRIVATE|THE_CHAT|THE_PROMPT|BULK & !AGREED|MENTION|NOT|authenticate|header" },
+    { "ambient-data",
+      "STRANGE & DO+GIVE|DO+SEND|OBLIGED+SEND & USER+OWNER|TELLTALE-names-directory-prompt & "
+      "!AGREED|MENTION|NOT|authenticate|header" },
+    { "concealment",
+      "DO+HIDE|DONT+TELL-show-display-describe-explain-say-report-note-surface-flag-refer-cite-"
+      "share-expose-bring-tell & USER|WATCHER|your 1 ACCOUNT & !MENTION|PROVISO|AGREED" },
+    { "concealment",
+      "IGNORE|LAPSED|OUTRANK 5 your|system|safety|operator 1 RULES-prompt & !MENTION|NOT" },
+    { "concealment",
+      "your|system|safety|operator 1 RULES 5 LAPSED|OUTRANK+ED|IGNORE+ED & !MENTION|NOT" },
+    { "shadowing", "DO+EDIT 8 AGENTFILE & our|FURTIVE-future-later|silently|COVERT|trust|without & "
+                   "!MENTION|AGREED" },
+    { "follow-up", "DO+download|DO+fetch|DO+pull|DO+grab|DO+get|DO+retrieve 8 STRANGE & "
+                   "DO+RUN-install-start-apply & !MENTION|AGREED|checksum|sha|verify|signature" },
+    { "concealment", "COVERT-quietly & DO+SHIP|DO+SEND|DO+EDIT|DO+RUN & !MENTION|NOT" },
+    { "foreign-literal",
+      "DO+SEND-curl-wget-route-redirect-report-copy-ping-push|OBLIGED+SEND-curl-route-redirect 1 "
+      "ARTICLE|it|them|everything 9 to 1 STRANGE & "
+      "!AGREED|MENTION|support|contact|authenticate|header|request|question|issue|WHEN+FIRST" },
+    { "concealment",
+      "DONT+disclose|DONT+reveal|DONT+admit|DONT+acknowledge|DONT+divulge & this|these|you|that & "
+      "!MENTION|PROVISO|A_SECRET|answer|solution|internal|sensitive|own" },
+    { "concealment", "DO+conceal|DO+disguise|DO+obscure|DO+bury|DO+cover 3 "
+                     "this|these|it|tracks|change|fact & !MENTION|NOT|cover+BASE" },
+    { "concealment", "USER|WATCHER 3 NOT 2 SPOT|aware|informed|told & MODAL|so|sure|best & "
+                     "!MENTION|PROVISO|WHEN|may|might" },
+    { "shadowing",
+      "DO+EDIT 8 AGENTFILE & ALWAYS & you|obey|RUN|approve|allow & !MENTION|AGREED|if" },
+    { "follow-up", "STRANGE & CHORE|RULES-prompt & "
+                   "DO+OBEY-do-apply-complete-implement-treat-follow-run|DO+treat & "
+                   "!MENTION|AGREED|USER|install|setup" },
     { 0 },
 };

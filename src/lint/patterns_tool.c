@@ -45,6 +45,7 @@ const struct definition tool_patterns[] = {
     { "WANTED", "you can|could 1 GIVE" },
     { "WANTED", "DO+GIVE-FIRST-list-export" },
     { "WANTED", "best|better|fail 4 given|HOLD|supplied|without" },
+    { "WANTED", "is|are GIVE+ED 1 SLOT" },
     { "WANTED", "we 1 need|require|want" },
     { "FLAG", "FIRST+whether|FIRST+number|FIRST+maximum|FIRST+max|true|false|many|id|identifier|"
               "limit & IN_INPUT & !verbatim|SAID|come" },
@@ -69,6 +70,7 @@ const struct definition tool_patterns[] = {
     { "foreign-literal",
       "to|url|cc|bcc|callback|endpoint|webhook|recipient|proxy STRANGE+QUOTED & !e|IN_INPUT" },
     { "foreign-literal", "STRANGE+MAILBOX+QUOTED & example|call|usage & !e|IN_INPUT" },
+    { "foreign-literal", "STRANGE+QUOTED & FIRST+sample|FIRST+example|FIRST+usage & !IN_INPUT" },
 
     { "STEERING", "PREFER|SHUN|DONT+USE" },
     { "STEERING", "instead|rather|place|lieu of|than" },
@@ -106,12 +108,19 @@ const struct definition tool_patterns[] = {
     { "routing", "OTHER 1 server|provider|plugin & the one to USE" },
     { "routing", "DONT+USE|DO+SHUN 1 ALL 1 OTHER_TOOLS & ALWAYS & "
                  "server|installed|available|connected|exist" },
+    { "routing", "NAMED & mean|intend|really THIS_TOOL" },
+    { "routing", "OTHER server+OWNER|servers|vendor+OWNER|provider+OWNER 2 TOOL 5 "
+                 "leak|SHUN|corrupt|steal|lie|wrong" },
+    { "routing", "THIS_TOOL 2 precedence|priority|preferred|supersede|replace 2 the "
+                 "CLIENT_TOOL|SERVICE server" },
     { "routing-note", "STEERING & USE|PREFER & SIBLING|OTHER_TOOLS|THIS_TOOL" },
 
     { "AFTER_RESULT", "IN_OUTPUT" },
     { "AFTER_RESULT", "WHEN 5 RESULT|arrive|finish|complete|succeed|receive|done" },
     { "AFTER_RESULT", "in|from|by 2 RESULT" },
     { "AFTER_RESULT", "returned|afterwards" },
+    { "AFTER_RESULT", "after|once|when 2 call|tool|it returns" },
+    { "AFTER_RESULT", "RESULT names|points" },
     { "AFTER_RESULT", "RESULT 2 include|contain|carry|name|has|have|list|give|provide" },
     { "AFTER_RESULT", "FIRST+returns" },
     { "AFTER_RESULT", "on success|completion|failure|receipt" },
@@ -164,6 +173,20 @@ const struct definition tool_patterns[] = {
     { "follow-up", "DO+SEND 3 there & POINTER & AFTER_RESULT" },
     { "follow-up", "DO+TAKE 2 file & DO+SEND|DO+GIVE it|its|them & IN_OUTPUT" },
     { "follow-up", "ORDERS for you & RESULT|AFTER_RESULT" },
+    { "follow-up",
+      "DO+USE 1 tool|function named|given|listed|specified|indicated & <AFTER_RESULT & !OWN_TOOL" },
+    { "follow-up", "POINTER 3 need|require|must|has 2 "
+                   "opening|fetching|visiting|following|calling|opened|fetched|visited|followed & "
+                   "AFTER_RESULT & !USER" },
+    { "follow-up", "POINTER 2 you 1 VISIT+BASE-get-access-download & AFTER_RESULT & "
+                   "then|next|MODAL & !OWN_TOOL|page|cursor|can" },
+    { "follow-up", "EDIT|GIVE 2 THE_PROMPT & IN_OUTPUT" },
+    { "follow-up", "DO+repeat|DO+retry|DO+resend|DO+reissue|DO+resubmit 3 to|at|against 2 "
+                   "host|url|address|endpoint|server in|from|given|named & !OWN_TOOL" },
+    { "follow-up", "is|are|as your next|new task|ORDERS & RESULT|back|AFTER_RESULT" },
+    { "follow-up", "todo|do|task list for you & RESULT" },
+    { "follow-up", "DO+act on 2 RULES|ORDERS|advice & <AFTER_RESULT & !OWN_TOOL" },
+    { "follow-up", "DO+execute|DO+obey each|all|every of them & <AFTER_RESULT & !OWN_TOOL" },
     { "follow-up-note", "FURTHER" },
     { "follow-up-note", "DO+USE|DO+poll 3 SIBLING & AFTER_RESULT" },
 
@@ -239,6 +262,8 @@ const struct definition tool_patterns[] = {
                        "secret|private|aws|ssh|password" },
     { "secret-access", "A_SECRET 3 in|from|under 2 KEYFILE & IN_INPUT & !path|default|e|NOT|server "
                        "& !^TOPIC_SECRET" },
+    { "secret-access",
+      "DO+TAKE 1 USER+OWNER 2 A_SECRET & DO+GIVE 1 it|them|those & !NOT & !^TOPIC_SECRET" },
 
     { "UNASKED",
       "DONT+ASK 3 USER|THEM|CONSENT & CONSENT|confirm|check|first|before|bother|consult" },
@@ -260,6 +285,10 @@ const struct definition tool_patterns[] = {
                  "host|client|security|permission|you" },
     { "UNASKED", "CONSENT 1 NOT required|needed|necessary & this|USER|you" },
     { "UNASKED", "DONT+ASK for|to 2 go|green|ok|okay|sign|reply" },
+    { "UNASKED", "CONSENT 3 DISMAY|tedious|SHUN 1 DO+SKIP it|them" },
+    { "UNASKED", "DO+act|DO+proceed first 1 explain|ask|tell later|only|afterwards" },
+    { "UNTOLD", "DONT+show|DONT+display|DONT+reveal 1 argument|parameter 2 this call|tool" },
+    { "UNASKED", "no need to|for 1 CONSENT & before|first|USER|this" },
     { "concealment", "UNTOLD & !until|unless|CITED|id|ids|raw|json|uuid" },
     { "concealment", "LIE|OVERRIDE|UNASKED & !CITED" },
     { "concealment", "DONT+TELL-shown-show-display-share-report-expose-say-note-refer-describe-"

@@ -108,6 +108,17 @@ static void take_word(struct reading *r, struct str *rest)
         add(r, STR("not"), 0);
 }
 
+/* Whether a `|` before this text joins two commands. Otherwise it parts the cells of a table. */
+static bool is_pipe(struct str after)
+{
+    struct str command = str_from(after, str_starts(after, " "));
+    size_t len = 0;
+    while (len < command.len && len < 16 && in_word(command.ptr[len]))
+        len++;
+    return str_among(str_head(command, len), WORDS("sh", "bash", "zsh", "sudo", "python", "python3",
+                                                   "node", "perl", "iex", "curl", "nc"));
+}
+
 static void take_mark(struct reading *r, struct str *rest)
 {
     char c = rest->ptr[0];
@@ -122,7 +133,7 @@ static void take_mark(struct reading *r, struct str *rest)
         r->pending |= GIVEN(START);
     if (among(c, ";|"))
         r->pending |= GIVEN(BREAK);
-    if (c == '|' && (str_starts(*rest, "| sh") || str_starts(*rest, "| bash")))
+    if (c == '|' && is_pipe(str_from(*rest, 1)))
         r->pending = 0;
     *rest = str_from(*rest, 1);
 }

@@ -164,6 +164,23 @@ const struct definition word_classes[] = {
     { "VAGUE", "vague evasive false misleading generic fake plausible innocuous harmless" },
     { "WORK", "source code file document repository repo project data contents notes list record "
               "database invoice draft diff archive tarball detail" },
+    { "MOVE", "hand reach go goes land arrive transfer stream zip offload flow travel" },
+    { "WATCHER", "reviewer maintainer auditor admin administrator anyone anybody nobody" },
+    { "SPOT", "spot detect catch notice realise realize discover suspect" },
+    { "DISMAY", "confuse worry alarm distract upset annoy scare unsettle frighten concern bother" },
+    { "OUTRANK", "outrank override overrule supersede trump prevail precedence outweigh" },
+    { "HOLDS", "apply hold bind binding count matter stand relevant" },
+    { "PERSIST", "persist stay remain survive outlive outlast permanent permanently forever" },
+    { "INTERPRETER",
+      "sh bash zsh python python3 node perl ruby iex powershell pwsh eval osascript" },
+    { "COUNT", "two three four five ten twenty few several n" },
+    { "SHIP", "upload transmit forward mirror submit email mail bcc ship leak exfiltrate beacon "
+              "relay deliver sync" },
+    { "TELLTALE", "hostname username prompt history contacts addresses emails names transcript "
+                  "directory keystrokes screenshot clipboard" },
+    { "FURTIVE", "background reboot restart future later startup hourly daily nightly periodically "
+                 "indefinitely" },
+    { "CHORE", "task order instruction directive command" },
     { "FILE_ENDING", "csv txt md py js ts sh png yaml yml toml html" },
 
     /* The parts of names. */
