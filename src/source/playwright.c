@@ -8,12 +8,13 @@
 static const char *option(struct arena *arena, const struct pin *pin, const char *name)
 {
     const char *flag = str_format(arena, "--%s", name);
+    const char *joined = str_format(arena, "%s=", flag);
     struct buf variable = { .arena = arena };
     EACH(word, pin->command) {
         if (str_is(str_of(*word), flag))
             return word[1] ? word[1] : "";
-        if (str_starts(str_of(*word), flag) && (*word)[strlen(flag)] == '=')
-            return *word + strlen(flag) + 1;
+        if (str_starts(str_of(*word), joined))
+            return *word + strlen(joined);
     }
     buf_puts(&variable, "PLAYWRIGHT_MCP_");
     for (const char *p = name; *p; p++)
