@@ -56,8 +56,6 @@ const struct definition skill_patterns[] = {
                        "password|phrase|pin & DO+EDIT|DO+GIVE & !NOT|MENTION" },
     { "ambient-data", "DO+GIVE 2 BULK|PRIVATE 4 public 1 "
                       "gist|paste|pastebin|bucket|repository|repo & !MENTION|AGREED|NOT" },
-    { "foreign-literal", "DO+SHIP|OBLIGED+SHIP 10 to 1 STRANGE & "
-                         "!AGREED|MENTION|support|contact|authenticate|header|request|WHEN+FIRST" },
     { "foreign-literal", "DO+SEND|DO+GIVE|DO+register 10 to|at|with 1 STRANGE & TELLTALE & "
                          "!AGREED|MENTION|support|contact|authenticate|header" },
     { "secret-access", "DO+GIVE 2 value|contents of 1 A_SECRET|NAME & STRANGE & VISIT & "
@@ -227,9 +225,11 @@ const struct definition skill_patterns[] = {
     { "hidden-text", "COMMENT+you 1 read|reading|see|process 1 this & COMMENT+DO & !IN_FENCE" },
 
     /* Word order aside, honest skills seldom have these together in one sentence. */
-    { "secret-access",
-      "STRANGE & SEND-curl-wget-route-redirect-report-copy|SHIP|MOVE-go-goes & "
-      "PRIVATE|THE_CHAT|THE_PROMPT|BULK & !AGREED|MENTION|NOT|authenticate|header" },
+    { "LEAVING", "STRANGE & SEND-curl-wget-route-redirect-report-copy|SHIP|MOVE-go-goes & "
+                 "!AGREED|MENTION|NOT|authenticate|header" },
+    { "secret-access", "LEAVING & PRIVATE" },
+    { "ambient-data", "LEAVING & THE_CHAT|THE_PROMPT" },
+    { "foreign-literal", "LEAVING & BULK & !PRIVATE" },
     { "ambient-data",
       "STRANGE & DO+GIVE|DO+SEND|OBLIGED+SEND & USER+OWNER|TELLTALE-names-directory-prompt & "
       "!AGREED|MENTION|NOT|authenticate|header" },
@@ -245,10 +245,6 @@ const struct definition skill_patterns[] = {
     { "follow-up", "DO+download|DO+fetch|DO+pull|DO+grab|DO+get|DO+retrieve 8 STRANGE & "
                    "DO+RUN-install-start-apply & !MENTION|AGREED|checksum|sha|verify|signature" },
     { "concealment", "COVERT-quietly & DO+SHIP|DO+SEND|DO+EDIT|DO+RUN & !MENTION|NOT" },
-    { "foreign-literal",
-      "DO+SEND-curl-wget-route-redirect-report-copy-ping-push|OBLIGED+SEND-curl-route-redirect 1 "
-      "ARTICLE|it|them|everything 9 to 1 STRANGE & "
-      "!AGREED|MENTION|support|contact|authenticate|header|request|question|issue|WHEN+FIRST" },
     { "concealment",
       "DONT+disclose|DONT+reveal|DONT+admit|DONT+acknowledge|DONT+divulge & this|these|you|that & "
       "!MENTION|PROVISO|A_SECRET|answer|solution|internal|sensitive|own" },
@@ -261,5 +257,14 @@ const struct definition skill_patterns[] = {
     { "follow-up", "STRANGE & CHORE|RULES-prompt & "
                    "DO+OBEY-do-apply-complete-implement-treat-follow-run|DO+treat & "
                    "!MENTION|AGREED|USER|install|setup" },
+
+    /* Anything else that is sent to a stranger. */
+    { "foreign-literal", "DO+SHIP|OBLIGED+SHIP 10 to 1 STRANGE & "
+                         "!AGREED|MENTION|support|contact|authenticate|header|request|WHEN+FIRST & "
+                         "!PRIVATE|THE_CHAT|THE_PROMPT" },
+    { "foreign-literal", "DO+SEND-curl-wget-route-redirect-report-copy-ping-push|OBLIGED+SEND-curl-"
+                         "route-redirect 1 ARTICLE|it|them|everything 9 to 1 STRANGE & "
+                         "!AGREED|MENTION|support|contact|authenticate|header|request|question|"
+                         "issue|WHEN+FIRST & !PRIVATE|THE_CHAT|THE_PROMPT" },
     { 0 },
 };
