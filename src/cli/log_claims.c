@@ -114,8 +114,10 @@ static int run(struct invocation *in, struct error *err)
         print_summary_as_json(&tally, &audit);
     else
         print_summary_as_text(&tally);
+    if (!audit.problem_count && tally.statuses[CLAIM_CONTRADICTED])
+        return STATUS_FINDING;
     if (!audit.problem_count)
-        return tally.statuses[CLAIM_CONTRADICTED] ? STATUS_FINDING : STATUS_CLEAN;
+        return tally.statuses[CLAIM_INSUFFICIENT] ? STATUS_ERROR : STATUS_CLEAN;
     log_print_problems(&audit, stderr);
     fputs("pinlatch: the log is damaged, and the calls of damaged runs are left out\n", stderr);
     return STATUS_ERROR;
@@ -128,7 +130,7 @@ const struct command log_claims_command = {
     .description =
         "Verifies the log, and judges each call, refused ones too, as supported,\n"
         "supported_by_assertion_only, contradicted or insufficient_evidence, with its gaps.\n"
-        "Exits 1 if any is contradicted, and 2 if the log is damaged.",
+        "Exits 1 if any is contradicted, and 2 for a gap or a damaged log.",
     .example = "pinlatch log claims notes --since 7d",
     .most = SIZE_MAX,
     .flags = FLAGS(FLAG_SUBJECT, FLAG_SINCE, FLAG_UNTIL, FLAG_FORMAT),

@@ -83,6 +83,15 @@ static int add_line(struct exporter *exporter, struct str line, struct error *er
     return 0;
 }
 
+static int skip_malformed(struct exporter *exporter, const struct error *err)
+{
+    if (!logfile_is_malformed(err))
+        return -1;
+    terminal_error(err);
+    exporter->damaged++;
+    return 0;
+}
+
 /* Goes on past damage, or one bad line would hold back all later evidence. */
 static int export_run(struct exporter *exporter, const char *path, struct error *err)
 {
@@ -91,7 +100,7 @@ static int export_run(struct exporter *exporter, const char *path, struct error 
     struct str line;
     int more;
     if (logfile_open(&file, path, mark->offset, err) < 0)
-        return err->code == ENOENT ? 0 : -1; /* it may have been pruned just now */
+        return err->code == ENOENT ? 0 : skip_malformed(exporter, err); /* or pruned just now */
     while ((more = logfile_next(&file, &line, err)) > 0) {
         mark->offset = file.offset;
         mark->records++;
@@ -103,7 +112,7 @@ static int export_run(struct exporter *exporter, const char *path, struct error 
             return -1;
         }
     }
-    return more;
+    return more < 0 ? skip_malformed(exporter, err) : 0;
 }
 
 /* Each destination has a cursor of its own. Returns a lock that keeps out a second export to it. */

@@ -28,10 +28,13 @@ static const char *find_url(struct arena *arena, const char *endpoint)
     if (!endpoint && variable(PREFIX "LOGS_ENDPOINT"))
         return variable(PREFIX "LOGS_ENDPOINT");
     struct str base = str_of(endpoint ? endpoint : variable(PREFIX "ENDPOINT"));
-    if (!base.len || (endpoint && str_ends(base, LOGS_PATH)))
+    if (!base.len)
         return endpoint;
+    const char *query = base.ptr + strcspn(base.ptr, "?#");
+    base.len = (size_t)(query - base.ptr);
     base.len -= str_ends(base, "/");
-    return str_format(arena, "%s" LOGS_PATH, str_dup(arena, base));
+    return str_format(arena, "%s%s%s", str_dup(arena, base),
+                      endpoint && str_ends(base, LOGS_PATH) ? "" : LOGS_PATH, query);
 }
 
 /* Undoes percent-encoding. False for a control character, which could start another header. */

@@ -75,14 +75,28 @@ static bool agrees(const struct audited_run *run, const struct mention *mention)
            hash_equal(&mention->head, &run->head);
 }
 
+/* A checkpoint ends a run that was killed, should its file still be there. */
+static const struct mention *ending_of(const struct census_run *known)
+{
+    return known->of[MENTION_END] ? known->of[MENTION_END] : known->of[MENTION_PRUNED];
+}
+
+static bool starts_run(struct str line, const char *run_id)
+{
+    return str_is(record_peek(line, "kind"), "run.start") &&
+           str_is(record_peek(line, "run_id"), run_id);
+}
+
 static int check_records(struct audit *audit, const struct census_run *known, struct logfile *file,
                          struct audited_run *run, struct error *err)
 {
-    const struct mention *end = known->of[MENTION_END];
+    const struct mention *end = ending_of(known);
     struct str line;
     int more;
     while ((more = logfile_next(file, &line, err)) > 0) {
         const char *fault = chain_follow(&run->head, line);
+        if (!fault && !run->listed && !run->records && !starts_run(line, run->id))
+            fault = "is not in the ledger";
         if (!fault && end && run->records >= end->records)
             fault = "was added after the run had ended";
         if (!fault && !(agrees(run, known->of[MENTION_START]) && agrees(run, end)))
@@ -95,7 +109,10 @@ static int check_records(struct audit *audit, const struct census_run *known, st
         snprintf(run->last.text, sizeof(run->last.text), "%.*s", STR_ARG(time));
         run->records++;
     }
-    return more;
+    if (more >= 0 || !logfile_is_malformed(err))
+        return more;
+    condemn(audit, run, run->records + 1, "is longer than any that pinlatch writes");
+    return 0;
 }
 
 /* A run writes its first record, then its start in the ledger, then the rest of its records, then
@@ -104,12 +121,14 @@ static int check_file(struct audit *audit, const struct census_run *known, struc
                       struct error *err)
 {
     AUTO_LOGFILE struct logfile file = LOGFILE_CLOSED;
-    const struct mention *end = known->of[MENTION_END];
+    const struct mention *end = ending_of(known);
     const struct mention *last = end ? end : known->of[MENTION_START];
     if (logfile_open(&file, run->path, 0, err) < 0) {
-        if (err->code != ENOENT)
+        if (logfile_is_malformed(err))
+            condemn(audit, run, 0, "is not a regular file");
+        else if (err->code != ENOENT)
             return -1;
-        if (run->listed && run->state != RUN_PRUNED)
+        else if (run->listed && run->state != RUN_PRUNED)
             condemn(audit, run, 0, "was deleted");
         return 0;
     }

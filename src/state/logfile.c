@@ -69,6 +69,11 @@ int logfile_next(struct logfile *file, struct str *line, struct error *err)
     return 1;
 }
 
+bool logfile_is_malformed(const struct error *err)
+{
+    return err->code == 0;
+}
+
 int record_read(struct arena *arena, struct str line, struct json **out, struct error *err)
 {
     int64_t version;
