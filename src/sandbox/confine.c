@@ -77,6 +77,17 @@ static int add_rules(scmp_filter_ctx filter)
     return status;
 }
 
+int confine_calls(int (*allow)(void *filter), struct error *err)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+    int status = filter ? allow(filter) : -ENOMEM;
+    if (status == 0)
+        status = seccomp_load(filter);
+    seccomp_release(filter);
+    errno = -status;
+    return status < 0 ? error_errno(err, "cannot confine ourselves with seccomp") : 0;
+}
+
 int confine_to_descriptors(const int *keep, size_t count, struct error *err)
 {
     confine_close_others(keep, count);
@@ -84,12 +95,5 @@ int confine_to_descriptors(const int *keep, size_t count, struct error *err)
         explicit_bzero(*variable, strlen(*variable));
     if (prctl(PR_SET_DUMPABLE, 0) < 0)
         return error_errno(err, "cannot guard our own memory");
-
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-    int status = filter ? add_rules(filter) : -ENOMEM;
-    if (status == 0)
-        status = seccomp_load(filter);
-    seccomp_release(filter);
-    errno = -status;
-    return status < 0 ? error_errno(err, "cannot confine ourselves with seccomp") : 0;
+    return confine_calls(add_rules, err);
 }

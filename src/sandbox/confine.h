@@ -13,6 +13,9 @@ MUST_USE pid_t confine_fork(struct error *err);
 /* Closes every descriptor but stderr and `keep`, in which -1 is skipped. */
 void confine_close_others(const int *keep, size_t count);
 
+/* Denies every system call but those that `allow` adds to the libseccomp filter. */
+MUST_USE int confine_calls(int (*allow)(void *filter), struct error *err);
+
 /* From here on the process can read and write `keep` and stderr, and manage its memory. It can
  * open, start, signal and connect to nothing, and its environment is wiped. */
 MUST_USE int confine_to_descriptors(const int *keep, size_t count, struct error *err);

@@ -87,17 +87,6 @@ static int add_rules(scmp_filter_ctx filter)
     return status;
 }
 
-static int limit_calls(struct error *err)
-{
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-    int status = filter ? add_rules(filter) : -ENOMEM;
-    if (status == 0)
-        status = seccomp_load(filter);
-    seccomp_release(filter);
-    errno = -status;
-    return status < 0 ? error_errno(err, "cannot confine ourselves with seccomp") : 0;
-}
-
 /* A rule follows a file and not its name. Network managers link resolv.conf into a folder of their
  * own under /run, and replace it there whenever the network changes. */
 static int allow_replacements(struct ruleset *rules, struct error *err)
@@ -143,5 +132,5 @@ int confine_to_network(const int *keep, size_t count, struct error *err)
         explicit_bzero(*variable, strlen(*variable));
     if (drop_capabilities() < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
         return error_errno(err, "cannot give up our privileges");
-    return limit_reading(err) < 0 ? -1 : limit_calls(err);
+    return limit_reading(err) < 0 ? -1 : confine_calls(add_rules, err);
 }
