@@ -18,7 +18,8 @@ static int read_operand(struct invocation *in, const char *word, struct operand 
     struct subject subject;
     struct str text;
     *out = (struct operand){ .path = word };
-    if (!file_exists(word) && subject_find(in->arena, &in->places, word, &subject, err) == 0)
+    if ((!file_exists(word) || file_is_dir(word)) &&
+        subject_find(in->arena, &in->places, word, &subject, err) == 0)
         out->path = subject.pin_path;
     if (strcmp(word, "-") != 0
             ? json_read_file(in->arena, out->path, &out->document, err) < 0

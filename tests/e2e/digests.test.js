@@ -193,3 +193,11 @@ test("a manifest with a member named tools is not taken for a listing", async (t
     assert.ok((await digest(user, [{ ...TOOL, tools: [] }], MTL)).set.value);
     assert.deepEqual(await digest(user, { name: "saved", tools: [TOOL] }, MTL), await digest(user, [TOOL], MTL));
 });
+
+test("a folder does not hide the pin of the same name", async (t) => {
+    const { user } = await pinned(t);
+    const { stdout } = await user.run(["digest", "calendar"]);
+    user.folder("home/project/calendar");
+    assert.equal((await user.run(["digest", "calendar"])).stdout, stdout);
+    await compare(user, "calendar", JSON.parse(stdout), 0);
+});
