@@ -149,14 +149,20 @@ export class User {
         return Object.fromEntries(files.map((file) => [file, fs.readFileSync(file, "utf8")]));
     }
 
-    /** The evidence of each run, oldest first, as lines read without pinlatch's help. */
-    runs() {
+    #logs() {
         const files = Object.entries(this.files(path.join(this.state, "log"))).sort();
-        return files.filter(([file]) => file.endsWith(".jsonl")).map(([, text]) => lines(text));
+        return files.filter(([file]) => file.endsWith(".jsonl")).map(([, text]) => text);
     }
 
+    /** The evidence of each run, oldest first, as lines read without pinlatch's help. */
+    runs() {
+        return this.#logs().map(lines);
+    }
+
+    /** A read can see the start of a write that is still under way, so only ended lines count. */
     records(kind) {
-        const records = this.runs().flatMap((run) => run.map((line) => JSON.parse(line)));
+        const ended = this.#logs().flatMap((text) => text.split("\n").slice(0, -1));
+        const records = ended.map((line) => JSON.parse(line));
         return records.filter((record) => !kind || record.kind === kind);
     }
 
