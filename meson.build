@@ -31,6 +31,8 @@ subdir('grammars')
 
 libraries = [
   dependency('libcrypto'),
+  # Only its header: the processes that need it load it, and a local server's start does not.
+  dependency('libcurl', version: '>=7.81').partial_dependency(compile_args: true, includes: true),
   dependency('libpcre2-8'),
   dependency('libseccomp'),
   dependency('libutf8proc'),
@@ -39,6 +41,7 @@ libraries = [
   tree_sitter,
 ]
 
+sources = find_program('scripts/sources')
 subdir('src')
 
 pinlatch = executable('pinlatch', cli_sources, dependencies: core, install: true)

@@ -19,6 +19,18 @@ enum flag {
     FLAG_METHOD,
 
     FLAG_REVOKE,
+    FLAG_URL,
+    FLAG_HEADER,
+    FLAG_LISTEN,
+    FLAG_ALLOW_ORIGIN,
+    FLAG_TOKEN_FILE,
+    FLAG_NO_TOKEN,
+    FLAG_CLIENT,
+    FLAG_SCOPE,
+    FLAG_UNDO,
+    FLAG_SIGN,
+    FLAG_STATIC,
+    FLAG_BASE,
     FLAG_CODE,
     FLAG_UPDATE,
     FLAG_INSTALL_SCRIPTS,
@@ -70,7 +82,7 @@ enum flag {
     FLAG_COUNT
 };
 
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF };
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_HTML };
 
 struct flag_use {
     enum flag flag;
@@ -97,7 +109,7 @@ struct command {
     const char *description;
     const char *example;
     size_t least, most; /* operands */
-    bool takes_tail, has_sarif;
+    bool takes_tail, has_sarif, has_html;
     bool speaks_mcp;    /* its stdout is a client's, which must be told of any failure */
     int failure_status; /* for every refusal and failure, if not 0 */
     const enum flag *flags;
@@ -113,6 +125,8 @@ extern const struct command add_command, approve_command, check_command, compare
 
 extern const struct command log_claims_command, log_export_command, log_prune_command,
     log_verify_command;
+
+extern const struct command hook_command, init_command, install_command, login_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

@@ -13,6 +13,18 @@ static const struct {
     [FLAG_SAMPLING] = { "sampling", NULL, "let it send prompts to the client's model" },
     [FLAG_METHOD] = { "method", "NAME", "pass an MCP method that pinlatch does not know" },
     [FLAG_REVOKE] = { "revoke", "KIND[:VALUE]", "take back a grant, or all of a kind" },
+    [FLAG_URL] = { "url", "URL", "pin a remote server" },
+    [FLAG_HEADER] = { "header", "'NAME: VALUE'", "send it a header; write a secret as ${VAR}" },
+    [FLAG_LISTEN] = { "listen", "[HOST:]PORT", "serve over HTTP; on loopback unless HOST says" },
+    [FLAG_ALLOW_ORIGIN] = { "allow-origin", "ORIGIN", "let web pages of this origin connect" },
+    [FLAG_TOKEN_FILE] = { "token-file", "FILE", "holds the bearer token (PINLATCH_LISTEN_TOKEN)" },
+    [FLAG_NO_TOKEN] = { "no-token", NULL, "on loopback only: ask for no bearer token" },
+    [FLAG_CLIENT] = { "client", "CLIENT", "only this client; may be repeated" },
+    [FLAG_SCOPE] = { "scope", "project|user", "only the project's configs, or only your own" },
+    [FLAG_UNDO] = { "undo", NULL, "put back the entries that were wrapped" },
+    [FLAG_SIGN] = { "sign", "[=KEY]", "sign the pin with an SSH key; by default git's" },
+    [FLAG_STATIC] = { "static", NULL, "start nothing; for pull requests" },
+    [FLAG_BASE] = { "base", "REF", "with --static: compare the pins with this commit's" },
     [FLAG_CODE] = { "code", "PATH", "a folder or file of its code; inferred where that is clear" },
     [FLAG_UPDATE] = { "update", "[=VERSION]",
                       "move an npx or uvx package to its newest version, or that" },
@@ -121,6 +133,13 @@ static int take_flag(struct invocation *in, char ***argv, struct error *err)
     return 0;
 }
 
+static const char *formats_of(const struct command *command)
+{
+    return command->has_sarif  ? "text, json or sarif"
+           : command->has_html ? "text, json or html"
+                               : "text or json";
+}
+
 static int take_format(struct invocation *in, struct error *err)
 {
     struct str name = str_of(flag_value(in, FLAG_FORMAT));
@@ -128,9 +147,10 @@ static int take_format(struct invocation *in, struct error *err)
         in->format = FORMAT_JSON;
     else if (str_is(name, "sarif") && in->command->has_sarif)
         in->format = FORMAT_SARIF;
+    else if (str_is(name, "html") && in->command->has_html)
+        in->format = FORMAT_HTML;
     else if (flag_value(in, FLAG_FORMAT) && !str_is(name, "text"))
-        return error_set(err, "--format is text%s",
-                         in->command->has_sarif ? ", json or sarif" : " or json");
+        return error_set(err, "--format is %s", formats_of(in->command));
     return 0;
 }
 
@@ -161,8 +181,7 @@ static void help_flags(const struct command *command, const enum flag *list)
         int width = printf("  --%s%s%s", flags[*list].name, value && value[0] != '[' ? " " : "",
                            value ? value : "");
         printf("%*s %s\n", GREATER(30 - width, 0), "",
-               *list == FLAG_FORMAT && command->has_sarif ? "text, json or sarif"
-                                                          : flags[*list].help);
+               *list == FLAG_FORMAT ? formats_of(command) : flags[*list].help);
     }
 }
 

@@ -34,6 +34,8 @@ struct observation {
 struct pin {
     const char *name;
     struct strv command; /* portable words */
+    const char *url;     /* portable. A remote server has this, and no command or code. */
+    struct strv headers; /* portable "Name: value", sorted */
     struct code code;
     struct grants grants;
     struct settings settings;

@@ -1,0 +1,15 @@
+#include "cli/cli.h"
+
+static int run(struct invocation *in, struct error *err)
+{
+    return error_set(err, "`%s` is not built yet", in->command->name);
+}
+
+const struct command init_command = {
+    .name = "init",
+    .usage = "",
+    .summary = "not built yet",
+    .description = "Not built yet.",
+    .example = "pinlatch init",
+    .run = run,
+};
