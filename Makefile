@@ -3,12 +3,31 @@
 # Holds a newer Node, if scripts/setup had to fetch one.
 export PATH := $(CURDIR)/build-tools/node/bin:$(PATH)
 
-.PHONY: all demo bench test lint clean
+.PHONY: all install uninstall deb dist test-packages demo bench test lint clean
 
 all:
 	@scripts/setup build grammars
 	@test -f build/build.ninja || meson setup build
 	@ninja -C build pinlatch libpinlatch.so.1.0.0
+
+# Both take PREFIX, LIBDIR and DESTDIR.
+install: all
+	@scripts/install install build
+
+uninstall:
+	@scripts/install uninstall
+
+deb: all
+	@scripts/setup deb
+	@packaging/make-deb build
+
+dist:
+	@scripts/setup grammars
+	@packaging/make-tarball build
+
+test-packages: deb dist
+	@scripts/setup clean-root
+	@tests/clean-root/run build
 
 demo: all
 	@scripts/setup demo

@@ -15,7 +15,7 @@ add_project_arguments(
     '-Wconversion', '-Wformat=2', '-Wimplicit-fallthrough', '-Wmissing-prototypes', '-Wshadow',
     '-Wstrict-prototypes', '-Wundef', '-Wvla', '-Wwrite-strings', '-Wno-format-truncation',
     '-fstack-protector-strong', '-fstack-clash-protection', '-fcf-protection',
-    '-ftrivial-auto-var-init=zero',
+    '-mbranch-protection=standard', '-ftrivial-auto-var-init=zero',
   ),
   language: 'c',
 )
@@ -44,7 +44,7 @@ libraries = [
 sources = find_program('scripts/sources')
 subdir('src')
 
-pinlatch = executable('pinlatch', cli_sources, dependencies: core, install: true)
+pinlatch = executable('pinlatch', cli_sources, dependencies: core)
 
 # Only the objects that it needs are taken from the core, and those are the pure ones.
 exports = files('src/library/exports.map')
@@ -54,13 +54,6 @@ libpinlatch = shared_library('pinlatch', 'src/library/library.c',
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'src/library/exports.map',
   link_depends: exports,
   version: '1.0.0',
-  install: true,
-)
-install_headers('include/pinlatch.h')
-import('pkgconfig').generate(
-  name: 'pinlatch',
-  description: 'Approve tool manifests, and check calls against them',
-  libraries: ['-L${libdir}', '-lpinlatch'],
 )
 
 executable('calendar-example', 'examples/library/calendar.c',

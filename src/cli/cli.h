@@ -84,6 +84,14 @@ enum flag {
 
 enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_HTML };
 
+struct flag_text {
+    const char *name;
+    const char *value; /* NULL for none, "[=X]" if optional; "a|b" lists the choices */
+    const char *help;
+};
+
+typedef VEC(struct flag_text) flag_texts;
+
 struct flag_use {
     enum flag flag;
     const char *value; /* "" for a flag that takes none */
@@ -102,10 +110,11 @@ struct invocation {
     struct places places;
 };
 
+/* --help, the manual pages and completion are all made from this. */
 struct command {
     const char *name;
     const char *usage;
-    const char *summary;
+    const char *summary; /* NULL for one that is not for people, and is not listed */
     const char *description;
     const char *example;
     size_t least, most; /* operands */
@@ -128,6 +137,8 @@ extern const struct command log_claims_command, log_export_command, log_prune_co
 
 extern const struct command hook_command, init_command, install_command, login_command;
 
+extern const struct command complete_command, manual_command;
+
 /* Ends with NULL. */
 extern const struct command *const commands[];
 
@@ -135,7 +146,11 @@ extern const struct command *const commands[];
 const char *flag_name(enum flag flag);
 MUST_USE int invocation_parse(struct invocation *in, char **argv, struct error *err);
 const char *flag_value(const struct invocation *in, enum flag flag); /* the last, or NULL */
-void help_command(const struct command *command);
+bool flag_needs_value(const struct flag_text *flag);
+flag_texts command_flags(struct arena *arena, const struct command *command); /* all it takes */
+
+/* help.c */
+void help_command(struct arena *arena, const struct command *command);
 void help_overview(void);
 
 /* scan.c: adds the skills in or below a folder. */
@@ -143,4 +158,6 @@ MUST_USE int skills_find(struct arena *arena, const char *folder, struct strv *o
                          struct error *err);
 
 /* main.c */
+/* Takes the command's one or two words off the front of `argv`. NULL if they name none. */
+const struct command *command_find(char ***argv);
 void print_json(struct json_writer *w);

@@ -10,12 +10,19 @@
 #include "sandbox/probe.h"
 
 const struct command *const commands[] = {
-    &init_command,       &add_command,        &serve_command,      &run_command,
-    &check_command,      &diff_command,       &approve_command,    &install_command,
-    &login_command,      &list_command,       &show_command,       &remove_command,
-    &digest_command,     &compare_command,    &lint_command,       &scan_command,
-    &log_show_command,   &log_verify_command, &log_claims_command, &log_prune_command,
-    &log_export_command, &hook_command,       &doctor_command,     NULL,
+    &init_command,       &add_command,
+    &serve_command,      &run_command,
+    &check_command,      &diff_command,
+    &approve_command,    &install_command,
+    &login_command,      &list_command,
+    &show_command,       &remove_command,
+    &digest_command,     &compare_command,
+    &lint_command,       &scan_command,
+    &log_show_command,   &log_verify_command,
+    &log_claims_command, &log_prune_command,
+    &log_export_command, &hook_command,
+    &doctor_command,     &complete_command,
+    &manual_command,     NULL,
 };
 
 void print_json(struct json_writer *w)
@@ -41,8 +48,7 @@ static void settle_process(void)
     arena_on_exhaustion(out_of_memory);
 }
 
-/* Takes the command's one or two words off the front of `argv`. */
-static const struct command *find_command(char ***argv)
+const struct command *command_find(char ***argv)
 {
     for (const struct command *const *command = commands; *command; command++) {
         struct str rest = str_of((*command)->name);
@@ -100,7 +106,7 @@ static int run(struct invocation *in, char **argv, struct error *err)
         help_overview();
         return help || *argv ? STATUS_CLEAN : STATUS_ERROR;
     }
-    if (!(in->command = find_command(&argv)))
+    if (!(in->command = command_find(&argv)))
         return error_set(err, "there is no command `%s%s%s`; `pinlatch --help` lists them", *argv,
                          strcmp(*argv, "log") == 0 && argv[1] ? " " : "",
                          strcmp(*argv, "log") == 0 && argv[1] ? argv[1] : "");
@@ -111,7 +117,7 @@ static int run(struct invocation *in, char **argv, struct error *err)
     }
     if (!help && !flag_value(in, FLAG_HELP))
         return in->command->run(in, err);
-    help_command(in->command);
+    help_command(in->arena, in->command);
     return STATUS_CLEAN;
 }
 

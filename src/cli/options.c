@@ -1,10 +1,6 @@
-#include <stdio.h>
-
 #include "cli/cli.h"
 
-static const struct {
-    const char *name, *value, *help;
-} flags[FLAG_COUNT] = {
+static const struct flag_text flags[FLAG_COUNT] = {
     [FLAG_READ] = { "read", "PATH", "let it read a file or folder" },
     [FLAG_WRITE] = { "write", "PATH", "let it read and write one" },
     [FLAG_NET] = { "net", "HOST[:PORT]", "let it reach a host: a name, *.NAME or any; port 443" },
@@ -94,6 +90,11 @@ const char *flag_name(enum flag flag)
     return flags[flag].name;
 }
 
+bool flag_needs_value(const struct flag_text *flag)
+{
+    return flag->value && flag->value[0] != '[';
+}
+
 const char *flag_value(const struct invocation *in, enum flag flag)
 {
     const char *value = NULL;
@@ -124,7 +125,7 @@ static int take_flag(struct invocation *in, char ***argv, struct error *err)
     const char *shape = flags[flag].value;
     if (value && !shape)
         return error_set(err, "--%s takes no value", flags[flag].name);
-    if (!value && shape && shape[0] != '[') {
+    if (!value && flag_needs_value(&flags[flag])) {
         if (!**argv || str_starts(str_of(**argv), "--"))
             return error_set(err, "--%s needs a value: %s", flags[flag].name, shape);
         value = *(*argv)++;
@@ -174,32 +175,16 @@ int invocation_parse(struct invocation *in, char **argv, struct error *err)
     return 0;
 }
 
-static void help_flags(const struct command *command, const enum flag *list)
+flag_texts command_flags(struct arena *arena, const struct command *command)
 {
-    for (; list && *list; list++) {
-        const char *value = flags[*list].value;
-        int width = printf("  --%s%s%s", flags[*list].name, value && value[0] != '[' ? " " : "",
-                           value ? value : "");
-        printf("%*s %s\n", GREATER(30 - width, 0), "",
-               *list == FLAG_FORMAT ? formats_of(command) : flags[*list].help);
-    }
-}
-
-void help_command(const struct command *command)
-{
-    printf("usage: pinlatch %s %s\n\n%s\n\n", command->name, command->usage, command->description);
-    help_flags(command, command->flags);
-    help_flags(command, common_flags);
-    printf("\nExample:\n  %s\n", command->example);
-}
-
-void help_overview(void)
-{
-    puts("usage: pinlatch COMMAND [ARGUMENT…]\n\n"
-         "The gate between an AI agent and its third-party tools. What differs from what you\n"
-         "approved is refused and recorded until you have looked.\n");
-    for (const struct command *const *command = commands; *command; command++)
-        printf("  %-10s %s\n", (*command)->name, (*command)->summary);
-    puts("\nExit status: 0 fine, 1 a finding or a refusal, 2 no verdict.\n"
-         "`pinlatch COMMAND --help` says more; `pinlatch --version` prints the version.");
+    const enum flag *const lists[] = { command->flags, common_flags };
+    flag_texts texts = { 0 };
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const enum flag *flag = lists[i]; flag && *flag; flag++) {
+            struct flag_text text = flags[*flag];
+            if (*flag == FLAG_FORMAT)
+                text.help = formats_of(command);
+            VEC_ADD(arena, &texts, text);
+        }
+    return texts;
 }

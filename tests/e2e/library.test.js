@@ -2,21 +2,19 @@
 import assert from "node:assert/strict";
 import path from "node:path";
 import { test } from "node:test";
-import { fileURLToPath } from "node:url";
 
-import { binary, sanitized } from "./support/environment.js";
+import { binary, plainOnly, source } from "./support/environment.js";
 import { User, lines } from "./support/user.js";
 
 const build = path.dirname(binary);
 const library = path.join(build, "libpinlatch.so.1");
-const example = (name) => fileURLToPath(new URL(`../../examples/library/${name}`, import.meta.url));
-const plainOnly = { skip: sanitized && "the unit tests run the library under the sanitizers" };
+const example = (name) => source(`examples/library/${name}`);
 
 test("the C example builds by pkg-config, and gets both digests of a change", plainOnly, async (t) => {
     const user = new User(t);
     const DESTDIR = user.folder("installed");
     const program = path.join(user.root, "calendar");
-    await user.exec(["meson", "install", "-C", build, "--no-rebuild", "--quiet"], { env: { DESTDIR } });
+    await user.exec([source("scripts/install"), "install", build], { env: { DESTDIR } });
     const [file] = lines((await user.exec(["find", DESTDIR, "-name", "pinlatch.pc"])).stdout);
     const env = { PKG_CONFIG_SYSROOT_DIR: DESTDIR, PKG_CONFIG_LIBDIR: path.dirname(file) };
     const flags = (await user.exec(["pkg-config", "--cflags", "--libs", "pinlatch"], { env })).stdout;
