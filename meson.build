@@ -30,6 +30,7 @@ add_project_link_arguments(
 subdir('grammars')
 
 libraries = [
+  cc.find_library('http_parser', has_headers: 'http_parser.h'),
   dependency('libcrypto'),
   # Only its header: the processes that need it load it, and a local server's start does not.
   dependency('libcurl', version: '>=7.81').partial_dependency(compile_args: true, includes: true),

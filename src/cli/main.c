@@ -111,7 +111,7 @@ static int run(struct invocation *in, char **argv, struct error *err)
                          strcmp(*argv, "log") == 0 && argv[1] ? " " : "",
                          strcmp(*argv, "log") == 0 && argv[1] ? argv[1] : "");
     if (!help && (invocation_parse(in, argv, err) < 0 || prepare(in, err) < 0)) {
-        if (in->command->speaks_mcp)
+        if (in->command->speaks_mcp && !flag_value(in, FLAG_LISTEN))
             serve_decline(err);
         return -1;
     }

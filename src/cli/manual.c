@@ -1,4 +1,6 @@
 /* The manual pages, for scripts/install. */
+#include <ctype.h>
+
 #include "base/file.h"
 #include "cli/cli.h"
 
@@ -87,7 +89,7 @@ static void put_head(struct buf *page, const char *name, const char *summary, co
 {
     buf_puts(page, ".TH ");
     for (const char *c = name; *c; c++)
-        buf_putc(page, *c >= 'a' && *c <= 'z' ? UPPER_CASE[*c - 'a'] : *c);
+        buf_putc(page, (char)toupper(*c));
     buf_puts(page, " 1 \"\" \"pinlatch " PINLATCH_VERSION "\"\n.nh\n.ad l\n.SH NAME\n");
     put_text(page, str_format(page->arena, "%s - %s", name, summary));
     buf_puts(page, ".SH SYNOPSIS\n");
