@@ -16,6 +16,7 @@ import {
     stored,
 } from "./support/code.js";
 import { sha256 } from "./support/digest.js";
+import { node } from "./support/environment.js";
 import { writeFiles } from "./support/files.js";
 import { User } from "./support/user.js";
 
@@ -220,13 +221,13 @@ describe("inference", { concurrency: 2 }, () => {
         writeFiles(prefix, {
             "lib/node_modules/tiny/s.js": `#!/usr/bin/env node\n${nodeServer("process.execPath")}`,
         });
-        fs.cpSync(process.execPath, `${prefix}/bin/node`);
+        fs.cpSync(node, `${prefix}/bin/node`);
         fs.symlinkSync("../lib/node_modules/tiny/s.js", `${prefix}/bin/tiny`);
         // A Node from conda-forge finds its libraries beside itself.
-        for (const [file] of execFileSync("ldd", [process.execPath])
+        for (const [file] of execFileSync("ldd", [node])
             .toString()
             .matchAll(/\S*\/\.\.\/lib\/\S+/g))
-            fs.cpSync(file, `${prefix}/lib/${path.basename(file)}`, { dereference: true });
+            fs.copyFileSync(file, `${prefix}/lib/${path.basename(file)}`);
         user.env.PATH = `${prefix}/bin:${user.env.PATH}`;
         await add(user, ["tiny"]);
         assert.deepEqual(roots(user), ["~/.nvm/versions/node/v0/lib/node_modules/tiny"]);

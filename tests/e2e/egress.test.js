@@ -1,21 +1,22 @@
 // A server reaches the hosts that it was granted, with no proxy setting, and no others.
 import assert from "node:assert/strict";
-import fs from "node:fs";
+import path from "node:path";
 import { test } from "node:test";
 
+import { node } from "./support/environment.js";
 import { Prober, echoAt, probers, py } from "./support/prober.js";
 import { User } from "./support/user.js";
 import { until } from "./support/wait.js";
 import { startWorld } from "./support/world.js";
 
-const NODE = fs.realpathSync(process.execPath);
+const NODE_PREFIX = path.resolve(node, "../.."); // its libraries may be there too
 const FETCH = "fetch(process.argv[1]).then((r) => r.text()).then((t) => process.stdout.write(t))";
 const QUERY = "id\x01\0\0\x01\0\0\0\0\0\0\x05other\x07example\0\0\x01\0\x01";
 const NOTE = /^pinlatch: during this call .* was denied a host .* `pinlatch diff prober`\.$/;
 
 // How each fetches a page, and how it fails on a name that is not found.
 const CLIENTS = {
-    "Node's fetch": [(url) => py`run(${NODE}, "-e", ${FETCH}, ${url})`, "status 1"],
+    "Node's fetch": [(url) => py`run(${node}, "-e", ${FETCH}, ${url})`, "status 1"],
     "Python's urllib": [
         (url) => py`__import__("urllib.request").request.urlopen(${url}).read().decode()`,
         "<urlopen error .Errno -2.*",
@@ -53,7 +54,7 @@ async function assertUnheard({ world, inside, outside }, expression, why) {
 
 test("with a name granted", async (t) => {
     const hosts = [443, 80, 7].map((port) => `granted.example:${port}`).concat("*.wild.example:7");
-    const gate = await inWorld(t, ["--read", NODE, ...granting(...hosts)]);
+    const gate = await inWorld(t, [...(NODE_PREFIX === "/usr" ? [] : ["--read", NODE_PREFIX]), ...granting(...hosts)]);
     const { user, world, inside, outside } = gate;
 
     for (const [client, [get, notFound]] of Object.entries(CLIENTS)) {

@@ -16,8 +16,8 @@ const MODULES = fs.realpathSync(installed("."));
 const packageOf = (name) => path.join(MODULES, `@modelcontextprotocol/server-${name}`);
 const official = (name) => ["node", path.join(packageOf(name), "dist/index.js")];
 
-/** Left alone, `add` pins all of node_modules. To hash that at each start, one server is enough. */
-const codeOf = (name) => (name === "modern" ? [] : ["--code", packageOf(name), "--read", MODULES]);
+/** Left alone, `add` pins all of node_modules, where whole agents and their binaries lie too. */
+const codeOf = (name) => ["--code", name === "modern" ? fixture(name) : packageOf(name), "--read", MODULES];
 
 /** Cancels a call at its first report of progress, and resolves to that report. */
 async function cancelled(call, name, args) {

@@ -44,7 +44,7 @@ test("a server whose code is replaced inside its grant gets no further call", as
     const { user, server } = unpinned(t);
     const code = path.join(server.data, "code");
     fs.cpSync(path.dirname(server.command[1]), code, { recursive: true });
-    server.command[1] = path.join(code, "server.mjs");
+    server.command[1] = path.join(code, "server.cjs");
     await user.add(server, ["--code", code]);
     const client = await connect(user);
     await assertPasses({ client }, "get_time");

@@ -59,7 +59,7 @@ export async function withSdk(user, sdk, command, scenario) {
 
 export async function inspect(user, command, flags) {
     const passed = Object.entries(user.env).flatMap(([name, value]) => ["-e", `${name}=${value}`]);
-    const inspector = ["node", installed(".bin/mcp-inspector"), "--cli", ...command];
+    const inspector = [process.execPath, installed(".bin/mcp-inspector"), "--cli", ...command];
     const { stdout } = await user.exec([...inspector, ...passed, ...flags], { wrap: OFFLINE });
     return JSON.parse(stdout);
 }

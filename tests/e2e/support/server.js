@@ -1,4 +1,4 @@
-// The test's side of fixtures/scripted/server.mjs, whose header explains the script.
+// The test's side of fixtures/scripted/server.cjs, whose header explains the script.
 import fs from "node:fs";
 import path from "node:path";
 
@@ -18,7 +18,7 @@ export class ScriptedServer {
     constructor(user, name, script) {
         this.name = name;
         this.data = user.folder(`data/${name}`);
-        this.command = ["node", fixture("scripted/server.mjs"), this.data];
+        this.command = ["node", fixture("scripted/server.cjs"), this.data];
         this.script = {
             serverInfo: { name, version: "1.0.0" },
             on: {},

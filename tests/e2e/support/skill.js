@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import path from "node:path";
 
-import { binary } from "./environment.js";
+import { binary, node } from "./environment.js";
 import { writeFiles } from "./files.js";
 import { User } from "./user.js";
 import { patiently } from "./wait.js";
@@ -22,7 +22,7 @@ export class Skill {
     constructor(t, files) {
         this.user = new User(t);
         // The system's interpreters come first, as a version manager's shim is slow to ask.
-        this.user.env.PATH = `${path.dirname(process.execPath)}:/usr/bin:${this.user.env.PATH}`;
+        this.user.env.PATH = `${path.dirname(node)}:/usr/bin:${this.user.env.PATH}`;
         this.folder = this.user.folder("home/project/skills/tidy");
         this.write("skill.toml" in files ? files : { "SKILL.md": SKILL_MD, ...files });
     }

@@ -6,7 +6,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 
-import { binary } from "./environment.js";
+import { binary, node } from "./environment.js";
 import { patiently, until } from "./wait.js";
 
 const SANITIZER_REPORT = /(Address|Leak|UndefinedBehavior)Sanitizer|runtime error:/;
@@ -41,6 +41,7 @@ export class User {
         this.state = path.join(this.home, ".local/state/pinlatch");
         this.env = { HOME: this.home, LANG: "C.UTF-8" };
         for (const name of INHERITED) if (process.env[name]) this.env[name] = process.env[name];
+        this.env.PATH = `${path.dirname(node)}:${this.env.PATH}`;
         t.after(() => this.#leave());
     }
 

@@ -4,14 +4,14 @@ import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 
-import { fixture } from "./environment.js";
+import { fixture, node } from "./environment.js";
 import { lines } from "./user.js";
 
 /** From here on, `user` trusts the world's certificate. Its `wrap` runs a command in there. */
 export async function startWorld(user) {
     const folder = user.folder("world");
     const apart = ["unshare", "--map-current-user", "--keep-caps", "--net", "--mount"];
-    const world = user.spawn([process.execPath, fixture("world/world.mjs"), folder], {
+    const world = user.spawn([node, fixture("world/world.mjs"), folder], {
         wrap: apart,
     });
     await Promise.race([once(world.stdout, "data"), world.ended()]);
