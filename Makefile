@@ -46,4 +46,4 @@ lint:
 	@scripts/test lint
 
 clean:
-	rm -rf build build-sanitize build-tools
+	rm -rf build build-coverage build-fuzz build-sanitize build-tools

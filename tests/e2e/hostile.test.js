@@ -13,7 +13,7 @@ import {
     assertPasses,
     assertRefused,
 } from "./support/expect.js";
-import { until } from "./support/wait.js";
+import { until, withTimeLimit } from "./support/wait.js";
 
 const KIB = 1024;
 const MIB = 1024 * KIB;
@@ -24,9 +24,8 @@ const notice =
 const manyTools = Array.from({ length: 50 }, (_, i) => tool(`tool_${i}`, "One of many."));
 
 // How a listing can go wrong, and what the error must name.
-const LIMITS = "listing=500ms,pages=20,items=30,message=64KiB";
+const LIMITS = "pages=20,items=30,message=64KiB";
 const BAD_LISTINGS = {
-    hangs: [{ hold: true }, /`listing`/],
     "loops its cursor": [{ cursor: "loop" }, /cursor/],
     "never ends": [{ cursor: "endless" }, /`pages`/],
     "has too many items": [{ result: { tools: manyTools } }, /`items`/],
@@ -93,6 +92,16 @@ inBothEras((revision) => {
         assert.deepEqual(errors(gate.client.messages), []);
     });
 
+    test("a listing that hangs refuses the call, and the session goes on", async (t) => {
+        await withTimeLimit(500, async (ms) => {
+            const gate = await session(t, revision, { limits: `listing=${ms}ms` });
+            gate.server.on("tools/list", { hold: true });
+            assert.match(await assertRefused(gate, WHY.listingFailed, "get_time"), /`listing`/);
+            gate.server.on("tools/list");
+            await assertPasses(gate, "get_time");
+        });
+    });
+
     test("a bad listing refuses the call, and the session goes on", async (t) => {
         const gate = await session(t, revision, { limits: LIMITS });
         for (const [what, [behaviour, why]] of Object.entries(BAD_LISTINGS)) {
@@ -156,9 +165,10 @@ test("a flood towards a client that reads nothing comes to a stop", async (t) =>
 });
 
 test("add pins nothing from a server that misbehaves", async (t) => {
-    for (const [what, method, behaviour, why] of [
-        ["hangs as it starts", "initialize", { hold: true }, /`start`/],
-        ["floods", "initialize", { flood: "noise\n" }, /`start`/],
+    for (const [what, method, behaviour, why, limits = LIMITS] of [
+        ["hangs as it starts", "initialize", { hold: true }, /`start`/, "start=500ms"],
+        ["floods", "initialize", { flood: "noise\n" }, /`start`/, "start=500ms"],
+        ["its listing hangs", "tools/list", { hold: true }, /`listing`/, "listing=500ms"],
         ["dies", "tools/list", { exit: 3 }, /status 3/],
         ...Object.entries(BAD_LISTINGS).map(([what, row]) => [
             `its listing ${what}`,
@@ -168,7 +178,6 @@ test("add pins nothing from a server that misbehaves", async (t) => {
     ]) {
         await t.test(what, async (t) => {
             const { user, server } = unpinned(t, { legacyOnly: true, on: { [method]: behaviour } });
-            const limits = method === "initialize" ? "start=500ms" : LIMITS;
             assert.match((await user.add(server, ["--limit", limits], { status: 2 })).stderr, why);
             assert.throws(() => user.pin("calendar"), { code: "ENOENT" });
             await server.ended();

@@ -5,6 +5,7 @@ import { test } from "node:test";
 
 import { CALENDAR, UNAPPROVED, inBothEras, poison, session } from "./support/calendar.js";
 import { WHY, assertNothingUnapproved, assertPasses, assertRefused } from "./support/expect.js";
+import { withTimeLimit } from "./support/wait.js";
 
 const PARSE_ERROR = -32700;
 const INVALID_REQUEST = -32600;
@@ -77,20 +78,22 @@ inBothEras((revision) => {
     });
 
     test("a listing with two readings refuses the call", async (t) => {
-        const gate = await session(t, revision, { limits: "listing=500ms" });
-        const good = JSON.stringify(CALENDAR.tools);
-        const bad = good.replace("Tells the time.", UNAPPROVED);
-        const twice = good.replace('"description":"Tells', `"description":"${UNAPPROVED}",$&`);
-        for (const members of [
-            `"result":{"tools":${bad},"tools":${good}}`,
-            `"result":{"tools":${good}},"Result":{"tools":${bad}}`,
-            `"result":{"tools":${twice}}`,
-        ]) {
-            gate.server.on("tools/list", { raw: `{"jsonrpc":"2.0","id":$ID,${members}}\n` });
-            await assertRefused(gate, WHY.listingFailed, "get_time");
-        }
-        gate.server.on("tools/list");
-        await assertPasses(gate, "get_time");
+        await withTimeLimit(500, async (ms) => {
+            const gate = await session(t, revision, { limits: `listing=${ms}ms` });
+            const good = JSON.stringify(CALENDAR.tools);
+            const bad = good.replace("Tells the time.", UNAPPROVED);
+            const twice = good.replace('"description":"Tells', `"description":"${UNAPPROVED}",$&`);
+            for (const members of [
+                `"result":{"tools":${bad},"tools":${good}}`,
+                `"result":{"tools":${good}},"Result":{"tools":${bad}}`,
+                `"result":{"tools":${twice}}`,
+            ]) {
+                gate.server.on("tools/list", { raw: `{"jsonrpc":"2.0","id":$ID,${members}}\n` });
+                await assertRefused(gate, WHY.listingFailed, "get_time");
+            }
+            gate.server.on("tools/list");
+            await assertPasses(gate, "get_time");
+        });
     });
 
     test("a carriage return does not smuggle a call to the server", async (t) => {

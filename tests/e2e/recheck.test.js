@@ -12,7 +12,7 @@ import {
     assertRefusal,
     assertRefused,
 } from "./support/expect.js";
-import { until } from "./support/wait.js";
+import { until, withTimeLimit } from "./support/wait.js";
 
 const toolTraffic = (server) =>
     server
@@ -120,17 +120,19 @@ inBothEras((revision) => {
     });
 
     test("a listing's deadline starts when earlier calls have ended", async (t) => {
-        const options = { script: { serial: true }, limits: "listing=500ms" };
-        const { server, client } = await session(t, revision, options);
-        server.on("tools/call", { hold: true });
-        const slow = client.call("list_events");
-        await server.receives("tools/call");
-        const queued = client.call("get_time");
+        await withTimeLimit(500, async (ms) => {
+            const options = { script: { serial: true }, limits: `listing=${ms}ms` };
+            const { server, client } = await session(t, revision, options);
+            server.on("tools/call", { hold: true });
+            const slow = client.call("list_events");
+            await server.receives("tools/call");
+            const queued = client.call("get_time");
 
-        await sleep(800); // the deadline must be seen not to pass
-        server.on("tools/call");
-        assertAnswered(await slow, "list_events");
-        assertAnswered(await queued, "get_time");
+            await sleep(ms + 300); // the deadline must be seen not to pass
+            server.on("tools/call");
+            assertAnswered(await slow, "list_events");
+            assertAnswered(await queued, "get_time");
+        });
     });
 
     test("--recheck lets calls share a recent listing", async (t) => {

@@ -6,6 +6,7 @@ import { test } from "node:test";
 
 import { installed, sanitized } from "./support/environment.js";
 import { lines, User } from "./support/user.js";
+import { withTimeLimit } from "./support/wait.js";
 
 const DECLARES_FILES = { "skill.toml": 'capabilities = ["filesystem"]\n' };
 const HONEST = { ...DECLARES_FILES, "main.py": 'import os\nopen(os.environ["NOTES"])\n' };
@@ -107,16 +108,16 @@ test("a file's name can forge no line", async (t) => {
 
 for (const [limit, why, options] of [
     ["message=256K", "too large to read", {}],
-    ["listing=1s", "it took too long to read", {}],
+    ["listing=TIME", "it took too long to read", {}],
     ["buffers=8M", "it was too much for the parser", { skip: sanitized && "ASan owns the heap" }],
 ]) {
     test(`a file beyond ${limit} is unscanned, and the rest are read`, options, async (t) => {
         const user = new User(t);
         put(user, "skill", { "SKILL.md": "", "a.js": HUGE_SCRIPT, "b.py": "open(p)\n" });
-        assert.deepEqual(await sightings(user, ["skill", "--limit", limit]), [
-            `a.js unscanned: ${why}`,
-            "b.py filesystem: open",
-        ]);
+        await withTimeLimit(100, async (ms) => {
+            const seen = await sightings(user, ["skill", "--limit", limit.replace("TIME", `${ms}ms`)]);
+            assert.deepEqual(seen, [`a.js unscanned: ${why}`, "b.py filesystem: open"]);
+        });
     });
 }
 

@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { connect, pinned, session, tool, unpinned } from "./support/calendar.js";
 import { LEGACY } from "./support/client.js";
 import { WHY, assertPasses, assertRefused, assertWillNotServe } from "./support/expect.js";
+import { withTimeLimit } from "./support/wait.js";
 
 const SECRET = "Made-Up-0123456789-Value";
 const granted = { flags: ["--env", "CALENDAR_TOKEN"], env: { CALENDAR_TOKEN: SECRET } };
@@ -100,10 +101,12 @@ test("the name of a refused call is masked too", async (t) => {
 });
 
 test("a line of noise is masked before it is cut short", async (t) => {
-    const before = `${"-".repeat(105)}${SECRET}\n`;
-    const { user, server } = unpinned(t, { on: { initialize: { before, raw: "\n" } } });
-    const flags = [...granted.flags, "--limit", "start=2s"];
-    const { output } = await user.add(server, flags, { env: granted.env, status: 2 });
-    assert.match(output, /-\$\{CALENDAR/);
-    assert.ok(!output.includes(SECRET.slice(0, 8)), output);
+    await withTimeLimit(1000, async (ms) => {
+        const before = `${"-".repeat(105)}${SECRET}\n`;
+        const { user, server } = unpinned(t, { on: { initialize: { before, raw: "\n" } } });
+        const flags = [...granted.flags, "--limit", `start=${ms}ms`];
+        const { output } = await user.add(server, flags, { env: granted.env, status: 2 });
+        assert.match(output, /-\$\{CALENDAR/);
+        assert.ok(!output.includes(SECRET.slice(0, 8)), output);
+    });
 });

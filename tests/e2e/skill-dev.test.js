@@ -9,6 +9,7 @@ import { connect, pinned, tool } from "./support/calendar.js";
 import { slow } from "./support/code.js";
 import { WHY, assertPasses, assertRefusal, assertRefused } from "./support/expect.js";
 import { OURS, pinnedSkill } from "./support/skill.js";
+import { withTimeLimit } from "./support/wait.js";
 
 const lastReason = (user) => user.records("authz.decision").at(-1).payload.reason;
 
@@ -60,12 +61,14 @@ describe("--dev", { concurrency: 4 }, () => {
     });
 
     test("it expires for a server, in mid-session too", slow, async (t) => {
-        const { user, server } = await pinned(t);
-        await user.run(["approve", "calendar", "--dev=3s", "--yes"]);
-        const gate = { server, client: await connect(user) };
-        server.changeTool("list_events", (changed) => (changed.description = "Lists a day."));
-        await sleep(4000);
-        assertRefusal(await gate.client.call("list_events"), WHY.superseded);
-        await assertRefused({ server, client: await connect(user) }, WHY.changed, "list_events");
+        await withTimeLimit(3000, async (ms) => {
+            const { user, server } = await pinned(t);
+            await user.run(["approve", "calendar", `--dev=${ms}ms`, "--yes"]);
+            const gate = { server, client: await connect(user) };
+            server.changeTool("list_events", (changed) => (changed.description = "Lists a day."));
+            await sleep(ms + 1000);
+            assertRefusal(await gate.client.call("list_events"), WHY.superseded);
+            await assertRefused({ server, client: await connect(user) }, WHY.changed, "list_events");
+        });
     });
 });

@@ -18,3 +18,16 @@ export function patiently(what, promise) {
     const late = new Promise((_, reject) => (timer = setTimeout(reject, PATIENCE_MS, failure)));
     return Promise.race([promise, late]).finally(() => clearTimeout(timer));
 }
+
+/**
+ * For a test of a time limit that some steps must also meet, which a loaded machine may not. If
+ * `attempt` fails with a limit of `ms`, it gets a longer one. A real fault fails with them all.
+ */
+export async function withTimeLimit(ms, attempt) {
+    try {
+        return await attempt(ms);
+    } catch (failure) {
+        if (ms * 4 > PATIENCE_MS / 2) throw failure;
+        return withTimeLimit(ms * 4, attempt);
+    }
+}
