@@ -15,3 +15,13 @@ test('unit', executable('unit-tests', unit_sources, '../src/library/library.c',
   dependencies: [core, dependency('cmocka')],
   link_whole: hooks,
 ), workdir: meson.project_source_root())
+
+# Always compiled, so that the linters see them and they keep up with the code. scripts/fuzz links
+# them, in a build of its own.
+fuzz_targets = static_library('fuzz',
+  run_command(sources, 'fuzz', check: true).stdout().split(),
+  dependencies: core,
+)
+if '-fsanitize=fuzzer-no-link' in get_option('c_args')
+  executable('fuzzer', link_whole: fuzz_targets, dependencies: core, link_args: '-fsanitize=fuzzer')
+endif

@@ -11,7 +11,10 @@ struct arena_block {
 
 /* An object above SHARED_MAX has a block to itself, so that it can grow without being copied.
  * Under AddressSanitizer every object does, or an overrun would land unseen in its neighbour. */
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 #define SHARED_MAX ((size_t)0)
 #else
 #define SHARED_MAX (2 * KIB)

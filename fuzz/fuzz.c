@@ -1,0 +1,76 @@
+/* usage: fuzzer --target=NAME [LIBFUZZER'S ARGUMENTS]
+ *
+ * One program holds every target, since each would take seconds to link. */
+#include "fuzz.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+int LLVMFuzzerInitialize(const int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+struct target {
+    const char *name;
+    void (*run)(struct str input);
+};
+
+static struct arena input_arena, run_arena;
+static VEC(struct target) targets;
+static const struct target *chosen;
+
+struct arena *const arena = &input_arena;
+struct error err;
+
+void fuzz_register(const char *name, void (*run)(struct str input))
+{
+    VEC_ADD(&run_arena, &targets, { name, run });
+}
+
+void fuzz_fail(const char *file, int line, const char *promise)
+{
+    fprintf(stderr, "%s:%d: broken: %s\nthe last error was: %s\n", file, line, promise, err.text);
+    abort();
+}
+
+struct str fuzz_exact(struct str bytes)
+{
+    return bytes.len ? (struct str){ memcpy(arena_alloc(arena, bytes.len), bytes.ptr, bytes.len),
+                                     bytes.len }
+                     : bytes;
+}
+
+int fuzz_file(struct str bytes)
+{
+    static int fd = -1;
+    if (fd < 0)
+        fd = memfd_create("input", MFD_CLOEXEC);
+    REQUIRE(ftruncate(fd, 0) == 0 && lseek(fd, 0, SEEK_SET) == 0);
+    REQUIRE(fd_write_all(fd, bytes) == 0 && lseek(fd, 0, SEEK_SET) == 0);
+    return fd;
+}
+
+int LLVMFuzzerInitialize(const int *argc, char ***argv)
+{
+    EACH(target, targets)
+        if (*argc > 1 &&
+            strcmp((*argv)[1], str_format(&run_arena, "--target=%s", target->name)) == 0)
+            chosen = target;
+    if (chosen)
+        return 0;
+    fputs("the first argument must be one of:\n", stderr);
+    EACH(target, targets)
+        fprintf(stderr, "  --target=%s\n", target->name);
+    exit(2);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    err = (struct error){ 0 };
+    chosen->run((struct str){ (const char *)data, size });
+    arena_free(arena);
+    return 0;
+}

@@ -1,0 +1,31 @@
+/* fuzz/ holds a libFuzzer target for each parser that we wrote; scripts/fuzz runs them.
+ *
+ * A target does more than survive: it states with REQUIRE what must hold for any input. */
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+/* Both are empty at the start of each input. */
+extern struct arena *const arena;
+extern struct error err;
+
+void fuzz_register(const char *name, void (*run)(struct str input));
+
+/* `input` has a block of its own, so that a read past its end is seen. */
+#define FUZZ(name)                                                                                 \
+    static void fuzz_##name(struct str input);                                                     \
+    __attribute__((constructor)) static void register_##name(void)                                 \
+    {                                                                                              \
+        fuzz_register(#name, fuzz_##name);                                                         \
+    }                                                                                              \
+    static void fuzz_##name(struct str input)
+
+_Noreturn void fuzz_fail(const char *file, int line, const char *promise);
+#define REQUIRE(promise) ((promise) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #promise))
+
+/* A copy with no terminator after it. */
+struct str fuzz_exact(struct str bytes);
+
+/* A descriptor, at the start of a file in memory that holds `bytes`. The next call reuses it. */
+int fuzz_file(struct str bytes);

@@ -1,0 +1,72 @@
+// usage: node seeds.mjs TARGET FOLDER
+//
+// Fills FOLDER/seeds with the strings in our own tests of a target's parsers, and writes the words
+// that those parsers look for to FOLDER/words. What no test spells out whole is in seeds/TARGET.
+import fs from "node:fs";
+import path from "node:path";
+
+const root = path.dirname(import.meta.dirname);
+
+// For each target: the tests, the sources, and the forms in which it takes a test's string.
+const asJson = (text) => [text.replaceAll("'", '"')];
+const asIs = (text) => [text];
+const asFiles = (text) => [..."0123"].map((name) => name + text);
+const asTools = (text) =>
+    [
+        text.startsWith("{")
+            ? `[{'name':'t','inputSchema':${text}},{'a':{'b':[{'c':1}]},'v':{'a':1}}]`
+            : `[{'name':'t','description':${JSON.stringify(text.replaceAll("'", ""))}}]`,
+    ].flatMap(asJson);
+const TARGETS = {
+    json: [/unit\/json\//, /src\/json\//, asJson],
+    egress: [/unit\/net\/(client_hello|dns)/, /src\/net\/(client_hello|dns)/, asIs],
+    gateway: [/unit\/gate\/methods/, /src\/(mcp|gate)\//, (text) => [`C{"jsonrpc":"2.0","method":"${text}"}\n`]],
+    manifest: [/unit\/scan\/(manifest|toml|packages)/, /src\/scan\/(manifest|toml|front|pack|auto)/, asFiles],
+    code: [/unit\/scan\/(python|javascript|shell)/, /src\/scan\//, asFiles],
+    pin: [/unit\/model\/(pin|statement)/, /src\/model\//, asJson],
+    definition: [/unit\/(gate\/arguments|model\/(bare|widening)|lint\/patterns\.)/, /src\/(gate|model|lint)\//, asTools],
+    log: [/unit\/state\/chain/, /src\/(report\/(record|otlp)|state\/(claims|logfile))/, asJson],
+};
+
+const LITERAL = String.raw`"(?:[^"\\\n]|\\.)*"`;
+const SKIPPED = String.raw`/\*[^]*?\*/|'(?:[^'\\]|\\.)+'|#include.*`;
+const NAMED = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
+
+const unescaped = (literal) =>
+    literal.slice(1, -1).replace(/\\(?:x([\da-f]+)|([0-7]{1,3})|(.))/gi, (_, hex, octal, other) => {
+        if (other) return NAMED[other] ?? other;
+        return String.fromCharCode(hex ? parseInt(hex, 16) : parseInt(octal, 8));
+    });
+
+/** The strings of the C files whose paths match, a character for each byte. */
+function strings(pattern) {
+    const pieces = new RegExp(`${SKIPPED}|((?:${LITERAL}\\s*)+)`, "g");
+    const found = ["src", "tests/unit"]
+        .flatMap((top) =>
+            fs.readdirSync(path.join(root, top), { recursive: true }).map((name) => `${top}/${name}`),
+        )
+        .filter((file) => /\.[ch]$/.test(file) && pattern.test(file))
+        .sort()
+        .flatMap((file) => [...fs.readFileSync(path.join(root, file), "latin1").matchAll(pieces)])
+        .map(([, run]) => run?.match(new RegExp(LITERAL, "g")).map(unescaped).join(""));
+    return [...new Set(found)].filter(Boolean);
+}
+
+const [target, folder] = process.argv.slice(2);
+if (!Object.hasOwn(TARGETS, target)) {
+    console.error(`${target} is no target; they are ${Object.keys(TARGETS).join(", ")}`);
+    process.exit(2);
+}
+const [tests, sources, forms] = TARGETS[target];
+const seeds = path.join(folder, "seeds");
+const whole = path.join(import.meta.dirname, "seeds", target);
+
+fs.rmSync(seeds, { recursive: true, force: true });
+fs.mkdirSync(seeds, { recursive: true });
+if (fs.existsSync(whole)) fs.cpSync(whole, seeds, { recursive: true });
+for (const [i, text] of strings(tests).flatMap(forms).entries())
+    fs.writeFileSync(path.join(seeds, String(i)), text, "latin1");
+
+const hex = (word) => Buffer.from(word, "latin1").toString("hex").replace(/../g, "\\x$&");
+const words = strings(sources).filter((word) => word.length <= 48 && !/%|\w \w/.test(word));
+fs.writeFileSync(path.join(folder, "words"), words.map((word) => `"${hex(word)}"\n`).join(""));

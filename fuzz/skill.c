@@ -1,0 +1,53 @@
+/* What the reader process does with a skill's files. The first byte chooses the file's name. */
+#include "fuzz.h"
+#include "linter.h"
+
+#include "base/text.h"
+#include "scan/scan.h"
+
+static void check_survey(const struct survey *survey)
+{
+    struct json_writer first = json_compact(arena);
+    struct json_writer second = json_compact(arena);
+    struct survey received;
+    REQUIRE(utf8_valid(str_of(survey->name)) && utf8_valid(str_of(survey->description)));
+    survey_write(&first, NULL, survey);
+    REQUIRE(survey_read(arena, json_reread(&first), &received, &err) == 0);
+    survey_write(&second, NULL, &received);
+    REQUIRE(str_equal(json_written(&first), json_written(&second)));
+
+    /* These go on an installer's command line. */
+    EACH(package, survey->python_packages)
+        REQUIRE(**package != '-' && !strstr(*package, "://"));
+    EACH(package, survey->node_packages)
+        REQUIRE(**package != '-' && !strstr(*package, "://"));
+}
+
+static void read_file(const char *const *names, size_t count, struct str input)
+{
+    struct survey survey;
+    if (!input.len)
+        return;
+    struct scan_input file = { .path = names[(unsigned char)input.ptr[0] % count],
+                               .bytes = str_from(input, 1) };
+    if (scan_file(arena, &file, &survey, &err) == 0)
+        check_survey(&survey);
+    if (lint_reads_file(file.path)) {
+        lint_findings findings = { 0 };
+        lint_skill_file(fuzz_linter(), file.path, file.bytes, &findings);
+    }
+}
+
+/* Frontmatter, TOML values and lists of packages. */
+FUZZ(manifest)
+{
+    const char *names[] = { "SKILL.md", "skill.toml", "requirements.txt", "package.json" };
+    read_file(names, COUNT_OF(names), input);
+}
+
+/* Our walks over tree-sitter's trees. */
+FUZZ(code)
+{
+    const char *names[] = { "main.py", "main.js", "main.ts", "main.sh" };
+    read_file(names, COUNT_OF(names), input);
+}
