@@ -84,7 +84,7 @@ static int read_value(const struct source *source, TSNode node, struct value *pa
 {
     struct value *value = value_add(source->arena, parent, VALUE_OTHER, key, node_line(node));
     value->defined = true;
-    value->text = node_text(source, node);
+    value->text = value->raw = node_text(source, node);
     if (depth > NESTING_MAX)
         return error_set(err, "%zu: values are nested too deeply", value->line);
     if (node_is(node, "string")) {
@@ -110,7 +110,15 @@ static int read_pair(const struct source *source, TSNode pair, struct value *tab
         return -1;
     if (value_member(table, key))
         return repeated(pair, key, err);
-    return read_value(source, node_child(pair, 1), table, key, depth, err);
+    if (read_value(source, node_child(pair, 1), table, key, depth, err) < 0)
+        return -1;
+    struct value *value = table->items.at[table->items.len - 1];
+    TSNode name = node_child(pair, 0);
+    const char *start = node_text(source, name).ptr;
+    value->member = (struct str){ start, (size_t)(value->raw.ptr - start) + value->raw.len };
+    value->key_at =
+        node_is(name, "dotted_key") ? node_text(source, node_child(name, 1)).ptr : start;
+    return 0;
 }
 
 /* A [table] or an [[element]], and its pairs. */
@@ -130,6 +138,7 @@ static int read_section(const struct source *source, TSNode section, struct valu
     if (type == VALUE_LIST)
         value = value_add(source->arena, value, VALUE_TABLE, STR(""), node_line(section));
     value->defined = true;
+    value->member = node_text(source, node_child(section, 0));
     for (size_t i = 1; i < parts.len; i++)
         if (read_pair(source, parts.at[i], value, 0, err) < 0)
             return -1;

@@ -18,6 +18,11 @@ struct value {
     struct str text;
     VEC(struct value *) items;
     bool defined; /* a table that was written out, not merely implied by a longer key */
+
+    /* Where it stands in the text, for editing that. Not for YAML. */
+    struct str raw;     /* empty for a table that has a header, or is implied */
+    struct str member;  /* from the start of its key to the end of `raw`, or of a header's key */
+    const char *key_at; /* where the last part of a dotted key starts */
 };
 
 /* Adds a value to `parent`, unless that is NULL. */
