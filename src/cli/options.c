@@ -92,7 +92,7 @@ const char *flag_name(enum flag flag)
 
 bool flag_needs_value(const struct flag_text *flag)
 {
-    return flag->value && flag->value[0] != '[';
+    return flag->value && !str_starts(str_of(flag->value), "[=");
 }
 
 const char *flag_value(const struct invocation *in, enum flag flag)
