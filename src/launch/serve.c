@@ -15,6 +15,7 @@
 
 struct session {
     const char *failure; /* why there is no server, if there is none */
+    bool is_listened;
     const struct pin *started_from;
     struct recorder recorder;
     size_t refusals;
@@ -231,7 +232,8 @@ static int run_gateway(struct monitor *monitor)
                                    .limits = monitor->launch->limits,
                                    .secrets = process->secrets,
                                    .roots = process->roots,
-                                   .failure = s->failure };
+                                   .failure = s->failure,
+                                   .is_listened = s->is_listened };
     struct error err;
     if (relay_run(&fds, setup, &err) == 0)
         return 0;
@@ -273,6 +275,23 @@ void serve_decline(const struct error *why)
         return; /* the caller reports `why` on stderr in any case */
 }
 
+static int refuse_skill(const struct subject *subject, const struct pin *pin, struct error *err)
+{
+    if (pin->is_skill)
+        return error_set(err, "%s: this is a skill; `pinlatch serve --skills` serves those",
+                         subject->name);
+    return 0;
+}
+
+int serve_check(const struct subject *subject, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const struct honoured *honoured;
+    if (pin_honour(&scratch, subject, &honoured, err) < 0)
+        return -1;
+    return refuse_skill(subject, honoured_pin(honoured), err);
+}
+
 static int start(struct arena *arena, const struct launch *launch, struct session *s,
                  struct process *process, struct error *err)
 {
@@ -285,9 +304,8 @@ static int start(struct arena *arena, const struct launch *launch, struct sessio
     s->generation = 1;
     record_standing(&s->recorder, s->honoured, s->standing);
     struct verified code;
-    if (s->started_from->is_skill)
-        return error_set(err, "%s: this is a skill; `pinlatch serve --skills` serves those",
-                         subject->name);
+    if (refuse_skill(subject, s->started_from, err) < 0)
+        return -1;
     if (subject_verify(arena, launch, s->started_from, &code, err) < 0 ||
         subject_start(launch, &(struct start_request){ .code = &code }, process, err) < 0)
         return error_prefix(err, "%s", subject->name);
@@ -299,16 +317,16 @@ static int start(struct arena *arena, const struct launch *launch, struct sessio
     return 0;
 }
 
-int serve_session(struct arena *arena, const struct subject *subject, const struct limits *limits,
-                  struct error *err)
+static int serve(struct arena *arena, const struct subject *subject, const struct limits *limits,
+                 bool is_listened, struct error *err)
 {
     struct evidence log = EVIDENCE_CLOSED;
     struct launch launch = { .subject = subject, .limits = *limits, .log = &log };
-    struct session session = { .recorder.log = &log };
+    struct session session = { .is_listened = is_listened, .recorder.log = &log };
     struct process process = PROCESS_NONE;
     struct monitor monitor = { &gateway_role, &session, &launch, &process, .channel = -1 };
 
-    int status = evidence_open(&log, subject, "serve", err);
+    int status = evidence_open(&log, subject, is_listened ? "serve --listen" : "serve", err);
     if (status == 0 && (status = start(arena, &launch, &session, &process, err)) < 0)
         evidence_note_failure(&log, "launch.refused", err);
     if (status < 0) {
@@ -326,4 +344,16 @@ int serve_session(struct arena *arena, const struct subject *subject, const stru
     recorder_free(&session.recorder);
     arena_free(&session.arena);
     return status;
+}
+
+int serve_session(struct arena *arena, const struct subject *subject, const struct limits *limits,
+                  struct error *err)
+{
+    return serve(arena, subject, limits, false, err);
+}
+
+int serve_listened(struct arena *arena, const struct subject *subject, const struct limits *limits,
+                   struct error *err)
+{
+    return serve(arena, subject, limits, true, err);
 }

@@ -1,4 +1,5 @@
 /* What becomes of a line from the client. */
+#include "mcp/mirror.h"
 #include "mcp/session.h"
 
 static void send_error(struct gateway *g, const struct message *m, int code, const char *text)
@@ -91,7 +92,7 @@ static size_t held_bytes(const struct gateway *g)
 
 /* Answers a request that cannot be taken on, and returns whether it did. */
 static bool turn_away(struct gateway *g, struct arena *arena, const struct message *m,
-                      struct method_rule rule)
+                      struct method_rule rule, const struct json *headers)
 {
     const struct json *meta = json_get(m->params, "_meta");
     const struct json *revision = json_get(meta, META_VERSION);
@@ -113,8 +114,13 @@ static bool turn_away(struct gateway *g, struct arena *arena, const struct messa
                !revision_has_handshake(json_string(revision))) {
         /* To name versions for a server that has only the handshake would forbid the fallback. */
         session_drop(g, FROM_CLIENT, "an unknown protocol revision", json_string(revision));
-        int code = opening_was_modern(g->pin) ? RPC_UNSUPPORTED_VERSION : RPC_NO_METHOD;
-        outbox_add(&g->to_client, opening_error(arena, g->pin, m->id.raw, code));
+        outbox_add(&g->to_client,
+                   opening_was_modern(g->pin)
+                       ? opening_unsupported(arena, m->id.raw, json_string(revision))
+                       : opening_error(arena, g->pin, m->id.raw, RPC_NO_METHOD));
+    } else if (headers && !mirror_check_arguments(g->pin, headers, m)) {
+        refuse_message(g, m, RPC_HEADER_MISMATCH,
+                       "an Mcp-Param header is missing, or differs from its argument");
     } else {
         return false;
     }
@@ -141,7 +147,9 @@ static struct request *open_request(struct gateway *g, const struct message *m,
 static void take_request(struct gateway *g, struct arena *arena, struct message *m,
                          struct method_rule rule)
 {
-    if (turn_away(g, arena, m, rule))
+    const struct json *headers = g->headers;
+    g->headers = NULL;
+    if (turn_away(g, arena, m, rule, headers))
         return;
     struct request *request = open_request(g, m, rule);
     struct error err;
@@ -188,6 +196,13 @@ void client_line(struct gateway *g, struct str line)
     }
     if (m.type == MESSAGE_RESPONSE) {
         take_response(g, &m);
+        return;
+    }
+    if (g->setup.is_listened && m.type == MESSAGE_NOTIFICATION && str_is(m.method, MIRROR_METHOD)) {
+        arena_free(&g->headers_arena);
+        g->headers_arena = arena;
+        g->headers = m.params;
+        arena = (struct arena){ 0 };
         return;
     }
     struct method_rule rule =

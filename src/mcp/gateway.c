@@ -125,6 +125,7 @@ void gateway_free(struct gateway *g)
     recheck_forget(g);
     lister_free(&g->lister);
     arena_free(&g->round.arena);
+    arena_free(&g->headers_arena);
     arena_free(&g->opening_arena);
     arena_free(&g->pin_arena);
     arena_free(&g->to_client.arena);

@@ -13,6 +13,7 @@ struct gateway_setup {
     secret_list secrets;
     struct str roots; /* the JSON array that a sandboxed server is given; empty for the client's */
     const char *failure; /* if not NULL there is no server, and this says why */
+    bool is_listened;    /* the client is our listener, which starts another when this one ends */
 
     /* `reply` is NULL for a TELL. After a failure the gateway refuses everything. */
     int (*monitor)(void *context, struct arena *arena, const struct packet *request,
@@ -46,6 +47,9 @@ struct gateway {
     const char *revision;    /* NULL until a handshake succeeds */
     int64_t handshake_until; /* not 0 while `initialize` is open */
     bool server_spoke, client_asked;
+
+    struct arena headers_arena;
+    const struct json *headers; /* that the listener has announced for the next call, or NULL */
 
     struct requests from_client, from_server;
     struct lister lister;

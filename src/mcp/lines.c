@@ -84,7 +84,7 @@ enum line_status inbox_next(struct inbox *in, size_t limit, struct str *line)
     return LINE_NONE;
 }
 
-void outbox_add(struct outbox *out, struct str line)
+void outbox_add_bytes(struct outbox *out, struct str bytes)
 {
     if (out->broken)
         return;
@@ -94,9 +94,15 @@ void outbox_add(struct outbox *out, struct str line)
         out->sent = 0;
     }
     out->data.arena = &out->arena;
-    buf_room(&out->data, line.len + 1);
-    buf_add(&out->data, line);
-    buf_putc(&out->data, '\n');
+    if (bytes.len > READ_SIZE) /* so that the few bytes after these do not double the buffer */
+        buf_room(&out->data, bytes.len + KIB);
+    buf_add(&out->data, bytes);
+}
+
+void outbox_add(struct outbox *out, struct str line)
+{
+    outbox_add_bytes(out, line);
+    outbox_add_bytes(out, STR("\n"));
 }
 
 size_t outbox_waiting(const struct outbox *out)

@@ -1,5 +1,5 @@
 /* mcp/ owns the protocol: framing, the one lister, the gateway and the observer. All of it runs in
- * confined processes, and only lines.c, channel.c and the two loops touch a descriptor.
+ * confined processes, and only lines.c, channel.c, connection.c and the loops touch a descriptor.
  *
  * lines.h: one message a line, in and out, within a limit. */
 #pragma once
@@ -40,6 +40,7 @@ struct outbox {
 };
 
 void outbox_add(struct outbox *out, struct str line);
+void outbox_add_bytes(struct outbox *out, struct str bytes); /* with no newline */
 size_t outbox_waiting(const struct outbox *out);
 
 /* Writes what the descriptor will take now. */

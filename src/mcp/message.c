@@ -72,7 +72,7 @@ int message_read(struct arena *arena, struct str line, const struct limits *limi
     if (json_read(arena, line, &json_limits, &out->root, err) < 0)
         return -1;
     if (out->root->type == JSON_ARRAY)
-        return error_set(err, "a batch; send each message on a line of its own");
+        return error_set(err, "a batch; send each message by itself");
     if (message_check_keys(out->root, envelope, err) < 0)
         return -1;
     if (!str_is(json_string(json_get(out->root, "jsonrpc")), "2.0"))
@@ -80,6 +80,16 @@ int message_read(struct arena *arena, struct str line, const struct limits *limi
     if (classify(arena, out, err) < 0)
         return -1;
     return message_check_keys(out->result ? out->result : out->params, body, err);
+}
+
+int message_read_envelope(struct arena *arena, struct str line, const struct limits *limits,
+                          struct message *out, struct error *err)
+{
+    struct json_limits json_limits = limits_for_json(limits, 0);
+    if (message_read(arena, line, limits, 2, out, err) < 0)
+        return -1;
+    return json_unfold(arena, json_get(out->result ? out->result : out->params, "_meta"),
+                       &json_limits, err);
 }
 
 int64_t message_error_code(const struct message *response)
@@ -96,6 +106,25 @@ struct str message_splice(struct arena *arena, struct str line, struct str part,
     buf_add(&out, str_head(line, start));
     buf_add(&out, replacement);
     buf_add(&out, str_from(line, start + part.len));
+    return buf_str(&out);
+}
+
+struct str message_readdress(struct arena *arena, struct str line, const struct json *one,
+                             const struct json *other, struct str id)
+{
+    struct buf out = { .arena = arena };
+    bool swapped = one && other && other->raw.ptr < one->raw.ptr;
+    const struct json *in_order[] = { swapped ? other : one, swapped ? one : other };
+    buf_room(&out, line.len + 2 * id.len + 1);
+    for (size_t i = 0; i < COUNT_OF(in_order); i++) {
+        if (!in_order[i])
+            continue;
+        size_t start = (size_t)(in_order[i]->raw.ptr - line.ptr);
+        buf_add(&out, str_head(line, start));
+        buf_add(&out, id);
+        line = str_from(line, start + in_order[i]->raw.len);
+    }
+    buf_add(&out, line);
     return buf_str(&out);
 }
 

@@ -17,6 +17,8 @@ enum rpc_code {
     RPC_NO_METHOD = -32601,
     RPC_INVALID_PARAMS = -32602,
     RPC_INTERNAL = -32603,
+    RPC_HEADER_MISMATCH = -32020,
+    RPC_MISSING_CAPABILITY = -32021,
     RPC_UNSUPPORTED_VERSION = -32022,
     /* Ours, outside the range that JSON-RPC and MCP reserve. */
     RPC_REFUSED = -31000,
@@ -43,6 +45,11 @@ struct message {
 MUST_USE int message_read(struct arena *arena, struct str line, const struct limits *limits,
                           size_t keep, struct message *out, struct error *err);
 
+/* The same for routing: of the params or the result it keeps the members, and those of `_meta`. */
+MUST_USE int message_read_envelope(struct arena *arena, struct str line,
+                                   const struct limits *limits, struct message *out,
+                                   struct error *err);
+
 /* Refuses an object in which some parser would find one of `keys` where we do not. */
 MUST_USE int message_check_keys(const struct json *object, const char *const *keys,
                                 struct error *err);
@@ -57,6 +64,10 @@ int64_t message_error_code(const struct message *response);
 /* `line` with the bytes of `part`, which lie inside it, replaced. */
 struct str message_splice(struct arena *arena, struct str line, struct str part,
                           struct str replacement);
+
+/* `line` with `id` in place of two of its values, either of which may be NULL. */
+struct str message_readdress(struct arena *arena, struct str line, const struct json *one,
+                             const struct json *other, struct str id);
 
 /* Each of these leaves the writer inside the result, the error or the params. An empty `id` makes
  * an error's id null, and a request a notification. */

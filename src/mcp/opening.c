@@ -179,6 +179,17 @@ struct str opening_error(struct arena *arena, const struct pin *pin, struct str 
     return message_end(&w);
 }
 
+struct str opening_unsupported(struct arena *arena, struct str id, struct str requested)
+{
+    struct json_writer w = message_begin_error(arena, id, RPC_UNSUPPORTED_VERSION,
+                                               "pinlatch does not know that protocol revision");
+    json_open(&w, "data", '{');
+    json_put_raw(&w, "supported", STR("[\"" MODERN_REVISION "\"]"));
+    json_put_str(&w, "requested", requested);
+    json_close(&w, '}');
+    return message_end(&w);
+}
+
 bool opening_was_modern(const struct pin *pin)
 {
     JSON_EACH(capture, pin->words.captures)

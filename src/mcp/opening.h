@@ -34,3 +34,6 @@ const struct json *opening_identity(struct arena *arena, const struct pin *pin,
 
 /* An error to a request whose answer is pinned: the server's code, in our words. */
 struct str opening_error(struct arena *arena, const struct pin *pin, struct str id, int64_t code);
+
+/* The error for a revision that we do not know, from a server that speaks 2026-07-28. */
+struct str opening_unsupported(struct arena *arena, struct str id, struct str requested);

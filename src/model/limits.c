@@ -25,6 +25,9 @@ static const struct limit {
     ROW(processes, UNIT_COUNT, 256, SIZE_MAX),
     ROW(start, UNIT_TIME, 30 * SECONDS, SIZE_MAX),
     ROW(listing, UNIT_TIME, 15 * SECONDS, SIZE_MAX),
+    ROW(sessions, UNIT_COUNT, 64, SIZE_MAX),
+    ROW(connections, UNIT_COUNT, 512, SIZE_MAX),
+    ROW(idle, UNIT_TIME, 30 * MINUTES, SIZE_MAX),
 };
 
 static size_t *field_of(struct limits *limits, const struct limit *row)

@@ -19,6 +19,10 @@ struct limits {
     size_t processes;
     size_t start;   /* milliseconds for a server's first answer */
     size_t listing; /* milliseconds for a whole listing */
+
+    size_t sessions;    /* that a listener has at once */
+    size_t connections; /* likewise */
+    size_t idle;        /* milliseconds for which it keeps a session that is not in use */
 };
 
 struct limits limits_default(void);

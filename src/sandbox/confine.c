@@ -77,6 +77,16 @@ static int add_rules(scmp_filter_ctx filter)
     return status;
 }
 
+static int add_listening_rules(scmp_filter_ctx filter)
+{
+    static const char *const calls[] = { "accept4", "recvmsg", "shutdown" };
+    int status = add_rules(filter);
+    for (size_t i = 0; status == 0 && i < COUNT_OF(calls); i++)
+        status =
+            seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(calls[i]), 0);
+    return status;
+}
+
 int confine_calls(int (*allow)(void *filter), struct error *err)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
@@ -88,12 +98,22 @@ int confine_calls(int (*allow)(void *filter), struct error *err)
     return status < 0 ? error_errno(err, "cannot confine ourselves with seccomp") : 0;
 }
 
-int confine_to_descriptors(const int *keep, size_t count, struct error *err)
+static int confine(const int *keep, size_t count, int (*allow)(void *filter), struct error *err)
 {
     confine_close_others(keep, count);
     for (char **variable = environ; variable && *variable; variable++)
         explicit_bzero(*variable, strlen(*variable));
     if (prctl(PR_SET_DUMPABLE, 0) < 0)
         return error_errno(err, "cannot guard our own memory");
-    return confine_calls(add_rules, err);
+    return confine_calls(allow, err);
+}
+
+int confine_to_descriptors(const int *keep, size_t count, struct error *err)
+{
+    return confine(keep, count, add_rules, err);
+}
+
+int confine_to_listening(const int *keep, size_t count, struct error *err)
+{
+    return confine(keep, count, add_listening_rules, err);
 }

@@ -19,3 +19,6 @@ MUST_USE int confine_calls(int (*allow)(void *filter), struct error *err);
 /* From here on the process can read and write `keep` and stderr, and manage its memory. It can
  * open, start, signal and connect to nothing, and its environment is wiped. */
 MUST_USE int confine_to_descriptors(const int *keep, size_t count, struct error *err);
+
+/* The same, but it can also accept connections on one of `keep`, and be handed descriptors. */
+MUST_USE int confine_to_listening(const int *keep, size_t count, struct error *err);
