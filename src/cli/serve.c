@@ -43,6 +43,7 @@ const struct command serve_command = {
 
     .most = 1,
     .speaks_mcp = true,
-    .flags = FLAGS(FLAG_SKILLS, FLAG_LISTEN, FLAG_TOKEN_FILE, FLAG_NO_TOKEN, FLAG_ALLOW_ORIGIN, FLAG_LIMIT),
+    .flags = FLAGS(FLAG_SKILLS, FLAG_LISTEN, FLAG_TOKEN_FILE, FLAG_NO_TOKEN, FLAG_ALLOW_ORIGIN,
+                   FLAG_LIMIT),
     .run = run,
 };

@@ -68,8 +68,9 @@ static int find_token(struct service *s, struct admission *admission, struct err
     if (admission->open && s->token_source)
         return error_set(err, "give --token-file or --no-token, not both");
     if (admission->open && !admission->on_loopback)
-        return error_set(err, "--no-token is for loopback only: on %s, whoever can reach this "
-                              "machine could call the server",
+        return error_set(err,
+                         "--no-token is for loopback only: on %s, whoever can reach this "
+                         "machine could call the server",
                          endpoint_text(&scratch, &s->endpoint));
     if (admission->open)
         return 0;
@@ -109,7 +110,8 @@ static void announce(void *context)
 {
     const struct service *s = context;
     struct arena *arena = s->in->arena;
-    const char *url = str_format(arena, "http://%s" LISTEN_PATH, endpoint_text(arena, &s->endpoint));
+    const char *url =
+        str_format(arena, "http://%s" LISTEN_PATH, endpoint_text(arena, &s->endpoint));
     fprintf(stderr, "pinlatch: serving %s at %s; %s%s\n",
             s->subject ? s->subject->name : "the skills", url,
             s->token_source ? "the bearer token is in " : "every program on this machine may call",

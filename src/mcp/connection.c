@@ -10,7 +10,7 @@
 
 #define STRANGER_PATIENCE (10 * SECONDS) /* for the whole of a first head */
 #define PATIENCE (2 * MINUTES)           /* for a next request, or any progress in a transfer */
-#define KEPT_MAX (64 * KIB) /* of the buffer for answers, between requests */
+#define KEPT_MAX (64 * KIB)              /* of the buffer for answers, between requests */
 #define LINGER (2 * SECONDS)
 #define HEARTBEAT (15 * SECONDS) /* proxies and clients give up on an answer that stays silent */
 
@@ -96,11 +96,10 @@ static void add_head(struct connection *c, int status, const char *about_body)
     AUTO_ARENA struct arena scratch = { 0 };
     /* A request that was cut short leaves us nowhere to find the next. */
     c->is_last = c->request.status != INBOUND_WHOLE || !c->request.keeps_alive;
-    outbox_add_bytes(
-        &c->out, str_of(str_format(&scratch, "HTTP/1.1 %d %s\r\n%s%s%s\r\n", status,
-                                   http_status_str((enum http_status)status), about_body,
-                                   buf_str(&c->headers).ptr,
-                                   c->is_last ? "Connection: close\r\n" : "")));
+    outbox_add_bytes(&c->out, str_of(str_format(&scratch, "HTTP/1.1 %d %s\r\n%s%s%s\r\n", status,
+                                                http_status_str((enum http_status)status),
+                                                about_body, buf_str(&c->headers).ptr,
+                                                c->is_last ? "Connection: close\r\n" : "")));
 }
 
 static void add_chunk(struct connection *c, struct str before, struct str text, struct str after)

@@ -114,10 +114,9 @@ static bool turn_away(struct gateway *g, struct arena *arena, const struct messa
                !revision_has_handshake(json_string(revision))) {
         /* To name versions for a server that has only the handshake would forbid the fallback. */
         session_drop(g, FROM_CLIENT, "an unknown protocol revision", json_string(revision));
-        outbox_add(&g->to_client,
-                   opening_was_modern(g->pin)
-                       ? opening_unsupported(arena, m->id.raw, json_string(revision))
-                       : opening_error(arena, g->pin, m->id.raw, RPC_NO_METHOD));
+        outbox_add(&g->to_client, opening_was_modern(g->pin)
+                                      ? opening_unsupported(arena, m->id.raw, json_string(revision))
+                                      : opening_error(arena, g->pin, m->id.raw, RPC_NO_METHOD));
     } else if (headers && !mirror_check_arguments(g->pin, headers, m)) {
         refuse_message(g, m, RPC_HEADER_MISMATCH,
                        "an Mcp-Param header is missing, or differs from its argument");

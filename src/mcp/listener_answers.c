@@ -38,7 +38,8 @@ static struct client *stream_for(const struct listener *l, const struct line *li
     struct client *latest[2] = { NULL, NULL }; /* of requests, and of GET streams */
     struct request_id progress = { 0 };
     request_id_of(arena, json_get(m->params, "progressToken"), &progress);
-    EACH_LINKED(client, l->clients) {
+    EACH_LINKED(client, l->clients)
+    {
         if (client->line != line || !client->http.takes_events)
             continue;
         bool is_get = client->purpose == FOR_EVENTS;
@@ -71,8 +72,8 @@ static struct client *by_serial(const struct listener *l, const struct line *lin
     int64_t serial;
     if (json_integer(value, &serial))
         EACH_LINKED(client, l->clients)
-            if (client->line == line && client->serial == serial)
-                return client;
+    if (client->line == line && client->serial == serial)
+        return client;
     return NULL;
 }
 
@@ -106,7 +107,8 @@ static void answer_shared(struct listener *l, struct line *line, struct arena *a
 static struct client *sole_caller(const struct listener *l, const struct line *line)
 {
     struct client *sole = NULL;
-    EACH_LINKED(client, l->clients) {
+    EACH_LINKED(client, l->clients)
+    {
         if (client->line != line || client->purpose != FOR_RESPONSE)
             continue;
         if (sole)

@@ -202,7 +202,8 @@ static bool refuse_malformed(struct client *client, struct arena *arena, const s
         rebuff.why = "a progressToken that is neither a number nor a short string";
     } else if (header) {
         code = RPC_HEADER_MISMATCH;
-        rebuff.why = str_format(arena, "the %s header is missing, or differs from the body", header);
+        rebuff.why =
+            str_format(arena, "the %s header is missing, or differs from the body", header);
     } else if (str_among(m->method, WORDS("initialize", "ping", "logging/setLevel",
                                           "resources/subscribe", "resources/unsubscribe"))) {
         code = RPC_NO_METHOD; /* most of these would change the server for everyone */

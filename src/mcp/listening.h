@@ -31,7 +31,7 @@ struct client {
     /* All that follows is about its present request, and holds only while `line` is set. */
     struct line *line;
     enum purpose purpose;
-    int64_t serial;                /* counts all requests; the id on the shared line */
+    int64_t serial;                 /* counts all requests; the id on the shared line */
     struct request_id id, progress; /* as the client has them; `progress` may be empty */
     bool wants_logs;
 };
@@ -46,7 +46,7 @@ struct listener {
     size_t held;       /* bytes in all buffers, as last counted */
 };
 
-#define EACH_LINKED(it, first) for (__typeof__(first) it = (first); it; it = it->next)
+#define EACH_LINKED(it, first) for (__typeof__(*(first)) *it = (first); it; it = it->next)
 
 static inline bool line_is_shared(const struct line *line)
 {

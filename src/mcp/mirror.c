@@ -74,7 +74,8 @@ static bool agrees(const struct json *headers, struct str name, const struct jso
         return !header;
     if (!json_is(header, JSON_STRING))
         return false;
-    if (value->type == JSON_NUMBER && json_read(&scratch, header->string, NULL, &number, &ignored) == 0)
+    if (value->type == JSON_NUMBER &&
+        json_read(&scratch, header->string, NULL, &number, &ignored) == 0)
         return number->type == JSON_NUMBER && json_number(number) == json_number(value);
     return spells(header->string, value->type == JSON_STRING ? value->string : value->raw);
 }

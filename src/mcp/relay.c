@@ -74,9 +74,8 @@ static bool is_over(struct relay *r)
     struct gateway *g = &r->gateway;
     /* A server that was superseded leaves us to explain that to each later call. */
     bool explains = g->standing == VERDICT_SUPERSEDED && !g->setup.is_listened;
-    bool over = r->in[FROM_CLIENT].ended
-                    ? wind_down(r)
-                    : g->ended[0] && g->client_asked && !explains;
+    bool over =
+        r->in[FROM_CLIENT].ended ? wind_down(r) : g->ended[0] && g->client_asked && !explains;
     if (over)
         stop_within(r, WIND_DOWN);
     return (over && !outbox_waiting(&g->to_client)) || g->to_client.broken || g->now >= r->stop_at;

@@ -132,9 +132,8 @@ struct rebuff admission_check_origin(const struct admission *admission, const st
      * there is always a token. */
     if (admission->on_loopback && !names_loopback(host) && !names_allowed_host(admission, host))
         return (struct rebuff){ 403, "its Host is neither loopback nor that of an --allow-origin" };
-    if (!origin.ptr ||
-        (names_loopback(host) && str_starts(origin, "http:") &&
-         same_but_for_case(after_scheme(origin), host)))
+    if (!origin.ptr || (names_loopback(host) && str_starts(origin, "http:") &&
+                        same_but_for_case(after_scheme(origin), host)))
         return (struct rebuff){ 0 };
     EACH(allowed, admission->origins)
         if (same_but_for_case(origin, str_of(*allowed)))

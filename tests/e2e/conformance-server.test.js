@@ -1,0 +1,85 @@
+// The official conformance suite's server scenarios, against our server on the official SDK: by
+// itself, and as a sandboxed stdio server behind `serve --listen`.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { describe, test } from "node:test";
+
+import { LEGACY, MODERN } from "./support/client.js";
+import { slow } from "./support/code.js";
+import { fixture, installed } from "./support/environment.js";
+import { OWN_LOOPBACK, beside, listen, startServing } from "./support/listening.js";
+import { OFFLINE, User } from "./support/user.js";
+
+const SERVER = ["node", fixture("conformance/server.mjs")];
+const SUITE = installed("@modelcontextprotocol/conformance");
+const ATTEMPTS = 4;
+
+/** The suite runs these too, without scoring them. We hold ourselves to them all the same. */
+const UNSCORED = {
+    [LEGACY]: ["server-session-lifecycle"],
+    [MODERN]: ["http-header-validation", "http-custom-header-server-validation"],
+};
+
+function scored(revision) {
+    const text = fs.readFileSync(path.join(SUITE, `requirements/${revision}.yaml`), "utf8");
+    return text.match(/^server:\n((?: +- .*\n)+)/m)[1].match(/(?<=- ).*/g);
+}
+
+/** Runs the suite, and resolves to a function that gives a scenario's failed checks. */
+async function runSuite(user, server, flags) {
+    const folder = fs.mkdtempSync(path.join(user.root, "results-"));
+    const command = ["node", path.join(SUITE, "dist/index.js"), "server", "--url", server.url];
+    const suite = user.spawn([...command, ...flags, "-o", folder], { wrap: beside(server) });
+    await new Promise((resolve) => suite.on("close", resolve).stdout.resume());
+    return (scenario) => {
+        const pattern = new RegExp(`^server-${scenario}-\\d{4}-`);
+        const found = fs.readdirSync(folder).find((name) => pattern.test(name));
+        assert.ok(found, `${scenario} did not run\n${suite.errors}`);
+        const checks = JSON.parse(fs.readFileSync(path.join(folder, found, "checks.json"), "utf8"));
+        assert.notDeepEqual(checks, []);
+        return checks.filter(({ status }) => status === "FAILURE");
+    };
+}
+
+async function assertConforms(user, server, revision, count) {
+    const failures = await runSuite(user, server, ["--requirements", revision]);
+    assert.equal(scored(revision).length, count);
+    for (const scenario of [...scored(revision), ...UNSCORED[revision]]) {
+        let failed = failures(scenario);
+        // Some checks allow an answer half a second, which a loaded machine can miss.
+        const alone = ["--scenario", scenario, "--spec-version", revision];
+        for (let attempt = 1; failed.length && attempt < ATTEMPTS; attempt++)
+            failed = (await runSuite(user, server, alone))(scenario);
+        assert.deepEqual(failed, [], `${scenario}: ${JSON.stringify(failed, null, 1)}`);
+    }
+}
+
+async function throughGate(user) {
+    const code = ["--code", fixture("conformance"), "--read", installed("")];
+    const add = ["add", "fixture", "--yes", "--sampling", ...code, "--", ...SERVER];
+    await user.run(add, { wrap: OFFLINE });
+    return listen(user, ["fixture", "--no-token"], { wrap: OWN_LOOPBACK });
+}
+
+const directly = (user) => startServing(user, [...SERVER, "http"], { wrap: OWN_LOOPBACK });
+
+describe("every scored server scenario passes", { concurrency: 2 }, () => {
+    test(`under ${LEGACY} and ${MODERN}, directly`, slow, async (t) => {
+        const user = new User(t);
+        const server = await directly(user);
+        await assertConforms(user, server, LEGACY, 30);
+        await assertConforms(user, server, MODERN, 37);
+    });
+
+    test(`under ${LEGACY} and ${MODERN}, through the gate`, async (t) => {
+        const user = new User(t);
+        const gate = await throughGate(user);
+        await Promise.all([
+            assertConforms(user, gate, LEGACY, 30),
+            assertConforms(user, gate, MODERN, 37),
+        ]);
+        const called = user.records("tool.invocation").length;
+        assert.ok(called > 50, `only ${called} calls were recorded`);
+    });
+});
