@@ -88,6 +88,12 @@ static void settle(struct gateway *g, struct request *request, const struct offe
     for (;;) {
         int64_t generation = g->generation;
         struct error why_not;
+        unsigned needed = gate_kinds_to_list(g->pin, request->rule.kind);
+        /* The listing may have begun under an earlier pin, which needed less. */
+        if (offer && offer->catalog && (offer->kinds & needed) != needed) {
+            request->state = REQUEST_WAITING;
+            return;
+        }
         struct decision decision = judge(g, request, offer, imposed);
         if (only_allow && decision.verdict != VERDICT_ALLOW)
             return;
@@ -106,9 +112,8 @@ static void settle(struct gateway *g, struct request *request, const struct offe
             session_refuse(g, request, &(struct decision){ 0 }, NULL);
             return;
         }
-        unsigned needed = gate_kinds_to_list(g->pin, request->rule.kind);
         /* An old listing was good enough only under the old pin's --recheck. */
-        if (only_allow || (offer && offer->catalog && (offer->kinds & needed) != needed)) {
+        if (only_allow) {
             request->state = REQUEST_WAITING;
             return;
         }
