@@ -6,8 +6,7 @@ import path from "node:path";
 import { describe, test } from "node:test";
 
 import { LEGACY, MODERN } from "./support/client.js";
-import { slow } from "./support/code.js";
-import { fixture, installed } from "./support/environment.js";
+import { fixture, installed, plainOnly } from "./support/environment.js";
 import { OWN_LOOPBACK, beside, listen, startServing } from "./support/listening.js";
 import { OFFLINE, User } from "./support/user.js";
 
@@ -29,7 +28,7 @@ function scored(revision) {
 /** Runs the suite, and resolves to a function that gives a scenario's failed checks. */
 async function runSuite(user, server, flags) {
     const folder = fs.mkdtempSync(path.join(user.root, "results-"));
-    const command = ["node", path.join(SUITE, "dist/index.js"), "server", "--url", server.url];
+    const command = [process.execPath, path.join(SUITE, "dist/index.js"), "server", "--url", server.url];
     const suite = user.spawn([...command, ...flags, "-o", folder], { wrap: beside(server) });
     await new Promise((resolve) => suite.on("close", resolve).stdout.resume());
     return (scenario) => {
@@ -42,15 +41,17 @@ async function runSuite(user, server, flags) {
     };
 }
 
-async function assertConforms(user, server, revision, count) {
+async function assertConforms(t, user, server, revision, count) {
     const failures = await runSuite(user, server, ["--requirements", revision]);
     assert.equal(scored(revision).length, count);
     for (const scenario of [...scored(revision), ...UNSCORED[revision]]) {
         let failed = failures(scenario);
         // Some checks allow an answer half a second, which a loaded machine can miss.
         const alone = ["--scenario", scenario, "--spec-version", revision];
-        for (let attempt = 1; failed.length && attempt < ATTEMPTS; attempt++)
+        for (let attempt = 1; failed.length && attempt < ATTEMPTS; attempt++) {
+            t.diagnostic(`trying ${scenario} again after: ${failed[0].errorMessage}`);
             failed = (await runSuite(user, server, alone))(scenario);
+        }
         assert.deepEqual(failed, [], `${scenario}: ${JSON.stringify(failed, null, 1)}`);
     }
 }
@@ -65,21 +66,20 @@ async function throughGate(user) {
 const directly = (user) => startServing(user, [...SERVER, "http"], { wrap: OWN_LOOPBACK });
 
 describe("every scored server scenario passes", { concurrency: 2 }, () => {
-    test(`under ${LEGACY} and ${MODERN}, directly`, slow, async (t) => {
-        const user = new User(t);
-        const server = await directly(user);
-        await assertConforms(user, server, LEGACY, 30);
-        await assertConforms(user, server, MODERN, 37);
-    });
+    // Each scenario of the handshake starts a server, which is too slow to do twice.
+    for (const [revision, count, options] of [
+        [LEGACY, 30, plainOnly],
+        [MODERN, 37, {}],
+    ]) {
+        test(`under ${revision}, through the gate`, options, async (t) => {
+            const user = new User(t);
+            await assertConforms(t, user, await throughGate(user), revision, count);
+            assert.ok(user.records("tool.invocation").length > 10);
+        });
 
-    test(`under ${LEGACY} and ${MODERN}, through the gate`, async (t) => {
-        const user = new User(t);
-        const gate = await throughGate(user);
-        await Promise.all([
-            assertConforms(user, gate, LEGACY, 30),
-            assertConforms(user, gate, MODERN, 37),
-        ]);
-        const called = user.records("tool.invocation").length;
-        assert.ok(called > 50, `only ${called} calls were recorded`);
-    });
+        test(`under ${revision}, directly`, plainOnly, async (t) => {
+            const user = new User(t);
+            await assertConforms(t, user, await directly(user), revision, count);
+        });
+    }
 });

@@ -6,7 +6,7 @@ import readline from "node:readline";
 
 import { LEGACY, META, MODERN } from "./client.js";
 import { binary } from "./environment.js";
-import { until } from "./wait.js";
+import { patiently, until } from "./wait.js";
 
 export const TOKEN = "the-token-of-these-tests";
 
@@ -28,13 +28,13 @@ export async function startServing(user, command, options) {
     const stop = child.stop;
     child.stop = () => (child.kill(), stop());
     const first = once(readline.createInterface({ input: child.stdout }), "line");
-    [child.url] = await Promise.race([first, child.ended().then(() => [])]);
+    [child.url] = await patiently("a URL", Promise.race([first, once(child, "close").then(() => [])]));
     assert.ok(child.url, child.errors);
     return child;
 }
 
 export function listen(user, words, options = { env: { PINLATCH_LISTEN_TOKEN: TOKEN } }) {
-    return startServing(user, [binary, "serve", "--listen", "0", ...words], options);
+    return startServing(user, [binary, "serve", "--listen=0", ...words], options);
 }
 
 /** One request. `messages` grows as its answer comes, whether that is JSON or events. */
