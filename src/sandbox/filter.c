@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/str.h"
+#include "sandbox/calls.h"
 #include "sandbox/landlock.h"
 
 /* The kernel reads an int argument's low half only, so the high half must not decide. */
@@ -30,6 +31,7 @@ enum {
 struct builder {
     scmp_filter_ctx filter;
     int status;
+    int landlock; /* its ABI */
 };
 
 static void deny_if(struct builder *b, int code, int call, unsigned count,
@@ -85,7 +87,7 @@ static void deny_set_id(struct builder *b)
 static void deny_socket_families(struct builder *b, const struct filter_rules *rules)
 {
     bool internet = rules->in_namespaces || rules->is_installer;
-    bool local = rules->in_namespaces || landlock_abi() >= LANDLOCK_UNIX;
+    bool local = rules->in_namespaces || b->landlock >= LANDLOCK_UNIX;
     for (int family = 0; family <= AF_NETLINK; family++) {
         bool is_internet = family == AF_INET || family == AF_INET6 || family == AF_NETLINK;
         if (!(is_internet ? internet : family == AF_UNIX && local))
@@ -112,7 +114,7 @@ static void deny_reaching_others(struct builder *b)
                "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink", "setpriority", "ioprio_set",
                "sched_setaffinity", "sched_setattr", "sched_setparam", "sched_setscheduler"));
     DENY_IF(b, EPERM, SCMP_SYS(prlimit64), SCMP_A0(SCMP_CMP_NE, 0));
-    if (landlock_abi() >= LANDLOCK_SCOPES)
+    if (b->landlock >= LANDLOCK_SCOPES)
         return;
     deny(b, EPERM, WORDS("tkill", "pidfd_send_signal", "rt_sigqueueinfo", "rt_tgsigqueueinfo"));
     DENY_IF(b, EPERM, SCMP_SYS(kill), SCMP_A0(SCMP_CMP_NE, self));
@@ -137,7 +139,8 @@ static void deny_metadata_by_path(struct builder *b)
 
 int filter_apply(const struct filter_rules *rules, struct error *err)
 {
-    struct builder b = { .filter = seccomp_init(SCMP_ACT_ALLOW) };
+    struct builder b = { .landlock = landlock_abi() };
+    b.filter = calls_begin(SCMP_ACT_ALLOW);
     b.status = b.filter ? 0 : -ENOMEM;
     deny_ways_out(&b);
     deny_socket_families(&b, rules);
@@ -150,9 +153,7 @@ int filter_apply(const struct filter_rules *rules, struct error *err)
         deny(&b, EPERM, WORDS("fork", "vfork"));
         DENY_IF(&b, EPERM, SCMP_SYS(clone), SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_THREAD, 0));
     }
-    if (b.status == 0)
-        b.status = seccomp_load(b.filter);
-    seccomp_release(b.filter);
-    errno = -b.status;
-    return b.status < 0 ? error_errno(err, "cannot apply the seccomp filter") : 0;
+    if (calls_enforce(b.filter, b.status) < 0)
+        return error_errno(err, "cannot apply the seccomp filter");
+    return 0;
 }
