@@ -120,17 +120,22 @@ bool file_is_regular(const char *path)
     return stat(path, &st) == 0 && S_ISREG(st.st_mode);
 }
 
+static struct draft *newest_draft;
+
 int draft_write(struct arena *arena, struct draft *draft, const char *path, struct str bytes,
                 mode_t mode, struct error *err)
 {
     char tag[17];
     if (random_hex(tag, sizeof(tag), err) < 0)
         return -1;
-    const char *temporary = str_format(arena, "%s/.draft-%s", path_parent(arena, path), tag);
+    const char *folder = path_parent(arena, path);
+    const char *temporary = str_format(arena, "%s/.draft-%s", folder, tag);
     AUTO_CLOSE int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0)
         return error_errno(err, "cannot write %s", path);
-    *draft = (struct draft){ path, temporary };
+    draft_discard(draft);
+    *draft = (struct draft){ path, temporary, folder, newest_draft };
+    newest_draft = draft;
     if (fd_write_all(fd, bytes) < 0 || fsync(fd) < 0)
         return error_errno(err, "cannot write %s", path);
     return 0;
@@ -143,8 +148,7 @@ int draft_commit(struct draft *draft, struct error *err)
     draft->temporary = NULL;
 
     /* The new contents are in force, so a folder that will not sync is no failure to report. */
-    AUTO_ARENA struct arena scratch = { 0 };
-    AUTO_CLOSE int dir = open(path_parent(&scratch, draft->path), O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int dir = open(draft->folder, O_DIRECTORY | O_CLOEXEC);
     if (dir >= 0)
         fsync(dir);
     return 0;
@@ -155,6 +159,17 @@ void draft_discard(struct draft *draft)
     if (draft->temporary)
         unlink(draft->temporary);
     draft->temporary = NULL;
+    struct draft **link = &newest_draft;
+    while (*link && *link != draft)
+        link = &(*link)->older;
+    if (*link)
+        *link = draft->older;
+}
+
+void drafts_discard_all(void)
+{
+    while (newest_draft)
+        draft_discard(newest_draft);
 }
 
 int file_replace(const char *path, struct str bytes, mode_t mode, struct error *err)

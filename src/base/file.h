@@ -33,9 +33,11 @@ bool file_exists(const char *path); /* a dangling link does */
 bool file_is_dir(const char *path);
 bool file_is_regular(const char *path);
 
-/* A file's next contents, complete and synced, under a temporary name beside it. */
+/* A file's next contents, complete and synced, under a temporary name beside it. A draft must not
+ * move, and is discarded in the end, committed or not. Committing allocates nothing. */
 struct draft {
-    const char *path, *temporary;
+    const char *path, *temporary, *folder;
+    struct draft *older; /* among those that have yet to be discarded */
 };
 
 #define AUTO_DRAFT __attribute__((cleanup(draft_discard)))
@@ -43,7 +45,10 @@ struct draft {
 MUST_USE int draft_write(struct arena *arena, struct draft *draft, const char *path,
                          struct str bytes, mode_t mode, struct error *err);
 MUST_USE int draft_commit(struct draft *draft, struct error *err);
-void draft_discard(struct draft *draft); /* does nothing after a commit */
+void draft_discard(struct draft *draft); /* removes nothing after a commit */
+
+/* For a process that is about to exit without unwinding. */
+void drafts_discard_all(void);
 
 /* Afterwards the file holds its old contents or all of the new, even after a crash. */
 MUST_USE int file_replace(const char *path, struct str bytes, mode_t mode, struct error *err);

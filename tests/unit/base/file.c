@@ -131,3 +131,18 @@ TEST(a_lock_holds_until_it_is_closed)
     fd_close(&lock);
     assert_int_equal(flock(other, LOCK_SH | LOCK_NB), 0);
 }
+
+TEST(a_process_that_gives_up_leaves_no_draft_behind)
+{
+    AUTO_DRAFT struct draft first = { 0 };
+    AUTO_DRAFT struct draft second = { 0 };
+    AUTO_DRAFT struct draft third = { 0 };
+    struct strv names;
+    assert_ok(draft_write(arena, &first, scratch("first"), STR(""), 0600, &err));
+    assert_ok(draft_write(arena, &second, scratch("second"), STR(""), 0600, &err));
+    assert_ok(draft_write(arena, &third, scratch("third"), STR(""), 0600, &err));
+    assert_ok(draft_commit(&second, &err));
+    drafts_discard_all();
+    assert_ok(dir_list(arena, scratch("."), &names, &err));
+    assert_list(&names, "second");
+}
