@@ -25,3 +25,7 @@ fuzz_targets = static_library('fuzz',
 if '-fsanitize=fuzzer-no-link' in get_option('c_args')
   executable('fuzzer', link_whole: fuzz_targets, dependencies: core, link_args: '-fsanitize=fuzzer')
 endif
+
+shared_module('faults', 'faults.c', override_options: 'b_sanitize=none',
+  dependencies: [dependency('threads'), cc.find_library('dl', required: false)],
+)
