@@ -1,0 +1,25 @@
+/* hook_shell.h: what an agent's shell command would run and write, as far as its text shows. */
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+enum effect_kind {
+    EFFECT_RUN = 'r',    /* a file is run, by itself or by an interpreter */
+    EFFECT_WRITE = 'w',  /* a file or a folder is made or changed */
+    EFFECT_REMOVE = 'x', /* or is taken away, with all that it holds */
+    EFFECT_DECIDE = 'd', /* a command of ours that only the user may give */
+};
+
+struct effect {
+    enum effect_kind kind;
+    const char *what;      /* an absolute path, which may be a pattern; or the command's name */
+    const char *arguments; /* of what is run, as they were written */
+};
+
+typedef VEC(struct effect) effect_list;
+
+/* Parses in a process with no files and no network. `project` stands for the top of the checkout.
+ * Fails if that process does, or if the command is too involved to follow. */
+MUST_USE int shell_effects(struct arena *arena, struct str command, const char *cwd,
+                           const char *project, effect_list *out, struct error *err);
