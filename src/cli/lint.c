@@ -149,16 +149,32 @@ static int lint_folder(struct linting *l, const char *folder, struct error *err)
     return 0;
 }
 
+/* A skill's words are in its folder, not in its pin. */
+static int lint_pin(struct linting *l, const struct subject *subject, struct error *err)
+{
+    struct arena *arena = l->in->arena;
+    struct json *document;
+    struct pin *pin = NULL;
+    const char *folder;
+    if (json_read_file(arena, subject->pin_path, &document, err) < 0 ||
+        pin_read(arena, document, &pin, err) < 0 || !pin->is_skill)
+        return lint_json(l, subject->pin_path, err);
+    if (portable_expand(arena, &subject->machine, pin->code.roots.at[0].path, &folder, err) < 0)
+        return -1;
+    return lint_skill(l, folder, folder, err);
+}
+
 static int lint_operand(struct linting *l, const char *path, struct error *err)
 {
     struct arena *arena = l->in->arena;
     struct subject pinned;
+    if ((!file_exists(path) || file_is_dir(path)) &&
+        subject_find(arena, &l->in->places, path, &pinned, err) == 0)
+        return lint_pin(l, &pinned, err);
     if (file_is_dir(path))
         return lint_folder(l, path, err);
     if (file_is_regular(path) && lint_reads_file(path))
         return lint_skill(l, strchr(path, '/') ? path_parent(arena, path) : ".", path, err);
-    if (!file_exists(path) && subject_find(arena, &l->in->places, path, &pinned, err) == 0)
-        path = pinned.pin_path;
     return lint_json(l, path, err);
 }
 

@@ -1,31 +1,23 @@
 #include "cli/cli.h"
-#include "report/subject.h"
+#include "report/html.h"
 #include "report/terminal.h"
 
 static int run(struct invocation *in, struct error *err)
 {
-    VEC(struct overview) rows = { 0 };
-    subject_list subjects;
-    if (subjects_list(in->arena, &in->places, &subjects, err) < 0)
+    struct inventory inventory;
+    if (inventory_take(in->arena, &in->places, &in->limits, NULL, &inventory, err) < 0)
         return -1;
-    EACH(subject, subjects)
-        VEC_ADD(in->arena, &rows, overview_of(in->arena, subject));
-
     if (in->format == FORMAT_JSON) {
         struct json_writer w = json_indented(in->arena);
-        json_open(&w, NULL, '{');
-        json_open(&w, "subjects", '[');
-        EACH(row, rows)
-            overview_write(&w, row, false);
-        json_close(&w, ']');
-        json_close(&w, '}');
+        inventory_write(&w, &inventory);
         print_json(&w);
-    } else if (rows.len) {
-        struct screen screen = terminal_screen(in->arena, stdout);
-        overview_show_table(&screen, rows.at, rows.len);
-        terminal_print(&screen, stdout);
+    } else if (in->format == FORMAT_HTML) {
+        struct refusals refusals = refusals_recent(in->arena, &inventory);
+        fputs(html_page(in->arena, &inventory, &refusals), stdout);
     } else {
-        puts("There are no pins here. Make one with `pinlatch add NAME -- COMMAND`.");
+        struct screen screen = terminal_screen(in->arena, stdout);
+        inventory_show(&screen, &inventory);
+        terminal_print(&screen, stdout);
     }
     return STATUS_CLEAN;
 }
@@ -33,11 +25,13 @@ static int run(struct invocation *in, struct error *err)
 const struct command list_command = {
     .name = "list",
     .usage = "",
-    .summary = "list the pins and their state",
+    .summary = "list the pins, their state and reach, and the clients held to them",
     .description =
-        "Lists the project's pins and your own: whether you have accepted each, what awaits\n"
-        "a review, and what it may reach. It starts nothing.",
-    .example = "pinlatch list --format json",
+        "Lists the project's pins and your own: whether you have accepted each, what awaits a\n"
+        "review, what it may reach, and for each client whether it is enforced, checked only or\n"
+        "unguarded. Then what clients have that is not pinned. It starts nothing.",
+    .example = "pinlatch list --format html >pins.html",
+    .has_html = true,
     .flags = FLAGS(FLAG_FORMAT),
     .run = run,
 };

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <signal.h>
 
 #include "base/text.h"
@@ -24,6 +25,18 @@ static int verify_and_run(struct invocation *in, const struct subject *subject, 
     return status;
 }
 
+static int find_skill(struct invocation *in, struct subject *subject, struct error *err)
+{
+    const char *name = in->operands.at[0];
+    if (subject_find(in->arena, &in->places, name, subject, err) == 0)
+        return 0;
+    char *advice = strrchr(err->text, ';');
+    if (err->code != ENOENT || !advice)
+        return -1;
+    *advice = '\0'; /* it is for a server */
+    return error_suffix(err, "make one with `pinlatch add %s --skill FOLDER`", name);
+}
+
 static int run_script(struct invocation *in, struct error *err)
 {
     struct run run = {
@@ -33,8 +46,7 @@ static int run_script(struct invocation *in, struct error *err)
     struct subject subject;
     if (timeout && (!unit_parse(UNIT_TIME, str_of(timeout), &run.timeout) || !run.timeout))
         return error_set(err, "--timeout takes a duration above 0, such as 30s or 5m");
-    if (subject_find(in->arena, &in->places, in->operands.at[0], &subject, err) < 0 ||
-        verify_and_run(in, &subject, &run, err) < 0)
+    if (find_skill(in, &subject, err) < 0 || verify_and_run(in, &subject, &run, err) < 0)
         return -1;
     EACH(hint, run.hints)
         fprintf(stderr, "pinlatch: %s: %s\n", subject.name, text_escaped(in->arena, str_of(*hint)));

@@ -5,9 +5,11 @@
 static int run(struct invocation *in, struct error *err)
 {
     struct subject subject;
-    if (subject_find(in->arena, &in->places, in->operands.at[0], &subject, err) < 0)
+    struct inventory inventory;
+    if (subject_find(in->arena, &in->places, in->operands.at[0], &subject, err) < 0 ||
+        inventory_take(in->arena, &in->places, &in->limits, &subject, &inventory, err) < 0)
         return -1;
-    struct overview overview = overview_of(in->arena, &subject);
+    struct overview overview = inventory.pinned.at[0];
     if (!overview.pin) {
         *err = overview.error;
         return -1;

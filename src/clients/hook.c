@@ -23,7 +23,7 @@ static void record(struct session *s, const struct known_pin *known, const char 
     struct subject client; /* stands in where no pin is concerned */
     struct evidence log = EVIDENCE_CLOSED;
     struct error ignored;
-    if (subject_place(s->arena, &s->places, "claude-code", &client, &ignored) < 0 ||
+    if (subject_place(s->arena, &s->places, HOOK_SUBJECT, &client, &ignored) < 0 ||
         evidence_open(&log, known ? &known->subject : &client, "hook", &ignored) < 0)
         return;
     json_put_text(evidence_begin(&log, "hook.refused", CHANNEL_SELF_REPORT, 0), "reason", reason);

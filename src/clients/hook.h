@@ -5,6 +5,9 @@
 #include "state/places.h"
 #include "json/json.h"
 
+/* Under this name the log has the denials that concern no pin. */
+#define HOOK_SUBJECT "claude-code"
+
 /* All NULL lets the event pass in silence. Each is escaped. */
 struct hook_answer {
     const char *denial; /* fit for the model: it quotes nothing of a skill that is not approved */

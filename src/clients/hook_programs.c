@@ -54,7 +54,8 @@ static const struct writer {
 } writers[] = {
     { "rm rmdir unlink shred trash", "", NO_OPERAND, true },
     { "mv", "-t --target-directory", LAST_OPERAND, true },
-    { "tee sponge touch truncate mkdir chmod chown patch ed ex vi vim nvim nano", "", ALL_OPERANDS, false },
+    { "tee sponge touch truncate mkdir chmod chown patch ed ex vi vim nvim nano", "", ALL_OPERANDS,
+      false },
     { "cp ln install rsync", "-t --target-directory", LAST_OPERAND, false },
     { "curl sort", "-o --output", NO_OPERAND, false },
     { "wget", "-O -P", NO_OPERAND, false },
@@ -264,7 +265,8 @@ static void follow_writer(const struct simple_command *c, const struct writer *w
         add_write(c, into, out);
     EACH(operand, operands) {
         if (writer->removes)
-            VEC_ADD(out->arena, &out->effects, { EFFECT_REMOVE, path_from(out->arena, c->cwd, *operand), "" });
+            VEC_ADD(out->arena, &out->effects,
+                    { EFFECT_REMOVE, path_from(out->arena, c->cwd, *operand), "" });
         if (writer->targets == ALL_OPERANDS)
             add_write(c, *operand, out);
         else if (writer->targets == LAST_OPERAND && into)

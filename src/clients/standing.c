@@ -88,7 +88,8 @@ static bool is_same_server(const struct usage *usage, const struct entry *entry)
     const struct pin *pin = usage->pin;
     if (!usage->subject || usage->is_skill)
         return false;
-    if (strcmp(usage->name, entry->name) == 0 || (pin && pin->url && entry->url && strcmp(pin->url, entry->url) == 0))
+    if (strcmp(usage->name, entry->name) == 0 ||
+        (pin && pin->url && entry->url && strcmp(pin->url, entry->url) == 0))
         return true;
     bool same = pin && pin->command.len && pin->command.len == entry->command.len;
     for (size_t i = 0; same && i < entry->command.len; i++)
@@ -100,7 +101,8 @@ static bool is_same_server(const struct usage *usage, const struct entry *entry)
 static void add_direct(struct search *s, const struct entry *entry)
 {
     struct use use = { entry->config->client, GUARDING_NONE,
-                       entry->kind == ENTRY_URL ? "it connects directly" : "it starts the server directly",
+                       entry->kind == ENTRY_URL ? "it connects directly"
+                                                : "it starts the server directly",
                        entry->config->path };
     struct usage *owner = NULL;
     EACH(usage, s->standings->all)
@@ -142,11 +144,14 @@ static void add_claude_skills(struct search *s, const struct client *client)
         if (path_resolve(s->arena, skill->folder, &real, &err) < 0)
             continue;
         struct usage *usage = skill_at(
-            s, skill->plugin ? str_format(s->arena, "%s:%s", skill->plugin, skill->name) : skill->name, real);
-        const char *hook = usage->subject ? "the hook" : "the hook, which refuses it for want of a pin";
+            s,
+            skill->plugin ? str_format(s->arena, "%s:%s", skill->plugin, skill->name) : skill->name,
+            real);
+        const char *hook =
+            usage->subject ? "the hook" : "the hook, which refuses it for want of a pin";
         add_loaded(s, usage,
-                   (struct use){ client, gap ? GUARDING_CHECKED : GUARDING_ENFORCED, gap ? gap : hook,
-                                 skill->folder });
+                   (struct use){ client, gap ? GUARDING_CHECKED : GUARDING_ENFORCED,
+                                 gap ? gap : hook, skill->folder });
     }
 }
 

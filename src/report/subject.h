@@ -1,22 +1,51 @@
 /* subject.h: a pin and its state, for `list` and `show`. Nothing is started to make these. */
 #pragma once
 
+#include "clients/standing.h"
+#include "model/limits.h"
 #include "report/screen.h"
 #include "state/accept.h"
 
 struct overview {
     const struct subject *subject;
-    const char *state;     /* "accepted", "not-accepted", "edited", "superseded" or "unusable" */
+    /* "accepted", "not-accepted", "edited", "superseded", "forbidden" or "unusable" */
+    const char *state;
     const struct pin *pin; /* the one in force, else the file's; NULL if unusable */
     bool local;
     size_t quarantined;
-    size_t pending;     /* definitions seen in mid-session that await a review */
+    struct catalog pending; /* definitions seen in mid-session that await a review */
+    const char *changed;    /* how its folders differ from the pin in force, or NULL; not escaped */
+    struct strv denied;     /* hosts that it tried to reach */
+    use_list uses;
     struct error error; /* set unless it is accepted */
 };
 
-struct overview overview_of(struct arena *arena, const struct subject *subject);
+typedef VEC(struct overview) overview_list;
 
-void overview_show_table(struct screen *screen, const struct overview *rows, size_t count);
+/* All that is set up here. */
+struct inventory {
+    const struct places *places;
+    overview_list pinned;
+    VEC(const struct usage *) unpinned;
+    struct strv unread; /* not escaped */
+};
+
+/* With `only`, the code of no other subject is hashed, and `pinned` holds just that one. */
+MUST_USE int inventory_take(struct arena *arena, const struct places *places,
+                            const struct limits *limits, const struct subject *only,
+                            struct inventory *out, struct error *err);
+
+/* "accepted (local), 2 to review". */
+const char *overview_state_text(struct arena *arena, const struct overview *overview);
+
+static inline bool overview_needs_user(const struct overview *overview)
+{
+    return overview->error.text[0] || overview->pending.len || overview->changed;
+}
+
+void inventory_show(struct screen *screen, const struct inventory *inventory);
+void inventory_write(struct json_writer *w, const struct inventory *inventory);
+
 void overview_show(struct screen *screen, const struct overview *overview);
 
 /* With `whole`, the pin itself is included. */
