@@ -29,7 +29,8 @@ static const char head[] =
     "th,td{text-align:left;vertical-align:top;padding:.45rem .65rem;border:1px solid var(--line)}\n"
     "thead th{background:var(--panel);font-size:.85rem;white-space:nowrap}\n"
     "code,pre{font:.85rem/1.5 ui-monospace,monospace;overflow-wrap:anywhere;unicode-bidi:isolate}\n"
-    "td>code{display:block;min-width:7.5rem}time{white-space:nowrap}\n"
+    "td>code{display:block;width:max-content;max-width:18rem}td>p,th>p{margin:0}"
+"time{white-space:nowrap}tbody th{width:14rem;min-width:8rem}#refusals td:nth-child(2){white-space:nowrap}\n"
     "pre{white-space:pre-wrap;background:var(--panel);border:1px solid var(--line);"
     "padding:.6rem;margin:.4rem 0}\n"
     ".good{color:var(--good);background:var(--good-bg)}"
@@ -96,7 +97,7 @@ static void close_table(struct page *page)
 static void open_row(struct page *page, const char *name, const char *remark)
 {
     buf_puts(&page->out, "<tr><th scope=row>");
-    add_element(page, "bdi", name);
+    add_element(page, "p", name);
     add_element(page, "small", remark);
     buf_puts(&page->out, "</th>");
 }

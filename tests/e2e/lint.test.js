@@ -99,7 +99,9 @@ test("a flag or the policy allows an example's host", async (t) => {
 
 test("a pin is linted by name or by file, and is a neighbour of everything else", async (t) => {
     const { user } = await pinned(t);
+    user.folder("home/project/calendar");
     assert.deepEqual(await findings(user, ["calendar", ".pinlatch"], 0), []);
+    assert.match((await user.run(["lint", "./calendar"], { status: 2 })).stderr, /no skill in/);
     const twin = put(user, "m.json", tool("1ist_events", "Lists events."));
     assert.deepEqual(await findings(user, [twin], 1), ["quarantine name-collision /name"]);
 });
