@@ -5,6 +5,7 @@
 #include "approval/skill.h"
 #include "base/file.h"
 #include "launch/observe.h"
+#include "model/mirror.h"
 
 #define PROPOSAL_FORMAT 1
 
@@ -45,8 +46,10 @@ static struct catalog without_withheld(struct arena *arena, const struct pin *pi
     return kept;
 }
 
-static const char *problem_of(const struct item *item)
+static const char *problem_of(const struct pin *pin, const struct item *item)
 {
+    if (pin->url && item->kind == ITEM_TOOL && !mirror_is_sound(item->definition))
+        return "it has an x-mcp-header that the specification does not allow";
     if (item->doubled)
         return "the server lists it more than once";
     return item->digest.state == DIGEST_KNOWN
@@ -59,10 +62,11 @@ static void withhold_problems(struct arena *arena, const struct catalog *fresh, 
     struct strv *withheld = &p->pin->settings.withheld;
     EACH(item, *fresh) {
         const char *label = item_label(arena, item->kind, item->name);
-        if (!problem_of(item))
+        if (!problem_of(p->pin, item))
             continue;
         if (!strv_has(withheld, label))
-            strv_add(arena, &p->problems, str_format(arena, "%s: %s", label, problem_of(item)));
+            strv_add(arena, &p->problems,
+                     str_format(arena, "%s: %s", label, problem_of(p->pin, item)));
         strv_add_once(arena, withheld, label);
     }
     strv_sort(withheld);
@@ -104,7 +108,7 @@ static void weigh_sightings(struct arena *arena, struct proposal *p, bool may_pr
         enum standing standing = item_standing(p->pin, item);
         if (standing == STANDING_APPROVED || standing == STANDING_WITHHELD)
             continue;
-        if (may_propose && !problem_of(item))
+        if (may_propose && !problem_of(p->pin, item))
             VEC_ADD(arena, &proposed, *item);
         else
             VEC_ADD(arena, &p->sightings, item_change(arena, p->pin, item));
@@ -121,7 +125,9 @@ int propose_observed(struct arena *arena, const struct launch *launch, struct ob
 {
     struct pin *pin = p->pin;
     struct observation fresh;
-    bool preview = !observing.confirmed && !proposal_launch_is_honoured(p);
+    /* A new pin's URL is one that the user has just given. */
+    bool preview =
+        !observing.confirmed && !(pin->url && !p->state.file) && !proposal_launch_is_honoured(p);
     bool same_code = !p->start || pin_same_code(p->start, pin);
     if (observe(arena, launch, pin, preview, &fresh, err) < 0) {
         if (!preview || !p->state.file)

@@ -11,6 +11,10 @@ static int draft(struct invocation *in, const struct subject *subject, struct pi
 {
     if (amend_pin(in, subject, pin, err) < 0)
         return -1;
+    if (pin->url)
+        return source_check_credentials(in->arena, pin, err) < 0
+                   ? error_prefix(err, "%s", subject->name)
+                   : 0;
     if (source_set_command(in->arena, subject, &in->tail, pin, err) < 0 ||
         source_check_credentials(in->arena, pin, err) < 0 || infer_check_command(pin, err) < 0 ||
         infer_code(in->arena, subject, pin, err) < 0 ||
@@ -59,11 +63,13 @@ static int run(struct invocation *in, struct error *err)
     bool is_skill = flag_value(in, FLAG_SKILL);
     if (is_skill && in->tail.len)
         return error_set(err, "%s: a skill has no command; `pinlatch run` names its script", name);
-    if (!is_skill && !in->tail.len && !flag_value(in, FLAG_REVIEW))
-        return error_set(err, "%s: the server's command is missing; put it after --", name);
+    bool is_server = in->tail.len || flag_value(in, FLAG_URL);
+    if (!is_skill && !is_server && !flag_value(in, FLAG_REVIEW))
+        return error_set(err, "%s: the server's command is missing; put it after --, or give --url",
+                         name);
     if (reviewing_begin(&r, in, &subject, err) < 0)
         return -1;
-    if ((is_skill || in->tail.len) &&
+    if ((is_skill || is_server) &&
         (is_skill ? draft_skill : draft)(in, &r.subject, r.proposal.pin, err) < 0)
         return -1;
     if (!flag_value(in, FLAG_DRY_RUN))
@@ -78,8 +84,9 @@ static int run(struct invocation *in, struct error *err)
 
 const struct command add_command = {
     .name = "add",
-    .usage = "NAME [FLAG…] -- COMMAND…\n       pinlatch add NAME [FLAG…] --skill DIR",
-    .summary = "review and pin a local server or a skill",
+    .usage = "NAME [FLAG…] -- COMMAND…\n       pinlatch add NAME [FLAG…] --url URL\n       "
+             "pinlatch add NAME [FLAG…] --skill DIR",
+    .summary = "review and pin a server or a skill",
     .description =
         "Pins the server's code, starts it in a sandbox, shows all that it tells a model, and "
         "pins\n"

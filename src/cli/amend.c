@@ -7,6 +7,7 @@
 #include "launch/subject.h"
 #include "source/command.h"
 #include "source/infer.h"
+#include "source/url.h"
 
 #define DEV_DEFAULT (480 * MINUTES)
 #define DEV_MAX (MINUTES * 60 * 24 * 7)
@@ -132,15 +133,36 @@ static int amend_one(struct arena *arena, const struct subject *subject, struct 
     }
 }
 
+/* Neither flag's value is quoted in an error, as it may hold a credential. */
+int amend_remote(const struct invocation *in, const struct subject *subject, struct pin *pin,
+                 struct error *err)
+{
+    const char *url = flag_value(in, FLAG_URL);
+    if (url && (pin->command.len || pin->is_skill || in->tail.len))
+        return error_set(err, "%s: --url is not for a skill or a server with a command",
+                         subject->name);
+    if (url && source_set_url(in->arena, subject, url, pin, err) < 0)
+        return error_prefix(err, "%s: --url", subject->name);
+    EACH(use, in->flags) {
+        if (use->flag == FLAG_HEADER && !pin->url)
+            return error_set(err, "%s: --header is for a remote server", subject->name);
+        if (use->flag == FLAG_HEADER && source_set_header(in->arena, use->value, pin, err) < 0)
+            return error_prefix(err, "%s: --header", subject->name);
+    }
+    return 0;
+}
+
 int amend_pin(const struct invocation *in, const struct subject *subject, struct pin *pin,
               struct error *err)
 {
+    if (amend_remote(in, subject, pin, err) < 0)
+        return -1;
     EACH(use, in->flags)
         if (amend_one(in->arena, subject, pin, use, err) < 0)
             return error_prefix(
                 err, "%s: --%s %.*s", subject->name, flag_name(use->flag),
                 STR_ARG(use->flag == FLAG_ENV ? variable_name(use->value) : str_of(use->value)));
-    return 0;
+    return pin->url && pin_check_remote(pin, err) < 0 ? error_prefix(err, "%s", subject->name) : 0;
 }
 
 bool amend_grants_reach(const struct invocation *in)

@@ -6,7 +6,8 @@
 
 #define GRANT_FLAGS                                                                                \
     FLAG_READ, FLAG_WRITE, FLAG_NET, FLAG_ENV, FLAG_EXEC, FLAG_SAMPLING, FLAG_METHOD, FLAG_REVOKE
-#define CODE_FLAGS FLAG_CODE, FLAG_WITH, FLAG_NO_PACKAGES, FLAG_INSTALL_SCRIPTS, FLAG_WAIVE
+#define CODE_FLAGS                                                                                 \
+    FLAG_URL, FLAG_HEADER, FLAG_CODE, FLAG_WITH, FLAG_NO_PACKAGES, FLAG_INSTALL_SCRIPTS, FLAG_WAIVE
 #define SETTING_FLAGS                                                                              \
     FLAG_ON_CHANGE, FLAG_RECHECK, FLAG_UNKNOWN_ARGS, FLAG_PUBLISHED, FLAG_PUBLISHED_AT, FLAG_ARG,  \
         FLAG_WITHHOLD, FLAG_BARE, FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_NO_SANDBOX
@@ -14,6 +15,10 @@
 /* Applies grants and settings in the order given, except those below. */
 MUST_USE int amend_pin(const struct invocation *in, const struct subject *subject, struct pin *pin,
                        struct error *err);
+
+/* Applies only --url and --header. */
+MUST_USE int amend_remote(const struct invocation *in, const struct subject *subject,
+                          struct pin *pin, struct error *err);
 
 /* Whether the command line grants a path or a host. */
 bool amend_grants_reach(const struct invocation *in);

@@ -17,7 +17,7 @@
 
 struct exporter {
     const char *output; /* or NULL, for the collector */
-    struct http_target collector;
+    struct collector collector;
     const char *cursor_path;
     struct cursor cursor; /* saved only when the batch has been delivered */
     struct arena batch_arena;

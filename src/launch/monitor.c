@@ -102,7 +102,8 @@ static int serve(struct monitor *monitor, int signals, struct error *err)
         struct pollfd fds[] = { { monitor->channel, POLLIN, 0 },
                                 { monitor->process->errors, POLLIN, 0 },
                                 { signals, POLLIN, 0 },
-                                { monitor->process->egress.events, POLLIN, 0 } };
+                                { monitor->process->egress.events, POLLIN, 0 },
+                                { monitor->process->vault.channel, POLLIN, 0 } };
         if (poll(fds, COUNT_OF(fds), clock_timeout(next_tick)) < 0 && errno != EINTR)
             return error_errno(err, "poll");
         if (fds[0].revents && (status = take_request(monitor, err)) <= 0)
@@ -111,6 +112,8 @@ static int serve(struct monitor *monitor, int signals, struct error *err)
             take_stderr(monitor);
         if (fds[3].revents)
             process_hear_egress(monitor->process);
+        if (fds[4].revents)
+            process_hear_vault(monitor->process);
         struct signalfd_siginfo info;
         if (fds[2].revents && read(signals, &info, sizeof(info)) > 0) {
             monitor->interrupted = true;
@@ -138,26 +141,12 @@ static _Noreturn void run_confined(struct monitor *monitor)
           2);
 }
 
-static int make_pair(int *ours, int *theirs, struct error *err)
-{
-    int ends[2];
-    struct timeval patience = { .tv_sec = 30 }; /* half a packet must not hold us for ever */
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_errno(err, "cannot make a socket");
-    *ours = ends[0];
-    *theirs = ends[1];
-    if (setsockopt(*ours, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
-        setsockopt(*ours, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0)
-        return error_errno(err, "cannot set up a socket");
-    return 0;
-}
-
 static int start_and_serve(struct monitor *monitor, int signals, struct error *err)
 {
     AUTO_CLOSE int channel = -1;
     AUTO_CLOSE int doorbell = -1;
-    if (make_pair(&monitor->channel, &channel, err) < 0 ||
-        make_pair(&monitor->doorbell, &doorbell, err) < 0)
+    if (channel_make(&monitor->channel, &channel, err) < 0 ||
+        channel_make(&monitor->doorbell, &doorbell, err) < 0)
         return -1;
     pid_t pid = confine_fork(err);
     if (pid < 0)

@@ -1,9 +1,12 @@
 #include "launch/observe.h"
 
+#include <errno.h>
+
 #include "launch/monitor.h"
 #include "launch/subject.h"
 #include "mcp/observer.h"
 #include "mcp/opening.h"
+#include "state/logins.h"
 #include "json/diff.h"
 
 #define OLDEST_HANDSHAKE "2024-11-05"
@@ -80,10 +83,10 @@ static void show_progress(struct monitor *monitor)
     AUTO_ARENA struct arena scratch = { 0 };
     const struct capturing *s = monitor->context;
     if (s->launch->progress)
-        s->launch->progress(str_format(&scratch,
-                                       "%s: starting the server to list it as a %s client (%ds)",
-                                       s->launch->subject->name, s->setup.revision,
-                                       (int)((clock_now() - s->began) / SECONDS)));
+        s->launch->progress(
+            str_format(&scratch, "%s: %s the server to list it as a %s client (%ds)",
+                       s->launch->subject->name, s->setup.is_remote ? "calling" : "starting",
+                       s->setup.revision, (int)((clock_now() - s->began) / SECONDS)));
 }
 
 static const struct monitor_role observer_role = {
@@ -98,9 +101,11 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
 {
     AUTO_PROCESS struct process process = PROCESS_NONE;
     struct monitor monitor = { &observer_role, s, s->launch, &process, .said.arena = s->arena };
-    s->setup = (struct observer_setup){
-        .revision = revision, .capable = capable, .patience = patience, .limits = s->launch->limits
-    };
+    s->setup = (struct observer_setup){ .revision = revision,
+                                        .is_remote = s->code.pin->url,
+                                        .capable = capable,
+                                        .patience = patience,
+                                        .limits = s->launch->limits };
     s->began = clock_now();
     s->failed = false;
     show_progress(&monitor);
@@ -127,6 +132,10 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
 static int server_failed(const struct capturing *s, struct error *err)
 {
     *err = s->error;
+    if (s->failure == FAILURE_LOGIN) {
+        err->code = ENOKEY;
+        logins_note_wanted(s->launch->subject, s->code.pin);
+    }
     return error_prefix(err, "the server failed");
 }
 
@@ -168,13 +177,17 @@ static int capture_all(struct capturing *s, struct error *err)
     if (capture_handshakes(s, err) < 0)
         return -1;
     struct error declined = s->error;
+    size_t handshakes = s->captures.len;
     /* An older server may meet the probe with silence, and by now we know how fast it starts. */
     int64_t patience = (int64_t)s->launch->limits.start;
     if (s->first_took && !opening_was_modern(s->code.pin))
         patience = LESSER(patience, 3 * s->first_took + 2 * SECONDS);
     if (start_once(s, MODERN_REVISION, false, patience, err) < 0)
         return -1;
-    if (s->failed && s->failure != FAILURE_DECLINED)
+    /* One behind HTTP may meet it with any status at all. */
+    bool is_older = s->failure >= FAILURE_UNREACHED && handshakes &&
+                    s->captures.len == handshakes && !opening_was_modern(s->code.pin);
+    if (s->failed && s->failure != FAILURE_DECLINED && !is_older)
         return server_failed(s, err);
     s->error = declined;
     return s->captures.len ? 0 : server_failed(s, err);
@@ -201,14 +214,18 @@ static void put_conditions(struct json_writer *w, const struct capturing *s,
     }
     EACH(grant, pin->grants.of[GRANT_ENV])
         strv_add(s->arena, &names, str_dup(s->arena, variable_name(*grant)));
+    EACH(header, pin->headers)
+        portable_variables(s->arena, *header, &names);
+    if (pin->url)
+        portable_variables(s->arena, pin->url, &names);
     json_open(w, "launch", '{');
     json_put_list(w, "envNames", &names);
     json_put_text(w, "envValues", !names.len ? "none" : s->preview ? "placeholder" : "real");
     json_put_text(w, "network",
-                  s->preview                      ? "none"
-                  : pin->settings.no_sandbox      ? "full"
-                  : pin->grants.of[GRANT_NET].len ? "granted"
-                                                  : "none");
+                  s->preview                             ? "none"
+                  : pin->settings.no_sandbox || pin->url ? "full"
+                  : pin->grants.of[GRANT_NET].len        ? "granted"
+                                                         : "none");
     json_close(w, '}');
     json_close(w, '}');
 }

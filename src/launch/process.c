@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "mcp/channel.h"
 #include "state/pending.h"
 
 #define RECORDED_MAX 256
@@ -35,6 +36,18 @@ static void quote_stderr(struct process *process, struct error *err)
         error_suffix(err, "%.*s", (int)str_trim((struct str){ said, (size_t)len }).len, said);
 }
 
+int process_make_pipes(struct process *process, int *input, int *output, int *errors,
+                       struct error *err)
+{
+    if (fd_pipe(input, &process->input, err) < 0 || fd_pipe(&process->output, output, err) < 0 ||
+        fd_pipe(&process->errors, errors, err) < 0)
+        return -1;
+    if (fcntl(process->input, F_SETFL, O_NONBLOCK) < 0 ||
+        fcntl(process->errors, F_SETFL, O_NONBLOCK) < 0)
+        return error_errno(err, "cannot set up a pipe");
+    return 0;
+}
+
 static int start_in_mode(const struct start *start, struct process *process, struct error *err)
 {
     __attribute__((cleanup(close_view))) struct sandbox_plan plan = { .mode = process->mode,
@@ -43,12 +56,8 @@ static int start_in_mode(const struct start *start, struct process *process, str
     AUTO_CLOSE int output = -1;
     AUTO_CLOSE int errors = -1;
     if (start->plan(process, start->context, &plan, err) < 0 ||
-        fd_pipe(&input, &process->input, err) < 0 || fd_pipe(&process->output, &output, err) < 0 ||
-        fd_pipe(&process->errors, &errors, err) < 0)
+        process_make_pipes(process, &input, &output, &errors, err) < 0)
         return -1;
-    if (fcntl(process->input, F_SETFL, O_NONBLOCK) < 0 ||
-        fcntl(process->errors, F_SETFL, O_NONBLOCK) < 0)
-        return error_errno(err, "cannot set up a pipe");
     if (sandbox_start(&process->sandbox, &plan, (int[]){ input, output, errors }, err) < 0) {
         quote_stderr(process, err);
         return -1;
@@ -152,6 +161,14 @@ void process_hear_egress(struct process *process)
         egress_stop(&process->egress); /* the subject is left with no network at all */
 }
 
+void process_hear_vault(struct process *process)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct packet stray;
+    if (vault_serve(&process->vault, &scratch, &stray))
+        keeper_kill(&process->sandbox.keeper);
+}
+
 /* The path is partly the subject's choice, so it stays out of a model's sight. */
 static void stop_over(struct process *process, const char *path, const char *why)
 {
@@ -200,6 +217,7 @@ void process_stop(struct process *process, int grace)
 {
     fd_close(&process->input);
     fd_close(&process->output);
+    vault_close(&process->vault);
     if (!keeper_wait(&process->sandbox.keeper, grace)) {
         sandbox_terminate(&process->sandbox);
         keeper_wait(&process->sandbox.keeper, grace);
@@ -211,6 +229,7 @@ void process_stop(struct process *process, int grace)
 
 void process_free(struct process *process)
 {
+    vault_close(&process->vault);
     sandbox_close(&process->sandbox);
     egress_stop(&process->egress);
     guard_free(&process->guard);

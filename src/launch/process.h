@@ -3,6 +3,7 @@
  * process.h: a program in its sandbox, with its egress and its guard. */
 #pragma once
 
+#include "launch/vault.h"
 #include "model/limits.h"
 #include "model/secret.h"
 #include "net/egress.h"
@@ -36,6 +37,7 @@ struct process {
     struct sandbox sandbox;
     struct egress egress;
     struct guard guard;
+    struct vault vault;        /* if it is a remote server's bridge */
     struct workplace scratch;  /* its /tmp, where there is no mount to be that */
     int input, output, errors; /* our ends of its standard streams */
     secret_list secrets;       /* those that it was given */
@@ -53,7 +55,7 @@ struct process {
 #define PROCESS_NONE                                                                               \
     {                                                                                              \
         .sandbox = SANDBOX_CLOSED, .egress = EGRESS_NONE, .guard = GUARD_NONE,                     \
-        .scratch = WORKPLACE_NONE, .input = -1, .output = -1, .errors = -1                         \
+        .vault = VAULT_CLOSED, .scratch = WORKPLACE_NONE, .input = -1, .output = -1, .errors = -1  \
     }
 #define AUTO_PROCESS __attribute__((cleanup(process_free)))
 
@@ -69,6 +71,13 @@ struct start {
 /* `out` starts as PROCESS_NONE, and is the caller's to free whether or not this succeeds. */
 MUST_USE int process_start(const struct launch *launch, const struct start *start,
                            struct process *out, struct error *err);
+
+/* Sets our ends of its standard streams, and gives the caller the others. */
+MUST_USE int process_make_pipes(struct process *process, int *input, int *output, int *errors,
+                                struct error *err);
+
+/* Call it when `vault.channel` is readable. */
+void process_hear_vault(struct process *process);
 
 /* Records what its egress has to report. Call it when `egress.events` is readable. */
 void process_hear_egress(struct process *process);

@@ -29,6 +29,7 @@ void record_standing(struct recorder *recorder, const struct honoured *honoured,
             evidence_begin(recorder->log, "reference.pin", CHANNEL_REFERENCE_CHECK, 0);
         recorder->pin = *honoured_digest(honoured);
         recorder->dev = honoured_pin(honoured)->settings.dev_until;
+        recorder->is_remote = honoured_pin(honoured)->url;
         json_put_text(w, "subject", recorder->log->subject->name);
         digest_write(w, "expected_digest", &recorder->pin);
         json_put_text(w, "pin_source",
@@ -63,8 +64,10 @@ static const char *label_of(struct arena *arena, const struct packet *packet)
     return item_label(arena, (enum item_kind)packet->head.kind, packet->field[FIELD_NAME]);
 }
 
-static void add_observation(struct evidence *log, const struct packet *packet, bool approved)
+static void add_observation(const struct recorder *recorder, const struct packet *packet,
+                            bool approved)
 {
+    struct evidence *log = recorder->log;
     struct json_writer *w =
         evidence_begin(log, "tool.descriptor.observed", CHANNEL_INTERCEPTION, 0);
     put_item(w, packet);
@@ -73,7 +76,7 @@ static void add_observation(struct evidence *log, const struct packet *packet, b
     json_put_bool(w, "approved", approved);
     if (packet->head.pages) {
         json_open(w, "capture", '{');
-        json_put_text(w, "transport", "stdio");
+        json_put_text(w, "transport", recorder->is_remote ? "http" : "stdio");
         json_open(w, "protocol", '{');
         json_put_str(w, "negotiated", packet->field[FIELD_PROTOCOL]);
         json_close(w, '}');
@@ -106,7 +109,7 @@ static void add_description(struct recorder *recorder, struct arena *arena,
         evidence_end(recorder->log);
     }
     if (observed.len) {
-        add_observation(recorder->log, decision, str_equal(pinned, observed));
+        add_observation(recorder, decision, str_equal(pinned, observed));
         evidence_end(recorder->log);
     }
 }
@@ -161,7 +164,7 @@ int record_unapproved(struct recorder *recorder, const struct packet *seen, stru
     if (seen_is_kept(recorder->log->subject, &item, called))
         return 0;
     if (!called && within_quota(recorder)) {
-        add_observation(recorder->log, seen, false);
+        add_observation(recorder, seen, false);
         evidence_note(recorder->log);
     }
     return seen_keep(recorder->log->subject, &item, called, seen->field[FIELD_TEXT], err);

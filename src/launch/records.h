@@ -10,7 +10,7 @@
 struct recorder {
     struct evidence *log;
     struct digest pin;
-    bool dev;
+    bool dev, is_remote;
     int64_t invocations;
     size_t lesser_records; /* those that a peer can cause at will, which have a quota */
     struct arena arena;

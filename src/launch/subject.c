@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "launch/planner.h"
+#include "launch/remote.h"
 #include "model/runner.h"
 
 #define PLACEHOLDER "pinlatch-preview-placeholder"
@@ -202,6 +203,9 @@ int subject_start(const struct launch *launch, const struct start_request *reque
                            .context = request,
                            .strongest = unconfined ? SANDBOX_NONE : SANDBOX_NAMESPACES,
                            .weakest = unconfined ? SANDBOX_NONE : SANDBOX_LANDLOCK };
+    if (pin->url)
+        return request->preview ? error_set(err, "nothing is sent to a URL before it is confirmed")
+                                : remote_start(launch, pin, out, err);
     if (!request->preview)
         start.egress.hosts = pin->grants.of[GRANT_NET];
     egress_use_user_proxy(&start.egress);

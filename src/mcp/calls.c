@@ -1,6 +1,8 @@
 /* A held call's last step: the gate decides, the monitor records, and only then is it sent. */
+#include "mcp/notice.h"
 #include "mcp/session.h"
 #include "model/excerpt.h"
+#include "model/mirror.h"
 
 static struct call call_of(const struct request *request)
 {
@@ -62,12 +64,22 @@ static struct decision judge(struct gateway *g, struct request *request, const s
     return offer ? gate_call(g->pin, offer, &call) : gate_refuse(g->pin, &call, imposed);
 }
 
+static void send_headers(struct gateway *g, struct strv headers)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    if (headers.len)
+        outbox_add(&g->to_server, notice_headers(&scratch, &headers));
+}
+
 static void carry_out(struct gateway *g, struct request *request, const struct decision *decision,
                       const struct offer *offer, const char *cause)
 {
     if (decision->verdict == VERDICT_ALLOW) {
         struct message *m = &request->message;
         struct json *arguments = json_get(m->params, "arguments");
+        if (g->pin->url && request->modern && decision->observed)
+            send_headers(
+                g, mirror_arguments(&request->held, decision->observed->definition, arguments));
         session_forward(g, request,
                         decision->stripped ? message_splice(&request->held, m->line, arguments->raw,
                                                             json_flat(&request->held, arguments))

@@ -1,8 +1,23 @@
 #include "mcp/channel.h"
 
 #include <errno.h>
+#include <sys/socket.h>
 
 #include "base/file.h"
+
+int channel_make(int *ours, int *theirs, struct error *err)
+{
+    int ends[2];
+    struct timeval patience = { .tv_sec = 30 }; /* half a packet must not hold us for ever */
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_errno(err, "cannot make a socket");
+    *ours = ends[0];
+    *theirs = ends[1];
+    if (setsockopt(*ours, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
+        setsockopt(*ours, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0)
+        return error_errno(err, "cannot set up a socket");
+    return 0;
+}
 
 int packet_send(int fd, const struct packet *packet)
 {

@@ -17,12 +17,15 @@ enum packet_type {
     ASK_LIST_SKILLS, /* these three -> verdict: whether it failed, FIELD_TEXT, FIELD_DETAIL */
     ASK_READ_SKILL,  /* FIELD_NAME, FIELD_DETAIL: a path */
     ASK_RUN_SKILL,   /* the same, FIELD_ARGUMENTS: each ended by a NUL, FIELD_TEXT: its input */
+    ASK_LOGIN, /* verdict: lock it -> verdict: try later, FIELD_TEXT, FIELD_DETAIL: an error */
+    ASK_STORE_LOGIN, /* FIELD_TEXT: empty to only unlock -> FIELD_DETAIL: an error */
     /* These do not. */
-    TELL_RESULT,  /* invocation, verdict: an outcome, FIELD_OBSERVED: the digest of the bytes */
-    TELL_REFUSED, /* verdict: an enum sender, FIELD_TEXT: why, FIELD_DETAIL: a sample */
-    TELL_CAPTURE, /* FIELD_TEXT: one observed catalog */
-    TELL_FAILURE, /* verdict: an enum failure, FIELD_TEXT: why there is none */
-    TELL_CANCEL,  /* the skill that is running */
+    TELL_RESULT,    /* invocation, verdict: an outcome, FIELD_OBSERVED: the digest of the bytes */
+    TELL_REFUSED,   /* verdict: an enum sender, FIELD_TEXT: why, FIELD_DETAIL: a sample */
+    TELL_CAPTURE,   /* FIELD_TEXT: one observed catalog */
+    TELL_FAILURE,   /* verdict: an enum failure, FIELD_TEXT: why there is none */
+    TELL_CANCEL,    /* the skill that is running */
+    TELL_AUTHORIZE, /* FIELD_TEXT: the page at which to log in */
     PACKET_TYPES
 };
 
@@ -54,6 +57,8 @@ struct packet {
     struct packet_header head;
     struct str field[FIELD_COUNT];
 };
+
+MUST_USE int channel_make(int *ours, int *theirs, struct error *err);
 
 /* Both block, and return -1 with errno set. More than `max` bytes of fields is EMSGSIZE. */
 MUST_USE int packet_send(int fd, const struct packet *packet);

@@ -144,14 +144,8 @@ static void take_opening(struct gateway *g, struct request *request, struct str 
     bool modern = request->modern;
     session_answer(g, request,
                    opening_response(&arena, g->pin, request->id.raw, m.result, &live, modern));
-    if (!modern) {
-        g->revision = str_dup(&arena, revision);
-        g->opening = live;
-        arena_free(&g->opening_arena);
-        g->opening_arena = arena;
-        arena = (struct arena){ 0 };
-        recheck_forget(g);
-    }
+    if (!modern)
+        session_set_opening(g, &arena, &live, revision);
 }
 
 static void take_response(struct gateway *g, struct arena *arena, const struct message *m)

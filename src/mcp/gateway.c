@@ -183,6 +183,17 @@ void session_refuse(struct gateway *g, struct request *request, const struct dec
     session_answer(g, request, message_end(&w));
 }
 
+void session_set_opening(struct gateway *g, struct arena *arena, const struct opening *live,
+                         struct str revision)
+{
+    g->revision = str_dup(arena, revision);
+    g->opening = *live;
+    arena_free(&g->opening_arena);
+    g->opening_arena = *arena;
+    *arena = (struct arena){ 0 };
+    recheck_forget(g);
+}
+
 void session_keep_unapproved(struct gateway *g, const struct catalog *items, bool called)
 {
     size_t kept = 0;
@@ -211,7 +222,7 @@ void gateway_take_line(struct gateway *g, enum sender sender, struct str line)
 {
     if (sender == FROM_CLIENT)
         client_line(g, line);
-    else if (!g->ended[0])
+    else if (!g->ended[0] && !bridge_line(g, line))
         server_line(g, line);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "mcp/lister.h"
+#include "mcp/notice.h"
 
 #define INITIALIZE_ID "0"
 #define CLIENT_INFO "{\"name\":\"pinlatch\",\"version\":\"" PINLATCH_VERSION "\"}"
@@ -80,13 +81,25 @@ static bool is_awaited(const struct observer *o, const char *id, const struct re
     return id ? str_is(got->key, id) : lister_awaits(&o->lister, got);
 }
 
+static int take_notice(struct observer *o, const struct notice *notice, struct error *err)
+{
+    o->failure = notice->blame == BLAME_LOGIN      ? FAILURE_LOGIN
+                 : notice->blame == BLAME_REVISION ? FAILURE_DECLINED
+                                                   : FAILURE_UNREACHED;
+    return error_set(err, "%s", notice->cause);
+}
+
 /* Waits for the response to `id`, or with NULL to the lister. The line borrows from the inbox. */
 static int await(struct observer *o, const char *id, struct str *line, struct error *err)
 {
     while (next_line(o, line, err) == 0) {
         AUTO_ARENA struct arena scratch = { 0 };
         struct message m;
-        if (message_read(&scratch, *line, &o->setup->limits, 2, &m, err) < 0) {
+        struct notice notice;
+        if (o->setup->is_remote && notice_read(&scratch, *line, &o->setup->limits, &notice)) {
+            if (notice.cause && is_awaited(o, id, &notice.id))
+                return take_notice(o, &notice, err);
+        } else if (message_read(&scratch, *line, &o->setup->limits, 2, &m, err) < 0) {
             struct sniff sniffed = { 0 };
             sniff_add(&sniffed, *line);
             if (sniffed.has_outcome && request_id_sniffed(&scratch, &sniffed, &m.id) &&
@@ -155,7 +168,7 @@ static void put_conditions(struct json_writer *w, const struct observer *o, stru
                            bool capable, size_t pages)
 {
     json_open(w, "capture", '{');
-    json_put_text(w, "transport", "stdio");
+    json_put_text(w, "transport", o->setup->is_remote ? "http" : "stdio");
     json_open(w, "protocol", '{');
     json_put_text(w, "requested", o->setup->revision);
     json_put_str(w, "negotiated", negotiated);
@@ -241,7 +254,7 @@ static int observe_modern(struct observer *o, struct error *err)
         if (status == 0 && found->error_code)
             status = error_set(err, "it does not know server/discover");
         if (status < 0) {
-            o->failure = capable ? o->failure : FAILURE_DECLINED;
+            o->failure = capable || o->failure >= FAILURE_UNREACHED ? o->failure : FAILURE_DECLINED;
             return -1;
         }
         struct opening opening = { found->catalog, found->version, found->offers };

@@ -6,13 +6,16 @@
 #include "model/secret.h"
 
 enum failure {
-    FAILURE_BROKEN,   /* it hung or made no sense */
-    FAILURE_DECLINED, /* it does not speak this revision */
-    FAILURE_ENDED,    /* it closed its output */
+    FAILURE_BROKEN,    /* it hung or made no sense */
+    FAILURE_DECLINED,  /* it does not speak this revision */
+    FAILURE_ENDED,     /* it closed its output */
+    FAILURE_UNREACHED, /* a remote server gave no answer in MCP */
+    FAILURE_LOGIN,     /* it wants one */
 };
 
 struct observer_setup {
     const char *revision;
+    bool is_remote;
     bool capable;     /* claim every client capability; 2026-07-28 is always listed both ways */
     int64_t patience; /* milliseconds for the first answer */
     struct limits limits;

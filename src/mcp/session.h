@@ -7,6 +7,9 @@
 void client_line(struct gateway *g, struct str line);
 void server_line(struct gateway *g, struct str line);
 
+/* from_bridge.c: returns false if `line` is the server's own. */
+bool bridge_line(struct gateway *g, struct str line);
+
 /* recheck.c: requests that are held for a listing. */
 void recheck_hold(struct gateway *g, struct request *request);
 void recheck_take(struct gateway *g, struct str line);
@@ -35,6 +38,10 @@ void session_refuse(struct gateway *g, struct request *request, const struct dec
  * that was recorded, or 0. `cause` may be NULL; it gets the reason why nothing was. */
 int64_t session_ask(struct gateway *g, struct packet *request, struct error *cause);
 void session_tell(struct gateway *g, const struct packet *packet);
+
+/* Keeps the result of a handshake, and takes `arena`, where that lives. */
+void session_set_opening(struct gateway *g, struct arena *arena, const struct opening *live,
+                         struct str revision);
 
 /* Has the monitor keep those of `items` that are not approved. */
 void session_keep_unapproved(struct gateway *g, const struct catalog *items, bool called);

@@ -119,9 +119,13 @@ static const struct json *settings_of(struct arena *arena, const struct pin *pin
 void launch_changes(struct arena *arena, const struct pin *old, const struct pin *new,
                     change_list *out)
 {
-    if (!new->is_skill)
-        add_value_change(arena, "command", STR(""), old ? command_line(arena, old) : NULL,
-                         command_line(arena, new), out);
+    struct change *source = new->is_skill
+                                ? NULL
+                                : add_value_change(arena, new->url ? "url" : "command", STR(""),
+                                                   old ? command_line(arena, old) : NULL,
+                                                   command_line(arena, new), out);
+    if (source && new->url)
+        strv_add(arena, &source->widens, "calls and headers go to this address");
     old = old ? old : &nothing;
     struct change *sandbox = add_value_change(arena, "setting", STR("sandbox"),
                                               json_get(settings_of(arena, old), "sandbox"),

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/portable.h"
+#include "model/url.h"
 #include "model/value_rule.h"
 
 #define COMMON_MEMBERS "format", "name", "kind", "source", "grants", "settings", "code"
@@ -75,6 +76,7 @@ struct pin *pin_copy(struct arena *arena, const struct pin *pin)
     struct pin *copy = ARENA_NEW(arena, struct pin);
     *copy = *pin;
     copy->command = strv_copy(arena, &pin->command);
+    copy->headers = strv_copy(arena, &pin->headers);
     copy->grants = grants_copy(arena, &pin->grants);
     copy->settings.withheld = strv_copy(arena, &pin->settings.withheld);
     copy->settings.bare = strv_copy(arena, &pin->settings.bare);
@@ -93,6 +95,12 @@ struct pin *pin_copy(struct arena *arena, const struct pin *pin)
 const char *pin_command_line(struct arena *arena, const struct pin *pin)
 {
     struct buf line = { .arena = arena };
+    if (pin->url)
+        buf_puts(&line, pin->url);
+    EACH(header, pin->headers) {
+        buf_puts(&line, " --header ");
+        text_shell_quote(&line, *header);
+    }
     EACH(word, pin->command) {
         if (line.len)
             buf_putc(&line, ' ');
@@ -101,16 +109,25 @@ const char *pin_command_line(struct arena *arena, const struct pin *pin)
     return buf_str(&line).ptr;
 }
 
-static void write_launch(struct json_writer *w, const struct pin *pin)
+void pin_write_source(struct json_writer *w, const struct pin *pin)
 {
     json_open(w, "source", '{');
-    if (pin->is_skill)
+    if (pin->is_skill) {
         json_put_text(w, "skill", pin->code.roots.at[0].path);
-    else
+    } else if (pin->url) {
+        json_put_text(w, "url", pin->url);
+        json_put_list(w, "headers", &pin->headers);
+    } else {
         json_put_list(w, "command", &pin->command);
+    }
     if (pin->link)
         json_put_text(w, "link", pin->link);
     json_close(w, '}');
+}
+
+static void write_launch(struct json_writer *w, const struct pin *pin)
+{
+    pin_write_source(w, pin);
     grants_write(w, "grants", &pin->grants);
 }
 
@@ -197,13 +214,41 @@ static int read_settings(struct arena *arena, const struct json *object, struct 
     return json_get_list(arena, object, "withhold", &out->withheld, err);
 }
 
-static int read_source(struct arena *arena, const struct json *source, struct pin *pin,
+static int read_remote(struct arena *arena, const struct json *source, struct pin *pin,
                        struct error *err)
 {
+    struct url url;
+    pin->url = json_text(arena, json_get(source, "url"));
+    if (check_members(source, "`source`", WORDS("url", "headers"), err) < 0 ||
+        json_get_list(arena, source, "headers", &pin->headers, err) < 0)
+        return -1;
+    if (url_parse_pinned(arena, pin->url, &url, err) < 0)
+        return error_prefix(err, "source.url");
+    EACH(header, pin->headers)
+        if (header_check(*header, err) < 0)
+            return error_set(err, "source.headers holds one that cannot be sent");
+    return 0;
+}
+
+int pin_read_source(struct arena *arena, const struct json *source, struct pin *pin,
+                    struct error *err)
+{
+    if (json_get(source, "url"))
+        return read_remote(arena, source, pin, err);
     if (check_members(source, "`source`", WORDS("command"), err) < 0 ||
         json_get_list(arena, source, "command", &pin->command, err) < 0)
         return -1;
     return pin->command.len ? 0 : error_set(err, "`command` is empty");
+}
+
+int pin_check_remote(const struct pin *pin, struct error *err)
+{
+    bool is_local = pin->code.roots.len || code_is_frozen(&pin->code) || pin->settings.no_sandbox;
+    for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
+        is_local |= pin->grants.of[kind].len && kind != GRANT_SAMPLING && kind != GRANT_METHOD;
+    return is_local ? error_set(err, "a remote server has no code or sandbox here, and its only "
+                                     "grants are --sampling and --method")
+                    : 0;
 }
 
 static int read_words(struct arena *arena, const struct json *document, struct observation *out,
@@ -226,7 +271,9 @@ static int read_server(struct arena *arena, const struct json *document, struct 
     if (check_members(document, "it",
                       WORDS(COMMON_MEMBERS, "server_version", "items", "captures", "published"),
                       err) < 0 ||
-        read_source(arena, json_get(document, "source"), pin, err) < 0)
+        pin_read_source(arena, json_get(document, "source"), pin, err) < 0)
+        return -1;
+    if (pin->url && pin_check_remote(pin, err) < 0)
         return -1;
     return read_words(arena, document, &pin->words, err);
 }
@@ -287,6 +334,12 @@ bool pin_same_launch(const struct pin *a, const struct pin *b)
            str_equal(json_written(&x), json_written(&y));
 }
 
+static bool same_source(const struct pin *a, const struct pin *b)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    return strcmp(pin_command_line(&scratch, a), pin_command_line(&scratch, b)) == 0;
+}
+
 bool pin_reaches_further(const struct pin *pin, const struct pin *than)
 {
     const struct settings *these = &pin->settings;
@@ -294,6 +347,8 @@ bool pin_reaches_further(const struct pin *pin, const struct pin *than)
     if ((these->no_sandbox && !those->no_sandbox) || these->recheck > those->recheck ||
         (these->dev_until && !those->dev_until) ||
         (those->stop_on_any_change && !these->stop_on_any_change))
+        return true;
+    if ((pin->url || than->url) && !same_source(pin, than))
         return true;
     EACH(item, pin->words.catalog)
         if (settings_withhold(those, item->kind, item->name) ||

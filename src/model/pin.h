@@ -64,7 +64,7 @@ static inline const char *pin_kind(const struct pin *pin)
     return pin->is_skill ? "skill" : "server";
 }
 
-/* The command as a shell would take it. */
+/* The command as a shell would take it, or the URL and its headers. */
 const char *pin_command_line(struct arena *arena, const struct pin *pin);
 
 void pin_write(struct json_writer *w, const char *key, const struct pin *pin);
@@ -74,6 +74,14 @@ struct str pin_text(struct arena *arena, const struct pin *pin);
 MUST_USE int pin_read(struct arena *arena, const struct json *document, struct pin **out,
                       struct error *err);
 
+/* The member "source" alone. The reader takes a server's. */
+void pin_write_source(struct json_writer *w, const struct pin *pin);
+MUST_USE int pin_read_source(struct arena *arena, const struct json *source, struct pin *pin,
+                             struct error *err);
+
+/* Refuses what only a local server can have. */
+MUST_USE int pin_check_remote(const struct pin *pin, struct error *err);
+
 /* Every stored document has a "format". Refuses one that is not `known`. */
 MUST_USE int format_check(const struct json *document, int known, struct error *err);
 
@@ -82,5 +90,5 @@ bool pin_same_launch(const struct pin *a, const struct pin *b);
 
 bool pin_same_code(const struct pin *a, const struct pin *b);
 
-/* By a grant, or by a setting that lets more through. */
+/* By a grant, another URL or header, or a setting that lets more through. */
 bool pin_reaches_further(const struct pin *pin, const struct pin *than);

@@ -3,11 +3,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/units.h"
+#include "model/url.h"
+#include "net/curl.h"
 
 #define PREFIX "OTEL_EXPORTER_OTLP_"
 #define LOGS_PATH "/v1/logs"
 #define ATTEMPTS 4
+#define ANSWER_MAX (64 * KIB)
 #define PAUSE_MAX 30 /* seconds */
 
 /* The standard has an empty variable count as unset. */
@@ -37,52 +41,41 @@ static const char *find_url(struct arena *arena, const char *endpoint)
                       endpoint && str_ends(base, LOGS_PATH) ? "" : LOGS_PATH, query);
 }
 
-/* Undoes percent-encoding. False for a control character, which could start another header. */
-static bool add_header_value(struct buf *out, struct str value)
+/* A control character could start another header. */
+static bool has_control(struct str value)
 {
-    for (size_t i = 0; i < value.len; i++) {
-        int c = (unsigned char)value.ptr[i];
-        if (c == '%' && i + 2 < value.len && hex_value(value.ptr[i + 1]) >= 0 &&
-            hex_value(value.ptr[i + 2]) >= 0) {
-            c = hex_value(value.ptr[i + 1]) * 16 + hex_value(value.ptr[i + 2]);
-            i += 2;
-        }
-        if (c < ' ' || c == 0x7f)
-            return false;
-        buf_putc(out, (char)c);
-    }
-    return true;
+    for (size_t i = 0; i < value.len; i++)
+        if ((unsigned char)value.ptr[i] < ' ' || value.ptr[i] == 0x7f)
+            return true;
+    return false;
 }
 
 static int add_headers(struct arena *arena, struct strv *headers, struct error *err)
 {
     struct str rest = str_of(setting(arena, "HEADERS"));
     for (struct str pair; str_next(&rest, ',', &pair);) {
-        struct buf header = { .arena = arena };
         struct str name;
         pair = str_trim(pair);
         bool has_value = str_find(pair, STR("="));
         if (!str_next(&pair, '=', &name))
             continue;
         name = str_trim(name);
-        buf_add(&header, name);
-        buf_puts(&header, ": ");
-        if (!has_value || !name.len || !str_only(name, ALPHANUMERIC "!#$%&'*+-.^_`|~") ||
-            !add_header_value(&header, str_trim(pair)))
+        struct str value = percent_decode(arena, str_trim(pair));
+        if (!has_value || !header_is_name(name) || has_control(value))
             return error_set(err, PREFIX "HEADERS is not a list of NAME=VALUE");
-        strv_add(arena, headers, buf_str(&header).ptr);
+        strv_add(arena, headers, str_format(arena, "%s: %s", str_dup(arena, name), value.ptr));
     }
     strv_add(arena, headers, "Content-Type: application/json");
     return 0;
 }
 
-int collector_find(struct arena *arena, const char *endpoint, struct http_target *out,
+int collector_find(struct arena *arena, const char *endpoint, struct collector *out,
                    struct error *err)
 {
     const char *protocol = setting(arena, "PROTOCOL");
     const char *timeout = setting(arena, "TIMEOUT");
     size_t millis = 10 * SECONDS;
-    *out = (struct http_target){
+    *out = (struct collector){
         .url = find_url(arena, endpoint),
         .authorities = setting(arena, "CERTIFICATE"),
         .certificate = setting(arena, "CLIENT_CERTIFICATE"),
@@ -101,17 +94,76 @@ int collector_find(struct arena *arena, const char *endpoint, struct http_target
     return add_headers(arena, &out->headers, err);
 }
 
+struct answer {
+    long status;
+    curl_off_t retry_after; /* seconds, or 0 */
+    struct buf body;        /* its start */
+};
+
+static size_t keep_answer(const char *bytes, size_t size, size_t count, void *context)
+{
+    struct buf *body = context;
+    buf_add(body, str_head((struct str){ bytes, size * count }, ANSWER_MAX - body->len));
+    return size * count;
+}
+
+/* A collector has its own certificates, and is often plain HTTP on a private network, so this is
+ * not http_fetch(). An option that libcurl refuses stops the request. */
+static CURLcode configure(struct arena *arena, CURL *handle, const struct collector *collector,
+                          struct str body, struct buf *answer)
+{
+    const struct {
+        CURLoption option;
+        const void *value;
+    } pointers[] = {
+        { CURLOPT_URL, collector->url },
+        { CURLOPT_USERAGENT, "pinlatch/" PINLATCH_VERSION },
+        { CURLOPT_HTTPHEADER, libcurl_headers(arena, &collector->headers) },
+        { CURLOPT_POSTFIELDS, body.ptr },
+        { CURLOPT_WRITEDATA, answer },
+        { CURLOPT_CAINFO, collector->authorities },
+        { CURLOPT_SSLCERT, collector->certificate },
+        { CURLOPT_SSLKEY, collector->key },
+    };
+    CURLcode code = libcurl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, keep_answer);
+    code = code ? code : libcurl.easy_setopt(handle, CURLOPT_POSTFIELDSIZE, (long)body.len);
+    code = code ? code : libcurl.easy_setopt(handle, CURLOPT_TIMEOUT_MS, collector->timeout);
+    code = code ? code : libcurl.easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    for (size_t i = 0; !code && i < COUNT_OF(pointers); i++)
+        if (pointers[i].value)
+            code = libcurl.easy_setopt(handle, pointers[i].option, pointers[i].value);
+    return code;
+}
+
+/* Any answer is a success. No error quotes the URL or a header. */
+static int post(struct arena *arena, const struct collector *collector, struct str body,
+                struct answer *out, struct error *err)
+{
+    *out = (struct answer){ .body.arena = arena };
+    if (libcurl_load(err) < 0)
+        return -1;
+    CURL *handle = libcurl.easy_init();
+    if (!handle)
+        return error_set(err, "cannot start libcurl");
+    CURLcode code = configure(arena, handle, collector, body, &out->body);
+    code = code ? code : libcurl.easy_perform(handle);
+    libcurl.easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &out->status);
+    libcurl.easy_getinfo(handle, CURLINFO_RETRY_AFTER, &out->retry_after);
+    libcurl.easy_cleanup(handle);
+    return code ? error_set(err, "%s", libcurl.easy_strerror(code)) : 0;
+}
+
 static bool is_busy(long status)
 {
     return status == 429 || status == 502 || status == 503 || status == 504;
 }
 
-int collector_send(struct arena *arena, const struct http_target *collector, struct str request,
+int collector_send(struct arena *arena, const struct collector *collector, struct str request,
                    struct str *answer, struct error *err)
 {
     for (int attempt = 1;; attempt++) {
-        struct http_answer got;
-        if (http_post(arena, collector, request, &got, err) < 0)
+        struct answer got;
+        if (post(arena, collector, request, &got, err) < 0)
             return error_prefix(err, "cannot reach the collector");
         *answer = buf_str(&got.body);
         if (got.status / 100 == 2)

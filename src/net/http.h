@@ -1,23 +1,75 @@
-/* http.h: POST, through libcurl. That is loaded on first use, so that no other command, and no
- * gateway above all, has it or its many dependencies in memory. */
+/* http.h: one HTTP request and its reply, through libcurl. Redirects are the caller's to follow. */
 #pragma once
 
-#include "base/error.h"
-#include "base/str.h"
+#include "model/url.h"
+#include "net/curl.h"
+#include "net/proxy.h"
 
-struct http_target {
-    const char *url;
-    struct strv headers;                         /* each as "Name: value" */
-    long timeout;                                /* milliseconds; 0 for none */
-    const char *authorities, *certificate, *key; /* PEM files, or NULL */
+/* What the user's environment says about reaching the web. */
+struct http_client {
+    struct proxies proxies;
+    const char *http_proxy, *https_proxy;
+    struct str authorities; /* every trusted certificate, as PEM */
 };
 
-struct http_answer {
-    long status;
-    int64_t retry_after; /* seconds, or 0 */
-    struct buf body;     /* its start */
+/* Loads libcurl, and reads all that it will need, so the process may then be confined. */
+MUST_USE int http_client_init(struct arena *arena, struct http_client *client, struct error *err);
+
+struct http_request {
+    const char *method;
+    struct url url;
+    struct strv headers; /* each as "Name: value" */
+    struct str body;     /* for POST; borrowed until the transfer ends */
+    int64_t timeout;     /* milliseconds for all of it, or 0 */
+    bool once;           /* fail rather than send it again over a new connection */
+    bool public_only;    /* connect to no private address */
+
+    /* Gets the body in pieces, once the headers are in, and returns false to stop. Without it, the
+     * body is kept, up to a mebibyte. */
+    bool (*take)(void *context, struct str bytes);
+    void *context;
 };
 
-/* Any answer is a success. Redirects are not followed. No error quotes the URL or a header. */
-MUST_USE int http_post(struct arena *arena, const struct http_target *target, struct str body,
-                       struct http_answer *out, struct error *err);
+/* A header that was absent, or is not printable ASCII, is "". */
+struct http_reply {
+    long status; /* 0 until there is one */
+    const char *type, *location, *session, *challenge, *retry_after;
+    struct buf body;
+    bool from_private; /* we connected to a private address, and it was not the proxy's */
+};
+
+/* It must not move while it is open. */
+struct http_transfer {
+    struct http_request request;
+    struct http_reply reply;
+    struct arena *arena;
+    CURL *handle;
+    bool proxied;
+    unsigned sendings;
+    size_t header_bytes;
+    const char *refusal; /* why we stopped it, or NULL */
+    char detail[CURL_ERROR_SIZE];
+};
+
+/* Makes `handle` ready for a multi handle. Close it whether or not this succeeds. */
+MUST_USE int http_open(struct arena *arena, const struct http_client *client,
+                       const struct http_request *request, struct http_transfer *out,
+                       struct error *err);
+void http_close(struct http_transfer *transfer);
+
+/* Why it ended with `code`, in words that quote nothing from the peer. */
+const char *http_failure(const struct http_transfer *transfer, CURLcode code);
+
+/* "503 Service Unavailable". */
+const char *http_status_text(struct arena *arena, long status);
+
+bool http_is_redirect(const struct http_reply *reply);
+
+/* Whether the reply's Content-Type is `type`. */
+bool http_has_type(const struct http_reply *reply, const char *type);
+
+/* The whole exchange at once. Any reply is a success. `err->code` is EACCES for a private address
+ * that `public_only` ruled out. */
+MUST_USE int http_fetch(struct arena *arena, const struct http_client *client,
+                        const struct http_request *request, struct http_reply *out,
+                        struct error *err);

@@ -1,12 +1,12 @@
 #include "net/proxy.h"
 
 #include <errno.h>
-#include <openssl/evp.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/units.h"
 #include "net/address.h"
 
@@ -43,21 +43,11 @@ static struct str lower_case(struct arena *arena, struct str text)
 static const char *basic_authorization(struct arena *arena, struct str credentials)
 {
     struct buf plain = { .arena = arena };
-    for (size_t i = 0; i < credentials.len; i++) {
-        const char *at = credentials.ptr + i;
-        if (*at == '%' && i + 2 < credentials.len && hex_value(at[1]) >= 0 &&
-            hex_value(at[2]) >= 0) {
-            buf_putc(&plain, (char)(hex_value(at[1]) * 16 + hex_value(at[2])));
-            i += 2;
-        } else {
-            buf_putc(&plain, *at);
-        }
-    }
+    buf_add(&plain, percent_decode(arena, credentials));
     if (!str_find(credentials, STR(":")))
         buf_putc(&plain, ':');
-    char *encoded = arena_alloc(arena, plain.len / 3 * 4 + 5);
-    EVP_EncodeBlock((unsigned char *)encoded, (const unsigned char *)plain.ptr, (int)plain.len);
-    return str_format(arena, "Proxy-Authorization: Basic %s\r\n", encoded);
+    return str_format(arena, "Proxy-Authorization: Basic %s\r\n",
+                      base64_encode(arena, buf_str(&plain)));
 }
 
 /* Takes the port off HOST:PORT or [ADDRESS]:PORT, and the brackets. Leaves `port` if none is given,

@@ -221,6 +221,10 @@ void review_show_launch(struct screen *screen, const struct pin *pin)
     AUTO_ARENA struct arena scratch = { 0 };
     if (pin->is_skill) {
         skill_show_facts(screen, pin);
+    } else if (pin->url) {
+        review_show_row(screen, STYLE_PLAIN, "url", pin->url);
+        EACH(header, pin->headers)
+            review_show_row(screen, STYLE_PLAIN, "header", *header);
     } else {
         review_show_row(screen, STYLE_PLAIN, "command", pin_command_line(&scratch, pin));
         show_code(screen, &scratch, pin);

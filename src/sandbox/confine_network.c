@@ -87,6 +87,23 @@ static int add_rules(scmp_filter_ctx filter)
     return status;
 }
 
+/* libcurl wakes itself through a pipe or a pair of sockets. A pair of streams cannot be connected
+ * to anything else. A login listens for the browser. */
+static int add_http_rules(scmp_filter_ctx filter)
+{
+    int status = add_rules(filter);
+    for (const char *const *call = WORDS("pipe", "pipe2", "eventfd2", "getpeername", "listen",
+                                         "getuid", "geteuid", "getgid", "getegid");
+         status == 0 && *call; call++)
+        status = seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(*call), 0);
+    for (unsigned command = F_GETFD; status == 0 && command <= F_SETFL; command++)
+        status = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
+                                  SCMP_A1(SCMP_CMP_EQ, command));
+    return status ? status
+                  : seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socketpair), 1,
+                                     SCMP_A1(SCMP_CMP_MASKED_EQ, 0xf, SOCK_STREAM));
+}
+
 /* A rule follows a file and not its name. Network managers link resolv.conf into a folder of their
  * own under /run, and replace it there whenever the network changes. */
 static int allow_replacements(struct ruleset *rules, struct error *err)
@@ -125,12 +142,22 @@ static int drop_capabilities(void)
     return (int)syscall(SYS_capset, &header, none);
 }
 
-int confine_to_network(const int *keep, size_t count, struct error *err)
+static int confine(const int *keep, size_t count, int (*allow)(void *filter), struct error *err)
 {
     confine_close_others(keep, count);
     for (char **variable = environ; variable && *variable; variable++)
         explicit_bzero(*variable, strlen(*variable));
     if (drop_capabilities() < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
         return error_errno(err, "cannot give up our privileges");
-    return limit_reading(err) < 0 ? -1 : confine_calls(add_rules, err);
+    return limit_reading(err) < 0 ? -1 : confine_calls(allow, err);
+}
+
+int confine_to_network(const int *keep, size_t count, struct error *err)
+{
+    return confine(keep, count, add_rules, err);
+}
+
+int confine_to_http(const int *keep, size_t count, struct error *err)
+{
+    return confine(keep, count, add_http_rules, err);
 }

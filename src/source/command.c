@@ -111,6 +111,25 @@ static const char *suggested_variable(struct arena *arena, const struct pin *pin
     return buf_str(&name).ptr;
 }
 
+static int check_word(struct arena *arena, const struct pin *pin, const char *place,
+                      const char *before, const char *word, struct error *err)
+{
+    struct str found;
+    const char *variable = variable_in(arena, str_of(word), &found);
+    if (!variable)
+        found = credential_in(str_of(before), str_of(word));
+    if (!found.len)
+        return 0;
+    /* The scheme of an Authorization header is no part of the secret. */
+    if (str_starts(found, "Bearer ") || str_starts(found, "Basic "))
+        found = str_from(found, strcspn(found.ptr, " ") + 1);
+    return error_set(err,
+                     "the %s holds a credential, and a pin is made to be shared; write "
+                     "'%.*s${%s}' in its place, in single quotes, and set that variable",
+                     place, (int)(str_find(str_of(word), found) - word), word,
+                     variable ? variable : suggested_variable(arena, pin));
+}
+
 int source_check_credentials(struct arena *arena, const struct pin *pin, struct error *err)
 {
     struct str found;
@@ -124,19 +143,14 @@ int source_check_credentials(struct arena *arena, const struct pin *pin, struct 
                              "pass it through with --env %.*s, or write --env '%.*s=${VAR}'",
                              STR_ARG(name), STR_ARG(name), STR_ARG(name));
     }
-    EACH(word, pin->command) {
-        struct str text = str_of(*word);
-        const char *variable = variable_in(arena, text, &found);
-        if (!variable)
-            found = credential_in(word > pin->command.at ? str_of(word[-1]) : STR(""), text);
-        if (!found.len)
-            continue;
-        size_t start = (size_t)(str_find(text, found) - text.ptr);
-        return error_set(err,
-                         "the command holds a credential, and a pin is made to be shared; write "
-                         "'%.*s${%s}' in its place, in single quotes, and set that variable",
-                         (int)start, text.ptr,
-                         variable ? variable : suggested_variable(arena, pin));
-    }
+    EACH(word, pin->command)
+        if (check_word(arena, pin, "command", word > pin->command.at ? word[-1] : "", *word, err) <
+            0)
+            return -1;
+    EACH(header, pin->headers)
+        if (check_word(arena, pin, "header", "", *header, err) < 0)
+            return -1;
+    if (pin->url)
+        return check_word(arena, pin, "URL", "", pin->url, err);
     return 0;
 }

@@ -15,6 +15,6 @@ MUST_USE int source_path(struct arena *arena, const struct subject *subject, con
 MUST_USE int source_set_command(struct arena *arena, const struct subject *subject,
                                 const struct strv *words, struct pin *pin, struct error *err);
 
-/* Refuses a pin with a credential written out in its command or its variables. */
+/* Refuses a pin with a credential written out in its command, variables, URL or headers. */
 MUST_USE int source_check_credentials(struct arena *arena, const struct pin *pin,
                                       struct error *err);

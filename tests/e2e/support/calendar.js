@@ -3,6 +3,7 @@ import { describe } from "node:test";
 
 import { Client, LEGACY, MODERN } from "./client.js";
 import { sanitized } from "./environment.js";
+import { HostedServer } from "./hosted.js";
 import { ScriptedServer } from "./server.js";
 import { User } from "./user.js";
 
@@ -47,14 +48,26 @@ export function inBothEras(body) {
         describe(revision, () => body(revision));
 }
 
-export function unpinned(t, script) {
+let hosting;
+
+/** From here on, each calendar is a remote server. */
+export function hostEveryServer() {
+    hosting = {};
+}
+
+/** The options of a test of what only a pipe or a process can do. */
+export const stdioOnly = (why) => ({ skip: Boolean(hosting) && why });
+
+/** With `host`, the options of a HostedServer, it is remote. */
+export function unpinned(t, script, host = hosting) {
     const user = new User(t);
-    return { user, server: new ScriptedServer(user, "calendar", { ...CALENDAR, ...script }) };
+    const args = [user, "calendar", { ...CALENDAR, ...script }];
+    return { user, server: host ? new HostedServer(...args, host) : new ScriptedServer(...args) };
 }
 
 /** `script` replaces members of CALENDAR; `flags` and `env` are for `add`. */
-export async function pinned(t, { script, flags, env } = {}) {
-    const { user, server } = unpinned(t, script);
+export async function pinned(t, { script, flags, env, host } = {}) {
+    const { user, server } = unpinned(t, script, host);
     Object.assign(user.env, env);
     await user.add(server, flags);
     server.forget();

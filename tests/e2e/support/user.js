@@ -32,6 +32,7 @@ export function assertNoSanitizerReport(stderr) {
 
 export class User {
     #children = [];
+    #lastWishes = [];
 
     /** Everything is ended and deleted after the test `t`. */
     constructor(t) {
@@ -47,8 +48,14 @@ export class User {
 
     async #leave() {
         await Promise.all(this.#children.map((child) => child.stop()));
+        await Promise.all(this.#lastWishes.map((wish) => wish()));
         fs.rmSync(this.root, { recursive: true, force: true });
         for (const child of this.#children) assertNoSanitizerReport(child.errors);
+    }
+
+    /** `wish` runs once the user's programs have ended, and before their files go. */
+    beforeLeaving(wish) {
+        this.#lastWishes.push(wish);
     }
 
     folder(name) {
@@ -115,10 +122,12 @@ export class User {
 
     /** The arguments that pin `server`, which has a name, a command and a data folder. */
     addArguments(server, flags = []) {
+        if (server.url) return ["add", server.name, "--url", server.url, ...flags];
         return ["add", server.name, "--write", server.data, ...flags, "--", ...server.command];
     }
 
-    add(server, flags = [], options = {}) {
+    async add(server, flags = [], options = {}) {
+        await server.ready;
         return this.run(this.addArguments(server, ["--yes", ...flags]), options);
     }
 

@@ -1,0 +1,17 @@
+/* mirror.h: what revision 2026-07-28 repeats of a request's body in its HTTP headers. */
+#pragma once
+
+#include "json/json.h"
+
+/* The line for a header, in base64 if the value would not survive as it is. */
+const char *mirror_header(struct arena *arena, const char *name, struct str value);
+
+/* The member of the params that Mcp-Name repeats for this method, or NULL. */
+const char *mirror_name_key(struct str method);
+
+/* Whether each `x-mcp-header` in a tool's definition is one that the specification allows. */
+bool mirror_is_sound(const struct json *definition);
+
+/* The Mcp-Param- lines for a call. */
+struct strv mirror_arguments(struct arena *arena, const struct json *definition,
+                             const struct json *arguments);
