@@ -3,7 +3,7 @@
 # Holds a newer Node, if scripts/setup had to fetch one.
 export PATH := $(CURDIR)/build-tools/node/bin:$(PATH)
 
-.PHONY: all install uninstall deb dist test-packages demo bench test lint clean
+.PHONY: all install uninstall deb dist test-packages demo picture bench test lint clean
 
 all:
 	@scripts/setup build grammars
@@ -32,6 +32,10 @@ test-packages: deb dist
 demo: all
 	@scripts/setup demo
 	@node examples/demo/demo.mjs
+
+picture: all
+	@scripts/setup demo
+	@node examples/demo/picture.mjs >build/refusal.svg && mv build/refusal.svg docs/
 
 bench: all
 	@scripts/setup bench

@@ -2,20 +2,9 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { fileURLToPath } from "node:url";
 
-import {
-    FILESYSTEM_SERVER,
-    Playground,
-    addArguments,
-    binary,
-    requireLocked,
-} from "./playground.mjs";
+import { CALENDAR_SERVER, FILESYSTEM_SERVER, Playground, addArguments, binary } from "./playground.mjs";
 
-const { Client } = requireLocked("@modelcontextprotocol/sdk/client/index.js");
-const { StdioClientTransport } = requireLocked("@modelcontextprotocol/sdk/client/stdio.js");
-
-const calendarServer = fileURLToPath(new URL("calendar/server.mjs", import.meta.url));
 const playground = new Playground();
 
 const colourful = process.stdout.isTTY && !process.env.NO_COLOR;
@@ -36,16 +25,6 @@ function pinlatch(args, options) {
     return playground.run(args, { shown: true, ...options });
 }
 
-async function connect(name) {
-    const { cwd, env } = playground;
-    const args = ["serve", name];
-    const client = new Client({ name: "demo", version: "1.0.0" });
-    await client.connect(
-        new StdioClientTransport({ command: binary, args, cwd, env, stderr: "ignore" }),
-    );
-    return client;
-}
-
 async function call(client, name, args, { refused = false } = {}) {
     console.log(cyan(shorten(`client> ${name} ${JSON.stringify(args)}`)));
     const result = await client.callTool({ name, arguments: args });
@@ -64,7 +43,7 @@ async function useARealServer() {
     );
 
     step("The official SDK client starts `pinlatch serve notes` in the server's place.");
-    const client = await connect("notes");
+    const client = await playground.connect("notes");
     await call(client, "read_text_file", { path: todo });
     await client.close();
 }
@@ -73,8 +52,8 @@ async function catchAChange() {
     const data = playground.folder("calendar");
 
     step("Pin a calendar server, whose one tool only reads, and use it.");
-    await pinlatch(addArguments("calendar", ["--read", data], ["node", calendarServer, data]));
-    const client = await connect("calendar");
+    await pinlatch(addArguments("calendar", ["--read", data], ["node", CALENDAR_SERVER, data]));
+    const client = await playground.connect("calendar");
     await call(client, "list_events", { day: "Monday" });
 
     step("In mid-session the server changes that tool and tells nobody. The call is stopped.");

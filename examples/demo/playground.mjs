@@ -1,4 +1,4 @@
-// A scratch home and project in which to run pinlatch, for the demo and the benchmark.
+// A scratch home and project in which to run pinlatch, for the demo, the picture and the benchmark.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
@@ -17,6 +17,7 @@ export const requireLocked = createRequire(path.join(repository, "tests/package.
 
 export const binary = path.resolve(repository, process.env.PINLATCH ?? "build/pinlatch");
 
+export const CALENDAR_SERVER = path.join(repository, "examples/demo/calendar/server.mjs");
 export const FILESYSTEM_SERVER = "@modelcontextprotocol/server-filesystem";
 
 export class Playground {
@@ -44,6 +45,17 @@ export class Playground {
         index.publishInstalled(FILESYSTEM_SERVER);
         index.server.on("connection", (socket) => socket.unref()).unref();
         Object.assign(this.env, index.env);
+    }
+
+    /** The official SDK's client, on `pinlatch serve NAME`. */
+    async connect(name) {
+        const { Client } = requireLocked("@modelcontextprotocol/sdk/client/index.js");
+        const { StdioClientTransport } = requireLocked("@modelcontextprotocol/sdk/client/stdio.js");
+        const { cwd, env } = this;
+        const args = ["serve", name];
+        const client = new Client({ name: "demo", version: "1.0.0" });
+        await client.connect(new StdioClientTransport({ command: binary, args, cwd, env, stderr: "ignore" }));
+        return client;
     }
 
     /** Runs pinlatch, insists on `status`, and resolves to its output unless that is to be `shown`. */
