@@ -18,12 +18,13 @@ const struct command approve_command = {
     .description =
         "Shows what differs from the accepted pin, and pins it once you agree. With --review\n"
         "it pins what `diff` showed, and starts nothing. A running gateway picks up new\n"
-        "definitions at once; new grants or code need a restart.",
+        "definitions at once; new grants or code need a restart. --sign writes NAME.sig,\n"
+        "so that nobody whose policy lists your key is asked.",
     .example = "pinlatch approve notes --review 3f9c1a07b2e4",
     .least = 1,
     .most = 1,
     .flags = FLAGS(FLAG_REVIEW, FLAG_YES, FLAG_UPDATE, FLAG_DISMISS, FLAG_LOCAL, FLAG_DEV,
-                   FLAG_SHARED, GRANT_FLAGS, CODE_FLAGS, SETTING_FLAGS, FLAG_SANDBOX, FLAG_RESTORE,
-                   FLAG_WITHOUT, FLAG_FORMAT, FLAG_LIMIT),
+                   FLAG_SHARED, FLAG_SIGN, GRANT_FLAGS, CODE_FLAGS, SETTING_FLAGS, FLAG_SANDBOX,
+                   FLAG_RESTORE, FLAG_WITHOUT, FLAG_FORMAT, FLAG_LIMIT),
     .run = run,
 };

@@ -1,3 +1,4 @@
+#include "cli/check_static.h"
 #include "cli/reviewing.h"
 #include "report/review.h"
 #include "report/sarif.h"
@@ -69,30 +70,22 @@ static void check_one(struct checking *c, const struct subject *subject)
 {
     AUTO_REVIEWING struct reviewing r = REVIEWING_NONE;
     struct error err;
-    if (reviewing_begin(&r, c->in, subject, &err) < 0 || reviewing_look(&r, &err) < 0)
+    if (reviewing_begin(&r, c->in, subject, &err) < 0 || reviewing_refuse_forbidden(&r, &err) < 0 ||
+        reviewing_look(&r, &err) < 0)
         report_failure(c, subject, &err);
     else
         report_proposal(c, subject, &r.proposal);
-}
-
-static int choose_subjects(const struct invocation *in, subject_list *out, struct error *err)
-{
-    if (!in->operands.len)
-        return subjects_list(in->arena, &in->places, out, err);
-    EACH(name, in->operands) {
-        struct subject subject;
-        if (subject_find(in->arena, &in->places, *name, &subject, err) < 0)
-            return -1;
-        VEC_ADD(in->arena, out, subject);
-    }
-    return 0;
 }
 
 static int run(struct invocation *in, struct error *err)
 {
     struct checking c = { .in = in, .json = json_indented(in->arena) };
     subject_list subjects = { 0 };
-    if (choose_subjects(in, &subjects, err) < 0)
+    if (flag_value(in, FLAG_STATIC))
+        return check_static(in, err);
+    if (flag_value(in, FLAG_BASE))
+        return error_set(err, "--base goes with --static");
+    if (reviewing_choose_subjects(in, &subjects, err) < 0)
         return -1;
     json_open(&c.json, NULL, '{');
     json_open(&c.json, "subjects", '[');
@@ -115,14 +108,18 @@ static int run(struct invocation *in, struct error *err)
 
 const struct command check_command = {
     .name = "check",
-    .usage = "[NAME…]",
+    .usage = "[NAME…]\n       pinlatch check --static [--base REF] [NAME…]",
     .summary = "compare what is there now with the pins",
     .description =
         "Starts each server, or those named, and compares it with its pin. Exits 1 if any\n"
-        "differs or is not accepted, and otherwise 2 if any could not be checked.",
+        "differs or is not accepted, and otherwise 2 if any could not be checked.\n"
+        "With --static it starts nothing and needs no acceptance. It reads the project, and exits "
+        "1\n"
+        "for code that differs from its pin, a pin beyond the policy, a skill that is not pinned\n"
+        "or a server that is not wrapped; with --base, also for a pin that is new or has widened.",
     .example = "pinlatch check --format sarif",
     .most = SIZE_MAX,
     .has_sarif = true,
-    .flags = FLAGS(FLAG_FORMAT, FLAG_LIMIT),
+    .flags = FLAGS(FLAG_STATIC, FLAG_BASE, FLAG_FORMAT, FLAG_LIMIT),
     .run = run,
 };

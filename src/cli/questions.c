@@ -51,6 +51,11 @@ int ask_about_denied_hosts(struct reviewing *r, struct error *err)
     EACH(host, tried) {
         if (grants_cover(grants, GRANT_NET, *host))
             continue;
+        struct pin *wider = pin_copy(arena, r->proposal.pin);
+        if (grants_add(arena, &wider->grants, GRANT_NET, *host, err) < 0)
+            return -1;
+        if (reviewing_check_policy(r, wider, err) < 0)
+            continue; /* a yes could only be refused */
         if (!terminal_confirm(
                 str_format(arena, "%s tried to reach %s. Grant it?", r->subject.name, *host)))
             denied_forget(&r->subject, *host);

@@ -7,10 +7,24 @@
 #include "base/text.h"
 #include "cli/amend.h"
 #include "cli/questions.h"
+#include "cli/signing.h"
 #include "report/findings.h"
 #include "report/review.h"
 #include "report/terminal.h"
 #include "source/command.h"
+
+int reviewing_choose_subjects(const struct invocation *in, subject_list *out, struct error *err)
+{
+    if (!in->operands.len)
+        return subjects_list(in->arena, &in->places, out, err);
+    EACH(name, in->operands) {
+        struct subject subject;
+        if (subject_find(in->arena, &in->places, *name, &subject, err) < 0)
+            return -1;
+        VEC_ADD(in->arena, out, subject);
+    }
+    return 0;
+}
 
 int reviewing_begin(struct reviewing *r, struct invocation *in, const struct subject *subject,
                     struct error *err)
@@ -35,11 +49,27 @@ void reviewing_end(struct reviewing *r)
     evidence_seal(&r->log, r->finished ? "ok" : "failed");
 }
 
-static int open_log(struct reviewing *r, struct error *err)
+int reviewing_open_log(struct reviewing *r, struct error *err)
 {
     if (r->log.chain.fd < 0 && evidence_open(&r->log, &r->subject, r->in->command->name, err) < 0)
         return error_prefix(err, "%s", r->subject.name);
     return 0;
+}
+
+int reviewing_check_policy(const struct reviewing *r, const struct pin *pin, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct policy policy;
+    if (policy_read(&scratch, &r->in->places, &policy, err) < 0 ||
+        policy_check(&policy, &r->subject, pin, r->proposal.local, err) < 0)
+        return error_prefix(err, "%s", r->subject.name);
+    return 0;
+}
+
+int reviewing_refuse_forbidden(const struct reviewing *r, struct error *err)
+{
+    const char *why = r->proposal.state.forbidden;
+    return why ? error_refuse(err, "%s: %s", r->subject.name, why) : 0;
 }
 
 static int gather_skill(struct reviewing *r, bool repair, struct error *err)
@@ -63,18 +93,18 @@ static int gather_skill(struct reviewing *r, bool repair, struct error *err)
                          pin->name);
     if (code_gather(in->arena, &r->launch, (struct gathering){ .repair = repair }, pin, err) < 0)
         return error_prefix(err, "%s", pin->name);
-    if (amend_packages(in, &in->places, pin, err) < 0)
+    if (amend_packages(in, &in->places, pin, err) < 0 || reviewing_check_policy(r, pin, err) < 0)
         return -1;
     if (skill_gather(in->arena, &r->launch, how, &r->proposal, err) < 0)
         return error_prefix(err, "%s", pin->name);
     amend_revoke_again(in, &r->subject, pin);
-    return 0;
+    return reviewing_check_policy(r, pin, err);
 }
 
 static int gather(struct reviewing *r, bool repair, struct error *err)
 {
     struct gathering how = { flag_value(r->in, FLAG_UPDATE), repair };
-    if (open_log(r, err) < 0)
+    if (reviewing_check_policy(r, r->proposal.pin, err) < 0 || reviewing_open_log(r, err) < 0)
         return -1;
     if (r->proposal.pin->is_skill)
         return gather_skill(r, repair, err);
@@ -160,10 +190,10 @@ static int look_again(struct reviewing *r, bool ask, struct error *err)
     return propose_afresh(r, true, err);
 }
 
-/* Whether `add --review` was given the command or the folder again, and with it the same flags. */
+/* Whether `add --review` was given the command, folder or URL again, and with it the same flags. */
 static bool repeats_draft(const struct reviewing *r)
 {
-    return r->in->tail.len || flag_value(r->in, FLAG_SKILL);
+    return r->in->tail.len || flag_value(r->in, FLAG_SKILL) || flag_value(r->in, FLAG_URL);
 }
 
 static int secure(struct reviewing *r, struct error *err)
@@ -175,7 +205,7 @@ static int secure(struct reviewing *r, struct error *err)
     if (changes_code && !repeats_draft(r))
         return error_set(err, "%s: --review pins the code that was shown, so no flag may change it",
                          r->subject.name);
-    if (open_log(r, err) < 0)
+    if (reviewing_open_log(r, err) < 0)
         return -1;
     if (code_secure(r->in->arena, &r->launch, pin, err) < 0 ||
         (pin->is_skill && skill_secure(r->in->arena, &r->launch, pin, err) < 0))
@@ -203,7 +233,7 @@ static void report_approval(const struct reviewing *r, bool was_shown)
     if (!p->state.file && p->pin->is_skill)
         screen_print(&screen, STYLE_PLAIN, "Run its scripts with: pinlatch run %s SCRIPT -- ARG…\n",
                      r->subject.name);
-    else if (!p->state.file)
+    else if (!p->state.file && r->in->command != &init_command)
         screen_print(&screen, STYLE_PLAIN, "In your client, start it with: pinlatch serve %s\n",
                      r->subject.name);
     else if (p->state.accepted && !p->pin->is_skill && !pin_same_launch(p->state.accepted, p->pin))
@@ -239,10 +269,33 @@ static int recall(struct reviewing *r, const char *id, struct error *err)
     if (r->in->tail.len &&
         strcmp(pin_command_line(r->in->arena, typed), pin_command_line(r->in->arena, p->pin)) != 0)
         return error_refuse(err, "%s: the review %s is of another command", r->subject.name, id);
+    if (flag_value(r->in, FLAG_URL) && !str_is(str_of(p->pin->url), typed->url))
+        return error_refuse(err, "%s: the review %s is of another URL", r->subject.name, id);
     if (typed->is_skill && (!p->pin->is_skill || strcmp(typed->code.roots.at[0].path,
                                                         p->pin->code.roots.at[0].path) != 0))
         return error_refuse(err, "%s: the review %s is of another folder", r->subject.name, id);
     return repeats_draft(r) ? 0 : amend_pin(r->in, &r->subject, p->pin, err);
+}
+
+/* The signature is made first, so that a key which fails changes nothing. */
+static int commit(struct reviewing *r, const char *how, bool was_shown, struct error *err)
+{
+    const struct proposal *p = &r->proposal;
+    struct signature signature = { 0 };
+    const char *remark = NULL;
+    if (reviewing_check_policy(r, p->pin, err) < 0 || signing_prepare(r, &signature, err) < 0 ||
+        proposal_commit(p, &r->log, how, err) < 0 ||
+        signing_finish(r, &signature, &remark, err) < 0)
+        return -1;
+    if (flag_value(r->in, FLAG_DISMISS))
+        EACH(host, p->denied)
+            denied_forget(&r->subject, *host);
+    r->finished = true;
+    report_approval(r, was_shown);
+    if (remark)
+        fprintf(r->in->format == FORMAT_TEXT ? stdout : stderr, "%s\n",
+                text_escaped(r->in->arena, str_of(remark)));
+    return p->problems.len || findings_first_open(p, true) ? STATUS_FINDING : STATUS_CLEAN;
 }
 
 int reviewing_approve(struct reviewing *r, struct error *err)
@@ -255,6 +308,8 @@ int reviewing_approve(struct reviewing *r, struct error *err)
         return -1;
     if (source_check_credentials(r->in->arena, p->pin, err) < 0)
         return error_prefix(err, "%s", r->subject.name);
+    if (reviewing_check_policy(r, p->pin, err) < 0 || signing_check_flags(r, err) < 0)
+        return -1;
     if (ask && !terminal_is_there())
         return error_set(err,
                          "%s: there is no terminal to ask at; pass --yes, or --review with the "
@@ -267,12 +322,5 @@ int reviewing_approve(struct reviewing *r, struct error *err)
         return -1;
     if (p->pin->is_skill && findings_first_open(p, false))
         return report_findings(r);
-    if (proposal_commit(p, &r->log, id ? "review" : ask ? "prompt" : "yes", err) < 0)
-        return -1;
-    if (flag_value(r->in, FLAG_DISMISS))
-        EACH(host, p->denied)
-            denied_forget(&r->subject, *host);
-    r->finished = true;
-    report_approval(r, ask);
-    return p->problems.len || findings_first_open(p, true) ? STATUS_FINDING : STATUS_CLEAN;
+    return commit(r, id ? "review" : ask ? "prompt" : "yes", ask, err);
 }

@@ -1,4 +1,4 @@
-/* reviewing.h: the steps that `add`, `approve`, `check` and `diff` share. */
+/* reviewing.h: the steps that `add`, `approve`, `install`, `check` and `diff` share. */
 #pragma once
 
 #include "approval/proposal.h"
@@ -20,9 +20,23 @@ struct reviewing {
         .log = EVIDENCE_CLOSED                                                                     \
     }
 
+/* Those that the operands name, or with none, all. */
+MUST_USE int reviewing_choose_subjects(const struct invocation *in, subject_list *out,
+                                       struct error *err);
+
 MUST_USE int reviewing_begin(struct reviewing *r, struct invocation *in,
                              const struct subject *subject, struct error *err);
 void reviewing_end(struct reviewing *r);
+
+/* Starts the run's evidence, unless that is done. */
+MUST_USE int reviewing_open_log(struct reviewing *r, struct error *err);
+
+/* Refuses a pin that goes beyond the policy. */
+MUST_USE int reviewing_check_policy(const struct reviewing *r, const struct pin *pin,
+                                    struct error *err);
+
+/* Refuses if the policy forbids the subject's pin as it stands, also for want of a signature. */
+MUST_USE int reviewing_refuse_forbidden(const struct reviewing *r, struct error *err);
 
 /* Proposes without asking: what the server offers now, or a pin that is not accepted as it stands.
  * If that differs, it is kept for `approve --review`. */

@@ -36,6 +36,8 @@ void record_standing(struct recorder *recorder, const struct honoured *honoured,
                       recorder->dev                 ? "dev"
                       : honoured_is_local(honoured) ? "local"
                                                     : "shared");
+        if (honoured_signer(honoured))
+            json_put_text(w, "signer", honoured_signer(honoured));
         if (honoured_pin(honoured)->words.published)
             json_put(w, "published", honoured_pin(honoured)->words.published);
     } else {

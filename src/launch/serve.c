@@ -1,5 +1,6 @@
 #include "launch/serve.h"
 
+#include <errno.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -35,11 +36,13 @@ struct session {
 
 static enum verdict read_standing(struct session *s, const struct subject *subject)
 {
-    struct error ignored;
+    struct error why;
     s->honoured = NULL;
     arena_free(&s->arena);
-    if (pin_honour(&s->arena, subject, &s->honoured, &ignored) < 0)
-        return pin_is_forgotten(subject) ? VERDICT_SUPERSEDED : VERDICT_PIN_NOT_HONOURED;
+    if (pin_honour(&s->arena, subject, &s->honoured, &why) < 0)
+        return pin_is_forgotten(subject) || (why.refusal && why.code == EPERM)
+                   ? VERDICT_SUPERSEDED
+                   : VERDICT_PIN_NOT_HONOURED;
     /* A server that was started under --dev may be running any bytes. */
     const struct pin *pin = honoured_pin(s->honoured);
     if (pin_same_launch(pin, s->started_from) &&

@@ -140,6 +140,7 @@ static struct subject subject_in(struct arena *arena, const struct places *place
         subject.machine.workspace = path_parent(arena, pins);
         const char *checkout = find_upward(arena, subject.machine.workspace, ".git");
         const char *git = checkout ? git_folder(arena, checkout) : NULL;
+        subject.checkout = checkout;
         /* Named as in the main checkout, so that a later `git init` changes nothing. */
         if (git && strcmp(path_base(git), ".git") == 0)
             git = path_parent(arena, git);

@@ -20,8 +20,9 @@ struct subject {
     const char *name;
     const char *pins;
     const char *pin_path;
-    const char *project; /* the same for every worktree of a repository */
-    const char *state;   /* its own folder in the state */
+    const char *checkout; /* the git checkout that holds its .pinlatch, or NULL */
+    const char *project;  /* the same for every worktree of a repository */
+    const char *state;    /* its own folder in the state */
     struct machine machine;
 };
 

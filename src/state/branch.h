@@ -1,0 +1,28 @@
+/* branch.h: what git knows of a checkout: its files, and how they differ from a base commit. Paths
+ * are absolute. */
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+struct branch {
+    const char *top;     /* NULL outside a checkout; then the rest is empty */
+    const char *base;    /* a commit's id, or NULL */
+    struct strv files;   /* those that are tracked, or new and not ignored */
+    struct strv changed; /* since the base, committed or not; also those that are gone */
+};
+
+/* The base is where the checkout forked from `ref`, or `ref` itself if the history that would tell
+ * is not here. `ref` may be NULL, and then `folder` need not be in a checkout. */
+MUST_USE int branch_read(struct arena *arena, const char *folder, const char *ref,
+                         struct branch *out, struct error *err);
+
+/* Those of `files` that are `path`, below it, or a link or a submodule above it. */
+struct strv branch_files_at(struct arena *arena, const struct strv *files, const char *path);
+
+/* Whether the branch changes `path`, or what that leads to. True if there is no base. */
+bool branch_touches(const struct branch *branch, const char *path);
+
+/* Returns 1 with a file's bytes in the base, following links, and 0 if it has no such file. */
+MUST_USE int branch_base_file(struct arena *arena, const struct branch *branch, const char *path,
+                              struct str *out, struct error *err);
