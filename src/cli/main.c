@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "cli/cli.h"
 #include "launch/serve.h"
 #include "report/terminal.h"
@@ -32,6 +33,7 @@ void print_json(struct json_writer *w)
 
 static _Noreturn void out_of_memory(void)
 {
+    drafts_discard_all();
     fputs("pinlatch: out of memory\n", stderr);
     _exit(STATUS_ERROR);
 }

@@ -176,7 +176,7 @@ test("add asks before it starts the command, and again before it pins", async (t
     const { user, server } = unpinned(t);
     const add = (answers, status) =>
         user.atTerminal(user.addArguments(server), { answers, status });
-    assert.match(await add(["n"], 1), /server\.mjs[^]*Start it\?/);
+    assert.match(await add(["n"], 1), /server\.cjs[^]*Start it\?/);
     assert.deepEqual(server.starts, []);
 
     assert.match(await add(["y", "n"], 1), /Tells the time\.[^]*Approve calendar\?/);
