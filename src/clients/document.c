@@ -1,5 +1,7 @@
 #include "clients/document.h"
 
+#include <stdlib.h>
+
 int document_read(struct arena *arena, enum syntax syntax, struct str text, struct document *out,
                   struct error *err)
 {
@@ -15,7 +17,21 @@ int document_read(struct arena *arena, enum syntax syntax, struct str text, stru
 struct value *document_find(const struct document *document, const struct strv *path)
 {
     struct value *value = document->root;
-    EACH(key, *path)
-        value = value_get(value, *key);
+    EACH(key, *path) {
+        if (!value || value->type != VALUE_LIST) {
+            value = value_get(value, *key);
+            continue;
+        }
+        size_t index = **key && str_only(str_of(*key), DIGITS) ? strtoul(*key, NULL, 10) : SIZE_MAX;
+        value = index < value->items.len ? value->items.at[index] : NULL;
+    }
+    return value;
+}
+
+struct value *value_add_text(struct arena *arena, struct value *parent, const char *key,
+                             const char *text)
+{
+    struct value *value = value_add(arena, parent, VALUE_TEXT, str_of(key), 0);
+    value->text = str_of(text);
     return value;
 }

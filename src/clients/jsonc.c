@@ -84,6 +84,9 @@ static struct value *convert(struct conversion *c, const struct json *json, cons
     struct value *value = value_add(c->arena, parent, types[json->type], json->key, c->line);
     value->defined = true;
     value->text = json->type == JSON_STRING ? json->string : json->raw;
+    value->raw = (struct str){ c->text + (json->raw.ptr - c->copy), json->raw.len };
+    value->key_at = c->text + (start - c->copy);
+    value->member = (struct str){ value->key_at, (size_t)(json->raw.ptr - start) + json->raw.len };
     const char *next = json->raw.ptr + 1;
     JSON_EACH(child, json) {
         convert(c, child, next + strspn(next, BLANKS ","), value);
@@ -104,7 +107,6 @@ int jsonc_read(struct arena *arena, struct str text, struct value **out, struct 
     if (json_read(arena, copy, &limits, &root, err) < 0)
         return -1;
     *out = convert(&c, root, root->raw.ptr, NULL);
-    return root->type == JSON_OBJECT
-               ? 0
-               : error_set(err, "line %zu: it is not an object", (*out)->line);
+    return root->type == JSON_OBJECT ? 0
+                                     : error_set(err, "line %zu: it is not an object", (*out)->line);
 }

@@ -101,6 +101,14 @@ static struct str credential_in(struct str before, struct str word)
     return secret_find(word);
 }
 
+struct str source_find_credential(struct str before, struct str word)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct str value;
+    return variable_in(&scratch, word, &value) ? (struct str){ str_find(word, value), value.len }
+                                               : credential_in(before, word);
+}
+
 static const char *suggested_variable(struct arena *arena, const struct pin *pin)
 {
     struct buf name = { .arena = arena };

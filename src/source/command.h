@@ -6,6 +6,10 @@
 #include "model/pin.h"
 #include "state/places.h"
 
+/* The first credential that is written out in a word of a command, or nothing. `before` is the word
+ * before it, which may be the flag that names it. */
+struct str source_find_credential(struct str before, struct str word);
+
 /* A path that a user typed, which must exist, as a pin holds it. */
 MUST_USE int source_path(struct arena *arena, const struct subject *subject, const char *typed,
                          const char **out, struct error *err);

@@ -1,0 +1,103 @@
+#include "base/file.h"
+#include "base/path.h"
+#include "cli/init.h"
+#include "clients/settings.h"
+#include "report/terminal.h"
+
+/* Whether Claude Code has something there that is pinned, or is about to be. */
+static bool is_needed(const struct init *init, enum scope scope)
+{
+    EACH(task, init->tasks)
+        if ((*task)->claude & scope && (*task)->status <= TASK_UNCHANGED)
+            return true;
+    return false;
+}
+
+static struct rewriting rewriting_of(const struct init *init, const struct task *task, bool dry_run)
+{
+    return (struct rewriting){ init->arena,  &init->in->places, task->path,
+                               SYNTAX_JSONC, dry_run,           .undoes = init->undo };
+}
+
+static int add_hook(const struct init *init, struct task *task, bool dry_run, struct error *err)
+{
+    const struct places *places = &init->in->places;
+    const char *project = task->scope == SCOPE_PROJECT ? init->root : NULL;
+    struct rewriting r = rewriting_of(init, task, dry_run);
+    struct hooking hooking = { 0 };
+    bool own_pins = !places->only_pins ||
+                    (project && strcmp(places->only_pins, path_join(r.arena, project, ".pinlatch")) == 0);
+    strv_add_all(r.arena, &hooking.command,
+                 WORDS(gateway_program(r.arena, &init->gateway, project), "hook", "claude-code"));
+    if (!own_pins)
+        strv_add_all(r.arena, &hooking.command, WORDS("--pins", places->only_pins));
+    if (!(project && own_pins) && strcmp(places->state, init->gateway.usual_state) != 0)
+        strv_add_all(r.arena, &hooking.command, WORDS("--state", places->state));
+    if (rewrite(&r, settings_add_hook, &hooking, err) < 0)
+        return -1;
+    task->edit = hooking.edit;
+    return 0;
+}
+
+/* By its text, so that a file which has it and cannot be parsed is reported. */
+static bool has_hook(const struct init *init, const struct task *task)
+{
+    struct str text;
+    struct error ignored;
+    return file_read(init->arena, task->path, CONFIG_MAX, &text, &ignored) == 0 &&
+           str_find(text, STR(" hook claude-code"));
+}
+
+void init_find_hooks(struct init *init, unsigned scopes)
+{
+    for (enum scope scope = SCOPE_PROJECT; scope <= SCOPE_USER; scope++) {
+        struct error err = { 0 };
+        if (!(scopes & scope) || !init_wants(init, clients, NULL) ||
+            (scope == SCOPE_PROJECT && !init->root))
+            continue;
+        struct task task = { TASK_HOOK, TASK_WAITING, scope, clients, "hook",
+                             .path = settings_path(init->arena, &init->in->places,
+                                                   scope == SCOPE_PROJECT ? init->root : NULL) };
+        if (init->undo ? !has_hook(init, &task) : !is_needed(init, scope))
+            continue;
+        if (!init->undo && add_hook(init, &task, true, &err) < 0)
+            task_leave(init, &task, &err);
+        else if (!init->undo && !task.edit.steps.len)
+            task.status = TASK_UNCHANGED;
+        init_add_task(init, task);
+    }
+}
+
+void init_hook(struct init *init, struct task *task)
+{
+    struct error err = { 0 };
+    if (init->dry_run)
+        return;
+    task->status = TASK_SKIPPED;
+    task->reason = "nothing was pinned for it to guard";
+    if (!is_needed(init, task->scope))
+        return;
+    task->reason = "declined";
+    fflush(stdout);
+    if (!flag_value(init->in, FLAG_YES) &&
+        !terminal_confirm(str_format(
+            init->arena,
+            "\nWith a hook, Claude Code refuses any skill that is changed or not pinned.\nAdd it to "
+            "%s settings?",
+            task->scope == SCOPE_PROJECT ? "the project's" : "your own")))
+        return;
+    task->status = TASK_DONE;
+    task->reason = NULL;
+    if (add_hook(init, task, false, &err) < 0)
+        task_leave(init, task, &err);
+}
+
+void init_undo_hook(struct init *init, struct task *task)
+{
+    struct rewriting r = rewriting_of(init, task, init->dry_run);
+    struct error err = { 0 };
+    if (rewrite(&r, settings_remove_hook, NULL, &err) < 0)
+        task_leave(init, task, &err);
+    else if (!init->dry_run)
+        task->status = TASK_DONE;
+}

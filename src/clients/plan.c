@@ -1,0 +1,457 @@
+#include "clients/plan.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "clients/references.h"
+#include "model/secret.h"
+#include "source/command.h"
+
+#define OPAQUE_MIN 24
+#define SMALL_FILE_MAX MIB
+
+struct planning {
+    struct arena *arena;
+    const struct entry *entry;
+    const struct client *client;
+    const struct machine *machine;
+    struct plan *plan;
+};
+
+/* Settings that the client acts on in a way that the gate cannot take over. */
+static const struct {
+    const char *key, *why;
+} obstacles[] = {
+    { "headersHelper", "a program makes its headers" },
+    { "authProviderType", "the client signs in for it" },
+    { "oauth", "the client signs in for it" },
+    { "auth", "the client signs in for it" },
+    { "scopes", "the client signs in for it" },
+    { "oauth_resource", "the client signs in for it" },
+    { "sandboxEnabled", "the client has a sandbox around it, in which ours cannot be made" },
+    { "remote", "it runs on another machine" },
+};
+
+const struct value *entry_launch(const struct entry *entry)
+{
+    const struct value *command = value_get(entry->value, "command");
+    return command && command->type == VALUE_TABLE ? command : entry->value;
+}
+
+bool variable_steers_gate(const struct variable *variable, const char *home)
+{
+    struct str name = str_of(variable->name);
+    if (!variable->is_literal || !variable->written)
+        return false;
+    return str_is(name, "HOME") ? strcmp(variable->value, home) != 0
+                                : str_among(name, WORDS("XDG_STATE_HOME", "XDG_CONFIG_HOME"));
+}
+
+static struct variable *variable_named(const struct planning *p, const char *name)
+{
+    EACH(variable, p->plan->variables)
+        if (strcmp(variable->name, name) == 0)
+            return variable;
+    return NULL;
+}
+
+static const char *anchored(const struct planning *p, const char *base, const char *path)
+{
+    const char *below = path_below(path, "~");
+    if (below)
+        path = path_join(p->arena, p->machine->home, below);
+    return path_tidy(p->arena, path[0] == '/' ? path : path_join(p->arena, base, path));
+}
+
+static const char *piece_value(const struct planning *p, const struct piece *piece)
+{
+    const char *folder = p->entry->folder;
+    const char *value;
+    struct str text;
+    struct error ignored;
+    switch (piece->kind) {
+    case REFERENCE_NONE:
+        return str_dup(p->arena, piece->text);
+    case REFERENCE_VARIABLE:
+        value = getenv(piece->name);
+        return value && *value ? value : piece->fallback;
+    case REFERENCE_HOME:
+        return p->machine->home;
+    case REFERENCE_WORKSPACE:
+        return folder ? folder : ".";
+    case REFERENCE_WORKSPACE_NAME:
+        return folder ? path_base(folder) : NULL;
+    case REFERENCE_SLASH:
+        return "/";
+    case REFERENCE_FILE:
+        value = anchored(p, path_parent(p->arena, p->entry->config->path), piece->name);
+        return file_read(p->arena, value, SMALL_FILE_MAX, &text, &ignored) == 0
+                   ? str_dup(p->arena, str_trim(text))
+                   : NULL;
+    default:
+        return NULL;
+    }
+}
+
+/* What the client would make of a string, as far as that can be known here. */
+static struct variable evaluate(const struct planning *p, const char *name, struct str text)
+{
+    struct variable out = { name, str_dup(p->arena, text), "", .is_literal = true };
+    for (struct piece piece; piece_next(p->arena, p->client->expansion, &text, &piece);) {
+        const char *value = piece_value(p, &piece);
+        out.is_literal &= value && piece.kind != REFERENCE_VARIABLE && piece.kind != REFERENCE_FILE;
+        out.value = out.value && value ? str_format(p->arena, "%s%s", out.value, value) : NULL;
+        p->plan->follows_caller |= piece.kind == REFERENCE_WORKSPACE && !p->entry->folder;
+    }
+    return out;
+}
+
+/* What only the client knows may be given to us under the variable's own name. */
+static void add_variable(const struct planning *p, struct variable variable)
+{
+    struct variable *earlier = variable_named(p, variable.name);
+    if (!variable.value)
+        variable.value = getenv(variable.name);
+    if (earlier)
+        *earlier = variable;
+    else
+        VEC_ADD(p->arena, &p->plan->variables, variable);
+}
+
+static void add_dotenv_line(const struct planning *p, struct str line)
+{
+    struct str name;
+    struct str value = str_trim(line);
+    value = str_starts(value, "export ") ? str_from(value, strlen("export ")) : value;
+    if (!value.len || !memchr(value.ptr, '=', value.len) || !str_next(&value, '=', &name) ||
+        !is_variable_name(str_trim(name)))
+        return;
+    value = str_trim(value);
+    bool quoted = str_starts(value, "\"") || str_starts(value, "'");
+    const char *end = quoted ? str_find(str_from(value, 1), str_head(value, 1))
+                             : str_find(value, STR(" #"));
+    if (end)
+        value = str_from(str_head(value, (size_t)(end - value.ptr)), quoted);
+    add_variable(p, (struct variable){ str_dup(p->arena, str_trim(name)),
+                                       .value = str_dup(p->arena, quoted ? value : str_trim(value)),
+                                       .for_server = true });
+}
+
+static int read_env_file(const struct planning *p, struct error *err)
+{
+    struct str written = value_text(value_get(p->entry->value, "envFile"));
+    struct str text;
+    if (!written.len)
+        return 0;
+    const char *path = evaluate(p, "envFile", written).value;
+    if (!path || p->plan->follows_caller)
+        return error_set(err, "only its client can tell which file its `envFile` is");
+    path = anchored(p, p->entry->folder ? p->entry->folder : p->machine->home, path);
+    if (file_read(p->arena, path, SMALL_FILE_MAX, &text, err) < 0)
+        return error_prefix(err, "its `envFile`");
+    text = text_skip_bom(text);
+    for (struct str line; str_next(&text, '\n', &line);)
+        add_dotenv_line(p, line);
+    return 0;
+}
+
+static int read_variables(const struct planning *p, struct error *err)
+{
+    const struct value *table = value_get(entry_launch(p->entry), p->client->env_key);
+    const struct value *passed = value_get(p->entry->value, "env_vars");
+    bool is_local = p->entry->kind == ENTRY_COMMAND;
+    for (size_t i = 0; passed && i < passed->items.len; i++) {
+        const struct value *item = passed->items.at[i];
+        struct str name = value_text(item->type == VALUE_TABLE ? value_get(item, "name") : item);
+        if (name.len)
+            add_variable(p, (struct variable){ str_dup(p->arena, name), .for_server = is_local });
+    }
+    if (!table || str_is(table->raw, "null"))
+        return 0;
+    if (table->type != VALUE_TABLE)
+        return error_set(err, "line %zu: `%s` should hold names and values", table->line,
+                         p->client->env_key);
+    EACH(member, table->items) {
+        const char *name = str_dup(p->arena, (*member)->key);
+        if (str_starts((*member)->key, "PINLATCH_"))
+            return error_set(err, "its variable %s would steer pinlatch itself", name);
+        struct variable variable = evaluate(p, name, (*member)->text);
+        variable.for_server = is_local && !str_is((*member)->raw, "null");
+        add_variable(p, variable);
+    }
+    return 0;
+}
+
+static const char *as_name(struct arena *arena, const char *text)
+{
+    struct buf name = { .arena = arena };
+    if (!isalpha((unsigned char)text[0]))
+        buf_puts(&name, "MCP_");
+    for (; *text; text++)
+        if (isalnum((unsigned char)*text))
+            buf_putc(&name, (char)toupper((unsigned char)*text));
+        else if (name.ptr[name.len - 1] != '_')
+            buf_putc(&name, '_');
+    return buf_str(&name).ptr;
+}
+
+/* Has the entry set a variable, under the name that is wished for if that is free. */
+static const char *carry(const struct planning *p, const char *wish, struct variable variable)
+{
+    variable.name = wish;
+    variable.is_new = true;
+    for (unsigned n = 2;; variable.name = str_format(p->arena, "%s_%u", wish, n++)) {
+        const struct variable *taken = variable_named(p, variable.name);
+        if (!taken)
+            break;
+        if (str_is(str_of(taken->written), variable.written))
+            return variable.name;
+    }
+    add_variable(p, variable);
+    return variable.name;
+}
+
+static void add_plain(struct buf *out, struct str text)
+{
+    for (size_t i = 0; i < text.len; i++) {
+        if (str_starts(str_from(text, i), "${"))
+            buf_putc(out, '$');
+        buf_putc(out, text.ptr[i]);
+    }
+}
+
+static void add_secret(const struct planning *p, struct buf *out, struct str secret)
+{
+    const char *value = str_dup(p->arena, secret);
+    const char *name = NULL;
+    EACH(variable, p->plan->variables)
+        if (variable->written && strcmp(variable->written, value) == 0) {
+            name = variable->name;
+            variable->is_secret = true;
+        }
+    if (!name)
+        name = carry(p, as_name(p->arena, str_format(p->arena, "%s_TOKEN", p->entry->name)),
+                     (struct variable){ .written = value, .value = value, .is_secret = true });
+    buf_printf(out, "${%s}", name);
+}
+
+/* A key in no well-known form: a whole word, or a part of a URL after its host. */
+static struct str opaque_part(struct str text)
+{
+    const char *scheme = str_find(text, STR("://"));
+    const char *path = scheme ? strpbrk(scheme + 3, "/?") : text.ptr;
+    for (const char *at = path; at && at < text.ptr + text.len; at++) {
+        struct str part = { at, scheme ? strcspn(at, "/?&=# ") : text.len };
+        size_t changes = 0;
+        for (size_t i = 1; i < part.len; i++)
+            changes += !isdigit((unsigned char)at[i]) != !isdigit((unsigned char)at[i - 1]);
+        if (part.len >= OPAQUE_MIN && changes >= 5 && str_only(part, ALPHANUMERIC "_-+=") &&
+            *at != '-')
+            return part;
+        at += part.len;
+    }
+    return STR("");
+}
+
+/* `text` is terminated. */
+static void add_literal(const struct planning *p, struct buf *out, struct str before,
+                        struct str text)
+{
+    while (text.len) {
+        struct str secret = source_find_credential(before, text);
+        secret = secret.len ? secret : opaque_part(text);
+        if (!secret.len)
+            break;
+        if (str_starts(secret, "Bearer ") && secret.len > strlen("Bearer "))
+            secret = str_from(secret, strlen("Bearer "));
+        else if (str_is(str_trim(secret), "Bearer"))
+            break; /* a reference follows */
+        size_t start = (size_t)(secret.ptr - text.ptr);
+        add_literal(p, out, STR(""), str_copy(p->arena, str_head(text, start)));
+        add_secret(p, out, secret);
+        text = str_from(text, start + secret.len);
+        before = STR("");
+    }
+    add_plain(out, text);
+}
+
+static void add_reference(const struct planning *p, struct buf *out, const struct piece *piece)
+{
+    const char *folder = p->entry->folder;
+    if (piece->kind == REFERENCE_SLASH) {
+        buf_putc(out, '/');
+    } else if (piece->kind == REFERENCE_HOME) {
+        buf_puts(out, "${HOME}");
+    } else if (piece->kind == REFERENCE_WORKSPACE && folder) {
+        const char *portable = portable_path(p->arena, p->machine, folder);
+        buf_printf(out, "%s%s", *portable == '~' ? "${HOME}" : "", portable + (*portable == '~'));
+    } else if (piece->kind == REFERENCE_WORKSPACE) {
+        p->plan->follows_caller = true;
+        buf_putc(out, '.');
+    } else {
+        const char *wish = piece->kind == REFERENCE_VARIABLE
+                               ? piece->name
+                               : as_name(p->arena, path_base(piece->name));
+        buf_printf(out, "${%s}", carry(p, wish, evaluate(p, wish, piece->text)));
+    }
+}
+
+static const char *portable_word(const struct planning *p, const char *before, struct str text)
+{
+    struct buf out = { .arena = p->arena };
+    size_t whole = text.len;
+    for (struct piece piece; piece_next(p->arena, p->client->expansion, &text, &piece);) {
+        if (piece.kind == REFERENCE_NONE)
+            add_literal(p, &out, piece.text.len == whole ? str_of(before) : STR(""),
+                        str_copy(p->arena, piece.text));
+        else
+            add_reference(p, &out, &piece);
+    }
+    return buf_str(&out).ptr;
+}
+
+static bool is_secret_header(struct arena *arena, struct str name, struct str value)
+{
+    const char *upper = as_name(arena, str_dup(arena, name));
+    for (const char *const *part =
+             WORDS("AUTH", "KEY", "TOKEN", "SECRET", "PASS", "COOKIE", "SESSION", "SIGNATURE");
+         *part; part++)
+        if (strstr(upper, *part))
+            return value.len;
+    return secret_is_named(name, value);
+}
+
+static void add_header(const struct planning *p, struct str name, struct str value)
+{
+    struct buf out = { .arena = p->arena };
+    struct str rest = value;
+    struct piece first;
+    piece_next(p->arena, p->client->expansion, &rest, &first);
+    buf_printf(&out, "%.*s: ", STR_ARG(name));
+    if (first.kind == REFERENCE_NONE && !rest.len && is_secret_header(p->arena, name, value)) {
+        size_t scheme = str_starts(value, "Bearer ") && value.len > 7 ? 7 : 0;
+        buf_add(&out, str_head(value, scheme));
+        add_secret(p, &out, str_from(value, scheme));
+    } else {
+        buf_puts(&out, portable_word(p, "", value));
+    }
+    strv_add(p->arena, &p->plan->headers, buf_str(&out).ptr);
+}
+
+/* Codex names variables of its own environment, and leaves out a header whose one is unset. */
+static void add_header_from(const struct planning *p, struct str name, const char *scheme,
+                            struct str variable)
+{
+    const char *text = str_format(p->arena, "%.*s: %s${%.*s%s}", STR_ARG(name), scheme,
+                                  STR_ARG(variable), *scheme ? "" : ":-");
+    strv_add(p->arena, &p->plan->headers, text);
+    if (!variable_named(p, str_dup(p->arena, variable)))
+        add_variable(p, (struct variable){ str_dup(p->arena, variable), .is_new = true });
+}
+
+static int plan_remote(const struct planning *p, struct error *err)
+{
+    const struct value *entry = p->entry->value;
+    struct str bearer = value_text(value_get(entry, "bearer_token_env_var"));
+    if (str_is(value_text(value_get(entry, "type")), "ws"))
+        return error_set(err, "pinlatch does not speak WebSocket");
+    p->plan->url = portable_word(p, "", str_of(p->entry->url));
+    for (const char *const *key = WORDS("headers", "http_headers", "env_http_headers"); *key;
+         key++) {
+        const struct value *table = value_get(entry, *key);
+        if (!table || str_is(table->raw, "null"))
+            continue;
+        if (table->type != VALUE_TABLE)
+            return error_set(err, "line %zu: `%s` should hold names and values", table->line, *key);
+        EACH(header, table->items)
+            if (str_starts(str_of(*key), "env_"))
+                add_header_from(p, (*header)->key, "", (*header)->text);
+            else
+                add_header(p, (*header)->key, (*header)->text);
+    }
+    if (bearer.len)
+        add_header_from(p, STR("Authorization"), "Bearer ", bearer);
+    return 0;
+}
+
+/* Cursor splits a command at its spaces, and people write it so. */
+static struct strv command_words(const struct planning *p)
+{
+    const struct strv *command = &p->entry->command;
+    struct strv words = { 0 };
+    const char *space = strchr(command->at[0], ' ');
+    if (!space || strcspn(command->at[0], "/") < (size_t)(space - command->at[0]) ||
+        strpbrk(command->at[0], "\"'\\|&;<>"))
+        return *command;
+    for (struct str rest = str_of(command->at[0]), word; str_next(&rest, ' ', &word);)
+        if (word.len)
+            strv_add(p->arena, &words, str_dup(p->arena, word));
+    strv_add_all(p->arena, &words, command->at + 1);
+    return words.len ? words : *command;
+}
+
+/* Packages come from the user's own index, which may have another's under the same name. */
+static int check_index(const struct planning *p, struct error *err)
+{
+    if (!str_among(str_of(path_base(p->plan->command.at[0])), WORDS("npx", "uvx")))
+        return 0;
+    EACH(variable, p->plan->variables)
+        if (variable->value && !str_is(str_of(getenv(variable->name)), variable->value) &&
+            str_among(str_of(as_name(p->arena, variable->name)),
+                      WORDS("NPM_CONFIG_REGISTRY", "NPM_CONFIG_USERCONFIG", "UV_INDEX",
+                            "UV_INDEX_URL", "UV_DEFAULT_INDEX", "UV_EXTRA_INDEX_URL")))
+            return error_set(err,
+                             "its %s chooses where its package comes from; give that variable the "
+                             "same value here, and run `pinlatch init` again",
+                             variable->name);
+    return 0;
+}
+
+static int plan_local(const struct planning *p, struct error *err)
+{
+    struct plan *plan = p->plan;
+    struct str cwd = value_text(value_get(p->entry->value, "cwd"));
+    struct strv words = command_words(p);
+    if (cwd.len) {
+        const char *folder = evaluate(p, "cwd", cwd).value;
+        if (!folder)
+            return error_set(err, "only its client can tell which folder its `cwd` is");
+        plan->has_cwd = p->entry->folder || strcmp(folder, ".") != 0;
+        plan->follows_caller |= !plan->has_cwd;
+        if (path_resolve(p->arena, anchored(p, plan->cwd, folder), &plan->cwd, err) < 0)
+            return error_prefix(err, "its `cwd`");
+    }
+    EACH(word, words) {
+        strv_add(p->arena, &plan->command,
+                 portable_word(p, word > words.at ? word[-1] : "", str_of(*word)));
+        plan->follows_caller |= !p->entry->folder && !plan->has_cwd &&
+                                str_among(str_of(*word), WORDS(".", "./"));
+    }
+    if (check_index(p, err) < 0)
+        return -1;
+    if (plan->follows_caller && p->client->starts_anywhere && !cwd.len)
+        return error_set(err,
+                         "it works on the open project, and %s does not tell pinlatch which that "
+                         "is; move it to the project's config",
+                         p->client->title);
+    return 0;
+}
+
+int plan_entry(struct arena *arena, const struct entry *entry, const struct machine *machine,
+               struct plan *out, struct error *err)
+{
+    struct planning p = { arena, entry, entry->config->client, machine, out };
+    *out = (struct plan){ entry, .cwd = entry->folder ? entry->folder : machine->home };
+    for (size_t i = 0; i < COUNT_OF(obstacles); i++) {
+        const struct value *value = value_get(entry->value, obstacles[i].key);
+        if (value && !str_among(value->raw, WORDS("false", "null", "{}", "[]")))
+            return error_set(err, "%s (`%s`, line %zu)", obstacles[i].why, obstacles[i].key,
+                             value->line);
+    }
+    if (read_env_file(&p, err) < 0 || read_variables(&p, err) < 0)
+        return -1;
+    return entry->kind == ENTRY_URL ? plan_remote(&p, err) : plan_local(&p, err);
+}

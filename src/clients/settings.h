@@ -1,0 +1,16 @@
+/* settings.h: putting our hook into Claude Code's settings, and taking it out again. */
+#pragma once
+
+#include "clients/rewrite.h"
+
+/* The project's file, or with NULL the user's. */
+const char *settings_path(struct arena *arena, const struct places *places, const char *project);
+
+struct hooking {
+    struct strv command;     /* the program and its words */
+    struct config_edit edit; /* set by settings_add_hook(); no steps if it was all there */
+};
+
+/* For rewrite(): the first with a struct hooking, and the second with NULL. */
+MUST_USE int settings_add_hook(struct rewriting *r, void *hooking, struct error *err);
+MUST_USE int settings_remove_hook(struct rewriting *r, void *unused, struct error *err);
