@@ -45,8 +45,11 @@ bool init_wants(const struct init *init, const struct client *client, const char
 
 void task_leave(const struct init *init, struct task *task, const struct error *err)
 {
+    const char *prefix = str_format(init->arena, "%s: ", task->pin ? task->pin : task->name);
+    struct str text = str_of(err->text);
     task->status = TASK_LEFT;
-    task->reason = str_dup(init->arena, str_of(err->text));
+    task->reason =
+        str_dup(init->arena, str_from(text, str_starts(text, prefix) ? strlen(prefix) : 0));
 }
 
 struct subject init_subject(const struct init *init, enum scope scope, const char *name)
@@ -62,10 +65,10 @@ const char *task_pin_name(const struct init *init, const struct task *task, unsi
 {
     const char *stem = name_stem(init->arena, task->name);
     stem = *stem ? stem : task->kind == TASK_SKILL ? "skill" : "server";
-    const char *name = n == 0   ? stem
-                       : n == 1 ? str_format(init->arena, "%.*s-%s", NAME_STEM_MAX, stem,
-                                             task->client->name)
-                                : str_format(init->arena, "%.*s-%u", NAME_STEM_MAX, stem, n);
+    const char *name =
+        n == 0   ? stem
+        : n == 1 ? str_format(init->arena, "%.*s-%s", NAME_STEM_MAX, stem, task->client->name)
+                 : str_format(init->arena, "%.*s-%u", NAME_STEM_MAX, stem, n);
     enum scope other = task->scope == SCOPE_USER ? SCOPE_PROJECT : SCOPE_USER;
     const char *own = init_subject(init, task->scope, name).pin_path;
     const char *rival = init_subject(init, other, name).pin_path;
@@ -108,8 +111,9 @@ static int check_names(const struct init *init, struct error *err)
         EACH(task, init->tasks)
             found |= strcmp((*task)->name, *name) == 0 || str_is(str_of((*task)->pin), *name);
         if (!found)
-            return error_set(err, "%s: no client has a %s of that name; `pinlatch init %s--dry-run` "
-                                  "lists them",
+            return error_set(err,
+                             "%s: no client has a %s of that name; `pinlatch init %s--dry-run` "
+                             "lists them",
                              *name, init->undo ? "wrapped server" : "server or skill",
                              init->undo ? "--undo " : "");
     }
@@ -239,7 +243,8 @@ const struct command init_command = {
     .usage = "[NAME…] [FLAG…]",
     .summary = "find your clients' servers and skills, review them, put the gate in front",
     .description =
-        "Lists the servers and skills of this project and of your own configs. Then it reviews and\n"
+        "Lists the servers and skills of this project and of your own configs. Then it reviews "
+        "and\n"
         "pins each as `add` does, edits its entry to start `pinlatch serve`, and installs Claude\n"
         "Code's hook. What cannot be pinned is left as it is, and the exit status is 1. It can be\n"
         "run again. Grants go with a NAME. The clients are claude-code, claude-desktop, cursor,\n"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "clients/unwrap.h"
 #include "clients/wrap.h"
 
 enum task_kind { TASK_SERVER, TASK_SKILL, TASK_HOOK };
@@ -14,7 +15,7 @@ enum task_status {
     TASK_LEFT,      /* it could not be done */
 };
 
-#define NO_NETWORK "it has no network"
+#define NOT_ACCEPTED "its pin is not accepted on this machine; run `pinlatch install`"
 
 /* One entry of a config, one skill's folder, or one file of settings. */
 struct task {
@@ -32,6 +33,7 @@ struct task {
     const struct entry *entry;
     struct plan plan;
     const struct pin *draft;
+    bool is_offline; /* its new pin has no hosts */
 
     const char *real; /* a skill's folder */
     bool is_plugins;  /* it moves when its plugin is updated */
@@ -43,8 +45,8 @@ struct init {
     struct arena *arena;
     struct discovery found;
     struct gateway gateway;
-    const char *root;          /* of the project, or NULL */
-    struct places of[2];       /* with only the project's pins, and only the user's */
+    const char *root;    /* of the project, or NULL */
+    struct places of[2]; /* with only the project's pins, and only the user's */
     VEC(struct task *) tasks;
     struct strv errors, notes; /* not escaped */
     bool dry_run, undo;

@@ -25,8 +25,9 @@ static int add_hook(const struct init *init, struct task *task, bool dry_run, st
     const char *project = task->scope == SCOPE_PROJECT ? init->root : NULL;
     struct rewriting r = rewriting_of(init, task, dry_run);
     struct hooking hooking = { 0 };
-    bool own_pins = !places->only_pins ||
-                    (project && strcmp(places->only_pins, path_join(r.arena, project, ".pinlatch")) == 0);
+    bool own_pins =
+        !places->only_pins ||
+        (project && strcmp(places->only_pins, path_join(r.arena, project, ".pinlatch")) == 0);
     strv_add_all(r.arena, &hooking.command,
                  WORDS(gateway_program(r.arena, &init->gateway, project), "hook", "claude-code"));
     if (!own_pins)
@@ -55,7 +56,11 @@ void init_find_hooks(struct init *init, unsigned scopes)
         if (!(scopes & scope) || !init_wants(init, clients, NULL) ||
             (scope == SCOPE_PROJECT && !init->root))
             continue;
-        struct task task = { TASK_HOOK, TASK_WAITING, scope, clients, "hook",
+        struct task task = { TASK_HOOK,
+                             TASK_WAITING,
+                             scope,
+                             clients,
+                             "hook",
                              .path = settings_path(init->arena, &init->in->places,
                                                    scope == SCOPE_PROJECT ? init->root : NULL) };
         if (init->undo ? !has_hook(init, &task) : !is_needed(init, scope))
@@ -80,11 +85,11 @@ void init_hook(struct init *init, struct task *task)
     task->reason = "declined";
     fflush(stdout);
     if (!flag_value(init->in, FLAG_YES) &&
-        !terminal_confirm(str_format(
-            init->arena,
-            "\nWith a hook, Claude Code refuses any skill that is changed or not pinned.\nAdd it to "
-            "%s settings?",
-            task->scope == SCOPE_PROJECT ? "the project's" : "your own")))
+        !terminal_confirm(str_format(init->arena,
+                                     "\nWith a hook, Claude Code refuses any skill that is changed "
+                                     "or not pinned.\nAdd it to "
+                                     "%s settings?",
+                                     task->scope == SCOPE_PROJECT ? "the project's" : "your own")))
         return;
     task->status = TASK_DONE;
     task->reason = NULL;

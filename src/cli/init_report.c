@@ -43,7 +43,8 @@ static void start_line(const struct init *init, struct screen *screen, struct ta
     size_t width = text_width(str_of(text_escaped(init->arena, str_of(task->name))));
     screen_print(screen, STYLE_PLAIN, "  ");
     screen_quote(screen, STYLE_PLAIN, str_of(task->name));
-    screen_print(screen, STYLE_PLAIN, "%*s  ", (int)(NAME_COLUMNS - LESSER(width, NAME_COLUMNS)), "");
+    screen_print(screen, STYLE_PLAIN, "%*s  ", (int)(NAME_COLUMNS - LESSER(width, NAME_COLUMNS)),
+                 "");
 }
 
 /* From the plan, which has no secrets in it. */
@@ -80,8 +81,14 @@ static const char *counted(const struct init *init, enum task_status least, enum
 {
     size_t servers = count(init, TASK_SERVER, least, most);
     size_t skills = count(init, TASK_SKILL, least, most);
-    return str_format(init->arena, "%zu server%s and %zu skill%s", servers, servers == 1 ? "" : "s",
-                      skills, skills == 1 ? "" : "s");
+    struct strv parts = { 0 };
+    if (servers)
+        strv_add(init->arena, &parts,
+                 str_format(init->arena, "%zu server%s", servers, servers == 1 ? "" : "s"));
+    if (skills)
+        strv_add(init->arena, &parts,
+                 str_format(init->arena, "%zu skill%s", skills, skills == 1 ? "" : "s"));
+    return parts.len ? strv_join(init->arena, &parts, " and ") : "nothing";
 }
 
 static bool any(const struct init *init, enum task_status status)
@@ -170,22 +177,28 @@ static void show_next_steps(const struct init *init, struct screen *screen)
     bool offline = false;
     bool shared = false;
     EACH(task, init->tasks) {
-        offline |= (*task)->status == TASK_DONE && str_is(str_of((*task)->advice), NO_NETWORK);
+        offline |= (*task)->is_offline;
         shared |= (*task)->status == TASK_DONE && (*task)->scope == SCOPE_PROJECT;
     }
-    screen_print(screen, STYLE_BOLD, "%s are behind the gate", counted(init, TASK_DONE, TASK_UNCHANGED));
-    if (count(init, TASK_SERVER, TASK_LEFT, TASK_LEFT) || count(init, TASK_SKILL, TASK_LEFT, TASK_LEFT))
-        screen_print(screen, STYLE_WARNING, ", and %s are not", counted(init, TASK_LEFT, TASK_LEFT));
-    screen_print(screen, STYLE_PLAIN, ".\n");
+    screen_print(screen, STYLE_BOLD, "Behind the gate: %s.",
+                 counted(init, TASK_DONE, TASK_UNCHANGED));
+    if (count(init, TASK_SERVER, TASK_LEFT, TASK_LEFT) ||
+        count(init, TASK_SKILL, TASK_LEFT, TASK_LEFT))
+        screen_print(screen, STYLE_WARNING, " Not behind it: %s.",
+                     counted(init, TASK_LEFT, TASK_LEFT));
+    screen_end_line(screen);
     if (offline)
-        screen_print(screen, STYLE_PLAIN,
-                     "If a server needs a host, `pinlatch approve NAME` offers those that it tried.\n");
+        screen_print(
+            screen, STYLE_PLAIN,
+            "If a server needs a host, `pinlatch approve NAME` offers those that it tried.\n");
     if (count(init, TASK_HOOK, TASK_DONE, TASK_DONE))
-        screen_print(screen, STYLE_PLAIN,
-                     "Claude Code now refuses a skill that is not pinned; `pinlatch init` pins new ones.\n");
+        screen_print(
+            screen, STYLE_PLAIN,
+            "Claude Code now refuses a skill that is not pinned; `pinlatch init` pins new ones.\n");
     if (shared)
-        screen_print(screen, STYLE_PLAIN,
-                     "Commit .pinlatch with the configs; a teammate then runs `pinlatch install`.\n");
+        screen_print(
+            screen, STYLE_PLAIN,
+            "Commit .pinlatch with the configs; a teammate then runs `pinlatch install`.\n");
     if (any(init, TASK_DONE))
         screen_print(screen, STYLE_PLAIN,
                      "Restart your clients. `pinlatch init --undo` puts their configs back.\n");
@@ -212,8 +225,9 @@ void init_show_outcome(const struct init *init)
     else if (!init->undo)
         show_next_steps(init, &screen);
     else if (any(init, TASK_DONE))
-        screen_print(&screen, STYLE_PLAIN,
-                     "Restart your clients. The pins are kept; `pinlatch remove NAME` deletes one.\n");
+        screen_print(
+            &screen, STYLE_PLAIN,
+            "Restart your clients. The pins are kept; `pinlatch remove NAME` deletes one.\n");
     show_notes(init, &screen);
     terminal_print(&screen, stdout);
 }

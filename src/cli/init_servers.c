@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -21,33 +22,48 @@ static const struct plan *under_review;
 /* An entry's variables reach its server and nothing else that we start. */
 static const char *entry_variable(const char *name)
 {
-    EACH(variable, under_review->variables)
-        if (strcmp(variable->name, name) == 0 && strcmp(name, "HOME") != 0)
-            return variable->value ? variable->value : variable->written ? STAND_IN : NULL;
+    EACH(variable, under_review->variables) {
+        if (strcmp(variable->name, name) != 0 || strcmp(name, "HOME") == 0)
+            continue;
+        return variable->value || !variable->written || under_review->url ? variable->value
+                                                                          : STAND_IN;
+    }
     return getenv(name);
 }
 
-static int check_wrapped(const struct init *init, const struct entry *entry, struct error *err)
+/* The pin that a wrapped entry serves. */
+static int served_pin(const struct init *init, const struct entry *entry, const struct pin **out,
+                      struct error *err)
 {
     struct places places = init->in->places;
     struct subject subject;
     struct pin_state state;
-    const char *program = entry->command.at[0];
-    if (program[0] == '/' && !file_exists(program))
-        return error_set(err, "it starts %s, which is gone; put %s in its place", program,
-                         init->gateway.program);
-    if (!entry->pin)
-        return 0;
     if (entry->pins && entry->pins[0] == '/' &&
         path_resolve_partly(init->arena, entry->pins, &places.only_pins, err) < 0)
         return -1;
     if (subject_find(init->arena, &places, entry->pin, &subject, err) < 0)
-        return error_set(err, "its pin is gone; run `pinlatch init --undo`, then this again");
+        return error_set(err, "its pin is gone; %s",
+                         init->undo ? "`init` did not wrap it here either, so edit it by hand"
+                                    : "run `pinlatch init --undo`, then this again");
     if (pin_state_read(init->arena, &subject, &state, err) < 0)
         return -1;
-    return state.acceptance == ACCEPTED
-               ? 0
-               : error_set(err, "its pin is not accepted on this machine; run `pinlatch install`");
+    if (state.acceptance != ACCEPTED)
+        return error_set(err, NOT_ACCEPTED);
+    *out = state.accepted;
+    return 0;
+}
+
+static int check_wrapped(const struct init *init, const struct entry *entry, struct error *err)
+{
+    const struct pin *pin;
+    const char *program = entry->command.at[0];
+    if (program[0] == '/' && !file_exists(program))
+        return error_set(err, "it starts %s, which is gone; put %s in its place", program,
+                         init->gateway.program);
+    if (entry->pin && init->amends)
+        return error_set(err, "it is wrapped already; give those flags to `pinlatch approve %s`",
+                         entry->pin);
+    return entry->pin ? served_pin(init, entry, &pin, err) : 0;
 }
 
 static int prepare(struct init *init, struct task *task, struct error *err)
@@ -110,8 +126,8 @@ static int make_draft(const struct init *init, struct task *task, struct error *
     task->draft = pin;
     if (chdir(task->plan.cwd) < 0)
         return error_errno(err, "cannot enter %s", task->plan.cwd);
-    int result =
-        draft_from_plan(init->arena, &subject, &task->plan, !amend_grants_reach(init->in), pin, err);
+    int result = draft_from_plan(init->arena, &subject, &task->plan, !amend_grants_reach(init->in),
+                                 pin, err);
     if (chdir(init->in->places.cwd) < 0)
         return error_errno(err, "cannot return to %s", init->in->places.cwd);
     return result;
@@ -159,7 +175,7 @@ static const char *command_again(const struct init *init, const struct task *tas
 
 /* Only a person takes the sandbox away. */
 static int check_confinable(const struct init *init, const struct task *task, struct pin *pin,
-                         struct error *err)
+                            struct error *err)
 {
     if (infer_check_command(pin, err) == 0)
         return 0;
@@ -203,25 +219,41 @@ static int complete_draft(const struct init *init, const struct task *task,
     return 0;
 }
 
-static void suggest_values(const struct init *init, const struct task *task, struct error *err)
+/* From inside a project, a name alone would be taken for one of the project's. */
+static const char *login_line(const struct init *init, const struct task *task)
+{
+    struct buf line = { .arena = init->arena };
+    struct subject found;
+    struct error ignored;
+    struct places places = init->in->places;
+    const char *pins = init_subject(init, task->scope, task->pin).pins;
+    places.only_pins = NULL;
+    buf_printf(&line, "pinlatch login %s", task->pin);
+    if (subject_place(init->arena, &places, task->pin, &found, &ignored) < 0 ||
+        strcmp(found.pins, pins) != 0) {
+        buf_puts(&line, " --pins ");
+        text_shell_quote(&line, pins);
+    }
+    return buf_str(&line).ptr;
+}
+
+static void suggest_next(const struct init *init, const struct task *task, struct error *err)
 {
     struct buf unknown = { .arena = init->arena };
     EACH(variable, task->plan.variables)
         if (!variable->value)
             buf_printf(&unknown, "%s=… ", variable->name);
-    if (unknown.len)
+    if (err->code == ENOKEY && !unknown.len)
+        error_set(err, "it wants a login; run `%s`, then `%s`", login_line(init, task),
+                  command_again(init, task));
+    else if (strstr(err->text, "not approved"))
+        error_set(err, "not approved");
+    else if (unknown.len)
         error_suffix(err, "if it needs what only its client knows, run `%s%s`",
                      buf_str(&unknown).ptr, command_again(init, task));
     else if (!err->refusal && task->plan.command.len && !strstr(err->text, "`pinlatch "))
         error_suffix(err, "if it needs a grant or more of its code, add that to `%s`",
                      command_again(init, task));
-}
-
-static const char *advice_on(const struct pin *pin)
-{
-    if (pin->settings.no_sandbox)
-        return "it has no sandbox";
-    return pin->url || pin->grants.of[GRANT_NET].len ? NULL : NO_NETWORK;
 }
 
 static int review(struct init *init, struct task *task, bool exists, struct error *err)
@@ -237,12 +269,20 @@ static int review(struct init *init, struct task *task, bool exists, struct erro
     int status = reviewing_approve(&r, err);
     if (status < 0) {
         fflush(stdout);
-        terminal_error(err);
-        suggest_values(init, task, err);
+        if (err->detail)
+            terminal_error(err);
+        suggest_next(init, task, err);
         return -1;
     }
+    const struct pin *pin = r.proposal.pin;
     init->withheld |= status != STATUS_CLEAN;
-    task->advice = advice_on(r.proposal.pin);
+    task->is_offline = !pin->url && !pin->settings.no_sandbox && !pin->grants.of[GRANT_NET].len;
+    if (status != STATUS_CLEAN)
+        task->advice = str_format(
+            init->arena, "some of it is withheld, which `pinlatch approve %s` goes through",
+            task->pin);
+    else if (pin->settings.no_sandbox || task->is_offline)
+        task->advice = task->is_offline ? "it has no network" : "it has no sandbox";
     return 0;
 }
 
@@ -262,8 +302,7 @@ static int find_pin(struct init *init, struct task *task, struct error *err)
     }
     choose_name(init, task, &state);
     if (state.file && state.acceptance != ACCEPTED)
-        return error_set(err, "its pin is not accepted on this machine; run `pinlatch install`, "
-                              "then this again");
+        return error_set(err, NOT_ACCEPTED);
     return state.file && !init->amends ? 0 : review(init, task, state.file, err);
 }
 
@@ -294,8 +333,10 @@ void init_server(struct init *init, struct task *task)
 void init_undo_server(struct init *init, struct task *task)
 {
     struct rewriting r = rewriting_of(init, task);
-    struct unwrapping unwrapping = { task->entry, .edit = { .pin = NULL } };
+    struct unwrapping unwrapping = { .entry = task->entry, .workspace = init->root };
     struct error err = { 0 };
+    if (served_pin(init, task->entry, &unwrapping.pin, &err) < 0)
+        unwrapping.why_no_pin = str_dup(init->arena, str_of(err.text));
     if (rewrite(&r, entry_unwrap, &unwrapping, &err) < 0)
         task_leave(init, task, &err);
     else if (!init->dry_run)

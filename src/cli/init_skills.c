@@ -36,9 +36,7 @@ static void match_pins(struct init *init, const struct places *places)
                 continue;
             task->pin = subject->name;
             task->status = state.acceptance == ACCEPTED ? TASK_UNCHANGED : TASK_LEFT;
-            task->reason = task->status == TASK_LEFT
-                               ? "its pin is not accepted on this machine; run `pinlatch install`"
-                               : NULL;
+            task->reason = task->status == TASK_LEFT ? NOT_ACCEPTED : NULL;
         }
     }
 }
@@ -54,10 +52,9 @@ static struct task *add_skill(struct init *init, const struct found_skill *skill
     /* A link that leaves the project means nothing to a teammate. */
     bool is_projects = skill->scope == SCOPE_PROJECT && path_below(skill->real, init->root);
     if (!task)
-        task = init_add_task(init, (struct task){ TASK_SKILL, TASK_WAITING,
-                                                  is_projects ? SCOPE_PROJECT : SCOPE_USER,
-                                                  skill->client, name, skill->path,
-                                                  .real = skill->real });
+        task = init_add_task(
+            init, (struct task){ TASK_SKILL, TASK_WAITING, is_projects ? SCOPE_PROJECT : SCOPE_USER,
+                                 skill->client, name, skill->path, .real = skill->real });
     task->claude |= skill->client == clients ? skill->scope : 0;
     return task;
 }
@@ -162,11 +159,13 @@ void init_skill(struct init *init, struct task *task)
     int status = file_exists(subject.pin_path) ? follow_plugin(init, task, &subject, &err)
                                                : add(init, task, &err);
     fflush(stdout);
-    if (status < 0)
+    if (status < 0 && err.detail)
         terminal_error(&err);
-    else if (status != STATUS_CLEAN)
-        error_set(&err, "it has findings; to settle them, run `pinlatch init %s` at a terminal, or "
-                        "with --waive", task->name);
+    if (status > 0)
+        error_set(&err,
+                  "it has findings; to settle them, run `pinlatch init %s` at a terminal, or "
+                  "with --waive",
+                  task->name);
     task->status = TASK_DONE;
     if (status != STATUS_CLEAN)
         task_leave(init, task, &err);

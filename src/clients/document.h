@@ -17,7 +17,8 @@ struct document {
 MUST_USE int document_read(struct arena *arena, enum syntax syntax, struct str text,
                            struct document *out, struct error *err);
 
-/* The value that these keys lead to from the root, or NULL. A list's keys are "0", "1" and so on. */
+/* The value that these keys lead to from the root, or NULL. A list's keys are "0", "1" and so on.
+ */
 struct value *document_find(const struct document *document, const struct strv *path);
 
 /* splice.c. Each reads the new text back, and after a failure leaves the document as it was.

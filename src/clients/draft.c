@@ -6,6 +6,7 @@
 #include "sandbox/view.h"
 #include "source/command.h"
 #include "source/infer.h"
+#include "source/url.h"
 
 struct drafting {
     struct arena *arena;
@@ -61,7 +62,8 @@ static void propose_host(const struct drafting *d, const char *text)
     bool has_port = memchr(host.ptr, ':', host.len) && !str_ends(host, "]");
     for (size_t i = 0; i < COUNT_OF(ports); i++)
         if (str_is((struct str){ start, (size_t)(marker - start) }, ports[i].scheme) &&
-            str_only(host, ALPHANUMERIC ".-:[]") && !str_is(host, "any") && !str_starts(host, "any:"))
+            str_only(host, ALPHANUMERIC ".-:[]") && !str_is(host, "any") &&
+            !str_starts(host, "any:"))
             propose(d, GRANT_NET,
                     str_format(d->arena, "%.*s%s%s", STR_ARG(host), has_port ? "" : ":",
                                has_port ? "" : ports[i].port));
@@ -177,10 +179,10 @@ int draft_from_plan(struct arena *arena, const struct subject *subject, const st
 {
     struct drafting d = { arena, subject, plan, pin };
     if (plan->url) {
-        pin->url = plan->url;
-        pin->headers = strv_copy(arena, &plan->headers);
-        strv_sort(&pin->headers);
-        return 0;
+        EACH(header, plan->headers)
+            if (source_set_header(arena, *header, pin, err) < 0)
+                return -1;
+        return source_set_url(arena, subject, plan->url, pin, err);
     }
     EACH(variable, plan->variables)
         if (variable->for_server && grant_variable(&d, variable, reach, err) < 0)
@@ -189,7 +191,7 @@ int draft_from_plan(struct arena *arena, const struct subject *subject, const st
 }
 
 void draft_start_folder(struct arena *arena, const struct subject *subject, const struct plan *plan,
-                       struct pin *pin)
+                        struct pin *pin)
 {
     struct drafting d = { arena, subject, plan, pin };
     const char *folder = portable(&d, plan->cwd);

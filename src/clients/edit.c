@@ -189,10 +189,9 @@ static int undo_step(struct arena *arena, const struct step *step, struct strv p
     const struct value *now = document_find(document, &path);
     struct strv parent = { path.at, path.len - 1, 0 };
     if (step->kind == STEP_REPLACED || step->kind == STEP_REMOVED)
-        return document_find(document, &parent)
-                   ? document_set(arena, document, &path, "args", &(struct value){ .raw = was },
-                                  err)
-                   : 0;
+        return document_find(document, &parent) ? document_set(arena, document, &path, "args",
+                                                               &(struct value){ .raw = was }, err)
+                                                : 0;
     if (!now || (step->kind == STEP_OPENED && now->items.len))
         return 0;
     if (step->kind != STEP_APPENDED)

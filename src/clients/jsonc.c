@@ -107,6 +107,7 @@ int jsonc_read(struct arena *arena, struct str text, struct value **out, struct 
     if (json_read(arena, copy, &limits, &root, err) < 0)
         return -1;
     *out = convert(&c, root, root->raw.ptr, NULL);
-    return root->type == JSON_OBJECT ? 0
-                                     : error_set(err, "line %zu: it is not an object", (*out)->line);
+    return root->type == JSON_OBJECT
+               ? 0
+               : error_set(err, "line %zu: it is not an object", (*out)->line);
 }

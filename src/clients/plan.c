@@ -131,8 +131,8 @@ static void add_dotenv_line(const struct planning *p, struct str line)
         return;
     value = str_trim(value);
     bool quoted = str_starts(value, "\"") || str_starts(value, "'");
-    const char *end = quoted ? str_find(str_from(value, 1), str_head(value, 1))
-                             : str_find(value, STR(" #"));
+    const char *end =
+        quoted ? str_find(str_from(value, 1), str_head(value, 1)) : str_find(value, STR(" #"));
     if (end)
         value = str_from(str_head(value, (size_t)(end - value.ptr)), quoted);
     add_variable(p, (struct variable){ str_dup(p->arena, str_trim(name)),
@@ -427,8 +427,8 @@ static int plan_local(const struct planning *p, struct error *err)
     EACH(word, words) {
         strv_add(p->arena, &plan->command,
                  portable_word(p, word > words.at ? word[-1] : "", str_of(*word)));
-        plan->follows_caller |= !p->entry->folder && !plan->has_cwd &&
-                                str_among(str_of(*word), WORDS(".", "./"));
+        plan->follows_caller |=
+            !p->entry->folder && !plan->has_cwd && str_among(str_of(*word), WORDS(".", "./"));
     }
     if (check_index(p, err) < 0)
         return -1;
@@ -448,8 +448,8 @@ int plan_entry(struct arena *arena, const struct entry *entry, const struct mach
     for (size_t i = 0; i < COUNT_OF(obstacles); i++) {
         const struct value *value = value_get(entry->value, obstacles[i].key);
         if (value && !str_among(value->raw, WORDS("false", "null", "{}", "[]")))
-            return error_set(err, "%s (`%s`, line %zu)", obstacles[i].why, obstacles[i].key,
-                             value->line);
+            return error_set(err, "%s; without `%s` on line %zu, `pinlatch init` could wrap it",
+                             obstacles[i].why, obstacles[i].key, value->line);
     }
     if (read_env_file(&p, err) < 0 || read_variables(&p, err) < 0)
         return -1;

@@ -154,8 +154,13 @@ static int begin(struct arena *arena, const struct document *document, const str
                  size_t depth, struct splicing *out, struct error *err)
 {
     const char *newline = str_find(document->text, STR("\r\n")) ? "\r\n" : "\n";
-    *out = (struct splicing){ arena,   document,       document->text.ptr, end_of(document->text),
-                              newline, document->root, document->syntax == SYNTAX_JSONC };
+    *out = (struct splicing){ arena,
+                              document,
+                              document->text.ptr,
+                              end_of(document->text),
+                              newline,
+                              document->root,
+                              document->syntax == SYNTAX_JSONC };
     for (struct strv above = { path->at, 1, 0 }; above.len <= depth && out->parent; above.len++) {
         out->parent = document_find(document, &above);
         out->enclosed |= out->parent && out->parent->raw.len;
@@ -223,7 +228,8 @@ static int add(const struct splicing *s, const char *key, const char *after,
     if (!beside && (s->enclosed || !key || !s->parent->member.len))
         return error_set(err, "line %zu: there is no place here to add to", s->parent->line);
     struct str place = beside ? extent(beside) : s->parent->member;
-    const char *line = !s->enclosed || starts_line(s, place.ptr) ? new_line_like(s, place.ptr) : NULL;
+    const char *line =
+        !s->enclosed || starts_line(s, place.ptr) ? new_line_like(s, place.ptr) : NULL;
     layout.line = layout.syntax == SYNTAX_JSONC ? line : NULL;
     buf_printf(&text, "%s%s", s->enclosed ? "," : "", line ? line : " ");
     if (beside && key)

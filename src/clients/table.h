@@ -25,7 +25,9 @@ struct client {
     enum syntax syntax;
     enum expansion expansion;
     const char *env_key;
-    const char *local_type;  /* an entry's "type" for stdio, if it has one */
+    const char *local_type;  /* an entry's "type" for stdio */
+    const char *remote_type; /* and for HTTP, if it needs one */
+    const char *url_key;     /* if not "url" */
     bool command_is_list;    /* there is no "args" */
     bool clears_environment; /* all but what "env_vars" names */
     bool starts_anywhere;    /* a server's folder need not be the project */

@@ -108,8 +108,8 @@ static const char *const *launch_keys(struct arena *arena, const struct entry *e
     return keys.at;
 }
 
-static int set_command(struct editor *e, const struct entry *entry, const struct strv *words,
-                       struct error *err)
+int entry_set_command(struct editor *e, const struct entry *entry, const struct strv *words,
+                      struct error *err)
 {
     const struct value *old = value_get(entry->value, "command");
     const char *key = old && old->type == VALUE_TABLE ? "path" : "command";
@@ -138,7 +138,8 @@ static int set_variable(struct editor *e, const struct entry *entry, const char 
                         const char *text, struct error *err)
 {
     const char *key = entry->config->client->env_key;
-    const char *after = editor_find(e, launch_keys(e->arena, entry, "args", NULL)) ? "args" : "command";
+    const char *after =
+        editor_find(e, launch_keys(e->arena, entry, "args", NULL)) ? "args" : "command";
     if (editor_open(e, launch_keys(e->arena, entry, key, NULL), after, VALUE_TABLE, err) < 0)
         return -1;
     return editor_set(e, launch_keys(e->arena, entry, key, name), NULL,
@@ -209,10 +210,9 @@ static bool same_value(const struct value *a, const struct value *b)
 
 static bool same_launch(const struct entry *a, const struct entry *b)
 {
-    for (const char *const *key =
-             WORDS("command", "args", "env", "environment", "env_vars", "envFile", "cwd", "url",
-                   "httpUrl", "serverUrl", "headers", "http_headers", "env_http_headers",
-                   "bearer_token_env_var");
+    for (const char *const *key = WORDS("command", "args", "env", "environment", "env_vars",
+                                        "envFile", "cwd", "url", "httpUrl", "serverUrl", "headers",
+                                        "http_headers", "env_http_headers", "bearer_token_env_var");
          *key; key++)
         if (!same_value(value_get(a->value, *key), value_get(b->value, *key)))
             return false;
@@ -232,7 +232,7 @@ int entry_wrap(struct rewriting *r, void *wrapping, struct error *err)
         return error_set(err, "the entry was changed during its review; run `pinlatch init` again");
     bool leaves_project = finds_own_pins(w) && !entry.config->client->has_workspace &&
                           !path_below(w->plan->cwd, w->subject->machine.workspace);
-    if (set_command(&e, &entry, &words, err) < 0 ||
+    if (entry_set_command(&e, &entry, &words, err) < 0 ||
         (entry.kind == ENTRY_URL && make_local(&e, entry.config->client, err) < 0) ||
         (leaves_project && editor_remove(&e, WORDS("cwd"), err) < 0) ||
         set_variables(&e, w, &entry, err) < 0 || keep_runtime(&e, w, &entry, err) < 0)
@@ -244,36 +244,5 @@ int entry_wrap(struct rewriting *r, void *wrapping, struct error *err)
     w->edit = e.edit;
     journal_forget(&r->journal, &entry.path);
     VEC_ADD(r->arena, &r->journal.edits, e.edit);
-    return 0;
-}
-
-/* The entry may have been renamed since. */
-static const struct config_edit *wrapped_by(const struct journal *journal, const struct entry *entry)
-{
-    const struct config_edit *own = journal_find(journal, &entry->path);
-    if (own && str_is(str_of(own->pin), entry->pin))
-        return own;
-    EACH(edit, journal->edits)
-        if (str_is(str_of(edit->pin), entry->pin))
-            return edit;
-    return NULL;
-}
-
-int entry_unwrap(struct rewriting *r, void *unwrapping, struct error *err)
-{
-    struct unwrapping *u = unwrapping;
-    struct entry entry = *u->entry;
-    if (!entry_read(r->arena, &r->document, r->places->home, &entry) || !entry.pin)
-        return 0;
-    const struct config_edit *edit = wrapped_by(&r->journal, &entry);
-    const struct value *variables = value_get(entry_launch(&entry), entry.config->client->env_key);
-    if (!edit)
-        return error_set(err, "`init` did not wrap it here, so what it was before is not known");
-    if (!(edit == journal_find(&r->journal, &entry.path) &&
-          edit_revert(r->arena, edit, variables, &r->document)) &&
-        edit_undo(r->arena, edit, &entry.path, variables, &r->document, err) < 0)
-        return -1;
-    u->edit = *edit;
-    journal_forget(&r->journal, &entry.path);
     return 0;
 }

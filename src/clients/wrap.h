@@ -1,4 +1,4 @@
-/* wrap.h: putting the gate into an entry, and taking it out again. */
+/* wrap.h: putting the gate into an entry. */
 #pragma once
 
 #include "clients/plan.h"
@@ -16,7 +16,8 @@ MUST_USE int gateway_find(struct arena *arena, const struct places *places, stru
 
 /* The program for a config. `project` is the folder that holds it, or NULL for the user's. One
  * that may be committed gets the bare name. */
-const char *gateway_program(struct arena *arena, const struct gateway *gateway, const char *project);
+const char *gateway_program(struct arena *arena, const struct gateway *gateway,
+                            const char *project);
 
 struct wrapping {
     const struct plan *plan;
@@ -31,10 +32,6 @@ MUST_USE int entry_check(struct arena *arena, const struct wrapping *wrapping, s
 /* For rewrite(), with a struct wrapping. Refuses an entry that is no longer the one planned. */
 MUST_USE int entry_wrap(struct rewriting *r, void *wrapping, struct error *err);
 
-struct unwrapping {
-    const struct entry *entry;
-    struct config_edit edit; /* set by entry_unwrap() */
-};
-
-/* For rewrite(), with a struct unwrapping. Does nothing to an entry that is not wrapped. */
-MUST_USE int entry_unwrap(struct rewriting *r, void *unwrapping, struct error *err);
+/* Sets an entry's program and arguments, in the shape that it or its client has for them. */
+MUST_USE int entry_set_command(struct editor *e, const struct entry *entry,
+                               const struct strv *words, struct error *err);

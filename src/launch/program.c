@@ -174,8 +174,10 @@ int program_find(struct arena *arena, const struct subject *subject, const char 
         return 0;
     const char *project = subject->machine.workspace;
     if (project && path_below(path, project) && !path_below(subject->machine.home, project))
-        return error_set(err, "%s is a shim of the project's, which would run outside the sandbox; "
-                              "name the real program", path);
+        return error_set(err,
+                         "%s is a shim of the project's, which would run outside the sandbox; "
+                         "name the real program",
+                         path);
     if (see_through_shim(arena, subject, path, out, err) < 0)
         return -1;
     return (*out)[0] == '/' ? 0

@@ -72,7 +72,7 @@ test("a config that cannot be read is named with its line and left, and the othe
     const user = new Developer(t);
     const broken = [
         ["cursor", '{\n  "mcpServers": {\n    "a": { "command": "node" "args": [] }\n  }\n}', 3],
-        ["vscode", '{\n"servers": {},\n"servers": {}\n}', 3],
+        ["vscode", '{\n"servers": {},\n"servers": {} }', 3],
         ["codex", '[mcp_servers.a]\ncommand = "node"\ncommand = "sh"\n', 3],
         ["gemini", '{\n  "mcpServers": ["a"]\n}', 2],
         ["opencode", "{}\n/* open", 2],
@@ -94,7 +94,7 @@ test("what a client writes during a review is kept, and an entry that it changed
     const saved = { context_servers: { b: user.echo(["new"]), a: user.echo([], { env: {} }) }, theme: "dark" };
     const save = () => (fs.writeFileSync(file, JSON.stringify(saved)), "y");
     const screen = await user.atTerminal(["init"], { answers: ["y", "y", save, "y", "y"], status: 1 });
-    assert.match(screen, /the entry was changed during its review/);
+    assert.match(screen, /b +\S*left as it is[^]*its review/);
     saved.context_servers.a = { command: "pinlatch", args: ["serve", "a"], env: {} };
     assert.deepEqual(readConfig(file), saved);
 });

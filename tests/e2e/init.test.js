@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { CLIENTS, Developer, readConfig } from "./support/clients.js";
 import { binary, installed, plainOnly } from "./support/environment.js";
 import { writeFiles } from "./support/files.js";
+import { HostedServer } from "./support/hosted.js";
 import { OFFLINE } from "./support/user.js";
 
 const TOKEN = "ghp_" + "a1B2c3".repeat(6);
@@ -92,7 +93,7 @@ test("one command and its prompts protect three servers and three skills, which 
 
     const screen = await user.atTerminal(["init"], { answers: Array(11).fill("y"), env: { NO_COLOR: "1" } });
     assert.match(screen, /^Found 3 servers and 3 skills\.\n[^?]*\.codex\/skills\/three\n[^?]*Review these/);
-    assert.match(screen, /3 servers and 3 skills are behind the gate\./);
+    assert.match(screen, /Behind the gate: 3 servers and 3 skills\.\n/);
     assert.deepEqual(user.pin("a").grants.write, ["~/notes"]);
     assert.deepEqual((await user.echoed("claude-code", "project", "a")).args, [notes]);
     assert.deepEqual((await user.echoed("claude-code", "project", "b")).args, []);
@@ -286,6 +287,65 @@ test("a clone is pointed to install, and init accepts nothing for it", async (t)
     const { servers, skills } = await user.init([], { status: 1 });
     assert.equal(servers.length + skills.length, 3);
     for (const { reason } of [...servers, ...skills]) assert.match(reason, /not accepted on this machine; run `pinlatch install`/);
+});
+
+test("with no record of the wrapping, undo writes the entry from its accepted pin", async (t) => {
+    const user = new Developer(t);
+    user.writeServer(path.join(user.project, "tools/own.cjs"));
+    const servers = (folder) => ({ a: { command: "node", args: [`${folder}/tools/own.cjs`, "--token", TOKEN] } });
+    user.configure("cursor", "project", servers("${workspaceFolder}"));
+    user.configure("codex", "project", servers("."));
+    await user.init();
+    fs.rmSync(path.join(user.state, "clients"), { recursive: true });
+
+    const pin = user.pinText("a");
+    user.editPin("a", (edited) => edited.source.command.push("--more"));
+    assert.match((await user.undo([], { status: 1 })).servers[0].reason, /not accepted on this machine/);
+    fs.writeFileSync(user.pinPath("a"), pin);
+    await user.undo();
+    assert.deepEqual(user.entries("cursor", "project").a.args, servers("${workspaceFolder}").a.args);
+    assert.deepEqual(user.entries("codex", "project").a.args, servers(".").a.args);
+    assert.equal(user.entries("codex", "project").a.command, "node");
+});
+
+test("a remote entry becomes a local one, and its secret stays in the config", async (t) => {
+    const user = new Developer(t);
+    const hosted = new HostedServer(user, "far", { tools: [{ name: "say", inputSchema: { type: "object" } }] });
+    await hosted.ready;
+    hosted.intercept = ({ headers }, response) =>
+        headers.authorization !== `Bearer ${TOKEN}` && Boolean(response.writeHead(401).end());
+    const { url } = hosted;
+    const headers = { Authorization: `Bearer ${TOKEN}` };
+    user.env.FAR_KEY = TOKEN;
+    const entries = {
+        "claude-code": { type: "http", url, headers },
+        gemini: { httpUrl: url, headers, timeout: 9000 },
+        opencode: { type: "remote", url, headers, oauth: false },
+        vscode: { url, headers: { Authorization: "Bearer ${env:FAR_KEY}" }, type: "http" },
+        codex: { url, bearer_token_env_var: "FAR_KEY" },
+    };
+    for (const [client, far] of Object.entries(entries)) user.configure(client, "project", { far });
+    const table = `[mcp_servers.far]\nurl = "${url}"\n\n[mcp_servers.far.http_headers] # mine\nAuthorization = "Bearer ${TOKEN}"\n`;
+    user.configure("codex", "user", table);
+    user.configure("zed", "user", { shut: { url } });
+    const before = user.configs();
+
+    const { servers } = await user.init([], { status: 1 });
+    assert.match(servers.at(-1).reason, /wants a login; run `pinlatch login shut --pins \S+`, then `pinlatch init shut`/);
+    assert.deepEqual(user.entries("zed", "user").shut, { url });
+    assert.ok(!user.kept().includes(TOKEN));
+    for (const [client, scope] of [...Object.keys(entries).map((client) => [client, "project"]), ["codex", "user"]]) {
+        const session = await user.start(client, scope, "far");
+        assert.equal((await session.call("say", {})).result.content[0].text, "say {}", client);
+        await session.close();
+    }
+    await user.undo();
+    assert.deepEqual(user.configs(), before);
+
+    await user.init(["far"]);
+    for (const client of Object.keys(entries)) fs.appendFileSync(user.configPath(client, "project"), "\n");
+    await user.undo();
+    for (const [client, far] of Object.entries(entries)) assert.deepEqual(user.entries(client, "project"), { far });
 });
 
 test("a project's config names plain pinlatch, and init says so if that is not on PATH", async (t) => {

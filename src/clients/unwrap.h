@@ -1,0 +1,20 @@
+/* unwrap.h: taking the gate out of an entry. */
+#pragma once
+
+#include "clients/discover.h"
+#include "clients/rewrite.h"
+#include "model/pin.h"
+
+struct unwrapping {
+    const struct entry *entry;
+
+    /* An entry that was wrapped elsewhere, or by hand, is written from the pin that it serves. */
+    const struct pin *pin;
+    const char *why_no_pin;
+    const char *workspace;
+
+    struct config_edit edit; /* set by entry_unwrap(): what has been taken back */
+};
+
+/* For rewrite(), with a struct unwrapping. Does nothing to an entry that is not wrapped. */
+MUST_USE int entry_unwrap(struct rewriting *r, void *unwrapping, struct error *err);
