@@ -25,6 +25,7 @@ const TARGETS = {
     code: [/unit\/scan\/(python|javascript|shell)/, /src\/scan\//, asFiles],
     pin: [/unit\/model\/(pin|statement)/, /src\/model\//, asJson],
     definition: [/unit\/(gate\/arguments|model\/(bare|widening)|lint\/patterns\.)/, /src\/(gate|model|lint)\//, asTools],
+    listener: [/unit\/net\/(inbound|listen)/, /src\/(net\/(inbound|listen)|mcp\/mirror)/, asIs],
     log: [/unit\/state\/chain/, /src\/(report\/(record|otlp)|state\/(claims|logfile))/, asJson],
 };
 
