@@ -224,6 +224,8 @@ int hook_judge_run(struct session *s, const char *path, const char *arguments, s
     const struct known_pin *known = pin_index_find(&s->index, path, &entry);
     if (!known)
         return judge_unpinned_run(s, path, err);
+    if (!is_hashed(s->arena, entry))
+        return 0; /* such as pip in its .venv, which `run` does not have */
     if (file_is_dir(path))
         entry = file_exists(path_join(s->arena, path, "__main__.py"))
                     ? path_join(s->arena, entry, "__main__.py")

@@ -14,7 +14,8 @@ static const char bundled[] =
     "batch checkup claude-api claude-in-chrome code-review compact dataviz debug deep-research "
     "design-sync doctor fewer-permission-prompts init insights keybindings-help "
     "less-permission-prompts loop pr-comments proactive review run run-skill-generator schedule "
-    "security-review simplify statusline team-onboarding update-config verify";
+    "security-review simplify statusline team-onboarding update-config verify "
+    "plugin-authoring workflow-authoring";
 
 struct plugin {
     const char *name, *root;

@@ -117,19 +117,26 @@ static void add_nothing(struct page *page)
     buf_puts(&page->out, "<td class=faint>–</td>");
 }
 
+static bool is_wide(const struct strv *values)
+{
+    EACH(value, *values)
+        if (str_among(str_of(*value), WORDS("~", "/", "any")) || str_starts(str_of(*value), "any:"))
+            return true;
+    return false;
+}
+
 static void add_grants(struct page *page, const struct grants *grants, enum grant_kind kind)
 {
     const struct strv *values = &grants->of[kind];
-    bool is_wide = strv_has(values, "~") || strv_has(values, "/");
+
     if (!values->len) {
         add_nothing(page);
         return;
     }
-    EACH(value, *values)
-        is_wide = is_wide || str_is(str_of(*value), "any") || str_starts(str_of(*value), "any:");
-    buf_puts(&page->out, is_wide ? "<td class=warn>" : "<td>");
+
+    buf_puts(&page->out, is_wide(values) ? "<td class=warn>" : "<td>");
     EACH(value, *values) {
-        if (!**value)
+        if (kind == GRANT_EXEC)
             buf_puts(&page->out, "yes");
         else
             add_element(page, "code",

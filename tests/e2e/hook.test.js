@@ -1,6 +1,7 @@
 // `hook claude-code`: what it denies, what it leaves alone, and that its failures deny.
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import { constants } from "node:os";
 import path from "node:path";
 import { describe, test } from "node:test";
 
@@ -8,6 +9,7 @@ import { UNAPPROVED, poison, session } from "./support/calendar.js";
 import { Claude, HOOKED } from "./support/claude.js";
 import { binary } from "./support/environment.js";
 import { writeFiles } from "./support/files.js";
+import { until } from "./support/wait.js";
 
 const S = ".claude/skills/pdf";
 
@@ -148,7 +150,7 @@ describe("loading a skill", { concurrency: 2 }, () => {
 describe("shell commands", { concurrency: 2 }, () => {
     test("ordinary ones pass", async (t) => {
         const { claude } = await withPdf(t);
-        writeFiles(claude.project, { "scripts/fill.py": "" });
+        writeFiles(claude.project, { "scripts/fill.py": "", [`${S}/.venv/bin/pip`]: "#!" });
         await assertEach(claude, [
             `cat ${S}/scripts/fill.py | head; grep -rn python ${S}; timeout 5 wc ${S}/scripts/go.sh`,
             "git add .pinlatch && git diff -- .pinlatch/ && git restore .pinlatch/pdf.json",
@@ -165,6 +167,7 @@ describe("shell commands", { concurrency: 2 }, () => {
             `python3 -c "import json; print(json.load(open('.pinlatch/pdf.json')))"`,
             "find .pinlatch -name '*.json' -exec cat {} +; echo .pinlatch >>.prettierignore",
             `sed -i s/a/b/ ${S}/SKILL.md; rm -rf build; mkdir -p .claude; echo {} >.claude/settings.json`,
+            `${S}/.venv/bin/pip list`,
             "if then ( ((",
             "",
         ]);
@@ -319,4 +322,22 @@ test("every failure is exit 2, with its cause", async (t) => {
     fs.chmodSync(user.state, 0o777);
     assert.match(await claude.loads("pdf"), /cannot be read/);
     assert.match(claude.notice, /anyone can write to the state/);
+});
+
+test("so is its deadline, and a crash", async (t) => {
+    const { user } = new Claude(t);
+    for (const [signal, why] of [
+        ["SIGALRM", /ran out of time, so this is refused/],
+        ["SIGSEGV", /was stopped, so this is refused/],
+    ]) {
+        const child = user.spawn([binary, "hook", "claude-code"]);
+        await until("its last handler", () => {
+            const status = fs.readFileSync(`/proc/${child.pid}/status`, "utf8");
+            const caught = BigInt(`0x${status.match(/SigCgt:\s*(\w+)/)[1]}`);
+            return Boolean((caught >> BigInt(constants.signals.SIGTERM - 1)) & 1n);
+        });
+        child.kill(signal);
+        assert.equal(await child.ended(), 2);
+        assert.match(child.errors, why);
+    }
 });
