@@ -61,8 +61,8 @@ static void judge_pinned(struct session *s, const struct known_pin *known)
 {
     struct error err = { 0 };
     if (known->error.text[0])
-        deny_pinned(s, known, "its pin is not accepted on this machine", "approve",
-                    known->error.text);
+        deny_pinned(s, known, "its pin is not accepted on this machine, or the policy forbids it",
+                    "approve", known->error.text);
     else if (pin_check_source(&known->subject, known->pin, s->index.limits, &err) < 0)
         deny_pinned(s, known, "it has changed since it was approved", "diff",
                     str_format(s->arena, "%s: %s", known->subject.name, err.text));

@@ -1,5 +1,6 @@
 #include "clients/hook_settings.h"
 
+#include <errno.h>
 #include <regex.h>
 
 #include "base/file.h"
@@ -45,7 +46,7 @@ struct strv claude_settings_files(struct arena *arena, const struct claude_place
     return files;
 }
 
-/* NULL if Claude Code could not read it either. */
+/* Claude Code takes a byte order mark, but no comment or trailing comma. */
 static const struct json *settings_read(struct arena *arena, struct str text)
 {
     struct json *settings;
@@ -143,11 +144,17 @@ const char *claude_hook_gap(struct arena *arena, const struct claude_places *cla
     struct strv files = claude_settings_files(arena, claude);
     call_list calls = { 0 };
     const char *disabled_in = NULL;
+    const char *unread = NULL;
     EACH(file, files) {
         struct json *settings;
-        struct error ignored;
-        if (json_read_file(arena, *file, &settings, &ignored) < 0)
+        struct error err = { 0 };
+        if (json_read_file(arena, *file, &settings, &err) < 0) {
+            if (err.code != ENOENT)
+                unread = str_format(arena,
+                                    "Claude Code passes over settings that are not plain JSON: %s",
+                                    err.text);
             continue;
+        }
         call_list more = calls_in(arena, settings);
         if (path_below(*file, CLAUDE_MANAGED) && more.len)
             disabled_in = NULL; /* no user's setting turns a managed hook off */
@@ -159,7 +166,7 @@ const char *claude_hook_gap(struct arena *arena, const struct claude_places *cla
             VEC_ADD(arena, &calls, *call);
     }
     if (!calls.len)
-        return "the hook is not installed; run `pinlatch init`";
+        return unread ? unread : "the hook is not installed; run `pinlatch init`";
     if (disabled_in)
         return str_format(arena, "hooks are turned off in %s", disabled_in);
     for (const struct need *need = needs; need < needs + COUNT_OF(needs); need++)

@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "scan/source.h"
 #include "json/json.h"
 

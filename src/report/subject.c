@@ -25,6 +25,7 @@ static struct overview overview_of(struct arena *arena, const struct subject *su
     bool honoured = pin_state_require(subject, &state, &o.error) == 0;
     o.state = honoured ? "accepted" : states[state.acceptance];
     o.local = state.local;
+    o.signer = honoured ? state.signer : NULL;
     o.pin = honoured ? state.accepted : state.file;
     o.denied = denied_read(arena, subject);
     EACH(item, o.pin->words.catalog)
@@ -69,6 +70,8 @@ const char *overview_state_text(struct arena *arena, const struct overview *o)
     buf_puts(&text, o->state);
     if (o->local)
         buf_puts(&text, o->pin->settings.dev_until ? " (dev)" : " (local)");
+    if (o->signer)
+        buf_printf(&text, " (signed by %s)", text_escaped(arena, str_of(o->signer)));
     if (o->changed)
         buf_puts(&text, ", changed");
     if (o->quarantined)
@@ -286,6 +289,8 @@ void overview_write(struct json_writer *w, const struct overview *o, bool whole)
         struct digest digest = pin_digest(o->pin);
         json_put_text(w, "kind", pin_kind(o->pin));
         json_put_bool(w, "local", o->local);
+        if (o->signer)
+            json_put_text(w, "signer", o->signer);
         json_put_int(w, "quarantined", (int64_t)o->quarantined);
         json_put_int(w, "pending", (int64_t)o->pending.len);
         json_put_text(w, "changed", o->changed);

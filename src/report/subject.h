@@ -12,6 +12,7 @@ struct overview {
     const char *state;
     const struct pin *pin; /* the one in force, else the file's; NULL if unusable */
     bool local;
+    const char *signer; /* if a signature puts it in force; not escaped */
     size_t quarantined;
     struct catalog pending; /* definitions seen in mid-session that await a review */
     const char *changed;    /* how its folders differ from the pin in force, or NULL; not escaped */

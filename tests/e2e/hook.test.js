@@ -341,3 +341,21 @@ test("so is its deadline, and a crash", async (t) => {
         assert.match(child.errors, why);
     }
 });
+
+test("the entry that init installs denies when pinlatch is missing", async (t) => {
+    const claude = new Claude(t);
+    claude.skill("pdf");
+    const bin = claude.user.folder("bin");
+    fs.symlinkSync(binary, path.join(bin, "pinlatch"));
+    const env = { PATH: `${bin}:${claude.user.env.PATH}` };
+    await claude.user.run(["init", "--yes"], { env });
+    assert.equal((await claude.user.json(["show", "pdf"])).clients[0].standing, "enforced");
+
+    const { hooks } = JSON.parse(fs.readFileSync(`${claude.project}/.claude/settings.json`, "utf8"));
+    const command = ["/bin/sh", "-c", hooks.PreToolUse[0].hooks[0].command];
+    assert.equal(await claude.loads("pdf", { command, env }), "");
+    fs.rmSync(path.join(bin, "pinlatch"));
+    const { status, stderr } = await claude.send({}, { command, env: { PATH: bin } });
+    assert.equal(status, 2);
+    assert.match(stderr, /not found[^]*this is refused/);
+});

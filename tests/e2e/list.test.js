@@ -1,14 +1,19 @@
 // `list`: which clients are held to each pin, as text, as JSON and as a page in Chromium.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import fs from "node:fs";
+import http from "node:http";
 import path from "node:path";
 import { describe, test } from "node:test";
+import { json } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 
-import { poison, session } from "./support/calendar.js";
+import { poison, session, tool } from "./support/calendar.js";
 import { Claude, HOOKED } from "./support/claude.js";
 import { plainOnly } from "./support/environment.js";
 import { writeFiles } from "./support/files.js";
+import { addSkill, founder } from "./support/team.js";
+import { User } from "./support/user.js";
 
 const MARKUP = `</pre></td><img src=x onerror="document.title='ran'"><script>alert(1)</script>&amp;`;
 
@@ -19,6 +24,28 @@ async function standings(user, key = "subjects") {
     const byClient = ({ clients }) => Object.fromEntries(clients.map((c) => [c.client, c.standing]));
     const rows = (await user.json(["list"]))[key];
     return Object.fromEntries(rows.map((row) => [row.name, byClient(row)]));
+}
+
+/** Resolves to the address of a server with one tool. */
+async function remoteServer(t) {
+    const server = http.createServer(async (request, response) => {
+        const { id, method, params } = request.method === "POST" ? await json(request) : {};
+        if (id === undefined) return response.writeHead(method ? 202 : 405).end();
+        const result = {
+            initialize: {
+                protocolVersion: params?.protocolVersion,
+                capabilities: { tools: {} },
+                serverInfo: { name: "far", version: "1" },
+            },
+            "tools/list": { tools: [tool("get_time", "Tells the time.")] },
+        }[method];
+        const answer = result ? { result } : { error: { code: -32601, message: "No such method" } };
+        response.setHeader("content-type", "application/json");
+        response.end(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    t.after(() => server.close().closeAllConnections());
+    return `http://127.0.0.1:${server.address().port}/mcp`;
 }
 
 /** A project with something of every kind, and markup wherever a stranger chooses the text. */
@@ -88,6 +115,8 @@ describe("list", { concurrency: 2 }, () => {
         const half = { hooks: { PreToolUse: HOOKED.hooks.PreToolUse } };
         const settings = ".claude/settings.json";
         assert.match(await inClaude({ [settings]: half }), /^checked-only: .*UserPromptExpansion/);
+        const commented = `// ours\n${JSON.stringify(HOOKED)}`;
+        assert.match(await inClaude({ [settings]: commented }), /^checked-only: .*not plain JSON.*line 1/);
         const off = { [settings]: HOOKED, ".claude/settings.local.json": { disableAllHooks: true } };
         assert.match(await inClaude(off), /^checked-only: hooks are turned off/);
         assert.equal(await inClaude({ ".claude/settings.local.json": {} }), "enforced: the hook");
@@ -109,6 +138,42 @@ describe("list", { concurrency: 2 }, () => {
         writeFiles(folder, { "forms.md": "New.\n" });
         assert.match((await row()).changed, /forms\.md has changed/);
         assert.match((await claude.user.run(["list"])).stdout, /^pdf +accepted, changed +a skill/m);
+    });
+
+    test("a remote server is said to be pinned in words only", async (t) => {
+        const [user, url] = [new User(t), await remoteServer(t)];
+        user.env.KEY = "private-value";
+        await user.run(["add", "far", "--url", url, "--header", "X-Key: ${KEY}", "--yes"]);
+        writeFiles(user.project, { ".cursor/mcp.json": { mcpServers: { other: { url } } } });
+        const [row] = (await user.json(["list"])).subjects;
+        assert.deepEqual([row.url, row.sandbox, row.code_pinned], [url, false, false]);
+        for (const [args, expected] of [
+            [["list"], /1 tool +remote:http\S+ \(words only\)\n +unguarded in Cursor/],
+            [["show", "far"], /it connects directly[^]*url +http[^]*X-Key: \$\{KEY\}/],
+            [["list", "--format", "html"], /\/mcp<\/code><small>It runs elsewhere/],
+        ]) {
+            const { stdout } = await user.run(args);
+            assert.match(stdout, expected);
+            assert.ok(!stdout.includes(user.env.KEY));
+        }
+    });
+
+    test("a signature and the policy count, as they do for the hook", async (t) => {
+        const author = await founder(t);
+        const key = await author.makeKey();
+        await addSkill(author, ["--net", "api.example.com"]);
+        await author.run(["approve", "tidy", "--sign", "--yes"]);
+        await author.commit();
+        const mate = await author.cloned(t);
+        for (const [policy, state, why] of [
+            [{}, /^tidy +not-accepted /m, /not accepted/],
+            [{ signers: [key] }, /^tidy +accepted \(signed by id_ed25519\) /m, /^$/],
+            [{ signers: [key], forbid: ["net"] }, /^tidy +forbidden/m, /policy forbids/],
+        ]) {
+            mate.setPolicy(policy);
+            assert.match((await mate.run(["list"])).stdout, state);
+            assert.match(await new Claude(t, mate).loads("tidy"), why);
+        }
     });
 
     test("the page has this project's refusals, and nothing private", async (t) => {
