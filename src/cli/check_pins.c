@@ -190,13 +190,11 @@ static struct strv origin_of(struct arena *arena, const struct pin *pin)
         EACH(requirement, runner.requirements)
             bare.command.at[requirement->word] =
                 str_format(arena, "%s%s", requirement->flag, requirement->name);
-    if (pin->command.len)
+    if (pin->url)
+        strv_add(arena, &origin, str_format(arena, "the URL %s", pin_command_line(arena, pin)));
+    else if (pin->command.len)
         strv_add(arena, &origin,
                  str_format(arena, "the command %s", pin_command_line(arena, &bare)));
-    if (pin->url)
-        strv_add(arena, &origin, str_format(arena, "the URL %s", pin->url));
-    EACH(header, pin->headers)
-        strv_add(arena, &origin, str_format(arena, "the header %s", *header));
     struct strv sources = sources_of(arena, pin);
     EACH(source, sources)
         if (pin->is_skill || str_starts(str_of(*source), "path:"))
@@ -215,11 +213,6 @@ static size_t compare_origins(const struct pin_check *p, const struct pin *old)
     EACH(part, after)
         if (!strv_has(&before, *part))
             add_widening(p, RULE_WIDENED, STR("source"), str_format(arena, "it now has %s", *part));
-    EACH(part, before)
-        if (str_starts(str_of(*part), "the header ") && !strv_has(&after, *part) &&
-            after.len < before.len)
-            add_widening(p, RULE_WIDENED, STR("source"),
-                         str_format(arena, "it no longer has %s", *part));
     if (pin->code.roots.len < old->code.roots.len)
         add_widening(p, RULE_WIDENED, STR("code"), "less of its code is pinned");
     return p->c->findings.len - count;
@@ -246,7 +239,7 @@ static void compare(const struct pin_check *p, const struct pin *old)
     skill_changes(arena, p->subject->places, old, pin, &changes);
     code_changes(arena, p->subject->places, old, pin, &changes);
     EACH(change, changes) {
-        if (str_among(str_of(change->kind), WORDS("url", "header")))
+        if (strcmp(change->kind, "url") == 0)
             continue; /* part of the origin */
         widenings += change->widens.len;
         if (change->widens.len)

@@ -192,6 +192,9 @@ static struct outcome install_one(struct invocation *in, const struct subject *s
                                  .error = out.error };
     r.finished = true;
     out.needs = install_needs(in->arena, subject, r.proposal.pin);
+    if (r.proposal.pin->url && !out.needs.len && r.log.chain.fd >= 0 &&
+        !flag_value(in, FLAG_DRY_RUN))
+        install_need_login(in->arena, &r.launch, r.proposal.pin, &out.needs);
     out.error = (struct error){ 0 };
     return out;
 }

@@ -1,7 +1,14 @@
 #include "cli/install_needs.h"
 
+#include <errno.h>
+
 #include "base/file.h"
 #include "base/path.h"
+#include "base/units.h"
+#include "launch/observe.h"
+#include "model/url.h"
+
+#define ANSWER_TIMEOUT ((size_t)(10 * SECONDS))
 
 static void need_variable(struct arena *arena, const struct subject *subject, const char *name,
                           struct strv *needs)
@@ -63,4 +70,21 @@ struct strv install_needs(struct arena *arena, const struct subject *subject, co
     need_paths(arena, subject, &pin->grants.of[GRANT_READ], &needs);
     need_paths(arena, subject, &pin->grants.of[GRANT_WRITE], &needs);
     return needs;
+}
+
+void install_need_login(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                        struct strv *needs)
+{
+    struct launch brief = *launch;
+    struct observation ignored;
+    struct error why;
+    EACH(header, pin->headers)
+        if (header_is(str_of(*header), "Authorization"))
+            return;
+    brief.limits.start = LESSER(brief.limits.start, ANSWER_TIMEOUT);
+    if (observe(arena, &brief, pin, false, &ignored, &why) == 0)
+        return;
+    strv_add(arena, needs,
+             why.code == ENOKEY ? str_format(arena, "a login: run `pinlatch login %s`", pin->name)
+                                : str_format(arena, "its server to answer: %s", why.text));
 }

@@ -3,6 +3,7 @@
 #include "approval/code.h"
 #include "approval/findings.h"
 #include "base/text.h"
+#include "cli/login.h"
 #include "report/findings.h"
 #include "report/review.h"
 #include "report/terminal.h"
@@ -35,11 +36,19 @@ int ask_to_start(struct reviewing *r, struct error *err)
             review_show_change(&screen, change);
     }
     screen_print(&screen, STYLE_BOLD, "%s: ", r->subject.name);
-    screen_print(&screen, STYLE_PLAIN,
-                 "to see what it offers, pinlatch has to start it like this:\n");
+    screen_print(&screen, STYLE_PLAIN, "to see what it offers, pinlatch has to %s it like this:\n",
+                 r->proposal.pin->url ? "call" : "start");
     review_show_launch(&screen, r->proposal.pin);
     terminal_page(&screen, talk_to(r));
-    return terminal_confirm("Start it?") ? 0 : declined(r, err);
+    return terminal_confirm(r->proposal.pin->url ? "Call it?" : "Start it?") ? 0 : declined(r, err);
+}
+
+int ask_to_log_in(struct reviewing *r, struct error *err)
+{
+    if (!terminal_confirm(
+            str_format(r->in->arena, "%s wants a login. Log in now?", r->subject.name)))
+        return -1;
+    return login_to(r->in, &r->subject, r->proposal.pin, err);
 }
 
 int ask_about_denied_hosts(struct reviewing *r, struct error *err)

@@ -1,5 +1,7 @@
 #include "cli/reviewing.h"
 
+#include <errno.h>
+
 #include "approval/code.h"
 #include "approval/findings.h"
 #include "approval/skill.h"
@@ -187,13 +189,17 @@ static int look_again(struct reviewing *r, bool ask, struct error *err)
     if ((ask && ask_about_denied_hosts(r, err) < 0) || (accepted && gather(r, true, err) < 0) ||
         (ask && ask_to_start(r, err) < 0) || (!accepted && gather(r, true, err) < 0))
         return -1;
-    return propose_afresh(r, true, err);
+    if (propose_afresh(r, true, err) == 0)
+        return 0;
+    return ask && err->code == ENOKEY && ask_to_log_in(r, err) == 0 ? propose_afresh(r, true, err)
+                                                                    : -1;
 }
 
 /* Whether `add --review` was given the command, folder or URL again, and with it the same flags. */
 static bool repeats_draft(const struct reviewing *r)
 {
-    return r->in->tail.len || flag_value(r->in, FLAG_SKILL) || flag_value(r->in, FLAG_URL);
+    return !r->proposal.state.file &&
+           (r->in->tail.len || flag_value(r->in, FLAG_SKILL) || flag_value(r->in, FLAG_URL));
 }
 
 static int secure(struct reviewing *r, struct error *err)
@@ -266,11 +272,10 @@ static int recall(struct reviewing *r, const char *id, struct error *err)
     const struct pin *typed = p->pin;
     if (proposal_recall(r->in->arena, id, p, err) < 0)
         return -1;
-    if (r->in->tail.len &&
+    if ((r->in->tail.len || typed->url) && repeats_draft(r) &&
         strcmp(pin_command_line(r->in->arena, typed), pin_command_line(r->in->arena, p->pin)) != 0)
-        return error_refuse(err, "%s: the review %s is of another command", r->subject.name, id);
-    if (flag_value(r->in, FLAG_URL) && !str_is(str_of(p->pin->url), typed->url))
-        return error_refuse(err, "%s: the review %s is of another URL", r->subject.name, id);
+        return error_refuse(err, "%s: the review %s is of another %s", r->subject.name, id,
+                            typed->url ? "URL" : "command");
     if (typed->is_skill && (!p->pin->is_skill || strcmp(typed->code.roots.at[0].path,
                                                         p->pin->code.roots.at[0].path) != 0))
         return error_refuse(err, "%s: the review %s is of another folder", r->subject.name, id);

@@ -172,15 +172,16 @@ int format_check(const struct json *document, int known, struct error *err)
     return 0;
 }
 
-/* A member that we ignored could be a restriction that its author counts on. */
-static int check_members(const struct json *object, const char *what, const char *const *known,
-                         struct error *err)
+int format_check_members(const struct json *object, const char *what, const char *const *known,
+                         bool quote, struct error *err)
 {
     if (!json_is(object, JSON_OBJECT))
         return error_set(err, "%s is not an object", what);
     JSON_EACH(member, object)
         if (!str_among(member->key, known))
-            return error_set(err, "%s has a member that this version does not know", what);
+            return quote ? error_set(err, "%s has the unknown member `%.*s`", what,
+                                     STR_ARG(member->key))
+                         : error_set(err, "%s has a member that this version does not know", what);
     return 0;
 }
 
@@ -189,7 +190,7 @@ static int read_settings(struct arena *arena, const struct json *object, struct 
 {
     const char *const *keys = WORDS("sandbox", "withhold", "bare", "args", "waive", "dev_until",
                                     "on_change", "recheck", "unknown_args");
-    if (check_members(object, "`settings`", keys, err) < 0)
+    if (format_check_members(object, "`settings`", keys, false, err) < 0)
         return -1;
     if (!json_is(json_get(object, "sandbox"), JSON_BOOL))
         return error_set(err, "settings.sandbox is not true or false");
@@ -219,7 +220,7 @@ static int read_remote(struct arena *arena, const struct json *source, struct pi
 {
     struct url url;
     pin->url = json_text(arena, json_get(source, "url"));
-    if (check_members(source, "`source`", WORDS("url", "headers"), err) < 0 ||
+    if (format_check_members(source, "`source`", WORDS("url", "headers"), false, err) < 0 ||
         json_get_list(arena, source, "headers", &pin->headers, err) < 0)
         return -1;
     if (url_parse_pinned(arena, pin->url, &url, err) < 0)
@@ -235,7 +236,7 @@ int pin_read_source(struct arena *arena, const struct json *source, struct pin *
 {
     if (json_get(source, "url"))
         return read_remote(arena, source, pin, err);
-    if (check_members(source, "`source`", WORDS("command"), err) < 0 ||
+    if (format_check_members(source, "`source`", WORDS("command"), false, err) < 0 ||
         json_get_list(arena, source, "command", &pin->command, err) < 0)
         return -1;
     return pin->command.len ? 0 : error_set(err, "`command` is empty");
@@ -268,9 +269,10 @@ static int read_words(struct arena *arena, const struct json *document, struct o
 static int read_server(struct arena *arena, const struct json *document, struct pin *pin,
                        struct error *err)
 {
-    if (check_members(document, "it",
-                      WORDS(COMMON_MEMBERS, "server_version", "items", "captures", "published"),
-                      err) < 0 ||
+    if (format_check_members(
+            document, "it",
+            WORDS(COMMON_MEMBERS, "server_version", "items", "captures", "published"), false,
+            err) < 0 ||
         pin_read_source(arena, json_get(document, "source"), pin, err) < 0)
         return -1;
     if (pin->url && pin_check_remote(pin, err) < 0)
@@ -282,8 +284,8 @@ static int read_skill(struct arena *arena, const struct json *document, struct p
                       struct error *err)
 {
     const struct json *source = json_get(document, "source");
-    if (check_members(document, "it", WORDS(COMMON_MEMBERS, "skill"), err) < 0 ||
-        check_members(source, "`source`", WORDS("skill", "link"), err) < 0)
+    if (format_check_members(document, "it", WORDS(COMMON_MEMBERS, "skill"), false, err) < 0 ||
+        format_check_members(source, "`source`", WORDS("skill", "link"), false, err) < 0)
         return -1;
     pin->link = json_text(arena, json_get(source, "link"));
     if (json_get(source, "link") && portable_check_path(pin->link ? pin->link : "", err) < 0)

@@ -85,6 +85,11 @@ MUST_USE int pin_check_remote(const struct pin *pin, struct error *err);
 /* Every stored document has a "format". Refuses one that is not `known`. */
 MUST_USE int format_check(const struct json *document, int known, struct error *err);
 
+/* Refuses a member that is not `known`, which could be a restriction that its author counts on.
+ * With `quote` the error names it. */
+MUST_USE int format_check_members(const struct json *object, const char *what,
+                                  const char *const *known, bool quote, struct error *err);
+
 /* Whether a server started from one of these is a server started from the other. */
 bool pin_same_launch(const struct pin *a, const struct pin *b);
 

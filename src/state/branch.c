@@ -21,6 +21,7 @@ static int add_files(struct arena *arena, const char *top, const char *const *ar
         return -1;
     for (struct str name; str_next(&text, '\0', &name);)
         strv_add(arena, out, path_tidy(arena, path_join(arena, top, str_dup(arena, name))));
+    strv_sort(out);
     return 0;
 }
 
@@ -63,12 +64,31 @@ int branch_read(struct arena *arena, const char *folder, const char *ref, struct
     return ref ? find_base(arena, ref, out, err) : 0;
 }
 
+/* The index of the first file that does not sort before `text`. */
+static size_t first_from(const struct strv *files, const char *text)
+{
+    size_t low = 0;
+    for (size_t high = files->len; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(files->at[middle], text) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 struct strv branch_files_at(struct arena *arena, const struct strv *files, const char *path)
 {
     struct strv found = { 0 };
-    EACH(file, *files)
-        if (path_below(*file, path) || path_below(path, *file))
-            strv_add(arena, &found, *file);
+    for (const char *above = path; strlen(above) > 1; above = path_parent(arena, above)) {
+        size_t i = first_from(files, above);
+        if (i < files->len && strcmp(files->at[i], above) == 0)
+            strv_add(arena, &found, files->at[i]);
+    }
+    for (size_t i = first_from(files, str_format(arena, "%s/", path));
+         i < files->len && path_below(files->at[i], path); i++)
+        strv_add(arena, &found, files->at[i]);
     return found;
 }
 

@@ -1,5 +1,5 @@
 /* branch.h: what git knows of a checkout: its files, and how they differ from a base commit. Paths
- * are absolute. */
+ * are absolute, and lists of them sorted. */
 #pragma once
 
 #include "base/error.h"

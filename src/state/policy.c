@@ -10,24 +10,12 @@
 
 #define POLICY_FORMAT 1
 
-/* A misspelled member would otherwise set nothing, in silence. */
-static int check_members(const struct json *object, const char *what, const char *const *known,
-                         struct error *err)
-{
-    if (!json_is(object, JSON_OBJECT))
-        return error_set(err, "%s is not an object", what);
-    JSON_EACH(member, object)
-        if (!str_among(member->key, known))
-            return error_set(err, "%s has the unknown member `%.*s`", what, STR_ARG(member->key));
-    return 0;
-}
-
 static int parse_examples(struct arena *arena, const struct json *examples, struct policy_file *out,
                           struct error *err)
 {
     if (!examples)
         return 0;
-    if (check_members(examples, "`examples`", WORDS("hosts", "shapes"), err) < 0)
+    if (format_check_members(examples, "`examples`", WORDS("hosts", "shapes"), true, err) < 0)
         return -1;
     out->has_hosts = json_get(examples, "hosts") != NULL;
     out->has_shapes = json_get(examples, "shapes") != NULL;
@@ -96,7 +84,7 @@ static int parse_signer(struct arena *arena, const struct json *entry, struct si
                         struct error *err)
 {
     bool is_line = json_is(entry, JSON_STRING);
-    if ((!is_line && check_members(entry, "it", WORDS("key", "projects"), err) < 0) ||
+    if ((!is_line && format_check_members(entry, "it", WORDS("key", "projects"), true, err) < 0) ||
         parse_key(arena, json_string(is_line ? entry : json_get(entry, "key")), out, err) < 0)
         return -1;
     if (json_get(entry, "projects"))
@@ -122,11 +110,13 @@ static int parse_signers(struct arena *arena, const struct json *signers, struct
 static int parse(struct arena *arena, const struct json *document, struct policy_file *out,
                  struct error *err)
 {
-    if (json_is(document, JSON_OBJECT) && !json_get(document, "format"))
-        return error_set(err, "it has no format version; add \"format\": %d", POLICY_FORMAT);
+    if (!json_is(json_get(document, "format"), JSON_NUMBER))
+        return error_set(err, "it must be an object with \"format\": %d, as a number",
+                         POLICY_FORMAT);
     if (format_check(document, POLICY_FORMAT, err) < 0 ||
-        check_members(document, "it", WORDS("format", "sources", "forbid", "signers", "examples"),
-                      err) < 0)
+        format_check_members(document, "it",
+                             WORDS("$schema", "format", "sources", "forbid", "signers", "examples"),
+                             true, err) < 0)
         return -1;
     out->has_sources = json_get(document, "sources") != NULL;
     out->has_signers = json_get(document, "signers") != NULL;

@@ -182,15 +182,16 @@ static const char *find_variable(struct arena *arena, const struct subject *subj
 static const char *find_other_way(struct arena *arena, const struct subject *subject,
                                   const struct rule *rule, const struct pin *pin)
 {
-    if (pin->settings.no_sandbox && !pin->url && rule->kind <= GRANT_EXEC)
+    if (pin->settings.no_sandbox && rule->kind <= GRANT_EXEC)
         return "it has no sandbox, and so can reach that; give it one with --sandbox";
     if (rule->kind == GRANT_ENV)
         return find_variable(arena, subject, rule, pin);
     if (rule->kind == GRANT_NET && rule->value && pin->url) {
-        const char *host = rule_url_host(arena, pin->url);
-        if (!host || hosts_meet(rule->value, host))
-            return host ? "its URL is on such a host; pin another server"
-                        : "its URL could be on any host; write the host out";
+        struct host_rule host;
+        if (!pinned_url_host(pin->url, &host))
+            return "its URL could be on any host; write the host in the usual way";
+        if (hosts_meet(rule->value, host_rule_text(arena, &host)))
+            return "its URL is on such a host; pin another server";
     }
     if (rule->kind == GRANT_READ && rule->value)
         EACH(root, pin->code.roots)

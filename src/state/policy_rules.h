@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "model/host.h"
 #include "model/pin.h"
 #include "state/places.h"
 
@@ -17,8 +18,8 @@ bool source_rule_allows(const struct subject *subject, const char *rule, const c
 /* A portable path with its links resolved, or NULL if it means nothing for this subject. */
 const char *rule_real_path(struct arena *arena, const struct subject *subject, const char *path);
 
-/* The HOST:PORT of an http or https URL, or NULL if a variable or an oddity could choose it. */
-const char *rule_url_host(struct arena *arena, const char *url);
+/* False if the host is spelled so oddly that it could be any. */
+bool pinned_url_host(const char *url, struct host_rule *out);
 
 /* policy_forbid.c */
 

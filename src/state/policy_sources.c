@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "model/host.h"
 #include "model/runner.h"
+#include "model/url.h"
 #include "state/policy_rules.h"
 
 /* What follows `prefix`, or NULL. */
@@ -12,41 +13,44 @@ static const char *after(const char *text, const char *prefix)
     return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-struct url {
+struct url_rule {
     bool secure;
-    struct str authority;
-    struct str path;
+    struct str authority; /* "*", or what host_rule_parse() takes */
+    const char *path;
 };
 
 /* A rule may leave out its "url:". */
-static bool url_split(const char *text, struct url *out)
+static bool url_rule_split(const char *text, struct url_rule *out)
 {
     text = after(text, "url:") ? after(text, "url:") : text;
     out->secure = after(text, "https://");
     const char *rest = after(text, out->secure ? "https://" : "http://");
     if (!rest)
         return false;
-    out->authority = (struct str){ rest, strcspn(rest, "/?#") };
-    rest += out->authority.len;
-    out->path = (struct str){ rest, strcspn(rest, "?#") };
+    out->path = text + url_front(str_of(text)).len;
+    out->authority = (struct str){ rest, (size_t)(out->path - rest) };
     return true;
 }
 
-static bool url_host(const struct url *url, struct host_rule *out)
+static bool url_rule_host(const struct url_rule *rule, struct host_rule *out)
 {
     struct error ignored;
-    if (host_rule_parse(url->authority, out, &ignored) < 0 || out->form == HOST_ANY)
+    if (host_rule_parse(rule->authority, out, &ignored) < 0 || out->form == HOST_ANY)
         return false;
-    if (!url->secure && (str_ends(url->authority, "]") || !str_find(url->authority, STR(":"))))
+    if (!rule->secure && (str_ends(rule->authority, "]") || !str_find(rule->authority, STR(":"))))
         out->port = 80;
     return true;
 }
 
-const char *rule_url_host(struct arena *arena, const char *url)
+/* By the parser that the transport uses, so that both mean one host. */
+bool pinned_url_host(const char *url, struct host_rule *out)
 {
-    struct url parts;
-    struct host_rule host;
-    return url_split(url, &parts) && url_host(&parts, &host) ? host_rule_text(arena, &host) : NULL;
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct error ignored;
+    struct url parsed;
+    struct url_rule parts;
+    return url_parse_pinned(&scratch, url, &parsed, &ignored) == 0 &&
+           url_rule_split(parsed.origin, &parts) && url_rule_host(&parts, out);
 }
 
 /* Whether a variable, or a server's way of reading it, could take the path somewhere else. */
@@ -66,27 +70,28 @@ static const char *folder_of(struct arena *arena, struct str path)
     return str_dup(arena, path);
 }
 
-static bool url_allows(struct arena *arena, const struct url *rule, const struct url *url)
+static bool url_allows(struct arena *arena, const struct url_rule *rule, const char *url)
 {
     struct host_rule wide;
     struct host_rule narrow;
-    if (rule->secure != url->secure)
+    if (!after(url, rule->secure ? "https://" : "http://"))
         return false;
     if (!str_is(rule->authority, "*") &&
-        !(url_host(rule, &wide) && url_host(url, &narrow) && host_rule_covers(&wide, &narrow)))
+        !(url_rule_host(rule, &wide) && pinned_url_host(url, &narrow) &&
+          host_rule_covers(&wide, &narrow)))
         return false;
-    const char *folder = folder_of(arena, rule->path);
-    const char *path = str_dup(arena, url->path);
+    const char *folder = folder_of(arena, str_of(rule->path));
+    const char *rest = url + url_front(str_of(url)).len;
+    const char *path = str_dup(arena, (struct str){ rest, strcspn(rest, "?#") });
     return strlen(folder) <= 1 || (!may_wander(path) && path_below(path, folder));
 }
 
-static int check_url(struct arena *arena, const char *rule, const struct url *url,
-                     struct error *err)
+static int check_url(struct arena *arena, const struct url_rule *rule, struct error *err)
 {
     struct host_rule host;
-    if (!str_is(url->authority, "*") && !url_host(url, &host))
+    if (!str_is(rule->authority, "*") && !url_rule_host(rule, &host))
         return error_set(err, "a URL's host is a name, *.NAME, an address or *");
-    if (strpbrk(rule, "?#") || strchr(folder_of(arena, url->path), '*'))
+    if (strpbrk(folder_of(arena, str_of(rule->path)), "?#*"))
         return error_set(
             err, "a URL allows all that is below its path, and has no query, nor a * there");
     return 0;
@@ -95,10 +100,10 @@ static int check_url(struct arena *arena, const char *rule, const struct url *ur
 int source_rule_check(const char *rule, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct url url;
+    struct url_rule url;
     const char *value;
-    if (url_split(rule, &url))
-        return check_url(&scratch, rule, &url, err);
+    if (url_rule_split(rule, &url))
+        return check_url(&scratch, &url, err);
     if ((value = after(rule, "path:"))) {
         value = folder_of(&scratch, str_of(value));
         return strchr(value, '*')
@@ -137,13 +142,11 @@ static bool path_allows(struct arena *arena, const struct subject *subject, cons
 bool source_rule_allows(const struct subject *subject, const char *rule, const char *source)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct url wide;
-    struct url narrow;
+    struct url_rule url;
     const char *pattern;
     const char *value;
-    if (url_split(rule, &wide))
-        return (value = after(source, "url:")) && url_split(value, &narrow) &&
-               url_allows(&scratch, &wide, &narrow);
+    if (url_rule_split(rule, &url))
+        return (value = after(source, "url:")) && url_allows(&scratch, &url, value);
     if ((pattern = after(rule, "path:")))
         return (value = after(source, "path:")) && path_allows(&scratch, subject, pattern, value);
     if ((pattern = after(rule, "pypi:")))

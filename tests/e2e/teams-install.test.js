@@ -143,6 +143,10 @@ test(
         const author = await founder(t);
         Object.assign(author.env, index.env);
         await add(author, ["npx", "-y", "tiny-server"]);
+        author.write({
+            [`${SKILL}/v.cjs`]: 'console.log(require("tiny-server/package.json").version)',
+        });
+        await addSkill(author, ["--with", "npm:tiny-server"]);
         await author.commit();
         publish("2.0.0");
 
@@ -154,5 +158,6 @@ test(
         await mate.run(["install", "--yes"]);
         await mate.assertClean();
         assert.equal(await say(mate), "1.0.0");
+        assert.equal((await mate.run(["run", "tidy", "v.cjs"])).stdout, "1.0.0\n");
     },
 );

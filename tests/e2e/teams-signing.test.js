@@ -4,9 +4,12 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
+import Ajv from "ajv/dist/2020.js";
+
 import { assertStopped, say } from "./support/code.js";
-import { until } from "./support/wait.js";
+import { source } from "./support/environment.js";
 import { founder } from "./support/team.js";
+import { until } from "./support/wait.js";
 
 const SIGNATURE = ".pinlatch/tiny.sig";
 
@@ -161,4 +164,12 @@ test("git's key signs, also from ssh-agent, and a key that fails changes nothing
     user.setPolicy({ signers: [key], forbid: ["unsigned"] });
     await user.run([...sign, "--sign"]);
     assert.equal(await say(user), "hello");
+
+    const read = (file) => JSON.parse(fs.readFileSync(file, "utf8"));
+    const policy = path.join(user.home, ".config/pinlatch/policy.json");
+    for (const [kind, file] of Object.entries({ policy, signature: user.at(SIGNATURE) })) {
+        const validate = new Ajv().compile(read(source(`schemas/${kind}.schema.json`)));
+        assert.ok(validate(read(file)), JSON.stringify(validate.errors));
+        assert.ok(!validate({ ...read(file), signers: [""], at: "" }));
+    }
 });
