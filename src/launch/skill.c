@@ -38,7 +38,7 @@ static int check(struct arena *arena, const struct launch *launch, struct open_s
         if (!library_is_frozen(library))
             continue;
         if (store_verify(subject->places, &launch->limits, &library->frozen.tree, err) < 0) {
-            error_suffix(err, "`pinlatch approve %s` stores it again", pin->name);
+            store_is_unsound(launch, err);
             return error_prefix(err, "%s", pin->name);
         }
         out->libraries[kind] = store_tree(arena, subject->places, &library->frozen.tree);

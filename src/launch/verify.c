@@ -1,5 +1,7 @@
 #include "launch/verify.h"
 
+#include <errno.h>
+
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -41,8 +43,10 @@ static int source_differs(struct arena *arena, const struct launch *launch, cons
         what, launch->subject->name);
 }
 
-static int store_is_unsound(const struct launch *launch, struct error *err)
+int store_is_unsound(const struct launch *launch, struct error *err)
 {
+    if (err->code == ENOENT)
+        return error_suffix(err, "`pinlatch install %s` fetches it", launch->subject->name);
     return error_suffix(err, "`pinlatch approve %s` stores it again", launch->subject->name);
 }
 

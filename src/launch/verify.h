@@ -24,3 +24,6 @@ const char *code_moved_link(struct arena *arena, const struct subject *subject,
  * for `pin`: it is honoured, the user has just confirmed its launch, or it is for a preview. */
 MUST_USE int code_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
                          struct verified *out, struct error *err);
+
+/* Adds the next command to an error of store_verify(), and returns -1. */
+int store_is_unsound(const struct launch *launch, struct error *err);

@@ -159,5 +159,10 @@ test(
         await mate.assertClean();
         assert.equal(await say(mate), "1.0.0");
         assert.equal((await mate.run(["run", "tidy", "v.cjs"])).stdout, "1.0.0\n");
+
+    await mate.exec(["mv", path.join(mate.state, "store"), path.join(mate.state, "lost")]);
+    await assertStopped(mate, /not in the store; `pinlatch install tiny` fetches it/);
+    await mate.run(["install", "tiny"]);
+    assert.equal(await say(mate), "1.0.0");
     },
 );
