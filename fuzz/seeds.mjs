@@ -26,6 +26,8 @@ const TARGETS = {
     pin: [/unit\/model\/(pin|statement)/, /src\/model\//, asJson],
     definition: [/unit\/(gate\/arguments|model\/(bare|widening)|lint\/patterns\.)/, /src\/(gate|model|lint)\//, asTools],
     listener: [/unit\/net\/(inbound|listen)/, /src\/(net\/(inbound|listen)|mcp\/mirror)/, asIs],
+    remote: [/unit\/(remote\/|net\/sse|model\/(url|mirror))/, /src\/(net\/sse|model\/(url|mirror)|remote\/challenge)/, asIs],
+    config: [/unit\/(clients\/|scan\/toml)/, /src\/clients\/(jsonc|splice|document|references)/, (text) => [`0000${asJson(text)}`, `1000${text}`]],
     log: [/unit\/state\/chain/, /src\/(report\/(record|otlp)|state\/(claims|logfile))/, asJson],
 };
 
