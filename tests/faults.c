@@ -7,18 +7,20 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #define PROCESSES_MAX 256
 
 /* tests/e2e/support/faults.js has these two as well. */
-enum kind { ALLOCATION, WRITE, SYNC, RENAME, KINDS };
+enum kind { ALLOCATION, FILTER_ALLOCATION, WRITE, SYNC, RENAME, KINDS };
 
 struct plan {
     uint32_t process, kind, number; /* of the call that fails; none has the number 0 */
@@ -28,6 +30,7 @@ struct plan {
 
 static struct plan *plan;
 static uint32_t process, child;
+static uintptr_t libseccomp, libseccomp_size;
 
 static void before_fork(void)
 {
@@ -39,6 +42,18 @@ static void in_child(void)
     process = child;
 }
 
+static int find_libseccomp(struct dl_phdr_info *library, size_t size, void *context)
+{
+    (void)size, (void)context;
+    if (!strstr(library->dlpi_name, "libseccomp"))
+        return 0;
+    libseccomp = library->dlpi_addr;
+    for (size_t i = 0; i < library->dlpi_phnum; i++)
+        if (library->dlpi_phdr[i].p_type == PT_LOAD)
+            libseccomp_size = library->dlpi_phdr[i].p_vaddr + library->dlpi_phdr[i].p_memsz;
+    return 1;
+}
+
 __attribute__((constructor)) static void map_plan(void)
 {
     const char *path = getenv("FAULT_PLAN");
@@ -47,6 +62,7 @@ __attribute__((constructor)) static void map_plan(void)
     if (map == MAP_FAILED || pthread_atfork(before_fork, NULL, in_child) != 0)
         abort();
     close(fd);
+    dl_iterate_phdr(find_libseccomp, NULL);
     unsetenv("LD_PRELOAD");
     plan = map;
 }
@@ -61,6 +77,13 @@ static bool fails(enum kind kind, int code)
     return true;
 }
 
+/* Most allocations are libseccomp's, and the same ones in every process, so they count apart. */
+#define ALLOCATION_FAILS()                                                                         \
+    fails((uintptr_t)__builtin_return_address(0) - libseccomp < libseccomp_size                    \
+              ? FILTER_ALLOCATION                                                                  \
+              : ALLOCATION,                                                                        \
+          ENOMEM)
+
 #define REAL(name)                                                                                 \
     ({                                                                                             \
         static __typeof__(&name) real;                                                             \
@@ -70,17 +93,17 @@ static bool fails(enum kind kind, int code)
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved
 void *malloc(size_t size)
 {
-    return fails(ALLOCATION, ENOMEM) ? NULL : REAL(malloc)(size);
+    return ALLOCATION_FAILS() ? NULL : REAL(malloc)(size);
 }
 
 void *calloc(size_t count, size_t size)
 {
-    return fails(ALLOCATION, ENOMEM) ? NULL : REAL(calloc)(count, size);
+    return ALLOCATION_FAILS() ? NULL : REAL(calloc)(count, size);
 }
 
 void *realloc(void *old, size_t size)
 {
-    return fails(ALLOCATION, ENOMEM) ? NULL : REAL(realloc)(old, size);
+    return ALLOCATION_FAILS() ? NULL : REAL(realloc)(old, size);
 }
 
 /* Half of the bytes get through first, as when a disk fills up. */
@@ -106,5 +129,10 @@ int fdatasync(int fd)
 int rename(const char *from, const char *to)
 {
     return fails(RENAME, EIO) ? -1 : REAL(rename)(from, to);
+}
+
+int renameat2(int from_dir, const char *from, int to_dir, const char *to, unsigned how)
+{
+    return fails(RENAME, EIO) ? -1 : REAL(renameat2)(from_dir, from, to_dir, to, how);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

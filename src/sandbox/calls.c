@@ -13,12 +13,12 @@
 
 #include "base/file.h"
 
-#define PATIENCE 2 /* seconds of processor time, for what takes a millisecond */
+#define PATIENCE 500000 /* microseconds of processor time, for what takes a thousand */
 #define PROGRAM_MAX 1024
 
-static void end_after(time_t seconds)
+static void end_after(suseconds_t time)
 {
-    setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = seconds }, NULL);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_usec = time }, NULL);
 }
 
 void *calls_begin(uint32_t otherwise)
