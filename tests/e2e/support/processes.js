@@ -1,0 +1,20 @@
+// What /proc says of pinlatch's own processes.
+import fs from "node:fs";
+
+const proc = (pid, name) => fs.readFileSync(`/proc/${pid}/${name}`, "utf8");
+
+export const statusNumber = (pid, key) =>
+    Number(proc(pid, "status").match(RegExp(`^${key}:\\s*(\\d+)`, "m"))[1]);
+
+/** The descendants of `pid` that are still the same program. */
+export function forksOf(pid) {
+    const children = proc(pid, `task/${pid}/children`).split(" ").filter(Boolean).map(Number);
+    const forks = children.filter((child) => proc(child, "cmdline") === proc(pid, "cmdline"));
+    return forks.flatMap((fork) => [fork, ...forksOf(fork)]);
+}
+
+/** Those of them that are under a seccomp filter of their own. */
+export function confinedForksOf(pid) {
+    const filters = (process) => statusNumber(process, "Seccomp_filters");
+    return forksOf(pid).filter((child) => filters(child) > filters(pid));
+}
