@@ -115,9 +115,13 @@ export class Bench extends Playground {
     }
 
     open(command) {
-        const session = new Session(command, this);
+        return this.closeLater(new Session(command, this)).open();
+    }
+
+    /** Has `session` closed when the row is done. */
+    closeLater(session) {
         this.#sessions.push(session);
-        return session.open();
+        return session;
     }
 
     closeAll() {

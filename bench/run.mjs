@@ -5,6 +5,7 @@
 //   title, against   what is timed, and its baseline, in words
 //   target           the largest ratio that is acceptable, if there is one
 //   samples          how many of each to time
+//   unit             if there is one, nothing is timed: each function resolves to a figure in it
 //   prepare(bench)   resolves to { measured, baseline }: two functions that each do the thing once
 import fs from "node:fs";
 
@@ -13,28 +14,29 @@ import { Bench } from "./bench.mjs";
 const median = (times) => times.sort((a, b) => a - b)[times.length >> 1];
 
 // The sides take turns, so that whatever else the machine does falls on both alike.
-async function medians(sides, samples) {
+async function medians(sides, samples, unit) {
     const times = sides.map(() => []);
     const warmUp = Math.ceil(samples / 4);
     for (let round = -warmUp; round < samples; round++) {
         for (const [index, side] of sides.entries()) {
             const start = performance.now();
-            await side();
-            if (round >= 0) times[index].push(performance.now() - start);
+            const figure = await side();
+            if (round >= 0) times[index].push(unit ? figure : performance.now() - start);
         }
     }
     return times.map(median);
 }
 
-async function measure(bench, { title, against, target, samples, prepare }) {
+async function measure(bench, { title, against, target, samples, unit, prepare }) {
     const { measured, baseline } = await prepare(bench);
-    const [ours, theirs] = await medians([measured, baseline], samples);
+    const [ours, theirs] = await medians([measured, baseline], samples, unit);
     await bench.closeAll();
     const ratio = ours / theirs;
     const missed = ratio > (target ?? Infinity);
     if (missed) process.exitCode = 1;
     const verdict = target ? `${target.toFixed(2)} ${missed ? "MISSED" : "met"}` : "";
-    return [title, ours.toFixed(3), against, theirs.toFixed(3), ratio.toFixed(2), verdict];
+    const shown = (figure) => (unit ? `${figure.toFixed(1)} ${unit}` : figure.toFixed(3));
+    return [title, shown(ours), against, shown(theirs), ratio.toFixed(2), verdict];
 }
 
 function printTable(table, isNumeric) {
