@@ -8,6 +8,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "sandbox/calls.h"
+
 pid_t confine_fork(struct error *err)
 {
     pid_t parent = getpid();
@@ -89,13 +91,10 @@ static int add_listening_rules(scmp_filter_ctx filter)
 
 int confine_calls(int (*allow)(void *filter), struct error *err)
 {
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-    int status = filter ? allow(filter) : -ENOMEM;
-    if (status == 0)
-        status = seccomp_load(filter);
-    seccomp_release(filter);
-    errno = -status;
-    return status < 0 ? error_errno(err, "cannot confine ourselves with seccomp") : 0;
+    scmp_filter_ctx filter = calls_begin(SCMP_ACT_ERRNO(EPERM));
+    if (calls_enforce(filter, filter ? allow(filter) : -ENOMEM) < 0)
+        return error_errno(err, "cannot confine ourselves with seccomp");
+    return 0;
 }
 
 static int confine(const int *keep, size_t count, int (*allow)(void *filter), struct error *err)
