@@ -2,7 +2,8 @@
  * their bodies. */
 #include "fuzz.h"
 
-#include "mcp/mirror.h"
+#include "mcp/mismatch.h"
+#include "mcp/notice.h"
 #include "net/listen.h"
 
 #define BODY_MAX 1024
@@ -16,16 +17,16 @@ static bool arguments_agree(const struct inbound *in, const struct limits *limit
     struct pin pin = { 0 };
     struct json *definition;
     struct item item;
-    struct message headers;
+    struct strv headers = { 0 };
     struct message call;
     REQUIRE(json_read(arena, str_of(tool), NULL, &definition, &err) == 0);
     REQUIRE(item_make(ITEM_TOOL, definition, &item));
     VEC_ADD(arena, &pin.words.catalog, item);
-    struct str line = mirror_notification(arena, in);
+    struct str line = mismatch_notice(arena, in);
     REQUIRE(!memchr(line.ptr, '\n', line.len));
-    return message_read(arena, line, limits, 0, &headers, &err) == 0 &&
-           message_read(arena, body, limits, 0, &call, &err) == 0 &&
-           mirror_check_arguments(&pin, headers.params, &call);
+    REQUIRE(notice_read_headers(arena, line, &headers));
+    return message_read(arena, body, limits, 0, &call, &err) == 0 &&
+           !mismatch_in_arguments(&pin, &headers, &call);
 }
 
 static void describe(struct buf *out, const struct inbound *in)
@@ -46,7 +47,8 @@ static void describe(struct buf *out, const struct inbound *in)
     buf_add(out, body);
     if (message_read_envelope(arena, body, &limits, &message, &err) == 0 &&
         message.type == MESSAGE_REQUEST)
-        buf_printf(out, "%d %d", !mirror_check(in, &message), arguments_agree(in, &limits, body));
+        buf_printf(out, "%d %d", !mismatch_in_request(in, &message),
+                   arguments_agree(in, &limits, body));
 }
 
 /* The requests that are accepted, when the bytes come `piece` at a time. */

@@ -57,7 +57,8 @@ static int start_listener(struct supervisor *s, struct error *err)
 
 static _Noreturn void run_session(const struct supervisor *s, int fd)
 {
-    if (dup2(fd, STDIN_FILENO) < 0 || dup2(fd, STDOUT_FILENO) < 0)
+    /* A terminal's signals are for us alone, who let open calls finish. */
+    if (setsid() < 0 || dup2(fd, STDIN_FILENO) < 0 || dup2(fd, STDOUT_FILENO) < 0)
         _exit(2);
     confine_close_others((int[]){ STDIN_FILENO, STDOUT_FILENO }, 2);
     sigprocmask(SIG_SETMASK, &s->mask, NULL);
@@ -96,12 +97,21 @@ static void take_request(struct supervisor *s)
         fd_close(&s->channel);
 }
 
+/* A signal that is blocked arrives even if it is ignored, as SIGHUP is under nohup. */
+static bool asks_to_stop(int number)
+{
+    struct sigaction action;
+    if (number == SIGHUP && sigaction(number, NULL, &action) == 0)
+        return action.sa_handler != SIG_IGN;
+    return number != SIGCHLD;
+}
+
 /* As a container's first process we also get orphans, which are reaped with the rest. */
 static void take_signal(struct supervisor *s)
 {
     struct signalfd_siginfo info;
     int ending;
-    if (read(s->signals, &info, sizeof(info)) > 0 && info.ssi_signo != SIGCHLD)
+    if (read(s->signals, &info, sizeof(info)) > 0 && asks_to_stop((int)info.ssi_signo))
         s->stops++;
     for (pid_t pid; (pid = waitpid(-1, &ending, WNOHANG)) > 0;) {
         if (pid == s->listener) {

@@ -1,5 +1,6 @@
 /* What becomes of a line from the client. */
-#include "mcp/mirror.h"
+#include "mcp/mismatch.h"
+#include "mcp/notice.h"
 #include "mcp/session.h"
 
 static void send_error(struct gateway *g, const struct message *m, int code, const char *text)
@@ -92,7 +93,7 @@ static size_t held_bytes(const struct gateway *g)
 
 /* Answers a request that cannot be taken on, and returns whether it did. */
 static bool turn_away(struct gateway *g, struct arena *arena, const struct message *m,
-                      struct method_rule rule, const struct json *headers)
+                      struct method_rule rule, const struct strv *headers)
 {
     const struct json *meta = json_get(m->params, "_meta");
     const struct json *revision = json_get(meta, META_VERSION);
@@ -117,7 +118,7 @@ static bool turn_away(struct gateway *g, struct arena *arena, const struct messa
         outbox_add(&g->to_client, opening_was_modern(g->pin)
                                       ? opening_unsupported(arena, m->id.raw, json_string(revision))
                                       : opening_error(arena, g->pin, m->id.raw, RPC_NO_METHOD));
-    } else if (headers && !mirror_check_arguments(g->pin, headers, m)) {
+    } else if (headers && mismatch_in_arguments(g->pin, headers, m)) {
         refuse_message(g, m, RPC_HEADER_MISMATCH,
                        "an Mcp-Param header is missing, or differs from its argument");
     } else {
@@ -144,10 +145,8 @@ static struct request *open_request(struct gateway *g, const struct message *m,
 
 /* A request that is held takes `arena` with it. */
 static void take_request(struct gateway *g, struct arena *arena, struct message *m,
-                         struct method_rule rule)
+                         struct method_rule rule, const struct strv *headers)
 {
-    const struct json *headers = g->headers;
-    g->headers = NULL;
     if (turn_away(g, arena, m, rule, headers))
         return;
     struct request *request = open_request(g, m, rule);
@@ -178,11 +177,26 @@ static void take_request(struct gateway *g, struct arena *arena, struct message 
     session_forward(g, request, m->line);
 }
 
+/* Returns whether `line` was our listener's notice of the next message's headers. */
+static bool take_headers(struct gateway *g, struct str line)
+{
+    if (!g->setup.is_listened || !str_starts(line, "!"))
+        return false;
+    arena_free(&g->headers_arena);
+    struct strv *headers = ARENA_NEW(&g->headers_arena, struct strv);
+    g->headers = headers;
+    return notice_read_headers(&g->headers_arena, line, headers);
+}
+
 void client_line(struct gateway *g, struct str line)
 {
     AUTO_ARENA struct arena arena = { 0 };
     struct message m;
     struct error err;
+    if (take_headers(g, line))
+        return;
+    const struct strv *headers = g->headers;
+    g->headers = NULL;
     if (message_read(&arena, str_copy(&arena, line), &g->setup.limits, 0, &m, &err) < 0) {
         session_reject(g, FROM_CLIENT, line, m.root, err.text);
         return;
@@ -197,19 +211,12 @@ void client_line(struct gateway *g, struct str line)
         take_response(g, &m);
         return;
     }
-    if (g->setup.is_listened && m.type == MESSAGE_NOTIFICATION && str_is(m.method, MIRROR_METHOD)) {
-        arena_free(&g->headers_arena);
-        g->headers_arena = arena;
-        g->headers = m.params;
-        arena = (struct arena){ 0 };
-        return;
-    }
     struct method_rule rule =
         method_rule(&g->pin->grants, FROM_CLIENT, m.type == MESSAGE_REQUEST, m.method);
     if (rule.treatment == TREAT_DENY)
         refuse_message(g, &m, RPC_NO_METHOD, "a method that has not been granted (see --method)");
     else if (m.type == MESSAGE_REQUEST)
-        take_request(g, &arena, &m, rule);
+        take_request(g, &arena, &m, rule, headers);
     else if (rule.treatment == TREAT_CANCEL)
         take_cancellation(g, &arena, &m);
     else

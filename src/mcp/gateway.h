@@ -49,7 +49,7 @@ struct gateway {
     bool server_spoke, client_asked;
 
     struct arena headers_arena;
-    const struct json *headers; /* that the listener has announced for the next call, or NULL */
+    const struct strv *headers; /* that the listener has announced for the next call, or NULL */
 
     struct requests from_client, from_server;
     struct lister lister;

@@ -7,6 +7,7 @@
 
 #define BACKLOG_MAX (4 * MIB) /* beyond this we stop reading whoever causes it */
 #define ACCEPT_PAUSE 100
+#define SPARE_AFTER 500 /* a connection that is younger may have a request on its way */
 
 typedef VEC(struct pollfd) poll_list;
 
@@ -28,8 +29,10 @@ static bool make_room(struct listener *l)
     EACH_LINKED(client, l->clients)
     {
         count++;
-        if (is_between_requests(client) && (!spare || goes_before(&client->http, spare)))
-            spare = &client->http;
+        struct connection *http = &client->http;
+        if (is_between_requests(client) && !(http->admitted && http->unread.len) &&
+            l->now - http->active_at >= SPARE_AFTER && (!spare || goes_before(http, spare)))
+            spare = http;
     }
     if (count < l->setup.limits.connections)
         return true;

@@ -100,6 +100,12 @@ static void answer_shared(struct listener *l, struct line *line, struct arena *a
     if (client)
         finish(l, client, status_of(m),
                message_readdress(arena, m->line, id, subscription, client->id.raw));
+    /* That is how a server with only the handshake meets a probe. The client will open a session
+     * next, and this process of the server would be left idle beside that one. */
+    int64_t code = m->error ? message_error_code(m) : 0;
+    line->has_served |= !code;
+    if (!line->has_served && !line->users && (code == RPC_NO_METHOD || code == RPC_INVALID_PARAMS))
+        line_end(l, line, "");
 }
 
 /* A log message names no request, so it goes to a client only if there is no other whose it could

@@ -1,9 +1,13 @@
 /* What becomes of an HTTP request. */
+#include <unistd.h>
+
+#include "base/file.h"
 #include "mcp/listening.h"
-#include "mcp/mirror.h"
+#include "mcp/mismatch.h"
 #include "mcp/opening.h"
 
 #define METHODS "POST, GET, DELETE"
+#define SILENCE MINUTES
 
 static const struct rebuff stopping = { 503, "the listener is stopping" };
 
@@ -52,6 +56,17 @@ static void answer_preflight(struct connection *http)
     connection_answer(http, 204, STR(""));
 }
 
+/* Clients hide the body of a 401 or a 403, so whoever runs us is told too, now and then. */
+static void mention(struct listener *l, const char *why)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *text = str_format(&scratch, "pinlatch: refused a request: %s\n", why);
+    if (l->now >= l->silent_until &&
+        poll(&(struct pollfd){ STDERR_FILENO, POLLOUT, 0 }, 1, 0) > 0 &&
+        fd_write_all(STDERR_FILENO, str_of(text)) == 0)
+        l->silent_until = l->now + SILENCE;
+}
+
 void request_head(struct listener *l, struct client *client)
 {
     struct connection *http = &client->http;
@@ -72,6 +87,8 @@ void request_head(struct listener *l, struct client *client)
         rebuff = admission_check_token(&l->setup.admission, &http->request);
     if (!rebuff.why)
         rebuff = check_form(client);
+    if (rebuff.status == 401 || rebuff.status == 403)
+        mention(l, rebuff.why);
     if (rebuff.why)
         request_rebuff(client, rebuff);
     else
@@ -190,7 +207,7 @@ static bool refuse_malformed(struct client *client, struct arena *arena, const s
 {
     const struct json *meta = json_get(m->params, "_meta");
     const struct json *progress = json_get(meta, "progressToken");
-    const char *header = mirror_check(&client->http.request, m);
+    const char *header = mismatch_in_request(&client->http.request, m);
     struct rebuff rebuff = { 400, NULL };
     struct request_id usable;
     int code = RPC_INVALID_PARAMS;
@@ -241,7 +258,7 @@ static void take_sessionless(struct listener *l, struct client *client, struct a
     const struct json *progress = json_get(json_get(m->params, "_meta"), "progressToken");
     struct str serial = serial_text(arena, client);
     if (str_is(m->method, "tools/call"))
-        outbox_add(&line->out, mirror_notification(arena, &client->http.request));
+        outbox_add(&line->out, mismatch_notice(arena, &client->http.request));
     outbox_add(&line->out, message_readdress(arena, m->line, json_get(m->root, "id"),
                                              client->progress.raw.len ? progress : NULL, serial));
 }

@@ -18,6 +18,7 @@ struct line {
     int64_t used_at;
     int64_t abandoned_at; /* the latest serial when a shared request was last cancelled */
     bool is_ahead;        /* of a client that reads slowly */
+    bool has_served;      /* the shared one has given a result */
     bool ended;
 };
 
@@ -41,9 +42,10 @@ struct listener {
     struct client *clients;
     struct line *lines;
     int64_t now, serial;
-    int64_t stop_at;   /* NEVER until we are told to stop */
-    int64_t accept_at; /* later than now while we are out of descriptors */
-    size_t held;       /* bytes in all buffers, as last counted */
+    int64_t stop_at;      /* NEVER until we are told to stop */
+    int64_t accept_at;    /* later than now while we are out of descriptors */
+    size_t held;          /* bytes in all buffers, as last counted */
+    int64_t silent_until; /* about those who are turned away */
 };
 
 #define EACH_LINKED(it, first) for (__typeof__(*(first)) *it = (first); it; it = it->next)

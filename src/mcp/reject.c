@@ -111,6 +111,8 @@ void gateway_take_oversized(struct gateway *g, enum sender sender, const struct 
     AUTO_ARENA struct arena scratch = { 0 };
     const char *why = str_format(&scratch, "a message larger than the `message` limit of %s",
                                  unit_format(UNIT_BYTES, g->setup.limits.message).text);
+    if (sender == FROM_CLIENT)
+        g->headers = NULL; /* they were for this one */
     session_drop(g, sender, why, STR(""));
     send_back(g, sender, reject_one(g, &scratch, sender, sniffed, RPC_INVALID_REQUEST, why));
 }

@@ -1,5 +1,5 @@
 // The official conformance suite's server scenarios, against our server on the official SDK: by
-// itself, and as a sandboxed stdio server behind `serve --listen`.
+// itself, and behind `serve --listen` as a sandboxed stdio server and as a remote one.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
@@ -65,6 +65,14 @@ async function throughGate(user) {
 
 const directly = (user) => startServing(user, [...SERVER, "http"], { wrap: OWN_LOOPBACK });
 
+/** The listener, the gate, and then the same server as a remote one. */
+async function throughChain(user) {
+    const remote = await directly(user);
+    const wrap = beside(remote);
+    await user.run(["add", "fixture", "--yes", "--sampling", "--url", remote.url], { wrap });
+    return listen(user, ["fixture", "--no-token"], { wrap });
+}
+
 describe("every scored server scenario passes", { concurrency: 2 }, () => {
     // Each scenario of the handshake starts a server, which is too slow to do twice.
     for (const [revision, count, options] of [
@@ -75,6 +83,11 @@ describe("every scored server scenario passes", { concurrency: 2 }, () => {
             const user = new User(t);
             await assertConforms(t, user, await throughGate(user), revision, count);
             assert.ok(user.records("tool.invocation").length > 10);
+        });
+
+        test(`under ${revision}, through the gate to a URL`, plainOnly, async (t) => {
+            const user = new User(t);
+            await assertConforms(t, user, await throughChain(user), revision, count);
         });
 
         test(`under ${revision}, directly`, plainOnly, async (t) => {

@@ -64,6 +64,7 @@ test("a request needs the token, and starts nothing without it", async (t) => {
         await assertRebuffed(session.exchange({ method, headers }), 401, /lacks the/);
     }
     assertAnswered(await session.call("get_time"), "get_time");
+    assert.match(listener.errors, /refused a request: it lacks the header/);
     assert.ok(!(listener.errors + JSON.stringify(server.starts)).includes(TOKEN));
 });
 
@@ -224,7 +225,7 @@ test(`under ${MODERN} the headers must say what the body does`, async (t) => {
     await assertServed(find({ region: null }, { "mcp-name": encoded("find") }));
     await assertServed(find({ region: "Zürich" }, { "mcp-param-region": encoded("Zürich") }));
     await assertServed(find({ page: { size: 2 } }, { "Mcp-Param-SIZE": "2.0", "mcp-param-x": "y" }));
-    assert.deepEqual(server.received("notifications/pinlatch/headers"), []);
+    assert.ok(!server.lines.some((line) => /mcp-param/i.test(line)));
 
     const future = client.compose("tools/list");
     future.params._meta[META + "protocolVersion"] = "2099-01-01";
@@ -238,7 +239,7 @@ test("connections that say nothing make way for one that does", async (t) => {
     const stream = await client.listen();
     const silent = [];
     t.after(() => silent.forEach((socket) => socket.destroy()));
-    for (let count = 0; count < 10; count++) {
+    for (let count = 0; count < 5; count++) {
         silent.push(connect(listener).on("error", () => {}));
         await once(silent.at(-1), "connect");
     }

@@ -250,6 +250,13 @@ describe(`requests of ${MODERN}`, () => {
         assert.deepEqual([last.id, last.result._meta[META + "subscriptionId"]], ["sub", "sub"]);
     });
 
+    test("leave no process behind of a server that has only the handshake", async (t) => {
+        const { server, listener } = await listening(t, undefined, { script: { legacyOnly: true } });
+        await assertRebuffed(await new HttpClient(listener, MODERN).open(), 404, /not found/);
+        await server.ended();
+        assertAnswered(await (await opened(listener)).call("get_time"), "get_time");
+    });
+
     test("may be large, within what the `buffers` limit holds", async (t) => {
         const { listener } = await listening(t, "buffers=32M");
         const client = new HttpClient(listener, MODERN);
@@ -271,6 +278,17 @@ test("the process that reads HTTP is confined, and everything dies with SIGKILL"
     listener.kill("SIGKILL");
     await server.ended();
     assert.equal(await listener.ended(), "SIGKILL");
+});
+
+test("a stop is not put off by a call that never ends, and nohup is honoured", async (t) => {
+    const { user, server } = await pinned(t, { script: { stubborn: true } });
+    const listener = await listen(user, ["calendar", "--no-token"], { wrap: ["nohup"] });
+    listener.kill("SIGHUP");
+    const open = await heldCall(server, await opened(listener));
+    listener.kill("SIGINT");
+    assertError(await open.answer(), /the listener was stopped/);
+    assert.equal(await listener.ended(), 0);
+    assert.deepEqual(server.processes, []);
 });
 
 async function withHttpSdk(listener, sdk, scenario) {

@@ -34,7 +34,7 @@ export async function startServing(user, command, options) {
 }
 
 export function listen(user, words, options = { env: { PINLATCH_LISTEN_TOKEN: TOKEN } }) {
-    return startServing(user, [binary, "serve", "--listen=0", ...words], options);
+    return startServing(user, [binary, "serve", "--listen", "0", ...words], options);
 }
 
 /** One request. `messages` grows as its answer comes, whether that is JSON or events. */
