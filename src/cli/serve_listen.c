@@ -1,5 +1,6 @@
 #include "cli/serve_listen.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
 
@@ -78,8 +79,13 @@ static int find_token(struct service *s, struct admission *admission, struct err
         s->token_source = TOKEN_VARIABLE;
         return set_token(s, admission, text, err);
     }
-    if ((!s->token_source && use_own_token(s, err) < 0) ||
-        file_read(&scratch, s->token_source, TOKEN_MAX, &text, err) < 0)
+    if (!s->token_source && use_own_token(s, err) < 0)
+        return -1;
+    /* It may be a pipe from a password manager. */
+    AUTO_CLOSE int fd = open(s->token_source, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return error_errno(err, "cannot read the token in %s", s->token_source);
+    if (fd_read_all(&scratch, fd, s->token_source, TOKEN_MAX, &text, err) < 0)
         return -1;
     return set_token(s, admission, text, err);
 }

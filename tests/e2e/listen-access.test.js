@@ -79,6 +79,8 @@ test("the token comes from a file, or is made once and kept private", async (t) 
     const given = path.join(user.root, "token");
     fs.writeFileSync(given, "\ufeffwritten-on-windows\r\n");
     await served(await listen(user, ["calendar", "--token-file", given]), "written-on-windows");
+    const piped = { wrap: ["bash", "-c", 'exec "$@" --token-file <(echo piped)', "bash"] };
+    await served(await listen(user, ["calendar"], piped), "piped");
 
     const first = await listen(user, ["calendar"], {});
     await first.stop();
