@@ -13,17 +13,19 @@
 struct relay {
     struct gateway gateway;
     struct inbox in[2]; /* by enum sender */
-    int doorbell;
+    int monitor, doorbell;
     int64_t stop_at;
 };
 
 static int ask_monitor(void *context, struct arena *arena, const struct packet *request,
                        struct packet *reply)
 {
-    int fd = *(const int *)context;
-    if (packet_send(fd, request) < 0)
-        return -1;
-    return reply ? packet_receive(arena, fd, SIZE_MAX / 2, reply) : 0;
+    int *fd = context;
+    if (packet_send(*fd, request) == 0 &&
+        (!reply || packet_receive(arena, *fd, SIZE_MAX / 2, reply) == 0))
+        return 0;
+    fd_close(fd); /* nothing may follow half a packet */
+    return -1;
 }
 
 static void take_input(struct relay *r, enum sender sender)
@@ -131,6 +133,8 @@ static int run(struct relay *r, struct error *err)
         int64_t deadline = gateway_advance(g);
         outbox_flush(&g->to_server);
         outbox_flush(&g->to_client);
+        if (r->monitor < 0)
+            return error_set(err, "the monitor cannot be reached");
         if (is_over(r))
             break;
         if (wait_and_read(r, deadline, err) < 0)
@@ -145,15 +149,15 @@ static int run(struct relay *r, struct error *err)
 
 int relay_run(const struct relay_fds *fds, struct gateway_setup setup, struct error *err)
 {
-    int monitor = fds->monitor;
     struct relay r = {
         .in[FROM_CLIENT].fd = fds->from_client,
         .in[FROM_SERVER] = { .fd = fds->from_server, .ended = fds->from_server < 0 },
+        .monitor = fds->monitor,
         .doorbell = fds->doorbell,
         .stop_at = NEVER,
     };
     setup.monitor = ask_monitor;
-    setup.context = &monitor;
+    setup.context = &r.monitor;
     int status = gateway_init(&r.gateway, &setup, err);
     if (status == 0) {
         r.gateway.to_client.fd = fds->to_client;
