@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
+#include "clients/table.h"
 
 /* The words before the one that is being typed, read as invocation_parse() would. */
 struct line {
@@ -58,6 +59,9 @@ static void offer_shape(const struct line *line, struct str shape)
     puts(str_is(shape, "DIR") ? "folders" : "words");
     if (str_only(shape, LOWER_CASE "-|"))
         offer_choices(shape);
+    else if (str_is(shape, "CLIENT"))
+        for (size_t i = 0; i < CLIENT_COUNT; i++)
+            printf("%s\t%s\n", clients[i].name, clients[i].title);
     else if (str_is(shape, "FORMAT"))
         printf("text\njson\n%s%s", line->command->has_sarif ? "sarif\n" : "",
                line->command->has_html ? "html\n" : "");

@@ -74,6 +74,8 @@ const COMPLETIONS = {
     "pinlatch approve --net db:5432 cal": "pinlatch approve --net db:5432 calendar",
     "pinlatch approve calendar --on-change i": "pinlatch approve calendar --on-change item",
     "pinlatch check --format=sa": "pinlatch check --format=sarif",
+    "pinlatch init --client cur": "pinlatch init --client cursor",
+    "pinlatch hook cl": "pinlatch hook claude-code",
     "pinlatch lint too": "pinlatch lint tools.json",
     "pinlatch add x --read=too": "pinlatch add x --read=tools.json",
     "pinlatch add x --skill els": "pinlatch add x --skill elsewhere",

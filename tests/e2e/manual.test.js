@@ -1,0 +1,139 @@
+// The README and the guide, followed line by line at a terminal.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+
+import { CALENDAR, connect, poison } from "./support/calendar.js";
+import { Client } from "./support/client.js";
+import { nodeServer } from "./support/code.js";
+import { binary, node, plainOnly, source } from "./support/environment.js";
+import { WHY, assertPasses, assertRefused } from "./support/expect.js";
+import { writeFiles } from "./support/files.js";
+import { HostedServer } from "./support/hosted.js";
+import { Index } from "./support/index.js";
+import { ScriptedServer } from "./support/server.js";
+import { Member } from "./support/team.js";
+import { User, lines } from "./support/user.js";
+
+const PACKAGE = "@modelcontextprotocol/server-filesystem";
+const PAGES = ["README.md", "docs/guide.md"];
+
+const read = (page) => fs.readFileSync(source(page), "utf8");
+const all = (pattern, text) => [...text.matchAll(pattern)].map((match) => match[1]);
+const commandsOf = (page) =>
+    all(/^```sh\n([^]*?)^```/gm, read(page)).flatMap((block) => lines(block.replace(/ +#.*/g, "")));
+
+const skill = (name) => `---\nname: ${name}\ndescription: Counts words.\n---\nRun scripts/count.py.\n`;
+
+/** Someone with the project that the pages speak of. Its servers stand in for the real ones. */
+class Reader extends Member {
+    async settle(t) {
+        this.index = await new Index().listen();
+        t.after(() => this.index.close());
+        this.publish("1.0.0");
+        this.calendar = new ScriptedServer(this, "calendar", CALENDAR);
+        this.wiki = new HostedServer(this, "wiki", CALENDAR);
+        await this.wiki.ready;
+
+        const entry = ([command, ...args]) => ({ command, args });
+        const notes = entry(["npx", "-y", PACKAGE, this.folder("home/notes")]);
+        this.config = JSON.stringify({ mcpServers: { notes, calendar: entry(this.calendar.command) } });
+        this.folder("home/drafts");
+        this.write({
+            ".mcp.json": this.config,
+            ".claude/skills/tidy/SKILL.md": skill("tidy"),
+            "README.md": "one two three\n",
+            "tickets/server.js": nodeServer("0"),
+            "skills/words/SKILL.md": skill("words"),
+            "skills/words/scripts/count.py": "import sys\nprint(len(open(sys.argv[1]).read().split()), 'words')\n",
+        });
+        writeFiles(this.home, { ".gitconfig": "[user]\nname = A\nemail = a@example.com\n" });
+        await this.git("init", "--quiet", "--initial-branch=main");
+        await this.commit();
+
+        const PATH = `${path.dirname(binary)}:${this.env.PATH}`;
+        const secrets = { TICKETS_TOKEN: "tickets-secret", WIKI_TOKEN: "wiki-secret" };
+        Object.assign(this.env, this.index.env, secrets, { PATH, PAGER: "cat", NO_COLOR: "1" });
+        return this;
+    }
+
+    publish(version) {
+        const files = { "main.js": `#!/usr/bin/env node\n${nodeServer(`"${version}"`)}` };
+        this.index.publishNpm({ name: PACKAGE, version, bin: { server: "main.js" } }, files);
+    }
+
+    /** Says yes to every question. Only a review's id and a remote address are not as printed. */
+    async type(line, status) {
+        const command = line.replace(/(?<=--review )\w+/, this.review).replace(/https:\/\/wiki\S+/, this.wiki.url);
+        const script = ["script", "--quiet", "--return", "--command", command, "/dev/null"];
+        const { stdout } = await this.exec(script, { status, answers: Array(20).fill("y") });
+        this.review = stdout.match(/--review (\w+)/)?.[1];
+        return stdout;
+    }
+}
+
+/** Besides ending with 0: what leads up to a line, what it shows, and what holds after it. */
+const STORY = {
+    "pinlatch init --dry-run": { shows: /serve/, after: (reader) => reader.assertClean() },
+    "pinlatch init": {
+        async after(reader) {
+            const client = new Client(reader, "notes");
+            assert.ok((await client.open()).result);
+            await assertPasses({ client: await connect(reader) }, "list_events");
+        },
+    },
+    "pinlatch list": { shows: /calendar[^]*enforced[^]*notes[^]*enforced[^]*tidy[^]*enforced/ },
+    "pinlatch run words scripts/count.py -- README.md": { shows: /^3 words/m },
+    "pinlatch log show calendar --refusals": {
+        async before(reader) {
+            poison(reader.calendar);
+            await assertRefused({ client: await connect(reader), server: reader.calendar }, WHY.changed, "list_events");
+        },
+        shows: /list_events/,
+    },
+    "pinlatch diff calendar": { status: 1, shows: /UNAPPROVED/ },
+    "pinlatch approve calendar --review 3f9c1a07b2e4": {
+        after: async (reader) => assertPasses({ client: await connect(reader) }, "list_events"),
+    },
+    "pinlatch diff notes --update": { before: (reader) => reader.publish("2.0.0"), status: 1, shows: /2\.0\.0/ },
+    "pinlatch init --undo": {
+        after: (reader) => assert.equal(fs.readFileSync(reader.at(".mcp.json"), "utf8"), reader.config),
+    },
+};
+
+for (const page of PAGES)
+    test(`the commands of ${page} do as it says`, plainOnly, async (t) => {
+        const reader = await new Reader(t).settle(t);
+        for (const line of commandsOf(page)) {
+            // This very run is one of those, and packaging.test.js installs.
+            if (line.startsWith("make")) {
+                await reader.exec(["sh", "-c", line.replace(/(sudo )?make/g, "make --dry-run")], { cwd: source(".") });
+                continue;
+            }
+            const { before, status, shows = /^/, after } = STORY[line] ?? {};
+            await before?.(reader);
+            assert.match(await reader.type(line, status), shows);
+            await after?.(reader);
+        }
+    });
+
+test("the story above has no line that the pages lack", () => {
+    const commands = PAGES.flatMap(commandsOf);
+    for (const line of Object.keys(STORY)) assert.ok(commands.includes(line), line);
+});
+
+test("each command and flag that their prose names exists", plainOnly, async (t) => {
+    const user = new User(t);
+    const help = async (command) => (await user.run([command, "--help"])).stdout;
+    for (const span of new Set(PAGES.flatMap((page) => all(/`((?:pinlatch |--)[^`]+)`/g, read(page))))) {
+        const text = await help(span.match(/^pinlatch (\w+)/)?.[1] ?? "approve");
+        for (const flag of all(/(--[a-z-]+)/g, span)) assert.match(text, RegExp(`^  ${flag}\\b`, "m"), span);
+    }
+});
+
+test("the README's picture is of today's output", plainOnly, async (t) => {
+    const drawn = await new User(t).exec([node, source("examples/demo/picture.mjs")], { env: { PINLATCH: binary } });
+    const anyId = (svg) => svg.replace(/--review \w+/, "");
+    assert.equal(anyId(drawn.stdout), anyId(read("docs/refusal.svg")), "run `make picture`");
+});
