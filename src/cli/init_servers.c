@@ -288,7 +288,7 @@ static int review(struct init *init, struct task *task, bool exists, struct erro
 
 static int find_pin(struct init *init, struct task *task, struct error *err)
 {
-    struct pin_state state;
+    struct pin_state state = { 0 };
     if (make_draft(init, task, err) < 0)
         return -1;
     const struct task *twin = twin_of(init, task);

@@ -193,7 +193,7 @@ static const char *as_name(struct arena *arena, const char *text)
     for (; *text; text++)
         if (isalnum((unsigned char)*text))
             buf_putc(&name, (char)toupper((unsigned char)*text));
-        else if (name.ptr[name.len - 1] != '_')
+        else if (!str_ends(buf_str(&name), "_"))
             buf_putc(&name, '_');
     return buf_str(&name).ptr;
 }

@@ -128,8 +128,9 @@ int rewrite(struct rewriting *r, int (*change)(struct rewriting *, void *, struc
 {
     const char *journals = path_join(r->arena, r->places->state, "clients");
     AUTO_CLOSE int lock = -1;
-    if (!r->dry_run && (places_make(r->places, journals, err) < 0 ||
-                        (lock = dir_lock(journals, LOCK_EX, err)) < 0))
+    if (!r->dry_run && places_make(r->places, journals, err) == 0)
+        lock = dir_lock(journals, LOCK_EX, err);
+    if (!r->dry_run && lock < 0)
         return -1;
     for (int tries = 0; tries < ATTEMPTS; tries++) {
         enum outcome outcome = attempt(r, change, context, err);
