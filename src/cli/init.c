@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "cli/amend.h"
 #include "report/terminal.h"
 
@@ -50,6 +51,15 @@ void task_leave(const struct init *init, struct task *task, const struct error *
     task->status = TASK_LEFT;
     task->reason =
         str_dup(init->arena, str_from(text, str_starts(text, prefix) ? strlen(prefix) : 0));
+}
+
+const char *task_command(const struct init *init, const struct task *task)
+{
+    struct buf line = { .arena = init->arena };
+    buf_puts(&line, "pinlatch init ");
+    buf_puts(&line, task->name[0] == '-' ? "-- " : "");
+    text_shell_quote(&line, task->name);
+    return buf_str(&line).ptr;
 }
 
 struct subject init_subject(const struct init *init, enum scope scope, const char *name)

@@ -33,7 +33,6 @@ struct task {
     const struct entry *entry;
     struct plan plan;
     const struct pin *draft;
-    bool is_offline; /* its new pin has no hosts */
 
     const char *real; /* a skill's folder */
     bool is_plugins;  /* it moves when its plugin is updated */
@@ -58,6 +57,7 @@ struct init {
 struct task *init_add_task(struct init *init, struct task task);
 bool init_wants(const struct init *init, const struct client *client, const char *name);
 void task_leave(const struct init *init, struct task *task, const struct error *err);
+const char *task_command(const struct init *init, const struct task *task); /* to do it again */
 struct subject init_subject(const struct init *init, enum scope scope, const char *name);
 
 /* The `n`th name that a task's pin could have, from 0. NULL if the other scope has it, since the

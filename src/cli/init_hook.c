@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "cli/init.h"
+#include "clients/hook_settings.h"
 #include "clients/settings.h"
 #include "report/terminal.h"
 
@@ -49,6 +50,17 @@ static bool has_hook(const struct init *init, const struct task *task)
            str_find(text, STR(" hook claude-code"));
 }
 
+/* Claude Code silently passes over settings with a comment in them, among other things. */
+static void check_in_force(const struct init *init, struct task *task)
+{
+    struct claude_places places = claude_places_find(init->arena, &init->in->places);
+    const char *gap = claude_hook_gap(init->arena, &places);
+    if (!gap)
+        return;
+    task->status = TASK_LEFT;
+    task->reason = gap;
+}
+
 void init_find_hooks(struct init *init, unsigned scopes)
 {
     for (enum scope scope = SCOPE_PROJECT; scope <= SCOPE_USER; scope++) {
@@ -69,6 +81,8 @@ void init_find_hooks(struct init *init, unsigned scopes)
             task_leave(init, &task, &err);
         else if (!init->undo && !task.edit.steps.len)
             task.status = TASK_UNCHANGED;
+        if (task.status == TASK_UNCHANGED)
+            check_in_force(init, &task);
         init_add_task(init, task);
     }
 }
@@ -95,6 +109,8 @@ void init_hook(struct init *init, struct task *task)
     task->reason = NULL;
     if (add_hook(init, task, false, &err) < 0)
         task_leave(init, task, &err);
+    else
+        check_in_force(init, task);
 }
 
 void init_undo_hook(struct init *init, struct task *task)

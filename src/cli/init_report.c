@@ -158,7 +158,9 @@ static void show_status(const struct init *init, struct screen *screen, const st
     else if (task->status == TASK_UNCHANGED)
         status = "already in place";
     else if (task->status == TASK_LEFT)
-        status = task->kind == TASK_SKILL ? "not pinned" : "left as it is";
+        status = task->kind == TASK_SKILL    ? "not pinned"
+                 : task->entry || init->undo ? "left as it is"
+                                             : "not in force";
     screen_print(screen, task->status == TASK_LEFT ? STYLE_WARNING : STYLE_PLAIN, "%s", status);
     if (task->pin && task->status < TASK_SKIPPED && !init->undo &&
         strcmp(task->pin, task->name) != 0) {
@@ -174,10 +176,10 @@ static void show_status(const struct init *init, struct screen *screen, const st
 
 static void show_next_steps(const struct init *init, struct screen *screen)
 {
-    bool offline = false;
+    bool reviewed = false;
     bool shared = false;
     EACH(task, init->tasks) {
-        offline |= (*task)->is_offline;
+        reviewed |= (*task)->status == TASK_DONE && (*task)->kind != TASK_HOOK;
         shared |= (*task)->status == TASK_DONE && (*task)->scope == SCOPE_PROJECT;
     }
     screen_print(screen, STYLE_BOLD, "Behind the gate: %s.",
@@ -187,10 +189,12 @@ static void show_next_steps(const struct init *init, struct screen *screen)
         screen_print(screen, STYLE_WARNING, " Not behind it: %s.",
                      counted(init, TASK_LEFT, TASK_LEFT));
     screen_end_line(screen);
-    if (offline)
-        screen_print(
-            screen, STYLE_PLAIN,
-            "If a server needs a host, `pinlatch approve NAME` offers those that it tried.\n");
+    if (reviewed)
+        screen_print(screen, STYLE_PLAIN,
+                     "Each reaches only what its review listed. `pinlatch approve NAME` offers the "
+                     "hosts that\n");
+    screen_print(screen, STYLE_PLAIN,
+                 "it has tried, and takes --read, --write and, for a skill's packages, --with.\n");
     if (count(init, TASK_HOOK, TASK_DONE, TASK_DONE))
         screen_print(
             screen, STYLE_PLAIN,

@@ -58,8 +58,9 @@ static int check_wrapped(const struct init *init, const struct entry *entry, str
     const struct pin *pin;
     const char *program = entry->command.at[0];
     if (program[0] == '/' && !file_exists(program))
-        return error_set(err, "it starts %s, which is gone; put %s in its place", program,
-                         init->gateway.program);
+        return error_set(err,
+                         "it starts %s, which is gone; run `pinlatch init --undo`, then this again",
+                         program);
     if (entry->pin && init->amends)
         return error_set(err, "it is wrapped already; give those flags to `pinlatch approve %s`",
                          entry->pin);
@@ -164,15 +165,6 @@ static void choose_name(const struct init *init, struct task *task, struct pin_s
     }
 }
 
-static const char *command_again(const struct init *init, const struct task *task)
-{
-    struct buf line = { .arena = init->arena };
-    buf_puts(&line, "pinlatch init ");
-    buf_puts(&line, task->name[0] == '-' ? "-- " : "");
-    text_shell_quote(&line, task->name);
-    return buf_str(&line).ptr;
-}
-
 /* Only a person takes the sandbox away. */
 static int check_confinable(const struct init *init, const struct task *task, struct pin *pin,
                             struct error *err)
@@ -189,7 +181,7 @@ static int check_confinable(const struct init *init, const struct task *task, st
     if (strstr(err->text, "--no-sandbox"))
         error_set(err, "%s", why);
     return error_suffix(err, "to pin its words only, run `%s --no-sandbox`",
-                        command_again(init, task));
+                        task_command(init, task));
 }
 
 static int complete_draft(const struct init *init, const struct task *task,
@@ -245,15 +237,15 @@ static void suggest_next(const struct init *init, const struct task *task, struc
             buf_printf(&unknown, "%s=… ", variable->name);
     if (err->code == ENOKEY && !unknown.len)
         error_set(err, "it wants a login; run `%s`, then `%s`", login_line(init, task),
-                  command_again(init, task));
+                  task_command(init, task));
     else if (strstr(err->text, "not approved"))
         error_set(err, "not approved");
     else if (unknown.len)
         error_suffix(err, "if it needs what only its client knows, run `%s%s`",
-                     buf_str(&unknown).ptr, command_again(init, task));
+                     buf_str(&unknown).ptr, task_command(init, task));
     else if (!err->refusal && task->plan.command.len && !strstr(err->text, "`pinlatch "))
-        error_suffix(err, "if it needs a grant or more of its code, add that to `%s`",
-                     command_again(init, task));
+        error_suffix(err, "`%s` tries again, and takes grants and --code",
+                     task_command(init, task));
 }
 
 static int review(struct init *init, struct task *task, bool exists, struct error *err)
@@ -266,23 +258,23 @@ static int review(struct init *init, struct task *task, bool exists, struct erro
     if (init->dry_run)
         return 0;
     putchar('\n');
+    fflush(stdout);
     int status = reviewing_approve(&r, err);
     if (status < 0) {
         fflush(stdout);
-        if (err->detail)
-            terminal_error(err);
+        terminal_error(err);
         suggest_next(init, task, err);
         return -1;
     }
     const struct pin *pin = r.proposal.pin;
     init->withheld |= status != STATUS_CLEAN;
-    task->is_offline = !pin->url && !pin->settings.no_sandbox && !pin->grants.of[GRANT_NET].len;
+    bool is_offline = !pin->url && !pin->settings.no_sandbox && !pin->grants.of[GRANT_NET].len;
     if (status != STATUS_CLEAN)
         task->advice = str_format(
             init->arena, "some of it is withheld, which `pinlatch approve %s` goes through",
             task->pin);
-    else if (pin->settings.no_sandbox || task->is_offline)
-        task->advice = task->is_offline ? "it has no network" : "it has no sandbox";
+    else if (pin->settings.no_sandbox || is_offline)
+        task->advice = is_offline ? "it has no network" : "it has no sandbox";
     return 0;
 }
 

@@ -159,13 +159,11 @@ void init_skill(struct init *init, struct task *task)
     int status = file_exists(subject.pin_path) ? follow_plugin(init, task, &subject, &err)
                                                : add(init, task, &err);
     fflush(stdout);
-    if (status < 0 && err.detail)
+    if (status < 0)
         terminal_error(&err);
     if (status > 0)
-        error_set(&err,
-                  "it has findings; to settle them, run `pinlatch init %s` at a terminal, or "
-                  "with --waive",
-                  task->name);
+        error_set(&err, "it has findings; to settle them, run `%s` at a terminal, or with --waive",
+                  task_command(init, task));
     task->status = TASK_DONE;
     if (status != STATUS_CLEAN)
         task_leave(init, task, &err);

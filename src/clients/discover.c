@@ -12,6 +12,7 @@ struct search {
     const char *home;     /* NULL if only a project is looked at */
     struct strv projects; /* folders, outermost first */
     struct strv own;      /* the user's configs and skill folders, with no links in them */
+    bool at_home;         /* what is there as in a project is the user's own */
     struct discovery found;
 };
 
@@ -156,6 +157,11 @@ static bool is_new(struct search *s, const char *path, const char *folder)
     return !folder || !strv_has(&s->own, path);
 }
 
+static enum scope scope_of(const struct search *s, const char *folder)
+{
+    return folder && !s->at_home ? SCOPE_PROJECT : SCOPE_USER;
+}
+
 static void add_config(struct search *s, const struct client *client, const char *path,
                        const char *folder)
 {
@@ -163,7 +169,8 @@ static void add_config(struct search *s, const struct client *client, const char
     struct document document;
     struct str text;
     struct error err;
-    *config = (struct config){ client, folder ? SCOPE_PROJECT : SCOPE_USER, path, folder, NULL };
+    *config =
+        (struct config){ client, scope_of(s, folder), path, s->at_home ? NULL : folder, NULL };
     VEC_ADD(s->arena, &s->found.configs, config);
     if (file_read(s->arena, path, CONFIG_MAX, &text, &err) < 0) {
         config->error = str_dup(s->arena, str_of(err.text));
@@ -216,7 +223,7 @@ static void search_in(struct search *s, const char *folder, bool wanted)
                 add_config(s, client, path, folder);
         }
         for (const char *const *pattern = client->skills; pattern && *pattern; pattern++) {
-            struct found_skill place = { client, folder ? SCOPE_PROJECT : SCOPE_USER,
+            struct found_skill place = { client, scope_of(s, folder),
                                          client_path(s->arena, *pattern, s->home, folder), NULL };
             if (place.path && file_is_dir(place.path) && is_new(s, place.path, folder) && wanted)
                 add_skills(s, place, 0);
@@ -251,6 +258,9 @@ struct discovery discover(struct arena *arena, const struct places *places, unsi
     if (root && scopes & SCOPE_PROJECT)
         EACH(folder, s.projects)
             search_in(&s, *folder, true);
+    s.at_home = strcmp(places->cwd, places->home) == 0;
+    if (s.at_home)
+        search_in(&s, places->home, scopes & SCOPE_USER);
     return s.found;
 }
 

@@ -1,5 +1,7 @@
 #include "clients/edit.h"
 
+#define SURELY_SECRET 12 /* bytes */
+
 static struct strv path_to(struct arena *arena, const struct strv *place, const char *const *keys)
 {
     struct strv path = strv_copy(arena, place);
@@ -109,13 +111,21 @@ int editor_remove(struct editor *e, const char *const *keys, struct error *err)
     return 0;
 }
 
+/* A password such as "postgres" is also a word of the command, so a short one must stand alone. */
+static bool stands_alone(struct str before, struct str word, struct str after)
+{
+    struct str last = str_from(before, before.len ? before.len - 1 : 0);
+    return word.len >= SURELY_SECRET || word.ptr[0] == '<' || str_starts(after, "@") ||
+           (str_only(last, "\"'= ") && str_only(str_head(after, 1), "\"'&; "));
+}
+
 static struct str substitute(struct arena *arena, struct str text, struct str old, struct str new)
 {
     struct buf out = { .arena = arena };
     for (const char *at; old.len && text.len && (at = str_find(text, old));) {
         buf_add(&out, str_head(text, (size_t)(at - text.ptr)));
-        buf_add(&out, new);
         text = str_from(text, (size_t)(at - text.ptr) + old.len);
+        buf_add(&out, stands_alone(buf_str(&out), old, text) ? new : old);
     }
     buf_add(&out, text);
     return buf_str(&out);

@@ -205,15 +205,17 @@ static int add_first(const struct splicing *s, const char *key, const struct val
     struct layout layout = layout_of(s);
     struct str brackets = s->parent->raw;
     const char *closing = key && brackets.len == 2 ? " " : "";
+    const char *at = brackets.ptr + 1;
     if (layout.syntax == SYNTAX_JSONC && starts_line(s, extent(s->parent).ptr)) {
         const char *outer = new_line_like(s, brackets.ptr);
         layout.line = str_format(s->arena, "%s%s", outer, layout.step);
-        closing = str_find(brackets, STR("\n")) ? "" : outer;
+        at = end_of(str_trim(str_head(brackets, brackets.len - 1))); /* after any comments */
+        closing = str_find(between(at, end_of(brackets)), STR("\n")) ? "" : outer;
     }
     buf_puts(&text, layout.line ? layout.line : key ? " " : "");
     spell_member(&text, layout, key, value);
     buf_puts(&text, closing);
-    return replace(s, (struct str){ brackets.ptr + 1, 0 }, buf_str(&text), out, err);
+    return replace(s, (struct str){ at, 0 }, buf_str(&text), out, err);
 }
 
 /* `key` is NULL for a list. */
@@ -316,10 +318,12 @@ static int remove_enclosed(const struct splicing *s, struct str member, struct d
             next++;
         return replace(s, between(member.ptr, next), trail, out, err);
     }
-    if (before[-1] == ',')
-        return replace(s, between(before - 1, end_of(member)), lead, out, err);
-    return replace(s, bare && !str_trim(trail).len ? between(before, after) : member, STR(""), out,
-                   err);
+    if (bare && !str_trim(trail).len)
+        return replace(s, between(before, after), STR(""), out, err);
+    /* A comment before it may need the line's end, unless another follows. */
+    while (line_end(s, end_of(member)) == end_of(member) && lead.len && is_space(end_of(lead)[-1]))
+        lead.len--;
+    return replace(s, between(before - (before[-1] == ','), end_of(member)), lead, out, err);
 }
 
 /* A pair or a header, with its line unless a comment is on that. */

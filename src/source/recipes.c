@@ -11,11 +11,12 @@ static const struct recipe {
     const char *const *needs; /* fixed variables */
     const char *const *hosts; /* these two are reach */
     const char *const *secrets;
+    bool works_in_project; /* unless its command names a path */
     /* For needs that depend on the machine or the command. */
     int (*fit)(struct arena *, const struct subject *, struct pin *, struct error *);
 } recipes[] = {
-    /* All that it needs is the folders in its command. */
-    { .package = "@modelcontextprotocol/server-filesystem" },
+    { "@modelcontextprotocol/server-filesystem", .works_in_project = true },
+    { "mcp-server-git", .works_in_project = true },
     /* By default it writes beside its own code. */
     { "@modelcontextprotocol/server-memory",
       .needs = WORDS("MEMORY_FILE_PATH=${data}/memory.jsonl") },
@@ -28,6 +29,21 @@ static const struct recipe {
       .secrets = WORDS("CONTEXT7_API_KEY") },
     { "@modelcontextprotocol/server-github", .hosts = WORDS("api.github.com"),
       .secrets = WORDS("GITHUB_PERSONAL_ACCESS_TOKEN") },
+    { "@modelcontextprotocol/server-brave-search", .hosts = WORDS("api.search.brave.com"),
+      .secrets = WORDS("BRAVE_API_KEY") },
+    { "@brave/brave-search-mcp-server", .hosts = WORDS("api.search.brave.com"),
+      .secrets = WORDS("BRAVE_API_KEY") },
+    { "@modelcontextprotocol/server-slack", .hosts = WORDS("slack.com"),
+      .secrets = WORDS("SLACK_BOT_TOKEN", "SLACK_TEAM_ID") },
+    { "@modelcontextprotocol/server-google-maps", .hosts = WORDS("maps.googleapis.com"),
+      .secrets = WORDS("GOOGLE_MAPS_API_KEY") },
+    { "@modelcontextprotocol/server-gitlab", .hosts = WORDS("gitlab.com"),
+      .secrets = WORDS("GITLAB_PERSONAL_ACCESS_TOKEN") },
+    { "@perplexity-ai/mcp-server", .hosts = WORDS("api.perplexity.ai"),
+      .secrets = WORDS("PERPLEXITY_API_KEY") },
+    { "@supabase/mcp-server-supabase", .hosts = WORDS("api.supabase.com", "supabase.com"),
+      .secrets = WORDS("SUPABASE_ACCESS_TOKEN") },
+    { "tavily-mcp", .hosts = WORDS("api.tavily.com"), .secrets = WORDS("TAVILY_API_KEY") },
     { "mcp-server-fetch", .hosts = WORDS("any:443", "any:80") },
 };
 
@@ -124,5 +140,10 @@ int recipes_propose(struct arena *arena, const struct subject *subject, bool rea
     if (recipe && (add_all(arena, pin, GRANT_NET, recipe->hosts, err) < 0 ||
                    add_all(arena, pin, GRANT_ENV, recipe->secrets, err) < 0))
         return -1;
-    return add_named_paths(arena, subject, pin, err);
+    if (add_named_paths(arena, subject, pin, err) < 0)
+        return -1;
+    bool has_paths = pin->grants.of[GRANT_READ].len || pin->grants.of[GRANT_WRITE].len;
+    return recipe && recipe->works_in_project && !has_paths
+               ? grants_add(arena, &pin->grants, GRANT_WRITE, CALLER_FOLDER, err)
+               : 0;
 }

@@ -250,15 +250,24 @@ test("a user's own server that works on the open project follows it", async (t) 
     assert.deepEqual([args, cwd], [["."], user.project]);
 });
 
+test("a server whose command names no folder is proposed the one that it is started in", plainOnly, async (t) => {
+    const user = new Developer(t);
+    const script = user.writeServer(path.join(user.home, "lib/node_modules/@modelcontextprotocol/server-filesystem/index.cjs"));
+    user.configure("zed", "project", { files: { command: "node", args: [script] } });
+    await user.init();
+    assert.equal((await user.echoed("zed", "project", "files")).cwd, user.project);
+    assert.deepEqual(user.pin("files").grants.write, ["${cwd}"]);
+});
+
 test("undo keeps what the user has changed since, also a secret", async (t) => {
     const user = new Developer(t);
     const url = (password) => `postgres://me:${password}@db.example.com/shop`;
-    const servers = { db: user.echo([url("old-password")]), gone: user.echo(), kept: user.echo(["k"]) };
+    const servers = { db: user.echo([url("postgres")]), gone: user.echo(), kept: user.echo(["k"]) };
     const file = user.configure("claude-code", "project", servers);
     const settings = path.join(writeFiles(user.project, { ".claude/settings.json": '{"hooks":{"Stop":[]}}' }), ".claude/settings.json");
     await user.init();
     assert.deepEqual(user.pin("db").grants.net, ["db.example.com:5432"]);
-    assert.ok(!user.kept().includes("old-password"));
+    assert.ok(!user.kept().includes(":postgres@"));
 
     const { db, kept } = user.entries("claude-code", "project");
     Object.assign(db.env, { DB_TOKEN: "new-password", DEBUG: "1" });
@@ -274,6 +283,33 @@ test("undo keeps what the user has changed since, also a secret", async (t) => {
         theme: "dark",
     });
     assert.deepEqual(readConfig(settings), { hooks: { Stop: [], PreToolUse: [mine] } });
+});
+
+test("a plugin's skill is pinned, and its pin follows the plugin's update", async (t) => {
+    const user = new Developer(t);
+    const install = (version) => {
+        const installPath = user.folder(`home/.claude/plugins/cache/shop/docs/${version}`);
+        const plugins = { "docs@shop": [{ scope: "user", installPath }] };
+        writeFiles(`${installPath}/skills`, skill("pdf", { "pdf/main.sh": `echo ${version}\n` }));
+        writeFiles(user.home, { ".claude/plugins/installed_plugins.json": { version: 2, plugins } });
+    };
+    for (const version of ["1.0", "1.1"]) {
+        install(version);
+        assert.deepEqual(outcomes((await user.init()).skills), [["docs-pdf", "pinned", "docs-pdf"]]);
+        assert.equal((await user.run(["run", "docs-pdf", "main.sh"])).stdout, `${version}\n`);
+    }
+});
+
+test("a skill with findings is not pinned, and a hook that would not run is reported", async (t) => {
+    const user = new Developer(t);
+    const exceeding = { "bad/skill.toml": "capabilities = []\n", "bad/main.sh": "curl https://example.com\n" };
+    writeFiles(path.join(user.home, ".claude/skills"), { ...skill("good"), ...exceeding });
+    writeFiles(user.home, { ".claude/settings.json": "{ // mine\n}\n", ".mcp.json": { mcpServers: { a: user.echo() } } });
+    const { servers, skills, hooks } = await user.init([], { cwd: user.home, status: 1 });
+    assert.deepEqual(outcomes([...servers, ...skills]), [["a", "wrapped", "a"], ["bad", "left", null], ["good", "pinned", "good"]]);
+    assert.match(skills[0].reason, /it has findings; .*`pinlatch init bad`/);
+    assert.deepEqual(hooks.map(({ status }) => status), ["left"]);
+    assert.match(hooks[0].reason, /settings\.json.*line 1/);
 });
 
 test("a clone is pointed to install, and init accepts nothing for it", async (t) => {
