@@ -1,4 +1,5 @@
-// The scripted server behind HTTP. Each session has a process of its own, as does 2026-07-28.
+// The scripted server behind HTTP. One process serves every session, so two clients at once
+// must use different ids.
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -49,6 +50,11 @@ class Backend {
         this.flush();
     }
 
+    listen(response) {
+        this.stream = response.on("close", () => this.stream === response && (this.stream = undefined));
+        this.flush();
+    }
+
     flush() {
         const open = this.stream ?? (this.asJson ? undefined : [...this.waiting.values()][0]);
         if (open) for (const line of this.unsent.splice(0)) open.write(event(line));
@@ -70,8 +76,8 @@ export class HostedServer extends ScriptedServer {
     connections = 0;
     /** Gets (request, response) first, and returns true if it has seen to them. */
     intercept;
-    #sessions = new Map();
-    #backends = [];
+    #sessions = new Set();
+    #backend;
 
     /** `style` is "streams", "json" or "old", which is HTTP+SSE. `tls` has a key and a cert. */
     constructor(user, name, script, { style = "streams", tls } = {}) {
@@ -89,7 +95,7 @@ export class HostedServer extends ScriptedServer {
 
     stop() {
         this.http.close().closeAllConnections();
-        return Promise.all(this.#backends.map((backend) => backend.stop()));
+        return this.#backend?.stop();
     }
 
     forget() {
@@ -104,16 +110,15 @@ export class HostedServer extends ScriptedServer {
 
     /** As a restart does. */
     forgetSessions() {
-        const sessions = [...this.#sessions.values()];
         this.#sessions.clear();
-        return Promise.all(sessions.map((backend) => backend.stop()));
+        this.#backend.stream?.destroy();
     }
 
     #open(id) {
-        const backend = new Backend(this.command, this.style === "json");
-        this.#sessions.set(id, backend);
-        this.#backends.push(backend);
-        return backend;
+        this.#sessions.add(id);
+        if (this.#backend?.child.exitCode !== null)
+            this.#backend = new Backend(this.command, this.style === "json");
+        return this.#backend;
     }
 
     async #serve(incoming, response) {
@@ -129,10 +134,10 @@ export class HostedServer extends ScriptedServer {
     #serveOld({ method, url, body }, response) {
         if (method === "GET") {
             const endpoint = `/messages?session=${randomUUID()}`;
-            this.#open(endpoint).stream = response.writeHead(200, STREAM);
-            return response.write(`event: endpoint\n${event(endpoint)}`);
+            response.writeHead(200, STREAM).write(`event: endpoint\n${event(endpoint)}`);
+            return this.#open(endpoint).listen(response);
         }
-        this.#sessions.get(url)?.take(body);
+        if (this.#sessions.has(url)) this.#backend.take(body);
         response.writeHead(this.#sessions.has(url) ? 202 : 404).end();
     }
 
@@ -140,16 +145,15 @@ export class HostedServer extends ScriptedServer {
         const modern = headers["mcp-protocol-version"] === MODERN;
         const opens = message?.method === "initialize";
         const id = modern ? MODERN : opens ? randomUUID() : headers["mcp-session-id"];
-        const backend = this.#sessions.get(id) ?? (modern || opens ? this.#open(id) : undefined);
-        if (!backend) return response.writeHead(id ? 404 : 400).end();
+        if (!modern && !opens && !this.#sessions.has(id)) return response.writeHead(id ? 404 : 400).end();
+        const backend = this.#open(id);
         if (method === "DELETE") {
             this.#sessions.delete(id);
-            return backend.stop().then(() => response.end());
+            return response.end();
         }
         if (method === "GET") {
-            backend.stream = response.writeHead(200, STREAM);
-            response.flushHeaders();
-            return backend.flush();
+            response.writeHead(200, STREAM).flushHeaders();
+            return backend.listen(response);
         }
         backend.take(body);
         if (!message?.method || message.id === undefined) return response.writeHead(202).end();
