@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { UNAPPROVED, connect, inBothEras, pinned, poison, session } from "./support/calendar.js";
+import { UNAPPROVED, connect, inBothEras, isHosted, pinned, poison, session } from "./support/calendar.js";
 import { Client, LEGACY, MODERN } from "./support/client.js";
 import {
     WHY,
@@ -59,6 +59,7 @@ inBothEras((revision) => {
 
     test("a server's method with no row never reaches the client", async (t) => {
         const { server, client } = await session(t, revision);
+        await client.listen();
         server.send({ method: "notifications/claude/channel", params: { content: UNAPPROVED } });
         assert.ok((await server.ask("s", "vendor/ask", { text: UNAPPROVED })).error);
         server.send({ method: "notifications/message", params: { level: "info", data: "x" } });
@@ -68,6 +69,7 @@ inBothEras((revision) => {
 
     test("a response that answers no open request is dropped, either way", async (t) => {
         const { server, client } = await session(t, revision);
+        await client.listen();
         const answered = await client.call("get_time");
         for (const id of [answered.id, answered.id + 1, `${answered.id}`, null])
             server.send({ id, result: { tools: [{ name: UNAPPROVED }] } });
@@ -146,7 +148,7 @@ test("the handshake passes the client's capabilities on, and announces list chan
 
 test("a sampling request needs a grant; elicitation, roots and ping do not", async (t) => {
     // In a sandbox, the gate answers for the roots itself.
-    const gate = await session(t, LEGACY, { capabilities, flags: ["--no-sandbox"] });
+    const gate = await session(t, LEGACY, { capabilities, flags: isHosted() ? [] : ["--no-sandbox"] });
     const { method, params } = sampling(UNAPPROVED);
     assertError(
         await gate.server.ask("denied", method, params),

@@ -55,8 +55,7 @@ export function hostEveryServer() {
     hosting = {};
 }
 
-/** The options of a test of what only a pipe or a process can do. */
-export const stdioOnly = (why) => ({ skip: Boolean(hosting) && why });
+export const isHosted = () => Boolean(hosting);
 
 /** With `host`, the options of a HostedServer, it is remote. */
 export function unpinned(t, script, host = hosting) {
