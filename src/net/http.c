@@ -5,7 +5,6 @@
 #include <sys/socket.h>
 
 #include "base/units.h"
-#include "net/address.h"
 #include "net/authorities.h"
 
 #define CONNECT_TIMEOUT (10 * SECONDS)
@@ -76,25 +75,29 @@ static size_t take_body(const char *bytes, size_t size, size_t count, void *cont
     return piece.len;
 }
 
+const char *http_refuse_address(const struct http_request *request, const struct address *peer,
+                                bool proxied)
+{
+    struct address address = *peer;
+    /* Behind a proxy, an address in the URL is all that can be judged. */
+    if (proxied && !address_parse(str_of(request->url.host), &address))
+        return NULL;
+    address_unmap(&address);
+    if (request->public_only && address_is_private(&address))
+        return private_address;
+    return request->url.secure || address_is_loopback(&address) ? NULL
+                                                                : "plain HTTP is for loopback only";
+}
+
 /* The address is judged as it is about to be used, so a name cannot resolve twice. */
 static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *peer)
 {
     struct http_transfer *t = context;
     struct address address;
     (void)purpose;
-    if (!address_from_socket(&peer->addr, &address))
+    if (!address_from_socket(&peer->addr, &address) ||
+        (t->refusal = http_refuse_address(&t->request, &address, t->proxied)))
         return CURL_SOCKET_BAD;
-    address_unmap(&address);
-    bool is_private = !t->proxied && address_is_private(&address);
-    if (is_private && t->request.public_only) {
-        t->refusal = private_address;
-        return CURL_SOCKET_BAD;
-    }
-    if (!t->request.url.secure && !address_is_loopback(&address)) {
-        t->refusal = "plain HTTP is for loopback only";
-        return CURL_SOCKET_BAD;
-    }
-    t->reply.from_private = is_private;
     return socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol);
 }
 
@@ -103,7 +106,11 @@ static int count_sending(void *context, const char *peer, const char *own, int p
                          int own_port)
 {
     struct http_transfer *t = context;
-    (void)peer, (void)own, (void)peer_port, (void)own_port;
+    struct address address;
+    (void)own, (void)peer_port, (void)own_port;
+    t->refusal = NULL; /* of an address that was passed over */
+    t->reply.from_private =
+        !t->proxied && address_parse(str_of(peer), &address) && address_is_private(&address);
     if (!t->sendings++ || !t->request.once)
         return CURL_PREREQFUNC_OK;
     t->refusal = "it closed the connection before it answered";
@@ -163,19 +170,12 @@ int http_open(struct arena *arena, const struct http_client *client,
               const struct http_request *request, struct http_transfer *out, struct error *err)
 {
     const char *proxy = choose_proxy(client, &request->url);
-    struct address literal;
     *out = (struct http_transfer){ .request = *request,
                                    .reply.body.arena = arena,
                                    .arena = arena,
                                    .handle = libcurl.easy_init(),
                                    .proxied = *proxy };
     forget_headers(&out->reply);
-    /* Behind a proxy, an address in the URL is all that can be judged. */
-    if (request->public_only && address_parse(str_of(request->url.host), &literal) &&
-        address_is_private(&literal)) {
-        errno = EACCES;
-        return error_errno(err, "%s", private_address);
-    }
     if (!out->handle || !configure(client, out, proxy))
         return error_set(err,
                          "this libcurl cannot make the request; it must be built with OpenSSL");

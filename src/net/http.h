@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/url.h"
+#include "net/address.h"
 #include "net/curl.h"
 #include "net/proxy.h"
 
@@ -56,6 +57,10 @@ MUST_USE int http_open(struct arena *arena, const struct http_client *client,
                        const struct http_request *request, struct http_transfer *out,
                        struct error *err);
 void http_close(struct http_transfer *transfer);
+
+/* Why the request may not connect to `peer`, which is the proxy's if it is `proxied`; or NULL. */
+const char *http_refuse_address(const struct http_request *request, const struct address *peer,
+                                bool proxied);
 
 /* Why it ended with `code`, in words that quote nothing from the peer. */
 const char *http_failure(const struct http_transfer *transfer, CURLcode code);

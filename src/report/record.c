@@ -23,6 +23,7 @@ static const struct {
     { "pin.approval",
       "$pin_digest|replaces $previous_digest|review $review|by $by|waived $waived" },
     { "process.start", "$program|sandbox: $sandbox" },
+    { "remote.start", "$origin" },
     { "egress.decision", "$decision|$host|port $port|!reason=$reason" },
 };
 

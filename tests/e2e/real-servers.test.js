@@ -6,8 +6,10 @@ import { describe, test } from "node:test";
 
 import { Client, LEGACY, MODERN } from "./support/client.js";
 import { fixture, installed, sanitized } from "./support/environment.js";
+import { OWN_LOOPBACK, beside } from "./support/listening.js";
 import { directly, inspect, throughGate, v1, v2, withSdk } from "./support/official.js";
 import { OFFLINE, User } from "./support/user.js";
+import { until } from "./support/wait.js";
 
 const RESTARTS_EACH = sanitized ? 1 : 10; // fifty, over the five servers
 
@@ -199,6 +201,38 @@ describe("through the gate", { concurrency: 2 }, () => {
             await t.test("is the same to the v2 SDK", () => assertSameToSdk(real, v2, row));
             await t.test("is the same to the Inspector", () => assertSameToInspector(real, row));
             await t.test("raises no alarm over restarts", () => assertNoAlarmOnRestarts(real, row));
+        });
+    }
+});
+
+describe("the everything server by URL", { concurrency: 2 }, () => {
+    for (const [transport, page] of Object.entries({ streamableHttp: "mcp", sse: "sse" })) {
+        test(`over ${transport} is the same as on stdio, and outlives a restart`, async (t) => {
+            const user = new User(t);
+            const network = user.spawn(["sh", "-c", "echo up >&2; exec cat"], { wrap: OWN_LOOPBACK });
+            await until("a network", () => network.errors);
+            const wrap = beside(network);
+            const start = async () => {
+                const server = user.spawn([...official("everything"), transport], { wrap });
+                server.stop = () => (server.kill(), server.ended());
+                server.stdout.resume();
+                await until("the server to listen", () => /port 3001/.test(server.errors));
+                return server;
+            };
+            const server = await start();
+            const hosted = { name: "everything", url: `http://localhost:3001/${page}` };
+            await user.add(hosted, ["--sampling", "--on-change", "all"], { wrap });
+
+            const use = async (session) => [await survey(session.client), await SERVERS.everything.use(session)];
+            const expected = await withSdk(user, v2(), official("everything"), use);
+            const scenario = async (session) => {
+                assert.deepEqual(await use(session), expected);
+                await server.stop();
+                assert.match(JSON.stringify(await session.call("echo", { message: "a" })), /cannot be reached/);
+                await start();
+                assert.match(JSON.stringify(await session.call("echo", { message: "b" })), /Echo: b/);
+            };
+            await withSdk(user, v2(), throughGate(hosted), scenario, wrap);
         });
     }
 });

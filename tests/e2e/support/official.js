@@ -42,8 +42,8 @@ export const directly = (server) => server.command;
 export const throughGate = (server) => [binary, "serve", server.name];
 
 /** Resolves to what `scenario` makes of a session with `command`. */
-export async function withSdk(user, sdk, command, scenario) {
-    const [program, ...args] = [...OFFLINE, ...command];
+export async function withSdk(user, sdk, command, scenario, wrap = OFFLINE) {
+    const [program, ...args] = [...wrap, ...command];
     const { env, project: cwd } = user;
     const transport = new sdk.Transport({ command: program, args, env, cwd, stderr: "pipe" });
     let errors = "";
