@@ -28,6 +28,8 @@ static const struct entry variables[] = {
     { "PINLATCH_STATE", "As `--state`." },
     { "PINLATCH_LIMITS", "As `--limit`, with commas between." },
     { "PINLATCH_PAGER, PAGER", "What shows a long review; `less` by default." },
+    { "PINLATCH_LISTEN_TOKEN", "The bearer token that `serve --listen` asks for." },
+    { "PINLATCH_CLIENT_SECRET", "The secret of the OAuth client that `login` uses." },
     { "NO_COLOR", "Turns colour off." },
     { "XDG_CONFIG_HOME, XDG_STATE_HOME", "Stand in for ~/.config and ~/.local/state." },
 };
@@ -35,6 +37,7 @@ static const struct entry variables[] = {
 static const struct entry files[] = {
     { ".pinlatch/NAME.json", "A project's pins, in the nearest such folder upward. Commit them." },
     { "~/.config/pinlatch/pins/", "Your own pins." },
+    { "/etc/pinlatch/policy.json, ~/.config/pinlatch/policy.json", "What no pin may exceed." },
     { "~/.local/state/pinlatch/",
       "What you have accepted, the approved code, and the evidence log. No sandbox sees it." },
 };
