@@ -39,11 +39,11 @@ struct curl_slist *libcurl_headers(struct arena *arena, const struct strv *heade
     list->data = (char *)str_dup(arena, STR("Expect:"));
     EACH(header, *headers) {
         /* To libcurl "Name:" removes a header, and "Name;" is an empty one. */
+        struct str line = str_of(*header);
         last = last->next = ARENA_NEW(arena, struct curl_slist);
-        last->data =
-            (char *)(header_value(str_of(*header)).len
-                         ? str_dup(arena, str_of(*header))
-                         : str_format(arena, "%.*s;", (int)strcspn(*header, ":"), *header));
+        if (!header_value(line).len)
+            line = str_of(str_format(arena, "%.*s;", (int)strcspn(line.ptr, ":"), line.ptr));
+        last->data = (char *)str_dup(arena, line);
     }
     return list;
 }

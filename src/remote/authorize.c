@@ -94,7 +94,7 @@ static void prepare_login(const struct attempt *a, const struct login_options *o
 {
     struct arena *arena = a->oauth.arena;
     struct login *login = a->oauth.login;
-    if (strcmp(login->issuer, a->authority.issuer) != 0) {
+    if (!str_is(str_of(login->issuer), a->authority.issuer)) {
         login->client_is_given = false;
         login->scope = "";
     }
