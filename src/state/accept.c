@@ -278,7 +278,7 @@ static bool add_signed(struct arena *arena, const struct pin_state *state, appro
                                  .signer = signing->signer,
                                  .signature = signature_hash(&signing->signature) };
     struct approval latest = history->len ? history->at[history->len - 1] : (struct approval){ 0 };
-    bool is_newest = str_compare(str_of(approval.at), str_of(latest.at)) > 0;
+    bool is_newest = !history->len || str_compare(str_of(approval.at), str_of(latest.at)) > 0;
     if (!is_newest && digest_match(file_of(&latest), &approval.pin)) {
         approval.at = latest.at; /* another signature of the latest pin */
         is_newest = true;

@@ -26,5 +26,5 @@ bool pinned_url_host(const char *url, struct host_rule *out);
 MUST_USE int forbid_rule_check(const char *rule, struct error *err);
 
 /* What the pin has that the rule forbids, and how to do without it; or NULL. Not escaped. */
-const char *forbid_rule_finds(struct arena *arena, const struct subject *subject, const char *rule,
+const char *forbid_rule_finds(struct arena *arena, const struct subject *subject, const char *text,
                               const struct pin *pin, bool local);
