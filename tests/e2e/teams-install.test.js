@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { CALENDAR, tool } from "./support/calendar.js";
 import { Client } from "./support/client.js";
 import { add, assertStopped, nodeServer, say, slow } from "./support/code.js";
+import { plainOnly } from "./support/environment.js";
 import { Index } from "./support/index.js";
 import { ScriptedServer } from "./support/server.js";
 import { OURS } from "./support/skill.js";
@@ -45,27 +46,31 @@ test("a clone starts nothing until install, and a worktree needs no second one",
     assert.equal(await say(mate, { cwd }), "hello");
 });
 
-test("each pin is shown and asked about, and a pulled change only as a change", async (t) => {
-    const { author, mate } = await freshClone(t);
-    const first = await mate.atTerminal(["install"], {
-        answers: ["n", "y"],
-        status: 1,
-        env: { NO_COLOR: "1" },
-    });
-    assert.match(first, /Tidies notes[^]*tidy: not approved[^]*tool say[^]*tiny: installed/);
-    assert.equal(await say(mate), "hello");
-    await mate.assertFails(["run", "tidy", "main.sh"], /not been accepted/, OURS);
+test(
+    "each pin is shown and asked about, and a pulled change only as a change",
+    plainOnly,
+    async (t) => {
+        const { author, mate } = await freshClone(t);
+        const first = await mate.atTerminal(["install"], {
+            answers: ["n", "y"],
+            status: 1,
+            env: { NO_COLOR: "1" },
+        });
+        assert.match(first, /Tidies notes[^]*tidy: not approved[^]*tool say[^]*tiny: installed/);
+        assert.equal(await say(mate), "hello");
+        await mate.assertFails(["run", "tidy", "main.sh"], /not been accepted/, OURS);
 
-    await author.approve(["--net", "api.example.com"]);
-    await author.commit();
-    await mate.git("pull", "--quiet");
-    const second = await mate.atTerminal(["install", "tiny"], {
-        answers: ["y"],
-        env: { NO_COLOR: "1" },
-    });
-    assert.match(second, /Widens\n.*net:api.example.com:443/);
-    assert.doesNotMatch(second, /tool say/);
-});
+        await author.approve(["--net", "api.example.com"]);
+        await author.commit();
+        await mate.git("pull", "--quiet");
+        const second = await mate.atTerminal(["install", "tiny"], {
+            answers: ["y"],
+            env: { NO_COLOR: "1" },
+        });
+        assert.match(second, /Widens\n.*net:api.example.com:443/);
+        assert.doesNotMatch(second, /tool say/);
+    },
+);
 
 test("--review accepts what --dry-run showed, and nothing else", async (t) => {
     const { mate } = await freshClone(t);
@@ -91,7 +96,7 @@ test("code that is not what its pin names is refused, and the rest is installed"
     await mate.assertFails(["run", "tidy", "main.sh"], /not been accepted/, OURS);
 });
 
-test("what the machine has yet to provide is said, and is no failure", async (t) => {
+test("what the machine has yet to provide is said, and is no failure", plainOnly, async (t) => {
     const author = await founder(t);
     author.env.API_TOKEN = "a-token";
     await author.addServer(["--env", "API_TOKEN", "--read", author.folder("home/notes")]);
@@ -160,9 +165,9 @@ test(
         assert.equal(await say(mate), "1.0.0");
         assert.equal((await mate.run(["run", "tidy", "v.cjs"])).stdout, "1.0.0\n");
 
-    await mate.exec(["mv", path.join(mate.state, "store"), path.join(mate.state, "lost")]);
-    await assertStopped(mate, /not in the store; `pinlatch install tiny` fetches it/);
-    await mate.run(["install", "tiny"]);
-    assert.equal(await say(mate), "1.0.0");
+        await mate.exec(["mv", path.join(mate.state, "store"), path.join(mate.state, "lost")]);
+        await assertStopped(mate, /not in the store; `pinlatch install tiny` fetches it/);
+        await mate.run(["install", "tiny"]);
+        assert.equal(await say(mate), "1.0.0");
     },
 );

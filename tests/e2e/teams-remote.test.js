@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { CALENDAR, connect, poison } from "./support/calendar.js";
+import { plainOnly } from "./support/environment.js";
 import { assertPasses } from "./support/expect.js";
 import { HostedServer } from "./support/hosted.js";
 import { founder } from "./support/team.js";
@@ -39,15 +40,19 @@ test("install accepts a pin that needs a variable or a login, and says so", asyn
     await assertPasses({ client: await connect(mate) }, "get_time");
 });
 
-test("check exits 1 for a changed server, and 2 for one that cannot be reached", async (t) => {
-    const { author, server } = await hosted(t);
-    await author.run(["check"]);
-    poison(server);
-    await author.assertFails(["check"], /list_events/, 1);
-    await server.stop();
-    await author.assertFails(["check"], /calendar: the server failed/, 2);
-    assert.match((await author.run(["install"])).stdout, /It needs its server to answer/);
-});
+test(
+    "check exits 1 for a changed server, and 2 for one that cannot be reached",
+    plainOnly,
+    async (t) => {
+        const { author, server } = await hosted(t);
+        await author.run(["check"]);
+        poison(server);
+        await author.assertFails(["check"], /list_events/, 1);
+        await server.stop();
+        await author.assertFails(["check"], /calendar: the server failed/, 2);
+        assert.match((await author.run(["install"])).stdout, /It needs its server to answer/);
+    },
+);
 
 test("another URL or header widens, and the policy holds URLs", async (t) => {
     const { author, server } = await hosted(t, ["--header", "X-Team: ${TEAM}"]);

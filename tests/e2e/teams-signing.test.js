@@ -7,7 +7,7 @@ import { test } from "node:test";
 import Ajv from "ajv/dist/2020.js";
 
 import { assertStopped, say } from "./support/code.js";
-import { source } from "./support/environment.js";
+import { plainOnly, source } from "./support/environment.js";
 import { founder } from "./support/team.js";
 import { until } from "./support/wait.js";
 
@@ -122,7 +122,7 @@ test("an older signed pin cannot be put back to regain reach", async (t) => {
     assert.equal(await say(mate), "hello");
 });
 
-test("a policy can let only signed pins run", async (t) => {
+test("a policy can let only signed pins run", plainOnly, async (t) => {
     const { mate, key } = await signed(t);
     const own = await mate.makeKey("own", "ecdsa");
     mate.setPolicy({ signers: [key, own], forbid: ["unsigned"] });

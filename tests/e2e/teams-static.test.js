@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
-import { binary, source } from "./support/environment.js";
+import { binary, plainOnly, source } from "./support/environment.js";
 import { SKILL_MD } from "./support/skill.js";
 import { SKILL, addSkill, founder } from "./support/team.js";
 
@@ -168,19 +168,23 @@ test("ways past the gate are errors, unless the base has them too", async (t) =>
     ]);
 });
 
-test("a branch answers for its own changes, and a base that is not there is no verdict", async (t) => {
-    const user = await onBranch(t);
-    await user.git("checkout", "--quiet", "main");
-    await user.approve(["--revoke", "net"]);
-    await user.commit();
-    await user.git("checkout", "--quiet", "work");
-    await user.run(["check", "--static", "--base", "main"]);
-    for (const ref of ["absent", "", "-x"])
-        await user.assertFails(["check", "--static", `--base=${ref}`], /there is no commit/, 2);
-    await user.assertFails(["check", "--base", "main"], /--base goes with --static/, 2);
-});
+test(
+    "a branch answers for its own changes, and a base that is not there is no verdict",
+    plainOnly,
+    async (t) => {
+        const user = await onBranch(t);
+        await user.git("checkout", "--quiet", "main");
+        await user.approve(["--revoke", "net"]);
+        await user.commit();
+        await user.git("checkout", "--quiet", "work");
+        await user.run(["check", "--static", "--base", "main"]);
+        for (const ref of ["absent", "", "-x"])
+            await user.assertFails(["check", "--static", `--base=${ref}`], /there is no commit/, 2);
+        await user.assertFails(["check", "--base", "main"], /--base goes with --static/, 2);
+    },
+);
 
-test("the example hook stops a commit, also in a worktree", async (t) => {
+test("the example hook stops a commit, also in a worktree", plainOnly, async (t) => {
     const user = await onBranch(t);
     user.env.PATH = `${path.dirname(binary)}:${user.env.PATH}`;
     fs.cpSync(source("examples/ci/pre-commit"), user.at(".git/hooks/pre-commit"));
