@@ -16,6 +16,7 @@ static const struct flag_text flags[FLAG_COUNT] = {
                          "use a registered client, or a metadata document's URL" },
     [FLAG_PORT] = { "port", "PORT", "of the redirect to 127.0.0.1; by default any" },
     [FLAG_OAUTH_SCOPE] = { "scope", "SCOPES", "ask for these, and not what the server names" },
+    [FLAG_ISSUER] = { "issuer", "URL", "accept login metadata that names this issuer" },
     [FLAG_ALLOW_PRIVATE] = { "allow-private", NULL,
                              "a public server's login may be on your network" },
     [FLAG_LOGIN_TIMEOUT] = { "timeout", "DURATION", "how long to wait for you; by default 10m" },
