@@ -5,6 +5,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
 
+import { build } from "rolldown";
+
 import { LEGACY, MODERN } from "./support/client.js";
 import { fixture, installed, plainOnly } from "./support/environment.js";
 import { OWN_LOOPBACK, beside, listen, startServing } from "./support/listening.js";
@@ -56,9 +58,15 @@ async function assertConforms(t, user, server, revision, count) {
     }
 }
 
+/** Each session starts the server, and as one file it does so in less than half the time. */
+async function bundled(user) {
+    const file = path.join(user.folder("bundle"), "server.mjs");
+    await build({ input: SERVER[1], platform: "node", output: { file, codeSplitting: false } });
+    return file;
+}
+
 async function throughGate(user) {
-    const code = ["--code", fixture("conformance"), "--read", installed("")];
-    const add = ["add", "fixture", "--yes", "--sampling", ...code, "--", ...SERVER];
+    const add = ["add", "fixture", "--yes", "--sampling", "--", "node", await bundled(user)];
     await user.run(add, { wrap: OFFLINE });
     return listen(user, ["fixture", "--no-token"], { wrap: OWN_LOOPBACK });
 }
