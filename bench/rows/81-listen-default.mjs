@@ -4,6 +4,6 @@ import { prepare as prepareWith } from "./80-listen.mjs";
 
 export const title = `${CALLS} calls by --listen, each checked`;
 export const against = "through mcp-proxy";
-export const samples = 21;
+export const samples = 11;
 
 export const prepare = (bench) => prepareWith(bench, []);
