@@ -97,6 +97,7 @@ FUZZ(config)
                                        str_from(input, 4), &before, &err) < 0)
         return;
     find_tables(before.root, &(struct strv){ 0 }, &tables);
+    REQUIRE(tables.len > 0);
     const struct table *table = &tables.at[choices[1] % tables.len];
     size_t member = choices[2] % (table->value->items.len + 1);
     const char *key = member ? str_dup(arena, table->value->items.at[member - 1]->key) : "new";
@@ -114,6 +115,7 @@ FUZZ(config)
     struct document reverted = after;
     REQUIRE(edit_revert(arena, &editor.edit, NULL, &reverted));
     REQUIRE(str_equal(before.text, reverted.text));
-    if (edit_undo(arena, &editor.edit, &table->path, NULL, &after, &err) == 0)
+    if (document_find(&after, &table->path) &&
+        edit_undo(arena, &editor.edit, &table->path, NULL, &after, &err) == 0)
         REQUIRE(keeps(before.root, after.root, NULL));
 }

@@ -26,6 +26,9 @@ if '-fsanitize=fuzzer-no-link' in get_option('c_args')
   executable('fuzzer', link_whole: fuzz_targets, dependencies: core, link_args: '-fsanitize=fuzzer')
 endif
 
+# Compiled here only for the linters.
+static_library('counting', 'coverage.c')
+
 shared_module('faults', 'faults.c', override_options: 'b_sanitize=none',
   dependencies: [dependency('threads'), cc.find_library('dl', required: false)],
 )

@@ -175,10 +175,11 @@ void drafts_discard_all(void)
 int file_replace(const char *path, struct str bytes, mode_t mode, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    AUTO_DRAFT struct draft draft = { 0 };
-    if (draft_write(&scratch, &draft, path, bytes, mode, err) < 0)
-        return -1;
-    return draft_commit(&draft, err);
+    struct draft draft = { 0 };
+    int status =
+        draft_write(&scratch, &draft, path, bytes, mode, err) < 0 ? -1 : draft_commit(&draft, err);
+    draft_discard(&draft);
+    return status;
 }
 
 int dir_make(const char *path, mode_t mode, struct error *err)

@@ -297,6 +297,7 @@ TEST(a_pattern_is_charged_for_its_backtracking)
 {
     AT_ROOT(SLOW_PATTERN, slow_names(5), "x");
     AT_ROOT(SLOW_PATTERN, slow_names(300), NO_ANSWER);
+    AT_ROOT("{'patternProperties':{'^(a+)+$':{},'^b':{}}}", slow_names(300), NO_ANSWER);
 }
 
 TEST(nothing_is_stripped_from_arguments_that_get_no_answer)

@@ -114,3 +114,37 @@ TEST(a_client_is_shown_only_what_the_pin_holds)
     assert_json(gate_shown(PIN("{'name':'a','n':9007199254740992}"), respelled)->definition,
                 "{'name':'a','n':9007199254740992}");
 }
+
+TEST(a_quarantined_tool_is_neither_called_nor_shown_even_under_dev)
+{
+    struct pin *pin = PIN(READ_TOOL);
+    pin->words.catalog.at[0].quarantined = true;
+    for (pin->settings.dev_until = 0; pin->settings.dev_until < 2; pin->settings.dev_until++) {
+        assert_verdict(pin, LISTING(READ_TOOL), "read", "quarantined");
+        assert_null(gate_shown(pin, sample_item(ITEM_TOOL, READ_TOOL)));
+    }
+}
+
+TEST(under_dev_words_may_change_but_the_other_checks_hold)
+{
+    struct pin *pin = PIN(READ_TOOL);
+    const struct item *changed = sample_item(ITEM_TOOL, READ_TOOL_CHANGED);
+    pin->settings.dev_until = 1;
+    assert_verdict(pin, LISTING(READ_TOOL_CHANGED), "read", "approved");
+    assert_verdict(pin, LISTING(LIST_TOOL), "list", "approved");
+    assert_ptr_equal(gate_shown(pin, changed), changed);
+    assert_verdict(pin, LISTING(READ_TOOL, READ_TOOL_CHANGED), "read", "doubled");
+    assert_int_equal(decide(pin, LISTING(LIST_TOOL), "list", "{'x':1}").verdict,
+                     VERDICT_UNDECLARED_ARGUMENT);
+}
+
+TEST(a_value_that_breaks_a_rule_is_refused)
+{
+    struct pin *pin = PIN(READ_TOOL);
+    strv_add(arena, &pin->settings.value_rules, "read.path=list:a,b");
+    assert_int_equal(decide(pin, LISTING(READ_TOOL), "read", "{'path':'a'}").verdict,
+                     VERDICT_ALLOW);
+    struct decision decision = decide(pin, LISTING(READ_TOOL), "read", "{'path':'c'}");
+    assert_int_equal(decision.verdict, VERDICT_VALUE_NOT_ALLOWED);
+    assert_string_equal(decision.broken_rule, "read.path=list:a,b");
+}

@@ -81,6 +81,8 @@ TEST(look_alikes_are_those_that_some_parser_folds)
     assert_true(could_be_read_as(STR("PARAMS"), "params"));
     assert_true(could_be_read_as(STR("paramſ"), "params"));
     assert_true(could_be_read_as(STR("ıd"), "id"));
+    assert_true(could_be_read_as(STR("İd"), "id"));
+    assert_true(could_be_read_as(STR("tas\u212a"), "task"));
     assert_true(could_be_read_as(STR("id\0x"), "id"));
     assert_false(could_be_read_as(STR("ids"), "id"));
     assert_false(could_be_read_as(STR("i"), "id"));

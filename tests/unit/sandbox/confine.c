@@ -47,7 +47,7 @@ static long read_own_memory(void)
 {
     char byte = 0;
     struct iovec place = { &byte, 1 };
-    return syscall(SYS_process_vm_readv, getpid(), &place, 1, &place, 1, 0);
+    return syscall(SYS_process_vm_readv, getpid(), &place, 1L, &place, 1L, 0L);
 }
 
 static long read_variable(void)
@@ -58,7 +58,7 @@ static long read_variable(void)
 
 static long map_code(void)
 {
-    return syscall(SYS_mmap, NULL, 1, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED ? -1 : 0;
 }
 
 /* clang-format off */
@@ -88,7 +88,7 @@ static long map_code(void)
     X(load_code,            NETWORK,            map_code())                                        \
     X(send_signal,          NOBODY,             syscall(SYS_kill, getpid(), 0))                    \
     X(read_a_process,       NOBODY,             read_own_memory())                                 \
-    X(become_traceable,     NOBODY,             prctl(PR_SET_DUMPABLE, 1))                         \
+    X(become_traceable,     NOBODY,             prctl(PR_SET_DUMPABLE, 1L))                        \
     X(leave_namespaces,     NOBODY,             unshare(0))
 /* clang-format on */
 
@@ -131,7 +131,7 @@ static const char *outcome(long (*action)(void), const struct process *process)
     int status;
     prepare();
     int keep[] = { kept_file, listening, unconnected };
-    AUTO_CLOSE int client = connected_socket();
+    int client = connected_socket();
     pid_t pid = confine_fork(&err);
     if (pid == 0) {
         if (process && process->confine(keep, COUNT_OF(keep), &err) < 0)
@@ -142,6 +142,7 @@ static const char *outcome(long (*action)(void), const struct process *process)
     for (size_t i = 0; i < COUNT_OF(keep); i++)
         close(keep[i]);
     close(lost_file);
+    close(client);
     return outcomes[WIFEXITED(status) ? LESSER(WEXITSTATUS(status), 2) : 2];
 }
 
