@@ -21,7 +21,8 @@ function descriptorsOf(pid) {
 }
 
 function usageOf(monitor) {
-    const sum = (measure) => [monitor, ...forksOf(monitor)].reduce((all, pid) => all + measure(pid), 0);
+    const sum = (measure) =>
+        [monitor, ...forksOf(monitor)].reduce((all, pid) => all + measure(pid), 0);
     return { kib: sum((pid) => statusNumber(pid, "RssAnon")), descriptors: sum(descriptorsOf) };
 }
 

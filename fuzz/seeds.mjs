@@ -20,14 +20,34 @@ const asTools = (text) =>
 const TARGETS = {
     json: [/unit\/json\//, /src\/json\//, asJson],
     egress: [/unit\/net\/(client_hello|dns)/, /src\/net\/(client_hello|dns)/, asIs],
-    gateway: [/unit\/gate\/methods/, /src\/(mcp|gate)\//, (text) => [`C{"jsonrpc":"2.0","method":"${text}"}\n`]],
-    manifest: [/unit\/scan\/(manifest|toml|packages)/, /src\/scan\/(manifest|toml|front|pack|auto)/, asFiles],
+    gateway: [
+        /unit\/gate\/methods/,
+        /src\/(mcp|gate)\//,
+        (text) => [`C{"jsonrpc":"2.0","method":"${text}"}\n`],
+    ],
+    manifest: [
+        /unit\/scan\/(manifest|toml|packages)/,
+        /src\/scan\/(manifest|toml|front|pack|auto)/,
+        asFiles,
+    ],
     code: [/unit\/scan\/(python|javascript|shell)/, /src\/scan\//, asFiles],
     pin: [/unit\/model\/(pin|statement)/, /src\/model\//, asJson],
-    definition: [/unit\/(gate\/arguments|model\/(bare|widening)|lint\/patterns\.)/, /src\/(gate|model|lint)\//, asTools],
+    definition: [
+        /unit\/(gate\/arguments|model\/(bare|widening)|lint\/patterns\.)/,
+        /src\/(gate|model|lint)\//,
+        asTools,
+    ],
     listener: [/unit\/net\/(inbound|listen)/, /src\/(net\/(inbound|listen)|mcp\/mirror)/, asIs],
-    remote: [/unit\/(remote\/|net\/sse|model\/(url|mirror))/, /src\/(net\/sse|model\/(url|mirror)|remote\/challenge)/, asIs],
-    config: [/unit\/(clients\/|scan\/toml)/, /src\/clients\/(jsonc|splice|document|references)/, (text) => [`0000${asJson(text)}`, `1000${text}`]],
+    remote: [
+        /unit\/(remote\/|net\/sse|model\/(url|mirror))/,
+        /src\/(net\/sse|model\/(url|mirror)|remote\/challenge)/,
+        asIs,
+    ],
+    config: [
+        /unit\/(clients\/|scan\/toml)/,
+        /src\/clients\/(jsonc|splice|document|references)/,
+        (text) => [`0000${asJson(text)}`, `1000${text}`],
+    ],
     log: [/unit\/state\/chain/, /src\/(report\/(record|otlp)|state\/(claims|logfile))/, asJson],
 };
 
@@ -46,7 +66,9 @@ function strings(pattern) {
     const pieces = new RegExp(`${SKIPPED}|((?:${LITERAL}\\s*)+)`, "g");
     const found = ["src", "tests/unit"]
         .flatMap((top) =>
-            fs.readdirSync(path.join(root, top), { recursive: true }).map((name) => `${top}/${name}`),
+            fs
+                .readdirSync(path.join(root, top), { recursive: true })
+                .map((name) => `${top}/${name}`),
         )
         .filter((file) => /\.[ch]$/.test(file) && pattern.test(file))
         .sort()

@@ -36,7 +36,10 @@ async function stateOf(user) {
 }
 
 const butForCaptures = ({ files, pins }) => ({
-    files: Object.entries(files).map(([file, text]) => [file, text.replace(/"captures": \[[^]*?\n {2}\]/, "")]),
+    files: Object.entries(files).map(([file, text]) => [
+        file,
+        text.replace(/"captures": \[[^]*?\n {2}\]/, ""),
+    ]),
     pins: pins.map(({ digest: _, ...rest }) => rest),
 });
 
@@ -53,7 +56,11 @@ async function assertOldOrNew(t, { user, server }, args) {
         const unread = fault?.process > 0 && /unscanned/.test(stdout);
         // A server that we cannot write to has quit, which over an old revision it may.
         const unheard = fault?.process > 0 && fault.kind === "write";
-        const compared = unread ? ({ pins }) => pins.map(({ name, state }) => [name, state]) : unheard ? butForCaptures : (all) => all;
+        const compared = unread
+            ? ({ pins }) => pins.map(({ name, state }) => [name, state])
+            : unheard
+              ? butForCaptures
+              : (all) => all;
         assert.deepEqual(compared(state), compared(after));
         assert.ok(user.records("pin.approval").length > approvals, "the approval is not on record");
     });
@@ -78,7 +85,13 @@ test("approve", needsShim, async (t) => {
     const { user, server, offer } = subject(t);
     await user.add(server, ["--sampling"]);
     offer(CHANGED);
-    await assertOldOrNew(t, { user, server }, ["approve", "notes", "--revoke", "sampling", "--yes"]);
+    await assertOldOrNew(t, { user, server }, [
+        "approve",
+        "notes",
+        "--revoke",
+        "sampling",
+        "--yes",
+    ]);
 });
 
 test("init", needsShim, async (t) => {
@@ -99,7 +112,10 @@ test("init", needsShim, async (t) => {
         for (const file of Object.keys({ ...before, ...configs }))
             assert.ok([before[file], after[file]].includes(configs[file]), file);
         if (Object.keys(before).some((file) => configs[file] !== before[file]))
-            assert.deepEqual((await stateOf(user)).pins.map(({ state }) => state), ["accepted"]);
+            assert.deepEqual(
+                (await stateOf(user)).pins.map(({ state }) => state),
+                ["accepted"],
+            );
         await user.undo();
         assert.deepEqual(user.configs(), before);
     });
@@ -122,7 +138,9 @@ test("a guarded call", needsShim, async (t) => {
         const calls = lines(fs.readFileSync(path.join(server.data, "calls"), "utf8"));
         const called = calls.map((line) => JSON.parse(line).params.name);
         if (called.length || !fault) assert.deepEqual(called, ["read"]);
-        const allowed = user.records("authz.decision").filter((r) => r.payload.decision === "allow");
+        const allowed = user
+            .records("authz.decision")
+            .filter((r) => r.payload.decision === "allow");
         assert.ok(allowed.length >= called.length, "a call is not on record");
         assert.ok(!stdout.includes(UNAPPROVED), stdout);
         assert.deepEqual((await stateOf(user)).files, files);

@@ -20,7 +20,9 @@ const MESSAGE = 64 * MIB;
 async function capped(t, buffers = 256 * MIB) {
     const user = new User(t);
     await user.run(["add", "sized", "--yes", "--", "node", fixture("sized/server.cjs")]);
-    const client = new Client(user, "sized", { flags: ["--limit", `listing=10m,buffers=${buffers}`] });
+    const client = new Client(user, "sized", {
+        flags: ["--limit", `listing=10m,buffers=${buffers}`],
+    });
     await client.open();
     // A waiting request is copied as it is sent on, so for a moment there are two of it.
     const caps = sanitized ? ["--cpu=60"] : ["--cpu=20", `--data=${2 * buffers + 8 * MIB}`];
@@ -41,7 +43,8 @@ function callWith(client, fill) {
     return client.response(request.id);
 }
 
-const callOfSize = (client, bytes) => callWith(client, (rest) => `"${"x".repeat(bytes - rest - 2)}"`);
+const callOfSize = (client, bytes) =>
+    callWith(client, (rest) => `"${"x".repeat(bytes - rest - 2)}"`);
 
 test("message", plainOnly, async (t) => {
     const client = await capped(t);
@@ -97,7 +100,10 @@ test("nesting, items, pages and requests", async (t) => {
 
 test("files and tree", async (t) => {
     const user = new User(t);
-    const folder = writeFiles(path.join(user.project, "skill"), { "SKILL.md": "Tidies.\n", more: "" });
+    const folder = writeFiles(path.join(user.project, "skill"), {
+        "SKILL.md": "Tidies.\n",
+        more: "",
+    });
     fs.truncateSync(path.join(folder, "more"), MIB - "Tidies.\n".length);
     const scan = (limits, status) => user.run(["scan", "skill", "--limit", limits], { status });
     await scan(`files=2,tree=${MIB}`, 0);

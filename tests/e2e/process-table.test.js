@@ -55,7 +55,10 @@ test("without seccomp there is no observer, gateway or listener, even with --no-
 test("without seccomp there is no reader or skills server", async (t) => {
     const user = new User(t);
     writeFiles(user.project, { "tidy/SKILL.md": "Tidies.\n" });
-    for (const args of [["scan", "tidy"], ["serve", "--skills"]]) {
+    for (const args of [
+        ["scan", "tidy"],
+        ["serve", "--skills"],
+    ]) {
         await user.run(args);
         await assertNeedsSeccomp(user, args);
     }

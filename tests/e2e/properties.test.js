@@ -26,16 +26,20 @@ function generator() {
         BigInt(digits(22)) +
         pick(["", `.${digits(22)}`]) +
         pick(["", pick(["e", "E", "e+", "e-", "E-0"]) + below(pick([25, 280]))]);
-    const number = () => pick(["", "-"]) + pick([anyDouble, spelled, () => 2 ** (below(200) - 100)])();
+    const number = () =>
+        pick(["", "-"]) + pick([anyDouble, spelled, () => 2 ** (below(200) - 100)])();
 
     // The ends of each range matter most: of the controls, of UTF-8's lengths, and of the surrogates.
-    const edges = [0, 0x1f, 0x22, 0x2f, 0x5c, 0x61, 0x7f, 0x7ff, 0x2028, 0xd7fd, 0xe000, 0xfffe, 0x10fffd];
+    const edges = [
+        0, 0x1f, 0x22, 0x2f, 0x5c, 0x61, 0x7f, 0x7ff, 0x2028, 0xd7fd, 0xe000, 0xfffe, 0x10fffd,
+    ];
     const escaped = (unit) => "\\u" + unit.charCodeAt(0).toString(16).padStart(4, "0");
     const character = () => {
         const c = String.fromCodePoint(pick(edges) + below(3));
         return below(3) ? JSON.stringify(c).slice(1, -1) : c.split("").map(escaped).join("");
     };
-    const string = () => `"${some(6, () => (below(9) ? character() : pick(["\\/", "\\b", "\\n"]))).join("")}"`;
+    const string = () =>
+        `"${some(6, () => (below(9) ? character() : pick(["\\/", "\\b", "\\n"]))).join("")}"`;
 
     const object = (depth) => {
         const keys = new Map(some(5, string).map((key) => [JSON.parse(key), key]));
@@ -46,7 +50,12 @@ function generator() {
     const value = (depth) =>
         space() + pick(depth ? [...scalars, object, object, array] : scalars)(depth - 1) + space();
 
-    const noise = [...'"\\,:[]{}0-+.eEu \0\f\x7f\x80\xbf\xc0\xed\xa0\xf4\x90\xff', "", "", "\\ud800"];
+    const noise = [
+        ...'"\\,:[]{}0-+.eEu \0\f\x7f\x80\xbf\xc0\xed\xa0\xf4\x90\xff',
+        "",
+        "",
+        "\\ud800",
+    ];
     const damaged = (text) => {
         const bytes = Buffer.from(text).toString("latin1");
         const at = below(bytes.length);
@@ -61,7 +70,9 @@ test("the canonical form is what JavaScript writes", async (t) => {
     const tools = Array.from({ length: CASES }, (_, i) => `{"name":"t${i}","x":${value(3)}}`);
     const file = path.join(user.root, "tools.json");
     fs.writeFileSync(file, `[${tools}]`);
-    const digests = JSON.parse((await user.run(["digest", file, "--profile", "pinlatch/1"])).stdout);
+    const digests = JSON.parse(
+        (await user.run(["digest", file, "--profile", "pinlatch/1"])).stdout,
+    );
     for (const [i, text] of tools.entries())
         assert.deepEqual(digests.tools[`t${i}`], digestOf(JSON.parse(text)), text);
 });

@@ -58,7 +58,10 @@ function snapshot(user, folders) {
     const archive = execFileSync("tar", ["--create", ...names], { cwd: user.root });
     return () => {
         for (const folder of folders) fs.rmSync(folder, { recursive: true });
-        execFileSync("tar", ["--extract", "--same-permissions"], { cwd: user.root, input: archive });
+        execFileSync("tar", ["--extract", "--same-permissions"], {
+            cwd: user.root,
+            input: archive,
+        });
     };
 }
 
@@ -79,7 +82,10 @@ export async function sweep(t, user, command, folders, check) {
     for (const kind of sanitized ? KINDS.slice(2) : KINDS) {
         const all = sound.calls.filter((call) => call.kind === kind);
         const repeats = kind === KINDS[1] && !command.everyFilter;
-        const chosen = random.sample(all, wanted !== "all" ? Number(wanted) : repeats ? 50 : Infinity);
+        const chosen = random.sample(
+            all,
+            wanted !== "all" ? Number(wanted) : repeats ? 50 : Infinity,
+        );
         let fired = 0;
         for (const fault of chosen) {
             restore();

@@ -333,3 +333,46 @@ TEST(a_prompt_takes_the_arguments_that_it_lists)
     assert_string_equal(first_undeclared(sample_item(ITEM_PROMPT, LIST_TOOL), "{'a':'1'}"), "a");
     assert_json(stripped(prompt, "{'x':'1','y':'2','a':'3'}"), "{'a':'3'}");
 }
+
+/* A schema, a value that it declares, and that value with an `x` in its innermost object. */
+struct specimen {
+    const char *schema, *sound, *planted;
+};
+
+static struct specimen wrapped(struct specimen inner, const char *schema, const char *value)
+{
+    const char *const parts[] = { inner.schema, inner.sound, inner.planted };
+    const char *whole[COUNT_OF(parts)];
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        const char *outer = i ? value : schema;
+        int before = (int)strcspn(outer, "@");
+        whole[i] = str_format(arena, "%.*s%s%s", before, outer, parts[i], outer + before + 1);
+    }
+    return (struct specimen){ whole[0], whole[1], whole[2] };
+}
+
+TEST(an_undeclared_member_is_found_and_stripped_below_any_mixture_of_keywords)
+{
+    static const char *const layers[][2] = {
+        { "{'properties':{'p':@,'q':{}}}", "{'q':1,'p':@}" },
+        { "{'patternProperties':{'^p':@}}", "{'pp':@}" },
+        { "{'additionalProperties':@}", "{'any':@}" },
+        { "{'items':@}", "[@]" },
+        { "{'prefixItems':[{},@]}", "[1,@]" },
+        { "{'allOf':[@,{'description':'More.'}]}", "@" },
+        { "{'anyOf':[{'type':'null'},@]}", "@" },
+        { "{'oneOf':[@,{'type':'string'}]}", "@" },
+    };
+    for (int round = 0; round < 1000; round++) {
+        struct specimen s = { random_below(2) ? HAS_A : "{'$ref':'#/$defs/A'}", "{'a':1}",
+                              "{'a':1,'x':2}" };
+        for (size_t depth = random_below(8); depth; depth--) {
+            const char *const *layer = layers[random_below(COUNT_OF(layers))];
+            s = wrapped(s, layer[0], layer[1]);
+        }
+        s = wrapped(s, "{'$defs':{'A':" HAS_A "},'properties':{'v':@}}", "{'v':@}");
+        AT_ROOT(s.schema, s.sound, NONE);
+        AT_ROOT(s.schema, s.planted, "x");
+        assert_json(stripped(tool(s.schema), s.planted), s.sound);
+    }
+}
