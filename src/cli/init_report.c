@@ -178,8 +178,10 @@ static void show_next_steps(const struct init *init, struct screen *screen)
 {
     bool reviewed = false;
     bool shared = false;
+    bool unheld = false;
     EACH(task, init->tasks) {
         reviewed |= (*task)->status == TASK_DONE && (*task)->kind != TASK_HOOK;
+        unheld |= (*task)->status == TASK_DONE && (*task)->kind == TASK_SKILL && !(*task)->claude;
         shared |= (*task)->status == TASK_DONE && (*task)->scope == SCOPE_PROJECT;
     }
     screen_print(screen, STYLE_BOLD, "Behind the gate: %s.",
@@ -199,6 +201,10 @@ static void show_next_steps(const struct init *init, struct screen *screen)
         screen_print(
             screen, STYLE_PLAIN,
             "Claude Code now refuses a skill that is not pinned; `pinlatch init` pins new ones.\n");
+    if (unheld)
+        screen_print(
+            screen, STYLE_PLAIN,
+            "Only Claude Code is held to a skill's pin; give others `pinlatch serve --skills`.\n");
     if (shared)
         screen_print(
             screen, STYLE_PLAIN,

@@ -2,7 +2,9 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/cli.h"
+#include "clients/discover.h"
 #include "state/accept.h"
 #include "state/evidence.h"
 #include "state/store.h"
@@ -33,6 +35,16 @@ static void record_removal(const struct subject *subject)
     evidence_seal(&log, "ok");
 }
 
+static void name_stranded(const struct invocation *in, const struct subject *subject)
+{
+    struct discovery found = discover(in->arena, &in->places, SCOPE_PROJECT | SCOPE_USER);
+    EACH(entry, found.entries)
+        if (str_is(str_of(entry->pin), subject->name) &&
+            (!entry->pins || strcmp(entry->pins, subject->pins) == 0))
+            printf("%s still starts it; delete that entry, or run `pinlatch init --undo %s`.\n",
+                   text_escaped(in->arena, str_of(entry->config->path)), subject->name);
+}
+
 static int run(struct invocation *in, struct error *err)
 {
     struct subject subject;
@@ -53,6 +65,7 @@ static int run(struct invocation *in, struct error *err)
         print_json(&w);
     } else {
         printf("Removed %s.\n", subject.name);
+        name_stranded(in, &subject);
     }
     return STATUS_CLEAN;
 }

@@ -199,6 +199,10 @@ test("--client, --scope and names choose what is done", async (t) => {
     assert.deepEqual(user.pin("a").grants.net, ["api.example.com:443"]);
     assert.deepEqual(outcomes((await user.undo(["--client", "zed"])).servers), [["a", "restored", "a"]]);
     assert.equal(user.entries("gemini", "project").a.command, "pinlatch");
+
+    assert.match((await user.run(["remove", "a"])).stdout, /settings\.json still starts it; .*init --undo a/);
+    await user.undo(["a"]);
+    assert.deepEqual(user.entries("gemini", "project").a, user.echo());
 });
 
 test("each client's variables still reach the server, and their values no pin", async (t) => {
