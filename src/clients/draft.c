@@ -103,9 +103,9 @@ static const char *module_folders(const struct drafting *d, const char *value)
         const char *path = str_dup(d->arena, part);
         path = path_tidy(d->arena, *path == '/' ? path : path_join(d->arena, d->plan->cwd, path));
         add_code(d, path);
-        path = portable(d, path);
+        /* ~ counts only at the start, and this variable may use no other. */
         strv_add(d->arena, &folders,
-                 *path == '~' ? str_format(d->arena, "${HOME}%s", path + 1) : path);
+                 folders.len && *portable(d, path) == '~' ? path : portable(d, path));
     }
     return strv_join(d->arena, &folders, ":");
 }

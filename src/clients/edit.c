@@ -198,6 +198,11 @@ static int undo_step(struct arena *arena, const struct step *step, struct strv p
 {
     const struct value *now = document_find(document, &path);
     struct strv parent = { path.at, path.len - 1, 0 };
+    /* A TOML table of dotted keys went with its last. */
+    if (step->kind == STEP_REMOVED && step->keys.len > 1 && !document_find(document, &parent) &&
+        document_set(arena, document, &parent, "args", &(struct value){ .type = VALUE_TABLE },
+                     err) < 0)
+        return -1;
     if (step->kind == STEP_REPLACED || step->kind == STEP_REMOVED)
         return document_find(document, &parent) ? document_set(arena, document, &path, "args",
                                                                &(struct value){ .raw = was }, err)

@@ -5,7 +5,7 @@ import path from "node:path";
 import { test } from "node:test";
 
 import { CLIENTS, Developer, readConfig } from "./support/clients.js";
-import { binary, installed, plainOnly } from "./support/environment.js";
+import { binary, fixture, installed, plainOnly } from "./support/environment.js";
 import { writeFiles } from "./support/files.js";
 import { HostedServer } from "./support/hosted.js";
 import { OFFLINE } from "./support/user.js";
@@ -261,6 +261,26 @@ test("a server whose command names no folder is proposed the one that it is star
     await user.init();
     assert.equal((await user.echoed("zed", "project", "files")).cwd, user.project);
     assert.deepEqual(user.pin("files").grants.write, ["${cwd}"]);
+});
+
+test("modules that the entry points to are pinned, and a spelled-out npx keeps its node", async (t) => {
+    const user = new Developer(t);
+    const tiny = read(fixture("tiny/server.py"));
+    const files = { "app/__main__.py": "import tiny\ntiny.serve(lambda: 1)\n", "lib/tiny.py": tiny };
+    const folder = writeFiles(user.folder("home/py"), files);
+    const env = { PYTHONPATH: "lib", XDG_STATE_HOME: "/var/tmp/theirs" };
+    const py = { command: "/usr/bin/python3", args: ["-m", "app"], cwd: folder, env };
+    user.configure("gemini", "user", { py });
+    await user.init();
+    assert.equal(await user.echoed("gemini", "user", "py"), 1);
+    assert.match((await user.run(["show", "py"])).stdout, /code +~\/py\/app\b[^]*~\/py\/lib\b/);
+    await user.undo();
+    assert.deepEqual(user.entries("gemini", "user"), { py });
+
+    user.configure("claude-desktop", "user", { far: { command: `${user.home}/.nvm/bin/npx`, args: ["pkg"] } });
+    const [{ edits }] = (await user.init(["far", "--dry-run"])).servers;
+    assert.deepEqual(edits.at(-1).keys, ["env", "PATH"]);
+    assert.ok(edits.at(-1).after.startsWith(`"${user.home}/.nvm/bin:`));
 });
 
 test("undo keeps what the user has changed since, also a secret", async (t) => {
