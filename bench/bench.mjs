@@ -15,6 +15,8 @@ import {
 
 const NEWLINE = 0x0a;
 
+export const otherTool = (name) => fileURLToPath(new URL(`node_modules/.bin/${name}`, import.meta.url));
+
 /** One request at a time, and no more work than it must do, which would flatter every ratio. */
 class Session {
     #id = 0;
@@ -64,6 +66,13 @@ class Session {
         return this.#result("tools/call", params);
     }
 
+    /** Parsing a large result would take longer than all that is measured. */
+    async callUnparsed(params, least) {
+        const chunks = await this.#request("tools/call", params);
+        if (chunks.reduce((sum, { length }) => sum + length, 0) < least)
+            throw new Error(`the call failed: ${chunks[0]}`);
+    }
+
     close() {
         this.child.stdin.end();
         return this.closed;
@@ -87,11 +96,11 @@ export class Bench extends Playground {
         };
     }
 
-    /** See wide/server.mjs for `order`. */
-    wideServer(tools, order) {
+    /** See wide/server.mjs for the arguments. */
+    wideServer(tools, order, resultSize = 0) {
         const script = fileURLToPath(new URL("wide/server.mjs", import.meta.url));
         return {
-            command: ["node", script, String(tools), order],
+            command: ["node", script, String(tools), order, String(resultSize)],
             grants: [],
             call: { name: "tool_0", arguments: { query: "plants" } },
         };

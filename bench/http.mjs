@@ -1,17 +1,17 @@
 // One server behind `serve --listen` and behind mcp-proxy, and a client for both.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import fs from "node:fs";
 import net from "node:net";
-import { fileURLToPath } from "node:url";
 
 import { until } from "../tests/e2e/support/wait.js";
+import { otherTool } from "./bench.mjs";
+import { sizeInFront } from "./processes.mjs";
 
 export const CALLS = 200;
 const CONNECTIONS = 8;
 const REVISION = "2025-11-25";
 const TOKEN = "the-token-of-the-benchmark";
-const PROXY = fileURLToPath(new URL("node_modules/.bin/mcp-proxy", import.meta.url));
+const PROXY = otherTool("mcp-proxy");
 
 /** Node's own client costs more than all that is measured, and would hide the difference. */
 class Connection {
@@ -56,9 +56,6 @@ async function freePort() {
     return port;
 }
 
-const proc = (pid, file) => fs.readFileSync(`/proc/${pid}/${file}`, "utf8");
-const childrenOf = (pid) => proc(pid, `task/${pid}/children`).split(" ").filter(Boolean);
-
 /** One session with the program that `command(port)` starts in front of `server`. */
 class Front {
     #id = 0;
@@ -100,12 +97,8 @@ class Front {
         return Promise.all(this.#connections.map(work));
     }
 
-    /** The proportional set size of all of its processes but the server's, in MiB. */
-    memory(pid = this.child.pid) {
-        const words = proc(pid, "cmdline").split("\0");
-        const isServer = pid !== this.child.pid && words[0].endsWith("node");
-        const own = isServer ? 0 : proc(pid, "smaps_rollup").match(/^Pss: *(\d+)/m)[1] / 1024;
-        return childrenOf(pid).reduce((sum, child) => sum + this.memory(child), own);
+    memory() {
+        return sizeInFront(this.child.pid);
     }
 
     close() {

@@ -1,6 +1,7 @@
 // usage: node bench/run.mjs [PART OF A ROW'S FILE NAME]...
 //
-// Prints one table, and exits 1 if a target is missed. Each file in rows/ is a row, and exports:
+// Prints one table, and exits 1 if a target is missed. Each file in rows/ exports a row, or a list of
+// them as `rows`:
 //
 //   title, against   what is timed, and its baseline, in words
 //   target           the largest ratio that is acceptable, if there is one
@@ -39,6 +40,12 @@ async function measure(bench, { title, against, target, samples, unit, prepare }
     return [title, shown(ours), against, shown(theirs), ratio.toFixed(2), verdict];
 }
 
+function failure({ title, against }, error) {
+    console.error(`${title}: ${error.message}`);
+    process.exitCode = 1;
+    return [title, "", against, "", "", "NOT RUN"];
+}
+
 function printTable(table, isNumeric) {
     const widths = table[0].map((_, at) => Math.max(...table.map((row) => row[at].length)));
     const pad = (cell, at) => (isNumeric(at) ? cell.padStart(widths[at]) : cell.padEnd(widths[at]));
@@ -50,7 +57,11 @@ const wanted = process.argv.slice(2);
 const bench = new Bench();
 await bench.useLocalRegistry();
 const table = [["median of", "ms", "baseline", "ms", "ratio", "target"]];
-for (const file of fs.readdirSync(folder).sort())
-    if (!wanted.length || wanted.some((part) => file.includes(part)))
-        table.push(await measure(bench, await import(new URL(file, folder))));
+for (const file of fs.readdirSync(folder).sort()) {
+    if (wanted.length && !wanted.some((part) => file.includes(part))) continue;
+    const found = await import(new URL(file, folder));
+    for (const row of found.rows ?? [found])
+        table.push(await measure(bench, row).catch((error) => failure(row, error)));
+}
+await bench.closeAll();
 printTable(table, (column) => [1, 3, 4].includes(column));
