@@ -28,11 +28,19 @@ void arena_on_exhaustion(void (*handler)(void))
     exhaustion_handler = handler;
 }
 
-static _Noreturn void exhausted(void)
+void memory_exhausted(void)
 {
     if (exhaustion_handler)
         exhaustion_handler();
     abort();
+}
+
+void *memory_resize(void *old, size_t size)
+{
+    void *resized = size > PTRDIFF_MAX ? NULL : realloc(old, GREATER(size, 1));
+    if (!resized)
+        memory_exhausted();
+    return resized;
 }
 
 /* Resizes `block`, or makes a new one if it is NULL. */
@@ -40,10 +48,8 @@ static char *block_resize(struct arena *arena, struct arena_block *block, size_t
 {
     bool is_new = !block;
     if (size > PTRDIFF_MAX - sizeof(*block))
-        exhausted();
-    block = realloc(block, sizeof(*block) + size);
-    if (!block)
-        exhausted();
+        memory_exhausted();
+    block = memory_resize(block, sizeof(*block) + size);
     if (is_new) {
         block->newer = NULL;
         block->older = arena->blocks;
@@ -88,7 +94,7 @@ void *arena_reserve(struct arena *arena, void *array, size_t *cap, size_t need, 
     size_t new_size;
     *cap = GREATER(GREATER(need, 4), *cap * 2);
     if (__builtin_mul_overflow(*cap, element, &new_size))
-        exhausted();
+        memory_exhausted();
     if (!array)
         return take(arena, new_size);
     if (old_size <= SHARED_MAX)

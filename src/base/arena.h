@@ -22,6 +22,10 @@ struct arena {
 /* Without a handler, exhaustion aborts. */
 void arena_on_exhaustion(void (*handler)(void));
 
+/* For libraries that do their own allocating: the same end, and a realloc() that leads to it. */
+_Noreturn void memory_exhausted(void);
+__attribute__((returns_nonnull)) void *memory_resize(void *old, size_t size);
+
 /* Zeroed, and aligned for any type. */
 __attribute__((returns_nonnull)) void *arena_alloc(struct arena *arena, size_t size);
 #define ARENA_NEW(arena, type) ((type *)arena_alloc(arena, sizeof(type)))

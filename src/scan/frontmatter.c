@@ -1,4 +1,3 @@
-#include <stdlib.h>
 #include <yaml.h>
 
 #include "scan/value.h"
@@ -66,9 +65,11 @@ static bool load(struct arena *arena, struct str text, size_t line, struct value
     size_t before = table->items.len;
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser))
-        abort();
+        memory_exhausted();
     yaml_parser_set_input_string(&parser, (const unsigned char *)text.ptr, text.len);
     bool loaded = yaml_parser_load(&parser, &l.document);
+    if (parser.error == YAML_MEMORY_ERROR)
+        memory_exhausted(); /* or sound YAML would be read as if it were not */
     yaml_parser_delete(&parser);
     if (!loaded)
         return false;

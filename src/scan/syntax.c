@@ -4,8 +4,21 @@
 
 #define DEPTH_MAX 2000
 
+static void *allocate(size_t size)
+{
+    return memory_resize(NULL, size);
+}
+
+static void *allocate_zeroed(size_t count, size_t size)
+{
+    if (__builtin_mul_overflow(count, size, &size))
+        memory_exhausted();
+    return memset(allocate(size), 0, size);
+}
+
 TSTree *syntax_parse(const TSLanguage *language, struct str text)
 {
+    ts_set_allocator(allocate, allocate_zeroed, memory_resize, free); /* the usual ones abort */
     TSParser *parser = ts_parser_new();
     if (!ts_parser_set_language(parser, language))
         abort();
