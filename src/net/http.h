@@ -73,8 +73,8 @@ bool http_is_redirect(const struct http_reply *reply);
 /* Whether the reply's Content-Type is `type`. */
 bool http_has_type(const struct http_reply *reply, const char *type);
 
-/* The whole exchange at once. Any reply is a success. `err->code` is EACCES for a private address
- * that `public_only` ruled out. */
+/* The whole exchange at once. Any whole reply is a success, and `out` has the headers of one that
+ * was cut. `err->code` is EACCES for a private address that `public_only` ruled out. */
 MUST_USE int http_fetch(struct arena *arena, const struct http_client *client,
                         const struct http_request *request, struct http_reply *out,
                         struct error *err);

@@ -18,7 +18,7 @@ static bool offers(const struct attempt *a, const char *key, const char *value)
     return json_has_string(json_get(a->authority.metadata, key), str_of(value));
 }
 
-/* A server that lists no methods has the first of `methods`, which is the standard's default. */
+/* The first of `methods` that the server lists, or else the first of all. */
 static const char *choose_method(const struct attempt *a, const char *const *methods)
 {
     for (const char *const *method = methods; *method; method++)
@@ -61,12 +61,12 @@ static int register_client(const struct attempt *a, struct error *err)
                          "%s registers no clients; register one there with the redirect %s, "
                          "and give --client-id and --port",
                          a->authority.issuer, a->redirect_uri);
+    /* The Python SDK offers Basic, and then looks for the client's id in the form. */
     login->client_method =
-        choose_method(a, WORDS("none", "client_secret_basic", "client_secret_post"));
+        choose_method(a, WORDS("none", "client_secret_post", "client_secret_basic"));
     if (oauth_url(&a->oauth, a->authority.registration_endpoint, &request.url, err) < 0)
         return -1;
-    /* Some servers grant only the scopes that were registered, and others refuse to register them.
-     */
+    /* Some servers grant only registered scopes, and others refuse to register any. */
     for (const char *scope = login->scope;; scope = "") {
         request.headers = (struct strv){ 0 };
         strv_add(arena, &request.headers, "Content-Type: application/json");
@@ -79,14 +79,16 @@ static int register_client(const struct attempt *a, struct error *err)
     const char *method = json_text(arena, json_get(answer, "token_endpoint_auth_method"));
     login->client_id = str_dup(arena, json_string(json_get(answer, "client_id")));
     login->client_secret = str_dup(arena, json_string(json_get(answer, "client_secret")));
-    login->client_method = method ? method : login->client_method;
+    if (method)
+        login->client_method = method;
+    else if (*login->client_secret)
+        login->client_method = choose_method(a, WORDS("client_secret_post", "client_secret_basic"));
     if (status / 100 == 2 && *login->client_id)
         return 0;
     if (!a->authority.metadata)
         return error_set(err, "it offers no OAuth login; if it takes a key, use --header");
-    return oauth_refused(&a->oauth, "the registration", status, answer, err) < 0
-               ? error_suffix(err, "if you have registered a client there, give --client-id")
-               : 0;
+    oauth_refused(&a->oauth, "the registration", status, answer, err);
+    return error_suffix(err, "if you have registered a client there, give --client-id");
 }
 
 /* Nothing that belongs to one authorization server is ever shown to another. */
@@ -188,8 +190,7 @@ int authorize(struct arena *arena, const struct authorize_setup *setup, struct e
     struct error ignored;
     if (login_fetch(arena, setup->monitor, false, &text, err) < 0)
         return -1;
-    if (login_parse(arena, text, &login, &ignored) < 0)
-        login.port = 0; /* it is about to be replaced */
+    login_parse(arena, text, &login, &ignored); /* one that cannot be read is replaced */
     login.allow_private |= setup->options.allow_private;
     if (oauth_discover(&a.oauth, &setup->url, &setup->headers, &a.authority, err) < 0)
         return -1;

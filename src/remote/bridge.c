@@ -8,8 +8,8 @@
 static struct exchange *find_request(struct bridge *b, const struct request_id *id)
 {
     EACH_EXCHANGE(e, b)
-    if (e->purpose == FOR_REQUEST && !e->answered && str_equal(e->id.key, id->key))
-        return e;
+        if (e->purpose == FOR_REQUEST && !e->answered && str_equal(e->id.key, id->key))
+            return e;
     return NULL;
 }
 
@@ -26,10 +26,17 @@ static bool cancel(struct bridge *b, struct arena *arena, const struct message *
     return was_sent && !e->revision;
 }
 
-/* The gateway has one listing open at a time, and does not say when it gives up on one. */
 static bool is_listing(struct str method)
 {
     return str_among(method, WORDS("tools/list", "prompts/list", "resources/templates/list"));
+}
+
+/* The gateway has one listing open at a time, and does not say when it gives up on one. */
+static void drop_listings(struct bridge *b)
+{
+    EACH_EXCHANGE(e, b)
+        if (is_listing(e->method) && !e->answered)
+            e->stage = STAGE_DONE;
 }
 
 static void take_line(struct bridge *b, struct str line)
@@ -38,16 +45,15 @@ static void take_line(struct bridge *b, struct str line)
     struct message m;
     struct error ignored;
     if (notice_read_headers(&b->pending, line, &b->pending_headers) ||
-        message_read(&scratch, line, &b->setup->limits, 3, &m, &ignored) < 0 ||
-        (m.type == MESSAGE_NOTIFICATION && str_is(m.method, "notifications/cancelled") &&
-         !cancel(b, &scratch, &m)))
+        message_read(&scratch, line, &b->setup->limits, 3, &m, &ignored) < 0)
+        return;
+    if (m.type == MESSAGE_NOTIFICATION && str_is(m.method, "notifications/cancelled") &&
+        !cancel(b, &scratch, &m))
         return;
     if (m.type == MESSAGE_REQUEST && str_is(m.method, "initialize"))
         session_begin(b, &m);
     if (is_listing(m.method))
-        EACH_EXCHANGE(e, b)
-    if (is_listing(e->method) && !e->answered)
-        e->stage = STAGE_DONE;
+        drop_listings(b);
     struct exchange *e = exchange_add_message(b, &m, false);
     EACH(header, b->pending_headers)
         strv_add(&e->arena, &e->headers, str_dup(&e->arena, str_of(*header)));
@@ -68,12 +74,14 @@ static void take_input(struct bridge *b)
 static void take_endings(struct bridge *b)
 {
     int left;
+    EACH_EXCHANGE(e, b)
+        reply_take_acceptance(e);
     for (const CURLMsg *news; (news = libcurl.multi_info_read(b->multi, &left));)
         EACH_EXCHANGE(e, b)
-    if (news->msg == CURLMSG_DONE && e->transfer.handle == news->easy_handle) {
-        reply_end(e, news->data.result);
-        break;
-    }
+            if (news->msg == CURLMSG_DONE && e->transfer.handle == news->easy_handle) {
+                reply_end(e, news->data.result);
+                break;
+            }
 }
 
 struct load {
@@ -140,7 +148,7 @@ static int step(struct bridge *b, int64_t *deadline, struct error *err)
 static void drop_all(struct bridge *b)
 {
     EACH_EXCHANGE(e, b)
-    e->stage = STAGE_DONE;
+        e->stage = STAGE_DONE;
     sweep(b);
 }
 
@@ -177,7 +185,6 @@ static int run(struct bridge *b, struct error *err)
 int bridge_run(const struct bridge_setup *setup, struct error *err)
 {
     struct bridge b = { .setup = setup,
-                        .url = setup->url,
                         .multi = libcurl.multi_init(),
                         .in.fd = setup->from_gateway,
                         .out.fd = setup->to_gateway };

@@ -13,6 +13,12 @@ static const char *without_slash(struct arena *arena, const char *text)
     return str_dup(arena, str_head(str_of(text), strlen(text) - str_ends(str_of(text), "/")));
 }
 
+static bool take_nothing(void *context, struct str bytes)
+{
+    (void)context, (void)bytes;
+    return false;
+}
+
 /* A request with no token shows where the metadata is, and whether the server is on the intranet,
  * where its authorization server may be too. */
 static int probe(const struct oauth *oauth, const struct url *server, const struct strv *headers,
@@ -23,12 +29,13 @@ static int probe(const struct oauth *oauth, const struct url *server, const stru
                                     .url = *server,
                                     .headers = strv_copy(oauth->arena, headers),
                                     .body = STR(PROBE),
-                                    .timeout = OAUTH_TIMEOUT };
-    struct http_reply reply;
+                                    .timeout = OAUTH_TIMEOUT,
+                                    .take = take_nothing };
+    struct http_reply reply = { 0 };
     strv_add_all(
         oauth->arena, &request.headers,
         WORDS("Content-Type: application/json", "Accept: application/json, text/event-stream"));
-    if (http_fetch(oauth->arena, oauth->client, &request, &reply, err) < 0)
+    if (http_fetch(oauth->arena, oauth->client, &request, &reply, err) < 0 && !reply.status)
         return -1;
     struct str challenge = str_of(reply.challenge);
     const char *metadata = oauth_challenge_value(oauth->arena, challenge, "resource_metadata");

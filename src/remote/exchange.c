@@ -104,6 +104,16 @@ static void stop(struct exchange *e)
     e->transfer = (struct http_transfer){ 0 };
 }
 
+static const char *address_of(const struct exchange *e)
+{
+    const struct bridge *b = e->bridge;
+    if (e->moved_to)
+        return e->moved_to;
+    if (e->to_endpoint)
+        return b->session.endpoint;
+    return b->moved_to ? b->moved_to : b->setup->url.text;
+}
+
 void exchange_start(struct exchange *e)
 {
     struct bridge *b = e->bridge;
@@ -112,7 +122,8 @@ void exchange_start(struct exchange *e)
     struct error err;
     stop(e);
     e->epoch = e->revision ? 0 : b->session.epoch;
-    e->to_endpoint = is_post && e->epoch && b->session.has_endpoint;
+    e->to_endpoint = is_post && e->epoch && b->session.endpoint;
+    e->started = clock_now();
     struct http_request request = {
         .method = is_post  ? "POST"
                   : is_get ? "GET"
@@ -128,16 +139,29 @@ void exchange_start(struct exchange *e)
     };
     e->stage = STAGE_ACTIVE;
     e->due = 0;
-    if (url_parse(&e->sending, str_of(e->to_endpoint ? b->session.endpoint.text : b->url.text),
-                  &request.url, &err) < 0 ||
+    if (url_parse(&e->sending, str_of(address_of(e)), &request.url, &err) < 0 ||
         http_open(&e->sending, b->setup->client, &request, &e->transfer, &err) < 0)
         exchange_fail(e, BLAME_TRANSPORT, err.text);
     else if (libcurl.multi_add_handle(b->multi, e->transfer.handle) != CURLM_OK)
         exchange_fail(e, BLAME_TRANSPORT, "libcurl cannot take another request");
 }
 
+void exchange_keep_address(const struct exchange *e)
+{
+    struct bridge *b = e->bridge;
+    if (!e->moved_to || e->resuming)
+        return;
+    if (!e->to_endpoint) {
+        arena_free(&b->moved);
+        b->moved_to = str_dup(&b->moved, str_of(e->moved_to));
+    } else if (e->epoch == b->session.epoch && b->session.arena.size < MIB) {
+        b->session.endpoint = str_dup(&b->session.arena, str_of(e->moved_to));
+    }
+}
+
 void exchange_requeue(struct exchange *e, int64_t delay)
 {
+    e->moved_to = NULL;
     e->stage = STAGE_QUEUED;
     e->due = delay ? clock_now() + delay : 0;
 }
@@ -145,6 +169,7 @@ void exchange_requeue(struct exchange *e, int64_t delay)
 void exchange_free(struct exchange *e)
 {
     stop(e);
+    arena_free(&e->moved);
     struct arena arena = e->arena;
     arena_free(&arena);
 }
@@ -153,7 +178,6 @@ void exchange_fail(struct exchange *e, enum notice_blame blame, const char *caus
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct bridge *b = e->bridge;
-    bool is_current = e->epoch == b->session.epoch;
     if (e->stage == STAGE_DONE)
         return;
     e->stage = STAGE_DONE;
@@ -161,7 +185,10 @@ void exchange_fail(struct exchange *e, enum notice_blame blame, const char *caus
         outbox_add(&b->out, notice_failure(&scratch, e->id.raw, blame, cause));
     if (e->purpose == FOR_NOTIFICATION || e->purpose == FOR_RESPONSE)
         reply_remark(b, str_of(str_format(&scratch, "a message was lost: %s", cause)));
-    if (is_current && ((e->is_replay && e->purpose == FOR_REQUEST && !e->answered) ||
-                       (e->purpose == FOR_LISTENING && b->session.is_old)))
+    if (e->epoch != b->session.epoch)
+        return;
+    if (e->purpose == FOR_LISTENING)
+        session_lose_stream(b, blame, cause);
+    else if (e->is_replay && e->purpose == FOR_REQUEST && !e->answered)
         session_lose(b, blame, cause);
 }

@@ -37,7 +37,9 @@ struct exchange {
     bool is_replay;       /* of the handshake, whose answer the client has had already */
     bool answered, resuming, token_renewed, session_renewed;
     unsigned redirects, idle_streams;
-    int64_t due; /* if queued, not before; if active, closed then; or 0 */
+    struct arena moved;
+    const char *moved_to; /* where redirects have sent it, or NULL */
+    int64_t due;          /* if queued, not before; if active, closed then; or 0 */
 
     /* The HTTP request under way. */
     struct arena sending;
@@ -45,6 +47,7 @@ struct exchange {
     struct sse sse;
     const char *token;
     bool to_endpoint;
+    int64_t started;
     int64_t epoch; /* of the session that it was sent in, or 0 */
 };
 
@@ -55,16 +58,15 @@ struct session {
     struct str initialize; /* the client's params */
     const char *id, *revision;
     bool is_open, is_lost;
-    bool is_old; /* the HTTP+SSE transport of 2024-11-05 */
-    bool has_endpoint;
-    struct url endpoint; /* where that one's messages go */
-    long refused_with;   /* the status that made us try it */
+    bool is_old;          /* the HTTP+SSE transport of 2024-11-05 */
+    const char *endpoint; /* where that one's messages go, or NULL */
+    long refused_with;    /* the status that made us try it */
 };
 
 struct bridge {
     const struct bridge_setup *setup;
     struct arena moved;
-    struct url url; /* as redirects have left it */
+    const char *moved_to; /* where a redirected POST was last answered, or NULL */
     CURLM *multi;
     struct inbox in;
     struct outbox out;
@@ -91,6 +93,10 @@ void exchange_start(struct exchange *e);
 void exchange_requeue(struct exchange *e, int64_t delay);
 void exchange_free(struct exchange *e);
 
+/* Later POSTs go straight to where this one was redirected, since a call cannot follow a redirect.
+ */
+void exchange_keep_address(const struct exchange *e);
+
 /* Whether sending it again could do no harm. Never true of a tool call. */
 bool exchange_is_repeatable(const struct exchange *e);
 
@@ -99,6 +105,7 @@ void exchange_fail(struct exchange *e, enum notice_blame blame, const char *caus
 
 /* replies.c: what comes back. */
 bool reply_take_bytes(void *exchange, struct str bytes);
+void reply_take_acceptance(struct exchange *e);
 void reply_end(struct exchange *e, CURLcode code);
 void reply_deliver(struct exchange *via, struct str message);
 
@@ -115,6 +122,7 @@ void session_take_endpoint(struct exchange *stream, struct str reference);
 void session_fall_back(struct exchange *e, long status);
 void session_listen(struct bridge *b);
 void session_lose(struct bridge *b, enum notice_blame blame, const char *cause);
+void session_lose_stream(struct bridge *b, enum notice_blame blame, const char *cause);
 
 /* Starts what may start now, and returns when something else may. */
 int64_t session_advance(struct bridge *b);

@@ -10,10 +10,9 @@
 #define LOCK_PATIENCE (OAUTH_TIMEOUT + 10 * SECONDS)
 #define LOCK_PAUSE 20
 
-#define MEMBER(name)                                                                               \
-    {                                                                                              \
-#name, offsetof(struct login, name)                                                        \
-    }
+/* clang-format off */
+#define MEMBER(name) { #name, offsetof(struct login, name) }
+/* clang-format on */
 
 static const struct {
     const char *key;

@@ -23,9 +23,8 @@ struct login {
     const char *wanted_scope, *metadata_url;
 };
 
-/* Empty text is a login with nothing in it. */
-MUST_USE int login_parse(struct arena *arena, struct str text, struct login *out,
-                         struct error *err);
+/* Empty text is a login with nothing in it, which is also what failure leaves. */
+int login_parse(struct arena *arena, struct str text, struct login *out, struct error *err);
 struct str login_text(struct arena *arena, const struct login *login);
 
 /* With `lock`, no other process can lock it until login_store(). That keeps two gateways from

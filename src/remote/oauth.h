@@ -35,8 +35,8 @@ MUST_USE int oauth_request(const struct oauth *oauth, struct http_request reques
                            struct json **document, struct error *err);
 
 /* Sets an error from an answer's `error` and `error_description`. */
-MUST_USE int oauth_refused(const struct oauth *oauth, const char *what, long status,
-                           const struct json *document, struct error *err);
+void oauth_refused(const struct oauth *oauth, const char *what, long status,
+                   const struct json *document, struct error *err);
 
 /* Posts `form` to the token endpoint, and puts the tokens in the login. `err->refusal` means that
  * the grant is no good, and asking again would not help. */

@@ -4,8 +4,6 @@
 #include "remote/exchange.h"
 
 #define REDIRECTS_MAX 5
-#define RPC_MODERN_FIRST (-32022)
-#define RPC_MODERN_LAST (-32020)
 
 static void send_again(struct exchange *e, const char *happened)
 {
@@ -31,12 +29,29 @@ static void follow_redirect(struct exchange *e)
         exchange_fail(e, BLAME_TRANSPORT, "it redirects to another origin, which is refused");
         return;
     }
-    if (++e->redirects > REDIRECTS_MAX || b->moved.size + b->session.arena.size > 4 * MIB ||
-        url_parse(e->to_endpoint ? &b->session.arena : &b->moved, str_of(to.text),
-                  e->to_endpoint ? &b->session.endpoint : &b->url, &err) < 0)
+    e->redirects = e->moved_to ? e->redirects + 1 : 1;
+    if (e->redirects > REDIRECTS_MAX) {
         exchange_fail(e, BLAME_TRANSPORT, "its redirects do not end");
-    else
-        send_again(e, "it redirected the request");
+        return;
+    }
+    send_again(e, "it redirected the request");
+    arena_free(&e->moved);
+    e->moved_to = str_dup(&e->moved, str_of(to.text));
+}
+
+static const char *challenge_error(struct exchange *e)
+{
+    return oauth_challenge_value(&e->sending, str_of(e->transfer.reply.challenge), "error");
+}
+
+/* Some gateways say 403 where the standard has 401. */
+static bool is_challenge(struct exchange *e)
+{
+    const struct http_reply *reply = &e->transfer.reply;
+    return reply->status == 401 ||
+           (reply->status == 403 && *reply->challenge &&
+            (!*e->token ||
+             str_among(str_of(challenge_error(e)), WORDS("insufficient_scope", "invalid_token"))));
 }
 
 static void take_challenge(struct exchange *e)
@@ -50,31 +65,34 @@ static void take_challenge(struct exchange *e)
             str_format(&e->sending, "it answered %s to the pin's Authorization header", status));
         return;
     }
-    if (reply->status == 401 && !e->token_renewed && bearer_renew(&b->bearer, e->token)) {
+    bool wants_scope =
+        reply->status == 403 && strcmp(challenge_error(e), "insufficient_scope") == 0;
+    if (!wants_scope && !e->token_renewed && bearer_renew(&b->bearer, e->token)) {
         e->token_renewed = true;
-        send_again(e, "it answered 401 Unauthorized; the login has been renewed");
+        send_again(e,
+                   str_format(&e->sending, "it answered %s; the login has been renewed", status));
         return;
     }
     reply_remark(b, str_of(b->bearer.problem.text));
     bearer_note_challenge(&b->bearer, reply->challenge);
     exchange_fail(e, BLAME_LOGIN,
                   str_format(&e->sending, "it answered %s, and %s; run `pinlatch login %s`", status,
-                             reply->status == 403 ? "wants a wider scope"
-                             : *e->token          ? "the login could not be renewed"
-                                                  : "wants a login",
+                             wants_scope ? "wants a wider scope"
+                             : *e->token ? "the login could not be renewed"
+                                         : "wants a login",
                              b->setup->name));
 }
 
 /* The standard says 404. The SDKs' own examples say 400, and so do the servers copied from them. */
-static bool says_session_is_gone(const struct exchange *e, struct str body)
+static bool says_session_is_gone(const struct exchange *e, struct str body, int64_t code)
 {
     const struct session *session = &e->bridge->session;
     long status = e->transfer.reply.status;
     if (!e->epoch || exchange_is(e, "initialize") || e->session_renewed ||
-        !(session->id || session->has_endpoint || e->epoch != session->epoch))
+        !(session->id || session->endpoint || e->epoch != session->epoch))
         return false;
-    /* Many a server has no route for the GET. */
-    if (e->purpose == FOR_LISTENING)
+    /* Many a server has no route for the GET, and those two errors are about the request. */
+    if (e->purpose == FOR_LISTENING || code == RPC_NO_METHOD || code == RPC_INVALID_PARAMS)
         return false;
     return status == 404 ||
            (status == 400 && (str_find(body, STR("session")) || str_find(body, STR("Session"))));
@@ -84,7 +102,7 @@ static void renew_session(struct exchange *e)
 {
     struct bridge *b = e->bridge;
     e->session_renewed = true;
-    e->stage = STAGE_DONE;
+    e->stage = STAGE_DONE; /* so that session_lose() leaves this one to us */
     if (e->epoch == b->session.epoch)
         session_lose(b, BLAME_TRANSPORT, NULL);
     e->stage = STAGE_ACTIVE;
@@ -95,16 +113,12 @@ static void renew_session(struct exchange *e)
 }
 
 /* Passes on an error that is the server's answer to this request, and returns whether it was. */
-static bool pass_error(struct exchange *e, struct str body)
+static bool pass_error(struct exchange *e, const struct json *root, int64_t code)
 {
-    struct json *root;
     struct request_id id;
-    struct error ignored;
-    int64_t code = 0;
-    if (e->purpose != FOR_REQUEST || json_read(&e->sending, body, NULL, &root, &ignored) < 0 ||
-        !json_integer(json_get(json_get(root, "error"), "code"), &code))
+    if (e->purpose != FOR_REQUEST)
         return false;
-    bool is_modern = code >= RPC_MODERN_FIRST && code <= RPC_MODERN_LAST;
+    bool is_modern = code >= RPC_UNSUPPORTED_VERSION && code <= RPC_HEADER_MISMATCH;
     if (!is_modern &&
         !(request_id_of(&e->sending, json_get(root, "id"), &id) && str_equal(id.key, e->id.key)))
         return false;
@@ -130,11 +144,16 @@ static void take_client_error(struct exchange *e, struct str body)
 {
     const struct session *session = &e->bridge->session;
     long status = e->transfer.reply.status;
-    if (says_session_is_gone(e, body)) {
+    struct json *root;
+    struct error ignored;
+    int64_t code = 0;
+    bool is_error = json_read(&e->sending, body, NULL, &root, &ignored) == 0 &&
+                    json_integer(json_get(json_get(root, "error"), "code"), &code);
+    if (says_session_is_gone(e, body, code)) {
         renew_session(e);
-    } else if (pass_error(e, body)) {
+    } else if (is_error && pass_error(e, root, code)) {
         return;
-    } else if (exchange_is(e, "initialize") && !session->is_old && !e->resuming) {
+    } else if (exchange_is(e, "initialize") && !session->is_old && !e->resuming && !e->is_replay) {
         session_fall_back(e, status);
     } else if (exchange_is(e, "server/discover")) {
         /* The answer that makes a client of both eras fall back to the handshake. */
@@ -159,10 +178,7 @@ void reply_take_rejection(struct exchange *e)
                                                   status, str_dup(&e->sending, body))));
     if (http_is_redirect(reply)) {
         follow_redirect(e);
-    } else if (status == 401 ||
-               (status == 403 &&
-                strcmp(oauth_challenge_value(&e->sending, str_of(reply->challenge), "error"),
-                       "insufficient_scope") == 0)) {
+    } else if (is_challenge(e)) {
         take_challenge(e);
     } else if (status == 400 || status == 404 || status == 405) {
         take_client_error(e, body);

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "remote/exchange.h"
 
-#define LINGER (2 * SECONDS) /* for a stream to end after its answer, which keeps the connection   \
-                              */
+/* For a stream to end after its answer, which keeps the connection. */
+#define LINGER (2 * SECONDS)
 #define REJECTION_MAX (64 * KIB)
 #define RETRY_DEFAULT SECONDS
 #define RETRY_MAX (5 * MINUTES)
@@ -44,10 +44,18 @@ static struct exchange *answered_by(struct bridge *b, struct arena *arena, struc
     if (!sniffed.has_outcome || sniffed.has_method || !request_id_sniffed(arena, &sniffed, &id))
         return NULL;
     EACH_EXCHANGE(e, b)
-    if (e->purpose == FOR_REQUEST && !e->answered && str_equal(e->id.key, id.key) &&
-        (e->stage != STAGE_QUEUED || e->resuming))
-        return e;
+        if (e->purpose == FOR_REQUEST && !e->answered && str_equal(e->id.key, id.key) &&
+            (e->stage != STAGE_QUEUED || e->resuming))
+            return e;
     return NULL;
+}
+
+static void take_as_answered(struct exchange *e)
+{
+    e->answered = true;
+    e->due = clock_now() + LINGER;
+    if (e->stage != STAGE_ACTIVE || e->resuming)
+        e->stage = STAGE_DONE;
 }
 
 /* Only JSON's own first bytes get through, so a server cannot write a notice. */
@@ -72,10 +80,19 @@ void reply_deliver(struct exchange *via, struct str message)
         session_take_opening(e, message);
     if (!e || e->stage == STAGE_DONE)
         return;
-    e->answered = true;
-    e->due = clock_now() + LINGER;
-    if (e->stage != STAGE_ACTIVE || e->resuming)
-        e->stage = STAGE_DONE;
+    exchange_keep_address(e);
+    take_as_answered(e);
+}
+
+/* A notification's status is all of its answer, though some servers then hold a stream open. */
+void reply_take_acceptance(struct exchange *e)
+{
+    if (e->stage != STAGE_ACTIVE || e->answered || e->transfer.reply.status / 100 != 2 ||
+        (e->purpose != FOR_NOTIFICATION && e->purpose != FOR_RESPONSE))
+        return;
+    take_as_answered(e);
+    if (exchange_is(e, "notifications/initialized") && e->epoch)
+        session_listen(e->bridge);
 }
 
 static bool refuse_size(struct exchange *e, const char *limit, size_t size)
@@ -89,7 +106,7 @@ static size_t bytes_held(const struct bridge *b)
 {
     size_t total = 0;
     EACH_EXCHANGE(e, b)
-    total += e->sse.held.len + e->transfer.reply.body.len;
+        total += e->sse.held.len + e->transfer.reply.body.len;
     return total;
 }
 
@@ -148,9 +165,13 @@ static void end_listening(struct exchange *e, const char *failure)
     const struct session *session = &e->bridge->session;
     const struct http_reply *reply = &e->transfer.reply;
     if (!session->is_old && (!reply->status || is_stream(reply))) {
+        /* Proxies cut a quiet stream every minute or so, which is no reason to stay away. */
+        if (is_stream(reply) && clock_now() - e->started > RETRY_DEFAULT)
+            e->idle_streams = 0;
         e->idle_streams++;
+        e->token_renewed = false;
         exchange_requeue(e, retry_delay(e));
-    } else if (session->has_endpoint || !reply->status) {
+    } else if (session->endpoint || !reply->status) {
         exchange_fail(e, BLAME_TRANSPORT, failure ? failure : "it cut its stream");
     } else {
         exchange_fail(e, BLAME_REVISION,
@@ -162,8 +183,10 @@ static void end_listening(struct exchange *e, const char *failure)
 /* A stream is resumed with a GET, so the request itself is never sent again. */
 static void end_unanswered_stream(struct exchange *e, const char *failure)
 {
+    const struct session *session = &e->bridge->session;
+    bool has_session = e->epoch && e->epoch == session->epoch && !session->is_lost;
     e->idle_streams = is_stream(&e->transfer.reply) ? 0 : e->idle_streams + 1;
-    if (e->revision || !e->sse.last_id[0] || e->transfer.refusal ||
+    if (!has_session || !e->sse.last_id[0] || e->transfer.refusal ||
         e->idle_streams > FAILED_RESUMPTIONS_MAX) {
         exchange_fail(e, BLAME_TRANSPORT,
                       e->transfer.refusal || e->resuming ? failure
@@ -177,8 +200,8 @@ static void end_unanswered_stream(struct exchange *e, const char *failure)
 static bool is_listening(const struct bridge *b)
 {
     EACH_EXCHANGE(e, b)
-    if (e->purpose == FOR_LISTENING)
-        return true;
+        if (e->purpose == FOR_LISTENING)
+            return true;
     return false;
 }
 
@@ -192,13 +215,13 @@ static void end_request(struct exchange *e, const char *failure)
     }
     if (!failure)
         reply_deliver(e, body);
-    if (e->answered)
+    if (e->answered || e->stage == STAGE_DONE)
         e->stage = STAGE_DONE;
     else if (failure)
         exchange_fail(e, BLAME_TRANSPORT, failure);
     else if (e->epoch && (e->bridge->session.is_old || reply->status == 202) &&
              is_listening(e->bridge))
-        e->stage = e->stage == STAGE_DONE ? STAGE_DONE : STAGE_AWAITING;
+        e->stage = STAGE_AWAITING;
     else if (http_has_type(reply, "text/html") || str_starts(str_trim(body), "<"))
         exchange_fail(e, BLAME_TRANSPORT, "it answered with a page of HTML, and not with MCP");
     else
@@ -225,11 +248,7 @@ void reply_end(struct exchange *e, CURLcode code)
         end_listening(e, failure);
     } else if (e->purpose == FOR_REQUEST) {
         end_request(e, failure);
-    } else if (failure && !status) {
-        exchange_fail(e, BLAME_TRANSPORT, failure);
     } else {
-        e->stage = STAGE_DONE;
-        if (exchange_is(e, "notifications/initialized") && e->epoch)
-            session_listen(e->bridge);
+        exchange_fail(e, BLAME_TRANSPORT, failure ? failure : "its answer is empty");
     }
 }

@@ -15,8 +15,8 @@ static void reset(struct bridge *b, struct str initialize, const char *revision)
     session->initialize = str_copy(&session->arena, initialize);
     session->revision = revision ? str_dup(&session->arena, str_of(revision)) : NULL;
     EACH_EXCHANGE(e, b)
-    if (e->purpose == FOR_LISTENING)
-        e->stage = STAGE_DONE;
+        if (e->purpose == FOR_LISTENING)
+            e->stage = STAGE_DONE;
     arena_free(&old.arena);
     if (session->is_old)
         exchange_add(b, FOR_LISTENING, true);
@@ -80,13 +80,15 @@ void session_take_endpoint(struct exchange *stream, struct str reference)
 {
     struct bridge *b = stream->bridge;
     struct session *session = &b->session;
+    struct url url;
     struct error ignored;
-    if (!session->is_old || session->has_endpoint || stream->stage == STAGE_DONE)
+    if (!session->is_old || session->endpoint || stream->stage == STAGE_DONE)
         return;
-    session->has_endpoint = url_resolve(&session->arena, &b->url, str_trim(reference),
-                                        &session->endpoint, &ignored) == 0 &&
-                            url_same_origin(&session->endpoint, &b->setup->url);
-    if (!session->has_endpoint)
+    if (url_resolve(&session->arena, &stream->transfer.request.url, str_trim(reference), &url,
+                    &ignored) == 0 &&
+        url_same_origin(&url, &b->setup->url))
+        session->endpoint = url.text;
+    else
         exchange_fail(stream, BLAME_TRANSPORT,
                       "it wants its messages sent to another origin, which is refused");
 }
@@ -94,8 +96,8 @@ void session_take_endpoint(struct exchange *stream, struct str reference)
 void session_listen(struct bridge *b)
 {
     EACH_EXCHANGE(e, b)
-    if (e->purpose == FOR_LISTENING)
-        return;
+        if (e->purpose == FOR_LISTENING)
+            return;
     if (b->session.is_open && !b->session.is_old && !b->in.ended)
         exchange_add(b, FOR_LISTENING, false);
 }
@@ -111,8 +113,7 @@ void session_lose(struct bridge *b, enum notice_blame blame, const char *cause)
     session->is_lost = true;
     session->is_open = false;
     outbox_add(&b->out, notice_loss());
-    EACH_EXCHANGE(e, b)
-    {
+    EACH_EXCHANGE(e, b) {
         bool is_unsent = e->stage == STAGE_QUEUED && !e->resuming;
         if (e->revision ||
             (e->stage == STAGE_ACTIVE && e->purpose == FOR_REQUEST && !session->is_old))
@@ -128,8 +129,20 @@ void session_lose(struct bridge *b, enum notice_blame blame, const char *cause)
         }
     }
     /* A handshake that never succeeded is the client's to repeat. */
-    if (!session->revision)
-        session->is_lost = session->is_old = session->has_endpoint = false;
+    if (!session->revision) {
+        session->is_lost = session->is_old = false;
+        session->endpoint = NULL;
+    }
+}
+
+/* The listening stream has ended for good. */
+void session_lose_stream(struct bridge *b, enum notice_blame blame, const char *cause)
+{
+    if (b->session.is_old)
+        session_lose(b, blame, cause);
+    EACH_EXCHANGE(e, b)
+        if (e->stage == STAGE_AWAITING)
+            exchange_fail(e, blame, cause);
 }
 
 static bool is_handshake(const struct exchange *e)
@@ -144,7 +157,7 @@ static bool must_wait(const struct exchange *e, bool behind_handshake)
     const struct session *session = &e->bridge->session;
     if (e->revision || e->purpose == FOR_LISTENING)
         return false;
-    return (session->is_old && !session->has_endpoint) ||
+    return (session->is_old && !session->endpoint) ||
            (behind_handshake && e->purpose != FOR_RESPONSE);
 }
 
@@ -153,14 +166,13 @@ int64_t session_advance(struct bridge *b)
     int64_t next = NEVER;
     bool behind_handshake = false;
     EACH_EXCHANGE(e, b)
-    if (b->session.is_lost && e->stage == STAGE_QUEUED && !e->revision) {
-        if (e->purpose == FOR_REQUEST)
-            reopen(b);
-        else
-            e->stage = STAGE_DONE;
-    }
-    EACH_EXCHANGE(e, b)
-    {
+        if (b->session.is_lost && e->stage == STAGE_QUEUED && !e->revision) {
+            if (e->purpose == FOR_REQUEST)
+                reopen(b);
+            else
+                e->stage = STAGE_DONE;
+        }
+    EACH_EXCHANGE(e, b) {
         bool is_due = e->due <= clock_now();
         if (e->stage == STAGE_QUEUED && is_due && !must_wait(e, behind_handshake))
             exchange_start(e);

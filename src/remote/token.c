@@ -51,8 +51,8 @@ int oauth_request(const struct oauth *oauth, struct http_request request, long *
     return 0;
 }
 
-int oauth_refused(const struct oauth *oauth, const char *what, long status,
-                  const struct json *document, struct error *err)
+void oauth_refused(const struct oauth *oauth, const char *what, long status,
+                   const struct json *document, struct error *err)
 {
     secret_list secrets = { 0 };
     secrets_add(oauth->arena, &secrets, "OAUTH_TOKEN", oauth->login->refresh_token);
@@ -65,7 +65,6 @@ int oauth_refused(const struct oauth *oauth, const char *what, long status,
         if (said.len)
             error_suffix(err, "%.*s", STR_ARG(said));
     }
-    return -1;
 }
 
 static void authenticate(const struct oauth *oauth, struct buf *form, struct strv *headers)
@@ -112,11 +111,11 @@ int oauth_get_tokens(const struct oauth *oauth, struct buf *form, struct error *
     struct str access = json_string(json_get(answer, "access_token"));
     struct str refresh = json_string(json_get(answer, "refresh_token"));
     const char *type = json_text(oauth->arena, json_get(answer, "token_type"));
-    if (status != 200 || !access.len) {
-        int failed = oauth_refused(oauth, "the request for a token", status, answer, err);
+    if (status / 100 != 2 || !access.len) {
+        oauth_refused(oauth, "the request for a token", status, answer, err);
         err->refusal = str_among(json_string(json_get(answer, "error")),
                                  WORDS("invalid_grant", "invalid_client", "unauthorized_client"));
-        return failed;
+        return -1;
     }
     if (!header_is_plain(access) || !header_is_plain(refresh) ||
         (type && strcasecmp(type, "DPoP") == 0))
