@@ -36,6 +36,7 @@ static int read_options(const struct invocation *in, struct login_options *out, 
     *out = (struct login_options){ .client_id = flag_value(in, FLAG_CLIENT_ID),
                                    .client_secret = secret && *secret ? secret : NULL,
                                    .scope = flag_value(in, FLAG_OAUTH_SCOPE),
+                                   .issuer = flag_value(in, FLAG_ISSUER),
                                    .port = (uint16_t)number,
                                    .allow_private = flag_value(in, FLAG_ALLOW_PRIVATE),
                                    .patience = (int64_t)patience };
@@ -129,6 +130,6 @@ const struct command login_command = {
     .most = 1,
     .flags =
         FLAGS(FLAG_URL, FLAG_HEADER, FLAG_NO_BROWSER, FLAG_CLIENT_ID, FLAG_PORT, FLAG_OAUTH_SCOPE,
-              FLAG_ALLOW_PRIVATE, FLAG_LOGIN_TIMEOUT, FLAG_LOGOUT, FLAG_FORMAT),
+              FLAG_ISSUER, FLAG_ALLOW_PRIVATE, FLAG_LOGIN_TIMEOUT, FLAG_LOGOUT, FLAG_FORMAT),
     .run = run,
 };

@@ -184,7 +184,7 @@ static int redeem(const struct attempt *a, struct str query, struct error *err)
 int authorize(struct arena *arena, const struct authorize_setup *setup, struct error *err)
 {
     struct login login;
-    struct attempt a = { .oauth = { arena, setup->client, &login } };
+    struct attempt a = { .oauth = { arena, setup->client, &login, setup->options.issuer } };
     struct str text;
     struct str query;
     struct error ignored;

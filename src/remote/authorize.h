@@ -6,6 +6,7 @@
 struct login_options {
     const char *client_id, *client_secret; /* of a client that is registered already, or NULL */
     const char *scope;                     /* in place of what the server asks for, or NULL */
+    const char *issuer;                    /* that metadata from elsewhere may name, or NULL */
     uint16_t port;                         /* for the redirect, or 0 for any */
     bool allow_private;
     int64_t patience; /* milliseconds for the person */

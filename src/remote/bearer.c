@@ -47,7 +47,7 @@ static bool is_due(const struct bearer *b)
 /* Returns whether the login has changed. */
 static bool refresh(struct bearer *b)
 {
-    struct oauth oauth = { &b->arena, b->client, &b->login };
+    struct oauth oauth = { .arena = &b->arena, .client = b->client, .login = &b->login };
     struct buf form = { .arena = &b->arena };
     oauth_form_add(&form, "grant_type", "refresh_token");
     oauth_form_add(&form, "refresh_token", b->login.refresh_token);

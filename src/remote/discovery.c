@@ -99,13 +99,21 @@ static int read_resource(const struct oauth *oauth, const struct json *document,
     return 0;
 }
 
+static bool is_same_issuer(struct arena *arena, const char *a, const char *b)
+{
+    return strcmp(without_slash(arena, a), without_slash(arena, b)) == 0;
+}
+
 static int read_authority(const struct oauth *oauth, const struct json *metadata,
                           struct authority *out, struct error *err)
 {
     const char *issuer = text_of(oauth, metadata, "issuer");
-    if (strcmp(without_slash(oauth->arena, issuer), without_slash(oauth->arena, out->issuer)) != 0)
-        return error_refuse(err, "the metadata of %.200s is that of another issuer, `%.200s`",
-                            out->issuer, issuer);
+    if (!is_same_issuer(oauth->arena, issuer, out->issuer) &&
+        !(oauth->other_issuer && is_same_issuer(oauth->arena, issuer, oauth->other_issuer)))
+        return error_refuse(err,
+                            "the metadata of %.120s is that of another issuer, `%.120s`; if you "
+                            "trust %.120s with your login there, name that issuer with --issuer",
+                            out->issuer, issuer, text_of(oauth, metadata, "token_endpoint"));
     if (!json_has_string(json_get(metadata, "code_challenge_methods_supported"), STR("S256")))
         return error_refuse(err, "%.200s does not offer PKCE with S256, which MCP requires",
                             issuer);

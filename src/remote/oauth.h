@@ -24,6 +24,7 @@ struct oauth {
     struct arena *arena;
     const struct http_client *client;
     struct login *login;
+    const char *other_issuer; /* that the user lets metadata from elsewhere name, or NULL */
 };
 
 /* A server chose `text`, so it may not be at a private address unless the login allows that. */

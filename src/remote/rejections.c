@@ -172,8 +172,10 @@ void reply_take_rejection(struct exchange *e)
     struct str body = str_trim(buf_str(&reply->body));
     long status = reply->status;
     bool is_optional = e->purpose == FOR_LISTENING && !e->bridge->session.is_old;
-    if (!is_optional && !http_has_type(reply, "text/html") && !http_is_redirect(reply) &&
-        status != 401 && !exchange_is(e, "server/discover") && body.len)
+    bool is_expected = is_optional || status == 401 || http_is_redirect(reply) ||
+                       exchange_is(e, "server/discover") ||
+                       (exchange_is(e, "initialize") && (status == 404 || status == 405));
+    if (!is_expected && body.len && !http_has_type(reply, "text/html"))
         reply_remark(e->bridge, str_of(str_format(&e->sending, "with status %ld it says: %s",
                                                   status, str_dup(&e->sending, body))));
     if (http_is_redirect(reply)) {

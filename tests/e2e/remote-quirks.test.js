@@ -159,3 +159,13 @@ test("a challenge that comes with 403 asks for a login too", async (t) => {
     await user.run(["login", "calendar"]);
     await user.add(server);
 });
+
+test("metadata that names another issuer is taken only if the user names it too", async (t) => {
+    const issuer = "https://login.calendar.invalid";
+    const { user, server, login } = await guarded(t, { metadata: { issuer } });
+    for (const flags of [[], ["--issuer", `${issuer}/other`]])
+        assert.match((await login(flags, { status: 1 })).stderr, /another issuer.*trust \S+\/token .*--issuer/);
+    assert.ok(!server.requests.some(({ url }) => url === "/register"));
+    await login(["--issuer", issuer]);
+    await user.add(server);
+});

@@ -34,7 +34,7 @@ TEST(a_login_is_stored_whole_and_a_newer_one_is_not_read)
 TEST(a_public_server_cannot_send_a_login_to_this_machine)
 {
     struct login login = { 0 };
-    struct oauth oauth = { arena, NULL, &login };
+    struct oauth oauth = { .arena = arena, .login = &login };
     struct url url;
     assert_ok(oauth_url(&oauth, "https://login.example/token", &url, &err));
     assert_fails(oauth_url(&oauth, "http://login.example/token", &url, &err), "loopback only");
