@@ -15,6 +15,18 @@ static void send_again(struct exchange *e, const char *happened)
             str_format(&e->sending, "%s, and the request was not sent a second time", happened));
 }
 
+/* The old transport's stream carries the answers. Any other listening stream is a courtesy. */
+static bool is_optional(const struct exchange *e)
+{
+    return e->purpose == FOR_LISTENING && !e->bridge->session.is_old;
+}
+
+static void listen_later(struct exchange *e)
+{
+    exchange_requeue(e, SECONDS << LESSER(e->idle_streams, 6));
+    e->idle_streams++;
+}
+
 static void follow_redirect(struct exchange *e)
 {
     struct bridge *b = e->bridge;
@@ -71,6 +83,10 @@ static void take_challenge(struct exchange *e)
         e->token_renewed = true;
         send_again(e,
                    str_format(&e->sending, "it answered %s; the login has been renewed", status));
+        return;
+    }
+    if (is_optional(e)) {
+        listen_later(e); /* the user may log in meanwhile */
         return;
     }
     reply_remark(b, str_of(b->bearer.problem.text));
@@ -171,8 +187,7 @@ void reply_take_rejection(struct exchange *e)
     struct http_reply *reply = &e->transfer.reply;
     struct str body = str_trim(buf_str(&reply->body));
     long status = reply->status;
-    bool is_optional = e->purpose == FOR_LISTENING && !e->bridge->session.is_old;
-    bool is_expected = is_optional || status == 401 || http_is_redirect(reply) ||
+    bool is_expected = is_optional(e) || status == 401 || http_is_redirect(reply) ||
                        exchange_is(e, "server/discover") ||
                        (exchange_is(e, "initialize") && (status == 404 || status == 405));
     if (!is_expected && body.len && !http_has_type(reply, "text/html"))
@@ -184,9 +199,8 @@ void reply_take_rejection(struct exchange *e)
         take_challenge(e);
     } else if (status == 400 || status == 404 || status == 405) {
         take_client_error(e, body);
-    } else if (is_optional && (status == 409 || status == 429 || status >= 500)) {
-        exchange_requeue(e, SECONDS << LESSER(e->idle_streams, 6));
-        e->idle_streams++;
+    } else if (is_optional(e) && (status == 409 || status == 429 || status >= 500)) {
+        listen_later(e);
     } else {
         exchange_fail(e, BLAME_TRANSPORT, describe(e, status));
     }

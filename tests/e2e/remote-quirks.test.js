@@ -22,6 +22,14 @@ test("a GET that is redirected to a home page takes no POST with it", async (t) 
     await assertPasses({ client }, "get_time");
 });
 
+test("a GET that wants a login is tried again, for when there is one", async (t) => {
+    const { user, server } = await pinned(t, { host });
+    server.intercept = ({ method }, response) => method === "GET" && response.writeHead(401).end();
+    const client = await connect(user);
+    await until("a second GET", () => gets(server).length > 1);
+    await assertPasses({ client }, "get_time");
+});
+
 test("a session outlasts what a proxy answers while the server restarts", async (t) => {
     const gate = await session(t, LEGACY, { host });
     const { server, client } = gate;
