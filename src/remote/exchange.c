@@ -32,7 +32,7 @@ struct exchange *exchange_add_message(struct bridge *b, const struct message *m,
     e->method = str_copy(arena, m->method);
     e->id = (struct request_id){ str_copy(arena, m->id.raw), str_copy(arena, m->id.key) };
     if (str_is(revision, MODERN_REVISION) || exchange_is(e, "server/discover") ||
-        (m->type == MESSAGE_NOTIFICATION && !b->session.initialize.len))
+        (m->type != MESSAGE_REQUEST && !b->session.initialize.len))
         e->revision = MODERN_REVISION;
     if (m->method.len)
         strv_add(arena, &e->headers, mirror_header(arena, "Mcp-Method", m->method));
