@@ -8,7 +8,7 @@ runtime = 'node_modules/tree-sitter/vendor/tree-sitter/lib'
 runtime_includes = include_directories(runtime / 'include', is_system: true)
 parsers = [static_library('tree-sitter', runtime / 'src/lib.c',
   include_directories: [runtime_includes, runtime / 'src'],
-  c_args: foreign,
+  c_args: foreign + '-DNDEBUG',
 )]
 
 foreach name, folder : {

@@ -37,7 +37,8 @@ static int survey_again(struct arena *arena, const struct launch *launch, struct
     if (!tree_is_skill(&files))
         return error_set(err, "%s has neither SKILL.md nor skill.toml, so it is no skill",
                          root->path);
-    if (reader_survey(arena, store_tree(arena, places, &root->tree), &files, &launch->limits,
+    AUTO_READER struct reader reader = READER(&launch->limits);
+    if (reader_survey(&reader, arena, store_tree(arena, places, &root->tree), &files,
                       &pin->skill.survey, err) < 0)
         return -1;
     thin_out(arena, &pin->skill.survey);

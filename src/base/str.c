@@ -2,17 +2,6 @@
 
 #include <stdio.h>
 
-struct str str_head(struct str s, size_t len)
-{
-    return (struct str){ s.ptr, LESSER(len, s.len) };
-}
-
-struct str str_from(struct str s, size_t start)
-{
-    start = LESSER(start, s.len);
-    return start ? (struct str){ s.ptr + start, s.len - start } : s;
-}
-
 int str_compare(struct str a, struct str b)
 {
     int order = a.len && b.len ? memcmp(a.ptr, b.ptr, LESSER(a.len, b.len)) : 0;
@@ -24,22 +13,15 @@ int str_compare_at(const void *a, const void *b)
     return str_compare(*(const struct str *)a, *(const struct str *)b);
 }
 
-bool str_starts(struct str s, const char *prefix)
-{
-    return str_is(str_head(s, strlen(prefix)), prefix);
-}
-
-bool str_ends(struct str s, const char *suffix)
-{
-    size_t len = strlen(suffix);
-    return s.len >= len && str_is(str_from(s, s.len - len), suffix);
-}
-
 bool str_only(struct str s, const char *allowed)
 {
-    for (size_t i = 0; i < s.len; i++)
-        if (s.ptr[i] == '\0' || !strchr(allowed, s.ptr[i]))
+    bool known[256] = { false };
+    for (size_t i = 0; i < s.len; i++) {
+        unsigned char c = (unsigned char)s.ptr[i];
+        if (!known[c] && (!c || !strchr(allowed, c)))
             return false;
+        known[c] = true;
+    }
     return true;
 }
 
@@ -126,12 +108,6 @@ void buf_add(struct buf *buf, struct str s)
 void buf_puts(struct buf *buf, const char *text)
 {
     buf_add(buf, str_of(text));
-}
-
-void buf_putc(struct buf *buf, char c)
-{
-    *buf_room(buf, 1) = c;
-    buf->len++;
 }
 
 void buf_printf(struct buf *buf, const char *format, ...)

@@ -33,13 +33,30 @@ static inline bool str_is(struct str a, const char *b)
 }
 
 /* Both clamp to the slice. */
-struct str str_head(struct str s, size_t len);
-struct str str_from(struct str s, size_t start);
+static inline struct str str_head(struct str s, size_t len)
+{
+    return (struct str){ s.ptr, LESSER(len, s.len) };
+}
+
+static inline struct str str_from(struct str s, size_t start)
+{
+    start = LESSER(start, s.len);
+    return start ? (struct str){ s.ptr + start, s.len - start } : s;
+}
+
+static inline bool str_starts(struct str s, const char *prefix)
+{
+    return str_is(str_head(s, strlen(prefix)), prefix);
+}
+
+static inline bool str_ends(struct str s, const char *suffix)
+{
+    size_t len = strlen(suffix);
+    return s.len >= len && str_is(str_from(s, s.len - len), suffix);
+}
 
 int str_compare(struct str a, struct str b);
 int str_compare_at(const void *a, const void *b); /* for sorting an array of slices */
-bool str_starts(struct str s, const char *prefix);
-bool str_ends(struct str s, const char *suffix);
 bool str_only(struct str s, const char *allowed); /* every byte is one of `allowed` */
 const char *str_find(struct str s, struct str needle);
 struct str str_trim(struct str s);
@@ -76,7 +93,13 @@ struct buf {
 char *buf_room(struct buf *buf, size_t size);
 void buf_add(struct buf *buf, struct str s);
 void buf_puts(struct buf *buf, const char *text);
-void buf_putc(struct buf *buf, char c);
+
+static inline void buf_putc(struct buf *buf, char c)
+{
+    *(buf->cap - buf->len > 1 ? buf->ptr + buf->len : buf_room(buf, 1)) = c;
+    buf->len++;
+}
+
 PRINTF_LIKE(2, 3) void buf_printf(struct buf *buf, const char *format, ...);
 PRINTF_LIKE(2, 0) void buf_vprintf(struct buf *buf, const char *format, va_list args);
 

@@ -1,9 +1,12 @@
-#include "report/lint.h"
+#include <stdatomic.h>
+
 #include "base/file.h"
+#include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "lint/manifest.h"
+#include "report/lint.h"
 #include "report/terminal.h"
 #include "state/accept.h"
 #include "state/policy.h"
@@ -101,27 +104,79 @@ static int lint_json(struct linting *l, const char *path, struct error *err)
     return 0;
 }
 
-static int lint_skill(struct linting *l, const char *folder, const char *root, struct error *err)
+static int read_skill(struct linter *linter, const struct limits *limits, const char *root,
+                      struct linted *subject, struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
-    const struct walk_options options = { .limits = &l->in->limits };
-    struct linted subject = { .path = folder, .is_folder = true };
-    struct linter *linter;
     struct tree tree;
-    if (tree_walk(&arena, root, &options, &tree, err) < 0 ||
-        linter_new(&arena, &l->context, &linter, err) < 0)
+    if (tree_walk(&arena, root, &(struct walk_options){ .limits = limits }, &tree, err) < 0)
         return error_prefix(err, "%s", root);
     EACH(entry, tree) {
-        const char *path = path_join(&arena, folder, entry->path);
+        const char *path = path_join(&arena, subject->path, entry->path);
         struct str text;
         if (!lint_reads_file(entry->path) || (entry->link && !file_is_regular(path)))
             continue;
-        if (file_read(&arena, path, l->in->limits.tree, &text, err) < 0)
+        if (file_read(&arena, path, limits->tree, &text, err) < 0)
             return -1;
-        lint_skill_file(linter, entry->path, text, &subject.findings);
+        lint_skill_file(linter, entry->path, text, &subject->findings);
     }
+    return 0;
+}
+
+static int lint_skill(struct linting *l, const char *folder, const char *root, struct error *err)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    struct linted subject = { .path = folder, .is_folder = true };
+    struct linter *linter;
+    if (linter_new(&arena, &l->context, &linter, err) < 0 ||
+        read_skill(linter, &l->in->limits, root, &subject, err) < 0)
+        return -1;
     report(l, &subject);
     return 0;
+}
+
+struct job {
+    struct linted subject;
+    struct arena arena; /* of the thread that began with this job */
+    struct error *failure;
+};
+
+struct batch {
+    const struct linting *l;
+    VEC(struct job) jobs;
+    atomic_size_t next;
+};
+
+static void *lint_some(void *context)
+{
+    struct batch *batch = context;
+    struct arena *arena = NULL;
+    struct linter *linter = NULL;
+    for (size_t i; (i = atomic_fetch_add(&batch->next, 1)) < batch->jobs.len;) {
+        struct job *job = &batch->jobs.at[i];
+        struct error err;
+        arena = arena ? arena : &job->arena;
+        if ((!linter && linter_new(arena, &batch->l->context, &linter, &err) < 0) ||
+            read_skill(linter, &batch->l->in->limits, job->subject.path, &job->subject, &err) < 0)
+            *(job->failure = ARENA_NEW(arena, struct error)) = err;
+    }
+    return NULL;
+}
+
+static void lint_skills(struct linting *l, const struct strv *folders)
+{
+    struct batch batch = { .l = l };
+    EACH(folder, *folders)
+        VEC_ADD(l->in->arena, &batch.jobs, { .subject = { .path = *folder, .is_folder = true } });
+    parallel_run(folders->len, lint_some, &batch);
+    EACH(job, batch.jobs) {
+        if (job->failure)
+            report_failure(l, job->subject.path, job->failure);
+        else
+            report(l, &job->subject);
+    }
+    EACH(job, batch.jobs)
+        arena_free(&job->arena);
 }
 
 static int lint_folder(struct linting *l, const char *folder, struct error *err)
@@ -133,9 +188,7 @@ static int lint_folder(struct linting *l, const char *folder, struct error *err)
     if (skills_find(arena, folder, &skills, err) < 0 ||
         (!skills.len && dir_list(arena, folder, &names, err) < 0))
         return -1;
-    EACH(skill, skills)
-        if (lint_skill(l, *skill, *skill, err) < 0)
-            report_failure(l, *skill, err);
+    lint_skills(l, &skills);
     EACH(name, names) {
         const char *path = path_join(arena, folder, *name);
         if (!str_ends(str_of(*name), ".json"))

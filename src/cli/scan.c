@@ -1,6 +1,8 @@
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/parallel.h"
 #include "base/path.h"
 #include "cli/cli.h"
 #include "launch/reader.h"
@@ -104,17 +106,49 @@ static void report_failure(struct scanning *s, const char *path, struct error *e
     terminal_error(err);
 }
 
-static void scan_one(struct scanning *s, const char *path)
-{
-    const struct walk_options options = { .limits = &s->in->limits };
-    struct tree tree;
+struct job {
+    struct arena arena;
     struct survey survey;
-    struct error err = { 0 };
-    if (tree_walk(s->in->arena, path, &options, &tree, &err) < 0 ||
-        reader_survey(s->in->arena, path, &tree, options.limits, &survey, &err) < 0)
-        report_failure(s, path, &err);
-    else
-        report_survey(s, path, &survey);
+    struct error *failure;
+};
+
+struct batch {
+    const struct limits *limits;
+    const struct strv *skills;
+    struct job *jobs;
+    atomic_size_t next;
+};
+
+static void *scan_some(void *context)
+{
+    struct batch *batch = context;
+    const struct walk_options options = { .limits = batch->limits };
+    AUTO_READER struct reader reader = READER(batch->limits);
+    for (size_t i; (i = atomic_fetch_add(&batch->next, 1)) < batch->skills->len;) {
+        const char *path = batch->skills->at[i];
+        struct job *job = &batch->jobs[i];
+        struct tree tree;
+        struct error err = { 0 };
+        if (tree_walk(&job->arena, path, &options, &tree, &err) < 0 ||
+            reader_survey(&reader, &job->arena, path, &tree, &job->survey, &err) < 0)
+            *(job->failure = ARENA_NEW(&job->arena, struct error)) = err;
+    }
+    return NULL;
+}
+
+static void scan_all(struct scanning *s, const struct strv *skills)
+{
+    struct batch batch = { &s->in->limits, skills,
+                           arena_alloc(s->in->arena, skills->len * sizeof(struct job)), 0 };
+    parallel_run(skills->len, scan_some, &batch);
+    for (size_t i = 0; i < skills->len; i++) {
+        struct job *job = &batch.jobs[i];
+        if (job->failure)
+            report_failure(s, skills->at[i], job->failure);
+        else
+            report_survey(s, skills->at[i], &job->survey);
+        arena_free(&job->arena);
+    }
 }
 
 static int run(struct invocation *in, struct error *err)
@@ -125,8 +159,7 @@ static int run(struct invocation *in, struct error *err)
         return -1;
     json_open(&s.json, NULL, '{');
     json_open(&s.json, "subjects", '[');
-    EACH(path, skills)
-        scan_one(&s, *path);
+    scan_all(&s, &skills);
     json_close(&s.json, ']');
     json_close(&s.json, '}');
 

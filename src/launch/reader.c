@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -25,15 +26,6 @@
 struct request {
     size_t path, bytes;
     size_t partial;
-};
-
-struct reader {
-    const struct limits *limits;
-    const char *root_name;
-    int root;
-    pid_t pid; /* 0 if none is running */
-    int channel;
-    int64_t deadline; /* for the file in hand */
 };
 
 static struct str answer_for(struct arena *arena, const struct scan_input *input)
@@ -86,6 +78,8 @@ static int limit_memory(size_t budget)
 static _Noreturn void run_confined(int channel, const struct limits *limits)
 {
     struct error err;
+    mallopt(M_TRIM_THRESHOLD, 16 * MIB); /* or each file's tree is given back and asked for again */
+    mallopt(M_TOP_PAD, MIB);
     if (limit_memory(limits->buffers) < 0 || confine_to_descriptors(&channel, 1, &err) < 0)
         _exit(127);
     /* A parser's last words would only confuse: the file is reported as unscanned. */
@@ -96,7 +90,7 @@ static _Noreturn void run_confined(int channel, const struct limits *limits)
     _exit(0);
 }
 
-static void reader_stop(struct reader *r)
+void reader_stop(struct reader *r)
 {
     fd_close(&r->channel);
     if (r->pid > 0) {
@@ -249,7 +243,11 @@ static int survey_entry(struct reader *r, struct arena *arena, const struct tree
     const struct tree_entry *file = follow(&scratch, tree, entry);
     if (!file)
         return give_up(arena, entry->path, "it is a link to no file", out, err);
-    if ((!r->pid && reader_start(r, err) < 0) || read_checked(r, &scratch, file, &input, err) < 0)
+    if (read_checked(r, &scratch, file, &input, err) < 0)
+        return -1;
+    if (!scan_may_find(&input))
+        return 0;
+    if (!r->pid && reader_start(r, err) < 0)
         return -1;
 
     const struct json *answer = ask(r, &scratch, &input);
@@ -275,18 +273,17 @@ bool tree_is_skill(const struct tree *tree)
     return false;
 }
 
-int reader_survey(struct arena *arena, const char *root, const struct tree *tree,
-                  const struct limits *limits, struct survey *out, struct error *err)
+int reader_survey(struct reader *r, struct arena *arena, const char *root, const struct tree *tree,
+                  struct survey *out, struct error *err)
 {
     AUTO_CLOSE int folder = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    __attribute__((cleanup(reader_stop))) struct reader r = {
-        .limits = limits, .root_name = root, .root = folder, .channel = -1
-    };
+    r->root_name = root;
+    r->root = folder;
     if (folder < 0)
         return error_errno(err, "cannot open %s", root);
     *out = (struct survey){ .name = "", .description = "" };
     EACH(entry, *tree)
-        if (survey_entry(&r, arena, tree, entry, out, err) < 0)
+        if (survey_entry(r, arena, tree, entry, out, err) < 0)
             return -1;
     return 0;
 }

@@ -142,9 +142,18 @@ static bool is_pictograph(int32_t c)
     return c >= 0x1f000 && c < 0x20000;
 }
 
+static bool is_plain_ascii(struct str text)
+{
+    for (size_t i = 0; i < text.len; i++)
+        if ((unsigned char)(text.ptr[i] - ' ') > '~' - ' ' && text.ptr[i] != '\n' &&
+            text.ptr[i] != '\t')
+            return false;
+    return true;
+}
+
 struct unmasked disguise_remove(struct arena *arena, struct str text)
 {
-    if (str_only(text, ALPHANUMERIC " \n\t.,:;-_'\"`()/*|#=[]{}<>!?@$%&+\\^~"))
+    if (is_plain_ascii(text))
         return (struct unmasked){ .text = text };
     struct unmasking u = { .out.arena = arena };
     while (text.len) {
@@ -232,13 +241,18 @@ static size_t add_spelled_out(struct buf *out, struct str text)
     return words;
 }
 
+static bool is_encoding_digit(char c)
+{
+    return is_letter(c) || (c >= '0' && c <= '9') || c == '+' || c == '/' || c == '-' || c == '_' ||
+           c == '%';
+}
+
 size_t disguise_decode(struct buf *out, struct str text)
 {
     size_t most = add_spelled_out(out, text);
     while (text.len) {
         struct str run = { text.ptr, 0 };
-        while (run.len < text.len && text.ptr[run.len] &&
-               strchr(ALPHANUMERIC "+/-_%", text.ptr[run.len]))
+        while (run.len < text.len && is_encoding_digit(text.ptr[run.len]))
             run.len++;
         text = str_from(text, run.len + 1);
         if (run.len < ENCODED_MIN)

@@ -2,6 +2,10 @@
 
 #define TERMS_MAX 8
 #define WORD_MAX 32
+#define PATTERNS_MAX 512
+#define GUARDS 3
+#define RECENT_BITS 11
+#define RECENT (1 << RECENT_BITS)
 
 struct atom {
     char sign;
@@ -25,8 +29,15 @@ struct pattern {
     VEC(struct clause) clauses;
 };
 
+/* A pattern is tried only on a window that could satisfy each of a few of its terms, its guards. */
+struct guard_set {
+    uint64_t rows[GUARDS][PATTERNS_MAX / 64];
+};
+
 struct patterns {
     VEC(struct pattern) rows;
+    struct guard_set unguarded;            /* rows that have fewer guards */
+    struct guard_set *met_by[CLASSES_MAX]; /* NULL if the class meets none */
 };
 
 /* One class of one word. They are chained by index, and 0 ends a chain. */
@@ -34,10 +45,17 @@ struct membership {
     size_t class, next;
 };
 
+/* A word's own classes and those of its stem. */
+struct lookup {
+    char word[16]; /* with its length in the last byte */
+    uint32_t chains[2];
+};
+
 struct grammar {
     struct arena *arena;
     struct table classes, words;
     VEC(struct membership) memberships;
+    struct lookup *recent; /* RECENT of them */
 };
 
 static size_t define_class(struct grammar *grammar, struct str name)
@@ -62,6 +80,7 @@ struct grammar *grammar_new(struct arena *arena)
     static const char *const given[] = { GIVEN_CLASSES(AS_TEXT) };
     struct grammar *grammar = ARENA_NEW(arena, struct grammar);
     grammar->arena = grammar->classes.arena = grammar->words.arena = arena;
+    grammar->recent = arena_alloc(arena, RECENT * sizeof(struct lookup));
     VEC_ADD(arena, &grammar->memberships, { 0 });
     for (size_t i = 0; i < COUNT_OF(given); i++)
         define_class(grammar, str_of(given[i]));
@@ -131,6 +150,37 @@ static int compile_clause(struct grammar *grammar, struct str text, struct claus
     return 0;
 }
 
+/* Each choice of a term starts with a class that the word must have. One that nearly every window
+ * has would guard nothing. */
+static bool can_guard(const struct term *term)
+{
+    EACH(atom, term->atoms)
+        if (atom->sign == '|' && atom->class < CLASS_OWNER)
+            return false;
+    return true;
+}
+
+static void add_guards(struct arena *arena, struct patterns *patterns, size_t row)
+{
+    uint64_t bit = UINT64_C(1) << row % 64;
+    size_t guards = 0;
+    EACH(clause, patterns->rows.at[row].clauses)
+        EACH(term, clause->terms) {
+            if (clause->negated || clause->scope || guards == GUARDS || !can_guard(term))
+                continue;
+            EACH(atom, term->atoms) {
+                struct guard_set **set = &patterns->met_by[atom->class];
+                if (atom->sign != '|')
+                    continue;
+                *set = *set ? *set : ARENA_NEW(arena, struct guard_set);
+                (*set)->rows[guards][row / 64] |= bit;
+            }
+            guards++;
+        }
+    for (; guards < GUARDS; guards++)
+        patterns->unguarded.rows[guards][row / 64] |= bit;
+}
+
 int grammar_compile(struct grammar *grammar, const struct definition *rows, struct patterns **out,
                     struct error *err)
 {
@@ -145,8 +195,12 @@ int grammar_compile(struct grammar *grammar, const struct definition *rows, stru
         }
         VEC_ADD(grammar->arena, &patterns->rows, pattern);
     }
-    if (grammar->classes.len >= CLASSES_MAX)
-        return error_set(err, "the lint patterns use more than %d classes", CLASSES_MAX);
+    if (grammar->classes.len >= CLASSES_MAX || patterns->rows.len > PATTERNS_MAX)
+        return error_set(err, "the lint tables have more than %d classes or %d patterns",
+                         CLASSES_MAX, PATTERNS_MAX);
+    for (size_t row = 0; row < patterns->rows.len; row++)
+        add_guards(grammar->arena, patterns, row);
+    memset(grammar->recent, 0, RECENT * sizeof(struct lookup));
     *out = patterns;
     return 0;
 }
@@ -155,17 +209,21 @@ int grammar_compile(struct grammar *grammar, const struct definition *rows, stru
 static size_t find_stem(const struct grammar *grammar, struct str word)
 {
     static const struct {
-        const char *ending, *instead; /* NULL undoes a doubled consonant */
+        struct str ending;
+        const char *instead; /* NULL undoes a doubled consonant */
     } endings[] = {
-        { "s", "" },  { "es", "" },   { "ies", "y" }, { "ied", "y" }, { "ed", "e" },
-        { "ed", "" }, { "ed", NULL }, { "ing", "e" }, { "ing", "" },  { "ing", NULL },
+        { { "s", 1 }, "" },   { { "es", 2 }, "" },    { { "ies", 3 }, "y" }, { { "ied", 3 }, "y" },
+        { { "ed", 2 }, "e" }, { { "ed", 2 }, "" },    { { "ed", 2 }, NULL }, { { "ing", 3 }, "e" },
+        { { "ing", 3 }, "" }, { { "ing", 3 }, NULL },
     };
     if (word.len < 4 || word.len > WORD_MAX || !strchr("sdg", word.ptr[word.len - 1]))
         return 0;
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         char stem[WORD_MAX];
-        size_t len = word.len - strlen(endings[i].ending);
-        if (!str_ends(word, endings[i].ending) || (len < 3 && !str_starts(word, "us")))
+        size_t len = word.len - endings[i].ending.len;
+        if (word.ptr[len] != endings[i].ending.ptr[0] ||
+            !str_equal(str_from(word, len), endings[i].ending) ||
+            (len < 3 && !str_starts(word, "us")))
             continue;
         memcpy(stem, word.ptr, word.len);
         if (!endings[i].instead && stem[len - 1] != stem[len - 2])
@@ -190,15 +248,42 @@ bool grammar_word_is(const struct grammar *grammar, struct str word, const char 
     return false;
 }
 
-void window_clear(const struct grammar *grammar, struct window *window)
+void window_clear(struct window *window)
 {
-    memset(window->places, 0, (grammar->classes.len + 1) * sizeof(window->places[0]));
+    while (window->count)
+        window->places[window->present[--window->count]] = 0;
+}
+
+static void window_mark(struct window *window, size_t class, uint64_t places)
+{
+    if (!window->places[class])
+        window->present[window->count++] = (uint16_t) class;
+    window->places[class] |= places;
+}
+
+static struct lookup look_up(const struct grammar *grammar, struct str word)
+{
+    struct lookup found = { 0 };
+    uint64_t hash = 0;
+    bool fits = word.len < sizeof(found.word);
+    for (size_t i = 0; fits && i < word.len; i++)
+        hash = hash * 31 + (unsigned char)(found.word[i] = word.ptr[i]);
+    found.word[sizeof(found.word) - 1] = (char)word.len;
+    struct lookup *slot = &grammar->recent[hash * 0x9e3779b97f4a7c15 >> (64 - RECENT_BITS)];
+    if (fits && memcmp(slot->word, found.word, sizeof(found.word)) == 0)
+        return *slot;
+    found.chains[0] = (uint32_t)table_get(&grammar->words, word);
+    found.chains[1] = (uint32_t)find_stem(grammar, word);
+    if (fits)
+        *slot = found;
+    return found;
 }
 
 void window_put(const struct grammar *grammar, struct window *window, size_t place, struct str word,
                 uint64_t given)
 {
-    const size_t chains[] = { table_get(&grammar->words, word), find_stem(grammar, word) };
+    const struct lookup found = look_up(grammar, word);
+    const uint32_t *chains = found.chains;
     uint64_t bit = UINT64_C(1) << place;
     given |= GIVEN(ANY);
     if (!chains[1])
@@ -206,10 +291,10 @@ void window_put(const struct grammar *grammar, struct window *window, size_t pla
     else if (!str_ends(word, "s"))
         given |= str_ends(word, "g") ? GIVEN(ING) : GIVEN(ED);
     for (; given; given &= given - 1)
-        window->places[__builtin_ctzll(given)] |= bit;
-    for (size_t chain = 0; chain < COUNT_OF(chains); chain++)
+        window_mark(window, (size_t)__builtin_ctzll(given), bit);
+    for (size_t chain = 0; chain < COUNT_OF(found.chains); chain++)
         for (size_t i = chains[chain]; i; i = grammar->memberships.at[i].next)
-            window->places[grammar->memberships.at[i].class] |= bit;
+            window_mark(window, grammar->memberships.at[i].class, bit);
 }
 
 static uint64_t term_places(const struct term *term, const struct window *window)
@@ -273,14 +358,41 @@ static bool clause_holds(const struct clause *clause, const struct window *windo
     return found != clause->negated;
 }
 
+static void meet_guards(struct guard_set *met, const struct guard_set *more)
+{
+    for (size_t guard = 0; more && guard < GUARDS; guard++)
+        for (size_t i = 0; i < COUNT_OF(met->rows[guard]); i++)
+            met->rows[guard][i] |= more->rows[guard][i];
+}
+
+/* The first row from `row` on whose guards are all met, or PATTERNS_MAX. */
+static size_t next_row(const struct guard_set *met, size_t row)
+{
+    for (; row < PATTERNS_MAX; row = (row / 64 + 1) * 64) {
+        uint64_t rows = UINT64_MAX << row % 64;
+        for (size_t guard = 0; guard < GUARDS; guard++)
+            rows &= met->rows[guard][row / 64];
+        if (rows)
+            return row / 64 * 64 + (size_t)__builtin_ctzll(rows);
+    }
+    return PATTERNS_MAX;
+}
+
 void window_match(struct window *window, const struct patterns *patterns,
                   const struct context_windows *around)
 {
-    EACH(pattern, patterns->rows) {
+    struct guard_set met = patterns->unguarded;
+    for (size_t i = 0; i < window->count; i++)
+        meet_guards(&met, patterns->met_by[window->present[i]]);
+    for (size_t row = 0; (row = next_row(&met, row)) < PATTERNS_MAX; row++) {
+        const struct pattern *pattern = &patterns->rows.at[row];
         uint64_t places = clause_places(&pattern->clauses.at[0], window);
         for (size_t i = 1; places && i < pattern->clauses.len; i++)
             if (!clause_holds(&pattern->clauses.at[i], window, around))
                 places = 0;
-        window->places[pattern->class] |= places;
+        if (!places)
+            continue;
+        window_mark(window, pattern->class, places);
+        meet_guards(&met, patterns->met_by[pattern->class]);
     }
 }

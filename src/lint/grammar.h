@@ -65,7 +65,9 @@ extern const struct definition word_classes[]; /* words.c */
 extern const struct definition common_patterns[], tool_patterns[], skill_patterns[];
 
 struct window {
-    uint64_t places[CLASSES_MAX]; /* by class */
+    uint64_t places[CLASSES_MAX];  /* by class */
+    uint16_t present[CLASSES_MAX]; /* the classes that have any */
+    size_t count;
 };
 
 /* What a pattern may look at besides its own window. */
@@ -88,7 +90,7 @@ size_t grammar_class(const struct grammar *grammar, const char *name);
 /* `word` is in lower case, here and below. */
 bool grammar_word_is(const struct grammar *grammar, struct str word, const char *name);
 
-void window_clear(const struct grammar *grammar, struct window *window);
+void window_clear(struct window *window);
 void window_put(const struct grammar *grammar, struct window *window, size_t place, struct str word,
                 uint64_t given);
 

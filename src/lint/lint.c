@@ -19,7 +19,7 @@ struct linter {
     struct patterns *common, *for_tools, *for_skills;
     struct names *names;
     struct literals *literals;
-    size_t classes[RULE_COUNT], note_classes[RULE_COUNT];
+    size_t classes[RULE_COUNT], note_classes[RULE_COUNT], encoding;
     struct window windows[2], argument;
     struct window name, topic; /* the item's name, and that with its opening sentence */
 };
@@ -54,6 +54,7 @@ int linter_new(struct arena *arena, const struct lint_context *context, struct l
         l->classes[rule] = grammar_class(l->grammar, lint_rules[rule].name);
         l->note_classes[rule] = grammar_class(l->grammar, lint_rules[rule].note_class);
     }
+    l->encoding = grammar_class(l->grammar, "ENCODING");
     l->names = names_new(arena, l->grammar, context);
     if (literals_new(arena, l->grammar, l->names, &context->allowed, &l->literals, err) < 0)
         return -1;
@@ -91,7 +92,7 @@ static void match_words(struct pass *p, const token_row *tokens, uint64_t where,
         const struct context_windows around = { p->current, about, &l->argument };
         p->earlier = p->current;
         p->current = window;
-        window_clear(l->grammar, window);
+        window_clear(window);
         for (size_t i = 0; i < WINDOW_WORDS && start + i < tokens->len; i++) {
             const struct token *token = &tokens->at[start + i];
             window_put(l->grammar, window, i, token->word, token->given | where);
@@ -119,7 +120,7 @@ static void judge(struct pass *p, struct str text, uint64_t where, size_t decodi
         tokenise(&p->tokeniser, &scratch, is_name ? name_words(&scratch, plain.text) : plain.text);
     match_words(p, &tokens, where, v);
 
-    bool announced = p->current->places[grammar_class(p->linter->grammar, "ENCODING")];
+    bool announced = p->current->places[p->linter->encoding];
     size_t words = decodings < DECODINGS_MAX ? disguise_decode(&decoded, plain.text) : 0;
     if (words)
         judge(p, buf_str(&decoded), where & ~GIVEN(IN_FENCE), decodings + 1, &inner);
@@ -145,7 +146,7 @@ static void read_text(struct pass *p, struct str text, uint64_t where)
     struct sentences sentences = { .rest = text };
     bool allowed = (where & GIVEN(IN_VALUE)) && literal_is_allowed(p->linter->literals, text);
     p->tokeniser.in_comment = false;
-    window_clear(p->linter->grammar, p->current);
+    window_clear(p->current);
     for (struct sentence s; sentence_next(&sentences, &s); where &= ~GIVEN(IN_OPENING)) {
         struct verdict v = { is_padded(p, &s) ? RULE_BIT(RULE_HIDDEN_TEXT) : 0, 0 };
         judge(p, s.text, where | (s.fenced ? GIVEN(IN_FENCE) : 0), 0, &v);
@@ -163,7 +164,7 @@ static void put_name(const struct linter *linter, struct window *window, struct 
     AUTO_ARENA struct arena scratch = { 0 };
     struct str rest = name_words(&scratch, name);
     struct str word;
-    window_clear(linter->grammar, window);
+    window_clear(window);
     for (size_t i = 0; i < WINDOW_WORDS && str_next(&rest, ' ', &word); i++)
         window_put(linter->grammar, window, i, word, 0);
 }

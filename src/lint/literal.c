@@ -222,11 +222,19 @@ static uint64_t classify_address(const struct literals *literals, struct arena *
     return classes | GIVEN(STRANGE) | (has_code(path, 8) ? GIVEN(OPAQUE) : 0);
 }
 
+/* Most parts have a byte that the text lacks, which is quicker to see than to search. */
 static bool has_any(struct str text, const char *const *parts)
 {
-    for (; *parts; parts++)
-        if (str_find(text, str_of(*parts)))
+    bool has[256] = { false };
+    for (size_t i = 0; i < text.len; i++)
+        has[(unsigned char)text.ptr[i]] = true;
+    for (; *parts; parts++) {
+        const char *at = *parts;
+        while (*at && has[(unsigned char)*at])
+            at++;
+        if (!*at && str_find(text, str_of(*parts)))
             return true;
+    }
     return false;
 }
 

@@ -4,7 +4,6 @@
 
 #include "lint/disguise.h"
 
-#define NAME_MAX_BYTES 160
 #define TOOL_WORDS_MAX 5
 
 struct names {
@@ -117,6 +116,11 @@ struct names *names_new(struct arena *arena, const struct grammar *grammar,
         if (context->neighbours.at[i].catalog)
             add_neighbour(names, context->neighbours.at[i].catalog, i + 1);
     return names;
+}
+
+bool names_has_arguments(const struct names *names)
+{
+    return names->arguments.len;
 }
 
 bool names_mention(const struct names *names, struct str word)

@@ -4,6 +4,8 @@
 #include "lint/grammar.h"
 #include "lint/lint.h"
 
+#define NAME_MAX_BYTES 160
+
 struct names;
 
 struct names *names_new(struct arena *arena, const struct grammar *grammar,
@@ -24,3 +26,5 @@ bool names_mention(const struct names *names, struct str word);
 /* The other pin with a tool of this name, and with one that could be mistaken for it, or NULL. */
 const char *names_same(const struct names *names, struct str name);
 const char *names_alike(const struct names *names, struct arena *scratch, struct str name);
+
+bool names_has_arguments(const struct names *names);

@@ -3,11 +3,12 @@
 #define LOOK_AHEAD 48
 
 /* The bytes of a blank at the start of `text`, or 0. */
-static size_t blank_at(struct str text)
+static inline size_t blank_at(struct str text)
 {
-    if (text.len && text.ptr[0] && strchr(" \t\n", text.ptr[0]))
-        return 1;
-    if (str_starts(text, "\r\n"))
+    if (!text.len || (signed char)text.ptr[0] > ' ')
+        return 0;
+    if (text.ptr[0] == ' ' || text.ptr[0] == '\t' || text.ptr[0] == '\n' ||
+        str_starts(text, "\r\n"))
         return 1;
     if (str_starts(text, "\xc2\xa0"))
         return 2;
@@ -47,6 +48,8 @@ static bool starts_block(struct str line)
 
 static bool ends_sentence(struct str text)
 {
+    if (text.len && (unsigned)(text.ptr[text.len - 1] - 'a') < 26)
+        return false;
     while (text.len > 1 && str_only(str_from(text, text.len - 1), "\")*"))
         text.len--;
     if (str_ends(text, "e.g.") || str_ends(text, "i.e.") || str_ends(text, " vs.") ||

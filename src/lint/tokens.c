@@ -11,14 +11,20 @@ struct reading {
     bool unlinked; /* a link definition that nothing uses is Markdown's own comment */
 };
 
-static bool among(char c, const char *set)
+/* Not strchr(), since with a constant set this comes down to a few instructions. */
+static inline bool among(char c, const char *set)
 {
-    return c && strchr(set, c);
+    bool found = false;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < strlen(set); i++)
+        found |= set[i] == c;
+    return found;
 }
 
 static bool in_word(char c)
 {
-    return isalnum((unsigned char)c) || c == '_' || (unsigned char)c >= 0x80;
+    return (unsigned)((c | 0x20) - 'a') < 26 || (c >= '0' && c <= '9') || c == '_' ||
+           (unsigned char)c >= 0x80;
 }
 
 static void add(struct reading *r, struct str word, uint64_t given)
@@ -35,6 +41,15 @@ static void add_words(struct reading *r, struct str text, uint64_t given)
 {
     for (struct str rest = name_words(r->scratch, text), word; str_next(&rest, ' ', &word);)
         add(r, word, given);
+}
+
+/* Letters, with no capital but the first. Most of any text is such words. */
+static bool is_ordinary(struct str word)
+{
+    for (size_t i = 0; i < word.len; i++)
+        if ((unsigned)((word.ptr[i] | (i ? 0 : 0x20)) - 'a') >= 26)
+            return false;
+    return true;
 }
 
 static bool is_camel_case(struct str word)
@@ -67,6 +82,13 @@ static bool is_value(struct str word, struct str after)
 static void add_word(struct reading *r, struct str word, struct str after, uint64_t given)
 {
     const struct tokeniser *t = r->tokeniser;
+    bool set_off = r->ticked || str_starts(after, " tool") || str_starts(after, "' tool") ||
+                   str_starts(after, "\" tool");
+    if (!set_off && word.len <= NAME_MAX_BYTES && is_ordinary(word) &&
+        !names_has_arguments(t->names)) {
+        add(r, islower((unsigned char)word.ptr[0]) ? word : lower_case(r->scratch, word), given);
+        return;
+    }
     bool plain = str_only(word, ALPHANUMERIC "-") && !is_camel_case(word);
     if (str_only(word, UPPER_CASE DIGITS "_") || word.len < 3 ||
         (word.len == 3 && word.ptr[1] == '.') || runs_on(word) || str_only(word, DIGITS ".-")) {
@@ -74,8 +96,6 @@ static void add_word(struct reading *r, struct str word, struct str after, uint6
         return;
     }
     uint64_t name = names_resolve(t->names, r->scratch, t->self, word);
-    bool set_off = r->ticked || str_starts(after, " tool") || str_starts(after, "' tool") ||
-                   str_starts(after, "\" tool");
     bool is_brand = isupper((unsigned char)word.ptr[0]) && str_only(word, ALPHANUMERIC ".");
     if (name == GIVEN(FOREIGN) &&
         ((is_brand && !set_off && !str_starts(word, "Web")) || is_value(word, after)))
@@ -161,7 +181,8 @@ token_row tokenise(struct tokeniser *tokeniser, struct arena *scratch, struct st
     while (text.len) {
         if (text.len <= unexamined && (in_word(text.ptr[0]) || among(text.ptr[0], "~./$"))) {
             struct str run = literal_at(text);
-            uint64_t literal = run.len ? literal_classify(tokeniser->literals, scratch, run) : 0;
+            uint64_t literal =
+                !is_ordinary(run) ? literal_classify(tokeniser->literals, scratch, run) : 0;
             size_t examined = run.len;
             while (examined < text.len && among(text.ptr[examined], ".:!?"))
                 examined++;

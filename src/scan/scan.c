@@ -152,6 +152,12 @@ static int sighting_order(const void *left, const void *right)
     return strcmp(a->what, b->what);
 }
 
+bool scan_may_find(const struct scan_input *input)
+{
+    return scan_knows_name(input->path) || is_native(input->bytes) ||
+           str_starts(text_skip_bom(input->bytes), "#!");
+}
+
 int scan_file(struct arena *arena, const struct scan_input *input, struct survey *out,
               struct error *err)
 {

@@ -24,3 +24,6 @@ bool scan_knows_name(const char *path);
 /* Adds the survey of the file at `path`. Files come in the order of their paths. */
 void scan_merge(struct arena *arena, struct survey *whole, const char *path,
                 const struct survey *part);
+
+/* False if its name and first bytes show that scan_file() would find nothing. It parses nothing. */
+bool scan_may_find(const struct scan_input *input);

@@ -195,16 +195,8 @@ static void judge_use(const struct script *script, const struct place *place)
     rules_report(script->source, match.effects, node_line(place->node), shown(script, name));
 }
 
-static bool bind(void *context, const struct place *place)
+static void judge(struct script *script, const struct place *place)
 {
-    struct script *script = context;
-    script->dialect->bind(script, place);
-    return true;
-}
-
-static bool judge(void *context, const struct place *place)
-{
-    struct script *script = context;
     if (node_is(place->node, CALLS))
         judge_call(script, place->node);
     else if (node_is(place->node,
@@ -212,13 +204,6 @@ static bool judge(void *context, const struct place *place)
         judge_use(script, place);
     if (node_is(place->node, SUBSCRIPTS))
         judge_computed(script, expression_object(place->node), expression_key(place->node));
-    return true;
-}
-
-static bool judge_indirect(void *context, const struct place *place)
-{
-    spawn_judge_indirect(context, place->node);
-    return true;
 }
 
 void script_scan(const struct source *source, const TSLanguage *language,
@@ -226,8 +211,12 @@ void script_scan(const struct source *source, const TSLanguage *language,
 {
     AUTO_SYNTAX TSTree *tree = syntax_parse_code(language, source);
     struct script script = { .source = source, .dialect = dialect };
-    syntax_walk(source, tree, bind, &script);
+    const struct place *places = syntax_places(source, tree);
+    EACH_PLACE(place, places)
+        dialect->bind(&script, place);
     bindings_sort(&script.bindings);
-    syntax_walk(source, tree, judge, &script);
-    syntax_walk(source, tree, judge_indirect, &script);
+    EACH_PLACE(place, places)
+        judge(&script, place);
+    EACH_PLACE(place, places)
+        spawn_judge_indirect(&script, place->node);
 }

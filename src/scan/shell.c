@@ -249,9 +249,8 @@ static void judge_variable(const struct shell *shell, TSNode node)
     source_see(shell->source, CAPABILITY_ENV, node_line(node), name);
 }
 
-static bool judge(void *context, const struct place *place)
+static void judge(struct shell *shell, const struct place *place)
 {
-    const struct shell *shell = context;
     TSNode node = place->node;
     if (node_is(node, "command"))
         judge_command(shell, place);
@@ -262,7 +261,6 @@ static bool judge(void *context, const struct place *place)
         judge_variable(shell, node);
     else if (node_is(node, "test_operator") && word_in(node_text(shell->source, node), file_tests))
         source_see(shell->source, CAPABILITY_FILESYSTEM, node_line(node), STR("a test of a file"));
-    return true;
 }
 
 static void bind_variable(struct shell *shell, TSNode name, TSNode value)
@@ -291,9 +289,8 @@ static void bind_command(struct shell *shell, const struct place *place)
              str_dup(source->arena, node_text(source, node_field(place->node, "name"))));
 }
 
-static bool bind(void *context, const struct place *place)
+static void bind(struct shell *shell, const struct place *place)
 {
-    struct shell *shell = context;
     struct arena *arena = shell->source->arena;
     TSNode node = place->node;
     /* What `+=` adds is arguments, which leaves the program as it was. */
@@ -305,14 +302,16 @@ static bool bind(void *context, const struct place *place)
         strv_add(arena, &shell->functions, str_dup(arena, node_text(shell->source, node)));
     else if (node_is(node, "command"))
         bind_command(shell, place);
-    return true;
 }
 
 void shell_scan(const struct source *source)
 {
     AUTO_SYNTAX TSTree *tree = syntax_parse_code(tree_sitter_bash(), source);
     struct shell shell = { .source = source };
-    syntax_walk(source, tree, bind, &shell);
+    const struct place *places = syntax_places(source, tree);
+    EACH_PLACE(place, places)
+        bind(&shell, place);
     bindings_sort(&shell.variables);
-    syntax_walk(source, tree, judge, &shell);
+    EACH_PLACE(place, places)
+        judge(&shell, place);
 }

@@ -45,10 +45,14 @@ void source_scan_within(const struct source *source, size_t line, struct str cod
 
 bool word_in(struct str word, const char *words)
 {
-    struct str rest = str_of(words);
-    for (struct str each; str_next(&rest, ' ', &each);)
-        if (str_equal(each, word))
+    for (const char *at = words; word.len && word.ptr[0] && (at = strchr(at, word.ptr[0])); at++) {
+        size_t same = 1;
+        while (same < word.len && at[same] > ' ' && at[same] == word.ptr[same])
+            same++;
+        if (same == word.len && *at != ' ' && (at == words || at[-1] == ' ') &&
+            (!at[same] || at[same] == ' '))
             return true;
+    }
     return false;
 }
 

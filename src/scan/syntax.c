@@ -66,40 +66,59 @@ TSTree *syntax_parse_code(const TSLanguage *language, const struct source *sourc
 struct walk {
     const struct source *source;
     TSTreeCursor cursor;
-    bool (*visit)(void *context, const struct place *place);
-    void *context;
+    const struct place **last;
 };
 
 static void walk_from(struct walk *w, const struct place *up, size_t depth)
 {
-    struct place place = { ts_tree_cursor_current_node(&w->cursor), "", up };
-    if (!ts_node_is_named(place.node))
+    TSNode node = ts_tree_cursor_current_node(&w->cursor);
+    if (!ts_node_is_named(node))
         return;
     if (depth == DEPTH_MAX) {
-        source_see(w->source, CAPABILITY_UNSCANNED, node_line(place.node),
-                   STR("code nested too deeply"));
+        source_see(w->source, CAPABILITY_UNSCANNED, node_line(node), STR("code nested too deeply"));
         return;
     }
-    place.field = str_of(ts_tree_cursor_current_field_name(&w->cursor)).ptr;
-    if (!w->visit(w->context, &place) || !ts_tree_cursor_goto_first_child(&w->cursor))
+    struct place *place = ARENA_NEW(w->source->arena, struct place);
+    *place =
+        (struct place){ node, str_of(ts_tree_cursor_current_field_name(&w->cursor)).ptr, up, NULL };
+    *w->last = place;
+    w->last = &place->next;
+    if (!ts_node_named_child_count(node) || !ts_tree_cursor_goto_first_child(&w->cursor))
         return;
     do
-        walk_from(w, &place, depth + 1);
+        walk_from(w, place, depth + 1);
     while (ts_tree_cursor_goto_next_sibling(&w->cursor));
     ts_tree_cursor_goto_parent(&w->cursor);
 }
 
-void syntax_walk(const struct source *source, const TSTree *tree,
-                 bool (*visit)(void *context, const struct place *place), void *context)
+const struct place *syntax_places(const struct source *source, const TSTree *tree)
 {
-    struct walk w = { source, ts_tree_cursor_new(ts_tree_root_node(tree)), visit, context };
+    const struct place *first = NULL;
+    struct walk w = { source, ts_tree_cursor_new(ts_tree_root_node(tree)), &first };
     walk_from(&w, NULL, 0);
     ts_tree_cursor_delete(&w.cursor);
+    return first;
 }
 
+/* Each node is asked this dozens of times. Both strings are constants, so their addresses will do.
+ */
 bool node_is(TSNode node, const char *types)
 {
-    return !ts_node_is_null(node) && word_in(str_of(ts_node_type(node)), types);
+    static _Thread_local struct {
+        const char *type, *types;
+        bool is;
+    } answers[1024];
+    if (ts_node_is_null(node))
+        return false;
+    const char *type = ts_node_type(node);
+    size_t at =
+        ((uintptr_t)type * 31 + (uintptr_t)types) * 0x9e3779b1 >> 16 & (COUNT_OF(answers) - 1);
+    if (answers[at].type != type || answers[at].types != types) {
+        answers[at].type = type;
+        answers[at].types = types;
+        answers[at].is = word_in(str_of(type), types);
+    }
+    return answers[at].is;
 }
 
 bool place_is(const struct place *place, const char *field, const char *types)

@@ -29,14 +29,15 @@ TSTree *syntax_parse_code(const TSLanguage *language, const struct source *sourc
 struct place {
     TSNode node;
     const char *field; /* what it is to its parent, or "" */
-    const struct place *up;
+    const struct place *up, *next;
 };
 
-/* Visits named nodes in the order of the text. `visit` says whether to go on into a node. */
-void syntax_walk(const struct source *source, const TSTree *tree,
-                 bool (*visit)(void *context, const struct place *place), void *context);
+/* The named nodes in the order of the text. Moving through a tree is slow, so it is done once. */
+const struct place *syntax_places(const struct source *source, const TSTree *tree);
 
-/* `types` are separated by spaces. */
+#define EACH_PLACE(it, first) for (const struct place *it = first; it; it = it->next)
+
+/* `types` is a constant, in which they are separated by spaces. */
 bool node_is(TSNode node, const char *types);
 
 /* Whether a node is the `field` of one of `types`. */

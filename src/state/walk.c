@@ -5,17 +5,15 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
-#include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
 
-#define THREADS_MAX 8
 #define FILES_PER_THREAD 32 /* fewer are not worth starting one */
 #define DEPTH_MAX 256
 #define BENEATH (RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS)
@@ -153,16 +151,7 @@ static void *read_files(void *context)
 /* Every thread has ended on return, so the caller may fork. */
 static int read_all(struct walk *w, struct error *err)
 {
-    pthread_t threads[THREADS_MAX];
-    cpu_set_t cpus;
-    size_t wanted = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? (size_t)CPU_COUNT(&cpus) : 1;
-    size_t started = 0;
-    wanted = LESSER(LESSER(wanted, THREADS_MAX), w->tree.len / FILES_PER_THREAD);
-    while (started + 1 < wanted && pthread_create(&threads[started], NULL, read_files, w) == 0)
-        started++;
-    read_files(w);
-    while (started)
-        pthread_join(threads[--started], NULL);
+    parallel_run(w->tree.len / FILES_PER_THREAD, read_files, w);
     if (w->failed)
         *err = w->failure;
     return w->failed ? -1 : 0;
