@@ -1,12 +1,8 @@
 #include "model/pin.h"
 
-#include <inttypes.h>
-
 #include "base/text.h"
-#include "base/units.h"
 #include "model/portable.h"
 #include "model/url.h"
-#include "model/value_rule.h"
 
 #define COMMON_MEMBERS "format", "name", "kind", "source", "grants", "settings", "code"
 
@@ -18,57 +14,6 @@ int pin_check_name(const char *name, struct error *err)
         return error_set(err, "a name is 1 to 64 letters, digits and ._-, and starts with a "
                               "letter or a digit");
     return 0;
-}
-
-static int choose(struct str value, const char *no, const char *yes, bool *out, struct error *err)
-{
-    if (!str_is(value, no) && !str_is(value, yes))
-        return error_set(err, "the choices are `%s` and `%s`", no, yes);
-    *out = str_is(value, yes);
-    return 0;
-}
-
-int settings_set(struct settings *settings, const char *key, struct str value, struct error *err)
-{
-    if (strcmp(key, "on_change") == 0)
-        return choose(value, "item", "all", &settings->stop_on_any_change, err);
-    if (strcmp(key, "unknown_args") == 0)
-        return choose(value, "refuse", "strip", &settings->strip_unknown_args, err);
-    if (!unit_parse(UNIT_TIME, value, &settings->recheck))
-        return error_set(err, "a duration is a whole number and a unit, such as 500ms, 30s or 5m");
-    return 0;
-}
-
-static bool has_label(const struct strv *labels, enum item_kind kind, struct str name)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    return labels->len && strv_has(labels, item_label(&scratch, kind, name));
-}
-
-bool settings_withhold(const struct settings *settings, enum item_kind kind, struct str name)
-{
-    return has_label(&settings->withheld, kind, name);
-}
-
-bool settings_bare(const struct settings *settings, enum item_kind kind, struct str name)
-{
-    return has_label(&settings->bare, kind, name);
-}
-
-void settings_write(struct json_writer *w, const char *key, const struct settings *settings)
-{
-    json_open(w, key, '{');
-    json_put_bool(w, "sandbox", !settings->no_sandbox);
-    json_put_text(w, "on_change", settings->stop_on_any_change ? "all" : "item");
-    json_put_text(w, "recheck", unit_format(UNIT_TIME, settings->recheck).text);
-    json_put_text(w, "unknown_args", settings->strip_unknown_args ? "strip" : "refuse");
-    json_put_list(w, "withhold", &settings->withheld);
-    json_put_list(w, "bare", &settings->bare);
-    json_put_list(w, "args", &settings->value_rules);
-    json_put_list(w, "waive", &settings->waived);
-    if (settings->dev_until)
-        json_put_int(w, "dev_until", settings->dev_until);
-    json_close(w, '}');
 }
 
 struct pin *pin_copy(struct arena *arena, const struct pin *pin)
@@ -157,62 +102,6 @@ struct str pin_text(struct arena *arena, const struct pin *pin)
     struct json_writer w = json_indented(arena);
     pin_write(&w, NULL, pin);
     return json_line(&w);
-}
-
-int format_check(const struct json *document, int known, struct error *err)
-{
-    int64_t format;
-    if (!json_integer(json_get(document, "format"), &format) || format < 1)
-        return error_set(err, "it has no format version");
-    if (format > known)
-        return error_set(err,
-                         "it has format %" PRId64 ", which is newer than the format %d that this "
-                         "pinlatch reads; upgrade pinlatch",
-                         format, known);
-    return 0;
-}
-
-int format_check_members(const struct json *object, const char *what, const char *const *known,
-                         bool quote, struct error *err)
-{
-    if (!json_is(object, JSON_OBJECT))
-        return error_set(err, "%s is not an object", what);
-    JSON_EACH(member, object)
-        if (!str_among(member->key, known))
-            return quote ? error_set(err, "%s has the unknown member `%.*s`", what,
-                                     STR_ARG(member->key))
-                         : error_set(err, "%s has a member that this version does not know", what);
-    return 0;
-}
-
-static int read_settings(struct arena *arena, const struct json *object, struct settings *out,
-                         struct error *err)
-{
-    const char *const *keys = WORDS("sandbox", "withhold", "bare", "args", "waive", "dev_until",
-                                    "on_change", "recheck", "unknown_args");
-    if (format_check_members(object, "`settings`", keys, false, err) < 0)
-        return -1;
-    if (!json_is(json_get(object, "sandbox"), JSON_BOOL))
-        return error_set(err, "settings.sandbox is not true or false");
-    out->no_sandbox = json_is_false(json_get(object, "sandbox"));
-    for (const char *const *key = keys + 6; *key; key++)
-        if (settings_set(out, *key, json_string(json_get(object, *key)), err) < 0)
-            return error_prefix(err, "settings.%s", *key);
-    if (json_get(object, "dev_until") &&
-        !json_integer(json_get(object, "dev_until"), &out->dev_until))
-        return error_set(err, "settings.dev_until is not a time");
-    if ((json_get(object, "waive") &&
-         json_get_list(arena, object, "waive", &out->waived, err) < 0) ||
-        (json_get(object, "bare") && json_get_list(arena, object, "bare", &out->bare, err) < 0) ||
-        (json_get(object, "args") &&
-         json_get_list(arena, object, "args", &out->value_rules, err) < 0))
-        return -1;
-    EACH(text, out->value_rules) {
-        struct value_rule rule;
-        if (value_rule_parse(*text, &rule, err) < 0)
-            return error_prefix(err, "settings.args");
-    }
-    return json_get_list(arena, object, "withhold", &out->withheld, err);
 }
 
 static int read_remote(struct arena *arena, const struct json *source, struct pin *pin,
@@ -307,7 +196,7 @@ int pin_read(struct arena *arena, const struct json *document, struct pin **out,
     if (!str_is(kind, pin_kind(pin)))
         return error_set(err, "it is of a kind that this version does not know");
     if (grants_read(arena, json_get(document, "grants"), &pin->grants, err) < 0 ||
-        read_settings(arena, json_get(document, "settings"), &pin->settings, err) < 0 ||
+        settings_read(arena, json_get(document, "settings"), &pin->settings, err) < 0 ||
         code_read(arena, json_get(document, "code"), &pin->code, err) < 0 ||
         (pin->is_skill ? read_skill : read_server)(arena, document, pin, err) < 0)
         return -1;

@@ -3,24 +3,12 @@
 
 #include "model/catalog.h"
 #include "model/code.h"
+#include "model/format.h"
 #include "model/grants.h"
+#include "model/settings.h"
 #include "model/skill.h"
 
 #define PIN_FORMAT 1
-
-/* All zero is the default. */
-struct settings {
-    bool no_sandbox;
-    bool stop_on_any_change; /* --on-change all */
-    bool strip_unknown_args; /* --unknown-args strip */
-    size_t recheck;          /* milliseconds for which a listing may be reused */
-    struct strv withheld;    /* item labels, sorted. These are never pinned, compared or shown. */
-    struct strv bare;        /* item labels, sorted. These are shown with no prose. */
-    struct strv value_rules; /* --arg, sorted; see value_rule.h */
-    struct strv waived;      /* findings, sorted */
-    int64_t dev_until; /* in seconds since 1970; until then words and bytes may change. Only in a
-                          local pin. */
-};
 
 /* What was seen of a server's words, under every condition that was tried. */
 struct observation {
@@ -49,13 +37,6 @@ struct pin {
 /* A name is also a file name, and is quoted to a model. */
 MUST_USE int pin_check_name(const char *name, struct error *err);
 
-/* Sets "on_change", "unknown_args" or "recheck" from its text. */
-MUST_USE int settings_set(struct settings *settings, const char *key, struct str value,
-                          struct error *err);
-bool settings_withhold(const struct settings *settings, enum item_kind kind, struct str name);
-bool settings_bare(const struct settings *settings, enum item_kind kind, struct str name);
-void settings_write(struct json_writer *w, const char *key, const struct settings *settings);
-
 /* A copy whose lists can be changed without changing `pin`. */
 struct pin *pin_copy(struct arena *arena, const struct pin *pin);
 
@@ -81,14 +62,6 @@ MUST_USE int pin_read_source(struct arena *arena, const struct json *source, str
 
 /* Refuses what only a local server can have. */
 MUST_USE int pin_check_remote(const struct pin *pin, struct error *err);
-
-/* Every stored document has a "format". Refuses one that is not `known`. */
-MUST_USE int format_check(const struct json *document, int known, struct error *err);
-
-/* Refuses a member that is not `known`, which could be a restriction that its author counts on.
- * With `quote` the error names it. */
-MUST_USE int format_check_members(const struct json *object, const char *what,
-                                  const char *const *known, bool quote, struct error *err);
 
 /* Whether a server started from one of these is a server started from the other. */
 bool pin_same_launch(const struct pin *a, const struct pin *b);

@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "mcp/channel.h"
-#include "model/pin.h"
+#include "model/format.h"
 #include "remote/oauth.h"
 
 #define LOCK_PATIENCE (OAUTH_TIMEOUT + 10 * SECONDS)

@@ -1,126 +1,19 @@
-/* The state lists a subject's approvals, oldest first, in accepted.json, and keeps each approved
- * pin in pins/ under its digest. A digest covers the canonical form, so line endings do not matter.
- */
+/* A pin is accepted by the digest of its canonical form, so line endings do not matter. */
 #include "state/accept.h"
 
 #include <errno.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "base/units.h"
-
-#define ACCEPTED_FORMAT 1
-#define HISTORY_MAX 64
-
-struct approval {
-    struct digest pin;
-    struct digest over; /* known if the approval is local */
-    const char *at;
-    int64_t until; /* 0, or when a --dev approval lapses */
-
-    /* For a signed pin, whose `at` is the signature's. It counts while its signer is allowed. */
-    const char *key, *project, *signer;
-    struct hash signature;
-};
-
-typedef VEC(struct approval) approval_list;
+#include "state/history.h"
 
 struct honoured {
     struct pin_state state;
 };
-
-static const char *history_path(struct arena *arena, const struct subject *subject)
-{
-    return path_join(arena, subject->state, "accepted.json");
-}
-
-static const char *copy_path(struct arena *arena, const struct subject *subject,
-                             const struct digest *digest)
-{
-    return str_format(arena, "%s/pins/%s.json", subject->state, digest->value.hex);
-}
-
-static bool still_counts(struct arena *arena, const struct policy *policy, const struct json *entry,
-                         struct approval *approval)
-{
-    const struct json *signed_by = json_get(entry, "signed");
-    if (!signed_by)
-        return !json_integer(json_get(entry, "until"), &approval->until) ||
-               time(NULL) < approval->until;
-    approval->key = str_dup(arena, json_string(json_get(signed_by, "key")));
-    approval->project = str_dup(arena, json_string(json_get(signed_by, "project")));
-    approval->signer = policy_signer(policy, approval->key, approval->project);
-    return approval->signer &&
-           hash_parse(json_string(json_get(signed_by, "signature")), &approval->signature);
-}
-
-static int read_approvals(struct arena *arena, const struct policy *policy,
-                          const struct json *document, approval_list *out, struct error *err)
-{
-    if (format_check(document, ACCEPTED_FORMAT, err) < 0)
-        return -1;
-    JSON_EACH(entry, json_get(document, "accepted")) {
-        struct approval approval = { .at = json_text(arena, json_get(entry, "at")) };
-        const struct json *over = json_get(entry, "over");
-        if (digest_read(json_get(entry, "pin"), PROFILE_DEFINITION, &approval.pin, err) < 0 ||
-            (over && digest_read(over, PROFILE_DEFINITION, &approval.over, err) < 0))
-            return -1;
-        if (still_counts(arena, policy, entry, &approval))
-            VEC_ADD(arena, out, approval);
-    }
-    return 0;
-}
-
-static int history_read(struct arena *arena, const struct subject *subject,
-                        const struct policy *policy, approval_list *out, struct error *err)
-{
-    const char *path = history_path(arena, subject);
-    struct json *document;
-    *out = (approval_list){ 0 };
-    if (places_check(subject->places, err) < 0)
-        return -1;
-    if (json_read_file(arena, path, &document, err) < 0)
-        return err->code == ENOENT ? 0 : error_suffix(err, "delete it, and approve the pin again");
-    if (read_approvals(arena, policy, document, out, err) < 0)
-        return error_prefix(err, "cannot use %s", path);
-    return 0;
-}
-
-static int history_write(const struct subject *subject, const approval_list *history,
-                         struct error *err)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct json_writer w = json_indented(&scratch);
-    json_open(&w, NULL, '{');
-    json_put_int(&w, "format", ACCEPTED_FORMAT);
-    json_put_text(&w, "project", subject->project);
-    json_put_text(&w, "name", subject->name);
-    json_open(&w, "accepted", '[');
-    EACH(approval, *history) {
-        json_open(&w, NULL, '{');
-        json_put_text(&w, "at", approval->at);
-        digest_write(&w, "pin", &approval->pin);
-        if (approval->over.state == DIGEST_KNOWN)
-            digest_write(&w, "over", &approval->over);
-        if (approval->until)
-            json_put_int(&w, "until", approval->until);
-        if (approval->key) {
-            json_open(&w, "signed", '{');
-            json_put_text(&w, "key", approval->key);
-            json_put_text(&w, "project", approval->project);
-            json_put_text(&w, "signature", approval->signature.hex);
-            json_close(&w, '}');
-        }
-        json_close(&w, '}');
-    }
-    json_close(&w, ']');
-    json_close(&w, '}');
-    return file_replace(history_path(&scratch, subject), json_line(&w), 0600, err);
-}
 
 static int load(struct arena *arena, const char *path, const struct pin **pin,
                 struct digest *digest, struct str *text, struct error *err)
@@ -148,19 +41,13 @@ static int load_copy(struct arena *arena, const struct subject *subject,
         state->accepted_digest = state->file_digest;
         return 0;
     }
-    const char *path = copy_path(arena, subject, &approval->pin);
+    const char *path = history_copy_path(arena, subject, &approval->pin);
     if (load(arena, path, &state->accepted, &state->accepted_digest, NULL, err) == 0) {
         if (digest_match(&state->accepted_digest, &approval->pin))
             return 0;
         error_set(err, "%s is not the pin that was accepted", path);
     }
     return error_suffix(err, "delete %s, and approve the pin again", history_path(arena, subject));
-}
-
-/* The digest of the pin file to which an approval applies. */
-static const struct digest *file_of(const struct approval *approval)
-{
-    return approval->over.state == DIGEST_KNOWN ? &approval->over : &approval->pin;
 }
 
 int pin_file_read(struct arena *arena, const struct subject *subject, struct pin_state *out,
@@ -184,36 +71,6 @@ int pin_file_read(struct arena *arena, const struct subject *subject, struct pin
     return 0;
 }
 
-static approval_list with_approval(struct arena *arena, const approval_list *history,
-                                   struct approval latest)
-{
-    approval_list next = { 0 };
-    for (size_t i = 0; i < history->len; i++) {
-        const struct approval *old = &history->at[i];
-        /* What was in force before --dev is in force again after it. */
-        bool replaced =
-            digest_match(file_of(old), file_of(&latest)) && (old->until || !latest.until);
-        if (history->len - i < HISTORY_MAX && !replaced)
-            VEC_ADD(arena, &next, *old);
-    }
-    VEC_ADD(arena, &next, latest);
-    return next;
-}
-
-static void drop_unused_copies(struct arena *arena, const struct subject *subject,
-                               const approval_list *history)
-{
-    const char *folder = path_join(arena, subject->state, "pins");
-    struct strv files;
-    struct error ignored;
-    if (dir_list(arena, folder, &files, &ignored) < 0)
-        return;
-    EACH(approval, *history)
-        strv_remove(&files, path_base(copy_path(arena, subject, &approval->pin)));
-    EACH(file, files)
-        unlink(path_join(arena, folder, *file));
-}
-
 /* The last approval of the file as it is. A signed pin also needs the signature that was checked.
  */
 static const struct approval *find_match(struct arena *arena, const struct subject *subject,
@@ -223,7 +80,7 @@ static const struct approval *find_match(struct arena *arena, const struct subje
     EACH(approval, *history) {
         struct signature signature;
         struct error ignored;
-        if (!digest_match(file_of(approval), file) ||
+        if (!digest_match(approval_file(approval), file) ||
             (approval->key && signature_read(arena, subject, file, &signature, &ignored) < 0))
             continue;
         struct hash hash = approval->key ? signature_hash(&signature) : approval->signature;
@@ -279,14 +136,14 @@ static bool add_signed(struct arena *arena, const struct pin_state *state, appro
                                  .signature = signature_hash(&signing->signature) };
     struct approval latest = history->len ? history->at[history->len - 1] : (struct approval){ 0 };
     bool is_newest = !history->len || str_compare(str_of(approval.at), str_of(latest.at)) > 0;
-    if (!is_newest && digest_match(file_of(&latest), &approval.pin)) {
+    if (!is_newest && digest_match(approval_file(&latest), &approval.pin)) {
         approval.at = latest.at; /* another signature of the latest pin */
         is_newest = true;
     }
     if (!is_newest && state->acceptance == ACCEPTED_EARLIER)
         return false;
     history->len -= !is_newest;
-    *history = with_approval(arena, history, approval);
+    *history = history_with(arena, history, approval);
     if (!is_newest)
         VEC_ADD(arena, history, latest);
     return true;
@@ -382,14 +239,6 @@ int pin_state_require(const struct subject *subject, const struct pin_state *sta
         state->signing.standing == SIGNATURE_BROKEN ? "" : "`pinlatch install` or ", subject->name);
 }
 
-static int keep_copy(struct arena *arena, const struct subject *subject,
-                     const struct digest *digest, struct str text, struct error *err)
-{
-    const char *copy = copy_path(arena, subject, digest);
-    return dir_make(path_parent(arena, copy), 0700, err) < 0 ? -1
-                                                             : file_replace(copy, text, 0600, err);
-}
-
 /* Reads the state again under the lock, since an approval may have come between. */
 static int note_signed(struct arena *arena, const struct subject *subject, struct pin_state *state,
                        struct error *err)
@@ -401,10 +250,10 @@ static int note_signed(struct arena *arena, const struct subject *subject, struc
         return -1;
     if (!unnoted.len)
         return 0;
-    if (keep_copy(arena, subject, &state->file_digest, state->file_text, err) < 0 ||
+    if (history_keep_copy(arena, subject, &state->file_digest, state->file_text, err) < 0 ||
         history_write(subject, &unnoted, err) < 0)
         return error_prefix(err, "%s", subject->name);
-    drop_unused_copies(arena, subject, &unnoted);
+    history_drop_copies(arena, subject, &unnoted);
     return 0;
 }
 
@@ -519,8 +368,8 @@ int pin_accept(const struct subject *subject, const struct pin *pin, const struc
     if (write_file && (dir_make(subject->pins, 0777, err) < 0 ||
                        draft_write(&arena, &draft, subject->pin_path, text, 0666, err) < 0))
         return -1;
-    approval_list after = with_approval(&arena, &before, approval);
-    if (keep_copy(&arena, subject, &approval.pin, text, err) < 0 ||
+    approval_list after = history_with(&arena, &before, approval);
+    if (history_keep_copy(&arena, subject, &approval.pin, text, err) < 0 ||
         history_write(subject, &after, err) < 0)
         return -1;
     if (write_file && draft_commit(&draft, err) < 0) {
@@ -528,7 +377,7 @@ int pin_accept(const struct subject *subject, const struct pin *pin, const struc
         return history_write(subject, &before, &second) < 0 ? error_suffix(err, "%s", second.text)
                                                             : -1;
     }
-    drop_unused_copies(&arena, subject, &after);
+    history_drop_copies(&arena, subject, &after);
     return 0;
 }
 
