@@ -12,6 +12,11 @@ const char *path_join(struct arena *arena, const char *dir, const char *name)
     return str_format(arena, "%s%s%s", dir, slash ? "/" : "", name);
 }
 
+const char *path_from(struct arena *arena, const char *dir, const char *path)
+{
+    return path[0] == '/' ? path : path_join(arena, dir, path);
+}
+
 const char *path_parent(struct arena *arena, const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -40,8 +40,7 @@ static int draft_skill(struct invocation *in, const struct subject *subject, str
         return error_set(err, "%s: --skill takes the skill's folder, which %s is not",
                          subject->name, typed);
     code_add_root(in->arena, &pin->code, portable);
-    const char *named =
-        path_tidy(in->arena, typed[0] == '/' ? typed : path_join(in->arena, in->places.cwd, typed));
+    const char *named = operand_path(in, typed);
     if (strcmp(named, path) != 0 && file_exists(named))
         pin->link = portable_path(in->arena, &subject->machine, named);
     return amend_pin(in, subject, pin, err) < 0 ? -1

@@ -108,7 +108,7 @@ static const char *pin_path_of(const struct static_check *c, const struct entry 
     for (const char *folder = entry->folder; !pins; folder = path_parent(c->arena, folder))
         if (strcmp(folder, c->root) == 0 || file_exists(path_join(c->arena, folder, ".pinlatch")))
             pins = path_join(c->arena, folder, ".pinlatch");
-    pins = path_tidy(c->arena, pins[0] == '/' ? pins : path_join(c->arena, entry->folder, pins));
+    pins = path_tidy(c->arena, path_from(c->arena, entry->folder, pins));
     bool is_checked = c->in->places.only_pins ||
                       (path_below(pins, c->root) && strcmp(path_base(pins), ".pinlatch") == 0 &&
                        !strpbrk(path_below(pins, c->root), "${~") &&

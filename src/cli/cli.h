@@ -147,6 +147,9 @@ extern const struct command hook_command, init_command, install_command, login_c
 
 extern const struct command complete_command, manual_command;
 
+/* A path that was typed, made absolute. Links in it stay. */
+const char *operand_path(const struct invocation *in, const char *typed);
+
 /* Ends with NULL. */
 extern const struct command *const commands[];
 

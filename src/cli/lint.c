@@ -20,11 +20,6 @@ struct linting {
     bool any_finding, any_error;
 };
 
-static const char *absolute(const struct invocation *in, const char *path)
-{
-    return path_tidy(in->arena, *path == '/' ? path : path_join(in->arena, in->places.cwd, path));
-}
-
 /* A pin that cannot be read is no neighbour. `check` is the command that reports it. */
 static int prepare(struct linting *l, struct error *err)
 {
@@ -57,7 +52,7 @@ static void report(struct linting *l, const struct linted *subject)
     if (l->in->format == FORMAT_JSON) {
         lint_report_write(&l->json, subject);
     } else if (l->in->format == FORMAT_SARIF) {
-        lint_report_sarif(l->in->arena, &l->sarif, absolute(l->in, subject->path), subject);
+        lint_report_sarif(l->in->arena, &l->sarif, operand_path(l->in, subject->path), subject);
     } else {
         lint_report_show(&screen, subject);
         terminal_print(&screen, stdout);
@@ -77,7 +72,7 @@ static void report_failure(struct linting *l, const char *path, struct error *er
               .rule_text = "A file could not be linted",
               .level = "error",
               .message = str_dup(l->in->arena, str_of(err->text)),
-              .path = absolute(l->in, path) });
+              .path = operand_path(l->in, path) });
     terminal_error(err);
 }
 

@@ -1,3 +1,4 @@
+#include "base/path.h"
 #include "cli/cli.h"
 
 static const struct flag_text flags[FLAG_COUNT] = {
@@ -103,6 +104,11 @@ const char *flag_name(enum flag flag)
 bool flag_needs_value(const struct flag_text *flag)
 {
     return flag->value && !str_starts(str_of(flag->value), "[=");
+}
+
+const char *operand_path(const struct invocation *in, const char *typed)
+{
+    return path_tidy(in->arena, path_from(in->arena, in->places.cwd, typed));
 }
 
 const char *flag_value(const struct invocation *in, enum flag flag)

@@ -68,11 +68,6 @@ static int choose_skills(const struct invocation *in, struct strv *out, struct e
     return 0;
 }
 
-static const char *absolute(const struct invocation *in, const char *path)
-{
-    return path_tidy(in->arena, *path == '/' ? path : path_join(in->arena, in->places.cwd, path));
-}
-
 static void report_survey(struct scanning *s, const char *path, const struct survey *survey)
 {
     struct screen screen = terminal_screen(s->in->arena, stdout);
@@ -80,7 +75,7 @@ static void report_survey(struct scanning *s, const char *path, const struct sur
     if (s->in->format == FORMAT_JSON) {
         scan_report_write(&s->json, path, survey);
     } else if (s->in->format == FORMAT_SARIF) {
-        scan_report_sarif(s->in->arena, &s->sarif, absolute(s->in, path), survey);
+        scan_report_sarif(s->in->arena, &s->sarif, operand_path(s->in, path), survey);
     } else {
         scan_report_show(&screen, path, survey);
         terminal_print(&screen, stdout);
@@ -101,7 +96,7 @@ static void report_failure(struct scanning *s, const char *path, struct error *e
               .rule_text = "A skill could not be scanned",
               .level = "error",
               .message = str_dup(s->in->arena, str_of(err->text)),
-              .path = absolute(s->in, path) });
+              .path = operand_path(s->in, path) });
     error_prefix(err, "%s", path);
     terminal_error(err);
 }

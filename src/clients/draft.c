@@ -101,7 +101,7 @@ static const char *module_folders(const struct drafting *d, const char *value)
     struct strv folders = { 0 };
     for (struct str rest = str_of(value), part; str_next(&rest, ':', &part);) {
         const char *path = str_dup(d->arena, part);
-        path = path_tidy(d->arena, *path == '/' ? path : path_join(d->arena, d->plan->cwd, path));
+        path = path_tidy(d->arena, path_from(d->arena, d->plan->cwd, path));
         add_code(d, path);
         /* ~ counts only at the start, and this variable may use no other. */
         strv_add(d->arena, &folders,

@@ -121,11 +121,6 @@ static const char *option_value(word_list words, const struct word *word, const 
     return is(word, options) && word + 1 < words.at + words.len ? word[1].text : NULL;
 }
 
-const char *path_from(struct arena *arena, const char *cwd, const char *path)
-{
-    return path[0] == '/' ? path : path_join(arena, cwd, path);
-}
-
 static void add_write(const struct simple_command *c, const char *path, struct doings *out)
 {
     VEC_ADD(out->arena, &out->effects, { EFFECT_WRITE, path_from(out->arena, c->cwd, path), "" });

@@ -31,5 +31,4 @@ struct doings {
     struct stream output;
 };
 
-const char *path_from(struct arena *arena, const char *cwd, const char *path);
 void command_follow(struct simple_command command, struct doings *out);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "clients/hook_programs.h"
 #include "sandbox/confine.h"
 #include "scan/programs.h"

@@ -63,7 +63,7 @@ static const char *anchored(const struct planning *p, const char *base, const ch
     const char *below = path_below(path, "~");
     if (below)
         path = path_join(p->arena, p->machine->home, below);
-    return path_tidy(p->arena, path[0] == '/' ? path : path_join(p->arena, base, path));
+    return path_tidy(p->arena, path_from(p->arena, base, path));
 }
 
 static const char *piece_value(const struct planning *p, const struct piece *piece)

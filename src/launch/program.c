@@ -248,8 +248,7 @@ static void add_folders(struct arena *arena, const char *path, struct program *o
         }
         if (readlink(path, target, sizeof(target) - 1) < 0)
             return;
-        path = path_tidy(
-            arena, target[0] == '/' ? target : path_join(arena, path_parent(arena, path), target));
+        path = path_tidy(arena, path_from(arena, path_parent(arena, path), target));
     }
 }
 

@@ -79,8 +79,7 @@ const struct tree_entry *skill_find(struct arena *arena, const struct open_skill
         path[0] == '/' ? NULL : path_below(path_tidy(arena, path_join(arena, root, path)), root);
     const struct tree_entry *found = below ? entry_at(arena, &skill->files, below) : NULL;
     struct error ignored;
-    if (found || path_resolve(arena, path[0] == '/' ? path : path_join(arena, places->cwd, path),
-                              &path, &ignored) < 0)
+    if (found || path_resolve(arena, path_from(arena, places->cwd, path), &path, &ignored) < 0)
         return found;
     return path_below(path, root) ? entry_at(arena, &skill->files, path_below(path, root)) : NULL;
 }

@@ -38,7 +38,7 @@ static bool names_a_file(struct arena *arena, const struct subject *subject, con
 static const char *anchor(struct arena *arena, const struct subject *subject, const char *word,
                           bool is_program)
 {
-    const char *path = word[0] == '/' ? word : path_join(arena, subject->places->cwd, word);
+    const char *path = path_from(arena, subject->places->cwd, word);
     const char *resolved;
     struct error ignored;
     if (is_program && path_resolve(arena, path_parent(arena, path), &resolved, &ignored) == 0)

@@ -108,7 +108,7 @@ static const char *read_git_pointer(struct arena *arena, const char *dir, const 
         !str_starts(text, prefix))
         return NULL;
     const char *target = str_dup(arena, str_trim(str_from(text, strlen(prefix))));
-    target = target[0] == '/' ? target : path_join(arena, dir, target);
+    target = path_from(arena, dir, target);
     return path_resolve(arena, target, &target, &ignored) < 0 ? NULL : target;
 }
 

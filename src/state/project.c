@@ -17,7 +17,7 @@ static const char *local_name(struct arena *arena, const char *path, const char 
 {
     struct error ignored;
     const char *resolved;
-    path = path[0] == '/' ? path : path_join(arena, checkout, path);
+    path = path_from(arena, checkout, path);
     return without_suffix(arena, path_resolve(arena, path, &resolved, &ignored) == 0
                                      ? resolved
                                      : path_tidy(arena, path));
