@@ -128,6 +128,16 @@ test("with no browser here, the last address is pasted; another login's is not t
     assert.equal((await w.ask("/seen")).registrations, 0);
 });
 
+test("at a terminal, `add` offers the login that the server wants", async (t) => {
+    const w = await world(t);
+    const add = (answers, status) =>
+        w.user.atTerminal(["add", "it", "--url", w.url], { wrap: w.wrap, env: { BROWSER }, answers, status });
+    assert.match(await add(["y", "n"], 2), /Log in now\?[^]*pinlatch login it/);
+    assert.equal((await w.ask("/seen")).registrations, 0);
+    assert.match(await add(["y", "y", "y"], 0), /Log in now\?[^]*Approved it/);
+    await assertServes(await w.connect());
+});
+
 test("a login that fails says why, and leaves the one before", async (t) => {
     const w = await loggedIn(t);
     const late = await w.run(["login", "it", "--no-browser", "--timeout", "50ms"], { status: 2 });
