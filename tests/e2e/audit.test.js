@@ -11,12 +11,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import Ajv from "ajv/dist/2020.js";
 
-import { connect, pinned, poison, session } from "./support/calendar.js";
+import { CALENDAR, connect, pinned, poison, session } from "./support/calendar.js";
+import { Claude } from "./support/claude.js";
 import { Client } from "./support/client.js";
 import { sha256 } from "./support/digest.js";
 import { binary, sanitized } from "./support/environment.js";
 import { WHY, assertPasses, assertRefused } from "./support/expect.js";
 import { writeFiles } from "./support/files.js";
+import { HostedServer } from "./support/hosted.js";
 import { Prober, py } from "./support/prober.js";
 import { User, lines } from "./support/user.js";
 import { until } from "./support/wait.js";
@@ -459,6 +461,10 @@ describe("the log", { concurrency: 3 }, () => {
         const { user } = await history(t);
         await runSkill(user);
         await misbehave(user);
+        assert.ok(await new Claude(t, user).loads("absent"));
+        const remote = new HostedServer(user, "remote", CALENDAR);
+        await remote.ready;
+        await user.run(["add", "remote", "--url", remote.url, "--yes"]);
         const records = user.records();
         for (const record of records)
             assert.ok(fits(record), JSON.stringify([record, fits.errors]));

@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { connect, inBothEras, pinned, session, unpinned } from "./support/calendar.js";
 import { Client } from "./support/client.js";
 import { assertAnswered, assertError, assertPasses, assertWillNotServe } from "./support/expect.js";
+import { descendants, proc } from "./support/processes.js";
 import { NO_NAMESPACES } from "./support/user.js";
 import { until } from "./support/wait.js";
 
@@ -53,23 +54,8 @@ test("a program that has gone is reported to the client", async (t) => {
     await assertWillNotServe({ user, server }, /bin\/node.*No such file/, { status: 2 });
 });
 
-/** The ids of all processes below `pid`. */
-function descendants(pid) {
-    const children = fs
-        .readdirSync(`/proc/${pid}/task`)
-        .flatMap((task) => fs.readFileSync(`/proc/${pid}/task/${task}/children`, "utf8").split(" "))
-        .filter(Boolean);
-    return [...children, ...children.flatMap(descendants)];
-}
-
 /** A zombie has ended: it may have been left to an init that reaps nothing. */
-function hasEnded(pid) {
-    try {
-        return /^State:\s+Z/m.test(fs.readFileSync(`/proc/${pid}/status`, "utf8"));
-    } catch {
-        return true;
-    }
-}
+const hasEnded = (pid) => !/^State:\s+[^Z\s]/m.test(proc(pid, "status"));
 
 const ENDINGS = {
     "the end of input": (gate) => gate.stdin.end(),
@@ -103,7 +89,6 @@ for (const [where, { flags, wrap }] of Object.entries({
 test("the process that reads messages is confined", async (t) => {
     const { server, client } = await session(t);
     await assertPasses({ client }, "get_time");
-    const proc = (pid, name) => fs.readFileSync(`/proc/${pid}/${name}`, "utf8");
     const filters = (pid) => Number(proc(pid, "status").match(/^Seccomp_filters:\s+(\d+)/m)[1]);
     const monitor = client.gate.pid;
     const children = proc(monitor, `task/${monitor}/children`).trim().split(" ");

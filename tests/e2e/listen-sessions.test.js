@@ -12,6 +12,7 @@ import { installed, plainOnly } from "./support/environment.js";
 import { WHY, assertAnswered, assertError, assertRefusal } from "./support/expect.js";
 import { HttpClient, TOKEN, assertRebuffed, listen, opened } from "./support/listening.js";
 import { v1, v2 } from "./support/official.js";
+import { childrenOf } from "./support/processes.js";
 import { pinnedSkill } from "./support/skill.js";
 import { OFFLINE, User } from "./support/user.js";
 import { until } from "./support/wait.js";
@@ -30,8 +31,6 @@ const call = (name, args = {}, _meta) => ["tools/call", { name, arguments: args,
 const running = (server, count) =>
     until(`${count} servers to be left`, () => server.ownProcesses.length === count);
 
-const childrenOf = (pid) =>
-    fs.readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean);
 const statusOf = (pid) => fs.readFileSync(`/proc/${pid}/status`, "utf8");
 
 /** Resolves to the exchange of a call that the server has and does not answer. */

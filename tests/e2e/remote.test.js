@@ -21,6 +21,7 @@ import {
     names,
 } from "./support/expect.js";
 import { STREAM, event } from "./support/hosted.js";
+import { descendants, proc } from "./support/processes.js";
 import { until } from "./support/wait.js";
 
 const host = {};
@@ -35,11 +36,6 @@ function on(server, method, respond) {
         respond(response, request.message);
         return true;
     };
-}
-
-function descendants(pid) {
-    const children = fs.readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ");
-    return [pid, ...children.filter(Boolean).flatMap(descendants)];
 }
 
 for (const style of ["streams", "json", "old"]) {
@@ -309,7 +305,7 @@ test("a certificate is checked, with the user's authority and through the user's
 
 test("only the http process of a remote server has libcurl", { skip: process.getuid() !== 0 && "confined processes hide their maps" }, async (t) => {
     const withCurl = ({ client }) =>
-        descendants(client.gate.pid).filter((pid) => /libcurl/.test(fs.readFileSync(`/proc/${pid}/maps`, "utf8")));
+        [client.gate.pid, ...descendants(client.gate.pid)].filter((pid) => /libcurl/.test(proc(pid, "maps")));
     assert.deepEqual(withCurl(await session(t, LEGACY)), []);
     const remote = await session(t, LEGACY, { host });
     const [bridge, ...others] = withCurl(remote);

@@ -1,14 +1,26 @@
 // What /proc says of pinlatch's own processes.
 import fs from "node:fs";
 
-const proc = (pid, name) => fs.readFileSync(`/proc/${pid}/${name}`, "utf8");
+/** Empty for a process that has ended, as any may between two looks. */
+export function proc(pid, name) {
+    try {
+        return fs.readFileSync(`/proc/${pid}/${name}`, "utf8");
+    } catch (error) {
+        if (["ENOENT", "ESRCH"].includes(error.code)) return "";
+        throw error;
+    }
+}
+
+export const childrenOf = (pid) => proc(pid, `task/${pid}/children`).split(" ").filter(Boolean);
+
+export const descendants = (pid) => childrenOf(pid).flatMap((child) => [child, ...descendants(child)]);
 
 export const statusNumber = (pid, key) =>
     Number(proc(pid, "status").match(RegExp(`^${key}:\\s*(\\d+)`, "m"))[1]);
 
 /** The descendants of `pid` that are still the same program. */
 export function forksOf(pid) {
-    const children = proc(pid, `task/${pid}/children`).split(" ").filter(Boolean).map(Number);
+    const children = childrenOf(pid).map(Number);
     const forks = children.filter((child) => proc(child, "cmdline") === proc(pid, "cmdline"));
     return forks.flatMap((fork) => [fork, ...forksOf(fork)]);
 }

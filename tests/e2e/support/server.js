@@ -3,16 +3,11 @@ import fs from "node:fs";
 import path from "node:path";
 
 import { fixture } from "./environment.js";
+import { proc } from "./processes.js";
 import { lines } from "./user.js";
 import { until } from "./wait.js";
 
-function commandLine(pid) {
-    try {
-        return fs.readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
-    } catch {
-        return []; // it has just ended
-    }
-}
+const commandLine = (pid) => proc(pid, "cmdline").split("\0");
 
 export class ScriptedServer {
     constructor(user, name, script) {
@@ -104,7 +99,10 @@ export class ScriptedServer {
 
     /** Without bubblewrap's, which name the data folder too. */
     get ownProcesses() {
-        return this.processes.filter((pid) => !commandLine(pid)[0].endsWith("/bwrap"));
+        return this.processes.filter((pid) => {
+            const [program] = commandLine(pid);
+            return program && !program.endsWith("/bwrap");
+        });
     }
 
     ended() {
