@@ -73,15 +73,20 @@ static void drop_client(struct listener *l, struct client *client)
     connection_free(&client->http);
 }
 
-/* A body waits while the gateway that it is for has not read the last ones. */
+static bool is_behind(const struct line *line)
+{
+    return line && outbox_waiting(&line->out) > BACKLOG_MAX;
+}
+
+/* A body waits while a gateway that it may be for has not read the last ones. Only the body can say
+ * which, if the head names both a session and a method. */
 static bool must_wait(const struct listener *l, const struct connection *http)
 {
     if (http->stage != STAGE_BODY || strcmp(http->request.method, "POST") != 0)
         return false;
     struct str session = inbound_header(&http->request, "mcp-session-id");
-    bool names_a_line = session.len || inbound_header(&http->request, "mcp-method").len;
-    const struct line *line = names_a_line ? line_find(l, session) : NULL;
-    return line && outbox_waiting(&line->out) > BACKLOG_MAX;
+    return (session.len && is_behind(line_find(l, session))) ||
+           (inbound_header(&http->request, "mcp-method").len && is_behind(line_find(l, STR(""))));
 }
 
 static void advance_client(struct listener *l, struct client *client)

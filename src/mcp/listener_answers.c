@@ -40,7 +40,8 @@ static struct client *stream_for(const struct listener *l, const struct line *li
     request_id_of(arena, json_get(m->params, "progressToken"), &progress);
     EACH_LINKED(client, l->clients)
     {
-        if (client->line != line || !client->http.takes_events)
+        if (client->line != line || !client->http.takes_events ||
+            client->http.stage == STAGE_CLOSED)
             continue;
         bool is_get = client->purpose == FOR_EVENTS;
         if (!is_get && progress.key.len && str_equal(client->progress.key, progress.key))
@@ -139,8 +140,10 @@ static void notify_shared(struct listener *l, struct line *line, struct arena *a
     if (!client || (is_progress && !client->progress.raw.len) ||
         (is_end && client->purpose != FOR_SUBSCRIPTION))
         return;
-    /* One slow reader cannot be allowed to hold up a server that others share. */
-    if (outbox_waiting(&client->http.out) > l->setup.limits.message)
+    /* One slow reader cannot be allowed to hold up a server that others share, as it would if it
+     * filled the buffers. */
+    const struct limits *limits = &l->setup.limits;
+    if (outbox_waiting(&client->http.out) > LESSER(limits->message, limits->buffers / 2))
         client->http.stage = STAGE_CLOSED;
     if (client->http.takes_events)
         connection_stream(&client->http,

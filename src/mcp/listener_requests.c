@@ -10,6 +10,7 @@
 #define SILENCE MINUTES
 
 static const struct rebuff stopping = { 503, "the listener is stopping" };
+static const struct rebuff takes_no_stream = { 406, "it does not accept text/event-stream" };
 
 static void refuse(struct client *client, struct str id, int code, struct rebuff rebuff)
 {
@@ -124,7 +125,7 @@ static void take_get(struct listener *l, struct client *client)
     if (l->stop_at != NEVER) {
         request_rebuff(client, stopping);
     } else if (!client->http.takes_events) {
-        request_rebuff(client, (struct rebuff){ 406, "it does not accept text/event-stream" });
+        request_rebuff(client, takes_no_stream);
     } else {
         connection_stream(&client->http, STR(""));
         line_join(l, line, client, FOR_EVENTS);
@@ -221,10 +222,14 @@ static bool refuse_malformed(struct client *client, struct arena *arena, const s
         code = RPC_HEADER_MISMATCH;
         rebuff.why =
             str_format(arena, "the %s header is missing, or differs from the body", header);
-    } else if (str_among(m->method, WORDS("initialize", "ping", "logging/setLevel",
-                                          "resources/subscribe", "resources/unsubscribe"))) {
-        code = RPC_NO_METHOD; /* most of these would change the server for everyone */
+    } else if (str_among(m->method,
+                         WORDS("initialize", "ping", "logging/setLevel", "resources/subscribe",
+                               "resources/unsubscribe", "tasks/list"))) {
+        code = RPC_NO_METHOD; /* most of these would change or show what is everyone's */
         rebuff = (struct rebuff){ 404, "that method exists only in a session" };
+    } else if (str_is(m->method, "subscriptions/listen") && !client->http.takes_events) {
+        code = RPC_REFUSED;
+        rebuff = takes_no_stream;
     } else {
         return false;
     }

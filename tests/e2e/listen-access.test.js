@@ -220,8 +220,11 @@ test(`under ${MODERN} the headers must say what the body does`, async (t) => {
     await differs(find({ page: { size: 2 } }, { "mcp-param-size": "3" }), /Mcp-Param/);
     const bare = { id: 1, method: "tools/list", params: { _meta: {} } };
     await assertRebuffed(client.post(bare), 400, /_meta lacks/, -32602);
-    for (const method of ["initialize", "logging/setLevel", "no/such"])
-        await assertRebuffed(client.begin(method), 404, /method/, -32601);
+    for (const method of ["initialize", "logging/setLevel", "tasks/list"])
+        await assertRebuffed(client.begin(method), 404, /only in a session/, -32601);
+    await assertRebuffed(client.begin("no/such"), 404, /not been granted/, -32601);
+    const deaf = { headers: { accept: "application/json" } };
+    await assertRebuffed(client.begin("subscriptions/listen", {}, deaf), 406, /event-stream/);
     assert.deepEqual(server.calls, []);
 
     await assertServed(find({ region: null }, { "mcp-name": encoded("find") }));

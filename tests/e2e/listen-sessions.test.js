@@ -249,6 +249,21 @@ describe(`requests of ${MODERN}`, () => {
         assert.deepEqual([last.id, last.result._meta[META + "subscriptionId"]], ["sub", "sub"]);
     });
 
+    test("are not held up by one client that does not read", async (t) => {
+        const { server, listener } = await listening(t, "buffers=2M");
+        const client = new HttpClient(listener, MODERN);
+        const slow = await client.listen();
+        slow.response.removeAllListeners("data").pause();
+        const { id } = await server.receives("subscriptions/listen");
+        const params = { uri: "x".repeat(100_000), _meta: { [META + "subscriptionId"]: id } };
+        await until("it to be cut off", async () => {
+            const before = line({ method: "notifications/resources/updated", params }).repeat(10);
+            server.on("tools/call", { before });
+            assertAnswered(await client.call("get_time"), "get_time");
+            return server.received().some(({ params }) => params?.requestId === id);
+        });
+    });
+
     test("leave no process behind of a server that has only the handshake", async (t) => {
         const { server, listener } = await listening(t, undefined, { script: { legacyOnly: true } });
         await assertRebuffed(await new HttpClient(listener, MODERN).open(), 404, /not found/);
