@@ -2,7 +2,7 @@
 import { describe } from "node:test";
 
 import { Client, LEGACY, MODERN } from "./client.js";
-import { sanitized } from "./environment.js";
+import { bothStages, sanitized } from "./environment.js";
 import { HostedServer } from "./hosted.js";
 import { ScriptedServer } from "./server.js";
 import { User } from "./user.js";
@@ -40,11 +40,11 @@ export const CALENDAR = {
 };
 
 /**
- * Declares the tests of `body` once for the handshake and once for the revision without one. The
- * slow sanitized pass leaves the handshake to all the other tests, which use it.
+ * Declares the tests of `body` once for the handshake and once for the revision without one. Where
+ * both builds are tested, each takes one.
  */
 export function inBothEras(body) {
-    for (const revision of sanitized ? [MODERN] : [LEGACY, MODERN])
+    for (const revision of sanitized ? [MODERN] : bothStages ? [LEGACY] : [LEGACY, MODERN])
         describe(revision, () => body(revision));
 }
 

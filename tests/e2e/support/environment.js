@@ -5,10 +5,13 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("../../..", import.meta.url));
-const { PATH, PINLATCH, PINLATCH_SANITIZED, PINLATCH_TEST_DATA } = process.env;
+const { PATH, PINLATCH, PINLATCH_BOTH_STAGES, PINLATCH_SANITIZED, PINLATCH_TEST_DATA } = process.env;
 
 export const binary = path.resolve(root, PINLATCH || "build/pinlatch");
 export const sanitized = PINLATCH_SANITIZED === "1";
+
+/** The sanitized build is tested in this run too, so the plain one need not repeat all of that. */
+export const bothStages = PINLATCH_BOTH_STAGES === "1";
 
 function startsQuickly(program) {
     const ask = "parseInt(process.versions.node) >= 20 && process.config.variables.node_use_node_snapshot";
