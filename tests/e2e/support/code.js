@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 
 import { Client } from "./client.js";
-import { fixture, sanitized } from "./environment.js";
+import { fixture, plainOnly } from "./environment.js";
 import { assertError } from "./expect.js";
 
 const tiny = (name) => fs.readFileSync(fixture(`tiny/${name}`), "utf8");
@@ -15,7 +15,7 @@ export const pythonServer = (expression) =>
     `${tiny("server.py")}\n\ndef main():\n    serve(lambda: ${expression})\n`;
 
 /** The options of a test that takes long and shows the sanitizers little that is new. */
-export const slow = { skip: sanitized && "left out of the sanitized run" };
+export const slow = plainOnly;
 
 export const add = (user, command, flags = [], options = {}) =>
     user.run(["add", "tiny", "--yes", ...flags, "--", ...command], options);
