@@ -4,7 +4,6 @@
 #include "cli/reviewing.h"
 #include "source/command.h"
 #include "source/infer.h"
-#include "source/recipes.h"
 
 static int draft(struct invocation *in, const struct subject *subject, struct pin *pin,
                  struct error *err)
@@ -17,11 +16,8 @@ static int draft(struct invocation *in, const struct subject *subject, struct pi
                    : 0;
     if (source_set_command(in->arena, subject, &in->tail, pin, err) < 0 ||
         source_check_credentials(in->arena, pin, err) < 0 || infer_check_command(pin, err) < 0 ||
-        infer_code(in->arena, subject, pin, err) < 0 ||
-        recipes_propose(in->arena, subject, !amend_grants_reach(in), pin, err) < 0 ||
-        (!pin->settings.no_sandbox && grants_add(in->arena, &pin->grants, GRANT_EXEC, "", err) < 0))
+        amend_propose(in, subject, pin, err) < 0)
         return error_prefix(err, "%s", subject->name);
-    amend_revoke_again(in, subject, pin);
     return 0;
 }
 

@@ -7,7 +7,9 @@
 #include "launch/subject.h"
 #include "source/command.h"
 #include "source/infer.h"
+#include "source/recipes.h"
 #include "source/url.h"
+#include "state/policy.h"
 
 #define DEV_DEFAULT (480 * MINUTES)
 #define DEV_MAX (MINUTES * 60 * 24 * 7)
@@ -176,6 +178,27 @@ void amend_revoke_again(const struct invocation *in, const struct subject *subje
     EACH(use, in->flags)
         if (use->flag == FLAG_REVOKE)
             revoke(in->arena, subject, pin, use->value, &ignored);
+}
+
+bool amend_may_propose_exec(const struct invocation *in)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct policy policy;
+    struct error ignored; /* the review reports it */
+    return policy_read(&scratch, &in->places, &policy, &ignored) == 0 &&
+           !policy_forbids(&policy, "exec");
+}
+
+int amend_propose(const struct invocation *in, const struct subject *subject, struct pin *pin,
+                  struct error *err)
+{
+    bool exec = !pin->settings.no_sandbox && amend_may_propose_exec(in);
+    if (infer_code(in->arena, subject, pin, err) < 0 ||
+        recipes_propose(in->arena, subject, !amend_grants_reach(in), pin, err) < 0 ||
+        (exec && grants_add(in->arena, &pin->grants, GRANT_EXEC, "", err) < 0))
+        return -1;
+    amend_revoke_again(in, subject, pin);
+    return 0;
 }
 
 /* A bare name is PyPI's, unless the skill has only JavaScript. */

@@ -23,6 +23,13 @@ MUST_USE int amend_remote(const struct invocation *in, const struct subject *sub
 /* Whether the command line grants a path or a host. */
 bool amend_grants_reach(const struct invocation *in);
 
+/* Proposing what the policy forbids would only get the whole pin refused. */
+bool amend_may_propose_exec(const struct invocation *in);
+
+/* Gives a new local server's pin its code and the usual grants, less those that are revoked. */
+MUST_USE int amend_propose(const struct invocation *in, const struct subject *subject,
+                           struct pin *pin, struct error *err);
+
 /* Applies only --revoke, for a second time, and lets be one that finds nothing. */
 void amend_revoke_again(const struct invocation *in, const struct subject *subject,
                         struct pin *pin);

@@ -78,10 +78,9 @@ const struct command hook_command = {
     .summary = "answer a client's hook, which `init` installs",
     .description =
         "Reads one event on stdin. Denies a skill that is changed or not pinned, a direct run of\n"
-        "a skill's script, and the agent's own attempts to approve or to edit pins. When a "
-        "session\n"
-        "starts, says what awaits a review. Any failure exits 2, which the client takes as a "
-        "denial.",
+        "a skill's script, and the agent's own attempts to approve or to edit pins. When a\n"
+        "session starts, says what awaits a review. Any failure exits 2, which the client takes\n"
+        "as a denial.",
     .example = "pinlatch hook claude-code <event.json",
     .least = 1,
     .most = 1,

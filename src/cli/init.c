@@ -178,7 +178,7 @@ static int survey(struct init *init, struct error *err)
     return check_names(init, err);
 }
 
-static size_t count(const struct init *init, enum task_status status)
+size_t init_count(const struct init *init, enum task_status status)
 {
     size_t found = 0;
     EACH(task, init->tasks)
@@ -188,13 +188,14 @@ static size_t count(const struct init *init, enum task_status status)
 
 static int ask_to_begin(const struct init *init, struct error *err)
 {
-    if (init->dry_run || flag_value(init->in, FLAG_YES) || !count(init, TASK_WAITING))
+    if (init->dry_run || flag_value(init->in, FLAG_YES))
         return 0;
     if (!terminal_is_there())
         return error_set(err, "there is no terminal to ask at; pass --yes, or --dry-run to see the "
                               "edits");
-    return terminal_confirm("Review these one by one?") ? 0
-                                                        : error_refuse(err, "nothing has changed");
+    return terminal_confirm("\nReview these one by one?")
+               ? 0
+               : error_refuse(err, "nothing has changed");
 }
 
 static int work(struct init *init, struct error *err)
@@ -207,6 +208,9 @@ static int work(struct init *init, struct error *err)
             (init->tasks.at[i]->entry ? init_undo_server : init_undo_hook)(init, init->tasks.at[i]);
         return 0;
     }
+    init->has_begun = init_count(init, TASK_WAITING);
+    if (!init->has_begun)
+        return 0;
     init_show_found(init);
     if (ask_to_begin(init, err) < 0)
         return -1;
@@ -245,7 +249,7 @@ static int run(struct invocation *in, struct error *err)
     }
     if (init.errors.len)
         return STATUS_ERROR;
-    return count(&init, TASK_LEFT) || init.withheld ? STATUS_FINDING : STATUS_CLEAN;
+    return init_count(&init, TASK_LEFT) || init.withheld ? STATUS_FINDING : STATUS_CLEAN;
 }
 
 const struct command init_command = {
@@ -253,8 +257,7 @@ const struct command init_command = {
     .usage = "[NAME…] [FLAG…]",
     .summary = "find your clients' servers and skills, review them, put the gate in front",
     .description =
-        "Lists the servers and skills of this project and of your own configs. Then it reviews "
-        "and\n"
+        "Lists the servers and skills of this project and of your own configs. It reviews and\n"
         "pins each as `add` does, edits its entry to start `pinlatch serve`, and installs Claude\n"
         "Code's hook. What cannot be pinned is left as it is, and the exit status is 1. It can be\n"
         "run again. Grants go with a NAME. The clients are claude-code, claude-desktop, cursor,\n"

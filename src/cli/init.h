@@ -5,7 +5,7 @@
 #include "clients/unwrap.h"
 #include "clients/wrap.h"
 
-enum task_kind { TASK_SERVER, TASK_SKILL, TASK_HOOK };
+enum task_kind { TASK_SERVER, TASK_SKILL, TASK_HOOK, TASK_KINDS };
 
 enum task_status {
     TASK_WAITING, /* at the end of a dry run, what would be done */
@@ -49,12 +49,14 @@ struct init {
     VEC(struct task *) tasks;
     struct strv errors, notes; /* not escaped */
     bool dry_run, undo;
-    bool amends;   /* the command line has grants or settings */
-    bool withheld; /* some review left an item out */
+    bool has_begun; /* there was something to do, and what was found has been shown */
+    bool amends;    /* the command line has grants or settings */
+    bool withheld;  /* some review left an item out */
 };
 
 /* init.c */
 struct task *init_add_task(struct init *init, struct task task);
+size_t init_count(const struct init *init, enum task_status status);
 bool init_wants(const struct init *init, const struct client *client, const char *name);
 void task_leave(const struct init *init, struct task *task, const struct error *err);
 const char *task_command(const struct init *init, const struct task *task); /* to do it again */

@@ -89,6 +89,15 @@ void init_find_hooks(struct init *init, unsigned scopes)
 
 void init_hook(struct init *init, struct task *task)
 {
+    const char *question =
+        task->scope == SCOPE_PROJECT
+            ? "\nWith a hook, Claude Code refuses a skill that is changed or not pinned. Once that "
+              "is\n"
+              "committed, teammates need pinlatch too.\nAdd it to the project's settings?"
+            : "\nWith a hook in your own settings, Claude Code refuses a changed or unpinned "
+              "skill\n"
+              "in every project, until you run `pinlatch init` there.\nAdd it to your own "
+              "settings?";
     struct error err = { 0 };
     if (init->dry_run)
         return;
@@ -98,12 +107,7 @@ void init_hook(struct init *init, struct task *task)
         return;
     task->reason = "declined";
     fflush(stdout);
-    if (!flag_value(init->in, FLAG_YES) &&
-        !terminal_confirm(str_format(init->arena,
-                                     "\nWith a hook, Claude Code refuses any skill that is changed "
-                                     "or not pinned.\nAdd it to "
-                                     "%s settings?",
-                                     task->scope == SCOPE_PROJECT ? "the project's" : "your own")))
+    if (!flag_value(init->in, FLAG_YES) && !terminal_confirm(question))
         return;
     task->status = TASK_DONE;
     task->reason = NULL;

@@ -3,9 +3,9 @@
 #include "cli/init.h"
 #include "report/terminal.h"
 
-#define NAME_COLUMNS 16
+#define NAME_COLUMNS_MAX 40
 
-static const char *const kind_names[] = { "servers", "skills", "hooks" };
+static const char *const kind_names[TASK_KINDS] = { "servers", "skills", "hooks" };
 
 static const char *status_name(const struct init *init, const struct task *task)
 {
@@ -27,6 +27,22 @@ static const char *short_path(const struct init *init, const char *path)
     return here ? here : in_home ? path_join(init->arena, "~", in_home) : path;
 }
 
+static size_t name_width(const struct task *task)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    return text_width(str_of(text_escaped(&scratch, str_of(task->name))));
+}
+
+/* The spaces that line a task up with those of its kind. */
+static int padding(const struct init *init, const struct task *task)
+{
+    size_t widest = name_width(task);
+    EACH(other, init->tasks)
+        if ((*other)->kind == task->kind)
+            widest = GREATER(widest, LESSER(name_width(*other), (size_t)NAME_COLUMNS_MAX));
+    return (int)(widest - name_width(task));
+}
+
 /* A heading where the file changes, then the start of the task's line. */
 static void start_line(const struct init *init, struct screen *screen, struct task *const *it)
 {
@@ -40,11 +56,9 @@ static void start_line(const struct init *init, struct screen *screen, struct ta
         screen_quote(screen, STYLE_PLAIN, str_of(is_skill ? "" : short_path(init, task->path)));
         screen_end_line(screen);
     }
-    size_t width = text_width(str_of(text_escaped(init->arena, str_of(task->name))));
     screen_print(screen, STYLE_PLAIN, "  ");
     screen_quote(screen, STYLE_PLAIN, str_of(task->name));
-    screen_print(screen, STYLE_PLAIN, "%*s  ", (int)(NAME_COLUMNS - LESSER(width, NAME_COLUMNS)),
-                 "");
+    screen_print(screen, STYLE_PLAIN, "%*s  ", padding(init, task), "");
 }
 
 /* From the plan, which has no secrets in it. */
@@ -68,19 +82,10 @@ static void show_notes(const struct init *init, struct screen *screen)
     }
 }
 
-static size_t count(const struct init *init, enum task_kind kind, enum task_status least,
-                    enum task_status most)
+static const char *counted(const struct init *init, const size_t counts[TASK_KINDS])
 {
-    size_t found = 0;
-    EACH(task, init->tasks)
-        found += (*task)->kind == kind && (*task)->status >= least && (*task)->status <= most;
-    return found;
-}
-
-static const char *counted(const struct init *init, enum task_status least, enum task_status most)
-{
-    size_t servers = count(init, TASK_SERVER, least, most);
-    size_t skills = count(init, TASK_SKILL, least, most);
+    size_t servers = counts[TASK_SERVER];
+    size_t skills = counts[TASK_SKILL];
     struct strv parts = { 0 };
     if (servers)
         strv_add(init->arena, &parts,
@@ -91,18 +96,13 @@ static const char *counted(const struct init *init, enum task_status least, enum
     return parts.len ? strv_join(init->arena, &parts, " and ") : "nothing";
 }
 
-static bool any(const struct init *init, enum task_status status)
-{
-    return count(init, TASK_SERVER, status, status) || count(init, TASK_SKILL, status, status) ||
-           count(init, TASK_HOOK, status, status);
-}
-
 void init_show_found(const struct init *init)
 {
     struct screen screen = terminal_screen(init->arena, stdout);
-    if (!any(init, TASK_WAITING))
-        return;
-    screen_print(&screen, STYLE_PLAIN, "Found %s.\n", counted(init, TASK_WAITING, TASK_LEFT));
+    size_t found[TASK_KINDS] = { 0 };
+    EACH(task, init->tasks)
+        found[(*task)->kind]++;
+    screen_print(&screen, STYLE_PLAIN, "Found %s.\n", counted(init, found));
     EACH(it, init->tasks) {
         const struct task *task = *it;
         start_line(init, &screen, it);
@@ -148,6 +148,13 @@ static void show_edit(const struct init *init, struct screen *screen, const stru
     }
 }
 
+/* As in a fresh clone: the pin is there, and nothing else is left to do. */
+static bool awaits_install(const struct init *init, const struct task *task)
+{
+    return !init->undo && str_is(str_of(task->reason), NOT_ACCEPTED) &&
+           (!task->entry || task->entry->kind == ENTRY_WRAPPED);
+}
+
 static void show_status(const struct init *init, struct screen *screen, const struct task *task)
 {
     static const char *const plans[] = { "would be reviewed and wrapped",
@@ -157,6 +164,8 @@ static void show_status(const struct init *init, struct screen *screen, const st
         status = !init->undo ? plans[task->kind] : task->entry ? "would be restored" : "would go";
     else if (task->status == TASK_UNCHANGED)
         status = "already in place";
+    else if (task->status == TASK_LEFT && awaits_install(init, task))
+        status = "waiting";
     else if (task->status == TASK_LEFT)
         status = task->kind == TASK_SKILL    ? "not pinned"
                  : task->entry || init->undo ? "left as it is"
@@ -174,50 +183,65 @@ static void show_status(const struct init *init, struct screen *screen, const st
     screen_end_line(screen);
 }
 
+static void show_totals(const struct init *init, struct screen *screen)
+{
+    size_t guarded[TASK_KINDS] = { 0 };
+    size_t waiting[TASK_KINDS] = { 0 };
+    size_t left[TASK_KINDS] = { 0 };
+    EACH(it, init->tasks) {
+        const struct task *task = *it;
+        if (task->status == TASK_DONE || task->status == TASK_UNCHANGED)
+            guarded[task->kind]++;
+        else if (task->status == TASK_LEFT)
+            (awaits_install(init, task) ? waiting : left)[task->kind]++;
+    }
+    screen_print(screen, STYLE_BOLD, "\nBehind the gate: %s.", counted(init, guarded));
+    if (waiting[TASK_SERVER] || waiting[TASK_SKILL])
+        screen_print(screen, STYLE_WARNING, " Waiting for `pinlatch install`: %s.",
+                     counted(init, waiting));
+    if (left[TASK_SERVER] || left[TASK_SKILL])
+        screen_print(screen, STYLE_WARNING, " Not behind it: %s.", counted(init, left));
+    screen_end_line(screen);
+}
+
+static void advise(struct screen *screen, bool applies, const char *text)
+{
+    if (applies)
+        screen_print(screen, STYLE_PLAIN, "%s\n", text);
+}
+
 static void show_next_steps(const struct init *init, struct screen *screen)
 {
-    bool reviewed = false;
+    bool done[TASK_KINDS] = { false };
     bool shared = false;
     bool unheld = false;
-    EACH(task, init->tasks) {
-        reviewed |= (*task)->status == TASK_DONE && (*task)->kind != TASK_HOOK;
-        unheld |= (*task)->status == TASK_DONE && (*task)->kind == TASK_SKILL && !(*task)->claude;
-        shared |= (*task)->status == TASK_DONE && (*task)->scope == SCOPE_PROJECT;
+    EACH(it, init->tasks) {
+        const struct task *task = *it;
+        if (task->status != TASK_DONE)
+            continue;
+        done[task->kind] = true;
+        unheld |= task->kind == TASK_SKILL && !task->claude;
+        shared |= task->kind != TASK_HOOK && task->scope == SCOPE_PROJECT;
     }
-    screen_print(screen, STYLE_BOLD, "Behind the gate: %s.",
-                 counted(init, TASK_DONE, TASK_UNCHANGED));
-    if (count(init, TASK_SERVER, TASK_LEFT, TASK_LEFT) ||
-        count(init, TASK_SKILL, TASK_LEFT, TASK_LEFT))
-        screen_print(screen, STYLE_WARNING, " Not behind it: %s.",
-                     counted(init, TASK_LEFT, TASK_LEFT));
-    screen_end_line(screen);
-    if (reviewed)
-        screen_print(screen, STYLE_PLAIN,
-                     "Each reaches only what its review listed. `pinlatch approve NAME` offers the "
-                     "hosts that\n");
-    screen_print(screen, STYLE_PLAIN,
-                 "it has tried, and takes --read, --write and, for a skill's packages, --with.\n");
-    if (count(init, TASK_HOOK, TASK_DONE, TASK_DONE))
-        screen_print(
-            screen, STYLE_PLAIN,
-            "Claude Code now refuses a skill that is not pinned; `pinlatch init` pins new ones.\n");
-    if (unheld)
-        screen_print(
-            screen, STYLE_PLAIN,
-            "Only Claude Code is held to a skill's pin; give others `pinlatch serve --skills`.\n");
-    if (shared)
-        screen_print(
-            screen, STYLE_PLAIN,
-            "Commit .pinlatch with the configs; a teammate then runs `pinlatch install`.\n");
-    if (any(init, TASK_DONE))
-        screen_print(screen, STYLE_PLAIN,
-                     "Restart your clients. `pinlatch init --undo` puts their configs back.\n");
+    show_totals(init, screen);
+    advise(screen, done[TASK_SERVER] || done[TASK_SKILL],
+           "Each reaches only what its review listed. `pinlatch approve NAME` grants more.");
+    advise(screen, done[TASK_SKILL],
+           "A skill's scripts run with `pinlatch run NAME SCRIPT -- ARG…`.");
+    advise(screen, done[TASK_HOOK],
+           "Claude Code now refuses a skill that is not pinned; `pinlatch init` pins new ones.");
+    advise(screen, unheld,
+           "Only Claude Code is held to a skill's pin; give others `pinlatch serve --skills`.");
+    advise(screen, shared,
+           "Commit .pinlatch with the configs; a teammate then runs `pinlatch install`.");
+    advise(screen, done[TASK_SERVER] || done[TASK_HOOK],
+           "Restart your clients. `pinlatch init --undo` puts their configs back.");
 }
 
 void init_show_outcome(const struct init *init)
 {
     struct screen screen = terminal_screen(init->arena, stdout);
-    if (!init->undo && (any(init, TASK_DONE) || any(init, TASK_WAITING) || any(init, TASK_LEFT)))
+    if (init->has_begun)
         screen_print(&screen, STYLE_PLAIN, "\n");
     EACH(it, init->tasks) {
         start_line(init, &screen, it);
@@ -234,7 +258,7 @@ void init_show_outcome(const struct init *init)
         screen_print(&screen, STYLE_PLAIN, "Nothing was started, and nothing has changed.\n");
     else if (!init->undo)
         show_next_steps(init, &screen);
-    else if (any(init, TASK_DONE))
+    else if (init_count(init, TASK_DONE))
         screen_print(
             &screen, STYLE_PLAIN,
             "Restart your clients. The pins are kept; `pinlatch remove NAME` deletes one.\n");
@@ -270,7 +294,7 @@ void init_write_outcome(const struct init *init)
 {
     struct json_writer w = json_indented(init->arena);
     json_open(&w, NULL, '{');
-    for (enum task_kind kind = 0; kind < COUNT_OF(kind_names); kind++) {
+    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++) {
         json_open(&w, kind_names[kind], '[');
         EACH(task, init->tasks)
             if ((*task)->kind == kind)

@@ -12,7 +12,6 @@
 #include "report/terminal.h"
 #include "source/command.h"
 #include "source/infer.h"
-#include "source/recipes.h"
 
 /* Most servers list their tools without trying their key. */
 #define STAND_IN "pinlatch-review-placeholder"
@@ -201,9 +200,7 @@ static int complete_draft(const struct init *init, const struct task *task,
         return 0; /* finding its code may start a version manager */
     for (enum grant_kind kind = GRANT_READ; pin->settings.no_sandbox && kind <= GRANT_NET; kind++)
         grants_revoke(arena, &pin->grants, kind, NULL);
-    if (infer_code(arena, subject, pin, err) < 0 ||
-        recipes_propose(arena, subject, reach, pin, err) < 0 ||
-        (!pin->settings.no_sandbox && grants_add(arena, &pin->grants, GRANT_EXEC, "", err) < 0))
+    if (amend_propose(init->in, subject, pin, err) < 0)
         return -1;
     if (reach && !pin->settings.no_sandbox)
         draft_start_folder(arena, subject, &task->plan, pin);

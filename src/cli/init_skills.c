@@ -2,18 +2,18 @@
 #include "base/path.h"
 #include "cli/init.h"
 #include "cli/reviewing.h"
+#include "clients/hook_pins.h"
 #include "clients/hook_skills.h"
 #include "report/terminal.h"
 
-static bool is_pin_of(const struct init *init, const struct subject *subject, const struct pin *pin,
-                      const char *real)
+static const char *advice_on(const struct init *init, const struct subject *subject,
+                             const struct pin *accepted)
 {
-    const char *path;
     struct error ignored;
-    return pin->is_skill &&
-           portable_expand(init->arena, &subject->machine, pin->code.roots.at[0].path, &path,
-                           &ignored) == 0 &&
-           path_resolve(init->arena, path, &path, &ignored) == 0 && strcmp(path, real) == 0;
+    if (pin_check_source(subject, accepted, &init->in->limits, &ignored) == 0)
+        return NULL;
+    return str_format(init->arena, "it has changed since, which `pinlatch diff %s` shows",
+                      subject->name);
 }
 
 /* A pin is never approved again from here: a skill that has changed is for `approve`. */
@@ -29,14 +29,16 @@ static void match_pins(struct init *init, const struct places *places)
         struct pin_state state;
         if (pin_state_read(init->arena, subject, &state, &err) < 0)
             continue;
+        const char *folder = pin_skill_folder(init->arena, subject, state.file);
         EACH(it, init->tasks) {
             struct task *task = *it;
             if (task->kind != TASK_SKILL || task->status == TASK_UNCHANGED ||
-                !is_pin_of(init, subject, state.file, task->real))
+                !str_is(str_of(folder), task->real))
                 continue;
             task->pin = subject->name;
             task->status = state.acceptance == ACCEPTED ? TASK_UNCHANGED : TASK_LEFT;
             task->reason = task->status == TASK_LEFT ? NOT_ACCEPTED : NULL;
+            task->advice = task->reason ? NULL : advice_on(init, subject, state.accepted);
         }
     }
 }

@@ -113,8 +113,8 @@ static void show(const struct reviewing *r, void (*how)(struct screen *, const s
     struct screen screen = terminal_screen(r->in->arena, stdout);
     if (r->in->format != FORMAT_TEXT)
         return;
-    how(&screen, &r->proposal);
     screen_end_line(&screen);
+    how(&screen, &r->proposal);
     terminal_print(&screen, stdout);
 }
 

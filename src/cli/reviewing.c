@@ -87,7 +87,7 @@ static int gather_skill(struct reviewing *r, bool repair, struct error *err)
         .scripts = flag_value(in, FLAG_INSTALL_SCRIPTS),
         .propose_folder = may_widen && !flag_value(in, FLAG_READ) && !flag_value(in, FLAG_WRITE),
         .propose_hosts = may_widen && !flag_value(in, FLAG_NET),
-        .propose_exec = may_widen,
+        .propose_exec = may_widen && amend_may_propose_exec(in),
     };
     if (update && *update)
         return error_set(err,
@@ -225,6 +225,7 @@ static void report_approval(const struct reviewing *r, bool was_shown)
     const struct places *places = &r->in->places;
     struct screen screen = terminal_screen(r->in->arena, stdout);
     const char *relative = path_below(r->subject.pin_path, places->cwd);
+    bool is_added = !p->state.file && r->in->command != &init_command;
     if (r->in->format == FORMAT_JSON) {
         print_review_json(r, p->differs ? "approved" : "unchanged");
         return;
@@ -236,10 +237,10 @@ static void report_approval(const struct reviewing *r, bool was_shown)
     else if (p->differs)
         screen_print(&screen, STYLE_PLAIN, "Approved %s, in %s\n", r->subject.name,
                      text_escaped(r->in->arena, str_of(relative ? relative : r->subject.pin_path)));
-    if (!p->state.file && p->pin->is_skill)
+    if (is_added && p->pin->is_skill)
         screen_print(&screen, STYLE_PLAIN, "Run its scripts with: pinlatch run %s SCRIPT -- ARG…\n",
                      r->subject.name);
-    else if (!p->state.file && r->in->command != &init_command)
+    else if (is_added)
         screen_print(&screen, STYLE_PLAIN, "In your client, start it with: pinlatch serve %s\n",
                      r->subject.name);
     else if (p->state.accepted && !p->pin->is_skill && !pin_same_launch(p->state.accepted, p->pin))

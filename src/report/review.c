@@ -201,11 +201,12 @@ static void show_code(struct screen *screen, struct arena *arena, const struct p
         return;
     }
     const char *name = runner.requirements.at[0].name;
+    size_t count = json_count(frozen->packages);
     review_show_row(screen, STYLE_PLAIN, "code",
                     code_is_frozen(&pin->code)
-                        ? str_format(arena, "%s %.*s, %zu packages in all, started by %s", name,
-                                     STR_ARG(frozen_version(arena, frozen, name)),
-                                     json_count(frozen->packages), frozen->entry)
+                        ? str_format(arena, "%s %.*s, %zu package%s in all, started by %s", name,
+                                     STR_ARG(frozen_version(arena, frozen, name)), count,
+                                     count == 1 ? "" : "s", frozen->entry)
                         : str_format(arena, "%s, to be installed and frozen", name));
     if (frozen->scripts)
         review_show_row(screen, STYLE_WARNING, "scripts",

@@ -162,13 +162,24 @@ static void show_advice(struct screen *screen, const struct inventory *inventory
 {
     bool any_weak = false;
     bool any_pending = false;
+    bool any_cloned = false;
+    bool any_forbidden = false;
     EACH(o, inventory->pinned) {
-        any_pending = any_pending || (o->pin && overview_needs_user(o));
+        bool is_cloned = strcmp(o->state, "not-accepted") == 0;
+        bool is_forbidden = strcmp(o->state, "forbidden") == 0;
+        any_cloned = any_cloned || is_cloned;
+        any_forbidden = any_forbidden || is_forbidden;
+        any_pending =
+            any_pending || (o->pin && overview_needs_user(o) && !is_cloned && !is_forbidden);
         EACH(use, o->uses)
             any_weak = any_weak || use->guarding != GUARDING_ENFORCED;
     }
-    if (any_weak || any_pending || inventory->unread.len)
+    if (any_weak || any_pending || any_cloned || any_forbidden || inventory->unread.len)
         screen_end_line(screen);
+    if (any_cloned)
+        screen_print(screen, STYLE_FAINT, "`pinlatch install` reviews what is not accepted.\n");
+    if (any_forbidden)
+        screen_print(screen, STYLE_FAINT, "`pinlatch show NAME` says what the policy forbids.\n");
     if (any_pending)
         screen_print(screen, STYLE_FAINT, "`pinlatch diff NAME` shows what awaits a review.\n");
     if (any_weak)

@@ -228,12 +228,17 @@ int policy_check(const struct policy *policy, const struct subject *subject, con
     return 0;
 }
 
-const char *policy_wants_signatures(const struct policy *policy)
+const char *policy_forbids(const struct policy *policy, const char *rule)
 {
     for (size_t i = 0; i < POLICY_FILES; i++)
-        if (strv_has(&policy->files[i].forbidden, "unsigned"))
+        if (strv_has(&policy->files[i].forbidden, rule))
             return policy->files[i].path;
     return NULL;
+}
+
+const char *policy_wants_signatures(const struct policy *policy)
+{
+    return policy_forbids(policy, "unsigned");
 }
 
 static const char *signer_in(const struct policy_file *file, const char *key, const char *project)

@@ -46,6 +46,9 @@ MUST_USE int policy_read_files(struct arena *arena, const char *system_path, con
 MUST_USE int policy_check(const struct policy *policy, const struct subject *subject,
                           const struct pin *pin, bool local, struct error *err);
 
+/* The path of a file that has this very rule, such as "exec"; or NULL. */
+const char *policy_forbids(const struct policy *policy, const char *rule);
+
 /* The path of a file by which only signed pins may be used, or NULL. */
 const char *policy_wants_signatures(const struct policy *policy);
 

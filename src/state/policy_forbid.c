@@ -1,5 +1,6 @@
 #include <fnmatch.h>
 
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "model/host.h"
@@ -156,8 +157,13 @@ static const char *find_grant(struct arena *arena, const struct subject *subject
         struct buf text = { .arena = arena };
         const char *label = grant_label(
             arena, kind, kind == GRANT_ENV ? str_dup(arena, variable_name(*value)) : *value);
-        buf_printf(&text, "it has the grant %s; leave that out with --revoke ", label);
+        bool is_pinned = subject->pin_path && file_exists(subject->pin_path);
+        buf_printf(&text, "it has the grant %s; leave that out with ", label);
+        if (is_pinned)
+            buf_printf(&text, "`pinlatch approve %s ", subject->name);
+        buf_puts(&text, "--revoke ");
         text_shell_quote(&text, label);
+        buf_puts(&text, is_pinned ? "`" : "");
         return buf_str(&text).ptr;
     }
     return NULL;

@@ -106,7 +106,9 @@ test("one command and its prompts protect three servers and three skills, which 
     const ask = () => user.exec(["sh", "-c", `echo "$0" | { ${command}; }`, JSON.stringify(payload)]);
     assert.equal((await ask()).stdout, "");
     fs.appendFileSync(path.join(user.project, ".claude/skills/one/SKILL.md"), "And more.\n");
-    await user.init();
+    const { stdout } = await user.run(["init"]);
+    assert.match(stdout, /one +already in place; it has changed since, which `pinlatch diff one` shows\n/);
+    assert.match(stdout, /\nBehind the gate: 3 servers and 3 skills\.\n$/);
     assert.match((await ask()).stdout, /"permissionDecision":\s*"deny"/);
 });
 
@@ -347,6 +349,21 @@ test("a clone is pointed to install, and init accepts nothing for it", async (t)
     const { servers, skills } = await user.init([], { status: 1 });
     assert.equal(servers.length + skills.length, 3);
     for (const { reason } of [...servers, ...skills]) assert.match(reason, /not accepted on this machine; run `pinlatch install`/);
+    const { stdout } = await user.run(["init", "--yes"], { status: 1 });
+    assert.match(stdout, /Waiting for `pinlatch install`: 1 server and 1 skill\. Not behind it: 1 server\./);
+    assert.match((await user.run(["list"])).stdout, /`pinlatch install` reviews what is not accepted/);
+});
+
+test("exec is not proposed where the policy forbids it, so the rest is still pinned", async (t) => {
+    const user = new Developer(t);
+    user.configure("zed", "project", { notes: user.echo(["x"]) });
+    writeFiles(path.join(user.project, ".agents/skills"), skill("one", { "one/more.sh": "git status\n" }));
+    writeFiles(user.home, { ".config/pinlatch/policy.json": { format: 1, forbid: ["exec"] } });
+    assert.match((await user.run(["init", "notes", "--exec", "--yes"], { status: 1 })).stdout, /forbids `exec`/);
+    await user.init();
+    await user.run(["add", "other", "--yes", "--", "node", user.script]);
+    for (const name of ["notes", "one", "other"]) assert.ok(!user.pin(name).grants.exec, name);
+    assert.deepEqual((await user.echoed("zed", "project", "notes")).args, ["x"]);
 });
 
 test("with no record of the wrapping, undo writes the entry from its accepted pin", async (t) => {
