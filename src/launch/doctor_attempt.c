@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "launch/surroundings.h"
 #include "sandbox/confine.h"
+#include "sandbox/handover.h"
 #include "sandbox/probe.h"
 
 #define PATIENCE 10000
@@ -124,8 +125,7 @@ static _Noreturn void play_monitor(const struct stage *stage, const struct attem
     int stdio[] = { input, output, output };
     if ((attempt->mode == SANDBOX_NONE ? exec_bare(&process.arena, stage, attempt, stdio, &err)
                                        : start(&process, stage, attempt, stdio, &err)) < 0)
-        _exit(fd_write_all(report, (struct str){ (const char *)&err, sizeof(err) }) < 0 ? 126
-                                                                                        : 127);
+        handover_fail(report, &err);
     close(report);
     for (;;)
         pause();
@@ -161,7 +161,7 @@ enum outcome attempt_outlive(const struct stage *stage, const struct attempt *at
     fd_close(&input);
     fd_close(&output);
     fd_close(&report);
-    bool failed = fd_read_exactly(failure, why, sizeof(*why)) == 0;
+    bool failed = handover_failure(failure, why);
     bool lived = !failed && daemon_answers(ask, answers);
     kill(monitor, SIGKILL);
     waitpid(monitor, NULL, 0);

@@ -27,7 +27,6 @@ struct supervisor {
 
 static _Noreturn void run_listener(struct listener_setup setup, int channel)
 {
-    AUTO_ARENA struct arena scratch = { 0 };
     struct error err;
     setup.monitor = channel;
     if (confine_to_listening((int[]){ setup.socket, channel }, 2, &err) == 0) {
@@ -35,17 +34,14 @@ static _Noreturn void run_listener(struct listener_setup setup, int channel)
             _exit(0);
         error_errno(&err, "cannot wait for clients");
     }
-    _exit(fd_write_all(STDERR_FILENO, str_of(str_format(&scratch, "pinlatch: %s\n", err.text))) +
-          2);
+    confine_give_up(&err);
 }
 
 static int start_listener(struct supervisor *s, struct error *err)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_errno(err, "cannot make a socket");
-    AUTO_CLOSE int theirs = ends[1];
-    s->channel = ends[0];
+    AUTO_CLOSE int theirs = -1;
+    if (handover_pair(SOCK_STREAM, &s->channel, &theirs, err) < 0)
+        return -1;
     if (fcntl(s->channel, F_SETFL, O_NONBLOCK) < 0)
         return error_errno(err, "cannot set up a socket");
     pid_t pid = confine_fork(err);
@@ -70,12 +66,11 @@ static _Noreturn void run_session(const struct supervisor *s, int fd)
 static int start_session(struct supervisor *s)
 {
     struct error ignored;
-    int ends[2];
+    AUTO_CLOSE int listeners = -1;
+    AUTO_CLOSE int sessions = -1;
     if (s->sessions.len / 2 > s->listening->listener.limits.sessions ||
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0)
+        handover_pair(SOCK_STREAM | SOCK_NONBLOCK, &listeners, &sessions, &ignored) < 0)
         return -1;
-    AUTO_CLOSE int listeners = ends[0];
-    AUTO_CLOSE int sessions = ends[1];
     pid_t pid = confine_fork(&ignored);
     if (pid == 0)
         run_session(s, sessions);
@@ -93,7 +88,7 @@ static void take_request(struct supervisor *s)
         return;
     }
     AUTO_CLOSE int fd = start_session(s);
-    if (handover_send(s->channel, fd) < 0)
+    if (handover_send(s->channel, &fd, fd >= 0) < 0)
         fd_close(&s->channel);
 }
 

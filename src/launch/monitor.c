@@ -130,15 +130,13 @@ static int serve(struct monitor *monitor, int signals, struct error *err)
 
 static _Noreturn void run_confined(struct monitor *monitor)
 {
-    AUTO_ARENA struct arena scratch = { 0 };
     int keep[] = { monitor->channel,         monitor->doorbell, monitor->process->input,
                    monitor->process->output, STDIN_FILENO,      STDOUT_FILENO };
     struct error err;
     if (confine_to_descriptors(keep, COUNT_OF(keep) - (monitor->role->has_client ? 0 : 2), &err) ==
         0)
         _exit(monitor->role->confined(monitor));
-    _exit(fd_write_all(STDERR_FILENO, str_of(str_format(&scratch, "pinlatch: %s\n", err.text))) +
-          2);
+    confine_give_up(&err);
 }
 
 static int start_and_serve(struct monitor *monitor, int signals, struct error *err)

@@ -17,6 +17,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "sandbox/confine.h"
+#include "sandbox/handover.h"
 #include "scan/scan.h"
 
 #define CHUNK (64 * KIB)
@@ -103,15 +104,14 @@ void reader_stop(struct reader *r)
 /* A reader that cannot confine itself must not pass for one that a file has crashed. */
 static int reader_start(struct reader *r, struct error *err)
 {
-    int ends[2];
+    int theirs;
     char ready;
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_errno(err, "cannot make a socket pair");
-    r->channel = ends[0];
+    if (handover_pair(SOCK_STREAM, &r->channel, &theirs, err) < 0)
+        return -1;
     r->pid = confine_fork(err);
     if (r->pid == 0)
-        run_confined(ends[1], r->limits);
-    close(ends[1]);
+        run_confined(theirs, r->limits);
+    close(theirs);
     if (r->pid < 0)
         return -1;
     if (fd_read_exactly(r->channel, &ready, 1) < 0)

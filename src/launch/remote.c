@@ -66,7 +66,7 @@ static int become_bridge(const void *context, struct error *err)
     if (confine_to_http((int[]){ STDIN_FILENO, STDOUT_FILENO, setup.monitor }, 3, err) == 0 &&
         bridge_run(&setup, err) == 0)
         _exit(0);
-    _exit(fd_write_all(STDERR_FILENO, str_of(str_format(&arena, "pinlatch: %s\n", err->text))) + 2);
+    confine_give_up(err);
 }
 
 int remote_start(const struct launch *launch, const struct pin *pin, struct process *out,

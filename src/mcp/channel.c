@@ -4,15 +4,13 @@
 #include <sys/socket.h>
 
 #include "base/file.h"
+#include "sandbox/handover.h"
 
 int channel_make(int *ours, int *theirs, struct error *err)
 {
-    int ends[2];
     struct timeval patience = { .tv_sec = 30 }; /* half a packet must not hold us for ever */
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_errno(err, "cannot make a socket");
-    *ours = ends[0];
-    *theirs = ends[1];
+    if (handover_pair(SOCK_STREAM, ours, theirs, err) < 0)
+        return -1;
     if (setsockopt(*ours, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
         setsockopt(*ours, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0)
         return error_errno(err, "cannot set up a socket");

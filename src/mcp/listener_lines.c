@@ -45,7 +45,7 @@ struct line *line_open(struct listener *l, bool shared, struct rebuff *why_not)
     why_not->why = "no session can be started now";
     if ((!shared && random_hex(line->session, sizeof(line->session), &ignored) < 0) ||
         fd_write_all(l->setup.monitor, STR("+")) < 0 ||
-        (line->in.fd = handover_receive(l->setup.monitor)) < 0)
+        handover_receive(l->setup.monitor, &line->in.fd, 1) <= 0)
         return NULL;
     line->out.fd = line->in.fd;
     line->used_at = l->now;

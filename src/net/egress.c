@@ -13,6 +13,7 @@
 #include "net/service.h"
 #include "sandbox/confine.h"
 #include "sandbox/confine_network.h"
+#include "sandbox/handover.h"
 
 /* On every address of the family, since made-up ones are not known yet. */
 static void plan_listener(struct arena *arena, struct netns_plan *plan, sa_family_t family,
@@ -103,25 +104,23 @@ static int start_process(struct egress *egress, struct service *service,
         return error_errno(err, "cannot make a pipe");
     AUTO_CLOSE int ours = ends[0];
     AUTO_CLOSE int theirs = ends[1];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return error_errno(err, "cannot make a pipe");
-    AUTO_CLOSE int hear = ends[0];
-    AUTO_CLOSE int tell = ends[1];
+    AUTO_CLOSE int hear = -1;
+    AUTO_CLOSE int tell = -1;
+    if (fd_pipe(&hear, &tell, err) < 0)
+        return -1;
 
     pid_t pid = confine_fork(err);
     if (pid < 0)
         return -1;
     if (pid == 0) {
         serve(service, plan, theirs, &tell, err);
-        _exit(fd_write_all(tell, (struct str){ (const char *)err, sizeof(*err) }) < 0 ? 126 : 127);
+        handover_fail(tell, err);
     }
     *egress = (struct egress){ .pid = pid, .events = fd_take(&ours) };
     fd_close(&tell);
-    struct error failure;
-    if (fd_read_exactly(hear, &failure, sizeof(failure)) < 0)
+    if (!handover_failure(hear, err))
         return 0;
     egress_stop(egress);
-    *err = failure;
     return -1;
 }
 

@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "sandbox/calls.h"
 
 pid_t confine_fork(struct error *err)
@@ -115,4 +116,11 @@ int confine_to_descriptors(const int *keep, size_t count, struct error *err)
 int confine_to_listening(const int *keep, size_t count, struct error *err)
 {
     return confine(keep, count, add_listening_rules, err);
+}
+
+void confine_give_up(const struct error *err)
+{
+    struct arena arena = { 0 };
+    struct str line = str_of(str_format(&arena, "pinlatch: %s\n", err->text));
+    _exit(fd_write_all(STDERR_FILENO, line) < 0 ? 1 : 2);
 }

@@ -22,3 +22,6 @@ MUST_USE int confine_to_descriptors(const int *keep, size_t count, struct error 
 
 /* The same, but it can also accept connections on one of `keep`, and be handed descriptors. */
 MUST_USE int confine_to_listening(const int *keep, size_t count, struct error *err);
+
+/* Ends such a process as a failure, and says why on stderr. */
+_Noreturn void confine_give_up(const struct error *err);

@@ -6,54 +6,22 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "sandbox/cage.h"
 #include "sandbox/confine.h"
+#include "sandbox/handover.h"
 
 #define GAVE_UP 127
-
-union descriptors {
-    struct cmsghdr header;
-    char space[CMSG_SPACE(INIT_DESCRIPTORS * sizeof(int))];
-};
-
-static struct msghdr envelope(struct iovec *byte, union descriptors *control)
-{
-    return (struct msghdr){
-        .msg_iov = byte, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof(*control)
-    };
-}
-
-int init_receive(int control, int fds[INIT_DESCRIPTORS])
-{
-    union descriptors carried = { 0 };
-    char byte;
-    struct iovec part = { &byte, 1 };
-    struct msghdr message = envelope(&part, &carried);
-    if (recvmsg(control, &message, MSG_CMSG_CLOEXEC) != 1 ||
-        carried.header.cmsg_len != CMSG_LEN(INIT_DESCRIPTORS * sizeof(int)))
-        return -1;
-    memcpy(fds, CMSG_DATA(&carried.header), INIT_DESCRIPTORS * sizeof(int));
-    return 0;
-}
 
 static int announce(int control)
 {
     AUTO_CLOSE int network = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
     AUTO_CLOSE int proc = open("/proc", O_DIRECTORY | O_CLOEXEC);
     int fds[] = { [INIT_NETWORK] = network, [INIT_PROC] = proc };
-    union descriptors carried = { .header = { .cmsg_len = CMSG_LEN(sizeof(fds)),
-                                              .cmsg_level = SOL_SOCKET,
-                                              .cmsg_type = SCM_RIGHTS } };
-    char byte = 0;
-    struct iovec part = { &byte, 1 };
-    struct msghdr message = envelope(&part, &carried);
-    memcpy(CMSG_DATA(&carried.header), fds, sizeof(fds));
-    return sendmsg(control, &message, MSG_NOSIGNAL) == 1 ? 0 : -1;
+    return handover_send(control, fds, COUNT_OF(fds));
 }
 
 static _Noreturn void become_subject(const struct cage *cage, int control, int report)
@@ -66,8 +34,7 @@ static _Noreturn void become_subject(const struct cage *cage, int control, int r
     if (read(control, &go, 1) != 1)
         _exit(GAVE_UP);
     cage_enter(cage, &err);
-    _exit(fd_write_all(report, (struct str){ (const char *)&err, sizeof(err) }) < 0 ? 126
-                                                                                    : GAVE_UP);
+    handover_fail(report, &err);
 }
 
 static pid_t start_subject(const struct cage *cage, int control)
@@ -80,8 +47,7 @@ static pid_t start_subject(const struct cage *cage, int control)
     if (subject == 0)
         become_subject(cage, control, report[1]);
     close(report[1]);
-    if (fd_read_exactly(report[0], &err, sizeof(err)) < 0)
-        err = (struct error){ 0 };
+    handover_failure(report[0], &err);
     if (fd_write_all(control, (struct str){ (const char *)&err, sizeof(err) }) < 0)
         _exit(GAVE_UP);
     return subject;

@@ -13,13 +13,8 @@
 
 #include "base/file.h"
 #include "sandbox/confine.h"
+#include "sandbox/handover.h"
 #include "sandbox/usage.h"
-
-static _Noreturn void report_failure(int report, struct error *err)
-{
-    err->detail = NULL;
-    _exit(fd_write_all(report, (struct str){ (const char *)err, sizeof(*err) }) < 0 ? 126 : 127);
-}
 
 static int prepare_child(const int stdio[3], struct error *err)
 {
@@ -107,13 +102,13 @@ static _Noreturn void keep(const int stdio[3], keeper_exec *exec, const void *co
     int signals = sigprocmask(SIG_BLOCK, &set, NULL) < 0 ? -1 : signalfd(-1, &set, SFD_CLOEXEC);
     if (signals < 0 || setsid() < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0) {
         error_errno(&err, "cannot watch over a child");
-        report_failure(report, &err);
+        handover_fail(report, &err);
     }
     pid_t child = confine_fork(&err);
     if (child == 0 && prepare_child(stdio, &err) == 0)
         exec(context, &err);
     if (child <= 0)
-        report_failure(report, &err);
+        handover_fail(report, &err);
 
     confine_close_others((int[]){ lifeline, signals }, 2);
     watch(child, lifeline, signals);
@@ -125,17 +120,13 @@ static _Noreturn void keep(const int stdio[3], keeper_exec *exec, const void *co
 int keeper_start(struct keeper *keeper, const int stdio[3], keeper_exec *exec, const void *context,
                  struct error *err)
 {
-    int line[2];
-    int report[2];
+    AUTO_CLOSE int ours = -1;
+    AUTO_CLOSE int theirs = -1;
+    AUTO_CLOSE int hear = -1;
+    AUTO_CLOSE int tell = -1;
     *keeper = (struct keeper)KEEPER_NONE;
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) < 0)
-        return error_errno(err, "cannot make a socket");
-    AUTO_CLOSE int ours = line[0];
-    AUTO_CLOSE int theirs = line[1];
-    if (pipe2(report, O_CLOEXEC) < 0)
-        return error_errno(err, "cannot make a pipe");
-    AUTO_CLOSE int hear = report[0];
-    AUTO_CLOSE int tell = report[1];
+    if (handover_pair(SOCK_STREAM, &ours, &theirs, err) < 0 || fd_pipe(&hear, &tell, err) < 0)
+        return -1;
 
     pid_t pid = fork();
     if (pid < 0)
@@ -145,11 +136,9 @@ int keeper_start(struct keeper *keeper, const int stdio[3], keeper_exec *exec, c
     *keeper = (struct keeper){ .pid = pid, .lifeline = fd_take(&ours) };
     fd_close(&tell);
     fd_close(&theirs);
-    struct error failure;
-    if (fd_read_exactly(hear, &failure, sizeof(failure)) < 0)
+    if (!handover_failure(hear, err))
         return 0;
     keeper_kill(keeper);
-    *err = failure;
     return -1;
 }
 

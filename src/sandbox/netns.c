@@ -11,13 +11,9 @@
 
 #include "base/file.h"
 #include "sandbox/confine.h"
+#include "sandbox/handover.h"
 
 #define LOOPBACK_INDEX 1 /* in every namespace */
-
-union one_descriptor {
-    struct cmsghdr header;
-    char room[CMSG_SPACE(sizeof(int))];
-};
 
 /* Joining the owner gives us the capabilities to join the network and to bind low ports in it.
  * EINVAL says that we are in the owner already. */
@@ -93,43 +89,6 @@ static int open_socket(struct netns_socket *wanted, struct error *err)
     return 0;
 }
 
-/* A message from the helper is one byte, with the socket if there is one, or else an error. */
-static int send_socket(int channel, int fd, struct error *err)
-{
-    char byte = 0;
-    union one_descriptor control = { .header = { .cmsg_len = CMSG_LEN(sizeof(fd)),
-                                                 .cmsg_level = SOL_SOCKET,
-                                                 .cmsg_type = SCM_RIGHTS } };
-    struct msghdr message = { .msg_iov = &(struct iovec){ &byte, 1 },
-                              .msg_iovlen = 1,
-                              .msg_control = &control,
-                              .msg_controllen = fd < 0 ? 0 : sizeof(control) };
-    memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
-    if (sendmsg(channel, &message, MSG_NOSIGNAL) < 0)
-        return error_errno(err, "cannot pass on a socket");
-    return 0;
-}
-
-static int receive_socket(int channel, struct netns_socket *wanted, struct error *err)
-{
-    struct error failure;
-    union one_descriptor control;
-    struct msghdr message = { .msg_iov = &(struct iovec){ &failure, sizeof(failure) },
-                              .msg_iovlen = 1,
-                              .msg_control = &control,
-                              .msg_controllen = sizeof(control) };
-    ssize_t got = TEMP_FAILURE_RETRY(recvmsg(channel, &message, MSG_CMSG_CLOEXEC));
-    if (got == sizeof(failure)) {
-        *err = failure;
-        return -1;
-    }
-    if (got != 1 || message.msg_flags & MSG_CTRUNC)
-        return error_set(err, "cannot take over the sandbox's sockets");
-    if (message.msg_controllen)
-        memcpy(&wanted->fd, CMSG_DATA(&control.header), sizeof(wanted->fd));
-    return 0;
-}
-
 static int help(int network, struct netns_plan *plan, int channel, struct error *err)
 {
     if (join(network, err) < 0)
@@ -137,21 +96,25 @@ static int help(int network, struct netns_plan *plan, int channel, struct error 
     EACH(address, plan->addresses)
         if (add_address(address, err) < 0)
             return -1;
-    EACH(wanted, plan->sockets)
-        if (open_socket(wanted, err) < 0 || send_socket(channel, wanted->fd, err) < 0)
+    EACH(wanted, plan->sockets) {
+        if (open_socket(wanted, err) < 0)
             return -1;
+        if (handover_send(channel, &wanted->fd, wanted->fd >= 0) < 0)
+            return error_errno(err, "cannot pass on a socket");
+    }
     return 0;
 }
 
 int netns_bind(int network, struct netns_plan *plan, struct error *err)
 {
-    int pair[2];
+    AUTO_CLOSE int ours = -1;
+    AUTO_CLOSE int theirs = -1;
+    AUTO_CLOSE int hear = -1;
+    AUTO_CLOSE int tell = -1;
     EACH(wanted, plan->sockets)
         wanted->fd = -1;
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
-        return error_errno(err, "cannot make a socket");
-    AUTO_CLOSE int ours = pair[0];
-    AUTO_CLOSE int theirs = pair[1];
+    if (handover_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0 || fd_pipe(&hear, &tell, err) < 0)
+        return -1;
 
     /* There is no way back out of a user namespace, so another process goes in. */
     pid_t helper = confine_fork(err);
@@ -160,14 +123,18 @@ int netns_bind(int network, struct netns_plan *plan, struct error *err)
     if (helper == 0) {
         fd_close(&ours);
         if (help(network, plan, theirs, err) < 0)
-            send(theirs, err, sizeof(*err), MSG_NOSIGNAL);
+            handover_fail(tell, err);
         _exit(0);
     }
     fd_close(&theirs);
+    fd_close(&tell);
     int status = 0;
-    for (size_t i = 0; status == 0 && i < plan->sockets.len; i++)
-        status = receive_socket(ours, &plan->sockets.at[i], err);
+    EACH(wanted, plan->sockets)
+        if (status == 0 && handover_receive(ours, &wanted->fd, 1) < 0)
+            status = error_set(err, "cannot take over the sandbox's sockets");
     fd_close(&ours);
+    if (status < 0)
+        handover_failure(hear, err); /* which may know better */
     TEMP_FAILURE_RETRY(waitpid(helper, NULL, 0));
     if (status < 0)
         netns_close(plan);

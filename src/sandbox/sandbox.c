@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "sandbox/bubblewrap.h"
 #include "sandbox/cage.h"
+#include "sandbox/handover.h"
 #include "sandbox/init.h"
 #include "sandbox/landlock.h"
 
@@ -47,18 +48,15 @@ static int start_in_namespaces(struct arena *arena, struct sandbox *sandbox,
 {
     __attribute__((cleanup(bubblewrap_close))) struct bubblewrap bubblewrap = { 0 };
     struct cage cage = cage_of(arena, plan);
-    int ends[2];
+    AUTO_CLOSE int theirs = -1;
     int fds[INIT_DESCRIPTORS];
     strv_add_all(arena, &cage.writable, WORDS("/tmp", "/dev", plan->home));
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_errno(err, "cannot make a socket");
-    sandbox->control = ends[0];
-    AUTO_CLOSE int theirs = ends[1];
-    if (bubblewrap_prepare(arena, plan, cage_pack(arena, &cage), theirs, &bubblewrap, err) < 0 ||
+    if (handover_pair(SOCK_STREAM, &sandbox->control, &theirs, err) < 0 ||
+        bubblewrap_prepare(arena, plan, cage_pack(arena, &cage), theirs, &bubblewrap, err) < 0 ||
         keeper_start(&sandbox->keeper, stdio, bubblewrap_exec, &bubblewrap, err) < 0)
         return -1;
     fd_close(&theirs);
-    if (init_receive(sandbox->control, fds) < 0) {
+    if (handover_receive(sandbox->control, fds, COUNT_OF(fds)) <= 0) {
         keeper_kill(&sandbox->keeper);
         error_set(err, "bubblewrap could not set up the sandbox");
         err->code = ECHILD;
