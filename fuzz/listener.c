@@ -4,7 +4,7 @@
 
 #include "mcp/mismatch.h"
 #include "mcp/notice.h"
-#include "net/listen.h"
+#include "net/admission.h"
 
 #define BODY_MAX 1024
 

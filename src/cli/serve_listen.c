@@ -10,6 +10,7 @@
 #include "launch/listen.h"
 #include "launch/serve.h"
 #include "launch/serve_skills.h"
+#include "net/endpoint.h"
 #include "report/terminal.h"
 
 #define TOKEN_VARIABLE "PINLATCH_LISTEN_TOKEN"

@@ -1,14 +1,15 @@
 #include "launch/process.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
 #include "base/file.h"
 #include "mcp/channel.h"
+#include "net/address.h"
 #include "state/pending.h"
 
 #define RECORDED_MAX 256
@@ -100,12 +101,8 @@ int process_start(const struct launch *launch, const struct start *start, struct
 static const char *mask_host(struct arena *arena, const secret_list *secrets, const char *host)
 {
     secret_list folded = { 0 };
-    EACH(secret, *secrets) {
-        struct buf value = { .arena = arena };
-        for (size_t i = 0; i < secret->value.len; i++)
-            buf_putc(&value, (char)tolower((unsigned char)secret->value.ptr[i]));
-        VEC_ADD(arena, &folded, { secret->name, buf_str(&value) });
-    }
+    EACH(secret, *secrets)
+        VEC_ADD(arena, &folded, { secret->name, ascii_lowered(arena, secret->value) });
     return secrets_mask(arena, &folded, str_of(host)).ptr;
 }
 
@@ -140,9 +137,8 @@ static void take_event(struct process *process, const struct egress_event *event
     evidence_note(log);
     if (event->host[0] && strcmp(masked, event->host) == 0 &&
         (event->outcome == EGRESS_NAME_NOT_GRANTED || event->outcome == EGRESS_PORT_NOT_GRANTED)) {
-        bool bracket = strchr(event->host, ':');
-        const char *host = str_format(&process->arena, "%s%s%s:%u", bracket ? "[" : "", event->host,
-                                      bracket ? "]" : "", event->port ? event->port : 443);
+        const char *host =
+            address_with_port(&process->arena, event->host, event->port ? event->port : 443);
         strv_add_once(&process->arena, &process->denied, host);
         if (!process->is_installer)
             denied_keep(log->subject, host);

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "model/limits.h"
-#include "net/listen.h"
+#include "net/admission.h"
 
+#define LISTEN_PATH "/mcp"
 #define LISTENER_GRACE (5 * SECONDS)
 
 struct listener_setup {

@@ -1,9 +1,9 @@
 #include "model/url.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
 #include <strings.h>
 
+#include "base/ascii.h"
 #include "base/units.h"
 
 #define URL_MAX (16 * KIB)
@@ -61,16 +61,12 @@ static int take_authority(struct arena *arena, struct str authority, struct url 
 
 int url_parse(struct arena *arena, struct str text, struct url *out, struct error *err)
 {
-    struct buf lower = { .arena = arena };
     struct url url = { 0 };
     text = up_to(text, "#");
     if (text.len > URL_MAX || !header_is_plain(text) || up_to(text, " \\").len != text.len)
         return error_set(err, "a URL is at most 16KiB of ASCII, with no space or backslash");
-    struct str front = url_front(text);
+    struct str front = ascii_lowered(arena, url_front(text));
     struct str path = up_to(str_from(text, front.len), "?");
-    for (size_t i = 0; i < front.len; i++)
-        buf_putc(&lower, (char)tolower((unsigned char)front.ptr[i]));
-    front = buf_str(&lower);
     url.secure = str_starts(front, "https://");
     if (!url.secure && !str_starts(front, "http://"))
         return error_set(err, "a URL starts with https://");

@@ -42,6 +42,11 @@ struct address_text address_format(const struct address *address)
     return out;
 }
 
+const char *address_with_port(struct arena *arena, const char *host, uint16_t port)
+{
+    return str_format(arena, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, port);
+}
+
 bool address_from_socket(const struct sockaddr *socket, struct address *out)
 {
     *out = (struct address){ .family = socket->sa_family };

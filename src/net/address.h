@@ -21,6 +21,9 @@ struct address_text {
 bool address_parse(struct str text, struct address *out);
 struct address_text address_format(const struct address *address);
 
+/* HOST:PORT, for a name or an address, with the brackets that IPv6 needs. */
+const char *address_with_port(struct arena *arena, const char *host, uint16_t port);
+
 /* False if it is of another family. */
 bool address_from_socket(const struct sockaddr *socket, struct address *out);
 union socket_address address_to_socket(const struct address *address, uint16_t port);

@@ -1,4 +1,6 @@
-/* net/ owns the network. All of it runs in confined processes of its own.
+/* net/ owns the network: a sandbox's egress, and HTTP in both directions. Whatever reads a
+ * subject's or a client's bytes runs in a confined process. collector.c does not: it talks to the
+ * user's own collector.
  *
  * egress.h: a sandbox's one way out. Its network has only loopback, where we hold a DNS socket and
  * a listener for each granted port. A granted name gets a made-up address, and a connection to that

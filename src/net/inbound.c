@@ -2,7 +2,9 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <strings.h>
+
+#include "base/ascii.h"
+#include "model/url.h"
 
 #define HEADERS_MAX 128 /* the parser itself holds a head to 80 KiB */
 
@@ -35,7 +37,7 @@ static int end_header(struct inbound *in)
     struct str name = buf_str(&in->name);
     if (in->headers.len == HEADERS_MAX)
         return fail(in, (struct rebuff){ 431, "too many headers" });
-    if (!str_only(name, LOWER_CASE DIGITS "!#$%&'*+-.^_`|~"))
+    if (!header_is_name(name))
         return fail(in, (struct rebuff){ 400, "a header with a malformed name" });
     if (must_be_single(name) && inbound_header(in, name.ptr).ptr)
         return fail(in, (struct rebuff){ 400, "a header that may come only once came twice" });
@@ -61,7 +63,7 @@ static int on_name(http_parser *parser, const char *at, size_t len)
     if (end_header(in) < 0)
         return -1;
     for (size_t i = 0; i < len; i++)
-        buf_putc(&in->name, (char)tolower((unsigned char)at[i]));
+        buf_putc(&in->name, ascii_lower(at[i]));
     return 0;
 }
 
@@ -171,7 +173,7 @@ bool inbound_lists(const struct inbound *in, const char *name, const char *item)
         struct str rest = str_is(header->name, name) ? header->value : STR("");
         for (struct str entry, word; str_next(&rest, ',', &entry);) {
             word = str_next(&entry, ';', &word) ? str_trim(word) : STR("");
-            if (word.len == strlen(item) && strncasecmp(word.ptr, item, word.len) == 0)
+            if (ascii_same(word, str_of(item)))
                 return true;
         }
     }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
 #include "base/encoding.h"
 #include "base/units.h"
 #include "net/address.h"
@@ -29,15 +30,6 @@ void egress_use_user_proxy(struct egress_setup *setup)
     setup->https_proxy = first_set(WORDS("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"));
     setup->http_proxy = first_set(WORDS("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"));
     setup->no_proxy = first_set(WORDS("no_proxy", "NO_PROXY"));
-}
-
-static struct str lower_case(struct arena *arena, struct str text)
-{
-    struct buf out = { .arena = arena };
-    for (size_t i = 0; i < text.len; i++)
-        buf_putc(&out, (char)(text.ptr[i] >= 'A' && text.ptr[i] <= 'Z' ? text.ptr[i] | 0x20
-                                                                       : text.ptr[i]));
-    return buf_str(&out);
 }
 
 static const char *basic_authorization(struct arena *arena, struct str credentials)
@@ -75,7 +67,7 @@ static struct proxy parse_url(struct arena *arena, const char *variable, const c
         return proxy;
     size_t letters = strspn(rest.ptr, ALPHANUMERIC);
     if (str_starts(str_from(rest, letters), "://")) {
-        struct str scheme = lower_case(arena, str_head(rest, letters));
+        struct str scheme = ascii_lowered(arena, str_head(rest, letters));
         if (!str_is(scheme, "http"))
             proxy.problem =
                 str_format(arena, "%s names a %.*s:// proxy, and only http:// is supported",
@@ -92,7 +84,7 @@ static struct proxy parse_url(struct arena *arena, const char *variable, const c
     struct str host = STR("");
     struct address address;
     size_t port = DEFAULT_PORT;
-    rest = lower_case(arena, rest);
+    rest = ascii_lowered(arena, rest);
     bool valid = str_next(&rest, '/', &host) && split_port(&host, &port) &&
                  (host_is_name(host) || address_parse(host, &address));
     if (!valid && !proxy.problem)
@@ -106,7 +98,7 @@ void proxies_init(struct arena *arena, struct proxies *proxies, const struct egr
 {
     *proxies = (struct proxies){ .http = parse_url(arena, "http_proxy", setup->http_proxy),
                                  .https = parse_url(arena, "https_proxy", setup->https_proxy) };
-    struct str list = lower_case(arena, str_of(setup->no_proxy));
+    struct str list = ascii_lowered(arena, str_of(setup->no_proxy));
     for (struct str part; str_next(&list, ',', &part);)
         for (struct str word; str_next(&part, ' ', &word);)
             if (word.len)
@@ -185,9 +177,9 @@ static bool read_head(int fd, char head[static HEAD_MAX])
 
 bool proxy_tunnel(const struct proxy *proxy, int fd, const char *host, uint16_t port)
 {
-    char target[300];
+    AUTO_ARENA struct arena scratch = { 0 };
     char head[HEAD_MAX];
-    snprintf(target, sizeof(target), strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, port);
+    const char *target = address_with_port(&scratch, host, port);
     int len = snprintf(head, sizeof(head), "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", target,
                        target, proxy->authorization);
     /* A new connection has room for the whole request. */

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/ascii.h"
+
 /* Addresses are made up from 127.128.0.1 to 127.254.255.255, in turn. A client that remembers one
  * which we have forgotten is therefore refused, and not sent to another host. */
 #define SERIALS 0x7effffU
@@ -44,8 +46,7 @@ bool routes_fold_name(struct str name, char out[static 256])
 {
     name = str_head(name, LESSER(name.len - str_ends(name, "."), 255));
     for (size_t i = 0; i < name.len; i++)
-        out[i] =
-            (char)(name.ptr[i] >= 'A' && name.ptr[i] <= 'Z' ? name.ptr[i] | 0x20 : name.ptr[i]);
+        out[i] = ascii_lower(name.ptr[i]);
     bool valid = host_is_name((struct str){ out, name.len });
     out[valid ? name.len : 0] = '\0';
     return valid;

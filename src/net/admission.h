@@ -1,25 +1,9 @@
-/* listen.h: where `serve --listen` listens, and whom it lets in. */
+/* admission.h: whom `serve --listen` lets in. */
 #pragma once
 
+#include "base/error.h"
 #include "base/sha256.h"
-#include "net/address.h"
 #include "net/inbound.h"
-
-#define LISTEN_PATH "/mcp"
-
-struct endpoint {
-    struct address address;
-    uint16_t port;
-};
-
-/* "[HOST:]PORT", where HOST is an address or `localhost`. */
-MUST_USE int endpoint_parse(struct str text, struct endpoint *out, struct error *err);
-
-/* As HOST:PORT. */
-const char *endpoint_text(struct arena *arena, const struct endpoint *endpoint);
-
-/* Returns a listening socket that does not block. A port of 0 becomes the one that it got. */
-MUST_USE int endpoint_listen(struct endpoint *endpoint, struct error *err);
 
 struct admission {
     bool on_loopback;
