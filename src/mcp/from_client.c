@@ -3,18 +3,12 @@
 #include "mcp/notice.h"
 #include "mcp/session.h"
 
-static void send_error(struct gateway *g, const struct message *m, int code, const char *text)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    outbox_add(&g->to_client, message_error(&scratch, m->id.raw, code, text));
-}
-
 static void refuse_message(struct gateway *g, const struct message *m, int code, const char *why)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     session_drop(g, FROM_CLIENT, why, m->method);
     if (m->type == MESSAGE_REQUEST)
-        send_error(g, m, code, str_format(&scratch, "pinlatch refused this message: %s", why));
+        outbox_add(&g->to_client, message_refusal(&scratch, m->id.raw, code, why));
 }
 
 static void take_response(struct gateway *g, const struct message *m)
@@ -29,12 +23,9 @@ static void take_response(struct gateway *g, const struct message *m)
     requests_remove(&g->from_server, request);
 }
 
-static void take_cancellation(struct gateway *g, struct arena *arena, const struct message *m)
+static void take_cancellation(struct gateway *g, const struct message *m)
 {
-    struct request_id id;
-    struct request *request = request_id_of(arena, json_get(m->params, "requestId"), &id)
-                                  ? requests_find(&g->from_client, &id)
-                                  : NULL;
+    struct request *request = requests_named(&g->from_client, json_get(m->params, "requestId"));
     if (!request || request->state == REQUEST_CANCELLED ||
         (request->rule.treatment == TREAT_OPEN && !request->modern))
         return;
@@ -130,7 +121,7 @@ static bool turn_away(struct gateway *g, struct arena *arena, const struct messa
 static struct request *open_request(struct gateway *g, const struct message *m,
                                     struct method_rule rule)
 {
-    const struct json *revision = json_get(json_get(m->params, "_meta"), META_VERSION);
+    const struct json *revision = message_meta(m, META_VERSION);
     struct request *cancelled = requests_find(&g->from_client, &m->id);
     if (cancelled)
         requests_remove(&g->from_client, cancelled);
@@ -204,7 +195,9 @@ void client_line(struct gateway *g, struct str line)
     g->client_asked |= m.type == MESSAGE_REQUEST;
     if (g->ended[0] && g->standing != VERDICT_SUPERSEDED) {
         if (m.type == MESSAGE_REQUEST)
-            send_error(g, &m, g->pin ? RPC_SERVER_FAILED : RPC_REFUSED, g->ended);
+            outbox_add(&g->to_client,
+                       message_error(&arena, m.id.raw, g->pin ? RPC_SERVER_FAILED : RPC_REFUSED,
+                                     g->ended));
         return;
     }
     if (m.type == MESSAGE_RESPONSE) {
@@ -218,7 +211,7 @@ void client_line(struct gateway *g, struct str line)
     else if (m.type == MESSAGE_REQUEST)
         take_request(g, &arena, &m, rule, headers);
     else if (rule.treatment == TREAT_CANCEL)
-        take_cancellation(g, &arena, &m);
+        take_cancellation(g, &m);
     else
         outbox_add(&g->to_server, m.line);
 }

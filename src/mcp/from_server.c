@@ -89,10 +89,7 @@ static struct str with_denial_note(struct gateway *g, struct arena *arena, struc
     if (!json_is(content, JSON_ARRAY))
         return line;
     buf_puts(&w.out, str_is(str_trim(str_from(content->raw, 1)), "]") ? "" : ",");
-    json_open(&w, NULL, '{');
-    json_put_text(&w, "type", "text");
-    json_put_text(&w, "text", note);
-    json_close(&w, '}');
+    message_put_text(&w, str_of(note));
     return message_splice(arena, line, str_head(str_from(content->raw, content->raw.len - 1), 0),
                           json_written(&w));
 }
@@ -169,10 +166,9 @@ static void take_response(struct gateway *g, struct arena *arena, const struct m
 static void refuse_message(struct gateway *g, struct arena *arena, const struct message *m,
                            int code, const char *why)
 {
-    const char *text = str_format(arena, "pinlatch refused this message: %s", why);
     session_drop(g, FROM_SERVER, why, m->method);
     if (m->type == MESSAGE_REQUEST)
-        outbox_add(&g->to_server, message_error(arena, m->id.raw, code, text));
+        outbox_add(&g->to_server, message_refusal(arena, m->id.raw, code, why));
 }
 
 static void take_request(struct gateway *g, struct arena *arena, const struct message *m,
@@ -196,24 +192,19 @@ static void take_request(struct gateway *g, struct arena *arena, const struct me
 }
 
 /* The open subscription that `value` names, or NULL. */
-static struct request *subscription(struct gateway *g, struct arena *arena,
-                                    const struct json *value)
+static struct request *subscription(struct gateway *g, const struct json *value)
 {
-    struct request_id id;
-    struct request *request =
-        request_id_of(arena, value, &id) ? requests_find(&g->from_client, &id) : NULL;
+    struct request *request = requests_named(&g->from_client, value);
     return request && request->state == REQUEST_SENT && request->rule.treatment == TREAT_SUBSCRIBE
                ? request
                : NULL;
 }
 
-static void note_cancellation(struct gateway *g, struct arena *arena, const struct json *params)
+static void note_cancellation(struct gateway *g, const struct json *params)
 {
     const struct json *value = json_get(params, "requestId");
-    struct request_id id;
-    struct request *own =
-        request_id_of(arena, value, &id) ? requests_find(&g->from_server, &id) : NULL;
-    struct request *ended = subscription(g, arena, value);
+    struct request *own = requests_named(&g->from_server, value);
+    struct request *ended = subscription(g, value);
     if (own && own->state == REQUEST_SENT)
         requests_cancel(&g->from_server, own);
     else if (ended)
@@ -227,7 +218,7 @@ static int note_acknowledgement(struct gateway *g, struct arena *arena, struct j
     struct json *kinds = json_get(params, "notifications");
     if (unfold(g, arena, meta, err) < 0 || unfold(g, arena, kinds, err) < 0)
         return -1;
-    struct request *request = subscription(g, arena, json_get(meta, META_SUBSCRIPTION));
+    struct request *request = subscription(g, json_get(meta, META_SUBSCRIPTION));
     if (request)
         request->subscribed =
             (json_is_true(json_get(kinds, "toolsListChanged")) ? KIND_BIT(ITEM_TOOL) : 0) |
@@ -247,7 +238,7 @@ static void take_notification(struct gateway *g, struct arena *arena, const stru
         return;
     }
     if (rule.treatment == TREAT_CANCEL)
-        note_cancellation(g, arena, m->params);
+        note_cancellation(g, m->params);
     if (rule.treatment == TREAT_HINT) {
         recheck_forget(g);
         g->round.began = 0; /* the listing under way may be from before the change too */

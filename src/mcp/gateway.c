@@ -174,10 +174,7 @@ void session_refuse(struct gateway *g, struct request *request, const struct dec
     if (request->modern)
         json_put_text(&w, "resultType", "complete");
     json_open(&w, "content", '[');
-    json_open(&w, NULL, '{');
-    json_put_text(&w, "type", "text");
-    json_put_text(&w, "text", text);
-    json_close(&w, '}');
+    message_put_text(&w, str_of(text));
     json_close(&w, ']');
     json_put_bool(&w, "isError", true);
     session_answer(g, request, message_end(&w));

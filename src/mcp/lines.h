@@ -1,5 +1,6 @@
-/* mcp/ owns the protocol: framing, the one lister, the gateway and the observer. All of it runs in
- * confined processes, and only lines.c, channel.c, connection.c and the loops touch a descriptor.
+/* mcp/ owns the protocol: framing, the one lister, the gateway, the observer, the skills server and
+ * the listener. A peer's bytes are read only in confined processes; the monitor uses channel.c.
+ * Only that, lines.c, connection.c, the listener and the loops touch a descriptor.
  *
  * lines.h: one message a line, in and out, within a limit. */
 #pragma once
@@ -29,6 +30,8 @@ void inbox_fill(struct inbox *in);
 
 /* The line is valid until the next call on `in`. Blank lines are skipped. */
 enum line_status inbox_next(struct inbox *in, size_t limit, struct str *line);
+
+#define BACKLOG_MAX (4 * MIB) /* with more than this waiting, we stop reading whoever causes it */
 
 /* Start one as { .fd = fd }, with a descriptor that does not block. It must not move. */
 struct outbox {

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "mcp/listening.h"
 
-#define BACKLOG_MAX (4 * MIB) /* beyond this we stop reading whoever causes it */
 #define ACCEPT_PAUSE 100
 #define SPARE_AFTER 500 /* a connection that is younger may have a request on its way */
 
@@ -26,8 +25,7 @@ static bool make_room(struct listener *l)
 {
     struct connection *spare = NULL;
     size_t count = 0;
-    EACH_LINKED(client, l->clients)
-    {
+    EACH_LINKED(client, l->clients) {
         count++;
         struct connection *http = &client->http;
         if (is_between_requests(client) && !(http->admitted && http->unread.len) &&
@@ -161,9 +159,8 @@ static int64_t watch_all(struct listener *l, struct arena *arena, poll_list *fds
     size_t unread = 0;
     l->held = 0;
     EACH_LINKED(line, l->lines)
-    line->is_ahead = false;
-    EACH_LINKED(client, l->clients)
-    {
+        line->is_ahead = false;
+    EACH_LINKED(client, l->clients) {
         struct connection *http = &client->http;
         http->held = must_wait(l, http);
         l->held += http->request.body.len;
@@ -173,8 +170,7 @@ static int64_t watch_all(struct listener *l, struct arena *arena, poll_list *fds
         deadline = LESSER(deadline, connection_deadline(http));
         VEC_ADD(arena, fds, connection_watch(http));
     }
-    EACH_LINKED(line, l->lines)
-    {
+    EACH_LINKED(line, l->lines) {
         bool hear = !line->is_ahead && unread <= l->setup.limits.buffers;
         int events = (hear ? POLLIN : 0) | (outbox_waiting(&line->out) ? POLLOUT : 0);
         l->held += outbox_waiting(&line->out);
@@ -189,8 +185,7 @@ static void begin_stopping(struct listener *l)
 {
     l->stop_at = l->now + LISTENER_GRACE;
     fd_close(&l->setup.socket);
-    EACH_LINKED(client, l->clients)
-    {
+    EACH_LINKED(client, l->clients) {
         if (!client->line || (client->purpose != FOR_EVENTS && client->purpose != FOR_SUBSCRIPTION))
             continue;
         if (client->purpose == FOR_SUBSCRIPTION)
@@ -213,10 +208,10 @@ static int wait_and_read(struct listener *l)
     l->now = clock_now();
     const struct pollfd *fd = fds.at + 2;
     EACH_LINKED(client, l->clients)
-    connection_wake(&client->http, fd++->revents, l->now);
+        connection_wake(&client->http, fd++->revents, l->now);
     EACH_LINKED(line, l->lines)
-    if (fd++->revents & ~POLLOUT)
-        hear_line(l, line);
+        if (fd++->revents & ~POLLOUT)
+            hear_line(l, line);
     if (fds.at[0].revents)
         begin_stopping(l);
     else if (fds.at[1].revents)
@@ -229,8 +224,8 @@ static bool is_over(const struct listener *l)
     if (l->stop_at == NEVER || l->now >= l->stop_at)
         return l->stop_at != NEVER;
     EACH_LINKED(client, l->clients)
-    if (!is_between_requests(client))
-        return false;
+        if (!is_between_requests(client))
+            return false;
     return true;
 }
 
@@ -241,9 +236,8 @@ int listener_run(const struct listener_setup *setup)
     while (!is_over(&l) && (status = wait_and_read(&l)) == 0)
         advance(&l);
     EACH_LINKED(line, l.lines)
-    line_end(&l, line, "the listener was stopped");
-    EACH_LINKED(client, l.clients)
-    {
+        line_end(&l, line, "the listener was stopped");
+    EACH_LINKED(client, l.clients) {
         outbox_flush(&client->http.out);
         client->http.stage = STAGE_CLOSED;
     }

@@ -38,8 +38,7 @@ static struct client *stream_for(const struct listener *l, const struct line *li
     struct client *latest[2] = { NULL, NULL }; /* of requests, and of GET streams */
     struct request_id progress = { 0 };
     request_id_of(arena, json_get(m->params, "progressToken"), &progress);
-    EACH_LINKED(client, l->clients)
-    {
+    EACH_LINKED(client, l->clients) {
         if (client->line != line || !client->http.takes_events ||
             client->http.stage == STAGE_CLOSED)
             continue;
@@ -73,8 +72,8 @@ static struct client *by_serial(const struct listener *l, const struct line *lin
     int64_t serial;
     if (json_integer(value, &serial))
         EACH_LINKED(client, l->clients)
-    if (client->line == line && client->serial == serial)
-        return client;
+            if (client->line == line && client->serial == serial)
+                return client;
     return NULL;
 }
 
@@ -114,8 +113,7 @@ static void answer_shared(struct listener *l, struct line *line, struct arena *a
 static struct client *sole_caller(const struct listener *l, const struct line *line)
 {
     struct client *sole = NULL;
-    EACH_LINKED(client, l->clients)
-    {
+    EACH_LINKED(client, l->clients) {
         if (client->line != line || client->purpose != FOR_RESPONSE)
             continue;
         if (sole)
@@ -130,7 +128,7 @@ static void notify_shared(struct listener *l, struct line *line, struct arena *a
 {
     bool is_progress = str_is(m->method, "notifications/progress");
     bool is_end = str_is(m->method, "notifications/cancelled");
-    const struct json *subscription = json_get(json_get(m->params, "_meta"), META_SUBSCRIPTION);
+    const struct json *subscription = message_meta(m, META_SUBSCRIPTION);
     const struct json *address = is_progress ? json_get(m->params, "progressToken")
                                  : is_end    ? json_get(m->params, "requestId")
                                              : subscription;

@@ -8,8 +8,8 @@
 struct line *line_find(const struct listener *l, struct str session)
 {
     EACH_LINKED(line, l->lines)
-    if (!line->ended && str_is(session, line->session))
-        return line;
+        if (!line->ended && str_is(session, line->session))
+            return line;
     return NULL;
 }
 
@@ -18,8 +18,7 @@ static bool make_room(struct listener *l)
 {
     struct line *stalest = NULL;
     size_t sessions = 0;
-    EACH_LINKED(line, l->lines)
-    {
+    EACH_LINKED(line, l->lines) {
         if (line->ended || line_is_shared(line))
             continue;
         sessions++;
@@ -73,8 +72,7 @@ void line_end(struct listener *l, struct line *line, const char *why)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const char *text = str_format(&scratch, "pinlatch: there will be no answer: %s", why);
-    EACH_LINKED(client, l->clients)
-    {
+    EACH_LINKED(client, l->clients) {
         if (client->line != line)
             continue;
         struct str last = STR("");
@@ -122,7 +120,8 @@ struct client *line_awaiting(const struct listener *l, const struct line *line,
                              const struct request_id *id)
 {
     EACH_LINKED(client, l->clients)
-    if (client->line == line && client->purpose != FOR_EVENTS && str_equal(client->id.key, id->key))
-        return client;
+        if (client->line == line && client->purpose != FOR_EVENTS &&
+            str_equal(client->id.key, id->key))
+            return client;
     return NULL;
 }

@@ -260,7 +260,7 @@ static void take_sessionless(struct listener *l, struct client *client, struct a
     }
     await_response(l, line, client, m,
                    str_is(m->method, "subscriptions/listen") ? FOR_SUBSCRIPTION : FOR_RESPONSE);
-    const struct json *progress = json_get(json_get(m->params, "_meta"), "progressToken");
+    const struct json *progress = message_meta(m, "progressToken");
     struct str serial = serial_text(arena, client);
     if (str_is(m->method, "tools/call"))
         outbox_add(&line->out, mismatch_notice(arena, &client->http.request));
@@ -270,7 +270,7 @@ static void take_sessionless(struct listener *l, struct client *client, struct a
 
 static bool is_sessionless(const struct inbound *in, const struct message *m)
 {
-    const struct json *stated = json_get(json_get(m->params, "_meta"), META_VERSION);
+    const struct json *stated = message_meta(m, META_VERSION);
     struct str header = inbound_header(in, "mcp-protocol-version");
     if (stated && !revision_has_handshake(json_string(stated)))
         return true;

@@ -92,6 +92,11 @@ int message_read_envelope(struct arena *arena, struct str line, const struct lim
                        &json_limits, err);
 }
 
+const struct json *message_meta(const struct message *m, const char *key)
+{
+    return json_get(json_get(m->params, "_meta"), key);
+}
+
 int64_t message_error_code(const struct message *response)
 {
     int64_t code;
@@ -170,8 +175,29 @@ struct str message_end(struct json_writer *w)
     return json_written(w);
 }
 
+void message_put_text(struct json_writer *w, struct str text)
+{
+    json_open(w, NULL, '{');
+    json_put_text(w, "type", "text");
+    json_put_str(w, "text", text);
+    json_close(w, '}');
+}
+
+void message_put_uncached(struct json_writer *w)
+{
+    json_put_text(w, "resultType", "complete");
+    json_put_int(w, "ttlMs", 0);
+    json_put_text(w, "cacheScope", "private");
+}
+
 struct str message_error(struct arena *arena, struct str id, int64_t code, const char *text)
 {
     struct json_writer w = message_begin_error(arena, id, code, text);
     return message_end(&w);
+}
+
+struct str message_refusal(struct arena *arena, struct str id, int64_t code, const char *why)
+{
+    return message_error(arena, id, code,
+                         str_format(arena, "pinlatch refused this message: %s", why));
 }

@@ -58,6 +58,9 @@ MUST_USE int message_check_keys(const struct json *object, const char *const *ke
 bool request_id_of(struct arena *arena, const struct json *value, struct request_id *out);
 bool request_id_sniffed(struct arena *arena, const struct sniff *sniff, struct request_id *out);
 
+/* A member of the `_meta` in its params, or NULL. */
+const struct json *message_meta(const struct message *m, const char *key);
+
 /* The code of an error response. */
 int64_t message_error_code(const struct message *response);
 
@@ -77,4 +80,13 @@ struct json_writer message_begin_error(struct arena *arena, struct str id, int64
 struct json_writer message_begin_request(struct arena *arena, struct str id, const char *method);
 struct str message_end(struct json_writer *w);
 
+/* A block of a tool's `content`. */
+void message_put_text(struct json_writer *w, struct str text);
+
+/* What 2026-07-28 asks of a result that a client might keep. None may be kept: a pin can change. */
+void message_put_uncached(struct json_writer *w);
+
 struct str message_error(struct arena *arena, struct str id, int64_t code, const char *text);
+
+/* The error for a message that goes no further. */
+struct str message_refusal(struct arena *arena, struct str id, int64_t code, const char *why);

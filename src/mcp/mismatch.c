@@ -1,34 +1,23 @@
 #include "mcp/mismatch.h"
 
-#include "base/encoding.h"
 #include "gate/gate.h"
 #include "mcp/notice.h"
 #include "model/mirror.h"
 #include "model/url.h"
 
 #define PARAM_PREFIX "mcp-param-"
-#define SENTINEL "=?base64?"
-
-/* The body's value is encoded, and not the header decoded, so only one spelling passes. */
-static bool spells(struct str header, struct str value)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    if (!str_starts(header, SENTINEL) || !str_ends(str_from(header, strlen(SENTINEL)), "?="))
-        return header.ptr && header_is_plain(header) && str_equal(header, value);
-    return value.len < header.len &&
-           str_is(header, str_format(&scratch, SENTINEL "%s?=", base64_encode(&scratch, value)));
-}
 
 const char *mismatch_in_request(const struct inbound *in, const struct message *request)
 {
-    struct str revision = json_string(json_get(json_get(request->params, "_meta"), META_VERSION));
+    struct str revision = json_string(message_meta(request, META_VERSION));
     const char *key = mirror_name_key(request->method);
     const struct json *name = key ? json_get(request->params, key) : NULL;
     if (!str_equal(inbound_header(in, "mcp-protocol-version"), revision))
         return "MCP-Protocol-Version";
     if (!str_equal(inbound_header(in, "mcp-method"), request->method))
         return "Mcp-Method";
-    if (json_is(name, JSON_STRING) && !spells(inbound_header(in, "mcp-name"), json_string(name)))
+    if (json_is(name, JSON_STRING) &&
+        !mirror_spells(inbound_header(in, "mcp-name"), json_string(name)))
         return "Mcp-Name";
     return NULL;
 }
@@ -59,7 +48,7 @@ static bool agrees(const struct strv *headers, struct str name, const struct jso
     if (value->type == JSON_NUMBER && header.len &&
         json_read(&scratch, header, NULL, &number, &ignored) == 0)
         return number->type == JSON_NUMBER && json_number(number) == json_number(value);
-    return spells(header, value->type == JSON_STRING ? value->string : value->raw);
+    return mirror_spells(header, value->type == JSON_STRING ? value->string : value->raw);
 }
 
 static bool all_agree(const struct strv *headers, const struct json *schema,
@@ -67,7 +56,7 @@ static bool all_agree(const struct strv *headers, const struct json *schema,
 {
     JSON_EACH(property, json_get(schema, "properties")) {
         const struct json *value = json_member(arguments, property->key);
-        struct str name = json_string(json_get(property, "x-mcp-header"));
+        struct str name = json_string(json_get(property, MIRROR_ANNOTATION));
         if ((name.len && !agrees(headers, name, value)) || !all_agree(headers, property, value))
             return false;
     }

@@ -1,4 +1,5 @@
-/* notice.h: what the gateway and a remote server's bridge tell each other, among the messages.
+/* notice.h: what our own processes tell each other among the messages: the gateway and a remote
+ * server's bridge, and the listener and the gateway.
  *
  * A notice is a line of "!" and a JSON object. The bridge passes on no such line from a server, and
  * the gateway reads one only if its server is remote. Its words are ours, and fit for a model. */
@@ -31,6 +32,6 @@ struct str notice_loss(void);
 bool notice_read(struct arena *arena, struct str line, const struct limits *limits,
                  struct notice *out);
 
-/* The other way: header lines for the message that follows. */
+/* To the bridge, and from the listener: header lines for the message that follows. */
 struct str notice_headers(struct arena *arena, const struct strv *headers);
 bool notice_read_headers(struct arena *arena, struct str line, struct strv *out);

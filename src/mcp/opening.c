@@ -121,9 +121,7 @@ static void put_capabilities(struct json_writer *w, const struct pin *pin,
 static void put_discovery(struct json_writer *w, const struct json *result,
                           const struct json *identity)
 {
-    json_put_text(w, "resultType", "complete");
-    json_put_int(w, "ttlMs", 0);
-    json_put_text(w, "cacheScope", "private");
+    message_put_uncached(w);
     json_open(w, "supportedVersions", '[');
     JSON_EACH(version, json_get(result, "supportedVersions"))
         if (str_is(json_string(version), MODERN_REVISION) ||

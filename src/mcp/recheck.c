@@ -57,11 +57,8 @@ static struct str list_response(const struct gateway *g, struct arena *arena,
         shown[place] = true;
     }
     json_close(&w, ']');
-    if (request->modern) {
-        json_put_text(&w, "resultType", "complete");
-        json_put_int(&w, "ttlMs", 0);
-        json_put_text(&w, "cacheScope", "private");
-    }
+    if (request->modern)
+        message_put_uncached(&w);
     return message_end(&w);
 }
 

@@ -45,8 +45,7 @@ static struct str reject_one(struct gateway *g, struct arena *arena, enum sender
     /* A server's log line may well have an id, or a method. A client's line is never noise. */
     bool is_owed = sender == FROM_SERVER ? has_id && sniffed->has_method
                                          : sniffed->id_len || !sniffed->has_method;
-    const char *text = str_format(arena, "pinlatch refused this message: %s", why);
-    return is_owed ? message_error(arena, id.raw, code, text) : STR("");
+    return is_owed ? message_refusal(arena, id.raw, code, why) : STR("");
 }
 
 /* Servers log what they are sent. To answer such a line would have them log the answer, and that

@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 
-#define BACKLOG_MAX (4 * MIB)    /* beyond this we stop reading whoever causes it */
 #define WIND_DOWN (10 * SECONDS) /* for the answers to a client that has closed its end */
 #define SERVER_GRACE SECONDS     /* for an idle server to notice that its input has ended */
 

@@ -24,6 +24,13 @@ struct request *requests_find(const struct requests *open, const struct request_
     return request;
 }
 
+struct request *requests_named(const struct requests *open, const struct json *value)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct request_id id;
+    return request_id_of(&scratch, value, &id) ? requests_find(open, &id) : NULL;
+}
+
 void requests_remove(struct requests *open, struct request *request)
 {
     struct request **link = &open->first;

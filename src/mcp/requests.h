@@ -36,6 +36,10 @@ struct requests {
 
 struct request *requests_add(struct requests *open, const struct request_id *id);
 struct request *requests_find(const struct requests *open, const struct request_id *id);
+
+/* The same for an id that a message gives as `value`, which may be anything. */
+struct request *requests_named(const struct requests *open, const struct json *value);
+
 void requests_remove(struct requests *open, struct request *request);
 
 /* Marks it, and forgets the oldest of those that are so marked. */

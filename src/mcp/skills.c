@@ -9,7 +9,6 @@
 #include "mcp/opening.h"
 #include "mcp/requests.h"
 
-#define BACKLOG_MAX (4 * MIB)
 #define IDENTITY "{\"name\":\"pinlatch-skills\",\"version\":\"" PINLATCH_VERSION "\"}"
 #define INSTRUCTIONS                                                                               \
     "These are the skills that the user has approved. Call list_skills to see them, read_skill "   \
@@ -61,12 +60,10 @@ static struct json_writer begin_result(struct arena *arena, struct str id, bool 
                                        bool cacheable)
 {
     struct json_writer w = message_begin_result(arena, id);
-    if (modern)
+    if (modern && cacheable)
+        message_put_uncached(&w);
+    else if (modern)
         json_put_text(&w, "resultType", "complete");
-    if (modern && cacheable) {
-        json_put_int(&w, "ttlMs", 0);
-        json_put_text(&w, "cacheScope", "private");
-    }
     return w;
 }
 
@@ -76,14 +73,9 @@ static void answer_call(struct server *s, struct request *call, const struct str
     AUTO_ARENA struct arena scratch = { 0 };
     struct json_writer w = begin_result(&scratch, call->id.raw, call->modern, false);
     json_open(&w, "content", '[');
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0 && !texts[i].len)
-            continue;
-        json_open(&w, NULL, '{');
-        json_put_text(&w, "type", "text");
-        json_put_str(&w, "text", texts[i]);
-        json_close(&w, '}');
-    }
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || texts[i].len)
+            message_put_text(&w, texts[i]);
     json_close(&w, ']');
     if (failed)
         json_put_bool(&w, "isError", true);
@@ -154,12 +146,9 @@ static int take_reply(struct server *s)
     return 0;
 }
 
-static int take_cancellation(struct server *s, struct arena *arena, const struct json *params)
+static int take_cancellation(struct server *s, const struct json *params)
 {
-    struct request_id id;
-    struct request *call = request_id_of(arena, json_get(params, "requestId"), &id)
-                               ? requests_find(&s->calls, &id)
-                               : NULL;
+    struct request *call = requests_named(&s->calls, json_get(params, "requestId"));
     if (!call || call->state == REQUEST_CANCELLED)
         return 0;
     bool running = call->state == REQUEST_SENT;
@@ -204,9 +193,7 @@ static void reject(struct server *s, const struct sniff *sniffed, const char *wh
     AUTO_ARENA struct arena scratch = { 0 };
     struct request_id id = { 0 };
     if (request_id_sniffed(&scratch, sniffed, &id) || !sniffed->has_method)
-        outbox_add(&s->out,
-                   message_error(&scratch, id.raw, RPC_INVALID_REQUEST,
-                                 str_format(&scratch, "pinlatch refused this message: %s", why)));
+        outbox_add(&s->out, message_refusal(&scratch, id.raw, RPC_INVALID_REQUEST, why));
 }
 
 static int take_line(struct server *s, struct str line)
@@ -221,10 +208,8 @@ static int take_line(struct server *s, struct str line)
         return 0;
     }
     if (m.type != MESSAGE_REQUEST)
-        return str_is(m.method, "notifications/cancelled") ? take_cancellation(s, &arena, m.params)
-                                                           : 0;
-    bool modern =
-        str_is(json_string(json_get(json_get(m.params, "_meta"), META_VERSION)), MODERN_REVISION);
+        return str_is(m.method, "notifications/cancelled") ? take_cancellation(s, m.params) : 0;
+    bool modern = str_is(json_string(message_meta(&m, META_VERSION)), MODERN_REVISION);
     if (!str_is(m.method, "tools/call")) {
         outbox_add(&s->out, answer_at_once(s, &arena, &m, modern));
     } else if (s->calls.count >= s->limits->requests || s->held + arena.size > s->limits->buffers) {

@@ -6,15 +6,35 @@
 #include "base/encoding.h"
 #include "model/url.h"
 
-#define ANNOTATION "x-mcp-header"
+#define OPENER "=?base64?"
+#define CLOSER "?="
 #define HEADERS_MAX 256
+
+static bool looks_encoded(struct str text)
+{
+    return str_starts(text, OPENER) && str_ends(text, CLOSER);
+}
+
+static const char *encoded(struct arena *arena, struct str value)
+{
+    return str_format(arena, OPENER "%s" CLOSER, base64_encode(arena, value));
+}
 
 const char *mirror_header(struct arena *arena, const char *name, struct str value)
 {
-    bool survives = header_is_plain(value) && str_trim(value).len == value.len &&
-                    !(str_starts(value, "=?base64?") && str_ends(value, "?="));
-    return survives ? str_format(arena, "%s: %s", name, str_dup(arena, value))
-                    : str_format(arena, "%s: =?base64?%s?=", name, base64_encode(arena, value));
+    bool survives =
+        header_is_plain(value) && str_trim(value).len == value.len && !looks_encoded(value);
+    return str_format(arena, "%s: %s", name,
+                      survives ? str_dup(arena, value) : encoded(arena, value));
+}
+
+/* The value is encoded, and not the header decoded, so only one spelling passes. */
+bool mirror_spells(struct str header, struct str value)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    if (!looks_encoded(header))
+        return header.ptr && header_is_plain(header) && str_equal(header, value);
+    return value.len < header.len && str_is(header, encoded(&scratch, value));
 }
 
 const char *mirror_name_key(struct str method)
@@ -40,7 +60,7 @@ static bool is_primitive(const struct json *type)
 
 static bool take_name(struct arena *arena, const struct json *schema, struct strv *names)
 {
-    struct str name = json_string(json_get(schema, ANNOTATION));
+    struct str name = json_string(json_get(schema, MIRROR_ANNOTATION));
     if (!header_is_name(name) || !is_primitive(json_get(schema, "type")) ||
         names->len == HEADERS_MAX)
         return false;
@@ -56,7 +76,7 @@ static bool take_name(struct arena *arena, const struct json *schema, struct str
 static bool is_sound(struct arena *arena, const struct json *schema, bool reached,
                      struct strv *names)
 {
-    if (json_get(schema, ANNOTATION) && !(reached && take_name(arena, schema, names)))
+    if (json_get(schema, MIRROR_ANNOTATION) && !(reached && take_name(arena, schema, names)))
         return false;
     JSON_EACH(member, schema) {
         if (str_among(member->key, WORDS("default", "const", "enum", "examples")))
@@ -82,7 +102,7 @@ static void add_headers(struct arena *arena, const struct json *schema, const st
 {
     JSON_EACH(property, json_get(schema, "properties")) {
         const struct json *value = json_member(object, property->key);
-        struct str name = json_string(json_get(property, ANNOTATION));
+        struct str name = json_string(json_get(property, MIRROR_ANNOTATION));
         int64_t whole;
         if (json_is(value, JSON_OBJECT))
             add_headers(arena, property, value, out);

@@ -3,8 +3,14 @@
 
 #include "json/json.h"
 
+#define MIRROR_ANNOTATION "x-mcp-header"
+
 /* The line for a header, in base64 if the value would not survive as it is. */
 const char *mirror_header(struct arena *arena, const char *name, struct str value);
+
+/* Whether a header's value says `value`, plainly or in base64. An absent one, NULL, says nothing.
+ */
+bool mirror_spells(struct str header, struct str value);
 
 /* The member of the params that Mcp-Name repeats for this method, or NULL. */
 const char *mirror_name_key(struct str method);

@@ -3,8 +3,6 @@
 
 #include "remote/exchange.h"
 
-#define BACKLOG_MAX (4 * MIB) /* beyond this we stop reading from the server */
-
 static struct exchange *find_request(struct bridge *b, const struct request_id *id)
 {
     EACH_EXCHANGE(e, b)

@@ -26,7 +26,7 @@ struct exchange *exchange_add_message(struct bridge *b, const struct message *m,
                                                                         : FOR_RESPONSE,
                                       at_front);
     struct arena *arena = &e->arena;
-    struct str revision = json_string(json_get(json_get(m->params, "_meta"), META_VERSION));
+    struct str revision = json_string(message_meta(m, META_VERSION));
     const char *key = mirror_name_key(m->method);
     e->body = str_copy(arena, m->line);
     e->method = str_copy(arena, m->method);
