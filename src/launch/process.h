@@ -1,4 +1,5 @@
-/* launch/ owns the monitor: it starts a subject and our confined processes, and serves them.
+/* launch/ owns the monitor: it starts a subject or an installer and our confined processes, and
+ * serves them. `doctor` is here too, since it tries the same starts.
  *
  * process.h: a program in its sandbox, with its egress and its guard. */
 #pragma once

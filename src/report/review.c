@@ -1,11 +1,9 @@
 #include "report/review.h"
 
 #include "base/text.h"
-#include "model/runner.h"
 #include "report/findings.h"
 #include "report/lines.h"
 #include "report/skill.h"
-#include "source/freeze.h"
 #include "json/diff.h"
 
 #define BRIEF_CHANGES_MAX 40
@@ -179,69 +177,6 @@ static void show_widenings(struct screen *screen, const change_list *changes)
             screen_end_line(screen);
         }
     }
-}
-
-void review_show_row(struct screen *screen, enum style style, const char *label, const char *value)
-{
-    screen_print(screen, STYLE_FAINT, "  %-9s ", label);
-    screen_quote(screen, style, str_of(value));
-    screen_end_line(screen);
-}
-
-static void show_code(struct screen *screen, struct arena *arena, const struct pin *pin)
-{
-    const struct frozen *frozen = &pin->code.frozen;
-    struct runner runner;
-    struct error ignored;
-    EACH(root, pin->code.roots)
-        review_show_row(screen, STYLE_PLAIN, "code", root->path);
-    if (runner_parse(arena, &pin->command, &runner, &ignored) < 0 || !runner.registry) {
-        if (!pin->code.roots.len)
-            review_show_row(screen, STYLE_WARNING, "code", "not pinned: only its words are");
-        return;
-    }
-    const char *name = runner.requirements.at[0].name;
-    size_t count = json_count(frozen->packages);
-    review_show_row(screen, STYLE_PLAIN, "code",
-                    code_is_frozen(&pin->code)
-                        ? str_format(arena, "%s %.*s, %zu package%s in all, started by %s", name,
-                                     STR_ARG(frozen_version(arena, frozen, name)), count,
-                                     count == 1 ? "" : "s", frozen->entry)
-                        : str_format(arena, "%s, to be installed and frozen", name));
-    if (frozen->scripts)
-        review_show_row(screen, STYLE_WARNING, "scripts",
-                        "packages run code of their own as they are installed");
-}
-
-void review_show_launch(struct screen *screen, const struct pin *pin)
-{
-    static const char *const meanings[GRANT_KINDS] = {
-        [GRANT_EXEC] = "may start other programs",
-        [GRANT_SAMPLING] = "may send prompts of its own to the client's model",
-    };
-    AUTO_ARENA struct arena scratch = { 0 };
-    if (pin->is_skill) {
-        skill_show_facts(screen, pin);
-    } else if (pin->url) {
-        review_show_row(screen, STYLE_PLAIN, "url", pin->url);
-        EACH(header, pin->headers)
-            review_show_row(screen, STYLE_PLAIN, "header", *header);
-    } else {
-        review_show_row(screen, STYLE_PLAIN, "command", pin_command_line(&scratch, pin));
-        show_code(screen, &scratch, pin);
-    }
-    if (pin->settings.dev_until)
-        review_show_row(screen, STYLE_WARNING, "dev",
-                        "its words and bytes may change without a review, for now");
-    if (pin->settings.no_sandbox)
-        review_show_row(screen, STYLE_WARNING, "sandbox", "none: it can reach all that you can");
-    for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
-        EACH(value, pin->grants.of[kind])
-            review_show_row(screen, STYLE_PLAIN, grant_kind_name(kind),
-                            strcmp(*value, CALLER_FOLDER) == 0 ? CALLER_FOLDER
-                                ": the folder that it is run from, unless that is a whole home"
-                            : **value ? *value
-                                      : meanings[kind]);
 }
 
 static void show_problems(struct screen *screen, const struct proposal *p, bool notes)

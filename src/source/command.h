@@ -1,6 +1,7 @@
 /* source/ owns where a subject's code comes from, and turning what a user typed into a pin.
  *
- * command.h: a command line and paths, made to mean the same from any folder and machine. */
+ * command.h: a command line and paths, made to mean the same from any folder and machine, and
+ * kept free of credentials. */
 #pragma once
 
 #include "model/pin.h"
