@@ -130,7 +130,7 @@ static void announce(void *context)
 int serve_listen(struct invocation *in, const struct subject *subject, struct error *err)
 {
     struct service service = { .in = in, .subject = subject };
-    struct listening listening = { .listener.limits = in->limits,
+    struct listening listening = { .listener = { .serves_skills = !subject, .limits = in->limits },
                                    .session = run_session,
                                    .announce = announce,
                                    .context = &service };

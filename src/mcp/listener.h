@@ -13,6 +13,7 @@ struct listener_setup {
     /* A byte written here asks for a gateway, whose socket is handed over. When the other side
      * stops writing, open requests have LISTENER_GRACE to finish, and the listener returns. */
     int monitor;
+    bool serves_skills; /* and not a pinned server, so no schema asks for a header */
     struct admission admission;
     struct limits limits;
 };

@@ -262,7 +262,7 @@ static void take_sessionless(struct listener *l, struct client *client, struct a
                    str_is(m->method, "subscriptions/listen") ? FOR_SUBSCRIPTION : FOR_RESPONSE);
     const struct json *progress = message_meta(m, "progressToken");
     struct str serial = serial_text(arena, client);
-    if (str_is(m->method, "tools/call"))
+    if (str_is(m->method, "tools/call") && !l->setup.serves_skills)
         outbox_add(&line->out, mismatch_notice(arena, &client->http.request));
     outbox_add(&line->out, message_readdress(arena, m->line, json_get(m->root, "id"),
                                              client->progress.raw.len ? progress : NULL, serial));
