@@ -56,12 +56,13 @@ void skill_show_facts(struct screen *screen, const struct pin *pin)
     for (enum library_kind kind = 0; kind < LIBRARY_KINDS; kind++) {
         const struct library *library = &pin->skill.libraries[kind];
         struct strv wanted = skill_wants(&scratch, &pin->skill, kind);
+        size_t count = json_count(library->frozen.packages);
         if (wanted.len || library_is_frozen(library))
             review_show_row(screen, library->frozen.scripts ? STYLE_WARNING : STYLE_PLAIN,
                             kind == LIBRARY_PYTHON ? "python" : "node",
-                            str_format(&scratch, "%s: %zu packages frozen%s",
-                                       strv_join(&scratch, &wanted, ", "),
-                                       json_count(library->frozen.packages),
+                            str_format(&scratch, "%s: %zu package%s frozen%s",
+                                       strv_join(&scratch, &wanted, ", "), count,
+                                       count == 1 ? "" : "s",
                                        library->frozen.scripts ? ", with install scripts" : ""));
     }
 }
