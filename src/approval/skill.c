@@ -81,12 +81,6 @@ static int propose_grants(struct arena *arena, struct skill_gathering how, const
     return 0;
 }
 
-static bool same_words(const struct strv *a, const struct strv *b)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    return strcmp(strv_join(&scratch, a, "\n"), strv_join(&scratch, b, "\n")) == 0;
-}
-
 static int gather_library(struct arena *arena, const struct launch *launch,
                           struct skill_gathering how, struct pin *pin, enum library_kind kind,
                           struct error *err)
@@ -98,7 +92,7 @@ static int gather_library(struct arena *arena, const struct launch *launch,
         *library = (struct library){ 0 };
         return 0;
     }
-    bool current = same_words(&next.wanted, &library->wanted) &&
+    bool current = strv_equal(&next.wanted, &library->wanted) &&
                    next.frozen.scripts == library->frozen.scripts;
     if (how.fetch && (how.update || !current)) {
         if (freeze_library(arena, launch, kind, pin->settings.no_sandbox, &next, err) < 0)

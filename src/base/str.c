@@ -160,6 +160,12 @@ bool strv_has(const struct strv *list, const char *text)
     return list->len && str_among(str_of(text), list->at);
 }
 
+bool strv_equal(const struct strv *a, const struct strv *b)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    return strcmp(strv_join(&scratch, a, "\n"), strv_join(&scratch, b, "\n")) == 0;
+}
+
 bool strv_remove(struct strv *list, const char *text)
 {
     for (size_t i = 0; i < list->len; i++) {

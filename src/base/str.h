@@ -116,6 +116,7 @@ void strv_add(struct arena *arena, struct strv *list, const char *text);
 void strv_add_all(struct arena *arena, struct strv *list, const char *const *words);
 void strv_add_once(struct arena *arena, struct strv *list, const char *text);
 bool strv_has(const struct strv *list, const char *text);
+bool strv_equal(const struct strv *a, const struct strv *b);
 bool strv_remove(struct strv *list, const char *text);
 void strv_sort(struct strv *list);
 struct strv strv_copy(struct arena *arena, const struct strv *list);

@@ -3,7 +3,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "cli/check_static.h"
-#include "clients/discover.h"
+#include "clients/claude_settings.h"
+#include "clients/variables.h"
 
 static void add_heads(struct arena *arena, const char *const *patterns, struct strv *heads)
 {
@@ -51,18 +52,6 @@ static void add(struct static_check *c, bool is_old, struct static_finding findi
     VEC_ADD(c->arena, &c->findings, finding);
 }
 
-static bool same_value(const struct value *a, const struct value *b)
-{
-    if (!a || !b || a->type != b->type || a->items.len != b->items.len)
-        return false;
-    for (size_t i = 0; i < a->items.len; i++)
-        if (!same_value(a->items.at[i], a->type == VALUE_TABLE
-                                            ? value_member(b, a->items.at[i]->key)
-                                            : b->items.at[i]))
-            return false;
-    return a->type >= VALUE_LIST || str_equal(a->text, b->text);
-}
-
 /* Returns 1 if the base has the very same entry. */
 static int entry_is_old(const struct static_check *c, const struct entry *entry, struct error *err)
 {
@@ -72,7 +61,26 @@ static int entry_is_old(const struct static_check *c, const struct entry *entry,
     if (found <= 0)
         return found;
     return document_read(c->arena, entry->config->client->syntax, text, &document, err) == 0 &&
-           same_value(entry->value, document_find(&document, &entry->path));
+           value_same(entry->value, document_find(&document, &entry->path));
+}
+
+/* An `envFile` that is not committed is one person's own, and need not be there. */
+static const char *steering_variable(const struct static_check *c, const struct entry *entry)
+{
+    struct variables variables = { c->arena, entry, .home = c->in->places.home };
+    struct error ignored;
+    const char *file;
+    if (variables_find_file(&variables, &file, &ignored) < 0 ||
+        (file && file_exists(file) && is_shared(c, file) &&
+         variables_read_file(&variables, file, &ignored) < 0))
+        return "unknown variables, by its `envFile`,";
+    if (variables_read_entry(&variables, &ignored) < 0)
+        return NULL; /* then it is no table, and sets nothing */
+    EACH(variable, variables.all)
+        if ((variable->written || variable->is_from_file) &&
+            (variable_name_steers_gate(variable->name) || strcmp(variable->name, "PATH") == 0))
+            return variable->name;
+    return NULL;
 }
 
 /* A project that brings its own pinlatch, state or policy could have accepted anything. */
@@ -88,17 +96,11 @@ static const char *bypass_of(const struct static_check *c, const struct entry *e
     EACH(word, entry->command)
         if (strcmp(*word, "--state") == 0 || str_starts(str_of(*word), "--state="))
             return "it chooses pinlatch's state, and so what counts as accepted";
-    const struct value *variables = value_get(entry->value, entry->config->client->env_key);
-    for (size_t i = 0; variables && i < variables->items.len; i++) {
-        struct str name = variables->items.at[i]->key;
-        if (str_starts(name, "LD_") ||
-            str_among(name, WORDS("PINLATCH_STATE", "PINLATCH_PINS", "XDG_STATE_HOME",
-                                  "XDG_CONFIG_HOME", "HOME", "PATH")))
-            return str_format(
-                c->arena, "it sets %.*s for pinlatch itself; give that to the server with --env",
-                STR_ARG(name));
-    }
-    return NULL;
+    const char *name = steering_variable(c, entry);
+    return name ? str_format(c->arena,
+                             "it sets %s for pinlatch itself; give that to the server with --env",
+                             name)
+                : NULL;
 }
 
 /* Where the entry's pin would be, or NULL if that is not among those that we check. */
@@ -115,6 +117,15 @@ static const char *pin_path_of(const struct static_check *c, const struct entry 
                        !strstr(path_below(pins, c->root), "node_modules/"));
     return is_checked ? str_format(c->arena, "%s/%s.json", pins, entry->pin ? entry->pin : "")
                       : NULL;
+}
+
+static bool touches_env_file(const struct static_check *c, const struct entry *entry)
+{
+    struct variables variables = { c->arena, entry, .home = c->in->places.home };
+    struct error ignored;
+    const char *file;
+    return variables_find_file(&variables, &file, &ignored) == 0 && file &&
+           branch_touches(&c->branch, file);
 }
 
 static int check_entry(struct static_check *c, const struct entry *entry, struct error *err)
@@ -139,7 +150,8 @@ static int check_entry(struct static_check *c, const struct entry *entry, struct
     int is_old = why ? entry_is_old(c, entry, err) : 0;
     if (is_old < 0)
         return -1;
-    if (rule == RULE_MISSING_PIN && branch_touches(&c->branch, pin))
+    if (rule == RULE_MISSING_PIN ? branch_touches(&c->branch, pin)
+                                 : is_wrapped && why && touches_env_file(c, entry))
         is_old = false;
     if (why)
         add(c, is_old || entry->disabled,
@@ -164,6 +176,26 @@ static void check_skill(struct static_check *c, const struct found_skill *skill)
                 str_format(c->arena, "%s: this skill has no pin; run `pinlatch init`", name) });
 }
 
+static int check_hook(struct static_check *c, const char *path, struct error *err)
+{
+    struct str before = STR("");
+    struct str after = STR("");
+    struct error ignored;
+    if (!c->branch.base || !branch_touches(&c->branch, path))
+        return 0;
+    if (branch_base_file(c->arena, &c->branch, path, &before, err) < 0)
+        return -1;
+    if (file_read(c->arena, path, CONFIG_MAX, &after, &ignored) < 0)
+        after = STR("");
+    if (settings_weaken_hook(c->arena, before, after))
+        add(c, false,
+            (struct static_finding){
+                RULE_WEAKENED_HOOK, .name = CLAUDE_CODE->name, .path = path,
+                .message = "pinlatch's hook is taken out, altered or turned off, so Claude Code "
+                           "could load a changed skill; restore it" });
+    return 0;
+}
+
 int static_check_clients(struct static_check *c, const char *folder, struct error *err)
 {
     struct discovery found = discover_project(c->arena, folder);
@@ -181,5 +213,9 @@ int static_check_clients(struct static_check *c, const char *folder, struct erro
             return -1;
     EACH(skill, found.skills)
         check_skill(c, skill);
+    for (const char *const *name = WORDS(".claude/settings.json", ".claude/settings.local.json");
+         *name; name++)
+        if (check_hook(c, path_join(c->arena, folder, *name), err) < 0)
+            return -1;
     return 0;
 }

@@ -25,6 +25,7 @@ static const struct {
     [RULE_MISSING_PIN] = { "missing-pin", "A client is set to serve a pin that is not there" },
     [RULE_UNREADABLE_CONFIG] = { "unreadable-config",
                                  "A client's servers or skills cannot be read" },
+    [RULE_WEAKENED_HOOK] = { "weakened-hook", "Claude Code's hook is taken out or turned off" },
 };
 
 static const char *const levels[LEVELS] = { "error", "warning", "note" };

@@ -18,6 +18,7 @@ enum static_rule {
     RULE_UNWRAPPED_SERVER,
     RULE_MISSING_PIN,
     RULE_UNREADABLE_CONFIG,
+    RULE_WEAKENED_HOOK,
 };
 
 /* Only an error fails the check. */

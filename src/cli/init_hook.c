@@ -1,8 +1,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "cli/init.h"
-#include "clients/hook_settings.h"
-#include "clients/settings.h"
+#include "clients/claude_settings.h"
+#include "clients/hook_install.h"
 #include "report/terminal.h"
 
 /* Whether Claude Code has something there that is pinned, or is about to be. */
@@ -35,7 +35,7 @@ static int add_hook(const struct init *init, struct task *task, bool dry_run, st
         strv_add_all(r.arena, &hooking.command, WORDS("--pins", places->only_pins));
     if (!(project && own_pins) && strcmp(places->state, init->gateway.usual_state) != 0)
         strv_add_all(r.arena, &hooking.command, WORDS("--state", places->state));
-    if (rewrite(&r, settings_add_hook, &hooking, err) < 0)
+    if (rewrite(&r, hook_install, &hooking, err) < 0)
         return -1;
     task->edit = hooking.edit;
     return 0;
@@ -47,7 +47,7 @@ static bool has_hook(const struct init *init, const struct task *task)
     struct str text;
     struct error ignored;
     return file_read(init->arena, task->path, CONFIG_MAX, &text, &ignored) == 0 &&
-           str_find(text, STR(" hook claude-code"));
+           str_find(text, STR(HOOK_WORDS));
 }
 
 /* Claude Code silently passes over settings with a comment in them, among other things. */
@@ -65,15 +65,16 @@ void init_find_hooks(struct init *init, unsigned scopes)
 {
     for (enum scope scope = SCOPE_PROJECT; scope <= SCOPE_USER; scope++) {
         struct error err = { 0 };
-        if (!(scopes & scope) || !init_wants(init, clients, NULL) ||
+        if (!(scopes & scope) || !init_wants(init, CLAUDE_CODE, NULL) ||
             (scope == SCOPE_PROJECT && !init->root))
             continue;
         struct task task = { TASK_HOOK,
                              TASK_WAITING,
                              scope,
-                             clients,
+                             CLAUDE_CODE,
                              "hook",
-                             .path = settings_path(init->arena, &init->in->places,
+                             .path =
+                                 hook_install_path(init->arena, &init->in->places,
                                                    scope == SCOPE_PROJECT ? init->root : NULL) };
         if (init->undo ? !has_hook(init, &task) : !is_needed(init, scope))
             continue;
@@ -121,7 +122,7 @@ void init_undo_hook(struct init *init, struct task *task)
 {
     struct rewriting r = rewriting_of(init, task, init->dry_run);
     struct error err = { 0 };
-    if (rewrite(&r, settings_remove_hook, NULL, &err) < 0)
+    if (rewrite(&r, hook_uninstall, NULL, &err) < 0)
         task_leave(init, task, &err);
     else if (!init->dry_run)
         task->status = TASK_DONE;

@@ -99,7 +99,7 @@ void init_find_servers(struct init *init)
             struct task *task = init_add_task(
                 init, (struct task){ TASK_SERVER, TASK_WAITING, scope, config->client, entry->name,
                                      config->path, entry->pin, .entry = entry,
-                                     .claude = config->client == clients ? scope : 0 });
+                                     .claude = config->client == CLAUDE_CODE ? scope : 0 });
             if (!init->undo && prepare(init, task, &err) < 0)
                 task_leave(init, task, &err);
         }

@@ -2,8 +2,8 @@
 #include "base/path.h"
 #include "cli/init.h"
 #include "cli/reviewing.h"
+#include "clients/claude_skills.h"
 #include "clients/hook_pins.h"
-#include "clients/hook_skills.h"
 #include "report/terminal.h"
 
 static const char *advice_on(const struct init *init, const struct subject *subject,
@@ -57,7 +57,7 @@ static struct task *add_skill(struct init *init, const struct found_skill *skill
         task = init_add_task(
             init, (struct task){ TASK_SKILL, TASK_WAITING, is_projects ? SCOPE_PROJECT : SCOPE_USER,
                                  skill->client, name, skill->path, .real = skill->real });
-    task->claude |= skill->client == clients ? skill->scope : 0;
+    task->claude |= skill->client == CLAUDE_CODE ? skill->scope : 0;
     return task;
 }
 
@@ -70,7 +70,7 @@ static void add_plugins(struct init *init)
     if (claude_skills_list(init->arena, &places, &skills, &err) < 0)
         strv_add_once(init->arena, &init->errors, str_dup(init->arena, str_of(err.text)));
     EACH(skill, skills) {
-        struct found_skill found = { clients, SCOPE_USER, skill->folder, NULL };
+        struct found_skill found = { CLAUDE_CODE, SCOPE_USER, skill->folder, NULL };
         if (!skill->plugin || path_resolve(init->arena, found.path, &found.real, &err) < 0)
             continue;
         struct task *task =
@@ -87,7 +87,7 @@ void init_find_skills(struct init *init, unsigned scopes)
         EACH(skill, init->found.skills)
             if (skill->scope == scope)
                 add_skill(init, skill, path_base(skill->path));
-    if (scopes & SCOPE_USER && init_wants(init, clients, NULL))
+    if (scopes & SCOPE_USER && init_wants(init, CLAUDE_CODE, NULL))
         add_plugins(init);
     EACH(text, init->found.errors)
         strv_add_once(init->arena, &init->errors, *text);

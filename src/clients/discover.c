@@ -120,6 +120,12 @@ bool entry_read(struct arena *arena, const struct document *document, const char
     return true;
 }
 
+const struct value *entry_launch(const struct entry *entry)
+{
+    const struct value *command = value_get(entry->value, "command");
+    return command && command->type == VALUE_TABLE ? command : entry->value;
+}
+
 /* OpenCode 2 keeps its servers one level down, where version 1 could have one named "servers". */
 static bool holds_servers(const struct config *config, const struct value *member)
 {

@@ -68,4 +68,7 @@ struct discovery discover_project(struct arena *arena, const char *root);
 bool entry_read(struct arena *arena, const struct document *document, const char *home,
                 struct entry *entry);
 
+/* The table that has the entry's "args" and "env". */
+const struct value *entry_launch(const struct entry *entry);
+
 #define CONFIG_MAX (256 * MIB)

@@ -35,3 +35,15 @@ struct value *value_add_text(struct arena *arena, struct value *parent, const ch
     value->text = str_of(text);
     return value;
 }
+
+bool value_same(const struct value *a, const struct value *b)
+{
+    if (!a || !b || a->type != b->type || a->items.len != b->items.len)
+        return a == b || (!(a && b) && (a ? a : b)->type >= VALUE_LIST && !(a ? a : b)->items.len);
+    for (size_t i = 0; i < a->items.len; i++)
+        if (!value_same(a->items.at[i], a->type == VALUE_LIST
+                                            ? b->items.at[i]
+                                            : value_member(b, a->items.at[i]->key)))
+            return false;
+    return a->type >= VALUE_LIST || str_equal(a->text, b->text);
+}

@@ -21,6 +21,10 @@ MUST_USE int document_read(struct arena *arena, enum syntax syntax, struct str t
  */
 struct value *document_find(const struct document *document, const struct strv *path);
 
+/* Whatever their layout, since a client that saves its config may change that. NULL is the same as
+ * an empty list or table. */
+bool value_same(const struct value *a, const struct value *b);
+
 /* splice.c. Each reads the new text back, and after a failure leaves the document as it was.
  * A value that has `raw` bytes is written as those. */
 

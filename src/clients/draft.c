@@ -202,18 +202,10 @@ void draft_start_folder(struct arena *arena, const struct subject *subject, cons
         propose(&d, GRANT_READ, plan->cwd);
 }
 
-static bool same_words(const struct strv *a, const struct strv *b)
-{
-    for (size_t i = 0; i < a->len && a->len == b->len; i++)
-        if (strcmp(a->at[i], b->at[i]) != 0)
-            return false;
-    return a->len == b->len;
-}
-
 bool draft_is_met(const struct pin *draft, const struct pin *pin)
 {
-    if (pin->is_skill || !same_words(&draft->command, &pin->command) ||
-        !str_is(str_of(draft->url), pin->url) || !same_words(&draft->headers, &pin->headers))
+    if (pin->is_skill || !strv_equal(&draft->command, &pin->command) ||
+        !str_is(str_of(draft->url), pin->url) || !strv_equal(&draft->headers, &pin->headers))
         return false;
     for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
         EACH(grant, draft->grants.of[kind])

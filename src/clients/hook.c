@@ -6,9 +6,9 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "clients/claude_settings.h"
 #include "clients/hook_programs.h"
 #include "clients/hook_session.h"
-#include "clients/hook_settings.h"
 #include "scan/source.h"
 #include "state/evidence.h"
 
@@ -156,6 +156,15 @@ static void judge_removal(struct session *s, const char *path, struct str comman
     judge_shell_write(s, path, command);
     if (!file_is_dir(path))
         return;
+    /* A link goes without what it leads to, so the last name is not followed. */
+    const char *tidy = path_tidy(s->arena, path);
+    const char *gone =
+        path_join(s->arena, landing(s->arena, path_parent(s->arena, tidy)), path_base(tidy));
+    for (const char *const *ours =
+             WORDS(s->places.state, s->places.user_pins, policy_user_path(s->arena, &s->places));
+         *ours; ours++)
+        if (path_below(*ours, gone) && file_exists(*ours))
+            judge_write(s, *ours);
     for (const char *const *name = WORDS("settings.json", "settings.local.json"); *name; name++)
         judge_shell_write(s, path_join(s->arena, path, *name), command);
 }

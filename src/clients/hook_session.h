@@ -2,9 +2,9 @@
  */
 #pragma once
 
+#include "clients/claude_skills.h"
 #include "clients/hook.h"
 #include "clients/hook_pins.h"
-#include "clients/hook_skills.h"
 
 struct session {
     struct arena *arena;

@@ -119,13 +119,9 @@ int journal_write(struct arena *arena, const struct places *places, const struct
 
 struct config_edit *journal_find(const struct journal *journal, const struct strv *place)
 {
-    EACH(edit, journal->edits) {
-        bool same = edit->place.len == place->len;
-        for (size_t i = 0; same && i < place->len; i++)
-            same = strcmp(edit->place.at[i], place->at[i]) == 0;
-        if (same)
+    EACH(edit, journal->edits)
+        if (strv_equal(&edit->place, place))
             return edit;
-    }
     return NULL;
 }
 

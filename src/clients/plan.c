@@ -3,21 +3,19 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "base/file.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "clients/references.h"
 #include "model/secret.h"
 #include "source/command.h"
 
 #define OPAQUE_MIN 24
-#define SMALL_FILE_MAX MIB
 
 struct planning {
     struct arena *arena;
     const struct entry *entry;
     const struct client *client;
     const struct machine *machine;
+    struct variables *variables;
     struct plan *plan;
 };
 
@@ -34,156 +32,6 @@ static const struct {
     { "sandboxEnabled", "the client has a sandbox around it, in which ours cannot be made" },
     { "remote", "it runs on another machine" },
 };
-
-const struct value *entry_launch(const struct entry *entry)
-{
-    const struct value *command = value_get(entry->value, "command");
-    return command && command->type == VALUE_TABLE ? command : entry->value;
-}
-
-bool variable_steers_gate(const struct variable *variable, const char *home)
-{
-    struct str name = str_of(variable->name);
-    if (!variable->is_literal || !variable->written)
-        return false;
-    return str_is(name, "HOME") ? strcmp(variable->value, home) != 0
-                                : str_among(name, WORDS("XDG_STATE_HOME", "XDG_CONFIG_HOME"));
-}
-
-static struct variable *variable_named(const struct planning *p, const char *name)
-{
-    EACH(variable, p->plan->variables)
-        if (strcmp(variable->name, name) == 0)
-            return variable;
-    return NULL;
-}
-
-static const char *anchored(const struct planning *p, const char *base, const char *path)
-{
-    const char *below = path_below(path, "~");
-    if (below)
-        path = path_join(p->arena, p->machine->home, below);
-    return path_tidy(p->arena, path_from(p->arena, base, path));
-}
-
-static const char *piece_value(const struct planning *p, const struct piece *piece)
-{
-    const char *folder = p->entry->folder;
-    const char *value;
-    struct str text;
-    struct error ignored;
-    switch (piece->kind) {
-    case REFERENCE_NONE:
-        return str_dup(p->arena, piece->text);
-    case REFERENCE_VARIABLE:
-        value = getenv(piece->name);
-        return value && *value ? value : piece->fallback;
-    case REFERENCE_HOME:
-        return p->machine->home;
-    case REFERENCE_WORKSPACE:
-        return folder ? folder : ".";
-    case REFERENCE_WORKSPACE_NAME:
-        return folder ? path_base(folder) : NULL;
-    case REFERENCE_SLASH:
-        return "/";
-    case REFERENCE_FILE:
-        value = anchored(p, path_parent(p->arena, p->entry->config->path), piece->name);
-        return file_read(p->arena, value, SMALL_FILE_MAX, &text, &ignored) == 0
-                   ? str_dup(p->arena, str_trim(text))
-                   : NULL;
-    default:
-        return NULL;
-    }
-}
-
-/* What the client would make of a string, as far as that can be known here. */
-static struct variable evaluate(const struct planning *p, const char *name, struct str text)
-{
-    struct variable out = { name, str_dup(p->arena, text), "", .is_literal = true };
-    for (struct piece piece; piece_next(p->arena, p->client->expansion, &text, &piece);) {
-        const char *value = piece_value(p, &piece);
-        out.is_literal &= value && piece.kind != REFERENCE_VARIABLE && piece.kind != REFERENCE_FILE;
-        out.value = out.value && value ? str_format(p->arena, "%s%s", out.value, value) : NULL;
-        p->plan->follows_caller |= piece.kind == REFERENCE_WORKSPACE && !p->entry->folder;
-    }
-    return out;
-}
-
-/* What only the client knows may be given to us under the variable's own name. */
-static void add_variable(const struct planning *p, struct variable variable)
-{
-    struct variable *earlier = variable_named(p, variable.name);
-    if (!variable.value)
-        variable.value = getenv(variable.name);
-    if (earlier)
-        *earlier = variable;
-    else
-        VEC_ADD(p->arena, &p->plan->variables, variable);
-}
-
-static void add_dotenv_line(const struct planning *p, struct str line)
-{
-    struct str name;
-    struct str value = str_trim(line);
-    value = str_starts(value, "export ") ? str_from(value, strlen("export ")) : value;
-    if (!value.len || !memchr(value.ptr, '=', value.len) || !str_next(&value, '=', &name) ||
-        !is_variable_name(str_trim(name)))
-        return;
-    value = str_trim(value);
-    bool quoted = str_starts(value, "\"") || str_starts(value, "'");
-    const char *end =
-        quoted ? str_find(str_from(value, 1), str_head(value, 1)) : str_find(value, STR(" #"));
-    if (end)
-        value = str_from(str_head(value, (size_t)(end - value.ptr)), quoted);
-    add_variable(p, (struct variable){ str_dup(p->arena, str_trim(name)),
-                                       .value = str_dup(p->arena, quoted ? value : str_trim(value)),
-                                       .for_server = true });
-}
-
-static int read_env_file(const struct planning *p, struct error *err)
-{
-    struct str written = value_text(value_get(p->entry->value, "envFile"));
-    struct str text;
-    if (!written.len)
-        return 0;
-    const char *path = evaluate(p, "envFile", written).value;
-    if (!path || p->plan->follows_caller)
-        return error_set(err, "only its client can tell which file its `envFile` is");
-    path = anchored(p, p->entry->folder ? p->entry->folder : p->machine->home, path);
-    if (file_read(p->arena, path, SMALL_FILE_MAX, &text, err) < 0)
-        return error_prefix(err, "its `envFile`");
-    text = text_skip_bom(text);
-    for (struct str line; str_next(&text, '\n', &line);)
-        add_dotenv_line(p, line);
-    return 0;
-}
-
-static int read_variables(const struct planning *p, struct error *err)
-{
-    const struct value *table = value_get(entry_launch(p->entry), p->client->env_key);
-    const struct value *passed = value_get(p->entry->value, "env_vars");
-    bool is_local = p->entry->kind == ENTRY_COMMAND;
-    for (size_t i = 0; passed && i < passed->items.len; i++) {
-        const struct value *item = passed->items.at[i];
-        struct str name = value_text(item->type == VALUE_TABLE ? value_get(item, "name") : item);
-        if (name.len)
-            add_variable(p, (struct variable){ str_dup(p->arena, name), .for_server = is_local });
-    }
-    if (!table || str_is(table->raw, "null"))
-        return 0;
-    if (table->type != VALUE_TABLE)
-        return error_set(err, "line %zu: `%s` should hold names and values", table->line,
-                         p->client->env_key);
-    EACH(member, table->items) {
-        const char *name = str_dup(p->arena, (*member)->key);
-        if (str_starts((*member)->key, "PINLATCH_"))
-            return error_set(err, "its variable %s would steer pinlatch itself", name);
-        struct variable variable = evaluate(p, name, (*member)->text);
-        variable.for_server = is_local && !str_is((*member)->raw, "null");
-        add_variable(p, variable);
-    }
-    return 0;
-}
 
 static const char *as_name(struct arena *arena, const char *text)
 {
@@ -204,13 +52,13 @@ static const char *carry(const struct planning *p, const char *wish, struct vari
     variable.name = wish;
     variable.is_new = true;
     for (unsigned n = 2;; variable.name = str_format(p->arena, "%s_%u", wish, n++)) {
-        const struct variable *taken = variable_named(p, variable.name);
+        const struct variable *taken = variables_get(p->variables, variable.name);
         if (!taken)
             break;
         if (str_is(str_of(taken->written), variable.written))
             return variable.name;
     }
-    add_variable(p, variable);
+    variables_add(p->variables, variable);
     return variable.name;
 }
 
@@ -227,7 +75,7 @@ static void add_secret(const struct planning *p, struct buf *out, struct str sec
 {
     const char *value = str_dup(p->arena, secret);
     const char *name = NULL;
-    EACH(variable, p->plan->variables)
+    EACH(variable, p->variables->all)
         if (variable->written && strcmp(variable->written, value) == 0) {
             name = variable->name;
             variable->is_secret = true;
@@ -289,13 +137,14 @@ static void add_reference(const struct planning *p, struct buf *out, const struc
         const char *portable = portable_path(p->arena, p->machine, folder);
         buf_printf(out, "%s%s", *portable == '~' ? "${HOME}" : "", portable + (*portable == '~'));
     } else if (piece->kind == REFERENCE_WORKSPACE) {
-        p->plan->follows_caller = true;
+        p->variables->follows_caller = true;
         buf_putc(out, '.');
     } else {
         const char *wish = piece->kind == REFERENCE_VARIABLE
                                ? piece->name
                                : as_name(p->arena, path_base(piece->name));
-        buf_printf(out, "${%s}", carry(p, wish, evaluate(p, wish, piece->text)));
+        buf_printf(out, "${%s}",
+                   carry(p, wish, variables_evaluate(p->variables, wish, piece->text)));
     }
 }
 
@@ -348,8 +197,9 @@ static void add_header_from(const struct planning *p, struct str name, const cha
     const char *text = str_format(p->arena, "%.*s: %s${%.*s%s}", STR_ARG(name), scheme,
                                   STR_ARG(variable), *scheme ? "" : ":-");
     strv_add(p->arena, &p->plan->headers, text);
-    if (!variable_named(p, str_dup(p->arena, variable)))
-        add_variable(p, (struct variable){ str_dup(p->arena, variable), .is_new = true });
+    if (!variables_get(p->variables, str_dup(p->arena, variable)))
+        variables_add(p->variables,
+                      (struct variable){ str_dup(p->arena, variable), .is_new = true });
 }
 
 static int plan_remote(const struct planning *p, struct error *err)
@@ -398,7 +248,7 @@ static int check_index(const struct planning *p, struct error *err)
 {
     if (!str_among(str_of(path_base(p->plan->command.at[0])), WORDS("npx", "uvx")))
         return 0;
-    EACH(variable, p->plan->variables)
+    EACH(variable, p->variables->all)
         if (variable->value && !str_is(str_of(getenv(variable->name)), variable->value) &&
             str_among(str_of(as_name(p->arena, variable->name)),
                       WORDS("NPM_CONFIG_REGISTRY", "NPM_CONFIG_USERCONFIG", "UV_INDEX",
@@ -416,23 +266,24 @@ static int plan_local(const struct planning *p, struct error *err)
     struct str cwd = value_text(value_get(p->entry->value, "cwd"));
     struct strv words = command_words(p);
     if (cwd.len) {
-        const char *folder = evaluate(p, "cwd", cwd).value;
+        const char *folder = variables_evaluate(p->variables, "cwd", cwd).value;
         if (!folder)
             return error_set(err, "only its client can tell which folder its `cwd` is");
         plan->has_cwd = p->entry->folder || strcmp(folder, ".") != 0;
-        plan->follows_caller |= !plan->has_cwd;
-        if (path_resolve(p->arena, anchored(p, plan->cwd, folder), &plan->cwd, err) < 0)
+        p->variables->follows_caller |= !plan->has_cwd;
+        if (path_resolve(p->arena, variables_anchor(p->variables, plan->cwd, folder), &plan->cwd,
+                         err) < 0)
             return error_prefix(err, "its `cwd`");
     }
     EACH(word, words) {
         strv_add(p->arena, &plan->command,
                  portable_word(p, word > words.at ? word[-1] : "", str_of(*word)));
-        plan->follows_caller |=
+        p->variables->follows_caller |=
             !p->entry->folder && !plan->has_cwd && str_among(str_of(*word), WORDS(".", "./"));
     }
     if (check_index(p, err) < 0)
         return -1;
-    if (plan->follows_caller && p->client->starts_anywhere && !cwd.len)
+    if (p->variables->follows_caller && p->client->starts_anywhere && !cwd.len)
         return error_set(err,
                          "it works on the open project, and %s does not tell pinlatch which that "
                          "is; move it to the project's config",
@@ -440,10 +291,28 @@ static int plan_local(const struct planning *p, struct error *err)
     return 0;
 }
 
+static int read_variables(struct variables *variables, struct error *err)
+{
+    const char *file;
+    if (variables_find_file(variables, &file, err) < 0 ||
+        (file && variables_read_file(variables, file, err) < 0) ||
+        variables_read_entry(variables, err) < 0)
+        return -1;
+    EACH(variable, variables->all)
+        if (variable->written && str_starts(str_of(variable->name), "PINLATCH_"))
+            return error_set(err, "its variable %s would steer pinlatch itself", variable->name);
+        else if (variable->is_from_file && variable_name_steers_gate(variable->name))
+            return error_set(err,
+                             "%s in its `envFile` would steer pinlatch itself; move that to `env`",
+                             variable->name);
+    return 0;
+}
+
 int plan_entry(struct arena *arena, const struct entry *entry, const struct machine *machine,
                struct plan *out, struct error *err)
 {
-    struct planning p = { arena, entry, entry->config->client, machine, out };
+    struct variables variables = { arena, entry, .home = machine->home };
+    struct planning p = { arena, entry, entry->config->client, machine, &variables, out };
     *out = (struct plan){ entry, .cwd = entry->folder ? entry->folder : machine->home };
     for (size_t i = 0; i < COUNT_OF(obstacles); i++) {
         const struct value *value = value_get(entry->value, obstacles[i].key);
@@ -451,7 +320,10 @@ int plan_entry(struct arena *arena, const struct entry *entry, const struct mach
             return error_set(err, "%s; without `%s` on line %zu, `pinlatch init` could wrap it",
                              obstacles[i].why, obstacles[i].key, value->line);
     }
-    if (read_env_file(&p, err) < 0 || read_variables(&p, err) < 0)
+    if (read_variables(&variables, err) < 0 ||
+        (entry->kind == ENTRY_URL ? plan_remote : plan_local)(&p, err) < 0)
         return -1;
-    return entry->kind == ENTRY_URL ? plan_remote(&p, err) : plan_local(&p, err);
+    out->variables = variables.all;
+    out->follows_caller = variables.follows_caller;
+    return 0;
 }

@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "clients/claude_settings.h"
 #include "clients/discover.h"
 #include "clients/hook_pins.h"
-#include "clients/hook_settings.h"
 
 struct search {
     struct arena *arena;
@@ -91,10 +91,7 @@ static bool is_same_server(const struct usage *usage, const struct entry *entry)
     if (strcmp(usage->name, entry->name) == 0 ||
         (pin && pin->url && entry->url && strcmp(pin->url, entry->url) == 0))
         return true;
-    bool same = pin && pin->command.len && pin->command.len == entry->command.len;
-    for (size_t i = 0; same && i < entry->command.len; i++)
-        same = strcmp(pin->command.at[i], entry->command.at[i]) == 0;
-    return same;
+    return pin && pin->command.len && strv_equal(&pin->command, &entry->command);
 }
 
 /* What a client starts by itself need not be what was pinned, so a pin earns it nothing. */
@@ -191,7 +188,7 @@ void standings_find(struct arena *arena, const struct places *places, struct sta
     EACH(error, s.found.errors)
         strv_add_once(arena, &standings->unread, *error);
     for (const struct client *client = clients; client < clients + CLIENT_COUNT; client++) {
-        bool has_hook = strcmp(client->name, "claude-code") == 0;
+        bool has_hook = client == CLAUDE_CODE;
         EACH(entry, s.found.entries)
             if (entry->config->client == client && !entry->disabled)
                 (entry->kind == ENTRY_WRAPPED ? add_wrapped : add_direct)(&s, entry);

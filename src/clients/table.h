@@ -37,6 +37,7 @@ struct client {
 
 #define CLIENT_COUNT 9
 extern const struct client clients[CLIENT_COUNT];
+#define CLAUDE_CODE (&clients[0]) /* the one that has a hook */
 
 /* An error lists the names. */
 MUST_USE int client_named(const char *name, const struct client **out, struct error *err);

@@ -91,6 +91,21 @@ static int rebuild_remote(struct rebuilding *b, const struct pin *pin, struct er
                : editor_remove(e, WORDS("type"), err);
 }
 
+/* Those that wrapping took out of the entry, since the gate would have acted on them. */
+static int restore_variables(struct rebuilding *b, const struct pin *pin, struct error *err)
+{
+    EACH(grant, pin->grants.of[GRANT_ENV]) {
+        const char *name = str_dup(b->editor.arena, variable_name(*grant));
+        const char *value = strchr(*grant, '=');
+        if (!value || !variable_name_steers_gate(name) || value_get(b->variables, name))
+            continue;
+        if (client_word(b, value + 1, &value, err) < 0 ||
+            entry_set_variable(&b->editor, b->entry, name, value, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int rebuild(struct rebuilding *b, const struct pin *pin, struct error *err)
 {
     struct strv words = { 0 };
@@ -102,8 +117,11 @@ static int rebuild(struct rebuilding *b, const struct pin *pin, struct error *er
             return -1;
         strv_add(b->editor.arena, &words, word);
     }
-    return words.len ? entry_set_command(&b->editor, b->entry, &words, err)
-                     : error_set(err, "its pin is not a server's");
+    if (!words.len)
+        return error_set(err, "its pin is not a server's");
+    return entry_set_command(&b->editor, b->entry, &words, err) < 0
+               ? -1
+               : restore_variables(b, pin, err);
 }
 
 /* The entry may have been renamed since. */

@@ -33,12 +33,8 @@ int gateway_find(struct arena *arena, const struct places *places, struct gatewa
 
 const char *gateway_program(struct arena *arena, const struct gateway *gateway, const char *project)
 {
-    if (project && gateway->on_path)
-        return GATE;
-    for (const char *folder = project; folder && folder[1]; folder = path_parent(arena, folder))
-        if (file_exists(path_join(arena, folder, ".git")))
-            return GATE;
-    return gateway->program;
+    bool is_shared = project && (gateway->on_path || places_upward(arena, project, ".git"));
+    return is_shared ? GATE : gateway->program;
 }
 
 static const struct variable *path_variable(const struct plan *plan)
@@ -134,8 +130,8 @@ static int make_local(struct editor *e, const struct client *client, struct erro
     return editor_find(e, WORDS("type")) ? editor_set(e, WORDS("type"), NULL, type, err) : 0;
 }
 
-static int set_variable(struct editor *e, const struct entry *entry, const char *name,
-                        const char *text, struct error *err)
+int entry_set_variable(struct editor *e, const struct entry *entry, const char *name,
+                       const char *text, struct error *err)
 {
     const char *key = entry->config->client->env_key;
     const char *after =
@@ -165,7 +161,7 @@ static int set_variables(struct editor *e, const struct wrapping *w, const struc
         int result = 0;
         if (variable->is_new)
             result = variable->written
-                         ? set_variable(e, entry, variable->name, variable->written, err)
+                         ? entry_set_variable(e, entry, variable->name, variable->written, err)
                          : pass_variable(e, variable->name, err);
         else if (variable_steers_gate(variable, w->subject->places->home))
             result = editor_remove(e, launch_keys(e->arena, entry, client->env_key, variable->name),
@@ -190,22 +186,9 @@ static int keep_runtime(struct editor *e, const struct wrapping *w, const struct
     if (program[0] != '/' || view_is_system(program) || path_variable(w->plan) ||
         entry->config->folder || !str_among(str_of(path_base(program)), WORDS("npx", "uvx")))
         return 0;
-    return set_variable(e, entry, "PATH",
-                        str_format(e->arena, "%s:" SYSTEM_PATH, path_parent(e->arena, program)),
-                        err);
-}
-
-/* A client that saves its config may lay it out anew. */
-static bool same_value(const struct value *a, const struct value *b)
-{
-    if (!a || !b || a->type != b->type || a->items.len != b->items.len)
-        return a == b || (!(a && b) && (a ? a : b)->type >= VALUE_LIST && !(a ? a : b)->items.len);
-    for (size_t i = 0; i < a->items.len; i++)
-        if (!same_value(a->items.at[i], a->type == VALUE_LIST
-                                            ? b->items.at[i]
-                                            : value_member(b, a->items.at[i]->key)))
-            return false;
-    return a->type >= VALUE_LIST || str_equal(a->text, b->text);
+    return entry_set_variable(
+        e, entry, "PATH", str_format(e->arena, "%s:" SYSTEM_PATH, path_parent(e->arena, program)),
+        err);
 }
 
 static bool same_launch(const struct entry *a, const struct entry *b)
@@ -214,7 +197,7 @@ static bool same_launch(const struct entry *a, const struct entry *b)
                                         "envFile", "cwd", "url", "httpUrl", "serverUrl", "headers",
                                         "http_headers", "env_http_headers", "bearer_token_env_var");
          *key; key++)
-        if (!same_value(value_get(a->value, *key), value_get(b->value, *key)))
+        if (!value_same(value_get(a->value, *key), value_get(b->value, *key)))
             return false;
     return true;
 }

@@ -35,3 +35,5 @@ MUST_USE int entry_wrap(struct rewriting *r, void *wrapping, struct error *err);
 /* Sets an entry's program and arguments, in the shape that it or its client has for them. */
 MUST_USE int entry_set_command(struct editor *e, const struct entry *entry,
                                const struct strv *words, struct error *err);
+MUST_USE int entry_set_variable(struct editor *e, const struct entry *entry, const char *name,
+                                const char *text, struct error *err);

@@ -87,8 +87,7 @@ int places_make(const struct places *places, const char *folder, struct error *e
     return places_check(places, err) < 0 ? -1 : dir_make(folder, 0700, err);
 }
 
-/* The nearest folder, from `start` upward, that holds `name`. */
-static const char *find_upward(struct arena *arena, const char *start, const char *name)
+const char *places_upward(struct arena *arena, const char *start, const char *name)
 {
     for (const char *dir = start;; dir = path_parent(arena, dir)) {
         if (file_exists(path_join(arena, dir, name)))
@@ -138,7 +137,7 @@ static struct subject subject_in(struct arena *arena, const struct places *place
     };
     if (strcmp(path_base(pins), PROJECT_PINS) == 0) {
         subject.machine.workspace = path_parent(arena, pins);
-        const char *checkout = find_upward(arena, subject.machine.workspace, ".git");
+        const char *checkout = places_upward(arena, subject.machine.workspace, ".git");
         const char *git = checkout ? git_folder(arena, checkout) : NULL;
         subject.checkout = checkout;
         /* Named as in the main checkout, so that a later `git init` changes nothing. */
@@ -159,7 +158,7 @@ static struct strv pin_folders(struct arena *arena, const struct places *places)
         strv_add(arena, &folders, places->only_pins);
         return folders;
     }
-    const char *workspace = find_upward(arena, places->cwd, PROJECT_PINS);
+    const char *workspace = places_upward(arena, places->cwd, PROJECT_PINS);
     if (workspace)
         strv_add(arena, &folders, path_join(arena, workspace, PROJECT_PINS));
     strv_add(arena, &folders, places->user_pins);
@@ -190,8 +189,8 @@ int subject_place(struct arena *arena, const struct places *places, const char *
 {
     if (pin_check_name(name, err) < 0)
         return -1;
-    const char *checkout = find_upward(arena, places->cwd, ".git");
-    const char *workspace = find_upward(arena, places->cwd, PROJECT_PINS);
+    const char *checkout = places_upward(arena, places->cwd, ".git");
+    const char *workspace = places_upward(arena, places->cwd, PROJECT_PINS);
     if (checkout && (!workspace || !path_below(workspace, checkout)))
         workspace = checkout;
     const char *pins = places->only_pins ? places->only_pins

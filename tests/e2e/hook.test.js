@@ -168,6 +168,7 @@ describe("shell commands", { concurrency: 2 }, () => {
             "find .pinlatch -name '*.json' -exec cat {} +; echo .pinlatch >>.prettierignore",
             `sed -i s/a/b/ ${S}/SKILL.md; rm -rf build; mkdir -p .claude; echo {} >.claude/settings.json`,
             `${S}/.venv/bin/pip list`,
+            "rm -r ~/.local/share ~/.cache",
             "if then ( ((",
             "",
         ]);
@@ -239,6 +240,7 @@ describe("shell commands", { concurrency: 2 }, () => {
             "cp -r /tmp/.pinlatch .",
             "echo | tee innocent",
             "find ~/.local/state/pinlatch -delete",
+            "rm -r ~/.local/state/",
             'dd if=x of="${XDG_CONFIG_HOME:-$HOME/.config}/pinlatch/policy.json"',
             `python3 -c "open('.pinlatch/pdf.json', 'w')"`,
         ];

@@ -311,6 +311,23 @@ test("undo keeps what the user has changed since, also a secret", async (t) => {
     assert.deepEqual(readConfig(settings), { hooks: { Stop: [], PreToolUse: [mine] } });
 });
 
+test("a variable that would steer the gate moves into the pin, and back out of it", async (t) => {
+    const user = new Developer(t);
+    const env = { LD_LIBRARY_PATH: "/opt/db/lib", XDG_CONFIG_HOME: "/opt/db/etc" };
+    const db = { command: "node", args: ["./tools/db.cjs"], env };
+    user.writeServer(path.join(user.project, "tools/db.cjs"));
+    writeFiles(user.project, { ".env": "XDG_STATE_HOME=/opt/db/var\n" });
+    user.configure("gemini", "project", { db, filed: user.echo([], { envFile: ".env" }) });
+    const { servers } = await user.init([], { status: 1 });
+    assert.match(servers[1].reason, /XDG_STATE_HOME in its `envFile` would steer pinlatch/);
+    assert.deepEqual(user.entries("gemini", "project").db.env, {});
+    assert.equal((await user.echoed("gemini", "project", "db")).env.LD_LIBRARY_PATH, env.LD_LIBRARY_PATH);
+
+    fs.rmSync(path.join(user.state, "clients"), { recursive: true });
+    await user.undo();
+    assert.deepEqual(user.entries("gemini", "project").db, db);
+});
+
 test("a plugin's skill is pinned, and its pin follows the plugin's update", async (t) => {
     const user = new Developer(t);
     const install = (version) => {

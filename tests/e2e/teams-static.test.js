@@ -130,16 +130,21 @@ test("a fresh signature by an allowed signer lets a widening pass", async (t) =>
 
 test("ways past the gate are errors, unless the base has them too", async (t) => {
     const old = { command: "docker", args: ["run", "old"] };
+    const hooks = { PreToolUse: [{ hooks: [{ type: "command", command: "pinlatch hook claude-code" }] }] };
     const user = await onBranch(t, {
         ".mcp.json": config({ old }),
         ".agents/skills/legacy/SKILL.md": SKILL_MD,
-        ".gitignore": ".zed\n",
+        ".gitignore": ".zed\nown.env\n",
+        ".claude/settings.json": { hooks },
+        "own.env": "PATH=/opt/bin\n",
         ".zed/settings.json": { context_servers: { mine: old } },
     });
     const known = ["warning unwrapped-server old", "warning unpinned-skill legacy"];
     const errors = known.map((finding) => finding.replace("warning", "error"));
     const servers = (more) => ({ ".mcp.json": config({ old, ...more }) });
     const unwrapped = ["error unwrapped-server tiny", ...known];
+    const unhooked = [...known, "error weakened-hook claude-code"];
+    const withFile = (envFile) => servers({ tiny: { ...WRAPPED, envFile } });
     await assertFinds(user, known);
     await assertFinds(user, errors, []);
     for (const [files, expected] of [
@@ -150,6 +155,12 @@ test("ways past the gate are errors, unless the base has them too", async (t) =>
         [servers({ tiny: { ...WRAPPED, args: ["serve", "tiny", "--state", "s"] } }), unwrapped],
         [servers({ tiny: { ...WRAPPED, args: ["serve", "tiny", "--pins", "p"] } }), unwrapped],
         [servers({ tiny: { ...WRAPPED, env: { PINLATCH_STATE: "s" } } }), unwrapped],
+        [servers({ tiny: { command: { path: "pinlatch", args: WRAPPED.args, env: { HOME: "h" } } } }), unwrapped],
+        [{ ...withFile("ci.env"), "ci.env": "export PINLATCH_STATE=s\n" }, unwrapped],
+        [withFile("own.env"), known],
+        [{ ".claude/settings.json": { hooks, model: "any" } }, known],
+        [{ ".claude/settings.json": {} }, unhooked],
+        [{ ".claude/settings.local.json": { disableAllHooks: true } }, unhooked],
         [
             { "app/.codex/config.toml": '[mcp_servers.deep]\ncommand = "x"\n' },
             [...known, "error unwrapped-server deep"],

@@ -1,6 +1,7 @@
-#include "clients/settings.h"
+#include "clients/hook_install.h"
 
 #include "base/text.h"
+#include "clients/claude_settings.h"
 #include "clients/table.h"
 
 /* Only status 2 blocks, so a missing program or a crash has to be turned into that. */
@@ -21,7 +22,7 @@ static const struct {
 
 static const struct strv whole_file = { 0 };
 
-const char *settings_path(struct arena *arena, const struct places *places, const char *project)
+const char *hook_install_path(struct arena *arena, const struct places *places, const char *project)
 {
     return client_path(
         arena, project ? ".claude/settings.json" : "$CLAUDE_CONFIG_DIR:-~/.claude|settings.json",
@@ -31,7 +32,7 @@ const char *settings_path(struct arena *arena, const struct places *places, cons
 static bool is_ours(const struct value *handler)
 {
     struct str command = value_text(value_get(handler, "command"));
-    return str_find(command, STR("pinlatch")) && str_find(command, STR(" hook claude-code"));
+    return str_find(command, STR("pinlatch")) && str_find(command, STR(HOOK_WORDS));
 }
 
 /* Finds one of our handlers among an event's groups. */
@@ -68,7 +69,7 @@ static struct value *new_group(struct arena *arena, const char *matcher, const s
     return group;
 }
 
-int settings_add_hook(struct rewriting *r, void *hooking, struct error *err)
+int hook_install(struct rewriting *r, void *hooking, struct error *err)
 {
     struct hooking *h = hooking;
     struct editor e = editor_begin(r->arena, &r->document, &whole_file);
@@ -104,7 +105,7 @@ static int remove_handler(struct rewriting *r, const char *event, size_t group, 
     return document_remove(r->arena, &r->document, &path, err);
 }
 
-int settings_remove_hook(struct rewriting *r, void *unused, struct error *err)
+int hook_uninstall(struct rewriting *r, void *unused, struct error *err)
 {
     const struct config_edit *edit = journal_find(&r->journal, &whole_file);
     (void)unused;

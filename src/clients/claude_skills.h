@@ -1,4 +1,4 @@
-/* hook_skills.h: where Claude Code finds skills, and which of them a name would load. */
+/* claude_skills.h: where Claude Code finds skills, and which of them a name would load. */
 #pragma once
 
 #include "state/places.h"

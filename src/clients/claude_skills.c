@@ -1,4 +1,4 @@
-#include "clients/hook_skills.h"
+#include "clients/claude_skills.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,10 @@
-/* hook_settings.h: whether Claude Code's settings call our hook. */
+/* claude_settings.h: whether Claude Code's settings call our hook. */
 #pragma once
 
-#include "clients/hook_skills.h"
+#include "clients/claude_skills.h"
+
+/* What a handler is known by, in its command. */
+#define HOOK_WORDS " hook claude-code"
 
 /* Those that may hold hooks, the weakest first. They need not exist. */
 struct strv claude_settings_files(struct arena *arena, const struct claude_places *claude);

@@ -1,4 +1,4 @@
-#include "clients/hook_settings.h"
+#include "clients/claude_settings.h"
 
 #include <errno.h>
 #include <regex.h>
@@ -7,8 +7,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "json/writer.h"
-
-#define HOOK_WORDS " hook claude-code"
 
 /* The calls without which a skill can be loaded or run unchecked. */
 static const struct need {
@@ -31,9 +29,8 @@ struct strv claude_settings_files(struct arena *arena, const struct claude_place
     struct strv files = { 0 };
     struct strv drop_ins = { 0 };
     struct error ignored;
-    const char *top = claude->project;
-    while (strcmp(top, "/") != 0 && !file_exists(path_join(arena, top, ".git")))
-        top = path_parent(arena, top);
+    const char *checkout = places_upward(arena, claude->project, ".git");
+    const char *top = checkout ? checkout : claude->project;
     strv_add(arena, &files, path_join(arena, claude->config, "settings.json"));
     for (const char *const *dir = WORDS(top, claude->project); *dir; dir++) {
         strv_add_once(arena, &files, path_join(arena, *dir, ".claude/settings.json"));
