@@ -52,9 +52,35 @@ static int served_pin(const struct init *init, const struct entry *entry, const 
     return 0;
 }
 
-static int check_wrapped(const struct init *init, const struct entry *entry, struct error *err)
+/* A variable that is added to a wrapped entry gets as far as the gate, and no further. */
+static const char *advice_on_variables(const struct init *init, const struct entry *entry,
+                                       const struct pin *pin)
 {
-    const struct pin *pin;
+    struct variables variables = { init->arena, entry, .home = init->in->places.home };
+    struct strv used = pin_variables(init->arena, pin);
+    struct buf flags = { .arena = init->arena };
+    struct error ignored;
+    if (pin->url || pin->settings.no_sandbox || variables_read_entry(&variables, &ignored) < 0)
+        return NULL;
+    EACH(grant, pin->grants.of[GRANT_ENV])
+        strv_add(init->arena, &used, str_dup(init->arena, variable_name(*grant)));
+    EACH(variable, variables.all)
+        if (variable->for_server && !strv_has(&used, variable->name) &&
+            is_variable_name(str_of(variable->name)) && strcmp(variable->name, "PATH") != 0 &&
+            !variable_name_steers_gate(variable->name))
+            buf_printf(&flags, " --env %s%s", variable->name,
+                       is_loader_variable(str_of(variable->name)) ? "=…" : "");
+    return flags.len
+               ? str_format(init->arena,
+                            "to give the server all of its variables, run `pinlatch approve %s%s`",
+                            entry->pin, buf_str(&flags).ptr)
+               : NULL;
+}
+
+static int check_wrapped(const struct init *init, struct task *task, struct error *err)
+{
+    const struct entry *entry = task->entry;
+    const struct pin *pin = NULL;
     const char *program = entry->command.at[0];
     if (program[0] == '/' && !file_exists(program))
         return error_set(err,
@@ -63,7 +89,10 @@ static int check_wrapped(const struct init *init, const struct entry *entry, str
     if (entry->pin && init->amends)
         return error_set(err, "it is wrapped already; give those flags to `pinlatch approve %s`",
                          entry->pin);
-    return entry->pin ? served_pin(init, entry, &pin, err) : 0;
+    if (entry->pin && served_pin(init, entry, &pin, err) < 0)
+        return -1;
+    task->advice = pin ? advice_on_variables(init, entry, pin) : NULL;
+    return 0;
 }
 
 static int prepare(struct init *init, struct task *task, struct error *err)
@@ -76,7 +105,7 @@ static int prepare(struct init *init, struct task *task, struct error *err)
     }
     if (entry->kind == ENTRY_WRAPPED) {
         task->status = TASK_UNCHANGED;
-        return check_wrapped(init, entry, err);
+        return check_wrapped(init, task, err);
     }
     struct subject any = init_subject(init, task->scope, "any");
     struct wrapping wrapping = { &task->plan, &any, .gateway = &init->gateway };

@@ -91,7 +91,9 @@ static struct str opaque_part(struct str text)
 {
     const char *scheme = str_find(text, STR("://"));
     const char *path = scheme ? strpbrk(scheme + 3, "/?") : text.ptr;
-    for (const char *at = path; at && at < text.ptr + text.len; at++) {
+    if (scheme && !path)
+        return STR("");
+    for (const char *at = path; at < text.ptr + text.len; at++) {
         struct str part = { at, scheme ? strcspn(at, "/?&=# ") : text.len };
         size_t changes = 0;
         for (size_t i = 1; i < part.len; i++)

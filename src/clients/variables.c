@@ -142,7 +142,7 @@ int variables_read_entry(struct variables *v, struct error *err)
     const struct value *table =
         value_get(entry_launch(v->entry), v->entry->config->client->env_key);
     const struct value *passed = value_get(v->entry->value, "env_vars");
-    bool is_local = v->entry->kind == ENTRY_COMMAND;
+    bool is_local = v->entry->kind != ENTRY_URL;
     for (size_t i = 0; passed && i < passed->items.len; i++) {
         const struct value *item = passed->items.at[i];
         struct str name = value_text(item->type == VALUE_TABLE ? value_get(item, "name") : item);

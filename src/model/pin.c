@@ -255,3 +255,14 @@ bool pin_reaches_further(const struct pin *pin, const struct pin *than)
                 return true;
     return false;
 }
+
+struct strv pin_variables(struct arena *arena, const struct pin *pin)
+{
+    const struct strv *lists[] = { &pin->command, &pin->headers, &pin->grants.of[GRANT_ENV] };
+    struct strv names = { 0 };
+    portable_variables(arena, pin->url ? pin->url : "", &names);
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        EACH(word, *lists[i])
+            portable_variables(arena, *word, &names);
+    return names;
+}

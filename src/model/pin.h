@@ -70,3 +70,6 @@ bool pin_same_code(const struct pin *a, const struct pin *b);
 
 /* By a grant, another URL or header, or a setting that lets more through. */
 bool pin_reaches_further(const struct pin *pin, const struct pin *than);
+
+/* Each NAME that it uses as ${NAME}. */
+struct strv pin_variables(struct arena *arena, const struct pin *pin);

@@ -172,12 +172,7 @@ static const char *find_grant(struct arena *arena, const struct subject *subject
 static const char *find_variable(struct arena *arena, const struct subject *subject,
                                  const struct rule *rule, const struct pin *pin)
 {
-    const struct strv *lists[] = { &pin->command, &pin->headers, &pin->grants.of[GRANT_ENV] };
-    struct strv names = { 0 };
-    portable_variables(arena, pin->url ? pin->url : "", &names);
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        EACH(word, *lists[i])
-            portable_variables(arena, *word, &names);
+    struct strv names = pin_variables(arena, pin);
     EACH(name, names)
         if (meets(arena, subject, rule, *name))
             return str_format(arena, "it is given ${%s}; pin it without that", *name);

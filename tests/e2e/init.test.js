@@ -323,6 +323,12 @@ test("a variable that would steer the gate moves into the pin, and back out of i
     assert.deepEqual(user.entries("gemini", "project").db.env, {});
     assert.equal((await user.echoed("gemini", "project", "db")).env.LD_LIBRARY_PATH, env.LD_LIBRARY_PATH);
 
+    const wrapped = user.entries("gemini", "project").db;
+    user.configure("gemini", "project", { db: { ...wrapped, env: { LATER: "1" } } });
+    assert.match((await user.run(["init"])).stdout, /run `pinlatch approve db --env LATER`/);
+    user.configure("gemini", "project", { db: wrapped });
+    assert.match((await user.run(["init"])).stdout, /db +already in place\n/);
+
     fs.rmSync(path.join(user.state, "clients"), { recursive: true });
     await user.undo();
     assert.deepEqual(user.entries("gemini", "project").db, db);
