@@ -42,7 +42,6 @@ libraries = [
   tree_sitter,
 ]
 
-sources = find_program('scripts/sources')
 subdir('src')
 
 pinlatch = executable('pinlatch', cli_sources, dependencies: core)
