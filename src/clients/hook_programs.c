@@ -96,11 +96,13 @@ static bool has_word(word_list words, const char *names)
     return false;
 }
 
-/* Whether a word is a cluster of one-letter options with `letter` among its first few. */
+/* Whether a word is a cluster of one-letter options with `letter` among its first few. What follows
+ * perl's -I or -M is a value. */
 static bool has_letter(const struct word *word, char letter)
 {
-    return is_option(word) &&
-           memchr(word->text + 1, letter, LESSER(strspn(word->text + 1, ALPHANUMERIC), (size_t)4));
+    const char *letters = is_option(word) ? word->text + 1 : "";
+    size_t count = LESSER(strspn(letters, ALPHANUMERIC), strcspn(letters, "IM"));
+    return memchr(letters, letter, LESSER(count, (size_t)4));
 }
 
 /* Without its folder or its version: /usr/bin/python3.12 is python. */

@@ -165,6 +165,7 @@ describe("shell commands", { concurrency: 2 }, () => {
             `cat ${S}/SKILL.md | python3 -c 'import sys'; command -v ${S}/scripts/go.sh`,
             "jq . <.pinlatch/pdf.json >out.json; cp -r .pinlatch/pdf.json /tmp/; sed -n 1p .pinlatch/*",
             `python3 -c "import json; print(json.load(open('.pinlatch/pdf.json')))"`,
+            "perl -Ilib -MFile::Spec -ne print .pinlatch/pdf.json",
             "find .pinlatch -name '*.json' -exec cat {} +; echo .pinlatch >>.prettierignore",
             `sed -i s/a/b/ ${S}/SKILL.md; rm -rf build; mkdir -p .claude; echo {} >.claude/settings.json`,
             `${S}/.venv/bin/pip list`,
