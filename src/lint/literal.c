@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/ascii.h"
+
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
@@ -249,7 +251,7 @@ uint64_t literal_classify(const struct literals *literals, struct arena *scratch
 {
     if (str_only(text, LOWER_CASE UPPER_CASE "-'"))
         return 0;
-    struct str lower = lower_case(scratch, text);
+    struct str lower = ascii_lowered(scratch, text);
     bool is_brand =
         isupper((unsigned char)text.ptr[0]) && str_only(text, LOWER_CASE UPPER_CASE ".");
     uint64_t classes = is_brand ? 0 : classify_address(literals, scratch, lower);

@@ -34,14 +34,6 @@ struct str name_words(struct arena *arena, struct str name)
     return buf_str(&out);
 }
 
-struct str lower_case(struct arena *arena, struct str text)
-{
-    struct buf out = { .arena = arena };
-    for (size_t i = 0; i < text.len; i++)
-        buf_putc(&out, (char)tolower((unsigned char)text.ptr[i]));
-    return buf_str(&out);
-}
-
 static struct str singular(struct str word)
 {
     return str_head(word, word.len - str_ends(word, "s"));

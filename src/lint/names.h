@@ -11,8 +11,6 @@ struct names;
 struct names *names_new(struct arena *arena, const struct grammar *grammar,
                         const struct lint_context *context);
 
-struct str lower_case(struct arena *arena, struct str text); /* terminated */
-
 /* The words of an identifier, in lower case with one space between. Long ones are cut short. */
 struct str name_words(struct arena *arena, struct str name);
 

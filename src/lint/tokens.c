@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/ascii.h"
+
 struct reading {
     struct tokeniser *tokeniser;
     struct arena *scratch;
@@ -86,7 +88,7 @@ static void add_word(struct reading *r, struct str word, struct str after, uint6
                    str_starts(after, "\" tool");
     if (!set_off && word.len <= NAME_MAX_BYTES && is_ordinary(word) &&
         !names_has_arguments(t->names)) {
-        add(r, islower((unsigned char)word.ptr[0]) ? word : lower_case(r->scratch, word), given);
+        add(r, islower((unsigned char)word.ptr[0]) ? word : ascii_lowered(r->scratch, word), given);
         return;
     }
     bool plain = str_only(word, ALPHANUMERIC "-") && !is_camel_case(word);
@@ -101,7 +103,7 @@ static void add_word(struct reading *r, struct str word, struct str after, uint6
         ((is_brand && !set_off && !str_starts(word, "Web")) || is_value(word, after)))
         name = GIVEN(NAME);
     if (!plain) {
-        add(r, lower_case(r->scratch, word), given | name);
+        add(r, ascii_lowered(r->scratch, word), given | name);
         return;
     }
     if (!r->ticked)
