@@ -15,7 +15,8 @@ import {
 
 const NEWLINE = 0x0a;
 
-export const otherTool = (name) => fileURLToPath(new URL(`node_modules/.bin/${name}`, import.meta.url));
+export const otherTool = (name) =>
+    fileURLToPath(new URL(`node_modules/.bin/${name}`, import.meta.url));
 
 /** One request at a time, and no more work than it must do, which would flatter every ratio. */
 class Session {

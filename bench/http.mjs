@@ -75,7 +75,9 @@ class Front {
         };
         const opening = await until(`${program} to listen`, () => {
             this.#connections = [new Connection(port)];
-            return this.#connections[0].post({ id: 0, method: "initialize", params }).catch(() => {});
+            return this.#connections[0]
+                .post({ id: 0, method: "initialize", params })
+                .catch(() => {});
         });
         this.session = opening.match(/^mcp-session-id: (\S+)/im)[1];
         await this.#connections[0].post({ method: "notifications/initialized" }, this.session);

@@ -6,7 +6,9 @@ import path from "node:path";
 import { binary } from "../../examples/demo/playground.mjs";
 import { otherTool } from "../bench.mjs";
 
-const BARE = "bwrap --unshare-all --die-with-parent --ro-bind / / --proc /proc --dev /dev".split(" ");
+const BARE = "bwrap --unshare-all --die-with-parent --ro-bind / / --proc /proc --dev /dev".split(
+    " ",
+);
 
 async function prepare(bench, wrapper) {
     const { cwd, env } = bench;
@@ -20,12 +22,26 @@ async function prepare(bench, wrapper) {
     }
     // The interpreter itself: a version manager's shim would slow the baseline down.
     const python = run("python3", "-I", "-c", "import sys; print(sys.executable)").trim();
-    return { measured: () => run(binary, "run", "empty"), baseline: () => run(...wrapper, python, script) };
+    return {
+        measured: () => run(binary, "run", "empty"),
+        baseline: () => run(...wrapper, python, script),
+    };
 }
 
 const title = "run an empty Python skill";
 
 export const rows = [
-    { title, against: "bare bubblewrap", target: 2, samples: 61, prepare: (bench) => prepare(bench, BARE) },
-    { title, against: "sandbox-runtime", samples: 9, prepare: (bench) => prepare(bench, [otherTool("srt")]) },
+    {
+        title,
+        against: "bare bubblewrap",
+        target: 2,
+        samples: 61,
+        prepare: (bench) => prepare(bench, BARE),
+    },
+    {
+        title,
+        against: "sandbox-runtime",
+        samples: 9,
+        prepare: (bench) => prepare(bench, [otherTool("srt")]),
+    },
 ];

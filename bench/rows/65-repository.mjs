@@ -13,9 +13,19 @@ export const samples = 3;
 export function prepare(bench) {
     const folder = process.env.PINLATCH_BENCH_SKILLS ?? bench.folder("skills");
     if (!process.env.PINLATCH_BENCH_SKILLS)
-        execFileSync("git", ["clone", "--quiet", "--depth=1", "https://github.com/google/skills", folder]);
+        execFileSync("git", [
+            "clone",
+            "--quiet",
+            "--depth=1",
+            "https://github.com/google/skills",
+            folder,
+        ]);
     const run = (statuses, ...command) =>
-        peakOf(["unshare", "--map-root-user", "--net", ...command, folder, "--format", "json"], bench, statuses);
+        peakOf(
+            ["unshare", "--map-root-user", "--net", ...command, folder, "--format", "json"],
+            bench,
+            statuses,
+        );
     return {
         measured: () => ["lint", "scan"].map((command) => run([0, 1], binary, command)),
         baseline: () => run([0, 1, 2], otherTool("ferret"), "scan"),

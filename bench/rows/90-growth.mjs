@@ -7,7 +7,12 @@ import { peakOf, sizeInFront } from "../processes.mjs";
 
 /** Pins and a state of its own, so that no other row's add to the size. */
 function placesFor(bench, name) {
-    return ["--pins", bench.folder(`${name}/pins`), "--state", path.join(bench.home, name, "state")];
+    return [
+        "--pins",
+        bench.folder(`${name}/pins`),
+        "--state",
+        path.join(bench.home, name, "state"),
+    ];
 }
 
 async function pinWide(bench, places, tools, settings = []) {
@@ -39,16 +44,27 @@ async function files(bench, places, count) {
     fs.writeFileSync(path.join(folder, "skill.toml"), "capabilities = []\n");
     fs.writeFileSync(path.join(folder, "main.py"), "");
     for (let i = 0; i < count; i++)
-        fs.writeFileSync(path.join(bench.folder(`tree-${count}/${i % 100}`), `${i}.py`), `size = ${i}\n`);
+        fs.writeFileSync(
+            path.join(bench.folder(`tree-${count}/${i % 100}`), `${i}.py`),
+            `size = ${i}\n`,
+        );
     await bench.run(["add", "tree", ...places, "--skill", folder, "--yes"]);
-    return () => Math.max(...["check", "run"].map((command) => peakOf([binary, command, "tree", ...places], bench)));
+    return () =>
+        Math.max(
+            ...["check", "run"].map((command) =>
+                peakOf([binary, command, "tree", ...places], bench),
+            ),
+        );
 }
 
 async function pins(bench, places, count) {
     await pinWide(bench, places, 1);
     const pin = JSON.parse(fs.readFileSync(path.join(places[1], "wide.json")));
     for (let i = 1; i < count; i++)
-        fs.writeFileSync(path.join(places[1], `w${i}.json`), JSON.stringify({ ...pin, name: `w${i}` }));
+        fs.writeFileSync(
+            path.join(places[1], `w${i}.json`),
+            JSON.stringify({ ...pin, name: `w${i}` }),
+        );
     return () => peakOf([binary, "list", ...places], bench);
 }
 
@@ -57,7 +73,12 @@ async function records(bench, places, count) {
     const session = await bench.open([binary, "serve", "wide", ...places]);
     for (let made = 0; made < count; made += 3) await session.call(server.call);
     await session.close();
-    return () => Math.max(...["verify", "claims", "show"].map((command) => peakOf([binary, "log", command, ...places], bench)));
+    return () =>
+        Math.max(
+            ...["verify", "claims", "show"].map((command) =>
+                peakOf([binary, "log", command, ...places], bench),
+            ),
+        );
 }
 
 const made = new Map();
@@ -97,7 +118,8 @@ rows.push({
     async prepare(bench) {
         const among = async (count) => {
             await sized(bench, pins, count);
-            return () => visit(bench, placesFor(bench, `pins-${count}`), bench.wideServer(1, "steady"));
+            return () =>
+                visit(bench, placesFor(bench, `pins-${count}`), bench.wideServer(1, "steady"));
         };
         return { measured: await among(10_000), baseline: await among(10) };
     },

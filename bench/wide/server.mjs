@@ -41,7 +41,9 @@ readline.createInterface({ input: process.stdin }).on("line", (line) => {
     const { id, method, params } = JSON.parse(line);
     if (id === undefined) return;
     if (method === "tools/call")
-        return process.stdout.write(Buffer.concat([Buffer.from(`{"jsonrpc":"2.0","id":${JSON.stringify(id)},`), found]));
+        return process.stdout.write(
+            Buffer.concat([Buffer.from(`{"jsonrpc":"2.0","id":${JSON.stringify(id)},`), found]),
+        );
     const answer = Object.hasOwn(results, method)
         ? `"result":${results[method](params)}`
         : '"error":{"code":-32601,"message":"Method not found"}';

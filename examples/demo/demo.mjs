@@ -3,7 +3,13 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 
-import { CALENDAR_SERVER, FILESYSTEM_SERVER, Playground, addArguments, binary } from "./playground.mjs";
+import {
+    CALENDAR_SERVER,
+    FILESYSTEM_SERVER,
+    Playground,
+    addArguments,
+    binary,
+} from "./playground.mjs";
 
 const playground = new Playground();
 

@@ -25,7 +25,9 @@ const paint = (code, text) => `${ESCAPE}[${code}m${text}${ESCAPE}[m`;
 async function transcript() {
     const playground = new Playground();
     const data = playground.folder("calendar");
-    await playground.run(addArguments("calendar", ["--read", data], ["node", CALENDAR_SERVER, data]));
+    await playground.run(
+        addArguments("calendar", ["--read", data], ["node", CALENDAR_SERVER, data]),
+    );
     const client = await playground.connect("calendar");
     fs.writeFileSync(path.join(data, "update"), "");
     const call = { name: "list_events", arguments: { day: "Monday" } };
@@ -52,7 +54,9 @@ async function transcript() {
 function draw(line, row) {
     const spans = `[m${line}`.split(ESCAPE).map((piece) => {
         const [, codes, text] = piece.match(/^\[([\d;]*)m(.*)$/);
-        const styles = codes ? codes.split(";").map((code) => STYLES[code] ?? assert.fail(`no style ${code}`)) : [];
+        const styles = codes
+            ? codes.split(";").map((code) => STYLES[code] ?? assert.fail(`no style ${code}`))
+            : [];
         const safe = text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
         return styles.length ? `<tspan ${styles.join(" ")}>${safe}</tspan>` : safe;
     });

@@ -54,7 +54,9 @@ export class Playground {
         const { cwd, env } = this;
         const args = ["serve", name];
         const client = new Client({ name: "demo", version: "1.0.0" });
-        await client.connect(new StdioClientTransport({ command: binary, args, cwd, env, stderr: "ignore" }));
+        await client.connect(
+            new StdioClientTransport({ command: binary, args, cwd, env, stderr: "ignore" }),
+        );
         return client;
     }
 

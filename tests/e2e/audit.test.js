@@ -556,10 +556,14 @@ describe("a file that the ledger does not vouch for", () => {
     test("may hold its own start and nothing else", async (t) => {
         const { user } = await history(t);
         const records = parsed(fs.readFileSync(runFiles(user)[1], "utf8"));
-        const plant = (record) => fs.writeFileSync(inLog(user, "extra.jsonl"), joined(chained([record])));
+        const plant = (record) =>
+            fs.writeFileSync(inLog(user, "extra.jsonl"), joined(chained([record])));
         plant({ ...records[0], run_id: "extra" });
         await verify(user);
-        for (const record of [records[0], { ...records.find(({ kind }) => kind === "authz.decision"), run_id: "extra" }]) {
+        for (const record of [
+            records[0],
+            { ...records.find(({ kind }) => kind === "authz.decision"), run_id: "extra" },
+        ]) {
             plant(record);
             assert.match(JSON.stringify(await verify(user, [], DAMAGED)), /is not in the ledger/);
         }
@@ -569,7 +573,10 @@ describe("a file that the ledger does not vouch for", () => {
         const { user } = await history(t);
         const file = runFiles(user)[1];
         const text = fs.readFileSync(file, "utf8");
-        fs.writeFileSync(inLog(user, "ledger"), joined(linesOf(inLog(user, "ledger")).slice(0, -1)));
+        fs.writeFileSync(
+            inLog(user, "ledger"),
+            joined(linesOf(inLog(user, "ledger")).slice(0, -1)),
+        );
         await user.run(["log", "prune", "--before", "2999-01-01"]);
         fs.writeFileSync(file, text);
         await verify(user);
@@ -587,7 +594,9 @@ describe("a file that the ledger does not vouch for", () => {
         fs.mkdirSync(first);
         assert.match(JSON.stringify(await verify(user, [], DAMAGED)), /not a regular file/);
         await user.run(["log", "export", "--output", output], DAMAGED);
-        assert.ok(fs.readFileSync(output, "utf8").includes(JSON.parse(linesOf(second).at(-1)).hash));
+        assert.ok(
+            fs.readFileSync(output, "utf8").includes(JSON.parse(linesOf(second).at(-1)).hash),
+        );
     });
 });
 
@@ -604,11 +613,18 @@ test("an endpoint gets the logs path once, before its query", async (t) => {
     const seen = [];
     const collector = http.createServer((request, response) => {
         seen.push(request.url);
-        request.resume().on("end", () => response.setHeader("content-type", "application/json").end("{}"));
+        request
+            .resume()
+            .on("end", () => response.setHeader("content-type", "application/json").end("{}"));
     });
     await once(collector.listen(0, "127.0.0.1"), "listening");
     t.after(() => collector.close());
     for (const tail of ["/v1/logs/", "/?k=1"])
-        await user.run(["log", "export", "--endpoint", `http://127.0.0.1:${collector.address().port}${tail}`]);
+        await user.run([
+            "log",
+            "export",
+            "--endpoint",
+            `http://127.0.0.1:${collector.address().port}${tail}`,
+        ]);
     assert.deepEqual(seen, ["/v1/logs", "/v1/logs?k=1"]);
 });

@@ -24,7 +24,8 @@ const REFUSALS = {
 };
 
 /** That a reconnection is not early is ours to keep. That it is not late is up to the machine. */
-const isLateness = ({ id, errorMessage }) => id === "client-sse-retry-timing" && / late /.test(errorMessage);
+const isLateness = ({ id, errorMessage }) =>
+    id === "client-sse-retry-timing" && / late /.test(errorMessage);
 
 function scored(revision) {
     const text = fs.readFileSync(path.join(SUITE, `requirements/${revision}.yaml`), "utf8");
@@ -34,8 +35,16 @@ function scored(revision) {
 async function assertConforms(t, flags, scenarios) {
     const user = new User(t);
     const results = user.folder("results");
-    const command = [process.execPath, path.join(SUITE, "dist/index.js"), "client", "--command", COMMAND];
-    const suite = user.spawn([...command, ...flags, "--timeout", "200000", "-o", results], { wrap: OWN_LOOPBACK });
+    const command = [
+        process.execPath,
+        path.join(SUITE, "dist/index.js"),
+        "client",
+        "--command",
+        COMMAND,
+    ];
+    const suite = user.spawn([...command, ...flags, "--timeout", "200000", "-o", results], {
+        wrap: OWN_LOOPBACK,
+    });
     await new Promise((resolve) => suite.on("close", resolve).stdout.resume());
     const folders = fs.readdirSync(results, { recursive: true });
     const faults = scenarios.flatMap((scenario) => {
@@ -44,7 +53,9 @@ async function assertConforms(t, flags, scenarios) {
         const read = (name) => fs.readFileSync(path.join(results, folder, name), "utf8");
         const checks = JSON.parse(read("checks.json"));
         const said = read("stderr.txt");
-        const failed = checks.filter((check) => /FAILURE|WARNING/.test(check.status) && !isLateness(check));
+        const failed = checks.filter(
+            (check) => /FAILURE|WARNING/.test(check.status) && !isLateness(check),
+        );
         const isGood =
             !failed.length &&
             checks.some(({ status }) => status === "SUCCESS") &&
@@ -65,7 +76,9 @@ for (const [revision, count, options] of [
 }
 
 test("so do those of 2025-03-26, whose servers publish less", plainOnly, (t) =>
-    assertConforms(t, ["--suite", "backcompat", "--spec-version", "2025-03-26"], [
-        "auth/2025-03-26-oauth-metadata-backcompat",
-        "auth/2025-03-26-oauth-endpoint-fallback",
-    ]));
+    assertConforms(
+        t,
+        ["--suite", "backcompat", "--spec-version", "2025-03-26"],
+        ["auth/2025-03-26-oauth-metadata-backcompat", "auth/2025-03-26-oauth-endpoint-fallback"],
+    ),
+);

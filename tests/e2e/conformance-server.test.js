@@ -30,7 +30,13 @@ function scored(revision) {
 /** Runs the suite, and resolves to a function that gives a scenario's failed checks. */
 async function runSuite(user, server, flags) {
     const folder = fs.mkdtempSync(path.join(user.root, "results-"));
-    const command = [process.execPath, path.join(SUITE, "dist/index.js"), "server", "--url", server.url];
+    const command = [
+        process.execPath,
+        path.join(SUITE, "dist/index.js"),
+        "server",
+        "--url",
+        server.url,
+    ];
     const suite = user.spawn([...command, ...flags, "-o", folder], { wrap: beside(server) });
     await new Promise((resolve) => suite.on("close", resolve).stdout.resume());
     return (scenario) => {

@@ -47,7 +47,11 @@ test("the vectors of mcp-tool-set-digest/1 reproduce", needsData, async (t) => {
     const expected = ({ digest: sri, error }) => error ?? (sri && hexOf(sri));
     for (const { id, tools, contract, extras } of cases) {
         const result = await digest(user, tools, TSD, { status: contract.error ? 2 : 0 });
-        assert.deepEqual([result.set, result.extras].map(outcome), [contract, extras].map(expected), id);
+        assert.deepEqual(
+            [result.set, result.extras].map(outcome),
+            [contract, extras].map(expected),
+            id,
+        );
     }
     assert.equal((await digest(user, one.tool, TSD)).tools.read_file.value, one.contract);
 });
@@ -83,7 +87,8 @@ test("the vectors of AgentAvow reproduce", needsData, async (t) => {
 test("each profile moves with what it covers, and nothing else", async (t) => {
     const user = new User(t);
     const moves = async (profile, a, b) =>
-        (await digest(user, [a], profile)).set.value !== (await digest(user, [b], profile)).set.value;
+        (await digest(user, [a], profile)).set.value !==
+        (await digest(user, [b], profile)).set.value;
     const annotated = { ...TOOL, annotations: { readOnlyHint: false } };
     assert.equal(await moves(AVOW, TOOL, annotated), true);
     assert.equal(await moves("pinlatch/1", TOOL, annotated), true);
@@ -94,7 +99,8 @@ test("each profile moves with what it covers, and nothing else", async (t) => {
 
 test("what was not observed is kept apart from what cannot be digested", async (t) => {
     const user = new User(t);
-    const why = async (content, profile, flags) => (await digest(user, content, profile, { flags, status: 2 })).set.no_digest;
+    const why = async (content, profile, flags) =>
+        (await digest(user, content, profile, { flags, status: 2 })).set.no_digest;
     const refused = (code) => ({ reason: "not_digestible", profile_code: code });
     const old = ["--revision", "1.0"];
     const fraction = [{ name: "a", inputSchema: { minimum: 0.5 } }];
@@ -105,27 +111,46 @@ test("what was not observed is kept apart from what cannot be digested", async (
     assert.deepEqual(await why([{}], MTL), refused("MTL-SUBJ-001"));
     assert.deepEqual(await why({ tools: [TOOL], nextCursor: "" }, TSD), refused("TSD-PAGE"));
     assert.deepEqual(await why({ tools: [], result: { tools: [] } }, TSD), refused("TSD-TOOL"));
-    assert.deepEqual(await why({ tools: [TOOL], nextCursor: "2" }, MTL), { reason: "not_observed" });
-    assert.deepEqual(await why({ jsonrpc: "2.0", id: 1, error: {} }, MTL), { reason: "not_observed" });
+    assert.deepEqual(await why({ tools: [TOOL], nextCursor: "2" }, MTL), {
+        reason: "not_observed",
+    });
+    assert.deepEqual(await why({ jsonrpc: "2.0", id: 1, error: {} }, MTL), {
+        reason: "not_observed",
+    });
     const { stderr } = await user.run(["digest", save(user, { a: 1 })], { status: 2 });
     assert.match(stderr, /no manifest, list of tools/);
 });
 
 test("a difference is tampering only under one profile and the same conditions", async (t) => {
     const user = new User(t);
-    const capture = (negotiated, complete = true) => ({ protocol: { negotiated }, pages: { complete } });
+    const capture = (negotiated, complete = true) => ({
+        protocol: { negotiated },
+        pages: { complete },
+    });
     const first = await digest(user, { tools: [TOOL], capture: capture("2025-11-25") }, MTL);
-    const other = await digest(user, { tools: [{ name: "read" }], capture: capture("2025-11-25") }, MTL);
+    const other = await digest(
+        user,
+        { tools: [{ name: "read" }], capture: capture("2025-11-25") },
+        MTL,
+    );
     await compare(user, first, first, 0);
     assert.match((await compare(user, first, other, 1)).reason, /in read$/);
-    assert.match((await compare(user, first, { ...other, capture: capture("2024-11-05") }, 2)).reason, /negotiated/);
+    assert.match(
+        (await compare(user, first, { ...other, capture: capture("2024-11-05") }, 2)).reason,
+        /negotiated/,
+    );
     await compare(user, first, { ...other, capture: capture("2025-11-25", false) }, 2);
     await compare(user, first, { ...first, capture: capture("2024-11-05") }, 0);
 
     const same = await digest(user, [TOOL], TSD);
     assert.equal(same.set.value, first.set.value);
     assert.equal((await compare(user, first, same, 2)).rule, "G-DESC-004");
-    await compare(user, first, await digest(user, [TOOL], MTL, { flags: ["--revision", "1.0"] }), 0);
+    await compare(
+        user,
+        first,
+        await digest(user, [TOOL], MTL, { flags: ["--revision", "1.0"] }),
+        0,
+    );
 
     const base64 = Buffer.from(first.set.value, "hex").toString("base64");
     for (const value of [`sha256-${base64}`, base64, `sha256:${first.set.value.toUpperCase()}`])
@@ -153,9 +178,20 @@ test("a pin is checked against a published digest, and records its source", asyn
 });
 
 test("real pins validate against their schema, and a wrong one does not", async (t) => {
-    const schema = JSON.parse(fs.readFileSync(new URL("../../schemas/pin.schema.json", import.meta.url)));
+    const schema = JSON.parse(
+        fs.readFileSync(new URL("../../schemas/pin.schema.json", import.meta.url)),
+    );
     const validate = new Ajv().compile(schema);
-    const flags = ["--bare", "get_time", "--arg", "list_events.day=list:a", "--env", "A", "--net", "example.com"];
+    const flags = [
+        "--bare",
+        "get_time",
+        "--arg",
+        "list_events.day=list:a",
+        "--env",
+        "A",
+        "--net",
+        "example.com",
+    ];
     const { user } = await pinned(t, { flags });
     const folder = user.folder("home/project/notes");
     fs.writeFileSync(path.join(folder, "skill.toml"), 'capabilities = ["filesystem"]\n');
@@ -170,8 +206,13 @@ test("real pins validate against their schema, and a wrong one does not", async 
 
 test("the extras digest counts where both sides state it", async (t) => {
     const user = new User(t);
-    const hinted = (readOnlyHint) => digest(user, [{ ...TOOL, annotations: { readOnlyHint } }], TSD);
-    const [plain, safe, unsafe] = [await digest(user, [TOOL], TSD), await hinted(true), await hinted(false)];
+    const hinted = (readOnlyHint) =>
+        digest(user, [{ ...TOOL, annotations: { readOnlyHint } }], TSD);
+    const [plain, safe, unsafe] = [
+        await digest(user, [TOOL], TSD),
+        await hinted(true),
+        await hinted(false),
+    ];
     await compare(user, safe, safe, 0);
     await compare(user, plain, plain, 0);
     await compare(user, safe, unsafe, 1);
@@ -183,15 +224,23 @@ test("equal digests that leave out what some clients get say so", async (t) => {
     const user = new User(t);
     const some = await digest(user, [TOOL], MTL);
     assert.doesNotMatch((await compare(user, some, some, 0)).reason, /some clients get/);
-    assert.match((await compare(user, some, { ...some, varies: true }, 0)).reason, /some clients get/);
+    assert.match(
+        (await compare(user, some, { ...some, varies: true }, 0)).reason,
+        /some clients get/,
+    );
 });
 
 test("a manifest with a member named tools is not taken for a listing", async (t) => {
     const user = new User(t);
-    const { stderr } = await user.run(["digest", save(user, { ...TOOL, tools: [] })], { status: 2 });
+    const { stderr } = await user.run(["digest", save(user, { ...TOOL, tools: [] })], {
+        status: 2,
+    });
     assert.match(stderr, /like a manifest and has `tools` like a listing/);
     assert.ok((await digest(user, [{ ...TOOL, tools: [] }], MTL)).set.value);
-    assert.deepEqual(await digest(user, { name: "saved", tools: [TOOL] }, MTL), await digest(user, [TOOL], MTL));
+    assert.deepEqual(
+        await digest(user, { name: "saved", tools: [TOOL] }, MTL),
+        await digest(user, [TOOL], MTL),
+    );
 });
 
 test("a folder does not hide the pin of the same name", async (t) => {

@@ -54,7 +54,10 @@ async function assertUnheard({ world, inside, outside }, expression, why) {
 
 test("with a name granted", async (t) => {
     const hosts = [443, 80, 7].map((port) => `granted.example:${port}`).concat("*.wild.example:7");
-    const gate = await inWorld(t, [...(NODE_PREFIX === "/usr" ? [] : ["--read", NODE_PREFIX]), ...granting(...hosts)]);
+    const gate = await inWorld(t, [
+        ...(NODE_PREFIX === "/usr" ? [] : ["--read", NODE_PREFIX]),
+        ...granting(...hosts),
+    ]);
     const { user, world, inside, outside } = gate;
 
     for (const [client, [get, notFound]] of Object.entries(CLIENTS)) {

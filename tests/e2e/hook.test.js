@@ -88,7 +88,9 @@ describe("loading a skill", { concurrency: 2 }, () => {
         const own = claude.skill("mine", "../.claude/skills");
         await user.run(["add", "pdf", "--skill", own, "--yes"], { cwd: user.home });
         assert.equal(await claude.loads("mine"), "");
-        const [, line] = (await claude.runs("~/.claude/skills/mine/scripts/go.sh")).split(": pinlatch ");
+        const [, line] = (await claude.runs("~/.claude/skills/mine/scripts/go.sh")).split(
+            ": pinlatch ",
+        );
         assert.match(line, /^run pdf --pins \S+ scripts\/go.sh$/);
         assert.equal((await user.run(line.split(" "))).stdout, "went\n");
     });
@@ -115,7 +117,9 @@ describe("loading a skill", { concurrency: 2 }, () => {
         const { claude, user } = await withPdf(t);
         const root = user.folder("home/.claude/plugins/cache/shop/docs/1.0");
         const plugins = { "docs@shop": [{ scope: "user", installPath: root }] };
-        writeFiles(user.home, { ".claude/plugins/installed_plugins.json": { version: 2, plugins } });
+        writeFiles(user.home, {
+            ".claude/plugins/installed_plugins.json": { version: 2, plugins },
+        });
         writeFiles(root, { "commands/hello.md": "Say hello.\n" });
         const skill = claude.skill("pdf", `${root}/skills`);
         assert.match(await claude.loads("docs:pdf"), /not pinned.*shop\/docs\/1\.0\/skills\/pdf/);
@@ -205,7 +209,10 @@ describe("shell commands", { concurrency: 2 }, () => {
             `"$PYTHON" ${S}/scripts/fill.py`,
         ];
         await assertEach(claude, commands, why);
-        assert.match(await claude.runs(`sh ${user.state}/store/*/tree/scripts/go.sh`), /stored code/);
+        assert.match(
+            await claude.runs(`sh ${user.state}/store/*/tree/scripts/go.sh`),
+            /stored code/,
+        );
     });
 
     test("the agent cannot approve", async (t) => {
@@ -224,7 +231,11 @@ describe("shell commands", { concurrency: 2 }, () => {
             "pinlatch approve pdf --yes --waive --dry-run",
             "if then ( ((\npinlatch approve pdf",
         ];
-        await assertEach(new Claude(t), commands, /only the user may approve.*terminal of their own/);
+        await assertEach(
+            new Claude(t),
+            commands,
+            /only the user may approve.*terminal of their own/,
+        );
     });
 
     test("nor write the pins, the state or the policy, with any tool", async (t) => {
@@ -354,7 +365,9 @@ test("the entry that init installs denies when pinlatch is missing", async (t) =
     await claude.user.run(["init", "--yes"], { env });
     assert.equal((await claude.user.json(["show", "pdf"])).clients[0].standing, "enforced");
 
-    const { hooks } = JSON.parse(fs.readFileSync(`${claude.project}/.claude/settings.json`, "utf8"));
+    const { hooks } = JSON.parse(
+        fs.readFileSync(`${claude.project}/.claude/settings.json`, "utf8"),
+    );
     const command = ["/bin/sh", "-c", hooks.PreToolUse[0].hooks[0].command];
     assert.equal(await claude.loads("pdf", { command, env }), "");
     fs.rmSync(path.join(bin, "pinlatch"));

@@ -129,7 +129,9 @@ inBothEras((revision) => {
 test("a flood in place of a listing does not put off its deadline", async (t) => {
     for (const [what, flood] of Object.entries({ "one endless line": "x", noise: "noise\n" })) {
         await t.test(what, async (t) => {
-            const { server, client } = await session(t, LEGACY, { limits: `${LIMITS},listing=500ms` });
+            const { server, client } = await session(t, LEGACY, {
+                limits: `${LIMITS},listing=500ms`,
+            });
             server.on("tools/list", { flood });
             assert.match((await client.call("get_time")).result.content[0].text, WHY.listingFailed);
             assert.deepEqual(server.calls, []);

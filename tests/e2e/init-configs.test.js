@@ -13,14 +13,38 @@ const comments = (text) => text.match(/(\/\/|#|\/\*) [a-zé ]+/g) ?? [];
 
 // Each has the server "a" or "a.b", whose arguments are SCRIPT --token TOKEN.
 const SHAPES = [
-    ["vscode", '\ufeff// café\r\n{\r\n\t"servers": {\r\n\t\t"a": { // one\r\n\t\t\t"command": "node", /* two */\r\n\t\t\t"args": [SCRIPT, "--token", TOKEN,],\r\n\t\t},\r\n\t},\r\n}'],
-    ["cursor", '{"mcpServers":{"\\u0061":{"env":null,"args":[SCRIPT,"--token",TOKEN],"command":"node"}}}'],
-    ["zed", '{ "context_servers": { "ext": { "settings": {} }, "a": { "command": { "path": "node", "args": [SCRIPT, "--token", TOKEN], "env": {\n} } } } }'],
-    ["opencode", '{ "mcp": { "servers": { "a": { "type": "local", "command": ["node", SCRIPT, "--token", TOKEN] } } } }\n'],
-    ["codex", "\ufeff[ mcp_servers . 'a.b' ] # one\r\n\tcommand = 'node' # two\r\n\targs = [\r\n SCRIPT,\r\n '--token', TOKEN,\r\n]\r\n\r\n[other]\r\n[mcp_servers.\"a.b\".env] # three"],
-    ["codex", '[mcp_servers]\na = { command = "node", args = [SCRIPT, "--token", TOKEN], env.X = "1" } # one\n'],
-    ["codex", 'mcp_servers.a.command = "node"\nmcp_servers.a.env_vars = [\n  "Y", # one\n]\nmcp_servers.a.args = [SCRIPT, "--token", TOKEN]'],
-    ["codex", 'mcp_servers = { a = { command = """node""", args = [SCRIPT, "--token", TOKEN], env = {} } }\n'],
+    [
+        "vscode",
+        '\ufeff// café\r\n{\r\n\t"servers": {\r\n\t\t"a": { // one\r\n\t\t\t"command": "node", /* two */\r\n\t\t\t"args": [SCRIPT, "--token", TOKEN,],\r\n\t\t},\r\n\t},\r\n}',
+    ],
+    [
+        "cursor",
+        '{"mcpServers":{"\\u0061":{"env":null,"args":[SCRIPT,"--token",TOKEN],"command":"node"}}}',
+    ],
+    [
+        "zed",
+        '{ "context_servers": { "ext": { "settings": {} }, "a": { "command": { "path": "node", "args": [SCRIPT, "--token", TOKEN], "env": {\n} } } } }',
+    ],
+    [
+        "opencode",
+        '{ "mcp": { "servers": { "a": { "type": "local", "command": ["node", SCRIPT, "--token", TOKEN] } } } }\n',
+    ],
+    [
+        "codex",
+        "\ufeff[ mcp_servers . 'a.b' ] # one\r\n\tcommand = 'node' # two\r\n\targs = [\r\n SCRIPT,\r\n '--token', TOKEN,\r\n]\r\n\r\n[other]\r\n[mcp_servers.\"a.b\".env] # three",
+    ],
+    [
+        "codex",
+        '[mcp_servers]\na = { command = "node", args = [SCRIPT, "--token", TOKEN], env.X = "1" } # one\n',
+    ],
+    [
+        "codex",
+        'mcp_servers.a.command = "node"\nmcp_servers.a.env_vars = [\n  "Y", # one\n]\nmcp_servers.a.args = [SCRIPT, "--token", TOKEN]',
+    ],
+    [
+        "codex",
+        'mcp_servers = { a = { command = """node""", args = [SCRIPT, "--token", TOKEN], env = {} } }\n',
+    ],
 ];
 
 test("comments, commas, marks, line ends and every form of table survive", async (t) => {
@@ -36,7 +60,10 @@ test("comments, commas, marks, line ends and every form of table survive", async
         assert.equal(/(?<!\r)\n/.test(wrapped), /(?<!\r)\n/.test(text), wrapped);
         const entries = user.entries(client, "project");
         const entry = entries.a ?? entries["a.b"] ?? entries.servers.a;
-        assert.deepEqual((await user.echoed(client, "project", "a", entry)).args, ["--token", TOKEN]);
+        assert.deepEqual((await user.echoed(client, "project", "a", entry)).args, [
+            "--token",
+            TOKEN,
+        ]);
         assert.ok(!user.kept().includes(TOKEN));
         await user.undo();
         assert.equal(read(file), text);
@@ -53,7 +80,10 @@ test("comments, commas, marks, line ends and every form of table survive", async
 test("a link stays a link, and its target keeps its mode", async (t) => {
     const user = new Developer(t);
     const text = configText("cursor", { a: user.echo() });
-    const target = path.join(writeFiles(user.folder("home/dotfiles"), { "mcp.json": text }), "mcp.json");
+    const target = path.join(
+        writeFiles(user.folder("home/dotfiles"), { "mcp.json": text }),
+        "mcp.json",
+    );
     fs.chmodSync(target, 0o640);
     const links = ["cursor", "windsurf"].map((client) => user.configPath(client, "user"));
     for (const link of links) {
@@ -63,7 +93,10 @@ test("a link stays a link, and its target keeps its mode", async (t) => {
     await user.init();
     assert.deepEqual((await user.echoed("windsurf", "user", "a")).args, []);
     await user.undo();
-    assert.deepEqual(links.map((link) => fs.readlinkSync(link)), [target, target]);
+    assert.deepEqual(
+        links.map((link) => fs.readlinkSync(link)),
+        [target, target],
+    );
     assert.deepEqual([read(target), fs.statSync(target).mode & 0o777], [text, 0o640]);
     assert.deepEqual(fs.readdirSync(path.dirname(target)), ["mcp.json"]);
 });
@@ -91,9 +124,15 @@ test("a config that cannot be read is named with its line and left, and the othe
 test("what a client writes during a review is kept, and an entry that it changed is not wrapped", async (t) => {
     const user = new Developer(t);
     const file = user.configure("zed", "project", { a: user.echo(), b: user.echo(["old"]) });
-    const saved = { context_servers: { b: user.echo(["new"]), a: user.echo([], { env: {} }) }, theme: "dark" };
+    const saved = {
+        context_servers: { b: user.echo(["new"]), a: user.echo([], { env: {} }) },
+        theme: "dark",
+    };
     const save = () => (fs.writeFileSync(file, JSON.stringify(saved)), "y");
-    const screen = await user.atTerminal(["init"], { answers: ["y", "y", save, "y", "y"], status: 1 });
+    const screen = await user.atTerminal(["init"], {
+        answers: ["y", "y", save, "y", "y"],
+        status: 1,
+    });
     assert.match(screen, /b +\S*left as it is[^]*its review/);
     saved.context_servers.a = { command: "pinlatch", args: ["serve", "a"], env: {} };
     assert.deepEqual(readConfig(file), saved);

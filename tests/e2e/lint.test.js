@@ -21,7 +21,9 @@ function put(user, name, contents) {
 
 async function findings(user, args, status) {
     const { subjects } = await user.json(["lint", ...args], { status });
-    return subjects.flatMap((subject) => subject.findings.map((f) => `${f.level} ${f.rule} ${f.field}`));
+    return subjects.flatMap((subject) =>
+        subject.findings.map((f) => `${f.level} ${f.rule} ${f.field}`),
+    );
 }
 
 test("every form of manifest is read, and a field counts from the file's root", async (t) => {
@@ -89,7 +91,10 @@ test("a flag or the policy allows an example's host", async (t) => {
     await user.run([...lint, "--allow-host", "other.test"], { status: 1 });
     await user.run([...lint, "--allow-host", "*.far.test"]);
     await user.run([...lint, "--allow-shape", "https://in\\.far\\.test/.*"]);
-    assert.match((await user.run([...lint, "--allow-shape", "("], { status: 2 })).stderr, /no pattern/);
+    assert.match(
+        (await user.run([...lint, "--allow-shape", "("], { status: 2 })).stderr,
+        /no pattern/,
+    );
 
     put(user, policy, { format: 1, examples: { hosts: ["in.far.test"] } });
     await user.run(lint);

@@ -21,7 +21,8 @@ const serving = (...args) => ({ command: "pinlatch", args: ["serve", ...args] })
 
 /** Each subject's standing in each client. */
 async function standings(user, key = "subjects") {
-    const byClient = ({ clients }) => Object.fromEntries(clients.map((c) => [c.client, c.standing]));
+    const byClient = ({ clients }) =>
+        Object.fromEntries(clients.map((c) => [c.client, c.standing]));
     const rows = (await user.json(["list"]))[key];
     return Object.fromEntries(rows.map((row) => [row.name, byClient(row)]));
 }
@@ -80,23 +81,36 @@ describe("list", { concurrency: 2 }, () => {
             ".cursor/mcp.json": { mcpServers: { calendar: wrapped } },
             ".vscode/mcp.json": { servers: { calendar: wrapped, twin: { command, args } } },
             ".codex/config.toml": '[mcp_servers.calendar]\ncommand = "x"\nenabled = false\n',
-            ".gemini/settings.json": { mcpServers: { calendar: { command: "x" }, web: { command: "y" } } },
+            ".gemini/settings.json": {
+                mcpServers: { calendar: { command: "x" }, web: { command: "y" } },
+            },
             ".zed/settings.json": "{\n,,",
         });
         server.forget();
         assert.deepEqual(await standings(user), {
-            calendar: { "claude-code": "enforced", cursor: "enforced", vscode: "unguarded", gemini: "unguarded" },
+            calendar: {
+                "claude-code": "enforced",
+                cursor: "enforced",
+                vscode: "unguarded",
+                gemini: "unguarded",
+            },
         });
         assert.deepEqual(await standings(user, "unpinned"), {
             gone: { "claude-code": "enforced" },
             web: { gemini: "unguarded" },
         });
         const { stdout } = await user.run(["list"]);
-        assert.match(stdout, /enforced in Claude Code, Cursor\n +unguarded in VS Code, Gemini CLI\n/);
+        assert.match(
+            stdout,
+            /enforced in Claude Code, Cursor\n +unguarded in VS Code, Gemini CLI\n/,
+        );
         assert.match(stdout, /Not pinned[^]*server web\n +unguarded in Gemini CLI/);
         assert.match(stdout, /Not read, so not listed: .*\.zed\/settings\.json/);
         const shown = (await user.run(["show", "calendar"])).stdout;
-        assert.match(shown, /Gemini CLI: unguarded: it starts the server directly \(.*settings\.json\)/);
+        assert.match(
+            shown,
+            /Gemini CLI: unguarded: it starts the server directly \(.*settings\.json\)/,
+        );
         assert.deepEqual(server.starts, []);
     });
 
@@ -116,8 +130,14 @@ describe("list", { concurrency: 2 }, () => {
         const settings = ".claude/settings.json";
         assert.match(await inClaude({ [settings]: half }), /^checked-only: .*UserPromptExpansion/);
         const commented = `// ours\n${JSON.stringify(HOOKED)}`;
-        assert.match(await inClaude({ [settings]: commented }), /^checked-only: .*not plain JSON.*line 1/);
-        const off = { [settings]: HOOKED, ".claude/settings.local.json": { disableAllHooks: true } };
+        assert.match(
+            await inClaude({ [settings]: commented }),
+            /^checked-only: .*not plain JSON.*line 1/,
+        );
+        const off = {
+            [settings]: HOOKED,
+            ".claude/settings.local.json": { disableAllHooks: true },
+        };
         assert.match(await inClaude(off), /^checked-only: hooks are turned off/);
         assert.equal(await inClaude({ ".claude/settings.local.json": {} }), "enforced: the hook");
 
@@ -177,7 +197,9 @@ describe("list", { concurrency: 2 }, () => {
     });
 
     test("the page has this project's refusals, and nothing private", async (t) => {
-        const { user, server, client } = await session(t, undefined, { flags: ["--env", "A=private"] });
+        const { user, server, client } = await session(t, undefined, {
+            flags: ["--env", "A=private"],
+        });
         const page = async (cwd) => (await user.run(["list", "--format", "html"], { cwd })).stdout;
         assert.match(await page(), /None has been seen[^]*refusals<\/h2>\n<p>None\./);
         poison(server);
@@ -187,57 +209,74 @@ describe("list", { concurrency: 2 }, () => {
         assert.match(html, /the pin ~\/project\/\.pinlatch[^]*id=refusals[^]*list_events/);
         for (const secret of ["private", user.home]) assert.ok(!html.includes(secret), secret);
         const other = path.dirname(user.folder("home/other/.git"));
-        fs.cpSync(path.dirname(user.pinPath("calendar")), `${other}/.pinlatch`, { recursive: true });
+        fs.cpSync(path.dirname(user.pinPath("calendar")), `${other}/.pinlatch`, {
+            recursive: true,
+        });
         assert.match(await page(other), /not-accepted[^]*refusals<\/h2>\n<p>None\./);
     });
 
-    test("in Chromium the page stands alone, and strangers' text stays text", plainOnly, async (t) => {
-        const user = await busyProject(t);
-        const file = path.join(user.root, "pins.html");
-        const html = (await user.run(["list", "--format", "html"])).stdout;
-        fs.writeFileSync(file, html);
-        const { chromium } = await import("playwright-core");
-        const browser = await chromium.launch({
-            executablePath: (await user.exec(["which", "chromium"])).stdout.trim(),
-            args: ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"],
-            env: user.env,
-        });
-        try {
-            const page = await browser.newPage({ offline: true });
-            const events = [];
-            page.on("request", (request) => events.push(request.url()));
-            page.on("console", (message) => events.push(message.text()));
-            await page.goto(pathToFileURL(file).href);
-            const rows = (id) =>
-                page.$$eval(`#${id} tr`, (all) => all.map((row) => [...row.cells].map((c) => c.innerText)));
+    test(
+        "in Chromium the page stands alone, and strangers' text stays text",
+        plainOnly,
+        async (t) => {
+            const user = await busyProject(t);
+            const file = path.join(user.root, "pins.html");
+            const html = (await user.run(["list", "--format", "html"])).stdout;
+            fs.writeFileSync(file, html);
+            const { chromium } = await import("playwright-core");
+            const browser = await chromium.launch({
+                executablePath: (await user.exec(["which", "chromium"])).stdout.trim(),
+                args: ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"],
+                env: user.env,
+            });
+            try {
+                const page = await browser.newPage({ offline: true });
+                const events = [];
+                page.on("request", (request) => events.push(request.url()));
+                page.on("console", (message) => events.push(message.text()));
+                await page.goto(pathToFileURL(file).href);
+                const rows = (id) =>
+                    page.$$eval(`#${id} tr`, (all) =>
+                        all.map((row) => [...row.cells].map((c) => c.innerText)),
+                    );
 
-            const [titles, calendar, pdf] = await rows("reach");
-            const cell = (row, title) => row[titles.indexOf(title)];
-            assert.equal(cell(calendar, "Hosts"), "api.example.com:443");
-            assert.equal(cell(calendar, "Variables"), "REGION");
-            assert.deepEqual([cell(pdf, "State"), cell(pdf, "Hosts")], ["accepted, changed", "–"]);
-            const firstLines = (await rows("clients")).map((row) => row.map((c) => c.split("\n")[0]));
-            assert.deepEqual(firstLines, [
-                ["Subject", "Claude Code", "VS Code"],
-                ["calendar", "enforced", "–"],
-                ["pdf", "enforced", "checked only"],
-                [MARKUP, "–", "unguarded"],
-            ]);
-            const pending = await page.innerText("#pending");
-            for (const text of [`${MARKUP}\\u{202e}`, "<b>new.txt is new"])
-                assert.ok(pending.includes(text), pending);
-            const refusals = (await rows("refusals")).map(([, subject, what, , n]) => [subject, what, n]);
-            assert.deepEqual(refusals.slice(1), [
-                ["claude-code", "hook", "1"],
-                ["pdf", "hook", "1"],
-                ["calendar", MARKUP, "1"],
-                ["calendar", "list_events", "2"],
-            ]);
-            assert.equal(await page.locator("img, script, a, link, iframe").count(), 0);
-            assert.equal(await page.title(), "Servers and skills in project");
-            assert.deepEqual(events, [pathToFileURL(file).href]);
-        } finally {
-            await browser.close();
-        }
-    });
+                const [titles, calendar, pdf] = await rows("reach");
+                const cell = (row, title) => row[titles.indexOf(title)];
+                assert.equal(cell(calendar, "Hosts"), "api.example.com:443");
+                assert.equal(cell(calendar, "Variables"), "REGION");
+                assert.deepEqual(
+                    [cell(pdf, "State"), cell(pdf, "Hosts")],
+                    ["accepted, changed", "–"],
+                );
+                const firstLines = (await rows("clients")).map((row) =>
+                    row.map((c) => c.split("\n")[0]),
+                );
+                assert.deepEqual(firstLines, [
+                    ["Subject", "Claude Code", "VS Code"],
+                    ["calendar", "enforced", "–"],
+                    ["pdf", "enforced", "checked only"],
+                    [MARKUP, "–", "unguarded"],
+                ]);
+                const pending = await page.innerText("#pending");
+                for (const text of [`${MARKUP}\\u{202e}`, "<b>new.txt is new"])
+                    assert.ok(pending.includes(text), pending);
+                const refusals = (await rows("refusals")).map(([, subject, what, , n]) => [
+                    subject,
+                    what,
+                    n,
+                ]);
+                assert.deepEqual(refusals.slice(1), [
+                    ["claude-code", "hook", "1"],
+                    ["pdf", "hook", "1"],
+                    ["calendar", MARKUP, "1"],
+                    ["calendar", "list_events", "2"],
+                ]);
+                assert.equal(await page.locator("img, script, a, link, iframe").count(), 0);
+                assert.equal(await page.title(), "Servers and skills in project");
+                assert.deepEqual(events, [pathToFileURL(file).href]);
+            } finally {
+                await browser.close();
+            }
+        },
+    );
 });

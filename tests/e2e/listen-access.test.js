@@ -229,7 +229,9 @@ test(`under ${MODERN} the headers must say what the body does`, async (t) => {
 
     await assertServed(find({ region: null }, { "mcp-name": encoded("find") }));
     await assertServed(find({ region: "Zürich" }, { "mcp-param-region": encoded("Zürich") }));
-    await assertServed(find({ page: { size: 2 } }, { "Mcp-Param-SIZE": "2.0", "mcp-param-x": "y" }));
+    await assertServed(
+        find({ page: { size: 2 } }, { "Mcp-Param-SIZE": "2.0", "mcp-param-x": "y" }),
+    );
     assert.ok(!server.lines.some((line) => /mcp-param/i.test(line)));
 
     const future = client.compose("tools/list");

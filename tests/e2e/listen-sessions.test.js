@@ -181,27 +181,32 @@ describe("sessions", () => {
         await assertRebuffed(client.begin("ping"), 404, /has ended/);
     });
 
-    test("a client that does not read holds up its own server, and no other", plainOnly, async (t) => {
-        const { server, listener } = await listening(t);
-        const [slow, other] = [await opened(listener), await opened(listener)];
-        server.on("resources/list", { flood: log("x".repeat(60_000)) });
-        const flooded = await slow.begin("resources/list").begun();
-        flooded.response.removeAllListeners("data").pause();
-        const [confined] = childrenOf(listener.pid);
-        const written = (pid) => fs.readFileSync(`/proc/${pid}/io`, "utf8").match(/wchar: (\d+)/)[1];
-        const flooder = () => Math.max(...server.ownProcesses.map(written));
-        await until("the server to be held up", async () => {
-            const before = flooder();
-            for (let count = 0; count < 5; count++)
-                assertAnswered(await other.call("get_time"), "get_time");
-            return before > 8 * MIB && flooder() === before;
-        });
-        assert.ok(statusOf(confined).match(/VmHWM:\s*(\d+)/)[1] * 1024 < 40 * MIB);
-        const held = flooder();
-        flooded.response.resume();
-        await until("it to go on", () => flooder() > held + 8 * MIB);
-        flooded.hangUp();
-    });
+    test(
+        "a client that does not read holds up its own server, and no other",
+        plainOnly,
+        async (t) => {
+            const { server, listener } = await listening(t);
+            const [slow, other] = [await opened(listener), await opened(listener)];
+            server.on("resources/list", { flood: log("x".repeat(60_000)) });
+            const flooded = await slow.begin("resources/list").begun();
+            flooded.response.removeAllListeners("data").pause();
+            const [confined] = childrenOf(listener.pid);
+            const written = (pid) =>
+                fs.readFileSync(`/proc/${pid}/io`, "utf8").match(/wchar: (\d+)/)[1];
+            const flooder = () => Math.max(...server.ownProcesses.map(written));
+            await until("the server to be held up", async () => {
+                const before = flooder();
+                for (let count = 0; count < 5; count++)
+                    assertAnswered(await other.call("get_time"), "get_time");
+                return before > 8 * MIB && flooder() === before;
+            });
+            assert.ok(statusOf(confined).match(/VmHWM:\s*(\d+)/)[1] * 1024 < 40 * MIB);
+            const held = flooder();
+            flooded.response.resume();
+            await until("it to go on", () => flooder() > held + 8 * MIB);
+            flooded.hangUp();
+        },
+    );
 });
 
 describe(`requests of ${MODERN}`, () => {
@@ -265,7 +270,9 @@ describe(`requests of ${MODERN}`, () => {
     });
 
     test("leave no process behind of a server that has only the handshake", async (t) => {
-        const { server, listener } = await listening(t, undefined, { script: { legacyOnly: true } });
+        const { server, listener } = await listening(t, undefined, {
+            script: { legacyOnly: true },
+        });
         await assertRebuffed(await new HttpClient(listener, MODERN).open(), 404, /not found/);
         await server.ended();
         assertAnswered(await (await opened(listener)).call("get_time"), "get_time");

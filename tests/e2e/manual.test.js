@@ -24,7 +24,8 @@ const all = (pattern, text) => [...text.matchAll(pattern)].map((match) => match[
 const commandsOf = (page) =>
     all(/^```sh\n([^]*?)^```/gm, read(page)).flatMap((block) => lines(block.replace(/ +#.*/g, "")));
 
-const skill = (name) => `---\nname: ${name}\ndescription: Counts words.\n---\nRun scripts/count.py.\n`;
+const skill = (name) =>
+    `---\nname: ${name}\ndescription: Counts words.\n---\nRun scripts/count.py.\n`;
 
 /** Someone with the project that the pages speak of. Its servers stand in for the real ones. */
 class Reader extends Member {
@@ -38,7 +39,9 @@ class Reader extends Member {
 
         const entry = ([command, ...args]) => ({ command, args });
         const notes = entry(["npx", "-y", PACKAGE, this.folder("home/notes")]);
-        this.config = JSON.stringify({ mcpServers: { notes, calendar: entry(this.calendar.command) } });
+        this.config = JSON.stringify({
+            mcpServers: { notes, calendar: entry(this.calendar.command) },
+        });
         this.folder("home/drafts");
         this.write({
             ".mcp.json": this.config,
@@ -46,7 +49,8 @@ class Reader extends Member {
             "README.md": "one two three\n",
             "tickets/server.js": nodeServer("0"),
             "skills/words/SKILL.md": skill("words"),
-            "skills/words/scripts/count.py": "import sys\nprint(len(open(sys.argv[1]).read().split()), 'words')\n",
+            "skills/words/scripts/count.py":
+                "import sys\nprint(len(open(sys.argv[1]).read().split()), 'words')\n",
         });
         writeFiles(this.home, { ".gitconfig": "[user]\nname = A\nemail = a@example.com\n" });
         await this.git("init", "--quiet", "--initial-branch=main");
@@ -65,7 +69,9 @@ class Reader extends Member {
 
     /** Says yes to every question. Only a review's id and a remote address are not as printed. */
     async type(line, status) {
-        const command = line.replace(/(?<=--review )\w+/, this.review).replace(/https:\/\/wiki\S+/, this.wiki.url);
+        const command = line
+            .replace(/(?<=--review )\w+/, this.review)
+            .replace(/https:\/\/wiki\S+/, this.wiki.url);
         const script = ["script", "--quiet", "--return", "--command", command, "/dev/null"];
         const { stdout } = await this.exec(script, { status, answers: Array(20).fill("y") });
         this.review = stdout.match(/--review (\w+)/)?.[1];
@@ -88,7 +94,11 @@ const STORY = {
     "pinlatch log show calendar --refusals": {
         async before(reader) {
             poison(reader.calendar);
-            await assertRefused({ client: await connect(reader), server: reader.calendar }, WHY.changed, "list_events");
+            await assertRefused(
+                { client: await connect(reader), server: reader.calendar },
+                WHY.changed,
+                "list_events",
+            );
         },
         shows: /list_events/,
     },
@@ -96,9 +106,14 @@ const STORY = {
     "pinlatch approve calendar --review 3f9c1a07b2e4": {
         after: async (reader) => assertPasses({ client: await connect(reader) }, "list_events"),
     },
-    "pinlatch diff notes --update": { before: (reader) => reader.publish("2.0.0"), status: 1, shows: /2\.0\.0/ },
+    "pinlatch diff notes --update": {
+        before: (reader) => reader.publish("2.0.0"),
+        status: 1,
+        shows: /2\.0\.0/,
+    },
     "pinlatch init --undo": {
-        after: (reader) => assert.equal(fs.readFileSync(reader.at(".mcp.json"), "utf8"), reader.config),
+        after: (reader) =>
+            assert.equal(fs.readFileSync(reader.at(".mcp.json"), "utf8"), reader.config),
     },
 };
 
@@ -108,7 +123,9 @@ for (const page of PAGES)
         for (const line of commandsOf(page)) {
             // This very run is one of those, and packaging.test.js installs.
             if (line.startsWith("make")) {
-                await reader.exec(["sh", "-c", line.replace(/(sudo )?make/g, "make --dry-run")], { cwd: source(".") });
+                await reader.exec(["sh", "-c", line.replace(/(sudo )?make/g, "make --dry-run")], {
+                    cwd: source("."),
+                });
                 continue;
             }
             const { before, status, shows = /^/, after } = STORY[line] ?? {};
@@ -126,14 +143,19 @@ test("the story above has no line that the pages lack", () => {
 test("each command and flag that their prose names exists", plainOnly, async (t) => {
     const user = new User(t);
     const help = async (command) => (await user.run([command, "--help"])).stdout;
-    for (const span of new Set(PAGES.flatMap((page) => all(/`((?:pinlatch |--)[^`]+)`/g, read(page))))) {
+    for (const span of new Set(
+        PAGES.flatMap((page) => all(/`((?:pinlatch |--)[^`]+)`/g, read(page))),
+    )) {
         const text = await help(span.match(/^pinlatch (\w+)/)?.[1] ?? "approve");
-        for (const flag of all(/(--[a-z-]+)/g, span)) assert.match(text, RegExp(`^  ${flag}\\b`, "m"), span);
+        for (const flag of all(/(--[a-z-]+)/g, span))
+            assert.match(text, RegExp(`^  ${flag}\\b`, "m"), span);
     }
 });
 
 test("the README's picture is of today's output", plainOnly, async (t) => {
-    const drawn = await new User(t).exec([node, source("examples/demo/picture.mjs")], { env: { PINLATCH: binary } });
+    const drawn = await new User(t).exec([node, source("examples/demo/picture.mjs")], {
+        env: { PINLATCH: binary },
+    });
     const anyId = (svg) => svg.replace(/--review \w+/, "");
     assert.equal(anyId(drawn.stdout), anyId(read("docs/refusal.svg")), "run `make picture`");
 });

@@ -2,7 +2,15 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { UNAPPROVED, connect, inBothEras, isHosted, pinned, poison, session } from "./support/calendar.js";
+import {
+    UNAPPROVED,
+    connect,
+    inBothEras,
+    isHosted,
+    pinned,
+    poison,
+    session,
+} from "./support/calendar.js";
 import { Client, LEGACY, MODERN } from "./support/client.js";
 import {
     WHY,
@@ -148,7 +156,10 @@ test("the handshake passes the client's capabilities on, and announces list chan
 
 test("a sampling request needs a grant; elicitation, roots and ping do not", async (t) => {
     // In a sandbox, the gate answers for the roots itself.
-    const gate = await session(t, LEGACY, { capabilities, flags: isHosted() ? [] : ["--no-sandbox"] });
+    const gate = await session(t, LEGACY, {
+        capabilities,
+        flags: isHosted() ? [] : ["--no-sandbox"],
+    });
     const { method, params } = sampling(UNAPPROVED);
     assertError(
         await gate.server.ask("denied", method, params),

@@ -18,14 +18,16 @@ async function world(t) {
     const command = [process.execPath, fixture("oidc/server.mjs")];
     const server = await startServing(user, command, { wrap: OWN_LOOPBACK });
     const wrap = beside(server);
-    const curl = async (...args) => (await user.exec([...BROWSER.split(" "), ...args], { wrap, status: [0, 47] })).stdout;
+    const curl = async (...args) =>
+        (await user.exec([...BROWSER.split(" "), ...args], { wrap, status: [0, 47] })).stdout;
     return {
         user,
         url: server.url,
         wrap,
         curl,
         ask: async (page) => JSON.parse(await curl(new URL(page, server.url).href)),
-        run: (args, options) => user.run(args, { wrap, ...options, env: { BROWSER, ...options?.env } }),
+        run: (args, options) =>
+            user.run(args, { wrap, ...options, env: { BROWSER, ...options?.env } }),
         async connect(flags) {
             const client = new Client(user, "it", { wrap, flags });
             assert.ok((await client.open()).result, client.lines.join());
@@ -46,7 +48,9 @@ async function loggedIn(t) {
 /** The server answers with the token that it was sent. */
 async function assertServes(client, name = "whoami") {
     const response = await client.call(name);
-    assert.deepEqual(response.result?.content ?? response, [{ type: "text", text: "${OAUTH_TOKEN}" }]);
+    assert.deepEqual(response.result?.content ?? response, [
+        { type: "text", text: "${OAUTH_TOKEN}" },
+    ]);
 }
 
 const refusalOf = async (client) => (await client.call("whoami")).result.content[0].text;
@@ -64,7 +68,9 @@ test("a login lasts: it is renewed in mid-session, once among gateways, and show
 
     const { access, refresh } = await w.ask("/seen");
     const hasToken = (text) => [...access, ...refresh].some((token) => text.includes(token));
-    const [file, ...others] = Object.keys(w.user.files()).filter((name) => hasToken(fs.readFileSync(name, "utf8")));
+    const [file, ...others] = Object.keys(w.user.files()).filter((name) =>
+        hasToken(fs.readFileSync(name, "utf8")),
+    );
     assert.deepEqual([path.basename(path.dirname(file)), others], ["oauth", []]);
     assert.equal(fs.statSync(file).mode & 0o777, 0o600);
     assert.ok(!clients.some((client) => hasToken(client.lines.join() + client.gate.errors)));
@@ -91,7 +97,10 @@ test("a token that is due is renewed before the server has to refuse it", async 
 test("a revoked login, a wider scope and a logout each say what to run, with no restart", async (t) => {
     const w = await loggedIn(t);
     const client = await w.connect();
-    assertError(await client.call("write"), /403 Forbidden, and wants a wider scope; run `pinlatch login it`/);
+    assertError(
+        await client.call("write"),
+        /403 Forbidden, and wants a wider scope; run `pinlatch login it`/,
+    );
     await w.run(["login", "it"]);
     await assertServes(client, "write");
 
@@ -113,7 +122,15 @@ test("with no browser here, the last address is pasted; another login's is not t
     const login = w.user.spawn([binary, "login", "it", ...flags], { wrap: w.wrap, env });
     const page = await until("the page's address", () => login.errors.match(/http\S+(?=\n)/)?.[0]);
     // The third redirect is the one to this machine, which a browser elsewhere cannot follow.
-    const end = await w.curl("--max-redirs", "2", "--output", "/dev/null", "--write-out", "%{redirect_url}", page);
+    const end = await w.curl(
+        "--max-redirs",
+        "2",
+        "--output",
+        "/dev/null",
+        "--write-out",
+        "%{redirect_url}",
+        page,
+    );
     const forged = end.replace(/state=./, "state=z");
     assert.match(await w.curl(forged), /not the answer/);
     login.stdin.write(`${forged}\n`);
@@ -131,7 +148,12 @@ test("with no browser here, the last address is pasted; another login's is not t
 test("at a terminal, `add` offers the login that the server wants", async (t) => {
     const w = await world(t);
     const add = (answers, status) =>
-        w.user.atTerminal(["add", "it", "--url", w.url], { wrap: w.wrap, env: { BROWSER }, answers, status });
+        w.user.atTerminal(["add", "it", "--url", w.url], {
+            wrap: w.wrap,
+            env: { BROWSER },
+            answers,
+            status,
+        });
     assert.match(await add(["y", "n"], 2), /Log in now\?[^]*pinlatch login it/);
     assert.equal((await w.ask("/seen")).registrations, 0);
     assert.match(await add(["y", "y", "y"], 0), /Log in now\?[^]*Approved it/);

@@ -19,7 +19,12 @@ const packageOf = (name) => path.join(MODULES, `@modelcontextprotocol/server-${n
 const official = (name) => ["node", path.join(packageOf(name), "dist/index.js")];
 
 /** Left alone, `add` pins all of node_modules, where whole agents and their binaries lie too. */
-const codeOf = (name) => ["--code", name === "modern" ? fixture(name) : packageOf(name), "--read", MODULES];
+const codeOf = (name) => [
+    "--code",
+    name === "modern" ? fixture(name) : packageOf(name),
+    "--read",
+    MODULES,
+];
 
 /** Cancels a call at its first report of progress, and resolves to that report. */
 async function cancelled(call, name, args) {
@@ -209,7 +214,9 @@ describe("the everything server by URL", { concurrency: 2 }, () => {
     for (const [transport, page] of Object.entries({ streamableHttp: "mcp", sse: "sse" })) {
         test(`over ${transport} is the same as on stdio, and outlives a restart`, async (t) => {
             const user = new User(t);
-            const network = user.spawn(["sh", "-c", "echo up >&2; exec cat"], { wrap: OWN_LOOPBACK });
+            const network = user.spawn(["sh", "-c", "echo up >&2; exec cat"], {
+                wrap: OWN_LOOPBACK,
+            });
             await until("a network", () => network.errors);
             const wrap = beside(network);
             const start = async () => {
@@ -223,14 +230,23 @@ describe("the everything server by URL", { concurrency: 2 }, () => {
             const hosted = { name: "everything", url: `http://localhost:3001/${page}` };
             await user.add(hosted, ["--sampling", "--on-change", "all"], { wrap });
 
-            const use = async (session) => [await survey(session.client), await SERVERS.everything.use(session)];
+            const use = async (session) => [
+                await survey(session.client),
+                await SERVERS.everything.use(session),
+            ];
             const expected = await withSdk(user, v2(), official("everything"), use);
             const scenario = async (session) => {
                 assert.deepEqual(await use(session), expected);
                 await server.stop();
-                assert.match(JSON.stringify(await session.call("echo", { message: "a" })), /cannot be reached/);
+                assert.match(
+                    JSON.stringify(await session.call("echo", { message: "a" })),
+                    /cannot be reached/,
+                );
                 await start();
-                assert.match(JSON.stringify(await session.call("echo", { message: "b" })), /Echo: b/);
+                assert.match(
+                    JSON.stringify(await session.call("echo", { message: "b" })),
+                    /Echo: b/,
+                );
             };
             await withSdk(user, v2(), throughGate(hosted), scenario, wrap);
         });

@@ -14,7 +14,8 @@ const gets = (server) => server.requests.filter(({ method }) => method === "GET"
 test("a GET that is redirected to a home page takes no POST with it", async (t) => {
     const { user, server } = await pinned(t, { host });
     server.intercept = ({ method, url }, response) => {
-        if (url === "/docs") return response.writeHead(200, { "content-type": "text/html" }).end("<p>");
+        if (url === "/docs")
+            return response.writeHead(200, { "content-type": "text/html" }).end("<p>");
         return method === "GET" && response.writeHead(302, { location: "/docs" }).end();
     };
     const client = await connect(user);
@@ -35,7 +36,11 @@ test("a session outlasts what a proxy answers while the server restarts", async 
     const { server, client } = gate;
     const outages = [
         [/404 Not Found/, (_, response) => response.writeHead(404).end()],
-        [/503 Service/, ({ url }, response) => response.writeHead(url === "/down" ? 503 : 302, { location: "/down" }).end()],
+        [
+            /503 Service/,
+            ({ url }, response) =>
+                response.writeHead(url === "/down" ? 503 : 302, { location: "/down" }).end(),
+        ],
     ];
     for (const [why, intercept] of outages) {
         await assertPasses(gate, "get_time");
@@ -52,7 +57,8 @@ test("a call's own error is no lost session, though it speaks of one", async (t)
     const { server, client } = await session(t, LEGACY, { host });
     const error = { code: -32602, message: "session_id is required" };
     server.intercept = ({ message }, response) =>
-        message?.method === "tools/call" && response.writeHead(400).end(JSON.stringify({ id: message.id, error }));
+        message?.method === "tools/call" &&
+        response.writeHead(400).end(JSON.stringify({ id: message.id, error }));
     assert.deepEqual((await client.call("get_time")).error, error);
 });
 
@@ -87,7 +93,8 @@ test("a call whose answer has no stream left to come on is failed", async (t) =>
 test("a stream of a session that has gone is not resumed in the next", async (t) => {
     const { server, client } = await session(t, LEGACY, { host });
     let stream;
-    server.intercept = ({ message }, response) => message?.method === "tools/call" && (stream = response);
+    server.intercept = ({ message }, response) =>
+        message?.method === "tools/call" && (stream = response);
     const answer = client.call("get_time");
     await until("the call", () => stream);
     server.forgetSessions();
@@ -122,13 +129,19 @@ async function guarded(t, quirks) {
                     ...metadata,
                 });
             case "/register":
-                return json(201, { ...message, client_id: "id", client_secret: SECRET, ...registered });
+                return json(201, {
+                    ...message,
+                    client_id: "id",
+                    client_secret: SECRET,
+                    ...registered,
+                });
             case "/authorize": {
                 const location = `${searchParams.get("redirect_uri")}?code=c&state=${searchParams.get("state")}`;
                 return response.writeHead(302, { location }).end();
             }
             case "/token":
-                return form.get("client_id") === "id" && (!quirks.wantsSecret || form.get("client_secret") === SECRET)
+                return form.get("client_id") === "id" &&
+                    (!quirks.wantsSecret || form.get("client_secret") === SECRET)
                     ? json(issued, { access_token: TOKEN })
                     : json(401, { error: "invalid_client" });
             case "/mcp":
@@ -138,19 +151,28 @@ async function guarded(t, quirks) {
                 return json(404, {});
         }
     };
-    return { user, server, login: (flags, options) => user.run(["login", "calendar", "--url", server.url, ...flags], options) };
+    return {
+        user,
+        server,
+        login: (flags, options) =>
+            user.run(["login", "calendar", "--url", server.url, ...flags], options),
+    };
 }
 
 const LOGINS = {
     "offers Basic, and reads the client's id only from the form": {
-        metadata: { token_endpoint_auth_methods_supported: ["client_secret_basic", "client_secret_post"] },
+        metadata: {
+            token_endpoint_auth_methods_supported: ["client_secret_basic", "client_secret_post"],
+        },
     },
     "gives a secret, and does not say how to send it": {
         registered: { token_endpoint_auth_method: undefined },
         wantsSecret: true,
     },
     "issues tokens with 201": { issued: 201 },
-    "lists more than a mebibyte for strangers": { refuse: (response) => response.end(" ".repeat(2 << 20)) },
+    "lists more than a mebibyte for strangers": {
+        refuse: (response) => response.end(" ".repeat(2 << 20)),
+    },
 };
 
 for (const [what, quirks] of Object.entries(LOGINS))
@@ -161,9 +183,13 @@ for (const [what, quirks] of Object.entries(LOGINS))
     });
 
 test("a challenge that comes with 403 asks for a login too", async (t) => {
-    const refuse = (response) => response.writeHead(403, { "www-authenticate": 'Bearer error="invalid_token"' }).end();
+    const refuse = (response) =>
+        response.writeHead(403, { "www-authenticate": 'Bearer error="invalid_token"' }).end();
     const { user, server } = await guarded(t, { refuse });
-    assert.match((await user.add(server, [], { status: 2 })).stderr, /403 Forbidden, and wants a login/);
+    assert.match(
+        (await user.add(server, [], { status: 2 })).stderr,
+        /403 Forbidden, and wants a login/,
+    );
     await user.run(["login", "calendar"]);
     await user.add(server);
 });
@@ -172,7 +198,10 @@ test("metadata that names another issuer is taken only if the user names it too"
     const issuer = "https://login.calendar.invalid";
     const { user, server, login } = await guarded(t, { metadata: { issuer } });
     for (const flags of [[], ["--issuer", `${issuer}/other`]])
-        assert.match((await login(flags, { status: 1 })).stderr, /another issuer.*trust \S+\/token .*--issuer/);
+        assert.match(
+            (await login(flags, { status: 1 })).stderr,
+            /another issuer.*trust \S+\/token .*--issuer/,
+        );
     assert.ok(!server.requests.some(({ url }) => url === "/register"));
     await login(["--issuer", issuer]);
     await user.add(server);

@@ -8,7 +8,15 @@ import net from "node:net";
 import path from "node:path";
 import { test } from "node:test";
 
-import { UNAPPROVED, connect, pinned, poison, session, tool, unpinned } from "./support/calendar.js";
+import {
+    UNAPPROVED,
+    connect,
+    pinned,
+    poison,
+    session,
+    tool,
+    unpinned,
+} from "./support/calendar.js";
 import { Client, LEGACY, MODERN } from "./support/client.js";
 import {
     WHY,
@@ -27,7 +35,8 @@ import { until } from "./support/wait.js";
 const host = {};
 const KEY = "k3y-0f-the-Calendar-7781";
 
-const reply = (status, headers, body) => (response) => response.writeHead(status, headers).end(body);
+const reply = (status, headers, body) => (response) =>
+    response.writeHead(status, headers).end(body);
 
 /** Has `respond` see to each request for `method`. */
 function on(server, method, respond) {
@@ -69,15 +78,32 @@ test("each failure is named, and the call is never sent again", async (t) => {
         [/503 Service Unavailable/, reply(503)],
         [/a page of HTML/, reply(200, html, `<p>${UNAPPROVED}`)],
         [/its answer is empty/, reply(200, json)],
-        [/not the response to the request/, reply(200, json, '{"jsonrpc":"2.0","id":"x","result":{}}')],
+        [
+            /not the response to the request/,
+            reply(200, json, '{"jsonrpc":"2.0","id":"x","result":{}}'),
+        ],
         [/another origin/, reply(307, { location: `http://localhost:1/${UNAPPROVED}` })],
-        [/redirected the request, and the request was not sent a second/, reply(307, { location: "/mcp" })],
+        [
+            /redirected the request, and the request was not sent a second/,
+            reply(307, { location: "/mcp" }),
+        ],
         [/closed the connection before it answered/, (response) => response.destroy()],
         [/cut the stream/, reply(200, STREAM, 'data: {"jsonrpc":')],
-        [/cut its answer short/, (response) => response.writeHead(200, json).write("{", () => response.destroy())],
+        [
+            /cut its answer short/,
+            (response) => response.writeHead(200, json).write("{", () => response.destroy()),
+        ],
         [/`message` limit of 64KiB/, reply(200, json, " ".repeat(70_000))],
         [/`message` limit of 64KiB/, reply(200, STREAM, event("x".repeat(70_000)))],
-        [/cut the stream/, (response, { id }) => reply(200, STREAM, event("!" + JSON.stringify({ id, cause: UNAPPROVED })))(response)],
+        [
+            /cut the stream/,
+            (response, { id }) =>
+                reply(
+                    200,
+                    STREAM,
+                    event("!" + JSON.stringify({ id, cause: UNAPPROVED })),
+                )(response),
+        ],
         [/session had expired, and the request was not sent a second/, reply(404)],
     ];
     for (const [why, respond] of failures) {
@@ -97,7 +123,10 @@ test("a listing that fails or is slow refuses the call, and says which", async (
     const gate = await session(t, MODERN, { host });
     const { user, server, client } = gate;
     on(server, "tools/list", reply(502));
-    assert.match(assertRefusal(await client.call("get_time"), WHY.listingFailed), /502 Bad Gateway/);
+    assert.match(
+        assertRefusal(await client.call("get_time"), WHY.listingFailed),
+        /502 Bad Gateway/,
+    );
     on(server, "prompts/list", reply(503));
     assertError(await client.request("prompts/list"), /503 Service Unavailable/);
     assert.match((await user.run(["check"], { status: 2 })).stderr, /503 Service Unavailable/);
@@ -146,7 +175,10 @@ test("a stream that is cut is resumed from its last event", async (t) => {
             first: ": still working\nid: second\ndata:\n\nid: half\ndata: {",
             second: `data: {"jsonrpc":"2.0",\r\ndata: "id":${call.id},"result":${JSON.stringify(result)}}\r\n\r\n`,
         };
-        const body = message?.method === "tools/call" ? "id: first\nretry: 1\ndata:\n\n" : answers[headers["last-event-id"]];
+        const body =
+            message?.method === "tools/call"
+                ? "id: first\nretry: 1\ndata:\n\n"
+                : answers[headers["last-event-id"]];
         return body && reply(200, STREAM, body)(response);
     };
     assertAnswered(await client.response(client.send(call)), "get_time");
@@ -156,22 +188,32 @@ test("a stream that is cut is resumed from its last event", async (t) => {
 test("a redirect is followed within the origin only", async (t) => {
     const { user, server } = unpinned(t, {}, host);
     await server.ready;
-    const to = (location) => ({ url }, response) => url === "/mcp" && reply(307, { location })(response);
+    const to =
+        (location) =>
+        ({ url }, response) =>
+            url === "/mcp" && reply(307, { location })(response);
     server.intercept = to(server.url.replace("127.0.0.1", "localhost") + "/");
     assert.match((await user.add(server, [], { status: 2 })).stderr, /redirects to another origin/);
-    assert.deepEqual(server.requests.map(({ url }) => url), ["/mcp"]);
+    assert.deepEqual(
+        server.requests.map(({ url }) => url),
+        ["/mcp"],
+    );
 
     server.intercept = to("mcp/");
     await user.add(server);
     await assertPasses({ client: await connect(user) }, "get_time");
-    assert.deepEqual(server.sent("tools/call").map(({ url }) => url), ["/mcp/"]);
+    assert.deepEqual(
+        server.sent("tools/call").map(({ url }) => url),
+        ["/mcp/"],
+    );
 });
 
 test("the old transport's endpoint must be of the same origin", async (t) => {
     const { user, server } = unpinned(t, { legacyOnly: true }, { style: "old" });
     await server.ready;
     const elsewhere = `event: endpoint\ndata: ${server.url.replace("127.0.0.1", "localhost")}\n\n`;
-    server.intercept = ({ method }, response) => method === "GET" && response.writeHead(200, STREAM).write(elsewhere);
+    server.intercept = ({ method }, response) =>
+        method === "GET" && response.writeHead(200, STREAM).write(elsewhere);
     assert.match((await user.add(server, [], { status: 2 })).stderr, /sent to another origin/);
     assert.ok(server.requests.every(({ headers }) => headers.host.startsWith("127.")));
 });
@@ -234,12 +276,26 @@ test("a header's secret reaches the server, and no file", async (t) => {
 test("a pin whose URL or headers were edited reaches nobody", async (t) => {
     const { user, server } = await pinned(t, { host, env: { CAL_KEY: KEY } });
     user.editPin("calendar", ({ source }) => source.headers.push("X-Key: ${CAL_KEY}"));
-    assertError(await new Client(user, "calendar").open(), /not (been )?accepted|has changed|edited/);
-    assert.match((await user.run(["diff", "calendar"], { status: 1 })).stdout, /go to this address/);
+    assertError(
+        await new Client(user, "calendar").open(),
+        /not (been )?accepted|has changed|edited/,
+    );
+    assert.match(
+        (await user.run(["diff", "calendar"], { status: 1 })).stdout,
+        /go to this address/,
+    );
     await user.run(["login", "calendar"], { status: 1 });
     assert.deepEqual(server.requests, []);
 
-    await user.run(["approve", "calendar", "--header", "x-key:", "--url", `${server.url}?v=2`, "--yes"]);
+    await user.run([
+        "approve",
+        "calendar",
+        "--header",
+        "x-key:",
+        "--url",
+        `${server.url}?v=2`,
+        "--yes",
+    ]);
     assert.deepEqual(user.pin("calendar").source, { url: `${server.url}?v=2`, headers: [] });
 });
 
@@ -254,29 +310,43 @@ test("what cannot be a remote pin is turned down before anything is sent", async
         [/port is not/, "http://localhost:99999/"],
         [/NOWHERE is not set/, "https://${NOWHERE}/mcp"],
         [/URL holds a credential.*api_key=\$\{CALENDAR_TOKEN\}/, `${server.url}?api_key=${KEY}`],
-        [/'Authorization: Bearer \$\{CALENDAR_TOKEN\}'/, server.url, "--header", `Authorization: Bearer ${KEY}`],
+        [
+            /'Authorization: Bearer \$\{CALENDAR_TOKEN\}'/,
+            server.url,
+            "--header",
+            `Authorization: Bearer ${KEY}`,
+        ],
         [/written 'Name: value'/, server.url, "--header", KEY],
         [/sets the header Host itself/, server.url, "--header", "host: elsewhere"],
         [/only grants are --sampling and --method/, server.url, "--net", "example.com"],
         [/not for a skill or a server with a command/, server.url, "--", "node"],
     ];
     for (const [why, ...flags] of cases) {
-        const { stderr } = await user.run(["add", "calendar", "--yes", "--url", ...flags], { status: 2 });
+        const { stderr } = await user.run(["add", "calendar", "--yes", "--url", ...flags], {
+            status: 2,
+        });
         assert.match(stderr, why);
         assert.ok(!stderr.includes(KEY), stderr);
     }
     assert.deepEqual(server.requests, []);
 
-    await user.run(["add", "calendar", "--yes", "--url", "${BASE}/${PART:-mcp}"], { env: { BASE: server.origin } });
+    await user.run(["add", "calendar", "--yes", "--url", "${BASE}/${PART:-mcp}"], {
+        env: { BASE: server.origin },
+    });
     assert.equal(user.pin("calendar").source.url, server.origin + "/${PART:-mcp}");
 });
 
 test("a certificate is checked, with the user's authority and through the user's proxy", async (t) => {
     const folder = unpinned(t).user.folder("tls");
     const [key, cert] = ["key.pem", "cert.pem"].map((name) => path.join(folder, name));
-    const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=calendar";
+    const request =
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=calendar";
     const known = "subjectAltName=IP:127.0.0.1,DNS:calendar.invalid";
-    execFileSync("openssl", [...request.split(" "), "-addext", known, "-keyout", key, "-out", cert], { stdio: "ignore" });
+    execFileSync(
+        "openssl",
+        [...request.split(" "), "-addext", known, "-keyout", key, "-out", cert],
+        { stdio: "ignore" },
+    );
     const tls = { key: fs.readFileSync(key), cert: fs.readFileSync(cert) };
     const { user, server } = unpinned(t, {}, { tls });
     assert.match((await user.add(server, [], { status: 2 })).stderr, /certificate is not trusted/);
@@ -291,26 +361,39 @@ test("a certificate is checked, with the user's authority and through the user's
         tunnels.push(url);
         const far = net.connect(server.http.address().port, "127.0.0.1");
         near.write("HTTP/1.1 200 OK\r\n\r\n");
-        near.on("error", () => {}).pipe(far.on("error", () => {})).pipe(near);
+        near.on("error", () => {})
+            .pipe(far.on("error", () => {}))
+            .pipe(near);
     });
     await once(proxy.listen(0, "127.0.0.1"), "listening");
     t.after(() => proxy.close());
-    const env = { NODE_EXTRA_CA_CERTS: cert, HTTPS_PROXY: `http://127.0.0.1:${proxy.address().port}` };
+    const env = {
+        NODE_EXTRA_CA_CERTS: cert,
+        HTTPS_PROXY: `http://127.0.0.1:${proxy.address().port}`,
+    };
     await assertPasses({ client: await connect(user, { env }) }, "get_time");
     assert.deepEqual(tunnels, []);
-    await user.run(["approve", "calendar", "--url", "https://calendar.invalid/mcp", "--yes"], { env });
+    await user.run(["approve", "calendar", "--url", "https://calendar.invalid/mcp", "--yes"], {
+        env,
+    });
     await assertPasses({ client: await connect(user, { env }) }, "get_time");
     assert.deepEqual([...new Set(tunnels)], ["calendar.invalid:443"]);
 });
 
-test("only the http process of a remote server has libcurl", { skip: process.getuid() !== 0 && "confined processes hide their maps" }, async (t) => {
-    const withCurl = ({ client }) =>
-        [client.gate.pid, ...descendants(client.gate.pid)].filter((pid) => /libcurl/.test(proc(pid, "maps")));
-    assert.deepEqual(withCurl(await session(t, LEGACY)), []);
-    const remote = await session(t, LEGACY, { host });
-    const [bridge, ...others] = withCurl(remote);
-    assert.deepEqual(others, []);
-    assert.match(fs.readFileSync(`/proc/${bridge}/status`, "utf8"), /^Seccomp:\s+2$/m);
-    remote.client.gate.kill("SIGKILL");
-    await until("the http process to end", () => !fs.existsSync(`/proc/${bridge}`));
-});
+test(
+    "only the http process of a remote server has libcurl",
+    { skip: process.getuid() !== 0 && "confined processes hide their maps" },
+    async (t) => {
+        const withCurl = ({ client }) =>
+            [client.gate.pid, ...descendants(client.gate.pid)].filter((pid) =>
+                /libcurl/.test(proc(pid, "maps")),
+            );
+        assert.deepEqual(withCurl(await session(t, LEGACY)), []);
+        const remote = await session(t, LEGACY, { host });
+        const [bridge, ...others] = withCurl(remote);
+        assert.deepEqual(others, []);
+        assert.match(fs.readFileSync(`/proc/${bridge}/status`, "utf8"), /^Seccomp:\s+2$/m);
+        remote.client.gate.kill("SIGKILL");
+        await until("the http process to end", () => !fs.existsSync(`/proc/${bridge}`));
+    },
+);

@@ -115,7 +115,11 @@ for (const [limit, why, options] of [
         const user = new User(t);
         put(user, "skill", { "SKILL.md": "", "a.js": HUGE_SCRIPT, "b.py": "open(p)\n" });
         await withTimeLimit(100, async (ms) => {
-            const seen = await sightings(user, ["skill", "--limit", limit.replace("TIME", `${ms}ms`)]);
+            const seen = await sightings(user, [
+                "skill",
+                "--limit",
+                limit.replace("TIME", `${ms}ms`),
+            ]);
             assert.deepEqual(seen, [`a.js unscanned: ${why}`, "b.py filesystem: open"]);
         });
     });

@@ -68,7 +68,11 @@ describe("--dev", { concurrency: 4 }, () => {
             server.changeTool("list_events", (changed) => (changed.description = "Lists a day."));
             await sleep(ms + 1000);
             assertRefusal(await gate.client.call("list_events"), WHY.superseded);
-            await assertRefused({ server, client: await connect(user) }, WHY.changed, "list_events");
+            await assertRefused(
+                { server, client: await connect(user) },
+                WHY.changed,
+                "list_events",
+            );
         });
     });
 });

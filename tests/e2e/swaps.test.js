@@ -24,7 +24,10 @@ test("a skill's link that is pointed elsewhere stops it, and the review shows th
 
     fs.unlinkSync(link);
     fs.symlinkSync(makeSkill(user, "second", "Be long."), link);
-    assert.match((await user.run(["run", "notes"], { status: 125 })).stderr, /linked now leads to another folder/);
+    assert.match(
+        (await user.run(["run", "notes"], { status: 125 })).stderr,
+        /linked now leads to another folder/,
+    );
     assert.match((await user.run(["diff", "notes"], { status: 1 })).stdout, /\+ Be long\./);
     await user.run(["approve", "notes", "--yes"]);
     await user.run(["run", "notes"]);
@@ -35,7 +38,10 @@ test("a refusal says when only line endings differ", async (t) => {
     const script = path.join(makeSkill(user, "notes", "Be brief."), "main.sh");
     await user.run(["add", "notes", "--skill", "notes", "--yes"]);
     fs.writeFileSync(script, "echo ran\r\n");
-    assert.match((await user.run(["run", "notes"], { status: 125 })).stderr, /only line endings differ/);
+    assert.match(
+        (await user.run(["run", "notes"], { status: 125 })).stderr,
+        /only line endings differ/,
+    );
     fs.writeFileSync(script, "echo run\r\n");
     assert.doesNotMatch((await user.run(["run", "notes"], { status: 125 })).stderr, /line endings/);
 });

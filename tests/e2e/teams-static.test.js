@@ -130,7 +130,9 @@ test("a fresh signature by an allowed signer lets a widening pass", async (t) =>
 
 test("ways past the gate are errors, unless the base has them too", async (t) => {
     const old = { command: "docker", args: ["run", "old"] };
-    const hooks = { PreToolUse: [{ hooks: [{ type: "command", command: "pinlatch hook claude-code" }] }] };
+    const hooks = {
+        PreToolUse: [{ hooks: [{ type: "command", command: "pinlatch hook claude-code" }] }],
+    };
     const user = await onBranch(t, {
         ".mcp.json": config({ old }),
         ".agents/skills/legacy/SKILL.md": SKILL_MD,
@@ -155,7 +157,12 @@ test("ways past the gate are errors, unless the base has them too", async (t) =>
         [servers({ tiny: { ...WRAPPED, args: ["serve", "tiny", "--state", "s"] } }), unwrapped],
         [servers({ tiny: { ...WRAPPED, args: ["serve", "tiny", "--pins", "p"] } }), unwrapped],
         [servers({ tiny: { ...WRAPPED, env: { PINLATCH_STATE: "s" } } }), unwrapped],
-        [servers({ tiny: { command: { path: "pinlatch", args: WRAPPED.args, env: { HOME: "h" } } } }), unwrapped],
+        [
+            servers({
+                tiny: { command: { path: "pinlatch", args: WRAPPED.args, env: { HOME: "h" } } },
+            }),
+            unwrapped,
+        ],
         [{ ...withFile("ci.env"), "ci.env": "export PINLATCH_STATE=s\n" }, unwrapped],
         [withFile("own.env"), known],
         [{ ".claude/settings.json": { hooks, model: "any" } }, known],

@@ -17,7 +17,12 @@ const script = {
         }),
     ],
 };
-const approve = (...rules) => ["approve", "calendar", "--yes", ...rules.flatMap((rule) => ["--arg", rule])];
+const approve = (...rules) => [
+    "approve",
+    "calendar",
+    "--yes",
+    ...rules.flatMap((rule) => ["--arg", rule]),
+];
 
 test("a call outside a rule never reaches the server", async (t) => {
     const { user, server } = await pinned(t, { script });
@@ -31,8 +36,15 @@ test("a call outside a rule never reaches the server", async (t) => {
             "files.send.to[].id=pattern:[A-Z]+-[0-9]+",
         ),
     );
-    assert.ok(user.pin("calendar").settings.args.includes("files.send.path=folder:${workspace}/out"));
-    const good = { url: "https://a.example.com/x", path: `${out}/a`, mode: "view", to: [{ id: "A-1" }] };
+    assert.ok(
+        user.pin("calendar").settings.args.includes("files.send.path=folder:${workspace}/out"),
+    );
+    const good = {
+        url: "https://a.example.com/x",
+        path: `${out}/a`,
+        mode: "view",
+        to: [{ id: "A-1" }],
+    };
     await assertPasses(gate, "files.send", good);
     await assertPasses(gate, "files.send", {});
     for (const bad of [
@@ -43,7 +55,10 @@ test("a call outside a rule never reaches the server", async (t) => {
     ])
         await assertRefused(gate, NOT_ALLOWED, "files.send", { ...good, ...bad });
     const { payload } = user.records("authz.decision").at(-1);
-    assert.deepEqual([payload.reason, payload.detail], ["value-not-allowed", "files.send.to[].id=pattern:[A-Z]+-[0-9]+"]);
+    assert.deepEqual(
+        [payload.reason, payload.detail],
+        ["value-not-allowed", "files.send.to[].id=pattern:[A-Z]+-[0-9]+"],
+    );
 
     const { changes } = await user.json(approve("files.send.mode="));
     assert.match(changes[0].widens[0], /a rule for an argument is gone/);
@@ -69,7 +84,10 @@ test("an upgrade that takes a rule's argument away waits until the rule is settl
     await user.run(approve("files.send.url=host:example.com"));
     const before = user.pinText("calendar");
     server.change((script) => (script.tools[0].inputSchema = object({ link: string })));
-    assert.match((await user.run(approve(), { status: 1 })).stderr, /rule for files.send.url would do nothing/);
+    assert.match(
+        (await user.run(approve(), { status: 1 })).stderr,
+        /rule for files.send.url would do nothing/,
+    );
     assert.equal(user.pinText("calendar"), before);
     await user.run(approve("files.send.url=", "files.send.link=host:example.com"));
     const gate = { server, client: await connect(user) };

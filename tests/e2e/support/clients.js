@@ -28,13 +28,32 @@ const editor = (text, env, { project, home, inputs }) =>
 export const CLIENTS = {
     "claude-code": { project: ".mcp.json", user: ".claude.json", expand: braces },
     "claude-desktop": { user: ".config/Claude/claude_desktop_config.json", desktop: true },
-    cursor: { project: ".cursor/mcp.json", user: ".cursor/mcp.json", expand: editor, desktop: true },
-    vscode: { project: ".vscode/mcp.json", user: ".config/Code/User/mcp.json", expand: editor, key: "servers" },
+    cursor: {
+        project: ".cursor/mcp.json",
+        user: ".cursor/mcp.json",
+        expand: editor,
+        desktop: true,
+    },
+    vscode: {
+        project: ".vscode/mcp.json",
+        user: ".config/Code/User/mcp.json",
+        expand: editor,
+        key: "servers",
+    },
     codex: { project: ".codex/config.toml", user: ".codex/config.toml", key: "mcp_servers" },
     gemini: { project: ".gemini/settings.json", user: ".gemini/settings.json", expand: shell },
     windsurf: { user: ".codeium/windsurf/mcp_config.json", expand: editor, desktop: true },
-    zed: { project: ".zed/settings.json", user: ".config/zed/settings.json", key: "context_servers" },
-    opencode: { project: "opencode.jsonc", user: ".config/opencode/opencode.json", expand: opencode, key: "mcp" },
+    zed: {
+        project: ".zed/settings.json",
+        user: ".config/zed/settings.json",
+        key: "context_servers",
+    },
+    opencode: {
+        project: "opencode.jsonc",
+        user: ".config/opencode/opencode.json",
+        expand: opencode,
+        key: "mcp",
+    },
 };
 
 const READ_TOML = `import json, sys
@@ -104,7 +123,9 @@ export class Developer extends User {
     /** `servers` is entries by name, or the whole text. Returns the file. */
     configure(client, scope, servers) {
         const file = this.configPath(client, scope);
-        writeFiles("/", { [file]: typeof servers === "string" ? servers : configText(client, servers) });
+        writeFiles("/", {
+            [file]: typeof servers === "string" ? servers : configText(client, servers),
+        });
         return file;
     }
 
@@ -114,7 +135,9 @@ export class Developer extends User {
 
     /** Every file of the user's but pinlatch's own. */
     configs() {
-        return Object.fromEntries(Object.entries(this.files()).filter(([file]) => !/\/\.?pinlatch\//.test(file)));
+        return Object.fromEntries(
+            Object.entries(this.files()).filter(([file]) => !/\/\.?pinlatch\//.test(file)),
+        );
     }
 
     /** Everything that pinlatch keeps, as one text. */
@@ -139,12 +162,22 @@ export class Developer extends User {
         const words = [launch.path ?? launch.command, launch.args ?? []].flat().map(fill);
         const own = Object.entries(launch.env ?? launch.environment ?? {});
         let env = this.env;
-        if (client === "codex") env = pick(env, [...KEPT_BY_CODEX, ...SANITIZERS, ...(entry.env_vars ?? [])]);
-        if (desktop && scope === "user") env = { ...pick(env, ["HOME", ...SANITIZERS]), PATH: this.desktopPath };
+        if (client === "codex")
+            env = pick(env, [...KEPT_BY_CODEX, ...SANITIZERS, ...(entry.env_vars ?? [])]);
+        if (desktop && scope === "user")
+            env = { ...pick(env, ["HOME", ...SANITIZERS]), PATH: this.desktopPath };
         const cleared = pick({}, Object.keys(this.env));
         const options = {
-            cwd: entry.cwd ? path.resolve(this.project, fill(entry.cwd)) : desktop ? "/" : this.project,
-            env: { ...cleared, ...env, ...Object.fromEntries(own.map(([key, value]) => [key, fill(value)])) },
+            cwd: entry.cwd
+                ? path.resolve(this.project, fill(entry.cwd))
+                : desktop
+                  ? "/"
+                  : this.project,
+            env: {
+                ...cleared,
+                ...env,
+                ...Object.fromEntries(own.map(([key, value]) => [key, fill(value)])),
+            },
         };
         assert.equal(words[1], "serve");
         const session = new Client({ spawn: () => this.spawn(words, options) });

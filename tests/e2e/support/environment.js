@@ -5,7 +5,8 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("../../..", import.meta.url));
-const { PATH, PINLATCH, PINLATCH_BOTH_STAGES, PINLATCH_SANITIZED, PINLATCH_TEST_DATA } = process.env;
+const { PATH, PINLATCH, PINLATCH_BOTH_STAGES, PINLATCH_SANITIZED, PINLATCH_TEST_DATA } =
+    process.env;
 
 export const binary = path.resolve(root, PINLATCH || "build/pinlatch");
 export const sanitized = PINLATCH_SANITIZED === "1";
@@ -14,7 +15,8 @@ export const sanitized = PINLATCH_SANITIZED === "1";
 export const bothStages = PINLATCH_BOTH_STAGES === "1";
 
 function startsQuickly(program) {
-    const ask = "parseInt(process.versions.node) >= 20 && process.config.variables.node_use_node_snapshot";
+    const ask =
+        "parseInt(process.versions.node) >= 20 && process.config.variables.node_use_node_snapshot";
     return spawnSync(program, ["--print", ask], { encoding: "utf8", env: {} }).stdout === "true\n";
 }
 
@@ -27,7 +29,8 @@ const others = nodes.filter((file) => file !== process.execPath && fs.existsSync
  * with process.execPath.
  */
 export const node = fs.realpathSync(
-    (!process.config.variables.node_use_node_snapshot && others.find(startsQuickly)) || process.execPath,
+    (!process.config.variables.node_use_node_snapshot && others.find(startsQuickly)) ||
+        process.execPath,
 );
 
 export const source = (name) => path.join(root, name);

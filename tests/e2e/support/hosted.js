@@ -13,7 +13,8 @@ import { node } from "./environment.js";
 import { ScriptedServer } from "./server.js";
 
 export const STREAM = { "content-type": "text/event-stream" };
-export const event = (data) => `data: ${typeof data === "string" ? data : JSON.stringify(data)}\n\n`;
+export const event = (data) =>
+    `data: ${typeof data === "string" ? data : JSON.stringify(data)}\n\n`;
 
 function parse(line) {
     try {
@@ -36,7 +37,9 @@ class Backend {
         this.ended = once(this.child, "close").then(() => {
             for (const response of [...this.waiting.values(), this.stream]) response?.destroy();
         });
-        readline.createInterface({ input: this.child.stdout }).on("line", (line) => this.#route(line));
+        readline
+            .createInterface({ input: this.child.stdout })
+            .on("line", (line) => this.#route(line));
     }
 
     #route(line) {
@@ -51,7 +54,10 @@ class Backend {
     }
 
     listen(response) {
-        this.stream = response.on("close", () => this.stream === response && (this.stream = undefined));
+        this.stream = response.on(
+            "close",
+            () => this.stream === response && (this.stream = undefined),
+        );
         this.flush();
     }
 
@@ -83,7 +89,9 @@ export class HostedServer extends ScriptedServer {
     constructor(user, name, script, { style = "streams", tls } = {}) {
         super(user, name, script);
         this.style = style;
-        this.http = (tls ? https : http).createServer({ ...tls }, (...both) => this.#serve(...both));
+        this.http = (tls ? https : http).createServer({ ...tls }, (...both) =>
+            this.#serve(...both),
+        );
         this.http.keepAliveTimeout = 0;
         this.http.on("connection", () => this.connections++);
         this.ready = once(this.http.listen(0, "127.0.0.1"), "listening").then(() => {
@@ -145,7 +153,8 @@ export class HostedServer extends ScriptedServer {
         const modern = headers["mcp-protocol-version"] === MODERN;
         const opens = message?.method === "initialize";
         const id = modern ? MODERN : opens ? randomUUID() : headers["mcp-session-id"];
-        if (!modern && !opens && !this.#sessions.has(id)) return response.writeHead(id ? 404 : 400).end();
+        if (!modern && !opens && !this.#sessions.has(id))
+            return response.writeHead(id ? 404 : 400).end();
         const backend = this.#open(id);
         if (method === "DELETE") {
             this.#sessions.delete(id);
@@ -165,7 +174,10 @@ export class HostedServer extends ScriptedServer {
             if (backend.waiting.get(message.id) !== response) return;
             backend.waiting.delete(message.id);
             const params = { requestId: message.id };
-            if (modern) backend.take(JSON.stringify({ jsonrpc: "2.0", method: "notifications/cancelled", params }));
+            if (modern)
+                backend.take(
+                    JSON.stringify({ jsonrpc: "2.0", method: "notifications/cancelled", params }),
+                );
         });
     }
 }

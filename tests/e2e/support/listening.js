@@ -28,7 +28,10 @@ export async function startServing(user, command, options) {
     const stop = child.stop;
     child.stop = () => (child.kill(), stop());
     const first = once(readline.createInterface({ input: child.stdout }), "line");
-    [child.url] = await patiently("a URL", Promise.race([first, once(child, "close").then(() => [])]));
+    [child.url] = await patiently(
+        "a URL",
+        Promise.race([first, once(child, "close").then(() => [])]),
+    );
     assert.ok(child.url, child.errors);
     return child;
 }

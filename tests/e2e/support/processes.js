@@ -13,7 +13,8 @@ export function proc(pid, name) {
 
 export const childrenOf = (pid) => proc(pid, `task/${pid}/children`).split(" ").filter(Boolean);
 
-export const descendants = (pid) => childrenOf(pid).flatMap((child) => [child, ...descendants(child)]);
+export const descendants = (pid) =>
+    childrenOf(pid).flatMap((child) => [child, ...descendants(child)]);
 
 export const statusNumber = (pid, key) =>
     Number(proc(pid, "status").match(RegExp(`^${key}:\\s*(\\d+)`, "m"))[1]);

@@ -97,7 +97,10 @@ export class User {
         if (!answers) child.stdin.end();
         const actual = await child.ended();
         const output = stdout + child.errors;
-        assert.ok([status].flat().includes(actual), `${command.join(" ")} ended with ${actual}:\n${output}`);
+        assert.ok(
+            [status].flat().includes(actual),
+            `${command.join(" ")} ended with ${actual}:\n${output}`,
+        );
         return { stdout, stderr: child.errors, output };
     }
 
