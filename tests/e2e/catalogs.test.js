@@ -7,8 +7,11 @@ import { test } from "node:test";
 import { pinned } from "./support/calendar.js";
 import { Client } from "./support/client.js";
 import { digestOf } from "./support/digest.js";
-import { fixture, needsData, sanitized, testData } from "./support/environment.js";
+import { bothStages, fixture, needsData, sanitized, testData } from "./support/environment.js";
 import { User, lines } from "./support/user.js";
+
+/** The plain stage, run alone, takes every catalog. */
+const STRIDE = sanitized ? 25 : bothStages ? 5 : 1;
 
 function capture(name) {
     const { initialize, tools } = JSON.parse(fs.readFileSync(testData(`captures/${name}.json`)));
@@ -55,12 +58,12 @@ async function assertServedBack(user, file) {
     assert.equal(await client.close(), 0);
 }
 
-test("every public catalog is pinned and served back unchanged", needsData, async (t) => {
+test("public catalogs are pinned and served back unchanged", needsData, async (t) => {
     const user = new User(t);
     const folder = testData("catalogs");
     const all = fs.readdirSync(folder).map((name) => path.join(folder, name));
     assert.ok(all.length >= 502);
-    const files = all.filter((_, i) => !sanitized || i % 25 === 0);
+    const files = all.filter((_, i) => i % STRIDE === 0);
     const work = async () => {
         while (files.length) await assertServedBack(user, files.pop());
     };

@@ -5,13 +5,13 @@ import path from "node:path";
 import { describe, test } from "node:test";
 
 import { Client, LEGACY, MODERN } from "./support/client.js";
-import { fixture, installed, sanitized } from "./support/environment.js";
+import { bothStages, fixture, installed, sanitized } from "./support/environment.js";
 import { OWN_LOOPBACK, beside } from "./support/listening.js";
 import { directly, inspect, throughGate, v1, v2, withSdk } from "./support/official.js";
 import { OFFLINE, User } from "./support/user.js";
 import { until } from "./support/wait.js";
 
-const RESTARTS_EACH = sanitized ? 1 : 10; // fifty, over the five servers
+const RESTARTS_EACH = sanitized ? 1 : bothStages ? 4 : 10; // fifty in all, in the plain stage alone
 
 const MODULES = fs.realpathSync(installed("."));
 
