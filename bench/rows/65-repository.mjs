@@ -5,10 +5,12 @@ import { binary } from "../../examples/demo/playground.mjs";
 import { otherTool } from "../bench.mjs";
 import { peakOf } from "../processes.mjs";
 
+const OFFLINE = ["unshare", "--map-root-user", "--net"];
+
 export const title = "lint and scan a repository of skills";
 export const against = "ferret-scan";
 export const target = 0.1;
-export const samples = 3;
+export const samples = 9;
 
 export function prepare(bench) {
     const folder = process.env.PINLATCH_BENCH_SKILLS ?? bench.folder("skills");
@@ -21,13 +23,9 @@ export function prepare(bench) {
             folder,
         ]);
     const run = (statuses, ...command) =>
-        peakOf(
-            ["unshare", "--map-root-user", "--net", ...command, folder, "--format", "json"],
-            bench,
-            statuses,
-        );
+        peakOf([...command, folder, "--format", "json"], bench, statuses);
     return {
         measured: () => ["lint", "scan"].map((command) => run([0, 1], binary, command)),
-        baseline: () => run([0, 1, 2], otherTool("ferret"), "scan"),
+        baseline: () => run([0, 1, 2], ...OFFLINE, otherTool("ferret"), "scan"),
     };
 }
