@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 
@@ -108,36 +109,61 @@ struct job {
 };
 
 struct batch {
-    const struct limits *limits;
     const struct strv *skills;
     struct job *jobs;
-    atomic_size_t next;
+    struct reader *readers; /* one for each thread */
+    atomic_size_t next, next_reader;
 };
+
+static void scan_one(struct reader *reader, const char *path, struct job *job)
+{
+    const struct walk_options options = { .limits = reader->limits };
+    struct tree tree;
+    struct error err = { 0 };
+    job->failure = NULL;
+    if (tree_walk(&job->arena, path, &options, &tree, &err) < 0 ||
+        reader_survey(reader, &job->arena, path, &tree, &job->survey, &err) < 0)
+        *(job->failure = ARENA_NEW(&job->arena, struct error)) = err;
+}
 
 static void *scan_some(void *context)
 {
     struct batch *batch = context;
-    const struct walk_options options = { .limits = batch->limits };
-    AUTO_READER struct reader reader = READER(batch->limits);
-    for (size_t i; (i = atomic_fetch_add(&batch->next, 1)) < batch->skills->len;) {
-        const char *path = batch->skills->at[i];
-        struct job *job = &batch->jobs[i];
-        struct tree tree;
-        struct error err = { 0 };
-        if (tree_walk(&job->arena, path, &options, &tree, &err) < 0 ||
-            reader_survey(&reader, &job->arena, path, &tree, &job->survey, &err) < 0)
-            *(job->failure = ARENA_NEW(&job->arena, struct error)) = err;
-    }
+    struct reader *reader = &batch->readers[atomic_fetch_add(&batch->next_reader, 1)];
+    for (size_t i; (i = atomic_fetch_add(&batch->next, 1)) < batch->skills->len;)
+        scan_one(reader, batch->skills->at[i], &batch->jobs[i]);
     return NULL;
+}
+
+/* Readers start before the threads do. A skill that needed another is read again afterwards. */
+static struct job *survey_all(const struct invocation *in, const struct strv *skills)
+{
+    size_t width = parallel_width(skills->len);
+    struct batch batch = { .skills = skills,
+                           .jobs = arena_alloc(in->arena, skills->len * sizeof(struct job)),
+                           .readers = arena_alloc(in->arena, width * sizeof(struct reader)) };
+    AUTO_READER struct reader last = READER(&in->limits);
+    for (struct reader *reader = batch.readers; reader < batch.readers + width; reader++) {
+        struct error ignored;
+        *reader = (struct reader)READER(&in->limits);
+        reader->must_not_fork = true;
+        if (reader_start(reader, &ignored) < 0)
+            reader_stop(reader);
+    }
+    parallel_run(width, scan_some, &batch);
+    for (size_t i = 0; i < width; i++)
+        reader_stop(&batch.readers[i]);
+    for (size_t i = 0; i < skills->len; i++)
+        if (batch.jobs[i].failure && batch.jobs[i].failure->code == EAGAIN)
+            scan_one(&last, skills->at[i], &batch.jobs[i]);
+    return batch.jobs;
 }
 
 static void scan_all(struct scanning *s, const struct strv *skills)
 {
-    struct batch batch = { &s->in->limits, skills,
-                           arena_alloc(s->in->arena, skills->len * sizeof(struct job)), 0 };
-    parallel_run(skills->len, scan_some, &batch);
+    struct job *jobs = survey_all(s->in, skills);
     for (size_t i = 0; i < skills->len; i++) {
-        struct job *job = &batch.jobs[i];
+        struct job *job = &jobs[i];
         if (job->failure)
             report_failure(s, skills->at[i], job->failure);
         else

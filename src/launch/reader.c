@@ -102,7 +102,7 @@ void reader_stop(struct reader *r)
 }
 
 /* A reader that cannot confine itself must not pass for one that a file has crashed. */
-static int reader_start(struct reader *r, struct error *err)
+int reader_start(struct reader *r, struct error *err)
 {
     int theirs;
     char ready;
@@ -247,6 +247,10 @@ static int survey_entry(struct reader *r, struct arena *arena, const struct tree
         return -1;
     if (!scan_may_find(&input))
         return 0;
+    if (!r->pid && r->must_not_fork) {
+        errno = EAGAIN;
+        return error_errno(err, "there is no reader");
+    }
     if (!r->pid && reader_start(r, err) < 0)
         return -1;
 

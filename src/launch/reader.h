@@ -14,6 +14,7 @@ struct reader {
     int root;
     pid_t pid; /* 0 if none is running */
     int channel;
+    bool must_not_fork;
     int64_t deadline; /* for the file in hand */
 };
 
@@ -23,6 +24,9 @@ struct reader {
     }
 #define AUTO_READER __attribute__((cleanup(reader_stop)))
 
+/* One is started when it is needed, unless it `must_not_fork`: then that survey fails with EAGAIN.
+ */
+MUST_USE int reader_start(struct reader *r, struct error *err);
 void reader_stop(struct reader *r);
 
 /* Either file makes a folder a skill. */
