@@ -162,8 +162,10 @@ bool strv_has(const struct strv *list, const char *text)
 
 bool strv_equal(const struct strv *a, const struct strv *b)
 {
-    AUTO_ARENA struct arena scratch = { 0 };
-    return strcmp(strv_join(&scratch, a, "\n"), strv_join(&scratch, b, "\n")) == 0;
+    bool equal = a->len == b->len;
+    for (size_t i = 0; equal && i < a->len; i++)
+        equal = strcmp(a->at[i], b->at[i]) == 0;
+    return equal;
 }
 
 bool strv_remove(struct strv *list, const char *text)

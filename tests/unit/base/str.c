@@ -80,3 +80,18 @@ TEST(a_list_always_ends_with_null)
     assert_null(list.at[list.len]);
     assert_list(&copy, "c; a; b");
 }
+
+TEST(lists_are_equal_only_word_for_word)
+{
+    struct strv two = { 0 };
+    struct strv one = { 0 };
+    struct strv blank = { 0 };
+    strv_add_all(arena, &two, WORDS("a", "b"));
+    strv_add(arena, &one, "a\nb");
+    strv_add(arena, &blank, "");
+    struct strv copy = strv_copy(arena, &two);
+    assert_true(strv_equal(&two, &copy));
+    assert_false(strv_equal(&two, &one));
+    assert_false(strv_equal(&one, &blank));
+    assert_false(strv_equal(&blank, &(struct strv){ 0 }));
+}
