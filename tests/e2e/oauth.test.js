@@ -87,7 +87,9 @@ test("a token that is due is renewed before the server has to refuse it", async 
     const [file] = Object.keys(w.user.files()).filter((name) => name.includes("/oauth/"));
     const stored = JSON.parse(fs.readFileSync(file, "utf8"));
     assert.ok(Math.abs(stored.renew_at - Date.now() / 1000 - 3540) < 300);
-    fs.writeFileSync(file, JSON.stringify({ ...stored, renew_at: 1 }));
+    // The gate may be reading it, for the last step of the handshake.
+    fs.writeFileSync(`${file}.new`, JSON.stringify({ ...stored, renew_at: 1 }), { mode: 0o600 });
+    fs.renameSync(`${file}.new`, file);
     const before = await w.ask("/seen");
     await assertServes(client);
     const after = await w.ask("/seen");
