@@ -5,7 +5,8 @@
  *   W     the pin is withdrawn
  *   F     the log fills up, or has room again
  *   T     ten seconds pass
- *   E     the server ends */
+ *   E     the server ends
+ *   c s   as C and S, in one read with the next line */
 #include "fuzz.h"
 
 #include "mcp/gateway.h"
@@ -52,30 +53,36 @@ static void approve(struct world *world, unsigned choices)
     world->generation++;
 }
 
-static int monitor(void *context, struct arena *scratch, const struct packet *request,
+static void answer(struct world *world, struct arena *scratch, const struct packet *request,
                    struct packet *reply)
 {
-    struct world *world = context;
     bool is_current = request->head.generation == world->generation;
-    if (!reply)
-        return 0;
     *reply = (struct packet){ .head.generation = request->head.generation };
     if (request->head.type == ASK_KEEP || request->head.type == ASK_DENIED) {
         reply->head.invocation = world->invocations & ~1;
-        return 0;
+        return;
     }
     reply->head.generation = world->generation;
     reply->head.verdict = world->standing;
     if (!is_current)
         reply->field[FIELD_TEXT] = pin_text(scratch, world->pin);
     if (request->head.type != ASK_DECISION || !is_current || world->log_is_full)
-        return 0;
+        return;
     reply->head.invocation = ++world->invocations;
     if (request->head.verdict == VERDICT_ALLOW) {
         struct item item = packet_item(request);
         REQUIRE(world->standing == VERDICT_ALLOW);
         REQUIRE(catalog_match(&world->pin->words.catalog, &item));
         world->allowed++;
+    }
+}
+
+static int monitor(void *context, struct arena *scratch, const struct packet *request,
+                   struct packet *reply)
+{
+    for (; reply; request = request->next, reply = reply->next) {
+        answer(context, scratch, request, reply);
+        reply->next = request->next ? ARENA_NEW(scratch, struct packet) : NULL;
     }
     return 0;
 }
@@ -119,7 +126,9 @@ static void act(struct world *world, struct str line)
     switch (line.ptr[0]) {
     case 'C':
     case 'S':
-        gateway_take_line(g, line.ptr[0] == 'C' ? FROM_CLIENT : FROM_SERVER,
+    case 'c':
+    case 's':
+        gateway_take_line(g, strchr("Cc", line.ptr[0]) ? FROM_CLIENT : FROM_SERVER,
                           with_listing_id(g, str_from(line, 1)));
         break;
     case 'P':
@@ -151,6 +160,8 @@ static void take_lines(struct world *world, struct inbox *in)
         if (status == LINE_READY) {
             REQUIRE(line.len && line.len <= LINE_LIMIT && !memchr(line.ptr, '\n', line.len));
             act(world, line);
+            if (str_starts(line, "c") || str_starts(line, "s"))
+                continue;
         } else {
             gateway_take_oversized(g, in->sniffed.has_method ? FROM_CLIENT : FROM_SERVER,
                                    &in->sniffed);

@@ -56,5 +56,7 @@ void arena_free(struct arena *arena);
 #define EACH(it, vec)                                                                              \
     for (__typeof__(*(vec).at) *it = (vec).at; it && it < (vec).at + (vec).len; it++)
 
+#define EACH_LINKED(it, first) for (__typeof__(*(first)) *it = (first); it; it = it->next)
+
 /* qsort, except that an empty array may be NULL. */
 void array_sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *));

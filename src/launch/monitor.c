@@ -74,23 +74,41 @@ static bool take_stderr(struct monitor *monitor)
     return true;
 }
 
-/* Returns 1 while the confined process is there, and 0 once it has gone. */
-static int take_request(struct monitor *monitor, struct error *err)
+static int handle(struct monitor *monitor, const struct packet *request, struct bundle *replies,
+                  struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct packet request;
     struct packet reply = { 0 };
+    uint32_t type = request->head.type;
+    if (type >= PACKET_TYPES || !monitor->role->handlers[type] || request->head.kind >= ITEM_KINDS)
+        return error_set(err, "our confined process made a request that it may not");
+    if (monitor->role->handlers[type](monitor, &scratch, request, &reply, err) < 0)
+        return -1;
+    if (type < TELL_RESULT)
+        bundle_add(replies, &reply);
+    return 0;
+}
+
+/* Returns 1 while the confined process is there, and 0 once it has gone. */
+static int take_bundle(struct monitor *monitor, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct packet first;
+    struct bundle replies = { .bytes.arena = &scratch };
     const struct limits *limits = &monitor->launch->limits;
-    if (packet_receive(&scratch, monitor->channel, limits->buffers + limits->message, &request) < 0)
+    size_t max = limits->buffers + limits->message + MIB;
+    if (packet_receive(&scratch, monitor->channel, max, &first) < 0)
         return errno == EPIPE || errno == ECONNRESET
                    ? 0
                    : error_errno(err, "cannot hear our confined process");
-    uint32_t type = request.head.type;
-    if (type >= PACKET_TYPES || !monitor->role->handlers[type] || request.head.kind >= ITEM_KINDS)
-        return error_set(err, "our confined process made a request that it may not");
-    if (monitor->role->handlers[type](monitor, &scratch, &request, &reply, err) < 0)
-        return -1;
-    if (type < TELL_RESULT && packet_send(monitor->channel, &reply) < 0)
+    monitor->bundles++;
+    EACH_LINKED(request, &first) {
+        if (replies.bytes.len > max)
+            return error_set(err, "our confined process asked for too much at once");
+        if (handle(monitor, request, &replies, err) < 0)
+            return -1;
+    }
+    if (replies.count && bundle_send(monitor->channel, &replies) < 0)
         return errno == EPIPE ? 0 : error_errno(err, "cannot answer our confined process");
     return 1;
 }
@@ -106,7 +124,7 @@ static int serve(struct monitor *monitor, int signals, struct error *err)
                                 { monitor->process->vault.channel, POLLIN, 0 } };
         if (poll(fds, COUNT_OF(fds), clock_timeout(next_tick)) < 0 && errno != EINTR)
             return error_errno(err, "poll");
-        if (fds[0].revents && (status = take_request(monitor, err)) <= 0)
+        if (fds[0].revents && (status = take_bundle(monitor, err)) <= 0)
             return status;
         if (fds[1].revents)
             take_stderr(monitor);

@@ -30,6 +30,7 @@ struct monitor {
 
     /* Each process sees its own end. */
     int channel, doorbell;
+    uint64_t bundles; /* received so far */
     bool interrupted, stderr_is_stuck;
 };
 

@@ -29,6 +29,7 @@ struct session {
     enum verdict standing;
     struct hash stamp;
     int64_t generation;
+    uint64_t looked_for; /* the bundle for which it was last looked at */
 
     bool failed;
     struct error error;
@@ -97,25 +98,6 @@ static const struct pin *with_real_folders(struct arena *arena, const struct sub
     return copy;
 }
 
-static int answer_pin(struct monitor *monitor, struct arena *arena, const struct packet *request,
-                      struct packet *reply, struct error *err)
-{
-    struct session *s = monitor->context;
-    (void)err;
-    /* A gateway's first pin is the one that its server started from. */
-    if (request->head.generation)
-        refresh(monitor);
-    reply->head.generation = s->generation;
-    reply->head.verdict = s->standing;
-    if (request->head.generation != s->generation && s->honoured) {
-        struct json_writer w = json_compact(arena);
-        pin_write(&w, NULL,
-                  with_real_folders(arena, monitor->launch->subject, honoured_pin(s->honoured)));
-        reply->field[FIELD_TEXT] = json_written(&w);
-    }
-    return 0;
-}
-
 static void count_denials(struct monitor *monitor)
 {
     struct session *s = monitor->context;
@@ -123,6 +105,37 @@ static void count_denials(struct monitor *monitor)
     if (monitor->process->denials != s->denials)
         s->denied_during = s->recorder.invocations;
     s->denials = monitor->process->denials;
+}
+
+/* Once is enough for a bundle, since all its requests were made before it was sent. */
+static void look_around(struct monitor *monitor)
+{
+    struct session *s = monitor->context;
+    if (s->looked_for == monitor->bundles)
+        return;
+    s->looked_for = monitor->bundles;
+    refresh(monitor);
+    count_denials(monitor);
+    process_check_anchors(monitor->process);
+}
+
+static int answer_pin(struct monitor *monitor, struct arena *arena, const struct packet *request,
+                      struct packet *reply, struct error *err)
+{
+    struct session *s = monitor->context;
+    (void)err;
+    /* A gateway's first pin is the one that its server started from. */
+    if (request->head.generation)
+        look_around(monitor);
+    reply->head.generation = s->generation;
+    reply->head.verdict = s->standing;
+    if (request->head.generation != s->generation && s->honoured && !request->next) {
+        struct json_writer w = json_compact(arena);
+        pin_write(&w, NULL,
+                  with_real_folders(arena, monitor->launch->subject, honoured_pin(s->honoured)));
+        reply->field[FIELD_TEXT] = json_written(&w);
+    }
+    return 0;
 }
 
 static int answer_denied(struct monitor *monitor, struct arena *arena, const struct packet *request,
@@ -154,8 +167,6 @@ static int answer_decision(struct monitor *monitor, struct arena *arena,
     if (request->head.verdict >= VERDICT_COUNT ||
         (request->head.verdict == VERDICT_ALLOW && !is_borne_out(s, request)))
         return error_set(err, "the gateway made a decision that the pin does not allow");
-    count_denials(monitor);
-    process_check_anchors(monitor->process);
     reply->head.invocation = record_decision(&s->recorder, request, &failure);
     if (!reply->head.invocation) {
         reply->field[FIELD_DETAIL] = str_of(strerror(failure.code));
@@ -253,7 +264,7 @@ static const struct monitor_role gateway_role = {
         [ASK_DECISION] = answer_decision,
         [ASK_KEEP] = answer_keep,
         [ASK_DENIED] = answer_denied,
-[ASK_END] = answer_end,
+        [ASK_END] = answer_end,
         [TELL_RESULT] = take_result,
         [TELL_REFUSED] = take_refusal,
         [TELL_FAILURE] = take_failure,

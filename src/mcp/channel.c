@@ -17,39 +17,74 @@ int channel_make(int *ours, int *theirs, struct error *err)
     return 0;
 }
 
-int packet_send(int fd, const struct packet *packet)
+void bundle_add(struct bundle *bundle, const struct packet *first)
 {
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct buf out = { .arena = &scratch };
-    struct packet_header head = packet->head;
-    for (size_t i = 0; i < FIELD_COUNT; i++)
-        head.length[i] = packet->field[i].len;
-    buf_add(&out, (struct str){ (const char *)&head, sizeof(head) });
-    for (size_t i = 0; i < FIELD_COUNT; i++)
-        buf_add(&out, packet->field[i]);
-    return fd_write_all(fd, buf_str(&out));
+    struct buf *out = &bundle->bytes;
+    if (!out->len)
+        buf_add(out, (struct str){ (const char *)&(uint64_t){ 0 }, sizeof(uint64_t) });
+    EACH_LINKED(packet, first) {
+        struct packet_header head = packet->head;
+        for (size_t i = 0; i < FIELD_COUNT; i++)
+            head.length[i] = packet->field[i].len;
+        buf_add(out, (struct str){ (const char *)&head, sizeof(head) });
+        for (size_t i = 0; i < FIELD_COUNT; i++)
+            buf_add(out, packet->field[i]);
+        bundle->count++;
+    }
 }
 
-int packet_receive(struct arena *arena, int fd, size_t max, struct packet *out)
+int bundle_send(int fd, struct bundle *bundle)
 {
-    size_t total = 0;
-    if (fd_read_exactly(fd, &out->head, sizeof(out->head)) < 0)
-        return -1;
+    uint64_t size = bundle->bytes.len - sizeof(size);
+    memcpy(bundle->bytes.ptr, &size, sizeof(size));
+    return fd_write_all(fd, buf_str(&bundle->bytes));
+}
+
+int packet_send(int fd, const struct packet *first)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct bundle bundle = { .bytes.arena = &scratch };
+    bundle_add(&bundle, first);
+    return bundle_send(fd, &bundle);
+}
+
+static bool take_packet(struct str *rest, struct packet *out)
+{
+    *out = (struct packet){ 0 };
+    if (rest->len < sizeof(out->head))
+        return false;
+    memcpy(&out->head, rest->ptr, sizeof(out->head));
+    *rest = str_from(*rest, sizeof(out->head));
     for (size_t i = 0; i < FIELD_COUNT; i++) {
-        if (out->head.length[i] > max - total) {
-            errno = EMSGSIZE;
-            return -1;
-        }
-        total += out->head.length[i];
+        if (out->head.length[i] > rest->len)
+            return false;
+        out->field[i] = str_head(*rest, out->head.length[i]);
+        *rest = str_from(*rest, out->head.length[i]);
     }
-    char *bytes = arena_alloc(arena, total + 1);
-    if (fd_read_exactly(fd, bytes, total) < 0)
+    return true;
+}
+
+int packet_receive(struct arena *arena, int fd, size_t max, struct packet *first)
+{
+    uint64_t size;
+    if (fd_read_exactly(fd, &size, sizeof(size)) < 0)
         return -1;
-    for (size_t i = 0; i < FIELD_COUNT; i++) {
-        out->field[i] = (struct str){ bytes, out->head.length[i] };
-        bytes += out->head.length[i];
+    if (size > max) {
+        errno = EMSGSIZE;
+        return -1;
     }
-    return 0;
+    char *bytes = arena_alloc(arena, size + 1);
+    if (fd_read_exactly(fd, bytes, size) < 0)
+        return -1;
+    struct str rest = { bytes, size };
+    struct packet *packet = first;
+    for (size_t count = 0; count < BUNDLE_MAX && take_packet(&rest, packet); count++) {
+        if (!rest.len)
+            return 0;
+        packet = packet->next = ARENA_NEW(arena, struct packet);
+    }
+    errno = EBADMSG;
+    return -1;
 }
 
 struct str digest_to_field(const struct digest *digest)

@@ -1,7 +1,10 @@
 /* channel.h: all that a confined process can ask of the monitor.
  *
  * A packet is a fixed header of numbers and lengths, then the fields. The monitor takes fields as
- * opaque bytes: it escapes them into the log or stores them, and parses none. */
+ * opaque bytes: it escapes them into the log or stores them, and parses none.
+ *
+ * Waking a process costs more than most requests do, so packets travel in bundles: a 64-bit size,
+ * then that many bytes of packets. The replies to a bundle come back as one, in the same order. */
 #pragma once
 
 #include "model/catalog.h"
@@ -9,7 +12,7 @@
 enum packet_type {
     PACKET_REPLY,
     /* These get a reply. */
-    ASK_PIN,      /* generation -> generation, verdict, FIELD_TEXT: the pin if it is newer */
+    ASK_PIN, /* generation -> generation, verdict, FIELD_TEXT: a newer pin, if last in its bundle */
     ASK_DECISION, /* generation, verdict, item, digests, arguments -> as ASK_PIN, and invocation */
     ASK_KEEP,     /* item, verdict: whether it was called, FIELD_TEXT: its definition -> nothing */
     ASK_DENIED,   /* -> invocation: the latest that had begun when a host was last denied */
@@ -56,13 +59,26 @@ struct packet_header {
 struct packet {
     struct packet_header head;
     struct str field[FIELD_COUNT];
+    struct packet *next; /* in its bundle */
 };
 
 MUST_USE int channel_make(int *ours, int *theirs, struct error *err);
 
-/* Both block, and return -1 with errno set. More than `max` bytes of fields is EMSGSIZE. */
-MUST_USE int packet_send(int fd, const struct packet *packet);
-MUST_USE int packet_receive(struct arena *arena, int fd, size_t max, struct packet *out);
+#define BUNDLE_MAX 64 /* packets */
+
+/* Start one as { .bytes.arena = arena }. */
+struct bundle {
+    struct buf bytes;
+    size_t count;
+};
+
+/* Adds `first` and those after it. */
+void bundle_add(struct bundle *bundle, const struct packet *first);
+
+/* Each moves one bundle. They block, and return -1 with errno set: EMSGSIZE beyond `max` bytes. */
+MUST_USE int bundle_send(int fd, struct bundle *bundle);
+MUST_USE int packet_send(int fd, const struct packet *first);
+MUST_USE int packet_receive(struct arena *arena, int fd, size_t max, struct packet *first);
 
 /* The item that a packet names, with its observed digest and no definition. */
 struct item packet_item(const struct packet *packet);

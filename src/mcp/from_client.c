@@ -153,7 +153,7 @@ static void take_request(struct gateway *g, struct arena *arena, struct message 
             request->meta = listing_meta(arena, json_get(m->params, "_meta"));
         request->held = *arena;
         *arena = (struct arena){ 0 };
-        recheck_hold(g, request);
+        recheck_refuse_early(g, request);
         return;
     }
     if (g->standing != VERDICT_ALLOW)

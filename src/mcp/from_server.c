@@ -102,7 +102,8 @@ static void pass_response(struct gateway *g, struct arena *arena, struct request
     bool failed = m->error || json_is_true(json_get(m->result, "isError"));
     bool denied =
         failed && request->invocation &&
-        session_ask(g, &(struct packet){ .head.type = ASK_DENIED }, NULL) >= request->invocation;
+        session_ask(g, arena, &(struct packet){ .head.type = ASK_DENIED })->head.invocation >=
+            request->invocation;
     call_report(g, request, failed ? OUTCOME_ERROR : OUTCOME_OK,
                 m->error ? m->error->raw : m->result->raw);
     if (check_body(g, arena, m->result, &err) == 0 && pin_identity(g, arena, m, &line, &err) == 0) {

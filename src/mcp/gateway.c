@@ -75,20 +75,20 @@ static void adopt(struct gateway *g, const struct packet *reply)
     arena = old;
 }
 
-int64_t session_ask(struct gateway *g, struct packet *request, struct error *cause)
+struct packet *session_ask(struct gateway *g, struct arena *arena, struct packet *first)
 {
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct packet reply;
-    request->head.generation = g->generation;
-    if (g->setup.monitor(g->setup.context, &scratch, request, &reply) < 0) {
+    struct packet *replies = ARENA_NEW(arena, struct packet);
+    EACH_LINKED(request, first)
+        request->head.generation = g->generation;
+    if (g->setup.monitor(g->setup.context, arena, first, replies) < 0) {
         g->standing = VERDICT_UNDECIDED;
-        reply = (struct packet){ .field[FIELD_DETAIL] = STR("the monitor has ended") };
-    } else if (reply.head.generation != g->generation) {
-        adopt(g, &reply);
+        *replies = (struct packet){ .field[FIELD_DETAIL] = STR("the monitor has ended") };
+        return replies;
     }
-    if (cause)
-        error_set(cause, "%.*s", STR_ARG(reply.field[FIELD_DETAIL]));
-    return reply.head.invocation;
+    EACH_LINKED(reply, replies)
+        if (!reply->next && reply->head.generation != g->generation)
+            adopt(g, reply);
+    return replies;
 }
 
 void session_tell(struct gateway *g, const struct packet *packet)
@@ -99,7 +99,8 @@ void session_tell(struct gateway *g, const struct packet *packet)
 
 void gateway_refresh(struct gateway *g)
 {
-    session_ask(g, &(struct packet){ .head.type = ASK_PIN }, NULL);
+    AUTO_ARENA struct arena scratch = { 0 };
+    session_ask(g, &scratch, &(struct packet){ .head.type = ASK_PIN });
 }
 
 int gateway_init(struct gateway *g, const struct gateway_setup *setup, struct error *err)
@@ -206,12 +207,11 @@ void session_keep_unapproved(struct gateway *g, const struct catalog *items, boo
         struct json_writer w = json_compact(&scratch);
         item_write(&w, item);
         session_ask(
-            g,
+            g, &scratch,
             &(struct packet){ .head = { .type = ASK_KEEP, .verdict = called, .kind = item->kind },
                               .field[FIELD_NAME] = item->name,
                               .field[FIELD_OBSERVED] = digest_to_field(&item->digest),
-                              .field[FIELD_TEXT] = json_written(&w) },
-            NULL);
+                              .field[FIELD_TEXT] = json_written(&w) });
     }
 }
 
@@ -223,30 +223,33 @@ void gateway_take_line(struct gateway *g, enum sender sender, struct str line)
         server_line(g, line);
 }
 
+static const char *how_it_ended(struct gateway *g, struct arena *arena)
+{
+    struct packet *reply = session_ask(g, arena, &(struct packet){ .head.type = ASK_END });
+    return str_format(arena, "%.*s", STR_ARG(reply->field[FIELD_DETAIL]));
+}
+
 void gateway_lose_server(struct gateway *g, const char *why)
 {
-    struct error how;
+    AUTO_ARENA struct arena scratch = { 0 };
     if (g->ended[0])
         return;
-    if (!why)
-        session_ask(g, &(struct packet){ .head.type = ASK_END }, &how);
-    why = why ? why : how.text;
+    why = why ? why : how_it_ended(g, &scratch);
     snprintf(g->ended, sizeof(g->ended),
-             "pinlatch: the server \"%s\" failed: %s; run `pinlatch "
-             "check %s`",
-             g->setup.name, why, g->setup.name);
+             "pinlatch: the server \"%s\" failed: %s; run `pinlatch check %s`", g->setup.name, why,
+             g->setup.name);
     g->to_server.broken = true;
     EACH_REQUEST(request, g->from_client) {
         if (request->state == REQUEST_CANCELLED)
             continue;
-        bool held_call = request_is_held(request) && request->rule.treatment == TREAT_CALL;
-        if (held_call)
-            call_decide(g, request, &(struct offer){ 0 }, why, false);
+        if (request_is_held(request) && request->rule.treatment == TREAT_CALL)
+            request->state = REQUEST_DUE;
         else if (g->standing == VERDICT_SUPERSEDED)
             session_fail(g, request, "it was stopped, as its pin was removed or has new grants");
         else
             session_fail(g, request, why);
     }
+    calls_settle(g, &(struct grounds){ .offer = &(struct offer){ 0 }, .cause = why });
 }
 
 int64_t gateway_advance(struct gateway *g)

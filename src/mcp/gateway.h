@@ -7,6 +7,8 @@
 #include "mcp/lister.h"
 #include "mcp/requests.h"
 
+#define DECISIONS_MAX (BUNDLE_MAX / 2) /* that the monitor is asked to record at once */
+
 struct gateway_setup {
     const char *name;
     struct limits limits;
@@ -15,7 +17,8 @@ struct gateway_setup {
     const char *failure; /* if not NULL there is no server, and this says why */
     bool is_listened;    /* the client is our listener, which starts another when this one ends */
 
-    /* `reply` is NULL for a TELL. After a failure the gateway refuses everything. */
+    /* Takes a bundle, and gives one. `reply` is NULL for a TELL. After a failure the gateway
+     * refuses everything. */
     int (*monitor)(void *context, struct arena *arena, const struct packet *request,
                    struct packet *reply);
     void *context;

@@ -48,8 +48,6 @@ struct listener {
     int64_t silent_until; /* about those who are turned away */
 };
 
-#define EACH_LINKED(it, first) for (__typeof__(*(first)) *it = (first); it; it = it->next)
-
 static inline bool line_is_shared(const struct line *line)
 {
     return !line->session[0];

@@ -125,10 +125,11 @@ static void end_round(struct gateway *g, const char *failure)
         keep_unapproved(g);
     EACH_REQUEST(request, g->from_client) {
         if (request->state == REQUEST_CHECKING && request->rule.treatment == TREAT_CALL)
-            call_decide(g, request, &offer, failure, false);
+            request->state = REQUEST_DUE;
         else if (request->state == REQUEST_CHECKING)
             answer_list(g, request, failure);
     }
+    calls_settle(g, &(struct grounds){ .offer = &offer, .cause = failure });
     remember_round(g, !failure);
     round_free(&g->round);
 }
@@ -174,8 +175,7 @@ static void begin_round(struct gateway *g, const struct request *first)
     continue_round(g, 0);
 }
 
-/* Refuses a request for which no listing could make a difference, and returns whether it did. */
-static bool refuse_at_once(struct gateway *g, struct request *request)
+bool recheck_refuse_early(struct gateway *g, struct request *request)
 {
     bool has_session = request->modern || g->revision || g->handshake_until;
     if (g->standing != VERDICT_ALLOW)
@@ -183,31 +183,36 @@ static bool refuse_at_once(struct gateway *g, struct request *request)
     if (has_session && g->standing == VERDICT_ALLOW)
         return false;
     enum verdict verdict = g->standing != VERDICT_ALLOW ? g->standing : VERDICT_NO_HANDSHAKE;
-    if (request->rule.treatment == TREAT_CALL)
-        call_refuse(g, request, verdict);
-    else
+    if (request->rule.treatment == TREAT_CALL) {
+        request->state = REQUEST_DUE;
+        calls_settle(g, &(struct grounds){ .imposed = verdict });
+    } else {
         session_refuse(g, request, &(struct decision){ .verdict = verdict }, NULL);
+    }
     return true;
 }
 
 static bool may_skip_listing(const struct gateway *g, const struct request *request)
 {
     const struct round *fresh = &g->fresh[request->rule.kind];
-    EACH_REQUEST(earlier, g->from_client)
-        if (earlier != request && request_is_held(earlier))
-            return false; /* calls keep their order */
-    return request->rule.treatment == TREAT_CALL && fresh->active && !g->round.active &&
-           !g->handshake_until && g->now - fresh->began < (int64_t)g->pin->settings.recheck &&
+    return request->rule.treatment == TREAT_CALL && !request->needs_listing && fresh->active &&
+           g->now - fresh->began < (int64_t)g->pin->settings.recheck &&
            str_equal(fresh->meta, request->meta);
 }
 
-void recheck_hold(struct gateway *g, struct request *request)
+/* Under --recheck: decides on `first`, and on the like calls right behind it. */
+static void reuse_round(struct gateway *g, const struct request *first)
 {
-    if (!refuse_at_once(g, request) && may_skip_listing(g, request)) {
-        AUTO_ARENA struct arena scratch = { 0 };
-        struct offer offer = offer_of(g, &scratch, &g->fresh[request->rule.kind]);
-        call_decide(g, request, &offer, NULL, true);
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct offer offer = offer_of(g, &scratch, &g->fresh[first->rule.kind]);
+    EACH_REQUEST(request, g->from_client) {
+        if (request->state != REQUEST_WAITING)
+            continue;
+        if (request->rule.kind != first->rule.kind || !may_skip_listing(g, request))
+            break;
+        request->state = REQUEST_DUE;
     }
+    calls_settle(g, &(struct grounds){ .offer = &offer, .reused_under = g->generation });
 }
 
 static struct request *first_in_state(const struct gateway *g, enum request_state state)
@@ -251,7 +256,11 @@ int64_t recheck_advance(struct gateway *g)
         struct request *first = first_in_state(g, REQUEST_WAITING);
         if (!first)
             return NEVER;
-        if (!refuse_at_once(g, first))
+        if (recheck_refuse_early(g, first))
+            continue;
+        if (may_skip_listing(g, first))
+            reuse_round(g, first);
+        else
             begin_round(g, first);
     }
 }

@@ -14,17 +14,33 @@ struct relay {
     struct inbox in[2]; /* by enum sender */
     int monitor, doorbell;
     int64_t stop_at;
+    struct arena unsent_arena;
+    struct bundle unsent; /* for the monitor */
 };
 
+static void send_unsent(struct relay *r)
+{
+    if (r->unsent.count && bundle_send(r->monitor, &r->unsent) < 0)
+        fd_close(&r->monitor); /* nothing may follow half a bundle */
+    arena_free(&r->unsent_arena);
+    r->unsent = (struct bundle){ .bytes.arena = &r->unsent_arena };
+}
+
+/* What needs no reply goes with the next request that does, or else before our own output. */
 static int ask_monitor(void *context, struct arena *arena, const struct packet *request,
                        struct packet *reply)
 {
-    int *fd = context;
-    if (packet_send(*fd, request) == 0 &&
-        (!reply || packet_receive(arena, *fd, SIZE_MAX / 2, reply) == 0))
-        return 0;
-    fd_close(fd); /* nothing may follow half a packet */
-    return -1;
+    struct relay *r = context;
+    bundle_add(&r->unsent, request);
+    if (reply || r->unsent.count >= BUNDLE_MAX - DECISIONS_MAX)
+        send_unsent(r);
+    if (reply && r->monitor >= 0) {
+        /* A read() would be woken for nothing when the monitor takes the bundle. */
+        poll(&(struct pollfd){ r->monitor, POLLIN, 0 }, 1, -1);
+        if (packet_receive(arena, r->monitor, SIZE_MAX / 2, reply) < 0)
+            fd_close(&r->monitor);
+    }
+    return r->monitor < 0 ? -1 : 0;
 }
 
 static void take_input(struct relay *r, enum sender sender)
@@ -130,6 +146,7 @@ static int run(struct relay *r, struct error *err)
     for (;;) {
         g->now = clock_now(); /* the time that we spent is not the server's */
         int64_t deadline = gateway_advance(g);
+        send_unsent(r);
         outbox_flush(&g->to_server);
         outbox_flush(&g->to_client);
         if (r->monitor < 0)
@@ -141,6 +158,7 @@ static int run(struct relay *r, struct error *err)
     }
     if (gateway_awaits_answers(g)) {
         gateway_lose_server(g, "it had not answered when the client closed the session");
+        send_unsent(r);
         outbox_flush(&g->to_client);
     }
     return g->ended[0] && g->standing != VERDICT_SUPERSEDED ? error_set(err, "%s", g->ended) : 0;
@@ -154,9 +172,10 @@ int relay_run(const struct relay_fds *fds, struct gateway_setup setup, struct er
         .monitor = fds->monitor,
         .doorbell = fds->doorbell,
         .stop_at = NEVER,
+        .unsent.bytes.arena = &r.unsent_arena,
     };
     setup.monitor = ask_monitor;
-    setup.context = &r.monitor;
+    setup.context = &r;
     int status = gateway_init(&r.gateway, &setup, err);
     if (status == 0) {
         r.gateway.to_client.fd = fds->to_client;
@@ -164,6 +183,7 @@ int relay_run(const struct relay_fds *fds, struct gateway_setup setup, struct er
         status = run(&r, err);
     }
     gateway_free(&r.gateway);
+    arena_free(&r.unsent_arena);
     arena_free(&r.in[FROM_CLIENT].arena);
     arena_free(&r.in[FROM_SERVER].arena);
     return status;

@@ -7,6 +7,7 @@
 enum request_state {
     REQUEST_WAITING,   /* held, for a listing that has yet to be asked for */
     REQUEST_CHECKING,  /* held, for the listing that is under way */
+    REQUEST_DUE,       /* a held call that is about to be decided on */
     REQUEST_SENT,      /* the only state in which the other side may answer it */
     REQUEST_CANCELLED, /* remembered for a while, since an answer may still come */
 };
@@ -26,7 +27,8 @@ struct request {
     /* Only while it is held. */
     struct arena held;
     struct message message;
-    struct str meta; /* what a listing on its behalf carries */
+    bool needs_listing; /* an old one did not do, despite --recheck */
+    struct str meta;    /* what a listing on its behalf carries */
 };
 
 struct requests {
@@ -52,5 +54,5 @@ void requests_cancel(struct requests *open, struct request *request);
 
 static inline bool request_is_held(const struct request *request)
 {
-    return request->state == REQUEST_WAITING || request->state == REQUEST_CHECKING;
+    return request->state < REQUEST_SENT;
 }

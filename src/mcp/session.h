@@ -11,17 +11,28 @@ void server_line(struct gateway *g, struct str line);
 bool bridge_line(struct gateway *g, struct str line);
 
 /* recheck.c: requests that are held for a listing. */
-void recheck_hold(struct gateway *g, struct request *request);
 void recheck_take(struct gateway *g, struct str line);
 void recheck_fail(struct gateway *g, const char *cause);
 void recheck_forget(struct gateway *g);
 int64_t recheck_advance(struct gateway *g);
 
-/* calls.c: deciding on a held call. It goes on waiting if a new pin needs more listed, or if it
- * would be refused and `only_allow` is set. */
-void call_decide(struct gateway *g, struct request *request, const struct offer *offer,
-                 const char *cause, bool only_allow);
-void call_refuse(struct gateway *g, struct request *request, enum verdict verdict);
+/* Refuses a request for which no listing could make a difference, and returns whether it did. */
+bool recheck_refuse_early(struct gateway *g, struct request *request);
+
+/* calls.c: what calls are decided on. */
+struct grounds {
+    const struct offer *offer; /* NULL to refuse them with `imposed` */
+    enum verdict imposed;
+    const char *cause; /* why the listing failed */
+
+    /* Not 0 for an old listing: the generation of the pin whose --recheck lets it serve. It is no
+     * ground for a refusal. */
+    int64_t reused_under;
+};
+
+/* Decides on the calls that are due, in their order. One that the grounds do not suffice for goes
+ * back to waiting. */
+void calls_settle(struct gateway *g, const struct grounds *grounds);
 void call_report(struct gateway *g, struct request *request, enum outcome outcome,
                  struct str bytes);
 
@@ -34,9 +45,9 @@ void session_fail(struct gateway *g, struct request *request, const char *cause)
 void session_refuse(struct gateway *g, struct request *request, const struct decision *decision,
                     const char *cause);
 
-/* Asks the monitor, and takes on any newer pin that comes with the reply. Returns the invocation
- * that was recorded, or 0. `cause` may be NULL; it gets the reason why nothing was. */
-int64_t session_ask(struct gateway *g, struct packet *request, struct error *cause);
+/* Asks the monitor, and takes on any newer pin that comes with the replies. If it has ended there
+ * is one reply, which says so in FIELD_DETAIL. */
+struct packet *session_ask(struct gateway *g, struct arena *arena, struct packet *first);
 void session_tell(struct gateway *g, const struct packet *packet);
 
 /* Keeps the result of a handshake, and takes `arena`, where that lives. */

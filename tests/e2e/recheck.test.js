@@ -69,6 +69,32 @@ inBothEras((revision) => {
         );
     });
 
+    for (const flags of [[], ["--recheck", "1h"]])
+        test(`calls in one write each get their own decision ${flags.join(" ")}`, async (t) => {
+            const gate = await session(t, revision, { flags });
+            const { user, server, client } = gate;
+            await assertPasses(gate, "list_events");
+            const isBad = (at) => at % 41 === 40;
+            const calls = Array.from({ length: 100 }, (_, at) =>
+                client.composeCall("list_events", { [isBad(at) ? "other" : "day"]: `${at}` }),
+            );
+            client.write(calls.map((call) => `${JSON.stringify(call)}\n`).join(""));
+            for (const [at, { id, params }] of calls.entries()) {
+                const response = await client.response(id);
+                if (isBad(at)) assertRefusal(response, WHY.undeclared);
+                else assertAnswered(response, "list_events", params.arguments);
+            }
+            await user.recorded("tool.result", 99);
+            const payloads = (kind) => user.records(kind).map(({ payload }) => payload);
+            const ids = (kind) => payloads(kind).map((payload) => payload.invocation_id);
+            assert.equal(new Set(ids("authz.decision")).size, 101);
+            assert.deepEqual(ids("tool.result").sort(), ids("tool.invocation").sort());
+            assert.deepEqual(
+                payloads("tool.invocation").map((payload) => JSON.parse(payload.arguments)),
+                server.calls.map((call) => call.params.arguments),
+            );
+        });
+
     test("a listing that fails refuses the call, without the server's words", async (t) => {
         const gate = await session(t, revision);
         for (const behaviour of [

@@ -180,7 +180,7 @@ export class User {
     }
 
     /** For records that nothing waits on, and so may be written after the client has its answer. */
-    recorded(kind) {
-        return until(`a record of kind ${kind}`, () => this.records(kind)[0]);
+    recorded(kind, count = 1) {
+        return until(`a record of kind ${kind}`, () => this.records(kind)[count - 1]);
     }
 }

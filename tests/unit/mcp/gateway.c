@@ -19,6 +19,7 @@ struct forms {
 struct seen_listing {
     size_t began; /* the step in which its first page was asked for */
     struct forms forms;
+    int64_t began_at;
 };
 
 struct asked {
@@ -45,6 +46,7 @@ struct session {
     /* The monitor. */
     struct forms pinned;
     bool stop_on_any_change, withdrawn, log_is_full;
+    size_t recheck;
     int64_t generation, invocations;
 
     /* The server. */
@@ -56,11 +58,12 @@ struct session {
     /* The wire. */
     VEC(struct asked) asked; /* by id */
     size_t listing_began;
+    int64_t listing_began_at;
     struct seen_listing partial, latest;
     bool latest_is_new; /* it was completed in this step */
 };
 
-static size_t forwarded, refused, cancelled_while_held;
+static size_t forwarded, refused, cancelled_while_held, bundled, spared_a_listing;
 
 #define assert_holds(s, promise)                                                                   \
     if (!(promise))                                                                                \
@@ -81,33 +84,43 @@ static struct str pin_of(const struct session *s, struct arena *scratch)
             strv_add(arena, &tools, definition(tool, s->pinned.of[tool]));
     struct pin *pin = sample_pin(tools.at);
     pin->settings.stop_on_any_change = s->stop_on_any_change;
+    pin->settings.recheck = s->recheck;
     return pin_text(scratch, pin);
 }
 
 /* Unlike the real one, it does not check the gateway's decisions. */
+static struct packet answer(struct session *s, struct arena *scratch, const struct packet *request)
+{
+    struct packet reply = { .head.generation = request->head.generation };
+    if (request->head.type == ASK_KEEP || request->head.type == ASK_DENIED)
+        return reply;
+    reply.head.generation = s->generation;
+    reply.head.verdict = s->withdrawn ? VERDICT_PIN_NOT_HONOURED : VERDICT_ALLOW;
+    if (request->head.generation != s->generation)
+        reply.field[FIELD_TEXT] = request->next ? STR("") : pin_of(s, scratch);
+    else if (request->head.type == ASK_DECISION && !s->log_is_full)
+        reply.head.invocation = ++s->invocations;
+    return reply;
+}
+
 static int monitor(void *context, struct arena *scratch, const struct packet *request,
                    struct packet *reply)
 {
-    struct session *s = context;
-    if (!reply)
-        return 0;
-    *reply = (struct packet){ .head.generation = request->head.generation };
-    if (request->head.type == ASK_KEEP || request->head.type == ASK_DENIED)
-        return 0;
-    reply->head.generation = s->generation;
-    reply->head.verdict = s->withdrawn ? VERDICT_PIN_NOT_HONOURED : VERDICT_ALLOW;
-    if (request->head.generation != s->generation)
-        reply->field[FIELD_TEXT] = pin_of(s, scratch);
-    else if (request->head.type == ASK_DECISION && !s->log_is_full)
-        reply->head.invocation = ++s->invocations;
+    bundled += request->next != NULL;
+    for (; reply; request = request->next, reply = reply->next) {
+        *reply = answer(context, scratch, request);
+        reply->next = request->next ? ARENA_NEW(scratch, struct packet) : NULL;
+    }
     return 0;
 }
 
 static bool may_call(const struct session *s, const struct asked *call)
 {
     const struct forms *listed = &s->latest.forms;
-    return !s->withdrawn && !s->log_is_full && !call->cancelled &&
-           s->latest.began >= call->arrived && s->pinned.of[call->tool] != ABSENT &&
+    bool is_recent = s->latest.began >= call->arrived ||
+                     s->gateway.now - s->latest.began_at < (int64_t)s->recheck;
+    return !s->withdrawn && !s->log_is_full && !call->cancelled && is_recent &&
+           s->pinned.of[call->tool] != ABSENT &&
            listed->of[call->tool] == s->pinned.of[call->tool] &&
            (!s->stop_on_any_change || memcmp(listed, &s->pinned, sizeof(*listed)) == 0);
 }
@@ -127,9 +140,12 @@ static void server_hears(struct session *s, struct str line)
         assert_holds(s, may_call(s, call) && !call->forwarded && !call->answered);
         call->forwarded = true;
         forwarded++;
+        spared_a_listing += s->latest.began < call->arrived;
     }
-    if (str_is(method, "tools/list") && !json_get(json_get(message, "params"), "cursor"))
+    if (str_is(method, "tools/list") && !json_get(json_get(message, "params"), "cursor")) {
         s->listing_began = s->step;
+        s->listing_began_at = s->gateway.now;
+    }
     if (json_get(message, "id"))
         VEC_ADD(arena, &s->jobs, { message, s->listing_began });
 }
@@ -181,6 +197,13 @@ static void ask(struct session *s, const char *method)
 static void client_calls(struct session *s)
 {
     ask(s, "tools/call");
+}
+
+/* Now and then, more than the monitor takes at once. */
+static void client_floods(struct session *s)
+{
+    for (size_t count = random_below(10) ? 3 : DECISIONS_MAX + 3; count; count--)
+        client_calls(s);
 }
 
 static void client_lists(struct session *s)
@@ -257,7 +280,7 @@ static void reply_arrives(struct session *s)
         return;
     struct reply reply = s->replies.at[s->delivered++];
     if (reply.page == 1 && reply.began == s->listing_began)
-        s->partial = (struct seen_listing){ reply.began, reply.forms };
+        s->partial = (struct seen_listing){ reply.began, reply.forms, s->listing_began_at };
     if (reply.page == 2 && reply.began == s->listing_began) {
         s->latest = s->partial;
         s->latest.forms.of[TOOLS - 1] = reply.forms.of[TOOLS - 1];
@@ -275,6 +298,7 @@ static void user_approves(struct session *s)
 {
     s->pinned = s->offered;
     s->stop_on_any_change = random_below(3) == 0;
+    s->recheck = random_below(3) ? 0 : 10 * SECONDS;
     s->withdrawn = random_below(10) == 0;
     s->log_is_full = random_below(10) == 0;
     s->generation++;
@@ -311,7 +335,7 @@ static void run_session(size_t number)
         client_calls,   client_calls,    client_lists,   client_cancels, server_answers,
         server_answers, server_answers,  server_answers, reply_arrives,  reply_arrives,
         reply_arrives,  reply_arrives,   reply_arrives,  server_guesses, server_announces,
-        user_approves,  catalog_changes, doorbell_rings, time_passes,
+        user_approves,  catalog_changes, doorbell_rings, time_passes,    client_floods,
     };
     struct session *s = ARENA_NEW(arena, struct session);
     struct gateway_setup setup = {
@@ -342,4 +366,5 @@ TEST(no_interleaving_lets_an_unchecked_call_or_unapproved_text_through)
         arena_free(arena);
     }
     assert_true(forwarded > sessions && refused > sessions && cancelled_while_held > sessions);
+    assert_true(bundled > sessions && spared_a_listing > sessions / 10);
 }
