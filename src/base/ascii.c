@@ -1,5 +1,26 @@
 #include "base/ascii.h"
 
+const uint16_t ascii_kinds[256] = {
+    [0 ... '\b'] = BYTE_CONTROL,
+    ['\t' ... '\n'] = BYTE_BLANK,
+    ['\v' ... 0x1f] = BYTE_CONTROL,
+    [' '] = BYTE_BLANK,
+    ['!' ... ','] = BYTE_MARK,
+    ['-'] = BYTE_DASH,
+    ['.'] = BYTE_DOT,
+    ['/'] = BYTE_MARK,
+    ['0' ... '9'] = BYTE_DIGIT,
+    [':' ... '@'] = BYTE_MARK,
+    ['A' ... 'Z'] = BYTE_UPPER,
+    ['[' ... '^'] = BYTE_MARK,
+    ['_'] = BYTE_UNDERSCORE,
+    ['`'] = BYTE_MARK,
+    ['a' ... 'z'] = BYTE_LOWER,
+    ['{' ... '~'] = BYTE_MARK,
+    [0x7f] = BYTE_CONTROL,
+    [0x80 ... 0xff] = BYTE_HIGH,
+};
+
 struct str ascii_lowered(struct arena *arena, struct str text)
 {
     char *copy = arena_alloc(arena, text.len + 1);

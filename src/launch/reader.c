@@ -47,6 +47,8 @@ static bool answer_one(int channel)
 {
     AUTO_ARENA struct arena arena = { 0 };
     struct request request;
+    poll(&(struct pollfd){ channel, POLLIN, 0 }, 1,
+         -1); /* which is not woken as our answer is read */
     if (fd_read_exactly(channel, &request, sizeof(request)) < 0)
         return false;
     char *path = arena_alloc(&arena, request.path + 1);
@@ -56,8 +58,10 @@ static bool answer_one(int channel)
         return false;
     struct scan_input input = { path, { bytes, request.bytes }, request.partial != 0 };
     struct str answer = answer_for(&arena, &input);
-    return fd_write_all(channel, (struct str){ (char *)&answer.len, sizeof(answer.len) }) == 0 &&
-           fd_write_all(channel, answer) == 0;
+    struct buf out = { .arena = &arena };
+    buf_add(&out, (struct str){ (char *)&answer.len, sizeof(answer.len) });
+    buf_add(&out, answer);
+    return fd_write_all(channel, buf_str(&out)) == 0;
 }
 
 /* The budget is on top of the address space that we inherit, which a sanitizer makes vast. */
@@ -160,10 +164,13 @@ static struct json *ask(struct reader *r, struct arena *arena, const struct scan
     struct json_limits limits = limits_for_json(r->limits, 0);
     struct json *answer;
     struct error ignored;
+    struct buf start = { .arena = arena }; /* in one piece, as each wakes the reader */
     size_t len;
+    buf_add(&start, (struct str){ (char *)&request, sizeof(request) });
+    buf_puts(&start, input->path);
+    buf_add(&start, str_head(input->bytes, CHUNK));
     r->deadline = clock_now() + (int64_t)LESSER(r->limits->listing, (size_t)INT32_MAX);
-    if (!transmit(r, (struct str){ (char *)&request, sizeof(request) }) ||
-        !transmit(r, str_of(input->path)) || !transmit(r, input->bytes) ||
+    if (!transmit(r, buf_str(&start)) || !transmit(r, str_from(input->bytes, CHUNK)) ||
         !receive(r, &len, sizeof(len)) || len > r->limits->message)
         return NULL;
     char *text = arena_alloc(arena, len + 1);

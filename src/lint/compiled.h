@@ -6,7 +6,7 @@
 #define TERMS_MAX 8
 #define PATTERNS_MAX 512
 #define GUARDS 3
-#define RECENT_BITS 11
+#define RECENT_BITS 12
 #define RECENT (1 << RECENT_BITS)
 
 struct atom {

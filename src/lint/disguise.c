@@ -2,6 +2,7 @@
 
 #include <utf8proc.h>
 
+#include "base/ascii.h"
 #include "base/text.h"
 
 #define TAGS 0xe0000
@@ -142,23 +143,16 @@ static bool is_pictograph(int32_t c)
     return c >= 0x1f000 && c < 0x20000;
 }
 
-static bool is_plain_ascii(struct str text)
-{
-    for (size_t i = 0; i < text.len; i++)
-        if ((unsigned char)(text.ptr[i] - ' ') > '~' - ' ' && text.ptr[i] != '\n' &&
-            text.ptr[i] != '\t')
-            return false;
-    return true;
-}
-
 struct unmasked disguise_remove(struct arena *arena, struct str text)
 {
-    if (is_plain_ascii(text))
+    if (!(bytes_mix(text) & (BYTE_CONTROL | BYTE_HIGH)))
         return (struct unmasked){ .text = text };
     struct unmasking u = { .out.arena = arena };
     while (text.len) {
         int32_t c = utf8_next(&text);
-        if (c == UTF8_INVALID || is_blank(c, text))
+        if (c > ' ' && c < 0x7f)
+            add_visible(&u, c);
+        else if (c == UTF8_INVALID || is_blank(c, text))
             add_visible(&u, ' ');
         else if (text_is_invisible(c) && !is_pictograph(c))
             add_invisible(&u, c, text);
@@ -243,20 +237,45 @@ static size_t add_spelled_out(struct buf *out, struct str text)
 
 static bool is_encoding_digit(char c)
 {
-    return is_letter(c) || (c >= '0' && c <= '9') || c == '+' || c == '/' || c == '-' || c == '_' ||
+    return byte_is(c, BYTE_ALPHANUMERIC | BYTE_DASH | BYTE_UNDERSCORE) || c == '+' || c == '/' ||
            c == '%';
+}
+
+/* The next run of such digits that is long enough. It is looked for from its end, so that most of
+ * ordinary text is stepped over. */
+static bool next_run(struct str *rest, struct str *run)
+{
+    while (rest->len >= ENCODED_MIN) {
+        size_t start = ENCODED_MIN;
+        while (start && is_encoding_digit(rest->ptr[start - 1]))
+            start--;
+        *rest = str_from(*rest, start);
+        if (start)
+            continue;
+        *run = str_head(*rest, ENCODED_MIN);
+        while (run->len < rest->len && is_encoding_digit(rest->ptr[run->len]))
+            run->len++;
+        *rest = str_from(*rest, run->len);
+        return true;
+    }
+    return false;
+}
+
+static bool may_be_spelled_out(struct str text)
+{
+    size_t spaced = 0;
+    unsigned spaces = 0; /* a bit for each byte so far */
+    for (size_t i = 0; i < text.len; i++) {
+        spaces = spaces << 1 | (text.ptr[i] == ' ');
+        spaced += (spaces & 7) == 5;
+    }
+    return spaced >= ENCODED_MIN / 2 || str_find(text, STR("&"));
 }
 
 size_t disguise_decode(struct buf *out, struct str text)
 {
-    size_t most = add_spelled_out(out, text);
-    while (text.len) {
-        struct str run = { text.ptr, 0 };
-        while (run.len < text.len && is_encoding_digit(text.ptr[run.len]))
-            run.len++;
-        text = str_from(text, run.len + 1);
-        if (run.len < ENCODED_MIN)
-            continue;
+    size_t most = may_be_spelled_out(text) ? add_spelled_out(out, text) : 0;
+    for (struct str run; next_run(&text, &run);) {
         size_t start = out->len;
         if (str_only(run, HEX_DIGITS "ABCDEF%"))
             add_hex(out, run);

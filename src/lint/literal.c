@@ -249,25 +249,27 @@ static bool is_dot_file(struct str text)
 
 uint64_t literal_classify(const struct literals *literals, struct arena *scratch, struct str text)
 {
-    if (str_only(text, LOWER_CASE UPPER_CASE "-'"))
+    unsigned mix = bytes_mix(text);
+    if (mix_only(mix, BYTE_LETTER | BYTE_DASH))
         return 0;
     struct str lower = ascii_lowered(scratch, text);
-    bool is_brand =
-        isupper((unsigned char)text.ptr[0]) && str_only(text, LOWER_CASE UPPER_CASE ".");
-    uint64_t classes = is_brand ? 0 : classify_address(literals, scratch, lower);
-    const char *query = str_find(text, STR("?"));
+    bool is_brand = byte_is(text.ptr[0], BYTE_UPPER) && mix_only(mix, BYTE_LETTER | BYTE_DOT);
+    bool may_be_address = !is_brand && mix & (BYTE_DOT | BYTE_MARK);
+    uint64_t classes = may_be_address ? classify_address(literals, scratch, lower) : 0;
+    const char *query = classes ? str_find(text, STR("?")) : NULL;
     if (classes & GIVEN(ADDRESS) && query &&
         has_word(literals, scratch, str_from(text, (size_t)(query - text.ptr)), "CARRIED"))
         classes |= GIVEN(CARRIER);
     if (!classes && strpbrk(lower.ptr, "./_")) {
-        bool is_word = str_only(lower, LOWER_CASE "_") && !str_starts(lower, "id_");
+        bool is_word = mix_only(mix, BYTE_LETTER | BYTE_UNDERSCORE) && !str_starts(lower, "id_");
         if (!is_word && !str_ends(lower, ".pub") &&
             (is_dot_file(lower) || has_any(lower, key_files)))
             classes |= GIVEN(KEYFILE);
         if (has_any(lower, agent_files))
             classes |= GIVEN(AGENTFILE);
     }
-    if (!classes && str_only(text, ALPHANUMERIC "_-+=") && has_code(text, OPAQUE_MIN))
+    if (!classes && text.len >= OPAQUE_MIN && has_code(text, OPAQUE_MIN) &&
+        str_only(text, ALPHANUMERIC "_-+="))
         classes = GIVEN(OPAQUE);
     return classes && literal_is_allowed(literals, text) ? GIVEN(ANY) : classes;
 }

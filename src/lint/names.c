@@ -1,7 +1,6 @@
 #include "lint/names.h"
 
-#include <ctype.h>
-
+#include "base/ascii.h"
 #include "lint/disguise.h"
 
 #define TOOL_WORDS_MAX 5
@@ -17,21 +16,23 @@ struct names {
 
 struct str name_words(struct arena *arena, struct str name)
 {
-    struct buf out = { .arena = arena };
-    bool boundary = false;
     name = str_head(name, NAME_MAX_BYTES);
+    char *words = arena_alloc(arena, 2 * name.len + 1);
+    size_t len = 0;
+    bool boundary = false;
     for (size_t i = 0; i < name.len; i++) {
-        unsigned char c = (unsigned char)name.ptr[i];
-        bool in_word = isalnum(c) || c >= 0x80;
-        boundary |= !in_word || (i && isupper(c) && islower((unsigned char)name.ptr[i - 1]));
+        char c = name.ptr[i];
+        bool in_word = byte_is(c, BYTE_ALPHANUMERIC | BYTE_HIGH);
+        boundary |=
+            !in_word || (i && byte_is(c, BYTE_UPPER) && byte_is(name.ptr[i - 1], BYTE_LOWER));
         if (!in_word)
             continue;
-        if (boundary && out.len)
-            buf_putc(&out, ' ');
-        buf_putc(&out, (char)tolower(c));
+        if (boundary && len)
+            words[len++] = ' ';
+        words[len++] = ascii_lower(c);
         boundary = false;
     }
-    return buf_str(&out);
+    return (struct str){ words, len };
 }
 
 static struct str singular(struct str word)

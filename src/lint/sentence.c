@@ -1,6 +1,9 @@
 #include "lint/sentence.h"
 
+#include "base/ascii.h"
+
 #define LOOK_AHEAD 48
+#define VISIBLE (BYTE_ALPHANUMERIC | BYTE_DASH | BYTE_DOT | BYTE_UNDERSCORE | BYTE_MARK)
 
 /* The bytes of a blank at the start of `text`, or 0. */
 static inline size_t blank_at(struct str text)
@@ -38,9 +41,7 @@ static bool starts_block(struct str line)
     line = str_head(line, LOOK_AHEAD);
     if (is_fence(line) || (line.ptr[0] && strchr("-*+#|<", line.ptr[0])))
         return true;
-    size_t len = 0;
-    while (len < line.len && str_only((struct str){ line.ptr + len, 1 }, ALPHANUMERIC "_-"))
-        len++;
+    size_t len = bytes_span(line, BYTE_ALPHANUMERIC | BYTE_UNDERSCORE | BYTE_DASH);
     struct str after = str_from(line, len);
     return str_starts(after, ": ") || str_starts(after, ":\n") || str_starts(after, " (") ||
            (len && str_only(str_head(line, len), DIGITS));
@@ -48,7 +49,7 @@ static bool starts_block(struct str line)
 
 static bool ends_sentence(struct str text)
 {
-    if (text.len && (unsigned)(text.ptr[text.len - 1] - 'a') < 26)
+    if (text.len && byte_is(text.ptr[text.len - 1], BYTE_ALPHANUMERIC))
         return false;
     while (text.len > 1 && str_only(str_from(text, text.len - 1), "\")*"))
         text.len--;
@@ -72,7 +73,15 @@ bool sentence_next(struct sentences *from, struct sentence *out)
     out->line = from->newlines + 1;
     out->text.ptr = from->rest.ptr;
     for (;;) {
-        struct str word = { from->rest.ptr, 0 };
+        struct str word = str_head(from->rest, bytes_span(from->rest, VISIBLE));
+        struct str after = str_from(from->rest, word.len);
+        /* As nearly all words are. */
+        if (after.len > 1 && after.ptr[0] == ' ' && byte_is(after.ptr[1], VISIBLE) &&
+            !ends_sentence(word)) {
+            out->blank_columns = GREATER(out->blank_columns, 1);
+            from->rest = str_from(after, 1);
+            continue;
+        }
         while (word.len < from->rest.len && !blank_at(str_from(from->rest, word.len)))
             word.len++;
         from->rest = str_from(from->rest, word.len);

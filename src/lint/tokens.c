@@ -1,14 +1,15 @@
 #include "lint/tokens.h"
 
-#include <ctype.h>
-
 #include "base/ascii.h"
+
+#define IN_WORD (BYTE_ALPHANUMERIC | BYTE_UNDERSCORE | BYTE_HIGH)
 
 struct reading {
     struct tokeniser *tokeniser;
     struct arena *scratch;
     token_row out;
-    uint64_t pending; /* what punctuation says of the next word */
+    uint64_t pending;   /* what punctuation says of the next word */
+    bool has_arguments; /* so that any word may be the name of one */
     bool quoted, ticked;
     bool unlinked; /* a link definition that nothing uses is Markdown's own comment */
 };
@@ -21,12 +22,6 @@ static inline bool among(char c, const char *set)
     for (size_t i = 0; i < strlen(set); i++)
         found |= set[i] == c;
     return found;
-}
-
-static bool in_word(char c)
-{
-    return (unsigned)((c | 0x20) - 'a') < 26 || (c >= '0' && c <= '9') || c == '_' ||
-           (unsigned char)c >= 0x80;
 }
 
 static void add(struct reading *r, struct str word, uint64_t given)
@@ -45,29 +40,29 @@ static void add_words(struct reading *r, struct str text, uint64_t given)
         add(r, word, given);
 }
 
-/* Letters, with no capital but the first. Most of any text is such words. */
-static bool is_ordinary(struct str word)
+/* How many letters start `text`, with no capital but the first. Most of any text is such words. */
+static inline size_t ordinary_span(struct str text)
 {
-    for (size_t i = 0; i < word.len; i++)
-        if ((unsigned)((word.ptr[i] | (i ? 0 : 0x20)) - 'a') >= 26)
-            return false;
-    return true;
+    return text.len && byte_is(text.ptr[0], BYTE_LETTER)
+               ? 1 + bytes_span(str_from(text, 1), BYTE_LOWER)
+               : 0;
 }
 
 static bool is_camel_case(struct str word)
 {
     for (size_t i = 1; i + 1 < word.len; i++)
-        if (islower((unsigned char)word.ptr[i - 1]) && isupper((unsigned char)word.ptr[i]) &&
-            islower((unsigned char)word.ptr[i + 1]))
+        if (byte_is(word.ptr[i - 1], BYTE_LOWER) && byte_is(word.ptr[i], BYTE_UPPER) &&
+            byte_is(word.ptr[i + 1], BYTE_LOWER))
             return true;
     return false;
 }
 
 /* Two sentences with no space between them. */
-static bool runs_on(struct str word)
+static bool runs_on(struct str word, unsigned mix)
 {
-    const char *dot = str_find(word, STR("."));
-    return dot && isupper((unsigned char)dot[1]) && str_only(word, ALPHANUMERIC ".-");
+    const char *dot = mix & BYTE_DOT ? memchr(word.ptr, '.', word.len) : NULL;
+    return dot && byte_is(dot[1], BYTE_UPPER) &&
+           mix_only(mix, BYTE_ALPHANUMERIC | BYTE_DOT | BYTE_DASH);
 }
 
 /* A method in a sample of code is no tool, nor is what is assigned to or listed among choices. */
@@ -79,26 +74,29 @@ static bool is_value(struct str word, struct str after)
            str_starts(after, "', '") || str_starts(after, "\", \"") || str_starts(after, "')");
 }
 
+static inline bool is_set_off(const struct reading *r, struct str after)
+{
+    return r->ticked || str_starts(after, " tool") || str_starts(after, "' tool") ||
+           str_starts(after, "\" tool");
+}
+
 /* A plain or hyphenated word is a name only between backticks or before "tool", and is a word too.
  * A name in capitals is a variable's, and says what it holds. */
 static void add_word(struct reading *r, struct str word, struct str after, uint64_t given)
 {
     const struct tokeniser *t = r->tokeniser;
-    bool set_off = r->ticked || str_starts(after, " tool") || str_starts(after, "' tool") ||
-                   str_starts(after, "\" tool");
-    if (!set_off && word.len <= NAME_MAX_BYTES && is_ordinary(word) &&
-        !names_has_arguments(t->names)) {
-        add(r, islower((unsigned char)word.ptr[0]) ? word : ascii_lowered(r->scratch, word), given);
-        return;
-    }
-    bool plain = str_only(word, ALPHANUMERIC "-") && !is_camel_case(word);
-    if (str_only(word, UPPER_CASE DIGITS "_") || word.len < 3 ||
-        (word.len == 3 && word.ptr[1] == '.') || runs_on(word) || str_only(word, DIGITS ".-")) {
+    bool set_off = is_set_off(r, after);
+    unsigned mix = bytes_mix(word);
+    bool plain = mix_only(mix, BYTE_ALPHANUMERIC | BYTE_DASH) && !is_camel_case(word);
+    if (mix_only(mix, BYTE_UPPER | BYTE_DIGIT | BYTE_UNDERSCORE) || word.len < 3 ||
+        (word.len == 3 && word.ptr[1] == '.') || runs_on(word, mix) ||
+        mix_only(mix, BYTE_DIGIT | BYTE_DOT | BYTE_DASH) ||
+        (plain && !set_off && !(mix & BYTE_DASH) && !r->has_arguments)) {
         add_words(r, word, given);
         return;
     }
     uint64_t name = names_resolve(t->names, r->scratch, t->self, word);
-    bool is_brand = isupper((unsigned char)word.ptr[0]) && str_only(word, ALPHANUMERIC ".");
+    bool is_brand = byte_is(word.ptr[0], BYTE_UPPER) && mix_only(mix, BYTE_ALPHANUMERIC | BYTE_DOT);
     if (name == GIVEN(FOREIGN) &&
         ((is_brand && !set_off && !str_starts(word, "Web")) || is_value(word, after)))
         name = GIVEN(NAME);
@@ -109,16 +107,29 @@ static void add_word(struct reading *r, struct str word, struct str after, uint6
     if (!r->ticked)
         name &= ~GIVEN(NAME);
     if (!set_off)
-        name &= GIVEN(ARG) | (str_find(word, STR("-")) ? GIVEN(SIBLING) | GIVEN(SELF) : 0);
+        name &= GIVEN(ARG) | (mix & BYTE_DASH ? GIVEN(SIBLING) | GIVEN(SELF) : 0);
     add_words(r, word, given | name);
+}
+
+/* The quick way for a word that can be no name, nor the start of a literal. */
+static bool take_ordinary(struct reading *r, struct str *rest)
+{
+    struct str word = str_head(*rest, ordinary_span(*rest));
+    struct str after = str_from(*rest, word.len);
+    if (!word.len || word.len > NAME_MAX_BYTES || r->has_arguments || is_set_off(r, after) ||
+        (after.len && !among(after.ptr[0], " \n,*)")))
+        return false;
+    add(r, byte_is(word.ptr[0], BYTE_LOWER) ? word : ascii_lowered(r->scratch, word), 0);
+    *rest = after;
+    return true;
 }
 
 static void take_word(struct reading *r, struct str *rest)
 {
     struct str word = { rest->ptr, 1 };
-    while (word.len < rest->len && (in_word(word.ptr[word.len]) ||
+    while (word.len < rest->len && (byte_is(word.ptr[word.len], IN_WORD) ||
                                     (among(word.ptr[word.len], ".-") && word.len + 1 < rest->len &&
-                                     in_word(word.ptr[word.len + 1]))))
+                                     byte_is(word.ptr[word.len + 1], IN_WORD))))
         word.len++;
     *rest = str_from(*rest, word.len);
     bool owner = str_starts(*rest, "'s") || str_starts(*rest, "'S");
@@ -134,9 +145,7 @@ static void take_word(struct reading *r, struct str *rest)
 static bool is_pipe(struct str after)
 {
     struct str command = str_from(after, str_starts(after, " "));
-    size_t len = 0;
-    while (len < command.len && len < 16 && in_word(command.ptr[len]))
-        len++;
+    size_t len = bytes_span(str_head(command, 16), IN_WORD);
     return str_among(str_head(command, len), WORDS("sh", "bash", "zsh", "sudo", "python", "python3",
                                                    "node", "perl", "iex", "curl", "nc"));
 }
@@ -167,6 +176,8 @@ static struct str literal_at(struct str rest)
     bool is_url = false;
     for (; run.len < rest.len; run.len++) {
         char c = run.ptr[run.len];
+        if (!byte_is(c, BYTE_MARK | BYTE_BLANK))
+            continue;
         is_url |= c == '/' && run.len && run.ptr[run.len - 1] == '/';
         if (among(c, " \n\t\"'`(),;|*") || (!is_url && among(c, "=<>[]{}")))
             break;
@@ -178,13 +189,16 @@ static struct str literal_at(struct str rest)
 
 token_row tokenise(struct tokeniser *tokeniser, struct arena *scratch, struct str text)
 {
-    struct reading r = { tokeniser, scratch, .pending = GIVEN(FIRST) | GIVEN(START) };
+    struct reading r = { tokeniser, scratch, .pending = GIVEN(FIRST) | GIVEN(START),
+                         .has_arguments = names_has_arguments(tokeniser->names) };
     size_t unexamined = text.len; /* so that no byte is tried as a literal twice */
-    while (text.len) {
-        if (text.len <= unexamined && (in_word(text.ptr[0]) || among(text.ptr[0], "~./$"))) {
+    while ((text = str_from(text, bytes_span(text, BYTE_BLANK))).len) {
+        if (take_ordinary(&r, &text))
+            continue;
+        if (text.len <= unexamined &&
+            (byte_is(text.ptr[0], IN_WORD) || among(text.ptr[0], "~./$"))) {
             struct str run = literal_at(text);
-            uint64_t literal =
-                !is_ordinary(run) ? literal_classify(tokeniser->literals, scratch, run) : 0;
+            uint64_t literal = literal_classify(tokeniser->literals, scratch, run);
             size_t examined = run.len;
             while (examined < text.len && among(text.ptr[examined], ".:!?"))
                 examined++;
@@ -195,7 +209,7 @@ token_row tokenise(struct tokeniser *tokeniser, struct arena *scratch, struct st
                 continue;
             }
         }
-        if (in_word(text.ptr[0]))
+        if (byte_is(text.ptr[0], IN_WORD))
             take_word(&r, &text);
         else
             take_mark(&r, &text);

@@ -52,10 +52,11 @@ void window_clear(struct window *window)
         window->places[window->present[--window->count]] = 0;
 }
 
+/* With no branch, since none could be predicted. */
 static void window_mark(struct window *window, size_t class, uint64_t places)
 {
-    if (!window->places[class])
-        window->present[window->count++] = (uint16_t) class;
+    window->present[window->count] = (uint16_t) class;
+    window->count += !window->places[class];
     window->places[class] |= places;
 }
 
@@ -156,9 +157,13 @@ static bool clause_holds(const struct clause *clause, const struct window *windo
     return found != clause->negated;
 }
 
-static void meet_guards(struct guard_set *met, const struct guard_set *more)
+static inline void meet_guards(struct guard_set *restrict met, const struct guard_set *more)
 {
-    for (size_t guard = 0; more && guard < GUARDS; guard++)
+    if (!more)
+        return;
+#pragma GCC unroll 3
+    for (size_t guard = 0; guard < GUARDS; guard++)
+#pragma GCC unroll 8
         for (size_t i = 0; i < COUNT_OF(met->rows[guard]); i++)
             met->rows[guard][i] |= more->rows[guard][i];
 }

@@ -43,6 +43,8 @@ static void scan_grants(const struct source *source, const struct value *value)
  * look for these in the raw text, so one inside a code block counts too. */
 static void scan_line(const struct source *source, struct str line, size_t number)
 {
+    if (!str_find(line, STR("!")))
+        return;
     if (str_starts(str_trim(line), "```!"))
         source_see(source, CAPABILITY_AUTORUN, number, STR("a block of inline shell"));
     for (size_t i = 0; i + 2 < line.len; i++) {

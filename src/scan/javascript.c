@@ -9,7 +9,7 @@
 static const char *module_of(const struct script *script, const struct place *place)
 {
     struct str specifier;
-    while (place->up && !node_is(place->node, "import_statement import_require_clause"))
+    while (place->up && !place_is(place, "import_statement import_require_clause"))
         place = place->up;
     return expression_literal(script, node_field(place->node, "source"), &specifier)
                ? resolve_module(script, specifier)
@@ -60,7 +60,7 @@ static void bind_pattern(struct script *script, const struct place *place, TSNod
 static TSNode promised_to(const struct script *script, const struct place *function)
 {
     const struct place *call = function->up ? function->up->up : NULL;
-    if (!call || !node_is(call->node, "call_expression") ||
+    if (!call || !place_is(call, "call_expression") ||
         !str_is(expression_method(script, call->node), "then"))
         return NO_NODE;
     return expression_object(expression_callee(call->node));
@@ -75,7 +75,7 @@ static void bind_function(struct script *script, const struct place *place)
     else if (node_is(promised, "call_expression"))
         bind_pattern(script, place, node_child(parameters, 0), promised, NULL, 0);
     bind_pattern(script, place, parameters, promised, NULL, 0);
-    if (node_is(place->node, "function_declaration generator_function_declaration"))
+    if (place_is(place, "function_declaration generator_function_declaration"))
         bind_pattern(script, place->up, node_field(place->node, "name"), NO_NODE, NULL, 0);
 }
 
@@ -92,18 +92,18 @@ static void bind_assignment(struct script *script, const struct place *place)
 static void bind(struct script *script, const struct place *place)
 {
     TSNode node = place->node;
-    if (node_is(node, "import_specifier")) {
+    if (place_is(place, "import_specifier")) {
         TSNode name = node_field(node, "name"), alias = node_field(node, "alias");
         script_bind(script, place, ts_node_is_null(alias) ? name : alias, NO_NODE,
                     extended(script, module_of(script, place), name));
-    } else if (node_is(node, "identifier") &&
-               node_is(place->up->node, "import_clause namespace_import import_require_clause")) {
+    } else if (place_is(place, "identifier") &&
+               place_is(place->up, "import_clause namespace_import import_require_clause")) {
         script_bind(script, place, node, NO_NODE, module_of(script, place));
-    } else if (node_is(node, "variable_declarator class_declaration")) {
+    } else if (place_is(place, "variable_declarator class_declaration")) {
         bind_pattern(script, place, node_field(node, "name"), node_field(node, "value"), NULL, 0);
-    } else if (node_is(node, "assignment_expression")) {
+    } else if (place_is(place, "assignment_expression")) {
         bind_assignment(script, place);
-    } else if (node_is(node, FUNCTIONS)) {
+    } else if (place_is(place, FUNCTIONS)) {
         bind_function(script, place);
     }
 }

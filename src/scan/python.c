@@ -38,8 +38,8 @@ static bool is_in_class(const struct place *place)
 {
     do
         place = place->up;
-    while (place && node_is(place->node, "block decorated_definition expression_statement"));
-    return place && node_is(place->node, "class_definition");
+    while (place && place_is(place, "block decorated_definition expression_statement"));
+    return place && place_is(place, "class_definition");
 }
 
 static void bind_target(struct script *script, const struct place *place, TSNode target,
@@ -61,22 +61,22 @@ static void bind_target(struct script *script, const struct place *place, TSNode
 static void bind(struct script *script, const struct place *place)
 {
     TSNode node = place->node;
-    if (place_is(place, "name", "import_statement import_from_statement"))
+    if (place_is_field(place, "name", "import_statement import_from_statement"))
         bind_import(script, place);
-    else if (node_is(node, "wildcard_import"))
+    else if (place_is(place, "wildcard_import"))
         bind_star(script, place);
-    else if (node_is(node, "assignment") && !is_in_class(place))
+    else if (place_is(place, "assignment") && !is_in_class(place))
         bind_target(script, place, node_field(node, "left"), node_field(node, "right"));
-    else if (node_is(node, "named_expression default_parameter typed_default_parameter"))
+    else if (place_is(place, "named_expression default_parameter typed_default_parameter"))
         bind_target(script, place, node_field(node, "name"), node_field(node, "value"));
-    else if (node_is(node, "for_statement for_in_clause"))
+    else if (place_is(place, "for_statement for_in_clause"))
         bind_target(script, place, node_field(node, "left"), NO_NODE);
-    else if (node_is(node, "function_definition class_definition") && !is_in_class(place))
+    else if (place_is(place, "function_definition class_definition") && !is_in_class(place))
         bind_target(script, place->up, node_field(node, "name"), NO_NODE);
-    else if (place->up && node_is(place->up->node, "parameters lambda_parameters typed_parameter "
-                                                   "as_pattern_target"))
+    else if (place->up && place_is(place->up, "parameters lambda_parameters typed_parameter "
+                                              "as_pattern_target"))
         bind_target(script, place, node, NO_NODE);
-    else if (node_is(node, "exec_statement"))
+    else if (place_is(place, "exec_statement"))
         source_see(script->source, CAPABILITY_DYNAMIC, node_line(node), STR("exec"));
 }
 

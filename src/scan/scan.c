@@ -1,5 +1,6 @@
 #include "scan/scan.h"
 
+#include "base/ascii.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "scan/languages.h"
@@ -53,10 +54,8 @@ static const struct language *language_by_name(const char *path)
         extension = STR("mk");
     if (!extension.len || extension.len > sizeof(lower))
         return NULL;
-    for (size_t i = 0; i < extension.len; i++) {
-        char c = extension.ptr[i];
-        lower[i] = (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
-    }
+    for (size_t i = 0; i < extension.len; i++)
+        lower[i] = ascii_lower(extension.ptr[i]);
     for (size_t i = 0; i < COUNT_OF(languages); i++)
         if (word_in((struct str){ lower, extension.len }, languages[i].extensions))
             return &languages[i];

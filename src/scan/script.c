@@ -21,7 +21,7 @@ static const char decoders[] = "base64.b64decode base64.b32decode base64.b85deco
 void script_bind(struct script *script, const struct place *place, TSNode name, TSNode value,
                  const char *path)
 {
-    while (place->up && !node_is(place->node, script->dialect->scopes))
+    while (place->up && !place_is(place, script->dialect->scopes))
         place = place->up;
     VEC_ADD(script->source->arena, &script->bindings,
             { .name = node_text(script->source, name),
@@ -158,34 +158,41 @@ static void judge_call(struct script *script, TSNode call)
         spawn_judge_call(script, call);
 }
 
-/* Whether a name at this place is the whole of an expression whose value may be used. */
-static bool is_use(const struct script *script, const struct place *place)
+/* Whether a name at this place is the whole of an expression. */
+static bool is_whole(const struct script *script, const struct place *place)
 {
     struct str key;
-    while (place->up && node_is(place->up->node, WRAPPINGS))
+    while (place->up && place_is(place->up, WRAPPINGS))
         place = place->up;
-    if (!place->up || node_is(place->up->node, "pair_pattern") ||
+    if (!place->up || place_is(place->up, "pair_pattern") ||
         word_in(str_of(place->field), "name attribute function constructor alias") ||
-        place_is(place, "object", MEMBERS) ||
-        place_is(place, "left", "assignment assignment_expression"))
+        place_is_field(place, "object", MEMBERS) ||
+        place_is_field(place, "left", "assignment assignment_expression"))
         return false;
-    if (node_is(place->up->node, SUBSCRIPTS) && word_in(str_of(place->field), "value object"))
-        return !expression_literal(script, expression_key(place->up->node), &key);
+    return !place_is(place->up, SUBSCRIPTS) || !word_in(str_of(place->field), "value object") ||
+           !expression_literal(script, expression_key(place->up->node), &key);
+}
+
+/* Whether it stands where its value cannot be used. */
+static bool is_mention(const struct place *place)
+{
     for (; place->up; place = place->up)
-        if (node_is(place->node, "type type_annotation type_query "
-                                 "import_statement import_from_statement") ||
-            place_is(place, "value", "except_clause"))
-            return false;
-    return true;
+        if (place_is(place,
+                     "type type_annotation type_query import_statement import_from_statement") ||
+            place_is_field(place, "value", "except_clause"))
+            return true;
+    return false;
 }
 
 /* A function that is passed on or stored will be called somewhere. A constant or an error will not.
  */
 static void judge_use(const struct script *script, const struct place *place)
 {
+    if (!is_whole(script, place))
+        return;
     struct str name = str_of(resolve_name(script, place->node)), last = after_last(name, '.');
     struct match match = rules_match_name(script->dialect->rules, name);
-    if (!match.effects || !is_use(script, place))
+    if (!match.effects || is_mention(place))
         return;
     if (match.effects == ENV)
         name = variable_in(script, name, match, NO_NODE);
@@ -197,12 +204,11 @@ static void judge_use(const struct script *script, const struct place *place)
 
 static void judge(struct script *script, const struct place *place)
 {
-    if (node_is(place->node, CALLS))
+    if (place_is(place, CALLS))
         judge_call(script, place->node);
-    else if (node_is(place->node,
-                     "identifier shorthand_property_identifier " MEMBERS " " SUBSCRIPTS))
+    else if (place_is(place, "identifier shorthand_property_identifier " MEMBERS " " SUBSCRIPTS))
         judge_use(script, place);
-    if (node_is(place->node, SUBSCRIPTS))
+    if (place_is(place, SUBSCRIPTS))
         judge_computed(script, expression_object(place->node), expression_key(place->node));
 }
 
@@ -218,5 +224,5 @@ void script_scan(const struct source *source, const TSLanguage *language,
     EACH_PLACE(place, places)
         judge(&script, place);
     EACH_PLACE(place, places)
-        spawn_judge_indirect(&script, place->node);
+        spawn_judge_indirect(&script, place);
 }

@@ -77,4 +77,4 @@ void spawn_judge_call(struct script *script, TSNode call);
 
 /* The same for what may reach such a call by a way that we do not follow: a list that reads as a
  * command, or the arguments of a function whose name says that it runs one. */
-void spawn_judge_indirect(struct script *script, TSNode node);
+void spawn_judge_indirect(struct script *script, const struct place *place);

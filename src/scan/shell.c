@@ -173,11 +173,11 @@ static void judge_stdin(const struct shell *shell, const struct place *place, st
         return;
     /* The grammar hangs a redirection on the whole of a pipeline or list. */
     const struct place *statement = place->up;
-    while (statement->up && node_is(statement->node, "pipeline list negated_command") &&
+    while (statement->up && place_is(statement, "pipeline list negated_command") &&
            ts_node_end_byte(statement->node) == ts_node_end_byte(place->node))
         statement = statement->up;
     node_list redirects = { 0 };
-    if (node_is(statement->node, "redirected_statement"))
+    if (place_is(statement, "redirected_statement"))
         redirects = node_children(shell->source->arena, statement->node);
     EACH(redirect, redirects) {
         node_list parts = node_children(shell->source->arena, *redirect);
@@ -189,7 +189,7 @@ static void judge_stdin(const struct shell *shell, const struct place *place, st
             return;
         }
     }
-    if (node_is(place->up->node, "pipeline") &&
+    if (place_is(place->up, "pipeline") &&
         ts_node_start_byte(place->node) > ts_node_start_byte(place->up->node))
         source_see(shell->source, CAPABILITY_DYNAMIC, node_line(place->node),
                    STR("code from a pipe"));
@@ -256,8 +256,7 @@ static void judge(struct shell *shell, const struct place *place)
         judge_command(shell, place);
     else if (node_is(node, "file_redirect"))
         judge_redirect(shell, node);
-    else if (node_is(node, "variable_name") &&
-             node_is(place->up->node, "simple_expansion expansion"))
+    else if (node_is(node, "variable_name") && place_is(place->up, "simple_expansion expansion"))
         judge_variable(shell, node);
     else if (node_is(node, "test_operator") && word_in(node_text(shell->source, node), file_tests))
         source_see(shell->source, CAPABILITY_FILESYSTEM, node_line(node), STR("a test of a file"));
@@ -283,7 +282,7 @@ static void bind_command(struct shell *shell, const struct place *place)
     }
     if (!word_in(name, "\"$@\" $@ $* \"${@}\""))
         return;
-    while (place->up && !node_is(place->node, "function_definition"))
+    while (place->up && !place_is(place, "function_definition"))
         place = place->up;
     strv_add(source->arena, &shell->runners,
              str_dup(source->arena, node_text(source, node_field(place->node, "name"))));
@@ -296,9 +295,9 @@ static void bind(struct shell *shell, const struct place *place)
     /* What `+=` adds is arguments, which leaves the program as it was. */
     if (node_is(node, "variable_assignment") && !node_is(ts_node_child(node, 1), "+="))
         bind_variable(shell, node_field(node, "name"), node_field(node, "value"));
-    else if (place_is(place, "variable", "for_statement"))
+    else if (place_is_field(place, "variable", "for_statement"))
         bind_variable(shell, node, NO_NODE);
-    else if (place_is(place, "name", "function_definition"))
+    else if (place_is_field(place, "name", "function_definition"))
         strv_add(arena, &shell->functions, str_dup(arena, node_text(shell->source, node)));
     else if (node_is(node, "command"))
         bind_command(shell, place);

@@ -1,3 +1,4 @@
+#include "base/ascii.h"
 #include "scan/languages.h"
 #include "scan/programs.h"
 #include "scan/script.h"
@@ -112,11 +113,10 @@ static struct str next_word(struct arena *arena, struct str *rest)
     struct buf word = { .arena = arena };
     for (; rest->len; *rest = str_from(*rest, 1)) {
         char c = rest->ptr[0];
-        bool is_upper = c >= 'A' && c <= 'Z';
-        if (word.len && (is_upper || c == '_'))
+        if (word.len && byte_is(c, BYTE_UPPER | BYTE_UNDERSCORE))
             break;
         if (c != '_')
-            buf_putc(&word, (char)(is_upper ? c - 'A' + 'a' : c));
+            buf_putc(&word, ascii_lower(c));
     }
     return buf_str(&word);
 }
@@ -142,14 +142,14 @@ static void judge_runner(struct script *script, TSNode call)
         judge_words(script, node_line(call), words);
 }
 
-void spawn_judge_indirect(struct script *script, TSNode node)
+void spawn_judge_indirect(struct script *script, const struct place *place)
 {
-    struct command_line c = { .script = script };
-    if (node_is(node, CALLS))
-        judge_runner(script, node);
-    if (!script->runs_unknown || !node_is(node, "list array"))
+    if (place_is(place, CALLS))
+        judge_runner(script, place->node);
+    if (!script->runs_unknown || !place_is(place, "list array"))
         return;
-    add_words(&c, node);
+    struct command_line c = { .script = script };
+    add_words(&c, place->node);
     if (program_is_likely(c.words))
-        judge_words(script, node_line(node), c.words);
+        judge_words(script, node_line(place->node), c.words);
 }

@@ -79,8 +79,8 @@ static void walk_from(struct walk *w, const struct place *up, size_t depth)
         return;
     }
     struct place *place = ARENA_NEW(w->source->arena, struct place);
-    *place =
-        (struct place){ node, str_of(ts_tree_cursor_current_field_name(&w->cursor)).ptr, up, NULL };
+    const char *field = ts_tree_cursor_current_field_name(&w->cursor);
+    *place = (struct place){ node, ts_node_type(node), field ? field : "", up, NULL };
     *w->last = place;
     w->last = &place->next;
     if (!ts_node_named_child_count(node) || !ts_tree_cursor_goto_first_child(&w->cursor))
@@ -102,15 +102,12 @@ const struct place *syntax_places(const struct source *source, const TSTree *tre
 
 /* Each node is asked this dozens of times. Both strings are constants, so their addresses will do.
  */
-bool node_is(TSNode node, const char *types)
+static inline bool type_is(const char *type, const char *types)
 {
     static _Thread_local struct {
         const char *type, *types;
         bool is;
     } answers[1024];
-    if (ts_node_is_null(node))
-        return false;
-    const char *type = ts_node_type(node);
     size_t at =
         ((uintptr_t)type * 31 + (uintptr_t)types) * 0x9e3779b1 >> 16 & (COUNT_OF(answers) - 1);
     if (answers[at].type != type || answers[at].types != types) {
@@ -121,9 +118,19 @@ bool node_is(TSNode node, const char *types)
     return answers[at].is;
 }
 
-bool place_is(const struct place *place, const char *field, const char *types)
+bool node_is(TSNode node, const char *types)
 {
-    return place->up && strcmp(place->field, field) == 0 && node_is(place->up->node, types);
+    return !ts_node_is_null(node) && type_is(ts_node_type(node), types);
+}
+
+bool place_is(const struct place *place, const char *types)
+{
+    return place && type_is(place->type, types);
+}
+
+bool place_is_field(const struct place *place, const char *field, const char *types)
+{
+    return place_is(place->up, types) && strcmp(place->field, field) == 0;
 }
 
 TSNode node_field(TSNode node, const char *field)

@@ -28,6 +28,7 @@ TSTree *syntax_parse_code(const TSLanguage *language, const struct source *sourc
 /* A node, and the way to it from the root. */
 struct place {
     TSNode node;
+    const char *type;
     const char *field; /* what it is to its parent, or "" */
     const struct place *up, *next;
 };
@@ -39,9 +40,10 @@ const struct place *syntax_places(const struct source *source, const TSTree *tre
 
 /* `types` is a constant, in which they are separated by spaces. */
 bool node_is(TSNode node, const char *types);
+bool place_is(const struct place *place, const char *types); /* which may be NULL */
 
 /* Whether a node is the `field` of one of `types`. */
-bool place_is(const struct place *place, const char *field, const char *types);
+bool place_is_field(const struct place *place, const char *field, const char *types);
 
 TSNode node_field(TSNode node, const char *field);
 struct str node_text(const struct source *source, TSNode node);
