@@ -312,6 +312,7 @@ cli_sources = files(
   'cli/scan.c',
   'cli/serve.c',
   'cli/serve_listen.c',
+  'cli/shelf.c',
   'cli/show.c',
   'cli/signing.c',
 )

@@ -164,10 +164,6 @@ flag_texts command_flags(struct arena *arena, const struct command *command); /*
 void help_command(struct arena *arena, const struct command *command);
 void help_overview(void);
 
-/* scan.c: adds the skills in or below a folder. */
-MUST_USE int skills_find(struct arena *arena, const char *folder, struct strv *out,
-                         struct error *err);
-
 /* main.c */
 /* Takes the command's one or two words off the front of `argv`. NULL if they name none. */
 const struct command *command_find(char ***argv);

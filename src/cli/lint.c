@@ -1,12 +1,11 @@
-#include <stdatomic.h>
-
+#include "report/lint.h"
 #include "base/file.h"
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/shelf.h"
 #include "lint/manifest.h"
-#include "report/lint.h"
 #include "report/terminal.h"
 #include "state/accept.h"
 #include "state/policy.h"
@@ -99,79 +98,74 @@ static int lint_json(struct linting *l, const char *path, struct error *err)
     return 0;
 }
 
-static int read_skill(struct linter *linter, const struct limits *limits, const char *root,
-                      struct linted *subject, struct error *err)
+static int read_skill(struct linter *linter, const struct limits *limits, const char *folder,
+                      const struct tree *tree, lint_findings *out, struct error *err)
 {
-    AUTO_ARENA struct arena arena = { 0 };
-    struct tree tree;
-    if (tree_walk(&arena, root, &(struct walk_options){ .limits = limits }, &tree, err) < 0)
-        return error_prefix(err, "%s", root);
-    EACH(entry, tree) {
-        const char *path = path_join(&arena, subject->path, entry->path);
+    EACH(entry, *tree) {
+        AUTO_ARENA struct arena arena = { 0 };
+        const char *path = path_join(&arena, folder, entry->path);
         struct str text;
         if (!lint_reads_file(entry->path) || (entry->link && !file_is_regular(path)))
             continue;
         if (file_read(&arena, path, limits->tree, &text, err) < 0)
             return -1;
-        lint_skill_file(linter, entry->path, text, &subject->findings);
+        lint_skill_file(linter, entry->path, text, out);
     }
     return 0;
 }
 
+/* `root` is the folder, or one file of it. */
 static int lint_skill(struct linting *l, const char *folder, const char *root, struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
+    const struct limits *limits = &l->in->limits;
     struct linted subject = { .path = folder, .is_folder = true };
     struct linter *linter;
+    struct tree tree;
+    if (tree_walk(&arena, root, &(struct walk_options){ .limits = limits }, &tree, err) < 0)
+        return error_prefix(err, "%s", root);
     if (linter_new(&arena, &l->context, &linter, err) < 0 ||
-        read_skill(linter, &l->in->limits, root, &subject, err) < 0)
+        read_skill(linter, limits, folder, &tree, &subject.findings, err) < 0)
         return -1;
     report(l, &subject);
     return 0;
 }
 
-struct job {
-    struct linted subject;
-    struct arena arena; /* of the thread that began with this job */
-    struct error *failure;
-};
-
-struct batch {
+struct workers {
     const struct linting *l;
-    VEC(struct job) jobs;
-    atomic_size_t next;
+    struct linter **linters; /* each in the arena of the first skill that it reads */
 };
 
-static void *lint_some(void *context)
+static int lint_shelved(void *context, size_t worker, struct shelved *skill, struct error *err)
 {
-    struct batch *batch = context;
-    struct arena *arena = NULL;
-    struct linter *linter = NULL;
-    for (size_t i; (i = atomic_fetch_add(&batch->next, 1)) < batch->jobs.len;) {
-        struct job *job = &batch->jobs.at[i];
-        struct error err;
-        arena = arena ? arena : &job->arena;
-        if ((!linter && linter_new(arena, &batch->l->context, &linter, &err) < 0) ||
-            read_skill(linter, &batch->l->in->limits, job->subject.path, &job->subject, &err) < 0)
-            *(job->failure = ARENA_NEW(arena, struct error)) = err;
-    }
-    return NULL;
+    const struct workers *workers = context;
+    const struct linting *l = workers->l;
+    struct linter **linter = &workers->linters[worker];
+    lint_findings *findings = ARENA_NEW(&skill->arena, lint_findings);
+    if ((!*linter && linter_new(&skill->arena, &l->context, linter, err) < 0) ||
+        read_skill(*linter, &l->in->limits, skill->path, &skill->tree, findings, err) < 0)
+        return -1;
+    skill->result = findings;
+    return 0;
 }
 
 static void lint_skills(struct linting *l, const struct strv *folders)
 {
-    struct batch batch = { .l = l };
-    EACH(folder, *folders)
-        VEC_ADD(l->in->arena, &batch.jobs, { .subject = { .path = *folder, .is_folder = true } });
-    parallel_run(folders->len, lint_some, &batch);
-    EACH(job, batch.jobs) {
-        if (job->failure)
-            report_failure(l, job->subject.path, job->failure);
-        else
-            report(l, &job->subject);
+    struct invocation *in = l->in;
+    size_t count = parallel_width(folders->len) + 1;
+    struct workers workers = { l, arena_alloc(in->arena, count * sizeof(struct linter *)) };
+    AUTO_SHELF struct shelf shelf =
+        shelf_read(in->arena, folders, &in->limits, lint_shelved, &workers);
+    EACH(skill, shelf) {
+        const lint_findings *findings = skill->result;
+        if (findings) {
+            report(l, &(struct linted){
+                          .path = skill->path, .is_folder = true, .findings = *findings });
+        } else {
+            error_prefix(skill->failure, "%s", skill->path);
+            report_failure(l, skill->path, skill->failure);
+        }
     }
-    EACH(job, batch.jobs)
-        arena_free(&job->arena);
 }
 
 static int lint_folder(struct linting *l, const char *folder, struct error *err)

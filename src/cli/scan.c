@@ -1,16 +1,12 @@
-#include <errno.h>
-#include <stdatomic.h>
-#include <sys/stat.h>
-
+#include "report/scan.h"
 #include "base/file.h"
 #include "base/parallel.h"
 #include "base/path.h"
 #include "cli/cli.h"
+#include "cli/shelf.h"
 #include "launch/reader.h"
-#include "report/scan.h"
 #include "report/terminal.h"
 #include "scan/scan.h"
-#include "state/walk.h"
 
 struct scanning {
     struct invocation *in;
@@ -18,39 +14,6 @@ struct scanning {
     sarif_results sarif;
     bool any_finding, any_error;
 };
-
-static bool is_link(const char *path)
-{
-    struct stat st;
-    return lstat(path, &st) == 0 && S_ISLNK(st.st_mode);
-}
-
-/* Installers link skills into place, so a link to a skill counts. A link to any other folder is
- * not followed, since it may lead round in a circle. */
-static int find_skills(struct arena *arena, const char *folder, bool descend, struct strv *out,
-                       struct error *err)
-{
-    struct strv names = { 0 };
-    if (dir_list(arena, folder, &names, err) < 0)
-        return -1;
-    EACH(name, names)
-        if (scan_is_manifest(*name)) {
-            strv_add(arena, out, folder);
-            return 0;
-        }
-    EACH(name, names) {
-        const char *path = path_join(arena, folder, *name);
-        if (descend && !tree_ignores(*name) && file_is_dir(path) &&
-            find_skills(arena, path, !is_link(path), out, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-int skills_find(struct arena *arena, const char *folder, struct strv *out, struct error *err)
-{
-    return find_skills(arena, folder, true, out, err);
-}
 
 static int choose_skills(const struct invocation *in, struct strv *out, struct error *err)
 {
@@ -102,73 +65,38 @@ static void report_failure(struct scanning *s, const char *path, struct error *e
     terminal_error(err);
 }
 
-struct job {
-    struct arena arena;
-    struct survey survey;
-    struct error *failure;
-};
-
-struct batch {
-    const struct strv *skills;
-    struct job *jobs;
-    struct reader *readers; /* one for each thread */
-    atomic_size_t next, next_reader;
-};
-
-static void scan_one(struct reader *reader, const char *path, struct job *job)
+static int survey_skill(void *context, size_t worker, struct shelved *skill, struct error *err)
 {
-    const struct walk_options options = { .limits = reader->limits };
-    struct tree tree;
-    struct error err = { 0 };
-    job->failure = NULL;
-    if (tree_walk(&job->arena, path, &options, &tree, &err) < 0 ||
-        reader_survey(reader, &job->arena, path, &tree, &job->survey, &err) < 0)
-        *(job->failure = ARENA_NEW(&job->arena, struct error)) = err;
+    struct reader *readers = context;
+    struct survey *survey = ARENA_NEW(&skill->arena, struct survey);
+    if (reader_survey(&readers[worker], &skill->arena, skill->path, &skill->tree, survey, err) < 0)
+        return -1;
+    skill->result = survey;
+    return 0;
 }
 
-static void *scan_some(void *context)
-{
-    struct batch *batch = context;
-    struct reader *reader = &batch->readers[atomic_fetch_add(&batch->next_reader, 1)];
-    for (size_t i; (i = atomic_fetch_add(&batch->next, 1)) < batch->skills->len;)
-        scan_one(reader, batch->skills->at[i], &batch->jobs[i]);
-    return NULL;
-}
-
-/* Readers start before the threads do. A skill that needed another is read again afterwards. */
-static struct job *survey_all(const struct invocation *in, const struct strv *skills)
-{
-    size_t width = parallel_width(skills->len);
-    struct batch batch = { .skills = skills,
-                           .jobs = arena_alloc(in->arena, skills->len * sizeof(struct job)),
-                           .readers = arena_alloc(in->arena, width * sizeof(struct reader)) };
-    AUTO_READER struct reader last = READER(&in->limits);
-    for (struct reader *reader = batch.readers; reader < batch.readers + width; reader++) {
-        struct error ignored;
-        *reader = (struct reader)READER(&in->limits);
-        reader->must_not_fork = true;
-        if (reader_start(reader, &ignored) < 0)
-            reader_stop(reader);
-    }
-    parallel_run(width, scan_some, &batch);
-    for (size_t i = 0; i < width; i++)
-        reader_stop(&batch.readers[i]);
-    for (size_t i = 0; i < skills->len; i++)
-        if (batch.jobs[i].failure && batch.jobs[i].failure->code == EAGAIN)
-            scan_one(&last, skills->at[i], &batch.jobs[i]);
-    return batch.jobs;
-}
-
+/* A thread must not fork, so their readers start first. The last one is for afterwards. */
 static void scan_all(struct scanning *s, const struct strv *skills)
 {
-    struct job *jobs = survey_all(s->in, skills);
-    for (size_t i = 0; i < skills->len; i++) {
-        struct job *job = &jobs[i];
-        if (job->failure)
-            report_failure(s, skills->at[i], job->failure);
+    const struct invocation *in = s->in;
+    size_t width = parallel_width(skills->len);
+    struct reader *readers = arena_alloc(in->arena, (width + 1) * sizeof(*readers));
+    for (size_t i = 0; i <= width; i++) {
+        struct error ignored;
+        readers[i] = (struct reader)READER(&in->limits);
+        readers[i].must_not_fork = i < width;
+        if (i < width && reader_start(&readers[i], &ignored) < 0)
+            reader_stop(&readers[i]);
+    }
+    AUTO_SHELF struct shelf shelf =
+        shelf_read(in->arena, skills, &in->limits, survey_skill, readers);
+    for (size_t i = 0; i <= width; i++)
+        reader_stop(&readers[i]);
+    EACH(skill, shelf) {
+        if (skill->failure)
+            report_failure(s, skill->path, skill->failure);
         else
-            report_survey(s, skills->at[i], &job->survey);
-        arena_free(&job->arena);
+            report_survey(s, skill->path, skill->result);
     }
 }
 

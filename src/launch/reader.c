@@ -21,7 +21,6 @@
 #include "scan/scan.h"
 
 #define CHUNK (64 * KIB)
-#define LINKS_MAX 40
 
 /* The path and then the bytes follow it. The answer is a size_t and that much JSON. */
 struct request {
@@ -209,26 +208,6 @@ static int read_checked(const struct reader *r, struct arena *arena, const struc
     return 0;
 }
 
-static int path_order(const void *path, const void *entry)
-{
-    return strcmp(path, ((const struct tree_entry *)entry)->path);
-}
-
-/* A link is scanned under its own name, or run.py could lead to notes.txt. NULL if it leads to no
- * file of the tree. */
-static const struct tree_entry *follow(struct arena *arena, const struct tree *tree,
-                                       const struct tree_entry *entry)
-{
-    for (size_t links = 0; entry && entry->link; links++) {
-        const char *target = str_format(arena, "/%s/../%s", entry->path, entry->link);
-        if (links == LINKS_MAX)
-            return NULL;
-        entry = bsearch(path_tidy(arena, target) + 1, tree->at, tree->len, sizeof(*tree->at),
-                        path_order);
-    }
-    return entry;
-}
-
 /* A manifest that went unread might have held a declaration, so that is an error. */
 static int give_up(struct arena *arena, const char *path, const char *why, struct survey *out,
                    struct error *err)
@@ -247,7 +226,8 @@ static int survey_entry(struct reader *r, struct arena *arena, const struct tree
     struct survey part;
     if (entry->link && !scan_knows_name(entry->path))
         return 0;
-    const struct tree_entry *file = follow(&scratch, tree, entry);
+    /* A link is scanned under its own name, or run.py could lead to notes.txt. */
+    const struct tree_entry *file = entry->link ? tree_follow(&scratch, tree, entry->path) : entry;
     if (!file)
         return give_up(arena, entry->path, "it is a link to no file", out, err);
     if (read_checked(r, &scratch, file, &input, err) < 0)
