@@ -18,7 +18,7 @@ const NEWLINE = 0x0a;
 export const otherTool = (name) =>
     fileURLToPath(new URL(`node_modules/.bin/${name}`, import.meta.url));
 
-/** One request at a time, and no more work than it must do, which would flatter every ratio. */
+/** It does no more work than it must do, which would flatter every ratio. */
 class Session {
     #id = 0;
     #chunks = [];
@@ -38,9 +38,13 @@ class Session {
         this.child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
     }
 
+    #lines() {
+        return new Promise((resolve, reject) => (this.#waiter = { resolve, reject }));
+    }
+
     #request(method, params) {
         this.#send({ id: ++this.#id, method, params });
-        return new Promise((resolve, reject) => (this.#waiter = { resolve, reject }));
+        return this.#lines();
     }
 
     /** A refusal is quick, and must not be timed as if it were an answer. */
@@ -72,6 +76,18 @@ class Session {
         const chunks = await this.#request("tools/call", params);
         if (chunks.reduce((sum, { length }) => sum + length, 0) < least)
             throw new Error(`the call failed: ${chunks[0]}`);
+    }
+
+    /** Makes `count` calls, with `open` of them under way at a time. */
+    async callMany(params, count, open) {
+        let [sent, answered] = [0, 0];
+        while (answered < count) {
+            for (; sent < Math.min(answered + open, count); sent++)
+                this.#send({ id: ++this.#id, method: "tools/call", params });
+            const text = Buffer.concat(await this.#lines()).toString();
+            if (text.includes('"isError":true')) throw new Error(`a call failed: ${text}`);
+            answered += text.split("\n").length - 1;
+        }
     }
 
     close() {

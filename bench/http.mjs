@@ -110,6 +110,12 @@ class Front {
     }
 }
 
+/** The same calls on the server's own pipes, which no front can beat. */
+export async function noFront(bench, server) {
+    const session = await bench.open(server.command);
+    return () => session.callMany(server.call, CALLS, CONNECTIONS);
+}
+
 export async function bothFronts(bench, server, settings) {
     const gate = await bench.gated(server, settings);
     const proxy = (port) => [PROXY, "--host", "127.0.0.1", "--port", port, "--server", "stream"];

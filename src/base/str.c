@@ -30,11 +30,16 @@ const char *str_find(struct str s, struct str needle)
     return s.len && needle.len ? memmem(s.ptr, s.len, needle.ptr, needle.len) : NULL;
 }
 
+static bool is_space(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
 struct str str_trim(struct str s)
 {
-    while (s.len && str_only(str_head(s, 1), " \t\r\n"))
+    while (s.len && is_space(s.ptr[0]))
         s = str_from(s, 1);
-    while (s.len && str_only(str_from(s, s.len - 1), " \t\r\n"))
+    while (s.len && is_space(s.ptr[s.len - 1]))
         s.len--;
     return s;
 }
@@ -122,8 +127,11 @@ void buf_vprintf(struct buf *buf, const char *format, va_list args)
 {
     va_list again;
     va_copy(again, args);
-    int len = vsnprintf(NULL, 0, format, args);
-    if (len > 0) {
+    char small[256];
+    int len = vsnprintf(small, sizeof(small), format, args);
+    if (len > 0 && (size_t)len < sizeof(small)) {
+        buf_add(buf, (struct str){ small, (size_t)len });
+    } else if (len > 0) {
         vsnprintf(buf_room(buf, (size_t)len), (size_t)len + 1, format, again);
         buf->len += (size_t)len;
     }
