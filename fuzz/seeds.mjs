@@ -31,6 +31,7 @@ const TARGETS = {
         asFiles,
     ],
     code: [/unit\/scan\/(python|javascript|shell)/, /src\/scan\//, asFiles],
+    hook: [/unit\/scan\/shell/, /src\/clients\/hook_(shell|programs)/, asIs],
     pin: [/unit\/model\/(pin|statement)/, /src\/model\//, asJson],
     definition: [
         /unit\/(gate\/arguments|model\/(bare|widening)|lint\/patterns\.)/,

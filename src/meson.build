@@ -232,6 +232,7 @@ core_sources = files(
   'clients/hook_loading.c',
   'clients/hook_pins.c',
   'clients/hook_programs.c',
+  'clients/hook_reader.c',
   'clients/hook_shell.c',
   'clients/journal.c',
   'clients/jsonc.c',

@@ -81,6 +81,7 @@ fuzz_sources = files(
   '../fuzz/egress.c',
   '../fuzz/fuzz.c',
   '../fuzz/gateway.c',
+  '../fuzz/hook.c',
   '../fuzz/json.c',
   '../fuzz/linter.c',
   '../fuzz/listener.c',

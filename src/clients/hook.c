@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "clients/claude_settings.h"
-#include "clients/hook_programs.h"
+#include "clients/hook_reader.h"
 #include "clients/hook_session.h"
 #include "scan/source.h"
 #include "state/evidence.h"

@@ -1,45 +1,25 @@
 #include "clients/hook_shell.h"
 
-#include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "base/file.h"
 #include "base/path.h"
 #include "clients/hook_programs.h"
-#include "sandbox/confine.h"
 #include "scan/programs.h"
 #include "scan/syntax.h"
 
 #define DEPTH_MAX 1000
 #define NODES_MAX 2000000
-#define VALUE_MAX                                                                                  \
-    (64 * KIB)       /* a variable that is set to itself twice over would grow without end */
-#define ROUNDS_MAX 8 /* of a loop's values that are followed */
-#define ANSWER_MAX (64 * MIB)
-#define ANSWER_END "."
-
-enum { EXIT_TOO_INVOLVED = 3, EXIT_UNCONFINED };
-
-/* Those that are likely to be part of a path that matters. The rest may hold secrets. */
-static const char *const inherited[] = {
-    "HOME",           "CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME",
-    "XDG_STATE_HOME", "PINLATCH_PINS",      "PINLATCH_STATE",
-};
-
-struct variable {
-    struct str name;
-    const char *value;
-};
+#define MEMORY_MAX (256 * MIB)
+#define VALUE_MAX (64 * KIB) /* or one that is set to itself twice over would grow without end */
+#define ROUNDS_MAX 8         /* of a loop's values that are followed */
 
 /* The shell's state, as if every command ran once, in order, and succeeded. */
 struct shell {
     struct source source;
     const char *cwd, *previous_cwd, *project;
-    VEC(struct variable) variables;
+    VEC(struct shell_variable) variables;
     struct stream last_output;
     effect_list effects;
     size_t depth, nodes;
+    bool gave_up;
 };
 
 /* The redirections of a statement, which belong to the command that ends its body. */
@@ -67,10 +47,13 @@ static void variable_set(struct shell *shell, struct str name, const char *value
             { name, strlen(value) > VALUE_MAX ? UNKNOWN_WORD : value });
 }
 
-static void descend(struct shell *shell)
+/* Whether to go on, one level deeper. */
+static bool descend(struct shell *shell)
 {
-    if (++shell->depth > DEPTH_MAX || ++shell->nodes > NODES_MAX)
-        _exit(EXIT_TOO_INVOLVED);
+    shell->gave_up |= shell->depth == DEPTH_MAX || ++shell->nodes > NODES_MAX ||
+                      shell->source.arena->size > MEMORY_MAX;
+    shell->depth += !shell->gave_up;
+    return !shell->gave_up;
 }
 
 static void add_unescaped(struct buf *out, struct str text, bool is_quoted)
@@ -137,7 +120,8 @@ static void spell(struct shell *shell, TSNode node, struct buf *out)
 {
     struct str text = node_text(&shell->source, node);
     const char *home = variable_get(shell, STR("HOME"));
-    descend(shell);
+    if (!descend(shell))
+        return;
     if (node_is(node, "word") && home && !out->len &&
         (str_is(text, "~") || str_starts(text, "~/"))) {
         buf_puts(out, home);
@@ -321,7 +305,8 @@ static void walk_parts(struct shell *shell, TSNode node, const struct redirected
 
 static void walk(struct shell *shell, TSNode node, const struct redirected *redirected)
 {
-    descend(shell);
+    if (!descend(shell))
+        return;
     if (node_is(node, "command"))
         walk_command(shell, node, redirected);
     else if (node_is(node, "redirected_statement"))
@@ -364,51 +349,13 @@ static void follow_code(struct shell *shell, struct str code)
         follow_roughly(shell, code);
 }
 
-/* The answer is each effect's kind and two strings, with their NULs, and then ANSWER_END. */
-static _Noreturn void answer(struct shell *shell, struct str command, int channel)
+bool shell_follow(struct arena *arena, struct str command, const struct shell_start *start,
+                  effect_list *out)
 {
-    struct buf out = { .arena = shell->source.arena };
-    struct error err;
-    for (size_t i = 0; i < COUNT_OF(inherited); i++)
-        if (getenv(inherited[i]))
-            variable_set(shell, str_of(inherited[i]),
-                         str_dup(out.arena, str_of(getenv(inherited[i]))));
-    if (confine_to_descriptors(&channel, 1, &err) < 0)
-        _exit(EXIT_UNCONFINED);
-    follow_code(shell, command);
-    EACH(effect, shell->effects)
-        buf_printf(&out, "%c%s%c%s%c", effect->kind, effect->what, 0, effect->arguments, 0);
-    buf_puts(&out, ANSWER_END);
-    _exit(fd_write_all(channel, buf_str(&out)) < 0);
-}
-
-int shell_effects(struct arena *arena, struct str command, const char *cwd, const char *project,
-                  effect_list *out, struct error *err)
-{
-    struct shell shell = { .source.arena = arena, .cwd = cwd, .project = project };
-    AUTO_CLOSE int ours = -1;
-    AUTO_CLOSE int theirs = -1;
-    struct str text = { 0 };
-    int status = 0;
-    pid_t pid;
-    if (fd_pipe(&ours, &theirs, err) < 0 || (pid = confine_fork(err)) < 0)
-        return -1;
-    if (pid == 0)
-        answer(&shell, command, theirs);
-    fd_close(&theirs);
-    int result = fd_read_all(arena, ours, "what the command does", ANSWER_MAX, &text, err);
-    fd_close(&ours);
-    if (waitpid(pid, &status, 0) < 0)
-        return error_errno(err, "cannot wait for the process that reads commands");
-    if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_UNCONFINED)
-        return error_set(err, "cannot confine the process that reads commands");
-    if (result < 0 || status != 0 || !str_ends(text, ANSWER_END))
-        return error_set(err, "the command is too involved to follow; split it into simpler ones");
-    *out = (effect_list){ 0 };
-    for (struct str what, arguments;
-         str_next(&text, '\0', &what) && str_next(&text, '\0', &arguments) && what.len;)
-        VEC_ADD(arena, out,
-                { (enum effect_kind)what.ptr[0], str_dup(arena, str_from(what, 1)),
-                  str_dup(arena, arguments) });
-    return 0;
+    struct shell shell = { .source.arena = arena, .cwd = start->cwd, .project = start->project };
+    EACH(variable, start->variables)
+        variable_set(&shell, variable->name, variable->value);
+    follow_code(&shell, command);
+    *out = shell.effects;
+    return !shell.gave_up;
 }

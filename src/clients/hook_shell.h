@@ -1,7 +1,6 @@
 /* hook_shell.h: what an agent's shell command would run and write, as far as its text shows. */
 #pragma once
 
-#include "base/error.h"
 #include "base/str.h"
 
 enum effect_kind {
@@ -19,7 +18,17 @@ struct effect {
 
 typedef VEC(struct effect) effect_list;
 
-/* Parses in a process with no files and no network. `project` stands for the top of the checkout.
- * Fails if that process does, or if the command is too involved to follow. */
-MUST_USE int shell_effects(struct arena *arena, struct str command, const char *cwd,
-                           const char *project, effect_list *out, struct error *err);
+struct shell_variable {
+    struct str name;
+    const char *value;
+};
+
+struct shell_start {
+    const char *cwd;
+    const char *project; /* the top of the checkout */
+    VEC(struct shell_variable) variables;
+};
+
+/* Returns false if the command is too involved to follow. */
+MUST_USE bool shell_follow(struct arena *arena, struct str command, const struct shell_start *start,
+                           effect_list *out);

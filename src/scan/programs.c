@@ -206,7 +206,8 @@ void program_judge(const struct source *source, size_t line, struct words words)
     }
 }
 
-bool program_is_known(struct str path)
+/* Whether a table names the program. */
+static bool program_is_known(struct str path)
 {
     struct str name = plain_name(path);
     return find_program(name) || find_interpreter(name) || word_in(name, wrappers);

@@ -14,9 +14,6 @@ struct words {
 /* `words` are a program and its arguments, without their quotes. */
 void program_judge(const struct source *source, size_t line, struct words words);
 
-/* Whether a table names the program. */
-bool program_is_known(struct str path);
-
 /* Whether words that were not seen to be run read as a command, and not as a list of programs. */
 bool program_is_likely(struct words words);
 

@@ -1,0 +1,70 @@
+#include "clients/hook_reader.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "sandbox/confine.h"
+
+#define ANSWER_MAX (64 * MIB)
+#define ANSWER_END "."
+
+enum { EXIT_TOO_INVOLVED = 3, EXIT_UNCONFINED };
+
+/* Those that are likely to be part of a path that matters. The rest may hold secrets. */
+static const char *const inherited[] = {
+    "HOME",           "CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME", "PINLATCH_PINS",      "PINLATCH_STATE",
+};
+
+/* The answer is each effect's kind and two strings, with their NULs, and then ANSWER_END. */
+static _Noreturn void answer(struct arena *arena, struct str command, struct shell_start start,
+                             int channel)
+{
+    struct buf out = { .arena = arena };
+    effect_list effects;
+    struct error err;
+    for (size_t i = 0; i < COUNT_OF(inherited); i++)
+        if (getenv(inherited[i]))
+            VEC_ADD(arena, &start.variables,
+                    { str_of(inherited[i]), str_dup(arena, str_of(getenv(inherited[i]))) });
+    if (confine_to_descriptors(&channel, 1, &err) < 0)
+        _exit(EXIT_UNCONFINED);
+    if (!shell_follow(arena, command, &start, &effects))
+        _exit(EXIT_TOO_INVOLVED);
+    EACH(effect, effects)
+        buf_printf(&out, "%c%s%c%s%c", effect->kind, effect->what, 0, effect->arguments, 0);
+    buf_puts(&out, ANSWER_END);
+    _exit(fd_write_all(channel, buf_str(&out)) < 0);
+}
+
+int shell_effects(struct arena *arena, struct str command, const char *cwd, const char *project,
+                  effect_list *out, struct error *err)
+{
+    AUTO_CLOSE int ours = -1;
+    AUTO_CLOSE int theirs = -1;
+    struct str text = { 0 };
+    int status = 0;
+    pid_t pid;
+    if (fd_pipe(&ours, &theirs, err) < 0 || (pid = confine_fork(err)) < 0)
+        return -1;
+    if (pid == 0)
+        answer(arena, command, (struct shell_start){ .cwd = cwd, .project = project }, theirs);
+    fd_close(&theirs);
+    int result = fd_read_all(arena, ours, "what the command does", ANSWER_MAX, &text, err);
+    fd_close(&ours);
+    if (waitpid(pid, &status, 0) < 0)
+        return error_errno(err, "cannot wait for the process that reads commands");
+    if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_UNCONFINED)
+        return error_set(err, "cannot confine the process that reads commands");
+    if (result < 0 || status != 0 || !str_ends(text, ANSWER_END))
+        return error_set(err, "the command is too involved to follow; split it into simpler ones");
+    *out = (effect_list){ 0 };
+    for (struct str what, arguments;
+         str_next(&text, '\0', &what) && str_next(&text, '\0', &arguments) && what.len;)
+        VEC_ADD(arena, out,
+                { (enum effect_kind)what.ptr[0], str_dup(arena, str_from(what, 1)),
+                  str_dup(arena, arguments) });
+    return 0;
+}
