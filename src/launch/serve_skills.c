@@ -168,8 +168,11 @@ static int run_skill(struct monitor *monitor, struct arena *arena, const struct 
     for (struct str rest = request->field[FIELD_ARGUMENTS], word; str_next(&rest, '\0', &word);)
         strv_add(arena, &run.arguments, str_dup(arena, word));
     bool stopped = skill_run(arena, &use.launch, &use.skill, &run, err) < 0;
-    if (run.output[1].len)
-        buf_printf(&remarks, "stderr:\n%s\n", buf_str(&run.output[1]).ptr);
+    if (run.output[1].len) {
+        buf_puts(&remarks, "stderr:\n");
+        buf_add(&remarks, buf_str(&run.output[1]));
+        buf_putc(&remarks, '\n');
+    }
     if (stopped)
         buf_printf(&remarks, "pinlatch: %s\n", err->text);
     else if (run.status)

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
 import { UNAPPROVED } from "./support/calendar.js";
+import { Client, META } from "./support/client.js";
 import { slow } from "./support/code.js";
 import { binary } from "./support/environment.js";
 import { names } from "./support/expect.js";
@@ -11,7 +12,7 @@ import { SKILL_MD, pinnedSkill } from "./support/skill.js";
 
 const FILES = {
     "main.sh": 'read -r line; echo "$line $1"\n',
-    "more/fail.sh": "echo oh >&2; exit 3\n",
+    "more/fail.sh": "printf '\\0oh' >&2; exit 3\n",
     "more/wait.sh": "exec sleep 600\n",
     "more/flood.sh": String.raw`printf '\377'; exec head -c 3000000 /dev/zero`,
     "logo.png": "\0",
@@ -100,3 +101,13 @@ test("a failure is reported, and a flood is cut", slow, (t) =>
         assert.match(flood.slice(-100), /kept only the first 1048576 bytes/);
     }),
 );
+
+test("a revision from the future is told which ones there are", async (t) => {
+    const client = new Client((await pinnedSkill(t, FILES)).user, "--skills");
+    const listUnder = (version) =>
+        client.request("tools/list", { _meta: { [META + "protocolVersion"]: version } });
+    assert.ok((await listUnder("2026-07-28")).result.tools.length);
+    const { error } = await listUnder("2099-01-01");
+    assert.equal(error.code, -32022);
+    assert.ok(error.data.supported.includes("2026-07-28"));
+});
