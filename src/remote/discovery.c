@@ -142,12 +142,32 @@ static int find_metadata(const struct oauth *oauth, const char *issuer, struct j
         "issuer", out, err);
 }
 
+/* Behind a proxy, a server may name its metadata by an address that is of use only there. */
+static int find_resource(const struct oauth *oauth, const struct url *server, struct json **out,
+                         struct error *err)
+{
+    struct arena *arena = oauth->arena;
+    const char *path = without_slash(arena, server->path);
+    const char *root = str_format(arena, "%s/.well-known/oauth-protected-resource", server->origin);
+    const char *named = oauth->login->metadata_url;
+    struct url url;
+    struct error why;
+    if (*named == '/' && url_resolve(arena, server, str_of(named), &url, &why) == 0)
+        named = url.text;
+    bool is_unusable = *named && oauth_url(oauth, named, &url, &why) < 0;
+    if (fetch_first(oauth,
+                    WORDS(is_unusable ? "" : named,
+                          *path ? str_format(arena, "%s%s", root, path) : "", root),
+                    "resource", out, err) < 0)
+        return -1;
+    return is_unusable && !*out ? error_set(err, "%s", why.text) : 0;
+}
+
 int oauth_discover(const struct oauth *oauth, const struct url *server, const struct strv *headers,
                    struct authority *out, struct error *err)
 {
     struct arena *arena = oauth->arena;
     const char *path = without_slash(arena, server->path);
-    const char *root = str_format(arena, "%s/.well-known/oauth-protected-resource", server->origin);
     struct json *resource;
     struct json *metadata;
     /* In 2025-03-26 a server publishes nothing, and is its own authorization server. */
@@ -160,10 +180,7 @@ int oauth_discover(const struct oauth *oauth, const struct url *server, const st
         .scopes = "",
     };
     if (probe(oauth, server, headers, err) < 0 ||
-        fetch_first(oauth,
-                    WORDS(oauth->login->metadata_url,
-                          *path ? str_format(arena, "%s%s", root, path) : "", root),
-                    "resource", &resource, err) < 0 ||
+        find_resource(oauth, server, &resource, err) < 0 ||
         (resource && read_resource(oauth, resource, server, out, err) < 0) ||
         find_metadata(oauth, out->issuer, &metadata, err) < 0)
         return -1;

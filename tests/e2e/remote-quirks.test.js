@@ -119,6 +119,8 @@ async function guarded(t, quirks) {
         const { pathname, searchParams } = new URL(url, origin);
         const form = new URLSearchParams(body);
         switch (pathname) {
+            case quirks.resourceAt:
+                return json(200, { resource: server.url, authorization_servers: [origin] });
             case "/.well-known/oauth-authorization-server":
                 return json(200, {
                     issuer: origin,
@@ -159,7 +161,15 @@ async function guarded(t, quirks) {
     };
 }
 
+const naming = (address) => (response) =>
+    response.writeHead(401, { "www-authenticate": `Bearer resource_metadata="${address}"` }).end();
+
 const LOGINS = {
+    "names its metadata by a path": { refuse: naming("/about"), resourceAt: "/about" },
+    "names its metadata as it is known behind a proxy": {
+        refuse: naming("http://calendar.invalid/about"),
+        resourceAt: "/.well-known/oauth-protected-resource/mcp",
+    },
     "offers Basic, and reads the client's id only from the form": {
         metadata: {
             token_endpoint_auth_methods_supported: ["client_secret_basic", "client_secret_post"],
@@ -181,6 +191,11 @@ for (const [what, quirks] of Object.entries(LOGINS))
         await login([]);
         await user.add(server);
     });
+
+test("metadata that is only at an address with no TLS is not fetched", async (t) => {
+    const { login } = await guarded(t, { refuse: naming("http://calendar.invalid/about") });
+    assert.match((await login([], { status: 2 })).stderr, /calendar\.invalid.*loopback only/);
+});
 
 test("a challenge that comes with 403 asks for a login too", async (t) => {
     const refuse = (response) =>
