@@ -11,6 +11,32 @@ static void take_failure(struct gateway *g, const struct notice *notice)
         session_fail(g, request, notice->cause);
 }
 
+/* The next session may use the same ids for what it asks. */
+static void withdraw_questions(struct gateway *g)
+{
+    EACH_REQUEST(request, g->from_server) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        if (request->state == REQUEST_SENT)
+            outbox_add(&g->to_client, message_cancellation(&scratch, request->id.raw));
+        requests_remove(&g->from_server, request);
+    }
+}
+
+static void take_loss(struct gateway *g)
+{
+    withdraw_questions(g);
+    recheck_start_over(g);
+    outbox_add(&g->to_server, notice_loss());
+}
+
+/* The client keeps the instructions that it was shown, and the gate judges the new ones. */
+static void take_reopening(struct gateway *g, struct arena *arena, struct json *result)
+{
+    struct opening live = opening_read(arena, result, false, &g->setup.secrets);
+    session_keep_unapproved(g, &live.catalog, false);
+    session_set_opening(g, arena, &live, str_of(g->revision));
+}
+
 bool bridge_line(struct gateway *g, struct str line)
 {
     AUTO_ARENA struct arena arena = { 0 };
@@ -18,16 +44,11 @@ bool bridge_line(struct gateway *g, struct str line)
     if (!g->pin->url || !str_starts(line, "!") ||
         !notice_read(&arena, str_copy(&arena, line), &g->setup.limits, &notice))
         return false;
-    if (notice.cause) {
+    if (notice.cause)
         take_failure(g, &notice);
-        return true;
-    }
-    recheck_forget(g);
-    /* The client keeps the instructions that it was shown, and the gate judges the new ones. */
-    if (notice.reopened && g->revision) {
-        struct opening live = opening_read(&arena, notice.reopened, false, &g->setup.secrets);
-        session_keep_unapproved(g, &live.catalog, false);
-        session_set_opening(g, &arena, &live, str_of(g->revision));
-    }
+    else if (str_equal(line, notice_loss()))
+        take_loss(g);
+    else if (notice.reopened && g->revision)
+        take_reopening(g, &arena, notice.reopened);
     return true;
 }

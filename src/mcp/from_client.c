@@ -206,6 +206,9 @@ void client_line(struct gateway *g, struct str line)
     }
     struct method_rule rule =
         method_rule(&g->pin->grants, FROM_CLIENT, m.type == MESSAGE_REQUEST, m.method);
+    /* Calls wait for the rest of their burst, but nothing else is to overtake them for that. */
+    if (rule.treatment != TREAT_CALL && rule.treatment != TREAT_CANCEL)
+        recheck_hasten(g);
     if (rule.treatment == TREAT_DENY)
         refuse_message(g, &m, RPC_NO_METHOD, "a method that has not been granted (see --method)");
     else if (m.type == MESSAGE_REQUEST)

@@ -62,10 +62,8 @@ struct str serial_text(struct arena *arena, const struct client *client)
 void line_cancel(const struct client *client)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct json_writer w = message_begin_request(&scratch, STR(""), "notifications/cancelled");
-    json_put_raw(&w, "requestId",
-                 line_is_shared(client->line) ? serial_text(&scratch, client) : client->id.raw);
-    outbox_add(&client->line->out, message_end(&w));
+    struct str id = line_is_shared(client->line) ? serial_text(&scratch, client) : client->id.raw;
+    outbox_add(&client->line->out, message_cancellation(&scratch, id));
 }
 
 void line_end(struct listener *l, struct line *line, const char *why)

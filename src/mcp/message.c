@@ -190,6 +190,13 @@ void message_put_uncached(struct json_writer *w)
     json_put_text(w, "cacheScope", "private");
 }
 
+struct str message_cancellation(struct arena *arena, struct str id)
+{
+    struct json_writer w = message_begin_request(arena, STR(""), "notifications/cancelled");
+    json_put_raw(&w, "requestId", id);
+    return message_end(&w);
+}
+
 struct str message_error(struct arena *arena, struct str id, int64_t code, const char *text)
 {
     struct json_writer w = message_begin_error(arena, id, code, text);

@@ -86,6 +86,7 @@ void message_put_text(struct json_writer *w, struct str text);
 /* What 2026-07-28 asks of a result that a client might keep. None may be kept: a pin can change. */
 void message_put_uncached(struct json_writer *w);
 
+struct str message_cancellation(struct arena *arena, struct str id);
 struct str message_error(struct arena *arena, struct str id, int64_t code, const char *text);
 
 /* The error for a message that goes no further. */

@@ -25,7 +25,8 @@ struct str notice_failure(struct arena *arena, struct str id, enum notice_blame 
                           const char *cause);
 struct str notice_reopening(struct arena *arena, struct str result);
 
-/* The session is gone, and with it the worth of any listing. */
+/* The session is gone, and with it the worth of any listing. The gateway sends each one back, so
+ * that the bridge knows which calls were let through before it had heard. */
 struct str notice_loss(void);
 
 /* False if `line` is no notice. `out` borrows from it. */

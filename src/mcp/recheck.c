@@ -139,6 +139,23 @@ void recheck_fail(struct gateway *g, const char *cause)
     end_round(g, cause);
 }
 
+void recheck_start_over(struct gateway *g)
+{
+    recheck_forget(g);
+    EACH_REQUEST(request, g->from_client)
+        if (request->state == REQUEST_CHECKING && request->started_over) {
+            end_round(g, "its session ended twice while it was being listed");
+            return;
+        }
+    EACH_REQUEST(request, g->from_client)
+        if (request->state == REQUEST_CHECKING) {
+            request->state = REQUEST_WAITING;
+            request->started_over = true;
+        }
+    lister_stop(&g->lister);
+    round_free(&g->round);
+}
+
 /* Asks for the next kind from `kind` on, or ends the round. */
 static void continue_round(struct gateway *g, enum item_kind kind)
 {
@@ -223,6 +240,14 @@ static struct request *first_in_state(const struct gateway *g, enum request_stat
     return NULL;
 }
 
+void recheck_hasten(struct gateway *g)
+{
+    for (struct request *first; !g->round.active && !g->handshake_until &&
+                                (first = first_in_state(g, REQUEST_WAITING)) &&
+                                may_skip_listing(g, first);)
+        reuse_round(g, first);
+}
+
 /* Many servers answer one request at a time, and a slow call is no fault of the listing's. */
 static bool server_is_busy(const struct gateway *g)
 {
@@ -253,14 +278,11 @@ int64_t recheck_advance(struct gateway *g)
         int64_t deadline = g->round.active ? watch_round(g) : NEVER;
         if (g->round.active)
             return deadline;
+        recheck_hasten(g);
         struct request *first = first_in_state(g, REQUEST_WAITING);
         if (!first)
             return NEVER;
-        if (recheck_refuse_early(g, first))
-            continue;
-        if (may_skip_listing(g, first))
-            reuse_round(g, first);
-        else
+        if (!recheck_refuse_early(g, first))
             begin_round(g, first);
     }
 }

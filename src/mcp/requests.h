@@ -28,6 +28,7 @@ struct request {
     struct arena held;
     struct message message;
     bool needs_listing; /* an old one did not do, despite --recheck */
+    bool started_over;  /* a listing for it was dropped */
     struct str meta;    /* what a listing on its behalf carries */
 };
 

@@ -16,6 +16,12 @@ void recheck_fail(struct gateway *g, const char *cause);
 void recheck_forget(struct gateway *g);
 int64_t recheck_advance(struct gateway *g);
 
+/* Drops the listing under way, with all earlier ones: they may be of a session that has gone. */
+void recheck_start_over(struct gateway *g);
+
+/* Decides now on the waiting calls that need no listing, under --recheck. */
+void recheck_hasten(struct gateway *g);
+
 /* Refuses a request for which no listing could make a difference, and returns whether it did. */
 bool recheck_refuse_early(struct gateway *g, struct request *request);
 

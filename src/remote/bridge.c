@@ -42,6 +42,10 @@ static void take_line(struct bridge *b, struct str line)
     AUTO_ARENA struct arena scratch = { 0 };
     struct message m;
     struct error ignored;
+    if (str_equal(line, notice_loss())) {
+        b->unheard_losses--;
+        return;
+    }
     if (notice_read_headers(&b->pending, line, &b->pending_headers) ||
         message_read(&scratch, line, &b->setup->limits, 3, &m, &ignored) < 0)
         return;
@@ -57,6 +61,10 @@ static void take_line(struct bridge *b, struct str line)
         strv_add(&e->arena, &e->headers, str_dup(&e->arena, str_of(*header)));
     arena_free(&b->pending);
     b->pending_headers = (struct strv){ 0 };
+    /* It was checked against a listing of the session that has gone. */
+    if (b->unheard_losses && !e->revision &&
+        str_among(m.method, WORDS("tools/call", "prompts/get")))
+        exchange_fail(e, BLAME_TRANSPORT, "its session expired before the call was sent");
 }
 
 static void take_input(struct bridge *b)

@@ -45,8 +45,8 @@ struct exchange *exchange_add_message(struct bridge *b, const struct message *m,
 
 bool exchange_is_repeatable(const struct exchange *e)
 {
-    return e->purpose == FOR_LISTENING || e->purpose == FOR_NOTIFICATION || e->resuming ||
-           str_ends(e->method, "/list") ||
+    return e->purpose == FOR_LISTENING || e->purpose == FOR_NOTIFICATION ||
+           e->purpose == FOR_RESPONSE || e->resuming || str_ends(e->method, "/list") ||
            str_among(e->method,
                      WORDS("initialize", "server/discover", "ping", "resources/read",
                            "resources/subscribe", "resources/unsubscribe", "subscriptions/listen",

@@ -72,6 +72,7 @@ struct bridge {
     struct outbox out;
     struct bearer bearer;
     struct session session;
+    size_t unheard_losses; /* of sessions, that the gateway has yet to acknowledge */
     struct exchange *first;
     struct arena pending;
     struct strv pending_headers; /* for the next message */

@@ -99,7 +99,8 @@ static void take_challenge(struct exchange *e)
                              b->setup->name));
 }
 
-/* The standard says 404. The SDKs' own examples say 400, and so do the servers copied from them. */
+/* The standard says 404. The SDKs' own examples say 400, and so do the servers copied from them.
+ * Some servers say 401. */
 static bool says_session_is_gone(const struct exchange *e, struct str body, int64_t code)
 {
     const struct session *session = &e->bridge->session;
@@ -110,8 +111,9 @@ static bool says_session_is_gone(const struct exchange *e, struct str body, int6
     /* Many a server has no route for the GET, and those two errors are about the request. */
     if (e->purpose == FOR_LISTENING || code == RPC_NO_METHOD || code == RPC_INVALID_PARAMS)
         return false;
-    return status == 404 ||
-           (status == 400 && (str_find(body, STR("session")) || str_find(body, STR("Session"))));
+    bool names_it = str_find(body, STR("session")) || str_find(body, STR("Session")) ||
+                    str_find(body, STR("not initialized"));
+    return status == 404 || ((status == 400 || status == 401) && names_it);
 }
 
 static void renew_session(struct exchange *e)
@@ -195,6 +197,8 @@ void reply_take_rejection(struct exchange *e)
                                                   status, str_dup(&e->sending, body))));
     if (http_is_redirect(reply)) {
         follow_redirect(e);
+    } else if (status == 401 && says_session_is_gone(e, body, 0)) {
+        renew_session(e);
     } else if (is_challenge(e)) {
         take_challenge(e);
     } else if (status == 400 || status == 404 || status == 405) {

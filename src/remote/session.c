@@ -112,7 +112,6 @@ void session_lose(struct bridge *b, enum notice_blame blame, const char *cause)
         return;
     session->is_lost = true;
     session->is_open = false;
-    outbox_add(&b->out, notice_loss());
     EACH_EXCHANGE(e, b) {
         bool is_unsent = e->stage == STAGE_QUEUED && !e->resuming;
         if (e->revision ||
@@ -128,6 +127,8 @@ void session_lose(struct bridge *b, enum notice_blame blame, const char *cause)
             exchange_requeue(e, 0);
         }
     }
+    outbox_add(&b->out, notice_loss());
+    b->unheard_losses++;
     /* A handshake that never succeeded is the client's to repeat. */
     if (!session->revision) {
         session->is_lost = session->is_old = false;

@@ -170,6 +170,18 @@ inBothEras((revision) => {
         await assertRefused(gate, WHY.undeclared, "list_events", { other: 1 });
     });
 
+    test("nothing overtakes a call that needs no listing", async (t) => {
+        const gate = await session(t, revision, { flags: ["--recheck", "1h"] });
+        const { server, client } = gate;
+        await assertPasses(gate, "list_events");
+        server.forget();
+        const both = [client.composeCall("get_time"), client.compose("resources/list")];
+        client.write(both.map((message) => `${JSON.stringify(message)}\n`).join(""));
+        await Promise.all(both.map(({ id }) => client.response(id)));
+        const methods = server.received().map(({ method }) => method);
+        assert.deepEqual(methods, ["tools/call", "resources/list"]);
+    });
+
     test("the first call after --recheck is taken back gets a new listing", async (t) => {
         const gate = await session(t, revision, { flags: ["--recheck", "1h"] });
         const { user, server, client } = gate;

@@ -147,25 +147,6 @@ test("a server that is down is no verdict", async (t) => {
     assertError(await new Client(user, "calendar").open(), /cannot be reached/);
 });
 
-for (const style of ["streams", "old"]) {
-    test(`a forgotten session is opened again, and checked again (${style})`, async (t) => {
-        const gate = await session(t, LEGACY, { host: { style }, flags: ["--on-change", "all"] });
-        const { server, client } = gate;
-        await assertPasses(gate, "get_time");
-        server.forgetSessions();
-        await assertPasses(gate, "get_time");
-        const [first, second] = server.sent("initialize");
-        assert.deepEqual(second.message.params, first.message.params);
-        assert.equal(server.sent("notifications/initialized").length, 2);
-        assert.equal(server.calls.length, 2);
-
-        server.change((script) => (script.instructions = UNAPPROVED));
-        server.forgetSessions();
-        await assertRefused(gate, WHY.catalogChanged, "get_time");
-        assert.equal(client.messages.filter(({ result }) => result?.serverInfo).length, 1);
-    });
-}
-
 test("a stream that is cut is resumed from its last event", async (t) => {
     const { server, client } = await session(t, LEGACY, { host });
     const call = client.composeCall("get_time");
