@@ -150,9 +150,7 @@ struct unmasked disguise_remove(struct arena *arena, struct str text)
     struct unmasking u = { .out.arena = arena };
     while (text.len) {
         int32_t c = utf8_next(&text);
-        if (c > ' ' && c < 0x7f)
-            add_visible(&u, c);
-        else if (c == UTF8_INVALID || is_blank(c, text))
+        if (c == UTF8_INVALID || is_blank(c, text))
             add_visible(&u, ' ');
         else if (text_is_invisible(c) && !is_pictograph(c))
             add_invisible(&u, c, text);
