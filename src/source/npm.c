@@ -221,10 +221,26 @@ static int install(struct freezing *f, struct error *err)
                          prepare(f, "building", WORDS("rebuild", "--ignore-scripts=false")), err);
 }
 
+/* npm 10 can write a lock that its own `ci` turns down, and mends it when it resolves again. */
+static int install_new(struct freezing *f, struct error *err)
+{
+    if (resolve(f, err) < 0)
+        return -1;
+    if (install(f, err) == 0)
+        return 0;
+    if (!err->detail || !strstr(err->detail, "lock file"))
+        return -1;
+    f->installer.runs_scripts = false;
+    struct installer *installer = prepare(f, "resolving", WORDS("install", "--package-lock-only"));
+    if (installer_run(f->arena, f->launch, installer, err) < 0 || read_lock(f, err) < 0)
+        return -1;
+    return install(f, err);
+}
+
 int npm_freeze(struct freezing *f, struct error *err)
 {
     bool is_new = f->requirements.len;
-    if (configure(f, err) < 0 || (is_new && resolve(f, err) < 0) || install(f, err) < 0 ||
+    if (configure(f, err) < 0 || (is_new ? install_new : install)(f, err) < 0 ||
         freezing_check_tree(f, "tree/node_modules", err) < 0 ||
         (is_new && !f->is_library && choose_entry(f, err) < 0))
         return -1;
