@@ -209,6 +209,7 @@ core_sources = files(
   'source/command.c',
   'source/credentials.c',
   'source/freeze.c',
+  'source/imports.c',
   'source/infer.c',
   'source/library.c',
   'source/npm.c',

@@ -27,8 +27,8 @@ static const struct json *text_of(struct comparing *c, const struct digest *tree
 {
     struct str text;
     struct error ignored;
-    if (!entry || entry->link || (size_t)entry->size > TEXT_MAX ||
-        (c->text_read += (size_t)entry->size) > ALL_TEXT_MAX ||
+    if (!entry || entry->link || is_variables_file(path_base(entry->path)) ||
+        (size_t)entry->size > TEXT_MAX || (c->text_read += (size_t)entry->size) > ALL_TEXT_MAX ||
         store_read(c->arena, c->places, tree, entry, &text, &ignored) < 0 ||
         str_find(text, STR("\0")))
         return NULL;

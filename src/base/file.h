@@ -30,6 +30,7 @@ MUST_USE int file_read(struct arena *arena, const char *path, size_t max, struct
                        struct error *err);
 
 bool file_exists(const char *path); /* a dangling link does */
+bool file_is_link(const char *path);
 bool file_is_dir(const char *path);
 bool file_is_regular(const char *path);
 

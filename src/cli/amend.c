@@ -69,6 +69,7 @@ static bool is_for(enum flag flag, const struct pin *pin)
 {
     switch (flag) {
     case FLAG_CODE:
+    case FLAG_CWD:
     case FLAG_SAMPLING:
     case FLAG_METHOD:
     case FLAG_ON_CHANGE:
@@ -103,6 +104,9 @@ static int amend_one(struct arena *arena, const struct subject *subject, struct 
         return revoke(arena, subject, pin, use->value, err);
     case FLAG_CODE:
         return add_code(arena, subject, pin, use->value, err);
+    case FLAG_CWD:
+        pin->cwd = NULL;
+        return *use->value ? source_path(arena, subject, use->value, &pin->cwd, err) : 0;
     case FLAG_INSTALL_SCRIPTS:
         if (!pin->code.frozen.scripts && !pin->is_skill) {
             pin->code.frozen.scripts = true;
@@ -193,8 +197,10 @@ int amend_propose(const struct invocation *in, const struct subject *subject, st
                   struct error *err)
 {
     bool exec = !pin->settings.no_sandbox && amend_may_propose_exec(in);
-    if (infer_code(in->arena, subject, pin, err) < 0 ||
-        recipes_propose(in->arena, subject, !amend_grants_reach(in), pin, err) < 0 ||
+    struct inferring how = { .reach = !amend_grants_reach(in),
+                             .folder = !flag_value(in, FLAG_CWD) };
+    if (infer_code(in->arena, subject, how, pin, err) < 0 ||
+        recipes_propose(in->arena, subject, how.reach, pin, err) < 0 ||
         (exec && grants_add(in->arena, &pin->grants, GRANT_EXEC, "", err) < 0))
         return -1;
     amend_revoke_again(in, subject, pin);

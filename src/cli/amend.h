@@ -7,7 +7,8 @@
 #define GRANT_FLAGS                                                                                \
     FLAG_READ, FLAG_WRITE, FLAG_NET, FLAG_ENV, FLAG_EXEC, FLAG_SAMPLING, FLAG_METHOD, FLAG_REVOKE
 #define CODE_FLAGS                                                                                 \
-    FLAG_URL, FLAG_HEADER, FLAG_CODE, FLAG_WITH, FLAG_NO_PACKAGES, FLAG_INSTALL_SCRIPTS, FLAG_WAIVE
+    FLAG_URL, FLAG_HEADER, FLAG_CODE, FLAG_CWD, FLAG_WITH, FLAG_NO_PACKAGES, FLAG_INSTALL_SCRIPTS, \
+        FLAG_WAIVE
 #define SETTING_FLAGS                                                                              \
     FLAG_ON_CHANGE, FLAG_RECHECK, FLAG_UNKNOWN_ARGS, FLAG_PUBLISHED, FLAG_PUBLISHED_AT, FLAG_ARG,  \
         FLAG_WITHHOLD, FLAG_BARE, FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_NO_SANDBOX

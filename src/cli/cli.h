@@ -40,6 +40,7 @@ enum flag {
     FLAG_STATIC,
     FLAG_BASE,
     FLAG_CODE,
+    FLAG_CWD,
     FLAG_UPDATE,
     FLAG_INSTALL_SCRIPTS,
     FLAG_SKILL,

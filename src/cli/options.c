@@ -33,6 +33,7 @@ static const struct flag_text flags[FLAG_COUNT] = {
     [FLAG_STATIC] = { "static", NULL, "start nothing; for pull requests" },
     [FLAG_BASE] = { "base", "REF", "with --static: compare the pins with this commit's" },
     [FLAG_CODE] = { "code", "PATH", "a folder or file of its code; inferred where that is clear" },
+    [FLAG_CWD] = { "cwd", "DIR", "the folder that a server starts in; '' leaves it to the caller" },
     [FLAG_UPDATE] = { "update", "[=VERSION]",
                       "move an npx or uvx package to its newest version, or that" },
     [FLAG_INSTALL_SCRIPTS] = { "install-scripts", NULL,

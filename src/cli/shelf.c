@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/parallel.h"
@@ -24,12 +23,6 @@ struct batch {
     atomic_size_t next, next_worker;
 };
 
-static bool is_link(const char *path)
-{
-    struct stat st;
-    return lstat(path, &st) == 0 && S_ISLNK(st.st_mode);
-}
-
 /* Installers link skills into place, so a link to a skill counts. A link to any other folder is
  * not followed, since it may lead round in a circle. */
 static int find_skills(struct arena *arena, const char *folder, bool descend, struct strv *out,
@@ -46,7 +39,7 @@ static int find_skills(struct arena *arena, const char *folder, bool descend, st
     EACH(name, names) {
         const char *path = path_join(arena, folder, *name);
         if (descend && !tree_ignores(*name) && file_is_dir(path) &&
-            find_skills(arena, path, !is_link(path), out, err) < 0)
+            find_skills(arena, path, !file_is_link(path), out, err) < 0)
             return -1;
     }
     return 0;

@@ -140,21 +140,6 @@ static int grant_variable(const struct drafting *d, const struct variable *varia
     return 0;
 }
 
-/* `python -m NAME` finds it in the folder that it starts in. */
-static void add_module(const struct drafting *d)
-{
-    const struct strv *command = &d->plan->command;
-    for (size_t i = 1; i + 1 < command->len; i++) {
-        if (strcmp(command->at[i], "-m") != 0 || !strstr(command->at[0], "python"))
-            continue;
-        const char *top = command->at[i + 1];
-        const char *path =
-            str_format(d->arena, "%s/%.*s", d->plan->cwd, (int)strcspn(top, "./"), top);
-        if (*top != '.' && *top != '/' && *top)
-            add_code(d, file_is_dir(path) ? path : str_format(d->arena, "%s.py", path));
-    }
-}
-
 static int draft_command(const struct drafting *d, bool reach, struct error *err)
 {
     const struct strv *words = &d->plan->command;
@@ -168,7 +153,6 @@ static int draft_command(const struct drafting *d, bool reach, struct error *err
         if (reach)
             propose_host(d, words->at[i]);
     }
-    add_module(d);
     return reach && d->plan->follows_caller
                ? grants_add(d->arena, &d->pin->grants, GRANT_WRITE, CALLER_FOLDER, err)
                : 0;
@@ -195,11 +179,12 @@ void draft_start_folder(struct arena *arena, const struct subject *subject, cons
 {
     struct drafting d = { arena, subject, plan, pin };
     const char *folder = portable(&d, plan->cwd);
-    EACH(root, pin->code.roots)
-        if (path_below(folder, root->path))
-            return;
-    if (plan->has_cwd && !grants_cover(&pin->grants, GRANT_READ, folder))
+    bool is_code = code_holds(&pin->code, folder);
+    if (plan->has_cwd && !is_code && !grants_cover(&pin->grants, GRANT_READ, folder))
         propose(&d, GRANT_READ, plan->cwd);
+    if (plan->has_cwd && !plan->follows_caller && !pin->cwd &&
+        (is_code || grants_cover(&pin->grants, GRANT_READ, folder)))
+        pin->cwd = folder;
 }
 
 bool draft_is_met(const struct pin *draft, const struct pin *pin)

@@ -125,7 +125,10 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
     else if (s->failed && s->failure == FAILURE_ENDED && process.mode != SANDBOX_NONE)
         error_suffix(
             &s->error,
-            "in the sandbox it has only its code and its grants (--code, --read, --write, --env)");
+            "in the sandbox it has only its code and its grants (--code, --read, --write, --env)%s",
+            s->code.pin->cwd
+                ? ""
+                : ", and starts in its own home unless this folder is granted (--cwd)");
     return 0;
 }
 

@@ -172,6 +172,10 @@ static int make_plan(struct process *process, const void *context, struct sandbo
         surround(p.arena, &p.program, p.machine.data, tmp, plan, err) < 0 ||
         (plan->mode != SANDBOX_NONE && plan_reach(&p, err) < 0))
         return -1;
+    if (p.pin->cwd && portable_expand(p.arena, &subject->machine, p.pin->cwd, &plan->cwd, err) < 0)
+        return -1;
+    if (p.pin->cwd)
+        plan->cwd = relocate(&p, plan->cwd);
     plan->program = relocate(&p, plan->program);
     EACH(word, plan->argv)
         *word = relocate(&p, *word);

@@ -20,15 +20,22 @@ static int by_path(const void *a, const void *b)
     return strcmp(((const struct code_root *)a)->path, ((const struct code_root *)b)->path);
 }
 
+bool code_holds(const struct code *code, const char *path)
+{
+    EACH(root, code->roots)
+        if (holds(root->path, path))
+            return true;
+    return false;
+}
+
 void code_add_root(struct arena *arena, struct code *code, const char *path)
 {
     struct code kept = { 0 };
-    EACH(root, code->roots) {
-        if (holds(root->path, path))
-            return;
+    if (code_holds(code, path))
+        return;
+    EACH(root, code->roots)
         if (!holds(path, root->path))
             VEC_ADD(arena, &kept.roots, *root);
-    }
     VEC_ADD(arena, &kept.roots, { path, { .profile = PROFILE_TREE } });
     VEC_SORT(&kept.roots, by_path);
     code->roots = kept.roots;

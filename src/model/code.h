@@ -32,6 +32,8 @@ static inline bool code_is_frozen(const struct code *code)
 /* Adds a root, unless another holds it, and drops those that it holds. Keeps them sorted. */
 void code_add_root(struct arena *arena, struct code *code, const char *path);
 
+bool code_holds(const struct code *code, const char *path);
+
 void code_write(struct json_writer *w, const char *key, const struct code *code);
 MUST_USE int code_read(struct arena *arena, const struct json *object, struct code *out,
                        struct error *err);

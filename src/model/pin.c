@@ -46,6 +46,11 @@ const char *pin_command_line(struct arena *arena, const struct pin *pin)
         buf_puts(&line, " --header ");
         text_shell_quote(&line, *header);
     }
+    if (pin->cwd) {
+        buf_puts(&line, "cd ");
+        text_shell_quote(&line, pin->cwd);
+        buf_puts(&line, " &&");
+    }
     EACH(word, pin->command) {
         if (line.len)
             buf_putc(&line, ' ');
@@ -65,6 +70,8 @@ void pin_write_source(struct json_writer *w, const struct pin *pin)
     } else {
         json_put_list(w, "command", &pin->command);
     }
+    if (pin->cwd)
+        json_put_text(w, "cwd", pin->cwd);
     if (pin->link)
         json_put_text(w, "link", pin->link);
     json_close(w, '}');
@@ -125,15 +132,19 @@ int pin_read_source(struct arena *arena, const struct json *source, struct pin *
 {
     if (json_get(source, "url"))
         return read_remote(arena, source, pin, err);
-    if (format_check_members(source, "`source`", WORDS("command"), false, err) < 0 ||
+    if (format_check_members(source, "`source`", WORDS("command", "cwd"), false, err) < 0 ||
         json_get_list(arena, source, "command", &pin->command, err) < 0)
         return -1;
+    pin->cwd = json_text(arena, json_get(source, "cwd"));
+    if (json_get(source, "cwd") && portable_check_path(pin->cwd ? pin->cwd : "", err) < 0)
+        return error_prefix(err, "source.cwd");
     return pin->command.len ? 0 : error_set(err, "`command` is empty");
 }
 
 int pin_check_remote(const struct pin *pin, struct error *err)
 {
-    bool is_local = pin->code.roots.len || code_is_frozen(&pin->code) || pin->settings.no_sandbox;
+    bool is_local =
+        pin->code.roots.len || pin->cwd || code_is_frozen(&pin->code) || pin->settings.no_sandbox;
     for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
         is_local |= pin->grants.of[kind].len && kind != GRANT_SAMPLING && kind != GRANT_METHOD;
     return is_local ? error_set(err, "a remote server has no code or sandbox here, and its only "

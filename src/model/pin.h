@@ -22,6 +22,7 @@ struct observation {
 struct pin {
     const char *name;
     struct strv command; /* portable words */
+    const char *cwd;     /* portable: where the command starts, or NULL */
     const char *url;     /* portable. A remote server has this, and no command or code. */
     struct strv headers; /* portable "Name: value", sorted */
     struct code code;

@@ -18,6 +18,13 @@ static int by_path(const void *a, const void *b)
     return strcmp(((const struct tree_entry *)a)->path, ((const struct tree_entry *)b)->path);
 }
 
+bool is_variables_file(const char *name)
+{
+    struct str ending = str_of(strrchr(name, '.'));
+    return (str_is(ending, ".env") || str_starts(str_of(name), ".env.")) &&
+           !str_among(ending, WORDS(".example", ".sample", ".template", ".dist", ".js", ".ts"));
+}
+
 void tree_sort(struct tree *tree)
 {
     VEC_SORT(tree, by_path);

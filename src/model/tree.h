@@ -23,6 +23,9 @@ struct tree {
 /* Names that are left out of the digest and of the copy, so that they never run. */
 bool tree_ignores(const char *name);
 
+/* Whether a file of this name holds variables, and so secrets: .env, but not .env.example. */
+bool is_variables_file(const char *name);
+
 void tree_sort(struct tree *tree);
 struct str tree_manifest(struct arena *arena, const struct tree *tree);
 struct digest tree_digest(const struct tree *tree);

@@ -1,7 +1,11 @@
 /* How a pin is started and what it may reach, as a review and `show` have it. */
+#include "base/file.h"
+#include "base/path.h"
+#include "model/portable.h"
 #include "model/runner.h"
 #include "report/review.h"
 #include "report/skill.h"
+#include "sandbox/view.h"
 #include "source/freeze.h"
 
 void review_show_row(struct screen *screen, enum style style, const char *label, const char *value)
@@ -36,6 +40,54 @@ static void show_code(struct screen *screen, struct arena *arena, const struct p
                         "packages run code of their own as they are installed");
 }
 
+/* The path that a word of the command names, or NULL. /api/v1 is more likely part of a URL. */
+static const char *path_in(struct arena *arena, const char *word)
+{
+    struct error ignored;
+    word = word[0] == '-' && strchr(word, '=') ? strchr(word, '=') + 1 : word;
+    if (str_starts(str_of(word), "${HOME}/"))
+        word = str_format(arena, "~%s", word + strlen("${HOME}"));
+    if (!strchr(word, '/') || portable_check_path(word, &ignored) < 0)
+        return NULL;
+    const char *top = str_dup(arena, (struct str){ word, 1 + strcspn(word + 1, "/") });
+    return word[0] != '/' ||
+                   (file_is_dir(top) && !view_is_system(word) && !path_below(word, "/dev"))
+               ? word
+               : NULL;
+}
+
+/* A server that is denied such a path often makes one of its own, and reports success. */
+static void show_ungranted(struct screen *screen, struct arena *arena, const struct pin *pin)
+{
+    for (size_t i = 1; i < pin->command.len; i++) {
+        const char *path = path_in(arena, pin->command.at[i]);
+        if (!path || code_holds(&pin->code, path) ||
+            (path[0] == '$' && grants_cover(&pin->grants, GRANT_READ, CALLER_FOLDER)))
+            continue;
+        if (!grants_cover(&pin->grants, GRANT_READ, path))
+            review_show_row(
+                screen, STYLE_WARNING, "absent",
+                str_format(arena,
+                           "%s is not granted, so what is written there stays in the sandbox",
+                           path));
+    }
+}
+
+/* The kernel cannot tell reading a file from running it. */
+static void show_loadable(struct screen *screen, struct arena *arena, const struct pin *pin)
+{
+    for (enum grant_kind kind = GRANT_READ; kind <= GRANT_WRITE; kind++)
+        EACH(granted, pin->grants.of[kind])
+            EACH(root, pin->code.roots)
+                if (path_below(root->path, *granted)) {
+                    review_show_row(
+                        screen, STYLE_WARNING, "unpinned",
+                        str_format(arena, "any other code that it loads from %s; --code adds that",
+                                   *granted));
+                    break;
+                }
+}
+
 void review_show_launch(struct screen *screen, const struct pin *pin)
 {
     static const char *const meanings[GRANT_KINDS] = {
@@ -65,4 +117,8 @@ void review_show_launch(struct screen *screen, const struct pin *pin)
                                 ": the folder that it is run from, unless that is a whole home"
                             : **value ? *value
                                       : meanings[kind]);
+    if (pin->command.len && !pin->settings.no_sandbox) {
+        show_ungranted(screen, &scratch, pin);
+        show_loadable(screen, &scratch, pin);
+    }
 }

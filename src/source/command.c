@@ -17,13 +17,19 @@ int source_path(struct arena *arena, const struct subject *subject, const char *
     return 0;
 }
 
+bool source_is_database(const char *word)
+{
+    return str_among(str_of(strrchr(word, '.')), WORDS(".db", ".sqlite", ".sqlite3", ".duckdb")) &&
+           !strchr(word, ':');
+}
+
 /* A bare word such as `stdio` or `test` may be a folder's name by chance. */
 static bool names_a_file(struct arena *arena, const struct subject *subject, const struct pin *pin,
                          const char *word)
 {
     const char *portable;
     struct error ignored;
-    if (word[0] == '/')
+    if (word[0] == '/' || (source_is_database(word) && !strchr("-~", word[0])))
         return true;
     if (!*word || word[0] == '-' || word[0] == '@' || !file_exists(word))
         return false;
@@ -41,7 +47,8 @@ static const char *anchor(struct arena *arena, const struct subject *subject, co
     struct error ignored;
     if (is_program && path_resolve(arena, path_parent(arena, path), &resolved, &ignored) == 0)
         path = path_join(arena, resolved, path_base(path));
-    else if (path_resolve(arena, path, &resolved, &ignored) == 0)
+    else if (path_resolve(arena, path, &resolved, &ignored) == 0 ||
+             (word[0] != '/' && path_resolve_partly(arena, path, &resolved, &ignored) == 0))
         path = resolved;
     return portable_path(arena, &subject->machine, path);
 }
@@ -52,7 +59,7 @@ static const char *settle_word(struct arena *arena, const struct subject *subjec
     const char *value = word[0] == '-' ? strchr(word, '=') : NULL;
     if (strstr(word, "${") || (is_program && !strchr(word, '/')))
         return word;
-    if (value && strchr(value, '/') && names_a_file(arena, subject, pin, value + 1)) {
+    if (value && strpbrk(value, "/.") && names_a_file(arena, subject, pin, value + 1)) {
         const char *path = anchor(arena, subject, value + 1, false);
         return str_format(arena, "%.*s=%s%s", (int)(value - word), word,
                           path[0] == '~' ? "${HOME}" : "", path + (path[0] == '~'));

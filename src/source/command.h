@@ -23,3 +23,6 @@ MUST_USE int source_set_command(struct arena *arena, const struct subject *subje
 /* Refuses a pin with a credential written out in its command, variables, URL or headers. */
 MUST_USE int source_check_credentials(struct arena *arena, const struct pin *pin,
                                       struct error *err);
+
+/* Whether a word is the path of a database's file, which need not exist yet. */
+bool source_is_database(const char *word);

@@ -5,25 +5,10 @@
 #include "launch/program.h"
 #include "model/runner.h"
 #include "model/tree.h"
+#include "source/inference.h"
+#include "state/walk.h"
 
-#define SCRIPT_MAX (32 * MIB)
-#define FOLLOWED_MAX 500
 #define MANIFEST_DEPTH 3 /* dist/cli/index.js is still its package's */
-
-struct inference {
-    struct arena *arena;
-    const struct subject *subject;
-    struct pin *pin;
-    const char *script, *folder;
-    struct str text; /* empty for a binary */
-};
-
-/* What a script loads, and what that loads in turn. */
-struct imports {
-    struct strv paths;
-    bool packages; /* from node_modules */
-    bool above;    /* from outside the script's folder */
-};
 
 static bool runs_containers(const struct pin *pin)
 {
@@ -80,40 +65,60 @@ int infer_check_root(const struct subject *subject, const char *path, struct err
     return 0;
 }
 
-/* A virtual environment links to its interpreter, and only one named .venv is left out of a tree.
- */
-static bool holds_a_venv(const struct inference *n, const char *path)
+static const char *portable(const struct inference *n, const char *path)
 {
-    struct strv names = { 0 };
-    struct error ignored;
-    if (dir_list(n->arena, path, &names, &ignored) == 0)
-        EACH(name, names)
-            if (!tree_ignores(*name) &&
-                file_exists(str_format(n->arena, "%s/%s/pyvenv.cfg", path, *name)))
-                return true;
-    return file_exists(path_join(n->arena, path, "pyvenv.cfg"));
+    return portable_path(n->arena, &n->subject->machine, path);
 }
 
-/* Not a folder that others share, and none with the subject's data in it. */
-static bool is_suitable(const struct inference *n, const char *path)
+/* Its keys differ from one user to the next, and are changed without a review. */
+static void grant_variables_file(const struct inference *n, const char *path)
 {
-    const char *portable = portable_path(n->arena, &n->subject->machine, path);
     struct error ignored;
-    EACH(granted, n->pin->grants.of[GRANT_WRITE])
-        if (path_below(*granted, portable))
+    if (!n->pin->settings.no_sandbox && file_is_regular(path) && !file_is_link(path) &&
+        grants_add(n->arena, &n->pin->grants, GRANT_READ, portable(n, path), &ignored) < 0)
+        return;
+}
+
+/* Whether a folder has such a file, and each of its other parts can be pinned alone. */
+static bool is_worth_splitting(const struct inference *n, const char *folder,
+                               const struct strv *names)
+{
+    struct limits limits = limits_default();
+    bool has_variables = false;
+    EACH(name, *names)
+        has_variables |= is_variables_file(*name);
+    if (!has_variables)
+        return false;
+    EACH(name, *names) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        const char *part = path_join(n->arena, folder, *name);
+        struct tree tree;
+        struct error ignored;
+        if (!tree_ignores(*name) &&
+            (file_is_link(part) ||
+             tree_walk(&scratch, part, &(struct walk_options){ .limits = &limits }, &tree,
+                       &ignored) < 0))
             return false;
-    EACH(granted, n->pin->grants.of[GRANT_READ])
-        if (path_below(*granted, portable))
-            return false;
-    return infer_check_root(n->subject, path, &ignored) == 0 &&
-           !path_below(n->subject->machine.home, path) && !holds_a_venv(n, path) &&
-           !str_among(str_of(path), WORDS("/tmp", "/var/tmp", "/opt", "/srv", "/usr/local")) &&
-           !str_among(str_of(path_base(path)), WORDS("bin", "Downloads", "Desktop", "Documents"));
+    }
+    return true;
 }
 
 static void add(const struct inference *n, const char *path)
 {
-    code_add_root(n->arena, &n->pin->code, portable_path(n->arena, &n->subject->machine, path));
+    struct strv names = { 0 };
+    struct error ignored;
+    if (!file_is_dir(path) || dir_list(n->arena, path, &names, &ignored) < 0 ||
+        !is_worth_splitting(n, path, &names)) {
+        code_add_root(n->arena, &n->pin->code, portable(n, path));
+        return;
+    }
+    EACH(name, names) {
+        const char *part = path_join(n->arena, path, *name);
+        if (is_variables_file(*name))
+            grant_variables_file(n, part);
+        else if (!tree_ignores(*name))
+            code_add_root(n->arena, &n->pin->code, portable(n, part));
+    }
 }
 
 static const char *nearest(const struct inference *n, const char *const *names, size_t levels)
@@ -124,108 +129,6 @@ static const char *nearest(const struct inference *n, const char *const *names, 
             if (file_exists(path_join(n->arena, folder, *name)))
                 return path_join(n->arena, folder, *name);
     return NULL;
-}
-
-/* Whether the text has `prefix` and then `name`, with nothing more of a name after it. */
-static bool mentions(const struct inference *n, const char *prefix, struct str name)
-{
-    struct str wanted = str_of(str_format(n->arena, "%s%.*s", prefix, STR_ARG(name)));
-    struct str rest = n->text;
-    for (const char *at; (at = str_find(rest, wanted));) {
-        rest = str_from(rest, (size_t)(at - rest.ptr) + wanted.len);
-        if (!rest.len || !str_only(str_head(rest, 1), ALPHANUMERIC "_-"))
-            return true;
-    }
-    return false;
-}
-
-static bool is_source(const char *name)
-{
-    return str_among(str_of(strrchr(name, '.')),
-                     WORDS(".js", ".mjs", ".cjs", ".ts", ".py", ".sh", ".rb", ".pl", ".php"));
-}
-
-/* The neighbours that the script imports, runs or, in a sandbox, would fail to open. */
-static void survey_neighbours(const struct inference *n, struct imports *found)
-{
-    struct strv names = { 0 };
-    struct error ignored;
-    if (!n->text.len || dir_list(n->arena, n->folder, &names, &ignored) < 0 || names.len > 2000)
-        return;
-    EACH(name, names) {
-        const char *path = path_join(n->arena, n->folder, *name);
-        const char *dot = strrchr(*name, '.');
-        struct str stem = dot ? (struct str){ *name, (size_t)(dot - *name) } : str_of(*name);
-        bool is_code = file_is_dir(path) || is_source(*name);
-        bool imported = is_code && (mentions(n, "./", stem) || mentions(n, "import ", stem) ||
-                                    mentions(n, "from ", stem));
-        bool named =
-            dot && (is_code || !n->pin->settings.no_sandbox) && mentions(n, "", str_of(*name));
-        if (stem.len && strcmp(path, n->script) != 0 && (imported || named) && is_suitable(n, path))
-            strv_add_once(n->arena, &found->paths, path);
-    }
-}
-
-static bool is_node_builtin(struct str name)
-{
-    struct str first = name;
-    str_next(&name, '/', &first);
-    return str_starts(first, "node:") ||
-           str_among(first, WORDS("assert", "buffer", "child_process", "crypto", "dgram", "dns",
-                                  "events", "fs", "http", "https", "module", "net", "os", "path",
-                                  "process", "readline", "stream", "timers", "tls", "url", "util",
-                                  "vm", "worker_threads", "zlib"));
-}
-
-static void take_import(const struct inference *n, struct str name, struct imports *found)
-{
-    found->packages |= name.len && str_only(name, ALPHANUMERIC "@/._-") && !str_starts(name, ".") &&
-                       !str_starts(name, "/") && !is_node_builtin(name);
-    if (!str_starts(name, "../"))
-        return;
-    found->above = true;
-    for (const char *const *ending = WORDS("", ".js", ".json"); *ending; ending++) {
-        const char *path = path_tidy(
-            n->arena, str_format(n->arena, "%s/%.*s%s", n->folder, STR_ARG(name), *ending));
-        if (file_exists(path) && is_suitable(n, path))
-            strv_add_once(n->arena, &found->paths, path);
-    }
-}
-
-static void survey_node_imports(const struct inference *n, struct imports *found)
-{
-    for (const char *const *opener = WORDS("from ", "import ", "import(", "require("); *opener;
-         opener++) {
-        struct str rest = n->text;
-        for (const char *at; (at = str_find(rest, str_of(*opener)));) {
-            rest = str_from(rest, (size_t)(at - rest.ptr) + strlen(*opener));
-            struct str quoted = str_head(str_from(rest, 1), 256);
-            struct str name;
-            if (rest.len && str_only(str_head(rest, 1), "\"'") &&
-                str_next(&quoted, rest.ptr[0], &name))
-                take_import(n, name, found);
-        }
-    }
-}
-
-/* A folder is taken whole and not looked into, so it may well use packages. */
-static struct imports survey(const struct inference *first, bool is_node)
-{
-    struct imports found = { 0 };
-    struct inference n = *first;
-    struct error ignored;
-    for (size_t next = 0;; next++) {
-        survey_neighbours(&n, &found);
-        if (is_node)
-            survey_node_imports(&n, &found);
-        if (next == LESSER(found.paths.len, FOLLOWED_MAX))
-            return found;
-        n.script = found.paths.at[next];
-        n.folder = path_parent(n.arena, n.script);
-        found.packages |= is_node && file_is_dir(n.script);
-        if (!is_source(n.script) || file_read(n.arena, n.script, SCRIPT_MAX, &n.text, &ignored) < 0)
-            n.text = STR("");
-    }
 }
 
 /* A package that npm installed: with its siblings in a project, and alone if it is global. */
@@ -244,34 +147,103 @@ static bool add_installed_package(const struct inference *n)
     return true;
 }
 
-static void add_script(const struct inference *n, bool is_node)
+static bool is_typescript(const char *path)
+{
+    return str_among(str_of(strrchr(path, '.')), WORDS(".ts", ".mts", ".cts", ".tsx"));
+}
+
+static bool has_word(const struct pin *pin, const char *const *words)
+{
+    EACH(word, pin->command)
+        if (str_among((struct str){ *word, strcspn(*word, "=") }, words))
+            return true;
+    return false;
+}
+
+static bool preloads(const struct pin *pin)
+{
+    return has_word(pin, WORDS("--import", "--require", "-r", "--loader", "--experimental-loader"));
+}
+
+/* package.json says whether a .js file is a module. One that does not is left out, since each
+ * release of the project would change it. Returns whether there are settings for TypeScript, which
+ * are looked for from the folder that it starts in. */
+static bool add_node_settings(const struct inference *n)
+{
+    const char *package = nearest(n, WORDS("package.json"), MANIFEST_DEPTH);
+    const char *compiler =
+        is_typescript(n->script) ? nearest(n, WORDS("tsconfig.json"), MANIFEST_DEPTH) : NULL;
+    struct str text;
+    struct error ignored;
+    if (package && !str_ends(str_of(n->script), ".mjs") && !str_ends(str_of(n->script), ".cjs") &&
+        inference_may_pin(n, package) && file_read(n->arena, package, MIB, &text, &ignored) == 0 &&
+        (str_find(text, STR("\"module\"")) || str_find(text, STR("\"imports\""))))
+        add(n, package);
+    if (compiler && inference_may_pin(n, compiler))
+        add(n, compiler);
+    return compiler;
+}
+
+/* Returns whether the script needs the folder that it is started in. */
+static bool add_script(const struct inference *n, bool is_node)
 {
     const char *manifest =
         nearest(n, WORDS("package.json", "pyproject.toml", "setup.py", "deno.json", "Gemfile"),
                 MANIFEST_DEPTH);
     const char *project = manifest ? path_parent(n->arena, manifest) : NULL;
-    struct imports used = survey(n, is_node);
+    struct imports used = imports_survey(n, is_node);
     add(n, n->script);
     bool at_top = project && n->text.len && strcmp(project, n->folder) == 0;
     bool built = project && n->text.len &&
                  str_among(str_of(path_below(n->folder, project)),
                            WORDS("src", "dist", "build", "lib", "bin", "out"));
-    if (project && (at_top || built || used.above) && is_suitable(n, project))
+    if (project && (at_top || built || used.above) && inference_may_pin(n, project))
         add(n, project);
-    else if ((built || used.paths.len) && is_suitable(n, n->folder))
+    else if ((built || used.paths.len) && inference_may_pin(n, n->folder))
         add(n, n->folder);
     EACH(path, used.paths)
         add(n, *path);
 
-    const char *modules = used.packages ? nearest(n, WORDS("node_modules"), SIZE_MAX) : NULL;
-    if (modules && is_suitable(n, modules))
+    bool needs_packages = used.packages || (is_node && preloads(n->pin));
+    const char *modules = needs_packages ? nearest(n, WORDS("node_modules"), SIZE_MAX) : NULL;
+    if (modules && inference_may_pin(n, modules))
         add(n, modules);
-    /* It says whether a .js file is a module. */
-    const char *package = is_node && str_ends(str_of(n->script), ".js")
-                              ? nearest(n, WORDS("package.json"), MANIFEST_DEPTH)
-                              : NULL;
-    if (package && is_suitable(n, package))
-        add(n, package);
+    bool is_compiled = is_node && add_node_settings(n);
+    const char *variables =
+        used.dotenv && n->how.reach ? nearest(n, WORDS(".env"), MANIFEST_DEPTH) : NULL;
+    if (variables && !path_below(n->subject->machine.home, path_parent(n->arena, variables)))
+        grant_variables_file(n, variables);
+    return variables || is_compiled;
+}
+
+/* `python -m NAME` finds it in the folder that it starts in. */
+static void add_module(const struct inference *n, const struct strv *argv)
+{
+    for (size_t i = 1; i + 1 < argv->len; i++) {
+        const char *top = argv->at[i + 1];
+        if (strcmp(argv->at[i], "-m") != 0 || !*top || *top == '.' || *top == '/')
+            continue;
+        const char *path =
+            str_format(n->arena, "%s/%.*s", n->subject->places->cwd, (int)strcspn(top, "./"), top);
+        path = file_is_dir(path) ? path : str_format(n->arena, "%s.py", path);
+        if (file_exists(path) && inference_may_pin(n, path))
+            add(n, path);
+        return;
+    }
+}
+
+/* What a runner such as tsx is given to run. Returns as add_script() does. */
+static bool add_given_script(struct inference *n, const struct strv *argv)
+{
+    for (size_t i = 1; i < argv->len; i++) {
+        const char *word = argv->at[i];
+        if (*word != '/' || !is_source_file(word) || !file_is_regular(word) ||
+            strstr(word, "/node_modules/"))
+            continue;
+        inference_open(n, word);
+        return add_script(n, !str_ends(str_of(word), ".py"));
+    }
+    return false;
 }
 
 /* A virtual environment's interpreter is the machine's, but its packages are the subject's code. */
@@ -308,17 +280,55 @@ static const char *script_of(const struct program *program)
     return NULL;
 }
 
-int infer_code(struct arena *arena, const struct subject *subject, struct pin *pin,
-               struct error *err)
+/* Returns whether what it runs needs the folder that it is started in. */
+static bool add_program(struct inference *n, const struct program *program, const struct strv *argv)
 {
-    struct inference n = { .arena = arena, .subject = subject, .pin = pin };
+    struct str language = str_of(program_language(program->path));
+    const char *script = script_of(program);
+    bool chosen = n->pin->code.roots.len;
+    if (program->venv)
+        add_site_packages(n, program->venv);
+    if (!script && str_is(language, "python"))
+        add_module(n, argv);
+    if (!script)
+        return has_word(n->pin, WORDS("-m", "-c"));
+    if (is_the_machines(script))
+        return false;
+    inference_open(n, script);
+    if (program->own == program->path)
+        n->text = STR("");
+    if (chosen) {
+        add(n, script); /* whatever --code says, what is run must be pinned */
+        return preloads(n->pin) || is_typescript(script);
+    }
+    if (add_installed_package(n))
+        return add_given_script(n, argv);
+    return add_script(n, str_is(language, "node")) || preloads(n->pin);
+}
+
+/* That folder is there in the sandbox if it holds some of the code. */
+static void start_here(const struct inference *n)
+{
+    const char *here = portable(n, n->subject->places->cwd);
+    if (!n->how.folder || grants_cover(&n->pin->grants, GRANT_WRITE, CALLER_FOLDER) ||
+        path_below(n->subject->machine.home, n->subject->places->cwd))
+        return;
+    EACH(root, n->pin->code.roots)
+        if (path_below(root->path, here) || path_below(here, root->path))
+            n->pin->cwd = here;
+}
+
+int infer_code(struct arena *arena, const struct subject *subject, struct inferring how,
+               struct pin *pin, struct error *err)
+{
+    struct inference n = { .arena = arena, .subject = subject, .how = how, .pin = pin };
     struct strv argv = { 0 };
     struct program program;
     struct runner runner;
     struct error ignored;
     if (runner_parse(arena, &pin->command, &runner, err) < 0)
         return -1;
-    if (runner.registry || runs_containers(pin) || fetches_code(pin))
+    if (!runner.registry && (runs_containers(pin) || fetches_code(pin)))
         return 0;
     EACH(word, pin->command) {
         const char *expanded;
@@ -327,20 +337,9 @@ int infer_code(struct arena *arena, const struct subject *subject, struct pin *p
                      ? expanded
                      : *word);
     }
-    if (program_resolve(arena, subject, &argv, &program, err) < 0)
+    if (!runner.registry && program_resolve(arena, subject, &argv, &program, err) < 0)
         return -1;
-    bool chosen = pin->code.roots.len;
-    if (program.venv)
-        add_site_packages(&n, program.venv);
-    if (!(n.script = script_of(&program)) || is_the_machines(n.script))
-        return 0;
-    n.folder = path_parent(arena, n.script);
-    if (program.own == program.path ||
-        file_read(arena, n.script, SCRIPT_MAX, &n.text, &ignored) < 0)
-        n.text = STR("");
-    if (chosen)
-        add(&n, n.script); /* whatever --code says, what is run must be pinned */
-    else if (!add_installed_package(&n))
-        add_script(&n, str_is(str_of(program_language(program.path)), "node"));
+    if (runner.registry ? add_given_script(&n, &argv) : add_program(&n, &program, &argv))
+        start_here(&n);
     return 0;
 }

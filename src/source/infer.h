@@ -7,10 +7,15 @@
 /* Refuses a command that cannot be held, such as `docker run` in a sandbox. */
 MUST_USE int infer_check_command(const struct pin *pin, struct error *err);
 
+struct inferring {
+    bool reach;  /* a grant may be proposed for what lies outside its code */
+    bool folder; /* and so may the folder that it starts in */
+};
+
 /* Adds the script or binary that the command runs and, as far as its text shows, what it loads.
- * It errs towards less: what is left out is absent in the sandbox, and --code adds it. */
-MUST_USE int infer_code(struct arena *arena, const struct subject *subject, struct pin *pin,
-                        struct error *err);
+ * It errs towards less, and --code adds the rest. */
+MUST_USE int infer_code(struct arena *arena, const struct subject *subject, struct inferring how,
+                        struct pin *pin, struct error *err);
 
 /* Refuses a folder whose contents pinlatch itself changes. */
 MUST_USE int infer_check_root(const struct subject *subject, const char *path, struct error *err);

@@ -2,8 +2,10 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "launch/subject.h"
 #include "model/runner.h"
 #include "sandbox/view.h"
+#include "source/command.h"
 #include "source/playwright.h"
 
 static const struct recipe {
@@ -91,15 +93,8 @@ static int add_all(struct arena *arena, struct pin *pin, enum grant_kind kind,
     return 0;
 }
 
-static bool is_code(const struct pin *pin, const char *portable)
-{
-    EACH(root, pin->code.roots)
-        if (path_below(portable, root->path))
-            return true;
-    return false;
-}
-
-/* A folder is where a server works, and a file is more likely its settings. */
+/* A folder is where a server works, and a file is more likely its settings. A database is written,
+ * with its journals beside it. */
 static int add_named_paths(struct arena *arena, const struct subject *subject, struct pin *pin,
                            struct error *err)
 {
@@ -109,12 +104,17 @@ static int add_named_paths(struct arena *arena, const struct subject *subject, s
         struct error ignored;
         if (word[0] == '-' && strchr(word, '='))
             word = strchr(word, '=') + 1;
-        if (portable_expand(arena, &subject->machine, word, &path, &ignored) < 0 ||
-            path[0] != '/' || path_resolve(arena, path, &path, &ignored) < 0 ||
-            view_is_system(path) || !(file_is_dir(path) || file_is_regular(path)))
+        if (portable_expand(arena, &subject->machine, word, &path, &ignored) < 0 || path[0] != '/')
+            continue;
+        if (source_is_database(path) &&
+            subject_check_path(subject->places, path_parent(arena, path), &ignored) == 0 &&
+            !path_below(subject->machine.home, path_parent(arena, path)))
+            path = path_parent(arena, path);
+        if (path_resolve(arena, path, &path, &ignored) < 0 || view_is_system(path) ||
+            !(file_is_dir(path) || file_is_regular(path)))
             continue;
         const char *portable = portable_path(arena, &subject->machine, path);
-        if (!is_code(pin, portable) &&
+        if (!code_holds(&pin->code, portable) &&
             grants_add(arena, &pin->grants, file_is_dir(path) ? GRANT_WRITE : GRANT_READ, portable,
                        err) < 0)
             return -1;

@@ -1,9 +1,10 @@
 // Freezing an npx command.
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import path from "node:path";
 import { describe, test } from "node:test";
 
-import { add, nodeServer, say, slow } from "./support/code.js";
+import { add, assertStopped, exporting, nodeServer, say, slow } from "./support/code.js";
 import { writeFiles } from "./support/files.js";
 import { testFreezing, withIndex } from "./support/freezing.js";
 import { FILES_HOST, INDEX_HOST, office } from "./support/office.js";
@@ -69,6 +70,33 @@ describe("npx", { concurrency: 2 }, () => {
         assert.deepEqual([...new Set(asked)], [`${INDEX_HOST}:443`, `${FILES_HOST}:443`]);
         assert.doesNotMatch(user.pinText("tiny"), /\.test/);
         assert.equal(await say(user), "1.0.0 with 1.0.0");
+    });
+
+    test("a script that the package is given to run is pinned too", slow, async (t) => {
+        const { user, index } = await withIndex(t, npx);
+        publish(index, "2.0.0", "require(process.argv[2])");
+        writeFiles(user.project, { "mcp/s.js": exporting('"one"') });
+        await add(user, [...npx.command, "mcp/s.js", "."]);
+        assert.equal(await say(user), "one");
+        writeFiles(user.project, { "mcp/s.js": exporting('"two"') });
+        await assertStopped(user, /s\.js has changed/);
+    });
+
+    test("a lock that npm 10 writes and then turns down is resolved again", slow, async (t) => {
+        const { user, index } = await withIndex(t, npx);
+        const needs = (name, manifest) =>
+            index.publishNpm({ name, version: "1.0.0", ...manifest }, {});
+        npx.publishWords(index, "2.0.0");
+        needs("a", { dependencies: { "tiny-words": "^2.0.0" } });
+        needs("b", {
+            peerDependencies: { "tiny-words": "^1.0.0" },
+            peerDependenciesMeta: { "tiny-words": { optional: true } },
+        });
+        publish(index, "2.0.0", '"ok"', { dependencies: { a: "1.0.0", b: "1.0.0" } });
+        await add(user, npx.command, [], {
+            env: { PATH: `${path.dirname(process.execPath)}:${user.env.PATH}` },
+        });
+        assert.equal(await say(user), "ok");
     });
 
     test("a dependency on an address is refused, and its host not asked", slow, async (t) => {

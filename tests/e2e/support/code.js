@@ -14,6 +14,11 @@ export const nodeServer = (expression) => `${tiny("server.js")}serve(() => ${exp
 export const pythonServer = (expression) =>
     `${tiny("server.py")}\n\ndef main():\n    serve(lambda: ${expression})\n`;
 
+export const exporting = (expression) => `module.exports = ${expression};\n`;
+
+export const roots = (user) =>
+    user.pin("tiny").code.paths.map((root) => root.path.replace("${workspace}/", ""));
+
 /** The options of a test that takes long and shows the sanitizers little that is new. */
 export const slow = plainOnly;
 
