@@ -89,10 +89,11 @@ describe("npx", { concurrency: 2 }, () => {
         npx.publishWords(index, "2.0.0");
         needs("a", { dependencies: { "tiny-words": "^2.0.0" } });
         needs("b", {
+            dependencies: { a: "1.0.0" },
             peerDependencies: { "tiny-words": "^1.0.0" },
             peerDependenciesMeta: { "tiny-words": { optional: true } },
         });
-        publish(index, "2.0.0", '"ok"', { dependencies: { a: "1.0.0", b: "1.0.0" } });
+        publish(index, "2.0.0", '"ok"', { dependencies: { b: "1.0.0" } });
         await add(user, npx.command, [], {
             env: { PATH: `${path.dirname(process.execPath)}:${user.env.PATH}` },
         });
