@@ -3,6 +3,7 @@ import { describe } from "node:test";
 
 import { Client, LEGACY, MODERN } from "./client.js";
 import { bothStages, sanitized } from "./environment.js";
+import { writeFiles } from "./files.js";
 import { HostedServer } from "./hosted.js";
 import { ScriptedServer } from "./server.js";
 import { User } from "./user.js";
@@ -64,11 +65,25 @@ export function unpinned(t, script, host = hosting) {
     return { user, server: host ? new HostedServer(...args, host) : new ScriptedServer(...args) };
 }
 
-/** `script` replaces members of CALENDAR; `flags` and `env` are for `add`. */
+const pinTexts = new Map();
+
+/**
+ * `script` replaces members of CALENDAR; `flags` and `env` are for `add`. That starts the server five
+ * times, so a pin that this process has made before is installed instead.
+ */
 export async function pinned(t, { script, flags, env, host } = {}) {
     const { user, server } = unpinned(t, script, host);
     Object.assign(user.env, env);
-    await user.add(server, flags);
+    await server.ready;
+    const key = JSON.stringify([script, flags, env, host ?? hosting]);
+    const place = server.origin ?? user.root;
+    if (pinTexts.has(key)) {
+        writeFiles(user.project, { ".pinlatch/calendar.json": pinTexts.get(key).join(place) });
+        await user.run(["install", "--yes"]);
+    } else {
+        await user.add(server, flags);
+        pinTexts.set(key, user.pinText("calendar").split(place));
+    }
     server.forget();
     return { user, server };
 }
