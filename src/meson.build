@@ -35,6 +35,7 @@ core_sources = files(
   'model/runner.c',
   'model/schema.c',
   'model/secret.c',
+  'model/secret_find.c',
   'model/settings.c',
   'model/skill.c',
   'model/statement.c',

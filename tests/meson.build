@@ -70,6 +70,7 @@ unit_sources = files(
   'unit/scan/shell.c',
   'unit/scan/syntax.c',
   'unit/scan/toml.c',
+  'unit/source/credentials.c',
   'unit/state/chain.c',
   'unit/state/policy.c',
   'unit/state/project.c',

@@ -330,6 +330,22 @@ static struct rewriting rewriting_of(const struct init *init, const struct task 
                                task->client->syntax, init->dry_run,     .undoes = init->undo };
 }
 
+/* The user is about to be told to commit that file. */
+static void note_credentials(struct init *init, const struct task *task)
+{
+    const char *file = init->root ? path_below(task->path, init->root) : NULL;
+    struct strv names = { 0 };
+    EACH(variable, task->plan.variables)
+        if (variable->is_secret)
+            strv_add(init->arena, &names, variable->name);
+    if (names.len && file && task->scope == SCOPE_PROJECT && task->status == TASK_DONE)
+        strv_add(init->arena, &init->notes,
+                 str_format(init->arena,
+                            "%s holds a credential, now in %s. Before you commit that file, have "
+                            "the client take it from your environment.",
+                            file, strv_join(init->arena, &names, ", ")));
+}
+
 void init_server(struct init *init, struct task *task)
 {
     struct rewriting r = rewriting_of(init, task);
@@ -346,6 +362,7 @@ void init_server(struct init *init, struct task *task)
     else if (!init->dry_run)
         task->status = TASK_DONE;
     task->edit = wrapping.edit;
+    note_credentials(init, task);
 }
 
 void init_undo_server(struct init *init, struct task *task)

@@ -1,5 +1,7 @@
 #include "clients/edit.h"
 
+#include "json/json.h"
+
 #define SURELY_SECRET 12 /* bytes */
 
 static struct strv path_to(struct arena *arena, const struct strv *place, const char *const *keys)
@@ -116,18 +118,56 @@ static bool stands_alone(struct str before, struct str word, struct str after)
 {
     struct str last = str_from(before, before.len ? before.len - 1 : 0);
     return word.len >= SURELY_SECRET || word.ptr[0] == '<' || str_starts(after, "@") ||
-           (str_only(last, "\"'= ") && str_only(str_head(after, 1), "\"'&; "));
+           ((str_only(last, "\"'= :{[") || str_ends(before, "-p")) &&
+            str_only(str_head(after, 1), "\"'&; ,}]\\\r\n"));
 }
 
-static struct str substitute(struct arena *arena, struct str text, struct str old, struct str new)
+/* Takes one character off the text of a config, in whichever way it is escaped. */
+static struct str unescape_next(struct arena *arena, struct str *rest)
+{
+    struct error ignored;
+    struct json *json;
+    bool is_pair = str_starts(*rest, "\\ud8") || str_starts(*rest, "\\uD8");
+    struct str unit = str_head(*rest, is_pair ? 12 : str_starts(*rest, "\\u") ? 6 : 2);
+    bool is_escape = str_starts(unit, "\\") &&
+                     json_read(arena, str_of(str_format(arena, "\"%.*s\"", STR_ARG(unit))), NULL,
+                               &json, &ignored) == 0;
+    unit = is_escape ? unit : str_head(unit, 1);
+    *rest = str_from(*rest, unit.len);
+    return is_escape ? json->string : unit;
+}
+
+/* These give the length of `wanted` at the start of `text`, or 0. */
+typedef size_t matcher(struct arena *arena, struct str text, struct str wanted);
+
+static size_t match_plain(struct arena *arena, struct str text, struct str wanted)
+{
+    (void)arena;
+    return str_equal(str_head(text, wanted.len), wanted) ? wanted.len : 0;
+}
+
+static size_t match_escaped(struct arena *arena, struct str text, struct str wanted)
+{
+    struct str rest = text;
+    while (wanted.len && rest.len) {
+        struct str next = unescape_next(arena, &rest);
+        if (!match_plain(arena, wanted, next))
+            return 0;
+        wanted = str_from(wanted, next.len);
+    }
+    return wanted.len ? 0 : text.len - rest.len;
+}
+
+static struct str substitute(struct arena *arena, struct str text, matcher *match, struct str old,
+                             struct str new)
 {
     struct buf out = { .arena = arena };
-    for (const char *at; old.len && text.len && (at = str_find(text, old));) {
-        buf_add(&out, str_head(text, (size_t)(at - text.ptr)));
-        text = str_from(text, (size_t)(at - text.ptr) + old.len);
-        buf_add(&out, stands_alone(buf_str(&out), old, text) ? new : old);
+    while (text.len) {
+        size_t len = match(arena, text, old);
+        bool fits = len && stands_alone(buf_str(&out), old, str_from(text, len));
+        buf_add(&out, fits ? new : str_head(text, 1));
+        text = str_from(text, fits ? len : 1);
     }
-    buf_add(&out, text);
     return buf_str(&out);
 }
 
@@ -138,20 +178,25 @@ static struct str escaped(struct arena *arena, struct str text)
     return str_from(str_head(quoted, quoted.len - 1), 1);
 }
 
-static struct str marker(struct arena *arena, const char *name)
+/* In a literal string of TOML, a quote or a backslash is not escaped. */
+static struct str marker(struct arena *arena, const char *name, bool is_literal)
 {
-    return str_of(str_format(arena, "<secret %s>", name));
+    return str_of(str_format(arena, "<secret %s%s>", name, is_literal ? " unescaped" : ""));
+}
+
+static struct str hide(struct arena *arena, const char *name, struct str secret, struct str text)
+{
+    text = substitute(arena, text, match_escaped, secret, marker(arena, name, false));
+    return substitute(arena, text, match_plain, secret, marker(arena, name, true));
 }
 
 void editor_hide(struct editor *e, const char *name, const char *secret)
 {
-    struct str spelled = escaped(e->arena, str_of(secret));
-    struct str mark = marker(e->arena, name);
     strv_add(e->arena, &e->edit.secrets, name);
     EACH(step, e->edit.steps) {
-        step->was = substitute(e->arena, step->was, spelled, mark);
-        step->now = substitute(e->arena, step->now, spelled, mark);
-        step->bytes = substitute(e->arena, step->bytes, spelled, mark);
+        step->was = hide(e->arena, name, str_of(secret), step->was);
+        step->now = hide(e->arena, name, str_of(secret), step->now);
+        step->bytes = hide(e->arena, name, str_of(secret), step->bytes);
     }
 }
 
@@ -162,8 +207,11 @@ static struct str reveal(struct arena *arena, const struct config_edit *edit,
     for (size_t i = edit->secrets.len; i--;) {
         const char *name = edit->secrets.at[i];
         const struct value *value = value_get(variables, name);
-        if (value)
-            text = substitute(arena, text, marker(arena, name), escaped(arena, value->text));
+        if (!value)
+            continue;
+        text = substitute(arena, text, match_plain, marker(arena, name, true), value->text);
+        text = substitute(arena, text, match_plain, marker(arena, name, false),
+                          escaped(arena, value->text));
     }
     return text;
 }

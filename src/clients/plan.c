@@ -115,10 +115,6 @@ static void add_literal(const struct planning *p, struct buf *out, struct str be
         secret = secret.len ? secret : opaque_part(text);
         if (!secret.len)
             break;
-        if (str_starts(secret, "Bearer ") && secret.len > strlen("Bearer "))
-            secret = str_from(secret, strlen("Bearer "));
-        else if (str_is(str_trim(secret), "Bearer"))
-            break; /* a reference follows */
         size_t start = (size_t)(secret.ptr - text.ptr);
         add_literal(p, out, STR(""), str_copy(p->arena, str_head(text, start)));
         add_secret(p, out, secret);
@@ -279,7 +275,7 @@ static int plan_local(const struct planning *p, struct error *err)
     }
     EACH(word, words) {
         strv_add(p->arena, &plan->command,
-                 portable_word(p, word > words.at ? word[-1] : "", str_of(*word)));
+                 portable_word(p, source_word_before(&words, word), str_of(*word)));
         p->variables->follows_caller |=
             !p->entry->folder && !plan->has_cwd && str_among(str_of(*word), WORDS(".", "./"));
     }

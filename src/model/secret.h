@@ -20,9 +20,22 @@ struct str secrets_mask(struct arena *arena, const secret_list *secrets, struct 
 /* The same for every string and key in `value`, in place. */
 void secrets_mask_json(struct arena *arena, const secret_list *secrets, struct json *value);
 
+/* secret_find.c. A path, or a placeholder such as <key> or ${KEY}, is never a credential. What
+ * these return is a part of their last argument, or empty. */
+
 /* Whether a variable, flag or member of this name, with this value, is a credential. */
 bool secret_is_named(struct str name, struct str value);
 
-/* The first credential in `text`: a token in a well-known form, a URL's password, or the value in
- * a NAME=VALUE that secret_is_named(). Empty if there is none. */
+/* The credential in the value of a header or the like, and in the word after a flag. */
+struct str secret_under(struct str name, struct str value);
+struct str secret_after_flag(struct str flag, struct str value);
+
+/* The first credential in `text`: a token in a well-known form, a private key, the password in a
+ * URL or a database's address, or a value after its name, as in JSON, a query, a connection string,
+ * a header or a command line. */
 struct str secret_find(struct str text);
+
+/* Without "Bearer " or the like, which is no part of a secret. */
+struct str secret_less_scheme(struct str value);
+
+bool secret_looks_like_path(struct str value);

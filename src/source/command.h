@@ -11,6 +11,9 @@
  * before it, which may be the flag that names it. */
 struct str source_find_credential(struct str before, struct str word);
 
+/* That `before`, for one of `words`: spelled out where the rest shows what a short flag means. */
+const char *source_word_before(const struct strv *words, const char *const *word);
+
 /* A path that a user typed, which must exist, as a pin holds it. */
 MUST_USE int source_path(struct arena *arena, const struct subject *subject, const char *typed,
                          const char **out, struct error *err);

@@ -447,6 +447,26 @@ test("undo keeps what the user has changed since, also a secret", async (t) => {
     assert.deepEqual(readConfig(settings), { hooks: { Stop: [], PreToolUse: [mine] } });
 });
 
+test("credentials within arguments move to the entry, and the server gets the same bytes", async (t) => {
+    const user = new Developer(t);
+    const args = [
+        ["--config", JSON.stringify({ accessToken: "Zx81kQp0Lm3Vt7Yw", password: 'Zx"1' })],
+        ["--dsn", "root:Zx12345xyz@tcp(localhost:3306)/db", "Server=x;Password=Zx2"],
+        ["--header", "Authorization: Basic Zx3=", "-u", "root", "-p", "Zxcv", "-p", "8080"],
+    ].flat();
+    const clients = ["claude-code", "codex"];
+    for (const client of clients) user.configure(client, "project", { db: user.echo(args) });
+    const before = user.configs();
+    const { notes } = await user.init();
+    assert.doesNotMatch(user.kept(), /Zx/);
+    assert.deepEqual(user.pin("db").source.command.slice(-2), ["-p", "8080"]);
+    assert.match(notes[0], /^\.mcp\.json holds a credential, now in DB_TOKEN, DB_TOKEN_2, /);
+    for (const client of clients)
+        assert.deepEqual((await user.echoed(client, "project", "db")).args, args);
+    await user.undo();
+    assert.deepEqual(user.configs(), before);
+});
+
 test("a variable that would steer the gate moves into the pin, and back out of it", async (t) => {
     const user = new Developer(t);
     const env = { LD_LIBRARY_PATH: "/opt/db/lib", XDG_CONFIG_HOME: "/opt/db/etc" };

@@ -26,6 +26,7 @@ test("add turns down a literal credential, and shows the form to use", async (t)
         [[], ["--password", SECRET]],
         [[], [`postgres://me:${SECRET}@db.example.com/x`]],
         [[], [`ghp_${SECRET}`]],
+        [[], ["--config", JSON.stringify({ apiKey: SECRET, password: `${SECRET}-2` })]],
     ]) {
         const literal = { ...server, command: [...server.command, ...words] };
         const { output } = await user.add(literal, flags, { status: 2 });
