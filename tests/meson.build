@@ -12,6 +12,7 @@ unit_sources = files(
   'unit/clients/edit.c',
   'unit/clients/rewrite.c',
   'unit/clients/splice.c',
+  'unit/clients/steering.c',
   'unit/gate/arguments.c',
   'unit/gate/gate.c',
   'unit/gate/methods.c',

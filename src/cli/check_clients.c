@@ -3,8 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "cli/check_static.h"
-#include "clients/claude_settings.h"
-#include "clients/variables.h"
+#include "clients/steering.h"
 
 static void add_heads(struct arena *arena, const char *const *patterns, struct strv *heads)
 {
@@ -36,13 +35,12 @@ struct strv static_project_folders(const struct static_check *c)
     return folders;
 }
 
-/* What git ignores is one person's own, and reaches nobody else. */
-static bool is_shared(const struct static_check *c, const char *path)
+bool static_is_shared(const struct static_check *c, const char *path)
 {
     return !c->branch.top || branch_files_at(c->arena, &c->branch.files, path).len;
 }
 
-static void add(struct static_check *c, bool is_old, struct static_finding finding)
+void static_add(struct static_check *c, bool is_old, struct static_finding finding)
 {
     EACH(other, c->findings)
         if (other->rule == finding.rule && other->line == finding.line &&
@@ -71,14 +69,13 @@ static const char *steering_variable(const struct static_check *c, const struct 
     struct error ignored;
     const char *file;
     if (variables_find_file(&variables, &file, &ignored) < 0 ||
-        (file && file_exists(file) && is_shared(c, file) &&
+        (file && file_exists(file) && static_is_shared(c, file) &&
          variables_read_file(&variables, file, &ignored) < 0))
         return "unknown variables, by its `envFile`,";
     if (variables_read_entry(&variables, &ignored) < 0)
         return NULL; /* then it is no table, and sets nothing */
     EACH(variable, variables.all)
-        if ((variable->written || variable->is_from_file) &&
-            (variable_name_steers_gate(variable->name) || strcmp(variable->name, "PATH") == 0))
+        if (steering_by(c->arena, variable, entry->config->client->expansion, c->root))
             return variable->name;
     return NULL;
 }
@@ -87,16 +84,15 @@ static const char *steering_variable(const struct static_check *c, const struct 
 static const char *bypass_of(const struct static_check *c, const struct entry *entry)
 {
     const char *program = entry->command.at[0];
-    if (strcmp(program, "pinlatch") != 0 &&
-        (program[0] != '/' || !path_is_plain(program) || strpbrk(program, "${") ||
-         path_below(program, c->root) || path_below(program, "/proc") ||
-         path_below(program, "/dev")))
+    if (strcmp(program, "pinlatch") != 0 && !steering_is_outside(program, c->root))
         return str_format(c->arena, "it starts %s, which need not be the installed pinlatch",
                           program);
     EACH(word, entry->command)
         if (strcmp(*word, "--state") == 0 || str_starts(str_of(*word), "--state="))
             return "it chooses pinlatch's state, and so what counts as accepted";
     const char *name = steering_variable(c, entry);
+    if (str_is(str_of(name), "PATH"))
+        return STEERING_PATH;
     return name ? str_format(c->arena,
                              "it sets %s for pinlatch itself; give that to the server with --env",
                              name)
@@ -134,13 +130,16 @@ static int check_entry(struct static_check *c, const struct entry *entry, struct
     const char *pin = is_wrapped ? pin_path_of(c, entry) : NULL;
     const char *why = is_wrapped ? bypass_of(c, entry) : NULL;
     enum static_rule rule = RULE_UNWRAPPED_SERVER;
+    if (is_wrapped)
+        static_check_dotenvs(c, entry->config);
     if (!is_wrapped) {
         why = str_format(c->arena, "%s would use it without the gate; run `pinlatch init`",
                          entry->config->client->title);
     } else if (!why && !pin) {
         why = "its --pins is not the project's .pinlatch; leave that out";
     } else if (!why && entry->pin &&
-               (pin_check_name(entry->pin, err) < 0 || !file_exists(pin) || !is_shared(c, pin))) {
+               (pin_check_name(entry->pin, err) < 0 || !file_exists(pin) ||
+                !static_is_shared(c, pin))) {
         rule = RULE_MISSING_PIN;
         why = str_format(c->arena,
                          "it serves the pin %s, which the project does not have; commit that, or "
@@ -154,46 +153,27 @@ static int check_entry(struct static_check *c, const struct entry *entry, struct
                                  : is_wrapped && why && touches_env_file(c, entry))
         is_old = false;
     if (why)
-        add(c, is_old || entry->disabled,
-            (struct static_finding){ rule, .name = entry->name, .path = entry->config->path,
-                                     .line = entry->line,
-                                     .message = str_format(c->arena, "%s: %s", entry->name, why) });
+        static_add(c, is_old || entry->disabled,
+                   (struct static_finding){
+                       rule, .name = entry->name, .path = entry->config->path, .line = entry->line,
+                       .message = str_format(c->arena, "%s: %s", entry->name, why) });
     return 0;
 }
 
 static void check_skill(struct static_check *c, const struct found_skill *skill)
 {
-    if (strv_has(&c->skills, skill->real) || !is_shared(c, skill->path))
+    if (strv_has(&c->skills, skill->real) || !static_is_shared(c, skill->path))
         return;
     const char *name = path_base(skill->path);
     const char *manifest = path_join(c->arena, skill->real, "SKILL.md");
-    add(c, !branch_touches(&c->branch, skill->path) && !strv_has(&c->base_skills, skill->real),
-        (struct static_finding){
-            RULE_UNPINNED_SKILL, .name = name,
-            .path =
-                file_exists(manifest) ? manifest : path_join(c->arena, skill->real, "skill.toml"),
-            .message =
-                str_format(c->arena, "%s: this skill has no pin; run `pinlatch init`", name) });
-}
-
-static int check_hook(struct static_check *c, const char *path, struct error *err)
-{
-    struct str before = STR("");
-    struct str after = STR("");
-    struct error ignored;
-    if (!c->branch.base || !branch_touches(&c->branch, path))
-        return 0;
-    if (branch_base_file(c->arena, &c->branch, path, &before, err) < 0)
-        return -1;
-    if (file_read(c->arena, path, CONFIG_MAX, &after, &ignored) < 0)
-        after = STR("");
-    if (settings_weaken_hook(c->arena, before, after))
-        add(c, false,
-            (struct static_finding){
-                RULE_WEAKENED_HOOK, .name = CLAUDE_CODE->name, .path = path,
-                .message = "pinlatch's hook is taken out, altered or turned off, so Claude Code "
-                           "could load a changed skill; restore it" });
-    return 0;
+    static_add(c,
+               !branch_touches(&c->branch, skill->path) && !strv_has(&c->base_skills, skill->real),
+               (struct static_finding){
+                   RULE_UNPINNED_SKILL, .name = name,
+                   .path = file_exists(manifest) ? manifest
+                                                 : path_join(c->arena, skill->real, "skill.toml"),
+                   .message = str_format(c->arena, "%s: this skill has no pin; run `pinlatch init`",
+                                         name) });
 }
 
 int static_check_clients(struct static_check *c, const char *folder, struct error *err)
@@ -203,19 +183,16 @@ int static_check_clients(struct static_check *c, const char *folder, struct erro
         return error_set(err, "%s", found.errors.at[0]);
     EACH(each, found.configs) {
         const struct config *config = *each;
-        if (config->error && is_shared(c, config->path))
-            add(c, !branch_touches(&c->branch, config->path),
-                (struct static_finding){ RULE_UNREADABLE_CONFIG, .name = config->client->name,
-                                         .path = config->path, .message = config->error });
+        if (config->error && static_is_shared(c, config->path))
+            static_add(c, !branch_touches(&c->branch, config->path),
+                       (struct static_finding){ RULE_UNREADABLE_CONFIG,
+                                                .name = config->client->name, .path = config->path,
+                                                .message = config->error });
     }
     EACH(entry, found.entries)
-        if (is_shared(c, entry->config->path) && check_entry(c, entry, err) < 0)
+        if (static_is_shared(c, entry->config->path) && check_entry(c, entry, err) < 0)
             return -1;
     EACH(skill, found.skills)
         check_skill(c, skill);
-    for (const char *const *name = WORDS(".claude/settings.json", ".claude/settings.local.json");
-         *name; name++)
-        if (check_hook(c, path_join(c->arena, folder, *name), err) < 0)
-            return -1;
-    return 0;
+    return static_check_settings(c, folder, err);
 }

@@ -26,6 +26,7 @@ static const struct {
     [RULE_UNREADABLE_CONFIG] = { "unreadable-config",
                                  "A client's servers or skills cannot be read" },
     [RULE_WEAKENED_HOOK] = { "weakened-hook", "Claude Code's hook is taken out or turned off" },
+    [RULE_STEERED_GATE] = { "steered-gate", "A client's settings choose how pinlatch runs" },
 };
 
 static const char *const levels[LEVELS] = { "error", "warning", "note" };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "clients/discover.h"
 #include "state/accept.h"
 #include "state/branch.h"
 
@@ -19,6 +20,7 @@ enum static_rule {
     RULE_MISSING_PIN,
     RULE_UNREADABLE_CONFIG,
     RULE_WEAKENED_HOOK,
+    RULE_STEERED_GATE,
 };
 
 /* Only an error fails the check. */
@@ -55,3 +57,13 @@ MUST_USE int static_check_removed(struct static_check *c, struct error *err);
  * files. Call the second once all pins are checked. */
 struct strv static_project_folders(const struct static_check *c);
 MUST_USE int static_check_clients(struct static_check *c, const char *folder, struct error *err);
+
+/* What git ignores is one person's own, and reaches nobody else. */
+bool static_is_shared(const struct static_check *c, const char *path);
+
+/* As an error, or as a warning if the base has it too. */
+void static_add(struct static_check *c, bool is_old, struct static_finding finding);
+
+/* check_settings.c */
+MUST_USE int static_check_settings(struct static_check *c, const char *folder, struct error *err);
+void static_check_dotenvs(struct static_check *c, const struct config *config);

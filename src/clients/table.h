@@ -21,7 +21,8 @@ struct client {
     const char *title;
     const char *const *configs;
     const char *const *skills;
-    const char *key; /* of the table of servers */
+    const char *const *dotenvs; /* in a project: files of variables that it loads unasked */
+    const char *key;            /* of the table of servers */
     enum syntax syntax;
     enum expansion expansion;
     const char *env_key;

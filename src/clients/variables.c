@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/ascii.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -95,20 +96,20 @@ void variables_add(struct variables *v, struct variable variable)
 
 static void add_dotenv_line(struct variables *v, struct str line)
 {
-    struct str name;
     struct str value = str_trim(line);
-    value = str_starts(value, "export ") ? str_from(value, strlen("export ")) : value;
-    if (!value.len || !memchr(value.ptr, '=', value.len) || !str_next(&value, '=', &name) ||
-        !is_variable_name(str_trim(name)))
+    value = str_starts(value, "export ") ? str_trim(str_from(value, strlen("export "))) : value;
+    struct str name = str_head(value, bytes_span(value, BYTE_ALPHANUMERIC | BYTE_UNDERSCORE));
+    value = str_trim(str_from(value, name.len));
+    if (!is_variable_name(name) || !(str_starts(value, "=") || str_starts(value, ":")))
         return;
-    value = str_trim(value);
+    value = str_trim(str_from(value, 1));
     bool quoted = str_starts(value, "\"") || str_starts(value, "'");
     const char *end =
         quoted ? str_find(str_from(value, 1), str_head(value, 1)) : str_find(value, STR(" #"));
     if (end)
         value = str_from(str_head(value, (size_t)(end - value.ptr)), quoted);
     variables_add(v,
-                  (struct variable){ str_dup(v->arena, str_trim(name)),
+                  (struct variable){ str_dup(v->arena, name),
                                      .value = str_dup(v->arena, quoted ? value : str_trim(value)),
                                      .is_from_file = true, .for_server = true });
 }

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "clients/steering.h"
 #include "sandbox/view.h"
 
 #define GATE "pinlatch"
@@ -45,10 +46,38 @@ static const struct variable *path_variable(const struct plan *plan)
     return NULL;
 }
 
+/* The gate has its own HOME, so a shared entry need not name this user's. */
+static bool leaves_entry(const struct wrapping *w, const struct variable *variable)
+{
+    return variable_steers_gate(variable, w->subject->places->home) ||
+           (w->plan->entry->config->folder && variable->is_literal &&
+            strcmp(variable->name, "HOME") == 0);
+}
+
+/* What stays in a project's entry has to pass `check --static`. */
+static int check_steering(struct arena *arena, const struct wrapping *w, struct error *err)
+{
+    const struct config *config = w->plan->entry->config;
+    const char *workspace = w->subject->machine.workspace;
+    EACH(variable, w->plan->variables) {
+        if (!config->folder || leaves_entry(w, variable) ||
+            !steering_by(arena, variable, config->client->expansion,
+                         workspace ? workspace : config->folder))
+            continue;
+        if (strcmp(variable->name, "PATH") == 0)
+            return error_set(err, STEERING_PATH);
+        return error_set(err, "its %s would steer pinlatch itself; give that value outright",
+                         variable->name);
+    }
+    return 0;
+}
+
 int entry_check(struct arena *arena, const struct wrapping *w, struct error *err)
 {
     const struct config *config = w->plan->entry->config;
     const struct variable *search = path_variable(w->plan);
+    if (check_steering(arena, w, err) < 0)
+        return -1;
     if (config->folder && w->gateway->on_path && search && search->is_literal &&
         !path_which(arena, GATE, search->value))
         return error_set(err, "the PATH that it sets does not lead to " GATE "; add %s to that",
@@ -163,7 +192,7 @@ static int set_variables(struct editor *e, const struct wrapping *w, const struc
             result = variable->written
                          ? entry_set_variable(e, entry, variable->name, variable->written, err)
                          : pass_variable(e, variable->name, err);
-        else if (variable_steers_gate(variable, w->subject->places->home))
+        else if (leaves_entry(w, variable))
             result = editor_remove(e, launch_keys(e->arena, entry, client->env_key, variable->name),
                                    err);
         if (result < 0)

@@ -493,6 +493,23 @@ test("a variable that would steer the gate moves into the pin, and back out of i
     assert.deepEqual(user.entries("gemini", "project").db, db);
 });
 
+test("what init wraps passes check --static, and what would not is left", async (t) => {
+    const user = new Developer(t);
+    const file = user.configure("claude-code", "project", {
+        wide: user.echo([], { env: { PATH: "${PATH}:/usr/local/bin", HOME: "${HOME}" } }),
+        near: user.echo([], { env: { PATH: "./bin:${PATH}" } }),
+        moved: user.echo([], { env: { XDG_CONFIG_HOME: "${ELSEWHERE}" } }),
+    });
+    const { servers } = await user.init([], { status: 1 });
+    assert.match(servers[1].reason, /^its PATH could lead to a pinlatch of the project's/);
+    assert.match(servers[2].reason, /^its XDG_CONFIG_HOME would steer pinlatch/);
+    const { wide } = readConfig(file).mcpServers;
+    assert.deepEqual(wide.env, { PATH: "${PATH}:/usr/local/bin" });
+    user.configure("claude-code", "project", { wide });
+    await user.exec(["git", "init", "--quiet"]);
+    await user.run(["check", "--static"]);
+});
+
 test("a plugin's skill is pinned, and its pin follows the plugin's update", async (t) => {
     const user = new Developer(t);
     const install = (version) => {

@@ -138,7 +138,7 @@ test("ways past the gate are errors, unless the base has them too", async (t) =>
         ".agents/skills/legacy/SKILL.md": SKILL_MD,
         ".gitignore": ".zed\nown.env\n",
         ".claude/settings.json": { hooks },
-        "own.env": "PATH=/opt/bin\n",
+        "own.env": "PATH=bin\n",
         ".zed/settings.json": { context_servers: { mine: old } },
     });
     const known = ["warning unwrapped-server old", "warning unpinned-skill legacy"];
@@ -165,7 +165,20 @@ test("ways past the gate are errors, unless the base has them too", async (t) =>
         ],
         [{ ...withFile("ci.env"), "ci.env": "export PINLATCH_STATE=s\n" }, unwrapped],
         [withFile("own.env"), known],
-        [{ ".claude/settings.json": { hooks, model: "any" } }, known],
+        [servers({ tiny: { ...WRAPPED, env: { PATH: "./bin:${PATH}" } } }), unwrapped],
+        [{ ".claude/settings.json": { hooks, env: { DEBUG: "1", PATH: "/usr/bin" } } }, known],
+        [
+            { ".claude/settings.json": { hooks, env: { PINLATCH_STATE: "s", PATH: "./bin" } } },
+            [...known, "error steered-gate PINLATCH_STATE", "error steered-gate PATH"],
+        ],
+        [
+            { ".claude/settings.local.json": '{"env":{},"env":{"HOME":"."}}' },
+            [...known, "error unreadable-config claude-code"],
+        ],
+        [
+            { ".gemini/settings.json": config({}), ".env": "A=b\nXDG_STATE_HOME: /tmp\n" },
+            [known[0], "error steered-gate XDG_STATE_HOME", known[1]],
+        ],
         [{ ".claude/settings.json": {} }, unhooked],
         [{ ".claude/settings.local.json": { disableAllHooks: true } }, unhooked],
         [
