@@ -41,9 +41,9 @@ static int served_pin(const struct init *init, const struct entry *entry, const 
         path_resolve_partly(init->arena, entry->pins, &places.only_pins, err) < 0)
         return -1;
     if (subject_find(init->arena, &places, entry->pin, &subject, err) < 0)
-        return error_set(err, "its pin is gone; %s",
-                         init->undo ? "`init` did not wrap it here either, so edit it by hand"
-                                    : "run `pinlatch init --undo`, then this again");
+        return error_set(err, "its pin is gone, %s; %s",
+                         init->undo ? "and `init` did not wrap it here" : "so it will not start",
+                         entry_remedy(init->arena, &places, entry));
     if (pin_state_read(init->arena, &subject, &state, err) < 0)
         return -1;
     if (state.acceptance != ACCEPTED)

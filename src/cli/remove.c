@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "clients/discover.h"
+#include "clients/unwrap.h"
 #include "state/accept.h"
 #include "state/evidence.h"
 #include "state/store.h"
@@ -41,8 +41,9 @@ static void name_stranded(const struct invocation *in, const struct subject *sub
     EACH(entry, found.entries)
         if (str_is(str_of(entry->pin), subject->name) &&
             (!entry->pins || strcmp(entry->pins, subject->pins) == 0))
-            printf("%s still starts it; delete that entry, or run `pinlatch init --undo %s`.\n",
-                   text_escaped(in->arena, str_of(entry->config->path)), subject->name);
+            printf("%s still starts it; %s.\n",
+                   text_escaped(in->arena, str_of(entry->config->path)),
+                   text_escaped(in->arena, str_of(entry_remedy(in->arena, &in->places, entry))));
 }
 
 static int run(struct invocation *in, struct error *err)

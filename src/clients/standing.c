@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "clients/claude_settings.h"
-#include "clients/discover.h"
 #include "clients/hook_pins.h"
+#include "clients/unwrap.h"
 
 struct search {
     struct arena *arena;
@@ -17,6 +17,11 @@ const char *guarding_name(enum guarding guarding)
 {
     static const char *const names[GUARDINGS] = { "unguarded", "checked only", "enforced" };
     return names[guarding];
+}
+
+const char *use_name(const struct use *use)
+{
+    return use->is_refused ? "refused" : guarding_name(use->guarding);
 }
 
 const struct use *use_weakest(const use_list *uses, const struct client *client)
@@ -51,22 +56,32 @@ static struct usage *unpinned(struct search *s, const char *name, const char *fo
 }
 
 /* The folder of pins that a wrapped entry names; NULL if it leaves that to the usual search. */
-static const char *pins_of(struct search *s, const struct entry *entry)
+static const char *pins_of(struct arena *arena, const struct places *places,
+                           const struct entry *entry)
 {
     const char *pins = entry->pins;
     struct error ignored;
     if (!pins)
         return NULL;
     if (pins[0] != '/')
-        pins = path_join(s->arena, entry->folder ? entry->folder : s->places->cwd, pins);
-    return path_resolve_partly(s->arena, pins, &pins, &ignored) < 0 ? entry->pins : pins;
+        pins = path_join(arena, entry->folder ? entry->folder : places->cwd, pins);
+    return path_resolve_partly(arena, pins, &pins, &ignored) < 0 ? entry->pins : pins;
+}
+
+bool entry_serves(struct arena *arena, const struct places *places, const struct entry *entry,
+                  const struct subject *subject)
+{
+    if (!str_is(str_of(entry->pin), subject->name))
+        return false;
+    const char *pins = pins_of(arena, places, entry);
+    return !pins || strcmp(pins, subject->pins) == 0;
 }
 
 static void add_wrapped(struct search *s, const struct entry *entry)
 {
-    const char *pins = pins_of(s, entry);
+    const char *pins = pins_of(s->arena, s->places, entry);
     struct use use = { entry->config->client, GUARDING_ENFORCED,
-                       entry->pin ? "the gateway" : "serve --skills", entry->config->path };
+                       entry->pin ? "the gateway" : "serve --skills", .path = entry->config->path };
     bool found = false;
     EACH(usage, s->standings->all) {
         if (!usage->subject || (pins && strcmp(pins, usage->subject->pins) != 0) ||
@@ -79,6 +94,8 @@ static void add_wrapped(struct search *s, const struct entry *entry)
         (pins && file_exists(str_format(s->arena, "%s/%s.json", pins, entry->pin))))
         return;
     use.how = "the gateway, which refuses it for want of a pin";
+    use.is_refused = true;
+    use.remedy = entry_remedy(s->arena, s->places, entry);
     struct usage *usage = unpinned(s, entry->pin, NULL);
     VEC_ADD(s->arena, &usage->uses, use);
 }
@@ -100,7 +117,7 @@ static void add_direct(struct search *s, const struct entry *entry)
     struct use use = { entry->config->client, GUARDING_NONE,
                        entry->kind == ENTRY_URL ? "it connects directly"
                                                 : "it starts the server directly",
-                       entry->config->path };
+                       .path = entry->config->path };
     struct usage *owner = NULL;
     EACH(usage, s->standings->all)
         if (is_same_server(usage, entry) && (!owner || strcmp(usage->name, entry->name) == 0))
@@ -148,7 +165,8 @@ static void add_claude_skills(struct search *s, const struct client *client)
             usage->subject ? "the hook" : "the hook, which refuses it for want of a pin";
         add_loaded(s, usage,
                    (struct use){ client, gap ? GUARDING_CHECKED : GUARDING_ENFORCED,
-                                 gap ? gap : hook, skill->folder });
+                                 gap ? gap : hook, skill->folder,
+                                 .is_refused = !gap && !usage->subject });
     }
 }
 
@@ -198,6 +216,6 @@ void standings_find(struct arena *arena, const struct places *places, struct sta
             if (skill->client == client && !has_hook && is_worth_naming(&s, skill))
                 add_loaded(&s, skill_at(&s, path_base(skill->path), skill->real),
                            (struct use){ client, GUARDING_CHECKED, "it loads the folder directly",
-                                         skill->path });
+                                         .path = skill->path });
     }
 }

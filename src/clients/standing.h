@@ -1,7 +1,7 @@
 /* standing.h: how far each client is held to the pins. It only reads. */
 #pragma once
 
-#include "clients/table.h"
+#include "clients/discover.h"
 #include "model/pin.h"
 #include "state/places.h"
 
@@ -17,8 +17,10 @@ enum guarding {
 struct use {
     const struct client *client;
     enum guarding guarding;
-    const char *how;  /* what guards it, or why nothing does */
-    const char *path; /* of the config, or of the skill as the client finds it */
+    const char *how;    /* what guards it, or why nothing does */
+    const char *path;   /* of the config, or of the skill as the client finds it */
+    const char *remedy; /* for an entry whose pin is gone; else NULL */
+    bool is_refused;    /* it is enforced, and there is no pin */
 };
 
 typedef VEC(struct use) use_list;
@@ -45,6 +47,13 @@ void standings_find(struct arena *arena, const struct places *places, struct sta
 
 /* "enforced", "checked only" or "unguarded". */
 const char *guarding_name(enum guarding guarding);
+
+/* The same, or "refused". */
+const char *use_name(const struct use *use);
+
+/* Whether a wrapped entry would serve the pin of this name in this folder. */
+bool entry_serves(struct arena *arena, const struct places *places, const struct entry *entry,
+                  const struct subject *subject);
 
 /* A client is only as guarded as its weakest way to the subject. NULL if it has none. */
 const struct use *use_weakest(const use_list *uses, const struct client *client);

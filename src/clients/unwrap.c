@@ -1,6 +1,7 @@
 #include "clients/unwrap.h"
 
 #include "base/path.h"
+#include "base/text.h"
 #include "clients/references.h"
 #include "clients/wrap.h"
 
@@ -135,6 +136,27 @@ static const struct config_edit *wrapped_by(const struct journal *journal,
         if (str_is(str_of(edit->pin), entry->pin))
             return edit;
     return NULL;
+}
+
+const char *entry_remedy(struct arena *arena, const struct places *places,
+                         const struct entry *entry)
+{
+    struct buf name = { .arena = arena };
+    struct journal journal;
+    struct error ignored;
+    const char *real;
+    buf_puts(&name, entry->name[0] == '-' ? "-- " : "");
+    text_shell_quote(&name, entry->name);
+    if (path_resolve_partly(arena, entry->config->path, &real, &ignored) == 0 &&
+        journal_read(arena, places, real, &journal, &ignored) == 0 && wrapped_by(&journal, entry))
+        return str_format(arena,
+                          "delete the entry, or put it back with `pinlatch init --undo %s` and "
+                          "review it again with `pinlatch init %s`",
+                          buf_str(&name).ptr, buf_str(&name).ptr);
+    return str_format(arena,
+                      "delete the entry, or restore the pin and run `pinlatch install`, or pin it "
+                      "anew with `pinlatch add %s`",
+                      entry->pin);
 }
 
 /* As the wrapping would have been, and with no variable's value in it. */

@@ -18,3 +18,7 @@ struct unwrapping {
 
 /* For rewrite(), with a struct unwrapping. Does nothing to an entry that is not wrapped. */
 MUST_USE int entry_unwrap(struct rewriting *r, void *unwrapping, struct error *err);
+
+/* What the user can do about a wrapped entry whose pin is gone. Not escaped. */
+const char *entry_remedy(struct arena *arena, const struct places *places,
+                         const struct entry *entry);

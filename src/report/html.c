@@ -220,8 +220,9 @@ static void add_uses(struct page *page, const use_list *uses, const bool *shown)
             add_nothing(page);
         if (!use)
             continue;
-        buf_printf(&page->out, "<td class=%s>", guarding_classes[use->guarding]);
-        add_element(page, "b", guarding_name(use->guarding));
+        buf_printf(&page->out, "<td class=%s>",
+                   guarding_classes[use->is_refused ? GUARDING_CHECKED : use->guarding]);
+        add_element(page, "b", use_name(use));
         add_element(page, "small", use->how);
         buf_puts(&page->out, "</td>");
     }

@@ -109,12 +109,17 @@ static void show_uses(struct screen *screen, const use_list *uses, int indent)
     AUTO_ARENA struct arena scratch = { 0 };
     for (enum guarding guarding = GUARDINGS; guarding-- > 0;) {
         struct strv titles = { 0 };
-        EACH(use, *uses)
-            if (use->guarding == guarding && use == use_weakest(uses, use->client))
-                strv_add(&scratch, &titles, use->client->title);
-        if (!titles.len)
+        const struct use *shown = NULL;
+        EACH(use, *uses) {
+            if (use->guarding != guarding || use->remedy || use != use_weakest(uses, use->client))
+                continue;
+            strv_add(&scratch, &titles, use->client->title);
+            shown = use;
+        }
+        if (!shown)
             continue;
-        screen_print(screen, styles[guarding], "%*s%s", indent, "", guarding_name(guarding));
+        screen_print(screen, shown->is_refused ? STYLE_WARNING : styles[guarding], "%*s%s", indent,
+                     "", use_name(shown));
         screen_print(screen, STYLE_PLAIN, " in %s\n", strv_join(&scratch, &titles, ", "));
     }
 }
@@ -146,15 +151,36 @@ static void show_pinned(struct screen *screen, const overview_list *rows)
     }
 }
 
-static void show_unpinned(struct screen *screen, const struct inventory *inventory)
+static void show_remedies(struct screen *screen, const use_list *uses, int indent)
 {
-    if (inventory->unpinned.len)
-        screen_print(screen, STYLE_BOLD, "Not pinned; `pinlatch init` reviews these\n");
+    EACH(use, *uses) {
+        if (!use->remedy)
+            continue;
+        screen_print(screen, STYLE_WARNING, "%*s%s", indent, "", use_name(use));
+        screen_print(screen, STYLE_PLAIN, " in %s: ", use->client->title);
+        screen_quote(screen, STYLE_PLAIN, str_of(use->remedy));
+        screen_end_line(screen);
+    }
+}
+
+/* Those that `init` would review, or with `is_gone` those whose entries serve a pin that is gone.
+ */
+static void show_unpinned(struct screen *screen, const struct inventory *inventory, bool is_gone)
+{
+    const char *heading = is_gone ? "\nIts pin is gone, so it will not start\n"
+                                  : "\nNot pinned; `pinlatch init` reviews these\n";
     EACH(usage, inventory->unpinned) {
+        bool belongs = false;
+        EACH(use, (*usage)->uses)
+            belongs |= !!use->remedy == is_gone;
+        if (!belongs)
+            continue;
+        screen_print(screen, STYLE_BOLD, "%s", heading);
+        heading = "";
         screen_print(screen, STYLE_PLAIN, "  %s ", (*usage)->is_skill ? "skill " : "server");
         screen_quote(screen, STYLE_BOLD, str_of((*usage)->name));
         screen_end_line(screen);
-        show_uses(screen, &(*usage)->uses, (int)strlen("  server "));
+        (is_gone ? show_remedies : show_uses)(screen, &(*usage)->uses, (int)strlen("  server "));
     }
 }
 
@@ -199,9 +225,8 @@ void inventory_show(struct screen *screen, const struct inventory *inventory)
     else
         screen_print(screen, STYLE_PLAIN,
                      "There are no pins here. Make them with `pinlatch init` or `pinlatch add`.\n");
-    if (inventory->unpinned.len)
-        screen_end_line(screen);
-    show_unpinned(screen, inventory);
+    show_unpinned(screen, inventory, false);
+    show_unpinned(screen, inventory, true);
     show_advice(screen, inventory);
 }
 
@@ -217,6 +242,8 @@ static void write_uses(struct json_writer *w, const use_list *uses)
         json_put_text(w, "standing", ids[use->guarding]);
         json_put_text(w, "how", use->how);
         json_put_text(w, "path", use->path);
+        if (use->remedy)
+            json_put_text(w, "next", use->remedy);
         json_close(w, '}');
     }
     json_close(w, ']');
