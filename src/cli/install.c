@@ -178,7 +178,8 @@ static int install_new(struct reviewing *r, struct outcome *out, struct error *e
     return proposal_commit(p, &r->log, how, err);
 }
 
-static struct outcome install_one(struct invocation *in, const struct subject *subject)
+static struct outcome install_one(struct invocation *in, const struct subject *subject,
+                                  const entry_list *entries)
 {
     AUTO_REVIEWING struct reviewing r = REVIEWING_NONE;
     struct outcome out = { 0 };
@@ -191,7 +192,7 @@ static struct outcome install_one(struct invocation *in, const struct subject *s
         return (struct outcome){ .status = out.error.refusal ? "refused" : "error",
                                  .error = out.error };
     r.finished = true;
-    out.needs = install_needs(in->arena, subject, r.proposal.pin);
+    out.needs = install_needs(in->arena, subject, r.proposal.pin, entries);
     if (r.proposal.pin->url && !out.needs.len && r.log.chain.fd >= 0 &&
         !flag_value(in, FLAG_DRY_RUN))
         install_need_login(in->arena, &r.launch, r.proposal.pin, &out.needs);
@@ -236,10 +237,11 @@ static int run(struct invocation *in, struct error *err)
     bool any_error = false;
     if (reviewing_choose_subjects(in, &subjects, err) < 0)
         return -1;
+    struct discovery found = discover(in->arena, &in->places, SCOPE_PROJECT | SCOPE_USER);
     json_open(&w, NULL, '{');
     json_open(&w, "subjects", '[');
     EACH(subject, subjects) {
-        struct outcome outcome = install_one(in, subject);
+        struct outcome outcome = install_one(in, subject, &found.entries);
         any_finding |= outcome.error.refusal || outcome.has_quarantine;
         any_error |= *outcome.error.text != '\0';
         write_outcome(&w, subject, &outcome);

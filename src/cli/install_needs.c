@@ -5,6 +5,9 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/units.h"
+#include "clients/references.h"
+#include "clients/standing.h"
+#include "clients/variables.h"
 #include "launch/observe.h"
 #include "model/url.h"
 
@@ -19,14 +22,69 @@ static void need_variable(struct arena *arena, const struct subject *subject, co
             str_format(arena, "the variable %s, set where your client starts pinlatch", name));
 }
 
-static void need_variables_in(struct arena *arena, const struct subject *subject, const char *word,
-                              struct strv *needs)
+/* An entry may give the value, or take it from variables of other names. */
+static void need_from_entry(struct arena *arena, const struct subject *subject,
+                            const struct entry *entry, const char *name, struct strv *needs)
+{
+    struct variables variables = { arena, entry, .home = subject->places->home };
+    const struct variable *variable = NULL;
+    struct error ignored;
+    const char *file = NULL;
+    if (variables_find_file(&variables, &file, &ignored) == 0 &&
+        (!file || !file_exists(file) || variables_read_file(&variables, file, &ignored) == 0) &&
+        variables_read_entry(&variables, &ignored) == 0)
+        variable = variables_get(&variables, name);
+    if (!variable || !(variable->written || variable->is_from_file)) {
+        need_variable(arena, subject, name, needs);
+        return;
+    }
+    struct str rest = str_of(variable->written);
+    for (struct piece piece; piece_next(arena, entry->config->client->expansion, &rest, &piece);)
+        if (piece.kind == REFERENCE_VARIABLE && !piece.fallback)
+            need_variable(arena, subject, piece.name, needs);
+}
+
+static void add_variables_in(struct arena *arena, const char *word, struct strv *required)
 {
     struct strv names = { 0 };
     portable_variables(arena, word, &names);
     EACH(name, names)
         if (strstr(word, str_format(arena, "${%s}", *name))) /* one with a default is not needed */
+            strv_add_once(arena, required, *name);
+}
+
+static struct strv required_variables(struct arena *arena, const struct pin *pin)
+{
+    struct strv names = { 0 };
+    add_variables_in(arena, pin->url ? pin->url : "", &names);
+    EACH(header, pin->headers)
+        add_variables_in(arena, *header, &names);
+    EACH(word, pin->command)
+        add_variables_in(arena, *word, &names);
+    EACH(grant, pin->grants.of[GRANT_ENV]) {
+        if (strchr(*grant, '='))
+            add_variables_in(arena, *grant, &names);
+        else
+            strv_add_once(arena, &names, *grant);
+    }
+    return names;
+}
+
+static void need_variables(struct arena *arena, const struct subject *subject,
+                           const struct pin *pin, const entry_list *entries, struct strv *needs)
+{
+    struct strv names = required_variables(arena, pin);
+    EACH(name, names) {
+        bool is_served = false;
+        EACH(entry, *entries) {
+            if (entry->disabled || !entry_serves(arena, subject->places, entry, subject))
+                continue;
+            is_served = true;
+            need_from_entry(arena, subject, entry, *name, needs);
+        }
+        if (!is_served)
             need_variable(arena, subject, *name, needs);
+    }
 }
 
 static void need_paths(struct arena *arena, const struct subject *subject,
@@ -52,21 +110,12 @@ static void need_program(struct arena *arena, const struct subject *subject, con
         strv_add(arena, needs, str_format(arena, "the program %s, on PATH", program));
 }
 
-struct strv install_needs(struct arena *arena, const struct subject *subject, const struct pin *pin)
+struct strv install_needs(struct arena *arena, const struct subject *subject, const struct pin *pin,
+                          const entry_list *entries)
 {
     struct strv needs = { 0 };
     need_program(arena, subject, pin, &needs);
-    need_variables_in(arena, subject, pin->url ? pin->url : "", &needs);
-    EACH(header, pin->headers)
-        need_variables_in(arena, subject, *header, &needs);
-    EACH(word, pin->command)
-        need_variables_in(arena, subject, *word, &needs);
-    EACH(grant, pin->grants.of[GRANT_ENV]) {
-        if (strchr(*grant, '='))
-            need_variables_in(arena, subject, *grant, &needs);
-        else
-            need_variable(arena, subject, *grant, &needs);
-    }
+    need_variables(arena, subject, pin, entries, &needs);
     need_paths(arena, subject, &pin->grants.of[GRANT_READ], &needs);
     need_paths(arena, subject, &pin->grants.of[GRANT_WRITE], &needs);
     return needs;
@@ -78,6 +127,10 @@ void install_need_login(struct arena *arena, const struct launch *launch, const 
     struct launch brief = *launch;
     struct observation ignored;
     struct error why;
+    struct strv names = required_variables(arena, pin);
+    EACH(name, names)
+        if (!launch->subject->machine.variable(*name))
+            return; /* only its client's entry has it */
     EACH(header, pin->headers)
         if (header_is(str_of(*header), "Authorization"))
             return;

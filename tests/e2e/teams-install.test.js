@@ -104,8 +104,15 @@ test("what the machine has yet to provide is said, and is no failure", plainOnly
     const mate = await author.cloned(t);
     const { stdout } = await mate.run(["install", "--yes"]);
     assert.match(stdout, /It needs the variable API_TOKEN.*\n.*It needs .*home\/notes.*to exist/);
-    mate.env.API_TOKEN = "another";
     mate.folder("home/notes");
+    const needs = async (API_TOKEN) => {
+        const tiny = { command: "pinlatch", args: ["serve", "tiny"], env: { API_TOKEN } };
+        mate.write({ ".mcp.json": { mcpServers: { tiny } } });
+        return (await mate.json(["install"])).subjects[0].needs.join();
+    };
+    assert.equal(await needs("given"), "");
+    assert.match(await needs("${MY_TOKEN}"), /^the variable MY_TOKEN, set where[^,]*$/);
+    mate.env.MY_TOKEN = "another";
     assert.equal((await mate.run(["install"])).stdout, "tiny: ready\n");
 });
 
