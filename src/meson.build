@@ -296,6 +296,7 @@ cli_sources = files(
   'cli/init_report.c',
   'cli/init_servers.c',
   'cli/init_skills.c',
+  'cli/init_wrapped.c',
   'cli/install.c',
   'cli/install_needs.c',
   'cli/lint.c',

@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 #include "clients/unwrap.h"
 #include "clients/wrap.h"
+#include "state/accept.h"
 
 enum task_kind { TASK_SERVER, TASK_SKILL, TASK_HOOK, TASK_KINDS };
 
@@ -69,12 +70,20 @@ const char *task_pin_name(const struct init *init, const struct task *task, unsi
 /* init_servers.c, init_skills.c and init_hook.c. Finding starts nothing and writes nothing. */
 void init_find_servers(struct init *init);
 void init_server(struct init *init, struct task *task);
-void init_undo_server(struct init *init, struct task *task);
+struct rewriting task_rewriting(const struct init *init, const struct task *task);
 void init_find_skills(struct init *init, unsigned scopes);
 void init_skill(struct init *init, struct task *task);
 void init_find_hooks(struct init *init, unsigned scopes);
 void init_hook(struct init *init, struct task *task);
 void init_undo_hook(struct init *init, struct task *task);
+
+/* init_wrapped.c */
+MUST_USE int init_check_wrapped(const struct init *init, struct task *task, struct error *err);
+void init_undo_server(struct init *init, struct task *task);
+
+/* Why the gate would refuse an accepted pin, or NULL. */
+const char *init_advice_on_start(const struct init *init, const struct subject *subject,
+                                 const struct pin_state *state);
 
 /* init_report.c */
 void init_show_found(const struct init *init);

@@ -276,6 +276,7 @@ static void write_task(const struct init *init, struct json_writer *w, const str
     json_put_text(w, "status", status_name(init, task));
     json_put_text(w, "pin", task->status < TASK_SKIPPED ? task->pin : NULL);
     json_put_text(w, "reason", task->reason);
+    json_put_text(w, "note", task->advice);
     json_open(w, "edits", '[');
     EACH(step, task->edit.steps) {
         if (step->kind == STEP_OPENED || task->status > TASK_DONE)

@@ -30,71 +30,6 @@ static const char *entry_variable(const char *name)
     return getenv(name);
 }
 
-/* The pin that a wrapped entry serves. */
-static int served_pin(const struct init *init, const struct entry *entry, const struct pin **out,
-                      struct error *err)
-{
-    struct places places = init->in->places;
-    struct subject subject;
-    struct pin_state state;
-    if (entry->pins && entry->pins[0] == '/' &&
-        path_resolve_partly(init->arena, entry->pins, &places.only_pins, err) < 0)
-        return -1;
-    if (subject_find(init->arena, &places, entry->pin, &subject, err) < 0)
-        return error_set(err, "its pin is gone, %s; %s",
-                         init->undo ? "and `init` did not wrap it here" : "so it will not start",
-                         entry_remedy(init->arena, &places, entry));
-    if (pin_state_read(init->arena, &subject, &state, err) < 0)
-        return -1;
-    if (state.acceptance != ACCEPTED)
-        return error_set(err, NOT_ACCEPTED);
-    *out = state.accepted;
-    return 0;
-}
-
-/* A variable that is added to a wrapped entry gets as far as the gate, and no further. */
-static const char *advice_on_variables(const struct init *init, const struct entry *entry,
-                                       const struct pin *pin)
-{
-    struct variables variables = { init->arena, entry, .home = init->in->places.home };
-    struct strv used = pin_variables(init->arena, pin);
-    struct buf flags = { .arena = init->arena };
-    struct error ignored;
-    if (pin->url || pin->settings.no_sandbox || variables_read_entry(&variables, &ignored) < 0)
-        return NULL;
-    EACH(grant, pin->grants.of[GRANT_ENV])
-        strv_add(init->arena, &used, str_dup(init->arena, variable_name(*grant)));
-    EACH(variable, variables.all)
-        if (variable->for_server && !strv_has(&used, variable->name) &&
-            is_variable_name(str_of(variable->name)) && strcmp(variable->name, "PATH") != 0 &&
-            !variable_name_steers_gate(variable->name))
-            buf_printf(&flags, " --env %s%s", variable->name,
-                       is_loader_variable(str_of(variable->name)) ? "=…" : "");
-    return flags.len
-               ? str_format(init->arena,
-                            "to give the server all of its variables, run `pinlatch approve %s%s`",
-                            entry->pin, buf_str(&flags).ptr)
-               : NULL;
-}
-
-static int check_wrapped(const struct init *init, struct task *task, struct error *err)
-{
-    const struct entry *entry = task->entry;
-    const struct pin *pin = NULL;
-    const char *program = entry->command.at[0];
-    if (program[0] == '/' && !file_exists(program))
-        return error_set(err,
-                         "it starts %s, which is gone; run `pinlatch init --undo`, then this again",
-                         program);
-    if (entry->pin && init->amends)
-        return error_set(err, "it is wrapped already; give those flags to `pinlatch approve %s`",
-                         entry->pin);
-    if (entry->pin && served_pin(init, entry, &pin, err) < 0)
-        return -1;
-    task->advice = pin ? advice_on_variables(init, entry, pin) : NULL;
-    return 0;
-}
-
 static int prepare(struct init *init, struct task *task, struct error *err)
 {
     const struct entry *entry = task->entry;
@@ -105,7 +40,7 @@ static int prepare(struct init *init, struct task *task, struct error *err)
     }
     if (entry->kind == ENTRY_WRAPPED) {
         task->status = TASK_UNCHANGED;
-        return check_wrapped(init, task, err);
+        return init_check_wrapped(init, task, err);
     }
     struct subject any = init_subject(init, task->scope, "any");
     struct wrapping wrapping = { &task->plan, &any, .gateway = &init->gateway };
@@ -321,10 +256,14 @@ static int find_pin(struct init *init, struct task *task, struct error *err)
     choose_name(init, task, &state);
     if (state.file && state.acceptance != ACCEPTED)
         return error_set(err, NOT_ACCEPTED);
-    return state.file && !init->amends ? 0 : review(init, task, state.file, err);
+    if (!state.file || init->amends)
+        return review(init, task, state.file, err);
+    struct subject subject = init_subject(init, task->scope, task->pin);
+    task->advice = init_advice_on_start(init, &subject, &state);
+    return 0;
 }
 
-static struct rewriting rewriting_of(const struct init *init, const struct task *task)
+struct rewriting task_rewriting(const struct init *init, const struct task *task)
 {
     return (struct rewriting){ init->arena,          &init->in->places, task->path,
                                task->client->syntax, init->dry_run,     .undoes = init->undo };
@@ -348,7 +287,7 @@ static void note_credentials(struct init *init, const struct task *task)
 
 void init_server(struct init *init, struct task *task)
 {
-    struct rewriting r = rewriting_of(init, task);
+    struct rewriting r = task_rewriting(init, task);
     struct error err = { 0 };
     under_review = &task->plan;
     if (find_pin(init, task, &err) < 0) {
@@ -363,18 +302,4 @@ void init_server(struct init *init, struct task *task)
         task->status = TASK_DONE;
     task->edit = wrapping.edit;
     note_credentials(init, task);
-}
-
-void init_undo_server(struct init *init, struct task *task)
-{
-    struct rewriting r = rewriting_of(init, task);
-    struct unwrapping unwrapping = { .entry = task->entry, .workspace = init->root };
-    struct error err = { 0 };
-    if (served_pin(init, task->entry, &unwrapping.pin, &err) < 0)
-        unwrapping.why_no_pin = str_dup(init->arena, str_of(err.text));
-    if (rewrite(&r, entry_unwrap, &unwrapping, &err) < 0)
-        task_leave(init, task, &err);
-    else if (!init->dry_run)
-        task->status = TASK_DONE;
-    task->edit = unwrapping.edit;
 }

@@ -496,9 +496,15 @@ test("a variable that would steer the gate moves into the pin, and back out of i
     user.configure("gemini", "project", { db: wrapped });
     assert.match((await user.run(["init"])).stdout, /db +already in place\n/);
 
+    fs.appendFileSync(path.join(user.project, "tools/db.cjs"), "// more\n");
+    const [{ status, note }] = (await user.init()).servers;
+    assert.equal(status, "unchanged");
+    assert.match(note, /its code has changed, so it will not start; see `pinlatch diff db`/);
+
     fs.rmSync(path.join(user.state, "clients"), { recursive: true });
     await user.undo();
     assert.deepEqual(user.entries("gemini", "project").db, db);
+    assert.equal((await user.init()).servers[0].note, note);
 });
 
 test("what init wraps passes check --static, and what would not is left", async (t) => {
