@@ -226,6 +226,8 @@ static void show_next_steps(const struct init *init, struct screen *screen)
     show_totals(init, screen);
     advise(screen, done[TASK_SERVER] || done[TASK_SKILL],
            "Each reaches only what its review listed. `pinlatch approve NAME` grants more.");
+    advise(screen, (done[TASK_SERVER] || done[TASK_SKILL]) && flag_value(init->in, FLAG_YES),
+           "`pinlatch show NAME` prints all that one tells the model, which --yes has not shown.");
     advise(screen, done[TASK_SKILL],
            "A skill's scripts run with `pinlatch run NAME SCRIPT -- ARG…`.");
     advise(screen, done[TASK_HOOK],

@@ -50,7 +50,10 @@ static const char *pager_command(struct arena *arena)
     const char *chosen = getenv("PINLATCH_PAGER") ? getenv("PINLATCH_PAGER") : getenv("PAGER");
     if (chosen)
         return *chosen ? chosen : NULL;
-    return path_which(arena, "less", getenv("PATH")) ? "less" : NULL;
+    for (const char *const *name = WORDS("less", "more"); *name; name++)
+        if (path_which(arena, *name, getenv("PATH")))
+            return str_dup(arena, str_of(*name));
+    return NULL;
 }
 
 /* Returns whether the pager showed the text. If it did not, nobody must be asked to approve. */
