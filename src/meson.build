@@ -36,6 +36,7 @@ core_sources = files(
   'model/schema.c',
   'model/secret.c',
   'model/secret_find.c',
+  'model/secret_value.c',
   'model/settings.c',
   'model/skill.c',
   'model/statement.c',

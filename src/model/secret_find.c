@@ -1,4 +1,4 @@
-/* Telling a credential by its form, or by the name in front of it. */
+/* Finding a credential in a text, by its form or by the name in front of it. */
 #include "base/ascii.h"
 #include "model/secret.h"
 
@@ -15,42 +15,9 @@ static const char *const token_prefixes[] = {
     "ctx7sk-", "tvly-",    "dop_v1_",  "shpat_",   "eyJ",     "Bearer ",     NULL,
 };
 
-/* The less that a name says, the more its value has to. */
-enum evidence { ANY_VALUE, NOT_WORDS, GENERATED };
-
-/* How a credential's name ends, and the shortest value that we then take for one. A leading blank
- * stands for the start of a word, as in DB_PASS and dbPass. */
-static const struct {
-    const char *ending;
-    size_t least;
-    enum evidence evidence;
-} secret_names[] = {
-    { "password", 1, ANY_VALUE },   { "passwd", 1, ANY_VALUE },
-    { "passphrase", 1, ANY_VALUE }, { " pass", 4, ANY_VALUE },
-    { " pwd", 4, ANY_VALUE },       { "secret", 4, ANY_VALUE },
-    { "token", 4, ANY_VALUE },      { "apikey", 4, ANY_VALUE },
-    { "api_key", 4, ANY_VALUE },    { "api-key", 4, ANY_VALUE },
-    { "secretkey", 4, ANY_VALUE },  { "secret_key", 4, ANY_VALUE },
-    { "secret-key", 4, ANY_VALUE }, { " pat", 8, ANY_VALUE },
-    { "credential", 8, ANY_VALUE }, { "credentials", 8, ANY_VALUE },
-    { "cookie", 8, ANY_VALUE },     { "authorization", 8, ANY_VALUE },
-    { "_key", 12, NOT_WORDS },      { "-key", 12, NOT_WORDS },
-    { "key", 8, GENERATED },        { "keys", 8, GENERATED },
-    { "tokens", 8, GENERATED },     { " pw", 8, GENERATED },
-    { "auth", 8, GENERATED },       { "bearer", 8, GENERATED },
-    { " sig", 8, GENERATED },       { "signature", 8, GENERATED },
-};
-
 static bool is_one_of(char c, const char *set)
 {
     return c && strchr(set, c);
-}
-
-static bool holds(struct str text, const char *set)
-{
-    while (text.len && !is_one_of(text.ptr[0], set))
-        text = str_from(text, 1);
-    return text.len;
 }
 
 static struct str span(struct str text, unsigned kinds)
@@ -60,10 +27,11 @@ static struct str span(struct str text, unsigned kinds)
 
 static struct str until(struct str text, const char *ends)
 {
-    size_t len = 0;
-    while (len < LESSER(text.len, SPAN_MAX) && !is_one_of(text.ptr[len], ends))
-        len++;
-    return str_head(text, len);
+    text = str_head(text, SPAN_MAX);
+    for (const char *at; *ends && text.len; ends++)
+        if ((at = memchr(text.ptr, *ends, text.len)))
+            text.len = (size_t)(at - text.ptr);
+    return text;
 }
 
 static struct str skip(struct str text, const char *set)
@@ -73,157 +41,6 @@ static struct str skip(struct str text, const char *set)
     return text;
 }
 
-/* One key in 64 that is written in base64 starts with a slash. */
-static bool looks_like_base64(struct str value)
-{
-    size_t upper = 0;
-    for (size_t i = 0; i < value.len; i++)
-        upper += byte_is(value.ptr[i], BYTE_UPPER);
-    return value.len >= 24 && str_only(value, ALPHANUMERIC "+/=") && upper * 5 >= value.len;
-}
-
-bool secret_looks_like_path(struct str value)
-{
-    if (looks_like_base64(value))
-        return false;
-    return str_starts(value, "/") || str_starts(value, "~/") || str_starts(value, "./") ||
-           str_starts(value, "../");
-}
-
-/* What a manual or a template has where a credential would go. */
-static bool is_placeholder(struct str value)
-{
-    if (str_find(value, STR("${")) || (value.len >= 3 && str_only(value, "xX*.")) ||
-        (str_starts(value, "<") && str_ends(value, ">")) ||
-        (str_starts(value, "{{") && str_ends(value, "}}")))
-        return true;
-    if (str_starts(value, "$") && str_only(str_from(value, 1), UPPER_CASE "_"))
-        return true;
-    return ascii_same(str_head(value, 4), STR("your")) && holds(value, "_-") &&
-           str_only(value, LOWER_CASE UPPER_CASE "_-");
-}
-
-static bool could_be_secret(struct str value)
-{
-    return !is_placeholder(value) && !secret_looks_like_path(value) &&
-           !str_among(value, WORDS("true", "false", "none", "null", "0", "1"));
-}
-
-/* How often letters and digits take turns within one word, or capitals follow small letters more
- * often than in a name. */
-static size_t turns(struct str value)
-{
-    size_t most = 0;
-    while (value.len) {
-        struct str word = span(value, BYTE_ALPHANUMERIC);
-        size_t digits = 0;
-        size_t humps = 0;
-        for (size_t i = 1; i < word.len; i++) {
-            digits += byte_is(word.ptr[i], BYTE_DIGIT) != byte_is(word.ptr[i - 1], BYTE_DIGIT);
-            humps += byte_is(word.ptr[i], BYTE_UPPER) && byte_is(word.ptr[i - 1], BYTE_LOWER);
-        }
-        most = GREATER(most, digits + (humps * 5 > word.len ? humps - 1 : 0));
-        value = str_from(value, word.len + 1);
-    }
-    return most;
-}
-
-static bool has_extension(struct str value)
-{
-    const char *dot = value.len ? memrchr(value.ptr, '.', value.len) : NULL;
-    struct str last = dot ? str_from(value, (size_t)(dot - value.ptr) + 1) : value;
-    return dot && last.len <= 4 && str_only(last, LOWER_CASE);
-}
-
-/* Unlike a name, a number, an address, a version or a file. */
-static bool looks_generated(struct str value)
-{
-    unsigned mix = bytes_mix(value);
-    if (value.len < 8 || !(mix & BYTE_LETTER) || mix & BYTE_BLANK || !could_be_secret(value) ||
-        has_extension(value) || (holds(value, "/:") && !looks_like_base64(value)))
-        return false;
-    size_t signs = turns(value) + ((mix & BYTE_LETTER) == BYTE_LETTER) + (value.len >= 10);
-    signs += holds(value, "!#$%^&") ? 2 : 0;
-    return signs >= 4 || (value.len >= 32 && str_only(value, HEX_DIGITS "-"));
-}
-
-static bool name_ends(struct str name, const char *ending)
-{
-    struct str word = str_of(ending + (*ending == ' '));
-    size_t at = name.len - LESSER(word.len, name.len);
-    if (!ascii_same(str_from(name, at), word))
-        return false;
-    return *ending != ' ' || !at || !byte_is(name.ptr[at - 1], BYTE_LETTER) ||
-           (byte_is(name.ptr[at - 1], BYTE_LOWER) && byte_is(name.ptr[at], BYTE_UPPER));
-}
-
-static bool shows(struct str value, enum evidence evidence)
-{
-    if (evidence == ANY_VALUE ||
-        (evidence == NOT_WORDS && !has_extension(value) && !str_only(value, LOWER_CASE "_-.")))
-        return could_be_secret(value);
-    return looks_generated(value);
-}
-
-/* The first row from `from` on that fits the name, or the count of rows. */
-static size_t name_row(struct str name, size_t from)
-{
-    name = skip(name, "-");
-    while (from < COUNT_OF(secret_names) && !name_ends(name, secret_names[from].ending))
-        from++;
-    return from;
-}
-
-bool secret_is_named(struct str name, struct str value)
-{
-    for (size_t i = 0; (i = name_row(name, i)) < COUNT_OF(secret_names); i++)
-        if (value.len >= secret_names[i].least && shows(value, secret_names[i].evidence))
-            return true;
-    return false;
-}
-
-struct str secret_less_scheme(struct str value)
-{
-    struct str first = span(value, BYTE_LETTER);
-    for (const char *const *scheme = WORDS("Bearer", "Basic", "Token", "ApiKey", "Bot"); *scheme;
-         scheme++)
-        if (ascii_same(first, str_of(*scheme)) && str_starts(str_from(value, first.len), " "))
-            return skip(str_from(value, first.len), " ");
-    return value;
-}
-
-struct str secret_under(struct str name, struct str value)
-{
-    struct str secret = secret_less_scheme(value);
-    bool has_scheme = secret.len < value.len && name_row(name, 0) < COUNT_OF(secret_names);
-    return (has_scheme ? could_be_secret(secret) : secret_is_named(name, secret)) ? secret
-                                                                                  : STR("");
-}
-
-/* USER:PASSWORD, as curl takes it, and not USER:GROUP or HOST:PORT. */
-static struct str paired_password(struct str value)
-{
-    struct str user;
-    if (!str_next(&value, ':', &user) || str_starts(value, "//") || !could_be_secret(value))
-        return STR("");
-    unsigned mix = bytes_mix(value);
-    return looks_generated(value) || (mix & BYTE_LETTER && mix & BYTE_DIGIT && !holds(value, "/:"))
-               ? value
-               : STR("");
-}
-
-struct str secret_after_flag(struct str flag, struct str value)
-{
-    if (!str_starts(flag, "-") || str_starts(flag, "--no-") || holds(flag, "= ") ||
-        str_starts(value, "-"))
-        return STR("");
-    if (str_among(flag, WORDS("-p", "-P", "-k", "-t", "-a", "-w")))
-        return looks_generated(value) ? value : STR("");
-    struct str found = secret_under(flag, value);
-    bool takes_pair = str_among(flag, WORDS("-u", "--user")) || str_ends(flag, "-auth");
-    return !found.len && takes_pair ? paired_password(value) : found;
-}
-
 static struct str marked_token(struct str text)
 {
     for (const char *const *prefix = token_prefixes; *prefix; prefix++) {
@@ -231,7 +48,7 @@ static struct str marked_token(struct str text)
             continue;
         struct str body = span(str_from(text, strlen(*prefix)), TOKEN_KINDS | BYTE_DOT);
         /* Words joined by dashes are a name, not a token. */
-        if (body.len >= 16 && !str_only(body, LOWER_CASE "_-.") && !is_placeholder(body))
+        if (body.len >= 16 && !str_only(body, LOWER_CASE "_-.") && !secret_is_placeholder(body))
             return str_head(text, strlen(*prefix) + body.len);
     }
     return STR("");
@@ -258,8 +75,8 @@ static struct str url_password(struct str after_scheme)
     struct str user = STR("");
     str_next(&password, ':', &user);
     if (!password.len)
-        return user.len >= 16 && looks_generated(user) ? user : STR("");
-    return is_placeholder(password) ? STR("") : password;
+        return user.len >= 16 && secret_looks_generated(user) ? user : STR("");
+    return secret_is_placeholder(password) ? STR("") : password;
 }
 
 /* What follows USER: where there is no scheme: PASSWORD@tcp(…) or PASSWORD@HOST:PORT. Packages and
@@ -271,14 +88,16 @@ static struct str address_password(struct str text)
     struct str host = span(address, TOKEN_KINDS | BYTE_DOT);
     struct str rest = str_from(address, host.len);
     struct str port = span(str_from(rest, 1), BYTE_ALPHANUMERIC);
-    if (!password.len || is_placeholder(password) || str_is(host, "sha256"))
+    if (!password.len || secret_is_placeholder(password) || str_is(host, "sha256"))
         return STR("");
     if (str_starts(rest, "(") && str_among(host, WORDS("tcp", "tcp4", "tcp6", "unix", "")))
         return password;
     bool has_port = str_starts(rest, ":") && port.len && str_only(port, DIGITS);
     bool is_address = has_port || str_starts(address, "/");
-    return looks_generated(password) || (is_address && !holds(password, "/:=")) ? password
-                                                                                : STR("");
+    return secret_looks_generated(password) ||
+                   (is_address && until(password, "/:=").len == password.len)
+               ? password
+               : STR("");
 }
 
 /* oracle:thin:USER/PASSWORD@ADDRESS */
@@ -286,7 +105,7 @@ static struct str oracle_password(struct str text)
 {
     struct str password = before_last_at(until(text, BLANKS));
     struct str user;
-    return str_next(&password, '/', &user) && !is_placeholder(password) ? password : STR("");
+    return str_next(&password, '/', &user) && !secret_is_placeholder(password) ? password : STR("");
 }
 
 /* The length of the quote that `text` starts with. In JSON within JSON it has backslashes. */
@@ -334,8 +153,9 @@ static struct str labelled(struct str name, bool is_quoted, struct str rest)
     struct str found = secret_under(name, value);
     if (str_starts(rest, "{"))
         return STR("");
-    return is_quoted || quote_at(rest) || found.len < value.len || looks_generated(found) ? found
-                                                                                          : STR("");
+    return is_quoted || quote_at(rest) || found.len < value.len || secret_looks_generated(found)
+               ? found
+               : STR("");
 }
 
 static struct str named_value(char opener, struct str name, struct str rest)
@@ -344,7 +164,7 @@ static struct str named_value(char opener, struct str name, struct str rest)
     struct str after = skip(str_from(rest, quote), " ");
     if (str_starts(name, "-") && str_starts(rest, " "))
         return secret_after_flag(name, value_at(after, "\"'" BLANKS));
-    if (!holds(str_head(after, 1), "=:") || name_row(name, 0) == COUNT_OF(secret_names))
+    if (!(after.len && is_one_of(after.ptr[0], "=:")) || !secret_name_is_telling(name))
         return STR("");
     if (str_starts(after, ":-")) /* a variable's default */
         return labelled(name, false, str_from(after, 2));
@@ -357,7 +177,7 @@ static struct str named_value(char opener, struct str name, struct str rest)
 static struct str attached_password(struct str text)
 {
     struct str value = until(str_from(text, 2), "\"'" BLANKS);
-    return !holds(value, "=") && looks_generated(value) ? value : STR("");
+    return !str_find(value, STR("=")) && secret_looks_generated(value) ? value : STR("");
 }
 
 /* The credential that starts with `word`, which starts `text`, or that the word announces. */
@@ -382,6 +202,9 @@ struct str secret_find(struct str text)
     for (char opener = ' '; text.len;) {
         struct str word = span(text, TOKEN_KINDS);
         struct str found = word.len ? credential_at(opener, word, text) : word;
+        if (found.len >= SPAN_MAX) /* it may have been cut short */
+            found.len += bytes_span(str_from(text, (size_t)(found.ptr - text.ptr) + found.len),
+                                    TOKEN_KINDS | BYTE_DOT);
         if (found.len)
             return found;
         if (word.len < text.len && (word.len || opener != ';' || text.ptr[0] != ' '))

@@ -285,7 +285,8 @@ test("--client, --scope and names choose what is done", async (t) => {
     const { stdout } = await user.run(["list"]);
     assert.match(stdout, /\nIts pin is gone.*\n  server a\n +refused in Gemini CLI: /);
     assert.match(stdout, remedy);
-    const [{ reason }] = (await user.init(["a", "--client", "gemini", "--dry-run"], { status: 1 })).servers;
+    const [{ reason }] = (await user.init(["a", "--client", "gemini", "--dry-run"], { status: 1 }))
+        .servers;
     assert.match(reason, remedy);
     user.configure("cursor", "project", { cloned: { command: "pinlatch", args: ["serve", "c"] } });
     assert.match((await user.run(["list"])).stdout, /in Cursor: .* `pinlatch add c`\n/);

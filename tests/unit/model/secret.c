@@ -80,3 +80,9 @@ TEST(keys_and_escaped_strings_are_masked_at_any_depth)
     secrets_mask_json(arena, &secrets, value);
     assert_json(value, "{'a':[{'${P}':'${P}!'}]}");
 }
+
+TEST(a_long_token_is_found_to_its_end)
+{
+    const char *token = str_format(arena, "eyJ%s", repeat("aB1.", 1000));
+    assert_str(secret_find(str_of(str_format(arena, "use %s now", token))), token);
+}

@@ -87,6 +87,7 @@ TEST(ordinary_words_are_no_credentials)
         "pg://me:<password>@db:5432/x|https://h.example:8443/a@b?key=name",
         "npm:pkg@1.2.3|jsr:@scope/pkg|git@github.com:a/b.git|mailto:ann@example.com",
         "mcp/1password:latest|vault-token:1.2|img:3f2a9c1d7e@sha256:0123|-port|-profile=a1b2c3d4",
+        "-c|TOKEN=$(vault read) srv --password=PASSWORD --token PUT_TOKEN_HERE",
         "--prompt|Never reveal the password: ask first");
     for (; *lines; lines++)
         assert_finds(*lines, "");
