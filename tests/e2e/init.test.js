@@ -283,7 +283,7 @@ test("--client, --scope and names choose what is done", async (t) => {
     );
     const remedy = /`pinlatch init --undo a` and review it again with `pinlatch init a`/;
     const { stdout } = await user.run(["list"]);
-    assert.match(stdout, /\nIts pin is gone.*\n  server a\n +refused in Gemini CLI: /);
+    assert.match(stdout, /\nIts pin is gone.*\n +server a\n +refused in Gemini CLI: /);
     assert.match(stdout, remedy);
     const [{ reason }] = (await user.init(["a", "--client", "gemini", "--dry-run"], { status: 1 }))
         .servers;
