@@ -6,8 +6,7 @@
 
 #define STEERING_PATH                                                                              \
     "its PATH could lead to a pinlatch of the project's; keep that to the inherited PATH and "     \
-    "absolute "                                                                                    \
-    "folders elsewhere, and name a program of the project's by its path"
+    "absolute folders elsewhere, and name a program of the project's by its path"
 
 /* `root` is the project. `expansion` is what the client would make of the written value. */
 bool steering_by(struct arena *arena, const struct variable *variable, enum expansion expansion,
