@@ -46,8 +46,30 @@ static const struct program {
 
     { FILES, .names = "cat cp mv rm rmdir mkdir mktemp touch ln ls find chmod chown tee dd stat "
                       "install rsync tar zip unzip gzip gunzip du diff cmp file shred truncate" },
+    { FILES, "git", .except = "ls-remote check-ref-format" },
+    { FILES,
+      .names = "make tree pandoc ffmpeg ffprobe magick convert identify pdftotext pdftoppm pdfinfo "
+               "qpdf soffice libreoffice tesseract exiftool" },
     { ENV, .names = "printenv" },
     { DYNAMIC, .names = "eval" },
+};
+
+/* These read stdin, unless they are given a file. `skip` counts the operands that come first, such
+ * as a pattern, which any of the options in `instead` stands in for. `valued` take the next word,
+ * `pairs` the next two, and with one of `reading` there is a file in any case. */
+static const struct filter {
+    const char *names, *valued, *pairs, *instead, *reading;
+    size_t skip;
+} filters[] = {
+    { "jq yq", "--indent -o", "--arg --argjson", "", "-f --from-file --slurpfile --rawfile", 1 },
+    { "grep egrep fgrep rg", "-A -B -C -m", "", "-e", "-f -r -R -rn -rl", 1 },
+    { "sed", "", "", "-e", "-f", 1 },
+    { "awk gawk", "-F -v", "", "", "-f", 1 },
+    { "head tail", "-n -c", "", "", "", 0 },
+    { "sort", "-k -t", "", "", "-o", 0 },
+    { "cut paste", "-d -f -c -b", "", "", "", 0 },
+    { "base64 shasum", "-a -w", "", "", "", 0 },
+    { "wc uniq tac comm md5sum sha1sum sha256sum", "", "", "", "", 0 },
 };
 
 /* These run the command that follows their own options. */
@@ -123,12 +145,12 @@ static bool has_subcommand(struct arena *arena, struct words operands, const cha
     return word_in(word_at(operands, 0), list) || word_in(str_of(both), list);
 }
 
-static void apply_table(const struct source *source, size_t line, struct words words)
+static void apply_row(const struct source *source, size_t line, struct words words,
+                      const struct program *program)
 {
     struct str name = plain_name(words.at[0]);
-    const struct program *program = find_program(name);
     struct words operands = operands_of(words);
-    if (!program || word_in(word_at(words, 1), "--version version --help help") ||
+    if (word_in(word_at(words, 1), "--version version --help help") ||
         (words.len == 2 && word_in(words.at[1], "-v -V -h")) ||
         (program->only && !has_subcommand(source->arena, operands, program->only)) ||
         (program->except && has_subcommand(source->arena, operands, program->except)))
@@ -140,6 +162,37 @@ static void apply_table(const struct source *source, size_t line, struct words w
         name = str_of(
             str_format(source->arena, "%.*s %.*s", STR_ARG(name), STR_ARG(word_at(operands, 0))));
     rules_report(source, program->effects, line, name);
+}
+
+static bool is_given_file(const struct filter *filter, struct words words)
+{
+    size_t skip = filter->skip;
+    size_t operands = 0;
+    for (size_t i = 1; i < words.len && !word_in(words.at[i], "--args --jsonargs"); i++) {
+        struct str word = words.at[i];
+        if (word_in(word, filter->reading))
+            return true;
+        if (word_in(word, filter->instead))
+            skip = 0;
+        if (word_in(word, filter->valued) || word_in(word, filter->instead))
+            i++;
+        else if (word_in(word, filter->pairs))
+            i += 2;
+        else
+            operands += !str_starts(word, "-") && !str_starts(word, "/dev/");
+    }
+    return operands > skip;
+}
+
+static void apply_tables(const struct source *source, size_t line, struct words words)
+{
+    struct str name = plain_name(words.at[0]);
+    for (size_t i = 0; i < COUNT_OF(programs); i++)
+        if (word_in(name, programs[i].names))
+            apply_row(source, line, words, &programs[i]);
+    for (size_t i = 0; i < COUNT_OF(filters); i++)
+        if (word_in(name, filters[i].names) && is_given_file(&filters[i], words))
+            source_see(source, CAPABILITY_FILESYSTEM, line, name);
 }
 
 /* What a wrapper runs. `command -v` only looks for it. */
@@ -201,7 +254,7 @@ void program_judge(const struct source *source, size_t line, struct words words)
     if (words.len && inner.at != words.at)
         judge_arguments(source, line, words);
     if (inner.len) {
-        apply_table(source, line, inner);
+        apply_tables(source, line, inner);
         judge_arguments(source, line, inner);
     }
 }

@@ -55,3 +55,20 @@ TEST(shell_redirections_and_file_tools_are_filesystem)
     assert_shell("echo a >out\ncp a b\n[ -f a ]\ncat <<E\nE\n", FILESYSTEM,
                  "1 >out; 2 cp; 3 a test of a file");
 }
+
+TEST(a_filter_is_filesystem_only_when_given_a_file)
+{
+    assert_shell("jq . \"$1\"\ngrep -e a -e b f\nsed -n 1p f\nawk -f p\nhead -n 3 f\nwc -l \"$@\"",
+                 FILESYSTEM, "1 jq; 2 grep; 3 sed; 4 awk; 5 head; 6 wc");
+    assert_shell(
+        "a | jq -r --arg k \"$v\" .x | grep -A 2 b | sed -e s/a/b/ -e 1d | awk -F , '{}'\n"
+        "a | head -n 3 | sort -k 2 | cut -d , -f 1 | cut -d' ' -f2 | base64 -w 0 | wc -w -\n"
+        "grep -q a <<<\"$b\"; jq -n '$ARGS' --args a b",
+        FILESYSTEM, "");
+}
+
+TEST(git_works_on_files)
+{
+    assert_shell("git log\ngit --version\ngit ls-remote u\ngit -C d push", FILESYSTEM,
+                 "1 git; 4 git");
+}
