@@ -128,8 +128,9 @@ struct command {
     const char *example;
     size_t least, most; /* operands */
     bool takes_tail, has_sarif, has_html;
-    bool speaks_mcp;    /* its stdout is a client's, which must be told of any failure */
-    int failure_status; /* for every refusal and failure, if not 0 */
+    bool tail_is_arguments; /* for another program, so words that we do not know are likely its */
+    bool speaks_mcp;        /* its stdout is a client's, which must be told of any failure */
+    int failure_status;     /* for every refusal and failure, if not 0 */
     const enum flag *flags;
     /* Returns a status, or -1 with `err` set, which only main() reports. */
     int (*run)(struct invocation *in, struct error *err);

@@ -1,4 +1,5 @@
 #include "base/path.h"
+#include "base/text.h"
 #include "cli/cli.h"
 
 static const struct flag_text flags[FLAG_COUNT] = {
@@ -129,6 +130,31 @@ static enum flag find_flag(const enum flag *list, struct str name)
     return list ? *list : FLAG_END;
 }
 
+static void add_word(struct buf *line, const char *word)
+{
+    buf_putc(line, ' ');
+    text_shell_quote(line, word);
+}
+
+/* Adds the command line that was meant, to an error over the first of `rest`. */
+static int suggest_tail(const struct invocation *in, char **rest, struct error *err)
+{
+    struct buf line = { .arena = in->arena };
+    EACH(operand, in->operands)
+        add_word(&line, *operand);
+    EACH(use, in->flags) {
+        buf_printf(&line, " --%s", flags[use->flag].name);
+        if (*use->value)
+            add_word(&line, use->value);
+    }
+    add_word(&line, "--");
+    for (; *rest; rest++)
+        if (strcmp(*rest, "--") != 0)
+            add_word(&line, *rest);
+    return error_suffix(err, "the script's own arguments go after --: pinlatch %s%s",
+                        in->command->name, buf_str(&line).ptr);
+}
+
 static int take_flag(struct invocation *in, char ***argv, struct error *err)
 {
     const char *word = *(*argv)++;
@@ -136,9 +162,14 @@ static int take_flag(struct invocation *in, char ***argv, struct error *err)
     struct str name = { word + 2, word[1] == '-' ? strcspn(word + 2, "=") : 0 };
     const char *value = name.len && name.ptr[name.len] ? name.ptr + name.len + 1 : NULL;
     enum flag flag = find_flag(common_flags, name);
-    if (!flag && !(flag = find_flag(in->command->flags, name)))
-        return error_set(err, "`%s` has no flag %.*s%s", in->command->name, (int)strcspn(word, "="),
-                         word, in->command->takes_tail ? " (put -- before a command)" : "");
+    if (!flag && !(flag = find_flag(in->command->flags, name))) {
+        error_set(err, "`%s` has no flag %.*s%s", in->command->name, (int)strcspn(word, "="), word,
+                  in->command->takes_tail && !in->command->tail_is_arguments
+                      ? " (put -- before a command)"
+                      : "");
+        return in->command->tail_is_arguments && in->operands.len ? suggest_tail(in, *argv - 1, err)
+                                                                  : -1;
+    }
     const char *shape = flags[flag].value;
     if (value && !shape)
         return error_set(err, "--%s takes no value", flags[flag].name);
@@ -176,7 +207,12 @@ int invocation_parse(struct invocation *in, char **argv, struct error *err)
 {
     const struct command *command = in->command;
     while (*argv && strcmp(*argv, "--") != 0) {
-        if ((*argv)[0] != '-' || !(*argv)[1])
+        bool is_operand = (*argv)[0] != '-' || !(*argv)[1];
+        if (is_operand && command->tail_is_arguments && in->operands.len == command->most) {
+            error_set(err, "`--` is missing");
+            return suggest_tail(in, argv, err);
+        }
+        if (is_operand)
             strv_add(in->arena, &in->operands, *argv++);
         else if (take_flag(in, &argv, err) < 0)
             return -1;

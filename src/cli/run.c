@@ -65,6 +65,7 @@ const struct command run_command = {
     .least = 1,
     .most = 2,
     .takes_tail = true,
+    .tail_is_arguments = true,
     .failure_status = 125,
     .flags = FLAGS(FLAG_TIMEOUT, FLAG_LIMIT),
     .run = run_script,
