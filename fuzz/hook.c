@@ -10,5 +10,5 @@ FUZZ(hook)
     VEC_ADD(arena, &start.variables, { STR("HOME"), "/home/user" });
     if (shell_follow(arena, input, &start, &effects))
         EACH(effect, effects)
-            REQUIRE(effect->arguments && (effect->kind == EFFECT_DECIDE || effect->what[0] == '/'));
+            REQUIRE(effect->cwd && (effect->kind == EFFECT_DECIDE || effect->what[0] == '/'));
 }

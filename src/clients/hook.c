@@ -61,13 +61,12 @@ static const char *landing(struct arena *arena, const char *path)
     return path;
 }
 
-/* What of ours is at `path`, or NULL. */
-static const char *ours_at(struct session *s, const char *path)
+/* What of ours is at `path`, other than a project's pins; or NULL. */
+static const char *placed_at(struct session *s, const char *path)
 {
     const struct places *places = &s->places;
     const char *config = path_parent(s->arena, places->user_pins);
-    if (strstr(str_format(s->arena, "%s/", path), "/.pinlatch/") ||
-        path_below(path, places->user_pins) ||
+    if (path_below(path, places->user_pins) ||
         (places->only_pins && path_below(path, places->only_pins)))
         return "the pins";
     if (path_below(path, places->state))
@@ -76,6 +75,21 @@ static const char *ours_at(struct session *s, const char *path)
         (strcmp(path_base(config), "pinlatch") == 0 && path_below(path, config)))
         return "pinlatch's policy";
     return NULL;
+}
+
+/* The folder whose .pinlatch holds `path`, or NULL. */
+static const char *pins_holder(struct arena *arena, const char *path)
+{
+    const char *slashed = str_format(arena, "%s/", path);
+    const char *pins = strstr(slashed, "/.pinlatch/");
+    return pins
+               ? path_tidy(arena, str_dup(arena, (struct str){ slashed, (size_t)(pins - slashed) }))
+               : NULL;
+}
+
+static const char *ours_at(struct session *s, const char *path)
+{
+    return pins_holder(s->arena, path) ? "the pins" : placed_at(s, path);
 }
 
 static void judge_write(struct session *s, const char *path)
@@ -151,6 +165,24 @@ static void judge_shell_write(struct session *s, const char *path, struct str co
                   "Use the Edit tool for that file, so that the change can be checked.", NULL);
 }
 
+/* Whether `path` is in a folder of pins that no project goes by. Such a copy is accepted nowhere.
+ */
+static bool is_backup(struct session *s, const char *path)
+{
+    const char *holder = pins_holder(s->arena, path);
+    if (!holder || placed_at(s, path) || path_below(s->places.cwd, holder) ||
+        path_below(s->claude.project, holder))
+        return false;
+    return !file_exists(path_join(s->arena, holder, ".pinlatch")) ||
+           !(path_below(holder, s->claude.project) || places_upward(s->arena, holder, ".git"));
+}
+
+static void judge_copy(struct session *s, const char *path, struct str command)
+{
+    if (!is_backup(s, path_tidy(s->arena, path)) || !is_backup(s, landing(s->arena, path)))
+        judge_shell_write(s, path, command);
+}
+
 static void judge_removal(struct session *s, const char *path, struct str command)
 {
     judge_shell_write(s, path, command);
@@ -203,7 +235,9 @@ static int judge_command(struct session *s, struct str command, struct error *er
                 judge_removal(s, *path, command);
             else if (effect->kind == EFFECT_WRITE)
                 judge_shell_write(s, *path, command);
-            else if (hook_judge_run(s, *path, effect->arguments, err) < 0)
+            else if (effect->kind == EFFECT_COPY)
+                judge_copy(s, *path, command);
+            else if (hook_judge_run(s, *path, effect, err) < 0)
                 return -1;
         }
     }

@@ -4,6 +4,7 @@
 #include "clients/hook_session.h"
 #include "model/compare.h"
 #include "model/tree.h"
+#include "scan/programs.h"
 #include "state/pending.h"
 
 #define NOTICE_LINES 12
@@ -208,11 +209,77 @@ static int judge_unpinned_run(struct session *s, const char *path, struct error 
     return 0;
 }
 
-int hook_judge_run(struct session *s, const char *path, const char *arguments, struct error *err)
+/* An argument that was for a command in `cwd`, as it must be written for one in `from`. What
+ * follows its leading dots stays as it was, since it may be a pattern. */
+static const char *moved_argument(struct arena *arena, const struct word *word, const char *cwd,
+                                  const char *from)
+{
+    const char *text = word->text;
+    int flag = text[0] == '-' && strchr(text, '=') ? (int)strcspn(text, "=") + 1 : 0;
+    const char *rest = text + flag;
+    if (rest[0] == '/' || !strpbrk(rest, "/.") || strstr(text, UNKNOWN_WORD) ||
+        !(str_starts(str_of(rest), "../") || file_exists(path_join(arena, cwd, rest))))
+        return word->written;
+    for (struct str left = str_of(rest), name;
+         str_next(&left, '/', &name) && str_among(name, WORDS(".", ".."));) {
+        cwd = name.len == 2 ? path_parent(arena, cwd) : cwd;
+        rest = left.len ? left.ptr : "";
+    }
+    const char *folder = path_below(cwd, from) ? path_below(cwd, from) : cwd;
+    folder = *folder || (*rest && *rest != '-') ? folder : ".";
+    if (strcmp(text, word->written) == 0)
+        return str_format(arena, "%.*s%s", flag, text,
+                          path_join(arena, *folder ? quoted(arena, folder) : "", rest));
+    return quoted(arena, str_format(arena, "%.*s%s", flag, text, path_join(arena, folder, rest)));
+}
+
+static bool is_in_skill(const struct known_pin *known, const char *folder)
+{
+    EACH(own, known->folders)
+        if (path_below(folder, *own))
+            return true;
+    return false;
+}
+
+/* A skill's own folder is never granted as the caller's, so a run from there is moved out of it. */
+static const char *replacement(struct session *s, const struct known_pin *known, const char *entry,
+                               const struct effect *run)
+{
+    struct buf out = { .arena = s->arena };
+    const char *from = is_in_skill(known, s->places.cwd) ? s->claude.project : s->places.cwd;
+    const char *cwd;
+    struct error ignored;
+    bool moves = path_resolve(s->arena, run->cwd, &cwd, &ignored) == 0 && is_in_skill(known, cwd) &&
+                 !is_in_skill(known, from);
+    if (moves)
+        buf_printf(&out,
+                   "Run it from %s, not from the skill's folder, and keep any pipes and "
+                   "redirections, with their paths from there. ",
+                   quoted(s->arena, from));
+    else
+        buf_puts(&out, "Keep the rest of the line, such as any cd, pipes and redirections. ");
+    buf_printf(&out, "For that one command, write this instead: pinlatch run %s",
+               pin_operand(s, known));
+    if (*entry)
+        buf_printf(&out, " %s", quoted(s->arena, entry));
+    const char *separator = " -- ";
+    EACH(word, run->arguments) {
+        if (!word->written[0])
+            continue;
+        buf_printf(&out, "%s%s", separator,
+                   moves ? moved_argument(s->arena, word, cwd, from) : word->written);
+        separator = " ";
+    }
+    return buf_str(&out).ptr;
+}
+
+int hook_judge_run(struct session *s, const char *path, const struct effect *run, struct error *err)
 {
     const char *entry;
     struct error ignored;
-    if (path_resolve(s->arena, path, &path, &ignored) < 0)
+    /* It may go by way of a folder that the command has yet to make. */
+    if (path_resolve(s->arena, path, &path, &ignored) < 0 &&
+        path_resolve(s->arena, path_tidy(s->arena, path), &path, &ignored) < 0)
         return 0;
     if (path_below(path, path_join(s->arena, s->places.state, "store")))
         hook_deny(s, NULL, "this command: it would run stored code outside the sandbox",
@@ -235,11 +302,7 @@ int hook_judge_run(struct session *s, const char *path, const char *arguments, s
                          "this command: it would run a script of the pinned skill \"%s\" "
                          "outside its sandbox",
                          known->subject.name),
-              str_format(s->arena, "Run it this way instead: pinlatch run %s%s%s%s%s",
-                         pin_operand(s, known), *entry ? " " : "",
-                         *entry ? quoted(s->arena, entry) : "", *arguments ? " -- " : "",
-                         arguments),
-              NULL);
+              replacement(s, known, entry, run), NULL);
     return 0;
 }
 

@@ -46,21 +46,27 @@ static const struct interpreter {
 
 enum targets { ALL_OPERANDS, LAST_OPERAND, NO_OPERAND };
 
-/* Programs that change files: their operands, and the values of the options in `into`. */
+/* Programs that change files: their operands, and the values of the options in `into`. The values
+ * of those in `valued` are no operands. */
 static const struct writer {
-    const char *names, *into;
+    const char *names, *into, *valued;
     enum targets targets;
     bool removes; /* its other operands */
 } writers[] = {
-    { "rm rmdir unlink shred trash", "", NO_OPERAND, true },
-    { "mv", "-t --target-directory", LAST_OPERAND, true },
-    { "tee sponge touch truncate mkdir chmod chown patch ed ex vi vim nvim nano", "", ALL_OPERANDS,
+    { "rm rmdir unlink shred trash", "", "", NO_OPERAND, true },
+    { "mv", "-t --target-directory", "-S --suffix", LAST_OPERAND, true },
+    { "tee sponge mkdir chmod chown patch ed ex vi vim nvim nano", "", "--reference", ALL_OPERANDS,
       false },
-    { "cp ln install rsync", "-t --target-directory", LAST_OPERAND, false },
-    { "curl sort", "-o --output", NO_OPERAND, false },
-    { "wget", "-O -P", NO_OPERAND, false },
-    { "unzip", "-d", NO_OPERAND, false },
-    { "dd", "of", NO_OPERAND, false },
+    { "touch truncate", "", "-r --reference", ALL_OPERANDS, false },
+    { "cp ln install", "-t --target-directory", "-S --suffix -m --mode", LAST_OPERAND, false },
+    { "rsync", "",
+      "--exclude --include --exclude-from --include-from --files-from -f --filter -e --rsh "
+      "--link-dest --chmod",
+      LAST_OPERAND, false },
+    { "curl sort", "-o --output", "", NO_OPERAND, false },
+    { "wget", "-O -P", "", NO_OPERAND, false },
+    { "unzip", "-d", "", NO_OPERAND, false },
+    { "dd", "of", "", NO_OPERAND, false },
 };
 
 /* These write their operands only when given -i. */
@@ -123,19 +129,21 @@ static const char *option_value(word_list words, const struct word *word, const 
     return is(word, options) && word + 1 < words.at + words.len ? word[1].text : NULL;
 }
 
-static void add_write(const struct simple_command *c, const char *path, struct doings *out)
+static void add_effect(enum effect_kind kind, const char *what, struct doings *out)
 {
-    VEC_ADD(out->arena, &out->effects, { EFFECT_WRITE, path_from(out->arena, c->cwd, path), "" });
+    VEC_ADD(out->arena, &out->effects, { .kind = kind, .what = what, .cwd = "" });
 }
 
-static void add_run(const char *cwd, const char *path, word_list arguments, struct doings *out)
+static void add_write(const struct simple_command *c, const char *path, struct doings *out)
 {
-    struct strv written = { 0 };
-    EACH(word, arguments)
-        if (word->written[0])
-            strv_add(out->arena, &written, word->written);
+    add_effect(EFFECT_WRITE, path_from(out->arena, c->cwd, path), out);
+}
+
+static void add_run(const struct simple_command *c, const char *path, word_list arguments,
+                    struct doings *out)
+{
     VEC_ADD(out->arena, &out->effects,
-            { EFFECT_RUN, path_from(out->arena, cwd, path), strv_join(out->arena, &written, " ") });
+            { EFFECT_RUN, path_from(out->arena, c->cwd, path), c->cwd, arguments });
 }
 
 static void add_code(const struct simple_command *c, const char *code, struct doings *out)
@@ -171,7 +179,7 @@ static void follow_pinlatch(const struct simple_command *c, struct doings *out)
     else if (strstr(words.at->text, UNKNOWN_WORD) && !has_word(words, "--help"))
         name = "";
     if (name)
-        VEC_ADD(out->arena, &out->effects, { EFFECT_DECIDE, name, "" });
+        add_effect(EFFECT_DECIDE, name, out);
 }
 
 /* Code in another language is not parsed. If it seems to write, its quoted paths are taken as
@@ -200,8 +208,9 @@ static void follow_module(const struct simple_command *c, word_list words, struc
     struct str folders = str_of(str_format(out->arena, ".:%s", str_of(c->python_path).ptr));
     for (struct str folder; str_next(&folders, ':', &folder);) {
         const char *from = path_from(out->arena, c->cwd, str_dup(out->arena, folder));
-        add_run(from, str_format(out->arena, "%s.py", stem), words_from(words, 1), out);
-        add_run(from, stem, words_from(words, 1), out);
+        const char *path = path_from(out->arena, from, stem);
+        add_run(c, str_format(out->arena, "%s.py", path), words_from(words, 1), out);
+        add_run(c, path, words_from(words, 1), out);
     }
 }
 
@@ -209,7 +218,7 @@ static void follow_input(const struct simple_command *c, const struct interprete
                          word_list arguments, struct doings *out)
 {
     if (c->input.file)
-        add_run(c->cwd, c->input.file, arguments, out);
+        add_run(c, c->input.file, arguments, out);
     else if (c->input.text && interpreter->is_shell)
         add_code(c, c->input.text, out);
     else if (c->input.text)
@@ -237,43 +246,57 @@ static void follow_interpreter(const struct simple_command *c,
     if (!rest.len || is(rest.at, "- /dev/stdin"))
         follow_input(c, interpreter, words_from(rest, 1), out);
     else if (!takes_code)
-        add_run(c->cwd, rest.at->text, words_from(rest, 1), out);
+        add_run(c, rest.at->text, words_from(rest, 1), out);
     else if (interpreter->is_shell)
         add_code(c, rest.at->text, out);
     else
         follow_foreign_code(c, rest.at->text, out);
 }
 
+/* To rsync, a slash at the end means what the folder holds. */
+static const char *name_of_copy(const struct simple_command *c, const char *source,
+                                struct arena *arena)
+{
+    struct str path = str_of(source);
+    while (str_ends(path, "/") && !str_is(program_name(c->words.at), "rsync"))
+        path.len--;
+    return str_dup(arena, after_last(path, '/'));
+}
+
 static void follow_writer(const struct simple_command *c, const struct writer *writer,
                           struct doings *out)
 {
+    struct arena *arena = out->arena;
     word_list words = words_from(c->words, 1);
+    enum effect_kind making = writer->targets == LAST_OPERAND ? EFFECT_COPY : EFFECT_WRITE;
     struct strv operands = { 0 };
     const char *into = NULL;
     EACH(word, words) {
         const char *value = option_value(words, word, writer->into);
         into = value ? value : into;
-        if (!is_option(word) && word->text != into)
-            strv_add(out->arena, &operands, word->text);
+        if (!is_option(word) && word->text != into && !is(word - 1, writer->valued))
+            strv_add(arena, &operands, word->text);
     }
     if (writer->targets == LAST_OPERAND && !into && operands.len > 1)
         into = operands.at[--operands.len];
-    if (into)
-        add_write(c, into, out);
+    if (into) {
+        into = path_from(arena, c->cwd, into);
+        /* "$DIR/.pinlatch" may be any project's. */
+        add_effect(strstr(into, UNKNOWN_WORD) ? EFFECT_WRITE : making, into, out);
+    }
     EACH(operand, operands) {
         if (writer->removes)
-            VEC_ADD(out->arena, &out->effects,
-                    { EFFECT_REMOVE, path_from(out->arena, c->cwd, *operand), "" });
+            add_effect(EFFECT_REMOVE, path_from(arena, c->cwd, *operand), out);
         if (writer->targets == ALL_OPERANDS)
             add_write(c, *operand, out);
         else if (writer->targets == LAST_OPERAND && into)
-            add_write(c, path_join(out->arena, into, path_base(*operand)), out);
+            add_effect(making, path_join(arena, into, name_of_copy(c, *operand, arena)), out);
     }
 }
 
 static void follow_operands(const struct simple_command *c, struct doings *out)
 {
-    follow_writer(c, &(struct writer){ "", "", ALL_OPERANDS, false }, out);
+    follow_writer(c, &(struct writer){ "", "", "", ALL_OPERANDS, false }, out);
 }
 
 /* Of git, only what is meant as a change to a file. Checking a branch out is not. */
@@ -387,7 +410,7 @@ void command_follow(struct simple_command c, struct doings *out)
     struct str name = program_name(c.words.at);
     bool is_unknown = str_find(name, STR(UNKNOWN_WORD)) != NULL;
     if (strchr(c.words.at->text, '/'))
-        add_run(c.cwd, c.words.at->text, words_from(c.words, 1), out);
+        add_run(&c, c.words.at->text, words_from(c.words, 1), out);
     if (str_is(name, "pinlatch") ||
         (is_unknown && c.words.len > 1 && is(c.words.at + 1, "approve")))
         follow_pinlatch(&c, out);

@@ -3,13 +3,6 @@
 
 #include "clients/hook_shell.h"
 
-struct word {
-    const char *text;    /* expanded, with UNKNOWN_WORD for a part that only running would tell */
-    const char *written; /* as it stands in the command */
-};
-
-typedef VEC(struct word) word_list;
-
 /* What goes into a command or comes out of it: a file's contents, a text, or with neither, unknown.
  */
 struct stream {

@@ -9,6 +9,7 @@
 
 #define ANSWER_MAX (64 * MIB)
 #define ANSWER_END "."
+#define ARGUMENT '+'
 
 enum { EXIT_TOO_INVOLVED = 3, EXIT_UNCONFINED };
 
@@ -18,7 +19,8 @@ static const char *const inherited[] = {
     "XDG_STATE_HOME", "PINLATCH_PINS",      "PINLATCH_STATE",
 };
 
-/* The answer is each effect's kind and two strings, with their NULs, and then ANSWER_END. */
+/* The answer is records of a letter and two strings, with their NULs, and then ANSWER_END. Each is
+ * an effect, or an ARGUMENT of the last one. */
 static _Noreturn void answer(struct arena *arena, struct str command, struct shell_start start,
                              int channel)
 {
@@ -33,10 +35,30 @@ static _Noreturn void answer(struct arena *arena, struct str command, struct she
         _exit(EXIT_UNCONFINED);
     if (!shell_follow(arena, command, &start, &effects))
         _exit(EXIT_TOO_INVOLVED);
-    EACH(effect, effects)
-        buf_printf(&out, "%c%s%c%s%c", effect->kind, effect->what, 0, effect->arguments, 0);
+    EACH(effect, effects) {
+        buf_printf(&out, "%c%s%c%s%c", effect->kind, effect->what, 0, effect->cwd, 0);
+        EACH(word, effect->arguments)
+            buf_printf(&out, "%c%s%c%s%c", ARGUMENT, word->text, 0, word->written, 0);
+        if (out.len > ANSWER_MAX)
+            _exit(EXIT_TOO_INVOLVED);
+    }
     buf_puts(&out, ANSWER_END);
     _exit(fd_write_all(channel, buf_str(&out)) < 0);
+}
+
+static effect_list read_answer(struct arena *arena, struct str text)
+{
+    effect_list effects = { 0 };
+    for (struct str head, tail;
+         str_next(&text, '\0', &head) && str_next(&text, '\0', &tail) && head.len;) {
+        const char *first = str_dup(arena, str_from(head, 1));
+        const char *second = str_dup(arena, tail);
+        if (head.ptr[0] != ARGUMENT)
+            VEC_ADD(arena, &effects, { (enum effect_kind)head.ptr[0], first, second, { 0 } });
+        else if (effects.len)
+            VEC_ADD(arena, &effects.at[effects.len - 1].arguments, { first, second });
+    }
+    return effects;
 }
 
 int shell_effects(struct arena *arena, struct str command, const char *cwd, const char *project,
@@ -60,11 +82,6 @@ int shell_effects(struct arena *arena, struct str command, const char *cwd, cons
         return error_set(err, "cannot confine the process that reads commands");
     if (result < 0 || status != 0 || !str_ends(text, ANSWER_END))
         return error_set(err, "the command is too involved to follow; split it into simpler ones");
-    *out = (effect_list){ 0 };
-    for (struct str what, arguments;
-         str_next(&text, '\0', &what) && str_next(&text, '\0', &arguments) && what.len;)
-        VEC_ADD(arena, out,
-                { (enum effect_kind)what.ptr[0], str_dup(arena, str_from(what, 1)),
-                  str_dup(arena, arguments) });
+    *out = read_answer(arena, text);
     return 0;
 }

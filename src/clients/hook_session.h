@@ -5,6 +5,7 @@
 #include "clients/claude_skills.h"
 #include "clients/hook.h"
 #include "clients/hook_pins.h"
+#include "clients/hook_shell.h"
 
 struct session {
     struct arena *arena;
@@ -24,6 +25,6 @@ void hook_deny(struct session *s, const struct known_pin *known, const char *why
 MUST_USE int hook_judge_skill(struct session *s, const char *name, bool is_claudes_own,
                               struct error *err);
 MUST_USE int hook_judge_read(struct session *s, const char *path, struct error *err);
-MUST_USE int hook_judge_run(struct session *s, const char *path, const char *arguments,
+MUST_USE int hook_judge_run(struct session *s, const char *path, const struct effect *run,
                             struct error *err);
 MUST_USE int hook_tell_pending(struct session *s, struct error *err);

@@ -297,10 +297,10 @@ static void walk_parts(struct shell *shell, TSNode node, const struct redirected
     else if (node_is(node, "file_redirect") &&
              word_in(redirection(shell, node), "> >> >| &> &>> <>"))
         VEC_ADD(shell->source.arena, &shell->effects,
-                { EFFECT_WRITE,
-                  path_from(shell->source.arena, shell->cwd,
-                            text_of(shell, node_field(node, "destination"))),
-                  "" });
+                { .kind = EFFECT_WRITE,
+                  .what = path_from(shell->source.arena, shell->cwd,
+                                    text_of(shell, node_field(node, "destination"))),
+                  .cwd = "" });
 }
 
 static void walk(struct shell *shell, TSNode node, const struct redirected *redirected)

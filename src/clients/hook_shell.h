@@ -6,14 +6,23 @@
 enum effect_kind {
     EFFECT_RUN = 'r',    /* a file is run, by itself or by an interpreter */
     EFFECT_WRITE = 'w',  /* a file or a folder is made or changed */
+    EFFECT_COPY = 'c',   /* the same, as the copy of another */
     EFFECT_REMOVE = 'x', /* or is taken away, with all that it holds */
     EFFECT_DECIDE = 'd', /* a command of ours that only the user may give */
 };
 
+struct word {
+    const char *text;    /* expanded, with UNKNOWN_WORD for a part that only running would tell */
+    const char *written; /* as it stands in the command; "" if that was with the word before */
+};
+
+typedef VEC(struct word) word_list;
+
 struct effect {
     enum effect_kind kind;
-    const char *what;      /* an absolute path, which may be a pattern; or the command's name */
-    const char *arguments; /* of what is run, as they were written */
+    const char *what; /* an absolute path, which may be a pattern; or the command's name */
+    const char *cwd;  /* where it is run, or "" */
+    word_list arguments;
 };
 
 typedef VEC(struct effect) effect_list;

@@ -174,6 +174,9 @@ describe("shell commands", { concurrency: 2 }, () => {
             `sed -i s/a/b/ ${S}/SKILL.md; rm -rf build; mkdir -p .claude; echo {} >.claude/settings.json`,
             `${S}/.venv/bin/pip list`,
             "rm -r ~/.local/share ~/.cache",
+            'cp -r .pinlatch ~/backup; cp -a .pinlatch/ .pinlatch.old; cp -r .pinlatch "$TO"',
+            "rsync -a --exclude .pinlatch ./ ~/x/; rsync -t a ~/x --exclude .pinlatch",
+            "touch -r .pinlatch/pdf.json stamp",
             "if then ( ((",
             "",
         ]);
@@ -215,6 +218,23 @@ describe("shell commands", { concurrency: 2 }, () => {
         );
     });
 
+    test("the line replaces one command, and leaves the skill's own folder", async (t) => {
+        const { claude, folder } = await withPdf(t);
+        const piped = await claude.runs(`cd docs && python ../${S}/scripts/fill.py ../a <b | sort`);
+        assert.match(piped, /Keep the rest of the line.* scripts\/fill\.py -- \.\.\/a$/);
+
+        const run =
+            "python scripts/fill.py ../../../*.md '../../../a b' --to=../../.. forms.md v1.2";
+        const line = `-- *.md 'a b' --to=. ${S}/forms.md v1.2`;
+        for (const reason of [
+            await claude.runs(`cd ${S} && ${run}`),
+            await claude.runs(run, { cwd: folder }),
+        ]) {
+            assert.ok(reason.includes(`Run it from ${claude.project}, not`), reason);
+            assert.ok(reason.endsWith(line), reason);
+        }
+    });
+
     test("the agent cannot approve", async (t) => {
         const commands = [
             "pinlatch approve pdf --yes",
@@ -241,6 +261,7 @@ describe("shell commands", { concurrency: 2 }, () => {
     test("nor write the pins, the state or the policy, with any tool", async (t) => {
         const { claude, user } = await withPdf(t);
         const why = /^pinlatch refused a change to .*only the user may/;
+        writeFiles(user.folder("home/other/.git"), { "../.pinlatch/a.json": "" });
         fs.symlinkSync(".pinlatch/new.json", path.join(claude.project, "innocent"));
         const commands = [
             "echo {} >.pinlatch/pdf.json",
@@ -250,6 +271,10 @@ describe("shell commands", { concurrency: 2 }, () => {
             "rm -rf .pin*",
             "git rm .pinlatch/pdf.json",
             "cp -r /tmp/.pinlatch .",
+            "cp -r /tmp/.pinlatch/ ..",
+            'cp x "$TOP/.pinlatch/pdf.json"',
+            "cp -r .pinlatch ~/other",
+            "rsync -t --exclude a /tmp/x/ .pinlatch",
             "echo | tee innocent",
             "find ~/.local/state/pinlatch -delete",
             "rm -r ~/.local/state/",
