@@ -95,6 +95,7 @@ static int use_interpreter(struct arena *arena, const char *path, struct program
     out->path = in_venv || (view_is_system(path) && view_is_system(real)) ? path : real;
     add_folders(arena, out->path, out);
     add_folders(arena, real, out);
+    strv_add_once(arena, &out->search, path_parent(arena, out->path));
     strv_add(arena, &out->argv, out->path);
     return 0;
 }
@@ -126,5 +127,62 @@ int program_resolve(struct arena *arena, const struct subject *subject, const st
                  path); /* some programs act by the name that they are called by */
     }
     strv_add_all(arena, &out->argv, argv->at + 1);
+    return 0;
+}
+
+/* Whether the script that is run, or the code after -c, has the word in it. */
+static bool speaks_of(const struct program *program, const char *word)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    for (size_t i = 1; i < LESSER(program->argv.len, (size_t)3); i++) {
+        struct str text;
+        struct error ignored;
+        if (file_read(&scratch, program->argv.at[i], MIB, &text, &ignored) < 0)
+            text = str_of(program->argv.at[i]);
+        if (str_find(text, str_of(word)))
+            return true;
+    }
+    return false;
+}
+
+static int add_interpreter(struct arena *arena, const struct subject *subject, const char *name,
+                           const char *version, struct program *program, struct error *err)
+{
+    const char *language = program_language(name);
+    struct program other = *program;
+    const char *path;
+    if (str_is(str_of(program_language(program->path)), language))
+        return 0;
+    other.argv = (struct strv){ 0 };
+    int status = version ? program_find_python(arena, subject, NULL, version, &path, err)
+                         : program_find(arena, subject, name, &path, err);
+    /* A broken shim must not stop a script that has no use for it. */
+    if (status < 0 || use_interpreter(arena, path, &other, err) < 0)
+        return speaks_of(program, language) ? error_prefix(err, "the %s that it may run", name) : 0;
+    program->folders = other.folders;
+    program->search = other.search;
+    program->venv = other.venv;
+    return 0;
+}
+
+int program_add_interpreters(struct arena *arena, const struct subject *subject, const char *python,
+                             struct program *program, struct error *err)
+{
+    struct strv names = { 0 };
+    strv_add_all(arena, &names, WORDS("node", "ruby", python ? NULL : "python3"));
+    if (python && add_interpreter(arena, subject, "python3", python, program, err) < 0)
+        return -1;
+    /* In the order of PATH, since one folder may hold several, as conda's does. */
+    for (struct str rest = str_of(subject->machine.variable("PATH")), folder;
+         str_next(&rest, ':', &folder);) {
+        struct strv left = strv_copy(arena, &names);
+        EACH(name, left) {
+            if (!path_which(arena, *name, str_dup(arena, folder)))
+                continue;
+            strv_remove(&names, *name);
+            if (add_interpreter(arena, subject, *name, NULL, program, err) < 0)
+                return -1;
+        }
+    }
     return 0;
 }

@@ -10,12 +10,20 @@ struct program {
     struct strv argv;
     const char *own; /* the script or binary that the first word named; NULL for an interpreter */
     struct strv folders; /* what the interpreter needs, outside the system's folders */
+    struct strv search;  /* folders for its PATH, where it finds interpreters */
     const char *venv;    /* its virtual environment, or NULL */
 };
 
 /* Searches PATH, and sees through the shims of pyenv, mise and the like, and through #! lines. */
 MUST_USE int program_resolve(struct arena *arena, const struct subject *subject,
                              const struct strv *argv, struct program *out, struct error *err);
+
+/* For a program that starts others: brings in the interpreters that the user's own shell would
+ * find, or else the system's would silently stand in. `python` is the version that its packages are
+ * for, or NULL. */
+MUST_USE int program_add_interpreters(struct arena *arena, const struct subject *subject,
+                                      const char *python, struct program *program,
+                                      struct error *err);
 
 /* Only the search and the shims. */
 MUST_USE int program_find(struct arena *arena, const struct subject *subject, const char *word,

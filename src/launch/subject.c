@@ -76,7 +76,15 @@ static int plan_command(struct planner *p, struct error *err)
             return -1;
         strv_add(p->arena, &argv, word);
     }
-    return program_resolve(p->arena, p->subject, &argv, &p->program, err);
+    if (program_resolve(p->arena, p->subject, &argv, &p->program, err) < 0)
+        return -1;
+    bool starts_others = str_is(str_of(program_language(p->program.path)), "sh") ||
+                         (p->pin->is_skill && p->pin->grants.of[GRANT_EXEC].len);
+    if (!starts_others || p->plan->mode == SANDBOX_NONE)
+        return 0;
+    return program_add_interpreters(p->arena, p->subject,
+                                    p->pin->skill.libraries[LIBRARY_PYTHON].frozen.python,
+                                    &p->program, err);
 }
 
 /* Among namespaces a copy is mounted where its original is. Without them it is run where it lies.

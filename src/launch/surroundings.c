@@ -35,6 +35,16 @@ static int show(struct arena *arena, struct sandbox_plan *plan, const char *path
     return view_add(arena, &plan->view, MOUNT_READ, real, path, err);
 }
 
+static const char *search_path(struct arena *arena, const struct program *program)
+{
+    struct buf path = { .arena = arena };
+    EACH(folder, program->search)
+        if (!strstr(":" SYSTEM_PATH ":", str_format(arena, ":%s:", *folder)))
+            buf_printf(&path, "%s:", *folder);
+    buf_puts(&path, SYSTEM_PATH);
+    return buf_str(&path).ptr;
+}
+
 int surround(struct arena *arena, const struct program *program, const char *home, const char *tmp,
              struct sandbox_plan *plan, struct error *err)
 {
@@ -54,10 +64,7 @@ int surround(struct arena *arena, const struct program *program, const char *hom
     environment_set(arena, environment, "HOME", home);
     environment_set(arena, environment, "TMPDIR", tmp);
     environment_set(arena, environment, "PYTHONNOUSERSITE", "1");
-    environment_set(arena, environment, "PATH",
-                    program->folders.len
-                        ? str_format(arena, "%s:" SYSTEM_PATH, path_parent(arena, program->path))
-                        : SYSTEM_PATH);
+    environment_set(arena, environment, "PATH", search_path(arena, program));
     EACH(folder, program->folders)
         if (show(arena, plan, *folder, err) < 0)
             return -1;

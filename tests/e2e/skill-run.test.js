@@ -8,7 +8,8 @@ import { describe, test } from "node:test";
 
 import { slow } from "./support/code.js";
 import { assertChained } from "./support/digest.js";
-import { binary } from "./support/environment.js";
+import { binary, node } from "./support/environment.js";
+import { writeFiles } from "./support/files.js";
 import { OURS, pinnedSkill } from "./support/skill.js";
 import { NO_NAMESPACES, lines } from "./support/user.js";
 
@@ -75,7 +76,15 @@ describe("what passes through", { concurrency: 2 }, () => {
         await skill.assertRefused(/not one of its pinned files/, ["../outside.sh"]);
         await skill.assertRefused(/SKILL\.md is no script/, ["SKILL.md"]);
         await skill.assertRefused(/--timeout takes a duration/, ["a.sh", "--timeout", "soon"]);
-        await skill.assertRefused(/no flag --verbose/, ["a.sh", "--verbose"]);
+        await skill.assertRefused(/no flag -v;.*: pinlatch run tidy a\.sh -- -v x$/m, [
+            "a.sh",
+            "-v",
+            "x",
+        ]);
+        await skill.assertRefused(
+            /`--` is missing.*: pinlatch run tidy a\.sh --timeout 5s -- 'a b' -v$/m,
+            ["--timeout=5s", "a.sh", "a b", "-v"],
+        );
         await skill.assertRefused(/cannot find bash/, ["a.sh"], { env: { PATH: "/none" } });
         assert.match((await skill.user.run(["run", "absent"], { status: OURS })).stderr, /absent/);
     });
@@ -92,6 +101,21 @@ describe("what passes through", { concurrency: 2 }, () => {
         assert.equal(await skill.says(["scripts/go.py"], { wrap: NO_NAMESPACES }), "tidied");
         const { stderr } = await skill.run(["loose/go.py"], { status: 1 });
         assert.match(stderr, /No module named 'scripts'\n$/);
+    });
+
+    test("a script that starts an interpreter gets the user's own, or says why not", async (t) => {
+        const skill = await pinnedSkill(t, {
+            "node.sh": "node -p process.execPath\n",
+            "node.py": 'import os\nos.system("node -p process.execPath")\n',
+            "python.sh": "python3 -c 'print(1)'\n",
+        });
+        for (const script of ["node.sh", "node.py"])
+            assert.equal(await skill.says([script]), fs.realpathSync(node));
+
+        const shims = writeFiles(skill.user.folder("manager/shims"), { python3: "#!/bin/false\n" });
+        const env = { PATH: `${shims}:${skill.user.env.PATH}` };
+        await skill.run(["node.sh"], { env });
+        await skill.assertRefused(/the python3 that it may run: .* failed/, ["python.sh"], { env });
     });
 
     test("a shim is asked again only when its manager's choice may differ", async (t) => {
