@@ -204,6 +204,7 @@ core_sources = files(
   'launch/serve.c',
   'launch/serve_skills.c',
   'launch/skill.c',
+  'launch/stranded.c',
   'launch/subject.c',
   'launch/surroundings.c',
   'launch/vault.c',

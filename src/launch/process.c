@@ -67,6 +67,9 @@ static int start_in_mode(const struct start *start, struct process *process, str
         egress_start(&process->egress, process->sandbox.network, &start->egress, err) < 0)
         return -1;
     record_start(process, &plan);
+    process->home = plan.home;
+    process->private_home = plan.private_home;
+    clock_gettime(CLOCK_REALTIME_COARSE, &process->began);
     return sandbox_release(&process->sandbox, err);
 }
 
@@ -166,7 +169,7 @@ void process_hear_vault(struct process *process)
 }
 
 /* The path is partly the subject's choice, so it stays out of a model's sight. */
-static void stop_over(struct process *process, const char *path, const char *why)
+static void stop_over(struct process *process, const char *path, const char *why, const char *next)
 {
     struct evidence *log = process->launch->log;
     keeper_kill(&process->sandbox.keeper);
@@ -174,9 +177,8 @@ static void stop_over(struct process *process, const char *path, const char *why
     evidence_note(log);
     process->violation = str_format(
         &process->arena,
-        "it was stopped, because %s (`pinlatch log show %s --refusals` has the path; if that "
-        "was your doing, restart it)",
-        why, log->subject->name);
+        "it was stopped, because %s (`pinlatch log show %s --refusals` has the path); %s", why,
+        log->subject->name, next);
 }
 
 void process_anchor(struct process *process, const char *path)
@@ -194,18 +196,25 @@ void process_check_anchors(struct process *process)
             (lstat(anchor->path, &st) < 0 || st.st_dev != anchor->device ||
              st.st_ino != anchor->inode))
             stop_over(process, anchor->path,
-                      "its code, which lies inside one of its grants, was replaced");
+                      "its code, which lies inside one of its grants, was replaced",
+                      "if that was your doing, start it again");
 }
 
 void process_check_guard(struct process *process)
 {
     const char *path =
         process->violation ? NULL : guard_check(&process->guard, process->sandbox.proc);
-    if (path)
-        stop_over(process, path,
-                  "a guarded name such as .git or .mcp.json was written in its grants while it was "
-                  "running, "
-                  "or a socket appeared there");
+    struct stat st;
+    if (path && lstat(path, &st) == 0 && S_ISSOCK(st.st_mode))
+        stop_over(process, path, "a socket appeared in its grants",
+                  "it will be hidden when you start it again");
+    else if (path)
+        stop_over(
+            process, path,
+            "a guarded name such as .git, .envrc or .vscode was written in its grants while it was "
+            "running",
+            "what was written is still there, and other programs may run it: unless it was your "
+            "doing, look at it, and remove it if you did not expect it");
     process_check_anchors(process);
 }
 

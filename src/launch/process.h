@@ -4,6 +4,8 @@
  * process.h: a program in its sandbox, with its egress and its guard. */
 #pragma once
 
+#include <time.h>
+
 #include "launch/vault.h"
 #include "model/limits.h"
 #include "model/secret.h"
@@ -38,11 +40,14 @@ struct process {
     struct sandbox sandbox;
     struct egress egress;
     struct guard guard;
-    struct vault vault;        /* if it is a remote server's bridge */
-    struct workplace scratch;  /* its /tmp, where there is no mount to be that */
-    int input, output, errors; /* our ends of its standard streams */
-    secret_list secrets;       /* those that it was given */
-    struct strv granted[2];    /* the paths that it can read, and those that it can write */
+    struct vault vault;              /* if it is a remote server's bridge */
+    struct workplace scratch;        /* its /tmp, where there is no mount to be that */
+    int input, output, errors;       /* our ends of its standard streams */
+    secret_list secrets;             /* those that it was given */
+    struct strv granted[2];          /* the paths that it can read, and those that it can write */
+    bool may_have_cwd;               /* a grant of the caller's folder counts, from where we are */
+    const char *home, *private_home; /* as in its plan */
+    struct timespec began;           /* by the clock that files get their times from */
     VEC(struct anchor) anchors;
     struct str roots; /* see gateway_setup */
 

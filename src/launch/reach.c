@@ -220,6 +220,7 @@ int plan_reach(struct planner *p, struct error *err)
     if (plan_grants(p, err) < 0 || plan_skill_folder(p, err) < 0)
         return -1;
     plan_start_folder(p);
+    p->process->may_have_cwd = may_have_caller_folder(p);
     plan->may_fork = p->pin->grants.of[GRANT_EXEC].len;
     p->process->roots = granted_roots(p);
     surround_hide_private(p->arena, places, plan);

@@ -16,8 +16,8 @@
 #define STOP_GRACE 500
 #define CHUNK (64 * KIB)
 #define CAPTURED_MAX MIB
-#define TAIL_MAX (8 * KIB)
-#define OWN_PROCESSES 2 /* bubblewrap and init */
+#define END_KEPT (4 * KIB) /* at least, of each end of an output, for the hints */
+#define OWN_PROCESSES 2    /* bubblewrap and init */
 
 enum { IN, OUT, ERR, STREAMS };
 
@@ -36,7 +36,7 @@ struct running {
     struct process process;
     struct stream streams[STREAMS];
     struct sha256 output_hash;
-    struct buf tail; /* of its stderr */
+    struct buf ends[2]; /* of its stdout and its stderr */
     bool cut[2];
 };
 
@@ -56,16 +56,20 @@ static void disarm(char *text, size_t len)
     }
 }
 
+static void keep_ends(struct buf *ends, struct str bytes)
+{
+    if (ends->len > 3 * END_KEPT) {
+        memmove(ends->ptr + END_KEPT, ends->ptr + ends->len - END_KEPT, END_KEPT);
+        ends->len = 2 * END_KEPT;
+    }
+    buf_add(ends, bytes);
+}
+
 static void note_output(struct running *r, size_t which, struct str bytes)
 {
     if (which == OUT)
         sha256_add(&r->output_hash, bytes);
-    if (which == ERR && r->tail.len > TAIL_MAX) {
-        memmove(r->tail.ptr, r->tail.ptr + r->tail.len - TAIL_MAX / 2, TAIL_MAX / 2);
-        r->tail.len = TAIL_MAX / 2;
-    }
-    if (which == ERR)
-        buf_add(&r->tail, bytes);
+    keep_ends(&r->ends[which - OUT], bytes);
     if (r->run->captured) {
         struct buf *kept = &r->run->output[which - OUT];
         r->cut[which - OUT] |= bytes.len > CAPTURED_MAX - kept->len;
@@ -211,16 +215,17 @@ static int supervise(struct arena *arena, struct running *r, const struct open_s
     for (size_t i = 0; i < COUNT_OF(r->cut); i++)
         if (r->cut[i])
             buf_printf(&run->output[i], "\n[pinlatch kept only the first %zu bytes]", CAPTURED_MAX);
-    if (status == 0 && run->status)
-        run->hints =
-            hints_for_failure(arena, skill, &r->process, &run->arguments, buf_str(&r->tail));
+    if (status == 0)
+        run->hints = hints_for_run(arena, skill, &r->process, &run->arguments, buf_str(&r->ends[0]),
+                                   buf_str(&r->ends[1]));
     return status;
 }
 
 int skill_run(struct arena *arena, const struct launch *launch, const struct open_skill *skill,
               struct run *run, struct error *err)
 {
-    struct running r = { launch, run, PROCESS_NONE, .tail.arena = arena };
+    struct running r = { launch, run, PROCESS_NONE,
+                         .ends = { { .arena = arena }, { .arena = arena } } };
     struct start_request request = { .code = &skill->code, .libraries = skill->libraries };
     const char *script;
     run->output[0].arena = run->output[1].arena = arena;

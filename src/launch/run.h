@@ -16,7 +16,7 @@ struct run {
     int abort; /* the run ends when this is readable; or -1 */
 
     int status;        /* as a shell would give it */
-    struct strv hints; /* if it failed: grants that might mend that; not escaped */
+    struct strv hints; /* grants that might mend a failure, or lost output; not escaped */
     bool denied_host;
 };
 

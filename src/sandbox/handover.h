@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-#define HANDOVER_MAX 2
+#define HANDOVER_MAX 3
 
 /* A pair of Unix sockets of `type`, such as SOCK_STREAM. Both ends close on exec. */
 MUST_USE int handover_pair(int type, int *one, int *other, struct error *err);

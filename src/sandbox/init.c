@@ -20,7 +20,8 @@ static int announce(int control)
 {
     AUTO_CLOSE int network = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
     AUTO_CLOSE int proc = open("/proc", O_DIRECTORY | O_CLOEXEC);
-    int fds[] = { [INIT_NETWORK] = network, [INIT_PROC] = proc };
+    AUTO_CLOSE int tmp = open("/tmp", O_PATH | O_CLOEXEC);
+    int fds[] = { [INIT_NETWORK] = network, [INIT_PROC] = proc, [INIT_TMP] = tmp };
     return handover_send(control, fds, COUNT_OF(fds));
 }
 

@@ -64,6 +64,7 @@ static int start_in_namespaces(struct arena *arena, struct sandbox *sandbox,
     }
     sandbox->network = fds[INIT_NETWORK];
     sandbox->proc = fds[INIT_PROC];
+    sandbox->tmp = fds[INIT_TMP];
     return 0;
 }
 
@@ -157,6 +158,7 @@ void sandbox_close(struct sandbox *sandbox)
     fd_close(&sandbox->control);
     fd_close(&sandbox->network);
     fd_close(&sandbox->proc);
+    fd_close(&sandbox->tmp);
 }
 
 int sandbox_probe_namespaces(struct error *err)

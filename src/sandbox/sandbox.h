@@ -34,11 +34,12 @@ struct sandbox {
     struct keeper keeper;
     int control;
     int network, proc; /* its network namespace and its /proc; -1 without namespaces */
+    int tmp;           /* likewise its /tmp, which this keeps after it has ended */
 };
 
 #define SANDBOX_CLOSED                                                                             \
     {                                                                                              \
-        .keeper = KEEPER_NONE, .control = -1, .network = -1, .proc = -1                            \
+        .keeper = KEEPER_NONE, .control = -1, .network = -1, .proc = -1, .tmp = -1                 \
     }
 
 /* Among namespaces the program is held until sandbox_release(), so that its network can be set up.

@@ -111,9 +111,9 @@ static const char *read_git_pointer(struct arena *arena, const char *dir, const 
     return path_resolve(arena, target, &target, &ignored) < 0 ? NULL : target;
 }
 
-/* For a worktree, the git folder that it shares. Any folder can claim to be a worktree, so the
- * repository has to hold the entry, and the entry has to point back. */
-static const char *git_folder(struct arena *arena, const char *checkout)
+/* Any folder can claim to be a worktree, so the repository has to hold the entry, and the entry has
+ * to point back. */
+const char *places_git_folder(struct arena *arena, const char *checkout)
 {
     const char *own = path_join(arena, checkout, ".git");
     const char *entry = read_git_pointer(arena, checkout, ".git", "gitdir:");
@@ -138,7 +138,7 @@ static struct subject subject_in(struct arena *arena, const struct places *place
     if (strcmp(path_base(pins), PROJECT_PINS) == 0) {
         subject.machine.workspace = path_parent(arena, pins);
         const char *checkout = places_upward(arena, subject.machine.workspace, ".git");
-        const char *git = checkout ? git_folder(arena, checkout) : NULL;
+        const char *git = checkout ? places_git_folder(arena, checkout) : NULL;
         subject.checkout = checkout;
         /* Named as in the main checkout, so that a later `git init` changes nothing. */
         if (git && strcmp(path_base(git), ".git") == 0)

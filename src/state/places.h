@@ -39,6 +39,9 @@ MUST_USE int places_check(const struct places *places, struct error *err);
 /* The nearest folder, from `start` upward, that holds `name`; or NULL. */
 const char *places_upward(struct arena *arena, const char *start, const char *name);
 
+/* A checkout's .git, or for a worktree the one that it shares. */
+const char *places_git_folder(struct arena *arena, const char *checkout);
+
 /* The subject whose pin this name finds. If there is none, `err->code` is ENOENT. */
 MUST_USE int subject_find(struct arena *arena, const struct places *places, const char *name,
                           struct subject *out, struct error *err);

@@ -32,7 +32,10 @@ async function assertStoppedFor({ user, prober }, expression, file) {
     await prober.call(expression);
     assert.equal((await user.recorded("guard.refused")).payload.path, file);
     assert.equal(await prober.client.gate.ended(), 1);
-    assert.match(prober.client.gate.errors, /it was stopped, because a guarded name/);
+    assert.match(
+        prober.client.gate.errors,
+        /it was stopped, because a guarded name.*is still there/,
+    );
     assert.ok(!prober.client.lines.some((line) => line.includes(file)));
 }
 

@@ -88,6 +88,8 @@ describe("a failure names the grant that mends it", { concurrency: 2 }, () => {
         assert.equal(skill.user.records("egress.decision")[0].payload.decision, "deny");
         await skill.approve();
         assert.deepEqual(skill.user.pin("tidy").grants.net, []);
+        const inner = await skill.run(["--", "wiki.example.internal"], { status: 1 });
+        assert.match(inner.stderr, /denied wiki\.example\.internal:443\n$/);
     });
 
     test("a file to read", async (t) => {
@@ -95,6 +97,42 @@ describe("a failure names the grant that mends it", { concurrency: 2 }, () => {
         const file = path.join(skill.user.folder("papers"), "a.txt");
         fs.writeFileSync(file, "words");
         assert.equal(await skill.assertMendedByHint(["--read", file], ["--", file]), "words");
+    });
+
+    test("a file in the caller's folder", async (t) => {
+        const skill = await pinnedBare(t, READS);
+        fs.writeFileSync(path.join(skill.user.project, "a.txt"), "words");
+        assert.equal(
+            await skill.assertMendedByHint(["--read", "${cwd}"], ["--", "a.txt"]),
+            "words",
+        );
+    });
+
+    test("a git repository, from a worktree, and then a commit", async (t) => {
+        const skill = await pinnedSkill(t, { "main.sh": 'git "$@" || exit 1\n' });
+        const { user } = skill;
+        const cwd = path.join(user.home, "tree");
+        const history = path.join(user.project, ".git");
+        const settings = path.join(user.home, ".gitconfig");
+        const commit = ["commit", "-q", "--allow-empty", "-m"];
+        fs.writeFileSync(settings, "[user]\nname = A\nemail = a@example.test\n");
+        for (const words of [["init"], [...commit, "first"], ["worktree", "add", cwd]])
+            await user.exec(["git", ...words]);
+        const log = ["--", "log", "-1", "--format=%s"];
+        assert.equal(await skill.says(log), "first");
+
+        const options = { cwd, env: { PINLATCH_PINS: path.dirname(user.pinPath("tidy")) } };
+        assert.equal(await skill.assertMendedByHint(["--read", history], log, options), "first");
+        await skill.assertMendedByHint(["--write", history], ["--", "add", "."], options);
+        await skill.assertMendedByHint(["--read", settings], ["--", ...commit, "next"], options);
+    });
+
+    test("another guarded folder, but never the pins", async (t) => {
+        const skill = await pinnedSkill(t, { "main.py": SAVES });
+        const folder = skill.user.folder("home/project/.github");
+        const { stderr } = await skill.run(["--", ".pinlatch/a"], { status: 1 });
+        assert.doesNotMatch(stderr, /to allow that/);
+        await skill.assertMendedByHint(["--write", folder], ["--", ".github/a"]);
     });
 
     test("a folder to write", async (t) => {
@@ -117,9 +155,56 @@ describe("a failure names the grant that mends it", { concurrency: 2 }, () => {
         assert.ok(!skill.user.runs().join().includes(secret));
     });
 
+    test("a package, from a complaint on stdout, but never by a shared name", async (t) => {
+        const skill = await pinnedSkill(t, { "main.sh": `echo "No module named '$1'"; exit 1\n` });
+        assert.match((await skill.run(["--", "yaml"], { status: 1 })).stderr, /--with pyyaml\n$/);
+        assert.match(
+            (await skill.run(["--", "google.cloud"], { status: 1 })).stderr,
+            /--with PACKAGE\n$/,
+        );
+    });
+
     test("and a failure of its own gets no hint", async (t) => {
         const skill = await pinnedBare(t, 'raise SystemExit("bad page number")\n');
         assert.equal((await skill.run([], { status: 1 })).stderr, "bad page number\n");
+    });
+});
+
+describe("output that stays in the sandbox", { concurrency: 2 }, () => {
+    const LEAVES = `mkdir -p ~/.cache ~/out /tmp/pages
+for file in ~/.cache/a ~/out/a.txt /tmp/a.html /tmp/pages/1 /tmp/scratch kept; do echo a >$file; done
+rm /tmp/scratch
+echo "$SAID"
+`;
+    const leaving = async (t) => {
+        const skill = await pinnedSkill(t, { "main.sh": LEAVES }, ["--env", "SAID"]);
+        const told = async (SAID, ...args) =>
+            (await skill.run(["--", ...args], { env: { SAID } })).stderr;
+        return { skill, told };
+    };
+
+    test("is told of only if the script or its caller named it", async (t) => {
+        const { told } = await leaving(t);
+        assert.equal(
+            await told("/tmp ~/.cache/a /tmp/scratch /tmp/a.html.gz /var/tmp/a.html", "kept"),
+            "",
+        );
+        assert.match(
+            await told("Saved to /tmp/a.html."),
+            /^.* \/tmp\/a\.html stayed .* is gone.*\n$/,
+        );
+        assert.match(await told("", "--to=/tmp/pages"), /^.* \/tmp\/pages stayed .* is gone.*\n$/);
+    });
+
+    test("in its home can be fetched, and the grant mends it", async (t) => {
+        const { skill, told } = await leaving(t);
+        assert.match(await told("~/out/a.txt"), /you would have to make the folder/);
+        const folder = skill.user.folder("home/out");
+        const [, kept, grant] = (await told("~/out/a.txt")).match(/, at (.*); .* --write (.*)/);
+        assert.deepEqual([fs.readFileSync(kept, "utf8"), grant], ["a\n", folder]);
+        await skill.approve(["--write", grant]);
+        assert.equal(await told("~/out/a.txt"), "");
+        assert.ok(fs.existsSync(path.join(folder, "a.txt")));
     });
 });
 

@@ -72,7 +72,7 @@ export class Skill {
     async assertMendedByHint(flag, args, options) {
         const { stderr } = await this.run(args, { status: 1, ...options });
         const hint = stderr.match(/to allow that: pinlatch approve tidy (.*)/)?.[1];
-        assert.equal(hint, flag.join(" "), stderr);
+        assert.equal(hint?.replaceAll("'", ""), flag.join(" "), stderr);
         await this.approve(flag, options);
         return this.says(args, options);
     }
