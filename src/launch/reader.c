@@ -214,7 +214,7 @@ static int give_up(struct arena *arena, const char *path, const char *why, struc
 {
     if (scan_is_manifest(path))
         return error_set(err, "%s cannot be read: %s", path, why);
-    VEC_ADD(arena, &out->observed, { CAPABILITY_UNSCANNED, path, 1, why });
+    VEC_ADD(arena, &out->observed, { CAPABILITY_UNSCANNED, path, 1, .what = why });
     return 0;
 }
 

@@ -28,7 +28,11 @@ unsigned survey_observed(const struct survey *survey)
 unsigned survey_undeclared(const struct survey *survey)
 {
     unsigned allowed = survey->declared | CAPABILITY_BIT(CAPABILITY_ENV);
-    return survey->declares ? survey_observed(survey) & ~allowed : 0;
+    unsigned undeclared = 0;
+    EACH(sighting, survey->observed)
+        if (!sighting->is_incidental || !(allowed & CAPABILITY_BIT(CAPABILITY_EXEC)))
+            undeclared |= CAPABILITY_BIT(sighting->capability) & ~allowed;
+    return survey->declares ? undeclared : 0;
 }
 
 void capabilities_write(struct json_writer *w, const char *key, unsigned capabilities)
@@ -58,6 +62,8 @@ void survey_write(struct json_writer *w, const char *key, const struct survey *s
         json_put_text(w, "file", sighting->file);
         json_put_int(w, "line", (int64_t)sighting->line);
         json_put_str(w, "what", str_of(sighting->what));
+        if (sighting->is_incidental)
+            json_put_bool(w, "incidental", true);
         json_close(w, '}');
     }
     json_close(w, ']');
@@ -76,6 +82,7 @@ static int read_sighting(struct arena *arena, const struct json *entry, struct s
         !out->file || !json_integer(json_get(entry, "line"), &line) || line < 0)
         return error_set(err, "an observation lacks a known capability, a file or a line");
     out->line = (size_t)line;
+    out->is_incidental = json_is_true(json_get(entry, "incidental"));
     return 0;
 }
 

@@ -18,9 +18,10 @@ enum capability {
 
 struct sighting {
     enum capability capability;
-    const char *file; /* relative to the skill */
-    size_t line;      /* from 1 */
-    const char *what; /* a few words, such as the call or the variable's name; not escaped */
+    const char *file;   /* relative to the skill */
+    size_t line;        /* from 1 */
+    const char *what;   /* a few words, such as the call or the variable's name; not escaped */
+    bool is_incidental; /* to running a program, so that declaring `exec` covers it */
 };
 
 /* Every string here is the skill's own, and is valid UTF-8. */

@@ -9,6 +9,7 @@ static const struct program {
     const char *names;
     const char *only;   /* the subcommands that have the effects; NULL for all */
     const char *except; /* those that do not */
+    bool is_incidental; /* its work is not files as such */
 } programs[] = {
     { NETWORK, .names = "curl wget http https xh aria2c lynx w3m nc ncat netcat socat telnet ssh "
                         "scp sftp ssh-keyscan ssh-copy-id sshpass ftp lftp ping traceroute mtr dig "
@@ -46,10 +47,11 @@ static const struct program {
 
     { FILES, .names = "cat cp mv rm rmdir mkdir mktemp touch ln ls find chmod chown tee dd stat "
                       "install rsync tar zip unzip gzip gunzip du diff cmp file shred truncate" },
-    { FILES, "git", .except = "ls-remote check-ref-format" },
+    { FILES, "git", .except = "ls-remote check-ref-format", .is_incidental = true },
     { FILES,
       .names = "make tree pandoc ffmpeg ffprobe magick convert identify pdftotext pdftoppm pdfinfo "
-               "qpdf soffice libreoffice tesseract exiftool" },
+               "qpdf soffice libreoffice tesseract exiftool",
+      .is_incidental = true },
     { ENV, .names = "printenv" },
     { DYNAMIC, .names = "eval" },
 };
@@ -187,12 +189,14 @@ static bool is_given_file(const struct filter *filter, struct words words)
 static void apply_tables(const struct source *source, size_t line, struct words words)
 {
     struct str name = plain_name(words.at[0]);
+    struct source incidental = *source;
+    incidental.is_incidental = true;
     for (size_t i = 0; i < COUNT_OF(programs); i++)
         if (word_in(name, programs[i].names))
-            apply_row(source, line, words, &programs[i]);
+            apply_row(programs[i].is_incidental ? &incidental : source, line, words, &programs[i]);
     for (size_t i = 0; i < COUNT_OF(filters); i++)
         if (word_in(name, filters[i].names) && is_given_file(&filters[i], words))
-            source_see(source, CAPABILITY_FILESYSTEM, line, name);
+            source_see(&incidental, CAPABILITY_FILESYSTEM, line, name);
 }
 
 /* What a wrapper runs. `command -v` only looks for it. */

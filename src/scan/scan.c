@@ -230,7 +230,8 @@ void scan_merge(struct arena *arena, struct survey *whole, const char *path,
         merge_manifest(whole, part, strcmp(path, "skill.toml") == 0);
     EACH(sighting, part->observed)
         VEC_ADD(arena, &whole->observed,
-                { sighting->capability, path, sighting->line, sighting->what });
+                { sighting->capability, path, sighting->line, sighting->what,
+                  sighting->is_incidental });
     merge_list(arena, &whole->python_packages, &part->python_packages);
     merge_list(arena, &whole->node_packages, &part->node_packages);
 }

@@ -22,7 +22,7 @@ void source_see(const struct source *source, enum capability capability, size_t 
     if (source->counts[capability] == SIGHTINGS_MAX || source->muted & CAPABILITY_BIT(capability))
         return;
     struct sighting new = { capability, source->path, source->lines_before + line,
-                            source_text(source, text_clip(what, WHAT_MAX)) };
+                            source_text(source, text_clip(what, WHAT_MAX)), source->is_incidental };
     EACH(old, source->survey->observed)
         if (old->capability == capability &&
             old->line == new.line &&strcmp(old->what, new.what) == 0)

@@ -13,6 +13,7 @@ struct source {
     size_t depth;        /* how many other texts this one is within */
     size_t *counts;      /* of the file's sightings, by capability */
     unsigned muted;      /* CAPABILITY_BITs that are not reported */
+    bool is_incidental;  /* said of each sighting */
 };
 
 /* `line` counts from 1 within `text`. Repeats are dropped, as is all beyond a few hundred

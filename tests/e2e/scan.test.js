@@ -84,6 +84,19 @@ test("a skill that cannot be read is named, and hides no other's finding", async
     assert.match((await user.run(["scan", "skills"], { status: 1 })).stdout, /undeclared network/);
 });
 
+test("declaring exec covers the files that git or a filter reads, but not a file tool's", async (t) => {
+    const user = new User(t);
+    const runs = (line) => ({ "skill.toml": 'capabilities = ["exec"]\n', "main.sh": line });
+    put(user, "all/a", runs('git log | jq . "$1"'));
+    put(user, "all/b", runs('git log; cp "$1" "$2"'));
+    const { subjects } = await user.json(["scan", "all"], { status: 1 });
+    assert.deepEqual(
+        subjects.map(({ undeclared }) => undeclared),
+        [[], ["filesystem"]],
+    );
+    assert.ok(subjects[0].observed.some(({ capability }) => capability === "filesystem"));
+});
+
 test("a folder with no skill in it is an error, not a pass", async (t) => {
     const user = new User(t);
     put(user, "code", { "main.py": "" });
