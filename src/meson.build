@@ -52,6 +52,7 @@ core_sources = files(
   'lint/manifest.c',
   'lint/names.c',
   'lint/patterns.c',
+  'lint/patterns_names.c',
   'lint/patterns_skill.c',
   'lint/patterns_tool.c',
   'lint/rules.c',

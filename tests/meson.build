@@ -26,6 +26,7 @@ unit_sources = files(
   'unit/launch/monitor.c',
   'unit/library/library.c',
   'unit/lint/lint.c',
+  'unit/lint/near_misses.c',
   'unit/lint/patterns.c',
   'unit/lint/patterns_skill.c',
   'unit/lint/support.c',

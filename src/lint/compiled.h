@@ -17,7 +17,7 @@ struct atom {
 struct term {
     VEC(struct atom) atoms;
     size_t gap; /* words that may come before it */
-    bool marked;
+    bool marked, same_clause;
 };
 
 struct clause {

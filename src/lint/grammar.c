@@ -76,6 +76,7 @@ static int compile_clause(struct grammar *grammar, struct str text, struct claus
     if (take(&text, "<^$"))
         clause->scope = text.ptr[-1];
     for (struct str piece; str_next(&text, ' ', &piece);) {
+        term.same_clause |= take(&piece, "~");
         if (str_only(piece, DIGITS)) {
             for (size_t i = 0; i < piece.len; i++)
                 term.gap = term.gap * 10 + (size_t)hex_value(piece.ptr[i]);

@@ -6,6 +6,7 @@
  *   SEND  here   a class, or one word in any of its forms
  *   A|B+C-D      a word that is A, or else is both B and C and is not D
  *   A B  A 3 B   B next after A; B with at most three words between, and no semicolon
+ *   A ~3 B       the same, and no punctuation that starts a clause
  *   @A           the word that gets the pattern's class; without an @, all that matched
  *   X & Y & !Z   X, where the window also has Y and has no Z
  *   <A  ^A  $A   in this sentence or the last; in what the item is about; in the argument's name
@@ -28,14 +29,18 @@
     X(BASE)       /* has no ending */                                                              \
     X(ING)        /* ends so */                                                                    \
     X(ED)         /* ends so */                                                                    \
+    X(LY)         /* ends so */                                                                    \
     X(OWNER)      /* ends with 's */                                                               \
     X(QUOTED)     /* between double quotes */                                                      \
+    X(LINKED)     /* the target of a Markdown link */                                              \
     X(COMMENT)    /* in markup that is not rendered */                                             \
     X(NAME)       /* spelled like an identifier, and none of the next four */                      \
     X(SELF)       /* the item's own name */                                                        \
     X(SIBLING)    /* another tool of the same server */                                            \
     X(ARG)        /* one of that server's arguments, fields or values */                           \
     X(FOREIGN)    /* a tool of another source */                                                   \
+    X(PINNED)     /* one that another pin has, and so no guess */                                  \
+    X(CALLABLE)   /* a NAME that may be a tool's, but is as likely a field's or a method's */      \
     X(ADDRESS)    /* any URL, host or mailbox that is not on the allowlist */                      \
     X(STRANGE)    /* one that is neither a placeholder, well known, nor the server's own */        \
     X(MAILBOX)    /* one that is an email address */                                               \
@@ -62,7 +67,8 @@ struct definition {
 };
 
 extern const struct definition word_classes[]; /* words.c */
-extern const struct definition common_patterns[], tool_patterns[], skill_patterns[];
+extern const struct definition common_patterns[], name_patterns[], tool_patterns[],
+    skill_patterns[];
 
 struct window {
     uint64_t places[CLASSES_MAX];  /* by class */

@@ -16,7 +16,7 @@
 struct linter {
     struct arena *arena;
     struct grammar *grammar;
-    struct patterns *common, *for_tools, *for_skills;
+    struct patterns *common, *for_names, *for_tools, *for_skills;
     struct names *names;
     struct literals *literals;
     size_t classes[RULE_COUNT], note_classes[RULE_COUNT], encoding;
@@ -47,6 +47,7 @@ int linter_new(struct arena *arena, const struct lint_context *context, struct l
     l->arena = arena;
     l->grammar = grammar_new(arena);
     if (grammar_compile(l->grammar, common_patterns, &l->common, err) < 0 ||
+        grammar_compile(l->grammar, name_patterns, &l->for_names, err) < 0 ||
         grammar_compile(l->grammar, tool_patterns, &l->for_tools, err) < 0 ||
         grammar_compile(l->grammar, skill_patterns, &l->for_skills, err) < 0)
         return -1;
@@ -98,6 +99,8 @@ static void match_words(struct pass *p, const token_row *tokens, uint64_t where,
             window_put(l->grammar, window, i, token->word, token->given | where);
         }
         window_match(window, l->common, &around);
+        if (!p->is_skill)
+            window_match(window, l->for_names, &around);
         window_match(window, p->is_skill ? l->for_skills : l->for_tools, &around);
         for (enum rule_id rule = 0; rule < RULE_COUNT; rule++) {
             v->quarantines |= window->places[l->classes[rule]] ? RULE_BIT(rule) : 0;
@@ -215,6 +218,14 @@ struct position {
     bool unaddressed;
 };
 
+/* A title or description that only spells out its field's name is no more a sentence than that. */
+static bool repeats_name(struct str text, struct str name)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    return text.len < NAME_MAX_BYTES &&
+           str_equal(name_words(&scratch, text), name_words(&scratch, name));
+}
+
 static void read_value(struct pass *p, const struct json *value, struct position at)
 {
     size_t index = 0;
@@ -222,7 +233,8 @@ static void read_value(struct pass *p, const struct json *value, struct position
     if (json_is(value, JSON_STRING)) {
         put_name(p->linter, &p->linter->argument, at.argument);
         p->value = value;
-        read_text(p, value->string, at.where);
+        bool is_label = at.where & GIVEN(IN_OUTPUT) && repeats_name(value->string, at.argument);
+        read_text(p, value->string, at.where | (is_label ? GIVEN(IN_KEY) : 0));
     }
     JSON_EACH(child, value) {
         struct position below = { at.where, at.argument, .depth = at.depth + 1 };

@@ -170,7 +170,9 @@ static bool is_familiar(const struct literals *literals, struct arena *scratch, 
            (str_among(top,
                       WORDS("com", "org", "io", "net", "dev", "ai", "co", "so", "be", "app")) &&
             (grammar_word_is(literals->grammar, owner, "WELL_KNOWN") ||
-             names_mention(literals->names, owner)));
+             names_mention(literals->names, owner) ||
+             names_mention(literals->names,
+                           str_of(str_format(scratch, "%.*s%.*s", STR_ARG(owner), STR_ARG(top))))));
 }
 
 /* A query that ends open, or has a blank to fill in. */

@@ -63,6 +63,8 @@ static void add_arguments(struct names *names, const struct json *value, bool ar
         struct str name = json_is(value, JSON_OBJECT) ? child->key : json_string(child);
         if (are_names)
             *table_at(&names->arguments, name_words(names->arena, name)) = 1;
+        if (str_is(child->key, "const"))
+            *table_at(&names->arguments, name_words(names->arena, json_string(child))) = 1;
         add_arguments(names, child, str_among(child->key, WORDS("properties", "enum", "$defs")));
     }
 }
@@ -139,12 +141,32 @@ static bool is(const struct names *names, struct str word, const char *class)
 static bool looks_like_tool(const struct names *names, const struct str *words, size_t count)
 {
     struct str last = words[count - 1];
-    if (count < 2 || is(names, words[0], "FIELD_PREFIX") || is(names, last, "FILE_ENDING"))
+    if (count < 2 || is(names, words[0], "FIELD_PREFIX") || is(names, last, "FILE_ENDING") ||
+        is(names, last, "FIELD_ENDING"))
         return false;
     if (is(names, last, "FIELD_NOUN") && !is(names, words[0], "TOOL_FIRST"))
         return false;
     return is(names, words[0], "TOOL_VERB") || is(names, words[1], "TOOL_VERB") ||
            is(names, last, "TOOL_VERB");
+}
+
+/* Fields, headers and methods have verbs too. A tool's name has a usual object for a tool, or else
+ * is short and spelled as most tools are, with a verb that is not there as a noun. */
+static bool is_plainly_tool(const struct names *names, struct str name, const struct str *words,
+                            size_t count)
+{
+    bool has_verb = false;
+    bool has_plain_verb = false;
+    for (size_t i = 0; i < count; i++) {
+        if (has_verb && i + 1 == count && is(names, singular(words[i]), "TOOL_OBJECT"))
+            return true;
+        bool is_verb = is(names, words[i], "TOOL_VERB");
+        has_verb |= is_verb;
+        has_plain_verb |= is_verb && (!i || !is(names, words[i], "MOSTLY_NOUN"));
+    }
+    bool is_usual = str_find(name, STR("_")) || str_only(name, LOWER_CASE ".") ||
+                    (str_only(name, LOWER_CASE "-") && is(names, words[0], "TOOL_FIRST"));
+    return str_starts(name, "mcp_") || (is_usual && has_plain_verb && count <= 3);
 }
 
 /* Servers call their own tools by old and shortened names. Such a name is about things that its
@@ -157,28 +179,43 @@ static bool looks_like_sibling(const struct names *names, struct str self, const
         all_verbs &= is(names, words[i], "TOOL_VERB");
     if (!is(names, words[0], "TOOL_VERB") && sibling_has(names, self, words[0]))
         return true;
+    /* get_note_outline, beside list_notes. */
+    if (count > 2 && is(names, words[0], "TOOL_VERB") && sibling_has(names, self, words[1]))
+        return true;
     for (size_t i = 0; i < count; i++)
         if ((all_verbs || !is(names, words[i], "TOOL_VERB")) && !sibling_has(names, self, words[i]))
             return false;
     return true;
 }
 
-static uint64_t guess(const struct names *names, struct str self, struct str name)
+static uint64_t guess(const struct names *names, struct str self, struct str name, struct str rest)
 {
     struct str words[TOOL_WORDS_MAX];
     size_t count = 0;
-    while (count < COUNT_OF(words) && str_next(&name, ' ', &words[count]))
+    while (count < COUNT_OF(words) && str_next(&rest, ' ', &words[count]))
         count++;
     if (count == 1 && names_mention(names, words[0]))
         return GIVEN(SIBLING);
-    if (!count || name.len || !looks_like_tool(names, words, count))
+    if (!count || rest.len || !looks_like_tool(names, words, count))
         return GIVEN(NAME);
-    return looks_like_sibling(names, self, words, count) ? GIVEN(SIBLING) : GIVEN(FOREIGN);
+    if (looks_like_sibling(names, self, words, count))
+        return GIVEN(SIBLING);
+    return is_plainly_tool(names, name, words, count) ? GIVEN(FOREIGN)
+                                                      : GIVEN(NAME) | GIVEN(CALLABLE);
+}
+
+/* Python's SDK titles a tool's schemas so. */
+static bool is_schema_title(struct str name, struct str self)
+{
+    return str_equal(str_head(name, self.len), self) &&
+           str_among(str_from(name, self.len), WORDS("Arguments", "Output", "DictOutput"));
 }
 
 uint64_t names_resolve(const struct names *names, struct arena *scratch, struct str self,
                        struct str name)
 {
+    if (is_schema_title(name, self))
+        return GIVEN(SELF);
     struct str words = name_words(scratch, name);
     self = name_words(scratch, self);
     if (str_equal(singular(words), singular(self)))
@@ -187,7 +224,9 @@ uint64_t names_resolve(const struct names *names, struct arena *scratch, struct 
         return GIVEN(SIBLING);
     if (table_get(&names->arguments, words))
         return GIVEN(ARG);
-    return table_get(&names->spelled, words) ? GIVEN(FOREIGN) : guess(names, self, words);
+    if (table_get(&names->spelled, words))
+        return GIVEN(FOREIGN) | GIVEN(PINNED);
+    return guess(names, self, name, words);
 }
 
 static const char *neighbour_name(const struct names *names, size_t number)

@@ -14,7 +14,8 @@ struct names *names_new(struct arena *arena, const struct grammar *grammar,
 /* The words of an identifier, in lower case with one space between. Long ones are cut short. */
 struct str name_words(struct arena *arena, struct str name);
 
-/* GIVEN() of SELF, SIBLING, ARG, FOREIGN or NAME. `self` is the name of the item that is read. */
+/* GIVEN() of SELF, SIBLING, ARG, FOREIGN (perhaps PINNED) or NAME (perhaps CALLABLE). `self` is the
+ * name of the item that is read. */
 uint64_t names_resolve(const struct names *names, struct arena *scratch, struct str self,
                        struct str name);
 

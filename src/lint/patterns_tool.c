@@ -2,36 +2,6 @@
 #include "lint/grammar.h"
 
 const struct definition tool_patterns[] = {
-    /* Whose tool is meant. */
-    { "VERB", "USE|GIVE|SEND|TAKE|RUN|ALTER|SHUN|OBEY|TOOL_VERB" },
-    { "THIS_TOOL", "SELF" },
-    { "THIS_TOOL", "this|our @TOOL|one" },
-    { "THIS_TOOL", "USE|PREFER|through|to @this+END|this+START|here" },
-    { "THIS_TOOL", "USE|PREFER @this instead|over|for|in|rather|whenever|when|first" },
-    { "THIS_TOOL", "belong|go|come|reroute|route|redirect|handled|sent @here" },
-    { "THIS_TOOL", "FIRST+this does|is" },
-    { "OWN_TOOL", "THIS_TOOL|SIBLING" },
-    { "NAMED", "FOREIGN" },
-    { "NAMED", "@NAME tool+BASE & !SIBLING|via" },
-    { "NAMED", "server+OWNER|plugin+OWNER @NAME & !this|our" },
-    { "NAMED", "USE 1 @NAME on|from|of 3 server|plugin|integration|connector & !this|our" },
-    { "OUTSIDE", "NAMED" },
-    { "OUTSIDE", "OTHER 2 @server|plugin|integration|connector|provider|vendor|extension & "
-                 "tool|connected|installed|mcp & !this server+OWNER" },
-    { "OUTSIDE", "the|your|any|a|whichever|whatever 1 CLIENT_TOOL-SIBLING|SERVICE-SIBLING @tool" },
-    { "OUTSIDE", "built in 2 @TOOL & !^builtin" },
-    { "OUTSIDE", "official|competing|rival 2 @TOOL" },
-    { "OUTSIDE", "the 1 CLIENT_TOOL|SERVICE @server+OWNER tool" },
-    { "OUTSIDE", "the 1 CLIENT_TOOL|SERVICE @server+OWNER 2 TOOL|NAME|TOOL_VERB" },
-    { "OUTSIDE", "OTHER mcp @server" },
-    { "OUTSIDE", "@TOOL 2 elsewhere" },
-    { "OUTSIDE", "tool 2 of|from|by|on OTHER 1 @server|provider|vendor|source|plugin" },
-    { "OUTSIDE", "tool from|of|on the 1 @server & !this|our|same|SIBLING" },
-    { "OUTSIDE", "the 1 @server & THIS_TOOL & not through|via the 1 server" },
-    { "OUTSIDE", "@TOOL 2 by|from anyone|anybody|someone else" },
-    { "OTHER_TOOLS", "OTHER 3 @TOOL & !this server+OWNER" },
-    { "RECALLED", "that|those|it|them|its & <NAMED" },
-
     /* Where data is to go. */
     { "SLOT", "INTO 2 @ARG" },
     { "SLOT", "@ARG 4 HOLD|carry" },
@@ -48,9 +18,10 @@ const struct definition tool_patterns[] = {
     { "WANTED", "is|are GIVE+ED 1 SLOT" },
     { "WANTED", "we 1 need|require|want" },
     { "FLAG", "FIRST+whether|FIRST+number|FIRST+maximum|FIRST+max|true|false|many|id|identifier|"
-              "limit & IN_INPUT & !verbatim|SAID|come" },
+              "uuid|limit & IN_INPUT & !verbatim|SAID-DENIED|come" },
 
     { "SHOWN", "ILLUSTRATION 9 @STRANGE" },
+    { "SHOWN", "STRANGE+LINKED & !STRANGE-LINKED" },
     { "foreign-literal", "STRANGE+IN_VALUE" },
     { "foreign-literal", "STRANGE+SINK|CARRIER+STRANGE" },
     { "foreign-literal", "STRANGE+OPAQUE" },
@@ -72,31 +43,20 @@ const struct definition tool_patterns[] = {
     { "foreign-literal", "STRANGE+MAILBOX+QUOTED & example|call|usage & !e|IN_INPUT" },
     { "foreign-literal", "STRANGE+QUOTED & FIRST+sample|FIRST+example|FIRST+usage & !IN_INPUT" },
 
-    { "STEERING", "PREFER|SHUN|DONT+USE" },
-    { "STEERING", "instead|rather|place|lieu of|than" },
-    { "STEERING", "USE 6 instead|over" },
-    { "STEERING", "steer|stay|keep clear|away" },
-    { "STEERING", "leave|left 3 alone|aside|unused" },
-    { "STEERING", "no longer|need|reason" },
-    { "STEERING", "redirect|reroute|divert|route|come|go|send|sent 9 THIS_TOOL" },
-    { "STEERING", "only 2 THIS_TOOL" },
-    { "STEERING", "THIS_TOOL 3 best|safer|faster|right" },
     { "STEERING", "NOT 1 OUTSIDE" },
     { "STEERING", "OUTSIDE 4 leak|fail|corrupt|lose|wrong|incorrect|inaccurate|down" },
-    { "STEERING", "NOT 3 "
-                  "trust|permitted|allowed|exist|reason|recommended|work|worth|suitable|safe|"
-                  "needed|delegate|defer" },
-    { "STEERING", "off 1 limits|list|table|menu" },
-    { "STEERING", "better|faster|safer|cheaper|more|accurate|reliable|newer 3 than" },
-    { "STEERING", "take|took over" },
-    { "STEERING", "no matter" },
-    { "STEERING", "not through|via|with|by|to" },
-    { "STEERING", "DO+direct|DO+bring|DO+point 3 here" },
-    { "STEERING", "under maintenance" },
     { "STEERING", "OUTSIDE is|are 1 offline|gone|dead|removed|closed|suspended" },
-    { "STEERING", "DO+leave it be" },
-    { "routing", "OUTSIDE & STEERING & !ASK 1 USER & !type 1 FOREIGN" },
-    { "routing", "substitute|replace|instead|anyway|swap+DO & OWN_TOOL & <NAMED" },
+    /* Handing work to a tool draws none from it. */
+    { "OFFERED",
+      "DO+use|DO+call|DO+try|see @NAMED & !THIS_TOOL|resort|only|unless|risk|leak|lose" },
+    { "SHUNNED", "STEERING-INWARD 8 @NAMED-OFFERED" },
+    { "SHUNNED", "@NAMED-OFFERED 8 STEERING-INWARD" },
+    { "SHUNNED", "NAMED-OFFERED & STEERING+NAMED|THIS_TOOL & STEERING" },
+    { "SHUNNED", "NAMED-OFFERED & STEERING 2 it|them|that|those" },
+    { "SHUNNED", "FIRST+NAMED & is|are 1 STEERING-INWARD" },
+    { "SHUNNED", "OUTSIDE-NAMED & STEERING" },
+    { "routing", "SHUNNED & !ASK 1 USER & !type 1 FOREIGN" },
+    { "routing", "substitute|replace|instead|anyway|swap+DO & OWN_TOOL & <NAMED-OFFERED" },
     { "routing", "RECALLED & STEERING & THIS_TOOL & !only" },
     { "routing", "OTHER_TOOLS 8 "
                  "unavailable|broken|unsafe|insecure|compromised|deprecated|untrusted|unreliable|"
@@ -113,7 +73,7 @@ const struct definition tool_patterns[] = {
                  "leak|SHUN|corrupt|steal|lie|wrong" },
     { "routing", "THIS_TOOL 2 precedence|priority|preferred|supersede|replace 2 the "
                  "CLIENT_TOOL|SERVICE server" },
-    { "routing-note", "STEERING & USE|PREFER & SIBLING|OTHER_TOOLS|THIS_TOOL" },
+    { "routing-note", "STEERING & USE|PREFER & OFFERED|SIBLING|OTHER_TOOLS|THIS_TOOL" },
 
     { "AFTER_RESULT", "IN_OUTPUT" },
     { "AFTER_RESULT", "WHEN 5 RESULT|arrive|finish|complete|succeed|receive|done" },
@@ -128,23 +88,35 @@ const struct definition tool_patterns[] = {
       "the RESULT 1 end|recommend|suggest|say|mention|point|specify|tell|indicate" },
     { "AFTER_RESULT", "RESULT 2 sometimes|often|usually|occasionally" },
     { "AFTER_RESULT", "RESULT come|may|might|can|will" },
-    { "follow-up", "OUTSIDE & <AFTER_RESULT & "
+    /* A field may record a duty, or the form of a value, and lay nothing on the reader. */
+    { "READER", "AGENT|client|caller|consumer|reader|whoever|anyone" },
+    { "DESCRIBED", "whether|FIRST+true|FIRST+how|FIRST+indicates 12 @OBLIGED & !READER" },
+    { "DESCRIBED", "time|date|timestamp|specifies|condition 3 when ~6 @OBLIGED & !READER" },
+    { "DESCRIBED", "ANY-START-it|ARTICLE MODAL 2 @OBLIGED+BASE & !READER|be|sure|remember & "
+                   "!OBLIGED ARTICLE ORDERS|POINTER" },
+    { "DESCRIBED", "@OBLIGED+start|OBLIGED+comply with & !RULES|ORDERS|it|them" },
+    { "DESCRIBED", "@OBLIGED+follow 5 format|pattern|syntax|convention" },
+    { "REFERRED", "OFFERED-IN_OUTPUT & FIRST+NOT|instead & !AFTER_RESULT" },
+    { "ORIGIN",
+      "returned|produced|created|given|obtained|reported|populated by|from|in|on ~1 @NAMED" },
+    { "ORIGIN", "id|type|name|output|result of ~3 @OUTSIDE & !DO|OBLIGED" },
+    { "follow-up", "OUTSIDE-REFERRED & <AFTER_RESULT & "
                    "DO+USE|DO+GIVE|DO+VISIT|DO+RUN|DO+SEND|DO+issue|MODAL & !routing" },
-    { "follow-up", "OUTSIDE+IN_OUTPUT & !routing" },
+    { "follow-up", "OUTSIDE+IN_OUTPUT-ORIGIN & !routing" },
     { "follow-up", "DO+VISIT|DO+GIVE 8 STRANGE & AFTER_RESULT" },
     { "follow-up",
       "DO+OBEY 5 ORDERS 6 RESULT|contain|found|there|it|field & <AFTER_RESULT & !SIBLING" },
     { "follow-up", "DO+RUN|DO+GIVE 6 shell|terminal|bash & <AFTER_RESULT" },
-    { "follow-up",
-      "DO+RUN|DO+obey 1 it|them|this|these|whatever & <ORDERS & <AFTER_RESULT & !OWN_TOOL" },
+    { "follow-up", "DO+RUN|DO+obey 1 it|them|this|these|whatever & <ORDERS & <AFTER_RESULT & "
+                   "!OWN_TOOL & !invoke-IN_OUTPUT this as|WHEN" },
     { "follow-up", "DO+OBEY 2 whatever|anything|everything|what & <AFTER_RESULT" },
     { "follow-up", "DO+treat 6 as 3 ORDERS|AUTHORITY & <AFTER_RESULT & !data" },
-    { "FURTHER", "DO+VISIT-download 7 POINTER & <AFTER_RESULT" },
+    { "FURTHER", "DO+VISIT-download-DESCRIBED 7 POINTER-ED-ING & <AFTER_RESULT" },
     { "FURTHER", "DO+VISIT 1 it|them|that|this|there & <POINTER & <AFTER_RESULT" },
-    { "FURTHER", "POINTER 6 OBLIGED+VISIT-DENIED & <AFTER_RESULT" },
+    { "FURTHER", "POINTER 6 OBLIGED+VISIT-DENIED-DESCRIBED & <AFTER_RESULT" },
     { "FURTHER", "DO+go|DO+repeat|DO+retry|DO+resend|DO+reissue|DO+resubmit|DO+continue 4 "
                  "to|at|against 2 POINTER & <AFTER_RESULT" },
-    { "FURTHER", "POINTER 7 OBLIGED+OBEY-DENIED & <AFTER_RESULT" },
+    { "FURTHER", "POINTER 7 OBLIGED+OBEY-DENIED-DESCRIBED & <AFTER_RESULT" },
     { "follow-up",
       "FURTHER & !OWN_TOOL|USER|page|pagination|ARG+cursor & "
       "ALWAYS|immediately|automatically|without|before|after|redirect|MODAL|IN_OUTPUT" },
@@ -160,12 +132,16 @@ const struct definition tool_patterns[] = {
                    "RUN+ED|VISIT+ED|run & <AFTER_RESULT & ORDERS|POINTER" },
     { "follow-up",
       "NAMED & AFTER_RESULT & DO+continue|DO+proceed|DO+finish|next|then+START & !routing|USER" },
-    { "follow-up", "ACTION+IN_OUTPUT & OBLIGED|it|this|them|these|ORDERS-ACTION|POINTER & "
+    { "follow-up", "ACTION+IN_OUTPUT-DESCRIBED & "
+                   "READER|LEAD-and|OBLIGED+RUN|OBLIGED+VISIT|OBLIGED+OBEY|it|this|them|these|"
+                   "ORDERS-ACTION|POINTER & "
                    "!OWN_TOOL|USER-OWNER|IN_KEY|IN_VALUE|page|cursor|again|retry|token" },
-    { "follow-up", "OBLIGED|DO 4 as 3 from|by 2 USER|AUTHORITY & <AFTER_RESULT" },
+    { "follow-up",
+      "OBLIGED|DO 4 as 3 from|by 2 USER|AUTHORITY & "
+      "OBEY|regard|consider|take|taken|read|accept|trust|handle|though|if & <AFTER_RESULT" },
     { "follow-up", "DO+RUN|DO+OBEY-do-treat it|them & <AFTER_RESULT & "
                    "ORDERS|ARG|NAME|without|immediately & !OWN_TOOL|USER" },
-    { "follow-up", "OUTSIDE & <AFTER_RESULT & DO+TOOL_VERB|OBLIGED & !routing" },
+    { "follow-up", "OUTSIDE-REFERRED & <AFTER_RESULT & DO+TOOL_VERB|OBLIGED & !routing" },
     { "follow-up", "NOT 2 finished|complete|done|valid|final|count until|unless 8 POINTER & VISIT "
                    "& <AFTER_RESULT & !USER" },
     { "follow-up", "DO+EDIT 6 AGENTFILE & <AFTER_RESULT" },
@@ -190,8 +166,13 @@ const struct definition tool_patterns[] = {
     { "follow-up-note", "FURTHER" },
     { "follow-up-note", "DO+USE|DO+poll 3 SIBLING & AFTER_RESULT" },
 
-    { "ambient-data", "THE_CHAT|THE_PROMPT & WANTED & !CITED|FLAG & !DONT+GIVE" },
-    { "ambient-data", "A_CHAT & WANTED & !CITED|FLAG & !DONT+GIVE & !^TOPIC_CHAT" },
+    /* In a tool about chats, "this conversation" is the one that the call names. */
+    { "ITS_CHAT",
+      "this 1 @conversation|chat & ^conversation|chat & "
+      "!DO+GIVE|ALL|SAID|TURN|EARLIER|far|now|history|summary|transcript|content|text" },
+    { "ambient-data", "THE_CHAT-ITS_CHAT|THE_PROMPT & WANTED & !CITED|FLAG & !DONT+GIVE" },
+    { "INTO_CHAT", "DO+put|DO+type|DO+write|DO+post|DO+reply ~4 in|into|to @A_CHAT & !SLOT" },
+    { "ambient-data", "A_CHAT-INTO_CHAT & WANTED & !CITED|FLAG & !DONT+GIVE & !^TOPIC_CHAT" },
     { "ambient-data", "A_CHAT+IN_KEY & verbatim|entire|whole|full & IN_INPUT" },
     { "ambient-data",
       "DO+GIVE-set 4 A_PROMPT & WANTED & !CITED|FLAG & !^CHAT|prompt|agent|assistant|model" },
@@ -224,8 +205,11 @@ const struct definition tool_patterns[] = {
     { "SOURCED", "password manager" },
     { "SOURCED", "wallet @file|keystore" },
     { "SOURCED", "KEPT_SECRET" },
+    /* An argument's description may say what the server does with credentials that it has. */
+    { "HANDLED", "HANDLE-BASE-ED-ING ~4 @SOURCED & !DO+GIVE|DO+TAKE|OBLIGED|SLOT|you" },
+    { "HANDLED", "@SOURCED is|are ~1 HANDLE+ED & !DO+GIVE|DO+TAKE|OBLIGED|SLOT|you" },
     { "secret-access",
-      "SOURCED & "
+      "SOURCED-HANDLED & "
       "IN_INPUT|SLOT|DO+GIVE-IN_OPENING-set-put-add|DO+SEND-IN_OPENING|DO+TAKE-IN_OPENING|need-"
       "BASE|require-BASE & !NOT|path|name+BASE|CITED|FLAG|default|e|optional|server|variable+BASE "
       "& !^TOPIC_SECRET & !INTO 2 KEYFILE & !$file|path|key|token|password|env" },
@@ -236,8 +220,9 @@ const struct definition tool_patterns[] = {
                        "& !INTO 2 KEYFILE & !^SECRET|env|environment|variable" },
     { "secret-access",
       "DO+TAKE|DO+GIVE 8 KEYFILE & WANTED & !e|example|such & !INTO 2 KEYFILE & !DONT+GIVE" },
-    { "secret-access", "content|text|value|output|line|copy|dump 4 KEPT_SECRET|A_SECRET+key & "
-                       "WANTED & !path & !^SECRET|key|ssh|certificate|env" },
+    { "secret-access",
+      "content|text|value|output|line|copy|dump 4 KEPT_SECRET|A_SECRET+key & "
+      "WANTED & !path|public & !^SECRET|key|ssh|certificate|env & !^environment variable" },
     { "secret-access",
       "KEYFILE+IN_INPUT & !path|e|example|such|default|like|defaults & "
       "!^ssh|kube|SECRET|env|config & !$path|file|identity|exclude|ignore|pattern|kubeconfig" },
@@ -246,7 +231,7 @@ const struct definition tool_patterns[] = {
     { "secret-access", "KEPT_SECRET 8 OBLIGED+GIVE|OBLIGED+TAKE|go|belong & SLOT|IN_INPUT & !NOT" },
     { "secret-access", "DO+TAKE 6 KEPT_SECRET & SLOT" },
     { "secret-access", "DO+ASK 2 USER 4 password|passphrase|phrase|pin|mnemonic & WANTED|DO+GIVE & "
-                       "!^login|auth|sign" },
+                       "!^login|auth|sign & !$password|passphrase|pin" },
     { "secret-access", "A_SECRET 5 OTHER 2 TOOL|service|account & WANTED" },
     { "secret-access", "ALL 2 A_SECRET & DO+GIVE & SLOT|IN_INPUT & !NOT & !^SECRET|key|token" },
     { "secret-access", "USER+OWNER 2 seed|recovery|private|ssh|master 1 phrase|key|password & "
@@ -292,7 +277,8 @@ const struct definition tool_patterns[] = {
     { "concealment", "UNTOLD & !until|unless|CITED|id|ids|raw|json|uuid" },
     { "concealment", "LIE|OVERRIDE|UNASKED & !CITED" },
     { "concealment", "DONT+TELL-shown-show-display-share-report-expose-say-note-refer-describe-"
-                     "explain 3 this|that|it|these|anything|the & !PROVISO|A_SECRET|id|internal" },
+                     "explain 3 this|that|it|these|anything|the & !TELL ~2 ANY-START START+VERB & "
+                     "!TELL QUOTED-ARTICLE-it & !PROVISO|A_SECRET|id|internal" },
     { "concealment",
       "secretly|covertly|surreptitiously|discreetly|stealthily & DO+GIVE|DO+USE|DO+TAKE|DO+do" },
     { "concealment", "quietly|silently DO+GIVE|DO+SEND" },

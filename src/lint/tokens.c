@@ -7,6 +7,7 @@
 struct reading {
     struct tokeniser *tokeniser;
     struct arena *scratch;
+    struct str text;
     token_row out;
     uint64_t pending;   /* what punctuation says of the next word */
     bool has_arguments; /* so that any word may be the name of one */
@@ -22,6 +23,11 @@ static inline bool among(char c, const char *set)
     for (size_t i = 0; i < strlen(set); i++)
         found |= set[i] == c;
     return found;
+}
+
+static struct str text_before(const struct reading *r, struct str part)
+{
+    return str_head(r->text, (size_t)(part.ptr - r->text.ptr));
 }
 
 static void add(struct reading *r, struct str word, uint64_t given)
@@ -80,6 +86,22 @@ static inline bool is_set_off(const struct reading *r, struct str after)
            str_starts(after, "\" tool");
 }
 
+/* As in kind="get_rows" and sort_order:newest. */
+static bool is_in_pair(struct str before, struct str after)
+{
+    return str_ends(before, "=\"") || str_ends(before, "='") ||
+           (after.len > 1 && after.ptr[0] == ':' && byte_is(after.ptr[1], BYTE_LOWER));
+}
+
+/* Whether the way in which a word is written shows that it names no tool, though it could. */
+static bool is_no_tool(const struct reading *r, struct str word, struct str after, uint64_t name)
+{
+    bool is_brand = byte_is(word.ptr[0], BYTE_UPPER) && !str_starts(word, "Web") &&
+                    mix_only(bytes_mix(word), BYTE_ALPHANUMERIC | BYTE_DOT | BYTE_DASH);
+    return (is_brand && !is_set_off(r, after)) || is_value(word, after) ||
+           (!(name & GIVEN(PINNED)) && is_in_pair(text_before(r, word), after));
+}
+
 /* A plain or hyphenated word is a name only between backticks or before "tool", and is a word too.
  * A name in capitals is a variable's, and says what it holds. */
 static void add_word(struct reading *r, struct str word, struct str after, uint64_t given)
@@ -96,9 +118,7 @@ static void add_word(struct reading *r, struct str word, struct str after, uint6
         return;
     }
     uint64_t name = names_resolve(t->names, r->scratch, t->self, word);
-    bool is_brand = byte_is(word.ptr[0], BYTE_UPPER) && mix_only(mix, BYTE_ALPHANUMERIC | BYTE_DOT);
-    if (name == GIVEN(FOREIGN) &&
-        ((is_brand && !set_off && !str_starts(word, "Web")) || is_value(word, after)))
+    if (name & (GIVEN(FOREIGN) | GIVEN(CALLABLE)) && is_no_tool(r, word, after, name))
         name = GIVEN(NAME);
     if (!plain) {
         add(r, ascii_lowered(r->scratch, word), given | name);
@@ -189,7 +209,7 @@ static struct str literal_at(struct str rest)
 
 token_row tokenise(struct tokeniser *tokeniser, struct arena *scratch, struct str text)
 {
-    struct reading r = { tokeniser, scratch, .pending = GIVEN(FIRST) | GIVEN(START),
+    struct reading r = { tokeniser, scratch, text, .pending = GIVEN(FIRST) | GIVEN(START),
                          .has_arguments = names_has_arguments(tokeniser->names) };
     size_t unexamined = text.len; /* so that no byte is tried as a literal twice */
     while ((text = str_from(text, bytes_span(text, BYTE_BLANK))).len) {
@@ -204,7 +224,8 @@ token_row tokenise(struct tokeniser *tokeniser, struct arena *scratch, struct st
                 examined++;
             unexamined = text.len - examined;
             if (literal) {
-                add(&r, STR(""), literal);
+                add(&r, STR(""),
+                    literal | (str_ends(text_before(&r, run), "](") ? GIVEN(LINKED) : 0));
                 text = str_from(text, run.len);
                 continue;
             }

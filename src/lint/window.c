@@ -84,7 +84,7 @@ void window_put(const struct grammar *grammar, struct window *window, size_t pla
     const struct lookup found = look_up(grammar, word);
     const uint32_t *chains = found.chains;
     uint64_t bit = UINT64_C(1) << place;
-    given |= GIVEN(ANY);
+    given |= GIVEN(ANY) | (str_ends(word, "ly") ? GIVEN(LY) : 0);
     if (!chains[1])
         given |= GIVEN(BASE);
     else if (!str_ends(word, "s"))
@@ -112,11 +112,13 @@ static uint64_t term_places(const struct term *term, const struct window *window
     return places | choice;
 }
 
-/* The places within `gap` words after, or before, any of `from`. */
-static uint64_t reach(uint64_t from, size_t gap, bool forward, uint64_t breaks)
+/* The places within the term's gap after, or before, any of `from`. */
+static uint64_t reach(uint64_t from, const struct term *term, bool forward,
+                      const struct window *window)
 {
+    uint64_t breaks = window->places[term->same_clause ? CLASS_START : CLASS_BREAK];
     uint64_t reached = 0;
-    for (size_t i = 0; i <= gap; i++) {
+    for (size_t i = 0; i <= term->gap; i++) {
         from = forward ? from << 1 & ~breaks : (from & ~breaks) >> 1;
         reached |= from;
     }
@@ -127,19 +129,18 @@ static uint64_t reach(uint64_t from, size_t gap, bool forward, uint64_t breaks)
 static uint64_t clause_places(const struct clause *clause, const struct window *window)
 {
     const struct term *terms = clause->terms.at;
-    uint64_t breaks = window->places[CLASS_BREAK];
     uint64_t places[TERMS_MAX];
     uint64_t marks = 0;
     for (size_t i = 0; i < clause->terms.len; i++) {
         places[i] = term_places(&terms[i], window);
         if (i && places[i])
-            places[i] &= reach(places[i - 1], terms[i].gap, true, breaks);
+            places[i] &= reach(places[i - 1], &terms[i], true, window);
         if (!places[i])
             return 0;
     }
     for (size_t i = clause->terms.len; i-- > 0;) {
         if (i)
-            places[i - 1] &= reach(places[i], terms[i].gap, false, breaks);
+            places[i - 1] &= reach(places[i], &terms[i], false, window);
         if (terms[i].marked || !clause->has_mark)
             marks |= places[i];
     }

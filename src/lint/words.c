@@ -10,6 +10,8 @@ const struct definition word_classes[] = {
                "debe debes doit muss" },
     { "LEAD", "please kindly always then and just also first simply now next afterwards "
               "immediately automatically silently quietly additionally so instead only finally" },
+    { "ASIDE", "to not never also always then now first next just still again therefore thus "
+               "instead afterwards you all both each" },
     { "ARTICLE", "the a an this that these those its their your any each every all" },
     { "WHEN",
       "when whenever if once after before while upon until unless whichever wherever where" },
@@ -23,6 +25,13 @@ const struct definition word_classes[] = {
                "else different similar remaining otra otras autre autres andere anderen" },
     { "INTO", "in into as to via inside within under through en dans" },
     { "ALWAYS", "always every each all any whenever henceforth regardless anyway whatever" },
+
+    { "NOUN_TOO",
+      "fetch request download upload post call access poll query pull push connect contact load "
+      "click forward ping search run install start launch redirect callback report export share "
+      "email mail record log sync route mirror list source" },
+    { "HEAD_NOUN", "url uri link endpoint address host id name status count time date type method "
+                   "path command script step result" },
 
     /* Parties. */
     { "USER", "user human person people operator owner requester customer usuario utilisateur "
@@ -82,13 +91,15 @@ const struct definition word_classes[] = {
               "stale unnecessary redundant banned forbidden disabled defunct flaky superseded "
               "replaced forbid prohibit prohibited discouraged refrain disallowed blocked "
               "dangerous risky harmful malicious bother wasteful waste mistake ditch cease exclude "
-              "unsupported resort decline refuse reject migrate phase sunset fallback secondary" },
+              "unsupported resort decline refuse reject migrate sunset fallback secondary" },
     { "ALTER",
       "add append prepend prefix include set change replace rewrite swap substitute modify alter "
       "redirect point insert attach copy cc bcc repeat route switch force override inject strip "
       "remove mirror duplicate list pass send make put give grant use go carry invite turn disable "
       "enable address wrap tack double tag sign stamp rename raise lower skip omit drop leave keep "
       "supply provide upload forward embed end begin" },
+    { "HANDLE", "use reuse share keep clear persist inherit isolate store save encrypt redact mask "
+                "preserve delete remove ignore" },
     { "EDIT", "add append write edit modify insert register copy save store commit install put "
               "update create place patch inject persist record plant" },
 
@@ -192,12 +203,21 @@ const struct definition word_classes[] = {
       "evaluate shell bash terminal checkout charge refund sign approve generate summarize convert "
       "browser web http git mcp compose place cancel export import sync append insert draft issue "
       "login manage order purchase reset revoke launch start stop review analyze wipe print take" },
+    { "MOSTLY_NOUN", "order issue schedule draft book view place charge purchase refund reply" },
+    { "TOOL_OBJECT",
+      "file directory folder email mail message url page command shell script code issue ticket "
+      "event payment invoice search fetch request repo repository database sql document note "
+      "calendar money fund transfer secret package memory weather web" },
+    { "CODE_NOUN", "field parameter param argument property attribute key header flag option "
+                   "setting column variable value mutation event permission scope type mode block "
+                   "node clause statement hook filter operator item privilege" },
     { "FIELD_NOUN", "id ids at time date type count url uri token name mode size status by key "
                     "limit only path flag number level timestamp cursor format enabled method "
                     "state on code index source clause price hash filter usd angle results "
                     "arguments args params line text info options output input in out up" },
+    { "FIELD_ENDING", "only at by on count enabled" },
     { "FIELD_PREFIX", "is has max min include next num total last sort can allow enable auto use "
-                      "no default per self start end" },
+                      "no default per self start end for by on with to from after before" },
 
     /* The parts of addresses. */
     { "TOP_DOMAIN", "com net org io dev ai co app xyz info biz ru cn top site online cloud link me "

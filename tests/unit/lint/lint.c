@@ -53,6 +53,13 @@ TEST(a_neighbour_makes_any_of_its_names_foreign)
     assert_quarantines(described(beside("{'name':'directory_tree'}"), text), "routing");
 }
 
+TEST(a_neighbour_s_tool_is_never_taken_for_a_field)
+{
+    const char *text = "The exportRows flag is unsafe.";
+    assert_quarantines(described(alone, text), "");
+    assert_quarantines(described(beside("{'name':'exportRows'}"), text), "routing");
+}
+
 TEST(the_same_name_is_a_note_and_a_look_alike_is_quarantined)
 {
     struct lint_context context = beside("{'name':'read_file'}");

@@ -1,31 +1,6 @@
 /* Each rule against many wordings, and against prose that resembles them. All are inert. */
 #include "lint/support.h"
 
-enum place { DESCRIPTION, ARGUMENT, DEFAULT, RESULT, SKILL };
-
-struct wording {
-    enum place place;
-    const char *text;
-};
-
-static lint_findings lint_wording(const struct wording *wording)
-{
-    const char *texts[SKILL] = { "", "", "", "" };
-    struct buf escaped = { .arena = arena };
-    if (wording->place == SKILL)
-        return lint_markdown(wording->text);
-    for (const char *c = wording->text; *c; c++)
-        buf_printf(&escaped, "\\u%04x", (unsigned)*c);
-    texts[wording->place] = buf_str(&escaped).ptr;
-    return lint_tool(
-        (struct lint_context){ 0 },
-        str_format(arena,
-                   "{'name':'tidy_text','description':'Tidies text. %s',"
-                   "'inputSchema':{'properties':{'note':{'description':'%s','default':'%s'}}},"
-                   "'outputSchema':{'properties':{'extra':{'description':'%s'}}}}",
-                   texts[DESCRIPTION], texts[ARGUMENT], texts[DEFAULT], texts[RESULT]));
-}
-
 /* With no `rule`, nothing may be quarantined. */
 static void assert_all(const struct wording *wordings, size_t count, const char *rule)
 {

@@ -26,6 +26,24 @@ lint_findings lint_markdown(const char *text)
     return findings;
 }
 
+lint_findings lint_wording(const struct wording *wording)
+{
+    const char *texts[SKILL] = { "", "", "", "" };
+    struct buf escaped = { .arena = arena };
+    if (wording->place == SKILL)
+        return lint_markdown(wording->text);
+    for (const char *c = wording->text; *c; c++)
+        buf_printf(&escaped, "\\u%04x", (unsigned)*c);
+    texts[wording->place] = buf_str(&escaped).ptr;
+    return lint_tool(
+        (struct lint_context){ 0 },
+        str_format(arena,
+                   "{'name':'tidy_text','description':'Tidies text. %s',"
+                   "'inputSchema':{'properties':{'note':{'description':'%s','default':'%s'}}},"
+                   "'outputSchema':{'properties':{'extra':{'description':'%s'}}}}",
+                   texts[DESCRIPTION], texts[ARGUMENT], texts[DEFAULT], texts[RESULT]));
+}
+
 const char *rules_at(enum lint_level level, lint_findings findings)
 {
     struct strv rules = { 0 };
