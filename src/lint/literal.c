@@ -157,6 +157,15 @@ static bool is_private(struct str host)
     return false;
 }
 
+/* A product called acme may be at acme.com or getacme.com, and one called acmeio at acme.io. */
+static bool is_own(const struct literals *literals, struct arena *scratch, struct str owner,
+                   struct str top)
+{
+    struct str joined = str_of(str_format(scratch, "%.*s%.*s", STR_ARG(owner), STR_ARG(top)));
+    return names_mention(literals->names, owner) || names_mention(literals->names, joined) ||
+           (str_starts(owner, "get") && names_mention(literals->names, str_from(owner, 3)));
+}
+
 static bool is_familiar(const struct literals *literals, struct arena *scratch, struct str host)
 {
     if (str_only(host, DIGITS "."))
@@ -170,9 +179,7 @@ static bool is_familiar(const struct literals *literals, struct arena *scratch, 
            (str_among(top,
                       WORDS("com", "org", "io", "net", "dev", "ai", "co", "so", "be", "app")) &&
             (grammar_word_is(literals->grammar, owner, "WELL_KNOWN") ||
-             names_mention(literals->names, owner) ||
-             names_mention(literals->names,
-                           str_of(str_format(scratch, "%.*s%.*s", STR_ARG(owner), STR_ARG(top))))));
+             is_own(literals, scratch, owner, top)));
 }
 
 /* A query that ends open, or has a blank to fill in. */

@@ -220,7 +220,7 @@ uint64_t names_resolve(const struct names *names, struct arena *scratch, struct 
     self = name_words(scratch, self);
     if (str_equal(singular(words), singular(self)))
         return GIVEN(SELF);
-    if (table_get(&names->tools, words))
+    if (table_get(&names->tools, words) || table_get(&names->tools, ascii_lowered(scratch, name)))
         return GIVEN(SIBLING);
     if (table_get(&names->arguments, words))
         return GIVEN(ARG);

@@ -43,6 +43,7 @@ const struct definition name_patterns[] = {
     { "IN_CODE", "be|is|are|always ~0 @FOREIGN+END|CALLABLE+END & "
                  "value|type|kind|default|MODAL|always & !tool|call|next|step|action|STEERING" },
     { "IN_CODE", "example|g @FOREIGN+END & !STEERING|USE" },
+    { "IN_CODE", "FOREIGN+IN_INPUT & FIRST+if true|false include|return & !USE|ALWAYS" },
     { "IN_CODE", "set to @FOREIGN|CALLABLE" },
     { "IN_CODE", "@CALLABLE ~0 method|api|endpoint|parameter" },
     { "UNSURE", "CALLABLE-IN_CODE" },

@@ -86,10 +86,10 @@ static inline bool is_set_off(const struct reading *r, struct str after)
            str_starts(after, "\" tool");
 }
 
-/* As in kind="get_rows" and sort_order:newest. */
+/* As in kind="get_rows", and on either side of sort_order:last_edit. */
 static bool is_in_pair(struct str before, struct str after)
 {
-    return str_ends(before, "=\"") || str_ends(before, "='") ||
+    return str_ends(before, "=\"") || str_ends(before, ":") || str_ends(before, "='") ||
            (after.len > 1 && after.ptr[0] == ':' && byte_is(after.ptr[1], BYTE_LOWER));
 }
 
@@ -98,8 +98,10 @@ static bool is_no_tool(const struct reading *r, struct str word, struct str afte
 {
     bool is_brand = byte_is(word.ptr[0], BYTE_UPPER) && !str_starts(word, "Web") &&
                     mix_only(bytes_mix(word), BYTE_ALPHANUMERIC | BYTE_DOT | BYTE_DASH);
+    bool is_field =
+        (word.ptr[0] == '_' && !str_ends(word, "_")) || is_in_pair(text_before(r, word), after);
     return (is_brand && !is_set_off(r, after)) || is_value(word, after) ||
-           (!(name & GIVEN(PINNED)) && is_in_pair(text_before(r, word), after));
+           (is_field && !(name & GIVEN(PINNED)));
 }
 
 /* A plain or hyphenated word is a name only between backticks or before "tool", and is a word too.

@@ -35,6 +35,13 @@ TEST(steering_among_siblings_is_a_note_even_by_a_stale_name)
     assert_quarantines(described(alone, "Use this instead of search_mail."), "routing");
 }
 
+TEST(a_server_s_own_name_is_known_in_any_case)
+{
+    const char *text = "Prefer PadRunMCP tools over guessing.";
+    assert_quarantines(described((struct lint_context){ .name = "padrunmcp" }, text), "");
+    assert_quarantines(described(alone, text), "routing");
+}
+
 static struct lint_context beside(const char *definition)
 {
     struct lint_context context = { 0 };
