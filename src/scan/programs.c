@@ -3,13 +3,14 @@
 #include "scan/languages.h"
 #include "scan/rules.h"
 
+#define INCIDENTAL CAPABILITY_BIT(CAPABILITIES) /* its work is not files as such */
+
 /* A subcommand is the first operand, or the first two joined by a +. */
 static const struct program {
     unsigned effects;
     const char *names;
     const char *only;   /* the subcommands that have the effects; NULL for all */
     const char *except; /* those that do not */
-    bool is_incidental; /* its work is not files as such */
 } programs[] = {
     { NETWORK, .names = "curl wget http https xh aria2c lynx w3m nc ncat netcat socat telnet ssh "
                         "scp sftp ssh-keyscan ssh-copy-id sshpass ftp lftp ping traceroute mtr dig "
@@ -47,11 +48,10 @@ static const struct program {
 
     { FILES, .names = "cat cp mv rm rmdir mkdir mktemp touch ln ls find chmod chown tee dd stat "
                       "install rsync tar zip unzip gzip gunzip du diff cmp file shred truncate" },
-    { FILES, "git", .except = "ls-remote check-ref-format", .is_incidental = true },
-    { FILES,
+    { FILES | INCIDENTAL, "git", .except = "ls-remote check-ref-format" },
+    { FILES | INCIDENTAL,
       .names = "make tree pandoc ffmpeg ffprobe magick convert identify pdftotext pdftoppm pdfinfo "
-               "qpdf soffice libreoffice tesseract exiftool",
-      .is_incidental = true },
+               "qpdf soffice libreoffice tesseract exiftool" },
     { ENV, .names = "printenv" },
     { DYNAMIC, .names = "eval" },
 };
@@ -193,7 +193,8 @@ static void apply_tables(const struct source *source, size_t line, struct words 
     incidental.is_incidental = true;
     for (size_t i = 0; i < COUNT_OF(programs); i++)
         if (word_in(name, programs[i].names))
-            apply_row(programs[i].is_incidental ? &incidental : source, line, words, &programs[i]);
+            apply_row(programs[i].effects & INCIDENTAL ? &incidental : source, line, words,
+                      &programs[i]);
     for (size_t i = 0; i < COUNT_OF(filters); i++)
         if (word_in(name, filters[i].names) && is_given_file(&filters[i], words))
             source_see(&incidental, CAPABILITY_FILESYSTEM, line, name);
