@@ -132,17 +132,44 @@ static void add_mount(struct builder *b, const struct mount *mount)
         add(b, WORDS("--ro-bind", "/dev/null", mount->path));
 }
 
+/* The folders of `top` that are there only because a mount lies below them. In the private home or
+ * /tmp they would take a write that was meant for the real one, and report success. Hidden folders
+ * are left alone, since programs share those with their caches. */
+static struct strv ways_through(struct arena *arena, const struct view *view, const char *top)
+{
+    struct strv ways = { 0 };
+    EACH(mount, view->mounts) {
+        const char *below = path_below(mount->path, top);
+        if (!below || !strchr(below, '/') || below[0] == '.')
+            continue;
+        const char *way = str_format(arena, "%s/%.*s", top, (int)strcspn(below, "/"), below);
+        if (!view_find(view, way))
+            strv_add_once(arena, &ways, way);
+    }
+    return ways;
+}
+
 /* A grant may lie above the home, or below it. */
 static int add_view(struct builder *b, const struct sandbox_plan *plan, struct error *err)
 {
+    struct strv ways = ways_through(b->arena, &plan->view, "/tmp");
+    struct strv home_ways = ways_through(b->arena, &plan->view, plan->home);
+    strv_remove(&ways, plan->home);
+    EACH(way, ways)
+        add(b, WORDS("--tmpfs", *way));
     EACH(mount, plan->view.mounts)
         if (!path_below(mount->path, plan->home))
             add_mount(b, mount);
     if (!view_find(&plan->view, plan->home) && add_home(b, plan, err) < 0)
         return -1;
+    EACH(way, home_ways)
+        add(b, WORDS("--tmpfs", *way));
     EACH(mount, plan->view.mounts)
         if (path_below(mount->path, plan->home))
             add_mount(b, mount);
+    strv_add_all(b->arena, &ways, home_ways.at);
+    EACH(way, ways)
+        add(b, WORDS("--remount-ro", *way));
     return 0;
 }
 

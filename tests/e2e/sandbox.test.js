@@ -202,10 +202,11 @@ test("the namespaces", async (t) => {
     });
 
     await t.test("give it a home that lasts, and a /tmp that does not", async () => {
-        const [kept, lost] = [path.join(user.home, "kept"), path.join(user.root, "lost")];
+        const [kept, lost] = [path.join(user.home, "kept"), `${user.root}.lost`];
         assert.equal(await inside.can("os.getcwd()"), user.home);
         for (const file of [kept, lost]) await inside.can(py`write(${file})`);
         assert.ok(!fs.existsSync(kept) && !fs.existsSync(lost));
+        await inside.cannot(py`write(${path.join(user.root, "on the way to a grant")})`, "EROFS");
         await inside.connect();
         assert.equal(await inside.can(py`read(${kept})`), "written");
         await inside.cannot(py`read(${lost})`, "ENOENT");

@@ -28,7 +28,7 @@ describe("--dev", { concurrency: 4 }, () => {
         const file = path.join(user.project, "made");
         skill.write({ "main.sh": `echo >${file}\n` });
         await skill.approve(["--dev"]);
-        await skill.run();
+        assert.match((await skill.run([], { status: 1 })).stderr, /Read-only file system/);
         assert.ok(!fs.existsSync(file));
     });
 

@@ -215,7 +215,8 @@ describe("the caller's folder", { concurrency: 2 }, () => {
         await skill.run(["--", "a.txt"], { cwd });
         assert.equal(fs.readFileSync(`${cwd}/a.txt`, "utf8"), "saved");
         await skill.user.exec(["sh", "-c", 'echo kept >"$0"', "b.txt"]);
-        await skill.run(["--", "../b.txt"], { cwd });
+        const { stderr } = await skill.run(["--", "../b.txt"], { cwd, status: 1 });
+        assert.match(stderr, /it cannot write \S+b\.txt; to allow that/);
         assert.equal(fs.readFileSync(`${cwd}/../b.txt`, "utf8"), "kept\n");
     });
 
