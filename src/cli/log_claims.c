@@ -110,6 +110,10 @@ static int run(struct invocation *in, struct error *err)
     };
     if (log_filter_read(in, &tally.filter, err) < 0 || audit_log(&audit, err) < 0)
         return -1;
+    EACH(name, tally.filter.subjects)
+        if (!tally.calls && !audit.problem_count &&
+            subject_find(in->arena, &in->places, *name, &(struct subject){ 0 }, err) < 0)
+            return error_prefix(err, "no call is on record");
     if (in->format == FORMAT_JSON)
         print_summary_as_json(&tally, &audit);
     else

@@ -139,6 +139,9 @@ static void print_result(const struct invocation *in, const struct exporter *exp
     if (in->format != FORMAT_JSON) {
         printf("Exported %" PRId64 " record%s.\n", exporter->exported,
                log_plural(exporter->exported));
+        if (!exporter->exported && exporter->output && !file_exists(exporter->output) &&
+            file_exists(exporter->cursor_path))
+            printf("To write the earlier ones again, delete %s\n", exporter->cursor_path);
         return;
     }
     struct json_writer w = json_compact(in->arena);

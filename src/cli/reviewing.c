@@ -230,7 +230,10 @@ static void report_approval(const struct reviewing *r, bool was_shown)
         print_review_json(r, p->differs ? "approved" : "unchanged");
         return;
     }
-    if (!was_shown || !p->differs)
+    /* --yes takes whatever has changed, which may be more than was asked for. */
+    if (!was_shown && p->differs && p->state.accepted && !flag_value(r->in, FLAG_REVIEW))
+        review_show(&screen, p);
+    else if (!was_shown || !p->differs)
         review_show_briefly(&screen, p);
     if (p->differs && p->local)
         screen_print(&screen, STYLE_PLAIN, "Approved %s for this machine only.\n", r->subject.name);

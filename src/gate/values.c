@@ -31,7 +31,7 @@ static struct str host_of(struct str value)
         return STR("");
     if (at < value.len) {
         struct str domain = str_from(value, at + 1);
-        return at && str_only(str_head(value, at), ALPHANUMERIC "._+-") &&
+        return at && str_only(str_head(value, at), ALPHANUMERIC "._+-'") &&
                        !str_find(domain, STR(":"))
                    ? domain
                    : STR("");

@@ -69,6 +69,9 @@ const char *gate_refusal_text(struct arena *arena, const struct pin *pin,
     else
         buf_puts(&text, "this request to");
     buf_printf(&text, " the server \"%s\": %s", pin->name, row->why);
+    if (decision->broken_rule)
+        buf_printf(&text, " (%.*s)", (int)strcspn(decision->broken_rule, "="),
+                   decision->broken_rule);
     if (cause)
         buf_printf(&text, " (%s)", cause);
     buf_printf(&text, ". %s tell the user, who can run `pinlatch %s %s`.",

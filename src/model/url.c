@@ -69,7 +69,7 @@ int url_parse(struct arena *arena, struct str text, struct url *out, struct erro
     struct str path = up_to(str_from(text, front.len), "?");
     url.secure = str_starts(front, "https://");
     if (!url.secure && !str_starts(front, "http://"))
-        return error_set(err, "a URL starts with https://");
+        return error_set(err, "a URL starts with https://, or for this machine http://");
     if (take_authority(arena, str_from(front, strlen("http://") + url.secure), &url, err) < 0)
         return -1;
     if (!url.secure && !url_is_loopback(&url))

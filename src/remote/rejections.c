@@ -91,12 +91,16 @@ static void take_challenge(struct exchange *e)
     }
     reply_remark(b, str_of(b->bearer.problem.text));
     bearer_note_challenge(&b->bearer, reply->challenge);
-    exchange_fail(e, BLAME_LOGIN,
-                  str_format(&e->sending, "it answered %s, and %s; run `pinlatch login %s`", status,
-                             wants_scope ? "wants a wider scope"
-                             : *e->token ? "the login could not be renewed"
-                                         : "wants a login",
-                             b->setup->name));
+    exchange_fail(
+        e, BLAME_LOGIN,
+        str_format(&e->sending, "it answered %s, and %s; run `pinlatch login %s`%s", status,
+                   wants_scope ? "wants a wider scope"
+                   : *e->token ? "the login could not be renewed"
+                               : "wants a login",
+                   b->setup->name,
+                   *reply->challenge || *e->token ? ""
+                   : b->setup->headers.len        ? ", or check the key in the pin's headers"
+                                           : ", or if it takes a key, give that with --header"));
 }
 
 /* The standard says 404. The SDKs' own examples say 400, and so do the servers copied from them.

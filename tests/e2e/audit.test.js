@@ -310,6 +310,10 @@ describe("the log", { concurrency: 3 }, () => {
             /#2 +contradicted list_events \(refused: definition-changed\)/,
         );
         assert.match((await user.run(["log", "claims", "greet"])).stdout, /^1 call$/m);
+        assert.match(
+            (await user.run(["log", "claims", "gret"], { status: 2 })).stderr,
+            /no call is on record/,
+        );
 
         fs.appendFileSync(runFiles(user)[1], "{}\n");
         assert.deepEqual((await claims(user, 2)).calls, calls.slice(2));

@@ -71,7 +71,11 @@ test("each failure is named, and the call is never sent again", async (t) => {
     const html = { "content-type": "text/html" };
     const json = { "content-type": "application/json" };
     const failures = [
-        [/401 Unauthorized.*pinlatch login calendar/, reply(401)],
+        [/401 Unauthorized.*pinlatch login calendar`, or if it takes a key/, reply(401)],
+        [
+            /401 Unauthorized.*pinlatch login calendar`;/,
+            reply(401, { "www-authenticate": "Bearer" }),
+        ],
         [/403 Forbidden/, reply(403, {}, UNAPPROVED)],
         [/429 Too Many Requests, and asks for a pause of 7s/, reply(429, { "retry-after": 7 })],
         [/500 Internal Server Error/, reply(500, html, UNAPPROVED)],

@@ -24,7 +24,7 @@ TEST(a_host_is_the_one_that_every_parser_would_find)
     assert_values("t.v=host:example.com,*.example.org",
                   WORDS("'https://example.com'", "'http://EXAMPLE.com:8080/a?b=c%40d'",
                         "'example.com/x'", "'wss://a.b.example.org'", "'ann+x@example.com'",
-                        "['example.com','a.example.org']", "null"),
+                        "'o\\u0027b@example.com'", "['example.com','a.example.org']", "null"),
                   WORDS("'https://example.com.evil.test'", "'https://example.com@evil.test'",
                         "'https://evil.test\\\\@example.com'", "'https://evil.test#@example.com'",
                         "'https://u@example.com'", "'https://example.com/<bob@evil.test>'",
