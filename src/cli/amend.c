@@ -28,6 +28,9 @@ static int grant(struct arena *arena, const struct subject *subject, struct pin 
          portable_expand(arena, &subject->machine, value, &path, err) < 0 ||
          subject_check_path(subject->places, path, err) < 0))
         return -1;
+    if (kind == GRANT_WRITE && !pin->is_skill &&
+        infer_take_out(arena, subject, pin, value, err) < 0)
+        return -1;
     return grants_add(arena, &pin->grants, kind, value, err);
 }
 

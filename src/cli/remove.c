@@ -7,6 +7,7 @@
 #include "clients/unwrap.h"
 #include "state/accept.h"
 #include "state/evidence.h"
+#include "state/home.h"
 #include "state/store.h"
 
 /* A pin whose file was deleted by hand is still accepted, and must be removable too. */
@@ -49,10 +50,11 @@ static void name_stranded(const struct invocation *in, const struct subject *sub
 static int run(struct invocation *in, struct error *err)
 {
     struct subject subject;
+    const char *kept_home;
     if (find(in, &subject, err) < 0)
         return -1;
     AUTO_CLOSE int lock = pin_lock(&subject, err);
-    if (lock < 0 || pin_remove(&subject, err) < 0)
+    if (lock < 0 || pin_remove(in->arena, &subject, &kept_home, err) < 0)
         return error_prefix(err, "%s", subject.name);
     record_removal(&subject);
     store_collect(&in->places);
@@ -62,10 +64,15 @@ static int run(struct invocation *in, struct error *err)
         json_put_text(&w, "name", subject.name);
         json_put_text(&w, "status", "removed");
         json_put_text(&w, "path", subject.pin_path);
+        if (kept_home)
+            json_put_text(&w, "kept_home", kept_home);
         json_close(&w, '}');
         print_json(&w);
     } else {
         printf("Removed %s.\n", subject.name);
+        if (kept_home)
+            printf("Its private home held files, which are kept for %d days in %s\n",
+                   HOME_KEPT_DAYS, text_escaped(in->arena, str_of(kept_home)));
         name_stranded(in, &subject);
     }
     return STATUS_CLEAN;
@@ -77,7 +84,8 @@ const struct command remove_command = {
     .summary = "delete a pin and forget its approvals",
     .description =
         "Deletes the pin file and forgets every approval of it on this machine. A running\n"
-        "gateway stops its server. Its private home is deleted; the evidence log is kept.",
+        "gateway stops its server. The evidence log is kept, and so for 30 days are any files\n"
+        "in its private home.",
     .example = "pinlatch remove notes",
     .least = 1,
     .most = 1,

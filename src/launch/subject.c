@@ -6,6 +6,7 @@
 #include "launch/planner.h"
 #include "launch/remote.h"
 #include "model/runner.h"
+#include "state/home.h"
 
 #define PLACEHOLDER "pinlatch-preview-placeholder"
 
@@ -24,7 +25,7 @@ static int expand(struct planner *p, const char *word, const char **out, struct 
 static int plan_home(struct planner *p, const char **tmp, struct error *err)
 {
     const struct places *places = p->subject->places;
-    const char *private = path_join(p->arena, p->subject->state, "home");
+    const char *private = home_path(p->arena, p->subject);
     enum sandbox_mode mode = p->plan->mode;
     *tmp = "/tmp";
     p->machine.data = private;

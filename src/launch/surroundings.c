@@ -64,6 +64,9 @@ int surround(struct arena *arena, const struct program *program, const char *hom
     environment_set(arena, environment, "HOME", home);
     environment_set(arena, environment, "TMPDIR", tmp);
     environment_set(arena, environment, "PYTHONNOUSERSITE", "1");
+    /* Or each start of such a server would be put on record as an attempt on PyPI. */
+    if (str_is(str_of(program_language(program->path)), "python"))
+        environment_set(arena, environment, "FASTMCP_CHECK_FOR_UPDATES", "off");
     environment_set(arena, environment, "PATH", search_path(arena, program));
     EACH(folder, program->folders)
         if (show(arena, plan, *folder, err) < 0)

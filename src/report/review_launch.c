@@ -68,7 +68,7 @@ static void show_ungranted(struct screen *screen, struct arena *arena, const str
             review_show_row(
                 screen, STYLE_WARNING, "absent",
                 str_format(arena,
-                           "%s is not granted, so what is written there stays in the sandbox",
+                           "%s is not granted, so a write there fails or stays in the sandbox",
                            path));
     }
 }

@@ -1,10 +1,12 @@
 #include "report/subject.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "clients/hook_pins.h"
 #include "report/review.h"
 #include "report/skill.h"
+#include "state/home.h"
 #include "state/pending.h"
 
 static struct overview overview_of(struct arena *arena, const struct subject *subject,
@@ -284,6 +286,8 @@ void overview_show(struct screen *screen, const struct overview *o)
     if (o->changed)
         review_show_row(screen, STYLE_WARNING, "next", o->changed);
     review_show_row(screen, STYLE_PLAIN, "pin", o->subject->pin_path);
+    if (file_is_dir(home_path(&scratch, o->subject)))
+        review_show_row(screen, STYLE_PLAIN, "home", home_path(&scratch, o->subject));
     EACH(use, o->uses)
         review_show_row(screen, use->guarding == GUARDING_ENFORCED ? STYLE_PLAIN : STYLE_WARNING,
                         "client",

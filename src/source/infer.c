@@ -44,7 +44,8 @@ int infer_check_command(const struct pin *pin, struct error *err)
     if (fetches_code(pin))
         return error_set(err,
                          "%s chooses and fetches code at each start, which cannot be pinned; use "
-                         "npx or uvx, or name the interpreter and the script",
+                         "npx or uvx, or name the interpreter and the script, as in "
+                         "`.venv/bin/python server.py`",
                          path_base(pin->command.at[0]));
     if (wraps_a_runner(pin))
         return error_set(err, "npx or uvx can be frozen only as the command's first word; set "
@@ -246,17 +247,43 @@ static bool add_given_script(struct inference *n, const struct strv *argv)
     return false;
 }
 
+/* An editable install is a .pth file that names the folder of the package's source. Any package
+ * can bring one, so only a folder of the environment's own project is taken. */
+static void add_editable(const struct inference *n, const char *site, const char *project)
+{
+    struct strv names = { 0 };
+    struct error ignored;
+    if (dir_list(n->arena, site, &names, &ignored) < 0)
+        return;
+    EACH(name, names) {
+        struct str text;
+        if (!str_ends(str_of(*name), ".pth") ||
+            file_read(n->arena, path_join(n->arena, site, *name), 64 * KIB, &text, &ignored) < 0)
+            continue;
+        for (struct str line; str_next(&text, '\n', &line);) {
+            const char *path = str_dup(n->arena, str_trim(line));
+            if (*path == '/' && path_resolve(n->arena, path, &path, &ignored) == 0 &&
+                path_below(path, project) && !path_below(n->subject->machine.home, project) &&
+                inference_may_pin(n, path))
+                add(n, path);
+        }
+    }
+}
+
 /* A virtual environment's interpreter is the machine's, but its packages are the subject's code. */
 static void add_site_packages(const struct inference *n, const char *venv)
 {
     struct strv versions = { 0 };
     struct error ignored;
-    if (dir_list(n->arena, path_join(n->arena, venv, "lib"), &versions, &ignored) == 0)
-        EACH(version, versions) {
-            const char *path = str_format(n->arena, "%s/lib/%s/site-packages", venv, *version);
-            if (file_is_dir(path))
-                add(n, path);
-        }
+    if (dir_list(n->arena, path_join(n->arena, venv, "lib"), &versions, &ignored) < 0)
+        return;
+    EACH(version, versions) {
+        const char *path = str_format(n->arena, "%s/lib/%s/site-packages", venv, *version);
+        if (!file_is_dir(path))
+            continue;
+        add(n, path);
+        add_editable(n, path, path_parent(n->arena, venv));
+    }
 }
 
 /* What the system's package manager keeps belongs to the machine, as an interpreter does. */

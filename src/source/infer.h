@@ -17,5 +17,10 @@ struct inferring {
 MUST_USE int infer_code(struct arena *arena, const struct subject *subject, struct inferring how,
                         struct pin *pin, struct error *err);
 
+/* If `portable` is part of the code, pins what lies around it instead, so that it can be written.
+ * Refuses a script. */
+MUST_USE int infer_take_out(struct arena *arena, const struct subject *subject, struct pin *pin,
+                            const char *portable, struct error *err);
+
 /* Refuses a folder whose contents pinlatch itself changes. */
 MUST_USE int infer_check_root(const struct subject *subject, const char *path, struct error *err);

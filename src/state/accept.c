@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/units.h"
 #include "state/history.h"
+#include "state/home.h"
 
 struct honoured {
     struct pin_state state;
@@ -381,7 +382,8 @@ int pin_accept(const struct subject *subject, const struct pin *pin, const struc
     return 0;
 }
 
-int pin_remove(const struct subject *subject, struct error *err)
+int pin_remove(struct arena *arena, const struct subject *subject, const char **kept_home,
+               struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     /* Acceptance goes first, so that nothing is honoured if we get no further. */
@@ -390,5 +392,6 @@ int pin_remove(const struct subject *subject, struct error *err)
         return -1;
     if (unlink(subject->pin_path) < 0 && errno != ENOENT)
         return error_errno(err, "cannot remove %s", subject->pin_path);
-    return dir_remove(subject->state, err);
+    return home_set_aside(arena, subject, kept_home, err) < 0 ? -1
+                                                              : dir_remove(subject->state, err);
 }

@@ -74,5 +74,7 @@ struct digest pin_digest(const struct pin *pin);
 MUST_USE int pin_accept(const struct subject *subject, const struct pin *pin,
                         const struct digest *over, struct error *err);
 
-/* Removes the file, its signature and all that the state holds for the subject, except evidence. */
-MUST_USE int pin_remove(const struct subject *subject, struct error *err);
+/* Removes the file, its signature and all that the state holds for the subject, except evidence. A
+ * private home with data in it is set aside: see home.h. */
+MUST_USE int pin_remove(struct arena *arena, const struct subject *subject, const char **kept_home,
+                        struct error *err);

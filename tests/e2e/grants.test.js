@@ -54,7 +54,7 @@ test("a grant that cannot be given is an error, and the old pin still serves", a
         [["--write", path.join(user.state, "log")], /pinlatch's own state/],
         [["--read", link], /pinlatch's own state/],
         [["--read", "/proc/sys"], /one of the sandbox's own folders/],
-        [["--write", server.command[1]], /part of its pinned code/],
+        [["--write", server.command[1]], /its pinned code, which cannot be written/],
         [["--net", "https://calendar.example/"], /--net https:/],
         [["--revoke", "net:calendar.example"], /no such grant/],
     ]) {

@@ -123,7 +123,8 @@ describe("inference", { concurrency: 2 }, () => {
         writeFiles(user.project, { "app/s.js": nodeServer("process.cwd()") });
         await add(user, ["node", "app/s.js"]);
         assert.equal(await say(user), user.home);
-        await user.run(["approve", "tiny", "--cwd", "app", "--yes"]);
+        const { stdout } = await user.run(["approve", "tiny", "--cwd", "app", "--yes"]);
+        assert.match(stdout, /cd '\$\{workspace\}\/app' &&/);
         assert.equal(await say(user), path.join(user.project, "app"));
         await user.run(["approve", "tiny", "--cwd", "", "--yes"]);
         assert.equal(await say(user), user.home);
@@ -150,6 +151,60 @@ describe("inference", { concurrency: 2 }, () => {
         const { stdout } = await user.run(["diff", "tiny"], { status: 1 });
         assert.match(stdout, /\.env/);
         assert.doesNotMatch(stdout, /KEY=/);
+    });
+
+    test("a write beside its script fails, until `approve` takes that file out of the code", async (t) => {
+        const user = new User(t);
+        const write = (file) =>
+            `(() => { try { require("fs").writeFileSync(${file}, "new"); return "ok" } catch ({ code }) { return code } })()`;
+        const files = [
+            '__dirname + "/data/list.json"',
+            '__dirname + "/../out"',
+            '__dirname + "/../../kept"',
+        ];
+        const app = writeFiles(path.join(user.project, "app"), {
+            "package.json": {},
+            "s.js": nodeServer(`[${files.map(write)}].join()`),
+            "data/list.json": "[]",
+            "data/schema.json": "{}",
+        });
+        await add(user, ["node", "app/s.js"]);
+        assert.equal(await say(user), "EROFS,EROFS,ok");
+
+        const approve = (file, status) =>
+            user.run(["approve", "tiny", "--yes", "--write", file], { status });
+        assert.match((await approve("app/s.js", 2)).stderr, /its pinned code/);
+        assert.match((await approve("app", 2)).stderr, /its pinned code/);
+        await approve("app/data/list.json");
+        assert.deepEqual(roots(user), ["app/data/schema.json", "app/package.json", "app/s.js"]);
+        assert.equal(await say(user), "ok,EROFS,ok");
+        assert.equal(fs.readFileSync(`${app}/data/list.json`, "utf8"), "new");
+
+        await t.test(
+            "`remove` keeps what it wrote at home, out of the next pin's sight",
+            async () => {
+                const { kept_home } = await user.json(["remove", "tiny"]);
+                assert.equal(fs.readFileSync(`${kept_home}/kept`, "utf8"), "new");
+                writeFiles(app, {
+                    "s.js": nodeServer('require("fs").existsSync(__dirname + "/../../kept")'),
+                });
+                await add(user, ["node", "app/s.js"]);
+                assert.equal(await say(user), "false");
+                assert.equal((await user.json(["remove", "tiny"])).kept_home, undefined);
+            },
+        );
+    });
+
+    test("an editable install of the project, and of no other folder", slow, async (t) => {
+        const user = new User(t);
+        const site = makeVenv(user, ".venv");
+        writeFiles(user.project, {
+            "src/weather.py": pythonScript("", '"ok"'),
+            [`${site}/_weather.pth`]: `${user.project}/src\n${user.folder("home/papers")}\n`,
+        });
+        await add(user, [".venv/bin/python", "-m", "weather"]);
+        assert.deepEqual(roots(user), [site, "src"]);
+        assert.equal(await say(user), "ok");
     });
 
     test("a link that leads to something else is neither pinned nor granted", async (t) => {
