@@ -120,6 +120,13 @@ static bool says_session_is_gone(const struct exchange *e, struct str body, int6
     return status == 404 || ((status == 400 || status == 401) && names_it);
 }
 
+/* "Your session has expired" is said of logins too. A new handshake tells the two apart. */
+static bool may_be_the_login(const struct exchange *e)
+{
+    return *e->transfer.reply.challenge &&
+           (!exchange_is_repeatable(e) || (*e->token && !e->token_renewed));
+}
+
 static void renew_session(struct exchange *e)
 {
     struct bridge *b = e->bridge;
@@ -201,7 +208,7 @@ void reply_take_rejection(struct exchange *e)
                                                   status, str_dup(&e->sending, body))));
     if (http_is_redirect(reply)) {
         follow_redirect(e);
-    } else if (status == 401 && says_session_is_gone(e, body, 0)) {
+    } else if (status == 401 && says_session_is_gone(e, body, 0) && !may_be_the_login(e)) {
         renew_session(e);
     } else if (is_challenge(e)) {
         take_challenge(e);

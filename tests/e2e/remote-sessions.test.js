@@ -45,6 +45,17 @@ for (const [status, body] of [
         assert.equal(server.sent("initialize").length, 2);
     });
 
+test("a login whose own session has expired is told to log in", async (t) => {
+    const { server, client } = await session(t, LEGACY, { host: {} });
+    const challenge = { "www-authenticate": 'Bearer error="invalid_token"' };
+    const refuse = (response) => response.writeHead(401, challenge).end("Your session has expired");
+    server.intercept = ({ message }, response) =>
+        message?.method === "tools/call" && refuse(response);
+    assert.match(JSON.stringify(await client.call("get_time")), /pinlatch login calendar/);
+    server.intercept = ({ message }, response) => message && refuse(response);
+    assert.match(JSON.stringify(await client.call("get_time")), /pinlatch login calendar/);
+});
+
 test("a server that forgets every session is not asked for ever", async (t) => {
     const gate = await session(t, LEGACY, { host: {} });
     gate.server.intercept = ({ message }, response) =>
