@@ -19,7 +19,7 @@ static const struct {
     { "api_key", 4, ANY_VALUE },    { "api-key", 4, ANY_VALUE },
     { "secretkey", 4, ANY_VALUE },  { "secret_key", 4, ANY_VALUE },
     { "secret-key", 4, ANY_VALUE }, { " pat", 8, ANY_VALUE },
-    { "credential", 8, ANY_VALUE }, { "credentials", 8, ANY_VALUE },
+    { "credential", 8, NOT_WORDS }, { "credentials", 8, NOT_WORDS },
     { "cookie", 8, ANY_VALUE },     { "authorization", 8, ANY_VALUE },
     { "_key", 12, NOT_WORDS },      { "-key", 12, NOT_WORDS },
     { "key", 8, GENERATED },        { "keys", 8, GENERATED },
@@ -200,8 +200,10 @@ struct str secret_after_flag(struct str flag, struct str value)
     if (!str_starts(flag, "-") || str_starts(flag, "--no-") || holds(flag, "= ") ||
         str_starts(value, "-"))
         return STR("");
-    if (str_among(flag, WORDS("-p", "-P", "-k", "-t", "-a", "-w")))
-        return secret_looks_generated(value) ? value : STR("");
+    if (str_among(flag, WORDS("-p", "-P", "-k", "-t"))) {
+        bool is_uuid = value.len == 36 && value.ptr[8] == '-' && value.ptr[13] == '-';
+        return secret_looks_generated(value) && (!is_uuid || str_is(flag, "-k")) ? value : STR("");
+    }
     struct str found = secret_under(flag, value);
     bool takes_pair = str_among(flag, WORDS("-u", "--user")) || str_ends(flag, "-auth");
     return !found.len && takes_pair ? paired_password(value) : found;

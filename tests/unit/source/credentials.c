@@ -77,6 +77,7 @@ TEST(ordinary_words_are_no_credentials)
         "-p|my-e2e-project-123|-t|ghcr.io/a/b:3f2a9c1d|-t|streamable-http|-p|MyProject2",
         "-u|server.py|-p|default", "-u|1000:1000|-u|node:node|-u|localhost:8080",
         "--key|name|--key|customerLastName|--sort-key|created_at_desc|--key|a1b2c3d4.pem",
+        "-t|3f9c1a07-b2e4-4c1d-9a55-0e7b6d2f8c41|-w|C05ABC12DE3|{\"credentials\":\"same-origin\"}",
         "--password|/run/secrets/db|--token|~/.token|--password-file|db.txt|--no-password|db",
         "--api-key|<your key>|--api-key|YOUR_API_KEY|--token|$TOKEN|--token|{{token}}",
         "--token=xxxxxxxx|--token|${TOKEN:-dev}|--auth|oauth2|--max-tokens|40960000",
