@@ -219,6 +219,7 @@ core_sources = files(
   'source/infer.c',
   'source/library.c',
   'source/npm.c',
+  'source/pinnable.c',
   'source/playwright.c',
   'source/pypi.c',
   'source/recipes.c',

@@ -132,6 +132,10 @@ static int plan_variables(struct planner *p, struct error *err)
                      WORDS(relocate(p, p->request->modules), p->libraries[LIBRARY_PYTHON]));
         environment_set(p->arena, environment, "PYTHONPATH", strv_join(p->arena, &folders, ":"));
     }
+    /* Node would take NODE_OPTIONS from that file, which is no pinned code, unless it is set. */
+    EACH(word, p->pin->command)
+        if (str_starts(str_of(*word), "--env-file"))
+            environment_set(p->arena, environment, "NODE_OPTIONS", "");
     EACH(grant, p->pin->grants.of[GRANT_ENV]) {
         const char *name = str_dup(p->arena, variable_name(*grant));
         const char *value = p->machine.variable(name);

@@ -22,7 +22,9 @@ bool is_variables_file(const char *name)
 {
     struct str ending = str_of(strrchr(name, '.'));
     return (str_is(ending, ".env") || str_starts(str_of(name), ".env.")) &&
-           !str_among(ending, WORDS(".example", ".sample", ".template", ".dist", ".js", ".ts"));
+           !str_among(ending,
+                      WORDS(".example", ".sample", ".template", ".dist", ".js", ".cjs", ".mjs",
+                            ".ts", ".mts", ".cts", ".tsx", ".py", ".sh", ".rb", ".pl", ".php"));
 }
 
 void tree_sort(struct tree *tree)

@@ -29,7 +29,7 @@ static bool names_a_file(struct arena *arena, const struct subject *subject, con
 {
     const char *portable;
     struct error ignored;
-    if (word[0] == '/' || (source_is_database(word) && !strchr("-~", word[0])))
+    if (word[0] == '/' || (source_is_database(word) && strchr(word, '/') && !strchr("-~", word[0])))
         return true;
     if (!*word || word[0] == '-' || word[0] == '@' || !file_exists(word))
         return false;

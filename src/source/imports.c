@@ -34,6 +34,12 @@ static bool is_what_it_seems(const struct inference *n, const char *path)
             is_source_file(real) || strcmp(path_base(real), "node_modules") == 0);
 }
 
+bool infer_is_shared(const char *folder)
+{
+    return str_among(str_of(folder), WORDS("/tmp", "/var/tmp", "/opt", "/srv", "/usr/local")) ||
+           str_among(str_of(path_base(folder)), WORDS("bin", "Downloads", "Desktop", "Documents"));
+}
+
 bool inference_may_pin(const struct inference *n, const char *path)
 {
     const char *portable = portable_path(n->arena, &n->subject->machine, path);
@@ -46,9 +52,7 @@ bool inference_may_pin(const struct inference *n, const char *path)
             return false;
     return infer_check_root(n->subject, path, &ignored) == 0 &&
            !path_below(n->subject->machine.home, path) && !holds_a_venv(n, path) &&
-           is_what_it_seems(n, path) &&
-           !str_among(str_of(path), WORDS("/tmp", "/var/tmp", "/opt", "/srv", "/usr/local")) &&
-           !str_among(str_of(path_base(path)), WORDS("bin", "Downloads", "Desktop", "Documents"));
+           is_what_it_seems(n, path) && !infer_is_shared(path);
 }
 
 /* Whether the text has `prefix` and then `name`, with nothing more of a name after it. */
@@ -86,7 +90,7 @@ static void survey_neighbours(const struct inference *n, struct imports *found)
                                     mentions(n, "from ", stem));
         bool named =
             dot && (is_code || !n->pin->settings.no_sandbox) && mentions(n, "", str_of(*name));
-        if (stem.len && strcmp(path, n->script) != 0 && (imported || named) &&
+        if (stem.len && !path_below(n->script, path) && (imported || named) &&
             inference_may_pin(n, path))
             strv_add_once(n->arena, &found->paths, path);
     }
@@ -103,6 +107,13 @@ static bool is_node_builtin(struct str name)
                                   "vm", "worker_threads", "zlib"));
 }
 
+/* What a clone's script names must not bring in the projects beside it. */
+static bool is_within_checkout(const struct inference *n, const char *path)
+{
+    const char *workspace = n->subject->machine.workspace;
+    return !workspace || !path_below(n->script, workspace) || path_below(path, workspace);
+}
+
 static void take_import(const struct inference *n, struct str name, struct imports *found)
 {
     found->packages |= name.len && str_only(name, ALPHANUMERIC "@/._-") && !str_starts(name, ".") &&
@@ -115,7 +126,7 @@ static void take_import(const struct inference *n, struct str name, struct impor
     for (const char *const *ending = WORDS("", ".js", ".json", ".ts", ".tsx"); *ending; ending++) {
         const char *path = path_tidy(
             n->arena, str_format(n->arena, "%s/%.*s%s", n->folder, STR_ARG(name), *ending));
-        if (file_exists(path) && inference_may_pin(n, path))
+        if (file_exists(path) && is_within_checkout(n, path) && inference_may_pin(n, path))
             strv_add_once(n->arena, &found->paths, path);
     }
 }
@@ -142,9 +153,10 @@ static void survey_python_path(const struct inference *n, struct imports *found)
     struct inference above = *n;
     if (!str_find(n->text, STR("sys.path.")))
         return;
-    for (size_t level = 0; level < 2 && !path_below(n->subject->machine.home, above.folder);
-         level++) {
+    for (size_t level = 0; level < 2; level++) {
         above.folder = path_parent(n->arena, above.folder);
+        if (!path_below(above.folder, n->top))
+            return;
         survey_neighbours(&above, found);
     }
 }

@@ -5,96 +5,49 @@
 #include "launch/program.h"
 #include "model/runner.h"
 #include "model/tree.h"
+#include "sandbox/sandbox.h"
 #include "source/inference.h"
 #include "state/walk.h"
 
 #define MANIFEST_DEPTH 3 /* dist/cli/index.js is still its package's */
-
-static bool runs_containers(const struct pin *pin)
-{
-    return str_among(str_of(path_base(pin->command.at[0])), WORDS("docker", "podman", "nerdctl"));
-}
-
-static bool fetches_code(const struct pin *pin)
-{
-    struct str program = str_of(path_base(pin->command.at[0]));
-    return str_among(program, WORDS("npm", "pnpm", "pnpx", "yarn", "bunx", "pipx", "poetry")) ||
-           (str_is(program, "uv") && !str_is(str_of(pin->command.at[1]), "tool"));
-}
-
-/* As in `env A=1 npx …` and `sh -c 'npx …'`. */
-static bool wraps_a_runner(const struct pin *pin)
-{
-    if (!str_is(str_of(program_language(pin->command.at[0])), "sh"))
-        return false;
-    EACH(argument, pin->command)
-        for (struct str rest = str_of(*argument), word; str_next(&rest, ' ', &word);)
-            if (str_among(word, WORDS("npx", "uvx")))
-                return true;
-    return false;
-}
-
-int infer_check_command(const struct pin *pin, struct error *err)
-{
-    if (pin->settings.no_sandbox)
-        return 0;
-    if (runs_containers(pin))
-        return error_set(err, "a container cannot be confined or hashed from here; to pin its "
-                              "words only, pass --no-sandbox");
-    if (fetches_code(pin))
-        return error_set(err,
-                         "%s chooses and fetches code at each start, which cannot be pinned; use "
-                         "npx or uvx, or name the interpreter and the script, as in "
-                         "`.venv/bin/python server.py`",
-                         path_base(pin->command.at[0]));
-    if (wraps_a_runner(pin))
-        return error_set(err, "npx or uvx can be frozen only as the command's first word; set "
-                              "variables with --env");
-    return 0;
-}
-
-int infer_check_root(const struct subject *subject, const char *path, struct error *err)
-{
-    const struct places *places = subject->places;
-    if (path_below(places->state, path) || path_below(path, places->state))
-        return error_set(err, "%s overlaps pinlatch's own state; name a narrower folder", path);
-    if (path_below(subject->pins, path))
-        return error_set(
-            err,
-            "%s holds the pin, which would change its own digest; name the files and folders in it",
-            path);
-    return 0;
-}
 
 static const char *portable(const struct inference *n, const char *path)
 {
     return portable_path(n->arena, &n->subject->machine, path);
 }
 
+static bool may_grant(const struct inference *n)
+{
+    return n->how.reach && !n->pin->settings.no_sandbox;
+}
+
 /* Its keys differ from one user to the next, and are changed without a review. */
 static void grant_variables_file(const struct inference *n, const char *path)
 {
     struct error ignored;
-    if (!n->pin->settings.no_sandbox && file_is_regular(path) && !file_is_link(path) &&
+    if (may_grant(n) && file_is_regular(path) && !file_is_link(path) &&
+        !code_holds(&n->pin->code, portable(n, path)) &&
         grants_add(n->arena, &n->pin->grants, GRANT_READ, portable(n, path), &ignored) < 0)
         return;
 }
 
-/* Whether a folder has such a file, and each of its other parts can be pinned alone. */
+/* Parts make a folder only among namespaces, and a file that is new beside them is absent only
+ * there. So one is split just for a file of variables that must stay out of a shared pin. */
 static bool is_worth_splitting(const struct inference *n, const char *folder,
                                const struct strv *names)
 {
     struct limits limits = limits_default();
+    struct error ignored;
     bool has_variables = false;
     EACH(name, *names)
         has_variables |= is_variables_file(*name);
-    if (!has_variables)
+    if (!has_variables || !n->subject->machine.workspace || !may_grant(n) ||
+        sandbox_probe_namespaces(&ignored) < 0)
         return false;
     EACH(name, *names) {
         AUTO_ARENA struct arena scratch = { 0 };
         const char *part = path_join(n->arena, folder, *name);
         struct tree tree;
-        struct error ignored;
         if (!tree_ignores(*name) &&
             (file_is_link(part) ||
              tree_walk(&scratch, part, &(struct walk_options){ .limits = &limits }, &tree,
@@ -108,6 +61,10 @@ static void add(const struct inference *n, const char *path)
 {
     struct strv names = { 0 };
     struct error ignored;
+    if (is_variables_file(path_base(path)) && may_grant(n)) {
+        grant_variables_file(n, path);
+        return;
+    }
     if (!file_is_dir(path) || dir_list(n->arena, path, &names, &ignored) < 0 ||
         !is_worth_splitting(n, path, &names)) {
         code_add_root(n->arena, &n->pin->code, portable(n, path));
@@ -132,12 +89,13 @@ static const char *nearest(const struct inference *n, const char *const *names, 
     return NULL;
 }
 
-/* A package that npm installed: with its siblings in a project, and alone if it is global. */
-static bool add_installed_package(const struct inference *n)
+/* A package that npm installed: with its siblings in a project, and alone if it is global.
+ * Returns its name or its scope, or NULL if the script is in none. */
+static const char *add_installed_package(const struct inference *n)
 {
     const char *marker = strstr(n->script, "/node_modules/");
     if (!marker)
-        return false;
+        return NULL;
     const char *name = marker + strlen("/node_modules/");
     const char *end = name - 1;
     if (str_ends((struct str){ n->script, (size_t)(marker - n->script) }, "/lib")) {
@@ -145,7 +103,7 @@ static bool add_installed_package(const struct inference *n)
         end = name[0] == '@' && *end ? strchrnul(end + 1, '/') : end;
     }
     add(n, str_dup(n->arena, (struct str){ n->script, (size_t)(end - n->script) }));
-    return true;
+    return str_dup(n->arena, (struct str){ name, strcspn(name, "/") });
 }
 
 static bool is_typescript(const char *path)
@@ -185,13 +143,25 @@ static bool add_node_settings(const struct inference *n)
     return compiler;
 }
 
+static const char *top_of(const struct inference *n, const char *project)
+{
+    const char *workspace = n->subject->machine.workspace;
+    const char *const candidates[] = { workspace, project, n->subject->places->cwd };
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (candidates[i] && path_below(n->script, candidates[i]) &&
+            !path_below(n->subject->machine.home, candidates[i]))
+            return candidates[i];
+    return n->folder;
+}
+
 /* Returns whether the script needs the folder that it is started in. */
-static bool add_script(const struct inference *n, bool is_node)
+static bool add_script(struct inference *n, bool is_node)
 {
     const char *manifest =
         nearest(n, WORDS("package.json", "pyproject.toml", "setup.py", "deno.json", "Gemfile"),
                 MANIFEST_DEPTH);
     const char *project = manifest ? path_parent(n->arena, manifest) : NULL;
+    n->top = top_of(n, project);
     struct imports used = imports_survey(n, is_node);
     add(n, n->script);
     bool at_top = project && n->text.len && strcmp(project, n->folder) == 0;
@@ -210,9 +180,11 @@ static bool add_script(const struct inference *n, bool is_node)
     if (modules && inference_may_pin(n, modules))
         add(n, modules);
     bool is_compiled = is_node && add_node_settings(n);
-    const char *variables =
-        used.dotenv && n->how.reach ? nearest(n, WORDS(".env"), MANIFEST_DEPTH) : NULL;
-    if (variables && !path_below(n->subject->machine.home, path_parent(n->arena, variables)))
+    const char *variables = used.dotenv ? nearest(n, WORDS(".env"), MANIFEST_DEPTH) : NULL;
+    if (variables &&
+        (!path_below(variables, n->top) || path_below(n->subject->machine.home, n->top)))
+        variables = NULL;
+    if (variables)
         grant_variables_file(n, variables);
     return variables || is_compiled;
 }
@@ -233,16 +205,21 @@ static void add_module(const struct inference *n, const struct strv *argv)
     }
 }
 
-/* What a runner such as tsx is given to run. Returns as add_script() does. */
-static bool add_given_script(struct inference *n, const struct strv *argv)
+/* A script that a package is given runs too. What it loads is looked for only if the package is
+ * made to run scripts: for others it is a file of settings. Returns as add_script() does. */
+static bool add_given_script(struct inference *n, const char *package, const struct strv *argv)
 {
+    bool runs_scripts = str_among(str_of(package), WORDS("tsx", "ts-node", "vite-node", "jiti",
+                                                         "esno", "bun", "deno", "fastmcp", "mcp"));
     for (size_t i = 1; i < argv->len; i++) {
         const char *word = argv->at[i];
         if (*word != '/' || !is_source_file(word) || !file_is_regular(word) ||
             strstr(word, "/node_modules/"))
             continue;
         inference_open(n, word);
-        return add_script(n, !str_ends(str_of(word), ".py"));
+        if (runs_scripts)
+            return add_script(n, !str_ends(str_of(word), ".py"));
+        add(n, word);
     }
     return false;
 }
@@ -328,8 +305,9 @@ static bool add_program(struct inference *n, const struct program *program, cons
         add(n, script); /* whatever --code says, what is run must be pinned */
         return preloads(n->pin) || is_typescript(script);
     }
-    if (add_installed_package(n))
-        return add_given_script(n, argv);
+    const char *package = add_installed_package(n);
+    if (package)
+        return add_given_script(n, package, argv);
     return add_script(n, str_is(language, "node")) || preloads(n->pin);
 }
 
@@ -355,7 +333,7 @@ int infer_code(struct arena *arena, const struct subject *subject, struct inferr
     struct error ignored;
     if (runner_parse(arena, &pin->command, &runner, err) < 0)
         return -1;
-    if (!runner.registry && (runs_containers(pin) || fetches_code(pin)))
+    if (!runner.registry && has_unseen_code(pin))
         return 0;
     EACH(word, pin->command) {
         const char *expanded;
@@ -366,7 +344,11 @@ int infer_code(struct arena *arena, const struct subject *subject, struct inferr
     }
     if (!runner.registry && program_resolve(arena, subject, &argv, &program, err) < 0)
         return -1;
-    if (runner.registry ? add_given_script(&n, &argv) : add_program(&n, &program, &argv))
+    if (runner.registry
+            ? add_given_script(
+                  &n, requirement_package(arena, runner.registry, runner.requirements.at[0].name),
+                  &argv)
+            : add_program(&n, &program, &argv))
         start_here(&n);
     return 0;
 }

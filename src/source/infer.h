@@ -22,5 +22,8 @@ MUST_USE int infer_code(struct arena *arena, const struct subject *subject, stru
 MUST_USE int infer_take_out(struct arena *arena, const struct subject *subject, struct pin *pin,
                             const char *portable, struct error *err);
 
+/* Whether a folder is one in which all sorts of things lie, such as ~/Documents. */
+bool infer_is_shared(const char *folder);
+
 /* Refuses a folder whose contents pinlatch itself changes. */
 MUST_USE int infer_check_root(const struct subject *subject, const char *path, struct error *err);

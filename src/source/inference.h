@@ -9,6 +9,7 @@ struct inference {
     struct inferring how;
     struct pin *pin;
     const char *script, *folder;
+    const char *top; /* of the first script's project, beyond which nothing is followed */
     struct str text; /* empty for a binary */
 };
 
@@ -19,6 +20,9 @@ struct imports {
     bool above;    /* from outside the script's folder */
     bool dotenv;   /* its variables, from a file */
 };
+
+/* pinnable.c: whether the command gets its code from where we cannot see. */
+bool has_unseen_code(const struct pin *pin);
 
 /* imports.c */
 struct imports imports_survey(const struct inference *first, bool is_node);

@@ -6,6 +6,7 @@
 #include "model/runner.h"
 #include "sandbox/view.h"
 #include "source/command.h"
+#include "source/infer.h"
 #include "source/playwright.h"
 
 static const struct recipe {
@@ -93,6 +94,13 @@ static int add_all(struct arena *arena, struct pin *pin, enum grant_kind kind,
     return 0;
 }
 
+static bool may_hold_database(const struct subject *subject, const char *folder)
+{
+    struct error ignored;
+    return subject_check_path(subject->places, folder, &ignored) == 0 &&
+           !path_below(subject->machine.home, folder) && !infer_is_shared(folder);
+}
+
 /* A folder is where a server works, and a file is more likely its settings. A database is written,
  * with its journals beside it. */
 static int add_named_paths(struct arena *arena, const struct subject *subject, struct pin *pin,
@@ -106,16 +114,16 @@ static int add_named_paths(struct arena *arena, const struct subject *subject, s
             word = strchr(word, '=') + 1;
         if (portable_expand(arena, &subject->machine, word, &path, &ignored) < 0 || path[0] != '/')
             continue;
-        if (source_is_database(path) &&
-            subject_check_path(subject->places, path_parent(arena, path), &ignored) == 0 &&
-            !path_below(subject->machine.home, path_parent(arena, path)))
+        bool is_database = source_is_database(path);
+        if (is_database && may_hold_database(subject, path_parent(arena, path)))
             path = path_parent(arena, path);
         if (path_resolve(arena, path, &path, &ignored) < 0 || view_is_system(path) ||
             !(file_is_dir(path) || file_is_regular(path)))
             continue;
         const char *portable = portable_path(arena, &subject->machine, path);
         if (!code_holds(&pin->code, portable) &&
-            grants_add(arena, &pin->grants, file_is_dir(path) ? GRANT_WRITE : GRANT_READ, portable,
+            grants_add(arena, &pin->grants,
+                       is_database || file_is_dir(path) ? GRANT_WRITE : GRANT_READ, portable,
                        err) < 0)
             return -1;
     }

@@ -17,7 +17,7 @@ import {
 } from "./support/code.js";
 import { node } from "./support/environment.js";
 import { writeFiles } from "./support/files.js";
-import { User } from "./support/user.js";
+import { NO_NAMESPACES, User } from "./support/user.js";
 
 const pythonScript = (imports, expression) => `${imports}\n${pythonServer(expression)}main()\n`;
 const WORDS = { "node_modules/words/index.js": exporting('"ok"') };
@@ -78,12 +78,21 @@ describe("inference", { concurrency: 2 }, () => {
         ],
         "a script that an installed runner is given": [
             {
-                "node_modules/runner/cli.js": "require(process.argv[2]);",
+                "node_modules/tsx/cli.js": "require(process.argv[2]);",
                 "mcp/s.js": nodeServer('require("../src/a.js")'),
                 "src/a.js": exporting('"ok"'),
             },
-            "node_modules/runner/cli.js mcp/s.js",
+            "node_modules/tsx/cli.js mcp/s.js",
             ["mcp", "node_modules", "src/a.js"],
+        ],
+        "a file of settings that any other package is given": [
+            {
+                "node_modules/other/cli.js": "require(process.argv[2]);",
+                "app/package.json": {},
+                "app/other.config.js": nodeServer('"ok"'),
+            },
+            "node_modules/other/cli.js app/other.config.js",
+            ["app/other.config.js", "node_modules"],
         ],
         "a package that is preloaded, which Node looks for from where it starts": [
             { "mcp/s.js": nodeServer("words"), "node_modules/words/index.js": 'words = "ok";' },
@@ -175,6 +184,12 @@ describe("inference", { concurrency: 2 }, () => {
             user.run(["approve", "tiny", "--yes", "--write", file], { status });
         assert.match((await approve("app/s.js", 2)).stderr, /its pinned code/);
         assert.match((await approve("app", 2)).stderr, /its pinned code/);
+        writeFiles(app, { "new.js": "" });
+        assert.match((await approve("app/data/list.json", 2)).stderr, /code that has changed/);
+        fs.rmSync(`${app}/new.js`);
+        fs.symlinkSync(user.home, `${app}/notes`);
+        assert.match((await approve("app/data/list.json", 2)).stderr, /leaves the tree/);
+        fs.rmSync(`${app}/notes`);
         await approve("app/data/list.json");
         assert.deepEqual(roots(user), ["app/data/schema.json", "app/package.json", "app/s.js"]);
         assert.equal(await say(user), "ok,EROFS,ok");
@@ -207,6 +222,49 @@ describe("inference", { concurrency: 2 }, () => {
         assert.equal(await say(user), "ok");
     });
 
+    test("a folder stays whole around its .env where parts would not do", async (t) => {
+        for (const [flags, wrap] of [[["--no-sandbox"]], [[], NO_NAMESPACES]]) {
+            const user = new User(t);
+            writeFiles(user.project, {
+                "app/package.json": {},
+                "app/s.js": nodeServer("0"),
+                "app/.env": "",
+            });
+            await add(user, ["node", "app/s.js"], flags, { wrap });
+            assert.deepEqual(roots(user), ["app"]);
+        }
+    });
+
+    test("Node's --env-file gives variables, and loads no code", async (t) => {
+        const user = new User(t);
+        writeFiles(user.project, {
+            "s.js": nodeServer("[process.env.KEY, typeof loaded].join()"),
+            ".env": "KEY=one\nNODE_OPTIONS=--import=data:text/javascript,globalThis.loaded=1\n",
+        });
+        await add(user, ["node", "--env-file=.env", "s.js"]);
+        assert.equal(await say(user), "one,undefined");
+    });
+
+    test("what a script names beyond its checkout is neither pinned nor granted", async (t) => {
+        const user = new User(t);
+        const project = user.folder("home/src/clone");
+        user.folder("home/src/clone/.git");
+        writeFiles(path.dirname(project), { ".env": "", "billing/index.js": "" });
+        writeFiles(project, {
+            "s.js": `// dotenv require("../billing")\n${nodeServer("0")}`,
+            "s.py": pythonScript("# sys.path. import billing dotenv", "0"),
+        });
+        for (const command of [
+            ["node", "s.js"],
+            [python, "s.py"],
+        ]) {
+            await add(user, command, [], { cwd: project });
+            const { code, grants } = JSON.parse(fs.readFileSync(`${project}/.pinlatch/tiny.json`));
+            assert.deepEqual([code.paths.length, grants.read], [1, []]);
+            await user.run(["remove", "tiny"], { cwd: project });
+        }
+    });
+
     test("a link that leads to something else is neither pinned nor granted", async (t) => {
         const user = new User(t);
         const script = `// dotenv, notes.txt, more.txt\n${nodeServer("0")}`;
@@ -224,7 +282,13 @@ describe("inference", { concurrency: 2 }, () => {
         const user = new User(t);
         writeFiles(user.project, { "s.js": nodeServer("0") });
         user.folder("home/project/data");
-        const words = ["--db=data/new.db", `${user.home}/new.db`, `${user.home}/later`, "/api/v1"];
+        const words = [
+            "--db=data/new.db",
+            "--table=main.db",
+            `${user.home}/new.db`,
+            `${user.home}/later`,
+            "/api/v1",
+        ];
         const { stdout } = await add(user, ["node", "s.js", ...words]);
         assert.deepEqual(user.pin("tiny").grants.write, ["${workspace}/data"]);
         assert.deepEqual(stdout.match(/(?<=absent +)\S+/g), ["~/new.db", "~/later"]);
