@@ -147,4 +147,5 @@ TEST(a_value_that_breaks_a_rule_is_refused)
     struct decision decision = decide(pin, LISTING(READ_TOOL), "read", "{'path':'c'}");
     assert_int_equal(decision.verdict, VERDICT_VALUE_NOT_ALLOWED);
     assert_string_equal(decision.broken_rule, "read.path=list:a,b");
+    assert_contains(gate_refusal_text(arena, pin, &decision, NULL), "does not allow (read.path).");
 }
