@@ -18,13 +18,18 @@ static int by_path(const void *a, const void *b)
     return strcmp(((const struct tree_entry *)a)->path, ((const struct tree_entry *)b)->path);
 }
 
+bool is_source_file(const char *name)
+{
+    return str_among(str_of(strrchr(name, '.')), WORDS(".js", ".mjs", ".cjs", ".ts", ".mts", ".cts",
+                                                       ".tsx", ".py", ".sh", ".rb", ".pl", ".php"));
+}
+
 bool is_variables_file(const char *name)
 {
     struct str ending = str_of(strrchr(name, '.'));
     return (str_is(ending, ".env") || str_starts(str_of(name), ".env.")) &&
-           !str_among(ending,
-                      WORDS(".example", ".sample", ".template", ".dist", ".js", ".cjs", ".mjs",
-                            ".ts", ".mts", ".cts", ".tsx", ".py", ".sh", ".rb", ".pl", ".php"));
+           !str_among(ending, WORDS(".example", ".sample", ".template", ".dist")) &&
+           !is_source_file(name);
 }
 
 void tree_sort(struct tree *tree)

@@ -23,6 +23,8 @@ struct tree {
 /* Names that are left out of the digest and of the copy, so that they never run. */
 bool tree_ignores(const char *name);
 
+bool is_source_file(const char *name);
+
 /* Whether a file of this name holds variables, and so secrets: .env, but not .env.example. */
 bool is_variables_file(const char *name);
 

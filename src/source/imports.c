@@ -68,12 +68,6 @@ static bool mentions(const struct inference *n, const char *prefix, struct str n
     return false;
 }
 
-bool is_source_file(const char *name)
-{
-    return str_among(str_of(strrchr(name, '.')), WORDS(".js", ".mjs", ".cjs", ".ts", ".mts", ".cts",
-                                                       ".tsx", ".py", ".sh", ".rb", ".pl", ".php"));
-}
-
 /* The neighbours that the script imports, runs or, in a sandbox, would fail to open. */
 static void survey_neighbours(const struct inference *n, struct imports *found)
 {

@@ -32,5 +32,3 @@ void inference_open(struct inference *n, const char *script);
 
 /* Not a folder that others share, and none with the subject's data in it. */
 bool inference_may_pin(const struct inference *n, const char *path);
-
-bool is_source_file(const char *name);
