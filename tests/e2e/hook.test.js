@@ -363,6 +363,23 @@ test("every failure is exit 2, with its cause", async (t) => {
     assert.match(claude.notice, /anyone can write to the state/);
 });
 
+test("so is a command whose variables fill its memory, but not one that keeps doubling", async (t) => {
+    const { claude } = await withPdf(t);
+    const bash = (command) =>
+        claude.send({
+            hook_event_name: "PreToolUse",
+            cwd: claude.project,
+            tool_name: "Bash",
+            tool_input: { command },
+        });
+    const doubled = (times) => `a=x; ${"a=$a$a; ".repeat(times)}`;
+    const allowed = await bash(`${doubled(29)}ls`);
+    assert.deepEqual([allowed.status, allowed.stderr], [0, ""]);
+    const refused = await bash(`${doubled(16)}${"b=$a; ".repeat(4200)}ls`);
+    assert.equal(refused.status, 2);
+    assert.match(refused.stderr, /too involved/);
+});
+
 test("so is its deadline, and a crash", async (t) => {
     const { user } = new Claude(t);
     for (const [signal, why] of [
