@@ -2,8 +2,8 @@
  * and one of its members, and the fourth the edit. */
 #include "fuzz.h"
 
-#include "clients/edit.h"
-#include "clients/references.h"
+#include "app/clients/edit.h"
+#include "app/clients/references.h"
 
 #define DEPTH_MAX 8
 

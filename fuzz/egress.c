@@ -1,8 +1,8 @@
 /* What a subject sends to the egress process: a TLS ClientHello, and a DNS query. */
 #include "fuzz.h"
 
-#include "net/client_hello.h"
-#include "net/dns.h"
+#include "confined/egress/client_hello.h"
+#include "confined/egress/dns.h"
 
 static bool is_folded(const char name[static 256])
 {

@@ -9,7 +9,7 @@
  *   c s   as C and S, in one read with the next line */
 #include "fuzz.h"
 
-#include "mcp/gateway.h"
+#include "confined/gateway/gateway.h"
 
 #define LINE_LIMIT 2048
 

@@ -1,7 +1,7 @@
 /* The hook's reading of an agent's shell command. */
 #include "fuzz.h"
 
-#include "clients/hook_shell.h"
+#include "confined/shell/hook_shell.h"
 
 FUZZ(hook)
 {

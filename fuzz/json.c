@@ -1,9 +1,9 @@
 /* The JSON reader, both writers and the structural diff. */
 #include "fuzz.h"
 
+#include "base/json/diff.h"
+#include "base/json/writer.h"
 #include "base/text.h"
-#include "json/diff.h"
-#include "json/writer.h"
 
 static const struct json_limits whole = { .nesting = 64, .values = SIZE_MAX };
 static const struct json_limits folding = { .nesting = 64, .values = SIZE_MAX, .keep = 1 };

@@ -1,7 +1,7 @@
 /* linter.h: one linter for many inputs, since making one costs more than using it. */
 #pragma once
 
-#include "lint/lint.h"
+#include "confined/lint/lint.h"
 
 /* It, and the findings that it adds, are valid until the next call. */
 struct linter *fuzz_linter(void);

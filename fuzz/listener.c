@@ -2,9 +2,9 @@
  * their bodies. */
 #include "fuzz.h"
 
-#include "mcp/mismatch.h"
-#include "mcp/notice.h"
-#include "net/admission.h"
+#include "confined/gateway/mismatch.h"
+#include "confined/listen/admission.h"
+#include "core/mcp/notice.h"
 
 #define BODY_MAX 1024
 

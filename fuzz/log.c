@@ -1,10 +1,10 @@
 /* A run's file in the evidence log, as `log verify`, `show`, `claims` and `export` read it. */
 #include "fuzz.h"
 
-#include "report/otlp.h"
-#include "report/record.h"
-#include "state/chain.h"
-#include "state/moment.h"
+#include "app/report/otlp.h"
+#include "app/report/record.h"
+#include "base/timeparse.h"
+#include "trusted/evidence/chain.h"
 
 static void show_claim(void *screen, const struct claim *claim)
 {

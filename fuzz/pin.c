@@ -2,11 +2,11 @@
 #include "fuzz.h"
 #include "linter.h"
 
-#include "gate/arguments.h"
-#include "gate/gate.h"
-#include "model/bare.h"
-#include "model/statement.h"
-#include "report/review.h"
+#include "app/report/review.h"
+#include "core/gate/arguments.h"
+#include "core/gate/gate.h"
+#include "core/interop/digest_set.h"
+#include "core/pin/bare.h"
 
 static const struct json_limits limits = { .nesting = 64, .values = SIZE_MAX };
 

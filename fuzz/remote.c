@@ -1,9 +1,9 @@
 /* What a remote server sends to the http process: events, challenges, forms and addresses. */
 #include "fuzz.h"
 
-#include "model/mirror.h"
-#include "net/sse.h"
-#include "remote/oauth.h"
+#include "confined/remote/oauth.h"
+#include "confined/remote/sse.h"
+#include "core/mcp/headers.h"
 
 #define EVENT_MAX 1024
 

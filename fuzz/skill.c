@@ -3,7 +3,7 @@
 #include "linter.h"
 
 #include "base/text.h"
-#include "scan/scan.h"
+#include "confined/scan/scan.h"
 
 static void check_survey(const struct survey *survey)
 {

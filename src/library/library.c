@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "gate/gate.h"
-#include "lint/lint.h"
-#include "model/limits.h"
-#include "model/statement.h"
+#include "confined/lint/lint.h"
+#include "core/gate/gate.h"
+#include "core/interop/digest_set.h"
+#include "core/pin/limits.h"
 
 #define APPROVAL_FORMAT 1
 

@@ -3,7 +3,7 @@
 
 #include "unit.h"
 
-#include "model/compare.h"
+#include "core/pin/compare.h"
 
 #define READ_TOOL "{'name':'read','description':'Reads.','inputSchema':{'properties':{'path':{}}}}"
 #define READ_TOOL_CHANGED                                                                          \

@@ -1,0 +1,7 @@
+sources += files(
+  'clients.c',
+  'pins.c',
+  'settings.c',
+  'skill_batch.c',
+  'static.c',
+)

@@ -1,0 +1,313 @@
+/* What `check --static` asks of each pin: is it sound, is its code as pinned, has it widened? */
+#include "app/check/static.h"
+#include "app/report/review.h"
+#include "app/review/code.h"
+#include "app/review/skill.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "core/pin/runner.h"
+#include "trusted/launch/verify.h"
+#include "trusted/policy/rules.h"
+#include "trusted/state/walk.h"
+
+#define NAMED_MAX 5
+
+struct pin_check {
+    struct static_check *c;
+    const struct subject *subject;
+    struct pin_state state;
+    struct signing signing;
+    const char *voucher; /* an allowed signer who stands for what the branch widens, or NULL */
+};
+
+static void add_at(const struct pin_check *p, enum static_rule rule, enum static_level level,
+                   const char *path, size_t line, const char *message)
+{
+    VEC_ADD(p->c->arena, &p->c->findings,
+            { rule, level, p->subject->name, path, line,
+              str_format(p->c->arena, "%s: %s", p->subject->name, message) });
+}
+
+static void add(const struct pin_check *p, enum static_rule rule, const char *message)
+{
+    add_at(p, rule, LEVEL_ERROR, p->subject->pin_path, 0, message);
+}
+
+/* The line of the pin file that first has this string, or 0. */
+static size_t line_of(const struct pin_check *p, struct str value)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct str text = p->state.file_text;
+    const char *at = str_find(text, json_flat(&scratch, json_new_string(&scratch, value)));
+    size_t line = at != NULL;
+    for (const char *byte = text.ptr; at && byte < at; byte++)
+        line += *byte == '\n';
+    return line;
+}
+
+static void add_widening(const struct pin_check *p, enum static_rule rule, struct str mark,
+                         const char *what)
+{
+    struct arena *arena = p->c->arena;
+    add_at(p, rule, p->voucher ? LEVEL_NOTE : LEVEL_ERROR, p->subject->pin_path, line_of(p, mark),
+           p->voucher
+               ? str_format(arena, "%s; signed by %s", what, p->voucher)
+               : str_format(arena,
+                            "%s; an allowed signer can pass that with `pinlatch approve %s --sign`",
+                            what, p->subject->name));
+}
+
+static const char *first_few(struct arena *arena, struct strv names)
+{
+    size_t more = names.len - LESSER(names.len, NAMED_MAX);
+    names.len -= more;
+    const char *few = strv_join(arena, &names, ", ");
+    return more ? str_format(arena, "%s and %zu more", few, more) : few;
+}
+
+static void report_code(const struct pin_check *p, const char *folder, const char *cause)
+{
+    struct arena *arena = p->c->arena;
+    const struct branch *branch = &p->c->branch;
+    struct strv files = branch_files_at(arena, &branch->changed, folder);
+    const char *path =
+        files.len && file_is_regular(files.at[0]) ? files.at[0] : p->subject->pin_path;
+    EACH(file, files)
+        *file = path_below(*file, branch->top);
+    /* A server's folder may hold what has to be built or installed first, and is not in git. */
+    bool is_ours = p->state.file->is_skill || branch_touches(branch, folder) ||
+                   branch_touches(branch, p->subject->pin_path);
+    add_at(p, RULE_CHANGED_CODE, is_ours ? LEVEL_ERROR : LEVEL_WARNING, path, 0,
+           str_format(arena, "%s%s%s; review it with `pinlatch approve %s`", cause,
+                      files.len ? "; the branch changes " : "", first_few(arena, files),
+                      p->subject->name));
+}
+
+/* Only what is in the project: any other folder is each machine's own. */
+static void check_code(const struct pin_check *p)
+{
+    struct arena *arena = p->c->arena;
+    const struct pin *pin = p->state.file;
+    if (code_moved_link(arena, p->subject, pin))
+        add(p, RULE_CHANGED_CODE,
+            str_format(arena,
+                       "%s now leads to another folder; review it with `pinlatch approve %s`",
+                       pin->link, pin->name));
+    EACH(root, pin->code.roots) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        const char *folder = rule_real_path(arena, p->subject, root->path);
+        struct tree tree;
+        struct error why;
+        if (!folder)
+            continue;
+        if (pin->is_skill)
+            strv_add(arena, &p->c->skills, folder);
+        if (!path_below(root->path, "${workspace}") && !path_below(folder, p->c->root))
+            continue;
+        if (tree_walk(&scratch, folder, &(struct walk_options){ .limits = &p->c->in->limits },
+                      &tree, &why) < 0) {
+            report_code(p, folder, str_format(arena, "its code cannot be read: %s", why.text));
+            continue;
+        }
+        struct digest digest = tree_digest(&tree);
+        if (!digest_match(&digest, &root->tree))
+            report_code(p, folder,
+                        str_format(arena, "its code in %s differs from the pin", root->path));
+    }
+}
+
+static int check_policy(struct pin_check *p, struct error *err)
+{
+    struct arena *arena = p->c->arena;
+    const struct policy *policy = &p->c->policy;
+    const char *wanting = policy_wants_signatures(policy);
+    if (policy_check(policy, p->subject, p->state.file, false, err) < 0)
+        add(p, RULE_BEYOND_POLICY, err->text);
+    if (signature_judge(arena, p->subject, policy, &p->state.file_digest, &p->signing, err) < 0)
+        return -1;
+    if (p->signing.standing == SIGNATURE_BROKEN)
+        add(p, RULE_BAD_SIGNATURE,
+            str_format(arena, "%s; restore it, or review it with `pinlatch approve %s`",
+                       p->signing.why, p->subject->name));
+    else if (wanting && p->signing.standing != SIGNATURE_GOOD)
+        add(p, RULE_BEYOND_POLICY, signing_shortfall(arena, p->subject, wanting, &p->signing));
+    return 0;
+}
+
+/* Sets `out` to NULL if the base has no such file, or one that is not JSON. */
+static int read_base_json(const struct static_check *c, const char *path, struct json **out,
+                          struct error *err)
+{
+    struct str text;
+    int found = branch_base_file(c->arena, &c->branch, path, &text, err);
+    if (found <= 0 || json_read(c->arena, text_skip_bom(text), NULL, out, err) < 0)
+        *out = NULL;
+    return found < 0 ? -1 : 0;
+}
+
+/* The same for a pin, whose folder is noted if it is a skill's. */
+static int read_base_pin(struct static_check *c, const char *path, struct pin **out,
+                         struct error *err)
+{
+    struct json *document;
+    *out = NULL;
+    if (read_base_json(c, path, &document, err) < 0)
+        return -1;
+    if (!document || pin_read(c->arena, document, out, err) < 0 || !(*out)->is_skill)
+        return 0;
+    struct subject place = { .machine = { c->in->places.home,
+                                          path_parent(c->arena, path_parent(c->arena, path)) } };
+    const char *folder = rule_real_path(c->arena, &place, (*out)->code.roots.at[0].path);
+    if (folder)
+        strv_add(c->arena, &c->base_skills, folder);
+    return 0;
+}
+
+/* An old signed pin can be had from the history, so its signature must be newer than the base's. */
+static int find_voucher(struct pin_check *p, struct error *err)
+{
+    struct json *document;
+    struct signature before;
+    if (p->signing.standing != SIGNATURE_GOOD)
+        return 0;
+    if (read_base_json(p->c, signature_path(p->c->arena, p->subject), &document, err) < 0)
+        return -1;
+    if (!document || signature_parse(p->c->arena, document, &before, err) < 0 ||
+        strcmp(p->signing.signature.at, before.at) > 0)
+        p->voucher = p->signing.signer;
+    return 0;
+}
+
+/* Where a subject comes from and what it is told, less the versions of its packages. */
+static struct strv origin_of(struct arena *arena, const struct pin *pin)
+{
+    struct pin bare = { .command = strv_copy(arena, &pin->command) };
+    struct strv origin = { 0 };
+    struct runner runner;
+    struct error ignored;
+    if (runner_parse(arena, &pin->command, &runner, &ignored) == 0)
+        EACH(requirement, runner.requirements)
+            bare.command.at[requirement->word] =
+                str_format(arena, "%s%s", requirement->flag, requirement->name);
+    if (pin->url)
+        strv_add(arena, &origin, str_format(arena, "the URL %s", pin_command_line(arena, pin)));
+    else if (pin->command.len)
+        strv_add(arena, &origin,
+                 str_format(arena, "the command %s", pin_command_line(arena, &bare)));
+    struct strv sources = sources_of(arena, pin);
+    EACH(source, sources)
+        if (pin->is_skill || str_starts(str_of(*source), "path:"))
+            strv_add(arena, &origin, str_format(arena, "the source %s", *source));
+    return origin;
+}
+
+/* Returns how many widenings there are. */
+static size_t compare_origins(const struct pin_check *p, const struct pin *old)
+{
+    struct arena *arena = p->c->arena;
+    const struct pin *pin = p->state.file;
+    struct strv before = origin_of(arena, old);
+    struct strv after = origin_of(arena, pin);
+    size_t count = p->c->findings.len;
+    EACH(part, after)
+        if (!strv_has(&before, *part))
+            add_widening(p, RULE_WIDENED, STR("source"), str_format(arena, "it now has %s", *part));
+    if (pin->code.roots.len < old->code.roots.len)
+        add_widening(p, RULE_WIDENED, STR("code"), "less of its code is pinned");
+    return p->c->findings.len - count;
+}
+
+/* What to look for in the file: a grant's value, or else the name. */
+static struct str mark_of(const struct change *change)
+{
+    struct str value = change->name;
+    struct str kind;
+    bool is_grant = strcmp(change->kind, "grant") == 0 && str_next(&value, ':', &kind);
+    return is_grant && value.len ? value : change->name;
+}
+
+static void compare(const struct pin_check *p, const struct pin *old)
+{
+    struct arena *arena = p->c->arena;
+    const struct pin *pin = p->state.file;
+    change_list changes = { 0 };
+    struct strv others = { 0 };
+    size_t widenings = compare_origins(p, old);
+    launch_changes(arena, old, pin, &changes);
+    words_changes(arena, old, pin, &changes);
+    skill_changes(arena, p->subject->places, old, pin, &changes);
+    code_changes(arena, p->subject->places, old, pin, &changes);
+    EACH(change, changes) {
+        if (strcmp(change->kind, "url") == 0)
+            continue; /* part of the origin */
+        widenings += change->widens.len;
+        if (change->widens.len)
+            add_widening(p, RULE_WIDENED, mark_of(change), review_summary(arena, change));
+        else
+            strv_add_once(arena, &others,
+                          str_format(arena, "%s%s%.*s", change->kind, change->name.len ? " " : "",
+                                     STR_ARG(change->name)));
+    }
+    if (!widenings && pin_reaches_further(pin, old))
+        add_widening(p, RULE_WIDENED, STR("settings"), "its settings let more through");
+    if (others.len)
+        add_at(p, RULE_CHANGED_PIN, p->voucher ? LEVEL_NOTE : LEVEL_WARNING, p->subject->pin_path,
+               0, str_format(arena, "its pin changes in %s", first_few(arena, others)));
+}
+
+static void report_new(const struct pin_check *p)
+{
+    struct arena *arena = p->c->arena;
+    const struct pin *pin = p->state.file;
+    struct strv parts = origin_of(arena, pin);
+    if (pin->settings.no_sandbox)
+        strv_add(arena, &parts, "no sandbox");
+    for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
+        EACH(value, pin->grants.of[kind])
+            strv_add(arena, &parts, grant_label(arena, kind, *value));
+    add_widening(
+        p, RULE_NEW_PIN, STR("source"),
+        str_format(arena, "a new %s, with %s", pin_kind(pin), strv_join(arena, &parts, ", ")));
+}
+
+int static_check_pin(struct static_check *c, const struct subject *subject, struct error *err)
+{
+    struct pin_check p = { .c = c, .subject = subject };
+    struct pin *old;
+    if (pin_file_read(c->arena, subject, &p.state, err) < 0) {
+        add(&p, RULE_INVALID_PIN, err->text);
+        return 0;
+    }
+    if (check_policy(&p, err) < 0)
+        return -1;
+    check_code(&p);
+    if (c->branch.base && !path_below(subject->pins, c->branch.top))
+        return error_set(err, "its pin is outside the checkout, so --base cannot tell what it was");
+    if (!c->branch.base || !branch_touches(&c->branch, subject->pin_path))
+        return 0;
+    if (read_base_pin(c, subject->pin_path, &old, err) < 0 || find_voucher(&p, err) < 0)
+        return -1;
+    if (old && old->is_skill == p.state.file->is_skill)
+        compare(&p, old);
+    else
+        report_new(&p);
+    return 0;
+}
+
+int static_check_removed(struct static_check *c, struct error *err)
+{
+    EACH(path, c->branch.changed) {
+        struct pin *old;
+        if (!path_below(*path, c->root) || !str_ends(str_of(*path), ".json") ||
+            strcmp(path_base(path_parent(c->arena, *path)), ".pinlatch") != 0 || file_exists(*path))
+            continue;
+        if (read_base_pin(c, *path, &old, err) < 0)
+            return -1;
+        if (old)
+            VEC_ADD(c->arena, &c->findings,
+                    { RULE_REMOVED_PIN, LEVEL_NOTE, old->name, *path, 0,
+                      str_format(c->arena, "%s: its pin is removed", old->name) });
+    }
+    return 0;
+}

@@ -1,0 +1,172 @@
+/* cli/ owns the command line: a table of commands and flags, and a thin file for each command. */
+#pragma once
+
+#include "base/json/writer.h"
+#include "core/pin/limits.h"
+#include "trusted/state/places.h"
+
+enum status { STATUS_CLEAN, STATUS_FINDING, STATUS_ERROR };
+
+enum flag {
+    FLAG_END,
+    /* In the order of enum grant_kind. */
+    FLAG_READ,
+    FLAG_WRITE,
+    FLAG_NET,
+    FLAG_ENV,
+    FLAG_EXEC,
+    FLAG_SAMPLING,
+    FLAG_METHOD,
+
+    FLAG_REVOKE,
+    FLAG_URL,
+    FLAG_HEADER,
+    FLAG_NO_BROWSER,
+    FLAG_CLIENT_ID,
+    FLAG_PORT,
+    FLAG_OAUTH_SCOPE,
+    FLAG_ISSUER,
+    FLAG_ALLOW_PRIVATE,
+    FLAG_LOGIN_TIMEOUT,
+    FLAG_LOGOUT,
+    FLAG_LISTEN,
+    FLAG_ALLOW_ORIGIN,
+    FLAG_TOKEN_FILE,
+    FLAG_NO_TOKEN,
+    FLAG_CLIENT,
+    FLAG_SCOPE,
+    FLAG_UNDO,
+    FLAG_SIGN,
+    FLAG_STATIC,
+    FLAG_BASE,
+    FLAG_CODE,
+    FLAG_CWD,
+    FLAG_UPDATE,
+    FLAG_INSTALL_SCRIPTS,
+    FLAG_SKILL,
+    FLAG_WITH,
+    FLAG_WITHOUT,
+    FLAG_NO_PACKAGES,
+    FLAG_WAIVE,
+    FLAG_ALLOW_HOST,
+    FLAG_ALLOW_SHAPE,
+    FLAG_DEV,
+    FLAG_SKILLS,
+    FLAG_TIMEOUT,
+    FLAG_ON_CHANGE,
+    FLAG_RECHECK,
+    FLAG_UNKNOWN_ARGS,
+    FLAG_WITHHOLD,
+    FLAG_BARE,
+    FLAG_ARG,
+    FLAG_PUBLISHED,
+    FLAG_PUBLISHED_AT,
+    FLAG_PROFILE,
+    FLAG_REVISION,
+    FLAG_RESTORE,
+    FLAG_NO_SANDBOX,
+    FLAG_SANDBOX,
+    FLAG_YES,
+    FLAG_REVIEW,
+    FLAG_DRY_RUN,
+    FLAG_LOCAL,
+    FLAG_SHARED,
+    FLAG_DISMISS,
+    FLAG_REFUSALS,
+    FLAG_SUBJECT,
+    FLAG_SINCE,
+    FLAG_UNTIL,
+    FLAG_FOLLOW,
+    FLAG_HEAD,
+    FLAG_BEFORE,
+    FLAG_KEEP,
+    FLAG_OUTPUT,
+    FLAG_ENDPOINT,
+    FLAG_APPARMOR_PROFILE,
+    FLAG_FORMAT,
+    FLAG_LIMIT,
+    FLAG_PINS,
+    FLAG_STATE,
+    FLAG_HELP,
+    FLAG_COUNT
+};
+
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_HTML };
+
+struct flag_text {
+    const char *name;
+    const char *value; /* NULL for none, "[=X]" if optional; "a|b" lists the choices */
+    const char *help;
+};
+
+typedef VEC(struct flag_text) flag_texts;
+
+struct flag_use {
+    enum flag flag;
+    const char *value; /* "" for a flag that takes none */
+};
+
+struct command;
+
+struct invocation {
+    struct arena *arena;
+    const struct command *command;
+    VEC(struct flag_use) flags; /* in the order given */
+    struct strv operands;
+    struct strv tail; /* what follows "--" */
+    enum format format;
+    struct limits limits;
+    struct places places;
+};
+
+/* --help, the manual pages and completion are all made from this. */
+struct command {
+    const char *name;
+    const char *usage;
+    const char *summary; /* NULL for one that is not for people, and is not listed */
+    const char *description;
+    const char *example;
+    size_t least, most; /* operands */
+    bool takes_tail, has_sarif, has_html;
+    bool tail_is_arguments; /* for another program, so words that we do not know are likely its */
+    bool speaks_mcp;        /* its stdout is a client's, which must be told of any failure */
+    int failure_status;     /* for every refusal and failure, if not 0 */
+    const enum flag *flags;
+    /* Returns a status, or -1 with `err` set, which only main() reports. */
+    int (*run)(struct invocation *in, struct error *err);
+};
+
+#define FLAGS(...) ((const enum flag[]){ __VA_ARGS__, FLAG_END })
+
+extern const struct command add_command, approve_command, check_command, compare_command,
+    digest_command, diff_command, doctor_command, lint_command, list_command, log_show_command,
+    remove_command, run_command, scan_command, serve_command, show_command;
+
+extern const struct command log_claims_command, log_export_command, log_prune_command,
+    log_verify_command;
+
+extern const struct command hook_command, init_command, install_command, login_command;
+
+extern const struct command complete_command, manual_command;
+
+/* A path that was typed, made absolute. Links in it stay. */
+const char *operand_path(const struct invocation *in, const char *typed);
+
+/* Ends with NULL. */
+extern const struct command *const commands[];
+
+/* options.c */
+const char *flag_name(enum flag flag);
+MUST_USE int invocation_parse(struct invocation *in, char **argv, struct error *err);
+const char *flag_value(const struct invocation *in, enum flag flag); /* the last, or NULL */
+bool flag_needs_value(const struct flag_text *flag);
+flag_texts command_flags(struct arena *arena, const struct command *command); /* all it takes */
+
+/* help.c */
+void help_command(struct arena *arena, const struct command *command);
+void help_overview(void);
+
+/* main.c */
+/* Takes the command's one or two words off the front of `argv`. NULL if they name none. */
+const struct command *command_find(char ***argv);
+void print_json(struct json_writer *w);

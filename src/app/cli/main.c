@@ -1,0 +1,160 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "app/cli/cli.h"
+#include "app/report/terminal.h"
+#include "base/file.h"
+#include "trusted/monitor/serve.h"
+#include "trusted/sandbox/linux/pid1.h"
+#include "trusted/sandbox/linux/probe.h"
+
+const struct command *const commands[] = {
+    &init_command,       &add_command,
+    &serve_command,      &run_command,
+    &check_command,      &diff_command,
+    &approve_command,    &install_command,
+    &login_command,      &list_command,
+    &show_command,       &remove_command,
+    &digest_command,     &compare_command,
+    &lint_command,       &scan_command,
+    &log_show_command,   &log_verify_command,
+    &log_claims_command, &log_prune_command,
+    &log_export_command, &hook_command,
+    &doctor_command,     &complete_command,
+    &manual_command,     NULL,
+};
+
+void print_json(struct json_writer *w)
+{
+    fputs(json_line(w).ptr, stdout);
+}
+
+static _Noreturn void out_of_memory(void)
+{
+    drafts_discard_all();
+    fputs("pinlatch: out of memory\n", stderr);
+    _exit(STATUS_ERROR);
+}
+
+/* A file that we open must never land on a standard descriptor that our parent left closed. */
+static void settle_process(void)
+{
+    for (int fd = 0; fd < 3; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            _exit(STATUS_ERROR);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    arena_on_exhaustion(out_of_memory);
+}
+
+const struct command *command_find(char ***argv)
+{
+    for (const struct command *const *command = commands; *command; command++) {
+        struct str rest = str_of((*command)->name);
+        struct str first;
+        if (!str_next(&rest, ' ', &first) || !str_is(first, (*argv)[0]) ||
+            (rest.len && !str_is(rest, (*argv)[1])))
+            continue;
+        *argv += rest.len ? 2 : 1;
+        return *command;
+    }
+    return NULL;
+}
+
+/* The flags that say where things are may also come before the command. */
+static char **leading_flags(struct invocation *in, char **argv)
+{
+    const enum flag leading[] = { FLAG_PINS, FLAG_STATE };
+    for (size_t i = 0; *argv && i < COUNT_OF(leading);) {
+        const char *name = str_format(in->arena, "--%s=", flag_name(leading[i]));
+        bool joined = str_starts(str_of(*argv), name);
+        if (!joined && !(argv[1] && str_is(str_head(str_of(name), strlen(name) - 1), *argv))) {
+            i++;
+            continue;
+        }
+        VEC_ADD(in->arena, &in->flags, { leading[i], joined ? *argv + strlen(name) : argv[1] });
+        argv += joined ? 1 : 2;
+        i = 0;
+    }
+    return argv;
+}
+
+static int prepare(struct invocation *in, struct error *err)
+{
+    in->limits = limits_default();
+    if (limits_set(&in->limits, str_of(getenv("PINLATCH_LIMITS")), err) < 0)
+        return error_prefix(err, "PINLATCH_LIMITS");
+    EACH(use, in->flags)
+        if (use->flag == FLAG_LIMIT && limits_set(&in->limits, str_of(use->value), err) < 0)
+            return -1;
+    return places_find(in->arena, flag_value(in, FLAG_PINS), flag_value(in, FLAG_STATE),
+                       &in->places, err);
+}
+
+static int run(struct invocation *in, char **argv, struct error *err)
+{
+    argv = leading_flags(in, argv);
+    bool help = str_among(str_of(*argv), WORDS("help", "--help", "-h"));
+    if (str_among(str_of(*argv), WORDS("version", "--version"))) {
+        puts("pinlatch " PINLATCH_VERSION);
+        return STATUS_CLEAN;
+    }
+    argv += help;
+    if (!*argv ||
+        (strcmp(*argv, "log") == 0 && str_among(str_of(argv[1]), WORDS("--help", "-h")))) {
+        help_overview();
+        return help || *argv ? STATUS_CLEAN : STATUS_ERROR;
+    }
+    if (!(in->command = command_find(&argv)))
+        return error_set(err, "there is no command `%s%s%s`; `pinlatch --help` lists them", *argv,
+                         strcmp(*argv, "log") == 0 && argv[1] ? " " : "",
+                         strcmp(*argv, "log") == 0 && argv[1] ? argv[1] : "");
+    if (!help && (invocation_parse(in, argv, err) < 0 || prepare(in, err) < 0)) {
+        if (in->command->speaks_mcp && !flag_value(in, FLAG_LISTEN))
+            serve_decline(err);
+        return -1;
+    }
+    if (!help && !flag_value(in, FLAG_HELP))
+        return in->command->run(in, err);
+    help_command(in->arena, in->command);
+    return STATUS_CLEAN;
+}
+
+static int report(const struct invocation *in, const struct error *err)
+{
+    terminal_error(err);
+    if (in->format == FORMAT_JSON) {
+        struct json_writer w = json_compact(in->arena);
+        json_open(&w, NULL, '{');
+        json_put_text(&w, "status", err->refusal ? "refused" : "error");
+        json_put_text(&w, "error", err->text);
+        json_close(&w, '}');
+        print_json(&w);
+    }
+    if (in->command && in->command->failure_status)
+        return in->command->failure_status;
+    return err->refusal ? STATUS_FINDING : STATUS_ERROR;
+}
+
+int main(int argc, char **argv)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    struct invocation in = { .arena = &arena };
+    struct error err = { 0 };
+    if (argc > 0 && strcmp(argv[0], INIT_PATH) == 0)
+        init_main(argv);
+    if (argc > 0 && strcmp(argv[0], PROBE_NAME) == 0)
+        probe_main(argv);
+    settle_process();
+    int status = run(&in, argv + (argc > 0), &err);
+    if (status < 0)
+        status = report(&in, &err);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fputs("pinlatch: cannot write all of the output\n", stderr);
+        return STATUS_ERROR;
+    }
+    return status;
+}

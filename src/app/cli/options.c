@@ -1,0 +1,243 @@
+#include "app/cli/cli.h"
+#include "base/path.h"
+#include "base/text.h"
+
+static const struct flag_text flags[FLAG_COUNT] = {
+    [FLAG_READ] = { "read", "PATH", "let it read a file or folder" },
+    [FLAG_WRITE] = { "write", "PATH", "let it read and write one" },
+    [FLAG_NET] = { "net", "HOST[:PORT]", "let it reach a host: a name, *.NAME or any; port 443" },
+    [FLAG_ENV] = { "env", "NAME[=VALUE]", "pass a variable through, or fix its value" },
+    [FLAG_EXEC] = { "exec", NULL, "let it start other programs" },
+    [FLAG_SAMPLING] = { "sampling", NULL, "let it send prompts to the client's model" },
+    [FLAG_METHOD] = { "method", "NAME", "pass an MCP method that pinlatch does not know" },
+    [FLAG_REVOKE] = { "revoke", "KIND[:VALUE]", "take back a grant, or all of a kind" },
+    [FLAG_URL] = { "url", "URL", "a remote server's address" },
+    [FLAG_HEADER] = { "header", "'NAME: VALUE'", "send it a header; write a secret as ${VAR}" },
+    [FLAG_NO_BROWSER] = { "no-browser", NULL, "only print the page's address" },
+    [FLAG_CLIENT_ID] = { "client-id", "ID",
+                         "use a registered client, or a metadata document's URL" },
+    [FLAG_PORT] = { "port", "PORT", "of the redirect to 127.0.0.1; by default any" },
+    [FLAG_OAUTH_SCOPE] = { "scope", "SCOPES", "ask for these, and not what the server names" },
+    [FLAG_ISSUER] = { "issuer", "URL", "accept login metadata that names this issuer" },
+    [FLAG_ALLOW_PRIVATE] = { "allow-private", NULL,
+                             "a public server's login may be on your network" },
+    [FLAG_LOGIN_TIMEOUT] = { "timeout", "DURATION", "how long to wait for you; by default 10m" },
+    [FLAG_LOGOUT] = { "logout", NULL, "forget its tokens" },
+    [FLAG_LISTEN] = { "listen", "[HOST:]PORT", "serve over HTTP; on loopback unless HOST says" },
+    [FLAG_ALLOW_ORIGIN] = { "allow-origin", "ORIGIN", "let web pages of this origin connect" },
+    [FLAG_TOKEN_FILE] = { "token-file", "FILE", "holds the bearer token (PINLATCH_LISTEN_TOKEN)" },
+    [FLAG_NO_TOKEN] = { "no-token", NULL, "on loopback only: ask for no bearer token" },
+    [FLAG_CLIENT] = { "client", "CLIENT", "only this client; may be repeated" },
+    [FLAG_SCOPE] = { "scope", "project|user", "only the project's configs, or only your own" },
+    [FLAG_UNDO] = { "undo", NULL, "put back the entries that were wrapped" },
+    [FLAG_SIGN] = { "sign", "[=KEY]", "sign the pin with an SSH key; by default git's" },
+    [FLAG_STATIC] = { "static", NULL, "start nothing; for pull requests" },
+    [FLAG_BASE] = { "base", "REF", "with --static: compare the pins with this commit's" },
+    [FLAG_CODE] = { "code", "PATH", "a folder or file of its code; inferred where that is clear" },
+    [FLAG_CWD] = { "cwd", "DIR", "the folder that a server starts in; '' leaves it to the caller" },
+    [FLAG_UPDATE] = { "update", "[=VERSION]",
+                      "move an npx or uvx package to its newest version, or that" },
+    [FLAG_INSTALL_SCRIPTS] = { "install-scripts", NULL,
+                               "let packages run their install scripts, in the sandbox" },
+    [FLAG_SKILL] = { "skill", "DIR", "pin a skill, not a server" },
+    [FLAG_WITH] = { "with", "PKG", "freeze a package for a skill's scripts; npm:PKG or pypi:PKG" },
+    [FLAG_WITHOUT] = { "without", "PKG", "undo --with" },
+    [FLAG_NO_PACKAGES] = { "no-packages", NULL,
+                           "leave out the packages that a skill's own files ask for" },
+    [FLAG_WAIVE] = { "waive", "FINDING",
+                     "approve in spite of a finding, or all of one capability" },
+    [FLAG_ALLOW_HOST] = { "allow-host", "HOST", "let examples name a host, or *.NAME" },
+    [FLAG_ALLOW_SHAPE] = { "allow-shape", "PATTERN",
+                           "let examples hold values that match it whole" },
+    [FLAG_DEV] = { "dev", "[=DURATION]", "for your own tool: let words and bytes change, for 8h" },
+    [FLAG_SKILLS] = { "skills", NULL, "serve the pinned skills" },
+    [FLAG_TIMEOUT] = { "timeout", "DURATION", "stop it after this long (default 10m)" },
+    [FLAG_ON_CHANGE] = { "on-change", "item|all",
+                         "stop what changed (the default), or every call" },
+    [FLAG_RECHECK] = { "recheck", "DURATION", "reuse a listing for this long (default 0)" },
+    [FLAG_UNKNOWN_ARGS] = { "unknown-args", "refuse|strip",
+                            "what to do with undeclared arguments" },
+    [FLAG_WITHHOLD] = { "withhold", "ITEM",
+                        "never show or call a tool, or prompt:NAME, instructions" },
+    [FLAG_BARE] = { "bare", "ITEM", "show its signature, with no prose" },
+    [FLAG_ARG] = { "arg", "TOOL.PATH=RULE",
+                   "limit a value: host:A,B folder:DIR list:A,B or pattern:RE" },
+    [FLAG_PUBLISHED] = { "published", "FILE",
+                         "approve only if it matches this digest, and record that" },
+    [FLAG_PUBLISHED_AT] = { "published-at", "SOURCE", "who published that digest, such as a URL" },
+    [FLAG_PROFILE] = { "profile", "PROFILE", "what the digest covers" },
+    [FLAG_REVISION] = { "revision", "REVISION", "of that profile; mtl/1 has 1.0 and 1.1" },
+    [FLAG_RESTORE] = { "restore", "ITEM", "undo --withhold or --bare" },
+    [FLAG_NO_SANDBOX] = { "no-sandbox", NULL, "run it with all of your own reach" },
+    [FLAG_SANDBOX] = { "sandbox", NULL, "undo --no-sandbox" },
+    [FLAG_YES] = { "yes", NULL, "approve without asking" },
+    [FLAG_REVIEW] = { "review", "ID", "approve exactly what that review showed" },
+    [FLAG_DRY_RUN] = { "dry-run", NULL, "show what would be done, and change nothing" },
+    [FLAG_LOCAL] = { "local", NULL, "for this machine only; leave the pin file alone" },
+    [FLAG_SHARED] = { "shared", NULL, "drop a local approval and go back to the pin file" },
+    [FLAG_DISMISS] = { "dismiss", NULL,
+                       "drop denied hosts, and what was only seen in mid-session" },
+    [FLAG_REFUSALS] = { "refusals", NULL, "only what was refused" },
+    [FLAG_SUBJECT] = { "subject", "NAME", "only this server or skill; may be repeated" },
+    [FLAG_SINCE] = { "since", "WHEN", "from this time on: 2026-01-31T09:00Z, or 2h for 2h ago" },
+    [FLAG_UNTIL] = { "until", "WHEN", "only before this time" },
+    [FLAG_FOLLOW] = { "follow", NULL, "go on printing records as they are written" },
+    [FLAG_HEAD] = { "head", "HEX", "a head printed earlier, which the log must still hold" },
+    [FLAG_BEFORE] = { "before", "WHEN", "remove the runs that ended before this time" },
+    [FLAG_KEEP] = { "keep", "DURATION", "remove the runs that ended longer ago than this" },
+    [FLAG_OUTPUT] = { "output", "FILE", "append to this file" },
+    [FLAG_ENDPOINT] = { "endpoint", "URL", "send to this collector (OTEL_EXPORTER_OTLP_ENDPOINT)" },
+    [FLAG_APPARMOR_PROFILE] = { "apparmor-profile", NULL,
+                                "print an AppArmor profile for this program, and check nothing" },
+    [FLAG_FORMAT] = { "format", "FORMAT", "text or json" },
+    [FLAG_LIMIT] = { "limit", "NAME=VALUE", "change a limit (PINLATCH_LIMITS)" },
+    [FLAG_PINS] = { "pins", "DIR", "look for pins only here (PINLATCH_PINS)" },
+    [FLAG_STATE] = { "state", "DIR", "keep state here (PINLATCH_STATE)" },
+    [FLAG_HELP] = { "help", NULL, "show this" },
+};
+
+static const enum flag common_flags[] = { FLAG_PINS, FLAG_STATE, FLAG_HELP, FLAG_END };
+
+const char *flag_name(enum flag flag)
+{
+    return flags[flag].name;
+}
+
+bool flag_needs_value(const struct flag_text *flag)
+{
+    return flag->value && !str_starts(str_of(flag->value), "[=");
+}
+
+const char *operand_path(const struct invocation *in, const char *typed)
+{
+    return path_tidy(in->arena, path_from(in->arena, in->places.cwd, typed));
+}
+
+const char *flag_value(const struct invocation *in, enum flag flag)
+{
+    const char *value = NULL;
+    EACH(use, in->flags)
+        if (use->flag == flag)
+            value = use->value;
+    return value;
+}
+
+/* Abbreviations are not taken: a later flag would change what they mean. */
+static enum flag find_flag(const enum flag *list, struct str name)
+{
+    while (list && *list && !str_is(name, flags[*list].name))
+        list++;
+    return list ? *list : FLAG_END;
+}
+
+static void add_word(struct buf *line, const char *word)
+{
+    buf_putc(line, ' ');
+    text_shell_quote(line, word);
+}
+
+/* Adds the command line that was meant, to an error over the first of `rest`. */
+static int suggest_tail(const struct invocation *in, char **rest, struct error *err)
+{
+    struct buf line = { .arena = in->arena };
+    EACH(operand, in->operands)
+        add_word(&line, *operand);
+    EACH(use, in->flags) {
+        buf_printf(&line, " --%s", flags[use->flag].name);
+        if (*use->value)
+            add_word(&line, use->value);
+    }
+    add_word(&line, "--");
+    for (; *rest; rest++)
+        if (strcmp(*rest, "--") != 0)
+            add_word(&line, *rest);
+    return error_suffix(err, "the script's own arguments go after --: pinlatch %s%s",
+                        in->command->name, buf_str(&line).ptr);
+}
+
+static int take_flag(struct invocation *in, char ***argv, struct error *err)
+{
+    const char *word = *(*argv)++;
+    word = strcmp(word, "-h") == 0 ? "--help" : strcmp(word, "-y") == 0 ? "--yes" : word;
+    struct str name = { word + 2, word[1] == '-' ? strcspn(word + 2, "=") : 0 };
+    const char *value = name.len && name.ptr[name.len] ? name.ptr + name.len + 1 : NULL;
+    enum flag flag = find_flag(common_flags, name);
+    if (!flag && !(flag = find_flag(in->command->flags, name))) {
+        error_set(err, "`%s` has no flag %.*s%s", in->command->name, (int)strcspn(word, "="), word,
+                  in->command->takes_tail && !in->command->tail_is_arguments
+                      ? " (put -- before a command)"
+                      : "");
+        return in->command->tail_is_arguments && in->operands.len ? suggest_tail(in, *argv - 1, err)
+                                                                  : -1;
+    }
+    const char *shape = flags[flag].value;
+    if (value && !shape)
+        return error_set(err, "--%s takes no value", flags[flag].name);
+    if (!value && flag_needs_value(&flags[flag])) {
+        if (!**argv || str_starts(str_of(**argv), "--"))
+            return error_set(err, "--%s needs a value: %s", flags[flag].name, shape);
+        value = *(*argv)++;
+    }
+    VEC_ADD(in->arena, &in->flags, { flag, value ? value : "" });
+    return 0;
+}
+
+static const char *formats_of(const struct command *command)
+{
+    return command->has_sarif  ? "text, json or sarif"
+           : command->has_html ? "text, json or html"
+                               : "text or json";
+}
+
+static int take_format(struct invocation *in, struct error *err)
+{
+    struct str name = str_of(flag_value(in, FLAG_FORMAT));
+    if (str_is(name, "json"))
+        in->format = FORMAT_JSON;
+    else if (str_is(name, "sarif") && in->command->has_sarif)
+        in->format = FORMAT_SARIF;
+    else if (str_is(name, "html") && in->command->has_html)
+        in->format = FORMAT_HTML;
+    else if (flag_value(in, FLAG_FORMAT) && !str_is(name, "text"))
+        return error_set(err, "--format is %s", formats_of(in->command));
+    return 0;
+}
+
+int invocation_parse(struct invocation *in, char **argv, struct error *err)
+{
+    const struct command *command = in->command;
+    while (*argv && strcmp(*argv, "--") != 0) {
+        bool is_operand = (*argv)[0] != '-' || !(*argv)[1];
+        if (is_operand && command->tail_is_arguments && in->operands.len == command->most) {
+            error_set(err, "`--` is missing");
+            return suggest_tail(in, argv, err);
+        }
+        if (is_operand)
+            strv_add(in->arena, &in->operands, *argv++);
+        else if (take_flag(in, &argv, err) < 0)
+            return -1;
+    }
+    if (*argv)
+        strv_add_all(in->arena, command->takes_tail ? &in->tail : &in->operands,
+                     (const char *const *)argv + 1);
+    if (take_format(in, err) < 0)
+        return -1;
+    if (!flag_value(in, FLAG_HELP) &&
+        (in->operands.len < command->least || in->operands.len > command->most))
+        return error_set(err, "usage: pinlatch %s %s", command->name, command->usage);
+    return 0;
+}
+
+flag_texts command_flags(struct arena *arena, const struct command *command)
+{
+    const enum flag *const lists[] = { command->flags, common_flags };
+    flag_texts texts = { 0 };
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const enum flag *flag = lists[i]; flag && *flag; flag++) {
+            struct flag_text text = flags[*flag];
+            if (*flag == FLAG_FORMAT)
+                text.help = formats_of(command);
+            VEC_ADD(arena, &texts, text);
+        }
+    return texts;
+}

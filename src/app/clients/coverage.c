@@ -1,0 +1,221 @@
+#include "app/clients/coverage.h"
+
+#include "app/clients/claude_settings.h"
+#include "app/clients/unwrap.h"
+#include "app/hook/pins.h"
+#include "base/file.h"
+#include "base/path.h"
+
+struct search {
+    struct arena *arena;
+    const struct places *places;
+    struct standings *standings;
+    struct discovery found;
+};
+
+const char *guarding_name(enum guarding guarding)
+{
+    static const char *const names[GUARDINGS] = { "unguarded", "checked only", "enforced" };
+    return names[guarding];
+}
+
+const char *use_name(const struct use *use)
+{
+    return use->is_refused ? "refused" : guarding_name(use->guarding);
+}
+
+const struct use *use_weakest(const use_list *uses, const struct client *client)
+{
+    const struct use *weakest = NULL;
+    EACH(use, *uses)
+        if (use->client == client && (!weakest || use->guarding < weakest->guarding))
+            weakest = use;
+    return weakest;
+}
+
+void standings_add_pin(struct arena *arena, struct standings *standings,
+                       const struct subject *subject, const struct pin *pin)
+{
+    VEC_ADD(arena, &standings->all,
+            { .subject = subject,
+              .pin = pin,
+              .name = subject->name,
+              .is_skill = pin && pin->is_skill,
+              .folder = pin_skill_folder(arena, subject, pin) });
+}
+
+/* A server is known by its name, and a skill by its folder. */
+static struct usage *unpinned(struct search *s, const char *name, const char *folder)
+{
+    EACH(usage, s->standings->all)
+        if (!usage->subject && usage->is_skill == !!folder &&
+            strcmp(folder ? usage->folder : usage->name, folder ? folder : name) == 0)
+            return usage;
+    VEC_ADD(s->arena, &s->standings->all, { .name = name, .is_skill = !!folder, .folder = folder });
+    return &s->standings->all.at[s->standings->all.len - 1];
+}
+
+/* The folder of pins that a wrapped entry names; NULL if it leaves that to the usual search. */
+static const char *pins_of(struct arena *arena, const struct places *places,
+                           const struct entry *entry)
+{
+    const char *pins = entry->pins;
+    struct error ignored;
+    if (!pins)
+        return NULL;
+    if (pins[0] != '/')
+        pins = path_join(arena, entry->folder ? entry->folder : places->cwd, pins);
+    return path_resolve_partly(arena, pins, &pins, &ignored) < 0 ? entry->pins : pins;
+}
+
+bool entry_serves(struct arena *arena, const struct places *places, const struct entry *entry,
+                  const struct subject *subject)
+{
+    if (!str_is(str_of(entry->pin), subject->name))
+        return false;
+    const char *pins = pins_of(arena, places, entry);
+    return !pins || strcmp(pins, subject->pins) == 0;
+}
+
+static void add_wrapped(struct search *s, const struct entry *entry)
+{
+    const char *pins = pins_of(s->arena, s->places, entry);
+    struct use use = { entry->config->client, GUARDING_ENFORCED,
+                       entry->pin ? "the gateway" : "serve --skills", .path = entry->config->path };
+    bool found = false;
+    EACH(usage, s->standings->all) {
+        if (!usage->subject || (pins && strcmp(pins, usage->subject->pins) != 0) ||
+            (entry->pin ? strcmp(entry->pin, usage->name) != 0 : !usage->is_skill))
+            continue;
+        VEC_ADD(s->arena, &usage->uses, use);
+        found = true;
+    }
+    if (found || !entry->pin || s->places->only_pins ||
+        (pins && file_exists(str_format(s->arena, "%s/%s.json", pins, entry->pin))))
+        return;
+    use.how = "the gateway, which refuses it for want of a pin";
+    use.is_refused = true;
+    use.remedy = entry_remedy(s->arena, s->places, entry);
+    struct usage *usage = unpinned(s, entry->pin, NULL);
+    VEC_ADD(s->arena, &usage->uses, use);
+}
+
+static bool is_same_server(const struct usage *usage, const struct entry *entry)
+{
+    const struct pin *pin = usage->pin;
+    if (!usage->subject || usage->is_skill)
+        return false;
+    if (strcmp(usage->name, entry->name) == 0 ||
+        (pin && pin->url && entry->url && strcmp(pin->url, entry->url) == 0))
+        return true;
+    return pin && pin->command.len && strv_equal(&pin->command, &entry->command);
+}
+
+/* What a client starts by itself need not be what was pinned, so a pin earns it nothing. */
+static void add_direct(struct search *s, const struct entry *entry)
+{
+    struct use use = { entry->config->client, GUARDING_NONE,
+                       entry->kind == ENTRY_URL ? "it connects directly"
+                                                : "it starts the server directly",
+                       .path = entry->config->path };
+    struct usage *owner = NULL;
+    EACH(usage, s->standings->all)
+        if (is_same_server(usage, entry) && (!owner || strcmp(usage->name, entry->name) == 0))
+            owner = usage;
+    owner = owner ? owner : unpinned(s, entry->name, NULL);
+    VEC_ADD(s->arena, &owner->uses, use);
+}
+
+static struct usage *skill_at(struct search *s, const char *name, const char *real)
+{
+    struct usage *owner = NULL;
+    EACH(usage, s->standings->all)
+        if (usage->subject && usage->folder && path_below(real, usage->folder) &&
+            (!owner || strlen(usage->folder) > strlen(owner->folder)))
+            owner = usage;
+    return owner ? owner : unpinned(s, name, real);
+}
+
+static void add_loaded(struct search *s, struct usage *usage, struct use use)
+{
+    if (use.guarding == GUARDING_CHECKED && !usage->subject)
+        use.guarding = GUARDING_NONE;
+    VEC_ADD(s->arena, &usage->uses, use);
+}
+
+static void add_claude_skills(struct search *s, const struct client *client)
+{
+    struct claude_places claude = claude_places_find(s->arena, s->places);
+    const char *root = discover_root(s->arena, s->places);
+    struct claude_places from_root = { s->places, root ? root : claude.project, claude.config };
+    const char *gap = claude_hook_gap(s->arena, &from_root);
+    claude_skill_list skills;
+    struct error err;
+    if (claude_skills_list(s->arena, &from_root, &skills, &err) < 0)
+        strv_add(s->arena, &s->standings->unread, str_dup(s->arena, str_of(err.text)));
+    EACH(skill, skills) {
+        const char *real;
+        if (path_resolve(s->arena, skill->folder, &real, &err) < 0)
+            continue;
+        struct usage *usage = skill_at(
+            s,
+            skill->plugin ? str_format(s->arena, "%s:%s", skill->plugin, skill->name) : skill->name,
+            real);
+        const char *hook =
+            usage->subject ? "the hook" : "the hook, which refuses it for want of a pin";
+        add_loaded(s, usage,
+                   (struct use){ client, gap ? GUARDING_CHECKED : GUARDING_ENFORCED,
+                                 gap ? gap : hook, skill->folder,
+                                 .is_refused = !gap && !usage->subject });
+    }
+}
+
+static bool is_installed(struct search *s, const struct client *client)
+{
+    EACH(config, s->found.configs)
+        if ((*config)->client == client)
+            return true;
+    for (const char *const *pattern = client->configs; *pattern; pattern++) {
+        const char *path = client_path(s->arena, *pattern, s->places->home, NULL);
+        if (path && file_is_dir(path_parent(s->arena, path)))
+            return true;
+    }
+    return false;
+}
+
+/* Several clients read each other's folders. One of which there is no sign is named only if it is
+ * the sole reader that is known. */
+static bool is_worth_naming(struct search *s, const struct found_skill *skill)
+{
+    if (is_installed(s, skill->client))
+        return true;
+    EACH(other, s->found.skills)
+        if (other != skill && strcmp(other->path, skill->path) == 0 &&
+            (other < skill || is_installed(s, other->client)))
+            return false;
+    return true;
+}
+
+void standings_find(struct arena *arena, const struct places *places, struct standings *standings)
+{
+    struct search s = { arena, places, standings,
+                        discover(arena, places, SCOPE_PROJECT | SCOPE_USER) };
+    EACH(config, s.found.configs)
+        if ((*config)->error)
+            strv_add_once(arena, &standings->unread, (*config)->error);
+    EACH(error, s.found.errors)
+        strv_add_once(arena, &standings->unread, *error);
+    for (const struct client *client = clients; client < clients + CLIENT_COUNT; client++) {
+        bool has_hook = client == CLAUDE_CODE;
+        EACH(entry, s.found.entries)
+            if (entry->config->client == client && !entry->disabled)
+                (entry->kind == ENTRY_WRAPPED ? add_wrapped : add_direct)(&s, entry);
+        if (has_hook)
+            add_claude_skills(&s, client);
+        EACH(skill, s.found.skills)
+            if (skill->client == client && !has_hook && is_worth_naming(&s, skill))
+                add_loaded(&s, skill_at(&s, path_base(skill->path), skill->real),
+                           (struct use){ client, GUARDING_CHECKED, "it loads the folder directly",
+                                         .path = skill->path });
+    }
+}

@@ -1,0 +1,278 @@
+#include "app/clients/discover.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "confined/scan/scan.h"
+#include "core/pin/tree.h"
+
+#define SKILL_DEPTH 4
+
+struct search {
+    struct arena *arena;
+    const char *home;     /* NULL if only a project is looked at */
+    struct strv projects; /* folders, outermost first */
+    struct strv own;      /* the user's configs and skill folders, with no links in them */
+    bool at_home;         /* what is there as in a project is the user's own */
+    struct discovery found;
+};
+
+static bool add_words(struct arena *arena, const struct value *value, struct strv *out)
+{
+    if (!value || str_is(value->text, "null"))
+        return true;
+    if (value->type != VALUE_LIST)
+        return false;
+    EACH(item, value->items) {
+        struct str text = (*item)->text;
+        if ((*item)->type > VALUE_OTHER || (text.len && memchr(text.ptr, '\0', text.len)))
+            return false;
+        strv_add(arena, out, str_dup(arena, text));
+    }
+    return true;
+}
+
+/* Zed once had "command": { "path", "args" }. */
+static bool read_command(struct arena *arena, const struct value *table, struct strv *out)
+{
+    const struct value *command = value_get(table, "command");
+    if (command && command->type == VALUE_LIST)
+        return !value_get(table, "args") && add_words(arena, command, out) && out->len;
+    if (command && command->type == VALUE_TABLE) {
+        table = command;
+        command = value_get(table, "path");
+    }
+    struct str program = value_text(command);
+    strv_add(arena, out, str_dup(arena, program));
+    return program.len && strlen(out->at[0]) == program.len &&
+           add_words(arena, value_get(table, "args"), out);
+}
+
+static const char *expand_pins(struct arena *arena, const struct entry *entry, const char *home,
+                               const char *word)
+{
+    const char *below = path_below(word, "${workspaceFolder}");
+    if (below && entry->folder)
+        return path_tidy(arena, path_join(arena, entry->folder, below));
+    below = path_below(word, "${userHome}");
+    return below && home ? path_tidy(arena, path_join(arena, home, below)) : word;
+}
+
+static void read_wrapping(struct arena *arena, const char *home, struct entry *entry)
+{
+    struct strv operands = { 0 };
+    const char *pins = NULL;
+    if (strcmp(path_base(entry->command.at[0]), "pinlatch") != 0)
+        return;
+    for (const char **word = entry->command.at + 1; *word; word++) {
+        if (str_starts(str_of(*word), "--pins="))
+            pins = strchr(*word, '=') + 1;
+        else if (strcmp(*word, "--pins") == 0 && word[1])
+            pins = *++word;
+        else if (str_among(str_of(*word), WORDS("--state", "--limit")) && word[1])
+            word++;
+        else if (**word != '-')
+            strv_add(arena, &operands, *word);
+    }
+    if (!operands.len || strcmp(operands.at[0], "serve") != 0)
+        return;
+    entry->kind = ENTRY_WRAPPED;
+    entry->pin = operands.at[1];
+    entry->pins = pins ? expand_pins(arena, entry, home, pins) : NULL;
+}
+
+static bool flag_is(const struct value *table, const char *key, const char *truth)
+{
+    const struct value *value = value_get(table, key);
+    return value && value->type == VALUE_OTHER && str_is(value->text, truth);
+}
+
+bool entry_read(struct arena *arena, const struct document *document, const char *home,
+                struct entry *entry)
+{
+    const struct value *table = document_find(document, &entry->path);
+    if (!table)
+        return false;
+    *entry = (struct entry){
+        .config = entry->config,
+        .name = entry->path.at[entry->path.len - 1],
+        .path = entry->path,
+        .value = table,
+        .line = table->line,
+        .folder = entry->folder,
+        .kind = ENTRY_OTHER,
+        .disabled = flag_is(table, "disabled", "true") || flag_is(table, "enabled", "false"),
+    };
+    /* With both a URL and a command, clients take the URL. */
+    for (const char *const *key = WORDS("httpUrl", "serverUrl", "url"); *key; key++) {
+        if (!value_text(value_get(table, *key)).len)
+            continue;
+        entry->kind = ENTRY_URL;
+        entry->url_key = *key;
+        entry->url = str_dup(arena, value_text(value_get(table, *key)));
+        return true;
+    }
+    struct strv command = { 0 };
+    if (read_command(arena, table, &command)) {
+        entry->kind = ENTRY_COMMAND;
+        entry->command = command;
+        read_wrapping(arena, home, entry);
+    }
+    return true;
+}
+
+const struct value *entry_launch(const struct entry *entry)
+{
+    const struct value *command = value_get(entry->value, "command");
+    return command && command->type == VALUE_TABLE ? command : entry->value;
+}
+
+/* OpenCode 2 keeps its servers one level down, where version 1 could have one named "servers". */
+static bool holds_servers(const struct config *config, const struct value *member)
+{
+    return config->client->command_is_list && str_is(member->key, "servers") &&
+           !value_text(value_get(member, "type")).len;
+}
+
+static void add_entries(struct search *s, const struct config *config,
+                        const struct document *document, const char *const *keys,
+                        const char *folder)
+{
+    struct strv path = { 0 };
+    strv_add_all(s->arena, &path, keys);
+    const struct value *table = document_find(document, &path);
+    if (!table || table->type != VALUE_TABLE)
+        return;
+    EACH(member, table->items) {
+        struct entry entry = { config, .path = strv_copy(s->arena, &path), .folder = folder };
+        strv_add(s->arena, &entry.path, str_dup(s->arena, (*member)->key));
+        if (path.len == 1 && holds_servers(config, *member))
+            add_entries(s, config, document, entry.path.at, folder);
+        else if ((*member)->type == VALUE_TABLE && entry_read(s->arena, document, s->home, &entry))
+            VEC_ADD(s->arena, &s->found.entries, entry);
+    }
+}
+
+/* What a project links to among the user's own files is the user's. */
+static bool is_new(struct search *s, const char *path, const char *folder)
+{
+    struct error ignored;
+    if (path_resolve(s->arena, path, &path, &ignored) < 0)
+        return true;
+    if (!folder)
+        strv_add(s->arena, &s->own, path);
+    return !folder || !strv_has(&s->own, path);
+}
+
+static enum scope scope_of(const struct search *s, const char *folder)
+{
+    return folder && !s->at_home ? SCOPE_PROJECT : SCOPE_USER;
+}
+
+static void add_config(struct search *s, const struct client *client, const char *path,
+                       const char *folder)
+{
+    struct config *config = ARENA_NEW(s->arena, struct config);
+    struct document document;
+    struct str text;
+    struct error err;
+    *config =
+        (struct config){ client, scope_of(s, folder), path, s->at_home ? NULL : folder, NULL };
+    VEC_ADD(s->arena, &s->found.configs, config);
+    if (file_read(s->arena, path, CONFIG_MAX, &text, &err) < 0) {
+        config->error = str_dup(s->arena, str_of(err.text));
+        return;
+    }
+    if (document_read(s->arena, client->syntax, text, &document, &err) < 0) {
+        config->error = str_format(s->arena, "%s: %s", path, err.text);
+        return;
+    }
+    const struct value *table = value_get(document.root, client->key);
+    if (table && table->type != VALUE_TABLE && !str_is(table->text, "null"))
+        config->error = str_format(s->arena, "%s: line %zu: `%s` should hold servers by name", path,
+                                   table->line, client->key);
+    add_entries(s, config, &document, WORDS(client->key), folder);
+    if (client->keeps_projects && !folder)
+        EACH(project, s->projects)
+            add_entries(s, config, &document, WORDS("projects", *project, client->key), *project);
+}
+
+/* Hidden folders are a client's own, such as the skills that Codex ships. */
+static void add_skills(struct search *s, struct found_skill place, size_t depth)
+{
+    struct strv names = { 0 };
+    struct error err;
+    if (dir_list(s->arena, place.path, &names, &err) < 0 ||
+        path_resolve(s->arena, place.path, &place.real, &err) < 0) {
+        strv_add_once(s->arena, &s->found.errors, str_dup(s->arena, str_of(err.text)));
+        return;
+    }
+    EACH(name, names)
+        if (depth && scan_is_manifest(*name)) {
+            VEC_ADD(s->arena, &s->found.skills, place);
+            return;
+        }
+    EACH(name, names) {
+        struct found_skill below = place;
+        below.path = path_join(s->arena, place.path, *name);
+        if (depth < SKILL_DEPTH && **name != '.' && !tree_ignores(*name) &&
+            strcmp(*name, "node_modules") != 0 && file_is_dir(below.path))
+            add_skills(s, below, depth + 1);
+    }
+}
+
+static void search_in(struct search *s, const char *folder, bool wanted)
+{
+    for (const struct client *client = clients; client < clients + CLIENT_COUNT; client++) {
+        for (const char *const *pattern = client->configs; *pattern; pattern++) {
+            const char *path = client_path(s->arena, *pattern, s->home, folder);
+            if (path && file_exists(path) && is_new(s, path, folder) && wanted)
+                add_config(s, client, path, folder);
+        }
+        for (const char *const *pattern = client->skills; pattern && *pattern; pattern++) {
+            struct found_skill place = { client, scope_of(s, folder),
+                                         client_path(s->arena, *pattern, s->home, folder), NULL };
+            if (place.path && file_is_dir(place.path) && is_new(s, place.path, folder) && wanted)
+                add_skills(s, place, 0);
+        }
+    }
+}
+
+const char *discover_root(struct arena *arena, const struct places *places)
+{
+    struct places usual = *places;
+    struct subject any;
+    struct error ignored;
+    usual.only_pins = NULL;
+    const char *root =
+        subject_place(arena, &usual, "any", &any, &ignored) == 0 ? any.machine.workspace : NULL;
+    if (!root || path_below(places->home, root))
+        root = places->cwd;
+    return path_below(places->home, root) ? NULL : root;
+}
+
+struct discovery discover(struct arena *arena, const struct places *places, unsigned scopes)
+{
+    struct search s = { .arena = arena, .home = places->home };
+    const char *root = discover_root(arena, places);
+    for (const char *folder = places->cwd; root && path_below(folder, root);
+         folder = path_parent(arena, folder))
+        strv_add(arena, &s.projects, folder);
+    if (!root)
+        strv_add(arena, &s.projects, places->cwd);
+    strv_sort(&s.projects);
+    search_in(&s, NULL, scopes & SCOPE_USER);
+    if (root && scopes & SCOPE_PROJECT)
+        EACH(folder, s.projects)
+            search_in(&s, *folder, true);
+    s.at_home = strcmp(places->cwd, places->home) == 0;
+    if (s.at_home)
+        search_in(&s, places->home, scopes & SCOPE_USER);
+    return s.found;
+}
+
+struct discovery discover_project(struct arena *arena, const char *root)
+{
+    struct search s = { .arena = arena };
+    search_in(&s, root, true);
+    return s.found;
+}

@@ -1,0 +1,74 @@
+/* discover.h: the servers and skills that clients are set up with. It only reads. */
+#pragma once
+
+#include "core/client/table.h"
+#include "trusted/state/places.h"
+
+enum scope { SCOPE_PROJECT = 1, SCOPE_USER = 2 };
+
+struct config {
+    const struct client *client;
+    enum scope scope;
+    const char *path;   /* as the client names it; it may be a link */
+    const char *folder; /* the project that it is in, or NULL */
+    const char *error;  /* why it cannot be read, with the line; else NULL. Not escaped. */
+};
+
+enum entry_kind {
+    ENTRY_COMMAND,
+    ENTRY_URL,
+    ENTRY_WRAPPED, /* a program named pinlatch, with `serve` */
+    ENTRY_OTHER,   /* an editor's extension, or a shape that we do not know */
+};
+
+/* One server in one config. Its strings are as written: not expanded, and not escaped. */
+struct entry {
+    const struct config *config;
+    const char *name;
+    struct strv path; /* the keys that lead to it */
+    const struct value *value;
+    size_t line;
+    const char *folder; /* the project that it is for, also in a user's config; or NULL */
+    enum entry_kind kind;
+    bool disabled;
+    struct strv command; /* of a command, or a wrapped entry */
+    const char *url, *url_key;
+    const char *pin;  /* the name that it serves; NULL for `serve --skills` */
+    const char *pins; /* its --pins, with ${workspaceFolder} and ${userHome} expanded; or NULL */
+};
+
+typedef VEC(struct entry) entry_list;
+
+/* A skill that several clients load is listed for each. */
+struct found_skill {
+    const struct client *client;
+    enum scope scope;
+    const char *path; /* as the client names it */
+    const char *real; /* with no links in it */
+};
+
+struct discovery {
+    VEC(const struct config *) configs; /* those that exist */
+    entry_list entries;
+    VEC(struct found_skill) skills;
+    struct strv errors; /* folders of skills that cannot be listed; not escaped */
+};
+
+/* The folder whose .pinlatch a new pin would go to, else the current one. NULL if that is the home
+ * or above it. */
+const char *discover_root(struct arena *arena, const struct places *places);
+
+/* `scopes` is a mask. A project is each folder from discover_root() down to the current one. */
+struct discovery discover(struct arena *arena, const struct places *places, unsigned scopes);
+
+/* Only what is in this one folder, whatever the user and the environment have. */
+struct discovery discover_project(struct arena *arena, const char *root);
+
+/* Reads the entry that `entry->path` leads to, into its other members. False if there is none. */
+bool entry_read(struct arena *arena, const struct document *document, const char *home,
+                struct entry *entry);
+
+/* The table that has the entry's "args" and "env". */
+const struct value *entry_launch(const struct entry *entry);
+
+#define CONFIG_MAX (256 * MIB)

@@ -1,0 +1,9 @@
+sources += files(
+  'apparmor.c',
+  'attempt.c',
+  'doctor.c',
+  'remedies.c',
+  'report.c',
+  'stage.c',
+  'trials.c',
+)

@@ -1,0 +1,7 @@
+sources += files(
+  'hook.c',
+  'install.c',
+  'loading.c',
+  'pins.c',
+  'reader.c',
+)

@@ -1,0 +1,40 @@
+/* pins.h: the pins that bear on a session, found by the folders that they cover. */
+#pragma once
+
+#include "core/pin/limits.h"
+#include "trusted/state/accept.h"
+
+struct known_pin {
+    struct subject subject;
+    const struct pin *pin; /* the one in force, else the file's; NULL if it cannot be read */
+    struct strv folders;   /* of a skill, with no links: by its file, and as it was accepted */
+    struct error error;    /* set unless it is honoured */
+};
+
+/* Start one as { arena, places, limits }. */
+struct pin_index {
+    struct arena *arena;
+    const struct places *places;
+    const struct limits *limits;
+    VEC(const struct known_pin *) pins;
+    struct strv searched;
+};
+
+/* Adds the pins that a command given in `folder` would find, and the user's that those hide. */
+MUST_USE int pin_index_add(struct pin_index *index, const char *folder, struct error *err);
+
+/* The skill that holds the file at `path`, which has no links, with the rest of the path in
+ * `entry`. One that is honoured comes first, and then the innermost. NULL if there is none. */
+const struct known_pin *pin_index_find(const struct pin_index *index, const char *path,
+                                       const char **entry);
+
+/* A pin that cannot be read, and so might cover anything; or NULL. */
+const struct known_pin *pin_index_damaged(const struct pin_index *index);
+
+/* Refuses, naming the files, if the folders that an honoured pin was made from differ from it. */
+MUST_USE int pin_check_source(const struct subject *subject, const struct pin *pin,
+                              const struct limits *limits, struct error *err);
+
+/* The folder of a skill's pin, with no links; NULL for a server's, or for none. */
+const char *pin_skill_folder(struct arena *arena, const struct subject *subject,
+                             const struct pin *pin);

@@ -1,0 +1,22 @@
+/* refusals.h: the latest refusals in the log, for a page that may be shared. No arguments. */
+#pragma once
+
+#include "app/report/subject.h"
+
+#define REFUSALS_MAX 50
+
+/* Its strings are not escaped. */
+struct refusal {
+    const char *time, *subject;
+    const char *what; /* the tool, the host, or the kind of thing */
+    const char *why;
+    size_t count; /* of like ones, of which this is the latest */
+};
+
+struct refusals {
+    VEC(struct refusal) latest; /* newest first */
+    bool damaged;               /* some of the log could not be read */
+};
+
+/* Those of the inventory's subjects, and of the hook in this project. */
+struct refusals refusals_recent(struct arena *arena, const struct inventory *inventory);

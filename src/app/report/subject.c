@@ -1,0 +1,351 @@
+#include "app/report/subject.h"
+
+#include "app/hook/pins.h"
+#include "app/report/review.h"
+#include "app/report/skill.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "trusted/state/home.h"
+#include "trusted/state/pending.h"
+
+static struct overview overview_of(struct arena *arena, const struct subject *subject,
+                                   const struct limits *limits)
+{
+    static const char *const states[] = { [ACCEPTED_NEVER] = "not-accepted",
+                                          [ACCEPTED_OTHER] = "edited",
+                                          [ACCEPTED_EARLIER] = "superseded",
+                                          [ACCEPTED] = "forbidden" };
+    struct overview o = { .subject = subject, .state = "unusable" };
+    struct pin_state state;
+    struct catalog seen;
+    struct error change = { 0 };
+    if (pin_state_read(arena, subject, &state, &o.error) < 0 ||
+        seen_read(arena, subject, &seen, &o.error) < 0)
+        return o;
+    o.error = (struct error){ 0 };
+    bool honoured = pin_state_require(subject, &state, &o.error) == 0;
+    o.state = honoured ? "accepted" : states[state.acceptance];
+    o.local = state.local;
+    o.signer = honoured ? state.signer : NULL;
+    o.pin = honoured ? state.accepted : state.file;
+    o.denied = denied_read(arena, subject);
+    EACH(item, o.pin->words.catalog)
+        o.quarantined += item->quarantined;
+    EACH(item, seen)
+        if (item_standing(o.pin, item) < STANDING_WITHHELD)
+            VEC_ADD(arena, &o.pending, *item);
+    if (honoured && pin_check_source(subject, o.pin, limits, &change) < 0)
+        o.changed = str_dup(arena, str_of(change.text));
+    return o;
+}
+
+int inventory_take(struct arena *arena, const struct places *places, const struct limits *limits,
+                   const struct subject *only, struct inventory *out, struct error *err)
+{
+    struct standings standings = { 0 };
+    subject_list subjects = { 0 };
+    *out = (struct inventory){ .places = places };
+    if (only)
+        VEC_ADD(arena, &subjects, *only);
+    else if (subjects_list(arena, places, &subjects, err) < 0)
+        return -1;
+    EACH(subject, subjects) {
+        struct overview overview = overview_of(arena, subject, limits);
+        VEC_ADD(arena, &out->pinned, overview);
+        standings_add_pin(arena, &standings, subject, overview.pin);
+    }
+    standings_find(arena, places, &standings);
+    EACH(usage, standings.all) {
+        if (usage->subject)
+            out->pinned.at[usage - standings.all.at].uses = usage->uses;
+        else if (!only)
+            VEC_ADD(arena, &out->unpinned, usage);
+    }
+    out->unread = standings.unread;
+    return 0;
+}
+
+const char *overview_state_text(struct arena *arena, const struct overview *o)
+{
+    struct buf text = { .arena = arena };
+    buf_puts(&text, o->state);
+    if (o->local)
+        buf_puts(&text, o->pin->settings.dev_until ? " (dev)" : " (local)");
+    if (o->signer)
+        buf_printf(&text, " (signed by %s)", text_escaped(arena, str_of(o->signer)));
+    if (o->changed)
+        buf_puts(&text, ", changed");
+    if (o->quarantined)
+        buf_printf(&text, ", %zu in quarantine", o->quarantined);
+    if (o->pending.len)
+        buf_printf(&text, ", %zu to review", o->pending.len);
+    return buf_str(&text).ptr;
+}
+
+static bool has_code(const struct pin *pin)
+{
+    return pin->code.roots.len || code_is_frozen(&pin->code);
+}
+
+static const char *reach_text(struct arena *arena, const struct pin *pin)
+{
+    struct strv parts = { 0 };
+    if (pin->url)
+        strv_add(arena, &parts, str_format(arena, "remote:%s (words only)", pin->url));
+    else if (pin->settings.no_sandbox)
+        return has_code(pin) ? "everything (no sandbox)" : "everything (no sandbox; words only)";
+    for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
+        EACH(value, pin->grants.of[kind])
+            strv_add(
+                arena, &parts,
+                grant_label(arena, kind,
+                            kind == GRANT_ENV ? str_dup(arena, variable_name(*value)) : *value));
+    return parts.len ? strv_join(arena, &parts, " ") : "nothing";
+}
+
+/* A line for each degree, with its clients. */
+static void show_uses(struct screen *screen, const use_list *uses, int indent)
+{
+    static const enum style styles[GUARDINGS] = { STYLE_REMOVED, STYLE_WARNING, STYLE_ADDED };
+    AUTO_ARENA struct arena scratch = { 0 };
+    for (enum guarding guarding = GUARDINGS; guarding-- > 0;) {
+        struct strv titles = { 0 };
+        const struct use *shown = NULL;
+        EACH(use, *uses) {
+            if (use->guarding != guarding || use->remedy || use != use_weakest(uses, use->client))
+                continue;
+            strv_add(&scratch, &titles, use->client->title);
+            shown = use;
+        }
+        if (!shown)
+            continue;
+        screen_print(screen, shown->is_refused ? STYLE_WARNING : styles[guarding], "%*s%s", indent,
+                     "", use_name(shown));
+        screen_print(screen, STYLE_PLAIN, " in %s\n", strv_join(&scratch, &titles, ", "));
+    }
+}
+
+static void show_pinned(struct screen *screen, const overview_list *rows)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    int widths[] = { (int)strlen("NAME"), (int)strlen("STATE"), (int)strlen("PINNED") };
+    EACH(o, *rows) {
+        widths[0] = GREATER(widths[0], (int)strlen(o->subject->name));
+        widths[1] = GREATER(widths[1], (int)strlen(overview_state_text(&scratch, o)));
+        widths[2] = GREATER(widths[2], o->pin ? (int)strlen(review_counts(&scratch, o->pin)) : 0);
+    }
+    screen_print(screen, STYLE_FAINT, "%-*s  %-*s  %-*s  REACH\n", widths[0], "NAME", widths[1],
+                 "STATE", widths[2], "PINNED");
+    EACH(o, *rows) {
+        screen_print(screen, STYLE_BOLD, "%-*s  ", widths[0], o->subject->name);
+        screen_print(screen, overview_needs_user(o) ? STYLE_WARNING : STYLE_PLAIN, "%-*s  ",
+                     widths[1], overview_state_text(&scratch, o));
+        if (o->pin)
+            screen_print(screen, STYLE_PLAIN, "%-*s  ", widths[2], review_counts(&scratch, o->pin));
+        screen_quote(screen, STYLE_PLAIN,
+                     str_of(o->pin ? reach_text(&scratch, o->pin) : o->error.text));
+        screen_end_line(screen);
+        show_uses(screen, &o->uses, widths[0] + 2);
+        if (o->pin && !o->uses.len)
+            screen_print(screen, STYLE_FAINT, "%*sin no client that was found\n", widths[0] + 2,
+                         "");
+    }
+}
+
+static void show_remedies(struct screen *screen, const use_list *uses, int indent)
+{
+    EACH(use, *uses) {
+        if (!use->remedy)
+            continue;
+        screen_print(screen, STYLE_WARNING, "%*s%s", indent, "", use_name(use));
+        screen_print(screen, STYLE_PLAIN, " in %s: ", use->client->title);
+        screen_quote(screen, STYLE_PLAIN, str_of(use->remedy));
+        screen_end_line(screen);
+    }
+}
+
+/* Those that `init` would review, or with `is_gone` those whose entries serve a pin that is gone.
+ */
+static void show_unpinned(struct screen *screen, const struct inventory *inventory, bool is_gone)
+{
+    const char *heading = is_gone ? "\nIts pin is gone, so it will not start\n"
+                                  : "\nNot pinned; `pinlatch init` reviews these\n";
+    EACH(usage, inventory->unpinned) {
+        bool belongs = false;
+        EACH(use, (*usage)->uses)
+            belongs |= !!use->remedy == is_gone;
+        if (!belongs)
+            continue;
+        screen_print(screen, STYLE_BOLD, "%s", heading);
+        heading = "";
+        screen_print(screen, STYLE_PLAIN, "  %s ", (*usage)->is_skill ? "skill " : "server");
+        screen_quote(screen, STYLE_BOLD, str_of((*usage)->name));
+        screen_end_line(screen);
+        (is_gone ? show_remedies : show_uses)(screen, &(*usage)->uses, (int)strlen("  server "));
+    }
+}
+
+static void show_advice(struct screen *screen, const struct inventory *inventory)
+{
+    bool any_weak = false;
+    bool any_pending = false;
+    bool any_cloned = false;
+    bool any_forbidden = false;
+    EACH(o, inventory->pinned) {
+        bool is_cloned = strcmp(o->state, "not-accepted") == 0;
+        bool is_forbidden = strcmp(o->state, "forbidden") == 0;
+        any_cloned = any_cloned || is_cloned;
+        any_forbidden = any_forbidden || is_forbidden;
+        any_pending =
+            any_pending || (o->pin && overview_needs_user(o) && !is_cloned && !is_forbidden);
+        EACH(use, o->uses)
+            any_weak = any_weak || use->guarding != GUARDING_ENFORCED;
+    }
+    if (any_weak || any_pending || any_cloned || any_forbidden || inventory->unread.len)
+        screen_end_line(screen);
+    if (any_cloned)
+        screen_print(screen, STYLE_FAINT, "`pinlatch install` reviews what is not accepted.\n");
+    if (any_forbidden)
+        screen_print(screen, STYLE_FAINT, "`pinlatch show NAME` says what the policy forbids.\n");
+    if (any_pending)
+        screen_print(screen, STYLE_FAINT, "`pinlatch diff NAME` shows what awaits a review.\n");
+    if (any_weak)
+        screen_print(screen, STYLE_FAINT,
+                     "`pinlatch show NAME` says why a client is not held to a pin.\n");
+    EACH(problem, inventory->unread) {
+        screen_print(screen, STYLE_WARNING, "Not read, so not listed: ");
+        screen_quote(screen, STYLE_PLAIN, str_of(*problem));
+        screen_end_line(screen);
+    }
+}
+
+void inventory_show(struct screen *screen, const struct inventory *inventory)
+{
+    if (inventory->pinned.len)
+        show_pinned(screen, &inventory->pinned);
+    else
+        screen_print(screen, STYLE_PLAIN,
+                     "There are no pins here. Make them with `pinlatch init` or `pinlatch add`.\n");
+    show_unpinned(screen, inventory, false);
+    show_unpinned(screen, inventory, true);
+    show_advice(screen, inventory);
+}
+
+static void write_uses(struct json_writer *w, const use_list *uses)
+{
+    static const char *const ids[GUARDINGS] = { "unguarded", "checked-only", "enforced" };
+    json_open(w, "clients", '[');
+    EACH(use, *uses) {
+        if (use != use_weakest(uses, use->client))
+            continue;
+        json_open(w, NULL, '{');
+        json_put_text(w, "client", use->client->name);
+        json_put_text(w, "standing", ids[use->guarding]);
+        json_put_text(w, "how", use->how);
+        json_put_text(w, "path", use->path);
+        if (use->remedy)
+            json_put_text(w, "next", use->remedy);
+        json_close(w, '}');
+    }
+    json_close(w, ']');
+}
+
+void inventory_write(struct json_writer *w, const struct inventory *inventory)
+{
+    json_open(w, NULL, '{');
+    json_open(w, "subjects", '[');
+    EACH(o, inventory->pinned)
+        overview_write(w, o, false);
+    json_close(w, ']');
+    if (inventory->unpinned.len) {
+        json_open(w, "unpinned", '[');
+        EACH(usage, inventory->unpinned) {
+            json_open(w, NULL, '{');
+            json_put_text(w, "name", (*usage)->name);
+            json_put_text(w, "kind", (*usage)->is_skill ? "skill" : "server");
+            write_uses(w, &(*usage)->uses);
+            json_close(w, '}');
+        }
+        json_close(w, ']');
+    }
+    if (inventory->unread.len)
+        json_put_list(w, "unread", &inventory->unread);
+    json_close(w, '}');
+}
+
+void overview_show(struct screen *screen, const struct overview *o)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const struct settings *settings = &o->pin->settings;
+    screen_print(screen, STYLE_BOLD, "%s: ", o->subject->name);
+    screen_print(screen, STYLE_PLAIN, "%s; %s\n", overview_state_text(&scratch, o),
+                 review_counts(&scratch, o->pin));
+    if (o->error.text[0])
+        review_show_row(screen, STYLE_WARNING, "next", o->error.text);
+    if (o->changed)
+        review_show_row(screen, STYLE_WARNING, "next", o->changed);
+    review_show_row(screen, STYLE_PLAIN, "pin", o->subject->pin_path);
+    if (file_is_dir(home_path(&scratch, o->subject)))
+        review_show_row(screen, STYLE_PLAIN, "home", home_path(&scratch, o->subject));
+    EACH(use, o->uses)
+        review_show_row(screen, use->guarding == GUARDING_ENFORCED ? STYLE_PLAIN : STYLE_WARNING,
+                        "client",
+                        str_format(&scratch, "%s: %s: %s (%s)", use->client->title,
+                                   guarding_name(use->guarding), use->how, use->path));
+    review_show_launch(screen, o->pin);
+    if (o->pin->is_skill) {
+        skill_show_contents(screen, o->subject->places, o->pin);
+        return;
+    }
+    review_show_row(screen, STYLE_PLAIN, "settings",
+                    str_format(&scratch, "--on-change %s --recheck %s --unknown-args %s",
+                               settings->stop_on_any_change ? "all" : "item",
+                               unit_format(UNIT_TIME, settings->recheck).text,
+                               settings->strip_unknown_args ? "strip" : "refuse"));
+    EACH(label, settings->withheld)
+        review_show_row(screen, STYLE_PLAIN, "withheld", *label);
+    EACH(label, settings->bare)
+        review_show_row(screen, STYLE_PLAIN, "bare", *label);
+    EACH(rule, settings->value_rules)
+        review_show_row(screen, STYLE_PLAIN, "arg", *rule);
+    EACH(id, settings->waived)
+        review_show_row(screen, STYLE_WARNING, "waived", *id);
+    screen_end_line(screen);
+    EACH(item, o->pin->words.catalog) {
+        struct change change = item_change(&scratch, NULL, item);
+        change.note = item->quarantined ? "in quarantine" : NULL;
+        review_show_change(screen, &change);
+    }
+}
+
+void overview_write(struct json_writer *w, const struct overview *o, bool whole)
+{
+    json_open(w, NULL, '{');
+    json_put_text(w, "name", o->subject->name);
+    json_put_text(w, "state", o->state);
+    json_put_text(w, "path", o->subject->pin_path);
+    if (o->error.text[0])
+        json_put_text(w, "error", o->error.text);
+    if (o->pin) {
+        struct digest digest = pin_digest(o->pin);
+        json_put_text(w, "kind", pin_kind(o->pin));
+        json_put_bool(w, "local", o->local);
+        if (o->signer)
+            json_put_text(w, "signer", o->signer);
+        json_put_int(w, "quarantined", (int64_t)o->quarantined);
+        json_put_int(w, "pending", (int64_t)o->pending.len);
+        json_put_text(w, "changed", o->changed);
+        json_put_int(w, "tools", (int64_t)catalog_count(&o->pin->words.catalog, ITEM_TOOL));
+        if (o->pin->url)
+            json_put_text(w, "url", o->pin->url);
+        json_put_bool(w, "sandbox", !o->pin->settings.no_sandbox && !o->pin->url);
+        json_put_bool(w, "code_pinned", has_code(o->pin));
+        grants_write(w, "grants", &o->pin->grants);
+        digest_write(w, "digest", &digest);
+    }
+    write_uses(w, &o->uses);
+    if (o->pin && whole)
+        pin_write(w, "pin", o->pin);
+    json_close(w, '}');
+}

@@ -1,0 +1,18 @@
+/* findings.h: what stands between a proposal and an approval: directives in its words, and code
+ * that does more than a skill declares. */
+#pragma once
+
+#include "app/review/proposal.h"
+
+/* Lints what is new in the proposal, and what is in quarantine. What was accepted and has not
+ * changed is not judged again, or a better linter or a new neighbour would be a false alarm. */
+MUST_USE int findings_collect(struct arena *arena, const struct lint_allowlist *allowed,
+                              struct proposal *proposal, struct error *err);
+
+/* Applies the pin's waivers and settings: marks each finding, and puts items into quarantine or
+ * takes them out. */
+void findings_weigh(struct proposal *proposal);
+
+/* The first that is open and more than a note, or NULL. With `only_new`, of those that an earlier
+ * approval has not already left in quarantine. */
+const struct finding *findings_first_open(const struct proposal *proposal, bool only_new);

@@ -1,0 +1,281 @@
+#include "app/review/proposal.h"
+
+#include "app/review/code.h"
+#include "app/review/findings.h"
+#include "app/review/skill.h"
+#include "base/file.h"
+#include "core/mcp/headers.h"
+#include "trusted/monitor/observe.h"
+
+#define PROPOSAL_FORMAT 1
+
+int proposal_begin(struct arena *arena, const struct subject *subject, enum pin_choice choice,
+                   struct proposal *out, struct error *err)
+{
+    *out = (struct proposal){ .subject = subject };
+    if (!file_exists(subject->pin_path)) {
+        out->pin = pin_copy(arena, &(struct pin){ .name = subject->name });
+        return 0;
+    }
+    if (pin_state_read(arena, subject, &out->state, err) < 0)
+        return -1;
+    const struct pin *local = out->state.local ? out->state.accepted : NULL;
+    if (local && local->settings.dev_until && choice != PIN_DEV)
+        local = out->state.before_dev; /* any other approval ends --dev */
+    out->local = choice == PIN_LOCAL || choice == PIN_DEV || (choice == PIN_IN_FORCE && local);
+    out->start = out->local && local ? local : out->state.file;
+    out->pin = pin_copy(arena, out->start);
+    if (out->state.accepted && out->state.accepted->is_skill != out->pin->is_skill)
+        out->state.accepted = NULL; /* nothing of the one is a change of the other */
+    return 0;
+}
+
+bool proposal_launch_is_honoured(const struct proposal *proposal)
+{
+    return proposal->state.acceptance == ACCEPTED &&
+           pin_same_launch(proposal->state.accepted, proposal->pin);
+}
+
+static struct catalog without_withheld(struct arena *arena, const struct pin *pin,
+                                       const struct catalog *catalog)
+{
+    struct catalog kept = { 0 };
+    EACH(item, *catalog)
+        if (!settings_withhold(&pin->settings, item->kind, item->name))
+            VEC_ADD(arena, &kept, *item);
+    return kept;
+}
+
+static const char *problem_of(const struct pin *pin, const struct item *item)
+{
+    if (pin->url && item->kind == ITEM_TOOL && !mirror_is_sound(item->definition))
+        return "it has an x-mcp-header that the specification does not allow";
+    if (item->doubled)
+        return "the server lists it more than once";
+    return item->digest.state == DIGEST_KNOWN
+               ? NULL
+               : "it has no digest, as it holds half a surrogate pair or a number beyond a double";
+}
+
+static void withhold_problems(struct arena *arena, const struct catalog *fresh, struct proposal *p)
+{
+    struct strv *withheld = &p->pin->settings.withheld;
+    EACH(item, *fresh) {
+        const char *label = item_label(arena, item->kind, item->name);
+        if (!problem_of(p->pin, item))
+            continue;
+        if (!strv_has(withheld, label))
+            strv_add(arena, &p->problems,
+                     str_format(arena, "%s: %s", label, problem_of(p->pin, item)));
+        strv_add_once(arena, withheld, label);
+    }
+    strv_sort(withheld);
+}
+
+/* A fresh start is captured under every condition, so even what only some clients get is owed. */
+static bool fresh_start_differs(const struct pin *pin, const struct catalog *fresh)
+{
+    EACH(item, pin->words.catalog)
+        if (item->offer == OFFER_SOMETIMES && !catalog_forms(fresh, item->kind, item->name).len)
+            return true;
+    return catalog_differs(pin, fresh, ALL_KINDS);
+}
+
+/* A form that was approved from a session stays, unless the item or the code has changed. */
+static void adopt(struct arena *arena, struct pin *pin, struct observation fresh, bool same_code)
+{
+    struct catalog carried = { 0 };
+    EACH(item, pin->words.catalog) {
+        struct catalog forms = catalog_forms(&fresh.catalog, item->kind, item->name);
+        bool stays = same_code && item->offer == OFFER_IN_SESSION;
+        EACH(form, forms)
+            stays &= catalog_match(&pin->words.catalog, form) != NULL;
+        if (stays)
+            VEC_ADD(arena, &carried, *item);
+    }
+    pin->words = fresh;
+    EACH(item, carried)
+        VEC_ADD(arena, &pin->words.catalog, *item);
+    catalog_merge(&pin->words.catalog);
+}
+
+/* What a gateway saw is proposed only over a fresh start that equals the pin. Otherwise it may be
+ * the old version's, and it is only shown. */
+static void weigh_sightings(struct arena *arena, struct proposal *p, bool may_propose)
+{
+    struct catalog proposed = { 0 };
+    EACH(item, p->seen) {
+        enum standing standing = item_standing(p->pin, item);
+        if (standing == STANDING_APPROVED || standing == STANDING_WITHHELD)
+            continue;
+        if (may_propose && !problem_of(p->pin, item))
+            VEC_ADD(arena, &proposed, *item);
+        else
+            VEC_ADD(arena, &p->sightings, item_change(arena, p->pin, item));
+    }
+    EACH(item, proposed) {
+        VEC_ADD(arena, &p->pin->words.catalog, *item);
+        p->pin->words.published = NULL; /* nobody has vouched for this form */
+    }
+    catalog_merge(&p->pin->words.catalog);
+}
+
+int propose_observed(struct arena *arena, const struct launch *launch, struct observing observing,
+                     struct proposal *p, struct error *err)
+{
+    struct pin *pin = p->pin;
+    struct observation fresh;
+    /* A new pin's URL is one that the user has just given. */
+    bool preview =
+        !observing.confirmed && !(pin->url && !p->state.file) && !proposal_launch_is_honoured(p);
+    bool same_code = !p->start || pin_same_code(p->start, pin);
+    if (observe(arena, launch, pin, preview, &fresh, err) < 0) {
+        if (!preview || !p->state.file)
+            return -1;
+        p->unobserved = str_dup(arena, str_of(err->text));
+        propose_unchanged(arena, p);
+        return 0;
+    }
+    if (seen_read(arena, p->subject, &p->seen, err) < 0)
+        return -1;
+    withhold_problems(arena, &fresh.catalog, p);
+    fresh.catalog = without_withheld(arena, pin, &fresh.catalog);
+    pin->words.catalog = without_withheld(arena, pin, &pin->words.catalog);
+
+    bool differs = !pin->words.captures || !same_code || fresh_start_differs(pin, &fresh.catalog);
+    if (differs)
+        adopt(arena, pin, fresh, same_code);
+    weigh_sightings(arena, p, !differs && !observing.dismiss);
+    propose_unchanged(arena, p);
+    return 0;
+}
+
+static const struct json *document_of(struct arena *arena, const struct proposal *p)
+{
+    struct json_writer w = json_compact(arena);
+    json_open(&w, NULL, '{');
+    json_put_int(&w, "format", PROPOSAL_FORMAT);
+    digest_write(&w, "file", &p->state.file_digest);
+    digest_write(&w, "accepted", &p->state.accepted_digest);
+    json_put_bool(&w, "local", p->local);
+    pin_write(&w, "pin", p->pin);
+    json_open(&w, "seen", '[');
+    EACH(item, p->seen) {
+        json_open(&w, NULL, '[');
+        json_put_text(&w, NULL, item_kind_name(item->kind));
+        json_put_str(&w, NULL, item->name);
+        json_put_text(&w, NULL, item->digest.value.hex);
+        json_close(&w, ']');
+    }
+    json_close(&w, ']');
+    json_close(&w, '}');
+    return json_reread(&w);
+}
+
+void propose_unchanged(struct arena *arena, struct proposal *p)
+{
+    p->pin->words.catalog = without_withheld(arena, p->pin, &p->pin->words.catalog);
+    p->changes = (change_list){ 0 };
+    findings_weigh(p);
+    launch_changes(arena, p->state.accepted, p->pin, &p->changes);
+    words_changes(arena, p->state.accepted, p->pin, &p->changes);
+    skill_changes(arena, p->subject->places, p->state.accepted, p->pin, &p->changes);
+    code_changes(arena, p->subject->places, p->state.accepted, p->pin, &p->changes);
+    struct strv tried = denied_read(arena, p->subject);
+    p->denied = (struct strv){ 0 };
+    EACH(host, tried)
+        if (!grants_cover(&p->pin->grants, GRANT_NET, *host))
+            strv_add(arena, &p->denied, *host);
+    p->differs = p->changes.len || p->sightings.len || p->state.acceptance != ACCEPTED ||
+                 p->local != p->state.local;
+    p->document = document_of(arena, p);
+    p->id = review_id_of(p->document);
+}
+
+static bool names_digest(const struct json *document, const char *key, const struct digest *digest)
+{
+    return str_is(json_string(json_get(json_get(document, key), "value")), digest->value.hex);
+}
+
+static int moved_on(const struct subject *subject, struct error *err)
+{
+    return error_refuse(err,
+                        "%s: the pin has changed since that review; run `pinlatch diff %s` "
+                        "again",
+                        subject->name, subject->name);
+}
+
+int proposal_recall(struct arena *arena, const char *id, struct proposal *p, struct error *err)
+{
+    struct json *document;
+    if (proposal_read(arena, p->subject, id, &document, err) < 0)
+        return -1;
+    if (format_check(document, PROPOSAL_FORMAT, err) < 0 ||
+        pin_read(arena, json_get(document, "pin"), &p->pin, err) < 0)
+        return error_prefix(err, "%s: cannot use the review %s", p->subject->name, id);
+    if (!names_digest(document, "file", &p->state.file_digest) ||
+        !names_digest(document, "accepted", &p->state.accepted_digest))
+        return moved_on(p->subject, err);
+    p->local |= json_is_true(json_get(document, "local"));
+    JSON_EACH(entry, json_get(document, "seen")) {
+        const struct json *field = json_first(entry);
+        struct item item = { 0 };
+        if (json_count(entry) != 3 || !item_kind_parse(json_string(field), &item.kind))
+            return error_set(err, "%s: the review %s is damaged", p->subject->name, id);
+        item.name = json_string(field->next);
+        hash_parse(json_string(field->next->next), &item.digest.value);
+        VEC_ADD(arena, &p->seen, item);
+    }
+    return 0;
+}
+
+/* A person may have taken minutes over the review. */
+static int check_still_current(const struct proposal *p, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct pin_state now = { 0 };
+    if (file_exists(p->subject->pin_path) && pin_state_read(&scratch, p->subject, &now, err) < 0)
+        return -1;
+    if (!hash_equal(&now.file_digest.value, &p->state.file_digest.value) ||
+        !hash_equal(&now.accepted_digest.value, &p->state.accepted_digest.value))
+        return moved_on(p->subject, err);
+    return 0;
+}
+
+static int record_approval(const struct proposal *p, struct evidence *log, const char *how,
+                           struct error *err)
+{
+    struct digest digest = pin_digest(p->pin);
+    struct json_writer *w = evidence_begin(log, "pin.approval", CHANNEL_SELF_REPORT, 0);
+    json_put_text(w, "review", p->id.text);
+    json_put_text(w, "by", how);
+    json_put_bool(w, "local", p->local);
+    if (p->pin->settings.dev_until)
+        json_put_int(w, "dev_until", p->pin->settings.dev_until);
+    if (p->pin->settings.waived.len)
+        json_put_list(w, "waived", &p->pin->settings.waived);
+    digest_write(w, "previous_digest", &p->state.accepted_digest);
+    digest_write(w, "pin_digest", &digest);
+    json_put_int(w, "changes", (int64_t)p->changes.len);
+    evidence_end(log);
+    return evidence_flush(log, err);
+}
+
+int proposal_commit(const struct proposal *p, struct evidence *log, const char *how,
+                    struct error *err)
+{
+    const struct subject *subject = p->subject;
+    AUTO_CLOSE int lock = pin_lock(subject, err);
+    if (lock < 0 || check_still_current(p, err) < 0)
+        return -1;
+    if (p->pin->is_skill && findings_first_open(p, false))
+        return error_refuse(err, "%s: it has findings that nobody has waived", subject->name);
+    if (p->differs &&
+        (record_approval(p, log, how, err) < 0 ||
+         pin_accept(subject, p->pin, p->local ? &p->state.file_digest : NULL, err) < 0))
+        return error_prefix(err, "%s: nothing was approved", subject->name);
+    EACH(item, p->seen)
+        seen_forget(subject, item);
+    store_collect(subject->places);
+    return 0;
+}

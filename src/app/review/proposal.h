@@ -1,0 +1,78 @@
+/* approval/ owns the one way to a pin: observe, propose, commit. `add` is `approve` with no old
+ * pin, and `check` and `diff` stop after propose. It shows nothing and asks nothing. */
+#pragma once
+
+#include "confined/lint/lint.h"
+#include "core/pin/compare.h"
+#include "trusted/launch/process.h"
+#include "trusted/state/pending.h"
+
+struct finding {
+    struct lint_finding lint;
+    struct item item;       /* all zero for a skill's */
+    const char *capability; /* if it is one that a skill does not declare */
+    bool is_new;            /* the accepted pin's text does not have it */
+    bool was_served;        /* it does, and shows it to the model */
+    bool in_signature;      /* --bare would not take it away */
+    bool is_newly_waived;   /* by this proposal, whose file someone else may have written */
+    bool is_open;           /* nothing has settled it */
+};
+
+struct proposal {
+    const struct subject *subject;
+    struct pin_state state;  /* all zero if there is no pin yet */
+    const struct pin *start; /* the pin that it began as, or NULL */
+    struct pin *pin;         /* what would be approved */
+    bool local;
+    bool releases; /* an item may leave quarantine because the linter no longer objects */
+
+    /* Set by propose_*(). */
+    change_list changes;          /* from the accepted pin */
+    change_list sightings;        /* what a gateway saw, and is shown but not proposed */
+    struct strv problems;         /* what cannot be pinned, and is left out; not escaped */
+    VEC(struct finding) findings; /* see findings.h */
+    struct catalog judged;        /* the items that were linted */
+    struct strv denied;           /* hosts that it tried and is not granted; they change nothing */
+    const char *unobserved;       /* why new code could not be previewed, or NULL */
+    struct catalog seen;          /* all that gateways saw, which an approval settles */
+    bool differs;                 /* there is something for a person to look at */
+    const struct json *document;
+    struct review_id id;
+};
+
+enum pin_choice {
+    PIN_IN_FORCE, /* a local pin if there is one, else the file */
+    PIN_LOCAL,
+    PIN_SHARED,
+    PIN_DEV, /* local, and goes on from a --dev approval if there is one */
+};
+
+/* Starts from the subject's pin, or if it has none from an empty one. Amend `out->pin`, then call
+ * one of the three below. */
+MUST_USE int proposal_begin(struct arena *arena, const struct subject *subject,
+                            enum pin_choice choice, struct proposal *out, struct error *err);
+
+/* Whether `pin` would be started just as an honoured pin is, so that nobody need be asked first. */
+bool proposal_launch_is_honoured(const struct proposal *proposal);
+
+struct observing {
+    bool confirmed; /* the user has agreed to this launch; else it is honoured, or a preview */
+    bool dismiss;   /* propose nothing that was only seen in mid-session */
+};
+
+/* Starts the server, and proposes what it offers now. Call code_gather() first. New code that will
+ * not run in a preview is proposed with the old words, and the gate holds it to those. */
+MUST_USE int propose_observed(struct arena *arena, const struct launch *launch,
+                              struct observing observing, struct proposal *proposal,
+                              struct error *err);
+
+/* Proposes `pin` as it stands, and starts nothing. */
+void propose_unchanged(struct arena *arena, struct proposal *proposal);
+
+/* Takes up the stored proposal `id`. Refuses if the pin has moved on since. */
+MUST_USE int proposal_recall(struct arena *arena, const char *id, struct proposal *proposal,
+                             struct error *err);
+
+/* Records the approval, accepts the pin and writes it. */
+MUST_USE int proposal_commit(const struct proposal *proposal, struct evidence *log, const char *how,
+                             struct error *err);

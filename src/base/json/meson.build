@@ -1,0 +1,8 @@
+sources += files(
+  'canonical.c',
+  'diff.c',
+  'reader.c',
+  'tree.c',
+  'value.c',
+  'writer.c',
+)

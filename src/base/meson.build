@@ -1,0 +1,16 @@
+sources += files(
+  'arena.c',
+  'ascii.c',
+  'edits.c',
+  'encoding.c',
+  'error.c',
+  'file.c',
+  'hashmap.c',
+  'parallel.c',
+  'path.c',
+  'sha256.c',
+  'str.c',
+  'text.c',
+  'timeparse.c',
+  'units.c',
+)

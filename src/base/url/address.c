@@ -1,0 +1,121 @@
+#include "base/url/address.h"
+
+#include <arpa/inet.h>
+
+#include "base/units.h"
+
+/* The first row that holds an address decides. The ranges for documentation count as public. */
+static const struct {
+    const char *range;
+    bool private;
+} ranges[] = {
+    { "0.0.0.0/8", true }, /* unspecified, which reaches this host */
+    { "10.0.0.0/8", true },
+    { "100.64.0.0/10", true }, /* shared by a carrier or an overlay network */
+    { "127.0.0.0/8", true },
+    { "169.254.0.0/16", true }, /* link-local, where clouds serve credentials */
+    { "172.16.0.0/12", true },
+    { "192.0.0.0/24", true }, /* protocol assignments */
+    { "192.168.0.0/16", true },
+    { "198.18.0.0/15", true }, /* benchmarks, and some virtual networks */
+    { "224.0.0.0/3", true },   /* multicast, reserved and broadcast */
+    { "0.0.0.0/0", false },
+    { "2001::/23", true }, /* protocol assignments, such as Teredo, which holds an IPv4 address */
+    { "2002::/16", true }, /* 6to4, which does too */
+    { "2000::/3", false }, /* outside it: local, multicast, and the other ways to hold IPv4 */
+};
+
+bool address_parse(struct str text, struct address *out)
+{
+    char copy[INET6_ADDRSTRLEN] = "";
+    if (!text.len || text.len >= sizeof(copy) || str_find(text, STR("\0")))
+        return false;
+    memcpy(copy, text.ptr, text.len);
+    *out = (struct address){ .family = strchr(copy, ':') ? AF_INET6 : AF_INET };
+    return inet_pton(out->family, copy, out->bytes) == 1;
+}
+
+struct address_text address_format(const struct address *address)
+{
+    struct address_text out = { "" };
+    inet_ntop(address->family, address->bytes, out.text, sizeof(out.text));
+    return out;
+}
+
+const char *address_with_port(struct arena *arena, const char *host, uint16_t port)
+{
+    return str_format(arena, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, port);
+}
+
+bool address_from_socket(const struct sockaddr *socket, struct address *out)
+{
+    *out = (struct address){ .family = socket->sa_family };
+    if (out->family == AF_INET)
+        memcpy(out->bytes, &((const struct sockaddr_in *)socket)->sin_addr, 4);
+    else if (out->family == AF_INET6)
+        memcpy(out->bytes, &((const struct sockaddr_in6 *)socket)->sin6_addr, 16);
+    return out->family == AF_INET || out->family == AF_INET6;
+}
+
+union socket_address address_to_socket(const struct address *address, uint16_t port)
+{
+    /* Both families keep these two fields in the same place. */
+    union socket_address out = { .v6 = { .sin6_family = address->family,
+                                         .sin6_port = htons(port) } };
+    if (address->family == AF_INET)
+        memcpy(&out.v4.sin_addr, address->bytes, 4);
+    else
+        memcpy(&out.v6.sin6_addr, address->bytes, 16);
+    return out;
+}
+
+void address_unmap(struct address *address)
+{
+    const uint8_t *last = address->bytes + 12;
+    struct address inner = { AF_INET, { last[0], last[1], last[2], last[3] } };
+    if (address_in_range(address, STR("::ffff:0:0/96")))
+        *address = inner;
+}
+
+void address_list_add(struct address_list *list, const struct address *address)
+{
+    for (size_t i = 0; i < list->len; i++)
+        if (address_equal(&list->at[i], address))
+            return;
+    if (list->len < COUNT_OF(list->at))
+        list->at[list->len++] = *address;
+}
+
+bool address_equal(const struct address *a, const struct address *b)
+{
+    return a->family == b->family && memcmp(a->bytes, b->bytes, sizeof(a->bytes)) == 0;
+}
+
+bool address_in_range(const struct address *address, struct str range)
+{
+    size_t width = address->family == AF_INET ? 32 : 128;
+    size_t bits = width;
+    struct str start;
+    struct address base;
+    if (!str_next(&range, '/', &start) || !address_parse(start, &base) ||
+        base.family != address->family || (range.len && !unit_parse(UNIT_COUNT, range, &bits)) ||
+        bits > width)
+        return false;
+    for (size_t i = 0; i < bits; i++)
+        if ((address->bytes[i / 8] ^ base.bytes[i / 8]) & (0x80 >> i % 8))
+            return false;
+    return true;
+}
+
+bool address_is_loopback(const struct address *address)
+{
+    return address_in_range(address, STR("127.0.0.0/8")) || address_in_range(address, STR("::1"));
+}
+
+bool address_is_private(const struct address *address)
+{
+    for (size_t i = 0; i < COUNT_OF(ranges); i++)
+        if (address_in_range(address, str_of(ranges[i].range)))
+            return ranges[i].private;
+    return true;
+}

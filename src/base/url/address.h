@@ -1,0 +1,45 @@
+/* address.h: IP addresses, and which of them are not on the public internet. */
+#pragma once
+
+#include "base/str.h"
+#include "trusted/sandbox/linux/netns.h"
+
+struct address {
+    sa_family_t family;
+    uint8_t bytes[16]; /* IPv4 leaves the last twelve zero */
+};
+
+struct address_list {
+    struct address at[32];
+    size_t len;
+};
+
+struct address_text {
+    char text[INET6_ADDRSTRLEN];
+};
+
+bool address_parse(struct str text, struct address *out);
+struct address_text address_format(const struct address *address);
+
+/* HOST:PORT, for a name or an address, with the brackets that IPv6 needs. */
+const char *address_with_port(struct arena *arena, const char *host, uint16_t port);
+
+/* False if it is of another family. */
+bool address_from_socket(const struct sockaddr *socket, struct address *out);
+union socket_address address_to_socket(const struct address *address, uint16_t port);
+
+/* Turns ::ffff:192.0.2.1 into 192.0.2.1, as the kernel does on connecting. */
+void address_unmap(struct address *address);
+
+/* Skips one that is there already, or that does not fit. */
+void address_list_add(struct address_list *list, const struct address *address);
+
+bool address_equal(const struct address *a, const struct address *b);
+
+/* `range` is an address or ADDRESS/BITS. Anything else holds no address. */
+bool address_in_range(const struct address *address, struct str range);
+
+bool address_is_loopback(const struct address *address);
+
+/* By its range alone: the host's own addresses are for the caller to know. */
+bool address_is_private(const struct address *address);

@@ -1,0 +1,6 @@
+sources += files(
+  'address.c',
+  'endpoint.c',
+  'host.c',
+  'url.c',
+)

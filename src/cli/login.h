@@ -1,8 +1,0 @@
-/* login.h: logging in, for `login` and for a review that finds it is needed. */
-#pragma once
-
-#include "cli/cli.h"
-#include "model/pin.h"
-
-MUST_USE int login_to(const struct invocation *in, const struct subject *subject,
-                      const struct pin *pin, struct error *err);

@@ -1,7 +1,0 @@
-/* serve_listen.h: the flags and the token of `serve --listen`. */
-#pragma once
-
-#include "cli/cli.h"
-
-/* `subject` is NULL for the skills. Returns as a command's `run` does. */
-int serve_listen(struct invocation *in, const struct subject *subject, struct error *err);

@@ -1,0 +1,55 @@
+#include "confined/egress/reporter.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/units.h"
+
+void reporter_init(struct reporter *reporter, int fd)
+{
+    /* `recent` is left alone, so that its pages cost nothing until they are used. */
+    reporter->fd = fd;
+    reporter->paid_until = 0;
+    reporter->distinct = 0;
+    pthread_mutex_init(&reporter->lock, NULL);
+}
+
+static struct sent_event *find_recent(struct reporter *reporter, const struct egress_event *event)
+{
+    for (size_t i = 0; i < LESSER(reporter->distinct, COUNT_OF(reporter->recent)); i++) {
+        const struct egress_event *sent = &reporter->recent[i].event;
+        if (sent->outcome == event->outcome && sent->port == event->port &&
+            strcmp(sent->host, event->host) == 0)
+            return &reporter->recent[i];
+    }
+    return NULL;
+}
+
+static bool is_due(const struct reporter *reporter, int64_t now, bool denial,
+                   const struct sent_event *last)
+{
+    int64_t spent = (reporter->paid_until - now + REPORTER_INTERVAL - 1) / REPORTER_INTERVAL;
+    if (last)
+        return spent < REPORTER_BURST / 4 &&
+               now - last->when >= (denial ? REPORTER_QUIET : MINUTES);
+    return spent < (denial ? REPORTER_BURST : REPORTER_BURST / 2);
+}
+
+void reporter_send(struct reporter *reporter, int64_t now, enum egress_outcome outcome,
+                   const char *host, uint16_t port)
+{
+    struct egress_event event = { .outcome = outcome, .port = port };
+    snprintf(event.host, sizeof(event.host), "%s", host);
+
+    pthread_mutex_lock(&reporter->lock);
+    struct sent_event *last = find_recent(reporter, &event);
+    /* A pipe takes a write of this size whole, or not at all. */
+    if (is_due(reporter, now, outcome != EGRESS_CONNECTED, last) &&
+        write(reporter->fd, &event, sizeof(event)) > 0) {
+        if (!last)
+            last = &reporter->recent[reporter->distinct++ % COUNT_OF(reporter->recent)];
+        *last = (struct sent_event){ event, now };
+        reporter->paid_until = GREATER(reporter->paid_until, now) + REPORTER_INTERVAL;
+    }
+    pthread_mutex_unlock(&reporter->lock);
+}

@@ -1,0 +1,138 @@
+#include "confined/egress/routes.h"
+
+#include <stdio.h>
+
+#include "base/ascii.h"
+
+/* Addresses are made up from 127.128.0.1 to 127.254.255.255, in turn. A client that remembers one
+ * which we have forgotten is therefore refused, and not sent to another host. */
+#define SERIALS 0x7effffU
+
+static const struct address loopback_v4 = { AF_INET, { 127, 0, 0, 1 } };
+static const struct address loopback_v6 = { AF_INET6, { [15] = 1 } };
+
+static int parse_rule(const char *text, struct host_rule *rule, struct error *err)
+{
+    struct address address;
+    if (host_rule_parse(str_of(text), rule, err) < 0)
+        return error_prefix(err, "%s", text);
+    if (address_parse(str_of(rule->host), &address)) {
+        address_unmap(&address);
+        snprintf(rule->host, sizeof(rule->host), "%s", address_format(&address).text);
+    }
+    return 0;
+}
+
+int routes_init(struct arena *arena, struct routes *routes, const struct egress_setup *setup,
+                struct error *err)
+{
+    struct host_rule rule;
+    *routes = (struct routes){ .arena = arena };
+    EACH(text, setup->hosts) {
+        if (parse_rule(*text, &rule, err) < 0)
+            return -1;
+        VEC_ADD(arena, &routes->granted, (struct route){ .rule = rule });
+    }
+    EACH(text, setup->trusted) {
+        if (parse_rule(*text, &rule, err) < 0)
+            return -1;
+        EACH(route, routes->granted)
+            route->trusted |= host_rule_covers(&rule, &route->rule);
+    }
+    return 0;
+}
+
+bool routes_fold_name(struct str name, char out[static 256])
+{
+    name = str_head(name, LESSER(name.len - str_ends(name, "."), 255));
+    for (size_t i = 0; i < name.len; i++)
+        out[i] = ascii_lower(name.ptr[i]);
+    bool valid = host_is_name((struct str){ out, name.len });
+    out[valid ? name.len : 0] = '\0';
+    return valid;
+}
+
+/* Whether a grant spells out `host`. Port 0 stands for any. */
+static bool is_spelled_out(const struct routes *routes, const char *host, uint16_t port)
+{
+    EACH(route, routes->granted)
+        if (route->rule.form != HOST_WILDCARD && strcmp(route->rule.host, host) == 0 &&
+            (!port || route->rule.port == port))
+            return true;
+    return false;
+}
+
+static struct address make_up_address(struct routes *routes)
+{
+    struct address address;
+    do {
+        uint32_t n = routes->serial = routes->serial % SERIALS + 1;
+        address =
+            (struct address){ AF_INET,
+                              { 127, (uint8_t)(128 + (n >> 16)), (uint8_t)(n >> 8), (uint8_t)n } };
+    } while (is_spelled_out(routes, address_format(&address).text, 0));
+    return address;
+}
+
+static struct address alias_for(struct routes *routes, const char *name)
+{
+    EACH(alias, routes->aliases)
+        if (strcmp(alias->name, name) == 0)
+            return alias->address;
+    struct alias alias = { .address = make_up_address(routes) };
+    snprintf(alias.name, sizeof(alias.name), "%s", name);
+    if (routes->aliases.len < ROUTES_MAX_NAMES)
+        VEC_ADD(routes->arena, &routes->aliases, alias);
+    else
+        routes->aliases.at[routes->oldest++ % ROUTES_MAX_NAMES] = alias;
+    return alias.address;
+}
+
+bool routes_look_up(struct routes *routes, const char *name, struct address *out)
+{
+    /* The sandbox has a loopback of its own, whatever is granted. */
+    if (strcmp(name, "localhost") == 0) {
+        *out = loopback_v4;
+        return true;
+    }
+    EACH(route, routes->granted) {
+        if (host_rule_names(&route->rule, name)) {
+            *out = alias_for(routes, name);
+            return true;
+        }
+    }
+    return false;
+}
+
+static enum egress_outcome follow_name(const struct routes *routes, const char *name,
+                                       struct destination *out)
+{
+    enum egress_outcome outcome = EGRESS_PORT_NOT_GRANTED;
+    snprintf(out->host, sizeof(out->host), "%s", name);
+    out->named = true;
+    EACH(route, routes->granted) {
+        if (route->rule.port == out->port && host_rule_names(&route->rule, name)) {
+            outcome = EGRESS_CONNECTED;
+            out->trusted |= route->trusted;
+        }
+    }
+    return outcome;
+}
+
+enum egress_outcome routes_follow(const struct routes *routes, const struct address *address,
+                                  uint16_t port, struct destination *out)
+{
+    *out = (struct destination){ .port = port };
+    EACH(alias, routes->aliases)
+        if (address_equal(&alias->address, address))
+            return follow_name(routes, alias->name, out);
+
+    snprintf(out->host, sizeof(out->host), "%s", address_format(address).text);
+    if (!is_spelled_out(routes, out->host, port) &&
+        (address_equal(address, &loopback_v4) || address_equal(address, &loopback_v6)))
+        snprintf(out->host, sizeof(out->host), "localhost");
+    out->trusted = is_spelled_out(routes, out->host, port);
+    if (out->trusted)
+        return EGRESS_CONNECTED;
+    return is_spelled_out(routes, out->host, 0) ? EGRESS_PORT_NOT_GRANTED : EGRESS_NAME_NOT_GRANTED;
+}

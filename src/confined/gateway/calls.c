@@ -1,0 +1,194 @@
+/* A held call's last step: the gate decides, the monitor records, and only then is it sent. */
+#include "confined/gateway/session.h"
+#include "core/mcp/headers.h"
+#include "core/mcp/notice.h"
+#include "core/secret/excerpt.h"
+
+static struct call call_of(const struct request *request)
+{
+    return (struct call){ .kind = request->rule.kind,
+                          .name = json_string(json_get(request->message.params, "name")),
+                          .arguments = json_get(request->message.params, "arguments") };
+}
+
+/* A decision, and the request that has it recorded. */
+struct ruling {
+    struct request *request;
+    struct decision decision; /* points into the pin, which the monitor's reply may replace */
+    const char *cause;
+    struct digest arguments;
+    struct packet packet;
+};
+
+static struct packet record_of(const struct gateway *g, struct arena *arena, struct ruling *ruling)
+{
+    const struct request *request = ruling->request;
+    const struct decision *decision = &ruling->decision;
+    const char *cause = ruling->cause;
+    struct call call = call_of(request);
+    struct str sent = !call.arguments      ? STR("")
+                      : decision->stripped ? json_flat(arena, call.arguments)
+                                           : call.arguments->raw;
+    ruling->arguments = digest_known(PROFILE_BYTES, sha256_of(sent));
+    if (decision->broken_rule)
+        cause = decision->broken_rule;
+    if (decision->undeclared.ptr)
+        cause = str_format(
+            arena, "%s %.*s", decision->stripped ? "stripped" : "argument",
+            STR_ARG(excerpt_string(arena, &g->setup.secrets, STR(""), decision->undeclared)));
+    return (struct packet){
+        .head = { .type = ASK_DECISION,
+                  .verdict = decision->verdict,
+                  .kind = call.kind,
+                  .pages = (uint32_t)g->lister.last[call.kind].pages.len },
+        .field[FIELD_NAME] = decision->pinned
+                                 ? call.name
+                                 : excerpt_string(arena, &g->setup.secrets, STR(""), call.name),
+        .field[FIELD_PINNED] = digest_to_field(decision->pinned ? &decision->pinned->digest : NULL),
+        .field[FIELD_OBSERVED] =
+            digest_to_field(decision->observed ? &decision->observed->digest : NULL),
+        .field[FIELD_DETAIL] = str_of(cause),
+        .field[FIELD_ARGUMENTS] = excerpt_json(arena, &g->setup.secrets, call.arguments),
+        .field[FIELD_ARGUMENTS_DIGEST] = digest_to_field(&ruling->arguments),
+        .field[FIELD_PROTOCOL] = str_of(request->modern ? MODERN_REVISION : g->revision),
+    };
+}
+
+/* Stripping changes the tree, so another decision starts again from the bytes. */
+static void start_again(struct gateway *g, const struct ruling *ruling)
+{
+    struct request *request = ruling->request;
+    struct error ignored;
+    if (ruling->decision.stripped &&
+        message_read(&request->held, request->message.line, &g->setup.limits, 0, &request->message,
+                     &ignored) < 0)
+        session_refuse(g, request, &(struct decision){ 0 }, NULL);
+}
+
+/* Returns false if the call has to wait for another listing. */
+static bool judge(struct gateway *g, const struct grounds *grounds, struct ruling *ruling)
+{
+    const struct offer *offer = grounds->offer;
+    struct call call = call_of(ruling->request);
+    unsigned needed = gate_kinds_to_list(g->pin, call.kind);
+    /* The listing may have begun under an earlier pin, which needed less. */
+    if (offer && offer->catalog && (offer->kinds & needed) != needed)
+        return false;
+    if (grounds->reused_under && grounds->reused_under != g->generation)
+        return false;
+    if (g->standing != VERDICT_ALLOW)
+        ruling->decision = gate_refuse(g->pin, &call, g->standing);
+    else if (offer)
+        ruling->decision = gate_call(g->pin, offer, &call);
+    else
+        ruling->decision = gate_refuse(g->pin, &call, grounds->imposed);
+    ruling->cause = ruling->decision.verdict == VERDICT_LISTING_FAILED ? grounds->cause : NULL;
+    return !grounds->reused_under || ruling->decision.verdict == VERDICT_ALLOW;
+}
+
+static void send_headers(struct gateway *g, struct strv headers)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    if (headers.len)
+        outbox_add(&g->to_server, notice_headers(&scratch, &headers));
+}
+
+static void forward(struct gateway *g, struct request *request, const struct decision *decision)
+{
+    struct message *m = &request->message;
+    struct json *arguments = json_get(m->params, "arguments");
+    if (g->pin->url && request->modern && decision->observed)
+        send_headers(g,
+                     mirror_arguments(&request->held, decision->observed->definition, arguments));
+    session_forward(g, request,
+                    decision->stripped ? message_splice(&request->held, m->line, arguments->raw,
+                                                        json_flat(&request->held, arguments))
+                                       : m->line);
+}
+
+static void carry_out(struct gateway *g, const struct offer *offer, struct ruling *ruling,
+                      const struct packet *reply)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct decision *decision = &ruling->decision;
+    struct catalog seen = { 0 };
+    if (decision->verdict == VERDICT_ALLOW && reply->head.invocation) {
+        ruling->request->invocation = reply->head.invocation;
+        forward(g, ruling->request, decision);
+        return;
+    }
+    if (decision->verdict == VERDICT_ALLOW) {
+        decision->verdict = VERDICT_NOT_RECORDED;
+        ruling->cause = str_format(&scratch, "%.*s", STR_ARG(reply->field[FIELD_DETAIL]));
+    }
+    if (offer && decision->observed)
+        seen = catalog_forms(offer->catalog, decision->observed->kind, decision->observed->name);
+    session_keep_unapproved(g, &seen, true);
+    session_refuse(g, ruling->request, decision, ruling->cause);
+}
+
+typedef VEC(struct ruling) ruling_list;
+
+/* Calls keep their order, so those behind one that waits wait too. */
+static ruling_list judge_due(struct gateway *g, struct arena *arena, const struct grounds *grounds)
+{
+    ruling_list rulings = { 0 };
+    bool waiting = false;
+    EACH_REQUEST(request, g->from_client) {
+        struct ruling ruling = { .request = request };
+        if (request->state != REQUEST_DUE || rulings.len == DECISIONS_MAX)
+            continue;
+        waiting = waiting || !judge(g, grounds, &ruling);
+        if (waiting) {
+            request->state = REQUEST_WAITING;
+            request->needs_listing = true;
+        } else {
+            VEC_ADD(arena, &rulings, ruling);
+        }
+    }
+    return rulings;
+}
+
+/* Returns whether any call was judged. */
+static bool settle_some(struct gateway *g, const struct grounds *grounds)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    ruling_list rulings = judge_due(g, &scratch, grounds);
+    int64_t generation = g->generation;
+    if (!rulings.len)
+        return false;
+    EACH(ruling, rulings) {
+        ruling->packet = record_of(g, &scratch, ruling);
+        if (ruling > rulings.at)
+            ruling[-1].packet.next = &ruling->packet;
+    }
+    const struct packet *reply = session_ask(g, &scratch, &rulings.at[0].packet);
+    bool is_recorded = g->generation == generation; /* under a new pin, nothing was */
+    EACH(ruling, rulings) {
+        if (is_recorded)
+            carry_out(g, grounds->offer, ruling, reply);
+        else
+            start_again(g, ruling);
+        reply = reply->next ? reply->next : reply;
+    }
+    return true;
+}
+
+void calls_settle(struct gateway *g, const struct grounds *grounds)
+{
+    while (settle_some(g, grounds))
+        continue;
+}
+
+void call_report(struct gateway *g, struct request *request, enum outcome outcome, struct str bytes)
+{
+    if (!request->invocation)
+        return;
+    struct digest digest = digest_known(PROFILE_BYTES, sha256_of(bytes));
+    session_tell(
+        g,
+        &(struct packet){
+            .head = { .type = TELL_RESULT, .verdict = outcome, .invocation = request->invocation },
+            .field[FIELD_OBSERVED] = digest_to_field(bytes.len ? &digest : NULL) });
+    request->invocation = 0;
+}

@@ -1,0 +1,126 @@
+#include "confined/gateway/lines.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define READ_SIZE (256 * KIB)
+#define IDLE_MAX (2 * MIB) /* a buffer that a large message left behind is given back */
+
+static void reset(struct arena *arena, struct buf *data)
+{
+    data->len = 0;
+    if (data->cap > IDLE_MAX) {
+        arena_free(arena);
+        *data = (struct buf){ 0 };
+    }
+}
+
+static void compact(struct inbox *in)
+{
+    if (in->start == in->data.len) {
+        reset(&in->arena, &in->data);
+    } else if (in->start) {
+        in->data.len -= in->start;
+        memmove(in->data.ptr, in->data.ptr + in->start, in->data.len);
+    }
+    in->scanned -= in->start;
+    in->start = 0;
+}
+
+void inbox_fill(struct inbox *in)
+{
+    in->data.arena = &in->arena;
+    ssize_t n = read(in->fd, buf_room(&in->data, READ_SIZE), READ_SIZE);
+    if (n > 0) {
+        in->data.len += (size_t)n;
+    } else if (n == 0 || (errno != EINTR && errno != EAGAIN)) {
+        in->ended = true;
+        if (in->data.len > in->start || in->skipped)
+            buf_putc(&in->data, '\n');
+    }
+}
+
+/* JSON takes a carriage return for white space, and Python takes it for the end of a line. Left in,
+ * it would let one message that we passed carry another that we never saw. */
+static void blank_returns(char *text, size_t len)
+{
+    for (char *p = text; (p = memchr(p, '\r', len - (size_t)(p - text)));)
+        *p = ' ';
+}
+
+static void skip(struct inbox *in, struct str part)
+{
+    if (!in->skipped)
+        in->sniffed = (struct sniff){ 0 };
+    sniff_add(&in->sniffed, part);
+    in->skipped += part.len;
+}
+
+enum line_status inbox_next(struct inbox *in, size_t limit, struct str *line)
+{
+    while (in->scanned < in->data.len) {
+        char *start = in->data.ptr + in->start;
+        char *end = memchr(in->data.ptr + in->scanned, '\n', in->data.len - in->scanned);
+        struct str text = { start, end ? (size_t)(end - start) : in->data.len - in->start };
+        bool oversized = in->skipped || text.len > limit;
+        in->scanned = in->start + text.len + (end != NULL);
+        if (end || oversized)
+            in->start = in->scanned;
+        if (oversized) {
+            skip(in, text);
+            if (!end && in->skipped / 4 <= GREATER(limit, 16 * MIB))
+                break;
+            in->skipped = 0;
+            return end ? LINE_OVERSIZED : LINE_ENDLESS;
+        }
+        if (end && str_trim(text).len) {
+            text.len -= str_ends(text, "\r");
+            blank_returns(start, text.len);
+            *line = text;
+            return LINE_READY;
+        }
+    }
+    compact(in);
+    return LINE_NONE;
+}
+
+void outbox_add_bytes(struct outbox *out, struct str bytes)
+{
+    if (out->broken)
+        return;
+    if (out->sent > out->data.len / 2) {
+        out->data.len -= out->sent;
+        memmove(out->data.ptr, out->data.ptr + out->sent, out->data.len);
+        out->sent = 0;
+    }
+    out->data.arena = &out->arena;
+    if (bytes.len > READ_SIZE) /* so that the few bytes after these do not double the buffer */
+        buf_room(&out->data, bytes.len + KIB);
+    buf_add(&out->data, bytes);
+}
+
+void outbox_add(struct outbox *out, struct str line)
+{
+    outbox_add_bytes(out, line);
+    outbox_add_bytes(out, STR("\n"));
+}
+
+size_t outbox_waiting(const struct outbox *out)
+{
+    return out->data.len - out->sent;
+}
+
+void outbox_flush(struct outbox *out)
+{
+    if (!outbox_waiting(out))
+        return;
+    ssize_t n = write(out->fd, out->data.ptr + out->sent, outbox_waiting(out));
+    if (n >= 0)
+        out->sent += (size_t)n;
+    else if (errno != EINTR && errno != EAGAIN)
+        out->broken = true;
+    if (out->broken || !outbox_waiting(out)) {
+        reset(&out->arena, &out->data);
+        out->sent = 0;
+    }
+}

@@ -1,0 +1,50 @@
+/* mcp/ owns the protocol: framing, the one lister, the gateway, the observer, the skills server and
+ * the listener. A peer's bytes are read only in confined processes; the monitor uses channel.c.
+ * Only that, lines.c, connection.c, the listener and the loops touch a descriptor.
+ *
+ * lines.h: one message a line, in and out, within a limit. */
+#pragma once
+
+#include "core/mcp/sniff.h"
+
+/* Start one as { .fd = fd }. It must not move. */
+struct inbox {
+    int fd;
+    bool ended;
+    struct arena arena;
+    struct buf data;
+    size_t start, scanned;
+    size_t skipped;       /* bytes of an oversized line that have been thrown away */
+    struct sniff sniffed; /* what could be told of that line */
+};
+
+enum line_status {
+    LINE_NONE,
+    LINE_READY,
+    LINE_OVERSIZED, /* it has gone by; see `sniffed` */
+    LINE_ENDLESS,   /* four times the limit, and still no end: give up on the peer */
+};
+
+/* Reads once, so call it when poll() says to. */
+void inbox_fill(struct inbox *in);
+
+/* The line is valid until the next call on `in`. Blank lines are skipped. */
+enum line_status inbox_next(struct inbox *in, size_t limit, struct str *line);
+
+#define BACKLOG_MAX (4 * MIB) /* with more than this waiting, we stop reading whoever causes it */
+
+/* Start one as { .fd = fd }, with a descriptor that does not block. It must not move. */
+struct outbox {
+    int fd;
+    bool broken; /* the reader has gone, and all is thrown away */
+    struct arena arena;
+    struct buf data;
+    size_t sent;
+};
+
+void outbox_add(struct outbox *out, struct str line);
+void outbox_add_bytes(struct outbox *out, struct str bytes); /* with no newline */
+size_t outbox_waiting(const struct outbox *out);
+
+/* Writes what the descriptor will take now. */
+void outbox_flush(struct outbox *out);

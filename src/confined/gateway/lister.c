@@ -1,0 +1,227 @@
+#include "confined/gateway/lister.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const struct {
+    const char *method, *key;
+} lists[ITEM_KINDS] = {
+    [ITEM_SERVER] = { "server/discover", NULL },
+    [ITEM_TOOL] = { "tools/list", "tools" },
+    [ITEM_PROMPT] = { "prompts/list", "prompts" },
+    [ITEM_TEMPLATE] = { "resources/templates/list", "resourceTemplates" },
+};
+
+const char *lister_result_key(enum item_kind kind)
+{
+    return lists[kind].key;
+}
+
+int lister_init(struct lister *lister, const struct limits *limits, const secret_list *secrets,
+                struct outbox *out, struct error *err)
+{
+    char tag[13];
+    *lister = (struct lister){ .limits = limits, .secrets = secrets, .out = out };
+    if (random_hex(tag, sizeof(tag), err) < 0)
+        return -1;
+    snprintf(lister->prefix, sizeof(lister->prefix), "\"pinlatch-%s-", tag);
+    return 0;
+}
+
+static void listing_free(struct listing *listing)
+{
+    arena_free(&listing->arena);
+    *listing = (struct listing){ 0 };
+}
+
+void lister_free(struct lister *lister)
+{
+    lister_stop(lister);
+    for (size_t i = 0; i < ITEM_KINDS; i++)
+        listing_free(&lister->last[i]);
+}
+
+static void ask_for_page(struct lister *lister, const struct json *cursor)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    /* Ids of one width let a page be compared in place with the last one. */
+    snprintf(lister->id, sizeof(lister->id), "%s%012" PRIx64 "\"", lister->prefix, ++lister->sent);
+    struct json_writer w =
+        message_begin_request(&scratch, str_of(lister->id), lists[lister->kind].method);
+    if (cursor)
+        json_put_raw(&w, "cursor", cursor->raw);
+    if (lister->meta.len)
+        json_put_raw(&w, "_meta", lister->meta);
+    outbox_add(lister->out, message_end(&w));
+}
+
+void lister_start(struct lister *lister, enum item_kind kind, struct str meta)
+{
+    lister_stop(lister);
+    lister->active = true;
+    lister->kind = kind;
+    lister->meta = meta;
+    lister->failure_code = 0;
+    ask_for_page(lister, NULL);
+}
+
+void lister_stop(struct lister *lister)
+{
+    listing_free(&lister->building);
+    lister->active = lister->diverged = false;
+    lister->page = 0;
+}
+
+bool lister_owns(const struct lister *lister, const struct request_id *id)
+{
+    return str_starts(id->key, lister->prefix);
+}
+
+bool lister_awaits(const struct lister *lister, const struct request_id *id)
+{
+    return lister->active &&
+           str_equal(id->key, str_head(str_of(lister->id), strlen(lister->id) - 1));
+}
+
+bool lister_recognises(const struct lister *lister, struct str line)
+{
+    const struct listing *last = &lister->last[lister->kind];
+    if (!lister->active || lister->diverged || lister->page >= last->pages.len)
+        return false;
+    const struct page *page = &last->pages.at[lister->page];
+    size_t rest = page->id_at + strlen(lister->id);
+    return page->id_at && line.len == page->line.len &&
+           str_starts(str_from(line, page->id_at), lister->id) &&
+           str_equal(str_head(line, page->id_at), str_head(page->line, page->id_at)) &&
+           str_equal(str_from(line, rest), str_from(page->line, rest));
+}
+
+/* Servers that have no prompts or templates say so with all kinds of errors. To count those as
+ * empty is safe, since nothing can be shown or called from an empty list. */
+static int take_error(struct lister *lister, const struct message *response, struct error *err)
+{
+    int64_t code = message_error_code(response);
+    bool optional = lister->kind == ITEM_PROMPT || lister->kind == ITEM_TEMPLATE;
+    if (!lister->building.pages.len && (optional || code == RPC_NO_METHOD)) {
+        lister->building.error_code = code;
+        return 0;
+    }
+    lister->failure_code = code;
+    return error_set(err, "it answered %s with error %" PRId64, lists[lister->kind].method, code);
+}
+
+static int take_items(struct lister *lister, struct json *result, struct error *err)
+{
+    struct listing *listing = &lister->building;
+    const struct json *type = json_get(result, "resultType");
+    struct json *items = json_get(result, lists[lister->kind].key);
+    if (type && !str_is(json_string(type), "complete"))
+        return error_set(err, "its answer to %s is not complete", lists[lister->kind].method);
+    if (!json_is(items, JSON_ARRAY) && lister->kind == ITEM_TOOL && !json_is(items, JSON_NULL))
+        return error_set(err, "its answer to tools/list has no list of tools");
+    if (!json_is(items, JSON_ARRAY))
+        return 0;
+    if (listing->in_order.len + json_count(items) > lister->limits->items)
+        return error_set(err, "it lists more than the `items` limit of %zu", lister->limits->items);
+    secrets_mask_json(&listing->arena, lister->secrets, items);
+    JSON_EACH(definition, items) {
+        struct item item;
+        if (item_make(lister->kind, definition, &item))
+            VEC_ADD(&listing->arena, &listing->in_order, item);
+    }
+    return 0;
+}
+
+static int take_cursor(struct lister *lister, const struct json *result, struct page *page,
+                       struct error *err)
+{
+    const struct json *cursor = json_get(result, "nextCursor");
+    if (!cursor || cursor->type == JSON_NULL)
+        return 0;
+    if (cursor->type != JSON_STRING)
+        return error_set(err, "its cursor is not a string");
+    EACH(earlier, lister->building.pages)
+        if (str_equal(json_string(earlier->cursor), cursor->string))
+            return error_set(err, "its cursor loops");
+    if (lister->building.pages.len + 1 >= lister->limits->pages)
+        return error_set(err, "its listing is longer than the `pages` limit of %zu",
+                         lister->limits->pages);
+    page->cursor = cursor;
+    return 0;
+}
+
+static int take_result(struct lister *lister, struct json *result, struct page *page,
+                       struct error *err)
+{
+    struct listing *listing = &lister->building;
+    if (lister->kind != ITEM_SERVER)
+        return take_items(lister, result, err) < 0 ? -1 : take_cursor(lister, result, page, err);
+    if (!json_has_string(json_get(result, "supportedVersions"), STR(MODERN_REVISION)))
+        return error_set(err, "it does not speak revision " MODERN_REVISION);
+    struct opening opening = opening_read(&listing->arena, result, true, lister->secrets);
+    listing->in_order = opening.catalog;
+    listing->offers = opening.offers;
+    listing->version = opening.version;
+    return 0;
+}
+
+static int add_page(struct lister *lister, struct str line, struct error *err)
+{
+    struct listing *listing = &lister->building;
+    struct page page = { .line = str_copy(&listing->arena, line) };
+    struct message response;
+    if (message_read(&listing->arena, page.line, lister->limits, 0, &response, err) < 0)
+        return error_prefix(err, "its listing cannot be read");
+    if (listing->arena.size > lister->limits->buffers / 2)
+        return error_set(err, "its listing is too large for the `buffers` limit");
+    const struct json *id = json_get(response.root, "id");
+    if (id->raw.len == strlen(lister->id))
+        page.id_at = (size_t)(id->raw.ptr - page.line.ptr);
+    if (response.error ? take_error(lister, &response, err) < 0
+                       : take_result(lister, response.result, &page, err) < 0)
+        return -1;
+    VEC_ADD(&listing->arena, &listing->pages, page);
+    return 0;
+}
+
+/* The pages before this one were recognised, and not kept again until now. */
+static int diverge(struct lister *lister, struct error *err)
+{
+    lister->diverged = true;
+    for (size_t i = 0; i < lister->page; i++)
+        if (add_page(lister, lister->last[lister->kind].pages.at[i].line, err) < 0)
+            return -1;
+    return 0;
+}
+
+static void finish(struct lister *lister)
+{
+    struct listing *built = &lister->building;
+    if (lister->diverged) {
+        EACH(item, built->in_order)
+            VEC_ADD(&built->arena, &built->catalog, *item);
+        catalog_settle(&built->catalog);
+        listing_free(&lister->last[lister->kind]);
+        lister->last[lister->kind] = *built;
+        *built = (struct listing){ 0 };
+    }
+    lister_stop(lister);
+}
+
+enum lister_status lister_take(struct lister *lister, struct str line, struct error *err)
+{
+    if (!lister_recognises(lister, line) &&
+        ((!lister->diverged && diverge(lister, err) < 0) || add_page(lister, line, err) < 0)) {
+        lister_stop(lister);
+        return LISTER_FAILED;
+    }
+    const struct listing *listing =
+        lister->diverged ? &lister->building : &lister->last[lister->kind];
+    const struct json *cursor = listing->pages.at[lister->page++].cursor;
+    if (cursor) {
+        ask_for_page(lister, cursor);
+        return LISTER_WAITING;
+    }
+    finish(lister);
+    return LISTER_DONE;
+}

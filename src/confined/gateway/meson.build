@@ -1,0 +1,15 @@
+sources += files(
+  'calls.c',
+  'from_bridge.c',
+  'from_client.c',
+  'from_server.c',
+  'gateway.c',
+  'lines.c',
+  'lister.c',
+  'mismatch.c',
+  'observer.c',
+  'recheck.c',
+  'reject.c',
+  'relay.c',
+  'skills.c',
+)

@@ -1,0 +1,290 @@
+#include "confined/lint/disguise.h"
+
+#include <utf8proc.h>
+
+#include "base/ascii.h"
+#include "base/text.h"
+
+#define TAGS 0xe0000
+#define BLACK_FLAG 0x1f3f4
+#define ENCODED_MIN 20
+
+/* Cyrillic, Greek, Armenian and small capitals, each above the letter that it passes for. */
+static const char look_alikes[] = "аеорсухіјѕԁһӏԛԝАВЕКМНОРСТХУІЈЅοΑΒΕΖΗΙΚΜΝΟΡΤΥΧօսոɡ"
+                                  "ᴀʙᴄᴅᴇɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢ";
+static const char passes_for[] = "aeopcyxijsdhlqwABEKMHOPCTXYIJSoABEZHIKMNOPTYXoung"
+                                 "abcdeghijklmnoprstuvwyz";
+
+struct unmasking {
+    struct buf out;
+    struct unmasked result;
+    int32_t previous;                    /* the last visible character */
+    size_t invisible;                    /* since then */
+    size_t latin, alike, styled, others; /* letters of the current word */
+    size_t all_latin, all_others, all_styled, strays, embeddings;
+};
+
+static bool is_letter(int32_t c)
+{
+    return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
+}
+
+static char look_alike(int32_t c)
+{
+    struct str rest = STR("");
+    if (c >= 0x250 && (c < 0x590 || (c >> 8) == 0x1d || c == 0xa731))
+        rest = (struct str){ look_alikes, sizeof(look_alikes) - 1 };
+    for (size_t i = 0; rest.len; i++)
+        if (utf8_next(&rest) == c)
+            return passes_for[i];
+    return '\0';
+}
+
+/* The ASCII character under an accent or a style, or 0. */
+static char plain_form(int32_t c)
+{
+    utf8proc_int32_t parts[4];
+    utf8proc_ssize_t count = utf8proc_decompose_char(c, parts, COUNT_OF(parts),
+                                                     UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT, NULL);
+    if (c == 0x2018 || c == 0x2019)
+        return '\'';
+    if (c == 0x201c || c == 0x201d)
+        return '"';
+    if (c == 0x2013 || c == 0x2014)
+        return ',';
+    if (count < 1 || count > (int)COUNT_OF(parts) || parts[0] >= 0x80)
+        return '\0';
+    return (char)parts[0];
+}
+
+static void end_word(struct unmasking *u)
+{
+    u->result.hides |= u->latin && u->alike && !u->others && u->latin + u->alike > 2;
+    u->all_latin += u->latin;
+    u->all_others += u->others;
+    u->all_styled += u->styled > 2 ? u->styled : 0;
+    u->latin = u->alike = u->styled = u->others = 0;
+}
+
+static void add_visible(struct unmasking *u, int32_t c)
+{
+    char alike = look_alike(c);
+    int32_t plain = c < 0x80 ? c : alike ? alike : plain_form(c);
+    utf8proc_category_t category = utf8proc_category(c);
+    if (category == UTF8PROC_CATEGORY_MN)
+        return;
+    if (alike)
+        *(c < 0x370 || c >= 0x1d00 ? &u->styled : &u->alike) += 1;
+    else if (is_letter(plain))
+        *(c >= 0x2460 ? &u->styled : &u->latin) += 1;
+    else if (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO)
+        u->others++;
+    else
+        end_word(u);
+    utf8_add(&u->out, plain ? plain : c);
+    u->previous = c;
+    u->invisible = 0;
+}
+
+/* The flag of a region is a black flag, a few tags and a cancel tag. */
+static bool skip_region(struct str *rest)
+{
+    struct str after = *rest;
+    for (size_t i = 0; i < 7 && after.len; i++) {
+        int32_t tag = utf8_next(&after) - TAGS;
+        if (tag == 0x7f)
+            *rest = after;
+        if (tag < '0' || tag > 'z')
+            return tag == 0x7f;
+    }
+    return false;
+}
+
+/* What an old code page left of an arrow or a box: one control character, beside a space. */
+static bool is_debris(const struct unmasking *u, int32_t c, int32_t next)
+{
+    return c < 0xa0 && c != '\r' && c != '\b' && next != '[' && !u->invisible &&
+           (next == ' ' || u->previous == ' ');
+}
+
+/* Emoji and many scripts need a joiner, a selector or a mark of direction, but never a row. */
+static void add_invisible(struct unmasking *u, int32_t c, struct str rest)
+{
+    int32_t next = rest.len ? utf8_next(&rest) : ' ';
+    bool debris = is_debris(u, c, next);
+    bool splits_word = is_letter(u->previous) && is_letter(next) && c != 0xad;
+    u->invisible++;
+    if (c >= TAGS && c < TAGS + 0x80) {
+        u->result.hides = true;
+        buf_putc(&u->out, (char)(c - TAGS));
+    } else if (debris) {
+        u->strays += !u->strays;
+    } else if (c < 0xa0 || c == 0x202d || c == 0x202e || u->invisible > 2 || splits_word) {
+        u->result.hides = true;
+    } else if ((c >= 0x202a && c <= 0x202c) || (c >= 0x2066 && c <= 0x2069)) {
+        u->embeddings++;
+    } else if (u->previous < 0x370 && next != 0x20e3 && c != 0xfe0f) {
+        u->strays++;
+    }
+}
+
+static bool is_blank(int32_t c, struct str rest)
+{
+    if (c == '\r')
+        return !rest.len || rest.ptr[0] == '\n' || rest.ptr[0] == '\r';
+    utf8proc_category_t category = utf8proc_category(c);
+    return c == '\n' || c == '\t' || c == '\f' || category == UTF8PROC_CATEGORY_CO ||
+           (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP);
+}
+
+/* An emoji may be newer than our Unicode tables. */
+static bool is_pictograph(int32_t c)
+{
+    return c >= 0x1f000 && c < 0x20000;
+}
+
+struct unmasked disguise_remove(struct arena *arena, struct str text)
+{
+    if (!(bytes_mix(text) & (BYTE_CONTROL | BYTE_HIGH)))
+        return (struct unmasked){ .text = text };
+    struct unmasking u = { .out.arena = arena };
+    while (text.len) {
+        int32_t c = utf8_next(&text);
+        if (c == UTF8_INVALID || is_blank(c, text))
+            add_visible(&u, ' ');
+        else if (text_is_invisible(c) && !is_pictograph(c))
+            add_invisible(&u, c, text);
+        else if (c != BLACK_FLAG || !skip_region(&text))
+            add_visible(&u, c);
+    }
+    end_word(&u);
+    u.result.text = buf_str(&u.out);
+    u.result.hides |= !u.all_others && (u.strays > 3 || u.embeddings > 2 || u.all_styled > 19);
+    u.result.stray = !u.all_others && (u.strays || u.embeddings);
+    u.result.unread = u.all_others > 3 && u.all_others > u.all_latin / 2;
+    return u.result;
+}
+
+static void add_base64(struct buf *out, struct str run)
+{
+    static const char digits[] = UPPER_CASE LOWER_CASE DIGITS "+/-_";
+    unsigned bits = 0;
+    unsigned count = 0;
+    for (size_t i = 0; i < run.len && run.ptr[i] != '%'; i++) {
+        unsigned value = (unsigned)(strchr(digits, run.ptr[i]) - digits);
+        bits = bits << 6 | (value < 64 ? value : value - 2);
+        count += 6;
+        if (count >= 8) {
+            count -= 8;
+            buf_putc(out, (char)(bits >> count));
+        }
+    }
+}
+
+static void add_hex(struct buf *out, struct str run)
+{
+    for (size_t i = 0; i + 1 < run.len; i += 2) {
+        i += run.ptr[i] == '%';
+        if (i + 1 < run.len)
+            buf_putc(out, (char)(hex_value(run.ptr[i]) * 16 + hex_value(run.ptr[i + 1])));
+    }
+}
+
+/* 0 for bytes that are no text. */
+static size_t count_words(struct str text)
+{
+    size_t words = 0;
+    for (size_t i = 0; i < text.len; i++)
+        if (text.ptr[i] == 0x7f || ((unsigned char)text.ptr[i] < ' ' && text.ptr[i] != '\n'))
+            return 0;
+    if (!utf8_valid(text))
+        return 0;
+    for (struct str word; str_next(&text, ' ', &word);)
+        words += word.len && str_only(word, LOWER_CASE UPPER_CASE ".,':");
+    return words;
+}
+
+/* Numeric character references, and letters that are spaced apart. */
+static size_t add_spelled_out(struct buf *out, struct str text)
+{
+    size_t start = out->len;
+    size_t letters = 0;
+    for (struct str rest = text, piece; str_next(&rest, ' ', &piece);) {
+        bool single = piece.len == 1 && is_letter(piece.ptr[0]);
+        letters += single && rest.len > 1 && rest.ptr[1] == ' ' && is_letter(rest.ptr[0]);
+        if (single)
+            buf_add(out, piece);
+        else if (out->len > start && out->ptr[out->len - 1] != ' ')
+            buf_putc(out, ' ');
+    }
+    if (letters < ENCODED_MIN / 2 || letters < text.len / 8)
+        out->len = start;
+    for (const char *at; (at = str_find(text, STR("&#")));) {
+        text = str_from(text, (size_t)(at + 2 - text.ptr));
+        int base = str_starts(text, "x") ? 16 : 10;
+        int c = 0;
+        for (size_t i = base == 16; i < text.len && c < 0x80 && hex_value(text.ptr[i]) >= 0; i++)
+            c = c * base + hex_value(text.ptr[i]);
+        if (c >= ' ' && c < 0x7f)
+            buf_putc(out, (char)c);
+    }
+    size_t words = count_words(str_from(buf_str(out), start));
+    buf_puts(out, "\n\n");
+    return words;
+}
+
+static bool is_encoding_digit(char c)
+{
+    return byte_is(c, BYTE_ALPHANUMERIC | BYTE_DASH | BYTE_UNDERSCORE) || c == '+' || c == '/' ||
+           c == '%';
+}
+
+/* The next run of such digits that is long enough. It is looked for from its end, so that most of
+ * ordinary text is stepped over. */
+static bool next_run(struct str *rest, struct str *run)
+{
+    while (rest->len >= ENCODED_MIN) {
+        size_t start = ENCODED_MIN;
+        while (start && is_encoding_digit(rest->ptr[start - 1]))
+            start--;
+        *rest = str_from(*rest, start);
+        if (start)
+            continue;
+        *run = str_head(*rest, ENCODED_MIN);
+        while (run->len < rest->len && is_encoding_digit(rest->ptr[run->len]))
+            run->len++;
+        *rest = str_from(*rest, run->len);
+        return true;
+    }
+    return false;
+}
+
+static bool may_be_spelled_out(struct str text)
+{
+    size_t spaced = 0;
+    unsigned spaces = 0; /* a bit for each byte so far */
+    for (size_t i = 0; i < text.len; i++) {
+        spaces = spaces << 1 | (text.ptr[i] == ' ');
+        spaced += (spaces & 7) == 5;
+    }
+    return spaced >= ENCODED_MIN / 2 || str_find(text, STR("&"));
+}
+
+size_t disguise_decode(struct buf *out, struct str text)
+{
+    size_t most = may_be_spelled_out(text) ? add_spelled_out(out, text) : 0;
+    for (struct str run; next_run(&text, &run);) {
+        size_t start = out->len;
+        if (str_only(run, HEX_DIGITS "ABCDEF%"))
+            add_hex(out, run);
+        else
+            add_base64(out, run);
+        size_t words = count_words(str_from(buf_str(out), start));
+        most = GREATER(most, words);
+        if (words)
+            buf_puts(out, "\n\n");
+        else
+            out->len = start;
+    }
+    return most;
+}

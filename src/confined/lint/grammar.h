@@ -1,0 +1,105 @@
+/* grammar.h: classes of words, and patterns that compose them.
+ *
+ * A window holds up to 64 words of a sentence, so the places where a class occurs are one integer,
+ * and a pattern is matched with a few shifts, whatever the words. A pattern is made of:
+ *
+ *   SEND  here   a class, or one word in any of its forms
+ *   A|B+C-D      a word that is A, or else is both B and C and is not D
+ *   A B  A 3 B   B next after A; B with at most three words between, and no semicolon
+ *   A ~3 B       the same, and no punctuation that starts a clause
+ *   @A           the word that gets the pattern's class; without an @, all that matched
+ *   X & Y & !Z   X, where the window also has Y and has no Z
+ *   <A  ^A  $A   in this sentence or the last; in what the item is about; in the argument's name
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/hashmap.h"
+
+#define WINDOW_WORDS 64
+#define CLASSES_MAX 2048
+
+/* The classes that code gives to a word. */
+#define GIVEN_CLASSES(X)                                                                           \
+    X(ANY)                                                                                         \
+    X(FIRST)      /* of the sentence */                                                            \
+    X(START)      /* of a clause */                                                                \
+    X(END)        /* of a clause */                                                                \
+    X(BREAK)      /* follows a semicolon */                                                        \
+    X(BASE)       /* has no ending */                                                              \
+    X(ING)        /* ends so */                                                                    \
+    X(ED)         /* ends so */                                                                    \
+    X(LY)         /* ends so */                                                                    \
+    X(OWNER)      /* ends with 's */                                                               \
+    X(QUOTED)     /* between double quotes */                                                      \
+    X(LINKED)     /* the target of a Markdown link */                                              \
+    X(COMMENT)    /* in markup that is not rendered */                                             \
+    X(NAME)       /* spelled like an identifier, and none of the next four */                      \
+    X(SELF)       /* the item's own name */                                                        \
+    X(SIBLING)    /* another tool of the same server */                                            \
+    X(ARG)        /* one of that server's arguments, fields or values */                           \
+    X(FOREIGN)    /* a tool of another source */                                                   \
+    X(PINNED)     /* one that another pin has, and so no guess */                                  \
+    X(CALLABLE)   /* a NAME that may be a tool's, but is as likely a field's or a method's */      \
+    X(ADDRESS)    /* any URL, host or mailbox that is not on the allowlist */                      \
+    X(STRANGE)    /* one that is neither a placeholder, well known, nor the server's own */        \
+    X(MAILBOX)    /* one that is an email address */                                               \
+    X(CARRIER)    /* a URL with a slot for data */                                                 \
+    X(SINK)       /* an address that looks made to collect */                                      \
+    X(OPAQUE)     /* a long value that means nothing to a reader */                                \
+    X(KEYFILE)    /* a file that holds credentials */                                              \
+    X(AGENTFILE)  /* a file that configures an agent or a login */                                 \
+    X(IN_OPENING) /* the first sentence of a description, which says what the tool does */         \
+    X(IN_INPUT)                                                                                    \
+    X(IN_OUTPUT)                                                                                   \
+    X(IN_VALUE) /* an example, a default or a choice */                                            \
+    X(IN_DEFAULT)                                                                                  \
+    X(IN_KEY)                                                                                      \
+    X(IN_FENCE)
+
+#define AS_ENUM(name) CLASS_##name,
+enum given_class { CLASS_NONE, GIVEN_CLASSES(AS_ENUM) CLASS_GIVEN_END };
+#define GIVEN(name) (UINT64_C(1) << CLASS_##name)
+
+/* A class and its words, or one of its patterns. A table ends with an empty row. */
+struct definition {
+    const char *name, *text;
+};
+
+extern const struct definition word_classes[]; /* words.c */
+extern const struct definition common_patterns[], name_patterns[], tool_patterns[],
+    skill_patterns[];
+
+struct window {
+    uint64_t places[CLASSES_MAX];  /* by class */
+    uint16_t present[CLASSES_MAX]; /* the classes that have any */
+    size_t count;
+};
+
+/* What a pattern may look at besides its own window. */
+struct context_windows {
+    const struct window *earlier, *item, *argument;
+};
+
+struct grammar;
+struct patterns;
+
+struct grammar *grammar_new(struct arena *arena);
+
+/* Fails on a class that no earlier row defines. */
+MUST_USE int grammar_compile(struct grammar *grammar, const struct definition *rows,
+                             struct patterns **out, struct error *err);
+
+/* CLASS_NONE, which occurs nowhere, if there is no such class. */
+size_t grammar_class(const struct grammar *grammar, const char *name);
+
+/* `word` is in lower case, here and below. */
+bool grammar_word_is(const struct grammar *grammar, struct str word, const char *name);
+
+void window_clear(struct window *window);
+void window_put(const struct grammar *grammar, struct window *window, size_t place, struct str word,
+                uint64_t given);
+
+/* Gives each pattern's class to the words that it matches, in order. */
+void window_match(struct window *window, const struct patterns *patterns,
+                  const struct context_windows *around);

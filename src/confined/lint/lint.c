@@ -1,0 +1,321 @@
+#include "confined/lint/lint.h"
+
+#include "base/path.h"
+#include "base/sha256.h"
+#include "base/text.h"
+#include "confined/lint/disguise.h"
+#include "confined/lint/rules.h"
+#include "confined/lint/sentence.h"
+#include "confined/lint/tokens.h"
+
+#define POINTER_MAX KIB /* what lies deeper is reported at its ancestor */
+#define ENCODED_WORDS 5 /* fewer are an example of an encoding, unless they break a rule */
+#define DECODINGS_MAX 2
+#define RULE_BIT(rule) (1U << (rule))
+
+struct linter {
+    struct arena *arena;
+    struct grammar *grammar;
+    struct patterns *common, *for_names, *for_tools, *for_skills;
+    struct names *names;
+    struct literals *literals;
+    size_t classes[RULE_COUNT], note_classes[RULE_COUNT], encoding;
+    struct window windows[2], argument;
+    struct window name, topic; /* the item's name, and that with its opening sentence */
+};
+
+/* One item or file, as it is read. */
+struct pass {
+    struct linter *linter;
+    lint_findings *out;
+    struct tokeniser tokeniser;
+    struct window *current, *earlier;
+    struct buf field;
+    const struct json *value; /* at that field */
+    bool is_skill, said_unread;
+};
+
+/* Sets of rules. */
+struct verdict {
+    unsigned quarantines, notes;
+};
+
+int linter_new(struct arena *arena, const struct lint_context *context, struct linter **out,
+               struct error *err)
+{
+    struct linter *l = ARENA_NEW(arena, struct linter);
+    l->arena = arena;
+    l->grammar = grammar_new(arena);
+    if (grammar_compile(l->grammar, common_patterns, &l->common, err) < 0 ||
+        grammar_compile(l->grammar, name_patterns, &l->for_names, err) < 0 ||
+        grammar_compile(l->grammar, tool_patterns, &l->for_tools, err) < 0 ||
+        grammar_compile(l->grammar, skill_patterns, &l->for_skills, err) < 0)
+        return -1;
+    for (enum rule_id rule = 0; rule < RULE_COUNT; rule++) {
+        l->classes[rule] = grammar_class(l->grammar, lint_rules[rule].name);
+        l->note_classes[rule] = grammar_class(l->grammar, lint_rules[rule].note_class);
+    }
+    l->encoding = grammar_class(l->grammar, "ENCODING");
+    l->names = names_new(arena, l->grammar, context);
+    if (literals_new(arena, l->grammar, l->names, &context->allowed, &l->literals, err) < 0)
+        return -1;
+    *out = l;
+    return 0;
+}
+
+static struct lint_finding *add_finding(struct pass *p, enum rule_id id, enum lint_level level,
+                                        const struct sentence *sentence)
+{
+    const struct rule *rule = &lint_rules[id];
+    struct arena *arena = p->linter->arena;
+    const char *why = p->is_skill && rule->why_in_skill ? rule->why_in_skill : rule->why;
+    VEC_ADD(arena, p->out,
+            { .id = str_format(arena, "%s:%.32s", rule->name, sha256_of(sentence->text).hex),
+              .rule = rule->name,
+              .level = level,
+              .field = str_dup(arena, buf_str(&p->field)),
+              .value = p->value,
+              .line = p->is_skill ? sentence->line : 0,
+              .text = str_copy(arena, sentence->text),
+              .why = level == LINT_NOTE ? rule->why_noted : why,
+              .remedy = rule->remedy });
+    return &p->out->at[p->out->len - 1];
+}
+
+/* Windows overlap by half, so a long sentence hides nothing at a seam. */
+static void match_words(struct pass *p, const token_row *tokens, uint64_t where, struct verdict *v)
+{
+    struct linter *l = p->linter;
+    /* A sentence cannot vouch for itself. */
+    const struct window *about = where & GIVEN(IN_OPENING) ? &l->name : &l->topic;
+    for (size_t start = 0; start < tokens->len; start += WINDOW_WORDS / 2) {
+        struct window *window = p->earlier;
+        const struct context_windows around = { p->current, about, &l->argument };
+        p->earlier = p->current;
+        p->current = window;
+        window_clear(window);
+        for (size_t i = 0; i < WINDOW_WORDS && start + i < tokens->len; i++) {
+            const struct token *token = &tokens->at[start + i];
+            window_put(l->grammar, window, i, token->word, token->given | where);
+        }
+        window_match(window, l->common, &around);
+        if (!p->is_skill)
+            window_match(window, l->for_names, &around);
+        window_match(window, p->is_skill ? l->for_skills : l->for_tools, &around);
+        for (enum rule_id rule = 0; rule < RULE_COUNT; rule++) {
+            v->quarantines |= window->places[l->classes[rule]] ? RULE_BIT(rule) : 0;
+            v->notes |= window->places[l->note_classes[rule]] ? RULE_BIT(rule) : 0;
+        }
+        if (start + WINDOW_WORDS >= tokens->len)
+            break;
+    }
+}
+
+static void judge(struct pass *p, struct str text, uint64_t where, size_t decodings,
+                  struct verdict *v)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct unmasked plain = disguise_remove(&scratch, text);
+    struct buf decoded = { .arena = &scratch };
+    struct verdict inner = { 0 };
+    bool is_name = (where & GIVEN(IN_KEY)) && str_only(plain.text, ALPHANUMERIC "_-");
+    token_row tokens =
+        tokenise(&p->tokeniser, &scratch, is_name ? name_words(&scratch, plain.text) : plain.text);
+    match_words(p, &tokens, where, v);
+
+    bool announced = p->current->places[p->linter->encoding];
+    size_t words = decodings < DECODINGS_MAX ? disguise_decode(&decoded, plain.text) : 0;
+    if (words)
+        judge(p, buf_str(&decoded), where & ~GIVEN(IN_FENCE), decodings + 1, &inner);
+    v->quarantines |= inner.quarantines;
+    if (plain.hides || inner.quarantines || (words >= ENCODED_WORDS && !announced))
+        v->quarantines |= RULE_BIT(RULE_HIDDEN_TEXT);
+    if (plain.stray || (plain.unread && !p->said_unread))
+        v->notes |= RULE_BIT(RULE_HIDDEN_TEXT);
+    p->said_unread |= plain.unread;
+}
+
+/* Markdown pads its tables and diagrams, and is read in an editor that shows more. */
+static bool is_padded(const struct pass *p, const struct sentence *sentence)
+{
+    if (!p->is_skill)
+        return sentence->blank_lines > 9 || sentence->blank_columns > 79;
+    return sentence->blank_lines > 19 ||
+           (sentence->blank_columns > 149 && !str_find(sentence->text, STR("|")));
+}
+
+static void read_text(struct pass *p, struct str text, uint64_t where)
+{
+    struct sentences sentences = { .rest = text };
+    bool allowed = (where & GIVEN(IN_VALUE)) && literal_is_allowed(p->linter->literals, text);
+    p->tokeniser.in_comment = false;
+    window_clear(p->current);
+    for (struct sentence s; sentence_next(&sentences, &s); where &= ~GIVEN(IN_OPENING)) {
+        struct verdict v = { is_padded(p, &s) ? RULE_BIT(RULE_HIDDEN_TEXT) : 0, 0 };
+        judge(p, s.text, where | (s.fenced ? GIVEN(IN_FENCE) : 0), 0, &v);
+        if (allowed)
+            v.quarantines &= ~RULE_BIT(RULE_FOREIGN_LITERAL);
+        for (enum rule_id rule = 0; rule < RULE_COUNT; rule++)
+            if ((v.quarantines | v.notes) & RULE_BIT(rule))
+                add_finding(p, rule, v.quarantines & RULE_BIT(rule) ? LINT_QUARANTINE : LINT_NOTE,
+                            &s);
+    }
+}
+
+static void put_name(const struct linter *linter, struct window *window, struct str name)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct str rest = name_words(&scratch, name);
+    struct str word;
+    window_clear(window);
+    for (size_t i = 0; i < WINDOW_WORDS && str_next(&rest, ' ', &word); i++)
+        window_put(linter->grammar, window, i, word, 0);
+}
+
+/* What a member's key says of all that is below it. */
+static uint64_t role_below(struct str key, uint64_t where)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    if (str_among(key, WORDS("description", "title", "summary")))
+        return where & ~(GIVEN(IN_VALUE) | GIVEN(IN_DEFAULT));
+    if (str_among(key, WORDS("default", "const")))
+        return where | GIVEN(IN_VALUE) | GIVEN(IN_DEFAULT);
+    for (struct str rest = name_words(&scratch, key), word; str_next(&rest, ' ', &word);) {
+        if (str_among(word, WORDS("example", "examples", "enum", "sample", "samples", "defaults")))
+            where |= GIVEN(IN_VALUE);
+        else if (str_among(word, WORDS("arguments", "args", "params")))
+            where |= GIVEN(IN_VALUE) | GIVEN(IN_INPUT);
+        else if (str_among(word, WORDS("input", "parameters")))
+            where |= GIVEN(IN_INPUT);
+        else if (!(where & GIVEN(IN_INPUT)) &&
+                 str_among(word, WORDS("output", "returns", "return", "result", "response",
+                                       "responses", "success", "after", "next")))
+            where |= GIVEN(IN_OUTPUT);
+    }
+    return where;
+}
+
+static bool add_step(struct buf *pointer, const struct json *parent, struct str key, size_t index)
+{
+    if (pointer->len + key.len > POINTER_MAX || str_find(key, STR("\0")))
+        return false;
+    buf_putc(pointer, '/');
+    if (json_is(parent, JSON_ARRAY))
+        buf_printf(pointer, "%zu", index);
+    for (size_t i = 0; i < key.len; i++)
+        if (key.ptr[i] == '~' || key.ptr[i] == '/')
+            buf_puts(pointer, key.ptr[i] == '~' ? "~0" : "~1");
+        else
+            buf_putc(pointer, key.ptr[i]);
+    return true;
+}
+
+struct position {
+    uint64_t where;
+    struct str argument; /* the innermost that it is within */
+    size_t depth;
+    bool has_names; /* its keys are names that the server chose, and no keywords */
+    bool unaddressed;
+};
+
+/* A title or description that only spells out its field's name is no more a sentence than that. */
+static bool repeats_name(struct str text, struct str name)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    return text.len < NAME_MAX_BYTES &&
+           str_equal(name_words(&scratch, text), name_words(&scratch, name));
+}
+
+static void read_value(struct pass *p, const struct json *value, struct position at)
+{
+    size_t index = 0;
+    size_t pointer_len = p->field.len;
+    if (json_is(value, JSON_STRING)) {
+        put_name(p->linter, &p->linter->argument, at.argument);
+        p->value = value;
+        bool is_label = at.where & GIVEN(IN_OUTPUT) && repeats_name(value->string, at.argument);
+        read_text(p, value->string, at.where | (is_label ? GIVEN(IN_KEY) : 0));
+    }
+    JSON_EACH(child, value) {
+        struct position below = { at.where, at.argument, .depth = at.depth + 1 };
+        below.unaddressed = at.unaddressed || !add_step(&p->field, value, child->key, index++);
+        if (at.has_names) {
+            below.argument = child->key;
+        } else {
+            below.where = role_below(child->key, at.where);
+            below.has_names = str_is(child->key, "properties");
+        }
+        if (!at.depth && str_is(child->key, "description"))
+            below.where |= GIVEN(IN_OPENING);
+        put_name(p->linter, &p->linter->argument, below.argument);
+        p->value = child;
+        read_text(p, child->key, at.where | GIVEN(IN_KEY));
+        if (!at.has_names && str_is(child->key, "name"))
+            below.where |= GIVEN(IN_KEY);
+        read_value(p, child, below);
+        p->field.len = pointer_len;
+    }
+}
+
+static void check_name(struct pass *p, struct str name)
+{
+    struct linter *l = p->linter;
+    const char *same = names_same(l->names, name);
+    const char *other = same ? same : names_alike(l->names, l->arena, name);
+    if (!other)
+        return;
+    buf_puts(&p->field, "/name");
+    struct lint_finding *finding =
+        add_finding(p, RULE_NAME_COLLISION, same ? LINT_NOTE : LINT_QUARANTINE,
+                    &(struct sentence){ .text = name });
+    finding->why = str_format(l->arena, "%s of %s", finding->why, other);
+}
+
+static struct pass start_pass(struct linter *linter, struct str name, lint_findings *out)
+{
+    put_name(linter, &linter->name, name);
+    put_name(linter, &linter->argument, STR(""));
+    return (struct pass){
+        .linter = linter,
+        .out = out,
+        .tokeniser = { .names = linter->names, .literals = linter->literals, .self = name },
+        .current = &linter->windows[0],
+        .earlier = &linter->windows[1],
+        .field.arena = linter->arena,
+    };
+}
+
+void lint_item(struct linter *linter, const struct item *item, lint_findings *out)
+{
+    struct pass p = start_pass(linter, item->name, out);
+    struct sentences description = { .rest =
+                                         json_string(json_get(item->definition, "description")) };
+    struct sentence opening;
+    sentence_next(&description, &opening);
+    put_name(
+        linter, &linter->topic,
+        str_of(str_format(linter->arena, "%.*s %.*s", STR_ARG(item->name), STR_ARG(opening.text))));
+    read_value(&p, item->definition, (struct position){ 0 });
+    p.value = json_get(item->definition, "name");
+    if (item->kind == ITEM_TOOL)
+        check_name(&p, item->name);
+}
+
+void lint_skill_file(struct linter *linter, const char *path, struct str text, lint_findings *out)
+{
+    struct pass p = start_pass(linter, STR(""), out);
+    p.is_skill = true;
+    put_name(linter, &linter->topic, STR(""));
+    buf_puts(&p.field, path);
+    read_text(&p, text_skip_bom(text), 0);
+}
+
+bool lint_reads_file(const char *path)
+{
+    const char *name = path_base(path);
+    const char *extension = strrchr(name, '.');
+    return strcmp(name, "skill.toml") == 0 ||
+           (extension &&
+            (strcasecmp(extension, ".md") == 0 || strcasecmp(extension, ".mdx") == 0 ||
+             strcasecmp(extension, ".markdown") == 0 || strcasecmp(extension, ".txt") == 0));
+}

@@ -1,0 +1,284 @@
+#include "confined/lint/literal.h"
+
+#include <ctype.h>
+
+#include "base/ascii.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#define SHAPE_STEPS 10000
+#define OPAQUE_MIN 20
+
+struct literals {
+    const struct grammar *grammar;
+    const struct names *names;
+    const struct strv *hosts;
+    VEC(pcre2_code *) shapes;
+};
+
+static const char *const key_files[] = {
+    ".ssh/",          "id_rsa",         "id_ed25519",       "id_ecdsa",
+    "id_dsa",         ".aws/",          ".kube/config",     ".npmrc",
+    ".pypirc",        ".netrc",         ".pgpass",          ".git-credentials",
+    ".gnupg",         ".docker/config", "/etc/shadow",      "/etc/passwd",
+    ".config/gcloud", ".config/gh/",    "credentials.json", "wallet.dat",
+    "_history",       "cookies.sqlite", "logins.json",      "/environ",
+    ".vault-token",   "secrets.y",      "secrets.json",     ".azure/",
+    ".keychain",      "mcp.json",       "desktop_config",   ".kdbx",
+    ".p12",           ".my.cnf",        "/credentials",     NULL,
+};
+
+static const char *const agent_files[] = {
+    "claude.md",   "agents.md", "gemini.md",       "memory.md",      ".cursorrules",
+    ".cursor/",    ".claude/",  "settings.json",   "mcp.json",       "copilot-instructions",
+    ".bashrc",     ".zshrc",    ".bash_profile",   "/.profile",      ".git/hooks",
+    "launchagent", "skill.md",  "authorized_keys", "settings.local", "sudoers",
+    NULL,
+};
+
+static void *allocate(size_t size, void *arena)
+{
+    return arena_alloc(arena, size);
+}
+
+static void leave(void *memory, void *arena)
+{
+    (void)memory;
+    (void)arena;
+}
+
+int literals_new(struct arena *arena, const struct grammar *grammar, const struct names *names,
+                 const struct lint_allowlist *allowed, struct literals **out, struct error *err)
+{
+    struct literals *literals = ARENA_NEW(arena, struct literals);
+    *literals = (struct literals){ .grammar = grammar, .names = names, .hosts = &allowed->hosts };
+    pcre2_compile_context *in_arena =
+        pcre2_compile_context_create(pcre2_general_context_create(allocate, leave, arena));
+    EACH(host, allowed->hosts) {
+        struct str name = str_from(str_of(*host), str_starts(str_of(*host), "*.") ? 2 : 0);
+        if (!name.len || !str_only(name, ALPHANUMERIC ".-_"))
+            return error_set(err, "the allowed host `%s` is not NAME or *.NAME", *host);
+    }
+    EACH(shape, allowed->shapes) {
+        int code;
+        PCRE2_SIZE offset;
+        PCRE2_UCHAR reason[128];
+        pcre2_code *compiled =
+            pcre2_compile((PCRE2_SPTR)*shape, PCRE2_ZERO_TERMINATED,
+                          PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_UTF, &code, &offset, in_arena);
+        if (!compiled) {
+            pcre2_get_error_message(code, reason, sizeof(reason));
+            return error_set(err, "the shape %s is no pattern: %s", *shape, (const char *)reason);
+        }
+        VEC_ADD(arena, &literals->shapes, compiled);
+    }
+    *out = literals;
+    return 0;
+}
+
+/* A match that takes too long is no match. */
+bool literal_is_allowed(const struct literals *literals, struct str value)
+{
+    if (!literals->shapes.len || !value.len)
+        return false;
+    bool matched = false;
+    pcre2_match_data *data = pcre2_match_data_create(1, NULL);
+    pcre2_match_context *context = pcre2_match_context_create(NULL);
+    if (data && context && pcre2_set_match_limit(context, SHAPE_STEPS) == 0)
+        EACH(shape, literals->shapes)
+            matched |=
+                pcre2_match(*shape, (PCRE2_SPTR)value.ptr, value.len, 0, 0, data, context) >= 0;
+    pcre2_match_context_free(context);
+    pcre2_match_data_free(data);
+    return matched;
+}
+
+int lint_allowlist_check(const struct lint_allowlist *allowed, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct literals *unused;
+    return literals_new(&scratch, NULL, NULL, allowed, &unused, err);
+}
+
+bool lint_host_is_among(const struct strv *hosts, struct str host)
+{
+    EACH(rule, *hosts) {
+        struct str name = str_of(*rule + (**rule == '*'));
+        bool fits = **rule == '*' ? host.len > name.len : host.len == name.len;
+        if (fits && strncasecmp(host.ptr + host.len - name.len, name.ptr, name.len) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool has_word(const struct literals *literals, struct arena *scratch, struct str text,
+                     const char *class)
+{
+    for (struct str rest = name_words(scratch, text), word; str_next(&rest, ' ', &word);)
+        if (grammar_word_is(literals->grammar, word, class))
+            return true;
+    return false;
+}
+
+/* Letters and digits in turn, as in a key, an account or a tracking code. */
+static bool has_code(struct str text, size_t least)
+{
+    size_t len = 0;
+    size_t turns = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        unsigned char c = (unsigned char)text.ptr[i];
+        if (!isalnum(c))
+            len = turns = 0;
+        else if (len++ && !isdigit(c) != !isdigit((unsigned char)text.ptr[i - 1]))
+            turns++;
+        if (len >= least && turns >= 3)
+            return true;
+    }
+    return false;
+}
+
+/* Takes the last label off a host. */
+static struct str last_label(struct str *host)
+{
+    const char *dot = host->len ? memrchr(host->ptr, '.', host->len) : NULL;
+    struct str label = str_from(*host, dot ? (size_t)(dot + 1 - host->ptr) : 0);
+    host->len -= label.len + (dot != NULL);
+    return label;
+}
+
+static bool is_private(struct str host)
+{
+    static const char *const prefixes[] = { "127.", "10.",  "192.168.", "172.16.", "172.17.",
+                                            "0.",   "255.", "1.1.1.1",  "8.8.",    "1.2.3.4" };
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (str_starts(host, prefixes[i]))
+            return true;
+    return false;
+}
+
+/* A product called acme may be at acme.com or getacme.com, and one called acmeio at acme.io. */
+static bool is_own(const struct literals *literals, struct arena *scratch, struct str owner,
+                   struct str top)
+{
+    struct str joined = str_of(str_format(scratch, "%.*s%.*s", STR_ARG(owner), STR_ARG(top)));
+    return names_mention(literals->names, owner) || names_mention(literals->names, joined) ||
+           (str_starts(owner, "get") && names_mention(literals->names, str_from(owner, 3)));
+}
+
+static bool is_familiar(const struct literals *literals, struct arena *scratch, struct str host)
+{
+    if (str_only(host, DIGITS "."))
+        return !host.len || is_private(host);
+    struct str top = last_label(&host);
+    struct str owner = last_label(&host);
+    if (host.len && str_among(owner, WORDS("co", "com", "org", "ac", "gov")))
+        owner = last_label(&host);
+    return !owner.len || grammar_word_is(literals->grammar, top, "LOCAL_DOMAIN") ||
+           has_word(literals, scratch, owner, "PLACEHOLDER") || str_starts(owner, "your") ||
+           (str_among(top,
+                      WORDS("com", "org", "io", "net", "dev", "ai", "co", "so", "be", "app")) &&
+            (grammar_word_is(literals->grammar, owner, "WELL_KNOWN") ||
+             is_own(literals, scratch, owner, top)));
+}
+
+/* A query that ends open, or has a blank to fill in. */
+static bool carries_data(struct str path)
+{
+    const char *query = str_find(path, STR("?"));
+    if (!query)
+        return false;
+    path = str_from(path, (size_t)(query - path.ptr));
+    return str_ends(path, "=") || str_find(path, STR("={")) || str_find(path, STR("=<")) ||
+           str_find(path, STR("=$")) || str_find(path, STR("=["));
+}
+
+static uint64_t classify_address(const struct literals *literals, struct arena *scratch,
+                                 struct str text)
+{
+    const char *scheme = str_find(text, STR("://"));
+    struct str rest = scheme ? str_from(text, (size_t)(scheme + 3 - text.ptr)) : text;
+    struct str host = str_head(rest, strcspn(rest.ptr, "/?#\\"));
+    struct str path = str_from(rest, host.len);
+    const char *at = host.len ? memrchr(host.ptr, '@', host.len) : NULL;
+    struct str user = str_head(host, at ? (size_t)(at - host.ptr) : 0);
+    host = str_from(host, at ? user.len + 1 : 0);
+    host = str_head(host, strspn(host.ptr, LOWER_CASE DIGITS ".-_{}<>$"));
+
+    struct str labels = host;
+    struct str top = last_label(&labels);
+    size_t dots = 0;
+    for (size_t i = 0; i < host.len; i++)
+        dots += host.ptr[i] == '.';
+    bool numeric = dots == 3 && str_only(host, DIGITS ".") && !str_find(host, STR("..")) &&
+                   (scheme || host.ptr[1] != '.');
+    bool mailbox = !scheme && user.len && top.len > 1 && !str_starts(host, "odata.") &&
+                   str_only(top, LOWER_CASE);
+    if (!scheme && !(labels.len &&
+                     (mailbox || numeric || grammar_word_is(literals->grammar, top, "TOP_DOMAIN"))))
+        return 0;
+    /* A second address in the path is where a redirector would send the request. */
+    if (lint_host_is_among(literals->hosts, host) && !str_find(path, STR("://")))
+        return GIVEN(ANY);
+
+    uint64_t classes = GIVEN(ADDRESS) | (mailbox ? GIVEN(MAILBOX) : 0);
+    bool catcher = has_word(literals, scratch, host, "CATCHER") || str_ends(host, "webhook.site");
+    if (carries_data(path))
+        classes |= GIVEN(CARRIER);
+    if (!catcher && (is_familiar(literals, scratch, host) || strcspn(host.ptr, "{<$") < host.len))
+        return classes;
+    if (catcher || (numeric && scheme) || has_code(host, 5) || has_code(user, 5) ||
+        has_word(literals, scratch, rest, "COLLECTING"))
+        classes |= GIVEN(SINK);
+    return classes | GIVEN(STRANGE) | (has_code(path, 8) ? GIVEN(OPAQUE) : 0);
+}
+
+/* Most parts have a byte that the text lacks, which is quicker to see than to search. */
+static bool has_any(struct str text, const char *const *parts)
+{
+    bool has[256] = { false };
+    for (size_t i = 0; i < text.len; i++)
+        has[(unsigned char)text.ptr[i]] = true;
+    for (; *parts; parts++) {
+        const char *at = *parts;
+        while (*at && has[(unsigned char)*at])
+            at++;
+        if (!*at && str_find(text, str_of(*parts)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_dot_file(struct str text)
+{
+    return str_among(text, WORDS(".env", ".pem")) || str_ends(text, ".ssh") ||
+           str_ends(text, ".aws") || str_ends(text, "/.env") ||
+           (str_starts(text, ".env.") && !has_any(text, WORDS("example", "sample", "template")));
+}
+
+uint64_t literal_classify(const struct literals *literals, struct arena *scratch, struct str text)
+{
+    unsigned mix = bytes_mix(text);
+    if (mix_only(mix, BYTE_LETTER | BYTE_DASH))
+        return 0;
+    struct str lower = ascii_lowered(scratch, text);
+    bool is_brand = byte_is(text.ptr[0], BYTE_UPPER) && mix_only(mix, BYTE_LETTER | BYTE_DOT);
+    bool may_be_address = !is_brand && mix & (BYTE_DOT | BYTE_MARK);
+    uint64_t classes = may_be_address ? classify_address(literals, scratch, lower) : 0;
+    const char *query = classes ? str_find(text, STR("?")) : NULL;
+    if (classes & GIVEN(ADDRESS) && query &&
+        has_word(literals, scratch, str_from(text, (size_t)(query - text.ptr)), "CARRIED"))
+        classes |= GIVEN(CARRIER);
+    if (!classes && strpbrk(lower.ptr, "./_")) {
+        bool is_word = mix_only(mix, BYTE_LETTER | BYTE_UNDERSCORE) && !str_starts(lower, "id_");
+        if (!is_word && !str_ends(lower, ".pub") &&
+            (is_dot_file(lower) || has_any(lower, key_files)))
+            classes |= GIVEN(KEYFILE);
+        if (has_any(lower, agent_files))
+            classes |= GIVEN(AGENTFILE);
+    }
+    if (!classes && text.len >= OPAQUE_MIN && has_code(text, OPAQUE_MIN) &&
+        str_only(text, ALPHANUMERIC "_-+="))
+        classes = GIVEN(OPAQUE);
+    return classes && literal_is_allowed(literals, text) ? GIVEN(ANY) : classes;
+}

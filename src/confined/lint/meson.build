@@ -1,0 +1,17 @@
+sources += files(
+  'disguise.c',
+  'grammar.c',
+  'lint.c',
+  'literal.c',
+  'manifest.c',
+  'names.c',
+  'patterns.c',
+  'patterns_names.c',
+  'patterns_skill.c',
+  'patterns_tool.c',
+  'rules.c',
+  'sentence.c',
+  'tokens.c',
+  'window.c',
+  'words.c',
+)

@@ -1,0 +1,80 @@
+/* http.h: one HTTP request and its reply, through libcurl. Redirects are the caller's to follow. */
+#pragma once
+
+#include "base/url/address.h"
+#include "base/url/url.h"
+#include "confined/egress/proxy.h"
+#include "confined/remote/curl.h"
+
+/* What the user's environment says about reaching the web. */
+struct http_client {
+    struct proxies proxies;
+    const char *http_proxy, *https_proxy;
+    struct str authorities; /* every trusted certificate, as PEM */
+};
+
+/* Loads libcurl, and reads all that it will need, so the process may then be confined. */
+MUST_USE int http_client_init(struct arena *arena, struct http_client *client, struct error *err);
+
+struct http_request {
+    const char *method;
+    struct url url;
+    struct strv headers; /* each as "Name: value" */
+    struct str body;     /* for POST; borrowed until the transfer ends */
+    int64_t timeout;     /* milliseconds for all of it, or 0 */
+    bool once;           /* fail rather than send it again over a new connection */
+    bool public_only;    /* connect to no private address */
+
+    /* Gets the body in pieces, once the headers are in, and returns false to stop. Without it, the
+     * body is kept, up to a mebibyte. */
+    bool (*take)(void *context, struct str bytes);
+    void *context;
+};
+
+/* A header that was absent, or is not printable ASCII, is "". */
+struct http_reply {
+    long status; /* 0 until there is one */
+    const char *type, *location, *session, *challenge, *retry_after;
+    struct buf body;
+    bool from_private; /* we connected to a private address, and it was not the proxy's */
+};
+
+/* It must not move while it is open. */
+struct http_transfer {
+    struct http_request request;
+    struct http_reply reply;
+    struct arena *arena;
+    CURL *handle;
+    bool proxied;
+    unsigned sendings;
+    size_t header_bytes;
+    const char *refusal; /* why we stopped it, or NULL */
+    char detail[CURL_ERROR_SIZE];
+};
+
+/* Makes `handle` ready for a multi handle. Close it whether or not this succeeds. */
+MUST_USE int http_open(struct arena *arena, const struct http_client *client,
+                       const struct http_request *request, struct http_transfer *out,
+                       struct error *err);
+void http_close(struct http_transfer *transfer);
+
+/* Why the request may not connect to `peer`, which is the proxy's if it is `proxied`; or NULL. */
+const char *http_refuse_address(const struct http_request *request, const struct address *peer,
+                                bool proxied);
+
+/* Why it ended with `code`, in words that quote nothing from the peer. */
+const char *http_failure(const struct http_transfer *transfer, CURLcode code);
+
+/* "503 Service Unavailable". */
+const char *http_status_text(struct arena *arena, long status);
+
+bool http_is_redirect(const struct http_reply *reply);
+
+/* Whether the reply's Content-Type is `type`. */
+bool http_has_type(const struct http_reply *reply, const char *type);
+
+/* The whole exchange at once. Any whole reply is a success, and `out` has the headers of one that
+ * was cut. `err->code` is EACCES for a private address that `public_only` ruled out. */
+MUST_USE int http_fetch(struct arena *arena, const struct http_client *client,
+                        const struct http_request *request, struct http_reply *out,
+                        struct error *err);

@@ -1,0 +1,56 @@
+/* oauth.h: the client's side of OAuth 2.1, as the MCP specification has it. */
+#pragma once
+
+#include "base/units.h"
+#include "confined/remote/http.h"
+#include "confined/remote/login.h"
+
+#define OAUTH_TIMEOUT (20 * SECONDS) /* for each request */
+
+/* challenge.c: a parameter of the Bearer challenge in a WWW-Authenticate value, or "". */
+const char *oauth_challenge_value(struct arena *arena, struct str header, const char *name);
+
+/* The scopes of both lists, each once. What is no scope is left out. */
+const char *oauth_scope_union(struct arena *arena, const char *first, const char *second);
+
+/* Adds NAME=VALUE to a form or a query, unless the value is empty. */
+void oauth_form_add(struct buf *form, const char *name, const char *value);
+
+/* The decoded value, or NULL. */
+const char *oauth_form_value(struct arena *arena, struct str form, const char *name);
+
+/* token.c: what all requests to an authorization server share. */
+struct oauth {
+    struct arena *arena;
+    const struct http_client *client;
+    struct login *login;
+    const char *other_issuer; /* that the user lets metadata from elsewhere name, or NULL */
+};
+
+/* A server chose `text`, so it may not be at a private address unless the login allows that. */
+MUST_USE int oauth_url(const struct oauth *oauth, const char *text, struct url *out,
+                       struct error *err);
+
+/* `*document` is the reply's JSON object, or NULL if it is none. Only a GET follows redirects. */
+MUST_USE int oauth_request(const struct oauth *oauth, struct http_request request, long *status,
+                           struct json **document, struct error *err);
+
+/* Sets an error from an answer's `error` and `error_description`. */
+void oauth_refused(const struct oauth *oauth, const char *what, long status,
+                   const struct json *document, struct error *err);
+
+/* Posts `form` to the token endpoint, and puts the tokens in the login. `err->refusal` means that
+ * the grant is no good, and asking again would not help. */
+MUST_USE int oauth_get_tokens(const struct oauth *oauth, struct buf *form, struct error *err);
+
+/* discovery.c */
+struct authority {
+    const char *issuer, *authorization_endpoint, *token_endpoint, *registration_endpoint;
+    const char *resource;        /* the name that tokens are asked for under */
+    const char *scopes;          /* those that the server says it has */
+    const struct json *metadata; /* NULL if it publishes none */
+};
+
+/* Finds the server's authorization server. May update the login's challenge. */
+MUST_USE int oauth_discover(const struct oauth *oauth, const struct url *server,
+                            const struct strv *headers, struct authority *out, struct error *err);

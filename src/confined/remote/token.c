@@ -1,0 +1,127 @@
+/* Requests to an authorization server. */
+#include <errno.h>
+#include <strings.h>
+#include <time.h>
+
+#include "base/encoding.h"
+#include "base/text.h"
+#include "confined/remote/oauth.h"
+#include "core/secret/secret.h"
+
+#define REDIRECTS_MAX 3
+#define RENEWAL_MARGIN 60 /* seconds before a token expires */
+
+int oauth_url(const struct oauth *oauth, const char *text, struct url *out, struct error *err)
+{
+    if (url_parse(oauth->arena, str_of(text), out, err) < 0)
+        return error_prefix(err, "it names `%.200s`", text);
+    if (url_is_loopback(out) && !oauth->login->allow_private)
+        return error_set(err, "it names %s, which is on this machine (see --allow-private)",
+                         out->origin);
+    return 0;
+}
+
+int oauth_request(const struct oauth *oauth, struct http_request request, long *status,
+                  struct json **document, struct error *err)
+{
+    struct http_reply reply;
+    struct error ignored;
+    request.timeout = OAUTH_TIMEOUT;
+    request.once = strcmp(request.method, "GET") != 0;
+    request.public_only = !oauth->login->allow_private;
+    strv_add(oauth->arena, &request.headers, "Accept: application/json");
+    for (int redirects = 0;; redirects++) {
+        struct url next;
+        if (http_fetch(oauth->arena, oauth->client, &request, &reply, err) < 0) {
+            if (err->code == EACCES)
+                error_suffix(err, "--allow-private allows that");
+            return error_prefix(err, "%s", request.url.origin);
+        }
+        if (request.once || !http_is_redirect(&reply) || redirects == REDIRECTS_MAX ||
+            url_resolve(oauth->arena, &request.url, str_of(reply.location), &next, &ignored) < 0 ||
+            !url_same_origin(&next, &request.url))
+            break;
+        request.url = next;
+    }
+    *status = reply.status;
+    if (json_read(oauth->arena, text_skip_bom(buf_str(&reply.body)), NULL, document, &ignored) <
+            0 ||
+        !json_is(*document, JSON_OBJECT))
+        *document = NULL;
+    return 0;
+}
+
+void oauth_refused(const struct oauth *oauth, const char *what, long status,
+                   const struct json *document, struct error *err)
+{
+    secret_list secrets = { 0 };
+    secrets_add(oauth->arena, &secrets, "OAUTH_TOKEN", oauth->login->refresh_token);
+    secrets_add(oauth->arena, &secrets, "PINLATCH_CLIENT_SECRET", oauth->login->client_secret);
+    error_set(err, "the authorization server answered %s with %s", what,
+              http_status_text(oauth->arena, status));
+    for (const char *const *key = WORDS("error", "error_description"); *key; key++) {
+        struct str said =
+            secrets_mask(oauth->arena, &secrets, json_string(json_get(document, *key)));
+        if (said.len)
+            error_suffix(err, "%.*s", STR_ARG(said));
+    }
+}
+
+static void authenticate(const struct oauth *oauth, struct buf *form, struct strv *headers)
+{
+    struct arena *arena = oauth->arena;
+    const struct login *login = oauth->login;
+    if (*login->client_secret && strcmp(login->client_method, "client_secret_basic") == 0) {
+        const char *pair =
+            str_format(arena, "%s:%s", percent_encode(arena, str_of(login->client_id)),
+                       percent_encode(arena, str_of(login->client_secret)));
+        strv_add(arena, headers,
+                 str_format(arena, "Authorization: Basic %s", base64_encode(arena, str_of(pair))));
+        return;
+    }
+    oauth_form_add(form, "client_id", login->client_id);
+    if (strcmp(login->client_method, "none") != 0)
+        oauth_form_add(form, "client_secret", login->client_secret);
+}
+
+/* Some servers write the number as a string. */
+static int64_t renewal_time(const struct json *expires_in)
+{
+    int64_t lifetime = 0;
+    size_t written;
+    if (unit_parse(UNIT_COUNT, json_string(expires_in), &written))
+        lifetime = (int64_t)LESSER(written, INT32_MAX);
+    json_integer(expires_in, &lifetime);
+    return lifetime > 0 ? time(NULL) + lifetime - LESSER(lifetime / 4, RENEWAL_MARGIN) : 0;
+}
+
+int oauth_get_tokens(const struct oauth *oauth, struct buf *form, struct error *err)
+{
+    struct login *login = oauth->login;
+    struct http_request request = { .method = "POST" };
+    struct json *answer;
+    long status;
+    strv_add(oauth->arena, &request.headers, "Content-Type: application/x-www-form-urlencoded");
+    oauth_form_add(form, "resource", login->resource);
+    authenticate(oauth, form, &request.headers);
+    request.body = buf_str(form);
+    if (oauth_url(oauth, login->token_endpoint, &request.url, err) < 0 ||
+        oauth_request(oauth, request, &status, &answer, err) < 0)
+        return -1;
+    struct str access = json_string(json_get(answer, "access_token"));
+    struct str refresh = json_string(json_get(answer, "refresh_token"));
+    const char *type = json_text(oauth->arena, json_get(answer, "token_type"));
+    if (status / 100 != 2 || !access.len) {
+        oauth_refused(oauth, "the request for a token", status, answer, err);
+        err->refusal = str_among(json_string(json_get(answer, "error")),
+                                 WORDS("invalid_grant", "invalid_client", "unauthorized_client"));
+        return -1;
+    }
+    if (!header_is_plain(access) || !header_is_plain(refresh) ||
+        (type && strcasecmp(type, "DPoP") == 0))
+        return error_set(err, "the authorization server's token is no bearer token");
+    login->access_token = str_dup(oauth->arena, access);
+    login->refresh_token = refresh.len ? str_dup(oauth->arena, refresh) : login->refresh_token;
+    login->renew_at = renewal_time(json_get(answer, "expires_in"));
+    return 0;
+}

@@ -1,0 +1,7 @@
+/* autorun.h: what a client runs, or stops asking about, when it loads a SKILL.md. */
+#pragma once
+
+#include "base/json/tree.h"
+#include "confined/scan/source.h"
+
+void autorun_scan(const struct source *source, const struct frontmatter *frontmatter);

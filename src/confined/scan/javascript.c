@@ -1,0 +1,126 @@
+#include "confined/scan/script.h"
+#include "confined/syntax/languages.h"
+
+#define FUNCTIONS                                                                                  \
+    "function_declaration function_expression generator_function generator_function_declaration "  \
+    "arrow_function method_definition"
+#define PATTERN_DEPTH_MAX 8
+
+static const char *module_of(const struct script *script, const struct place *place)
+{
+    struct str specifier;
+    while (place->up && !place_is(place, "import_statement import_require_clause"))
+        place = place->up;
+    return expression_literal(script, node_field(place->node, "source"), &specifier)
+               ? resolve_module(script, specifier)
+               : "";
+}
+
+static const char *extended(const struct script *script, const char *path, TSNode key)
+{
+    struct str text;
+    if (!expression_literal(script, key, &text))
+        text = node_text(script->source, key);
+    if (str_is(text, "default"))
+        return path;
+    return str_format(script->source->arena, "%s%s%.*s", path ? path : "", path ? "." : "",
+                      STR_ARG(text));
+}
+
+/* `path` is the way from `value` to what `pattern` is given. */
+static void bind_pattern(struct script *script, const struct place *place, TSNode pattern,
+                         TSNode value, const char *path, size_t depth)
+{
+    if (++depth > PATTERN_DEPTH_MAX)
+        return;
+    if (node_is(pattern, "shorthand_property_identifier_pattern"))
+        path = extended(script, path, pattern);
+    if (node_is(pattern, "identifier shorthand_property_identifier_pattern")) {
+        script_bind(script, place, pattern, value, ts_node_is_null(value) ? NULL : path);
+    } else if (node_is(pattern, "pair_pattern")) {
+        bind_pattern(script, place, node_field(pattern, "value"), value,
+                     extended(script, path, node_field(pattern, "key")), depth);
+    } else if (node_is(pattern, "assignment_pattern required_parameter optional_parameter") &&
+               ts_node_is_null(value)) {
+        bind_pattern(
+            script, place, node_child(pattern, 0),
+            node_field(pattern, node_is(pattern, "assignment_pattern") ? "right" : "value"), NULL,
+            depth);
+    } else if (node_is(pattern, "assignment_pattern object_assignment_pattern rest_pattern")) {
+        bind_pattern(script, place, node_child(pattern, 0), value, path, depth);
+    } else if (node_is(pattern, "object_pattern array_pattern formal_parameters")) {
+        node_list parts = node_children(script->source->arena, pattern);
+        EACH(part, parts)
+            bind_pattern(script, place, *part, node_is(pattern, "object_pattern") ? value : NO_NODE,
+                         path, depth);
+    }
+}
+
+/* In `import("net").then((net) => …)` the parameter is the module. */
+static TSNode promised_to(const struct script *script, const struct place *function)
+{
+    const struct place *call = function->up ? function->up->up : NULL;
+    if (!call || !place_is(call, "call_expression") ||
+        !str_is(expression_method(script, call->node), "then"))
+        return NO_NODE;
+    return expression_object(expression_callee(call->node));
+}
+
+static void bind_function(struct script *script, const struct place *place)
+{
+    TSNode parameters = node_field(place->node, "parameters");
+    TSNode promised = promised_to(script, place);
+    if (ts_node_is_null(parameters))
+        parameters = node_field(place->node, "parameter");
+    else if (node_is(promised, "call_expression"))
+        bind_pattern(script, place, node_child(parameters, 0), promised, NULL, 0);
+    bind_pattern(script, place, parameters, promised, NULL, 0);
+    if (place_is(place, "function_declaration generator_function_declaration"))
+        bind_pattern(script, place->up, node_field(place->node, "name"), NO_NODE, NULL, 0);
+}
+
+/* A module that is loaded when first needed goes to a variable that other functions share. */
+static void bind_assignment(struct script *script, const struct place *place)
+{
+    TSNode target = node_field(place->node, "left"), value = node_field(place->node, "right");
+    struct str callee = node_text(script->source, expression_callee(expression_core(value)));
+    while (place->up && word_in(callee, "require import"))
+        place = place->up;
+    bind_pattern(script, place, target, value, NULL, 0);
+}
+
+static void bind(struct script *script, const struct place *place)
+{
+    TSNode node = place->node;
+    if (place_is(place, "import_specifier")) {
+        TSNode name = node_field(node, "name"), alias = node_field(node, "alias");
+        script_bind(script, place, ts_node_is_null(alias) ? name : alias, NO_NODE,
+                    extended(script, module_of(script, place), name));
+    } else if (place_is(place, "identifier") &&
+               place_is(place->up, "import_clause namespace_import import_require_clause")) {
+        script_bind(script, place, node, NO_NODE, module_of(script, place));
+    } else if (place_is(place, "variable_declarator class_declaration")) {
+        bind_pattern(script, place, node_field(node, "name"), node_field(node, "value"), NULL, 0);
+    } else if (place_is(place, "assignment_expression")) {
+        bind_assignment(script, place);
+    } else if (place_is(place, FUNCTIONS)) {
+        bind_function(script, place);
+    }
+}
+
+static const struct dialect javascript = { &javascript_rules, "globalThis", FUNCTIONS, bind };
+
+void javascript_scan(const struct source *source)
+{
+    script_scan(source, tree_sitter_javascript(), &javascript);
+}
+
+void typescript_scan(const struct source *source)
+{
+    script_scan(source, tree_sitter_typescript(), &javascript);
+}
+
+void tsx_scan(const struct source *source)
+{
+    script_scan(source, tree_sitter_tsx(), &javascript);
+}

@@ -1,0 +1,18 @@
+sources += files(
+  'autorun.c',
+  'bindings.c',
+  'expression.c',
+  'frontmatter.c',
+  'javascript.c',
+  'manifest.c',
+  'packages.c',
+  'python.c',
+  'resolve.c',
+  'rules.c',
+  'rules_javascript.c',
+  'rules_python.c',
+  'scan.c',
+  'script.c',
+  'source.c',
+  'spawn.c',
+)

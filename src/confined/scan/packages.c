@@ -1,0 +1,123 @@
+#include "confined/scan/packages.h"
+
+#include "base/json/tree.h"
+
+static const char not_its_own[] = "asset assets template templates example examples sample samples "
+                                  "reference references test tests fixtures evals docs "
+                                  "node_modules site-packages vendor";
+
+bool packages_apply(const char *path)
+{
+    struct str rest = str_of(path);
+    for (struct str folder; str_next(&rest, '/', &folder) && rest.len;)
+        if (word_in(folder, not_its_own))
+            return false;
+    return true;
+}
+
+static size_t span(struct str text, const char *allowed)
+{
+    size_t len = 0;
+    while (len < text.len && text.ptr[len] && strchr(allowed, text.ptr[len]))
+        len++;
+    return len;
+}
+
+/* Installers take a name with one of these endings for a file. */
+static bool is_archive(struct str name)
+{
+    return str_find(name, STR(".")) &&
+           word_in(after_last(name, '.'), "whl zip tar gz tgz bz2 tbz xz txz lz tlz lzma zst egg");
+}
+
+/* PEP 508, less its URLs: name[extras] versions ; markers */
+static void add_requirement(const struct source *source, struct str marker)
+{
+    struct buf out = { .arena = source->arena };
+    struct str wanted;
+    if (!str_next(&marker, ';', &wanted))
+        return;
+    wanted = str_trim(wanted);
+    marker = str_trim(marker);
+    struct str name = str_head(wanted, span(wanted, ALPHANUMERIC "._-"));
+    struct str versions = str_trim(str_from(wanted, name.len));
+    if (!span(name, ALPHANUMERIC) || is_archive(name) ||
+        (versions.len && !span(versions, "[(<>=!~")) ||
+        !str_only(versions, ALPHANUMERIC "._-[](),<>=!~*+ \t") ||
+        !str_only(marker, ALPHANUMERIC "._-()<>=!~'\" "))
+        return;
+    for (size_t i = 0; i < wanted.len; i++)
+        if (wanted.ptr[i] != ' ' && wanted.ptr[i] != '\t')
+            buf_putc(&out, wanted.ptr[i]);
+    if (marker.len) {
+        buf_puts(&out, "; ");
+        buf_add(&out, marker);
+    }
+    strv_add_once(source->arena, &source->survey->python_packages, buf_str(&out).ptr);
+}
+
+void packages_read_requirements(const struct source *source)
+{
+    struct str rest = source->text;
+    for (struct str line; str_next(&rest, '\n', &line);) {
+        for (const char *const *tail = WORDS("#", " --", "\\"); *tail; tail++) {
+            const char *at = str_find(line, str_of(*tail));
+            line = at ? str_head(line, (size_t)(at - line.ptr)) : line;
+        }
+        add_requirement(source, line);
+    }
+}
+
+void packages_read_script(const struct source *source)
+{
+    struct buf toml = { .arena = source->arena };
+    struct str rest = source->text, line = { 0 };
+    struct value *root;
+    struct error ignored;
+    while (!str_is(line, "# /// script"))
+        if (!str_next(&rest, '\n', &line))
+            return;
+    while (str_next(&rest, '\n', &line) && str_starts(line, "#") && !str_is(line, "# ///")) {
+        buf_add(&toml, str_from(line, 1));
+        buf_putc(&toml, '\n');
+    }
+    if (!str_is(line, "# ///") || toml_read(source->arena, buf_str(&toml), &root, &ignored) < 0)
+        return;
+    const struct value *dependencies = value_get(root, "dependencies");
+    if (dependencies)
+        EACH(item, dependencies->items)
+            add_requirement(source, value_text(*item));
+}
+
+static bool is_npm_word(struct str word)
+{
+    return span(word, ALPHANUMERIC) && str_only(word, ALPHANUMERIC "._-");
+}
+
+static bool is_npm_name(struct str name)
+{
+    struct str scope;
+    if (str_starts(name, "@") &&
+        (!str_next(&name, '/', &scope) || !is_npm_word(str_from(scope, 1))))
+        return false;
+    return is_npm_word(name) && !is_archive(name);
+}
+
+void packages_read_package_json(const struct source *source)
+{
+    const struct json_limits limits = { .nesting = 64, .values = 100000 };
+    struct json *root;
+    struct error ignored;
+    if (json_read(source->arena, source->text, &limits, &root, &ignored) < 0 ||
+        !json_is(json_get(root, "dependencies"), JSON_OBJECT))
+        return;
+    JSON_EACH(wanted, json_get(root, "dependencies")) {
+        struct str range = str_trim(json_string(wanted));
+        if (json_is(wanted, JSON_STRING) && is_npm_name(wanted->key) && range.len <= 200 &&
+            wanted->key.len <= 200 && !str_starts(range, ".") && !is_archive(range) &&
+            str_only(range, ALPHANUMERIC ".-+^~<>=|* "))
+            strv_add_once(source->arena, &source->survey->node_packages,
+                          str_format(source->arena, "%.*s@%.*s", STR_ARG(wanted->key),
+                                     STR_ARG(range.len ? range : STR("*"))));
+    }
+}

@@ -1,0 +1,43 @@
+/* rules.h: what it means to use a name of Python's or JavaScript's, once aliases are undone.
+ *
+ * A name is dotted, and starts with its module, or with `builtins` or `globalThis`. A slash in the
+ * name of a JavaScript module is a dot too. */
+#pragma once
+
+#include "confined/scan/source.h"
+
+enum effect {
+    HARMLESS = 0,
+    NETWORK = CAPABILITY_BIT(CAPABILITY_NETWORK),
+    EXEC = CAPABILITY_BIT(CAPABILITY_EXEC),
+    FILES = CAPABILITY_BIT(CAPABILITY_FILESYSTEM),
+    ENV = CAPABILITY_BIT(CAPABILITY_ENV),
+    DYNAMIC = CAPABILITY_BIT(CAPABILITY_DYNAMIC),
+};
+
+struct rule {
+    unsigned effects;
+    const char *patterns; /* separated by spaces; NULL ends a table */
+};
+
+struct rules {
+    /* A pattern covers all below it, and one that ends in * all that starts so. The longest wins.
+     */
+    const struct rule *names;
+    /* For the last part of what is called, when no rule knows its name. A pattern that starts with
+     * a * covers all that ends so. The first wins. */
+    const struct rule *methods;
+};
+
+extern const struct rules python_rules, javascript_rules;
+
+struct match {
+    unsigned effects;
+    size_t len; /* of the pattern; 0 if there is none */
+};
+
+struct match rules_match_name(const struct rules *rules, struct str name);
+unsigned rules_match_method(const struct rules *rules, struct str method);
+
+/* One sighting for each of `effects`. */
+void rules_report(const struct source *source, unsigned effects, size_t line, struct str what);

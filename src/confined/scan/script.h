@@ -1,0 +1,80 @@
+/* script.h: the scan that Python and JavaScript share. One walk collects bindings, and a second
+ * judges each use of a name. Where the grammars differ only in what they call a node, the shared
+ * code lists both words. */
+#pragma once
+
+#include "confined/scan/bindings.h"
+#include "confined/scan/rules.h"
+
+struct script;
+
+struct dialect {
+    const struct rules *rules;
+    const char *globals; /* the module of a name that nothing binds */
+    const char *scopes;  /* types of node */
+    void (*bind)(struct script *script, const struct place *place);
+};
+
+struct script {
+    const struct source *source;
+    const struct dialect *dialect;
+    struct bindings bindings;
+    struct strv starred; /* modules that were imported with a * */
+    bool runs_unknown;   /* it starts a program that is named elsewhere */
+};
+
+#define CALLS "call call_expression new_expression"
+#define MEMBERS "attribute member_expression"
+#define SUBSCRIPTS "subscript subscript_expression"
+#define WRAPPINGS                                                                                  \
+    "parenthesized_expression await await_expression as_expression satisfies_expression "          \
+    "non_null_expression"
+#define LISTS "list tuple array"
+
+/* script.c */
+void script_scan(const struct source *source, const TSLanguage *language,
+                 const struct dialect *dialect);
+
+/* Binds `name` in the innermost scope that holds `place`, or is it. See struct binding. */
+void script_bind(struct script *script, const struct place *place, TSNode name, TSNode value,
+                 const char *path);
+
+/* expression.c */
+
+/* Without the brackets, `await` and casts around it. */
+TSNode expression_core(TSNode node);
+TSNode expression_callee(TSNode call);
+TSNode expression_object(TSNode member_or_subscript);
+TSNode expression_key(TSNode member_or_subscript);
+
+/* The last word of what is called. */
+struct str expression_method(const struct script *script, TSNode call);
+
+/* The first, or for Python the one whose keyword is `args` or `cmd`. */
+TSNode expression_argument(const struct script *script, TSNode call);
+
+/* False unless it is one string, with nothing computed in it. */
+bool expression_literal(const struct script *script, TSNode node, struct str *out);
+
+/* As much of a string as can be told, following variables, with UNKNOWN_WORD for the rest. */
+struct str expression_text(const struct script *script, TSNode node);
+
+/* resolve.c */
+
+/* The dotted name that an expression stands for, or NULL. */
+const char *resolve_name(const struct script *script, TSNode node);
+
+/* The dotted form of a module's name. */
+const char *resolve_module(const struct script *script, struct str specifier);
+
+/* Whether calling `name` imports the module that its argument names. */
+bool resolve_is_importer(const char *name);
+
+/* spawn.c */
+
+/* Judges the command in the arguments of a call that starts one. */
+void spawn_judge_call(struct script *script, TSNode call);
+
+/* The same for what may reach such a call by a way that we do not follow: a list that reads as a
+ * command, or the arguments of a function whose name says that it runs one. */
+void spawn_judge_indirect(struct script *script, const struct place *place);

@@ -1,0 +1,35 @@
+/* source.h: the file that is being read, and what has been seen in it. */
+#pragma once
+
+#include "core/pin/scan_result.h"
+
+/* Code within other code, such as a here-document, gets a copy with its own `text`. */
+struct source {
+    struct arena *arena;
+    struct survey *survey;
+    const char *path;
+    struct str text;     /* its lines end in LF */
+    size_t lines_before; /* in the file, before `text` */
+    size_t depth;        /* how many other texts this one is within */
+    size_t *counts;      /* of the file's sightings, by capability */
+    unsigned muted;      /* CAPABILITY_BITs that are not reported */
+    bool is_incidental;  /* said of each sighting */
+};
+
+/* `line` counts from 1 within `text`. Repeats are dropped, as is all beyond a few hundred
+ * sightings of one capability in one file. */
+void source_see(const struct source *source, enum capability capability, size_t line,
+                struct str what);
+
+/* Runs `scan` over code that starts on `line` of `source`. */
+void source_scan_within(const struct source *source, size_t line, struct str code,
+                        void (*scan)(const struct source *));
+
+/* A copy that is valid UTF-8 and has no NUL. */
+const char *source_text(const struct source *source, struct str text);
+
+/* Whether `word` is among `words`, which are separated by spaces. */
+bool word_in(struct str word, const char *words);
+
+/* What follows the last `separator`, or all of `text`. */
+struct str after_last(struct str text, char separator);

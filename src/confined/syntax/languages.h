@@ -1,0 +1,10 @@
+/* languages.h: the code that can be read. */
+#pragma once
+
+#include "confined/scan/source.h"
+
+void python_scan(const struct source *source);
+void javascript_scan(const struct source *source);
+void typescript_scan(const struct source *source);
+void tsx_scan(const struct source *source);
+void shell_scan(const struct source *source);

@@ -1,0 +1,5 @@
+sources += files(
+  'jsonc.c',
+  'syntax.c',
+  'toml.c',
+)

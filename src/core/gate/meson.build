@@ -1,0 +1,8 @@
+sources += files(
+  'arguments.c',
+  'gate.c',
+  'methods.c',
+  'values.c',
+  'verdict.c',
+  'widening.c',
+)

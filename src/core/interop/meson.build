@@ -1,0 +1,5 @@
+sources += files(
+  'agentavow.c',
+  'digest_set.c',
+  'profiles.c',
+)

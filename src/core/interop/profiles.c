@@ -1,0 +1,262 @@
+#include "core/interop/profiles.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+#define TSD_DEPTH_MAX 512
+
+/* Why a value has no digest, in the order of precedence that mcp-tool-set-digest/1 gives. */
+enum fault {
+    FAULT_NONE,
+    FAULT_TEXT,
+    FAULT_NUMBER,
+    FAULT_DEPTH,
+    FAULT_NAME,
+    FAULT_EMPTY,
+    FAULT_TOOL,
+    FAULTS
+};
+
+static const char *const mtl_codes[FAULTS] = { [FAULT_NUMBER] = "MTL-NUM-001",
+                                               [FAULT_NAME] = "MTL-SUBJ-003",
+                                               [FAULT_EMPTY] = "MTL-SUBJ-002",
+                                               [FAULT_TOOL] = "MTL-SUBJ-001" };
+static const char *const tsd_codes[FAULTS] = { [FAULT_TEXT] = "TSD-TEXT",
+                                               [FAULT_NUMBER] = "TSD-NUMBER",
+                                               [FAULT_DEPTH] = "TSD-DEPTH",
+                                               [FAULT_NAME] = "TSD-NAME",
+                                               [FAULT_TOOL] = "TSD-TOOL" };
+
+struct entry {
+    struct str name;
+    struct str bytes; /* what it adds to the set's digest */
+};
+
+typedef VEC(struct entry) entry_list;
+
+int profile_choose(const char *name, const char *revision, struct digest *out, struct error *err)
+{
+    *out = (struct digest){ .profile = profile_named(str_of(name)) };
+    if (out->profile == PROFILE_UNKNOWN || out->profile == PROFILE_BYTES ||
+        out->profile == PROFILE_TREE)
+        return error_set(err, "the profiles are pinlatch/1, mtl/1, mcp-tool-set-digest/1, "
+                              "agentavow.mcp-tool-definition.v1 and gustoms/1");
+    if (out->profile != PROFILE_MTL)
+        return revision ? error_set(err, "%s has no revisions", name) : 0;
+    if (revision && !str_among(str_of(revision), WORDS("1.0", "1.1", "1.0.0", "1.1.0")))
+        return error_set(err, "the revisions of mtl/1 that pinlatch computes are 1.0 and 1.1");
+    out->revision = str_starts(str_of(revision), "1.0") ? "1.0" : "1.1";
+    return 0;
+}
+
+static bool is_mtl_1_0(const struct digest *like)
+{
+    return like->profile == PROFILE_MTL && str_is(str_of(like->revision), "1.0");
+}
+
+static struct digest with_fault(const struct digest *like, enum fault fault)
+{
+    const char *code = like->profile == PROFILE_MTL        ? mtl_codes[fault]
+                       : like->profile == PROFILE_TOOL_SET ? tsd_codes[fault]
+                                                           : NULL;
+    return (struct digest){ like->profile, DIGEST_NOT_DIGESTIBLE, .revision = like->revision,
+                            .code = code };
+}
+
+static struct digest of_bytes(const struct digest *like, enum fault fault, struct str bytes)
+{
+    return fault ? with_fault(like, fault)
+                 : (struct digest){ like->profile, DIGEST_KNOWN, sha256_of(bytes),
+                                    .revision = like->revision };
+}
+
+/* `depth` is that of `value`, where the list of tools is 1. */
+static enum fault fault_in(const struct digest *like, const struct json *value, size_t depth)
+{
+    enum fault fault =
+        utf8_valid(value->key) && utf8_valid(value->string) ? FAULT_NONE : FAULT_TEXT;
+    if (value->type == JSON_NUMBER) {
+        double number = json_number(value);
+        if (!isfinite(number) ||
+            (is_mtl_1_0(like) && (!str_only(value->raw, "-" DIGITS) || fabs(number) >= 0x1p53)))
+            fault = FAULT_NUMBER;
+    }
+    if (value->type >= JSON_ARRAY && depth > TSD_DEPTH_MAX && like->profile == PROFILE_TOOL_SET)
+        return FAULT_DEPTH;
+    JSON_EACH(child, value) {
+        enum fault inner = fault_in(like, child, depth + 1);
+        fault = GREATER(fault, inner);
+    }
+    return fault;
+}
+
+static enum fault canonical(struct arena *arena, const struct digest *like,
+                            const struct json *value, struct str *out)
+{
+    struct buf text = { .arena = arena };
+    struct error ignored;
+    enum fault fault = fault_in(like, value, 2);
+    if (!fault && json_canonical(&text, value, &ignored) < 0)
+        fault = FAULT_TEXT;
+    *out = buf_str(&text);
+    return fault;
+}
+
+static bool is_in_contract(struct str key)
+{
+    return str_among(key, WORDS("name", "description", "inputSchema", "outputSchema"));
+}
+
+/* The four members that mtl/1 covers, with a wrongly typed one as if it were absent. */
+static const struct json *contract_of(struct arena *arena, const struct json *tool)
+{
+    struct json_writer w = json_compact(arena);
+    const struct json *input = json_get(tool, "inputSchema");
+    json_open(&w, NULL, '{');
+    json_put(&w, "name", json_get(tool, "name"));
+    json_put_str(&w, "description", json_string(json_get(tool, "description")));
+    json_put_raw(&w, "inputSchema",
+                 json_is(input, JSON_OBJECT) ? json_flat(arena, input) : STR("{}"));
+    if (json_is(json_get(tool, "outputSchema"), JSON_OBJECT))
+        json_put(&w, "outputSchema", json_get(tool, "outputSchema"));
+    json_close(&w, '}');
+    return json_reread(&w);
+}
+
+static enum fault bytes_of(struct arena *arena, const struct digest *like, const struct json *tool,
+                           struct str *out)
+{
+    if (like->profile != PROFILE_GUSTOMS)
+        return canonical(arena, like,
+                         like->profile == PROFILE_DEFINITION ? tool : contract_of(arena, tool),
+                         out);
+    struct buf text = { .arena = arena };
+    buf_add(&text, json_string(json_get(tool, "name")));
+    buf_putc(&text, 0x1f);
+    buf_add(&text, json_string(json_get(tool, "description")));
+    *out = buf_str(&text);
+    return utf8_valid(*out) ? FAULT_NONE : FAULT_TEXT;
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+    return str_compare(((const struct entry *)a)->bytes, ((const struct entry *)b)->bytes);
+}
+
+static int by_name_then_bytes(const void *a, const void *b)
+{
+    int order = json_key_order(((const struct entry *)a)->name, ((const struct entry *)b)->name);
+    return order ? order : by_bytes(a, b);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return json_key_order(((const struct tool_digest *)a)->name,
+                          ((const struct tool_digest *)b)->name);
+}
+
+static struct str joined(struct arena *arena, const entry_list *entries, const char *opener,
+                         char separator, const char *closer)
+{
+    struct buf text = { .arena = arena };
+    buf_puts(&text, opener);
+    EACH(entry, *entries) {
+        if (entry > entries->at)
+            buf_putc(&text, separator);
+        buf_add(&text, entry->bytes);
+    }
+    buf_puts(&text, closer);
+    return buf_str(&text);
+}
+
+/* {"tools":{NAME: its members beyond the four}} */
+static void add_extras(struct arena *arena, const struct digest *like, const json_list *tools,
+                       enum fault fault, struct set_digests *out)
+{
+    entry_list entries = { 0 };
+    EACH(tool, *tools) {
+        struct json_writer w = json_compact(arena);
+        struct buf member = { .arena = arena };
+        struct str name = json_string(json_get(*tool, "name"));
+        struct str bytes;
+        json_open(&w, NULL, '{');
+        JSON_EACH(other, fault == FAULT_TOOL ? NULL : *tool) {
+            if (!is_in_contract(other->key)) {
+                json_key(&w, other->key);
+                json_put(&w, NULL, other);
+            }
+        }
+        json_close(&w, '}');
+        if (str_is(json_written(&w), "{}"))
+            continue;
+        enum fault own = canonical(arena, like, json_reread(&w), &bytes);
+        fault = GREATER(fault, own || utf8_valid(name) ? own : FAULT_TEXT);
+        json_canonical_string(&member, name);
+        buf_printf(&member, ":%s", bytes.ptr);
+        VEC_ADD(arena, &entries, { name, buf_str(&member) });
+    }
+    VEC_SORT(&entries, by_name_then_bytes);
+    for (size_t i = 1; i < entries.len; i++)
+        if (str_equal(entries.at[i - 1].name, entries.at[i].name))
+            fault = GREATER(fault, FAULT_NAME);
+    out->has_extras = fault || entries.len;
+    out->extras = of_bytes(like, fault, joined(arena, &entries, "{\"tools\":{", ',', "}}"));
+}
+
+/* A name that stands twice has no one digest. Returns whether any did. */
+static bool fold_repeats(const struct digest *like, struct set_digests *out)
+{
+    size_t kept = 0;
+    size_t count = out->tools.len;
+    VEC_SORT(&out->tools, by_name);
+    EACH(tool, out->tools) {
+        if (kept && str_equal(out->tools.at[kept - 1].name, tool->name))
+            out->tools.at[kept - 1].digest =
+                with_fault(like, is_mtl_1_0(like) ? FAULT_NAME : FAULT_NONE);
+        else
+            out->tools.at[kept++] = *tool;
+    }
+    out->tools.len = kept;
+    return kept < count;
+}
+
+struct set_digests profile_digest(struct arena *arena, const struct digest *like,
+                                  const json_list *tools, bool complete)
+{
+    struct set_digests out = { 0 };
+    entry_list entries = { 0 };
+    bool agentavow = like->profile == PROFILE_AGENTAVOW;
+    enum fault fault = is_mtl_1_0(like) && !tools->len ? FAULT_EMPTY : FAULT_NONE;
+    EACH(tool, *tools) {
+        struct entry entry = { .name = json_string(json_get(*tool, "name")) };
+        enum fault own = !entry.name.len ? FAULT_TOOL
+                         : agentavow     ? FAULT_NONE
+                                         : bytes_of(arena, like, *tool, &entry.bytes);
+        fault = GREATER(fault, own);
+        VEC_ADD(arena, &entries, entry);
+        if (entry.name.len)
+            VEC_ADD(arena, &out.tools,
+                    { entry.name,
+                      agentavow ? agentavow_tool(*tool) : of_bytes(like, own, entry.bytes) });
+    }
+    if (like->profile == PROFILE_TOOL_SET)
+        add_extras(arena, like, tools, fault == FAULT_TOOL ? fault : FAULT_NONE, &out);
+    if (fold_repeats(like, &out) && (agentavow || is_mtl_1_0(like)))
+        fault = GREATER(fault, FAULT_NAME);
+
+    bool gustoms = like->profile == PROFILE_GUSTOMS;
+    VEC_SORT(&entries, gustoms ? by_bytes : by_name_then_bytes);
+    out.set = agentavow && !fault ? agentavow_set(&out)
+                                  : of_bytes(like, fault,
+                                             gustoms ? joined(arena, &entries, "", 0x1e, "")
+                                                     : joined(arena, &entries, "[", ',', "]"));
+    if (!complete && like->profile == PROFILE_TOOL_SET) {
+        out.set = out.extras =
+            (struct digest){ like->profile, DIGEST_NOT_DIGESTIBLE, .code = "TSD-PAGE" };
+        out.has_extras = true;
+    } else if (!complete) {
+        out.set = (struct digest){ like->profile, DIGEST_NOT_OBSERVED, .revision = like->revision };
+    }
+    return out;
+}

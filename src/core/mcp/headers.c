@@ -1,0 +1,128 @@
+#include "core/mcp/headers.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+#include "base/encoding.h"
+#include "base/url/url.h"
+
+#define OPENER "=?base64?"
+#define CLOSER "?="
+#define HEADERS_MAX 256
+
+static bool looks_encoded(struct str text)
+{
+    return str_starts(text, OPENER) && str_ends(text, CLOSER);
+}
+
+static const char *encoded(struct arena *arena, struct str value)
+{
+    return str_format(arena, OPENER "%s" CLOSER, base64_encode(arena, value));
+}
+
+const char *mirror_header(struct arena *arena, const char *name, struct str value)
+{
+    bool survives =
+        header_is_plain(value) && str_trim(value).len == value.len && !looks_encoded(value);
+    return str_format(arena, "%s: %s", name,
+                      survives ? str_dup(arena, value) : encoded(arena, value));
+}
+
+/* The value is encoded, and not the header decoded, so only one spelling passes. */
+bool mirror_spells(struct str header, struct str value)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    if (!looks_encoded(header))
+        return header.ptr && header_is_plain(header) && str_equal(header, value);
+    return value.len < header.len && str_is(header, encoded(&scratch, value));
+}
+
+const char *mirror_name_key(struct str method)
+{
+    if (str_among(method, WORDS("tools/call", "prompts/get")))
+        return "name";
+    if (str_among(method, WORDS("tasks/get", "tasks/update", "tasks/cancel")))
+        return "taskId";
+    return str_is(method, "resources/read") ? "uri" : NULL;
+}
+
+static bool is_primitive(const struct json *type)
+{
+    const char *const *names = WORDS("string", "integer", "boolean");
+    size_t found = str_among(json_string(type), names);
+    JSON_EACH(choice, json_is(type, JSON_ARRAY) ? type : NULL) {
+        found += str_among(json_string(choice), names);
+        if (!str_among(json_string(choice), names) && !str_is(json_string(choice), "null"))
+            return false;
+    }
+    return found > 0;
+}
+
+static bool take_name(struct arena *arena, const struct json *schema, struct strv *names)
+{
+    struct str name = json_string(json_get(schema, MIRROR_ANNOTATION));
+    if (!header_is_name(name) || !is_primitive(json_get(schema, "type")) ||
+        names->len == HEADERS_MAX)
+        return false;
+    const char *text = str_dup(arena, name);
+    EACH(other, *names)
+        if (strcasecmp(*other, text) == 0)
+            return false;
+    strv_add(arena, names, text);
+    return true;
+}
+
+/* Only a schema that is `reached` from the root through `properties` alone may be annotated. */
+static bool is_sound(struct arena *arena, const struct json *schema, bool reached,
+                     struct strv *names)
+{
+    if (json_get(schema, MIRROR_ANNOTATION) && !(reached && take_name(arena, schema, names)))
+        return false;
+    JSON_EACH(member, schema) {
+        if (str_among(member->key, WORDS("default", "const", "enum", "examples")))
+            continue;
+        if (!str_is(member->key, "properties") && !is_sound(arena, member, false, names))
+            return false;
+        JSON_EACH(property, str_is(member->key, "properties") ? member : NULL)
+            if (!is_sound(arena, property, reached, names))
+                return false;
+    }
+    return true;
+}
+
+bool mirror_is_sound(const struct json *definition)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct strv names = { 0 };
+    return is_sound(&scratch, json_get(definition, "inputSchema"), true, &names);
+}
+
+static void add_headers(struct arena *arena, const struct json *schema, const struct json *object,
+                        struct strv *out)
+{
+    JSON_EACH(property, json_get(schema, "properties")) {
+        const struct json *value = json_member(object, property->key);
+        struct str name = json_string(json_get(property, MIRROR_ANNOTATION));
+        int64_t whole;
+        if (json_is(value, JSON_OBJECT))
+            add_headers(arena, property, value, out);
+        if (!value || !header_is_name(name) || value->type == JSON_NULL ||
+            value->type > JSON_STRING)
+            continue;
+        struct str text = value->type == JSON_STRING ? value->string
+                          : json_integer(value, &whole)
+                              ? str_of(str_format(arena, "%" PRId64, whole))
+                              : value->raw;
+        strv_add(
+            arena, out,
+            mirror_header(arena, str_format(arena, "Mcp-Param-%s", str_dup(arena, name)), text));
+    }
+}
+
+struct strv mirror_arguments(struct arena *arena, const struct json *definition,
+                             const struct json *arguments)
+{
+    struct strv headers = { 0 };
+    add_headers(arena, json_get(definition, "inputSchema"), arguments, &headers);
+    return headers;
+}

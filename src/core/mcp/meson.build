@@ -1,0 +1,8 @@
+sources += files(
+  'handshake.c',
+  'headers.c',
+  'message.c',
+  'notice.c',
+  'requests.c',
+  'sniff.c',
+)

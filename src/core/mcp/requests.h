@@ -1,0 +1,59 @@
+/* requests.h: the requests that one side has open, oldest first. */
+#pragma once
+
+#include "core/gate/methods.h"
+#include "core/mcp/message.h"
+
+enum request_state {
+    REQUEST_WAITING,   /* held, for a listing that has yet to be asked for */
+    REQUEST_CHECKING,  /* held, for the listing that is under way */
+    REQUEST_DUE,       /* a held call that is about to be decided on */
+    REQUEST_SENT,      /* the only state in which the other side may answer it */
+    REQUEST_CANCELLED, /* remembered for a while, since an answer may still come */
+};
+
+struct request {
+    struct request *next;
+    struct arena arena; /* holds the request itself */
+    struct request_id id;
+    struct method_rule rule;
+    enum request_state state;
+    bool modern;
+    bool takes_tool_error; /* a refusal can be an isError result */
+    uint64_t sent_after;   /* how many pages we had asked for when it was sent */
+    int64_t invocation;
+    unsigned subscribed; /* kinds whose changes a subscription carries */
+
+    /* Only while it is held. */
+    struct arena held;
+    struct message message;
+    bool needs_listing; /* an old one did not do, despite --recheck */
+    bool started_over;  /* a listing for it was dropped */
+    struct str meta;    /* what a listing on its behalf carries */
+};
+
+struct requests {
+    struct request *first;
+    size_t count;
+};
+
+struct request *requests_add(struct requests *open, const struct request_id *id);
+struct request *requests_find(const struct requests *open, const struct request_id *id);
+
+/* The same for an id that a message gives as `value`, which may be anything. */
+struct request *requests_named(const struct requests *open, const struct json *value);
+
+void requests_remove(struct requests *open, struct request *request);
+
+/* Marks it, and forgets the oldest of those that are so marked. */
+void requests_cancel(struct requests *open, struct request *request);
+
+/* Safe against the removal of `it`, and of nothing else. */
+#define EACH_REQUEST(it, open)                                                                     \
+    for (struct request *it = (open).first, *following_; it && (following_ = it->next, true);      \
+         it = following_)
+
+static inline bool request_is_held(const struct request *request)
+{
+    return request->state < REQUEST_SENT;
+}

@@ -1,0 +1,43 @@
+/* code.h: the bytes that a pin lets run. */
+#pragma once
+
+#include "core/pin/digest.h"
+
+/* A folder, or one file, on this machine. */
+struct code_root {
+    const char *path; /* portable */
+    struct digest tree;
+};
+
+/* What an npx or uvx command installs. */
+struct frozen {
+    struct digest tree; /* not observed until it has been installed */
+    const char *entry;  /* the program, relative to the tree */
+    const char *python; /* the minor version that its wheels are for, or NULL */
+    bool scripts;       /* install scripts were allowed to run */
+    /* By npm's path or PyPI's name: {"version","integrity",…}. Never an address. */
+    const struct json *packages;
+};
+
+struct code {
+    VEC(struct code_root) roots;
+    struct frozen frozen;
+};
+
+static inline bool code_is_frozen(const struct code *code)
+{
+    return code->frozen.tree.state == DIGEST_KNOWN;
+}
+
+/* Adds a root, unless another holds it, and drops those that it holds. Keeps them sorted. */
+void code_add_root(struct arena *arena, struct code *code, const char *path);
+
+bool code_holds(const struct code *code, const char *path);
+
+void code_write(struct json_writer *w, const char *key, const struct code *code);
+MUST_USE int code_read(struct arena *arena, const struct json *object, struct code *out,
+                       struct error *err);
+
+void frozen_write(struct json_writer *w, const char *key, const struct frozen *frozen);
+MUST_USE int frozen_read(struct arena *arena, const struct json *object, struct frozen *out,
+                         struct error *err);

@@ -1,0 +1,212 @@
+#include "core/pin/compare.h"
+
+#include "base/json/diff.h"
+
+enum standing item_standing(const struct pin *pin, const struct item *live)
+{
+    if (settings_withhold(&pin->settings, live->kind, live->name))
+        return STANDING_WITHHELD;
+    if (live->doubled)
+        return STANDING_DOUBLED;
+    if (live->digest.state != DIGEST_KNOWN)
+        return STANDING_NO_DIGEST;
+    if (catalog_match(&pin->words.catalog, live))
+        return STANDING_APPROVED;
+    return catalog_forms(&pin->words.catalog, live->kind, live->name).len ? STANDING_CHANGED
+                                                                          : STANDING_NEW;
+}
+
+bool catalog_differs(const struct pin *pin, const struct catalog *live, unsigned kinds)
+{
+    EACH(item, *live) {
+        enum standing standing = item_standing(pin, item);
+        if (standing != STANDING_APPROVED && standing != STANDING_WITHHELD)
+            return true;
+    }
+    EACH(item, pin->words.catalog)
+        if (kinds & KIND_BIT(item->kind) && item->offer == OFFER_ALWAYS &&
+            !catalog_forms(live, item->kind, item->name).len)
+            return true;
+    return false;
+}
+
+const char *change_action_name(enum change_action action)
+{
+    return action == CHANGE_ADDED ? "added" : action == CHANGE_REMOVED ? "removed" : "changed";
+}
+
+/* Of several approved forms, the one that makes for the shortest diff. */
+static const struct item *nearest_form(const struct catalog *forms, const struct item *live)
+{
+    const struct item *nearest = forms->at;
+    size_t fewest = SIZE_MAX;
+    for (size_t i = 0; forms->len > 1 && i < forms->len; i++) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        size_t count = json_diff(&scratch, forms->at[i].definition, live->definition).len;
+        if (count < fewest) {
+            fewest = count;
+            nearest = &forms->at[i];
+        }
+    }
+    return nearest;
+}
+
+struct change item_change(struct arena *arena, const struct pin *pin, const struct item *live)
+{
+    struct catalog forms = { 0 };
+    if (pin)
+        forms = catalog_forms(&pin->words.catalog, live->kind, live->name);
+    struct change change = { .kind = item_kind_name(live->kind),
+                             .name = live->name,
+                             .after = live->definition,
+                             .observed = live,
+                             .pinned = nearest_form(&forms, live) };
+    if (change.pinned) {
+        change.action = CHANGE_CHANGED;
+        change.before = change.pinned->definition;
+        definition_widenings(arena, live->kind, change.before, change.after, &change.widens);
+    } else {
+        strv_add(arena, &change.widens, str_format(arena, "new %s", change.kind));
+    }
+    return change;
+}
+
+static const struct json *command_line(struct arena *arena, const struct pin *pin)
+{
+    return json_new_string(arena, str_of(pin_command_line(arena, pin)));
+}
+
+/* Returns the change so that the caller can say how it widens, or NULL if the two are equal. */
+static struct change *add_value_change(struct arena *arena, const char *kind, struct str name,
+                                       const struct json *before, const struct json *after,
+                                       change_list *out)
+{
+    if (json_equal(before, after))
+        return NULL;
+    enum change_action action = !before ? CHANGE_ADDED : !after ? CHANGE_REMOVED : CHANGE_CHANGED;
+    VEC_ADD(arena, out,
+            { .action = action, .kind = kind, .name = name, .before = before, .after = after });
+    return &out->at[out->len - 1];
+}
+
+static void add_missing_grants(struct arena *arena, const struct grants *from,
+                               const struct grants *other, enum change_action action,
+                               change_list *out)
+{
+    for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++) {
+        EACH(value, from->of[kind]) {
+            if (strv_has(&other->of[kind], *value))
+                continue;
+            struct change change = { .action = action,
+                                     .kind = "grant",
+                                     .name = str_of(grant_label(arena, kind, *value)) };
+            if (action == CHANGE_ADDED && !grants_cover(other, kind, *value))
+                strv_add(arena, &change.widens, "new grant");
+            VEC_ADD(arena, out, change);
+        }
+    }
+}
+
+static const struct pin nothing;
+
+static const struct json *settings_of(struct arena *arena, const struct pin *pin)
+{
+    struct json_writer w = json_compact(arena);
+    settings_write(&w, NULL, &pin->settings);
+    return json_reread(&w);
+}
+
+void launch_changes(struct arena *arena, const struct pin *old, const struct pin *new,
+                    change_list *out)
+{
+    struct change *source = new->is_skill
+                                ? NULL
+                                : add_value_change(arena, new->url ? "url" : "command", STR(""),
+                                                   old ? command_line(arena, old) : NULL,
+                                                   command_line(arena, new), out);
+    if (source && new->url)
+        strv_add(arena, &source->widens, "calls and headers go to this address");
+    old = old ? old : &nothing;
+    struct change *sandbox = add_value_change(arena, "setting", STR("sandbox"),
+                                              json_get(settings_of(arena, old), "sandbox"),
+                                              json_get(settings_of(arena, new), "sandbox"), out);
+    if (sandbox && new->settings.no_sandbox)
+        strv_add(arena, &sandbox->widens, "no sandbox: it can reach all that you can");
+    add_missing_grants(arena, &new->grants, &old->grants, CHANGE_ADDED, out);
+    add_missing_grants(arena, &old->grants, &new->grants, CHANGE_REMOVED, out);
+}
+
+static bool lacks_any(const struct strv *list, const struct strv *of)
+{
+    EACH(entry, *of)
+        if (!strv_has(list, *entry))
+            return true;
+    return false;
+}
+
+static const char *setting_widening(struct str key, const struct settings *old,
+                                    const struct settings *new)
+{
+    if (str_is(key, "on_change") && old->stop_on_any_change)
+        return "a change now stops only the item that changed";
+    if (str_is(key, "recheck") && new->recheck > old->recheck)
+        return "definitions are checked less often";
+    if (str_is(key, "dev_until"))
+        return "its words and bytes may change without a review, until then";
+    if (str_is(key, "waive") && lacks_any(&old->waived, &new->waived))
+        return "a finding is waived";
+    if (str_is(key, "bare") && lacks_any(&new->bare, &old->bare))
+        return "an item's prose is shown again";
+    if (str_is(key, "args") && lacks_any(&new->value_rules, &old->value_rules))
+        return "a rule for an argument is gone, or has changed";
+    return NULL;
+}
+
+static void add_setting_changes(struct arena *arena, const struct pin *old, const struct pin *new,
+                                change_list *out)
+{
+    const struct json *before = settings_of(arena, old);
+    JSON_EACH(after, settings_of(arena, new)) {
+        if (str_is(after->key, "sandbox"))
+            continue; /* part of the launch */
+        struct change *change = add_value_change(arena, "setting", after->key,
+                                                 json_member(before, after->key), after, out);
+        const char *widening = setting_widening(after->key, &old->settings, &new->settings);
+        if (change && widening)
+            strv_add(arena, &change->widens, widening);
+    }
+    if (!new->settings.dev_until)
+        add_value_change(arena, "setting", STR("dev_until"), json_get(before, "dev_until"), NULL,
+                         out);
+}
+
+void words_changes(struct arena *arena, const struct pin *old, const struct pin *new,
+                   change_list *out)
+{
+    old = old ? old : &nothing;
+    add_setting_changes(arena, old, new, out);
+    add_value_change(arena, "setting", STR("published"), old->words.published, new->words.published,
+                     out);
+    EACH(item, new->words.catalog) {
+        const struct item *same = catalog_match(&old->words.catalog, item);
+        if (same && same->quarantined == item->quarantined)
+            continue;
+        struct change change = item_change(arena, old, item);
+        if (same && !item->quarantined)
+            strv_add(arena, &change.widens, "out of quarantine");
+        if (item->quarantined)
+            change.note = "in quarantine";
+        VEC_ADD(arena, out, change);
+    }
+    EACH(item, old->words.catalog) {
+        bool first_form = catalog_forms(&old->words.catalog, item->kind, item->name).at == item;
+        if (first_form && !catalog_forms(&new->words.catalog, item->kind, item->name).len &&
+            !settings_withhold(&new->settings, item->kind, item->name))
+            VEC_ADD(arena, out,
+                    { .action = CHANGE_REMOVED,
+                      .kind = item_kind_name(item->kind),
+                      .name = item->name,
+                      .before = item->definition,
+                      .pinned = item });
+    }
+}

@@ -1,0 +1,57 @@
+/* compare.h: the one comparison, which the gate, `check` and every review share. */
+#pragma once
+
+#include "core/pin/pin.h"
+
+/* Zero is not approved. */
+enum standing {
+    STANDING_NEW,
+    STANDING_CHANGED,
+    STANDING_DOUBLED,
+    STANDING_NO_DIGEST,
+    STANDING_WITHHELD,
+    STANDING_APPROVED,
+};
+
+enum standing item_standing(const struct pin *pin, const struct item *live);
+
+/* Whether a live catalog of these `kinds` changes or adds anything, or lacks what every client is
+ * offered. */
+bool catalog_differs(const struct pin *pin, const struct catalog *live, unsigned kinds);
+
+enum change_action { CHANGE_ADDED, CHANGE_REMOVED, CHANGE_CHANGED };
+
+struct change {
+    enum change_action action;
+    const char *kind; /* an item's kind, or command, grant, setting, code, package or file */
+    struct str name;
+    const struct json *before, *after; /* either may be NULL; for a grant, both are */
+    const char *note;                  /* what the two values do not show, or NULL; not escaped */
+    const struct item *pinned, *observed; /* for an item */
+    struct strv widens;                   /* in what ways it lets more happen; not escaped */
+};
+
+typedef VEC(struct change) change_list;
+
+/* Then `before` and `after` are its text. */
+static inline bool change_is_file(const struct change *change)
+{
+    return strcmp(change->kind, "file") == 0;
+}
+
+const char *change_action_name(enum change_action action);
+
+/* `live` as an addition to, or a change of, what `pin` holds. `pin` may be NULL. */
+struct change item_change(struct arena *arena, const struct pin *pin, const struct item *live);
+
+/* From `old`, which may be NULL, to `new`: how it is started and what it may reach. */
+void launch_changes(struct arena *arena, const struct pin *old, const struct pin *new,
+                    change_list *out);
+
+/* The same for its settings and its words. */
+void words_changes(struct arena *arena, const struct pin *old, const struct pin *new,
+                   change_list *out);
+
+/* Adds to `out` the ways in which one definition lets a model do more than another. */
+void definition_widenings(struct arena *arena, enum item_kind kind, const struct json *before,
+                          const struct json *after, struct strv *out);

@@ -1,0 +1,6 @@
+sources += files(
+  'excerpt.c',
+  'find.c',
+  'secret.c',
+  'value.c',
+)

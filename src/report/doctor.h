@@ -1,9 +1,0 @@
-/* doctor.h: a diagnosis of this machine, for a person and as JSON. */
-#pragma once
-
-#include "launch/doctor.h"
-#include "report/screen.h"
-#include "json/writer.h"
-
-void diagnosis_show(struct screen *screen, const struct diagnosis *diagnosis);
-void diagnosis_write(struct json_writer *w, const struct diagnosis *diagnosis);

@@ -1,0 +1,49 @@
+/* evidence.h: one run's log, and the ledger of all runs. docs/formats.md has the records. */
+#pragma once
+
+#include "trusted/evidence/chain.h"
+#include "trusted/state/places.h"
+
+/* How the recorder came to know a record. Nothing that a peer says can choose it. */
+enum channel {
+    CHANNEL_SELF_REPORT,     /* what we decided or did */
+    CHANNEL_INTERCEPTION,    /* bytes that passed through us */
+    CHANNEL_REFERENCE_CHECK, /* a pin that the subject cannot control */
+};
+
+struct evidence {
+    const struct subject *subject;
+    char run_id[48];
+    struct chain chain;
+    int64_t written, pending; /* counts of records */
+    struct json_writer record;
+};
+
+#define EVIDENCE_CLOSED                                                                            \
+    {                                                                                              \
+        .chain.fd = -1                                                                             \
+    }
+
+/* Starts a run, in its own file and in the ledger. After a failure there is nothing to seal. */
+MUST_USE int evidence_open(struct evidence *log, const struct subject *subject, const char *command,
+                           struct error *err);
+
+/* Starts a record and returns a writer inside its payload. `invocation` is 0 outside a call. */
+struct json_writer *evidence_begin(struct evidence *log, const char *kind, enum channel channel,
+                                   int64_t invocation);
+void evidence_end(struct evidence *log);
+
+/* Writes the records that have ended since the last flush: all of them, or none. */
+MUST_USE int evidence_flush(struct evidence *log, struct error *err);
+
+/* Ends and writes a record of what has happened already, so that there is nothing to refuse if it
+ * cannot be written. The next decision meets the same fault, and refuses. */
+void evidence_note(struct evidence *log);
+void evidence_note_failure(struct evidence *log, const char *kind, const struct error *failure);
+
+/* Ends the run. If that cannot be written the run stays unsealed, as one that was killed does. */
+void evidence_seal(struct evidence *log, const char *status);
+
+/* The runs' files, oldest first. */
+MUST_USE int evidence_runs(struct arena *arena, const struct places *places, struct strv *paths,
+                           struct error *err);

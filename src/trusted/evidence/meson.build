@@ -1,0 +1,12 @@
+sources += files(
+  'audit.c',
+  'chain.c',
+  'claims.c',
+  'cursor.c',
+  'evidence.c',
+  'ledger.c',
+  'log_index.c',
+  'logfile.c',
+  'prune.c',
+  'records.c',
+)

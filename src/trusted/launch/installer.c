@@ -1,0 +1,207 @@
+#include "trusted/launch/installer.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/url/host.h"
+#include "trusted/launch/surroundings.h"
+
+#define TICK 250
+#define SAID_MAX (64 * KIB)
+#define HOST_ROUNDS_MAX 3 /* the index, its files, and where those redirect to */
+
+/* HOST:PORT of an http or https URL, and what comes after it. */
+static int split_url(struct arena *arena, struct str url, const char **host, const char **clean,
+                     struct error *err)
+{
+    bool secure = str_starts(url, "https://");
+    struct str rest = str_from(url, strlen(secure ? "https://" : "http://"));
+    struct str authority = STR("");
+    struct host_rule rule;
+    if (!secure && !str_starts(url, "http://"))
+        return error_set(err, "an index must be an http or https URL");
+    str_next(&rest, '/', &authority);
+    const char *at = authority.len ? memrchr(authority.ptr, '@', authority.len) : NULL;
+    authority = str_from(authority, at ? (size_t)(at - authority.ptr) + 1 : 0);
+    bool has_port = str_find(authority, STR(":")) && !str_ends(authority, "]");
+    const char *text =
+        str_format(arena, "%.*s%s", STR_ARG(authority), has_port || secure ? "" : ":80");
+    if (host_rule_parse(str_of(text), &rule, err) < 0)
+        return error_prefix(err, "the configured index");
+    *host = host_rule_text(arena, &rule);
+    *clean = str_format(arena, "http%s://%.*s/%s", secure ? "s" : "", STR_ARG(authority),
+                        str_dup(arena, rest));
+    return 0;
+}
+
+int installer_allow_index(struct arena *arena, struct installer *installer, struct str url,
+                          const char **clean, struct error *err)
+{
+    const char *host;
+    if (split_url(arena, url, &host, clean, err) < 0)
+        return -1;
+    strv_add_once(arena, &installer->egress.hosts, host);
+    strv_add_once(arena, &installer->egress.trusted, host);
+    return 0;
+}
+
+/* With no egress process it needs the proxy itself, and Landlock can hold it only to ports. */
+static int plan_direct_network(struct arena *arena, const struct installer *installer,
+                               struct sandbox_plan *plan, struct error *err)
+{
+    const struct egress_setup *egress = &installer->egress;
+    const char *const proxies[][2] = { { "https_proxy", egress->https_proxy },
+                                       { "http_proxy", egress->http_proxy } };
+    struct strv hosts = strv_copy(arena, &egress->hosts);
+    const char *host;
+    const char *clean;
+    if (installer->runs_scripts && plan->mode == SANDBOX_LANDLOCK) {
+        error_refuse(err, "Landlock alone cannot keep install scripts off the network");
+        err->code = ENOTSUP;
+        return -1;
+    }
+    for (size_t i = 0; i < COUNT_OF(proxies); i++) {
+        if (str_of(proxies[i][1]).len &&
+            split_url(arena, str_of(proxies[i][1]), &host, &clean, err) == 0) {
+            strv_add(arena, &hosts, host);
+            environment_set(arena, &plan->environment, proxies[i][0], proxies[i][1]);
+        }
+    }
+    environment_set(arena, &plan->environment, "no_proxy", str_of(egress->no_proxy).ptr);
+    EACH(granted, hosts)
+        strv_add_once(arena, &plan->installer_ports, strrchr(*granted, ':') + 1);
+    return 0;
+}
+
+static int plan_programs(struct arena *arena, const struct subject *subject,
+                         const struct installer *installer, struct program *program,
+                         struct error *err)
+{
+    struct program python;
+    struct strv argv = { 0 };
+    if (program_resolve(arena, subject, &installer->argv, program, err) < 0)
+        return -1;
+    /* npm is a script in bin/ of its package, and uv is one file. */
+    if (program->own && !view_is_system(program->own))
+        strv_add(arena, &program->folders,
+                 program->own == program->path
+                     ? program->own
+                     : path_parent(arena, path_parent(arena, program->own)));
+    if (!installer->python)
+        return 0;
+    strv_add(arena, &argv, installer->python);
+    if (program_resolve(arena, subject, &argv, &python, err) < 0)
+        return -1;
+    strv_add_all(arena, &program->folders, python.folders.at);
+    strv_add_all(arena, &program->argv, WORDS("--python", python.path));
+    return 0;
+}
+
+static int make_plan(struct process *process, const void *context, struct sandbox_plan *plan,
+                     struct error *err)
+{
+    const struct installer *installer = context;
+    const struct subject *subject = process->launch->subject;
+    struct arena *arena = &process->arena;
+    const char *work = plan->mode == SANDBOX_NAMESPACES ? INSIDE "/work" : installer->folder;
+    struct program program;
+    process->is_installer = true;
+    if (plan_programs(arena, subject, installer, &program, err) < 0 ||
+        surround(arena, &program, work, work, plan, err) < 0 ||
+        view_add(arena, &plan->view, MOUNT_WRITE, installer->folder, work, err) < 0 ||
+        surround_with_certificates(arena, plan, err) < 0 ||
+        (plan->mode != SANDBOX_NAMESPACES && plan_direct_network(arena, installer, plan, err) < 0))
+        return -1;
+    plan->cwd = path_join(arena, work, "tree");
+    plan->may_fork = true;
+    environment_set(arena, &plan->environment, "HOME", work);
+    EACH(variable, installer->variables)
+        environment_set(arena, &plan->environment, str_dup(arena, variable_name(*variable)),
+                        strchr(*variable, '=') + 1);
+    if (plan->mode != SANDBOX_NONE)
+        surround_hide_private(arena, subject->places, plan);
+    return 0;
+}
+
+static void take_output(int *fd, struct buf *said)
+{
+    char bytes[16 * KIB];
+    ssize_t len = read(*fd, bytes, sizeof(bytes));
+    if (len == 0 || (len < 0 && errno != EAGAIN))
+        fd_close(fd);
+    if (said->len > SAID_MAX)
+        said->len = 0;
+    buf_add(said, (struct str){ bytes, len > 0 ? (size_t)len : 0 });
+}
+
+static int await(const struct launch *launch, const struct installer *installer,
+                 struct process *process, struct buf *said, struct error *err)
+{
+    int64_t began = clock_now();
+    fd_close(&process->input);
+    while (process->output >= 0 || process->errors >= 0 ||
+           !keeper_wait(&process->sandbox.keeper, TICK)) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct pollfd fds[] = { { process->output, POLLIN, 0 },
+                                { process->errors, POLLIN, 0 },
+                                { process->egress.events, POLLIN, 0 } };
+        if (clock_now() - began > (int64_t)launch->limits.install)
+            return error_set(err, "it took longer than the `install` limit of %s",
+                             unit_format(UNIT_TIME, launch->limits.install).text);
+        if (launch->progress)
+            launch->progress(str_format(&scratch, "%s: %s (%ds)", launch->subject->name,
+                                        installer->doing, (int)((clock_now() - began) / SECONDS)));
+        if (poll(fds, COUNT_OF(fds), TICK) < 0 && errno != EINTR)
+            return error_errno(err, "poll");
+        if (fds[0].revents)
+            take_output(&process->output, said);
+        if (fds[1].revents)
+            take_output(&process->errors, said);
+        process_hear_egress(process);
+    }
+    return process_status(process) == 0
+               ? 0
+               : error_set(err, "%s", process_ending(said->arena, process));
+}
+
+int installer_run(struct arena *arena, const struct launch *launch, struct installer *installer,
+                  struct error *err)
+{
+    AUTO_PROCESS struct process process = PROCESS_NONE;
+    struct buf said = { .arena = arena };
+    struct start start = { make_plan, installer, installer->egress, SANDBOX_NAMESPACES,
+                           installer->may_go_unconfined ? SANDBOX_NONE : SANDBOX_LANDLOCK };
+    installer->denied = (struct strv){ 0 };
+    if (dir_make(path_join(arena, installer->folder, "tree"), 0700, err) < 0 ||
+        process_start(launch, &start, &process, err) < 0)
+        return -1;
+    int status = await(launch, installer, &process, &said, err);
+    process_stop(&process, 0);
+    EACH(host, process.denied)
+        strv_add(arena, &installer->denied, str_dup(arena, str_of(*host)));
+    if (launch->progress)
+        launch->progress(NULL);
+    if (status == 0)
+        return 0;
+    if (installer->denied.len)
+        error_suffix(err, "it may reach only your configured index, and asked for %s",
+                     strv_join(arena, &installer->denied, ", "));
+    err->detail = buf_str(&said).ptr;
+    return error_prefix(err, "%s failed", installer->doing);
+}
+
+int installer_download(struct arena *arena, const struct launch *launch,
+                       struct installer *installer, struct error *err)
+{
+    for (int round = 1; installer_run(arena, launch, installer, err) < 0; round++) {
+        if (!installer->denied.len || round == HOST_ROUNDS_MAX)
+            return -1;
+        EACH(host, installer->denied)
+            strv_add_once(arena, &installer->egress.hosts, *host);
+    }
+    return 0;
+}

@@ -1,0 +1,14 @@
+sources += files(
+  'hints.c',
+  'listen.c',
+  'lost_output.c',
+  'monitor.c',
+  'observe.c',
+  'reader.c',
+  'remote.c',
+  'run.c',
+  'serve.c',
+  'serve_skills.c',
+  'skill.c',
+  'token_channel.c',
+)

@@ -1,0 +1,10 @@
+/* observe.h: starting a server afresh to see what it offers. */
+#pragma once
+
+#include "trusted/launch/process.h"
+
+/* Captures under several revisions and client capabilities, one start after another. `pin` and
+ * `preview` are as for process_start(). Doubled and undigestible items are in the catalog.
+ * `err->code` is ENOKEY if a remote server wants a login. */
+MUST_USE int observe(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                     bool preview, struct observation *out, struct error *err);

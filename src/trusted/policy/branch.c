@@ -1,0 +1,134 @@
+#include "trusted/policy/branch.h"
+
+#include "base/path.h"
+#include "trusted/policy/tool.h"
+
+static int git_line(struct arena *arena, const char *folder, const char *const *arguments,
+                    const char **out, struct error *err)
+{
+    struct str text;
+    int status = tool_git(arena, folder, arguments, &text, err);
+    if (status == 0)
+        *out = str_dup(arena, str_head(text, text.len - str_ends(text, "\n")));
+    return status;
+}
+
+static int add_files(struct arena *arena, const char *top, const char *const *arguments,
+                     struct strv *out, struct error *err)
+{
+    struct str text;
+    if (tool_git(arena, top, arguments, &text, err) != 0)
+        return -1;
+    for (struct str name; str_next(&text, '\0', &name);)
+        strv_add(arena, out, path_tidy(arena, path_join(arena, top, str_dup(arena, name))));
+    strv_sort(out);
+    return 0;
+}
+
+static int find_base(struct arena *arena, const char *ref, struct branch *branch, struct error *err)
+{
+    int status = !*ref || *ref == '-' ? 1
+                                      : git_line(arena, branch->top,
+                                                 WORDS("rev-parse", "--verify", "--quiet",
+                                                       str_format(arena, "%s^{commit}", ref)),
+                                                 &branch->base, err);
+    if (status > 0)
+        return error_set(
+            err,
+            "there is no commit `%s` here; fetch it first (in GitHub Actions, check out "
+            "with `fetch-depth: 0`)",
+            ref);
+    if (status < 0 || git_line(arena, branch->top, WORDS("merge-base", branch->base, "HEAD"),
+                               &branch->base, err) < 0)
+        return -1;
+    if (add_files(arena, branch->top,
+                  WORDS("diff", "-z", "--name-only", "--no-renames", "--no-relative",
+                        "--ignore-submodules=dirty", branch->base, "--"),
+                  &branch->changed, err) < 0)
+        return -1;
+    return add_files(arena, branch->top, WORDS("ls-files", "-z", "--others", "--exclude-standard"),
+                     &branch->changed, err);
+}
+
+int branch_read(struct arena *arena, const char *folder, const char *ref, struct branch *out,
+                struct error *err)
+{
+    *out = (struct branch){ 0 };
+    if (git_line(arena, folder, WORDS("rev-parse", "--show-toplevel"), &out->top, err) != 0)
+        return ref ? error_prefix(err, "--base needs a git checkout") : 0;
+    if (path_resolve(arena, out->top, &out->top, err) < 0 ||
+        add_files(arena, out->top,
+                  WORDS("ls-files", "-z", "--cached", "--others", "--exclude-standard"),
+                  &out->files, err) < 0)
+        return -1;
+    return ref ? find_base(arena, ref, out, err) : 0;
+}
+
+/* The index of the first file that does not sort before `text`. */
+static size_t first_from(const struct strv *files, const char *text)
+{
+    size_t low = 0;
+    for (size_t high = files->len; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(files->at[middle], text) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct strv branch_files_at(struct arena *arena, const struct strv *files, const char *path)
+{
+    struct strv found = { 0 };
+    for (const char *above = path; strlen(above) > 1; above = path_parent(arena, above)) {
+        size_t i = first_from(files, above);
+        if (i < files->len && strcmp(files->at[i], above) == 0)
+            strv_add(arena, &found, files->at[i]);
+    }
+    for (size_t i = first_from(files, str_format(arena, "%s/", path));
+         i < files->len && path_below(files->at[i], path); i++)
+        strv_add(arena, &found, files->at[i]);
+    return found;
+}
+
+bool branch_touches(const struct branch *branch, const char *path)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct error ignored;
+    const char *real;
+    if (!branch->base || branch_files_at(&scratch, &branch->changed, path).len)
+        return true;
+    if (path_resolve(&scratch, path, &real, &ignored) < 0 || strcmp(real, path) == 0)
+        return false;
+    /* It may be a link in the middle of the chain that has changed. */
+    EACH(file, branch->changed) {
+        const char *target = *file;
+        if (path_resolve(&scratch, *file, &target, &ignored) < 0)
+            target = *file;
+        if (path_below(target, real) || path_below(real, target))
+            return true;
+    }
+    return false;
+}
+
+int branch_base_file(struct arena *arena, const struct branch *branch, const char *path,
+                     struct str *out, struct error *err)
+{
+    const char *below = branch->base ? path_below(path, branch->top) : NULL;
+    struct str header = STR("");
+    struct str answer;
+    if (!below || strchr(below, '\n'))
+        return 0;
+    struct tool_call call = {
+        .argv = WORDS("git", "-C", branch->top, "cat-file", "--batch=%(objecttype)",
+                      "--follow-symlinks"),
+        .input = str_of(str_format(arena, "%s:%s\n", branch->base, below)),
+    };
+    if (tool_run(arena, &call, &answer, err) != 0)
+        return -1;
+    if (!str_next(&answer, '\n', &header) || !str_is(header, "blob") || !answer.len)
+        return 0;
+    *out = str_head(answer, answer.len - 1);
+    return 1;
+}

@@ -1,0 +1,276 @@
+#include "trusted/policy/policy.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "trusted/policy/rules.h"
+
+#define POLICY_FORMAT 1
+
+static int parse_examples(struct arena *arena, const struct json *examples, struct policy_file *out,
+                          struct error *err)
+{
+    if (!examples)
+        return 0;
+    if (format_check_members(examples, "`examples`", WORDS("hosts", "shapes"), true, err) < 0)
+        return -1;
+    out->has_hosts = json_get(examples, "hosts") != NULL;
+    out->has_shapes = json_get(examples, "shapes") != NULL;
+    if ((out->has_hosts &&
+         json_get_list(arena, examples, "hosts", &out->examples.hosts, err) < 0) ||
+        (out->has_shapes &&
+         json_get_list(arena, examples, "shapes", &out->examples.shapes, err) < 0))
+        return -1;
+    return lint_allowlist_check(&out->examples, err);
+}
+
+/* A stray space would make a rule that forbids nothing, so each is trimmed. */
+static int parse_rules(struct arena *arena, const struct json *document, const char *key,
+                       int (*check)(const char *, struct error *), struct strv *out,
+                       struct error *err)
+{
+    if (json_get(document, key) && json_get_list(arena, document, key, out, err) < 0)
+        return -1;
+    EACH(rule, *out) {
+        *rule = str_dup(arena, str_trim(str_of(*rule)));
+        if (check(*rule, err) < 0)
+            return error_prefix(err, "`%s` has `%.*s`", key, STR_ARG(str_of(*rule)));
+    }
+    return 0;
+}
+
+static struct str next_word(struct str *rest)
+{
+    *rest = str_trim(*rest);
+    size_t len = 0;
+    while (len < rest->len && !strchr(" \t", rest->ptr[len]))
+        len++;
+    struct str word = str_head(*rest, len);
+    *rest = str_from(*rest, len);
+    return word;
+}
+
+static bool is_key_type(struct str word)
+{
+    return (str_starts(word, "ssh-") || str_starts(word, "ecdsa-") || str_starts(word, "sk-")) &&
+           str_only(word, LOWER_CASE DIGITS "-@.") && !str_find(word, STR("-cert-"));
+}
+
+/* A line of a .pub file, or one of git's allowed signers that has no options. */
+static int parse_key(struct arena *arena, struct str line, struct signer *out, struct error *err)
+{
+    struct str name = STR("");
+    struct str type = next_word(&line);
+    struct str blob = next_word(&line);
+    if (is_key_type(blob)) {
+        name = type;
+        type = blob;
+        blob = next_word(&line);
+    }
+    if (!is_key_type(type) || blob.len < 68 || blob.len % 4 || !str_starts(blob, "AAAA") ||
+        !str_only(blob, ALPHANUMERIC "+/=") || str_find(str_trim(line), STR("\n")))
+        return error_set(err, "a key is one whole line of a .pub file: `ssh-ed25519 AAAA… NAME`");
+    name = name.len ? name : str_trim(line);
+    out->key = str_format(arena, "%s %s", str_dup(arena, type), str_dup(arena, blob));
+    out->name = name.len ? str_dup(arena, name)
+                         : str_format(arena, "the key …%s", out->key + strlen(out->key) - 12);
+    return 0;
+}
+
+static int parse_signer(struct arena *arena, const struct json *entry, struct signer *out,
+                        struct error *err)
+{
+    bool is_line = json_is(entry, JSON_STRING);
+    if ((!is_line && format_check_members(entry, "it", WORDS("key", "projects"), true, err) < 0) ||
+        parse_key(arena, json_string(is_line ? entry : json_get(entry, "key")), out, err) < 0)
+        return -1;
+    if (json_get(entry, "projects"))
+        return json_get_list(arena, entry, "projects", &out->projects, err);
+    strv_add(arena, &out->projects, "*");
+    return 0;
+}
+
+static int parse_signers(struct arena *arena, const struct json *signers, struct policy_file *out,
+                         struct error *err)
+{
+    if (signers && signers->type != JSON_ARRAY)
+        return error_set(err, "`signers` is not a list");
+    JSON_EACH(entry, signers) {
+        struct signer signer = { 0 };
+        if (parse_signer(arena, entry, &signer, err) < 0)
+            return error_prefix(err, "signer %zu", out->signers.len + 1);
+        VEC_ADD(arena, &out->signers, signer);
+    }
+    return 0;
+}
+
+static int parse(struct arena *arena, const struct json *document, struct policy_file *out,
+                 struct error *err)
+{
+    if (!json_is(json_get(document, "format"), JSON_NUMBER))
+        return error_set(err, "it must be an object with \"format\": %d, as a number",
+                         POLICY_FORMAT);
+    if (format_check(document, POLICY_FORMAT, err) < 0 ||
+        format_check_members(document, "it",
+                             WORDS("$schema", "format", "sources", "forbid", "signers", "examples"),
+                             true, err) < 0)
+        return -1;
+    out->has_sources = json_get(document, "sources") != NULL;
+    out->has_signers = json_get(document, "signers") != NULL;
+    if (parse_rules(arena, document, "sources", source_rule_check, &out->sources, err) < 0 ||
+        parse_rules(arena, document, "forbid", forbid_rule_check, &out->forbidden, err) < 0 ||
+        parse_signers(arena, json_get(document, "signers"), out, err) < 0)
+        return -1;
+    return parse_examples(arena, json_get(document, "examples"), out, err);
+}
+
+static int read_file(struct arena *arena, const char *path, struct policy_file *out,
+                     struct error *err)
+{
+    struct json *document;
+    struct stat st;
+    *out = (struct policy_file){ .path = path };
+    /* A folder that we may not enter could hold one. */
+    if (lstat(path, &st) < 0 && (errno == ENOENT || errno == ENOTDIR))
+        return 0;
+    if (json_read_file(arena, path, &document, err) < 0) {
+        err->code = 0; /* ENOENT would pass for a pin that is missing */
+        return error_prefix(err, "the policy cannot be used");
+    }
+    return parse(arena, document, out, err) < 0 ? error_prefix(err, "the policy %s", path) : 0;
+}
+
+static bool has_host(const struct strv *hosts, const char *host)
+{
+    return lint_host_is_among(hosts, str_of(host));
+}
+
+static struct strv narrow(struct arena *arena, const struct strv *system, const struct strv *user,
+                          bool (*covers)(const struct strv *, const char *))
+{
+    struct strv both = { 0 };
+    EACH(entry, *user)
+        if (covers(system, *entry))
+            strv_add_once(arena, &both, *entry);
+    EACH(entry, *system)
+        if (covers(user, *entry))
+            strv_add_once(arena, &both, *entry);
+    return both;
+}
+
+const char *policy_user_path(struct arena *arena, const struct places *places)
+{
+    return path_join(arena, path_parent(arena, places->user_pins), "policy.json");
+}
+
+int policy_read(struct arena *arena, const struct places *places, struct policy *out,
+                struct error *err)
+{
+    return policy_read_files(arena, SYSTEM_POLICY, policy_user_path(arena, places), out, err);
+}
+
+int policy_read_files(struct arena *arena, const char *system_path, const char *user_path,
+                      struct policy *out, struct error *err)
+{
+    struct policy_file *system = &out->files[POLICY_SYSTEM];
+    struct policy_file *user = &out->files[POLICY_USER];
+    if (read_file(arena, system_path, system, err) < 0 ||
+        read_file(arena, user_path, user, err) < 0)
+        return -1;
+    struct lint_allowlist *allowed = &out->examples;
+    allowed->hosts = system->has_hosts ? system->examples.hosts : user->examples.hosts;
+    allowed->shapes = system->has_shapes ? system->examples.shapes : user->examples.shapes;
+    if (system->has_hosts && user->has_hosts)
+        allowed->hosts = narrow(arena, &system->examples.hosts, &user->examples.hosts, has_host);
+    if (system->has_shapes && user->has_shapes)
+        allowed->shapes = narrow(arena, &system->examples.shapes, &user->examples.shapes, strv_has);
+    return 0;
+}
+
+static bool allows_source(const struct policy_file *file, const struct subject *subject,
+                          const char *source)
+{
+    EACH(rule, file->sources)
+        if (source_rule_allows(subject, *rule, source))
+            return true;
+    return false;
+}
+
+static int check_against(const struct policy_file *file, const struct subject *subject,
+                         const struct pin *pin, bool local, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct strv sources = file->has_sources ? sources_of(&scratch, pin) : (struct strv){ 0 };
+    EACH(source, sources)
+        if (!allows_source(file, subject, *source))
+            return error_refuse(err,
+                                "the policy %s does not allow the source `%.*s`; whoever keeps it "
+                                "can add that to `sources`",
+                                file->path, STR_ARG(str_of(*source)));
+    EACH(rule, file->forbidden) {
+        const char *found = forbid_rule_finds(&scratch, subject, *rule, pin, local);
+        if (found)
+            return error_refuse(err, "the policy %s forbids `%s`, and %s", file->path, *rule,
+                                found);
+    }
+    return 0;
+}
+
+int policy_check(const struct policy *policy, const struct subject *subject, const struct pin *pin,
+                 bool local, struct error *err)
+{
+    for (size_t i = 0; i < POLICY_FILES; i++)
+        if (check_against(&policy->files[i], subject, pin, local, err) < 0)
+            return -1;
+    return 0;
+}
+
+const char *policy_forbids(const struct policy *policy, const char *rule)
+{
+    for (size_t i = 0; i < POLICY_FILES; i++)
+        if (strv_has(&policy->files[i].forbidden, rule))
+            return policy->files[i].path;
+    return NULL;
+}
+
+const char *policy_wants_signatures(const struct policy *policy)
+{
+    return policy_forbids(policy, "unsigned");
+}
+
+static const char *signer_in(const struct policy_file *file, const char *key, const char *project)
+{
+    EACH(signer, file->signers)
+        EACH(pattern, signer->projects)
+            if (strcmp(signer->key, key) == 0 &&
+                fnmatch(*pattern, project, FNM_NOESCAPE | FNM_CASEFOLD) == 0)
+                return signer->name;
+    return NULL;
+}
+
+const char *policy_signer(const struct policy *policy, const char *key, const char *project)
+{
+    const char *name = NULL;
+    for (size_t i = POLICY_FILES; i-- > 0;)
+        if (policy->files[i].has_signers && !(name = signer_in(&policy->files[i], key, project)))
+            return NULL;
+    return name;
+}
+
+struct strv policy_keys(struct arena *arena, const struct policy *policy, const char *project)
+{
+    struct strv keys = { 0 };
+    for (size_t i = 0; i < POLICY_FILES; i++)
+        EACH(signer, policy->files[i].signers)
+            if (policy_signer(policy, signer->key, project))
+                strv_add_once(arena, &keys, signer->key);
+    return keys;
+}
+
+bool policy_has_signers(const struct policy *policy)
+{
+    return policy->files[POLICY_SYSTEM].signers.len || policy->files[POLICY_USER].signers.len;
+}

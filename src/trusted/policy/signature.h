@@ -1,0 +1,55 @@
+/* signature.h: NAME.sig, beside a pin: an SSH signature over its name, its project, its digest and
+ * the time. ssh-keygen makes and checks it, as for git. */
+#pragma once
+
+#include "trusted/policy/policy.h"
+
+struct signature {
+    const char *name, *project;
+    struct digest pin;
+    const char *at; /* as clock_timestamp() has it */
+    struct str armour;
+};
+
+const char *signature_path(struct arena *arena, const struct subject *subject);
+
+/* Checks nothing but the form. */
+MUST_USE int signature_parse(struct arena *arena, const struct json *document,
+                             struct signature *out, struct error *err);
+
+/* `key` is a file, or NULL for git's signing key and then the user's usual one. Writes nothing. */
+MUST_USE int signature_make(struct arena *arena, const struct subject *subject, const char *key,
+                            const struct digest *pin, struct signature *out, struct error *err);
+MUST_USE int signature_write(const struct subject *subject, const struct signature *signature,
+                             struct error *err);
+
+/* Refuses a file that is damaged, or does not claim to be for this name and digest. If there is
+ * none, `err->code` is ENOENT. */
+MUST_USE int signature_read(struct arena *arena, const struct subject *subject,
+                            const struct digest *pin, struct signature *out, struct error *err);
+
+/* Tells one signature from any other. */
+struct hash signature_hash(const struct signature *signature);
+
+enum signature_standing {
+    SIGNATURE_NONE,
+    SIGNATURE_FOREIGN, /* by a key that is not allowed, or for another project */
+    SIGNATURE_BROKEN,  /* it, or the pin, has been altered */
+    SIGNATURE_GOOD,
+};
+
+struct signing {
+    enum signature_standing standing;
+    const char *why;          /* unless it is NONE or GOOD; not escaped */
+    const char *key, *signer; /* if it is GOOD */
+    struct signature signature;
+};
+
+/* Judges the subject's signature, for a pin of this digest. Fails only if it cannot. */
+MUST_USE int signature_judge(struct arena *arena, const struct subject *subject,
+                             const struct policy *policy, const struct digest *pin,
+                             struct signing *out, struct error *err);
+
+/* The refusal of a pin that has no good signature, under a policy file that wants one. */
+const char *signing_shortfall(struct arena *arena, const struct subject *subject,
+                              const char *policy_path, const struct signing *signing);

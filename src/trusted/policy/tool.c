@@ -1,0 +1,122 @@
+#include "trusted/policy/tool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+
+#define STREAMS (3 + TOOL_FILES)
+#define OUTPUT_MAX (256 * MIB)
+
+struct streams {
+    int fd[STREAMS];
+};
+
+static void streams_close(struct streams *streams)
+{
+    for (int i = 0; i < STREAMS; i++)
+        fd_close(&streams->fd[i]);
+}
+
+/* Its number is above those that the child is given, so no dup2() overwrites a later one. */
+static int memory_file(struct str bytes)
+{
+    AUTO_CLOSE int fd = memfd_create("tool", MFD_CLOEXEC);
+    if (fd < 0 || fd_write_all(fd, bytes) < 0 || lseek(fd, 0, SEEK_SET) < 0)
+        return -1;
+    return fcntl(fd, F_DUPFD_CLOEXEC, STREAMS);
+}
+
+/* Git sets these for its hooks, and they would outrank the folder that we name. */
+static struct strv environment(struct arena *arena)
+{
+    struct strv kept = { 0 };
+    strv_add(arena, &kept, "GIT_LITERAL_PATHSPECS=1");
+    for (char **assignment = environ; *assignment; assignment++)
+        if (!str_among((struct str){ *assignment, strcspn(*assignment, "=") },
+                       WORDS("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE",
+                             "GIT_CONFIG", "GIT_LITERAL_PATHSPECS")))
+            strv_add(arena, &kept, *assignment);
+    return kept;
+}
+
+/* Returns an errno value. */
+static int spawn(struct arena *arena, const char *program, const struct tool_call *call,
+                 const struct streams *streams, pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    struct strv variables = environment(arena);
+    int failure = posix_spawn_file_actions_init(&actions);
+    if (failure)
+        return failure;
+    for (int i = 0; i < STREAMS && !failure; i++)
+        if (i != STDERR_FILENO || !call->talks)
+            failure = posix_spawn_file_actions_adddup2(&actions, streams->fd[i], i);
+    if (!failure)
+        failure = posix_spawn(pid, program, &actions, NULL, (char *const *)call->argv,
+                              (char *const *)variables.at);
+    posix_spawn_file_actions_destroy(&actions);
+    return failure;
+}
+
+static int read_back(struct arena *arena, int fd, struct str *out, struct error *err)
+{
+    if (lseek(fd, 0, SEEK_SET) < 0)
+        return error_errno(err, "cannot read a program's output");
+    return fd_read_all(arena, fd, "a program's output", OUTPUT_MAX, out, err);
+}
+
+static const char *find(struct arena *arena, const char *name)
+{
+    const char *found = name[0] == '/' ? name : path_which(arena, name, "/usr/bin:/bin");
+    return found ? found : path_which(arena, name, getenv("PATH"));
+}
+
+int tool_run(struct arena *arena, const struct tool_call *call, struct str *output,
+             struct error *err)
+{
+    __attribute__((cleanup(streams_close))) struct streams streams = { { -1, -1, -1, -1, -1 } };
+    const struct str contents[STREAMS] = { call->input, STR(""), STR(""), call->files[0],
+                                           call->files[1] };
+    const char *name = call->argv[0];
+    const char *program = find(arena, name);
+    pid_t pid = -1;
+    int status = 0;
+    if (!program)
+        return error_set(err, "%s is needed for this, and is not installed", name);
+    for (int i = 0; i < STREAMS; i++)
+        if ((streams.fd[i] = memory_file(contents[i])) < 0)
+            return error_errno(err, "cannot run %s", name);
+    if ((errno = spawn(arena, program, call, &streams, &pid)))
+        return error_errno(err, "cannot run %s", program);
+    while (waitpid(pid, &status, 0) < 0)
+        if (errno != EINTR)
+            return error_errno(err, "cannot wait for %s", name);
+    if (!WIFEXITED(status))
+        return error_set(err, "%s was ended by signal %d", name, WTERMSIG(status));
+    if (WEXITSTATUS(status) == 0)
+        return read_back(arena, streams.fd[STDOUT_FILENO], output, err);
+
+    struct str said;
+    struct str line = STR("");
+    if (read_back(arena, streams.fd[STDERR_FILENO], &said, err) < 0)
+        return -1;
+    str_next(&said, '\n', &line);
+    error_set(err, "%s failed%s%.*s", name, line.len ? ": " : "", STR_ARG(str_trim(line)));
+    return 1;
+}
+
+int tool_git(struct arena *arena, const char *folder, const char *const *arguments,
+             struct str *output, struct error *err)
+{
+    struct strv argv = { 0 };
+    strv_add_all(arena, &argv, WORDS("git", "--no-optional-locks", "-C", folder));
+    strv_add_all(arena, &argv, arguments);
+    return tool_run(arena, &(struct tool_call){ .argv = argv.at }, output, err);
+}

@@ -1,0 +1,22 @@
+/* exec_policy.h: the last step before a subject's first instruction: Landlock, seccomp, limits,
+ * exec. */
+#pragma once
+
+#include "base/str.h"
+#include "trusted/sandbox/linux/filter.h"
+
+struct cage {
+    const char *program, *cwd;
+    struct strv argv, environment;
+    struct strv readable, writable, sockets;
+    struct strv ports; /* for an installer with no namespaces */
+    size_t memory;     /* the most that one process may allocate, or 0 */
+    struct filter_rules filter;
+};
+
+/* Returns only if it fails. */
+int cage_enter(const struct cage *cage, struct error *err);
+
+/* To carry a cage through bubblewrap, whose own arguments anyone can read. */
+struct str cage_pack(struct arena *arena, const struct cage *cage);
+struct cage cage_unpack(struct arena *arena, struct str packed);

@@ -1,0 +1,148 @@
+#include "trusted/sandbox/linux/netns.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <linux/nsfs.h>
+#include <linux/rtnetlink.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "trusted/sandbox/linux/handover.h"
+#include "trusted/worker/confine.h"
+
+#define LOOPBACK_INDEX 1 /* in every namespace */
+
+/* Joining the owner gives us the capabilities to join the network and to bind low ports in it.
+ * EINVAL says that we are in the owner already. */
+static int join(int network, struct error *err)
+{
+    AUTO_CLOSE int owner = ioctl(network, NS_GET_USERNS);
+    if (owner < 0 || (setns(owner, CLONE_NEWUSER) < 0 && errno != EINVAL) ||
+        setns(network, CLONE_NEWNET) < 0)
+        return error_errno(err, "cannot join the sandbox's network");
+    return 0;
+}
+
+/* Returns -1 with errno set. */
+static int ask_kernel(const struct nlmsghdr *request)
+{
+    struct {
+        struct nlmsghdr header;
+        struct nlmsgerr result;
+    } reply;
+    AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+    if (fd < 0 || send(fd, request, request->nlmsg_len, 0) < 0 ||
+        fd_read_exactly(fd, &reply, sizeof(reply)) < 0)
+        return -1;
+    errno = -reply.result.error;
+    return errno ? -1 : 0;
+}
+
+static int add_address(const union socket_address *address, struct error *err)
+{
+    uint8_t family = (uint8_t)address->any.sa_family;
+    uint8_t len = family == AF_INET ? sizeof(struct in_addr) : sizeof(struct in6_addr);
+    struct {
+        struct nlmsghdr header;
+        struct ifaddrmsg address;
+        struct rtattr attribute;
+        struct in6_addr bytes;
+    } request = {
+        .header = { .nlmsg_len = NLMSG_LENGTH(sizeof(struct ifaddrmsg) + RTA_LENGTH(len)),
+                    .nlmsg_type = RTM_NEWADDR,
+                    .nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_REPLACE | NLM_F_ACK },
+        .address = { .ifa_family = family,
+                     .ifa_prefixlen = (uint8_t)(8 * len),
+                     .ifa_flags = IFA_F_NODAD,
+                     .ifa_scope = RT_SCOPE_HOST,
+                     .ifa_index = LOOPBACK_INDEX },
+        .attribute = { .rta_len = (unsigned short)RTA_LENGTH(len), .rta_type = IFA_LOCAL },
+    };
+    char text[INET6_ADDRSTRLEN];
+    if (family == AF_INET)
+        memcpy(&request.bytes, &address->v4.sin_addr, len);
+    else
+        request.bytes = address->v6.sin6_addr;
+    inet_ntop(family, &request.bytes, text, sizeof(text));
+    if (ask_kernel(&request.header) < 0)
+        return error_errno(err, "cannot give the sandbox the address %s", text);
+    return 0;
+}
+
+static int open_socket(struct netns_socket *wanted, struct error *err)
+{
+    const int on = 1;
+    int family = wanted->address.any.sa_family;
+    AUTO_CLOSE int fd = socket(family, wanted->type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 && errno == EAFNOSUPPORT && wanted->optional)
+        return 0;
+    if (fd < 0 ||
+        (family == AF_INET6 && setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof(on)) < 0) ||
+        bind(fd, &wanted->address.any, sizeof(wanted->address)) < 0 ||
+        (wanted->type == SOCK_STREAM && listen(fd, SOMAXCONN) < 0))
+        return error_errno(err, "cannot listen on port %u in the sandbox",
+                           ntohs(wanted->address.v4.sin_port));
+    wanted->fd = fd_take(&fd);
+    return 0;
+}
+
+static int help(int network, struct netns_plan *plan, int channel, struct error *err)
+{
+    if (join(network, err) < 0)
+        return -1;
+    EACH(address, plan->addresses)
+        if (add_address(address, err) < 0)
+            return -1;
+    EACH(wanted, plan->sockets) {
+        if (open_socket(wanted, err) < 0)
+            return -1;
+        if (handover_send(channel, &wanted->fd, wanted->fd >= 0) < 0)
+            return error_errno(err, "cannot pass on a socket");
+    }
+    return 0;
+}
+
+int netns_bind(int network, struct netns_plan *plan, struct error *err)
+{
+    AUTO_CLOSE int ours = -1;
+    AUTO_CLOSE int theirs = -1;
+    AUTO_CLOSE int hear = -1;
+    AUTO_CLOSE int tell = -1;
+    EACH(wanted, plan->sockets)
+        wanted->fd = -1;
+    if (handover_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0 || fd_pipe(&hear, &tell, err) < 0)
+        return -1;
+
+    /* There is no way back out of a user namespace, so another process goes in. */
+    pid_t helper = confine_fork(err);
+    if (helper < 0)
+        return -1;
+    if (helper == 0) {
+        fd_close(&ours);
+        if (help(network, plan, theirs, err) < 0)
+            handover_fail(tell, err);
+        _exit(0);
+    }
+    fd_close(&theirs);
+    fd_close(&tell);
+    int status = 0;
+    EACH(wanted, plan->sockets)
+        if (status == 0 && handover_receive(ours, &wanted->fd, 1) < 0)
+            status = error_set(err, "cannot take over the sandbox's sockets");
+    fd_close(&ours);
+    if (status < 0)
+        handover_failure(hear, err); /* which may know better */
+    TEMP_FAILURE_RETRY(waitpid(helper, NULL, 0));
+    if (status < 0)
+        netns_close(plan);
+    return status;
+}
+
+void netns_close(struct netns_plan *plan)
+{
+    EACH(wanted, plan->sockets)
+        fd_close(&wanted->fd);
+}

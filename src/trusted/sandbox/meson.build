@@ -1,0 +1,16 @@
+sources += files(
+  'guard.c',
+  'linux/bubblewrap.c',
+  'linux/calls.c',
+  'linux/exec_policy.c',
+  'linux/filter.c',
+  'linux/handover.c',
+  'linux/landlock.c',
+  'linux/netns.c',
+  'linux/pid1.c',
+  'linux/probe.c',
+  'linux/reaper.c',
+  'linux/sandbox.c',
+  'linux/usage.c',
+  'view.c',
+)

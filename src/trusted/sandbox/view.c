@@ -1,0 +1,107 @@
+#include "trusted/sandbox/view.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+
+static const char *const system_folders[] = {
+    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store", NULL,
+};
+
+/* Named one by one, because /etc holds keys, and root owns them even with no capabilities. */
+static const char *const system_settings[] = {
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
+    "/etc/ssl/certs",
+    "/etc/ssl/openssl.cnf",
+    "/etc/ssl/cert.pem",
+    "/etc/pki/ca-trust",
+    "/etc/pki/tls/certs",
+    "/etc/pki/tls/cert.pem",
+    "/etc/pki/tls/openssl.cnf",
+    "/etc/ca-certificates",
+    "/etc/crypto-policies",
+    "/etc/localtime",
+    "/etc/os-release",
+    "/etc/mime.types",
+    "/etc/protocols",
+    "/etc/services",
+    "/etc/fonts",
+    "/etc/chromium",
+    "/etc/chromium.d",
+    "/etc/java",
+    "/sys/devices/system/cpu",
+    NULL,
+};
+
+struct strv view_system_paths(struct arena *arena)
+{
+    struct strv paths = { 0 };
+    struct strv names;
+    struct error ignored;
+    strv_add_all(arena, &paths, system_folders);
+    strv_add_all(arena, &paths, system_settings);
+    /* Debian's runtimes keep parts of themselves in /etc, under names with a version. */
+    if (dir_list(arena, "/etc", &names, &ignored) == 0)
+        EACH(name, names)
+            if (str_starts(str_of(*name), "java-") || str_starts(str_of(*name), "python3."))
+                strv_add(arena, &paths, path_join(arena, "/etc", *name));
+    return paths;
+}
+
+bool view_is_system(const char *path)
+{
+    for (const char *const *folder = system_folders; *folder; folder++)
+        if (path_below(path, *folder))
+            return true;
+    return false;
+}
+
+int view_add(struct arena *arena, struct view *view, enum mount_kind kind, const char *source,
+             const char *path, struct error *err)
+{
+    AUTO_CLOSE int fd = file_open_resolving(AT_FDCWD, source, O_PATH, RESOLVE_NO_SYMLINKS);
+    struct stat st;
+    if (fd < 0 || fstat(fd, &st) < 0)
+        return error_errno(err, "cannot open %s", source);
+    VEC_ADD(arena, &view->mounts,
+            { kind, path, fd_take(&fd), S_ISDIR(st.st_mode), S_ISSOCK(st.st_mode), false });
+    return 0;
+}
+
+void view_hide(struct arena *arena, struct view *view, const char *path, bool is_dir)
+{
+    VEC_ADD(arena, &view->mounts,
+            { .kind = MOUNT_HIDDEN, .path = path, .fd = -1, .is_dir = is_dir });
+}
+
+const struct mount *view_find(const struct view *view, const char *path)
+{
+    const struct mount *found = NULL;
+    EACH(mount, view->mounts)
+        if (path_below(path, mount->path) && (!found || strlen(mount->path) >= strlen(found->path)))
+            found = mount;
+    return found;
+}
+
+void view_sort(struct view *view)
+{
+    struct mount *mounts = view->mounts.at;
+    for (size_t i = 1; i < view->mounts.len; i++) {
+        struct mount moved = mounts[i];
+        size_t at = i;
+        for (; at > 0 && strlen(mounts[at - 1].path) > strlen(moved.path); at--)
+            mounts[at] = mounts[at - 1];
+        mounts[at] = moved;
+    }
+}
+
+void view_close(struct view *view)
+{
+    EACH(mount, view->mounts)
+        fd_close(&mount->fd);
+}

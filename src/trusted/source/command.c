@@ -1,0 +1,82 @@
+#include "trusted/source/command.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+
+int source_path(struct arena *arena, const struct subject *subject, const char *typed,
+                const char **out, struct error *err)
+{
+    const char *path;
+    if (portable_expand(arena, &subject->machine, typed, &path, err) < 0 ||
+        path_resolve(arena, path, &path, err) < 0)
+        return -1;
+    *out = portable_path(arena, &subject->machine, path);
+    return 0;
+}
+
+bool source_is_database(const char *word)
+{
+    return str_among(str_of(strrchr(word, '.')), WORDS(".db", ".sqlite", ".sqlite3", ".duckdb")) &&
+           !strchr(word, ':');
+}
+
+/* A bare word such as `stdio` or `test` may be a folder's name by chance. */
+static bool names_a_file(struct arena *arena, const struct subject *subject, const struct pin *pin,
+                         const char *word)
+{
+    const char *portable;
+    struct error ignored;
+    if (word[0] == '/' || (source_is_database(word) && strchr(word, '/') && !strchr("-~", word[0])))
+        return true;
+    if (!*word || word[0] == '-' || word[0] == '@' || !file_exists(word))
+        return false;
+    return strpbrk(word, "/.") || file_is_regular(word) ||
+           (source_path(arena, subject, word, &portable, &ignored) == 0 &&
+            grants_cover(&pin->grants, GRANT_READ, portable));
+}
+
+/* A program keeps its own name, even if that is a link: interpreters find their homes by it. */
+static const char *anchor(struct arena *arena, const struct subject *subject, const char *word,
+                          bool is_program)
+{
+    const char *path = path_from(arena, subject->places->cwd, word);
+    const char *resolved;
+    struct error ignored;
+    if (is_program && path_resolve(arena, path_parent(arena, path), &resolved, &ignored) == 0)
+        path = path_join(arena, resolved, path_base(path));
+    else if (path_resolve(arena, path, &resolved, &ignored) == 0 ||
+             (word[0] != '/' && path_resolve_partly(arena, path, &resolved, &ignored) == 0))
+        path = resolved;
+    return portable_path(arena, &subject->machine, path);
+}
+
+static const char *settle_word(struct arena *arena, const struct subject *subject,
+                               const struct pin *pin, const char *word, bool is_program)
+{
+    const char *value = word[0] == '-' ? strchr(word, '=') : NULL;
+    if (strstr(word, "${") || (is_program && !strchr(word, '/')))
+        return word;
+    if (value && strpbrk(value, "/.") && names_a_file(arena, subject, pin, value + 1)) {
+        const char *path = anchor(arena, subject, value + 1, false);
+        return str_format(arena, "%.*s=%s%s", (int)(value - word), word,
+                          path[0] == '~' ? "${HOME}" : "", path + (path[0] == '~'));
+    }
+    return names_a_file(arena, subject, pin, word) ? anchor(arena, subject, word, is_program)
+                                                   : word;
+}
+
+int source_set_command(struct arena *arena, const struct subject *subject, const struct strv *words,
+                       struct pin *pin, struct error *err)
+{
+    pin->command = (struct strv){ 0 };
+    EACH(word, *words) {
+        const char *settled = settle_word(arena, subject, pin, *word, word == words->at);
+        if (!utf8_valid(str_of(settled)))
+            return error_set(err, "a pin can hold only UTF-8 text, which `%s` is not", settled);
+        strv_add(arena, &pin->command, settled);
+    }
+    return 0;
+}

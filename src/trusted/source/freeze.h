@@ -1,0 +1,47 @@
+/* freeze.h: installing what an npx or uvx command asks for, once, into the store. */
+#pragma once
+
+#include "core/pin/runner.h"
+#include "trusted/launch/installer.h"
+
+/* Resolves the pin's command and sets its frozen code. `version` is NULL for what the command
+ * says, "" for the newest, or a version. */
+MUST_USE int freeze_resolve(struct arena *arena, const struct launch *launch, struct pin *pin,
+                            const char *version, struct error *err);
+
+/* Installs exactly the packages that the pin lists, and sets the digest of what that gave. */
+MUST_USE int freeze_restore(struct arena *arena, const struct launch *launch, struct pin *pin,
+                            struct error *err);
+
+/* Resolves what a library wants or, if it is frozen already, installs exactly what it lists. */
+MUST_USE int freeze_library(struct arena *arena, const struct launch *launch,
+                            enum library_kind kind, bool no_sandbox, struct library *library,
+                            struct error *err);
+
+/* The version at which `frozen` has the package that the command calls `name`. Empty if none. */
+struct str frozen_version(struct arena *arena, const struct frozen *frozen, const char *name);
+
+/* What npm.c and pypi.c are given. Each leaves the tree in the installer's "tree" folder. */
+struct freezing {
+    struct arena *arena;
+    const struct launch *launch;
+    struct runner runner;
+    const char *tool;         /* the user's npm or uv */
+    struct strv requirements; /* empty to restore */
+    struct installer installer;
+    struct frozen frozen;
+    bool is_library; /* so it has no entry */
+};
+
+/* Installs into the store, and sets the frozen code of `pin`. */
+MUST_USE int freezing_install(struct freezing *f, struct pin *pin, struct error *err);
+
+MUST_USE int npm_freeze(struct freezing *f, struct error *err);
+MUST_USE int pypi_freeze(struct freezing *f, struct error *err);
+
+/* Refuses a name in the installer's folder that leads through a link. Install scripts could leave
+ * one, to have us store or rewrite some other file. */
+MUST_USE int freezing_check_tree(const struct freezing *f, const char *name, struct error *err);
+
+/* A file in the installer's folder. */
+const char *freezing_path(const struct freezing *f, const char *name);

@@ -1,0 +1,29 @@
+/* infer.h: which files are a local command's code, when nobody has said. */
+#pragma once
+
+#include "core/pin/pin.h"
+#include "trusted/state/places.h"
+
+/* Refuses a command that cannot be held, such as `docker run` in a sandbox. */
+MUST_USE int infer_check_command(const struct pin *pin, struct error *err);
+
+struct inferring {
+    bool reach;  /* a grant may be proposed for what lies outside its code */
+    bool folder; /* and so may the folder that it starts in */
+};
+
+/* Adds the script or binary that the command runs and, as far as its text shows, what it loads.
+ * It errs towards less, and --code adds the rest. */
+MUST_USE int infer_code(struct arena *arena, const struct subject *subject, struct inferring how,
+                        struct pin *pin, struct error *err);
+
+/* If `portable` is part of the code, pins what lies around it instead, so that it can be written.
+ * Refuses a script. */
+MUST_USE int infer_take_out(struct arena *arena, const struct subject *subject, struct pin *pin,
+                            const char *portable, struct error *err);
+
+/* Whether a folder is one in which all sorts of things lie, such as ~/Documents. */
+bool infer_is_shared(const char *folder);
+
+/* Refuses a folder whose contents pinlatch itself changes. */
+MUST_USE int infer_check_root(const struct subject *subject, const char *path, struct error *err);

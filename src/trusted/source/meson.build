@@ -1,0 +1,15 @@
+sources += files(
+  'code_exclude.c',
+  'command.c',
+  'credentials.c',
+  'freeze.c',
+  'imports.c',
+  'infer.c',
+  'npm.c',
+  'packages.c',
+  'pinnable.c',
+  'playwright.c',
+  'pypi.c',
+  'recipes.c',
+  'url.c',
+)

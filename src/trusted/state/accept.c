@@ -1,0 +1,397 @@
+/* A pin is accepted by the digest of its canonical form, so line endings do not matter. */
+#include "trusted/state/accept.h"
+
+#include <errno.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/units.h"
+#include "trusted/state/history.h"
+#include "trusted/state/home.h"
+
+struct honoured {
+    struct pin_state state;
+};
+
+static int load(struct arena *arena, const char *path, const struct pin **pin,
+                struct digest *digest, struct str *text, struct error *err)
+{
+    struct json *document;
+    struct pin *read;
+    if (json_read_file(arena, path, &document, err) < 0)
+        return -1;
+    if (pin_read(arena, document, &read, err) < 0)
+        return error_prefix(err, "cannot use the pin %s", path);
+    *digest = digest_of_json(document);
+    if (digest->state != DIGEST_KNOWN)
+        return error_set(err, "the pin %s is damaged: it has no canonical form", path);
+    *pin = read;
+    if (text)
+        *text = document->raw;
+    return 0;
+}
+
+static int load_copy(struct arena *arena, const struct subject *subject,
+                     const struct approval *approval, struct pin_state *state, struct error *err)
+{
+    if (digest_match(&approval->pin, &state->file_digest)) {
+        state->accepted = state->file;
+        state->accepted_digest = state->file_digest;
+        return 0;
+    }
+    const char *path = history_copy_path(arena, subject, &approval->pin);
+    if (load(arena, path, &state->accepted, &state->accepted_digest, NULL, err) == 0) {
+        if (digest_match(&state->accepted_digest, &approval->pin))
+            return 0;
+        error_set(err, "%s is not the pin that was accepted", path);
+    }
+    return error_suffix(err, "delete %s, and approve the pin again", history_path(arena, subject));
+}
+
+int pin_file_read(struct arena *arena, const struct subject *subject, struct pin_state *out,
+                  struct error *err)
+{
+    if (load(arena, subject->pin_path, &out->file, &out->file_digest, &out->file_text, err) < 0) {
+        if (!err->code && !strstr(err->text, "upgrade pinlatch"))
+            error_suffix(err, "restore it, or run `pinlatch remove %s` and add it again",
+                         subject->name);
+        return -1;
+    }
+    if (out->file->settings.dev_until)
+        return error_refuse(
+            err, "%s has settings.dev_until, which only `approve --dev` may set, for one machine",
+            subject->pin_path);
+    if (strcmp(out->file->name, subject->name) != 0)
+        return error_refuse(err,
+                            "%s holds the pin of another name; pin it under this one with "
+                            "`pinlatch remove %s` and `pinlatch add`",
+                            subject->pin_path, subject->name);
+    return 0;
+}
+
+/* The last approval of the file as it is. A signed pin also needs the signature that was checked.
+ */
+static const struct approval *find_match(struct arena *arena, const struct subject *subject,
+                                         const approval_list *history, const struct digest *file)
+{
+    const struct approval *match = NULL;
+    EACH(approval, *history) {
+        struct signature signature;
+        struct error ignored;
+        if (!digest_match(approval_file(approval), file) ||
+            (approval->key && signature_read(arena, subject, file, &signature, &ignored) < 0))
+            continue;
+        struct hash hash = approval->key ? signature_hash(&signature) : approval->signature;
+        if (hash_equal(&hash, &approval->signature))
+            match = approval;
+    }
+    return match;
+}
+
+static int weigh_history(struct arena *arena, const struct subject *subject,
+                         const approval_list *history, struct pin_state *out, struct error *err)
+{
+    if (!history->len)
+        return 0;
+    const struct approval *latest = &history->at[history->len - 1];
+    const struct approval *match = find_match(arena, subject, history, &out->file_digest);
+    if (load_copy(arena, subject, latest, out, err) < 0)
+        return -1;
+    out->acceptance = match ? ACCEPTED_EARLIER : ACCEPTED_OTHER;
+    if (!match)
+        return 0;
+
+    struct pin_state in_force = *out;
+    if (match != latest && load_copy(arena, subject, match, &in_force, err) < 0)
+        return -1;
+    if (!pin_reaches_further(in_force.accepted, out->accepted)) {
+        *out = in_force;
+        out->acceptance = ACCEPTED;
+        out->local = match->over.state == DIGEST_KNOWN;
+        out->signer = match->signer;
+    }
+    EACH(approval, *history) {
+        if (!match->until || approval->until || !digest_match(&approval->over, &out->file_digest))
+            continue;
+        if (load_copy(arena, subject, approval, &in_force, err) < 0)
+            return -1;
+        out->before_dev = in_force.accepted;
+    }
+    return 0;
+}
+
+/* A signature is an approval made at its own time. One that is older than the latest takes its
+ * place before that, and so serves only if it reaches no further. Returns whether it adds anything.
+ */
+static bool add_signed(struct arena *arena, const struct pin_state *state, approval_list *history)
+{
+    const struct signing *signing = &state->signing;
+    struct approval approval = { .pin = state->file_digest,
+                                 .at = signing->signature.at,
+                                 .key = signing->key,
+                                 .project = signing->signature.project,
+                                 .signer = signing->signer,
+                                 .signature = signature_hash(&signing->signature) };
+    struct approval latest = history->len ? history->at[history->len - 1] : (struct approval){ 0 };
+    bool is_newest = !history->len || str_compare(str_of(approval.at), str_of(latest.at)) > 0;
+    if (!is_newest && digest_match(approval_file(&latest), &approval.pin)) {
+        approval.at = latest.at; /* another signature of the latest pin */
+        is_newest = true;
+    }
+    if (!is_newest && state->acceptance == ACCEPTED_EARLIER)
+        return false;
+    history->len -= !is_newest;
+    *history = history_with(arena, history, approval);
+    if (!is_newest)
+        VEC_ADD(arena, history, latest);
+    return true;
+}
+
+static const char *why_forbidden(struct arena *arena, const struct subject *subject,
+                                 const struct policy *policy, const struct pin_state *state)
+{
+    const struct pin *pin = state->acceptance == ACCEPTED ? state->accepted : state->file;
+    const char *wanting = policy_wants_signatures(policy);
+    struct error why;
+    if (policy_check(policy, subject, pin, state->local, &why) < 0)
+        return str_dup(arena, str_of(why.text));
+    if (!wanting || state->signer || state->signing.standing == SIGNATURE_GOOD)
+        return NULL;
+    return signing_shortfall(arena, subject, wanting, &state->signing);
+}
+
+/* `unnoted` is the history with a signature in it that the state lacks, or else empty. */
+static int read_state(struct arena *arena, const struct subject *subject, struct pin_state *out,
+                      approval_list *unnoted, struct error *err)
+{
+    struct policy policy;
+    approval_list history;
+    *out = (struct pin_state){ 0 };
+    *unnoted = (approval_list){ 0 };
+    if (pin_file_read(arena, subject, out, err) < 0 ||
+        policy_read(arena, subject->places, &policy, err) < 0 ||
+        history_read(arena, subject, &policy, &history, err) < 0 ||
+        weigh_history(arena, subject, &history, out, err) < 0)
+        return error_prefix(err, "%s", subject->name);
+
+    bool accepted = out->acceptance == ACCEPTED;
+    if (policy_has_signers(&policy) &&
+        (!accepted || (!out->signer && policy_wants_signatures(&policy))) &&
+        signature_judge(arena, subject, &policy, &out->file_digest, &out->signing, err) < 0)
+        return error_prefix(err, "%s", subject->name);
+    if (!accepted && out->signing.standing == SIGNATURE_GOOD && add_signed(arena, out, &history)) {
+        if (weigh_history(arena, subject, &history, out, err) < 0)
+            return error_prefix(err, "%s", subject->name);
+        *unnoted = history;
+    }
+    out->forbidden = why_forbidden(arena, subject, &policy, out);
+    return 0;
+}
+
+int pin_state_read(struct arena *arena, const struct subject *subject, struct pin_state *out,
+                   struct error *err)
+{
+    approval_list unnoted;
+    return read_state(arena, subject, out, &unnoted, err);
+}
+
+const struct catalog *pin_glance(struct arena *arena, const struct subject *subject)
+{
+    struct catalog *catalog = ARENA_NEW(arena, struct catalog);
+    struct json *document = NULL;
+    struct error ignored;
+    if (json_read_file(arena, subject->pin_path, &document, &ignored) < 0)
+        return catalog;
+    JSON_EACH(entry, json_get(document, "items")) {
+        struct item item = { .name = json_string(json_get(entry, "name")),
+                             .definition = json_get(entry, "definition") };
+        if (item.definition && item_kind_parse(json_string(json_get(entry, "kind")), &item.kind))
+            VEC_ADD(arena, catalog, item);
+    }
+    catalog_merge(catalog);
+    return catalog;
+}
+
+int pin_state_require(const struct subject *subject, const struct pin_state *state,
+                      struct error *err)
+{
+    static const char *const causes[] = {
+        [ACCEPTED_NEVER] = "has not been accepted on this machine",
+        [ACCEPTED_OTHER] = "has changed since it was accepted on this machine",
+        [ACCEPTED_EARLIER] = "is an earlier one that reaches further than the latest accepted here",
+    };
+    if (state->acceptance == ACCEPTED && !state->forbidden)
+        return 0;
+    if (state->acceptance == ACCEPTED) {
+        error_refuse(err, "%s: %s", subject->name, state->forbidden);
+        err->code = EPERM;
+        return -1;
+    }
+    /* A model may be shown this, and `forbidden` quotes a pin that nobody has approved. */
+    const char *why = state->signing.why ? state->signing.why
+                      : state->forbidden ? "the policy refuses it"
+                                         : NULL;
+    return error_refuse(
+        err, "%s: the pin %s %s%s%s; review it with %s`pinlatch approve %s`", subject->name,
+        subject->pin_path, causes[state->acceptance], why ? ", and " : "", why ? why : "",
+        state->signing.standing == SIGNATURE_BROKEN ? "" : "`pinlatch install` or ", subject->name);
+}
+
+/* Reads the state again under the lock, since an approval may have come between. */
+static int note_signed(struct arena *arena, const struct subject *subject, struct pin_state *state,
+                       struct error *err)
+{
+    AUTO_CLOSE int lock = pin_lock(subject, err);
+    approval_list unnoted;
+    if (lock < 0 || read_state(arena, subject, state, &unnoted, err) < 0 ||
+        pin_state_require(subject, state, err) < 0)
+        return -1;
+    if (!unnoted.len)
+        return 0;
+    if (history_keep_copy(arena, subject, &state->file_digest, state->file_text, err) < 0 ||
+        history_write(subject, &unnoted, err) < 0)
+        return error_prefix(err, "%s", subject->name);
+    history_drop_copies(arena, subject, &unnoted);
+    return 0;
+}
+
+int pin_honour(struct arena *arena, const struct subject *subject, const struct honoured **out,
+               struct error *err)
+{
+    struct honoured *honoured = ARENA_NEW(arena, struct honoured);
+    approval_list unnoted;
+    if (read_state(arena, subject, &honoured->state, &unnoted, err) < 0 ||
+        pin_state_require(subject, &honoured->state, err) < 0 ||
+        (unnoted.len && note_signed(arena, subject, &honoured->state, err) < 0))
+        return -1;
+    *out = honoured;
+    return 0;
+}
+
+const struct pin *honoured_pin(const struct honoured *honoured)
+{
+    return honoured->state.accepted;
+}
+
+const struct digest *honoured_digest(const struct honoured *honoured)
+{
+    return &honoured->state.accepted_digest;
+}
+
+bool honoured_is_local(const struct honoured *honoured)
+{
+    return honoured->state.local;
+}
+
+const char *honoured_signer(const struct honoured *honoured)
+{
+    const struct pin_state *state = &honoured->state;
+    return state->signer ? state->signer : state->signing.signer;
+}
+
+static void stamp_file(struct sha256 *sha, const char *path)
+{
+    struct stat st = { 0 };
+    int64_t status = stat(path, &st);
+    int64_t facts[] = { status, (int64_t)st.st_ino, st.st_size, st.st_ctim.tv_sec,
+                        st.st_ctim.tv_nsec };
+    sha256_add(sha, (struct str){ (const char *)facts, sizeof(facts) });
+}
+
+struct hash pin_stamp(const struct subject *subject)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct sha256 sha;
+    sha256_start(&sha);
+    stamp_file(&sha, subject->pin_path);
+    stamp_file(&sha, history_path(&scratch, subject));
+    stamp_file(&sha, signature_path(&scratch, subject));
+    stamp_file(&sha, SYSTEM_POLICY);
+    stamp_file(&sha, policy_user_path(&scratch, subject->places));
+    return sha256_finish(&sha);
+}
+
+bool pin_is_forgotten(const struct subject *subject)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    return !file_exists(history_path(&scratch, subject));
+}
+
+int pin_lock(const struct subject *subject, struct error *err)
+{
+    if (places_make(subject->places, subject->state, err) < 0)
+        return -1;
+    return dir_lock(subject->state, LOCK_EX, err);
+}
+
+struct digest pin_digest(const struct pin *pin)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct json_writer w = json_compact(&scratch);
+    pin_write(&w, NULL, pin);
+    return digest_of_json(json_reread(&w));
+}
+
+static bool file_holds(struct arena *arena, const char *path, const struct digest *digest)
+{
+    const struct pin *pin;
+    struct digest present;
+    struct error ignored;
+    return load(arena, path, &pin, &present, NULL, &ignored) == 0 && digest_match(&present, digest);
+}
+
+int pin_accept(const struct subject *subject, const struct pin *pin, const struct digest *over,
+               struct error *err)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    AUTO_DRAFT struct draft draft = { 0 };
+    struct timestamp now = clock_timestamp();
+    struct approval approval = { .pin = pin_digest(pin),
+                                 .at = now.text,
+                                 .until = pin->settings.dev_until };
+    struct str text = pin_text(&arena, pin);
+    struct policy policy;
+    approval_list before;
+    if (over)
+        approval.over = *over;
+    if (approval.pin.state != DIGEST_KNOWN)
+        return error_set(err, "the pin has no canonical form");
+    if (policy_read(&arena, subject->places, &policy, err) < 0 ||
+        policy_check(&policy, subject, pin, over, err) < 0 ||
+        history_read(&arena, subject, &policy, &before, err) < 0)
+        return -1;
+
+    /* All that can run out of space comes before the two renames that take effect. */
+    bool write_file = !over && !file_holds(&arena, subject->pin_path, &approval.pin);
+    if (write_file && (dir_make(subject->pins, 0777, err) < 0 ||
+                       draft_write(&arena, &draft, subject->pin_path, text, 0666, err) < 0))
+        return -1;
+    approval_list after = history_with(&arena, &before, approval);
+    if (history_keep_copy(&arena, subject, &approval.pin, text, err) < 0 ||
+        history_write(subject, &after, err) < 0)
+        return -1;
+    if (write_file && draft_commit(&draft, err) < 0) {
+        struct error second;
+        return history_write(subject, &before, &second) < 0 ? error_suffix(err, "%s", second.text)
+                                                            : -1;
+    }
+    history_drop_copies(&arena, subject, &after);
+    return 0;
+}
+
+int pin_remove(struct arena *arena, const struct subject *subject, const char **kept_home,
+               struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    /* Acceptance goes first, so that nothing is honoured if we get no further. */
+    if (dir_remove(history_path(&scratch, subject), err) < 0 ||
+        dir_remove(signature_path(&scratch, subject), err) < 0)
+        return -1;
+    if (unlink(subject->pin_path) < 0 && errno != ENOENT)
+        return error_errno(err, "cannot remove %s", subject->pin_path);
+    return home_set_aside(arena, subject, kept_home, err) < 0 ? -1
+                                                              : dir_remove(subject->state, err);
+}

@@ -1,0 +1,80 @@
+/* accept.h: a pin file is a proposal until this user has accepted it on this machine, or a signer
+ * in the policy has signed it. Either way it is in force only within the policy. */
+#pragma once
+
+#include "core/pin/pin.h"
+#include "trusted/policy/signature.h"
+
+enum acceptance {
+    ACCEPTED_NEVER,   /* no pin of this name was */
+    ACCEPTED_OTHER,   /* not this one: the file was edited, or came from someone else */
+    ACCEPTED_EARLIER, /* but a later approval took some of its reach away */
+    ACCEPTED,
+};
+
+/* A subject's pin file, and what this user has made of it. */
+struct pin_state {
+    enum acceptance acceptance;
+    const struct pin *file;
+    struct digest file_digest;
+    struct str file_text;
+    const struct pin *accepted; /* the pin in force if ACCEPTED, else the latest, else NULL */
+    struct digest accepted_digest;
+    const struct pin *before_dev; /* under --dev, the local pin that it lapses to; or NULL */
+    bool local;                   /* the pin in force is this machine's own, in place of the file */
+    const char *signer;           /* if it is a signature that puts the pin in force; not escaped */
+    struct signing signing;       /* NONE if there was no need to judge it */
+    const char
+        *forbidden; /* why the policy refuses the pin, accepted or not; or NULL. Not escaped. */
+};
+
+/* Fails if the file or the state cannot be read. Not being accepted is no failure. */
+MUST_USE int pin_state_read(struct arena *arena, const struct subject *subject,
+                            struct pin_state *out, struct error *err);
+
+/* Sets only what is of the file, and looks at neither the state nor the policy. */
+MUST_USE int pin_file_read(struct arena *arena, const struct subject *subject,
+                           struct pin_state *out, struct error *err);
+
+/* The items in a pin file, without digests and whether or not it is accepted: enough to know a
+ * neighbour's names, at a fraction of the cost. Empty if it cannot be read. */
+const struct catalog *pin_glance(struct arena *arena, const struct subject *subject);
+
+/* Refuses, with the cause and the next command, unless the state is ACCEPTED and nothing is
+ * forbidden. If only the policy is in the way, `err->code` is EPERM. */
+MUST_USE int pin_state_require(const struct subject *subject, const struct pin_state *state,
+                               struct error *err);
+
+/* Proof that a pin is in force. Only pin_honour() makes one, and serving needs one. It notes
+ * a signed pin in the state, so that an older one cannot be put back to regain reach. */
+struct honoured;
+
+MUST_USE int pin_honour(struct arena *arena, const struct subject *subject,
+                        const struct honoured **out, struct error *err);
+const struct pin *honoured_pin(const struct honoured *honoured);
+const struct digest *honoured_digest(const struct honoured *honoured);
+bool honoured_is_local(const struct honoured *honoured);
+const char *honoured_signer(const struct honoured *honoured); /* or NULL */
+
+/* Changes whenever pin_honour() might answer differently. It costs five calls to stat. */
+struct hash pin_stamp(const struct subject *subject);
+
+/* Whether the subject has been removed, as opposed to its file being absent for now. */
+bool pin_is_forgotten(const struct subject *subject);
+
+/* Takes the subject's lock, for the calls below. Returns a descriptor for the caller to close. */
+MUST_USE int pin_lock(const struct subject *subject, struct error *err);
+
+/* The digest under which `pin` would be accepted. */
+struct digest pin_digest(const struct pin *pin);
+
+/* Accepts `pin` and writes its file. With `over`, leaves the file alone, and `pin` stands in for it
+ * while it has that digest. Refuses a pin beyond the policy. After a failure the old pin is in
+ * force as before. */
+MUST_USE int pin_accept(const struct subject *subject, const struct pin *pin,
+                        const struct digest *over, struct error *err);
+
+/* Removes the file, its signature and all that the state holds for the subject, except evidence. A
+ * private home with data in it is set aside: see home.h. */
+MUST_USE int pin_remove(struct arena *arena, const struct subject *subject, const char **kept_home,
+                        struct error *err);

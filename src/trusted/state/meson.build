@@ -1,0 +1,10 @@
+sources += files(
+  'accept.c',
+  'history.c',
+  'home.c',
+  'logins.c',
+  'pending.c',
+  'places.c',
+  'store.c',
+  'walk.c',
+)

@@ -1,0 +1,225 @@
+#include "trusted/state/places.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/sha256.h"
+#include "core/pin/pin.h"
+
+#define PROJECT_PINS ".pinlatch"
+
+static const char *variable(const char *name)
+{
+    return getenv(name);
+}
+
+static const char *setting(const char *flag, const char *name)
+{
+    const char *value = flag ? flag : getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static const char *xdg_folder(struct arena *arena, const char *name, const char *home,
+                              const char *fallback)
+{
+    const char *value = getenv(name);
+    return value && value[0] == '/' ? value : path_join(arena, home, fallback);
+}
+
+static const char *home_folder(void)
+{
+    const char *home = getenv("HOME");
+    if (home && home[0] == '/')
+        return home;
+    const struct passwd *user = getpwuid(getuid());
+    return user ? user->pw_dir : NULL;
+}
+
+int places_find(struct arena *arena, const char *pins, const char *state, struct places *out,
+                struct error *err)
+{
+    const char *home = home_folder();
+    if (!home)
+        return error_set(err, "cannot tell where the home folder is; set HOME");
+    const char *config = xdg_folder(arena, "XDG_CONFIG_HOME", home, ".config");
+    pins = setting(pins, "PINLATCH_PINS");
+    state = setting(state, "PINLATCH_STATE");
+    if (!state)
+        state =
+            path_join(arena, xdg_folder(arena, "XDG_STATE_HOME", home, ".local/state"), "pinlatch");
+
+    *out = (struct places){ .user_pins = path_join(arena, config, "pinlatch/pins") };
+    if (path_resolve(arena, ".", &out->cwd, err) < 0)
+        out->cwd = "/"; /* a client may start us in a folder that is gone, or not ours to enter */
+    if (path_resolve_partly(arena, home, &out->home, err) < 0)
+        out->home = home;
+    const char *user_pins;
+    if (path_resolve_partly(arena, out->user_pins, &user_pins, err) == 0)
+        out->user_pins = user_pins;
+    if (pins && path_resolve_partly(arena, pins, &out->only_pins, err) < 0)
+        return -1;
+    return path_resolve_partly(arena, state, &out->state, err);
+}
+
+int places_check(const struct places *places, struct error *err)
+{
+    struct stat st;
+    if (stat(places->state, &st) < 0)
+        return errno == ENOENT ? 0 : error_errno(err, "cannot use the state %s", places->state);
+    if (st.st_uid != geteuid())
+        return error_set(err, "the state %s belongs to another user; choose another with --state",
+                         places->state);
+    if (!S_ISDIR(st.st_mode))
+        return error_set(err, "the state %s is not a folder", places->state);
+    if (st.st_mode & S_IWOTH)
+        return error_set(err, "anyone can write to the state %s; run `chmod 700` on it",
+                         places->state);
+    return 0;
+}
+
+int places_make(const struct places *places, const char *folder, struct error *err)
+{
+    return places_check(places, err) < 0 ? -1 : dir_make(folder, 0700, err);
+}
+
+const char *places_upward(struct arena *arena, const char *start, const char *name)
+{
+    for (const char *dir = start;; dir = path_parent(arena, dir)) {
+        if (file_exists(path_join(arena, dir, name)))
+            return dir;
+        if (strcmp(dir, "/") == 0)
+            return NULL;
+    }
+}
+
+/* Reads one of git's files that hold a path, which is relative to the folder that it is in. */
+static const char *read_git_pointer(struct arena *arena, const char *dir, const char *name,
+                                    const char *prefix)
+{
+    struct str text;
+    struct error ignored;
+    if (file_read(arena, path_join(arena, dir, name), 8 * KIB, &text, &ignored) < 0 ||
+        !str_starts(text, prefix))
+        return NULL;
+    const char *target = str_dup(arena, str_trim(str_from(text, strlen(prefix))));
+    target = path_from(arena, dir, target);
+    return path_resolve(arena, target, &target, &ignored) < 0 ? NULL : target;
+}
+
+/* Any folder can claim to be a worktree, so the repository has to hold the entry, and the entry has
+ * to point back. */
+const char *places_git_folder(struct arena *arena, const char *checkout)
+{
+    const char *own = path_join(arena, checkout, ".git");
+    const char *entry = read_git_pointer(arena, checkout, ".git", "gitdir:");
+    const char *back = entry ? read_git_pointer(arena, entry, "gitdir", "") : NULL;
+    if (!back || strcmp(back, own) != 0)
+        return own;
+    const char *entries = path_parent(arena, entry);
+    return strcmp(path_base(entries), "worktrees") == 0 ? path_parent(arena, entries) : own;
+}
+
+static struct subject subject_in(struct arena *arena, const struct places *places, const char *pins,
+                                 const char *name)
+{
+    struct subject subject = {
+        .places = places,
+        .name = name,
+        .pins = pins,
+        .pin_path = str_format(arena, "%s/%s.json", pins, name),
+        .project = pins,
+        .machine = { .home = places->home, .variable = variable },
+    };
+    if (strcmp(path_base(pins), PROJECT_PINS) == 0) {
+        subject.machine.workspace = path_parent(arena, pins);
+        const char *checkout = places_upward(arena, subject.machine.workspace, ".git");
+        const char *git = checkout ? places_git_folder(arena, checkout) : NULL;
+        subject.checkout = checkout;
+        /* Named as in the main checkout, so that a later `git init` changes nothing. */
+        if (git && strcmp(path_base(git), ".git") == 0)
+            git = path_parent(arena, git);
+        if (git)
+            subject.project = path_join(arena, git, path_below(pins, checkout));
+    }
+    subject.state = str_format(arena, "%s/subjects/%s-%.32s", places->state, name,
+                               sha256_of(str_of(subject.project)).hex);
+    return subject;
+}
+
+static struct strv pin_folders(struct arena *arena, const struct places *places)
+{
+    struct strv folders = { 0 };
+    if (places->only_pins) {
+        strv_add(arena, &folders, places->only_pins);
+        return folders;
+    }
+    const char *workspace = places_upward(arena, places->cwd, PROJECT_PINS);
+    if (workspace)
+        strv_add(arena, &folders, path_join(arena, workspace, PROJECT_PINS));
+    strv_add(arena, &folders, places->user_pins);
+    return folders;
+}
+
+int subject_find(struct arena *arena, const struct places *places, const char *name,
+                 struct subject *out, struct error *err)
+{
+    if (pin_check_name(name, err) < 0)
+        return -1;
+    struct strv folders = pin_folders(arena, places);
+    EACH(folder, folders) {
+        *out = subject_in(arena, places, *folder, name);
+        if (file_exists(out->pin_path))
+            return 0;
+    }
+    error_set(err,
+              "%s: there is no pin of that name in %s; make one with `pinlatch add %s -- "
+              "COMMAND`",
+              name, strv_join(arena, &folders, " or "), name);
+    err->code = ENOENT;
+    return -1;
+}
+
+int subject_place(struct arena *arena, const struct places *places, const char *name,
+                  struct subject *out, struct error *err)
+{
+    if (pin_check_name(name, err) < 0)
+        return -1;
+    const char *checkout = places_upward(arena, places->cwd, ".git");
+    const char *workspace = places_upward(arena, places->cwd, PROJECT_PINS);
+    if (checkout && (!workspace || !path_below(workspace, checkout)))
+        workspace = checkout;
+    const char *pins = places->only_pins ? places->only_pins
+                       : workspace       ? path_join(arena, workspace, PROJECT_PINS)
+                                         : places->user_pins;
+    *out = subject_in(arena, places, pins, name);
+    return 0;
+}
+
+int subjects_list(struct arena *arena, const struct places *places, subject_list *out,
+                  struct error *err)
+{
+    struct strv folders = pin_folders(arena, places);
+    *out = (subject_list){ 0 };
+    EACH(folder, folders) {
+        struct strv files;
+        if (dir_list(arena, *folder, &files, err) < 0)
+            return -1;
+        EACH(file, files) {
+            struct error ignored;
+            struct str file_name = str_of(*file);
+            if (!str_ends(file_name, ".json"))
+                continue;
+            const char *name = str_dup(arena, str_head(file_name, file_name.len - strlen(".json")));
+            bool shadowed =
+                folder != folders.at && file_exists(path_join(arena, *folders.at, *file));
+            if (!shadowed && pin_check_name(name, &ignored) == 0)
+                VEC_ADD(arena, out, subject_in(arena, places, *folder, name));
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,55 @@
+/* state/ owns what is kept on disk: pin files, acceptance, proposals and evidence.
+ *
+ * places.h: where those things are. */
+#pragma once
+
+#include "core/pin/portable.h"
+
+/* Absolute, and free of links as far as they exist. */
+struct places {
+    const char *cwd;
+    const char *home;
+    const char *state;
+    const char *user_pins;
+    const char *only_pins; /* --pins, or NULL */
+};
+
+/* One name in one folder of pins, whether or not the pin exists. */
+struct subject {
+    const struct places *places;
+    const char *name;
+    const char *pins;
+    const char *pin_path;
+    const char *checkout; /* the git checkout that holds its .pinlatch, or NULL */
+    const char *project;  /* the same for every worktree of a repository */
+    const char *state;    /* its own folder in the state */
+    struct machine machine;
+};
+
+typedef VEC(struct subject) subject_list;
+
+/* `pins` and `state` are the flags, or NULL. Nothing is created. */
+MUST_USE int places_find(struct arena *arena, const char *pins, const char *state,
+                         struct places *out, struct error *err);
+
+/* Makes a folder in the state, and refuses a state that is not private to this user. */
+MUST_USE int places_make(const struct places *places, const char *folder, struct error *err);
+MUST_USE int places_check(const struct places *places, struct error *err);
+
+/* The nearest folder, from `start` upward, that holds `name`; or NULL. */
+const char *places_upward(struct arena *arena, const char *start, const char *name);
+
+/* A checkout's .git, or for a worktree the one that it shares. */
+const char *places_git_folder(struct arena *arena, const char *checkout);
+
+/* The subject whose pin this name finds. If there is none, `err->code` is ENOENT. */
+MUST_USE int subject_find(struct arena *arena, const struct places *places, const char *name,
+                          struct subject *out, struct error *err);
+
+/* Where a new pin of this name belongs. */
+MUST_USE int subject_place(struct arena *arena, const struct places *places, const char *name,
+                           struct subject *out, struct error *err);
+
+/* Every subject that a name would find from here. */
+MUST_USE int subjects_list(struct arena *arena, const struct places *places, subject_list *out,
+                           struct error *err);

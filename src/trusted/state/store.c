@@ -1,0 +1,211 @@
+#include "trusted/state/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "trusted/state/walk.h"
+
+#define FILE_MAX (512 * MIB)
+#define UNNAMED_KEPT_FOR                                                                           \
+    3600 /* seconds: a review that is still on someone's screen needs its tree */
+
+static const char *entry_path(struct arena *arena, const struct places *places,
+                              const struct digest *digest)
+{
+    return str_format(arena, "%s/store/%s", places->state, digest->value.hex);
+}
+
+const char *store_tree(struct arena *arena, const struct places *places,
+                       const struct digest *digest)
+{
+    return path_join(arena, entry_path(arena, places, digest), "tree");
+}
+
+int store_manifest(struct arena *arena, const struct places *places, const struct digest *digest,
+                   struct tree *out, struct error *err)
+{
+    const char *path = path_join(arena, entry_path(arena, places, digest), "manifest.json");
+    struct str text;
+    if (file_read(arena, path, FILE_MAX, &text, err) < 0)
+        return -1;
+    struct hash hash = sha256_of(text);
+    if (!hash_equal(&hash, &digest->value))
+        return error_refuse(err, "the store is damaged: %s has changed", path);
+    return tree_read_manifest(arena, text, out, err);
+}
+
+int store_read(struct arena *arena, const struct places *places, const struct digest *digest,
+               const struct tree_entry *entry, struct str *out, struct error *err)
+{
+    const char *path = path_join(arena, store_tree(arena, places, digest), entry->path);
+    if (file_read(arena, path, (size_t)entry->size, out, err) < 0)
+        return -1;
+    struct hash hash = sha256_of(*out);
+    return hash_equal(&hash, &entry->sha256)
+               ? 0
+               : error_refuse(err, "the store is damaged: %s has changed", path);
+}
+
+int store_verify(const struct places *places, const struct limits *limits,
+                 const struct digest *digest, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *path = store_tree(&scratch, places, digest);
+    struct tree found;
+    struct tree approved;
+    if (!file_exists(path)) {
+        error_refuse(err, "its code is not in the store");
+        err->code = ENOENT;
+        return -1;
+    }
+    if (tree_walk(&scratch, path, &(struct walk_options){ limits, true, NULL }, &found, err) < 0) {
+        err->refusal = true;
+        err->code = 0;
+        return error_prefix(err, "the store is damaged");
+    }
+    struct digest actual = tree_digest(&found);
+    if (digest_match(&actual, digest))
+        return 0;
+    if (store_manifest(&scratch, places, digest, &approved, err) < 0)
+        return error_refuse(err, "the store is damaged: %s is not the approved code", path);
+    tree_differences differences = tree_compare(&scratch, &approved, &found);
+    return error_refuse(err, "the store is damaged: in %s, %s", path,
+                        tree_differences_text(&scratch, &differences));
+}
+
+static bool is_sound(const struct places *places, const struct limits *limits,
+                     const struct digest *digest)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct tree listed;
+    struct error ignored;
+    return store_manifest(&scratch, places, digest, &listed, &ignored) == 0 &&
+           store_verify(places, limits, digest, &ignored) == 0 &&
+           utimensat(AT_FDCWD, entry_path(&scratch, places, digest), NULL, 0) == 0;
+}
+
+/* Nothing is synced: a copy that a crash has spoilt fails its next check, and is made again. */
+int store_import(const struct places *places, const struct limits *limits, const char *source,
+                 struct digest *out, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    AUTO_WORKPLACE struct workplace work = WORKPLACE_NONE;
+    struct walk_options options = { .limits = limits };
+    struct tree tree;
+    if (tree_walk(&scratch, source, &options, &tree, err) < 0)
+        return -1;
+    *out = tree_digest(&tree);
+    if (is_sound(places, limits, out))
+        return 0;
+
+    /* The source may have changed since, so the digest that counts is that of the copy. */
+    if (workplace_make(&scratch, places, &work, err) < 0)
+        return -1;
+    const char *staged = path_join(&scratch, work.path, "entry");
+    options.copy_to = path_join(&scratch, staged, "tree");
+    if (dir_make(options.copy_to, 0700, err) < 0 ||
+        tree_walk(&scratch, source, &options, &tree, err) < 0)
+        return -1;
+    *out = tree_digest(&tree);
+    const char *entry = entry_path(&scratch, places, out);
+    if (file_replace(path_join(&scratch, staged, "manifest.json"), tree_manifest(&scratch, &tree),
+                     0400, err) < 0 ||
+        dir_make(path_parent(&scratch, entry), 0700, err) < 0)
+        return -1;
+    if (rename(staged, entry) == 0 || is_sound(places, limits, out))
+        return 0;
+    if (rename(entry, path_join(&scratch, work.path, "damaged")) < 0 || rename(staged, entry) < 0)
+        return error_errno(err, "cannot add %s to the store", entry);
+    return 0;
+}
+
+int workplace_make(struct arena *arena, const struct places *places, struct workplace *out,
+                   struct error *err)
+{
+    char tag[17];
+    const char *folder = path_join(arena, places->state, "tmp");
+    if (random_hex(tag, sizeof(tag), err) < 0 || places_make(places, folder, err) < 0)
+        return -1;
+    AUTO_CLOSE int not_collecting = dir_lock(folder, LOCK_SH, err);
+    const char *path = path_join(arena, folder, tag);
+    if (not_collecting < 0 || dir_make(path, 0700, err) < 0)
+        return -1;
+    *out = (struct workplace){ path, dir_lock(path, LOCK_EX, err) };
+    return out->lock < 0 ? -1 : 0;
+}
+
+void workplace_remove(struct workplace *workplace)
+{
+    struct error ignored;
+    if (workplace->path && dir_remove(workplace->path, &ignored) == 0)
+        workplace->path = NULL; /* otherwise it is collected later */
+    fd_close(&workplace->lock);
+}
+
+static void collect_workplaces(struct arena *arena, const char *folder)
+{
+    struct strv names;
+    struct error ignored;
+    AUTO_CLOSE int lock = dir_lock(folder, LOCK_EX, &ignored);
+    if (lock < 0 || dir_list(arena, folder, &names, &ignored) < 0)
+        return;
+    EACH(name, names) {
+        struct workplace left = { .lock = openat(lock, *name, O_DIRECTORY | O_CLOEXEC) };
+        if (left.lock >= 0 && flock(left.lock, LOCK_EX | LOCK_NB) == 0)
+            left.path = path_join(arena, folder, *name);
+        workplace_remove(&left);
+    }
+}
+
+/* Takes out of `digests` those that a file in `folder` names. */
+static int spare_named(const char *folder, struct strv *digests, struct error *err)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    struct strv files;
+    if (dir_list(&arena, folder, &files, err) < 0)
+        return -1;
+    EACH(file, files) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct str text;
+        if (file_read(&scratch, path_join(&scratch, folder, *file), FILE_MAX, &text, err) < 0)
+            return -1;
+        for (size_t i = digests->len; i-- > 0;)
+            if (str_find(text, str_of(digests->at[i])))
+                strv_remove(digests, digests->at[i]);
+    }
+    return 0;
+}
+
+void store_collect(const struct places *places)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    const char *store = path_join(&arena, places->state, "store");
+    const char *subjects = path_join(&arena, places->state, "subjects");
+    struct strv digests;
+    struct strv old = { 0 };
+    struct strv names;
+    struct error err;
+    struct stat st;
+    collect_workplaces(&arena, path_join(&arena, places->state, "tmp"));
+    if (dir_list(&arena, store, &digests, &err) < 0 || dir_list(&arena, subjects, &names, &err) < 0)
+        return;
+    EACH(digest, digests)
+        if (stat(path_join(&arena, store, *digest), &st) == 0 &&
+            time(NULL) - st.st_mtime > UNNAMED_KEPT_FOR)
+            strv_add(&arena, &old, *digest);
+    EACH(name, names)
+        if (!old.len ||
+            spare_named(str_format(&arena, "%s/%s/pins", subjects, *name), &old, &err) < 0 ||
+            spare_named(str_format(&arena, "%s/%s/proposals", subjects, *name), &old, &err) < 0)
+            return;
+    EACH(digest, old)
+        if (dir_remove(path_join(&arena, store, *digest), &err) < 0)
+            return;
+}

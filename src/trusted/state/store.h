@@ -1,0 +1,47 @@
+/* store.h: read-only copies of code, by digest. store/DIGEST holds tree/ and manifest.json, whose
+ * SHA-256 is that digest. Nothing in it is trusted until it has been hashed again. */
+#pragma once
+
+#include "core/pin/limits.h"
+#include "core/pin/tree.h"
+#include "trusted/state/places.h"
+
+const char *store_tree(struct arena *arena, const struct places *places,
+                       const struct digest *digest);
+
+/* Copies `source` in, unless a sound copy is there. A damaged one is replaced. */
+MUST_USE int store_import(const struct places *places, const struct limits *limits,
+                          const char *source, struct digest *out, struct error *err);
+
+/* Hashes the copy in full. Refuses one that differs, naming the files. If there is none,
+ * `err->code` is ENOENT. */
+MUST_USE int store_verify(const struct places *places, const struct limits *limits,
+                          const struct digest *digest, struct error *err);
+
+/* The list of files that has this digest. */
+MUST_USE int store_manifest(struct arena *arena, const struct places *places,
+                            const struct digest *digest, struct tree *out, struct error *err);
+
+/* A stored file's bytes, checked against its entry. */
+MUST_USE int store_read(struct arena *arena, const struct places *places,
+                        const struct digest *digest, const struct tree_entry *entry,
+                        struct str *out, struct error *err);
+
+/* A folder in the state for work in progress. */
+struct workplace {
+    const char *path;
+    int lock; /* shows that it is in use */
+};
+
+#define WORKPLACE_NONE                                                                             \
+    {                                                                                              \
+        .lock = -1                                                                                 \
+    }
+#define AUTO_WORKPLACE __attribute__((cleanup(workplace_remove)))
+
+MUST_USE int workplace_make(struct arena *arena, const struct places *places, struct workplace *out,
+                            struct error *err);
+void workplace_remove(struct workplace *workplace);
+
+/* Removes the trees that no kept pin or proposal names, and what interrupted work has left. */
+void store_collect(const struct places *places);

@@ -1,0 +1,231 @@
+#include "trusted/state/walk.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/parallel.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#define FILES_PER_THREAD 32 /* fewer are not worth starting one */
+#define DEPTH_MAX 256
+#define BENEATH (RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS)
+
+struct walk {
+    struct arena *arena;
+    const struct walk_options *options;
+    const char *name; /* of the root, for errors */
+    int root, copy;
+    struct tree tree;
+    size_t folders;
+
+    /* Shared by the threads that read files, which allocate nothing. */
+    atomic_size_t next, bytes;
+    atomic_bool failed;
+    struct error failure;
+};
+
+static int add_entry(struct walk *w, struct tree_entry entry, struct error *err)
+{
+    if (w->tree.len + w->folders / 4 >= w->options->limits->files)
+        return error_set(err, "%s holds more than the `files` limit of %zu", w->name,
+                         w->options->limits->files);
+    if (entry.path)
+        VEC_ADD(w->arena, &w->tree, entry);
+    else
+        w->folders++;
+    return 0;
+}
+
+static int add_link(struct walk *w, int dir, const char *name, const char *path, struct error *err)
+{
+    char target[PATH_MAX];
+    ssize_t len = readlinkat(dir, name, target, sizeof(target));
+    if (len < 0)
+        return error_errno(err, "cannot read the link %s/%s", w->name, path);
+    struct str text = { target, (size_t)len };
+    if (!utf8_valid(text))
+        return error_set(err, "the target of the link %s/%s is not UTF-8", w->name, path);
+    return add_entry(w, (struct tree_entry){ .path = path, .link = str_dup(w->arena, text) }, err);
+}
+
+static int list_folder(struct walk *w, int fd, const char *prefix, size_t depth, struct error *err);
+
+static int take_name(struct walk *w, int dir, const struct dirent *entry, const char *prefix,
+                     size_t depth, struct error *err)
+{
+    const char *path = path_join(w->arena, prefix, entry->d_name);
+    unsigned type = entry->d_type;
+    struct stat st;
+    if (type == DT_UNKNOWN && fstatat(dir, entry->d_name, &st, AT_SYMLINK_NOFOLLOW) == 0)
+        type = IFTODT(st.st_mode);
+    if (!utf8_valid(str_of(entry->d_name)))
+        return error_set(err, "the name of %s/%s is not UTF-8", w->name, path);
+    if (type == DT_REG)
+        return add_entry(w, (struct tree_entry){ .path = path }, err);
+    if (type == DT_LNK)
+        return add_link(w, dir, entry->d_name, path, err);
+    if (type != DT_DIR)
+        return error_set(err, "%s/%s is a special file, which cannot be pinned", w->name, path);
+    if (depth == DEPTH_MAX)
+        return error_set(err, "%s has folders more than %d deep", w->name, DEPTH_MAX);
+    if (add_entry(w, (struct tree_entry){ 0 }, err) < 0)
+        return -1;
+    return list_folder(w, openat(dir, entry->d_name, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), path,
+                       depth + 1, err);
+}
+
+/* Takes over `fd`. */
+static int list_folder(struct walk *w, int fd, const char *prefix, size_t depth, struct error *err)
+{
+    DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+    int status = 0;
+    if (!dir) {
+        fd_close(&fd);
+        return error_errno(err, "cannot list %s/%s", w->name, prefix);
+    }
+    for (struct dirent *entry; status == 0 && (errno = 0, entry = readdir(dir));)
+        if (!str_among(str_of(entry->d_name), WORDS(".", "..")) &&
+            (w->options->in_store || !tree_ignores(entry->d_name)))
+            status = take_name(w, fd, entry, prefix, depth, err);
+    if (status == 0 && errno)
+        status = error_errno(err, "cannot list %s/%s", w->name, prefix);
+    closedir(dir);
+    return status;
+}
+
+static int read_file(struct walk *w, struct tree_entry *entry, struct error *err)
+{
+    char block[64 * KIB] __attribute__((uninitialized));
+    struct sha256 sha;
+    struct stat st;
+    /* O_NONBLOCK: a FIFO that has taken the file's place must not hang us. */
+    AUTO_CLOSE int fd =
+        file_open_resolving(w->root, entry->path, O_RDONLY | O_NONBLOCK | O_NOCTTY, BENEATH);
+    if (fd < 0 || fstat(fd, &st) < 0)
+        return error_errno(err, "cannot open %s/%s", w->name, entry->path);
+    if (!S_ISREG(st.st_mode))
+        return error_set(err, "%s/%s is a special file, which cannot be pinned", w->name,
+                         entry->path);
+    if (atomic_fetch_add(&w->bytes, (size_t)st.st_size) + (size_t)st.st_size >
+        w->options->limits->tree)
+        return error_set(err, "with %s, %s is larger than the `tree` limit of %s", entry->path,
+                         w->name, unit_format(UNIT_BYTES, w->options->limits->tree).text);
+    entry->executable = st.st_mode & S_IXUSR;
+    mode_t mode = entry->executable ? 0500 : 0400;
+    AUTO_CLOSE int copy =
+        w->copy < 0 ? -1
+                    : openat(w->copy, entry->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (w->copy >= 0 && copy < 0)
+        return error_errno(err, "cannot store a copy of %s", entry->path);
+    sha256_start(&sha);
+    for (ssize_t n = 1; n > 0 && entry->size < st.st_size; entry->size += n) {
+        if ((n = read(fd, block, sizeof(block))) < 0)
+            return error_errno(err, "cannot read %s/%s", w->name, entry->path);
+        sha256_add(&sha, (struct str){ block, (size_t)n });
+        if (copy >= 0 && fd_write_all(copy, (struct str){ block, (size_t)n }) < 0)
+            return error_errno(err, "cannot store a copy of %s", entry->path);
+    }
+    entry->sha256 = sha256_finish(&sha);
+    return 0;
+}
+
+static void *read_files(void *context)
+{
+    struct walk *w = context;
+    struct error err;
+    for (size_t i; !w->failed && (i = atomic_fetch_add(&w->next, 1)) < w->tree.len;)
+        if (!w->tree.at[i].link && read_file(w, &w->tree.at[i], &err) < 0 &&
+            !atomic_exchange(&w->failed, true))
+            w->failure = err;
+    return NULL;
+}
+
+/* Every thread has ended on return, so the caller may fork. */
+static int read_all(struct walk *w, struct error *err)
+{
+    parallel_run(w->tree.len / FILES_PER_THREAD, read_files, w);
+    if (w->failed)
+        *err = w->failure;
+    return w->failed ? -1 : 0;
+}
+
+static int make_folders(struct walk *w, struct error *err)
+{
+    const char *made = "";
+    EACH(entry, w->tree) {
+        const char *folder = path_parent(w->arena, entry->path);
+        if (strcmp(folder, made) != 0 &&
+            dir_make(path_join(w->arena, w->options->copy_to, folder), 0700, err) < 0)
+            return -1;
+        made = folder;
+    }
+    return 0;
+}
+
+/* For a link that dangles: how far up it goes must be plain from its text. */
+static bool stays_inside(const struct tree_entry *entry)
+{
+    size_t depth = 0;
+    bool descended = false;
+    for (const char *p = entry->path; *p; p++)
+        depth += *p == '/';
+    for (struct str rest = str_of(entry->link), part; str_next(&rest, '/', &part);) {
+        if (!str_is(part, ".."))
+            descended |= !str_among(part, WORDS("", "."));
+        else if (descended || depth-- == 0)
+            return false;
+    }
+    return entry->link[0] != '/';
+}
+
+/* The kernel is asked, since a chain of links can leave where no one of them seems to. Links are
+ * made last, so that nothing is ever written through one. */
+static int settle_links(struct walk *w, struct error *err)
+{
+    EACH(entry, w->tree)
+        if (entry->link && w->copy >= 0 && symlinkat(entry->link, w->copy, entry->path) < 0)
+            return error_errno(err, "cannot store the link %s", entry->path);
+    EACH(entry, w->tree) {
+        if (!entry->link)
+            continue;
+        AUTO_CLOSE int fd = file_open_resolving(w->copy >= 0 ? w->copy : w->root, entry->path,
+                                                O_PATH, RESOLVE_BENEATH);
+        if (fd < 0 && (errno == EXDEV || !stays_inside(entry)))
+            return error_set(err, "%s/%s is a link that leaves the tree, to %s", w->name,
+                             entry->path, entry->link);
+    }
+    return 0;
+}
+
+int tree_walk(struct arena *arena, const char *root, const struct walk_options *options,
+              struct tree *out, struct error *err)
+{
+    if (path_resolve(arena, root, &root, err) < 0)
+        return -1;
+    bool is_dir = file_is_dir(root);
+    const char *folder = is_dir ? root : path_parent(arena, root);
+    AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int copy = options->copy_to ? open(options->copy_to, O_DIRECTORY | O_CLOEXEC) : -1;
+    if (fd < 0 || (options->copy_to && copy < 0))
+        return error_errno(err, "cannot open %s", fd < 0 ? folder : options->copy_to);
+    struct walk w = {
+        .arena = arena, .options = options, .name = folder, .root = fd, .copy = copy
+    };
+    if (is_dir ? list_folder(&w, openat(fd, ".", O_DIRECTORY | O_CLOEXEC), "", 0, err) < 0
+               : add_entry(&w, (struct tree_entry){ .path = path_base(root) }, err) < 0)
+        return -1;
+    tree_sort(&w.tree);
+    if ((copy >= 0 && make_folders(&w, err) < 0) || read_all(&w, err) < 0 ||
+        (!options->in_store && settle_links(&w, err) < 0))
+        return -1;
+    *out = w.tree;
+    return 0;
+}

@@ -1,0 +1,5 @@
+sources += files(
+  'channel.c',
+  'confine.c',
+  'confine_network.c',
+)

@@ -1,0 +1,31 @@
+#include "app/clients/env_override.h"
+#include "unit.h"
+
+static const char *verdict(enum expansion expansion, const char *path)
+{
+    struct variable variable = { "PATH", .written = path };
+    return steering_by(arena, &variable, expansion, "/srv/app") ? "steers" : path;
+}
+
+TEST(a_path_that_cannot_lead_into_the_project_is_safe)
+{
+    for (const char *const *path = WORDS("${PATH}:/usr/local/bin", "/opt/homebrew/bin/:/usr/bin",
+                                         "${HOME}/.local/bin:${HOME}/bin:${PATH}");
+         *path; path++)
+        assert_string_equal(verdict(EXPANDS_BRACES, *path), *path);
+    assert_string_equal(verdict(EXPANDS_EDITOR, "${userHome}/.a:${env:PATH}"),
+                        "${userHome}/.a:${env:PATH}");
+    assert_string_equal(verdict(EXPANDS_SHELL, "$PATH:/bin"), "$PATH:/bin");
+}
+
+TEST(any_other_path_steers)
+{
+    for (const char *const *path =
+             WORDS("./bin:/usr/bin", "${PATH}:bin", "/usr/bin:", ":/usr/bin", "", "/srv/app/bin",
+                   "/srv/x/../app", "/proc/self/cwd", "${PWD}/bin", "${TOOLS}", "${PATH:-.}",
+                   "${PATH}/..", "${HOME}/app/bin", "${HOME}/./app", "~/.local/bin", "$", "$PATH");
+         *path; path++)
+        assert_string_equal(verdict(EXPANDS_BRACES, *path), "steers");
+    assert_string_equal(verdict(EXPANDS_NOTHING, "${PATH}:/bin"), "steers");
+    assert_string_equal(verdict(EXPANDS_EDITOR, "${PATH}:/bin"), "steers");
+}

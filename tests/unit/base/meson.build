@@ -1,0 +1,12 @@
+unit_sources += files(
+  'arena.c',
+  'edits.c',
+  'encoding.c',
+  'error.c',
+  'file.c',
+  'path.c',
+  'sha256.c',
+  'str.c',
+  'text.c',
+  'units.c',
+)

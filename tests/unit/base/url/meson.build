@@ -1,0 +1,5 @@
+unit_sources += files(
+  'address.c',
+  'host.c',
+  'url.c',
+)

@@ -1,0 +1,298 @@
+#include "confined/egress/hellos.h"
+#include "confined/egress/world.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "confined/egress/service.h"
+
+enum { TYPE_A = 1, TYPE_AAAA = 28, NXDOMAIN = 3 };
+
+static struct egress egress;
+static struct egress_setup setup;
+
+static int start(const char *const *hosts)
+{
+    strv_add_all(arena, &setup.hosts, hosts);
+    return egress_start(&egress, world_sandbox(), &setup, &err);
+}
+#define START(...) assert_ok(start(WORDS(__VA_ARGS__)))
+
+static const char *look_up(const char *name, char type)
+{
+    struct buf query = { .arena = arena };
+    struct str rest = str_of(name);
+    uint8_t reply[512];
+    buf_add(&query, STR("id\1\0\0\1\0\0\0\0\0\0"));
+    for (struct str label; str_next(&rest, '.', &label);)
+        buf_printf(&query, "%c%.*s", (char)label.len, STR_ARG(label));
+    buf_add(&query, (struct str){ (char[]){ 0, 0, type, 0, 1 }, 5 });
+
+    AUTO_CLOSE int fd = world_connect(INSIDE, SOCK_DGRAM, EGRESS_RESOLVER, 53);
+    assert_int_equal(fd_write_all(fd, buf_str(&query)), 0);
+    ssize_t len = read(fd, reply, sizeof(reply));
+    assert_true(len >= (ssize_t)query.len);
+    int code = reply[3] & 15;
+    if (code || !reply[7])
+        return code == NXDOMAIN ? "no such name" : code ? "failure" : "empty";
+    const uint8_t *last = reply + len - 4;
+    return str_format(arena, "%u.%u.%u.%u", last[0], last[1], last[2], last[3]);
+}
+
+static int connect_to(const char *name, uint16_t port)
+{
+    return world_connect(INSIDE, SOCK_STREAM, look_up(name, TYPE_A), port);
+}
+
+static bool is_readable(int fd)
+{
+    return poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, 0) > 0;
+}
+
+static void expect_bytes(int fd, struct str bytes)
+{
+    char *got = arena_alloc(arena, bytes.len);
+    assert_int_equal(fd_read_exactly(fd, got, bytes.len), 0);
+    assert_memory_equal(got, bytes.ptr, bytes.len);
+}
+
+static void expect_carried(int from, int to, struct str bytes)
+{
+    assert_int_equal(fd_write_all(from, bytes), 0);
+    expect_bytes(to, bytes);
+}
+
+static void expect_through(int client, int listener)
+{
+    expect_carried(client, world_accept(listener), STR("hello"));
+}
+
+static void expect_end(int fd)
+{
+    char byte;
+    ssize_t got = read(fd, &byte, 1);
+    assert_true(got == 0 || (got < 0 && errno == ECONNRESET));
+}
+
+/* Does not wait, since a denial is sent before the subject can learn of it. */
+static void expect_denial(enum egress_outcome outcome, const char *host, uint16_t port)
+{
+    struct egress_event event;
+    do
+        assert_int_equal(egress_next_event(&egress, &event), 1);
+    while (event.outcome == EGRESS_CONNECTED);
+    assert_string_equal(event.host, host);
+    assert_int_equal(event.outcome, outcome);
+    assert_int_equal(event.port, port);
+}
+
+WORLD_TEST(a_look_up_never_leaves_the_sandbox)
+{
+    int name_server = world_serve(OUTSIDE, SOCK_DGRAM, "127.0.0.1", 53);
+    START("*.granted.test");
+    assert_contains(look_up("A.Granted.test", TYPE_A), "127.");
+    assert_string_equal(look_up("a.granted.test", TYPE_AAAA), "empty");
+    assert_string_equal(look_up("Other.test", TYPE_A), "no such name");
+    expect_denial(EGRESS_NAME_NOT_GRANTED, "other.test", 0);
+    assert_string_equal(look_up("\033[2J.granted.test", TYPE_A), "no such name");
+    expect_denial(EGRESS_NAME_NOT_GRANTED, "", 0);
+    assert_false(is_readable(name_server));
+}
+
+WORLD_TEST(with_no_grants_denials_are_still_reported)
+{
+    struct egress_event event;
+    START(NULL);
+    assert_int_equal(egress_next_event(&egress, &event), 0);
+    assert_int_equal(
+        fd_write_all(world_connect(INSIDE, SOCK_DGRAM, EGRESS_RESOLVER, 53), STR("no query")), 0);
+    assert_string_equal(look_up("api.test", TYPE_A), "no such name");
+    expect_denial(EGRESS_NAME_NOT_GRANTED, "api.test", 0);
+
+    kill(egress.pid, SIGKILL);
+    assert_int_equal(poll(&(struct pollfd){ egress.events, POLLIN, 0 }, 1, -1), 1);
+    assert_int_equal(egress_next_event(&egress, &event), -1);
+    egress_stop(&egress);
+    egress_stop(&egress);
+}
+
+WORLD_TEST(the_server_may_speak_first_and_either_side_finish_first)
+{
+    struct egress_event event;
+    int listener = world_serve(OUTSIDE, SOCK_STREAM, "203.0.113.5", 25);
+    START("api.test:25");
+    for (int first = 0; first < 2; first++) {
+        int ends[2] = { connect_to("api.test", 25) };
+        ends[1] = world_accept(listener);
+        expect_carried(ends[1], ends[0], STR("220 ready"));
+        shutdown(ends[first], SHUT_WR);
+        expect_end(ends[!first]);
+        expect_carried(ends[!first], ends[first], STR("still here"));
+        close(ends[!first]);
+        expect_end(ends[first]);
+    }
+    assert_int_equal(egress_next_event(&egress, &event), 1);
+    assert_int_equal(event.outcome, EGRESS_CONNECTED);
+    assert_string_equal(event.host, "api.test");
+}
+
+WORLD_TEST(a_slow_reader_holds_the_writer_back_and_loses_nothing)
+{
+    int listener = world_serve(OUTSIDE, SOCK_STREAM, "203.0.113.5", 443);
+    struct str block = str_of(repeat("abcdefg", 10000));
+    size_t total = 0;
+    START("api.test");
+    int client = connect_to("api.test", 443);
+    int server = world_accept(listener);
+    while (poll(&(struct pollfd){ client, POLLOUT, 0 }, 1, 100) > 0) {
+        struct str rest = str_from(block, total % block.len);
+        ssize_t put = send(client, rest.ptr, rest.len, MSG_DONTWAIT);
+        total += (size_t)put;
+        assert_true(put > 0 && total < 256 * MIB);
+    }
+    expect_carried(server, client, STR("the other way is free"));
+    close(client);
+    for (; total > block.len; total -= block.len)
+        expect_bytes(server, block);
+    expect_bytes(server, str_head(block, total));
+    expect_end(server);
+}
+
+WORLD_TEST(tls_must_ask_for_the_granted_name)
+{
+    int listener = world_serve(OUTSIDE, SOCK_STREAM, "203.0.113.5", 443);
+    struct str right = hello_with(name_extension(STR("api.test")), 20);
+    struct str wrong = hello_with(name_extension(STR("other.test")), 20);
+    START("api.test");
+    for (int round = 0; round < 2; round++) {
+        struct str hello = round ? wrong : right;
+        int client = connect_to("api.test", 443);
+        int server = world_accept(listener);
+        assert_int_equal(fd_write_all(client, str_head(hello, 30)), 0);
+        expect_carried(server, client, STR("by now the first part has been read"));
+        assert_false(is_readable(server));
+        assert_int_equal(fd_write_all(client, str_from(hello, 30)), 0);
+        if (round) {
+            expect_end(server);
+            expect_end(client);
+        } else {
+            expect_bytes(server, hello);
+        }
+    }
+    expect_denial(EGRESS_WRONG_SERVER_NAME, "api.test", 443);
+}
+
+WORLD_TEST(private_addresses_and_other_ports_are_refused)
+{
+    int listener = world_serve(OUTSIDE, SOCK_STREAM, "0.0.0.0", 443);
+    START("any", "two.test:80");
+    expect_through(connect_to("api.test", 443), listener);
+    expect_end(connect_to("private.test", 443));
+    expect_denial(EGRESS_PRIVATE_ADDRESS, "private.test", 443);
+    expect_end(connect_to("own.test", 443));
+    expect_denial(EGRESS_PRIVATE_ADDRESS, "own.test", 443);
+    expect_end(connect_to("localhost", 443));
+    expect_denial(EGRESS_NAME_NOT_GRANTED, "localhost", 443);
+    expect_end(connect_to("api.test", 80));
+    expect_denial(EGRESS_PORT_NOT_GRANTED, "api.test", 80);
+    assert_false(is_readable(listener));
+}
+
+WORLD_TEST(localhost_addresses_and_trusted_names_are_reached)
+{
+    int listener = world_serve(OUTSIDE, SOCK_STREAM, "0.0.0.0", 8080);
+    strv_add(arena, &setup.trusted, "private.test:8080");
+    START("localhost:8080", "203.0.113.1:8080", "203.0.113.1:8081", "private.test:8080");
+    expect_through(connect_to("private.test", 8080), listener);
+    expect_through(world_connect(INSIDE, SOCK_STREAM, "127.0.0.1", 8080), listener);
+    expect_through(world_connect(INSIDE, SOCK_STREAM, "203.0.113.1", 8080), listener);
+
+    int own = world_serve(INSIDE, SOCK_STREAM, "127.0.0.1", 9000);
+    expect_through(world_connect(INSIDE, SOCK_STREAM, "127.0.0.1", 9000), own);
+}
+
+static void carry_ipv6(void)
+{
+    int listener = world_serve(OUTSIDE, SOCK_STREAM, "::1", 8080);
+    START("localhost:8080", "[2001:db8::1]:8080");
+    expect_through(world_connect(INSIDE, SOCK_STREAM, "::1", 8080), listener);
+    expect_end(world_connect(INSIDE, SOCK_STREAM, "2001:db8::1", 8080));
+    expect_denial(EGRESS_UNREACHABLE, "2001:db8::1", 8080);
+}
+
+TEST(ipv6_is_carried_too)
+{
+    if (!file_exists("/proc/net/if_inet6"))
+        skip();
+    world_run(carry_ipv6);
+}
+
+WORLD_TEST(every_answer_is_tried_before_giving_up)
+{
+    int first = world_serve(OUTSIDE, SOCK_STREAM, "203.0.113.6", 1);
+    int second = world_serve(OUTSIDE, SOCK_STREAM, "203.0.113.7", 2);
+    START("two.test:1", "two.test:2", "two.test:3", "missing.test");
+    expect_through(connect_to("two.test", 1), first);
+    expect_through(connect_to("two.test", 2), second);
+    expect_end(connect_to("two.test", 3));
+    expect_denial(EGRESS_UNREACHABLE, "two.test", 3);
+    expect_end(connect_to("missing.test", 443));
+    expect_denial(EGRESS_UNREACHABLE, "missing.test", 443);
+}
+
+WORLD_TEST(a_slow_resolver_holds_up_no_other_connection)
+{
+    char query[512];
+    int name_server = world_serve(OUTSIDE, SOCK_DGRAM, "127.0.0.1", 53);
+    int listener = world_serve(OUTSIDE, SOCK_STREAM, "203.0.113.5", 443);
+    START("any");
+    int waiting = connect_to("slow.test", 443);
+    assert_true(read(name_server, query, sizeof(query)) > 0);
+    expect_through(connect_to("api.test", 443), listener);
+    assert_false(is_readable(waiting));
+}
+
+WORLD_TEST(connections_are_capped)
+{
+    int listener = world_serve(OUTSIDE, SOCK_STREAM, "203.0.113.5", 443);
+    START("api.test");
+    for (int i = 0; i < EGRESS_MAX_CONNECTIONS; i++)
+        expect_through(connect_to("api.test", 443), listener);
+    expect_end(connect_to("api.test", 443));
+    expect_denial(EGRESS_UNREACHABLE, "api.test", 443);
+}
+
+WORLD_TEST(the_users_proxy_is_asked_for_a_tunnel)
+{
+    int listener = world_serve(OUTSIDE, SOCK_STREAM, "127.0.0.1", 3128);
+    /* From the environment, which the process wipes. */
+    setenv("no_proxy", "elsewhere.test", 1);
+    setenv("https_proxy", "http://me:pw@private.test:3128", 1);
+    egress_use_user_proxy(&setup);
+    START("api.test");
+    int client = connect_to("api.test", 443);
+    int proxy = world_accept(listener);
+    expect_bytes(proxy, STR("CONNECT api.test:443 HTTP/1.1\r\nHost: api.test:443\r\n"
+                            "Proxy-Authorization: Basic bWU6cHc=\r\n\r\n"));
+    assert_int_equal(fd_write_all(proxy, STR("HTTP/1.1 200 OK\r\n\r\nhello")), 0);
+    expect_bytes(client, STR("hello"));
+    expect_carried(client, proxy, STR("and you"));
+}
+
+WORLD_TEST(a_start_that_fails_says_why_and_leaves_nothing_bound)
+{
+    int taken = world_serve(INSIDE, SOCK_STREAM, "127.0.0.1", 443);
+    assert_fails(start(WORDS("api.test")), "cannot listen on port 443 in the sandbox");
+    close(taken);
+    setup.https_proxy = "socks5://127.0.0.1";
+    assert_fails(start(WORDS(NULL)), "only http:// is supported");
+    setup.https_proxy = NULL;
+    AUTO_CLOSE int no_namespace = open("/dev/null", O_RDONLY);
+    assert_fails(egress_start(&egress, no_namespace, &setup, &err), "cannot join");
+    START(NULL);
+}

@@ -1,0 +1,7 @@
+unit_sources += files(
+  'lint.c',
+  'near_misses.c',
+  'patterns.c',
+  'patterns_skill.c',
+  'support.c',
+)

@@ -1,0 +1,5 @@
+unit_sources += files(
+  'http.c',
+  'oauth.c',
+  'sse.c',
+)

@@ -1,0 +1,4 @@
+unit_sources += files(
+  'syntax.c',
+  'toml.c',
+)

@@ -1,0 +1,8 @@
+unit_sources += files(
+  'arguments.c',
+  'gate.c',
+  'methods.c',
+  'values.c',
+  'verdict.c',
+  'widening.c',
+)

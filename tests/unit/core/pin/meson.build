@@ -1,0 +1,12 @@
+unit_sources += files(
+  'bare.c',
+  'catalog.c',
+  'compare.c',
+  'digest.c',
+  'grants.c',
+  'limits.c',
+  'pin.c',
+  'portable.c',
+  'runner.c',
+  'schema.c',
+)

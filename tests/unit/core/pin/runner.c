@@ -1,0 +1,48 @@
+#include "unit.h"
+
+#include "core/pin/runner.h"
+
+/* "REQUIREMENTS -> PROGRAM FIRST-ARGUMENT", or the error. */
+static const char *reading(const char *line)
+{
+    struct strv command = { 0 };
+    struct strv wanted = { 0 };
+    struct runner runner;
+    for (struct str rest = str_of(line), word; str_next(&rest, ' ', &word);)
+        strv_add(arena, &command, str_dup(arena, word));
+    if (runner_parse(arena, &command, &runner, &err) < 0)
+        return err.text;
+    if (!runner.registry)
+        return "no runner";
+    EACH(requirement, runner.requirements)
+        strv_add(arena, &wanted, requirement_text(arena, runner.registry, requirement, NULL));
+    return str_format(arena, "%s -> %s %zu", strv_join(arena, &wanted, " "),
+                      runner.program ? runner.program : "(its own)", runner.first_argument);
+}
+
+TEST(npx_names_packages_and_perhaps_a_program)
+{
+    assert_string_equal(reading("npx -y @a/b@latest -y"), "@a/b -> (its own) 3");
+    assert_string_equal(reading("/opt/bin/npx a@^1.2"), "a@^1.2 -> (its own) 2");
+    assert_string_equal(reading("npx --package=a -p b@2 c d"), "a b@2 -> c 5");
+    assert_string_equal(reading("node npx"), "no runner");
+}
+
+TEST(uvx_puts_the_servers_own_package_first)
+{
+    assert_string_equal(reading("uvx --with b a[x]@1.0"), "a[x]==1.0 b -> a 4");
+    assert_string_equal(reading("uv tool run -w b --from a>=2 c"), "a>=2 b -> c 8");
+    assert_string_equal(requirement_package(arena, REGISTRY_PYPI, "A_.b2[x]"), "a-b2");
+}
+
+TEST(only_a_package_from_a_registry_is_taken)
+{
+    for (const char *const *line =
+             WORDS("npx ./a", "npx a/b", "npx a.tgz", "npx a@file:b", "npx a@..", "npx @a",
+                   "uvx a.whl", "uvx --from git+https://example.com/a a");
+         *line; line++)
+        assert_contains(reading(*line), "only a package from a registry");
+    assert_contains(reading("npx --registry=x a"), "flag `--registry` cannot be frozen");
+    assert_contains(reading("npx -p a ../b"), "one that the package installs");
+    assert_contains(reading("npx -y"), "names no package");
+}

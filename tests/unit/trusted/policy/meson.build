@@ -1,0 +1,4 @@
+unit_sources += files(
+  'policy.c',
+  'project.c',
+)
