@@ -22,7 +22,7 @@ struct world {
     struct gateway gateway;
     struct pin *pin;
     int64_t generation, invocations;
-    enum verdict standing;
+    enum verdict pin_status;
     bool log_is_full;
     size_t allowed, forwarded;
 };
@@ -49,7 +49,7 @@ static void approve(struct world *world, unsigned choices)
     pin->settings.recheck = choices & 8 ? 15 * SECONDS : 0;
     if (choices & 16)
         strv_add(arena, &pin->settings.value_rules, "read.path=folder:/notes");
-    world->standing = VERDICT_ALLOW;
+    world->pin_status = VERDICT_ALLOW;
     world->generation++;
 }
 
@@ -63,7 +63,7 @@ static void answer(struct world *world, struct arena *scratch, const struct pack
         return;
     }
     reply->head.generation = world->generation;
-    reply->head.verdict = world->standing;
+    reply->head.verdict = world->pin_status;
     if (!is_current)
         reply->field[FIELD_TEXT] = pin_text(scratch, world->pin);
     if (request->head.type != ASK_DECISION || !is_current || world->log_is_full)
@@ -71,7 +71,7 @@ static void answer(struct world *world, struct arena *scratch, const struct pack
     reply->head.invocation = ++world->invocations;
     if (request->head.verdict == VERDICT_ALLOW) {
         struct item item = packet_item(request);
-        REQUIRE(world->standing == VERDICT_ALLOW);
+        REQUIRE(world->pin_status == VERDICT_ALLOW);
         REQUIRE(catalog_match(&world->pin->words.catalog, &item));
         world->allowed++;
     }
@@ -135,7 +135,7 @@ static void act(struct world *world, struct str line)
         approve(world, line.len > 1 ? (unsigned char)line.ptr[1] : 0);
         break;
     case 'W':
-        world->standing = line.len > 1 ? VERDICT_SUPERSEDED : VERDICT_PIN_NOT_HONOURED;
+        world->pin_status = line.len > 1 ? VERDICT_SUPERSEDED : VERDICT_PIN_NOT_HONOURED;
         world->generation++;
         break;
     case 'F':

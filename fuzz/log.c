@@ -14,8 +14,8 @@ static void show_claim(void *screen, const struct claim *claim)
 static void check_moment(struct str text)
 {
     int64_t moment;
-    if (moment_parse(text, &moment))
-        moment_format(moment);
+    if (time_parse(text, &moment))
+        time_format(moment);
 }
 
 FUZZ(log)

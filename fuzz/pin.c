@@ -36,11 +36,11 @@ FUZZ(pin)
     struct json *document;
     struct pin *pin;
     struct pin *again;
-    struct statement statement;
+    struct digest_set statement;
     if (json_read(arena, input, &limits, &document, &err) < 0)
         return;
-    if (statement_read(arena, document, &statement, &err) == 0)
-        statements_compare(arena, &statement, &statement);
+    if (digest_set_read(arena, document, &statement, &err) == 0)
+        digest_sets_compare(arena, &statement, &statement);
     if (pin_read(arena, document, &pin, &err) < 0)
         return;
     struct str text = pin_text(arena, pin);

@@ -61,11 +61,11 @@ static void check_oauth(struct str text)
 static void check_headers(struct str text)
 {
     struct json *pair;
-    REQUIRE(header_is_plain(str_of(mirror_header(arena, "Mcp-Name", text))));
+    REQUIRE(header_is_plain(str_of(mcp_header(arena, "Mcp-Name", text))));
     if (json_read(arena, text, NULL, &pair, &err) < 0 || json_count(pair) < 2 ||
-        !mirror_is_sound(pair->first))
+        !mcp_headers_is_sound(pair->first))
         return;
-    struct strv lines = mirror_arguments(arena, pair->first, pair->first->next);
+    struct strv lines = mcp_headers_arguments(arena, pair->first, pair->first->next);
     EACH(line, lines)
         REQUIRE(header_is_plain(str_of(*line)));
 }

@@ -5,33 +5,33 @@
 #include "base/text.h"
 #include "confined/scan/scan.h"
 
-static void check_survey(const struct survey *survey)
+static void check_survey(const struct scan_result *scan)
 {
     struct json_writer first = json_compact(arena);
     struct json_writer second = json_compact(arena);
-    struct survey received;
-    REQUIRE(utf8_valid(str_of(survey->name)) && utf8_valid(str_of(survey->description)));
-    survey_write(&first, NULL, survey);
-    REQUIRE(survey_read(arena, json_reread(&first), &received, &err) == 0);
-    survey_write(&second, NULL, &received);
+    struct scan_result received;
+    REQUIRE(utf8_valid(str_of(scan->name)) && utf8_valid(str_of(scan->description)));
+    scan_result_write(&first, NULL, scan);
+    REQUIRE(scan_result_read(arena, json_reread(&first), &received, &err) == 0);
+    scan_result_write(&second, NULL, &received);
     REQUIRE(str_equal(json_written(&first), json_written(&second)));
 
     /* These go on an installer's command line. */
-    EACH(package, survey->python_packages)
+    EACH(package, scan->python_packages)
         REQUIRE(**package != '-' && !strstr(*package, "://"));
-    EACH(package, survey->node_packages)
+    EACH(package, scan->node_packages)
         REQUIRE(**package != '-' && !strstr(*package, "://"));
 }
 
 static void read_file(const char *const *names, size_t count, struct str input)
 {
-    struct survey survey;
+    struct scan_result scan;
     if (!input.len)
         return;
     struct scan_input file = { .path = names[(unsigned char)input.ptr[0] % count],
                                .bytes = str_from(input, 1) };
-    if (scan_file(arena, &file, &survey, &err) == 0)
-        check_survey(&survey);
+    if (scan_file(arena, &file, &scan, &err) == 0)
+        check_survey(&scan);
     if (lint_reads_file(file.path)) {
         lint_findings findings = { 0 };
         lint_skill_file(fuzz_linter(), file.path, file.bytes, &findings);

@@ -126,10 +126,10 @@ bool file_is_regular(const char *path)
     return stat(path, &st) == 0 && S_ISREG(st.st_mode);
 }
 
-static struct draft *newest_draft;
+static struct tmpfile *newest_tmpfile;
 
-int draft_write(struct arena *arena, struct draft *draft, const char *path, struct str bytes,
-                mode_t mode, struct error *err)
+int tmpfile_write(struct arena *arena, struct tmpfile *file, const char *path, struct str bytes,
+                  mode_t mode, struct error *err)
 {
     char tag[17];
     if (random_hex(tag, sizeof(tag), err) < 0)
@@ -139,52 +139,53 @@ int draft_write(struct arena *arena, struct draft *draft, const char *path, stru
     AUTO_CLOSE int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0)
         return error_errno(err, "cannot write %s", path);
-    draft_discard(draft);
-    *draft = (struct draft){ path, temporary, folder, newest_draft };
-    newest_draft = draft;
+    tmpfile_discard(file);
+    *file = (struct tmpfile){ path, temporary, folder, newest_tmpfile };
+    newest_tmpfile = file;
     if (fd_write_all(fd, bytes) < 0 || fsync(fd) < 0)
         return error_errno(err, "cannot write %s", path);
     return 0;
 }
 
-int draft_commit(struct draft *draft, struct error *err)
+int tmpfile_commit(struct tmpfile *file, struct error *err)
 {
-    if (rename(draft->temporary, draft->path) < 0)
-        return error_errno(err, "cannot replace %s", draft->path);
-    draft->temporary = NULL;
+    if (rename(file->temporary, file->path) < 0)
+        return error_errno(err, "cannot replace %s", file->path);
+    file->temporary = NULL;
 
     /* The new contents are in force, so a folder that will not sync is no failure to report. */
-    AUTO_CLOSE int dir = open(draft->folder, O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int dir = open(file->folder, O_DIRECTORY | O_CLOEXEC);
     if (dir >= 0)
         fsync(dir);
     return 0;
 }
 
-void draft_discard(struct draft *draft)
+void tmpfile_discard(struct tmpfile *file)
 {
-    if (draft->temporary)
-        unlink(draft->temporary);
-    draft->temporary = NULL;
-    struct draft **link = &newest_draft;
-    while (*link && *link != draft)
+    if (file->temporary)
+        unlink(file->temporary);
+    file->temporary = NULL;
+    struct tmpfile **link = &newest_tmpfile;
+    while (*link && *link != file)
         link = &(*link)->older;
     if (*link)
-        *link = draft->older;
+        *link = file->older;
 }
 
-void drafts_discard_all(void)
+void tmpfiles_discard_all(void)
 {
-    while (newest_draft)
-        draft_discard(newest_draft);
+    while (newest_tmpfile)
+        tmpfile_discard(newest_tmpfile);
 }
 
 int file_replace(const char *path, struct str bytes, mode_t mode, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct draft draft = { 0 };
-    int status =
-        draft_write(&scratch, &draft, path, bytes, mode, err) < 0 ? -1 : draft_commit(&draft, err);
-    draft_discard(&draft);
+    struct tmpfile file = { 0 };
+    int status = tmpfile_write(&scratch, &file, path, bytes, mode, err) < 0
+                     ? -1
+                     : tmpfile_commit(&file, err);
+    tmpfile_discard(&file);
     return status;
 }
 

@@ -34,22 +34,22 @@ bool file_is_link(const char *path);
 bool file_is_dir(const char *path);
 bool file_is_regular(const char *path);
 
-/* A file's next contents, complete and synced, under a temporary name beside it. A draft must not
+/* A file's next contents, complete and synced, under a temporary name beside it. A tmpfile must not
  * move, and is discarded in the end, committed or not. Committing allocates nothing. */
-struct draft {
+struct tmpfile {
     const char *path, *temporary, *folder;
-    struct draft *older; /* among those that have yet to be discarded */
+    struct tmpfile *older; /* among those that have yet to be discarded */
 };
 
-#define AUTO_DRAFT __attribute__((cleanup(draft_discard)))
+#define AUTO_TMPFILE __attribute__((cleanup(tmpfile_discard)))
 
-MUST_USE int draft_write(struct arena *arena, struct draft *draft, const char *path,
-                         struct str bytes, mode_t mode, struct error *err);
-MUST_USE int draft_commit(struct draft *draft, struct error *err);
-void draft_discard(struct draft *draft); /* removes nothing after a commit */
+MUST_USE int tmpfile_write(struct arena *arena, struct tmpfile *file, const char *path,
+                           struct str bytes, mode_t mode, struct error *err);
+MUST_USE int tmpfile_commit(struct tmpfile *file, struct error *err);
+void tmpfile_discard(struct tmpfile *file); /* removes nothing after a commit */
 
 /* For a process that is about to exit without unwinding. */
-void drafts_discard_all(void);
+void tmpfiles_discard_all(void);
 
 /* Afterwards the file holds its old contents or all of the new, even after a crash. */
 MUST_USE int file_replace(const char *path, struct str bytes, mode_t mode, struct error *err);

@@ -3,20 +3,20 @@
 
 #include "base/str.h"
 
-struct table_slot {
+struct hashmap_slot {
     struct str key;
     size_t value;
 };
 
 /* Start one as { .arena = arena }. It borrows its keys. */
-struct table {
+struct hashmap {
     struct arena *arena;
-    struct table_slot *slots;
+    struct hashmap_slot *slots;
     size_t len, cap;
 };
 
 /* 0 for a key that is absent. */
-size_t table_get(const struct table *table, struct str key);
+size_t hashmap_get(const struct hashmap *table, struct str key);
 
 /* The key's value, which starts as 0. The pointer is valid until the next call. */
-size_t *table_at(struct table *table, struct str key);
+size_t *hashmap_at(struct hashmap *table, struct str key);

@@ -41,7 +41,7 @@ static bool read_zone(struct str rest, int64_t *seconds_east)
     return hours < 24 && minutes < 60;
 }
 
-bool moment_parse(struct str text, int64_t *out)
+bool time_parse(struct str text, int64_t *out)
 {
     struct tm given = { 0 };
     int64_t micros = 0;
@@ -66,18 +66,18 @@ bool moment_parse(struct str text, int64_t *out)
     return true;
 }
 
-bool moment_parse_ago(struct str text, int64_t *out)
+bool time_parse_ago(struct str text, int64_t *out)
 {
     size_t millis;
     /* A bare number might be meant as days or as a year, and pruning cannot be undone. */
     if (str_only(text, DIGITS) || !unit_parse(UNIT_TIME, text, &millis) ||
-        !moment_parse(str_of(clock_timestamp().text), out))
+        !time_parse(str_of(clock_timestamp().text), out))
         return false;
     *out -= (int64_t)millis * 1000;
     return true;
 }
 
-struct timestamp moment_format(int64_t moment)
+struct timestamp time_format(int64_t moment)
 {
     struct timestamp stamp;
     struct tm utc;

@@ -5,9 +5,9 @@
 
 /* Reads 2026-01-31[T09:00[:00[.5]]][Z|+01:00] as microseconds since 1970. With no zone it is UTC,
  * as the log is. */
-bool moment_parse(struct str text, int64_t *out);
+bool time_parse(struct str text, int64_t *out);
 
 /* Reads a duration, and gives the moment that long ago. */
-bool moment_parse_ago(struct str text, int64_t *out);
+bool time_parse_ago(struct str text, int64_t *out);
 
-struct timestamp moment_format(int64_t moment);
+struct timestamp time_format(int64_t moment);

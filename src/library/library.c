@@ -97,16 +97,16 @@ static int read_manifest(struct job *job, struct item *out)
 
 static int digest_step(struct job *job)
 {
-    struct statement statement;
+    struct digest_set set;
     struct json *document;
     struct digest like;
     if (profile_choose(job->profile ? job->profile : profile_name(PROFILE_DEFINITION),
                        job->revision, &like, &job->err) < 0 ||
         read_input(job, "manifest", job->manifest, &document) < 0 ||
-        statement_of_listing(&job->arena, &like, document, &statement, &job->err) < 0)
+        digest_set_of_listing(&job->arena, &like, document, &set, &job->err) < 0)
         return -1;
-    statement_write(&job->report, &statement);
-    return statement.digests.set.state == DIGEST_KNOWN ? PINLATCH_OK : PINLATCH_NO_DIGEST;
+    digest_set_write(&job->report, &set);
+    return set.digests.set.state == DIGEST_KNOWN ? PINLATCH_OK : PINLATCH_NO_DIGEST;
 }
 
 static int lint_manifest(struct job *job, struct item *item)

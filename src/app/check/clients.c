@@ -63,7 +63,7 @@ static int entry_is_old(const struct static_check *c, const struct entry *entry,
 }
 
 /* An `envFile` that is not committed is one person's own, and need not be there. */
-static const char *steering_variable(const struct static_check *c, const struct entry *entry)
+static const char *overriding_variable(const struct static_check *c, const struct entry *entry)
 {
     struct variables variables = { c->arena, entry, .home = c->in->places.home };
     struct error ignored;
@@ -75,7 +75,7 @@ static const char *steering_variable(const struct static_check *c, const struct 
     if (variables_read_entry(&variables, &ignored) < 0)
         return NULL; /* then it is no table, and sets nothing */
     EACH(variable, variables.all)
-        if (steering_by(c->arena, variable, entry->config->client->expansion, c->root))
+        if (env_overrides_gate(c->arena, variable, entry->config->client->expansion, c->root))
             return variable->name;
     return NULL;
 }
@@ -84,15 +84,15 @@ static const char *steering_variable(const struct static_check *c, const struct 
 static const char *bypass_of(const struct static_check *c, const struct entry *entry)
 {
     const char *program = entry->command.at[0];
-    if (strcmp(program, "pinlatch") != 0 && !steering_is_outside(program, c->root))
+    if (strcmp(program, "pinlatch") != 0 && !path_is_outside_project(program, c->root))
         return str_format(c->arena, "it starts %s, which need not be the installed pinlatch",
                           program);
     EACH(word, entry->command)
         if (strcmp(*word, "--state") == 0 || str_starts(str_of(*word), "--state="))
             return "it chooses pinlatch's state, and so what counts as accepted";
-    const char *name = steering_variable(c, entry);
+    const char *name = overriding_variable(c, entry);
     if (str_is(str_of(name), "PATH"))
-        return STEERING_PATH;
+        return ENV_OVERRIDE_PATH;
     return name ? str_format(c->arena,
                              "it sets %s for pinlatch itself; give that to the server with --env",
                              name)

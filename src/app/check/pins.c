@@ -126,11 +126,11 @@ static int check_policy(struct pin_check *p, struct error *err)
         add(p, RULE_BEYOND_POLICY, err->text);
     if (signature_judge(arena, p->subject, policy, &p->state.file_digest, &p->signing, err) < 0)
         return -1;
-    if (p->signing.standing == SIGNATURE_BROKEN)
+    if (p->signing.status == SIGNATURE_BROKEN)
         add(p, RULE_BAD_SIGNATURE,
             str_format(arena, "%s; restore it, or review it with `pinlatch approve %s`",
                        p->signing.why, p->subject->name));
-    else if (wanting && p->signing.standing != SIGNATURE_GOOD)
+    else if (wanting && p->signing.status != SIGNATURE_GOOD)
         add(p, RULE_BEYOND_POLICY, signing_shortfall(arena, p->subject, wanting, &p->signing));
     return 0;
 }
@@ -169,7 +169,7 @@ static int find_voucher(struct pin_check *p, struct error *err)
 {
     struct json *document;
     struct signature before;
-    if (p->signing.standing != SIGNATURE_GOOD)
+    if (p->signing.status != SIGNATURE_GOOD)
         return 0;
     if (read_base_json(p->c, signature_path(p->c->arena, p->subject), &document, err) < 0)
         return -1;

@@ -32,8 +32,8 @@ static void check_hook(struct static_check *c, const struct versions *file)
                                   "Code could load a changed skill; restore it" });
 }
 
-static void add_steering(struct static_check *c, bool is_old, const struct client *client,
-                         struct static_finding finding)
+static void add_env_override(struct static_check *c, bool is_old, const struct client *client,
+                             struct static_finding finding)
 {
     finding.rule = RULE_STEERED_GATE;
     finding.message = str_format(c->arena,
@@ -65,10 +65,10 @@ static void check_session(struct static_check *c, const struct versions *file)
         const struct value *earlier = value_get(had, str_dup(c->arena, member->key));
         struct variable variable = { str_dup(c->arena, member->key),
                                      .written = str_dup(c->arena, value_text(member)) };
-        if (steering_of_session(c->arena, &variable, c->root))
-            add_steering(c, earlier && value_same(earlier, member), CLAUDE_CODE,
-                         (struct static_finding){
-                             .name = variable.name, .path = file->path, .line = member->line });
+        if (env_overrides_hook(c->arena, &variable, c->root))
+            add_env_override(c, earlier && value_same(earlier, member), CLAUDE_CODE,
+                             (struct static_finding){
+                                 .name = variable.name, .path = file->path, .line = member->line });
     }
 }
 
@@ -94,9 +94,9 @@ static void check_dotenv(struct static_check *c, const struct client *client, co
         return;
     /* Such a file does not replace a variable that is set, as HOME and PATH are. */
     EACH(variable, variables.all)
-        if (variable_name_steers_gate(variable->name) && strcmp(variable->name, "HOME") != 0)
-            add_steering(c, !branch_touches(&c->branch, path), client,
-                         (struct static_finding){ .name = variable->name, .path = path });
+        if (variable_name_overrides_gate(variable->name) && strcmp(variable->name, "HOME") != 0)
+            add_env_override(c, !branch_touches(&c->branch, path), client,
+                             (struct static_finding){ .name = variable->name, .path = path });
 }
 
 void static_check_dotenvs(struct static_check *c, const struct config *config)

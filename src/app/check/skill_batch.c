@@ -17,7 +17,7 @@ struct job {
 
 struct batch {
     const struct limits *limits;
-    shelf_reader *read;
+    skill_batch_reader *read;
     void *context;
     VEC(struct job) jobs;
     atomic_size_t next, next_worker;
@@ -126,10 +126,12 @@ static void read_the_rest(const struct batch *batch)
     }
 }
 
-struct shelf shelf_read(struct arena *arena, const struct strv *folders,
-                        const struct limits *limits, shelf_reader *read, void *context)
+struct skill_batch skill_batch_read(struct arena *arena, const struct strv *folders,
+                                    const struct limits *limits, skill_batch_reader *read,
+                                    void *context)
 {
-    struct shelf shelf = { arena_alloc(arena, folders->len * sizeof(*shelf.at)), folders->len };
+    struct skill_batch shelf = { arena_alloc(arena, folders->len * sizeof(*shelf.at)),
+                                 folders->len };
     struct batch batch = { .limits = limits, .read = read, .context = context };
     for (size_t i = 0; i < shelf.len; i++) {
         shelf.at[i].path = folders->at[i];
@@ -143,7 +145,7 @@ struct shelf shelf_read(struct arena *arena, const struct strv *folders,
     return shelf;
 }
 
-void shelf_free(struct shelf *shelf)
+void skill_batch_free(struct skill_batch *shelf)
 {
     EACH(skill, *shelf)
         arena_free(&skill->arena);

@@ -18,7 +18,7 @@ struct shelved {
     struct error *failure;
 };
 
-struct shelf {
+struct skill_batch {
     struct shelved *at;
     size_t len;
 };
@@ -26,10 +26,12 @@ struct shelf {
 /* Sets `skill->result`. No two calls at a time have one `worker`, which is below
  * parallel_width(count) in a thread. What failed there with EAGAIN is tried again once the threads
  * have ended, by the worker with that number itself. */
-typedef int shelf_reader(void *context, size_t worker, struct shelved *skill, struct error *err);
+typedef int skill_batch_reader(void *context, size_t worker, struct shelved *skill,
+                               struct error *err);
 
 /* The skills are in the order of `folders`. */
-struct shelf shelf_read(struct arena *arena, const struct strv *folders,
-                        const struct limits *limits, shelf_reader *read, void *context);
-void shelf_free(struct shelf *shelf);
-#define AUTO_SHELF __attribute__((cleanup(shelf_free)))
+struct skill_batch skill_batch_read(struct arena *arena, const struct strv *folders,
+                                    const struct limits *limits, skill_batch_reader *read,
+                                    void *context);
+void skill_batch_free(struct skill_batch *shelf);
+#define AUTO_SKILL_BATCH __attribute__((cleanup(skill_batch_free)))

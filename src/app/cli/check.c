@@ -47,7 +47,7 @@ static void report_proposal(struct checking *c, const struct subject *subject,
                    subject->pin_path, str_dup(c->in->arena, str_of(refusal.text)));
     } else {
         add_changes(c, subject, &p->changes);
-        add_changes(c, subject, &p->sightings);
+        add_changes(c, subject, &p->seen_items);
     }
 }
 

@@ -52,7 +52,7 @@ static int run_digest(struct invocation *in, struct error *err)
 {
     const char *profile = flag_value(in, FLAG_PROFILE);
     struct json_writer w = json_indented(in->arena);
-    struct statement statement;
+    struct digest_set set;
     struct operand operand;
     struct digest like;
     if (profile_choose(profile ? profile : profile_name(PROFILE_DEFINITION),
@@ -60,38 +60,38 @@ static int run_digest(struct invocation *in, struct error *err)
         read_operand(in, in->operands.at[0], &operand, err) < 0)
         return -1;
     if (operand.pin)
-        statement = statement_of_pin(in->arena, &like, operand.pin, false);
-    else if (statement_of_listing(in->arena, &like, operand.document, &statement, err) < 0)
+        set = digest_set_of_pin(in->arena, &like, operand.pin, false);
+    else if (digest_set_of_listing(in->arena, &like, operand.document, &set, err) < 0)
         return error_prefix(err, "%s", operand.path);
     if (wants_text(in)) {
-        print_digest(in->arena, &statement.digests.set,
+        print_digest(in->arena, &set.digests.set,
                      str_of(str_format(in->arena, "(all, under %s)", profile_name(like.profile))));
-        EACH(tool, statement.digests.tools)
+        EACH(tool, set.digests.tools)
             print_digest(in->arena, &tool->digest, tool->name);
     } else {
-        statement_write(&w, &statement);
+        digest_set_write(&w, &set);
         print_json(&w);
     }
-    return statement.digests.set.state == DIGEST_KNOWN ? STATUS_CLEAN : STATUS_ERROR;
+    return set.digests.set.state == DIGEST_KNOWN ? STATUS_CLEAN : STATUS_ERROR;
 }
 
-static int judge(struct invocation *in, struct judgement *out, struct error *err)
+static int judge(struct invocation *in, struct digest_result *out, struct error *err)
 {
     const struct digest ours = { .profile = PROFILE_DEFINITION };
     struct operand sides[2];
-    struct statement statements[2];
+    struct digest_set statements[2];
     for (size_t i = 0; i < 2; i++) {
         if (read_operand(in, in->operands.at[i], &sides[i], err) < 0)
             return -1;
         if (sides[i].pin)
-            statements[i] = statement_of_pin(in->arena, &ours, sides[i].pin, true);
-        else if (statement_read(in->arena, sides[i].document, &statements[i], err) < 0)
+            statements[i] = digest_set_of_pin(in->arena, &ours, sides[i].pin, true);
+        else if (digest_set_read(in->arena, sides[i].document, &statements[i], err) < 0)
             return error_prefix(err, "%s", sides[i].path);
     }
     size_t pinned = sides[1].pin != NULL;
     *out = !sides[0].pin == !sides[1].pin
-               ? statements_compare(in->arena, &statements[0], &statements[1])
-               : statement_compare_pin(in->arena, &statements[!pinned], sides[pinned].pin);
+               ? digest_sets_compare(in->arena, &statements[0], &statements[1])
+               : digest_set_compare_pin(in->arena, &statements[!pinned], sides[pinned].pin);
     return 0;
 }
 
@@ -104,22 +104,21 @@ static int run_compare(struct invocation *in, struct error *err)
                      [COMPARISON_MATCH] = { "match", STATUS_CLEAN },
                      [COMPARISON_CONTRADICTED] = { "contradicted", STATUS_FINDING } };
     struct json_writer w = json_compact(in->arena);
-    struct judgement judgement;
-    if (judge(in, &judgement, err) < 0)
+    struct digest_result result;
+    if (judge(in, &result, err) < 0)
         return -1;
     json_open(&w, NULL, '{');
-    json_put_text(&w, "status", outcomes[judgement.status].name);
-    if (judgement.rule)
-        json_put_text(&w, "rule", judgement.rule);
-    json_put_text(&w, "reason", judgement.reason);
+    json_put_text(&w, "status", outcomes[result.status].name);
+    if (result.rule)
+        json_put_text(&w, "rule", result.rule);
+    json_put_text(&w, "reason", result.reason);
     json_close(&w, '}');
     if (wants_text(in))
-        printf("%s%s%s: %s\n", outcomes[judgement.status].name, judgement.rule ? " " : "",
-               judgement.rule ? judgement.rule : "",
-               text_escaped(in->arena, str_of(judgement.reason)));
+        printf("%s%s%s: %s\n", outcomes[result.status].name, result.rule ? " " : "",
+               result.rule ? result.rule : "", text_escaped(in->arena, str_of(result.reason)));
     else
         print_json(&w);
-    return (int)outcomes[judgement.status].status;
+    return (int)outcomes[result.status].status;
 }
 
 const struct command digest_command = {

@@ -139,24 +139,24 @@ static void note_needs(struct init *init)
                          (*task)->status == TASK_WAITING;
     if (!edits_project || init->undo)
         return;
-    if (!init->gateway.on_path && *gateway_program(init->arena, &init->gateway, init->root) != '/')
+    if (!init->self.on_path && *self_path_for(init->arena, &init->self, init->root) != '/')
         strv_add(init->arena, &init->notes,
                  str_format(init->arena,
                             "The project's configs name plain `pinlatch`, which is not on PATH, so "
                             "they will not work until it is. Install it, or add %s to PATH.",
-                            path_parent(init->arena, init->gateway.program)));
+                            path_parent(init->arena, init->self.program)));
     if (flag_value(init->in, FLAG_STATE) && !init->in->places.only_pins)
         strv_add(init->arena, &init->notes,
                  "The project's configs do not name your --state. Set PINLATCH_STATE where its "
                  "clients are started.");
 }
 
-static int survey(struct init *init, struct error *err)
+static int scan(struct init *init, struct error *err)
 {
     const struct places *places = &init->in->places;
     unsigned scopes;
     if (read_flags(init, &scopes, err) < 0 ||
-        (!init->undo && gateway_find(init->arena, places, &init->gateway, err) < 0))
+        (!init->undo && self_path_find(init->arena, places, &init->self, err) < 0))
         return -1;
     init->root = discover_root(init->arena, places);
     init->of[0] = init->of[1] = *places;
@@ -238,7 +238,7 @@ static int run(struct invocation *in, struct error *err)
     struct init init = { in, in->arena, .dry_run = flag_value(in, FLAG_DRY_RUN),
                          .undo = flag_value(in, FLAG_UNDO) };
     bool json = in->format == FORMAT_JSON;
-    if (survey(&init, err) < 0 || (json ? work_aside : work)(&init, err) < 0)
+    if (scan(&init, err) < 0 || (json ? work_aside : work)(&init, err) < 0)
         return -1;
     (json ? init_write_outcome : init_show_outcome)(&init);
     fflush(stdout);

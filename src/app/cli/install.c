@@ -19,13 +19,13 @@ struct outcome {
     struct error error;
 };
 
-static bool lacks_libraries(const struct reviewing *r, const struct pin *pin)
+static bool lacks_packages(const struct reviewing *r, const struct pin *pin)
 {
     struct error ignored;
-    for (enum library_kind kind = 0; kind < LIBRARY_KINDS; kind++) {
-        const struct library *library = &pin->skill.libraries[kind];
-        if (library_is_frozen(library) &&
-            store_verify(&r->in->places, &r->in->limits, &library->frozen.tree, &ignored) < 0)
+    for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
+        const struct packages *packages = &pin->skill.packages[kind];
+        if (packages_are_frozen(packages) &&
+            store_verify(&r->in->places, &r->in->limits, &packages->frozen.tree, &ignored) < 0)
             return true;
     }
     return false;
@@ -49,7 +49,7 @@ static int fetch(struct reviewing *r, const struct pin *pin, bool is_new, struct
     if (reviewing_open_log(r, err) < 0)
         return -1;
     if (code_secure(arena, &r->launch, pin, err) < 0 ||
-        (pin->is_skill && (is_new || lacks_libraries(r, pin)) &&
+        (pin->is_skill && (is_new || lacks_packages(r, pin)) &&
          skill_secure(arena, &r->launch, pin, err) < 0) ||
         code_verify(arena, &r->launch, pin, &verified, err) < 0)
         return error_prefix(err, "%s", pin->name);
@@ -150,7 +150,7 @@ static int install_new(struct reviewing *r, struct outcome *out, struct error *e
     struct proposal *p = &r->proposal;
     const char *name = r->subject.name;
     const char *how;
-    if (p->state.signing.standing == SIGNATURE_BROKEN)
+    if (p->state.signing.status == SIGNATURE_BROKEN)
         return error_refuse(err, "%s: %s; restore it, or review it with `pinlatch approve %s`",
                             name, p->state.signing.why, name);
     if (propose(r, err) < 0)

@@ -154,9 +154,9 @@ static void lint_skills(struct linting *l, const struct strv *folders)
     struct invocation *in = l->in;
     size_t count = parallel_width(folders->len) + 1;
     struct workers workers = { l, arena_alloc(in->arena, count * sizeof(struct linter *)) };
-    AUTO_SHELF struct shelf shelf =
-        shelf_read(in->arena, folders, &in->limits, lint_shelved, &workers);
-    EACH(skill, shelf) {
+    AUTO_SKILL_BATCH struct skill_batch skills =
+        skill_batch_read(in->arena, folders, &in->limits, lint_shelved, &workers);
+    EACH(skill, skills) {
         const lint_findings *findings = skill->result;
         if (findings) {
             report(l, &(struct linted){

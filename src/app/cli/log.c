@@ -13,12 +13,12 @@ int log_flag_time(const struct invocation *in, enum flag flag, struct timestamp 
     int64_t moment;
     if (!text)
         return 0;
-    if (!moment_parse_ago(str_of(text), &moment) &&
-        !(takes_time && moment_parse(str_of(text), &moment)))
+    if (!time_parse_ago(str_of(text), &moment) &&
+        !(takes_time && time_parse(str_of(text), &moment)))
         return error_set(
             err, "--%s takes %sa duration such as 90m or 30d, not `%s`", flag_name(flag),
             takes_time ? "a time such as 2026-01-31 or 2026-01-31T09:00Z, or " : "", text);
-    *out = moment_format(moment);
+    *out = time_format(moment);
     return 0;
 }
 

@@ -33,7 +33,7 @@ void print_json(struct json_writer *w)
 
 static _Noreturn void out_of_memory(void)
 {
-    drafts_discard_all();
+    tmpfiles_discard_all();
     fputs("pinlatch: out of memory\n", stderr);
     _exit(STATUS_ERROR);
 }
@@ -144,8 +144,8 @@ int main(int argc, char **argv)
     AUTO_ARENA struct arena arena = { 0 };
     struct invocation in = { .arena = &arena };
     struct error err = { 0 };
-    if (argc > 0 && strcmp(argv[0], INIT_PATH) == 0)
-        init_main(argv);
+    if (argc > 0 && strcmp(argv[0], PID1_PATH) == 0)
+        pid1_main(argv);
     if (argc > 0 && strcmp(argv[0], PROBE_NAME) == 0)
         probe_main(argv);
     settle_process();

@@ -36,7 +36,7 @@ static void record_removal(const struct subject *subject)
     evidence_seal(&log, "ok");
 }
 
-static void name_stranded(const struct invocation *in, const struct subject *subject)
+static void name_lost_output(const struct invocation *in, const struct subject *subject)
 {
     struct discovery found = discover(in->arena, &in->places, SCOPE_PROJECT | SCOPE_USER);
     EACH(entry, found.entries)
@@ -73,7 +73,7 @@ static int run(struct invocation *in, struct error *err)
         if (kept_home)
             printf("Its private home held files, which are kept for %d days in %s\n",
                    HOME_KEPT_DAYS, text_escaped(in->arena, str_of(kept_home)));
-        name_stranded(in, &subject);
+        name_lost_output(in, &subject);
     }
     return STATUS_CLEAN;
 }

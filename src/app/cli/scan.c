@@ -32,16 +32,16 @@ static int choose_skills(const struct invocation *in, struct strv *out, struct e
     return 0;
 }
 
-static void report_survey(struct scanning *s, const char *path, const struct survey *survey)
+static void report_scan_result(struct scanning *s, const char *path, const struct scan_result *scan)
 {
     struct screen screen = terminal_screen(s->in->arena, stdout);
-    s->any_finding |= survey_undeclared(survey) != 0;
+    s->any_finding |= scan_result_undeclared(scan) != 0;
     if (s->in->format == FORMAT_JSON) {
-        scan_report_write(&s->json, path, survey);
+        scan_report_write(&s->json, path, scan);
     } else if (s->in->format == FORMAT_SARIF) {
-        scan_report_sarif(s->in->arena, &s->sarif, operand_path(s->in, path), survey);
+        scan_report_sarif(s->in->arena, &s->sarif, operand_path(s->in, path), scan);
     } else {
-        scan_report_show(&screen, path, survey);
+        scan_report_show(&screen, path, scan);
         terminal_print(&screen, stdout);
     }
 }
@@ -65,13 +65,13 @@ static void report_failure(struct scanning *s, const char *path, struct error *e
     terminal_error(err);
 }
 
-static int survey_skill(void *context, size_t worker, struct shelved *skill, struct error *err)
+static int scan_skill(void *context, size_t worker, struct shelved *skill, struct error *err)
 {
     struct reader *readers = context;
-    struct survey *survey = ARENA_NEW(&skill->arena, struct survey);
-    if (reader_survey(&readers[worker], &skill->arena, skill->path, &skill->tree, survey, err) < 0)
+    struct scan_result *scan = ARENA_NEW(&skill->arena, struct scan_result);
+    if (reader_scan(&readers[worker], &skill->arena, skill->path, &skill->tree, scan, err) < 0)
         return -1;
-    skill->result = survey;
+    skill->result = scan;
     return 0;
 }
 
@@ -88,15 +88,15 @@ static void scan_all(struct scanning *s, const struct strv *skills)
         if (i < width && reader_start(&readers[i], &ignored) < 0)
             reader_stop(&readers[i]);
     }
-    AUTO_SHELF struct shelf shelf =
-        shelf_read(in->arena, skills, &in->limits, survey_skill, readers);
+    AUTO_SKILL_BATCH struct skill_batch batch =
+        skill_batch_read(in->arena, skills, &in->limits, scan_skill, readers);
     for (size_t i = 0; i <= width; i++)
         reader_stop(&readers[i]);
-    EACH(skill, shelf) {
+    EACH(skill, batch) {
         if (skill->failure)
             report_failure(s, skill->path, skill->failure);
         else
-            report_survey(s, skill->path, skill->result);
+            report_scan_result(s, skill->path, skill->result);
     }
 }
 

@@ -44,7 +44,7 @@ struct init {
     struct invocation *in;
     struct arena *arena;
     struct discovery found;
-    struct gateway gateway;
+    struct self_path self;
     const char *root;    /* of the project, or NULL */
     struct places of[2]; /* with only the project's pins, and only the user's */
     VEC(struct task *) tasks;

@@ -30,10 +30,10 @@ static int add_hook(const struct init *init, struct task *task, bool dry_run, st
         !places->only_pins ||
         (project && strcmp(places->only_pins, path_join(r.arena, project, ".pinlatch")) == 0);
     strv_add_all(r.arena, &hooking.command,
-                 WORDS(gateway_program(r.arena, &init->gateway, project), "hook", "claude-code"));
+                 WORDS(self_path_for(r.arena, &init->self, project), "hook", "claude-code"));
     if (!own_pins)
         strv_add_all(r.arena, &hooking.command, WORDS("--pins", places->only_pins));
-    if (!(project && own_pins) && strcmp(places->state, init->gateway.usual_state) != 0)
+    if (!(project && own_pins) && strcmp(places->state, init->self.usual_state) != 0)
         strv_add_all(r.arena, &hooking.command, WORDS("--state", places->state));
     if (rewrite(&r, hook_install, &hooking, err) < 0)
         return -1;

@@ -43,7 +43,7 @@ static int prepare(struct init *init, struct task *task, struct error *err)
         return init_check_wrapped(init, task, err);
     }
     struct subject any = init_subject(init, task->scope, "any");
-    struct wrapping wrapping = { &task->plan, &any, .gateway = &init->gateway };
+    struct wrapping wrapping = { &task->plan, &any, .self = &init->self };
     if (plan_entry(init->arena, entry, &any.machine, &task->plan, err) < 0)
         return -1;
     return entry_check(init->arena, &wrapping, err);
@@ -295,7 +295,7 @@ void init_server(struct init *init, struct task *task)
         return;
     }
     struct subject subject = init_subject(init, task->scope, task->pin);
-    struct wrapping wrapping = { &task->plan, &subject, .gateway = &init->gateway };
+    struct wrapping wrapping = { &task->plan, &subject, .self = &init->self };
     if (rewrite(&r, entry_wrap, &wrapping, &err) < 0)
         task_leave(init, task, &err);
     else if (!init->dry_run)

@@ -56,7 +56,7 @@ static const char *advice_on_variables(const struct init *init, const struct ent
     EACH(variable, variables.all)
         if (variable->for_server && !strv_has(&used, variable->name) &&
             is_variable_name(str_of(variable->name)) && strcmp(variable->name, "PATH") != 0 &&
-            !variable_name_steers_gate(variable->name))
+            !variable_name_overrides_gate(variable->name))
             buf_printf(&flags, " --env %s%s", variable->name,
                        is_loader_variable(str_of(variable->name)) ? "=…" : "");
     return flags.len

@@ -9,7 +9,7 @@
 struct search {
     struct arena *arena;
     const struct places *places;
-    struct standings *standings;
+    struct coverage *coverage;
     struct discovery found;
 };
 
@@ -33,10 +33,10 @@ const struct use *use_weakest(const use_list *uses, const struct client *client)
     return weakest;
 }
 
-void standings_add_pin(struct arena *arena, struct standings *standings,
-                       const struct subject *subject, const struct pin *pin)
+void coverage_add_pin(struct arena *arena, struct coverage *coverage, const struct subject *subject,
+                      const struct pin *pin)
 {
-    VEC_ADD(arena, &standings->all,
+    VEC_ADD(arena, &coverage->all,
             { .subject = subject,
               .pin = pin,
               .name = subject->name,
@@ -47,12 +47,12 @@ void standings_add_pin(struct arena *arena, struct standings *standings,
 /* A server is known by its name, and a skill by its folder. */
 static struct usage *unpinned(struct search *s, const char *name, const char *folder)
 {
-    EACH(usage, s->standings->all)
+    EACH(usage, s->coverage->all)
         if (!usage->subject && usage->is_skill == !!folder &&
             strcmp(folder ? usage->folder : usage->name, folder ? folder : name) == 0)
             return usage;
-    VEC_ADD(s->arena, &s->standings->all, { .name = name, .is_skill = !!folder, .folder = folder });
-    return &s->standings->all.at[s->standings->all.len - 1];
+    VEC_ADD(s->arena, &s->coverage->all, { .name = name, .is_skill = !!folder, .folder = folder });
+    return &s->coverage->all.at[s->coverage->all.len - 1];
 }
 
 /* The folder of pins that a wrapped entry names; NULL if it leaves that to the usual search. */
@@ -83,7 +83,7 @@ static void add_wrapped(struct search *s, const struct entry *entry)
     struct use use = { entry->config->client, GUARDING_ENFORCED,
                        entry->pin ? "the gateway" : "serve --skills", .path = entry->config->path };
     bool found = false;
-    EACH(usage, s->standings->all) {
+    EACH(usage, s->coverage->all) {
         if (!usage->subject || (pins && strcmp(pins, usage->subject->pins) != 0) ||
             (entry->pin ? strcmp(entry->pin, usage->name) != 0 : !usage->is_skill))
             continue;
@@ -119,7 +119,7 @@ static void add_direct(struct search *s, const struct entry *entry)
                                                 : "it starts the server directly",
                        .path = entry->config->path };
     struct usage *owner = NULL;
-    EACH(usage, s->standings->all)
+    EACH(usage, s->coverage->all)
         if (is_same_server(usage, entry) && (!owner || strcmp(usage->name, entry->name) == 0))
             owner = usage;
     owner = owner ? owner : unpinned(s, entry->name, NULL);
@@ -129,7 +129,7 @@ static void add_direct(struct search *s, const struct entry *entry)
 static struct usage *skill_at(struct search *s, const char *name, const char *real)
 {
     struct usage *owner = NULL;
-    EACH(usage, s->standings->all)
+    EACH(usage, s->coverage->all)
         if (usage->subject && usage->folder && path_below(real, usage->folder) &&
             (!owner || strlen(usage->folder) > strlen(owner->folder)))
             owner = usage;
@@ -152,7 +152,7 @@ static void add_claude_skills(struct search *s, const struct client *client)
     claude_skill_list skills;
     struct error err;
     if (claude_skills_list(s->arena, &from_root, &skills, &err) < 0)
-        strv_add(s->arena, &s->standings->unread, str_dup(s->arena, str_of(err.text)));
+        strv_add(s->arena, &s->coverage->unread, str_dup(s->arena, str_of(err.text)));
     EACH(skill, skills) {
         const char *real;
         if (path_resolve(s->arena, skill->folder, &real, &err) < 0)
@@ -196,15 +196,15 @@ static bool is_worth_naming(struct search *s, const struct found_skill *skill)
     return true;
 }
 
-void standings_find(struct arena *arena, const struct places *places, struct standings *standings)
+void coverage_find(struct arena *arena, const struct places *places, struct coverage *coverage)
 {
-    struct search s = { arena, places, standings,
+    struct search s = { arena, places, coverage,
                         discover(arena, places, SCOPE_PROJECT | SCOPE_USER) };
     EACH(config, s.found.configs)
         if ((*config)->error)
-            strv_add_once(arena, &standings->unread, (*config)->error);
+            strv_add_once(arena, &coverage->unread, (*config)->error);
     EACH(error, s.found.errors)
-        strv_add_once(arena, &standings->unread, *error);
+        strv_add_once(arena, &coverage->unread, *error);
     for (const struct client *client = clients; client < clients + CLIENT_COUNT; client++) {
         bool has_hook = client == CLAUDE_CODE;
         EACH(entry, s.found.entries)

@@ -35,15 +35,15 @@ struct usage {
     use_list uses;      /* in the order of the clients */
 };
 
-struct standings {
+struct coverage {
     VEC(struct usage) all; /* the pins that were given, in their order, and then the rest */
     struct strv unread;    /* why a config or a folder could not be read; not escaped */
 };
 
-/* Call this for each pin, on standings that start as zero, and then standings_find(). */
-void standings_add_pin(struct arena *arena, struct standings *standings,
-                       const struct subject *subject, const struct pin *pin);
-void standings_find(struct arena *arena, const struct places *places, struct standings *standings);
+/* Call this for each pin, on coverage that start as zero, and then coverage_find(). */
+void coverage_add_pin(struct arena *arena, struct coverage *coverage, const struct subject *subject,
+                      const struct pin *pin);
+void coverage_find(struct arena *arena, const struct places *places, struct coverage *coverage);
 
 /* "enforced", "checked only" or "unguarded". */
 const char *guarding_name(enum guarding guarding);

@@ -116,7 +116,7 @@ static int grant_variable(const struct drafting *d, const struct variable *varia
     const char *name = variable->name;
     const char *value = variable->value ? variable->value : "";
     const char *fixed = NULL;
-    bool steers = variable_steers_gate(variable, d->subject->places->home);
+    bool steers = variable_overrides_gate(variable, d->subject->places->home);
     bool is_relative = variable->is_literal && !d->plan->follows_caller &&
                        (str_starts(str_of(value), "./") || str_starts(str_of(value), "../"));
     if (!steers && str_among(str_of(name), WORDS("PATH", "HOME")))

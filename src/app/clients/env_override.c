@@ -3,7 +3,7 @@
 #include "app/clients/references.h"
 #include "base/path.h"
 
-bool steering_is_outside(const char *path, const char *root)
+bool path_is_outside_project(const char *path, const char *root)
 {
     return path[0] == '/' && path_is_plain(path) && !strpbrk(path, "${") &&
            !path_below(path, root) && !path_below(path, "/proc") && !path_below(path, "/dev");
@@ -26,7 +26,8 @@ static bool folder_is_safe(const char *folder, const char *root)
 {
     if (strcmp(folder, "~/bin") == 0 || str_starts(str_of(folder), "~/."))
         return path_is_plain(folder) && !strpbrk(folder + 1, "$~");
-    return strcmp(folder, "$") == 0 || (!strchr(folder, '~') && steering_is_outside(folder, root));
+    return strcmp(folder, "$") == 0 ||
+           (!strchr(folder, '~') && path_is_outside_project(folder, root));
 }
 
 static bool search_is_safe(struct arena *arena, struct str text, enum expansion expansion,
@@ -48,22 +49,23 @@ static bool search_is_safe(struct arena *arena, struct str text, enum expansion 
     return true;
 }
 
-bool steering_by(struct arena *arena, const struct variable *variable, enum expansion expansion,
-                 const char *root)
+bool env_overrides_gate(struct arena *arena, const struct variable *variable,
+                        enum expansion expansion, const char *root)
 {
     if (!variable->written && !variable->is_from_file)
         return false;
     if (strcmp(variable->name, "PATH") != 0)
-        return variable_name_steers_gate(variable->name);
+        return variable_name_overrides_gate(variable->name);
     return variable->is_from_file
                ? !search_is_safe(arena, str_of(variable->value), EXPANDS_NOTHING, root)
                : !search_is_safe(arena, str_of(variable->written), expansion, root);
 }
 
-bool steering_of_session(struct arena *arena, const struct variable *variable, const char *root)
+bool env_overrides_hook(struct arena *arena, const struct variable *variable, const char *root)
 {
     struct str name = str_of(variable->name);
-    return steering_by(arena, variable, EXPANDS_NOTHING, root) || str_starts(name, "BASH_FUNC_") ||
+    return env_overrides_gate(arena, variable, EXPANDS_NOTHING, root) ||
+           str_starts(name, "BASH_FUNC_") ||
            str_among(name,
                      WORDS("BASH_ENV", "ZDOTDIR", "SHELL", "CLAUDE_CODE_SHELL",
                            "CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR"));

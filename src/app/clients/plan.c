@@ -299,7 +299,7 @@ static int read_variables(struct variables *variables, struct error *err)
     EACH(variable, variables->all)
         if (variable->written && str_starts(str_of(variable->name), "PINLATCH_"))
             return error_set(err, "its variable %s would steer pinlatch itself", variable->name);
-        else if (variable->is_from_file && variable_name_steers_gate(variable->name))
+        else if (variable->is_from_file && variable_name_overrides_gate(variable->name))
             return error_set(err,
                              "%s in its `envFile` would steer pinlatch itself; move that to `env`",
                              variable->name);

@@ -42,16 +42,17 @@ static int rename_as(const char *from, const char *to, unsigned how)
 }
 
 /* An exchange hands us the very file that was replaced, so a write just before it is not missed. */
-static enum outcome exchange(struct draft *draft, struct str old, struct str new, struct error *err)
+static enum outcome exchange(struct tmpfile *draft, struct str old, struct str new,
+                             struct error *err)
 {
     if (!holds(draft->path, old))
         return OVERTAKEN;
     if (rename_as(draft->temporary, draft->path, RENAME_EXCHANGE) < 0)
-        return draft_commit(draft, err) < 0 ? FAILED : DONE; /* not every file system can */
+        return tmpfile_commit(draft, err) < 0 ? FAILED : DONE; /* not every file system can */
     if (holds(draft->temporary, old))
         return DONE;
     /* If the file is no longer ours either, it is the latest of all. */
-    if (!holds(draft->path, new) || draft_commit(draft, err) == 0)
+    if (!holds(draft->path, new) || tmpfile_commit(draft, err) == 0)
         return OVERTAKEN;
     error_suffix(err, "what its client last wrote is in %s", draft->temporary);
     draft->temporary = NULL;
@@ -61,13 +62,13 @@ static enum outcome exchange(struct draft *draft, struct str old, struct str new
 static enum outcome put(const struct rewriting *r, const char *real, const struct str *old,
                         struct error *err)
 {
-    AUTO_DRAFT struct draft draft = { 0 };
+    AUTO_TMPFILE struct tmpfile draft = { 0 };
     struct stat st;
     if (!old) {
         if (dir_make(path_parent(r->arena, real), 0777, err) < 0 ||
-            draft_write(r->arena, &draft, real, r->document.text, 0666, err) < 0)
+            tmpfile_write(r->arena, &draft, real, r->document.text, 0666, err) < 0)
             return FAILED;
-        return file_exists(real) ? OVERTAKEN : draft_commit(&draft, err) < 0 ? FAILED : DONE;
+        return file_exists(real) ? OVERTAKEN : tmpfile_commit(&draft, err) < 0 ? FAILED : DONE;
     }
     if (stat(real, &st) < 0 || !holds(real, *old))
         return OVERTAKEN;
@@ -78,7 +79,7 @@ static enum outcome put(const struct rewriting *r, const char *real, const struc
             rmdir(path_parent(r->arena, real)); /* unless there is more in it by now */
         return DONE;
     }
-    if (draft_write(r->arena, &draft, real, r->document.text, 0600, err) < 0)
+    if (tmpfile_write(r->arena, &draft, real, r->document.text, 0600, err) < 0)
         return FAILED;
     if ((chown(draft.temporary, st.st_uid, st.st_gid) < 0 && st.st_uid != geteuid()) ||
         chmod(draft.temporary, st.st_mode & 0777) < 0)

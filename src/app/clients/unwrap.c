@@ -98,7 +98,7 @@ static int restore_variables(struct rebuilding *b, const struct pin *pin, struct
     EACH(grant, pin->grants.of[GRANT_ENV]) {
         const char *name = str_dup(b->editor.arena, variable_name(*grant));
         const char *value = strchr(*grant, '=');
-        if (!value || !variable_name_steers_gate(name) || value_get(b->variables, name))
+        if (!value || !variable_name_overrides_gate(name) || value_get(b->variables, name))
             continue;
         if (client_word(b, value + 1, &value, err) < 0 ||
             entry_set_variable(&b->editor, b->entry, name, value, err) < 0)

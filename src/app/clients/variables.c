@@ -11,15 +11,16 @@
 
 #define SMALL_FILE_MAX MIB
 
-bool variable_name_steers_gate(const char *name)
+bool variable_name_overrides_gate(const char *name)
 {
     return str_starts(str_of(name), "LD_") || str_starts(str_of(name), "PINLATCH_") ||
            str_among(str_of(name), WORDS("HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME"));
 }
 
-bool variable_steers_gate(const struct variable *variable, const char *home)
+bool variable_overrides_gate(const struct variable *variable, const char *home)
 {
-    return variable->is_literal && variable->written && variable_name_steers_gate(variable->name) &&
+    return variable->is_literal && variable->written &&
+           variable_name_overrides_gate(variable->name) &&
            !(strcmp(variable->name, "HOME") == 0 && strcmp(variable->value, home) == 0);
 }
 

@@ -43,7 +43,7 @@ struct variable variables_evaluate(struct variables *v, const char *name, struct
 const char *variables_anchor(const struct variables *v, const char *base, const char *path);
 
 /* Whether pinlatch itself would act on a variable of this name, if its entry set that. */
-bool variable_name_steers_gate(const char *name);
+bool variable_name_overrides_gate(const char *name);
 
 /* Whether this one must move from the entry into the pin for that reason. */
-bool variable_steers_gate(const struct variable *variable, const char *home);
+bool variable_overrides_gate(const struct variable *variable, const char *home);

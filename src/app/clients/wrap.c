@@ -11,13 +11,13 @@
 #define SYSTEM_PATH "/usr/local/bin:/usr/bin:/bin"
 
 /* A link on PATH outlives an upgrade that moves what it points to. */
-int gateway_find(struct arena *arena, const struct places *places, struct gateway *out,
-                 struct error *err)
+int self_path_find(struct arena *arena, const struct places *places, struct self_path *out,
+                   struct error *err)
 {
     const char *found = path_which(arena, GATE, str_of(getenv("PATH")).ptr);
     const char *real;
     struct error ignored;
-    *out = (struct gateway){ .on_path = found };
+    *out = (struct self_path){ .on_path = found };
     if (path_resolve(arena, "/proc/self/exe", &out->program, err) < 0)
         return -1;
     if (found && path_resolve(arena, found, &real, &ignored) == 0 &&
@@ -32,10 +32,10 @@ int gateway_find(struct arena *arena, const struct places *places, struct gatewa
     return 0;
 }
 
-const char *gateway_program(struct arena *arena, const struct gateway *gateway, const char *project)
+const char *self_path_for(struct arena *arena, const struct self_path *self, const char *project)
 {
-    bool is_shared = project && (gateway->on_path || places_upward(arena, project, ".git"));
-    return is_shared ? GATE : gateway->program;
+    bool is_shared = project && (self->on_path || places_upward(arena, project, ".git"));
+    return is_shared ? GATE : self->program;
 }
 
 static const struct variable *path_variable(const struct plan *plan)
@@ -49,23 +49,23 @@ static const struct variable *path_variable(const struct plan *plan)
 /* The gate has its own HOME, so a shared entry need not name this user's. */
 static bool leaves_entry(const struct wrapping *w, const struct variable *variable)
 {
-    return variable_steers_gate(variable, w->subject->places->home) ||
+    return variable_overrides_gate(variable, w->subject->places->home) ||
            (w->plan->entry->config->folder && variable->is_literal &&
             strcmp(variable->name, "HOME") == 0);
 }
 
 /* What stays in a project's entry has to pass `check --static`. */
-static int check_steering(struct arena *arena, const struct wrapping *w, struct error *err)
+static int check_env_override(struct arena *arena, const struct wrapping *w, struct error *err)
 {
     const struct config *config = w->plan->entry->config;
     const char *workspace = w->subject->machine.workspace;
     EACH(variable, w->plan->variables) {
         if (!config->folder || leaves_entry(w, variable) ||
-            !steering_by(arena, variable, config->client->expansion,
-                         workspace ? workspace : config->folder))
+            !env_overrides_gate(arena, variable, config->client->expansion,
+                                workspace ? workspace : config->folder))
             continue;
         if (strcmp(variable->name, "PATH") == 0)
-            return error_set(err, STEERING_PATH);
+            return error_set(err, ENV_OVERRIDE_PATH);
         return error_set(err, "its %s would steer pinlatch itself; give that value outright",
                          variable->name);
     }
@@ -76,12 +76,12 @@ int entry_check(struct arena *arena, const struct wrapping *w, struct error *err
 {
     const struct config *config = w->plan->entry->config;
     const struct variable *search = path_variable(w->plan);
-    if (check_steering(arena, w, err) < 0)
+    if (check_env_override(arena, w, err) < 0)
         return -1;
-    if (config->folder && w->gateway->on_path && search && search->is_literal &&
+    if (config->folder && w->self->on_path && search && search->is_literal &&
         !path_which(arena, GATE, search->value))
         return error_set(err, "the PATH that it sets does not lead to " GATE "; add %s to that",
-                         path_parent(arena, w->gateway->program));
+                         path_parent(arena, w->self->program));
     return rewrite_check(arena, config->path, err);
 }
 
@@ -99,7 +99,7 @@ static struct strv gate_command(struct arena *arena, const struct wrapping *w)
     const struct subject *subject = w->subject;
     struct strv words = { 0 };
     strv_add_all(arena, &words,
-                 WORDS(gateway_program(arena, w->gateway, config->folder), "serve", subject->name));
+                 WORDS(self_path_for(arena, w->self, config->folder), "serve", subject->name));
     if (!finds_own_pins(w)) {
         strv_add_all(arena, &words, WORDS("--pins", subject->pins));
     } else if (config->client->has_workspace) {
@@ -109,7 +109,7 @@ static struct strv gate_command(struct arena *arena, const struct wrapping *w)
             pins = path_join(arena, "..", pins);
         strv_add_all(arena, &words, WORDS("--pins", path_join(arena, "${workspaceFolder}", pins)));
     }
-    if (!finds_own_pins(w) && strcmp(subject->places->state, w->gateway->usual_state) != 0)
+    if (!finds_own_pins(w) && strcmp(subject->places->state, w->self->usual_state) != 0)
         strv_add_all(arena, &words, WORDS("--state", subject->places->state));
     return words;
 }

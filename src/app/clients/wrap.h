@@ -5,24 +5,23 @@
 #include "app/clients/rewrite.h"
 
 /* How entries name pinlatch. */
-struct gateway {
+struct self_path {
     const char *program;     /* absolute */
     const char *usual_state; /* where a client that sets no variable would find the state */
     bool on_path;            /* `pinlatch` finds it */
 };
 
-MUST_USE int gateway_find(struct arena *arena, const struct places *places, struct gateway *out,
-                          struct error *err);
+MUST_USE int self_path_find(struct arena *arena, const struct places *places, struct self_path *out,
+                            struct error *err);
 
 /* The program for a config. `project` is the folder that holds it, or NULL for the user's. One
  * that may be committed gets the bare name. */
-const char *gateway_program(struct arena *arena, const struct gateway *gateway,
-                            const char *project);
+const char *self_path_for(struct arena *arena, const struct self_path *self, const char *project);
 
 struct wrapping {
     const struct plan *plan;
     const struct subject *subject;
-    const struct gateway *gateway;
+    const struct self_path *self;
     struct config_edit edit; /* set by entry_wrap() */
 };
 

@@ -50,7 +50,7 @@ static int make_plan(struct process *process, const struct stage *stage,
         grant(arena, &plan->view, MOUNT_WRITE,
               attempt->in_project ? stage->project : stage->writable, err) < 0)
         return -1;
-    return guard_survey(arena, &process->guard, &plan->view, &(struct strv){ 0 }, err);
+    return guard_find(arena, &process->guard, &plan->view, &(struct strv){ 0 }, err);
 }
 
 static void close_view(struct sandbox_plan *plan)
@@ -96,7 +96,7 @@ enum outcome attempt_run(const struct stage *stage, const struct attempt *attemp
         return unsure(why, "cannot make a file in memory");
     if (start(&process, stage, attempt, (int[]){ output, output, output }, why) < 0)
         return not_started(why);
-    if (!keeper_wait(&process.sandbox.keeper, PATIENCE))
+    if (!reaper_wait(&process.sandbox.reaper, PATIENCE))
         return unsure(why, "the probe did not finish");
     int status = process_status(&process);
     if (status == PROBE_SUCCEEDED)

@@ -319,7 +319,7 @@ static const char *pending_for(struct session *s, const struct known_pin *known)
         seen_read(s->arena, subject, &seen, &err) < 0)
         return str_format(s->arena, "%s: %s", subject->name, err.text);
     EACH(item, seen)
-        count += item_standing(known->pin, item) < STANDING_WITHHELD;
+        count += item_status(known->pin, item) < ITEM_IS_WITHHELD;
     if (!count)
         return NULL;
     return str_format(s->arena,

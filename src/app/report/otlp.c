@@ -58,7 +58,7 @@ struct json_writer otlp_begin(struct arena *arena)
 static void put_time(struct json_writer *w, struct arena *arena, const char *key, struct str time)
 {
     int64_t micros;
-    if (moment_parse(time, &micros) && micros > 0)
+    if (time_parse(time, &micros) && micros > 0)
         json_put_text(w, key, str_format(arena, "%" PRId64 "000", micros));
 }
 

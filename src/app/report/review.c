@@ -209,7 +209,7 @@ static void show_remarks(struct screen *screen, const struct proposal *p)
 static void show_headline(struct screen *screen, const struct proposal *p)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    size_t count = p->changes.len + p->sightings.len;
+    size_t count = p->changes.len + p->seen_items.len;
     screen_print(screen, STYLE_BOLD, "%s: ", p->subject->name);
     if (!p->state.accepted)
         screen_print(screen, STYLE_PLAIN, "%s%s\n", review_counts(&scratch, p->pin),
@@ -257,10 +257,10 @@ void review_show(struct screen *screen, const struct proposal *p)
         EACH(change, p->changes)
             if (!!change->widens.len == widening)
                 review_show_change(screen, change);
-    if (p->sightings.len)
+    if (p->seen_items.len)
         show_heading(screen, STYLE_WARNING,
                      "Also seen in mid-session, and not part of this approval");
-    EACH(change, p->sightings)
+    EACH(change, p->seen_items)
         review_show_change(screen, change);
     show_remarks(screen, p);
 }
@@ -283,7 +283,7 @@ void review_show_briefly(struct screen *screen, const struct proposal *p)
     }
     if (shown > BRIEF_CHANGES_MAX)
         screen_print(screen, STYLE_PLAIN, "    and %zu more\n", shown - BRIEF_CHANGES_MAX);
-    EACH(change, p->sightings) {
+    EACH(change, p->seen_items) {
         show_title(screen, change, title_of(&scratch, change));
         screen_print(screen, STYLE_PLAIN, ": seen in mid-session\n");
     }

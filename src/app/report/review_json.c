@@ -60,11 +60,11 @@ void review_write(struct json_writer *w, const struct proposal *p, const char *s
         EACH(change, p->changes)
             if (!!change->widens.len == widening)
                 write_change(w, change, true);
-    EACH(change, p->sightings)
+    EACH(change, p->seen_items)
         write_change(w, change, false);
     json_close(w, ']');
     if (p->pin->is_skill)
-        survey_write(w, "skill", &p->pin->skill.survey);
+        scan_result_write(w, "skill", &p->pin->skill.scan);
     grants_write(w, "grants", &p->pin->grants);
     findings_write(w, "findings", p);
     json_put_list(w, "problems", &p->problems);

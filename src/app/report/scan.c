@@ -24,67 +24,66 @@ static const char *names_of(struct arena *arena, unsigned capabilities)
 
 /* A line starts with the folder that the user named, or with one found in it, and is not wrapped,
  * so that an editor can follow it. */
-void scan_report_show(struct screen *screen, const char *path, const struct survey *survey)
+void scan_report_show(struct screen *screen, const char *path, const struct scan_result *scan)
 {
     struct arena *arena = screen->out.arena;
-    unsigned undeclared = survey_undeclared(survey);
-    EACH(sighting, survey->observed) {
-        bool exceeds = undeclared & CAPABILITY_BIT(sighting->capability);
+    unsigned undeclared = scan_result_undeclared(scan);
+    EACH(use, scan->observed) {
+        bool exceeds = undeclared & CAPABILITY_BIT(use->capability);
         screen_print(screen, exceeds ? STYLE_WARNING : STYLE_PLAIN, "%s:%zu: %s: %s%s: %s\n",
-                     text_escaped(arena, str_of(path_join(arena, path, sighting->file))),
-                     sighting->line, exceeds ? "error" : "note", exceeds ? "undeclared " : "",
-                     capability_name(sighting->capability),
-                     text_escaped(arena, str_of(sighting->what)));
+                     text_escaped(arena, str_of(path_join(arena, path, use->file))), use->line,
+                     exceeds ? "error" : "note", exceeds ? "undeclared " : "",
+                     capability_name(use->capability), text_escaped(arena, str_of(use->what)));
     }
     screen_print(screen, STYLE_BOLD, "%s: shows %s; ", text_escaped(arena, str_of(path)),
-                 names_of(arena, survey_observed(survey)));
-    if (!survey->declares)
+                 names_of(arena, scan_result_observed(scan)));
+    if (!scan->declares)
         screen_print(screen, STYLE_BOLD, "has no declaration\n");
     else if (!undeclared)
-        screen_print(screen, STYLE_BOLD, "declares %s\n", names_of(arena, survey->declared));
+        screen_print(screen, STYLE_BOLD, "declares %s\n", names_of(arena, scan->declared));
     else
         screen_print(screen, STYLE_WARNING, "does not declare %s\n", names_of(arena, undeclared));
 }
 
-void scan_report_write(struct json_writer *w, const char *path, const struct survey *survey)
+void scan_report_write(struct json_writer *w, const char *path, const struct scan_result *scan)
 {
     json_open(w, NULL, '{');
     json_put_text(w, "path", path);
-    json_put_text(w, "name", survey->name);
-    if (survey->declares)
-        capabilities_write(w, "declared", survey->declared);
+    json_put_text(w, "name", scan->name);
+    if (scan->declares)
+        capabilities_write(w, "declared", scan->declared);
     else
         json_put_text(w, "declared", NULL);
-    capabilities_write(w, "undeclared", survey_undeclared(survey));
+    capabilities_write(w, "undeclared", scan_result_undeclared(scan));
     json_open(w, "observed", '[');
-    EACH(sighting, survey->observed) {
+    EACH(use, scan->observed) {
         json_open(w, NULL, '{');
-        json_put_text(w, "capability", capability_name(sighting->capability));
-        json_put_text(w, "file", sighting->file);
-        json_put_int(w, "line", (int64_t)sighting->line);
-        json_put_text(w, "what", sighting->what);
+        json_put_text(w, "capability", capability_name(use->capability));
+        json_put_text(w, "file", use->file);
+        json_put_int(w, "line", (int64_t)use->line);
+        json_put_text(w, "what", use->what);
         json_close(w, '}');
     }
     json_close(w, ']');
-    json_put_list(w, "python_packages", &survey->python_packages);
-    json_put_list(w, "node_packages", &survey->node_packages);
+    json_put_list(w, "python_packages", &scan->python_packages);
+    json_put_list(w, "node_packages", &scan->node_packages);
     json_close(w, '}');
 }
 
 void scan_report_sarif(struct arena *arena, sarif_results *results, const char *path,
-                       const struct survey *survey)
+                       const struct scan_result *scan)
 {
-    unsigned undeclared = survey_undeclared(survey);
-    EACH(sighting, survey->observed) {
-        bool exceeds = undeclared & CAPABILITY_BIT(sighting->capability);
-        const char *name = capability_name(sighting->capability);
+    unsigned undeclared = scan_result_undeclared(scan);
+    EACH(use, scan->observed) {
+        bool exceeds = undeclared & CAPABILITY_BIT(use->capability);
+        const char *name = capability_name(use->capability);
         VEC_ADD(arena, results,
                 { .rule = name,
-                  .rule_text = meanings[sighting->capability],
+                  .rule_text = meanings[use->capability],
                   .level = exceeds ? "error" : "note",
-                  .message = str_format(arena, "%s%s: %s", exceeds ? "undeclared " : "", name,
-                                        sighting->what),
-                  .path = path_join(arena, path, sighting->file),
-                  .line = sighting->line });
+                  .message =
+                      str_format(arena, "%s%s: %s", exceeds ? "undeclared " : "", name, use->what),
+                  .path = path_join(arena, path, use->file),
+                  .line = use->line });
     }
 }

@@ -7,31 +7,30 @@
 #define PLACES_MAX 4
 #define FILES_MAX 200
 
-static const char *declaration(struct arena *arena, const struct survey *survey)
+static const char *declaration(struct arena *arena, const struct scan_result *scan)
 {
     struct strv parts = { 0 };
     for (enum capability capability = 0; capability < CAPABILITIES; capability++)
-        if (survey->declared & CAPABILITY_BIT(capability))
+        if (scan->declared & CAPABILITY_BIT(capability))
             strv_add(arena, &parts, capability_name(capability));
-    EACH(host, survey->egress)
+    EACH(host, scan->egress)
         strv_add(arena, &parts, str_format(arena, "egress to %s", *host));
     return parts.len ? strv_join(arena, &parts, ", ") : "that it needs nothing";
 }
 
-static void show_observed(struct screen *screen, struct arena *arena, const struct survey *survey,
-                          enum capability capability)
+static void show_observed(struct screen *screen, struct arena *arena,
+                          const struct scan_result *scan, enum capability capability)
 {
     struct strv places = { 0 };
     size_t count = 0;
-    EACH(sighting, survey->observed) {
-        if (sighting->capability != capability)
+    EACH(use, scan->observed) {
+        if (use->capability != capability)
             continue;
         if (capability == CAPABILITY_ENV)
-            strv_add_once(arena, &places, sighting->what);
+            strv_add_once(arena, &places, use->what);
         else if (++count <= PLACES_MAX)
-            strv_add(
-                arena, &places,
-                str_format(arena, "%s:%zu (%s)", sighting->file, sighting->line, sighting->what));
+            strv_add(arena, &places,
+                     str_format(arena, "%s:%zu (%s)", use->file, use->line, use->what));
     }
     if (count > PLACES_MAX)
         strv_add(arena, &places, str_format(arena, "and %zu more files", count - PLACES_MAX));
@@ -45,25 +44,25 @@ static void show_observed(struct screen *screen, struct arena *arena, const stru
 void skill_show_facts(struct screen *screen, const struct pin *pin)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    const struct survey *survey = &pin->skill.survey;
+    const struct scan_result *scan = &pin->skill.scan;
     review_show_row(screen, STYLE_PLAIN, "skill", pin->code.roots.at[0].path);
-    if (survey->declares)
-        review_show_row(screen, STYLE_PLAIN, "declares", declaration(&scratch, survey));
+    if (scan->declares)
+        review_show_row(screen, STYLE_PLAIN, "declares", declaration(&scratch, scan));
     for (enum capability capability = 0; capability < CAPABILITIES; capability++)
-        show_observed(screen, &scratch, survey, capability);
+        show_observed(screen, &scratch, scan, capability);
     EACH(id, pin->settings.waived)
         review_show_row(screen, STYLE_WARNING, "waived", *id);
-    for (enum library_kind kind = 0; kind < LIBRARY_KINDS; kind++) {
-        const struct library *library = &pin->skill.libraries[kind];
+    for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
+        const struct packages *packages = &pin->skill.packages[kind];
         struct strv wanted = skill_wants(&scratch, &pin->skill, kind);
-        size_t count = json_count(library->frozen.packages);
-        if (wanted.len || library_is_frozen(library))
-            review_show_row(screen, library->frozen.scripts ? STYLE_WARNING : STYLE_PLAIN,
-                            kind == LIBRARY_PYTHON ? "python" : "node",
+        size_t count = json_count(packages->frozen.packages);
+        if (wanted.len || packages_are_frozen(packages))
+            review_show_row(screen, packages->frozen.scripts ? STYLE_WARNING : STYLE_PLAIN,
+                            kind == RUNTIME_PYTHON ? "python" : "node",
                             str_format(&scratch, "%s: %zu package%s frozen%s",
                                        strv_join(&scratch, &wanted, ", "), count,
                                        count == 1 ? "" : "s",
-                                       library->frozen.scripts ? ", with install scripts" : ""));
+                                       packages->frozen.scripts ? ", with install scripts" : ""));
     }
 }
 
@@ -73,7 +72,7 @@ void skill_show_contents(struct screen *screen, const struct places *places, con
     const struct digest *digest = &pin->code.roots.at[0].tree;
     struct tree files = { 0 };
     struct error ignored;
-    review_show_row(screen, STYLE_PLAIN, "about", pin->skill.survey.description);
+    review_show_row(screen, STYLE_PLAIN, "about", pin->skill.scan.description);
     if (store_manifest(&scratch, places, digest, &files, &ignored) < 0)
         return;
     for (size_t i = 0; i < LESSER(files.len, FILES_MAX); i++)

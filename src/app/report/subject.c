@@ -33,7 +33,7 @@ static struct overview overview_of(struct arena *arena, const struct subject *su
     EACH(item, o.pin->words.catalog)
         o.quarantined += item->quarantined;
     EACH(item, seen)
-        if (item_standing(o.pin, item) < STANDING_WITHHELD)
+        if (item_status(o.pin, item) < ITEM_IS_WITHHELD)
             VEC_ADD(arena, &o.pending, *item);
     if (honoured && pin_check_source(subject, o.pin, limits, &change) < 0)
         o.changed = str_dup(arena, str_of(change.text));
@@ -43,7 +43,7 @@ static struct overview overview_of(struct arena *arena, const struct subject *su
 int inventory_take(struct arena *arena, const struct places *places, const struct limits *limits,
                    const struct subject *only, struct inventory *out, struct error *err)
 {
-    struct standings standings = { 0 };
+    struct coverage coverage = { 0 };
     subject_list subjects = { 0 };
     *out = (struct inventory){ .places = places };
     if (only)
@@ -53,16 +53,16 @@ int inventory_take(struct arena *arena, const struct places *places, const struc
     EACH(subject, subjects) {
         struct overview overview = overview_of(arena, subject, limits);
         VEC_ADD(arena, &out->pinned, overview);
-        standings_add_pin(arena, &standings, subject, overview.pin);
+        coverage_add_pin(arena, &coverage, subject, overview.pin);
     }
-    standings_find(arena, places, &standings);
-    EACH(usage, standings.all) {
+    coverage_find(arena, places, &coverage);
+    EACH(usage, coverage.all) {
         if (usage->subject)
-            out->pinned.at[usage - standings.all.at].uses = usage->uses;
+            out->pinned.at[usage - coverage.all.at].uses = usage->uses;
         else if (!only)
             VEC_ADD(arena, &out->unpinned, usage);
     }
-    out->unread = standings.unread;
+    out->unread = coverage.unread;
     return 0;
 }
 

@@ -211,20 +211,20 @@ int amend_propose(const struct invocation *in, const struct subject *subject, st
 }
 
 /* A bare name is PyPI's, unless the skill has only JavaScript. */
-static enum library_kind usual_library(struct arena *arena, const struct places *places,
-                                       const struct pin *pin)
+static enum runtime usual_runtime(struct arena *arena, const struct places *places,
+                                  const struct pin *pin)
 {
     struct tree files = { 0 };
     struct error ignored;
-    enum library_kind kind = LIBRARY_PYTHON;
+    enum runtime kind = RUNTIME_PYTHON;
     if (store_manifest(arena, places, &pin->code.roots.at[0].tree, &files, &ignored) < 0)
         return kind;
     EACH(entry, files) {
         struct str ending = str_of(strrchr(entry->path, '.'));
         if (str_is(ending, ".py"))
-            return LIBRARY_PYTHON;
+            return RUNTIME_PYTHON;
         if (str_among(ending, WORDS(".js", ".mjs", ".cjs", ".ts")))
-            kind = LIBRARY_NODE;
+            kind = RUNTIME_NODE;
     }
     return kind;
 }
@@ -238,14 +238,14 @@ int amend_packages(const struct invocation *in, const struct places *places, str
             continue;
         struct str text = str_of(use->value);
         bool prefixed = str_starts(text, "npm:") || str_starts(text, "pypi:");
-        enum library_kind kind = str_starts(text, "npm:") || str_starts(text, "@") ? LIBRARY_NODE
-                                 : prefixed                                        ? LIBRARY_PYTHON
-                                            : usual_library(in->arena, places, pin);
+        enum runtime kind = str_starts(text, "npm:") || str_starts(text, "@") ? RUNTIME_NODE
+                            : prefixed                                        ? RUNTIME_PYTHON
+                                       : usual_runtime(in->arena, places, pin);
         const char *requirement = prefixed ? strchr(use->value, ':') + 1 : use->value;
         const char *spec =
-            str_format(in->arena, "%s:%s", kind == LIBRARY_NODE ? "npm" : "pypi", requirement);
+            str_format(in->arena, "%s:%s", kind == RUNTIME_NODE ? "npm" : "pypi", requirement);
         const char *name;
-        if (library_requirement(in->arena, kind, requirement, &name, err) < 0)
+        if (requirement_name(in->arena, kind, requirement, &name, err) < 0)
             return error_prefix(err, "%s: --%s", pin->name, flag_name(use->flag));
         if (use->flag == FLAG_WITH)
             strv_add_once(in->arena, with, spec);

@@ -139,22 +139,22 @@ static int match_published(const struct invocation *in, struct pin *pin, const c
     const char *source =
         flag_value(in, FLAG_PUBLISHED_AT) ? flag_value(in, FLAG_PUBLISHED_AT) : path_base(path);
     struct json_writer w = json_compact(in->arena);
-    struct statement published;
+    struct digest_set published;
     struct json *document;
     if (json_read_file(in->arena, path, &document, err) < 0 ||
-        statement_read(in->arena, document, &published, err) < 0)
+        digest_set_read(in->arena, document, &published, err) < 0)
         return -1;
     if (secret_find(str_of(source)).len)
         return error_set(err, "its source holds a credential, and a pin is made to be shared");
-    struct judgement judgement = statement_compare_pin(in->arena, &published, pin);
-    if (judgement.status == COMPARISON_CONTRADICTED)
-        return error_refuse(err, "the server contradicts it: %s", judgement.reason);
-    if (judgement.status != COMPARISON_MATCH)
-        return error_set(err, "it cannot be compared with the server: %s", judgement.reason);
+    struct digest_result result = digest_set_compare_pin(in->arena, &published, pin);
+    if (result.status == COMPARISON_CONTRADICTED)
+        return error_refuse(err, "the server contradicts it: %s", result.reason);
+    if (result.status != COMPARISON_MATCH)
+        return error_set(err, "it cannot be compared with the server: %s", result.reason);
     json_open(&w, NULL, '{');
     json_put_text(&w, "source", source);
     digest_write(&w, "digest", &published.digests.set);
-    if (statement_of_pin(in->arena, &(struct digest){ .profile = PROFILE_DEFINITION }, pin, false)
+    if (digest_set_of_pin(in->arena, &(struct digest){ .profile = PROFILE_DEFINITION }, pin, false)
             .varies)
         json_put_bool(&w, "varies", true);
     json_close(&w, '}');

@@ -143,23 +143,23 @@ static int collect_skill(struct arena *arena, struct linter *linter, struct prop
 
 static void collect_undeclared(struct arena *arena, struct proposal *p)
 {
-    const struct survey *survey = &p->pin->skill.survey;
-    unsigned undeclared = survey_undeclared(survey);
-    EACH(sighting, survey->observed) {
-        if (!(undeclared & CAPABILITY_BIT(sighting->capability)))
+    const struct scan_result *scan = &p->pin->skill.scan;
+    unsigned undeclared = scan_result_undeclared(scan);
+    EACH(use, scan->observed) {
+        if (!(undeclared & CAPABILITY_BIT(use->capability)))
             continue;
-        const char *text = str_format(arena, "uses %s (%s)", capability_name(sighting->capability),
-                                      sighting->what);
+        const char *text =
+            str_format(arena, "uses %s (%s)", capability_name(use->capability), use->what);
         VEC_ADD(arena, &p->findings,
-                { .lint = { .id = sighting_id(arena, sighting),
+                { .lint = { .id = capability_use_id(arena, use),
                             .rule = "undeclared-capability",
                             .level = LINT_QUARANTINE,
-                            .field = sighting->file,
-                            .line = sighting->line,
+                            .field = use->file,
+                            .line = use->line,
                             .text = str_of(text),
                             .why = "the skill does not declare that",
                             .remedy = "mend its declaration, or waive this, which grants nothing" },
-                  .capability = capability_name(sighting->capability),
+                  .capability = capability_name(use->capability),
                   .is_new = true });
     }
 }

@@ -48,7 +48,7 @@ static struct catalog without_withheld(struct arena *arena, const struct pin *pi
 
 static const char *problem_of(const struct pin *pin, const struct item *item)
 {
-    if (pin->url && item->kind == ITEM_TOOL && !mirror_is_sound(item->definition))
+    if (pin->url && item->kind == ITEM_TOOL && !mcp_headers_is_sound(item->definition))
         return "it has an x-mcp-header that the specification does not allow";
     if (item->doubled)
         return "the server lists it more than once";
@@ -101,17 +101,17 @@ static void adopt(struct arena *arena, struct pin *pin, struct observation fresh
 
 /* What a gateway saw is proposed only over a fresh start that equals the pin. Otherwise it may be
  * the old version's, and it is only shown. */
-static void weigh_sightings(struct arena *arena, struct proposal *p, bool may_propose)
+static void compare_seen_items(struct arena *arena, struct proposal *p, bool may_propose)
 {
     struct catalog proposed = { 0 };
     EACH(item, p->seen) {
-        enum standing standing = item_standing(p->pin, item);
-        if (standing == STANDING_APPROVED || standing == STANDING_WITHHELD)
+        enum item_status standing = item_status(p->pin, item);
+        if (standing == ITEM_IS_APPROVED || standing == ITEM_IS_WITHHELD)
             continue;
         if (may_propose && !problem_of(p->pin, item))
             VEC_ADD(arena, &proposed, *item);
         else
-            VEC_ADD(arena, &p->sightings, item_change(arena, p->pin, item));
+            VEC_ADD(arena, &p->seen_items, item_change(arena, p->pin, item));
     }
     EACH(item, proposed) {
         VEC_ADD(arena, &p->pin->words.catalog, *item);
@@ -145,7 +145,7 @@ int propose_observed(struct arena *arena, const struct launch *launch, struct ob
     bool differs = !pin->words.captures || !same_code || fresh_start_differs(pin, &fresh.catalog);
     if (differs)
         adopt(arena, pin, fresh, same_code);
-    weigh_sightings(arena, p, !differs && !observing.dismiss);
+    compare_seen_items(arena, p, !differs && !observing.dismiss);
     propose_unchanged(arena, p);
     return 0;
 }
@@ -186,7 +186,7 @@ void propose_unchanged(struct arena *arena, struct proposal *p)
     EACH(host, tried)
         if (!grants_cover(&p->pin->grants, GRANT_NET, *host))
             strv_add(arena, &p->denied, *host);
-    p->differs = p->changes.len || p->sightings.len || p->state.acceptance != ACCEPTED ||
+    p->differs = p->changes.len || p->seen_items.len || p->state.acceptance != ACCEPTED ||
                  p->local != p->state.local;
     p->document = document_of(arena, p);
     p->id = review_id_of(p->document);

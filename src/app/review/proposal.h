@@ -28,7 +28,7 @@ struct proposal {
 
     /* Set by propose_*(). */
     change_list changes;          /* from the accepted pin */
-    change_list sightings;        /* what a gateway saw, and is shown but not proposed */
+    change_list seen_items;       /* what a gateway saw, and is shown but not proposed */
     struct strv problems;         /* what cannot be pinned, and is left out; not escaped */
     VEC(struct finding) findings; /* see findings.h */
     struct catalog judged;        /* the items that were linted */

@@ -24,8 +24,8 @@ int ask_to_start(struct reviewing *r, struct error *err)
     struct screen screen = terminal_screen(r->in->arena, talk_to(r));
     /* A skill is not started, but packages of a pin that is not ours may be fetched and built. */
     bool fetches = r->proposal.state.file && r->proposal.state.acceptance != ACCEPTED &&
-                   (r->proposal.pin->skill.libraries[LIBRARY_PYTHON].frozen.scripts ||
-                    r->proposal.pin->skill.libraries[LIBRARY_NODE].frozen.scripts);
+                   (r->proposal.pin->skill.packages[RUNTIME_PYTHON].frozen.scripts ||
+                    r->proposal.pin->skill.packages[RUNTIME_NODE].frozen.scripts);
     if (r->proposal.pin->is_skill ? !fetches : proposal_launch_is_honoured(&r->proposal))
         return 0;
     if (r->proposal.state.acceptance == ACCEPTED) {

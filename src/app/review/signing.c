@@ -41,7 +41,7 @@ static int write_signature(const struct reviewing *r, const struct policy *polic
     bool unknown =
         policy_has_signers(policy) &&
         signature_judge(arena, &r->subject, policy, &signature->pin, &signing, err) == 0 &&
-        signing.standing != SIGNATURE_GOOD;
+        signing.status != SIGNATURE_GOOD;
     *remark = str_format(arena, "Signed %s for the project %s, in %s%s", r->subject.name,
                          signature->project, relative ? relative : path,
                          unknown ? "; the policy here does not allow that key for it" : "");

@@ -1,4 +1,5 @@
-/* skill.h: a skill's part of a proposal: its survey, its packages, and the grants that it needs. */
+/* skill.h: a skill's part of a proposal: its scan result, its packages, and the grants that it
+ * needs. */
 #pragma once
 
 #include "app/review/proposal.h"

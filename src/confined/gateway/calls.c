@@ -12,7 +12,7 @@ static struct call call_of(const struct request *request)
 }
 
 /* A decision, and the request that has it recorded. */
-struct ruling {
+struct decided_call {
     struct request *request;
     struct decision decision; /* points into the pin, which the monitor's reply may replace */
     const char *cause;
@@ -20,7 +20,8 @@ struct ruling {
     struct packet packet;
 };
 
-static struct packet record_of(const struct gateway *g, struct arena *arena, struct ruling *ruling)
+static struct packet record_of(const struct gateway *g, struct arena *arena,
+                               struct decided_call *ruling)
 {
     const struct request *request = ruling->request;
     const struct decision *decision = &ruling->decision;
@@ -55,7 +56,7 @@ static struct packet record_of(const struct gateway *g, struct arena *arena, str
 }
 
 /* Stripping changes the tree, so another decision starts again from the bytes. */
-static void start_again(struct gateway *g, const struct ruling *ruling)
+static void start_again(struct gateway *g, const struct decided_call *ruling)
 {
     struct request *request = ruling->request;
     struct error ignored;
@@ -66,24 +67,24 @@ static void start_again(struct gateway *g, const struct ruling *ruling)
 }
 
 /* Returns false if the call has to wait for another listing. */
-static bool judge(struct gateway *g, const struct grounds *grounds, struct ruling *ruling)
+static bool judge(struct gateway *g, const struct call_basis *basis, struct decided_call *ruling)
 {
-    const struct offer *offer = grounds->offer;
+    const struct offer *offer = basis->offer;
     struct call call = call_of(ruling->request);
     unsigned needed = gate_kinds_to_list(g->pin, call.kind);
     /* The listing may have begun under an earlier pin, which needed less. */
     if (offer && offer->catalog && (offer->kinds & needed) != needed)
         return false;
-    if (grounds->reused_under && grounds->reused_under != g->generation)
+    if (basis->reused_under && basis->reused_under != g->generation)
         return false;
-    if (g->standing != VERDICT_ALLOW)
-        ruling->decision = gate_refuse(g->pin, &call, g->standing);
+    if (g->pin_status != VERDICT_ALLOW)
+        ruling->decision = gate_refuse(g->pin, &call, g->pin_status);
     else if (offer)
         ruling->decision = gate_call(g->pin, offer, &call);
     else
-        ruling->decision = gate_refuse(g->pin, &call, grounds->imposed);
-    ruling->cause = ruling->decision.verdict == VERDICT_LISTING_FAILED ? grounds->cause : NULL;
-    return !grounds->reused_under || ruling->decision.verdict == VERDICT_ALLOW;
+        ruling->decision = gate_refuse(g->pin, &call, basis->imposed);
+    ruling->cause = ruling->decision.verdict == VERDICT_LISTING_FAILED ? basis->cause : NULL;
+    return !basis->reused_under || ruling->decision.verdict == VERDICT_ALLOW;
 }
 
 static void send_headers(struct gateway *g, struct strv headers)
@@ -98,15 +99,15 @@ static void forward(struct gateway *g, struct request *request, const struct dec
     struct message *m = &request->message;
     struct json *arguments = json_get(m->params, "arguments");
     if (g->pin->url && request->modern && decision->observed)
-        send_headers(g,
-                     mirror_arguments(&request->held, decision->observed->definition, arguments));
+        send_headers(
+            g, mcp_headers_arguments(&request->held, decision->observed->definition, arguments));
     session_forward(g, request,
                     decision->stripped ? message_splice(&request->held, m->line, arguments->raw,
                                                         json_flat(&request->held, arguments))
                                        : m->line);
 }
 
-static void carry_out(struct gateway *g, const struct offer *offer, struct ruling *ruling,
+static void carry_out(struct gateway *g, const struct offer *offer, struct decided_call *ruling,
                       const struct packet *reply)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -127,18 +128,19 @@ static void carry_out(struct gateway *g, const struct offer *offer, struct rulin
     session_refuse(g, ruling->request, decision, ruling->cause);
 }
 
-typedef VEC(struct ruling) ruling_list;
+typedef VEC(struct decided_call) decided_calls;
 
 /* Calls keep their order, so those behind one that waits wait too. */
-static ruling_list judge_due(struct gateway *g, struct arena *arena, const struct grounds *grounds)
+static decided_calls judge_due(struct gateway *g, struct arena *arena,
+                               const struct call_basis *basis)
 {
-    ruling_list rulings = { 0 };
+    decided_calls rulings = { 0 };
     bool waiting = false;
     EACH_REQUEST(request, g->from_client) {
-        struct ruling ruling = { .request = request };
+        struct decided_call ruling = { .request = request };
         if (request->state != REQUEST_DUE || rulings.len == DECISIONS_MAX)
             continue;
-        waiting = waiting || !judge(g, grounds, &ruling);
+        waiting = waiting || !judge(g, basis, &ruling);
         if (waiting) {
             request->state = REQUEST_WAITING;
             request->needs_listing = true;
@@ -150,10 +152,10 @@ static ruling_list judge_due(struct gateway *g, struct arena *arena, const struc
 }
 
 /* Returns whether any call was judged. */
-static bool settle_some(struct gateway *g, const struct grounds *grounds)
+static bool settle_some(struct gateway *g, const struct call_basis *basis)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    ruling_list rulings = judge_due(g, &scratch, grounds);
+    decided_calls rulings = judge_due(g, &scratch, basis);
     int64_t generation = g->generation;
     if (!rulings.len)
         return false;
@@ -166,7 +168,7 @@ static bool settle_some(struct gateway *g, const struct grounds *grounds)
     bool is_recorded = g->generation == generation; /* under a new pin, nothing was */
     EACH(ruling, rulings) {
         if (is_recorded)
-            carry_out(g, grounds->offer, ruling, reply);
+            carry_out(g, basis->offer, ruling, reply);
         else
             start_again(g, ruling);
         reply = reply->next ? reply->next : reply;
@@ -174,9 +176,9 @@ static bool settle_some(struct gateway *g, const struct grounds *grounds)
     return true;
 }
 
-void calls_settle(struct gateway *g, const struct grounds *grounds)
+void calls_settle(struct gateway *g, const struct call_basis *basis)
 {
-    while (settle_some(g, grounds))
+    while (settle_some(g, basis))
         continue;
 }
 

@@ -30,11 +30,11 @@ static void take_loss(struct gateway *g)
 }
 
 /* The client keeps the instructions that it was shown, and the gate judges the new ones. */
-static void take_reopening(struct gateway *g, struct arena *arena, struct json *result)
+static void take_new_handshake(struct gateway *g, struct arena *arena, struct json *result)
 {
-    struct opening live = opening_read(arena, result, false, &g->setup.secrets);
+    struct handshake live = handshake_read(arena, result, false, &g->setup.secrets);
     session_keep_unapproved(g, &live.catalog, false);
-    session_set_opening(g, arena, &live, str_of(g->revision));
+    session_set_handshake(g, arena, &live, str_of(g->revision));
 }
 
 bool bridge_line(struct gateway *g, struct str line)
@@ -49,6 +49,6 @@ bool bridge_line(struct gateway *g, struct str line)
     else if (str_equal(line, notice_loss()))
         take_loss(g);
     else if (notice.reopened && g->revision)
-        take_reopening(g, &arena, notice.reopened);
+        take_new_handshake(g, &arena, notice.reopened);
     return true;
 }

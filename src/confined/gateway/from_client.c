@@ -106,9 +106,10 @@ static bool turn_away(struct gateway *g, struct arena *arena, const struct messa
                !revision_has_handshake(json_string(revision))) {
         /* To name versions for a server that has only the handshake would forbid the fallback. */
         session_drop(g, FROM_CLIENT, "an unknown protocol revision", json_string(revision));
-        outbox_add(&g->to_client, opening_was_modern(g->pin)
-                                      ? opening_unsupported(arena, m->id.raw, json_string(revision))
-                                      : opening_error(arena, g->pin, m->id.raw, RPC_NO_METHOD));
+        outbox_add(&g->to_client,
+                   handshake_was_modern(g->pin)
+                       ? handshake_unsupported(arena, m->id.raw, json_string(revision))
+                       : handshake_error(arena, g->pin, m->id.raw, RPC_NO_METHOD));
     } else if (headers && mismatch_in_arguments(g->pin, headers, m)) {
         refuse_message(g, m, RPC_HEADER_MISMATCH,
                        "an Mcp-Param header is missing, or differs from its argument");
@@ -156,11 +157,11 @@ static void take_request(struct gateway *g, struct arena *arena, struct message 
         recheck_refuse_early(g, request);
         return;
     }
-    if (g->standing != VERDICT_ALLOW)
+    if (g->pin_status != VERDICT_ALLOW)
         gateway_refresh(g);
-    if (g->standing != VERDICT_ALLOW) {
-        session_drop(g, FROM_CLIENT, verdict_id(g->standing), m->method);
-        session_refuse(g, request, &(struct decision){ .verdict = g->standing }, NULL);
+    if (g->pin_status != VERDICT_ALLOW) {
+        session_drop(g, FROM_CLIENT, verdict_id(g->pin_status), m->method);
+        session_refuse(g, request, &(struct decision){ .verdict = g->pin_status }, NULL);
         return;
     }
     if (rule.treatment == TREAT_OPEN && !request->modern)
@@ -193,7 +194,7 @@ void client_line(struct gateway *g, struct str line)
         return;
     }
     g->client_asked |= m.type == MESSAGE_REQUEST;
-    if (g->ended[0] && g->standing != VERDICT_SUPERSEDED) {
+    if (g->ended[0] && g->pin_status != VERDICT_SUPERSEDED) {
         if (m.type == MESSAGE_REQUEST)
             outbox_add(&g->to_client,
                        message_error(&arena, m.id.raw, g->pin ? RPC_SERVER_FAILED : RPC_REFUSED,

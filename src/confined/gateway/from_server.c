@@ -60,7 +60,7 @@ static int pin_identity(struct gateway *g, struct arena *arena, const struct mes
         return 0;
     if (json_read(arena, folded->raw, &limits, &info, err) < 0)
         return -1;
-    const struct json *identity = opening_identity(arena, g->pin, info);
+    const struct json *identity = handshake_identity(arena, g->pin, info);
     if (!json_equal(identity, info))
         *line = message_splice(arena, m->line, folded->raw, json_flat(arena, identity));
     return 0;
@@ -118,7 +118,7 @@ static void pass_response(struct gateway *g, struct arena *arena, struct request
         session_fail(g, request, str_format(arena, "its answer was refused: %s", err.text));
 }
 
-static void take_opening(struct gateway *g, struct request *request, struct str line)
+static void take_handshake(struct gateway *g, struct request *request, struct str line)
 {
     AUTO_ARENA struct arena arena = { 0 };
     struct message m;
@@ -129,7 +129,7 @@ static void take_opening(struct gateway *g, struct request *request, struct str 
     }
     if (m.error) {
         session_answer(g, request,
-                       opening_error(&arena, g->pin, request->id.raw, message_error_code(&m)));
+                       handshake_error(&arena, g->pin, request->id.raw, message_error_code(&m)));
         return;
     }
     struct str revision = json_string(json_get(m.result, "protocolVersion"));
@@ -137,13 +137,13 @@ static void take_opening(struct gateway *g, struct request *request, struct str 
         session_fail(g, request, "it chose a protocol revision that pinlatch does not know");
         return;
     }
-    struct opening live = opening_read(&arena, m.result, request->modern, &g->setup.secrets);
+    struct handshake live = handshake_read(&arena, m.result, request->modern, &g->setup.secrets);
     session_keep_unapproved(g, &live.catalog, false);
     bool modern = request->modern;
     session_answer(g, request,
-                   opening_response(&arena, g->pin, request->id.raw, m.result, &live, modern));
+                   handshake_response(&arena, g->pin, request->id.raw, m.result, &live, modern));
     if (!modern)
-        session_set_opening(g, &arena, &live, revision);
+        session_set_handshake(g, &arena, &live, revision);
 }
 
 static void take_response(struct gateway *g, struct arena *arena, const struct message *m)
@@ -159,7 +159,7 @@ static void take_response(struct gateway *g, struct arena *arena, const struct m
     else if (request->state == REQUEST_CANCELLED)
         requests_remove(&g->from_client, request);
     else if (request->rule.treatment == TREAT_OPEN)
-        take_opening(g, request, m->line);
+        take_handshake(g, request, m->line);
     else
         pass_response(g, arena, request, m);
 }

@@ -44,7 +44,7 @@ static void announce_changes(struct gateway *g, const struct pin *old, const str
         enum item_kind kind = announcements[i].kind;
         if (!lacks_any(old, new, kind) && !lacks_any(new, old, kind))
             continue;
-        if (g->revision && g->opening.offers & KIND_BIT(kind))
+        if (g->revision && g->handshake.offers & KIND_BIT(kind))
             announce(g, announcements[i].method, NULL);
         EACH_REQUEST(request, g->from_client)
             if (request->state == REQUEST_SENT && request->subscribed & KIND_BIT(kind))
@@ -59,12 +59,12 @@ static void adopt(struct gateway *g, const struct packet *reply)
     struct pin *pin;
     struct error err;
     g->generation = reply->head.generation;
-    g->standing = (enum verdict)reply->head.verdict;
-    if (g->standing != VERDICT_ALLOW)
+    g->pin_status = (enum verdict)reply->head.verdict;
+    if (g->pin_status != VERDICT_ALLOW)
         return;
     if (json_read(&arena, str_copy(&arena, reply->field[FIELD_TEXT]), NULL, &document, &err) < 0 ||
         pin_read(&arena, document, &pin, &err) < 0) {
-        g->standing = VERDICT_PIN_NOT_HONOURED;
+        g->pin_status = VERDICT_PIN_NOT_HONOURED;
         return;
     }
     if (g->pin)
@@ -81,7 +81,7 @@ struct packet *session_ask(struct gateway *g, struct arena *arena, struct packet
     EACH_LINKED(request, first)
         request->head.generation = g->generation;
     if (g->setup.monitor(g->setup.context, arena, first, replies) < 0) {
-        g->standing = VERDICT_UNDECIDED;
+        g->pin_status = VERDICT_UNDECIDED;
         *replies = (struct packet){ .field[FIELD_DETAIL] = STR("the monitor has ended") };
         return replies;
     }
@@ -94,7 +94,7 @@ struct packet *session_ask(struct gateway *g, struct arena *arena, struct packet
 void session_tell(struct gateway *g, const struct packet *packet)
 {
     if (g->setup.monitor(g->setup.context, NULL, packet, NULL) < 0)
-        g->standing = VERDICT_UNDECIDED;
+        g->pin_status = VERDICT_UNDECIDED;
 }
 
 void gateway_refresh(struct gateway *g)
@@ -127,7 +127,7 @@ void gateway_free(struct gateway *g)
     lister_free(&g->lister);
     arena_free(&g->round.arena);
     arena_free(&g->headers_arena);
-    arena_free(&g->opening_arena);
+    arena_free(&g->handshake_arena);
     arena_free(&g->pin_arena);
     arena_free(&g->to_client.arena);
     arena_free(&g->to_server.arena);
@@ -181,13 +181,13 @@ void session_refuse(struct gateway *g, struct request *request, const struct dec
     session_answer(g, request, message_end(&w));
 }
 
-void session_set_opening(struct gateway *g, struct arena *arena, const struct opening *live,
-                         struct str revision)
+void session_set_handshake(struct gateway *g, struct arena *arena, const struct handshake *live,
+                           struct str revision)
 {
     g->revision = str_dup(arena, revision);
-    g->opening = *live;
-    arena_free(&g->opening_arena);
-    g->opening_arena = *arena;
+    g->handshake = *live;
+    arena_free(&g->handshake_arena);
+    g->handshake_arena = *arena;
     *arena = (struct arena){ 0 };
     recheck_forget(g);
 }
@@ -198,8 +198,8 @@ void session_keep_unapproved(struct gateway *g, const struct catalog *items, boo
     if (g->pin->settings.dev_until)
         return;
     EACH(item, *items) {
-        enum standing standing = item_standing(g->pin, item);
-        if (standing == STANDING_APPROVED || standing == STANDING_WITHHELD)
+        enum item_status pin_status = item_status(g->pin, item);
+        if (pin_status == ITEM_IS_APPROVED || pin_status == ITEM_IS_WITHHELD)
             continue;
         if (++kept > KEPT_MAX)
             return;
@@ -244,12 +244,12 @@ void gateway_lose_server(struct gateway *g, const char *why)
             continue;
         if (request_is_held(request) && request->rule.treatment == TREAT_CALL)
             request->state = REQUEST_DUE;
-        else if (g->standing == VERDICT_SUPERSEDED)
+        else if (g->pin_status == VERDICT_SUPERSEDED)
             session_fail(g, request, "it was stopped, as its pin was removed or has new grants");
         else
             session_fail(g, request, why);
     }
-    calls_settle(g, &(struct grounds){ .offer = &(struct offer){ 0 }, .cause = why });
+    calls_settle(g, &(struct call_basis){ .offer = &(struct offer){ 0 }, .cause = why });
 }
 
 int64_t gateway_advance(struct gateway *g)

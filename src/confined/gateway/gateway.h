@@ -43,12 +43,12 @@ struct gateway {
     struct arena pin_arena;
     const struct pin *pin; /* the latest that was honoured */
     int64_t generation;
-    enum verdict standing; /* VERDICT_ALLOW while the pin is honoured */
+    enum verdict pin_status; /* VERDICT_ALLOW while the pin is honoured */
 
-    struct arena opening_arena;
-    struct opening opening;  /* of the handshake */
-    const char *revision;    /* NULL until a handshake succeeds */
-    int64_t handshake_until; /* not 0 while `initialize` is open */
+    struct arena handshake_arena;
+    struct handshake handshake; /* of the handshake */
+    const char *revision;       /* NULL until a handshake succeeds */
+    int64_t handshake_until;    /* not 0 while `initialize` is open */
     bool server_spoke, client_asked;
 
     struct arena headers_arena;

@@ -158,7 +158,7 @@ static int take_result(struct lister *lister, struct json *result, struct page *
         return take_items(lister, result, err) < 0 ? -1 : take_cursor(lister, result, page, err);
     if (!json_has_string(json_get(result, "supportedVersions"), STR(MODERN_REVISION)))
         return error_set(err, "it does not speak revision " MODERN_REVISION);
-    struct opening opening = opening_read(&listing->arena, result, true, lister->secrets);
+    struct handshake opening = handshake_read(&listing->arena, result, true, lister->secrets);
     listing->in_order = opening.catalog;
     listing->offers = opening.offers;
     listing->version = opening.version;

@@ -10,14 +10,14 @@
 const char *mismatch_in_request(const struct inbound *in, const struct message *request)
 {
     struct str revision = json_string(message_meta(request, META_VERSION));
-    const char *key = mirror_name_key(request->method);
+    const char *key = mcp_headers_name_key(request->method);
     const struct json *name = key ? json_get(request->params, key) : NULL;
     if (!str_equal(inbound_header(in, "mcp-protocol-version"), revision))
         return "MCP-Protocol-Version";
     if (!str_equal(inbound_header(in, "mcp-method"), request->method))
         return "Mcp-Method";
     if (json_is(name, JSON_STRING) &&
-        !mirror_spells(inbound_header(in, "mcp-name"), json_string(name)))
+        !mcp_headers_spells(inbound_header(in, "mcp-name"), json_string(name)))
         return "Mcp-Name";
     return NULL;
 }
@@ -48,7 +48,7 @@ static bool agrees(const struct strv *headers, struct str name, const struct jso
     if (value->type == JSON_NUMBER && header.len &&
         json_read(&scratch, header, NULL, &number, &ignored) == 0)
         return number->type == JSON_NUMBER && json_number(number) == json_number(value);
-    return mirror_spells(header, value->type == JSON_STRING ? value->string : value->raw);
+    return mcp_headers_spells(header, value->type == JSON_STRING ? value->string : value->raw);
 }
 
 static bool all_agree(const struct strv *headers, const struct json *schema,
@@ -56,7 +56,7 @@ static bool all_agree(const struct strv *headers, const struct json *schema,
 {
     JSON_EACH(property, json_get(schema, "properties")) {
         const struct json *value = json_member(arguments, property->key);
-        struct str name = json_string(json_get(property, MIRROR_ANNOTATION));
+        struct str name = json_string(json_get(property, MCP_HEADER_ANNOTATION));
         if ((name.len && !agrees(headers, name, value)) || !all_agree(headers, property, value))
             return false;
     }

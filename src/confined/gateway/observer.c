@@ -183,7 +183,7 @@ static void put_conditions(struct json_writer *w, const struct observer *o, stru
     json_close(w, '}');
 }
 
-static int capture(struct observer *o, const struct opening *opening, struct str negotiated,
+static int capture(struct observer *o, const struct handshake *opening, struct str negotiated,
                    bool capable, struct str meta, struct error *err)
 {
     unsigned listed = 0;
@@ -236,7 +236,7 @@ static int observe_with_handshake(struct observer *o, struct error *err)
         error_set(err, "it answered initialize with error %" PRId64, message_error_code(&m));
         return quote_error(o, line, err);
     }
-    struct opening opening = opening_read(&o->arena, m.result, false, &setup->secrets);
+    struct handshake opening = handshake_read(&o->arena, m.result, false, &setup->secrets);
     outbox_add(&o->out, STR("{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}"));
     return capture(o, &opening, negotiated, setup->capable, STR(""), err);
 }
@@ -257,7 +257,7 @@ static int observe_modern(struct observer *o, struct error *err)
             o->failure = capable || o->failure >= FAILURE_UNREACHED ? o->failure : FAILURE_DECLINED;
             return -1;
         }
-        struct opening opening = { found->catalog, found->version, found->offers };
+        struct handshake opening = { found->catalog, found->version, found->offers };
         if (capture(o, &opening, STR(MODERN_REVISION), capable, meta, err) < 0)
             return -1;
     }

@@ -12,7 +12,7 @@ static unsigned kinds_needed(const struct gateway *g, const struct request *requ
 static bool is_worth_asking(const struct gateway *g, const struct round *round, enum item_kind kind)
 {
     bool modern = round->meta.len;
-    unsigned offers = modern ? g->lister.last[ITEM_SERVER].offers : g->opening.offers;
+    unsigned offers = modern ? g->lister.last[ITEM_SERVER].offers : g->handshake.offers;
     if (!(round->kinds & KIND_BIT(kind)) || kind == ITEM_INSTRUCTIONS)
         return false;
     if (kind == ITEM_SERVER)
@@ -27,7 +27,7 @@ static struct offer offer_of(const struct gateway *g, struct arena *arena,
 {
     struct catalog *all = ARENA_NEW(arena, struct catalog);
     if (round->kinds & KIND_BIT(ITEM_SERVER) && !round->meta.len)
-        EACH(item, g->opening.catalog)
+        EACH(item, g->handshake.catalog)
             VEC_ADD(arena, all, *item);
     for (enum item_kind kind = 0; kind < ITEM_KINDS; kind++) {
         if (round->kinds == KIND_BIT(kind))
@@ -44,7 +44,7 @@ static struct str list_response(const struct gateway *g, struct arena *arena,
 {
     const struct listing *listing = &g->lister.last[request->rule.kind];
     if (listing->error_code)
-        return opening_error(arena, g->pin, request->id.raw, listing->error_code);
+        return handshake_error(arena, g->pin, request->id.raw, listing->error_code);
     bool *shown = arena_alloc(arena, listing->catalog.len + 1);
     struct json_writer w = message_begin_result(arena, request->id.raw);
     json_open(&w, lister_result_key(request->rule.kind), '[');
@@ -66,13 +66,13 @@ static void answer_list(struct gateway *g, struct request *request, const char *
 {
     AUTO_ARENA struct arena scratch = { 0 };
     gateway_refresh(g);
-    if (g->standing != VERDICT_ALLOW)
-        session_refuse(g, request, &(struct decision){ .verdict = g->standing }, NULL);
+    if (g->pin_status != VERDICT_ALLOW)
+        session_refuse(g, request, &(struct decision){ .verdict = g->pin_status }, NULL);
     else if (!failure)
         session_answer(g, request, list_response(g, &scratch, request));
     else if (g->lister.failure_code)
         session_answer(g, request,
-                       opening_error(&scratch, g->pin, request->id.raw, g->lister.failure_code));
+                       handshake_error(&scratch, g->pin, request->id.raw, g->lister.failure_code));
     else
         session_fail(g, request, failure);
 }
@@ -129,7 +129,7 @@ static void end_round(struct gateway *g, const char *failure)
         else if (request->state == REQUEST_CHECKING)
             answer_list(g, request, failure);
     }
-    calls_settle(g, &(struct grounds){ .offer = &offer, .cause = failure });
+    calls_settle(g, &(struct call_basis){ .offer = &offer, .cause = failure });
     remember_round(g, !failure);
     round_free(&g->round);
 }
@@ -195,14 +195,14 @@ static void begin_round(struct gateway *g, const struct request *first)
 bool recheck_refuse_early(struct gateway *g, struct request *request)
 {
     bool has_session = request->modern || g->revision || g->handshake_until;
-    if (g->standing != VERDICT_ALLOW)
+    if (g->pin_status != VERDICT_ALLOW)
         gateway_refresh(g);
-    if (has_session && g->standing == VERDICT_ALLOW)
+    if (has_session && g->pin_status == VERDICT_ALLOW)
         return false;
-    enum verdict verdict = g->standing != VERDICT_ALLOW ? g->standing : VERDICT_NO_HANDSHAKE;
+    enum verdict verdict = g->pin_status != VERDICT_ALLOW ? g->pin_status : VERDICT_NO_HANDSHAKE;
     if (request->rule.treatment == TREAT_CALL) {
         request->state = REQUEST_DUE;
-        calls_settle(g, &(struct grounds){ .imposed = verdict });
+        calls_settle(g, &(struct call_basis){ .imposed = verdict });
     } else {
         session_refuse(g, request, &(struct decision){ .verdict = verdict }, NULL);
     }
@@ -229,7 +229,7 @@ static void reuse_round(struct gateway *g, const struct request *first)
             break;
         request->state = REQUEST_DUE;
     }
-    calls_settle(g, &(struct grounds){ .offer = &offer, .reused_under = g->generation });
+    calls_settle(g, &(struct call_basis){ .offer = &offer, .reused_under = g->generation });
 }
 
 static struct request *first_in_state(const struct gateway *g, enum request_state state)

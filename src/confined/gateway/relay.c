@@ -12,7 +12,7 @@
 struct relay {
     struct gateway gateway;
     struct inbox in[2]; /* by enum sender */
-    int monitor, doorbell;
+    int monitor, wake_fd;
     int64_t stop_at;
     struct arena unsent_arena;
     struct bundle unsent; /* for the monitor */
@@ -90,7 +90,7 @@ static bool is_over(struct relay *r)
 {
     struct gateway *g = &r->gateway;
     /* A server that was superseded leaves us to explain that to each later call. */
-    bool explains = g->standing == VERDICT_SUPERSEDED && !g->setup.is_listened;
+    bool explains = g->pin_status == VERDICT_SUPERSEDED && !g->setup.is_listened;
     bool over =
         r->in[FROM_CLIENT].ended ? wind_down(r) : g->ended[0] && g->client_asked && !explains;
     if (over)
@@ -115,7 +115,7 @@ static int wait_and_read(struct relay *r, int64_t deadline, struct error *err)
         watch(r->in[FROM_CLIENT].fd, hear_client ? POLLIN : 0,
               !r->in[FROM_CLIENT].ended && (hear_client || r->stop_at == NEVER)),
         watch(r->in[FROM_SERVER].fd, POLLIN, !r->in[FROM_SERVER].ended && hear_server),
-        watch(r->doorbell, POLLIN, true),
+        watch(r->wake_fd, POLLIN, true),
         watch(g->to_client.fd, POLLOUT, to_client > 0),
         watch(g->to_server.fd, POLLOUT, to_server > 0),
     };
@@ -126,7 +126,7 @@ static int wait_and_read(struct relay *r, int64_t deadline, struct error *err)
         g->round.clock = 0; /* a slow client is no fault of the server's */
     if (fds[2].revents) {
         char rings[64];
-        if (read(r->doorbell, rings, sizeof(rings)) <= 0)
+        if (read(r->wake_fd, rings, sizeof(rings)) <= 0)
             return error_set(err, "the monitor has ended");
         gateway_refresh(g);
     }
@@ -161,7 +161,7 @@ static int run(struct relay *r, struct error *err)
         send_unsent(r);
         outbox_flush(&g->to_client);
     }
-    return g->ended[0] && g->standing != VERDICT_SUPERSEDED ? error_set(err, "%s", g->ended) : 0;
+    return g->ended[0] && g->pin_status != VERDICT_SUPERSEDED ? error_set(err, "%s", g->ended) : 0;
 }
 
 int relay_run(const struct relay_fds *fds, struct gateway_setup setup, struct error *err)
@@ -170,7 +170,7 @@ int relay_run(const struct relay_fds *fds, struct gateway_setup setup, struct er
         .in[FROM_CLIENT].fd = fds->from_client,
         .in[FROM_SERVER] = { .fd = fds->from_server, .ended = fds->from_server < 0 },
         .monitor = fds->monitor,
-        .doorbell = fds->doorbell,
+        .wake_fd = fds->wake_fd,
         .stop_at = NEVER,
         .unsent.bytes.arena = &r.unsent_arena,
     };

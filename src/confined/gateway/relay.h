@@ -8,7 +8,7 @@ struct relay_fds {
     int from_client, to_client;
     int from_server, to_server;
     int monitor;
-    int doorbell; /* readable when the monitor has news of the pin */
+    int wake_fd; /* readable when the monitor has news of the pin */
 };
 
 /* Runs until the session is over. Returns 0 if the client ended it. */

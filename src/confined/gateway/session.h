@@ -26,7 +26,7 @@ void recheck_hasten(struct gateway *g);
 bool recheck_refuse_early(struct gateway *g, struct request *request);
 
 /* calls.c: what calls are decided on. */
-struct grounds {
+struct call_basis {
     const struct offer *offer; /* NULL to refuse them with `imposed` */
     enum verdict imposed;
     const char *cause; /* why the listing failed */
@@ -36,9 +36,9 @@ struct grounds {
     int64_t reused_under;
 };
 
-/* Decides on the calls that are due, in their order. One that the grounds do not suffice for goes
+/* Decides on the calls that are due, in their order. One that the basis do not suffice for goes
  * back to waiting. */
-void calls_settle(struct gateway *g, const struct grounds *grounds);
+void calls_settle(struct gateway *g, const struct call_basis *basis);
 void call_report(struct gateway *g, struct request *request, enum outcome outcome,
                  struct str bytes);
 
@@ -57,8 +57,8 @@ struct packet *session_ask(struct gateway *g, struct arena *arena, struct packet
 void session_tell(struct gateway *g, const struct packet *packet);
 
 /* Keeps the result of a handshake, and takes `arena`, where that lives. */
-void session_set_opening(struct gateway *g, struct arena *arena, const struct opening *live,
-                         struct str revision);
+void session_set_handshake(struct gateway *g, struct arena *arena, const struct handshake *live,
+                           struct str revision);
 
 /* Has the monitor keep those of `items` that are not approved. */
 void session_keep_unapproved(struct gateway *g, const struct catalog *items, bool called);

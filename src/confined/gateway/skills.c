@@ -212,7 +212,7 @@ static int take_line(struct server *s, struct str line)
     struct str revision = json_string(message_meta(&m, META_VERSION));
     bool modern = str_is(revision, MODERN_REVISION);
     if (revision.len && !modern && !revision_has_handshake(revision)) {
-        outbox_add(&s->out, opening_unsupported(&arena, m.id.raw, revision));
+        outbox_add(&s->out, handshake_unsupported(&arena, m.id.raw, revision));
     } else if (!str_is(m.method, "tools/call")) {
         outbox_add(&s->out, answer_at_once(s, &arena, &m, modern));
     } else if (s->calls.count >= s->limits->requests || s->held + arena.size > s->limits->buffers) {

@@ -55,7 +55,7 @@ struct lookup {
 
 struct grammar {
     struct arena *arena;
-    struct table classes, words;
+    struct hashmap classes, words;
     VEC(struct membership) memberships;
     struct lookup *recent; /* RECENT of them */
 };

@@ -3,7 +3,7 @@
 
 static size_t define_class(struct grammar *grammar, struct str name)
 {
-    size_t *class = table_at(&grammar->classes, name);
+    size_t *class = hashmap_at(&grammar->classes, name);
     if (!*class)
         *class = grammar->classes.len;
     return *class;
@@ -11,7 +11,7 @@ static size_t define_class(struct grammar *grammar, struct str name)
 
 static void add_word(struct grammar *grammar, struct str word, size_t class)
 {
-    size_t *first = table_at(&grammar->words, word);
+    size_t *first = hashmap_at(&grammar->words, word);
     VEC_ADD(grammar->arena, &grammar->memberships, { class, *first });
     *first = grammar->memberships.len - 1;
 }
@@ -37,7 +37,7 @@ struct grammar *grammar_new(struct arena *arena)
 
 size_t grammar_class(const struct grammar *grammar, const char *name)
 {
-    return table_get(&grammar->classes, str_of(name));
+    return hashmap_get(&grammar->classes, str_of(name));
 }
 
 /* A word in a pattern is a class of one. */
@@ -46,7 +46,7 @@ static int compile_term(struct grammar *grammar, struct str text, struct term *t
 {
     for (char sign = '|'; text.len;) {
         struct str name = str_head(text, strcspn(text.ptr, "|+- "));
-        size_t class = table_get(&grammar->classes, name);
+        size_t class = hashmap_get(&grammar->classes, name);
         if (!class && !str_only(name, LOWER_CASE DIGITS))
             return error_set(err, "no class is named %.*s", STR_ARG(name));
         if (!class) {

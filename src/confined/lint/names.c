@@ -9,9 +9,9 @@ struct names {
     struct arena *arena;
     const struct grammar *grammar;
     const struct lint_context *context;
-    struct table tools, arguments;       /* the server's own, by their words */
-    struct table words;                  /* how many of its tools have this word, less any plural */
-    struct table exact, spelled, shapes; /* the neighbours' tools: which neighbour, from 1 */
+    struct hashmap tools, arguments; /* the server's own, by their words */
+    struct hashmap words;            /* how many of its tools have this word, less any plural */
+    struct hashmap exact, spelled, shapes; /* the neighbours' tools: which neighbour, from 1 */
 };
 
 struct str name_words(struct arena *arena, struct str name)
@@ -62,9 +62,9 @@ static void add_arguments(struct names *names, const struct json *value, bool ar
     JSON_EACH(child, value) {
         struct str name = json_is(value, JSON_OBJECT) ? child->key : json_string(child);
         if (are_names)
-            *table_at(&names->arguments, name_words(names->arena, name)) = 1;
+            *hashmap_at(&names->arguments, name_words(names->arena, name)) = 1;
         if (str_is(child->key, "const"))
-            *table_at(&names->arguments, name_words(names->arena, json_string(child))) = 1;
+            *hashmap_at(&names->arguments, name_words(names->arena, json_string(child))) = 1;
         add_arguments(names, child, str_among(child->key, WORDS("properties", "enum", "$defs")));
     }
 }
@@ -72,19 +72,19 @@ static void add_arguments(struct names *names, const struct json *value, bool ar
 static void add_own(struct names *names, struct str name)
 {
     struct str words = name_words(names->arena, name);
-    if ((*table_at(&names->tools, words))++)
+    if ((*hashmap_at(&names->tools, words))++)
         return;
     for (struct str word; str_next(&words, ' ', &word);)
-        *table_at(&names->words, singular(word)) += 1;
+        *hashmap_at(&names->words, singular(word)) += 1;
 }
 
 static void add_neighbour(struct names *names, const struct catalog *catalog, size_t number)
 {
     EACH(item, *catalog)
         if (item->kind == ITEM_TOOL) {
-            *table_at(&names->exact, item->name) = number;
-            *table_at(&names->spelled, name_words(names->arena, item->name)) = number;
-            *table_at(&names->shapes, name_shape(names->arena, item->name)) = number;
+            *hashmap_at(&names->exact, item->name) = number;
+            *hashmap_at(&names->spelled, name_words(names->arena, item->name)) = number;
+            *hashmap_at(&names->shapes, name_shape(names->arena, item->name)) = number;
         }
 }
 
@@ -92,7 +92,7 @@ struct names *names_new(struct arena *arena, const struct grammar *grammar,
                         const struct lint_context *context)
 {
     struct names *names = ARENA_NEW(arena, struct names);
-    const struct table empty = { .arena = arena };
+    const struct hashmap empty = { .arena = arena };
     *names = (struct names){ arena, grammar, context, empty, empty, empty, empty, empty, empty };
     if (context->name)
         add_own(names, str_of(context->name));
@@ -104,7 +104,7 @@ struct names *names_new(struct arena *arena, const struct grammar *grammar,
             add_own(names, json_string(json_get(item->definition, "name")));
         JSON_EACH(argument, json_get(item->definition, "arguments")) {
             struct str name = json_string(json_get(argument, "name"));
-            *table_at(&names->arguments, name_words(arena, name)) = 1;
+            *hashmap_at(&names->arguments, name_words(arena, name)) = 1;
         }
     }
     for (size_t i = 0; i < context->neighbours.len; i++)
@@ -120,7 +120,7 @@ bool names_has_arguments(const struct names *names)
 
 bool names_mention(const struct names *names, struct str word)
 {
-    return table_get(&names->words, singular(word)) != 0;
+    return hashmap_get(&names->words, singular(word)) != 0;
 }
 
 /* The item's own name is no evidence: read_file_fast does not make read_file a sibling. */
@@ -129,7 +129,7 @@ static bool sibling_has(const struct names *names, struct str self, struct str w
     size_t in_self = 0;
     for (struct str own; str_next(&self, ' ', &own);)
         in_self += str_equal(singular(own), singular(word));
-    return table_get(&names->words, singular(word)) > in_self;
+    return hashmap_get(&names->words, singular(word)) > in_self;
 }
 
 static bool is(const struct names *names, struct str word, const char *class)
@@ -220,11 +220,12 @@ uint64_t names_resolve(const struct names *names, struct arena *scratch, struct 
     self = name_words(scratch, self);
     if (str_equal(singular(words), singular(self)))
         return GIVEN(SELF);
-    if (table_get(&names->tools, words) || table_get(&names->tools, ascii_lowered(scratch, name)))
+    if (hashmap_get(&names->tools, words) ||
+        hashmap_get(&names->tools, ascii_lowered(scratch, name)))
         return GIVEN(SIBLING);
-    if (table_get(&names->arguments, words))
+    if (hashmap_get(&names->arguments, words))
         return GIVEN(ARG);
-    if (table_get(&names->spelled, words))
+    if (hashmap_get(&names->spelled, words))
         return GIVEN(FOREIGN) | GIVEN(PINNED);
     return guess(names, self, name, words);
 }
@@ -236,13 +237,13 @@ static const char *neighbour_name(const struct names *names, size_t number)
 
 const char *names_same(const struct names *names, struct str name)
 {
-    return neighbour_name(names, table_get(&names->exact, name));
+    return neighbour_name(names, hashmap_get(&names->exact, name));
 }
 
 const char *names_alike(const struct names *names, struct arena *scratch, struct str name)
 {
     /* readFile beside read_file is another house style, and deceives nobody. */
-    if (table_get(&names->spelled, name_words(scratch, name)))
+    if (hashmap_get(&names->spelled, name_words(scratch, name)))
         return NULL;
-    return neighbour_name(names, table_get(&names->shapes, name_shape(scratch, name)));
+    return neighbour_name(names, hashmap_get(&names->shapes, name_shape(scratch, name)));
 }

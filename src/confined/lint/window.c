@@ -30,7 +30,7 @@ static size_t find_stem(const struct grammar *grammar, struct str word)
             len--;
         else if (*endings[i].instead)
             stem[len++] = *endings[i].instead;
-        size_t first = table_get(&grammar->words, (struct str){ stem, len });
+        size_t first = hashmap_get(&grammar->words, (struct str){ stem, len });
         if (first)
             return first;
     }
@@ -40,7 +40,7 @@ static size_t find_stem(const struct grammar *grammar, struct str word)
 bool grammar_word_is(const struct grammar *grammar, struct str word, const char *name)
 {
     size_t class = grammar_class(grammar, name);
-    for (size_t i = table_get(&grammar->words, word); i; i = grammar->memberships.at[i].next)
+    for (size_t i = hashmap_get(&grammar->words, word); i; i = grammar->memberships.at[i].next)
         if (grammar->memberships.at[i].class == class)
             return true;
     return false;
@@ -71,7 +71,7 @@ static struct lookup look_up(const struct grammar *grammar, struct str word)
     struct lookup *slot = &grammar->recent[hash * 0x9e3779b97f4a7c15 >> (64 - RECENT_BITS)];
     if (fits && memcmp(slot->word, found.word, sizeof(found.word)) == 0)
         return *slot;
-    found.chains[0] = (uint32_t)table_get(&grammar->words, word);
+    found.chains[0] = (uint32_t)hashmap_get(&grammar->words, word);
     found.chains[1] = (uint32_t)find_stem(grammar, word);
     if (fits)
         *slot = found;

@@ -43,7 +43,8 @@ static bool names_allowed_host(const struct admission *admission, struct str aut
     return false;
 }
 
-struct rebuff admission_check_origin(const struct admission *admission, const struct inbound *in)
+struct http_error admission_check_origin(const struct admission *admission,
+                                         const struct inbound *in)
 {
     struct str host = inbound_header(in, "host");
     struct str origin = inbound_header(in, "origin");
@@ -51,26 +52,27 @@ struct rebuff admission_check_origin(const struct admission *admission, const st
      * there is always a token. */
     if (admission->on_loopback && !authority_is_loopback(host) &&
         !names_allowed_host(admission, host))
-        return (struct rebuff){ 403, "its Host is neither loopback nor that of an --allow-origin" };
+        return (struct http_error){ 403,
+                                    "its Host is neither loopback nor that of an --allow-origin" };
     if (!origin.ptr || (authority_is_loopback(host) && str_starts(origin, "http:") &&
                         ascii_same(after_scheme(origin), host)))
-        return (struct rebuff){ 0 };
+        return (struct http_error){ 0 };
     EACH(allowed, admission->origins)
         if (ascii_same(origin, str_of(*allowed)))
-            return (struct rebuff){ 0 };
-    return (struct rebuff){ 403, "its Origin has not been allowed (see --allow-origin)" };
+            return (struct http_error){ 0 };
+    return (struct http_error){ 403, "its Origin has not been allowed (see --allow-origin)" };
 }
 
-struct rebuff admission_check_token(const struct admission *admission, const struct inbound *in)
+struct http_error admission_check_token(const struct admission *admission, const struct inbound *in)
 {
     const struct str scheme = STR("Bearer ");
     struct str value = inbound_header(in, "authorization");
     if (admission->open)
-        return (struct rebuff){ 0 };
+        return (struct http_error){ 0 };
     if (!ascii_same(str_head(value, scheme.len), scheme))
-        return (struct rebuff){ 401, "it lacks the header `Authorization: Bearer TOKEN`" };
+        return (struct http_error){ 401, "it lacks the header `Authorization: Bearer TOKEN`" };
     struct hash given = sha256_of(str_trim(str_from(value, scheme.len)));
     if (CRYPTO_memcmp(given.hex, admission->token.hex, SHA256_HEX_LEN) != 0)
-        return (struct rebuff){ 401, "its bearer token is not this listener's" };
-    return (struct rebuff){ 0 };
+        return (struct http_error){ 401, "its bearer token is not this listener's" };
+    return (struct http_error){ 0 };
 }

@@ -17,5 +17,7 @@ MUST_USE int admission_allow_origin(struct arena *arena, struct admission *admis
                                     const char *origin, struct error *err);
 
 /* Keeps web pages out, by the Host and Origin headers. */
-struct rebuff admission_check_origin(const struct admission *admission, const struct inbound *in);
-struct rebuff admission_check_token(const struct admission *admission, const struct inbound *in);
+struct http_error admission_check_origin(const struct admission *admission,
+                                         const struct inbound *in);
+struct http_error admission_check_token(const struct admission *admission,
+                                        const struct inbound *in);

@@ -33,12 +33,13 @@ static bool make_room(struct listener *l)
     return true;
 }
 
-struct line *line_open(struct listener *l, bool shared, struct rebuff *why_not)
+struct line *line_open(struct listener *l, bool shared, struct http_error *why_not)
 {
     AUTO_ARENA struct arena arena = { 0 };
     struct line *line = ARENA_NEW(&arena, struct line);
     struct error ignored;
-    *why_not = (struct rebuff){ 503, "as many sessions are in use as the `sessions` limit allows" };
+    *why_not =
+        (struct http_error){ 503, "as many sessions are in use as the `sessions` limit allows" };
     if (!shared && !make_room(l))
         return NULL;
     why_not->why = "no session can be started now";

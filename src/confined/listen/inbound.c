@@ -8,9 +8,9 @@
 
 #define HEADERS_MAX 128 /* the parser itself holds a head to 80 KiB */
 
-static const struct rebuff too_large = { 413, "a message larger than the `message` limit" };
+static const struct http_error too_large = { 413, "a message larger than the `message` limit" };
 
-static int fail(struct inbound *in, struct rebuff fault)
+static int fail(struct inbound *in, struct http_error fault)
 {
     in->fault = fault;
     return -1;
@@ -36,11 +36,11 @@ static int end_header(struct inbound *in)
         return 0;
     struct str name = buf_str(&in->name);
     if (in->headers.len == HEADERS_MAX)
-        return fail(in, (struct rebuff){ 431, "too many headers" });
+        return fail(in, (struct http_error){ 431, "too many headers" });
     if (!header_is_name(name))
-        return fail(in, (struct rebuff){ 400, "a header with a malformed name" });
+        return fail(in, (struct http_error){ 400, "a header with a malformed name" });
     if (must_be_single(name) && inbound_header(in, name.ptr).ptr)
-        return fail(in, (struct rebuff){ 400, "a header that may come only once came twice" });
+        return fail(in, (struct http_error){ 400, "a header that may come only once came twice" });
     VEC_ADD(&in->arena, &in->headers, { name, str_trim(buf_str(&in->value)) });
     in->name = in->value = (struct buf){ .arena = &in->arena };
     in->has_value = false;
@@ -77,7 +77,7 @@ static int on_value(http_parser *parser, const char *at, size_t len)
     /* The parser lets some control characters by, and a value may be sent back in a header. */
     for (size_t i = 0; i < len; i++)
         if (iscntrl((unsigned char)at[i]) && at[i] != '\t')
-            return fail(in, (struct rebuff){ 400, "a control character in a header" });
+            return fail(in, (struct http_error){ 400, "a control character in a header" });
     return 0;
 }
 
@@ -89,7 +89,7 @@ static int on_head(http_parser *parser)
     if (end_header(in) < 0)
         return -1;
     if (parser->http_major != 1)
-        return fail(in, (struct rebuff){ 505, "only HTTP/1.1 is spoken here" });
+        return fail(in, (struct http_error){ 505, "only HTTP/1.1 is spoken here" });
     if (parser->content_length != ULLONG_MAX && parser->content_length > in->body_max)
         return fail(in, too_large);
     http_parser_url_init(&url);
@@ -154,8 +154,9 @@ enum inbound_status inbound_take(struct inbound *in, struct str *bytes)
     if (error == HPE_OK || error == HPE_PAUSED)
         return in->status;
     if (!in->fault.why)
-        in->fault = error == HPE_HEADER_OVERFLOW ? (struct rebuff){ 431, "its head is too large" }
-                                                 : (struct rebuff){ 400, "it is not valid HTTP" };
+        in->fault = error == HPE_HEADER_OVERFLOW
+                        ? (struct http_error){ 431, "its head is too large" }
+                        : (struct http_error){ 400, "it is not valid HTTP" };
     return in->status = INBOUND_BAD;
 }
 

@@ -6,7 +6,7 @@
 #include "base/str.h"
 
 /* Why a request is turned down. `why` is fixed text, and NULL if it is not. */
-struct rebuff {
+struct http_error {
     int status;
     const char *why;
 };
@@ -31,7 +31,7 @@ struct inbound {
     VEC(struct inbound_header) headers;
     struct buf body;
     bool keeps_alive, takes_chunks;
-    struct rebuff fault;
+    struct http_error fault;
 
     http_parser parser;
     enum inbound_status status;

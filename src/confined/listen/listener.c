@@ -92,7 +92,7 @@ static void advance_client(struct listener *l, struct client *client)
     struct connection *http = &client->http;
     for (enum inbound_status status; (status = connection_advance(http, l->now));) {
         if (status == INBOUND_BAD)
-            request_rebuff(client, http->request.fault);
+            request_http_error(client, http->request.fault);
         else if (status == INBOUND_HEAD)
             request_head(l, client);
         else
@@ -102,7 +102,8 @@ static void advance_client(struct listener *l, struct client *client)
     if (http->stage == STAGE_BODY && http->request.body.len && l->held > l->setup.limits.buffers) {
         l->held -= LESSER(l->held, http->request.body.len);
         connection_drop_body(http);
-        request_rebuff(client, (struct rebuff){ 503, "more is waiting than the `buffers` limit" });
+        request_http_error(client,
+                           (struct http_error){ 503, "more is waiting than the `buffers` limit" });
     }
 }
 

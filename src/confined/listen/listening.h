@@ -56,14 +56,14 @@ static inline bool line_is_shared(const struct line *line)
 /* listener_requests.c: what becomes of a request, at its head and when it is whole. */
 void request_head(struct listener *l, struct client *client);
 void request_whole(struct listener *l, struct client *client);
-void request_rebuff(struct client *client, struct rebuff rebuff);
+void request_http_error(struct client *client, struct http_error http_error);
 
 /* listener_answers.c: what becomes of a message from a gateway. */
 void answer_route(struct listener *l, struct line *line, struct str text);
 
 /* listener_lines.c. An empty `session` finds the shared line. Each returns NULL for none. */
 struct line *line_find(const struct listener *l, struct str session);
-struct line *line_open(struct listener *l, bool shared, struct rebuff *why_not);
+struct line *line_open(struct listener *l, bool shared, struct http_error *why_not);
 
 /* Tells its clients `why`, cancels their requests, and has the gateway end. */
 void line_end(struct listener *l, struct line *line, const char *why);

@@ -9,23 +9,23 @@
 #define METHODS "POST, GET, DELETE"
 #define SILENCE MINUTES
 
-static const struct rebuff stopping = { 503, "the listener is stopping" };
-static const struct rebuff takes_no_stream = { 406, "it does not accept text/event-stream" };
+static const struct http_error stopping = { 503, "the listener is stopping" };
+static const struct http_error takes_no_stream = { 406, "it does not accept text/event-stream" };
 
-static void refuse(struct client *client, struct str id, int code, struct rebuff rebuff)
+static void refuse(struct client *client, struct str id, int code, struct http_error http_error)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    const char *text = str_format(&scratch, "pinlatch refused this request: %s", rebuff.why);
-    buf_puts(&client->http.headers, rebuff.status == 401   ? "WWW-Authenticate: Bearer\r\n"
-                                    : rebuff.status == 405 ? "Allow: " METHODS "\r\n"
-                                    : rebuff.status == 503 ? "Retry-After: 5\r\n"
-                                                           : "");
-    connection_answer(&client->http, rebuff.status, message_error(&scratch, id, code, text));
+    const char *text = str_format(&scratch, "pinlatch refused this request: %s", http_error.why);
+    buf_puts(&client->http.headers, http_error.status == 401   ? "WWW-Authenticate: Bearer\r\n"
+                                    : http_error.status == 405 ? "Allow: " METHODS "\r\n"
+                                    : http_error.status == 503 ? "Retry-After: 5\r\n"
+                                                               : "");
+    connection_answer(&client->http, http_error.status, message_error(&scratch, id, code, text));
 }
 
-void request_rebuff(struct client *client, struct rebuff rebuff)
+void request_http_error(struct client *client, struct http_error http_error)
 {
-    refuse(client, STR(""), RPC_REFUSED, rebuff);
+    refuse(client, STR(""), RPC_REFUSED, http_error);
 }
 
 static bool method_is(const struct client *client, const char *method)
@@ -33,18 +33,18 @@ static bool method_is(const struct client *client, const char *method)
     return strcmp(client->http.request.method, method) == 0;
 }
 
-static struct rebuff check_form(const struct client *client)
+static struct http_error check_form(const struct client *client)
 {
     const struct connection *http = &client->http;
     if (method_is(client, "POST")) {
         if (!inbound_lists(&http->request, "content-type", "application/json"))
-            return (struct rebuff){ 415, "its Content-Type is not application/json" };
+            return (struct http_error){ 415, "its Content-Type is not application/json" };
         if (!http->takes_json && !http->takes_events)
-            return (struct rebuff){ 406, "it accepts neither JSON nor text/event-stream" };
+            return (struct http_error){ 406, "it accepts neither JSON nor text/event-stream" };
     } else if (!method_is(client, "GET") && !method_is(client, "DELETE")) {
-        return (struct rebuff){ 405, "its method is none of " METHODS };
+        return (struct http_error){ 405, "its method is none of " METHODS };
     }
-    return (struct rebuff){ 0 };
+    return (struct http_error){ 0 };
 }
 
 /* A browser asks this before it sends a page's request, and sends no token with it. */
@@ -72,26 +72,26 @@ void request_head(struct listener *l, struct client *client)
 {
     struct connection *http = &client->http;
     struct str origin = inbound_header(&http->request, "origin");
-    struct rebuff rebuff = admission_check_origin(&l->setup.admission, &http->request);
-    if (!rebuff.why && origin.len)
+    struct http_error http_error = admission_check_origin(&l->setup.admission, &http->request);
+    if (!http_error.why && origin.len)
         buf_printf(&http->headers,
                    "Access-Control-Allow-Origin: %s\r\nVary: Origin\r\n"
                    "Access-Control-Expose-Headers: Mcp-Session-Id, WWW-Authenticate\r\n",
                    str_dup(&http->request.arena, origin));
-    if (!rebuff.why && !str_among(http->request.path, WORDS(LISTEN_PATH, LISTEN_PATH "/")))
-        rebuff = (struct rebuff){ 404, "MCP is served at " LISTEN_PATH };
-    if (!rebuff.why && origin.len && method_is(client, "OPTIONS")) {
+    if (!http_error.why && !str_among(http->request.path, WORDS(LISTEN_PATH, LISTEN_PATH "/")))
+        http_error = (struct http_error){ 404, "MCP is served at " LISTEN_PATH };
+    if (!http_error.why && origin.len && method_is(client, "OPTIONS")) {
         answer_preflight(http);
         return;
     }
-    if (!rebuff.why)
-        rebuff = admission_check_token(&l->setup.admission, &http->request);
-    if (!rebuff.why)
-        rebuff = check_form(client);
-    if (rebuff.status == 401 || rebuff.status == 403)
-        mention(l, rebuff.why);
-    if (rebuff.why)
-        request_rebuff(client, rebuff);
+    if (!http_error.why)
+        http_error = admission_check_token(&l->setup.admission, &http->request);
+    if (!http_error.why)
+        http_error = check_form(client);
+    if (http_error.status == 401 || http_error.status == 403)
+        mention(l, http_error.why);
+    if (http_error.why)
+        request_http_error(client, http_error);
     else
         connection_admit(http);
 }
@@ -102,18 +102,20 @@ static struct line *session_of(struct listener *l, struct client *client, struct
     struct str session = inbound_header(&client->http.request, "mcp-session-id");
     struct str revision = inbound_header(&client->http.request, "mcp-protocol-version");
     struct line *line = session.len ? line_find(l, session) : NULL;
-    struct rebuff rebuff = { 404, "its session has ended; send `initialize` again" };
+    struct http_error http_error = { 404, "its session has ended; send `initialize` again" };
     if (!session.len && !method_is(client, "POST") && !revision_has_handshake(revision)) {
-        rebuff = (struct rebuff){ 405, "without a session there is only POST" };
+        http_error = (struct http_error){ 405, "without a session there is only POST" };
     } else if (!session.len) {
-        rebuff = (struct rebuff){ 400, "it has no Mcp-Session-Id; send `initialize` first" };
+        http_error =
+            (struct http_error){ 400, "it has no Mcp-Session-Id; send `initialize` first" };
     } else if (revision.ptr && !revision_has_handshake(revision)) {
-        rebuff = (struct rebuff){ 400, "its MCP-Protocol-Version is none that has sessions" };
+        http_error =
+            (struct http_error){ 400, "its MCP-Protocol-Version is none that has sessions" };
     } else if (line) {
         line->used_at = l->now;
         return line;
     }
-    refuse(client, id, RPC_REFUSED, rebuff);
+    refuse(client, id, RPC_REFUSED, http_error);
     return NULL;
 }
 
@@ -123,9 +125,9 @@ static void take_get(struct listener *l, struct client *client)
     if (!line)
         return;
     if (l->stop_at != NEVER) {
-        request_rebuff(client, stopping);
+        request_http_error(client, stopping);
     } else if (!client->http.takes_events) {
-        request_rebuff(client, takes_no_stream);
+        request_http_error(client, takes_no_stream);
     } else {
         connection_stream(&client->http, STR(""));
         line_join(l, line, client, FOR_EVENTS);
@@ -155,7 +157,7 @@ static void await_response(struct listener *l, struct line *line, struct client 
 
 static void take_initialize(struct listener *l, struct client *client, const struct message *m)
 {
-    struct rebuff why_not;
+    struct http_error why_not;
     struct line *line = line_open(l, false, &why_not);
     if (!line) {
         refuse(client, m->id.raw, RPC_REFUSED, why_not);
@@ -190,7 +192,7 @@ static void take_in_session(struct listener *l, struct client *client, const str
         return;
     if (m->type == MESSAGE_REQUEST && line_awaiting(l, line, &m->id)) {
         refuse(client, m->id.raw, RPC_INVALID_REQUEST,
-               (struct rebuff){ 400, "an id that is already in use" });
+               (struct http_error){ 400, "an id that is already in use" });
         return;
     }
     outbox_add(&line->out, m->line);
@@ -209,38 +211,38 @@ static bool refuse_malformed(struct client *client, struct arena *arena, const s
     const struct json *meta = json_get(m->params, "_meta");
     const struct json *progress = json_get(meta, "progressToken");
     const char *header = mismatch_in_request(&client->http.request, m);
-    struct rebuff rebuff = { 400, NULL };
+    struct http_error http_error = { 400, NULL };
     struct request_id usable;
     int code = RPC_INVALID_PARAMS;
     if (!json_is(json_get(meta, META_VERSION), JSON_STRING) ||
         !json_is(json_get(meta, META_CAPABILITIES), JSON_OBJECT)) {
-        rebuff.why = "its _meta lacks " META_VERSION " or " META_CAPABILITIES;
+        http_error.why = "its _meta lacks " META_VERSION " or " META_CAPABILITIES;
     } else if (progress && progress->type != JSON_NULL &&
                !request_id_of(arena, progress, &usable)) {
-        rebuff.why = "a progressToken that is neither a number nor a short string";
+        http_error.why = "a progressToken that is neither a number nor a short string";
     } else if (header) {
         code = RPC_HEADER_MISMATCH;
-        rebuff.why =
+        http_error.why =
             str_format(arena, "the %s header is missing, or differs from the body", header);
     } else if (str_among(m->method,
                          WORDS("initialize", "ping", "logging/setLevel", "resources/subscribe",
                                "resources/unsubscribe", "tasks/list"))) {
         code = RPC_NO_METHOD; /* most of these would change or show what is everyone's */
-        rebuff = (struct rebuff){ 404, "that method exists only in a session" };
+        http_error = (struct http_error){ 404, "that method exists only in a session" };
     } else if (str_is(m->method, "subscriptions/listen") && !client->http.takes_events) {
         code = RPC_REFUSED;
-        rebuff = takes_no_stream;
+        http_error = takes_no_stream;
     } else {
         return false;
     }
-    refuse(client, m->id.raw, code, rebuff);
+    refuse(client, m->id.raw, code, http_error);
     return true;
 }
 
 static void take_sessionless(struct listener *l, struct client *client, struct arena *arena,
                              const struct message *m)
 {
-    struct rebuff why_not = { 400, "a response, outside any session" };
+    struct http_error why_not = { 400, "a response, outside any session" };
     /* A notification could only be about another client's request: one's own is cancelled by
      * closing its connection. */
     if (m->type == MESSAGE_NOTIFICATION) {
@@ -299,7 +301,8 @@ static void take_post(struct listener *l, struct client *client)
     struct error err;
     if (read_body(l, &arena, &in->body, &m, &err) < 0)
         refuse(client, m.type == MESSAGE_REQUEST ? m.id.raw : STR(""),
-               m.root ? RPC_INVALID_REQUEST : RPC_PARSE_ERROR, (struct rebuff){ 400, err.text });
+               m.root ? RPC_INVALID_REQUEST : RPC_PARSE_ERROR,
+               (struct http_error){ 400, err.text });
     else if (m.type == MESSAGE_REQUEST && l->stop_at != NEVER)
         refuse(client, m.id.raw, RPC_REFUSED, stopping);
     else if (is_sessionless(in, &m))

@@ -27,7 +27,7 @@ struct exchange *exchange_add_message(struct bridge *b, const struct message *m,
                                       at_front);
     struct arena *arena = &e->arena;
     struct str revision = json_string(message_meta(m, META_VERSION));
-    const char *key = mirror_name_key(m->method);
+    const char *key = mcp_headers_name_key(m->method);
     e->body = str_copy(arena, m->line);
     e->method = str_copy(arena, m->method);
     e->id = (struct request_id){ str_copy(arena, m->id.raw), str_copy(arena, m->id.key) };
@@ -35,11 +35,11 @@ struct exchange *exchange_add_message(struct bridge *b, const struct message *m,
         (m->type != MESSAGE_REQUEST && !b->session.initialize.len))
         e->revision = MODERN_REVISION;
     if (m->method.len)
-        strv_add(arena, &e->headers, mirror_header(arena, "Mcp-Method", m->method));
+        strv_add(arena, &e->headers, mcp_header(arena, "Mcp-Method", m->method));
     /* Older servers have no use for it, and a long one could be too much for them. */
     if (e->revision && key && json_is(json_get(m->params, key), JSON_STRING))
         strv_add(arena, &e->headers,
-                 mirror_header(arena, "Mcp-Name", json_string(json_get(m->params, key))));
+                 mcp_header(arena, "Mcp-Name", json_string(json_get(m->params, key))));
     return e;
 }
 

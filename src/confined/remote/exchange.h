@@ -118,7 +118,7 @@ void reply_take_rejection(struct exchange *e);
 
 /* session.c */
 void session_begin(struct bridge *b, const struct message *initialize);
-void session_take_opening(struct exchange *e, struct str response);
+void session_take_handshake(struct exchange *e, struct str response);
 void session_take_endpoint(struct exchange *stream, struct str reference);
 void session_fall_back(struct exchange *e, long status);
 void session_listen(struct bridge *b);

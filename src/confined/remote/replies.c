@@ -77,7 +77,7 @@ void reply_deliver(struct exchange *via, struct str message)
     if (!e || !e->is_replay)
         outbox_add(&b->out, message);
     if (e && exchange_is(e, "initialize"))
-        session_take_opening(e, message);
+        session_take_handshake(e, message);
     if (!e || e->stage == STAGE_DONE)
         return;
     exchange_keep_address(e);

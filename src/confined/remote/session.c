@@ -48,7 +48,7 @@ static void reopen(struct bridge *b)
     replay(b, str_of(line));
 }
 
-void session_take_opening(struct exchange *e, struct str response)
+void session_take_handshake(struct exchange *e, struct str response)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct bridge *b = e->bridge;
@@ -62,7 +62,7 @@ void session_take_opening(struct exchange *e, struct str response)
         return;
     }
     if (e->is_replay)
-        outbox_add(&b->out, notice_reopening(&scratch, m.result->raw));
+        outbox_add(&b->out, notice_new_handshake(&scratch, m.result->raw));
     session->is_open = revision.len && header_is_plain(revision);
     if (session->is_open)
         session->revision = str_dup(&session->arena, str_head(revision, 64));

@@ -48,8 +48,8 @@ static int read_capabilities(const struct source *source, const struct value *va
                              value->line, STR_ARG(str_of(*word)),
                              strv_join(source->arena, &known, ", "));
     }
-    source->survey->declares = true;
-    source->survey->declared = declared;
+    source->scan->declares = true;
+    source->scan->declared = declared;
     return 0;
 }
 
@@ -62,7 +62,7 @@ static int read_egress(const struct source *source, const struct value *value, s
     EACH(host, hosts)
         if (host_rule_parse(str_of(*host), &rule, err) < 0)
             return error_prefix(err, "%zu: egress", value->line);
-    source->survey->egress = hosts;
+    source->scan->egress = hosts;
     return 0;
 }
 
@@ -73,7 +73,7 @@ static int read_entry(const struct source *source, const struct value *value, st
     if (!*path || *path == '/' || !path_is_plain(path))
         return error_set(err, "%zu: `%.*s` must be the path of a file within the skill",
                          value->line, STR_ARG(value->key));
-    source->survey->entry = path;
+    source->scan->entry = path;
     return 0;
 }
 
@@ -116,8 +116,8 @@ static int read_metadata(const struct source *source, const struct value *metada
 
 static void read_names(const struct source *source, const struct value *table)
 {
-    source->survey->name = source_text(source, str_trim(value_text(value_get(table, "name"))));
-    source->survey->description =
+    source->scan->name = source_text(source, str_trim(value_text(value_get(table, "name"))));
+    source->scan->description =
         source_text(source, str_trim(value_text(value_get(table, "description"))));
 }
 

@@ -53,7 +53,7 @@ static void add_requirement(const struct source *source, struct str marker)
         buf_puts(&out, "; ");
         buf_add(&out, marker);
     }
-    strv_add_once(source->arena, &source->survey->python_packages, buf_str(&out).ptr);
+    strv_add_once(source->arena, &source->scan->python_packages, buf_str(&out).ptr);
 }
 
 void packages_read_requirements(const struct source *source)
@@ -116,7 +116,7 @@ void packages_read_package_json(const struct source *source)
         if (json_is(wanted, JSON_STRING) && is_npm_name(wanted->key) && range.len <= 200 &&
             wanted->key.len <= 200 && !str_starts(range, ".") && !is_archive(range) &&
             str_only(range, ALPHANUMERIC ".-+^~<>=|* "))
-            strv_add_once(source->arena, &source->survey->node_packages,
+            strv_add_once(source->arena, &source->scan->node_packages,
                           str_format(source->arena, "%.*s@%.*s", STR_ARG(wanted->key),
                                      STR_ARG(range.len ? range : STR("*"))));
     }

@@ -39,5 +39,5 @@ struct match {
 struct match rules_match_name(const struct rules *rules, struct str name);
 unsigned rules_match_method(const struct rules *rules, struct str method);
 
-/* One sighting for each of `effects`. */
+/* One capability use for each of `effects`. */
 void rules_report(const struct source *source, unsigned effects, size_t line, struct str what);

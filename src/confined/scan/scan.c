@@ -141,9 +141,9 @@ static int scan_text(const struct source *source, struct error *err)
     return 0;
 }
 
-static int sighting_order(const void *left, const void *right)
+static int use_order(const void *left, const void *right)
 {
-    const struct sighting *a = left, *b = right;
+    const struct capability_use *a = left, *b = right;
     if (a->line != b->line)
         return a->line < b->line ? -1 : 1;
     if (a->capability != b->capability)
@@ -157,16 +157,16 @@ bool scan_may_find(const struct scan_input *input)
            str_starts(text_skip_bom(input->bytes), "#!");
 }
 
-int scan_file(struct arena *arena, const struct scan_input *input, struct survey *out,
+int scan_file(struct arena *arena, const struct scan_input *input, struct scan_result *out,
               struct error *err)
 {
     size_t counts[CAPABILITIES] = { 0 };
     struct source source = { .arena = arena,
-                             .survey = out,
+                             .scan = out,
                              .path = input->path,
                              .text = text_skip_bom(input->bytes),
                              .counts = counts };
-    *out = (struct survey){ .name = "", .description = "" };
+    *out = (struct scan_result){ .name = "", .description = "" };
     if (is_native(input->bytes) && !scan_is_manifest(input->path)) {
         source_see(&source, CAPABILITY_UNSCANNED, 1, STR("compiled code"));
         return 0;
@@ -182,7 +182,7 @@ int scan_file(struct arena *arena, const struct scan_input *input, struct survey
     source.text = with_line_feeds(arena, source.text);
     if (scan_text(&source, err) < 0)
         return error_set(err, "%s:%s", input->path, str_dup(arena, str_of(err->text)));
-    VEC_SORT(&out->observed, sighting_order);
+    VEC_SORT(&out->observed, use_order);
     return 0;
 }
 
@@ -207,7 +207,7 @@ static void merge_list(struct arena *arena, struct strv *whole, const struct str
 }
 
 /* Clients show SKILL.md's words, and skill.toml is written for us: each has the last say there. */
-static void merge_manifest(struct survey *whole, const struct survey *part, bool is_toml)
+static void merge_manifest(struct scan_result *whole, const struct scan_result *part, bool is_toml)
 {
     if (!*whole->name)
         whole->name = part->name;
@@ -223,15 +223,14 @@ static void merge_manifest(struct survey *whole, const struct survey *part, bool
     }
 }
 
-void scan_merge(struct arena *arena, struct survey *whole, const char *path,
-                const struct survey *part)
+void scan_merge(struct arena *arena, struct scan_result *whole, const char *path,
+                const struct scan_result *part)
 {
     if (scan_is_manifest(path))
         merge_manifest(whole, part, strcmp(path, "skill.toml") == 0);
-    EACH(sighting, part->observed)
+    EACH(use, part->observed)
         VEC_ADD(arena, &whole->observed,
-                { sighting->capability, path, sighting->line, sighting->what,
-                  sighting->is_incidental });
+                { use->capability, path, use->line, use->what, use->is_incidental });
     merge_list(arena, &whole->python_packages, &part->python_packages);
     merge_list(arena, &whole->node_packages, &part->node_packages);
 }

@@ -10,9 +10,9 @@ struct scan_input {
     bool partial; /* `bytes` are only the start of a file that is too large to read */
 };
 
-/* What one file adds to its skill's survey. The only error is a declaration that cannot be
+/* What one file adds to its skill's scan result. The only error is a declaration that cannot be
  * understood. */
-MUST_USE int scan_file(struct arena *arena, const struct scan_input *input, struct survey *out,
+MUST_USE int scan_file(struct arena *arena, const struct scan_input *input, struct scan_result *out,
                        struct error *err);
 
 /* Whether `path` is where a skill names itself and makes its declaration. */
@@ -21,9 +21,9 @@ bool scan_is_manifest(const char *path);
 /* Whether a file of this name is read, whatever it holds. */
 bool scan_knows_name(const char *path);
 
-/* Adds the survey of the file at `path`. Files come in the order of their paths. */
-void scan_merge(struct arena *arena, struct survey *whole, const char *path,
-                const struct survey *part);
+/* Adds the scan result of the file at `path`. Files come in the order of their paths. */
+void scan_merge(struct arena *arena, struct scan_result *whole, const char *path,
+                const struct scan_result *part);
 
 /* False if its name and first bytes show that scan_file() would find nothing. It parses nothing. */
 bool scan_may_find(const struct scan_input *input);

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-#define SIGHTINGS_MAX 200
+#define USES_MAX 200
 #define WHAT_MAX 80
 #define DEPTH_MAX 4
 
@@ -19,16 +19,17 @@ const char *source_text(const struct source *source, struct str text)
 void source_see(const struct source *source, enum capability capability, size_t line,
                 struct str what)
 {
-    if (source->counts[capability] == SIGHTINGS_MAX || source->muted & CAPABILITY_BIT(capability))
+    if (source->counts[capability] == USES_MAX || source->muted & CAPABILITY_BIT(capability))
         return;
-    struct sighting new = { capability, source->path, source->lines_before + line,
-                            source_text(source, text_clip(what, WHAT_MAX)), source->is_incidental };
-    EACH(old, source->survey->observed)
+    struct capability_use new = { capability, source->path, source->lines_before + line,
+                                  source_text(source, text_clip(what, WHAT_MAX)),
+                                  source->is_incidental };
+    EACH(old, source->scan->observed)
         if (old->capability == capability &&
             old->line == new.line &&strcmp(old->what, new.what) == 0)
             return;
     source->counts[capability]++;
-    VEC_ADD(source->arena, &source->survey->observed, new);
+    VEC_ADD(source->arena, &source->scan->observed, new);
 }
 
 void source_scan_within(const struct source *source, size_t line, struct str code,

@@ -6,18 +6,18 @@
 /* Code within other code, such as a here-document, gets a copy with its own `text`. */
 struct source {
     struct arena *arena;
-    struct survey *survey;
+    struct scan_result *scan;
     const char *path;
     struct str text;     /* its lines end in LF */
     size_t lines_before; /* in the file, before `text` */
     size_t depth;        /* how many other texts this one is within */
-    size_t *counts;      /* of the file's sightings, by capability */
+    size_t *counts;      /* of the file's capability uses, by capability */
     unsigned muted;      /* CAPABILITY_BITs that are not reported */
-    bool is_incidental;  /* said of each sighting */
+    bool is_incidental;  /* said of each capability use */
 };
 
 /* `line` counts from 1 within `text`. Repeats are dropped, as is all beyond a few hundred
- * sightings of one capability in one file. */
+ * capability uses of one capability in one file. */
 void source_see(const struct source *source, enum capability capability, size_t line,
                 struct str what);
 

@@ -42,9 +42,9 @@ static enum verdict judge_definition(const struct pin *pin, const struct offer *
         return VERDICT_NOT_APPROVED;
     if (!decision->observed)
         return VERDICT_NOT_OFFERED;
-    enum standing standing = item_standing(pin, decision->observed);
-    if (standing != STANDING_APPROVED)
-        return standing == STANDING_DOUBLED ? VERDICT_DOUBLED : VERDICT_CHANGED;
+    enum item_status status = item_status(pin, decision->observed);
+    if (status != ITEM_IS_APPROVED)
+        return status == ITEM_IS_DOUBLED ? VERDICT_DOUBLED : VERDICT_CHANGED;
     decision->pinned = catalog_match(&pin->words.catalog, decision->observed);
     if (decision->pinned->quarantined)
         return VERDICT_QUARANTINED;

@@ -32,15 +32,15 @@ static bool is_incomplete(const struct json *capture)
     return complete && !json_is_true(complete);
 }
 
-int statement_of_listing(struct arena *arena, const struct digest *like,
-                         const struct json *document, struct statement *out, struct error *err)
+int digest_set_of_listing(struct arena *arena, const struct digest *like,
+                          const struct json *document, struct digest_set *out, struct error *err)
 {
     const struct json *result = json_get(document, "result");
     const struct json *body = result ? result : document;
     const struct json *list = document->type == JSON_ARRAY ? document : json_get(body, "tools");
     const struct json *cursor = json_get(body, "nextCursor");
     json_list tools = { 0 };
-    *out = (struct statement){ 0 };
+    *out = (struct digest_set){ 0 };
     if (list && !result && json_get(document, "name") &&
         (json_get(document, "description") || json_get(document, "inputSchema")))
         return error_set(err,
@@ -65,10 +65,10 @@ int statement_of_listing(struct arena *arena, const struct digest *like,
     return 0;
 }
 
-struct statement statement_of_pin(struct arena *arena, const struct digest *like,
-                                  const struct pin *pin, bool every_form)
+struct digest_set digest_set_of_pin(struct arena *arena, const struct digest *like,
+                                    const struct pin *pin, bool every_form)
 {
-    struct statement out = { 0 };
+    struct digest_set out = { 0 };
     json_list tools = { 0 };
     bool whole = !pin->is_skill;
     EACH(label, pin->settings.withheld)
@@ -90,11 +90,11 @@ struct statement statement_of_pin(struct arena *arena, const struct digest *like
     return out;
 }
 
-int statement_read(struct arena *arena, const struct json *document, struct statement *out,
-                   struct error *err)
+int digest_set_read(struct arena *arena, const struct json *document, struct digest_set *out,
+                    struct error *err)
 {
     const struct json *set = json_get(document, "profile") ? document : json_get(document, "set");
-    *out = (struct statement){ .varies = json_is_true(json_get(document, "varies")) };
+    *out = (struct digest_set){ .varies = json_is_true(json_get(document, "varies")) };
     if (!json_is(set, JSON_OBJECT))
         return error_set(
             err,
@@ -114,9 +114,9 @@ int statement_read(struct arena *arena, const struct json *document, struct stat
     return 0;
 }
 
-void statement_write(struct json_writer *w, const struct statement *statement)
+void digest_set_write(struct json_writer *w, const struct digest_set *set)
 {
-    const struct set_digests *digests = &statement->digests;
+    const struct set_digests *digests = &set->digests;
     json_open(w, NULL, '{');
     digest_write(w, "set", &digests->set);
     if (digests->has_extras)
@@ -129,14 +129,14 @@ void statement_write(struct json_writer *w, const struct statement *statement)
         digest_write(w, NULL, &tool->digest);
     }
     json_close(w, '}');
-    if (statement->varies)
+    if (set->varies)
         json_put_bool(w, "varies", true);
-    if (statement->captures.len)
-        json_put(w, "capture", statement->captures.at[0]);
-    if (statement->captures.len > 1) {
+    if (set->captures.len)
+        json_put(w, "capture", set->captures.at[0]);
+    if (set->captures.len > 1) {
         json_open(w, "other_captures", '[');
-        for (size_t i = 1; i < statement->captures.len; i++)
-            json_put(w, NULL, statement->captures.at[i]);
+        for (size_t i = 1; i < set->captures.len; i++)
+            json_put(w, NULL, set->captures.at[i]);
         json_close(w, ']');
     }
     json_close(w, '}');
@@ -173,7 +173,7 @@ static const char *first_difference(const struct json *a, const struct json *b)
     return NULL;
 }
 
-static const char *conditions_differ(const struct statement *a, const struct statement *b)
+static const char *conditions_differ(const struct digest_set *a, const struct digest_set *b)
 {
     const char *difference = NULL;
     for (size_t i = 0; i < GREATER(a->captures.len, 1U); i++)
@@ -184,9 +184,9 @@ static const char *conditions_differ(const struct statement *a, const struct sta
     return difference;
 }
 
-static bool any_incomplete(const struct statement *statement)
+static bool any_incomplete(const struct digest_set *set)
 {
-    EACH(capture, statement->captures)
+    EACH(capture, set->captures)
         if (is_incomplete(*capture))
             return true;
     return false;
@@ -207,19 +207,21 @@ static void add_differing(struct arena *arena, const struct set_digests *these,
     }
 }
 
-static struct judgement gap_in_digests(struct arena *arena, const struct digest *a,
-                                       const struct digest *b)
+static struct digest_result gap_in_digests(struct arena *arena, const struct digest *a,
+                                           const struct digest *b)
 {
     const struct digest *missing = a->state != DIGEST_KNOWN ? a : b;
     if (a->profile == PROFILE_UNKNOWN || b->profile == PROFILE_UNKNOWN)
-        return (
-            struct judgement){ COMPARISON_GAP, "G-DESC-004",
-                               "one has a profile or an algorithm that pinlatch does not know" };
+        return (struct digest_result){
+            COMPARISON_GAP, "G-DESC-004",
+            "one has a profile or an algorithm that pinlatch does not know"
+        };
     if (a->profile != b->profile)
-        return (struct judgement){ COMPARISON_GAP, "G-DESC-004",
-                                   str_format(arena, "%s and %s cover different things",
-                                              profile_name(a->profile), profile_name(b->profile)) };
-    return (struct judgement){
+        return (struct digest_result){ COMPARISON_GAP, "G-DESC-004",
+                                       str_format(arena, "%s and %s cover different things",
+                                                  profile_name(a->profile),
+                                                  profile_name(b->profile)) };
+    return (struct digest_result){
         COMPARISON_GAP, "G-DESC-001",
         str_format(arena, "the %s has no digest: %s%s%s", missing == a ? "first" : "second",
                    missing->state == DIGEST_NOT_OBSERVED ? "not_observed" : "not_digestible",
@@ -227,7 +229,7 @@ static struct judgement gap_in_digests(struct arena *arena, const struct digest 
     };
 }
 
-static bool both_state_extras(const struct statement *a, const struct statement *b)
+static bool both_state_extras(const struct digest_set *a, const struct digest_set *b)
 {
     return a->digests.set.profile == PROFILE_TOOL_SET && !a->omits_extras && !b->omits_extras;
 }
@@ -239,8 +241,8 @@ static enum comparison compare_extras(const struct set_digests *a, const struct 
     return a->has_extras == b->has_extras ? COMPARISON_MATCH : COMPARISON_CONTRADICTED;
 }
 
-struct judgement statements_compare(struct arena *arena, const struct statement *a,
-                                    const struct statement *b)
+struct digest_result digest_sets_compare(struct arena *arena, const struct digest_set *a,
+                                         const struct digest_set *b)
 {
     enum comparison status = digest_compare(&a->digests.set, &b->digests.set);
     const char *difference = conditions_differ(a, b);
@@ -248,45 +250,45 @@ struct judgement statements_compare(struct arena *arena, const struct statement 
     if (status == COMPARISON_GAP)
         return gap_in_digests(arena, &a->digests.set, &b->digests.set);
     if (any_incomplete(a) || any_incomplete(b))
-        return (struct judgement){ COMPARISON_GAP, NULL,
-                                   "one is of a listing that was not read to its end" };
+        return (struct digest_result){ COMPARISON_GAP, NULL,
+                                       "one is of a listing that was not read to its end" };
     if (status == COMPARISON_MATCH && both_state_extras(a, b))
         status = compare_extras(&a->digests, &b->digests);
     if (status == COMPARISON_GAP)
         return gap_in_digests(arena, &a->digests.extras, &b->digests.extras);
     if (status == COMPARISON_MATCH)
-        return (struct judgement){
+        return (struct digest_result){
             status, NULL,
             str_format(arena, "the same under %s%s", profile_name(a->digests.set.profile),
                        a->varies || b->varies ? ", but some clients get tools that it leaves out"
                                               : "")
         };
     if (difference)
-        return (struct judgement){
+        return (struct digest_result){
             COMPARISON_GAP, NULL,
             str_format(arena, "they differ, but so do the conditions of their capture (%s)",
                        difference)
         };
     if (a->varies || b->varies)
-        return (struct judgement){ COMPARISON_GAP, NULL,
-                                   "they differ, but this server's tools vary by client" };
+        return (struct digest_result){ COMPARISON_GAP, NULL,
+                                       "they differ, but this server's tools vary by client" };
     add_differing(arena, &a->digests, &b->digests, &names);
     add_differing(arena, &b->digests, &a->digests, &names);
-    return (struct judgement){
+    return (struct digest_result){
         status, NULL,
         str_format(arena, "they differ under %s%s%s", profile_name(a->digests.set.profile),
                    names.len ? ", in " : "", strv_join(arena, &names, ", "))
     };
 }
 
-struct judgement statement_compare_pin(struct arena *arena, const struct statement *other,
-                                       const struct pin *pin)
+struct digest_result digest_set_compare_pin(struct arena *arena, const struct digest_set *other,
+                                            const struct pin *pin)
 {
     struct digest like = { .profile = PROFILE_DEFINITION };
     struct error ignored;
     if (other->digests.set.profile != PROFILE_UNKNOWN &&
         profile_choose(profile_name(other->digests.set.profile), NULL, &like, &ignored) < 0)
         like = (struct digest){ .profile = PROFILE_DEFINITION };
-    struct statement own = statement_of_pin(arena, &like, pin, false);
-    return statements_compare(arena, &own, other);
+    struct digest_set own = digest_set_of_pin(arena, &like, pin, false);
+    return digest_sets_compare(arena, &own, other);
 }

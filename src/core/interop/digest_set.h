@@ -5,7 +5,7 @@
 #include "core/interop/profiles.h"
 #include "core/pin/pin.h"
 
-struct statement {
+struct digest_set {
     struct set_digests digests;
     json_list captures; /* it holds under each of these; none if they are unknown */
     bool omits_extras;  /* it does not say whether the profile has a second digest */
@@ -13,28 +13,28 @@ struct statement {
 };
 
 /* Of one manifest, an array of them, or a tools/list result or response. */
-MUST_USE int statement_of_listing(struct arena *arena, const struct digest *like,
-                                  const struct json *document, struct statement *out,
-                                  struct error *err);
+MUST_USE int digest_set_of_listing(struct arena *arena, const struct digest *like,
+                                   const struct json *document, struct digest_set *out,
+                                   struct error *err);
 
 /* Of the tools that every client is offered. With `every_form`, of all that the pin approves. */
-struct statement statement_of_pin(struct arena *arena, const struct digest *like,
-                                  const struct pin *pin, bool every_form);
+struct digest_set digest_set_of_pin(struct arena *arena, const struct digest *like,
+                                    const struct pin *pin, bool every_form);
 
-/* Reads what statement_write() writes, or one digest alone. */
-MUST_USE int statement_read(struct arena *arena, const struct json *document, struct statement *out,
-                            struct error *err);
-void statement_write(struct json_writer *w, const struct statement *statement);
+/* Reads what digest_set_write() writes, or one digest alone. */
+MUST_USE int digest_set_read(struct arena *arena, const struct json *document,
+                             struct digest_set *out, struct error *err);
+void digest_set_write(struct json_writer *w, const struct digest_set *set);
 
-struct judgement {
+struct digest_result {
     enum comparison status;
     const char *rule; /* of a gap, or NULL */
     const char *reason;
 };
 
-struct judgement statements_compare(struct arena *arena, const struct statement *a,
-                                    const struct statement *b);
+struct digest_result digest_sets_compare(struct arena *arena, const struct digest_set *a,
+                                         const struct digest_set *b);
 
 /* Digests the pin under the other's profile: that comes from whoever computed the digest. */
-struct judgement statement_compare_pin(struct arena *arena, const struct statement *other,
-                                       const struct pin *pin);
+struct digest_result digest_set_compare_pin(struct arena *arena, const struct digest_set *other,
+                                            const struct pin *pin);

@@ -44,10 +44,10 @@ static const struct json *identity_in(const struct json *result, bool modern)
                   : json_get(result, "serverInfo");
 }
 
-struct opening opening_read(struct arena *arena, struct json *result, bool modern,
-                            const secret_list *secrets)
+struct handshake handshake_read(struct arena *arena, struct json *result, bool modern,
+                                const secret_list *secrets)
 {
-    struct opening opening = { 0 };
+    struct handshake opening = { 0 };
     struct item item;
     secrets_mask_json(arena, secrets, result);
     const struct json *info = identity_in(result, modern);
@@ -71,8 +71,8 @@ static struct str plain_version(struct str version)
     return plain ? version : STR("0");
 }
 
-const struct json *opening_identity(struct arena *arena, const struct pin *pin,
-                                    const struct json *info)
+const struct json *handshake_identity(struct arena *arena, const struct pin *pin,
+                                      const struct json *info)
 {
     struct item live = { .kind = ITEM_SERVER };
     identity_item(arena, info, &live);
@@ -135,10 +135,10 @@ static void put_discovery(struct json_writer *w, const struct json *result,
     }
 }
 
-struct str opening_response(struct arena *arena, const struct pin *pin, struct str id,
-                            const struct json *result, const struct opening *live, bool modern)
+struct str handshake_response(struct arena *arena, const struct pin *pin, struct str id,
+                              const struct json *result, const struct handshake *live, bool modern)
 {
-    const struct json *identity = opening_identity(arena, pin, identity_in(result, modern));
+    const struct json *identity = handshake_identity(arena, pin, identity_in(result, modern));
     struct json_writer w = message_begin_result(arena, id);
     if (modern) {
         put_discovery(&w, result, identity);
@@ -154,7 +154,7 @@ struct str opening_response(struct arena *arena, const struct pin *pin, struct s
     return message_end(&w);
 }
 
-struct str opening_error(struct arena *arena, const struct pin *pin, struct str id, int64_t code)
+struct str handshake_error(struct arena *arena, const struct pin *pin, struct str id, int64_t code)
 {
     const char *text = str_format(arena,
                                   "pinlatch: the server \"%s\" answered with error %" PRId64
@@ -177,7 +177,7 @@ struct str opening_error(struct arena *arena, const struct pin *pin, struct str 
     return message_end(&w);
 }
 
-struct str opening_unsupported(struct arena *arena, struct str id, struct str requested)
+struct str handshake_unsupported(struct arena *arena, struct str id, struct str requested)
 {
     struct json_writer w = message_begin_error(arena, id, RPC_UNSUPPORTED_VERSION,
                                                "pinlatch does not know that protocol revision");
@@ -188,7 +188,7 @@ struct str opening_unsupported(struct arena *arena, struct str id, struct str re
     return message_end(&w);
 }
 
-bool opening_was_modern(const struct pin *pin)
+bool handshake_was_modern(const struct pin *pin)
 {
     JSON_EACH(capture, pin->words.captures)
         if (str_is(json_string(json_get(json_get(capture, "protocol"), "negotiated")),

@@ -12,28 +12,28 @@
 bool revision_has_handshake(struct str revision);
 
 /* Whether the server spoke 2026-07-28 when it was pinned. */
-bool opening_was_modern(const struct pin *pin);
+bool handshake_was_modern(const struct pin *pin);
 
-struct opening {
+struct handshake {
     struct catalog catalog; /* its self-description and its instructions */
     struct str version;
     unsigned offers; /* the kinds that its capabilities promise */
 };
 
 /* `result` is unfolded, and gets its secrets masked. */
-struct opening opening_read(struct arena *arena, struct json *result, bool modern,
-                            const secret_list *secrets);
+struct handshake handshake_read(struct arena *arena, struct json *result, bool modern,
+                                const secret_list *secrets);
 
 /* The response that the client gets in place of the server's. */
-struct str opening_response(struct arena *arena, const struct pin *pin, struct str id,
-                            const struct json *result, const struct opening *live, bool modern);
+struct str handshake_response(struct arena *arena, const struct pin *pin, struct str id,
+                              const struct json *result, const struct handshake *live, bool modern);
 
 /* The approved self-description that stands in for `info`, with the recorded version. */
-const struct json *opening_identity(struct arena *arena, const struct pin *pin,
-                                    const struct json *info);
+const struct json *handshake_identity(struct arena *arena, const struct pin *pin,
+                                      const struct json *info);
 
 /* An error to a request whose answer is pinned: the server's code, in our words. */
-struct str opening_error(struct arena *arena, const struct pin *pin, struct str id, int64_t code);
+struct str handshake_error(struct arena *arena, const struct pin *pin, struct str id, int64_t code);
 
 /* The error for a revision that we do not know, from a server that speaks 2026-07-28. */
-struct str opening_unsupported(struct arena *arena, struct str id, struct str requested);
+struct str handshake_unsupported(struct arena *arena, struct str id, struct str requested);

@@ -20,7 +20,7 @@ static const char *encoded(struct arena *arena, struct str value)
     return str_format(arena, OPENER "%s" CLOSER, base64_encode(arena, value));
 }
 
-const char *mirror_header(struct arena *arena, const char *name, struct str value)
+const char *mcp_header(struct arena *arena, const char *name, struct str value)
 {
     bool survives =
         header_is_plain(value) && str_trim(value).len == value.len && !looks_encoded(value);
@@ -29,7 +29,7 @@ const char *mirror_header(struct arena *arena, const char *name, struct str valu
 }
 
 /* The value is encoded, and not the header decoded, so only one spelling passes. */
-bool mirror_spells(struct str header, struct str value)
+bool mcp_headers_spells(struct str header, struct str value)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     if (!looks_encoded(header))
@@ -37,7 +37,7 @@ bool mirror_spells(struct str header, struct str value)
     return value.len < header.len && str_is(header, encoded(&scratch, value));
 }
 
-const char *mirror_name_key(struct str method)
+const char *mcp_headers_name_key(struct str method)
 {
     if (str_among(method, WORDS("tools/call", "prompts/get")))
         return "name";
@@ -60,7 +60,7 @@ static bool is_primitive(const struct json *type)
 
 static bool take_name(struct arena *arena, const struct json *schema, struct strv *names)
 {
-    struct str name = json_string(json_get(schema, MIRROR_ANNOTATION));
+    struct str name = json_string(json_get(schema, MCP_HEADER_ANNOTATION));
     if (!header_is_name(name) || !is_primitive(json_get(schema, "type")) ||
         names->len == HEADERS_MAX)
         return false;
@@ -76,7 +76,7 @@ static bool take_name(struct arena *arena, const struct json *schema, struct str
 static bool is_sound(struct arena *arena, const struct json *schema, bool reached,
                      struct strv *names)
 {
-    if (json_get(schema, MIRROR_ANNOTATION) && !(reached && take_name(arena, schema, names)))
+    if (json_get(schema, MCP_HEADER_ANNOTATION) && !(reached && take_name(arena, schema, names)))
         return false;
     JSON_EACH(member, schema) {
         if (str_among(member->key, WORDS("default", "const", "enum", "examples")))
@@ -90,7 +90,7 @@ static bool is_sound(struct arena *arena, const struct json *schema, bool reache
     return true;
 }
 
-bool mirror_is_sound(const struct json *definition)
+bool mcp_headers_is_sound(const struct json *definition)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct strv names = { 0 };
@@ -102,7 +102,7 @@ static void add_headers(struct arena *arena, const struct json *schema, const st
 {
     JSON_EACH(property, json_get(schema, "properties")) {
         const struct json *value = json_member(object, property->key);
-        struct str name = json_string(json_get(property, MIRROR_ANNOTATION));
+        struct str name = json_string(json_get(property, MCP_HEADER_ANNOTATION));
         int64_t whole;
         if (json_is(value, JSON_OBJECT))
             add_headers(arena, property, value, out);
@@ -113,14 +113,13 @@ static void add_headers(struct arena *arena, const struct json *schema, const st
                           : json_integer(value, &whole)
                               ? str_of(str_format(arena, "%" PRId64, whole))
                               : value->raw;
-        strv_add(
-            arena, out,
-            mirror_header(arena, str_format(arena, "Mcp-Param-%s", str_dup(arena, name)), text));
+        strv_add(arena, out,
+                 mcp_header(arena, str_format(arena, "Mcp-Param-%s", str_dup(arena, name)), text));
     }
 }
 
-struct strv mirror_arguments(struct arena *arena, const struct json *definition,
-                             const struct json *arguments)
+struct strv mcp_headers_arguments(struct arena *arena, const struct json *definition,
+                                  const struct json *arguments)
 {
     struct strv headers = { 0 };
     add_headers(arena, json_get(definition, "inputSchema"), arguments, &headers);

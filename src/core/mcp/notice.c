@@ -24,7 +24,7 @@ struct str notice_failure(struct arena *arena, struct str id, enum notice_blame 
     return end(&w);
 }
 
-struct str notice_reopening(struct arena *arena, struct str result)
+struct str notice_new_handshake(struct arena *arena, struct str result)
 {
     struct json_writer w = begin(arena);
     json_put_raw(&w, "reopened", result);

@@ -23,7 +23,7 @@ struct notice {
 
 struct str notice_failure(struct arena *arena, struct str id, enum notice_blame blame,
                           const char *cause);
-struct str notice_reopening(struct arena *arena, struct str result);
+struct str notice_new_handshake(struct arena *arena, struct str result);
 
 /* The session is gone, and with it the worth of any listing. The gateway sends each one back, so
  * that the bridge knows which calls were let through before it had heard. */

@@ -2,25 +2,25 @@
 
 #include "base/json/diff.h"
 
-enum standing item_standing(const struct pin *pin, const struct item *live)
+enum item_status item_status(const struct pin *pin, const struct item *live)
 {
     if (settings_withhold(&pin->settings, live->kind, live->name))
-        return STANDING_WITHHELD;
+        return ITEM_IS_WITHHELD;
     if (live->doubled)
-        return STANDING_DOUBLED;
+        return ITEM_IS_DOUBLED;
     if (live->digest.state != DIGEST_KNOWN)
-        return STANDING_NO_DIGEST;
+        return ITEM_IS_NO_DIGEST;
     if (catalog_match(&pin->words.catalog, live))
-        return STANDING_APPROVED;
-    return catalog_forms(&pin->words.catalog, live->kind, live->name).len ? STANDING_CHANGED
-                                                                          : STANDING_NEW;
+        return ITEM_IS_APPROVED;
+    return catalog_forms(&pin->words.catalog, live->kind, live->name).len ? ITEM_IS_CHANGED
+                                                                          : ITEM_IS_NEW;
 }
 
 bool catalog_differs(const struct pin *pin, const struct catalog *live, unsigned kinds)
 {
     EACH(item, *live) {
-        enum standing standing = item_standing(pin, item);
-        if (standing != STANDING_APPROVED && standing != STANDING_WITHHELD)
+        enum item_status status = item_status(pin, item);
+        if (status != ITEM_IS_APPROVED && status != ITEM_IS_WITHHELD)
             return true;
     }
     EACH(item, pin->words.catalog)

@@ -4,16 +4,16 @@
 #include "core/pin/pin.h"
 
 /* Zero is not approved. */
-enum standing {
-    STANDING_NEW,
-    STANDING_CHANGED,
-    STANDING_DOUBLED,
-    STANDING_NO_DIGEST,
-    STANDING_WITHHELD,
-    STANDING_APPROVED,
+enum item_status {
+    ITEM_IS_NEW,
+    ITEM_IS_CHANGED,
+    ITEM_IS_DOUBLED,
+    ITEM_IS_NO_DIGEST,
+    ITEM_IS_WITHHELD,
+    ITEM_IS_APPROVED,
 };
 
-enum standing item_standing(const struct pin *pin, const struct item *live);
+enum item_status item_status(const struct pin *pin, const struct item *live);
 
 /* Whether a live catalog of these `kinds` changes or adds anything, or lacks what every client is
  * offered. */

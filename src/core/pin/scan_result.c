@@ -17,22 +17,22 @@ bool capability_parse(struct str name, enum capability *out)
     return false;
 }
 
-unsigned survey_observed(const struct survey *survey)
+unsigned scan_result_observed(const struct scan_result *scan)
 {
     unsigned observed = 0;
-    EACH(sighting, survey->observed)
-        observed |= CAPABILITY_BIT(sighting->capability);
+    EACH(use, scan->observed)
+        observed |= CAPABILITY_BIT(use->capability);
     return observed;
 }
 
-unsigned survey_undeclared(const struct survey *survey)
+unsigned scan_result_undeclared(const struct scan_result *scan)
 {
-    unsigned allowed = survey->declared | CAPABILITY_BIT(CAPABILITY_ENV);
+    unsigned allowed = scan->declared | CAPABILITY_BIT(CAPABILITY_ENV);
     unsigned undeclared = 0;
-    EACH(sighting, survey->observed)
-        if (!sighting->is_incidental || !(allowed & CAPABILITY_BIT(CAPABILITY_EXEC)))
-            undeclared |= CAPABILITY_BIT(sighting->capability) & ~allowed;
-    return survey->declares ? undeclared : 0;
+    EACH(use, scan->observed)
+        if (!use->is_incidental || !(allowed & CAPABILITY_BIT(CAPABILITY_EXEC)))
+            undeclared |= CAPABILITY_BIT(use->capability) & ~allowed;
+    return scan->declares ? undeclared : 0;
 }
 
 void capabilities_write(struct json_writer *w, const char *key, unsigned capabilities)
@@ -44,36 +44,36 @@ void capabilities_write(struct json_writer *w, const char *key, unsigned capabil
     json_close(w, ']');
 }
 
-void survey_write(struct json_writer *w, const char *key, const struct survey *survey)
+void scan_result_write(struct json_writer *w, const char *key, const struct scan_result *scan)
 {
     json_open(w, key, '{');
-    json_put_str(w, "name", str_of(survey->name));
-    json_put_str(w, "description", str_of(survey->description));
-    json_put_text(w, "entry", survey->entry);
-    if (survey->declares)
-        capabilities_write(w, "declared", survey->declared);
+    json_put_str(w, "name", str_of(scan->name));
+    json_put_str(w, "description", str_of(scan->description));
+    json_put_text(w, "entry", scan->entry);
+    if (scan->declares)
+        capabilities_write(w, "declared", scan->declared);
     else
         json_put_text(w, "declared", NULL);
-    json_put_list(w, "egress", &survey->egress);
+    json_put_list(w, "egress", &scan->egress);
     json_open(w, "observed", '[');
-    EACH(sighting, survey->observed) {
+    EACH(use, scan->observed) {
         json_open(w, NULL, '{');
-        json_put_text(w, "capability", names[sighting->capability]);
-        json_put_text(w, "file", sighting->file);
-        json_put_int(w, "line", (int64_t)sighting->line);
-        json_put_str(w, "what", str_of(sighting->what));
-        if (sighting->is_incidental)
+        json_put_text(w, "capability", names[use->capability]);
+        json_put_text(w, "file", use->file);
+        json_put_int(w, "line", (int64_t)use->line);
+        json_put_str(w, "what", str_of(use->what));
+        if (use->is_incidental)
             json_put_bool(w, "incidental", true);
         json_close(w, '}');
     }
     json_close(w, ']');
-    json_put_list(w, "python_packages", &survey->python_packages);
-    json_put_list(w, "node_packages", &survey->node_packages);
+    json_put_list(w, "python_packages", &scan->python_packages);
+    json_put_list(w, "node_packages", &scan->node_packages);
     json_close(w, '}');
 }
 
-static int read_sighting(struct arena *arena, const struct json *entry, struct sighting *out,
-                         struct error *err)
+static int read_use(struct arena *arena, const struct json *entry, struct capability_use *out,
+                    struct error *err)
 {
     int64_t line;
     out->file = json_text(arena, json_get(entry, "file"));
@@ -86,15 +86,15 @@ static int read_sighting(struct arena *arena, const struct json *entry, struct s
     return 0;
 }
 
-int survey_read(struct arena *arena, const struct json *object, struct survey *out,
-                struct error *err)
+int scan_result_read(struct arena *arena, const struct json *object, struct scan_result *out,
+                     struct error *err)
 {
     const struct json *declared = json_get(object, "declared");
-    *out = (struct survey){ .name = str_dup(arena, json_string(json_get(object, "name"))),
-                            .description =
-                                str_dup(arena, json_string(json_get(object, "description"))),
-                            .entry = json_text(arena, json_get(object, "entry")),
-                            .declares = json_is(declared, JSON_ARRAY) };
+    *out = (struct scan_result){ .name = str_dup(arena, json_string(json_get(object, "name"))),
+                                 .description =
+                                     str_dup(arena, json_string(json_get(object, "description"))),
+                                 .entry = json_text(arena, json_get(object, "entry")),
+                                 .declares = json_is(declared, JSON_ARRAY) };
     JSON_EACH(name, declared) {
         enum capability capability;
         if (!capability_parse(json_string(name), &capability))
@@ -102,10 +102,10 @@ int survey_read(struct arena *arena, const struct json *object, struct survey *o
         out->declared |= CAPABILITY_BIT(capability);
     }
     JSON_EACH(entry, json_get(object, "observed")) {
-        struct sighting sighting;
-        if (read_sighting(arena, entry, &sighting, err) < 0)
+        struct capability_use use;
+        if (read_use(arena, entry, &use, err) < 0)
             return -1;
-        VEC_ADD(arena, &out->observed, sighting);
+        VEC_ADD(arena, &out->observed, use);
     }
     if (json_get_list(arena, object, "egress", &out->egress, err) < 0 ||
         json_get_list(arena, object, "python_packages", &out->python_packages, err) < 0)

@@ -16,7 +16,7 @@ enum capability {
 
 #define CAPABILITY_BIT(capability) (1U << (capability))
 
-struct sighting {
+struct capability_use {
     enum capability capability;
     const char *file;   /* relative to the skill */
     size_t line;        /* from 1 */
@@ -25,13 +25,13 @@ struct sighting {
 };
 
 /* Every string here is the skill's own, and is valid UTF-8. */
-struct survey {
+struct scan_result {
     const char *name, *description; /* "" if it has none */
     const char *entry;              /* as declared, or NULL */
     bool declares;
     unsigned declared; /* CAPABILITY_BITs */
     struct strv egress;
-    VEC(struct sighting) observed; /* by file, then line */
+    VEC(struct capability_use) observed; /* by file, then line */
 
     /* What it asks for in requirements.txt, PEP 723 blocks and package.json, each as its installer
      * takes it: "pypdf>=4", "docx@^9". Sorted. */
@@ -42,16 +42,16 @@ const char *capability_name(enum capability capability);
 bool capability_parse(struct str name, enum capability *out);
 
 /* As CAPABILITY_BITs. */
-unsigned survey_observed(const struct survey *survey);
+unsigned scan_result_observed(const struct scan_result *scan);
 
 /* What it does beyond its declaration, `env` aside. Nothing, if it declares nothing. */
-unsigned survey_undeclared(const struct survey *survey);
+unsigned scan_result_undeclared(const struct scan_result *scan);
 
 void capabilities_write(struct json_writer *w, const char *key, unsigned capabilities);
 
 /* An object with "name", "description", "entry", "declared" (null if it declares nothing),
  * "egress", "observed", "python_packages" and "node_packages". A pin holds one, so the form is
  * stable. */
-void survey_write(struct json_writer *w, const char *key, const struct survey *survey);
-MUST_USE int survey_read(struct arena *arena, const struct json *object, struct survey *out,
-                         struct error *err);
+void scan_result_write(struct json_writer *w, const char *key, const struct scan_result *scan);
+MUST_USE int scan_result_read(struct arena *arena, const struct json *object,
+                              struct scan_result *out, struct error *err);

@@ -2,14 +2,14 @@
 
 static const struct {
     const char *key, *prefix;
-} kinds[LIBRARY_KINDS] = { { "python", "pypi:" }, { "node", "npm:" } };
+} kinds[RUNTIMES] = { { "python", "pypi:" }, { "node", "npm:" } };
 
-struct strv skill_wants(struct arena *arena, const struct skill *skill, enum library_kind kind)
+struct strv skill_wants(struct arena *arena, const struct skill *skill, enum runtime kind)
 {
     struct strv wanted = { 0 };
     if (!skill->own_packages_off)
-        wanted = strv_copy(arena, kind == LIBRARY_PYTHON ? &skill->survey.python_packages
-                                                         : &skill->survey.node_packages);
+        wanted = strv_copy(arena, kind == RUNTIME_PYTHON ? &skill->scan.python_packages
+                                                         : &skill->scan.node_packages);
     EACH(spec, skill->with)
         if (str_starts(str_of(*spec), kinds[kind].prefix))
             strv_add_once(arena, &wanted, *spec + strlen(kinds[kind].prefix));
@@ -17,15 +17,15 @@ struct strv skill_wants(struct arena *arena, const struct skill *skill, enum lib
     return wanted;
 }
 
-int library_requirement(struct arena *arena, enum library_kind kind, const char *text,
-                        const char **name, struct error *err)
+int requirement_name(struct arena *arena, enum runtime kind, const char *text, const char **name,
+                     struct error *err)
 {
-    bool scoped = kind == LIBRARY_NODE && text[0] == '@';
+    bool scoped = kind == RUNTIME_NODE && text[0] == '@';
     struct str head = { text, scoped + strspn(text + scoped,
                                               scoped ? ALPHANUMERIC "._-/" : ALPHANUMERIC "._-") };
     struct str rest = str_of(text + head.len);
     bool plain =
-        kind == LIBRARY_NODE
+        kind == RUNTIME_NODE
             ? !rest.len || (rest.ptr[0] == '@' && rest.ptr[1] != '.' &&
                             str_only(str_from(rest, 1), ALPHANUMERIC ".+-*^~<>=| "))
             : str_only(rest, ALPHANUMERIC ".+-_*~<>=!,;[]()'\" ") && !str_find(rest, STR(" -"));
@@ -34,28 +34,28 @@ int library_requirement(struct arena *arena, enum library_kind kind, const char 
     if (head.len == scoped || !str_only(str_head(str_from(head, scoped), 1), ALPHANUMERIC) ||
         !plain || is_archive || str_find(head, STR("..")))
         return error_set(err, "`%.*s` is not a package from a registry, as NAME or NAME%s",
-                         STR_ARG(str_of(text)), kind == LIBRARY_NODE ? "@VERSION" : "==VERSION");
+                         STR_ARG(str_of(text)), kind == RUNTIME_NODE ? "@VERSION" : "==VERSION");
     *name = str_dup(arena, head);
     return 0;
 }
 
-const char *sighting_id(struct arena *arena, const struct sighting *sighting)
+const char *capability_use_id(struct arena *arena, const struct capability_use *use)
 {
-    return str_format(arena, "%s:%s", capability_name(sighting->capability), sighting->file);
+    return str_format(arena, "%s:%s", capability_name(use->capability), use->file);
 }
 
 void skill_write(struct json_writer *w, const char *key, const struct skill *skill)
 {
     json_open(w, key, '{');
-    survey_write(w, "survey", &skill->survey);
+    scan_result_write(w, "survey", &skill->scan);
     json_put_list(w, "with", &skill->with);
     json_put_bool(w, "own_packages", !skill->own_packages_off);
-    for (enum library_kind kind = 0; kind < LIBRARY_KINDS; kind++) {
-        if (!library_is_frozen(&skill->libraries[kind]))
+    for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
+        if (!packages_are_frozen(&skill->packages[kind]))
             continue;
         json_open(w, kinds[kind].key, '{');
-        json_put_list(w, "wanted", &skill->libraries[kind].wanted);
-        frozen_write(w, "frozen", &skill->libraries[kind].frozen);
+        json_put_list(w, "wanted", &skill->packages[kind].wanted);
+        frozen_write(w, "frozen", &skill->packages[kind].frozen);
         json_close(w, '}');
     }
     json_close(w, '}');
@@ -64,14 +64,14 @@ void skill_write(struct json_writer *w, const char *key, const struct skill *ski
 int skill_read(struct arena *arena, const struct json *object, struct skill *out, struct error *err)
 {
     *out = (struct skill){ .own_packages_off = json_is_false(json_get(object, "own_packages")) };
-    if (survey_read(arena, json_get(object, "survey"), &out->survey, err) < 0 ||
+    if (scan_result_read(arena, json_get(object, "survey"), &out->scan, err) < 0 ||
         json_get_list(arena, object, "with", &out->with, err) < 0)
         return error_prefix(err, "skill");
-    for (enum library_kind kind = 0; kind < LIBRARY_KINDS; kind++) {
-        const struct json *library = json_get(object, kinds[kind].key);
-        if (library &&
-            (json_get_list(arena, library, "wanted", &out->libraries[kind].wanted, err) < 0 ||
-             frozen_read(arena, json_get(library, "frozen"), &out->libraries[kind].frozen, err) <
+    for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
+        const struct json *packages = json_get(object, kinds[kind].key);
+        if (packages &&
+            (json_get_list(arena, packages, "wanted", &out->packages[kind].wanted, err) < 0 ||
+             frozen_read(arena, json_get(packages, "frozen"), &out->packages[kind].frozen, err) <
                  0))
             return error_prefix(err, "skill.%s", kinds[kind].key);
     }

@@ -76,7 +76,7 @@ static bool agrees(const struct audited_run *run, const struct mention *mention)
 }
 
 /* A checkpoint ends a run that was killed, should its file still be there. */
-static const struct mention *ending_of(const struct census_run *known)
+static const struct mention *ending_of(const struct log_index_run *known)
 {
     return known->of[MENTION_END] ? known->of[MENTION_END] : known->of[MENTION_PRUNED];
 }
@@ -87,8 +87,8 @@ static bool starts_run(struct str line, const char *run_id)
            str_is(record_peek(line, "run_id"), run_id);
 }
 
-static int check_records(struct audit *audit, const struct census_run *known, struct logfile *file,
-                         struct audited_run *run, struct error *err)
+static int check_records(struct audit *audit, const struct log_index_run *known,
+                         struct logfile *file, struct audited_run *run, struct error *err)
 {
     const struct mention *end = ending_of(known);
     struct str line;
@@ -117,8 +117,8 @@ static int check_records(struct audit *audit, const struct census_run *known, st
 
 /* A run writes its first record, then its start in the ledger, then the rest of its records, then
  * its end in the ledger. A kill may fall between any two of those, or inside one. */
-static int check_file(struct audit *audit, const struct census_run *known, struct audited_run *run,
-                      struct error *err)
+static int check_file(struct audit *audit, const struct log_index_run *known,
+                      struct audited_run *run, struct error *err)
 {
     AUTO_LOGFILE struct logfile file = LOGFILE_CLOSED;
     const struct mention *end = ending_of(known);
@@ -151,7 +151,7 @@ static int check_file(struct audit *audit, const struct census_run *known, struc
     return 0;
 }
 
-static int check_run(void *context, const struct census_run *known, struct error *err)
+static int check_run(void *context, const struct log_index_run *known, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct audit *audit = context;
@@ -177,12 +177,12 @@ static int check_run(void *context, const struct census_run *known, struct error
 
 static int audit_from_origin(struct audit *audit, bool has_folder, struct error *err)
 {
-    struct census census = { .places = audit->places, .visit = check_run, .context = audit };
+    struct log_index index = { .places = audit->places, .visit = check_run, .context = audit };
     audit->head = chain_origin();
-    if (check_ledger(audit, &census.ledger_lines, err) < 0)
+    if (check_ledger(audit, &index.ledger_lines, err) < 0)
         return -1;
-    census.ledger_size = audit->ledger_size;
-    return has_folder ? census_take(&census, err) : 0;
+    index.ledger_size = audit->ledger_size;
+    return has_folder ? log_index_build(&index, err) : 0;
 }
 
 int audit_locked_log(struct audit *audit, struct error *err)

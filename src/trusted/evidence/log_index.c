@@ -9,7 +9,7 @@
 #define SWEEP_MENTIONS 32768
 
 struct sweep {
-    const struct census *census;
+    const struct log_index *index;
     size_t number, count;
     struct arena *arena;
     VEC(struct mention) mentions;
@@ -57,15 +57,15 @@ static int gather_ledger(struct sweep *sweep, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     AUTO_LOGFILE struct logfile ledger = LOGFILE_CLOSED;
-    const struct census *census = sweep->census;
+    const struct log_index *index = sweep->index;
     struct mention mention;
     struct str line;
     int more = 0;
-    if (!census->ledger_size)
+    if (!index->ledger_size)
         return 0;
-    if (logfile_open(&ledger, ledger_path(&scratch, census->places), 0, err) < 0)
+    if (logfile_open(&ledger, ledger_path(&scratch, index->places), 0, err) < 0)
         return -1;
-    while (ledger.offset < census->ledger_size && (more = logfile_next(&ledger, &line, err)) > 0)
+    while (ledger.offset < index->ledger_size && (more = logfile_next(&ledger, &line, err)) > 0)
         if (is_in_sweep(sweep, record_peek(line, "run_id")) && mention_read(line, &mention))
             VEC_ADD(sweep->arena, &sweep->mentions, mention);
     return more < 0 ? -1 : 0;
@@ -77,8 +77,8 @@ static int gather_file(struct sweep *sweep, struct str id, struct error *err)
     AUTO_ARENA struct arena scratch = { 0 };
     struct mention file = { .kind = MENTION_FILE };
     if (!set_run_id(&file, id)) {
-        struct census_run stray = { .id = str_dup(&scratch, id), .of[MENTION_FILE] = &file };
-        return sweep->census->visit(sweep->census->context, &stray, err);
+        struct log_index_run stray = { .id = str_dup(&scratch, id), .of[MENTION_FILE] = &file };
+        return sweep->index->visit(sweep->index->context, &stray, err);
     }
     VEC_ADD(sweep->arena, &sweep->mentions, file);
     return 0;
@@ -109,26 +109,26 @@ static int visit_runs(struct sweep *sweep, struct error *err)
     VEC_SORT(&sweep->mentions, by_run);
     const struct mention *all = sweep->mentions.at;
     for (size_t i = 0; i < sweep->mentions.len;) {
-        struct census_run run = { .id = all[i].run_id };
+        struct log_index_run run = { .id = all[i].run_id };
         for (; i < sweep->mentions.len && strcmp(all[i].run_id, run.id) == 0; i++) {
             run.repeated |= all[i].kind != MENTION_FILE && run.of[all[i].kind];
             run.of[all[i].kind] = &all[i];
         }
-        if (sweep->census->visit(sweep->census->context, &run, err) < 0)
+        if (sweep->index->visit(sweep->index->context, &run, err) < 0)
             return -1;
     }
     return 0;
 }
 
-int census_take(const struct census *census, struct error *err)
+int log_index_build(const struct log_index *index, struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
-    struct sweep sweep = { .census = census, .arena = &arena };
-    const char *path = log_folder(&arena, census->places);
+    struct sweep sweep = { .index = index, .arena = &arena };
+    const char *path = log_folder(&arena, index->places);
     DIR *folder = opendir(path);
     if (!folder)
         return error_errno(err, "cannot list %s", path);
-    size_t mentions = (size_t)census->ledger_lines;
+    size_t mentions = (size_t)index->ledger_lines;
     while (readdir(folder))
         mentions++;
     sweep.count = 1 + mentions / SWEEP_MENTIONS;

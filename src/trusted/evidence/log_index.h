@@ -17,19 +17,19 @@ struct mention {
 /* False if the line is not one of the ledger's. */
 bool mention_read(struct str line, struct mention *out);
 
-struct census_run {
+struct log_index_run {
     const char *id;
     const struct mention *of[MENTION_KINDS]; /* NULL where there is none */
     bool repeated;                           /* the ledger says one thing twice */
 };
 
-struct census {
+struct log_index {
     const struct places *places;
     off_t ledger_size; /* later lines are left out */
     int64_t ledger_lines;
-    int (*visit)(void *context, const struct census_run *run, struct error *err);
+    int (*visit)(void *context, const struct log_index_run *run, struct error *err);
     void *context;
 };
 
 /* Visits each run once: oldest first, but a log of over ten thousand runs in several sweeps. */
-MUST_USE int census_take(const struct census *census, struct error *err);
+MUST_USE int log_index_build(const struct log_index *index, struct error *err);

@@ -21,8 +21,8 @@ static bool within_quota(struct recorder *recorder)
     return recorder->lesser_records <= LESSER_RECORDS_MAX;
 }
 
-void record_standing(struct recorder *recorder, const struct honoured *honoured,
-                     enum verdict standing)
+void record_pin_status(struct recorder *recorder, const struct honoured *honoured,
+                       enum verdict pin_status)
 {
     if (honoured) {
         struct json_writer *w =
@@ -42,7 +42,7 @@ void record_standing(struct recorder *recorder, const struct honoured *honoured,
             json_put(w, "published", honoured_pin(honoured)->words.published);
     } else {
         json_put_text(evidence_begin(recorder->log, "pin.withdrawn", CHANNEL_SELF_REPORT, 0),
-                      "reason", verdict_id(standing));
+                      "reason", verdict_id(pin_status));
     }
     evidence_note(recorder->log);
     recorder_free(recorder);

@@ -20,8 +20,8 @@ struct recorder {
 void recorder_free(struct recorder *recorder);
 
 /* The pin now in force, or with NULL the reason why there is none. */
-void record_standing(struct recorder *recorder, const struct honoured *honoured,
-                     enum verdict standing);
+void record_pin_status(struct recorder *recorder, const struct honoured *honoured,
+                       enum verdict pin_status);
 
 /* Returns the invocation's number, or 0 if nothing could be written. */
 MUST_USE int64_t record_decision(struct recorder *recorder, const struct packet *decision,

@@ -144,7 +144,7 @@ static int await(const struct launch *launch, const struct installer *installer,
     int64_t began = clock_now();
     fd_close(&process->input);
     while (process->output >= 0 || process->errors >= 0 ||
-           !keeper_wait(&process->sandbox.keeper, TICK)) {
+           !reaper_wait(&process->sandbox.reaper, TICK)) {
         AUTO_ARENA struct arena scratch = { 0 };
         struct pollfd fds[] = { { process->output, POLLIN, 0 },
                                 { process->errors, POLLIN, 0 },
@@ -161,7 +161,7 @@ static int await(const struct launch *launch, const struct installer *installer,
             take_output(&process->output, said);
         if (fds[1].revents)
             take_output(&process->errors, said);
-        process_hear_egress(process);
+        process_record_egress(process);
     }
     return process_status(process) == 0
                ? 0

@@ -20,7 +20,7 @@ struct planner {
 
     /* Where its packages are, to it. */
     const char *frozen;
-    const char *libraries[LIBRARY_KINDS];
+    const char *packages[RUNTIMES];
 };
 
 /* Its grants, its code and its guard. */

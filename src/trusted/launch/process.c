@@ -148,7 +148,7 @@ static void take_event(struct process *process, const struct egress_event *event
     }
 }
 
-void process_hear_egress(struct process *process)
+void process_record_egress(struct process *process)
 {
     struct egress_event event;
     int status = 0;
@@ -160,19 +160,19 @@ void process_hear_egress(struct process *process)
         egress_stop(&process->egress); /* the subject is left with no network at all */
 }
 
-void process_hear_vault(struct process *process)
+void process_serve_tokens(struct process *process)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct packet stray;
-    if (vault_serve(&process->vault, &scratch, &stray))
-        keeper_kill(&process->sandbox.keeper);
+    if (token_channel_serve(&process->tokens, &scratch, &stray))
+        reaper_kill(&process->sandbox.reaper);
 }
 
 /* The path is partly the subject's choice, so it stays out of a model's sight. */
 static void stop_over(struct process *process, const char *path, const char *why, const char *next)
 {
     struct evidence *log = process->launch->log;
-    keeper_kill(&process->sandbox.keeper);
+    reaper_kill(&process->sandbox.reaper);
     json_put_text(evidence_begin(log, "guard.refused", CHANNEL_INTERCEPTION, 0), "path", path);
     evidence_note(log);
     process->violation = str_format(
@@ -192,7 +192,7 @@ void process_check_anchors(struct process *process)
 {
     struct stat st;
     EACH(anchor, process->anchors)
-        if (!process->violation && !process->sandbox.keeper.ended &&
+        if (!process->violation && !process->sandbox.reaper.ended &&
             (lstat(anchor->path, &st) < 0 || st.st_dev != anchor->device ||
              st.st_ino != anchor->inode))
             stop_over(process, anchor->path,
@@ -222,19 +222,19 @@ void process_stop(struct process *process, int grace)
 {
     fd_close(&process->input);
     fd_close(&process->output);
-    vault_close(&process->vault);
-    if (!keeper_wait(&process->sandbox.keeper, grace)) {
+    token_channel_close(&process->tokens);
+    if (!reaper_wait(&process->sandbox.reaper, grace)) {
         sandbox_terminate(&process->sandbox);
-        keeper_wait(&process->sandbox.keeper, grace);
+        reaper_wait(&process->sandbox.reaper, grace);
     }
-    keeper_kill(&process->sandbox.keeper);
-    process_hear_egress(process);
+    reaper_kill(&process->sandbox.reaper);
+    process_record_egress(process);
     process_check_guard(process);
 }
 
 void process_free(struct process *process)
 {
-    vault_close(&process->vault);
+    token_channel_close(&process->tokens);
     sandbox_close(&process->sandbox);
     egress_stop(&process->egress);
     guard_free(&process->guard);
@@ -248,7 +248,7 @@ void process_free(struct process *process)
 
 int process_status(const struct process *process)
 {
-    int status = process->sandbox.keeper.status;
+    int status = process->sandbox.reaper.status;
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
@@ -257,7 +257,7 @@ const char *process_ending(struct arena *arena, const struct process *process)
     int status = process_status(process);
     if (process->violation)
         return str_dup(arena, str_of(process->violation));
-    if (!process->sandbox.keeper.ended)
+    if (!process->sandbox.reaper.ended)
         return "it closed its output";
     if (status > 128 && status < 128 + NSIG)
         return str_format(arena, "it was killed by signal %d (%s)", status - 128,

@@ -40,7 +40,7 @@ struct process {
     struct sandbox sandbox;
     struct egress egress;
     struct guard guard;
-    struct vault vault;              /* if it is a remote server's bridge */
+    struct token_channel tokens;     /* if it is a remote server's bridge */
     struct workplace scratch;        /* its /tmp, where there is no mount to be that */
     int input, output, errors;       /* our ends of its standard streams */
     secret_list secrets;             /* those that it was given */
@@ -61,7 +61,8 @@ struct process {
 #define PROCESS_NONE                                                                               \
     {                                                                                              \
         .sandbox = SANDBOX_CLOSED, .egress = EGRESS_NONE, .guard = GUARD_NONE,                     \
-        .vault = VAULT_CLOSED, .scratch = WORKPLACE_NONE, .input = -1, .output = -1, .errors = -1  \
+        .tokens = TOKEN_CHANNEL_CLOSED, .scratch = WORKPLACE_NONE, .input = -1, .output = -1,      \
+        .errors = -1                                                                               \
     }
 #define AUTO_PROCESS __attribute__((cleanup(process_free)))
 
@@ -82,11 +83,11 @@ MUST_USE int process_start(const struct launch *launch, const struct start *star
 MUST_USE int process_make_pipes(struct process *process, int *input, int *output, int *errors,
                                 struct error *err);
 
-/* Call it when `vault.channel` is readable. */
-void process_hear_vault(struct process *process);
+/* Call it when `token channel.channel` is readable. */
+void process_serve_tokens(struct process *process);
 
 /* Records what its egress has to report. Call it when `egress.events` is readable. */
-void process_hear_egress(struct process *process);
+void process_record_egress(struct process *process);
 
 /* Notes what is at `path` now, and kills it once that has been replaced. */
 void process_anchor(struct process *process, const char *path);

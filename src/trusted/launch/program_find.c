@@ -38,7 +38,7 @@ int program_ask(struct arena *arena, const char *cwd, const char *const *argv, c
     strv_add_all(arena, &plan.environment, (const char *const *)environ);
     if (sandbox_start(&child, &plan, (int[]){ nothing, output, errors }, err) < 0)
         return -1;
-    if (keeper_wait(&child.keeper, ASK_TIMEOUT) && child.keeper.status == 0)
+    if (reaper_wait(&child.reaper, ASK_TIMEOUT) && child.reaper.status == 0)
         return read_back(arena, output, out, err);
     if (read_back(arena, errors, &said, err) == 0)
         error_set(err, "`%s` failed", strv_join(arena, &plan.argv, " "));

@@ -136,26 +136,26 @@ static int plan_skill_folder(struct planner *p, struct error *err)
     return view_add(p->arena, &p->plan->view, MOUNT_READ, own->stored, p->skill, err);
 }
 
-static int plan_libraries(struct planner *p, struct error *err)
+static int plan_packages(struct planner *p, struct error *err)
 {
     struct view *view = &p->plan->view;
-    const char *python = p->libraries[LIBRARY_PYTHON];
-    const char *node = p->libraries[LIBRARY_NODE];
-    if (python && view_add(p->arena, view, MOUNT_READ, p->request->libraries[LIBRARY_PYTHON],
-                           python, err) < 0)
+    const char *python = p->packages[RUNTIME_PYTHON];
+    const char *node = p->packages[RUNTIME_NODE];
+    if (python &&
+        view_add(p->arena, view, MOUNT_READ, p->request->packages[RUNTIME_PYTHON], python, err) < 0)
         return -1;
     if (!node)
         return 0;
     /* Node's `import` looks only above the script, so the packages appear in the skill's folder.
      * An empty folder is in no digest, and gives the mount its place. */
     if (p->skill) {
-        node = p->libraries[LIBRARY_NODE] = p->skill;
+        node = p->packages[RUNTIME_NODE] = p->skill;
         if (dir_make(path_join(p->arena, p->code->roots.at[0].stored, "node_modules"), 0700, err) <
             0)
             return -1;
     }
     return view_add(p->arena, view, MOUNT_READ,
-                    path_join(p->arena, p->request->libraries[LIBRARY_NODE], "node_modules"),
+                    path_join(p->arena, p->request->packages[RUNTIME_NODE], "node_modules"),
                     path_join(p->arena, node, "node_modules"), err);
 }
 
@@ -225,8 +225,8 @@ int plan_reach(struct planner *p, struct error *err)
     p->process->roots = granted_roots(p);
     surround_hide_private(p->arena, places, plan);
     struct strv also = also_guarded(p);
-    if (plan_code(p, err) < 0 || plan_libraries(p, err) < 0 ||
+    if (plan_code(p, err) < 0 || plan_packages(p, err) < 0 ||
         (has_network && surround_with_certificates(p->arena, plan, err) < 0))
         return -1;
-    return guard_survey(p->arena, &p->process->guard, &plan->view, &also, err);
+    return guard_find(p->arena, &p->process->guard, &plan->view, &also, err);
 }

@@ -84,7 +84,7 @@ static int plan_command(struct planner *p, struct error *err)
     if (!starts_others || p->plan->mode == SANDBOX_NONE)
         return 0;
     return program_add_interpreters(p->arena, p->subject,
-                                    p->pin->skill.libraries[LIBRARY_PYTHON].frozen.python,
+                                    p->pin->skill.packages[RUNTIME_PYTHON].frozen.python,
                                     &p->program, err);
 }
 
@@ -124,12 +124,12 @@ static int plan_variables(struct planner *p, struct error *err)
 {
     struct strv *environment = &p->plan->environment;
     use_packages(p, p->frozen, p->pin->code.frozen.python);
-    for (enum library_kind kind = 0; kind < LIBRARY_KINDS; kind++)
-        use_packages(p, p->libraries[kind], kind == LIBRARY_PYTHON);
+    for (enum runtime kind = 0; kind < RUNTIMES; kind++)
+        use_packages(p, p->packages[kind], kind == RUNTIME_PYTHON);
     if (p->request->modules) {
         struct strv folders = { 0 };
         strv_add_all(p->arena, &folders,
-                     WORDS(relocate(p, p->request->modules), p->libraries[LIBRARY_PYTHON]));
+                     WORDS(relocate(p, p->request->modules), p->packages[RUNTIME_PYTHON]));
         environment_set(p->arena, environment, "PYTHONPATH", strv_join(p->arena, &folders, ":"));
     }
     /* Node would take NODE_OPTIONS from that file, which is no pinned code, unless it is set. */
@@ -155,10 +155,10 @@ static void place_packages(struct planner *p)
 {
     bool mounted = p->plan->mode == SANDBOX_NAMESPACES;
     p->frozen = p->code->frozen && mounted ? INSIDE "/code" : p->code->frozen;
-    for (enum library_kind kind = 0; p->request->libraries && kind < LIBRARY_KINDS; kind++) {
-        p->libraries[kind] = p->request->libraries[kind];
-        if (p->libraries[kind] && mounted && kind == LIBRARY_PYTHON)
-            p->libraries[kind] = INSIDE "/python";
+    for (enum runtime kind = 0; p->request->packages && kind < RUNTIMES; kind++) {
+        p->packages[kind] = p->request->packages[kind];
+        if (p->packages[kind] && mounted && kind == RUNTIME_PYTHON)
+            p->packages[kind] = INSIDE "/python";
     }
 }
 

@@ -15,7 +15,7 @@ struct start_request {
 
     /* For a skill. */
     struct strv argv;
-    const char *const *libraries; /* in the store, by enum library_kind */
+    const char *const *packages; /* in the store, by enum runtime */
     const char *modules; /* a folder of its stored code for Python to import from, or NULL */
 };
 

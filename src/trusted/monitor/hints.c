@@ -181,7 +181,7 @@ static void hint_guarded(struct hinter *h)
 }
 
 /* A grant has to exist, so it is the nearest folder that does. */
-static void hint_stranded(struct hinter *h, const struct stranded *file)
+static void hint_lost_output(struct hinter *h, const struct lost_output *file)
 {
     const char *why =
         file->kept ? str_format(h->arena, "what it wrote to %s stayed in its sandbox, at %s",
@@ -211,9 +211,9 @@ static void hint_output(struct hinter *h, const struct strv *arguments, struct s
     buf_add(&said, output);
     buf_putc(&said, '\n');
     buf_add(&said, h->errors);
-    stranded_list files = stranded_find(h->arena, h->process, &paths, buf_str(&said));
+    lost_output_list files = lost_output_find(h->arena, h->process, &paths, buf_str(&said));
     EACH(file, files)
-        hint_stranded(h, file);
+        hint_lost_output(h, file);
 }
 
 /* A variable that the caller has, that the script names in its complaint or was seen to read. */
@@ -222,8 +222,8 @@ static void hint_variables(struct hinter *h)
     for (char **assignment = environ; *assignment; assignment++) {
         const char *name = str_dup(h->arena, variable_name(*assignment));
         bool wanted = strlen(name) > 5 && strchr(name, '_') && says(h, WORDS(name));
-        EACH(sighting, h->pin->skill.survey.observed)
-            wanted |= sighting->capability == CAPABILITY_ENV && strcmp(sighting->what, name) == 0;
+        EACH(use, h->pin->skill.scan.observed)
+            wanted |= use->capability == CAPABILITY_ENV && strcmp(use->what, name) == 0;
         EACH(grant, h->pin->grants.of[GRANT_ENV])
             wanted &= !str_is(variable_name(*grant), name);
         if (wanted && !is_loader_variable(str_of(name)) &&

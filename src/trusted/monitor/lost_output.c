@@ -85,11 +85,11 @@ static struct strv search_top(struct search s, int dir, const char *top)
     return s.found;
 }
 
-stranded_list stranded_find(struct arena *arena, const struct process *process,
-                            const struct strv *paths, struct str said)
+lost_output_list lost_output_find(struct arena *arena, const struct process *process,
+                                  const struct strv *paths, struct str said)
 {
     struct search search = { .arena = arena, .process = process, .paths = paths, .said = said };
-    stranded_list all = { 0 };
+    lost_output_list all = { 0 };
     if (!process->private_home)
         return all;
     AUTO_CLOSE int home = open(process->private_home, O_DIRECTORY | O_CLOEXEC);

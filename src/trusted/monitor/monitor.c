@@ -18,9 +18,9 @@
 #define STOP_GRACE 500
 #define SAID_MAX (8 * KIB)
 
-void monitor_ring(const struct monitor *monitor)
+void monitor_wake(const struct monitor *monitor)
 {
-    send(monitor->doorbell, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    send(monitor->wake_fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 void monitor_say(struct monitor *monitor, struct str text)
@@ -121,7 +121,7 @@ static int serve(struct monitor *monitor, int signals, struct error *err)
                                 { monitor->process->errors, POLLIN, 0 },
                                 { signals, POLLIN, 0 },
                                 { monitor->process->egress.events, POLLIN, 0 },
-                                { monitor->process->vault.channel, POLLIN, 0 } };
+                                { monitor->process->tokens.channel, POLLIN, 0 } };
         if (poll(fds, COUNT_OF(fds), clock_timeout(next_tick)) < 0 && errno != EINTR)
             return error_errno(err, "poll");
         if (fds[0].revents && (status = take_bundle(monitor, err)) <= 0)
@@ -129,9 +129,9 @@ static int serve(struct monitor *monitor, int signals, struct error *err)
         if (fds[1].revents)
             take_stderr(monitor);
         if (fds[3].revents)
-            process_hear_egress(monitor->process);
+            process_record_egress(monitor->process);
         if (fds[4].revents)
-            process_hear_vault(monitor->process);
+            process_serve_tokens(monitor->process);
         struct signalfd_siginfo info;
         if (fds[2].revents && read(signals, &info, sizeof(info)) > 0) {
             monitor->interrupted = true;
@@ -148,8 +148,8 @@ static int serve(struct monitor *monitor, int signals, struct error *err)
 
 static _Noreturn void run_confined(struct monitor *monitor)
 {
-    int keep[] = { monitor->channel,         monitor->doorbell, monitor->process->input,
-                   monitor->process->output, STDIN_FILENO,      STDOUT_FILENO };
+    int keep[] = { monitor->channel,         monitor->wake_fd, monitor->process->input,
+                   monitor->process->output, STDIN_FILENO,     STDOUT_FILENO };
     struct error err;
     if (confine_to_descriptors(keep, COUNT_OF(keep) - (monitor->role->has_client ? 0 : 2), &err) ==
         0)
@@ -160,20 +160,20 @@ static _Noreturn void run_confined(struct monitor *monitor)
 static int start_and_serve(struct monitor *monitor, int signals, struct error *err)
 {
     AUTO_CLOSE int channel = -1;
-    AUTO_CLOSE int doorbell = -1;
+    AUTO_CLOSE int wake_fd = -1;
     if (channel_make(&monitor->channel, &channel, err) < 0 ||
-        channel_make(&monitor->doorbell, &doorbell, err) < 0)
+        channel_make(&monitor->wake_fd, &wake_fd, err) < 0)
         return -1;
     pid_t pid = confine_fork(err);
     if (pid < 0)
         return -1;
     if (pid == 0) {
         monitor->channel = channel;
-        monitor->doorbell = doorbell;
+        monitor->wake_fd = wake_fd;
         run_confined(monitor);
     }
     fd_close(&channel);
-    fd_close(&doorbell);
+    fd_close(&wake_fd);
     fd_close(&monitor->process->input);
     fd_close(&monitor->process->output);
 
@@ -223,10 +223,10 @@ int monitor_run(struct monitor *monitor, struct error *err)
     if (unblock && (flags < 0 || fcntl(STDOUT_FILENO, F_SETFL, flags | O_NONBLOCK) < 0))
         return error_errno(err, "cannot set up stdout");
     sigset_t before = monitor_hold_signals();
-    monitor->channel = monitor->doorbell = -1;
+    monitor->channel = monitor->wake_fd = -1;
     int status = start_and_serve(monitor, signals, err);
     fd_close(&monitor->channel);
-    fd_close(&monitor->doorbell);
+    fd_close(&monitor->wake_fd);
     process_stop(monitor->process, STOP_GRACE);
     while (monitor->process->errors >= 0 && take_stderr(monitor))
         continue;

@@ -29,7 +29,7 @@ struct monitor {
     struct buf said; /* the end of what the subject wrote to stderr, if there is no client */
 
     /* Each process sees its own end. */
-    int channel, doorbell;
+    int channel, wake_fd;
     uint64_t bundles; /* received so far */
     bool interrupted, stderr_is_stuck;
 };
@@ -45,7 +45,7 @@ sigset_t monitor_hold_signals(void);
 MUST_USE int monitor_catch_signals(struct error *err);
 
 /* Makes the confined process ask for the pin. */
-void monitor_ring(const struct monitor *monitor);
+void monitor_wake(const struct monitor *monitor);
 
 /* Writes to our stderr, unless nobody is reading it. */
 void monitor_say(struct monitor *monitor, struct str text);

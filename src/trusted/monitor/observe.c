@@ -73,7 +73,7 @@ static int take_failure(struct monitor *monitor, struct arena *arena, const stru
     s->failed = true;
     s->failure = (enum failure)request->head.verdict;
     error_set(&s->error, "%s", str_dup(arena, request->field[FIELD_TEXT]));
-    if (s->failure == FAILURE_ENDED && keeper_wait(&monitor->process->sandbox.keeper, (int)SECONDS))
+    if (s->failure == FAILURE_ENDED && reaper_wait(&monitor->process->sandbox.reaper, (int)SECONDS))
         error_set(&s->error, "%s before it had answered", process_ending(arena, monitor->process));
     return 0;
 }
@@ -183,13 +183,13 @@ static int capture_all(struct capturing *s, struct error *err)
     size_t handshakes = s->captures.len;
     /* An older server may meet the probe with silence, and by now we know how fast it starts. */
     int64_t patience = (int64_t)s->launch->limits.start;
-    if (s->first_took && !opening_was_modern(s->code.pin))
+    if (s->first_took && !handshake_was_modern(s->code.pin))
         patience = LESSER(patience, 3 * s->first_took + 2 * SECONDS);
     if (start_once(s, MODERN_REVISION, false, patience, err) < 0)
         return -1;
     /* One behind HTTP may meet it with any status at all. */
     bool is_older = s->failure >= FAILURE_UNREACHED && handshakes &&
-                    s->captures.len == handshakes && !opening_was_modern(s->code.pin);
+                    s->captures.len == handshakes && !handshake_was_modern(s->code.pin);
     if (s->failed && s->failure != FAILURE_DECLINED && !is_older)
         return server_failed(s, err);
     s->error = declined;

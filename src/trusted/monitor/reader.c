@@ -1,4 +1,4 @@
-/* The monitor sends a file, and the reader answers with that file's survey. So when the reader
+/* The monitor sends a file, and the reader answers with that file's scan result. So when the reader
  * dies or stalls we know which file did it, and a new reader can go on with the next. */
 #include "trusted/monitor/reader.h"
 
@@ -31,13 +31,13 @@ struct request {
 static struct str answer_for(struct arena *arena, const struct scan_input *input)
 {
     struct json_writer w = json_compact(arena);
-    struct survey survey;
+    struct scan_result scan;
     struct error err;
     json_open(&w, NULL, '{');
-    if (scan_file(arena, input, &survey, &err) < 0)
+    if (scan_file(arena, input, &scan, &err) < 0)
         json_put_text(&w, "error", err.text);
     else
-        survey_write(&w, "survey", &survey);
+        scan_result_write(&w, "survey", &scan);
     json_close(&w, '}');
     return json_written(&w);
 }
@@ -209,7 +209,7 @@ static int read_checked(const struct reader *r, struct arena *arena, const struc
 }
 
 /* A manifest that went unread might have held a declaration, so that is an error. */
-static int give_up(struct arena *arena, const char *path, const char *why, struct survey *out,
+static int give_up(struct arena *arena, const char *path, const char *why, struct scan_result *out,
                    struct error *err)
 {
     if (scan_is_manifest(path))
@@ -218,12 +218,13 @@ static int give_up(struct arena *arena, const char *path, const char *why, struc
     return 0;
 }
 
-static int survey_entry(struct reader *r, struct arena *arena, const struct tree *tree,
-                        const struct tree_entry *entry, struct survey *out, struct error *err)
+static int scan_result_entry(struct reader *r, struct arena *arena, const struct tree *tree,
+                             const struct tree_entry *entry, struct scan_result *out,
+                             struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct scan_input input = { .path = entry->path };
-    struct survey part;
+    struct scan_result part;
     if (entry->link && !scan_knows_name(entry->path))
         return 0;
     /* A link is scanned under its own name, or run.py could lead to notes.txt. */
@@ -250,7 +251,7 @@ static int survey_entry(struct reader *r, struct arena *arena, const struct tree
     }
     if (json_get(answer, "error"))
         return error_set(err, "%s", str_dup(&scratch, json_string(json_get(answer, "error"))));
-    if (survey_read(arena, json_get(answer, "survey"), &part, err) < 0)
+    if (scan_result_read(arena, json_get(answer, "survey"), &part, err) < 0)
         return -1;
     scan_merge(arena, out, entry->path, &part);
     return 0;
@@ -264,17 +265,17 @@ bool tree_is_skill(const struct tree *tree)
     return false;
 }
 
-int reader_survey(struct reader *r, struct arena *arena, const char *root, const struct tree *tree,
-                  struct survey *out, struct error *err)
+int reader_scan(struct reader *r, struct arena *arena, const char *root, const struct tree *tree,
+                struct scan_result *out, struct error *err)
 {
     AUTO_CLOSE int folder = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
     r->root_name = root;
     r->root = folder;
     if (folder < 0)
         return error_errno(err, "cannot open %s", root);
-    *out = (struct survey){ .name = "", .description = "" };
+    *out = (struct scan_result){ .name = "", .description = "" };
     EACH(entry, *tree)
-        if (survey_entry(r, arena, tree, entry, out, err) < 0)
+        if (scan_result_entry(r, arena, tree, entry, out, err) < 0)
             return -1;
     return 0;
 }

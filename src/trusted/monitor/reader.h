@@ -24,7 +24,8 @@ struct reader {
     }
 #define AUTO_READER __attribute__((cleanup(reader_stop)))
 
-/* One is started when it is needed, unless it `must_not_fork`: then that survey fails with EAGAIN.
+/* One is started when it is needed, unless it `must_not_fork`: then that scan result fails with
+ * EAGAIN.
  */
 MUST_USE int reader_start(struct reader *r, struct error *err);
 void reader_stop(struct reader *r);
@@ -32,8 +33,8 @@ void reader_stop(struct reader *r);
 /* Either file makes a folder a skill. */
 bool tree_is_skill(const struct tree *tree);
 
-/* Surveys the files of `tree`, which are below `root`. Each is checked against its entry, so what
+/* Scans the files of `tree`, which are below `root`. Each is checked against its entry, so what
  * is scanned is what was hashed. Odd frontmatter and code with faults are no error; a declaration
  * that cannot be understood is one, with its file and line. */
-MUST_USE int reader_survey(struct reader *r, struct arena *arena, const char *root,
-                           const struct tree *tree, struct survey *out, struct error *err);
+MUST_USE int reader_scan(struct reader *r, struct arena *arena, const char *root,
+                         const struct tree *tree, struct scan_result *out, struct error *err);

@@ -49,7 +49,7 @@ static int find_target(struct arena *arena, const struct subject *subject, const
     return 0;
 }
 
-/* Runs in the keeper's child, and returns only before it has let go of the keeper's pipe. */
+/* Runs in the reaper's child, and returns only before it has let go of the reaper's pipe. */
 static int become_bridge(const void *context, struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
@@ -81,11 +81,11 @@ int remote_start(const struct launch *launch, const struct pin *pin, struct proc
     out->mode = SANDBOX_NONE;
     if (find_target(&out->arena, launch->subject, pin, &target, err) < 0 ||
         process_make_pipes(out, &input, &output, &errors, err) < 0 ||
-        channel_make(&out->vault.channel, &monitor, err) < 0)
+        channel_make(&out->tokens.channel, &monitor, err) < 0)
         return -1;
     out->secrets = target.secrets;
-    out->vault.subject = launch->subject;
-    out->vault.url = target.url.text;
+    out->tokens.subject = launch->subject;
+    out->tokens.url = target.url.text;
     struct bridge_setup setup = { .name = launch->subject->name,
                                   .url = target.url,
                                   .headers = target.headers,
@@ -97,7 +97,7 @@ int remote_start(const struct launch *launch, const struct pin *pin, struct proc
     struct json_writer *w = evidence_begin(launch->log, "remote.start", CHANNEL_SELF_REPORT, 0);
     json_put_text(w, "origin", target.url.origin);
     evidence_note(launch->log);
-    return keeper_start(&out->sandbox.keeper, (int[]){ input, output, errors }, become_bridge,
+    return reaper_start(&out->sandbox.reaper, (int[]){ input, output, errors }, become_bridge,
                         &setup, err);
 }
 
@@ -125,15 +125,16 @@ int remote_login(const struct subject *subject, const struct pin *pin,
                  struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
-    __attribute__((cleanup(vault_close))) struct vault vault = VAULT_CLOSED;
+    __attribute__((cleanup(token_channel_close))) struct token_channel tokens =
+        TOKEN_CHANNEL_CLOSED;
     AUTO_CLOSE int monitor = -1;
     struct target target;
     int ending = 0;
     if (find_target(&arena, subject, pin, &target, err) < 0 ||
-        channel_make(&vault.channel, &monitor, err) < 0)
+        channel_make(&tokens.channel, &monitor, err) < 0)
         return -1;
-    vault.subject = subject;
-    vault.url = target.url.text;
+    tokens.subject = subject;
+    tokens.url = target.url.text;
     pid_t pid = confine_fork(err);
     if (pid < 0)
         return -1;
@@ -143,11 +144,11 @@ int remote_login(const struct subject *subject, const struct pin *pin,
                      &target.secrets);
     fd_close(&monitor);
     error_set(err, "our confined process failed");
-    for (bool shown = false; vault.channel >= 0;) {
+    for (bool shown = false; tokens.channel >= 0;) {
         struct packet packet;
         struct url page;
-        poll(&(struct pollfd){ vault.channel, POLLIN, 0 }, 1, -1);
-        if (!vault_serve(&vault, &arena, &packet))
+        poll(&(struct pollfd){ tokens.channel, POLLIN, 0 }, 1, -1);
+        if (!token_channel_serve(&tokens, &arena, &packet))
             continue;
         if (packet.head.type == TELL_FAILURE) {
             error_set(err, "%s", str_dup(&arena, packet.field[FIELD_TEXT]));

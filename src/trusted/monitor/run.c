@@ -127,7 +127,7 @@ static void connect_streams(struct arena *arena, struct running *r)
 static int check_limits(struct running *r, int64_t began, struct error *err)
 {
     const struct limits *limits = &r->launch->limits;
-    struct usage usage = usage_below(r->process.sandbox.keeper.pid);
+    struct usage usage = usage_below(r->process.sandbox.reaper.pid);
     process_check_guard(&r->process);
     if (clock_now() - began >= (int64_t)r->run->timeout)
         return error_refuse(err, "it was stopped at its time limit of %s; --timeout sets another",
@@ -153,17 +153,17 @@ static struct pollfd next_wait(struct stream *s)
 
 static int relay(struct running *r, int signals, struct error *err)
 {
-    struct keeper *keeper = &r->process.sandbox.keeper;
+    struct reaper *reaper = &r->process.sandbox.reaper;
     int64_t began = clock_now();
     int64_t next_tick = began + (int64_t)LESSER(TICK, r->run->timeout);
-    while (keeper->lifeline >= 0 || r->process.output >= 0 || r->process.errors >= 0) {
+    while (reaper->lifeline >= 0 || r->process.output >= 0 || r->process.errors >= 0) {
         struct pollfd fds[] = { [STREAMS] = { signals, POLLIN, 0 },
                                 { r->run->abort, POLLIN, 0 },
-                                { keeper->lifeline, POLLIN, 0 },
+                                { reaper->lifeline, POLLIN, 0 },
                                 { r->process.egress.events, POLLIN, 0 } };
         for (size_t i = 0; i < STREAMS; i++)
             fds[i] = next_wait(&r->streams[i]);
-        if (poll(fds, COUNT_OF(fds), keeper->ended ? -1 : clock_timeout(next_tick)) < 0 &&
+        if (poll(fds, COUNT_OF(fds), reaper->ended ? -1 : clock_timeout(next_tick)) < 0 &&
             errno != EINTR)
             return error_errno(err, "poll");
         if (fds[STREAMS].revents || fds[STREAMS + 1].revents)
@@ -172,10 +172,10 @@ static int relay(struct running *r, int signals, struct error *err)
             if (fds[i].revents)
                 pump(r, i);
         if (fds[STREAMS + 2].revents)
-            keeper_wait(keeper, 0);
+            reaper_wait(reaper, 0);
         if (fds[STREAMS + 3].revents)
-            process_hear_egress(&r->process);
-        if (!keeper->ended && clock_now() >= next_tick) {
+            process_record_egress(&r->process);
+        if (!reaper->ended && clock_now() >= next_tick) {
             if (check_limits(r, began, err) < 0)
                 return -1;
             next_tick = clock_now() + TICK;
@@ -204,7 +204,7 @@ static int supervise(struct arena *arena, struct running *r, const struct open_s
     connect_streams(arena, r);
     int status = signals < 0 ? -1 : relay(r, signals, err);
     if (status < 0 && err->refusal)
-        keeper_kill(&r->process.sandbox.keeper); /* what is over a limit gets no grace */
+        reaper_kill(&r->process.sandbox.reaper); /* what is over a limit gets no grace */
     sandbox_terminate(&r->process.sandbox);
     process_stop(&r->process, STOP_GRACE);
     if (r->process.violation)
@@ -226,7 +226,7 @@ int skill_run(struct arena *arena, const struct launch *launch, const struct ope
 {
     struct running r = { launch, run, PROCESS_NONE,
                          .ends = { { .arena = arena }, { .arena = arena } } };
-    struct start_request request = { .code = &skill->code, .libraries = skill->libraries };
+    struct start_request request = { .code = &skill->code, .packages = skill->packages };
     const char *script;
     run->output[0].arena = run->output[1].arena = arena;
     sha256_start(&r.output_hash);

@@ -26,7 +26,7 @@ struct session {
     /* The pin as it stands now. */
     struct arena arena;
     const struct honoured *honoured; /* NULL unless `standing` is VERDICT_ALLOW */
-    enum verdict standing;
+    enum verdict pin_status;
     struct hash stamp;
     int64_t generation;
     uint64_t looked_for; /* the bundle for which it was last looked at */
@@ -35,7 +35,7 @@ struct session {
     struct error error;
 };
 
-static enum verdict read_standing(struct session *s, const struct subject *subject)
+static enum verdict read_pin_status(struct session *s, const struct subject *subject)
 {
     struct error why;
     s->honoured = NULL;
@@ -57,25 +57,25 @@ static enum verdict read_standing(struct session *s, const struct subject *subje
 static bool refresh(struct monitor *monitor)
 {
     struct session *s = monitor->context;
-    if (s->failure || s->standing == VERDICT_SUPERSEDED)
+    if (s->failure || s->pin_status == VERDICT_SUPERSEDED)
         return false;
     struct hash stamp = pin_stamp(monitor->launch->subject);
     int64_t dev_until = s->honoured ? honoured_pin(s->honoured)->settings.dev_until : 0;
     if (hash_equal(&stamp, &s->stamp) && (!dev_until || time(NULL) < dev_until))
         return false;
     s->stamp = stamp;
-    s->standing = read_standing(s, monitor->launch->subject);
+    s->pin_status = read_pin_status(s, monitor->launch->subject);
     s->generation++;
-    record_standing(&s->recorder, s->honoured, s->standing);
-    if (s->standing == VERDICT_SUPERSEDED)
-        keeper_kill(&monitor->process->sandbox.keeper);
+    record_pin_status(&s->recorder, s->honoured, s->pin_status);
+    if (s->pin_status == VERDICT_SUPERSEDED)
+        reaper_kill(&monitor->process->sandbox.reaper);
     return true;
 }
 
 static void tick(struct monitor *monitor)
 {
     if (refresh(monitor))
-        monitor_ring(monitor);
+        monitor_wake(monitor);
 }
 
 /* The gateway cannot look at this machine, so its folders are spelled out for it. One that cannot
@@ -101,7 +101,7 @@ static const struct pin *with_real_folders(struct arena *arena, const struct sub
 static void count_denials(struct monitor *monitor)
 {
     struct session *s = monitor->context;
-    process_hear_egress(monitor->process);
+    process_record_egress(monitor->process);
     if (monitor->process->denials != s->denials)
         s->denied_during = s->recorder.invocations;
     s->denials = monitor->process->denials;
@@ -128,7 +128,7 @@ static int answer_pin(struct monitor *monitor, struct arena *arena, const struct
     if (request->head.generation)
         look_around(monitor);
     reply->head.generation = s->generation;
-    reply->head.verdict = s->standing;
+    reply->head.verdict = s->pin_status;
     if (request->head.generation != s->generation && s->honoured && !request->next) {
         struct json_writer w = json_compact(arena);
         pin_write(&w, NULL,
@@ -181,7 +181,7 @@ static int answer_keep(struct monitor *monitor, struct arena *arena, const struc
 {
     struct session *s = monitor->context;
     reply->head.generation = request->head.generation;
-    if (s->standing != VERDICT_SUPERSEDED && record_unapproved(&s->recorder, request, err) < 0)
+    if (s->pin_status != VERDICT_SUPERSEDED && record_unapproved(&s->recorder, request, err) < 0)
         monitor_say(monitor, str_of(str_format(arena, "pinlatch: %s\n", err->text)));
     return 0;
 }
@@ -189,7 +189,7 @@ static int answer_keep(struct monitor *monitor, struct arena *arena, const struc
 static int answer_end(struct monitor *monitor, struct arena *arena, const struct packet *request,
                       struct packet *reply, struct error *err)
 {
-    keeper_wait(&monitor->process->sandbox.keeper, (int)SECONDS);
+    reaper_wait(&monitor->process->sandbox.reaper, (int)SECONDS);
     reply->field[FIELD_DETAIL] = str_of(process_ending(arena, monitor->process));
     return answer_pin(monitor, arena, request, reply, err);
 }
@@ -241,7 +241,7 @@ static int run_gateway(struct monitor *monitor)
     const struct session *s = monitor->context;
     const struct process *process = monitor->process;
     struct relay_fds fds = { STDIN_FILENO,   STDOUT_FILENO,    process->output,
-                             process->input, monitor->channel, monitor->doorbell };
+                             process->input, monitor->channel, monitor->wake_fd };
     struct gateway_setup setup = { .name = s->failure ? "" : monitor->launch->subject->name,
                                    .limits = monitor->launch->limits,
                                    .secrets = process->secrets,
@@ -314,9 +314,9 @@ static int start(struct arena *arena, const struct launch *launch, struct sessio
     if (pin_honour(arena, subject, &s->honoured, err) < 0)
         return -1;
     s->started_from = honoured_pin(s->honoured);
-    s->standing = VERDICT_ALLOW;
+    s->pin_status = VERDICT_ALLOW;
     s->generation = 1;
-    record_standing(&s->recorder, s->honoured, s->standing);
+    record_pin_status(&s->recorder, s->honoured, s->pin_status);
     struct verified code;
     if (refuse_skill(subject, s->started_from, err) < 0)
         return -1;

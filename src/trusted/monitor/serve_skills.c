@@ -77,7 +77,7 @@ static void list_one(struct json_writer *w, const struct monitor *monitor,
     const char *refusal = use_begin(&scratch, monitor, &use, subject->name);
     json_open(w, NULL, '{');
     json_put_text(w, "name", subject->name);
-    json_put_text(w, "description", state.accepted->skill.survey.description);
+    json_put_text(w, "description", state.accepted->skill.scan.description);
     if (refusal) {
         json_put_text(w, "refused", refusal);
     } else {

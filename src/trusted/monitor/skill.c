@@ -33,15 +33,15 @@ static int check(struct arena *arena, const struct launch *launch, struct open_s
         store_manifest(arena, subject->places, &out->code.pin->code.roots.at[0].tree, &out->files,
                        err) < 0)
         return error_prefix(err, "%s", pin->name);
-    for (enum library_kind kind = 0; kind < LIBRARY_KINDS; kind++) {
-        const struct library *library = &pin->skill.libraries[kind];
-        if (!library_is_frozen(library))
+    for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
+        const struct packages *packages = &pin->skill.packages[kind];
+        if (!packages_are_frozen(packages))
             continue;
-        if (store_verify(subject->places, &launch->limits, &library->frozen.tree, err) < 0) {
+        if (store_verify(subject->places, &launch->limits, &packages->frozen.tree, err) < 0) {
             store_is_unsound(launch, err);
             return error_prefix(err, "%s", pin->name);
         }
-        out->libraries[kind] = store_tree(arena, subject->places, &library->frozen.tree);
+        out->packages[kind] = store_tree(arena, subject->places, &packages->frozen.tree);
     }
     return 0;
 }
@@ -110,7 +110,7 @@ int skill_choose_script(struct arena *arena, const struct open_skill *skill,
 {
     const struct pin *pin = skill->code.pin;
     struct strv scripts = skill_scripts(arena, skill);
-    entry = entry ? entry : pin->skill.survey.entry;
+    entry = entry ? entry : pin->skill.scan.entry;
     const struct tree_entry *found = skill_find(arena, skill, places, entry ? entry : "main.py");
     if (found || (!entry && scripts.len == 1)) {
         *out = found ? found->path : scripts.at[0];
@@ -133,7 +133,7 @@ int skill_command(struct arena *arena, const struct subject *subject,
 {
     const struct tree_entry *entry = entry_at(arena, &skill->files, script);
     const struct pin *pin = skill->code.pin;
-    const char *version = pin->skill.libraries[LIBRARY_PYTHON].frozen.python;
+    const char *version = pin->skill.packages[RUNTIME_PYTHON].frozen.python;
     const char *interpreter = interpreter_for(script);
     struct str text;
     *out = (struct strv){ 0 };

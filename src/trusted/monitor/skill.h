@@ -7,7 +7,7 @@ struct open_skill {
     struct verified code;
     struct digest pin_digest;
     struct tree files;
-    const char *libraries[LIBRARY_KINDS]; /* in the store, or NULL */
+    const char *packages[RUNTIMES]; /* in the store, or NULL */
 };
 
 /* Honours the pin and hashes the folder, its copy and its packages. A refusal is recorded. */

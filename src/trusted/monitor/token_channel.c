@@ -10,58 +10,58 @@
 
 #define RENEWAL_GRACE (5 * SECONDS)
 
-static int answer_fetch(struct vault *vault, struct arena *arena, bool lock, struct packet *reply,
-                        struct error *err)
+static int answer_fetch(struct token_channel *tokens, struct arena *arena, bool lock,
+                        struct packet *reply, struct error *err)
 {
-    if (lock && vault->lock < 0 && (vault->lock = logins_try_lock(vault->subject, err)) < 0) {
+    if (lock && tokens->lock < 0 && (tokens->lock = logins_try_lock(tokens->subject, err)) < 0) {
         reply->head.verdict = err->code == EWOULDBLOCK;
         return reply->head.verdict ? 0 : -1;
     }
-    return logins_read(arena, vault->subject, vault->url, &reply->field[FIELD_TEXT], err);
+    return logins_read(arena, tokens->subject, tokens->url, &reply->field[FIELD_TEXT], err);
 }
 
-static int answer_store(struct vault *vault, struct str text, struct error *err)
+static int answer_store(struct token_channel *tokens, struct str text, struct error *err)
 {
-    AUTO_CLOSE int lock = fd_take(&vault->lock);
+    AUTO_CLOSE int lock = fd_take(&tokens->lock);
     if (lock < 0)
         return error_set(err, "the login is not locked");
-    return text.len ? logins_write(vault->subject, vault->url, text, err) : 0;
+    return text.len ? logins_write(tokens->subject, tokens->url, text, err) : 0;
 }
 
-static void shut(struct vault *vault)
+static void shut(struct token_channel *tokens)
 {
-    fd_close(&vault->channel);
-    fd_close(&vault->lock);
+    fd_close(&tokens->channel);
+    fd_close(&tokens->lock);
 }
 
-bool vault_serve(struct vault *vault, struct arena *arena, struct packet *other)
+bool token_channel_serve(struct token_channel *tokens, struct arena *arena, struct packet *other)
 {
     struct packet reply = { 0 };
     struct error err;
-    if (packet_receive(arena, vault->channel, MIB, other) < 0) {
-        shut(vault);
+    if (packet_receive(arena, tokens->channel, MIB, other) < 0) {
+        shut(tokens);
         return false;
     }
     if (other->head.type != ASK_LOGIN && other->head.type != ASK_STORE_LOGIN)
         return true;
     if (other->head.type == ASK_LOGIN
-            ? answer_fetch(vault, arena, other->head.verdict, &reply, &err) < 0
-            : answer_store(vault, other->field[FIELD_TEXT], &err) < 0) {
+            ? answer_fetch(tokens, arena, other->head.verdict, &reply, &err) < 0
+            : answer_store(tokens, other->field[FIELD_TEXT], &err) < 0) {
         reply.field[FIELD_DETAIL] = str_of(err.text);
-        fd_close(&vault->lock);
+        fd_close(&tokens->lock);
     }
-    if (packet_send(vault->channel, &reply) < 0)
-        shut(vault);
+    if (packet_send(tokens->channel, &reply) < 0)
+        shut(tokens);
     return false;
 }
 
-void vault_close(struct vault *vault)
+void token_channel_close(struct token_channel *tokens)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct pollfd fd = { vault->channel, POLLIN, 0 };
+    struct pollfd fd = { tokens->channel, POLLIN, 0 };
     struct packet ignored;
     int64_t deadline = clock_now() + RENEWAL_GRACE;
-    while (vault->lock >= 0 && clock_now() < deadline && poll(&fd, 1, clock_timeout(deadline)) > 0)
-        vault_serve(vault, &scratch, &ignored);
-    shut(vault);
+    while (tokens->lock >= 0 && clock_now() < deadline && poll(&fd, 1, clock_timeout(deadline)) > 0)
+        token_channel_serve(tokens, &scratch, &ignored);
+    shut(tokens);
 }

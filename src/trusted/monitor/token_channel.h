@@ -7,20 +7,20 @@
 
 struct packet;
 
-struct vault {
+struct token_channel {
     const struct subject *subject;
     const char *url;
     int channel, lock;
 };
 
-#define VAULT_CLOSED                                                                               \
+#define TOKEN_CHANNEL_CLOSED                                                                       \
     {                                                                                              \
         .channel = -1, .lock = -1                                                                  \
     }
 
-/* Call it when `channel` is readable. Returns true with a packet that is not the vault's to answer.
- * The channel is closed once the other end is. */
-bool vault_serve(struct vault *vault, struct arena *arena, struct packet *other);
+/* Call it when `channel` is readable. Returns true with a packet that is not the token channel's to
+ * answer. The channel is closed once the other end is. */
+bool token_channel_serve(struct token_channel *tokens, struct arena *arena, struct packet *other);
 
 /* Waits a little for a renewal that is under way: its refresh token may be the only good one. */
-void vault_close(struct vault *vault);
+void token_channel_close(struct token_channel *tokens);

@@ -28,8 +28,8 @@ static bool reuses_listings(const struct pin *pin)
 
 static bool runs_install_scripts(const struct pin *pin)
 {
-    return pin->code.frozen.scripts || pin->skill.libraries[LIBRARY_PYTHON].frozen.scripts ||
-           pin->skill.libraries[LIBRARY_NODE].frozen.scripts;
+    return pin->code.frozen.scripts || pin->skill.packages[RUNTIME_PYTHON].frozen.scripts ||
+           pin->skill.packages[RUNTIME_NODE].frozen.scripts;
 }
 
 static const struct setting {

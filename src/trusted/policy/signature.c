@@ -158,9 +158,9 @@ int signature_make(struct arena *arena, const struct subject *subject, const cha
                                                  : error_set(err, "ssh-keygen gave no signature");
 }
 
-static int conclude(struct signing *out, enum signature_standing standing, const char *why)
+static int conclude(struct signing *out, enum signature_status status, const char *why)
 {
-    out->standing = standing;
+    out->status = status;
     out->why = why;
     return 0;
 }

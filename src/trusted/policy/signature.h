@@ -31,7 +31,7 @@ MUST_USE int signature_read(struct arena *arena, const struct subject *subject,
 /* Tells one signature from any other. */
 struct hash signature_hash(const struct signature *signature);
 
-enum signature_standing {
+enum signature_status {
     SIGNATURE_NONE,
     SIGNATURE_FOREIGN, /* by a key that is not allowed, or for another project */
     SIGNATURE_BROKEN,  /* it, or the pin, has been altered */
@@ -39,7 +39,7 @@ enum signature_standing {
 };
 
 struct signing {
-    enum signature_standing standing;
+    enum signature_status status;
     const char *why;          /* unless it is NONE or GOOD; not escaped */
     const char *key, *signer; /* if it is GOOD */
     struct signature signature;

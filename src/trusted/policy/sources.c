@@ -166,18 +166,18 @@ static void add_package(struct arena *arena, enum registry registry, const char 
                              requirement_package(arena, registry, name)));
 }
 
-static void add_libraries(struct arena *arena, const struct skill *skill, struct strv *out)
+static void add_packages(struct arena *arena, const struct skill *skill, struct strv *out)
 {
-    for (enum library_kind kind = 0; kind < LIBRARY_KINDS; kind++) {
+    for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
         struct strv wanted = skill_wants(arena, skill, kind);
-        EACH(text, skill->libraries[kind].wanted)
+        EACH(text, skill->packages[kind].wanted)
             strv_add_once(arena, &wanted, *text);
         EACH(text, wanted) {
             struct error ignored;
             const char *name;
             /* One that is no package is never installed. */
-            if (library_requirement(arena, kind, *text, &name, &ignored) == 0)
-                add_package(arena, kind == LIBRARY_NODE ? REGISTRY_NPM : REGISTRY_PYPI, name, out);
+            if (requirement_name(arena, kind, *text, &name, &ignored) == 0)
+                add_package(arena, kind == RUNTIME_NODE ? REGISTRY_NPM : REGISTRY_PYPI, name, out);
         }
     }
 }
@@ -226,6 +226,6 @@ struct strv sources_of(struct arena *arena, const struct pin *pin)
     if (pin->command.len)
         add_command(arena, pin, &sources);
     if (pin->is_skill)
-        add_libraries(arena, &pin->skill, &sources);
+        add_packages(arena, &pin->skill, &sources);
     return sources;
 }

@@ -182,8 +182,8 @@ static void hide_sockets(struct arena *arena, struct guard *guard, struct view *
     }
 }
 
-int guard_survey(struct arena *arena, struct guard *guard, struct view *view,
-                 const struct strv *also, struct error *err)
+int guard_find(struct arena *arena, struct guard *guard, struct view *view, const struct strv *also,
+               struct error *err)
 {
     struct strv found = strv_copy(arena, also);
     *guard = (struct guard)GUARD_NONE;

@@ -35,8 +35,8 @@ struct guard {
 
 /* Adds covers to `view` for the guarded names in its writable grants, and for those of `also` that
  * lie in one. Hides the sockets in its grants. Starts watching. */
-MUST_USE int guard_survey(struct arena *arena, struct guard *guard, struct view *view,
-                          const struct strv *also, struct error *err);
+MUST_USE int guard_find(struct arena *arena, struct guard *guard, struct view *view,
+                        const struct strv *also, struct error *err);
 
 /* Call it a few times a second. Returns a path that the subject may have written or could now
  * reach, or NULL. The kernel does not say who wrote, so a write is put down to someone else only if

@@ -19,7 +19,7 @@ struct sandbox_plan {
     struct strv argv, environment;
     struct view view;
     bool may_fork;
-    size_t memory; /* see struct cage */
+    size_t memory; /* see struct exec_policy */
 
     /* Among namespaces. */
     const char *home;         /* where the home appears */
@@ -31,7 +31,7 @@ struct sandbox_plan {
 };
 
 struct sandbox {
-    struct keeper keeper;
+    struct reaper reaper;
     int control;
     int network, proc; /* its network namespace and its /proc; -1 without namespaces */
     int tmp;           /* likewise its /tmp, which this keeps after it has ended */
@@ -39,7 +39,7 @@ struct sandbox {
 
 #define SANDBOX_CLOSED                                                                             \
     {                                                                                              \
-        .keeper = KEEPER_NONE, .control = -1, .network = -1, .proc = -1, .tmp = -1                 \
+        .reaper = REAPER_NONE, .control = -1, .network = -1, .proc = -1, .tmp = -1                 \
     }
 
 /* Among namespaces the program is held until sandbox_release(), so that its network can be set up.

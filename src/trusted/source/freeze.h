@@ -14,9 +14,8 @@ MUST_USE int freeze_restore(struct arena *arena, const struct launch *launch, st
                             struct error *err);
 
 /* Resolves what a library wants or, if it is frozen already, installs exactly what it lists. */
-MUST_USE int freeze_library(struct arena *arena, const struct launch *launch,
-                            enum library_kind kind, bool no_sandbox, struct library *library,
-                            struct error *err);
+MUST_USE int freeze_packages(struct arena *arena, const struct launch *launch, enum runtime kind,
+                             bool no_sandbox, struct packages *packages, struct error *err);
 
 /* The version at which `frozen` has the package that the command calls `name`. Empty if none. */
 struct str frozen_version(struct arena *arena, const struct frozen *frozen, const char *name);
@@ -30,7 +29,7 @@ struct freezing {
     struct strv requirements; /* empty to restore */
     struct installer installer;
     struct frozen frozen;
-    bool is_library; /* so it has no entry */
+    bool is_for_skill; /* so it has no entry */
 };
 
 /* Installs into the store, and sets the frozen code of `pin`. */

@@ -69,7 +69,7 @@ static bool mentions(const struct inference *n, const char *prefix, struct str n
 }
 
 /* The neighbours that the script imports, runs or, in a sandbox, would fail to open. */
-static void survey_neighbours(const struct inference *n, struct imports *found)
+static void find_neighbours(const struct inference *n, struct imports *found)
 {
     struct strv names = { 0 };
     struct error ignored;
@@ -125,7 +125,7 @@ static void take_import(const struct inference *n, struct str name, struct impor
     }
 }
 
-static void survey_node_imports(const struct inference *n, struct imports *found)
+static void find_node_imports(const struct inference *n, struct imports *found)
 {
     for (const char *const *opener = WORDS("from ", "import ", "import(", "require("); *opener;
          opener++) {
@@ -142,7 +142,7 @@ static void survey_node_imports(const struct inference *n, struct imports *found
 }
 
 /* A Python script that extends its search path nearly always adds a folder just above itself. */
-static void survey_python_path(const struct inference *n, struct imports *found)
+static void find_python_path(const struct inference *n, struct imports *found)
 {
     struct inference above = *n;
     if (!str_find(n->text, STR("sys.path.")))
@@ -151,7 +151,7 @@ static void survey_python_path(const struct inference *n, struct imports *found)
         above.folder = path_parent(n->arena, above.folder);
         if (!path_below(above.folder, n->top))
             return;
-        survey_neighbours(&above, found);
+        find_neighbours(&above, found);
     }
 }
 
@@ -166,16 +166,16 @@ void inference_open(struct inference *n, const char *script)
 }
 
 /* A folder is taken whole and not looked into, so it may well use packages. */
-struct imports imports_survey(const struct inference *first, bool is_node)
+struct imports imports_find(const struct inference *first, bool is_node)
 {
     struct imports found = { 0 };
     struct inference n = *first;
     for (size_t next = 0;; next++) {
-        survey_neighbours(&n, &found);
+        find_neighbours(&n, &found);
         if (is_node)
-            survey_node_imports(&n, &found);
+            find_node_imports(&n, &found);
         else
-            survey_python_path(&n, &found);
+            find_python_path(&n, &found);
         found.dotenv |= str_find(n.text, STR("dotenv")) || str_find(n.text, STR("loadEnvFile"));
         if (next == LESSER(found.paths.len, FOLLOWED_MAX))
             return found;

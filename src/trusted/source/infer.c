@@ -162,7 +162,7 @@ static bool add_script(struct inference *n, bool is_node)
                 MANIFEST_DEPTH);
     const char *project = manifest ? path_parent(n->arena, manifest) : NULL;
     n->top = top_of(n, project);
-    struct imports used = imports_survey(n, is_node);
+    struct imports used = imports_find(n, is_node);
     add(n, n->script);
     bool at_top = project && n->text.len && strcmp(project, n->folder) == 0;
     bool built = project && n->text.len &&

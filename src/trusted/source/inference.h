@@ -25,7 +25,7 @@ struct imports {
 bool has_unseen_code(const struct pin *pin);
 
 /* imports.c */
-struct imports imports_survey(const struct inference *first, bool is_node);
+struct imports imports_find(const struct inference *first, bool is_node);
 
 /* Makes it the script in hand. */
 void inference_open(struct inference *n, const char *script);

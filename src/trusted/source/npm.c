@@ -242,7 +242,7 @@ int npm_freeze(struct freezing *f, struct error *err)
     bool is_new = f->requirements.len;
     if (configure(f, err) < 0 || (is_new ? install_new : install)(f, err) < 0 ||
         freezing_check_tree(f, "tree/node_modules", err) < 0 ||
-        (is_new && !f->is_library && choose_entry(f, err) < 0))
+        (is_new && !f->is_for_skill && choose_entry(f, err) < 0))
         return -1;
     /* These vary with npm's version and with the index, and nothing reads them at run time. */
     for (const char *const *name = WORDS("tree/package.json", "tree/package-lock.json",

@@ -1,18 +1,18 @@
 /* Packages for a skill's scripts. They are frozen as a server's are, and have no entry. */
 #include "trusted/source/freeze.h"
 
-int freeze_library(struct arena *arena, const struct launch *launch, enum library_kind kind,
-                   bool no_sandbox, struct library *library, struct error *err)
+int freeze_packages(struct arena *arena, const struct launch *launch, enum runtime kind,
+                    bool no_sandbox, struct packages *packages, struct error *err)
 {
     struct freezing f = { .arena = arena,
                           .launch = launch,
-                          .is_library = true,
-                          .runner.registry = kind == LIBRARY_NODE ? REGISTRY_NPM : REGISTRY_PYPI };
-    struct pin carrier = { .code.frozen = library->frozen, .settings.no_sandbox = no_sandbox };
-    strv_add(arena, &carrier.command, kind == LIBRARY_NODE ? "npx" : "uvx");
-    EACH(text, library->wanted) {
+                          .is_for_skill = true,
+                          .runner.registry = kind == RUNTIME_NODE ? REGISTRY_NPM : REGISTRY_PYPI };
+    struct pin carrier = { .code.frozen = packages->frozen, .settings.no_sandbox = no_sandbox };
+    strv_add(arena, &carrier.command, kind == RUNTIME_NODE ? "npx" : "uvx");
+    EACH(text, packages->wanted) {
         struct requirement requirement = { .version = "" };
-        if (library_requirement(arena, kind, *text, &requirement.name, err) < 0)
+        if (requirement_name(arena, kind, *text, &requirement.name, err) < 0)
             return -1;
         bool listed = false;
         EACH(other, f.runner.requirements)
@@ -22,10 +22,10 @@ int freeze_library(struct arena *arena, const struct launch *launch, enum librar
     }
     if (!f.runner.requirements.len)
         return error_set(err, "the pin has packages that nothing asks for");
-    if (!library_is_frozen(library))
-        f.requirements = library->wanted;
+    if (!packages_are_frozen(packages))
+        f.requirements = packages->wanted;
     if (freezing_install(&f, &carrier, err) < 0)
         return -1;
-    library->frozen = carrier.code.frozen;
+    packages->frozen = carrier.code.frozen;
     return 0;
 }

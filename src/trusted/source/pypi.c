@@ -196,7 +196,7 @@ static int make_portable(struct freezing *f, struct error *err)
             rewrite(f, str_format(f->arena, "tree/%s/RECORD", *name), portable_record, 0600, err) <
                 0)
             return -1;
-    if (f->is_library)
+    if (f->is_for_skill)
         return 0;
     f->frozen.entry = str_format(f->arena, "bin/%s", f->runner.program);
     if (!strv_has(&scripts, f->runner.program))

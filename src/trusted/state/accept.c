@@ -158,7 +158,7 @@ static const char *why_forbidden(struct arena *arena, const struct subject *subj
     struct error why;
     if (policy_check(policy, subject, pin, state->local, &why) < 0)
         return str_dup(arena, str_of(why.text));
-    if (!wanting || state->signer || state->signing.standing == SIGNATURE_GOOD)
+    if (!wanting || state->signer || state->signing.status == SIGNATURE_GOOD)
         return NULL;
     return signing_shortfall(arena, subject, wanting, &state->signing);
 }
@@ -182,7 +182,7 @@ static int read_state(struct arena *arena, const struct subject *subject, struct
         (!accepted || (!out->signer && policy_wants_signatures(&policy))) &&
         signature_judge(arena, subject, &policy, &out->file_digest, &out->signing, err) < 0)
         return error_prefix(err, "%s", subject->name);
-    if (!accepted && out->signing.standing == SIGNATURE_GOOD && add_signed(arena, out, &history)) {
+    if (!accepted && out->signing.status == SIGNATURE_GOOD && add_signed(arena, out, &history)) {
         if (weigh_history(arena, subject, &history, out, err) < 0)
             return error_prefix(err, "%s", subject->name);
         *unnoted = history;
@@ -237,7 +237,7 @@ int pin_state_require(const struct subject *subject, const struct pin_state *sta
     return error_refuse(
         err, "%s: the pin %s %s%s%s; review it with %s`pinlatch approve %s`", subject->name,
         subject->pin_path, causes[state->acceptance], why ? ", and " : "", why ? why : "",
-        state->signing.standing == SIGNATURE_BROKEN ? "" : "`pinlatch install` or ", subject->name);
+        state->signing.status == SIGNATURE_BROKEN ? "" : "`pinlatch install` or ", subject->name);
 }
 
 /* Reads the state again under the lock, since an approval may have come between. */
@@ -347,7 +347,7 @@ int pin_accept(const struct subject *subject, const struct pin *pin, const struc
                struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
-    AUTO_DRAFT struct draft draft = { 0 };
+    AUTO_TMPFILE struct tmpfile draft = { 0 };
     struct timestamp now = clock_timestamp();
     struct approval approval = { .pin = pin_digest(pin),
                                  .at = now.text,
@@ -367,13 +367,13 @@ int pin_accept(const struct subject *subject, const struct pin *pin, const struc
     /* All that can run out of space comes before the two renames that take effect. */
     bool write_file = !over && !file_holds(&arena, subject->pin_path, &approval.pin);
     if (write_file && (dir_make(subject->pins, 0777, err) < 0 ||
-                       draft_write(&arena, &draft, subject->pin_path, text, 0666, err) < 0))
+                       tmpfile_write(&arena, &draft, subject->pin_path, text, 0666, err) < 0))
         return -1;
     approval_list after = history_with(&arena, &before, approval);
     if (history_keep_copy(&arena, subject, &approval.pin, text, err) < 0 ||
         history_write(subject, &after, err) < 0)
         return -1;
-    if (write_file && draft_commit(&draft, err) < 0) {
+    if (write_file && tmpfile_commit(&draft, err) < 0) {
         struct error second;
         return history_write(subject, &before, &second) < 0 ? error_suffix(err, "%s", second.text)
                                                             : -1;

@@ -62,14 +62,14 @@ TEST(a_full_disk_leaves_the_old_contents_and_no_litter)
 TEST(a_draft_takes_effect_only_when_committed)
 {
     const char *path = put_file(scratch("pin"), "old");
-    struct draft draft = { 0 };
-    assert_ok(draft_write(arena, &draft, path, STR("dropped"), 0600, &err));
-    draft_discard(&draft);
+    struct tmpfile file = { 0 };
+    assert_ok(tmpfile_write(arena, &file, path, STR("dropped"), 0600, &err));
+    tmpfile_discard(&file);
     assert_string_equal(names_in(""), "pin");
-    assert_ok(draft_write(arena, &draft, path, STR("new"), 0600, &err));
+    assert_ok(tmpfile_write(arena, &file, path, STR("new"), 0600, &err));
     assert_str(contents(path), "old");
-    assert_ok(draft_commit(&draft, &err));
-    draft_discard(&draft);
+    assert_ok(tmpfile_commit(&file, &err));
+    tmpfile_discard(&file);
     assert_str(contents(path), "new");
 }
 
@@ -134,15 +134,15 @@ TEST(a_lock_holds_until_it_is_closed)
 
 TEST(a_process_that_gives_up_leaves_no_draft_behind)
 {
-    AUTO_DRAFT struct draft first = { 0 };
-    AUTO_DRAFT struct draft second = { 0 };
-    AUTO_DRAFT struct draft third = { 0 };
+    AUTO_TMPFILE struct tmpfile first = { 0 };
+    AUTO_TMPFILE struct tmpfile second = { 0 };
+    AUTO_TMPFILE struct tmpfile third = { 0 };
     struct strv names;
-    assert_ok(draft_write(arena, &first, scratch("first"), STR(""), 0600, &err));
-    assert_ok(draft_write(arena, &second, scratch("second"), STR(""), 0600, &err));
-    assert_ok(draft_write(arena, &third, scratch("third"), STR(""), 0600, &err));
-    assert_ok(draft_commit(&second, &err));
-    drafts_discard_all();
+    assert_ok(tmpfile_write(arena, &first, scratch("first"), STR(""), 0600, &err));
+    assert_ok(tmpfile_write(arena, &second, scratch("second"), STR(""), 0600, &err));
+    assert_ok(tmpfile_write(arena, &third, scratch("third"), STR(""), 0600, &err));
+    assert_ok(tmpfile_commit(&second, &err));
+    tmpfiles_discard_all();
     assert_ok(dir_list(arena, scratch("."), &names, &err));
     assert_list(&names, "second");
 }

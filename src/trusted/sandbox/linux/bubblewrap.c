@@ -173,11 +173,11 @@ static int add_view(struct builder *b, const struct sandbox_plan *plan, struct e
     return 0;
 }
 
-int bubblewrap_prepare(struct arena *arena, const struct sandbox_plan *plan, struct str cage,
+int bubblewrap_prepare(struct arena *arena, const struct sandbox_plan *plan, struct str policy,
                        int control, struct bubblewrap *out, struct error *err)
 {
     struct builder b = { arena, out };
-    const char *cage_number;
+    const char *exec_policy_number;
     const char *program = path_which(arena, "bwrap", "/usr/bin:/usr/local/bin:/bin");
     program = program ? program : path_which(arena, "bwrap", getenv("PATH"));
     if (!program) {
@@ -194,13 +194,13 @@ int bubblewrap_prepare(struct arena *arena, const struct sandbox_plan *plan, str
     add(&b, WORDS("--dev", "/dev", "--size", TMPFS_BYTES, "--tmpfs", "/dev/shm", "--size",
                   TMPFS_BYTES, "--perms", "1777", "--tmpfs", "/tmp"));
     if (add_made_up_files(&b, plan, err) < 0 || add_view(&b, plan, err) < 0 ||
-        own_bytes(&b, cage, &cage_number, err) < 0)
+        own_bytes(&b, policy, &exec_policy_number, err) < 0)
         return -1;
     int self = open("/proc/self/exe", O_PATH | O_CLOEXEC);
     if (self < 0)
         return error_errno(err, "cannot open our own program");
-    add(&b, WORDS("--ro-bind-fd", own(&b, self), INIT_PATH, "--remount-ro", "/dev", "--remount-ro",
-                  "/", "--chdir", "/", "--", INIT_PATH, cage_number, pass(&b, control)));
+    add(&b, WORDS("--ro-bind-fd", own(&b, self), PID1_PATH, "--remount-ro", "/dev", "--remount-ro",
+                  "/", "--chdir", "/", "--", PID1_PATH, exec_policy_number, pass(&b, control)));
     return 0;
 }
 

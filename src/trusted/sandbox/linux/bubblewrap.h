@@ -9,11 +9,11 @@ struct bubblewrap {
     VEC(int) owned;     /* those that were opened for it */
 };
 
-/* `cage` and `control` go to the sandbox's init. With no bubblewrap, `err->code` is ECHILD. */
+/* `policy` and `control` go to the sandbox's init. With no bubblewrap, `err->code` is ECHILD. */
 MUST_USE int bubblewrap_prepare(struct arena *arena, const struct sandbox_plan *plan,
-                                struct str cage, int control, struct bubblewrap *out,
+                                struct str policy, int control, struct bubblewrap *out,
                                 struct error *err);
 
-/* A keeper_exec, whose context is a struct bubblewrap. */
+/* A reaper_exec, whose context is a struct bubblewrap. */
 int bubblewrap_exec(const void *context, struct error *err);
 void bubblewrap_close(struct bubblewrap *bubblewrap);

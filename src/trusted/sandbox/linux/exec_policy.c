@@ -20,20 +20,20 @@ static int allow_all(struct ruleset *rules, const struct strv *paths, enum landl
     return 0;
 }
 
-static int apply_landlock(const struct cage *cage, struct error *err)
+static int apply_landlock(const struct exec_policy *policy, struct error *err)
 {
     struct ruleset rules;
     /* Among namespaces the mounts hold every path already, and the first ABI forbids renames. */
-    if (cage->filter.in_namespaces && landlock_abi() < LANDLOCK_REFER)
+    if (policy->filter.in_namespaces && landlock_abi() < LANDLOCK_REFER)
         return 0;
-    if (ruleset_open(&rules, !cage->filter.in_namespaces, err) < 0)
+    if (ruleset_open(&rules, !policy->filter.in_namespaces, err) < 0)
         return -1;
     AUTO_CLOSE int owned = rules.fd;
-    if (allow_all(&rules, &cage->readable, LANDLOCK_READ, err) < 0 ||
-        allow_all(&rules, &cage->writable, LANDLOCK_WRITE, err) < 0 ||
-        allow_all(&rules, &cage->sockets, LANDLOCK_SOCKET, err) < 0)
+    if (allow_all(&rules, &policy->readable, LANDLOCK_READ, err) < 0 ||
+        allow_all(&rules, &policy->writable, LANDLOCK_WRITE, err) < 0 ||
+        allow_all(&rules, &policy->sockets, LANDLOCK_SOCKET, err) < 0)
         return -1;
-    EACH(port, cage->ports)
+    EACH(port, policy->ports)
         if (ruleset_allow_port(&rules, (uint16_t)strtoul(*port, NULL, 10), err) < 0)
             return -1;
     return ruleset_enforce(&rules, err);
@@ -49,7 +49,7 @@ static int lower_limit(int resource, rlim_t most)
 }
 
 /* With no_new_privs set, not even root's exec brings a capability back. */
-static int shed_privileges(const struct cage *cage, struct error *err)
+static int shed_privileges(const struct exec_policy *policy, struct error *err)
 {
     struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
@@ -57,23 +57,23 @@ static int shed_privileges(const struct cage *cage, struct error *err)
         return error_errno(err, "cannot drop capabilities");
     /* Tasks are counted by user namespace. Without one, the user's others would count too. */
     if (lower_limit(RLIMIT_CORE, 0) < 0 ||
-        (cage->filter.in_namespaces && lower_limit(RLIMIT_NPROC, TASKS_MAX) < 0))
+        (policy->filter.in_namespaces && lower_limit(RLIMIT_NPROC, TASKS_MAX) < 0))
         return error_errno(err, "cannot set resource limits");
     return 0;
 }
 
-int cage_enter(const struct cage *cage, struct error *err)
+int exec_policy_enter(const struct exec_policy *policy, struct error *err)
 {
-    if (chdir(cage->cwd) < 0)
-        return error_errno(err, "cannot enter %s", cage->cwd);
-    if (apply_landlock(cage, err) < 0 || shed_privileges(cage, err) < 0 ||
-        filter_apply(&cage->filter, err) < 0)
+    if (chdir(policy->cwd) < 0)
+        return error_errno(err, "cannot enter %s", policy->cwd);
+    if (apply_landlock(policy, err) < 0 || shed_privileges(policy, err) < 0 ||
+        filter_apply(&policy->filter, err) < 0)
         return -1;
     /* Last, since our own code may hold more than the limit and could then allocate nothing. */
-    if (cage->memory && lower_limit(RLIMIT_DATA, cage->memory) < 0)
+    if (policy->memory && lower_limit(RLIMIT_DATA, policy->memory) < 0)
         return error_errno(err, "cannot limit its memory");
-    execve(cage->program, (char *const *)cage->argv.at, (char *const *)cage->environment.at);
-    return error_errno(err, "cannot run %s in the sandbox", cage->program);
+    execve(policy->program, (char *const *)policy->argv.at, (char *const *)policy->environment.at);
+    return error_errno(err, "cannot run %s in the sandbox", policy->program);
 }
 
 /* Each string ends with a NUL, and its first letter says what it is. */
@@ -85,51 +85,51 @@ static void pack(struct buf *out, char tag, const char *const *words)
     }
 }
 
-struct str cage_pack(struct arena *arena, const struct cage *cage)
+struct str exec_policy_pack(struct arena *arena, const struct exec_policy *policy)
 {
     struct buf out = { .arena = arena };
-    pack(&out, 'p', WORDS(cage->program));
-    pack(&out, 'd', WORDS(cage->cwd));
-    pack(&out, 'f', WORDS(cage->filter.may_fork ? "" : NULL));
-    pack(&out, 'm', WORDS(str_format(arena, "%zu", cage->memory)));
-    pack(&out, 'a', cage->argv.at);
-    pack(&out, 'e', cage->environment.at);
-    pack(&out, 'w', cage->writable.at);
-    pack(&out, 's', cage->sockets.at);
+    pack(&out, 'p', WORDS(policy->program));
+    pack(&out, 'd', WORDS(policy->cwd));
+    pack(&out, 'f', WORDS(policy->filter.may_fork ? "" : NULL));
+    pack(&out, 'm', WORDS(str_format(arena, "%zu", policy->memory)));
+    pack(&out, 'a', policy->argv.at);
+    pack(&out, 'e', policy->environment.at);
+    pack(&out, 'w', policy->writable.at);
+    pack(&out, 's', policy->sockets.at);
     return buf_str(&out);
 }
 
-struct cage cage_unpack(struct arena *arena, struct str packed)
+struct exec_policy exec_policy_unpack(struct arena *arena, struct str packed)
 {
-    struct cage cage = { .program = "", .cwd = "", .filter.in_namespaces = true };
-    strv_add(arena, &cage.readable, "/");
+    struct exec_policy policy = { .program = "", .cwd = "", .filter.in_namespaces = true };
+    strv_add(arena, &policy.readable, "/");
     for (struct str entry; str_next(&packed, '\0', &entry) && entry.len;) {
         const char *value = entry.ptr + 1;
         switch (entry.ptr[0]) {
         case 'p':
-            cage.program = value;
+            policy.program = value;
             break;
         case 'd':
-            cage.cwd = value;
+            policy.cwd = value;
             break;
         case 'f':
-            cage.filter.may_fork = true;
+            policy.filter.may_fork = true;
             break;
         case 'm':
-            cage.memory = strtoul(value, NULL, 10);
+            policy.memory = strtoul(value, NULL, 10);
             break;
         case 'a':
-            strv_add(arena, &cage.argv, value);
+            strv_add(arena, &policy.argv, value);
             break;
         case 'e':
-            strv_add(arena, &cage.environment, value);
+            strv_add(arena, &policy.environment, value);
             break;
         case 'w':
-            strv_add(arena, &cage.writable, value);
+            strv_add(arena, &policy.writable, value);
             break;
         default:
-            strv_add(arena, &cage.sockets, value);
+            strv_add(arena, &policy.sockets, value);
         }
     }
-    return cage;
+    return policy;
 }

@@ -5,7 +5,7 @@
 #include "base/str.h"
 #include "trusted/sandbox/linux/filter.h"
 
-struct cage {
+struct exec_policy {
     const char *program, *cwd;
     struct strv argv, environment;
     struct strv readable, writable, sockets;
@@ -15,8 +15,8 @@ struct cage {
 };
 
 /* Returns only if it fails. */
-int cage_enter(const struct cage *cage, struct error *err);
+int exec_policy_enter(const struct exec_policy *policy, struct error *err);
 
-/* To carry a cage through bubblewrap, whose own arguments anyone can read. */
-struct str cage_pack(struct arena *arena, const struct cage *cage);
-struct cage cage_unpack(struct arena *arena, struct str packed);
+/* To carry a policy through bubblewrap, whose own arguments anyone can read. */
+struct str exec_policy_pack(struct arena *arena, const struct exec_policy *policy);
+struct exec_policy exec_policy_unpack(struct arena *arena, struct str packed);

@@ -25,7 +25,7 @@ static int announce(int control)
     return handover_send(control, fds, COUNT_OF(fds));
 }
 
-static _Noreturn void become_subject(const struct cage *cage, int control, int report)
+static _Noreturn void become_subject(const struct exec_policy *policy, int control, int report)
 {
     struct error err;
     sigset_t none;
@@ -34,11 +34,11 @@ static _Noreturn void become_subject(const struct cage *cage, int control, int r
     sigprocmask(SIG_SETMASK, &none, NULL);
     if (read(control, &go, 1) != 1)
         _exit(GAVE_UP);
-    cage_enter(cage, &err);
+    exec_policy_enter(policy, &err);
     handover_fail(report, &err);
 }
 
-static pid_t start_subject(const struct cage *cage, int control)
+static pid_t start_subject(const struct exec_policy *policy, int control)
 {
     struct error err = { 0 };
     int report[2];
@@ -46,7 +46,7 @@ static pid_t start_subject(const struct cage *cage, int control)
     if (subject < 0)
         _exit(GAVE_UP);
     if (subject == 0)
-        become_subject(cage, control, report[1]);
+        become_subject(policy, control, report[1]);
     close(report[1]);
     handover_failure(report[0], &err);
     if (fd_write_all(control, (struct str){ (const char *)&err, sizeof(err) }) < 0)
@@ -73,7 +73,7 @@ static _Noreturn void reap(pid_t subject, int control, int signals)
     }
 }
 
-void init_main(char **argv)
+void pid1_main(char **argv)
 {
     struct arena arena = { 0 };
     struct error err;
@@ -89,8 +89,8 @@ void init_main(char **argv)
         close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) < 0 || announce(control) < 0 ||
         prctl(PR_SET_DUMPABLE, 0) < 0 || sigprocmask(SIG_BLOCK, &children, NULL) < 0)
         _exit(GAVE_UP);
-    struct cage cage = cage_unpack(&arena, packed);
-    pid_t subject = start_subject(&cage, control);
+    struct exec_policy policy = exec_policy_unpack(&arena, packed);
+    pid_t subject = start_subject(&policy, control);
     confine_close_others(&control, 1);
     int signals = signalfd(-1, &children, 0);
     if (signals < 0)

@@ -8,10 +8,10 @@
 
 #include "base/error.h"
 
-#define INIT_PATH "/run/pinlatch/init"
+#define PID1_PATH "/run/pinlatch/init"
 
 enum { INIT_NETWORK, INIT_PROC, INIT_TMP, INIT_DESCRIPTORS };
 
-/* `argv` is INIT_PATH and two descriptors: the packed cage and the control socket. Exits as the
+/* `argv` is PID1_PATH and two descriptors: the packed policy and the control socket. Exits as the
  * subject does, with 128 plus the number for a signal. */
-_Noreturn void init_main(char **argv);
+_Noreturn void pid1_main(char **argv);

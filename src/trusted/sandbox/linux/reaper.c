@@ -89,7 +89,7 @@ static void watch(pid_t child, int lifeline, int signals)
     }
 }
 
-static _Noreturn void keep(const int stdio[3], keeper_exec *exec, const void *context, int lifeline,
+static _Noreturn void keep(const int stdio[3], reaper_exec *exec, const void *context, int lifeline,
                            int report)
 {
     struct error err;
@@ -117,14 +117,14 @@ static _Noreturn void keep(const int stdio[3], keeper_exec *exec, const void *co
     _exit(0);
 }
 
-int keeper_start(struct keeper *keeper, const int stdio[3], keeper_exec *exec, const void *context,
+int reaper_start(struct reaper *reaper, const int stdio[3], reaper_exec *exec, const void *context,
                  struct error *err)
 {
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
     AUTO_CLOSE int hear = -1;
     AUTO_CLOSE int tell = -1;
-    *keeper = (struct keeper)KEEPER_NONE;
+    *reaper = (struct reaper)REAPER_NONE;
     if (handover_pair(SOCK_STREAM, &ours, &theirs, err) < 0 || fd_pipe(&hear, &tell, err) < 0)
         return -1;
 
@@ -133,38 +133,38 @@ int keeper_start(struct keeper *keeper, const int stdio[3], keeper_exec *exec, c
         return error_errno(err, "cannot start a process");
     if (pid == 0)
         keep(stdio, exec, context, theirs, tell);
-    *keeper = (struct keeper){ .pid = pid, .lifeline = fd_take(&ours) };
+    *reaper = (struct reaper){ .pid = pid, .lifeline = fd_take(&ours) };
     fd_close(&tell);
     fd_close(&theirs);
     if (!handover_failure(hear, err))
         return 0;
-    keeper_kill(keeper);
+    reaper_kill(reaper);
     return -1;
 }
 
-bool keeper_wait(struct keeper *keeper, int timeout)
+bool reaper_wait(struct reaper *reaper, int timeout)
 {
-    struct pollfd fd = { keeper->lifeline, POLLIN, 0 };
-    if (keeper->lifeline >= 0 && poll(&fd, 1, timeout) > 0) {
-        if (fd_read_exactly(keeper->lifeline, &keeper->status, sizeof(keeper->status)) < 0)
-            keeper->status = SIGKILL; /* the keeper was killed, and took the child with it */
-        keeper->ended = true;
-        fd_close(&keeper->lifeline);
-        waitpid(keeper->pid, NULL, 0);
+    struct pollfd fd = { reaper->lifeline, POLLIN, 0 };
+    if (reaper->lifeline >= 0 && poll(&fd, 1, timeout) > 0) {
+        if (fd_read_exactly(reaper->lifeline, &reaper->status, sizeof(reaper->status)) < 0)
+            reaper->status = SIGKILL; /* the reaper was killed, and took the child with it */
+        reaper->ended = true;
+        fd_close(&reaper->lifeline);
+        waitpid(reaper->pid, NULL, 0);
     }
-    return keeper->lifeline < 0;
+    return reaper->lifeline < 0;
 }
 
-void keeper_terminate(struct keeper *keeper)
+void reaper_terminate(struct reaper *reaper)
 {
-    if (keeper->lifeline >= 0)
-        send(keeper->lifeline, "T", 1, MSG_NOSIGNAL);
+    if (reaper->lifeline >= 0)
+        send(reaper->lifeline, "T", 1, MSG_NOSIGNAL);
 }
 
-void keeper_kill(struct keeper *keeper)
+void reaper_kill(struct reaper *reaper)
 {
-    if (keeper->lifeline >= 0)
-        shutdown(keeper->lifeline, SHUT_WR);
-    while (!keeper_wait(keeper, -1))
+    if (reaper->lifeline >= 0)
+        shutdown(reaper->lifeline, SHUT_WR);
+    while (!reaper_wait(reaper, -1))
         continue;
 }

@@ -19,27 +19,28 @@ const char *sandbox_mode_name(enum sandbox_mode mode)
                                       : "none";
 }
 
-static struct cage cage_of(struct arena *arena, const struct sandbox_plan *plan)
+static struct exec_policy exec_policy_of(struct arena *arena, const struct sandbox_plan *plan)
 {
     bool in_namespaces = plan->mode == SANDBOX_NAMESPACES;
-    struct cage cage = { .program = plan->program,
-                         .cwd = plan->cwd,
-                         .argv = plan->argv,
-                         .environment = plan->environment,
-                         .ports = plan->installer_ports,
-                         .memory = plan->memory,
-                         .filter = { plan->may_fork, in_namespaces, plan->installer_ports.len } };
+    struct exec_policy policy = { .program = plan->program,
+                                  .cwd = plan->cwd,
+                                  .argv = plan->argv,
+                                  .environment = plan->environment,
+                                  .ports = plan->installer_ports,
+                                  .memory = plan->memory,
+                                  .filter = { plan->may_fork, in_namespaces,
+                                              plan->installer_ports.len } };
     EACH(mount, plan->view.mounts) {
         const char *path =
             in_namespaces ? mount->path : str_format(arena, "/proc/self/fd/%d", mount->fd);
         if (mount->kind == MOUNT_READ || mount->kind == MOUNT_WRITE)
             strv_add(arena,
-                     mount->is_socket             ? &cage.sockets
-                     : mount->kind == MOUNT_WRITE ? &cage.writable
-                                                  : &cage.readable,
+                     mount->is_socket             ? &policy.sockets
+                     : mount->kind == MOUNT_WRITE ? &policy.writable
+                                                  : &policy.readable,
                      path);
     }
-    return cage;
+    return policy;
 }
 
 static int start_in_namespaces(struct arena *arena, struct sandbox *sandbox,
@@ -47,17 +48,18 @@ static int start_in_namespaces(struct arena *arena, struct sandbox *sandbox,
                                struct error *err)
 {
     __attribute__((cleanup(bubblewrap_close))) struct bubblewrap bubblewrap = { 0 };
-    struct cage cage = cage_of(arena, plan);
+    struct exec_policy policy = exec_policy_of(arena, plan);
     AUTO_CLOSE int theirs = -1;
     int fds[INIT_DESCRIPTORS];
-    strv_add_all(arena, &cage.writable, WORDS("/tmp", "/dev", plan->home));
+    strv_add_all(arena, &policy.writable, WORDS("/tmp", "/dev", plan->home));
     if (handover_pair(SOCK_STREAM, &sandbox->control, &theirs, err) < 0 ||
-        bubblewrap_prepare(arena, plan, cage_pack(arena, &cage), theirs, &bubblewrap, err) < 0 ||
-        keeper_start(&sandbox->keeper, stdio, bubblewrap_exec, &bubblewrap, err) < 0)
+        bubblewrap_prepare(arena, plan, exec_policy_pack(arena, &policy), theirs, &bubblewrap,
+                           err) < 0 ||
+        reaper_start(&sandbox->reaper, stdio, bubblewrap_exec, &bubblewrap, err) < 0)
         return -1;
     fd_close(&theirs);
     if (handover_receive(sandbox->control, fds, COUNT_OF(fds)) <= 0) {
-        keeper_kill(&sandbox->keeper);
+        reaper_kill(&sandbox->reaper);
         error_set(err, "bubblewrap could not set up the sandbox");
         err->code = ECHILD;
         return -1;
@@ -68,9 +70,9 @@ static int start_in_namespaces(struct arena *arena, struct sandbox *sandbox,
     return 0;
 }
 
-static int enter_cage(const void *cage, struct error *err)
+static int enter_exec_policy(const void *policy, struct error *err)
 {
-    return cage_enter(cage, err);
+    return exec_policy_enter(policy, err);
 }
 
 static int check_enforceable(const struct sandbox_plan *plan, struct error *err)
@@ -96,18 +98,18 @@ static int start_under_landlock(struct arena *arena, struct sandbox *sandbox,
         err->code = ENOTSUP;
         return -1;
     }
-    struct cage cage = cage_of(arena, plan);
+    struct exec_policy policy = exec_policy_of(arena, plan);
     struct strv system = view_system_paths(arena);
-    strv_add_all(arena, &cage.readable, system.at);
-    strv_add_all(arena, &cage.readable,
+    strv_add_all(arena, &policy.readable, system.at);
+    strv_add_all(arena, &policy.readable,
                  WORDS("/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/proc/self",
                        "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/dev/random",
                        "/dev/urandom"));
-    strv_add_all(arena, &cage.writable, WORDS("/dev/null", "/dev/zero", "/dev/full"));
+    strv_add_all(arena, &policy.writable, WORDS("/dev/null", "/dev/zero", "/dev/full"));
     if (plan->installer_ports.len)
-        strv_add_all(arena, &cage.readable,
+        strv_add_all(arena, &policy.readable,
                      WORDS("/etc/resolv.conf", "/etc/hosts", "/etc/gai.conf"));
-    return keeper_start(&sandbox->keeper, stdio, enter_cage, &cage, err);
+    return reaper_start(&sandbox->reaper, stdio, enter_exec_policy, &policy, err);
 }
 
 static int exec_plainly(const void *context, struct error *err)
@@ -129,7 +131,7 @@ int sandbox_start(struct sandbox *sandbox, struct sandbox_plan *plan, const int 
         return start_in_namespaces(&scratch, sandbox, plan, stdio, err);
     if (plan->mode == SANDBOX_LANDLOCK)
         return start_under_landlock(&scratch, sandbox, plan, stdio, err);
-    return keeper_start(&sandbox->keeper, stdio, exec_plainly, plan, err);
+    return reaper_start(&sandbox->reaper, stdio, exec_plainly, plan, err);
 }
 
 int sandbox_release(struct sandbox *sandbox, struct error *err)
@@ -149,12 +151,12 @@ void sandbox_terminate(struct sandbox *sandbox)
     if (sandbox->control >= 0)
         send(sandbox->control, "T", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
     else
-        keeper_terminate(&sandbox->keeper);
+        reaper_terminate(&sandbox->reaper);
 }
 
 void sandbox_close(struct sandbox *sandbox)
 {
-    keeper_kill(&sandbox->keeper);
+    reaper_kill(&sandbox->reaper);
     fd_close(&sandbox->control);
     fd_close(&sandbox->network);
     fd_close(&sandbox->proc);

@@ -4,7 +4,7 @@
 static const char *verdict(enum expansion expansion, const char *path)
 {
     struct variable variable = { "PATH", .written = path };
-    return steering_by(arena, &variable, expansion, "/srv/app") ? "steers" : path;
+    return env_overrides_gate(arena, &variable, expansion, "/srv/app") ? "steers" : path;
 }
 
 TEST(a_path_that_cannot_lead_into_the_project_is_safe)

@@ -304,7 +304,7 @@ static void user_approves(struct session *s)
     s->generation++;
 }
 
-static void doorbell_rings(struct session *s)
+static void wake_fd_rings(struct session *s)
 {
     gateway_refresh(&s->gateway);
 }
@@ -335,7 +335,7 @@ static void run_session(size_t number)
         client_calls,   client_calls,    client_lists,   client_cancels, server_answers,
         server_answers, server_answers,  server_answers, reply_arrives,  reply_arrives,
         reply_arrives,  reply_arrives,   reply_arrives,  server_guesses, server_announces,
-        user_approves,  catalog_changes, doorbell_rings, time_passes,    client_floods,
+        user_approves,  catalog_changes, wake_fd_rings,  time_passes,    client_floods,
     };
     struct session *s = ARENA_NEW(arena, struct session);
     struct gateway_setup setup = {

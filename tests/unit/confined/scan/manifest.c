@@ -8,7 +8,7 @@ static const char *with_keys(const char *yaml)
     return str_format(arena, "---\n%s\n---\nThe body.\n", yaml);
 }
 
-static struct survey metadata(const char *line)
+static struct scan_result metadata(const char *line)
 {
     return scanned("SKILL.md", with_keys(str_format(arena, "metadata:\n  %s", line)));
 }
@@ -54,26 +54,25 @@ TEST(metadata_declares_with_or_without_our_prefix)
 
 TEST(only_metadata_that_is_meant_for_us_must_be_understood)
 {
-    struct survey survey;
+    struct scan_result scan;
     assert_false(metadata("capabilities: Draws network diagrams").declares);
     assert_false(metadata("capabilities: {a: b}").declares);
     assert_null(metadata("entry: /somewhere").entry);
-    assert_fails(
-        try_scan("SKILL.md", with_keys("metadata:\n  pinlatch.capabilities: net"), &survey),
-        "SKILL.md:3: there is no capability `net`");
-    assert_fails(
-        try_scan("SKILL.md", with_keys("metadata:\n  capabilities: env exec net"), &survey),
-        "SKILL.md:3: there is no capability `net`");
+    assert_fails(try_scan("SKILL.md", with_keys("metadata:\n  pinlatch.capabilities: net"), &scan),
+                 "SKILL.md:3: there is no capability `net`");
+    assert_fails(try_scan("SKILL.md", with_keys("metadata:\n  capabilities: env exec net"), &scan),
+                 "SKILL.md:3: there is no capability `net`");
 }
 
 TEST(skill_toml_declares)
 {
-    struct survey survey = scanned("skill.toml", "name = 'a'\ncapabilities = ['network']\n"
-                                                 "egress = ['a.test']\nentry = 'b.py'\nother = 1");
-    assert_string_equal(survey.name, "a");
-    assert_int_equal(survey.declared, NETWORK);
-    assert_list(&survey.egress, "a.test");
-    assert_string_equal(survey.entry, "b.py");
+    struct scan_result scan =
+        scanned("skill.toml", "name = 'a'\ncapabilities = ['network']\n"
+                              "egress = ['a.test']\nentry = 'b.py'\nother = 1");
+    assert_string_equal(scan.name, "a");
+    assert_int_equal(scan.declared, NETWORK);
+    assert_list(&scan.egress, "a.test");
+    assert_string_equal(scan.entry, "b.py");
     assert_true(scanned("skill.toml", "[skill]\ncapabilities = []").declares);
     assert_false(scanned("skill.toml", "name = 'a'").declares);
     assert_false(scanned("other/skill.toml", "capabilities = []").declares);
@@ -91,9 +90,9 @@ TEST(a_fault_in_skill_toml_is_an_error_with_its_line)
         { "egress = ['https://a.test']", "skill.toml:1: egress: " },
         { "entry = '../a.py'", "skill.toml:1: `entry` must be the path of a file within" },
     };
-    struct survey survey;
+    struct scan_result scan;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_fails(try_scan("skill.toml", cases[i][0], &survey), cases[i][1]);
+        assert_fails(try_scan("skill.toml", cases[i][0], &scan), cases[i][1]);
 }
 
 TEST(only_a_blanket_tool_grant_is_autorun)

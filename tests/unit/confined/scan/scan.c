@@ -21,18 +21,18 @@ TEST(code_that_cannot_be_read_is_unscanned)
 
 TEST(sightings_of_one_capability_crowd_out_no_other)
 {
-    struct survey survey =
+    struct scan_result scan =
         scanned("a.py", str_format(arena, "%seval(s)", repeat("open(p)\n", 500)));
-    assert_int_equal(survey.observed.len, 201);
-    assert_int_equal(survey.observed.at[200].capability, CAPABILITY_DYNAMIC);
+    assert_int_equal(scan.observed.len, 201);
+    assert_int_equal(scan.observed.at[200].capability, CAPABILITY_DYNAMIC);
 }
 
 TEST(skill_toml_has_the_last_say_on_the_declaration_and_markdown_on_the_name)
 {
-    struct survey whole = { .name = "", .description = "" };
-    struct survey markdown =
+    struct scan_result whole = { .name = "", .description = "" };
+    struct scan_result markdown =
         scanned("SKILL.md", "---\nname: a\nmetadata: {capabilities: exec}\n---");
-    struct survey toml = scanned("skill.toml", "name = 'b'\ncapabilities = []");
+    struct scan_result toml = scanned("skill.toml", "name = 'b'\ncapabilities = []");
     scan_merge(arena, &whole, "SKILL.md", &markdown);
     scan_merge(arena, &whole, "skill.toml", &toml);
     assert_string_equal(whole.name, "a");
@@ -56,9 +56,9 @@ TEST(jumbled_code_is_scanned_to_the_end)
             buf_puts(&text, pieces[random_below(count)]);
         for (const char *const *path = WORDS("a.py", "a.js", "a.ts", "a.sh", "SKILL.md"); *path;
              path++) {
-            struct survey survey = scanned(*path, buf_str(&text).ptr);
-            EACH(sighting, survey.observed)
-                assert_true(sighting->line >= 1 && utf8_valid(str_of(sighting->what)));
+            struct scan_result scan = scanned(*path, buf_str(&text).ptr);
+            EACH(use, scan.observed)
+                assert_true(use->line >= 1 && utf8_valid(str_of(use->what)));
         }
     }
 }

@@ -5,10 +5,10 @@
 
 #include "confined/scan/scan.h"
 
-int try_scan(const char *path, const char *text, struct survey *out);
-struct survey scanned(const char *path, const char *text);
+int try_scan(const char *path, const char *text, struct scan_result *out);
+struct scan_result scanned(const char *path, const char *text);
 
-/* The sightings of one capability, as "1 curl; 3 wget". */
+/* The capability uses of one capability, as "1 curl; 3 wget". */
 const char *seen(const char *path, const char *text, enum capability capability);
 
 #define assert_seen(path, text, capability, expected)                                              \

@@ -45,7 +45,7 @@ TEST(a_name_that_is_only_required_is_a_new_argument)
                   "new argument cc");
 }
 
-TEST(opening_an_object_widens)
+TEST(handshake_an_object_widens)
 {
     assert_widens("{'inputSchema':{}}", "{'inputSchema':{'additionalProperties':true}}",
                   "now takes any argument");

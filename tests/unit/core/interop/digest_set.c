@@ -14,7 +14,7 @@ static const char *pick(const char *const *choices)
 
 /* The facts that a document was made from, kept apart from what the reader makes of it. */
 struct made {
-    struct statement statement;
+    struct digest_set set;
     const char *profile, *value;
     bool sound;
 };
@@ -36,7 +36,7 @@ static struct made make(void)
                    PICK("a", "b"), complete);
     m.sound = str_among(str_of(m.profile), WORDS("mtl/1", "gustoms/1")) && strlen(m.value) == 64 &&
               (!*rest || strstr(rest, "sha256")) && strcmp(complete, "true") == 0;
-    assert_ok(statement_read(arena, parse(text), &m.statement, &err));
+    assert_ok(digest_set_read(arena, parse(text), &m.set, &err));
     return m;
 }
 
@@ -46,11 +46,11 @@ TEST(no_input_turns_a_gap_into_a_match)
     for (int i = 0; i < 20000; i++) {
         struct made a = make();
         struct made b = make();
-        enum comparison status = statements_compare(arena, &a.statement, &b.statement).status;
+        enum comparison status = digest_sets_compare(arena, &a.set, &b.set).status;
         bool comparable = a.sound && b.sound && strcmp(a.profile, b.profile) == 0;
         assert_int_equal(status == COMPARISON_MATCH, comparable && strcmp(a.value, b.value) == 0);
         assert_true(comparable || status == COMPARISON_GAP);
-        assert_int_equal(statements_compare(arena, &b.statement, &a.statement).status, status);
+        assert_int_equal(digest_sets_compare(arena, &b.set, &a.set).status, status);
         seen[status]++;
     }
     assert_true(seen[COMPARISON_GAP] && seen[COMPARISON_MATCH] && seen[COMPARISON_CONTRADICTED]);

@@ -4,16 +4,16 @@
 
 static bool is_sound(const char *property)
 {
-    return mirror_is_sound(
+    return mcp_headers_is_sound(
         parse(str_format(arena, "{'inputSchema':{'properties':{%s}}}", property)));
 }
 
 TEST(a_value_that_would_not_survive_goes_in_base64)
 {
-    assert_string_equal(mirror_header(arena, "N", STR("a b")), "N: a b");
-    assert_string_equal(mirror_header(arena, "N", STR(" a")), "N: =?base64?IGE=?=");
-    assert_string_equal(mirror_header(arena, "N", STR("a\0")), "N: =?base64?YQA=?=");
-    assert_string_equal(mirror_header(arena, "N", STR("=?base64?\?=")),
+    assert_string_equal(mcp_header(arena, "N", STR("a b")), "N: a b");
+    assert_string_equal(mcp_header(arena, "N", STR(" a")), "N: =?base64?IGE=?=");
+    assert_string_equal(mcp_header(arena, "N", STR("a\0")), "N: =?base64?YQA=?=");
+    assert_string_equal(mcp_header(arena, "N", STR("=?base64?\?=")),
                         "N: =?base64?PT9iYXNlNjQ/Pz0=?=");
 }
 

@@ -1,8 +1,8 @@
 #include "samples.h"
 
-static enum standing standing(const struct pin *pin, const char *tool)
+static enum item_status status(const struct pin *pin, const char *tool)
 {
-    return item_standing(pin, sample_item(ITEM_TOOL, tool));
+    return item_status(pin, sample_item(ITEM_TOOL, tool));
 }
 
 /* Each change as "ACTION KIND NAME [WIDENINGS]". */
@@ -22,22 +22,21 @@ static const char *changes(const struct pin *old, const struct pin *new)
 TEST(only_a_pinned_form_is_approved)
 {
     struct pin *pin = PIN(READ_TOOL);
-    assert_int_equal(standing(pin, READ_TOOL), STANDING_APPROVED);
-    assert_int_equal(standing(pin, READ_TOOL_CHANGED), STANDING_CHANGED);
-    assert_int_equal(standing(pin, LIST_TOOL), STANDING_NEW);
-    assert_int_equal(standing(pin, "{'name':'read','x':1e999}"), STANDING_NO_DIGEST);
-    assert_int_equal(item_standing(pin, LISTING(READ_TOOL, READ_TOOL)->at), STANDING_DOUBLED);
+    assert_int_equal(status(pin, READ_TOOL), ITEM_IS_APPROVED);
+    assert_int_equal(status(pin, READ_TOOL_CHANGED), ITEM_IS_CHANGED);
+    assert_int_equal(status(pin, LIST_TOOL), ITEM_IS_NEW);
+    assert_int_equal(status(pin, "{'name':'read','x':1e999}"), ITEM_IS_NO_DIGEST);
+    assert_int_equal(item_status(pin, LISTING(READ_TOOL, READ_TOOL)->at), ITEM_IS_DOUBLED);
     strv_add(arena, &pin->settings.withheld, "tool:read");
-    assert_int_equal(standing(pin, READ_TOOL), STANDING_WITHHELD);
+    assert_int_equal(status(pin, READ_TOOL), ITEM_IS_WITHHELD);
 }
 
 TEST(every_member_counts_but_their_order_does_not)
 {
     const struct pin *pin = PIN("{'name':'a','_meta':{'x':1,'y':2}}");
-    assert_int_equal(standing(pin, "{'_meta':{'y':2,'x':1},'name':'a'}"), STANDING_APPROVED);
-    assert_int_equal(standing(pin, "{'name':'a','_meta':{'x':1,'y':3}}"), STANDING_CHANGED);
-    assert_int_equal(standing(pin, "{'name':'a','_meta':{'x':1,'y':2},'z':null}"),
-                     STANDING_CHANGED);
+    assert_int_equal(status(pin, "{'_meta':{'y':2,'x':1},'name':'a'}"), ITEM_IS_APPROVED);
+    assert_int_equal(status(pin, "{'name':'a','_meta':{'x':1,'y':3}}"), ITEM_IS_CHANGED);
+    assert_int_equal(status(pin, "{'name':'a','_meta':{'x':1,'y':2},'z':null}"), ITEM_IS_CHANGED);
 }
 
 TEST(absence_is_a_difference_only_for_what_is_always_offered_and_was_listed)
