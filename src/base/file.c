@@ -6,6 +6,7 @@
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -37,6 +38,57 @@ int fd_pipe(int *read_end, int *write_end, struct error *err)
     *read_end = ends[0];
     *write_end = ends[1];
     return 0;
+}
+
+int fd_socket_pair(int type, int *one, int *other, struct error *err)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_errno(err, "cannot make a socket");
+    *one = ends[0];
+    *other = ends[1];
+    return 0;
+}
+
+union descriptors {
+    struct cmsghdr header;
+    char room[CMSG_SPACE(FD_SEND_MAX * sizeof(int))];
+};
+
+int fd_send(int channel, const int *fds, size_t count)
+{
+    size_t size = LESSER(count, FD_SEND_MAX) * sizeof(*fds);
+    union descriptors control = {
+        .header = { .cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS }
+    };
+    struct msghdr message = { .msg_iov = &(struct iovec){ &(char){ 0 }, 1 },
+                              .msg_iovlen = 1,
+                              .msg_control = &control,
+                              .msg_controllen = size ? CMSG_SPACE(size) : 0 };
+    memcpy(CMSG_DATA(&control.header), fds, size);
+    return sendmsg(channel, &message, MSG_NOSIGNAL) < 0 ? -1 : 0;
+}
+
+int fd_receive(int channel, int *fds, size_t count)
+{
+    size_t size = LESSER(count, FD_SEND_MAX) * sizeof(*fds);
+    union descriptors control = { 0 };
+    struct msghdr message = { .msg_iov = &(struct iovec){ &(char){ 0 }, 1 },
+                              .msg_iovlen = 1,
+                              .msg_control = &control,
+                              .msg_controllen = sizeof(control) };
+    ssize_t len;
+    do
+        len = recvmsg(channel, &message, MSG_CMSG_CLOEXEC);
+    while (len < 0 && errno == EINTR);
+    if (len != 1 || message.msg_flags & MSG_CTRUNC)
+        return -1;
+    if (!message.msg_controllen)
+        return 0;
+    if (control.header.cmsg_len != CMSG_LEN(size))
+        return -1;
+    memcpy(fds, CMSG_DATA(&control.header), size);
+    return 1;
 }
 
 int file_open_resolving(int dir, const char *path, int flags, uint64_t resolve)

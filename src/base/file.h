@@ -14,7 +14,20 @@ int fd_take(int *fd);   /* leaves -1 behind, so that ownership moves */
 /* Both ends close on exec. */
 MUST_USE int fd_pipe(int *read_end, int *write_end, struct error *err);
 
-/* openat2(), with O_CLOEXEC. `resolve` is of its RESOLVE_ flags. */
+/* The same for a pair of Unix sockets of `type`, such as SOCK_STREAM. */
+MUST_USE int fd_socket_pair(int type, int *one, int *other, struct error *err);
+
+#define FD_SEND_MAX 3
+
+/* Sends one byte over a Unix socket, and with it up to FD_SEND_MAX descriptors. Returns -1 with
+ * errno set. */
+MUST_USE int fd_send(int channel, const int *fds, size_t count);
+
+/* Waits for that byte. Returns 1 if `count` descriptors came with it, and 0 if none did. Anything
+ * else, such as the end of the socket, is -1. Only 1 changes `fds`. */
+MUST_USE int fd_receive(int channel, int *fds, size_t count);
+
+/* GOING: use os_open */
 MUST_USE int file_open_resolving(int dir, const char *path, int flags, uint64_t resolve);
 
 /* These two return -1 with errno set. A short read is EPIPE. */

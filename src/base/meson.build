@@ -6,6 +6,7 @@ sources += files(
   'error.c',
   'file.c',
   'hashmap.c',
+  'os/linux.c',
   'parallel.c',
   'path.c',
   'sha256.c',
