@@ -11,6 +11,7 @@ foreach folder : [
   'confined/scan',
   'confined/shell',
   'confined/syntax',
+  'core/client',
   'core/gate',
   'core/interop',
   'core/mcp',

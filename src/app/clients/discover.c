@@ -1,5 +1,7 @@
 #include "app/clients/discover.h"
 
+#include <stdlib.h>
+
 #include "base/file.h"
 #include "base/path.h"
 #include "confined/scan/scan.h"
@@ -218,6 +220,27 @@ static void add_skills(struct search *s, struct found_skill place, size_t depth)
             strcmp(*name, "node_modules") != 0 && file_is_dir(below.path))
             add_skills(s, below, depth + 1);
     }
+}
+
+const char *client_path(struct arena *arena, const char *pattern, const char *home,
+                        const char *folder)
+{
+    if (!client_path_is_users(pattern))
+        return folder ? path_join(arena, folder, pattern) : NULL;
+    if (folder)
+        return NULL;
+    if (pattern[0] == '~')
+        return path_join(arena, home, pattern + 2);
+    struct str below = str_of(pattern + 1);
+    struct str fallback = STR("");
+    struct str name = STR("");
+    str_next(&below, '|', &fallback);
+    str_next(&fallback, ':', &name);
+    const char *base = getenv(str_dup(arena, name));
+    if (!base || base[0] != '/')
+        base =
+            fallback.len ? str_format(arena, "%s%.*s", home, STR_ARG(str_from(fallback, 2))) : NULL;
+    return base && below.len ? path_join(arena, base, str_dup(arena, below)) : base;
 }
 
 static void search_in(struct search *s, const char *folder, bool wanted)

@@ -1,7 +1,7 @@
 /* discover.h: the servers and skills that clients are set up with. It only reads. */
 #pragma once
 
-#include "core/client/table.h"
+#include "app/clients/document.h"
 #include "trusted/state/places.h"
 
 enum scope { SCOPE_PROJECT = 1, SCOPE_USER = 2 };

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "base/json/tree.h"
-
-enum syntax { SYNTAX_JSONC, SYNTAX_TOML };
+#include "core/client/table.h"
 
 struct document {
     enum syntax syntax;

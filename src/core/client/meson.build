@@ -1,3 +1,1 @@
-sources += files(
-  'table.c',
-)
+sources += files('table.c', )

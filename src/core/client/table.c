@@ -1,46 +1,68 @@
 #include "core/client/table.h"
 
-#include <stdlib.h>
-
-#include "base/path.h"
-
-const struct client clients[CLIENT_COUNT] = {
+const struct client clients[] = {
     { "claude-code", "Claude Code",
       .configs = WORDS(".mcp.json", "$CLAUDE_CONFIG_DIR:-~|.claude.json"),
       .skills = WORDS(".claude/skills", "$CLAUDE_CONFIG_DIR:-~/.claude|skills"),
+      .lists[CLIENT_GUARDED] = WORDS(".claude.json", ".claude-plugin"),
+      .lists[CLIENT_PLUGIN_FILES] =
+          WORDS(".claude-plugin/plugin.json", "hooks/hooks.json", ".mcp.json"),
+      .lists[CLIENT_KEY_FILES] = WORDS("mcp.json"),
+      .lists[CLIENT_AGENT_FILES] =
+          WORDS("claude.md", ".claude/", "settings.json", "settings.local", "mcp.json"),
+      .lists[CLIENT_LAUNCH_KEYS] = WORDS("command", "args", "env"),
+      .lists[CLIENT_REMOTE_KEYS] = WORDS("url", "headers", "oauth"),
+      .settings = WORDS(".claude/settings.json", ".claude/settings.local.json",
+                        "$CLAUDE_CONFIG_DIR:-~/.claude|settings.json"),
+      .managed = "/etc/claude-code", .variables = WORDS("CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR"),
       .key = "mcpServers", .expansion = EXPANDS_BRACES, .env_key = "env", .local_type = "stdio",
       .remote_type = "http", .keeps_projects = true },
     { "claude-desktop", "Claude Desktop",
       .configs = WORDS("$XDG_CONFIG_HOME:-~/.config|Claude/claude_desktop_config.json"),
-      .key = "mcpServers", .env_key = "env", .local_type = "stdio", .starts_anywhere = true },
+      .lists[CLIENT_KEY_FILES] = WORDS("desktop_config"), .key = "mcpServers", .env_key = "env",
+      .local_type = "stdio", .starts_anywhere = true },
     { "cursor", "Cursor", .configs = WORDS(".cursor/mcp.json", "~/.cursor/mcp.json"),
-      .skills = WORDS(".cursor/skills", "~/.cursor/skills"), .key = "mcpServers",
-      .expansion = EXPANDS_EDITOR, .env_key = "env", .local_type = "stdio", .starts_anywhere = true,
-      .has_workspace = true },
+      .skills = WORDS(".cursor/skills", "~/.cursor/skills"),
+      .lists[CLIENT_PLUGIN_FILES] = WORDS(".cursor-plugin/plugin.json"),
+      .lists[CLIENT_AGENT_FILES] = WORDS(".cursorrules", ".cursor/"),
+      .lists[CLIENT_REMOTE_KEYS] = WORDS("auth"), .key = "mcpServers", .expansion = EXPANDS_EDITOR,
+      .env_key = "env", .local_type = "stdio", .starts_anywhere = true, .has_workspace = true },
     { "vscode", "VS Code",
       .configs = WORDS(".vscode/mcp.json", "$XDG_CONFIG_HOME:-~/.config|Code/User/mcp.json",
                        "$XDG_CONFIG_HOME:-~/.config|Code - Insiders/User/mcp.json",
                        "~/.vscode-server/data/User/mcp.json"),
       .skills = WORDS(".github/skills", ".claude/skills", ".agents/skills", "~/.copilot/skills",
                       "~/.agents/skills"),
-      .key = "servers", .remote_type = "http", .expansion = EXPANDS_EDITOR, .env_key = "env",
-      .local_type = "stdio", .has_workspace = true },
+      .lists[CLIENT_GUARDED] = WORDS(".copilot"),
+      .lists[CLIENT_AGENT_FILES] = WORDS("copilot-instructions"),
+      .lists[CLIENT_LAUNCH_KEYS] = WORDS("envFile", "cwd"), .key = "servers", .remote_type = "http",
+      .expansion = EXPANDS_EDITOR, .env_key = "env", .local_type = "stdio", .has_workspace = true },
     { "codex", "Codex", .configs = WORDS(".codex/config.toml", "$CODEX_HOME:-~/.codex|config.toml"),
       .skills = WORDS(".agents/skills", ".codex/skills", "~/.agents/skills",
                       "$CODEX_HOME:-~/.codex|skills"),
+      .lists[CLIENT_PLUGIN_FILES] = WORDS(".codex-plugin/plugin.json"),
+      .lists[CLIENT_AGENT_FILES] = WORDS("agents.md"),
+      .lists[CLIENT_LAUNCH_KEYS] = WORDS("env_vars"),
+      .lists[CLIENT_REMOTE_KEYS] =
+          WORDS("http_headers", "env_http_headers", "bearer_token_env_var", "scopes"),
       .key = "mcp_servers", .syntax = SYNTAX_TOML, .env_key = "env", .local_type = "stdio",
       .clears_environment = true },
     { "gemini", "Gemini CLI",
       .configs = WORDS(".gemini/settings.json", "$GEMINI_CLI_HOME:-~|.gemini/settings.json"),
       .skills = WORDS(".gemini/skills", ".agents/skills", "$GEMINI_CLI_HOME:-~|.gemini/skills",
                       "~/.agents/skills"),
-      .dotenvs = WORDS(".gemini/.env", ".env"), .key = "mcpServers", .expansion = EXPANDS_SHELL,
-      .url_key = "httpUrl", .env_key = "env", .local_type = "stdio" },
+      .dotenvs = WORDS(".gemini/.env", ".env"),
+      .lists[CLIENT_PLUGIN_FILES] = WORDS("gemini-extension.json"),
+      .lists[CLIENT_AGENT_FILES] = WORDS("gemini.md"),
+      .lists[CLIENT_REMOTE_KEYS] = WORDS("httpUrl"), .key = "mcpServers",
+      .expansion = EXPANDS_SHELL, .url_key = "httpUrl", .env_key = "env", .local_type = "stdio" },
     { "windsurf", "Windsurf",
       .configs = WORDS(".devin/mcp_config.json", ".devin/mcp_config.local.json",
                        "$XDG_CONFIG_HOME:-~/.config|devin/mcp_config.json",
                        "~/.codeium/windsurf/mcp_config.json"),
-      .skills = WORDS(".windsurf/skills", "~/.codeium/windsurf/skills"), .url_key = "serverUrl",
+      .skills = WORDS(".windsurf/skills", "~/.codeium/windsurf/skills"),
+      .lists[CLIENT_GUARDED] = WORDS(".codeium"),
+      .lists[CLIENT_REMOTE_KEYS] = WORDS("serverUrl", "transport"), .url_key = "serverUrl",
       .key = "mcpServers", .expansion = EXPANDS_EDITOR, .env_key = "env", .local_type = "stdio",
       .starts_anywhere = true },
     { "zed", "Zed",
@@ -54,40 +76,63 @@ const struct client clients[CLIENT_COUNT] = {
       .skills = WORDS(".opencode/skills", ".claude/skills", ".agents/skills",
                       "$XDG_CONFIG_HOME:-~/.config|opencode/skills", "~/.claude/skills",
                       "~/.agents/skills"),
-      .key = "mcp", .expansion = EXPANDS_OPENCODE, .env_key = "environment", .local_type = "local",
+      .lists[CLIENT_LAUNCH_KEYS] = WORDS("environment"), .key = "mcp",
+      .expansion = EXPANDS_OPENCODE, .env_key = "environment", .local_type = "local",
       .remote_type = "remote", .command_is_list = true },
 };
 
+const struct client_table all_clients = { clients, COUNT_OF(clients) };
+
+const struct client *client_find(const char *name)
+{
+    EACH(client, all_clients)
+        if (strcmp(client->name, name) == 0)
+            return client;
+    return NULL;
+}
+
 int client_named(const char *name, const struct client **out, struct error *err)
 {
+    *out = client_find(name);
+    if (*out)
+        return 0;
     AUTO_ARENA struct arena scratch = { 0 };
     struct strv names = { 0 };
-    for (*out = clients; *out < clients + CLIENT_COUNT; (*out)++) {
-        if (strcmp((*out)->name, name) == 0)
-            return 0;
-        strv_add(&scratch, &names, (*out)->name);
-    }
+    EACH(client, all_clients)
+        strv_add(&scratch, &names, client->name);
     return error_set(err, "there is no client `%s`; the clients are %s", name,
                      strv_join(&scratch, &names, ", "));
 }
 
-const char *client_path(struct arena *arena, const char *pattern, const char *home,
-                        const char *folder)
+/* Adds the name that each path in a project starts with. */
+static void add_top_names(struct arena *arena, struct strv *names, const char *const *patterns)
 {
-    if (pattern[0] != '~' && pattern[0] != '$')
-        return folder ? path_join(arena, folder, pattern) : NULL;
-    if (folder)
-        return NULL;
-    if (pattern[0] == '~')
-        return path_join(arena, home, pattern + 2);
-    struct str below = str_of(pattern + 1);
-    struct str fallback = STR("");
-    struct str name = STR("");
-    str_next(&below, '|', &fallback);
-    str_next(&fallback, ':', &name);
-    const char *base = getenv(str_dup(arena, name));
-    if (!base || base[0] != '/')
-        base =
-            fallback.len ? str_format(arena, "%s%.*s", home, STR_ARG(str_from(fallback, 2))) : NULL;
-    return base && below.len ? path_join(arena, base, str_dup(arena, below)) : base;
+    for (; patterns && *patterns; patterns++) {
+        struct str top = { *patterns, strcspn(*patterns, "/") };
+        if (!client_path_is_users(*patterns))
+            strv_add_once(arena, names, str_dup(arena, top));
+    }
+}
+
+struct strv client_names(struct arena *arena, enum client_list list)
+{
+    struct strv names = { 0 };
+    EACH(client, all_clients) {
+        for (const char *const *name = client->lists[list]; name && *name; name++)
+            strv_add_once(arena, &names, *name);
+        if (list == CLIENT_GUARDED) {
+            add_top_names(arena, &names, client->configs);
+            add_top_names(arena, &names, client->skills);
+            add_top_names(arena, &names, client->settings);
+        }
+    }
+    return names;
+}
+
+bool client_lists(enum client_list list, struct str name)
+{
+    EACH(client, all_clients)
+        if (client->lists[list] && str_among(name, client->lists[list]))
+            return true;
+    return false;
 }
