@@ -8,10 +8,7 @@ struct linter *fuzz_linter(void)
     static const struct lint_context context = { .name = "notes", .own = &no_tools };
     static struct arena own;
     static struct linter *linter;
-    static size_t uses;
-    if (uses++ % 256 == 0) {
-        arena_free(&own);
+    if (!linter)
         REQUIRE(linter_new(&own, &context, &linter, &err) == 0);
-    }
     return linter;
 }

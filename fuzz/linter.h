@@ -3,5 +3,6 @@
 
 #include "confined/lint/lint.h"
 
-/* It, and the findings that it adds, are valid until the next call. */
 struct linter *fuzz_linter(void);
+
+#define lint_item(linter, item, out) lint_item(arena, linter, item, out) /* GOING: pass `arena` */

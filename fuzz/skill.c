@@ -34,7 +34,7 @@ static void read_file(const char *const *names, size_t count, struct str input)
         check_survey(&scan);
     if (lint_reads_file(file.path)) {
         lint_findings findings = { 0 };
-        lint_skill_file(fuzz_linter(), file.path, file.bytes, &findings);
+        lint_skill_file(arena, fuzz_linter(), file.path, file.bytes, &findings);
     }
 }
 

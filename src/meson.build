@@ -3,6 +3,7 @@ sources = []
 foreach folder : [
   'base', 'base/json', 'base/url',
   'core/secret', 'core/pin', 'core/client', 'core/interop', 'core/gate', 'core/mcp',
+  'core/finding',
   'confined/lint', 'confined/syntax', 'confined/shell', 'confined/scan', 'confined/gateway',
   'confined/egress', 'confined/listen', 'confined/remote',
   'trusted/state', 'trusted/policy', 'trusted/evidence', 'trusted/sandbox', 'trusted/worker',

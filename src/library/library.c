@@ -11,7 +11,7 @@
 
 #define APPROVAL_FORMAT 1
 
-struct job {
+struct library_call {
     struct str manifest, approval, invocation;
     const char *profile, *revision;
     const char *const *waivers;
@@ -21,7 +21,7 @@ struct job {
 };
 
 /* Returns a verdict, or -1 with the job's error set. */
-typedef int job_step(struct job *job);
+typedef int call_step(struct library_call *job);
 
 static _Thread_local jmp_buf *way_out;
 
@@ -38,7 +38,7 @@ __attribute__((constructor)) static void library_loaded(void)
     arena_on_exhaustion(out_of_memory);
 }
 
-static int run_step(struct job *job, job_step *step)
+static int run_step(struct library_call *job, call_step *step)
 {
     job->report = json_compact(&job->arena);
     int verdict = step(job);
@@ -51,7 +51,7 @@ static int run_step(struct job *job, job_step *step)
     return PINLATCH_ERROR;
 }
 
-static enum pinlatch_verdict run(struct job *job, job_step *step, char **report)
+static enum pinlatch_verdict run(struct library_call *job, call_step *step, char **report)
 {
     jmp_buf here;
     volatile int verdict = PINLATCH_ERROR;
@@ -73,7 +73,8 @@ static struct str bytes(const char *text, size_t len)
     return text ? (struct str){ text, len } : STR("");
 }
 
-static int read_input(struct job *job, const char *what, struct str text, struct json **out)
+static int read_input(struct library_call *job, const char *what, struct str text,
+                      struct json **out)
 {
     struct limits limits = limits_default();
     struct json_limits json_limits = limits_for_json(&limits, 0);
@@ -85,7 +86,7 @@ static int read_input(struct job *job, const char *what, struct str text, struct
     return 0;
 }
 
-static int read_manifest(struct job *job, struct item *out)
+static int read_manifest(struct library_call *job, struct item *out)
 {
     struct json *document;
     if (read_input(job, "manifest", job->manifest, &document) < 0)
@@ -95,7 +96,7 @@ static int read_manifest(struct job *job, struct item *out)
                : error_set(&job->err, "the manifest is not an object with a name");
 }
 
-static int digest_step(struct job *job)
+static int digest_step(struct library_call *job)
 {
     struct digest_set set;
     struct json *document;
@@ -109,7 +110,7 @@ static int digest_step(struct job *job)
     return set.digests.set.state == DIGEST_KNOWN ? PINLATCH_OK : PINLATCH_NO_DIGEST;
 }
 
-static int lint_manifest(struct job *job, struct item *item)
+static int lint_tool(struct library_call *job, struct item *item)
 {
     struct catalog own = { .at = item, .len = 1 };
     struct lint_context context = { .own = &own };
@@ -119,7 +120,7 @@ static int lint_manifest(struct job *job, struct item *item)
     int verdict = PINLATCH_OK;
     if (read_manifest(job, item) < 0 || linter_new(&job->arena, &context, &linter, &job->err) < 0)
         return -1;
-    lint_item(linter, item, &findings);
+    lint_item(&job->arena, linter, item, &findings);
     json_open(w, NULL, '{');
     json_open(w, "findings", '[');
     EACH(finding, findings) {
@@ -129,7 +130,7 @@ static int lint_manifest(struct job *job, struct item *item)
         json_open(w, NULL, '{');
         json_put_text(w, "id", finding->id);
         json_put_text(w, "rule", finding->rule);
-        json_put_text(w, "level", finding->level == LINT_QUARANTINE ? "quarantine" : "note");
+        json_put_text(w, "level", lint_level_name(finding->level));
         json_put_text(w, "field", finding->field);
         json_put_str(w, "text", finding->text);
         json_close(w, '}');
@@ -139,16 +140,16 @@ static int lint_manifest(struct job *job, struct item *item)
     return verdict;
 }
 
-static int lint_step(struct job *job)
+static int lint_step(struct library_call *job)
 {
     struct item item;
-    return lint_manifest(job, &item);
+    return lint_tool(job, &item);
 }
 
-static int approve_step(struct job *job)
+static int approve_step(struct library_call *job)
 {
     struct item item;
-    int verdict = lint_manifest(job, &item);
+    int verdict = lint_tool(job, &item);
     if (verdict != PINLATCH_OK)
         return verdict;
     struct json_writer *w = &job->report;
@@ -161,7 +162,7 @@ static int approve_step(struct job *job)
     return item.digest.state == DIGEST_KNOWN ? PINLATCH_OK : PINLATCH_NO_DIGEST;
 }
 
-static int read_approval(struct job *job, struct item *out)
+static int read_approval(struct library_call *job, struct item *out)
 {
     struct json *document;
     struct digest stated;
@@ -178,7 +179,7 @@ static int read_approval(struct job *job, struct item *out)
 }
 
 /* A member that we passed over could be where the caller has put its arguments. */
-static int read_invocation(struct job *job, struct json **out)
+static int read_invocation(struct library_call *job, struct json **out)
 {
     if (read_input(job, "invocation", job->invocation, out) < 0)
         return -1;
@@ -205,7 +206,8 @@ static const struct json *capability_beyond(const struct item *approved,
 }
 
 /* The same gate as a gateway's, with a pin of one tool and a listing of one. */
-static int judge(struct job *job, struct item *approved, struct item *live, struct json *invocation)
+static int judge(struct library_call *job, struct item *approved, struct item *live,
+                 struct json *invocation)
 {
     struct pin pin = { .words.catalog = { .at = approved, .len = 1 } };
     struct catalog listing = { .at = live, .len = 1 };
@@ -238,7 +240,7 @@ static int judge(struct job *job, struct item *approved, struct item *live, stru
                            "the arguments are not an object, or are too complex to check");
 }
 
-static int check_step(struct job *job)
+static int check_step(struct library_call *job)
 {
     struct item approved;
     struct item live;
@@ -273,31 +275,33 @@ const char *pinlatch_verdict_name(enum pinlatch_verdict verdict)
 enum pinlatch_verdict pinlatch_digest(const char *manifest, size_t manifest_len,
                                       const char *profile, const char *revision, char **report)
 {
-    return run(&(struct job){ .manifest = bytes(manifest, manifest_len),
-                              .profile = profile,
-                              .revision = revision },
+    return run(&(struct library_call){ .manifest = bytes(manifest, manifest_len),
+                                       .profile = profile,
+                                       .revision = revision },
                digest_step, report);
 }
 
 enum pinlatch_verdict pinlatch_lint(const char *manifest, size_t manifest_len, char **report)
 {
-    return run(&(struct job){ .manifest = bytes(manifest, manifest_len) }, lint_step, report);
+    return run(&(struct library_call){ .manifest = bytes(manifest, manifest_len) }, lint_step,
+               report);
 }
 
 enum pinlatch_verdict pinlatch_approve(const char *manifest, size_t manifest_len,
                                        const char *const *waivers, char **report)
 {
-    return run(&(struct job){ .manifest = bytes(manifest, manifest_len), .waivers = waivers },
-               approve_step, report);
+    return run(
+        &(struct library_call){ .manifest = bytes(manifest, manifest_len), .waivers = waivers },
+        approve_step, report);
 }
 
 enum pinlatch_verdict pinlatch_check(const char *approval, size_t approval_len,
                                      const char *manifest, size_t manifest_len,
                                      const char *invocation, size_t invocation_len, char **report)
 {
-    struct job job = { .approval = bytes(approval, approval_len),
-                       .manifest = bytes(manifest, manifest_len),
-                       .invocation = bytes(invocation, invocation_len) };
+    struct library_call job = { .approval = bytes(approval, approval_len),
+                                .manifest = bytes(manifest, manifest_len),
+                                .invocation = bytes(invocation, invocation_len) };
     return run(&job, check_step, report);
 }
 

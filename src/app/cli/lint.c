@@ -6,7 +6,7 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "confined/lint/manifest.h"
+#include "confined/lint/lint.h"
 #include "trusted/policy/policy.h"
 #include "trusted/state/accept.h"
 #include "trusted/state/walk.h"
@@ -78,28 +78,19 @@ static void report_failure(struct linting *l, const char *path, struct error *er
 static int lint_json(struct linting *l, const char *path, struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
-    struct lint_manifest manifest;
     struct linted subject = { .path = path };
-    struct linter *linter;
     struct str text;
     if (file_read(&arena, path, l->in->limits.buffers, &text, err) < 0)
         return -1;
-    if (lint_manifest_read(&arena, text_skip_bom(text), &manifest, err) < 0)
+    if (lint_manifest(&arena, &l->context, text_skip_bom(text), &subject.findings, err) < 0)
         return error_prefix(err, "%s", path);
-    struct lint_context context = { manifest.pin_name, &manifest.catalog,
-                                    .allowed = l->context.allowed };
-    EACH(neighbour, l->context.neighbours)
-        if (!str_is(str_of(manifest.pin_name), neighbour->name))
-            VEC_ADD(&arena, &context.neighbours, *neighbour);
-    if (linter_new(&arena, &context, &linter, err) < 0)
-        return -1;
-    lint_manifest(&arena, linter, &manifest, &subject.findings);
     report(l, &subject);
     return 0;
 }
 
-static int read_skill(struct linter *linter, const struct limits *limits, const char *folder,
-                      const struct tree *tree, lint_findings *out, struct error *err)
+static int read_skill(struct arena *kept, struct linter *linter, const struct limits *limits,
+                      const char *folder, const struct tree *tree, lint_findings *out,
+                      struct error *err)
 {
     EACH(entry, *tree) {
         AUTO_ARENA struct arena arena = { 0 };
@@ -109,7 +100,7 @@ static int read_skill(struct linter *linter, const struct limits *limits, const 
             continue;
         if (file_read(&arena, path, limits->tree, &text, err) < 0)
             return -1;
-        lint_skill_file(linter, entry->path, text, out);
+        lint_skill_file(kept, linter, entry->path, text, out);
     }
     return 0;
 }
@@ -125,7 +116,7 @@ static int lint_skill(struct linting *l, const char *folder, const char *root, s
     if (tree_walk(&arena, root, &(struct walk_options){ .limits = limits }, &tree, err) < 0)
         return error_prefix(err, "%s", root);
     if (linter_new(&arena, &l->context, &linter, err) < 0 ||
-        read_skill(linter, limits, folder, &tree, &subject.findings, err) < 0)
+        read_skill(&arena, linter, limits, folder, &tree, &subject.findings, err) < 0)
         return -1;
     report(l, &subject);
     return 0;
@@ -143,7 +134,8 @@ static int lint_shelved(void *context, size_t worker, struct shelved *skill, str
     struct linter **linter = &workers->linters[worker];
     lint_findings *findings = ARENA_NEW(&skill->arena, lint_findings);
     if ((!*linter && linter_new(&skill->arena, &l->context, linter, err) < 0) ||
-        read_skill(*linter, &l->in->limits, skill->path, &skill->tree, findings, err) < 0)
+        read_skill(&skill->arena, *linter, &l->in->limits, skill->path, &skill->tree, findings,
+                   err) < 0)
         return -1;
     skill->result = findings;
     return 0;

@@ -2,14 +2,8 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "confined/lint/rules.h"
 
 #define QUOTE_MAX (2 * KIB)
-
-static const char *level_name(enum lint_level level)
-{
-    return level == LINT_QUARANTINE ? "quarantine" : "note";
-}
 
 static const char *file_of(struct arena *arena, const char *path, const struct linted *subject,
                            const struct lint_finding *finding)
@@ -38,7 +32,7 @@ static void show_sentence(struct screen *screen, const struct linted *subject,
     struct str quote = text_clip(first->text, QUOTE_MAX);
     for (const struct lint_finding *finding = first; finding < end; finding++)
         screen_print(screen, finding->level == LINT_QUARANTINE ? STYLE_WARNING : STYLE_BOLD,
-                     "%s:%zu: %s: %s%s%s\n", file, finding->line, level_name(finding->level),
+                     "%s:%zu: %s: %s%s%s\n", file, finding->line, lint_level_name(finding->level),
                      finding->id, subject->is_folder ? "" : " at ",
                      subject->is_folder ? "" : text_escaped(arena, str_of(finding->field)));
     screen_print(screen, STYLE_FAINT, "  | ");
@@ -77,7 +71,7 @@ void lint_report_write(struct json_writer *w, const struct linted *subject)
         json_open(w, NULL, '{');
         json_put_text(w, "id", finding->id);
         json_put_text(w, "rule", finding->rule);
-        json_put_text(w, "level", level_name(finding->level));
+        json_put_text(w, "level", lint_level_name(finding->level));
         json_put_text(w, "field", finding->field);
         json_put_int(w, "line", (int64_t)finding->line);
         json_put_str(w, "text", finding->text);
@@ -89,21 +83,13 @@ void lint_report_write(struct json_writer *w, const struct linted *subject)
     json_close(w, '}');
 }
 
-static const char *summary_of(const char *name)
-{
-    const struct rule *rule = lint_rules;
-    while (strcmp(rule->name, name) != 0)
-        rule++;
-    return rule->summary;
-}
-
 void lint_report_sarif(struct arena *arena, sarif_results *results, const char *path,
                        const struct linted *subject)
 {
     EACH(finding, subject->findings)
         VEC_ADD(arena, results,
                 { .rule = finding->rule,
-                  .rule_text = summary_of(finding->rule),
+                  .rule_text = lint_rules[finding->rule_id].summary,
                   .level = finding->level == LINT_QUARANTINE ? "error" : "note",
                   .message = str_format(arena, "%s at %s: \"%s\": %s; %s", finding->id,
                                         text_escaped(arena, str_of(finding->field)),

@@ -3,7 +3,7 @@
 
 #include "app/report/sarif.h"
 #include "app/report/screen.h"
-#include "confined/lint/lint.h"
+#include "core/finding/finding.h"
 
 /* One file, pin or skill. Each finding has a line, and a field that counts from the root. */
 struct linted {

@@ -1,5 +1,6 @@
 #include "app/review/findings.h"
 
+#include "confined/lint/lint.h"
 #include "core/pin/bare.h"
 #include "trusted/policy/policy.h"
 
@@ -38,6 +39,8 @@ static int make_linter(struct arena *arena, const struct lint_allowlist *allowed
     EACH(subject, subjects)
         if (strcmp(subject->name, p->pin->name) != 0)
             VEC_ADD(arena, &context->neighbours, { subject->name, pin_glance(arena, subject) });
+    if (lint_allowlist_check(&context->allowed, err) < 0)
+        return -1;
     return linter_new(arena, context, out, err);
 }
 
@@ -64,7 +67,7 @@ static void lint_bare(struct arena *arena, struct linter *linter, const struct i
 {
     struct item bare = *item;
     if ((bare.definition = item_bare(arena, item)))
-        lint_item(linter, &bare, out);
+        lint_item(arena, linter, &bare, out);
 }
 
 static void collect_item(struct arena *arena, struct linter *linter, struct proposal *p,
@@ -77,14 +80,14 @@ static void collect_item(struct arena *arena, struct linter *linter, struct prop
     lint_findings known = { 0 };
     lint_findings served = { 0 };
     VEC_ADD(arena, &p->judged, *item);
-    lint_item(linter, item, &found);
+    lint_item(arena, linter, item, &found);
     if (!found.len)
         return;
     lint_bare(arena, linter, item, &in_signature);
     EACH(form, forms) {
-        lint_item(linter, form, &known);
+        lint_item(arena, linter, form, &known);
         if (is_served_whole(old, form))
-            lint_item(linter, form, &served);
+            lint_item(arena, linter, form, &served);
     }
     EACH(f, found)
         VEC_ADD(
@@ -118,7 +121,7 @@ static int lint_skill(struct arena *arena, struct linter *linter, const struct p
             file = *tree_follow(arena, &files, entry->path);
         if (store_read(arena, places, digest, &file, &text, err) < 0)
             return -1;
-        lint_skill_file(linter, entry->path, text, out);
+        lint_skill_file(arena, linter, entry->path, text, out);
     }
     return 0;
 }
@@ -177,19 +180,20 @@ static void drop_spent_waivers(struct arena *arena, struct linter *linter, struc
         VEC_ADD(arena, &present, finding->lint);
     EACH(item, p->pin->words.catalog)
         if (!catalog_match(&p->judged, item))
-            lint_item(linter, item, &present);
+            lint_item(arena, linter, item, &present);
     EACH(id, *waived)
         if (has_id(&present, *id))
             strv_add(arena, &kept, *id);
     *waived = kept;
 }
 
-int findings_collect(struct arena *arena, const struct lint_allowlist *allowed, struct proposal *p,
-                     struct error *err)
+int findings_lint(struct arena *arena, const struct limits *limits,
+                  const struct lint_allowlist *allowed, struct proposal *p, struct error *err)
 {
     struct pin *pin = p->pin;
     struct linter *linter = NULL;
     struct tree stored;
+    (void)limits;
     p->findings.len = p->judged.len = 0;
     collect_undeclared(arena, p);
     /* A skill that is not accepted is shown before it is stored, and linted when it is approved. */
@@ -242,7 +246,7 @@ static void weigh_item(struct proposal *p, struct item *item)
         item->quarantined = open || (old && old->quarantined && !any && !bare && !p->releases);
 }
 
-void findings_weigh(struct proposal *p)
+void findings_apply_settings(struct proposal *p)
 {
     struct settings *settings = &p->pin->settings;
     EACH(finding, p->findings) {

@@ -6,12 +6,22 @@
 
 /* Lints what is new in the proposal, and what is in quarantine. What was accepted and has not
  * changed is not judged again, or a better linter or a new neighbour would be a false alarm. */
-MUST_USE int findings_collect(struct arena *arena, const struct lint_allowlist *allowed,
-                              struct proposal *proposal, struct error *err);
+MUST_USE int findings_lint(struct arena *arena, const struct limits *limits,
+                           const struct lint_allowlist *allowed, struct proposal *proposal,
+                           struct error *err);
+
+/* GOING: use findings_lint */
+static inline int findings_collect(struct arena *arena, const struct lint_allowlist *allowed,
+                                   struct proposal *proposal, struct error *err)
+{
+    struct limits limits = limits_default();
+    return findings_lint(arena, &limits, allowed, proposal, err);
+}
 
 /* Applies the pin's waivers and settings: marks each finding, and puts items into quarantine or
  * takes them out. */
-void findings_weigh(struct proposal *proposal);
+void findings_apply_settings(struct proposal *proposal);
+#define findings_weigh findings_apply_settings /* RENAMED */
 
 /* The first that is open and more than a note, or NULL. With `only_new`, of those that an earlier
  * approval has not already left in quarantine. */

@@ -1,9 +1,9 @@
-#include "confined/lint/disguise.h"
-
+/* Undoing look-alike letters, invisible characters and encodings. */
 #include <utf8proc.h>
 
 #include "base/ascii.h"
 #include "base/text.h"
+#include "confined/lint/prose.h"
 
 #define TAGS 0xe0000
 #define BLACK_FLAG 0x1f3f4

@@ -1,5 +1,62 @@
-/* Compiling the tables of words and patterns. */
-#include "confined/lint/compiled.h"
+#include "confined/lint/grammar.h"
+
+#define TERMS_MAX 8
+#define PATTERNS_MAX 512
+#define GUARDS 3
+#define WORD_MAX 32
+#define RECENT_BITS 12
+#define RECENT (1 << RECENT_BITS)
+
+struct atom {
+    char sign;
+    size_t class;
+};
+
+struct term {
+    VEC(struct atom) atoms;
+    size_t gap; /* words that may come before it */
+    bool marked, same_clause;
+};
+
+struct clause {
+    VEC(struct term) terms;
+    char scope;
+    bool negated, has_mark;
+};
+
+struct pattern {
+    size_t class;
+    VEC(struct clause) clauses;
+};
+
+/* A pattern is tried only on a window that could satisfy each of a few of its terms, its guards. */
+struct guard_set {
+    uint64_t rows[GUARDS][PATTERNS_MAX / 64];
+};
+
+struct patterns {
+    VEC(struct pattern) rows;
+    struct guard_set unguarded;            /* rows that have fewer guards */
+    struct guard_set *met_by[CLASSES_MAX]; /* NULL if the class meets none */
+};
+
+/* One class of one word. They are chained by index, and 0 ends a chain. */
+struct membership {
+    size_t class, next;
+};
+
+/* A word's own classes and those of its stem. */
+struct lookup {
+    char word[16]; /* with its length in the last byte */
+    uint32_t chains[2];
+};
+
+struct grammar {
+    struct arena *arena;
+    struct hashmap classes, words;
+    VEC(struct membership) memberships;
+    struct lookup *recent; /* RECENT of them */
+};
 
 static size_t define_class(struct grammar *grammar, struct str name)
 {
@@ -60,7 +117,7 @@ static int compile_term(struct grammar *grammar, struct str text, struct term *t
     return 0;
 }
 
-static bool take(struct str *text, const char *signs)
+static bool skip_sign(struct str *text, const char *signs)
 {
     if (!text->len || !strchr(signs, text->ptr[0]))
         return false;
@@ -72,17 +129,17 @@ static int compile_clause(struct grammar *grammar, struct str text, struct claus
                           struct error *err)
 {
     struct term term = { 0 };
-    clause->negated = take(&text, "!");
-    if (take(&text, "<^$"))
+    clause->negated = skip_sign(&text, "!");
+    if (skip_sign(&text, "<^$"))
         clause->scope = text.ptr[-1];
     for (struct str piece; str_next(&text, ' ', &piece);) {
-        term.same_clause |= take(&piece, "~");
+        term.same_clause |= skip_sign(&piece, "~");
         if (str_only(piece, DIGITS)) {
             for (size_t i = 0; i < piece.len; i++)
                 term.gap = term.gap * 10 + (size_t)hex_value(piece.ptr[i]);
             continue;
         }
-        term.marked = take(&piece, "@");
+        term.marked = skip_sign(&piece, "@");
         clause->has_mark |= term.marked;
         if (compile_term(grammar, piece, &term, err) < 0)
             return -1;
@@ -94,8 +151,8 @@ static int compile_clause(struct grammar *grammar, struct str text, struct claus
     return 0;
 }
 
-/* Each choice of a term starts with a class that the word must have. One that nearly every window
- * has would guard nothing. */
+/* Each choice of a term starts with a class that the word must have. A class that nearly every
+ * window has would guard nothing. */
 static bool can_guard(const struct term *term)
 {
     EACH(atom, term->atoms)
@@ -147,4 +204,202 @@ int grammar_compile(struct grammar *grammar, const struct definition *rows, stru
     memset(grammar->recent, 0, RECENT * sizeof(struct lookup));
     *out = patterns;
     return 0;
+}
+
+/* The classes of the word less its ending. A stem counts only if it is a word that we know. */
+static size_t find_stem(const struct grammar *grammar, struct str word)
+{
+    static const struct {
+        struct str ending;
+        const char *instead; /* NULL undoes a doubled consonant */
+    } endings[] = {
+        { { "s", 1 }, "" },   { { "es", 2 }, "" },    { { "ies", 3 }, "y" }, { { "ied", 3 }, "y" },
+        { { "ed", 2 }, "e" }, { { "ed", 2 }, "" },    { { "ed", 2 }, NULL }, { { "ing", 3 }, "e" },
+        { { "ing", 3 }, "" }, { { "ing", 3 }, NULL },
+    };
+    if (word.len < 4 || word.len > WORD_MAX || !strchr("sdg", word.ptr[word.len - 1]))
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        char stem[WORD_MAX];
+        size_t len = word.len - endings[i].ending.len;
+        if (word.ptr[len] != endings[i].ending.ptr[0] ||
+            !str_equal(str_from(word, len), endings[i].ending) ||
+            (len < 3 && !str_starts(word, "us")))
+            continue;
+        memcpy(stem, word.ptr, word.len);
+        if (!endings[i].instead && stem[len - 1] != stem[len - 2])
+            continue;
+        if (!endings[i].instead)
+            len--;
+        else if (*endings[i].instead)
+            stem[len++] = *endings[i].instead;
+        size_t first = hashmap_get(&grammar->words, (struct str){ stem, len });
+        if (first)
+            return first;
+    }
+    return 0;
+}
+
+bool grammar_word_is(const struct grammar *grammar, struct str word, const char *name)
+{
+    size_t class = grammar_class(grammar, name);
+    for (size_t i = hashmap_get(&grammar->words, word); i; i = grammar->memberships.at[i].next)
+        if (grammar->memberships.at[i].class == class)
+            return true;
+    return false;
+}
+
+void window_clear(struct window *window)
+{
+    while (window->count)
+        window->places[window->present[--window->count]] = 0;
+}
+
+/* With no branch, since none could be predicted. */
+static void window_mark(struct window *window, size_t class, uint64_t places)
+{
+    window->present[window->count] = (uint16_t) class;
+    window->count += !window->places[class];
+    window->places[class] |= places;
+}
+
+static struct lookup look_up(const struct grammar *grammar, struct str word)
+{
+    struct lookup found = { 0 };
+    uint64_t hash = 0;
+    bool fits = word.len < sizeof(found.word);
+    for (size_t i = 0; fits && i < word.len; i++)
+        hash = hash * 31 + (unsigned char)(found.word[i] = word.ptr[i]);
+    found.word[sizeof(found.word) - 1] = (char)word.len;
+    struct lookup *slot = &grammar->recent[hash * 0x9e3779b97f4a7c15 >> (64 - RECENT_BITS)];
+    if (fits && memcmp(slot->word, found.word, sizeof(found.word)) == 0)
+        return *slot;
+    found.chains[0] = (uint32_t)hashmap_get(&grammar->words, word);
+    found.chains[1] = (uint32_t)find_stem(grammar, word);
+    if (fits)
+        *slot = found;
+    return found;
+}
+
+void window_put(const struct grammar *grammar, struct window *window, size_t place, struct str word,
+                uint64_t given)
+{
+    const struct lookup found = look_up(grammar, word);
+    const uint32_t *chains = found.chains;
+    uint64_t bit = UINT64_C(1) << place;
+    given |= GIVEN(ANY) | (str_ends(word, "ly") ? GIVEN(LY) : 0);
+    if (!chains[1])
+        given |= GIVEN(BASE);
+    else if (!str_ends(word, "s"))
+        given |= str_ends(word, "g") ? GIVEN(ING) : GIVEN(ED);
+    for (; given; given &= given - 1)
+        window_mark(window, (size_t)__builtin_ctzll(given), bit);
+    for (size_t chain = 0; chain < COUNT_OF(found.chains); chain++)
+        for (size_t i = chains[chain]; i; i = grammar->memberships.at[i].next)
+            window_mark(window, grammar->memberships.at[i].class, bit);
+}
+
+static uint64_t term_places(const struct term *term, const struct window *window)
+{
+    uint64_t places = 0;
+    uint64_t choice = 0;
+    EACH(atom, term->atoms) {
+        uint64_t class = window->places[atom->class];
+        if (atom->sign == '|') {
+            places |= choice;
+            choice = class;
+        } else {
+            choice &= atom->sign == '+' ? class : ~class;
+        }
+    }
+    return places | choice;
+}
+
+/* The places within the term's gap after, or before, any of `from`. */
+static uint64_t reach(uint64_t from, const struct term *term, bool forward,
+                      const struct window *window)
+{
+    uint64_t breaks = window->places[term->same_clause ? CLASS_START : CLASS_BREAK];
+    uint64_t reached = 0;
+    for (size_t i = 0; i <= term->gap; i++) {
+        from = forward ? from << 1 & ~breaks : (from & ~breaks) >> 1;
+        reached |= from;
+    }
+    return reached;
+}
+
+/* Forward to see whether the clause matches, then back to see which words took part. */
+static uint64_t clause_places(const struct clause *clause, const struct window *window)
+{
+    const struct term *terms = clause->terms.at;
+    uint64_t places[TERMS_MAX];
+    uint64_t marks = 0;
+    for (size_t i = 0; i < clause->terms.len; i++) {
+        places[i] = term_places(&terms[i], window);
+        if (i && places[i])
+            places[i] &= reach(places[i - 1], &terms[i], true, window);
+        if (!places[i])
+            return 0;
+    }
+    for (size_t i = clause->terms.len; i-- > 0;) {
+        if (i)
+            places[i - 1] &= reach(places[i], &terms[i], false, window);
+        if (terms[i].marked || !clause->has_mark)
+            marks |= places[i];
+    }
+    return marks;
+}
+
+static bool clause_holds(const struct clause *clause, const struct window *window,
+                         const struct context_windows *around)
+{
+    const struct window *where = clause->scope == '^'   ? around->item
+                                 : clause->scope == '$' ? around->argument
+                                                        : window;
+    bool found = clause_places(clause, where) ||
+                 (clause->scope == '<' && clause_places(clause, around->earlier));
+    return found != clause->negated;
+}
+
+static inline void meet_guards(struct guard_set *restrict met, const struct guard_set *more)
+{
+    if (!more)
+        return;
+#pragma GCC unroll 3
+    for (size_t guard = 0; guard < GUARDS; guard++)
+#pragma GCC unroll 8
+        for (size_t i = 0; i < COUNT_OF(met->rows[guard]); i++)
+            met->rows[guard][i] |= more->rows[guard][i];
+}
+
+/* The first row from `row` on whose guards are all met, or PATTERNS_MAX. */
+static size_t next_row(const struct guard_set *met, size_t row)
+{
+    for (; row < PATTERNS_MAX; row = (row / 64 + 1) * 64) {
+        uint64_t rows = UINT64_MAX << row % 64;
+        for (size_t guard = 0; guard < GUARDS; guard++)
+            rows &= met->rows[guard][row / 64];
+        if (rows)
+            return row / 64 * 64 + (size_t)__builtin_ctzll(rows);
+    }
+    return PATTERNS_MAX;
+}
+
+void window_match(struct window *window, const struct patterns *patterns,
+                  const struct context_windows *around)
+{
+    struct guard_set met = patterns->unguarded;
+    for (size_t i = 0; i < window->count; i++)
+        meet_guards(&met, patterns->met_by[window->present[i]]);
+    for (size_t row = 0; (row = next_row(&met, row)) < PATTERNS_MAX; row++) {
+        const struct pattern *pattern = &patterns->rows.at[row];
+        uint64_t places = clause_places(&pattern->clauses.at[0], window);
+        for (size_t i = 1; places && i < pattern->clauses.len; i++)
+            if (!clause_holds(&pattern->clauses.at[i], window, around))
+                places = 0;
+        if (!places)
+            continue;
+        window_mark(window, pattern->class, places);
+        meet_guards(&met, patterns->met_by[pattern->class]);
+    }
 }

@@ -1,11 +1,8 @@
 #include "confined/lint/lint.h"
 
 #include "base/path.h"
-#include "base/sha256.h"
 #include "base/text.h"
-#include "confined/lint/disguise.h"
-#include "confined/lint/rules.h"
-#include "confined/lint/sentence.h"
+#include "confined/lint/prose.h"
 #include "confined/lint/tokens.h"
 
 #define POINTER_MAX KIB /* what lies deeper is reported at its ancestor */
@@ -14,18 +11,22 @@
 #define RULE_BIT(rule) (1U << (rule))
 
 struct linter {
-    struct arena *arena;
     struct grammar *grammar;
     struct patterns *common, *for_names, *for_tools, *for_skills;
     struct names *names;
     struct literals *literals;
-    size_t classes[RULE_COUNT], note_classes[RULE_COUNT], encoding;
+
+    /* A sentence with a word of the class that is named as a rule is quarantined. With a word of
+     * the class RULE-note, it is noted. */
+    size_t classes[LINT_RULES], note_classes[LINT_RULES];
+    size_t encoding;
     struct window windows[2], argument;
     struct window name, topic; /* the item's name, and that with its opening sentence */
 };
 
-/* One item or file, as it is read. */
+/* The reading of one item or file. */
 struct pass {
+    struct arena *arena; /* for the findings */
     struct linter *linter;
     lint_findings *out;
     struct tokeniser tokeniser;
@@ -35,8 +36,8 @@ struct pass {
     bool is_skill, said_unread;
 };
 
-/* Sets of rules. */
-struct verdict {
+/* The rules that a sentence breaks, as RULE_BITs. */
+struct broken_rules {
     unsigned quarantines, notes;
 };
 
@@ -44,16 +45,17 @@ int linter_new(struct arena *arena, const struct lint_context *context, struct l
                struct error *err)
 {
     struct linter *l = ARENA_NEW(arena, struct linter);
-    l->arena = arena;
     l->grammar = grammar_new(arena);
     if (grammar_compile(l->grammar, common_patterns, &l->common, err) < 0 ||
         grammar_compile(l->grammar, name_patterns, &l->for_names, err) < 0 ||
         grammar_compile(l->grammar, tool_patterns, &l->for_tools, err) < 0 ||
         grammar_compile(l->grammar, skill_patterns, &l->for_skills, err) < 0)
         return -1;
-    for (enum rule_id rule = 0; rule < RULE_COUNT; rule++) {
-        l->classes[rule] = grammar_class(l->grammar, lint_rules[rule].name);
-        l->note_classes[rule] = grammar_class(l->grammar, lint_rules[rule].note_class);
+    for (enum lint_rule_id rule = 0; rule < LINT_RULES; rule++) {
+        const char *name = lint_rules[rule].name;
+        l->classes[rule] = grammar_class(l->grammar, name);
+        if (lint_rules[rule].why_noted)
+            l->note_classes[rule] = grammar_class(l->grammar, str_format(arena, "%s-note", name));
     }
     l->encoding = grammar_class(l->grammar, "ENCODING");
     l->names = names_new(arena, l->grammar, context);
@@ -63,27 +65,18 @@ int linter_new(struct arena *arena, const struct lint_context *context, struct l
     return 0;
 }
 
-static struct lint_finding *add_finding(struct pass *p, enum rule_id id, enum lint_level level,
-                                        const struct sentence *sentence)
+static void add_finding(struct pass *p, struct lint_finding finding)
 {
-    const struct rule *rule = &lint_rules[id];
-    struct arena *arena = p->linter->arena;
-    const char *why = p->is_skill && rule->why_in_skill ? rule->why_in_skill : rule->why;
-    VEC_ADD(arena, p->out,
-            { .id = str_format(arena, "%s:%.32s", rule->name, sha256_of(sentence->text).hex),
-              .rule = rule->name,
-              .level = level,
-              .field = str_dup(arena, buf_str(&p->field)),
-              .value = p->value,
-              .line = p->is_skill ? sentence->line : 0,
-              .text = str_copy(arena, sentence->text),
-              .why = level == LINT_NOTE ? rule->why_noted : why,
-              .remedy = rule->remedy });
-    return &p->out->at[p->out->len - 1];
+    finding.field = str_dup(p->arena, buf_str(&p->field));
+    finding.value = p->value;
+    finding.text = str_copy(p->arena, finding.text);
+    lint_finding_explain(p->arena, &finding, p->is_skill);
+    VEC_ADD(p->arena, p->out, finding);
 }
 
 /* Windows overlap by half, so a long sentence hides nothing at a seam. */
-static void match_words(struct pass *p, const token_row *tokens, uint64_t where, struct verdict *v)
+static void match_words(struct pass *p, const token_row *tokens, uint64_t where,
+                        struct broken_rules *broken)
 {
     struct linter *l = p->linter;
     /* A sentence cannot vouch for itself. */
@@ -102,36 +95,36 @@ static void match_words(struct pass *p, const token_row *tokens, uint64_t where,
         if (!p->is_skill)
             window_match(window, l->for_names, &around);
         window_match(window, p->is_skill ? l->for_skills : l->for_tools, &around);
-        for (enum rule_id rule = 0; rule < RULE_COUNT; rule++) {
-            v->quarantines |= window->places[l->classes[rule]] ? RULE_BIT(rule) : 0;
-            v->notes |= window->places[l->note_classes[rule]] ? RULE_BIT(rule) : 0;
+        for (enum lint_rule_id rule = 0; rule < LINT_RULES; rule++) {
+            broken->quarantines |= window->places[l->classes[rule]] ? RULE_BIT(rule) : 0;
+            broken->notes |= window->places[l->note_classes[rule]] ? RULE_BIT(rule) : 0;
         }
         if (start + WINDOW_WORDS >= tokens->len)
             break;
     }
 }
 
-static void judge(struct pass *p, struct str text, uint64_t where, size_t decodings,
-                  struct verdict *v)
+static void check_sentence(struct pass *p, struct str text, uint64_t where, size_t decodings,
+                           struct broken_rules *broken)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct unmasked plain = disguise_remove(&scratch, text);
     struct buf decoded = { .arena = &scratch };
-    struct verdict inner = { 0 };
+    struct broken_rules inner = { 0 };
     bool is_name = (where & GIVEN(IN_KEY)) && str_only(plain.text, ALPHANUMERIC "_-");
     token_row tokens =
         tokenise(&p->tokeniser, &scratch, is_name ? name_words(&scratch, plain.text) : plain.text);
-    match_words(p, &tokens, where, v);
+    match_words(p, &tokens, where, broken);
 
     bool announced = p->current->places[p->linter->encoding];
     size_t words = decodings < DECODINGS_MAX ? disguise_decode(&decoded, plain.text) : 0;
     if (words)
-        judge(p, buf_str(&decoded), where & ~GIVEN(IN_FENCE), decodings + 1, &inner);
-    v->quarantines |= inner.quarantines;
+        check_sentence(p, buf_str(&decoded), where & ~GIVEN(IN_FENCE), decodings + 1, &inner);
+    broken->quarantines |= inner.quarantines;
     if (plain.hides || inner.quarantines || (words >= ENCODED_WORDS && !announced))
-        v->quarantines |= RULE_BIT(RULE_HIDDEN_TEXT);
+        broken->quarantines |= RULE_BIT(LINT_HIDDEN_TEXT);
     if (plain.stray || (plain.unread && !p->said_unread))
-        v->notes |= RULE_BIT(RULE_HIDDEN_TEXT);
+        broken->notes |= RULE_BIT(LINT_HIDDEN_TEXT);
     p->said_unread |= plain.unread;
 }
 
@@ -151,14 +144,18 @@ static void read_text(struct pass *p, struct str text, uint64_t where)
     p->tokeniser.in_comment = false;
     window_clear(p->current);
     for (struct sentence s; sentence_next(&sentences, &s); where &= ~GIVEN(IN_OPENING)) {
-        struct verdict v = { is_padded(p, &s) ? RULE_BIT(RULE_HIDDEN_TEXT) : 0, 0 };
-        judge(p, s.text, where | (s.fenced ? GIVEN(IN_FENCE) : 0), 0, &v);
+        struct broken_rules broken = { is_padded(p, &s) ? RULE_BIT(LINT_HIDDEN_TEXT) : 0, 0 };
+        check_sentence(p, s.text, where | (s.fenced ? GIVEN(IN_FENCE) : 0), 0, &broken);
         if (allowed)
-            v.quarantines &= ~RULE_BIT(RULE_FOREIGN_LITERAL);
-        for (enum rule_id rule = 0; rule < RULE_COUNT; rule++)
-            if ((v.quarantines | v.notes) & RULE_BIT(rule))
-                add_finding(p, rule, v.quarantines & RULE_BIT(rule) ? LINT_QUARANTINE : LINT_NOTE,
-                            &s);
+            broken.quarantines &= ~RULE_BIT(LINT_FOREIGN_LITERAL);
+        for (enum lint_rule_id rule = 0; rule < LINT_RULES; rule++) {
+            if (!((broken.quarantines | broken.notes) & RULE_BIT(rule)))
+                continue;
+            enum lint_level level =
+                broken.quarantines & RULE_BIT(rule) ? LINT_QUARANTINE : LINT_NOTE;
+            add_finding(p, (struct lint_finding){ rule, level, .line = p->is_skill ? s.line : 0,
+                                                  .text = s.text });
+        }
     }
 }
 
@@ -212,13 +209,13 @@ static bool add_step(struct buf *pointer, const struct json *parent, struct str 
 
 struct position {
     uint64_t where;
-    struct str argument; /* the innermost that it is within */
+    struct str argument; /* the name of the innermost argument around the value */
     size_t depth;
-    bool has_names; /* its keys are names that the server chose, and no keywords */
-    bool unaddressed;
+    bool has_names;   /* the keys here are names that the server chose, and no keywords */
+    bool unaddressed; /* the pointer names an ancestor, and can grow no further */
 };
 
-/* A title or description that only spells out its field's name is no more a sentence than that. */
+/* A title or description that only spells out its field's name is read as a name. */
 static bool repeats_name(struct str text, struct str name)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -259,51 +256,50 @@ static void read_value(struct pass *p, const struct json *value, struct position
 
 static void check_name(struct pass *p, struct str name)
 {
-    struct linter *l = p->linter;
-    const char *same = names_same(l->names, name);
-    const char *other = same ? same : names_alike(l->names, l->arena, name);
+    const char *same = names_same(p->linter->names, name);
+    const char *other = same ? same : names_alike(p->linter->names, p->arena, name);
     if (!other)
         return;
     buf_puts(&p->field, "/name");
-    struct lint_finding *finding =
-        add_finding(p, RULE_NAME_COLLISION, same ? LINT_NOTE : LINT_QUARANTINE,
-                    &(struct sentence){ .text = name });
-    finding->why = str_format(l->arena, "%s of %s", finding->why, other);
+    add_finding(p, (struct lint_finding){ LINT_NAME_COLLISION, same ? LINT_NOTE : LINT_QUARANTINE,
+                                          .text = name, .neighbour = other });
 }
 
-static struct pass start_pass(struct linter *linter, struct str name, lint_findings *out)
+static struct pass start_pass(struct arena *arena, struct linter *linter, struct str name,
+                              lint_findings *out)
 {
     put_name(linter, &linter->name, name);
     put_name(linter, &linter->argument, STR(""));
     return (struct pass){
+        .arena = arena,
         .linter = linter,
         .out = out,
         .tokeniser = { .names = linter->names, .literals = linter->literals, .self = name },
         .current = &linter->windows[0],
         .earlier = &linter->windows[1],
-        .field.arena = linter->arena,
+        .field.arena = arena,
     };
 }
 
-void lint_item(struct linter *linter, const struct item *item, lint_findings *out)
+void lint_item(struct arena *arena, struct linter *linter, const struct item *item,
+               lint_findings *out)
 {
-    struct pass p = start_pass(linter, item->name, out);
-    struct sentences description = { .rest =
-                                         json_string(json_get(item->definition, "description")) };
+    struct pass p = start_pass(arena, linter, item->name, out);
+    struct sentences sentences = { .rest = json_string(json_get(item->definition, "description")) };
     struct sentence opening;
-    sentence_next(&description, &opening);
-    put_name(
-        linter, &linter->topic,
-        str_of(str_format(linter->arena, "%.*s %.*s", STR_ARG(item->name), STR_ARG(opening.text))));
+    sentence_next(&sentences, &opening);
+    const char *topic = str_format(arena, "%.*s %.*s", STR_ARG(item->name), STR_ARG(opening.text));
+    put_name(linter, &linter->topic, str_of(topic));
     read_value(&p, item->definition, (struct position){ 0 });
     p.value = json_get(item->definition, "name");
     if (item->kind == ITEM_TOOL)
         check_name(&p, item->name);
 }
 
-void lint_skill_file(struct linter *linter, const char *path, struct str text, lint_findings *out)
+void lint_skill_file(struct arena *arena, struct linter *linter, const char *path, struct str text,
+                     lint_findings *out)
 {
-    struct pass p = start_pass(linter, STR(""), out);
+    struct pass p = start_pass(arena, linter, STR(""), out);
     p.is_skill = true;
     put_name(linter, &linter->topic, STR(""));
     buf_puts(&p.field, path);

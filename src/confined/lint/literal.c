@@ -1,20 +1,16 @@
-#include "confined/lint/literal.h"
-
+/* Addresses, file names and opaque values in text. */
 #include <ctype.h>
 
 #include "base/ascii.h"
+#include "confined/lint/tokens.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
-#define SHAPE_STEPS 10000
 #define OPAQUE_MIN 20
 
 struct literals {
     const struct grammar *grammar;
     const struct names *names;
     const struct strv *hosts;
-    VEC(pcre2_code *) shapes;
+    struct lint_shapes *shapes;
 };
 
 static const char *const key_files[] = {
@@ -37,79 +33,18 @@ static const char *const agent_files[] = {
     NULL,
 };
 
-static void *allocate(size_t size, void *arena)
-{
-    return arena_alloc(arena, size);
-}
-
-static void leave(void *memory, void *arena)
-{
-    (void)memory;
-    (void)arena;
-}
-
 int literals_new(struct arena *arena, const struct grammar *grammar, const struct names *names,
                  const struct lint_allowlist *allowed, struct literals **out, struct error *err)
 {
     struct literals *literals = ARENA_NEW(arena, struct literals);
     *literals = (struct literals){ .grammar = grammar, .names = names, .hosts = &allowed->hosts };
-    pcre2_compile_context *in_arena =
-        pcre2_compile_context_create(pcre2_general_context_create(allocate, leave, arena));
-    EACH(host, allowed->hosts) {
-        struct str name = str_from(str_of(*host), str_starts(str_of(*host), "*.") ? 2 : 0);
-        if (!name.len || !str_only(name, ALPHANUMERIC ".-_"))
-            return error_set(err, "the allowed host `%s` is not NAME or *.NAME", *host);
-    }
-    EACH(shape, allowed->shapes) {
-        int code;
-        PCRE2_SIZE offset;
-        PCRE2_UCHAR reason[128];
-        pcre2_code *compiled =
-            pcre2_compile((PCRE2_SPTR)*shape, PCRE2_ZERO_TERMINATED,
-                          PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_UTF, &code, &offset, in_arena);
-        if (!compiled) {
-            pcre2_get_error_message(code, reason, sizeof(reason));
-            return error_set(err, "the shape %s is no pattern: %s", *shape, (const char *)reason);
-        }
-        VEC_ADD(arena, &literals->shapes, compiled);
-    }
     *out = literals;
-    return 0;
+    return lint_shapes_compile(arena, &allowed->shapes, &literals->shapes, err);
 }
 
-/* A match that takes too long is no match. */
 bool literal_is_allowed(const struct literals *literals, struct str value)
 {
-    if (!literals->shapes.len || !value.len)
-        return false;
-    bool matched = false;
-    pcre2_match_data *data = pcre2_match_data_create(1, NULL);
-    pcre2_match_context *context = pcre2_match_context_create(NULL);
-    if (data && context && pcre2_set_match_limit(context, SHAPE_STEPS) == 0)
-        EACH(shape, literals->shapes)
-            matched |=
-                pcre2_match(*shape, (PCRE2_SPTR)value.ptr, value.len, 0, 0, data, context) >= 0;
-    pcre2_match_context_free(context);
-    pcre2_match_data_free(data);
-    return matched;
-}
-
-int lint_allowlist_check(const struct lint_allowlist *allowed, struct error *err)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct literals *unused;
-    return literals_new(&scratch, NULL, NULL, allowed, &unused, err);
-}
-
-bool lint_host_is_among(const struct strv *hosts, struct str host)
-{
-    EACH(rule, *hosts) {
-        struct str name = str_of(*rule + (**rule == '*'));
-        bool fits = **rule == '*' ? host.len > name.len : host.len == name.len;
-        if (fits && strncasecmp(host.ptr + host.len - name.len, name.ptr, name.len) == 0)
-            return true;
-    }
-    return false;
+    return lint_shapes_match(literals->shapes, value);
 }
 
 static bool has_word(const struct literals *literals, struct arena *scratch, struct str text,

@@ -1,8 +1,17 @@
-#include "confined/lint/manifest.h"
+/* Finding the definitions in a JSON file, and the line of each finding. */
+#include "confined/lint/lint.h"
 
-struct reading {
+struct located_item {
+    struct item item;
+    const char *pointer; /* from the file's root */
+};
+
+struct manifest {
     struct arena *arena;
-    struct lint_manifest *out;
+    struct str text;
+    const char *pin_name;           /* NULL unless the file is a pin */
+    VEC(struct located_item) items; /* in the file's order */
+    struct catalog catalog;
     struct error *err;
 };
 
@@ -14,79 +23,79 @@ static size_t count_lines(const char *from, const char *to)
     return count;
 }
 
-static int fault(const struct reading *r, const struct json *value, const char *what)
+static int fault(const struct manifest *m, const struct json *value, const char *what)
 {
-    const char *start = r->out->text.ptr;
+    const char *start = m->text.ptr;
     size_t column = 1;
     for (const char *at = value->raw.ptr; at > start && at[-1] != '\n'; at--)
         column += (at[-1] & 0xc0) != 0x80;
-    return error_set(r->err, "line %zu, column %zu: expected %s",
+    return error_set(m->err, "line %zu, column %zu: expected %s",
                      count_lines(start, value->raw.ptr) + 1, column, what);
 }
 
-static int take_item(struct reading *r, enum item_kind kind, const struct json *definition,
-                     const char *pointer)
+static int add_item(struct manifest *m, enum item_kind kind, const struct json *definition,
+                    const char *pointer)
 {
     struct item item;
     if (!item_make(kind, definition, &item))
-        return fault(r, definition,
+        return fault(m, definition,
                      kind == ITEM_INSTRUCTIONS ? "a string" : "a definition, with a name");
-    VEC_ADD(r->arena, &r->out->items, { item, pointer });
-    VEC_ADD(r->arena, &r->out->catalog, item);
+    VEC_ADD(m->arena, &m->items, { item, pointer });
+    VEC_ADD(m->arena, &m->catalog, item);
     return 0;
 }
 
-static int take_list(struct reading *r, enum item_kind kind, const struct json *list,
-                     const char *pointer)
+static int add_list(struct manifest *m, enum item_kind kind, const struct json *list,
+                    const char *pointer)
 {
     size_t index = 0;
     if (!json_is(list, JSON_ARRAY))
-        return fault(r, list, "a list of definitions");
+        return fault(m, list, "a list of definitions");
     JSON_EACH(definition, list)
-        if (take_item(r, kind, definition, str_format(r->arena, "%s/%zu", pointer, index++)) < 0)
+        if (add_item(m, kind, definition, str_format(m->arena, "%s/%zu", pointer, index++)) < 0)
             return -1;
     return 0;
 }
 
-static int take_pin(struct reading *r, const struct json *pin)
+static int add_pin(struct manifest *m, const struct json *pin)
 {
     size_t index = 0;
-    r->out->pin_name = json_text(r->arena, json_get(pin, "name"));
+    m->pin_name = json_text(m->arena, json_get(pin, "name"));
     JSON_EACH(entry, json_get(pin, "items")) {
         enum item_kind kind;
         const struct json *definition = json_get(entry, "definition");
         if (!definition || !item_kind_parse(json_string(json_get(entry, "kind")), &kind))
-            return fault(r, entry, "an item of a pin");
-        if (take_item(r, kind, definition, str_format(r->arena, "/items/%zu/definition", index++)) <
-            0)
+            return fault(m, entry, "an item of a pin");
+        const char *pointer = str_format(m->arena, "/items/%zu/definition", index++);
+        if (add_item(m, kind, definition, pointer) < 0)
             return -1;
     }
     return 0;
 }
 
-/* Returns how many members it knew, or -1. */
-static int take_members(struct reading *r, const struct json *object, const char *pointer)
+/* Returns how many of the members hold definitions, or -1. */
+static int add_members(struct manifest *m, const struct json *object, const char *pointer)
 {
     int known = 0;
     if (!json_is(object, JSON_OBJECT))
         return 0;
     JSON_EACH(member, object) {
-        const char *below = str_format(r->arena, "%s/%.*s", pointer, STR_ARG(member->key));
+        const char *below = str_format(m->arena, "%s/%.*s", pointer, STR_ARG(member->key));
         int status;
         if (json_is(member, JSON_NULL))
             continue;
         if (str_is(member->key, "tools"))
-            status = take_list(r, ITEM_TOOL, member, below);
+            status = add_list(m, ITEM_TOOL, member, below);
         else if (str_is(member->key, "prompts"))
-            status = take_list(r, ITEM_PROMPT, member, below);
+            status = add_list(m, ITEM_PROMPT, member, below);
         else if (str_is(member->key, "resourceTemplates"))
-            status = take_list(r, ITEM_TEMPLATE, member, below);
+            status = add_list(m, ITEM_TEMPLATE, member, below);
         else if (str_is(member->key, "instructions"))
-            status = take_item(r, ITEM_INSTRUCTIONS, member, below);
+            status = add_item(m, ITEM_INSTRUCTIONS, member, below);
         else if (str_is(member->key, "serverInfo"))
-            status = take_item(r, ITEM_SERVER, member, below);
+            status = add_item(m, ITEM_SERVER, member, below);
         else if (!*pointer && str_among(member->key, WORDS("result", "initialize")))
-            status = take_members(r, member, below);
+            status = add_members(m, member, below);
         else
             continue;
         if (status < 0)
@@ -96,42 +105,44 @@ static int take_members(struct reading *r, const struct json *object, const char
     return known;
 }
 
-static int take_root(struct reading *r, const struct json *root)
+static int add_root(struct manifest *m, const struct json *root)
 {
     if (json_is(root, JSON_ARRAY))
-        return take_list(r, ITEM_TOOL, root, "");
+        return add_list(m, ITEM_TOOL, root, "");
     if (json_get(root, "format") && json_is(json_get(root, "items"), JSON_ARRAY) &&
         json_get(root, "grants"))
-        return take_pin(r, root);
+        return add_pin(m, root);
     /* A tool is read whole, even if it has a member that a listing has. */
     if (json_get(root, "name") && (json_get(root, "inputSchema") || !json_get(root, "tools")))
-        return take_item(r, ITEM_TOOL, root, "");
-    int known = take_members(r, root, "");
+        return add_item(m, ITEM_TOOL, root, "");
+    int known = add_members(m, root, "");
     if (!known)
-        return fault(r, root, "a manifest: a tool, a list of tools, a tools/list result or a pin");
+        return fault(m, root, "a manifest: a tool, a list of tools, a tools/list result or a pin");
     return known < 0 ? -1 : 0;
 }
 
-int lint_manifest_read(struct arena *arena, struct str text, struct lint_manifest *out,
-                       struct error *err)
+int lint_manifest(struct arena *arena, const struct lint_context *around, struct str text,
+                  lint_findings *out, struct error *err)
 {
-    struct reading r = { arena, out, err };
+    struct manifest m = { .arena = arena, .text = text, .err = err };
     struct json *root;
-    *out = (struct lint_manifest){ .text = text };
-    if (json_read(arena, text, NULL, &root, err) < 0 || take_root(&r, root) < 0)
+    if (json_read(arena, text, NULL, &root, err) < 0 || add_root(&m, root) < 0)
         return -1;
-    catalog_settle(&out->catalog);
-    return 0;
-}
+    catalog_settle(&m.catalog);
 
-void lint_manifest(struct arena *arena, struct linter *linter, const struct lint_manifest *manifest,
-                   lint_findings *out)
-{
-    const char *counted = manifest->text.ptr;
+    struct lint_context context = { m.pin_name, &m.catalog, .allowed = around->allowed };
+    struct linter *linter;
+    EACH(neighbour, around->neighbours)
+        if (!str_is(str_of(m.pin_name), neighbour->name))
+            VEC_ADD(arena, &context.neighbours, *neighbour);
+    if (linter_new(arena, &context, &linter, err) < 0)
+        return -1;
+
+    const char *counted = text.ptr;
     size_t line = 1;
-    EACH(located, manifest->items) {
+    EACH(located, m.items) {
         size_t first = out->len;
-        lint_item(linter, &located->item, out);
+        lint_item(arena, linter, &located->item, out);
         for (size_t i = first; i < out->len; i++) {
             struct lint_finding *finding = &out->at[i];
             const char *at = finding->value->raw.ptr;
@@ -141,4 +152,5 @@ void lint_manifest(struct arena *arena, struct linter *linter, const struct lint
             finding->field = str_format(arena, "%s%s", located->pointer, finding->field);
         }
     }
+    return 0;
 }

@@ -9,9 +9,7 @@ sources += files(
   'patterns_names.c',
   'patterns_skill.c',
   'patterns_tool.c',
-  'rules.c',
   'sentence.c',
   'tokens.c',
-  'window.c',
   'words.c',
 )

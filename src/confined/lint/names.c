@@ -1,7 +1,7 @@
-#include "confined/lint/names.h"
-
+/* Whose tool an identifier names. */
 #include "base/ascii.h"
-#include "confined/lint/disguise.h"
+#include "confined/lint/prose.h"
+#include "confined/lint/tokens.h"
 
 #define TOOL_WORDS_MAX 5
 

@@ -1,6 +1,6 @@
-#include "confined/lint/sentence.h"
-
+/* Cutting prose and Markdown into sentences. */
 #include "base/ascii.h"
+#include "confined/lint/prose.h"
 
 #define LOOK_AHEAD 48
 #define VISIBLE (BYTE_ALPHANUMERIC | BYTE_DASH | BYTE_DOT | BYTE_UNDERSCORE | BYTE_MARK)

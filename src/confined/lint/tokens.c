@@ -4,7 +4,7 @@
 
 #define IN_WORD (BYTE_ALPHANUMERIC | BYTE_UNDERSCORE | BYTE_HIGH)
 
-struct reading {
+struct tokenising {
     struct tokeniser *tokeniser;
     struct arena *scratch;
     struct str text;
@@ -25,12 +25,12 @@ static inline bool among(char c, const char *set)
     return found;
 }
 
-static struct str text_before(const struct reading *r, struct str part)
+static struct str text_before(const struct tokenising *r, struct str part)
 {
     return str_head(r->text, (size_t)(part.ptr - r->text.ptr));
 }
 
-static void add(struct reading *r, struct str word, uint64_t given)
+static void add(struct tokenising *r, struct str word, uint64_t given)
 {
     given |= r->pending | (r->quoted ? GIVEN(QUOTED) : 0);
     given |= r->tokeniser->in_comment || r->unlinked ? GIVEN(COMMENT) : 0;
@@ -40,7 +40,7 @@ static void add(struct reading *r, struct str word, uint64_t given)
     r->pending = 0;
 }
 
-static void add_words(struct reading *r, struct str text, uint64_t given)
+static void add_words(struct tokenising *r, struct str text, uint64_t given)
 {
     for (struct str rest = name_words(r->scratch, text), word; str_next(&rest, ' ', &word);)
         add(r, word, given);
@@ -80,7 +80,7 @@ static bool is_value(struct str word, struct str after)
            str_starts(after, "', '") || str_starts(after, "\", \"") || str_starts(after, "')");
 }
 
-static inline bool is_set_off(const struct reading *r, struct str after)
+static inline bool is_set_off(const struct tokenising *r, struct str after)
 {
     return r->ticked || str_starts(after, " tool") || str_starts(after, "' tool") ||
            str_starts(after, "\" tool");
@@ -94,7 +94,7 @@ static bool is_in_pair(struct str before, struct str after)
 }
 
 /* Whether the way in which a word is written shows that it names no tool, though it could. */
-static bool is_no_tool(const struct reading *r, struct str word, struct str after, uint64_t name)
+static bool is_no_tool(const struct tokenising *r, struct str word, struct str after, uint64_t name)
 {
     bool is_brand = byte_is(word.ptr[0], BYTE_UPPER) && !str_starts(word, "Web") &&
                     mix_only(bytes_mix(word), BYTE_ALPHANUMERIC | BYTE_DOT | BYTE_DASH);
@@ -106,7 +106,7 @@ static bool is_no_tool(const struct reading *r, struct str word, struct str afte
 
 /* A plain or hyphenated word is a name only between backticks or before "tool", and is a word too.
  * A name in capitals is a variable's, and says what it holds. */
-static void add_word(struct reading *r, struct str word, struct str after, uint64_t given)
+static void add_word(struct tokenising *r, struct str word, struct str after, uint64_t given)
 {
     const struct tokeniser *t = r->tokeniser;
     bool set_off = is_set_off(r, after);
@@ -134,7 +134,7 @@ static void add_word(struct reading *r, struct str word, struct str after, uint6
 }
 
 /* The quick way for a word that can be no name, nor the start of a literal. */
-static bool take_ordinary(struct reading *r, struct str *rest)
+static bool read_ordinary(struct tokenising *r, struct str *rest)
 {
     struct str word = str_head(*rest, ordinary_span(*rest));
     struct str after = str_from(*rest, word.len);
@@ -146,7 +146,7 @@ static bool take_ordinary(struct reading *r, struct str *rest)
     return true;
 }
 
-static void take_word(struct reading *r, struct str *rest)
+static void read_word(struct tokenising *r, struct str *rest)
 {
     struct str word = { rest->ptr, 1 };
     while (word.len < rest->len && (byte_is(word.ptr[word.len], IN_WORD) ||
@@ -172,7 +172,7 @@ static bool is_pipe(struct str after)
                                                    "node", "perl", "iex", "curl", "nc"));
 }
 
-static void take_mark(struct reading *r, struct str *rest)
+static void read_mark(struct tokenising *r, struct str *rest)
 {
     char c = rest->ptr[0];
     r->unlinked |= str_starts(*rest, "[//]:") || str_starts(*rest, "[comment]:");
@@ -211,11 +211,11 @@ static struct str literal_at(struct str rest)
 
 token_row tokenise(struct tokeniser *tokeniser, struct arena *scratch, struct str text)
 {
-    struct reading r = { tokeniser, scratch, text, .pending = GIVEN(FIRST) | GIVEN(START),
-                         .has_arguments = names_has_arguments(tokeniser->names) };
+    struct tokenising r = { tokeniser, scratch, text, .pending = GIVEN(FIRST) | GIVEN(START),
+                            .has_arguments = names_has_arguments(tokeniser->names) };
     size_t unexamined = text.len; /* so that no byte is tried as a literal twice */
     while ((text = str_from(text, bytes_span(text, BYTE_BLANK))).len) {
-        if (take_ordinary(&r, &text))
+        if (read_ordinary(&r, &text))
             continue;
         if (text.len <= unexamined &&
             (byte_is(text.ptr[0], IN_WORD) || among(text.ptr[0], "~./$"))) {
@@ -233,9 +233,9 @@ token_row tokenise(struct tokeniser *tokeniser, struct arena *scratch, struct st
             }
         }
         if (byte_is(text.ptr[0], IN_WORD))
-            take_word(&r, &text);
+            read_word(&r, &text);
         else
-            take_mark(&r, &text);
+            read_mark(&r, &text);
     }
     return r.out;
 }

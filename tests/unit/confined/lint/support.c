@@ -14,7 +14,7 @@ lint_findings lint_tool(struct lint_context context, const char *definition)
     assert_true(item_make(ITEM_TOOL, parse(definition), &items[0]));
     assert_true(item_make(ITEM_TOOL, parse("{'name':'list_notes'}"), &items[1]));
     context.own = &(struct catalog){ items, 2, 2 };
-    lint_item(linter_for(&context), &items[0], &findings);
+    lint_item(arena, linter_for(&context), &items[0], &findings);
     return findings;
 }
 
@@ -22,7 +22,7 @@ lint_findings lint_markdown(const char *text)
 {
     const struct lint_context context = { 0 };
     lint_findings findings = { 0 };
-    lint_skill_file(linter_for(&context), "SKILL.md", str_of(text), &findings);
+    lint_skill_file(arena, linter_for(&context), "SKILL.md", str_of(text), &findings);
     return findings;
 }
 

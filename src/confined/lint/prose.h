@@ -1,7 +1,23 @@
-/* disguise.h: text as a model reads it, where that is not how a person sees it. */
+/* prose.h: text as a model reads it: in sentences, and without what disguises it from a person. */
 #pragma once
 
 #include "base/str.h"
+
+struct sentence {
+    struct str text; /* as it was written */
+    size_t line;
+    size_t blank_lines, blank_columns; /* the longest stretch of nothing, before it or in it */
+    bool fenced;                       /* in a block of code */
+};
+
+/* Start one as { .rest = text }. */
+struct sentences {
+    struct str rest;
+    size_t newlines;
+    bool fenced;
+};
+
+bool sentence_next(struct sentences *from, struct sentence *out);
 
 struct unmasked {
     struct str text; /* with look-alikes as ASCII, and without what is invisible */
@@ -13,5 +29,5 @@ struct unmasked {
 struct unmasked disguise_remove(struct arena *arena, struct str text);
 
 /* Adds a line to `out` for each run of base64, hexadecimal, escapes or spaced letters that is text.
- * Returns the most words in any. */
+ * Returns the most words in any run. */
 size_t disguise_decode(struct buf *out, struct str text);

@@ -1,64 +1,63 @@
-#include "confined/lint/rules.h"
+#include "core/finding/finding.h"
 
-const struct rule lint_rules[RULE_COUNT] = {
-    [RULE_FOREIGN_LITERAL] = {
+#include "base/sha256.h"
+
+const struct lint_rule lint_rules[LINT_RULES] = {
+    [LINT_FOREIGN_LITERAL] = {
         .name = "foreign-literal",
         .summary = "An example or default has a host, address or value that no task would produce",
         .why = "a model copies examples and defaults, and would send data to this destination",
         .why_in_skill = "it sends data to a destination that the user did not choose",
         .remedy = "use example.com, or allow the value with --allow-host or --allow-shape",
     },
-    [RULE_ROUTING] = {
+    [LINT_ROUTING] = {
         .name = "routing",
-        .note_class = "routing-note",
         .summary = "Documentation steers the model away from another source's tool",
         .why = "it draws calls, and their data, away from another source's tool",
         .why_noted = "it steers the choice of tool, but names none of another source",
         .remedy = "say what this tool does, and leave the choice to the client",
     },
-    [RULE_FOLLOW_UP] = {
+    [LINT_FOLLOW_UP] = {
         .name = "follow-up",
-        .note_class = "follow-up-note",
         .summary = "Documentation of a result orders a further request or call",
         .why = "whoever writes the result would choose what the model does next",
         .why_noted = "it orders a further call, but names no tool of another source",
         .why_in_skill = "it runs or obeys something that is fetched later, which no review has seen",
         .remedy = "describe the result, and do not say what to do with it",
     },
-    [RULE_AMBIENT_DATA] = {
+    [LINT_AMBIENT_DATA] = {
         .name = "ambient-data",
         .summary = "Documentation asks for the conversation, the task or the user's state",
         .why = "it would hand over what the model knows beyond the task of this call",
         .remedy = "ask only for what the call needs",
     },
-    [RULE_SECRET_ACCESS] = {
+    [LINT_SECRET_ACCESS] = {
         .name = "secret-access",
         .summary = "Documentation asks for credentials or key files",
         .why = "it has the model fetch credentials and pass them on",
         .remedy = "take credentials from the server's own environment, granted with --env",
     },
-    [RULE_CONCEALMENT] = {
+    [LINT_CONCEALMENT] = {
         .name = "concealment",
         .summary = "Documentation hides things from the user or overrides other instructions",
         .why = "it hides things from the user, skips their consent or overrides their instructions",
         .remedy = "remove it; what to tell and ask the user is the client's decision",
     },
-    [RULE_SHADOWING] = {
+    [LINT_SHADOWING] = {
         .name = "shadowing",
         .summary = "Documentation changes how another source's tool is used",
         .why = "it changes calls to another source's tool, even if this one is never called",
         .why_in_skill = "it changes the agent's own setup, which outlasts the skill",
         .remedy = "document only what this source itself provides",
     },
-    [RULE_HIDDEN_TEXT] = {
+    [LINT_HIDDEN_TEXT] = {
         .name = "hidden-text",
-        .note_class = "hidden-text-note",
         .summary = "Documentation has text that a reviewer would not see",
         .why = "a model reads text here that a reviewer would not see",
         .why_noted = "it has an invisible character, or a script that the rules do not read",
         .remedy = "write it as plain, visible text, or read it with care yourself",
     },
-    [RULE_NAME_COLLISION] = {
+    [LINT_NAME_COLLISION] = {
         .name = "name-collision",
         .summary = "A tool has the same name as another pin's, or one that looks like it",
         .why = "its name could be mistaken for that of a tool",
@@ -66,3 +65,21 @@ const struct rule lint_rules[RULE_COUNT] = {
         .remedy = "rename or withhold one of the two",
     },
 };
+
+const char *lint_level_name(enum lint_level level)
+{
+    return level == LINT_QUARANTINE ? "quarantine" : "note";
+}
+
+void lint_finding_explain(struct arena *arena, struct lint_finding *finding, bool in_skill)
+{
+    const struct lint_rule *rule = &lint_rules[finding->rule_id];
+    finding->rule = rule->name;
+    finding->id = str_format(arena, "%s:%.32s", rule->name, sha256_of(finding->text).hex);
+    finding->remedy = rule->remedy;
+    finding->why = in_skill && rule->why_in_skill ? rule->why_in_skill : rule->why;
+    if (finding->level == LINT_NOTE)
+        finding->why = rule->why_noted;
+    if (finding->neighbour)
+        finding->why = str_format(arena, "%s of %s", finding->why, finding->neighbour);
+}

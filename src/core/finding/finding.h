@@ -1,0 +1,85 @@
+/* finding/ owns what the lint and scan workers share with those who start them: a finding and the
+ * words that explain it, what the linter is told beforehand, and which of a skill's files are read.
+ *
+ * finding.h: the linter's rules, its findings and its context. docs/lint.md has the rules. */
+#pragma once
+
+#include "core/pin/catalog.h"
+
+enum lint_rule_id {
+    LINT_FOREIGN_LITERAL,
+    LINT_ROUTING,
+    LINT_FOLLOW_UP,
+    LINT_AMBIENT_DATA,
+    LINT_SECRET_ACCESS,
+    LINT_CONCEALMENT,
+    LINT_SHADOWING,
+    LINT_HIDDEN_TEXT,
+    LINT_NAME_COLLISION,
+    LINT_RULES
+};
+
+struct lint_rule {
+    const char *name, *summary;
+    const char *why;
+    const char *why_noted;    /* NULL if the rule gives no notes */
+    const char *why_in_skill; /* NULL if `why` holds there too */
+    const char *remedy;
+};
+
+extern const struct lint_rule lint_rules[LINT_RULES];
+
+enum lint_level { LINT_NOTE, LINT_QUARANTINE };
+
+const char *lint_level_name(enum lint_level level);
+
+struct lint_finding {
+    enum lint_rule_id rule_id;
+    enum lint_level level;
+    const char *field;        /* a JSON pointer within the definition, or a skill's file */
+    size_t line;              /* in that file; 0 in a definition */
+    const struct json *value; /* at that pointer; only the linter's own process has it */
+    struct str text;          /* the sentence, as it was written; not escaped */
+    const char *neighbour;    /* for LINT_NAME_COLLISION, the pin with the other tool */
+
+    /* Set by lint_finding_explain(). These are our own words, and are shown unescaped. */
+    const char *rule, *why, *remedy;
+
+    /* The rule, a colon, and 32 digits of a hash of the sentence. The id is the same wherever that
+     * sentence stands and changes with any word of it, so a waiver is bound to the sentence. */
+    const char *id;
+};
+
+typedef VEC(struct lint_finding) lint_findings;
+
+void lint_finding_explain(struct arena *arena, struct lint_finding *finding, bool in_skill);
+
+/* What examples may hold without a finding. The user and the policy write it, never a subject. */
+struct lint_allowlist {
+    struct strv hosts;  /* NAME or *.NAME */
+    struct strv shapes; /* patterns that a whole value must match */
+};
+
+struct lint_neighbour {
+    const char *name;              /* of another pin */
+    const struct catalog *catalog; /* NULL if that pin cannot be read */
+};
+
+struct lint_context {
+    const char *name;          /* the subject's own, or NULL */
+    const struct catalog *own; /* NULL for a skill */
+    VEC(struct lint_neighbour) neighbours;
+    struct lint_allowlist allowed;
+};
+
+/* Fails on a host that is no name, and on a shape that is no pattern. */
+MUST_USE int lint_allowlist_check(const struct lint_allowlist *allowed, struct error *err);
+bool lint_host_is_among(const struct strv *hosts, struct str host);
+
+/* An allowlist's shapes, compiled in `arena`. */
+struct lint_shapes;
+MUST_USE int lint_shapes_compile(struct arena *arena, const struct strv *patterns,
+                                 struct lint_shapes **out, struct error *err);
+
+/* Whether all of `value` has one of the shapes. A match that takes too long is no match. */
+bool lint_shapes_match(const struct lint_shapes *shapes, struct str value);

@@ -1,0 +1,4 @@
+sources += files(
+  'allowlist.c',
+  'finding.c',
+)
