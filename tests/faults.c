@@ -2,13 +2,16 @@
  *
  * FAULT_PLAN names a file that holds a `struct plan`. It is mapped at the start, since the mapping
  * outlives fork and seccomp. Each process counts its own calls, so that a call keeps its number
- * however the processes are scheduled. Programs that pinlatch starts are left alone. */
+ * however the processes are scheduled. A worker has no environment, so posix_spawn() is wrapped to
+ * give it one. Other programs that pinlatch starts are left alone. */
 #undef _FORTIFY_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <link.h>
 #include <pthread.h>
+#include <spawn.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -30,6 +33,7 @@ struct plan {
 
 static struct plan *plan;
 static uint32_t process, child;
+static char preload_variable[PATH_MAX], plan_variable[PATH_MAX];
 static uintptr_t libseccomp, libseccomp_size;
 
 static void before_fork(void)
@@ -63,6 +67,10 @@ __attribute__((constructor)) static void map_plan(void)
         abort();
     close(fd);
     dl_iterate_phdr(find_libseccomp, NULL);
+    const char *number = getenv("FAULT_PROCESS");
+    process = number ? (uint32_t)strtoul(number, NULL, 10) : 0;
+    snprintf(preload_variable, PATH_MAX, "LD_PRELOAD=%s", getenv("LD_PRELOAD"));
+    snprintf(plan_variable, PATH_MAX, "FAULT_PLAN=%s", path);
     unsetenv("LD_PRELOAD");
     plan = map;
 }
@@ -91,6 +99,18 @@ static bool fails(enum kind kind, int code)
     })
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved
+int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+                const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])
+{
+    char number[32];
+    char sanitizer[] = "ASAN_OPTIONS=verify_asan_link_order=0";
+    char *variables[] = { preload_variable, plan_variable, number, sanitizer, NULL };
+    bool is_worker = strncmp(argv[0], "pinlatch-", strlen("pinlatch-")) == 0;
+    if (is_worker)
+        snprintf(number, sizeof(number), "FAULT_PROCESS=%u", ++plan->forks);
+    return REAL(posix_spawn)(pid, path, actions, attributes, argv, is_worker ? variables : envp);
+}
+
 void *malloc(size_t size)
 {
     return ALLOCATION_FAILS() ? NULL : REAL(malloc)(size);

@@ -2,4 +2,5 @@ sources += files(
   'channel.c',
   'confine.c',
   'confine_network.c',
+  'worker.c',
 )

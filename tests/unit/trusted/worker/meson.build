@@ -1,3 +1,4 @@
 unit_sources += files(
   'confine.c',
+  'worker.c',
 )

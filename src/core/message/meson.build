@@ -1,0 +1,4 @@
+sources += files(
+  'channel.c',
+  'msg.c',
+)
