@@ -97,9 +97,11 @@ bool address_in_range(const struct address *address, struct str range)
     size_t bits = width;
     struct str start;
     struct address base;
-    if (!str_next(&range, '/', &start) || !address_parse(start, &base) ||
-        base.family != address->family || (range.len && !unit_parse(UNIT_COUNT, range, &bits)) ||
-        bits > width)
+    if (!str_next(&range, '/', &start) || !address_parse(start, &base))
+        return false;
+    if (range.len && !unit_parse(UNIT_COUNT, range, &bits))
+        return false;
+    if (base.family != address->family || bits > width)
         return false;
     for (size_t i = 0; i < bits; i++)
         if ((address->bytes[i / 8] ^ base.bytes[i / 8]) & (0x80 >> i % 8))

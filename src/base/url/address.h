@@ -24,14 +24,14 @@ struct address_text address_format(const struct address *address);
 /* HOST:PORT, for a name or an address, with the brackets that IPv6 needs. */
 const char *address_with_port(struct arena *arena, const char *host, uint16_t port);
 
-/* False if it is of another family. */
+/* False for a family that is not IP. */
 bool address_from_socket(const struct sockaddr *socket, struct address *out);
 union socket_address address_to_socket(const struct address *address, uint16_t port);
 
 /* Turns ::ffff:192.0.2.1 into 192.0.2.1, as the kernel does on connecting. */
 void address_unmap(struct address *address);
 
-/* Skips one that is there already, or that does not fit. */
+/* Skips an address that is there already, or that does not fit. */
 void address_list_add(struct address_list *list, const struct address *address);
 
 bool address_equal(const struct address *a, const struct address *b);

@@ -4,17 +4,11 @@
 
 #include "base/ascii.h"
 #include "base/file.h"
-#include "base/units.h"
 
-bool authority_split(struct str text, struct authority *out)
+bool authority_split(struct str text, struct authority *out) /* GOING: use authority_parse */
 {
-    bool bracketed = str_starts(text, "[");
-    const char *end = str_find(text, bracketed ? STR("]") : STR(":"));
-    size_t len = end ? (size_t)(end - text.ptr) : text.len;
-    struct str rest = str_from(text, len + bracketed);
-    *out = (struct authority){ str_from(str_head(text, len), bracketed), str_from(rest, 1) };
-    return (end || !bracketed) && str_only(out->host, ALPHANUMERIC ".-_:") &&
-           (!rest.len || (rest.ptr[0] == ':' && out->port.len && str_only(out->port, DIGITS)));
+    return authority_parse(text, 0, out) == AUTHORITY_OK &&
+           str_only(out->host, ALPHANUMERIC ".-_:");
 }
 
 static bool host_address(struct str host, struct address *out)
@@ -26,23 +20,24 @@ bool authority_is_loopback(struct str text)
 {
     struct authority parts;
     struct address address;
-    return authority_split(text, &parts) && host_address(parts.host, &address) &&
+    return authority_parse(text, 0, &parts) == AUTHORITY_OK && host_address(parts.host, &address) &&
            address_is_loopback(&address);
 }
 
 int endpoint_parse(struct str text, struct endpoint *out, struct error *err)
 {
-    struct authority parts = { .port = text };
-    size_t port;
-    if ((!str_only(text, DIGITS) && !authority_split(text, &parts)) ||
-        !unit_parse(UNIT_COUNT, parts.port, &port) || port > UINT16_MAX ||
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *colon = str_only(text, DIGITS) ? ":" : "";
+    struct str full = str_of(str_format(&scratch, "%s%s", colon, str_dup(&scratch, text)));
+    struct authority parts;
+    if (authority_parse(full, 0, &parts) != AUTHORITY_OK || !parts.digits.len ||
         !host_address(parts.host.len ? parts.host : STR("localhost"), &out->address))
         return error_set(err,
                          "cannot listen on `%.*s`; give a port, or an IP address and a port, such "
                          "as 8080, 0.0.0.0:8080 or [::1]:8080",
                          STR_ARG(text));
     address_unmap(&out->address);
-    out->port = (uint16_t)port;
+    out->port = parts.port;
     return 0;
 }
 
@@ -61,9 +56,11 @@ int endpoint_listen(struct endpoint *endpoint, struct error *err)
     int on = 1;
     /* Each connection inherits TCP_NODELAY, without which an event would wait for the next. */
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) < 0 ||
-        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) < 0 ||
-        bind(fd, &local.any, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
-        getsockname(fd, &local.any, &size) < 0)
+        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) < 0)
+        return error_errno(err, "cannot listen on %s", name);
+    if (bind(fd, &local.any, size) < 0 || listen(fd, SOMAXCONN) < 0)
+        return error_errno(err, "cannot listen on %s", name);
+    if (getsockname(fd, &local.any, &size) < 0)
         return error_errno(err, "cannot listen on %s", name);
     endpoint->port = ntohs(local.any.sa_family == AF_INET ? local.v4.sin_port : local.v6.sin6_port);
     return fd_take(&fd);

@@ -3,16 +3,11 @@
 
 #include "base/error.h"
 #include "base/url/address.h"
+#include "base/url/host.h"
 
-struct authority {
-    struct str host; /* without brackets */
-    struct str port; /* empty if there is none */
-};
-
-/* HOST, HOST:PORT, [HOST] or [HOST]:PORT. */
 bool authority_split(struct str text, struct authority *out);
 
-/* Whether its host is `localhost` or a loopback address. Nothing is looked up. */
+/* Whether the host of HOST[:PORT] is `localhost` or a loopback address. Nothing is looked up. */
 bool authority_is_loopback(struct str text);
 
 struct endpoint {
@@ -26,5 +21,5 @@ MUST_USE int endpoint_parse(struct str text, struct endpoint *out, struct error 
 /* As HOST:PORT. */
 const char *endpoint_text(struct arena *arena, const struct endpoint *endpoint);
 
-/* Returns a listening socket that does not block. A port of 0 becomes the one that it got. */
+/* Returns a listening socket that does not block. Port 0 becomes the port that was bound. */
 MUST_USE int endpoint_listen(struct endpoint *endpoint, struct error *err);

@@ -2,7 +2,29 @@
 
 #include <arpa/inet.h>
 
+#include "base/ascii.h"
 #include "base/units.h"
+#include "base/url/address.h"
+
+enum authority_status authority_parse(struct str text, uint16_t default_port, struct authority *out)
+{
+    bool bracketed = str_starts(text, "[");
+    const char *end = str_find(text, bracketed ? STR("]") : STR(":"));
+    size_t len = end ? (size_t)(end - text.ptr) : text.len;
+    struct str rest = str_from(text, len + bracketed);
+    size_t port = default_port;
+    *out = (struct authority){ .host = str_from(str_head(text, len), bracketed),
+                               .bracketed = bracketed,
+                               .digits = str_from(rest, 1) };
+    if (bracketed && !end)
+        return AUTHORITY_BAD_HOST;
+    if (!bracketed && str_find(out->digits, STR(":")))
+        return AUTHORITY_BAD_HOST;
+    if (rest.len && (rest.ptr[0] != ':' || !unit_parse(UNIT_COUNT, out->digits, &port)))
+        return AUTHORITY_BAD_PORT;
+    out->port = (uint16_t)port;
+    return port > UINT16_MAX ? AUTHORITY_BAD_PORT : AUTHORITY_OK;
+}
 
 bool host_is_name(struct str name)
 {
@@ -16,7 +38,8 @@ bool host_is_name(struct str name)
     return !str_only(label, DIGITS) && !str_starts(label, "0x");
 }
 
-static bool settle_address(struct host_rule *rule, int family)
+/* If the rule's host is an address of `family`, gives the address its one spelling. */
+static bool respell_address(struct host_rule *rule, int family)
 {
     struct in6_addr address;
     rule->form = HOST_ADDRESS;
@@ -24,40 +47,38 @@ static bool settle_address(struct host_rule *rule, int family)
            inet_ntop(family, &address, rule->host, sizeof(rule->host));
 }
 
-static bool parse_host(struct str host, struct host_rule *rule)
+static bool parse_host(const struct authority *parts, struct host_rule *rule)
 {
-    bool bracketed = str_starts(host, "[") && str_ends(host, "]");
-    bool wildcard = str_starts(host, "*.");
-    host = bracketed ? str_from(str_head(host, host.len - 1), 1) : str_from(host, wildcard ? 2 : 0);
+    bool wildcard = !parts->bracketed && str_starts(parts->host, "*.");
+    struct str host = str_from(parts->host, wildcard ? 2 : 0);
     if (str_ends(host, "."))
         host.len--;
     if (host.len >= sizeof(rule->host) || str_find(host, STR("\0")))
         return false;
+    *rule = (struct host_rule){ .port = parts->port };
     for (size_t i = 0; i < host.len; i++)
-        rule->host[i] =
-            (char)(host.ptr[i] >= 'A' && host.ptr[i] <= 'Z' ? host.ptr[i] | 0x20 : host.ptr[i]);
-    if (bracketed)
-        return settle_address(rule, AF_INET6);
-    if (!wildcard && settle_address(rule, AF_INET))
+        rule->host[i] = ascii_lower(host.ptr[i]);
+
+    if (parts->bracketed)
+        return respell_address(rule, AF_INET6);
+    if (wildcard)
+        rule->form = HOST_WILDCARD;
+    else if (respell_address(rule, AF_INET))
         return true;
-    rule->form = wildcard ? HOST_WILDCARD : strcmp(rule->host, "any") == 0 ? HOST_ANY : HOST_NAME;
+    else
+        rule->form = strcmp(rule->host, "any") == 0 ? HOST_ANY : HOST_NAME;
     return host_is_name(str_of(rule->host));
 }
 
 int host_rule_parse(struct str text, struct host_rule *out, struct error *err)
 {
-    struct str host = text;
-    size_t port = 443;
-    const char *colon = text.len && !str_ends(text, "]") ? memrchr(text.ptr, ':', text.len) : NULL;
+    struct authority parts;
+    enum authority_status status = authority_parse(text, 443, &parts);
     if (str_find(text, STR("/")))
         return error_set(err, "a host is given as HOST or HOST:PORT, not as a URL or a range");
-    if (colon) {
-        host.len = (size_t)(colon - text.ptr);
-        if (!unit_parse(UNIT_COUNT, str_from(text, host.len + 1), &port) || !port || port > 65535)
-            return error_set(err, "a port is a number from 1 to 65535");
-    }
-    *out = (struct host_rule){ .port = (uint16_t)port };
-    if (!parse_host(host, out))
+    if (status == AUTHORITY_BAD_PORT || (status == AUTHORITY_OK && !parts.port))
+        return error_set(err, "a port is a number from 1 to 65535");
+    if (status == AUTHORITY_BAD_HOST || !parse_host(&parts, out))
         return error_set(err, "a host is a name in ASCII, *.NAME, an IPv4 or [IPv6] address, or "
                               "`any`");
     return 0;
@@ -65,9 +86,8 @@ int host_rule_parse(struct str text, struct host_rule *out, struct error *err)
 
 const char *host_rule_text(struct arena *arena, const struct host_rule *rule)
 {
-    bool bracketed = strchr(rule->host, ':');
-    const char *opener = bracketed ? "[" : rule->form == HOST_WILDCARD ? "*." : "";
-    return str_format(arena, "%s%s%s:%u", opener, rule->host, bracketed ? "]" : "", rule->port);
+    return str_format(arena, "%s%s", rule->form == HOST_WILDCARD ? "*." : "",
+                      address_with_port(arena, rule->host, rule->port));
 }
 
 bool host_rule_names(const struct host_rule *rule, const char *name)

@@ -1,8 +1,21 @@
-/* host.h: the value of a --net grant. */
+/* host.h: the one parser of HOST:PORT, and the value of a --net grant. */
 #pragma once
 
 #include "base/error.h"
 #include "base/str.h"
+
+struct authority {
+    struct str host; /* without brackets. Which hosts will do is for the caller to check. */
+    bool bracketed;
+    struct str digits; /* the port as it was written; empty if there is none */
+    uint16_t port;     /* may be 0 */
+};
+
+enum authority_status { AUTHORITY_OK, AUTHORITY_BAD_HOST, AUTHORITY_BAD_PORT };
+
+/* Reads HOST, HOST:PORT, [HOST] or [HOST]:PORT. A host with a colon in it needs the brackets. */
+enum authority_status authority_parse(struct str text, uint16_t default_port,
+                                      struct authority *out);
 
 enum host_form {
     HOST_NAME,     /* example.com */
@@ -28,5 +41,5 @@ bool host_is_name(struct str name);
 /* Whether the rule names `name`, on whatever port. */
 bool host_rule_names(const struct host_rule *rule, const char *name);
 
-/* Whether all that `narrow` reaches, `wide` does. */
+/* Whether `wide` reaches everything that `narrow` does. */
 bool host_rule_covers(const struct host_rule *wide, const struct host_rule *narrow);

@@ -2,5 +2,6 @@ sources += files(
   'address.c',
   'endpoint.c',
   'host.c',
+  'proxy.c',
   'url.c',
 )

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "base/ascii.h"
-#include "base/units.h"
+#include "base/url/host.h"
 
 #define URL_MAX (16 * KIB)
 
@@ -17,11 +17,37 @@ static struct str up_to(struct str text, const char *stops)
     return str_head(text, len);
 }
 
+struct str url_after_scheme(struct str text)
+{
+    const char *mark = str_find(text, STR("://"));
+    return mark && mark > text.ptr ? str_from(text, (size_t)(mark - text.ptr) + 3) : STR("");
+}
+
 struct str url_front(struct str text)
 {
     const char *slashes = str_find(text, STR("://"));
     size_t start = slashes ? (size_t)(slashes - text.ptr) + 3 : 0;
     return str_head(text, start + up_to(str_from(text, start), "/?#").len);
+}
+
+struct str url_find_authority(struct str value)
+{
+    struct str scheme = up_to(value, ":");
+    struct str mailbox = up_to(value, "@");
+    bool is_url = str_starts(str_from(value, scheme.len), "://");
+    for (size_t i = 0; i < value.len; i++)
+        if ((unsigned char)value.ptr[i] <= ' ' || value.ptr[i] == '\\')
+            return STR("");
+    if (is_url && !str_among(scheme, WORDS("http", "https", "ws", "wss", "ftp", "ftps", "sftp",
+                                           "ssh", "git")))
+        return STR("");
+    if (mailbox.len == value.len)
+        return up_to(is_url ? url_after_scheme(value) : value, "/?#");
+
+    struct str domain = str_from(value, mailbox.len + 1);
+    if (!mailbox.len || !str_only(mailbox, ALPHANUMERIC "._+-'") || str_find(domain, STR(":")))
+        return STR("");
+    return domain;
 }
 
 bool url_is_loopback(const struct url *url)
@@ -32,30 +58,32 @@ bool url_is_loopback(const struct url *url)
            (str_starts(host, "127.") && inet_pton(AF_INET, url->host, &address) == 1);
 }
 
-static int take_authority(struct arena *arena, struct str authority, struct url *out,
-                          struct error *err)
+static bool is_url_host(const struct authority *parts, const char *host)
 {
-    bool bracket = str_starts(authority, "[");
-    struct str host = bracket ? up_to(str_from(authority, 1), "]") : up_to(authority, ":");
-    struct str written = str_head(authority, host.len + (bracket ? 2 : 0));
-    struct str port = str_from(authority, written.len);
-    size_t usual = out->secure ? 443 : 80;
-    size_t number = usual;
     struct in6_addr address;
-    out->host = str_dup(arena, host);
+    if (parts->bracketed)
+        return inet_pton(AF_INET6, host, &address) == 1;
+    return parts->host.len && parts->host.len <= 253 &&
+           str_only(parts->host, LOWER_CASE DIGITS ".-_");
+}
+
+static int parse_origin(struct arena *arena, struct str authority, struct url *out,
+                        struct error *err)
+{
+    uint16_t usual = out->secure ? 443 : 80;
+    struct authority parts;
+    enum authority_status status = authority_parse(authority, usual, &parts);
+    out->host = str_dup(arena, parts.host);
+    out->port = parts.port;
     if (str_find(authority, STR("@")))
         return error_set(err, "a URL may not hold a user or a password; send those in a header");
-    if (!host.len || host.len > 253 ||
-        (bracket ? !str_ends(written, "]") || inet_pton(AF_INET6, out->host, &address) != 1
-                 : !str_only(host, LOWER_CASE DIGITS ".-_")))
+    if (status == AUTHORITY_BAD_HOST || !is_url_host(&parts, out->host))
         return error_set(err, "the URL's host is neither a name in ASCII nor an address");
-    if (port.len && (port.ptr[0] != ':' || !unit_parse(UNIT_COUNT, str_from(port, 1), &number) ||
-                     !number || number > UINT16_MAX))
+    if (status == AUTHORITY_BAD_PORT || !parts.port)
         return error_set(err, "the URL's port is not a number from 1 to 65535");
-    out->port = (uint16_t)number;
-    out->origin =
-        str_format(arena, "http%s://%s%s", out->secure ? "s" : "", str_dup(arena, written),
-                   number == usual ? "" : str_format(arena, ":%zu", number));
+    out->origin = str_format(arena, parts.bracketed ? "http%s://[%s]%s" : "http%s://%s%s",
+                             out->secure ? "s" : "", out->host,
+                             parts.port == usual ? "" : str_format(arena, ":%u", parts.port));
     return 0;
 }
 
@@ -70,7 +98,7 @@ int url_parse(struct arena *arena, struct str text, struct url *out, struct erro
     url.secure = str_starts(front, "https://");
     if (!url.secure && !str_starts(front, "http://"))
         return error_set(err, "a URL starts with https://, or for this machine http://");
-    if (take_authority(arena, str_from(front, strlen("http://") + url.secure), &url, err) < 0)
+    if (parse_origin(arena, url_after_scheme(front), &url, err) < 0)
         return -1;
     if (!url.secure && !url_is_loopback(&url))
         return error_set(err,

@@ -1,4 +1,6 @@
-/* url.h: web addresses and header lines, in a form so strict that every parser reads it alike. */
+/* url/ owns how a place on the network is written: URLs, hosts, addresses and proxies.
+ *
+ * url.h: web addresses and header lines, in a form so strict that every parser reads it alike. */
 #pragma once
 
 #include "base/error.h"
@@ -23,6 +25,14 @@ MUST_USE int url_resolve(struct arena *arena, const struct url *base, struct str
 
 /* All of `text` before its path. */
 struct str url_front(struct str text);
+
+/* All of `text` after SCHEME://, or nothing. */
+struct str url_after_scheme(struct str text);
+
+/* The HOST[:PORT] of a URL, of one mail address, or of a bare host, for host_rule_parse(). Parsers
+ * disagree about backslashes, white space, escapes and user names in a URL, so a value with any of
+ * these has no host. A mail parser finds an address in a URL's path, so no `@` may stand there. */
+struct str url_find_authority(struct str value);
 
 /* The origin of a URL as a pin holds it, which no variable may choose. */
 MUST_USE int url_parse_pinned(struct arena *arena, const char *portable, struct url *out,

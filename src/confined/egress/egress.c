@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +15,23 @@
 #include "trusted/sandbox/linux/handover.h"
 #include "trusted/worker/confine.h"
 #include "trusted/worker/confine_network.h"
+
+static const char *first_set(const char *const *variables)
+{
+    for (; *variables; variables++) {
+        const char *value = getenv(*variables);
+        if (value && *value)
+            return value;
+    }
+    return NULL;
+}
+
+void egress_use_user_proxy(struct egress_setup *setup)
+{
+    setup->https_proxy = first_set(WORDS("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"));
+    setup->http_proxy = first_set(WORDS("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"));
+    setup->no_proxy = first_set(WORDS("no_proxy", "NO_PROXY"));
+}
 
 /* On every address of the family, since made-up ones are not known yet. */
 static void plan_listener(struct arena *arena, struct netns_plan *plan, sa_family_t family,
@@ -132,7 +150,9 @@ int egress_start(struct egress *egress, int network, const struct egress_setup *
     *egress = (struct egress)EGRESS_NONE;
     if (routes_init(&arena, &service.routes, setup, err) < 0)
         return -1;
-    proxies_init(&arena, &service.proxies, setup);
+    proxies_init(
+        &arena, &service.proxies,
+        &(struct proxy_settings){ setup->http_proxy, setup->https_proxy, setup->no_proxy });
     EACH(route, service.routes.granted)
         if (proxies_check(&service.proxies, &route->rule, err) < 0)
             return -1;

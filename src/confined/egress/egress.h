@@ -9,8 +9,7 @@
 
 #include <sys/types.h>
 
-#include "base/error.h"
-#include "base/str.h"
+#include "base/url/proxy.h"
 
 #define EGRESS_RESOLVER "127.0.0.53" /* for the sandbox's resolv.conf */
 

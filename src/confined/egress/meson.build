@@ -5,8 +5,6 @@ sources += files(
   'dns.c',
   'egress.c',
   'lookups.c',
-  'network.c',
-  'proxy.c',
   'pump.c',
   'reporter.c',
   'routes.c',

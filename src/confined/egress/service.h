@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "confined/egress/proxy.h"
+#include "base/url/proxy.h"
 #include "confined/egress/reporter.h"
 #include "confined/egress/routes.h"
 

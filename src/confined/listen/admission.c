@@ -23,9 +23,9 @@ int admission_allow_origin(struct arena *arena, struct admission *admission, con
                          "--allow-origin takes one origin, with no path or wildcard, such as "
                          "https://app.example.com; `%s` is none",
                          origin);
-    if ((str_starts(text, "http:") && str_is(parts.port, "80")) ||
-        (str_starts(text, "https:") && str_is(parts.port, "443")))
-        text.len -= parts.port.len + 1;
+    if ((str_starts(text, "http:") && str_is(parts.digits, "80")) ||
+        (str_starts(text, "https:") && str_is(parts.digits, "443")))
+        text.len -= parts.digits.len + 1;
     strv_add(arena, &admission->origins, str_dup(arena, text));
     return 0;
 }

@@ -8,7 +8,7 @@
 
 struct attempt {
     struct oauth oauth;
-    struct authority authority;
+    struct authorization_server authority;
     const char *redirect_uri;
     char state[33], verifier[65];
 };

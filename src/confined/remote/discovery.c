@@ -80,7 +80,8 @@ static bool covers(struct arena *arena, const char *resource, const struct url *
 }
 
 static int read_resource(const struct oauth *oauth, const struct json *document,
-                         const struct url *server, struct authority *out, struct error *err)
+                         const struct url *server, struct authorization_server *out,
+                         struct error *err)
 {
     struct strv scopes = { 0 };
     const struct json *issuers = json_get(document, "authorization_servers");
@@ -105,7 +106,7 @@ static bool is_same_issuer(struct arena *arena, const char *a, const char *b)
 }
 
 static int read_authority(const struct oauth *oauth, const struct json *metadata,
-                          struct authority *out, struct error *err)
+                          struct authorization_server *out, struct error *err)
 {
     const char *issuer = text_of(oauth, metadata, "issuer");
     if (!is_same_issuer(oauth->arena, issuer, out->issuer) &&
@@ -164,14 +165,14 @@ static int find_resource(const struct oauth *oauth, const struct url *server, st
 }
 
 int oauth_discover(const struct oauth *oauth, const struct url *server, const struct strv *headers,
-                   struct authority *out, struct error *err)
+                   struct authorization_server *out, struct error *err)
 {
     struct arena *arena = oauth->arena;
     const char *path = without_slash(arena, server->path);
     struct json *resource;
     struct json *metadata;
     /* In 2025-03-26 a server publishes nothing, and is its own authorization server. */
-    *out = (struct authority){
+    *out = (struct authorization_server){
         .issuer = server->origin,
         .authorization_endpoint = str_format(arena, "%s/authorize", server->origin),
         .token_endpoint = str_format(arena, "%s/token", server->origin),

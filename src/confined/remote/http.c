@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "base/units.h"
+#include "confined/egress/egress.h"
 #include "confined/remote/authorities.h"
 
 #define CONNECT_TIMEOUT (10 * SECONDS)
@@ -19,7 +20,8 @@ int http_client_init(struct arena *arena, struct http_client *client, struct err
     if (libcurl_load(err) < 0 || authorities_read(arena, &client->authorities, err) < 0)
         return -1;
     egress_use_user_proxy(&user);
-    proxies_init(arena, &client->proxies, &user);
+    proxies_init(arena, &client->proxies,
+                 &(struct proxy_settings){ user.http_proxy, user.https_proxy, user.no_proxy });
     client->http_proxy = str_dup(arena, str_of(user.http_proxy));
     client->https_proxy = str_dup(arena, str_of(user.https_proxy));
     return 0;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/url/address.h"
+#include "base/url/proxy.h"
 #include "base/url/url.h"
-#include "confined/egress/proxy.h"
 #include "confined/remote/curl.h"
 
 /* What the user's environment says about reaching the web. */

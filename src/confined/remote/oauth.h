@@ -44,7 +44,7 @@ void oauth_refused(const struct oauth *oauth, const char *what, long status,
 MUST_USE int oauth_get_tokens(const struct oauth *oauth, struct buf *form, struct error *err);
 
 /* discovery.c */
-struct authority {
+struct authorization_server {
     const char *issuer, *authorization_endpoint, *token_endpoint, *registration_endpoint;
     const char *resource;        /* the name that tokens are asked for under */
     const char *scopes;          /* those that the server says it has */
@@ -53,4 +53,5 @@ struct authority {
 
 /* Finds the server's authorization server. May update the login's challenge. */
 MUST_USE int oauth_discover(const struct oauth *oauth, const struct url *server,
-                            const struct strv *headers, struct authority *out, struct error *err);
+                            const struct strv *headers, struct authorization_server *out,
+                            struct error *err);

@@ -1,6 +1,7 @@
 #include "unit.h"
 
-#include "base/url/host.h"
+#include "base/url/endpoint.h"
+#include "base/url/url.h"
 
 static struct host_rule rule_of(const char *text)
 {
@@ -76,4 +77,66 @@ TEST(a_pattern_covers_public_names_on_its_own_port)
     assert_false(covers("any", "localhost") || covers("any", "192.0.2.1"));
     assert_false(covers("a.test", "*.a.test") || covers("*.a.test", "a.test"));
     assert_false(covers("*.a.test", "any"));
+}
+
+static const char *parts_of(const char *text)
+{
+    struct authority parts;
+    enum authority_status status = authority_parse(str_of(text), 7, &parts);
+    if (status != AUTHORITY_OK)
+        return status == AUTHORITY_BAD_HOST ? "bad host" : "bad port";
+    return str_format(arena, "%.*s %u", STR_ARG(parts.host), parts.port);
+}
+
+TEST(an_authority_is_a_host_and_perhaps_a_port)
+{
+    const char *const cases[][2] = {
+        { "a.test", "a.test 7" },  { "a:0", "a 0" },         { "a:65535", "a 65535" },
+        { "[::1]", "::1 7" },      { "[::1]:80", "::1 80" }, { ":80", " 80" },
+        { "a:65536", "bad port" }, { "a:", "bad port" },     { "a:+1", "bad port" },
+        { "[::1]80", "bad port" }, { "[::1]:", "bad port" }, { "[::1", "bad host" },
+        { "::1", "bad host" },     { "a:1:2", "bad host" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(parts_of(cases[i][0]), cases[i][1]);
+}
+
+TEST(an_endpoint_needs_a_port_and_no_name)
+{
+    struct endpoint endpoint;
+    const char *const cases[][2] = { { "0", "127.0.0.1:0" },
+                                     { ":80", "127.0.0.1:80" },
+                                     { "LocalHost:80", "127.0.0.1:80" },
+                                     { "[::1]:80", "[::1]:80" },
+                                     { "[::ffff:192.0.2.1]:80", "192.0.2.1:80" } };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_ok(endpoint_parse(str_of(cases[i][0]), &endpoint, &err));
+        assert_string_equal(endpoint_text(arena, &endpoint), cases[i][1]);
+    }
+    for (const char *const *text = WORDS("", "65536", "localhost", "a.test:80", "::1:80"); *text;
+         text++)
+        assert_fails(endpoint_parse(str_of(*text), &endpoint, &err), "cannot listen on");
+}
+
+TEST(only_a_well_formed_authority_is_loopback)
+{
+    for (const char *const *text = WORDS("localhost", "127.0.0.2:80", "[::1]:80"); *text; text++)
+        assert_true(authority_is_loopback(str_of(*text)));
+    for (const char *const *text = WORDS("", "::1", "localhost:x", "localhost.test"); *text; text++)
+        assert_false(authority_is_loopback(str_of(*text)));
+}
+
+TEST(a_value_that_parsers_could_read_differently_has_no_authority)
+{
+    const char *const cases[][2] = {
+        { "https://a.test:8/x", "a.test:8" },
+        { "me@a.test", "a.test" },
+        { "a.test:8/?u=http://b", "a.test:8" },
+        { "https://a.test/me@b.test", "" },
+        { "file://a.test/", "" },
+        { "https://a.test\\.b.test", "" },
+        { "me@a.test:8", "" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_true(str_is(url_find_authority(str_of(cases[i][0])), cases[i][1]));
 }

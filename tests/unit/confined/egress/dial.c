@@ -35,7 +35,7 @@ static const char *attempt(const char *host, bool trusted, const char *proxy, co
     struct proxies proxies;
     int fd;
     memcpy(to.host, host, strlen(host) + 1);
-    proxies_init(arena, &proxies, &(struct egress_setup){ .https_proxy = proxy });
+    proxies_init(arena, &proxies, &(struct proxy_settings){ .https = proxy });
     answers = answer;
     calls = (struct strv){ 0 };
     enum egress_outcome outcome = dial(&stub, &proxies, &to, &fd);

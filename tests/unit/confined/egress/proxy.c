@@ -4,16 +4,13 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "confined/egress/proxy.h"
+#include "confined/egress/dial.h"
 
 static struct proxies proxies;
 
 static void use(const char *https, const char *http, const char *exceptions)
 {
-    struct egress_setup setup = { .https_proxy = https,
-                                  .http_proxy = http,
-                                  .no_proxy = exceptions };
-    proxies_init(arena, &proxies, &setup);
+    proxies_init(arena, &proxies, &(struct proxy_settings){ http, https, exceptions });
 }
 
 static const char *way_to(const char *host, uint16_t port)
@@ -62,6 +59,8 @@ TEST(urls_are_read_as_people_write_them)
     assert_string_equal(parsed("HTTP://Proxy"), "proxy 80");
     assert_string_equal(parsed("10.0.0.1:8080"), "10.0.0.1 8080");
     assert_string_equal(parsed("http://me:p@ss@[fd00::1]:8080"), "fd00::1 8080");
+    assert_string_equal(parsed("fd00::1"), "fd00::1 80");
+    assert_contains(parsed("http://proxy:0"), "is not of the form");
     assert_contains(parsed("http://"), "is not of the form");
     assert_contains(parsed("http://proxy:65536"), "is not of the form");
     assert_contains(parsed("http://a b"), "is not of the form");

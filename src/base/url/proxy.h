@@ -1,14 +1,19 @@
-/* proxy.h: the user's HTTP proxy: which one serves a host, and asking it for a tunnel. */
+/* proxy.h: the user's HTTP proxies, and which of them serves a host. */
 #pragma once
 
 #include "base/url/host.h"
-#include "confined/egress/egress.h"
+
+/* The values of http_proxy, https_proxy and no_proxy. Each is NULL or empty if it is not set. */
+struct proxy_settings {
+    const char *http, *https, *exceptions;
+};
 
 struct proxy {
-    char host[256]; /* a name or an address; empty if none is set */
+    const char *url; /* as the user wrote it */
+    char host[256];  /* a name or an address; empty if no proxy is set */
     uint16_t port;
     const char *authorization; /* a whole header line, or "" */
-    const char *problem;       /* why it cannot be used, or NULL; quotes no credentials */
+    const char *problem;       /* why the proxy cannot be used, or NULL; quotes no credentials */
 };
 
 struct proxies {
@@ -16,8 +21,8 @@ struct proxies {
     struct strv exceptions;
 };
 
-/* Copies all that it needs, so the environment may then be wiped. */
-void proxies_init(struct arena *arena, struct proxies *proxies, const struct egress_setup *setup);
+void proxies_init(struct arena *arena, struct proxies *proxies,
+                  const struct proxy_settings *settings);
 
 /* The proxy for a folded name or an address, or NULL to go directly. Port 80 prefers http_proxy and
  * every other https_proxy. */
@@ -26,6 +31,3 @@ const struct proxy *proxies_choose(const struct proxies *proxies, const char *ho
 /* Fails if something that the rule grants needs a proxy that cannot be used. */
 MUST_USE int proxies_check(const struct proxies *proxies, const struct host_rule *rule,
                            struct error *err);
-
-/* Sends CONNECT on a non-blocking connection to the proxy. Reads no byte beyond the answer. */
-bool proxy_tunnel(const struct proxy *proxy, int fd, const char *host, uint16_t port);
