@@ -9,7 +9,6 @@ cc = meson.get_compiler('c')
 
 add_project_arguments(
   '-D_GNU_SOURCE',
-  '-DOPENSSL_API_COMPAT=10101',
   '-DPINLATCH_VERSION="@0@"'.format(meson.project_version()),
   cc.get_supported_arguments(
     '-Wconversion', '-Wformat=2', '-Wimplicit-fallthrough', '-Wmissing-prototypes', '-Wshadow',
@@ -31,7 +30,7 @@ subdir('grammars')
 
 libraries = [
   cc.find_library('http_parser', has_headers: 'http_parser.h'),
-  dependency('libcrypto'),
+  dependency('nettle'),
   # Only its header: the processes that need it load it, and a local server's start does not.
   dependency('libcurl', version: '>=7.81').partial_dependency(compile_args: true, includes: true),
   dependency('libpcre2-8'),

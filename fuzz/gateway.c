@@ -40,7 +40,7 @@ static void approve(struct world *world, unsigned choices)
 {
     struct pin *pin = world->pin = ARENA_NEW(arena, struct pin);
     pin->name = "notes";
-    strv_add(arena, &pin->command, "server");
+    strv_add(arena, &pin->source.command, "server");
     add_item(pin, ITEM_TOOL, tools[0]);
     add_item(pin, choices & 1 ? ITEM_PROMPT : ITEM_TOOL, tools[1]);
     catalog_merge(&pin->words.catalog);

@@ -28,4 +28,4 @@ core = declare_dependency(
   dependencies: libraries,
 )
 
-cli_sources = files('app/cli/main.c')
+cli_sources = files('main.c')

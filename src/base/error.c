@@ -20,12 +20,16 @@ int error_write(struct error *err, enum error_how how, const char *format, ...)
     vsnprintf(words, sizeof(words), format, args);
     va_end(args);
 
-    if (how == ERROR_SUFFIX) {
+    if (how == ERROR_ADVICE && !err->advice_at)
+        err->advice_at = strlen(err->text);
+    if (how == ERROR_SUFFIX || how == ERROR_ADVICE) {
         append(err, "; ", words);
     } else if (how == ERROR_PREFIX) {
         struct error inner = *err;
         memcpy(err->text, words, sizeof(words));
         append(err, ": ", inner.text);
+        if (err->advice_at)
+            err->advice_at = LESSER(err->advice_at + strlen(words) + 2, strlen(err->text));
     } else {
         *err = (struct error){ .refusal = how == ERROR_REFUSAL };
         memcpy(err->text, words, sizeof(words));
@@ -36,4 +40,11 @@ int error_write(struct error *err, enum error_how how, const char *format, ...)
     }
     errno = saved;
     return -1;
+}
+
+void error_drop_advice(struct error *err)
+{
+    if (err->advice_at)
+        err->text[err->advice_at] = '\0';
+    err->advice_at = 0;
 }

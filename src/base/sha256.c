@@ -1,13 +1,13 @@
-/* The low-level interface is deliberate: EVP reads configuration files and loads providers on first
- * use, which a confined process cannot do and which would double the time to start. */
+/* Nettle, and not libcrypto: every worker is a new process, and loading libcrypto would cost each
+ * more than all else that it does to start. */
 #include "base/sha256.h"
 
-#include <sys/random.h>
+#include <unistd.h>
 
-static struct hash to_hex(const unsigned char bytes[SHA256_DIGEST_LENGTH])
+static struct hash to_hex(const unsigned char bytes[SHA256_DIGEST_SIZE])
 {
     struct hash hash = { 0 };
-    for (size_t i = 0; i < SHA256_DIGEST_LENGTH; i++) {
+    for (size_t i = 0; i < SHA256_DIGEST_SIZE; i++) {
         hash.hex[2 * i] = HEX_DIGITS[bytes[i] >> 4];
         hash.hex[2 * i + 1] = HEX_DIGITS[bytes[i] & 15];
     }
@@ -16,18 +16,19 @@ static struct hash to_hex(const unsigned char bytes[SHA256_DIGEST_LENGTH])
 
 void sha256_start(struct sha256 *sha)
 {
-    SHA256_Init(&sha->context);
+    sha256_init(&sha->context);
 }
 
 void sha256_add(struct sha256 *sha, struct str bytes)
 {
-    SHA256_Update(&sha->context, bytes.ptr, bytes.len);
+    if (bytes.len)
+        sha256_update(&sha->context, bytes.len, (const uint8_t *)bytes.ptr);
 }
 
 struct hash sha256_finish(struct sha256 *sha)
 {
-    unsigned char bytes[SHA256_DIGEST_LENGTH];
-    SHA256_Final(bytes, &sha->context);
+    unsigned char bytes[SHA256_DIGEST_SIZE];
+    sha256_digest(&sha->context, sizeof(bytes), bytes);
     return to_hex(bytes);
 }
 
@@ -50,8 +51,8 @@ bool hash_parse(struct str hex, struct hash *out)
 
 int random_hex(char *out, size_t size, struct error *err)
 {
-    unsigned char bytes[SHA256_DIGEST_LENGTH];
-    if (getrandom(bytes, sizeof(bytes), 0) != sizeof(bytes))
+    unsigned char bytes[SHA256_DIGEST_SIZE];
+    if (getentropy(bytes, sizeof(bytes)) < 0)
         return error_errno(err, "cannot get random bytes");
     struct hash hash = to_hex(bytes);
     size_t len = LESSER(size - 1, SHA256_HEX_LEN);

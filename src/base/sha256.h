@@ -1,7 +1,7 @@
-/* sha256.h: SHA-256 from libcrypto, and random names. */
+/* sha256.h: SHA-256 from Nettle, and random names. */
 #pragma once
 
-#include <openssl/sha.h>
+#include <nettle/sha2.h>
 
 #include "base/error.h"
 #include "base/str.h"
@@ -14,7 +14,7 @@ struct hash {
 };
 
 struct sha256 {
-    SHA256_CTX context;
+    struct sha256_ctx context;
 };
 
 void sha256_start(struct sha256 *sha);

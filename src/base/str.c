@@ -211,3 +211,24 @@ const char *strv_join(struct arena *arena, const struct strv *list, const char *
         buf_printf(&buf, "%s%s", i ? separator : "", list->at[i]);
     return buf_str(&buf).ptr;
 }
+
+bool word_in(struct str word, const char *words)
+{
+    for (const char *at = words; word.len && word.ptr[0] && (at = strchr(at, word.ptr[0])); at++) {
+        size_t same = 1;
+        while (same < word.len && at[same] > ' ' && at[same] == word.ptr[same])
+            same++;
+        if (same == word.len && *at != ' ' && (at == words || at[-1] == ' ') &&
+            (!at[same] || at[same] == ' '))
+            return true;
+    }
+    return false;
+}
+
+struct str after_last(struct str text, char separator)
+{
+    size_t start = text.len;
+    while (start && text.ptr[start - 1] != separator)
+        start--;
+    return str_from(text, start);
+}

@@ -82,6 +82,12 @@ int hex_value(char c);
 bool str_among(struct str word, const char *const *list);
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
+/* Whether `word` is among `words`, which are separated by spaces. */
+bool word_in(struct str word, const char *words);
+
+/* What follows the last `separator`, or all of `text`. */
+struct str after_last(struct str text, char separator);
+
 /* Bytes that grow. Start one as { .arena = arena }. */
 struct buf {
     struct arena *arena;

@@ -20,7 +20,7 @@ struct pin *sample_pin(const char *const *tools)
 {
     struct pin *pin = ARENA_NEW(arena, struct pin);
     pin->name = "notes";
-    strv_add_all(arena, &pin->command, WORDS("node", "server.js"));
+    strv_add_all(arena, &pin->source.command, WORDS("node", "server.js"));
     for (; *tools; tools++)
         VEC_ADD(arena, &pin->words.catalog, *sample_item(ITEM_TOOL, *tools));
     catalog_merge(&pin->words.catalog);

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "core/pin/runner.h"
+#include "core/pin/source.h"
 #include "trusted/launch/verify.h"
 #include "trusted/policy/rules.h"
 #include "trusted/state/walk.h"
@@ -76,7 +76,7 @@ static void report_code(const struct pin_check *p, const char *folder, const cha
     EACH(file, files)
         *file = path_below(*file, branch->top);
     /* A server's folder may hold what has to be built or installed first, and is not in git. */
-    bool is_ours = p->state.file->is_skill || branch_touches(branch, folder) ||
+    bool is_ours = p->state.file->kind == SUBJECT_SKILL || branch_touches(branch, folder) ||
                    branch_touches(branch, p->subject->pin_path);
     add_at(p, RULE_CHANGED_CODE, is_ours ? LEVEL_ERROR : LEVEL_WARNING, path, 0,
            str_format(arena, "%s%s%s; review it with `pinlatch approve %s`", cause,
@@ -93,7 +93,7 @@ static void check_code(const struct pin_check *p)
         add(p, RULE_CHANGED_CODE,
             str_format(arena,
                        "%s now leads to another folder; review it with `pinlatch approve %s`",
-                       pin->link, pin->name));
+                       pin->source.link, pin->name));
     EACH(root, pin->code.roots) {
         AUTO_ARENA struct arena scratch = { 0 };
         const char *folder = rule_real_path(arena, p->subject, root->path);
@@ -101,7 +101,7 @@ static void check_code(const struct pin_check *p)
         struct error why;
         if (!folder)
             continue;
-        if (pin->is_skill)
+        if (pin->kind == SUBJECT_SKILL)
             strv_add(arena, &p->c->skills, folder);
         if (!path_below(root->path, "${workspace}") && !path_below(folder, p->c->root))
             continue;
@@ -154,11 +154,11 @@ static int read_base_pin(struct static_check *c, const char *path, struct pin **
     *out = NULL;
     if (read_base_json(c, path, &document, err) < 0)
         return -1;
-    if (!document || pin_read(c->arena, document, out, err) < 0 || !(*out)->is_skill)
+    if (!document || pin_read(c->arena, document, out, err) < 0 || (*out)->kind != SUBJECT_SKILL)
         return 0;
     struct subject place = { .machine = { c->in->places.home,
                                           path_parent(c->arena, path_parent(c->arena, path)) } };
-    const char *folder = rule_real_path(c->arena, &place, (*out)->code.roots.at[0].path);
+    const char *folder = rule_real_path(c->arena, &place, pin_skill_root(*out)->path);
     if (folder)
         strv_add(c->arena, &c->base_skills, folder);
     return 0;
@@ -182,22 +182,19 @@ static int find_voucher(struct pin_check *p, struct error *err)
 /* Where a subject comes from and what it is told, less the versions of its packages. */
 static struct strv origin_of(struct arena *arena, const struct pin *pin)
 {
-    struct pin bare = { .command = strv_copy(arena, &pin->command) };
+    struct source bare = pin->source;
     struct strv origin = { 0 };
-    struct runner runner;
-    struct error ignored;
-    if (runner_parse(arena, &pin->command, &runner, &ignored) == 0)
-        EACH(requirement, runner.requirements)
-            bare.command.at[requirement->word] =
-                str_format(arena, "%s%s", requirement->flag, requirement->name);
-    if (pin->url)
-        strv_add(arena, &origin, str_format(arena, "the URL %s", pin_command_line(arena, pin)));
-    else if (pin->command.len)
+    bare.command = strv_copy(arena, &bare.command);
+    EACH(requirement, bare.runner.requirements)
+        bare.command.at[requirement->word] =
+            str_format(arena, "%s%s", requirement->flag, requirement->name);
+    if (pin->kind == SUBJECT_SERVER)
         strv_add(arena, &origin,
-                 str_format(arena, "the command %s", pin_command_line(arena, &bare)));
+                 str_format(arena, "the %s %s", bare.kind == SOURCE_URL ? "URL" : "command",
+                            source_line(arena, &bare)));
     struct strv sources = sources_of(arena, pin);
     EACH(source, sources)
-        if (pin->is_skill || str_starts(str_of(*source), "path:"))
+        if (pin->kind == SUBJECT_SKILL || str_starts(str_of(*source), "path:"))
             strv_add(arena, &origin, str_format(arena, "the source %s", *source));
     return origin;
 }
@@ -266,9 +263,9 @@ static void report_new(const struct pin_check *p)
     for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
         EACH(value, pin->grants.of[kind])
             strv_add(arena, &parts, grant_label(arena, kind, *value));
-    add_widening(
-        p, RULE_NEW_PIN, STR("source"),
-        str_format(arena, "a new %s, with %s", pin_kind(pin), strv_join(arena, &parts, ", ")));
+    add_widening(p, RULE_NEW_PIN, STR("source"),
+                 str_format(arena, "a new %s, with %s", subject_kind_name(pin->kind),
+                            strv_join(arena, &parts, ", ")));
 }
 
 int static_check_pin(struct static_check *c, const struct subject *subject, struct error *err)
@@ -288,7 +285,7 @@ int static_check_pin(struct static_check *c, const struct subject *subject, stru
         return 0;
     if (read_base_pin(c, subject->pin_path, &old, err) < 0 || find_voucher(&p, err) < 0)
         return -1;
-    if (old && old->is_skill == p.state.file->is_skill)
+    if (old && old->kind == p.state.file->kind)
         compare(&p, old);
     else
         report_new(&p);

@@ -10,7 +10,7 @@ static int draft(struct invocation *in, const struct subject *subject, struct pi
 {
     if (amend_pin(in, subject, pin, err) < 0)
         return -1;
-    if (pin->url)
+    if (pin->source.url)
         return source_check_credentials(in->arena, pin, err) < 0
                    ? error_prefix(err, "%s", subject->name)
                    : 0;
@@ -27,7 +27,7 @@ static int draft_skill(struct invocation *in, const struct subject *subject, str
     const char *typed = flag_value(in, FLAG_SKILL);
     const char *portable;
     const char *path;
-    pin->is_skill = true;
+    pin->kind = SUBJECT_SKILL;
     if (source_path(in->arena, subject, typed, &portable, err) < 0 ||
         portable_expand(in->arena, &subject->machine, portable, &path, err) < 0 ||
         infer_check_root(subject, path, err) < 0)
@@ -38,7 +38,7 @@ static int draft_skill(struct invocation *in, const struct subject *subject, str
     code_add_root(in->arena, &pin->code, portable);
     const char *named = operand_path(in, typed);
     if (strcmp(named, path) != 0 && file_exists(named))
-        pin->link = portable_path(in->arena, &subject->machine, named);
+        pin->source.link = portable_path(in->arena, &subject->machine, named);
     return amend_pin(in, subject, pin, err) < 0 ? -1
                                                 : source_check_credentials(in->arena, pin, err);
 }

@@ -167,6 +167,9 @@ void help_command(struct arena *arena, const struct command *command);
 void help_overview(void);
 
 /* main.c */
+/* `argv` is what follows the program's name. Returns the exit status. */
+int cli_main(char **argv);
+
 /* Takes the command's one or two words off the front of `argv`. NULL if they name none. */
 const struct command *command_find(char ***argv);
 void print_json(struct json_writer *w);

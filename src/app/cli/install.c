@@ -34,7 +34,9 @@ static bool lacks_packages(const struct reviewing *r, const struct pin *pin)
 /* Checks the pin's folders against their digests, and stores those that match. Fetches nothing. */
 static int check_folders(struct reviewing *r, const struct pin *pin, struct error *err)
 {
-    struct pin folders = { .name = pin->name, .link = pin->link, .code.roots = pin->code.roots };
+    struct pin folders = { .name = pin->name,
+                           .source.link = pin->source.link,
+                           .code.roots = pin->code.roots };
     struct verified verified;
     if (code_verify(r->in->arena, &r->launch, &folders, &verified, err) < 0)
         return error_prefix(err, "%s", pin->name);
@@ -49,7 +51,7 @@ static int fetch(struct reviewing *r, const struct pin *pin, bool is_new, struct
     if (reviewing_open_log(r, err) < 0)
         return -1;
     if (code_secure(arena, &r->launch, pin, err) < 0 ||
-        (pin->is_skill && (is_new || lacks_packages(r, pin)) &&
+        (pin->kind == SUBJECT_SKILL && (is_new || lacks_packages(r, pin)) &&
          skill_secure(arena, &r->launch, pin, err) < 0) ||
         code_verify(arena, &r->launch, pin, &verified, err) < 0)
         return error_prefix(err, "%s", pin->name);
@@ -163,7 +165,7 @@ static int install_new(struct reviewing *r, struct outcome *out, struct error *e
     }
     if (get_consent(r, &how, err) < 0)
         return -1;
-    if (p->pin->is_skill && findings_first_open(p, false))
+    if (p->pin->kind == SUBJECT_SKILL && findings_first_open(p, false))
         return error_refuse(err, "%s: not accepted: %s; `pinlatch approve %s --waive` settles that",
                             name, finding_text(r->in->arena, findings_first_open(p, false)), name);
 
@@ -193,7 +195,7 @@ static struct outcome install_one(struct invocation *in, const struct subject *s
                                  .error = out.error };
     r.finished = true;
     out.needs = install_needs(in->arena, subject, r.proposal.pin, entries);
-    if (r.proposal.pin->url && !out.needs.len && r.log.chain.fd >= 0 &&
+    if (r.proposal.pin->source.url && !out.needs.len && r.log.chain.fd >= 0 &&
         !flag_value(in, FLAG_DRY_RUN))
         install_need_login(in->arena, &r.launch, r.proposal.pin, &out.needs);
     out.error = (struct error){ 0 };

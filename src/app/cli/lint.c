@@ -191,9 +191,9 @@ static int lint_pin(struct linting *l, const struct subject *subject, struct err
     struct pin *pin = NULL;
     const char *folder;
     if (json_read_file(arena, subject->pin_path, &document, err) < 0 ||
-        pin_read(arena, document, &pin, err) < 0 || !pin->is_skill)
+        pin_read(arena, document, &pin, err) < 0 || pin->kind != SUBJECT_SKILL)
         return lint_json(l, subject->pin_path, err);
-    if (portable_expand(arena, &subject->machine, pin->code.roots.at[0].path, &folder, err) < 0)
+    if (portable_expand(arena, &subject->machine, pin_skill_root(pin)->path, &folder, err) < 0)
         return -1;
     return lint_skill(l, folder, folder, err);
 }

@@ -85,7 +85,7 @@ static int add_line(struct exporter *exporter, struct str line, struct error *er
 
 static int skip_malformed(struct exporter *exporter, const struct error *err)
 {
-    if (!logfile_is_malformed(err))
+    if (err->reason != ERR_MALFORMED)
         return -1;
     terminal_error(err);
     exporter->damaged++;

@@ -47,7 +47,7 @@ int login_to(const struct invocation *in, const struct subject *subject, const s
              struct error *err)
 {
     struct login_options options;
-    EACH(header, pin->headers)
+    EACH(header, pin->source.headers)
         if (header_is(str_of(*header), "Authorization"))
             return error_set(
                 err,
@@ -77,8 +77,9 @@ static int choose_server(struct invocation *in, const struct subject *subject, s
         return error_set(err, "--header goes with --url; a pin has its own");
     if (is_pinned && pin_honour(in->arena, subject, &honoured, err) == 0) {
         *out = pin_copy(in->arena, honoured_pin(honoured));
-        return (*out)->url ? 0
-                           : error_set(err, "%s: only a remote server has a login", subject->name);
+        return (*out)->source.url
+                   ? 0
+                   : error_set(err, "%s: only a remote server has a login", subject->name);
     }
     if (logins_read_wanted(in->arena, subject, *out))
         return 0;
@@ -95,7 +96,8 @@ static int run(struct invocation *in, struct error *err)
     struct subject subject;
     struct pin *pin = NULL;
     if (subject_find(in->arena, &in->places, name, &subject, err) < 0 &&
-        (err->code != ENOENT || subject_place(in->arena, &in->places, name, &subject, err) < 0))
+        (err->reason != ERR_NO_PIN ||
+         subject_place(in->arena, &in->places, name, &subject, err) < 0))
         return -1;
     if (out ? logins_forget(&subject, err) < 0
             : choose_server(in, &subject, &pin, err) < 0 || login_to(in, &subject, pin, err) < 0)

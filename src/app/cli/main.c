@@ -7,8 +7,6 @@
 #include "app/report/terminal.h"
 #include "base/file.h"
 #include "trusted/monitor/serve.h"
-#include "trusted/sandbox/linux/pid1.h"
-#include "trusted/sandbox/linux/probe.h"
 
 const struct command *const commands[] = {
     &init_command,       &add_command,
@@ -139,17 +137,13 @@ static int report(const struct invocation *in, const struct error *err)
     return err->refusal ? STATUS_FINDING : STATUS_ERROR;
 }
 
-int main(int argc, char **argv)
+int cli_main(char **argv)
 {
     AUTO_ARENA struct arena arena = { 0 };
     struct invocation in = { .arena = &arena };
     struct error err = { 0 };
-    if (argc > 0 && strcmp(argv[0], PID1_PATH) == 0)
-        pid1_main(argv);
-    if (argc > 0 && strcmp(argv[0], PROBE_NAME) == 0)
-        probe_main(argv);
     settle_process();
-    int status = run(&in, argv + (argc > 0), &err);
+    int status = run(&in, argv, &err);
     if (status < 0)
         status = report(&in, &err);
     if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -19,6 +19,7 @@ sources += files(
   'log_show.c',
   'log_verify.c',
   'login.c',
+  'main.c',
   'manual.c',
   'options.c',
   'remove.c',

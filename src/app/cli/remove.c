@@ -17,7 +17,8 @@ static int find(const struct invocation *in, struct subject *out, struct error *
     const char *name = in->operands.at[0];
     if (subject_find(in->arena, &in->places, name, out, err) == 0)
         return 0;
-    return err->code == ENOENT && subject_place(in->arena, &in->places, name, out, &ignored) == 0 &&
+    return err->reason == ERR_NO_PIN &&
+                   subject_place(in->arena, &in->places, name, out, &ignored) == 0 &&
                    !pin_is_forgotten(out)
                ? 0
                : -1;

@@ -30,11 +30,10 @@ static int find_skill(struct invocation *in, struct subject *subject, struct err
     const char *name = in->operands.at[0];
     if (subject_find(in->arena, &in->places, name, subject, err) == 0)
         return 0;
-    char *advice = strrchr(err->text, ';');
-    if (err->code != ENOENT || !advice)
+    if (err->reason != ERR_NO_PIN)
         return -1;
-    *advice = '\0'; /* it is for a server */
-    return error_suffix(err, "make one with `pinlatch add %s --skill FOLDER`", name);
+    error_drop_advice(err); /* it is for a server */
+    return error_advise(err, "make one with `pinlatch add %s --skill FOLDER`", name);
 }
 
 static int run_script(struct invocation *in, struct error *err)

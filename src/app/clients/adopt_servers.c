@@ -134,15 +134,17 @@ static int check_confinable(const struct init *init, const struct task *task, st
 {
     if (infer_check_command(pin, err) == 0)
         return 0;
-    const char *why = str_dup(init->arena, (struct str){ err->text, strcspn(err->text, ";") });
-    const char *question = str_format(
-        init->arena, "%s: %s.\nPin its words only, and run it with no sandbox?", task->pin, why);
+    struct error cause = *err;
+    error_drop_advice(&cause);
+    const char *question =
+        str_format(init->arena, "%s: %s.\nPin its words only, and run it with no sandbox?",
+                   task->pin, cause.text);
     pin->settings.no_sandbox =
         !init->dry_run && !flag_value(init->in, FLAG_YES) && terminal_confirm(question);
     if (pin->settings.no_sandbox)
         return 0;
-    if (strstr(err->text, "--no-sandbox"))
-        error_set(err, "%s", why);
+    if (err->reason == ERR_NEEDS_NO_SANDBOX)
+        error_drop_advice(err);
     return error_suffix(err, "to pin its words only, run `%s --no-sandbox`",
                         task_command(init, task));
 }
@@ -156,7 +158,7 @@ static int complete_draft(const struct init *init, const struct task *task,
     pin->name = task->pin;
     if (amend_pin(init->in, subject, pin, err) < 0)
         return -1;
-    if (pin->url)
+    if (pin->source.url)
         return 0;
     if (check_confinable(init, task, pin, err) < 0)
         return -1;
@@ -196,15 +198,15 @@ static void suggest_next(const struct init *init, const struct task *task, struc
     EACH(variable, task->plan.variables)
         if (!variable->value)
             buf_printf(&unknown, "%s=… ", variable->name);
-    if (err->code == ENOKEY && !unknown.len)
+    if (err->reason == ERR_LOGIN_REQUIRED && !unknown.len)
         error_set(err, "it wants a login; run `%s`, then `%s`", login_line(init, task),
                   task_command(init, task));
-    else if (strstr(err->text, "not approved"))
+    else if (err->reason == ERR_DECLINED)
         error_set(err, "not approved");
     else if (unknown.len)
         error_suffix(err, "if it needs what only its client knows, run `%s%s`",
                      buf_str(&unknown).ptr, task_command(init, task));
-    else if (!err->refusal && task->plan.command.len && !strstr(err->text, "`pinlatch "))
+    else if (!err->refusal && task->plan.command.len && !err->advice_at)
         error_suffix(err, "`%s` tries again, and takes grants and --code",
                      task_command(init, task));
 }
@@ -229,7 +231,8 @@ static int review(struct init *init, struct task *task, bool exists, struct erro
     }
     const struct pin *pin = r.proposal.pin;
     init->withheld |= status != STATUS_CLEAN;
-    bool is_offline = !pin->url && !pin->settings.no_sandbox && !pin->grants.of[GRANT_NET].len;
+    bool is_offline =
+        !pin->source.url && !pin->settings.no_sandbox && !pin->grants.of[GRANT_NET].len;
     if (status != STATUS_CLEAN)
         task->advice = str_format(
             init->arena, "some of it is withheld, which `pinlatch approve %s` goes through",

@@ -105,8 +105,8 @@ static bool is_earlier_version(const struct init *init, const struct task *task,
     for (int up = 0; up < 3; up++)
         plugin = path_parent(init->arena, plugin);
     return task->is_plugins && pin_state_read(init->arena, subject, &state, &ignored) == 0 &&
-           state.acceptance == ACCEPTED && state.file->is_skill &&
-           path_below(state.file->code.roots.at[0].path,
+           state.acceptance == ACCEPTED && state.file->kind == SUBJECT_SKILL &&
+           path_below(pin_skill_root(state.file)->path,
                       portable_path(init->arena, &subject->machine, plugin));
 }
 
@@ -131,8 +131,8 @@ static int follow_plugin(struct init *init, const struct task *task, const struc
     AUTO_REVIEWING struct reviewing r = REVIEWING_NONE;
     if (reviewing_begin(&r, init->in, subject, err) < 0)
         return -1;
-    r.proposal.pin->link = NULL;
-    r.proposal.pin->code.roots.at[0].path =
+    r.proposal.pin->source.link = NULL;
+    pin_skill_root(r.proposal.pin)->path =
         portable_path(init->arena, &subject->machine, task->real);
     return reviewing_approve(&r, err);
 }

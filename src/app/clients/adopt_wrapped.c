@@ -49,7 +49,8 @@ static const char *advice_on_variables(const struct init *init, const struct ent
     struct strv used = pin_variables(init->arena, pin);
     struct buf flags = { .arena = init->arena };
     struct error ignored;
-    if (pin->url || pin->settings.no_sandbox || variables_read_entry(&variables, &ignored) < 0)
+    if (pin->source.url || pin->settings.no_sandbox ||
+        variables_read_entry(&variables, &ignored) < 0)
         return NULL;
     EACH(grant, pin->grants.of[GRANT_ENV])
         strv_add(init->arena, &used, str_dup(init->arena, variable_name(*grant)));

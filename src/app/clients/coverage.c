@@ -40,7 +40,7 @@ void coverage_add_pin(struct arena *arena, struct coverage *coverage, const stru
             { .subject = subject,
               .pin = pin,
               .name = subject->name,
-              .is_skill = pin && pin->is_skill,
+              .is_skill = pin && pin->kind == SUBJECT_SKILL,
               .folder = pin_skill_folder(arena, subject, pin) });
 }
 
@@ -106,9 +106,9 @@ static bool is_same_server(const struct usage *usage, const struct entry *entry)
     if (!usage->subject || usage->is_skill)
         return false;
     if (strcmp(usage->name, entry->name) == 0 ||
-        (pin && pin->url && entry->url && strcmp(pin->url, entry->url) == 0))
+        (pin && pin->source.url && entry->url && strcmp(pin->source.url, entry->url) == 0))
         return true;
-    return pin && pin->command.len && strv_equal(&pin->command, &entry->command);
+    return pin && pin->source.command.len && strv_equal(&pin->source.command, &entry->command);
 }
 
 /* What a client starts by itself need not be what was pinned, so a pin earns it nothing. */

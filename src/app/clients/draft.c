@@ -149,7 +149,7 @@ static int draft_command(const struct drafting *d, bool reach, struct error *err
         const char *value = strchr(words->at[i], '=');
         value = value && words->at[i][0] == '-' ? value + 1 : words->at[i];
         if (d->plan->follows_caller && path_below(value, "."))
-            d->pin->command.at[i] = words->at[i];
+            d->pin->source.command.at[i] = words->at[i];
         if (reach)
             propose_host(d, words->at[i]);
     }
@@ -182,15 +182,16 @@ void draft_start_folder(struct arena *arena, const struct subject *subject, cons
     bool is_code = code_holds(&pin->code, folder);
     if (plan->has_cwd && !is_code && !grants_cover(&pin->grants, GRANT_READ, folder))
         propose(&d, GRANT_READ, plan->cwd);
-    if (plan->has_cwd && !plan->follows_caller && !pin->cwd &&
+    if (plan->has_cwd && !plan->follows_caller && !pin->source.cwd &&
         (is_code || grants_cover(&pin->grants, GRANT_READ, folder)))
-        pin->cwd = folder;
+        pin->source.cwd = folder;
 }
 
 bool draft_is_met(const struct pin *draft, const struct pin *pin)
 {
-    if (pin->is_skill || !strv_equal(&draft->command, &pin->command) ||
-        !str_is(str_of(draft->url), pin->url) || !strv_equal(&draft->headers, &pin->headers))
+    if (pin->kind == SUBJECT_SKILL || !strv_equal(&draft->source.command, &pin->source.command) ||
+        !str_is(str_of(draft->source.url), pin->source.url) ||
+        !strv_equal(&draft->source.headers, &pin->source.headers))
         return false;
     for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
         EACH(grant, draft->grants.of[kind])

@@ -69,7 +69,7 @@ static int rebuild_remote(struct rebuilding *b, const struct pin *pin, struct er
     const char *headers_key = client->syntax == SYNTAX_TOML ? "http_headers" : "headers";
     struct value *headers = value_add(e->arena, NULL, VALUE_TABLE, STR(""), 0);
     const char *text;
-    EACH(header, pin->headers) {
+    EACH(header, pin->source.headers) {
         struct str value = str_of(*header);
         struct str name;
         str_next(&value, ':', &name);
@@ -77,10 +77,10 @@ static int rebuild_remote(struct rebuilding *b, const struct pin *pin, struct er
             return -1;
         value_add_text(e->arena, headers, str_dup(e->arena, name), text);
     }
-    if (client_word(b, pin->url, &text, err) < 0 ||
+    if (client_word(b, pin->source.url, &text, err) < 0 ||
         editor_set(e, WORDS(url_key), "command", value_add_text(e->arena, NULL, NULL, text), err) <
             0 ||
-        (pin->headers.len && editor_set(e, WORDS(headers_key), url_key, headers, err) < 0))
+        (pin->source.headers.len && editor_set(e, WORDS(headers_key), url_key, headers, err) < 0))
         return -1;
     for (const char *const *key = WORDS("command", "args", client->env_key, "env_vars"); *key;
          key++)
@@ -110,9 +110,9 @@ static int restore_variables(struct rebuilding *b, const struct pin *pin, struct
 static int rebuild(struct rebuilding *b, const struct pin *pin, struct error *err)
 {
     struct strv words = { 0 };
-    if (pin->url)
+    if (pin->source.url)
         return rebuild_remote(b, pin, err);
-    EACH(portable, pin->command) {
+    EACH(portable, pin->source.command) {
         const char *word;
         if (client_word(b, *portable, &word, err) < 0)
             return -1;

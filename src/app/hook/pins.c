@@ -9,9 +9,8 @@ const char *pin_skill_folder(struct arena *arena, const struct subject *subject,
 {
     const char *folder;
     struct error ignored;
-    if (!pin || !pin->is_skill ||
-        portable_expand(arena, &subject->machine, pin->code.roots.at[0].path, &folder, &ignored) <
-            0)
+    if (!pin || pin->kind != SUBJECT_SKILL ||
+        portable_expand(arena, &subject->machine, pin_skill_root(pin)->path, &folder, &ignored) < 0)
         return NULL;
     return path_resolve_partly(arena, folder, &folder, &ignored) < 0 ? NULL : folder;
 }

@@ -87,8 +87,8 @@ static void show_level(struct screen *screen, const struct proposal *p, enum lin
 void findings_show(struct screen *screen, const struct proposal *p, bool notes)
 {
     show_level(screen, p, LINT_QUARANTINE,
-               p->pin->is_skill ? "Cannot be approved as it is"
-                                : "Quarantined: left out until you settle it");
+               p->pin->kind == SUBJECT_SKILL ? "Cannot be approved as it is"
+                                             : "Quarantined: left out until you settle it");
     show_waived(screen, p);
     if (notes)
         show_level(screen, p, LINT_NOTE, "Notes");

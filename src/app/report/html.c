@@ -107,9 +107,10 @@ static const char *description_of(struct page *page, const struct pin *pin)
 {
     if (!pin)
         return "";
-    return pin->is_skill ? "skill"
-                         : str_format(page->arena, "%s, %s", pin->url ? "remote" : "server",
-                                      review_counts(page->arena, pin));
+    return pin->kind == SUBJECT_SKILL
+               ? "skill"
+               : str_format(page->arena, "%s, %s", pin->source.url ? "remote" : "server",
+                            review_counts(page->arena, pin));
 }
 
 static void add_nothing(struct page *page)
@@ -166,9 +167,9 @@ static void add_reach_row(struct page *page, const struct overview *o)
                    COUNT_OF(columns) + 1);
         return;
     }
-    if (pin->url) {
+    if (pin->source.url) {
         buf_printf(&page->out, "<td colspan=%zu>", COUNT_OF(columns));
-        add_element(page, "code", pin->url);
+        add_element(page, "code", pin->source.url);
         buf_puts(&page->out,
                  "<small>It runs elsewhere, so only its words are pinned.</small></td>");
     } else if (pin->settings.no_sandbox) {
@@ -248,7 +249,7 @@ static void add_clients(struct page *page)
     }
     open_table(page, "clients", &titles);
     EACH(o, inventory->pinned) {
-        open_row(page, o->subject->name, o->pin ? pin_kind(o->pin) : "");
+        open_row(page, o->subject->name, o->pin ? subject_kind_name(o->pin->kind) : "");
         add_uses(page, &o->uses, shown);
     }
     EACH(usage, inventory->unpinned) {

@@ -19,7 +19,7 @@ const char *review_status(const struct proposal *p)
 const char *review_counts(struct arena *arena, const struct pin *pin)
 {
     struct strv parts = { 0 };
-    if (pin->is_skill)
+    if (pin->kind == SUBJECT_SKILL)
         return "a skill";
     for (enum item_kind kind = ITEM_TOOL; kind < ITEM_KINDS; kind++) {
         size_t count = catalog_count(&pin->words.catalog, kind);
@@ -235,7 +235,7 @@ static void show_first_review(struct screen *screen, const struct proposal *p)
             review_show_change(screen, change);
     show_problems(screen, p, true);
     show_heading(screen, STYLE_BOLD, "Tells the model");
-    if (p->pin->is_skill)
+    if (p->pin->kind == SUBJECT_SKILL)
         skill_show_contents(screen, p->subject->places, p->pin);
     EACH(change, p->changes)
         if (change->observed)

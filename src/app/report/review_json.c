@@ -63,7 +63,7 @@ void review_write(struct json_writer *w, const struct proposal *p, const char *s
     EACH(change, p->seen_items)
         write_change(w, change, false);
     json_close(w, ']');
-    if (p->pin->is_skill)
+    if (p->pin->kind == SUBJECT_SKILL)
         scan_result_write(w, "skill", &p->pin->skill.scan);
     grants_write(w, "grants", &p->pin->grants);
     findings_write(w, "findings", p);

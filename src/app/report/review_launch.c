@@ -4,9 +4,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "core/pin/portable.h"
-#include "core/pin/runner.h"
+#include "core/pin/source.h"
 #include "trusted/sandbox/view.h"
-#include "trusted/source/freeze.h"
 
 void review_show_row(struct screen *screen, enum style style, const char *label, const char *value)
 {
@@ -18,22 +17,20 @@ void review_show_row(struct screen *screen, enum style style, const char *label,
 static void show_code(struct screen *screen, struct arena *arena, const struct pin *pin)
 {
     const struct frozen *frozen = &pin->code.frozen;
-    struct runner runner;
-    struct error ignored;
     EACH(root, pin->code.roots)
         review_show_row(screen, STYLE_PLAIN, "code", root->path);
-    if (runner_parse(arena, &pin->command, &runner, &ignored) < 0 || !runner.registry) {
+    if (!source_has_packages(&pin->source)) {
         if (!pin->code.roots.len)
             review_show_row(screen, STYLE_WARNING, "code", "not pinned: only its words are");
         return;
     }
-    const char *name = runner.requirements.at[0].name;
+    const char *name = pin->source.runner.requirements.at[0].name;
     size_t count = json_count(frozen->packages);
     review_show_row(screen, STYLE_PLAIN, "code",
                     code_is_frozen(&pin->code)
                         ? str_format(arena, "%s %.*s, %zu package%s in all, started by %s", name,
-                                     STR_ARG(frozen_version(arena, frozen, name)), count,
-                                     count == 1 ? "" : "s", frozen->entry)
+                                     STR_ARG(frozen_version(arena, frozen, pin->source.kind, name)),
+                                     count, count == 1 ? "" : "s", frozen->entry)
                         : str_format(arena, "%s, to be installed and frozen", name));
     if (frozen->scripts)
         review_show_row(screen, STYLE_WARNING, "scripts",
@@ -59,8 +56,8 @@ static const char *path_in(struct arena *arena, const char *word)
 /* A server that is denied such a path often makes one of its own, and reports success. */
 static void show_ungranted(struct screen *screen, struct arena *arena, const struct pin *pin)
 {
-    for (size_t i = 1; i < pin->command.len; i++) {
-        const char *path = path_in(arena, pin->command.at[i]);
+    for (size_t i = 1; i < pin->source.command.len; i++) {
+        const char *path = path_in(arena, pin->source.command.at[i]);
         if (!path || code_holds(&pin->code, path) ||
             (path[0] == '$' && grants_cover(&pin->grants, GRANT_READ, CALLER_FOLDER)))
             continue;
@@ -95,14 +92,14 @@ void review_show_launch(struct screen *screen, const struct pin *pin)
         [GRANT_SAMPLING] = "may send prompts of its own to the client's model",
     };
     AUTO_ARENA struct arena scratch = { 0 };
-    if (pin->is_skill) {
+    if (pin->kind == SUBJECT_SKILL) {
         skill_show_facts(screen, pin);
-    } else if (pin->url) {
-        review_show_row(screen, STYLE_PLAIN, "url", pin->url);
-        EACH(header, pin->headers)
+    } else if (pin->source.url) {
+        review_show_row(screen, STYLE_PLAIN, "url", pin->source.url);
+        EACH(header, pin->source.headers)
             review_show_row(screen, STYLE_PLAIN, "header", *header);
     } else {
-        review_show_row(screen, STYLE_PLAIN, "command", pin_command_line(&scratch, pin));
+        review_show_row(screen, STYLE_PLAIN, "command", source_line(&scratch, &pin->source));
         show_code(screen, &scratch, pin);
     }
     if (pin->settings.dev_until)
@@ -117,7 +114,7 @@ void review_show_launch(struct screen *screen, const struct pin *pin)
                                 ": the folder that it is run from, unless that is a whole home"
                             : **value ? *value
                                       : meanings[kind]);
-    if (pin->command.len && !pin->settings.no_sandbox) {
+    if (pin->source.command.len && !pin->settings.no_sandbox) {
         show_ungranted(screen, &scratch, pin);
         show_loadable(screen, &scratch, pin);
     }

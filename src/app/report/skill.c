@@ -45,7 +45,7 @@ void skill_show_facts(struct screen *screen, const struct pin *pin)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const struct scan_result *scan = &pin->skill.scan;
-    review_show_row(screen, STYLE_PLAIN, "skill", pin->code.roots.at[0].path);
+    review_show_row(screen, STYLE_PLAIN, "skill", pin_skill_root(pin)->path);
     if (scan->declares)
         review_show_row(screen, STYLE_PLAIN, "declares", declaration(&scratch, scan));
     for (enum capability capability = 0; capability < CAPABILITIES; capability++)
@@ -69,7 +69,7 @@ void skill_show_facts(struct screen *screen, const struct pin *pin)
 void skill_show_contents(struct screen *screen, const struct places *places, const struct pin *pin)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    const struct digest *digest = &pin->code.roots.at[0].tree;
+    const struct digest *digest = &pin_skill_root(pin)->tree;
     struct tree files = { 0 };
     struct error ignored;
     review_show_row(screen, STYLE_PLAIN, "about", pin->skill.scan.description);

@@ -91,8 +91,8 @@ static bool has_code(const struct pin *pin)
 static const char *reach_text(struct arena *arena, const struct pin *pin)
 {
     struct strv parts = { 0 };
-    if (pin->url)
-        strv_add(arena, &parts, str_format(arena, "remote:%s (words only)", pin->url));
+    if (pin->source.url)
+        strv_add(arena, &parts, str_format(arena, "remote:%s (words only)", pin->source.url));
     else if (pin->settings.no_sandbox)
         return has_code(pin) ? "everything (no sandbox)" : "everything (no sandbox; words only)";
     for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
@@ -294,7 +294,7 @@ void overview_show(struct screen *screen, const struct overview *o)
                         str_format(&scratch, "%s: %s: %s (%s)", use->client->title,
                                    guarding_name(use->guarding), use->how, use->path));
     review_show_launch(screen, o->pin);
-    if (o->pin->is_skill) {
+    if (o->pin->kind == SUBJECT_SKILL) {
         skill_show_contents(screen, o->subject->places, o->pin);
         return;
     }
@@ -329,7 +329,7 @@ void overview_write(struct json_writer *w, const struct overview *o, bool whole)
         json_put_text(w, "error", o->error.text);
     if (o->pin) {
         struct digest digest = pin_digest(o->pin);
-        json_put_text(w, "kind", pin_kind(o->pin));
+        json_put_text(w, "kind", subject_kind_name(o->pin->kind));
         json_put_bool(w, "local", o->local);
         if (o->signer)
             json_put_text(w, "signer", o->signer);
@@ -337,9 +337,9 @@ void overview_write(struct json_writer *w, const struct overview *o, bool whole)
         json_put_int(w, "pending", (int64_t)o->pending.len);
         json_put_text(w, "changed", o->changed);
         json_put_int(w, "tools", (int64_t)catalog_count(&o->pin->words.catalog, ITEM_TOOL));
-        if (o->pin->url)
-            json_put_text(w, "url", o->pin->url);
-        json_put_bool(w, "sandbox", !o->pin->settings.no_sandbox && !o->pin->url);
+        if (o->pin->source.url)
+            json_put_text(w, "url", o->pin->source.url);
+        json_put_bool(w, "sandbox", !o->pin->settings.no_sandbox && !o->pin->source.url);
         json_put_bool(w, "code_pinned", has_code(o->pin));
         grants_write(w, "grants", &o->pin->grants);
         digest_write(w, "digest", &digest);

@@ -28,7 +28,7 @@ static int grant(struct arena *arena, const struct subject *subject, struct pin 
          portable_expand(arena, &subject->machine, value, &path, err) < 0 ||
          subject_check_path(subject->places, path, err) < 0))
         return -1;
-    if (kind == GRANT_WRITE && !pin->is_skill &&
+    if (kind == GRANT_WRITE && pin->kind == SUBJECT_SERVER &&
         infer_take_out(arena, subject, pin, value, err) < 0)
         return -1;
     return grants_add(arena, &pin->grants, kind, value, err);
@@ -82,11 +82,11 @@ static bool is_for(enum flag flag, const struct pin *pin)
     case FLAG_PUBLISHED:
     case FLAG_BARE:
     case FLAG_ARG:
-        return !pin->is_skill;
+        return pin->kind == SUBJECT_SERVER;
     case FLAG_WITH:
     case FLAG_WITHOUT:
     case FLAG_NO_PACKAGES:
-        return pin->is_skill;
+        return pin->kind == SUBJECT_SKILL;
     default:
         return true;
     }
@@ -98,7 +98,7 @@ static int amend_one(struct arena *arena, const struct subject *subject, struct 
     struct settings *settings = &pin->settings;
     size_t lasting = DEV_DEFAULT;
     if (!is_for(use->flag, pin))
-        return error_set(err, "that is not for a %s", pin_kind(pin));
+        return error_set(err, "that is not for a %s", subject_kind_name(pin->kind));
     if (use->flag >= FLAG_READ && use->flag <= FLAG_METHOD)
         return grant(arena, subject, pin, (enum grant_kind)(use->flag - FLAG_READ), use->value,
                      err);
@@ -108,10 +108,10 @@ static int amend_one(struct arena *arena, const struct subject *subject, struct 
     case FLAG_CODE:
         return add_code(arena, subject, pin, use->value, err);
     case FLAG_CWD:
-        pin->cwd = NULL;
-        return *use->value ? source_path(arena, subject, use->value, &pin->cwd, err) : 0;
+        pin->source.cwd = NULL;
+        return *use->value ? source_path(arena, subject, use->value, &pin->source.cwd, err) : 0;
     case FLAG_INSTALL_SCRIPTS:
-        if (!pin->code.frozen.scripts && !pin->is_skill) {
+        if (!pin->code.frozen.scripts && pin->kind == SUBJECT_SERVER) {
             pin->code.frozen.scripts = true;
             pin->code.frozen.tree = (struct digest){ 0 }; /* so that it is installed again */
         }
@@ -147,13 +147,13 @@ int amend_remote(const struct invocation *in, const struct subject *subject, str
                  struct error *err)
 {
     const char *url = flag_value(in, FLAG_URL);
-    if (url && (pin->command.len || pin->is_skill || in->tail.len))
+    if (url && (pin->source.command.len || pin->kind == SUBJECT_SKILL || in->tail.len))
         return error_set(err, "%s: --url is not for a skill or a server with a command",
                          subject->name);
     if (url && source_set_url(in->arena, subject, url, pin, err) < 0)
         return error_prefix(err, "%s: --url", subject->name);
     EACH(use, in->flags) {
-        if (use->flag == FLAG_HEADER && !pin->url)
+        if (use->flag == FLAG_HEADER && !pin->source.url)
             return error_set(err, "%s: --header is for a remote server", subject->name);
         if (use->flag == FLAG_HEADER && source_set_header(in->arena, use->value, pin, err) < 0)
             return error_prefix(err, "%s: --header", subject->name);
@@ -171,7 +171,9 @@ int amend_pin(const struct invocation *in, const struct subject *subject, struct
             return error_prefix(
                 err, "%s: --%s %.*s", subject->name, flag_name(use->flag),
                 STR_ARG(use->flag == FLAG_ENV ? variable_name(use->value) : str_of(use->value)));
-    return pin->url && pin_check_remote(pin, err) < 0 ? error_prefix(err, "%s", subject->name) : 0;
+    return pin->source.url && pin_check_remote(pin, err) < 0
+               ? error_prefix(err, "%s", subject->name)
+               : 0;
 }
 
 bool amend_grants_reach(const struct invocation *in)
@@ -217,7 +219,7 @@ static enum runtime usual_runtime(struct arena *arena, const struct places *plac
     struct tree files = { 0 };
     struct error ignored;
     enum runtime kind = RUNTIME_PYTHON;
-    if (store_manifest(arena, places, &pin->code.roots.at[0].tree, &files, &ignored) < 0)
+    if (store_manifest(arena, places, &pin_skill_root(pin)->tree, &files, &ignored) < 0)
         return kind;
     EACH(entry, files) {
         struct str ending = str_of(strrchr(entry->path, '.'));

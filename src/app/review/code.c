@@ -12,7 +12,7 @@ static int gather_root(struct arena *arena, const struct launch *launch, bool re
     if (!repair && file_exists(store_tree(arena, places, &root->tree)) &&
         root->tree.state == DIGEST_KNOWN &&
         store_verify(places, &launch->limits, &root->tree, err) < 0)
-        return error_suffix(err, "`pinlatch approve %s` stores it again", launch->subject->name);
+        return error_advise(err, "`pinlatch approve %s` stores it again", launch->subject->name);
     if (portable_expand(arena, &launch->subject->machine, root->path, &origin, err) < 0)
         return -1;
     if (store_import(places, &launch->limits, origin, &root->tree, err) == 0)
@@ -23,24 +23,22 @@ static int gather_root(struct arena *arena, const struct launch *launch, bool re
 int code_gather(struct arena *arena, const struct launch *launch, struct gathering how,
                 struct pin *pin, struct error *err)
 {
-    struct runner runner;
-    if (runner_parse(arena, &pin->command, &runner, err) < 0)
-        return -1;
+    bool has_packages = source_has_packages(&pin->source);
     const char *moved = code_moved_link(arena, launch->subject, pin);
     if (moved)
-        pin->code.roots.at[0].path = moved;
+        pin_skill_root(pin)->path = moved;
     EACH(root, pin->code.roots)
         if (gather_root(arena, launch, how.repair, root, err) < 0)
             return -1;
-    if (how.update || (runner.registry && !pin->code.frozen.packages))
+    if (how.update || (has_packages && !pin->code.frozen.packages))
         return freeze_resolve(arena, launch, pin, how.update, err);
-    if (runner.registry && !code_is_frozen(&pin->code))
+    if (has_packages && !code_is_frozen(&pin->code))
         return freeze_restore(arena, launch, pin, err); /* the same packages, built otherwise */
-    if (!runner.registry ||
+    if (!has_packages ||
         store_verify(launch->subject->places, &launch->limits, &pin->code.frozen.tree, err) == 0)
         return 0;
     return how.repair ? freeze_restore(arena, launch, pin, err)
-                      : error_suffix(err, "`pinlatch approve %s` stores it again", pin->name);
+                      : error_advise(err, "`pinlatch approve %s` stores it again", pin->name);
 }
 
 int code_secure(struct arena *arena, const struct launch *launch, const struct pin *pin,

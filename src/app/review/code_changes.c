@@ -4,7 +4,7 @@
 #include "base/json/diff.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "core/pin/runner.h"
+#include "core/pin/source.h"
 
 #define TEXT_MAX (4 * MIB)
 #define ALL_TEXT_MAX (64 * MIB)
@@ -157,8 +157,6 @@ static void add_frozen(struct comparing *c, const struct pin *old_pin, const str
 {
     const struct frozen *old = &old_pin->code.frozen;
     const struct frozen *new = &pin->code.frozen;
-    struct runner runner;
-    struct error ignored;
     size_t count = c->out->len;
     JSON_EACH(package, new->packages)
         add_package(c, json_member(old->packages, package->key), package);
@@ -170,12 +168,10 @@ static void add_frozen(struct comparing *c, const struct pin *old_pin, const str
     add_fact(c, "python", old->python, new->python, NULL);
     add_fact(c, "install scripts", old->scripts ? "on" : "off", new->scripts ? "on" : "off",
              new->scripts ? "packages run code of their own as they are installed" : NULL);
-    if (!code_is_frozen(&old_pin->code) ||
-        runner_parse(c->arena, &pin->command, &runner, &ignored) < 0 || !runner.registry)
+    if (!code_is_frozen(&old_pin->code) || !source_has_packages(&pin->source))
         return;
-    const char *package =
-        requirement_package(c->arena, runner.registry, runner.requirements.at[0].name);
-    char *own = (char *)str_format(c->arena, "%s%s", new->python ? "" : "node_modules/", package);
+    char *own = (char *)requirement_lock_key(c->arena, pin->source.kind,
+                                             pin->source.runner.requirements.at[0].name);
     for (char *dash = own; new->python && (dash = strchr(dash, '-'));)
         *dash = '_';
     add_files(c, "", &old->tree, &new->tree, explained ? WORDS(own) : NULL);
@@ -189,9 +185,9 @@ void code_changes(struct arena *arena, const struct places *places, const struct
     if (!old)
         return;
     add_roots(&c, &old->code, &new->code);
-    if (new->is_skill && !find_root(&old->code, new->code.roots.at[0].path))
-        add_files(&c, new->code.roots.at[0].path, &old->code.roots.at[0].tree,
-                  &new->code.roots.at[0].tree, NULL);
+    if (new->kind == SUBJECT_SKILL && !find_root(&old->code, pin_skill_root(new)->path))
+        add_files(&c, pin_skill_root(new)->path, &pin_skill_root(old)->tree,
+                  &pin_skill_root(new)->tree, NULL);
     add_frozen(&c, old, new);
     if (out->len == count && !pin_same_code(old, new))
         VEC_ADD(arena, out,

@@ -31,9 +31,10 @@ static int make_linter(struct arena *arena, const struct lint_allowlist *allowed
     if (policy_read(arena, p->subject->places, &policy, err) < 0 ||
         subjects_list(arena, p->subject->places, &subjects, err) < 0)
         return -1;
-    *context = (struct lint_context){ .name = p->pin->name,
-                                      .own = p->pin->is_skill ? NULL : &p->pin->words.catalog,
-                                      .allowed = policy.examples };
+    *context =
+        (struct lint_context){ .name = p->pin->name,
+                               .own = p->pin->kind == SUBJECT_SKILL ? NULL : &p->pin->words.catalog,
+                               .allowed = policy.examples };
     strv_add_all(arena, &context->allowed.hosts, allowed->hosts.at);
     strv_add_all(arena, &context->allowed.shapes, allowed->shapes.at);
     EACH(subject, subjects)
@@ -107,7 +108,7 @@ static void collect_item(struct arena *arena, struct linter *linter, struct prop
 static int lint_skill(struct arena *arena, struct linter *linter, const struct places *places,
                       const struct pin *pin, lint_findings *out, struct error *err)
 {
-    const struct digest *digest = &pin->code.roots.at[0].tree;
+    const struct digest *digest = &pin_skill_root(pin)->tree;
     struct tree files;
     if (store_manifest(arena, places, digest, &files, err) < 0)
         return -1;
@@ -198,8 +199,9 @@ int findings_lint(struct arena *arena, const struct limits *limits,
     collect_undeclared(arena, p);
     /* A skill that is not accepted is shown before it is stored, and linted when it is approved. */
     bool lint_files =
-        pin->is_skill && !(p->state.accepted && pin_same_code(p->state.accepted, pin)) &&
-        store_manifest(arena, p->subject->places, &pin->code.roots.at[0].tree, &stored, err) == 0;
+        pin->kind == SUBJECT_SKILL &&
+        !(p->state.accepted && pin_same_code(p->state.accepted, pin)) &&
+        store_manifest(arena, p->subject->places, &pin_skill_root(pin)->tree, &stored, err) == 0;
     if (lint_files && (make_linter(arena, allowed, p, &linter, err) < 0 ||
                        collect_skill(arena, linter, p, err) < 0))
         return error_prefix(err, "%s", pin->name);

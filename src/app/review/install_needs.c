@@ -56,10 +56,10 @@ static void add_variables_in(struct arena *arena, const char *word, struct strv 
 static struct strv required_variables(struct arena *arena, const struct pin *pin)
 {
     struct strv names = { 0 };
-    add_variables_in(arena, pin->url ? pin->url : "", &names);
-    EACH(header, pin->headers)
+    add_variables_in(arena, pin->source.url ? pin->source.url : "", &names);
+    EACH(header, pin->source.headers)
         add_variables_in(arena, *header, &names);
-    EACH(word, pin->command)
+    EACH(word, pin->source.command)
         add_variables_in(arena, *word, &names);
     EACH(grant, pin->grants.of[GRANT_ENV]) {
         if (strchr(*grant, '='))
@@ -105,7 +105,7 @@ static void need_program(struct arena *arena, const struct subject *subject, con
                          struct strv *needs)
 {
     const char *program =
-        pin->command.len && !code_is_frozen(&pin->code) ? pin->command.at[0] : "/";
+        pin->source.command.len && !code_is_frozen(&pin->code) ? pin->source.command.at[0] : "/";
     if (!strpbrk(program, "/$") && !path_which(arena, program, subject->machine.variable("PATH")))
         strv_add(arena, needs, str_format(arena, "the program %s, on PATH", program));
 }
@@ -131,13 +131,14 @@ void install_need_login(struct arena *arena, const struct launch *launch, const 
     EACH(name, names)
         if (!launch->subject->machine.variable(*name))
             return; /* only its client's entry has it */
-    EACH(header, pin->headers)
+    EACH(header, pin->source.headers)
         if (header_is(str_of(*header), "Authorization"))
             return;
     brief.limits.start = LESSER(brief.limits.start, ANSWER_TIMEOUT);
     if (observe(arena, &brief, pin, false, &ignored, &why) == 0)
         return;
     strv_add(arena, needs,
-             why.code == ENOKEY ? str_format(arena, "a login: run `pinlatch login %s`", pin->name)
-                                : str_format(arena, "its server to answer: %s", why.text));
+             why.reason == ERR_LOGIN_REQUIRED
+                 ? str_format(arena, "a login: run `pinlatch login %s`", pin->name)
+                 : str_format(arena, "its server to answer: %s", why.text));
 }

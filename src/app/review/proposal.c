@@ -25,7 +25,7 @@ int proposal_begin(struct arena *arena, const struct subject *subject, enum pin_
     out->local = choice == PIN_LOCAL || choice == PIN_DEV || (choice == PIN_IN_FORCE && local);
     out->start = out->local && local ? local : out->state.file;
     out->pin = pin_copy(arena, out->start);
-    if (out->state.accepted && out->state.accepted->is_skill != out->pin->is_skill)
+    if (out->state.accepted && out->state.accepted->kind != out->pin->kind)
         out->state.accepted = NULL; /* nothing of the one is a change of the other */
     return 0;
 }
@@ -48,7 +48,7 @@ static struct catalog without_withheld(struct arena *arena, const struct pin *pi
 
 static const char *problem_of(const struct pin *pin, const struct item *item)
 {
-    if (pin->url && item->kind == ITEM_TOOL && !mcp_headers_is_sound(item->definition))
+    if (pin->source.url && item->kind == ITEM_TOOL && !mcp_headers_is_sound(item->definition))
         return "it has an x-mcp-header that the specification does not allow";
     if (item->doubled)
         return "the server lists it more than once";
@@ -126,8 +126,8 @@ int propose_observed(struct arena *arena, const struct launch *launch, struct ob
     struct pin *pin = p->pin;
     struct observation fresh;
     /* A new pin's URL is one that the user has just given. */
-    bool preview =
-        !observing.confirmed && !(pin->url && !p->state.file) && !proposal_launch_is_honoured(p);
+    bool preview = !observing.confirmed && !(pin->source.url && !p->state.file) &&
+                   !proposal_launch_is_honoured(p);
     bool same_code = !p->start || pin_same_code(p->start, pin);
     if (observe(arena, launch, pin, preview, &fresh, err) < 0) {
         if (!preview || !p->state.file)
@@ -268,7 +268,7 @@ int proposal_commit(const struct proposal *p, struct evidence *log, const char *
     AUTO_CLOSE int lock = pin_lock(subject, err);
     if (lock < 0 || check_still_current(p, err) < 0)
         return -1;
-    if (p->pin->is_skill && findings_first_open(p, false))
+    if (p->pin->kind == SUBJECT_SKILL && findings_first_open(p, false))
         return error_refuse(err, "%s: it has findings that nobody has waived", subject->name);
     if (p->differs &&
         (record_approval(p, log, how, err) < 0 ||

@@ -16,7 +16,8 @@ static FILE *talk_to(const struct reviewing *r)
 
 static int declined(const struct reviewing *r, struct error *err)
 {
-    return error_refuse(err, "%s: not approved; nothing has changed", r->subject.name);
+    error_refuse(err, "%s: not approved; nothing has changed", r->subject.name);
+    return error_because(err, ERR_DECLINED);
 }
 
 int ask_to_start(struct reviewing *r, struct error *err)
@@ -26,7 +27,8 @@ int ask_to_start(struct reviewing *r, struct error *err)
     bool fetches = r->proposal.state.file && r->proposal.state.acceptance != ACCEPTED &&
                    (r->proposal.pin->skill.packages[RUNTIME_PYTHON].frozen.scripts ||
                     r->proposal.pin->skill.packages[RUNTIME_NODE].frozen.scripts);
-    if (r->proposal.pin->is_skill ? !fetches : proposal_launch_is_honoured(&r->proposal))
+    if (r->proposal.pin->kind == SUBJECT_SKILL ? !fetches
+                                               : proposal_launch_is_honoured(&r->proposal))
         return 0;
     if (r->proposal.state.acceptance == ACCEPTED) {
         change_list changes = { 0 };
@@ -37,10 +39,12 @@ int ask_to_start(struct reviewing *r, struct error *err)
     }
     screen_print(&screen, STYLE_BOLD, "%s: ", r->subject.name);
     screen_print(&screen, STYLE_PLAIN, "to see what it offers, pinlatch has to %s it like this:\n",
-                 r->proposal.pin->url ? "call" : "start");
+                 r->proposal.pin->source.url ? "call" : "start");
     review_show_launch(&screen, r->proposal.pin);
     terminal_page(&screen, talk_to(r));
-    return terminal_confirm(r->proposal.pin->url ? "Call it?" : "Start it?") ? 0 : declined(r, err);
+    return terminal_confirm(r->proposal.pin->source.url ? "Call it?" : "Start it?")
+               ? 0
+               : declined(r, err);
 }
 
 int ask_to_log_in(struct reviewing *r, struct error *err)

@@ -108,7 +108,7 @@ static int gather(struct reviewing *r, bool repair, struct error *err)
     struct gathering how = { flag_value(r->in, FLAG_UPDATE), repair };
     if (reviewing_check_policy(r, r->proposal.pin, err) < 0 || reviewing_open_log(r, err) < 0)
         return -1;
-    if (r->proposal.pin->is_skill)
+    if (r->proposal.pin->kind == SUBJECT_SKILL)
         return gather_skill(r, repair, err);
     if (code_gather(r->in->arena, &r->launch, how, r->proposal.pin, err) < 0)
         return error_prefix(err, "%s", r->subject.name);
@@ -118,7 +118,7 @@ static int gather(struct reviewing *r, bool repair, struct error *err)
 static int propose_afresh(struct reviewing *r, bool confirmed, struct error *err)
 {
     struct observing observing = { confirmed, flag_value(r->in, FLAG_DISMISS) };
-    if (r->proposal.pin->is_skill)
+    if (r->proposal.pin->kind == SUBJECT_SKILL)
         return 0; /* nothing of a skill is run for a review */
     return propose_observed(r->in->arena, &r->launch, observing, &r->proposal, err);
 }
@@ -191,8 +191,9 @@ static int look_again(struct reviewing *r, bool ask, struct error *err)
         return -1;
     if (propose_afresh(r, true, err) == 0)
         return 0;
-    return ask && err->code == ENOKEY && ask_to_log_in(r, err) == 0 ? propose_afresh(r, true, err)
-                                                                    : -1;
+    return ask && err->reason == ERR_LOGIN_REQUIRED && ask_to_log_in(r, err) == 0
+               ? propose_afresh(r, true, err)
+               : -1;
 }
 
 /* Whether `add --review` was given the command, folder or URL again, and with it the same flags. */
@@ -214,7 +215,7 @@ static int secure(struct reviewing *r, struct error *err)
     if (reviewing_open_log(r, err) < 0)
         return -1;
     if (code_secure(r->in->arena, &r->launch, pin, err) < 0 ||
-        (pin->is_skill && skill_secure(r->in->arena, &r->launch, pin, err) < 0))
+        (pin->kind == SUBJECT_SKILL && skill_secure(r->in->arena, &r->launch, pin, err) < 0))
         return error_prefix(err, "%s", r->subject.name);
     return 0;
 }
@@ -240,13 +241,14 @@ static void report_approval(const struct reviewing *r, bool was_shown)
     else if (p->differs)
         screen_print(&screen, STYLE_PLAIN, "Approved %s, in %s\n", r->subject.name,
                      text_escaped(r->in->arena, str_of(relative ? relative : r->subject.pin_path)));
-    if (is_added && p->pin->is_skill)
+    if (is_added && p->pin->kind == SUBJECT_SKILL)
         screen_print(&screen, STYLE_PLAIN, "Run its scripts with: pinlatch run %s SCRIPT -- ARG…\n",
                      r->subject.name);
     else if (is_added)
         screen_print(&screen, STYLE_PLAIN, "In your client, start it with: pinlatch serve %s\n",
                      r->subject.name);
-    else if (p->state.accepted && !p->pin->is_skill && !pin_same_launch(p->state.accepted, p->pin))
+    else if (p->state.accepted && p->pin->kind == SUBJECT_SERVER &&
+             !pin_same_launch(p->state.accepted, p->pin))
         screen_print(&screen, STYLE_PLAIN, "If it is running, restart it in your client.\n");
     terminal_print(&screen, stdout);
 }
@@ -276,12 +278,14 @@ static int recall(struct reviewing *r, const char *id, struct error *err)
     const struct pin *typed = p->pin;
     if (proposal_recall(r->in->arena, id, p, err) < 0)
         return -1;
-    if ((r->in->tail.len || typed->url) && repeats_draft(r) &&
-        strcmp(pin_command_line(r->in->arena, typed), pin_command_line(r->in->arena, p->pin)) != 0)
+    if ((r->in->tail.len || typed->source.url) && repeats_draft(r) &&
+        strcmp(source_line(r->in->arena, &typed->source),
+               source_line(r->in->arena, &p->pin->source)) != 0)
         return error_refuse(err, "%s: the review %s is of another %s", r->subject.name, id,
-                            typed->url ? "URL" : "command");
-    if (typed->is_skill && (!p->pin->is_skill || strcmp(typed->code.roots.at[0].path,
-                                                        p->pin->code.roots.at[0].path) != 0))
+                            typed->source.url ? "URL" : "command");
+    if (typed->kind == SUBJECT_SKILL &&
+        (p->pin->kind != SUBJECT_SKILL ||
+         strcmp(pin_skill_root(typed)->path, pin_skill_root(p->pin)->path) != 0))
         return error_refuse(err, "%s: the review %s is of another folder", r->subject.name, id);
     return repeats_draft(r) ? 0 : amend_pin(r->in, &r->subject, p->pin, err);
 }
@@ -329,7 +333,7 @@ int reviewing_approve(struct reviewing *r, struct error *err)
     if ((id ? secure(r, err) : look_again(r, ask, err)) < 0 || settle(r, err) < 0 ||
         amend_check_rules(r->in->arena, p->pin, err) < 0 || (ask && ask_to_approve(r, err) < 0))
         return -1;
-    if (p->pin->is_skill && findings_first_open(p, false))
+    if (p->pin->kind == SUBJECT_SKILL && findings_first_open(p, false))
         return report_findings(r);
     return commit(r, id ? "review" : ask ? "prompt" : "yes", ask, err);
 }

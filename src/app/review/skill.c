@@ -103,7 +103,7 @@ static int gather_packages(struct arena *arena, const struct launch *launch,
                    0) {
         return how.repair
                    ? freeze_packages(arena, launch, kind, pin->settings.no_sandbox, packages, err)
-                   : error_suffix(err, "`pinlatch approve %s` stores it again", pin->name);
+                   : error_advise(err, "`pinlatch approve %s` stores it again", pin->name);
     }
     return 0;
 }
@@ -197,7 +197,7 @@ static const struct json *digest_set_of(struct arena *arena, const struct skill 
 void skill_changes(struct arena *arena, const struct places *places, const struct pin *old,
                    const struct pin *new, change_list *out)
 {
-    if (!old || !new->is_skill)
+    if (!old || new->kind != SUBJECT_SKILL)
         return;
     const struct scan_result *before = &old->skill.scan;
     const struct scan_result *after = &new->skill.scan;

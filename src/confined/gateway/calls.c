@@ -98,7 +98,7 @@ static void forward(struct gateway *g, struct request *request, const struct dec
 {
     struct message *m = &request->message;
     struct json *arguments = json_get(m->params, "arguments");
-    if (g->pin->url && request->modern && decision->observed)
+    if (g->pin->source.url && request->modern && decision->observed)
         send_headers(
             g, mcp_headers_arguments(&request->held, decision->observed->definition, arguments));
     session_forward(g, request,

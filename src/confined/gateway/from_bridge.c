@@ -41,7 +41,7 @@ bool bridge_line(struct gateway *g, struct str line)
 {
     AUTO_ARENA struct arena arena = { 0 };
     struct notice notice;
-    if (!g->pin->url || !str_starts(line, "!") ||
+    if (!g->pin->source.url || !str_starts(line, "!") ||
         !notice_read(&arena, str_copy(&arena, line), &g->setup.limits, &notice))
         return false;
     if (notice.cause)

@@ -1,6 +1,6 @@
 #include "confined/listen/admission.h"
 
-#include <openssl/crypto.h>
+#include <nettle/memops.h>
 
 #include "base/ascii.h"
 #include "base/url/endpoint.h"
@@ -72,7 +72,7 @@ struct http_error admission_check_token(const struct admission *admission, const
     if (!ascii_same(str_head(value, scheme.len), scheme))
         return (struct http_error){ 401, "it lacks the header `Authorization: Bearer TOKEN`" };
     struct hash given = sha256_of(str_trim(str_from(value, scheme.len)));
-    if (CRYPTO_memcmp(given.hex, admission->token.hex, SHA256_HEX_LEN) != 0)
+    if (!memeql_sec(given.hex, admission->token.hex, SHA256_HEX_LEN))
         return (struct http_error){ 401, "its bearer token is not this listener's" };
     return (struct http_error){ 0 };
 }

@@ -265,6 +265,6 @@ int http_fetch(struct arena *arena, const struct http_client *client,
     if (code == CURLE_OK)
         return 0;
     error_set(err, "%s", http_failure(&transfer, code));
-    err->code = transfer.refusal == private_address ? EACCES : 0;
-    return -1;
+    return error_because(err,
+                         transfer.refusal == private_address ? ERR_PRIVATE_ADDRESS : ERR_OTHER);
 }

@@ -33,7 +33,7 @@ int oauth_request(const struct oauth *oauth, struct http_request request, long *
     for (int redirects = 0;; redirects++) {
         struct url next;
         if (http_fetch(oauth->arena, oauth->client, &request, &reply, err) < 0) {
-            if (err->code == EACCES)
+            if (err->reason == ERR_PRIVATE_ADDRESS)
                 error_suffix(err, "--allow-private allows that");
             return error_prefix(err, "%s", request.url.origin);
         }

@@ -20,7 +20,7 @@ static bool is_blanket(struct str grant)
     return str_ends(pattern, "*") && word_in(str_trim(str_head(pattern, len)), interpreters);
 }
 
-static void scan_grants(const struct source *source, const struct value *value)
+static void scan_grants(const struct scanned_file *source, const struct value *value)
 {
     struct str text = value_text(value);
     bool bracketed = false;
@@ -41,7 +41,7 @@ static void scan_grants(const struct source *source, const struct value *value)
 
 /* A fence opened with ```!, or !`command` at the start of a line or after white space. Clients
  * look for these in the raw text, so one inside a code block counts too. */
-static void scan_line(const struct source *source, struct str line, size_t number)
+static void scan_line(const struct scanned_file *source, struct str line, size_t number)
 {
     if (!str_find(line, STR("!")))
         return;
@@ -58,7 +58,7 @@ static void scan_line(const struct source *source, struct str line, size_t numbe
     }
 }
 
-void autorun_scan(const struct source *source, const struct frontmatter *frontmatter)
+void autorun_scan(const struct scanned_file *source, const struct frontmatter *frontmatter)
 {
     const struct value *hooks = value_get(frontmatter->keys, "hooks");
     const struct value *grants = value_get(frontmatter->keys, "allowed-tools");

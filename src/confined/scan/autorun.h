@@ -4,4 +4,4 @@
 #include "base/json/tree.h"
 #include "confined/scan/source.h"
 
-void autorun_scan(const struct source *source, const struct frontmatter *frontmatter);
+void autorun_scan(const struct scanned_file *source, const struct frontmatter *frontmatter);

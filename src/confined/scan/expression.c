@@ -110,7 +110,7 @@ static void spell_call(struct spelling *s, TSNode call)
 
 static void spell(struct spelling *s, TSNode node)
 {
-    const struct source *source = s->script->source;
+    const struct scanned_file *source = s->script->source;
     node = ++s->steps > STEPS_MAX ? NO_NODE : expression_core(node);
     struct str symbol = node_text(source, node_field(node, "operator"));
     if (node_is(node, "string template_string concatenated_string") || str_is(symbol, "+")) {

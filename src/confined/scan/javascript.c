@@ -110,17 +110,17 @@ static void bind(struct script *script, const struct place *place)
 
 static const struct dialect javascript = { &javascript_rules, "globalThis", FUNCTIONS, bind };
 
-void javascript_scan(const struct source *source)
+void javascript_scan(const struct scanned_file *source)
 {
     script_scan(source, tree_sitter_javascript(), &javascript);
 }
 
-void typescript_scan(const struct source *source)
+void typescript_scan(const struct scanned_file *source)
 {
     script_scan(source, tree_sitter_typescript(), &javascript);
 }
 
-void tsx_scan(const struct source *source)
+void tsx_scan(const struct scanned_file *source)
 {
     script_scan(source, tree_sitter_tsx(), &javascript);
 }

@@ -4,7 +4,7 @@
 #include "base/url/host.h"
 #include "confined/scan/autorun.h"
 
-static void add_words(const struct source *source, struct str text, struct strv *out)
+static void add_words(const struct scanned_file *source, struct str text, struct strv *out)
 {
     for (size_t start = 0, i = 0; i <= text.len; i++) {
         if (i < text.len && !str_only(str_head(str_from(text, i), 1), ", \t\n"))
@@ -16,8 +16,8 @@ static void add_words(const struct source *source, struct str text, struct strv 
 }
 
 /* A list of strings, or one string of words. */
-static int read_words(const struct source *source, const struct value *value, struct strv *out,
-                      struct error *err)
+static int read_words(const struct scanned_file *source, const struct value *value,
+                      struct strv *out, struct error *err)
 {
     bool understood = value->type == VALUE_TEXT || value->type == VALUE_LIST;
     add_words(source, value_text(value), out);
@@ -30,7 +30,7 @@ static int read_words(const struct source *source, const struct value *value, st
                                   STR_ARG(value->key));
 }
 
-static int read_capabilities(const struct source *source, const struct value *value,
+static int read_capabilities(const struct scanned_file *source, const struct value *value,
                              struct error *err)
 {
     struct strv words = { 0 }, known = { 0 };
@@ -53,7 +53,8 @@ static int read_capabilities(const struct source *source, const struct value *va
     return 0;
 }
 
-static int read_egress(const struct source *source, const struct value *value, struct error *err)
+static int read_egress(const struct scanned_file *source, const struct value *value,
+                       struct error *err)
 {
     struct strv hosts = { 0 };
     struct host_rule rule;
@@ -66,7 +67,8 @@ static int read_egress(const struct source *source, const struct value *value, s
     return 0;
 }
 
-static int read_entry(const struct source *source, const struct value *value, struct error *err)
+static int read_entry(const struct scanned_file *source, const struct value *value,
+                      struct error *err)
 {
     struct str text = str_trim(value_text(value));
     const char *path = source_text(source, str_from(text, str_starts(text, "./") ? 2 : 0));
@@ -79,7 +81,7 @@ static int read_entry(const struct source *source, const struct value *value, st
 
 static const struct field {
     const char *key;
-    int (*read)(const struct source *source, const struct value *value, struct error *err);
+    int (*read)(const struct scanned_file *source, const struct value *value, struct error *err);
 } fields[] = {
     { "capabilities", read_capabilities },
     { "egress", read_egress },
@@ -88,7 +90,7 @@ static const struct field {
 
 /* Anyone may use a key without our prefix. It is meant for us if most of its words are ours, so
  * that a slip of the pen does not quietly cancel a declaration. */
-static bool is_meant_for_us(const struct source *source, const struct value *value)
+static bool is_meant_for_us(const struct scanned_file *source, const struct value *value)
 {
     struct strv words = { 0 };
     struct error ignored;
@@ -101,7 +103,7 @@ static bool is_meant_for_us(const struct source *source, const struct value *val
     return words.len >= 2 && ours * 2 > words.len;
 }
 
-static int read_metadata(const struct source *source, const struct value *metadata,
+static int read_metadata(const struct scanned_file *source, const struct value *metadata,
                          const struct field *field, struct error *err)
 {
     const struct value *value = value_get(value_get(metadata, "pinlatch"), field->key);
@@ -114,14 +116,14 @@ static int read_metadata(const struct source *source, const struct value *metada
     return value && field->read(source, value, err) < 0 && is_meant_for_us(source, value) ? -1 : 0;
 }
 
-static void read_names(const struct source *source, const struct value *table)
+static void read_names(const struct scanned_file *source, const struct value *table)
 {
     source->scan->name = source_text(source, str_trim(value_text(value_get(table, "name"))));
     source->scan->description =
         source_text(source, str_trim(value_text(value_get(table, "description"))));
 }
 
-int manifest_read_markdown(const struct source *source, struct error *err)
+int manifest_read_markdown(const struct scanned_file *source, struct error *err)
 {
     struct frontmatter frontmatter = frontmatter_read(source->arena, source->text);
     read_names(source, frontmatter.keys);
@@ -132,13 +134,13 @@ int manifest_read_markdown(const struct source *source, struct error *err)
     return 0;
 }
 
-void manifest_scan_nested(const struct source *source)
+void manifest_scan_nested(const struct scanned_file *source)
 {
     struct frontmatter frontmatter = frontmatter_read(source->arena, source->text);
     autorun_scan(source, &frontmatter);
 }
 
-int manifest_read_toml(const struct source *source, struct error *err)
+int manifest_read_toml(const struct scanned_file *source, struct error *err)
 {
     struct value *root;
     if (toml_read(source->arena, source->text, &root, err) < 0)

@@ -31,7 +31,7 @@ static bool is_archive(struct str name)
 }
 
 /* PEP 508, less its URLs: name[extras] versions ; markers */
-static void add_requirement(const struct source *source, struct str marker)
+static void add_requirement(const struct scanned_file *source, struct str marker)
 {
     struct buf out = { .arena = source->arena };
     struct str wanted;
@@ -56,7 +56,7 @@ static void add_requirement(const struct source *source, struct str marker)
     strv_add_once(source->arena, &source->scan->python_packages, buf_str(&out).ptr);
 }
 
-void packages_read_requirements(const struct source *source)
+void packages_read_requirements(const struct scanned_file *source)
 {
     struct str rest = source->text;
     for (struct str line; str_next(&rest, '\n', &line);) {
@@ -68,7 +68,7 @@ void packages_read_requirements(const struct source *source)
     }
 }
 
-void packages_read_script(const struct source *source)
+void packages_read_script(const struct scanned_file *source)
 {
     struct buf toml = { .arena = source->arena };
     struct str rest = source->text, line = { 0 };
@@ -103,7 +103,7 @@ static bool is_npm_name(struct str name)
     return is_npm_word(name) && !is_archive(name);
 }
 
-void packages_read_package_json(const struct source *source)
+void packages_read_package_json(const struct scanned_file *source)
 {
     const struct json_limits limits = { .nesting = 64, .values = 100000 };
     struct json *root;

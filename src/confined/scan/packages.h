@@ -7,6 +7,6 @@
 /* False for a file among templates, examples and the like, whose needs are not the skill's. */
 bool packages_apply(const char *path);
 
-void packages_read_requirements(const struct source *source);
-void packages_read_script(const struct source *source); /* PEP 723 */
-void packages_read_package_json(const struct source *source);
+void packages_read_requirements(const struct scanned_file *source);
+void packages_read_script(const struct scanned_file *source); /* PEP 723 */
+void packages_read_package_json(const struct scanned_file *source);

@@ -81,7 +81,7 @@ static void bind(struct script *script, const struct place *place)
 }
 
 /* Under some of the encodings that a file may choose, what we take for a comment is code. */
-static void check_encoding(const struct source *source)
+static void check_encoding(const struct scanned_file *source)
 {
     struct str rest = source->text, line;
     for (size_t number = 1; number <= 2 && str_next(&rest, '\n', &line); number++) {
@@ -94,7 +94,7 @@ static void check_encoding(const struct source *source)
     }
 }
 
-void python_scan(const struct source *source)
+void python_scan(const struct scanned_file *source)
 {
     static const struct dialect python = { &python_rules, "builtins", "function_definition lambda",
                                            bind };

@@ -41,7 +41,7 @@ unsigned rules_match_method(const struct rules *rules, struct str method)
     return HARMLESS;
 }
 
-void rules_report(const struct source *source, unsigned effects, size_t line, struct str what)
+void rules_report(const struct scanned_file *source, unsigned effects, size_t line, struct str what)
 {
     for (enum capability capability = 0; capability < CAPABILITIES; capability++)
         if (effects & CAPABILITY_BIT(capability))

@@ -40,4 +40,5 @@ struct match rules_match_name(const struct rules *rules, struct str name);
 unsigned rules_match_method(const struct rules *rules, struct str method);
 
 /* One capability use for each of `effects`. */
-void rules_report(const struct source *source, unsigned effects, size_t line, struct str what);
+void rules_report(const struct scanned_file *source, unsigned effects, size_t line,
+                  struct str what);

@@ -11,7 +11,7 @@ static const struct language {
     const char *name;
     const char *extensions;
     const char *interpreters;
-    void (*scan)(const struct source *source); /* NULL if we cannot read it */
+    void (*scan)(const struct scanned_file *source); /* NULL if we cannot read it */
 } languages[] = {
     { "Python", "py pyw", "python pypy uv uvx pipx", python_scan },
     { "JavaScript", "js mjs cjs jsx", "node nodejs zx", javascript_scan },
@@ -100,7 +100,7 @@ static struct str with_line_feeds(struct arena *arena, struct str text)
     return buf_str(&out);
 }
 
-static void scan_as(const struct source *source, const struct language *language)
+static void scan_as(const struct scanned_file *source, const struct language *language)
 {
     if (!language->scan) {
         source_see(source, CAPABILITY_UNSCANNED, 1, str_of(language->name));
@@ -112,7 +112,7 @@ static void scan_as(const struct source *source, const struct language *language
 }
 
 /* A script can be run by its name or by its first line, so where they disagree both count. */
-static void scan_code(const struct source *source)
+static void scan_code(const struct scanned_file *source)
 {
     const struct language *named = language_by_name(source->path);
     const struct language *first = language_by_first_line(source->text);
@@ -122,7 +122,7 @@ static void scan_code(const struct source *source)
         scan_as(source, first);
 }
 
-static int scan_text(const struct source *source, struct error *err)
+static int scan_text(const struct scanned_file *source, struct error *err)
 {
     struct str path = str_of(source->path), name = after_last(path, '/');
     if (str_is(path, "skill.toml"))
@@ -161,11 +161,11 @@ int scan_file(struct arena *arena, const struct scan_input *input, struct scan_r
               struct error *err)
 {
     size_t counts[CAPABILITIES] = { 0 };
-    struct source source = { .arena = arena,
-                             .scan = out,
-                             .path = input->path,
-                             .text = text_skip_bom(input->bytes),
-                             .counts = counts };
+    struct scanned_file source = { .arena = arena,
+                                   .scan = out,
+                                   .path = input->path,
+                                   .text = text_skip_bom(input->bytes),
+                                   .counts = counts };
     *out = (struct scan_result){ .name = "", .description = "" };
     if (is_native(input->bytes) && !scan_is_manifest(input->path)) {
         source_see(&source, CAPABILITY_UNSCANNED, 1, STR("compiled code"));

@@ -212,7 +212,7 @@ static void judge(struct script *script, const struct place *place)
         judge_computed(script, expression_object(place->node), expression_key(place->node));
 }
 
-void script_scan(const struct source *source, const TSLanguage *language,
+void script_scan(const struct scanned_file *source, const TSLanguage *language,
                  const struct dialect *dialect)
 {
     AUTO_SYNTAX TSTree *tree = syntax_parse_code(language, source);

@@ -16,7 +16,7 @@ struct dialect {
 };
 
 struct script {
-    const struct source *source;
+    const struct scanned_file *source;
     const struct dialect *dialect;
     struct bindings bindings;
     struct strv starred; /* modules that were imported with a * */
@@ -32,7 +32,7 @@ struct script {
 #define LISTS "list tuple array"
 
 /* script.c */
-void script_scan(const struct source *source, const TSLanguage *language,
+void script_scan(const struct scanned_file *source, const TSLanguage *language,
                  const struct dialect *dialect);
 
 /* Binds `name` in the innermost scope that holds `place`, or is it. See struct binding. */

@@ -4,7 +4,7 @@
 #include "core/pin/scan_result.h"
 
 /* Code within other code, such as a here-document, gets a copy with its own `text`. */
-struct source {
+struct scanned_file {
     struct arena *arena;
     struct scan_result *scan;
     const char *path;
@@ -18,18 +18,12 @@ struct source {
 
 /* `line` counts from 1 within `text`. Repeats are dropped, as is all beyond a few hundred
  * capability uses of one capability in one file. */
-void source_see(const struct source *source, enum capability capability, size_t line,
+void source_see(const struct scanned_file *source, enum capability capability, size_t line,
                 struct str what);
 
 /* Runs `scan` over code that starts on `line` of `source`. */
-void source_scan_within(const struct source *source, size_t line, struct str code,
-                        void (*scan)(const struct source *));
+void source_scan_within(const struct scanned_file *source, size_t line, struct str code,
+                        void (*scan)(const struct scanned_file *));
 
 /* A copy that is valid UTF-8 and has no NUL. */
-const char *source_text(const struct source *source, struct str text);
-
-/* Whether `word` is among `words`, which are separated by spaces. */
-bool word_in(struct str word, const char *words);
-
-/* What follows the last `separator`, or all of `text`. */
-struct str after_last(struct str text, char separator);
+const char *source_text(const struct scanned_file *source, struct str text);

@@ -53,16 +53,16 @@ static void add_words(struct command_line *c, TSNode node)
 }
 
 /* All else that a child does is covered by `exec`. */
-static struct source network_only(const struct source *source)
+static struct scanned_file network_only(const struct scanned_file *source)
 {
-    struct source quiet = *source;
+    struct scanned_file quiet = *source;
     quiet.muted |= ~(unsigned)NETWORK;
     return quiet;
 }
 
 static void judge_words(struct script *script, size_t line, struct words words)
 {
-    struct source quiet = network_only(script->source);
+    struct scanned_file quiet = network_only(script->source);
     /* os.execvp() and its like are given the program twice. */
     if (words.len > 1 && str_equal(after_last(words.at[0], '/'), words.at[1]))
         words = (struct words){ words.at + 1, words.len - 1, 0 };

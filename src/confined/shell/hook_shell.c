@@ -13,7 +13,7 @@
 
 /* The shell's state, as if every command ran once, in order, and succeeded. */
 struct shell {
-    struct source source;
+    struct scanned_file source;
     const char *cwd, *previous_cwd, *project;
     VEC(struct shell_variable) variables;
     struct stream last_output;

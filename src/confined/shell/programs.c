@@ -85,7 +85,7 @@ static const char valued_options[] = "-C -c -u -I -n -f --git-dir --work-tree --
 static const struct interpreter {
     const char *names;
     const char *options; /* those that are followed by code */
-    void (*scan)(const struct source *source);
+    void (*scan)(const struct scanned_file *source);
 } interpreters[] = {
     { "sh bash dash zsh ksh", "-c -lc -ec -xc -ic", shell_scan },
     { "python py", "-c", python_scan },
@@ -147,7 +147,7 @@ static bool has_subcommand(struct arena *arena, struct words operands, const cha
     return word_in(word_at(operands, 0), list) || word_in(str_of(both), list);
 }
 
-static void apply_row(const struct source *source, size_t line, struct words words,
+static void apply_row(const struct scanned_file *source, size_t line, struct words words,
                       const struct program *program)
 {
     struct str name = plain_name(words.at[0]);
@@ -186,10 +186,10 @@ static bool is_given_file(const struct filter *filter, struct words words)
     return operands > skip;
 }
 
-static void apply_tables(const struct source *source, size_t line, struct words words)
+static void apply_tables(const struct scanned_file *source, size_t line, struct words words)
 {
     struct str name = plain_name(words.at[0]);
-    struct source incidental = *source;
+    struct scanned_file incidental = *source;
     incidental.is_incidental = true;
     for (size_t i = 0; i < COUNT_OF(programs); i++)
         if (word_in(name, programs[i].names))
@@ -230,7 +230,7 @@ static bool is_remote(struct str word)
 }
 
 /* Effects that hang on an argument rather than on a subcommand. */
-static void judge_arguments(const struct source *source, size_t line, struct words words)
+static void judge_arguments(const struct scanned_file *source, size_t line, struct words words)
 {
     struct str name = plain_name(words.at[0]);
     const struct interpreter *interpreter = find_interpreter(name);
@@ -253,7 +253,7 @@ static void judge_arguments(const struct source *source, size_t line, struct wor
     }
 }
 
-void program_judge(const struct source *source, size_t line, struct words words)
+void program_judge(const struct scanned_file *source, size_t line, struct words words)
 {
     struct words inner = unwrapped(words);
     if (words.len && inner.at != words.at)
@@ -282,7 +282,7 @@ bool program_is_likely(struct words words)
             word_in(first, "sudo uv"));
 }
 
-void (*program_stdin_reader(struct words words))(const struct source *source)
+void (*program_stdin_reader(struct words words))(const struct scanned_file *source)
 {
     words = unwrapped(words);
     const struct interpreter *interpreter = find_interpreter(plain_name(word_at(words, 0)));

@@ -12,10 +12,10 @@ struct words {
 };
 
 /* `words` are a program and its arguments, without their quotes. */
-void program_judge(const struct source *source, size_t line, struct words words);
+void program_judge(const struct scanned_file *source, size_t line, struct words words);
 
 /* Whether words that were not seen to be run read as a command, and not as a list of programs. */
 bool program_is_likely(struct words words);
 
 /* What reads the code of an interpreter that takes it from stdin, given these words; or NULL. */
-void (*program_stdin_reader(struct words words))(const struct source *source);
+void (*program_stdin_reader(struct words words))(const struct scanned_file *source);

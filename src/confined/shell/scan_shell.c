@@ -17,7 +17,7 @@ static const char own_variables[] = "_ IFS PWD OLDPWD PPID UID EUID RANDOM SECON
 static const char file_tests[] = "-e -f -d -r -w -x -s -L";
 
 struct shell {
-    const struct source *source;
+    const struct scanned_file *source;
     struct bindings variables;
     struct strv functions;
     struct strv runners; /* the functions that run their arguments */
@@ -168,7 +168,7 @@ static void judge_program(const struct shell *shell, TSNode command, struct word
 /* An interpreter that reads its code from a here-document, or from what comes down a pipe. */
 static void judge_stdin(const struct shell *shell, const struct place *place, struct words words)
 {
-    void (*scan)(const struct source *) = program_stdin_reader(words);
+    void (*scan)(const struct scanned_file *) = program_stdin_reader(words);
     if (!scan)
         return;
     /* The grammar hangs a redirection on the whole of a pipeline or list. */
@@ -197,7 +197,7 @@ static void judge_stdin(const struct shell *shell, const struct place *place, st
 
 static void judge_command(const struct shell *shell, const struct place *place)
 {
-    const struct source *source = shell->source;
+    const struct scanned_file *source = shell->source;
     struct words words = words_of(shell, place->node);
     size_t line = node_line(place->node);
     if (!words.len)
@@ -273,7 +273,7 @@ static void bind_variable(struct shell *shell, TSNode name, TSNode value)
 
 static void bind_command(struct shell *shell, const struct place *place)
 {
-    const struct source *source = shell->source;
+    const struct scanned_file *source = shell->source;
     struct str name = node_text(source, node_field(place->node, "name"));
     if (word_in(name, "read mapfile readarray getopts")) {
         node_list parts = node_children(source->arena, place->node);
@@ -303,7 +303,7 @@ static void bind(struct shell *shell, const struct place *place)
         bind_command(shell, place);
 }
 
-void shell_scan(const struct source *source)
+void shell_scan(const struct scanned_file *source)
 {
     AUTO_SYNTAX TSTree *tree = syntax_parse_code(tree_sitter_bash(), source);
     struct shell shell = { .source = source };

@@ -3,8 +3,8 @@
 
 #include "confined/scan/source.h"
 
-void python_scan(const struct source *source);
-void javascript_scan(const struct source *source);
-void typescript_scan(const struct source *source);
-void tsx_scan(const struct source *source);
-void shell_scan(const struct source *source);
+void python_scan(const struct scanned_file *source);
+void javascript_scan(const struct scanned_file *source);
+void typescript_scan(const struct scanned_file *source);
+void tsx_scan(const struct scanned_file *source);
+void shell_scan(const struct scanned_file *source);

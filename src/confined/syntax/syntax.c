@@ -54,7 +54,7 @@ size_t syntax_fault(const TSTree *tree)
     return node_line(fault);
 }
 
-TSTree *syntax_parse_code(const TSLanguage *language, const struct source *source)
+TSTree *syntax_parse_code(const TSLanguage *language, const struct scanned_file *source)
 {
     TSTree *tree = syntax_parse(language, source->text);
     size_t line = syntax_fault(tree);
@@ -64,7 +64,7 @@ TSTree *syntax_parse_code(const TSLanguage *language, const struct source *sourc
 }
 
 struct walk {
-    const struct source *source;
+    const struct scanned_file *source;
     TSTreeCursor cursor;
     const struct place **last;
 };
@@ -91,7 +91,7 @@ static void walk_from(struct walk *w, const struct place *up, size_t depth)
     ts_tree_cursor_goto_parent(&w->cursor);
 }
 
-const struct place *syntax_places(const struct source *source, const TSTree *tree)
+const struct place *syntax_places(const struct scanned_file *source, const TSTree *tree)
 {
     const struct place *first = NULL;
     struct walk w = { source, ts_tree_cursor_new(ts_tree_root_node(tree)), &first };
@@ -140,7 +140,7 @@ TSNode node_field(TSNode node, const char *field)
                : ts_node_child_by_field_name(node, field, (uint32_t)strlen(field));
 }
 
-struct str node_text(const struct source *source, TSNode node)
+struct str node_text(const struct scanned_file *source, TSNode node)
 {
     if (ts_node_is_null(node))
         return STR("");

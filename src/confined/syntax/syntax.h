@@ -23,7 +23,7 @@ void syntax_free(TSTree **tree);
 size_t syntax_fault(const TSTree *tree);
 
 /* Parses a source, and notes a fault in it as `unscanned`. */
-TSTree *syntax_parse_code(const TSLanguage *language, const struct source *source);
+TSTree *syntax_parse_code(const TSLanguage *language, const struct scanned_file *source);
 
 /* A node, and the way to it from the root. */
 struct place {
@@ -34,7 +34,7 @@ struct place {
 };
 
 /* The named nodes in the order of the text. Moving through a tree is slow, so it is done once. */
-const struct place *syntax_places(const struct source *source, const TSTree *tree);
+const struct place *syntax_places(const struct scanned_file *source, const TSTree *tree);
 
 #define EACH_PLACE(it, first) for (const struct place *it = first; it; it = it->next)
 
@@ -46,7 +46,7 @@ bool place_is(const struct place *place, const char *types); /* which may be NUL
 bool place_is_field(const struct place *place, const char *field, const char *types);
 
 TSNode node_field(TSNode node, const char *field);
-struct str node_text(const struct source *source, TSNode node);
+struct str node_text(const struct scanned_file *source, TSNode node);
 size_t node_line(TSNode node);
 
 /* The named children, less comments. */

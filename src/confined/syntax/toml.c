@@ -44,7 +44,7 @@ static struct str unquote(struct arena *arena, struct str text)
     return buf_str(&out);
 }
 
-static struct str key_text(const struct source *source, TSNode key)
+static struct str key_text(const struct scanned_file *source, TSNode key)
 {
     struct str text = node_text(source, key);
     return node_is(key, "quoted_key") ? unquote(source->arena, text) : text;
@@ -56,8 +56,8 @@ static int repeated(TSNode key, struct str name, struct error *err)
 }
 
 /* Goes down all but the last part of a dotted key, making tables on the way. */
-static int descend(const struct source *source, TSNode key, struct value **table, struct str *last,
-                   struct error *err)
+static int descend(const struct scanned_file *source, TSNode key, struct value **table,
+                   struct str *last, struct error *err)
 {
     node_list parts = { 0 };
     for (; node_is(key, "dotted_key"); key = node_child(key, 0))
@@ -76,10 +76,10 @@ static int descend(const struct source *source, TSNode key, struct value **table
     return 0;
 }
 
-static int read_pair(const struct source *source, TSNode pair, struct value *table, size_t depth,
-                     struct error *err);
+static int read_pair(const struct scanned_file *source, TSNode pair, struct value *table,
+                     size_t depth, struct error *err);
 
-static int read_value(const struct source *source, TSNode node, struct value *parent,
+static int read_value(const struct scanned_file *source, TSNode node, struct value *parent,
                       struct str key, size_t depth, struct error *err)
 {
     struct value *value = value_add(source->arena, parent, VALUE_OTHER, key, node_line(node));
@@ -102,8 +102,8 @@ static int read_value(const struct source *source, TSNode node, struct value *pa
     return 0;
 }
 
-static int read_pair(const struct source *source, TSNode pair, struct value *table, size_t depth,
-                     struct error *err)
+static int read_pair(const struct scanned_file *source, TSNode pair, struct value *table,
+                     size_t depth, struct error *err)
 {
     struct str key;
     if (descend(source, node_child(pair, 0), &table, &key, err) < 0)
@@ -122,7 +122,7 @@ static int read_pair(const struct source *source, TSNode pair, struct value *tab
 }
 
 /* A [table] or an [[element]], and its pairs. */
-static int read_section(const struct source *source, TSNode section, struct value *table,
+static int read_section(const struct scanned_file *source, TSNode section, struct value *table,
                         struct error *err)
 {
     enum value_type type = node_is(section, "table") ? VALUE_TABLE : VALUE_LIST;
@@ -165,7 +165,7 @@ static struct str for_grammar(struct arena *arena, struct str text)
 
 int toml_read(struct arena *arena, struct str text, struct value **out, struct error *err)
 {
-    struct source source = { .arena = arena, .text = text_skip_bom(text) };
+    struct scanned_file source = { .arena = arena, .text = text_skip_bom(text) };
     AUTO_SYNTAX TSTree *tree = syntax_parse(tree_sitter_toml(), for_grammar(arena, source.text));
     if (syntax_fault(tree))
         return error_set(err, "%zu: this is not TOML", syntax_fault(tree));

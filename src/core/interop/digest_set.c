@@ -70,7 +70,7 @@ struct digest_set digest_set_of_pin(struct arena *arena, const struct digest *li
 {
     struct digest_set out = { 0 };
     json_list tools = { 0 };
-    bool whole = !pin->is_skill;
+    bool whole = pin->kind == SUBJECT_SERVER;
     EACH(label, pin->settings.withheld)
         whole &= !str_starts(str_of(*label), "tool:");
     EACH(item, pin->words.catalog) {

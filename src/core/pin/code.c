@@ -57,6 +57,13 @@ void code_write(struct json_writer *w, const char *key, const struct code *code)
     json_close(w, '}');
 }
 
+struct str frozen_version(struct arena *arena, const struct frozen *frozen,
+                          enum source_kind registry, const char *name)
+{
+    const char *key = requirement_lock_key(arena, registry, name);
+    return json_string(json_get(json_get(frozen->packages, key), "version"));
+}
+
 void frozen_write(struct json_writer *w, const char *key, const struct frozen *frozen)
 {
     json_open(w, key, '{');

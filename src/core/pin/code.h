@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/pin/digest.h"
+#include "core/pin/source.h"
 
 /* A folder, or one file, on this machine. */
 struct code_root {
@@ -37,6 +38,10 @@ bool code_holds(const struct code *code, const char *path);
 void code_write(struct json_writer *w, const char *key, const struct code *code);
 MUST_USE int code_read(struct arena *arena, const struct json *object, struct code *out,
                        struct error *err);
+
+/* The version at which `frozen` has the package that was asked for as `name`. Empty if none. */
+struct str frozen_version(struct arena *arena, const struct frozen *frozen,
+                          enum source_kind registry, const char *name);
 
 void frozen_write(struct json_writer *w, const char *key, const struct frozen *frozen);
 MUST_USE int frozen_read(struct arena *arena, const struct json *object, struct frozen *out,

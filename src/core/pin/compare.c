@@ -73,7 +73,7 @@ struct change item_change(struct arena *arena, const struct pin *pin, const stru
 
 static const struct json *command_line(struct arena *arena, const struct pin *pin)
 {
-    return json_new_string(arena, str_of(pin_command_line(arena, pin)));
+    return json_new_string(arena, str_of(source_line(arena, &pin->source)));
 }
 
 /* Returns the change so that the caller can say how it widens, or NULL if the two are equal. */
@@ -119,12 +119,12 @@ static const struct json *settings_of(struct arena *arena, const struct pin *pin
 void launch_changes(struct arena *arena, const struct pin *old, const struct pin *new,
                     change_list *out)
 {
-    struct change *source = new->is_skill
+    struct change *source = new->kind == SUBJECT_SKILL
                                 ? NULL
-                                : add_value_change(arena, new->url ? "url" : "command", STR(""),
-                                                   old ? command_line(arena, old) : NULL,
+                                : add_value_change(arena, new->source.url ? "url" : "command",
+                                                   STR(""), old ? command_line(arena, old) : NULL,
                                                    command_line(arena, new), out);
-    if (source && new->url)
+    if (source && new->source.url)
         strv_add(arena, &source->widens, "calls and headers go to this address");
     old = old ? old : &nothing;
     struct change *sandbox = add_value_change(arena, "setting", STR("sandbox"),

@@ -7,11 +7,13 @@ int format_check(const struct json *document, int known, struct error *err)
     int64_t format;
     if (!json_integer(json_get(document, "format"), &format) || format < 1)
         return error_set(err, "it has no format version");
-    if (format > known)
-        return error_set(err,
-                         "it has format %" PRId64 ", which is newer than the format %d that this "
-                         "pinlatch reads; upgrade pinlatch",
-                         format, known);
+    if (format > known) {
+        error_set(err,
+                  "it has format %" PRId64 ", which is newer than the format %d that this "
+                  "pinlatch reads; upgrade pinlatch",
+                  format, known);
+        return error_because(err, ERR_NEWER_FORMAT);
+    }
     return 0;
 }
 

@@ -9,7 +9,7 @@ sources += files(
   'limits.c',
   'pin.c',
   'portable.c',
-  'runner.c',
+  'source.c',
   'scan_result.c',
   'schema.c',
   'settings.c',

@@ -7,6 +7,7 @@
 #include "core/pin/grants.h"
 #include "core/pin/settings.h"
 #include "core/pin/skill.h"
+#include "core/pin/source.h"
 
 #define PIN_FORMAT 1
 
@@ -19,35 +20,34 @@ struct observation {
     const struct json *captures; /* the conditions; NULL if there were none */
 };
 
+/* A subject is what a pin approves. Tests for a kind name the kind that they mean, so that a new
+ * kind is never taken for an old one. */
+enum subject_kind { SUBJECT_SERVER, SUBJECT_SKILL, SUBJECT_KINDS };
+
 struct pin {
     const char *name;
-    struct strv command; /* portable words */
-    const char *cwd;     /* portable: where the command starts, or NULL */
-    const char *url;     /* portable. A remote server has this, and no command or code. */
-    struct strv headers; /* portable "Name: value", sorted */
-    struct code code;
+    enum subject_kind kind;
+    struct source source;
+    struct code code; /* none for a remote server; for a skill, one root, which is its folder */
     struct grants grants;
     struct settings settings;
-    struct observation words;
-
-    bool is_skill;    /* then it has no command and no words, and one code root */
-    const char *link; /* portable: the name that it was given by, if that leads through a link */
-    struct skill skill;
+    struct observation words; /* of a server */
+    struct skill skill;       /* of a skill */
 };
+
+/* "server" or "skill". */
+const char *subject_kind_name(enum subject_kind kind);
+
+static inline struct code_root *pin_skill_root(const struct pin *pin)
+{
+    return pin->code.roots.at;
+}
 
 /* A name is also a file name, and is quoted to a model. */
 MUST_USE int pin_check_name(const char *name, struct error *err);
 
 /* A copy whose lists can be changed without changing `pin`. */
 struct pin *pin_copy(struct arena *arena, const struct pin *pin);
-
-static inline const char *pin_kind(const struct pin *pin)
-{
-    return pin->is_skill ? "skill" : "server";
-}
-
-/* The command as a shell would take it, or the URL and its headers. */
-const char *pin_command_line(struct arena *arena, const struct pin *pin);
 
 void pin_write(struct json_writer *w, const char *key, const struct pin *pin);
 struct str pin_text(struct arena *arena, const struct pin *pin);
@@ -56,10 +56,8 @@ struct str pin_text(struct arena *arena, const struct pin *pin);
 MUST_USE int pin_read(struct arena *arena, const struct json *document, struct pin **out,
                       struct error *err);
 
-/* The member "source" alone. The reader takes a server's. */
+/* The member "source" alone. */
 void pin_write_source(struct json_writer *w, const struct pin *pin);
-MUST_USE int pin_read_source(struct arena *arena, const struct json *source, struct pin *pin,
-                             struct error *err);
 
 /* Refuses what only a local server can have. */
 MUST_USE int pin_check_remote(const struct pin *pin, struct error *err);

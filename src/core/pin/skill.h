@@ -6,6 +6,11 @@
 
 enum runtime { RUNTIME_PYTHON, RUNTIME_NODE, RUNTIMES };
 
+static inline enum source_kind runtime_registry(enum runtime runtime)
+{
+    return runtime == RUNTIME_NODE ? SOURCE_NPM : SOURCE_PYPI;
+}
+
 /* Packages for its scripts. */
 struct packages {
     struct strv wanted;   /* what they were resolved from */

@@ -109,7 +109,7 @@ static int check_records(struct audit *audit, const struct log_index_run *known,
         snprintf(run->last.text, sizeof(run->last.text), "%.*s", STR_ARG(time));
         run->records++;
     }
-    if (more >= 0 || !logfile_is_malformed(err))
+    if (more >= 0 || err->reason != ERR_MALFORMED)
         return more;
     condemn(audit, run, run->records + 1, "is longer than any that pinlatch writes");
     return 0;
@@ -124,7 +124,7 @@ static int check_file(struct audit *audit, const struct log_index_run *known,
     const struct mention *end = ending_of(known);
     const struct mention *last = end ? end : known->of[MENTION_START];
     if (logfile_open(&file, run->path, 0, err) < 0) {
-        if (logfile_is_malformed(err))
+        if (err->reason == ERR_MALFORMED)
             condemn(audit, run, 0, "is not a regular file");
         else if (err->code != ENOENT)
             return -1;

@@ -29,7 +29,10 @@ int logfile_open(struct logfile *file, const char *path, off_t offset, struct er
     file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     if (file->fd < 0 || fstat(file->fd, &st) < 0)
         return error_errno(err, "cannot read %s", path);
-    return S_ISREG(st.st_mode) ? 0 : error_set(err, "%s is not a regular file", path);
+    if (S_ISREG(st.st_mode))
+        return 0;
+    error_set(err, "%s is not a regular file", path);
+    return error_because(err, ERR_MALFORMED);
 }
 
 void logfile_close(struct logfile *file)
@@ -51,8 +54,10 @@ static int refill(struct logfile *file, struct error *err)
             file->torn = !end && got > 0;
             return 0;
         }
-        if (file->size >= ROOM_MAX)
-            return error_set(err, "%s has a line of more than %zu MiB", file->path, ROOM_MAX / MIB);
+        if (file->size >= ROOM_MAX) {
+            error_set(err, "%s has a line of more than %zu MiB", file->path, ROOM_MAX / MIB);
+            return error_because(err, ERR_MALFORMED);
+        }
         arena_free(&file->arena);
         file->size *= 2;
         file->room = arena_alloc(&file->arena, file->size);
@@ -69,19 +74,18 @@ int logfile_next(struct logfile *file, struct str *line, struct error *err)
     return 1;
 }
 
-bool logfile_is_malformed(const struct error *err)
-{
-    return err->code == 0;
-}
-
 int record_read(struct arena *arena, struct str line, struct json **out, struct error *err)
 {
     int64_t version;
     if (json_read(arena, line, NULL, out, err) < 0)
-        return -1;
+        return error_because(err, ERR_MALFORMED);
     if (!json_integer(json_get(*out, "schema_version"), &version) || version > EVIDENCE_FORMAT)
-        return error_set(err, "its schema_version is not one that this pinlatch knows");
-    return record_text(*out, "kind").len ? 0 : error_set(err, "it has no kind");
+        error_set(err, "its schema_version is not one that this pinlatch knows");
+    else if (!record_text(*out, "kind").len)
+        error_set(err, "it has no kind");
+    else
+        return 0;
+    return error_because(err, ERR_MALFORMED);
 }
 
 /* The envelope comes first, and a quote inside a string is escaped, so the first match is it. */

@@ -29,10 +29,9 @@ struct logfile {
         .fd = -1                                                                                   \
     }
 
-/* Borrows `path`. A missing file leaves ENOENT in `err->code`. */
+/* Borrows `path`. A missing file leaves ENOENT in `err->code`. Here and below, a failure that is
+ * the file's own fault, and not the system's, is ERR_MALFORMED. */
 MUST_USE int logfile_open(struct logfile *file, const char *path, off_t offset, struct error *err);
-/* Whether a failure to open or read is the file's own fault, and not the system's. */
-bool logfile_is_malformed(const struct error *err);
 void logfile_close(struct logfile *file);
 
 /* Returns 1 with a whole line, less its newline and valid until the next call; 0 at the end. */

@@ -61,8 +61,7 @@ static int plan_direct_network(struct arena *arena, const struct installer *inst
     const char *clean;
     if (installer->runs_scripts && plan->mode == SANDBOX_LANDLOCK) {
         error_refuse(err, "Landlock alone cannot keep install scripts off the network");
-        err->code = ENOTSUP;
-        return -1;
+        return error_because(err, ERR_CANNOT_ENFORCE);
     }
     for (size_t i = 0; i < COUNT_OF(proxies); i++) {
         if (str_of(proxies[i][1]).len &&

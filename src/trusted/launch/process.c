@@ -84,9 +84,10 @@ int process_start(const struct launch *launch, const struct start *start, struct
         if (start_in_mode(start, out, err) == 0)
             return 0;
         /* A weaker mode is for a machine that lacks the stronger, never for a plan that failed. */
-        bool lacking = mode == SANDBOX_NAMESPACES
-                           ? err->code == ECHILD && sandbox_probe_namespaces(&obstacle) < 0
-                           : mode == SANDBOX_LANDLOCK && err->code == ENOTSUP;
+        bool lacking =
+            mode == SANDBOX_NAMESPACES
+                ? err->reason == ERR_SANDBOX_SETUP && sandbox_probe_namespaces(&obstacle) < 0
+                : mode == SANDBOX_LANDLOCK && err->reason == ERR_CANNOT_ENFORCE;
         if (!lacking)
             return -1;
         if (mode == start->weakest)

@@ -94,7 +94,7 @@ static int plan_grants(struct planner *p, struct error *err)
                 continue;
             error_prefix(err, "the grant --%s %s", grant_kind_name(kind), *grant);
             if (file_exists(p->subject->pin_path))
-                error_suffix(err, "mend that, or `pinlatch approve %s --revoke '%s'`", p->pin->name,
+                error_advise(err, "mend that, or `pinlatch approve %s --revoke '%s'`", p->pin->name,
                              grant_label(p->arena, kind, *grant));
             return -1;
         }
@@ -126,7 +126,7 @@ static struct str granted_roots(const struct planner *p)
 static int plan_skill_folder(struct planner *p, struct error *err)
 {
     const struct placed *own = p->code->roots.at;
-    if (!p->pin->is_skill || p->plan->mode != SANDBOX_NAMESPACES)
+    if (p->pin->kind != SUBJECT_SKILL || p->plan->mode != SANDBOX_NAMESPACES)
         return 0;
     const struct mount *around = view_find(&p->plan->view, own->origin);
     p->skill = own->origin;
@@ -168,7 +168,7 @@ static void plan_start_folder(struct planner *p)
     const struct placed *root = root_holding(p, cwd);
     if (here && here->is_granted && !root) {
         p->plan->cwd = cwd;
-    } else if (p->pin->is_skill) {
+    } else if (p->pin->kind == SUBJECT_SKILL) {
         const struct placed *own = p->code->roots.at;
         const char *below = root ? path_below(cwd, own->origin) : "";
         below = file_is_dir(path_join(p->arena, own->stored, below)) ? below : "";
@@ -214,8 +214,7 @@ int plan_reach(struct planner *p, struct error *err)
     bool has_network = p->pin->grants.of[GRANT_NET].len && !p->request->preview;
     if (has_network && plan->mode == SANDBOX_LANDLOCK) {
         error_refuse(err, "Landlock alone cannot hold it to the hosts that it is granted");
-        err->code = ENOTSUP;
-        return -1;
+        return error_because(err, ERR_CANNOT_ENFORCE);
     }
     if (plan_grants(p, err) < 0 || plan_skill_folder(p, err) < 0)
         return -1;

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "core/pin/runner.h"
+#include "core/pin/source.h"
 #include "trusted/launch/planner.h"
 #include "trusted/monitor/remote.h"
 #include "trusted/state/home.h"
@@ -61,10 +61,7 @@ static int plan_command(struct planner *p, struct error *err)
 {
     const struct frozen *frozen = &p->pin->code.frozen;
     struct strv argv = strv_copy(p->arena, &p->request->argv);
-    struct runner runner;
     const char *word;
-    if (runner_parse(p->arena, &p->pin->command, &runner, err) < 0)
-        return -1;
     if (frozen->python && is_script(path_join(p->arena, p->code->frozen, frozen->entry))) {
         if (program_find_python(p->arena, p->subject, NULL, frozen->python, &word, err) < 0)
             return error_prefix(err, "its packages are for Python %s", frozen->python);
@@ -72,15 +69,15 @@ static int plan_command(struct planner *p, struct error *err)
     }
     if (p->code->frozen)
         strv_add(p->arena, &argv, path_join(p->arena, p->code->frozen, frozen->entry));
-    for (size_t i = runner.registry ? runner.first_argument : 0; i < p->pin->command.len; i++) {
-        if (expand(p, p->pin->command.at[i], &word, err) < 0)
+    for (size_t i = p->pin->source.runner.first_argument; i < p->pin->source.command.len; i++) {
+        if (expand(p, p->pin->source.command.at[i], &word, err) < 0)
             return -1;
         strv_add(p->arena, &argv, word);
     }
     if (program_resolve(p->arena, p->subject, &argv, &p->program, err) < 0)
         return -1;
     bool starts_others = str_is(str_of(program_language(p->program.path)), "sh") ||
-                         (p->pin->is_skill && p->pin->grants.of[GRANT_EXEC].len);
+                         (p->pin->kind == SUBJECT_SKILL && p->pin->grants.of[GRANT_EXEC].len);
     if (!starts_others || p->plan->mode == SANDBOX_NONE)
         return 0;
     return program_add_interpreters(p->arena, p->subject,
@@ -133,7 +130,7 @@ static int plan_variables(struct planner *p, struct error *err)
         environment_set(p->arena, environment, "PYTHONPATH", strv_join(p->arena, &folders, ":"));
     }
     /* Node would take NODE_OPTIONS from that file, which is no pinned code, unless it is set. */
-    EACH(word, p->pin->command)
+    EACH(word, p->pin->source.command)
         if (str_starts(str_of(*word), "--env-file"))
             environment_set(p->arena, environment, "NODE_OPTIONS", "");
     EACH(grant, p->pin->grants.of[GRANT_ENV]) {
@@ -178,16 +175,17 @@ static int make_plan(struct process *process, const void *context, struct sandbo
     const char *tmp;
     if (request->preview)
         p.machine.variable = placeholder;
-    if (p.pin->is_skill)
+    if (p.pin->kind == SUBJECT_SKILL)
         plan->memory = process->launch->limits.memory;
     place_packages(&p);
     if (plan_home(&p, &tmp, err) < 0 || plan_command(&p, err) < 0 ||
         surround(p.arena, &p.program, p.machine.data, tmp, plan, err) < 0 ||
         (plan->mode != SANDBOX_NONE && plan_reach(&p, err) < 0))
         return -1;
-    if (p.pin->cwd && portable_expand(p.arena, &subject->machine, p.pin->cwd, &plan->cwd, err) < 0)
+    if (p.pin->source.cwd &&
+        portable_expand(p.arena, &subject->machine, p.pin->source.cwd, &plan->cwd, err) < 0)
         return -1;
-    if (p.pin->cwd)
+    if (p.pin->source.cwd)
         plan->cwd = relocate(&p, plan->cwd);
     plan->program = relocate(&p, plan->program);
     EACH(word, plan->argv)
@@ -220,7 +218,7 @@ int subject_start(const struct launch *launch, const struct start_request *reque
                            .context = request,
                            .strongest = unconfined ? SANDBOX_NONE : SANDBOX_NAMESPACES,
                            .weakest = unconfined ? SANDBOX_NONE : SANDBOX_LANDLOCK };
-    if (pin->url)
+    if (pin->source.url)
         return request->preview ? error_set(err, "nothing is sent to a URL before it is confirmed")
                                 : remote_start(launch, pin, out, err);
     if (!request->preview)

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "core/pin/runner.h"
 #include "trusted/state/walk.h"
 
 static bool same_but_for_returns(struct arena *arena, const struct launch *launch,
@@ -45,9 +44,9 @@ static int source_differs(struct arena *arena, const struct launch *launch, cons
 
 int store_is_unsound(const struct launch *launch, struct error *err)
 {
-    if (err->code == ENOENT)
-        return error_suffix(err, "`pinlatch install %s` fetches it", launch->subject->name);
-    return error_suffix(err, "`pinlatch approve %s` stores it again", launch->subject->name);
+    if (err->reason == ERR_NOT_STORED)
+        return error_advise(err, "`pinlatch install %s` fetches it", launch->subject->name);
+    return error_advise(err, "`pinlatch approve %s` stores it again", launch->subject->name);
 }
 
 static int verify_root(struct arena *arena, const struct launch *launch,
@@ -83,35 +82,34 @@ const char *code_moved_link(struct arena *arena, const struct subject *subject,
 {
     const char *path;
     struct error ignored;
-    if (!pin->link || portable_expand(arena, &subject->machine, pin->link, &path, &ignored) < 0 ||
+    if (!pin->source.link ||
+        portable_expand(arena, &subject->machine, pin->source.link, &path, &ignored) < 0 ||
         path_resolve(arena, path, &path, &ignored) < 0)
         return NULL;
     path = portable_path(arena, &subject->machine, path);
-    return strcmp(path, pin->code.roots.at[0].path) == 0 ? NULL : path;
+    return strcmp(path, pin_skill_root(pin)->path) == 0 ? NULL : path;
 }
 
 int code_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
                 struct verified *out, struct error *err)
 {
     const struct places *places = launch->subject->places;
-    struct runner runner;
+    bool has_packages = source_has_packages(&pin->source);
     *out = (struct verified){ .pin = pin };
-    if (runner_parse(arena, &pin->command, &runner, err) < 0)
-        return -1;
-    if (!!runner.registry != code_is_frozen(&pin->code))
+    if (has_packages != code_is_frozen(&pin->code))
         return error_refuse(
             err, "its command and its packages do not agree; run `pinlatch approve %s`", pin->name);
     if (code_moved_link(arena, launch->subject, pin))
         return error_refuse(err,
                             "%s now leads to another folder; review that with `pinlatch diff %s`",
-                            pin->link, pin->name);
+                            pin->source.link, pin->name);
     EACH(root, pin->code.roots) {
         struct placed placed;
         if (verify_root(arena, launch, root, &placed, err) < 0)
             return -1;
         VEC_ADD(arena, &out->roots, placed);
     }
-    if (!runner.registry)
+    if (!has_packages)
         return 0;
     if (store_verify(places, &launch->limits, &pin->code.frozen.tree, err) < 0)
         return store_is_unsound(launch, err);

@@ -58,7 +58,7 @@ static bool is_granted(const struct hinter *h, const char *path, bool to_write)
     const char *own;
     struct error ignored;
     if (portable_expand(h->arena, &h->process->launch->subject->machine,
-                        h->pin->code.roots.at[0].path, &own, &ignored) == 0 &&
+                        pin_skill_root(h->pin)->path, &own, &ignored) == 0 &&
         path_below(path, own))
         return true; /* no grant would change what it can do there */
     EACH(folder, *granted)

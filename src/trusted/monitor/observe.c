@@ -102,7 +102,7 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
     AUTO_PROCESS struct process process = PROCESS_NONE;
     struct monitor monitor = { &observer_role, s, s->launch, &process, .said.arena = s->arena };
     s->setup = (struct observer_setup){ .revision = revision,
-                                        .is_remote = s->code.pin->url,
+                                        .is_remote = s->code.pin->source.url,
                                         .capable = capable,
                                         .patience = patience,
                                         .limits = s->launch->limits };
@@ -126,7 +126,7 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
         error_suffix(
             &s->error,
             "in the sandbox it has only its code and its grants (--code, --read, --write, --env)%s",
-            s->code.pin->cwd
+            s->code.pin->source.cwd
                 ? ""
                 : ", and starts in its own home unless this folder is granted (--cwd)");
     return 0;
@@ -136,7 +136,7 @@ static int server_failed(const struct capturing *s, struct error *err)
 {
     *err = s->error;
     if (s->failure == FAILURE_LOGIN) {
-        err->code = ENOKEY;
+        err->reason = ERR_LOGIN_REQUIRED;
         logins_note_wanted(s->launch->subject, s->code.pin);
     }
     return error_prefix(err, "the server failed");
@@ -217,18 +217,18 @@ static void put_conditions(struct json_writer *w, const struct capturing *s,
     }
     EACH(grant, pin->grants.of[GRANT_ENV])
         strv_add(s->arena, &names, str_dup(s->arena, variable_name(*grant)));
-    EACH(header, pin->headers)
+    EACH(header, pin->source.headers)
         portable_variables(s->arena, *header, &names);
-    if (pin->url)
-        portable_variables(s->arena, pin->url, &names);
+    if (pin->source.url)
+        portable_variables(s->arena, pin->source.url, &names);
     json_open(w, "launch", '{');
     json_put_list(w, "envNames", &names);
     json_put_text(w, "envValues", !names.len ? "none" : s->preview ? "placeholder" : "real");
     json_put_text(w, "network",
-                  s->preview                             ? "none"
-                  : pin->settings.no_sandbox || pin->url ? "full"
-                  : pin->grants.of[GRANT_NET].len        ? "granted"
-                                                         : "none");
+                  s->preview                                    ? "none"
+                  : pin->settings.no_sandbox || pin->source.url ? "full"
+                  : pin->grants.of[GRANT_NET].len               ? "granted"
+                                                                : "none");
     json_close(w, '}');
     json_close(w, '}');
 }

@@ -5,6 +5,6 @@
 
 /* Captures under several revisions and client capabilities, one start after another. `pin` and
  * `preview` are as for process_start(). Doubled and undigestible items are in the catalog.
- * `err->code` is ENOKEY if a remote server wants a login. */
+ * The reason is ERR_LOGIN_REQUIRED if a remote server wants a login. */
 MUST_USE int observe(struct arena *arena, const struct launch *launch, const struct pin *pin,
                      bool preview, struct observation *out, struct error *err);

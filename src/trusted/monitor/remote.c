@@ -34,10 +34,10 @@ static int find_target(struct arena *arena, const struct subject *subject, const
 {
     const char *text;
     *out = (struct target){ 0 };
-    if (expand(arena, subject, pin->url, &out->secrets, &text, err) < 0 ||
+    if (expand(arena, subject, pin->source.url, &out->secrets, &text, err) < 0 ||
         url_parse(arena, str_of(text), &out->url, err) < 0)
         return -1;
-    EACH(header, pin->headers) {
+    EACH(header, pin->source.headers) {
         if (expand(arena, subject, *header, &out->secrets, &text, err) < 0)
             return -1;
         /* A variable that was read from a file often ends with a newline. */

@@ -41,9 +41,8 @@ static enum verdict read_pin_status(struct session *s, const struct subject *sub
     s->honoured = NULL;
     arena_free(&s->arena);
     if (pin_honour(&s->arena, subject, &s->honoured, &why) < 0)
-        return pin_is_forgotten(subject) || (why.refusal && why.code == EPERM)
-                   ? VERDICT_SUPERSEDED
-                   : VERDICT_PIN_NOT_HONOURED;
+        return pin_is_forgotten(subject) || why.reason == ERR_FORBIDDEN ? VERDICT_SUPERSEDED
+                                                                        : VERDICT_PIN_NOT_HONOURED;
     /* A server that was started under --dev may be running any bytes. */
     const struct pin *pin = honoured_pin(s->honoured);
     if (pin_same_launch(pin, s->started_from) &&
@@ -291,7 +290,7 @@ void serve_decline(const struct error *why)
 
 static int refuse_skill(const struct subject *subject, const struct pin *pin, struct error *err)
 {
-    if (pin->is_skill)
+    if (pin->kind == SUBJECT_SKILL)
         return error_set(err, "%s: this is a skill; `pinlatch serve --skills` serves those",
                          subject->name);
     return 0;

@@ -72,7 +72,7 @@ static void list_one(struct json_writer *w, const struct monitor *monitor,
     struct error ignored;
     /* Of a pin that was never accepted, even the name is a stranger's text. */
     if (pin_state_read(&scratch, subject, &state, &ignored) < 0 || !state.accepted ||
-        !state.accepted->is_skill)
+        state.accepted->kind != SUBJECT_SKILL)
         return;
     const char *refusal = use_begin(&scratch, monitor, &use, subject->name);
     json_open(w, NULL, '{');
@@ -140,7 +140,7 @@ static int read_skill(struct monitor *monitor, struct arena *arena, const struct
     }
     if ((size_t)entry->size > READ_MAX)
         return reply_with(reply, "pinlatch: that file is too large to be read here.", true);
-    if (store_read(arena, places, &use.skill.code.pin->code.roots.at[0].tree, entry, &text, err) <
+    if (store_read(arena, places, &pin_skill_root(use.skill.code.pin)->tree, entry, &text, err) <
             0 ||
         skill_record_use(&use.launch, &use.skill, "file", entry->path, NULL, err) < 0)
         return reply_with(reply, str_format(arena, "pinlatch refused this call: %s", err->text),

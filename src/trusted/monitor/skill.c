@@ -26,11 +26,11 @@ static int check(struct arena *arena, const struct launch *launch, struct open_s
         return -1;
     const struct pin *pin = honoured_pin(honoured);
     out->pin_digest = *honoured_digest(honoured);
-    if (!pin->is_skill)
+    if (pin->kind != SUBJECT_SKILL)
         return error_set(err, "%s: this is a server; a client starts it with `pinlatch serve %s`",
                          pin->name, pin->name);
     if (subject_verify(arena, launch, pin, &out->code, err) < 0 ||
-        store_manifest(arena, subject->places, &out->code.pin->code.roots.at[0].tree, &out->files,
+        store_manifest(arena, subject->places, &pin_skill_root(out->code.pin)->tree, &out->files,
                        err) < 0)
         return error_prefix(err, "%s", pin->name);
     for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
@@ -138,7 +138,7 @@ int skill_command(struct arena *arena, const struct subject *subject,
     struct str text;
     *out = (struct strv){ 0 };
     if (!interpreter || strcmp(interpreter, "bash") == 0) {
-        if (store_read(arena, subject->places, &pin->code.roots.at[0].tree, entry, &text, err) < 0)
+        if (store_read(arena, subject->places, &pin_skill_root(pin)->tree, entry, &text, err) < 0)
             return -1;
         if (str_starts(text, "#!") || (str_starts(text, "\177ELF") && entry->executable))
             interpreter = NULL;
@@ -193,7 +193,7 @@ int skill_record_use(const struct launch *launch, const struct open_skill *skill
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const struct pin *pin = skill->code.pin;
-    const struct digest *tree = &pin->code.roots.at[0].tree;
+    const struct digest *tree = &pin_skill_root(pin)->tree;
     struct json_writer *w =
         evidence_begin(launch->log, "authz.decision", CHANNEL_SELF_REPORT, INVOCATION);
     json_put_text(w, "decision", "allow");

@@ -187,9 +187,9 @@ static const char *find_other_way(struct arena *arena, const struct subject *sub
         return "it has no sandbox, and so can reach that; give it one with --sandbox";
     if (rule->kind == GRANT_ENV)
         return find_variable(arena, subject, rule, pin);
-    if (rule->kind == GRANT_NET && rule->value && pin->url) {
+    if (rule->kind == GRANT_NET && rule->value && pin->source.url) {
         struct host_rule host;
-        if (!pinned_url_host(pin->url, &host))
+        if (!pinned_url_host(pin->source.url, &host))
             return "its URL could be on any host; write the host in the usual way";
         if (hosts_meet(rule->value, host_rule_text(arena, &host)))
             return "its URL is on such a host; pin another server";

@@ -136,10 +136,9 @@ static int read_file(struct arena *arena, const char *path, struct policy_file *
     /* A folder that we may not enter could hold one. */
     if (lstat(path, &st) < 0 && (errno == ENOENT || errno == ENOTDIR))
         return 0;
-    if (json_read_file(arena, path, &document, err) < 0) {
-        err->code = 0; /* ENOENT would pass for a pin that is missing */
+    if (json_read_file(arena, path, &document, err) < 0)
         return error_prefix(err, "the policy cannot be used");
-    }
+
     return parse(arena, document, out, err) < 0 ? error_prefix(err, "the policy %s", path) : 0;
 }
 

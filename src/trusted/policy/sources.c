@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "base/url/host.h"
 #include "base/url/url.h"
-#include "core/pin/runner.h"
+#include "core/pin/source.h"
 #include "trusted/policy/rules.h"
 
 /* What follows `prefix`, or NULL. */
@@ -151,18 +151,18 @@ bool source_rule_allows(const struct subject *subject, const char *rule, const c
         return (value = after(source, "path:")) && path_allows(&scratch, subject, pattern, value);
     if ((pattern = after(rule, "pypi:")))
         return (value = after(source, "pypi:")) &&
-               fnmatch(requirement_package(&scratch, REGISTRY_PYPI, pattern), value,
-                       FNM_NOESCAPE) == 0;
+               fnmatch(requirement_package(&scratch, SOURCE_PYPI, pattern), value, FNM_NOESCAPE) ==
+                   0;
     const char *kind = after(rule, "npm:") ? "npm:" : "command:";
     return (pattern = after(rule, kind)) && (value = after(source, kind)) &&
            fnmatch(pattern, value, FNM_NOESCAPE) == 0;
 }
 
-static void add_package(struct arena *arena, enum registry registry, const char *name,
+static void add_package(struct arena *arena, enum source_kind registry, const char *name,
                         struct strv *out)
 {
     strv_add_once(arena, out,
-                  str_format(arena, "%s:%s", registry == REGISTRY_NPM ? "npm" : "pypi",
+                  str_format(arena, "%s:%s", source_kind_name(registry),
                              requirement_package(arena, registry, name)));
 }
 
@@ -177,7 +177,7 @@ static void add_packages(struct arena *arena, const struct skill *skill, struct 
             const char *name;
             /* One that is no package is never installed. */
             if (requirement_name(arena, kind, *text, &name, &ignored) == 0)
-                add_package(arena, kind == RUNTIME_NODE ? REGISTRY_NPM : REGISTRY_PYPI, name, out);
+                add_package(arena, runtime_registry(kind), name, out);
         }
     }
 }
@@ -201,16 +201,13 @@ static bool is_the_machines(const char *program)
  * `sh -c TEXT` with a folder beside it. */
 static void add_command(struct arena *arena, const struct pin *pin, struct strv *out)
 {
-    const struct strv *words = &pin->command;
-    struct runner runner;
-    struct error ignored;
-    if (runner_parse(arena, words, &runner, &ignored) < 0)
-        runner = (struct runner){ 0 };
-    EACH(requirement, runner.requirements)
-        add_package(arena, runner.registry, requirement->name, out);
-    if (!runner.registry && is_pinned_code(pin, words->at[0]))
+    const struct strv *words = &pin->source.command;
+    bool has_packages = source_has_packages(&pin->source);
+    EACH(requirement, pin->source.runner.requirements)
+        add_package(arena, pin->source.kind, requirement->name, out);
+    if (!has_packages && is_pinned_code(pin, words->at[0]))
         return;
-    if (!runner.registry && (words->len < 2 || !is_pinned_code(pin, words->at[1])))
+    if (!has_packages && (words->len < 2 || !is_pinned_code(pin, words->at[1])))
         strv_add(arena, out, str_format(arena, "command:%s", strv_join(arena, words, " ")));
     else if (!is_the_machines(words->at[0]))
         strv_add(arena, out, str_format(arena, "path:%s", words->at[0]));
@@ -219,13 +216,13 @@ static void add_command(struct arena *arena, const struct pin *pin, struct strv 
 struct strv sources_of(struct arena *arena, const struct pin *pin)
 {
     struct strv sources = { 0 };
-    if (pin->url)
-        strv_add(arena, &sources, str_format(arena, "url:%s", pin->url));
+    if (pin->source.url)
+        strv_add(arena, &sources, str_format(arena, "url:%s", pin->source.url));
     EACH(root, pin->code.roots)
         strv_add(arena, &sources, str_format(arena, "path:%s", root->path));
-    if (pin->command.len)
+    if (pin->source.command.len)
         add_command(arena, pin, &sources);
-    if (pin->is_skill)
+    if (pin->kind == SUBJECT_SKILL)
         add_packages(arena, &pin->skill, &sources);
     return sources;
 }

@@ -43,8 +43,8 @@ struct sandbox {
     }
 
 /* Among namespaces the program is held until sandbox_release(), so that its network can be set up.
- * What Landlock alone cannot enforce is refused with ENOTSUP.
- * If bubblewrap gives up, `err->code` is ECHILD and its reason is on `stdio[2]`. */
+ * What Landlock alone cannot enforce is refused with ERR_CANNOT_ENFORCE.
+ * If bubblewrap gives up, the reason is ERR_SANDBOX_SETUP and its words are on `stdio[2]`. */
 MUST_USE int sandbox_start(struct sandbox *sandbox, struct sandbox_plan *plan, const int stdio[3],
                            struct error *err);
 MUST_USE int sandbox_release(struct sandbox *sandbox, struct error *err);

@@ -7,8 +7,9 @@
 
 static bool holds_what_runs(const struct pin *pin, const char *portable)
 {
-    EACH(word, pin->command)
-        if (path_below(*word, portable) && (word == pin->command.at || is_source_file(*word)))
+    EACH(word, pin->source.command)
+        if (path_below(*word, portable) &&
+            (word == pin->source.command.at || is_source_file(*word)))
             return true;
     return is_source_file(portable);
 }

@@ -31,11 +31,13 @@ static bool names_a_file(struct arena *arena, const struct subject *subject, con
     struct error ignored;
     if (word[0] == '/' || (source_is_database(word) && strchr(word, '/') && !strchr("-~", word[0])))
         return true;
-    if (!*word || word[0] == '-' || word[0] == '@' || !file_exists(word))
+    const char *path = path_from(arena, subject->places->cwd, word);
+    if (!*word || word[0] == '-' || word[0] == '@' || !file_exists(path))
         return false;
-    return strpbrk(word, "/.") || file_is_regular(word) ||
-           (source_path(arena, subject, word, &portable, &ignored) == 0 &&
-            grants_cover(&pin->grants, GRANT_READ, portable));
+    if (strpbrk(word, "/.") || file_is_regular(path))
+        return true;
+    return source_path(arena, subject, path, &portable, &ignored) == 0 &&
+           grants_cover(&pin->grants, GRANT_READ, portable);
 }
 
 /* A program keeps its own name, even if that is a link: interpreters find their homes by it. */
@@ -53,8 +55,8 @@ static const char *anchor(struct arena *arena, const struct subject *subject, co
     return portable_path(arena, &subject->machine, path);
 }
 
-static const char *settle_word(struct arena *arena, const struct subject *subject,
-                               const struct pin *pin, const char *word, bool is_program)
+static const char *portable_word(struct arena *arena, const struct subject *subject,
+                                 const struct pin *pin, const char *word, bool is_program)
 {
     const char *value = word[0] == '-' ? strchr(word, '=') : NULL;
     if (strstr(word, "${") || (is_program && !strchr(word, '/')))
@@ -71,12 +73,12 @@ static const char *settle_word(struct arena *arena, const struct subject *subjec
 int source_set_command(struct arena *arena, const struct subject *subject, const struct strv *words,
                        struct pin *pin, struct error *err)
 {
-    pin->command = (struct strv){ 0 };
+    struct strv command = { 0 };
     EACH(word, *words) {
-        const char *settled = settle_word(arena, subject, pin, *word, word == words->at);
-        if (!utf8_valid(str_of(settled)))
-            return error_set(err, "a pin can hold only UTF-8 text, which `%s` is not", settled);
-        strv_add(arena, &pin->command, settled);
+        const char *portable = portable_word(arena, subject, pin, *word, word == words->at);
+        if (!utf8_valid(str_of(portable)))
+            return error_set(err, "a pin can hold only UTF-8 text, which `%s` is not", portable);
+        strv_add(arena, &command, portable);
     }
-    return 0;
+    return source_set_words(arena, &pin->source, command, err);
 }

@@ -143,14 +143,14 @@ int source_check_credentials(struct arena *arena, const struct pin *pin, struct 
                              "pass it through with --env %.*s, or write --env '%.*s=${VAR}'",
                              STR_ARG(name), STR_ARG(name), STR_ARG(name));
     }
-    EACH(word, pin->command)
-        if (check_word(arena, pin, "command", source_word_before(&pin->command, word), *word, err) <
-            0)
+    EACH(word, pin->source.command)
+        if (check_word(arena, pin, "command", source_word_before(&pin->source.command, word), *word,
+                       err) < 0)
             return -1;
-    EACH(header, pin->headers)
+    EACH(header, pin->source.headers)
         if (check_word(arena, pin, "header", "--header", *header, err) < 0)
             return -1;
-    if (pin->url)
-        return check_word(arena, pin, "URL", "", pin->url, err);
+    if (pin->source.url)
+        return check_word(arena, pin, "URL", "", pin->source.url, err);
     return 0;
 }

@@ -19,79 +19,119 @@ int freezing_check_tree(const struct freezing *f, const char *name, struct error
                : error_refuse(err, "the install has put a link in the place of %s", name);
 }
 
-struct str frozen_version(struct arena *arena, const struct frozen *frozen, const char *name)
-{
-    const char *key = frozen->python ? requirement_package(arena, REGISTRY_PYPI, name)
-                                     : str_format(arena, "node_modules/%s", name);
-    return json_string(json_get(json_get(frozen->packages, key), "version"));
-}
+/* How each kind of source is installed. One with no row has nothing to install. */
+static const struct source_ops {
+    const char *tool; /* the user's own, which lies beside the command's runner */
+    int (*freeze)(struct freezing *f, struct error *err);
+} source_ops[SOURCE_KINDS] = {
+    [SOURCE_NPM] = { "npm", npm_freeze },
+    [SOURCE_PYPI] = { "uv", pypi_freeze },
+};
 
-/* npm is beside npx, and uv beside uvx. */
-static int find_tool(struct freezing *f, const struct pin *pin, struct error *err)
-{
-    const struct subject *subject = f->launch->subject;
-    const char *name = f->runner.registry == REGISTRY_NPM ? "npm" : "uv";
-    const char *word;
-    if (portable_expand(f->arena, &subject->machine, pin->command.at[0], &word, err) < 0)
-        return -1;
-    word = strchr(word, '/') ? path_join(f->arena, path_parent(f->arena, word), name) : name;
-    return program_find(f->arena, subject, word, &f->tool, err);
-}
-
-int freezing_install(struct freezing *f, struct pin *pin, struct error *err)
+/* Installs into the store, and on success replaces `*frozen`. `runner` is the command's first word.
+ */
+static int install(struct freezing *f, const char *runner, bool no_sandbox, struct frozen *frozen,
+                   struct error *err)
 {
     AUTO_WORKPLACE struct workplace work = WORKPLACE_NONE;
-    const struct places *places = f->launch->subject->places;
-    f->frozen = pin->code.frozen;
-    if (find_tool(f, pin, err) < 0 || workplace_make(f->arena, places, &work, err) < 0)
+    const struct source_ops *ops = &source_ops[f->registry];
+    const struct subject *subject = f->launch->subject;
+    const char *tool = ops->tool;
+    if (portable_expand(f->arena, &subject->machine, runner, &runner, err) < 0)
         return -1;
-    f->installer =
-        (struct installer){ .folder = work.path, .may_go_unconfined = pin->settings.no_sandbox };
+    if (strchr(runner, '/'))
+        tool = path_join(f->arena, path_parent(f->arena, runner), tool);
+    if (program_find(f->arena, subject, tool, &f->tool, err) < 0)
+        return -1;
+
+    if (workplace_make(f->arena, subject->places, &work, err) < 0)
+        return -1;
+    f->frozen = *frozen;
+    f->installer = (struct installer){ .folder = work.path, .may_go_unconfined = no_sandbox };
     egress_use_user_proxy(&f->installer.egress);
-    if (dir_make(freezing_path(f, "tree"), 0700, err) < 0 ||
-        (f->runner.registry == REGISTRY_NPM ? npm_freeze : pypi_freeze)(f, err) < 0)
+    const char *tree = freezing_path(f, "tree");
+    if (dir_make(tree, 0700, err) < 0)
         return -1;
-    if (freezing_check_tree(f, "tree", err) < 0 ||
-        store_import(places, &f->launch->limits, freezing_path(f, "tree"), &f->frozen.tree, err) <
-            0)
+    if (ops->freeze(f, err) < 0)
         return -1;
-    pin->code.frozen = f->frozen;
+
+    if (freezing_check_tree(f, "tree", err) < 0)
+        return -1;
+    if (store_import(subject->places, &f->launch->limits, tree, &f->frozen.tree, err) < 0)
+        return -1;
+    *frozen = f->frozen;
     return 0;
+}
+
+/* With no `requirements`, installs exactly the packages that the pin lists. */
+static int install_server(struct arena *arena, const struct launch *launch, struct pin *pin,
+                          struct strv requirements, struct error *err)
+{
+    struct freezing f = { .arena = arena,
+                          .launch = launch,
+                          .registry = pin->source.kind,
+                          .runner = pin->source.runner,
+                          .requirements = requirements };
+    if (!source_has_packages(&pin->source))
+        return error_refuse(err, "its command and its packages do not agree");
+    return install(&f, pin->source.command.at[0], pin->settings.no_sandbox, &pin->code.frozen, err);
 }
 
 int freeze_restore(struct arena *arena, const struct launch *launch, struct pin *pin,
                    struct error *err)
 {
-    struct freezing f = { .arena = arena, .launch = launch };
-    return runner_parse(arena, &pin->command, &f.runner, err) < 0 ? -1
-                                                                  : freezing_install(&f, pin, err);
+    return install_server(arena, launch, pin, (struct strv){ 0 }, err);
 }
 
 int freeze_resolve(struct arena *arena, const struct launch *launch, struct pin *pin,
                    const char *version, struct error *err)
 {
-    struct freezing f = { .arena = arena, .launch = launch };
+    struct source *source = &pin->source;
+    const struct requirement *own = source->runner.requirements.at;
     struct digest before = pin->code.frozen.tree;
-    if (runner_parse(arena, &pin->command, &f.runner, err) < 0)
-        return -1;
-    const struct requirement *own = f.runner.requirements.at;
+    struct strv requirements = { 0 };
     if (!own)
         return error_set(err, "--update is for a pin of an npx or uvx command");
     if (version &&
         (!str_only(str_of(version), ALPHANUMERIC ".+-") || version[0] == '.' || version[0] == '-'))
         return error_set(err, "--update takes a version or a tag, such as --update=1.2.3");
     version = str_is(str_of(version), "latest") ? "" : version;
-    EACH(requirement, f.runner.requirements)
-        strv_add(arena, &f.requirements,
-                 requirement_text(arena, f.runner.registry, requirement,
+    EACH(requirement, source->runner.requirements)
+        strv_add(arena, &requirements,
+                 requirement_text(arena, source->kind, requirement,
                                   requirement == own ? version : NULL));
-    if (freezing_install(&f, pin, err) < 0)
+    if (install_server(arena, launch, pin, requirements, err) < 0)
         return -1;
-    /* A command that names a version must not go on naming the old one. */
-    if (version && *own->version && !digest_match(&before, &pin->code.frozen.tree)) {
-        const char *now = str_dup(arena, frozen_version(arena, &pin->code.frozen, own->name));
-        pin->command.at[own->word] = str_format(
-            arena, "%s%s", own->flag, requirement_text(arena, f.runner.registry, own, now));
+    if (!version || !*own->version || digest_match(&before, &pin->code.frozen.tree))
+        return 0;
+
+    /* A command that names a version must not go on naming the old version. */
+    struct strv command = strv_copy(arena, &source->command);
+    struct str now = frozen_version(arena, &pin->code.frozen, source->kind, own->name);
+    command.at[own->word] = str_format(
+        arena, "%s%s", own->flag, requirement_text(arena, source->kind, own, str_dup(arena, now)));
+    return source_set_words(arena, source, command, err);
+}
+
+int freeze_packages(struct arena *arena, const struct launch *launch, enum runtime runtime,
+                    bool no_sandbox, struct packages *packages, struct error *err)
+{
+    struct freezing f = { .arena = arena,
+                          .launch = launch,
+                          .registry = runtime_registry(runtime),
+                          .is_for_skill = true };
+    struct strv names = { 0 };
+    EACH(text, packages->wanted) {
+        const char *name;
+        if (requirement_name(arena, runtime, *text, &name, err) < 0)
+            return -1;
+        strv_add_once(arena, &names, name);
     }
-    return 0;
+    if (!names.len)
+        return error_set(err, "the pin has packages that nothing asks for");
+    EACH(name, names)
+        VEC_ADD(arena, &f.runner.requirements, { .name = *name, .version = "" });
+    if (!packages_are_frozen(packages))
+        f.requirements = packages->wanted;
+    return install(&f, "", no_sandbox, &packages->frozen, err);
 }

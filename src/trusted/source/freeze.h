@@ -1,7 +1,7 @@
 /* freeze.h: installing what an npx or uvx command asks for, once, into the store. */
 #pragma once
 
-#include "core/pin/runner.h"
+#include "core/pin/source.h"
 #include "trusted/launch/installer.h"
 
 /* Resolves the pin's command and sets its frozen code. `version` is NULL for what the command
@@ -13,17 +13,16 @@ MUST_USE int freeze_resolve(struct arena *arena, const struct launch *launch, st
 MUST_USE int freeze_restore(struct arena *arena, const struct launch *launch, struct pin *pin,
                             struct error *err);
 
-/* Resolves what a library wants or, if it is frozen already, installs exactly what it lists. */
+/* Resolves the packages that a skill wants or, if they are frozen already, installs exactly those.
+ */
 MUST_USE int freeze_packages(struct arena *arena, const struct launch *launch, enum runtime kind,
                              bool no_sandbox, struct packages *packages, struct error *err);
-
-/* The version at which `frozen` has the package that the command calls `name`. Empty if none. */
-struct str frozen_version(struct arena *arena, const struct frozen *frozen, const char *name);
 
 /* What npm.c and pypi.c are given. Each leaves the tree in the installer's "tree" folder. */
 struct freezing {
     struct arena *arena;
     const struct launch *launch;
+    enum source_kind registry;
     struct runner runner;
     const char *tool;         /* the user's npm or uv */
     struct strv requirements; /* empty to restore */
@@ -31,9 +30,6 @@ struct freezing {
     struct frozen frozen;
     bool is_for_skill; /* so it has no entry */
 };
-
-/* Installs into the store, and sets the frozen code of `pin`. */
-MUST_USE int freezing_install(struct freezing *f, struct pin *pin, struct error *err);
 
 MUST_USE int npm_freeze(struct freezing *f, struct error *err);
 MUST_USE int pypi_freeze(struct freezing *f, struct error *err);

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "core/pin/runner.h"
+#include "core/pin/source.h"
 #include "core/pin/tree.h"
 #include "trusted/launch/program.h"
 #include "trusted/sandbox/sandbox.h"
@@ -113,7 +113,7 @@ static bool is_typescript(const char *path)
 
 static bool has_word(const struct pin *pin, const char *const *words)
 {
-    EACH(word, pin->command)
+    EACH(word, pin->source.command)
         if (str_among((struct str){ *word, strcspn(*word, "=") }, words))
             return true;
     return false;
@@ -320,7 +320,7 @@ static void start_here(const struct inference *n)
         return;
     EACH(root, n->pin->code.roots)
         if (path_below(root->path, here) || path_below(here, root->path))
-            n->pin->cwd = here;
+            n->pin->source.cwd = here;
 }
 
 int infer_code(struct arena *arena, const struct subject *subject, struct inferring how,
@@ -329,26 +329,20 @@ int infer_code(struct arena *arena, const struct subject *subject, struct inferr
     struct inference n = { .arena = arena, .subject = subject, .how = how, .pin = pin };
     struct strv argv = { 0 };
     struct program program;
-    struct runner runner;
+    const char *package = source_package(arena, &pin->source);
     struct error ignored;
-    if (runner_parse(arena, &pin->command, &runner, err) < 0)
-        return -1;
-    if (!runner.registry && has_unseen_code(pin))
+    if (!package && has_unseen_code(pin))
         return 0;
-    EACH(word, pin->command) {
+    EACH(word, pin->source.command) {
         const char *expanded;
         strv_add(arena, &argv,
                  portable_expand(arena, &subject->machine, *word, &expanded, &ignored) == 0
                      ? expanded
                      : *word);
     }
-    if (!runner.registry && program_resolve(arena, subject, &argv, &program, err) < 0)
+    if (!package && program_resolve(arena, subject, &argv, &program, err) < 0)
         return -1;
-    if (runner.registry
-            ? add_given_script(
-                  &n, requirement_package(arena, runner.registry, runner.requirements.at[0].name),
-                  &argv)
-            : add_program(&n, &program, &argv))
+    if (package ? add_given_script(&n, package, &argv) : add_program(&n, &program, &argv))
         start_here(&n);
     return 0;
 }

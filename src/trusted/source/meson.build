@@ -6,7 +6,6 @@ sources += files(
   'imports.c',
   'infer.c',
   'npm.c',
-  'packages.c',
   'pinnable.c',
   'playwright.c',
   'pypi.c',

@@ -101,7 +101,8 @@ static void put_dependencies(struct freezing *f, struct json_writer *w)
 {
     json_open(w, "dependencies", '{');
     EACH(requirement, f->runner.requirements)
-        json_put_str(w, requirement->name, frozen_version(f->arena, &f->frozen, requirement->name));
+        json_put_str(w, requirement->name,
+                     frozen_version(f->arena, &f->frozen, SOURCE_NPM, requirement->name));
     json_close(w, '}');
 }
 

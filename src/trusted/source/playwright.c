@@ -10,7 +10,7 @@ static const char *option(struct arena *arena, const struct pin *pin, const char
     const char *flag = str_format(arena, "--%s", name);
     const char *joined = str_format(arena, "%s=", flag);
     struct buf variable = { .arena = arena };
-    EACH(word, pin->command) {
+    EACH(word, pin->source.command) {
         if (str_is(str_of(*word), flag))
             return word[1] ? word[1] : "";
         if (str_starts(str_of(*word), joined))

@@ -79,7 +79,7 @@ static int read_lock(struct freezing *f, struct error *err)
             return error_refuse(err, "%.*s is not from an index, so it cannot be pinned",
                                 STR_ARG(name));
         end_package(&w);
-        json_open(&w, requirement_package(f->arena, REGISTRY_PYPI, str_dup(f->arena, name)), '{');
+        json_open(&w, requirement_package(f->arena, SOURCE_PYPI, str_dup(f->arena, name)), '{');
         json_put_str(&w, "version", str_from(word, 1));
         json_open(&w, "integrity", '[');
     }

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "core/pin/runner.h"
+#include "core/pin/source.h"
 #include "trusted/launch/subject.h"
 #include "trusted/sandbox/view.h"
 #include "trusted/source/command.h"
@@ -57,18 +57,13 @@ static bool runs_installed(struct arena *arena, const struct pin *pin, const cha
     EACH(root, pin->code.roots)
         if (str_ends(str_of(root->path), folder))
             return true;
-    return pin->command.len > 1 && strstr(pin->command.at[1], str_format(arena, "%s/", folder));
+    return pin->source.command.len > 1 &&
+           strstr(pin->source.command.at[1], str_format(arena, "%s/", folder));
 }
 
 static const struct recipe *recipe_for(struct arena *arena, const struct pin *pin)
 {
-    struct runner runner;
-    struct error ignored;
-    if (runner_parse(arena, &pin->command, &runner, &ignored) < 0)
-        return NULL;
-    const char *named = runner.registry ? requirement_package(arena, runner.registry,
-                                                              runner.requirements.at[0].name)
-                                        : NULL;
+    const char *named = source_package(arena, &pin->source);
     for (const struct recipe *recipe = recipes; recipe < recipes + COUNT_OF(recipes); recipe++)
         if (named ? strcmp(named, recipe->package) == 0
                   : runs_installed(arena, pin, recipe->package))
@@ -106,8 +101,8 @@ static bool may_hold_database(const struct subject *subject, const char *folder)
 static int add_named_paths(struct arena *arena, const struct subject *subject, struct pin *pin,
                            struct error *err)
 {
-    for (size_t i = 1; i < pin->command.len; i++) {
-        const char *word = pin->command.at[i];
+    for (size_t i = 1; i < pin->source.command.len; i++) {
+        const char *word = pin->source.command.at[i];
         const char *path;
         struct error ignored;
         if (word[0] == '-' && strchr(word, '='))

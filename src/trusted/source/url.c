@@ -28,7 +28,8 @@ int source_set_url(struct arena *arena, const struct subject *subject, const cha
     }
     if (url_parse(arena, str_trim(str_of(typed)), &url, err) < 0)
         return -1;
-    pin->url = url.text;
+    pin->source.kind = SOURCE_URL;
+    pin->source.url = url.text;
     return 0;
 }
 
@@ -41,13 +42,14 @@ int source_set_header(struct arena *arena, const char *typed, struct pin *pin, s
         return -1;
     str_next(&line, ':', &name);
     const char *key = str_dup(arena, name);
-    EACH(header, pin->headers)
+    EACH(header, pin->source.headers)
         if (header_is(str_of(*header), key)) {
-            strv_remove(&pin->headers, *header);
+            strv_remove(&pin->source.headers, *header);
             break;
         }
     if (value.len)
-        strv_add(arena, &pin->headers, str_format(arena, "%s: %s", key, str_dup(arena, value)));
-    strv_sort(&pin->headers);
+        strv_add(arena, &pin->source.headers,
+                 str_format(arena, "%s: %s", key, str_dup(arena, value)));
+    strv_sort(&pin->source.headers);
     return 0;
 }

@@ -55,8 +55,8 @@ int pin_file_read(struct arena *arena, const struct subject *subject, struct pin
                   struct error *err)
 {
     if (load(arena, subject->pin_path, &out->file, &out->file_digest, &out->file_text, err) < 0) {
-        if (!err->code && !strstr(err->text, "upgrade pinlatch"))
-            error_suffix(err, "restore it, or run `pinlatch remove %s` and add it again",
+        if (!err->code && err->reason != ERR_NEWER_FORMAT)
+            error_advise(err, "restore it, or run `pinlatch remove %s` and add it again",
                          subject->name);
         return -1;
     }
@@ -227,8 +227,7 @@ int pin_state_require(const struct subject *subject, const struct pin_state *sta
         return 0;
     if (state->acceptance == ACCEPTED) {
         error_refuse(err, "%s: %s", subject->name, state->forbidden);
-        err->code = EPERM;
-        return -1;
+        return error_because(err, ERR_FORBIDDEN);
     }
     /* A model may be shown this, and `forbidden` quotes a pin that nobody has approved. */
     const char *why = state->signing.why ? state->signing.why

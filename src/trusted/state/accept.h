@@ -41,7 +41,7 @@ MUST_USE int pin_file_read(struct arena *arena, const struct subject *subject,
 const struct catalog *pin_glance(struct arena *arena, const struct subject *subject);
 
 /* Refuses, with the cause and the next command, unless the state is ACCEPTED and nothing is
- * forbidden. If only the policy is in the way, `err->code` is EPERM. */
+ * forbidden. If only the policy is in the way, the reason is ERR_FORBIDDEN. */
 MUST_USE int pin_state_require(const struct subject *subject, const struct pin_state *state,
                                struct error *err);
 

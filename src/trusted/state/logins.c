@@ -90,5 +90,6 @@ bool logins_read_wanted(struct arena *arena, const struct subject *subject, stru
     return places_check(subject->places, &ignored) == 0 &&
            json_read_file(arena, wanted_path(arena, subject), &document, &ignored) == 0 &&
            format_check(document, WANTED_FORMAT, &ignored) == 0 &&
-           pin_read_source(arena, json_get(document, "source"), out, &ignored) == 0 && out->url;
+           source_read(arena, json_get(document, "source"), &out->source, &ignored) == 0 &&
+           out->source.kind == SOURCE_URL;
 }

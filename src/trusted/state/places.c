@@ -176,12 +176,10 @@ int subject_find(struct arena *arena, const struct places *places, const char *n
         if (file_exists(out->pin_path))
             return 0;
     }
-    error_set(err,
-              "%s: there is no pin of that name in %s; make one with `pinlatch add %s -- "
-              "COMMAND`",
-              name, strv_join(arena, &folders, " or "), name);
-    err->code = ENOENT;
-    return -1;
+    error_set(err, "%s: there is no pin of that name in %s", name,
+              strv_join(arena, &folders, " or "));
+    error_advise(err, "make one with `pinlatch add %s -- COMMAND`", name);
+    return error_because(err, ERR_NO_PIN);
 }
 
 int subject_place(struct arena *arena, const struct places *places, const char *name,

@@ -42,7 +42,7 @@ const char *places_upward(struct arena *arena, const char *start, const char *na
 /* A checkout's .git, or for a worktree the one that it shares. */
 const char *places_git_folder(struct arena *arena, const char *checkout);
 
-/* The subject whose pin this name finds. If there is none, `err->code` is ENOENT. */
+/* The subject whose pin this name finds. If there is none, the reason is ERR_NO_PIN. */
 MUST_USE int subject_find(struct arena *arena, const struct places *places, const char *name,
                           struct subject *out, struct error *err);
 

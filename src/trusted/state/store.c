@@ -62,12 +62,10 @@ int store_verify(const struct places *places, const struct limits *limits,
     struct tree approved;
     if (!file_exists(path)) {
         error_refuse(err, "its code is not in the store");
-        err->code = ENOENT;
-        return -1;
+        return error_because(err, ERR_NOT_STORED);
     }
     if (tree_walk(&scratch, path, &(struct walk_options){ limits, true, NULL }, &found, err) < 0) {
         err->refusal = true;
-        err->code = 0;
         return error_prefix(err, "the store is damaged");
     }
     struct digest actual = tree_digest(&found);

@@ -14,7 +14,7 @@ MUST_USE int store_import(const struct places *places, const struct limits *limi
                           const char *source, struct digest *out, struct error *err);
 
 /* Hashes the copy in full. Refuses one that differs, naming the files. If there is none,
- * `err->code` is ENOENT. */
+ * the reason is ERR_NOT_STORED. */
 MUST_USE int store_verify(const struct places *places, const struct limits *limits,
                           const struct digest *digest, struct error *err);
 

@@ -182,8 +182,7 @@ int bubblewrap_prepare(struct arena *arena, const struct sandbox_plan *plan, str
     program = program ? program : path_which(arena, "bwrap", getenv("PATH"));
     if (!program) {
         error_set(err, "bubblewrap (bwrap) is not installed");
-        err->code = ECHILD;
-        return -1;
+        return error_because(err, ERR_SANDBOX_SETUP);
     }
     add(&b, WORDS(program, "--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc",
                   "--unshare-uts", "--unshare-cgroup-try", "--disable-userns", "--cap-drop", "ALL",

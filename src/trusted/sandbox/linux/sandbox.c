@@ -61,8 +61,7 @@ static int start_in_namespaces(struct arena *arena, struct sandbox *sandbox,
     if (handover_receive(sandbox->control, fds, COUNT_OF(fds)) <= 0) {
         reaper_kill(&sandbox->reaper);
         error_set(err, "bubblewrap could not set up the sandbox");
-        err->code = ECHILD;
-        return -1;
+        return error_because(err, ERR_SANDBOX_SETUP);
     }
     sandbox->network = fds[INIT_NETWORK];
     sandbox->proc = fds[INIT_PROC];
@@ -94,10 +93,8 @@ static int start_under_landlock(struct arena *arena, struct sandbox *sandbox,
                                 const struct sandbox_plan *plan, const int stdio[3],
                                 struct error *err)
 {
-    if (check_enforceable(plan, err) < 0) {
-        err->code = ENOTSUP;
-        return -1;
-    }
+    if (check_enforceable(plan, err) < 0)
+        return error_because(err, ERR_CANNOT_ENFORCE);
     struct exec_policy policy = exec_policy_of(arena, plan);
     struct strv system = view_system_paths(arena);
     strv_add_all(arena, &policy.readable, system.at);

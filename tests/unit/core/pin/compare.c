@@ -71,8 +71,8 @@ TEST(a_change_is_shown_against_the_nearest_form)
 TEST(a_command_that_is_split_differently_has_changed)
 {
     struct pin *joined = PIN(READ_TOOL);
-    joined->command = (struct strv){ 0 };
-    strv_add(arena, &joined->command, "node server.js");
+    joined->source.command = (struct strv){ 0 };
+    strv_add(arena, &joined->source.command, "node server.js");
     assert_string_equal(changes(PIN(READ_TOOL), joined), "changed command  []");
 }
 

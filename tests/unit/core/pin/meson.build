@@ -7,6 +7,6 @@ unit_sources += files(
   'limits.c',
   'pin.c',
   'portable.c',
-  'runner.c',
+  'source.c',
   'schema.c',
 )

@@ -94,7 +94,7 @@ TEST(a_copy_can_be_changed_alone)
     struct str before = pin_text(arena, pin);
     struct pin *copy = pin_copy(arena, pin);
     grant(&copy->grants, GRANT_READ, "/a");
-    strv_remove(&copy->command, "node");
+    strv_remove(&copy->source.command, "node");
     copy->words.catalog.at->offer = OFFER_SOMETIMES;
     assert_str(pin_text(arena, pin), before.ptr);
 }
@@ -103,7 +103,7 @@ TEST(a_launch_is_the_command_the_grants_and_the_sandbox)
 {
     const struct pin *pin = PIN(READ_TOOL);
     struct pin *others[] = { PIN(READ_TOOL), PIN(READ_TOOL), PIN(READ_TOOL) };
-    strv_add(arena, &others[0]->command, "--verbose");
+    strv_add(arena, &others[0]->source.command, "--verbose");
     grant(&others[1]->grants, GRANT_EXEC, "");
     others[2]->settings.no_sandbox = true;
     assert_true(pin_same_launch(pin, PIN(LIST_TOOL)));

@@ -80,10 +80,14 @@ static int check(const struct pin *pin)
 static struct pin *pin_of(const char *source, const char *root)
 {
     struct pin *pin = PIN(LIST_TOOL);
-    pin->command = (struct strv){ 0 };
-    pin->url = strstr(source, "://") ? source : NULL;
-    for (struct str rest = str_of(pin->url ? "" : source), word; str_next(&rest, ' ', &word);)
-        strv_add(arena, &pin->command, str_dup(arena, word));
+    pin->source.command = (struct strv){ 0 };
+    struct strv words = { 0 };
+    for (struct str rest = str_of(source), word; str_next(&rest, ' ', &word);)
+        strv_add(arena, &words, str_dup(arena, word));
+    if (strstr(source, "://"))
+        pin->source = (struct source){ .kind = SOURCE_URL, .url = source };
+    else
+        assert_int_equal(source_set_words(arena, &pin->source, words, &err), 0);
     if (root)
         code_add_root(arena, &pin->code, root);
     return pin;
@@ -189,7 +193,7 @@ TEST(forbidden_reach_cannot_be_had_without_a_grant)
 {
     struct pin *remote = pin_of("https://x.a.test/mcp", NULL);
     struct pin *loose = pin_of("server", NULL);
-    strv_add(arena, &remote->headers, "Authorization: Bearer ${AWS_KEY}");
+    strv_add(arena, &remote->source.headers, "Authorization: Bearer ${AWS_KEY}");
     loose->settings.no_sandbox = true;
     assert_verdict("forbid", "env:AWS_*", remote, false, "a header");
     assert_verdict("forbid", "env:AWS_*", pin_of("server ${AWS_KEY}", NULL), false, "an argument");

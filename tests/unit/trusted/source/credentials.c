@@ -97,10 +97,10 @@ TEST(ordinary_words_are_no_credentials)
 TEST(the_refusal_shows_the_word_with_variables)
 {
     struct pin pin = { .name = "k" };
-    strv_add_all(arena, &pin.command,
+    strv_add_all(arena, &pin.source.command,
                  WORDS("node", "--config", "{\"apiKey\":\"" KEY "\",\"password\":\"b\"}"));
     assert_fails(source_check_credentials(arena, &pin, &err),
                  "write '{\"apiKey\":\"${K_TOKEN}\",\"password\":\"${K_TOKEN_2}\"}' in its place");
-    pin.command.at[2] = "{\"apiKey\":\"${K_TOKEN}\",\"password\":\"${K_TOKEN_2}\"}";
+    pin.source.command.at[2] = "{\"apiKey\":\"${K_TOKEN}\",\"password\":\"${K_TOKEN_2}\"}";
     assert_ok(source_check_credentials(arena, &pin, &err));
 }

@@ -1,21 +1,22 @@
 #include "unit.h"
 
-#include "core/pin/runner.h"
+#include "core/pin/source.h"
 
 /* "REQUIREMENTS -> PROGRAM FIRST-ARGUMENT", or the error. */
 static const char *reading(const char *line)
 {
     struct strv command = { 0 };
     struct strv wanted = { 0 };
-    struct runner runner;
+    struct source source = { 0 };
     for (struct str rest = str_of(line), word; str_next(&rest, ' ', &word);)
         strv_add(arena, &command, str_dup(arena, word));
-    if (runner_parse(arena, &command, &runner, &err) < 0)
+    if (source_set_words(arena, &source, command, &err) < 0)
         return err.text;
-    if (!runner.registry)
+    struct runner runner = source.runner;
+    if (!source_has_packages(&source))
         return "no runner";
     EACH(requirement, runner.requirements)
-        strv_add(arena, &wanted, requirement_text(arena, runner.registry, requirement, NULL));
+        strv_add(arena, &wanted, requirement_text(arena, source.kind, requirement, NULL));
     return str_format(arena, "%s -> %s %zu", strv_join(arena, &wanted, " "),
                       runner.program ? runner.program : "(its own)", runner.first_argument);
 }
@@ -32,7 +33,7 @@ TEST(uvx_puts_the_servers_own_package_first)
 {
     assert_string_equal(reading("uvx --with b a[x]@1.0"), "a[x]==1.0 b -> a 4");
     assert_string_equal(reading("uv tool run -w b --from a>=2 c"), "a>=2 b -> c 8");
-    assert_string_equal(requirement_package(arena, REGISTRY_PYPI, "A_.b2[x]"), "a-b2");
+    assert_string_equal(requirement_package(arena, SOURCE_PYPI, "A_.b2[x]"), "a-b2");
 }
 
 TEST(only_a_package_from_a_registry_is_taken)

@@ -1,0 +1,79 @@
+/* source.h: where a subject comes from, as its pin says.
+ *
+ * A kind of source is two rows: one in source.c for what can be said without I/O, and one in
+ * trusted/source/freeze.c if it has packages to install. */
+#pragma once
+
+#include "base/json/writer.h"
+
+enum source_kind {
+    SOURCE_LOCAL, /* files on this machine: a command's code, or a skill's folder */
+    SOURCE_NPM,   /* an npx command */
+    SOURCE_PYPI,  /* a uvx command */
+    SOURCE_URL,   /* a remote server */
+    SOURCE_KINDS
+};
+
+/* A package that a command asks for. */
+struct requirement {
+    const char *name;    /* for PyPI, with any [extras] */
+    const char *version; /* a version, range or tag as it was written; "" for the newest */
+    size_t word;         /* where in the command it stands */
+    const char *flag;    /* what comes before it in that word, such as "--package=" */
+};
+
+/* What an npx or uvx command asks for. All zero for any other source. */
+struct runner {
+    VEC(struct requirement) requirements; /* the first is the server's own package */
+    const char *program; /* the one to run; for npx, NULL means the package's own */
+    const char *python;  /* uvx --python, or NULL */
+    size_t first_argument;
+};
+
+/* All text is portable: see portable.h. */
+struct source {
+    enum source_kind kind;
+
+    /* A local server's. source_set_words() keeps `kind` and `runner` in step with `command`. */
+    struct strv command;
+    struct runner runner;
+    const char *cwd; /* where the command starts, or NULL */
+
+    /* A remote server's. */
+    const char *url;
+    struct strv headers; /* "Name: value", sorted */
+
+    /* A skill's: the name that its folder was given by, if that leads through a link; or NULL. */
+    const char *link;
+};
+
+/* "npm", as a policy and --with spell it. */
+const char *source_kind_name(enum source_kind kind);
+
+/* Whether its code is packages from a registry, which are installed once and then frozen. */
+bool source_has_packages(const struct source *source);
+
+/* Refuses an npx or uvx command that cannot be frozen, and then changes nothing. */
+MUST_USE int source_set_words(struct arena *arena, struct source *source, struct strv command,
+                              struct error *err);
+
+/* The command as a shell would take it, or the URL and its headers. */
+const char *source_line(struct arena *arena, const struct source *source);
+
+/* The server's own package, under the name that a lock lists it by. NULL if there is none. */
+const char *source_package(struct arena *arena, const struct source *source);
+
+/* Both are for a server. The reader's errors quote nothing of `object`. */
+void source_write(struct json_writer *w, const char *key, const struct source *source);
+MUST_USE int source_read(struct arena *arena, const struct json *object, struct source *out,
+                         struct error *err);
+
+/* The requirement as its installer takes it. With `version`, at that one; "" is the newest. */
+const char *requirement_text(struct arena *arena, enum source_kind registry,
+                             const struct requirement *requirement, const char *version);
+
+/* The name by which the registry knows a package, however it was spelled. */
+const char *requirement_package(struct arena *arena, enum source_kind registry, const char *name);
+
+/* The key under which frozen code lists a package that was asked for. */
+const char *requirement_lock_key(struct arena *arena, enum source_kind registry, const char *name);
