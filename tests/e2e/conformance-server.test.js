@@ -16,6 +16,18 @@ const SERVER = ["node", fixture("conformance/server.mjs")];
 const SUITE = installed("@modelcontextprotocol/conformance");
 const ATTEMPTS = 4;
 
+/**
+ * How the suite reports a deadline that passed. Some of its checks read a stream for as little as half a
+ * second, which a loaded machine can miss, and then say only that no frame came.
+ */
+const TIMEOUTS = [
+    /did not complete within \d+ms|Request timed out|aborted due to timeout/,
+    /^Failed to (receive progressive stream chunk|open or receive frames|open stream line)/,
+    /failed to (yield frame structures|return communication frames)$/,
+];
+
+const isTimeout = ({ errorMessage }) => TIMEOUTS.some((words) => words.test(errorMessage));
+
 /** The suite runs these too, without scoring them. We hold ourselves to them all the same. */
 const UNSCORED = {
     [LEGACY]: ["server-session-lifecycle"],
@@ -54,9 +66,9 @@ async function assertConforms(t, user, server, revision, count) {
     assert.equal(scored(revision).length, count);
     for (const scenario of [...scored(revision), ...UNSCORED[revision]]) {
         let failed = failures(scenario);
-        // Some checks allow an answer half a second, which a loaded machine can miss.
         const alone = ["--scenario", scenario, "--spec-version", revision];
         for (let attempt = 1; failed.length && attempt < ATTEMPTS; attempt++) {
+            if (!failed.every(isTimeout)) break;
             t.diagnostic(`trying ${scenario} again after: ${failed[0].errorMessage}`);
             failed = (await runSuite(user, server, alone))(scenario);
         }

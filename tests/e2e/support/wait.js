@@ -19,15 +19,24 @@ export function patiently(what, promise) {
     return Promise.race([promise, late]).finally(() => clearTimeout(timer));
 }
 
+/** Says that a step missed the time limit that withTimeLimit() gave it. */
+export class TooSlow extends Error {}
+
+/** The gate's own words for a missed limit, where an assertion wanted something else. */
+const LATE_LISTING = /did not finish a listing within the `listing` limit/;
+
+const isTimeout = (failure) =>
+    failure instanceof TooSlow || LATE_LISTING.test(JSON.stringify(failure.actual) ?? "");
+
 /**
  * For a test of a time limit that some steps must also meet, which a loaded machine may not. If
- * `attempt` fails with a limit of `ms`, it gets a longer one. A real fault fails with them all.
+ * `attempt` times out with a limit of `ms`, it gets a longer one. Any other failure is final.
  */
 export async function withTimeLimit(ms, attempt) {
     try {
         return await attempt(ms);
     } catch (failure) {
-        if (ms * 4 > PATIENCE_MS / 2) throw failure;
+        if (!isTimeout(failure) || ms * 4 > PATIENCE_MS / 2) throw failure;
         return withTimeLimit(ms * 4, attempt);
     }
 }
