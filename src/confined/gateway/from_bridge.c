@@ -22,9 +22,11 @@ static void withdraw_questions(struct gateway *g)
     }
 }
 
-static void take_loss(struct gateway *g)
+static void take_loss(struct gateway *g, const char *cause)
 {
     withdraw_questions(g);
+    if (cause && g->round.active)
+        recheck_fail(g, cause);
     recheck_start_over(g);
     outbox_add(&g->to_server, notice_loss());
 }
@@ -44,11 +46,11 @@ bool bridge_line(struct gateway *g, struct str line)
     if (!g->pin->source.url || !str_starts(line, "!") ||
         !notice_read(&arena, str_copy(&arena, line), &g->setup.limits, &notice))
         return false;
-    if (notice.cause)
+    if (notice.kind == NOTICE_FAILURE)
         take_failure(g, &notice);
-    else if (str_equal(line, notice_loss()))
-        take_loss(g);
-    else if (notice.reopened && g->revision)
-        take_new_handshake(g, &arena, notice.reopened);
+    else if (notice.kind == NOTICE_LOSS)
+        take_loss(g, notice.cause);
+    else if (g->revision)
+        take_new_handshake(g, &arena, notice.handshake);
     return true;
 }

@@ -97,7 +97,7 @@ static int await(struct observer *o, const char *id, struct str *line, struct er
         struct message m;
         struct notice notice;
         if (o->setup->is_remote && notice_read(&scratch, *line, &o->setup->limits, &notice)) {
-            if (notice.cause && is_awaited(o, id, &notice.id))
+            if (notice.kind == NOTICE_FAILURE && is_awaited(o, id, &notice.id))
                 return take_notice(o, &notice, err);
         } else if (message_read(&scratch, *line, &o->setup->limits, 2, &m, err) < 0) {
             struct sniff sniffed = { 0 };

@@ -31,6 +31,15 @@ struct str notice_new_handshake(struct arena *arena, struct str result)
     return end(&w);
 }
 
+struct str notice_session_lost(struct arena *arena, enum notice_blame blame, const char *cause)
+{
+    struct json_writer w = begin(arena);
+    if (cause)
+        json_put_text(&w, "cause", cause);
+    json_put_int(&w, "blame", blame);
+    return end(&w);
+}
+
 struct str notice_loss(void)
 {
     return STR("!{}");
@@ -47,11 +56,16 @@ bool notice_read(struct arena *arena, struct str line, const struct limits *limi
         json_read(arena, str_from(line, 1), &json_limits, &root, &ignored) < 0)
         return false;
     json_integer(json_get(root, "blame"), &blame);
-    *out = (struct notice){ .blame = (enum notice_blame)blame,
-                            .reopened = json_get(root, "reopened") };
-    if (request_id_of(arena, json_get(root, "id"), &out->id))
-        out->cause = json_text(arena, json_get(root, "cause"));
-    return true;
+    *out = (struct notice){ .kind = NOTICE_LOSS,
+                            .cause = json_text(arena, json_get(root, "cause")),
+                            .blame = (enum notice_blame)blame,
+                            .handshake = json_get(root, "reopened") };
+    if (out->handshake)
+        out->kind = NOTICE_NEW_HANDSHAKE;
+    if (!json_get(root, "id"))
+        return true;
+    out->kind = NOTICE_FAILURE;
+    return out->cause && request_id_of(arena, json_get(root, "id"), &out->id);
 }
 
 struct str notice_headers(struct arena *arena, const struct strv *headers)

@@ -1,4 +1,5 @@
 sources += files(
   'channel.c',
+  'gateway.c',
   'msg.c',
 )

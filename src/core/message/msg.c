@@ -270,8 +270,15 @@ int msg_answer(struct responder *responder, struct str bundle, size_t max, struc
     return 0;
 }
 
-SHAPE(error, FIELD(error, code), FIELD(error, refusal), FIELD(error, text),
-      FIELD_NULLABLE(error, detail));
+static bool error_is_valid(const void *value)
+{
+    const struct error *err = value;
+    return err->advice_at <= strlen(err->text);
+}
+
+SHAPE_CHECKED(error, error_is_valid, FIELD_BELOW(error, reason, ERR_CANNOT_ENFORCE + 1),
+              FIELD(error, code), FIELD(error, refusal), FIELD(error, text),
+              FIELD(error, advice_at), FIELD_NULLABLE(error, detail));
 
 SHAPE(secret, FIELD(secret, name), FIELD(secret, value));
 
