@@ -4,7 +4,7 @@
 
 #include "app/clients/discover.h"
 #include "app/report/sarif.h"
-#include "app/review/reviewing.h"
+#include "app/review/review.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -108,7 +108,7 @@ static int project_subjects(const struct static_check *c, const struct strv *fol
                             subject_list *out, struct error *err)
 {
     if (c->in->operands.len || c->in->places.only_pins)
-        return reviewing_choose_subjects(c->in, out, err);
+        return review_find_subjects(c->arena, &c->in->places, &c->in->operands, out, err);
     EACH(folder, *folders) {
         struct places *places = ARENA_NEW(c->arena, struct places);
         subject_list found;

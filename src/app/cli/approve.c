@@ -1,14 +1,20 @@
-#include "app/review/amend.h"
-#include "app/review/reviewing.h"
+#include "app/cli/cli.h"
 
 static int run(struct invocation *in, struct error *err)
 {
-    AUTO_REVIEWING struct reviewing r = REVIEWING_NONE;
-    struct subject subject;
-    if (subject_find(in->arena, &in->places, in->operands.at[0], &subject, err) < 0 ||
-        reviewing_begin(&r, in, &subject, err) < 0)
-        return -1;
-    return reviewing_approve(&r, err);
+    struct review_request request = request_from_flags(in, REVIEW_APPROVE);
+    request.may_release = true;
+    if (flag_value(in, FLAG_DEV))
+        request.pin = PIN_DEV;
+    else if (flag_value(in, FLAG_LOCAL))
+        request.pin = PIN_LOCAL;
+    if (flag_value(in, FLAG_SHARED)) {
+        if (request.pin != PIN_IN_FORCE)
+            return error_set(err, "--%s and --shared contradict each other",
+                             request.pin == PIN_DEV ? "dev" : "local");
+        request.pin = PIN_SHARED;
+    }
+    return review_operand(in, &request, err);
 }
 
 const struct command approve_command = {

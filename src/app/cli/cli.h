@@ -1,15 +1,11 @@
 /* cli/ owns the command line: a table of commands and flags, and a thin file for each command. */
 #pragma once
 
-#include "base/json/writer.h"
-#include "core/pin/limits.h"
-#include "trusted/state/places.h"
-
-enum status { STATUS_CLEAN, STATUS_FINDING, STATUS_ERROR };
+#include "app/report/terminal.h"
+#include "app/review/request.h"
 
 enum flag {
     FLAG_END,
-    /* In the order of enum grant_kind. */
     FLAG_READ,
     FLAG_WRITE,
     FLAG_NET,
@@ -17,7 +13,6 @@ enum flag {
     FLAG_EXEC,
     FLAG_SAMPLING,
     FLAG_METHOD,
-
     FLAG_REVOKE,
     FLAG_URL,
     FLAG_HEADER,
@@ -91,7 +86,14 @@ enum flag {
     FLAG_COUNT
 };
 
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_HTML };
+#define GRANT_FLAGS                                                                                \
+    FLAG_READ, FLAG_WRITE, FLAG_NET, FLAG_ENV, FLAG_EXEC, FLAG_SAMPLING, FLAG_METHOD, FLAG_REVOKE
+#define CODE_FLAGS                                                                                 \
+    FLAG_URL, FLAG_HEADER, FLAG_CODE, FLAG_CWD, FLAG_WITH, FLAG_NO_PACKAGES, FLAG_INSTALL_SCRIPTS, \
+        FLAG_WAIVE
+#define SETTING_FLAGS                                                                              \
+    FLAG_ON_CHANGE, FLAG_RECHECK, FLAG_UNKNOWN_ARGS, FLAG_PUBLISHED, FLAG_PUBLISHED_AT, FLAG_ARG,  \
+        FLAG_WITHHOLD, FLAG_BARE, FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_NO_SANDBOX
 
 struct flag_text {
     const char *name;
@@ -159,8 +161,22 @@ extern const struct command *const commands[];
 const char *flag_name(enum flag flag);
 MUST_USE int invocation_parse(struct invocation *in, char **argv, struct error *err);
 const char *flag_value(const struct invocation *in, enum flag flag); /* the last, or NULL */
+struct strv flag_values(const struct invocation *in, enum flag flag);
 bool flag_needs_value(const struct flag_text *flag);
 flag_texts command_flags(struct arena *arena, const struct command *command); /* all it takes */
+
+/* request.c */
+struct amendments amendments_from_flags(const struct invocation *in);
+/* With --dry-run, the purpose is a preview. */
+struct review_request request_from_flags(const struct invocation *in, enum review_purpose purpose);
+/* Reviews the subject that the operand names, prints the outcome, and returns a status. */
+MUST_USE int review_operand(const struct invocation *in, const struct review_request *request,
+                            struct error *err);
+
+/* GOING: use amendments_apply */
+#define amend_remote(in, subject, pin, err)                                                        \
+    amendments_apply((in)->arena, &(struct amendments[]){ amendments_from_flags(in) }[0], subject, \
+                     pin, err)
 
 /* help.c */
 void help_command(struct arena *arena, const struct command *command);
@@ -172,4 +188,3 @@ int cli_main(char **argv);
 
 /* Takes the command's one or two words off the front of `argv`. NULL if they name none. */
 const struct command *command_find(char ***argv);
-void print_json(struct json_writer *w);

@@ -1,13 +1,9 @@
-#include "app/review/reviewing.h"
+#include "app/cli/cli.h"
 
 static int run(struct invocation *in, struct error *err)
 {
-    AUTO_REVIEWING struct reviewing r = REVIEWING_NONE;
-    struct subject subject;
-    if (subject_find(in->arena, &in->places, in->operands.at[0], &subject, err) < 0 ||
-        reviewing_begin(&r, in, &subject, err) < 0 || reviewing_look(&r, err) < 0)
-        return -1;
-    return reviewing_report(&r);
+    struct review_request request = request_from_flags(in, REVIEW_PREVIEW);
+    return review_operand(in, &request, err);
 }
 
 const struct command diff_command = {

@@ -24,11 +24,6 @@ const struct command *const commands[] = {
     &manual_command,     NULL,
 };
 
-void print_json(struct json_writer *w)
-{
-    fputs(json_line(w).ptr, stdout);
-}
-
 static _Noreturn void out_of_memory(void)
 {
     tmpfiles_discard_all();

@@ -23,6 +23,7 @@ sources += files(
   'manual.c',
   'options.c',
   'remove.c',
+  'request.c',
   'run.c',
   'scan.c',
   'serve.c',

@@ -122,6 +122,15 @@ const char *flag_value(const struct invocation *in, enum flag flag)
     return value;
 }
 
+struct strv flag_values(const struct invocation *in, enum flag flag)
+{
+    struct strv values = { 0 };
+    EACH(use, in->flags)
+        if (use->flag == flag)
+            strv_add(in->arena, &values, use->value);
+    return values;
+}
+
 /* Abbreviations are not taken: a later flag would change what they mean. */
 static enum flag find_flag(const enum flag *list, struct str name)
 {

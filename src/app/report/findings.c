@@ -2,23 +2,6 @@
 
 #include "base/text.h"
 
-#define SENTENCE_MAX 600
-
-static const char *place_of(struct arena *arena, const struct finding *finding)
-{
-    if (finding->item.definition)
-        return str_format(arena, "%s%s%s",
-                          item_label(arena, finding->item.kind, finding->item.name),
-                          *finding->lint.field ? " " : "", finding->lint.field);
-    return str_format(arena, "%s:%zu", finding->lint.field, finding->lint.line);
-}
-
-const char *finding_text(struct arena *arena, const struct finding *finding)
-{
-    return str_format(arena, "%s: %s: %s", place_of(arena, finding), finding->lint.rule,
-                      str_dup(arena, text_clip(finding->lint.text, SENTENCE_MAX)));
-}
-
 static void show_remedy(struct screen *screen, struct arena *arena, const struct finding *finding)
 {
     struct buf text = { .arena = arena };

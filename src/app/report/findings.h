@@ -4,9 +4,6 @@
 #include "app/report/screen.h"
 #include "app/review/proposal.h"
 
-/* Where it is, the rule, and the sentence, on one line. Not escaped. */
-const char *finding_text(struct arena *arena, const struct finding *finding);
-
 /* Those that are open: the new ones, or if nothing differs, those that still hold an item back.
  * With `notes`, also those that block nothing. */
 void findings_show(struct screen *screen, const struct proposal *proposal, bool notes);

@@ -1,4 +1,5 @@
 sources += files(
+  'batch.c',
   'browser.c',
   'findings.c',
   'html.c',
@@ -10,6 +11,7 @@ sources += files(
   'review.c',
   'review_json.c',
   'review_launch.c',
+  'reviewer.c',
   'sarif.c',
   'scan.c',
   'screen.c',

@@ -9,13 +9,6 @@
 #define BRIEF_CHANGES_MAX 40
 #define BRIEF_VALUE_MAX 60
 
-const char *review_status(const struct proposal *p)
-{
-    if (!p->state.file)
-        return "new";
-    return p->state.acceptance != ACCEPTED ? "not-accepted" : p->differs ? "changed" : "unchanged";
-}
-
 const char *review_counts(struct arena *arena, const struct pin *pin)
 {
     struct strv parts = { 0 };

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "app/report/screen.h"
-#include "app/review/proposal.h"
+#include "app/review/review.h"
 
-/* "unchanged", "changed", "not-accepted" or "new". */
-const char *review_status(const struct proposal *proposal);
+/* Shows and asks on the request's stream, or with JSON on stderr. */
+extern const struct reviewer terminal_reviewer;
+
+/* How a review has ended, in the request's format. */
+void review_print(const struct review *review);
 
 /* What widens, and then every change, field by field. */
 void review_show(struct screen *screen, const struct proposal *proposal);
@@ -28,4 +31,4 @@ const char *review_counts(struct arena *arena, const struct pin *pin);
 /* "new argument limit" and the like, for a change on one line. Not escaped. */
 const char *review_summary(struct arena *arena, const struct change *change);
 
-void review_write(struct json_writer *w, const struct proposal *proposal, const char *status);
+void review_write(struct json_writer *w, const struct review *review);

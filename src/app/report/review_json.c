@@ -47,11 +47,26 @@ static void write_change(struct json_writer *w, const struct change *change, boo
     json_close(w, '}');
 }
 
-void review_write(struct json_writer *w, const struct proposal *p, const char *status)
+static const char *status_of(const struct review *r)
 {
+    const struct proposal *p = &r->proposal;
+    if (r->outcome == REVIEW_BLOCKED)
+        return "refused";
+    if (!p->differs)
+        return "unchanged";
+    if (r->outcome == REVIEW_APPROVED)
+        return "approved";
+    if (!p->state.file)
+        return "new";
+    return p->state.acceptance == ACCEPTED ? "changed" : "not-accepted";
+}
+
+void review_write(struct json_writer *w, const struct review *r)
+{
+    const struct proposal *p = &r->proposal;
     json_open(w, NULL, '{');
     json_put_text(w, "name", p->subject->name);
-    json_put_text(w, "status", status);
+    json_put_text(w, "status", status_of(r));
     json_put_text(w, "review", p->differs ? p->id.text : NULL);
     json_put_text(w, "path", p->subject->pin_path);
     json_put_bool(w, "local", p->local);

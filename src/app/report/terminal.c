@@ -151,3 +151,8 @@ void terminal_error(const struct error *err)
     for (size_t i = lines.len - LESSER(lines.len, DETAIL_LINES_MAX); i < lines.len; i++)
         fprintf(stderr, "  | %s\n", text_escaped(&scratch, text_clip(lines.at[i], 300)));
 }
+
+void print_json(struct json_writer *w)
+{
+    fputs(json_line(w).ptr, stdout);
+}

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "app/report/screen.h"
-#include "base/error.h"
+#include "base/json/writer.h"
 
 /* Coloured and wrapped if `stream` is a terminal. NO_COLOR is honoured. */
 struct screen terminal_screen(struct arena *arena, FILE *stream);
@@ -28,3 +28,6 @@ char terminal_choose(const char *question, const char *choices);
 
 /* The error, and under it what a child said, on stderr. */
 void terminal_error(const struct error *err);
+
+/* The document, on stdout. */
+void print_json(struct json_writer *w);

@@ -20,29 +20,42 @@ static int gather_root(struct arena *arena, const struct launch *launch, bool re
     return error_prefix(err, "its code cannot be pinned");
 }
 
+static int gather_packages(struct arena *arena, const struct launch *launch, struct gathering how,
+                           struct pin *pin, struct error *err)
+{
+    if (how.update || !pin->code.frozen.packages)
+        return freeze_resolve(arena, launch, pin, how.update, err);
+    if (!code_is_frozen(&pin->code))
+        return freeze_restore(arena, launch, pin, err); /* the same packages, built otherwise */
+    if (store_verify(launch->subject->places, &launch->limits, &pin->code.frozen.tree, err) == 0)
+        return 0;
+    if (how.approving)
+        return freeze_restore(arena, launch, pin, err);
+    return error_advise(err, "`pinlatch approve %s` stores it again", pin->name);
+}
+
 int code_gather(struct arena *arena, const struct launch *launch, struct gathering how,
                 struct pin *pin, struct error *err)
 {
-    bool has_packages = source_has_packages(&pin->source);
     const char *moved = code_moved_link(arena, launch->subject, pin);
     if (moved)
         pin_skill_root(pin)->path = moved;
     EACH(root, pin->code.roots)
-        if (gather_root(arena, launch, how.repair, root, err) < 0)
+        if (gather_root(arena, launch, how.approving, root, err) < 0)
             return -1;
-    if (how.update || (has_packages && !pin->code.frozen.packages))
-        return freeze_resolve(arena, launch, pin, how.update, err);
-    if (has_packages && !code_is_frozen(&pin->code))
-        return freeze_restore(arena, launch, pin, err); /* the same packages, built otherwise */
-    if (!has_packages ||
-        store_verify(launch->subject->places, &launch->limits, &pin->code.frozen.tree, err) == 0)
+    if (!how.update && !source_has_packages(&pin->source))
         return 0;
-    return how.repair ? freeze_restore(arena, launch, pin, err)
-                      : error_advise(err, "`pinlatch approve %s` stores it again", pin->name);
+
+    /* The installer goes by the pin's setting, which a preview must not always honour. */
+    bool no_sandbox = pin->settings.no_sandbox;
+    pin->settings.no_sandbox = may_install_unconfined(how, pin, &pin->code.frozen);
+    int result = gather_packages(arena, launch, how, pin, err);
+    pin->settings.no_sandbox = no_sandbox;
+    return result;
 }
 
-int code_secure(struct arena *arena, const struct launch *launch, const struct pin *pin,
-                struct error *err)
+int code_restore(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                 struct error *err)
 {
     const struct places *places = launch->subject->places;
     struct pin *copy = pin_copy(arena, pin);

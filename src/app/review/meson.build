@@ -1,13 +1,11 @@
 sources += files(
   'amend.c',
-  'amend_items.c',
   'code.c',
   'code_changes.c',
   'findings.c',
-  'install_needs.c',
+  'install.c',
   'proposal.c',
-  'questions.c',
-  'reviewing.c',
+  'review.c',
   'signing.c',
   'skill.c',
 )

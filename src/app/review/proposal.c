@@ -4,10 +4,23 @@
 #include "app/review/findings.h"
 #include "app/review/skill.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "core/mcp/headers.h"
 #include "trusted/monitor/observe.h"
 
 #define PROPOSAL_FORMAT 1
+#define SENTENCE_MAX 600
+
+const char *finding_text(struct arena *arena, const struct finding *finding)
+{
+    const struct lint_finding *lint = &finding->lint;
+    const char *sentence = str_dup(arena, text_clip(lint->text, SENTENCE_MAX));
+    if (!finding->item.definition)
+        return str_format(arena, "%s:%zu: %s: %s", lint->field, lint->line, lint->rule, sentence);
+    return str_format(arena, "%s%s%s: %s: %s",
+                      item_label(arena, finding->item.kind, finding->item.name),
+                      *lint->field ? " " : "", lint->field, lint->rule, sentence);
+}
 
 int proposal_begin(struct arena *arena, const struct subject *subject, enum pin_choice choice,
                    struct proposal *out, struct error *err)
@@ -16,6 +29,12 @@ int proposal_begin(struct arena *arena, const struct subject *subject, enum pin_
     if (!file_exists(subject->pin_path)) {
         out->pin = pin_copy(arena, &(struct pin){ .name = subject->name });
         return 0;
+    }
+    if (choice == PIN_NEW) {
+        error_set(err, "%s: already pinned in %s", subject->name, subject->pin_path);
+        return error_advise(err,
+                            "change it with `pinlatch approve %s`, or `pinlatch remove %s` first",
+                            subject->name, subject->name);
     }
     if (pin_state_read(arena, subject, &out->state, err) < 0)
         return -1;
@@ -176,7 +195,7 @@ void propose_unchanged(struct arena *arena, struct proposal *p)
 {
     p->pin->words.catalog = without_withheld(arena, p->pin, &p->pin->words.catalog);
     p->changes = (change_list){ 0 };
-    findings_weigh(p);
+    findings_apply_settings(p);
     launch_changes(arena, p->state.accepted, p->pin, &p->changes);
     words_changes(arena, p->state.accepted, p->pin, &p->changes);
     skill_changes(arena, p->subject->places, p->state.accepted, p->pin, &p->changes);
@@ -242,13 +261,16 @@ static int check_still_current(const struct proposal *p, struct error *err)
     return 0;
 }
 
-static int record_approval(const struct proposal *p, struct evidence *log, const char *how,
+static int record_approval(const struct proposal *p, struct evidence *log, enum consent consent,
                            struct error *err)
 {
+    static const char *const names[] = {
+        [CONSENT_PROMPT] = "prompt", [CONSENT_YES] = "yes", [CONSENT_REVIEW_ID] = "review"
+    };
     struct digest digest = pin_digest(p->pin);
     struct json_writer *w = evidence_begin(log, "pin.approval", CHANNEL_SELF_REPORT, 0);
     json_put_text(w, "review", p->id.text);
-    json_put_text(w, "by", how);
+    json_put_text(w, "by", names[consent]);
     json_put_bool(w, "local", p->local);
     if (p->pin->settings.dev_until)
         json_put_int(w, "dev_until", p->pin->settings.dev_until);
@@ -261,7 +283,7 @@ static int record_approval(const struct proposal *p, struct evidence *log, const
     return evidence_flush(log, err);
 }
 
-int proposal_commit(const struct proposal *p, struct evidence *log, const char *how,
+int proposal_commit(const struct proposal *p, struct evidence *log, enum consent consent,
                     struct error *err)
 {
     const struct subject *subject = p->subject;
@@ -271,7 +293,7 @@ int proposal_commit(const struct proposal *p, struct evidence *log, const char *
     if (p->pin->kind == SUBJECT_SKILL && findings_first_open(p, false))
         return error_refuse(err, "%s: it has findings that nobody has waived", subject->name);
     if (p->differs &&
-        (record_approval(p, log, how, err) < 0 ||
+        (record_approval(p, log, consent, err) < 0 ||
          pin_accept(subject, p->pin, p->local ? &p->state.file_digest : NULL, err) < 0))
         return error_prefix(err, "%s: nothing was approved", subject->name);
     EACH(item, p->seen)

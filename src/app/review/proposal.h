@@ -1,8 +1,7 @@
-/* approval/ owns the one way to a pin: observe, propose, commit. `add` is `approve` with no old
- * pin, and `check` and `diff` stop after propose. It shows nothing and asks nothing. */
+/* proposal.h: a pin that might be approved, and how it differs from the accepted pin. */
 #pragma once
 
-#include "confined/lint/lint.h"
+#include "core/finding/finding.h"
 #include "core/pin/compare.h"
 #include "trusted/launch/process.h"
 #include "trusted/state/pending.h"
@@ -45,7 +44,14 @@ enum pin_choice {
     PIN_LOCAL,
     PIN_SHARED,
     PIN_DEV, /* local, and goes on from a --dev approval if there is one */
+    PIN_NEW, /* the subject must have no pin yet */
 };
+
+/* How the user agreed to a proposal. */
+enum consent { CONSENT_PROMPT, CONSENT_YES, CONSENT_REVIEW_ID };
+
+/* Where it is, the rule, and the sentence, on one line. Not escaped. */
+const char *finding_text(struct arena *arena, const struct finding *finding);
 
 /* Starts from the subject's pin, or if it has none from an empty one. Amend `out->pin`, then call
  * one of the three below. */
@@ -74,5 +80,5 @@ MUST_USE int proposal_recall(struct arena *arena, const char *id, struct proposa
                              struct error *err);
 
 /* Records the approval, accepts the pin and writes it. */
-MUST_USE int proposal_commit(const struct proposal *proposal, struct evidence *log, const char *how,
-                             struct error *err);
+MUST_USE int proposal_commit(const struct proposal *proposal, struct evidence *log,
+                             enum consent consent, struct error *err);

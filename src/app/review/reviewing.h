@@ -1,49 +1,32 @@
-/* reviewing.h: the steps that `add`, `approve`, `install`, `check` and `diff` share. */
+/* GOING: use review.h */
 #pragma once
 
 #include "app/cli/cli.h"
-#include "app/review/proposal.h"
+#include "app/report/review.h"
+#include "app/review/amend.h"
 
-/* One subject under review. It must not move. */
-struct reviewing {
-    struct invocation *in;
-    struct subject subject;
-    struct evidence log;
-    struct launch launch;
-    struct proposal proposal;
-    bool finished;
-};
+#define reviewing review
+#define AUTO_REVIEWING AUTO_REVIEW
+#define REVIEWING_NONE REVIEW_NONE
+#define AMENDMENTS_OF(in) (&(struct amendments[]){ amendments_from_flags(in) }[0])
+#define amend_pin amend_remote
+#define amend_grants_reach(in) amendments_give_reach(AMENDMENTS_OF(in))
+#define amend_propose(in, ...) amendments_complete((in)->arena, AMENDMENTS_OF(in), __VA_ARGS__)
+#define amend_revoke_again(in, ...)                                                                \
+    amendments_revoke_again((in)->arena, AMENDMENTS_OF(in), __VA_ARGS__)
 
-#define AUTO_REVIEWING __attribute__((cleanup(reviewing_end)))
-#define REVIEWING_NONE                                                                             \
-    {                                                                                              \
-        .log = EVIDENCE_CLOSED                                                                     \
-    }
+static inline int reviewing_begin(struct review *r, struct invocation *in,
+                                  const struct subject *subject, struct error *err)
+{
+    struct review_request *request = ARENA_NEW(in->arena, struct review_request);
+    *request = request_from_flags(in, REVIEW_APPROVE);
+    return review_begin(r, in->arena, subject, request, err);
+}
 
-/* Those that the operands name, or with none, all. */
-MUST_USE int reviewing_choose_subjects(const struct invocation *in, subject_list *out,
-                                       struct error *err);
-
-MUST_USE int reviewing_begin(struct reviewing *r, struct invocation *in,
-                             const struct subject *subject, struct error *err);
-void reviewing_end(struct reviewing *r);
-
-/* Starts the run's evidence, unless that is done. */
-MUST_USE int reviewing_open_log(struct reviewing *r, struct error *err);
-
-/* Refuses a pin that goes beyond the policy. */
-MUST_USE int reviewing_check_policy(const struct reviewing *r, const struct pin *pin,
-                                    struct error *err);
-
-/* Refuses if the policy forbids the subject's pin as it stands, also for want of a signature. */
-MUST_USE int reviewing_refuse_forbidden(const struct reviewing *r, struct error *err);
-
-/* Proposes without asking: what the server offers now, or a pin that is not accepted as it stands.
- * If that differs, it is kept for `approve --review`. */
-MUST_USE int reviewing_look(struct reviewing *r, struct error *err);
-
-/* Prints the review and how to approve it, and returns the status of `diff`. */
-int reviewing_report(struct reviewing *r);
-
-/* Applies the flags, asks where it must, and commits. Returns a status. */
-MUST_USE int reviewing_approve(struct reviewing *r, struct error *err);
+static inline int reviewing_approve(struct review *r, struct error *err)
+{
+    int status = review_run(r, err);
+    if (status >= 0)
+        review_print(r);
+    return status;
+}

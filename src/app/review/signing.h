@@ -1,14 +1,14 @@
-/* signing.h: what an approval does to the pin's signature. */
+/* signing.h: what an approval does to the pin file's signature. */
 #pragma once
 
-#include "app/review/reviewing.h"
+#include "app/review/proposal.h"
 
-MUST_USE int signing_check_flags(const struct reviewing *r, struct error *err);
+/* Signs what is about to be committed, with `key` or, if that is "", git's. Writes nothing. */
+MUST_USE int signing_prepare(struct arena *arena, const struct proposal *proposal, const char *key,
+                             struct signature *out, struct error *err);
 
-/* With --sign, signs what is about to be committed. Writes nothing. */
-MUST_USE int signing_prepare(const struct reviewing *r, struct signature *out, struct error *err);
-
-/* After the commit: writes that signature, or removes one that no longer fits. `remark` is what the
- * user should know of that, or NULL; it is not escaped. */
-MUST_USE int signing_finish(const struct reviewing *r, const struct signature *signature,
-                            const char **remark, struct error *err);
+/* After the commit: writes `signature`, or if that is NULL removes a signature that no longer fits.
+ * Sets `remark`, not escaped, if the user should know of something. */
+MUST_USE int signing_finish(struct arena *arena, const struct proposal *proposal,
+                            const struct signature *signature, const char **remark,
+                            struct error *err);

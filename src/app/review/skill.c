@@ -1,6 +1,5 @@
 #include "app/review/skill.h"
 
-#include "app/review/code.h"
 #include "base/json/diff.h"
 #include "base/url/host.h"
 #include "trusted/monitor/reader.h"
@@ -81,6 +80,23 @@ static int propose_grants(struct arena *arena, struct skill_gathering how,
     return 0;
 }
 
+/* If not, `err` says why. */
+static bool are_stored(const struct launch *launch, const struct packages *packages,
+                       struct error *err)
+{
+    return !packages_are_frozen(packages) ||
+           store_verify(launch->subject->places, &launch->limits, &packages->frozen.tree, err) == 0;
+}
+
+bool skill_lacks_packages(const struct launch *launch, const struct pin *pin)
+{
+    struct error ignored;
+    for (enum runtime kind = 0; kind < RUNTIMES; kind++)
+        if (!are_stored(launch, &pin->skill.packages[kind], &ignored))
+            return true;
+    return false;
+}
+
 static int gather_packages(struct arena *arena, const struct launch *launch,
                            struct skill_gathering how, struct pin *pin, enum runtime kind,
                            struct error *err)
@@ -94,18 +110,18 @@ static int gather_packages(struct arena *arena, const struct launch *launch,
     }
     bool current = strv_equal(&next.wanted, &packages->wanted) &&
                    next.frozen.scripts == packages->frozen.scripts;
-    if (how.fetch && (how.update || !current)) {
-        if (freeze_packages(arena, launch, kind, pin->settings.no_sandbox, &next, err) < 0)
+    if (how.fetch && (how.code.update || !current)) {
+        bool unconfined = may_install_unconfined(how.code, pin, &next.frozen);
+        if (freeze_packages(arena, launch, kind, unconfined, &next, err) < 0)
             return -1;
         *packages = next;
-    } else if (packages_are_frozen(packages) &&
-               store_verify(launch->subject->places, &launch->limits, &packages->frozen.tree, err) <
-                   0) {
-        return how.repair
-                   ? freeze_packages(arena, launch, kind, pin->settings.no_sandbox, packages, err)
-                   : error_advise(err, "`pinlatch approve %s` stores it again", pin->name);
+        return 0;
     }
-    return 0;
+    if (are_stored(launch, packages, err))
+        return 0;
+    if (how.code.approving)
+        return freeze_packages(arena, launch, kind, pin->settings.no_sandbox, packages, err);
+    return error_advise(err, "`pinlatch approve %s` stores it again", pin->name);
 }
 
 int skill_gather(struct arena *arena, const struct launch *launch, struct skill_gathering how,
@@ -120,7 +136,7 @@ int skill_gather(struct arena *arena, const struct launch *launch, struct skill_
     if (changed && (scan_result_again(arena, launch, pin, err) < 0 ||
                     propose_grants(arena, how, &old, pin, err) < 0))
         return -1;
-    how.fetch &= changed || how.repair || how.update;
+    how.fetch &= changed || how.code.approving || how.code.update;
     for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
         if (gather_packages(arena, launch, how, pin, kind, err) == 0)
             continue;
@@ -136,8 +152,8 @@ int skill_gather(struct arena *arena, const struct launch *launch, struct skill_
     return 0;
 }
 
-int skill_secure(struct arena *arena, const struct launch *launch, const struct pin *pin,
-                 struct error *err)
+int skill_restore(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                  struct error *err)
 {
     struct pin *copy = pin_copy(arena, pin);
     if (scan_result_again(arena, launch, copy, err) < 0)
@@ -150,9 +166,7 @@ int skill_secure(struct arena *arena, const struct launch *launch, const struct 
             pin->name);
     for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
         struct packages *packages = &copy->skill.packages[kind];
-        if (packages_are_frozen(packages) &&
-            store_verify(launch->subject->places, &launch->limits, &packages->frozen.tree, err) <
-                0 &&
+        if (!are_stored(launch, packages, err) &&
             freeze_packages(arena, launch, kind, pin->settings.no_sandbox, packages, err) < 0)
             return -1;
         if (!hash_equal(&packages->frozen.tree.value, &pin->skill.packages[kind].frozen.tree.value))

@@ -2,12 +2,14 @@
  * needs. */
 #pragma once
 
+#include "app/review/code.h"
 #include "app/review/proposal.h"
 
 struct skill_gathering {
-    bool fetch;  /* packages may be resolved; else a change of them is only noticed */
-    bool repair; /* also those that an earlier attempt failed to get, or that the store has lost */
-    bool update; /* resolve them again in any case */
+    /* An update resolves the packages again in any case. An approval also fetches the packages that
+     * an earlier attempt failed to get, or that the store has lost. */
+    struct gathering code;
+    bool fetch; /* packages may be resolved; else a change of them is only noticed */
     bool scripts;
     bool propose_folder, propose_hosts, propose_exec;
 };
@@ -17,9 +19,11 @@ struct skill_gathering {
 MUST_USE int skill_gather(struct arena *arena, const struct launch *launch,
                           struct skill_gathering how, struct proposal *proposal, struct error *err);
 
+bool skill_lacks_packages(const struct launch *launch, const struct pin *pin);
+
 /* Sees that the store has the packages that the pin names. */
-MUST_USE int skill_secure(struct arena *arena, const struct launch *launch, const struct pin *pin,
-                          struct error *err);
+MUST_USE int skill_restore(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                           struct error *err);
 
 /* New capabilities, a changed declaration, and packages. */
 void skill_changes(struct arena *arena, const struct places *places, const struct pin *old,

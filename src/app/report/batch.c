@@ -1,0 +1,135 @@
+#include "app/report/batch.h"
+
+#include "app/report/review.h"
+#include "app/report/terminal.h"
+#include "base/text.h"
+
+struct batch_report batch_begin(struct arena *arena, enum format format)
+{
+    struct batch_report report = { arena, format, .json = json_indented(arena) };
+    json_open(&report.json, NULL, '{');
+    json_open(&report.json, "subjects", '[');
+    return report;
+}
+
+/* Returns the subject's status, as JSON has it. */
+static const char *add_failure(struct batch_report *b, const struct error *failure)
+{
+    b->any_finding |= failure->refusal;
+    b->any_error |= !failure->refusal;
+    terminal_error(failure);
+    return failure->refusal ? "refused" : "error";
+}
+
+static void add_result(struct batch_report *b, const char *rule, const char *rule_text,
+                       const struct subject *subject, const char *message)
+{
+    VEC_ADD(b->arena, &b->sarif,
+            { rule, rule_text, "error", str_dup(b->arena, str_of(message)), subject->pin_path, 0 });
+}
+
+static void add_changes(struct batch_report *b, const struct subject *subject,
+                        const change_list *changes)
+{
+    EACH(change, *changes) {
+        const char *message =
+            str_format(b->arena, "%s: %s", subject->name, review_summary(b->arena, change));
+        if (change->widens.len)
+            add_result(b, "widened", "A subject can do more than its pin approves", subject,
+                       message);
+        else
+            add_result(b, "changed", "A subject differs from its pin", subject, message);
+    }
+}
+
+void batch_add_checked(struct batch_report *b, const struct review *r)
+{
+    const struct proposal *p = &r->proposal;
+    struct error refusal;
+    b->any_finding |= p->differs;
+    if (b->format == FORMAT_JSON) {
+        review_write(&b->json, r);
+    } else if (b->format == FORMAT_TEXT) {
+        struct screen screen = terminal_screen(b->arena, stdout);
+        review_show_briefly(&screen, p);
+        if (p->differs)
+            screen_print(&screen, STYLE_PLAIN, "  Next: pinlatch diff %s\n", r->subject.name);
+        terminal_print(&screen, stdout);
+    } else if (pin_state_require(&r->subject, &p->state, &refusal) < 0) {
+        add_result(b, "not-accepted", "A pin has not been accepted on this machine", &r->subject,
+                   refusal.text);
+    } else {
+        add_changes(b, &r->subject, &p->changes);
+        add_changes(b, &r->subject, &p->seen_items);
+    }
+}
+
+void batch_add_unchecked(struct batch_report *b, const struct subject *subject,
+                         const struct error *failure)
+{
+    json_open(&b->json, NULL, '{');
+    json_put_text(&b->json, "name", subject->name);
+    json_put_text(&b->json, "status", add_failure(b, failure));
+    json_put_text(&b->json, "error", failure->text);
+    json_close(&b->json, '}');
+    add_result(b, "unchecked", "A subject could not be compared with its pin", subject,
+               failure->text);
+}
+
+void batch_add_installation(struct batch_report *b, const struct review *r,
+                            const struct installation *done, const struct error *failure)
+{
+    static const char *const statuses[] = { [INSTALL_READY] = "ready",
+                                            [INSTALL_DONE] = "installed",
+                                            [INSTALL_NOT_ACCEPTED] = "not-accepted" };
+    const char *name = r->subject.name;
+    const char *status = failure ? add_failure(b, failure) : statuses[done->status];
+    b->any_finding |= done->has_quarantine;
+
+    json_open(&b->json, NULL, '{');
+    json_put_text(&b->json, "name", name);
+    json_put_text(&b->json, "status", status);
+    json_put_text(&b->json, "path", r->subject.pin_path);
+    json_put_text(&b->json, "review", *done->review.text ? done->review.text : NULL);
+    json_put_text(&b->json, "signer", done->signer);
+    json_put_bool(&b->json, "local", done->local);
+    json_put_list(&b->json, "needs", &done->needs);
+    if (failure)
+        json_put_text(&b->json, "error", failure->text);
+    json_close(&b->json, '}');
+    if (failure || b->format != FORMAT_TEXT)
+        return;
+
+    if (done->status == INSTALL_NOT_ACCEPTED) {
+        struct screen screen = terminal_screen(b->arena, stdout);
+        screen_end_line(&screen);
+        review_show(&screen, &r->proposal);
+        terminal_print(&screen, stdout);
+        printf("To accept exactly this: pinlatch install %s --review %s\n", name,
+               done->review.text);
+    } else {
+        printf("%s: %s%s%s%s\n", name, status,
+               done->local ? ", as approved for this machine only" : "",
+               done->signer ? ", signed by " : "", text_escaped(b->arena, str_of(done->signer)));
+    }
+    EACH(need, done->needs)
+        printf("  It needs %s\n", text_escaped(b->arena, str_of(*need)));
+    fflush(stdout);
+}
+
+enum status batch_end(struct batch_report *b, const char *root)
+{
+    json_close(&b->json, ']');
+    json_close(&b->json, '}');
+    if (b->format == FORMAT_SARIF) {
+        b->json = json_indented(b->arena);
+        sarif_write(&b->json, &b->sarif, root);
+    }
+    if (b->format != FORMAT_TEXT)
+        print_json(&b->json);
+
+    /* A server that is down must not hide another that has changed. */
+    if (b->any_finding)
+        return STATUS_FINDING;
+    return b->any_error ? STATUS_ERROR : STATUS_CLEAN;
+}

@@ -1,0 +1,301 @@
+#include "app/review/install.h"
+
+#include "app/clients/coverage.h"
+#include "app/clients/references.h"
+#include "app/clients/variables.h"
+#include "app/review/code.h"
+#include "app/review/findings.h"
+#include "app/review/skill.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/url/url.h"
+#include "trusted/launch/verify.h"
+#include "trusted/monitor/observe.h"
+#include "trusted/source/command.h"
+
+#define ANSWER_TIMEOUT ((size_t)(10 * SECONDS))
+
+static void need_variable(struct arena *arena, const struct subject *subject, const char *name,
+                          struct strv *needs)
+{
+    if (!subject->machine.variable(name))
+        strv_add_once(
+            arena, needs,
+            str_format(arena, "the variable %s, set where your client starts pinlatch", name));
+}
+
+/* An entry may give the value, or take it from variables of other names. */
+static void need_from_entry(struct arena *arena, const struct subject *subject,
+                            const struct entry *entry, const char *name, struct strv *needs)
+{
+    struct variables variables = { arena, entry, .home = subject->places->home };
+    const struct variable *variable = NULL;
+    struct error ignored;
+    const char *file = NULL;
+    if (variables_find_file(&variables, &file, &ignored) == 0 &&
+        (!file || !file_exists(file) || variables_read_file(&variables, file, &ignored) == 0) &&
+        variables_read_entry(&variables, &ignored) == 0)
+        variable = variables_get(&variables, name);
+    if (!variable || !(variable->written || variable->is_from_file)) {
+        need_variable(arena, subject, name, needs);
+        return;
+    }
+    struct str rest = str_of(variable->written);
+    for (struct piece piece; piece_next(arena, entry->config->client->expansion, &rest, &piece);)
+        if (piece.kind == REFERENCE_VARIABLE && !piece.fallback)
+            need_variable(arena, subject, piece.name, needs);
+}
+
+static void add_variables_in(struct arena *arena, const char *word, struct strv *required)
+{
+    struct strv names = { 0 };
+    portable_variables(arena, word, &names);
+    EACH(name, names)
+        if (strstr(word, str_format(arena, "${%s}", *name))) /* one with a default is not needed */
+            strv_add_once(arena, required, *name);
+}
+
+static struct strv required_variables(struct arena *arena, const struct pin *pin)
+{
+    struct strv names = { 0 };
+    add_variables_in(arena, pin->source.url ? pin->source.url : "", &names);
+    EACH(header, pin->source.headers)
+        add_variables_in(arena, *header, &names);
+    EACH(word, pin->source.command)
+        add_variables_in(arena, *word, &names);
+    EACH(grant, pin->grants.of[GRANT_ENV]) {
+        if (strchr(*grant, '='))
+            add_variables_in(arena, *grant, &names);
+        else
+            strv_add_once(arena, &names, *grant);
+    }
+    return names;
+}
+
+static void need_paths(struct arena *arena, const struct subject *subject,
+                       const struct strv *grants, struct strv *needs)
+{
+    EACH(grant, *grants) {
+        struct error ignored;
+        const char *path;
+        if (strcmp(*grant, CALLER_FOLDER) != 0 &&
+            portable_expand(arena, &subject->machine, *grant, &path, &ignored) == 0 &&
+            !file_exists(path))
+            strv_add_once(arena, needs,
+                          str_format(arena, "%s, which it is granted, to exist", path));
+    }
+}
+
+/* What a pin counts on that this machine has yet to provide. */
+static struct strv find_needs(struct arena *arena, const struct subject *subject,
+                              const struct pin *pin, const entry_list *entries)
+{
+    struct strv needs = { 0 };
+    if (pin->source.command.len && !code_is_frozen(&pin->code)) {
+        const char *program = pin->source.command.at[0];
+        if (!strpbrk(program, "/$") &&
+            !path_which(arena, program, subject->machine.variable("PATH")))
+            strv_add(arena, &needs, str_format(arena, "the program %s, on PATH", program));
+    }
+
+    struct strv names = required_variables(arena, pin);
+    EACH(name, names) {
+        bool is_served = false;
+        EACH(entry, *entries) {
+            if (entry->disabled || !entry_serves(arena, subject->places, entry, subject))
+                continue;
+            is_served = true;
+            need_from_entry(arena, subject, entry, *name, &needs);
+        }
+        if (!is_served)
+            need_variable(arena, subject, *name, &needs);
+    }
+
+    need_paths(arena, subject, &pin->grants.of[GRANT_READ], &needs);
+    need_paths(arena, subject, &pin->grants.of[GRANT_WRITE], &needs);
+    return needs;
+}
+
+/* Only a remote server can tell whether it wants a login, so this calls the server, unless its pin
+ * has an Authorization header. The pin must be honoured. */
+static void need_login(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                       struct strv *needs)
+{
+    struct launch brief = *launch;
+    struct observation ignored;
+    struct error why;
+    struct strv names = required_variables(arena, pin);
+    EACH(name, names)
+        if (!launch->subject->machine.variable(*name))
+            return; /* only its client's entry has it */
+    EACH(header, pin->source.headers)
+        if (header_is(str_of(*header), "Authorization"))
+            return;
+    brief.limits.start = LESSER(brief.limits.start, ANSWER_TIMEOUT);
+    if (observe(arena, &brief, pin, false, &ignored, &why) == 0)
+        return;
+    strv_add(arena, needs,
+             why.reason == ERR_LOGIN_REQUIRED
+                 ? str_format(arena, "a login: run `pinlatch login %s`", pin->name)
+                 : str_format(arena, "its server to answer: %s", why.text));
+}
+
+/* Sees that the store has exactly the code that `pin` names. The scan in a skill's pin that is new
+ * here is only its author's word, so it is repeated. */
+static int fetch_code(struct review *r, const struct pin *pin, bool is_new, struct error *err)
+{
+    struct verified verified;
+    bool check_skill =
+        pin->kind == SUBJECT_SKILL && (is_new || skill_lacks_packages(&r->launch, pin));
+    if (review_open_log(r, err) < 0)
+        return -1;
+    if (code_restore(r->arena, &r->launch, pin, err) < 0)
+        return error_prefix(err, "%s", pin->name);
+    if (check_skill && skill_restore(r->arena, &r->launch, pin, err) < 0)
+        return error_prefix(err, "%s", pin->name);
+    if (code_verify(r->arena, &r->launch, pin, &verified, err) < 0)
+        return error_prefix(err, "%s", pin->name);
+    return 0;
+}
+
+static int install_accepted(struct review *r, struct installation *out, struct error *err)
+{
+    const struct pin_state *state = &r->proposal.state;
+    const struct honoured *honoured;
+    out->status = INSTALL_READY;
+    out->signer = state->signer;
+    out->local = state->local;
+    if (r->request->purpose != REVIEW_APPROVE || state->accepted->settings.dev_until)
+        return 0;
+    if (pin_honour(r->arena, &r->subject, &honoured, err) < 0)
+        return -1;
+    return fetch_code(r, honoured_pin(honoured), false, err);
+}
+
+static bool file_quarantines(const struct proposal *p, const struct item *item)
+{
+    const struct item *listed = catalog_match(&p->state.file->words.catalog, item);
+    return listed && listed->quarantined;
+}
+
+static int propose_file(struct review *r, struct error *err)
+{
+    struct proposal *p = &r->proposal;
+    const struct pin *pin = p->pin;
+    if (source_check_credentials(r->arena, pin, err) < 0)
+        return error_prefix(err, "%s", pin->name);
+
+    /* Check the pin's folders against their digests, and store them. Packages wait for consent. */
+    struct pin folders = { .name = pin->name,
+                           .kind = pin->kind,
+                           .source.link = pin->source.link,
+                           .code.roots = pin->code.roots };
+    struct verified verified;
+    if (code_verify(r->arena, &r->launch, &folders, &verified, err) < 0)
+        return error_prefix(err, "%s", pin->name);
+    if (findings_lint(r->arena, &r->request->limits, &r->request->allowed, p, err) < 0)
+        return -1;
+
+    /* The linter here may hold back more than the pin's author did, but lets nothing out. */
+    struct catalog judged = { 0 };
+    EACH(item, p->judged)
+        if (!file_quarantines(p, item))
+            VEC_ADD(r->arena, &judged, *item);
+    p->judged = judged;
+    EACH(item, pin->words.catalog)
+        item->quarantined |= file_quarantines(p, item);
+    EACH(finding, p->findings)
+        if (finding->item.definition && file_quarantines(p, &finding->item))
+            finding->is_new = false;
+    propose_unchanged(r->arena, p);
+    return 0;
+}
+
+static int get_consent(struct review *r, struct error *err)
+{
+    const struct review_request *request = r->request;
+    const char *name = r->subject.name;
+    const char *why = r->proposal.state.signing.why;
+    bool was_reviewed = strv_has(&request->review_ids, r->proposal.id.text);
+
+    if (was_reviewed || request->yes) {
+        r->consent = was_reviewed ? CONSENT_REVIEW_ID : CONSENT_YES;
+        request->reviewer->show(r, VIEW_SUMMARY);
+        return 0;
+    }
+    if (request->review_ids.len)
+        return error_refuse(
+            err,
+            "%s: no --review is of this pin as it is now; run `pinlatch install --dry-run` again",
+            name);
+    if (!request->reviewer->is_present())
+        return error_set(
+            err,
+            "%s: %s%sthere is no terminal to ask at; pass --yes, or --review with the id "
+            "from `pinlatch install --dry-run`",
+            name, why ? why : "", why ? ", and " : "");
+    if (why)
+        request->reviewer->show(r, VIEW_SIGNATURE);
+    r->consent = CONSENT_PROMPT;
+    return review_confirm_approval(r, err);
+}
+
+static int install_unaccepted(struct review *r, struct installation *out, struct error *err)
+{
+    struct proposal *p = &r->proposal;
+    const char *name = r->subject.name;
+
+    if (p->state.signing.status == SIGNATURE_BROKEN)
+        return error_refuse(err, "%s: %s; restore it, or review it with `pinlatch approve %s`",
+                            name, p->state.signing.why, name);
+    if (propose_file(r, err) < 0)
+        return -1;
+    out->review = p->id;
+    out->status = INSTALL_NOT_ACCEPTED;
+    if (r->request->purpose != REVIEW_APPROVE)
+        return 0;
+
+    if (get_consent(r, err) < 0)
+        return -1;
+    const struct finding *open = findings_first_open(p, false);
+    if (open && p->pin->kind == SUBJECT_SKILL)
+        return error_refuse(err, "%s: not accepted: %s; `pinlatch approve %s --waive` settles that",
+                            name, finding_text(r->arena, open), name);
+
+    /* A pin whose findings were resolved otherwise here is local, and leaves the checkout clean. */
+    struct digest ours = pin_digest(p->pin);
+    struct digest theirs = pin_digest(p->state.file);
+    out->local = p->local = !digest_match(&ours, &theirs);
+    out->has_quarantine = findings_first_open(p, true);
+    out->status = INSTALL_DONE;
+
+    if (review_check_policy(r, p->pin, err) < 0)
+        return -1;
+    if (fetch_code(r, p->pin, true, err) < 0)
+        return -1;
+    return proposal_commit(p, &r->log, r->consent, err);
+}
+
+int review_install(struct review *r, const entry_list *entries, struct installation *out,
+                   struct error *err)
+{
+    const struct pin_state *state = &r->proposal.state;
+    const struct pin *pin = r->proposal.pin;
+
+    *out = (struct installation){ 0 };
+    if (!state->file)
+        return error_set(err, "%s: its pin has gone", r->subject.name);
+    if (review_refuse_forbidden(r, err) < 0)
+        return -1;
+    if (state->acceptance == ACCEPTED && install_accepted(r, out, err) < 0)
+        return -1;
+    if (state->acceptance != ACCEPTED && install_unaccepted(r, out, err) < 0)
+        return -1;
+    r->outcome = r->request->purpose == REVIEW_APPROVE ? REVIEW_APPROVED : REVIEW_PROPOSED;
+
+    /* The log is open only if the pin is in force and its code has been checked. */
+    out->needs = find_needs(r->arena, &r->subject, pin, entries);
+    if (pin->source.kind == SOURCE_URL && !out->needs.len && r->log.chain.fd >= 0)
+        need_login(r->arena, &r->launch, pin, &out->needs);
+    return 0;
+}

@@ -1,0 +1,472 @@
+/* The review workflow. A proposal starts as the pin in force, or as a draft if there is no pin, and
+ * is amended as the request says. From there it takes one of three ways:
+ *
+ *   preview    `diff`, `check` and `add --dry-run`. Gather the code, observe the server, collect
+ * the findings, and keep the proposal under its review id. Nobody is asked, so nothing is
+ *              confirmed: a pin file that is not accepted is neither fetched nor started, and any
+ *              launch but the honoured one is sandboxed, with no network, writes or secrets.
+ *
+ *   afresh     `add` and `approve`. Offer the hosts that were denied, gather the code, confirm the
+ *              launch, observe the server with its real grants, collect and resolve the findings,
+ *              confirm the approval, and commit. --yes stands in for the two confirmations only.
+ *
+ *   by id      --review. Recall the kept proposal, refuse it if the pin has moved on, see that the
+ *              store has exactly its code, collect the findings, and commit. No server is started.
+ *
+ * The policy is checked before anything is fetched or started, and again before the commit. Only
+ * the commit changes what is in force. An open finding leaves a server's item in quarantine, but
+ * blocks a skill, which cannot be approved in part. install.c has a fourth way, which takes a pin
+ * file as it stands. */
+#include "app/review/review.h"
+
+#include "app/review/amend.h"
+#include "app/review/code.h"
+#include "app/review/findings.h"
+#include "app/review/signing.h"
+#include "app/review/skill.h"
+#include "base/path.h"
+#include "trusted/source/command.h"
+
+int review_find_subjects(struct arena *arena, const struct places *places, const struct strv *names,
+                         subject_list *out, struct error *err)
+{
+    if (!names->len)
+        return subjects_list(arena, places, out, err);
+    EACH(name, *names) {
+        struct subject subject;
+        if (subject_find(arena, places, *name, &subject, err) < 0)
+            return -1;
+        VEC_ADD(arena, out, subject);
+    }
+    return 0;
+}
+
+int review_begin(struct review *r, struct arena *arena, const struct subject *subject,
+                 const struct review_request *request, struct error *err)
+{
+    *r = (struct review){ arena, request, *subject, .log = EVIDENCE_CLOSED };
+    r->launch =
+        (struct launch){ &r->subject, request->limits, &r->log, request->reviewer->progress };
+    if (proposal_begin(arena, &r->subject, request->pin, &r->proposal, err) < 0)
+        return -1;
+    if (request->pin == PIN_NEW)
+        return draft_from_request(arena, request, &r->subject, r->proposal.pin, err);
+    return 0;
+}
+
+void review_end(struct review *r)
+{
+    bool ok = r->outcome == REVIEW_PROPOSED || r->outcome == REVIEW_APPROVED;
+    evidence_seal(&r->log, ok ? "ok" : "failed");
+}
+
+int review_open_log(struct review *r, struct error *err)
+{
+    if (r->log.chain.fd < 0 && evidence_open(&r->log, &r->subject, r->request->run_name, err) < 0)
+        return error_prefix(err, "%s", r->subject.name);
+    return 0;
+}
+
+int review_check_policy(const struct review *r, const struct pin *pin, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct policy policy;
+    if (policy_read(&scratch, r->subject.places, &policy, err) < 0 ||
+        policy_check(&policy, &r->subject, pin, r->proposal.local, err) < 0)
+        return error_prefix(err, "%s", r->subject.name);
+    return 0;
+}
+
+int review_refuse_forbidden(const struct review *r, struct error *err)
+{
+    if (r->proposal.state.forbidden)
+        return error_refuse(err, "%s: %s", r->subject.name, r->proposal.state.forbidden);
+    return 0;
+}
+
+/* Stores the code as it is now, and fetches packages where that is due. */
+static int gather_code(struct review *r, struct error *err)
+{
+    const struct review_request *request = r->request;
+    const struct amendments *amendments = &request->amendments;
+    struct pin *pin = r->proposal.pin;
+    struct gathering how = { request->update, .approving = request->purpose == REVIEW_APPROVE };
+
+    if (review_check_policy(r, pin, err) < 0)
+        return -1;
+    if (review_open_log(r, err) < 0)
+        return -1;
+    if (pin->kind == SUBJECT_SKILL && how.update && *how.update)
+        return error_set(err,
+                         "%s: a skill has no version; --update alone resolves its packages again",
+                         pin->name);
+    if (code_gather(r->arena, &r->launch, how, pin, err) < 0)
+        return error_prefix(err, "%s", pin->name);
+    if (pin->kind == SUBJECT_SERVER)
+        return 0;
+
+    /* A skill's files say which packages and grants it needs, and the policy covers both. */
+    bool may_widen = !pin->settings.dev_until;
+    struct skill_gathering skill_how = {
+        .code = how,
+        .fetch = request->purpose != REVIEW_CHECK,
+        .scripts = amendments_have(amendments, AMEND_INSTALL_SCRIPTS),
+        .propose_folder = may_widen && !amendments_grant(amendments, GRANT_READ) &&
+                          !amendments_grant(amendments, GRANT_WRITE),
+        .propose_hosts = may_widen && !amendments_grant(amendments, GRANT_NET),
+        .propose_exec = may_widen && may_propose_exec(r->subject.places),
+    };
+    if (amendments_apply_packages(r->arena, amendments, &r->subject, pin, err) < 0)
+        return -1;
+    if (review_check_policy(r, pin, err) < 0)
+        return -1;
+    if (skill_gather(r->arena, &r->launch, skill_how, &r->proposal, err) < 0)
+        return error_prefix(err, "%s", pin->name);
+    amendments_revoke_again(r->arena, amendments, &r->subject, pin);
+    return review_check_policy(r, pin, err);
+}
+
+/* Nothing of a skill is run for a review. An approval gets here only once the launch is confirmed.
+ */
+static int observe_server(struct review *r, struct error *err)
+{
+    struct observing how = { .confirmed = r->request->purpose == REVIEW_APPROVE,
+                             .dismiss = r->request->dismiss };
+    if (r->proposal.pin->kind == SUBJECT_SKILL)
+        return 0;
+    return propose_observed(r->arena, &r->launch, how, &r->proposal, err);
+}
+
+/* Amendments that name an item or a finding have had to wait until those are known. */
+static int complete_proposal(struct review *r, struct error *err)
+{
+    const struct review_request *request = r->request;
+    struct proposal *p = &r->proposal;
+
+    if (amendments_apply_items(r->arena, &request->amendments, &r->subject, p->pin, err) < 0)
+        return -1;
+    p->releases = request->may_release && !request->review_ids.len;
+    if (findings_lint(r->arena, &request->limits, &request->allowed, p, err) < 0)
+        return -1;
+    if (amendments_apply_waivers(r->arena, &request->amendments, p, err) < 0)
+        return -1;
+    propose_unchanged(r->arena, p);
+    return 0;
+}
+
+/* The npm or uv beside a command's npx or uvx is trusted as the user's own tool, and is asked for
+ * its settings outside the sandbox. Until the command is confirmed, only PATH can vouch for that
+ * tool. */
+static int refuse_foreign_runner(const struct review *r, struct error *err)
+{
+    const struct source *source = &r->proposal.pin->source;
+    const char *named;
+    if (!source_has_packages(source) || !strpbrk(source->command.at[0], "/$"))
+        return 0;
+    if (portable_expand(r->arena, &r->subject.machine, source->command.at[0], &named, err) < 0)
+        return error_prefix(err, "%s", r->subject.name);
+
+    const char *own = path_which(r->arena, path_base(named), r->subject.machine.variable("PATH"));
+    const char *folder;
+    if (own && path_resolve(r->arena, path_parent(r->arena, own), &folder, err) == 0 &&
+        strcmp(folder, path_parent(r->arena, named)) == 0)
+        return 0;
+    return error_refuse(err, "%s: a dry run uses only the %s that is on PATH, which %s is not",
+                        r->subject.name, path_base(named), named);
+}
+
+static int preview(struct review *r, struct error *err)
+{
+    struct proposal *p = &r->proposal;
+    bool is_new = !p->state.file;
+
+    if (r->request->purpose == REVIEW_CHECK && review_refuse_forbidden(r, err) < 0)
+        return -1;
+    if (is_new && refuse_foreign_runner(r, err) < 0)
+        return -1;
+
+    /* A pin file that is not accepted may be a stranger's, and is shown as it stands. */
+    if (is_new || p->state.acceptance == ACCEPTED) {
+        if (gather_code(r, err) < 0)
+            return -1;
+        if (observe_server(r, err) < 0)
+            return -1;
+    }
+    if (complete_proposal(r, err) < 0)
+        return -1;
+
+    if (p->differs) {
+        if (proposal_keep(&r->subject, p->document, err) < 0)
+            return -1;
+        store_collect(r->subject.places);
+    }
+    r->outcome = REVIEW_PROPOSED;
+    return p->differs ? STATUS_FINDING : STATUS_CLEAN;
+}
+
+static bool confirm(const struct review *r, enum review_question question)
+{
+    return r->request->reviewer->confirm(r, question, NULL);
+}
+
+static int declined(const struct review *r, struct error *err)
+{
+    error_refuse(err, "%s: not approved; nothing has changed", r->subject.name);
+    return error_because(err, ERR_DECLINED);
+}
+
+/* Only a person's answer grants a host that was merely tried. */
+static int offer_denied_hosts(struct review *r, struct error *err)
+{
+    struct grants *grants = &r->proposal.pin->grants;
+    if (r->consent != CONSENT_PROMPT || r->request->dismiss)
+        return 0;
+
+    struct strv tried = denied_read(r->arena, &r->subject);
+    EACH(host, tried) {
+        if (grants_cover(grants, GRANT_NET, *host))
+            continue;
+        struct pin *wider = pin_copy(r->arena, r->proposal.pin);
+        if (grants_add(r->arena, &wider->grants, GRANT_NET, *host, err) < 0)
+            return -1;
+        if (review_check_policy(r, wider, err) < 0)
+            continue; /* a yes could only be refused */
+        if (r->request->reviewer->confirm(r, QUESTION_HOST, *host))
+            *grants = wider->grants;
+        else
+            denied_forget(&r->subject, *host);
+    }
+    return 0;
+}
+
+/* A skill is not started, but the packages in a stranger's pin may run their install scripts. */
+static bool would_run_unapproved(const struct proposal *p)
+{
+    const struct packages *packages = p->pin->skill.packages;
+    if (p->pin->kind == SUBJECT_SERVER)
+        return !proposal_launch_is_honoured(p);
+    return p->state.file && p->state.acceptance != ACCEPTED &&
+           (packages[RUNTIME_PYTHON].frozen.scripts || packages[RUNTIME_NODE].frozen.scripts);
+}
+
+static int confirm_start(struct review *r, struct error *err)
+{
+    const struct proposal *p = &r->proposal;
+    if (r->consent != CONSENT_PROMPT || !would_run_unapproved(p))
+        return 0;
+    if (p->state.acceptance == ACCEPTED)
+        code_changes(r->arena, r->subject.places, p->state.accepted, p->pin, &r->new_code);
+    r->request->reviewer->show(r, VIEW_LAUNCH);
+    return confirm(r, QUESTION_START) ? 0 : declined(r, err);
+}
+
+static int look_afresh(struct review *r, struct error *err)
+{
+    bool accepted = r->proposal.state.acceptance == ACCEPTED;
+
+    if (offer_denied_hosts(r, err) < 0)
+        return -1;
+
+    /* For an accepted pin, gather first, so that the user sees the new code before it starts. */
+    if (accepted && gather_code(r, err) < 0)
+        return -1;
+    if (confirm_start(r, err) < 0)
+        return -1;
+
+    /* Any other pin may be a stranger's. Fetch nothing for it until the user has agreed. */
+    if (!accepted && gather_code(r, err) < 0)
+        return -1;
+    if (observe_server(r, err) == 0)
+        return 0;
+
+    /* A no leaves the error as it is: it says how to log in later. */
+    if (err->reason != ERR_LOGIN_REQUIRED || r->consent != CONSENT_PROMPT ||
+        !confirm(r, QUESTION_LOGIN))
+        return -1;
+    if (r->request->reviewer->log_in(r, err) < 0)
+        return -1;
+    return observe_server(r, err);
+}
+
+/* Whether `add --review` was given the command, folder or URL again, and with it the same flags. */
+static bool repeats_draft(const struct review_request *request)
+{
+    return request->pin == PIN_NEW &&
+           (request->command.len || request->skill_folder || request->amendments.url);
+}
+
+/* Takes up the kept proposal. A draft that is given again has to be the draft that was reviewed. */
+static int recall(struct review *r, struct error *err)
+{
+    const struct review_request *request = r->request;
+    const char *id = request->review_ids.at[request->review_ids.len - 1];
+    const struct pin *draft = r->proposal.pin;
+
+    if (proposal_recall(r->arena, id, &r->proposal, err) < 0)
+        return -1;
+    struct pin *kept = r->proposal.pin;
+    const char *other = NULL;
+    if (draft->kind == SUBJECT_SKILL) {
+        if (kept->kind != SUBJECT_SKILL ||
+            strcmp(pin_skill_root(draft)->path, pin_skill_root(kept)->path) != 0)
+            other = "folder";
+    } else if (repeats_draft(request) && strcmp(source_line(r->arena, &draft->source),
+                                                source_line(r->arena, &kept->source)) != 0) {
+        other = draft->source.kind == SOURCE_URL ? "URL" : "command";
+    }
+    if (other)
+        return error_refuse(err, "%s: the review %s is of another %s", r->subject.name, id, other);
+    if (repeats_draft(request))
+        return 0;
+    return amendments_apply(r->arena, &request->amendments, &r->subject, kept, err);
+}
+
+static int restore_reviewed_code(struct review *r, struct error *err)
+{
+    const struct pin *pin = r->proposal.pin;
+    if (amendments_change_code(&r->request->amendments) && !repeats_draft(r->request))
+        return error_set(err, "%s: --review pins the code that was shown, so no flag may change it",
+                         r->subject.name);
+    if (review_open_log(r, err) < 0)
+        return -1;
+    if (code_restore(r->arena, &r->launch, pin, err) < 0)
+        return error_prefix(err, "%s", r->subject.name);
+    if (pin->kind == SUBJECT_SKILL && skill_restore(r->arena, &r->launch, pin, err) < 0)
+        return error_prefix(err, "%s", r->subject.name);
+    return 0;
+}
+
+/* Returns false if a skill's finding is left open, since the skill cannot be pinned then. */
+static bool resolve_finding(struct review *r, const struct finding *finding)
+{
+    struct settings *settings = &r->proposal.pin->settings;
+    enum resolution resolution = r->request->reviewer->resolve(r, finding);
+    if (resolution == RESOLUTION_WAIVE) {
+        strv_add_once(r->arena, &settings->waived, finding->lint.id);
+        return true;
+    }
+    if (!finding->item.definition)
+        return false;
+    if (resolution != RESOLUTION_NONE) {
+        struct strv *list = resolution == RESOLUTION_BARE ? &settings->bare : &settings->withheld;
+        strv_add_once(r->arena, list, item_label(r->arena, finding->item.kind, finding->item.name));
+        strv_sort(list);
+    }
+    return true;
+}
+
+int review_confirm_approval(struct review *r, struct error *err)
+{
+    struct proposal *p = &r->proposal;
+
+    /* An upgrade asks only about new findings. With nothing else to approve, the old findings are
+     * what the user came for. */
+    bool only_new = p->differs;
+    if (p->differs)
+        r->request->reviewer->show(r, VIEW_CHANGES);
+    EACH(finding, p->findings) {
+        if (!finding->is_open || finding->lint.level != LINT_QUARANTINE ||
+            (only_new && !finding->is_new))
+            continue;
+        if (!resolve_finding(r, finding))
+            return declined(r, err);
+        findings_apply_settings(p);
+    }
+    strv_sort(&p->pin->settings.waived);
+    propose_unchanged(r->arena, p);
+
+    if (p->differs && !confirm(r, QUESTION_APPROVE))
+        return declined(r, err);
+    return 0;
+}
+
+static int commit(struct review *r, struct error *err)
+{
+    const struct proposal *p = &r->proposal;
+    const char *key = r->request->signing_key;
+    struct signature signature = { 0 };
+
+    if (review_check_policy(r, p->pin, err) < 0)
+        return -1;
+
+    /* The signature is made first, so that a key which fails changes nothing. */
+    if (key && signing_prepare(r->arena, p, key, &signature, err) < 0)
+        return -1;
+    if (proposal_commit(p, &r->log, r->consent, err) < 0)
+        return -1;
+    if (signing_finish(r->arena, p, key ? &signature : NULL, &r->remark, err) < 0)
+        return -1;
+
+    if (r->request->dismiss)
+        EACH(host, p->denied)
+            denied_forget(&r->subject, *host);
+    r->outcome = REVIEW_APPROVED;
+    return p->problems.len || findings_first_open(p, true) ? STATUS_FINDING : STATUS_CLEAN;
+}
+
+/* Refuses what is bound to fail, before anything is fetched, started or asked. */
+static int check_approvable(const struct review *r, struct error *err)
+{
+    const struct proposal *p = &r->proposal;
+    const char *name = r->subject.name;
+
+    if (source_check_credentials(r->arena, p->pin, err) < 0)
+        return error_prefix(err, "%s", name);
+    if (review_check_policy(r, p->pin, err) < 0)
+        return -1;
+    if (r->request->signing_key && p->local)
+        return error_set(err,
+                         "%s: --sign is for the pin file, and this approval is for one machine; "
+                         "use --shared",
+                         name);
+    if (r->consent == CONSENT_PROMPT && !r->request->reviewer->is_present()) {
+        error_set(err, "%s: there is no terminal to ask at", name);
+        return error_advise(err, "pass --yes, or --review with the id from `pinlatch %s%s`",
+                            p->state.file ? "diff " : "add --dry-run", p->state.file ? name : "");
+    }
+    return 0;
+}
+
+static int approve(struct review *r, struct error *err)
+{
+    const struct review_request *request = r->request;
+    struct proposal *p = &r->proposal;
+    bool by_id = request->review_ids.len;
+
+    r->consent = request->yes ? CONSENT_YES : CONSENT_PROMPT;
+    if (by_id) {
+        r->consent = CONSENT_REVIEW_ID;
+        if (recall(r, err) < 0)
+            return -1;
+    } else if (p->state.file) { /* a draft has its amendments already */
+        if (amendments_apply(r->arena, &request->amendments, &r->subject, p->pin, err) < 0)
+            return -1;
+    }
+    if (check_approvable(r, err) < 0)
+        return -1;
+
+    if (by_id && restore_reviewed_code(r, err) < 0)
+        return -1;
+    if (!by_id && look_afresh(r, err) < 0)
+        return -1;
+    if (complete_proposal(r, err) < 0)
+        return -1;
+    if (check_value_rules(r->arena, p->pin, err) < 0)
+        return -1;
+    if (r->consent == CONSENT_PROMPT && review_confirm_approval(r, err) < 0)
+        return -1;
+
+    /* Consent that was given beforehand waives nothing. */
+    if (p->pin->kind == SUBJECT_SKILL && findings_first_open(p, false)) {
+        r->outcome = REVIEW_BLOCKED;
+        return STATUS_FINDING;
+    }
+    return commit(r, err);
+}
+
+int review_run(struct review *r, struct error *err)
+{
+    if (r->request->purpose == REVIEW_APPROVE)
+        return approve(r, err);
+    return preview(r, err);
+}
