@@ -3,6 +3,7 @@ sources += files(
   'chain.c',
   'claims.c',
   'cursor.c',
+  'events.c',
   'evidence.c',
   'ledger.c',
   'log_index.c',
