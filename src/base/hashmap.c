@@ -1,54 +1,87 @@
 #include "base/hashmap.h"
 
-#include "base/sha256.h"
+#include <stdlib.h>
+#include <unistd.h>
 
-#define QUICK_PROBES 16
+static uint64_t process_key[2];
 
-static size_t quick_hash(struct str key)
+/* Before main(), so that a worker has its key before it is confined. */
+__attribute__((constructor)) static void choose_key(void)
 {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (size_t i = 0; i < key.len; i++)
-        hash = (hash ^ (unsigned char)key.ptr[i]) * 0x100000001b3;
-    return (size_t)(hash ^ hash >> 32);
+    if (getentropy(process_key, sizeof(process_key)) < 0)
+        abort();
 }
 
-/* A server chooses its names, and could make them collide under a quick hash. So a long search
- * moves on to a place that the server cannot choose. */
-static struct hashmap_slot *find(const struct hashmap *table, struct str key)
+static inline uint64_t rotate(uint64_t word, unsigned bits)
 {
-    size_t at = quick_hash(key);
-    for (size_t probes = 0;; probes++, at++) {
-        if (probes == QUICK_PROBES)
-            at = quick_hash(str_of(sha256_of(key).hex));
-        struct hashmap_slot *slot = &table->slots[at & (table->cap - 1)];
+    return word << bits | word >> (64 - bits);
+}
+
+static inline void sip_round(uint64_t v[4])
+{
+    v[0] += v[1];
+    v[2] += v[3];
+    v[1] = rotate(v[1], 13) ^ v[0];
+    v[3] = rotate(v[3], 16) ^ v[2];
+    v[2] += v[1];
+    v[0] = rotate(v[0], 32) + v[3];
+    v[1] = rotate(v[1], 17) ^ v[2];
+    v[3] = rotate(v[3], 21) ^ v[0];
+    v[2] = rotate(v[2], 32);
+}
+
+uint64_t siphash13(const uint64_t key[2], struct str text)
+{
+    uint64_t v[4] = { key[0] ^ 0x736f6d6570736575, key[1] ^ 0x646f72616e646f6d,
+                      key[0] ^ 0x6c7967656e657261, key[1] ^ 0x7465646279746573 };
+    for (size_t at = 0; at <= text.len; at += 8) {
+        size_t count = LESSER(text.len - at, 8);
+        uint64_t word = count < 8 ? (uint64_t)text.len << 56 : 0;
+        for (size_t i = 0; i < count; i++)
+            word |= (uint64_t)(unsigned char)text.ptr[at + i] << 8 * i;
+        v[3] ^= word;
+        sip_round(v);
+        v[0] ^= word;
+    }
+    v[2] ^= 0xff;
+    for (int i = 0; i < 3; i++)
+        sip_round(v);
+    return v[0] ^ v[1] ^ v[2] ^ v[3];
+}
+
+/* The key's slot, or the empty slot where it would go. */
+static struct hashmap_slot *find(const struct hashmap *map, struct str key)
+{
+    for (size_t at = (size_t)siphash13(process_key, key);; at++) {
+        struct hashmap_slot *slot = &map->slots[at & (map->cap - 1)];
         if (!slot->key.ptr || str_equal(slot->key, key))
             return slot;
     }
 }
 
-static void grow(struct hashmap *table)
+static void grow(struct hashmap *map)
 {
-    struct hashmap old = *table;
-    table->cap = GREATER(old.cap * 2, 64);
-    table->slots = arena_alloc(table->arena, table->cap * sizeof(*table->slots));
+    struct hashmap old = *map;
+    map->cap = GREATER(old.cap * 2, 64);
+    map->slots = arena_alloc(map->arena, map->cap * sizeof(*map->slots));
     for (size_t i = 0; i < old.cap; i++)
         if (old.slots[i].key.ptr)
-            *find(table, old.slots[i].key) = old.slots[i];
+            *find(map, old.slots[i].key) = old.slots[i];
 }
 
-size_t hashmap_get(const struct hashmap *table, struct str key)
+size_t hashmap_get(const struct hashmap *map, struct str key)
 {
-    return table->cap ? find(table, key)->value : 0;
+    return map->cap ? find(map, key)->value : 0;
 }
 
-size_t *hashmap_at(struct hashmap *table, struct str key)
+size_t *hashmap_at(struct hashmap *map, struct str key)
 {
-    if (table->len * 2 >= table->cap)
-        grow(table);
-    struct hashmap_slot *slot = find(table, key);
+    if (map->len * 2 >= map->cap)
+        grow(map);
+    struct hashmap_slot *slot = find(map, key);
     if (!slot->key.ptr) {
         slot->key = key.len ? key : STR("");
-        table->len++;
+        map->len++;
     }
     return &slot->value;
 }

@@ -19,8 +19,9 @@
 static const struct plan *under_review;
 
 /* An entry's variables reach its server and nothing else that we start. */
-static const char *entry_variable(const char *name)
+static const char *entry_variable(const void *context, const char *name)
 {
+    (void)context;
     EACH(variable, under_review->variables) {
         if (strcmp(variable->name, name) != 0 || strcmp(name, "HOME") == 0)
             continue;

@@ -18,7 +18,7 @@
 static void need_variable(struct arena *arena, const struct subject *subject, const char *name,
                           struct strv *needs)
 {
-    if (!subject->machine.variable(name))
+    if (!machine_variable(&subject->machine, name))
         strv_add_once(
             arena, needs,
             str_format(arena, "the variable %s, set where your client starts pinlatch", name));
@@ -94,7 +94,7 @@ static struct strv find_needs(struct arena *arena, const struct subject *subject
     if (pin->source.command.len && !code_is_frozen(&pin->code)) {
         const char *program = pin->source.command.at[0];
         if (!strpbrk(program, "/$") &&
-            !path_which(arena, program, subject->machine.variable("PATH")))
+            !path_which(arena, program, machine_variable(&subject->machine, "PATH")))
             strv_add(arena, &needs, str_format(arena, "the program %s, on PATH", program));
     }
 
@@ -126,7 +126,7 @@ static void need_login(struct arena *arena, const struct launch *launch, const s
     struct error why;
     struct strv names = required_variables(arena, pin);
     EACH(name, names)
-        if (!launch->subject->machine.variable(*name))
+        if (!machine_variable(&launch->subject->machine, *name))
             return; /* only its client's entry has it */
     EACH(header, pin->source.headers)
         if (header_is(str_of(*header), "Authorization"))

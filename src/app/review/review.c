@@ -166,7 +166,8 @@ static int refuse_foreign_runner(const struct review *r, struct error *err)
     if (portable_expand(r->arena, &r->subject.machine, source->command.at[0], &named, err) < 0)
         return error_prefix(err, "%s", r->subject.name);
 
-    const char *own = path_which(r->arena, path_base(named), r->subject.machine.variable("PATH"));
+    const char *own =
+        path_which(r->arena, path_base(named), machine_variable(&r->subject.machine, "PATH"));
     const char *folder;
     if (own && path_resolve(r->arena, path_parent(r->arena, own), &folder, err) == 0 &&
         strcmp(folder, path_parent(r->arena, named)) == 0)

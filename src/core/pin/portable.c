@@ -87,7 +87,7 @@ int portable_expand(struct arena *arena, const struct machine *machine, const ch
         bool is_workspace = strcmp(name, "workspace") == 0;
         const char *value = is_workspace                ? machine->workspace
                             : strcmp(name, "data") == 0 ? machine->data
-                                                        : machine->variable(name);
+                                                        : machine_variable(machine, name);
         if (reference.fallback && (!value || !*value))
             value = reference.fallback;
         if (!value && is_workspace)

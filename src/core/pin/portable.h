@@ -15,8 +15,15 @@ struct machine {
     const char *home;
     const char *workspace; /* the folder that holds .pinlatch, or NULL */
     const char *data; /* the private home, where the subject will find it; NULL outside a launch */
-    const char *(*variable)(const char *name);
+    const char *(*variable)(const void *context, const char *name);
+    const void *context;
 };
+
+/* NULL if it is not set. */
+static inline const char *machine_variable(const struct machine *machine, const char *name)
+{
+    return machine->variable(machine->context, name);
+}
 
 /* An absolute path, from ${workspace} or ~ if it is below one. */
 const char *portable_path(struct arena *arena, const struct machine *machine, const char *path);

@@ -173,7 +173,7 @@ int program_add_interpreters(struct arena *arena, const struct subject *subject,
     if (python && add_interpreter(arena, subject, "python3", python, program, err) < 0)
         return -1;
     /* In the order of PATH, since one folder may hold several, as conda's does. */
-    for (struct str rest = str_of(subject->machine.variable("PATH")), folder;
+    for (struct str rest = str_of(machine_variable(&subject->machine, "PATH")), folder;
          str_next(&rest, ':', &folder);) {
         struct strv left = strv_copy(arena, &names);
         EACH(name, left) {

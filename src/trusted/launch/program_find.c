@@ -53,7 +53,7 @@ const char *program_folder(const struct subject *subject)
 
 static const char *search_path(const struct subject *subject)
 {
-    const char *search = subject->machine.variable("PATH");
+    const char *search = machine_variable(&subject->machine, "PATH");
     return search ? search : DEFAULT_PATH;
 }
 

@@ -10,8 +10,9 @@
 
 #define PLACEHOLDER "pinlatch-preview-placeholder"
 
-static const char *placeholder(const char *name)
+static const char *placeholder(const void *context, const char *name)
 {
+    (void)context;
     return strcmp(name, "HOME") == 0 ? getenv(name) : PLACEHOLDER;
 }
 
@@ -135,7 +136,7 @@ static int plan_variables(struct planner *p, struct error *err)
             environment_set(p->arena, environment, "NODE_OPTIONS", "");
     EACH(grant, p->pin->grants.of[GRANT_ENV]) {
         const char *name = str_dup(p->arena, variable_name(*grant));
-        const char *value = p->machine.variable(name);
+        const char *value = machine_variable(&p->machine, name);
         if (!(*grant)[strlen(name)])
             strv_add_once(p->arena, &p->inputs, name);
         else if (expand(p, *grant + strlen(name) + 1, &value, err) < 0)
@@ -144,7 +145,7 @@ static int plan_variables(struct planner *p, struct error *err)
             environment_set(p->arena, environment, name, value);
     }
     EACH(name, p->inputs)
-        secrets_add(p->arena, &p->process->secrets, *name, p->machine.variable(*name));
+        secrets_add(p->arena, &p->process->secrets, *name, machine_variable(&p->machine, *name));
     return 0;
 }
 

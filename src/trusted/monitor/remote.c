@@ -25,7 +25,7 @@ static int expand(struct arena *arena, const struct subject *subject, const char
     struct strv names = { 0 };
     portable_variables(arena, portable, &names);
     EACH(name, names)
-        secrets_add(arena, secrets, *name, subject->machine.variable(*name));
+        secrets_add(arena, secrets, *name, machine_variable(&subject->machine, *name));
     return portable_expand(arena, &subject->machine, portable, out, err);
 }
 

@@ -177,7 +177,7 @@ static struct str logged_arguments(struct arena *arena, const struct subject *su
         portable_variables(arena, *grant, &names);
     }
     EACH(name, names)
-        secrets_add(arena, &secrets, *name, subject->machine.variable(*name));
+        secrets_add(arena, &secrets, *name, machine_variable(&subject->machine, *name));
     json_open(&w, NULL, '[');
     EACH(word, *arguments) /* a flag names the word after it */
         json_put_str(&w, NULL,

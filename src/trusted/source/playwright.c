@@ -46,7 +46,8 @@ static const char *on_path(struct arena *arena, const struct subject *subject,
                            const char *const *names)
 {
     for (; *names; names++) {
-        const char *path = path_which(arena, *names, str_of(subject->machine.variable("PATH")).ptr);
+        const char *path =
+            path_which(arena, *names, str_of(machine_variable(&subject->machine, "PATH")).ptr);
         if (path && !is_a_snap(arena, path))
             return path;
     }

@@ -13,8 +13,9 @@
 
 #define PROJECT_PINS ".pinlatch"
 
-static const char *variable(const char *name)
+static const char *variable(const void *context, const char *name)
 {
+    (void)context;
     return getenv(name);
 }
 

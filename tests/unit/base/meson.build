@@ -4,6 +4,7 @@ unit_sources += files(
   'encoding.c',
   'error.c',
   'file.c',
+  'hashmap.c',
   'path.c',
   'sha256.c',
   'str.c',

@@ -2,8 +2,9 @@
 
 #include "core/pin/portable.h"
 
-static const char *variable(const char *name)
+static const char *variable(const void *context, const char *name)
 {
+    (void)context;
     return strcmp(name, "SET") == 0 ? "${EMPTY}" : strcmp(name, "EMPTY") == 0 ? "" : NULL;
 }
 

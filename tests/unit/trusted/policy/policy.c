@@ -62,8 +62,9 @@ static int read_members(const char *system, const char *user)
         &policy, &err);
 }
 
-static const char *unset(const char *name)
+static const char *unset(const void *context, const char *name)
 {
+    (void)context;
     (void)name;
     return NULL;
 }
@@ -72,7 +73,7 @@ static int check(const struct pin *pin)
 {
     struct places places = { .home = scratch("home"), .cwd = scratch("home/app/docs") };
     struct subject subject = { &places, "notes",
-                               .machine = { places.home, scratch("home/app"), NULL, unset } };
+                               .machine = { places.home, scratch("home/app"), .variable = unset } };
     return policy_check(&policy, &subject, pin, false, &err);
 }
 
