@@ -1,8 +1,5 @@
-/* arguments.h: finding the arguments that an approved definition does not declare.
- *
- * This is stricter than JSON Schema, where silence allows anything. An object is closed if it is
- * the root or declares properties, unless it is explicitly open. Types and ranges are not checked.
- */
+/* arguments.h: finding the arguments that an approved definition does not declare, as
+ * core/pin/schema.h reads it. */
 #pragma once
 
 #include "core/pin/catalog.h"

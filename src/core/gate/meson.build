@@ -4,5 +4,4 @@ sources += files(
   'methods.c',
   'values.c',
   'verdict.c',
-  'widening.c',
 )

@@ -16,4 +16,5 @@ sources += files(
   'skill.c',
   'tree.c',
   'value_rule.c',
+  'widening.c',
 )

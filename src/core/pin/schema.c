@@ -1,18 +1,26 @@
 #include "core/pin/schema.h"
 
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include "base/encoding.h"
 #include "base/units.h"
 
-static struct str percent_decode(struct arena *arena, struct str text)
-{
-    struct buf out = { .arena = arena };
-    for (size_t i = 0; i < text.len; i++) {
-        int high = text.ptr[i] == '%' && i + 2 < text.len ? hex_value(text.ptr[i + 1]) : -1;
-        int low = high < 0 ? -1 : hex_value(text.ptr[i + 2]);
-        buf_putc(&out, (char)(low < 0 ? text.ptr[i] : high << 4 | low));
-        i += low < 0 ? 0 : 2;
-    }
-    return buf_str(&out);
-}
+#define MATCH_STEPS_USUAL 200
+#define MATCH_STEPS_MAX 100000
+#define MENTION_STEPS 16 /* a mention costs memory, and its reader sorts it */
+#define CHAIN_MAX 64     /* schemas within schemas that apply to the same value */
+
+const struct schemas schemas_none;
+
+/* A question on its way through the schemas. */
+struct question {
+    struct schema_walker *walker;
+    struct arena *arena;
+    struct schema_question about;
+    const struct json *chain[CHAIN_MAX];
+    size_t chain_len;
+};
 
 static const struct json *step(struct arena *arena, const struct json *value, struct str token)
 {
@@ -64,10 +72,298 @@ const struct json *schema_resolve(const struct json *root, const struct json *re
     return target;
 }
 
-const struct json *schema_extra_members(const struct json *schema)
+/* Finding a target can take a search of the whole schema, so each is found once. */
+static const struct json *resolve(struct schema_walker *walker, const struct json *reference)
+{
+    walker->steps += walker->references.len / 8;
+    EACH(known, walker->references)
+        if (known->reference == reference)
+            return known->target;
+    const struct json *target = schema_resolve(walker->root, reference);
+    walker->steps += walker->root->raw.len / 64;
+    VEC_ADD(walker->arena, &walker->references, { reference, target });
+    return target;
+}
+
+static bool same_schemas(const struct schemas *a, const struct schemas *b)
+{
+    return a == b || (a->schema && a->schema == b->schema);
+}
+
+/* Flattening and dropping repeats is what keeps a recursive schema from growing at each level. */
+static void add_part(struct question *q, struct schemas *whole, const struct schemas *part)
+{
+    if (!part->schema && part->parts.len && part->alternatives == whole->alternatives) {
+        EACH(inner, part->parts)
+            add_part(q, whole, *inner);
+        return;
+    }
+    q->walker->steps += whole->parts.len;
+    EACH(present, whole->parts)
+        if (same_schemas(*present, part))
+            return;
+    VEC_ADD(q->arena, &whole->parts, part);
+}
+
+static const struct schemas *join(struct question *q, bool alternatives, const struct schemas *a,
+                                  const struct schemas *b)
+{
+    if (!a || same_schemas(a, b))
+        return b;
+    struct schemas *whole = ARENA_NEW(q->arena, struct schemas);
+    whole->alternatives = alternatives;
+    add_part(q, whole, a);
+    add_part(q, whole, b);
+    return whole;
+}
+
+static struct schema_answer undeclared(enum opinion opinion)
+{
+    return (struct schema_answer){ opinion, &schemas_none };
+}
+
+static struct schema_answer declared(struct question *q, const struct json *schema)
+{
+    const struct json *only = json_first(schema);
+    if (only && !only->next && str_is(only->key, "$ref")) {
+        const struct json *target = resolve(q->walker, only);
+        schema = target ? target : schema;
+    }
+    struct schemas *schemas = ARENA_NEW(q->arena, struct schemas);
+    schemas->schema = schema;
+    return (struct schema_answer){ OPINION_DECLARED, schemas };
+}
+
+static struct schema_answer both(struct question *q, struct schema_answer a, struct schema_answer b)
+{
+    if (a.opinion == OPINION_DECLARED && b.opinion == OPINION_DECLARED)
+        return (struct schema_answer){ OPINION_DECLARED, join(q, false, a.inner, b.inner) };
+    return a.opinion >= b.opinion ? a : b;
+}
+
+/* An alternative that is silent allows anything, except at the root, where silence is closed. */
+static struct schema_answer either(struct question *q, struct schema_answer a,
+                                   struct schema_answer b)
+{
+    if (a.opinion < b.opinion)
+        return either(q, b, a);
+    if (b.opinion == OPINION_DECLARED)
+        return (struct schema_answer){ OPINION_DECLARED, join(q, true, a.inner, b.inner) };
+    if (b.opinion == OPINION_SILENT && !q->about.at_root)
+        return a.opinion == OPINION_DECLARED
+                   ? (struct schema_answer){ OPINION_DECLARED, &schemas_none }
+                   : b;
+    return a;
+}
+
+/* PCRE2 does not say what a match cost, so it is charged its limit. That limit holds for each
+ * starting place, and a scan along the key does not count towards it. */
+static int match_within(struct schema_walker *walker, const pcre2_code *compiled, struct str key,
+                        uint32_t limit)
+{
+    walker->steps += LESSER((limit + (uint64_t)key.len) * (1 + key.len / 64), walker->steps_max);
+    pcre2_match_data *data = pcre2_match_data_create(1, NULL);
+    pcre2_match_context *context = pcre2_match_context_create(NULL);
+    int status = PCRE2_ERROR_NOMATCH;
+    if (!schema_is_exhausted(walker) && data && context &&
+        pcre2_set_match_limit(context, limit) == 0)
+        status = pcre2_match(compiled, (PCRE2_SPTR)key.ptr, key.len, 0, 0, data, context);
+    pcre2_match_context_free(context);
+    pcre2_match_data_free(data);
+    return status;
+}
+
+static bool pattern_matches(struct schema_walker *walker, struct str pattern, struct str key)
+{
+    int code;
+    PCRE2_SIZE offset;
+    if (schema_is_exhausted(walker))
+        return false;
+    walker->steps += 1 + pattern.len;
+    pcre2_code *compiled =
+        pcre2_compile((PCRE2_SPTR)pattern.ptr, pattern.len,
+                      PCRE2_UTF | PCRE2_ALT_BSUX | PCRE2_DOLLAR_ENDONLY, &code, &offset, NULL);
+    if (!compiled)
+        return false;
+    int status = match_within(walker, compiled, key, MATCH_STEPS_USUAL);
+    if (status == PCRE2_ERROR_MATCHLIMIT)
+        status = match_within(walker, compiled, key, MATCH_STEPS_MAX);
+    pcre2_code_free(compiled);
+    return status >= 0;
+}
+
+static bool is_about(struct question *q, const struct json *pattern)
+{
+    if (q->about.topic == ABOUT_PATTERN)
+        return str_equal(pattern->key, q->about.key);
+    return q->about.topic == ABOUT_MEMBER && pattern_matches(q->walker, pattern->key, q->about.key);
+}
+
+static void mention_members(struct question *q, const struct json *schema)
+{
+    struct schema_mentions *mentions = q->about.mentions;
+    JSON_EACH(keyword, schema) {
+        bool is_map = keyword->type == JSON_OBJECT;
+        json_list *list = NULL;
+        if (str_is(keyword->key, is_map ? "properties" : "required"))
+            list = &mentions->names;
+        else if (is_map && str_is(keyword->key, "patternProperties"))
+            list = &mentions->patterns;
+        JSON_EACH(entry, list ? keyword : NULL) {
+            q->walker->steps += MENTION_STEPS;
+            if (is_map || entry->type == JSON_STRING)
+                VEC_ADD(q->arena, list, entry);
+        }
+    }
+}
+
+/* The schema for members that `schema` does not name, if it explicitly allows any. */
+static const struct json *extra_members(const struct json *schema)
 {
     const struct json *extra = json_get(schema, "additionalProperties");
     if (!extra)
         extra = json_get(schema, "unevaluatedProperties");
     return json_is_true(extra) || json_is(extra, JSON_OBJECT) ? extra : NULL;
+}
+
+static struct schema_answer ask_of_member(struct question *q, const struct json *schema)
+{
+    const struct json *properties = json_get(schema, "properties");
+    const struct json *patterns = json_get(schema, "patternProperties");
+    bool is_named = q->about.topic == ABOUT_MEMBER;
+    struct schema_answer answer = undeclared(OPINION_SILENT);
+    if (q->about.mentions)
+        mention_members(q, schema);
+    JSON_EACH(property, properties) {
+        q->walker->steps++;
+        if (is_named && str_equal(property->key, q->about.key) && properties->type == JSON_OBJECT)
+            answer = json_is_false(property) ? undeclared(OPINION_CLOSED) : declared(q, property);
+    }
+    if (json_is(patterns, JSON_OBJECT))
+        JSON_EACH(pattern, patterns) {
+            q->walker->steps++;
+            if (!json_is_false(pattern) && is_about(q, pattern))
+                answer = both(q, answer, declared(q, pattern));
+        }
+    if (answer.opinion != OPINION_SILENT)
+        return answer;
+    if (extra_members(schema))
+        return declared(q, extra_members(schema));
+    if (json_first(properties) || json_first(patterns) ||
+        json_is_false(json_get(schema, "additionalProperties")) ||
+        json_is_false(json_get(schema, "unevaluatedProperties")))
+        answer.opinion = OPINION_CLOSED;
+    /* No call could succeed without a required name, even where `properties` forgets it. */
+    const struct json *required = json_get(schema, "required");
+    q->walker->steps += json_count(required);
+    if (is_named && (answer.opinion == OPINION_CLOSED || q->about.at_root) &&
+        json_has_string(required, q->about.key))
+        return (struct schema_answer){ OPINION_DECLARED, &schemas_none };
+    return answer;
+}
+
+static struct schema_answer ask_of_element(struct question *q, const struct json *schema)
+{
+    const struct json *tuple = json_get(schema, "prefixItems");
+    const struct json *rest = json_get(schema, "items");
+    if (json_is(rest, JSON_ARRAY)) { /* draft-07 */
+        tuple = rest;
+        rest = json_get(schema, "additionalItems");
+    }
+    if (q->about.mentions)
+        q->about.mentions->tuple_len = GREATER(q->about.mentions->tuple_len, json_count(tuple));
+    size_t index = 0;
+    JSON_EACH(element, tuple) {
+        q->walker->steps++;
+        if (index++ == q->about.index)
+            return declared(q, element);
+    }
+    rest = rest ? rest : json_get(schema, "unevaluatedItems");
+    return rest ? declared(q, rest) : undeclared(OPINION_SILENT);
+}
+
+/* Whether `schema` is about values of another type, as the null in "an object or null" is. */
+static bool is_for_another_type(const struct question *q, const struct json *schema)
+{
+    const struct json *type = json_get(schema, "type");
+    struct str wanted = q->about.topic != ABOUT_ELEMENT ? STR("object") : STR("array");
+    if (type)
+        return !str_equal(json_string(type), wanted) && !json_has_string(type, wanted);
+    return json_get(schema, "enum") || json_get(schema, "const");
+}
+
+/* Whether a silent `schema` only adds a condition, as {"required":["a"]} and {"not":{}} do. */
+static bool is_mere_condition(const struct json *schema)
+{
+    return !json_get(schema, "type") && (json_get(schema, "required") || json_get(schema, "not"));
+}
+
+static struct schema_answer ask_schema(struct question *q, const struct json *schema);
+
+static struct schema_answer ask_keyword(struct question *q, const struct json *keyword)
+{
+    struct schema_answer answer = undeclared(OPINION_IRRELEVANT);
+    if (str_among(keyword->key, WORDS("anyOf", "oneOf"))) {
+        JSON_EACH(branch, keyword)
+            answer = either(q, answer, ask_schema(q, branch));
+    } else if (str_among(keyword->key, WORDS("allOf", "dependentSchemas", "dependencies"))) {
+        JSON_EACH(branch, keyword)
+            answer = both(q, answer, ask_schema(q, branch));
+    } else if (str_among(keyword->key, WORDS("if", "then", "else"))) {
+        answer = ask_schema(q, keyword);
+    } else if (str_among(keyword->key, WORDS("$ref", "$dynamicRef"))) {
+        const struct json *target = resolve(q->walker, keyword);
+        answer = target ? ask_schema(q, target) : undeclared(OPINION_CLOSED);
+    }
+    return answer;
+}
+
+static struct schema_answer ask_schema(struct question *q, const struct json *schema)
+{
+    struct schema_answer answer = undeclared(OPINION_IRRELEVANT);
+    q->walker->steps++;
+    if (json_is_true(schema))
+        return undeclared(OPINION_SILENT);
+    for (size_t i = 0; i < q->chain_len; i++)
+        if (q->chain[i] == schema)
+            return answer;
+    q->walker->steps += q->chain_len == CHAIN_MAX ? q->walker->steps_max : 8;
+    if (schema_is_exhausted(q->walker) || !json_is(schema, JSON_OBJECT))
+        return answer;
+
+    answer = q->about.topic != ABOUT_ELEMENT ? ask_of_member(q, schema) : ask_of_element(q, schema);
+    bool delegates = json_get(schema, "$ref") || json_get(schema, "$dynamicRef") ||
+                     json_get(schema, "anyOf") || json_get(schema, "oneOf") ||
+                     json_get(schema, "allOf");
+    if (answer.opinion == OPINION_SILENT &&
+        (is_for_another_type(q, schema) || is_mere_condition(schema) || delegates))
+        answer.opinion = OPINION_IRRELEVANT;
+    q->chain[q->chain_len++] = schema;
+    JSON_EACH(keyword, schema) {
+        q->walker->steps++;
+        answer = both(q, answer, ask_keyword(q, keyword));
+    }
+    q->chain_len--;
+    return answer;
+}
+
+static struct schema_answer ask(struct question *q, const struct schemas *schemas)
+{
+    if (schemas->schema)
+        return ask_schema(q, schemas->schema);
+    struct schema_answer answer = { schemas->parts.len ? OPINION_IRRELEVANT : OPINION_SILENT,
+                                    &schemas_none };
+    EACH(part, schemas->parts)
+        answer = (schemas->alternatives ? either : both)(q, answer, ask(q, *part));
+    return answer;
+}
+
+struct schema_answer schema_ask(struct schema_walker *walker, struct arena *arena,
+                                const struct schemas *schemas, struct schema_question question)
+{
+    struct question q = { .walker = walker, .arena = arena, .about = question };
+    struct schema_answer answer = ask(&q, schemas);
+    if (question.at_root && answer.opinion != OPINION_DECLARED)
+        answer.opinion = OPINION_CLOSED;
+    return answer;
 }

@@ -4,5 +4,4 @@ unit_sources += files(
   'methods.c',
   'values.c',
   'verdict.c',
-  'widening.c',
 )

@@ -9,4 +9,5 @@ unit_sources += files(
   'portable.c',
   'source.c',
   'schema.c',
+  'widening.c',
 )
