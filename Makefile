@@ -3,22 +3,67 @@
 # Holds a newer Node, if scripts/setup had to fetch one.
 export PATH := $(CURDIR)/build-tools/node/bin:$(PATH)
 
-.PHONY: all install uninstall deb dist test-packages demo picture bench test lint clean
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 
-all:
-	@scripts/setup build grammars
+# zsh and sh leave PREFIX=~/.local as it is.
+prefix = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
+libdir = $(patsubst ~/%,$(HOME)/%,$(LIBDIR))
+absolute = $(and $(filter /%,$(firstword $(prefix))),$(filter /%,$(firstword $(libdir))))
+check_paths = $(if $(absolute),,$(error PREFIX and LIBDIR must be absolute paths))
+
+products = pinlatch libpinlatch.so.1.0.0 man1
+
+ifeq ($(shell id -u),0)
+# Under sudo, the build folder is written to only by its owner.
+owner = $(filter-out root,$(shell stat --format=%U build 2>/dev/null))
+as_owner = $(if $(owner),PATH="$$PATH:/sbin" runuser --user $(owner) --)
+ldconfig = $(if $(DESTDIR),,$(if $(filter /usr/%,$(libdir)),PATH="$$PATH:/sbin" ldconfig))
+built = is-built
+else
+built = all
+endif
+
+.PHONY: all deps is-built install uninstall deb dist test-packages demo picture bench test lint clean
+.NOTPARALLEL:
+
+all: deps
 	@test -f build/build.ninja || meson setup build
-	@ninja -C build pinlatch libpinlatch.so.1.0.0
+	@ninja -C build $(products)
 
-# Both take PREFIX, LIBDIR and DESTDIR.
-install: all
-	@scripts/install install build
+deps:
+	@scripts/setup build grammars
 
+is-built:
+	@ninja -C build -n $(products) 2>/dev/null | grep -q 'no work to do' || { \
+	    echo 'The build is missing or stale, and `make install` does not compile as root. Run `make` first.' >&2; \
+	    exit 1; }
+
+# No path is compiled in, so a new prefix compiles nothing. Meson would create its log as root.
+install: $(built)
+	@$(check_paths)
+	@$(as_owner) meson configure build --prefix '$(prefix)' --libdir '$(libdir)' >/dev/null
+	@$(as_owner) ninja -C build build.ninja >/dev/null
+	@$(as_owner) touch build/meson-logs/install-log.txt
+	@DESTDIR='$(if $(filter-out /%,$(firstword $(DESTDIR))),$(CURDIR)/)$(DESTDIR)' \
+	    meson install -C build --no-rebuild --quiet
+	@$(ldconfig)
+
+# Meson's own uninstall needs the build folder, and knows only the last prefix that it installed to.
 uninstall:
-	@scripts/install uninstall
+	@$(check_paths)
+	@top='$(DESTDIR)$(prefix)' lib='$(DESTDIR)$(libdir)'; \
+	rm -rf "$$top/share/pinlatch" "$$top/share/doc/pinlatch" && \
+	rm -f "$$top/bin/pinlatch" "$$top/include/pinlatch.h" \
+	    "$$lib"/libpinlatch.so* "$$lib/pkgconfig/pinlatch.pc" \
+	    "$$top/share/man/man1/pinlatch.1" "$$top"/share/man/man1/pinlatch-*.1 \
+	    "$$top/share/bash-completion/completions/pinlatch" \
+	    "$$top/share/fish/vendor_completions.d/pinlatch.fish" \
+	    "$$top/share/zsh/site-functions/_pinlatch"
+	@$(ldconfig)
 
-deb: all
-	@scripts/setup deb
+deb:
+	@scripts/setup build grammars deb
 	@packaging/make-deb build
 
 dist:

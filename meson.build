@@ -18,7 +18,8 @@ add_project_arguments(
   ),
   language: 'c',
 )
-if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
+# In a plain build the packager's own flags choose the level.
+if get_option('optimization') not in ['0', 'plain'] and get_option('b_sanitize') == 'none'
   add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
 endif
 add_project_link_arguments(
@@ -43,7 +44,7 @@ libraries = [
 
 subdir('src')
 
-pinlatch = executable('pinlatch', cli_sources, dependencies: core)
+pinlatch = executable('pinlatch', cli_sources, dependencies: core, install: true)
 
 # Only the objects that it needs are taken from the core, and those are the pure ones.
 exports = files('src/library/exports.map')
@@ -53,12 +54,49 @@ libpinlatch = shared_library('pinlatch', 'src/library/library.c',
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'src/library/exports.map',
   link_depends: exports,
   version: '1.0.0',
+  install: true,
 )
 
 executable('calendar-example', 'examples/library/calendar.c',
   include_directories: 'include',
   link_with: libpinlatch,
 )
+
+# The program writes its manual pages from the tables behind --help. A cross build that cannot run the
+# program asks the same version of it, built for the build machine.
+if get_option('man')
+  writer = pinlatch
+  if not meson.can_run_host_binaries()
+    writer = find_program('pinlatch', native: true, version: meson.project_version(), required: false)
+    assert(writer.found(),
+      'A cross build needs an exe_wrapper, or this version of pinlatch on PATH, or -Dman=false')
+  endif
+  custom_target('man1',
+    output: 'man1',
+    command: [writer, 'manual', '@OUTPUT@'],
+    install: true,
+    install_dir: get_option('mandir'),
+  )
+endif
+
+install_headers('include/pinlatch.h')
+import('pkgconfig').generate(libpinlatch,
+  description: 'Approve tool manifests, and check calls against them',
+)
+
+docdir = get_option('datadir') / 'doc/pinlatch'
+install_data('LICENSE', 'README.md', 'SECURITY.md', install_dir: docdir)
+install_subdir('docs', install_dir: docdir)
+install_subdir('schemas', install_dir: docdir)
+
+foreach file, place : {
+  'apparmor/pinlatch': 'pinlatch/apparmor/pinlatch',
+  'completion/pinlatch.bash': 'bash-completion/completions/pinlatch',
+  'completion/pinlatch.fish': 'fish/vendor_completions.d/pinlatch.fish',
+  'completion/pinlatch.zsh': 'zsh/site-functions/_pinlatch',
+}
+  install_data('packaging' / file, rename: place, install_dir: get_option('datadir'))
+endforeach
 
 if get_option('tests')
   subdir('tests')

@@ -17,7 +17,7 @@ test(
         const user = new User(t);
         const DESTDIR = user.folder("installed");
         const program = path.join(user.root, "calendar");
-        await user.exec([source("scripts/install"), "install", build], { env: { DESTDIR } });
+        await user.exec(["meson", "install", "-C", build, "--no-rebuild"], { env: { DESTDIR } });
         const [file] = lines((await user.exec(["find", DESTDIR, "-name", "pinlatch.pc"])).stdout);
         const env = { PKG_CONFIG_SYSROOT_DIR: DESTDIR, PKG_CONFIG_LIBDIR: path.dirname(file) };
         const flags = (await user.exec(["pkg-config", "--cflags", "--libs", "pinlatch"], { env }))

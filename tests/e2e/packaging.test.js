@@ -13,58 +13,107 @@ const build = path.dirname(binary);
 const all = (pattern, within) => [...within.matchAll(pattern)].map((match) => match[1]);
 const filesIn = async (user, folder) =>
     lines((await user.exec(["find", folder, "!", "-type", "d"])).stdout);
+const read = (name) => fs.readFileSync(source(name), "utf8");
 
-/** Installs into the user's own prefix, and puts that first on the PATH. */
-async function install(user) {
-    const PREFIX = user.folder("home/my tools");
-    await user.exec([source("scripts/install"), "install", build], { env: { PREFIX } });
-    user.env.PATH = `${PREFIX}/bin:${user.env.PATH}`;
-    return PREFIX;
+/** Installs what is built under a DESTDIR, and puts that first on the PATH. */
+async function install(user, options) {
+    const stage = user.folder("my stage");
+    const command = ["meson", "install", "-C", build, "--no-rebuild", "--destdir", stage];
+    await user.exec(command, options);
+    const files = await filesIn(user, stage);
+    const find = (end) => files.find((file) => file.endsWith(end));
+    const prefix = path.dirname(path.dirname(find("/bin/pinlatch")));
+    user.env.PATH = `${prefix}/bin:${user.env.PATH}`;
+    return { stage, files, prefix, libdir: path.dirname(find("/libpinlatch.so")) };
 }
 
-test(
-    "install stays within DESTDIR and PREFIX, and uninstall takes back only its own",
-    plainOnly,
-    async (t) => {
-        const user = new User(t);
-        const env = { DESTDIR: user.folder("stage"), PREFIX: "/opt/gate" };
-        const prefix = env.DESTDIR + env.PREFIX;
-        writeFiles(prefix, { "share/man/man1/other.1": "" });
-        const secretive = ["sh", "-c", 'umask 077 && exec "$@"', "sh"];
-        await user.exec([source("scripts/install"), "install", build], { env, wrap: secretive });
+test("Meson installs every part, and uninstall takes back only those", plainOnly, async (t) => {
+    const user = new User(t);
+    const wrap = ["sh", "-c", 'umask 077 && exec "$@"', "sh"];
+    const { stage, files, prefix, libdir } = await install(user, { wrap });
+    assert.match((await user.exec([`${prefix}/bin/pinlatch`, "--version"])).stdout, /^pinlatch \d/);
+    for (const file of [
+        "include/pinlatch.h",
+        "share/man/man1/pinlatch.1",
+        "share/man/man1/pinlatch-log-verify.1",
+        "share/pinlatch/apparmor/pinlatch",
+        "share/doc/pinlatch/docs/install.md",
+        "share/doc/pinlatch/schemas/pin.schema.json",
+    ])
+        assert.ok(files.includes(`${prefix}/${file}`), file);
+    for (const file of files) assert.ok(fs.statSync(file).mode & 0o004, file);
 
-        assert.match(
-            (await user.exec([`${prefix}/bin/pinlatch`, "--version"])).stdout,
-            /^pinlatch \d/,
-        );
-        assert.match(
-            fs.readFileSync(`${prefix}/lib/pkgconfig/pinlatch.pc`, "utf8"),
-            /^prefix=\/opt\/gate$/m,
-        );
-        for (const file of await filesIn(user, env.DESTDIR))
-            assert.ok(
-                file.startsWith(prefix) &&
-                    (file.endsWith("other.1") || fs.statSync(file).mode & 0o004),
-                file,
-            );
+    writeFiles(prefix, { "share/man/man1/other.1": "" });
+    const uninstall = ["make", "-C", source("."), "uninstall", `DESTDIR=${stage}`];
+    const [PREFIX, LIBDIR] = [prefix, libdir].map((folder) => folder.slice(stage.length));
+    await user.exec([...uninstall, `PREFIX=${PREFIX}`, `LIBDIR=${LIBDIR}`]);
+    assert.deepEqual(await filesIn(user, stage), [`${prefix}/share/man/man1/other.1`]);
 
-        await user.exec([
-            "make",
-            "-C",
-            source("."),
-            "uninstall",
-            `DESTDIR=${env.DESTDIR}`,
-            `PREFIX=${env.PREFIX}`,
-        ]);
-        assert.deepEqual(await filesIn(user, env.DESTDIR), [`${prefix}/share/man/man1/other.1`]);
+    const { stderr } = await user.exec([...uninstall, "PREFIX=gate"], { status: 2 });
+    assert.match(stderr, /absolute/);
+});
 
-        const relative = { env: { ...env, PREFIX: "gate" }, status: 2 };
-        assert.match(
-            (await user.exec([source("scripts/install"), "uninstall"], relative)).stderr,
-            /absolute/,
-        );
-    },
-);
+/** Our Makefile, over a project that has the same targets and takes no time to build. */
+function standIn(user) {
+    return writeFiles(user.folder("checkout"), {
+        Makefile: read("Makefile"),
+        "scripts/setup": "#!/bin/sh\n",
+        source: "",
+        "meson.build": `project('stand-in')
+            foreach name, folder : {'pinlatch': 'bindir', 'libpinlatch.so.1.0.0': 'libdir', 'man1': 'mandir'}
+              custom_target(name, input: 'source', output: name, command: ['cp', '@INPUT@', '@OUTPUT@'],
+                install: true, install_dir: get_option(folder))
+            endforeach`,
+    });
+}
+
+test("make install takes any prefix, and as root builds nothing", plainOnly, async (t) => {
+    const user = new User(t);
+    const cwd = standIn(user);
+    const make = (uid, words, status) =>
+        user.exec(["unshare", `--map-user=${uid}`, `--map-group=${uid}`, "make", ...words], {
+            cwd,
+            status,
+        });
+    const staged = ["install", "DESTDIR=stage", "PREFIX=/opt/my gate", "LIBDIR=/opt/my gate/lib64"];
+
+    assert.match((await make(0, staged, 2)).stderr, /does not compile as root/);
+    assert.ok(!fs.existsSync(`${cwd}/build`));
+    await make(1000, ["install", "PREFIX=~/.local"]);
+    assert.ok(fs.existsSync(`${user.home}/.local/lib/libpinlatch.so.1.0.0`));
+    await make(0, staged);
+    assert.ok(fs.existsSync(`${cwd}/stage/opt/my gate/lib64/libpinlatch.so.1.0.0`));
+
+    writeFiles(cwd, { source: "changed" });
+    assert.match((await make(0, staged, 2)).stderr, /does not compile as root/);
+    assert.equal(fs.readFileSync(`${cwd}/build/pinlatch`, "utf8"), "");
+    await make(0, ["all", ...staged]);
+    assert.equal(fs.readFileSync(`${cwd}/stage/opt/my gate/bin/pinlatch`, "utf8"), "changed");
+});
+
+const asRoot = { skip: plainOnly.skip || (process.getuid() !== 0 && "it takes root") };
+
+test("sudo make install leaves nothing of root's in the checkout", asRoot, async (t) => {
+    const user = new User(t);
+    const cwd = standIn(user);
+    fs.chmodSync(user.root, 0o755);
+    await user.exec(["chown", "-R", "nobody", cwd]);
+    await user.exec(["setpriv", "--reuid=nobody", "make"], { cwd });
+    await user.exec(["make", "install", `PREFIX=${user.root}/gate`], { cwd });
+    assert.ok(fs.existsSync(`${user.root}/gate/bin/pinlatch`));
+    assert.equal((await user.exec(["find", cwd, "-user", "root"])).stdout, "");
+});
+
+test("without the grammars, meson setup says how to get them", plainOnly, async (t) => {
+    const user = new User(t);
+    const files = ["meson.build", "meson_options.txt", "grammars/meson.build"];
+    const cwd = writeFiles(
+        user.project,
+        Object.fromEntries(files.map((file) => [file, read(file)])),
+    );
+    const { output } = await user.exec(["meson", "setup", "build"], { cwd, status: 1 });
+    assert.match(output, /grammars are not in .*scripts\/setup grammars/);
+});
 
 test("each command has a manual page and completion with the flags of its help", async (t) => {
     const user = new User(t);
@@ -156,51 +205,37 @@ for (const [shell, complete] of Object.entries(SHELLS))
             "tools.json",
         ];
         writeFiles(user.project, Object.fromEntries(files.map((file) => [file, ""])));
-        const completed = await complete(user, `${await install(user)}/share`);
+        const completed = await complete(user, `${(await install(user)).prefix}/share`);
         assert.deepEqual(
             completed.map((line) => line.replace(/\/$/, "")),
             Object.values(COMPLETIONS),
         );
     });
 
-test(
-    "the .deb names what it loads and runs, and its programs are hardened",
-    plainOnly,
-    async (t) => {
-        const user = new User(t);
-        const output = async (...command) => (await user.exec(command)).stdout;
-        const root = user.folder("root");
-        const env = { DPKG_DEB_COMPRESSOR_TYPE: "none" };
-        const deb = (
-            await user.exec([source("packaging/make-deb"), build, user.root], { env })
-        ).stdout.trim();
-        const depends = await output("dpkg-deb", "--field", deb, "Depends");
-        for (const name of [/bubblewrap/, /libcurl4/, /libseccomp2/]) assert.match(depends, name);
-        await output("dpkg-deb", "--extract", deb, root);
-        assert.ok(fs.existsSync(`${root}/usr/share/pinlatch/apparmor/pinlatch`));
+test("debian/ has our version, and names all that is built with, loaded and run", () => {
+    const [version] = all(/^ {2}version: '(.*)'/gm, read("meson.build"));
+    assert.ok(read("debian/changelog").startsWith(`pinlatch (${version}) `));
+    const libraries = all(/^((?!libc6).*-dev)$/gm, read("scripts/packages/build"));
+    const named = all(/^ ([a-z][\w.+-]*)/gm, read("debian/control"));
+    for (const name of [...libraries, "bubblewrap", "libcurl4"])
+        assert.ok(named.includes(name), name);
+});
 
-        const program = `${root}/usr/bin/pinlatch`;
-        const library = (await filesIn(user, root)).find((file) => file.endsWith(".so.1.0.0"));
-        assert.match(await output(program, "--version"), /^pinlatch \d/);
-        for (const file of [program, library]) {
-            const elf = await output(
-                "readelf",
-                "--wide",
-                "--segments",
-                "--dynamic",
-                "--dyn-syms",
-                file,
-            );
-            for (const wanted of [
-                /file type is DYN/,
-                /GNU_RELRO/,
-                /BIND_NOW/,
-                /GNU_STACK.* RW /,
-                /__stack_chk_fail/,
-                /__v?snprintf_chk/,
-            ])
-                assert.match(elf, wanted);
-            assert.doesNotMatch(elf, /TEXTREL|RPATH|RUNPATH| RWE |libcurl/);
-        }
-    },
-);
+test("the installed program and library are hardened", plainOnly, async (t) => {
+    const user = new User(t);
+    const { prefix, libdir } = await install(user);
+    for (const file of [`${prefix}/bin/pinlatch`, `${libdir}/libpinlatch.so`]) {
+        const readelf = ["readelf", "--wide", "--segments", "--dynamic", "--dyn-syms", file];
+        const { stdout: elf } = await user.exec(readelf);
+        assert.doesNotMatch(elf, /TEXTREL|RPATH|RUNPATH| RWE |libcurl/);
+        for (const wanted of [
+            /file type is DYN/,
+            /GNU_RELRO/,
+            /BIND_NOW/,
+            /GNU_STACK.* RW /,
+            /__stack_chk_fail/,
+            /__v?snprintf_chk/,
+        ])
+            assert.match(elf, wanted);
+    }
+});
