@@ -4,6 +4,7 @@
 
 #include "app/clients/edit.h"
 #include "app/clients/references.h"
+#include "confined/syntax/syntax.h"
 
 #define DEPTH_MAX 8
 
@@ -13,6 +14,20 @@ struct table {
 };
 
 typedef VEC(struct table) table_list;
+
+/* Takes the place of app/clients/config_worker.c, so that the fuzzer sees into the parsers. */
+int config_ask(struct arena *replies, struct msg request, struct msg reply, struct error *failure)
+{
+    struct responder responder = { .rows = config_requests };
+    struct buf asked = { .arena = replies };
+    struct buf answered = { .arena = replies };
+    msg_add(&asked, request);
+    if (msg_answer(&responder, buf_str(&asked), SIZE_MAX, &answered, failure) < 0)
+        return -1;
+    struct str bundle = buf_str(&answered);
+    REQUIRE(msg_take(replies, &bundle, reply, failure) == 0);
+    return 0;
+}
 
 static void find_tables(const struct value *value, const struct strv *path, table_list *out)
 {

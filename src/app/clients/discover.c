@@ -186,6 +186,8 @@ static void add_config(struct search *s, const struct client *client, const char
     }
     if (document_read(s->arena, client->syntax, text, &document, &err) < 0) {
         config->error = str_format(s->arena, "%s: %s", path, err.text);
+        if (err.reason != ERR_MALFORMED)
+            strv_add_once(s->arena, &s->found.errors, config->error);
         return;
     }
     const struct value *table = value_get(document.root, client->key);

@@ -70,5 +70,3 @@ bool entry_read(struct arena *arena, const struct document *document, const char
 
 /* The table that has the entry's "args" and "env". */
 const struct value *entry_launch(const struct entry *entry);
-
-#define CONFIG_MAX (256 * MIB)

@@ -1,9 +1,20 @@
-/* document.h: a config in JSON with comments or in TOML, and edits that leave its other bytes
- * alone. These are pure functions of bytes. */
+/* clients/ owns the files of the programs that start servers and load skills: finding those files,
+ * editing them, and putting the gate into them, which is `init`. core/client/ has the table.
+ *
+ * document.h: a config in JSON with comments or in TOML, and edits that leave its other bytes
+ * alone. A clone may supply a config, so only the worker `config` parses one. */
 #pragma once
 
 #include "base/json/tree.h"
 #include "core/client/table.h"
+#include "core/message/msg.h"
+
+#define CONFIG_MAX (256 * MIB)
+
+/* Sends one of core/client/config.h's requests. The first call starts the worker, which then serves
+ * until this process exits or a file exceeds a bound. For the main thread only. */
+MUST_USE int config_ask(struct arena *arena, struct msg request, struct msg reply,
+                        struct error *err);
 
 struct document {
     enum syntax syntax;
@@ -12,19 +23,15 @@ struct document {
 };
 
 /* JSON may have comments, trailing commas and a byte order mark, or be empty. A repeated key is
- * refused. An error gives the line, and quotes no value. */
+ * refused. A fault in the text is ERR_MALFORMED, gives the line, and quotes no value. Any other
+ * error is no verdict on the text. */
 MUST_USE int document_read(struct arena *arena, enum syntax syntax, struct str text,
                            struct document *out, struct error *err);
 
-/* The value that these keys lead to from the root, or NULL. A list's keys are "0", "1" and so on.
- */
+/* The value that `path` leads to from the root, or NULL. A list's keys are "0", "1" and so on. */
 struct value *document_find(const struct document *document, const struct strv *path);
 
-/* Whatever their layout, since a client that saves its config may change that. NULL is the same as
- * an empty list or table. */
-bool value_same(const struct value *a, const struct value *b);
-
-/* splice.c. Each reads the new text back, and after a failure leaves the document as it was.
+/* Each edit reads the new text back, and after a failure leaves the document as it was.
  * A value that has `raw` bytes is written as those. */
 
 /* Replaces a member's value, or adds it to a table that exists: after the member `after` if there
@@ -40,12 +47,3 @@ MUST_USE int document_remove(struct arena *arena, struct document *document,
 
 /* A value as it would be written on one line. */
 struct str value_spelled(struct arena *arena, enum syntax syntax, const struct value *value);
-
-/* Adds a string to `parent`, unless that is NULL. */
-struct value *value_add_text(struct arena *arena, struct value *parent, const char *key,
-                             const char *text);
-
-/* jsonc.c. The first gives a copy with blanks for comments and a byte order mark. */
-struct str jsonc_blank(struct arena *arena, struct str text);
-MUST_USE int jsonc_read(struct arena *arena, struct str text, struct value **out,
-                        struct error *err);

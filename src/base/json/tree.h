@@ -1,23 +1,24 @@
-/* tree.h: what a TOML or YAML document holds, with the line of each part. */
+/* tree.h: what a document in TOML, YAML or JSON with comments holds, and where each part stands. */
 #pragma once
 
 #include "base/error.h"
-#include "base/str.h"
+#include "base/hashmap.h"
 
 enum value_type {
     VALUE_TEXT,
-    VALUE_OTHER, /* one of TOML's numbers, booleans and times, left as it was spelled */
+    VALUE_OTHER, /* a number, boolean, time or null, left as it was spelled */
     VALUE_LIST,
     VALUE_TABLE
 };
 
 struct value {
     enum value_type type;
+    bool defined; /* a table that was written out, not merely implied by a longer key */
     size_t line;
-    struct str key; /* if it is in a table */
+    struct str key; /* if it is in a table; never changed after value_add() */
     struct str text;
     VEC(struct value *) items;
-    bool defined; /* a table that was written out, not merely implied by a longer key */
+    struct hashmap *index; /* of a large table: each key's last place in `items`, from 1 */
 
     /* Where it stands in the text, for editing that. Not for YAML. */
     struct str raw;     /* empty for a table that has a header, or is implied */
@@ -28,13 +29,19 @@ struct value {
 /* Adds a value to `parent`, unless that is NULL. */
 struct value *value_add(struct arena *arena, struct value *parent, enum value_type type,
                         struct str key, size_t line);
+struct value *value_add_text(struct arena *arena, struct value *parent, const char *key,
+                             const char *text);
 
 /* These take NULL, and a value of the wrong type, as absent. Of repeated keys the last counts. */
 struct value *value_member(const struct value *table, struct str key);
 struct value *value_get(const struct value *table, const char *key);
 struct str value_text(const struct value *value);
 
-/* toml.c: TOML 1.0. An error starts with the line's number and a colon. */
+/* Whatever their layout, since a client that saves its config may change that. NULL is the same as
+ * an empty list or table. */
+bool value_same(const struct value *a, const struct value *b);
+
+/* GOING: use confined/syntax/syntax.h */
 MUST_USE int toml_read(struct arena *arena, struct str text, struct value **out, struct error *err);
 
 /* frontmatter.c: the YAML at the head of a Markdown file, as a table that is empty if there is

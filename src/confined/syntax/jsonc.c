@@ -1,8 +1,8 @@
 /* The strict reader is given a copy with blanks for all that JSON does not allow, in which
  * everything is at the same offset. */
-#include "app/clients/document.h"
 #include "base/json/json.h"
 #include "base/text.h"
+#include "confined/syntax/syntax.h"
 
 #define BLANKS " \t\r\n"
 
@@ -30,7 +30,7 @@ static size_t comment_length(struct str rest)
     return len;
 }
 
-static char *blanked(struct arena *arena, struct str text, bool trailing_commas)
+static char *blanked(struct arena *arena, struct str text)
 {
     struct buf copy = { .arena = arena };
     buf_add(&copy, text);
@@ -49,7 +49,7 @@ static char *blanked(struct arena *arena, struct str text, bool trailing_commas)
         if (comment)
             continue;
         if (!c || !strchr(BLANKS, c)) {
-            if (comma && trailing_commas && (c == '}' || c == ']'))
+            if (comma && (c == '}' || c == ']'))
                 *comma = ' ';
             comma = c == ',' && last != '{' && last != '[' ? copy.ptr + at : NULL;
             last = c;
@@ -59,11 +59,6 @@ static char *blanked(struct arena *arena, struct str text, bool trailing_commas)
     return copy.ptr;
 }
 
-struct str jsonc_blank(struct arena *arena, struct str text)
-{
-    return (struct str){ blanked(arena, text, false), text.len };
-}
-
 struct conversion {
     struct arena *arena;
     const char *text, *copy;
@@ -71,7 +66,7 @@ struct conversion {
     size_t line;
 };
 
-/* `start` is where its key is in the copy, or else the value itself. */
+/* `start` is where the value's key is in the copy, or else the value itself. */
 static struct value *convert(struct conversion *c, const struct json *json, const char *start,
                              struct value *parent)
 {
@@ -82,9 +77,8 @@ static struct value *convert(struct conversion *c, const struct json *json, cons
     for (; c->counted < start; c->counted++)
         c->line += *c->counted == '\n';
     struct value *value = value_add(c->arena, parent, types[json->type], json->key, c->line);
-    value->defined = true;
-    value->text = json->type == JSON_STRING ? json->string : json->raw;
     value->raw = (struct str){ c->text + (json->raw.ptr - c->copy), json->raw.len };
+    value->text = json->type == JSON_STRING ? json->string : value->raw;
     value->key_at = c->text + (start - c->copy);
     value->member = (struct str){ value->key_at, (size_t)(json->raw.ptr - start) + json->raw.len };
     const char *next = json->raw.ptr + 1;
@@ -97,7 +91,7 @@ static struct value *convert(struct conversion *c, const struct json *json, cons
 
 int jsonc_read(struct arena *arena, struct str text, struct value **out, struct error *err)
 {
-    struct str copy = { blanked(arena, text, true), text.len };
+    struct str copy = { blanked(arena, text), text.len };
     struct conversion c = { arena, text.ptr, copy.ptr, copy.ptr, 1 };
     struct json *root;
     if (str_only(copy, BLANKS)) {
@@ -107,7 +101,7 @@ int jsonc_read(struct arena *arena, struct str text, struct value **out, struct 
     if (json_read(arena, copy, &limits, &root, err) < 0)
         return -1;
     *out = convert(&c, root, root->raw.ptr, NULL);
-    return root->type == JSON_OBJECT
-               ? 0
-               : error_set(err, "line %zu: it is not an object", (*out)->line);
+    if (root->type != JSON_OBJECT)
+        return error_set(err, "line %zu: it is not an object", (*out)->line);
+    return 0;
 }

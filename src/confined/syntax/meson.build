@@ -1,5 +1,7 @@
 sources += files(
+  'config.c',
   'jsonc.c',
   'syntax.c',
   'toml.c',
 )
+roles += 'config'

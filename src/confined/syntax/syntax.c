@@ -63,13 +63,13 @@ TSTree *syntax_parse_code(const TSLanguage *language, const struct scanned_file 
     return tree;
 }
 
-struct walk {
+struct place_walk {
     const struct scanned_file *source;
     TSTreeCursor cursor;
     const struct place **last;
 };
 
-static void walk_from(struct walk *w, const struct place *up, size_t depth)
+static void walk_from(struct place_walk *w, const struct place *up, size_t depth)
 {
     TSNode node = ts_tree_cursor_current_node(&w->cursor);
     if (!ts_node_is_named(node))
@@ -94,14 +94,14 @@ static void walk_from(struct walk *w, const struct place *up, size_t depth)
 const struct place *syntax_places(const struct scanned_file *source, const TSTree *tree)
 {
     const struct place *first = NULL;
-    struct walk w = { source, ts_tree_cursor_new(ts_tree_root_node(tree)), &first };
+    struct place_walk w = { source, ts_tree_cursor_new(ts_tree_root_node(tree)), &first };
     walk_from(&w, NULL, 0);
     ts_tree_cursor_delete(&w.cursor);
     return first;
 }
 
-/* Each node is asked this dozens of times. Both strings are constants, so their addresses will do.
- */
+/* A node's type is tested dozens of times. Both strings are constants, so the cache is keyed by
+ * their addresses. */
 static inline bool type_is(const char *type, const char *types)
 {
     static _Thread_local struct {

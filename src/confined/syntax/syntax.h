@@ -1,9 +1,14 @@
-/* syntax.h: tree-sitter's trees, and a walk over them. A null node is taken as absent. */
+/* syntax/ owns the parsers that give a tree: tree-sitter's, and on top of those the readers of
+ * clients' configs, which config.c serves as the role `config`.
+ *
+ * syntax.h: the trees, and a walk over them. A null node is taken as absent. */
 #pragma once
 
 #include <tree_sitter/api.h>
 
+#include "base/json/tree.h"
 #include "confined/scan/source.h"
+#include "core/message/msg.h"
 
 const TSLanguage *tree_sitter_bash(void);
 const TSLanguage *tree_sitter_javascript(void);
@@ -11,6 +16,16 @@ const TSLanguage *tree_sitter_python(void);
 const TSLanguage *tree_sitter_toml(void);
 const TSLanguage *tree_sitter_tsx(void);
 const TSLanguage *tree_sitter_typescript(void);
+
+/* TOML 1.0. An error starts with the line's number and a colon. */
+MUST_USE int toml_read(struct arena *arena, struct str text, struct value **out, struct error *err);
+
+/* An object in JSON that may have comments, trailing commas and a byte order mark, or be empty. */
+MUST_USE int jsonc_read(struct arena *arena, struct str text, struct value **out,
+                        struct error *err);
+
+/* What the role answers. Exported for the fuzzer. */
+extern const struct request_row config_requests[];
 
 #define NO_NODE ((TSNode){ 0 })
 #define AUTO_SYNTAX __attribute__((cleanup(syntax_free)))
@@ -38,7 +53,7 @@ const struct place *syntax_places(const struct scanned_file *source, const TSTre
 
 #define EACH_PLACE(it, first) for (const struct place *it = first; it; it = it->next)
 
-/* `types` is a constant, in which they are separated by spaces. */
+/* `types` is a string constant that holds names of types, separated by spaces. */
 bool node_is(TSNode node, const char *types);
 bool place_is(const struct place *place, const char *types); /* which may be NULL */
 

@@ -1,5 +1,4 @@
 /* The grammar checks the spelling of TOML. That no key is set twice is checked here. */
-#include "base/json/tree.h"
 #include "base/text.h"
 #include "confined/syntax/syntax.h"
 
@@ -84,7 +83,8 @@ static int read_value(const struct scanned_file *source, TSNode node, struct val
 {
     struct value *value = value_add(source->arena, parent, VALUE_OTHER, key, node_line(node));
     value->defined = true;
-    value->text = value->raw = node_text(source, node);
+    value->text = value->member = value->raw = node_text(source, node);
+    value->key_at = value->raw.ptr;
     if (depth > NESTING_MAX)
         return error_set(err, "%zu: values are nested too deeply", value->line);
     if (node_is(node, "string")) {
@@ -93,11 +93,13 @@ static int read_value(const struct scanned_file *source, TSNode node, struct val
     } else if (node_is(node, "array inline_table")) {
         node_list items = node_children(source->arena, node);
         value->type = node_is(node, "array") ? VALUE_LIST : VALUE_TABLE;
-        EACH(item, items)
-            if (value->type == VALUE_LIST
-                    ? read_value(source, *item, value, STR(""), depth + 1, err) < 0
-                    : read_pair(source, *item, value, depth + 1, err) < 0)
+        EACH(item, items) {
+            int result = value->type == VALUE_LIST
+                             ? read_value(source, *item, value, STR(""), depth + 1, err)
+                             : read_pair(source, *item, value, depth + 1, err);
+            if (result < 0)
                 return -1;
+        }
     }
     return 0;
 }
@@ -105,15 +107,15 @@ static int read_value(const struct scanned_file *source, TSNode node, struct val
 static int read_pair(const struct scanned_file *source, TSNode pair, struct value *table,
                      size_t depth, struct error *err)
 {
+    TSNode name = node_child(pair, 0);
     struct str key;
-    if (descend(source, node_child(pair, 0), &table, &key, err) < 0)
+    if (descend(source, name, &table, &key, err) < 0)
         return -1;
     if (value_member(table, key))
         return repeated(pair, key, err);
     if (read_value(source, node_child(pair, 1), table, key, depth, err) < 0)
         return -1;
     struct value *value = table->items.at[table->items.len - 1];
-    TSNode name = node_child(pair, 0);
     const char *start = node_text(source, name).ptr;
     value->member = (struct str){ start, (size_t)(value->raw.ptr - start) + value->raw.len };
     value->key_at =
@@ -128,7 +130,7 @@ static int read_section(const struct scanned_file *source, TSNode section, struc
     enum value_type type = node_is(section, "table") ? VALUE_TABLE : VALUE_LIST;
     node_list parts = node_children(source->arena, section);
     struct str key;
-    if (descend(source, node_child(section, 0), &table, &key, err) < 0)
+    if (descend(source, parts.at[0], &table, &key, err) < 0)
         return -1;
     struct value *value = value_member(table, key);
     if (!value)
@@ -138,7 +140,8 @@ static int read_section(const struct scanned_file *source, TSNode section, struc
     if (type == VALUE_LIST)
         value = value_add(source->arena, value, VALUE_TABLE, STR(""), node_line(section));
     value->defined = true;
-    value->member = node_text(source, node_child(section, 0));
+    value->member = node_text(source, parts.at[0]);
+    value->key_at = value->member.ptr;
     for (size_t i = 1; i < parts.len; i++)
         if (read_pair(source, parts.at[i], value, 0, err) < 0)
             return -1;
@@ -171,9 +174,11 @@ int toml_read(struct arena *arena, struct str text, struct value **out, struct e
         return error_set(err, "%zu: this is not TOML", syntax_fault(tree));
     node_list parts = node_children(arena, ts_tree_root_node(tree));
     *out = value_add(arena, NULL, VALUE_TABLE, STR(""), 1);
-    EACH(part, parts)
-        if (node_is(*part, "pair") ? read_pair(&source, *part, *out, 0, err) < 0
-                                   : read_section(&source, *part, *out, err) < 0)
+    EACH(part, parts) {
+        int result = node_is(*part, "pair") ? read_pair(&source, *part, *out, 0, err)
+                                            : read_section(&source, *part, *out, err);
+        if (result < 0)
             return -1;
+    }
     return 0;
 }

@@ -1,1 +1,2 @@
-sources += files('table.c', )
+sources += files('config.c',
+  'table.c', )

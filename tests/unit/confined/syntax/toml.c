@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "base/json/tree.h"
+#include "confined/syntax/syntax.h"
 
 /* toml-test writes each leaf as {"type", "value"}. Only strings are decoded by us. */
 static bool agrees(const struct value *value, const struct json *expected)
@@ -60,4 +60,22 @@ TEST(nothing_in_toml_is_set_twice)
     for (; *texts; texts++)
         assert_fails(toml_read(arena, str_of(*texts), &root, &err), "2: `a` is set twice");
     assert_ok(toml_read(arena, STR("[a.b]\n[a]\n[[c]]\nd = 1\n[[c]]\nd = 2"), &root, &err));
+}
+
+/* Every member but one is wiped, so a search through the members would crash. */
+TEST(a_large_table_finds_a_member_without_looking_at_the_others)
+{
+    struct buf text = { .arena = arena };
+    struct value *root;
+    for (size_t i = 0; i < 1000; i++)
+        buf_printf(&text, "[t%zu]\n", i);
+    assert_fails(
+        toml_read(arena, str_of(str_format(arena, "%s[t3]", buf_str(&text).ptr)), &root, &err),
+        "1001: `t3` is set twice");
+    assert_ok(toml_read(arena, buf_str(&text), &root, &err));
+    for (size_t i = 0; i < root->items.len; i++)
+        if (i != 3)
+            root->items.at[i] = NULL;
+    assert_int_equal(value_get(root, "t3")->line, 4);
+    assert_null(value_get(root, "absent"));
 }

@@ -1,4 +1,5 @@
 #include "app/clients/document.h"
+#include "core/client/config.h"
 #include "unit.h"
 
 static struct strv path_of(const char *keys)
@@ -69,4 +70,21 @@ TEST(an_edit_that_would_not_read_back_changes_nothing)
     assert_fails(document_set(arena, &doc, &path, NULL, &(struct value){ .raw = STR("[") }, &err),
                  "would damage it");
     assert_str(doc.text, "a = 1");
+}
+
+static int read_toml(const char *text, struct document *doc)
+{
+    return document_read(arena, SYNTAX_TOML, str_of(text), doc, &err);
+}
+
+TEST(a_fault_is_told_from_a_bound_and_the_next_file_is_read_after_either)
+{
+    struct document doc;
+    assert_fails(read_toml("\na = ", &doc), "line 2: this is not TOML");
+    assert_int_equal(err.reason, ERR_MALFORMED);
+    assert_ok(read_toml(str_format(arena, "%sa = 1", repeat("a.", CONFIG_DEPTH_MAX - 2)), &doc));
+    assert_fails(read_toml(str_format(arena, "%sa = 1", repeat("a.", CONFIG_DEPTH_MAX - 1)), &doc),
+                 "line 1: it is nested more than 256 deep");
+    assert_int_equal(err.reason, ERR_OTHER);
+    assert_ok(read_toml("a = 1", &doc));
 }

@@ -1,14 +1,14 @@
-#include "app/clients/claude_skills.h"
+#include "app/clients/claude.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
+#include "app/clients/document.h"
 #include "base/file.h"
 #include "base/json/json.h"
 #include "base/path.h"
-#include "confined/scan/source.h"
 
-/* What Claude Code bundles and lets the model call. The user can type any other of its own. */
+/* What Claude Code bundles and lets the model call. Only the user can call its other commands. */
 static const char bundled[] =
     "batch checkup claude-api claude-in-chrome code-review compact dataviz debug deep-research "
     "design-sync doctor fewer-permission-prompts init insights keybindings-help "
@@ -18,6 +18,7 @@ static const char bundled[] =
 
 struct plugin {
     const char *name, *root;
+    struct plugin_manifest manifest;
 };
 
 typedef VEC(struct plugin) plugin_list;
@@ -48,8 +49,8 @@ const char *claude_skill_file(struct arena *arena, const char *folder)
     return NULL;
 }
 
-/* Each `.claude` from the session's folders up to the top of their checkout, and the user's and
- * the system's. */
+/* Each `.claude` from the session's folders up to the top of their checkout, then the user's and
+ * the administrator's. */
 static struct strv config_folders(struct arena *arena, const struct claude_places *claude)
 {
     struct strv folders = { 0 };
@@ -61,23 +62,26 @@ static struct strv config_folders(struct arena *arena, const struct claude_place
         }
     }
     strv_add_once(arena, &folders, claude->config);
-    strv_add_once(arena, &folders, CLAUDE_MANAGED "/.claude");
+    strv_add_once(arena, &folders, path_join(arena, CLAUDE_CODE->managed, ".claude"));
     return folders;
 }
 
-/* NULL if it has none that can be read. */
-static const struct json *plugin_manifest(struct arena *arena, const char *root)
+/* A manifest that is missing or damaged leaves the plugin with the name `fallback`. */
+static int plugin_read(struct arena *arena, const char *root, const char *fallback,
+                       struct plugin *out, struct error *err)
 {
-    struct json *manifest;
-    struct error ignored;
     const char *path = path_join(arena, root, ".claude-plugin/plugin.json");
-    return json_read_file(arena, path, &manifest, &ignored) < 0 ? NULL : manifest;
-}
-
-static const char *plugin_name(struct arena *arena, const char *root, const char *fallback)
-{
-    const char *name = json_text(arena, json_get(plugin_manifest(arena, root), "name"));
-    return name ? name : fallback;
+    struct plugin_text request;
+    struct error ignored;
+    *out = (struct plugin){ fallback, root, { 0 } };
+    if (file_read(arena, path, CONFIG_MAX, &request.text, &ignored) < 0)
+        return 0;
+    if (config_ask(arena, MSG(plugin_text, &request), MSG(plugin_manifest, &out->manifest), err) <
+        0)
+        return error_prefix(err, "%s", path);
+    if (out->manifest.name)
+        out->name = out->manifest.name;
+    return 0;
 }
 
 static bool is_installed_here(struct arena *arena, const struct claude_places *claude,
@@ -89,6 +93,7 @@ static bool is_installed_here(struct arena *arena, const struct claude_places *c
                         path_below(claude->project, project));
 }
 
+/* The record is Claude Code's own and in the user's folder, so no clone supplies it. */
 static int plugins_installed(struct arena *arena, const struct claude_places *claude,
                              plugin_list *out, struct error *err)
 {
@@ -103,8 +108,12 @@ static int plugins_installed(struct arena *arena, const struct claude_places *cl
         str_next(&id, '@', &name);
         JSON_EACH(install, installs) {
             const char *root = json_text(arena, json_get(install, "installPath"));
-            if (root && root[0] == '/' && is_installed_here(arena, claude, install))
-                VEC_ADD(arena, out, { plugin_name(arena, root, str_dup(arena, name)), root });
+            struct plugin plugin;
+            if (!root || root[0] != '/' || !is_installed_here(arena, claude, install))
+                continue;
+            if (plugin_read(arena, root, str_dup(arena, name), &plugin, err) < 0)
+                return -1;
+            VEC_ADD(arena, out, plugin);
         }
     }
     return 0;
@@ -134,14 +143,10 @@ static int add_skills_in(struct arena *arena, const char *folder, const char *pl
 static int add_plugin(struct arena *arena, struct plugin plugin, claude_skill_list *out,
                       struct error *err)
 {
-    const struct json *declared = json_get(plugin_manifest(arena, plugin.root), "skills");
     struct strv folders = { 0 };
     strv_add(arena, &folders, "skills");
-    if (json_text(arena, declared))
-        strv_add(arena, &folders, json_text(arena, declared));
-    JSON_EACH(folder, declared)
-        if (json_text(arena, folder))
-            strv_add(arena, &folders, json_text(arena, folder));
+    EACH(declared, plugin.manifest.skills)
+        strv_add(arena, &folders, *declared);
     add_skill(arena, plugin.root, plugin.name, out);
     EACH(relative, folders) {
         const char *folder = path_tidy(arena, path_join(arena, plugin.root, *relative));
@@ -161,10 +166,13 @@ int claude_skills_list(struct arena *arena, const struct claude_places *claude,
     EACH(config, configs)
         if (add_skills_in(arena, path_join(arena, *config, "skills"), NULL, out, err) < 0)
             return -1;
-    EACH(skill, *out)
-        if (plugin_manifest(arena, skill->folder))
-            VEC_ADD(arena, &plugins,
-                    { plugin_name(arena, skill->folder, skill->name), skill->folder });
+    EACH(skill, *out) {
+        struct plugin plugin;
+        if (plugin_read(arena, skill->folder, skill->name, &plugin, err) < 0)
+            return -1;
+        if (plugin.manifest.is_json)
+            VEC_ADD(arena, &plugins, plugin);
+    }
     if (plugins_installed(arena, claude, &plugins, err) < 0)
         return -1;
     EACH(plugin, plugins)
@@ -173,7 +181,8 @@ int claude_skills_list(struct arena *arena, const struct claude_places *claude,
     return 0;
 }
 
-/* The frontmatter's `name`, by its line alone: a wrong reading finds no folder, which refuses. */
+/* Takes the frontmatter's `name` from its line, with no parser. After a wrong reading no folder is
+ * found, and the hook refuses the skill. */
 static bool calls_itself(const char *folder, const char *name)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -215,7 +224,7 @@ int claude_skills_named(struct arena *arena, const struct claude_places *claude,
             strv_add_once(arena, out, skill->folder);
     if (out->len)
         return 0;
-    /* A plugin's skill has its bare name only if nothing else does. */
+    /* A plugin's skill answers to its bare name only if no other skill or command has that name. */
     bool is_taken = !scope && claude_has_command(arena, claude, name);
     EACH(skill, skills)
         if (!is_taken && (!scope || str_is(str_of(skill->plugin), scope)) &&
@@ -235,8 +244,12 @@ bool claude_skill_answers_to(struct arena *arena, const char *folder, const char
     const char *scope;
     const char *base = split_name(arena, name, &scope);
     const char *root = path_parent(arena, path_parent(arena, folder));
-    return (!scope || strcmp(plugin_name(arena, root, path_base(root)), scope) == 0) &&
-           (strcmp(path_base(folder), base) == 0 || calls_itself(folder, base));
+    struct plugin plugin;
+    struct error ignored;
+    if (strcmp(path_base(folder), base) != 0 && !calls_itself(folder, base))
+        return false;
+    return !scope || (plugin_read(arena, root, path_base(root), &plugin, &ignored) == 0 &&
+                      strcmp(plugin.name, scope) == 0);
 }
 
 /* A command in a subfolder is called FOLDER:NAME, or just NAME. */
@@ -277,4 +290,105 @@ bool claude_has_command(struct arena *arena, const struct claude_places *claude,
             return true;
     }
     return false;
+}
+
+struct strv claude_settings_files(struct arena *arena, const struct claude_places *claude)
+{
+    const struct client *client = CLAUDE_CODE;
+    const char *checkout = places_upward(arena, claude->project, ".git");
+    const char *top = checkout ? checkout : claude->project;
+    const char *drop_ins = path_join(arena, client->managed, "managed-settings.d");
+    struct strv files = { 0 };
+    struct strv names = { 0 };
+    struct error ignored;
+    for (const char *const *file = client->settings; *file; file++)
+        if (client_path_is_users(*file))
+            strv_add(arena, &files, path_join(arena, claude->config, strrchr(*file, '|') + 1));
+    for (const char *const *dir = WORDS(top, claude->project); *dir; dir++)
+        for (const char *const *file = client->settings; *file; file++)
+            if (!client_path_is_users(*file))
+                strv_add_once(arena, &files, path_join(arena, *dir, *file));
+    strv_add(arena, &files, path_join(arena, client->managed, "managed-settings.json"));
+    if (dir_list(arena, drop_ins, &names, &ignored) == 0)
+        EACH(name, names)
+            strv_add(arena, &files, path_join(arena, drop_ins, *name));
+    return files;
+}
+
+static int ask_settings(struct arena *arena, struct str text, struct hook_settings *out,
+                        struct error *err)
+{
+    struct settings_text request = { text };
+    return config_ask(arena, MSG(settings_text, &request), MSG(hook_settings, out), err);
+}
+
+bool settings_call_hook(struct arena *arena, struct str text)
+{
+    struct hook_settings settings;
+    struct error ignored;
+    return text.len && (ask_settings(arena, text, &settings, &ignored) < 0 || settings.calls.len);
+}
+
+bool settings_weaken_hook(struct arena *arena, struct str before, struct str after)
+{
+    struct hashmap kept = { .arena = arena };
+    struct hook_settings old;
+    struct hook_settings new;
+    struct error ignored;
+    if (ask_settings(arena, before, &old, &ignored) < 0 ||
+        ask_settings(arena, after, &new, &ignored) < 0)
+        return true;
+    if (new.hooks == HOOKS_OFF && old.hooks != HOOKS_OFF)
+        return true;
+    /* Claude Code reads some of what we refuse, such as a repeated key. */
+    if (new.fault && str_find(after, STR("disableAllHooks")))
+        return true;
+    EACH(call, new.calls)
+        *hashmap_at(&kept, str_of(call->hex)) = call->hex[0] != '\0';
+    EACH(call, old.calls)
+        if (!hashmap_get(&kept, str_of(call->hex)))
+            return true;
+    return false;
+}
+
+const char *claude_hook_gap(struct arena *arena, const struct claude_places *claude)
+{
+    struct strv files = claude_settings_files(arena, claude);
+    const char *why_uncalled = "the hook is not installed; run `pinlatch init`";
+    const char *passed_over = "Claude Code passes over settings that are not plain JSON";
+    const char *disabled_in = NULL;
+    bool is_called = false;
+    bool is_met[HOOK_NEEDS] = { false };
+    EACH(file, files) {
+        struct hook_settings settings;
+        struct error err = { 0 };
+        struct str text;
+        if (file_read(arena, *file, CONFIG_MAX, &text, &err) < 0) {
+            if (err.code != ENOENT)
+                why_uncalled = str_format(arena, "%s: %s", passed_over, err.text);
+            continue;
+        }
+        if (ask_settings(arena, text, &settings, &err) < 0)
+            return str_format(arena, "%s: %s", *file, err.text); /* the file may turn hooks off */
+        if (settings.fault)
+            why_uncalled = str_format(arena, "%s: %s %s", passed_over, *file, settings.fault);
+        if (path_below(*file, CLAUDE_CODE->managed) && settings.calls.len)
+            disabled_in = NULL; /* no user's setting turns a managed hook off */
+        else if (settings.only_managed)
+            disabled_in = *file;
+        if (settings.hooks != HOOKS_UNSET)
+            disabled_in = settings.hooks == HOOKS_OFF ? *file : NULL;
+        is_called |= settings.calls.len > 0;
+        for (size_t i = 0; i < HOOK_NEEDS; i++)
+            is_met[i] |= settings.meets[i];
+    }
+    if (!is_called)
+        return why_uncalled;
+    if (disabled_in)
+        return str_format(arena, "hooks are turned off in %s", disabled_in);
+    for (size_t i = 0; i < HOOK_NEEDS; i++)
+        if (!is_met[i])
+            return str_format(arena, "the hook is not called for %s",
+                              hook_needs[i].tool ? hook_needs[i].tool : hook_needs[i].event);
+    return NULL;
 }
