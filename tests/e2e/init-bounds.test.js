@@ -16,7 +16,7 @@ describe("a clone's config", { concurrency: true }, () => {
             ".codex/config.toml": many(100_000, (i) => `k${i} = 1\n`) + servers,
         });
         const { unpinned, unread } = await user.json(["list"]);
-        assert.deepEqual([unpinned.length, unread], [2000, []]);
+        assert.deepEqual([unpinned.length, unread], [2000, undefined]);
     });
 
     test("is named if it exceeds a bound, and the next one is still read", async (t) => {
