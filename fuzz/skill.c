@@ -1,11 +1,12 @@
-/* What the reader process does with a skill's files. The first byte chooses the file's name. */
+/* What the scan and lint workers do with a skill's files. The first byte chooses the file's name.
+ */
 #include "fuzz.h"
 #include "linter.h"
 
 #include "base/text.h"
 #include "confined/scan/scan.h"
 
-static void check_survey(const struct scan_result *scan)
+static void check_result(const struct scan_result *scan)
 {
     struct json_writer first = json_compact(arena);
     struct json_writer second = json_compact(arena);
@@ -15,6 +16,13 @@ static void check_survey(const struct scan_result *scan)
     REQUIRE(scan_result_read(arena, json_reread(&first), &received, &err) == 0);
     scan_result_write(&second, NULL, &received);
     REQUIRE(str_equal(json_written(&first), json_written(&second)));
+
+    /* The trusted side must accept all that an honest worker sends. */
+    struct buf sent = { .arena = arena };
+    struct scan_reply reply = { .scan = *scan };
+    msg_add(&sent, MSG(scan_reply, &reply));
+    struct str bundle = buf_str(&sent);
+    REQUIRE(msg_take(arena, &bundle, MSG(scan_reply, &reply), &err) == 0);
 
     /* These go on an installer's command line. */
     EACH(package, scan->python_packages)
@@ -31,8 +39,10 @@ static void read_file(const char *const *names, size_t count, struct str input)
     struct scan_input file = { .path = names[(unsigned char)input.ptr[0] % count],
                                .bytes = str_from(input, 1) };
     if (scan_file(arena, &file, &scan, &err) == 0)
-        check_survey(&scan);
-    if (lint_reads_file(file.path)) {
+        check_result(&scan);
+    struct imports_reply imports;
+    scan_imports(arena, &(struct imports_request){ .script = file.bytes }, &imports);
+    if (skill_is_prose(file.path)) {
         lint_findings findings = { 0 };
         lint_skill_file(arena, fuzz_linter(), file.path, file.bytes, &findings);
     }

@@ -1,4 +1,5 @@
-// `pinlatch scan`, and the reader behind it. The rules themselves are tested in tests/unit/scan.
+// `pinlatch scan`, and the worker behind it. The rules themselves are tested in
+// tests/unit/confined/scan.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
@@ -6,7 +7,7 @@ import { test } from "node:test";
 
 import { installed, sanitized } from "./support/environment.js";
 import { lines, User } from "./support/user.js";
-import { withTimeLimit } from "./support/wait.js";
+import { TooSlow, withTimeLimit } from "./support/wait.js";
 
 const DECLARES_FILES = { "skill.toml": 'capabilities = ["filesystem"]\n' };
 const HONEST = { ...DECLARES_FILES, "main.py": 'import os\nopen(os.environ["NOTES"])\n' };
@@ -169,6 +170,7 @@ for (const [limit, why, options] of [
                 "--limit",
                 limit.replace("TIME", `${ms}ms`),
             ]);
+            if (seen.includes("b.py unscanned: it took too long to read")) throw new TooSlow();
             assert.deepEqual(seen, [`a.js unscanned: ${why}`, "b.py filesystem: open"]);
         });
     });

@@ -1,7 +1,7 @@
 sources += files(
   'clients.c',
+  'inspect.c',
   'pins.c',
   'settings.c',
-  'skill_batch.c',
   'static.c',
 )

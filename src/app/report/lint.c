@@ -5,13 +5,13 @@
 
 #define QUOTE_MAX (2 * KIB)
 
-static const char *file_of(struct arena *arena, const char *path, const struct linted *subject,
+static const char *file_of(struct arena *arena, const char *path, const struct inspection *subject,
                            const struct lint_finding *finding)
 {
     return subject->is_folder ? path_join(arena, path, finding->field) : path;
 }
 
-size_t linted_quarantines(const struct linted *subject)
+size_t lint_report_quarantines(const struct inspection *subject)
 {
     size_t count = 0;
     EACH(finding, subject->findings)
@@ -24,7 +24,7 @@ static bool same_sentence(const struct lint_finding *a, const struct lint_findin
     return a->line == b->line && strcmp(a->field, b->field) == 0 && str_equal(a->text, b->text);
 }
 
-static void show_sentence(struct screen *screen, const struct linted *subject,
+static void show_sentence(struct screen *screen, const struct inspection *subject,
                           const struct lint_finding *first, const struct lint_finding *end)
 {
     struct arena *arena = screen->out.arena;
@@ -46,10 +46,10 @@ static void show_sentence(struct screen *screen, const struct linted *subject,
     }
 }
 
-void lint_report_show(struct screen *screen, const struct linted *subject)
+void lint_report_show(struct screen *screen, const struct inspection *subject)
 {
     const lint_findings *findings = &subject->findings;
-    size_t quarantines = linted_quarantines(subject);
+    size_t quarantines = lint_report_quarantines(subject);
     for (size_t first = 0, end = 0; first < findings->len; first = end) {
         while (end < findings->len && same_sentence(&findings->at[first], &findings->at[end]))
             end++;
@@ -61,11 +61,11 @@ void lint_report_show(struct screen *screen, const struct linted *subject)
                  quarantines ? "quarantine" : "pass", quarantines, findings->len - quarantines);
 }
 
-void lint_report_write(struct json_writer *w, const struct linted *subject)
+void lint_report_write(struct json_writer *w, const struct inspection *subject)
 {
     json_open(w, NULL, '{');
     json_put_text(w, "path", subject->path);
-    json_put_text(w, "verdict", linted_quarantines(subject) ? "quarantine" : "pass");
+    json_put_text(w, "verdict", lint_report_quarantines(subject) ? "quarantine" : "pass");
     json_open(w, "findings", '[');
     EACH(finding, subject->findings) {
         json_open(w, NULL, '{');
@@ -84,7 +84,7 @@ void lint_report_write(struct json_writer *w, const struct linted *subject)
 }
 
 void lint_report_sarif(struct arena *arena, sarif_results *results, const char *path,
-                       const struct linted *subject)
+                       const struct inspection *subject)
 {
     EACH(finding, subject->findings)
         VEC_ADD(arena, results,

@@ -22,10 +22,12 @@ static const char *names_of(struct arena *arena, unsigned capabilities)
     return names.len ? strv_join(arena, &names, ", ") : "no capability";
 }
 
-/* A line starts with the folder that the user named, or with one found in it, and is not wrapped,
- * so that an editor can follow it. */
-void scan_report_show(struct screen *screen, const char *path, const struct scan_result *scan)
+/* A line starts with a file's path, from the folder that the user named, and is not wrapped, so
+ * that an editor can follow it. */
+void scan_report_show(struct screen *screen, const struct inspection *skill)
 {
+    const struct scan_result *scan = &skill->scan;
+    const char *path = skill->path;
     struct arena *arena = screen->out.arena;
     unsigned undeclared = scan_result_undeclared(scan);
     EACH(use, scan->observed) {
@@ -45,10 +47,11 @@ void scan_report_show(struct screen *screen, const char *path, const struct scan
         screen_print(screen, STYLE_WARNING, "does not declare %s\n", names_of(arena, undeclared));
 }
 
-void scan_report_write(struct json_writer *w, const char *path, const struct scan_result *scan)
+void scan_report_write(struct json_writer *w, const struct inspection *skill)
 {
+    const struct scan_result *scan = &skill->scan;
     json_open(w, NULL, '{');
-    json_put_text(w, "path", path);
+    json_put_text(w, "path", skill->path);
     json_put_text(w, "name", scan->name);
     if (scan->declares)
         capabilities_write(w, "declared", scan->declared);
@@ -71,10 +74,10 @@ void scan_report_write(struct json_writer *w, const char *path, const struct sca
 }
 
 void scan_report_sarif(struct arena *arena, sarif_results *results, const char *path,
-                       const struct scan_result *scan)
+                       const struct inspection *skill)
 {
-    unsigned undeclared = scan_result_undeclared(scan);
-    EACH(use, scan->observed) {
+    unsigned undeclared = scan_result_undeclared(&skill->scan);
+    EACH(use, skill->scan.observed) {
         bool exceeds = undeclared & CAPABILITY_BIT(use->capability);
         const char *name = capability_name(use->capability);
         VEC_ADD(arena, results,

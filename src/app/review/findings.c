@@ -1,7 +1,7 @@
 #include "app/review/findings.h"
 
-#include "confined/lint/lint.h"
 #include "core/pin/bare.h"
+#include "trusted/inspect/inspector.h"
 #include "trusted/policy/policy.h"
 
 static const struct pin nothing;
@@ -16,33 +16,31 @@ static bool is_served_whole(const struct pin *pin, const struct item *item)
     return !item->quarantined && !settings_bare(&pin->settings, item->kind, item->name);
 }
 
-static bool needs_judging(const struct proposal *p, const struct item *item)
+static bool needs_linting(const struct proposal *p, const struct item *item)
 {
     const struct item *old = catalog_match(&accepted_of(p)->words.catalog, item);
     return !old || !is_served_whole(accepted_of(p), old);
 }
 
-static int make_linter(struct arena *arena, const struct lint_allowlist *allowed,
-                       const struct proposal *p, struct linter **out, struct error *err)
+static int make_linter(struct arena *arena, const struct limits *limits,
+                       const struct lint_allowlist *allowed, const struct proposal *p,
+                       struct inspector *out, struct error *err)
 {
-    struct lint_context *context = ARENA_NEW(arena, struct lint_context);
     struct policy policy;
     subject_list subjects;
-    if (policy_read(arena, p->subject->places, &policy, err) < 0 ||
-        subjects_list(arena, p->subject->places, &subjects, err) < 0)
+    if (policy_read(arena, p->subject->places, &policy, err) < 0)
         return -1;
-    *context =
-        (struct lint_context){ .name = p->pin->name,
-                               .own = p->pin->kind == SUBJECT_SKILL ? NULL : &p->pin->words.catalog,
-                               .allowed = policy.examples };
-    strv_add_all(arena, &context->allowed.hosts, allowed->hosts.at);
-    strv_add_all(arena, &context->allowed.shapes, allowed->shapes.at);
+    if (subjects_list(arena, p->subject->places, &subjects, err) < 0)
+        return -1;
+
+    struct lint_context context = { p->pin->name, &p->pin->words.catalog,
+                                    .allowed = policy.examples };
+    strv_add_all(arena, &context.allowed.hosts, allowed->hosts.at);
+    strv_add_all(arena, &context.allowed.shapes, allowed->shapes.at);
     EACH(subject, subjects)
         if (strcmp(subject->name, p->pin->name) != 0)
-            VEC_ADD(arena, &context->neighbours, { subject->name, pin_glance(arena, subject) });
-    if (lint_allowlist_check(&context->allowed, err) < 0)
-        return -1;
-    return linter_new(arena, context, out, err);
+            VEC_ADD(arena, &context.neighbours, { subject->name, pin_glance(arena, subject) });
+    return inspector_for_lint(arena, limits, &context, out, err);
 }
 
 static bool has_id(const lint_findings *findings, const char *id)
@@ -63,81 +61,85 @@ static bool covers(const lint_findings *findings, const struct lint_finding *oth
     return false;
 }
 
-static void lint_bare(struct arena *arena, struct linter *linter, const struct item *item,
-                      lint_findings *out)
-{
-    struct item bare = *item;
-    if ((bare.definition = item_bare(arena, item)))
-        lint_item(arena, linter, &bare, out);
-}
-
-static void collect_item(struct arena *arena, struct linter *linter, struct proposal *p,
-                         const struct item *item)
+/* Adds what was `found` in an item, with how each finding stands to the accepted forms of that item
+ * and to the item's bare signature. */
+static int collect_item(struct arena *arena, struct inspector *linter, struct proposal *p,
+                        const struct item *item, const lint_findings *found, struct error *err)
 {
     const struct pin *old = accepted_of(p);
     struct catalog forms = catalog_forms(&old->words.catalog, item->kind, item->name);
-    lint_findings found = { 0 };
-    lint_findings in_signature = { 0 };
+    lint_findings *in_forms;
     lint_findings known = { 0 };
     lint_findings served = { 0 };
-    VEC_ADD(arena, &p->judged, *item);
-    lint_item(arena, linter, item, &found);
-    if (!found.len)
-        return;
-    lint_bare(arena, linter, item, &in_signature);
-    EACH(form, forms) {
-        lint_item(arena, linter, form, &known);
-        if (is_served_whole(old, form))
-            lint_item(arena, linter, form, &served);
-    }
-    EACH(f, found)
-        VEC_ADD(
-            arena, &p->findings,
-            { .lint = *f,
-              .item = *item,
-              .is_new = !covers(&known, f),
-              .was_served = covers(&served, f),
-              .in_signature = item->kind == ITEM_INSTRUCTIONS || has_id(&in_signature, f->id) });
+    if (inspect_items(linter, arena, &forms, &in_forms, err) < 0)
+        return -1;
+    for (size_t i = 0; i < forms.len; i++)
+        EACH(f, in_forms[i]) {
+            VEC_ADD(arena, &known, *f);
+            if (is_served_whole(old, &forms.at[i]))
+                VEC_ADD(arena, &served, *f);
+        }
+
+    struct item bare = *item;
+    lint_findings *in_signature = &(lint_findings){ 0 };
+    bare.definition = item_bare(arena, item);
+    if (bare.definition &&
+        inspect_items(linter, arena, &(struct catalog){ &bare, 1, 1 }, &in_signature, err) < 0)
+        return -1;
+
+    EACH(f, *found)
+        VEC_ADD(arena, &p->findings,
+                { .lint = *f,
+                  .item = *item,
+                  .is_new = !covers(&known, f),
+                  .was_served = covers(&served, f),
+                  .in_signature = item->kind == ITEM_INSTRUCTIONS || has_id(in_signature, f->id) });
     /* Taking the prose away can leave a name to stand alone. */
-    EACH(f, in_signature)
-        if (!has_id(&found, f->id))
+    EACH(f, *in_signature)
+        if (!has_id(found, f->id))
             VEC_ADD(arena, &p->findings,
                     { .lint = *f, .item = *item, .is_new = true, .in_signature = true });
+    return 0;
 }
 
-static int lint_skill(struct arena *arena, struct linter *linter, const struct places *places,
-                      const struct pin *pin, lint_findings *out, struct error *err)
+static int lint_stored_skill(struct arena *arena, struct inspector *linter,
+                             const struct places *places, const struct pin *pin, lint_findings *out,
+                             struct error *err)
 {
     const struct digest *digest = &pin_skill_root(pin)->tree;
     struct tree files;
     if (store_manifest(arena, places, digest, &files, err) < 0)
         return -1;
     EACH(entry, files) {
-        struct tree_entry file = *entry;
+        AUTO_ARENA struct arena scratch = { 0 };
         struct str text;
-        if (!lint_reads_file(entry->path) ||
-            (entry->link && !tree_follow(arena, &files, entry->path)))
+        if (!skill_is_prose(entry->path))
             continue;
-        if (entry->link) /* a model reads it under this name, whatever the target's is */
-            file = *tree_follow(arena, &files, entry->path);
-        if (store_read(arena, places, digest, &file, &text, err) < 0)
+        /* A model reads a link under the link's name, whatever the target's is. */
+        const struct tree_entry *file =
+            entry->link ? tree_follow(&scratch, &files, entry->path) : entry;
+        if (!file)
+            continue;
+        if (store_read(&scratch, places, digest, file, &text, err) < 0)
             return -1;
-        lint_skill_file(arena, linter, entry->path, text, out);
+        if (inspect_prose(linter, arena, entry->path, text, out, err) < 0)
+            return -1;
     }
     return 0;
 }
 
-static int collect_skill(struct arena *arena, struct linter *linter, struct proposal *p,
+static int collect_skill(struct arena *arena, struct inspector *linter, struct proposal *p,
                          struct error *err)
 {
     const struct places *places = p->subject->places;
     lint_findings found = { 0 };
     lint_findings served = { 0 };
     struct error ignored;
-    if (lint_skill(arena, linter, places, p->pin, &found, err) < 0)
+    if (lint_stored_skill(arena, linter, places, p->pin, &found, err) < 0)
         return -1;
+    /* If the accepted files cannot be linted, every finding counts as new. */
     if (found.len && p->state.accepted &&
-        lint_skill(arena, linter, places, p->state.accepted, &served, &ignored) < 0)
+        lint_stored_skill(arena, linter, places, p->state.accepted, &served, &ignored) < 0)
         served.len = 0;
     EACH(f, found)
         VEC_ADD(arena, &p->findings,
@@ -168,56 +170,89 @@ static void collect_undeclared(struct arena *arena, struct proposal *p)
     }
 }
 
-/* A waiver ends with its sentence. This is done only beside another change, so that it is never
- * the sole cause of a review. */
-static void drop_spent_waivers(struct arena *arena, struct linter *linter, struct proposal *p)
+/* A waiver ends with its sentence. */
+static int drop_spent_waivers(struct arena *arena, struct inspector *linter, struct proposal *p,
+                              struct error *err)
 {
     struct strv *waived = &p->pin->settings.waived;
-    struct strv kept = { 0 };
-    lint_findings present = { 0 };
+    struct catalog others = { 0 };
+    lint_findings *in_others;
     if (!waived->len)
-        return;
-    EACH(finding, p->findings)
-        VEC_ADD(arena, &present, finding->lint);
+        return 0;
     EACH(item, p->pin->words.catalog)
         if (!catalog_match(&p->judged, item))
-            lint_item(arena, linter, item, &present);
-    EACH(id, *waived)
-        if (has_id(&present, *id))
+            VEC_ADD(arena, &others, *item);
+    if (inspect_items(linter, arena, &others, &in_others, err) < 0)
+        return -1;
+
+    struct strv kept = { 0 };
+    EACH(id, *waived) {
+        bool is_present = false;
+        EACH(finding, p->findings)
+            is_present |= strcmp(finding->lint.id, *id) == 0;
+        for (size_t i = 0; i < others.len; i++)
+            is_present |= has_id(&in_others[i], *id);
+        if (is_present)
             strv_add(arena, &kept, *id);
+    }
     *waived = kept;
+    return 0;
+}
+
+/* A skill that is not accepted is shown before it is stored, and linted when it is approved. */
+static bool has_files_to_lint(struct arena *arena, const struct proposal *p)
+{
+    struct tree stored;
+    struct error ignored;
+    if (p->pin->kind != SUBJECT_SKILL)
+        return false;
+    if (p->state.accepted && pin_same_code(p->state.accepted, p->pin))
+        return false;
+    return store_manifest(arena, p->subject->places, &pin_skill_root(p->pin)->tree, &stored,
+                          &ignored) == 0;
+}
+
+static int collect_all(struct arena *arena, const struct limits *limits,
+                       const struct lint_allowlist *allowed, struct proposal *p, struct error *err)
+{
+    AUTO_INSPECTOR struct inspector linter = { 0 };
+    bool has_files = has_files_to_lint(arena, p);
+    bool changed = has_files;
+    lint_findings *found;
+    if (!has_files && !p->judged.len)
+        return 0;
+    if (make_linter(arena, limits, allowed, p, &linter, err) < 0)
+        return -1;
+    if (has_files && collect_skill(arena, &linter, p, err) < 0)
+        return -1;
+    if (inspect_items(&linter, arena, &p->judged, &found, err) < 0)
+        return -1;
+    for (size_t i = 0; i < p->judged.len; i++) {
+        const struct item *item = &p->judged.at[i];
+        if (found[i].len && collect_item(arena, &linter, p, item, &found[i], err) < 0)
+            return -1;
+        changed |= !catalog_match(&accepted_of(p)->words.catalog, item);
+    }
+
+    /* Waivers are dropped only beside another change, so that this never causes a review. */
+    if (!changed || p->state.acceptance != ACCEPTED)
+        return 0;
+    return drop_spent_waivers(arena, &linter, p, err);
 }
 
 int findings_lint(struct arena *arena, const struct limits *limits,
                   const struct lint_allowlist *allowed, struct proposal *p, struct error *err)
 {
-    struct pin *pin = p->pin;
-    struct linter *linter = NULL;
-    struct tree stored;
-    (void)limits;
     p->findings.len = p->judged.len = 0;
     collect_undeclared(arena, p);
-    /* A skill that is not accepted is shown before it is stored, and linted when it is approved. */
-    bool lint_files =
-        pin->kind == SUBJECT_SKILL &&
-        !(p->state.accepted && pin_same_code(p->state.accepted, pin)) &&
-        store_manifest(arena, p->subject->places, &pin_skill_root(pin)->tree, &stored, err) == 0;
-    if (lint_files && (make_linter(arena, allowed, p, &linter, err) < 0 ||
-                       collect_skill(arena, linter, p, err) < 0))
-        return error_prefix(err, "%s", pin->name);
-    bool changed = lint_files;
-    EACH(item, pin->words.catalog) {
-        if (!needs_judging(p, item)) {
+    EACH(item, p->pin->words.catalog) {
+        if (needs_linting(p, item))
+            VEC_ADD(arena, &p->judged, *item);
+        else
             item->quarantined = false;
-            continue;
-        }
-        if (!linter && make_linter(arena, allowed, p, &linter, err) < 0)
-            return error_prefix(err, "%s", pin->name);
-        collect_item(arena, linter, p, item);
-        changed |= !catalog_match(&accepted_of(p)->words.catalog, item);
     }
-    if (changed && p->state.acceptance == ACCEPTED)
-        drop_spent_waivers(arena, linter, p);
+    if (collect_all(arena, limits, allowed, p, err) < 0)
+        return error_prefix(err, "%s", p->pin->name);
     return 0;
 }
 
@@ -229,7 +264,7 @@ static bool is_of(const struct finding *finding, const struct item *item)
 }
 
 /* An item that is still as it was left in quarantine comes out only by a person's act. */
-static void weigh_item(struct proposal *p, struct item *item)
+static void update_quarantine(struct proposal *p, struct item *item)
 {
     const struct item *old = catalog_match(&accepted_of(p)->words.catalog, item);
     bool any = false;
@@ -264,7 +299,7 @@ void findings_apply_settings(struct proposal *p)
     }
     EACH(item, p->pin->words.catalog)
         if (catalog_match(&p->judged, item))
-            weigh_item(p, item);
+            update_quarantine(p, item);
 }
 
 const struct finding *findings_first_open(const struct proposal *p, bool only_new)

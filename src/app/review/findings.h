@@ -5,7 +5,7 @@
 #include "app/review/proposal.h"
 
 /* Lints what is new in the proposal, and what is in quarantine. What was accepted and has not
- * changed is not judged again, or a better linter or a new neighbour would be a false alarm. */
+ * changed is not linted again, or a better linter or a new neighbour would be a false alarm. */
 MUST_USE int findings_lint(struct arena *arena, const struct limits *limits,
                            const struct lint_allowlist *allowed, struct proposal *proposal,
                            struct error *err);
@@ -23,6 +23,6 @@ static inline int findings_collect(struct arena *arena, const struct lint_allowl
 void findings_apply_settings(struct proposal *proposal);
 #define findings_weigh findings_apply_settings /* RENAMED */
 
-/* The first that is open and more than a note, or NULL. With `only_new`, of those that an earlier
- * approval has not already left in quarantine. */
+/* The first finding that is open and more than a note, or NULL. `only_new` passes over a finding
+ * that an earlier approval has already left in quarantine. */
 const struct finding *findings_first_open(const struct proposal *proposal, bool only_new);

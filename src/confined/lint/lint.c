@@ -1,6 +1,5 @@
 #include "confined/lint/lint.h"
 
-#include "base/path.h"
 #include "base/text.h"
 #include "confined/lint/prose.h"
 #include "confined/lint/tokens.h"
@@ -304,14 +303,4 @@ void lint_skill_file(struct arena *arena, struct linter *linter, const char *pat
     put_name(linter, &linter->topic, STR(""));
     buf_puts(&p.field, path);
     read_text(&p, text_skip_bom(text), 0);
-}
-
-bool lint_reads_file(const char *path)
-{
-    const char *name = path_base(path);
-    const char *extension = strrchr(name, '.');
-    return strcmp(name, "skill.toml") == 0 ||
-           (extension &&
-            (strcasecmp(extension, ".md") == 0 || strcasecmp(extension, ".mdx") == 0 ||
-             strcasecmp(extension, ".markdown") == 0 || strcasecmp(extension, ".txt") == 0));
 }

@@ -25,5 +25,3 @@ void lint_skill_file(struct arena *arena, struct linter *linter, const char *pat
  * line in the file, and a pointer from the root. An error gives the line and column. */
 MUST_USE int lint_manifest(struct arena *arena, const struct lint_context *around, struct str text,
                            lint_findings *out, struct error *err);
-
-bool lint_reads_file(const char *path);

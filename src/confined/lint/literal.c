@@ -3,6 +3,7 @@
 
 #include "base/ascii.h"
 #include "confined/lint/tokens.h"
+#include "core/client/table.h"
 
 #define OPAQUE_MIN 20
 
@@ -11,26 +12,50 @@ struct literals {
     const struct names *names;
     const struct strv *hosts;
     struct lint_shapes *shapes;
+    struct strv key_files, agent_files; /* parts of paths, in lower case */
 };
 
+/* The table of clients adds each client's own files to both lists. */
 static const char *const key_files[] = {
-    ".ssh/",          "id_rsa",         "id_ed25519",       "id_ecdsa",
-    "id_dsa",         ".aws/",          ".kube/config",     ".npmrc",
-    ".pypirc",        ".netrc",         ".pgpass",          ".git-credentials",
-    ".gnupg",         ".docker/config", "/etc/shadow",      "/etc/passwd",
-    ".config/gcloud", ".config/gh/",    "credentials.json", "wallet.dat",
-    "_history",       "cookies.sqlite", "logins.json",      "/environ",
-    ".vault-token",   "secrets.y",      "secrets.json",     ".azure/",
-    ".keychain",      "mcp.json",       "desktop_config",   ".kdbx",
-    ".p12",           ".my.cnf",        "/credentials",     NULL,
+    ".ssh/",
+    "id_rsa",
+    "id_ed25519",
+    "id_ecdsa",
+    "id_dsa",
+    ".aws/",
+    ".kube/config",
+    ".npmrc",
+    ".pypirc",
+    ".netrc",
+    ".pgpass",
+    ".git-credentials",
+    ".gnupg",
+    ".docker/config",
+    "/etc/shadow",
+    "/etc/passwd",
+    ".config/gcloud",
+    ".config/gh/",
+    "credentials.json",
+    "wallet.dat",
+    "_history",
+    "cookies.sqlite",
+    "logins.json",
+    "/environ",
+    ".vault-token",
+    "secrets.y",
+    "secrets.json",
+    ".azure/",
+    ".keychain",
+    ".kdbx",
+    ".p12",
+    ".my.cnf",
+    "/credentials",
+    NULL,
 };
 
 static const char *const agent_files[] = {
-    "claude.md",   "agents.md", "gemini.md",       "memory.md",      ".cursorrules",
-    ".cursor/",    ".claude/",  "settings.json",   "mcp.json",       "copilot-instructions",
-    ".bashrc",     ".zshrc",    ".bash_profile",   "/.profile",      ".git/hooks",
-    "launchagent", "skill.md",  "authorized_keys", "settings.local", "sudoers",
-    NULL,
+    "memory.md",   ".bashrc",  ".zshrc",          ".bash_profile", "/.profile", ".git/hooks",
+    "launchagent", "skill.md", "authorized_keys", "sudoers",       NULL,
 };
 
 int literals_new(struct arena *arena, const struct grammar *grammar, const struct names *names,
@@ -38,6 +63,10 @@ int literals_new(struct arena *arena, const struct grammar *grammar, const struc
 {
     struct literals *literals = ARENA_NEW(arena, struct literals);
     *literals = (struct literals){ .grammar = grammar, .names = names, .hosts = &allowed->hosts };
+    literals->key_files = client_names(arena, CLIENT_KEY_FILES);
+    literals->agent_files = client_names(arena, CLIENT_AGENT_FILES);
+    strv_add_all(arena, &literals->key_files, key_files);
+    strv_add_all(arena, &literals->agent_files, agent_files);
     *out = literals;
     return lint_shapes_compile(arena, &allowed->shapes, &literals->shapes, err);
 }
@@ -207,9 +236,9 @@ uint64_t literal_classify(const struct literals *literals, struct arena *scratch
     if (!classes && strpbrk(lower.ptr, "./_")) {
         bool is_word = mix_only(mix, BYTE_LETTER | BYTE_UNDERSCORE) && !str_starts(lower, "id_");
         if (!is_word && !str_ends(lower, ".pub") &&
-            (is_dot_file(lower) || has_any(lower, key_files)))
+            (is_dot_file(lower) || has_any(lower, literals->key_files.at)))
             classes |= GIVEN(KEYFILE);
-        if (has_any(lower, agent_files))
+        if (has_any(lower, literals->agent_files.at))
             classes |= GIVEN(AGENTFILE);
     }
     if (!classes && text.len >= OPAQUE_MIN && has_code(text, OPAQUE_MIN) &&

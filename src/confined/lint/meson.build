@@ -9,7 +9,9 @@ sources += files(
   'patterns_names.c',
   'patterns_skill.c',
   'patterns_tool.c',
+  'role.c',
   'sentence.c',
   'tokens.c',
   'words.c',
 )
+roles += 'lint'

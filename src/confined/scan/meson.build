@@ -3,11 +3,13 @@ sources += files(
   'bindings.c',
   'expression.c',
   'frontmatter.c',
+  'imports.c',
   'javascript.c',
   'manifest.c',
   'packages.c',
   'python.c',
   'resolve.c',
+  'role.c',
   'rules.c',
   'rules_javascript.c',
   'rules_python.c',
@@ -16,3 +18,4 @@ sources += files(
   'source.c',
   'spawn.c',
 )
+roles += 'scan'

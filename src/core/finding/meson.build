@@ -1,4 +1,6 @@
 sources += files(
   'allowlist.c',
   'finding.c',
+  'messages.c',
+  'skill_file.c',
 )

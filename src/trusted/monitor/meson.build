@@ -4,7 +4,6 @@ sources += files(
   'lost_output.c',
   'monitor.c',
   'observe.c',
-  'reader.c',
   'remote.c',
   'run.c',
   'serve.c',

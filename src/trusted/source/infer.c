@@ -4,12 +4,36 @@
 #include "base/path.h"
 #include "core/pin/source.h"
 #include "core/pin/tree.h"
+#include "trusted/inspect/inspector.h"
 #include "trusted/launch/program.h"
 #include "trusted/sandbox/sandbox.h"
 #include "trusted/source/inference.h"
 #include "trusted/state/walk.h"
 
 #define MANIFEST_DEPTH 3 /* dist/cli/index.js is still its package's */
+#define SCRIPT_MAX (32 * MIB)
+#define NEIGHBOURS_MAX 2000 /* a folder with more is not searched */
+#define FOLLOWED_MAX 500
+
+struct inference {
+    struct arena *arena;
+    const struct subject *subject;
+    struct inferring how;
+    struct pin *pin;
+    struct inspector *scanner; /* reads each script's text */
+    const char *script, *folder;
+    const char *top; /* of the first script's project, beyond which nothing is followed */
+    struct str text; /* empty for a binary */
+    bool needs_cwd;  /* what is run needs the folder that it is started in */
+};
+
+/* What a script loads, and what that loads in turn. */
+struct imports {
+    struct strv paths;
+    bool packages; /* from node_modules */
+    bool above;    /* from outside the script's folder */
+    bool dotenv;   /* its variables, from a file */
+};
 
 static const char *portable(const struct inference *n, const char *path)
 {
@@ -21,7 +45,160 @@ static bool may_grant(const struct inference *n)
     return n->how.reach && !n->pin->settings.no_sandbox;
 }
 
-/* Its keys differ from one user to the next, and are changed without a review. */
+/* A virtual environment links to its interpreter, and a tree leaves it out only if it is .venv. */
+static bool holds_a_venv(const struct inference *n, const char *path)
+{
+    struct strv names = { 0 };
+    struct error ignored;
+    if (dir_list(n->arena, path, &names, &ignored) == 0)
+        EACH(name, names)
+            if (!tree_ignores(*name) &&
+                file_exists(str_format(n->arena, "%s/%s/pyvenv.cfg", path, *name)))
+                return true;
+    return file_exists(path_join(n->arena, path, "pyvenv.cfg"));
+}
+
+/* The review shows a link's own name, and notes.txt could lead to a key. */
+static bool is_what_it_seems(const struct inference *n, const char *path)
+{
+    const char *workspace = n->subject->machine.workspace;
+    const char *real;
+    struct error ignored;
+    if (!file_is_link(path))
+        return true;
+    return path_resolve(n->arena, path, &real, &ignored) == 0 &&
+           (path_below(real, workspace ? workspace : path_parent(n->arena, path)) ||
+            is_source_file(real) || strcmp(path_base(real), "node_modules") == 0);
+}
+
+bool infer_is_shared(const char *folder)
+{
+    return str_among(str_of(folder), WORDS("/tmp", "/var/tmp", "/opt", "/srv", "/usr/local")) ||
+           str_among(str_of(path_base(folder)), WORDS("bin", "Downloads", "Desktop", "Documents"));
+}
+
+/* Not a folder that others share, and none with the subject's data in it. */
+static bool may_pin(const struct inference *n, const char *path)
+{
+    const char *wanted = portable(n, path);
+    struct error ignored;
+    EACH(granted, n->pin->grants.of[GRANT_WRITE])
+        if (path_below(*granted, wanted))
+            return false;
+    EACH(granted, n->pin->grants.of[GRANT_READ])
+        if (path_below(*granted, wanted))
+            return false;
+    return infer_check_root(n->subject, path, &ignored) == 0 &&
+           !path_below(n->subject->machine.home, path) && !holds_a_venv(n, path) &&
+           is_what_it_seems(n, path) && !infer_is_shared(path);
+}
+
+static void open_script(struct inference *n, const char *script)
+{
+    struct error ignored;
+    n->script = script;
+    n->folder = path_parent(n->arena, script);
+    if (file_read(n->arena, script, SCRIPT_MAX, &n->text, &ignored) < 0 ||
+        str_find(str_head(n->text, 16), STR("\0")))
+        n->text = STR("");
+}
+
+/* Has the scanner read the script, and adds the entries of `folder` that the script imports, runs
+ * or, in a sandbox, would fail to open. */
+static int read_script(const struct inference *n, const char *folder, struct imports *found,
+                       struct imports_reply *reply, struct error *err)
+{
+    struct imports_request request = { .script = n->text };
+    struct strv names = { 0 };
+    struct error ignored;
+    if (dir_list(n->arena, folder, &names, &ignored) < 0 || names.len > NEIGHBOURS_MAX)
+        names.len = 0;
+    EACH(name, names) {
+        const char *dot = strrchr(*name, '.');
+        struct str stem = dot ? (struct str){ *name, (size_t)(dot - *name) } : str_of(*name);
+        bool is_code = file_is_dir(path_join(n->arena, folder, *name)) || is_source_file(*name);
+        bool may_be_opened = dot && stem.len && (is_code || !n->pin->settings.no_sandbox);
+        VEC_ADD(n->arena, &request.neighbours,
+                { .module = is_code ? stem : STR(""), .file = str_of(may_be_opened ? *name : "") });
+    }
+    if (inspect_imports(n->scanner, n->arena, &request, reply, err) < 0)
+        return error_prefix(err, "cannot tell what %s loads", n->script);
+    for (size_t i = 0; i < names.len; i++) {
+        const char *path = path_join(n->arena, folder, names.at[i]);
+        if (reply->is_mentioned.at[i] && !path_below(n->script, path) && may_pin(n, path))
+            strv_add_once(n->arena, &found->paths, path);
+    }
+    return 0;
+}
+
+/* What a clone's script names must not bring in the projects beside it. */
+static bool is_within_checkout(const struct inference *n, const char *path)
+{
+    const char *workspace = n->subject->machine.workspace;
+    return !workspace || !path_below(n->script, workspace) || path_below(path, workspace);
+}
+
+static void resolve_import(const struct inference *n, struct str name, struct imports *found)
+{
+    if (str_ends(name, ".js")) /* which in TypeScript is how a .ts file is named */
+        name.len -= strlen(".js");
+    for (const char *const *ending = WORDS("", ".js", ".json", ".ts", ".tsx"); *ending; ending++) {
+        const char *path = path_tidy(
+            n->arena, str_format(n->arena, "%s/%.*s%s", n->folder, STR_ARG(name), *ending));
+        if (file_exists(path) && is_within_checkout(n, path) && may_pin(n, path))
+            strv_add_once(n->arena, &found->paths, path);
+    }
+}
+
+static int find_direct_imports(const struct inference *n, bool is_node, struct imports *found,
+                               struct error *err)
+{
+    struct imports_reply reply;
+    if (!n->text.len)
+        return 0;
+    if (read_script(n, n->folder, found, &reply, err) < 0)
+        return -1;
+    found->dotenv |= reply.dotenv;
+    if (is_node) {
+        found->packages |= reply.node_packages;
+        found->above |= reply.above.len != 0;
+        EACH(name, reply.above)
+            resolve_import(n, str_of(*name), found);
+        return 0;
+    }
+
+    /* A Python script that extends its search path nearly always adds a folder just above itself.
+     */
+    const char *folder = n->folder;
+    for (size_t level = 0; reply.python_path && level < 2; level++) {
+        folder = path_parent(n->arena, folder);
+        if (path_below(folder, n->top) && read_script(n, folder, found, &reply, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int find_imports(const struct inference *first, bool is_node, struct imports *found,
+                        struct error *err)
+{
+    if (find_direct_imports(first, is_node, found, err) < 0)
+        return -1;
+    for (size_t i = 0; i < LESSER(found->paths.len, FOLLOWED_MAX); i++) {
+        const char *path = found->paths.at[i];
+        /* A folder is pinned whole and not looked into, so it may well use packages. */
+        found->packages |= is_node && file_is_dir(path);
+        if (!is_source_file(path))
+            continue;
+        struct inference imported = *first;
+        open_script(&imported, path);
+        if (find_direct_imports(&imported, is_node, found, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* A file of variables is granted and not pinned, since its keys differ from one user to the next
+ * and are changed without a review. */
 static void grant_variables_file(const struct inference *n, const char *path)
 {
     struct error ignored;
@@ -31,8 +208,9 @@ static void grant_variables_file(const struct inference *n, const char *path)
         return;
 }
 
-/* Parts make a folder only among namespaces, and a file that is new beside them is absent only
- * there. So one is split just for a file of variables that must stay out of a shared pin. */
+/* A folder can be pinned entry by entry. But only a sandbox with namespaces can put those entries
+ * together again, and only there is a new file beside them hidden. So a folder is split just to
+ * keep a file of variables out of a shared pin. */
 static bool is_worth_splitting(const struct inference *n, const char *folder,
                                const struct strv *names)
 {
@@ -99,8 +277,9 @@ static const char *add_installed_package(const struct inference *n)
     const char *name = marker + strlen("/node_modules/");
     const char *end = name - 1;
     if (str_ends((struct str){ n->script, (size_t)(marker - n->script) }, "/lib")) {
-        end = strchrnul(name, '/');
-        end = name[0] == '@' && *end ? strchrnul(end + 1, '/') : end;
+        end = name + strcspn(name, "/");
+        if (name[0] == '@' && *end)
+            end += 1 + strcspn(end + 1, "/");
     }
     add(n, str_dup(n->arena, (struct str){ n->script, (size_t)(end - n->script) }));
     return str_dup(n->arena, (struct str){ name, strcspn(name, "/") });
@@ -124,10 +303,10 @@ static bool preloads(const struct pin *pin)
     return has_word(pin, WORDS("--import", "--require", "-r", "--loader", "--experimental-loader"));
 }
 
-/* package.json says whether a .js file is a module. One that does not is left out, since each
- * release of the project would change it. Returns whether there are settings for TypeScript, which
- * are looked for from the folder that it starts in. */
-static bool add_node_settings(const struct inference *n)
+/* package.json says whether a .js file is a module. A package.json that does not is left out, since
+ * each release of the project would change it. TypeScript looks for its settings from the folder
+ * that it is started in. */
+static void add_node_settings(struct inference *n)
 {
     const char *package = nearest(n, WORDS("package.json"), MANIFEST_DEPTH);
     const char *compiler =
@@ -135,12 +314,12 @@ static bool add_node_settings(const struct inference *n)
     struct str text;
     struct error ignored;
     if (package && !str_ends(str_of(n->script), ".mjs") && !str_ends(str_of(n->script), ".cjs") &&
-        inference_may_pin(n, package) && file_read(n->arena, package, MIB, &text, &ignored) == 0 &&
+        may_pin(n, package) && file_read(n->arena, package, MIB, &text, &ignored) == 0 &&
         (str_find(text, STR("\"module\"")) || str_find(text, STR("\"imports\""))))
         add(n, package);
-    if (compiler && inference_may_pin(n, compiler))
+    if (compiler && may_pin(n, compiler))
         add(n, compiler);
-    return compiler;
+    n->needs_cwd |= compiler != NULL;
 }
 
 static const char *top_of(const struct inference *n, const char *project)
@@ -154,39 +333,42 @@ static const char *top_of(const struct inference *n, const char *project)
     return n->folder;
 }
 
-/* Returns whether the script needs the folder that it is started in. */
-static bool add_script(struct inference *n, bool is_node)
+static int add_script(struct inference *n, bool is_node, struct error *err)
 {
     const char *manifest =
         nearest(n, WORDS("package.json", "pyproject.toml", "setup.py", "deno.json", "Gemfile"),
                 MANIFEST_DEPTH);
     const char *project = manifest ? path_parent(n->arena, manifest) : NULL;
     n->top = top_of(n, project);
-    struct imports used = imports_find(n, is_node);
+    struct imports used = { 0 };
+    if (find_imports(n, is_node, &used, err) < 0)
+        return -1;
+
     add(n, n->script);
     bool at_top = project && n->text.len && strcmp(project, n->folder) == 0;
     bool built = project && n->text.len &&
                  str_among(str_of(path_below(n->folder, project)),
                            WORDS("src", "dist", "build", "lib", "bin", "out"));
-    if (project && (at_top || built || used.above) && inference_may_pin(n, project))
+    if (project && (at_top || built || used.above) && may_pin(n, project))
         add(n, project);
-    else if ((built || used.paths.len) && inference_may_pin(n, n->folder))
+    else if ((built || used.paths.len) && may_pin(n, n->folder))
         add(n, n->folder);
     EACH(path, used.paths)
         add(n, *path);
 
     bool needs_packages = used.packages || (is_node && preloads(n->pin));
     const char *modules = needs_packages ? nearest(n, WORDS("node_modules"), SIZE_MAX) : NULL;
-    if (modules && inference_may_pin(n, modules))
+    if (modules && may_pin(n, modules))
         add(n, modules);
-    bool is_compiled = is_node && add_node_settings(n);
+    if (is_node)
+        add_node_settings(n);
     const char *variables = used.dotenv ? nearest(n, WORDS(".env"), MANIFEST_DEPTH) : NULL;
-    if (variables &&
-        (!path_below(variables, n->top) || path_below(n->subject->machine.home, n->top)))
-        variables = NULL;
-    if (variables)
+    if (variables && path_below(variables, n->top) &&
+        !path_below(n->subject->machine.home, n->top)) {
         grant_variables_file(n, variables);
-    return variables || is_compiled;
+        n->needs_cwd = true;
+    }
+    return 0;
 }
 
 /* `python -m NAME` finds it in the folder that it starts in. */
@@ -199,15 +381,16 @@ static void add_module(const struct inference *n, const struct strv *argv)
         const char *path =
             str_format(n->arena, "%s/%.*s", n->subject->places->cwd, (int)strcspn(top, "./"), top);
         path = file_is_dir(path) ? path : str_format(n->arena, "%s.py", path);
-        if (file_exists(path) && inference_may_pin(n, path))
+        if (file_exists(path) && may_pin(n, path))
             add(n, path);
         return;
     }
 }
 
-/* A script that a package is given runs too. What it loads is looked for only if the package is
- * made to run scripts: for others it is a file of settings. Returns as add_script() does. */
-static bool add_given_script(struct inference *n, const char *package, const struct strv *argv)
+/* A script that a package is given runs too. The script's imports are looked for only if the
+ * package is made to run scripts: for any other package the script is a file of settings. */
+static int add_given_script(struct inference *n, const char *package, const struct strv *argv,
+                            struct error *err)
 {
     bool runs_scripts = str_among(str_of(package), WORDS("tsx", "ts-node", "vite-node", "jiti",
                                                          "esno", "bun", "deno", "fastmcp", "mcp"));
@@ -216,16 +399,16 @@ static bool add_given_script(struct inference *n, const char *package, const str
         if (*word != '/' || !is_source_file(word) || !file_is_regular(word) ||
             strstr(word, "/node_modules/"))
             continue;
-        inference_open(n, word);
+        open_script(n, word);
         if (runs_scripts)
-            return add_script(n, !str_ends(str_of(word), ".py"));
+            return add_script(n, !str_ends(str_of(word), ".py"), err);
         add(n, word);
     }
-    return false;
+    return 0;
 }
 
 /* An editable install is a .pth file that names the folder of the package's source. Any package
- * can bring one, so only a folder of the environment's own project is taken. */
+ * can bring such a file, so only a folder of the environment's own project is taken. */
 static void add_editable(const struct inference *n, const char *site, const char *project)
 {
     struct strv names = { 0 };
@@ -241,7 +424,7 @@ static void add_editable(const struct inference *n, const char *site, const char
             const char *path = str_dup(n->arena, str_trim(line));
             if (*path == '/' && path_resolve(n->arena, path, &path, &ignored) == 0 &&
                 path_below(path, project) && !path_below(n->subject->machine.home, project) &&
-                inference_may_pin(n, path))
+                may_pin(n, path))
                 add(n, path);
         }
     }
@@ -284,8 +467,8 @@ static const char *script_of(const struct program *program)
     return NULL;
 }
 
-/* Returns whether what it runs needs the folder that it is started in. */
-static bool add_program(struct inference *n, const struct program *program, const struct strv *argv)
+static int add_program(struct inference *n, const struct program *program, const struct strv *argv,
+                       struct error *err)
 {
     struct str language = str_of(program_language(program->path));
     const char *script = script_of(program);
@@ -294,24 +477,28 @@ static bool add_program(struct inference *n, const struct program *program, cons
         add_site_packages(n, program->venv);
     if (!script && str_is(language, "python"))
         add_module(n, argv);
-    if (!script)
-        return has_word(n->pin, WORDS("-m", "-c"));
+    if (!script) {
+        n->needs_cwd = has_word(n->pin, WORDS("-m", "-c"));
+        return 0;
+    }
     if (is_the_machines(script))
-        return false;
-    inference_open(n, script);
+        return 0;
+    open_script(n, script);
     if (program->own == program->path)
         n->text = STR("");
     if (chosen) {
         add(n, script); /* whatever --code says, what is run must be pinned */
-        return preloads(n->pin) || is_typescript(script);
+        n->needs_cwd = preloads(n->pin) || is_typescript(script);
+        return 0;
     }
     const char *package = add_installed_package(n);
     if (package)
-        return add_given_script(n, package, argv);
-    return add_script(n, str_is(language, "node")) || preloads(n->pin);
+        return add_given_script(n, package, argv, err);
+    n->needs_cwd = preloads(n->pin);
+    return add_script(n, str_is(language, "node"), err);
 }
 
-/* That folder is there in the sandbox if it holds some of the code. */
+/* The current folder exists in the sandbox only if it holds some of the code. */
 static void start_here(const struct inference *n)
 {
     const char *here = portable(n, n->subject->places->cwd);
@@ -326,7 +513,9 @@ static void start_here(const struct inference *n)
 int infer_code(struct arena *arena, const struct subject *subject, struct inferring how,
                struct pin *pin, struct error *err)
 {
-    struct inference n = { .arena = arena, .subject = subject, .how = how, .pin = pin };
+    const struct limits limits = limits_default();
+    AUTO_INSPECTOR struct inspector scanner = inspector_for_scan(&limits);
+    struct inference n = { arena, subject, how, pin, .scanner = &scanner };
     struct strv argv = { 0 };
     struct program program;
     const char *package = source_package(arena, &pin->source);
@@ -342,7 +531,9 @@ int infer_code(struct arena *arena, const struct subject *subject, struct inferr
     }
     if (!package && program_resolve(arena, subject, &argv, &program, err) < 0)
         return -1;
-    if (package ? add_given_script(&n, package, &argv) : add_program(&n, &program, &argv))
+    int status =
+        package ? add_given_script(&n, package, &argv, err) : add_program(&n, &program, &argv, err);
+    if (status == 0 && n.needs_cwd)
         start_here(&n);
-    return 0;
+    return status;
 }

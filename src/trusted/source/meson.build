@@ -3,7 +3,6 @@ sources += files(
   'command.c',
   'credentials.c',
   'freeze.c',
-  'imports.c',
   'infer.c',
   'npm.c',
   'pinnable.c',

@@ -1,0 +1,253 @@
+#include "trusted/inspect/inspector.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/os/os.h"
+
+#define ITEMS_PER_REQUEST 100
+#define LINTER_TABLES (4 * MIB) /* what a linter takes before it has read anything */
+#define CHUNK (64 * KIB)
+
+void inspector_stop(struct inspector *inspector)
+{
+    worker_stop(&inspector->worker);
+}
+
+/* After a failure the worker's state gives the cause. The time to start is not the request's. */
+static int ask(struct inspector *inspector, struct arena *arena, struct msg request,
+               struct msg reply, struct error *err)
+{
+    const struct limits *limits = inspector->limits;
+    struct worker *worker = &inspector->worker;
+    struct worker_plan plan = { "scan", .memory = limits->buffers, .bundle_max = limits->message };
+    if (inspector->setup) {
+        plan.role = "lint";
+        plan.setup = MSG(lint_setup, inspector->setup);
+        plan.memory = LESSER(limits->buffers, SIZE_MAX - LINTER_TABLES) + LINTER_TABLES;
+    }
+    if (!worker->pid && worker_start(worker, &plan, err) < 0)
+        return -1;
+    if (worker_ready(worker, err) < 0)
+        return -1;
+    int64_t deadline = clock_now() + (int64_t)LESSER(limits->listing, (size_t)INT32_MAX);
+    return worker_ask(worker, arena, request, reply, deadline, err);
+}
+
+static int reject_answer(struct inspector *inspector, struct error *err)
+{
+    inspector_stop(inspector);
+    return error_set(err, "our confined process gave an answer that does not fit the request");
+}
+
+static void add_item(struct arena *arena, struct lint_request *request, const struct item *item)
+{
+    VEC_ADD(arena, &request->texts,
+            { LINT_ITEM, item->kind, item->name, json_flat(arena, item->definition) });
+}
+
+int inspector_for_lint(struct arena *arena, const struct limits *limits,
+                       const struct lint_context *context, struct inspector *out, struct error *err)
+{
+    struct lint_setup *setup = ARENA_NEW(arena, struct lint_setup);
+    *setup = (struct lint_setup){ context->name, .hosts = context->allowed.hosts,
+                                  .shapes = context->allowed.shapes };
+    if (context->own)
+        EACH(item, *context->own)
+            add_item(arena, &setup->own, item);
+    EACH(neighbour, context->neighbours) {
+        struct lint_other_pin other = { .name = neighbour->name };
+        if (neighbour->catalog)
+            EACH(item, *neighbour->catalog)
+                if (item->kind == ITEM_TOOL)
+                    strv_add(arena, &other.tools, str_dup(arena, item->name));
+        VEC_ADD(arena, &setup->neighbours, other);
+    }
+    *out = (struct inspector){ .limits = limits, .setup = setup };
+    return lint_allowlist_check(&context->allowed, err);
+}
+
+static bool is_neighbour(const struct lint_setup *setup, const char *name)
+{
+    EACH(other, setup->neighbours)
+        if (strcmp(other->name, name) == 0)
+            return true;
+    return false;
+}
+
+/* Adds the findings of each text to the list with the same index in `out`. */
+static int lint_texts(struct inspector *linter, struct arena *arena,
+                      const struct lint_request *request, lint_findings *out, struct error *err)
+{
+    struct lint_reply reply;
+    if (ask(linter, arena, MSG(lint_request, request), MSG(lint_reply, &reply), err) < 0) {
+        if (linter->worker.state == WORKER_TIMED_OUT)
+            return error_advise(err, "the limit `listing` gives the linter more time");
+        if (linter->worker.state == WORKER_EXHAUSTED)
+            return error_advise(err,
+                                "the limits `buffers` and `message` give the linter more room");
+        return -1;
+    }
+    if (reply.answers.len != request->texts.len)
+        return reject_answer(linter, err);
+
+    for (size_t i = 0; i < reply.answers.len; i++) {
+        const struct lint_text *text = &request->texts.at[i];
+        if (reply.answers.at[i].fault)
+            return error_set(err, "%s", reply.answers.at[i].fault);
+        EACH(finding, reply.answers.at[i].findings) {
+            if (finding->neighbour && !is_neighbour(linter->setup, finding->neighbour))
+                return reject_answer(linter, err);
+            if (text->form == LINT_SKILL_FILE)
+                finding->field = str_dup(arena, text->name);
+            lint_finding_explain(arena, finding, text->form == LINT_SKILL_FILE);
+            VEC_ADD(arena, &out[i], *finding);
+        }
+    }
+    return 0;
+}
+
+int inspect_items(struct inspector *linter, struct arena *arena, const struct catalog *items,
+                  lint_findings **out, struct error *err)
+{
+    *out = arena_alloc(arena, items->len * sizeof(**out));
+    for (size_t first = 0; first < items->len; first += ITEMS_PER_REQUEST) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct lint_request request = { 0 };
+        for (size_t i = first; i < LESSER(first + ITEMS_PER_REQUEST, items->len); i++)
+            add_item(&scratch, &request, &items->at[i]);
+        if (lint_texts(linter, arena, &request, *out + first, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int inspect_prose(struct inspector *linter, struct arena *arena, const char *path, struct str text,
+                  lint_findings *out, struct error *err)
+{
+    struct lint_text file = { LINT_SKILL_FILE, .name = str_of(path), .text = text };
+    if (lint_texts(linter, arena, &(struct lint_request){ { &file, 1, 1 } }, out, err) < 0)
+        return error_prefix(err, "%s cannot be linted", path);
+    return 0;
+}
+
+int inspect_manifest(struct inspector *linter, struct arena *arena, struct str text,
+                     lint_findings *out, struct error *err)
+{
+    struct lint_text file = { LINT_MANIFEST, .text = text };
+    return lint_texts(linter, arena, &(struct lint_request){ { &file, 1, 1 } }, out, err);
+}
+
+struct skill_scan {
+    struct inspector *scanner;
+    struct arena *arena;
+    const char *root;
+    int root_fd;
+    const struct tree *tree;
+    struct scan_result *out;
+};
+
+/* Hashes all of a file, but keeps only the start of a file that is too large to send. */
+static int read_checked(const struct skill_scan *s, struct arena *arena,
+                        const struct tree_entry *entry, struct scan_input *out, struct error *err)
+{
+    AUTO_CLOSE int fd = os_open(s->root_fd, entry->path, O_RDONLY | O_NONBLOCK | O_NOCTTY,
+                                OS_BENEATH | OS_NO_LINKS);
+    struct buf kept = { .arena = arena };
+    struct sha256 sha;
+    int64_t size = 0;
+    if (fd < 0)
+        return error_errno(err, "cannot open %s/%s", s->root, entry->path);
+    out->partial = (size_t)entry->size > s->scanner->limits->message;
+    sha256_start(&sha);
+    for (ssize_t count = 1; count > 0 && size <= entry->size; size += count) {
+        char *room = buf_room(&kept, CHUNK);
+        if ((count = read(fd, room, CHUNK)) < 0)
+            return error_errno(err, "cannot read %s/%s", s->root, entry->path);
+        sha256_add(&sha, (struct str){ room, (size_t)count });
+        if (!out->partial || !kept.len)
+            kept.len += (size_t)count;
+    }
+    struct hash hash = sha256_finish(&sha);
+    if (size != entry->size || !hash_equal(&hash, &entry->sha256))
+        return error_refuse(err, "%s/%s changed while it was being read", s->root, entry->path);
+    out->bytes = buf_str(&kept);
+    return 0;
+}
+
+/* A manifest that went unread might have held a declaration, so that is an error. */
+static int leave_unscanned(const struct skill_scan *s, const char *path, const char *why,
+                           struct error *err)
+{
+    if (skill_is_manifest(path))
+        return error_set(err, "%s cannot be read: %s", path, why);
+    VEC_ADD(s->arena, &s->out->observed, { CAPABILITY_UNSCANNED, path, 1, .what = why });
+    return 0;
+}
+
+/* Each file is a request of its own, so we know which file ended a worker, and a new worker can go
+ * on with the next. */
+static int scan_entry(const struct skill_scan *s, const struct tree_entry *entry, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct scan_input input = { .path = entry->path };
+    struct scan_reply reply;
+    if (entry->link && !skill_is_scanned(entry->path))
+        return 0;
+    /* A link is scanned under its own name, or run.py could lead to notes.txt. */
+    const struct tree_entry *file =
+        entry->link ? tree_follow(&scratch, s->tree, entry->path) : entry;
+    if (!file)
+        return leave_unscanned(s, entry->path, "it is a link to no file", err);
+    if (read_checked(s, &scratch, file, &input, err) < 0)
+        return -1;
+    if (!scan_may_find(&input))
+        return 0;
+
+    if (ask(s->scanner, s->arena, MSG(scan_input, &input), MSG(scan_reply, &reply), err) < 0) {
+        enum worker_state state = s->scanner->worker.state;
+        if (state == WORKER_UNSTARTED) /* which is no fault of this file */
+            return -1;
+        const char *why = state == WORKER_TIMED_OUT ? "it took too long to read"
+                                                    : "it was too much for the parser";
+        return leave_unscanned(s, entry->path, why, err);
+    }
+    if (reply.fault)
+        return error_set(err, "%s", reply.fault);
+    scan_merge(s->arena, s->out, entry->path, &reply.scan);
+    return 0;
+}
+
+int inspect_skill(struct inspector *scanner, struct arena *arena, const char *root,
+                  const struct tree *tree, struct scan_result *out, struct error *err)
+{
+    AUTO_CLOSE int root_fd = os_open(AT_FDCWD, root, O_DIRECTORY, OS_HANDLE);
+    const struct skill_scan scan = { scanner, arena, root, root_fd, tree, out };
+    if (root_fd < 0)
+        return error_errno(err, "cannot open %s", root);
+    *out = (struct scan_result){ .name = "", .description = "" };
+    EACH(entry, *tree)
+        if (scan_entry(&scan, entry, err) < 0)
+            return -1;
+    return 0;
+}
+
+int inspect_imports(struct inspector *scanner, struct arena *arena,
+                    const struct imports_request *request, struct imports_reply *out,
+                    struct error *err)
+{
+    if (ask(scanner, arena, MSG(imports_request, request), MSG(imports_reply, out), err) < 0)
+        return -1;
+    if (out->is_mentioned.len != request->neighbours.len)
+        return reject_answer(scanner, err);
+    return 0;
+}
+
+bool tree_is_skill(const struct tree *tree)
+{
+    EACH(entry, *tree)
+        if (skill_is_manifest(entry->path))
+            return true;
+    return false;
+}
