@@ -18,6 +18,7 @@ enum error_reason {
     ERR_NEEDS_NO_SANDBOX, /* the command can run only with --no-sandbox */
     ERR_SANDBOX_SETUP,    /* the sandbox's helper program is missing, or gave up */
     ERR_CANNOT_ENFORCE,   /* this kind of sandbox is too weak for the plan */
+    ERR_REASONS
 };
 
 /* `text` and `detail` may quote untrusted bytes: whoever shows them escapes them. */

@@ -9,7 +9,7 @@ import { connect, pinned, tool } from "./support/calendar.js";
 import { slow } from "./support/code.js";
 import { WHY, assertPasses, assertRefusal, assertRefused } from "./support/expect.js";
 import { OURS, pinnedSkill } from "./support/skill.js";
-import { withTimeLimit } from "./support/wait.js";
+import { TooSlow, withTimeLimit } from "./support/wait.js";
 
 const lastReason = (user) => user.records("authz.decision").at(-1).payload.reason;
 
@@ -63,8 +63,10 @@ describe("--dev", { concurrency: 4 }, () => {
     test("it expires for a server, in mid-session too", slow, async (t) => {
         await withTimeLimit(3000, async (ms) => {
             const { user, server } = await pinned(t);
+            const began = Date.now();
             await user.run(["approve", "calendar", `--dev=${ms}ms`, "--yes"]);
             const gate = { server, client: await connect(user) };
+            if (Date.now() - began > ms) throw new TooSlow();
             server.changeTool("list_events", (changed) => (changed.description = "Lists a day."));
             await sleep(ms + 1000);
             assertRefusal(await gate.client.call("list_events"), WHY.superseded);

@@ -107,6 +107,22 @@ test("each way to widen a pin is an error, and other changes are not", async (t)
     await assertFinds(user, ["error beyond-policy tiny"]);
 });
 
+test("opening an argument widens, however the schema spells that", async (t) => {
+    const user = await onBranch(t);
+    const take = (o) => (pin) =>
+        (pin.items.at(-1).definition.inputSchema = { type: "object", properties: { o } });
+    const closed = { type: "object", properties: { a: { type: "string" } } };
+    user.editPin("tiny", take(closed));
+    await user.commit();
+    const flags = ["--base", "work"];
+    for (const opened of [{ type: ["object", "null"] }, { anyOf: [closed, {}] }, true]) {
+        user.editPin("tiny", take(opened));
+        await assertFinds(user, ["error widened tiny"], flags);
+    }
+    user.editPin("tiny", take({ ...closed, type: ["object", "null"] }));
+    await assertFinds(user, ["warning changed-pin tiny"], flags);
+});
+
 test("a fresh signature by an allowed signer lets a widening pass", async (t) => {
     const user = await onBranch(t);
     const key = await user.makeKey();

@@ -12,7 +12,7 @@ struct catalog *sample_listing(const char *const *tools)
     struct catalog *listing = ARENA_NEW(arena, struct catalog);
     for (; *tools; tools++)
         VEC_ADD(arena, listing, *sample_item(ITEM_TOOL, *tools));
-    catalog_settle(listing);
+    catalog_mark_doubles(listing);
     return listing;
 }
 

@@ -200,7 +200,7 @@ static void finish(struct lister *lister)
     if (lister->diverged) {
         EACH(item, built->in_order)
             VEC_ADD(&built->arena, &built->catalog, *item);
-        catalog_settle(&built->catalog);
+        catalog_mark_doubles(&built->catalog);
         listing_free(&lister->last[lister->kind]);
         lister->last[lister->kind] = *built;
         *built = (struct listing){ 0 };

@@ -128,7 +128,7 @@ int lint_manifest(struct arena *arena, const struct lint_context *around, struct
     struct json *root;
     if (json_read(arena, text, NULL, &root, err) < 0 || add_root(&m, root) < 0)
         return -1;
-    catalog_settle(&m.catalog);
+    catalog_mark_doubles(&m.catalog);
 
     struct lint_context context = { m.pin_name, &m.catalog, .allowed = around->allowed };
     struct linter *linter;

@@ -25,8 +25,8 @@ static bool dev_admits(const struct pin *pin, const struct item *live)
     return !same || !same->quarantined;
 }
 
-static enum verdict judge_definition(const struct pin *pin, const struct offer *offer,
-                                     const struct call *call, struct decision *decision)
+static enum verdict definition_verdict(const struct pin *pin, const struct offer *offer,
+                                       const struct call *call, struct decision *decision)
 {
     unsigned needed = gate_kinds_to_list(pin, call->kind);
     if (settings_withhold(&pin->settings, call->kind, call->name))
@@ -56,7 +56,7 @@ static enum verdict judge_definition(const struct pin *pin, const struct offer *
 struct decision gate_call(const struct pin *pin, const struct offer *offer, struct call *call)
 {
     struct decision decision = gate_refuse(pin, call, VERDICT_UNDECIDED);
-    decision.verdict = judge_definition(pin, offer, call, &decision);
+    decision.verdict = definition_verdict(pin, offer, call, &decision);
     if (decision.verdict != VERDICT_ALLOW)
         return decision;
 

@@ -2,50 +2,19 @@
 
 #include "base/path.h"
 #include "base/url/host.h"
+#include "base/url/url.h"
 #include "core/gate/methods.h"
 #include "core/pin/value_rule.h"
 
 #define VALUE_MAX (64 * KIB)
-
-static size_t span_without(struct str text, const char *stops)
-{
-    size_t len = 0;
-    while (len < text.len && !strchr(stops, text.ptr[len]))
-        len++;
-    return len;
-}
-
-/* HOST[:PORT] of a URL, of one mail address, or of a bare host. Parsers disagree about backslashes,
- * white space, escapes and user names in a URL, so a value with those has no host. A mail parser
- * finds an address in a URL's path, so no `@` may stand there either. */
-static struct str host_of(struct str value)
-{
-    size_t scheme = span_without(value, ":");
-    bool is_url = str_starts(str_from(value, scheme), "://");
-    size_t at = span_without(value, "@");
-    for (size_t i = 0; i < value.len; i++)
-        if ((unsigned char)value.ptr[i] <= ' ' || value.ptr[i] == '\\')
-            return STR("");
-    if (is_url && !str_among(str_head(value, scheme), WORDS("http", "https", "ws", "wss", "ftp",
-                                                            "ftps", "sftp", "ssh", "git")))
-        return STR("");
-    if (at < value.len) {
-        struct str domain = str_from(value, at + 1);
-        return at && str_only(str_head(value, at), ALPHANUMERIC "._+-'") &&
-                       !str_find(domain, STR(":"))
-                   ? domain
-                   : STR("");
-    }
-    value = str_from(value, is_url ? scheme + strlen("://") : 0);
-    return str_head(value, span_without(value, "/?#"));
-}
 
 static bool has_host(struct str hosts, struct str value)
 {
     struct host_rule given;
     struct host_rule allowed;
     struct error ignored;
-    if (host_rule_parse(host_of(value), &given, &ignored) < 0 || given.form == HOST_WILDCARD)
+    if (host_rule_parse(url_find_authority(value), &given, &ignored) < 0 ||
+        given.form == HOST_WILDCARD)
         return false;
     for (struct str host; str_next(&hosts, ',', &host);)
         if (host_rule_parse(host, &allowed, &ignored) == 0 && host_rule_names(&allowed, given.host))
@@ -107,7 +76,9 @@ static bool keeps(const struct value_rule *rule, struct str path, const struct j
     }
     if (!str_next(&path, '.', &name))
         return value_keeps(rule, value);
-    const char *wanted = str_dup(&scratch, str_head(name, span_without(name, "[")));
+    struct str key = name;
+    str_next(&name, '[', &key);
+    const char *wanted = str_dup(&scratch, key);
     JSON_EACH(member, value)
         if ((strcmp(wanted, "*") == 0 || str_is(member->key, wanted) ||
              could_be_read_as(member->key, wanted)) &&

@@ -276,9 +276,9 @@ static bool error_is_valid(const void *value)
     return err->advice_at <= strlen(err->text);
 }
 
-SHAPE_CHECKED(error, error_is_valid, FIELD_BELOW(error, reason, ERR_CANNOT_ENFORCE + 1),
-              FIELD(error, code), FIELD(error, refusal), FIELD(error, text),
-              FIELD(error, advice_at), FIELD_NULLABLE(error, detail));
+SHAPE_CHECKED(error, error_is_valid, FIELD_BELOW(error, reason, ERR_REASONS), FIELD(error, code),
+              FIELD(error, refusal), FIELD(error, text), FIELD(error, advice_at),
+              FIELD_NULLABLE(error, detail));
 
 SHAPE(secret, FIELD(secret, name), FIELD(secret, value));
 

@@ -69,7 +69,7 @@ static int item_order(const void *left, const void *right)
     return order ? order : strcmp(a->digest.value.hex, b->digest.value.hex);
 }
 
-void catalog_settle(struct catalog *listing)
+void catalog_mark_doubles(struct catalog *listing)
 {
     VEC_SORT(listing, item_order);
     for (size_t i = 1; i < listing->len; i++)

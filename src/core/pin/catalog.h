@@ -48,7 +48,7 @@ bool item_make(enum item_kind kind, const struct json *definition, struct item *
 const char *item_label(struct arena *arena, enum item_kind kind, struct str name);
 
 /* Sorts the items of one listing, and marks the names that it has twice. */
-void catalog_settle(struct catalog *listing);
+void catalog_mark_doubles(struct catalog *listing);
 
 /* Sorts, and folds equal forms into one, which keeps the strongest offer and any doubling. */
 void catalog_merge(struct catalog *catalog);

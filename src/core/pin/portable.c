@@ -85,9 +85,11 @@ int portable_expand(struct arena *arena, const struct machine *machine, const ch
     for (struct reference reference; next_reference(&rest, &text, &reference);) {
         const char *name = str_dup(arena, reference.name);
         bool is_workspace = strcmp(name, "workspace") == 0;
-        const char *value = is_workspace                ? machine->workspace
-                            : strcmp(name, "data") == 0 ? machine->data
-                                                        : machine_variable(machine, name);
+        const char *value;
+        if (is_workspace)
+            value = machine->workspace;
+        else
+            value = strcmp(name, "data") == 0 ? machine->data : machine_variable(machine, name);
         if (reference.fallback && (!value || !*value))
             value = reference.fallback;
         if (!value && is_workspace)

@@ -55,27 +55,33 @@ void settings_write(struct json_writer *w, const char *key, const struct setting
     json_close(w, '}');
 }
 
+static int read_optional(struct arena *arena, const struct json *object, const char *key,
+                         struct strv *out, struct error *err)
+{
+    return json_get(object, key) ? json_get_list(arena, object, key, out, err) : 0;
+}
+
 int settings_read(struct arena *arena, const struct json *object, struct settings *out,
                   struct error *err)
 {
-    const char *const *keys = WORDS("sandbox", "withhold", "bare", "args", "waive", "dev_until",
-                                    "on_change", "recheck", "unknown_args");
+    const char *const *keys = WORDS("sandbox", "on_change", "recheck", "unknown_args", "withhold",
+                                    "bare", "args", "waive", "dev_until");
     if (format_check_members(object, "`settings`", keys, false, err) < 0)
         return -1;
     if (!json_is(json_get(object, "sandbox"), JSON_BOOL))
         return error_set(err, "settings.sandbox is not true or false");
     out->no_sandbox = json_is_false(json_get(object, "sandbox"));
-    for (const char *const *key = keys + 6; *key; key++)
+    for (const char *const *key = WORDS("on_change", "recheck", "unknown_args"); *key; key++)
         if (settings_set(out, *key, json_string(json_get(object, *key)), err) < 0)
             return error_prefix(err, "settings.%s", *key);
     if (json_get(object, "dev_until") &&
         !json_integer(json_get(object, "dev_until"), &out->dev_until))
         return error_set(err, "settings.dev_until is not a time");
-    if ((json_get(object, "waive") &&
-         json_get_list(arena, object, "waive", &out->waived, err) < 0) ||
-        (json_get(object, "bare") && json_get_list(arena, object, "bare", &out->bare, err) < 0) ||
-        (json_get(object, "args") &&
-         json_get_list(arena, object, "args", &out->value_rules, err) < 0))
+    if (read_optional(arena, object, "waive", &out->waived, err) < 0)
+        return -1;
+    if (read_optional(arena, object, "bare", &out->bare, err) < 0)
+        return -1;
+    if (read_optional(arena, object, "args", &out->value_rules, err) < 0)
         return -1;
     EACH(text, out->value_rules) {
         struct value_rule rule;

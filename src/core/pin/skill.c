@@ -69,10 +69,11 @@ int skill_read(struct arena *arena, const struct json *object, struct skill *out
         return error_prefix(err, "skill");
     for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
         const struct json *packages = json_get(object, kinds[kind].key);
-        if (packages &&
-            (json_get_list(arena, packages, "wanted", &out->packages[kind].wanted, err) < 0 ||
-             frozen_read(arena, json_get(packages, "frozen"), &out->packages[kind].frozen, err) <
-                 0))
+        struct packages *into = &out->packages[kind];
+        if (!packages)
+            continue;
+        if (json_get_list(arena, packages, "wanted", &into->wanted, err) < 0 ||
+            frozen_read(arena, json_get(packages, "frozen"), &into->frozen, err) < 0)
             return error_prefix(err, "skill.%s", kinds[kind].key);
     }
     return 0;

@@ -81,9 +81,9 @@ int value_rule_parse(const char *text, struct value_rule *out, struct error *err
     if (!str_among(kind, kind_names[out->kind]))
         return error_set(err, "a rule's kind is host, folder, list or pattern");
     out->value = rest;
-    return out->kind == VALUE_PATTERN ? check_pattern(rest, err)
-           : out->kind == VALUE_HOST  ? check_hosts(rest, err)
-                                      : 0;
+    if (out->kind == VALUE_PATTERN)
+        return check_pattern(rest, err);
+    return out->kind == VALUE_HOST ? check_hosts(rest, err) : 0;
 }
 
 const char *value_rule_text(struct arena *arena, const struct value_rule *rule)

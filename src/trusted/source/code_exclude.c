@@ -34,8 +34,8 @@ static int pin_all_but(struct arena *arena, const struct subject *subject, struc
     return 0;
 }
 
-/* The parts are new roots, which a review does not compare with the old. So nothing may have
- * changed, and no link may leave the folder. */
+/* Each part of the folder becomes a new root, and a review does not compare a new root's files with
+ * anything. So the folder must be as it was approved, and no link may leave it. */
 static int check_whole(struct arena *arena, const struct subject *subject,
                        const struct code_root *root, struct error *err)
 {

@@ -222,7 +222,8 @@ static int install(struct freezing *f, struct error *err)
                          prepare(f, "building", WORDS("rebuild", "--ignore-scripts=false")), err);
 }
 
-/* npm 10 can write a lock that its own `ci` turns down, and mends it when it resolves again. */
+/* npm 10 can write a lock that its own `ci` turns down, and mends the lock when it resolves again.
+ * Only npm's own words tell that failure from others. */
 static int install_new(struct freezing *f, struct error *err)
 {
     if (resolve(f, err) < 0)
@@ -241,9 +242,13 @@ static int install_new(struct freezing *f, struct error *err)
 int npm_freeze(struct freezing *f, struct error *err)
 {
     bool is_new = f->requirements.len;
-    if (configure(f, err) < 0 || (is_new ? install_new : install)(f, err) < 0 ||
-        freezing_check_tree(f, "tree/node_modules", err) < 0 ||
-        (is_new && !f->is_for_skill && choose_entry(f, err) < 0))
+    if (configure(f, err) < 0)
+        return -1;
+    if ((is_new ? install_new(f, err) : install(f, err)) < 0)
+        return -1;
+    if (freezing_check_tree(f, "tree/node_modules", err) < 0)
+        return -1;
+    if (is_new && !f->is_for_skill && choose_entry(f, err) < 0)
         return -1;
     /* These vary with npm's version and with the index, and nothing reads them at run time. */
     for (const char *const *name = WORDS("tree/package.json", "tree/package-lock.json",

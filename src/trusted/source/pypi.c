@@ -152,7 +152,7 @@ static struct str portable_script(struct arena *arena, struct str text)
     return buf_str(&out);
 }
 
-/* And the scripts' hashes into each RECORD. */
+/* A package's RECORD lists the hashes of its scripts, which vary with that Python too. */
 static struct str portable_record(struct arena *arena, struct str text)
 {
     struct buf out = { .arena = arena };
@@ -180,9 +180,11 @@ static int make_portable(struct freezing *f, struct error *err)
 {
     struct strv scripts;
     struct strv names;
-    if (freezing_check_tree(f, "tree", err) < 0 ||
-        dir_remove(freezing_path(f, "tree/.lock"), err) < 0 ||
-        dir_list(f->arena, freezing_path(f, "tree/bin"), &scripts, err) < 0 ||
+    if (freezing_check_tree(f, "tree", err) < 0)
+        return -1;
+    if (dir_remove(freezing_path(f, "tree/.lock"), err) < 0)
+        return -1;
+    if (dir_list(f->arena, freezing_path(f, "tree/bin"), &scripts, err) < 0 ||
         dir_list(f->arena, freezing_path(f, "tree"), &names, err) < 0)
         return -1;
     EACH(script, scripts) {
@@ -214,16 +216,19 @@ int pypi_freeze(struct freezing *f, struct error *err)
     strv_add_all(f->arena, &installer->variables,
                  WORDS("UV_NO_CONFIG=1", "UV_NATIVE_TLS=1", "UV_PYTHON_DOWNLOADS=never",
                        "UV_HTTP_RETRIES=1", "UV_NO_INSTALLER_METADATA=1"));
-    if (program_find_python(f->arena, subject, f->tool,
-                            f->requirements.len ? f->runner.python : f->frozen.python,
-                            &installer->python, err) < 0 ||
-        program_ask(f->arena, "/",
-                    WORDS(installer->python, "-I", "-c",
-                          "import sys; print(*sys.version_info[:2], sep='.')"),
-                    &f->frozen.python, err) < 0 ||
-        add_indexes(f, &requirements, err) < 0 ||
-        (f->requirements.len && resolve(f, buf_str(&requirements), err) < 0) ||
-        install(f, &requirements, err) < 0)
+    bool is_new = f->requirements.len;
+    const char *version = is_new ? f->runner.python : f->frozen.python;
+    if (program_find_python(f->arena, subject, f->tool, version, &installer->python, err) < 0)
+        return -1;
+    const char *const *ask_version =
+        WORDS(installer->python, "-I", "-c", "import sys; print(*sys.version_info[:2], sep='.')");
+    if (program_ask(f->arena, "/", ask_version, &f->frozen.python, err) < 0)
+        return -1;
+    if (add_indexes(f, &requirements, err) < 0)
+        return -1;
+    if (is_new && resolve(f, buf_str(&requirements), err) < 0)
+        return -1;
+    if (install(f, &requirements, err) < 0)
         return -1;
     return make_portable(f, err);
 }

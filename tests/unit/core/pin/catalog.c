@@ -38,7 +38,7 @@ TEST(a_tool_and_a_prompt_may_share_a_name)
     const struct item *prompt = sample_item(ITEM_PROMPT, LIST_TOOL);
     assert_null(catalog_match(listing, prompt));
     VEC_ADD(arena, listing, *prompt);
-    catalog_settle(listing);
+    catalog_mark_doubles(listing);
     assert_false(catalog_match(listing, prompt)->doubled);
 }
 
