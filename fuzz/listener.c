@@ -3,7 +3,7 @@
 #include "fuzz.h"
 
 #include "confined/gateway/mismatch.h"
-#include "confined/listen/admission.h"
+#include "confined/listen/inbound.h"
 #include "core/mcp/notice.h"
 
 #define BODY_MAX 1024
@@ -22,7 +22,7 @@ static bool arguments_agree(const struct inbound *in, const struct limits *limit
     REQUIRE(json_read(arena, str_of(tool), NULL, &definition, &err) == 0);
     REQUIRE(item_make(ITEM_TOOL, definition, &item));
     VEC_ADD(arena, &pin.words.catalog, item);
-    struct str line = mismatch_notice(arena, in);
+    struct str line = inbound_params_notice(arena, in);
     REQUIRE(!memchr(line.ptr, '\n', line.len));
     REQUIRE(notice_read_headers(arena, line, &headers));
     return message_read(arena, body, limits, 0, &call, &err) == 0 &&
@@ -36,7 +36,7 @@ static void describe(struct buf *out, const struct inbound *in)
     struct str body = fuzz_exact((struct str){ in->body.ptr, in->body.len });
     struct message message;
     REQUIRE(body.len <= BODY_MAX);
-    REQUIRE(admission_allow_origin(arena, &admission, "https://app.test", &err) == 0);
+    strv_add(arena, &admission.origins, "https://app.test");
     bool has_token = !admission_check_token(&admission, in).why;
     REQUIRE(!has_token || str_ends(str_trim(inbound_header(in, "authorization")), " token"));
     buf_printf(out, "%s %.*s %d %d %d %d ", in->method, STR_ARG(in->path), in->keeps_alive,
@@ -47,7 +47,7 @@ static void describe(struct buf *out, const struct inbound *in)
     buf_add(out, body);
     if (message_read_envelope(arena, body, &limits, &message, &err) == 0 &&
         message.type == MESSAGE_REQUEST)
-        buf_printf(out, "%d %d", !mismatch_in_request(in, &message),
+        buf_printf(out, "%d %d", !inbound_mismatch(in, &message),
                    arguments_agree(in, &limits, body));
 }
 

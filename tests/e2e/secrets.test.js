@@ -1,11 +1,15 @@
-// No secret comes to rest in a pin or in the state.
+// No secret comes to rest in a pin, in the state, or in a worker that has no use for it.
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { test } from "node:test";
 
 import { connect, pinned, session, tool, unpinned } from "./support/calendar.js";
 import { LEGACY } from "./support/client.js";
+import { plainOnly } from "./support/environment.js";
 import { WHY, assertPasses, assertRefused, assertWillNotServe } from "./support/expect.js";
-import { withTimeLimit } from "./support/wait.js";
+import { TOKEN, listen, opened } from "./support/listening.js";
+import { descendants, proc } from "./support/processes.js";
+import { TooSlow, withTimeLimit } from "./support/wait.js";
 
 const SECRET = "Made-Up-0123456789-Value";
 const granted = { flags: ["--env", "CALENDAR_TOKEN"], env: { CALENDAR_TOKEN: SECRET } };
@@ -107,7 +111,89 @@ test("a line of noise is masked before it is cut short", async (t) => {
         const { user, server } = unpinned(t, { on: { initialize: { before, raw: "\n" } } });
         const flags = [...granted.flags, "--limit", `start=${ms}ms`];
         const { output } = await user.add(server, flags, { env: granted.env, status: 2 });
+        if (/start. limit/.test(output) && !output.includes("-----")) throw new TooSlow();
         assert.match(output, /-\$\{CALENDAR/);
         assert.ok(!output.includes(SECRET.slice(0, 8)), output);
     });
+});
+
+/** Every mapping of which the process has touched a page. */
+function memoryOf(pid) {
+    const fd = fs.openSync(`/proc/${pid}/mem`, "r");
+    const parts = [];
+    for (const mapping of proc(pid, "smaps").split(/^(?=[0-9a-f]+-[0-9a-f]+ )/m)) {
+        const [, start, end] = mapping.match(/^([0-9a-f]+)-([0-9a-f]+)/);
+        if (!/^(Rss|Swap):\s+[1-9]/m.test(mapping) || /\[(vvar|vsyscall)/.test(mapping)) continue;
+        const [from, to] = [BigInt(`0x${start}`), BigInt(`0x${end}`)];
+        const part = Buffer.alloc(Number(to - from));
+        const count = fs.readSync(fd, part, 0, part.length, from);
+        // A file's mapping may run past the end of the file.
+        assert.ok(count === part.length || / \/\S/.test(mapping), mapping);
+        parts.push(part);
+    }
+    fs.closeSync(fd);
+    return Buffer.concat(parts);
+}
+
+/** Undefined, with the test skipped, for a user from whom a worker hides its memory. */
+function workerMemory(t, ancestor, role) {
+    const workers = descendants(ancestor).filter(
+        (pid) => proc(pid, "cmdline") === `pinlatch-${role}\0`,
+    );
+    assert.equal(workers.length, 1);
+    try {
+        return memoryOf(workers[0]);
+    } catch (error) {
+        if (!["EACCES", "EPERM"].includes(error.code)) throw error;
+        t.skip("only root can read a worker's memory");
+    }
+}
+
+const held = (memory, texts) => texts.filter((text) => memory.includes(text));
+const PROXY_PASSWORD = "Made-Up-Proxy-Password";
+
+for (const hosts of [[], ["granted.test"]]) {
+    test(`egress with ${hosts.length} hosts holds no granted secret`, plainOnly, async (t) => {
+        const flags = [...granted.flags, ...hosts.flatMap((host) => ["--net", host])];
+        const { user, server } = await pinned(t, { ...granted, flags });
+        const https_proxy = `http://me:${PROXY_PASSWORD}@127.0.0.1:1`;
+        const client = await connect(user, { env: { https_proxy } });
+        await assertPasses({ client }, "get_time");
+        assert.equal(server.starts[0].env.CALENDAR_TOKEN, SECRET);
+        const egress = workerMemory(t, client.gate.pid, "egress");
+        if (!egress) return;
+
+        // The same search finds all three in the monitor, and in egress what egress needs.
+        const sought = [SECRET, PROXY_PASSWORD, ...hosts];
+        assert.deepEqual(held(memoryOf(client.gate.pid), sought), sought);
+        assert.deepEqual(held(egress, sought), hosts.length ? [PROXY_PASSWORD, ...hosts] : []);
+    });
+}
+
+test("the listener holds neither a subject's secret nor its own token", plainOnly, async (t) => {
+    const { user, server } = await pinned(t, granted);
+    const origin = "https://app.test";
+    const listener = await listen(user, ["calendar", "--allow-origin", origin]);
+    const idle = workerMemory(t, listener.pid, "listen");
+    if (!idle) return;
+    assert.deepEqual(held(idle, [SECRET, TOKEN, origin]), [origin]);
+
+    await opened(listener);
+    assert.equal(server.starts[0].env.CALENDAR_TOKEN, SECRET);
+    assert.deepEqual(held(workerMemory(t, listener.pid, "listen"), [SECRET]), []);
+    assert.deepEqual(held(memoryOf(listener.pid), [SECRET]), [SECRET]);
+});
+
+test("an http worker holds its own server's key, and no other", plainOnly, async (t) => {
+    const other = "Made-Up-Key-Of-Another-Server";
+    const { client } = await session(t, LEGACY, {
+        host: {},
+        flags: ["--header", "X-Api-Key: ${CALENDAR_TOKEN}"],
+        env: { CALENDAR_TOKEN: SECRET, OTHER_TOKEN: other },
+    });
+    await assertPasses({ client }, "get_time");
+    const http = workerMemory(t, client.gate.pid, "http");
+    if (!http) return;
+    assert.deepEqual(held(http, [SECRET, other]), [SECRET]);
+    assert.deepEqual(held(memoryOf(client.gate.pid), [SECRET, other]), [SECRET, other]);
 });

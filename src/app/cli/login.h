@@ -1,8 +1,4 @@
-/* login.h: logging in, for `login` and for a review that finds it is needed. */
-#pragma once
-
+/* GOING: use app/review/login.h */
 #include "app/cli/cli.h"
-#include "core/pin/pin.h"
-
-MUST_USE int login_to(const struct invocation *in, const struct subject *subject,
-                      const struct pin *pin, struct error *err);
+#include "app/review/login.h"
+#define login_to(in, subject, pin, err) login_interactively(subject, pin, NULL, err)

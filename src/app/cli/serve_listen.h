@@ -1,4 +1,4 @@
-/* serve_listen.h: the flags and the token of `serve --listen`. */
+/* serve_listen.h: the flags of `serve --listen`. */
 #pragma once
 
 #include "app/cli/cli.h"

@@ -4,6 +4,7 @@ sources += files(
   'code_changes.c',
   'findings.c',
   'install.c',
+  'login.c',
   'proposal.c',
   'review.c',
   'signing.c',

@@ -5,12 +5,6 @@
 #include "base/ascii.h"
 #include "base/file.h"
 
-bool authority_split(struct str text, struct authority *out) /* GOING: use authority_parse */
-{
-    return authority_parse(text, 0, out) == AUTHORITY_OK &&
-           str_only(out->host, ALPHANUMERIC ".-_:");
-}
-
 static bool host_address(struct str host, struct address *out)
 {
     return address_parse(ascii_same(host, STR("localhost")) ? STR("127.0.0.1") : host, out);

@@ -5,8 +5,6 @@
 #include "base/url/address.h"
 #include "base/url/host.h"
 
-bool authority_split(struct str text, struct authority *out);
-
 /* Whether the host of HOST[:PORT] is `localhost` or a loopback address. Nothing is looked up. */
 bool authority_is_loopback(struct str text);
 

@@ -42,8 +42,9 @@ bool dns_read_query(struct str message, struct dns_query *out)
     const struct str ipv4 = STR(TYPE_A_CLASS_IN);
     struct str rest = str_from(message, HEADER_SIZE);
     if (message.len < HEADER_SIZE || message.ptr[FLAGS] & (IS_REPLY | OPCODE) ||
-        message.ptr[QUESTIONS - 1] != 0 || message.ptr[QUESTIONS] != 1 ||
-        !take_name(&rest, out->name) || rest.len < ipv4.len)
+        message.ptr[QUESTIONS - 1] != 0 || message.ptr[QUESTIONS] != 1)
+        return false;
+    if (!take_name(&rest, out->name) || rest.len < ipv4.len)
         return false;
     out->wants_ipv4 = str_equal(str_head(rest, ipv4.len), ipv4);
     out->echo = str_head(message, message.len - rest.len + ipv4.len);
@@ -53,14 +54,16 @@ bool dns_read_query(struct str message, struct dns_query *out)
 size_t dns_write_reply(const struct dns_query *query, const struct address *address,
                        char out[static DNS_MESSAGE_MAX])
 {
-    char *end = mempcpy(out, query->echo.ptr, query->echo.len);
+    size_t len = query->echo.len;
+    memcpy(out, query->echo.ptr, len);
     out[FLAGS] = (char)(IS_REPLY | AUTHORITATIVE | (out[FLAGS] & RECURSION_DESIRED));
     out[STATUS] = (char)(RECURSION_AVAILABLE | (address ? 0 : NO_SUCH_NAME));
     memset(out + QUESTIONS + 1, 0, HEADER_SIZE - QUESTIONS - 1);
-    if (address && query->wants_ipv4) {
-        out[ANSWERS] = 1;
-        end = mempcpy(end, ANSWER_START, sizeof(ANSWER_START) - 1);
-        end = mempcpy(end, address->bytes, 4);
-    }
-    return (size_t)(end - out);
+    if (!address || !query->wants_ipv4)
+        return len;
+    out[ANSWERS] = 1;
+    memcpy(out + len, ANSWER_START, sizeof(ANSWER_START) - 1);
+    len += sizeof(ANSWER_START) - 1;
+    memcpy(out + len, address->bytes, 4);
+    return len + 4;
 }

@@ -5,7 +5,6 @@
 
 #include "base/url/address.h"
 
-#define DNS_PORT 53
 #define DNS_MESSAGE_MAX 512
 
 struct dns_query {

@@ -1,197 +1,307 @@
-#include "confined/egress/egress.h"
-
+/* egress/ owns pinlatch-egress, a sandbox's one way out. The sandbox's network has only loopback,
+ * where we hold a DNS socket and a listener for each granted port. A granted name gets a made-up
+ * address, and a connection to that address is relayed to the real host. Any other name gets
+ * NXDOMAIN and is never looked up.
+ *
+ * One thread answers look-ups and accepts connections, and alone touches `routes`. Each connection
+ * then gets a thread, since the system's resolver blocks. */
 #include <errno.h>
-#include <fcntl.h>
+#include <netinet/tcp.h>
 #include <poll.h>
-#include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "confined/egress/dns.h"
-#include "confined/egress/service.h"
-#include "trusted/sandbox/linux/handover.h"
-#include "trusted/worker/confine.h"
-#include "trusted/worker/confine_network.h"
+#include "base/os/os.h"
 
-static const char *first_set(const char *const *variables)
+#include <malloc.h>                                 /* GOING: use os.h */
+#define os_share_one_heap() mallopt(M_ARENA_MAX, 1) /* GOING: use os.h */
+
+#include "confined/egress/client_hello.h"
+#include "confined/egress/dial.h"
+#include "confined/egress/dns.h"
+#include "confined/egress/reporter.h"
+#include "core/message/role.h"
+
+#define STACK_SIZE (512 * KIB)
+#define IDLE_SECONDS 60
+#define BUFFER_SIZE (64 * KIB)
+_Static_assert(BUFFER_SIZE >= CLIENT_HELLO_MAX, "a hello is held whole");
+
+struct egress_service {
+    struct routes routes;
+    struct proxies proxies;
+    struct reporter reporter;
+    atomic_uint connections;
+};
+
+struct egress_connection {
+    struct egress_service *service;
+    struct destination to;
+    int client;
+};
+
+enum pump_result {
+    PUMP_OK,
+    PUMP_BROKEN,            /* a side was reset, or we ran out of memory */
+    PUMP_WRONG_SERVER_NAME, /* none of the client's bytes were passed on */
+};
+
+/* One direction. It reads only when it has nothing to write, which is the backpressure. */
+struct flow {
+    int from, to;
+    char *buffer;
+    size_t sent, len;
+    const char *server_name; /* the bytes are held back until this is checked, and then NULL */
+    bool ended;
+};
+
+static bool wants_write(const struct flow *flow)
 {
-    for (; *variables; variables++) {
-        const char *value = getenv(*variables);
-        if (value && *value)
-            return value;
+    return !flow->ended && !flow->server_name && flow->len > 0;
+}
+
+static bool wants_read(const struct flow *flow)
+{
+    return !flow->ended && !wants_write(flow);
+}
+
+/* Lets the held bytes go once they are known to be in order. False if the name is wrong. */
+static bool check_server_name(struct flow *flow)
+{
+    char name[256];
+    enum client_hello hello = client_hello_read((struct str){ flow->buffer, flow->len }, name);
+    if (hello == CLIENT_HELLO_INCOMPLETE)
+        return true;
+    if (hello != CLIENT_HELLO_NOT_TLS && strcmp(name, flow->server_name) != 0)
+        return false;
+    flow->server_name = NULL;
+    return true;
+}
+
+static enum pump_result fill(struct flow *flow)
+{
+    ssize_t got = recv(flow->from, flow->buffer + flow->len, BUFFER_SIZE - flow->len, 0);
+    if (got < 0)
+        return errno == EAGAIN ? PUMP_OK : PUMP_BROKEN;
+    if (got == 0 && flow->len > 0)
+        return PUMP_WRONG_SERVER_NAME; /* half a hello */
+    if (got == 0) {
+        flow->ended = true;
+        shutdown(flow->to, SHUT_WR);
+        return PUMP_OK;
     }
+    flow->len += (size_t)got;
+    return !flow->server_name || check_server_name(flow) ? PUMP_OK : PUMP_WRONG_SERVER_NAME;
+}
+
+/* A side that takes no more may have had last words, so only this direction ends. */
+static void drain(struct flow *flow)
+{
+    ssize_t put = send(flow->to, flow->buffer + flow->sent, flow->len - flow->sent, MSG_NOSIGNAL);
+    if (put < 0)
+        flow->ended = errno != EAGAIN;
+    else
+        flow->sent += (size_t)put;
+    if (flow->sent == flow->len)
+        flow->sent = flow->len = 0;
+}
+
+/* What to wait for on the socket that `out` reads and `in` writes. While `in` lasts we also want
+ * to learn of a hang-up, which poll() tells unasked. */
+static struct pollfd interest(const struct flow *out, const struct flow *in)
+{
+    short events = (short)((wants_read(out) ? POLLIN : 0) | (wants_write(in) ? POLLOUT : 0));
+    return (struct pollfd){ events || !in->ended ? out->from : -1, events, 0 };
+}
+
+static enum pump_result pump_once(struct flow flows[static 2])
+{
+    struct pollfd fds[] = { interest(&flows[0], &flows[1]), interest(&flows[1], &flows[0]) };
+    enum pump_result result = PUMP_OK;
+    if (poll(fds, COUNT_OF(fds), -1) < 0)
+        return errno == EINTR ? PUMP_OK : PUMP_BROKEN;
+    for (size_t i = 0; i < 2 && result == PUMP_OK; i++) {
+        struct flow *flow = &flows[i];
+        flow->ended |= (fds[1 - i].revents & (POLLERR | POLLHUP)) != 0;
+        if (wants_read(flow) && fds[i].revents)
+            result = fill(flow);
+        if (wants_write(flow))
+            drain(flow);
+    }
+    return result;
+}
+
+/* Blocks until both directions have ended. If the client opens with TLS it must ask for
+ * `server_name`, unless that is NULL. The server is read meanwhile, so it may speak first. */
+static enum pump_result pump(int client, int server, const char *server_name)
+{
+    char *buffers = malloc(2 * BUFFER_SIZE);
+    if (!buffers)
+        return PUMP_BROKEN;
+    struct flow flows[] = {
+        { .from = client, .to = server, .buffer = buffers, .server_name = server_name },
+        { .from = server, .to = client, .buffer = buffers + BUFFER_SIZE },
+    };
+    enum pump_result result = PUMP_OK;
+    while (result == PUMP_OK && !(flows[0].ended && flows[1].ended))
+        result = pump_once(flows);
+    free(buffers);
+    return result;
+}
+
+static void report(struct egress_service *service, enum egress_outcome outcome,
+                   const struct destination *to)
+{
+    reporter_send(&service->reporter, clock_now(), outcome, to->host, to->port);
+}
+
+/* Makes close() send a reset, so that the peer does not take a failure for the end of the data. */
+static void reset_on_close(int fd)
+{
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = 1 }, sizeof(struct linger));
+}
+
+/* The ends have already chosen when to send. Probes free the place of a peer that has vanished. */
+static void tune(int fd)
+{
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){ IDLE_SECONDS }, sizeof(int));
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int));
+}
+
+/* Returns whether the connection came to an orderly end. */
+static bool carry(struct egress_service *service, int client, const struct destination *to)
+{
+    AUTO_CLOSE int server = -1;
+    enum egress_outcome outcome = dial(&system_network, &service->proxies, to, &server);
+    report(service, outcome, to);
+    if (outcome != EGRESS_CONNECTED)
+        return false;
+    tune(client);
+    tune(server);
+    enum pump_result result = pump(client, server, to->named ? to->host : NULL);
+    if (result == PUMP_WRONG_SERVER_NAME)
+        report(service, EGRESS_WRONG_SERVER_NAME, to);
+    if (result == PUMP_BROKEN)
+        reset_on_close(server);
+    return result == PUMP_OK;
+}
+
+static void *run_thread(void *argument)
+{
+    struct egress_connection *connection = argument;
+    if (!carry(connection->service, connection->client, &connection->to))
+        reset_on_close(connection->client);
+    connection->service->connections--;
+    close(connection->client);
+    free(connection);
     return NULL;
 }
 
-void egress_use_user_proxy(struct egress_setup *setup)
+/* On success the thread owns `client`. */
+static bool start_thread(struct egress_service *service, int client, const struct destination *to)
 {
-    setup->https_proxy = first_set(WORDS("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"));
-    setup->http_proxy = first_set(WORDS("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"));
-    setup->no_proxy = first_set(WORDS("no_proxy", "NO_PROXY"));
-}
-
-/* On every address of the family, since made-up ones are not known yet. */
-static void plan_listener(struct arena *arena, struct netns_plan *plan, sa_family_t family,
-                          uint16_t port)
-{
-    struct netns_socket wanted = {
-        .type = SOCK_STREAM,
-        .address = address_to_socket(&(struct address){ .family = family }, port),
-        .optional = family == AF_INET6,
-    };
-    EACH(planned, plan->sockets)
-        if (planned->type == SOCK_STREAM && planned->address.any.sa_family == family &&
-            planned->address.v4.sin_port == htons(port))
-            return;
-    VEC_ADD(arena, &plan->sockets, wanted);
-}
-
-static struct netns_plan plan_sockets(struct arena *arena, const struct routes *routes)
-{
-    struct netns_plan plan = { 0 };
-    struct address address;
-    address_parse(STR(EGRESS_RESOLVER), &address);
-    /* With no IPv4 address but 127.0.0.1, getaddrinfo() and AI_ADDRCONFIG would not ask for one. */
-    VEC_ADD(arena, &plan.addresses, address_to_socket(&address, 0));
-    VEC_ADD(arena, &plan.sockets,
-            (struct netns_socket){ SOCK_DGRAM, address_to_socket(&address, DNS_PORT), false, -1 });
-
-    EACH(route, routes->granted) {
-        const struct host_rule *rule = &route->rule;
-        bool literal = address_parse(str_of(rule->host), &address);
-        if (literal && !address_is_loopback(&address))
-            VEC_ADD(arena, &plan.addresses, address_to_socket(&address, 0));
-        plan_listener(arena, &plan, literal ? address.family : AF_INET, rule->port);
-        if (rule->form == HOST_NAME && strcmp(rule->host, "localhost") == 0)
-            plan_listener(arena, &plan, AF_INET6, rule->port);
+    pthread_t thread;
+    pthread_attr_t attributes;
+    struct egress_connection *connection = malloc(sizeof(*connection));
+    if (!connection)
+        return false;
+    *connection = (struct egress_connection){ service, *to, client };
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    bool started = service->connections++ < EGRESS_MAX_CONNECTIONS &&
+                   pthread_create(&thread, &attributes, run_thread, connection) == 0;
+    pthread_attr_destroy(&attributes);
+    if (!started) {
+        service->connections--;
+        free(connection);
     }
-    return plan;
+    return started;
 }
 
-static int confine(struct arena *arena, const struct netns_plan *plan, int events, int report,
-                   struct error *err)
+static void accept_connection(struct egress_service *service, int listener)
+{
+    union socket_address local = { 0 };
+    socklen_t len = sizeof(local);
+    struct address address;
+    struct destination to;
+    AUTO_CLOSE int client = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (client < 0 || getsockname(client, &local.any, &len) < 0 ||
+        !address_from_socket(&local.any, &address))
+        return;
+    enum egress_outcome outcome =
+        routes_follow(&service->routes, &address, ntohs(local.v4.sin_port), &to);
+    if (outcome == EGRESS_CONNECTED && start_thread(service, client, &to)) {
+        fd_take(&client);
+        return;
+    }
+    report(service, outcome == EGRESS_CONNECTED ? EGRESS_UNREACHABLE : outcome, &to);
+    reset_on_close(client);
+}
+
+/* Programs look up their own sockets' addresses, and nobody would want to grant that. */
+static bool is_reverse(const char *name)
+{
+    return str_ends(str_of(name), ".in-addr.arpa") || str_ends(str_of(name), ".ip6.arpa");
+}
+
+/* The sandbox's name server knows the grants, and asks no other server. */
+static void answer_lookup(struct egress_service *service, int fd)
+{
+    char message[DNS_MESSAGE_MAX];
+    char reply[DNS_MESSAGE_MAX];
+    union socket_address peer;
+    socklen_t peer_len = sizeof(peer);
+    struct dns_query query;
+    struct address address;
+    ssize_t got = recvfrom(fd, message, sizeof(message), 0, &peer.any, &peer_len);
+    if (got < 0 || !dns_read_query((struct str){ message, (size_t)got }, &query))
+        return;
+    bool granted = query.name[0] && routes_look_up(&service->routes, query.name, &address);
+    if (!granted && !is_reverse(query.name))
+        reporter_send(&service->reporter, clock_now(), EGRESS_NAME_NOT_GRANTED, query.name, 0);
+    size_t len = dns_write_reply(&query, granted ? &address : NULL, reply);
+    sendto(fd, reply, len, 0, &peer.any, peer_len);
+}
+
+static int prepare(struct role_start *start, struct error *err)
 {
     struct rlimit files;
-    VEC(int) keep = { 0 };
-    VEC_ADD(arena, &keep, events);
-    VEC_ADD(arena, &keep, report);
-    EACH(socket, plan->sockets)
-        VEC_ADD(arena, &keep, socket->fd);
+    (void)start;
+    os_share_one_heap();
     /* The cap on connections is the limit that we want to meet first. */
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
     /* A key at the terminal is for the monitor, which decides when the subject's network ends. */
     if (setsid() < 0)
         return error_errno(err, "cannot start a session");
-    return confine_to_network(keep.at, keep.len, err);
+    return 0;
 }
 
-/* Closes `report` once it is serving. Returns only if it fails. */
-static int serve(struct service *service, const struct netns_plan *plan, int events, int *report,
-                 struct error *err)
+static int run(struct role_start *start, struct error *err)
 {
-    static struct reporter reporter;
-    if (confine(service->routes.arena, plan, events, *report, err) < 0)
-        return -1;
-    reporter_init(&reporter, events);
-    service->reporter = &reporter;
+    static struct egress_service service;
+    const struct egress_config *config = start->setup;
     VEC(struct pollfd) fds = { 0 };
-    EACH(socket, plan->sockets)
-        VEC_ADD(service->routes.arena, &fds, (struct pollfd){ socket->fd, POLLIN, 0 });
-    fd_close(report);
+    service.routes = (struct routes){ .arena = start->arena, .granted = config->routes };
+    proxies_init(start->arena, &service.proxies, &config->proxies);
+    reporter_init(&service.reporter, start->fds.at[EGRESS_FD_EVENTS]);
+    for (size_t i = EGRESS_FD_DNS; i < start->fds.len; i++)
+        VEC_ADD(start->arena, &fds, { start->fds.at[i], POLLIN, 0 });
 
     while (poll(fds.at, fds.len, -1) >= 0 || errno == EINTR) {
-        for (size_t i = 0; i < fds.len; i++) {
-            if (fds.at[i].revents && plan->sockets.at[i].type == SOCK_DGRAM)
-                service_answer_lookup(service, fds.at[i].fd);
-            else if (fds.at[i].revents)
-                service_accept_connection(service, fds.at[i].fd);
+        EACH(socket, fds) {
+            if (socket->revents && socket->fd == start->fds.at[EGRESS_FD_DNS])
+                answer_lookup(&service, socket->fd);
+            else if (socket->revents)
+                accept_connection(&service, socket->fd);
         }
     }
     return error_errno(err, "cannot wait for the sandbox");
 }
 
-static int start_process(struct egress *egress, struct service *service,
-                         const struct netns_plan *plan, struct error *err)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
-        return error_errno(err, "cannot make a pipe");
-    AUTO_CLOSE int ours = ends[0];
-    AUTO_CLOSE int theirs = ends[1];
-    AUTO_CLOSE int hear = -1;
-    AUTO_CLOSE int tell = -1;
-    if (fd_pipe(&hear, &tell, err) < 0)
-        return -1;
-
-    pid_t pid = confine_fork(err);
-    if (pid < 0)
-        return -1;
-    if (pid == 0) {
-        serve(service, plan, theirs, &tell, err);
-        handover_fail(tell, err);
-    }
-    *egress = (struct egress){ .pid = pid, .events = fd_take(&ours) };
-    fd_close(&tell);
-    if (!handover_failure(hear, err))
-        return 0;
-    egress_stop(egress);
-    return -1;
-}
-
-int egress_start(struct egress *egress, int network, const struct egress_setup *setup,
-                 struct error *err)
-{
-    AUTO_ARENA struct arena arena = { 0 };
-    struct service service = { 0 };
-    *egress = (struct egress)EGRESS_NONE;
-    if (routes_init(&arena, &service.routes, setup, err) < 0)
-        return -1;
-    proxies_init(
-        &arena, &service.proxies,
-        &(struct proxy_settings){ setup->http_proxy, setup->https_proxy, setup->no_proxy });
-    EACH(route, service.routes.granted)
-        if (proxies_check(&service.proxies, &route->rule, err) < 0)
-            return -1;
-
-    struct netns_plan plan = plan_sockets(&arena, &service.routes);
-    if (netns_bind(network, &plan, err) < 0)
-        return -1;
-    int status = start_process(egress, &service, &plan, err);
-    netns_close(&plan);
-    return status;
-}
-
-static bool is_well_formed(const struct egress_event *event)
-{
-    struct address address;
-    struct str host = { event->host, strnlen(event->host, sizeof(event->host)) };
-    return (unsigned)event->outcome < EGRESS_OUTCOMES &&
-           (!host.len || host_is_name(host) || address_parse(host, &address));
-}
-
-int egress_next_event(struct egress *egress, struct egress_event *event)
-{
-    ssize_t got = read(egress->events, event, sizeof(*event));
-    if (got < 0 && (errno == EAGAIN || errno == EINTR))
-        return 0;
-    if (got == sizeof(*event) && is_well_formed(event))
-        return 1;
-    /* A process that sends anything else is no longer running our code. */
-    if (egress->pid > 0)
-        kill(egress->pid, SIGKILL);
-    return -1;
-}
-
-void egress_stop(struct egress *egress)
-{
-    if (egress->pid > 0) {
-        kill(egress->pid, SIGKILL);
-        TEMP_FAILURE_RETRY(waitpid(egress->pid, NULL, 0));
-    }
-    egress->pid = 0;
-    fd_close(&egress->events);
-}
+const struct role egress_role = { "egress", CONFINE_NETWORK, &egress_config_shape, prepare, run };

@@ -1,9 +1,8 @@
 #include "confined/egress/reporter.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
-#include "base/units.h"
+#include "core/message/channel.h"
 
 void reporter_init(struct reporter *reporter, int fd)
 {
@@ -39,13 +38,14 @@ void reporter_send(struct reporter *reporter, int64_t now, enum egress_outcome o
                    const char *host, uint16_t port)
 {
     struct egress_event event = { .outcome = outcome, .port = port };
+    struct error ignored;
     snprintf(event.host, sizeof(event.host), "%s", host);
 
     pthread_mutex_lock(&reporter->lock);
     struct sent_event *last = find_recent(reporter, &event);
-    /* A pipe takes a write of this size whole, or not at all. */
+    /* A pipe takes a bundle of this size whole, or not at all. */
     if (is_due(reporter, now, outcome != EGRESS_CONNECTED, last) &&
-        write(reporter->fd, &event, sizeof(event)) > 0) {
+        channel_send(reporter->fd, MSG(egress_event, &event), 0, &ignored) == 0) {
         if (!last)
             last = &reporter->recent[reporter->distinct++ % COUNT_OF(reporter->recent)];
         *last = (struct sent_event){ event, now };

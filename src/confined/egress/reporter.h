@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "confined/egress/egress.h"
+#include "core/mcp/egress_messages.h"
 
 #define REPORTER_BURST 200   /* events at once; a pipe holds that many */
 #define REPORTER_INTERVAL 50 /* milliseconds for each event beyond those */

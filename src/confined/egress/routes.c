@@ -4,43 +4,12 @@
 
 #include "base/ascii.h"
 
-/* Addresses are made up from 127.128.0.1 to 127.254.255.255, in turn. A client that remembers one
- * which we have forgotten is therefore refused, and not sent to another host. */
+/* Addresses are made up from 127.128.0.1 to 127.254.255.255, in turn. A client that remembers an
+ * address which we have forgotten is therefore refused, and not sent to another host. */
 #define SERIALS 0x7effffU
 
 static const struct address loopback_v4 = { AF_INET, { 127, 0, 0, 1 } };
 static const struct address loopback_v6 = { AF_INET6, { [15] = 1 } };
-
-static int parse_rule(const char *text, struct host_rule *rule, struct error *err)
-{
-    struct address address;
-    if (host_rule_parse(str_of(text), rule, err) < 0)
-        return error_prefix(err, "%s", text);
-    if (address_parse(str_of(rule->host), &address)) {
-        address_unmap(&address);
-        snprintf(rule->host, sizeof(rule->host), "%s", address_format(&address).text);
-    }
-    return 0;
-}
-
-int routes_init(struct arena *arena, struct routes *routes, const struct egress_setup *setup,
-                struct error *err)
-{
-    struct host_rule rule;
-    *routes = (struct routes){ .arena = arena };
-    EACH(text, setup->hosts) {
-        if (parse_rule(*text, &rule, err) < 0)
-            return -1;
-        VEC_ADD(arena, &routes->granted, (struct route){ .rule = rule });
-    }
-    EACH(text, setup->trusted) {
-        if (parse_rule(*text, &rule, err) < 0)
-            return -1;
-        EACH(route, routes->granted)
-            route->trusted |= host_rule_covers(&rule, &route->rule);
-    }
-    return 0;
-}
 
 bool routes_fold_name(struct str name, char out[static 256])
 {

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/url/address.h"
-#include "base/url/host.h"
-#include "confined/egress/egress.h"
+#include "core/mcp/egress_messages.h"
 
 /* Beyond this many names, the oldest loses its address. */
 #define ROUTES_MAX_NAMES 4096
@@ -15,26 +14,19 @@ struct destination {
     bool trusted; /* it may be private */
 };
 
-struct route {
-    struct host_rule rule;
-    bool trusted;
-};
-
 struct alias {
     struct address address;
     char name[256];
 };
 
+/* Start as { .arena = arena, .granted = routes }. */
 struct routes {
     struct arena *arena;
-    VEC(struct route) granted;
+    route_list granted;
     VEC(struct alias) aliases;
     size_t oldest;   /* of `aliases`, once it is full */
     uint32_t serial; /* of the last address that was made up */
 };
-
-MUST_USE int routes_init(struct arena *arena, struct routes *routes,
-                         const struct egress_setup *setup, struct error *err);
 
 /* Puts a name from a peer in lower case, less a final dot. Leaves "" if it is not well formed. */
 bool routes_fold_name(struct str name, char out[static 256]);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/os/os.h"
 #include "base/units.h"
 
 #define STRANGER_PATIENCE (10 * SECONDS) /* for the whole of a first head */
@@ -53,9 +54,12 @@ static bool wants_bytes(const struct connection *c)
 
 struct pollfd connection_watch(const struct connection *c)
 {
-    int events = wants_bytes(c) ? POLLIN : c->stage == STAGE_ANSWERED ? 0 : POLLRDHUP;
-    return (struct pollfd){ c->out.fd, (short)(events | (outbox_waiting(&c->out) ? POLLOUT : 0)),
-                            0 };
+    struct pollfd watch = { c->out.fd, outbox_waiting(&c->out) ? POLLOUT : 0, 0 };
+    if (wants_bytes(c))
+        watch.events |= POLLIN;
+    else if (c->stage != STAGE_ANSWERED)
+        watch.events |= os_poll_hangup;
+    return watch;
 }
 
 void connection_wake(struct connection *c, short events, int64_t now)

@@ -7,7 +7,7 @@
 #include "confined/gateway/lines.h"
 #include "confined/listen/inbound.h"
 
-enum stage {
+enum connection_stage {
     STAGE_HEAD,
     STAGE_BODY,
     STAGE_WAITING,   /* the request is whole, and nothing of the answer has been sent */
@@ -17,13 +17,13 @@ enum stage {
     STAGE_CLOSED,
 };
 
-/* It must not move. */
+/* A connection must not move. */
 struct connection {
-    enum stage stage;
+    enum connection_stage stage;
     struct inbound request;
     struct buf headers; /* lines for the answer's head, which the caller may add to */
     bool takes_json, takes_events;
-    bool admitted; /* one of its requests has been */
+    bool admitted; /* one of its requests was let in */
     bool held;     /* its body is not to be read for now */
     int64_t active_at;
 
@@ -37,7 +37,7 @@ struct connection {
 void connection_open(struct connection *c, int fd, size_t body_max, int64_t now);
 void connection_free(struct connection *c);
 
-/* What to wait for, and what to do once that has come. */
+/* What to ask of poll(), and what to do with its answer. */
 struct pollfd connection_watch(const struct connection *c);
 void connection_wake(struct connection *c, short events, int64_t now);
 
@@ -45,10 +45,10 @@ void connection_wake(struct connection *c, short events, int64_t now);
  * answer, and after INBOUND_WHOLE or INBOUND_BAD it must, now or later. */
 enum inbound_status connection_advance(struct connection *c, int64_t now);
 
-/* When to call that again. */
+/* When to call connection_advance() again. */
 int64_t connection_deadline(const struct connection *c);
 
-/* Says that the body is welcome, to a client that waits to hear it. */
+/* Says that the body is welcome, if the client waits for 100 Continue. */
 void connection_admit(struct connection *c);
 
 /* Lets go of the body, once it has been passed on. */

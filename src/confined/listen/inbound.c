@@ -2,9 +2,13 @@
 
 #include <ctype.h>
 #include <limits.h>
+#include <nettle/memops.h>
 
 #include "base/ascii.h"
+#include "base/url/endpoint.h"
 #include "base/url/url.h"
+#include "core/mcp/headers.h"
+#include "core/mcp/notice.h"
 
 #define HEADERS_MAX 128 /* the parser itself holds a head to 80 KiB */
 
@@ -23,7 +27,7 @@ static int pause_at(struct inbound *in, enum inbound_status status)
     return 0;
 }
 
-/* Of two, a proxy in front of us might go by the other. */
+/* Given two such headers, a proxy in front of us might go by the header that we ignore. */
 static bool must_be_single(struct str name)
 {
     return str_starts(name, "mcp-") ||
@@ -54,7 +58,7 @@ static int on_target(http_parser *parser, const char *at, size_t len)
     return 0;
 }
 
-/* Trailers come this way too, after the head has been judged, and are left out. */
+/* Trailers come this way too, after the head has been checked, and are left out. */
 static int on_name(http_parser *parser, const char *at, size_t len)
 {
     struct inbound *in = parser->data;
@@ -179,4 +183,78 @@ bool inbound_lists(const struct inbound *in, const char *name, const char *item)
         }
     }
     return false;
+}
+
+/* A proxy in front of us passes on the name that its clients use. */
+static bool names_allowed_host(const struct admission *admission, struct str authority)
+{
+    struct authority asked;
+    struct authority allowed;
+    if (authority_parse(authority, 0, &asked) != AUTHORITY_OK)
+        return false;
+    EACH(origin, admission->origins)
+        if (authority_parse(url_after_scheme(str_of(*origin)), 0, &allowed) == AUTHORITY_OK &&
+            ascii_same(asked.host, allowed.host))
+            return true;
+    return false;
+}
+
+struct http_error admission_check_origin(const struct admission *admission,
+                                         const struct inbound *in)
+{
+    struct str host = inbound_header(in, "host");
+    struct str origin = inbound_header(in, "origin");
+    /* A page can have its own name resolve to loopback. Elsewhere we cannot know our names, and
+     * there is always a token. */
+    if (admission->on_loopback && !authority_is_loopback(host) &&
+        !names_allowed_host(admission, host))
+        return (struct http_error){ 403,
+                                    "its Host is neither loopback nor that of an --allow-origin" };
+    if (!origin.ptr || (authority_is_loopback(host) && str_starts(origin, "http:") &&
+                        ascii_same(url_after_scheme(origin), host)))
+        return (struct http_error){ 0 };
+    EACH(allowed, admission->origins)
+        if (ascii_same(origin, str_of(*allowed)))
+            return (struct http_error){ 0 };
+    return (struct http_error){ 403, "its Origin has not been allowed (see --allow-origin)" };
+}
+
+struct http_error admission_check_token(const struct admission *admission, const struct inbound *in)
+{
+    const struct str scheme = STR("Bearer ");
+    struct str value = inbound_header(in, "authorization");
+    if (admission->open)
+        return (struct http_error){ 0 };
+    if (!ascii_same(str_head(value, scheme.len), scheme))
+        return (struct http_error){ 401, "it lacks the header `Authorization: Bearer TOKEN`" };
+    struct hash given = sha256_of(str_trim(str_from(value, scheme.len)));
+    if (!memeql_sec(given.hex, admission->token.hex, SHA256_HEX_LEN))
+        return (struct http_error){ 401, "its bearer token is not this listener's" };
+    return (struct http_error){ 0 };
+}
+
+const char *inbound_mismatch(const struct inbound *in, const struct message *request)
+{
+    struct str revision = json_string(message_meta(request, META_VERSION));
+    const char *key = mcp_headers_name_key(request->method);
+    const struct json *name = key ? json_get(request->params, key) : NULL;
+    if (!str_equal(inbound_header(in, "mcp-protocol-version"), revision))
+        return "MCP-Protocol-Version";
+    if (!str_equal(inbound_header(in, "mcp-method"), request->method))
+        return "Mcp-Method";
+    if (json_is(name, JSON_STRING) &&
+        !mcp_headers_spells(inbound_header(in, "mcp-name"), json_string(name)))
+        return "Mcp-Name";
+    return NULL;
+}
+
+struct str inbound_params_notice(struct arena *arena, const struct inbound *in)
+{
+    struct strv lines = { 0 };
+    EACH(header, in->headers)
+        if (str_starts(header->name, "mcp-param-"))
+            strv_add(arena, &lines,
+                     str_format(arena, "%s: %s", str_dup(arena, header->name),
+                                str_dup(arena, header->value)));
+    return notice_headers(arena, &lines);
 }

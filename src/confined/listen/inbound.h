@@ -1,11 +1,15 @@
-/* inbound.h: reading one HTTP/1 request from bytes, with http-parser. It does no I/O. */
+/* listen/ owns pinlatch-listen, the worker of `serve --listen`. It speaks Streamable HTTP on one
+ * side and lines to gateways on the other, and decides nothing that a gateway does.
+ *
+ * inbound.h: one HTTP/1 request, read from bytes by http-parser, and whether to let it in. */
 #pragma once
 
 #include <http_parser.h>
 
-#include "base/str.h"
+#include "core/mcp/listen_messages.h"
+#include "core/mcp/message.h"
 
-/* Why a request is turned down. `why` is fixed text, and NULL if it is not. */
+/* Why a request is turned down. `why` is fixed text, or NULL for no error. */
 struct http_error {
     int status;
     const char *why;
@@ -52,3 +56,17 @@ struct str inbound_header(const struct inbound *in, const char *name);
 
 /* Whether the header, such as Accept, lists `item`. Case and parameters do not count. */
 bool inbound_lists(const struct inbound *in, const char *name, const char *item);
+
+/* Keeps web pages out, by the Host and Origin headers. */
+struct http_error admission_check_origin(const struct admission *admission,
+                                         const struct inbound *in);
+struct http_error admission_check_token(const struct admission *admission,
+                                        const struct inbound *in);
+
+/* 2026-07-28 repeats parts of a request in its headers, on which a proxy may act. Returns the first
+ * of the standard headers that is missing or differs from the body, or NULL. */
+const char *inbound_mismatch(const struct inbound *in, const struct message *request);
+
+/* The listener has the Mcp-Param- headers, and the gateway the schemas. So each tools/call follows
+ * a notice with those headers, which no client can forge, since a notice is no JSON. */
+struct str inbound_params_notice(struct arena *arena, const struct inbound *in);

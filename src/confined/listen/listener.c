@@ -1,21 +1,352 @@
-/* The listener's loop, and what keeps it from holding more than its limits. */
+/* What becomes of a client's request, and then the listener's loop, which keeps to the limits. */
 #include <errno.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/file.h"
-#include "confined/listen/listening.h"
+#include "confined/listen/upstream.h"
+#include "core/mcp/handshake.h"
+#include "core/message/role.h"
 
 #define ACCEPT_PAUSE 100
 #define SPARE_AFTER 500 /* a connection that is younger may have a request on its way */
+#define METHODS "POST, GET, DELETE"
+#define SILENCE MINUTES
+
+static const struct http_error stopping = { 503, "the listener is stopping" };
+static const struct http_error takes_no_stream = { 406, "it does not accept text/event-stream" };
+
+static void refuse(struct listener_client *client, struct str id, int code,
+                   struct http_error http_error)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *text = str_format(&scratch, "pinlatch refused this request: %s", http_error.why);
+    if (http_error.status == 401)
+        buf_puts(&client->http.headers, "WWW-Authenticate: Bearer\r\n");
+    else if (http_error.status == 405)
+        buf_puts(&client->http.headers, "Allow: " METHODS "\r\n");
+    else if (http_error.status == 503)
+        buf_puts(&client->http.headers, "Retry-After: 5\r\n");
+    connection_answer(&client->http, http_error.status, message_error(&scratch, id, code, text));
+}
+
+static void refuse_http(struct listener_client *client, struct http_error http_error)
+{
+    refuse(client, STR(""), RPC_REFUSED, http_error);
+}
+
+static bool method_is(const struct listener_client *client, const char *method)
+{
+    return strcmp(client->http.request.method, method) == 0;
+}
+
+static struct http_error check_form(const struct listener_client *client)
+{
+    const struct connection *http = &client->http;
+    if (method_is(client, "POST")) {
+        if (!inbound_lists(&http->request, "content-type", "application/json"))
+            return (struct http_error){ 415, "its Content-Type is not application/json" };
+        if (!http->takes_json && !http->takes_events)
+            return (struct http_error){ 406, "it accepts neither JSON nor text/event-stream" };
+    } else if (!method_is(client, "GET") && !method_is(client, "DELETE")) {
+        return (struct http_error){ 405, "its method is none of " METHODS };
+    }
+    return (struct http_error){ 0 };
+}
+
+/* A browser asks this before it sends a page's request, and sends no token with it. */
+static void answer_preflight(struct connection *http)
+{
+    buf_printf(&http->headers,
+               "Access-Control-Allow-Methods: " METHODS "\r\nAccess-Control-Allow-Headers: %s\r\n",
+               str_dup(&http->request.arena,
+                       inbound_header(&http->request, "access-control-request-headers")));
+    connection_answer(http, 204, STR(""));
+}
+
+/* Clients hide the body of a 401 or a 403, so whoever runs us is told too, now and then. */
+static void log_refusal(struct listener *l, const char *why)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *text = str_format(&scratch, "pinlatch: refused a request: %s\n", why);
+    if (l->now >= l->silent_until &&
+        poll(&(struct pollfd){ STDERR_FILENO, POLLOUT, 0 }, 1, 0) > 0 &&
+        fd_write_all(STDERR_FILENO, str_of(text)) == 0)
+        l->silent_until = l->now + SILENCE;
+}
+
+static void check_head(struct listener *l, struct listener_client *client)
+{
+    struct connection *http = &client->http;
+    struct str origin = inbound_header(&http->request, "origin");
+    struct http_error http_error = admission_check_origin(&l->setup.admission, &http->request);
+    if (!http_error.why && origin.len)
+        buf_printf(&http->headers,
+                   "Access-Control-Allow-Origin: %s\r\nVary: Origin\r\n"
+                   "Access-Control-Expose-Headers: Mcp-Session-Id, WWW-Authenticate\r\n",
+                   str_dup(&http->request.arena, origin));
+    if (!http_error.why && !str_among(http->request.path, WORDS(LISTEN_PATH, LISTEN_PATH "/")))
+        http_error = (struct http_error){ 404, "MCP is served at " LISTEN_PATH };
+    if (!http_error.why && origin.len && method_is(client, "OPTIONS")) {
+        answer_preflight(http);
+        return;
+    }
+    if (!http_error.why)
+        http_error = admission_check_token(&l->setup.admission, &http->request);
+    if (!http_error.why)
+        http_error = check_form(client);
+    if (http_error.status == 401 || http_error.status == 403)
+        log_refusal(l, http_error.why);
+    if (http_error.why)
+        refuse_http(client, http_error);
+    else
+        connection_admit(http);
+}
+
+/* Refuses the request if it names no session that is there. */
+static struct upstream *session_of(struct listener *l, struct listener_client *client,
+                                   struct str id)
+{
+    struct str session = inbound_header(&client->http.request, "mcp-session-id");
+    struct str revision = inbound_header(&client->http.request, "mcp-protocol-version");
+    struct upstream *upstream = session.len ? upstream_find(l, session) : NULL;
+    struct http_error http_error = { 404, "its session has ended; send `initialize` again" };
+    if (!session.len && !method_is(client, "POST") && !revision_has_handshake(revision)) {
+        http_error = (struct http_error){ 405, "without a session there is only POST" };
+    } else if (!session.len) {
+        http_error =
+            (struct http_error){ 400, "it has no Mcp-Session-Id; send `initialize` first" };
+    } else if (revision.ptr && !revision_has_handshake(revision)) {
+        http_error =
+            (struct http_error){ 400, "its MCP-Protocol-Version is none that has sessions" };
+    } else if (upstream) {
+        upstream->used_at = l->now;
+        return upstream;
+    }
+    refuse(client, id, RPC_REFUSED, http_error);
+    return NULL;
+}
+
+static void serve_get(struct listener *l, struct listener_client *client)
+{
+    struct upstream *upstream = session_of(l, client, STR(""));
+    if (!upstream)
+        return;
+    if (l->stop_at != NEVER) {
+        refuse_http(client, stopping);
+    } else if (!client->http.takes_events) {
+        refuse_http(client, takes_no_stream);
+    } else {
+        connection_stream(&client->http, STR(""));
+        upstream_join(l, upstream, client, FOR_EVENTS);
+    }
+}
+
+static void serve_delete(struct listener *l, struct listener_client *client)
+{
+    struct upstream *upstream = session_of(l, client, STR(""));
+    if (!upstream)
+        return;
+    upstream_end(l, upstream, "the client has ended the session");
+    connection_answer(&client->http, 200, STR(""));
+}
+
+static void await_response(struct listener *l, struct upstream *upstream,
+                           struct listener_client *client, const struct message *m,
+                           enum client_purpose purpose)
+{
+    struct arena *arena = &client->http.request.arena;
+    const struct json *meta = json_get(m->params, "_meta");
+    client->id = (struct request_id){ str_copy(arena, m->id.raw), str_copy(arena, m->id.key) };
+    client->progress = (struct request_id){ 0 };
+    request_id_of(arena, json_get(meta, "progressToken"), &client->progress);
+    client->wants_logs = json_get(meta, "io.modelcontextprotocol/logLevel") != NULL;
+    upstream_join(l, upstream, client, purpose);
+}
+
+static void serve_initialize(struct listener *l, struct listener_client *client,
+                             const struct message *m)
+{
+    struct http_error why_not;
+    struct upstream *upstream = upstream_open(l, false, &why_not);
+    if (!upstream) {
+        refuse(client, m->id.raw, RPC_REFUSED, why_not);
+        return;
+    }
+    /* The head must wait for the outcome, since only a success names a session. */
+    client->http.takes_events = false;
+    await_response(l, upstream, client, m, FOR_INITIALIZE);
+    outbox_add(&upstream->out, m->line);
+}
+
+/* A cancelled request gets no response, so nothing else would end its answer. */
+static void note_cancellation(struct listener *l, struct upstream *upstream,
+                              const struct message *m)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct request_id id;
+    if (!request_id_of(&scratch, json_get(m->params, "requestId"), &id))
+        return;
+    struct listener_client *client = upstream_awaiting(l, upstream, &id);
+    if (!client)
+        return;
+    if (client->http.takes_events)
+        connection_stream(&client->http, STR(""));
+    connection_answer(&client->http, 202, STR(""));
+    upstream_leave(l, client);
+}
+
+static void serve_in_session(struct listener *l, struct listener_client *client,
+                             const struct message *m)
+{
+    struct upstream *upstream =
+        session_of(l, client, m->type == MESSAGE_REQUEST ? m->id.raw : STR(""));
+    if (!upstream)
+        return;
+    if (m->type == MESSAGE_REQUEST && upstream_awaiting(l, upstream, &m->id)) {
+        refuse(client, m->id.raw, RPC_INVALID_REQUEST,
+               (struct http_error){ 400, "an id that is already in use" });
+        return;
+    }
+    outbox_add(&upstream->out, m->line);
+    if (m->type == MESSAGE_REQUEST) {
+        await_response(l, upstream, client, m, FOR_RESPONSE);
+        return;
+    }
+    if (str_is(m->method, "notifications/cancelled"))
+        note_cancellation(l, upstream, m);
+    connection_answer(&client->http, 202, STR(""));
+}
+
+/* Refuses a request that 2026-07-28 does not allow, and returns whether it did. */
+static bool refuse_malformed(struct listener_client *client, struct arena *arena,
+                             const struct message *m)
+{
+    const struct json *meta = json_get(m->params, "_meta");
+    const struct json *progress = json_get(meta, "progressToken");
+    const char *header = inbound_mismatch(&client->http.request, m);
+    struct http_error http_error = { 400, NULL };
+    struct request_id usable;
+    int code = RPC_INVALID_PARAMS;
+    if (!json_is(json_get(meta, META_VERSION), JSON_STRING) ||
+        !json_is(json_get(meta, META_CAPABILITIES), JSON_OBJECT)) {
+        http_error.why = "its _meta lacks " META_VERSION " or " META_CAPABILITIES;
+    } else if (progress && progress->type != JSON_NULL &&
+               !request_id_of(arena, progress, &usable)) {
+        http_error.why = "a progressToken that is neither a number nor a short string";
+    } else if (header) {
+        code = RPC_HEADER_MISMATCH;
+        http_error.why =
+            str_format(arena, "the %s header is missing, or differs from the body", header);
+    } else if (str_among(m->method,
+                         WORDS("initialize", "ping", "logging/setLevel", "resources/subscribe",
+                               "resources/unsubscribe", "tasks/list"))) {
+        code = RPC_NO_METHOD; /* most of these would change or show what is everyone's */
+        http_error = (struct http_error){ 404, "that method exists only in a session" };
+    } else if (str_is(m->method, "subscriptions/listen") && !client->http.takes_events) {
+        code = RPC_REFUSED;
+        http_error = takes_no_stream;
+    } else {
+        return false;
+    }
+    refuse(client, m->id.raw, code, http_error);
+    return true;
+}
+
+static void serve_sessionless(struct listener *l, struct listener_client *client,
+                              struct arena *arena, const struct message *m)
+{
+    struct http_error why_not = { 400, "a response, outside any session" };
+    /* A notification could only be about another client's request: a client cancels its own
+     * by closing the connection. */
+    if (m->type == MESSAGE_NOTIFICATION) {
+        connection_answer(&client->http, 202, STR(""));
+        return;
+    }
+    if (m->type == MESSAGE_RESPONSE) {
+        refuse(client, STR(""), RPC_INVALID_REQUEST, why_not);
+        return;
+    }
+    if (refuse_malformed(client, arena, m))
+        return;
+    struct upstream *upstream = upstream_find(l, STR(""));
+    if (!upstream && !(upstream = upstream_open(l, true, &why_not))) {
+        refuse(client, m->id.raw, RPC_REFUSED, why_not);
+        return;
+    }
+    await_response(l, upstream, client, m,
+                   str_is(m->method, "subscriptions/listen") ? FOR_SUBSCRIPTION : FOR_RESPONSE);
+    const struct json *progress = message_meta(m, "progressToken");
+    struct str serial = client_serial_text(arena, client);
+    if (str_is(m->method, "tools/call") && !l->setup.serves_skills)
+        outbox_add(&upstream->out, inbound_params_notice(arena, &client->http.request));
+    outbox_add(&upstream->out,
+               message_readdress(arena, m->line, json_get(m->root, "id"),
+                                 client->progress.raw.len ? progress : NULL, serial));
+}
+
+static bool is_sessionless(const struct inbound *in, const struct message *m)
+{
+    const struct json *stated = message_meta(m, META_VERSION);
+    struct str header = inbound_header(in, "mcp-protocol-version");
+    if (stated && !revision_has_handshake(json_string(stated)))
+        return true;
+    return header.ptr && !revision_has_handshake(header) && !str_is(m->method, "initialize") &&
+           !inbound_header(in, "mcp-session-id").len;
+}
+
+static int read_body(const struct listener *l, struct arena *arena, struct buf *body,
+                     struct message *m, struct error *err)
+{
+    if (message_read_envelope(arena, buf_str(body), &l->setup.limits, m, err) < 0 ||
+        message_check_keys(json_get(m->params, "_meta"), WORDS("progressToken"), err) < 0)
+        return -1;
+    /* It is JSON, so these are mere white space. */
+    for (size_t i = 0; i < body->len; i++)
+        if (body->ptr[i] == '\n' || body->ptr[i] == '\r')
+            body->ptr[i] = ' ';
+    return 0;
+}
+
+static void serve_post(struct listener *l, struct listener_client *client)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    struct inbound *in = &client->http.request;
+    struct message m;
+    struct error err;
+    if (read_body(l, &arena, &in->body, &m, &err) < 0)
+        refuse(client, m.type == MESSAGE_REQUEST ? m.id.raw : STR(""),
+               m.root ? RPC_INVALID_REQUEST : RPC_PARSE_ERROR,
+               (struct http_error){ 400, err.text });
+    else if (m.type == MESSAGE_REQUEST && l->stop_at != NEVER)
+        refuse(client, m.id.raw, RPC_REFUSED, stopping);
+    else if (is_sessionless(in, &m))
+        serve_sessionless(l, client, &arena, &m);
+    else if (m.type == MESSAGE_REQUEST && str_is(m.method, "initialize"))
+        serve_initialize(l, client, &m);
+    else
+        serve_in_session(l, client, &m);
+}
+
+static void serve_request(struct listener *l, struct listener_client *client)
+{
+    if (method_is(client, "POST"))
+        serve_post(l, client);
+    else if (method_is(client, "GET"))
+        serve_get(l, client);
+    else
+        serve_delete(l, client);
+    connection_drop_body(&client->http);
+}
 
 typedef VEC(struct pollfd) poll_list;
 
-static bool is_between_requests(const struct client *client)
+static bool is_between_requests(const struct listener_client *client)
 {
     return client->http.stage == STAGE_HEAD || client->http.stage == STAGE_LINGERING;
 }
 
-/* Strangers go first, so that they cannot crowd out those who have the token. */
+/* Strangers go first, so that they cannot crowd out clients that have the token. */
 static bool goes_before(const struct connection *a, const struct connection *b)
 {
     return a->admitted != b->admitted ? b->admitted : a->active_at <= b->active_at;
@@ -42,80 +373,82 @@ static bool make_room(struct listener *l)
 static void accept_client(struct listener *l)
 {
     bool has_room = make_room(l);
-    int fd = has_room ? accept4(l->setup.socket, NULL, NULL, SOCK_NONBLOCK) : -1;
+    int fd = has_room ? accept4(l->socket, NULL, NULL, SOCK_NONBLOCK) : -1;
     if (fd < 0) {
         l->accept_at = has_room && errno == EAGAIN ? 0 : l->now + ACCEPT_PAUSE;
         return;
     }
     struct arena arena = { 0 };
-    struct client *client = ARENA_NEW(&arena, struct client);
+    struct listener_client *client = ARENA_NEW(&arena, struct listener_client);
     client->arena = arena;
     connection_open(&client->http, fd, l->setup.limits.message, l->now);
     client->next = l->clients;
     l->clients = client;
 }
 
-/* In a session a lost connection cancels nothing. Without one, it is how a client cancels. */
-static void drop_client(struct listener *l, struct client *client)
+/* In a session a lost connection cancels nothing. Outside a session it cancels the request. */
+static void drop_client(struct listener *l, struct listener_client *client)
 {
     AUTO_ARENA struct arena itself = client->arena;
-    struct line *line = client->line;
-    if (line && line_is_shared(line)) {
-        line_cancel(client);
-        line->abandoned_at = client->purpose == FOR_RESPONSE ? l->serial : line->abandoned_at;
+    struct upstream *upstream = client->upstream;
+    if (upstream && upstream_is_shared(upstream)) {
+        upstream_cancel(client);
+        upstream->abandoned_at =
+            client->purpose == FOR_RESPONSE ? l->serial : upstream->abandoned_at;
     }
-    if (line)
-        line_leave(l, client);
-    if (line && client->purpose == FOR_INITIALIZE)
-        line_end(l, line, "");
+    if (upstream)
+        upstream_leave(l, client);
+    if (upstream && client->purpose == FOR_INITIALIZE)
+        upstream_end(l, upstream, "");
     connection_free(&client->http);
 }
 
-static bool is_behind(const struct line *line)
+static bool is_behind(const struct upstream *upstream)
 {
-    return line && outbox_waiting(&line->out) > BACKLOG_MAX;
+    return upstream && outbox_waiting(&upstream->out) > BACKLOG_MAX;
 }
 
-/* A body waits while a gateway that it may be for has not read the last ones. Only the body can say
- * which, if the head names both a session and a method. */
+/* A body waits while a gateway that it may be for has not read earlier bodies. Only the body can
+ * say which gateway, if the head names both a session and a method. */
 static bool must_wait(const struct listener *l, const struct connection *http)
 {
     if (http->stage != STAGE_BODY || strcmp(http->request.method, "POST") != 0)
         return false;
     struct str session = inbound_header(&http->request, "mcp-session-id");
-    return (session.len && is_behind(line_find(l, session))) ||
-           (inbound_header(&http->request, "mcp-method").len && is_behind(line_find(l, STR(""))));
+    return (session.len && is_behind(upstream_find(l, session))) ||
+           (inbound_header(&http->request, "mcp-method").len &&
+            is_behind(upstream_find(l, STR(""))));
 }
 
-static void advance_client(struct listener *l, struct client *client)
+static void advance_client(struct listener *l, struct listener_client *client)
 {
     struct connection *http = &client->http;
     for (enum inbound_status status; (status = connection_advance(http, l->now));) {
         if (status == INBOUND_BAD)
-            request_http_error(client, http->request.fault);
+            refuse_http(client, http->request.fault);
         else if (status == INBOUND_HEAD)
-            request_head(l, client);
+            check_head(l, client);
         else
-            request_whole(l, client);
+            serve_request(l, client);
         http->held = must_wait(l, http);
     }
     if (http->stage == STAGE_BODY && http->request.body.len && l->held > l->setup.limits.buffers) {
         l->held -= LESSER(l->held, http->request.body.len);
         connection_drop_body(http);
-        request_http_error(client,
-                           (struct http_error){ 503, "more is waiting than the `buffers` limit" });
+        refuse_http(client, (struct http_error){ 503, "more is waiting than the `buffers` limit" });
     }
 }
 
-static int64_t expiry(const struct listener *l, const struct line *line)
+static int64_t expiry(const struct listener *l, const struct upstream *upstream)
 {
-    return line->users ? NEVER : line->used_at + (int64_t)LESSER(l->setup.limits.idle, NEVER / 2);
+    return upstream->users ? NEVER
+                           : upstream->used_at + (int64_t)LESSER(l->setup.limits.idle, NEVER / 2);
 }
 
 /* Does all that needs no waiting, and lets go of what has ended. */
 static void advance(struct listener *l)
 {
-    for (struct client **link = &l->clients, *client; (client = *link);) {
+    for (struct listener_client **link = &l->clients, *client; (client = *link);) {
         advance_client(l, client);
         if (client->http.stage != STAGE_CLOSED) {
             link = &client->next;
@@ -124,59 +457,42 @@ static void advance(struct listener *l)
         *link = client->next;
         drop_client(l, client);
     }
-    for (struct line **link = &l->lines, *line; (line = *link);) {
-        outbox_flush(&line->out);
-        if (!line->ended && l->now < expiry(l, line)) {
-            link = &line->next;
+    for (struct upstream **link = &l->upstreams, *upstream; (upstream = *link);) {
+        outbox_flush(&upstream->out);
+        if (!upstream->ended && l->now < expiry(l, upstream)) {
+            link = &upstream->next;
             continue;
         }
-        *link = line->next;
-        line_free(line);
+        *link = upstream->next;
+        upstream_free(upstream);
     }
 }
 
-static void hear_line(struct listener *l, struct line *line)
-{
-    const struct limits *limits = &l->setup.limits;
-    struct str text;
-    inbox_fill(&line->in);
-    /* A gateway's own list can be longer than any message that it was sent. */
-    for (enum line_status status;
-         !line->ended &&
-         (status = inbox_next(&line->in, GREATER(limits->buffers, 2 * limits->message), &text));) {
-        if (status == LINE_READY)
-            answer_route(l, line, text);
-        else
-            line_end(l, line, "it was larger than the `buffers` limit");
-    }
-    if (line->in.ended)
-        line_end(l, line, "the session has ended");
-}
-
-/* Fills `fds` with the clients and then the lines, and returns when there is work without them. */
+/* Fills `fds` with the clients and then the upstreams, and returns when there is work without them.
+ */
 static int64_t watch_all(struct listener *l, struct arena *arena, poll_list *fds)
 {
     int64_t deadline = l->accept_at > l->now ? LESSER(l->accept_at, l->stop_at) : l->stop_at;
     size_t unread = 0;
     l->held = 0;
-    EACH_LINKED(line, l->lines)
-        line->is_ahead = false;
+    EACH_LINKED(upstream, l->upstreams)
+        upstream->is_ahead = false;
     EACH_LINKED(client, l->clients) {
         struct connection *http = &client->http;
         http->held = must_wait(l, http);
         l->held += http->request.body.len;
         unread += outbox_waiting(&http->out);
-        if (client->line && outbox_waiting(&http->out) > BACKLOG_MAX)
-            client->line->is_ahead = !line_is_shared(client->line);
+        if (client->upstream && outbox_waiting(&http->out) > BACKLOG_MAX)
+            client->upstream->is_ahead = !upstream_is_shared(client->upstream);
         deadline = LESSER(deadline, connection_deadline(http));
         VEC_ADD(arena, fds, connection_watch(http));
     }
-    EACH_LINKED(line, l->lines) {
-        bool hear = !line->is_ahead && unread <= l->setup.limits.buffers;
-        int events = (hear ? POLLIN : 0) | (outbox_waiting(&line->out) ? POLLOUT : 0);
-        l->held += outbox_waiting(&line->out);
-        deadline = LESSER(deadline, expiry(l, line));
-        VEC_ADD(arena, fds, { events ? line->in.fd : -1, (short)events, 0 });
+    EACH_LINKED(upstream, l->upstreams) {
+        bool wants_input = !upstream->is_ahead && unread <= l->setup.limits.buffers;
+        int events = (wants_input ? POLLIN : 0) | (outbox_waiting(&upstream->out) ? POLLOUT : 0);
+        l->held += outbox_waiting(&upstream->out);
+        deadline = LESSER(deadline, expiry(l, upstream));
+        VEC_ADD(arena, fds, { events ? upstream->in.fd : -1, (short)events, 0 });
     }
     return deadline;
 }
@@ -185,34 +501,35 @@ static int64_t watch_all(struct listener *l, struct arena *arena, poll_list *fds
 static void begin_stopping(struct listener *l)
 {
     l->stop_at = l->now + LISTENER_GRACE;
-    fd_close(&l->setup.socket);
+    fd_close(&l->socket);
     EACH_LINKED(client, l->clients) {
-        if (!client->line || (client->purpose != FOR_EVENTS && client->purpose != FOR_SUBSCRIPTION))
+        if (!client->upstream ||
+            (client->purpose != FOR_EVENTS && client->purpose != FOR_SUBSCRIPTION))
             continue;
         if (client->purpose == FOR_SUBSCRIPTION)
-            line_cancel(client);
+            upstream_cancel(client);
         connection_stream(&client->http, STR(""));
         connection_answer(&client->http, 200, STR(""));
-        line_leave(l, client);
+        upstream_leave(l, client);
     }
 }
 
-static int wait_and_read(struct listener *l)
+static int wait_and_read(struct listener *l, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     poll_list fds = { 0 };
-    VEC_ADD(&scratch, &fds, { l->stop_at == NEVER ? l->setup.monitor : -1, POLLIN, 0 });
-    VEC_ADD(&scratch, &fds, { l->accept_at > l->now ? -1 : l->setup.socket, POLLIN, 0 });
+    VEC_ADD(&scratch, &fds, { l->stop_at == NEVER ? l->sessions : -1, POLLIN, 0 });
+    VEC_ADD(&scratch, &fds, { l->accept_at > l->now ? -1 : l->socket, POLLIN, 0 });
     int64_t deadline = watch_all(l, &scratch, &fds);
     if (poll(fds.at, fds.len, clock_timeout(deadline)) < 0 && errno != EINTR)
-        return -1;
+        return error_errno(err, "cannot wait for clients");
     l->now = clock_now();
     const struct pollfd *fd = fds.at + 2;
     EACH_LINKED(client, l->clients)
         connection_wake(&client->http, fd++->revents, l->now);
-    EACH_LINKED(line, l->lines)
+    EACH_LINKED(upstream, l->upstreams)
         if (fd++->revents & ~POLLOUT)
-            hear_line(l, line);
+            upstream_read(l, upstream);
     if (fds.at[0].revents)
         begin_stopping(l);
     else if (fds.at[1].revents)
@@ -230,19 +547,25 @@ static bool is_over(const struct listener *l)
     return true;
 }
 
-int listener_run(const struct listener_setup *setup)
+static int run(struct role_start *start, struct error *err)
 {
-    struct listener l = { .setup = *setup, .now = clock_now(), .stop_at = NEVER };
+    struct listener l = { .setup = *(const struct listener_setup *)start->setup,
+                          .channel = start->channel,
+                          .socket = start->fds.at[LISTEN_FD_SOCKET],
+                          .sessions = start->fds.at[LISTEN_FD_SESSIONS],
+                          .now = clock_now(),
+                          .stop_at = NEVER };
     int status = 0;
-    while (!is_over(&l) && (status = wait_and_read(&l)) == 0)
+    while (!is_over(&l) && (status = wait_and_read(&l, err)) == 0)
         advance(&l);
-    EACH_LINKED(line, l.lines)
-        line_end(&l, line, "the listener was stopped");
+    EACH_LINKED(upstream, l.upstreams)
+        upstream_end(&l, upstream, "the listener was stopped");
     EACH_LINKED(client, l.clients) {
         outbox_flush(&client->http.out);
         client->http.stage = STAGE_CLOSED;
     }
     advance(&l);
-    fd_close(&l.setup.socket);
     return status;
 }
+
+const struct role listen_role = { "listen", CONFINE_LISTENING, &listener_setup_shape, NULL, run };

@@ -1,9 +1,7 @@
 sources += files(
-  'admission.c',
-  'answers.c',
   'connection.c',
-  'gateways.c',
   'inbound.c',
   'listener.c',
-  'requests.c',
+  'upstream.c',
 )
+roles += ['listen']

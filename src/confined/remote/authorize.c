@@ -1,25 +1,41 @@
-#include "confined/remote/authorize.h"
+/* pinlatch-login: one login, from discovery to stored tokens. The answer comes from a browser, to
+ * loopback, or the person pastes the address at which the browser ended. */
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include "base/encoding.h"
 #include "base/file.h"
-#include "confined/remote/oauth.h"
-#include "confined/remote/redirect.h"
-#include "trusted/worker/channel.h"
+#include "base/json/writer.h"
+#include "base/url/endpoint.h"
+#include "confined/remote/discovery.h"
 
-struct attempt {
+#define VISITORS_MAX 8 /* browsers open connections that they never use */
+#define HEAD_MAX (64 * KIB)
+#define REPLY(status, text)                                                                        \
+    STR("HTTP/1.1 " status "\r\nContent-Type: text/plain\r\nCache-Control: no-store\r\n"           \
+        "Connection: close\r\n\r\n" text "\n")
+
+/* A connection, or the person's own input. */
+struct visitor {
+    int fd;
+    struct buf said;
+};
+
+struct login_attempt {
     struct oauth oauth;
-    struct authorization_server authority;
+    struct authorization_server server;
     const char *redirect_uri;
     char state[33], verifier[65];
 };
 
-static bool offers(const struct attempt *a, const char *key, const char *value)
+static bool offers(const struct login_attempt *a, const char *key, const char *value)
 {
-    return json_has_string(json_get(a->authority.metadata, key), str_of(value));
+    return json_has_string(json_get(a->server.metadata, key), str_of(value));
 }
 
 /* The first of `methods` that the server lists, or else the first of all. */
-static const char *choose_method(const struct attempt *a, const char *const *methods)
+static const char *choose_method(const struct login_attempt *a, const char *const *methods)
 {
     for (const char *const *method = methods; *method; method++)
         if (offers(a, "token_endpoint_auth_methods_supported", *method))
@@ -27,10 +43,10 @@ static const char *choose_method(const struct attempt *a, const char *const *met
     return methods[0];
 }
 
-static struct str registration(const struct attempt *a, const char *scope)
+static struct str registration(const struct login_attempt *a, const char *scope)
 {
     struct json_writer w = json_compact(a->oauth.arena);
-    bool refreshes = !json_get(a->authority.metadata, "grant_types_supported") ||
+    bool refreshes = !json_get(a->server.metadata, "grant_types_supported") ||
                      offers(a, "grant_types_supported", "refresh_token");
     json_open(&w, NULL, '{');
     json_put_text(&w, "client_name", "pinlatch");
@@ -49,22 +65,22 @@ static struct str registration(const struct attempt *a, const char *scope)
     return json_written(&w);
 }
 
-static int register_client(const struct attempt *a, struct error *err)
+static int register_client(const struct login_attempt *a, struct error *err)
 {
     struct arena *arena = a->oauth.arena;
     struct login *login = a->oauth.login;
     struct http_request request = { .method = "POST" };
     struct json *answer;
     long status;
-    if (!*a->authority.registration_endpoint)
+    if (!*a->server.registration_endpoint)
         return error_set(err,
                          "%s registers no clients; register one there with the redirect %s, "
                          "and give --client-id and --port",
-                         a->authority.issuer, a->redirect_uri);
+                         a->server.issuer, a->redirect_uri);
     /* The Python SDK offers Basic, and then looks for the client's id in the form. */
     login->client_method =
         choose_method(a, WORDS("none", "client_secret_post", "client_secret_basic"));
-    if (oauth_url(&a->oauth, a->authority.registration_endpoint, &request.url, err) < 0)
+    if (oauth_url(&a->oauth, a->server.registration_endpoint, &request.url, err) < 0)
         return -1;
     /* Some servers grant only registered scopes, and others refuse to register any. */
     for (const char *scope = login->scope;; scope = "") {
@@ -85,18 +101,18 @@ static int register_client(const struct attempt *a, struct error *err)
         login->client_method = choose_method(a, WORDS("client_secret_post", "client_secret_basic"));
     if (status / 100 == 2 && *login->client_id)
         return 0;
-    if (!a->authority.metadata)
+    if (!a->server.metadata)
         return error_set(err, "it offers no OAuth login; if it takes a key, use --header");
     oauth_refused(&a->oauth, "the registration", status, answer, err);
     return error_suffix(err, "if you have registered a client there, give --client-id");
 }
 
 /* Nothing that belongs to one authorization server is ever shown to another. */
-static void prepare_login(const struct attempt *a, const struct login_options *options)
+static void prepare_login(const struct login_attempt *a, const struct login_options *options)
 {
     struct arena *arena = a->oauth.arena;
     struct login *login = a->oauth.login;
-    if (!str_is(str_of(login->issuer), a->authority.issuer)) {
+    if (!str_is(str_of(login->issuer), a->server.issuer)) {
         login->client_is_given = false;
         login->scope = "";
     }
@@ -109,16 +125,16 @@ static void prepare_login(const struct attempt *a, const struct login_options *o
                 ? choose_method(a, WORDS("client_secret_basic", "client_secret_post"))
                 : "none";
     }
-    login->port = options->port ? options->port : login->client_is_given ? login->port : 0;
-    login->issuer = a->authority.issuer;
-    login->token_endpoint = a->authority.token_endpoint;
-    login->resource = a->authority.resource;
+    if (options->port || !login->client_is_given)
+        login->port = options->port;
+    login->issuer = a->server.issuer;
+    login->token_endpoint = a->server.token_endpoint;
+    login->resource = a->server.resource;
     login->access_token = login->refresh_token = "";
+    const char *wanted = *login->wanted_scope ? login->wanted_scope : a->server.scopes;
     login->scope = options->scope ? oauth_scope_union(arena, options->scope, "")
-                                  : oauth_scope_union(arena, login->scope,
-                                                      *login->wanted_scope ? login->wanted_scope
-                                                                           : a->authority.scopes);
-    /* Asked for alone, it would take the place of the server's default scopes. */
+                                  : oauth_scope_union(arena, login->scope, wanted);
+    /* Asked for alone, offline_access would take the place of the server's default scopes. */
     if (*login->scope && offers(a, "scopes_supported", "offline_access"))
         login->scope = oauth_scope_union(arena, login->scope, "offline_access");
     login->wanted_scope = "";
@@ -133,13 +149,13 @@ static const char *code_challenge(struct arena *arena, const char *verifier)
     return base64url_encode(arena, (struct str){ bytes, sizeof(bytes) });
 }
 
-static int show_page(const struct attempt *a, int monitor, struct error *err)
+static int show_page(const struct login_attempt *a, int monitor, struct error *err)
 {
     struct arena *arena = a->oauth.arena;
     const struct login *login = a->oauth.login;
     struct buf query = { .arena = arena };
     struct url page;
-    if (oauth_url(&a->oauth, a->authority.authorization_endpoint, &page, err) < 0)
+    if (oauth_url(&a->oauth, a->server.authorization_endpoint, &page, err) < 0)
         return -1;
     buf_add(&query, str_from(str_of(page.query), 1));
     oauth_form_add(&query, "response_type", "code");
@@ -153,11 +169,102 @@ static int show_page(const struct attempt *a, int monitor, struct error *err)
     if (strstr(login->scope, "offline_access"))
         oauth_form_add(&query, "prompt", "consent"); /* or OpenID Connect ignores that scope */
     const char *text = str_format(arena, "%s%s?%s", page.origin, page.path, buf_str(&query).ptr);
-    struct packet packet = { .head.type = TELL_AUTHORIZE, .field[FIELD_TEXT] = str_of(text) };
-    return packet_send(monitor, &packet) < 0 ? error_errno(err, "cannot tell the monitor") : 0;
+    struct login_page message = { str_of(text) };
+    return channel_send(monitor, MSG(login_page, &message), NEVER, err);
 }
 
-static int redeem(const struct attempt *a, struct str query, struct error *err)
+/* `line` is a request's first line, or a pasted address. */
+static bool has_state(struct arena *arena, struct str line, const char *state, struct str *query)
+{
+    struct str before;
+    str_next(&line, '?', &before);
+    line = str_copy(arena, line);
+    *query = str_head(line, strcspn(line.ptr, " #\r\n"));
+    return str_is(str_of(oauth_form_value(arena, *query, "state")), state);
+}
+
+/* Returns false at the end of the visitor's input. */
+static bool read_more(struct visitor *visitor)
+{
+    ssize_t n = read(visitor->fd, buf_room(&visitor->said, 4 * KIB), 4 * KIB);
+    visitor->said.len += n > 0 ? (size_t)n : 0;
+    return n > 0 && visitor->said.len < HEAD_MAX;
+}
+
+static bool read_browser(struct arena *arena, struct visitor *visitor, const char *state,
+                         struct str *query)
+{
+    bool open = read_more(visitor);
+    struct str rest = buf_str(&visitor->said);
+    struct str line;
+    if (open && !str_find(rest, STR("\r\n\r\n")))
+        return false;
+    bool found = open && str_next(&rest, '\n', &line) && has_state(arena, line, state, query);
+    struct str reply =
+        found ? REPLY("200 OK", "pinlatch has the answer. You can close this page.")
+              : REPLY("404 Not Found", "This is not the answer that pinlatch is waiting for.");
+    send(visitor->fd, reply.ptr, reply.len, MSG_NOSIGNAL | MSG_DONTWAIT);
+    fd_close(&visitor->fd);
+    return found;
+}
+
+static bool read_person(struct arena *arena, struct visitor *person, const char *state,
+                        struct str *query)
+{
+    if (!read_more(person))
+        person->fd = -1;
+    struct str rest = buf_str(&person->said);
+    if (person->fd >= 0 && !str_ends(rest, "\n"))
+        return false;
+    person->said.len = 0;
+    for (struct str line; str_next(&rest, '\n', &line);) {
+        if (has_state(arena, line, state, query))
+            return true;
+        if (str_trim(line).len &&
+            fd_write_all(STDERR_FILENO, STR("That is not the whole address at which this login "
+                                            "ended. Paste it again:\n")) < 0)
+            break;
+    }
+    return false;
+}
+
+/* Waits for a query that has our `state`. Whatever else comes is answered, and does not count. */
+static int await_redirect(struct arena *arena, int listener, int pasted, const char *state,
+                          int64_t patience, struct str *query, struct error *err)
+{
+    struct visitor person = { pasted, { .arena = arena } };
+    struct visitor visitors[VISITORS_MAX];
+    struct pollfd fds[VISITORS_MAX + 2];
+    bool found = false;
+    size_t arrivals = 0;
+    for (size_t i = 0; i < VISITORS_MAX; i++)
+        visitors[i] = (struct visitor){ -1, { .arena = arena } };
+    for (int64_t deadline = clock_now() + patience; !found && clock_now() < deadline;) {
+        for (size_t i = 0; i < VISITORS_MAX; i++)
+            fds[i] = (struct pollfd){ visitors[i].fd, POLLIN, 0 };
+        fds[VISITORS_MAX] = (struct pollfd){ person.fd, POLLIN, 0 };
+        fds[VISITORS_MAX + 1] = (struct pollfd){ listener, POLLIN, 0 };
+        if (poll(fds, COUNT_OF(fds), clock_timeout(deadline)) < 0 && errno != EINTR)
+            break;
+        for (size_t i = 0; i < VISITORS_MAX && !found; i++)
+            found = fds[i].revents && read_browser(arena, &visitors[i], state, query);
+        found = found || (fds[VISITORS_MAX].revents && read_person(arena, &person, state, query));
+        if (fds[VISITORS_MAX + 1].revents) {
+            struct visitor *oldest = &visitors[arrivals++ % VISITORS_MAX];
+            fd_close(&oldest->fd);
+            oldest->fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+            oldest->said.len = 0;
+        }
+    }
+    for (size_t i = 0; i < VISITORS_MAX; i++)
+        fd_close(&visitors[i].fd);
+    if (!found)
+        return error_set(err, "the login was not finished within %s (see --timeout)",
+                         unit_format(UNIT_TIME, (size_t)patience).text);
+    return 0;
+}
+
+static int redeem(const struct login_attempt *a, struct str query, struct error *err)
 {
     struct arena *arena = a->oauth.arena;
     const char *issuer = oauth_form_value(arena, query, "iss");
@@ -166,10 +273,10 @@ static int redeem(const struct attempt *a, struct str query, struct error *err)
     const char *reason = oauth_form_value(arena, query, "error_description");
     struct buf form = { .arena = arena };
     /* RFC 9207: a code from one server must not be taken to another. */
-    if (issuer ? strcmp(issuer, a->authority.issuer) != 0
-               : json_is_true(json_get(a->authority.metadata,
+    if (issuer ? strcmp(issuer, a->server.issuer) != 0
+               : json_is_true(json_get(a->server.metadata,
                                        "authorization_response_iss_parameter_supported")))
-        return error_refuse(err, "the answer does not name %s as its issuer", a->authority.issuer);
+        return error_refuse(err, "the answer does not name %s as its issuer", a->server.issuer);
     if (refusal || !code)
         return error_refuse(err, "the authorization server said no: %.100s%s%.300s",
                             refusal ? refusal : "it sent no code", reason ? ": " : "",
@@ -181,28 +288,47 @@ static int redeem(const struct attempt *a, struct str query, struct error *err)
     return oauth_get_tokens(&a->oauth, &form, err);
 }
 
-int authorize(struct arena *arena, const struct authorize_setup *setup, struct error *err)
+static int run(struct role_start *start, struct error *err)
 {
+    const struct login_setup *setup = start->setup;
+    struct arena *arena = start->arena;
+    struct http_client client = http_client_for(arena, &setup->target);
     struct login login;
-    struct attempt a = { .oauth = { arena, setup->client, &login, setup->options.issuer } };
+    struct login_attempt a = { .oauth = { arena, &client, &login, setup->options.issuer } };
     struct str text;
     struct str query;
     struct error ignored;
-    if (login_fetch(arena, setup->monitor, false, &text, err) < 0)
+    if (login_fetch(arena, start->channel, false, &text, err) < 0)
         return -1;
-    login_parse(arena, text, &login, &ignored); /* one that cannot be read is replaced */
+    login_parse(arena, text, &login, &ignored); /* a login that cannot be read is replaced */
     login.allow_private |= setup->options.allow_private;
-    if (oauth_discover(&a.oauth, &setup->url, &setup->headers, &a.authority, err) < 0)
+    if (oauth_discover(&a.oauth, &setup->target.url, &setup->target.headers, &a.server, err) < 0)
         return -1;
     prepare_login(&a, &setup->options);
-    AUTO_CLOSE int listener = redirect_listen(arena, (uint16_t)login.port, &a.redirect_uri, err);
-    if (listener < 0 || random_hex(a.state, sizeof(a.state), err) < 0 ||
-        random_hex(a.verifier, sizeof(a.verifier), err) < 0 ||
-        (!login.client_is_given && register_client(&a, err) < 0) ||
-        show_page(&a, setup->monitor, err) < 0 ||
-        redirect_await(arena, listener, setup->pasted, a.state, setup->options.patience, &query,
-                       err) < 0 ||
-        redeem(&a, query, err) < 0 || login_fetch(arena, setup->monitor, true, &text, err) < 0)
+
+    struct endpoint local = { { AF_INET, { 127, 0, 0, 1 } }, (uint16_t)login.port };
+    AUTO_CLOSE int listener = endpoint_listen(&local, err);
+    if (listener < 0)
+        return error_errno(err, "cannot listen on port %u for the browser", local.port);
+    a.redirect_uri = str_format(arena, "http://%s/callback", endpoint_text(arena, &local));
+    if (random_hex(a.state, sizeof(a.state), err) < 0 ||
+        random_hex(a.verifier, sizeof(a.verifier), err) < 0)
         return -1;
-    return login_store(setup->monitor, login_text(arena, &login), err);
+    if (!login.client_is_given && register_client(&a, err) < 0)
+        return -1;
+
+    if (show_page(&a, start->channel, err) < 0)
+        return -1;
+    if (await_redirect(arena, listener, start->fds.at[0], a.state, setup->options.patience, &query,
+                       err) < 0)
+        return -1;
+    if (redeem(&a, query, err) < 0)
+        return -1;
+
+    /* Only the holder of the lock may store. */
+    if (login_fetch(arena, start->channel, true, &text, err) < 0)
+        return -1;
+    return login_store(start->channel, login_text(arena, &login), err);
 }
+
+const struct role login_role = { "login", CONFINE_HTTP, &login_setup_shape, libcurl_load, run };

@@ -18,7 +18,7 @@ void bearer_init(struct bearer *bearer, int monitor, const struct http_client *c
     adopt(bearer, STR(""));
 }
 
-/* A login that could not be stored stays in memory, until someone else stores one. */
+/* A login that could not be stored stays in memory, until another process stores a login. */
 static bool load(struct bearer *b, bool lock)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -63,9 +63,11 @@ bool bearer_renew(struct bearer *bearer, const char *rejected)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     rejected = str_dup(&scratch, str_of(rejected));
-    if (!load(bearer, false) || !*bearer->login.access_token || !load(bearer, true))
+    if (!load(bearer, false) || !*bearer->login.access_token)
         return false;
-    /* Another gateway may have renewed it while we waited for the lock. */
+    if (!load(bearer, true))
+        return false;
+    /* Another gateway may have renewed the token while we waited for the lock. */
     bool is_spent = strcmp(bearer->login.access_token, rejected) == 0 || is_due(bearer);
     store_and_unlock(bearer, is_spent && *bearer->login.refresh_token && refresh(bearer));
     return *bearer->login.access_token && strcmp(bearer->login.access_token, rejected) != 0;

@@ -11,14 +11,14 @@ struct bearer {
     struct arena arena;
     struct hash stored; /* of the text that `login` was read from */
     struct login login;
-    int64_t quiet_until;  /* after a failed renewal, when the next early one may be tried */
+    int64_t quiet_until;  /* after a failed renewal, when to try renewing early again */
     struct error problem; /* why the last renewal failed; the peer's words, for a person */
 };
 
 void bearer_init(struct bearer *bearer, int monitor, const struct http_client *client);
 
-/* The token to send now, or "". It is the stored one, so a login or logout takes effect at once.
- * Valid until the next call. */
+/* The token to send now, or "". This is the stored token, so a login or logout takes effect at
+ * once. Valid until the next call. */
 const char *bearer_token(struct bearer *bearer);
 
 /* After a 401 for `rejected`. Returns whether there is another token to try. */

@@ -1,27 +1,165 @@
-/* The bridge's loop, and what it makes of the gateway's lines. */
+/* pinlatch-http, the bridge, stands where a local server's process would. It turns the gateway's
+ * lines into HTTP and back, so that the gateway has one transport. The bridge decides nothing. */
+#include <fcntl.h>
 #include <poll.h>
+#include <unistd.h>
 
-#include "confined/remote/exchange.h"
+#include "confined/remote/replies.h"
 
-static struct exchange *find_request(struct bridge *b, const struct request_id *id)
+#define NOTIFICATION_TIMEOUT (30 * SECONDS)
+#define GOODBYE_TIMEOUT (2 * SECONDS)
+
+static bool has_header(const struct strv *headers, struct str line)
 {
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct str name;
+    str_next(&line, ':', &name);
+    EACH(header, *headers)
+        if (header_is(str_of(*header), str_dup(&scratch, name)))
+            return true;
+    return false;
+}
+
+static struct strv headers_for(struct exchange *e, bool is_post)
+{
+    struct arena *arena = &e->sending;
+    struct bridge *b = e->bridge;
+    struct strv headers = strv_copy(arena, is_post ? &e->headers : &(struct strv){ 0 });
+    bool in_session = e->epoch && !exchange_is(e, "initialize");
+    const char *revision = e->revision;
+    if (!revision && in_session)
+        revision = b->session.revision;
+    strv_add_all(arena, &headers,
+                 is_post ? WORDS("Content-Type: application/json",
+                                 "Accept: application/json, text/event-stream")
+                         : WORDS("Accept: text/event-stream"));
+    if (revision)
+        strv_add(arena, &headers, str_format(arena, "MCP-Protocol-Version: %s", revision));
+    if (e->epoch && b->session.id && (in_session || e->resuming))
+        strv_add(arena, &headers, str_format(arena, "Mcp-Session-Id: %s", b->session.id));
+    if (!is_post && e->sse.last_id[0])
+        strv_add(arena, &headers, str_format(arena, "Last-Event-ID: %s", e->sse.last_id));
+    e->token = str_dup(arena, str_of(e->purpose == FOR_GOODBYE ? b->bearer.login.access_token
+                                                               : bearer_token(&b->bearer)));
+    if (*e->token)
+        strv_add(arena, &headers, str_format(arena, "Authorization: Bearer %s", e->token));
+    /* Configs often repeat Accept or Content-Type, where ours have to win. */
+    const struct strv ours = headers;
+    headers = strv_copy(arena, &ours);
+    EACH(header, b->setup->target.headers)
+        if (!has_header(&ours, str_of(*header)))
+            strv_add(arena, &headers, *header);
+    return headers;
+}
+
+static void stop_transfer(struct exchange *e)
+{
+    if (e->transfer.handle)
+        libcurl.multi_remove_handle(e->bridge->multi, e->transfer.handle);
+    http_close(&e->transfer);
+    sse_reset(&e->sse);
+    arena_free(&e->sending);
+    e->transfer = (struct http_transfer){ 0 };
+}
+
+static const char *address_of(const struct exchange *e)
+{
+    const struct bridge *b = e->bridge;
+    if (e->moved_to)
+        return e->moved_to;
+    if (e->to_endpoint)
+        return b->session.endpoint;
+    return b->moved_to ? b->moved_to : b->setup->target.url.text;
+}
+
+static void exchange_start(struct exchange *e)
+{
+    struct bridge *b = e->bridge;
+    bool is_post = e->purpose != FOR_LISTENING && e->purpose != FOR_GOODBYE && !e->resuming;
+    struct error err;
+    stop_transfer(e);
+    e->epoch = e->revision ? 0 : b->session.epoch;
+    e->to_endpoint = is_post && e->epoch && b->session.endpoint;
+    e->started = clock_now();
+    struct http_request request = {
+        .method = is_post ? "POST" : "GET",
+        .headers = headers_for(e, is_post),
+        .body = e->body,
+        .timeout = is_post && e->purpose != FOR_REQUEST ? NOTIFICATION_TIMEOUT : 0,
+        .once = !exchange_is_repeatable(e),
+        .on_body = reply_receive,
+        .context = e,
+    };
+    if (e->purpose == FOR_GOODBYE) {
+        request.method = "DELETE";
+        request.timeout = GOODBYE_TIMEOUT;
+    }
+    e->stage = STAGE_ACTIVE;
+    e->due = 0;
+    if (url_parse(&e->sending, str_of(address_of(e)), &request.url, &err) < 0 ||
+        http_open(&e->sending, &b->client, &request, &e->transfer, &err) < 0)
+        exchange_fail(e, BLAME_TRANSPORT, err.text);
+    else if (libcurl.multi_add_handle(b->multi, e->transfer.handle) != CURLM_OK)
+        exchange_fail(e, BLAME_TRANSPORT, "libcurl cannot take another request");
+}
+
+static bool is_handshake(const struct exchange *e)
+{
+    return !e->revision && !e->answered &&
+           (exchange_is(e, "initialize") || exchange_is(e, "notifications/initialized"));
+}
+
+/* Requests overtake each other on HTTP, which they do not on stdio. None may pass the handshake. */
+static bool must_wait(const struct exchange *e, bool behind_handshake)
+{
+    const struct http_session *session = &e->bridge->session;
+    if (e->revision || e->purpose == FOR_LISTENING)
+        return false;
+    return (session->is_old && !session->endpoint) ||
+           (behind_handshake && e->purpose != FOR_RESPONSE);
+}
+
+/* Starts each exchange that may start now, and returns when another may. */
+static int64_t start_due(struct bridge *b)
+{
+    int64_t next = NEVER;
+    bool behind_handshake = false;
     EACH_EXCHANGE(e, b)
-        if (e->purpose == FOR_REQUEST && !e->answered && str_equal(e->id.key, id->key))
-            return e;
-    return NULL;
+        if (b->session.is_lost && e->stage == STAGE_QUEUED && !e->revision) {
+            if (e->purpose == FOR_REQUEST)
+                session_reopen(b);
+            else
+                e->stage = STAGE_DONE;
+        }
+    EACH_EXCHANGE(e, b) {
+        bool is_due = e->due <= clock_now();
+        if (e->stage == STAGE_QUEUED && is_due && !must_wait(e, behind_handshake))
+            exchange_start(e);
+        else if (e->stage == STAGE_ACTIVE && e->due && is_due)
+            e->stage = STAGE_DONE;
+        if (e->stage == STAGE_DONE)
+            next = 0; /* others may have waited for it */
+        else if (e->due && !is_due)
+            next = LESSER(next, e->due);
+        behind_handshake |= e->stage != STAGE_DONE && is_handshake(e);
+    }
+    return next;
 }
 
 /* Returns whether the server is to be told. In 2026-07-28, closing the stream is what tells it. */
 static bool cancel(struct bridge *b, struct arena *arena, const struct message *m)
 {
     struct request_id id;
-    struct exchange *e =
-        request_id_of(arena, json_get(m->params, "requestId"), &id) ? find_request(b, &id) : NULL;
-    if (!e)
+    if (!request_id_of(arena, json_get(m->params, "requestId"), &id))
         return false;
-    bool was_sent = e->stage != STAGE_QUEUED || e->resuming;
-    e->stage = STAGE_DONE;
-    return was_sent && !e->revision;
+    EACH_EXCHANGE(e, b) {
+        if (e->purpose != FOR_REQUEST || e->answered || !str_equal(e->id.key, id.key))
+            continue;
+        bool was_sent = e->stage != STAGE_QUEUED || e->resuming;
+        e->stage = STAGE_DONE;
+        return was_sent && !e->revision;
+    }
+    return false;
 }
 
 static bool is_listing(struct str method)
@@ -29,59 +167,55 @@ static bool is_listing(struct str method)
     return str_among(method, WORDS("tools/list", "prompts/list", "resources/templates/list"));
 }
 
-/* The gateway has one listing open at a time, and does not say when it gives up on one. */
-static void drop_listings(struct bridge *b)
-{
-    EACH_EXCHANGE(e, b)
-        if (is_listing(e->method) && !e->answered)
-            e->stage = STAGE_DONE;
-}
-
-static void take_line(struct bridge *b, struct str line)
+static void queue_line(struct bridge *b, struct str line)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct message m;
     struct error ignored;
     if (str_equal(line, notice_loss())) {
-        b->unheard_losses--;
+        b->unacknowledged_losses--;
         return;
     }
-    if (notice_read_headers(&b->pending, line, &b->pending_headers) ||
-        message_read(&scratch, line, &b->setup->limits, 3, &m, &ignored) < 0)
+    if (notice_read_headers(&b->pending, line, &b->pending_headers))
+        return;
+    if (message_read(&scratch, line, &b->setup->limits, 3, &m, &ignored) < 0)
         return;
     if (m.type == MESSAGE_NOTIFICATION && str_is(m.method, "notifications/cancelled") &&
         !cancel(b, &scratch, &m))
         return;
     if (m.type == MESSAGE_REQUEST && str_is(m.method, "initialize"))
         session_begin(b, &m);
+    /* The gateway has one listing open at a time, and does not say when it gives a listing up. */
     if (is_listing(m.method))
-        drop_listings(b);
+        EACH_EXCHANGE(old, b)
+            if (is_listing(old->method) && !old->answered)
+                old->stage = STAGE_DONE;
     struct exchange *e = exchange_add_message(b, &m, false);
     EACH(header, b->pending_headers)
         strv_add(&e->arena, &e->headers, str_dup(&e->arena, str_of(*header)));
     arena_free(&b->pending);
     b->pending_headers = (struct strv){ 0 };
-    /* It was checked against a listing of the session that has gone. */
-    if (b->unheard_losses && !e->revision &&
+    /* The call was checked against a listing of the session that has gone. */
+    if (b->unacknowledged_losses && !e->revision &&
         str_among(m.method, WORDS("tools/call", "prompts/get")))
         exchange_fail(e, BLAME_TRANSPORT, "its session expired before the call was sent");
 }
 
-static void take_input(struct bridge *b)
+static void read_gateway(struct bridge *b)
 {
     struct str line;
     inbox_fill(&b->in);
     /* The gateway has applied the limit, and may have added to what passed it. */
     for (enum line_status status; (status = inbox_next(&b->in, SIZE_MAX / 8, &line));)
         if (status == LINE_READY)
-            take_line(b, line);
+            queue_line(b, line);
 }
 
-static void take_endings(struct bridge *b)
+static void collect_finished(struct bridge *b)
 {
     int left;
     EACH_EXCHANGE(e, b)
-        reply_take_acceptance(e);
+        reply_check_accepted(e);
     for (const CURLMsg *news; (news = libcurl.multi_info_read(b->multi, &left));)
         EACH_EXCHANGE(e, b)
             if (news->msg == CURLMSG_DONE && e->transfer.handle == news->easy_handle) {
@@ -90,18 +224,20 @@ static void take_endings(struct bridge *b)
             }
 }
 
-struct load {
+struct bridge_load {
     size_t count, bytes;
     bool is_owed; /* something is still to be sent, or answered */
 };
 
-static struct load sweep(struct bridge *b)
+static struct bridge_load sweep(struct bridge *b)
 {
-    struct load load = { 0 };
+    struct bridge_load load = { 0 };
     for (struct exchange **link = &b->first, *e; (e = *link);) {
         if (e->stage == STAGE_DONE) {
             *link = e->next;
-            exchange_free(e);
+            AUTO_ARENA struct arena itself = e->arena;
+            stop_transfer(e);
+            arena_free(&e->moved);
             continue;
         }
         load.count++;
@@ -114,7 +250,8 @@ static struct load sweep(struct bridge *b)
 }
 
 /* libcurl's poll cannot say that the gateway has hung up, or leave the server unread. */
-static int wait_for_work(struct bridge *b, struct load load, int64_t deadline, struct error *err)
+static int wait_for_work(struct bridge *b, struct bridge_load load, int64_t deadline,
+                         struct error *err)
 {
     const struct limits *limits = &b->setup->limits;
     bool is_stuck = outbox_waiting(&b->out) >= BACKLOG_MAX;
@@ -134,34 +271,29 @@ static int wait_for_work(struct bridge *b, struct load load, int64_t deadline, s
         return 0;
     b->out.broken |= fds[1].revents & (POLLERR | POLLHUP);
     if (fds[0].revents)
-        take_input(b);
+        read_gateway(b);
     return 0;
 }
 
 static int step(struct bridge *b, int64_t *deadline, struct error *err)
 {
     int running;
-    session_advance(b);
+    start_due(b);
     if (outbox_waiting(&b->out) < BACKLOG_MAX &&
         libcurl.multi_perform(b->multi, &running) != CURLM_OK)
         return error_set(err, "libcurl cannot go on");
-    take_endings(b);
-    *deadline = session_advance(b);
+    collect_finished(b);
+    *deadline = start_due(b);
     outbox_flush(&b->out);
     return 0;
-}
-
-static void drop_all(struct bridge *b)
-{
-    EACH_EXCHANGE(e, b)
-        e->stage = STAGE_DONE;
-    sweep(b);
 }
 
 static int say_goodbye(struct bridge *b, struct error *err)
 {
     int64_t deadline;
-    drop_all(b);
+    EACH_EXCHANGE(e, b)
+        e->stage = STAGE_DONE;
+    sweep(b);
     b->out.broken = true;
     outbox_flush(&b->out);
     if (b->session.id && b->session.is_open)
@@ -174,31 +306,39 @@ static int say_goodbye(struct bridge *b, struct error *err)
     return -1;
 }
 
-static int run(struct bridge *b, struct error *err)
+static int prepare(struct role_start *start, struct error *err)
 {
+    /* A key at the terminal is for the monitor, which leaves us a moment to end the session. */
+    if (setsid() < 0)
+        return error_errno(err, "cannot start a session");
+    if (fcntl(start->fds.at[BRIDGE_FD_TO_GATEWAY], F_SETFL, O_NONBLOCK) < 0)
+        return error_errno(err, "cannot set up a pipe");
+    return libcurl_load(start, err);
+}
+
+/* Returns once the gateway has gone, or has closed its end and had its answers. */
+static int run(struct role_start *start, struct error *err)
+{
+    const struct bridge_setup *setup = start->setup;
+    struct bridge b = { .setup = setup,
+                        .client = http_client_for(start->arena, &setup->target),
+                        .multi = libcurl.multi_init(),
+                        .in.fd = start->fds.at[BRIDGE_FD_FROM_GATEWAY],
+                        .out.fd = start->fds.at[BRIDGE_FD_TO_GATEWAY] };
+    if (!b.multi)
+        return error_set(err, "cannot start libcurl");
+    bool has_own_key = has_header(&setup->target.headers, STR("Authorization"));
+    bearer_init(&b.bearer, has_own_key ? -1 : start->channel, &b.client);
     for (;;) {
         int64_t deadline;
-        if (step(b, &deadline, err) < 0)
+        if (step(&b, &deadline, err) < 0)
             return -1;
-        struct load load = sweep(b);
-        if (b->out.broken || (b->in.ended && !load.is_owed && !outbox_waiting(&b->out)))
-            return say_goodbye(b, err);
-        if (wait_for_work(b, load, deadline, err) < 0)
+        struct bridge_load load = sweep(&b);
+        if (b.out.broken || (b.in.ended && !load.is_owed && !outbox_waiting(&b.out)))
+            return say_goodbye(&b, err);
+        if (wait_for_work(&b, load, deadline, err) < 0)
             return -1;
     }
 }
 
-int bridge_run(const struct bridge_setup *setup, struct error *err)
-{
-    struct bridge b = { .setup = setup,
-                        .multi = libcurl.multi_init(),
-                        .in.fd = setup->from_gateway,
-                        .out.fd = setup->to_gateway };
-    int monitor = setup->monitor;
-    if (!b.multi)
-        return error_set(err, "cannot start libcurl");
-    EACH(header, setup->headers)
-        monitor = header_is(str_of(*header), "Authorization") ? -1 : monitor;
-    bearer_init(&b.bearer, monitor, setup->client);
-    return run(&b, err);
-}
+const struct role http_role = { "http", CONFINE_HTTP, &bridge_setup_shape, prepare, run };

@@ -2,6 +2,11 @@
 
 #include <dlfcn.h>
 
+#include "base/os/os.h"
+
+#include <malloc.h>                                 /* GOING: use os.h */
+#define os_share_one_heap() mallopt(M_ARENA_MAX, 1) /* GOING: use os.h */
+
 #include "base/url/url.h"
 
 #define OLDEST 0x075000 /* 7.80, which brought the callback that keeps a call from going twice */
@@ -9,26 +14,24 @@
 struct curl_calls libcurl;
 
 #define FIND(name)                                                                                 \
-    found.name = (__typeof__(found.name))dlsym(library, "curl_" #name);                            \
-    complete &= found.name != NULL;
+    libcurl.name = (__typeof__(libcurl.name))dlsym(library, "curl_" #name);                        \
+    complete &= libcurl.name != NULL;
 
-int libcurl_load(struct error *err)
+int libcurl_load(struct role_start *start, struct error *err)
 {
-    struct curl_calls found;
     bool complete = true;
-    if (libcurl.easy_init)
-        return 0;
+    (void)start;
+    os_share_one_heap(); /* libcurl resolves each name on a thread */
     void *library = dlopen("libcurl.so.4", RTLD_NOW);
     if (!library)
         library = dlopen("libcurl-gnutls.so.4", RTLD_NOW);
     if (!library)
         return error_set(err, "libcurl is not installed");
     CURL_CALLS(FIND)
-    if (!complete || found.version_info(CURLVERSION_NOW)->version_num < OLDEST)
+    if (!complete || libcurl.version_info(CURLVERSION_NOW)->version_num < OLDEST)
         return error_set(err, "libcurl is older than 7.80");
-    if (found.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+    if (libcurl.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         return error_set(err, "cannot start libcurl");
-    libcurl = found;
     return 0;
 }
 

@@ -5,8 +5,7 @@
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
 
-#include "base/error.h"
-#include "base/str.h"
+#include "core/message/role.h"
 
 #define CURL_CALLS(X)                                                                              \
     X(global_init)                                                                                 \
@@ -31,8 +30,12 @@ extern struct curl_calls {
     CURL_CALLS(CURL_MEMBER)
 } libcurl;
 
-/* Fills in `libcurl`. It reads files, so call it before confinement. */
-MUST_USE int libcurl_load(struct error *err);
+/* Sets an option, unless `code` holds the failure of an earlier one. */
+#define CURL_SET(code, handle, option, value)                                                      \
+    ((code) = (code) ? (code) : libcurl.easy_setopt(handle, option, value))
+
+/* Fills in `libcurl`. Loading reads files, so this is a role's `prepare`. */
+MUST_USE int libcurl_load(struct role_start *start, struct error *err);
 
 /* Lines of the form "Name: value", for CURLOPT_HTTPHEADER. */
 struct curl_slist *libcurl_headers(struct arena *arena, const struct strv *headers);

@@ -1,5 +1,4 @@
-/* From a server's URL to its authorization server: RFC 9728, then RFC 8414 or OpenID discovery. */
-#include "confined/remote/oauth.h"
+#include "confined/remote/discovery.h"
 
 #define PROBE "{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"tools/list\",\"params\":{}}"
 
@@ -13,7 +12,7 @@ static const char *without_slash(struct arena *arena, const char *text)
     return str_dup(arena, str_head(str_of(text), strlen(text) - str_ends(str_of(text), "/")));
 }
 
-static bool take_nothing(void *context, struct str bytes)
+static bool skip_body(void *context, struct str bytes)
 {
     (void)context, (void)bytes;
     return false;
@@ -30,7 +29,7 @@ static int probe(const struct oauth *oauth, const struct url *server, const stru
                                     .headers = strv_copy(oauth->arena, headers),
                                     .body = STR(PROBE),
                                     .timeout = OAUTH_TIMEOUT,
-                                    .take = take_nothing };
+                                    .on_body = skip_body };
     struct http_reply reply = { 0 };
     strv_add_all(
         oauth->arena, &request.headers,
@@ -46,7 +45,7 @@ static int probe(const struct oauth *oauth, const struct url *server, const stru
     return 0;
 }
 
-/* Leaves NULL if none of them has a document with the member `key`. */
+/* Leaves NULL if none of `places` has a document with the member `key`. */
 static int fetch_first(const struct oauth *oauth, const char *const *places, const char *key,
                        struct json **out, struct error *err)
 {
@@ -105,8 +104,8 @@ static bool is_same_issuer(struct arena *arena, const char *a, const char *b)
     return strcmp(without_slash(arena, a), without_slash(arena, b)) == 0;
 }
 
-static int read_authority(const struct oauth *oauth, const struct json *metadata,
-                          struct authorization_server *out, struct error *err)
+static int read_metadata(const struct oauth *oauth, const struct json *metadata,
+                         struct authorization_server *out, struct error *err)
 {
     const char *issuer = text_of(oauth, metadata, "issuer");
     if (!is_same_issuer(oauth->arena, issuer, out->issuer) &&
@@ -161,7 +160,9 @@ static int find_resource(const struct oauth *oauth, const struct url *server, st
                           *path ? str_format(arena, "%s%s", root, path) : "", root),
                     "resource", out, err) < 0)
         return -1;
-    return is_unusable && !*out ? error_set(err, "%s", why.text) : 0;
+    if (is_unusable && !*out)
+        return error_set(err, "%s", why.text);
+    return 0;
 }
 
 int oauth_discover(const struct oauth *oauth, const struct url *server, const struct strv *headers,
@@ -180,12 +181,17 @@ int oauth_discover(const struct oauth *oauth, const struct url *server, const st
         .resource = str_format(arena, "%s%s", server->origin, path),
         .scopes = "",
     };
-    if (probe(oauth, server, headers, err) < 0 ||
-        find_resource(oauth, server, &resource, err) < 0 ||
-        (resource && read_resource(oauth, resource, server, out, err) < 0) ||
-        find_metadata(oauth, out->issuer, &metadata, err) < 0)
+    if (probe(oauth, server, headers, err) < 0)
+        return -1;
+    if (find_resource(oauth, server, &resource, err) < 0)
+        return -1;
+    if (resource && read_resource(oauth, resource, server, out, err) < 0)
+        return -1;
+    if (find_metadata(oauth, out->issuer, &metadata, err) < 0)
         return -1;
     if (metadata)
-        return read_authority(oauth, metadata, out, err);
-    return resource ? error_set(err, "%.200s publishes no OAuth metadata", out->issuer) : 0;
+        return read_metadata(oauth, metadata, out, err);
+    if (resource)
+        return error_set(err, "%.200s publishes no OAuth metadata", out->issuer);
+    return 0;
 }

@@ -1,12 +1,37 @@
-/* Making a message into HTTP requests. */
 #include "confined/remote/exchange.h"
 
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
 #include "core/mcp/headers.h"
 
-#define NOTIFICATION_TIMEOUT (30 * SECONDS)
-#define GOODBYE_TIMEOUT (2 * SECONDS)
+#define REPLAY_ID "\"pinlatch-handshake\""
+#define INITIALIZED "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}"
 
-struct exchange *exchange_add(struct bridge *b, enum purpose purpose, bool at_front)
+struct str bridge_mask_tokens(struct arena *arena, const struct bridge *b, const char *sent,
+                              struct str text)
+{
+    secret_list tokens = { 0 };
+    for (const char *const *token =
+             WORDS(sent, b->bearer.login.access_token, b->bearer.login.refresh_token);
+         *token; token++)
+        if (strlen(*token) >= 8)
+            VEC_ADD(arena, &tokens, { "OAUTH_TOKEN", str_of(*token) });
+    return secrets_mask(arena, &tokens, text);
+}
+
+void bridge_remark(const struct bridge *b, struct str text)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    text = secrets_mask(&scratch, &b->setup->secrets, bridge_mask_tokens(&scratch, b, "", text));
+    const char *line = str_format(&scratch, "pinlatch: %s: %s\n", b->setup->name,
+                                  text_escaped(&scratch, text_clip(text, 400)));
+    if (text.len && fd_write_all(STDERR_FILENO, str_of(line)) < 0)
+        return; /* nobody is listening */
+}
+
+struct exchange *exchange_add(struct bridge *b, enum exchange_purpose purpose, bool at_front)
 {
     struct arena arena = { 0 };
     struct exchange *e = ARENA_NEW(&arena, struct exchange);
@@ -20,11 +45,10 @@ struct exchange *exchange_add(struct bridge *b, enum purpose purpose, bool at_fr
 
 struct exchange *exchange_add_message(struct bridge *b, const struct message *m, bool at_front)
 {
-    struct exchange *e = exchange_add(b,
-                                      m->type == MESSAGE_REQUEST        ? FOR_REQUEST
-                                      : m->type == MESSAGE_NOTIFICATION ? FOR_NOTIFICATION
-                                                                        : FOR_RESPONSE,
-                                      at_front);
+    static const enum exchange_purpose purposes[] = { [MESSAGE_REQUEST] = FOR_REQUEST,
+                                                      [MESSAGE_NOTIFICATION] = FOR_NOTIFICATION,
+                                                      [MESSAGE_RESPONSE] = FOR_RESPONSE };
+    struct exchange *e = exchange_add(b, purposes[m->type], at_front);
     struct arena *arena = &e->arena;
     struct str revision = json_string(message_meta(m, META_VERSION));
     const char *key = mcp_headers_name_key(m->method);
@@ -36,7 +60,7 @@ struct exchange *exchange_add_message(struct bridge *b, const struct message *m,
         e->revision = MODERN_REVISION;
     if (m->method.len)
         strv_add(arena, &e->headers, mcp_header(arena, "Mcp-Method", m->method));
-    /* Older servers have no use for it, and a long one could be too much for them. */
+    /* Older servers have no use for Mcp-Name, and might refuse a long header. */
     if (e->revision && key && json_is(json_get(m->params, key), JSON_STRING))
         strv_add(arena, &e->headers,
                  mcp_header(arena, "Mcp-Name", json_string(json_get(m->params, key))));
@@ -53,125 +77,11 @@ bool exchange_is_repeatable(const struct exchange *e)
                            "logging/setLevel", "completion/complete", "tasks/get", "tasks/result"));
 }
 
-static bool has_header(const struct strv *headers, struct str line)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct str name;
-    str_next(&line, ':', &name);
-    EACH(header, *headers)
-        if (header_is(str_of(*header), str_dup(&scratch, name)))
-            return true;
-    return false;
-}
-
-static struct strv headers_for(struct exchange *e, bool is_post)
-{
-    struct arena *arena = &e->sending;
-    struct bridge *b = e->bridge;
-    struct strv headers = strv_copy(arena, is_post ? &e->headers : &(struct strv){ 0 });
-    bool in_session = e->epoch && !exchange_is(e, "initialize");
-    const char *revision = e->revision ? e->revision : in_session ? b->session.revision : NULL;
-    strv_add_all(arena, &headers,
-                 is_post ? WORDS("Content-Type: application/json",
-                                 "Accept: application/json, text/event-stream")
-                         : WORDS("Accept: text/event-stream"));
-    if (revision)
-        strv_add(arena, &headers, str_format(arena, "MCP-Protocol-Version: %s", revision));
-    if (e->epoch && b->session.id && (in_session || e->resuming))
-        strv_add(arena, &headers, str_format(arena, "Mcp-Session-Id: %s", b->session.id));
-    if (!is_post && e->sse.last_id[0])
-        strv_add(arena, &headers, str_format(arena, "Last-Event-ID: %s", e->sse.last_id));
-    e->token = str_dup(arena, str_of(e->purpose == FOR_GOODBYE ? b->bearer.login.access_token
-                                                               : bearer_token(&b->bearer)));
-    if (*e->token)
-        strv_add(arena, &headers, str_format(arena, "Authorization: Bearer %s", e->token));
-    /* Configs often repeat Accept or Content-Type, where ours have to win. */
-    const struct strv ours = headers;
-    headers = strv_copy(arena, &ours);
-    EACH(header, b->setup->headers)
-        if (!has_header(&ours, str_of(*header)))
-            strv_add(arena, &headers, *header);
-    return headers;
-}
-
-static void stop(struct exchange *e)
-{
-    if (e->transfer.handle)
-        libcurl.multi_remove_handle(e->bridge->multi, e->transfer.handle);
-    http_close(&e->transfer);
-    sse_reset(&e->sse);
-    arena_free(&e->sending);
-    e->transfer = (struct http_transfer){ 0 };
-}
-
-static const char *address_of(const struct exchange *e)
-{
-    const struct bridge *b = e->bridge;
-    if (e->moved_to)
-        return e->moved_to;
-    if (e->to_endpoint)
-        return b->session.endpoint;
-    return b->moved_to ? b->moved_to : b->setup->url.text;
-}
-
-void exchange_start(struct exchange *e)
-{
-    struct bridge *b = e->bridge;
-    bool is_get = e->purpose == FOR_LISTENING || e->resuming;
-    bool is_post = !is_get && e->purpose != FOR_GOODBYE;
-    struct error err;
-    stop(e);
-    e->epoch = e->revision ? 0 : b->session.epoch;
-    e->to_endpoint = is_post && e->epoch && b->session.endpoint;
-    e->started = clock_now();
-    struct http_request request = {
-        .method = is_post  ? "POST"
-                  : is_get ? "GET"
-                           : "DELETE",
-        .headers = headers_for(e, is_post),
-        .body = e->body,
-        .timeout = e->purpose == FOR_GOODBYE              ? GOODBYE_TIMEOUT
-                   : is_post && e->purpose != FOR_REQUEST ? NOTIFICATION_TIMEOUT
-                                                          : 0,
-        .once = !exchange_is_repeatable(e),
-        .take = reply_take_bytes,
-        .context = e,
-    };
-    e->stage = STAGE_ACTIVE;
-    e->due = 0;
-    if (url_parse(&e->sending, str_of(address_of(e)), &request.url, &err) < 0 ||
-        http_open(&e->sending, b->setup->client, &request, &e->transfer, &err) < 0)
-        exchange_fail(e, BLAME_TRANSPORT, err.text);
-    else if (libcurl.multi_add_handle(b->multi, e->transfer.handle) != CURLM_OK)
-        exchange_fail(e, BLAME_TRANSPORT, "libcurl cannot take another request");
-}
-
-void exchange_keep_address(const struct exchange *e)
-{
-    struct bridge *b = e->bridge;
-    if (!e->moved_to || e->resuming)
-        return;
-    if (!e->to_endpoint) {
-        arena_free(&b->moved);
-        b->moved_to = str_dup(&b->moved, str_of(e->moved_to));
-    } else if (e->epoch == b->session.epoch && b->session.arena.size < MIB) {
-        b->session.endpoint = str_dup(&b->session.arena, str_of(e->moved_to));
-    }
-}
-
 void exchange_requeue(struct exchange *e, int64_t delay)
 {
     e->moved_to = NULL;
     e->stage = STAGE_QUEUED;
     e->due = delay ? clock_now() + delay : 0;
-}
-
-void exchange_free(struct exchange *e)
-{
-    stop(e);
-    arena_free(&e->moved);
-    struct arena arena = e->arena;
-    arena_free(&arena);
 }
 
 void exchange_fail(struct exchange *e, enum notice_blame blame, const char *cause)
@@ -184,11 +94,112 @@ void exchange_fail(struct exchange *e, enum notice_blame blame, const char *caus
     if (e->purpose == FOR_REQUEST && !e->answered && !e->is_replay)
         outbox_add(&b->out, notice_failure(&scratch, e->id.raw, blame, cause));
     if (e->purpose == FOR_NOTIFICATION || e->purpose == FOR_RESPONSE)
-        reply_remark(b, str_of(str_format(&scratch, "a message was lost: %s", cause)));
+        bridge_remark(b, str_of(str_format(&scratch, "a message was lost: %s", cause)));
     if (e->epoch != b->session.epoch)
         return;
-    if (e->purpose == FOR_LISTENING)
-        session_lose_stream(b, blame, cause);
-    else if (e->is_replay && e->purpose == FOR_REQUEST && !e->answered)
+    if (e->purpose == FOR_LISTENING) {
+        if (b->session.is_old)
+            session_lose(b, blame, cause);
+        EACH_EXCHANGE(other, b)
+            if (other->stage == STAGE_AWAITING)
+                exchange_fail(other, blame, cause);
+    } else if (e->is_replay && e->purpose == FOR_REQUEST && !e->answered) {
         session_lose(b, blame, cause);
+    }
+}
+
+static void reset_session(struct bridge *b, struct str initialize, const char *revision)
+{
+    struct http_session old = b->session;
+    struct http_session *session = &b->session;
+    *session = (struct http_session){ .epoch = old.epoch + 1,
+                                      .is_old = old.is_old && old.revision,
+                                      .refused_with = old.refused_with };
+    session->initialize = str_copy(&session->arena, initialize);
+    session->revision = revision ? str_dup(&session->arena, str_of(revision)) : NULL;
+    EACH_EXCHANGE(e, b)
+        if (e->purpose == FOR_LISTENING)
+            e->stage = STAGE_DONE;
+    arena_free(&old.arena);
+    if (session->is_old)
+        exchange_add(b, FOR_LISTENING, true);
+}
+
+void session_begin(struct bridge *b, const struct message *initialize)
+{
+    reset_session(b, initialize->params ? initialize->params->raw : STR("{}"), NULL);
+}
+
+static void replay(struct bridge *b, struct str line)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct message m;
+    struct error ignored;
+    if (message_read(&scratch, line, &b->setup->limits, 0, &m, &ignored) == 0)
+        exchange_add_message(b, &m, true)->is_replay = true;
+}
+
+void session_reopen(struct bridge *b)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *line = str_format(&scratch,
+                                  "{\"jsonrpc\":\"2.0\",\"id\":" REPLAY_ID
+                                  ",\"method\":\"initialize\",\"params\":%s}",
+                                  b->session.initialize.ptr);
+    reset_session(b, b->session.initialize, b->session.revision);
+    replay(b, STR(INITIALIZED));
+    replay(b, str_of(line));
+}
+
+void session_finish_handshake(struct exchange *e, struct str response)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct bridge *b = e->bridge;
+    struct http_session *session = &b->session;
+    struct message m = { 0 };
+    struct error ignored;
+    bool is_read = message_read(&scratch, response, &b->setup->limits, 2, &m, &ignored) == 0;
+    struct str revision = is_read ? json_string(json_get(m.result, "protocolVersion")) : STR("");
+    if (e->is_replay && (!revision.len || !str_is(revision, session->revision))) {
+        exchange_fail(e, BLAME_TRANSPORT, "its session expired, and it would not open one like it");
+        return;
+    }
+    if (e->is_replay)
+        outbox_add(&b->out, notice_new_handshake(&scratch, m.result->raw));
+    session->is_open = revision.len && header_is_plain(revision);
+    if (session->is_open)
+        session->revision = str_dup(&session->arena, str_head(revision, 64));
+}
+
+void session_lose(struct bridge *b, enum notice_blame blame, const char *cause)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct http_session *session = &b->session;
+    bool was_open = session->is_open;
+    if (session->is_lost)
+        return;
+    session->is_lost = true;
+    session->is_open = false;
+    EACH_EXCHANGE(e, b) {
+        bool is_unsent = e->stage == STAGE_QUEUED && !e->resuming;
+        if (e->revision ||
+            (e->stage == STAGE_ACTIVE && e->purpose == FOR_REQUEST && !session->is_old))
+            continue; /* its own reply will tell */
+        if (e->purpose != FOR_REQUEST)
+            e->stage = STAGE_DONE;
+        else if (!was_open || !exchange_is_repeatable(e) || e->resuming ||
+                 (!is_unsent && e->session_renewed))
+            exchange_fail(e, blame, cause ? cause : "its session has expired");
+        else if (!is_unsent) {
+            e->session_renewed = true;
+            exchange_requeue(e, 0);
+        }
+    }
+    outbox_add(&b->out, notice_session_lost(&scratch, blame, cause));
+    b->unacknowledged_losses++;
+    /* A handshake that never succeeded is the client's to repeat. */
+    if (!session->revision) {
+        session->is_lost = session->is_old = false;
+        session->endpoint = NULL;
+    }
 }

@@ -1,12 +1,9 @@
 #include "confined/remote/http.h"
 
-#include <errno.h>
 #include <strings.h>
 #include <sys/socket.h>
 
 #include "base/units.h"
-#include "confined/egress/egress.h"
-#include "confined/remote/authorities.h"
 
 #define CONNECT_TIMEOUT (10 * SECONDS)
 #define HEADERS_MAX (256 * KIB)
@@ -14,17 +11,11 @@
 
 static const char private_address[] = "it is at a private address";
 
-int http_client_init(struct arena *arena, struct http_client *client, struct error *err)
+struct http_client http_client_for(struct arena *arena, const struct http_target *target)
 {
-    struct egress_setup user = { 0 };
-    if (libcurl_load(err) < 0 || authorities_read(arena, &client->authorities, err) < 0)
-        return -1;
-    egress_use_user_proxy(&user);
-    proxies_init(arena, &client->proxies,
-                 &(struct proxy_settings){ user.http_proxy, user.https_proxy, user.no_proxy });
-    client->http_proxy = str_dup(arena, str_of(user.http_proxy));
-    client->https_proxy = str_dup(arena, str_of(user.https_proxy));
-    return 0;
+    struct http_client client = { .authorities = target->authorities };
+    proxies_init(arena, &client.proxies, &target->proxies);
+    return client;
 }
 
 static void forget_headers(struct http_reply *reply)
@@ -32,7 +23,7 @@ static void forget_headers(struct http_reply *reply)
     reply->type = reply->location = reply->session = reply->challenge = reply->retry_after = "";
 }
 
-static size_t take_header(const char *bytes, size_t size, size_t count, void *context)
+static size_t on_header(const char *bytes, size_t size, size_t count, void *context)
 {
     struct http_transfer *t = context;
     struct http_reply *reply = &t->reply;
@@ -63,12 +54,12 @@ static size_t take_header(const char *bytes, size_t size, size_t count, void *co
     return line.len;
 }
 
-static size_t take_body(const char *bytes, size_t size, size_t count, void *context)
+static size_t on_body(const char *bytes, size_t size, size_t count, void *context)
 {
     struct http_transfer *t = context;
     struct str piece = { bytes, size * count };
-    if (t->request.take)
-        return t->request.take(t->request.context, piece) ? piece.len : 0;
+    if (t->request.on_body)
+        return t->request.on_body(t->request.context, piece) ? piece.len : 0;
     if (piece.len > KEPT_MAX - t->reply.body.len) {
         t->refusal = "its answer is larger than 1MiB";
         return 0;
@@ -81,7 +72,7 @@ const char *http_refuse_address(const struct http_request *request, const struct
                                 bool proxied)
 {
     struct address address = *peer;
-    /* Behind a proxy, an address in the URL is all that can be judged. */
+    /* Behind a proxy, an address in the URL is all that can be checked. */
     if (proxied && !address_parse(str_of(request->url.host), &address))
         return NULL;
     address_unmap(&address);
@@ -91,7 +82,7 @@ const char *http_refuse_address(const struct http_request *request, const struct
                                                                 : "plain HTTP is for loopback only";
 }
 
-/* The address is judged as it is about to be used, so a name cannot resolve twice. */
+/* The address is checked as it is about to be used, so a name cannot resolve twice. */
 static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *peer)
 {
     struct http_transfer *t = context;
@@ -119,66 +110,58 @@ static int count_sending(void *context, const char *peer, const char *own, int p
     return CURL_PREREQFUNC_ABORT;
 }
 
-/* Returns "" to go directly. */
-static const char *choose_proxy(const struct http_client *client, const struct url *url)
-{
-    const struct proxy *proxy = proxies_choose(&client->proxies, url->host, url->port);
-    return !proxy ? "" : proxy == &client->proxies.http ? client->http_proxy : client->https_proxy;
-}
-
 static bool configure(const struct http_client *client, struct http_transfer *t, const char *proxy)
 {
     const struct http_request *request = &t->request;
     struct curl_blob authorities = { (void *)client->authorities.ptr, client->authorities.len,
                                      CURL_BLOB_NOCOPY };
     CURLcode code = CURLE_OK;
-#define SET(option, value) (code = code ? code : libcurl.easy_setopt(t->handle, option, value))
-    SET(CURLOPT_URL, request->url.text);
-    SET(CURLOPT_USERAGENT, "pinlatch/" PINLATCH_VERSION);
-    SET(CURLOPT_HTTPHEADER, libcurl_headers(t->arena, &request->headers));
-    SET(CURLOPT_PROXY, proxy);
-    SET(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    SET(CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    SET(CURLOPT_NOSIGNAL, 1L);
-    SET(CURLOPT_TCP_KEEPALIVE, 1L);
-    SET(CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT);
-    SET(CURLOPT_TIMEOUT_MS, (long)request->timeout);
-    SET(CURLOPT_ERRORBUFFER, t->detail);
-    SET(CURLOPT_HEADERFUNCTION, take_header);
-    SET(CURLOPT_HEADERDATA, t);
-    SET(CURLOPT_WRITEFUNCTION, take_body);
-    SET(CURLOPT_WRITEDATA, t);
-    SET(CURLOPT_OPENSOCKETFUNCTION, open_socket);
-    SET(CURLOPT_OPENSOCKETDATA, t);
-    SET(CURLOPT_PREREQFUNCTION, count_sending);
-    SET(CURLOPT_PREREQDATA, t);
+    CURL_SET(code, t->handle, CURLOPT_URL, request->url.text);
+    CURL_SET(code, t->handle, CURLOPT_USERAGENT, "pinlatch/" PINLATCH_VERSION);
+    CURL_SET(code, t->handle, CURLOPT_HTTPHEADER, libcurl_headers(t->arena, &request->headers));
+    CURL_SET(code, t->handle, CURLOPT_PROXY, proxy);
+    CURL_SET(code, t->handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    CURL_SET(code, t->handle, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    CURL_SET(code, t->handle, CURLOPT_NOSIGNAL, 1L);
+    CURL_SET(code, t->handle, CURLOPT_TCP_KEEPALIVE, 1L);
+    CURL_SET(code, t->handle, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT);
+    CURL_SET(code, t->handle, CURLOPT_TIMEOUT_MS, (long)request->timeout);
+    CURL_SET(code, t->handle, CURLOPT_ERRORBUFFER, t->detail);
+    CURL_SET(code, t->handle, CURLOPT_HEADERFUNCTION, on_header);
+    CURL_SET(code, t->handle, CURLOPT_HEADERDATA, t);
+    CURL_SET(code, t->handle, CURLOPT_WRITEFUNCTION, on_body);
+    CURL_SET(code, t->handle, CURLOPT_WRITEDATA, t);
+    CURL_SET(code, t->handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    CURL_SET(code, t->handle, CURLOPT_OPENSOCKETDATA, t);
+    CURL_SET(code, t->handle, CURLOPT_PREREQFUNCTION, count_sending);
+    CURL_SET(code, t->handle, CURLOPT_PREREQDATA, t);
     if (request->url.secure) {
-        SET(CURLOPT_CAINFO_BLOB, &authorities);
-        SET(CURLOPT_PROXY_CAINFO_BLOB, &authorities);
-        SET(CURLOPT_CAINFO, NULL);
-        SET(CURLOPT_CAPATH, NULL);
+        CURL_SET(code, t->handle, CURLOPT_CAINFO_BLOB, &authorities);
+        CURL_SET(code, t->handle, CURLOPT_PROXY_CAINFO_BLOB, &authorities);
+        CURL_SET(code, t->handle, CURLOPT_CAINFO, NULL);
+        CURL_SET(code, t->handle, CURLOPT_CAPATH, NULL);
     }
     if (strcmp(request->method, "POST") == 0) {
-        SET(CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len);
-        SET(CURLOPT_POSTFIELDS, request->body.len ? request->body.ptr : "");
+        CURL_SET(code, t->handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len);
+        CURL_SET(code, t->handle, CURLOPT_POSTFIELDS, request->body.len ? request->body.ptr : "");
     } else if (strcmp(request->method, "GET") != 0) {
-        SET(CURLOPT_CUSTOMREQUEST, request->method);
+        CURL_SET(code, t->handle, CURLOPT_CUSTOMREQUEST, request->method);
     }
-#undef SET
     return code == CURLE_OK;
 }
 
 int http_open(struct arena *arena, const struct http_client *client,
               const struct http_request *request, struct http_transfer *out, struct error *err)
 {
-    const char *proxy = choose_proxy(client, &request->url);
+    const struct proxy *proxy =
+        proxies_choose(&client->proxies, request->url.host, request->url.port);
     *out = (struct http_transfer){ .request = *request,
                                    .reply.body.arena = arena,
                                    .arena = arena,
                                    .handle = libcurl.easy_init(),
-                                   .proxied = *proxy };
+                                   .proxied = proxy != NULL };
     forget_headers(&out->reply);
-    if (!out->handle || !configure(client, out, proxy))
+    if (!out->handle || !configure(client, out, proxy ? proxy->url : ""))
         return error_set(err,
                          "this libcurl cannot make the request; it must be built with OpenSSL");
     return 0;

@@ -1,20 +1,19 @@
-/* http.h: one HTTP request and its reply, through libcurl. Redirects are the caller's to follow. */
+/* remote/ owns the workers that talk to a server by URL: pinlatch-http (bridge.c), pinlatch-login
+ * (authorize.c) and pinlatch-collector. Each has the network, and none of the user's files.
+ *
+ * http.h: one HTTP request and its reply, through libcurl. Redirects are the caller's to follow. */
 #pragma once
 
 #include "base/url/address.h"
-#include "base/url/proxy.h"
-#include "base/url/url.h"
 #include "confined/remote/curl.h"
+#include "core/mcp/remote_messages.h"
 
-/* What the user's environment says about reaching the web. */
 struct http_client {
     struct proxies proxies;
-    const char *http_proxy, *https_proxy;
     struct str authorities; /* every trusted certificate, as PEM */
 };
 
-/* Loads libcurl, and reads all that it will need, so the process may then be confined. */
-MUST_USE int http_client_init(struct arena *arena, struct http_client *client, struct error *err);
+struct http_client http_client_for(struct arena *arena, const struct http_target *target);
 
 struct http_request {
     const char *method;
@@ -25,9 +24,9 @@ struct http_request {
     bool once;           /* fail rather than send it again over a new connection */
     bool public_only;    /* connect to no private address */
 
-    /* Gets the body in pieces, once the headers are in, and returns false to stop. Without it, the
+    /* Gets the body in pieces, once the headers are in, and returns false to stop. If NULL, the
      * body is kept, up to a mebibyte. */
-    bool (*take)(void *context, struct str bytes);
+    bool (*on_body)(void *context, struct str bytes);
     void *context;
 };
 
@@ -39,7 +38,7 @@ struct http_reply {
     bool from_private; /* we connected to a private address, and it was not the proxy's */
 };
 
-/* It must not move while it is open. */
+/* A transfer must not move while it is open. */
 struct http_transfer {
     struct http_request request;
     struct http_reply reply;
@@ -62,7 +61,7 @@ void http_close(struct http_transfer *transfer);
 const char *http_refuse_address(const struct http_request *request, const struct address *peer,
                                 bool proxied);
 
-/* Why it ended with `code`, in words that quote nothing from the peer. */
+/* Why the transfer ended with `code`, in words that quote nothing from the peer. */
 const char *http_failure(const struct http_transfer *transfer, CURLcode code);
 
 /* "503 Service Unavailable". */
@@ -73,8 +72,8 @@ bool http_is_redirect(const struct http_reply *reply);
 /* Whether the reply's Content-Type is `type`. */
 bool http_has_type(const struct http_reply *reply, const char *type);
 
-/* The whole exchange at once. Any whole reply is a success, and `out` has the headers of one that
- * was cut. `err->code` is EACCES for a private address that `public_only` ruled out. */
+/* The whole exchange at once. Any whole reply is a success, and `out` has the headers of a cut
+ * reply. ERR_PRIVATE_ADDRESS is an address that `public_only` ruled out. */
 MUST_USE int http_fetch(struct arena *arena, const struct http_client *client,
                         const struct http_request *request, struct http_reply *out,
                         struct error *err);

@@ -2,10 +2,10 @@
 
 #include <poll.h>
 
+#include "base/json/writer.h"
 #include "base/units.h"
 #include "confined/remote/oauth.h"
 #include "core/pin/format.h"
-#include "trusted/worker/channel.h"
 
 #define LOCK_PATIENCE (OAUTH_TIMEOUT + 10 * SECONDS)
 #define LOCK_PAUSE 20
@@ -63,25 +63,25 @@ struct str login_text(struct arena *arena, const struct login *login)
     return json_line(&w);
 }
 
-static int ask(struct arena *arena, int monitor, const struct packet *request, struct packet *reply,
+static int ask(struct arena *arena, int monitor, struct msg request, struct token_reply *reply,
                struct error *err)
 {
-    if (packet_send(monitor, request) < 0 || packet_receive(arena, monitor, 2 * MIB, reply) < 0)
-        return error_errno(err, "cannot ask the monitor");
-    return reply->field[FIELD_DETAIL].len
-               ? error_set(err, "%s", str_dup(arena, reply->field[FIELD_DETAIL]))
-               : 0;
+    if (channel_ask(arena, monitor, request, MSG(token_reply, reply), err) < 0)
+        return error_prefix(err, "cannot ask the monitor");
+    if (reply->status == TOKEN_FAILED)
+        return error_set(err, "%s", reply->text.ptr);
+    return 0;
 }
 
 int login_fetch(struct arena *arena, int monitor, bool lock, struct str *text, struct error *err)
 {
-    struct packet request = { .head = { .type = ASK_LOGIN, .verdict = lock } };
-    struct packet reply;
+    struct token_request request = { .lock = lock };
+    struct token_reply reply;
     for (int64_t deadline = clock_now() + LOCK_PATIENCE; clock_now() < deadline;) {
-        if (ask(arena, monitor, &request, &reply, err) < 0)
+        if (ask(arena, monitor, MSG(token_request, &request), &reply, err) < 0)
             return -1;
-        *text = reply.field[FIELD_TEXT];
-        if (!reply.head.verdict)
+        *text = reply.text;
+        if (reply.status == TOKEN_OK)
             return 0;
         poll(NULL, 0, LOCK_PAUSE);
     }
@@ -91,8 +91,7 @@ int login_fetch(struct arena *arena, int monitor, bool lock, struct str *text, s
 int login_store(int monitor, struct str text, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct packet reply;
-    return ask(&scratch, monitor,
-               &(struct packet){ .head.type = ASK_STORE_LOGIN, .field[FIELD_TEXT] = text }, &reply,
-               err);
+    struct token_store request = { .text = text };
+    struct token_reply reply;
+    return ask(&scratch, monitor, MSG(token_store, &request), &reply, err);
 }

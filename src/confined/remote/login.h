@@ -7,7 +7,7 @@
 
 #define LOGIN_FORMAT 1
 
-/* No member is NULL; one that is unknown is "". */
+/* No member is NULL; an unknown value is "". */
 struct login {
     const char *issuer, *token_endpoint, *resource;
     const char *client_id, *client_secret, *client_method;
@@ -27,8 +27,7 @@ struct login {
 int login_parse(struct arena *arena, struct str text, struct login *out, struct error *err);
 struct str login_text(struct arena *arena, const struct login *login);
 
-/* With `lock`, no other process can lock it until login_store(). That keeps two gateways from
- * spending one refresh token, which would revoke it. */
+/* With `lock`, no other process can lock the login until login_store(). */
 MUST_USE int login_fetch(struct arena *arena, int monitor, bool lock, struct str *text,
                          struct error *err);
 

@@ -1,19 +1,15 @@
 sources += files(
-  'authorities.c',
   'authorize.c',
   'bearer.c',
   'bridge.c',
-  'challenge.c',
   'collector.c',
   'curl.c',
   'discovery.c',
   'exchange.c',
   'http.c',
   'login.c',
-  'redirect.c',
-  'rejections.c',
+  'oauth.c',
   'replies.c',
-  'session.c',
   'sse.c',
-  'token.c',
 )
+roles += ['collector', 'http', 'login']

@@ -7,7 +7,7 @@
 
 #define OAUTH_TIMEOUT (20 * SECONDS) /* for each request */
 
-/* challenge.c: a parameter of the Bearer challenge in a WWW-Authenticate value, or "". */
+/* A parameter of the Bearer challenge in a WWW-Authenticate value, or "". */
 const char *oauth_challenge_value(struct arena *arena, struct str header, const char *name);
 
 /* The scopes of both lists, each once. What is no scope is left out. */
@@ -19,7 +19,7 @@ void oauth_form_add(struct buf *form, const char *name, const char *value);
 /* The decoded value, or NULL. */
 const char *oauth_form_value(struct arena *arena, struct str form, const char *name);
 
-/* token.c: what all requests to an authorization server share. */
+/* What all requests to an authorization server share. */
 struct oauth {
     struct arena *arena;
     const struct http_client *client;
@@ -42,16 +42,3 @@ void oauth_refused(const struct oauth *oauth, const char *what, long status,
 /* Posts `form` to the token endpoint, and puts the tokens in the login. `err->refusal` means that
  * the grant is no good, and asking again would not help. */
 MUST_USE int oauth_get_tokens(const struct oauth *oauth, struct buf *form, struct error *err);
-
-/* discovery.c */
-struct authorization_server {
-    const char *issuer, *authorization_endpoint, *token_endpoint, *registration_endpoint;
-    const char *resource;        /* the name that tokens are asked for under */
-    const char *scopes;          /* those that the server says it has */
-    const struct json *metadata; /* NULL if it publishes none */
-};
-
-/* Finds the server's authorization server. May update the login's challenge. */
-MUST_USE int oauth_discover(const struct oauth *oauth, const struct url *server,
-                            const struct strv *headers, struct authorization_server *out,
-                            struct error *err);

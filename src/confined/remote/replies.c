@@ -1,39 +1,14 @@
-/* What a server sends back, as JSON or as a stream of events. */
-#include <unistd.h>
+#include "confined/remote/replies.h"
 
-#include "base/file.h"
 #include "base/text.h"
-#include "confined/remote/exchange.h"
 
-/* For a stream to end after its answer, which keeps the connection. */
+/* How long a stream may take to end after its answer. A stream that ends keeps its connection. */
 #define LINGER (2 * SECONDS)
+#define REDIRECTS_MAX 5
 #define REJECTION_MAX (64 * KIB)
 #define RETRY_DEFAULT SECONDS
 #define RETRY_MAX (5 * MINUTES)
 #define FAILED_RESUMPTIONS_MAX 3
-
-/* The gateway masks the pin's secrets where it must. A token is known only here. */
-static struct str without_tokens(struct arena *arena, const struct bridge *b, const char *sent,
-                                 struct str text)
-{
-    secret_list tokens = { 0 };
-    for (const char *const *token =
-             WORDS(sent, b->bearer.login.access_token, b->bearer.login.refresh_token);
-         *token; token++)
-        if (strlen(*token) >= 8)
-            VEC_ADD(arena, &tokens, { "OAUTH_TOKEN", str_of(*token) });
-    return secrets_mask(arena, &tokens, text);
-}
-
-void reply_remark(const struct bridge *b, struct str text)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    text = secrets_mask(&scratch, &b->setup->secrets, without_tokens(&scratch, b, "", text));
-    const char *line = str_format(&scratch, "pinlatch: %s: %s\n", b->setup->name,
-                                  text_escaped(&scratch, text_clip(text, 400)));
-    if (text.len && fd_write_all(STDERR_FILENO, str_of(line)) < 0)
-        return; /* nobody is listening */
-}
 
 /* An answer may come on any stream, so it is known by its id. */
 static struct exchange *answered_by(struct bridge *b, struct arena *arena, struct str message)
@@ -50,7 +25,21 @@ static struct exchange *answered_by(struct bridge *b, struct arena *arena, struc
     return NULL;
 }
 
-static void take_as_answered(struct exchange *e)
+/* Later POSTs go straight to where this POST was redirected: a call cannot follow a redirect. */
+static void keep_address(const struct exchange *e)
+{
+    struct bridge *b = e->bridge;
+    if (!e->moved_to || e->resuming)
+        return;
+    if (!e->to_endpoint) {
+        arena_free(&b->moved);
+        b->moved_to = str_dup(&b->moved, str_of(e->moved_to));
+    } else if (e->epoch == b->session.epoch && b->session.arena.size < MIB) {
+        b->session.endpoint = str_dup(&b->session.arena, str_of(e->moved_to));
+    }
+}
+
+static void mark_answered(struct exchange *e)
 {
     e->answered = true;
     e->due = clock_now() + LINGER;
@@ -59,14 +48,14 @@ static void take_as_answered(struct exchange *e)
 }
 
 /* Only JSON's own first bytes get through, so a server cannot write a notice. */
-void reply_deliver(struct exchange *via, struct str message)
+static void deliver(struct exchange *via, struct str message)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct bridge *b = via->bridge;
     message = str_trim(text_skip_bom(message));
     if (!str_starts(message, "{") && !str_starts(message, "["))
         return;
-    message = without_tokens(&scratch, b, via->token, message);
+    message = bridge_mask_tokens(&scratch, b, via->token, message);
     if (memchr(message.ptr, '\n', message.len)) {
         char *flat = memcpy(arena_alloc(&scratch, message.len), message.ptr, message.len);
         for (size_t i = 0; i < message.len; i++)
@@ -77,22 +66,32 @@ void reply_deliver(struct exchange *via, struct str message)
     if (!e || !e->is_replay)
         outbox_add(&b->out, message);
     if (e && exchange_is(e, "initialize"))
-        session_take_handshake(e, message);
+        session_finish_handshake(e, message);
     if (!e || e->stage == STAGE_DONE)
         return;
-    exchange_keep_address(e);
-    take_as_answered(e);
+    keep_address(e);
+    mark_answered(e);
+}
+
+static bool is_listening(const struct bridge *b)
+{
+    EACH_EXCHANGE(e, b)
+        if (e->purpose == FOR_LISTENING)
+            return true;
+    return false;
 }
 
 /* A notification's status is all of its answer, though some servers then hold a stream open. */
-void reply_take_acceptance(struct exchange *e)
+void reply_check_accepted(struct exchange *e)
 {
+    struct bridge *b = e->bridge;
     if (e->stage != STAGE_ACTIVE || e->answered || e->transfer.reply.status / 100 != 2 ||
         (e->purpose != FOR_NOTIFICATION && e->purpose != FOR_RESPONSE))
         return;
-    take_as_answered(e);
-    if (exchange_is(e, "notifications/initialized") && e->epoch)
-        session_listen(e->bridge);
+    mark_answered(e);
+    if (exchange_is(e, "notifications/initialized") && e->epoch && b->session.is_open &&
+        !b->session.is_old && !b->in.ended && !is_listening(b))
+        exchange_add(b, FOR_LISTENING, false);
 }
 
 static bool refuse_size(struct exchange *e, const char *limit, size_t size)
@@ -110,7 +109,24 @@ static size_t bytes_held(const struct bridge *b)
     return total;
 }
 
-static bool take_events(struct exchange *e, struct str bytes)
+static void set_endpoint(struct exchange *stream, struct str reference)
+{
+    struct bridge *b = stream->bridge;
+    struct http_session *session = &b->session;
+    struct url url;
+    struct error ignored;
+    if (!session->is_old || session->endpoint || stream->stage == STAGE_DONE)
+        return;
+    if (url_resolve(&session->arena, &stream->transfer.request.url, str_trim(reference), &url,
+                    &ignored) == 0 &&
+        url_same_origin(&url, &b->setup->target.url))
+        session->endpoint = url.text;
+    else
+        exchange_fail(stream, BLAME_TRANSPORT,
+                      "it wants its messages sent to another origin, which is refused");
+}
+
+static bool read_events(struct exchange *e, struct str bytes)
 {
     size_t limit = e->bridge->setup->limits.message;
     struct sse_event event;
@@ -118,9 +134,9 @@ static bool take_events(struct exchange *e, struct str bytes)
         if (status == SSE_TOO_LARGE)
             return refuse_size(e, "message", limit);
         if (strcmp(event.type, "endpoint") == 0 && e->purpose == FOR_LISTENING)
-            session_take_endpoint(e, event.data);
+            set_endpoint(e, event.data);
         else if (strcmp(event.type, "message") == 0)
-            reply_deliver(e, event.data);
+            deliver(e, event.data);
         e->idle_streams = event.data.len ? 0 : e->idle_streams;
     }
     return true;
@@ -131,7 +147,7 @@ static bool is_stream(const struct http_reply *reply)
     return reply->status / 100 == 2 && http_has_type(reply, "text/event-stream");
 }
 
-bool reply_take_bytes(void *exchange, struct str bytes)
+bool reply_receive(void *exchange, struct str bytes)
 {
     struct exchange *e = exchange;
     struct bridge *b = e->bridge;
@@ -146,7 +162,7 @@ bool reply_take_bytes(void *exchange, struct str bytes)
     if (bytes_held(b) + bytes.len > limits->buffers)
         return refuse_size(e, "buffers", limits->buffers);
     if (is_stream(reply))
-        return take_events(e, bytes);
+        return read_events(e, bytes);
     if (reply->status / 100 == 2 && reply->body.len + bytes.len > limits->message)
         return refuse_size(e, "message", limits->message);
     buf_add(&reply->body, bytes);
@@ -162,7 +178,7 @@ static int64_t retry_delay(const struct exchange *e)
 
 static void end_listening(struct exchange *e, const char *failure)
 {
-    const struct session *session = &e->bridge->session;
+    const struct http_session *session = &e->bridge->session;
     const struct http_reply *reply = &e->transfer.reply;
     if (!session->is_old && (!reply->status || is_stream(reply))) {
         /* Proxies cut a quiet stream every minute or so, which is no reason to stay away. */
@@ -183,7 +199,7 @@ static void end_listening(struct exchange *e, const char *failure)
 /* A stream is resumed with a GET, so the request itself is never sent again. */
 static void end_unanswered_stream(struct exchange *e, const char *failure)
 {
-    const struct session *session = &e->bridge->session;
+    const struct http_session *session = &e->bridge->session;
     bool has_session = e->epoch && e->epoch == session->epoch && !session->is_lost;
     e->idle_streams = is_stream(&e->transfer.reply) ? 0 : e->idle_streams + 1;
     if (!has_session || !e->sse.last_id[0] || e->transfer.refusal ||
@@ -197,14 +213,6 @@ static void end_unanswered_stream(struct exchange *e, const char *failure)
     exchange_requeue(e, retry_delay(e));
 }
 
-static bool is_listening(const struct bridge *b)
-{
-    EACH_EXCHANGE(e, b)
-        if (e->purpose == FOR_LISTENING)
-            return true;
-    return false;
-}
-
 static void end_request(struct exchange *e, const char *failure)
 {
     struct http_reply *reply = &e->transfer.reply;
@@ -214,7 +222,7 @@ static void end_request(struct exchange *e, const char *failure)
         return;
     }
     if (!failure)
-        reply_deliver(e, body);
+        deliver(e, body);
     if (e->answered || e->stage == STAGE_DONE)
         e->stage = STAGE_DONE;
     else if (failure)
@@ -230,6 +238,227 @@ static void end_request(struct exchange *e, const char *failure)
                                : "its answer is empty");
 }
 
+static void send_again(struct exchange *e, const char *happened)
+{
+    if (exchange_is_repeatable(e))
+        exchange_requeue(e, 0);
+    else
+        exchange_fail(
+            e, BLAME_TRANSPORT,
+            str_format(&e->sending, "%s, and the request was not sent a second time", happened));
+}
+
+/* The old transport's stream carries the answers. Any other listening stream is a courtesy. */
+static bool is_optional(const struct exchange *e)
+{
+    return e->purpose == FOR_LISTENING && !e->bridge->session.is_old;
+}
+
+static void listen_later(struct exchange *e)
+{
+    exchange_requeue(e, SECONDS << LESSER(e->idle_streams, 6));
+    e->idle_streams++;
+}
+
+static void follow_redirect(struct exchange *e)
+{
+    struct bridge *b = e->bridge;
+    const struct url *from = &e->transfer.request.url;
+    struct url to;
+    struct error err;
+    if (url_resolve(&e->sending, from, str_of(e->transfer.reply.location), &to, &err) < 0 ||
+        !url_same_origin(&to, &b->setup->target.url)) {
+        struct str place = str_of(e->transfer.reply.location);
+        bridge_remark(b, str_of(str_format(&e->sending, "it redirects to %.*s",
+                                           STR_ARG(str_head(place, strcspn(place.ptr, "?"))))));
+        exchange_fail(e, BLAME_TRANSPORT, "it redirects to another origin, which is refused");
+        return;
+    }
+    e->redirects = e->moved_to ? e->redirects + 1 : 1;
+    if (e->redirects > REDIRECTS_MAX) {
+        exchange_fail(e, BLAME_TRANSPORT, "its redirects do not end");
+        return;
+    }
+    send_again(e, "it redirected the request");
+    arena_free(&e->moved);
+    e->moved_to = str_dup(&e->moved, str_of(to.text));
+}
+
+static const char *challenge_error(struct exchange *e)
+{
+    return oauth_challenge_value(&e->sending, str_of(e->transfer.reply.challenge), "error");
+}
+
+/* Some gateways say 403 where the standard has 401. */
+static bool is_challenge(struct exchange *e)
+{
+    const struct http_reply *reply = &e->transfer.reply;
+    return reply->status == 401 ||
+           (reply->status == 403 && *reply->challenge &&
+            (!*e->token ||
+             str_among(str_of(challenge_error(e)), WORDS("insufficient_scope", "invalid_token"))));
+}
+
+static void answer_challenge(struct exchange *e)
+{
+    struct bridge *b = e->bridge;
+    const struct http_reply *reply = &e->transfer.reply;
+    const char *status = http_status_text(&e->sending, reply->status);
+    if (b->bearer.monitor < 0) {
+        exchange_fail(
+            e, BLAME_TRANSPORT,
+            str_format(&e->sending, "it answered %s to the pin's Authorization header", status));
+        return;
+    }
+    bool wants_scope =
+        reply->status == 403 && strcmp(challenge_error(e), "insufficient_scope") == 0;
+    if (!wants_scope && !e->token_renewed && bearer_renew(&b->bearer, e->token)) {
+        e->token_renewed = true;
+        send_again(e,
+                   str_format(&e->sending, "it answered %s; the login has been renewed", status));
+        return;
+    }
+    if (is_optional(e)) {
+        listen_later(e); /* the user may log in meanwhile */
+        return;
+    }
+    bridge_remark(b, str_of(b->bearer.problem.text));
+    bearer_note_challenge(&b->bearer, reply->challenge);
+    const char *need = *e->token ? "the login could not be renewed" : "wants a login";
+    const char *or_key = "";
+    if (!*reply->challenge && !*e->token)
+        or_key = b->setup->target.headers.len ? ", or check the key in the pin's headers"
+                                              : ", or if it takes a key, give that with --header";
+    exchange_fail(e, BLAME_LOGIN,
+                  str_format(&e->sending, "it answered %s, and %s; run `pinlatch login %s`%s",
+                             status, wants_scope ? "wants a wider scope" : need, b->setup->name,
+                             or_key));
+}
+
+/* For a session that is gone, the standard says 404. The SDKs' own examples say 400, and so do the
+ * servers copied from them. Some servers say 401. */
+static bool says_session_is_gone(const struct exchange *e, struct str body, int64_t code)
+{
+    const struct http_session *session = &e->bridge->session;
+    long status = e->transfer.reply.status;
+    if (!e->epoch || exchange_is(e, "initialize") || e->session_renewed ||
+        !(session->id || session->endpoint || e->epoch != session->epoch))
+        return false;
+    /* Many a server has no route for the GET, and these two codes are about the request. */
+    if (e->purpose == FOR_LISTENING || code == RPC_NO_METHOD || code == RPC_INVALID_PARAMS)
+        return false;
+    bool names_it = str_find(body, STR("session")) || str_find(body, STR("Session")) ||
+                    str_find(body, STR("not initialized"));
+    return status == 404 || ((status == 400 || status == 401) && names_it);
+}
+
+/* "Your session has expired" is said of logins too. A new handshake tells the two apart. */
+static bool may_be_the_login(const struct exchange *e)
+{
+    return *e->transfer.reply.challenge &&
+           (!exchange_is_repeatable(e) || (*e->token && !e->token_renewed));
+}
+
+static void renew_session(struct exchange *e)
+{
+    struct bridge *b = e->bridge;
+    e->session_renewed = true;
+    e->stage = STAGE_DONE; /* so that session_lose() leaves this exchange to us */
+    if (e->epoch == b->session.epoch)
+        session_lose(b, BLAME_TRANSPORT, NULL);
+    e->stage = STAGE_ACTIVE;
+    if (e->purpose == FOR_REQUEST && !e->resuming)
+        send_again(e, "its session had expired");
+    else
+        exchange_fail(e, BLAME_TRANSPORT, "its session expired before it answered");
+}
+
+/* Passes on an error that is the server's answer to this request, and returns whether it was. */
+static bool pass_error(struct exchange *e, const struct json *root, int64_t code)
+{
+    struct request_id id;
+    if (e->purpose != FOR_REQUEST)
+        return false;
+    bool is_modern = code >= RPC_UNSUPPORTED_VERSION && code <= RPC_HEADER_MISMATCH;
+    if (!is_modern &&
+        !(request_id_of(&e->sending, json_get(root, "id"), &id) && str_equal(id.key, e->id.key)))
+        return false;
+    deliver(e,
+            str_of(str_format(&e->sending, "{\"jsonrpc\":\"2.0\",\"id\":%s,\"error\":%s}",
+                              e->id.raw.ptr, json_flat(&e->sending, json_get(root, "error")).ptr)));
+    e->stage = STAGE_DONE;
+    return true;
+}
+
+static const char *describe_status(struct exchange *e, long status)
+{
+    const struct http_reply *reply = &e->transfer.reply;
+    const char *text =
+        str_format(&e->sending, "it answered %s", http_status_text(&e->sending, status));
+    size_t seconds;
+    if (unit_parse(UNIT_COUNT, str_of(reply->retry_after), &seconds))
+        return str_format(&e->sending, "%s, and asks for a pause of %zus", text, seconds);
+    return text;
+}
+
+static void handle_client_error(struct exchange *e, struct str body)
+{
+    struct http_session *session = &e->bridge->session;
+    long status = e->transfer.reply.status;
+    struct json *root;
+    struct error ignored;
+    int64_t code = 0;
+    bool is_error = json_read(&e->sending, body, NULL, &root, &ignored) == 0 &&
+                    json_integer(json_get(json_get(root, "error"), "code"), &code);
+    if (says_session_is_gone(e, body, code)) {
+        renew_session(e);
+    } else if (is_error && pass_error(e, root, code)) {
+        return;
+    } else if (exchange_is(e, "initialize") && !session->is_old && !e->resuming && !e->is_replay) {
+        session->is_old = true;
+        session->refused_with = status;
+        exchange_requeue(e, 0);
+        exchange_add(e->bridge, FOR_LISTENING, true);
+    } else if (exchange_is(e, "server/discover")) {
+        /* The answer that makes a client of both eras fall back to the handshake. */
+        deliver(e, message_error(&e->sending, e->id.raw, RPC_NO_METHOD, "Method not found"));
+        e->stage = STAGE_DONE;
+    } else {
+        bool was_fallback = e->purpose == FOR_LISTENING && session->is_old;
+        exchange_fail(e, was_fallback ? BLAME_REVISION : BLAME_TRANSPORT,
+                      describe_status(e, was_fallback ? session->refused_with : status));
+    }
+}
+
+/* A reply whose status is not 2xx. Some rejections can be mended, but a request that may have been
+ * acted on is never sent again: only the server says that it did nothing, and a new session may
+ * offer other definitions. */
+static void handle_rejection(struct exchange *e)
+{
+    struct http_reply *reply = &e->transfer.reply;
+    struct str body = str_trim(buf_str(&reply->body));
+    long status = reply->status;
+    bool is_expected = is_optional(e) || status == 401 || http_is_redirect(reply) ||
+                       exchange_is(e, "server/discover") ||
+                       (exchange_is(e, "initialize") && (status == 404 || status == 405));
+    if (!is_expected && body.len && !http_has_type(reply, "text/html"))
+        bridge_remark(e->bridge, str_of(str_format(&e->sending, "with status %ld it says: %s",
+                                                   status, str_dup(&e->sending, body))));
+    if (http_is_redirect(reply)) {
+        follow_redirect(e);
+    } else if (status == 401 && says_session_is_gone(e, body, 0) && !may_be_the_login(e)) {
+        renew_session(e);
+    } else if (is_challenge(e)) {
+        answer_challenge(e);
+    } else if (status == 400 || status == 404 || status == 405) {
+        handle_client_error(e, body);
+    } else if (is_optional(e) && (status == 409 || status == 429 || status >= 500)) {
+        listen_later(e);
+    } else {
+        exchange_fail(e, BLAME_TRANSPORT, describe_status(e, status));
+    }
+}
+
 void reply_end(struct exchange *e, CURLcode code)
 {
     const char *failure = code == CURLE_OK ? NULL : http_failure(&e->transfer, code);
@@ -241,9 +470,9 @@ void reply_end(struct exchange *e, CURLcode code)
         return;
     }
     if (failure && !e->transfer.refusal && e->purpose != FOR_LISTENING)
-        reply_remark(e->bridge, str_of(e->transfer.detail));
+        bridge_remark(e->bridge, str_of(e->transfer.detail));
     if (status >= 300) {
-        reply_take_rejection(e);
+        handle_rejection(e);
     } else if (e->purpose == FOR_LISTENING) {
         end_listening(e, failure);
     } else if (e->purpose == FOR_REQUEST) {

@@ -25,7 +25,7 @@ static void begin_event(struct sse *sse)
     sse->delivered = false;
 }
 
-static void take_field(struct sse *sse, struct str value)
+static void apply_field(struct sse *sse, struct str value)
 {
     struct str name;
     str_next(&value, ':', &name);
@@ -40,7 +40,7 @@ static void take_field(struct sse *sse, struct str value)
     } else if (str_is(name, "event")) {
         set_text(sse->type, sizeof(sse->type), value);
     } else if (str_is(name, "id")) {
-        /* One that cannot go back in a header leaves nothing to resume from. */
+        /* An id that cannot go back in a header leaves nothing to resume from. */
         set_text(sse->id, sizeof(sse->id),
                  value.len < sizeof(sse->id) && header_is_plain(value) ? value : STR(""));
     } else if (str_is(name, "retry") && str_only(value, DIGITS)) {
@@ -56,7 +56,7 @@ static bool end_line(struct sse *sse)
         line = text_skip_bom(line);
     sse->begun = true;
     if (line.len) {
-        take_field(sse, line);
+        apply_field(sse, line);
         return false;
     }
     memcpy(sse->last_id, sse->id, sizeof(sse->id));

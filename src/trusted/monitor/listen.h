@@ -1,17 +1,25 @@
-/* listen.h: the monitor's side of `serve --listen`. It reads nothing from a peer: a confined
- * listener speaks HTTP, and may only ask for one more session. */
+/* listen.h: the supervisor of `serve --listen`. It reads nothing from a peer: pinlatch-listen
+ * speaks HTTP, and may only ask for one more session. Each session is a monitor in a process of its
+ * own. */
 #pragma once
 
-#include "confined/listen/listener.h"
+#include "core/pin/limits.h"
+#include "trusted/state/places.h"
 
-struct listening {
-    struct listener_setup listener; /* less its `monitor` */
+struct listen_request {
+    const struct places *places;
+    const struct subject *subject; /* NULL for the skills */
+    struct limits limits;
+    const char *address; /* [HOST:]PORT */
+    struct strv origins;
+    const char *token_file; /* or NULL */
+    bool no_token;
 
-    /* Serves one client on stdin and stdout, in a process of its own. Returns the exit status. */
-    int (*session)(void *context);
-    void *context;
-    void (*announce)(void *context); /* called once a signal would stop us cleanly */
+    /* Called once a signal would stop us cleanly. `token_source` is a file, a variable or NULL. */
+    void (*announce)(const struct subject *subject, const char *url, const char *token_source);
+    void (*report)(const struct error *err); /* why a session failed */
 };
 
-/* Returns 0 when a signal has stopped it and every session has ended. Closes the socket. */
-MUST_USE int listen_serve(struct listening *listening, struct error *err);
+/* Returns 0 when a signal has stopped the supervisor and every session has ended. */
+MUST_USE int listen_serve(struct arena *arena, const struct listen_request *request,
+                          struct error *err);

@@ -1,4 +1,6 @@
 sources += files(
+  'collector.c',
+  'egress.c',
   'hints.c',
   'listen.c',
   'lost_output.c',

@@ -1,23 +1,82 @@
 #include "trusted/monitor/remote.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/wait.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "confined/remote/bridge.h"
-#include "trusted/worker/channel.h"
-#include "trusted/worker/confine.h"
-#include "trusted/worker/confine_network.h"
+#include "base/path.h"
+#include "trusted/evidence/events.h"
+#include "trusted/monitor/egress.h"
 
-/* A pin's URL and headers, with this machine's variables in them. */
-struct target {
-    struct url url;
-    struct strv headers;
-    secret_list secrets;
-};
+#define HTTP_MEMORY (1024 * MIB) /* besides messages: mostly the stacks of libcurl's resolver */
+#define LOGIN_REQUESTS_TIME (20 * MINUTES) /* besides the person's: if every request timed out */
+
+static int add_file(struct buf *pem, const char *path, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct str text;
+    if (file_read(&scratch, path, PEM_MAX, &text, err) < 0)
+        return -1;
+    if (!str_find(text, STR("CERTIFICATE-----")))
+        return error_set(err, "%s holds no certificate in PEM", path);
+    buf_add(pem, text);
+    buf_putc(pem, '\n');
+    return 0;
+}
+
+/* OpenSSL finds a certificate in such a folder by a name of the form 5ed36f99.0. */
+static void add_folders(struct buf *pem, struct str folders)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct error ignored;
+    for (struct str piece; str_next(&folders, ':', &piece);) {
+        const char *folder = str_dup(&scratch, piece);
+        struct strv names;
+        if (dir_list(&scratch, folder, &names, &ignored) == 0)
+            EACH(name, names)
+                if (str_only(str_of(*name), HEX_DIGITS "."))
+                    add_file(pem, path_join(&scratch, folder, *name), &ignored);
+    }
+}
+
+static void add_system_bundle(struct buf *pem)
+{
+    struct error ignored;
+    for (const char *const *path =
+             WORDS("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                   "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem");
+         *path && !pem->len; path++)
+        add_file(pem, *path, &ignored);
+}
+
+struct str remote_system_authorities(struct arena *arena)
+{
+    struct buf pem = { .arena = arena };
+    add_system_bundle(&pem);
+    return buf_str(&pem);
+}
+
+/* The system's certificates, or in their place those that SSL_CERT_FILE, CURL_CA_BUNDLE or
+ * REQUESTS_CA_BUNDLE names; and with them those of SSL_CERT_DIR and NODE_EXTRA_CA_CERTS. */
+static int read_authorities(struct arena *arena, struct str *out, struct error *err)
+{
+    struct buf pem = { .arena = arena };
+    struct error ignored;
+    for (const char *const *name = WORDS("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE");
+         *name && !pem.len; name++) {
+        struct str path = str_of(getenv(*name));
+        if (path.len && add_file(&pem, path.ptr, err) < 0)
+            return error_prefix(err, "%s", *name);
+    }
+    if (!pem.len)
+        add_system_bundle(&pem);
+    add_folders(&pem, str_of(getenv("SSL_CERT_DIR")));
+    /* Node goes on without a file that it cannot read, so users have stale values. */
+    add_file(&pem, str_of(getenv("NODE_EXTRA_CA_CERTS")).ptr, &ignored);
+    buf_putc(&pem, '\n');
+    *out = buf_str(&pem);
+    return 0;
+}
 
 static int expand(struct arena *arena, const struct subject *subject, const char *portable,
                   secret_list *secrets, const char **out, struct error *err)
@@ -29,16 +88,22 @@ static int expand(struct arena *arena, const struct subject *subject, const char
     return portable_expand(arena, &subject->machine, portable, out, err);
 }
 
-static int find_target(struct arena *arena, const struct subject *subject, const struct pin *pin,
-                       struct target *out, struct error *err)
+/* The target lives in `scratch`, since its certificates are large and only the worker needs them.
+ * `secrets` gets the variables that went into the target, and lives in `arena`. */
+static int find_target(struct arena *arena, struct arena *scratch, const struct subject *subject,
+                       const struct pin *pin, struct http_target *out, secret_list *secrets,
+                       struct error *err)
 {
+    struct egress_setup user = { 0 };
     const char *text;
-    *out = (struct target){ 0 };
-    if (expand(arena, subject, pin->source.url, &out->secrets, &text, err) < 0 ||
-        url_parse(arena, str_of(text), &out->url, err) < 0)
+    egress_use_user_proxy(&user);
+    *out = (struct http_target){ .proxies = { user.http_proxy, user.https_proxy, user.no_proxy } };
+    if (expand(arena, subject, pin->source.url, secrets, &text, err) < 0)
+        return -1;
+    if (url_parse(arena, str_of(text), &out->url, err) < 0)
         return -1;
     EACH(header, pin->source.headers) {
-        if (expand(arena, subject, *header, &out->secrets, &text, err) < 0)
+        if (expand(arena, subject, *header, secrets, &text, err) < 0)
             return -1;
         /* A variable that was read from a file often ends with a newline. */
         text = str_dup(arena, str_trim(str_of(text)));
@@ -46,120 +111,66 @@ static int find_target(struct arena *arena, const struct subject *subject, const
             return -1;
         strv_add(arena, &out->headers, text);
     }
-    return 0;
-}
-
-/* Runs in the reaper's child, and returns only before it has let go of the reaper's pipe. */
-static int become_bridge(const void *context, struct error *err)
-{
-    AUTO_ARENA struct arena arena = { 0 };
-    struct bridge_setup setup = *(const struct bridge_setup *)context;
-    struct http_client client;
-    /* It is given a moment to end its session, and then SIGKILL. */
-    signal(SIGTERM, SIG_IGN);
-    signal(SIGPIPE, SIG_IGN);
-    setup.client = &client;
-    if (http_client_init(&arena, &client, err) < 0)
-        return -1;
-    if (fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK) < 0)
-        return error_errno(err, "cannot set up a pipe");
-    if (confine_to_http((int[]){ STDIN_FILENO, STDOUT_FILENO, setup.monitor }, 3, err) == 0 &&
-        bridge_run(&setup, err) == 0)
-        _exit(0);
-    confine_give_up(err);
+    return read_authorities(scratch, &out->authorities, err);
 }
 
 int remote_start(const struct launch *launch, const struct pin *pin, struct process *out,
                  struct error *err)
 {
+    AUTO_ARENA struct arena scratch = { 0 };
     AUTO_CLOSE int input = -1;
     AUTO_CLOSE int output = -1;
     AUTO_CLOSE int errors = -1;
-    AUTO_CLOSE int monitor = -1;
-    struct target target;
+    struct bridge_setup setup = { .name = launch->subject->name, .limits = launch->limits };
     out->launch = launch;
     out->mode = SANDBOX_NONE;
-    if (find_target(&out->arena, launch->subject, pin, &target, err) < 0 ||
-        process_make_pipes(out, &input, &output, &errors, err) < 0 ||
-        channel_make(&out->tokens.channel, &monitor, err) < 0)
+    if (find_target(&out->arena, &scratch, launch->subject, pin, &setup.target, &setup.secrets,
+                    err) < 0)
         return -1;
-    out->secrets = target.secrets;
+    if (process_make_pipes(out, &input, &output, &errors, err) < 0)
+        return -1;
+    out->secrets = setup.secrets;
     out->tokens.subject = launch->subject;
-    out->tokens.url = target.url.text;
-    struct bridge_setup setup = { .name = launch->subject->name,
-                                  .url = target.url,
-                                  .headers = target.headers,
-                                  .secrets = target.secrets,
-                                  .limits = launch->limits,
-                                  .from_gateway = STDIN_FILENO,
-                                  .to_gateway = STDOUT_FILENO,
-                                  .monitor = monitor };
-    struct json_writer *w = evidence_begin(launch->log, "remote.start", CHANNEL_SELF_REPORT, 0);
-    json_put_text(w, "origin", target.url.origin);
-    evidence_note(launch->log);
-    return reaper_start(&out->sandbox.reaper, (int[]){ input, output, errors }, become_bridge,
-                        &setup, err);
-}
+    out->tokens.url = setup.target.url.text;
+    record_remote_start(launch->log, setup.target.url.origin);
 
-static _Noreturn void become_login(struct authorize_setup setup, const secret_list *secrets)
-{
-    struct arena arena = { 0 };
-    struct http_client client;
-    struct error err;
-    setup.client = &client;
-    /* Confinement wipes the environment, where that came from. */
-    if (setup.options.client_secret)
-        setup.options.client_secret = str_dup(&arena, str_of(setup.options.client_secret));
-    if (http_client_init(&arena, &client, &err) == 0 &&
-        confine_to_http((int[]){ setup.pasted, setup.monitor }, 2, &err) == 0 &&
-        authorize(&arena, &setup, &err) == 0)
-        _exit(0);
-    struct packet packet = { .head = { .type = TELL_FAILURE, .verdict = err.refusal },
-                             .field[FIELD_TEXT] = secrets_mask(&arena, secrets, str_of(err.text)) };
-    _exit(packet_send(setup.monitor, &packet) + 2);
+    /* A message is copied as it is masked and queued, and a buffer that grows doubles. */
+    struct worker_plan plan = {
+        .role = "http",
+        .setup = MSG(bridge_setup, &setup),
+        .fds = (int[]){ [BRIDGE_FD_FROM_GATEWAY] = input, [BRIDGE_FD_TO_GATEWAY] = output },
+        .fd_count = 2,
+        .errors = errors,
+        .memory = HTTP_MEMORY + 8 * (setup.limits.buffers + setup.limits.message),
+    };
+    return token_channel_start(&out->tokens, plan, err);
 }
 
 int remote_login(const struct subject *subject, const struct pin *pin,
-                 const struct login_options *options,
-                 void (*show)(const void *context, const struct url *page), const void *context,
+                 const struct login_options *options, void (*show_page)(const struct url *page),
                  struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
-    __attribute__((cleanup(token_channel_close))) struct token_channel tokens =
-        TOKEN_CHANNEL_CLOSED;
-    AUTO_CLOSE int monitor = -1;
-    struct target target;
-    int ending = 0;
-    if (find_target(&arena, subject, pin, &target, err) < 0 ||
-        channel_make(&tokens.channel, &monitor, err) < 0)
+    __attribute__((cleanup(token_channel_stop))) struct token_channel tokens = TOKEN_CHANNEL_CLOSED;
+    struct login_setup setup = { .options = *options };
+    secret_list secrets = { 0 };
+    if (find_target(&arena, &arena, subject, pin, &setup.target, &secrets, err) < 0)
         return -1;
     tokens.subject = subject;
-    tokens.url = target.url.text;
-    pid_t pid = confine_fork(err);
-    if (pid < 0)
+    tokens.url = setup.target.url.text;
+    tokens.show_page = show_page;
+    struct worker_plan plan = { .role = "login",
+                                .setup = MSG(login_setup, &setup),
+                                .fds = (int[]){ STDIN_FILENO },
+                                .fd_count = 1,
+                                .memory = HTTP_MEMORY };
+    if (token_channel_start(&tokens, plan, err) < 0)
         return -1;
-    if (pid == 0)
-        become_login((struct authorize_setup){ *options, NULL, target.url, target.headers, monitor,
-                                               STDIN_FILENO },
-                     &target.secrets);
-    fd_close(&monitor);
-    error_set(err, "our confined process failed");
-    for (bool shown = false; tokens.channel >= 0;) {
-        struct packet packet;
-        struct url page;
-        poll(&(struct pollfd){ tokens.channel, POLLIN, 0 }, 1, -1);
-        if (!token_channel_serve(&tokens, &arena, &packet))
-            continue;
-        if (packet.head.type == TELL_FAILURE) {
-            error_set(err, "%s", str_dup(&arena, packet.field[FIELD_TEXT]));
-            err->refusal = packet.head.verdict;
-        } else if (packet.head.type == TELL_AUTHORIZE && !shown &&
-                   url_parse(&arena, packet.field[FIELD_TEXT], &page, err) == 0) {
-            show(context, &page);
-            shown = true;
-        } else {
-            kill(pid, SIGKILL);
-        }
-    }
-    return waitpid(pid, &ending, 0) == pid && ending == 0 ? 0 : -1;
+    if (!token_channel_wait(&tokens, options->patience + LOGIN_REQUESTS_TIME))
+        return error_set(err, "our confined process took too long");
+    if (tokens.worker.state == WORKER_NONE)
+        return 0;
+    error_set(err, "%s", secrets_mask(&arena, &secrets, str_of(tokens.ending.text)).ptr);
+    err->refusal = tokens.ending.refusal;
+    return -1;
 }

@@ -1,15 +1,19 @@
-/* remote.h: starting an http process for a remote server. */
+/* remote.h: starting the workers that talk to a remote server. */
 #pragma once
 
-#include "confined/remote/authorize.h"
+#include "core/mcp/remote_messages.h"
 #include "trusted/launch/process.h"
 
-/* Its bridge stands in `out` as a local server would. As for process_start(). */
+#define PEM_MAX (16 * MIB)
+
+/* The system's certificate authorities, as PEM. Empty if there are none. */
+struct str remote_system_authorities(struct arena *arena);
+
+/* The server's pinlatch-http stands in `out` as a local server would. As for process_start(). */
 MUST_USE int remote_start(const struct launch *launch, const struct pin *pin, struct process *out,
                           struct error *err);
 
-/* Logs in to the pin's URL. `show` gets the page that the person has to open. Reads our stdin. */
+/* Logs in to the pin's URL. `show_page` gets the page that the person must open. Reads stdin. */
 MUST_USE int remote_login(const struct subject *subject, const struct pin *pin,
                           const struct login_options *options,
-                          void (*show)(const void *context, const struct url *page),
-                          const void *context, struct error *err);
+                          void (*show_page)(const struct url *page), struct error *err);

@@ -4,64 +4,137 @@
 #include <poll.h>
 
 #include "base/file.h"
-#include "base/units.h"
+#include "core/mcp/remote_messages.h"
 #include "trusted/state/logins.h"
-#include "trusted/worker/channel.h"
 
 #define RENEWAL_GRACE (5 * SECONDS)
+#define BUNDLE_PATIENCE (30 * SECONDS) /* half a bundle must not hold us for ever */
 
-static int answer_fetch(struct token_channel *tokens, struct arena *arena, bool lock,
-                        struct packet *reply, struct error *err)
-{
-    if (lock && tokens->lock < 0 && (tokens->lock = logins_try_lock(tokens->subject, err)) < 0) {
-        reply->head.verdict = err->code == EWOULDBLOCK;
-        return reply->head.verdict ? 0 : -1;
-    }
-    return logins_read(arena, tokens->subject, tokens->url, &reply->field[FIELD_TEXT], err);
-}
+enum { HOLDS_LOCK = 1, MAY_SHOW_PAGE = 2 };
 
-static int answer_store(struct token_channel *tokens, struct str text, struct error *err)
+static void unlock(struct token_channel *tokens)
 {
-    AUTO_CLOSE int lock = fd_take(&tokens->lock);
-    if (lock < 0)
-        return error_set(err, "the login is not locked");
-    return text.len ? logins_write(tokens->subject, tokens->url, text, err) : 0;
-}
-
-static void shut(struct token_channel *tokens)
-{
-    fd_close(&tokens->channel);
     fd_close(&tokens->lock);
+    tokens->responder.permits &= ~(unsigned)HOLDS_LOCK;
 }
 
-bool token_channel_serve(struct token_channel *tokens, struct arena *arena, struct packet *other)
+/* A fault of the store is no fault of the worker, so the conversation goes on. */
+static int reply_failure(struct token_channel *tokens, struct arena *arena,
+                         const struct error *cause, struct token_reply *reply)
 {
-    struct packet reply = { 0 };
+    unlock(tokens);
+    *reply = (struct token_reply){ TOKEN_FAILED, str_copy(arena, str_of(cause->text)) };
+    return 0;
+}
+
+static int answer_request(void *context, struct arena *arena, const void *message, void *out,
+                          struct error *err)
+{
+    struct token_channel *tokens = context;
+    const struct token_request *request = message;
+    struct token_reply *reply = out;
+    if (request->lock && tokens->lock < 0) {
+        tokens->lock = logins_try_lock(tokens->subject, err);
+        if (tokens->lock < 0 && err->code == EWOULDBLOCK) {
+            reply->status = TOKEN_BUSY;
+            return 0;
+        }
+        if (tokens->lock < 0)
+            return reply_failure(tokens, arena, err, reply);
+        tokens->responder.permits |= HOLDS_LOCK;
+    }
+    if (logins_read(arena, tokens->subject, tokens->url, &reply->text, err) < 0)
+        return reply_failure(tokens, arena, err, reply);
+    return 0;
+}
+
+static int answer_store(void *context, struct arena *arena, const void *message, void *reply,
+                        struct error *err)
+{
+    struct token_channel *tokens = context;
+    const struct token_store *store = message;
+    if (store->text.len && logins_write(tokens->subject, tokens->url, store->text, err) < 0)
+        return reply_failure(tokens, arena, err, reply);
+    unlock(tokens);
+    return 0;
+}
+
+/* The server chose this URL, and a browser will be given it. */
+static int answer_page(void *context, struct arena *arena, const void *message, void *reply,
+                       struct error *err)
+{
+    const struct token_channel *tokens = context;
+    struct url page;
+    (void)reply;
+    if (url_parse(arena, ((const struct login_page *)message)->url, &page, err) < 0)
+        return -1;
+    tokens->show_page(&page);
+    return 0;
+}
+
+static const struct request_row requests[] = {
+    { &token_request_shape, &token_reply_shape, .answer = answer_request },
+    { &token_store_shape, &token_reply_shape, answer_store, .needs = HOLDS_LOCK },
+    { &login_page_shape, NULL, answer_page, .needs = MAY_SHOW_PAGE, .once = true },
+    { 0 },
+};
+
+int token_channel_start(struct token_channel *tokens, struct worker_plan plan, struct error *err)
+{
+    plan.bundle_max = MIB;
+    tokens->responder =
+        (struct responder){ .rows = requests, .permits = tokens->show_page ? MAY_SHOW_PAGE : 0 };
+    if (worker_start(&tokens->worker, &plan, err) < 0 || worker_ready(&tokens->worker, err) < 0)
+        return -1;
+    tokens->channel = tokens->worker.channel;
+    return 0;
+}
+
+void token_channel_answer(struct token_channel *tokens)
+{
     struct error err;
-    if (packet_receive(arena, tokens->channel, MIB, other) < 0) {
-        shut(tokens);
-        return false;
-    }
-    if (other->head.type != ASK_LOGIN && other->head.type != ASK_STORE_LOGIN)
-        return true;
-    if (other->head.type == ASK_LOGIN
-            ? answer_fetch(tokens, arena, other->head.verdict, &reply, &err) < 0
-            : answer_store(tokens, other->field[FIELD_TEXT], &err) < 0) {
-        reply.field[FIELD_DETAIL] = str_of(err.text);
-        fd_close(&tokens->lock);
-    }
-    if (packet_send(tokens->channel, &reply) < 0)
-        shut(tokens);
-    return false;
+    if (tokens->channel < 0)
+        return;
+    tokens->responder.context = tokens;
+    int status =
+        worker_answer(&tokens->worker, &tokens->responder, clock_now() + BUNDLE_PATIENCE, &err);
+    if (status < 0)
+        tokens->ending = err;
+    if (status <= 0)
+        token_channel_kill(tokens);
 }
 
-void token_channel_close(struct token_channel *tokens)
+/* Returns false if there is no worker, or no request by the deadline. */
+static bool answer_by(struct token_channel *tokens, int64_t deadline)
 {
-    AUTO_ARENA struct arena scratch = { 0 };
     struct pollfd fd = { tokens->channel, POLLIN, 0 };
-    struct packet ignored;
+    if (tokens->channel < 0 || clock_now() > deadline)
+        return false;
+    int ready = poll(&fd, 1, clock_timeout(deadline));
+    if (ready > 0)
+        token_channel_answer(tokens);
+    return ready > 0 || (ready < 0 && errno == EINTR);
+}
+
+bool token_channel_wait(struct token_channel *tokens, int64_t timeout)
+{
+    int64_t deadline = clock_now() + timeout;
+    while (answer_by(tokens, deadline))
+        continue;
+    return tokens->channel < 0;
+}
+
+void token_channel_kill(struct token_channel *tokens)
+{
+    worker_stop(&tokens->worker);
+    tokens->channel = -1;
+    unlock(tokens);
+}
+
+void token_channel_stop(struct token_channel *tokens)
+{
     int64_t deadline = clock_now() + RENEWAL_GRACE;
-    while (tokens->lock >= 0 && clock_now() < deadline && poll(&fd, 1, clock_timeout(deadline)) > 0)
-        token_channel_serve(tokens, &scratch, &ignored);
-    shut(tokens);
+    while (tokens->lock >= 0 && answer_by(tokens, deadline))
+        continue;
+    token_channel_kill(tokens);
 }

@@ -1,16 +1,21 @@
-/* token_channel.h: the monitor's side of an http process, which may ask for one URL's login and no
- * other.
- */
+/* token_channel.h: the monitor's end of pinlatch-http or pinlatch-login. Either worker may ask for
+ * one URL's stored login, and for no other. */
 #pragma once
 
+#include "base/url/url.h"
 #include "trusted/state/places.h"
-
-struct packet;
+#include "trusted/worker/worker.h"
 
 struct token_channel {
     const struct subject *subject;
     const char *url;
-    int channel, lock;
+    void (*show_page)(const struct url *page); /* NULL for a worker that may name no page */
+
+    struct worker worker;
+    struct responder responder;
+    int channel; /* to poll; -1 while there is no worker */
+    int lock;
+    struct error ending; /* why the worker failed; the text is empty if it has not */
 };
 
 #define TOKEN_CHANNEL_CLOSED                                                                       \
@@ -18,9 +23,24 @@ struct token_channel {
         .channel = -1, .lock = -1                                                                  \
     }
 
-/* Call it when `channel` is readable. Returns true with a packet that is not the token channel's to
- * answer. The channel is closed once the other end is. */
-bool token_channel_serve(struct token_channel *tokens, struct arena *arena, struct packet *other);
+/* Set the first three members first. Returns once the worker is confined. */
+MUST_USE int token_channel_start(struct token_channel *tokens, struct worker_plan plan,
+                                 struct error *err);
 
-/* Waits a little for a renewal that is under way: its refresh token may be the only good one. */
-void token_channel_close(struct token_channel *tokens);
+/* Call it when `channel` is readable. A worker that asks for what it may not is killed. */
+void token_channel_answer(struct token_channel *tokens);
+
+/* Answers the worker for up to `timeout` milliseconds. Returns whether the worker has ended. */
+bool token_channel_wait(struct token_channel *tokens, int64_t timeout);
+
+/* Both end the worker, if there is one. Stopping first waits a little for a renewal that is under
+ * way, whose refresh token may be the only good one. */
+void token_channel_kill(struct token_channel *tokens);
+void token_channel_stop(struct token_channel *tokens);
+
+/* GOING: use token_channel_answer */
+#define token_channel_serve(tokens, arena, other)                                                  \
+    (token_channel_answer(tokens), (void)(arena), (void)(other), false)
+/* GOING: use token_channel_wait and token_channel_stop */
+#define token_channel_close(tokens)                                                                \
+    (token_channel_wait(tokens, SECONDS), token_channel_stop(tokens))

@@ -6,10 +6,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "confined/egress/service.h"
+#include "trusted/monitor/egress.h"
 
 enum { TYPE_A = 1, TYPE_AAAA = 28, NXDOMAIN = 3 };
 
@@ -114,7 +115,7 @@ WORLD_TEST(with_no_grants_denials_are_still_reported)
     assert_string_equal(look_up("api.test", TYPE_A), "no such name");
     expect_denial(EGRESS_NAME_NOT_GRANTED, "api.test", 0);
 
-    kill(egress.pid, SIGKILL);
+    kill(egress.worker.pid, SIGKILL);
     assert_int_equal(poll(&(struct pollfd){ egress.events, POLLIN, 0 }, 1, -1), 1);
     assert_int_equal(egress_next_event(&egress, &event), -1);
     egress_stop(&egress);
@@ -270,7 +271,6 @@ WORLD_TEST(connections_are_capped)
 WORLD_TEST(the_users_proxy_is_asked_for_a_tunnel)
 {
     int listener = world_serve(OUTSIDE, SOCK_STREAM, "127.0.0.1", 3128);
-    /* From the environment, which the process wipes. */
     setenv("no_proxy", "elsewhere.test", 1);
     setenv("https_proxy", "http://me:pw@private.test:3128", 1);
     egress_use_user_proxy(&setup);
@@ -295,4 +295,26 @@ WORLD_TEST(a_start_that_fails_says_why_and_leaves_nothing_bound)
     AUTO_CLOSE int no_namespace = open("/dev/null", O_RDONLY);
     assert_fails(egress_start(&egress, no_namespace, &setup, &err), "cannot join");
     START(NULL);
+}
+
+static int next_event_from(struct egress_event sent, size_t cut)
+{
+    struct egress fake = EGRESS_NONE;
+    struct buf bundle = { .arena = arena };
+    AUTO_CLOSE int theirs = -1;
+    assert_ok(fd_pipe(&fake.events, &theirs, &err));
+    msg_add(&bundle, MSG(egress_event, &sent));
+    bundle.len -= cut;
+    assert_ok(channel_write(theirs, buf_str(&bundle), NEVER, &err));
+    int status = egress_next_event(&fake, &sent);
+    egress_stop(&fake);
+    return status;
+}
+
+TEST(the_monitor_reads_only_well_formed_events)
+{
+    assert_int_equal(next_event_from((struct egress_event){ .host = "a.test" }, 0), 1);
+    assert_int_equal(next_event_from((struct egress_event){ .host = "a.test" }, 1), -1);
+    assert_int_equal(next_event_from((struct egress_event){ .host = "a b" }, 0), -1);
+    assert_int_equal(next_event_from((struct egress_event){ .outcome = EGRESS_OUTCOMES }, 0), -1);
 }

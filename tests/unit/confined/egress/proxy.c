@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "confined/egress/dial.h"
+#include "trusted/monitor/egress.h"
 
 static struct proxies proxies;
 

@@ -23,9 +23,9 @@ static void finish(void)
 
 static bool gets_through(int64_t now, enum egress_outcome outcome, size_t host)
 {
-    struct egress_event event;
+    char bundle[1024];
     reporter_send(&reporter, now, outcome, str_format(arena, "h%zu", host), 443);
-    return read(ends[0], &event, sizeof(event)) == sizeof(event);
+    return read(ends[0], bundle, sizeof(bundle)) > 0;
 }
 
 TEST(a_repeat_waits_for_a_quiet_time)

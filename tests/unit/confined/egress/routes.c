@@ -6,11 +6,11 @@ static struct routes routes;
 
 static void grant_hosts(const char *trusted, const char *const *hosts)
 {
-    struct egress_setup setup = { 0 };
-    strv_add_all(arena, &setup.hosts, hosts);
-    if (trusted)
-        strv_add(arena, &setup.trusted, trusted);
-    assert_ok(routes_init(arena, &routes, &setup, &err));
+    struct strv lists[2] = { 0 };
+    strv_add_all(arena, &lists[0], hosts);
+    strv_add_all(arena, &lists[1], WORDS(trusted));
+    routes = (struct routes){ .arena = arena };
+    assert_ok(routes_parse(arena, &lists[0], &lists[1], &routes.granted, &err));
 }
 #define GRANT(...) grant_hosts(NULL, WORDS(__VA_ARGS__))
 

@@ -12,14 +12,24 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/os/os.h"
 #include "base/path.h"
 #include "base/url/address.h"
-#include "trusted/worker/confine.h"
 
 #define NO_NAMESPACES 77
 #define PATIENCE_SECONDS 30
 
 static int networks[2];
+
+static pid_t fork_child(void)
+{
+    pid_t parent = getpid();
+    pid_t pid = fork();
+    assert_true(pid >= 0);
+    if (pid == 0 && os_die_with_parent(parent) < 0)
+        _exit(1);
+    return pid;
+}
 
 static union socket_address socket_address(const char *text, uint16_t port)
 {
@@ -58,7 +68,7 @@ static void configure(enum side side, unsigned long what, struct ifreq request)
 /* In a user namespace of its own, as bubblewrap's is. */
 static int make_sandbox(void)
 {
-    pid_t pid = confine_fork(&err);
+    pid_t pid = fork_child();
     if (pid == 0)
         _exit(unshare(CLONE_NEWUSER | CLONE_NEWNET) < 0 || raise(SIGSTOP) != 0);
     assert_int_equal(waitpid(pid, NULL, WUNTRACED), pid);
@@ -97,7 +107,7 @@ void world_run(void (*body)(void))
 {
     int status;
     scratch(""); /* made here, so that it is removed here */
-    pid_t pid = confine_fork(&err);
+    pid_t pid = fork_child();
     if (pid == 0) {
         /* Otherwise a failed check would go on to run the other tests in this process too. */
         setenv("CMOCKA_TEST_ABORT", "1", 1);

@@ -1,0 +1,52 @@
+#include "core/mcp/egress_messages.h"
+
+#include <stdio.h>
+
+#include "base/url/address.h"
+
+static int parse_rule(const char *text, struct host_rule *rule, struct error *err)
+{
+    struct address address;
+    if (host_rule_parse(str_of(text), rule, err) < 0)
+        return error_prefix(err, "%s", text);
+    if (address_parse(str_of(rule->host), &address)) {
+        address_unmap(&address);
+        snprintf(rule->host, sizeof(rule->host), "%s", address_format(&address).text);
+    }
+    return 0;
+}
+
+int routes_parse(struct arena *arena, const struct strv *hosts, const struct strv *trusted,
+                 route_list *out, struct error *err)
+{
+    struct host_rule rule;
+    *out = (route_list){ 0 };
+    EACH(text, *hosts) {
+        if (parse_rule(*text, &rule, err) < 0)
+            return -1;
+        VEC_ADD(arena, out, (struct route){ .rule = rule });
+    }
+    EACH(text, *trusted) {
+        if (parse_rule(*text, &rule, err) < 0)
+            return -1;
+        EACH(route, *out)
+            route->trusted |= host_rule_covers(&rule, &route->rule);
+    }
+    return 0;
+}
+
+static bool event_is_valid(const void *value)
+{
+    struct str host = str_of(((const struct egress_event *)value)->host);
+    struct address address;
+    return !host.len || host_is_name(host) || address_parse(host, &address);
+}
+
+static SHAPE(route, FIELD_BELOW(route, rule.form, HOST_ADDRESS + 1), FIELD(route, rule.host),
+             FIELD(route, rule.port), FIELD(route, trusted));
+SHAPE(proxy_settings, FIELD(proxy_settings, http), FIELD(proxy_settings, https),
+      FIELD(proxy_settings, exceptions));
+SHAPE(egress_config, FIELD_VEC_OF(egress_config, routes, route),
+      FIELD_STRUCT(egress_config, proxies, proxy_settings));
+SHAPE_CHECKED(egress_event, event_is_valid, FIELD_BELOW(egress_event, outcome, EGRESS_OUTCOMES),
+              FIELD(egress_event, port), FIELD(egress_event, host));
