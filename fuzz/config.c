@@ -3,7 +3,7 @@
 #include "fuzz.h"
 
 #include "app/clients/edit.h"
-#include "app/clients/references.h"
+#include "app/clients/variables.h"
 #include "confined/syntax/syntax.h"
 
 #define DEPTH_MAX 8

@@ -1,10 +1,21 @@
-/* adopt.h: what the parts of `init` share. */
+/* adopt.h: `init`, which puts the gate in front of what the clients have, or takes it away again.
+ *
+ * adopt_find() lists the tasks, and starts and writes nothing. adopt_run() then reviews and edits,
+ * one task at a time. A task that fails keeps its reason, and the others go on. */
 #pragma once
 
-#include "app/cli/cli.h"
-#include "app/clients/unwrap.h"
 #include "app/clients/wrap.h"
-#include "trusted/state/accept.h"
+#include "app/review/request.h"
+
+struct adopt_request {
+    const struct places *places;
+    struct review_request review; /* for each pin; its output is text */
+    struct strv names, clients;   /* empty for all */
+    unsigned scopes;              /* a mask */
+    bool dry_run, undo;
+    bool amends;      /* the review has grants or settings */
+    bool names_state; /* the state is not where a client's environment would put it */
+};
 
 enum task_kind { TASK_SERVER, TASK_SKILL, TASK_HOOK, TASK_KINDS };
 
@@ -16,8 +27,6 @@ enum task_status {
     TASK_LEFT,      /* it could not be done */
 };
 
-#define NOT_ACCEPTED "its pin is not accepted on this machine; run `pinlatch install`"
-
 /* One entry of a config, one skill's folder, or one file of settings. */
 struct task {
     enum task_kind kind;
@@ -26,66 +35,68 @@ struct task {
     const struct client *client; /* of a skill, the first that loads it */
     const char *name;
     const char *path;
-    const char *pin;    /* its name, once that is known */
-    const char *reason; /* why it is skipped or left; not escaped */
-    const char *advice; /* for one that is done */
-    struct config_edit edit;
+    const char *pin;        /* the pin's name, once that is known */
+    const char *reason;     /* why the task is skipped or left; not escaped */
+    bool is_unaccepted;     /* the reason is a pin that `install` has yet to accept */
+    const char *advice;     /* for a task that is done */
+    VEC(struct step) steps; /* of the config's edit, to be shown */
+    unsigned claude_scopes; /* those in which Claude Code has the server or skill */
 
+    /* A server's. */
     const struct entry *entry;
     struct plan plan;
     const struct pin *draft;
 
-    const char *real; /* a skill's folder */
-    bool is_plugins;  /* it moves when its plugin is updated */
-    unsigned claude;  /* the scopes in which Claude Code has it */
+    /* A skill's. */
+    const char *real; /* the folder, with no links */
+    bool in_plugin;   /* the folder moves when the plugin is updated */
 };
 
-struct init {
-    struct invocation *in;
+struct adoption {
     struct arena *arena;
-    struct discovery found;
+    const struct adopt_request *request;
     struct self_path self;
-    const char *root;    /* of the project, or NULL */
-    struct places of[2]; /* with only the project's pins, and only the user's */
+    const char *root;         /* of the project, or NULL */
+    struct places pins_of[2]; /* with only the project's pins, and only the user's */
     VEC(struct task *) tasks;
     struct strv errors, notes; /* not escaped */
-    bool dry_run, undo;
-    bool has_begun; /* there was something to do, and what was found has been shown */
-    bool amends;    /* the command line has grants or settings */
-    bool withheld;  /* some review left an item out */
+    bool has_begun;            /* there was something to do, and what was found has been shown */
+    bool withheld;             /* some review left an item out */
 };
 
-/* init.c */
-struct task *init_add_task(struct init *init, struct task task);
-size_t init_count(const struct init *init, enum task_status status);
-bool init_wants(const struct init *init, const struct client *client, const char *name);
-void task_leave(const struct init *init, struct task *task, const struct error *err);
-const char *task_command(const struct init *init, const struct task *task); /* to do it again */
-struct subject init_subject(const struct init *init, enum scope scope, const char *name);
+/* `request` must outlive the adoption. */
+MUST_USE int adopt_find(struct arena *arena, const struct adopt_request *request,
+                        struct adoption *out, struct error *err);
 
-/* The `n`th name that a task's pin could have, from 0. NULL if the other scope has it, since the
- * project's pin would hide the user's. */
-const char *task_pin_name(const struct init *init, const struct task *task, unsigned n);
+/* Fails only if the user does not agree to begin. */
+MUST_USE int adopt_run(struct adoption *a, struct error *err);
 
-/* init_servers.c, init_skills.c and init_hook.c. Finding starts nothing and writes nothing. */
-void init_find_servers(struct init *init);
-void init_server(struct init *init, struct task *task);
-struct rewriting task_rewriting(const struct init *init, const struct task *task);
-void init_find_skills(struct init *init, unsigned scopes);
-void init_skill(struct init *init, struct task *task);
-void init_find_hooks(struct init *init, unsigned scopes);
-void init_hook(struct init *init, struct task *task);
-void init_undo_hook(struct init *init, struct task *task);
+size_t adopt_count(const struct adoption *a, enum task_status status);
 
-/* init_wrapped.c */
-MUST_USE int init_check_wrapped(const struct init *init, struct task *task, struct error *err);
-void init_undo_server(struct init *init, struct task *task);
+/* adopt_report.c. The first prints where the reviews do. */
+void adopt_show_found(const struct adoption *a);
+void adopt_show_outcome(const struct adoption *a);
+void adopt_write_outcome(const struct adoption *a);
+
+/* The rest are steps of adopt_find() that adopt_run() takes too. */
+struct subject adopt_subject(const struct adoption *a, enum scope scope, const char *name);
+void task_leave(const struct adoption *a, struct task *task, const struct error *err);
+MUST_USE int task_needs_install(struct task *task, struct error *err); /* always fails */
+
+/* Calls rewrite() on the task's file, and keeps the steps of the edit. */
+MUST_USE int task_rewrite(const struct adoption *a, struct task *task, bool dry_run,
+                          config_change *change, void *context, struct error *err);
+
+/* The accepted pin that a wrapped entry serves. */
+MUST_USE int task_served_pin(const struct adoption *a, struct task *task, struct subject *subject,
+                             struct pin_state *state, struct error *err);
 
 /* Why the gate would refuse an accepted pin, or NULL. */
-const char *init_advice_on_start(const struct init *init, const struct subject *subject,
-                                 const struct pin_state *state);
+const char *adopt_advice_on_start(const struct adoption *a, const struct subject *subject,
+                                  const struct pin_state *state);
 
-/* init_report.c */
-void init_show_found(const struct init *init);
-void init_show_outcome(const struct init *init);
-void init_write_outcome(const struct init *init);
+/* Whether Claude Code has something in that scope that is pinned, or is about to be. */
+bool adopt_needs_hook(const struct adoption *a, enum scope scope);
+
+/* Leaves the task if that fails, or if Claude Code would not call the hook. */
+void task_add_hook(const struct adoption *a, struct task *task, bool dry_run);

@@ -1,129 +1,136 @@
+/* What `init` found and did, for a person and as JSON. */
 #include "app/clients/adopt.h"
 #include "app/report/terminal.h"
 #include "base/path.h"
 #include "base/text.h"
 
-#define NAME_COLUMNS_MAX 40
+#define NAME_COLUMNS_MAX ((size_t)40)
 
 static const char *const kind_names[TASK_KINDS] = { "servers", "skills", "hooks" };
 
-static const char *status_name(const struct init *init, const struct task *task)
+/* As JSON has it. */
+static const char *status_name(const struct adoption *a, const struct task *task)
 {
-    static const char *const done[] = { "wrapped", "pinned", "installed" };
-    static const char *const others[] = { [TASK_WAITING] = "planned",
-                                          [TASK_UNCHANGED] = "unchanged",
-                                          [TASK_SKIPPED] = "skipped",
-                                          [TASK_LEFT] = "left" };
+    static const char *const done[TASK_KINDS] = { "wrapped", "pinned", "installed" };
+    static const char *const undone[TASK_KINDS] = { "restored", "restored", "removed" };
+    static const char *const others[] = { "planned", NULL, "unchanged", "skipped", "left" };
     if (task->status != TASK_DONE)
         return others[task->status];
-    return !init->undo ? done[task->kind] : task->kind == TASK_HOOK ? "removed" : "restored";
+    return (a->request->undo ? undone : done)[task->kind];
 }
 
-static const char *short_path(const struct init *init, const char *path)
+static const char *short_path(const struct adoption *a, const char *path)
 {
-    const struct places *places = &init->in->places;
-    const char *here = init->root ? path_below(path, places->cwd) : NULL;
+    const struct places *places = a->request->places;
+    const char *here = a->root ? path_below(path, places->cwd) : NULL;
     const char *in_home = path_below(path, places->home);
-    return here ? here : in_home ? path_join(init->arena, "~", in_home) : path;
+    if (here)
+        return here;
+    return in_home ? path_join(a->arena, "~", in_home) : path;
 }
 
-static size_t name_width(const struct task *task)
+static size_t name_width(const struct adoption *a, const struct task *task)
 {
-    AUTO_ARENA struct arena scratch = { 0 };
-    return text_width(str_of(text_escaped(&scratch, str_of(task->name))));
+    return text_width(str_of(text_escaped(a->arena, str_of(task->name))));
 }
 
-/* The spaces that line a task up with those of its kind. */
-static int padding(const struct init *init, const struct task *task)
-{
-    size_t widest = name_width(task);
-    EACH(other, init->tasks)
-        if ((*other)->kind == task->kind)
-            widest = GREATER(widest, LESSER(name_width(*other), (size_t)NAME_COLUMNS_MAX));
-    return (int)(widest - name_width(task));
-}
-
-/* A heading where the file changes, then the start of the task's line. */
-static void start_line(const struct init *init, struct screen *screen, struct task *const *it)
+/* A heading where the file changes, then the start of the task's line. `column` is kept from line
+ * to line, and lines up the tasks of one kind, which stand together. */
+static void start_line(const struct adoption *a, struct screen *screen, struct task *const *it,
+                       size_t *column)
 {
     const struct task *task = *it;
-    const struct task *last = it > init->tasks.at ? it[-1] : NULL;
-    bool is_skill = task->kind == TASK_SKILL;
-    if (!last || last->kind != task->kind ||
-        (!is_skill && (last->client != task->client || strcmp(last->path, task->path) != 0))) {
-        screen_print(screen, STYLE_BOLD, "%s", is_skill ? "Skills" : task->client->title);
-        screen_print(screen, STYLE_PLAIN, "%s", is_skill ? "" : ", in ");
-        screen_quote(screen, STYLE_PLAIN, str_of(is_skill ? "" : short_path(init, task->path)));
+    const struct task *last = it > a->tasks.at ? it[-1] : NULL;
+    bool starts_kind = !last || last->kind != task->kind;
+    if (starts_kind) {
+        *column = 0;
+        EACH(other, a->tasks)
+            if ((*other)->kind == task->kind)
+                *column = GREATER(*column, name_width(a, *other));
+        *column = LESSER(*column, NAME_COLUMNS_MAX);
+    }
+    if (task->kind == TASK_SKILL) {
+        if (starts_kind) {
+            screen_print(screen, STYLE_BOLD, "Skills");
+            screen_end_line(screen);
+        }
+    } else if (starts_kind || last->client != task->client || strcmp(last->path, task->path) != 0) {
+        screen_print(screen, STYLE_BOLD, "%s", task->client->title);
+        screen_print(screen, STYLE_PLAIN, ", in ");
+        screen_quote(screen, STYLE_PLAIN, str_of(short_path(a, task->path)));
         screen_end_line(screen);
     }
+    size_t width = name_width(a, task);
     screen_print(screen, STYLE_PLAIN, "  ");
     screen_quote(screen, STYLE_PLAIN, str_of(task->name));
-    screen_print(screen, STYLE_PLAIN, "%*s  ", padding(init, task), "");
+    screen_print(screen, STYLE_PLAIN, "%*s  ", (int)(GREATER(*column, width) - width), "");
 }
 
 /* From the plan, which has no secrets in it. */
-static const char *description(const struct init *init, const struct task *task)
+static const char *description(const struct adoption *a, const struct task *task)
 {
     if (task->kind == TASK_SKILL)
-        return short_path(init, task->path);
+        return short_path(a, task->path);
     if (task->kind == TASK_HOOK)
         return "to be added";
     if (task->plan.url)
         return task->plan.url;
-    return strv_join(init->arena, &task->plan.command, " ");
+    return strv_join(a->arena, &task->plan.command, " ");
 }
 
-static void show_notes(const struct init *init, struct screen *screen)
+static void show_notes(const struct adoption *a, struct screen *screen)
 {
-    EACH(note, init->notes) {
+    EACH(note, a->notes) {
         screen_print(screen, STYLE_WARNING, "Note: ");
         screen_quote(screen, STYLE_WARNING, str_of(*note));
         screen_end_line(screen);
     }
 }
 
-static const char *counted(const struct init *init, const size_t counts[TASK_KINDS])
+static const char *counted(const struct adoption *a, const size_t counts[TASK_KINDS])
 {
     size_t servers = counts[TASK_SERVER];
     size_t skills = counts[TASK_SKILL];
     struct strv parts = { 0 };
     if (servers)
-        strv_add(init->arena, &parts,
-                 str_format(init->arena, "%zu server%s", servers, servers == 1 ? "" : "s"));
+        strv_add(a->arena, &parts,
+                 str_format(a->arena, "%zu server%s", servers, servers == 1 ? "" : "s"));
     if (skills)
-        strv_add(init->arena, &parts,
-                 str_format(init->arena, "%zu skill%s", skills, skills == 1 ? "" : "s"));
-    return parts.len ? strv_join(init->arena, &parts, " and ") : "nothing";
+        strv_add(a->arena, &parts,
+                 str_format(a->arena, "%zu skill%s", skills, skills == 1 ? "" : "s"));
+    return parts.len ? strv_join(a->arena, &parts, " and ") : "nothing";
 }
 
-void init_show_found(const struct init *init)
+void adopt_show_found(const struct adoption *a)
 {
-    struct screen screen = terminal_screen(init->arena, stdout);
+    FILE *stream = a->request->review.output.stream;
+    struct screen screen = terminal_screen(a->arena, stream);
+    size_t column = 0;
     size_t found[TASK_KINDS] = { 0 };
-    EACH(task, init->tasks)
+    EACH(task, a->tasks)
         found[(*task)->kind]++;
-    screen_print(&screen, STYLE_PLAIN, "Found %s.\n", counted(init, found));
-    EACH(it, init->tasks) {
+    screen_print(&screen, STYLE_PLAIN, "Found %s.\n", counted(a, found));
+    EACH(it, a->tasks) {
         const struct task *task = *it;
-        start_line(init, &screen, it);
+        start_line(a, &screen, it, &column);
         if (task->status == TASK_WAITING)
-            screen_quote(&screen, STYLE_PLAIN, str_of(description(init, task)));
+            screen_quote(&screen, STYLE_PLAIN, str_of(description(a, task)));
         else if (task->status == TASK_UNCHANGED)
             screen_print(&screen, STYLE_FAINT, "already in place");
         else
             screen_quote(&screen, STYLE_FAINT, str_of(task->reason));
         screen_end_line(&screen);
     }
-    if (!init->dry_run)
-        show_notes(init, &screen);
-    terminal_print(&screen, stdout);
-    fflush(stdout);
+    if (!a->request->dry_run)
+        show_notes(a, &screen);
+    terminal_print(&screen, stream);
+    fflush(stream);
 }
 
-static void show_value(const struct init *init, struct screen *screen, const struct step *step,
+static void show_value(const struct adoption *a, struct screen *screen, const struct step *step,
                        bool is_new, struct str value)
 {
-    struct buf flat = { .arena = init->arena };
+    struct buf flat = { .arena = a->arena };
     for (struct str line; str_next(&value, '\n', &line);) {
         buf_puts(&flat, flat.len ? " " : "");
         buf_add(&flat, str_trim(line));
@@ -132,46 +139,42 @@ static void show_value(const struct init *init, struct screen *screen, const str
         return;
     enum style style = is_new ? STYLE_ADDED : STYLE_REMOVED;
     screen_print(screen, style, "    %c ", is_new ? '+' : '-');
-    screen_quote(screen, style, str_of(strv_join(init->arena, &step->keys, ".")));
+    screen_quote(screen, style, str_of(strv_join(a->arena, &step->keys, ".")));
     screen_print(screen, style, step->kind == STEP_APPENDED ? "[]: " : ": ");
     screen_quote(screen, style, buf_str(&flat));
     screen_end_line(screen);
 }
 
-static void show_edit(const struct init *init, struct screen *screen, const struct task *task)
-{
-    EACH(step, task->edit.steps) {
-        if (step->kind == STEP_OPENED)
-            continue;
-        show_value(init, screen, step, false, init->undo ? step->now : step->was);
-        show_value(init, screen, step, true, init->undo ? step->was : step->now);
-    }
-}
-
 /* As in a fresh clone: the pin is there, and nothing else is left to do. */
-static bool awaits_install(const struct init *init, const struct task *task)
+static bool awaits_install(const struct adoption *a, const struct task *task)
 {
-    return !init->undo && str_is(str_of(task->reason), NOT_ACCEPTED) &&
+    return !a->request->undo && task->is_unaccepted &&
            (!task->entry || task->entry->kind == ENTRY_WRAPPED);
 }
 
-static void show_status(const struct init *init, struct screen *screen, const struct task *task)
+static const char *status_words(const struct adoption *a, const struct task *task)
 {
-    static const char *const plans[] = { "would be reviewed and wrapped",
-                                         "would be reviewed and pinned", "would be added" };
-    const char *status = status_name(init, task);
+    static const char *const plans[TASK_KINDS] = { "would be reviewed and wrapped",
+                                                   "would be reviewed and pinned",
+                                                   "would be added" };
+    static const char *const left[TASK_KINDS] = { "left as it is", "not pinned", "not in force" };
+    bool undo = a->request->undo;
+    if (task->status == TASK_WAITING && undo)
+        return task->entry ? "would be restored" : "would go";
     if (task->status == TASK_WAITING)
-        status = !init->undo ? plans[task->kind] : task->entry ? "would be restored" : "would go";
-    else if (task->status == TASK_UNCHANGED)
-        status = "already in place";
-    else if (task->status == TASK_LEFT && awaits_install(init, task))
-        status = "waiting";
-    else if (task->status == TASK_LEFT)
-        status = task->kind == TASK_SKILL    ? "not pinned"
-                 : task->entry || init->undo ? "left as it is"
-                                             : "not in force";
-    screen_print(screen, task->status == TASK_LEFT ? STYLE_WARNING : STYLE_PLAIN, "%s", status);
-    if (task->pin && task->status < TASK_SKIPPED && !init->undo &&
+        return plans[task->kind];
+    if (task->status == TASK_UNCHANGED)
+        return "already in place";
+    if (task->status != TASK_LEFT)
+        return status_name(a, task);
+    return awaits_install(a, task) ? "waiting" : left[undo ? TASK_SERVER : task->kind];
+}
+
+static void show_status(const struct adoption *a, struct screen *screen, const struct task *task)
+{
+    screen_print(screen, task->status == TASK_LEFT ? STYLE_WARNING : STYLE_PLAIN, "%s",
+                 status_words(a, task));
+    if (task->pin && task->status < TASK_SKIPPED && !a->request->undo &&
         strcmp(task->pin, task->name) != 0) {
         screen_print(screen, STYLE_PLAIN, " as ");
         screen_quote(screen, STYLE_PLAIN, str_of(task->pin));
@@ -183,24 +186,24 @@ static void show_status(const struct init *init, struct screen *screen, const st
     screen_end_line(screen);
 }
 
-static void show_totals(const struct init *init, struct screen *screen)
+static void show_totals(const struct adoption *a, struct screen *screen)
 {
     size_t guarded[TASK_KINDS] = { 0 };
     size_t waiting[TASK_KINDS] = { 0 };
     size_t left[TASK_KINDS] = { 0 };
-    EACH(it, init->tasks) {
+    EACH(it, a->tasks) {
         const struct task *task = *it;
         if (task->status == TASK_DONE || task->status == TASK_UNCHANGED)
             guarded[task->kind]++;
         else if (task->status == TASK_LEFT)
-            (awaits_install(init, task) ? waiting : left)[task->kind]++;
+            (awaits_install(a, task) ? waiting : left)[task->kind]++;
     }
-    screen_print(screen, STYLE_BOLD, "\nBehind the gate: %s.", counted(init, guarded));
+    screen_print(screen, STYLE_BOLD, "\nBehind the gate: %s.", counted(a, guarded));
     if (waiting[TASK_SERVER] || waiting[TASK_SKILL])
         screen_print(screen, STYLE_WARNING, " Waiting for `pinlatch install`: %s.",
-                     counted(init, waiting));
+                     counted(a, waiting));
     if (left[TASK_SERVER] || left[TASK_SKILL])
-        screen_print(screen, STYLE_WARNING, " Not behind it: %s.", counted(init, left));
+        screen_print(screen, STYLE_WARNING, " Not behind it: %s.", counted(a, left));
     screen_end_line(screen);
 }
 
@@ -210,23 +213,23 @@ static void advise(struct screen *screen, bool applies, const char *text)
         screen_print(screen, STYLE_PLAIN, "%s\n", text);
 }
 
-static void show_next_steps(const struct init *init, struct screen *screen)
+static void show_next_steps(const struct adoption *a, struct screen *screen)
 {
     bool done[TASK_KINDS] = { false };
     bool shared = false;
     bool unheld = false;
-    EACH(it, init->tasks) {
+    EACH(it, a->tasks) {
         const struct task *task = *it;
         if (task->status != TASK_DONE)
             continue;
         done[task->kind] = true;
-        unheld |= task->kind == TASK_SKILL && !task->claude;
+        unheld |= task->kind == TASK_SKILL && !task->claude_scopes;
         shared |= task->kind != TASK_HOOK && task->scope == SCOPE_PROJECT;
     }
-    show_totals(init, screen);
+    show_totals(a, screen);
     advise(screen, done[TASK_SERVER] || done[TASK_SKILL],
            "Each reaches only what its review listed. `pinlatch approve NAME` grants more.");
-    advise(screen, (done[TASK_SERVER] || done[TASK_SKILL]) && flag_value(init->in, FLAG_YES),
+    advise(screen, (done[TASK_SERVER] || done[TASK_SKILL]) && a->request->review.yes,
            "`pinlatch show NAME` prints all that one tells the model, which --yes has not shown.");
     advise(screen, done[TASK_SKILL],
            "A skill's scripts run with `pinlatch run NAME SCRIPT -- ARG…`.");
@@ -240,72 +243,77 @@ static void show_next_steps(const struct init *init, struct screen *screen)
            "Restart your clients. `pinlatch init --undo` puts their configs back.");
 }
 
-void init_show_outcome(const struct init *init)
+void adopt_show_outcome(const struct adoption *a)
 {
-    struct screen screen = terminal_screen(init->arena, stdout);
-    if (init->has_begun)
+    struct screen screen = terminal_screen(a->arena, stdout);
+    size_t column = 0;
+    if (a->has_begun)
         screen_print(&screen, STYLE_PLAIN, "\n");
-    EACH(it, init->tasks) {
-        start_line(init, &screen, it);
-        show_status(init, &screen, *it);
-        if ((*it)->status == TASK_WAITING)
-            show_edit(init, &screen, *it);
+    EACH(it, a->tasks) {
+        start_line(a, &screen, it, &column);
+        show_status(a, &screen, *it);
+        EACH(step, (*it)->steps) {
+            if ((*it)->status != TASK_WAITING || step->kind == STEP_OPENED)
+                continue;
+            show_value(a, &screen, step, false, a->request->undo ? step->now : step->was);
+            show_value(a, &screen, step, true, a->request->undo ? step->was : step->now);
+        }
     }
-    if (!init->tasks.len && init->undo)
+    if (!a->tasks.len && a->request->undo)
         screen_print(&screen, STYLE_PLAIN, "No entry is wrapped, here or in your own configs.\n");
-    else if (!init->tasks.len)
+    else if (!a->tasks.len)
         screen_print(&screen, STYLE_PLAIN,
                      "Found no servers and no skills. `pinlatch add` pins one by hand.\n");
-    else if (init->dry_run)
+    else if (a->request->dry_run)
         screen_print(&screen, STYLE_PLAIN, "Nothing was started, and nothing has changed.\n");
-    else if (!init->undo)
-        show_next_steps(init, &screen);
-    else if (init_count(init, TASK_DONE))
+    else if (!a->request->undo)
+        show_next_steps(a, &screen);
+    else if (adopt_count(a, TASK_DONE))
         screen_print(
             &screen, STYLE_PLAIN,
             "Restart your clients. The pins are kept; `pinlatch remove NAME` deletes one.\n");
-    show_notes(init, &screen);
+    show_notes(a, &screen);
     terminal_print(&screen, stdout);
 }
 
-static void write_task(const struct init *init, struct json_writer *w, const struct task *task)
+static void write_task(const struct adoption *a, struct json_writer *w, const struct task *task)
 {
     json_open(w, NULL, '{');
     json_put_text(w, "name", task->name);
     json_put_text(w, "client", task->client->name);
     json_put_text(w, "scope", task->scope == SCOPE_USER ? "user" : "project");
     json_put_text(w, "path", task->path);
-    json_put_text(w, "status", status_name(init, task));
+    json_put_text(w, "status", status_name(a, task));
     json_put_text(w, "pin", task->status < TASK_SKIPPED ? task->pin : NULL);
     json_put_text(w, "reason", task->reason);
     json_put_text(w, "note", task->advice);
     json_open(w, "edits", '[');
-    EACH(step, task->edit.steps) {
+    EACH(step, task->steps) {
         if (step->kind == STEP_OPENED || task->status > TASK_DONE)
             continue;
         json_open(w, NULL, '{');
         json_put_list(w, "keys", &step->keys);
-        json_put_str(w, "before", init->undo ? step->now : step->was);
-        json_put_str(w, "after", init->undo ? step->was : step->now);
+        json_put_str(w, "before", a->request->undo ? step->now : step->was);
+        json_put_str(w, "after", a->request->undo ? step->was : step->now);
         json_close(w, '}');
     }
     json_close(w, ']');
     json_close(w, '}');
 }
 
-void init_write_outcome(const struct init *init)
+void adopt_write_outcome(const struct adoption *a)
 {
-    struct json_writer w = json_indented(init->arena);
+    struct json_writer w = json_indented(a->arena);
     json_open(&w, NULL, '{');
     for (enum task_kind kind = 0; kind < TASK_KINDS; kind++) {
         json_open(&w, kind_names[kind], '[');
-        EACH(task, init->tasks)
+        EACH(task, a->tasks)
             if ((*task)->kind == kind)
-                write_task(init, &w, *task);
+                write_task(a, &w, *task);
         json_close(&w, ']');
     }
-    json_put_list(&w, "notes", &init->notes);
-    json_put_list(&w, "errors", &init->errors);
+    json_put_list(&w, "notes", &a->notes);
+    json_put_list(&w, "errors", &a->errors);
     json_close(&w, '}');
     print_json(&w);
 }

@@ -1,16 +1,18 @@
 #include "app/clients/coverage.h"
 
-#include "app/clients/claude_settings.h"
-#include "app/clients/unwrap.h"
+#include "app/clients/claude.h"
+#include "app/clients/wrap.h"
 #include "app/hook/pins.h"
 #include "base/file.h"
 #include "base/path.h"
 
-struct search {
+struct covering {
     struct arena *arena;
     const struct places *places;
     struct coverage *coverage;
     struct discovery found;
+    VEC(struct usage) pins;         /* the start of `coverage->all` */
+    struct hashmap servers, skills; /* the places of the unpinned usages, from 1 */
 };
 
 const char *guarding_name(enum guarding guarding)
@@ -45,14 +47,17 @@ void coverage_add_pin(struct arena *arena, struct coverage *coverage, const stru
 }
 
 /* A server is known by its name, and a skill by its folder. */
-static struct usage *unpinned(struct search *s, const char *name, const char *folder)
+static struct usage *unpinned(struct covering *s, const char *name, const char *folder)
 {
-    EACH(usage, s->coverage->all)
-        if (!usage->subject && usage->is_skill == !!folder &&
-            strcmp(folder ? usage->folder : usage->name, folder ? folder : name) == 0)
-            return usage;
-    VEC_ADD(s->arena, &s->coverage->all, { .name = name, .is_skill = !!folder, .folder = folder });
-    return &s->coverage->all.at[s->coverage->all.len - 1];
+    size_t *place =
+        folder ? hashmap_at(&s->skills, str_of(folder)) : hashmap_at(&s->servers, str_of(name));
+    if (!*place) {
+        VEC_ADD(s->arena, &s->coverage->all,
+                { .name = name, .is_skill = !!folder, .folder = folder });
+        *place = s->coverage->all.len;
+        s->pins.at = s->coverage->all.at;
+    }
+    return &s->coverage->all.at[*place - 1];
 }
 
 /* The folder of pins that a wrapped entry names; NULL if it leaves that to the usual search. */
@@ -77,14 +82,14 @@ bool entry_serves(struct arena *arena, const struct places *places, const struct
     return !pins || strcmp(pins, subject->pins) == 0;
 }
 
-static void add_wrapped(struct search *s, const struct entry *entry)
+static void add_wrapped(struct covering *s, const struct entry *entry)
 {
     const char *pins = pins_of(s->arena, s->places, entry);
     struct use use = { entry->config->client, GUARDING_ENFORCED,
                        entry->pin ? "the gateway" : "serve --skills", .path = entry->config->path };
     bool found = false;
-    EACH(usage, s->coverage->all) {
-        if (!usage->subject || (pins && strcmp(pins, usage->subject->pins) != 0) ||
+    EACH(usage, s->pins) {
+        if ((pins && strcmp(pins, usage->subject->pins) != 0) ||
             (entry->pin ? strcmp(entry->pin, usage->name) != 0 : !usage->is_skill))
             continue;
         VEC_ADD(s->arena, &usage->uses, use);
@@ -103,7 +108,7 @@ static void add_wrapped(struct search *s, const struct entry *entry)
 static bool is_same_server(const struct usage *usage, const struct entry *entry)
 {
     const struct pin *pin = usage->pin;
-    if (!usage->subject || usage->is_skill)
+    if (usage->is_skill)
         return false;
     if (strcmp(usage->name, entry->name) == 0 ||
         (pin && pin->source.url && entry->url && strcmp(pin->source.url, entry->url) == 0))
@@ -112,38 +117,38 @@ static bool is_same_server(const struct usage *usage, const struct entry *entry)
 }
 
 /* What a client starts by itself need not be what was pinned, so a pin earns it nothing. */
-static void add_direct(struct search *s, const struct entry *entry)
+static void add_direct(struct covering *s, const struct entry *entry)
 {
     struct use use = { entry->config->client, GUARDING_NONE,
                        entry->kind == ENTRY_URL ? "it connects directly"
                                                 : "it starts the server directly",
                        .path = entry->config->path };
     struct usage *owner = NULL;
-    EACH(usage, s->coverage->all)
+    EACH(usage, s->pins)
         if (is_same_server(usage, entry) && (!owner || strcmp(usage->name, entry->name) == 0))
             owner = usage;
     owner = owner ? owner : unpinned(s, entry->name, NULL);
     VEC_ADD(s->arena, &owner->uses, use);
 }
 
-static struct usage *skill_at(struct search *s, const char *name, const char *real)
+static struct usage *skill_at(struct covering *s, const char *name, const char *real)
 {
     struct usage *owner = NULL;
-    EACH(usage, s->coverage->all)
-        if (usage->subject && usage->folder && path_below(real, usage->folder) &&
+    EACH(usage, s->pins)
+        if (usage->folder && path_below(real, usage->folder) &&
             (!owner || strlen(usage->folder) > strlen(owner->folder)))
             owner = usage;
     return owner ? owner : unpinned(s, name, real);
 }
 
-static void add_loaded(struct search *s, struct usage *usage, struct use use)
+static void add_loaded(struct covering *s, struct usage *usage, struct use use)
 {
     if (use.guarding == GUARDING_CHECKED && !usage->subject)
         use.guarding = GUARDING_NONE;
     VEC_ADD(s->arena, &usage->uses, use);
 }
 
-static void add_claude_skills(struct search *s, const struct client *client)
+static void add_claude_skills(struct covering *s, const struct client *client)
 {
     struct claude_places claude = claude_places_find(s->arena, s->places);
     const char *root = discover_root(s->arena, s->places);
@@ -170,7 +175,7 @@ static void add_claude_skills(struct search *s, const struct client *client)
     }
 }
 
-static bool is_installed(struct search *s, const struct client *client)
+static bool is_installed(struct covering *s, const struct client *client)
 {
     EACH(config, s->found.configs)
         if ((*config)->client == client)
@@ -183,9 +188,9 @@ static bool is_installed(struct search *s, const struct client *client)
     return false;
 }
 
-/* Several clients read each other's folders. One of which there is no sign is named only if it is
- * the sole reader that is known. */
-static bool is_worth_naming(struct search *s, const struct found_skill *skill)
+/* Several clients read each other's folders. A client that is not installed is named only if no
+ * other client reads the folder. */
+static bool is_worth_naming(struct covering *s, const struct found_skill *skill)
 {
     if (is_installed(s, skill->client))
         return true;
@@ -198,15 +203,20 @@ static bool is_worth_naming(struct search *s, const struct found_skill *skill)
 
 void coverage_find(struct arena *arena, const struct places *places, struct coverage *coverage)
 {
-    struct search s = { arena, places, coverage,
-                        discover(arena, places, SCOPE_PROJECT | SCOPE_USER) };
+    struct covering s = { arena,
+                          places,
+                          coverage,
+                          discover(arena, places, SCOPE_PROJECT | SCOPE_USER),
+                          { coverage->all.at, coverage->all.len, 0 },
+                          { .arena = arena },
+                          { .arena = arena } };
     EACH(config, s.found.configs)
         if ((*config)->error)
             strv_add_once(arena, &coverage->unread, (*config)->error);
     EACH(error, s.found.errors)
         strv_add_once(arena, &coverage->unread, *error);
-    for (const struct client *client = clients; client < clients + CLIENT_COUNT; client++) {
-        bool has_hook = client == CLAUDE_CODE;
+    EACH(client, all_clients) {
+        bool has_hook = client->settings;
         EACH(entry, s.found.entries)
             if (entry->config->client == client && !entry->disabled)
                 (entry->kind == ENTRY_WRAPPED ? add_wrapped : add_direct)(&s, entry);

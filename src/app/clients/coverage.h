@@ -40,7 +40,7 @@ struct coverage {
     struct strv unread;    /* why a config or a folder could not be read; not escaped */
 };
 
-/* Call this for each pin, on coverage that start as zero, and then coverage_find(). */
+/* Call this for each pin, on a coverage that starts as zero, and then coverage_find(). */
 void coverage_add_pin(struct arena *arena, struct coverage *coverage, const struct subject *subject,
                       const struct pin *pin);
 void coverage_find(struct arena *arena, const struct places *places, struct coverage *coverage);

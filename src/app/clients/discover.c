@@ -4,17 +4,17 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "confined/scan/scan.h"
+#include "core/finding/skill_file.h"
 #include "core/pin/tree.h"
 
 #define SKILL_DEPTH 4
 
-struct search {
+struct discovering {
     struct arena *arena;
     const char *home;     /* NULL if only a project is looked at */
     struct strv projects; /* folders, outermost first */
     struct strv own;      /* the user's configs and skill folders, with no links in them */
-    bool at_home;         /* what is there as in a project is the user's own */
+    bool at_home;         /* a project's paths are being tried in the home, and are the user's */
     struct discovery found;
 };
 
@@ -88,6 +88,15 @@ static bool flag_is(const struct value *table, const char *key, const char *trut
     return value && value->type == VALUE_OTHER && str_is(value->text, truth);
 }
 
+/* People copy entries between clients, so every client's key counts. */
+static const char *find_url_key(const struct value *table)
+{
+    EACH(client, all_clients)
+        if (client->url_key && value_text(value_get(table, client->url_key)).len)
+            return client->url_key;
+    return value_text(value_get(table, "url")).len ? "url" : NULL;
+}
+
 bool entry_read(struct arena *arena, const struct document *document, const char *home,
                 struct entry *entry)
 {
@@ -105,12 +114,10 @@ bool entry_read(struct arena *arena, const struct document *document, const char
         .disabled = flag_is(table, "disabled", "true") || flag_is(table, "enabled", "false"),
     };
     /* With both a URL and a command, clients take the URL. */
-    for (const char *const *key = WORDS("httpUrl", "serverUrl", "url"); *key; key++) {
-        if (!value_text(value_get(table, *key)).len)
-            continue;
+    entry->url_key = find_url_key(table);
+    if (entry->url_key) {
         entry->kind = ENTRY_URL;
-        entry->url_key = *key;
-        entry->url = str_dup(arena, value_text(value_get(table, *key)));
+        entry->url = str_dup(arena, value_text(value_get(table, entry->url_key)));
         return true;
     }
     struct strv command = { 0 };
@@ -128,14 +135,15 @@ const struct value *entry_launch(const struct entry *entry)
     return command && command->type == VALUE_TABLE ? command : entry->value;
 }
 
-/* OpenCode 2 keeps its servers one level down, where version 1 could have one named "servers". */
+/* OpenCode 2 keeps its servers one level down, where version 1 could have a server named "servers".
+ */
 static bool holds_servers(const struct config *config, const struct value *member)
 {
     return config->client->command_is_list && str_is(member->key, "servers") &&
            !value_text(value_get(member, "type")).len;
 }
 
-static void add_entries(struct search *s, const struct config *config,
+static void add_entries(struct discovering *s, const struct config *config,
                         const struct document *document, const char *const *keys,
                         const char *folder)
 {
@@ -154,8 +162,9 @@ static void add_entries(struct search *s, const struct config *config,
     }
 }
 
-/* What a project links to among the user's own files is the user's. */
-static bool is_new(struct search *s, const char *path, const char *folder)
+/* False for a project's link to one of the user's own files, which has been listed as the user's.
+ */
+static bool is_new(struct discovering *s, const char *path, const char *folder)
 {
     struct error ignored;
     if (path_resolve(s->arena, path, &path, &ignored) < 0)
@@ -165,12 +174,12 @@ static bool is_new(struct search *s, const char *path, const char *folder)
     return !folder || !strv_has(&s->own, path);
 }
 
-static enum scope scope_of(const struct search *s, const char *folder)
+static enum scope scope_of(const struct discovering *s, const char *folder)
 {
     return folder && !s->at_home ? SCOPE_PROJECT : SCOPE_USER;
 }
 
-static void add_config(struct search *s, const struct client *client, const char *path,
+static void add_config(struct discovering *s, const struct client *client, const char *path,
                        const char *folder)
 {
     struct config *config = ARENA_NEW(s->arena, struct config);
@@ -201,7 +210,7 @@ static void add_config(struct search *s, const struct client *client, const char
 }
 
 /* Hidden folders are a client's own, such as the skills that Codex ships. */
-static void add_skills(struct search *s, struct found_skill place, size_t depth)
+static void add_skills(struct discovering *s, struct found_skill place, size_t depth)
 {
     struct strv names = { 0 };
     struct error err;
@@ -211,7 +220,7 @@ static void add_skills(struct search *s, struct found_skill place, size_t depth)
         return;
     }
     EACH(name, names)
-        if (depth && scan_is_manifest(*name)) {
+        if (depth && skill_is_manifest(*name)) {
             VEC_ADD(s->arena, &s->found.skills, place);
             return;
         }
@@ -245,9 +254,9 @@ const char *client_path(struct arena *arena, const char *pattern, const char *ho
     return base && below.len ? path_join(arena, base, str_dup(arena, below)) : base;
 }
 
-static void search_in(struct search *s, const char *folder, bool wanted)
+static void search_in(struct discovering *s, const char *folder, bool wanted)
 {
-    for (const struct client *client = clients; client < clients + CLIENT_COUNT; client++) {
+    EACH(client, all_clients) {
         for (const char *const *pattern = client->configs; *pattern; pattern++) {
             const char *path = client_path(s->arena, *pattern, s->home, folder);
             if (path && file_exists(path) && is_new(s, path, folder) && wanted)
@@ -277,7 +286,7 @@ const char *discover_root(struct arena *arena, const struct places *places)
 
 struct discovery discover(struct arena *arena, const struct places *places, unsigned scopes)
 {
-    struct search s = { .arena = arena, .home = places->home };
+    struct discovering s = { .arena = arena, .home = places->home };
     const char *root = discover_root(arena, places);
     for (const char *folder = places->cwd; root && path_below(folder, root);
          folder = path_parent(arena, folder))
@@ -297,7 +306,7 @@ struct discovery discover(struct arena *arena, const struct places *places, unsi
 
 struct discovery discover_project(struct arena *arena, const char *root)
 {
-    struct search s = { .arena = arena };
+    struct discovering s = { .arena = arena };
     search_in(&s, root, true);
     return s.found;
 }

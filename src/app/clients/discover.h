@@ -51,8 +51,13 @@ struct discovery {
     VEC(const struct config *) configs; /* those that exist */
     entry_list entries;
     VEC(struct found_skill) skills;
-    struct strv errors; /* folders of skills that cannot be listed; not escaped */
+    struct strv errors; /* why a folder of skills, or a config, could not be judged; not escaped */
 };
+
+/* One of a row's paths, for the user or with `folder` for that project. NULL if the path is of the
+ * other kind, or is passed over. */
+const char *client_path(struct arena *arena, const char *pattern, const char *home,
+                        const char *folder);
 
 /* The folder whose .pinlatch a new pin would go to, else the current one. NULL if that is the home
  * or above it. */

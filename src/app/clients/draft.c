@@ -1,5 +1,4 @@
-#include "app/clients/draft.h"
-
+#include "app/clients/plan.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/launch/subject.h"
@@ -95,7 +94,7 @@ static void add_code(const struct drafting *d, const char *path)
         code_add_root(d->arena, &d->pin->code, portable(d, path));
 }
 
-/* The pin anchors each folder, and what is loaded from one is code. */
+/* For a list of folders that modules are loaded from. Each is anchored, and is pinned as code. */
 static const char *module_folders(const struct drafting *d, const char *value)
 {
     struct strv folders = { 0 };
@@ -103,7 +102,7 @@ static const char *module_folders(const struct drafting *d, const char *value)
         const char *path = str_dup(d->arena, part);
         path = path_tidy(d->arena, path_from(d->arena, d->plan->cwd, path));
         add_code(d, path);
-        /* ~ counts only at the start, and this variable may use no other. */
+        /* ~ is expanded only at the start, and a variable that loads code may not use ${HOME}. */
         strv_add(d->arena, &folders,
                  folders.len && *portable(d, path) == '~' ? path : portable(d, path));
     }
@@ -116,10 +115,10 @@ static int grant_variable(const struct drafting *d, const struct variable *varia
     const char *name = variable->name;
     const char *value = variable->value ? variable->value : "";
     const char *fixed = NULL;
-    bool steers = variable_overrides_gate(variable, d->subject->places->home);
+    bool overrides = variable_overrides_gate(variable, d->subject->places->home);
     bool is_relative = variable->is_literal && !d->plan->follows_caller &&
                        (str_starts(str_of(value), "./") || str_starts(str_of(value), "../"));
-    if (!steers && str_among(str_of(name), WORDS("PATH", "HOME")))
+    if (!overrides && str_among(str_of(name), WORDS("PATH", "HOME")))
         return 0; /* the sandbox has its own */
     if (is_loader_variable(str_of(name)) && !variable->is_literal)
         return error_set(err, "%s can load code, so its entry must give its value outright", name);
@@ -128,7 +127,7 @@ static int grant_variable(const struct drafting *d, const struct variable *varia
                           str_format(d->arena, "%s=%s", name, module_folders(d, value)), err);
     if (is_relative)
         value = path_tidy(d->arena, path_join(d->arena, d->plan->cwd, value));
-    if (steers || is_relative || is_loader_variable(str_of(name)))
+    if (overrides || is_relative || is_loader_variable(str_of(name)))
         fixed = *value == '/' ? portable(d, value) : value;
     if (reach && *value == '/' && !is_loader_variable(str_of(name)))
         propose_path(d, name, value);
@@ -153,9 +152,9 @@ static int draft_command(const struct drafting *d, bool reach, struct error *err
         if (reach)
             propose_host(d, words->at[i]);
     }
-    return reach && d->plan->follows_caller
-               ? grants_add(d->arena, &d->pin->grants, GRANT_WRITE, CALLER_FOLDER, err)
-               : 0;
+    if (reach && d->plan->follows_caller)
+        return grants_add(d->arena, &d->pin->grants, GRANT_WRITE, CALLER_FOLDER, err);
+    return 0;
 }
 
 int draft_from_plan(struct arena *arena, const struct subject *subject, const struct plan *plan,

@@ -29,8 +29,8 @@ static bool divides(char c)
     return c == '"' || c == '\'' || c == '\n';
 }
 
-/* What differs is widened to whole strings, so that a secret in one can still be found. */
-static void note(struct editor *e, struct step step, const char *const *keys, struct str old)
+/* What differs is widened to whole strings, so that a secret is never cut in two. */
+static void record_step(struct editor *e, struct step step, const char *const *keys, struct str old)
 {
     struct str new = e->document->text;
     size_t most = LESSER(old.len, new.len);
@@ -64,7 +64,7 @@ static int set(struct editor *e, enum step_kind if_new, const char *const *keys,
                          .now = value_spelled(e->arena, e->document->syntax, value) };
     if (document_set(e->arena, e->document, &path, after, value, err) < 0)
         return -1;
-    note(e, step, keys, text);
+    record_step(e, step, keys, text);
     return 0;
 }
 
@@ -95,7 +95,7 @@ int editor_append(struct editor *e, const char *const *keys, const struct value 
                          .now = value_spelled(e->arena, e->document->syntax, value) };
     if (document_append(e->arena, e->document, &path, value, err) < 0)
         return -1;
-    note(e, step, keys, text);
+    record_step(e, step, keys, text);
     return 0;
 }
 
@@ -109,11 +109,12 @@ int editor_remove(struct editor *e, const char *const *keys, struct error *err)
     struct step step = { STEP_REMOVED, .was = value_spelled(e->arena, e->document->syntax, old) };
     if (document_remove(e->arena, e->document, &path, err) < 0)
         return -1;
-    note(e, step, keys, text);
+    record_step(e, step, keys, text);
     return 0;
 }
 
-/* A password such as "postgres" is also a word of the command, so a short one must stand alone. */
+/* A password such as "postgres" is also a word of the command, so a short secret must stand alone.
+ */
 static bool stands_alone(struct str before, struct str word, struct str after)
 {
     struct str last = str_from(before, before.len ? before.len - 1 : 0);
@@ -127,8 +128,9 @@ static struct str unescape_next(struct arena *arena, struct str *rest)
 {
     struct error ignored;
     struct json *json;
-    bool is_pair = str_starts(*rest, "\\ud8") || str_starts(*rest, "\\uD8");
-    struct str unit = str_head(*rest, is_pair ? 12 : str_starts(*rest, "\\u") ? 6 : 2);
+    struct str unit = str_head(*rest, str_starts(*rest, "\\u") ? 6 : 2);
+    if (str_starts(unit, "\\ud8") || str_starts(unit, "\\uD8"))
+        unit = str_head(*rest, 12);
     bool is_escape = str_starts(unit, "\\") &&
                      json_read(arena, str_of(str_format(arena, "\"%.*s\"", STR_ARG(unit))), NULL,
                                &json, &ignored) == 0;
@@ -246,22 +248,23 @@ static int undo_step(struct arena *arena, const struct step *step, struct strv p
 {
     const struct value *now = document_find(document, &path);
     struct strv parent = { path.at, path.len - 1, 0 };
-    /* A TOML table of dotted keys went with its last. */
+    /* A TOML table of dotted keys vanished with its last pair. */
     if (step->kind == STEP_REMOVED && step->keys.len > 1 && !document_find(document, &parent) &&
         document_set(arena, document, &parent, "args", &(struct value){ .type = VALUE_TABLE },
                      err) < 0)
         return -1;
-    if (step->kind == STEP_REPLACED || step->kind == STEP_REMOVED)
-        return document_find(document, &parent) ? document_set(arena, document, &path, "args",
-                                                               &(struct value){ .raw = was }, err)
-                                                : 0;
+    if (step->kind == STEP_REPLACED || step->kind == STEP_REMOVED) {
+        if (!document_find(document, &parent))
+            return 0;
+        return document_set(arena, document, &path, "args", &(struct value){ .raw = was }, err);
+    }
     if (!now || (step->kind == STEP_OPENED && now->items.len))
         return 0;
     if (step->kind != STEP_APPENDED)
         return document_remove(arena, document, &path, err);
     for (size_t i = now->type == VALUE_LIST ? now->items.len : 0; i--;) {
         struct value item = *now->items.at[i];
-        item.raw = STR(""); /* it may have been given other quotes */
+        item.raw = STR(""); /* the client may have changed its quotes */
         if (str_equal(value_spelled(arena, document->syntax, &item), step->now)) {
             strv_add(arena, &path, str_format(arena, "%zu", i));
             return document_remove(arena, document, &path, err);

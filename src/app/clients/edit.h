@@ -1,4 +1,4 @@
-/* edit.h: changes to one part of a config that remember how to take themselves back. Pure. */
+/* edit.h: changes to one part of a config that remember how to take themselves back. */
 #pragma once
 
 #include "app/clients/document.h"
@@ -10,9 +10,9 @@ struct step {
     enum step_kind kind;
     struct strv keys; /* from the edit's place */
     struct str was;   /* the value that was replaced or removed */
-    struct str now;   /* the new one */
-    size_t at, len;   /* these bytes of the text took the place of */
-    struct str bytes; /* these */
+    struct str now;   /* the new value */
+    size_t at, len;   /* the range of the new text that differs */
+    struct str bytes; /* what stood there before */
 };
 
 struct config_edit {
@@ -39,7 +39,7 @@ MUST_USE int editor_set(struct editor *e, const char *const *keys, const char *a
 MUST_USE int editor_append(struct editor *e, const char *const *keys, const struct value *value,
                            struct error *err);
 
-/* Does nothing if it is absent. */
+/* Does nothing if the member is absent. */
 MUST_USE int editor_remove(struct editor *e, const char *const *keys, struct error *err);
 
 /* Makes an empty table or list, unless there is one. */
@@ -49,9 +49,9 @@ MUST_USE int editor_open(struct editor *e, const char *const *keys, const char *
 /* Keeps a secret that the entry's variable `name` now holds out of the steps. */
 void editor_hide(struct editor *e, const char *name, const char *secret);
 
-/* These two take the entry's table of variables, or NULL. The first gives back the very bytes, and
- * is false if the text has changed since. The second goes member by member, at `place`, and so
- * keeps whatever else has. */
+/* Both take the entry's table of variables, or NULL. edit_revert() gives back the very bytes, and
+ * is false if the text has changed since. edit_undo() goes member by member, at `place`, and so
+ * keeps the other changes. */
 bool edit_revert(struct arena *arena, const struct config_edit *edit, const struct value *variables,
                  struct document *document);
 MUST_USE int edit_undo(struct arena *arena, const struct config_edit *edit,

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "app/clients/references.h"
 #include "base/path.h"
 #include "core/secret/secret.h"
 #include "trusted/source/command.h"
@@ -46,8 +45,9 @@ static const char *as_name(struct arena *arena, const char *text)
     return buf_str(&name).ptr;
 }
 
-/* Has the entry set a variable, under the name that is wished for if that is free. */
-static const char *carry(const struct planning *p, const char *wish, struct variable variable)
+/* Adds a variable to the entry and returns its name, which is `wish` unless that is taken. */
+static const char *add_variable(const struct planning *p, const char *wish,
+                                struct variable variable)
 {
     variable.name = wish;
     variable.is_new = true;
@@ -81,8 +81,9 @@ static void add_secret(const struct planning *p, struct buf *out, struct str sec
             variable->is_secret = true;
         }
     if (!name)
-        name = carry(p, as_name(p->arena, str_format(p->arena, "%s_TOKEN", p->entry->name)),
-                     (struct variable){ .written = value, .value = value, .is_secret = true });
+        name =
+            add_variable(p, as_name(p->arena, str_format(p->arena, "%s_TOKEN", p->entry->name)),
+                         (struct variable){ .written = value, .value = value, .is_secret = true });
     buf_printf(out, "${%s}", name);
 }
 
@@ -142,7 +143,7 @@ static void add_reference(const struct planning *p, struct buf *out, const struc
                                ? piece->name
                                : as_name(p->arena, path_base(piece->name));
         buf_printf(out, "${%s}",
-                   carry(p, wish, variables_evaluate(p->variables, wish, piece->text)));
+                   add_variable(p, wish, variables_evaluate(p->variables, wish, piece->text)));
     }
 }
 
@@ -188,7 +189,7 @@ static void add_header(const struct planning *p, struct str name, struct str val
     strv_add(p->arena, &p->plan->headers, buf_str(&out).ptr);
 }
 
-/* Codex names variables of its own environment, and leaves out a header whose one is unset. */
+/* Codex names variables of its own environment, and omits a header if its variable is unset. */
 static void add_header_from(const struct planning *p, struct str name, const char *scheme,
                             struct str variable)
 {
@@ -241,7 +242,7 @@ static struct strv command_words(const struct planning *p)
     return words.len ? words : *command;
 }
 
-/* Packages come from the user's own index, which may have another's under the same name. */
+/* pinlatch fetches from the user's own index, where the name may be a stranger's package. */
 static int check_index(const struct planning *p, struct error *err)
 {
     if (!str_among(str_of(path_base(p->plan->command.at[0])), WORDS("npx", "uvx")))
@@ -292,9 +293,11 @@ static int plan_local(const struct planning *p, struct error *err)
 static int read_variables(struct variables *variables, struct error *err)
 {
     const char *file;
-    if (variables_find_file(variables, &file, err) < 0 ||
-        (file && variables_read_file(variables, file, err) < 0) ||
-        variables_read_entry(variables, err) < 0)
+    if (variables_find_file(variables, &file, err) < 0)
+        return -1;
+    if (file && variables_read_file(variables, file, err) < 0)
+        return -1;
+    if (variables_read_entry(variables, err) < 0)
         return -1;
     EACH(variable, variables->all)
         if (variable->written && str_starts(str_of(variable->name), "PINLATCH_"))
@@ -318,8 +321,9 @@ int plan_entry(struct arena *arena, const struct entry *entry, const struct mach
             return error_set(err, "%s; without `%s` on line %zu, `pinlatch init` could wrap it",
                              obstacles[i].why, obstacles[i].key, value->line);
     }
-    if (read_variables(&variables, err) < 0 ||
-        (entry->kind == ENTRY_URL ? plan_remote : plan_local)(&p, err) < 0)
+    if (read_variables(&variables, err) < 0)
+        return -1;
+    if ((entry->kind == ENTRY_URL ? plan_remote : plan_local)(&p, err) < 0)
         return -1;
     out->variables = variables.all;
     out->follows_caller = variables.follows_caller;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "app/clients/variables.h"
+#include "core/pin/pin.h"
 
 struct plan {
     const struct entry *entry;
@@ -21,3 +22,18 @@ struct plan {
  * wrapped, and quotes no value. */
 MUST_USE int plan_entry(struct arena *arena, const struct entry *entry,
                         const struct machine *machine, struct plan *out, struct error *err);
+
+/* draft.c: the pin that a plan suggests. `subject` has the plan's folder and variables. */
+
+/* Sets the command or the URL, and grants the entry's variables. With `reach`, also the paths and
+ * the hosts that those name, and the hosts in the command. */
+MUST_USE int draft_from_plan(struct arena *arena, const struct subject *subject,
+                             const struct plan *plan, bool reach, struct pin *pin,
+                             struct error *err);
+
+/* Once a server's code is known, lets it start in the folder that its entry names. */
+void draft_start_folder(struct arena *arena, const struct subject *subject, const struct plan *plan,
+                        struct pin *pin);
+
+/* Whether `pin` is of the same server as `draft`, and grants all that it does. */
+bool draft_is_met(const struct pin *draft, const struct pin *pin);

@@ -1,20 +1,148 @@
 #include "app/clients/rewrite.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "app/clients/discover.h"
 #include "base/file.h"
+#include "base/os/os.h"
 #include "base/path.h"
+#include "core/pin/pin.h"
 
+#define JOURNAL_FORMAT 1
 #define ATTEMPTS 20
 #define PAUSE_MICROSECONDS 10000
 
-enum outcome { FAILED = -1, DONE, OVERTAKEN };
+static const char *const kind_names[STEP_KINDS] = { "replaced", "removed", "added", "opened",
+                                                    "appended" };
+
+static int read_step(struct arena *arena, const struct json *json, struct step *out,
+                     struct error *err)
+{
+    int64_t at;
+    int64_t len;
+    *out = (struct step){ .was = json_string(json_get(json, "was")),
+                          .now = json_string(json_get(json, "now")),
+                          .bytes = json_string(json_get(json, "bytes")) };
+    while (out->kind < STEP_KINDS &&
+           !str_is(json_string(json_get(json, "kind")), kind_names[out->kind]))
+        out->kind++;
+    if (json_get_list(arena, json, "keys", &out->keys, err) < 0)
+        return -1;
+    if (out->kind == STEP_KINDS || !out->keys.len || !json_integer(json_get(json, "at"), &at) ||
+        !json_integer(json_get(json, "length"), &len))
+        return error_set(err, "a step is incomplete");
+    out->at = (size_t)at;
+    out->len = (size_t)len;
+    return 0;
+}
+
+static int read_edits(struct arena *arena, const struct json *list, struct journal *out,
+                      struct error *err)
+{
+    JSON_EACH(json, list) {
+        struct config_edit edit = { .pin = json_text(arena, json_get(json, "pin")) };
+        if (!hash_parse(json_string(json_get(json, "before")), &edit.before) ||
+            !hash_parse(json_string(json_get(json, "after")), &edit.after))
+            return error_set(err, "an edit is incomplete");
+        if (json_get_list(arena, json, "place", &edit.place, err) < 0 ||
+            json_get_list(arena, json, "secrets", &edit.secrets, err) < 0)
+            return -1;
+        JSON_EACH(element, json_get(json, "steps")) {
+            struct step step;
+            if (read_step(arena, element, &step, err) < 0)
+                return -1;
+            VEC_ADD(arena, &edit.steps, step);
+        }
+        VEC_ADD(arena, &out->edits, edit);
+    }
+    return 0;
+}
+
+int journal_read(struct arena *arena, const struct places *places, const char *config,
+                 struct journal *out, struct error *err)
+{
+    struct json *json;
+    *out = (struct journal){
+        str_format(arena, "%s/clients/%.32s.json", places->state, sha256_of(str_of(config)).hex),
+        .config = config,
+    };
+    if (!file_exists(out->file))
+        return 0;
+    if (json_read_file(arena, out->file, &json, err) < 0)
+        return -1;
+    out->made_file = json_is_true(json_get(json, "made_file"));
+    out->made_folder = json_is_true(json_get(json, "made_folder"));
+    if (format_check(json, JOURNAL_FORMAT, err) < 0 ||
+        read_edits(arena, json_get(json, "edits"), out, err) < 0)
+        return error_prefix(err, "%s", out->file);
+    return 0;
+}
+
+static void write_edit(struct json_writer *w, const struct config_edit *edit)
+{
+    json_open(w, NULL, '{');
+    json_put_list(w, "place", &edit->place);
+    json_put_text(w, "pin", edit->pin);
+    json_put_list(w, "secrets", &edit->secrets);
+    json_put_text(w, "before", edit->before.hex);
+    json_put_text(w, "after", edit->after.hex);
+    json_open(w, "steps", '[');
+    EACH(step, edit->steps) {
+        json_open(w, NULL, '{');
+        json_put_text(w, "kind", kind_names[step->kind]);
+        json_put_list(w, "keys", &step->keys);
+        json_put_str(w, "was", step->was);
+        json_put_str(w, "now", step->now);
+        json_put_int(w, "at", (int64_t)step->at);
+        json_put_int(w, "length", (int64_t)step->len);
+        json_put_str(w, "bytes", step->bytes);
+        json_close(w, '}');
+    }
+    json_close(w, ']');
+    json_close(w, '}');
+}
+
+/* An empty journal is removed. */
+static int journal_write(struct arena *arena, const struct places *places,
+                         const struct journal *journal, struct error *err)
+{
+    struct json_writer w = json_indented(arena);
+    if (!journal->edits.len)
+        return dir_remove(journal->file, err);
+    json_open(&w, NULL, '{');
+    json_put_int(&w, "format", JOURNAL_FORMAT);
+    json_put_text(&w, "config", journal->config);
+    json_put_bool(&w, "made_file", journal->made_file);
+    json_put_bool(&w, "made_folder", journal->made_folder);
+    json_open(&w, "edits", '[');
+    EACH(edit, journal->edits)
+        write_edit(&w, edit);
+    json_close(&w, ']');
+    json_close(&w, '}');
+    if (places_make(places, path_parent(arena, journal->file), err) < 0)
+        return -1;
+    return file_replace(journal->file, json_line(&w), 0600, err);
+}
+
+struct config_edit *journal_find(const struct journal *journal, const struct strv *place)
+{
+    EACH(edit, journal->edits)
+        if (strv_equal(&edit->place, place))
+            return edit;
+    return NULL;
+}
+
+void journal_forget(struct journal *journal, const struct strv *place)
+{
+    struct config_edit *edit = journal_find(journal, place);
+    if (edit)
+        memmove(edit, edit + 1,
+                (size_t)(journal->edits.at + --journal->edits.len - edit) * sizeof(*edit));
+}
+
+enum attempt_end { FAILED = -1, DONE, OVERTAKEN };
 
 int rewrite_check(struct arena *arena, const char *path, struct error *err)
 {
@@ -36,39 +164,36 @@ static bool holds(const char *path, struct str text)
     return file_read(&scratch, path, CONFIG_MAX, &now, &ignored) == 0 && str_equal(now, text);
 }
 
-static int rename_as(const char *from, const char *to, unsigned how)
-{
-    return renameat2(AT_FDCWD, from, AT_FDCWD, to, how);
-}
-
 /* An exchange hands us the very file that was replaced, so a write just before it is not missed. */
-static enum outcome exchange(struct tmpfile *draft, struct str old, struct str new,
-                             struct error *err)
+static enum attempt_end exchange(struct tmpfile *tmp, struct str old, struct str new,
+                                 struct error *err)
 {
-    if (!holds(draft->path, old))
+    if (!holds(tmp->path, old))
         return OVERTAKEN;
-    if (rename_as(draft->temporary, draft->path, RENAME_EXCHANGE) < 0)
-        return tmpfile_commit(draft, err) < 0 ? FAILED : DONE; /* not every file system can */
-    if (holds(draft->temporary, old))
+    if (os_exchange(tmp->temporary, tmp->path) < 0)
+        return tmpfile_commit(tmp, err) < 0 ? FAILED : DONE; /* not every file system can */
+    if (holds(tmp->temporary, old))
         return DONE;
-    /* If the file is no longer ours either, it is the latest of all. */
-    if (!holds(draft->path, new) || tmpfile_commit(draft, err) == 0)
+    /* The client's text goes back, unless the client has written yet again, which then stands. */
+    if (!holds(tmp->path, new) || tmpfile_commit(tmp, err) == 0)
         return OVERTAKEN;
-    error_suffix(err, "what its client last wrote is in %s", draft->temporary);
-    draft->temporary = NULL;
+    error_suffix(err, "what its client last wrote is in %s", tmp->temporary);
+    tmp->temporary = NULL;
     return FAILED;
 }
 
-static enum outcome put(const struct rewriting *r, const char *real, const struct str *old,
-                        struct error *err)
+static enum attempt_end replace_file(const struct rewriting *r, const char *real,
+                                     const struct str *old, struct error *err)
 {
-    AUTO_TMPFILE struct tmpfile draft = { 0 };
+    AUTO_TMPFILE struct tmpfile tmp = { 0 };
     struct stat st;
     if (!old) {
         if (dir_make(path_parent(r->arena, real), 0777, err) < 0 ||
-            tmpfile_write(r->arena, &draft, real, r->document.text, 0666, err) < 0)
+            tmpfile_write(r->arena, &tmp, real, r->document.text, 0666, err) < 0)
             return FAILED;
-        return file_exists(real) ? OVERTAKEN : tmpfile_commit(&draft, err) < 0 ? FAILED : DONE;
+        if (file_exists(real))
+            return OVERTAKEN;
+        return tmpfile_commit(&tmp, err) < 0 ? FAILED : DONE;
     }
     if (stat(real, &st) < 0 || !holds(real, *old))
         return OVERTAKEN;
@@ -79,21 +204,21 @@ static enum outcome put(const struct rewriting *r, const char *real, const struc
             rmdir(path_parent(r->arena, real)); /* unless there is more in it by now */
         return DONE;
     }
-    if (tmpfile_write(r->arena, &draft, real, r->document.text, 0600, err) < 0)
+    if (tmpfile_write(r->arena, &tmp, real, r->document.text, 0600, err) < 0)
         return FAILED;
-    if ((chown(draft.temporary, st.st_uid, st.st_gid) < 0 && st.st_uid != geteuid()) ||
-        chmod(draft.temporary, st.st_mode & 0777) < 0)
+    if ((chown(tmp.temporary, st.st_uid, st.st_gid) < 0 && st.st_uid != geteuid()) ||
+        chmod(tmp.temporary, st.st_mode & 0777) < 0)
         return error_errno(err, "cannot keep the owner and mode of %s", real);
-    return exchange(&draft, *old, r->document.text, err);
+    return exchange(&tmp, *old, r->document.text, err);
 }
 
 /* The journal always covers the file: it is written before an edit, and after an undoing. */
-static enum outcome attempt(struct rewriting *r,
-                            int (*change)(struct rewriting *, void *, struct error *),
-                            void *context, struct error *err)
+static enum attempt_end attempt(struct rewriting *r, config_change *change, void *context,
+                                struct error *err)
 {
     const char *real;
     struct str old = STR("");
+    r->edit = (struct config_edit){ 0 };
     if (path_resolve_partly(r->arena, r->path, &real, err) < 0 ||
         journal_read(r->arena, r->places, real, &r->journal, err) < 0)
         return FAILED;
@@ -107,7 +232,7 @@ static enum outcome attempt(struct rewriting *r,
     if (document_read(r->arena, r->syntax, old, &r->document, err) < 0 ||
         change(r, context, err) < 0) {
         error_prefix(err, "%s", r->path);
-        usleep(PAUSE_MICROSECONDS); /* it may have been half written */
+        usleep(PAUSE_MICROSECONDS); /* the file may have been half written */
         return exists && !holds(real, old) ? OVERTAKEN : FAILED;
     }
     if (str_equal(old, r->document.text))
@@ -118,23 +243,25 @@ static enum outcome attempt(struct rewriting *r,
         return DONE;
     if (!r->undoes && journal_write(r->arena, r->places, &r->journal, err) < 0)
         return FAILED;
-    enum outcome outcome = put(r, real, exists ? &old : NULL, err);
+    enum attempt_end outcome = replace_file(r, real, exists ? &old : NULL, err);
     if (outcome == DONE && r->undoes && journal_write(r->arena, r->places, &r->journal, err) < 0)
         return FAILED;
     return outcome;
 }
 
-int rewrite(struct rewriting *r, int (*change)(struct rewriting *, void *, struct error *),
-            void *context, struct error *err)
+int rewrite(struct rewriting *r, config_change *change, void *context, struct error *err)
 {
     const char *journals = path_join(r->arena, r->places->state, "clients");
     AUTO_CLOSE int lock = -1;
-    if (!r->dry_run && places_make(r->places, journals, err) == 0)
+    if (!r->dry_run) {
+        if (places_make(r->places, journals, err) < 0)
+            return -1;
         lock = dir_lock(journals, LOCK_EX, err);
-    if (!r->dry_run && lock < 0)
-        return -1;
+        if (lock < 0)
+            return -1;
+    }
     for (int tries = 0; tries < ATTEMPTS; tries++) {
-        enum outcome outcome = attempt(r, change, context, err);
+        enum attempt_end outcome = attempt(r, change, context, err);
         if (outcome != OVERTAKEN)
             return outcome == DONE ? 0 : -1;
     }

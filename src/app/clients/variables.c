@@ -2,14 +2,87 @@
 
 #include <stdlib.h>
 
-#include "app/clients/references.h"
 #include "base/ascii.h"
 #include "base/file.h"
+#include "base/os/os.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "core/pin/portable.h"
 
 #define SMALL_FILE_MAX MIB
+#define REFERENCE_MAX (4 * KIB) /* so that a text of unclosed braces is read in linear time */
+
+static const struct {
+    const char *name;
+    enum reference_kind kind;
+    bool editors_only;
+} known[] = {
+    { "HOME", REFERENCE_HOME, false },
+    { "PWD", REFERENCE_WORKSPACE, false },
+    { "CLAUDE_PROJECT_DIR", REFERENCE_WORKSPACE, false },
+    { "workspaceFolder", REFERENCE_WORKSPACE, false },
+    { "workspaceRoot", REFERENCE_WORKSPACE, true },
+    { "workspaceFolderBasename", REFERENCE_WORKSPACE_NAME, true },
+    { "userHome", REFERENCE_HOME, true },
+    { "pathSeparator", REFERENCE_SLASH, true },
+    { "/", REFERENCE_SLASH, true },
+};
+
+/* `inside` is what stands between the braces. */
+static void classify(struct arena *arena, enum expansion expansion, struct str inside,
+                     struct piece *out)
+{
+    bool prefixed = expansion == EXPANDS_EDITOR || expansion == EXPANDS_OPENCODE;
+    const char *split = str_find(inside, prefixed ? STR(":") : STR(":-"));
+    struct str first = split ? str_head(inside, (size_t)(split - inside.ptr)) : inside;
+    const char *second = split ? str_dup(arena, str_from(inside, first.len + 2 - prefixed)) : NULL;
+    out->name = prefixed && second ? second : str_dup(arena, first);
+    out->fallback = prefixed ? NULL : second;
+    if (prefixed && second && !str_is(first, "env")) {
+        out->kind = str_is(first, "file") ? REFERENCE_FILE : REFERENCE_OPAQUE;
+        return;
+    }
+    out->kind = is_variable_name(str_of(out->name)) ? REFERENCE_VARIABLE : REFERENCE_OPAQUE;
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (strcmp(out->name, known[i].name) == 0 &&
+            (!known[i].editors_only || expansion == EXPANDS_EDITOR))
+            out->kind = known[i].kind;
+}
+
+/* The length of the reference that `text` starts with, or 0. */
+static size_t reference_at(enum expansion expansion, struct str text, struct str *inside)
+{
+    size_t opening = 0;
+    if (expansion == EXPANDS_OPENCODE)
+        opening = str_starts(text, "{env:") || str_starts(text, "{file:");
+    else if (expansion != EXPANDS_NOTHING && str_starts(text, "${"))
+        opening = 2;
+    const char *end = opening ? memchr(text.ptr, '}', LESSER(text.len, REFERENCE_MAX)) : NULL;
+    if (end) {
+        *inside = str_from(str_head(text, (size_t)(end - text.ptr)), opening);
+        return inside->len ? opening + inside->len + 1 : 0;
+    }
+    if (expansion != EXPANDS_SHELL || !str_starts(text, "$"))
+        return 0;
+    *inside = str_from(text, 1);
+    inside->len = bytes_span(*inside, BYTE_ALPHANUMERIC | BYTE_UNDERSCORE);
+    return is_variable_name(*inside) ? inside->len + 1 : 0;
+}
+
+bool piece_next(struct arena *arena, enum expansion expansion, struct str *rest, struct piece *out)
+{
+    struct str inside;
+    size_t len = reference_at(expansion, *rest, &inside);
+    *out = (struct piece){ 0 };
+    if (len)
+        classify(arena, expansion, inside, out);
+    else
+        while (len < rest->len && !reference_at(expansion, str_from(*rest, len), &inside))
+            len++;
+    out->text = str_head(*rest, len);
+    *rest = str_from(*rest, len);
+    return len;
+}
 
 bool variable_name_overrides_gate(const char *name)
 {
@@ -26,10 +99,8 @@ bool variable_overrides_gate(const struct variable *variable, const char *home)
 
 struct variable *variables_get(const struct variables *v, const char *name)
 {
-    EACH(variable, v->all)
-        if (strcmp(variable->name, name) == 0)
-            return variable;
-    return NULL;
+    size_t place = hashmap_get(&v->index, str_of(name));
+    return place ? &v->all.at[place - 1] : NULL;
 }
 
 const char *variables_anchor(const struct variables *v, const char *base, const char *path)
@@ -72,27 +143,35 @@ static const char *piece_value(const struct variables *v, const struct piece *pi
 
 struct variable variables_evaluate(struct variables *v, const char *name, struct str text)
 {
-    struct variable out = { name, str_dup(v->arena, text), "", .is_literal = true };
+    struct variable out = { name, str_dup(v->arena, text), .is_literal = true };
+    struct buf whole = { .arena = v->arena };
+    bool is_known = true;
     for (struct piece piece;
          piece_next(v->arena, v->entry->config->client->expansion, &text, &piece);) {
         const char *value = piece_value(v, &piece);
         out.is_literal &= value && piece.kind != REFERENCE_VARIABLE && piece.kind != REFERENCE_FILE;
-        out.value = out.value && value ? str_format(v->arena, "%s%s", out.value, value) : NULL;
+        is_known &= value != NULL;
+        if (is_known)
+            buf_puts(&whole, value);
         v->follows_caller |= piece.kind == REFERENCE_WORKSPACE && !v->entry->folder;
     }
+    out.value = is_known ? buf_str(&whole).ptr : NULL;
     return out;
 }
 
 /* What only the client knows may be given to us under the variable's own name. */
 void variables_add(struct variables *v, struct variable variable)
 {
-    struct variable *earlier = variables_get(v, variable.name);
     if (!variable.value)
         variable.value = getenv(variable.name);
-    if (earlier)
-        *earlier = variable;
-    else
+    v->index.arena = v->arena;
+    size_t *place = hashmap_at(&v->index, str_of(variable.name));
+    if (*place) {
+        v->all.at[*place - 1] = variable;
+    } else {
         VEC_ADD(v->arena, &v->all, variable);
+        *place = v->all.len;
+    }
 }
 
 static void add_dotenv_line(struct variables *v, struct str line)
@@ -163,4 +242,71 @@ int variables_read_entry(struct variables *v, struct error *err)
         variables_add(v, variable);
     }
     return 0;
+}
+
+bool path_is_outside_project(const char *path, const char *root)
+{
+    return path[0] == '/' && path_is_plain(path) && !strpbrk(path, "${") &&
+           !path_below(path, root) && !os_is_pseudo_file(path);
+}
+
+/* "~" for the home, "$" for the client's own PATH, or NULL. A reference that the client might leave
+ * as it is written would be a relative folder. */
+static const char *stand_in(const struct piece *piece, enum expansion expansion)
+{
+    if (piece->fallback || (expansion == EXPANDS_EDITOR && !str_starts(piece->text, "${env:") &&
+                            !str_is(piece->text, "${userHome}")))
+        return NULL;
+    if (piece->kind == REFERENCE_HOME)
+        return "~";
+    return piece->kind == REFERENCE_VARIABLE && strcmp(piece->name, "PATH") == 0 ? "$" : NULL;
+}
+
+/* A checkout may be anywhere in a home, but hardly where tools install themselves. */
+static bool folder_is_safe(const char *folder, const char *root)
+{
+    if (strcmp(folder, "~/bin") == 0 || str_starts(str_of(folder), "~/."))
+        return path_is_plain(folder) && !strpbrk(folder + 1, "$~");
+    return strcmp(folder, "$") == 0 ||
+           (!strchr(folder, '~') && path_is_outside_project(folder, root));
+}
+
+static bool search_is_safe(struct arena *arena, struct str text, enum expansion expansion,
+                           const char *root)
+{
+    struct buf folders = { .arena = arena };
+    for (struct piece piece; piece_next(arena, expansion, &text, &piece);) {
+        const char *part = piece.kind ? stand_in(&piece, expansion) : str_dup(arena, piece.text);
+        if (!part || (!piece.kind && strpbrk(part, "$~")))
+            return false;
+        buf_puts(&folders, part);
+    }
+    buf_putc(&folders, ':'); /* an empty last part means the current folder */
+    for (struct str rest = buf_str(&folders), folder; str_next(&rest, ':', &folder);) {
+        folder.len -= folder.len > 1 && str_ends(folder, "/");
+        if (!folder_is_safe(str_dup(arena, folder), root))
+            return false;
+    }
+    return true;
+}
+
+bool env_overrides_gate(struct arena *arena, const struct variable *variable,
+                        enum expansion expansion, const char *root)
+{
+    if (!variable->written && !variable->is_from_file)
+        return false;
+    if (strcmp(variable->name, "PATH") != 0)
+        return variable_name_overrides_gate(variable->name);
+    if (variable->is_from_file)
+        return !search_is_safe(arena, str_of(variable->value), EXPANDS_NOTHING, root);
+    return !search_is_safe(arena, str_of(variable->written), expansion, root);
+}
+
+bool env_overrides_hook(struct arena *arena, const struct variable *variable, const char *root)
+{
+    struct str name = str_of(variable->name);
+    return env_overrides_gate(arena, variable, EXPANDS_NOTHING, root) ||
+           str_starts(name, "BASH_FUNC_") || str_among(name, CLAUDE_CODE->variables) ||
+           str_among(name, WORDS("BASH_ENV", "ZDOTDIR", "SHELL", "CLAUDE_CODE_SHELL",
+                                 "CLAUDE_CODE_SHELL_PREFIX"));
 }

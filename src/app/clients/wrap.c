@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
-#include "app/clients/env_override.h"
 #include "base/file.h"
+#include "base/os/os.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "trusted/sandbox/view.h"
 
 #define GATE "pinlatch"
@@ -18,7 +19,7 @@ int self_path_find(struct arena *arena, const struct places *places, struct self
     const char *real;
     struct error ignored;
     *out = (struct self_path){ .on_path = found };
-    if (path_resolve(arena, "/proc/self/exe", &out->program, err) < 0)
+    if (path_resolve(arena, os_self, &out->program, err) < 0)
         return -1;
     if (found && path_resolve(arena, found, &real, &ignored) == 0 &&
         strcmp(real, out->program) == 0)
@@ -133,8 +134,9 @@ static const char *const *launch_keys(struct arena *arena, const struct entry *e
     return keys.at;
 }
 
-int entry_set_command(struct editor *e, const struct entry *entry, const struct strv *words,
-                      struct error *err)
+/* Sets an entry's program and arguments, in the shape that the entry or its client has for them. */
+static int set_command(struct editor *e, const struct entry *entry, const struct strv *words,
+                       struct error *err)
 {
     const struct value *old = value_get(entry->value, "command");
     const char *key = old && old->type == VALUE_TABLE ? "path" : "command";
@@ -149,18 +151,18 @@ int entry_set_command(struct editor *e, const struct entry *entry, const struct 
 
 static int make_local(struct editor *e, const struct client *client, struct error *err)
 {
-    for (const char *const *key =
-             WORDS("url", "httpUrl", "serverUrl", "headers", "http_headers", "env_http_headers",
-                   "bearer_token_env_var", "transport", "oauth", "auth", "scopes");
-         *key; key++)
+    struct strv remote_keys = client_names(e->arena, CLIENT_REMOTE_KEYS);
+    EACH(key, remote_keys)
         if (editor_remove(e, WORDS(*key), err) < 0)
             return -1;
+    if (!editor_find(e, WORDS("type")))
+        return 0;
     const struct value *type = value_add_text(e->arena, NULL, NULL, client->local_type);
-    return editor_find(e, WORDS("type")) ? editor_set(e, WORDS("type"), NULL, type, err) : 0;
+    return editor_set(e, WORDS("type"), NULL, type, err);
 }
 
-int entry_set_variable(struct editor *e, const struct entry *entry, const char *name,
-                       const char *text, struct error *err)
+static int set_variable(struct editor *e, const struct entry *entry, const char *name,
+                        const char *text, struct error *err)
 {
     const char *key = entry->config->client->env_key;
     const char *after =
@@ -188,26 +190,32 @@ static int set_variables(struct editor *e, const struct wrapping *w, const struc
     const struct client *client = entry->config->client;
     EACH(variable, w->plan->variables) {
         int result = 0;
-        if (variable->is_new)
-            result = variable->written
-                         ? entry_set_variable(e, entry, variable->name, variable->written, err)
-                         : pass_variable(e, variable->name, err);
+        if (variable->is_new && variable->written)
+            result = set_variable(e, entry, variable->name, variable->written, err);
+        else if (variable->is_new)
+            result = pass_variable(e, variable->name, err);
         else if (leaves_entry(w, variable))
             result = editor_remove(e, launch_keys(e->arena, entry, client->env_key, variable->name),
                                    err);
         if (result < 0)
             return -1;
     }
-    /* A project's entry cannot say where this user's state is, so it passes on what does. */
-    for (const char *const *name = WORDS("PINLATCH_STATE", "XDG_STATE_HOME", "XDG_CONFIG_HOME");
-         client->clears_environment && *name; name++)
-        if ((finds_own_pins(w) || (!name[1] && getenv(*name))) && pass_variable(e, *name, err) < 0)
-            return -1;
+    if (!client->clears_environment)
+        return 0;
+    /* A project's entry cannot say where this user's state is, so it passes on the variables that
+     * do. Any entry needs XDG_CONFIG_HOME, if that is set, to find the user's policy. */
+    bool is_shared = finds_own_pins(w);
+    if (is_shared && pass_variable(e, "PINLATCH_STATE", err) < 0)
+        return -1;
+    if (is_shared && pass_variable(e, "XDG_STATE_HOME", err) < 0)
+        return -1;
+    if (is_shared || getenv("XDG_CONFIG_HOME"))
+        return pass_variable(e, "XDG_CONFIG_HOME", err);
     return 0;
 }
 
 /* People spell out where npx or uvx is when their client's PATH lacks it. The gate will look for
- * node or uv, which are beside it. */
+ * node or uv, which are in the same folder. */
 static int keep_runtime(struct editor *e, const struct wrapping *w, const struct entry *entry,
                         struct error *err)
 {
@@ -215,17 +223,16 @@ static int keep_runtime(struct editor *e, const struct wrapping *w, const struct
     if (program[0] != '/' || view_is_system(program) || path_variable(w->plan) ||
         entry->config->folder || !str_among(str_of(path_base(program)), WORDS("npx", "uvx")))
         return 0;
-    return entry_set_variable(
-        e, entry, "PATH", str_format(e->arena, "%s:" SYSTEM_PATH, path_parent(e->arena, program)),
-        err);
+    return set_variable(e, entry, "PATH",
+                        str_format(e->arena, "%s:" SYSTEM_PATH, path_parent(e->arena, program)),
+                        err);
 }
 
-static bool same_launch(const struct entry *a, const struct entry *b)
+static bool same_launch(struct arena *arena, const struct entry *a, const struct entry *b)
 {
-    for (const char *const *key = WORDS("command", "args", "env", "environment", "env_vars",
-                                        "envFile", "cwd", "url", "httpUrl", "serverUrl", "headers",
-                                        "http_headers", "env_http_headers", "bearer_token_env_var");
-         *key; key++)
+    struct strv keys = client_names(arena, CLIENT_LAUNCH_KEYS);
+    strv_add_all(arena, &keys, client_names(arena, CLIENT_REMOTE_KEYS).at);
+    EACH(key, keys)
         if (!value_same(value_get(a->value, *key), value_get(b->value, *key)))
             return false;
     return true;
@@ -233,28 +240,231 @@ static bool same_launch(const struct entry *a, const struct entry *b)
 
 int entry_wrap(struct rewriting *r, void *wrapping, struct error *err)
 {
-    struct wrapping *w = wrapping;
+    const struct wrapping *w = wrapping;
     struct entry entry = *w->plan->entry;
     struct editor e = editor_begin(r->arena, &r->document, &entry.path);
     struct strv words = gate_command(r->arena, w);
     bool is_there = entry_read(r->arena, &r->document, r->places->home, &entry);
     if (is_there && entry.pin && strcmp(entry.pin, w->subject->name) == 0)
         return 0; /* two clients share the file */
-    if (!is_there || !same_launch(&entry, w->plan->entry))
+    if (!is_there || !same_launch(r->arena, &entry, w->plan->entry))
         return error_set(err, "the entry was changed during its review; run `pinlatch init` again");
     bool leaves_project = finds_own_pins(w) && !entry.config->client->has_workspace &&
                           !path_below(w->plan->cwd, w->subject->machine.workspace);
-    if (entry_set_command(&e, &entry, &words, err) < 0 ||
-        (entry.kind == ENTRY_URL && make_local(&e, entry.config->client, err) < 0) ||
-        (leaves_project && editor_remove(&e, WORDS("cwd"), err) < 0) ||
-        set_variables(&e, w, &entry, err) < 0 || keep_runtime(&e, w, &entry, err) < 0)
+    if (set_command(&e, &entry, &words, err) < 0)
+        return -1;
+    if (entry.kind == ENTRY_URL && make_local(&e, entry.config->client, err) < 0)
+        return -1;
+    if (leaves_project && editor_remove(&e, WORDS("cwd"), err) < 0)
+        return -1;
+    if (set_variables(&e, w, &entry, err) < 0 || keep_runtime(&e, w, &entry, err) < 0)
         return -1;
     EACH(variable, w->plan->variables)
         if (variable->is_secret)
             editor_hide(&e, variable->name, variable->written);
     e.edit.pin = w->subject->name;
-    w->edit = e.edit;
+    r->edit = e.edit;
     journal_forget(&r->journal, &entry.path);
     VEC_ADD(r->arena, &r->journal.edits, e.edit);
+    return 0;
+}
+
+struct rebuilding {
+    struct editor editor;
+    const struct entry *entry;
+    const struct client *client;
+    const struct value *variables;
+    const char *home, *workspace;
+};
+
+/* Adds the entry's own text for the variable if it has any, and else a reference to it. */
+static int add_variable(struct rebuilding *b, const char *name, struct buf *out, struct error *err)
+{
+    static const char *const openings[] = { [EXPANDS_BRACES] = "${",
+                                            [EXPANDS_SHELL] = "${",
+                                            [EXPANDS_EDITOR] = "${env:",
+                                            [EXPANDS_OPENCODE] = "{env:" };
+    const struct value *own = value_get(b->variables, name);
+    if (!own && b->client->expansion == EXPANDS_NOTHING)
+        return error_set(err, "its pin uses ${%s}, which %s cannot expand, so edit it by hand",
+                         name, b->client->title);
+    if (!own) {
+        buf_printf(out, "%s%s}", openings[b->client->expansion], name);
+        return 0;
+    }
+    buf_add(out, own->text);
+    strv_add_once(out->arena, &b->editor.edit.secrets, name);
+    return 0;
+}
+
+static int client_word(struct rebuilding *b, const char *portable, const char **out,
+                       struct error *err)
+{
+    struct buf word = { .arena = b->editor.arena };
+    struct str rest = str_of(portable);
+    bool at_root = str_is(str_of(b->entry->config->folder), b->workspace);
+    const char *root_word = b->client->has_workspace ? "${workspaceFolder}" : ".";
+    if (path_below(portable, "~")) {
+        buf_puts(&word, b->home);
+        rest = str_from(rest, 1);
+    }
+    for (struct piece piece; piece_next(word.arena, EXPANDS_BRACES, &rest, &piece);) {
+        bool is_escaped = piece.kind && word.len && word.ptr[word.len - 1] == '$';
+        word.len -= is_escaped;
+        if (!piece.kind || is_escaped)
+            buf_add(&word, piece.text);
+        else if (piece.kind == REFERENCE_HOME)
+            buf_puts(&word, b->home);
+        else if (strcmp(piece.name, "workspace") == 0)
+            buf_puts(&word, at_root ? root_word : str_of(b->workspace).ptr);
+        else if (add_variable(b, piece.name, &word, err) < 0)
+            return -1;
+    }
+    *out = buf_str(&word).ptr;
+    return 0;
+}
+
+static int rebuild_remote(struct rebuilding *b, const struct pin *pin, struct error *err)
+{
+    struct editor *e = &b->editor;
+    const struct client *client = b->client;
+    const char *url_key = client->url_key ? client->url_key : "url";
+    const char *headers_key = client->syntax == SYNTAX_TOML ? "http_headers" : "headers";
+    struct value *headers = value_add(e->arena, NULL, VALUE_TABLE, STR(""), 0);
+    const char *text;
+    EACH(header, pin->source.headers) {
+        struct str value = str_of(*header);
+        struct str name;
+        str_next(&value, ':', &name);
+        if (client_word(b, str_dup(e->arena, str_trim(value)), &text, err) < 0)
+            return -1;
+        value_add_text(e->arena, headers, str_dup(e->arena, name), text);
+    }
+    if (client_word(b, pin->source.url, &text, err) < 0)
+        return -1;
+    if (editor_set(e, WORDS(url_key), "command", value_add_text(e->arena, NULL, NULL, text), err) <
+        0)
+        return -1;
+    if (headers->items.len && editor_set(e, WORDS(headers_key), url_key, headers, err) < 0)
+        return -1;
+    for (const char *const *key = WORDS("command", "args", client->env_key, "env_vars"); *key;
+         key++)
+        if (editor_remove(e, WORDS(*key), err) < 0)
+            return -1;
+    if (!client->remote_type)
+        return editor_remove(e, WORDS("type"), err);
+    return editor_set(e, WORDS("type"), NULL,
+                      value_add_text(e->arena, NULL, NULL, client->remote_type), err);
+}
+
+/* Puts back the variables that wrapping took out, since the gate would have acted on them. */
+static int restore_variables(struct rebuilding *b, const struct pin *pin, struct error *err)
+{
+    EACH(grant, pin->grants.of[GRANT_ENV]) {
+        const char *name = str_dup(b->editor.arena, variable_name(*grant));
+        const char *value = strchr(*grant, '=');
+        if (!value || !variable_name_overrides_gate(name) || value_get(b->variables, name))
+            continue;
+        if (client_word(b, value + 1, &value, err) < 0 ||
+            set_variable(&b->editor, b->entry, name, value, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int rebuild(struct rebuilding *b, const struct pin *pin, struct error *err)
+{
+    struct strv words = { 0 };
+    if (pin->source.url)
+        return rebuild_remote(b, pin, err);
+    EACH(portable, pin->source.command) {
+        const char *word;
+        if (client_word(b, *portable, &word, err) < 0)
+            return -1;
+        strv_add(b->editor.arena, &words, word);
+    }
+    if (!words.len)
+        return error_set(err, "its pin is not a server's");
+    if (set_command(&b->editor, b->entry, &words, err) < 0)
+        return -1;
+    return restore_variables(b, pin, err);
+}
+
+/* The entry may have been renamed since. */
+static const struct config_edit *wrapped_by(const struct journal *journal,
+                                            const struct entry *entry)
+{
+    const struct config_edit *own = journal_find(journal, &entry->path);
+    if (own && str_is(str_of(own->pin), entry->pin))
+        return own;
+    EACH(edit, journal->edits)
+        if (str_is(str_of(edit->pin), entry->pin))
+            return edit;
+    return NULL;
+}
+
+const char *entry_remedy(struct arena *arena, const struct places *places,
+                         const struct entry *entry)
+{
+    struct buf name = { .arena = arena };
+    struct journal journal;
+    struct error ignored;
+    const char *real;
+    buf_puts(&name, entry->name[0] == '-' ? "-- " : "");
+    text_shell_quote(&name, entry->name);
+    if (path_resolve_partly(arena, entry->config->path, &real, &ignored) == 0 &&
+        journal_read(arena, places, real, &journal, &ignored) == 0 && wrapped_by(&journal, entry))
+        return str_format(arena,
+                          "delete the entry, or put it back with `pinlatch init --undo %s` and "
+                          "review it again with `pinlatch init %s`",
+                          buf_str(&name).ptr, buf_str(&name).ptr);
+    return str_format(arena,
+                      "delete the entry, or restore the pin and run `pinlatch install`, or pin it "
+                      "anew with `pinlatch add %s`",
+                      entry->pin);
+}
+
+/* Turns the rebuilding into the wrapping that it undoes, to be shown with no variable's value. */
+static struct config_edit as_wrapping(struct rebuilding *b)
+{
+    struct config_edit *edit = &b->editor.edit;
+    struct strv names = edit->secrets;
+    edit->secrets = (struct strv){ 0 };
+    EACH(name, names)
+        editor_hide(&b->editor, *name,
+                    str_dup(b->editor.arena, value_get(b->variables, *name)->text));
+    EACH(step, edit->steps) {
+        struct str was = step->was;
+        step->was = step->now;
+        step->now = strcmp(step->keys.at[0], b->client->env_key) == 0 ? STR("…") : was;
+    }
+    return *edit;
+}
+
+int entry_unwrap(struct rewriting *r, void *unwrapping, struct error *err)
+{
+    const struct unwrapping *u = unwrapping;
+    struct entry entry = *u->entry;
+    const struct client *client = entry.config->client;
+    if (!entry_read(r->arena, &r->document, r->places->home, &entry) || !entry.pin)
+        return 0;
+    const struct config_edit *edit = wrapped_by(&r->journal, &entry);
+    const struct value *variables = value_get(entry_launch(&entry), client->env_key);
+    if (!edit) {
+        struct editor editor = editor_begin(r->arena, &r->document, &entry.path);
+        struct rebuilding b = { editor, &entry, client, variables, r->places->home, u->workspace };
+        if (!u->pin || strcmp(entry.pin, u->entry->pin) != 0)
+            return error_set(err, "%s", u->pin ? "the entry has just changed" : u->why_no_pin);
+        if (rebuild(&b, u->pin, err) < 0)
+            return -1;
+        r->edit = as_wrapping(&b);
+        return 0;
+    }
+    bool is_in_place = edit == journal_find(&r->journal, &entry.path);
+    bool is_reverted = is_in_place && edit_revert(r->arena, edit, variables, &r->document);
+    if (!is_reverted && edit_undo(r->arena, edit, &entry.path, variables, &r->document, err) < 0)
+        return -1;
+    r->edit = *edit;
+    journal_forget(&r->journal, &entry.path);
     return 0;
 }

@@ -1,4 +1,4 @@
-/* wrap.h: putting the gate into an entry. */
+/* wrap.h: putting the gate into an entry, and taking it out again. */
 #pragma once
 
 #include "app/clients/plan.h"
@@ -14,25 +14,34 @@ struct self_path {
 MUST_USE int self_path_find(struct arena *arena, const struct places *places, struct self_path *out,
                             struct error *err);
 
-/* The program for a config. `project` is the folder that holds it, or NULL for the user's. One
- * that may be committed gets the bare name. */
+/* The program for a config. `project` is the folder that holds it, or NULL for the user's. A
+ * config that may be committed gets the bare name. */
 const char *self_path_for(struct arena *arena, const struct self_path *self, const char *project);
 
 struct wrapping {
     const struct plan *plan;
     const struct subject *subject;
     const struct self_path *self;
-    struct config_edit edit; /* set by entry_wrap() */
 };
 
 /* Refuses an entry that would not start once it was wrapped. */
 MUST_USE int entry_check(struct arena *arena, const struct wrapping *wrapping, struct error *err);
 
-/* For rewrite(), with a struct wrapping. Refuses an entry that is no longer the one planned. */
-MUST_USE int entry_wrap(struct rewriting *r, void *wrapping, struct error *err);
+/* For rewrite(), with a struct wrapping. Refuses an entry that is no longer as it was planned. */
+config_change entry_wrap;
 
-/* Sets an entry's program and arguments, in the shape that it or its client has for them. */
-MUST_USE int entry_set_command(struct editor *e, const struct entry *entry,
-                               const struct strv *words, struct error *err);
-MUST_USE int entry_set_variable(struct editor *e, const struct entry *entry, const char *name,
-                                const char *text, struct error *err);
+struct unwrapping {
+    const struct entry *entry;
+
+    /* An entry that was wrapped elsewhere, or by hand, is written from the pin that it serves. */
+    const struct pin *pin;
+    const char *why_no_pin;
+    const char *workspace;
+};
+
+/* For rewrite(), with a struct unwrapping. Does nothing to an entry that is not wrapped. */
+config_change entry_unwrap;
+
+/* What the user can do about a wrapped entry whose pin is gone. Not escaped. */
+const char *entry_remedy(struct arena *arena, const struct places *places,
+                         const struct entry *entry);

@@ -1,6 +1,6 @@
 unit_sources += files(
   'document.c',
   'edit.c',
-  'env_override.c',
   'rewrite.c',
+  'variables.c',
 )

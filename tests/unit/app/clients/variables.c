@@ -1,4 +1,4 @@
-#include "app/clients/env_override.h"
+#include "app/clients/variables.h"
 #include "unit.h"
 
 static const char *verdict(enum expansion expansion, const char *path)
