@@ -1,7 +1,7 @@
 sources += files(
-  'clients.c',
+  'bypass.c',
+  'digests.c',
   'inspect.c',
-  'pins.c',
-  'settings.c',
+  'inventory.c',
   'static.c',
 )

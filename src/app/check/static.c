@@ -1,150 +1,379 @@
 #include "app/check/static.h"
 
-#include <stdio.h>
-
+#include "app/check/bypass.h"
 #include "app/clients/discover.h"
-#include "app/report/sarif.h"
+#include "app/review/changes.h"
 #include "app/review/review.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "trusted/launch/verify.h"
+#include "trusted/policy/rules.h"
+#include "trusted/state/walk.h"
 
-static const struct {
-    const char *id, *text;
-} rules[] = {
-    [RULE_INVALID_PIN] = { "invalid-pin", "A pin cannot be read" },
-    [RULE_BEYOND_POLICY] = { "beyond-policy", "A pin goes beyond the policy" },
-    [RULE_BAD_SIGNATURE] = { "bad-signature", "A pin or its signature has been altered" },
-    [RULE_CHANGED_CODE] = { "changed-code", "A skill or a server's code differs from its pin" },
-    [RULE_NEW_PIN] = { "new-pin", "A server or a skill is added" },
-    [RULE_WIDENED] = { "widened", "A pin lets its subject do more than before" },
-    [RULE_CHANGED_PIN] = { "changed-pin", "A pin changes, and reaches no further" },
-    [RULE_REMOVED_PIN] = { "removed-pin", "A pin is removed" },
-    [RULE_UNPINNED_SKILL] = { "unpinned-skill", "A client would load a skill that has no pin" },
-    [RULE_UNWRAPPED_SERVER] = { "unwrapped-server",
-                                "A client would use a server without the gate" },
-    [RULE_MISSING_PIN] = { "missing-pin", "A client is set to serve a pin that is not there" },
-    [RULE_UNREADABLE_CONFIG] = { "unreadable-config",
-                                 "A client's servers or skills cannot be read" },
-    [RULE_WEAKENED_HOOK] = { "weakened-hook", "Claude Code's hook is taken out or turned off" },
-    [RULE_STEERED_GATE] = { "steered-gate", "A client's settings choose how pinlatch runs" },
+#define NAMED_MAX 5
+
+struct pin_check {
+    struct arena *arena;
+    const struct static_request *request;
+    const struct policy *policy;
+    struct checkout *checkout;
+    static_findings *findings;
+
+    /* Of the pin at hand. */
+    const struct subject *subject;
+    struct pin_state state;
+    struct signing signing;
+    const char *voucher; /* an allowed signer who stands for what the branch widens, or NULL */
 };
 
-static const char *const levels[LEVELS] = { "error", "warning", "note" };
-
-static const char *relative_to(const char *path, const char *folder)
+static void add_at(const struct pin_check *p, enum static_rule rule, enum static_level level,
+                   const char *path, size_t line, const char *message)
 {
-    const char *below = path_below(path, folder);
-    return below && *below ? below : path;
+    VEC_ADD(p->arena, p->findings,
+            { rule, level, p->subject->name, path, line,
+              str_format(p->arena, "%s: %s", p->subject->name, message) });
 }
 
-static void print_text(const struct static_check *c, size_t pins)
+static void add(const struct pin_check *p, enum static_rule rule, const char *message)
 {
-    size_t counts[LEVELS] = { 0 };
-    for (enum static_level level = 0; level < LEVELS; level++) {
-        EACH(f, c->findings) {
-            if (f->level != level)
-                continue;
-            counts[level]++;
-            printf("%s:%zu: %s: %s [%s]\n",
-                   text_escaped(c->arena, str_of(relative_to(f->path, c->in->places.cwd))),
-                   GREATER(f->line, 1), levels[level], text_escaped(c->arena, str_of(f->message)),
-                   rules[f->rule].id);
-        }
-    }
-    printf("Checked %zu pin%s%s%.12s: %zu error%s, %zu warning%s.\n", pins, pins == 1 ? "" : "s",
-           c->branch.base ? " against " : "", c->branch.base ? c->branch.base : "",
-           counts[LEVEL_ERROR], counts[LEVEL_ERROR] == 1 ? "" : "s", counts[LEVEL_WARNING],
-           counts[LEVEL_WARNING] == 1 ? "" : "s");
+    add_at(p, rule, LEVEL_ERROR, p->subject->pin_path, 0, message);
 }
 
-static void write_json(struct json_writer *w, const struct static_check *c, const char *top,
-                       size_t pins)
+/* The line of the pin file that first has this string, or 0. */
+static size_t line_of(const struct pin_check *p, struct str value)
 {
-    json_open(w, NULL, '{');
-    json_put_text(w, "base", c->branch.base);
-    json_put_int(w, "pins", (int64_t)pins);
-    json_open(w, "findings", '[');
-    EACH(f, c->findings) {
-        json_open(w, NULL, '{');
-        json_put_text(w, "rule", rules[f->rule].id);
-        json_put_text(w, "level", levels[f->level]);
-        json_put_text(w, "name", f->name);
-        json_put_text(w, "path", relative_to(f->path, top));
-        json_put_int(w, "line", (int64_t)GREATER(f->line, 1));
-        json_put_text(w, "message", f->message);
-        json_close(w, '}');
-    }
-    json_close(w, ']');
-    json_close(w, '}');
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct str text = p->state.file_text;
+    const char *at = str_find(text, json_flat(&scratch, json_new_string(&scratch, value)));
+    size_t line = at != NULL;
+    for (const char *byte = text.ptr; at && byte < at; byte++)
+        line += *byte == '\n';
+    return line;
 }
 
-static void write_sarif(struct json_writer *w, const struct static_check *c, const char *top)
+static void add_widening(const struct pin_check *p, enum static_rule rule, struct str mark,
+                         const char *what)
 {
-    sarif_results results = { 0 };
-    EACH(f, c->findings)
-        VEC_ADD(c->arena, &results,
-                { rules[f->rule].id, rules[f->rule].text, levels[f->level],
-                  text_escaped(c->arena, str_of(f->message)), f->path, GREATER(f->line, 1) });
-    sarif_write(w, &results, top);
-}
-
-static void report(const struct static_check *c, size_t pins)
-{
-    struct json_writer w = json_indented(c->arena);
-    const char *top = c->branch.top ? c->branch.top : c->root;
-    if (c->in->format == FORMAT_TEXT) {
-        print_text(c, pins);
-        return;
-    }
-    if (c->in->format == FORMAT_JSON)
-        write_json(&w, c, top, pins);
+    const char *path = p->subject->pin_path;
+    if (p->voucher)
+        add_at(p, rule, LEVEL_NOTE, path, line_of(p, mark),
+               str_format(p->arena, "%s; signed by %s", what, p->voucher));
     else
-        write_sarif(&w, c, top);
-    print_json(&w);
+        add_at(p, rule, LEVEL_ERROR, path, line_of(p, mark),
+               str_format(p->arena,
+                          "%s; an allowed signer can pass that with `pinlatch approve %s --sign`",
+                          what, p->subject->name));
 }
 
-/* The user's own pins are no part of a project. */
-static int project_subjects(const struct static_check *c, const struct strv *folders,
-                            subject_list *out, struct error *err)
+static const char *first_few(struct arena *arena, struct strv names)
 {
-    if (c->in->operands.len || c->in->places.only_pins)
-        return review_find_subjects(c->arena, &c->in->places, &c->in->operands, out, err);
-    EACH(folder, *folders) {
-        struct places *places = ARENA_NEW(c->arena, struct places);
-        subject_list found;
-        *places = c->in->places;
-        places->only_pins = path_join(c->arena, *folder, ".pinlatch");
-        if (subjects_list(c->arena, places, &found, err) < 0)
+    size_t more = names.len - LESSER(names.len, NAMED_MAX);
+    names.len -= more;
+    const char *few = strv_join(arena, &names, ", ");
+    return more ? str_format(arena, "%s and %zu more", few, more) : few;
+}
+
+static void report_code(const struct pin_check *p, const char *folder, const char *cause)
+{
+    struct arena *arena = p->arena;
+    const struct branch *branch = &p->checkout->branch;
+    struct strv files = branch_files_at(arena, &branch->changed, folder);
+    const char *path =
+        files.len && file_is_regular(files.at[0]) ? files.at[0] : p->subject->pin_path;
+    EACH(file, files)
+        *file = path_below(*file, branch->top);
+    /* A server's folder may hold what has to be built or installed first, and is not in git. */
+    bool is_ours = p->state.file->kind == SUBJECT_SKILL || branch_touches(branch, folder) ||
+                   branch_touches(branch, p->subject->pin_path);
+    add_at(p, RULE_CHANGED_CODE, is_ours ? LEVEL_ERROR : LEVEL_WARNING, path, 0,
+           str_format(arena, "%s%s%s; review it with `pinlatch approve %s`", cause,
+                      files.len ? "; the branch changes " : "", first_few(arena, files),
+                      p->subject->name));
+}
+
+/* Only what is in the project: any other folder is each machine's own. */
+static void check_code(const struct pin_check *p)
+{
+    struct arena *arena = p->arena;
+    const struct pin *pin = p->state.file;
+    if (code_moved_link(arena, p->subject, pin))
+        add(p, RULE_CHANGED_CODE,
+            str_format(arena,
+                       "%s now leads to another folder; review it with `pinlatch approve %s`",
+                       pin->source.link, pin->name));
+    EACH(root, pin->code.roots) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        const char *folder = rule_real_path(arena, p->subject, root->path);
+        struct tree tree;
+        struct error why;
+        if (!folder)
+            continue;
+        if (pin->kind == SUBJECT_SKILL)
+            strv_add(arena, &p->checkout->skills, folder);
+        if (!path_below(root->path, "${workspace}") && !path_below(folder, p->checkout->root))
+            continue;
+        if (tree_walk(&scratch, folder, &(struct walk_options){ .limits = &p->request->limits },
+                      &tree, &why) < 0) {
+            report_code(p, folder, str_format(arena, "its code cannot be read: %s", why.text));
+            continue;
+        }
+        struct digest digest = tree_digest(&tree);
+        if (!digest_match(&digest, &root->tree))
+            report_code(p, folder,
+                        str_format(arena, "its code in %s differs from the pin", root->path));
+    }
+}
+
+static int check_policy(struct pin_check *p, struct error *err)
+{
+    struct arena *arena = p->arena;
+    const struct policy *policy = p->policy;
+    const char *demanded_by = policy_wants_signatures(policy);
+    if (policy_check(policy, p->subject, p->state.file, false, err) < 0)
+        add(p, RULE_BEYOND_POLICY, err->text);
+    if (signature_judge(arena, p->subject, policy, &p->state.file_digest, &p->signing, err) < 0)
+        return -1;
+    if (p->signing.status == SIGNATURE_BROKEN)
+        add(p, RULE_BAD_SIGNATURE,
+            str_format(arena, "%s; restore it, or review it with `pinlatch approve %s`",
+                       p->signing.why, p->subject->name));
+    else if (demanded_by && p->signing.status != SIGNATURE_GOOD)
+        add(p, RULE_BEYOND_POLICY, signing_shortfall(arena, p->subject, demanded_by, &p->signing));
+    return 0;
+}
+
+/* Sets `out` to NULL if the base has no such file, or one that is not JSON. */
+static int read_base_json(const struct pin_check *p, const char *path, struct json **out,
+                          struct error *err)
+{
+    struct str text;
+    int found = branch_base_file(p->arena, &p->checkout->branch, path, &text, err);
+    if (found < 0)
+        return -1;
+    if (!found || json_read(p->arena, text_skip_bom(text), NULL, out, err) < 0)
+        *out = NULL;
+    return 0;
+}
+
+/* The same for a pin. The folder of a skill's pin is noted in the checkout. */
+static int read_base_pin(const struct pin_check *p, const char *path, struct pin **out,
+                         struct error *err)
+{
+    struct json *document;
+    *out = NULL;
+    if (read_base_json(p, path, &document, err) < 0)
+        return -1;
+    if (!document || pin_read(p->arena, document, out, err) < 0 || (*out)->kind != SUBJECT_SKILL)
+        return 0;
+    struct subject place = { .machine = { p->request->places->home,
+                                          path_parent(p->arena, path_parent(p->arena, path)) } };
+    const char *folder = rule_real_path(p->arena, &place, pin_skill_root(*out)->path);
+    if (folder)
+        strv_add(p->arena, &p->checkout->base_skills, folder);
+    return 0;
+}
+
+/* An old signed pin can be had from the history, so its signature must be newer than the base's. */
+static int find_voucher(struct pin_check *p, struct error *err)
+{
+    struct json *document;
+    struct signature before;
+    if (p->signing.status != SIGNATURE_GOOD)
+        return 0;
+    if (read_base_json(p, signature_path(p->arena, p->subject), &document, err) < 0)
+        return -1;
+    if (!document || signature_parse(p->arena, document, &before, err) < 0 ||
+        strcmp(p->signing.signature.at, before.at) > 0)
+        p->voucher = p->signing.signer;
+    return 0;
+}
+
+/* Where a subject comes from and what it is told, less the versions of its packages. */
+static struct strv origin_of(struct arena *arena, const struct pin *pin)
+{
+    struct source bare = pin->source;
+    struct strv origin = { 0 };
+    bare.command = strv_copy(arena, &bare.command);
+    EACH(requirement, bare.runner.requirements)
+        bare.command.at[requirement->word] =
+            str_format(arena, "%s%s", requirement->flag, requirement->name);
+    if (pin->kind == SUBJECT_SERVER)
+        strv_add(arena, &origin,
+                 str_format(arena, "the %s %s", bare.kind == SOURCE_URL ? "URL" : "command",
+                            source_line(arena, &bare)));
+    struct strv sources = sources_of(arena, pin);
+    EACH(source, sources)
+        if (pin->kind == SUBJECT_SKILL || str_starts(str_of(*source), "path:"))
+            strv_add(arena, &origin, str_format(arena, "the source %s", *source));
+    return origin;
+}
+
+/* Returns how many widenings there are. */
+static size_t compare_origins(const struct pin_check *p, const struct pin *old)
+{
+    struct arena *arena = p->arena;
+    const struct pin *pin = p->state.file;
+    struct strv before = origin_of(arena, old);
+    struct strv after = origin_of(arena, pin);
+    size_t count = p->findings->len;
+    EACH(part, after)
+        if (!strv_has(&before, *part))
+            add_widening(p, RULE_WIDENED, STR("source"), str_format(arena, "it now has %s", *part));
+    if (pin->code.roots.len < old->code.roots.len)
+        add_widening(p, RULE_WIDENED, STR("code"), "less of its code is pinned");
+    return p->findings->len - count;
+}
+
+/* What to look for in the file: a grant's value, or else the name. */
+static struct str mark_of(const struct change *change)
+{
+    struct str value = change->name;
+    struct str kind;
+    bool is_grant = strcmp(change->kind, "grant") == 0 && str_next(&value, ':', &kind);
+    return is_grant && value.len ? value : change->name;
+}
+
+static void report_changes(const struct pin_check *p, const struct pin *old)
+{
+    struct arena *arena = p->arena;
+    const struct pin *pin = p->state.file;
+    change_list changes = pin_changes(arena, p->subject->places, old, pin);
+    struct strv others = { 0 };
+    size_t widenings = compare_origins(p, old);
+    EACH(change, changes) {
+        if (strcmp(change->kind, "url") == 0)
+            continue; /* part of the origin */
+        widenings += change->widens.len;
+        if (change->widens.len)
+            add_widening(p, RULE_WIDENED, mark_of(change), change_summary(arena, change));
+        else
+            strv_add_once(arena, &others,
+                          str_format(arena, "%s%s%.*s", change->kind, change->name.len ? " " : "",
+                                     STR_ARG(change->name)));
+    }
+    if (!widenings && pin_reaches_further(pin, old))
+        add_widening(p, RULE_WIDENED, STR("settings"), "its settings let more through");
+    if (others.len)
+        add_at(p, RULE_CHANGED_PIN, p->voucher ? LEVEL_NOTE : LEVEL_WARNING, p->subject->pin_path,
+               0, str_format(arena, "its pin changes in %s", first_few(arena, others)));
+}
+
+static void report_new(const struct pin_check *p)
+{
+    struct arena *arena = p->arena;
+    const struct pin *pin = p->state.file;
+    struct strv parts = origin_of(arena, pin);
+    if (pin->settings.no_sandbox)
+        strv_add(arena, &parts, "no sandbox");
+    for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
+        EACH(value, pin->grants.of[kind])
+            strv_add(arena, &parts, grant_label(arena, kind, *value));
+    add_widening(p, RULE_NEW_PIN, STR("source"),
+                 str_format(arena, "a new %s, with %s", subject_kind_name(pin->kind),
+                            strv_join(arena, &parts, ", ")));
+}
+
+/* Is the pin sound, is its code as pinned, and has it widened? */
+static int check_pin(struct pin_check *p, struct error *err)
+{
+    const struct subject *subject = p->subject;
+    const struct branch *branch = &p->checkout->branch;
+    if (pin_file_read(p->arena, subject, &p->state, err) < 0) {
+        add(p, RULE_INVALID_PIN, err->text);
+        return 0;
+    }
+    if (check_policy(p, err) < 0)
+        return -1;
+    check_code(p);
+
+    if (branch->base && !path_below(subject->pins, branch->top))
+        return error_set(err, "its pin is outside the checkout, so --base cannot tell what it was");
+    if (!branch->base || !branch_touches(branch, subject->pin_path))
+        return 0;
+    struct pin *old;
+    if (read_base_pin(p, subject->pin_path, &old, err) < 0)
+        return -1;
+    if (find_voucher(p, err) < 0)
+        return -1;
+    if (old && old->kind == p->state.file->kind)
+        report_changes(p, old);
+    else
+        report_new(p);
+    return 0;
+}
+
+static int report_removed(const struct pin_check *p, struct error *err)
+{
+    EACH(path, p->checkout->branch.changed) {
+        struct pin *old;
+        if (!path_below(*path, p->checkout->root) || !str_ends(str_of(*path), ".json") ||
+            strcmp(path_base(path_parent(p->arena, *path)), ".pinlatch") != 0 || file_exists(*path))
+            continue;
+        if (read_base_pin(p, *path, &old, err) < 0)
             return -1;
-        EACH(subject, found)
-            VEC_ADD(c->arena, out, *subject);
+        if (old)
+            VEC_ADD(p->arena, p->findings,
+                    { RULE_REMOVED_PIN, LEVEL_NOTE, old->name, *path, 0,
+                      str_format(p->arena, "%s: its pin is removed", old->name) });
     }
     return 0;
 }
 
-int check_static(struct invocation *in, struct error *err)
+/* The user's own pins are no part of a project. */
+static int project_subjects(struct arena *arena, const struct static_request *request,
+                            const struct strv *folders, subject_list *out, struct error *err)
 {
-    struct static_check c = { in->arena, in, .root = discover_root(in->arena, &in->places) };
-    subject_list subjects = { 0 };
-    c.root = c.root ? c.root : in->places.cwd;
-    if (policy_read(in->arena, &in->places, &c.policy, err) < 0 ||
-        branch_read(in->arena, c.root, flag_value(in, FLAG_BASE), &c.branch, err) < 0)
-        return -1;
-    struct strv folders = static_project_folders(&c);
-    if (project_subjects(&c, &folders, &subjects, err) < 0)
-        return -1;
-    EACH(subject, subjects)
-        if (static_check_pin(&c, subject, err) < 0)
-            return error_prefix(err, "%s", subject->name);
-    if (!in->operands.len) {
-        if (static_check_removed(&c, err) < 0)
+    if (request->names.len || request->places->only_pins)
+        return review_find_subjects(arena, request->places, &request->names, out, err);
+    EACH(folder, *folders) {
+        struct places *places = ARENA_NEW(arena, struct places);
+        subject_list found;
+        *places = *request->places;
+        places->only_pins = path_join(arena, *folder, ".pinlatch");
+        if (subjects_list(arena, places, &found, err) < 0)
             return -1;
-        EACH(folder, folders)
-            if (static_check_clients(&c, *folder, err) < 0)
-                return -1;
+        EACH(subject, found)
+            VEC_ADD(arena, out, *subject);
     }
-    report(&c, subjects.len);
-    EACH(finding, c.findings)
+    return 0;
+}
+
+int check_static(struct arena *arena, const struct static_request *request,
+                 struct static_result *out, struct error *err)
+{
+    const struct places *places = request->places;
+    const char *root = discover_root(arena, places);
+    struct checkout checkout = { places, .root = root ? root : places->cwd };
+    struct policy policy;
+    subject_list subjects = { 0 };
+
+    if (policy_read(arena, places, &policy, err) < 0)
+        return -1;
+    if (branch_read(arena, checkout.root, request->base, &checkout.branch, err) < 0)
+        return -1;
+    struct strv folders = checkout_folders(arena, &checkout);
+    if (project_subjects(arena, request, &folders, &subjects, err) < 0)
+        return -1;
+    *out = (struct static_result){ checkout.branch.top ? checkout.branch.top : checkout.root,
+                                   checkout.branch.base, .pins = subjects.len };
+
+    const struct pin_check all = { arena, request, &policy, &checkout, .findings = &out->findings };
+    EACH(subject, subjects) {
+        struct pin_check one = all;
+        one.subject = subject;
+        if (check_pin(&one, err) < 0)
+            return error_prefix(err, "%s", subject->name);
+    }
+
+    /* Only now is it known which skills have a pin, or had one in the base. */
+    if (!request->names.len) {
+        if (report_removed(&all, err) < 0)
+            return -1;
+        if (find_bypasses(arena, &checkout, &folders, &out->findings, err) < 0)
+            return -1;
+    }
+    EACH(finding, out->findings)
         if (finding->level == LEVEL_ERROR)
             return STATUS_FINDING;
     return STATUS_CLEAN;

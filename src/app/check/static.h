@@ -1,10 +1,11 @@
-/* static.h: `check --static`, which judges a checkout by its files and starts no subject. */
+/* check/ owns the questions that files alone can answer, with no subject started and nothing
+ * changed: what is pinned here, whether a checkout is sound, and whether digests agree.
+ *
+ * static.h: `check --static`, which looks at a checkout as a pull request would leave it. */
 #pragma once
 
-#include "app/cli/cli.h"
-#include "app/clients/discover.h"
-#include "trusted/policy/branch.h"
-#include "trusted/state/accept.h"
+#include "core/pin/limits.h"
+#include "trusted/state/places.h"
 
 enum static_rule {
     RULE_INVALID_PIN,
@@ -20,7 +21,7 @@ enum static_rule {
     RULE_MISSING_PIN,
     RULE_UNREADABLE_CONFIG,
     RULE_WEAKENED_HOOK,
-    RULE_STEERED_GATE,
+    RULE_ENV_OVERRIDE,
 };
 
 /* Only an error fails the check. */
@@ -34,36 +35,22 @@ struct static_finding {
     const char *message; /* not escaped */
 };
 
-struct static_check {
-    struct arena *arena;
-    const struct invocation *in;
-    const char *root;
-    struct branch branch;
-    struct policy policy;
-    struct strv skills;      /* the folders that pins name, with no links in them */
-    struct strv base_skills; /* the same, for the base's version of pins that have changed */
-    VEC(struct static_finding) findings;
+typedef VEC(struct static_finding) static_findings;
+
+struct static_request {
+    const struct places *places;
+    struct limits limits;
+    struct strv names; /* only these pins; with none, all of the project, and its clients' files */
+    const char *base;  /* a git ref to compare with, or NULL */
 };
 
-/* Returns a status. */
-MUST_USE int check_static(struct invocation *in, struct error *err);
+struct static_result {
+    const char *top;  /* of the checkout, else of the project */
+    const char *base; /* a commit's id, or NULL */
+    size_t pins;
+    static_findings findings;
+};
 
-/* check_pins.c */
-MUST_USE int static_check_pin(struct static_check *c, const struct subject *subject,
-                              struct error *err);
-MUST_USE int static_check_removed(struct static_check *c, struct error *err);
-
-/* check_clients.c. The first gives the root, and each folder below it that has pins or a client's
- * files. Call the second once all pins are checked. */
-struct strv static_project_folders(const struct static_check *c);
-MUST_USE int static_check_clients(struct static_check *c, const char *folder, struct error *err);
-
-/* What git ignores is one person's own, and reaches nobody else. */
-bool static_is_shared(const struct static_check *c, const char *path);
-
-/* As an error, or as a warning if the base has it too. */
-void static_add(struct static_check *c, bool is_old, struct static_finding finding);
-
-/* check_settings.c */
-MUST_USE int static_check_settings(struct static_check *c, const char *folder, struct error *err);
-void static_check_dotenvs(struct static_check *c, const struct config *config);
+/* Returns STATUS_FINDING if a finding is an error. */
+MUST_USE int check_static(struct arena *arena, const struct static_request *request,
+                          struct static_result *out, struct error *err);

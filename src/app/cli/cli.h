@@ -1,4 +1,5 @@
-/* cli/ owns the command line: a table of commands and flags, and a thin file for each command. */
+/* cli/ owns the command line: a table of commands and flags, and a file for each command, which
+ * turns its flags into a request, has that carried out elsewhere in app/, and prints the result. */
 #pragma once
 
 #include "app/report/terminal.h"

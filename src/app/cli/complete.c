@@ -1,11 +1,9 @@
 /* What may come next on a command line. The scripts in packaging/completion only relay this. */
-#include <stdio.h>
-
 #include "app/cli/cli.h"
 #include "core/client/table.h"
 
 /* The words before the one that is being typed, read as invocation_parse() would. */
-struct line {
+struct typed_line {
     struct arena *arena;
     struct places places;
     const struct command *command;
@@ -23,7 +21,7 @@ static void offer_choices(struct str choices)
 }
 
 /* Only valid names are listed, so a hostile checkout cannot put its own bytes on the line. */
-static void offer_pins(const struct line *line)
+static void offer_pins(const struct typed_line *line)
 {
     struct error ignored;
     subject_list subjects;
@@ -32,7 +30,7 @@ static void offer_pins(const struct line *line)
             puts(subject->name);
 }
 
-static void offer_commands(const struct line *line)
+static void offer_commands(const struct typed_line *line)
 {
     struct strv groups = { 0 };
     for (const struct command *const *command = commands; *command; command++) {
@@ -50,7 +48,7 @@ static void offer_commands(const struct line *line)
 }
 
 /* `shape` is how --help writes a value or an operand. */
-static void offer_shape(const struct line *line, struct str shape)
+static void offer_shape(const struct typed_line *line, struct str shape)
 {
     if (str_among(shape, WORDS("PATH", "FILE", "[=KEY]", "A"))) {
         puts("files");
@@ -60,21 +58,21 @@ static void offer_shape(const struct line *line, struct str shape)
     if (str_only(shape, LOWER_CASE "-|"))
         offer_choices(shape);
     else if (str_is(shape, "CLIENT"))
-        for (size_t i = 0; i < CLIENT_COUNT; i++)
-            printf("%s\t%s\n", clients[i].name, clients[i].title);
+        EACH(client, all_clients)
+            printf("%s\t%s\n", client->name, client->title);
     else if (str_is(shape, "FORMAT"))
         printf("text\njson\n%s%s", line->command->has_sarif ? "sarif\n" : "",
                line->command->has_html ? "html\n" : "");
 }
 
-static void offer_value(const struct line *line, const struct flag_text *flag)
+static void offer_value(const struct typed_line *line, const struct flag_text *flag)
 {
     offer_shape(line, str_of(flag ? flag->value : NULL));
     if (flag && strcmp(flag->name, flag_name(FLAG_SUBJECT)) == 0)
         offer_pins(line);
 }
 
-static void offer_flags(const struct line *line)
+static void offer_flags(const struct typed_line *line)
 {
     puts("words");
     EACH(flag, line->flags)
@@ -84,7 +82,7 @@ static void offer_flags(const struct line *line)
 }
 
 /* The first word of the usage says what the operands are. */
-static void offer_operand(const struct line *line)
+static void offer_operand(const struct typed_line *line)
 {
     const struct command *command = line->command;
     const char *usage = command->usage + (command->usage[0] == '[');
@@ -99,7 +97,7 @@ static void offer_operand(const struct line *line)
         offer_pins(line);
 }
 
-static const struct flag_text *find_flag(const struct line *line, const char *word)
+static const struct flag_text *find_flag(const struct typed_line *line, const char *word)
 {
     EACH(flag, line->flags)
         if (str_starts(str_of(word), "--") &&
@@ -108,7 +106,7 @@ static const struct flag_text *find_flag(const struct line *line, const char *wo
     return NULL;
 }
 
-static void take_value(struct line *line, const struct flag_text *flag, const char *value)
+static void note_value(struct typed_line *line, const struct flag_text *flag, const char *value)
 {
     struct error ignored;
     struct places places;
@@ -117,17 +115,17 @@ static void take_value(struct line *line, const struct flag_text *flag, const ch
         line->places = places;
 }
 
-static void read_line(struct line *line, char **words)
+static void read_line(struct typed_line *line, char **words)
 {
     while (*words && !line->tail) {
         const struct flag_text *flag = find_flag(line, *words);
         if (line->pending) {
-            take_value(line, line->pending, *words);
+            note_value(line, line->pending, *words);
             line->pending = NULL;
         } else if (strcmp(*words, "--") == 0) {
             line->tail = words + 1;
         } else if (flag && strchr(*words, '=')) {
-            take_value(line, flag, strchr(*words, '=') + 1);
+            note_value(line, flag, strchr(*words, '=') + 1);
         } else if (**words == '-') {
             line->pending = flag && flag_needs_value(flag) ? flag : NULL;
         } else if (line->command) {
@@ -144,9 +142,9 @@ static void read_line(struct line *line, char **words)
 
 static int run(struct invocation *in, struct error *err)
 {
-    struct line line = { .arena = in->arena,
-                         .places = in->places,
-                         .flags = command_flags(in->arena, in->command) };
+    struct typed_line line = { .arena = in->arena,
+                               .places = in->places,
+                               .flags = command_flags(in->arena, in->command) };
     if (!in->tail.len)
         return error_set(err, "usage: pinlatch complete %s", in->command->usage);
     const char *typed = in->tail.at[in->tail.len - 1];

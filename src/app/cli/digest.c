@@ -1,36 +1,6 @@
-#include <stdio.h>
-
+#include "app/check/digests.h"
 #include "app/cli/cli.h"
-#include "base/file.h"
 #include "base/text.h"
-#include "core/interop/digest_set.h"
-
-/* A file, or the pin of that name. */
-struct operand {
-    const char *path;
-    struct json *document;
-    struct pin *pin; /* NULL if it is none */
-};
-
-static int read_operand(struct invocation *in, const char *word, struct operand *out,
-                        struct error *err)
-{
-    struct subject subject;
-    struct str text;
-    *out = (struct operand){ .path = word };
-    if ((!file_exists(word) || file_is_dir(word)) &&
-        subject_find(in->arena, &in->places, word, &subject, err) == 0)
-        out->path = subject.pin_path;
-    if (strcmp(word, "-") != 0
-            ? json_read_file(in->arena, out->path, &out->document, err) < 0
-            : fd_read_all(in->arena, 0, "stdin", in->limits.buffers, &text, err) < 0 ||
-                  json_read(in->arena, text_skip_bom(text), NULL, &out->document, err) < 0)
-        return -1;
-    if (json_get(out->document, "format") && json_get(out->document, "grants") &&
-        pin_read(in->arena, out->document, &out->pin, err) < 0)
-        return error_prefix(err, "cannot use the pin %s", out->path);
-    return 0;
-}
 
 static void print_digest(struct arena *arena, const struct digest *digest, struct str name)
 {
@@ -50,22 +20,16 @@ static bool wants_text(const struct invocation *in)
 
 static int run_digest(struct invocation *in, struct error *err)
 {
-    const char *profile = flag_value(in, FLAG_PROFILE);
+    struct digest_request request = { &in->places, in->limits, in->operands,
+                                      flag_value(in, FLAG_PROFILE), flag_value(in, FLAG_REVISION) };
     struct json_writer w = json_indented(in->arena);
     struct digest_set set;
-    struct operand operand;
-    struct digest like;
-    if (profile_choose(profile ? profile : profile_name(PROFILE_DEFINITION),
-                       flag_value(in, FLAG_REVISION), &like, err) < 0 ||
-        read_operand(in, in->operands.at[0], &operand, err) < 0)
+    if (digests_compute(in->arena, &request, &set, err) < 0)
         return -1;
-    if (operand.pin)
-        set = digest_set_of_pin(in->arena, &like, operand.pin, false);
-    else if (digest_set_of_listing(in->arena, &like, operand.document, &set, err) < 0)
-        return error_prefix(err, "%s", operand.path);
     if (wants_text(in)) {
         print_digest(in->arena, &set.digests.set,
-                     str_of(str_format(in->arena, "(all, under %s)", profile_name(like.profile))));
+                     str_of(str_format(in->arena, "(all, under %s)",
+                                       profile_name(set.digests.set.profile))));
         EACH(tool, set.digests.tools)
             print_digest(in->arena, &tool->digest, tool->name);
     } else {
@@ -73,26 +37,6 @@ static int run_digest(struct invocation *in, struct error *err)
         print_json(&w);
     }
     return set.digests.set.state == DIGEST_KNOWN ? STATUS_CLEAN : STATUS_ERROR;
-}
-
-static int judge(struct invocation *in, struct digest_result *out, struct error *err)
-{
-    const struct digest ours = { .profile = PROFILE_DEFINITION };
-    struct operand sides[2];
-    struct digest_set statements[2];
-    for (size_t i = 0; i < 2; i++) {
-        if (read_operand(in, in->operands.at[i], &sides[i], err) < 0)
-            return -1;
-        if (sides[i].pin)
-            statements[i] = digest_set_of_pin(in->arena, &ours, sides[i].pin, true);
-        else if (digest_set_read(in->arena, sides[i].document, &statements[i], err) < 0)
-            return error_prefix(err, "%s", sides[i].path);
-    }
-    size_t pinned = sides[1].pin != NULL;
-    *out = !sides[0].pin == !sides[1].pin
-               ? digest_sets_compare(in->arena, &statements[0], &statements[1])
-               : digest_set_compare_pin(in->arena, &statements[!pinned], sides[pinned].pin);
-    return 0;
 }
 
 static int run_compare(struct invocation *in, struct error *err)
@@ -105,7 +49,8 @@ static int run_compare(struct invocation *in, struct error *err)
                      [COMPARISON_CONTRADICTED] = { "contradicted", STATUS_FINDING } };
     struct json_writer w = json_compact(in->arena);
     struct digest_result result;
-    if (judge(in, &result, err) < 0)
+    struct digest_request request = { &in->places, in->limits, .operands = in->operands };
+    if (digests_compare(in->arena, &request, &result, err) < 0)
         return -1;
     json_open(&w, NULL, '{');
     json_put_text(&w, "status", outcomes[result.status].name);

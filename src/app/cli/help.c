@@ -1,5 +1,3 @@
-#include <stdio.h>
-
 #include "app/cli/cli.h"
 
 void help_command(struct arena *arena, const struct command *command)

@@ -1,6 +1,6 @@
 /* `install` takes each pin as it stands, where `approve` looks afresh. It starts no subject. */
 #include "app/cli/cli.h"
-#include "app/report/batch.h"
+#include "app/report/check.h"
 
 static int run(struct invocation *in, struct error *err)
 {

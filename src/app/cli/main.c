@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "app/cli/cli.h"
-#include "app/report/terminal.h"
 #include "base/file.h"
 #include "trusted/monitor/serve.h"
 
@@ -32,7 +31,7 @@ static _Noreturn void out_of_memory(void)
 }
 
 /* A file that we open must never land on a standard descriptor that our parent left closed. */
-static void settle_process(void)
+static void prepare_process(void)
 {
     for (int fd = 0; fd < 3; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
@@ -75,8 +74,10 @@ static char **leading_flags(struct invocation *in, char **argv)
     return argv;
 }
 
-static int prepare(struct invocation *in, struct error *err)
+static int read_invocation(struct invocation *in, char **argv, struct error *err)
 {
+    if (invocation_parse(in, argv, err) < 0)
+        return -1;
     in->limits = limits_default();
     if (limits_set(&in->limits, str_of(getenv("PINLATCH_LIMITS")), err) < 0)
         return error_prefix(err, "PINLATCH_LIMITS");
@@ -101,11 +102,13 @@ static int run(struct invocation *in, char **argv, struct error *err)
         help_overview();
         return help || *argv ? STATUS_CLEAN : STATUS_ERROR;
     }
-    if (!(in->command = command_find(&argv)))
+    in->command = command_find(&argv);
+    if (!in->command) {
+        bool has_two_words = strcmp(*argv, "log") == 0 && argv[1];
         return error_set(err, "there is no command `%s%s%s`; `pinlatch --help` lists them", *argv,
-                         strcmp(*argv, "log") == 0 && argv[1] ? " " : "",
-                         strcmp(*argv, "log") == 0 && argv[1] ? argv[1] : "");
-    if (!help && (invocation_parse(in, argv, err) < 0 || prepare(in, err) < 0)) {
+                         has_two_words ? " " : "", has_two_words ? argv[1] : "");
+    }
+    if (!help && read_invocation(in, argv, err) < 0) {
         if (in->command->speaks_mcp && !flag_value(in, FLAG_LISTEN))
             serve_decline(err);
         return -1;
@@ -137,7 +140,7 @@ int cli_main(char **argv)
     AUTO_ARENA struct arena arena = { 0 };
     struct invocation in = { .arena = &arena };
     struct error err = { 0 };
-    settle_process();
+    prepare_process();
     int status = run(&in, argv, &err);
     if (status < 0)
         status = report(&in, &err);

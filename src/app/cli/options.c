@@ -131,7 +131,7 @@ struct strv flag_values(const struct invocation *in, enum flag flag)
     return values;
 }
 
-/* Abbreviations are not taken: a later flag would change what they mean. */
+/* No abbreviation is accepted: a later flag would change what they mean. */
 static enum flag find_flag(const enum flag *list, struct str name)
 {
     while (list && *list && !str_is(name, flags[*list].name))
@@ -164,21 +164,27 @@ static int suggest_tail(const struct invocation *in, char **rest, struct error *
                         in->command->name, buf_str(&line).ptr);
 }
 
-static int take_flag(struct invocation *in, char ***argv, struct error *err)
+static int parse_flag(struct invocation *in, char ***argv, struct error *err)
 {
     const char *word = *(*argv)++;
-    word = strcmp(word, "-h") == 0 ? "--help" : strcmp(word, "-y") == 0 ? "--yes" : word;
+    if (strcmp(word, "-h") == 0)
+        word = "--help";
+    else if (strcmp(word, "-y") == 0)
+        word = "--yes";
     struct str name = { word + 2, word[1] == '-' ? strcspn(word + 2, "=") : 0 };
     const char *value = name.len && name.ptr[name.len] ? name.ptr + name.len + 1 : NULL;
     enum flag flag = find_flag(common_flags, name);
-    if (!flag && !(flag = find_flag(in->command->flags, name))) {
+    if (!flag)
+        flag = find_flag(in->command->flags, name);
+    if (!flag) {
+        bool takes_command = in->command->takes_tail && !in->command->tail_is_arguments;
         error_set(err, "`%s` has no flag %.*s%s", in->command->name, (int)strcspn(word, "="), word,
-                  in->command->takes_tail && !in->command->tail_is_arguments
-                      ? " (put -- before a command)"
-                      : "");
-        return in->command->tail_is_arguments && in->operands.len ? suggest_tail(in, *argv - 1, err)
-                                                                  : -1;
+                  takes_command ? " (put -- before a command)" : "");
+        if (in->command->tail_is_arguments && in->operands.len)
+            return suggest_tail(in, *argv - 1, err);
+        return -1;
     }
+
     const char *shape = flags[flag].value;
     if (value && !shape)
         return error_set(err, "--%s takes no value", flags[flag].name);
@@ -193,12 +199,12 @@ static int take_flag(struct invocation *in, char ***argv, struct error *err)
 
 static const char *formats_of(const struct command *command)
 {
-    return command->has_sarif  ? "text, json or sarif"
-           : command->has_html ? "text, json or html"
-                               : "text or json";
+    if (command->has_sarif)
+        return "text, json or sarif";
+    return command->has_html ? "text, json or html" : "text or json";
 }
 
-static int take_format(struct invocation *in, struct error *err)
+static int parse_format(struct invocation *in, struct error *err)
 {
     struct str name = str_of(flag_value(in, FLAG_FORMAT));
     if (str_is(name, "json"))
@@ -223,13 +229,13 @@ int invocation_parse(struct invocation *in, char **argv, struct error *err)
         }
         if (is_operand)
             strv_add(in->arena, &in->operands, *argv++);
-        else if (take_flag(in, &argv, err) < 0)
+        else if (parse_flag(in, &argv, err) < 0)
             return -1;
     }
     if (*argv)
         strv_add_all(in->arena, command->takes_tail ? &in->tail : &in->operands,
                      (const char *const *)argv + 1);
-    if (take_format(in, err) < 0)
+    if (parse_format(in, err) < 0)
         return -1;
     if (!flag_value(in, FLAG_HELP) &&
         (in->operands.len < command->least || in->operands.len > command->most))

@@ -1,13 +1,13 @@
 #include "app/cli/cli.h"
-#include "app/report/subject.h"
-#include "app/report/terminal.h"
+#include "app/report/inventory.h"
 
 static int run(struct invocation *in, struct error *err)
 {
     struct subject subject;
     struct inventory inventory;
-    if (subject_find(in->arena, &in->places, in->operands.at[0], &subject, err) < 0 ||
-        inventory_take(in->arena, &in->places, &in->limits, &subject, &inventory, err) < 0)
+    if (subject_find(in->arena, &in->places, in->operands.at[0], &subject, err) < 0)
+        return -1;
+    if (inventory_gather(in->arena, &in->places, &in->limits, &subject, &inventory, err) < 0)
         return -1;
     struct overview overview = inventory.pinned.at[0];
     if (!overview.pin) {

@@ -1,13 +1,15 @@
-#include "app/report/html.h"
-
-#include "app/report/review.h"
+/* The inventory as a web page. */
+#include "app/report/inventory.h"
+#include "app/report/pin.h"
+#include "app/report/refusals.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
 
 #define CHANGES_MAX 20 /* shown for one subject */
 
-/* Escaping is what keeps a subject's text inert. The policy is there in case it ever fails. */
+/* Escaping keeps a subject's text inert. The content policy is there in case escaping ever fails.
+ */
 static const char head[] =
     "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n"
     "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; "
@@ -51,14 +53,14 @@ static const struct {
 
 static const char *const guarding_classes[GUARDINGS] = { "bad", "warn", "good" };
 
-struct page {
+struct html {
     struct buf out;
     struct arena *arena;
     const struct inventory *inventory;
     const char *home; /* with a slash; a page to share says ~/ instead */
 };
 
-static void add_markup_free(struct page *page, struct str text)
+static void add_markup_free(struct html *page, struct str text)
 {
     while (text.len) {
         size_t taken = 1;
@@ -75,14 +77,14 @@ static void add_markup_free(struct page *page, struct str text)
 }
 
 /* All that is not our own goes through here. `tag` may have attributes. */
-static void add_element(struct page *page, const char *tag, const char *text)
+static void add_element(struct html *page, const char *tag, const char *text)
 {
     buf_printf(&page->out, "<%s>", tag);
     add_markup_free(page, str_of(text_escaped(page->arena, str_of(text))));
     buf_printf(&page->out, "</%.*s>", (int)strcspn(tag, " "), tag);
 }
 
-static void open_table(struct page *page, const char *id, const struct strv *titles)
+static void open_table(struct html *page, const char *id, const struct strv *titles)
 {
     buf_printf(&page->out, "<div class=scroll><table id=%s>\n<thead><tr>", id);
     EACH(title, *titles)
@@ -90,12 +92,12 @@ static void open_table(struct page *page, const char *id, const struct strv *tit
     buf_puts(&page->out, "</tr></thead>\n<tbody>\n");
 }
 
-static void close_table(struct page *page)
+static void close_table(struct html *page)
 {
     buf_puts(&page->out, "</tbody></table></div>\n");
 }
 
-static void open_row(struct page *page, const char *name, const char *remark)
+static void open_row(struct html *page, const char *name, const char *remark)
 {
     buf_puts(&page->out, "<tr><th scope=row>");
     add_element(page, "p", name);
@@ -103,17 +105,17 @@ static void open_row(struct page *page, const char *name, const char *remark)
     buf_puts(&page->out, "</th>");
 }
 
-static const char *description_of(struct page *page, const struct pin *pin)
+static const char *description_of(struct html *page, const struct pin *pin)
 {
     if (!pin)
         return "";
-    return pin->kind == SUBJECT_SKILL
-               ? "skill"
-               : str_format(page->arena, "%s, %s", pin->source.url ? "remote" : "server",
-                            review_counts(page->arena, pin));
+    if (pin->kind == SUBJECT_SKILL)
+        return "skill";
+    return str_format(page->arena, "%s, %s", pin->source.kind == SOURCE_URL ? "remote" : "server",
+                      pin_counts(page->arena, pin));
 }
 
-static void add_nothing(struct page *page)
+static void add_nothing(struct html *page)
 {
     buf_puts(&page->out, "<td class=faint>–</td>");
 }
@@ -126,7 +128,7 @@ static bool is_wide(const struct strv *values)
     return false;
 }
 
-static void add_grants(struct page *page, const struct grants *grants, enum grant_kind kind)
+static void add_grants(struct html *page, const struct grants *grants, enum grant_kind kind)
 {
     const struct strv *values = &grants->of[kind];
 
@@ -146,7 +148,7 @@ static void add_grants(struct page *page, const struct grants *grants, enum gran
     buf_puts(&page->out, "</td>");
 }
 
-static void add_protocol_grants(struct page *page, const struct grants *grants)
+static void add_protocol_grants(struct html *page, const struct grants *grants)
 {
     struct grants both = { 0 };
     struct strv *values = &both.of[GRANT_METHOD];
@@ -156,12 +158,12 @@ static void add_protocol_grants(struct page *page, const struct grants *grants)
     add_grants(page, &both, GRANT_METHOD);
 }
 
-static void add_reach_row(struct page *page, const struct overview *o)
+static void add_reach_row(struct html *page, const struct overview *o)
 {
     const struct pin *pin = o->pin;
     open_row(page, o->subject->name, description_of(page, pin));
     add_element(page, overview_needs_user(o) ? "td class=warn" : "td",
-                overview_state_text(page->arena, o));
+                overview_status_text(page->arena, o));
     if (!pin) {
         buf_printf(&page->out, "<td class=faint colspan=%zu>The pin cannot be read.</td></tr>\n",
                    COUNT_OF(columns) + 1);
@@ -183,7 +185,7 @@ static void add_reach_row(struct page *page, const struct overview *o)
     buf_puts(&page->out, "</tr>\n");
 }
 
-static void add_reach(struct page *page)
+static void add_reach(struct html *page)
 {
     struct strv titles = { 0 };
     buf_puts(&page->out, "<h2>Reach</h2>\n");
@@ -213,14 +215,16 @@ static bool is_in_use(const struct inventory *inventory, const struct client *cl
     return false;
 }
 
-static void add_uses(struct page *page, const use_list *uses, const bool *shown)
+typedef VEC(const struct client *) client_columns;
+
+static void add_uses(struct html *page, const use_list *uses, const client_columns *shown)
 {
-    for (size_t i = 0; i < CLIENT_COUNT; i++) {
-        const struct use *use = use_weakest(uses, &clients[i]);
-        if (!use && shown[i])
+    EACH(client, *shown) {
+        const struct use *use = use_weakest(uses, *client);
+        if (!use) {
             add_nothing(page);
-        if (!use)
             continue;
+        }
         buf_printf(&page->out, "<td class=%s>",
                    guarding_classes[use->is_refused ? GUARDING_CHECKED : use->guarding]);
         add_element(page, "b", use_name(use));
@@ -230,32 +234,35 @@ static void add_uses(struct page *page, const use_list *uses, const bool *shown)
     buf_puts(&page->out, "</tr>\n");
 }
 
-static void add_clients(struct page *page)
+static void add_clients(struct html *page)
 {
     const struct inventory *inventory = page->inventory;
     struct strv titles = { 0 };
-    bool shown[CLIENT_COUNT];
+    client_columns shown = { 0 };
     strv_add(page->arena, &titles, "Subject");
-    for (size_t i = 0; i < CLIENT_COUNT; i++)
-        if ((shown[i] = is_in_use(inventory, &clients[i])))
-            strv_add(page->arena, &titles, clients[i].title);
+    EACH(client, all_clients) {
+        if (!is_in_use(inventory, client))
+            continue;
+        VEC_ADD(page->arena, &shown, client);
+        strv_add(page->arena, &titles, client->title);
+    }
     buf_puts(&page->out, "<h2>Clients</h2>\n");
     EACH(problem, inventory->unread)
         add_element(page, "p class=warn",
                     str_format(page->arena, "Not read, so not listed: %s", *problem));
-    if (titles.len == 1) {
+    if (!shown.len) {
         buf_puts(&page->out, "<p>No client was found with a server or a skill.</p>\n");
         return;
     }
     open_table(page, "clients", &titles);
     EACH(o, inventory->pinned) {
         open_row(page, o->subject->name, o->pin ? subject_kind_name(o->pin->kind) : "");
-        add_uses(page, &o->uses, shown);
+        add_uses(page, &o->uses, &shown);
     }
     EACH(usage, inventory->unpinned) {
         open_row(page, (*usage)->name,
                  (*usage)->is_skill ? "skill, not pinned" : "server, not pinned");
-        add_uses(page, &(*usage)->uses, shown);
+        add_uses(page, &(*usage)->uses, &shown);
     }
     close_table(page);
     buf_puts(&page->out,
@@ -264,13 +271,13 @@ static void add_clients(struct page *page)
              "goes around pinlatch.</p>\n");
 }
 
-static void add_changes(struct page *page, const struct overview *o)
+static void add_changes(struct html *page, const struct overview *o)
 {
     struct screen screen = { .out.arena = page->arena };
     for (size_t i = 0; i < LESSER(o->pending.len, (size_t)CHANGES_MAX); i++) {
         const struct item *seen = &o->pending.at[i];
         struct change change = item_change(page->arena, o->pin, seen);
-        review_show_change(&screen, &change);
+        change_show(&screen, &change);
     }
     if (o->pending.len > CHANGES_MAX)
         screen_print(&screen, STYLE_PLAIN, "  and %zu more\n", o->pending.len - CHANGES_MAX);
@@ -284,7 +291,7 @@ static bool has_pending(const struct overview *o)
     return overview_needs_user(o) || o->quarantined || o->denied.len;
 }
 
-static void add_pending(struct page *page)
+static void add_pending(struct html *page)
 {
     bool any = false;
     buf_puts(&page->out, "<section id=pending><h2>Pending changes</h2>\n");
@@ -324,7 +331,7 @@ static const char *time_text(struct arena *arena, const char *stamp)
                       STR_ARG(str_head(str_from(time, 11), 5)));
 }
 
-static void add_refusals(struct page *page, const struct refusals *refusals)
+static void add_refusals(struct html *page, const struct refusals *refusals)
 {
     struct strv titles = { 0 };
     buf_puts(&page->out, "<h2>Recent refusals</h2>\n");
@@ -351,7 +358,7 @@ static void add_refusals(struct page *page, const struct refusals *refusals)
     close_table(page);
 }
 
-static void add_summary(struct page *page)
+static void add_summary(struct html *page)
 {
     const struct inventory *inventory = page->inventory;
     size_t pending = 0;
@@ -377,7 +384,7 @@ const char *html_page(struct arena *arena, const struct inventory *inventory,
                       const struct refusals *refusals)
 {
     const struct places *places = inventory->places;
-    struct page page = {
+    struct html page = {
         { .arena = arena }, arena, inventory, str_format(arena, "%s/", places->home)
     };
     const char *workspace =

@@ -1,152 +1,13 @@
 #include "app/report/review.h"
 
-#include "app/report/findings.h"
-#include "app/report/lines.h"
-#include "app/report/skill.h"
-#include "base/json/diff.h"
+#include "app/cli/login.h" /* GOING: use login_interactively */
+#include "app/report/pin.h"
+#include "app/report/terminal.h"
+#include "app/review/findings.h"
+#include "base/path.h"
 #include "base/text.h"
 
 #define BRIEF_CHANGES_MAX 40
-#define BRIEF_VALUE_MAX 60
-
-const char *review_counts(struct arena *arena, const struct pin *pin)
-{
-    struct strv parts = { 0 };
-    if (pin->kind == SUBJECT_SKILL)
-        return "a skill";
-    for (enum item_kind kind = ITEM_TOOL; kind < ITEM_KINDS; kind++) {
-        size_t count = catalog_count(&pin->words.catalog, kind);
-        if (count || kind == ITEM_TOOL)
-            strv_add(
-                arena, &parts,
-                str_format(arena, "%zu %s%s", count, item_kind_name(kind), count == 1 ? "" : "s"));
-    }
-    return strv_join(arena, &parts, ", ");
-}
-
-/* A name is one word, or it is quoted, so that it cannot read as a name and a remark. */
-static struct str shown_name(struct arena *arena, const struct change *change)
-{
-    bool is_item = change->pinned || change->observed;
-    return is_item && !str_only(change->name, ALPHANUMERIC "_-./:{}")
-               ? json_flat(arena, json_new_string(arena, change->name))
-               : change->name;
-}
-
-static const char *title_of(struct arena *arena, const struct change *change)
-{
-    return str_format(arena, "%s%s%s", change->kind, change->name.len ? " " : "",
-                      str_dup(arena, shown_name(arena, change)));
-}
-
-const char *review_summary(struct arena *arena, const struct change *change)
-{
-    const char *what = change->widens.len ? strv_join(arena, &change->widens, ", ")
-                       : change->note     ? change->note
-                                          : change_action_name(change->action);
-    return str_format(arena, "%s: %s", title_of(arena, change), what);
-}
-
-static enum style style_of(const struct json *before, const struct json *after)
-{
-    return !before ? STYLE_ADDED : !after ? STYLE_REMOVED : STYLE_PLAIN;
-}
-
-static void show_value(struct screen *screen, struct arena *arena, const struct json *before,
-                       const struct json *after, bool whole_item)
-{
-    const struct json *either = after ? after : before;
-    enum style style = whole_item ? STYLE_PLAIN : style_of(before, after);
-    if (json_is(before, JSON_STRING) && json_is(after, JSON_STRING))
-        screen_quote_change(screen, before->string, after->string);
-    else if (before && after)
-        screen_quote_change(screen, json_flat(arena, before), json_flat(arena, after));
-    else if (json_string(either).len)
-        screen_quote(screen, style, either->string);
-    else
-        screen_quote(screen, style, json_flat(arena, either));
-}
-
-/* The field less its last name, if this is a short value that can share a line with its siblings.
- */
-static struct str brief_parent(struct arena *arena, const struct json_difference *d)
-{
-    const struct json *value = d->after ? d->after : d->before;
-    const char *dot = strrchr(d->field, '.');
-    if ((d->before && d->after) || !dot || strpbrk(dot, "\"]") ||
-        json_flat(arena, value).len > BRIEF_VALUE_MAX || str_find(json_string(value), STR(" ")))
-        return STR("");
-    return (struct str){ d->field, (size_t)(dot - d->field) };
-}
-
-static void show_fields(struct screen *screen, struct arena *arena, const struct change *change)
-{
-    json_differences fields = json_diff(arena, change->before, change->after);
-    bool whole_item = !change->before;
-    struct str open_parent = STR("");
-    EACH(d, fields) {
-        struct str parent = brief_parent(arena, d);
-        enum style style = whole_item ? STYLE_PLAIN : style_of(d->before, d->after);
-        if (whole_item && change->name.len && strcmp(d->field, "name") == 0 &&
-            str_equal(json_string(d->after), change->name))
-            continue;
-        if (!parent.len || !str_equal(parent, open_parent) || !d->before != !d[-1].before) {
-            screen_end_line(screen);
-            screen_print(screen, style, "    %s ",
-                         whole_item   ? " "
-                         : !d->before ? "+"
-                         : !d->after  ? "-"
-                                      : "~");
-            screen_quote(screen, STYLE_FAINT, parent.len ? parent : str_of(d->field));
-            screen_print(screen, STYLE_FAINT, "%s", *d->field ? ":" : "|");
-        }
-        open_parent = parent;
-        if (parent.len) {
-            screen_quote(screen, style,
-                         str_of(str_format(arena, " %s=%s", d->field + parent.len + 1,
-                                           json_flat(arena, d->after ? d->after : d->before).ptr)));
-        } else {
-            screen_print(screen, STYLE_PLAIN, " ");
-            show_value(screen, arena, d->before, d->after, whole_item);
-        }
-    }
-}
-
-static void show_title(struct screen *screen, const struct change *change, const char *text)
-{
-    static const enum style styles[] = { STYLE_ADDED, STYLE_REMOVED, STYLE_BOLD };
-    screen_print(screen, styles[change->action], "  %c ", "+-~"[change->action]);
-    screen_quote(screen, styles[change->action], str_of(text));
-}
-
-void review_show_change(struct screen *screen, const struct change *change)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    const struct item *item = change->observed;
-    show_title(screen, change, text_escaped(&scratch, str_of(title_of(&scratch, change))));
-    if (change->note)
-        screen_quote(
-            screen, STYLE_FAINT,
-            str_of(str_format(&scratch, " (%s)", text_escaped(&scratch, str_of(change->note)))));
-    if (change_is_file(change)) {
-        screen_end_line(screen);
-        lines_show(screen, json_string(change->before), json_string(change->after));
-        return;
-    }
-    if (item && item->doubled)
-        screen_print(screen, STYLE_WARNING, " (listed more than once)");
-    else if (item && item->offer != OFFER_ALWAYS)
-        screen_print(screen, STYLE_FAINT,
-                     item->offer == OFFER_IN_SESSION ? " (seen in mid-session)"
-                                                     : " (for some clients)");
-    if (item) {
-        show_fields(screen, &scratch, change);
-    } else if (!change->pinned && (change->before || change->after)) {
-        screen_print(screen, STYLE_PLAIN, ": ");
-        show_value(screen, &scratch, change->before, change->after, false);
-    }
-    screen_end_line(screen);
-}
 
 static void show_heading(struct screen *screen, enum style style, const char *heading)
 {
@@ -154,17 +15,71 @@ static void show_heading(struct screen *screen, enum style style, const char *he
     screen_print(screen, style, "%s\n", heading);
 }
 
+/* Starts a section before its first line: shows `*heading`, unless that has been done. */
+static void show_heading_once(struct screen *screen, enum style style, const char **heading)
+{
+    if (*heading)
+        show_heading(screen, style, *heading);
+    *heading = NULL;
+}
+
+static void show_remedy(struct screen *screen, struct arena *arena, const struct finding *finding)
+{
+    struct buf text = { .arena = arena };
+    buf_puts(&text, "--waive ");
+    text_shell_quote(&text, finding->lint.id);
+    if (finding->item.definition) {
+        const char *label = item_label(arena, finding->item.kind, finding->item.name);
+        if (!finding->in_signature) {
+            buf_puts(&text, ", --bare ");
+            text_shell_quote(&text, label);
+        }
+        buf_puts(&text, " or --withhold ");
+        text_shell_quote(&text, label);
+    }
+    screen_print(screen, STYLE_FAINT, "      to settle it: ");
+    screen_quote(screen, STYLE_PLAIN, str_of(text_escaped(arena, buf_str(&text))));
+    screen_end_line(screen);
+}
+
+static void show_finding(struct screen *screen, enum style style, char mark,
+                         const struct finding *finding)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    screen_print(screen, style, "  %c ", mark);
+    screen_quote(screen, STYLE_PLAIN,
+                 str_of(text_escaped(&scratch, str_of(finding_text(&scratch, finding)))));
+    screen_end_line(screen);
+    screen_print(screen, STYLE_FAINT, "      %s\n", finding->lint.why);
+}
+
+/* The open findings of one level: those that are new, or if nothing differs, also those that still
+ * hold an item back. */
+static void show_level(struct screen *screen, const struct proposal *p, enum lint_level level,
+                       const char *heading)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    enum style style = level == LINT_QUARANTINE ? STYLE_WARNING : STYLE_BOLD;
+    EACH(finding, p->findings) {
+        if (!finding->is_open || (!finding->is_new && (p->differs || level == LINT_NOTE)) ||
+            finding->lint.level != level)
+            continue;
+        show_heading_once(screen, style, &heading);
+        show_finding(screen, style, level == LINT_QUARANTINE ? '!' : '*', finding);
+        if (level == LINT_QUARANTINE)
+            show_remedy(screen, &scratch, finding);
+    }
+}
+
 static void show_widenings(struct screen *screen, const change_list *changes)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    bool any = false;
+    const char *heading = "Widens";
     EACH(change, *changes) {
         EACH(widening, change->widens) {
-            if (!any)
-                show_heading(screen, STYLE_WARNING, "Widens");
-            any = true;
+            show_heading_once(screen, STYLE_WARNING, &heading);
             screen_print(screen, STYLE_WARNING, "  ! ");
-            screen_quote(screen, STYLE_BOLD, str_of(title_of(&scratch, change)));
+            screen_quote(screen, STYLE_BOLD, str_of(change_title(&scratch, change)));
             screen_print(screen, STYLE_PLAIN, ": ");
             screen_quote(screen, STYLE_PLAIN, str_of(text_escaped(&scratch, str_of(*widening))));
             screen_end_line(screen);
@@ -174,7 +89,19 @@ static void show_widenings(struct screen *screen, const change_list *changes)
 
 static void show_problems(struct screen *screen, const struct proposal *p, bool notes)
 {
-    findings_show(screen, p, notes);
+    show_level(screen, p, LINT_QUARANTINE,
+               p->pin->kind == SUBJECT_SKILL ? "Cannot be approved as it is"
+                                             : "Quarantined: left out until you settle it");
+    const char *heading = "Waived by this approval";
+    EACH(finding, p->findings) {
+        if (!finding->is_newly_waived)
+            continue;
+        show_heading_once(screen, STYLE_WARNING, &heading);
+        show_finding(screen, STYLE_WARNING, '!', finding);
+    }
+    if (notes)
+        show_level(screen, p, LINT_NOTE, "Notes");
+
     if (p->problems.len)
         show_heading(screen, STYLE_WARNING, "Cannot be pinned, and so withheld");
     EACH(problem, p->problems) {
@@ -190,7 +117,7 @@ static void show_remarks(struct screen *screen, const struct proposal *p)
         show_heading(
             screen, STYLE_WARNING,
             "The new code would not run in a preview, so its definitions were not compared");
-        review_show_row(screen, STYLE_PLAIN, "because", p->unobserved);
+        screen_row(screen, STYLE_PLAIN, "because", p->unobserved);
     }
     if (p->denied.len)
         show_heading(screen, STYLE_WARNING, "Tried to reach, and was denied");
@@ -205,7 +132,7 @@ static void show_headline(struct screen *screen, const struct proposal *p)
     size_t count = p->changes.len + p->seen_items.len;
     screen_print(screen, STYLE_BOLD, "%s: ", p->subject->name);
     if (!p->state.accepted)
-        screen_print(screen, STYLE_PLAIN, "%s%s\n", review_counts(&scratch, p->pin),
+        screen_print(screen, STYLE_PLAIN, "%s%s\n", pin_counts(&scratch, p->pin),
                      p->state.file ? "; this pin is not accepted on this machine" : "");
     else if (p->state.acceptance != ACCEPTED)
         screen_print(screen, STYLE_PLAIN,
@@ -215,24 +142,24 @@ static void show_headline(struct screen *screen, const struct proposal *p)
     else if (count)
         screen_print(screen, STYLE_PLAIN, "%zu change%s\n", count, count == 1 ? "" : "s");
     else
-        screen_print(screen, STYLE_PLAIN, "unchanged (%s)\n", review_counts(&scratch, p->pin));
+        screen_print(screen, STYLE_PLAIN, "unchanged (%s)\n", pin_counts(&scratch, p->pin));
 }
 
 /* With no earlier pin all is new, so there is no widening to single out. */
 static void show_first_review(struct screen *screen, const struct proposal *p)
 {
     show_heading(screen, STYLE_WARNING, "Runs and reaches");
-    review_show_launch(screen, p->pin);
+    pin_show_launch(screen, p->pin);
     EACH(change, p->changes)
         if (strcmp(change->kind, "setting") == 0 && !str_is(change->name, "sandbox"))
-            review_show_change(screen, change);
+            change_show(screen, change);
     show_problems(screen, p, true);
     show_heading(screen, STYLE_BOLD, "Tells the model");
     if (p->pin->kind == SUBJECT_SKILL)
-        skill_show_contents(screen, p->subject->places, p->pin);
+        pin_show_skill(screen, p->subject->places, p->pin);
     EACH(change, p->changes)
         if (change->observed)
-            review_show_change(screen, change);
+            change_show(screen, change);
 }
 
 void review_show(struct screen *screen, const struct proposal *p)
@@ -249,12 +176,12 @@ void review_show(struct screen *screen, const struct proposal *p)
     for (int widening = 1; widening >= 0; widening--)
         EACH(change, p->changes)
             if (!!change->widens.len == widening)
-                review_show_change(screen, change);
+                change_show(screen, change);
     if (p->seen_items.len)
         show_heading(screen, STYLE_WARNING,
                      "Also seen in mid-session, and not part of this approval");
     EACH(change, p->seen_items)
-        review_show_change(screen, change);
+        change_show(screen, change);
     show_remarks(screen, p);
 }
 
@@ -264,21 +191,247 @@ void review_show_briefly(struct screen *screen, const struct proposal *p)
     size_t shown = 0;
     show_headline(screen, p);
     if (!p->state.accepted)
-        review_show_launch(screen, p->pin);
+        pin_show_launch(screen, p->pin);
     for (int widening = 1; p->state.accepted && widening >= 0; widening--) {
         EACH(change, p->changes) {
             if (!!change->widens.len != widening || ++shown > BRIEF_CHANGES_MAX)
                 continue;
-            show_title(screen, change,
-                       text_escaped(&scratch, str_of(review_summary(&scratch, change))));
+            change_show_title(screen, change,
+                              text_escaped(&scratch, str_of(change_summary(&scratch, change))));
             screen_end_line(screen);
         }
     }
     if (shown > BRIEF_CHANGES_MAX)
         screen_print(screen, STYLE_PLAIN, "    and %zu more\n", shown - BRIEF_CHANGES_MAX);
     EACH(change, p->seen_items) {
-        show_title(screen, change, title_of(&scratch, change));
+        change_show_title(screen, change, change_title(&scratch, change));
         screen_print(screen, STYLE_PLAIN, ": seen in mid-session\n");
     }
     show_problems(screen, p, false);
+}
+
+static void write_findings(struct json_writer *w, const char *key, const struct proposal *p,
+                           bool waived)
+{
+    json_open(w, key, '[');
+    EACH(finding, p->findings) {
+        if (!(waived ? finding->is_newly_waived : finding->is_open))
+            continue;
+        json_open(w, NULL, '{');
+        json_put_text(w, "id", finding->lint.id);
+        json_put_text(w, "rule", finding->lint.rule);
+        json_put_text(w, "level", finding->lint.level == LINT_QUARANTINE ? "quarantine" : "note");
+        json_put_bool(w, "new", finding->is_new);
+        if (finding->item.definition) {
+            json_put_text(w, "item",
+                          item_label(w->out.arena, finding->item.kind, finding->item.name));
+            json_put_text(w, "field", finding->lint.field);
+        } else {
+            json_put_text(w, "file", finding->lint.field);
+            json_put_int(w, "line", (int64_t)finding->lint.line);
+        }
+        if (finding->capability)
+            json_put_text(w, "capability", finding->capability);
+        json_put_str(w, "text", finding->lint.text);
+        json_close(w, '}');
+    }
+    json_close(w, ']');
+}
+
+static const char *status_of(const struct review *r)
+{
+    const struct proposal *p = &r->proposal;
+    if (r->outcome == REVIEW_BLOCKED)
+        return "refused";
+    if (!p->differs)
+        return "unchanged";
+    if (r->outcome == REVIEW_APPROVED)
+        return "approved";
+    if (!p->state.file)
+        return "new";
+    return p->state.acceptance == ACCEPTED ? "changed" : "not-accepted";
+}
+
+/* The keys only ever grow. */
+void review_write(struct json_writer *w, const struct review *r)
+{
+    const struct proposal *p = &r->proposal;
+    json_open(w, NULL, '{');
+    json_put_text(w, "name", p->subject->name);
+    json_put_text(w, "status", status_of(r));
+    json_put_text(w, "review", p->differs ? p->id.text : NULL);
+    json_put_text(w, "path", p->subject->pin_path);
+    json_put_bool(w, "local", p->local);
+    json_open(w, "changes", '[');
+    for (int widening = 1; widening >= 0; widening--)
+        EACH(change, p->changes)
+            if (!!change->widens.len == widening)
+                change_write(w, change, true);
+    EACH(change, p->seen_items)
+        change_write(w, change, false);
+    json_close(w, ']');
+    if (p->pin->kind == SUBJECT_SKILL)
+        scan_result_write(w, "skill", &p->pin->skill.scan);
+    grants_write(w, "grants", &p->pin->grants);
+    write_findings(w, "findings", p, false);
+    write_findings(w, "waived", p, true);
+    json_put_list(w, "problems", &p->problems);
+    json_put_list(w, "denied_hosts", &p->denied);
+    if (p->unobserved)
+        json_put_text(w, "unobserved", p->unobserved);
+    json_close(w, '}');
+}
+
+static void show_view(const struct review *r, enum review_view view)
+{
+    const struct proposal *p = &r->proposal;
+    bool is_text = r->request->output.format == FORMAT_TEXT;
+
+    /* Questions, and what they are about, stay out of JSON output. */
+    FILE *stream = is_text ? r->request->output.stream : stderr;
+    struct screen screen = terminal_screen(r->arena, stream);
+    switch (view) {
+    case VIEW_LAUNCH:
+        EACH(change, r->new_code)
+            change_show(&screen, change);
+        screen_print(&screen, STYLE_BOLD, "%s: ", r->subject.name);
+        screen_print(&screen, STYLE_PLAIN,
+                     "to see what it offers, pinlatch has to %s it like this:\n",
+                     p->pin->source.kind == SOURCE_URL ? "call" : "start");
+        pin_show_launch(&screen, p->pin);
+        terminal_page(&screen, stream);
+        break;
+    case VIEW_CHANGES:
+        review_show(&screen, p);
+        screen_end_line(&screen);
+        terminal_page(&screen, stream);
+        break;
+    case VIEW_SUMMARY:
+        screen_end_line(&screen);
+        review_show_briefly(&screen, p);
+        if (is_text)
+            terminal_print(&screen, stream);
+        break;
+    case VIEW_SIGNATURE:
+        fprintf(stderr, "%s: %s\n", r->subject.name,
+                text_escaped(r->arena, str_of(p->state.signing.why)));
+        break;
+    }
+}
+
+static bool confirm(const struct review *r, enum review_question question, const char *host)
+{
+    const char *name = r->subject.name;
+    switch (question) {
+    case QUESTION_HOST:
+        return terminal_confirm(
+            str_format(r->arena, "%s tried to reach %s. Grant it?", name, host));
+    case QUESTION_START:
+        return terminal_confirm(r->proposal.pin->source.kind == SOURCE_URL ? "Call it?"
+                                                                           : "Start it?");
+    case QUESTION_LOGIN:
+        return terminal_confirm(str_format(r->arena, "%s wants a login. Log in now?", name));
+    case QUESTION_APPROVE:
+        return terminal_confirm(str_format(r->arena, "Approve %s?", name));
+    }
+    return false;
+}
+
+static enum resolution resolve(const struct review *r, const struct finding *finding)
+{
+    const char *text = text_escaped(r->arena, str_of(finding_text(r->arena, finding)));
+    if (!finding->item.definition) {
+        const char *id = text_escaped(r->arena, str_of(finding->lint.id));
+        bool waive = terminal_confirm(str_format(r->arena, "  ! %s\nWaive %s?", text, id));
+        return waive ? RESOLUTION_WAIVE : RESOLUTION_NONE;
+    }
+    const char *question = str_format(
+        r->arena,
+        "  ! %s\n[w]aive this sentence, %swith[h]old the item, or leave it in [Q]uarantine?", text,
+        finding->in_signature ? "" : "serve it [b]are, ");
+    switch (terminal_choose(question, finding->in_signature ? "wh" : "wbh")) {
+    case 'w':
+        return RESOLUTION_WAIVE;
+    case 'b':
+        return RESOLUTION_BARE;
+    case 'h':
+        return RESOLUTION_WITHHOLD;
+    default:
+        return RESOLUTION_NONE;
+    }
+}
+
+static int log_in(const struct review *r, struct error *err)
+{
+    return login_to(&(struct invocation){ .arena = r->arena }, &r->subject, r->proposal.pin, err);
+}
+
+const struct reviewer terminal_reviewer = { terminal_is_there, show_view, confirm,
+                                            resolve,           log_in,    terminal_progress };
+
+static void show_approval(struct screen *screen, const struct review *r)
+{
+    const struct proposal *p = &r->proposal;
+    const char *name = r->subject.name;
+    const char *relative = path_below(r->subject.pin_path, r->subject.places->cwd);
+
+    /* --yes approves whatever has changed, which may be more than was asked for. */
+    if (r->consent == CONSENT_YES && p->differs && p->state.accepted)
+        review_show(screen, p);
+    else if (r->consent != CONSENT_PROMPT || !p->differs)
+        review_show_briefly(screen, p);
+
+    if (p->differs && p->local)
+        screen_print(screen, STYLE_PLAIN, "Approved %s for this machine only.\n", name);
+    else if (p->differs)
+        screen_print(screen, STYLE_PLAIN, "Approved %s, in %s\n", name,
+                     text_escaped(r->arena, str_of(relative ? relative : r->subject.pin_path)));
+
+    bool is_server = p->pin->kind == SUBJECT_SERVER;
+    if (r->request->output.explains_start && is_server)
+        screen_print(screen, STYLE_PLAIN, "In your client, start it with: pinlatch serve %s\n",
+                     name);
+    else if (r->request->output.explains_start)
+        screen_print(screen, STYLE_PLAIN, "Run its scripts with: pinlatch run %s SCRIPT -- ARG…\n",
+                     name);
+    else if (is_server && p->state.accepted && !pin_same_launch(p->state.accepted, p->pin))
+        screen_print(screen, STYLE_PLAIN, "If it is running, restart it in your client.\n");
+}
+
+void review_print(const struct review *r)
+{
+    const struct proposal *p = &r->proposal;
+    FILE *stream = r->request->output.stream;
+    bool is_text = r->request->output.format == FORMAT_TEXT;
+    struct screen screen = terminal_screen(r->arena, stream);
+
+    if (!is_text) {
+        struct json_writer w = json_indented(r->arena);
+        review_write(&w, r);
+        fputs(json_line(&w).ptr, stream);
+    } else if (r->outcome == REVIEW_PROPOSED) {
+        review_show(&screen, p);
+        if (p->differs) {
+            screen_end_line(&screen);
+            screen_print(&screen, STYLE_PLAIN, "To approve exactly this: ");
+            screen_print(&screen, STYLE_BOLD, "pinlatch %s %s --review %s\n",
+                         p->state.file ? "approve" : "add", r->subject.name, p->id.text);
+        }
+        terminal_page(&screen, stream);
+    } else {
+        if (r->outcome == REVIEW_APPROVED)
+            show_approval(&screen, r);
+        else
+            review_show_briefly(&screen, p);
+        terminal_print(&screen, stream);
+    }
+
+    if (r->remark)
+        fprintf(is_text ? stream : stderr, "%s\n", text_escaped(r->arena, str_of(r->remark)));
+    if (r->outcome == REVIEW_BLOCKED) {
+        struct error refusal;
+        error_refuse(&refusal, "%s: not approved: %s; mend that, or run this again with --waive",
+                     r->subject.name, finding_text(r->arena, findings_first_open(p, false)));
+        terminal_error(&refusal);
+    }
 }

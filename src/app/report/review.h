@@ -1,6 +1,7 @@
-/* review.h: a proposal, as a person reads it and as JSON. */
+/* review.h: a review, as a person reads and answers it, and as JSON. */
 #pragma once
 
+#include "app/report/pin.h" /* GOING: fuzz/pin.c should include this itself */
 #include "app/report/screen.h"
 #include "app/review/review.h"
 
@@ -15,20 +16,5 @@ void review_show(struct screen *screen, const struct proposal *proposal);
 
 /* A line for each change, widenings first. */
 void review_show_briefly(struct screen *screen, const struct proposal *proposal);
-
-/* The whole of one change, or of one definition, as review_show() has it. */
-void review_show_change(struct screen *screen, const struct change *change);
-
-/* How a pin is started and what it may reach. */
-void review_show_launch(struct screen *screen, const struct pin *pin);
-
-/* A label of ours and, escaped, a value. */
-void review_show_row(struct screen *screen, enum style style, const char *label, const char *value);
-
-/* "14 tools, 2 prompts". */
-const char *review_counts(struct arena *arena, const struct pin *pin);
-
-/* "new argument limit" and the like, for a change on one line. Not escaped. */
-const char *review_summary(struct arena *arena, const struct change *change);
 
 void review_write(struct json_writer *w, const struct review *review);

@@ -63,7 +63,9 @@ static void add_wrapped(struct screen *screen, enum style style, struct str text
         }
         if (fits == text.len)
             break;
-        size_t cut = at_space ? at_space : screen->column > screen->width / 2 ? 0 : fits;
+        size_t cut = at_space;
+        if (!at_space && screen->column <= screen->width / 2)
+            cut = fits; /* a word that long would not fit on the next line either */
         add_styled(screen, style, str_head(text, cut));
         text = str_from(text, cut);
         continue_below(screen);
@@ -119,16 +121,25 @@ void screen_quote(struct screen *screen, enum style style, struct str text)
     quote(screen, style, text, false);
 }
 
+void screen_row(struct screen *screen, enum style style, const char *label, const char *value)
+{
+    screen_print(screen, STYLE_FAINT, "  %-9s ", label);
+    screen_quote(screen, style, str_of(value));
+    screen_end_line(screen);
+}
+
 /* Words, runs of white space, and single characters of the scripts that use no spaces. */
 static token_list split_words(struct arena *arena, struct str text)
 {
     token_list tokens = { 0 };
-    int last_class = -1;
+    enum word_class { NOTHING, SPACE, LETTER, IDEOGRAPH } last_class = NOTHING;
     while (text.len) {
         struct str start = text;
         int32_t c = utf8_next(&text);
-        int class = c == ' ' || c == '\n' || c == '\t' ? 0 : c >= 0x2e80 ? 2 : 1;
-        if (class != last_class || class == 2)
+        enum word_class class = c >= 0x2e80 ? IDEOGRAPH : LETTER;
+        if (c == ' ' || c == '\n' || c == '\t')
+            class = SPACE;
+        if (class != last_class || class == IDEOGRAPH)
             VEC_ADD(arena, &tokens, str_head(start, 0));
         tokens.at[tokens.len - 1].len += start.len - text.len;
         last_class = class;

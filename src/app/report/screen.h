@@ -23,6 +23,9 @@ void screen_print(struct screen *screen, enum style style, const char *format, .
 /* A subject's words, escaped. Lines that they run on to start with a gutter. */
 void screen_quote(struct screen *screen, enum style style, struct str text);
 
+/* A line with a label of ours and, quoted, a value. */
+void screen_row(struct screen *screen, enum style style, const char *label, const char *value);
+
 /* The words that differ, as [-old-]{+new+}, with a few of those around them. */
 void screen_quote_change(struct screen *screen, struct str before, struct str after);
 

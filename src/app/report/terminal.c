@@ -56,19 +56,19 @@ static const char *pager_command(struct arena *arena)
     return NULL;
 }
 
-/* Returns whether the pager showed the text. If it did not, nobody must be asked to approve. */
+/* Returns whether the pager showed the text. Nobody may be asked to approve what was not shown. */
 static bool run_pager(struct arena *arena, const char *command, struct str text, FILE *stream)
 {
     const char *script = str_format(arena, "export LESS=\"${LESS-FX}\"' -R -+S'; %s", command);
     char *argv[] = { (char *)"sh", (char *)"-c", (char *)script, NULL };
     posix_spawn_file_actions_t actions;
-    int ends[2];
+    AUTO_CLOSE int read_end = -1;
+    AUTO_CLOSE int write_end = -1;
+    struct error ignored;
     pid_t pid;
     int status = -1;
-    if (pipe2(ends, O_CLOEXEC) < 0)
+    if (fd_pipe(&read_end, &write_end, &ignored) < 0)
         return false;
-    AUTO_CLOSE int read_end = ends[0];
-    AUTO_CLOSE int write_end = ends[1];
     if (posix_spawn_file_actions_init(&actions) != 0)
         return false;
     bool started = posix_spawn_file_actions_adddup2(&actions, read_end, STDIN_FILENO) == 0 &&
@@ -77,7 +77,7 @@ static bool run_pager(struct arena *arena, const char *command, struct str text,
     posix_spawn_file_actions_destroy(&actions);
     if (!started)
         return false;
-    sighandler_t on_interrupt = signal(SIGINT, SIG_IGN); /* that key is the pager's for now */
+    void (*on_interrupt)(int) = signal(SIGINT, SIG_IGN); /* that key is the pager's for now */
     fd_close(&read_end);
     /* A reader who quits early has still been shown it. */
     bool fed = fd_write_all(write_end, text) == 0 || errno == EPIPE;
@@ -155,4 +155,49 @@ void terminal_error(const struct error *err)
 void print_json(struct json_writer *w)
 {
     fputs(json_line(w).ptr, stdout);
+}
+
+/* $BROWSER is a list of commands, in which %s stands for the address. The first is used. No shell
+ * reads that command, since the address is a server's choice. */
+static struct strv browser_command(struct arena *arena, const char *url)
+{
+    struct strv argv = { 0 };
+    struct str list = str_of(getenv("BROWSER"));
+    struct str command = STR("");
+    bool placed = false;
+    if (!str_next(&list, ':', &command) &&
+        (str_of(getenv("DISPLAY")).len || str_of(getenv("WAYLAND_DISPLAY")).len))
+        command = STR("xdg-open");
+    for (struct str word; str_next(&command, ' ', &word);) {
+        placed |= str_is(word, "%s");
+        if (word.len)
+            strv_add(arena, &argv, str_is(word, "%s") ? url : str_dup(arena, word));
+    }
+    if (argv.len && !placed)
+        strv_add(arena, &argv, url);
+    return argv;
+}
+
+bool browser_open(const char *url)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct strv argv = browser_command(&scratch, url);
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t all;
+    pid_t pid;
+    if (!argv.len)
+        return false;
+    sigfillset(&all);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+    for (int fd = 0; fd < 3; fd++)
+        posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+    int status =
+        posix_spawnp(&pid, argv.at[0], &actions, &attributes, (char *const *)argv.at, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return status == 0;
 }

@@ -1,4 +1,4 @@
-/* terminal.h: colour, the pager, progress and questions. */
+/* terminal.h: colour, the pager, progress, questions and the browser. */
 #pragma once
 
 #include <stdio.h>
@@ -31,3 +31,6 @@ void terminal_error(const struct error *err);
 
 /* The document, on stdout. */
 void print_json(struct json_writer *w);
+
+/* Starts $BROWSER, or on a desktop xdg-open, and does not wait. False if there is neither. */
+bool browser_open(const char *url);

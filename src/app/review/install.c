@@ -3,9 +3,8 @@
 #include "app/clients/coverage.h"
 #include "app/clients/references.h"
 #include "app/clients/variables.h"
-#include "app/review/code.h"
 #include "app/review/findings.h"
-#include "app/review/skill.h"
+#include "app/review/gather.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/url/url.h"
@@ -145,13 +144,9 @@ static void need_login(struct arena *arena, const struct launch *launch, const s
 static int fetch_code(struct review *r, const struct pin *pin, bool is_new, struct error *err)
 {
     struct verified verified;
-    bool check_skill =
-        pin->kind == SUBJECT_SKILL && (is_new || skill_lacks_packages(&r->launch, pin));
     if (review_open_log(r, err) < 0)
         return -1;
-    if (code_restore(r->arena, &r->launch, pin, err) < 0)
-        return error_prefix(err, "%s", pin->name);
-    if (check_skill && skill_restore(r->arena, &r->launch, pin, err) < 0)
+    if (gather_exactly(r->arena, &r->launch, pin, is_new, err) < 0)
         return error_prefix(err, "%s", pin->name);
     if (code_verify(r->arena, &r->launch, pin, &verified, err) < 0)
         return error_prefix(err, "%s", pin->name);

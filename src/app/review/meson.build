@@ -1,12 +1,11 @@
 sources += files(
   'amend.c',
-  'code.c',
-  'code_changes.c',
+  'changes.c',
   'findings.c',
+  'gather.c',
   'install.c',
   'login.c',
   'proposal.c',
   'review.c',
   'signing.c',
-  'skill.c',
 )

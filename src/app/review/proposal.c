@@ -1,15 +1,20 @@
 #include "app/review/proposal.h"
 
-#include "app/review/code.h"
+#include "app/review/changes.h"
 #include "app/review/findings.h"
-#include "app/review/skill.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "core/mcp/headers.h"
+#include "trusted/evidence/events.h"
 #include "trusted/monitor/observe.h"
 
 #define PROPOSAL_FORMAT 1
 #define SENTENCE_MAX 600
+
+/* As the evidence log has them. */
+static const char *const consent_names[] = {
+    [CONSENT_PROMPT] = "prompt", [CONSENT_YES] = "yes", [CONSENT_REVIEW_ID] = "review"
+};
 
 const char *finding_text(struct arena *arena, const struct finding *finding)
 {
@@ -45,7 +50,7 @@ int proposal_begin(struct arena *arena, const struct subject *subject, enum pin_
     out->start = out->local && local ? local : out->state.file;
     out->pin = pin_copy(arena, out->start);
     if (out->state.accepted && out->state.accepted->kind != out->pin->kind)
-        out->state.accepted = NULL; /* nothing of the one is a change of the other */
+        out->state.accepted = NULL; /* a skill cannot be compared with a server */
     return 0;
 }
 
@@ -71,9 +76,9 @@ static const char *problem_of(const struct pin *pin, const struct item *item)
         return "it has an x-mcp-header that the specification does not allow";
     if (item->doubled)
         return "the server lists it more than once";
-    return item->digest.state == DIGEST_KNOWN
-               ? NULL
-               : "it has no digest, as it holds half a surrogate pair or a number beyond a double";
+    if (item->digest.state != DIGEST_KNOWN)
+        return "it has no digest, as it holds half a surrogate pair or a number beyond a double";
+    return NULL;
 }
 
 static void withhold_problems(struct arena *arena, const struct catalog *fresh, struct proposal *p)
@@ -91,7 +96,8 @@ static void withhold_problems(struct arena *arena, const struct catalog *fresh, 
     strv_sort(withheld);
 }
 
-/* A fresh start is captured under every condition, so even what only some clients get is owed. */
+/* A fresh start is captured under every condition, so it must offer even the items that only some
+ * clients get. */
 static bool fresh_start_differs(const struct pin *pin, const struct catalog *fresh)
 {
     EACH(item, pin->words.catalog)
@@ -101,7 +107,8 @@ static bool fresh_start_differs(const struct pin *pin, const struct catalog *fre
 }
 
 /* A form that was approved from a session stays, unless the item or the code has changed. */
-static void adopt(struct arena *arena, struct pin *pin, struct observation fresh, bool same_code)
+static void replace_words(struct arena *arena, struct pin *pin, struct observation fresh,
+                          bool same_code)
 {
     struct catalog carried = { 0 };
     EACH(item, pin->words.catalog) {
@@ -118,14 +125,14 @@ static void adopt(struct arena *arena, struct pin *pin, struct observation fresh
     catalog_merge(&pin->words.catalog);
 }
 
-/* What a gateway saw is proposed only over a fresh start that equals the pin. Otherwise it may be
- * the old version's, and it is only shown. */
+/* What a gateway saw is proposed only over a fresh start that equals the pin. Otherwise an
+ * earlier version of the server may have sent it, so it is only shown. */
 static void compare_seen_items(struct arena *arena, struct proposal *p, bool may_propose)
 {
     struct catalog proposed = { 0 };
     EACH(item, p->seen) {
-        enum item_status standing = item_status(p->pin, item);
-        if (standing == ITEM_IS_APPROVED || standing == ITEM_IS_WITHHELD)
+        enum item_status status = item_status(p->pin, item);
+        if (status == ITEM_IS_APPROVED || status == ITEM_IS_WITHHELD)
             continue;
         if (may_propose && !problem_of(p->pin, item))
             VEC_ADD(arena, &proposed, *item);
@@ -144,13 +151,16 @@ int propose_observed(struct arena *arena, const struct launch *launch, struct ob
 {
     struct pin *pin = p->pin;
     struct observation fresh;
-    /* A new pin's URL is one that the user has just given. */
+    /* A remote server can be listed only by calling it, and the user has just typed a draft's URL.
+     */
     bool preview = !observing.confirmed && !(pin->source.url && !p->state.file) &&
                    !proposal_launch_is_honoured(p);
     bool same_code = !p->start || pin_same_code(p->start, pin);
     if (observe(arena, launch, pin, preview, &fresh, err) < 0) {
-        if (!preview || !p->state.file)
+        if (!preview)
             return -1;
+        if (!p->state.file)
+            return error_suffix(err, "a dry run has no network, writes or secrets");
         p->unobserved = str_dup(arena, str_of(err->text));
         propose_unchanged(arena, p);
         return 0;
@@ -163,7 +173,7 @@ int propose_observed(struct arena *arena, const struct launch *launch, struct ob
 
     bool differs = !pin->words.captures || !same_code || fresh_start_differs(pin, &fresh.catalog);
     if (differs)
-        adopt(arena, pin, fresh, same_code);
+        replace_words(arena, pin, fresh, same_code);
     compare_seen_items(arena, p, !differs && !observing.dismiss);
     propose_unchanged(arena, p);
     return 0;
@@ -194,12 +204,8 @@ static const struct json *document_of(struct arena *arena, const struct proposal
 void propose_unchanged(struct arena *arena, struct proposal *p)
 {
     p->pin->words.catalog = without_withheld(arena, p->pin, &p->pin->words.catalog);
-    p->changes = (change_list){ 0 };
     findings_apply_settings(p);
-    launch_changes(arena, p->state.accepted, p->pin, &p->changes);
-    words_changes(arena, p->state.accepted, p->pin, &p->changes);
-    skill_changes(arena, p->subject->places, p->state.accepted, p->pin, &p->changes);
-    code_changes(arena, p->subject->places, p->state.accepted, p->pin, &p->changes);
+    p->changes = pin_changes(arena, p->subject->places, p->state.accepted, p->pin);
     struct strv tried = denied_read(arena, p->subject);
     p->denied = (struct strv){ 0 };
     EACH(host, tried)
@@ -261,41 +267,31 @@ static int check_still_current(const struct proposal *p, struct error *err)
     return 0;
 }
 
-static int record_approval(const struct proposal *p, struct evidence *log, enum consent consent,
-                           struct error *err)
-{
-    static const char *const names[] = {
-        [CONSENT_PROMPT] = "prompt", [CONSENT_YES] = "yes", [CONSENT_REVIEW_ID] = "review"
-    };
-    struct digest digest = pin_digest(p->pin);
-    struct json_writer *w = evidence_begin(log, "pin.approval", CHANNEL_SELF_REPORT, 0);
-    json_put_text(w, "review", p->id.text);
-    json_put_text(w, "by", names[consent]);
-    json_put_bool(w, "local", p->local);
-    if (p->pin->settings.dev_until)
-        json_put_int(w, "dev_until", p->pin->settings.dev_until);
-    if (p->pin->settings.waived.len)
-        json_put_list(w, "waived", &p->pin->settings.waived);
-    digest_write(w, "previous_digest", &p->state.accepted_digest);
-    digest_write(w, "pin_digest", &digest);
-    json_put_int(w, "changes", (int64_t)p->changes.len);
-    evidence_end(log);
-    return evidence_flush(log, err);
-}
-
 int proposal_commit(const struct proposal *p, struct evidence *log, enum consent consent,
                     struct error *err)
 {
     const struct subject *subject = p->subject;
     AUTO_CLOSE int lock = pin_lock(subject, err);
-    if (lock < 0 || check_still_current(p, err) < 0)
+    if (lock < 0)
+        return -1;
+    if (check_still_current(p, err) < 0)
         return -1;
     if (p->pin->kind == SUBJECT_SKILL && findings_first_open(p, false))
         return error_refuse(err, "%s: it has findings that nobody has waived", subject->name);
-    if (p->differs &&
-        (record_approval(p, log, consent, err) < 0 ||
-         pin_accept(subject, p->pin, p->local ? &p->state.file_digest : NULL, err) < 0))
-        return error_prefix(err, "%s: nothing was approved", subject->name);
+
+    /* The record comes first, so that nothing is in force without one. */
+    if (p->differs) {
+        struct approval_record approval = { .pin = p->pin,
+                                            .digest = pin_digest(p->pin),
+                                            .previous = p->state.accepted_digest,
+                                            .review = p->id.text,
+                                            .by = consent_names[consent],
+                                            .local = p->local,
+                                            .changes = p->changes.len };
+        if (record_approval(log, &approval, err) < 0 ||
+            pin_accept(subject, p->pin, p->local ? &p->state.file_digest : NULL, err) < 0)
+            return error_prefix(err, "%s: nothing was approved", subject->name);
+    }
     EACH(item, p->seen)
         seen_forget(subject, item);
     store_collect(subject->places);

@@ -11,10 +11,10 @@ struct finding {
     struct item item;       /* all zero for a skill's */
     const char *capability; /* if it is one that a skill does not declare */
     bool is_new;            /* the accepted pin's text does not have it */
-    bool was_served;        /* it does, and shows it to the model */
+    bool was_served;        /* the accepted pin has it, and shows it to the model */
     bool in_signature;      /* --bare would not take it away */
     bool is_newly_waived;   /* by this proposal, whose file someone else may have written */
-    bool is_open;           /* nothing has settled it */
+    bool is_open;           /* not waived, and its item is neither bare nor withheld */
 };
 
 struct proposal {
@@ -33,7 +33,7 @@ struct proposal {
     struct catalog judged;        /* the items that were linted */
     struct strv denied;           /* hosts that it tried and is not granted; they change nothing */
     const char *unobserved;       /* why new code could not be previewed, or NULL */
-    struct catalog seen;          /* all that gateways saw, which an approval settles */
+    struct catalog seen;          /* all that gateways saw, which an approval clears */
     bool differs;                 /* there is something for a person to look at */
     const struct json *document;
     struct review_id id;
@@ -54,7 +54,7 @@ enum consent { CONSENT_PROMPT, CONSENT_YES, CONSENT_REVIEW_ID };
 const char *finding_text(struct arena *arena, const struct finding *finding);
 
 /* Starts from the subject's pin, or if it has none from an empty one. Amend `out->pin`, then call
- * one of the three below. */
+ * propose_observed() or propose_unchanged(). */
 MUST_USE int proposal_begin(struct arena *arena, const struct subject *subject,
                             enum pin_choice choice, struct proposal *out, struct error *err);
 
@@ -66,8 +66,8 @@ struct observing {
     bool dismiss;   /* propose nothing that was only seen in mid-session */
 };
 
-/* Starts the server, and proposes what it offers now. Call code_gather() first. New code that will
- * not run in a preview is proposed with the old words, and the gate holds it to those. */
+/* Starts the server, and proposes what it offers now. Call gather_code() first. New code that will
+ * not run in a preview is proposed with the old words, and the gate holds that code to them. */
 MUST_USE int propose_observed(struct arena *arena, const struct launch *launch,
                               struct observing observing, struct proposal *proposal,
                               struct error *err);

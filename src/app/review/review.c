@@ -20,11 +20,13 @@
 #include "app/review/review.h"
 
 #include "app/review/amend.h"
-#include "app/review/code.h"
+#include "app/review/changes.h"
 #include "app/review/findings.h"
+#include "app/review/gather.h"
 #include "app/review/signing.h"
-#include "app/review/skill.h"
+#include "base/file.h"
 #include "base/path.h"
+#include "trusted/evidence/events.h"
 #include "trusted/source/command.h"
 
 int review_find_subjects(struct arena *arena, const struct places *places, const struct strv *names,
@@ -85,7 +87,7 @@ int review_refuse_forbidden(const struct review *r, struct error *err)
 }
 
 /* Stores the code as it is now, and fetches packages where that is due. */
-static int gather_code(struct review *r, struct error *err)
+static int fetch_code(struct review *r, struct error *err)
 {
     const struct review_request *request = r->request;
     const struct amendments *amendments = &request->amendments;
@@ -100,27 +102,25 @@ static int gather_code(struct review *r, struct error *err)
         return error_set(err,
                          "%s: a skill has no version; --update alone resolves its packages again",
                          pin->name);
-    if (code_gather(r->arena, &r->launch, how, pin, err) < 0)
+    if (gather_code(r->arena, &r->launch, &how, pin, err) < 0)
         return error_prefix(err, "%s", pin->name);
     if (pin->kind == SUBJECT_SERVER)
         return 0;
 
     /* A skill's files say which packages and grants it needs, and the policy covers both. */
-    bool may_widen = !pin->settings.dev_until;
-    struct skill_gathering skill_how = {
-        .code = how,
-        .fetch = request->purpose != REVIEW_CHECK,
-        .scripts = amendments_have(amendments, AMEND_INSTALL_SCRIPTS),
-        .propose_folder = may_widen && !amendments_grant(amendments, GRANT_READ) &&
-                          !amendments_grant(amendments, GRANT_WRITE),
-        .propose_hosts = may_widen && !amendments_grant(amendments, GRANT_NET),
-        .propose_exec = may_widen && may_propose_exec(r->subject.places),
-    };
+    how.fetch = request->purpose != REVIEW_CHECK;
+    how.scripts = amendments_have(amendments, AMEND_INSTALL_SCRIPTS);
+    if (!pin->settings.dev_until) {
+        how.propose_folder =
+            !amendments_grant(amendments, GRANT_READ) && !amendments_grant(amendments, GRANT_WRITE);
+        how.propose_hosts = !amendments_grant(amendments, GRANT_NET);
+        how.propose_exec = may_propose_exec(r->subject.places);
+    }
     if (amendments_apply_packages(r->arena, amendments, &r->subject, pin, err) < 0)
         return -1;
     if (review_check_policy(r, pin, err) < 0)
         return -1;
-    if (skill_gather(r->arena, &r->launch, skill_how, &r->proposal, err) < 0)
+    if (gather_skill(r->arena, &r->launch, &how, &r->proposal, err) < 0)
         return error_prefix(err, "%s", pin->name);
     amendments_revoke_again(r->arena, amendments, &r->subject, pin);
     return review_check_policy(r, pin, err);
@@ -188,7 +188,7 @@ static int preview(struct review *r, struct error *err)
 
     /* A pin file that is not accepted may be a stranger's, and is shown as it stands. */
     if (is_new || p->state.acceptance == ACCEPTED) {
-        if (gather_code(r, err) < 0)
+        if (fetch_code(r, err) < 0)
             return -1;
         if (observe_server(r, err) < 0)
             return -1;
@@ -256,7 +256,7 @@ static int confirm_start(struct review *r, struct error *err)
     if (r->consent != CONSENT_PROMPT || !would_run_unapproved(p))
         return 0;
     if (p->state.acceptance == ACCEPTED)
-        code_changes(r->arena, r->subject.places, p->state.accepted, p->pin, &r->new_code);
+        r->new_code = code_changes(r->arena, r->subject.places, p->state.accepted, p->pin);
     r->request->reviewer->show(r, VIEW_LAUNCH);
     return confirm(r, QUESTION_START) ? 0 : declined(r, err);
 }
@@ -269,13 +269,13 @@ static int look_afresh(struct review *r, struct error *err)
         return -1;
 
     /* For an accepted pin, gather first, so that the user sees the new code before it starts. */
-    if (accepted && gather_code(r, err) < 0)
+    if (accepted && fetch_code(r, err) < 0)
         return -1;
     if (confirm_start(r, err) < 0)
         return -1;
 
     /* Any other pin may be a stranger's. Fetch nothing for it until the user has agreed. */
-    if (!accepted && gather_code(r, err) < 0)
+    if (!accepted && fetch_code(r, err) < 0)
         return -1;
     if (observe_server(r, err) == 0)
         return 0;
@@ -324,15 +324,12 @@ static int recall(struct review *r, struct error *err)
 
 static int restore_reviewed_code(struct review *r, struct error *err)
 {
-    const struct pin *pin = r->proposal.pin;
     if (amendments_change_code(&r->request->amendments) && !repeats_draft(r->request))
         return error_set(err, "%s: --review pins the code that was shown, so no flag may change it",
                          r->subject.name);
     if (review_open_log(r, err) < 0)
         return -1;
-    if (code_restore(r->arena, &r->launch, pin, err) < 0)
-        return error_prefix(err, "%s", r->subject.name);
-    if (pin->kind == SUBJECT_SKILL && skill_restore(r->arena, &r->launch, pin, err) < 0)
+    if (gather_exactly(r->arena, &r->launch, r->proposal.pin, true, err) < 0)
         return error_prefix(err, "%s", r->subject.name);
     return 0;
 }
@@ -470,4 +467,23 @@ int review_run(struct review *r, struct error *err)
     if (r->request->purpose == REVIEW_APPROVE)
         return approve(r, err);
     return preview(r, err);
+}
+
+int review_remove(struct arena *arena, const struct places *places, const char *name,
+                  struct subject *subject, const char **kept_home, struct error *err)
+{
+    if (subject_find(arena, places, name, subject, err) < 0) {
+        struct error ignored;
+        if (err->reason != ERR_NO_PIN || subject_place(arena, places, name, subject, &ignored) < 0)
+            return -1;
+        /* A pin whose file was deleted by hand is still accepted, and must be removable too. */
+        if (pin_is_forgotten(subject))
+            return -1;
+    }
+    AUTO_CLOSE int lock = pin_lock(subject, err);
+    if (lock < 0 || pin_remove(arena, subject, kept_home, err) < 0)
+        return error_prefix(err, "%s", name);
+    record_removal(subject);
+    store_collect(places);
+    return 0;
 }

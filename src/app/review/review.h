@@ -50,6 +50,11 @@ void review_end(struct review *review);
 MUST_USE int review_find_subjects(struct arena *arena, const struct places *places,
                                   const struct strv *names, subject_list *out, struct error *err);
 
+/* Deletes the pin that `name` finds, and forgets every approval of it. Sets `subject`, and
+ * `kept_home` as pin_remove() does. */
+MUST_USE int review_remove(struct arena *arena, const struct places *places, const char *name,
+                           struct subject *subject, const char **kept_home, struct error *err);
+
 /* The steps that install.c takes too. */
 MUST_USE int review_open_log(struct review *review, struct error *err); /* unless it is open */
 MUST_USE int review_refuse_forbidden(const struct review *review, struct error *err);

@@ -1,75 +1,19 @@
-#include "app/report/subject.h"
+#include "app/report/inventory.h"
 
-#include "app/hook/pins.h"
-#include "app/report/review.h"
-#include "app/report/skill.h"
-#include "base/file.h"
+#include "app/report/pin.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "trusted/state/home.h"
-#include "trusted/state/pending.h"
 
-static struct overview overview_of(struct arena *arena, const struct subject *subject,
-                                   const struct limits *limits)
-{
-    static const char *const states[] = { [ACCEPTED_NEVER] = "not-accepted",
-                                          [ACCEPTED_OTHER] = "edited",
-                                          [ACCEPTED_EARLIER] = "superseded",
-                                          [ACCEPTED] = "forbidden" };
-    struct overview o = { .subject = subject, .state = "unusable" };
-    struct pin_state state;
-    struct catalog seen;
-    struct error change = { 0 };
-    if (pin_state_read(arena, subject, &state, &o.error) < 0 ||
-        seen_read(arena, subject, &seen, &o.error) < 0)
-        return o;
-    o.error = (struct error){ 0 };
-    bool honoured = pin_state_require(subject, &state, &o.error) == 0;
-    o.state = honoured ? "accepted" : states[state.acceptance];
-    o.local = state.local;
-    o.signer = honoured ? state.signer : NULL;
-    o.pin = honoured ? state.accepted : state.file;
-    o.denied = denied_read(arena, subject);
-    EACH(item, o.pin->words.catalog)
-        o.quarantined += item->quarantined;
-    EACH(item, seen)
-        if (item_status(o.pin, item) < ITEM_IS_WITHHELD)
-            VEC_ADD(arena, &o.pending, *item);
-    if (honoured && pin_check_source(subject, o.pin, limits, &change) < 0)
-        o.changed = str_dup(arena, str_of(change.text));
-    return o;
-}
+static const char *const status_names[] = {
+    [OVERVIEW_UNUSABLE] = "unusable",   [OVERVIEW_NOT_ACCEPTED] = "not-accepted",
+    [OVERVIEW_EDITED] = "edited",       [OVERVIEW_SUPERSEDED] = "superseded",
+    [OVERVIEW_FORBIDDEN] = "forbidden", [OVERVIEW_ACCEPTED] = "accepted",
+};
 
-int inventory_take(struct arena *arena, const struct places *places, const struct limits *limits,
-                   const struct subject *only, struct inventory *out, struct error *err)
-{
-    struct coverage coverage = { 0 };
-    subject_list subjects = { 0 };
-    *out = (struct inventory){ .places = places };
-    if (only)
-        VEC_ADD(arena, &subjects, *only);
-    else if (subjects_list(arena, places, &subjects, err) < 0)
-        return -1;
-    EACH(subject, subjects) {
-        struct overview overview = overview_of(arena, subject, limits);
-        VEC_ADD(arena, &out->pinned, overview);
-        coverage_add_pin(arena, &coverage, subject, overview.pin);
-    }
-    coverage_find(arena, places, &coverage);
-    EACH(usage, coverage.all) {
-        if (usage->subject)
-            out->pinned.at[usage - coverage.all.at].uses = usage->uses;
-        else if (!only)
-            VEC_ADD(arena, &out->unpinned, usage);
-    }
-    out->unread = coverage.unread;
-    return 0;
-}
-
-const char *overview_state_text(struct arena *arena, const struct overview *o)
+const char *overview_status_text(struct arena *arena, const struct overview *o)
 {
     struct buf text = { .arena = arena };
-    buf_puts(&text, o->state);
+    buf_puts(&text, status_names[o->status]);
     if (o->local)
         buf_puts(&text, o->pin->settings.dev_until ? " (dev)" : " (local)");
     if (o->signer)
@@ -104,7 +48,7 @@ static const char *reach_text(struct arena *arena, const struct pin *pin)
     return parts.len ? strv_join(arena, &parts, " ") : "nothing";
 }
 
-/* A line for each degree, with its clients. */
+/* A line for each degree of guarding, with the clients that have it. */
 static void show_uses(struct screen *screen, const use_list *uses, int indent)
 {
     static const enum style styles[GUARDINGS] = { STYLE_REMOVED, STYLE_WARNING, STYLE_ADDED };
@@ -132,17 +76,17 @@ static void show_pinned(struct screen *screen, const overview_list *rows)
     int widths[] = { (int)strlen("NAME"), (int)strlen("STATE"), (int)strlen("PINNED") };
     EACH(o, *rows) {
         widths[0] = GREATER(widths[0], (int)strlen(o->subject->name));
-        widths[1] = GREATER(widths[1], (int)strlen(overview_state_text(&scratch, o)));
-        widths[2] = GREATER(widths[2], o->pin ? (int)strlen(review_counts(&scratch, o->pin)) : 0);
+        widths[1] = GREATER(widths[1], (int)strlen(overview_status_text(&scratch, o)));
+        widths[2] = GREATER(widths[2], o->pin ? (int)strlen(pin_counts(&scratch, o->pin)) : 0);
     }
     screen_print(screen, STYLE_FAINT, "%-*s  %-*s  %-*s  REACH\n", widths[0], "NAME", widths[1],
                  "STATE", widths[2], "PINNED");
     EACH(o, *rows) {
         screen_print(screen, STYLE_BOLD, "%-*s  ", widths[0], o->subject->name);
         screen_print(screen, overview_needs_user(o) ? STYLE_WARNING : STYLE_PLAIN, "%-*s  ",
-                     widths[1], overview_state_text(&scratch, o));
+                     widths[1], overview_status_text(&scratch, o));
         if (o->pin)
-            screen_print(screen, STYLE_PLAIN, "%-*s  ", widths[2], review_counts(&scratch, o->pin));
+            screen_print(screen, STYLE_PLAIN, "%-*s  ", widths[2], pin_counts(&scratch, o->pin));
         screen_quote(screen, STYLE_PLAIN,
                      str_of(o->pin ? reach_text(&scratch, o->pin) : o->error.text));
         screen_end_line(screen);
@@ -165,8 +109,7 @@ static void show_remedies(struct screen *screen, const use_list *uses, int inden
     }
 }
 
-/* Those that `init` would review, or with `is_gone` those whose entries serve a pin that is gone.
- */
+/* What `init` would review, or with `is_gone` the entries that serve a pin that is gone. */
 static void show_unpinned(struct screen *screen, const struct inventory *inventory, bool is_gone)
 {
     const char *heading = is_gone ? "\nIts pin is gone, so it will not start\n"
@@ -182,7 +125,10 @@ static void show_unpinned(struct screen *screen, const struct inventory *invento
         screen_print(screen, STYLE_PLAIN, "  %s ", (*usage)->is_skill ? "skill " : "server");
         screen_quote(screen, STYLE_BOLD, str_of((*usage)->name));
         screen_end_line(screen);
-        (is_gone ? show_remedies : show_uses)(screen, &(*usage)->uses, (int)strlen("  server "));
+        if (is_gone)
+            show_remedies(screen, &(*usage)->uses, (int)strlen("  server "));
+        else
+            show_uses(screen, &(*usage)->uses, (int)strlen("  server "));
     }
 }
 
@@ -193,14 +139,14 @@ static void show_advice(struct screen *screen, const struct inventory *inventory
     bool any_cloned = false;
     bool any_forbidden = false;
     EACH(o, inventory->pinned) {
-        bool is_cloned = strcmp(o->state, "not-accepted") == 0;
-        bool is_forbidden = strcmp(o->state, "forbidden") == 0;
-        any_cloned = any_cloned || is_cloned;
-        any_forbidden = any_forbidden || is_forbidden;
-        any_pending =
-            any_pending || (o->pin && overview_needs_user(o) && !is_cloned && !is_forbidden);
+        if (o->status == OVERVIEW_NOT_ACCEPTED)
+            any_cloned = true;
+        else if (o->status == OVERVIEW_FORBIDDEN)
+            any_forbidden = true;
+        else if (o->pin && overview_needs_user(o))
+            any_pending = true;
         EACH(use, o->uses)
-            any_weak = any_weak || use->guarding != GUARDING_ENFORCED;
+            any_weak |= use->guarding != GUARDING_ENFORCED;
     }
     if (any_weak || any_pending || any_cloned || any_forbidden || inventory->unread.len)
         screen_end_line(screen);
@@ -279,43 +225,43 @@ void overview_show(struct screen *screen, const struct overview *o)
     AUTO_ARENA struct arena scratch = { 0 };
     const struct settings *settings = &o->pin->settings;
     screen_print(screen, STYLE_BOLD, "%s: ", o->subject->name);
-    screen_print(screen, STYLE_PLAIN, "%s; %s\n", overview_state_text(&scratch, o),
-                 review_counts(&scratch, o->pin));
+    screen_print(screen, STYLE_PLAIN, "%s; %s\n", overview_status_text(&scratch, o),
+                 pin_counts(&scratch, o->pin));
     if (o->error.text[0])
-        review_show_row(screen, STYLE_WARNING, "next", o->error.text);
+        screen_row(screen, STYLE_WARNING, "next", o->error.text);
     if (o->changed)
-        review_show_row(screen, STYLE_WARNING, "next", o->changed);
-    review_show_row(screen, STYLE_PLAIN, "pin", o->subject->pin_path);
-    if (file_is_dir(home_path(&scratch, o->subject)))
-        review_show_row(screen, STYLE_PLAIN, "home", home_path(&scratch, o->subject));
+        screen_row(screen, STYLE_WARNING, "next", o->changed);
+    screen_row(screen, STYLE_PLAIN, "pin", o->subject->pin_path);
+    if (o->home)
+        screen_row(screen, STYLE_PLAIN, "home", o->home);
     EACH(use, o->uses)
-        review_show_row(screen, use->guarding == GUARDING_ENFORCED ? STYLE_PLAIN : STYLE_WARNING,
-                        "client",
-                        str_format(&scratch, "%s: %s: %s (%s)", use->client->title,
-                                   guarding_name(use->guarding), use->how, use->path));
-    review_show_launch(screen, o->pin);
+        screen_row(screen, use->guarding == GUARDING_ENFORCED ? STYLE_PLAIN : STYLE_WARNING,
+                   "client",
+                   str_format(&scratch, "%s: %s: %s (%s)", use->client->title,
+                              guarding_name(use->guarding), use->how, use->path));
+    pin_show_launch(screen, o->pin);
     if (o->pin->kind == SUBJECT_SKILL) {
-        skill_show_contents(screen, o->subject->places, o->pin);
+        pin_show_skill(screen, o->subject->places, o->pin);
         return;
     }
-    review_show_row(screen, STYLE_PLAIN, "settings",
-                    str_format(&scratch, "--on-change %s --recheck %s --unknown-args %s",
-                               settings->stop_on_any_change ? "all" : "item",
-                               unit_format(UNIT_TIME, settings->recheck).text,
-                               settings->strip_unknown_args ? "strip" : "refuse"));
+    screen_row(screen, STYLE_PLAIN, "settings",
+               str_format(&scratch, "--on-change %s --recheck %s --unknown-args %s",
+                          settings->stop_on_any_change ? "all" : "item",
+                          unit_format(UNIT_TIME, settings->recheck).text,
+                          settings->strip_unknown_args ? "strip" : "refuse"));
     EACH(label, settings->withheld)
-        review_show_row(screen, STYLE_PLAIN, "withheld", *label);
+        screen_row(screen, STYLE_PLAIN, "withheld", *label);
     EACH(label, settings->bare)
-        review_show_row(screen, STYLE_PLAIN, "bare", *label);
+        screen_row(screen, STYLE_PLAIN, "bare", *label);
     EACH(rule, settings->value_rules)
-        review_show_row(screen, STYLE_PLAIN, "arg", *rule);
+        screen_row(screen, STYLE_PLAIN, "arg", *rule);
     EACH(id, settings->waived)
-        review_show_row(screen, STYLE_WARNING, "waived", *id);
+        screen_row(screen, STYLE_WARNING, "waived", *id);
     screen_end_line(screen);
     EACH(item, o->pin->words.catalog) {
         struct change change = item_change(&scratch, NULL, item);
         change.note = item->quarantined ? "in quarantine" : NULL;
-        review_show_change(screen, &change);
+        change_show(screen, &change);
     }
 }
 
@@ -323,7 +269,7 @@ void overview_write(struct json_writer *w, const struct overview *o, bool whole)
 {
     json_open(w, NULL, '{');
     json_put_text(w, "name", o->subject->name);
-    json_put_text(w, "state", o->state);
+    json_put_text(w, "state", status_names[o->status]);
     json_put_text(w, "path", o->subject->pin_path);
     if (o->error.text[0])
         json_put_text(w, "error", o->error.text);

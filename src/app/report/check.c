@@ -1,7 +1,9 @@
-#include "app/report/batch.h"
+#include "app/report/check.h"
 
 #include "app/report/review.h"
 #include "app/report/terminal.h"
+#include "app/review/changes.h"
+#include "base/path.h"
 #include "base/text.h"
 
 struct batch_report batch_begin(struct arena *arena, enum format format)
@@ -33,7 +35,7 @@ static void add_changes(struct batch_report *b, const struct subject *subject,
 {
     EACH(change, *changes) {
         const char *message =
-            str_format(b->arena, "%s: %s", subject->name, review_summary(b->arena, change));
+            str_format(b->arena, "%s: %s", subject->name, change_summary(b->arena, change));
         if (change->widens.len)
             add_result(b, "widened", "A subject can do more than its pin approves", subject,
                        message);
@@ -132,4 +134,91 @@ enum status batch_end(struct batch_report *b, const char *root)
     if (b->any_finding)
         return STATUS_FINDING;
     return b->any_error ? STATUS_ERROR : STATUS_CLEAN;
+}
+
+static const struct {
+    const char *id, *text;
+} rules[] = {
+    [RULE_INVALID_PIN] = { "invalid-pin", "A pin cannot be read" },
+    [RULE_BEYOND_POLICY] = { "beyond-policy", "A pin goes beyond the policy" },
+    [RULE_BAD_SIGNATURE] = { "bad-signature", "A pin or its signature has been altered" },
+    [RULE_CHANGED_CODE] = { "changed-code", "A skill or a server's code differs from its pin" },
+    [RULE_NEW_PIN] = { "new-pin", "A server or a skill is added" },
+    [RULE_WIDENED] = { "widened", "A pin lets its subject do more than before" },
+    [RULE_CHANGED_PIN] = { "changed-pin", "A pin changes, and reaches no further" },
+    [RULE_REMOVED_PIN] = { "removed-pin", "A pin is removed" },
+    [RULE_UNPINNED_SKILL] = { "unpinned-skill", "A client would load a skill that has no pin" },
+    [RULE_UNWRAPPED_SERVER] = { "unwrapped-server",
+                                "A client would use a server without the gate" },
+    [RULE_MISSING_PIN] = { "missing-pin", "A client is set to serve a pin that is not there" },
+    [RULE_UNREADABLE_CONFIG] = { "unreadable-config",
+                                 "A client's servers or skills cannot be read" },
+    [RULE_WEAKENED_HOOK] = { "weakened-hook", "Claude Code's hook is taken out or turned off" },
+    [RULE_ENV_OVERRIDE] = { "steered-gate", "A client's settings choose how pinlatch runs" },
+};
+
+static const char *const levels[LEVELS] = { "error", "warning", "note" };
+
+static const char *relative_to(const char *path, const char *folder)
+{
+    const char *below = path_below(path, folder);
+    return below && *below ? below : path;
+}
+
+static void print_static_text(struct arena *arena, const struct static_result *result,
+                              const char *cwd)
+{
+    size_t counts[LEVELS] = { 0 };
+    for (enum static_level level = 0; level < LEVELS; level++) {
+        EACH(f, result->findings) {
+            if (f->level != level)
+                continue;
+            counts[level]++;
+            printf("%s:%zu: %s: %s [%s]\n", text_escaped(arena, str_of(relative_to(f->path, cwd))),
+                   GREATER(f->line, 1), levels[level], text_escaped(arena, str_of(f->message)),
+                   rules[f->rule].id);
+        }
+    }
+    printf("Checked %zu pin%s%s%.12s: %zu error%s, %zu warning%s.\n", result->pins,
+           result->pins == 1 ? "" : "s", result->base ? " against " : "",
+           result->base ? result->base : "", counts[LEVEL_ERROR],
+           counts[LEVEL_ERROR] == 1 ? "" : "s", counts[LEVEL_WARNING],
+           counts[LEVEL_WARNING] == 1 ? "" : "s");
+}
+
+void static_print(struct arena *arena, const struct static_result *result, enum format format,
+                  const char *cwd)
+{
+    struct json_writer w = json_indented(arena);
+    if (format == FORMAT_TEXT) {
+        print_static_text(arena, result, cwd);
+        return;
+    }
+    if (format == FORMAT_SARIF) {
+        sarif_results results = { 0 };
+        EACH(f, result->findings)
+            VEC_ADD(arena, &results,
+                    { rules[f->rule].id, rules[f->rule].text, levels[f->level],
+                      text_escaped(arena, str_of(f->message)), f->path, GREATER(f->line, 1) });
+        sarif_write(&w, &results, result->top);
+        print_json(&w);
+        return;
+    }
+    json_open(&w, NULL, '{');
+    json_put_text(&w, "base", result->base);
+    json_put_int(&w, "pins", (int64_t)result->pins);
+    json_open(&w, "findings", '[');
+    EACH(f, result->findings) {
+        json_open(&w, NULL, '{');
+        json_put_text(&w, "rule", rules[f->rule].id);
+        json_put_text(&w, "level", levels[f->level]);
+        json_put_text(&w, "name", f->name);
+        json_put_text(&w, "path", relative_to(f->path, result->top));
+        json_put_int(&w, "line", (int64_t)GREATER(f->line, 1));
+        json_put_text(&w, "message", f->message);
+        json_close(&w, '}');
+    }
+    json_close(&w, ']');
+    json_close(&w, '}');
+    print_json(&w);
 }

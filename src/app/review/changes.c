@@ -1,0 +1,291 @@
+#include "app/review/changes.h"
+
+#include <inttypes.h>
+
+#include "base/json/diff.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "trusted/state/store.h"
+
+#define TEXT_MAX (4 * MIB)
+#define ALL_TEXT_MAX (64 * MIB)
+
+struct comparing {
+    struct arena *arena;
+    const struct places *places;
+    size_t text_read;
+    change_list out;
+};
+
+static enum change_action action_of(const void *before, const void *after)
+{
+    if (!before)
+        return CHANGE_ADDED;
+    return after ? CHANGE_CHANGED : CHANGE_REMOVED;
+}
+
+/* NULL for what is not shown as lines. */
+static const struct json *text_of(struct comparing *c, const struct digest *tree,
+                                  const struct tree_entry *entry)
+{
+    struct str text;
+    struct error ignored;
+    if (!entry || entry->link || is_variables_file(path_base(entry->path)) ||
+        (size_t)entry->size > TEXT_MAX)
+        return NULL;
+    c->text_read += (size_t)entry->size;
+    if (c->text_read > ALL_TEXT_MAX)
+        return NULL;
+    if (store_read(c->arena, c->places, tree, entry, &text, &ignored) < 0 ||
+        str_find(text, STR("\0")))
+        return NULL;
+    return json_new_string(c->arena, text);
+}
+
+static const char *describe(struct arena *arena, const struct tree_entry *entry)
+{
+    return entry->link ? str_format(arena, "a link to %s", entry->link)
+                       : str_format(arena, "%" PRId64 " bytes%s", entry->size,
+                                    entry->executable ? ", executable" : "");
+}
+
+static void add_file(struct comparing *c, const char *name, const struct digest *old,
+                     const struct digest *new, const struct tree_difference *d)
+{
+    struct change change = { .action = action_of(d->before, d->after),
+                             .kind = "file",
+                             .name = str_of(name),
+                             .before = text_of(c, old, d->before),
+                             .after = text_of(c, new, d->after) };
+    bool all_text = !d->before == !change.before && !d->after == !change.after;
+    bool mode_changed = d->before && d->after && d->before->executable != d->after->executable;
+    if (!all_text || mode_changed)
+        change.note = str_format(c->arena, "%s%s%s", d->before ? describe(c->arena, d->before) : "",
+                                 d->before && d->after ? "; now " : "",
+                                 d->after ? describe(c->arena, d->after) : "");
+    else if (change.before && change.after &&
+             text_same_but_for_returns(change.before->string, change.after->string))
+        change.note = "only its line endings differ; `* -text` in .gitattributes keeps git from "
+                      "changing them";
+    if (!all_text || (change.note && !mode_changed) || !d->after)
+        change.before = change.after = NULL;
+    VEC_ADD(c->arena, &c->out, change);
+}
+
+/* With `only`, just the files below that folder, less the packages that are nested in it. */
+static void add_files(struct comparing *c, const char *root, const struct digest *old,
+                      const struct digest *new, const char *only)
+{
+    struct tree before;
+    struct tree after;
+    struct error ignored;
+    if (digest_match(old, new))
+        return;
+    if (store_manifest(c->arena, c->places, old, &before, &ignored) < 0 ||
+        store_manifest(c->arena, c->places, new, &after, &ignored) < 0) {
+        VEC_ADD(c->arena, &c->out,
+                { .action = CHANGE_CHANGED,
+                  .kind = "code",
+                  .name = str_of(root),
+                  .note = "its files cannot be compared, as one version is not in the store" });
+        return;
+    }
+    tree_differences differences = tree_compare(c->arena, &before, &after);
+    EACH(d, differences) {
+        const char *path = (d->after ? d->after : d->before)->path;
+        const char *below = only ? path_below(path, only) : "";
+        bool is_the_root = after.len == 1 && strcmp(path_base(root), path) == 0;
+        if (below && !path_below(below, "node_modules"))
+            add_file(c, is_the_root ? root : path_join(c->arena, root, path), old, new, d);
+    }
+}
+
+static const struct code_root *find_root(const struct code *code, const char *path)
+{
+    EACH(root, code->roots)
+        if (strcmp(root->path, path) == 0)
+            return root;
+    return NULL;
+}
+
+static void add_package(struct comparing *c, const struct json *before, const struct json *after)
+{
+    struct str key = after ? after->key : before->key;
+    struct change change = {
+        .action = action_of(before, after),
+        .kind = "package",
+        .name = str_from(key, str_starts(key, "node_modules/") ? strlen("node_modules/") : 0),
+        .before = json_get(before, "version"),
+        .after = json_get(after, "version")
+    };
+    if (before && after && json_equal(change.before, change.after)) {
+        if (json_equal(json_get(before, "integrity"), json_get(after, "integrity")))
+            return;
+        change.note = "the same version, with other hashes";
+    }
+    VEC_ADD(c->arena, &c->out, change);
+}
+
+static void add_fact(struct comparing *c, const char *name, const char *before, const char *after,
+                     const char *widens)
+{
+    if (str_equal(str_of(before), str_of(after)))
+        return;
+    struct change change = { .action = CHANGE_CHANGED,
+                             .kind = "code",
+                             .name = str_of(name),
+                             .before = json_new_string(c->arena, str_of(before)),
+                             .after = json_new_string(c->arena, str_of(after)) };
+    if (widens)
+        strv_add(c->arena, &change.widens, widens);
+    VEC_ADD(c->arena, &c->out, change);
+}
+
+/* Returns whether a package was added, removed or changed. */
+static bool add_packages(struct comparing *c, const struct frozen *old, const struct frozen *new)
+{
+    size_t count = c->out.len;
+    JSON_EACH(package, new->packages)
+        add_package(c, json_member(old->packages, package->key), package);
+    JSON_EACH(package, old->packages)
+        if (!json_member(new->packages, package->key))
+            add_package(c, package, NULL);
+    bool any = c->out.len > count;
+    add_fact(c, "entry", old->entry, new->entry, NULL);
+    add_fact(c, "python", old->python, new->python, NULL);
+    add_fact(c, "install scripts", old->scripts ? "on" : "off", new->scripts ? "on" : "off",
+             new->scripts ? "packages run code of their own as they are installed" : NULL);
+    return any;
+}
+
+static void add_code(struct comparing *c, const struct pin *old, const struct pin *new)
+{
+    size_t count = c->out.len;
+    EACH(root, new->code.roots) {
+        const struct code_root *before = find_root(&old->code, root->path);
+        if (before)
+            add_files(c, root->path, &before->tree, &root->tree, NULL);
+        else
+            VEC_ADD(c->arena, &c->out,
+                    { .action = CHANGE_ADDED, .kind = "code", .name = str_of(root->path) });
+    }
+    EACH(root, old->code.roots)
+        if (!find_root(&new->code, root->path))
+            VEC_ADD(c->arena, &c->out,
+                    { .action = CHANGE_REMOVED, .kind = "code", .name = str_of(root->path) });
+
+    /* A skill whose folder has moved is still the same skill. */
+    if (new->kind == SUBJECT_SKILL && !find_root(&old->code, pin_skill_root(new)->path))
+        add_files(c, pin_skill_root(new)->path, &pin_skill_root(old)->tree,
+                  &pin_skill_root(new)->tree, NULL);
+
+    /* A dependency's version says more than its files could, so once a version explains the change,
+     * only the files of the server's own package are shown. */
+    bool explained = add_packages(c, &old->code.frozen, &new->code.frozen);
+    if (code_is_frozen(&old->code) && source_has_packages(&new->source)) {
+        char *own = (char *)requirement_lock_key(c->arena, new->source.kind,
+                                                 new->source.runner.requirements.at[0].name);
+        for (char *dash = own; new->code.frozen.python && (dash = strchr(dash, '-'));)
+            *dash = '_';
+        add_files(c, "", &old->code.frozen.tree, &new->code.frozen.tree, explained ? own : NULL);
+    }
+
+    if (c->out.len == count && !pin_same_code(old, new))
+        VEC_ADD(c->arena, &c->out,
+                { .action = CHANGE_CHANGED,
+                  .kind = "code",
+                  .name = STR("packages"),
+                  .note = "how they depend on each other, or a file in them" });
+}
+
+/* What a skill says of itself and what was asked for it, less what was observed or installed. */
+static const struct json *skill_claims(struct arena *arena, const struct skill *skill)
+{
+    struct skill bare = { .scan = skill->scan,
+                          .with = skill->with,
+                          .own_packages_off = skill->own_packages_off };
+    struct json_writer w = json_compact(arena);
+    bare.scan.observed.len = 0;
+    skill_write(&w, NULL, &bare);
+    return json_reread(&w);
+}
+
+static void add_skill(struct comparing *c, const struct skill *old, const struct skill *new)
+{
+    unsigned gained = scan_result_observed(&new->scan) & ~scan_result_observed(&old->scan);
+    EACH(use, new->scan.observed) {
+        if (!(gained & CAPABILITY_BIT(use->capability)))
+            continue;
+        struct change change = { .action = CHANGE_ADDED,
+                                 .kind = "capability",
+                                 .name = str_of(capability_name(use->capability)) };
+        strv_add(c->arena, &change.widens,
+                 str_format(c->arena, "new in its code, at %s:%zu (%s)", use->file, use->line,
+                            use->what));
+        VEC_ADD(c->arena, &c->out, change);
+        gained &= ~CAPABILITY_BIT(use->capability);
+    }
+
+    json_differences differences =
+        json_diff(c->arena, skill_claims(c->arena, old), skill_claims(c->arena, new));
+    EACH(d, differences) {
+        struct str field = str_of(d->field);
+        field = str_from(field, str_starts(field, "survey.") ? strlen("survey.") : 0);
+        struct change change = { .action = CHANGE_CHANGED,
+                                 .kind = "skill",
+                                 .name = field,
+                                 .before = d->before,
+                                 .after = d->after };
+        if (str_is(field, "declared") && old->scan.declares) {
+            if (!new->scan.declares)
+                strv_add(c->arena, &change.widens, "it no longer declares anything");
+            else if (new->scan.declared & ~old->scan.declared)
+                strv_add(c->arena, &change.widens, "it declares more");
+        }
+        VEC_ADD(c->arena, &c->out, change);
+    }
+
+    for (enum runtime kind = 0; kind < RUNTIMES; kind++)
+        add_code(c, &(struct pin){ .code.frozen = old->packages[kind].frozen },
+                 &(struct pin){ .code.frozen = new->packages[kind].frozen });
+}
+
+change_list code_changes(struct arena *arena, const struct places *places, const struct pin *old,
+                         const struct pin *new)
+{
+    struct comparing c = { arena, .places = places };
+    if (old)
+        add_code(&c, old, new);
+    return c.out;
+}
+
+change_list pin_changes(struct arena *arena, const struct places *places, const struct pin *old,
+                        const struct pin *new)
+{
+    struct comparing c = { arena, .places = places };
+    launch_changes(arena, old, new, &c.out);
+    words_changes(arena, old, new, &c.out);
+    if (old && new->kind == SUBJECT_SKILL)
+        add_skill(&c, &old->skill, &new->skill);
+    if (old)
+        add_code(&c, old, new);
+    return c.out;
+}
+
+const char *change_title(struct arena *arena, const struct change *change)
+{
+    /* An item's name is one word, or is quoted, so that it cannot read as a name and a remark. */
+    struct str name = change->name;
+    if ((change->pinned || change->observed) && !str_only(name, ALPHANUMERIC "_-./:{}"))
+        name = json_flat(arena, json_new_string(arena, name));
+    return str_format(arena, "%s%s%s", change->kind, change->name.len ? " " : "",
+                      str_dup(arena, name));
+}
+
+const char *change_summary(struct arena *arena, const struct change *change)
+{
+    const char *what = change->note ? change->note : change_action_name(change->action);
+    if (change->widens.len)
+        what = strv_join(arena, &change->widens, ", ");
+    return str_format(arena, "%s: %s", change_title(arena, change), what);
+}
