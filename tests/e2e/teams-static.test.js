@@ -112,15 +112,16 @@ test("opening an argument widens, however the schema spells that", async (t) => 
     const take = (o) => (pin) =>
         (pin.items.at(-1).definition.inputSchema = { type: "object", properties: { o } });
     const closed = { type: "object", properties: { a: { type: "string" } } };
+    await user.git("checkout", "--quiet", "main");
     user.editPin("tiny", take(closed));
     await user.commit();
-    const flags = ["--base", "work"];
+    await user.git("checkout", "--quiet", "-B", "work");
     for (const opened of [{ type: ["object", "null"] }, { anyOf: [closed, {}] }, true]) {
         user.editPin("tiny", take(opened));
-        await assertFinds(user, ["error widened tiny"], flags);
+        await assertFinds(user, ["error widened tiny"]);
     }
     user.editPin("tiny", take({ ...closed, type: ["object", "null"] }));
-    await assertFinds(user, ["warning changed-pin tiny"], flags);
+    await assertFinds(user, ["warning changed-pin tiny"]);
 });
 
 test("a fresh signature by an allowed signer lets a widening pass", async (t) => {
