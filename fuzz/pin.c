@@ -25,8 +25,8 @@ static void show_changes(const struct pin *old, const struct pin *new)
     words_changes(arena, old, new, &changes);
     REQUIRE(!old || changes.len == 0);
     EACH(change, changes)
-        review_show_change(&screen, change);
-    review_show_launch(&screen, new);
+        change_show(&screen, change);
+    pin_show_launch(&screen, new);
     check_shown(&screen);
 }
 
@@ -81,7 +81,7 @@ static void review(const struct item *old, const struct item *new)
     lint_findings findings = { 0 };
     VEC_ADD(arena, &pin.words.catalog, *old);
     struct change change = item_change(arena, &pin, new);
-    review_show_change(&screen, &change);
+    change_show(&screen, &change);
     check_shown(&screen);
     lint_item(fuzz_linter(), old, &findings);
 }

@@ -1,7 +1,7 @@
 #include "app/check/bypass.h"
 
-#include "app/clients/claude_settings.h"
-#include "app/clients/env_override.h"
+#include "app/clients/claude.h"
+#include "app/clients/variables.h"
 #include "base/file.h"
 #include "base/hashmap.h"
 #include "base/path.h"

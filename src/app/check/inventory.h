@@ -43,7 +43,6 @@ struct inventory {
 MUST_USE int inventory_gather(struct arena *arena, const struct places *places,
                               const struct limits *limits, const struct subject *only,
                               struct inventory *out, struct error *err);
-#define inventory_take inventory_gather /* RENAMED */
 
 static inline bool overview_needs_user(const struct overview *overview)
 {

@@ -1,11 +1,12 @@
 #include "app/cli/cli.h"
-#include "app/report/html.h"
+#include "app/report/inventory.h"
+#include "app/report/refusals.h"
 #include "app/report/terminal.h"
 
 static int run(struct invocation *in, struct error *err)
 {
     struct inventory inventory;
-    if (inventory_take(in->arena, &in->places, &in->limits, NULL, &inventory, err) < 0)
+    if (inventory_gather(in->arena, &in->places, &in->limits, NULL, &inventory, err) < 0)
         return -1;
     if (in->format == FORMAT_JSON) {
         struct json_writer w = json_indented(in->arena);

@@ -9,9 +9,9 @@
 #include "app/report/terminal.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "confined/remote/collector.h"
 #include "trusted/evidence/cursor.h"
 #include "trusted/evidence/evidence.h"
+#include "trusted/monitor/collector.h"
 
 #define BATCH_BYTES MIB
 

@@ -1,5 +1,5 @@
 #include "app/cli/cli.h"
-#include "app/clients/unwrap.h"
+#include "app/clients/wrap.h"
 #include "app/review/review.h"
 #include "base/text.h"
 #include "trusted/state/home.h"

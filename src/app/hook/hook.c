@@ -3,7 +3,7 @@
 #include <glob.h>
 #include <unistd.h>
 
-#include "app/clients/claude_settings.h"
+#include "app/clients/claude.h"
 #include "app/hook/reader.h"
 #include "app/hook/session.h"
 #include "base/file.h"

@@ -1,6 +1,6 @@
 #include "app/hook/install.h"
 
-#include "app/clients/claude_settings.h"
+#include "app/clients/claude.h"
 #include "base/text.h"
 #include "core/client/table.h"
 

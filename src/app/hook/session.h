@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "app/clients/claude_skills.h"
+#include "app/clients/claude.h"
 #include "app/hook/hook.h"
 #include "app/hook/pins.h"
 #include "confined/shell/hook_shell.h"

@@ -21,6 +21,3 @@ void change_show(struct screen *screen, const struct change *change);
 
 /* `proposed` is false for an item that was seen and is no part of the approval. */
 void change_write(struct json_writer *w, const struct change *change, bool proposed);
-
-#define review_show_change change_show     /* RENAMED */
-#define review_show_launch pin_show_launch /* RENAMED */

@@ -21,7 +21,6 @@ static inline int findings_collect(struct arena *arena, const struct lint_allowl
 /* Applies the pin's waivers and settings: marks each finding, and puts items into quarantine or
  * takes them out. */
 void findings_apply_settings(struct proposal *proposal);
-#define findings_weigh findings_apply_settings /* RENAMED */
 
 /* The first finding that is open and more than a note, or NULL. `only_new` passes over a finding
  * that an earlier approval has already left in quarantine. */

@@ -1,7 +1,6 @@
 #include "app/review/install.h"
 
 #include "app/clients/coverage.h"
-#include "app/clients/references.h"
 #include "app/clients/variables.h"
 #include "app/review/findings.h"
 #include "app/review/gather.h"

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "app/report/browser.h"
+#include "app/report/terminal.h"
 #include "base/file.h"
 #include "trusted/monitor/egress.h"
 #include "trusted/monitor/remote.h"

@@ -11,5 +11,3 @@ MUST_USE int scan_file(struct arena *arena, const struct scan_input *input, stru
 
 void scan_imports(struct arena *arena, const struct imports_request *request,
                   struct imports_reply *out);
-
-#define scan_is_manifest skill_is_manifest /* RENAMED */

@@ -6,10 +6,10 @@
 
 #include <time.h>
 
-#include "confined/egress/egress.h"
 #include "core/pin/limits.h"
 #include "core/secret/secret.h"
 #include "trusted/evidence/evidence.h"
+#include "trusted/monitor/egress.h"
 #include "trusted/monitor/token_channel.h"
 #include "trusted/sandbox/guard.h"
 #include "trusted/sandbox/sandbox.h"

@@ -9,7 +9,7 @@
 int channel_make(int *ours, int *theirs, struct error *err)
 {
     struct timeval patience = { .tv_sec = 30 }; /* half a packet must not hold us for ever */
-    if (handover_pair(SOCK_STREAM, ours, theirs, err) < 0)
+    if (fd_socket_pair(SOCK_STREAM, ours, theirs, err) < 0)
         return -1;
     if (setsockopt(*ours, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
         setsockopt(*ours, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0)

@@ -5,11 +5,6 @@
 
 #include "base/file.h"
 
-#define handover_pair fd_socket_pair /* RENAMED */
-#define handover_send fd_send        /* RENAMED */
-#define handover_receive fd_receive  /* RENAMED */
-#define HANDOVER_MAX FD_SEND_MAX     /* RENAMED */
-
 /* Ends a child that could not start, and tells its parent why on the pipe `report`. */
 _Noreturn void handover_fail(int report, const struct error *err);
 

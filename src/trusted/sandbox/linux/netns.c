@@ -99,7 +99,7 @@ static int help(int network, struct netns_plan *plan, int channel, struct error 
     EACH(wanted, plan->sockets) {
         if (open_socket(wanted, err) < 0)
             return -1;
-        if (handover_send(channel, &wanted->fd, wanted->fd >= 0) < 0)
+        if (fd_send(channel, &wanted->fd, wanted->fd >= 0) < 0)
             return error_errno(err, "cannot pass on a socket");
     }
     return 0;
@@ -113,7 +113,7 @@ int netns_bind(int network, struct netns_plan *plan, struct error *err)
     AUTO_CLOSE int tell = -1;
     EACH(wanted, plan->sockets)
         wanted->fd = -1;
-    if (handover_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0 || fd_pipe(&hear, &tell, err) < 0)
+    if (fd_socket_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0 || fd_pipe(&hear, &tell, err) < 0)
         return -1;
 
     /* There is no way back out of a user namespace, so another process goes in. */
@@ -130,7 +130,7 @@ int netns_bind(int network, struct netns_plan *plan, struct error *err)
     fd_close(&tell);
     int status = 0;
     EACH(wanted, plan->sockets)
-        if (status == 0 && handover_receive(ours, &wanted->fd, 1) < 0)
+        if (status == 0 && fd_receive(ours, &wanted->fd, 1) < 0)
             status = error_set(err, "cannot take over the sandbox's sockets");
     fd_close(&ours);
     if (status < 0)

@@ -22,7 +22,7 @@ static int announce(int control)
     AUTO_CLOSE int proc = open("/proc", O_DIRECTORY | O_CLOEXEC);
     AUTO_CLOSE int tmp = open("/tmp", O_PATH | O_CLOEXEC);
     int fds[] = { [INIT_NETWORK] = network, [INIT_PROC] = proc, [INIT_TMP] = tmp };
-    return handover_send(control, fds, COUNT_OF(fds));
+    return fd_send(control, fds, COUNT_OF(fds));
 }
 
 static _Noreturn void become_subject(const struct exec_policy *policy, int control, int report)

@@ -125,7 +125,7 @@ int reaper_start(struct reaper *reaper, const int stdio[3], reaper_exec *exec, c
     AUTO_CLOSE int hear = -1;
     AUTO_CLOSE int tell = -1;
     *reaper = (struct reaper)REAPER_NONE;
-    if (handover_pair(SOCK_STREAM, &ours, &theirs, err) < 0 || fd_pipe(&hear, &tell, err) < 0)
+    if (fd_socket_pair(SOCK_STREAM, &ours, &theirs, err) < 0 || fd_pipe(&hear, &tell, err) < 0)
         return -1;
 
     pid_t pid = fork();

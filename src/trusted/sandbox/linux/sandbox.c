@@ -52,13 +52,13 @@ static int start_in_namespaces(struct arena *arena, struct sandbox *sandbox,
     AUTO_CLOSE int theirs = -1;
     int fds[INIT_DESCRIPTORS];
     strv_add_all(arena, &policy.writable, WORDS("/tmp", "/dev", plan->home));
-    if (handover_pair(SOCK_STREAM, &sandbox->control, &theirs, err) < 0 ||
+    if (fd_socket_pair(SOCK_STREAM, &sandbox->control, &theirs, err) < 0 ||
         bubblewrap_prepare(arena, plan, exec_policy_pack(arena, &policy), theirs, &bubblewrap,
                            err) < 0 ||
         reaper_start(&sandbox->reaper, stdio, bubblewrap_exec, &bubblewrap, err) < 0)
         return -1;
     fd_close(&theirs);
-    if (handover_receive(sandbox->control, fds, COUNT_OF(fds)) <= 0) {
+    if (fd_receive(sandbox->control, fds, COUNT_OF(fds)) <= 0) {
         reaper_kill(&sandbox->reaper);
         error_set(err, "bubblewrap could not set up the sandbox");
         return error_because(err, ERR_SANDBOX_SETUP);

@@ -1,1 +1,0 @@
-#include "app/clients/claude.h" /* FORWARDED */

@@ -1,2 +1,0 @@
-#include "app/report/inventory.h" /* FORWARDED */
-#include "app/report/refusals.h"  /* GOING: cli/list.c should include this itself */

@@ -1,1 +1,0 @@
-#include "app/report/inventory.h" /* FORWARDED */
