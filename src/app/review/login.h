@@ -1,7 +1,7 @@
 /* login.h: logging in to a remote server, for `login` and for a review that meets the need. */
 #pragma once
 
-#include "core/mcp/remote_messages.h"
+#include "core/message/remote.h"
 #include "core/pin/pin.h"
 #include "trusted/state/places.h"
 

@@ -52,13 +52,6 @@ static int start_attempt(const struct address *address, uint16_t port)
     return fd_take(&fd);
 }
 
-static bool has_connected(int fd)
-{
-    int failure;
-    socklen_t len = sizeof(failure);
-    return getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &len) == 0 && failure == 0;
-}
-
 /* Takes out the first attempt to succeed. Returns -1 at the deadline, or once all have failed. */
 static int await_winner(struct pollfd *attempts, size_t count, int64_t deadline)
 {
@@ -69,10 +62,13 @@ static int await_winner(struct pollfd *attempts, size_t count, int64_t deadline)
         if (!pending || poll(attempts, count, clock_timeout(deadline)) <= 0)
             return -1;
         for (size_t i = 0; i < count; i++) {
-            if (attempts[i].revents && has_connected(attempts[i].fd))
+            int failure;
+            socklen_t len = sizeof(failure);
+            if (!attempts[i].revents)
+                continue;
+            if (getsockopt(attempts[i].fd, SOL_SOCKET, SO_ERROR, &failure, &len) == 0 && !failure)
                 return fd_take(&attempts[i].fd);
-            if (attempts[i].revents)
-                fd_close(&attempts[i].fd);
+            fd_close(&attempts[i].fd);
         }
     }
 }

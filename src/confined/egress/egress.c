@@ -68,19 +68,6 @@ static bool wants_read(const struct flow *flow)
     return !flow->ended && !wants_write(flow);
 }
 
-/* Lets the held bytes go once they are known to be in order. False if the name is wrong. */
-static bool check_server_name(struct flow *flow)
-{
-    char name[256];
-    enum client_hello hello = client_hello_read((struct str){ flow->buffer, flow->len }, name);
-    if (hello == CLIENT_HELLO_INCOMPLETE)
-        return true;
-    if (hello != CLIENT_HELLO_NOT_TLS && strcmp(name, flow->server_name) != 0)
-        return false;
-    flow->server_name = NULL;
-    return true;
-}
-
 static enum pump_result fill(struct flow *flow)
 {
     ssize_t got = recv(flow->from, flow->buffer + flow->len, BUFFER_SIZE - flow->len, 0);
@@ -94,7 +81,17 @@ static enum pump_result fill(struct flow *flow)
         return PUMP_OK;
     }
     flow->len += (size_t)got;
-    return !flow->server_name || check_server_name(flow) ? PUMP_OK : PUMP_WRONG_SERVER_NAME;
+    if (!flow->server_name)
+        return PUMP_OK;
+
+    char name[256];
+    enum client_hello hello = client_hello_read((struct str){ flow->buffer, flow->len }, name);
+    if (hello == CLIENT_HELLO_INCOMPLETE)
+        return PUMP_OK;
+    if (hello != CLIENT_HELLO_NOT_TLS && strcmp(name, flow->server_name) != 0)
+        return PUMP_WRONG_SERVER_NAME;
+    flow->server_name = NULL; /* which lets the held bytes go */
+    return PUMP_OK;
 }
 
 /* A side that takes no more may have had last words, so only this direction ends. */
@@ -230,8 +227,9 @@ static void accept_connection(struct egress_service *service, int listener)
     struct address address;
     struct destination to;
     AUTO_CLOSE int client = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (client < 0 || getsockname(client, &local.any, &len) < 0 ||
-        !address_from_socket(&local.any, &address))
+    if (client < 0 || getsockname(client, &local.any, &len) < 0)
+        return;
+    if (!address_from_socket(&local.any, &address))
         return;
     enum egress_outcome outcome =
         routes_follow(&service->routes, &address, ntohs(local.v4.sin_port), &to);
@@ -241,12 +239,6 @@ static void accept_connection(struct egress_service *service, int listener)
     }
     report(service, outcome == EGRESS_CONNECTED ? EGRESS_UNREACHABLE : outcome, &to);
     reset_on_close(client);
-}
-
-/* Programs look up their own sockets' addresses, and nobody would want to grant that. */
-static bool is_reverse(const char *name)
-{
-    return str_ends(str_of(name), ".in-addr.arpa") || str_ends(str_of(name), ".ip6.arpa");
 }
 
 /* The sandbox's name server knows the grants, and asks no other server. */
@@ -262,7 +254,9 @@ static void answer_lookup(struct egress_service *service, int fd)
     if (got < 0 || !dns_read_query((struct str){ message, (size_t)got }, &query))
         return;
     bool granted = query.name[0] && routes_look_up(&service->routes, query.name, &address);
-    if (!granted && !is_reverse(query.name))
+    /* Programs look up their own sockets' addresses, and nobody would want to grant that. */
+    struct str name = str_of(query.name);
+    if (!granted && !str_ends(name, ".in-addr.arpa") && !str_ends(name, ".ip6.arpa"))
         reporter_send(&service->reporter, clock_now(), EGRESS_NAME_NOT_GRANTED, query.name, 0);
     size_t len = dns_write_reply(&query, granted ? &address : NULL, reply);
     sendto(fd, reply, len, 0, &peer.any, peer_len);

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "core/mcp/egress_messages.h"
+#include "core/message/egress.h"
 
 #define REPORTER_BURST 200   /* events at once; a pipe holds that many */
 #define REPORTER_INTERVAL 50 /* milliseconds for each event beyond those */

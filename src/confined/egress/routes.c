@@ -31,24 +31,18 @@ static bool is_spelled_out(const struct routes *routes, const char *host, uint16
     return false;
 }
 
-static struct address make_up_address(struct routes *routes)
-{
-    struct address address;
-    do {
-        uint32_t n = routes->serial = routes->serial % SERIALS + 1;
-        address =
-            (struct address){ AF_INET,
-                              { 127, (uint8_t)(128 + (n >> 16)), (uint8_t)(n >> 8), (uint8_t)n } };
-    } while (is_spelled_out(routes, address_format(&address).text, 0));
-    return address;
-}
-
 static struct address alias_for(struct routes *routes, const char *name)
 {
     EACH(alias, routes->aliases)
         if (strcmp(alias->name, name) == 0)
             return alias->address;
-    struct alias alias = { .address = make_up_address(routes) };
+    struct alias alias = { 0 };
+    do {
+        uint32_t n = routes->serial = routes->serial % SERIALS + 1;
+        alias.address =
+            (struct address){ AF_INET,
+                              { 127, (uint8_t)(128 + (n >> 16)), (uint8_t)(n >> 8), (uint8_t)n } };
+    } while (is_spelled_out(routes, address_format(&alias.address).text, 0));
     snprintf(alias.name, sizeof(alias.name), "%s", name);
     if (routes->aliases.len < ROUTES_MAX_NAMES)
         VEC_ADD(routes->arena, &routes->aliases, alias);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/url/address.h"
-#include "core/mcp/egress_messages.h"
+#include "core/message/egress.h"
 
 /* Beyond this many names, the oldest loses its address. */
 #define ROUTES_MAX_NAMES 4096

@@ -47,15 +47,10 @@ static bool is_reading(const struct connection *c)
     return c->stage == STAGE_HEAD || (c->stage == STAGE_BODY && !c->held);
 }
 
-static bool wants_bytes(const struct connection *c)
-{
-    return c->stage == STAGE_LINGERING || (is_reading(c) && !c->unread.len);
-}
-
 struct pollfd connection_watch(const struct connection *c)
 {
     struct pollfd watch = { c->out.fd, outbox_waiting(&c->out) ? POLLOUT : 0, 0 };
-    if (wants_bytes(c))
+    if (c->stage == STAGE_LINGERING || (is_reading(c) && !c->unread.len))
         watch.events |= POLLIN;
     else if (c->stage != STAGE_ANSWERED)
         watch.events |= os_poll_hangup;
@@ -180,16 +175,6 @@ static void send_waiting(struct connection *c, int64_t now)
     }
 }
 
-static void expire(struct connection *c)
-{
-    if (outbox_waiting(&c->out) || (c->stage != STAGE_WAITING && c->stage != STAGE_STREAMING)) {
-        c->stage = STAGE_CLOSED;
-        return;
-    }
-    connection_stream(c, STR(""));
-    add_chunk(c, STR(":"), STR(""), STR("\n\n"));
-}
-
 static void note_accepted(struct connection *c)
 {
     const struct inbound *in = &c->request;
@@ -203,8 +188,14 @@ static void note_accepted(struct connection *c)
 enum inbound_status connection_advance(struct connection *c, int64_t now)
 {
     send_waiting(c, now);
-    if (now >= expiry(c))
-        expire(c);
+    if (now >= expiry(c)) {
+        if (outbox_waiting(&c->out) || (c->stage != STAGE_WAITING && c->stage != STAGE_STREAMING)) {
+            c->stage = STAGE_CLOSED;
+        } else {
+            connection_stream(c, STR(""));
+            add_chunk(c, STR(":"), STR(""), STR("\n\n")); /* the heartbeat */
+        }
+    }
     if (!is_reading(c) || !c->unread.len)
         return INBOUND_MORE;
     enum inbound_status status = inbound_take(&c->request, &c->unread);

@@ -6,8 +6,8 @@
 
 #include <http_parser.h>
 
-#include "core/mcp/listen_messages.h"
 #include "core/mcp/message.h"
+#include "core/message/listen.h"
 
 /* Why a request is turned down. `why` is fixed text, or NULL for no error. */
 struct http_error {

@@ -54,16 +54,6 @@ static struct http_error check_form(const struct listener_client *client)
     return (struct http_error){ 0 };
 }
 
-/* A browser asks this before it sends a page's request, and sends no token with it. */
-static void answer_preflight(struct connection *http)
-{
-    buf_printf(&http->headers,
-               "Access-Control-Allow-Methods: " METHODS "\r\nAccess-Control-Allow-Headers: %s\r\n",
-               str_dup(&http->request.arena,
-                       inbound_header(&http->request, "access-control-request-headers")));
-    connection_answer(http, 204, STR(""));
-}
-
 /* Clients hide the body of a 401 or a 403, so whoever runs us is told too, now and then. */
 static void log_refusal(struct listener *l, const char *why)
 {
@@ -88,7 +78,13 @@ static void check_head(struct listener *l, struct listener_client *client)
     if (!http_error.why && !str_among(http->request.path, WORDS(LISTEN_PATH, LISTEN_PATH "/")))
         http_error = (struct http_error){ 404, "MCP is served at " LISTEN_PATH };
     if (!http_error.why && origin.len && method_is(client, "OPTIONS")) {
-        answer_preflight(http);
+        /* A browser asks this before it sends a page's request, and sends no token with it. */
+        buf_printf(&http->headers,
+                   "Access-Control-Allow-Methods: " METHODS
+                   "\r\nAccess-Control-Allow-Headers: %s\r\n",
+                   str_dup(&http->request.arena,
+                           inbound_header(&http->request, "access-control-request-headers")));
+        connection_answer(http, 204, STR(""));
         return;
     }
     if (!http_error.why)
@@ -127,30 +123,6 @@ static struct upstream *session_of(struct listener *l, struct listener_client *c
     return NULL;
 }
 
-static void serve_get(struct listener *l, struct listener_client *client)
-{
-    struct upstream *upstream = session_of(l, client, STR(""));
-    if (!upstream)
-        return;
-    if (l->stop_at != NEVER) {
-        refuse_http(client, stopping);
-    } else if (!client->http.takes_events) {
-        refuse_http(client, takes_no_stream);
-    } else {
-        connection_stream(&client->http, STR(""));
-        upstream_join(l, upstream, client, FOR_EVENTS);
-    }
-}
-
-static void serve_delete(struct listener *l, struct listener_client *client)
-{
-    struct upstream *upstream = session_of(l, client, STR(""));
-    if (!upstream)
-        return;
-    upstream_end(l, upstream, "the client has ended the session");
-    connection_answer(&client->http, 200, STR(""));
-}
-
 static void await_response(struct listener *l, struct upstream *upstream,
                            struct listener_client *client, const struct message *m,
                            enum client_purpose purpose)
@@ -179,25 +151,8 @@ static void serve_initialize(struct listener *l, struct listener_client *client,
     outbox_add(&upstream->out, m->line);
 }
 
-/* A cancelled request gets no response, so nothing else would end its answer. */
-static void note_cancellation(struct listener *l, struct upstream *upstream,
-                              const struct message *m)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct request_id id;
-    if (!request_id_of(&scratch, json_get(m->params, "requestId"), &id))
-        return;
-    struct listener_client *client = upstream_awaiting(l, upstream, &id);
-    if (!client)
-        return;
-    if (client->http.takes_events)
-        connection_stream(&client->http, STR(""));
-    connection_answer(&client->http, 202, STR(""));
-    upstream_leave(l, client);
-}
-
 static void serve_in_session(struct listener *l, struct listener_client *client,
-                             const struct message *m)
+                             struct arena *arena, const struct message *m)
 {
     struct upstream *upstream =
         session_of(l, client, m->type == MESSAGE_REQUEST ? m->id.raw : STR(""));
@@ -213,8 +168,17 @@ static void serve_in_session(struct listener *l, struct listener_client *client,
         await_response(l, upstream, client, m, FOR_RESPONSE);
         return;
     }
-    if (str_is(m->method, "notifications/cancelled"))
-        note_cancellation(l, upstream, m);
+    /* A cancelled request gets no response, so nothing else would end its answer. */
+    struct request_id id;
+    struct listener_client *cancelled = NULL;
+    if (str_is(m->method, "notifications/cancelled") &&
+        request_id_of(arena, json_get(m->params, "requestId"), &id))
+        cancelled = upstream_awaiting(l, upstream, &id);
+    if (cancelled) {
+        if (cancelled->http.takes_events)
+            connection_stream(&cancelled->http, STR(""));
+        upstream_finish(l, cancelled, 202, STR(""));
+    }
     connection_answer(&client->http, 202, STR(""));
 }
 
@@ -298,8 +262,9 @@ static bool is_sessionless(const struct inbound *in, const struct message *m)
 static int read_body(const struct listener *l, struct arena *arena, struct buf *body,
                      struct message *m, struct error *err)
 {
-    if (message_read_envelope(arena, buf_str(body), &l->setup.limits, m, err) < 0 ||
-        message_check_keys(json_get(m->params, "_meta"), WORDS("progressToken"), err) < 0)
+    if (message_read_envelope(arena, buf_str(body), &l->setup.limits, m, err) < 0)
+        return -1;
+    if (message_check_keys(json_get(m->params, "_meta"), WORDS("progressToken"), err) < 0)
         return -1;
     /* It is JSON, so these are mere white space. */
     for (size_t i = 0; i < body->len; i++)
@@ -325,18 +290,25 @@ static void serve_post(struct listener *l, struct listener_client *client)
     else if (m.type == MESSAGE_REQUEST && str_is(m.method, "initialize"))
         serve_initialize(l, client, &m);
     else
-        serve_in_session(l, client, &m);
+        serve_in_session(l, client, &arena, &m);
 }
 
-static void serve_request(struct listener *l, struct listener_client *client)
+static void serve_get_or_delete(struct listener *l, struct listener_client *client)
 {
-    if (method_is(client, "POST"))
-        serve_post(l, client);
-    else if (method_is(client, "GET"))
-        serve_get(l, client);
-    else
-        serve_delete(l, client);
-    connection_drop_body(&client->http);
+    struct upstream *upstream = session_of(l, client, STR(""));
+    if (!upstream)
+        return;
+    if (method_is(client, "DELETE")) {
+        upstream_end(l, upstream, "the client has ended the session");
+        connection_answer(&client->http, 200, STR(""));
+    } else if (l->stop_at != NEVER) {
+        refuse_http(client, stopping);
+    } else if (!client->http.takes_events) {
+        refuse_http(client, takes_no_stream);
+    } else {
+        connection_stream(&client->http, STR(""));
+        upstream_join(l, upstream, client, FOR_EVENTS);
+    }
 }
 
 typedef VEC(struct pollfd) poll_list;
@@ -428,8 +400,12 @@ static void advance_client(struct listener *l, struct listener_client *client)
             refuse_http(client, http->request.fault);
         else if (status == INBOUND_HEAD)
             check_head(l, client);
+        else if (method_is(client, "POST"))
+            serve_post(l, client);
         else
-            serve_request(l, client);
+            serve_get_or_delete(l, client);
+        if (status == INBOUND_WHOLE)
+            connection_drop_body(http);
         http->held = must_wait(l, http);
     }
     if (http->stage == STAGE_BODY && http->request.body.len && l->held > l->setup.limits.buffers) {
@@ -509,8 +485,7 @@ static void begin_stopping(struct listener *l)
         if (client->purpose == FOR_SUBSCRIPTION)
             upstream_cancel(client);
         connection_stream(&client->http, STR(""));
-        connection_answer(&client->http, 200, STR(""));
-        upstream_leave(l, client);
+        upstream_finish(l, client, 200, STR(""));
     }
 }
 

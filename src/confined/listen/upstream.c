@@ -84,8 +84,7 @@ void upstream_end(struct listener *l, struct upstream *upstream, const char *why
             upstream_cancel(client);
             last = message_error(&scratch, client->id.raw, RPC_SERVER_FAILED, text);
         }
-        connection_answer(&client->http, 200, last);
-        upstream_leave(l, client);
+        upstream_finish(l, client, 200, last);
     }
     outbox_flush(&upstream->out);
     upstream->ended = true;
@@ -121,6 +120,13 @@ void upstream_leave(struct listener *l, struct listener_client *client)
     client->upstream = NULL;
 }
 
+void upstream_finish(struct listener *l, struct listener_client *client, int status,
+                     struct str message)
+{
+    connection_answer(&client->http, status, message);
+    upstream_leave(l, client);
+}
+
 struct listener_client *upstream_awaiting(const struct listener *l, const struct upstream *upstream,
                                           const struct request_id *id)
 {
@@ -129,13 +135,6 @@ struct listener_client *upstream_awaiting(const struct listener *l, const struct
             str_equal(client->id.key, id->key))
             return client;
     return NULL;
-}
-
-static void finish(struct listener *l, struct listener_client *client, int status,
-                   struct str message)
-{
-    connection_answer(&client->http, status, message);
-    upstream_leave(l, client);
 }
 
 static void refuse_question(struct upstream *upstream, struct arena *arena, const struct message *m,
@@ -154,7 +153,7 @@ static void answer_in_session(struct listener *l, struct upstream *upstream,
     bool opening = client->purpose == FOR_INITIALIZE;
     if (opening && m->result)
         buf_printf(&client->http.headers, "Mcp-Session-Id: %s\r\n", upstream->session);
-    finish(l, client, 200, m->line);
+    upstream_finish(l, client, 200, m->line);
     if (opening && !m->result)
         upstream_end(l, upstream, "");
 }
@@ -228,8 +227,8 @@ static void answer_shared(struct listener *l, struct upstream *upstream, struct 
     const struct json *subscription = json_get(json_get(m->result, "_meta"), META_SUBSCRIPTION);
     struct listener_client *client = client_by_serial(l, upstream, id);
     if (client)
-        finish(l, client, status_of(m),
-               message_readdress(arena, m->line, id, subscription, client->id.raw));
+        upstream_finish(l, client, status_of(m),
+                        message_readdress(arena, m->line, id, subscription, client->id.raw));
     /* A server that has only the handshake answers a probe with these codes. The client will open a
      * session next, and this process of the server would be left idle beside the session's. */
     int64_t code = m->error ? message_error_code(m) : 0;
@@ -280,7 +279,7 @@ static void notify_shared(struct listener *l, struct upstream *upstream, struct 
                           message_readdress(arena, m->line, address, is_end ? subscription : NULL,
                                             is_progress ? client->progress.raw : client->id.raw));
     if (is_end)
-        finish(l, client, 202, STR(""));
+        upstream_finish(l, client, 202, STR(""));
 }
 
 static void route_message(struct listener *l, struct upstream *upstream, struct str text)

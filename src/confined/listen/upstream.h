@@ -40,7 +40,7 @@ struct listener_client {
 
 struct listener {
     struct listener_setup setup;
-    int channel, socket, sessions; /* the last two are as core/mcp/listen_messages.h says */
+    int channel, socket, sessions; /* the last two are as core/message/listen.h says */
     struct listener_client *clients;
     struct upstream *upstreams;
     int64_t now, serial;
@@ -70,6 +70,10 @@ void upstream_read(struct listener *l, struct upstream *upstream);
 void upstream_join(struct listener *l, struct upstream *upstream, struct listener_client *client,
                    enum client_purpose purpose);
 void upstream_leave(struct listener *l, struct listener_client *client);
+
+/* Ends the client's answer with `message`, and leaves its upstream. */
+void upstream_finish(struct listener *l, struct listener_client *client, int status,
+                     struct str message);
 
 /* The client that awaits the response to its own `id` on `upstream`. */
 struct listener_client *upstream_awaiting(const struct listener *l, const struct upstream *upstream,

@@ -103,12 +103,6 @@ static void exchange_start(struct exchange *e)
         exchange_fail(e, BLAME_TRANSPORT, "libcurl cannot take another request");
 }
 
-static bool is_handshake(const struct exchange *e)
-{
-    return !e->revision && !e->answered &&
-           (exchange_is(e, "initialize") || exchange_is(e, "notifications/initialized"));
-}
-
 /* Requests overtake each other on HTTP, which they do not on stdio. None may pass the handshake. */
 static bool must_wait(const struct exchange *e, bool behind_handshake)
 {
@@ -141,7 +135,9 @@ static int64_t start_due(struct bridge *b)
             next = 0; /* others may have waited for it */
         else if (e->due && !is_due)
             next = LESSER(next, e->due);
-        behind_handshake |= e->stage != STAGE_DONE && is_handshake(e);
+        if (e->stage != STAGE_DONE && !e->revision && !e->answered)
+            behind_handshake |=
+                exchange_is(e, "initialize") || exchange_is(e, "notifications/initialized");
     }
     return next;
 }
@@ -201,29 +197,6 @@ static void queue_line(struct bridge *b, struct str line)
         exchange_fail(e, BLAME_TRANSPORT, "its session expired before the call was sent");
 }
 
-static void read_gateway(struct bridge *b)
-{
-    struct str line;
-    inbox_fill(&b->in);
-    /* The gateway has applied the limit, and may have added to what passed it. */
-    for (enum line_status status; (status = inbox_next(&b->in, SIZE_MAX / 8, &line));)
-        if (status == LINE_READY)
-            queue_line(b, line);
-}
-
-static void collect_finished(struct bridge *b)
-{
-    int left;
-    EACH_EXCHANGE(e, b)
-        reply_check_accepted(e);
-    for (const CURLMsg *news; (news = libcurl.multi_info_read(b->multi, &left));)
-        EACH_EXCHANGE(e, b)
-            if (news->msg == CURLMSG_DONE && e->transfer.handle == news->easy_handle) {
-                reply_end(e, news->data.result);
-                break;
-            }
-}
-
 struct bridge_load {
     size_t count, bytes;
     bool is_owed; /* something is still to be sent, or answered */
@@ -270,19 +243,34 @@ static int wait_for_work(struct bridge *b, struct bridge_load load, int64_t dead
     if (poll(fds, COUNT_OF(fds), is_stuck ? -1 : 0) <= 0)
         return 0;
     b->out.broken |= fds[1].revents & (POLLERR | POLLHUP);
-    if (fds[0].revents)
-        read_gateway(b);
+    if (!fds[0].revents)
+        return 0;
+
+    struct str line;
+    inbox_fill(&b->in);
+    /* The gateway has applied the limit, and may have added to what passed it. */
+    for (enum line_status status; (status = inbox_next(&b->in, SIZE_MAX / 8, &line));)
+        if (status == LINE_READY)
+            queue_line(b, line);
     return 0;
 }
 
 static int step(struct bridge *b, int64_t *deadline, struct error *err)
 {
     int running;
+    int left;
     start_due(b);
     if (outbox_waiting(&b->out) < BACKLOG_MAX &&
         libcurl.multi_perform(b->multi, &running) != CURLM_OK)
         return error_set(err, "libcurl cannot go on");
-    collect_finished(b);
+    EACH_EXCHANGE(e, b)
+        reply_check_accepted(e);
+    for (const CURLMsg *news; (news = libcurl.multi_info_read(b->multi, &left));)
+        EACH_EXCHANGE(e, b)
+            if (news->msg == CURLMSG_DONE && e->transfer.handle == news->easy_handle) {
+                reply_end(e, news->data.result);
+                break;
+            }
     *deadline = start_due(b);
     outbox_flush(&b->out);
     return 0;

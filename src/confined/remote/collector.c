@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "confined/remote/curl.h"
-#include "core/mcp/remote_messages.h"
+#include "core/message/remote.h"
 
 #define ANSWER_MAX (64 * KIB)
 

@@ -1,12 +1,12 @@
 /* remote/ owns the workers that talk to a server by URL: pinlatch-http (bridge.c), pinlatch-login
- * (authorize.c) and pinlatch-collector. Each has the network, and none of the user's files.
+ * (login.c) and pinlatch-collector. Each has the network, and none of the user's files.
  *
  * http.h: one HTTP request and its reply, through libcurl. Redirects are the caller's to follow. */
 #pragma once
 
 #include "base/url/address.h"
 #include "confined/remote/curl.h"
-#include "core/mcp/remote_messages.h"
+#include "core/message/remote.h"
 
 struct http_client {
     struct proxies proxies;

@@ -1,10 +1,8 @@
 sources += files(
-  'authorize.c',
   'bearer.c',
   'bridge.c',
   'collector.c',
   'curl.c',
-  'discovery.c',
   'exchange.c',
   'http.c',
   'login.c',

@@ -1,11 +1,37 @@
 /* oauth.h: the client's side of OAuth 2.1, as the MCP specification has it. */
 #pragma once
 
-#include "base/units.h"
 #include "confined/remote/http.h"
-#include "confined/remote/login.h"
 
 #define OAUTH_TIMEOUT (20 * SECONDS) /* for each request */
+
+/* What is kept of a login. The monitor stores the text under the digest of the server's URL, and
+ * never parses it. No member is NULL; an unknown value is "". */
+struct login {
+    const char *issuer, *token_endpoint, *resource;
+    const char *client_id, *client_secret, *client_method;
+    bool client_is_given; /* by the user, so the next login at this issuer uses it again */
+    int64_t port;         /* of that client's redirect, or 0 */
+    bool allow_private;   /* the authorization server may be at a private address */
+
+    const char *scope; /* all that has been asked for */
+    const char *access_token, *refresh_token;
+    int64_t renew_at; /* seconds since 1970, or 0 */
+
+    /* From the server's last challenge, for the next login. */
+    const char *wanted_scope, *metadata_url;
+};
+
+/* Empty text is a login with nothing in it, which is also what failure leaves. */
+int login_parse(struct arena *arena, struct str text, struct login *out, struct error *err);
+struct str login_text(struct arena *arena, const struct login *login);
+
+/* With `lock`, no other process can lock the login until login_store(). */
+MUST_USE int login_fetch(struct arena *arena, int monitor, bool lock, struct str *text,
+                         struct error *err);
+
+/* Stores `text`, unless it is empty, and unlocks. */
+MUST_USE int login_store(int monitor, struct str text, struct error *err);
 
 /* A parameter of the Bearer challenge in a WWW-Authenticate value, or "". */
 const char *oauth_challenge_value(struct arena *arena, struct str header, const char *name);

@@ -101,14 +101,6 @@ static bool refuse_size(struct exchange *e, const char *limit, size_t size)
     return false;
 }
 
-static size_t bytes_held(const struct bridge *b)
-{
-    size_t total = 0;
-    EACH_EXCHANGE(e, b)
-        total += e->sse.held.len + e->transfer.reply.body.len;
-    return total;
-}
-
 static void set_endpoint(struct exchange *stream, struct str reference)
 {
     struct bridge *b = stream->bridge;
@@ -159,7 +151,10 @@ bool reply_receive(void *exchange, struct str bytes)
     if (exchange_is(e, "initialize") && *reply->session && !b->session.id && !e->answered &&
         reply->status / 100 == 2)
         b->session.id = str_dup(&b->session.arena, str_of(reply->session));
-    if (bytes_held(b) + bytes.len > limits->buffers)
+    size_t held = bytes.len;
+    EACH_EXCHANGE(other, b)
+        held += other->sse.held.len + other->transfer.reply.body.len;
+    if (held > limits->buffers)
         return refuse_size(e, "buffers", limits->buffers);
     if (is_stream(reply))
         return read_events(e, bytes);
@@ -352,13 +347,6 @@ static bool says_session_is_gone(const struct exchange *e, struct str body, int6
     return status == 404 || ((status == 400 || status == 401) && names_it);
 }
 
-/* "Your session has expired" is said of logins too. A new handshake tells the two apart. */
-static bool may_be_the_login(const struct exchange *e)
-{
-    return *e->transfer.reply.challenge &&
-           (!exchange_is_repeatable(e) || (*e->token && !e->token_renewed));
-}
-
 static void renew_session(struct exchange *e)
 {
     struct bridge *b = e->bridge;
@@ -444,9 +432,12 @@ static void handle_rejection(struct exchange *e)
     if (!is_expected && body.len && !http_has_type(reply, "text/html"))
         bridge_remark(e->bridge, str_of(str_format(&e->sending, "with status %ld it says: %s",
                                                    status, str_dup(&e->sending, body))));
+    /* "Your session has expired" is said of logins too. A new handshake tells the two apart. */
+    bool may_be_the_login =
+        *reply->challenge && (!exchange_is_repeatable(e) || (*e->token && !e->token_renewed));
     if (http_is_redirect(reply)) {
         follow_redirect(e);
-    } else if (status == 401 && says_session_is_gone(e, body, 0) && !may_be_the_login(e)) {
+    } else if (status == 401 && says_session_is_gone(e, body, 0) && !may_be_the_login) {
         renew_session(e);
     } else if (is_challenge(e)) {
         answer_challenge(e);

@@ -1,7 +1,7 @@
 /* collector.h: an OpenTelemetry collector that takes logs over OTLP/HTTP, by way of a worker. */
 #pragma once
 
-#include "core/mcp/remote_messages.h"
+#include "core/message/remote.h"
 #include "trusted/worker/worker.h"
 
 struct collector {

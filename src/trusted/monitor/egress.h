@@ -1,7 +1,7 @@
 /* egress.h: starting a sandbox's pinlatch-egress, and reading what it reports. */
 #pragma once
 
-#include "core/mcp/egress_messages.h"
+#include "core/message/egress.h"
 #include "trusted/worker/worker.h"
 
 #define EGRESS_RESOLVER "127.0.0.53" /* for the sandbox's resolv.conf */

@@ -15,7 +15,7 @@
 #include "base/text.h"
 #include "base/url/endpoint.h"
 #include "base/url/url.h"
-#include "core/mcp/listen_messages.h"
+#include "core/message/listen.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/monitor/serve.h"
 #include "trusted/monitor/serve_skills.h"
@@ -127,15 +127,6 @@ static int find_token(struct supervisor *s, struct error *err)
     if (fd_read_all(&scratch, fd, s->token_source, TOKEN_MAX, &text, err) < 0)
         return -1;
     return set_token(s, text, err);
-}
-
-/* No server is to inherit the token, not even without a sandbox. */
-static void forget_variable(void)
-{
-    char *token = getenv(TOKEN_VARIABLE);
-    if (token)
-        explicit_bzero(token, strlen(token));
-    unsetenv(TOKEN_VARIABLE);
 }
 
 static _Noreturn void run_session(const struct supervisor *s, pid_t parent, int fd)
@@ -325,7 +316,11 @@ int listen_serve(struct arena *arena, const struct listen_request *request, stru
         return -1;
     if (find_token(&s, err) < 0)
         return -1;
-    forget_variable();
+    /* No server is to inherit the token, not even without a sandbox. */
+    char *token = getenv(TOKEN_VARIABLE);
+    if (token)
+        explicit_bzero(token, strlen(token));
+    unsetenv(TOKEN_VARIABLE);
 
     sigset_t held;
     s.mask = monitor_hold_signals();

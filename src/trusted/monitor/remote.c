@@ -39,20 +39,15 @@ static void add_folders(struct buf *pem, struct str folders)
     }
 }
 
-static void add_system_bundle(struct buf *pem)
+struct str remote_system_authorities(struct arena *arena)
 {
+    struct buf pem = { .arena = arena };
     struct error ignored;
     for (const char *const *path =
              WORDS("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
                    "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem");
-         *path && !pem->len; path++)
-        add_file(pem, *path, &ignored);
-}
-
-struct str remote_system_authorities(struct arena *arena)
-{
-    struct buf pem = { .arena = arena };
-    add_system_bundle(&pem);
+         *path && !pem.len; path++)
+        add_file(&pem, *path, &ignored);
     return buf_str(&pem);
 }
 
@@ -69,7 +64,7 @@ static int read_authorities(struct arena *arena, struct str *out, struct error *
             return error_prefix(err, "%s", *name);
     }
     if (!pem.len)
-        add_system_bundle(&pem);
+        buf_add(&pem, remote_system_authorities(arena));
     add_folders(&pem, str_of(getenv("SSL_CERT_DIR")));
     /* Node goes on without a file that it cannot read, so users have stale values. */
     add_file(&pem, str_of(getenv("NODE_EXTRA_CA_CERTS")).ptr, &ignored);

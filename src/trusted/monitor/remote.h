@@ -1,7 +1,7 @@
 /* remote.h: starting the workers that talk to a remote server. */
 #pragma once
 
-#include "core/mcp/remote_messages.h"
+#include "core/message/remote.h"
 #include "trusted/launch/process.h"
 
 #define PEM_MAX (16 * MIB)

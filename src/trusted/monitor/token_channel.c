@@ -4,7 +4,7 @@
 #include <poll.h>
 
 #include "base/file.h"
-#include "core/mcp/remote_messages.h"
+#include "core/message/remote.h"
 #include "trusted/state/logins.h"
 
 #define RENEWAL_GRACE (5 * SECONDS)

@@ -1,7 +1,7 @@
 /* What the monitor lets a worker ask. The test plays the worker's part. */
 #include "unit.h"
 
-#include "core/mcp/remote_messages.h"
+#include "core/message/remote.h"
 #include "trusted/monitor/token_channel.h"
 
 static struct places places;

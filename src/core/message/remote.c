@@ -1,4 +1,4 @@
-#include "core/mcp/remote_messages.h"
+#include "core/message/remote.h"
 
 static SHAPE(url, FIELD(url, secure), FIELD(url, host), FIELD(url, port), FIELD(url, origin),
              FIELD(url, path), FIELD(url, query), FIELD(url, text));

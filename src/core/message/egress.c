@@ -1,4 +1,4 @@
-#include "core/mcp/egress_messages.h"
+#include "core/message/egress.h"
 
 #include <stdio.h>
 

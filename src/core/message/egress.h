@@ -1,4 +1,4 @@
-/* egress_messages.h: what pinlatch-egress is given, and what it reports. */
+/* egress.h: what pinlatch-egress is given, and what it reports. */
 #pragma once
 
 #include "base/url/proxy.h"

@@ -1,4 +1,4 @@
-/* listen_messages.h: what pinlatch-listen is given, and the one thing that it may ask for. */
+/* listen.h: what pinlatch-listen is given, and the one thing that it may ask for. */
 #pragma once
 
 #include "core/message/msg.h"

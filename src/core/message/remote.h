@@ -1,9 +1,9 @@
-/* remote_messages.h: what pinlatch-http, pinlatch-login and pinlatch-collector are given, and may
+/* remote.h: what pinlatch-http, pinlatch-login and pinlatch-collector are given, and may
  * ask. */
 #pragma once
 
 #include "base/url/url.h"
-#include "core/mcp/egress_messages.h"
+#include "core/message/egress.h"
 #include "core/pin/limits.h"
 #include "core/secret/secret.h"
 

@@ -1,4 +1,4 @@
-#include "core/mcp/listen_messages.h"
+#include "core/message/listen.h"
 
 SHAPE(listener_setup, FIELD(listener_setup, serves_skills),
       FIELD(listener_setup, admission.on_loopback), FIELD(listener_setup, admission.open),
