@@ -353,9 +353,11 @@ static uint64_t clause_places(const struct clause *clause, const struct window *
 static bool clause_holds(const struct clause *clause, const struct window *window,
                          const struct context_windows *around)
 {
-    const struct window *where = clause->scope == '^'   ? around->item
-                                 : clause->scope == '$' ? around->argument
-                                                        : window;
+    const struct window *where = window;
+    if (clause->scope == '^')
+        where = around->item;
+    if (clause->scope == '$')
+        where = around->argument;
     bool found = clause_places(clause, where) ||
                  (clause->scope == '<' && clause_places(clause, around->earlier));
     return found != clause->negated;

@@ -50,8 +50,10 @@ static struct str name_shape(struct arena *arena, struct str name)
         if (str_starts(str_from(words, i), "rn")) {
             buf_putc(&out, 'm');
             i++;
+        } else if (c == '1' || c == 'i') {
+            buf_putc(&out, 'l');
         } else if (c != ' ') {
-            buf_putc(&out, (char)(c == '0' ? 'o' : c == '1' || c == 'i' ? 'l' : c));
+            buf_putc(&out, (char)(c == '0' ? 'o' : c));
         }
     }
     return buf_str(&out);

@@ -20,7 +20,7 @@ struct bindings {
     size_t len, cap;
 };
 
-/* Call it once all are added, and before any is looked for. */
+/* Call this once all bindings are added, and before any is looked for. */
 void bindings_sort(struct bindings *bindings);
 
 struct candidates {
@@ -28,6 +28,6 @@ struct candidates {
     size_t len;
 };
 
-/* The bindings of `name` in the innermost scope around `use` that has any: those before it, nearest
- * first, and then those after it. */
+/* The bindings of `name` in the innermost scope around `use` that has any. Bindings before `use`
+ * come first, nearest first. */
 struct candidates bindings_find(const struct bindings *bindings, struct str name, TSNode use);

@@ -1,17 +1,18 @@
+/* The YAML at the head of a Markdown file. */
 #include <yaml.h>
 
-#include "base/json/tree.h"
+#include "confined/scan/source.h"
 
 #define NESTING_MAX 32
 #define VALUES_MAX 100000 /* aliases can make a few lines stand for billions */
 
-struct loading {
+struct yaml_loading {
     struct arena *arena;
     yaml_document_t document;
     size_t first_line, values;
 };
 
-static struct str scalar_of(struct loading *l, const yaml_node_t *node)
+static struct str scalar_of(struct yaml_loading *l, const yaml_node_t *node)
 {
     if (node->type != YAML_SCALAR_NODE)
         return STR("");
@@ -19,20 +20,21 @@ static struct str scalar_of(struct loading *l, const yaml_node_t *node)
         l->arena, (struct str){ (const char *)node->data.scalar.value, node->data.scalar.length });
 }
 
-static bool add_node(struct loading *l, const yaml_node_t *node, const yaml_node_t *key,
+static bool add_node(struct yaml_loading *l, const yaml_node_t *node, const yaml_node_t *key,
                      struct value *parent, size_t depth);
 
-static bool add_pairs(struct loading *l, const yaml_node_t *map, struct value *table, size_t depth)
+static bool add_pairs(struct yaml_loading *l, const yaml_node_t *map, struct value *table,
+                      size_t depth)
 {
-    for (yaml_node_pair_t *pair = map->data.mapping.pairs.start; pair < map->data.mapping.pairs.top;
-         pair++)
+    const yaml_node_pair_t *end = map->data.mapping.pairs.top;
+    for (const yaml_node_pair_t *pair = map->data.mapping.pairs.start; pair < end; pair++)
         if (!add_node(l, yaml_document_get_node(&l->document, pair->value),
                       yaml_document_get_node(&l->document, pair->key), table, depth + 1))
             return false;
     return true;
 }
 
-static bool add_node(struct loading *l, const yaml_node_t *node, const yaml_node_t *key,
+static bool add_node(struct yaml_loading *l, const yaml_node_t *node, const yaml_node_t *key,
                      struct value *parent, size_t depth)
 {
     struct str name = key ? scalar_of(l, key) : STR("");
@@ -61,7 +63,7 @@ static bool add_node(struct loading *l, const yaml_node_t *node, const yaml_node
 /* Adds the keys of a YAML mapping to `table`: all of them, or none. */
 static bool load(struct arena *arena, struct str text, size_t line, struct value *table)
 {
-    struct loading l = { .arena = arena, .first_line = line };
+    struct yaml_loading l = { .arena = arena, .first_line = line };
     size_t before = table->items.len;
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser))
@@ -89,8 +91,8 @@ static size_t indent_of(struct str line)
     return indent;
 }
 
-/* Takes a line off `rest`, with those that are indented under it. */
-static struct str take_entry(struct str *rest, size_t *lines)
+/* Takes a line off `rest`, with the lines that are indented under it. */
+static struct str next_entry(struct str *rest, size_t *lines)
 {
     struct str start = *rest;
     size_t indent = indent_of(start);
@@ -116,10 +118,11 @@ static void load_leniently(struct arena *arena, struct str text, size_t line, st
                            size_t depth)
 {
     for (size_t next = line; text.len; line = next) {
-        struct str entry = take_entry(&text, &next);
+        struct str entry = next_entry(&text, &next);
         struct str key, first;
-        if (load(arena, entry, line, table) || !str_find(entry, STR(":")) ||
-            !str_next(&entry, ':', &key))
+        if (load(arena, entry, line, table))
+            continue;
+        if (!str_find(entry, STR(":")) || !str_next(&entry, ':', &key))
             continue;
         struct value *value = value_add(arena, table, VALUE_TEXT, str_trim(key), line);
         value->text = folded(arena, entry);
@@ -136,9 +139,9 @@ static bool is_fence(struct str line)
     return str_starts(line, "---") && str_is(str_trim(line), "---");
 }
 
-struct frontmatter frontmatter_read(struct arena *arena, struct str text)
+struct markdown markdown_read(struct arena *arena, struct str text)
 {
-    struct frontmatter out = { value_add(arena, NULL, VALUE_TABLE, STR(""), 1), text, 1 };
+    struct markdown out = { value_add(arena, NULL, VALUE_TABLE, STR(""), 1), text, 1 };
     struct str rest = text, line = { 0 };
     size_t first = 1;
     while (!str_trim(line).len && str_next(&rest, '\n', &line))

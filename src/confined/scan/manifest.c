@@ -1,8 +1,8 @@
-#include "confined/scan/manifest.h"
-
+/* What a skill's manifest declares, and what a client runs or allows on loading a SKILL.md. */
 #include "base/path.h"
 #include "base/url/host.h"
-#include "confined/scan/autorun.h"
+#include "confined/scan/source.h"
+#include "confined/syntax/syntax.h"
 
 static void add_words(const struct scanned_file *source, struct str text, struct strv *out)
 {
@@ -25,9 +25,10 @@ static int read_words(const struct scanned_file *source, const struct value *val
         understood &= (*item)->type == VALUE_TEXT;
         add_words(source, value_text(*item), out);
     }
-    return understood ? 0
-                      : error_set(err, "%zu: `%.*s` must be a list of strings", value->line,
-                                  STR_ARG(value->key));
+    if (!understood)
+        return error_set(err, "%zu: `%.*s` must be a list of strings", value->line,
+                         STR_ARG(value->key));
+    return 0;
 }
 
 static int read_capabilities(const struct scanned_file *source, const struct value *value,
@@ -79,17 +80,17 @@ static int read_entry(const struct scanned_file *source, const struct value *val
     return 0;
 }
 
-static const struct field {
+static const struct our_key {
     const char *key;
     int (*read)(const struct scanned_file *source, const struct value *value, struct error *err);
-} fields[] = {
+} our_keys[] = {
     { "capabilities", read_capabilities },
     { "egress", read_egress },
     { "entry", read_entry },
 };
 
-/* Anyone may use a key without our prefix. It is meant for us if most of its words are ours, so
- * that a slip of the pen does not quietly cancel a declaration. */
+/* Anyone may use a key without our prefix. Such a key is meant for us if most of its words are
+ * ours, so that a slip of the pen does not quietly cancel a declaration. */
 static bool is_meant_for_us(const struct scanned_file *source, const struct value *value)
 {
     struct strv words = { 0 };
@@ -104,16 +105,18 @@ static bool is_meant_for_us(const struct scanned_file *source, const struct valu
 }
 
 static int read_metadata(const struct scanned_file *source, const struct value *metadata,
-                         const struct field *field, struct error *err)
+                         const struct our_key *known, struct error *err)
 {
-    const struct value *value = value_get(value_get(metadata, "pinlatch"), field->key);
+    const struct value *value = value_get(value_get(metadata, "pinlatch"), known->key);
     for (const char *separator = ".-"; !value && *separator; separator++)
         value =
-            value_get(metadata, str_format(source->arena, "pinlatch%c%s", *separator, field->key));
+            value_get(metadata, str_format(source->arena, "pinlatch%c%s", *separator, known->key));
     if (value)
-        return field->read(source, value, err);
-    value = value_get(metadata, field->key);
-    return value && field->read(source, value, err) < 0 && is_meant_for_us(source, value) ? -1 : 0;
+        return known->read(source, value, err);
+    value = value_get(metadata, known->key);
+    if (!value || known->read(source, value, err) == 0)
+        return 0;
+    return is_meant_for_us(source, value) ? -1 : 0;
 }
 
 static void read_names(const struct scanned_file *source, const struct value *table)
@@ -123,21 +126,91 @@ static void read_names(const struct scanned_file *source, const struct value *ta
         source_text(source, str_trim(value_text(value_get(table, "description"))));
 }
 
+static const char shell_tools[] = "* Bash bash PowerShell Shell shell run_shell_command";
+
+/* `grant` is a tool's name, perhaps with a pattern in brackets: Bash(git:*). */
+static bool is_blanket(struct str grant)
+{
+    struct str tool, pattern;
+    if (!str_next(&grant, '(', &tool) || !word_in(tool, shell_tools))
+        return false;
+    if (!str_next(&grant, ')', &pattern) || str_only(pattern, "*: "))
+        return true;
+    size_t len = pattern.len;
+    while (str_only(str_from(pattern, len - 1), "*: "))
+        len--;
+    return str_ends(pattern, "*") && word_in(str_trim(str_head(pattern, len)),
+                                             "sh bash zsh python python3 node deno bun perl ruby "
+                                             "pwsh npx uv uvx env eval exec sudo xargs");
+}
+
+static void scan_grants(const struct scanned_file *source, const struct value *value)
+{
+    struct str text = value_text(value);
+    bool bracketed = false;
+    for (size_t start = 0, i = 0; i <= text.len; i++) {
+        struct str c = str_head(str_from(text, i), 1);
+        bracketed = str_is(c, "(") || (bracketed && c.len && !str_is(c, ")"));
+        if (bracketed || !str_only(c, ", \t\n"))
+            continue;
+        struct str grant = str_from(str_head(text, i), start);
+        if (is_blanket(grant))
+            source_see(source, CAPABILITY_AUTORUN, value->line,
+                       str_of(str_format(source->arena, "allowed-tools: %.*s", STR_ARG(grant))));
+        start = i + 1;
+    }
+    EACH(item, value->items)
+        scan_grants(source, *item);
+}
+
+/* A fence opened with ```!, or !`command` at the start of a line or after white space. Clients
+ * look for these in the raw text, so they count inside a code block too. */
+static void scan_line(const struct scanned_file *source, struct str line, size_t number)
+{
+    if (!str_find(line, STR("!")))
+        return;
+    if (str_starts(str_trim(line), "```!"))
+        source_see(source, CAPABILITY_AUTORUN, number, STR("a block of inline shell"));
+    for (size_t i = 0; i + 2 < line.len; i++) {
+        if (!str_starts(str_from(line, i), "!`") ||
+            (i && line.ptr[i - 1] != ' ' && line.ptr[i - 1] != '\t'))
+            continue;
+        const char *end = str_find(str_from(line, i + 2), STR("`"));
+        if (end && end > line.ptr + i + 2)
+            source_see(source, CAPABILITY_AUTORUN, number,
+                       str_from(str_head(line, (size_t)(end - line.ptr) + 1), i));
+    }
+}
+
+static void scan_autorun(const struct scanned_file *source, const struct markdown *markdown)
+{
+    const struct value *hooks = value_get(markdown->keys, "hooks");
+    const struct value *grants = value_get(markdown->keys, "allowed-tools");
+    if (hooks && (hooks->items.len || hooks->text.len))
+        source_see(source, CAPABILITY_AUTORUN, hooks->line, STR("hooks"));
+    if (grants)
+        scan_grants(source, grants);
+
+    struct str rest = markdown->body, line;
+    for (size_t number = markdown->body_line; str_next(&rest, '\n', &line); number++)
+        scan_line(source, line, number);
+}
+
 int manifest_read_markdown(const struct scanned_file *source, struct error *err)
 {
-    struct frontmatter frontmatter = frontmatter_read(source->arena, source->text);
-    read_names(source, frontmatter.keys);
-    autorun_scan(source, &frontmatter);
-    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++)
-        if (read_metadata(source, value_get(frontmatter.keys, "metadata"), field, err) < 0)
+    struct markdown markdown = markdown_read(source->arena, source->text);
+    read_names(source, markdown.keys);
+    scan_autorun(source, &markdown);
+    for (const struct our_key *known = our_keys; known < our_keys + COUNT_OF(our_keys); known++)
+        if (read_metadata(source, value_get(markdown.keys, "metadata"), known, err) < 0)
             return -1;
     return 0;
 }
 
 void manifest_scan_nested(const struct scanned_file *source)
 {
-    struct frontmatter frontmatter = frontmatter_read(source->arena, source->text);
-    autorun_scan(source, &frontmatter);
+    struct markdown markdown = markdown_read(source->arena, source->text);
+    scan_autorun(source, &markdown);
 }
 
 int manifest_read_toml(const struct scanned_file *source, struct error *err)
@@ -147,12 +220,12 @@ int manifest_read_toml(const struct scanned_file *source, struct error *err)
         return -1;
     const struct value *section = value_get(root, "skill");
     read_names(source, value_get(section, "name") ? section : root);
-    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++) {
-        const struct value *outer = value_get(root, field->key);
-        const struct value *inner = value_get(section, field->key);
+    for (const struct our_key *known = our_keys; known < our_keys + COUNT_OF(our_keys); known++) {
+        const struct value *outer = value_get(root, known->key);
+        const struct value *inner = value_get(section, known->key);
         if (outer && inner)
-            return error_set(err, "%zu: `%s` is set twice", inner->line, field->key);
-        if ((outer || inner) && field->read(source, outer ? outer : inner, err) < 0)
+            return error_set(err, "%zu: `%s` is set twice", inner->line, known->key);
+        if ((outer || inner) && known->read(source, outer ? outer : inner, err) < 0)
             return -1;
     }
     return 0;

@@ -1,5 +1,4 @@
 sources += files(
-  'autorun.c',
   'bindings.c',
   'expression.c',
   'frontmatter.c',
@@ -8,14 +7,9 @@ sources += files(
   'manifest.c',
   'packages.c',
   'python.c',
-  'resolve.c',
   'role.c',
   'rules.c',
-  'rules_javascript.c',
-  'rules_python.c',
   'scan.c',
   'script.c',
-  'source.c',
-  'spawn.c',
 )
 roles += 'scan'

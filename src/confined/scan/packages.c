@@ -1,12 +1,14 @@
-#include "confined/scan/packages.h"
-
-#include "base/json/tree.h"
+/* The packages that a skill asks for. They go to an installer's command line, so only a registry's
+ * names and versions are taken: never a flag, a URL or a path. */
+#include "base/path.h"
+#include "confined/scan/source.h"
+#include "confined/syntax/syntax.h"
 
 static const char not_its_own[] = "asset assets template templates example examples sample samples "
                                   "reference references test tests fixtures evals docs "
                                   "node_modules site-packages vendor";
 
-bool packages_apply(const char *path)
+static bool is_its_own(const char *path)
 {
     struct str rest = str_of(path);
     for (struct str folder; str_next(&rest, '/', &folder) && rest.len;)
@@ -56,7 +58,7 @@ static void add_requirement(const struct scanned_file *source, struct str marker
     strv_add_once(source->arena, &source->scan->python_packages, buf_str(&out).ptr);
 }
 
-void packages_read_requirements(const struct scanned_file *source)
+static void read_requirements(const struct scanned_file *source)
 {
     struct str rest = source->text;
     for (struct str line; str_next(&rest, '\n', &line);) {
@@ -74,6 +76,8 @@ void packages_read_script(const struct scanned_file *source)
     struct str rest = source->text, line = { 0 };
     struct value *root;
     struct error ignored;
+    if (!is_its_own(source->path))
+        return;
     while (!str_is(line, "# /// script"))
         if (!str_next(&rest, '\n', &line))
             return;
@@ -103,7 +107,7 @@ static bool is_npm_name(struct str name)
     return is_npm_word(name) && !is_archive(name);
 }
 
-void packages_read_package_json(const struct scanned_file *source)
+static void read_package_json(const struct scanned_file *source)
 {
     const struct json_limits limits = { .nesting = 64, .values = 100000 };
     struct json *root;
@@ -120,4 +124,13 @@ void packages_read_package_json(const struct scanned_file *source)
                           str_format(source->arena, "%.*s@%.*s", STR_ARG(wanted->key),
                                      STR_ARG(range.len ? range : STR("*"))));
     }
+}
+
+void packages_read_list(const struct scanned_file *source)
+{
+    const char *name = path_base(source->path);
+    if (strcmp(name, "requirements.txt") == 0 && is_its_own(source->path))
+        read_requirements(source);
+    if (strcmp(name, "package.json") == 0 && is_its_own(source->path))
+        read_package_json(source);
 }

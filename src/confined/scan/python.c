@@ -1,5 +1,121 @@
+/* Python: what each name of its libraries does, and how its code binds names. */
 #include "confined/scan/script.h"
-#include "confined/syntax/languages.h"
+
+static const struct name_rule names[] = {
+    /* The standard library. */
+    { NETWORK, "socket _socket socketserver ssl.get_server_certificate ssl.wrap_socket "
+               "urllib.request urllib.urlopen urllib.urlretrieve urllib.robotparser urllib2 "
+               "six.moves.urllib.request http.client http.server httplib ftplib smtplib imaplib "
+               "poplib nntplib telnetlib xmlrpc wsgiref.simple_server asyncio.open_connection "
+               "asyncio.start_server multiprocessing.connection logging.handlers.HTTPHandler "
+               "logging.handlers.SMTPHandler logging.handlers.SocketHandler" },
+    { HARMLESS, "socket.gethostname socket.timeout socket.error socket.gaierror socket.inet_* "
+                "socket.hton* socket.ntoh* socket.setdefaulttimeout urllib.request.pathname2url "
+                "urllib.request.url2pathname urllib.request.quote http.client.responses" },
+    { EXEC, "subprocess os.system os.popen os.exec* os.spawn* os.posix_spawn* os.startfile "
+            "posix.system pty.spawn asyncio.create_subprocess_* asyncio.subprocess.create_* "
+            "commands.getoutput commands.getstatusoutput webbrowser venv.create" },
+    { HARMLESS, "subprocess.CompletedProcess subprocess.TimeoutExpired subprocess.list2cmdline" },
+    { FILES, "builtins.open io.open io.FileIO codecs.open os.open os.listdir os.scandir os.walk "
+             "os.mkdir os.makedirs os.remove os.removedirs os.unlink os.rmdir os.rename os.renames "
+             "os.replace os.chmod os.chown os.link os.symlink os.readlink os.stat os.lstat "
+             "os.truncate os.utime os.path.exists os.path.isfile os.path.isdir os.path.getsize "
+             "os.path.getmtime shutil glob.glob glob.iglob tempfile fileinput filecmp "
+             "zipfile.ZipFile tarfile.open gzip.open bz2.open lzma.open wave.open shelve dbm "
+             "sqlite3.connect mailbox argparse.FileType logging.FileHandler "
+             "xml.etree.ElementTree.parse xml.etree.ElementTree.iterparse xml.dom.minidom.parse" },
+    { HARMLESS, "shutil.which shutil.get_terminal_size" },
+    { ENV, "os.environ os.environb os.getenv os.getenvb os.path.expandvars dotenv decouple" },
+    { DYNAMIC, "builtins.eval builtins.exec builtins.execfile builtins.compile runpy "
+               "importlib.util.spec_from_* importlib.machinery imp.load_* zipimport "
+               "code.interact code.Interactive* types.FunctionType types.CodeType marshal.load* "
+               "pickle.load* pickle.Unpickler dill.load* cloudpickle.load* yaml.unsafe_load "
+               "ctypes.CDLL ctypes.cdll ctypes.PyDLL ctypes.pythonapi ctypes.windll cffi" },
+
+    /* Clients and servers of protocols. */
+    { NETWORK,
+      "requests requests_* httpx httpcore httplib2 aiohttp urllib3 pycurl curl_cffi "
+      "cloudscraper niquests mechanize mechanicalsoup scrapy wget gdown pooch websocket "
+      "websockets socketio grpc zmq paramiko fabric asyncssh pysftp dns.resolver dns.query "
+      "whois scapy ldap3 paho aiosmtplib tornado.httpclient twisted.internet gql zeep "
+      "SPARQLWrapper uvicorn.run uvicorn.Server flask.Flask waitress mcp.client.sse "
+      "mcp.client.streamable_http feedparser.parse newspaper trafilatura.fetch_url" },
+    { HARMLESS, "requests.exceptions requests.utils requests.codes requests.compat requests.auth "
+                "requests.Response requests.structures requests_mock httpx.URL httpx.Response "
+                "httpx.Timeout urllib3.util urllib3.exceptions urllib3.disable_warnings" },
+    { NETWORK | EXEC, "playwright.sync_api.sync_playwright playwright.async_api.async_playwright "
+                      "patchright selenium.webdriver pyppeteer undetected_chromedriver nodriver "
+                      "camoufox crawl4ai browser_use claude_agent_sdk git.Repo.clone_from" },
+
+    /* Databases and queues. */
+    { NETWORK, "psycopg psycopg2 asyncpg pg8000 pymysql MySQLdb mysql.connector pymssql pyodbc "
+               "oracledb cx_Oracle pymongo motor redis elasticsearch opensearchpy cassandra neo4j "
+               "kafka confluent_kafka pika clickhouse_* snowflake databricks trino supabase "
+               "pinecone weaviate qdrant_client pymilvus influxdb*" },
+
+    /* Clouds and services. */
+    { NETWORK, "boto3 botocore.session aioboto3 s3fs gcsfs minio azure msal msgraph google.cloud "
+               "google.auth google.oauth2 google.genai google.generativeai google.ads google.adk "
+               "google.analytics google_auth_oauthlib googleapiclient googlemaps vertexai gspread "
+               "firebase_admin kubernetes docker.from_env hvac modal oci alibabacloud_* "
+               "tencentcloud volcengine* oss2 github gitlab jira atlassian slack_sdk slack_bolt "
+               "discord telegram telethon tweepy praw atproto twilio sendgrid resend stripe "
+               "notion_client pyairtable simple_salesforce hubspot dropbox sentry_sdk datadog* "
+               "posthog lark_oapi spotipy geopy.geocoders yt_dlp youtube_dl pytube "
+               "youtube_transcript_api instaloader wikipedia yfinance akshare tushare ccxt fredapi "
+               "alpha_vantage pandas_datareader web3 pytrends duckduckgo_search ddgs serpapi "
+               "tavily exa_py firecrawl apify_client googletrans deep_translator deepl gtts "
+               "edge_tts" },
+
+    /* Models, and the hubs that they come from. */
+    { NETWORK,
+      "openai anthropic cohere mistralai groq together replicate ollama litellm "
+      "dashscope zhipuai voyageai elevenlabs deepgram assemblyai fal_client "
+      "langchain_openai langchain_anthropic langchain_google_* langchain_aws langsmith "
+      "langfuse wandb kaggle kagglehub huggingface_hub datasets.load_dataset "
+      "transformers.pipeline sentence_transformers.SentenceTransformer torch.hub "
+      "whisper.load_model faster_whisper.WhisperModel nltk.download "
+      "sklearn.datasets.fetch_* seaborn.load_dataset "
+      "torchvision.datasets tensorflow_datasets keras.datasets scanpy.datasets scvelo.datasets" },
+
+    /* Scientific databases. */
+    { NETWORK, "Bio.Entrez Bio.ExPASy Bio.Blast.NCBIWWW Bio.KEGG.REST Bio.PDB.PDBList bioservices "
+               "gget pubchempy chembl_webresource_client mygene pybiomart astroquery mp_api "
+               "pymatgen.ext cellxgene_census tdc arxiv scholarly pyalex semanticscholar habanero "
+               "pyzotero cdsapi earthaccess osmnx" },
+
+    /* Libraries whose work is to run a program. */
+    { EXEC, "pexpect plumbum sh invoke.run delegator sarge psutil.Popen anyio.run_process "
+            "trio.run_process mcp.client.stdio.stdio_client git.Repo git.Git pytesseract" },
+    { EXEC | FILES, "pdf2image pypandoc pdfkit ffmpeg moviepy docx2pdf tabula" },
+
+    /* Libraries that open or save files by name. */
+    { FILES, "pandas.read_* pandas.Excel* pandas.HDFStore polars.read_* polars.scan_* "
+             "pyarrow.parquet numpy.load* numpy.save* numpy.genfromtxt numpy.fromfile numpy.memmap "
+             "scipy.io h5py.File netCDF4 xarray.open_* zarr.open* geopandas.read_* rasterio.open "
+             "duckdb.connect torch.load torch.save joblib.load joblib.dump PIL.Image.open "
+             "cv2.imread cv2.imwrite cv2.Video* imageio skimage.io tifffile librosa.load "
+             "soundfile pydub openpyxl.load_workbook xlrd xlsxwriter.Workbook docx.Document "
+             "pptx.Presentation pypdf.Pdf* PyPDF2.Pdf* pdfplumber.open pdfminer fitz.open "
+             "pymupdf.open pikepdf pypdfium2 reportlab.pdfgen.canvas.Canvas markitdown "
+             "reportlab.platypus.SimpleDocTemplate lxml.etree.parse defusedxml.ElementTree.parse "
+             "defusedxml.minidom.parse toml.load aiofiles watchdog jinja2.FileSystemLoader "
+             "Bio.SeqIO Bio.AlignIO pysam scanpy.read* anndata.read* pydicom.dcmread nibabel" },
+    { 0 },
+};
+
+static const struct name_rule methods[] = {
+    { HARMLESS, "TestClient MockClient FakeClient" },
+    { NETWORK, "*Client from_pretrained push_to_hub urlopen create_connection serve_forever "
+               "WandbLogger CometLogger NeptuneLogger" },
+    { FILES, "read_text read_bytes write_text write_bytes mkdir rmdir unlink touch iterdir glob "
+             "rglob is_file is_dir exists symlink_to chmod open save savefig to_csv to_excel "
+             "to_parquet to_hdf to_netcdf to_pickle to_file from_file write_html write_image "
+             "write_pdf write_csv write_parquet write_h5ad extractall" },
+    { 0 },
+};
+
+const struct rules python_rules = { names, methods };
 
 static const char *text_of(const struct script *script, TSNode node)
 {
@@ -14,11 +130,11 @@ static void bind_import(struct script *script, const struct place *place)
     TSNode module = node_field(place->up->node, "module_name");
     TSNode bound = ts_node_is_null(alias) ? node_child(name, 0) : alias;
     const char *path = text_of(script, ts_node_is_null(alias) ? bound : name);
-    /* A module that another has imported is the same module when it is taken from there. */
+    /* `from shutil import os` gives the module os, and no member of shutil. */
     if (!ts_node_is_null(module) && !word_in(str_of(path), "os subprocess socket"))
         path = str_format(script->source->arena, "%s.%s", text_of(script, module), path);
     script_bind(script, place, bound, NO_NODE, path);
-    /* With `global`, other functions see it too. */
+    /* With `global`, other functions see the name too. */
     while (place->up)
         place = place->up;
     script_bind(script, place, bound, NO_NODE, path);
@@ -28,7 +144,7 @@ static void bind_star(struct script *script, const struct place *place)
 {
     const char *module = text_of(script, node_field(place->up->node, "module_name"));
     strv_add_once(script->source->arena, &script->starred, module);
-    /* Which names it brings is unknown, so the import itself is the use. */
+    /* Which names a * brings is unknown, so the import itself is the use. */
     rules_report(script->source, rules_match_name(&python_rules, str_of(module)).effects,
                  node_line(place->node), str_of(module));
 }

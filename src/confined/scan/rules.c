@@ -8,19 +8,19 @@ static bool covers(struct str pattern, struct str name)
            (open || name.len == stem.len || name.ptr[stem.len] == '.');
 }
 
-struct match rules_match_name(const struct rules *rules, struct str name)
+struct rule_match rules_match_name(const struct rules *rules, struct str name)
 {
-    struct match best = { HARMLESS, 0 };
+    struct rule_match best = { HARMLESS, 0 };
     char start[4] = { 0 };
     /* Every name in a script is looked up, so only patterns that start alike are compared. */
     for (size_t i = 0; i < LESSER(name.len, sizeof(start) - 1) && name.ptr[i] != '.'; i++)
         start[i] = name.ptr[i];
-    for (const struct rule *rule = rules->names; *start && rule->patterns; rule++) {
+    for (const struct name_rule *rule = rules->names; *start && rule->patterns; rule++) {
         for (const char *at = rule->patterns; (at = strstr(at, start)); at++) {
             struct str pattern = { at, strcspn(at, " ") };
             if ((at == rule->patterns || at[-1] == ' ') && pattern.len > best.len &&
                 covers(pattern, name))
-                best = (struct match){ rule->effects, pattern.len };
+                best = (struct rule_match){ rule->effects, pattern.len };
         }
     }
     return best;
@@ -28,7 +28,7 @@ struct match rules_match_name(const struct rules *rules, struct str name)
 
 unsigned rules_match_method(const struct rules *rules, struct str method)
 {
-    for (const struct rule *rule = rules->methods; rule->patterns; rule++) {
+    for (const struct name_rule *rule = rules->methods; rule->patterns; rule++) {
         struct str rest = str_of(rule->patterns);
         for (struct str pattern; str_next(&rest, ' ', &pattern);) {
             bool open = pattern.ptr[0] == '*';

@@ -15,28 +15,28 @@ enum effect {
     DYNAMIC = CAPABILITY_BIT(CAPABILITY_DYNAMIC),
 };
 
-struct rule {
+struct name_rule {
     unsigned effects;
     const char *patterns; /* separated by spaces; NULL ends a table */
 };
 
 struct rules {
-    /* A pattern covers all below it, and one that ends in * all that starts so. The longest wins.
-     */
-    const struct rule *names;
+    /* A pattern covers every name below it, and a pattern that ends in * every name that starts so.
+     * The longest pattern wins. */
+    const struct name_rule *names;
     /* For the last part of what is called, when no rule knows its name. A pattern that starts with
-     * a * covers all that ends so. The first wins. */
-    const struct rule *methods;
+     * a * covers every method that ends so. The first pattern wins. */
+    const struct name_rule *methods;
 };
 
-extern const struct rules python_rules, javascript_rules;
+extern const struct rules python_rules;
 
-struct match {
+struct rule_match {
     unsigned effects;
     size_t len; /* of the pattern; 0 if there is none */
 };
 
-struct match rules_match_name(const struct rules *rules, struct str name);
+struct rule_match rules_match_name(const struct rules *rules, struct str name);
 unsigned rules_match_method(const struct rules *rules, struct str method);
 
 /* One capability use for each of `effects`. */

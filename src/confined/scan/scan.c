@@ -1,10 +1,52 @@
 #include "confined/scan/scan.h"
 
 #include "base/text.h"
-#include "confined/scan/manifest.h"
-#include "confined/scan/packages.h"
+#include "confined/scan/source.h"
+#include "confined/shell/programs.h"
 #include "confined/syntax/languages.h"
 #include "core/client/table.h"
+
+#define USES_MAX 200
+#define WHAT_MAX 80
+#define DEPTH_MAX 4
+
+const char *source_text(const struct scanned_file *source, struct str text)
+{
+    struct buf out = { .arena = source->arena };
+    while (text.len) {
+        int32_t c = utf8_next(&text);
+        utf8_add(&out, c <= 0 || is_surrogate(c) ? 0xfffd : c);
+    }
+    return buf_str(&out).ptr;
+}
+
+void source_see(const struct scanned_file *source, enum capability capability, size_t line,
+                struct str what)
+{
+    if (source->counts[capability] == USES_MAX || source->muted & CAPABILITY_BIT(capability))
+        return;
+    struct capability_use use = { capability, source->path, source->lines_before + line,
+                                  source_text(source, text_clip(what, WHAT_MAX)),
+                                  source->is_incidental };
+    EACH(old, source->scan->observed)
+        if (old->capability == capability && old->line == use.line &&
+            strcmp(old->what, use.what) == 0)
+            return;
+    source->counts[capability]++;
+    VEC_ADD(source->arena, &source->scan->observed, use);
+}
+
+void source_scan_within(const struct scanned_file *source, size_t line, struct str code,
+                        void (*scan)(const struct scanned_file *))
+{
+    struct scanned_file inner = *source;
+    inner.text = code;
+    inner.lines_before += line - 1;
+    if (++inner.depth > DEPTH_MAX)
+        source_see(source, CAPABILITY_UNSCANNED, line, STR("code nested too deeply"));
+    else
+        scan(&inner);
+}
 
 static const struct language *language_by_first_line(struct str text)
 {
@@ -47,19 +89,8 @@ static void scan_as(const struct scanned_file *source, const struct language *la
         source_see(source, CAPABILITY_UNSCANNED, 1, str_of(language->name));
     else
         scanners[language->syntax](source);
-    if (language->syntax == CODE_PYTHON && packages_apply(source->path))
+    if (language->syntax == CODE_PYTHON)
         packages_read_script(source);
-}
-
-/* A script can be run by its name or by its first line, so where they disagree both count. */
-static void scan_code(const struct scanned_file *source)
-{
-    const struct language *named = language_by_name(source->path);
-    const struct language *first = language_by_first_line(source->text);
-    if (named)
-        scan_as(source, named);
-    if (first && (!named || (first != named && first->syntax == CODE_SHELL)))
-        scan_as(source, first);
 }
 
 static int scan_text(const struct scanned_file *source, struct error *err)
@@ -73,11 +104,16 @@ static int scan_text(const struct scanned_file *source, struct error *err)
         manifest_scan_nested(source);
     else if (client_lists(CLIENT_PLUGIN_FILES, path))
         source_see(source, CAPABILITY_AUTORUN, 1, STR("a plugin's manifest"));
-    else if (str_is(name, "requirements.txt") && packages_apply(source->path))
-        packages_read_requirements(source);
-    else if (str_is(name, "package.json") && packages_apply(source->path))
-        packages_read_package_json(source);
-    scan_code(source);
+    else
+        packages_read_list(source);
+
+    /* A script can be run by its name or by its first line, so where they disagree both count. */
+    const struct language *named = language_by_name(source->path);
+    const struct language *first = language_by_first_line(source->text);
+    if (named)
+        scan_as(source, named);
+    if (first && (!named || (first != named && first->syntax == CODE_SHELL)))
+        scan_as(source, first);
     return 0;
 }
 

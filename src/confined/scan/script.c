@@ -1,8 +1,11 @@
 #include "confined/scan/script.h"
 
+#include "base/ascii.h"
 #include "confined/shell/programs.h"
+#include "confined/syntax/languages.h"
 
 #define PAYLOAD_MIN 8
+#define COMMAND_STEPS_MAX 64 /* nodes that one command is made from */
 
 /* Taking a computed name out of one of these could give anything. */
 static const char powerful[] = "os sys.modules builtins importlib subprocess socket globalThis "
@@ -13,6 +16,9 @@ static const char url_takers[] = "get post put patch delete head request goto do
 
 /* What is given one of these is taken for the client of a service. */
 static const char service_keywords[] = "api_key apiKey api_token apiToken";
+
+/* A function with one of these in its name is taken to run the command that it is given. */
+static const char runner_words[] = "run exec execute spawn sh shell cmd command";
 
 static const char decoders[] = "base64.b64decode base64.b32decode base64.b85decode "
                                "base64.urlsafe_b64decode codecs.decode zlib.decompress "
@@ -32,6 +38,149 @@ void script_bind(struct script *script, const struct place *place, TSNode name, 
               .scope_end = ts_node_end_byte(place->node) });
 }
 
+struct command_line {
+    const struct script *script;
+    struct words words;
+    size_t steps;
+};
+
+/* What a variable was last given. Any other expression is its own value. */
+static TSNode value_of(const struct script *script, TSNode node)
+{
+    if (!node_is(node, "identifier"))
+        return node;
+    struct candidates found =
+        bindings_find(&script->bindings, node_text(script->source, node), node);
+    return found.len && !found.at[0]->path ? expression_core(found.at[0]->value) : node;
+}
+
+static bool is_list(const struct script *script, TSNode node)
+{
+    while (node_is(node, "binary_operator"))
+        node = node_child(node, 0);
+    return node_is(value_of(script, node), LISTS);
+}
+
+static void add_words(struct command_line *c, TSNode node)
+{
+    const struct script *script = c->script;
+    struct arena *arena = script->source->arena;
+    if (++c->steps > COMMAND_STEPS_MAX)
+        return;
+    node = value_of(script, expression_core(node));
+    if (node_is(node, "list_splat spread_element") || is_list(script, node)) {
+        node_list items = node_children(arena, node);
+        EACH(item, items)
+            add_words(c, *item);
+    } else if (node_is(node, CALLS) && str_is(expression_method(script, node), "split")) {
+        bool is_shlex =
+            str_is(str_of(resolve_name(script, expression_callee(node))), "shlex.split");
+        add_words(c, is_shlex ? expression_argument(script, node)
+                              : expression_object(expression_callee(node)));
+    } else if (!node_is(node, "keyword_argument dictionary_splat object")) {
+        VEC_ADD(arena, &c->words, expression_text(script, node));
+    }
+}
+
+static void scan_command_line(struct script *script, size_t line, struct words words)
+{
+    /* All that a child does, besides using the network, is covered by `exec`. */
+    struct scanned_file quiet = *script->source;
+    quiet.muted |= ~(unsigned)NETWORK;
+    /* os.execvp() and its like are given the program twice. */
+    if (words.len > 1 && str_equal(after_last(words.at[0], '/'), words.at[1]))
+        words = (struct words){ words.at + 1, words.len - 1, 0 };
+    if (words.len && str_find(words.at[0], STR(" ")))
+        source_scan_within(&quiet, line, words.at[0], shell_scan);
+    else
+        program_judge(&quiet, line, words);
+}
+
+/* `program` is "", or comes before the call's arguments. `first` stands for the first argument. */
+static struct words words_of(const struct script *script, struct str program, TSNode call,
+                             TSNode first)
+{
+    struct command_line c = { .script = script };
+    TSNode arguments = node_field(call, "arguments");
+    node_list all = node_children(script->source->arena, arguments);
+    if (program.len)
+        VEC_ADD(script->source->arena, &c.words, program);
+    add_words(&c, first);
+    for (size_t i = 1; i < all.len && !node_is(arguments, "template_string"); i++)
+        add_words(&c, all.at[i]);
+    return c.words;
+}
+
+static void scan_spawn_of(struct script *script, TSNode call, TSNode first)
+{
+    struct words words = words_of(script, STR(""), call, first);
+    EACH(word, words)
+        script->runs_unknown |= word < words.at + 2 && str_is(*word, UNKNOWN_WORD);
+    scan_command_line(script, node_line(call), words);
+}
+
+/* Scans the command in the arguments of a call that starts a program. */
+static void scan_spawn(struct script *script, TSNode call)
+{
+    TSNode first = expression_argument(script, call);
+    struct candidates found = { .len = 0 };
+    if (node_is(first, "identifier"))
+        found = bindings_find(&script->bindings, node_text(script->source, first), first);
+    if (!found.len)
+        scan_spawn_of(script, call, first);
+    for (size_t i = 0; i < found.len; i++)
+        scan_spawn_of(script, call, found.at[i]->value);
+}
+
+/* Takes the next word off snake_case or camelCase, in lower case. */
+static struct str next_word(struct arena *arena, struct str *rest)
+{
+    struct buf word = { .arena = arena };
+    for (; rest->len; *rest = str_from(*rest, 1)) {
+        char c = rest->ptr[0];
+        if (word.len && byte_is(c, BYTE_UPPER | BYTE_UNDERSCORE))
+            break;
+        if (c != '_')
+            buf_putc(&word, ascii_lower(c));
+    }
+    return buf_str(&word);
+}
+
+/* run("gh pr list"), and also git("push") or run_git(["push"]). */
+static void scan_runner(struct script *script, TSNode call)
+{
+    TSNode callee = expression_callee(call);
+    struct str rest = expression_method(script, call), program = STR("");
+    bool runs = false;
+    while (rest.len) {
+        struct str word = next_word(script->source->arena, &rest);
+        runs |= word_in(word, runner_words);
+        if (word_in(word, "git docker uv"))
+            program = word;
+    }
+    if ((!runs && !program.len) ||
+        rules_match_name(script->dialect->rules, str_of(resolve_name(script, callee))).len ||
+        (node_is(callee, MEMBERS) && !script->runs_unknown))
+        return;
+    struct words words = words_of(script, program, call, expression_argument(script, call));
+    if (program_is_likely(words) || (words.len && str_find(words.at[0], STR(" "))))
+        scan_command_line(script, node_line(call), words);
+}
+
+/* What may reach such a call by a way that we do not follow: a list that reads as a command, or the
+ * arguments of a function whose name says that it runs a command. */
+static void scan_indirect_spawn(struct script *script, const struct place *place)
+{
+    if (place_is(place, CALLS))
+        scan_runner(script, place->node);
+    if (!script->runs_unknown || !place_is(place, "list array"))
+        return;
+    struct command_line c = { .script = script };
+    add_words(&c, place->node);
+    if (program_is_likely(c.words))
+        scan_command_line(script, node_line(place->node), c.words);
+}
+
 static struct str shown(const struct script *script, struct str name)
 {
     size_t len = strlen(script->dialect->globals);
@@ -40,7 +189,7 @@ static struct str shown(const struct script *script, struct str name)
 }
 
 /* The variable's name, from `os.environ["A"]`, `process.env.A.trim()` or `os.getenv("A")`. */
-static struct str variable_in(const struct script *script, struct str name, struct match match,
+static struct str variable_in(const struct script *script, struct str name, struct rule_match match,
                               TSNode call)
 {
     struct str rest = str_from(name, match.len + 1), first = rest;
@@ -58,7 +207,7 @@ static bool takes_url(const struct script *script, TSNode call)
     return str_starts(text, "https://") || str_starts(text, "http://");
 }
 
-static void judge_computed(const struct script *script, TSNode object, TSNode key)
+static void scan_computed(const struct script *script, TSNode object, TSNode key)
 {
     struct str name = str_of(resolve_name(script, object)), text;
     if (word_in(name, powerful) && !expression_literal(script, key, &text))
@@ -66,7 +215,7 @@ static void judge_computed(const struct script *script, TSNode object, TSNode ke
                    str_of(str_format(script->source->arena, "a computed name in %s", name.ptr)));
 }
 
-static void judge_import(const struct script *script, TSNode call)
+static void scan_importer(const struct script *script, TSNode call)
 {
     struct str text;
     if (!expression_literal(script, expression_argument(script, call), &text))
@@ -75,15 +224,15 @@ static void judge_import(const struct script *script, TSNode call)
         source_see(script->source, CAPABILITY_DYNAMIC, node_line(call), STR("an import of a URL"));
 }
 
-static void judge_dynamic(const struct script *script, TSNode call, struct str name)
+static void scan_dynamic(const struct script *script, TSNode call, struct str name)
 {
     TSNode first = expression_argument(script, call);
     TSNode second = node_child(node_field(call, "arguments"), 1);
     struct str encoding;
     if (resolve_is_importer(name.ptr))
-        judge_import(script, call);
+        scan_importer(script, call);
     if (str_is(name, "builtins.getattr"))
-        judge_computed(script, first, second);
+        scan_computed(script, first, second);
     /* Decoding what a service sent is everyday work. Decoding a part of oneself is not. */
     if (word_in(name, decoders) ||
         (str_is(name, "globalThis.Buffer.from") && expression_literal(script, second, &encoding) &&
@@ -110,7 +259,7 @@ static bool has_keyword(const struct script *script, TSNode call, const char *ke
     return false;
 }
 
-/* For a call that no rule names. A function of the script's own is judged by what is in it. */
+/* For a call that no rule names. A function of the script's own is scanned where it is defined. */
 static unsigned guess_effects(const struct script *script, TSNode call, struct str name)
 {
     struct str method = expression_method(script, call);
@@ -138,14 +287,14 @@ static bool is_inert(struct str name)
             (str_find(name, STR(".types.")) || str_find(name, STR(".models."))));
 }
 
-static void judge_call(struct script *script, TSNode call)
+static void scan_call(struct script *script, TSNode call)
 {
     TSNode callee = expression_core(expression_callee(call));
     struct str name = str_of(resolve_name(script, callee));
-    struct match match = rules_match_name(script->dialect->rules, name);
+    struct rule_match match = rules_match_name(script->dialect->rules, name);
     struct str what = match.len ? shown(script, name) : expression_method(script, call);
     unsigned effects = match.len ? match.effects : guess_effects(script, call, name);
-    judge_dynamic(script, call, name);
+    scan_dynamic(script, call, name);
     if (effects == ENV)
         what = variable_in(script, name, match, call);
     else if (is_inert(name) || (str_is(name, "socket.socket") && is_unix_socket(script, call)))
@@ -155,7 +304,7 @@ static void judge_call(struct script *script, TSNode call)
     rules_report(script->source, effects,
                  node_line(node_is(callee, MEMBERS) ? expression_key(callee) : call), what);
     if (effects & EXEC)
-        spawn_judge_call(script, call);
+        scan_spawn(script, call);
 }
 
 /* Whether a name at this place is the whole of an expression. */
@@ -173,7 +322,7 @@ static bool is_whole(const struct script *script, const struct place *place)
            !expression_literal(script, expression_key(place->up->node), &key);
 }
 
-/* Whether it stands where its value cannot be used. */
+/* Whether a name stands where its value cannot be used. */
 static bool is_mention(const struct place *place)
 {
     for (; place->up; place = place->up)
@@ -184,14 +333,14 @@ static bool is_mention(const struct place *place)
     return false;
 }
 
-/* A function that is passed on or stored will be called somewhere. A constant or an error will not.
+/* A function that is passed on or stored will be called somewhere, unlike a constant or an error.
  */
-static void judge_use(const struct script *script, const struct place *place)
+static void scan_use(const struct script *script, const struct place *place)
 {
     if (!is_whole(script, place))
         return;
     struct str name = str_of(resolve_name(script, place->node)), last = after_last(name, '.');
-    struct match match = rules_match_name(script->dialect->rules, name);
+    struct rule_match match = rules_match_name(script->dialect->rules, name);
     if (!match.effects || is_mention(place))
         return;
     if (match.effects == ENV)
@@ -200,16 +349,6 @@ static void judge_use(const struct script *script, const struct place *place)
              str_is(name, "globalThis.Function"))
         return;
     rules_report(script->source, match.effects, node_line(place->node), shown(script, name));
-}
-
-static void judge(struct script *script, const struct place *place)
-{
-    if (place_is(place, CALLS))
-        judge_call(script, place->node);
-    else if (place_is(place, "identifier shorthand_property_identifier " MEMBERS " " SUBSCRIPTS))
-        judge_use(script, place);
-    if (place_is(place, SUBSCRIPTS))
-        judge_computed(script, expression_object(place->node), expression_key(place->node));
 }
 
 void script_scan(const struct scanned_file *source, const TSLanguage *language,
@@ -221,8 +360,16 @@ void script_scan(const struct scanned_file *source, const TSLanguage *language,
     EACH_PLACE(place, places)
         dialect->bind(&script, place);
     bindings_sort(&script.bindings);
+    EACH_PLACE(place, places) {
+        if (place_is(place, CALLS))
+            scan_call(&script, place->node);
+        else if (place_is(place,
+                          "identifier shorthand_property_identifier " MEMBERS " " SUBSCRIPTS))
+            scan_use(&script, place);
+        if (place_is(place, SUBSCRIPTS))
+            scan_computed(&script, expression_object(place->node), expression_key(place->node));
+    }
+    /* Only now is it known whether the script starts a program that it names elsewhere. */
     EACH_PLACE(place, places)
-        judge(&script, place);
-    EACH_PLACE(place, places)
-        spawn_judge_indirect(&script, place);
+        scan_indirect_spawn(&script, place);
 }

@@ -1,6 +1,6 @@
-/* script.h: the scan that Python and JavaScript share. One walk collects bindings, and a second
- * judges each use of a name. Where the grammars differ only in what they call a node, the shared
- * code lists both words. */
+/* script.h: the scan that Python and JavaScript share. One walk collects bindings, a second
+ * reports what each use of a name does, and a third looks for commands. Where the grammars differ
+ * only in what they call a node, the shared code lists both words. */
 #pragma once
 
 #include "confined/scan/bindings.h"
@@ -31,7 +31,6 @@ struct script {
     "non_null_expression"
 #define LISTS "list tuple array"
 
-/* script.c */
 void script_scan(const struct scanned_file *source, const TSLanguage *language,
                  const struct dialect *dialect);
 
@@ -39,9 +38,7 @@ void script_scan(const struct scanned_file *source, const TSLanguage *language,
 void script_bind(struct script *script, const struct place *place, TSNode name, TSNode value,
                  const char *path);
 
-/* expression.c */
-
-/* Without the brackets, `await` and casts around it. */
+/* The expression without the brackets, `await` and casts around it. */
 TSNode expression_core(TSNode node);
 TSNode expression_callee(TSNode call);
 TSNode expression_object(TSNode member_or_subscript);
@@ -50,16 +47,14 @@ TSNode expression_key(TSNode member_or_subscript);
 /* The last word of what is called. */
 struct str expression_method(const struct script *script, TSNode call);
 
-/* The first, or for Python the one whose keyword is `args` or `cmd`. */
+/* The first argument. In Python it may have a keyword such as `args` or `cmd`. */
 TSNode expression_argument(const struct script *script, TSNode call);
 
-/* False unless it is one string, with nothing computed in it. */
+/* False unless the node is one string, with nothing computed in it. */
 bool expression_literal(const struct script *script, TSNode node, struct str *out);
 
 /* As much of a string as can be told, following variables, with UNKNOWN_WORD for the rest. */
 struct str expression_text(const struct script *script, TSNode node);
-
-/* resolve.c */
 
 /* The dotted name that an expression stands for, or NULL. */
 const char *resolve_name(const struct script *script, TSNode node);
@@ -69,12 +64,3 @@ const char *resolve_module(const struct script *script, struct str specifier);
 
 /* Whether calling `name` imports the module that its argument names. */
 bool resolve_is_importer(const char *name);
-
-/* spawn.c */
-
-/* Judges the command in the arguments of a call that starts one. */
-void spawn_judge_call(struct script *script, TSNode call);
-
-/* The same for what may reach such a call by a way that we do not follow: a list that reads as a
- * command, or the arguments of a function whose name says that it runs one. */
-void spawn_judge_indirect(struct script *script, const struct place *place);

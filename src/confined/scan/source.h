@@ -1,16 +1,17 @@
-/* source.h: the file that is being read, and what has been seen in it. */
+/* source.h: the file that is being scanned, what has been seen in it, and its readers. */
 #pragma once
 
+#include "base/json/tree.h"
 #include "core/pin/scan_result.h"
 
-/* Code within other code, such as a here-document, gets a copy with its own `text`. */
+/* Code within other code, such as a here-document, gets a copy of this with its own `text`. */
 struct scanned_file {
     struct arena *arena;
     struct scan_result *scan;
     const char *path;
     struct str text;     /* its lines end in LF */
     size_t lines_before; /* in the file, before `text` */
-    size_t depth;        /* how many other texts this one is within */
+    size_t depth;        /* how many other texts `text` is within */
     size_t *counts;      /* of the file's capability uses, by capability */
     unsigned muted;      /* CAPABILITY_BITs that are not reported */
     bool is_incidental;  /* said of each capability use */
@@ -27,3 +28,31 @@ void source_scan_within(const struct scanned_file *source, size_t line, struct s
 
 /* A copy that is valid UTF-8 and has no NUL. */
 const char *source_text(const struct scanned_file *source, struct str text);
+
+void python_scan(const struct scanned_file *source);
+void javascript_scan(const struct scanned_file *source);
+void typescript_scan(const struct scanned_file *source);
+void tsx_scan(const struct scanned_file *source);
+
+/* SKILL.md and skill.toml, in which a skill names itself and declares its needs. An error starts
+ * with the line's number and a colon. */
+MUST_USE int manifest_read_markdown(const struct scanned_file *source, struct error *err);
+MUST_USE int manifest_read_toml(const struct scanned_file *source, struct error *err);
+
+/* The SKILL.md of a skill within the skill declares nothing, so only its `autorun` is read. */
+void manifest_scan_nested(const struct scanned_file *source);
+
+struct markdown {
+    struct value *keys; /* the YAML at its head, as a table that is empty if there is none */
+    struct str body;
+    size_t body_line;
+};
+
+/* Where the head is not valid YAML, each key is read as well as it can be. */
+struct markdown markdown_read(struct arena *arena, struct str text);
+
+/* Adds the packages that requirements.txt, package.json or a Python script's PEP 723 block asks
+ * for. A file among templates, examples and the like asks for none: its needs are not the skill's.
+ */
+void packages_read_list(const struct scanned_file *source);
+void packages_read_script(const struct scanned_file *source);

@@ -35,7 +35,8 @@ TEST(a_worker_cannot_choose_the_id_or_the_words_of_a_finding)
     assert_null(finding.id);
     lint_finding_explain(arena, &finding, false);
     assert_string_equal(finding.why, lint_rules[LINT_ROUTING].why_noted);
-    assert_non_null(strstr(str_format(arena, "routing:%s", sha256_of(finding.text).hex), finding.id));
+    assert_non_null(
+        strstr(str_format(arena, "routing:%s", sha256_of(finding.text).hex), finding.id));
 }
 
 TEST(a_finding_that_no_rule_could_give_is_malformed)

@@ -54,7 +54,8 @@ TEST(a_scanner_that_dies_does_not_pass_for_a_script_with_no_imports)
 {
     const struct limits limits = limits_default();
     AUTO_INSPECTOR struct inspector scanner = inspector_for_scan(&limits);
-    struct imports_request request = { .script = STR("import './util'; require('../up'); require('fs')") };
+    struct imports_request request = { .script = STR(
+                                           "import './util'; require('../up'); require('fs')") };
     struct imports_reply reply;
     VEC_ADD(arena, &request.neighbours, { STR("util"), STR("util.js") });
     VEC_ADD(arena, &request.neighbours, { STR("uti"), STR("uti.js") });
