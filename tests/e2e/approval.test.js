@@ -1,5 +1,7 @@
 // Approval pins what was shown, and a running gate follows it.
 import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
 import { test } from "node:test";
 
 import {
@@ -14,7 +16,11 @@ import {
     unpinned,
 } from "./support/calendar.js";
 import { META, MODERN } from "./support/client.js";
+import { nodeServer, slow } from "./support/code.js";
 import { WHY, assertPasses, assertRefusal, assertRefused, names } from "./support/expect.js";
+import { Index } from "./support/index.js";
+import { Prober, echoAt, put, py } from "./support/prober.js";
+import { NO_NAMESPACES, User } from "./support/user.js";
 
 const LIST_CHANGED = "notifications/tools/list_changed";
 
@@ -176,6 +182,87 @@ test("add --dry-run pins nothing, and add --review pins what it showed", async (
     const gate = { server, client: await connect(user) };
     await assertPasses(gate, "get_time");
     await assertRefused(gate, WHY.changed, "list_events");
+});
+
+for (const sandbox of [[], ["--no-sandbox"]]) {
+    const command = ["add --dry-run", ...sandbox].join(" ");
+    test(`${command} gives the server no network, writes or secrets`, async (t) => {
+        const user = new User(t);
+        const { port } = await echoAt(t, 0, "127.0.0.1");
+        const mark = path.join(user.folder("data"), "mark");
+        const prober = new Prober(user, "prober", [
+            py`tcp("localhost", ${port}).strip()`,
+            py`write(${mark})`,
+            "os.environ['NOTES_TOKEN'].startswith('Made-Up')",
+        ]);
+        user.env.NOTES_TOKEN = "Made-Up-0123456789-Value";
+        const flags = [...sandbox, "--net", `localhost:${port}`, "--env", "NOTES_TOKEN"];
+
+        const { stdout } = await user.run(user.addArguments(prober, [...flags, "--dry-run", "-y"]));
+        assert.match(stdout, /ECONNREFUSED EROFS false/);
+        assert.ok(!fs.existsSync(mark) && !fs.existsSync(user.pinPath("prober")));
+
+        await user.add(prober, flags);
+        assert.ok(user.pinText("prober").includes(String.raw`\"hello\" null true`));
+        assert.ok(fs.existsSync(mark));
+    });
+}
+
+test("add --dry-run says so when a server needs more than a preview has", async (t) => {
+    const user = new User(t);
+    const data = user.folder("data");
+    const writes = `require("fs").writeFileSync(${JSON.stringify(path.join(data, "mark"))}, "");`;
+    const script = put(path.join(user.project, "server/main.js"), writes + nodeServer("1"));
+    const server = { name: "tiny", data, command: ["node", script] };
+    const { stderr } = await user.run(user.addArguments(server, ["--dry-run"]), { status: 2 });
+    assert.match(stderr, /the server failed.*a dry run has no network, writes or secrets/);
+    assert.deepEqual(fs.readdirSync(data), []);
+    await user.add(server);
+});
+
+test("add --dry-run runs no npm that only the command names", async (t) => {
+    const user = new User(t);
+    const mark = path.join(user.root, "mark");
+    const tools = user.folder("tools");
+    for (const name of ["npx", "npm"])
+        fs.chmodSync(put(path.join(tools, name), `#!/bin/sh\n: >${mark}\nexit 1\n`), 0o755);
+    const add = ["add", "tiny", "--dry-run", "--", path.join(tools, "npx"), "tiny-server"];
+
+    const { stderr } = await user.run(add, { status: 1 });
+    assert.match(stderr, /a dry run uses only the npx that is on PATH/);
+    assert.ok(!fs.existsSync(mark));
+
+    await user.run(add, { env: { PATH: `${tools}:${user.env.PATH}` }, status: 2 });
+    assert.ok(fs.existsSync(mark));
+});
+
+test("a preview runs no install script outside the sandbox", slow, async (t) => {
+    const user = new User(t);
+    const index = await new Index().listen();
+    t.after(() => index.close());
+    Object.assign(user.env, index.env);
+    const mark = path.join(user.root, "mark");
+    const publish = (version) =>
+        index.publishNpm(
+            { name: "tiny", version, bin: "main.js", scripts: { postinstall: `: >${mark}` } },
+            { "main.js": `#!/usr/bin/env node\n${nodeServer("1")}` },
+        );
+    const add = ["add", "tiny", "--no-sandbox", "--install-scripts"];
+    const command = ["--", "npx", "-y", "tiny"];
+    const wrap = NO_NAMESPACES;
+
+    async function assertRefuses(args) {
+        const { stderr } = await user.run(args, { wrap, status: 1 });
+        assert.match(stderr, /cannot keep install scripts off the network/);
+        assert.ok(!fs.existsSync(mark));
+    }
+
+    publish("1.0.0");
+    await assertRefuses([...add, "--dry-run", ...command]);
+    await user.run([...add, "--yes", ...command], { wrap });
+    fs.rmSync(mark);
+    publish("2.0.0");
+    await assertRefuses(["diff", "tiny", "--update"]);
 });
 
 test("with nobody to ask, add and approve start nothing", async (t) => {

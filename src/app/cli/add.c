@@ -9,7 +9,7 @@ static int run(struct invocation *in, struct error *err)
     request.pin = PIN_NEW;
     request.command = in->tail;
     request.skill_folder = flag_value(in, FLAG_SKILL);
-    request.output.explains_start = in->command == &add_command; /* GOING: use true */
+    request.output.explains_start = true;
 
     /* That a new pin differs is no finding. */
     int status = review_operand(in, &request, err);

@@ -174,11 +174,6 @@ struct review_request request_from_flags(const struct invocation *in, enum revie
 MUST_USE int review_operand(const struct invocation *in, const struct review_request *request,
                             struct error *err);
 
-/* GOING: use amendments_apply */
-#define amend_remote(in, subject, pin, err)                                                        \
-    amendments_apply((in)->arena, &(struct amendments[]){ amendments_from_flags(in) }[0], subject, \
-                     pin, err)
-
 /* help.c */
 void help_command(struct arena *arena, const struct command *command);
 void help_overview(void);

@@ -1,50 +1,18 @@
 /* Flags to a review request, for every command that reviews. */
 #include "app/cli/cli.h"
 #include "app/report/review.h"
-
-static const struct {
-    enum flag flag;
-    enum amendment_kind kind;
-    enum grant_kind grant;
-} amending[] = {
-    { FLAG_READ, AMEND_GRANT, GRANT_READ },
-    { FLAG_WRITE, AMEND_GRANT, GRANT_WRITE },
-    { FLAG_NET, AMEND_GRANT, GRANT_NET },
-    { FLAG_ENV, AMEND_GRANT, GRANT_ENV },
-    { FLAG_EXEC, AMEND_GRANT, GRANT_EXEC },
-    { FLAG_SAMPLING, AMEND_GRANT, GRANT_SAMPLING },
-    { FLAG_METHOD, AMEND_GRANT, GRANT_METHOD },
-    { FLAG_REVOKE, .kind = AMEND_REVOKE },
-    { FLAG_CODE, .kind = AMEND_CODE },
-    { FLAG_CWD, .kind = AMEND_CWD },
-    { FLAG_INSTALL_SCRIPTS, .kind = AMEND_INSTALL_SCRIPTS },
-    { FLAG_NO_PACKAGES, .kind = AMEND_NO_PACKAGES },
-    { FLAG_DEV, .kind = AMEND_DEV },
-    { FLAG_ON_CHANGE, .kind = AMEND_ON_CHANGE },
-    { FLAG_RECHECK, .kind = AMEND_RECHECK },
-    { FLAG_UNKNOWN_ARGS, .kind = AMEND_UNKNOWN_ARGS },
-    { FLAG_NO_SANDBOX, .kind = AMEND_NO_SANDBOX },
-    { FLAG_SANDBOX, .kind = AMEND_SANDBOX },
-    { FLAG_RESTORE, .kind = AMEND_RESTORE },
-    { FLAG_WITH, .kind = AMEND_WITH },
-    { FLAG_WITHOUT, .kind = AMEND_WITHOUT },
-    { FLAG_WITHHOLD, .kind = AMEND_WITHHOLD },
-    { FLAG_BARE, .kind = AMEND_BARE },
-    { FLAG_ARG, .kind = AMEND_VALUE_RULE },
-    { FLAG_PUBLISHED, .kind = AMEND_PUBLISHED },
-    { FLAG_WAIVE, .kind = AMEND_WAIVE },
-};
+#include "app/review/amend.h"
 
 struct amendments amendments_from_flags(const struct invocation *in)
 {
     struct amendments amendments = { .url = flag_value(in, FLAG_URL),
                                      .headers = flag_values(in, FLAG_HEADER),
                                      .publisher = flag_value(in, FLAG_PUBLISHED_AT) };
-    EACH(use, in->flags)
-        for (size_t i = 0; i < COUNT_OF(amending); i++)
-            if (use->flag == amending[i].flag)
-                VEC_ADD(in->arena, &amendments.list,
-                        { amending[i].kind, use->value, amending[i].grant });
+    EACH(use, in->flags) {
+        struct amendment amendment = { .value = use->value };
+        if (amendment_named(flag_name(use->flag), &amendment))
+            VEC_ADD(in->arena, &amendments.list, amendment);
+    }
     return amendments;
 }
 
@@ -72,8 +40,10 @@ int review_operand(const struct invocation *in, const struct review_request *req
 {
     AUTO_REVIEW struct review review = REVIEW_NONE;
     struct subject subject;
-    __typeof__(subject_find) *locate = request->pin == PIN_NEW ? subject_place : subject_find;
-    if (locate(in->arena, &in->places, in->operands.at[0], &subject, err) < 0)
+    const char *name = in->operands.at[0];
+    if (request->pin == PIN_NEW && subject_place(in->arena, &in->places, name, &subject, err) < 0)
+        return -1;
+    if (request->pin != PIN_NEW && subject_find(in->arena, &in->places, name, &subject, err) < 0)
         return -1;
     if (review_begin(&review, in->arena, &subject, request, err) < 0)
         return -1;

@@ -1,9 +1,9 @@
 #include "app/report/review.h"
 
-#include "app/cli/login.h" /* GOING: use login_interactively */
 #include "app/report/pin.h"
 #include "app/report/terminal.h"
 #include "app/review/findings.h"
+#include "app/review/login.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -363,7 +363,7 @@ static enum resolution resolve(const struct review *r, const struct finding *fin
 
 static int log_in(const struct review *r, struct error *err)
 {
-    return login_to(&(struct invocation){ .arena = r->arena }, &r->subject, r->proposal.pin, err);
+    return login_interactively(&r->subject, r->proposal.pin, NULL, err);
 }
 
 const struct reviewer terminal_reviewer = { terminal_is_there, show_view, confirm,

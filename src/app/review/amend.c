@@ -20,8 +20,8 @@
 enum { SERVERS = 1 << SUBJECT_SERVER, SKILLS = 1 << SUBJECT_SKILL };
 
 static const struct {
-    const char *flag;  /* by which a person knows it */
-    unsigned subjects; /* the kinds that it is for */
+    const char *name;
+    unsigned subjects; /* the kinds of subject that can have it */
     bool changes_code;
 } kinds[AMENDMENT_KINDS] = {
     [AMEND_GRANT] = { NULL, SERVERS | SKILLS }, /* named for its grant */
@@ -45,6 +45,15 @@ static const struct {
     [AMEND_PUBLISHED] = { "published", SERVERS },
     [AMEND_WAIVE] = { "waive", SERVERS | SKILLS },
 };
+
+bool amendment_named(const char *name, struct amendment *out)
+{
+    for (out->kind = 0; out->kind < AMENDMENT_KINDS; out->kind++)
+        if (str_is(str_of(kinds[out->kind].name), name))
+            return true;
+    out->kind = AMEND_GRANT;
+    return grant_kind_parse(str_of(name), &out->grant);
+}
 
 static bool is_grant(const struct amendment *amendment, enum grant_kind kind)
 {
@@ -85,7 +94,7 @@ bool amendments_change_code(const struct amendments *amendments)
 static int blame(const struct subject *subject, const struct amendment *amendment,
                  struct error *err)
 {
-    const char *flag = kinds[amendment->kind].flag;
+    const char *flag = kinds[amendment->kind].name;
     struct str value = str_of(amendment->value);
     if (is_grant(amendment, GRANT_ENV))
         value = variable_name(amendment->value);
@@ -381,7 +390,7 @@ int amendments_apply_packages(struct arena *arena, const struct amendments *amen
         const char *package = str_format(arena, "%s%s", prefix, requirement);
         const char *name;
         if (requirement_name(arena, runtime, requirement, &name, err) < 0)
-            return error_prefix(err, "%s: --%s", pin->name, kinds[amendment->kind].flag);
+            return error_prefix(err, "%s: --%s", pin->name, kinds[amendment->kind].name);
         if (amendment->kind == AMEND_WITH)
             strv_add_once(arena, with, package);
         else if (!strv_remove(with, package))
