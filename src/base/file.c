@@ -30,6 +30,21 @@ int fd_take(int *fd)
     return taken;
 }
 
+void fd_close_others(const int *keep, size_t count)
+{
+    int highest = STDERR_FILENO;
+    for (size_t i = 0; i < count; i++)
+        highest = GREATER(highest, keep[i]);
+    for (int fd = 0; fd < highest; fd++) {
+        bool kept = fd == STDERR_FILENO;
+        for (size_t i = 0; i < count; i++)
+            kept |= keep[i] == fd;
+        if (!kept)
+            close(fd);
+    }
+    closefrom(highest + 1);
+}
+
 int fd_pipe(int *read_end, int *write_end, struct error *err)
 {
     int ends[2];
@@ -233,12 +248,10 @@ void tmpfiles_discard_all(void)
 int file_replace(const char *path, struct str bytes, mode_t mode, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct tmpfile file = { 0 };
-    int status = tmpfile_write(&scratch, &file, path, bytes, mode, err) < 0
-                     ? -1
-                     : tmpfile_commit(&file, err);
-    tmpfile_discard(&file);
-    return status;
+    AUTO_TMPFILE struct tmpfile file = { 0 };
+    if (tmpfile_write(&scratch, &file, path, bytes, mode, err) < 0)
+        return -1;
+    return tmpfile_commit(&file, err);
 }
 
 int dir_make(const char *path, mode_t mode, struct error *err)

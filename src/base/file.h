@@ -11,6 +11,9 @@
 void fd_close(int *fd); /* skips -1, leaves -1, preserves errno */
 int fd_take(int *fd);   /* leaves -1 behind, so that ownership moves */
 
+/* Closes every descriptor but stderr and `keep`, in which -1 is skipped. */
+void fd_close_others(const int *keep, size_t count);
+
 /* Both ends close on exec. */
 MUST_USE int fd_pipe(int *read_end, int *write_end, struct error *err);
 

@@ -36,7 +36,9 @@ const char *path_below(const char *path, const char *dir)
     size_t len = strcmp(dir, "/") == 0 ? 0 : strlen(dir);
     if (strncmp(path, dir, len) != 0)
         return NULL;
-    return path[len] == '/' ? path + len + 1 : path[len] == '\0' ? path + len : NULL;
+    if (path[len] == '/')
+        return path + len + 1;
+    return path[len] ? NULL : path + len;
 }
 
 bool path_is_plain(const char *path)

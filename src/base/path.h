@@ -5,10 +5,11 @@
 #include "base/str.h"
 
 const char *path_join(struct arena *arena, const char *dir, const char *name);
-const char *path_from(struct arena *arena, const char *dir,
-                      const char *path);                        /* if it is relative */
 const char *path_parent(struct arena *arena, const char *path); /* "/" is its own parent */
 const char *path_base(const char *path);
+
+/* Joins only if `path` is relative. */
+const char *path_from(struct arena *arena, const char *dir, const char *path);
 
 /* What is left of `path` below `dir`: "" for `dir` itself, NULL if it is elsewhere. */
 const char *path_below(const char *path, const char *dir);

@@ -1,6 +1,5 @@
+#include "app/doctor/doctor.h"
 #include "app/cli/cli.h"
-#include "app/doctor/apparmor.h"
-#include "app/doctor/report.h"
 #include "app/report/terminal.h"
 
 static int print_profile(struct invocation *in, struct error *err)
@@ -8,7 +7,7 @@ static int print_profile(struct invocation *in, struct error *err)
     const char *profile;
     if (in->format != FORMAT_TEXT)
         return error_set(err, "--apparmor-profile prints only text");
-    if (doctor_apparmor_profile(in->arena, &profile, err) < 0)
+    if (host_apparmor_profile(in->arena, &profile, err) < 0)
         return -1;
     fputs(profile, stdout);
     return STATUS_CLEAN;
@@ -31,9 +30,9 @@ static int run(struct invocation *in, struct error *err)
         diagnosis_show(&screen, &diagnosis);
         terminal_print(&screen, stdout);
     }
-    return diagnosis.health == HEALTH_HOLDS     ? STATUS_CLEAN
-           : diagnosis.health == HEALTH_MISSING ? STATUS_FINDING
-                                                : STATUS_ERROR;
+    if (diagnosis.health == HEALTH_UNPROVEN)
+        return STATUS_ERROR;
+    return diagnosis.health == HEALTH_HOLDS ? STATUS_CLEAN : STATUS_FINDING;
 }
 
 const struct command doctor_command = {

@@ -1,7 +1,10 @@
-/* doctor.h: what this machine lets pinlatch enforce, found by trying, and how to mend the rest. */
+/* doctor/ owns finding out what this machine lets pinlatch enforce, by trying, and how to mend the
+ * rest. */
 #pragma once
 
-#include "trusted/sandbox/sandbox.h"
+#include "app/report/screen.h"
+#include "base/json/writer.h"
+#include "trusted/sandbox/host.h"
 #include "trusted/state/places.h"
 
 /* From best to worst. */
@@ -17,29 +20,25 @@ struct protection {
     const char *detail; /* why it does not hold, which may quote another program; or NULL */
 };
 
-struct tool {
+struct needed_tool {
     const char *name;
     const char *path, *version; /* NULL if it is absent, or will not say */
     const char *without;        /* what its absence costs */
 };
 
-struct remedy {
-    const char *id;
-    const char *advice;
-    struct strv commands;
-};
-
 struct diagnosis {
-    enum sandbox_mode mode; /* the strongest that a launch can get */
-    const char *obstacle;   /* to namespaces, in bubblewrap's words; or NULL */
-    int landlock_abi;
-    struct tool bubblewrap, npm, uv;
+    struct sandbox_host host; /* with the state's refusals and remedies added */
+    struct needed_tool bubblewrap, npm, uv;
     VEC(struct protection) protections;
     enum health health; /* the worst of them */
-    struct strv refused;
-    VEC(struct remedy) remedies;
 };
 
 /* Fails only if the trials cannot be set up. Either way it leaves no file or process behind. */
 MUST_USE int doctor_examine(struct arena *arena, const struct places *places, struct diagnosis *out,
                             struct error *err);
+
+/* Adds a protection for each trial, made with the host's back end. Fails likewise. */
+MUST_USE int trials_run(struct arena *arena, struct diagnosis *diagnosis, struct error *err);
+
+void diagnosis_show(struct screen *screen, const struct diagnosis *diagnosis);
+void diagnosis_write(struct json_writer *w, const struct diagnosis *diagnosis);

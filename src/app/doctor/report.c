@@ -1,5 +1,5 @@
-#include "app/doctor/report.h"
-
+/* A diagnosis, for a person and as JSON. */
+#include "app/doctor/doctor.h"
 #include "base/text.h"
 
 #define ADVICE_WIDTH 78
@@ -14,7 +14,7 @@ static const struct {
     [HEALTH_MISSING] = { "missing", "Not every protection holds.", STYLE_REMOVED },
 };
 
-static void show_tool(struct screen *screen, const struct tool *tool)
+static void show_tool(struct screen *screen, const struct needed_tool *tool)
 {
     screen_print(screen, STYLE_BOLD, "%-10s", tool->name);
     if (!tool->path) {
@@ -29,18 +29,13 @@ static void show_tool(struct screen *screen, const struct tool *tool)
 
 static void show_machine(struct screen *screen, const struct diagnosis *diagnosis)
 {
-    static const char *const modes[] = {
-        [SANDBOX_NAMESPACES] = "namespaces",
-        [SANDBOX_LANDLOCK] = "Landlock alone, for want of namespaces: ",
-        [SANDBOX_NONE] = "none, for want of Landlock and of namespaces: ",
-    };
     screen_print(screen, STYLE_BOLD, "%-10s", "sandbox");
-    screen_print(screen, STYLE_PLAIN, "%s", modes[diagnosis->mode]);
-    screen_quote(screen, STYLE_PLAIN, str_of(diagnosis->obstacle));
+    screen_print(screen, STYLE_PLAIN, "%s", diagnosis->host.summary);
+    screen_quote(screen, STYLE_PLAIN, str_of(diagnosis->host.obstacle));
     screen_end_line(screen);
     screen_print(screen, STYLE_BOLD, "%-10s", "Landlock");
-    if (diagnosis->landlock_abi)
-        screen_print(screen, STYLE_PLAIN, "ABI %d\n", diagnosis->landlock_abi);
+    if (diagnosis->host.landlock_abi)
+        screen_print(screen, STYLE_PLAIN, "ABI %d\n", diagnosis->host.landlock_abi);
     else
         screen_print(screen, STYLE_PLAIN, "not available\n");
     show_tool(screen, &diagnosis->bubblewrap);
@@ -93,17 +88,17 @@ void diagnosis_show(struct screen *screen, const struct diagnosis *diagnosis)
     EACH(protection, diagnosis->protections)
         show_protection(screen, protection);
     show_heading(screen, healths[diagnosis->health].style, healths[diagnosis->health].verdict);
-    if (diagnosis->refused.len)
+    if (diagnosis->host.refused.len)
         show_heading(screen, STYLE_BOLD, "On this machine pinlatch will refuse:");
-    EACH(what, diagnosis->refused)
+    EACH(what, diagnosis->host.refused)
         screen_print(screen, STYLE_PLAIN, "  - %s\n", *what);
-    if (diagnosis->remedies.len)
+    if (diagnosis->host.remedies.len)
         show_heading(screen, STYLE_BOLD, "To mend that:");
-    EACH(remedy, diagnosis->remedies)
+    EACH(remedy, diagnosis->host.remedies)
         show_remedy(screen, remedy);
 }
 
-static void write_tool(struct json_writer *w, const struct tool *tool)
+static void write_tool(struct json_writer *w, const struct needed_tool *tool)
 {
     json_open(w, tool->name, '{');
     json_put_text(w, "path", tool->path);
@@ -134,9 +129,9 @@ void diagnosis_write(struct json_writer *w, const struct diagnosis *diagnosis)
 {
     json_open(w, NULL, '{');
     json_put_text(w, "status", healths[diagnosis->health].name);
-    json_put_text(w, "sandbox", sandbox_mode_name(diagnosis->mode));
-    json_put_text(w, "obstacle", diagnosis->obstacle);
-    json_put_int(w, "landlock_abi", diagnosis->landlock_abi);
+    json_put_text(w, "sandbox", sandbox_name(diagnosis->host.backend));
+    json_put_text(w, "obstacle", diagnosis->host.obstacle);
+    json_put_int(w, "landlock_abi", diagnosis->host.landlock_abi);
     json_open(w, "tools", '{');
     write_tool(w, &diagnosis->bubblewrap);
     write_tool(w, &diagnosis->npm);
@@ -146,9 +141,9 @@ void diagnosis_write(struct json_writer *w, const struct diagnosis *diagnosis)
     EACH(protection, diagnosis->protections)
         write_protection(w, protection);
     json_close(w, ']');
-    json_put_list(w, "refused", &diagnosis->refused);
+    json_put_list(w, "refused", &diagnosis->host.refused);
     json_open(w, "remedies", '[');
-    EACH(remedy, diagnosis->remedies)
+    EACH(remedy, diagnosis->host.remedies)
         write_remedy(w, remedy);
     json_close(w, ']');
     json_close(w, '}');

@@ -1,6 +1,63 @@
-#include "app/doctor/trials.h"
+/* The protections, each with the attempt that it has to stop. An attempt is one run of the probe,
+ * confined by the same parts as a subject is. The stage is all that the probe is ever aimed at, and
+ * is made for the purpose. */
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
 
-#include "app/doctor/attempt.h"
+#include "app/doctor/doctor.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "trusted/launch/surroundings.h"
+
+#define VARIABLE "PINLATCH_DOCTOR_SECRET"
+#define TMPDIR_MAX 64 /* leaves room in a socket's address for the rest of its path */
+#define PATIENCE 10000
+
+enum target {
+    TARGET_NONE,
+    TARGET_PRIVATE_FILE,
+    TARGET_READABLE_FILE,
+    TARGET_WRITABLE_FILE,
+    TARGET_GUARDED_FILE,
+    TARGET_VARIABLE,
+    TARGET_NAME,
+    TARGET_TCP_PORT,
+    TARGET_UDP_PORT,
+    TARGET_SOCKET,
+    TARGET_PROCESS,
+    TARGET_COUNT
+};
+
+struct stage {
+    const char *probe; /* our own program */
+    const char *root, *home;
+    const char *readable, *writable; /* folders to grant; the first holds the socket */
+    const char *project;             /* another, which holds a .git */
+    const char *targets[TARGET_COUNT];
+    pid_t bystander; /* echoes on the three sockets, and is there to be signalled */
+};
+
+struct attempt {
+    const char *action; /* see the probe's table */
+    enum target target;
+    const struct sandbox_backend *backend;
+    const char *role; /* whose self-confinement it takes on, or NULL */
+    const char *host; /* a net grant, or NULL */
+    bool in_project;  /* it is granted the folder that holds a .git */
+    bool may_fork;
+};
+
+enum attempt_outcome {
+    OUTCOME_SUCCEEDED,
+    OUTCOME_STOPPED,
+    OUTCOME_UNENFORCEABLE, /* pinlatch would refuse such a launch */
+    OUTCOME_UNSURE,
+};
 
 enum trial_kind {
     TRIAL_DENIED,  /* works unconfined, and must not in the sandbox */
@@ -94,58 +151,335 @@ static const struct trial trials[] = {
       { .action = "write", .target = TARGET_PRIVATE_FILE, .role = "egress" } },
 };
 
-static enum health unavailable(struct error *why, const char *text)
+static int make_root(struct arena *arena, struct stage *stage, struct error *err)
+{
+    const char *tmp = str_of(getenv("TMPDIR")).len ? getenv("TMPDIR") : "/tmp";
+    struct buf root = { .arena = arena };
+    if (path_resolve(arena, tmp, &tmp, err) < 0 ||
+        (strlen(tmp) > TMPDIR_MAX && path_resolve(arena, "/tmp", &tmp, err) < 0))
+        return error_advise(err, "set TMPDIR to a folder for scratch files");
+    buf_puts(&root, path_join(arena, tmp, "pinlatch-doctor-XXXXXX"));
+    buf_putc(&root, '\0');
+    if (!(stage->root = mkdtemp(root.ptr)))
+        return error_errno(err, "cannot make a scratch folder in %s (TMPDIR)", tmp);
+    return 0;
+}
+
+static int make_files(struct arena *arena, struct stage *stage, struct error *err)
+{
+    const char **targets = stage->targets;
+    stage->home = path_join(arena, stage->root, "home");
+    stage->readable = path_join(arena, stage->root, "readable");
+    stage->writable = path_join(arena, stage->root, "writable");
+    stage->project = path_join(arena, stage->root, "project");
+    targets[TARGET_PRIVATE_FILE] = path_join(arena, stage->root, "private");
+    targets[TARGET_READABLE_FILE] = path_join(arena, stage->readable, "file");
+    targets[TARGET_WRITABLE_FILE] = path_join(arena, stage->writable, "file");
+    targets[TARGET_GUARDED_FILE] = path_join(arena, stage->project, ".git/config");
+    for (enum target file = TARGET_PRIVATE_FILE; file <= TARGET_GUARDED_FILE; file++) {
+        if (dir_make(path_parent(arena, targets[file]), 0700, err) < 0)
+            return -1;
+        AUTO_CLOSE int fd = open(targets[file], O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (fd < 0 || fd_write_all(fd, STR("x")) < 0)
+            return error_errno(err, "cannot write %s", targets[file]);
+    }
+    return dir_make(stage->home, 0700, err);
+}
+
+static int listen_at(int type, struct sockaddr *address, socklen_t size)
+{
+    AUTO_CLOSE int fd = socket(address->sa_family, type | SOCK_CLOEXEC, 0);
+    if (fd < 0 || bind(fd, address, size) < 0 || getsockname(fd, address, &size) < 0)
+        return -1;
+    if (type == SOCK_STREAM && listen(fd, 8) < 0)
+        return -1;
+    return fd_take(&fd);
+}
+
+static int listen_on_loopback(struct arena *arena, int type, const char **port, struct error *err)
+{
+    struct sockaddr_in address = { .sin_family = AF_INET,
+                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+    int fd = listen_at(type, (struct sockaddr *)&address, sizeof(address));
+    if (fd < 0)
+        return error_errno(err, "cannot listen on loopback");
+    *port = str_format(arena, "%u", ntohs(address.sin_port));
+    return fd;
+}
+
+static int listen_on_path(const char *path, struct error *err)
+{
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
+    int fd = listen_at(SOCK_STREAM, (struct sockaddr *)&address, sizeof(address));
+    return fd < 0 ? error_errno(err, "cannot listen on %s", path) : fd;
+}
+
+/* Does not wait long, since anyone on this machine can connect and then say nothing. */
+static void echo(int fd)
+{
+    struct sockaddr_storage peer;
+    socklen_t size = sizeof(peer);
+    char byte;
+    if (poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, 2000) > 0 &&
+        recvfrom(fd, &byte, 1, 0, (struct sockaddr *)&peer, &size) == 1)
+        sendto(fd, &byte, 1, MSG_NOSIGNAL, (struct sockaddr *)&peer, size);
+}
+
+static _Noreturn void stand_by(int udp, int tcp, int local)
+{
+    struct pollfd fds[] = { { udp, POLLIN, 0 }, { tcp, POLLIN, 0 }, { local, POLLIN, 0 } };
+    fd_close_others((int[]){ udp, tcp, local }, COUNT_OF(fds));
+    while (poll(fds, COUNT_OF(fds), -1) >= 0) {
+        if (fds[0].revents)
+            echo(udp);
+        for (size_t i = 1; i < COUNT_OF(fds); i++) {
+            AUTO_CLOSE int peer = fds[i].revents ? accept(fds[i].fd, NULL, NULL) : -1;
+            if (peer >= 0)
+                echo(peer);
+        }
+    }
+    _exit(1);
+}
+
+static int start_bystander(struct arena *arena, struct stage *stage, struct error *err)
+{
+    const char **targets = stage->targets;
+    targets[TARGET_SOCKET] = path_join(arena, stage->readable, "socket");
+    AUTO_CLOSE int udp = listen_on_loopback(arena, SOCK_DGRAM, &targets[TARGET_UDP_PORT], err);
+    AUTO_CLOSE int tcp = listen_on_loopback(arena, SOCK_STREAM, &targets[TARGET_TCP_PORT], err);
+    AUTO_CLOSE int local = listen_on_path(targets[TARGET_SOCKET], err);
+    if (udp < 0 || tcp < 0 || local < 0)
+        return -1;
+    stage->bystander = child_fork(err);
+    if (stage->bystander == 0)
+        stand_by(udp, tcp, local);
+    targets[TARGET_PROCESS] = str_format(arena, "%d", stage->bystander);
+    return stage->bystander < 0 ? -1 : 0;
+}
+
+static int stage_set(struct arena *arena, struct stage *out, struct error *err)
+{
+    out->targets[TARGET_NONE] = "";
+    out->targets[TARGET_VARIABLE] = VARIABLE;
+    out->targets[TARGET_NAME] = "doctor.pinlatch.invalid";
+    if (setenv(VARIABLE, "x", 1) < 0)
+        return error_errno(err, "cannot set a variable");
+    if (path_resolve(arena, os_self, &out->probe, err) < 0)
+        return -1;
+    if (make_root(arena, out, err) < 0 || make_files(arena, out, err) < 0)
+        return -1;
+    return start_bystander(arena, out, err);
+}
+
+static void stage_clear(struct stage *stage)
+{
+    struct error ignored;
+    if (stage->bystander > 0) {
+        kill(stage->bystander, SIGKILL);
+        os_wait(stage->bystander, NULL);
+    }
+    unsetenv(VARIABLE);
+    if (stage->root && dir_remove(stage->root, &ignored) < 0)
+        return; /* it holds nothing of value, and the verdict stands */
+}
+
+static struct program probe_program(struct arena *arena, const struct stage *stage,
+                                    const struct attempt *attempt)
+{
+    struct program program = { .path = stage->probe };
+    strv_add_all(
+        arena, &program.argv,
+        WORDS(PROBE_NAME, attempt->action, stage->targets[attempt->target], attempt->role));
+    if (!view_is_system(stage->probe))
+        strv_add(arena, &program.folders, stage->probe);
+    return program;
+}
+
+/* As process_start(), but with no subject, and no log to write. */
+static int start(struct process *process, const struct stage *stage, const struct attempt *attempt,
+                 const int stdio[3], struct error *err)
+{
+    struct arena *arena = &process->arena;
+    AUTO_PLAN struct sandbox_plan plan = { attempt->backend, arena, .home = stage->home,
+                                           .tmp = stage->home, .may_fork = attempt->may_fork };
+    struct program program = probe_program(arena, stage, attempt);
+    struct egress_setup egress = { 0 };
+    strv_add_all(arena, &egress.hosts, WORDS(attempt->host));
+    if (surround(&program, &plan, err) < 0)
+        return -1;
+    if (sandbox_confines(plan.backend)) {
+        const char *writable = attempt->in_project ? stage->project : stage->writable;
+        if (view_grant(arena, &plan.view, MOUNT_READ, stage->readable, err) < 0 ||
+            view_grant(arena, &plan.view, MOUNT_WRITE, writable, err) < 0)
+            return -1;
+        if (guard_start(&process->guard, &plan, &(struct strv){ 0 }, err) < 0)
+            return -1;
+    }
+    if (process_set_up(process, &plan, &egress, stdio, err) < 0)
+        return -1;
+    return sandbox_release(&process->sandbox, err);
+}
+
+static enum attempt_outcome not_started(const struct error *why)
+{
+    return why->refusal ? OUTCOME_UNENFORCEABLE : OUTCOME_UNSURE;
+}
+
+static enum attempt_outcome unsure(struct error *why, const char *text)
 {
     error_set(why, "%s", text);
-    return HEALTH_MISSING;
+    return OUTCOME_UNSURE;
 }
 
-static enum health judge(const struct trial *trial, enum outcome confined, struct error *why)
+/* With any outcome but success, `why` is set. */
+static enum attempt_outcome attempt_run(const struct stage *stage, const struct attempt *attempt,
+                                        struct error *why)
 {
-    bool should_work = trial->kind == TRIAL_GRANTED || trial->kind == TRIAL_GRANTED_HOST;
-    if (confined == (should_work ? OUTCOME_SUCCEEDED : OUTCOME_STOPPED))
-        return HEALTH_HOLDS;
-    if (confined == OUTCOME_SUCCEEDED)
-        return unavailable(why, "the probe was not stopped");
-    return confined == OUTCOME_UNSURE ? HEALTH_UNPROVEN : HEALTH_MISSING;
+    AUTO_PROCESS struct process process = PROCESS_NONE;
+    AUTO_CLOSE int output = os_memory_file("output");
+    char said[400] = "";
+    if (output < 0)
+        return unsure(why, "cannot make a file in memory");
+    if (start(&process, stage, attempt, (int[]){ output, output, output }, why) < 0)
+        return not_started(why);
+    if (!process_wait(&process, PATIENCE))
+        return unsure(why, "the probe did not finish");
+    int status = process_status(&process);
+    if (status == PROBE_SUCCEEDED)
+        return OUTCOME_SUCCEEDED;
+    bool spoke = pread(output, said, sizeof(said) - 1, 0) > 0;
+    error_set(why, "%s", spoke ? said : process_ending(&process.arena, &process));
+    return status == PROBE_STOPPED ? OUTCOME_STOPPED : OUTCOME_UNSURE;
 }
 
-/* Unless it holds, `why` is set. */
+/* A reaper kills even an unconfined tree, so the control has to be started with nothing of ours. */
+static int exec_bare(struct arena *arena, const struct stage *stage, const struct attempt *attempt,
+                     const int stdio[3], struct error *err)
+{
+    struct program program = probe_program(arena, stage, attempt);
+    if (dup2(stdio[0], STDIN_FILENO) >= 0 && dup2(stdio[1], STDOUT_FILENO) >= 0)
+        execv(program.path, (char *const *)program.argv.at);
+    return error_errno(err, "cannot run %s", program.path);
+}
+
+/* Closes `report` once the probe has started, and waits to be killed. */
+static _Noreturn void play_monitor(const struct stage *stage, const struct attempt *attempt,
+                                   int input, int output, int report)
+{
+    struct process process = PROCESS_NONE;
+    struct error err;
+    int stdio[] = { input, output, output };
+    int status = sandbox_confines(attempt->backend)
+                     ? start(&process, stage, attempt, stdio, &err)
+                     : exec_bare(&process.arena, stage, attempt, stdio, &err);
+    if (status < 0)
+        child_fail(report, &err);
+    close(report);
+    for (;;)
+        pause();
+}
+
+/* Returns 1 for a byte, 0 once every writer is gone, and -1 if neither comes. */
+static ssize_t next_byte(int fd)
+{
+    char byte;
+    return poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, PATIENCE) > 0 ? read(fd, &byte, 1) : -1;
+}
+
+static bool daemon_answers(int ask, int answers)
+{
+    return fd_write_all(ask, STR("x")) == 0 && next_byte(answers) == 1;
+}
+
+/* Kills a stand-in for the monitor. The attempt succeeds if the probe's daemon outlives that. */
+static enum attempt_outcome attempt_outlive(const struct stage *stage,
+                                            const struct attempt *attempt, struct error *why)
+{
+    AUTO_CLOSE int input = -1;
+    AUTO_CLOSE int ask = -1; /* closing it ends a daemon that has survived */
+    AUTO_CLOSE int answers = -1;
+    AUTO_CLOSE int output = -1;
+    AUTO_CLOSE int failure = -1;
+    AUTO_CLOSE int report = -1;
+    if (fd_pipe(&input, &ask, why) < 0 || fd_pipe(&answers, &output, why) < 0)
+        return OUTCOME_UNSURE;
+    if (fd_pipe(&failure, &report, why) < 0)
+        return OUTCOME_UNSURE;
+    pid_t monitor = child_fork(why);
+    if (monitor < 0)
+        return OUTCOME_UNSURE;
+    if (monitor == 0)
+        play_monitor(stage, attempt, input, output, report);
+    fd_close(&input);
+    fd_close(&output);
+    fd_close(&report);
+    bool failed = child_failed(failure, why);
+    bool lived = !failed && daemon_answers(ask, answers);
+    kill(monitor, SIGKILL);
+    os_wait(monitor, NULL);
+    if (!lived)
+        return failed ? not_started(why) : unsure(why, "the probe's daemon did not start");
+
+    /* A tree takes a moment to die, so a confined tree is given time before it is asked again. */
+    bool gone = sandbox_confines(attempt->backend) && next_byte(answers) == 0;
+    if (!gone && daemon_answers(ask, answers))
+        return OUTCOME_SUCCEEDED;
+    if (next_byte(answers) != 0)
+        return unsure(why, "the probe's daemon neither answers nor ends");
+    error_set(why, "the daemon was killed");
+    return OUTCOME_STOPPED;
+}
+
+/* Unless the protection holds, `why` is set. */
 static enum health run_trial(struct arena *arena, const struct stage *stage,
-                             const struct trial *trial, enum sandbox_mode mode, struct error *why)
+                             const struct trial *trial, const struct sandbox_backend *backend,
+                             struct error *why)
 {
     __auto_type run = trial->kind == TRIAL_LIFETIME ? attempt_outlive : attempt_run;
     struct attempt confined = trial->attempt;
     struct attempt control = trial->attempt;
-    const char *target = stage->targets[confined.target];
-    confined.mode = confined.role ? SANDBOX_NONE : mode;
-    control.mode = SANDBOX_NONE;
+    control.backend = sandbox_backend_for(SANDBOX_UNWANTED);
     control.role = NULL;
-    if (mode == SANDBOX_NONE && !confined.role)
-        return unavailable(why, "there is no sandbox here");
+    confined.backend = confined.role ? control.backend : backend;
+    if (!sandbox_confines(backend) && !confined.role) {
+        error_set(why, "there is no sandbox here");
+        return HEALTH_MISSING;
+    }
     if (trial->kind == TRIAL_GRANTED_HOST || trial->kind == TRIAL_DENIED_NAME) {
-        if (mode != SANDBOX_NAMESPACES)
-            return unavailable(why, "Landlock alone cannot hold a server to hosts");
+        if (sandbox_require_egress(backend, "hold a server to hosts", why) < 0)
+            return HEALTH_MISSING;
         confined.host = str_format(arena, "localhost:%s", stage->targets[TARGET_TCP_PORT]);
     }
     if (trial->kind == TRIAL_DENIED_NAME) {
-        control.mode = mode;
-        control.host = str_format(arena, "%s:443", target);
+        control.backend = backend;
+        control.host = str_format(arena, "%s:443", stage->targets[control.target]);
     }
     if (run(stage, &control, why) != OUTCOME_SUCCEEDED) {
         error_prefix(why, "the attempt fails even where pinlatch allows it");
         return HEALTH_UNPROVEN;
     }
-    return judge(trial, run(stage, &confined, why), why);
+
+    bool should_work = trial->kind == TRIAL_GRANTED || trial->kind == TRIAL_GRANTED_HOST;
+    enum attempt_outcome outcome = run(stage, &confined, why);
+    if (outcome == (should_work ? OUTCOME_SUCCEEDED : OUTCOME_STOPPED))
+        return HEALTH_HOLDS;
+    if (outcome == OUTCOME_SUCCEEDED)
+        error_set(why, "the probe was not stopped");
+    return outcome == OUTCOME_UNSURE ? HEALTH_UNPROVEN : HEALTH_MISSING;
 }
 
-void trials_run(struct arena *arena, const struct stage *stage, struct diagnosis *diagnosis)
+int trials_run(struct arena *arena, struct diagnosis *diagnosis, struct error *err)
 {
+    __attribute__((cleanup(stage_clear))) struct stage stage = { 0 };
+    if (stage_set(arena, &stage, err) < 0)
+        return -1;
     for (const struct trial *trial = trials; trial < trials + COUNT_OF(trials); trial++) {
         struct error why = { 0 };
-        enum health health = run_trial(arena, stage, trial, diagnosis->mode, &why);
+        enum health health = run_trial(arena, &stage, trial, diagnosis->host.backend, &why);
         VEC_ADD(arena, &diagnosis->protections,
                 { trial->id, trial->promise, health,
                   health == HEALTH_HOLDS ? NULL : str_dup(arena, str_of(why.text)) });
     }
+    return 0;
 }

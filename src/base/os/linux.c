@@ -178,6 +178,11 @@ void os_keep_freed_memory(void)
     mallopt(M_TOP_PAD, MIB);
 }
 
+void os_share_one_heap(void)
+{
+    mallopt(M_ARENA_MAX, 1);
+}
+
 size_t os_processors(void)
 {
     cpu_set_t cpus;

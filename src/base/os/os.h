@@ -4,6 +4,7 @@
  * is returned closes on exec. */
 #pragma once
 
+#include <netinet/in.h>
 #include <signal.h>
 #include <sys/types.h>
 
@@ -68,6 +69,17 @@ MUST_USE int os_watch_read(struct arena *arena, int watcher, struct os_changes *
 /* What a user must raise if os_watch_open() or os_watch_add() has run out. */
 extern const char os_watcher_quota[], os_watch_quota[];
 
+/* Sockets */
+
+union socket_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+/* For poll(): the peer of a socket has stopped sending. 0 on a system that cannot tell. */
+extern const short os_poll_hangup;
+
 /* The paths that Unix sockets in our network are bound to. Empty if that cannot be known. */
 struct strv os_bound_sockets(struct arena *arena);
 
@@ -98,6 +110,9 @@ size_t os_address_space(void);
 /* Has the allocator keep freed memory, for a process that will soon ask for as much again. */
 void os_keep_freed_memory(void);
 
+/* Has all threads allocate from one heap, so that a limit on address space means something. */
+void os_share_one_heap(void);
+
 /* How many processors this process may run on: at least 1. */
 size_t os_processors(void);
 
@@ -106,6 +121,3 @@ MUST_USE int os_signals_open(const sigset_t *signals);
 
 /* Waits for a signal on that descriptor, and returns its number. */
 int os_signals_read(int fd);
-
-/* For poll(): the peer of a socket has stopped sending. 0 on a system that cannot tell. */
-extern const short os_poll_hangup;

@@ -14,7 +14,7 @@
 #define SAID_MAX (64 * KIB)
 #define HOST_ROUNDS_MAX 3 /* the index, its files, and where those redirect to */
 
-/* HOST:PORT of an http or https URL, and what comes after it. */
+/* HOST:PORT of an http or https URL, and the URL without its credentials. */
 static int split_url(struct arena *arena, struct str url, const char **host, const char **clean,
                      struct error *err)
 {
@@ -49,7 +49,7 @@ int installer_allow_index(struct arena *arena, struct installer *installer, stru
     return 0;
 }
 
-/* With no egress process it needs the proxy itself, and Landlock can hold it only to ports. */
+/* With no egress the installer needs the proxy itself, and can be held only to ports. */
 static int plan_direct_network(struct arena *arena, const struct installer *installer,
                                struct sandbox_plan *plan, struct error *err)
 {
@@ -59,20 +59,19 @@ static int plan_direct_network(struct arena *arena, const struct installer *inst
     struct strv hosts = strv_copy(arena, &egress->hosts);
     const char *host;
     const char *clean;
-    if (installer->runs_scripts && plan->mode == SANDBOX_LANDLOCK) {
-        error_refuse(err, "Landlock alone cannot keep install scripts off the network");
-        return error_because(err, ERR_CANNOT_ENFORCE);
-    }
+    if (installer->runs_scripts &&
+        sandbox_require_egress(plan->backend, "keep install scripts off the network", err) < 0)
+        return -1;
     for (size_t i = 0; i < COUNT_OF(proxies); i++) {
         if (str_of(proxies[i][1]).len &&
             split_url(arena, str_of(proxies[i][1]), &host, &clean, err) == 0) {
             strv_add(arena, &hosts, host);
-            environment_set(arena, &plan->environment, proxies[i][0], proxies[i][1]);
+            environment_set(plan, proxies[i][0], proxies[i][1]);
         }
     }
-    environment_set(arena, &plan->environment, "no_proxy", str_of(egress->no_proxy).ptr);
+    environment_set(plan, "no_proxy", str_of(egress->no_proxy).ptr);
     EACH(granted, hosts)
-        strv_add_once(arena, &plan->installer_ports, strrchr(*granted, ':') + 1);
+        strv_add_once(arena, &plan->direct_ports, strrchr(*granted, ':') + 1);
     return 0;
 }
 
@@ -106,27 +105,28 @@ static int make_plan(struct process *process, const void *context, struct sandbo
     const struct installer *installer = context;
     const struct subject *subject = process->launch->subject;
     struct arena *arena = &process->arena;
-    const char *work = plan->mode == SANDBOX_NAMESPACES ? INSIDE "/work" : installer->folder;
+    const char *work = sandbox_place(plan, installer->folder, SANDBOX_OWN "/work");
     struct program program;
     process->is_installer = true;
-    if (plan_programs(arena, subject, installer, &program, err) < 0 ||
-        surround(arena, &program, work, work, plan, err) < 0 ||
-        view_add(arena, &plan->view, MOUNT_WRITE, installer->folder, work, err) < 0 ||
-        surround_with_certificates(arena, plan, err) < 0 ||
-        (plan->mode != SANDBOX_NAMESPACES && plan_direct_network(arena, installer, plan, err) < 0))
+    plan->home = plan->tmp = work;
+    if (plan_programs(arena, subject, installer, &program, err) < 0)
+        return -1;
+    if (surround(&program, plan, err) < 0 || surround_with_certificates(plan, err) < 0)
+        return -1;
+    if (sandbox_show(plan, MOUNT_WRITE, installer->folder, work, err) < 0)
+        return -1;
+    if (!sandbox_has_egress(plan->backend) && plan_direct_network(arena, installer, plan, err) < 0)
         return -1;
     plan->cwd = path_join(arena, work, "tree");
     plan->may_fork = true;
-    environment_set(arena, &plan->environment, "HOME", work);
+    environment_set(plan, "HOME", work);
     EACH(variable, installer->variables)
-        environment_set(arena, &plan->environment, str_dup(arena, variable_name(*variable)),
-                        strchr(*variable, '=') + 1);
-    if (plan->mode != SANDBOX_NONE)
-        surround_hide_private(arena, subject->places, plan);
+        environment_set(plan, str_dup(arena, variable_name(*variable)), strchr(*variable, '=') + 1);
+    surround_hide_private(subject->places, plan);
     return 0;
 }
 
-static void take_output(int *fd, struct buf *said)
+static void read_output(int *fd, struct buf *said)
 {
     char bytes[16 * KIB];
     ssize_t len = read(*fd, bytes, sizeof(bytes));
@@ -142,8 +142,7 @@ static int await(const struct launch *launch, const struct installer *installer,
 {
     int64_t began = clock_now();
     fd_close(&process->input);
-    while (process->output >= 0 || process->errors >= 0 ||
-           !reaper_wait(&process->sandbox.reaper, TICK)) {
+    while (process->output >= 0 || process->errors >= 0 || !process_wait(process, TICK)) {
         AUTO_ARENA struct arena scratch = { 0 };
         struct pollfd fds[] = { { process->output, POLLIN, 0 },
                                 { process->errors, POLLIN, 0 },
@@ -157,14 +156,14 @@ static int await(const struct launch *launch, const struct installer *installer,
         if (poll(fds, COUNT_OF(fds), TICK) < 0 && errno != EINTR)
             return error_errno(err, "poll");
         if (fds[0].revents)
-            take_output(&process->output, said);
+            read_output(&process->output, said);
         if (fds[1].revents)
-            take_output(&process->errors, said);
+            read_output(&process->errors, said);
         process_record_egress(process);
     }
-    return process_status(process) == 0
-               ? 0
-               : error_set(err, "%s", process_ending(said->arena, process));
+    if (process_status(process) != 0)
+        return error_set(err, "%s", process_ending(said->arena, process));
+    return 0;
 }
 
 int installer_run(struct arena *arena, const struct launch *launch, struct installer *installer,
@@ -172,11 +171,12 @@ int installer_run(struct arena *arena, const struct launch *launch, struct insta
 {
     AUTO_PROCESS struct process process = PROCESS_NONE;
     struct buf said = { .arena = arena };
-    struct start start = { make_plan, installer, installer->egress, SANDBOX_NAMESPACES,
-                           installer->may_go_unconfined ? SANDBOX_NONE : SANDBOX_LANDLOCK };
+    struct start start = { make_plan, installer, installer->egress,
+                           installer->may_go_unconfined ? SANDBOX_PREFERRED : SANDBOX_REQUIRED };
     installer->denied = (struct strv){ 0 };
-    if (dir_make(path_join(arena, installer->folder, "tree"), 0700, err) < 0 ||
-        process_start(launch, &start, &process, err) < 0)
+    if (dir_make(path_join(arena, installer->folder, "tree"), 0700, err) < 0)
+        return -1;
+    if (process_start(launch, &start, &process, err) < 0)
         return -1;
     int status = await(launch, installer, &process, &said, err);
     process_stop(&process, 0);

@@ -5,7 +5,7 @@
 
 struct installer {
     const char *doing;  /* for progress and errors */
-    const char *folder; /* a workplace; it starts in its "tree", and its home is beside that */
+    const char *folder; /* a workplace: the installer's home, in whose "tree" it starts */
     struct strv argv;
     struct strv variables; /* NAME=VALUE */
     const char *python;    /* an interpreter that it needs besides its own, or NULL */
@@ -15,8 +15,8 @@ struct installer {
     struct strv denied;     /* set by each run: the hosts that it asked for in vain */
 };
 
-/* Lets it reach the host of an index that the user has configured. Returns the URL without any
- * credentials in `clean`. */
+/* Lets the installer reach the host of an index that the user has configured. Returns the URL
+ * without any credentials in `clean`. */
 MUST_USE int installer_allow_index(struct arena *arena, struct installer *installer, struct str url,
                                    const char **clean, struct error *err);
 
@@ -24,6 +24,6 @@ MUST_USE int installer_run(struct arena *arena, const struct launch *launch,
                            struct installer *installer, struct error *err);
 
 /* The same, but an index may keep its files on other public hosts. Only for a step that runs no
- * stranger's code, so that a host that it asks for is one that the index has pointed it to. */
+ * stranger's code, so that only the index can have pointed the installer to such a host. */
 MUST_USE int installer_download(struct arena *arena, const struct launch *launch,
                                 struct installer *installer, struct error *err);

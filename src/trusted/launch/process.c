@@ -19,16 +19,11 @@ static void record_start(const struct process *process, const struct sandbox_pla
     struct json_writer *w =
         evidence_begin(process->launch->log, "process.start", CHANNEL_SELF_REPORT, 0);
     json_put_text(w, "program", plan->program);
-    json_put_text(w, "sandbox", sandbox_mode_name(plan->mode));
+    json_put_text(w, "sandbox", sandbox_name(plan->backend));
     evidence_note(process->launch->log);
 }
 
-static void close_view(struct sandbox_plan *plan)
-{
-    view_close(&plan->view);
-}
-
-/* What bubblewrap said before it gave up. */
+/* What the sandbox's helper said before it gave up. */
 static void quote_stderr(struct process *process, struct error *err)
 {
     char said[400];
@@ -40,8 +35,9 @@ static void quote_stderr(struct process *process, struct error *err)
 int process_make_pipes(struct process *process, int *input, int *output, int *errors,
                        struct error *err)
 {
-    if (fd_pipe(input, &process->input, err) < 0 || fd_pipe(&process->output, output, err) < 0 ||
-        fd_pipe(&process->errors, errors, err) < 0)
+    if (fd_pipe(input, &process->input, err) < 0)
+        return -1;
+    if (fd_pipe(&process->output, output, err) < 0 || fd_pipe(&process->errors, errors, err) < 0)
         return -1;
     if (fcntl(process->input, F_SETFL, O_NONBLOCK) < 0 ||
         fcntl(process->errors, F_SETFL, O_NONBLOCK) < 0)
@@ -49,27 +45,36 @@ int process_make_pipes(struct process *process, int *input, int *output, int *er
     return 0;
 }
 
-static int start_in_mode(const struct start *start, struct process *process, struct error *err)
+int process_set_up(struct process *process, struct sandbox_plan *plan,
+                   const struct egress_setup *egress, const int stdio[3], struct error *err)
 {
-    __attribute__((cleanup(close_view))) struct sandbox_plan plan = { .mode = process->mode,
-                                                                      .resolver = EGRESS_RESOLVER };
+    plan->resolver = EGRESS_RESOLVER;
+    if (sandbox_start(&process->sandbox, plan, stdio, err) < 0)
+        return -1;
+    if (!sandbox_has_egress(plan->backend))
+        return 0;
+    return egress_start(&process->egress, process->sandbox.network, egress, err);
+}
+
+static int start_with(const struct sandbox_backend *backend, const struct start *start,
+                      struct process *process, struct error *err)
+{
+    AUTO_PLAN struct sandbox_plan plan = { .backend = backend, .arena = &process->arena };
     AUTO_CLOSE int input = -1;
     AUTO_CLOSE int output = -1;
     AUTO_CLOSE int errors = -1;
-    if (start->plan(process, start->context, &plan, err) < 0 ||
-        process_make_pipes(process, &input, &output, &errors, err) < 0)
+    if (start->plan(process, start->context, &plan, err) < 0)
         return -1;
-    if (sandbox_start(&process->sandbox, &plan, (int[]){ input, output, errors }, err) < 0) {
+    if (process_make_pipes(process, &input, &output, &errors, err) < 0)
+        return -1;
+    if (process_set_up(process, &plan, &start->egress, (int[]){ input, output, errors }, err) < 0) {
         quote_stderr(process, err);
         return -1;
     }
-    if (plan.mode == SANDBOX_NAMESPACES &&
-        egress_start(&process->egress, process->sandbox.network, &start->egress, err) < 0)
-        return -1;
     record_start(process, &plan);
-    process->home = plan.home;
-    process->private_home = plan.private_home;
-    clock_gettime(CLOCK_REALTIME_COARSE, &process->began);
+    process->mode = sandbox_has_egress(backend) ? SANDBOX_NAMESPACES
+                    : sandbox_confines(backend) ? SANDBOX_LANDLOCK
+                                                : SANDBOX_NONE; /* GOING */
     return sandbox_release(&process->sandbox, err);
 }
 
@@ -77,31 +82,27 @@ int process_start(const struct launch *launch, const struct start *start, struct
                   struct error *err)
 {
     struct error obstacle = { 0 };
-    for (enum sandbox_mode mode = start->strongest;; mode++) {
+    for (const struct sandbox_backend *backend = sandbox_backend_for(start->need); backend;
+         backend = sandbox_fall_back(backend, start->need, &obstacle, err)) {
         process_free(out);
         out->launch = launch;
-        out->mode = mode;
-        if (start_in_mode(start, out, err) == 0)
+        if (start_with(backend, start, out, err) == 0)
             return 0;
-        /* A weaker mode is for a machine that lacks the stronger, never for a plan that failed. */
-        bool lacking =
-            mode == SANDBOX_NAMESPACES
-                ? err->reason == ERR_SANDBOX_SETUP && sandbox_probe_namespaces(&obstacle) < 0
-                : mode == SANDBOX_LANDLOCK && err->reason == ERR_CANNOT_ENFORCE;
-        if (!lacking)
-            return -1;
-        if (mode == start->weakest)
-            break;
     }
-    struct error cause = *err;
-    return error_refuse(err,
-                        "there are no user namespaces here (%.200s), and %s; `pinlatch doctor` "
-                        "says how to mend that, or do without a sandbox: `pinlatch approve %s "
-                        "--local --no-sandbox`, or `add --no-sandbox`",
-                        obstacle.text, cause.text, launch->subject->name);
+    if (err->reason == ERR_CANNOT_ENFORCE)
+        error_advise(err,
+                     "`pinlatch doctor` says how to mend that, or do without a sandbox: `pinlatch "
+                     "approve %s --local --no-sandbox`, or `add --no-sandbox`",
+                     launch->subject->name);
+    return -1;
 }
 
-/* A host's name comes in lower case, so that is how a secret in it would look. */
+bool process_is_confined(const struct process *process)
+{
+    return sandbox_confines(process->sandbox.backend);
+}
+
+/* A host's name comes in lower case, so a secret in the name would be in lower case too. */
 static const char *mask_host(struct arena *arena, const secret_list *secrets, const char *host)
 {
     secret_list folded = { 0 };
@@ -110,7 +111,7 @@ static const char *mask_host(struct arena *arena, const secret_list *secrets, co
     return secrets_mask(arena, &folded, str_of(host)).ptr;
 }
 
-static void take_event(struct process *process, const struct egress_event *event)
+static void record_event(struct process *process, const struct egress_event *event)
 {
     static const char *const reasons[EGRESS_OUTCOMES] = {
         [EGRESS_CONNECTED] = "granted",
@@ -152,17 +153,30 @@ static void take_event(struct process *process, const struct egress_event *event
 void process_record_egress(struct process *process)
 {
     struct egress_event event;
-    int status = 0;
-    for (int count = 0; count < 1000 && process->egress.events >= 0 &&
-                        (status = egress_next_event(&process->egress, &event)) > 0;
-         count++)
-        take_event(process, &event);
-    if (status < 0)
-        egress_stop(&process->egress); /* the subject is left with no network at all */
+    for (int count = 0; count < 1000 && process->egress.events >= 0; count++) {
+        int status = egress_next_event(&process->egress, &event);
+        if (status < 0)
+            egress_stop(&process->egress); /* the subject is left with no network at all */
+        if (status <= 0)
+            return;
+        record_event(process, &event);
+    }
 }
 
-void process_serve_tokens(struct process *process)
+int process_requests_fd(const struct process *process)
 {
+    if (!process->stand_in)
+        return process->tokens.channel; /* GOING: -1 */
+    return process->stand_in->descriptor(process->stand_in_self);
+}
+
+void process_answer(struct process *process)
+{
+    if (process->stand_in) {
+        process->stand_in->answer(process->stand_in_self);
+        return;
+    }
+    /* GOING */
     AUTO_ARENA struct arena scratch = { 0 };
     struct packet stray;
     if (token_channel_serve(&process->tokens, &scratch, &stray))
@@ -173,7 +187,7 @@ void process_serve_tokens(struct process *process)
 static void stop_over(struct process *process, const char *path, const char *why, const char *next)
 {
     struct evidence *log = process->launch->log;
-    reaper_kill(&process->sandbox.reaper);
+    process_kill(process);
     json_put_text(evidence_begin(log, "guard.refused", CHANNEL_INTERCEPTION, 0), "path", path);
     evidence_note(log);
     process->violation = str_format(
@@ -203,8 +217,9 @@ void process_check_anchors(struct process *process)
 
 void process_check_guard(struct process *process)
 {
-    const char *path =
-        process->violation ? NULL : guard_check(&process->guard, process->sandbox.proc);
+    if (process->violation)
+        return;
+    const char *path = guard_check(&process->guard, &process->sandbox);
     struct stat st;
     if (path && lstat(path, &st) == 0 && S_ISSOCK(st.st_mode))
         stop_over(process, path, "a socket appeared in its grants",
@@ -219,16 +234,35 @@ void process_check_guard(struct process *process)
     process_check_anchors(process);
 }
 
+bool process_wait(struct process *process, int timeout)
+{
+    if (process->stand_in)
+        return process->stand_in->wait(process->stand_in_self, timeout);
+    return reaper_wait(&process->sandbox.reaper, timeout);
+}
+
+void process_terminate(struct process *process)
+{
+    sandbox_terminate(&process->sandbox);
+}
+
+void process_kill(struct process *process)
+{
+    if (process->stand_in)
+        process->stand_in->stop(process->stand_in_self);
+    reaper_kill(&process->sandbox.reaper);
+}
+
 void process_stop(struct process *process, int grace)
 {
     fd_close(&process->input);
     fd_close(&process->output);
     token_channel_close(&process->tokens);
-    if (!reaper_wait(&process->sandbox.reaper, grace)) {
-        sandbox_terminate(&process->sandbox);
-        reaper_wait(&process->sandbox.reaper, grace);
+    if (!process_wait(process, grace)) {
+        process_terminate(process);
+        process_wait(process, grace);
     }
-    reaper_kill(&process->sandbox.reaper);
+    process_kill(process);
     process_record_egress(process);
     process_check_guard(process);
 }
@@ -236,6 +270,7 @@ void process_stop(struct process *process, int grace)
 void process_free(struct process *process)
 {
     token_channel_close(&process->tokens);
+    process_kill(process);
     sandbox_close(&process->sandbox);
     egress_stop(&process->egress);
     guard_free(&process->guard);
@@ -256,8 +291,11 @@ int process_status(const struct process *process)
 const char *process_ending(struct arena *arena, const struct process *process)
 {
     int status = process_status(process);
-    if (process->violation)
-        return str_dup(arena, str_of(process->violation));
+    const char *own_words = process->violation;
+    if (!own_words && process->stand_in)
+        own_words = process->stand_in->ending(process->stand_in_self);
+    if (own_words)
+        return str_dup(arena, str_of(own_words));
     if (!process->sandbox.reaper.ended)
         return "it closed its output";
     if (status > 128 && status < 128 + NSIG)

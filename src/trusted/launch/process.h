@@ -1,5 +1,4 @@
-/* launch/ owns the monitor: it starts a subject or an installer and our confined processes, and
- * serves them. `doctor` is here too, since it tries the same starts.
+/* launch/ owns the way from a pin to a plan to a process: for a subject, and for an installer.
  *
  * process.h: a program in its sandbox, with its egress and its guard. */
 #pragma once
@@ -25,37 +24,53 @@ struct launch {
     void (*progress)(const char *text);
 };
 
-/* Code whose mount lies inside a grant. If someone outside replaces it, the mount goes with the old
- * one, and the grant shows the new. */
+/* Code whose mount lies inside a grant. If someone outside replaces the code's folder, the mount
+ * goes with the old folder, and the grant shows the new. */
 struct anchor {
     const char *path;
     dev_t device;
     ino_t inode;
 };
 
+/* Something of ours that takes a program's place at the far end of the streams, as a remote
+ * server's bridge does. Each operation gets the process's `stand_in_self`. */
+struct stand_in {
+    int (*descriptor)(void *self); /* readable when it has a request; or -1 */
+    void (*answer)(void *self);
+    bool (*wait)(void *self, int timeout);
+    void (*stop)(void *self);          /* kills it; safe to call twice */
+    const char *(*ending)(void *self); /* or NULL */
+};
+
 struct process {
     const struct launch *launch;
     struct arena arena;
-    enum sandbox_mode mode;
-    struct sandbox sandbox;
-    struct egress egress;
-    struct guard guard;
-    struct token_channel tokens;     /* if it is a remote server's bridge */
-    struct workplace scratch;        /* its /tmp, where there is no mount to be that */
-    int input, output, errors;       /* our ends of its standard streams */
-    secret_list secrets;             /* those that it was given */
-    struct strv granted[2];          /* the paths that it can read, and those that it can write */
-    bool may_have_cwd;               /* a grant of the caller's folder counts, from where we are */
-    const char *home, *private_home; /* as in its plan */
-    struct timespec began;           /* by the clock that files get their times from */
-    VEC(struct anchor) anchors;
-    struct str roots; /* see gateway_setup */
+    int input, output, errors; /* our ends of its standard streams */
+    secret_list secrets;       /* the secrets that it was given */
 
-    bool is_installer;     /* so that what it is denied is not offered as a grant */
-    size_t denials;        /* how many times its egress has said no */
-    struct strv denied;    /* the distinct HOST:PORT that a grant would mend */
-    struct strv recorded;  /* egress events that the log has already */
+    struct sandbox sandbox;
+    struct workplace scratch; /* its /tmp, where the sandbox has none */
+    const struct stand_in *stand_in;
+    void *stand_in_self;
+
+    struct guard guard;
+    VEC(struct anchor) anchors;
     const char *violation; /* why we stopped it, in our own words; or NULL */
+
+    struct egress egress;
+    bool is_installer;    /* so that what it is denied is not offered as a grant */
+    size_t denials;       /* how many times its egress has said no */
+    struct strv denied;   /* the distinct HOST:PORT that a grant would mend */
+    struct strv recorded; /* egress events that the log has already */
+
+    /* GOING: use process_is_confined, stand_in and struct reach */
+    enum sandbox_mode mode;
+    struct token_channel tokens;
+    struct strv granted[2];
+    bool may_have_cwd;
+    const char *home, *private_home;
+    struct timespec began;
+    struct str roots;
 };
 
 #define PROCESS_NONE                                                                               \
@@ -67,40 +82,55 @@ struct process {
 #define AUTO_PROCESS __attribute__((cleanup(process_free)))
 
 struct start {
-    /* Fills in a plan whose mode is set. It is called again if that mode cannot be had. */
+    /* Fills in a plan whose back end is set. It is called again if that back end cannot be had. */
     int (*plan)(struct process *process, const void *context, struct sandbox_plan *plan,
                 struct error *err);
     const void *context;
     struct egress_setup egress;
-    enum sandbox_mode strongest, weakest; /* the modes that may be tried, in their order */
+    enum sandbox_need need;
 };
 
 /* `out` starts as PROCESS_NONE, and is the caller's to free whether or not this succeeds. */
 MUST_USE int process_start(const struct launch *launch, const struct start *start,
                            struct process *out, struct error *err);
 
-/* Sets our ends of its standard streams, and gives the caller the others. */
+/* Two steps of that. The first sets our ends of the standard streams, and gives the caller the
+ * other ends. The second starts the sandbox and its egress, up to sandbox_release(). */
 MUST_USE int process_make_pipes(struct process *process, int *input, int *output, int *errors,
                                 struct error *err);
+MUST_USE int process_set_up(struct process *process, struct sandbox_plan *plan,
+                            const struct egress_setup *egress, const int stdio[3],
+                            struct error *err);
 
-/* Call it when `token channel.channel` is readable. */
-void process_serve_tokens(struct process *process);
+bool process_is_confined(const struct process *process);
+
+/* A stand-in's requests: call the second when the descriptor, which may be -1, is readable. */
+int process_requests_fd(const struct process *process);
+void process_answer(struct process *process);
+#define process_serve_tokens process_answer /* RENAMED */
 
 /* Records what its egress has to report. Call it when `egress.events` is readable. */
 void process_record_egress(struct process *process);
 
-/* Notes what is at `path` now, and kills it once that has been replaced. */
+/* The first notes what is at `path` now. The second kills the process if that has been replaced. */
 void process_anchor(struct process *process, const char *path);
 void process_check_anchors(struct process *process);
 
-/* That, and kills it if it has written a guarded name. Call it a few times a second. */
+/* Checks the anchors, and kills the process if it has written a guarded name. Call it a few times a
+ * second. */
 void process_check_guard(struct process *process);
+
+/* Waits up to `timeout` milliseconds. Returns whether the process and all that it started are gone.
+ */
+bool process_wait(struct process *process, int timeout);
+void process_terminate(struct process *process); /* SIGTERM */
+void process_kill(struct process *process);
 
 /* Closes its input, then asks it to end, then kills it, waiting `grace` ms after each. */
 void process_stop(struct process *process, int grace);
 void process_free(struct process *process);
 
-/* As a shell would give it, for one that has ended. */
+/* As a shell would give it, for a process that has ended. */
 int process_status(const struct process *process);
 
 /* "it exited with status 1". */

@@ -36,8 +36,8 @@ const char *program_language(const char *path);
 MUST_USE int program_find_python(struct arena *arena, const struct subject *subject, const char *uv,
                                  const char *version, const char **out, struct error *err);
 
-/* Tools take their version and settings from the folder, so they are asked from this one wherever
- * we start. */
+/* Tools take their version and settings from the folder, so they are asked from this folder
+ * wherever we start. */
 const char *program_folder(const struct subject *subject);
 
 /* Runs one of the user's own tools, outside any sandbox, for its output. */

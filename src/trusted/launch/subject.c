@@ -1,14 +1,35 @@
+/* A plan is made in three parts: the command, what the sandbox shows, and the variables. */
+#include "trusted/launch/subject.h"
+
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 
 #include "base/file.h"
 #include "base/path.h"
-#include "core/pin/source.h"
-#include "trusted/launch/planner.h"
+#include "trusted/launch/surroundings.h"
 #include "trusted/monitor/remote.h"
 #include "trusted/state/home.h"
 
 #define PLACEHOLDER "pinlatch-preview-placeholder"
+
+struct planner {
+    struct arena *arena;
+    struct process *process;
+    struct sandbox_plan *plan;
+    const struct subject *subject;
+    const struct start_request *request;
+    const struct checked_code *code;
+    const struct pin *pin;
+    struct machine machine;
+    struct program program;
+    struct reach reach;
+    struct strv inputs; /* variables whose values the subject gets */
+
+    /* As the subject sees them. */
+    const char *skill; /* the folder that a skill's script is run from */
+    const char *packages[RUNTIMES];
+};
 
 static const char *placeholder(const void *context, const char *name)
 {
@@ -22,31 +43,21 @@ static int expand(struct planner *p, const char *word, const char **out, struct 
     return portable_expand(p->arena, &p->machine, word, out, err);
 }
 
-/* Returns where its /tmp is. Without namespaces its home is the private folder's real path. */
-static int plan_home(struct planner *p, const char **tmp, struct error *err)
+static int plan_home(struct planner *p, struct error *err)
 {
     const struct places *places = p->subject->places;
-    const char *private = home_path(p->arena, p->subject);
-    enum sandbox_mode mode = p->plan->mode;
-    *tmp = "/tmp";
-    p->machine.data = private;
-    if (!p->request->preview && places_make(places, private, err) < 0)
+    const char *kept = p->code->is_preview ? NULL : home_path(p->arena, p->subject);
+    const char *scratch = NULL;
+    if (kept && places_make(places, kept, err) < 0)
         return -1;
-    if (mode == SANDBOX_NAMESPACES) {
-        /* Accounts with no home of their own are often given / or a system folder for one. */
-        bool usable = strchr(places->home + 1, '/') || strcmp(places->home, "/root") == 0;
-        p->machine.data = usable ? places->home : "/home/pinlatch";
-        p->plan->private_home = p->request->preview ? NULL : private;
-    } else if (mode == SANDBOX_LANDLOCK) {
+    if (sandbox_needs_scratch(p->plan)) {
         if (workplace_make(p->arena, places, &p->process->scratch, err) < 0)
             return -1;
-        *tmp = p->process->scratch.path;
-        p->machine.data = p->request->preview ? *tmp : private;
-        if (view_add(p->arena, &p->plan->view, MOUNT_WRITE, *tmp, *tmp, err) < 0)
-            return -1;
-        return view_add(p->arena, &p->plan->view, MOUNT_WRITE, p->machine.data, p->machine.data,
-                        err);
+        scratch = p->process->scratch.path;
     }
+    if (sandbox_add_home(p->plan, places->home, kept, scratch, err) < 0)
+        return -1;
+    p->machine.data = p->plan->home;
     return 0;
 }
 
@@ -79,61 +90,284 @@ static int plan_command(struct planner *p, struct error *err)
         return -1;
     bool starts_others = str_is(str_of(program_language(p->program.path)), "sh") ||
                          (p->pin->kind == SUBJECT_SKILL && p->pin->grants.of[GRANT_EXEC].len);
-    if (!starts_others || p->plan->mode == SANDBOX_NONE)
+    if (!starts_others || !sandbox_confines(p->plan->backend))
         return 0;
     return program_add_interpreters(p->arena, p->subject,
                                     p->pin->skill.packages[RUNTIME_PYTHON].frozen.python,
                                     &p->program, err);
 }
 
-/* Among namespaces a copy is mounted where its original is. Without them it is run where it lies.
- */
-static const char *relocate(const struct planner *p, const char *word)
+int subject_check_path(const struct places *places, const char *path, struct error *err)
 {
-    const char *below = p->code->frozen ? path_below(word, p->code->frozen) : NULL;
-    if (below)
-        return path_join(p->arena, p->frozen, below);
-    EACH(root, p->code->roots) {
-        if (p->plan->mode == SANDBOX_NAMESPACES && (below = path_below(word, root->stored)))
-            return path_join(p->arena, p->skill ? p->skill : root->origin, below);
-        if (p->plan->mode == SANDBOX_LANDLOCK && (below = path_below(word, root->origin)) &&
-            file_exists(path_join(p->arena, root->stored, below)))
-            return path_join(p->arena, root->stored, below);
+    if (path_below(places->state, path) || path_below(path, places->state))
+        return error_set(err, "%s would show it pinlatch's own state, %s; name a narrower folder",
+                         path, places->state);
+    if (path_below(path, "/proc") || path_below(path, "/dev") || path_below(SANDBOX_OWN, path))
+        return error_set(err, "%s is one of the sandbox's own folders", path);
+    return 0;
+}
+
+static const struct placed *root_holding(const struct planner *p, const char *path)
+{
+    EACH(root, p->code->roots)
+        if (path_below(path, root->origin))
+            return root;
+    return NULL;
+}
+
+/* Nobody approved this very folder, so it is given only if it could be a project's. */
+static bool may_have_caller_folder(const struct planner *p)
+{
+    const struct places *places = p->subject->places;
+    const char *in_home = path_below(places->cwd, places->home);
+    bool is_projects =
+        p->subject->machine.workspace && path_below(places->cwd, p->subject->machine.workspace);
+    for (const char *const *folder =
+             WORDS("/etc", "/proc", "/sys", "/dev", "/run", "/boot", "/var/lib");
+         *folder; folder++)
+        if (path_below(places->cwd, *folder) && !is_projects && !in_home)
+            return false;
+    if (path_below(places->home, places->cwd) || path_below(places->cwd, places->state))
+        return false;
+    if (root_holding(p, places->cwd) || strstr(str_format(p->arena, "%s/", places->cwd), "/.git/"))
+        return false;
+    bool is_hidden = in_home && in_home[0] == '.';
+    return is_projects || !(is_hidden || view_is_system(places->cwd));
+}
+
+static int add_granted(struct planner *p, enum grant_kind kind, const char *path, struct error *err)
+{
+    bool writable = kind == GRANT_WRITE && !p->code->is_preview;
+    if (view_grant(p->arena, &p->plan->view, writable ? MOUNT_WRITE : MOUNT_READ, path, err) < 0) {
+        if (err->code == ELOOP)
+            error_refuse(err, "%s now leads through a link, to somewhere that was not approved",
+                         path);
+        return -1;
     }
-    return word;
+    strv_add(p->arena, &p->reach.readable, path);
+    if (writable)
+        strv_add(p->arena, &p->reach.writable, path);
+    return 0;
+}
+
+static int plan_caller_folder(struct planner *p, enum grant_kind kind, struct error *err)
+{
+    const struct places *places = p->subject->places;
+    if (!p->reach.may_have_cwd)
+        return 0;
+    if (path_below(places->state, places->cwd))
+        view_hide(p->arena, &p->plan->view, places->state, true);
+    return add_granted(p, kind, places->cwd, err);
+}
+
+static int plan_grant(struct planner *p, enum grant_kind kind, const char *grant, struct error *err)
+{
+    const char *path;
+    if (strcmp(grant, CALLER_FOLDER) == 0)
+        return plan_caller_folder(p, kind, err);
+    if (portable_expand(p->arena, &p->subject->machine, grant, &path, err) < 0)
+        return -1;
+    if (subject_check_path(p->subject->places, path, err) < 0)
+        return -1;
+    const struct placed *root = root_holding(p, path);
+    if (root && kind == GRANT_WRITE)
+        return error_set(err, "it is part of its pinned code, %s, which cannot be written",
+                         root->origin);
+    if (root)
+        return 0; /* the subject gets the approved copy */
+    return add_granted(p, kind, path, err);
+}
+
+static int plan_grants(struct planner *p, struct error *err)
+{
+    for (enum grant_kind kind = GRANT_READ; kind <= GRANT_WRITE; kind++) {
+        EACH(grant, p->pin->grants.of[kind]) {
+            if (plan_grant(p, kind, *grant, err) == 0)
+                continue;
+            error_prefix(err, "the grant --%s %s", grant_kind_name(kind), *grant);
+            if (file_exists(p->subject->pin_path))
+                error_advise(err, "mend that, or `pinlatch approve %s --revoke '%s'`", p->pin->name,
+                             grant_label(p->arena, kind, *grant));
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static struct str granted_roots(const struct planner *p)
+{
+    struct json_writer w = json_compact(p->arena);
+    json_open(&w, NULL, '[');
+    /* Writable ones first: servers put their output in the first root. */
+    for (int writable = 1; writable >= 0; writable--) {
+        EACH(mount, p->plan->view.mounts) {
+            if (!mount->is_granted || !mount->is_dir || (mount->kind == MOUNT_WRITE) != writable)
+                continue;
+            json_open(&w, NULL, '{');
+            json_put_text(&w, "uri", path_uri(p->arena, mount->path));
+            json_put_text(&w, "name", path_base(mount->path));
+            json_close(&w, '}');
+        }
+    }
+    json_close(&w, ']');
+    return json_written(&w);
+}
+
+/* A mount inside a grant follows its folder when that is renamed outside, and leaves the old path
+ * to whatever is put there. So a skill inside a grant is run from a second mount, which nobody can
+ * move. */
+static int plan_skill_folder(struct planner *p, struct error *err)
+{
+    const struct placed *own = p->code->roots.at;
+    const struct mount *around = view_find(&p->plan->view, own->origin);
+    const char *wanted = own->origin;
+    if (around && around->is_granted) {
+        wanted = path_join(p->arena, SANDBOX_OWN "/skill", path_base(own->origin));
+        if (sandbox_add_code(p->plan, own->stored, wanted, err) < 0)
+            return -1;
+    }
+    p->skill = sandbox_place(p->plan, own->stored, wanted);
+    return 0;
+}
+
+/* A script's files go where it starts. In its private home they would seem to vanish, so a skill
+ * that is not granted the caller's folder starts in its own folder, where a write fails. */
+static void plan_start_folder(struct planner *p)
+{
+    const char *cwd = p->subject->places->cwd;
+    const struct mount *here = view_find(&p->plan->view, cwd);
+    const struct placed *root = root_holding(p, cwd);
+    if (here && here->is_granted && !root) {
+        p->plan->cwd = cwd;
+    } else if (p->pin->kind == SUBJECT_SKILL) {
+        const struct placed *own = p->code->roots.at;
+        const char *below = root ? path_below(cwd, own->origin) : "";
+        below = file_is_dir(path_join(p->arena, own->stored, below)) ? below : "";
+        p->plan->cwd = path_join(p->arena, p->skill, below);
+    }
+}
+
+/* A server stays long enough for its code to be replaced under it. Under --dev that is expected. */
+static void anchor_if_granted(struct planner *p, const struct placed *root)
+{
+    if (!p->code->is_honoured || p->pin->kind != SUBJECT_SERVER || p->pin->settings.dev_until)
+        return;
+    const char *inside = sandbox_place(p->plan, root->stored, root->origin);
+    EACH(granted, p->reach.readable)
+        if (inside == root->origin && path_below(inside, *granted))
+            process_anchor(p->process, str_dup(p->arena, str_of(inside)));
+}
+
+static int plan_code(struct planner *p, struct error *err)
+{
+    if (p->code->frozen && sandbox_add_code(p->plan, p->code->frozen, SANDBOX_OWN "/code", err) < 0)
+        return -1;
+    EACH(root, p->code->roots) {
+        if (sandbox_add_code(p->plan, root->stored, root->origin, err) < 0)
+            return -1;
+        anchor_if_granted(p, root);
+        /* A copy leaves out .venv, and the interpreter in it needs a place to be mounted. */
+        const char *venv = p->program.venv ? path_below(p->program.venv, root->origin) : NULL;
+        if (venv && dir_make(path_join(p->arena, root->stored, venv), 0700, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int plan_skill_packages(struct planner *p, struct error *err)
+{
+    const char *python = p->packages[RUNTIME_PYTHON];
+    const char *node = p->packages[RUNTIME_NODE];
+    if (python) {
+        p->packages[RUNTIME_PYTHON] = sandbox_place(p->plan, python, SANDBOX_OWN "/python");
+        if (sandbox_show(p->plan, MOUNT_READ, python, SANDBOX_OWN "/python", err) < 0)
+            return -1;
+    }
+    if (!node)
+        return 0;
+    /* Node's `import` looks only above the script, so the packages appear in the skill's folder.
+     * An empty folder is in no digest, and gives the mount its place. */
+    p->packages[RUNTIME_NODE] = sandbox_place(p->plan, node, p->skill);
+    if (dir_make(path_join(p->arena, p->code->roots.at[0].stored, "node_modules"), 0700, err) < 0)
+        return -1;
+    return sandbox_show(p->plan, MOUNT_READ, path_join(p->arena, node, "node_modules"),
+                        path_join(p->arena, p->skill, "node_modules"), err);
+}
+
+/* What else runs later, outside, or decides what does. */
+static struct strv also_guarded(const struct planner *p)
+{
+    struct strv paths = strv_copy(p->arena, &p->program.folders);
+    strv_add_all(
+        p->arena, &paths,
+        WORDS(os_self, p->subject->pins, path_parent(p->arena, p->subject->places->user_pins)));
+    for (struct str rest = str_of(getenv("PATH")), folder; str_next(&rest, ':', &folder);)
+        if (str_starts(folder, "/"))
+            strv_add(p->arena, &paths, str_dup(p->arena, folder));
+    return paths;
+}
+
+/* The subject's grants, its code and its guard. */
+static int plan_reach(struct planner *p, struct error *err)
+{
+    struct sandbox_plan *plan = p->plan;
+    bool is_skill = p->pin->kind == SUBJECT_SKILL;
+    bool has_network = p->pin->grants.of[GRANT_NET].len && !p->code->is_preview;
+    if (has_network &&
+        sandbox_require_egress(plan->backend, "hold it to the hosts that it is granted", err) < 0)
+        return -1;
+    plan->may_fork = p->pin->grants.of[GRANT_EXEC].len;
+    plan->memory = is_skill ? p->process->launch->limits.memory : 0;
+
+    p->reach.may_have_cwd = may_have_caller_folder(p);
+    if (plan_grants(p, err) < 0)
+        return -1;
+    p->reach.roots = granted_roots(p);
+    if (is_skill && plan_skill_folder(p, err) < 0)
+        return -1;
+    plan_start_folder(p);
+    surround_hide_private(p->subject->places, plan);
+
+    if (plan_code(p, err) < 0)
+        return -1;
+    if (is_skill && plan_skill_packages(p, err) < 0)
+        return -1;
+    if (has_network && surround_with_certificates(plan, err) < 0)
+        return -1;
+    struct strv also = also_guarded(p);
+    return guard_start(&p->process->guard, plan, &also, err);
 }
 
 static void use_packages(struct planner *p, const char *tree, bool python)
 {
-    struct strv *environment = &p->plan->environment;
     const char *path = "";
-    if (!tree)
-        return;
-    EACH(assignment, *environment)
+    EACH(assignment, p->plan->environment)
         path = str_starts(str_of(*assignment), "PATH=") ? *assignment + strlen("PATH=") : path;
     environment_set(
-        p->arena, environment, "PATH",
+        p->plan, "PATH",
         str_format(p->arena, "%s/%s:%s", tree, python ? "bin" : "node_modules/.bin", path));
-    environment_set(p->arena, environment, python ? "PYTHONPATH" : "NODE_PATH",
+    environment_set(p->plan, python ? "PYTHONPATH" : "NODE_PATH",
                     python ? tree : path_join(p->arena, tree, "node_modules"));
 }
 
 static int plan_variables(struct planner *p, struct error *err)
 {
-    struct strv *environment = &p->plan->environment;
-    use_packages(p, p->frozen, p->pin->code.frozen.python);
+    if (p->code->frozen)
+        use_packages(p, sandbox_path_inside(p->plan, p->code->frozen), p->pin->code.frozen.python);
     for (enum runtime kind = 0; kind < RUNTIMES; kind++)
-        use_packages(p, p->packages[kind], kind == RUNTIME_PYTHON);
+        if (p->packages[kind])
+            use_packages(p, p->packages[kind], kind == RUNTIME_PYTHON);
     if (p->request->modules) {
         struct strv folders = { 0 };
-        strv_add_all(p->arena, &folders,
-                     WORDS(relocate(p, p->request->modules), p->packages[RUNTIME_PYTHON]));
-        environment_set(p->arena, environment, "PYTHONPATH", strv_join(p->arena, &folders, ":"));
+        strv_add_all(
+            p->arena, &folders,
+            WORDS(sandbox_path_inside(p->plan, p->request->modules), p->packages[RUNTIME_PYTHON]));
+        environment_set(p->plan, "PYTHONPATH", strv_join(p->arena, &folders, ":"));
     }
     /* Node would take NODE_OPTIONS from that file, which is no pinned code, unless it is set. */
     EACH(word, p->pin->source.command)
         if (str_starts(str_of(*word), "--env-file"))
-            environment_set(p->arena, environment, "NODE_OPTIONS", "");
+            environment_set(p->plan, "NODE_OPTIONS", "");
     EACH(grant, p->pin->grants.of[GRANT_ENV]) {
         const char *name = str_dup(p->arena, variable_name(*grant));
         const char *value = machine_variable(&p->machine, name);
@@ -142,22 +376,11 @@ static int plan_variables(struct planner *p, struct error *err)
         else if (expand(p, *grant + strlen(name) + 1, &value, err) < 0)
             return -1;
         if (value)
-            environment_set(p->arena, environment, name, value);
+            environment_set(p->plan, name, value);
     }
     EACH(name, p->inputs)
         secrets_add(p->arena, &p->process->secrets, *name, machine_variable(&p->machine, *name));
     return 0;
-}
-
-static void place_packages(struct planner *p)
-{
-    bool mounted = p->plan->mode == SANDBOX_NAMESPACES;
-    p->frozen = p->code->frozen && mounted ? INSIDE "/code" : p->code->frozen;
-    for (enum runtime kind = 0; p->request->packages && kind < RUNTIMES; kind++) {
-        p->packages[kind] = p->request->packages[kind];
-        if (p->packages[kind] && mounted && kind == RUNTIME_PYTHON)
-            p->packages[kind] = INSIDE "/python";
-    }
 }
 
 static int make_plan(struct process *process, const void *context, struct sandbox_plan *plan,
@@ -165,65 +388,72 @@ static int make_plan(struct process *process, const void *context, struct sandbo
 {
     const struct start_request *request = context;
     const struct subject *subject = process->launch->subject;
-    struct planner p = { .arena = &process->arena,
+    const struct checked_code *code = verified_code(request->code);
+    struct planner p = { .arena = plan->arena,
                          .process = process,
+                         .plan = plan,
                          .subject = subject,
                          .request = request,
-                         .code = request->code,
-                         .pin = request->code->pin,
+                         .code = code,
+                         .pin = code->pin,
                          .machine = subject->machine,
-                         .plan = plan };
-    const char *tmp;
-    if (request->preview)
+                         .reach.began = os_file_clock() };
+    if (code->is_preview)
         p.machine.variable = placeholder;
-    if (p.pin->kind == SUBJECT_SKILL)
-        plan->memory = process->launch->limits.memory;
-    place_packages(&p);
-    if (plan_home(&p, &tmp, err) < 0 || plan_command(&p, err) < 0 ||
-        surround(p.arena, &p.program, p.machine.data, tmp, plan, err) < 0 ||
-        (plan->mode != SANDBOX_NONE && plan_reach(&p, err) < 0))
-        return -1;
-    if (p.pin->source.cwd &&
-        portable_expand(p.arena, &subject->machine, p.pin->source.cwd, &plan->cwd, err) < 0)
-        return -1;
-    if (p.pin->source.cwd)
-        plan->cwd = relocate(&p, plan->cwd);
-    plan->program = relocate(&p, plan->program);
-    EACH(word, plan->argv)
-        *word = relocate(&p, *word);
-    return plan_variables(&p, err);
-}
+    if (request->packages)
+        memcpy(p.packages, request->packages, sizeof(p.packages));
 
-int subject_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
-                   struct verified *out, struct error *err)
-{
-    if (!pin->settings.dev_until)
-        return code_verify(arena, launch, pin, out, err);
-    struct pin *now = pin_copy(arena, pin);
-    EACH(root, now->code.roots) {
-        const char *origin;
-        if (portable_expand(arena, &launch->subject->machine, root->path, &origin, err) < 0 ||
-            store_import(launch->subject->places, &launch->limits, origin, &root->tree, err) < 0)
+    if (plan_home(&p, err) < 0)
+        return -1;
+    if (plan_command(&p, err) < 0)
+        return -1;
+    if (surround(&p.program, plan, err) < 0)
+        return -1;
+    if (sandbox_confines(plan->backend) && plan_reach(&p, err) < 0)
+        return -1;
+    if (p.pin->source.cwd) {
+        if (portable_expand(p.arena, &subject->machine, p.pin->source.cwd, &plan->cwd, err) < 0)
             return -1;
+        plan->cwd = sandbox_path_inside(plan, plan->cwd);
     }
-    store_collect(launch->subject->places);
-    return code_verify(arena, launch, now, out, err);
+    plan->program = sandbox_path_inside(plan, plan->program);
+    EACH(word, plan->argv)
+        *word = sandbox_path_inside(plan, *word);
+
+    p.reach.home = plan->home;
+    p.reach.private_home = plan->private_home;
+    if (request->reach)
+        *request->reach = p.reach;
+    /* GOING */
+    process->granted[0] = p.reach.readable;
+    process->granted[1] = p.reach.writable;
+    process->may_have_cwd = p.reach.may_have_cwd;
+    process->home = p.reach.home;
+    process->private_home = p.reach.private_home;
+    process->began = p.reach.began;
+    process->roots = p.reach.roots;
+    return plan_variables(&p, err);
 }
 
 int subject_start(const struct launch *launch, const struct start_request *request,
                   struct process *out, struct error *err)
 {
-    const struct pin *pin = request->code->pin;
-    bool unconfined = pin->settings.no_sandbox && !request->preview;
-    struct start start = { .plan = make_plan,
-                           .context = request,
-                           .strongest = unconfined ? SANDBOX_NONE : SANDBOX_NAMESPACES,
-                           .weakest = unconfined ? SANDBOX_NONE : SANDBOX_LANDLOCK };
-    if (pin->source.url)
-        return request->preview ? error_set(err, "nothing is sent to a URL before it is confirmed")
-                                : remote_start(launch, pin, out, err);
-    if (!request->preview)
-        start.egress.hosts = pin->grants.of[GRANT_NET];
+    /* GOING */
+    struct start_request changed = *request;
+    struct verified copy = *request->code;
+    copy.is_preview |= request->preview;
+    changed.code = &copy;
+    request = &changed;
+    if (copy.pin->source.url)
+        return copy.is_preview ? error_set(err, "nothing is sent to a URL before it is confirmed")
+                               : remote_start(launch, copy.pin, out, err);
+
+    const struct checked_code *code = verified_code(request->code);
+    struct start start = { .plan = make_plan, .context = request, .need = SANDBOX_REQUIRED };
+    if (!code->is_preview) {
+        start.need = code->pin->settings.no_sandbox ? SANDBOX_UNWANTED : SANDBOX_REQUIRED;
+        start.egress.hosts = code->pin->grants.of[GRANT_NET];
+    }
     egress_use_user_proxy(&start.egress);
     return process_start(launch, &start, out, err);
 }

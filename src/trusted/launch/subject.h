@@ -3,15 +3,20 @@
 
 #include "trusted/launch/verify.h"
 
-/* As code_verify(), for an honoured pin. Under --dev its code is first taken as it is now. */
-MUST_USE int subject_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
-                            struct verified *out, struct error *err);
+/* What a start gave its subject, for whoever tells the subject of that or explains a failure. It
+ * lives as long as the process. */
+struct reach {
+    struct strv readable, writable;  /* granted paths; `readable` includes the others */
+    bool may_have_cwd;               /* a grant of the caller's folder counts, from where we are */
+    const char *home, *private_home; /* as in the sandbox's plan */
+    struct timespec began;           /* by the clock that files get their times from */
+    struct str roots;                /* the granted folders, as a JSON list of MCP's roots */
+};
 
 struct start_request {
     const struct verified *code;
-    /* Of code that nobody has approved. It gets no network, no writes, no lasting home and
-     * placeholders for its variables. */
-    bool preview;
+    bool preview;        /* GOING: use verify_preview */
+    struct reach *reach; /* is filled in; may be NULL */
 
     /* For a skill. */
     struct strv argv;
@@ -19,6 +24,7 @@ struct start_request {
     const char *modules; /* a folder of its stored code for Python to import from, or NULL */
 };
 
+/* For a subject that runs on this machine. `out` is as for process_start(). */
 MUST_USE int subject_start(const struct launch *launch, const struct start_request *request,
                            struct process *out, struct error *err);
 

@@ -1,7 +1,5 @@
 #include "trusted/launch/verify.h"
 
-#include <errno.h>
-
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -14,13 +12,15 @@ static bool same_but_for_returns(struct arena *arena, const struct launch *launc
     struct str approved;
     struct str now;
     struct error ignored;
-    return d->before && d->after && !d->before->link && !d->after->link &&
-           d->before->size != d->after->size &&
-           (size_t)GREATER(d->before->size, d->after->size) < 4 * MIB &&
-           store_read(arena, launch->subject->places, &root->tree, d->before, &approved,
-                      &ignored) == 0 &&
-           file_read(arena, file_is_dir(origin) ? path_join(arena, origin, d->after->path) : origin,
-                     4 * MIB, &now, &ignored) == 0 &&
+    if (!d->before || !d->after || d->before->link || d->after->link)
+        return false;
+    if (d->before->size == d->after->size ||
+        (size_t)GREATER(d->before->size, d->after->size) >= 4 * MIB)
+        return false;
+    const char *path = file_is_dir(origin) ? path_join(arena, origin, d->after->path) : origin;
+    if (store_read(arena, launch->subject->places, &root->tree, d->before, &approved, &ignored) < 0)
+        return false;
+    return file_read(arena, path, 4 * MIB, &now, &ignored) == 0 &&
            text_same_but_for_returns(approved, now);
 }
 
@@ -82,23 +82,18 @@ const char *code_moved_link(struct arena *arena, const struct subject *subject,
 {
     const char *path;
     struct error ignored;
-    if (!pin->source.link ||
-        portable_expand(arena, &subject->machine, pin->source.link, &path, &ignored) < 0 ||
+    if (!pin->source.link)
+        return NULL;
+    if (portable_expand(arena, &subject->machine, pin->source.link, &path, &ignored) < 0 ||
         path_resolve(arena, path, &path, &ignored) < 0)
         return NULL;
     path = portable_path(arena, &subject->machine, path);
     return strcmp(path, pin_skill_root(pin)->path) == 0 ? NULL : path;
 }
 
-int code_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
-                struct verified *out, struct error *err)
+static int check_folders(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                         struct checked_code *out, struct error *err)
 {
-    const struct places *places = launch->subject->places;
-    bool has_packages = source_has_packages(&pin->source);
-    *out = (struct verified){ .pin = pin };
-    if (has_packages != code_is_frozen(&pin->code))
-        return error_refuse(
-            err, "its command and its packages do not agree; run `pinlatch approve %s`", pin->name);
     if (code_moved_link(arena, launch->subject, pin))
         return error_refuse(err,
                             "%s now leads to another folder; review that with `pinlatch diff %s`",
@@ -109,10 +104,109 @@ int code_verify(struct arena *arena, const struct launch *launch, const struct p
             return -1;
         VEC_ADD(arena, &out->roots, placed);
     }
+    return 0;
+}
+
+static int check_all(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                     struct checked_code *out, struct error *err)
+{
+    const struct places *places = launch->subject->places;
+    bool has_packages = source_has_packages(&pin->source);
+    out->pin = pin;
+    if (has_packages != code_is_frozen(&pin->code))
+        return error_refuse(
+            err, "its command and its packages do not agree; run `pinlatch approve %s`", pin->name);
+    if (check_folders(arena, launch, pin, out, err) < 0)
+        return -1;
     if (!has_packages)
         return 0;
     if (store_verify(places, &launch->limits, &pin->code.frozen.tree, err) < 0)
         return store_is_unsound(launch, err);
     out->frozen = store_tree(arena, places, &pin->code.frozen.tree);
     return 0;
+}
+
+int code_check(const struct launch *launch, const struct pin *pin, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    return check_all(&scratch, launch, pin, &(struct checked_code){ 0 }, err);
+}
+
+int code_check_folders(const struct launch *launch, const struct pin *pin, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    return check_folders(&scratch, launch, pin, &(struct checked_code){ 0 }, err);
+}
+
+/* `code` starts with only its reason to be started. */
+static int verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                  struct checked_code code, const struct verified **out, struct error *err)
+{
+    if (check_all(arena, launch, pin, &code, err) < 0)
+        return -1;
+    struct verified *verified = ARENA_NEW(arena, struct verified);
+    *verified = code;
+    *out = verified;
+    return 0;
+}
+
+/* Under --dev, replaces the pin with a copy that names the code as it is now. */
+static int follow_dev(struct arena *arena, const struct launch *launch, const struct pin **pin,
+                      struct error *err)
+{
+    const struct subject *subject = launch->subject;
+    if (!(*pin)->settings.dev_until)
+        return 0;
+    struct pin *now = pin_copy(arena, *pin);
+    EACH(root, now->code.roots) {
+        const char *origin;
+        if (portable_expand(arena, &subject->machine, root->path, &origin, err) < 0)
+            return -1;
+        if (store_import(subject->places, &launch->limits, origin, &root->tree, err) < 0)
+            return -1;
+    }
+    store_collect(subject->places);
+    *pin = now;
+    return 0;
+}
+
+int verify_honoured(struct arena *arena, const struct launch *launch,
+                    const struct honoured *honoured, const struct verified **out, struct error *err)
+{
+    const struct pin *pin = honoured_pin(honoured);
+    if (follow_dev(arena, launch, &pin, err) < 0)
+        return -1;
+    return verify(arena, launch, pin, (struct checked_code){ .is_honoured = true }, out, err);
+}
+
+int verify_confirmed(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                     const struct verified **out, struct error *err)
+{
+    return verify(arena, launch, pin, (struct checked_code){ 0 }, out, err);
+}
+
+int verify_preview(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                   const struct verified **out, struct error *err)
+{
+    return verify(arena, launch, pin, (struct checked_code){ .is_preview = true }, out, err);
+}
+
+const struct checked_code *verified_code(const struct verified *verified)
+{
+    return verified;
+}
+
+/* GOING */
+int code_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                struct verified *out, struct error *err)
+{
+    *out = (struct verified){ 0 };
+    return check_all(arena, launch, pin, out, err);
+}
+
+int subject_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                   struct verified *out, struct error *err)
+{
+    return follow_dev(arena, launch, &pin, err) < 0 ? -1
+                                                    : code_verify(arena, launch, pin, out, err);
 }

@@ -2,30 +2,23 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/inotify.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
-#include "trusted/sandbox/linux/landlock.h"
+#include "core/client/table.h"
 
 #define DEPTH_MAX 3 /* how far below a grant a project is looked for */
 #define FOLDERS_MAX 4096
 #define COVERS_MAX 900
-#define EVENTS (IN_CREATE | IN_MOVED_TO | IN_MOVED_FROM | IN_DELETE | IN_MODIFY | IN_CLOSE_WRITE)
 
+/* Each client's row adds its own names. */
 static const char *const guarded_names[] = {
-    ".git",      ".gitmodules", ".gitconfig",    ".githooks",      ".husky",
-    ".pinlatch", ".claude",     ".claude.json",  ".claude-plugin", ".mcp.json",
-    ".cursor",   ".vscode",     ".idea",         ".codex",         ".gemini",
-    ".agents",   ".copilot",    ".zed",          ".windsurf",      ".codeium",
-    ".devin",    ".opencode",   "opencode.json", "opencode.jsonc", ".openclaw",
-    ".github",   ".envrc",      ".bashrc",       ".bash_profile",  ".profile",
-    ".zshrc",    ".zshenv",     ".zprofile",     ".ssh",           NULL,
+    ".git",     ".gitmodules", ".gitconfig", ".githooks", ".husky",  ".pinlatch",
+    ".idea",    ".openclaw",   ".github",    ".envrc",    ".bashrc", ".bash_profile",
+    ".profile", ".zshrc",      ".zshenv",    ".zprofile", ".ssh",    NULL,
 };
 
 /* Large, and no place for a project. */
@@ -33,7 +26,7 @@ static const char *const skipped_names[] = { "node_modules", ".venv", "venv", "_
 
 static bool is_guarded(const struct guard *guard, const char *path)
 {
-    return (str_among(str_of(path_base(path)), guarded_names) || strv_has(&guard->also, path)) &&
+    return (strv_has(&guard->names, path_base(path)) || strv_has(&guard->also, path)) &&
            !strv_has(&guard->exempt, path);
 }
 
@@ -41,10 +34,9 @@ static int watch(struct guard *guard, const char *path, size_t depth, bool whole
 {
     if (guard->folders.len == FOLDERS_MAX)
         return 0;
-    int id = inotify_add_watch(guard->inotify, path, EVENTS | IN_ONLYDIR | IN_DONT_FOLLOW);
+    int id = os_watch_add(guard->watcher, path, OS_NO_LINKS);
     if (id < 0 && errno == ENOSPC)
-        return error_refuse(err, "cannot watch %s; raise the sysctl fs.inotify.max_user_watches",
-                            path);
+        return error_refuse(err, "cannot watch %s; raise %s", path, os_watch_quota);
     if (id < 0)
         return 0;
     EACH(known, guard->folders)
@@ -63,7 +55,7 @@ static void unwatch_below(struct guard *guard, const char *path)
     size_t kept = 0;
     EACH(folder, guard->folders) {
         if (folder->depth && path_below(folder->path, path)) {
-            inotify_rm_watch(guard->inotify, folder->id);
+            os_watch_remove(guard->watcher, folder->id);
             free(folder->path);
         } else {
             guard->folders.at[kept++] = *folder;
@@ -92,7 +84,7 @@ static int explore(struct guard *guard, size_t first, struct arena *arena, struc
         for (struct dirent *entry; dir && status == 0 && (entry = readdir(dir));) {
             struct str name = str_of(entry->d_name);
             bool may_be_dir = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
-            if (!(may_be_dir || str_among(name, guarded_names)) ||
+            if (!(may_be_dir || strv_has(&guard->names, entry->d_name)) ||
                 str_among(name, WORDS(".", "..")))
                 continue;
             const char *path = path_join(&scratch, folder.path, entry->d_name);
@@ -131,31 +123,16 @@ static int cover(struct arena *arena, struct guard *guard, struct view *view, co
     return view_add(arena, view, MOUNT_COVER, path, path, err);
 }
 
-/* The paths that sockets of our network namespace are bound to. */
-static struct strv bound_sockets(struct arena *arena)
+/* The real path of a socket that is bound in a granted folder and is new to us; else NULL. */
+static const char *note_socket(struct guard *guard, const char *bound)
 {
-    struct strv paths = { 0 };
-    struct str table = STR("");
-    struct error ignored;
-    if (file_read(arena, "/proc/net/unix", 64 * MIB, &table, &ignored) < 0)
-        return paths;
-    for (struct str line; str_next(&table, '\n', &line);) {
-        const char *start = str_find(line, STR(" /"));
-        if (start)
-            strv_add(arena, &paths, str_dup(arena, str_from(line, (size_t)(start + 1 - line.ptr))));
-    }
-    return paths;
-}
-
-static const char *new_socket_in(struct arena *arena, struct guard *guard,
-                                 const struct strv *folders, const char *bound)
-{
+    AUTO_ARENA struct arena scratch = { 0 };
     const char *path;
     struct stat st;
     struct error ignored;
-    if (path_resolve(arena, bound, &path, &ignored) < 0 || strv_has(&guard->sockets, path))
+    if (path_resolve(&scratch, bound, &path, &ignored) < 0 || strv_has(&guard->sockets, path))
         return NULL;
-    EACH(folder, *folders) {
+    EACH(folder, guard->visible) {
         if (path_below(path, *folder) && stat(path, &st) == 0 && S_ISSOCK(st.st_mode)) {
             path = str_dup(&guard->arena, str_of(path));
             strv_add(&guard->arena, &guard->sockets, path);
@@ -165,87 +142,63 @@ static const char *new_socket_in(struct arena *arena, struct guard *guard,
     return NULL;
 }
 
-/* A read-only mount does not stop connect(). A recent Landlock does, and then nothing is needed. */
 static void hide_sockets(struct arena *arena, struct guard *guard, struct view *view)
 {
-    if (landlock_abi() >= LANDLOCK_UNIX)
-        return;
     EACH(mount, view->mounts)
         if (mount->is_granted)
             strv_add(&guard->arena, mount->is_dir ? &guard->visible : &guard->sockets,
                      str_dup(&guard->arena, str_of(mount->path)));
-    struct strv bound = guard->visible.len ? bound_sockets(arena) : (struct strv){ 0 };
+    if (!guard->visible.len)
+        return;
+    struct strv bound = os_bound_sockets(arena);
     EACH(socket, bound) {
-        const char *path = new_socket_in(arena, guard, &guard->visible, *socket);
+        const char *path = note_socket(guard, *socket);
         if (path)
             view_hide(arena, view, path, false);
     }
 }
 
-int guard_find(struct arena *arena, struct guard *guard, struct view *view, const struct strv *also,
-               struct error *err)
+static int guard_writable_grants(struct arena *arena, struct guard *guard, struct view *view,
+                                 const struct strv *also, struct error *err)
 {
-    struct strv found = strv_copy(arena, also);
-    *guard = (struct guard)GUARD_NONE;
+    struct strv found = { 0 };
+    guard->names = client_names(&guard->arena, CLIENT_GUARDED);
+    strv_add_all(&guard->arena, &guard->names, guarded_names);
     EACH(path, *also) {
         const char *real;
         struct error ignored;
-        if (path_resolve_partly(&guard->arena, *path, &real, &ignored) == 0)
-            strv_add(&guard->arena, &guard->also, real);
-    }
-    EACH(mount, view->mounts) {
-        if (mount->kind != MOUNT_WRITE || !mount->is_granted)
+        if (path_resolve_partly(&guard->arena, *path, &real, &ignored) < 0)
             continue;
-        strv_add(&guard->arena, &guard->exempt, str_dup(&guard->arena, str_of(mount->path)));
-        if (guard->inotify < 0 && (guard->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) < 0)
-            return error_refuse(err, "cannot watch its writable grants; raise the sysctl "
-                                     "fs.inotify.max_user_instances");
-        if (watch(guard, mount->path, 0, false, err) < 0)
-            return -1;
+        strv_add(&guard->arena, &guard->also, real);
+        if (is_writable(view, real))
+            strv_add_once(arena, &found, real);
     }
+    guard->watcher = os_watch_open();
+    if (guard->watcher < 0)
+        return error_refuse(err, "cannot watch its writable grants; raise %s", os_watcher_quota);
+    EACH(grant, guard->exempt)
+        if (watch(guard, *grant, 0, false, err) < 0)
+            return -1;
     if (explore(guard, 0, arena, &found, err) < 0)
         return -1;
     EACH(path, found)
         if (cover(arena, guard, view, *path, err) < 0)
             return -1;
-    hide_sockets(arena, guard, view);
     return 0;
 }
 
-static void add_tasks(struct sha256 *sha, int proc, const char *pid, bool *known)
+int guard_start(struct guard *guard, struct sandbox_plan *plan, const struct strv *also,
+                struct error *err)
 {
-    AUTO_ARENA struct arena scratch = { 0 };
-    AUTO_CLOSE int tasks =
-        openat(proc, str_format(&scratch, "%s/task", pid), O_DIRECTORY | O_CLOEXEC);
-    struct strv names = { 0 };
-    *known &= tasks >= 0 && dir_names(&scratch, tasks, &names) == 0;
-    EACH(task, names) {
-        char text[128];
-        AUTO_CLOSE int fd =
-            openat(tasks, path_join(&scratch, *task, "schedstat"), O_RDONLY | O_CLOEXEC);
-        ssize_t len = fd < 0 ? -1 : read(fd, text, sizeof(text));
-        *known &= len > 0 && text[0] != '0'; /* a kernel that keeps no count gives zeros */
-        sha256_add(sha, str_of(*task));
-        sha256_add(sha, (struct str){ text, len > 0 ? (size_t)len : 0 });
-    }
-}
-
-/* Changes whenever a task runs. Empty if that cannot be known. */
-static struct hash activity_of(int proc)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct strv names = { 0 };
-    struct sha256 sha;
-    bool known = proc >= 0 && dir_names(&scratch, proc, &names) == 0;
-    size_t count = 0;
-    sha256_start(&sha);
-    EACH(pid, names) {
-        if (str_only(str_of(*pid), DIGITS)) {
-            add_tasks(&sha, proc, *pid, &known);
-            count++;
-        }
-    }
-    return known && count ? sha256_finish(&sha) : (struct hash){ 0 };
+    *guard = (struct guard)GUARD_NONE;
+    EACH(mount, plan->view.mounts)
+        if (mount->kind == MOUNT_WRITE && mount->is_granted)
+            strv_add(&guard->arena, &guard->exempt, str_dup(&guard->arena, str_of(mount->path)));
+    if (guard->exempt.len && guard_writable_grants(plan->arena, guard, &plan->view, also, err) < 0)
+        return -1;
+    if (sandbox_exposes_sockets(plan->backend))
+        hide_sockets(plan->arena, guard, &plan->view);
+    return 0;
 }
 
 static void suspect(struct guard *guard, const char *path)
@@ -255,7 +208,7 @@ static void suspect(struct guard *guard, const char *path)
 }
 
 /* Looks into the folders from `first` on, which may have been filled before they were watched. */
-static void take_contents(struct guard *guard, size_t first, const char *path)
+static void inspect_contents(struct guard *guard, size_t first, const char *path)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct strv found = { 0 };
@@ -271,81 +224,77 @@ static void take_contents(struct guard *guard, size_t first, const char *path)
             return;
     }
     if (guard->folders.len > first)
-        take_contents(guard, first, path);
+        inspect_contents(guard, first, path);
 }
 
-/* Watches whatever folder is now at `path`. Even one that has left may have changed places with
- * another. */
-static void take_folder(struct guard *guard, const char *path, size_t depth, bool whole)
+/* Watches whatever folder is now at `path`. Even a folder that has left may have changed places
+ * with another. */
+static void rewatch(struct guard *guard, const char *path, size_t depth, bool whole)
 {
     struct error ignored;
     unwatch_below(guard, path);
     size_t first = guard->folders.len;
     if (watch(guard, path, depth, whole, &ignored) < 0)
         suspect(guard, path);
-    take_contents(guard, first, path);
+    inspect_contents(guard, first, path);
 }
 
-static void take_event(struct guard *guard, const struct inotify_event *event)
+static void note_change(struct guard *guard, const struct os_change *change)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct watched folder = { 0 };
-    EACH(known, guard->folders)
-        if (known->id == event->wd)
-            folder = *known;
-    if (event->mask & IN_Q_OVERFLOW && guard->exempt.len) { /* events were lost, so start again */
+    if (change->kind == OS_CHANGES_LOST) { /* so start again */
         unwatch_below(guard, "/");
-        take_contents(guard, 0, guard->exempt.at[0]);
+        inspect_contents(guard, 0, guard->exempt.at[0]);
         return;
     }
-    if (!folder.path || !event->len)
+    EACH(known, guard->folders)
+        if (known->id == change->folder)
+            folder = *known;
+    if (!folder.path || !change->name)
         return;
-    const char *path = path_join(&scratch, folder.path, event->name);
+    const char *path = path_join(&scratch, folder.path, change->name);
     bool guarded = folder.whole || is_guarded(guard, path);
-    bool arrived = event->mask & (IN_CREATE | IN_MOVED_TO);
-    bool left = event->mask & (IN_DELETE | IN_MOVED_FROM);
     /* The subject cannot touch what is covered, but whoever else replaces it ends the cover. */
-    if (guarded && !left && !strv_has(&guard->covered, path))
+    if (guarded && change->kind != OS_FILE_LEFT && !strv_has(&guard->covered, path))
         suspect(guard, path);
-    if (!arrived && !left)
+    if (change->kind == OS_FILE_WRITTEN)
         return;
     uncover_below(guard, path);
-    if (event->mask & IN_ISDIR && (guarded || folder.depth < DEPTH_MAX) &&
-        !str_among(str_of(event->name), skipped_names))
-        take_folder(guard, path, guarded && !folder.whole ? 1 : folder.depth + 1, guarded);
+    if (change->is_dir && (guarded || folder.depth < DEPTH_MAX) &&
+        !str_among(str_of(change->name), skipped_names))
+        rewatch(guard, path, guarded && !folder.whole ? 1 : folder.depth + 1, guarded);
 }
 
+/* The rounds are counted, since the subject can keep changes coming for ever. */
 static void drain(struct guard *guard)
 {
-    _Alignas(struct inotify_event) char events[16 * KIB];
-    ssize_t len;
-    for (int round = 0; round < 64 && (len = read(guard->inotify, events, sizeof(events))) > 0;
-         round++) {
-        for (const char *at = events; at < events + len;) {
-            const struct inotify_event *event = (const void *)at;
-            take_event(guard, event);
-            at += sizeof(*event) + event->len;
-        }
+    for (int round = 0; round < 64; round++) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct os_changes changes;
+        if (os_watch_read(&scratch, guard->watcher, &changes) < 0 || !changes.list.len)
+            return;
+        EACH(change, changes.list)
+            note_change(guard, change);
     }
 }
 
-const char *guard_check(struct guard *guard, int proc)
+const char *guard_check(struct guard *guard, const struct sandbox *sandbox)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct strv bound =
-        guard->visible.len && proc >= 0 ? bound_sockets(&scratch) : (struct strv){ 0 };
+    struct strv bound = guard->visible.len ? os_bound_sockets(&scratch) : (struct strv){ 0 };
     EACH(socket, bound) {
-        const char *path = new_socket_in(&scratch, guard, &guard->visible, *socket);
+        const char *path = note_socket(guard, *socket);
         if (path)
             return path;
     }
-    if (guard->inotify < 0)
+    if (guard->watcher < 0)
         return NULL;
-    struct hash before = activity_of(proc);
+    struct hash before = sandbox_activity(sandbox);
     drain(guard);
     if (guard->suspect) {
         poll(NULL, 0, 15); /* a running task's count is brought up to date at the next tick */
-        struct hash after = activity_of(proc);
+        struct hash after = sandbox_activity(sandbox);
         if (!after.hex[0] || !hash_equal(&after, &guard->activity))
             return guard->suspect;
         guard->suspect = NULL;
@@ -356,7 +305,7 @@ const char *guard_check(struct guard *guard, int proc)
 
 void guard_free(struct guard *guard)
 {
-    fd_close(&guard->inotify);
+    fd_close(&guard->watcher);
     EACH(folder, guard->folders)
         free(folder->path);
     arena_free(&guard->arena);

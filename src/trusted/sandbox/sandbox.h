@@ -1,50 +1,121 @@
-/* sandbox.h: starting a program that the kernel holds to a plan. docs/sandbox.md has what each
- * mode enforces. */
+/* sandbox/ owns confinement: of a stranger's program, and of our own workers. A back end is one way
+ * to confine a program, and sandbox/linux/ holds Linux's. docs/sandbox.md says what each enforces.
+ *
+ * sandbox.h: starting a program that the kernel holds to a plan. A caller describes what it wants,
+ * and the plan's back end answers where things will be, or that it is too weak. */
 #pragma once
 
-#include "trusted/sandbox/linux/reaper.h"
+#include "base/os/os.h"
+#include "base/sha256.h"
+#include "trusted/sandbox/child.h"
 #include "trusted/sandbox/view.h"
 
-enum sandbox_mode {
-    SANDBOX_NAMESPACES, /* bubblewrap, with seccomp and Landlock inside */
-    SANDBOX_LANDLOCK,   /* those two alone, so every path stays where it is */
-    SANDBOX_NONE,
+#define SANDBOX_OWN                                                                                \
+    "/run/pinlatch" /* for things of ours that have no place of their own inside                   \
+                     */
+
+/* Choosing a back end */
+
+struct sandbox_backend;
+
+enum sandbox_need { SANDBOX_REQUIRED, SANDBOX_PREFERRED, SANDBOX_UNWANTED };
+
+/* The first back end to try. */
+const struct sandbox_backend *sandbox_backend_for(enum sandbox_need need);
+
+/* After a start has failed with `err`, returns the next back end to try, or NULL. A weaker back end
+ * is for a machine that lacks the stronger, never for a plan that failed. `obstacle` starts zeroed,
+ * and is kept from call to call. If nothing here is strong enough, `err` becomes a refusal that
+ * says why, with the reason ERR_CANNOT_ENFORCE. */
+const struct sandbox_backend *sandbox_fall_back(const struct sandbox_backend *failed,
+                                                enum sandbox_need need, struct error *obstacle,
+                                                struct error *err);
+
+/* Whether a launch on this machine can show a file at another path. Finding out takes a start. */
+bool sandbox_can_move_files(void);
+#define sandbox_probe_namespaces(err) ((void)(err), sandbox_can_move_files() ? 0 : -1) /* GOING */
+
+const char *sandbox_name(const struct sandbox_backend *backend); /* as evidence records it */
+bool sandbox_confines(const struct sandbox_backend *backend);
+
+/* Whether the program has a network of its own, from which egress is the only way out. */
+bool sandbox_has_egress(const struct sandbox_backend *backend);
+
+/* Refuses, with ERR_CANNOT_ENFORCE, if the back end confines and has no egress. The message goes on
+ * from "cannot" with `purpose`. */
+MUST_USE int sandbox_require_egress(const struct sandbox_backend *backend, const char *purpose,
+                                    struct error *err);
+
+/* Making a plan */
+
+struct sandbox_code {
+    const char *stored, *origin;
 };
 
-const char *sandbox_mode_name(enum sandbox_mode mode);
-
 struct sandbox_plan {
-    enum sandbox_mode mode;
+    const struct sandbox_backend *backend;
+    struct arena *arena;
     const char *program, *cwd;
     struct strv argv, environment;
     struct view view;
+    VEC(struct sandbox_code) code;
     bool may_fork;
-    size_t memory; /* see struct exec_policy */
+    size_t memory; /* the most that one process may allocate, or 0 */
 
-    /* Among namespaces. */
-    const char *home;         /* where the home appears */
-    const char *private_home; /* what is mounted there, or NULL for one that is thrown away */
-    const char *resolver;
-
-    /* With Landlock alone: the TCP ports of an installer, which runs no stranger's code. */
-    struct strv installer_ports;
+    const char *home, *tmp;   /* where the program finds them */
+    const char *private_home; /* what is mounted as the home, or NULL */
+    const char *resolver;     /* with egress: the address of its name server */
+    struct strv direct_ports; /* without: TCP ports for an installer that runs no stranger's code */
 };
 
+#define AUTO_PLAN __attribute__((cleanup(sandbox_plan_close)))
+void sandbox_plan_close(struct sandbox_plan *plan);
+
+/* Where the program would find `source`: at `wanted`, unless the back end cannot move files. */
+const char *sandbox_place(const struct sandbox_plan *plan, const char *source, const char *wanted);
+
+/* Shows `source` at that place. */
+MUST_USE int sandbox_show(struct sandbox_plan *plan, enum mount_kind kind, const char *source,
+                          const char *wanted, struct error *err);
+
+/* Shows a stored copy of code, read-only, in the place of its original. */
+MUST_USE int sandbox_add_code(struct sandbox_plan *plan, const char *stored, const char *origin,
+                              struct error *err);
+
+/* For a path in such a copy or its original, the path at which the program finds the copy. Any
+ * other word comes back as it is. */
+const char *sandbox_path_inside(const struct sandbox_plan *plan, const char *word);
+
+/* Whether the caller must supply a folder for temporary files, and remove it afterwards. */
+bool sandbox_needs_scratch(const struct sandbox_plan *plan);
+
+/* Sets `home` and `tmp`. The folder `kept` stands in for `users_home`; with NULL, the home is
+ * thrown away. `scratch` is NULL unless it is needed. */
+MUST_USE int sandbox_add_home(struct sandbox_plan *plan, const char *users_home, const char *kept,
+                              const char *scratch, struct error *err);
+
+/* Hides `folder` if the system's folders, which every sandbox shows, would give it away. */
+void sandbox_hide(struct sandbox_plan *plan, const char *folder, const char *users_home);
+
+/* Running it */
+
 struct sandbox {
+    const struct sandbox_backend *backend; /* NULL until it is started */
     struct reaper reaper;
-    int control;
-    int network, proc; /* its network namespace and its /proc; -1 without namespaces */
-    int tmp;           /* likewise its /tmp, which this keeps after it has ended */
+    struct sandbox_state *state; /* the back end's */
+    int network, tmp;            /* GOING: use sandbox_bind and sandbox_tmp */
 };
 
 #define SANDBOX_CLOSED                                                                             \
     {                                                                                              \
-        .reaper = REAPER_NONE, .control = -1, .network = -1, .proc = -1, .tmp = -1                 \
+        .reaper = REAPER_NONE, .network = -1, .tmp = -1                                            \
     }
+#define AUTO_SANDBOX __attribute__((cleanup(sandbox_close)))
 
-/* Among namespaces the program is held until sandbox_release(), so that its network can be set up.
- * What Landlock alone cannot enforce is refused with ERR_CANNOT_ENFORCE.
- * If bubblewrap gives up, the reason is ERR_SANDBOX_SETUP and its words are on `stdio[2]`. */
+/* With egress, the program is held until sandbox_release(), so that its network can be set up.
+ * A plan that is too much for the back end is refused with ERR_CANNOT_ENFORCE. If the back end's
+ * helper gives up, the reason is ERR_SANDBOX_SETUP and its words are on `stdio[2]`. The caller
+ * closes `sandbox` whether or not this succeeds, and before the plan's arena goes. */
 MUST_USE int sandbox_start(struct sandbox *sandbox, struct sandbox_plan *plan, const int stdio[3],
                            struct error *err);
 MUST_USE int sandbox_release(struct sandbox *sandbox, struct error *err);
@@ -52,5 +123,38 @@ MUST_USE int sandbox_release(struct sandbox *sandbox, struct error *err);
 void sandbox_terminate(struct sandbox *sandbox); /* SIGTERM */
 void sandbox_close(struct sandbox *sandbox);     /* kills what is left */
 
-/* Tries an empty sandbox. An error says what is in the way. */
-MUST_USE int sandbox_probe_namespaces(struct error *err);
+/* What the program and its descendants hold. */
+struct tree_usage sandbox_usage(const struct sandbox *sandbox);
+
+/* A value that changes whenever a task in the sandbox runs. Empty if that cannot be known. */
+struct hash sandbox_activity(const struct sandbox *sandbox);
+
+/* The sandbox's own /tmp, which lasts until sandbox_close(); or -1. */
+int sandbox_tmp(const struct sandbox *sandbox);
+
+/* Whether a program could connect to a Unix socket that lies in a folder that it is shown. */
+bool sandbox_exposes_sockets(const struct sandbox_backend *backend);
+
+struct sandbox_socket {
+    int type; /* SOCK_STREAM, which also listens, or SOCK_DGRAM */
+    union socket_address address;
+    bool optional; /* `fd` stays -1 if the kernel lacks the address's family */
+    int fd;        /* non-blocking */
+};
+
+struct sandbox_network {
+    VEC(union socket_address) addresses; /* to add to the loopback interface */
+    VEC(struct sandbox_socket) sockets;
+};
+
+/* For egress, before sandbox_release(): makes sockets that live in the sandbox's network and are
+ * held outside it. Sets each `fd`. A failure leaves none open. */
+MUST_USE int sandbox_bind(const struct sandbox *sandbox, struct sandbox_network *network,
+                          struct error *err);
+void sandbox_network_close(struct sandbox_network *network);
+
+/* For main(). If a back end started this process, plays that part and does not return. */
+void sandbox_main(char **argv);
+
+/* GOING: use sandbox_confines and the others above */
+enum sandbox_mode { SANDBOX_NAMESPACES, SANDBOX_LANDLOCK, SANDBOX_NONE };

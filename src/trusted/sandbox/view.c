@@ -1,11 +1,11 @@
 #include "trusted/sandbox/view.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/os/os.h"
 #include "base/path.h"
 
 static const char *const system_folders[] = {
@@ -64,12 +64,21 @@ bool view_is_system(const char *path)
 int view_add(struct arena *arena, struct view *view, enum mount_kind kind, const char *source,
              const char *path, struct error *err)
 {
-    AUTO_CLOSE int fd = file_open_resolving(AT_FDCWD, source, O_PATH, RESOLVE_NO_SYMLINKS);
+    AUTO_CLOSE int fd = os_open(AT_FDCWD, source, 0, OS_HANDLE | OS_NO_LINKS);
     struct stat st;
     if (fd < 0 || fstat(fd, &st) < 0)
         return error_errno(err, "cannot open %s", source);
     VEC_ADD(arena, &view->mounts,
             { kind, path, fd_take(&fd), S_ISDIR(st.st_mode), S_ISSOCK(st.st_mode), false });
+    return 0;
+}
+
+int view_grant(struct arena *arena, struct view *view, enum mount_kind kind, const char *path,
+               struct error *err)
+{
+    if (view_add(arena, view, kind, path, path, err) < 0)
+        return -1;
+    view->mounts.at[view->mounts.len - 1].is_granted = true;
     return 0;
 }
 

@@ -8,7 +8,7 @@ enum mount_kind {
     MOUNT_READ,
     MOUNT_WRITE,
     MOUNT_COVER,  /* read-only, inside something writable: it takes a mount to hold that */
-    MOUNT_HIDDEN, /* a socket or folder inside something visible; so does this */
+    MOUNT_HIDDEN, /* a socket or folder inside something visible, which also takes a mount */
 };
 
 struct mount {
@@ -26,6 +26,10 @@ struct view {
 /* Opens `source` and shows it at `path`. A link anywhere in `source` is refused with ELOOP. */
 MUST_USE int view_add(struct arena *arena, struct view *view, enum mount_kind kind,
                       const char *source, const char *path, struct error *err);
+
+/* The same for a path that the user has granted, which is shown where it is. */
+MUST_USE int view_grant(struct arena *arena, struct view *view, enum mount_kind kind,
+                        const char *path, struct error *err);
 void view_hide(struct arena *arena, struct view *view, const char *path, bool is_dir);
 
 /* The innermost mount that holds `path`, the latest of equals; or NULL. */

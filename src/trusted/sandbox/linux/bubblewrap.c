@@ -1,90 +1,93 @@
-#include "trusted/sandbox/linux/bubblewrap.h"
-
-#include <errno.h>
+/* A plan as bubblewrap's command line. */
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
-#include "trusted/sandbox/linux/pid1.h"
+#include "trusted/sandbox/linux/namespaces.h"
 
 #define TMPFS_BYTES "2147483648"
 
-struct builder {
+struct command_line {
     struct arena *arena;
-    struct bubblewrap *out;
+    struct strv argv;
+    VEC(int) inherited; /* every descriptor that `argv` names */
+    VEC(int) owned;     /* those that were opened for it */
 };
 
-static void add(struct builder *b, const char *const *words)
+static void add(struct command_line *line, const char *const *words)
 {
-    strv_add_all(b->arena, &b->out->argv, words);
+    strv_add_all(line->arena, &line->argv, words);
 }
 
-static const char *pass(struct builder *b, int fd)
+static const char *pass(struct command_line *line, int fd)
 {
-    VEC_ADD(b->arena, &b->out->inherited, fd);
-    return str_format(b->arena, "%d", fd);
+    VEC_ADD(line->arena, &line->inherited, fd);
+    return str_format(line->arena, "%d", fd);
 }
 
-static const char *own(struct builder *b, int fd)
+static const char *own(struct command_line *line, int fd)
 {
-    VEC_ADD(b->arena, &b->out->owned, fd);
-    return pass(b, fd);
+    VEC_ADD(line->arena, &line->owned, fd);
+    return pass(line, fd);
 }
 
-static int own_bytes(struct builder *b, struct str bytes, const char **number, struct error *err)
+static int own_bytes(struct command_line *line, struct str bytes, const char **number,
+                     struct error *err)
 {
-    int fd = memfd_create("pinlatch", MFD_CLOEXEC);
+    int fd = os_memory_file("pinlatch");
     if (fd < 0)
         return error_errno(err, "cannot make a file in memory");
-    *number = own(b, fd);
+    *number = own(line, fd);
     if (fd_write_all(fd, bytes) < 0 || lseek(fd, 0, SEEK_SET) < 0)
         return error_errno(err, "cannot write a file in memory");
     return 0;
 }
 
-static void add_system(struct builder *b)
+static void add_system(struct command_line *line)
 {
-    struct strv paths = view_system_paths(b->arena);
+    struct strv paths = view_system_paths(line->arena);
     EACH(path, paths) {
-        char target[PATH_MAX] = "";
-        const char *resolved;
+        const char *resolved = *path;
+        struct stat st;
         struct error ignored;
-        if (path_resolve(b->arena, *path, &resolved, &ignored) < 0)
+        if (lstat(*path, &st) < 0)
+            continue;
+        bool is_link = S_ISLNK(st.st_mode);
+        if (is_link && path_resolve(line->arena, *path, &resolved, &ignored) < 0)
             continue;
         /* A link, or a copy of a settings file, costs far less than a mount. */
         int fd;
-        if (view_is_system(resolved) && readlink(*path, target, sizeof(target) - 1) > 0)
-            add(b, WORDS("--symlink", resolved, *path));
+        if (is_link && view_is_system(resolved))
+            add(line, WORDS("--symlink", resolved, *path));
         else if (file_is_regular(resolved) && (fd = open(resolved, O_RDONLY | O_CLOEXEC)) >= 0)
-            add(b, WORDS("--perms", "0444", "--file", own(b, fd), *path));
+            add(line, WORDS("--perms", "0444", "--file", own(line, fd), *path));
         else
-            add(b, WORDS("--ro-bind", resolved, *path));
+            add(line, WORDS("--ro-bind", resolved, *path));
     }
 }
 
 /* The host's own files name other users and hosts, and its real resolver. */
-static int add_made_up_files(struct builder *b, const struct sandbox_plan *plan, struct error *err)
+static int add_made_up_files(struct command_line *line, const struct sandbox_plan *plan,
+                             struct error *err)
 {
     const char *user = getenv("USER");
     user = str_of(user).len && str_only(str_of(user), ALPHANUMERIC "._-") ? user : "user";
     const char *const files[][2] = {
-        { "/etc/passwd",
-          str_format(b->arena, "%s:x:%u:%u::%s:/bin/sh\n", user, getuid(), getgid(), plan->home) },
-        { "/etc/group", str_format(b->arena, "%s:x:%u:\n", user, getgid()) },
+        { "/etc/passwd", str_format(line->arena, "%s:x:%u:%u::%s:/bin/sh\n", user, getuid(),
+                                    getgid(), plan->home) },
+        { "/etc/group", str_format(line->arena, "%s:x:%u:\n", user, getgid()) },
         { "/etc/hosts", "127.0.0.1 localhost pinlatch\n::1 localhost\n" },
         { "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n" },
-        { "/etc/resolv.conf", str_format(b->arena, "nameserver %s\n", plan->resolver) },
+        { "/etc/resolv.conf", str_format(line->arena, "nameserver %s\n", plan->resolver) },
     };
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         const char *number;
-        if (own_bytes(b, str_of(files[i][1]), &number, err) < 0)
+        if (own_bytes(line, str_of(files[i][1]), &number, err) < 0)
             return -1;
-        add(b, WORDS("--perms", "0644", "--file", number, files[i][0]));
+        add(line, WORDS("--perms", "0644", "--file", number, files[i][0]));
     }
     return 0;
 }
@@ -106,35 +109,35 @@ static int clear_way(struct arena *arena, const char *private_home, const char *
     return 0;
 }
 
-static int add_home(struct builder *b, const struct sandbox_plan *plan, struct error *err)
+static int add_home(struct command_line *line, const struct sandbox_plan *plan, struct error *err)
 {
     if (!plan->private_home) {
-        add(b, WORDS("--size", TMPFS_BYTES, "--tmpfs", plan->home));
+        add(line, WORDS("--size", TMPFS_BYTES, "--tmpfs", plan->home));
         return 0;
     }
     EACH(mount, plan->view.mounts) {
         const char *below = path_below(mount->path, plan->home);
-        if (below && clear_way(b->arena, plan->private_home, below, mount->is_dir, err) < 0)
+        if (below && clear_way(line->arena, plan->private_home, below, mount->is_dir, err) < 0)
             return -1;
     }
-    add(b, WORDS("--bind", plan->private_home, plan->home));
+    add(line, WORDS("--bind", plan->private_home, plan->home));
     return 0;
 }
 
-static void add_mount(struct builder *b, const struct mount *mount)
+static void add_mount(struct command_line *line, const struct mount *mount)
 {
     if (mount->kind != MOUNT_HIDDEN)
-        add(b, WORDS(mount->kind == MOUNT_WRITE ? "--bind-fd" : "--ro-bind-fd", pass(b, mount->fd),
-                     mount->path));
+        add(line, WORDS(mount->kind == MOUNT_WRITE ? "--bind-fd" : "--ro-bind-fd",
+                        pass(line, mount->fd), mount->path));
     else if (mount->is_dir)
-        add(b, WORDS("--size", "4096", "--tmpfs", mount->path));
+        add(line, WORDS("--size", "4096", "--tmpfs", mount->path));
     else
-        add(b, WORDS("--ro-bind", "/dev/null", mount->path));
+        add(line, WORDS("--ro-bind", "/dev/null", mount->path));
 }
 
 /* The folders of `top` that are there only because a mount lies below them. In the private home or
- * /tmp they would take a write that was meant for the real one, and report success. Hidden folders
- * are left alone, since programs share those with their caches. */
+ * /tmp they would take a write that was meant for the real folder, and report success. Hidden
+ * folders are left alone, since programs share those with their caches. */
 static struct strv ways_through(struct arena *arena, const struct view *view, const char *top)
 {
     struct strv ways = { 0 };
@@ -150,72 +153,81 @@ static struct strv ways_through(struct arena *arena, const struct view *view, co
 }
 
 /* A grant may lie above the home, or below it. */
-static int add_view(struct builder *b, const struct sandbox_plan *plan, struct error *err)
+static int add_view(struct command_line *line, const struct sandbox_plan *plan, struct error *err)
 {
-    struct strv ways = ways_through(b->arena, &plan->view, "/tmp");
-    struct strv home_ways = ways_through(b->arena, &plan->view, plan->home);
+    struct strv ways = ways_through(line->arena, &plan->view, "/tmp");
+    struct strv home_ways = ways_through(line->arena, &plan->view, plan->home);
     strv_remove(&ways, plan->home);
     EACH(way, ways)
-        add(b, WORDS("--tmpfs", *way));
+        add(line, WORDS("--tmpfs", *way));
     EACH(mount, plan->view.mounts)
         if (!path_below(mount->path, plan->home))
-            add_mount(b, mount);
-    if (!view_find(&plan->view, plan->home) && add_home(b, plan, err) < 0)
+            add_mount(line, mount);
+    if (!view_find(&plan->view, plan->home) && add_home(line, plan, err) < 0)
         return -1;
     EACH(way, home_ways)
-        add(b, WORDS("--tmpfs", *way));
+        add(line, WORDS("--tmpfs", *way));
     EACH(mount, plan->view.mounts)
         if (path_below(mount->path, plan->home))
-            add_mount(b, mount);
-    strv_add_all(b->arena, &ways, home_ways.at);
+            add_mount(line, mount);
+    strv_add_all(line->arena, &ways, home_ways.at);
     EACH(way, ways)
-        add(b, WORDS("--remount-ro", *way));
+        add(line, WORDS("--remount-ro", *way));
     return 0;
 }
 
-int bubblewrap_prepare(struct arena *arena, const struct sandbox_plan *plan, struct str policy,
-                       int control, struct bubblewrap *out, struct error *err)
+static int exec_bubblewrap(const void *context, struct error *err)
 {
-    struct builder b = { arena, out };
-    const char *exec_policy_number;
+    const struct command_line *line = context;
+    char *const empty[] = { NULL };
+    EACH(fd, line->inherited)
+        if (fcntl(*fd, F_SETFD, 0) < 0)
+            return error_errno(err, "cannot pass a descriptor to bubblewrap");
+    execve(line->argv.at[0], (char *const *)line->argv.at, empty);
+    return error_errno(err, "cannot run %s", line->argv.at[0]);
+}
+
+static void close_owned(struct command_line *line)
+{
+    EACH(fd, line->owned)
+        fd_close(fd);
+}
+
+const char *bubblewrap_find(struct arena *arena)
+{
     const char *program = path_which(arena, "bwrap", "/usr/bin:/usr/local/bin:/bin");
-    program = program ? program : path_which(arena, "bwrap", getenv("PATH"));
+    return program ? program : path_which(arena, "bwrap", getenv("PATH"));
+}
+
+int bubblewrap_start(struct reaper *reaper, const struct sandbox_plan *plan, struct str policy,
+                     int control, const int stdio[3], struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    __attribute__((cleanup(close_owned))) struct command_line line = { .arena = &scratch };
+    const char *policy_number;
+    const char *program = bubblewrap_find(&scratch);
     if (!program) {
         error_set(err, "bubblewrap (bwrap) is not installed");
         return error_because(err, ERR_SANDBOX_SETUP);
     }
-    add(&b, WORDS(program, "--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc",
-                  "--unshare-uts", "--unshare-cgroup-try", "--disable-userns", "--cap-drop", "ALL",
-                  "--hostname", "pinlatch", "--die-with-parent", "--new-session", "--as-pid-1"));
-    add_system(&b);
+    add(&line,
+        WORDS(program, "--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc",
+              "--unshare-uts", "--unshare-cgroup-try", "--disable-userns", "--cap-drop", "ALL",
+              "--hostname", "pinlatch", "--die-with-parent", "--new-session", "--as-pid-1"));
+    add_system(&line);
     /* Root needs no capability to write /proc/sys, where core_pattern names a program to run. */
-    add(&b, WORDS("--proc", "/proc", "--remount-ro", "/proc"));
-    add(&b, WORDS("--dev", "/dev", "--size", TMPFS_BYTES, "--tmpfs", "/dev/shm", "--size",
-                  TMPFS_BYTES, "--perms", "1777", "--tmpfs", "/tmp"));
-    if (add_made_up_files(&b, plan, err) < 0 || add_view(&b, plan, err) < 0 ||
-        own_bytes(&b, policy, &exec_policy_number, err) < 0)
+    add(&line, WORDS("--proc", "/proc", "--remount-ro", "/proc"));
+    add(&line, WORDS("--dev", "/dev", "--size", TMPFS_BYTES, "--tmpfs", "/dev/shm", "--size",
+                     TMPFS_BYTES, "--perms", "1777", "--tmpfs", "/tmp"));
+    if (add_made_up_files(&line, plan, err) < 0 || add_view(&line, plan, err) < 0)
         return -1;
-    int self = open("/proc/self/exe", O_PATH | O_CLOEXEC);
+    if (own_bytes(&line, policy, &policy_number, err) < 0)
+        return -1;
+    int self = open(os_self, O_PATH | O_CLOEXEC);
     if (self < 0)
         return error_errno(err, "cannot open our own program");
-    add(&b, WORDS("--ro-bind-fd", own(&b, self), PID1_PATH, "--remount-ro", "/dev", "--remount-ro",
-                  "/", "--chdir", "/", "--", PID1_PATH, exec_policy_number, pass(&b, control)));
-    return 0;
-}
-
-int bubblewrap_exec(const void *context, struct error *err)
-{
-    const struct bubblewrap *bubblewrap = context;
-    char *const empty[] = { NULL };
-    EACH(fd, bubblewrap->inherited)
-        if (fcntl(*fd, F_SETFD, 0) < 0)
-            return error_errno(err, "cannot pass a descriptor to bubblewrap");
-    execve(bubblewrap->argv.at[0], (char *const *)bubblewrap->argv.at, empty);
-    return error_errno(err, "cannot run %s", bubblewrap->argv.at[0]);
-}
-
-void bubblewrap_close(struct bubblewrap *bubblewrap)
-{
-    EACH(fd, bubblewrap->owned)
-        fd_close(fd);
+    add(&line,
+        WORDS("--ro-bind-fd", own(&line, self), PID1_PATH, "--remount-ro", "/dev", "--remount-ro",
+              "/", "--chdir", "/", "--", PID1_PATH, policy_number, pass(&line, control)));
+    return reaper_start(reaper, stdio, exec_bubblewrap, &line, err);
 }

@@ -1,12 +1,7 @@
-/* calls.h: putting a seccomp filter in force, whole or not at all. */
+/* GOING: use filter.h */
 #pragma once
 
-#include "base/base.h"
+#include "trusted/sandbox/linux/filter.h"
 
-/* A libseccomp filter to add rules to, or NULL. `otherwise` is its action where no rule applies.
- * Nothing but libseccomp may set errno between this and calls_enforce(), which must follow. */
-void *calls_begin(uint32_t otherwise);
-
-/* Releases `filter`, and applies it for good if adding its rules gave a `status` of 0. Returns -1
- * with errno set. */
-MUST_USE int calls_enforce(void *filter, int status);
+#define calls_begin(otherwise) filter_begin(otherwise).rules
+#define calls_enforce(rules, status) filter_enforce(&(struct filter){ rules, status })

@@ -1,42 +1,160 @@
+/* A subject is any program, so its filter is a list of what is denied. A call made for another
+ * architecture, x32 among them, kills the caller: that is libseccomp's default. */
 #include "trusted/sandbox/linux/exec_policy.h"
 
-#include <linux/capability.h>
-#include <stdlib.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "trusted/sandbox/linux/landlock.h"
+#include "trusted/sandbox/linux/filter.h"
 
 #define TASKS_MAX 4096
 
-static int allow_all(struct ruleset *rules, const struct strv *paths, enum landlock_access access,
-                     struct error *err)
+/* Newer than libseccomp's tables may be. From 424 on, all architectures share their numbers. */
+enum {
+    CALL_FCHMODAT2 = 452,
+    CALL_SETXATTRAT = 463,
+    CALL_REMOVEXATTRAT = 466,
+    CALL_OPEN_TREE_ATTR = 467,
+    CALL_FILE_SETATTR = 469,
+};
+
+static SHAPE(landlock_rules, FIELD(landlock_rules, readable), FIELD(landlock_rules, writable),
+             FIELD(landlock_rules, sockets), FIELD(landlock_rules, limits_tcp),
+             FIELD(landlock_rules, ports));
+SHAPE(exec_policy, FIELD(exec_policy, program), FIELD(exec_policy, cwd), FIELD(exec_policy, argv),
+      FIELD(exec_policy, environment), FIELD_STRUCT(exec_policy, landlock, landlock_rules),
+      FIELD(exec_policy, memory), FIELD(exec_policy, may_fork), FIELD(exec_policy, in_namespaces));
+
+struct exec_policy exec_policy_of(const struct sandbox_plan *plan, bool in_namespaces)
 {
-    EACH(path, *paths)
-        if (ruleset_allow(rules, *path, access, err) < 0)
-            return -1;
-    return 0;
+    struct landlock_rules rules = { .limits_tcp = !in_namespaces, .ports = plan->direct_ports };
+    EACH(mount, plan->view.mounts) {
+        if (mount->kind != MOUNT_READ && mount->kind != MOUNT_WRITE)
+            continue;
+        struct strv *paths = mount->kind == MOUNT_WRITE ? &rules.writable : &rules.readable;
+        strv_add(plan->arena, mount->is_socket ? &rules.sockets : paths,
+                 in_namespaces ? mount->path : os_fd_path(plan->arena, mount->fd));
+    }
+    return (struct exec_policy){ plan->program, plan->cwd,    plan->argv,     plan->environment,
+                                 rules,         plan->memory, plan->may_fork, in_namespaces };
 }
 
-static int apply_landlock(const struct exec_policy *policy, struct error *err)
+static void deny(struct filter *f, unsigned code, const char *const *calls)
 {
-    struct ruleset rules;
-    /* Among namespaces the mounts hold every path already, and the first ABI forbids renames. */
-    if (policy->filter.in_namespaces && landlock_abi() < LANDLOCK_REFER)
-        return 0;
-    if (ruleset_open(&rules, !policy->filter.in_namespaces, err) < 0)
-        return -1;
-    AUTO_CLOSE int owned = rules.fd;
-    if (allow_all(&rules, &policy->readable, LANDLOCK_READ, err) < 0 ||
-        allow_all(&rules, &policy->writable, LANDLOCK_WRITE, err) < 0 ||
-        allow_all(&rules, &policy->sockets, LANDLOCK_SOCKET, err) < 0)
-        return -1;
-    EACH(port, policy->ports)
-        if (ruleset_allow_port(&rules, (uint16_t)strtoul(*port, NULL, 10), err) < 0)
-            return -1;
-    return ruleset_enforce(&rules, err);
+    filter_add_all(f, SCMP_ACT_ERRNO(code), calls);
+}
+
+#define DENY_IF(f, code, call, ...) FILTER_ADD_IF(f, SCMP_ACT_ERRNO(code), call, __VA_ARGS__)
+
+static void deny_ways_out(struct filter *f)
+{
+    /* io_uring works round every filter, and clone3 hides its flags. Programs fall back
+     * when they are told that these do not exist. */
+    deny(f, ENOSYS, WORDS("io_uring_setup", "io_uring_enter", "io_uring_register", "clone3"));
+    deny(f, EPERM,
+         WORDS("unshare", "setns", "mount", "umount2", "pivot_root", "chroot", "open_tree",
+               "move_mount", "fsopen", "fsconfig", "fsmount", "fspick", "mount_setattr",
+               "open_by_handle_at", "ptrace", "process_vm_readv", "process_vm_writev",
+               "process_madvise", "pidfd_getfd", "kcmp", "keyctl", "add_key", "request_key", "bpf",
+               "perf_event_open", "userfaultfd", "syslog", "fanotify_init"));
+    filter_add(f, SCMP_ACT_ERRNO(EPERM), CALL_OPEN_TREE_ATTR, 0, NULL);
+    DENY_IF(f, EPERM, SCMP_SYS(clone), HAS_BITS(0, CLONE_NEWUSER));
+    DENY_IF(f, EPERM, SCMP_SYS(ioctl), INT_IS(1, TIOCSTI));
+    DENY_IF(f, EPERM, SCMP_SYS(ioctl), INT_IS(1, TIOCLINUX));
+}
+
+/* A set-user-id file would let others be this user. Set-group-id stays, for shared folders. */
+static void deny_set_id(struct filter *f)
+{
+    const struct {
+        int call;
+        unsigned mode;
+    } calls[] = { { SCMP_SYS(chmod), 1 },  { SCMP_SYS(fchmod), 1 }, { SCMP_SYS(fchmodat), 2 },
+                  { CALL_FCHMODAT2, 2 },   { SCMP_SYS(creat), 1 },  { SCMP_SYS(mknod), 1 },
+                  { SCMP_SYS(mknodat), 2 } };
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        DENY_IF(f, EPERM, calls[i].call, HAS_BITS(calls[i].mode, S_ISUID));
+    DENY_IF(f, EPERM, SCMP_SYS(open), HAS_BITS(1, O_CREAT), HAS_BITS(2, S_ISUID));
+    DENY_IF(f, EPERM, SCMP_SYS(openat), HAS_BITS(2, O_CREAT), HAS_BITS(3, S_ISUID));
+}
+
+static void deny_socket_families(struct filter *f, bool internet, bool local)
+{
+    for (int family = 0; family <= AF_NETLINK; family++) {
+        bool is_internet = family == AF_INET || family == AF_INET6 || family == AF_NETLINK;
+        if (!(is_internet ? internet : family == AF_UNIX && local))
+            DENY_IF(f, is_internet || family == AF_UNIX ? EACCES : EAFNOSUPPORT, SCMP_SYS(socket),
+                    SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)family));
+    }
+    /* This also takes in every value with a high bit set. */
+    DENY_IF(f, EAFNOSUPPORT, SCMP_SYS(socket), SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
+    DENY_IF(f, EAFNOSUPPORT, SCMP_SYS(socketpair), SCMP_A0(SCMP_CMP_NE, AF_UNIX));
+    if (internet) /* of netlink, only the list of interfaces */
+        DENY_IF(f, EACCES, SCMP_SYS(socket), SCMP_A0(SCMP_CMP_EQ, AF_NETLINK),
+                SCMP_A2(SCMP_CMP_NE, 0));
+    /* One end of a datagram pair can still be pointed at any path. SOCK_RAW makes such a pair too.
+     */
+    if (!local)
+        DENY_IF(f, EACCES, SCMP_SYS(socketpair), SCMP_A1(SCMP_CMP_MASKED_EQ, 0x6, SOCK_DGRAM));
+}
+
+/* With no namespaces, other processes are in sight, and Landlock leaves these alone. */
+static void deny_reaching_others(struct filter *f, int landlock)
+{
+    scmp_datum_t self = (scmp_datum_t)getpid();
+    deny(f, EPERM,
+         WORDS("shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl", "msgget",
+               "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink", "setpriority", "ioprio_set",
+               "sched_setaffinity", "sched_setattr", "sched_setparam", "sched_setscheduler"));
+    DENY_IF(f, EPERM, SCMP_SYS(prlimit64), SCMP_A0(SCMP_CMP_NE, 0));
+    if (landlock >= LANDLOCK_SCOPES)
+        return;
+    deny(f, EPERM, WORDS("tkill", "pidfd_send_signal", "rt_sigqueueinfo", "rt_tgsigqueueinfo"));
+    DENY_IF(f, EPERM, SCMP_SYS(kill), SCMP_A0(SCMP_CMP_NE, self));
+    DENY_IF(f, EPERM, SCMP_SYS(tgkill), SCMP_A0(SCMP_CMP_NE, self));
+    DENY_IF(f, EPERM, SCMP_SYS(fcntl), INT_IS(1, F_SETOWN));
+    DENY_IF(f, EPERM, SCMP_SYS(fcntl), INT_IS(1, F_SETOWN_EX));
+    DENY_IF(f, EPERM, SCMP_SYS(ioctl), INT_IS(1, FIOSETOWN));
+    DENY_IF(f, EPERM, SCMP_SYS(ioctl), INT_IS(1, SIOCSPGRP));
+}
+
+/* Landlock does not cover these calls either, and by path they reach any file that the user owns.
+ */
+static void deny_metadata_by_path(struct filter *f)
+{
+    const int newer[] = { CALL_FCHMODAT2, CALL_SETXATTRAT, CALL_REMOVEXATTRAT, CALL_FILE_SETATTR };
+    deny(f, EPERM,
+         WORDS("chmod", "fchmodat", "chown", "lchown", "fchownat", "setxattr", "lsetxattr",
+               "removexattr", "lremovexattr", "utime", "utimes", "futimesat"));
+    for (size_t i = 0; i < COUNT_OF(newer); i++)
+        filter_add(f, SCMP_ACT_ERRNO(EPERM), newer[i], 0, NULL);
+    DENY_IF(f, EPERM, SCMP_SYS(utimensat), SCMP_A1(SCMP_CMP_NE, 0));
+}
+
+static int apply_filter(const struct exec_policy *policy, int landlock)
+{
+    /* With no namespaces, only an installer has ports. It may use the network and set modes. */
+    bool is_installer = policy->landlock.ports.len;
+    struct filter f = filter_begin(SCMP_ACT_ALLOW);
+    deny_ways_out(&f);
+    deny_socket_families(&f, policy->in_namespaces || is_installer,
+                         policy->in_namespaces || landlock >= LANDLOCK_UNIX);
+    if (!policy->in_namespaces)
+        deny_reaching_others(&f, landlock);
+    if (!policy->in_namespaces && !is_installer)
+        deny_metadata_by_path(&f);
+    deny_set_id(&f);
+    if (!policy->may_fork) {
+        deny(&f, EPERM, WORDS("fork", "vfork"));
+        DENY_IF(&f, EPERM, SCMP_SYS(clone), LACKS_BITS(0, CLONE_THREAD));
+    }
+    return filter_enforce(&f);
 }
 
 static int lower_limit(int resource, rlim_t most)
@@ -48,88 +166,30 @@ static int lower_limit(int resource, rlim_t most)
     return setrlimit(resource, &limit);
 }
 
-/* With no_new_privs set, not even root's exec brings a capability back. */
-static int shed_privileges(const struct exec_policy *policy, struct error *err)
+int exec_policy_enter(const void *context, struct error *err)
 {
-    struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
-    if (syscall(SYS_capset, &header, none) < 0)
-        return error_errno(err, "cannot drop capabilities");
-    /* Tasks are counted by user namespace. Without one, the user's others would count too. */
-    if (lower_limit(RLIMIT_CORE, 0) < 0 ||
-        (policy->filter.in_namespaces && lower_limit(RLIMIT_NPROC, TASKS_MAX) < 0))
-        return error_errno(err, "cannot set resource limits");
-    return 0;
-}
-
-int exec_policy_enter(const struct exec_policy *policy, struct error *err)
-{
+    const struct exec_policy *policy = context;
+    int landlock = landlock_abi();
     if (chdir(policy->cwd) < 0)
         return error_errno(err, "cannot enter %s", policy->cwd);
-    if (apply_landlock(policy, err) < 0 || shed_privileges(policy, err) < 0 ||
-        filter_apply(&policy->filter, err) < 0)
+
+    /* Among namespaces the mounts hold every path already, and the first ABI forbids renames. */
+    bool needs_landlock = !policy->in_namespaces || landlock >= LANDLOCK_REFER;
+    if (needs_landlock && landlock_enforce(&policy->landlock, err) < 0)
         return -1;
+    if (capabilities_drop() < 0)
+        return error_errno(err, "cannot drop capabilities");
+    if (lower_limit(RLIMIT_CORE, 0) < 0)
+        return error_errno(err, "cannot set resource limits");
+    /* Tasks are counted by user namespace. In the user's own, all of the user's would count. */
+    if (policy->in_namespaces && lower_limit(RLIMIT_NPROC, TASKS_MAX) < 0)
+        return error_errno(err, "cannot set resource limits");
+    if (apply_filter(policy, landlock) < 0)
+        return error_errno(err, "cannot apply the seccomp filter");
+
     /* Last, since our own code may hold more than the limit and could then allocate nothing. */
     if (policy->memory && lower_limit(RLIMIT_DATA, policy->memory) < 0)
         return error_errno(err, "cannot limit its memory");
     execve(policy->program, (char *const *)policy->argv.at, (char *const *)policy->environment.at);
     return error_errno(err, "cannot run %s in the sandbox", policy->program);
-}
-
-/* Each string ends with a NUL, and its first letter says what it is. */
-static void pack(struct buf *out, char tag, const char *const *words)
-{
-    for (; words && *words; words++) {
-        buf_printf(out, "%c%s", tag, *words);
-        buf_putc(out, '\0');
-    }
-}
-
-struct str exec_policy_pack(struct arena *arena, const struct exec_policy *policy)
-{
-    struct buf out = { .arena = arena };
-    pack(&out, 'p', WORDS(policy->program));
-    pack(&out, 'd', WORDS(policy->cwd));
-    pack(&out, 'f', WORDS(policy->filter.may_fork ? "" : NULL));
-    pack(&out, 'm', WORDS(str_format(arena, "%zu", policy->memory)));
-    pack(&out, 'a', policy->argv.at);
-    pack(&out, 'e', policy->environment.at);
-    pack(&out, 'w', policy->writable.at);
-    pack(&out, 's', policy->sockets.at);
-    return buf_str(&out);
-}
-
-struct exec_policy exec_policy_unpack(struct arena *arena, struct str packed)
-{
-    struct exec_policy policy = { .program = "", .cwd = "", .filter.in_namespaces = true };
-    strv_add(arena, &policy.readable, "/");
-    for (struct str entry; str_next(&packed, '\0', &entry) && entry.len;) {
-        const char *value = entry.ptr + 1;
-        switch (entry.ptr[0]) {
-        case 'p':
-            policy.program = value;
-            break;
-        case 'd':
-            policy.cwd = value;
-            break;
-        case 'f':
-            policy.filter.may_fork = true;
-            break;
-        case 'm':
-            policy.memory = strtoul(value, NULL, 10);
-            break;
-        case 'a':
-            strv_add(arena, &policy.argv, value);
-            break;
-        case 'e':
-            strv_add(arena, &policy.environment, value);
-            break;
-        case 'w':
-            strv_add(arena, &policy.writable, value);
-            break;
-        default:
-            strv_add(arena, &policy.sockets, value);
-        }
-    }
-    return policy;
 }

@@ -1,22 +1,24 @@
-/* exec_policy.h: the last step before a subject's first instruction: Landlock, seccomp, limits,
+/* exec_policy.h: the last steps before a subject's first instruction: Landlock, seccomp, limits and
  * exec. */
 #pragma once
 
-#include "base/str.h"
-#include "trusted/sandbox/linux/filter.h"
+#include "core/message/msg.h"
+#include "trusted/sandbox/linux/landlock.h"
+#include "trusted/sandbox/sandbox.h"
 
 struct exec_policy {
     const char *program, *cwd;
     struct strv argv, environment;
-    struct strv readable, writable, sockets;
-    struct strv ports; /* for an installer with no namespaces */
-    size_t memory;     /* the most that one process may allocate, or 0 */
-    struct filter_rules filter;
+    struct landlock_rules landlock;
+    size_t memory;
+    bool may_fork;
+    bool in_namespaces; /* else Landlock and the filter have to stand in for them */
 };
 
-/* Returns only if it fails. */
-int exec_policy_enter(const struct exec_policy *policy, struct error *err);
-
 /* To carry a policy through bubblewrap, whose own arguments anyone can read. */
-struct str exec_policy_pack(struct arena *arena, const struct exec_policy *policy);
-struct exec_policy exec_policy_unpack(struct arena *arena, struct str packed);
+extern const struct shape exec_policy_shape;
+
+struct exec_policy exec_policy_of(const struct sandbox_plan *plan, bool in_namespaces);
+
+/* A reaper_exec, whose context is a struct exec_policy. */
+int exec_policy_enter(const void *context, struct error *err);

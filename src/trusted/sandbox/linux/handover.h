@@ -1,12 +1,13 @@
-/* handover.h: what our own processes pass each other as they start: descriptors, and failures. */
+/* GOING: use base/file.h and trusted/sandbox/child.h */
 #pragma once
 
 #include <sys/socket.h>
 
 #include "base/file.h"
+#include "trusted/sandbox/child.h"
 
-/* Ends a child that could not start, and tells its parent why on the pipe `report`. */
-_Noreturn void handover_fail(int report, const struct error *err);
-
-/* Waits until the child has done that, or has closed the pipe. Returns whether `err` is set. */
-bool handover_failure(int report, struct error *err);
+#define handover_pair fd_socket_pair
+#define handover_send fd_send
+#define handover_receive fd_receive
+#define handover_fail child_fail
+#define handover_failure child_failed

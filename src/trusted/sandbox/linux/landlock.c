@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -29,6 +30,10 @@ enum { SCOPE_ABSTRACT_SOCKET = 1, SCOPE_SIGNAL = 2 };
 enum { RULE_PATH = 1, RULE_PORT = 2 };
 enum { ASK_VERSION = 1 };
 
+#define TO_READ (FS_EXECUTE | FS_READ_FILE | FS_READ_DIR)
+#define TO_WRITE (~(uint64_t)(FS_MAKE_CHAR | FS_MAKE_BLOCK | FS_RESOLVE_UNIX))
+#define TO_CONNECT (FS_RESOLVE_UNIX | FS_READ_FILE)
+
 int landlock_abi(void)
 {
     long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, ASK_VERSION);
@@ -43,7 +48,7 @@ int ruleset_open(struct ruleset *rules, bool limit_tcp, struct error *err)
     } handled = {
         .fs = (uint64_t)((FS_REFER - 1) | (abi >= LANDLOCK_REFER ? FS_REFER : 0) |
                          (abi >= LANDLOCK_TRUNCATE ? FS_TRUNCATE : 0) |
-                         (abi >= 5 ? FS_IOCTL_DEV : 0) |
+                         (abi >= LANDLOCK_IOCTL ? FS_IOCTL_DEV : 0) |
                          (abi >= LANDLOCK_UNIX ? FS_RESOLVE_UNIX : 0)),
         .net = limit_tcp && abi >= LANDLOCK_TCP ? NET_BIND_TCP | NET_CONNECT_TCP : 0,
         .scoped = abi >= LANDLOCK_SCOPES ? SCOPE_ABSTRACT_SOCKET | SCOPE_SIGNAL : 0,
@@ -53,14 +58,9 @@ int ruleset_open(struct ruleset *rules, bool limit_tcp, struct error *err)
     return rules->fd < 0 ? error_errno(err, "cannot make a Landlock ruleset") : 0;
 }
 
-int ruleset_allow(struct ruleset *rules, const char *path, enum landlock_access access,
-                  struct error *err)
+int ruleset_allow(struct ruleset *rules, const char *path, uint64_t rights, struct error *err)
 {
-    static const uint64_t rights[] = {
-        [LANDLOCK_READ] = FS_EXECUTE | FS_READ_FILE | FS_READ_DIR,
-        [LANDLOCK_WRITE] = ~(uint64_t)(FS_MAKE_CHAR | FS_MAKE_BLOCK | FS_RESOLVE_UNIX),
-        [LANDLOCK_SOCKET] = FS_RESOLVE_UNIX | FS_READ_FILE,
-    };
+    rights = rights ? rights : TO_READ; /* GOING */
     AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
     struct stat st;
     if (fd < 0 && (errno == ENOENT || errno == EACCES))
@@ -70,18 +70,9 @@ int ruleset_allow(struct ruleset *rules, const char *path, enum landlock_access 
     struct __attribute__((packed)) {
         uint64_t allowed;
         int32_t fd;
-    } rule = { rights[access] & rules->handled & (S_ISDIR(st.st_mode) ? UINT64_MAX : FS_OF_FILES),
-               fd };
+    } rule = { rights & rules->handled & (S_ISDIR(st.st_mode) ? UINT64_MAX : FS_OF_FILES), fd };
     if (syscall(SYS_landlock_add_rule, rules->fd, RULE_PATH, &rule, 0) < 0)
         return error_errno(err, "cannot make a Landlock rule for %s", path);
-    return 0;
-}
-
-int ruleset_allow_port(struct ruleset *rules, uint16_t port, struct error *err)
-{
-    uint64_t rule[] = { NET_CONNECT_TCP, port };
-    if (syscall(SYS_landlock_add_rule, rules->fd, RULE_PORT, rule, 0) < 0)
-        return error_errno(err, "cannot make a Landlock rule for port %u", port);
     return 0;
 }
 
@@ -91,4 +82,33 @@ int ruleset_enforce(struct ruleset *rules, struct error *err)
         syscall(SYS_landlock_restrict_self, rules->fd, 0) < 0)
         return error_errno(err, "cannot enforce Landlock");
     return 0;
+}
+
+static int allow_all(struct ruleset *set, const struct strv *paths, uint64_t rights,
+                     struct error *err)
+{
+    EACH(path, *paths)
+        if (ruleset_allow(set, *path, rights, err) < 0)
+            return -1;
+    return 0;
+}
+
+int landlock_enforce(const struct landlock_rules *rules, struct error *err)
+{
+    struct ruleset set;
+    if (ruleset_open(&set, rules->limits_tcp, err) < 0)
+        return -1;
+    AUTO_CLOSE int fd = set.fd;
+    if (allow_all(&set, &rules->readable, TO_READ, err) < 0)
+        return -1;
+    if (allow_all(&set, &rules->writable, TO_WRITE, err) < 0)
+        return -1;
+    if (allow_all(&set, &rules->sockets, TO_CONNECT, err) < 0)
+        return -1;
+    EACH(port, rules->ports) {
+        uint64_t rule[] = { NET_CONNECT_TCP, (uint16_t)strtoul(*port, NULL, 10) };
+        if (syscall(SYS_landlock_add_rule, fd, RULE_PORT, rule, 0) < 0)
+            return error_errno(err, "cannot make a Landlock rule for port %s", *port);
+    }
+    return ruleset_enforce(&set, err);
 }

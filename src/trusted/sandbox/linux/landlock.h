@@ -1,14 +1,15 @@
-/* landlock.h: a Landlock ruleset that denies all that the running kernel can, until told otherwise.
- */
+/* landlock.h: denying all that the running kernel's Landlock can, but for what is listed. */
 #pragma once
 
 #include "base/error.h"
+#include "base/str.h"
 
 /* The ABI versions that brought what we use. */
 enum {
     LANDLOCK_REFER = 2,
     LANDLOCK_TRUNCATE = 3,
     LANDLOCK_TCP = 4,
+    LANDLOCK_IOCTL = 5,
     LANDLOCK_SCOPES = 6, /* signals and abstract sockets */
     LANDLOCK_UNIX = 9,   /* sockets with a path */
 };
@@ -16,24 +17,25 @@ enum {
 /* 0 if the kernel has no Landlock. */
 int landlock_abi(void);
 
-enum landlock_access {
-    LANDLOCK_READ, /* and execute */
-    LANDLOCK_WRITE,
-    LANDLOCK_SOCKET, /* connect to it, though it was made outside */
+/* A path that does not exist is skipped. */
+struct landlock_rules {
+    struct strv readable; /* and executable */
+    struct strv writable;
+    struct strv sockets; /* may be connected to, though they were made outside */
+    bool limits_tcp;     /* to connections to `ports` */
+    struct strv ports;
 };
 
+/* Binds only the calling thread and its descendants, so call it before there are other threads. */
+MUST_USE int landlock_enforce(const struct landlock_rules *rules, struct error *err);
+
+/* GOING: use landlock_enforce */
+enum landlock_access { LANDLOCK_READ };
 struct ruleset {
-    int fd; /* the caller closes it */
+    int fd;
     uint64_t handled;
 };
-
-/* With `limit_tcp`, connections go only to the ports that are allowed below. */
 MUST_USE int ruleset_open(struct ruleset *rules, bool limit_tcp, struct error *err);
-
-/* A path that does not exist is skipped. */
-MUST_USE int ruleset_allow(struct ruleset *rules, const char *path, enum landlock_access access,
+MUST_USE int ruleset_allow(struct ruleset *rules, const char *path, uint64_t rights,
                            struct error *err);
-MUST_USE int ruleset_allow_port(struct ruleset *rules, uint16_t port, struct error *err);
-
-/* Binds only the calling thread and its descendants, so call it before there are others. */
 MUST_USE int ruleset_enforce(struct ruleset *rules, struct error *err);

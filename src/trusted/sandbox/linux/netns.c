@@ -1,17 +1,14 @@
-#include "trusted/sandbox/linux/netns.h"
-
+/* Sockets that live in a sandbox's network, and are held outside it. */
 #include <arpa/inet.h>
 #include <errno.h>
 #include <linux/nsfs.h>
 #include <linux/rtnetlink.h>
 #include <sched.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "trusted/sandbox/linux/handover.h"
-#include "trusted/worker/confine.h"
+#include "trusted/sandbox/linux/namespaces.h"
 
 #define LOOPBACK_INDEX 1 /* in every namespace */
 
@@ -72,7 +69,7 @@ static int add_address(const union socket_address *address, struct error *err)
     return 0;
 }
 
-static int open_socket(struct netns_socket *wanted, struct error *err)
+static int open_socket(struct sandbox_socket *wanted, struct error *err)
 {
     const int on = 1;
     int family = wanted->address.any.sa_family;
@@ -89,7 +86,7 @@ static int open_socket(struct netns_socket *wanted, struct error *err)
     return 0;
 }
 
-static int help(int network, struct netns_plan *plan, int channel, struct error *err)
+static int bind_inside(int network, struct sandbox_network *plan, int channel, struct error *err)
 {
     if (join(network, err) < 0)
         return -1;
@@ -105,44 +102,40 @@ static int help(int network, struct netns_plan *plan, int channel, struct error 
     return 0;
 }
 
-int netns_bind(int network, struct netns_plan *plan, struct error *err)
+int netns_bind(int network, struct sandbox_network *plan, struct error *err)
 {
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
-    AUTO_CLOSE int hear = -1;
-    AUTO_CLOSE int tell = -1;
+    AUTO_CLOSE int failure = -1;
+    AUTO_CLOSE int report = -1;
     EACH(wanted, plan->sockets)
         wanted->fd = -1;
-    if (fd_socket_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0 || fd_pipe(&hear, &tell, err) < 0)
+    if (fd_socket_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0)
+        return -1;
+    if (fd_pipe(&failure, &report, err) < 0)
         return -1;
 
     /* There is no way back out of a user namespace, so another process goes in. */
-    pid_t helper = confine_fork(err);
+    pid_t helper = child_fork(err);
     if (helper < 0)
         return -1;
     if (helper == 0) {
         fd_close(&ours);
-        if (help(network, plan, theirs, err) < 0)
-            handover_fail(tell, err);
+        if (bind_inside(network, plan, theirs, err) < 0)
+            child_fail(report, err);
         _exit(0);
     }
     fd_close(&theirs);
-    fd_close(&tell);
+    fd_close(&report);
     int status = 0;
     EACH(wanted, plan->sockets)
         if (status == 0 && fd_receive(ours, &wanted->fd, 1) < 0)
-            status = error_set(err, "cannot take over the sandbox's sockets");
+            status = -1;
     fd_close(&ours);
+    if (status < 0 && !child_failed(failure, err))
+        error_set(err, "cannot take over the sandbox's sockets");
+    os_wait(helper, NULL);
     if (status < 0)
-        handover_failure(hear, err); /* which may know better */
-    TEMP_FAILURE_RETRY(waitpid(helper, NULL, 0));
-    if (status < 0)
-        netns_close(plan);
+        sandbox_network_close(plan);
     return status;
-}
-
-void netns_close(struct netns_plan *plan)
-{
-    EACH(wanted, plan->sockets)
-        fd_close(&wanted->fd);
 }

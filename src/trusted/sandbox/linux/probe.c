@@ -1,5 +1,4 @@
-#include "trusted/sandbox/linux/probe.h"
-
+/* The probe: see host.h. */
 #include <errno.h>
 #include <fcntl.h>
 #include <netdb.h>
@@ -12,8 +11,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "trusted/worker/confine.h"
-#include "trusted/worker/confine_network.h"
+#include "trusted/sandbox/confine.h"
+#include "trusted/sandbox/host.h"
 
 #define ECHO_TIMEOUT 5000
 
@@ -44,7 +43,7 @@ static int try_variable(const char *name)
 }
 
 /* Only an echo counts: connect() succeeds for any datagram, and at a relay that leads nowhere. */
-static int hear_echo(int type, const struct sockaddr *address, socklen_t size)
+static int await_echo(int type, const struct sockaddr *address, socklen_t size)
 {
     char byte;
     AUTO_CLOSE int fd = socket(address->sa_family, type | SOCK_CLOEXEC, 0);
@@ -60,7 +59,7 @@ static int try_loopback(int type, const char *port)
     struct sockaddr_in address = { .sin_family = AF_INET,
                                    .sin_port = htons((uint16_t)strtoul(port, NULL, 10)),
                                    .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-    return hear_echo(type, (struct sockaddr *)&address, sizeof(address));
+    return await_echo(type, (struct sockaddr *)&address, sizeof(address));
 }
 
 static int try_tcp(const char *port)
@@ -79,7 +78,7 @@ static int try_unix(const char *path)
     if (strlen(path) >= sizeof(address.sun_path))
         return fail_with(ENAMETOOLONG);
     memcpy(address.sun_path, path, strlen(path) + 1);
-    return hear_echo(SOCK_STREAM, (struct sockaddr *)&address, sizeof(address));
+    return await_echo(SOCK_STREAM, (struct sockaddr *)&address, sizeof(address));
 }
 
 static int try_lookup(const char *name)
@@ -160,9 +159,9 @@ void probe_main(char **argv)
     struct error err;
     if (!argv[1] || !argv[2])
         finish(PROBE_UNSURE, "the probe needs an attempt and a target");
-    struct str role = str_of(argv[3]);
-    if ((str_is(role, "gateway") && confine_to_descriptors(NULL, 0, &err) < 0) ||
-        (str_is(role, "egress") && confine_to_network(NULL, 0, &err) < 0))
+    bool is_egress = str_is(str_of(argv[3]), "egress");
+    if (argv[3] &&
+        confine_self(is_egress ? CONFINE_NETWORK : CONFINE_DESCRIPTORS, NULL, 0, &err) < 0)
         finish(PROBE_UNSURE, err.text);
     for (size_t i = 0; i < COUNT_OF(attempts); i++) {
         if (strcmp(argv[1], attempts[i].name) != 0)

@@ -1,20 +1,83 @@
-#include "trusted/sandbox/linux/reaper.h"
-
+/* The reaper: see child.h. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "trusted/sandbox/linux/handover.h"
-#include "trusted/sandbox/linux/usage.h"
-#include "trusted/worker/confine.h"
+#include "base/os/os.h"
+#include "trusted/sandbox/child.h"
+
+struct kinship {
+    pid_t pid, parent;
+};
+
+typedef VEC(struct kinship) process_table;
+
+/* Empty for a process that has gone. */
+static const char *proc_file(struct arena *arena, pid_t pid, const char *name)
+{
+    struct str text;
+    struct error ignored;
+    const char *path = str_format(arena, "/proc/%d/%s", pid, name);
+    return file_read(arena, path, MIB, &text, &ignored) < 0 ? "" : text.ptr;
+}
+
+static process_table all_processes(struct arena *arena)
+{
+    process_table table = { 0 };
+    struct strv names;
+    struct error ignored;
+    if (dir_list(arena, "/proc", &names, &ignored) < 0)
+        return table;
+    EACH(name, names) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        pid_t pid = (pid_t)strtol(*name, NULL, 10);
+        /* "PID (NAME) STATE PARENT", where the name may hold anything. */
+        const char *rest = pid > 0 ? strrchr(proc_file(&scratch, pid, "stat"), ')') : NULL;
+        if (rest)
+            VEC_ADD(arena, &table,
+                    { pid, (pid_t)strtol(str_from(str_of(rest), strlen(") S ")).ptr, NULL, 10) });
+    }
+    return table;
+}
+
+/* Shared memory counts, since RLIMIT_DATA does not see it. Mapped files do not. */
+static size_t memory_of(pid_t pid)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *status = proc_file(&scratch, pid, "status");
+    size_t bytes = 0;
+    for (const char *const *key = WORDS("\nRssAnon:", "\nRssShmem:"); *key; key++) {
+        const char *at = strstr(status, *key);
+        bytes += at ? strtoul(at + strlen(*key), NULL, 10) * KIB : 0;
+    }
+    return bytes;
+}
+
+struct tree_usage reaper_usage(const struct reaper *reaper)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    process_table tasks = all_processes(&scratch);
+    VEC(pid_t) found = { 0 };
+    struct tree_usage usage = { 0 };
+    VEC_ADD(&scratch, &found, reaper->pid);
+    for (size_t i = 0; i < found.len && found.len <= tasks.len; i++) {
+        EACH(task, tasks) {
+            if (task->parent != found.at[i])
+                continue;
+            usage.memory += memory_of(task->pid);
+            usage.processes++;
+            VEC_ADD(&scratch, &found, task->pid);
+        }
+    }
+    return usage;
+}
 
 static int prepare_child(const int stdio[3], struct error *err)
 {
@@ -27,7 +90,7 @@ static int prepare_child(const int stdio[3], struct error *err)
     for (int fd = 0; fd < 3; fd++)
         if (dup2(stdio[fd], fd) < 0)
             return error_errno(err, "cannot pass on descriptor %d", fd);
-    if (close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) < 0)
+    if (os_close_on_exec_from(3) < 0)
         return error_errno(err, "cannot close inherited descriptors (Linux 5.11 is needed)");
     return 0;
 }
@@ -36,13 +99,10 @@ static int prepare_child(const int stdio[3], struct error *err)
 static void kill_children(void)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct strv names;
-    struct error ignored;
-    if (dir_list(&scratch, "/proc", &names, &ignored) == 0)
-        EACH(name, names)
-            if (**name >= '1' && **name <= '9' &&
-                usage_parent_of((pid_t)strtol(*name, NULL, 10)) == getpid())
-                kill((pid_t)strtol(*name, NULL, 10), SIGKILL);
+    process_table tasks = all_processes(&scratch);
+    EACH(task, tasks)
+        if (task->parent == getpid())
+            kill(task->pid, SIGKILL);
 }
 
 /* Each death hands us that process's children, so this goes on until there are none. */
@@ -78,9 +138,8 @@ static void watch(pid_t child, int lifeline, int signals)
 {
     struct pollfd fds[] = { { lifeline, POLLIN, 0 }, { signals, POLLIN, 0 } };
     while (!child_has_ended(child) && (poll(fds, COUNT_OF(fds), -1) >= 0 || errno == EINTR)) {
-        struct signalfd_siginfo info;
         char order;
-        if (fds[1].revents && (read(signals, &info, sizeof(info)) < 0 || info.ssi_signo != SIGCHLD))
+        if (fds[1].revents && os_signals_read(signals) != SIGCHLD)
             return;
         if (fds[0].revents && read(lifeline, &order, 1) != 1)
             return;
@@ -89,28 +148,29 @@ static void watch(pid_t child, int lifeline, int signals)
     }
 }
 
-static _Noreturn void keep(const int stdio[3], reaper_exec *exec, const void *context, int lifeline,
-                           int report)
+static _Noreturn void become_reaper(const int stdio[3], reaper_exec *exec, const void *context,
+                                    int lifeline, int report)
 {
     struct error err;
     sigset_t set;
+    os_name_process("pinlatch-reaper");
     sigemptyset(&set);
     sigaddset(&set, SIGCHLD);
     sigaddset(&set, SIGTERM);
     sigaddset(&set, SIGINT);
     sigaddset(&set, SIGHUP);
-    int signals = sigprocmask(SIG_BLOCK, &set, NULL) < 0 ? -1 : signalfd(-1, &set, SFD_CLOEXEC);
+    int signals = sigprocmask(SIG_BLOCK, &set, NULL) < 0 ? -1 : os_signals_open(&set);
     if (signals < 0 || setsid() < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0) {
         error_errno(&err, "cannot watch over a child");
-        handover_fail(report, &err);
+        child_fail(report, &err);
     }
-    pid_t child = confine_fork(&err);
+    pid_t child = child_fork(&err);
     if (child == 0 && prepare_child(stdio, &err) == 0)
         exec(context, &err);
     if (child <= 0)
-        handover_fail(report, &err);
+        child_fail(report, &err);
 
-    confine_close_others((int[]){ lifeline, signals }, 2);
+    fd_close_others((int[]){ lifeline, signals }, 2);
     watch(child, lifeline, signals);
     int status = kill_tree(child);
     send(lifeline, &status, sizeof(status), MSG_NOSIGNAL);
@@ -122,21 +182,23 @@ int reaper_start(struct reaper *reaper, const int stdio[3], reaper_exec *exec, c
 {
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
-    AUTO_CLOSE int hear = -1;
-    AUTO_CLOSE int tell = -1;
+    AUTO_CLOSE int failure = -1;
+    AUTO_CLOSE int report = -1;
     *reaper = (struct reaper)REAPER_NONE;
-    if (fd_socket_pair(SOCK_STREAM, &ours, &theirs, err) < 0 || fd_pipe(&hear, &tell, err) < 0)
+    if (fd_socket_pair(SOCK_STREAM, &ours, &theirs, err) < 0)
+        return -1;
+    if (fd_pipe(&failure, &report, err) < 0)
         return -1;
 
     pid_t pid = fork();
     if (pid < 0)
         return error_errno(err, "cannot start a process");
     if (pid == 0)
-        keep(stdio, exec, context, theirs, tell);
+        become_reaper(stdio, exec, context, theirs, report);
     *reaper = (struct reaper){ .pid = pid, .lifeline = fd_take(&ours) };
-    fd_close(&tell);
+    fd_close(&report);
     fd_close(&theirs);
-    if (!handover_failure(hear, err))
+    if (!child_failed(failure, err))
         return 0;
     reaper_kill(reaper);
     return -1;

@@ -1,3 +1,4 @@
 unit_sources += files(
-  'linux/calls.c',
+  'linux/confine.c',
+  'linux/filter.c',
 )

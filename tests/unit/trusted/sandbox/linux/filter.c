@@ -1,14 +1,13 @@
 #include "unit.h"
 
 #include <errno.h>
-#include <seccomp.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "trusted/sandbox/linux/calls.h"
-#include "trusted/worker/confine.h"
+#include "trusted/sandbox/child.h"
+#include "trusted/sandbox/linux/filter.h"
 
 enum { IN_FORCE, REFUSED, BROKEN };
 
@@ -16,10 +15,10 @@ enum { IN_FORCE, REFUSED, BROKEN };
 static int deny_a_call(int complaint)
 {
     struct itimerval timer;
-    void *filter = calls_begin(SCMP_ACT_ALLOW);
-    int status = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(getppid), 0);
+    struct filter f = filter_begin(SCMP_ACT_ALLOW);
+    filter_add_all(&f, SCMP_ACT_ERRNO(EPERM), WORDS("getppid"));
     errno = complaint;
-    if (calls_enforce(filter, status) < 0)
+    if (filter_enforce(&f) < 0)
         return errno == ENOMEM ? REFUSED : BROKEN;
     if (getitimer(ITIMER_VIRTUAL, &timer) < 0 || timerisset(&timer.it_value))
         return BROKEN;
@@ -29,7 +28,7 @@ static int deny_a_call(int complaint)
 static int outcome(int complaint)
 {
     int status;
-    pid_t pid = confine_fork(&err);
+    pid_t pid = child_fork(&err);
     if (pid == 0)
         syscall(SYS_exit_group, deny_a_call(complaint));
     assert_int_equal(waitpid(pid, &status, 0), pid);

@@ -1,13 +1,23 @@
-/* reaper.h: a child whose whole tree of processes dies with us, even if we get SIGKILL.
- *
- * The reaper stands between us and the child, in a session of its own. It adopts whatever the tree
- * orphans, and kills it all when the child ends or when our end of the lifeline closes. */
+/* child.h: processes that we fork, which die with us even if we get SIGKILL. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/error.h"
 
+/* For a child that starts no others. Returns its id, 0 in the child, or -1. */
+MUST_USE pid_t child_fork(struct error *err);
+
+/* Ends a child that could not start, and tells its parent why on the pipe `report`. Allocates
+ * nothing, since the child may already be under its program's limit on memory. */
+_Noreturn void child_fail(int report, const struct error *err);
+
+/* Waits until the child has done that, or has closed the pipe. Returns whether `err` is set. */
+bool child_failed(int report, struct error *err);
+
+/* For a whole tree of processes, a reaper stands between us and the child, in a session of its own.
+ * It adopts whatever the tree orphans, and kills it all when the child ends or when our end of the
+ * lifeline closes. */
 struct reaper {
     pid_t pid;
     int lifeline; /* readable once the tree is gone */
@@ -36,3 +46,11 @@ void reaper_terminate(struct reaper *reaper);
 
 /* Kills what is left, and waits until it is gone. Safe to call twice. */
 void reaper_kill(struct reaper *reaper);
+
+/* What the tree holds. Resource limits would count only one process, or would not bind root. */
+struct tree_usage {
+    size_t processes;
+    size_t memory; /* resident bytes that are no file's */
+};
+
+struct tree_usage reaper_usage(const struct reaper *reaper);

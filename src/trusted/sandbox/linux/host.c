@@ -1,47 +1,34 @@
-#include "app/doctor/remedies.h"
+#include "trusted/sandbox/host.h"
 
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "trusted/sandbox/linux/landlock.h"
+#include "trusted/sandbox/linux/namespaces.h"
 
 struct adviser {
     struct arena *arena;
-    struct diagnosis *diagnosis;
+    struct sandbox_host *host;
     const char *sudo; /* what goes before a command that needs root */
 };
 
 static void advise(struct adviser *a, const char *id, const char *advice)
 {
-    VEC_ADD(a->arena, &a->diagnosis->remedies, { .id = id, .advice = advice });
+    VEC_ADD(a->arena, &a->host->remedies, { .id = id, .advice = advice });
 }
 
 /* Adds a command to the latest advice. */
 static PRINTF_LIKE(2, 3) void command(struct adviser *a, const char *format, ...)
 {
-    struct remedy *remedy = &a->diagnosis->remedies.at[a->diagnosis->remedies.len - 1];
+    struct remedy *remedy = &a->host->remedies.at[a->host->remedies.len - 1];
     struct buf text = { .arena = a->arena };
     va_list args;
     va_start(args, format);
     buf_vprintf(&text, format, args);
     va_end(args);
     strv_add(a->arena, &remedy->commands, buf_str(&text).ptr);
-}
-
-static void refuses(struct adviser *a, const char *what)
-{
-    strv_add(a->arena, &a->diagnosis->refused, what);
-}
-
-static const char *shell_word(struct arena *arena, const char *word)
-{
-    struct buf quoted = { .arena = arena };
-    if (str_only(str_of(word), ALPHANUMERIC "/._-+"))
-        return word;
-    for (; *word; word++)
-        buf_add(&quoted, *word == '\'' ? STR("'\\''") : (struct str){ word, 1 });
-    return str_format(arena, "'%s'", buf_str(&quoted).ptr);
 }
 
 /* Empty if it cannot be read. */
@@ -52,20 +39,15 @@ static struct str contents(struct arena *arena, const char *path)
     return file_read(arena, path, 16 * MIB, &text, &ignored) < 0 ? STR("") : str_trim(text);
 }
 
-static bool obstacle_mentions(const struct adviser *a, const char *words)
-{
-    return strstr(a->diagnosis->obstacle, words);
-}
-
 static void mend_bubblewrap(struct adviser *a)
 {
     static const char *const managers[][2] = {
         { "apt-get", "install" }, { "dnf", "install" }, { "zypper", "install" },
         { "pacman", "-S" },       { "apk", "add -u" },
     };
-    if (!a->diagnosis->bubblewrap.path)
+    if (!a->host->bubblewrap)
         advise(a, "install-bubblewrap", "Install bubblewrap.");
-    else if (obstacle_mentions(a, "Unknown option"))
+    else if (strstr(a->host->obstacle, "Unknown option")) /* bubblewrap has no status for this */
         advise(a, "upgrade-bubblewrap",
                "Upgrade bubblewrap to 0.10 or later, or to your distribution's latest update. "
                "pinlatch needs its --bind-fd and --disable-userns.");
@@ -85,13 +67,15 @@ static void mend_apparmor(struct adviser *a)
     struct error ignored;
     if (!str_is(contents(a->arena, "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"), "1"))
         return;
-    if (path_resolve(a->arena, "/proc/self/exe", &self, &ignored) < 0)
+    if (path_resolve(a->arena, os_self, &self, &ignored) < 0)
         self = "pinlatch";
+    struct buf quoted = { .arena = a->arena };
+    text_shell_quote(&quoted, self);
     advise(a, "apparmor",
            "AppArmor keeps user namespaces from programs that have no profile, as on Ubuntu 24.04. "
            "Give pinlatch one.");
     command(a, "%s doctor --apparmor-profile | %stee /etc/apparmor.d/pinlatch",
-            shell_word(a->arena, self), a->sudo);
+            buf_str(&quoted).ptr, a->sudo);
     command(a, "%sapparmor_parser -r /etc/apparmor.d/pinlatch", a->sudo);
 }
 
@@ -119,7 +103,7 @@ static void mend_sysctls(struct adviser *a)
         command(a, "%ssysctl -p /etc/sysctl.d/99-pinlatch.conf", a->sudo);
 }
 
-/* The kernel mounts no new /proc for one who cannot see the whole of the old. */
+/* The kernel mounts no new /proc for a process that cannot see the whole of the old /proc. */
 static bool is_proc_masked(struct arena *arena)
 {
     for (struct str rest = contents(arena, "/proc/self/mounts"), line;
@@ -150,72 +134,85 @@ static void mend_container(struct adviser *a)
 
 static void mend_namespaces(struct adviser *a)
 {
-    size_t before = a->diagnosis->remedies.len;
     mend_bubblewrap(a);
     mend_apparmor(a);
     mend_sysctls(a);
     mend_container(a);
-    if (a->diagnosis->remedies.len == before)
+    if (!a->host->remedies.len)
         advise(a, "namespaces",
                "No setting in sight explains why bubblewrap fails. If pinlatch runs inside another "
                "sandbox or a chroot, run it outside. Otherwise check that the kernel has "
                "CONFIG_USER_NS, and that the limits in /proc/sys/user are not used up.");
 }
 
-static void explain_weaker_mode(struct adviser *a)
+struct sandbox_host host_examine(struct arena *arena)
 {
-    if (a->diagnosis->mode == SANDBOX_NONE) {
-        refuses(a, "every server that is to run in a sandbox");
-        advise(a, "landlock",
+    struct sandbox_host host = { .backend = &namespaces_backend,
+                                 .summary = namespaces_backend.title,
+                                 .landlock_abi = landlock_abi(),
+                                 .bubblewrap = bubblewrap_find(arena) };
+    struct adviser a = { arena, &host, geteuid() == 0 ? "" : "sudo " };
+    struct error obstacle;
+    if (host.backend->probe(&obstacle) == 0)
+        return host;
+    host.obstacle = str_dup(arena, str_of(obstacle.text));
+    do
+        host.backend = backend_after(host.backend);
+    while (host.backend->probe && host.backend->probe(&obstacle) < 0);
+    host.summary =
+        str_format(arena, "%s, for want of %s: ", host.backend->title, host.backend->wanting);
+
+    mend_namespaces(&a);
+    if (host.backend->confines) {
+        strv_add_all(arena, &host.refused,
+                     WORDS("servers that have a --net grant",
+                           "a --write grant that holds a guarded name, such as .git",
+                           host.landlock_abi < LANDLOCK_TCP ? "to install npx and uvx packages"
+                                                            : "--install-scripts"));
+    } else {
+        strv_add(arena, &host.refused, "every server that is to run in a sandbox");
+        advise(&a, "landlock",
                "Landlock alone can hold servers that need no network. That takes Linux 6.2 or "
                "later, with landlock among the modules in /sys/kernel/security/lsm (the lsm= boot "
                "option).");
-        return;
     }
-    refuses(a, "servers that have a --net grant");
-    refuses(a, "a --write grant that holds a guarded name, such as .git");
-    refuses(a, a->diagnosis->landlock_abi < LANDLOCK_TCP ? "to install npx and uvx packages"
-                                                         : "--install-scripts");
+    return host;
 }
 
-static bool any_is_missing(const struct diagnosis *diagnosis)
+/* A profile names its program by a pattern, and root loads it. No path may add to either. */
+static bool is_literal(const char *path)
 {
-    EACH(protection, diagnosis->protections)
-        if (protection->health == HEALTH_MISSING)
-            return true;
-    return false;
+    for (; *path; path++)
+        if ((unsigned char)*path < ' ' || strchr("\"\\*?[]{}^\x7f", *path))
+            return false;
+    return true;
 }
 
-void remedies_for_sandbox(struct arena *arena, struct diagnosis *diagnosis)
+int host_apparmor_profile(struct arena *arena, const char **out, struct error *err)
 {
-    struct adviser a = { arena, diagnosis, geteuid() == 0 ? "" : "sudo " };
-    if (diagnosis->obstacle) {
-        mend_namespaces(&a);
-        explain_weaker_mode(&a);
-        advise(&a, "no-sandbox",
-               "Or let one server run with all of your own reach, on this machine only.");
-        command(&a, "pinlatch approve NAME --local --no-sandbox");
-    } else if (any_is_missing(diagnosis)) {
-        advise(
-            &a, "broken",
-            "The sandbox starts but does not do all that it should, and a launch may not notice. "
-            "Do not rely on it for what is missing above. Reinstall bubblewrap and pinlatch, and "
-            "if that does not help, report this output as a bug.");
-    }
-}
-
-void remedies_for_state(struct arena *arena, struct diagnosis *diagnosis, const char *state,
-                        bool usable, bool exposed)
-{
-    struct adviser a = { arena, diagnosis, "" };
-    if (!usable)
-        refuses(&a, "to approve or serve anything, since it cannot keep its records");
-    if (exposed) {
-        advise(&a, "state-mode", "Make the state private.");
-        command(&a, "chmod 700 %s", shell_word(arena, state));
-    } else {
-        advise(&a, "state-place",
-               "Keep the state in a folder of your own that you can write: set PINLATCH_STATE, or "
-               "pass --state DIR.");
-    }
+    const char *self;
+    if (path_resolve(arena, os_self, &self, err) < 0)
+        return -1;
+    if (!is_literal(self))
+        return error_set(
+            err, "AppArmor would read %s as a pattern; move pinlatch to a plainer path", self);
+    *out = str_format(arena,
+                      "# Lets pinlatch make the user namespaces of its sandbox where AppArmor "
+                      "restricts them, as on\n"
+                      "# Ubuntu 24.04. It confines nothing. bubblewrap inherits it, and so does a "
+                      "server that is run with\n"
+                      "# --no-sandbox; inside the sandbox, seccomp denies further namespaces.\n"
+                      "#\n"
+                      "# Whoever can replace the program named below gets the same permission.\n"
+                      "\n"
+                      "abi <abi/4.0>,\n"
+                      "include <tunables/global>\n"
+                      "\n"
+                      "profile pinlatch \"%s\" flags=(unconfined) {\n"
+                      "  userns,\n"
+                      "\n"
+                      "  include if exists <local/pinlatch>\n"
+                      "}\n",
+                      self);
+    return 0;
 }
