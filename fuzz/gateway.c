@@ -53,37 +53,53 @@ static void approve(struct world *world, unsigned choices)
     world->generation++;
 }
 
-static void answer(struct world *world, struct arena *scratch, const struct packet *request,
-                   struct packet *reply)
+static struct pin_news news_since(const struct world *world, struct arena *scratch, int64_t known)
 {
-    bool is_current = request->head.generation == world->generation;
-    *reply = (struct packet){ .head.generation = request->head.generation };
-    if (request->head.type == ASK_KEEP || request->head.type == ASK_DENIED) {
-        reply->head.invocation = world->invocations & ~1;
+    return (struct pin_news){ world->generation, world->pin_status,
+                              known == world->generation ? STR("")
+                                                         : pin_text(scratch, world->pin) };
+}
+
+static void record(struct world *world, struct arena *scratch, const struct decision_batch *batch,
+                   struct decision_receipt *receipt)
+{
+    receipt->news = news_since(world, scratch, batch->generation);
+    receipt->failure = "the log is full";
+    if (batch->generation != world->generation || world->log_is_full)
         return;
-    }
-    reply->head.generation = world->generation;
-    reply->head.verdict = world->pin_status;
-    if (!is_current)
-        reply->field[FIELD_TEXT] = pin_text(scratch, world->pin);
-    if (request->head.type != ASK_DECISION || !is_current || world->log_is_full)
-        return;
-    reply->head.invocation = ++world->invocations;
-    if (request->head.verdict == VERDICT_ALLOW) {
-        struct item item = packet_item(request);
+    EACH(decision, batch->decisions) {
+        struct item item = { decision->kind, decision->name, .digest = decision->observed };
+        VEC_ADD(scratch, &receipt->invocations, ++world->invocations);
+        if (decision->verdict != VERDICT_ALLOW)
+            continue;
         REQUIRE(world->pin_status == VERDICT_ALLOW);
         REQUIRE(catalog_match(&world->pin->words.catalog, &item));
         world->allowed++;
     }
 }
 
-static int monitor(void *context, struct arena *scratch, const struct packet *request,
-                   struct packet *reply)
+/* Whatever the gateway sends must pass the decoder, and name only calls that were recorded. */
+static int monitor(void *context, struct arena *scratch, struct msg request, struct msg reply)
 {
-    for (; reply; request = request->next, reply = reply->next) {
-        answer(context, scratch, request, reply);
-        reply->next = request->next ? ARENA_NEW(scratch, struct packet) : NULL;
-    }
+    AUTO_ARENA struct arena own = { 0 };
+    struct world *world = context;
+    struct buf wire = { .arena = &own };
+    void *body = arena_alloc(&own, request.shape->size);
+    msg_add(&wire, request);
+    REQUIRE(msg_take(&own, &(struct str){ wire.ptr, wire.len }, (struct msg){ request.shape, body },
+                     &err) == 0);
+    if (request.shape == &pin_query_shape)
+        *(struct pin_news *)reply.body =
+            news_since(world, scratch, ((struct pin_query *)body)->generation);
+    if (request.shape == &decision_batch_shape)
+        record(world, scratch, body, memset(reply.body, 0, reply.shape->size));
+    if (request.shape == &denial_query_shape)
+        ((struct denial_news *)reply.body)->invocation = world->invocations & ~1;
+    if (request.shape == &ending_query_shape)
+        *(struct server_ending *)reply.body =
+            (struct server_ending){ news_since(world, scratch, 0), "it ended" };
+    if (request.shape == &call_result_shape)
+        REQUIRE(((struct call_result *)body)->invocation <= world->invocations);
     return 0;
 }
 
@@ -128,8 +144,8 @@ static void act(struct world *world, struct str line)
     case 'S':
     case 'c':
     case 's':
-        gateway_take_line(g, strchr("Cc", line.ptr[0]) ? FROM_CLIENT : FROM_SERVER,
-                          with_listing_id(g, str_from(line, 1)));
+        gateway_route(g, strchr("Cc", line.ptr[0]) ? FROM_CLIENT : FROM_SERVER,
+                      with_listing_id(g, str_from(line, 1)));
         break;
     case 'P':
         approve(world, line.len > 1 ? (unsigned char)line.ptr[1] : 0);
@@ -148,7 +164,7 @@ static void act(struct world *world, struct str line)
         gateway_lose_server(g, NULL);
         break;
     default:
-        gateway_refresh(g);
+        session_refresh(g);
     }
 }
 
@@ -163,8 +179,8 @@ static void take_lines(struct world *world, struct inbox *in)
             if (str_starts(line, "c") || str_starts(line, "s"))
                 continue;
         } else {
-            gateway_take_oversized(g, in->sniffed.has_method ? FROM_CLIENT : FROM_SERVER,
-                                   &in->sniffed);
+            gateway_reject_oversized(g, in->sniffed.has_method ? FROM_CLIENT : FROM_SERVER,
+                                     &in->sniffed);
         }
         REQUIRE(gateway_advance(g) > g->now);
         drain(world, &g->to_server);
@@ -177,14 +193,13 @@ FUZZ(gateway)
     struct world world = { 0 };
     struct gateway_setup setup = { .name = "notes",
                                    .limits = limits_default(),
-                                   .roots = STR("[{\"uri\":\"file:///notes\"}]"),
-                                   .monitor = monitor,
-                                   .context = &world };
+                                   .roots = STR("[{\"uri\":\"file:///notes\"}]") };
     struct inbox in = { .fd = -1, .data.arena = &in.arena };
     REQUIRE(limits_set(&setup.limits, STR("nesting=32,items=8,pages=4,requests=8"), &err) == 0);
     secrets_add(arena, &setup.secrets, "API_TOKEN", "hunter2hunter2");
     approve(&world, 0);
-    REQUIRE(gateway_init(&world.gateway, &setup, &err) == 0);
+    REQUIRE(gateway_init(&world.gateway, &setup, (struct monitor_link){ monitor, &world }, &err) ==
+            0);
     world.gateway.now = SECONDS;
     for (size_t piece = 1 + input.len % 512; input.len; input = str_from(input, piece)) {
         buf_add(&in.data, str_head(input, piece));
@@ -192,4 +207,28 @@ FUZZ(gateway)
     }
     gateway_free(&world.gateway);
     arena_free(&in.arena);
+}
+
+/* The decoder of typed messages. The first byte chooses the type, and the rest are its fields. What
+ * the decoder accepts has one encoding only. */
+FUZZ(message)
+{
+    static const struct shape *const shapes[] = {
+        &decision_batch_shape,  &decision_receipt_shape, &unapproved_item_shape, &call_result_shape,
+        &refused_message_shape, &gateway_setup_shape,    &skill_run_call_shape,  &error_shape,
+    };
+    if (!input.len)
+        return;
+    const struct shape *shape = shapes[(unsigned char)input.ptr[0] % COUNT_OF(shapes)];
+    struct shape bare = { shape->name, .fields = item_kept_shape.fields };
+    struct msg decoded = { shape, arena_alloc(arena, shape->size) };
+    struct buf sent = { .arena = arena };
+    struct buf again = { .arena = arena };
+    msg_add(&sent, (struct msg){ &bare, NULL });
+    buf_add(&sent, str_from(input, 1));
+    struct str rest = fuzz_exact(buf_str(&sent));
+    if (msg_take(arena, &rest, decoded, &err) < 0)
+        return;
+    msg_add(&again, decoded);
+    REQUIRE(str_equal(buf_str(&again), str_head(buf_str(&sent), sent.len - rest.len)));
 }

@@ -13,6 +13,7 @@ import {
     poison,
     session,
 } from "./support/calendar.js";
+import { LEGACY, MODERN } from "./support/client.js";
 import { assertChained, digestOf, sha256 } from "./support/digest.js";
 import { WHY, assertPasses, assertRefused } from "./support/expect.js";
 import { lines } from "./support/user.js";
@@ -64,6 +65,91 @@ inBothEras((revision) => {
         const [reference] = payloads(user, "reference.pin");
         assert.deepEqual(reference.expected_digest, digestOf(user.pin("calendar")));
     });
+});
+
+/** Closes the session, and returns the number, status and output's digest of each result. */
+async function resultsOf({ user, client }) {
+    await client.close();
+    await user.run(["log", "verify"]);
+    await user.run(["log", "claims"]);
+    return payloads(user, "tool.result").map((result) => [
+        Number(result.invocation_id.split("-").at(-1)),
+        result.status,
+        result.output_digest.value,
+    ]);
+}
+
+const hashOf = (value) => sha256(JSON.stringify(value));
+const SAMPLING = { inputRequests: { a: { method: "sampling/createMessage" } } };
+
+test("a result that is refused is recorded as refused, against its call", async (t) => {
+    const gate = await session(t, MODERN, { limits: "message=64K" });
+    const { user, server, client } = gate;
+    const { result: passed } = await client.call("get_time");
+    const misspelled = { content: [], _meta: { "io.modelcontextprotocol/SERVERINFO": {} } };
+    for (const raw of [SAMPLING, misspelled, '{"a":1,"a":2}', { padding: "x".repeat(1 << 17) }]) {
+        const text = typeof raw === "string" ? raw : JSON.stringify(raw);
+        server.on("tools/call", { raw: `{"jsonrpc":"2.0","id":$ID,"result":${text}}\n` });
+        assert.match(JSON.stringify(await client.call("get_time")), /refused/);
+    }
+    assert.deepEqual(await resultsOf(gate), [
+        [1, "ok", hashOf(passed)],
+        [2, "refused", hashOf(SAMPLING)],
+        [3, "refused", hashOf(misspelled)],
+        [4, "refused", undefined],
+        [5, "refused", undefined],
+    ]);
+    const named = ({ invocation_id, reason }) => [invocation_id, reason];
+    assert.deepEqual(
+        payloads(user, "message.refused").map(named),
+        payloads(user, "tool.result").slice(1).map(named),
+    );
+});
+
+/** Has the server answer `method` with exactly this result. */
+function answer({ server, client }, method, params, result) {
+    server.on(method, { raw: `{"jsonrpc":"2.0","id":$ID,"result":${JSON.stringify(result)}}\n` });
+    return client.request(method, params);
+}
+
+const DONE = { content: [{ type: "text", text: "done" }] };
+const FAILED = { content: [], isError: true };
+
+test("what tasks/result gives is recorded against the call that made the task", async (t) => {
+    const gate = await session(t, LEGACY);
+    const stubs = ["a", "b", "c"].map((taskId) => ({ task: { taskId, status: "working" } }));
+    for (const stub of stubs) await answer(gate, "tools/call", { name: "get_time", task: {} }, stub);
+    await answer(gate, "tasks/get", { taskId: "b" }, { taskId: "b", status: "completed" });
+    assert.deepEqual((await answer(gate, "tasks/result", { taskId: "b" }, DONE)).result, DONE);
+    await answer(gate, "tasks/result", { taskId: "b" }, DONE);
+    await answer(gate, "tasks/result", { taskId: "b" }, FAILED);
+    assert.ok((await answer(gate, "tasks/result", { taskId: "a" }, SAMPLING)).error);
+    await answer(gate, "tasks/cancel", { taskId: "c" }, { taskId: "c", status: "cancelled" });
+    assert.deepEqual(await resultsOf(gate), [
+        ...stubs.map((stub, i) => [i + 1, "task", hashOf(stub)]),
+        [2, "ok", hashOf(DONE)],
+        [2, "error", hashOf(FAILED)],
+        [1, "refused", hashOf(SAMPLING)],
+        [3, "cancelled", undefined],
+    ]);
+});
+
+test("so is a result inside tasks/get or a notification", async (t) => {
+    const gate = await session(t, MODERN);
+    const stubs = ["a", "b"].map((taskId) => ({ resultType: "task", taskId, status: "working" }));
+    for (const stub of stubs) await answer(gate, "tools/call", { name: "get_time" }, stub);
+    const completed = (taskId, result) => ({ taskId, status: "completed", result });
+    await answer(gate, "tasks/get", { taskId: "a" }, { taskId: "a", status: "working" });
+    await answer(gate, "tasks/get", { taskId: "a" }, completed("a", DONE));
+    for (const result of [FAILED, FAILED, DONE])
+        gate.server.send({ method: "notifications/tasks", params: completed("b", result) });
+    const { payload } = await gate.user.recorded("message.refused");
+    assert.equal(payload.reason, "another result for a task that has one");
+    assert.deepEqual(await resultsOf(gate), [
+        ...stubs.map((stub, i) => [i + 1, "task", hashOf(stub)]),
+        [1, "ok", hashOf(DONE)],
+        [2, "error", hashOf(FAILED)],
+    ]);
 });
 
 test("each run is a chain, and the ledger chains their starts and ends", async (t) => {

@@ -1,5 +1,5 @@
 // Each of our processes that reads a peer's bytes is confined before it does, or does not run.
-// tests/unit/sandbox/confine.c has what each confinement denies.
+// The unit tests of confine.c have what each confinement denies.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
@@ -19,7 +19,7 @@ async function assertNeedsSeccomp(user, args, options) {
     assert.match(output, /cannot confine/);
 }
 
-test("in a session, only the monitor and the keeper are not confined", async (t) => {
+test("in a session, only the monitor and the reaper are not confined", async (t) => {
     const { user } = await pinned(t, { flags: ["--net", "api.test"] });
     const client = await connect(user);
     await assertPasses({ client }, "get_time");

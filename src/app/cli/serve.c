@@ -1,6 +1,5 @@
 #include "trusted/monitor/serve.h"
 #include "app/cli/serve_listen.h"
-#include "trusted/monitor/serve_skills.h"
 
 static int find_subject(struct invocation *in, struct subject *subject, struct error *err)
 {

@@ -1,119 +1,25 @@
+#include "confined/gateway/gateway.h"
+
 #include <stdio.h>
 
-#include "confined/gateway/session.h"
+#include "confined/gateway/recheck.h"
+#include "confined/gateway/results.h"
+#include "core/mcp/headers.h"
+#include "core/mcp/notice.h"
 
-#define KEPT_MAX 256 /* unapproved definitions from one listing */
-
-static const struct {
-    enum item_kind kind;
-    const char *method;
-} announcements[] = {
-    { ITEM_TOOL, "notifications/tools/list_changed" },
-    { ITEM_PROMPT, "notifications/prompts/list_changed" },
-    { ITEM_TEMPLATE, "notifications/resources/list_changed" },
-};
-
-/* Whether `other` shows an item that `pin` does not, or shows it otherwise. */
-static bool lacks_any(const struct pin *pin, const struct pin *other, enum item_kind kind)
+int gateway_init(struct gateway *g, const struct gateway_setup *setup, struct monitor_link monitor,
+                 struct error *err)
 {
-    EACH(item, other->words.catalog) {
-        const struct item *same = catalog_match(&pin->words.catalog, item);
-        if (item->kind == kind && (!same || same->quarantined != item->quarantined ||
-                                   settings_bare(&pin->settings, kind, item->name) !=
-                                       settings_bare(&other->settings, kind, item->name)))
-            return true;
-    }
-    return !pin->settings.dev_until != !other->settings.dev_until;
-}
-
-static void announce(struct gateway *g, const char *method, const struct request *subscription)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct json_writer w = message_begin_request(&scratch, STR(""), method);
-    if (subscription) {
-        json_open(&w, "_meta", '{');
-        json_put_raw(&w, META_SUBSCRIPTION, subscription->id.raw);
-        json_close(&w, '}');
-    }
-    outbox_add(&g->to_client, message_end(&w));
-}
-
-static void announce_changes(struct gateway *g, const struct pin *old, const struct pin *new)
-{
-    for (size_t i = 0; i < COUNT_OF(announcements); i++) {
-        enum item_kind kind = announcements[i].kind;
-        if (!lacks_any(old, new, kind) && !lacks_any(new, old, kind))
-            continue;
-        if (g->revision && g->handshake.offers & KIND_BIT(kind))
-            announce(g, announcements[i].method, NULL);
-        EACH_REQUEST(request, g->from_client)
-            if (request->state == REQUEST_SENT && request->subscribed & KIND_BIT(kind))
-                announce(g, announcements[i].method, request);
-    }
-}
-
-static void adopt(struct gateway *g, const struct packet *reply)
-{
-    AUTO_ARENA struct arena arena = { 0 };
-    struct json *document;
-    struct pin *pin;
-    struct error err;
-    g->generation = reply->head.generation;
-    g->pin_status = (enum verdict)reply->head.verdict;
-    if (g->pin_status != VERDICT_ALLOW)
-        return;
-    if (json_read(&arena, str_copy(&arena, reply->field[FIELD_TEXT]), NULL, &document, &err) < 0 ||
-        pin_read(&arena, document, &pin, &err) < 0) {
-        g->pin_status = VERDICT_PIN_NOT_HONOURED;
-        return;
-    }
-    if (g->pin)
-        announce_changes(g, g->pin, pin);
-    struct arena old = g->pin_arena;
-    g->pin_arena = arena;
-    g->pin = pin;
-    arena = old;
-}
-
-struct packet *session_ask(struct gateway *g, struct arena *arena, struct packet *first)
-{
-    struct packet *replies = ARENA_NEW(arena, struct packet);
-    EACH_LINKED(request, first)
-        request->head.generation = g->generation;
-    if (g->setup.monitor(g->setup.context, arena, first, replies) < 0) {
-        g->pin_status = VERDICT_UNDECIDED;
-        *replies = (struct packet){ .field[FIELD_DETAIL] = STR("the monitor has ended") };
-        return replies;
-    }
-    EACH_LINKED(reply, replies)
-        if (!reply->next && reply->head.generation != g->generation)
-            adopt(g, reply);
-    return replies;
-}
-
-void session_tell(struct gateway *g, const struct packet *packet)
-{
-    if (g->setup.monitor(g->setup.context, NULL, packet, NULL) < 0)
-        g->pin_status = VERDICT_UNDECIDED;
-}
-
-void gateway_refresh(struct gateway *g)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    session_ask(g, &scratch, &(struct packet){ .head.type = ASK_PIN });
-}
-
-int gateway_init(struct gateway *g, const struct gateway_setup *setup, struct error *err)
-{
-    *g = (struct gateway){ .setup = *setup, .to_client.fd = -1, .to_server.fd = -1 };
+    *g = (struct gateway){
+        .setup = *setup, .monitor = monitor, .to_client.fd = -1, .to_server.fd = -1
+    };
     if (lister_init(&g->lister, &g->setup.limits, &g->setup.secrets, &g->to_server, err) < 0)
         return -1;
     if (setup->failure) {
-        snprintf(g->ended, sizeof(g->ended), "pinlatch did not start the server: %s",
-                 setup->failure);
+        snprintf(g->ended, sizeof(g->ended), "%s", setup->failure);
         return 0;
     }
-    gateway_refresh(g);
+    session_refresh(g);
     return g->pin ? 0 : error_set(err, "the monitor gave no pin");
 }
 
@@ -127,106 +33,11 @@ void gateway_free(struct gateway *g)
     lister_free(&g->lister);
     arena_free(&g->round.arena);
     arena_free(&g->headers_arena);
+    arena_free(&g->tasks_arena);
     arena_free(&g->handshake_arena);
     arena_free(&g->pin_arena);
     arena_free(&g->to_client.arena);
     arena_free(&g->to_server.arena);
-}
-
-void session_forward(struct gateway *g, struct request *request, struct str line)
-{
-    outbox_add(&g->to_server, line);
-    request->state = REQUEST_SENT;
-    request->sent_after = g->lister.sent;
-    request->message = (struct message){ 0 };
-    request->meta = STR("");
-    arena_free(&request->held);
-}
-
-void session_answer(struct gateway *g, struct request *request, struct str line)
-{
-    outbox_add(&g->to_client, line);
-    call_report(g, request, OUTCOME_LOST, STR(""));
-    if (request->rule.treatment == TREAT_OPEN && !request->modern)
-        g->handshake_until = 0;
-    requests_remove(&g->from_client, request);
-}
-
-void session_fail(struct gateway *g, struct request *request, const char *cause)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    const char *text =
-        str_format(&scratch, "pinlatch: the server \"%s\" failed: %s; run `pinlatch check %s`",
-                   g->setup.name, cause, g->setup.name);
-    session_answer(g, request, message_error(&scratch, request->id.raw, RPC_SERVER_FAILED, text));
-}
-
-void session_refuse(struct gateway *g, struct request *request, const struct decision *decision,
-                    const char *cause)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    const char *text = gate_refusal_text(&scratch, g->pin, decision, cause);
-    if (!request->takes_tool_error) {
-        session_answer(g, request, message_error(&scratch, request->id.raw, RPC_REFUSED, text));
-        return;
-    }
-    /* A model is shown a tool's errors, and often not the protocol's. */
-    struct json_writer w = message_begin_result(&scratch, request->id.raw);
-    if (request->modern)
-        json_put_text(&w, "resultType", "complete");
-    json_open(&w, "content", '[');
-    message_put_text(&w, str_of(text));
-    json_close(&w, ']');
-    json_put_bool(&w, "isError", true);
-    session_answer(g, request, message_end(&w));
-}
-
-void session_set_handshake(struct gateway *g, struct arena *arena, const struct handshake *live,
-                           struct str revision)
-{
-    g->revision = str_dup(arena, revision);
-    g->handshake = *live;
-    arena_free(&g->handshake_arena);
-    g->handshake_arena = *arena;
-    *arena = (struct arena){ 0 };
-    recheck_forget(g);
-}
-
-void session_keep_unapproved(struct gateway *g, const struct catalog *items, bool called)
-{
-    size_t kept = 0;
-    if (g->pin->settings.dev_until)
-        return;
-    EACH(item, *items) {
-        enum item_status pin_status = item_status(g->pin, item);
-        if (pin_status == ITEM_IS_APPROVED || pin_status == ITEM_IS_WITHHELD)
-            continue;
-        if (++kept > KEPT_MAX)
-            return;
-        AUTO_ARENA struct arena scratch = { 0 };
-        struct json_writer w = json_compact(&scratch);
-        item_write(&w, item);
-        session_ask(
-            g, &scratch,
-            &(struct packet){ .head = { .type = ASK_KEEP, .verdict = called, .kind = item->kind },
-                              .field[FIELD_NAME] = item->name,
-                              .field[FIELD_OBSERVED] = digest_to_field(&item->digest),
-                              .field[FIELD_TEXT] = json_written(&w) });
-    }
-}
-
-void gateway_take_line(struct gateway *g, enum sender sender, struct str line)
-{
-    if (sender == FROM_CLIENT)
-        client_line(g, line);
-    else if (!g->ended[0] && !bridge_line(g, line))
-        server_line(g, line);
-}
-
-static const char *how_it_ended(struct gateway *g, struct arena *arena)
-{
-    struct packet *reply = session_ask(g, arena, &(struct packet){ .head.type = ASK_END });
-    return str_format(arena, "%.*s", STR_ARG(reply->field[FIELD_DETAIL]));
 }
 
 void gateway_lose_server(struct gateway *g, const char *why)
@@ -234,10 +45,16 @@ void gateway_lose_server(struct gateway *g, const char *why)
     AUTO_ARENA struct arena scratch = { 0 };
     if (g->ended[0])
         return;
-    why = why ? why : how_it_ended(g, &scratch);
-    snprintf(g->ended, sizeof(g->ended),
-             "pinlatch: the server \"%s\" failed: %s; run `pinlatch check %s`", g->setup.name, why,
-             g->setup.name);
+    if (!why) {
+        struct server_ending ending;
+        why = MONITOR_ENDED;
+        if (session_ask(g, &scratch, MSG_EMPTY(ending_query), MSG(server_ending, &ending))) {
+            session_update_pin(g, &ending.news);
+            why = str_format(&scratch, "%.*s", STR_ARG(str_of(ending.how)));
+        }
+    }
+    snprintf(g->ended, sizeof(g->ended), "the server \"%s\" failed: %s; run `pinlatch check %s`",
+             g->setup.name, why, g->setup.name);
     g->to_server.broken = true;
     EACH_REQUEST(request, g->from_client) {
         if (request->state == REQUEST_CANCELLED)
@@ -245,11 +62,11 @@ void gateway_lose_server(struct gateway *g, const char *why)
         if (request_is_held(request) && request->rule.treatment == TREAT_CALL)
             request->state = REQUEST_DUE;
         else if (g->pin_status == VERDICT_SUPERSEDED)
-            session_fail(g, request, "it was stopped, as its pin was removed or has new grants");
+            request_fail(g, request, "it was stopped, as its pin was removed or has new grants");
         else
-            session_fail(g, request, why);
+            request_fail(g, request, why);
     }
-    calls_settle(g, &(struct call_basis){ .offer = &(struct offer){ 0 }, .cause = why });
+    recheck_refuse_due(g, why);
 }
 
 int64_t gateway_advance(struct gateway *g)
@@ -279,4 +96,533 @@ bool gateway_awaits_answers(const struct gateway *g)
         if (request->state != REQUEST_CANCELLED && request->rule.treatment != TREAT_SUBSCRIBE)
             return true;
     return false;
+}
+
+/* Lines that cannot be read. Whoever waits on such a line is told, if we can guess who that is. */
+
+/* The open request that an unreadable response was meant for, or NULL. */
+static struct request *answered_by(struct gateway *g, enum sender sender,
+                                   const struct sniff *sniffed)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct request_id id;
+    if (!sniffed->has_outcome || sniffed->has_method || !request_id_sniffed(&scratch, sniffed, &id))
+        return NULL;
+    struct request *request =
+        requests_find(sender == FROM_SERVER ? &g->from_client : &g->from_server, &id);
+    return request && request->state == REQUEST_SENT ? request : NULL;
+}
+
+/* Ends the request that the message answers. Returns the error that its sender is owed, if any. */
+static struct str reject_one(struct gateway *g, struct arena *arena, enum sender sender,
+                             const struct sniff *sniffed, int code, const char *why)
+{
+    struct request_id id = { 0 };
+    bool has_id = request_id_sniffed(arena, sniffed, &id);
+    if (!sniffed->has_outcome || sniffed->has_method) {
+        /* A server's log line may well have an id, or a method. A client's line is never noise. */
+        bool is_owed = sender == FROM_SERVER ? has_id && sniffed->has_method
+                                             : sniffed->id_len || !sniffed->has_method;
+        return is_owed ? message_refusal(arena, id.raw, code, why) : STR("");
+    }
+    const char *cause = str_format(arena, "its answer was refused: %s", why);
+    struct request *request = answered_by(g, sender, sniffed);
+    if (sender == FROM_SERVER && has_id && lister_awaits(&g->lister, &id)) {
+        recheck_fail(g, cause);
+    } else if (request && sender == FROM_SERVER) {
+        results_refuse(g, request, STR(""), why);
+    } else if (request) {
+        outbox_add(&g->to_server, message_error(arena, request->id.raw, RPC_REFUSED, cause));
+        requests_remove(&g->from_server, request);
+    }
+    return STR(""); /* a response gets no answer, or two peers could trade errors for ever */
+}
+
+static struct str reject_text(struct gateway *g, struct arena *arena, enum sender sender,
+                              struct str text, int code, const char *why)
+{
+    struct sniff sniffed = { 0 };
+    sniff_add(&sniffed, text);
+    /* Servers log what they are sent. To answer such a line would have them log the answer, which
+     * would pass for a broken response to the client's request of the same id. */
+    bool is_log_line = sender == FROM_SERVER && sniffed.has_method &&
+                       !(str_starts(str_trim(text), "{") && str_find(text, STR("\"jsonrpc\"")));
+    return is_log_line ? STR("") : reject_one(g, arena, sender, &sniffed, code, why);
+}
+
+static struct str reject_batch(struct gateway *g, struct arena *arena, enum sender sender,
+                               const struct json *batch, const char *why)
+{
+    struct json_writer w = json_compact(arena);
+    size_t count = 0;
+    json_open(&w, NULL, '[');
+    for (const struct json *member = json_first(batch); member && count < g->setup.limits.requests;
+         member = member->next) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct str error = reject_text(g, &scratch, sender, member->raw, RPC_INVALID_REQUEST, why);
+        if (error.len)
+            json_put_raw(&w, NULL, error);
+        count += error.len > 0;
+    }
+    json_close(&w, ']');
+    return count ? json_written(&w) : STR("");
+}
+
+static void send_back(struct gateway *g, enum sender sender, struct str line)
+{
+    if (line.len)
+        outbox_add(sender == FROM_CLIENT ? &g->to_client : &g->to_server, line);
+}
+
+/* `root` is NULL if the line is no JSON. */
+static void reject_line(struct gateway *g, enum sender sender, struct str line,
+                        const struct json *root, const char *why)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct sniff sniffed = { 0 };
+    sniff_add(&sniffed, line);
+    const struct request *answered = answered_by(g, sender, &sniffed);
+    /* Noise helps whoever mends the server. A message may hold a result, which is never logged. */
+    if (sender == FROM_SERVER && !str_find(line, STR("\"jsonrpc\"")))
+        report_refusal(g, sender, "a line that is no MCP message", line, answered);
+    else
+        report_refusal(g, sender, why, STR(""), answered);
+    int code = root ? RPC_INVALID_REQUEST : RPC_PARSE_ERROR;
+    if (json_is(root, JSON_ARRAY) && json_first(root))
+        send_back(g, sender, reject_batch(g, &scratch, sender, root, why));
+    else
+        send_back(g, sender, reject_text(g, &scratch, sender, line, code, why));
+}
+
+void gateway_reject_oversized(struct gateway *g, enum sender sender, const struct sniff *sniffed)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *why = str_format(&scratch, "a message larger than the `message` limit of %s",
+                                 unit_format(UNIT_BYTES, g->setup.limits.message).text);
+    if (sender == FROM_CLIENT)
+        g->headers = NULL; /* they were for this message */
+    report_refusal(g, sender, why, STR(""), answered_by(g, sender, sniffed));
+    send_back(g, sender, reject_one(g, &scratch, sender, sniffed, RPC_INVALID_REQUEST, why));
+}
+
+/* For a message that could be read, and may not pass. */
+static void refuse_message(struct gateway *g, enum sender sender, const struct message *m, int code,
+                           const char *why)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    report_refusal(g, sender, why, m->method, NULL);
+    if (m->type == MESSAGE_REQUEST)
+        send_back(g, sender, message_refusal(&scratch, m->id.raw, code, why));
+}
+
+/* Lines from the client. */
+
+static void client_response(struct gateway *g, const struct message *m)
+{
+    struct request *request = requests_find(&g->from_server, &m->id);
+    if (!request) {
+        report_refusal(g, FROM_CLIENT, "a response to no open request", STR(""), NULL);
+        return;
+    }
+    if (request->state == REQUEST_SENT)
+        outbox_add(&g->to_server, m->line);
+    requests_remove(&g->from_server, request);
+}
+
+static void client_cancellation(struct gateway *g, const struct message *m)
+{
+    struct request *request = requests_named(&g->from_client, json_get(m->params, "requestId"));
+    if (!request || request->state == REQUEST_CANCELLED ||
+        (request->rule.treatment == TREAT_OPEN && !request->modern))
+        return;
+    if (request_is_held(request)) {
+        requests_remove(&g->from_client, request); /* the server never hears of it */
+        return;
+    }
+    outbox_add(&g->to_server, m->line);
+    report_result(g, request->invocation, CALL_CANCELLED, STR(""), NULL);
+    requests_cancel(&g->from_client, request);
+}
+
+/* A listing on a request's behalf speaks as that request does, less what belongs to it alone. */
+static struct str listing_meta(struct arena *arena, const struct json *meta)
+{
+    struct json_writer w = json_compact(arena);
+    json_open(&w, NULL, '{');
+    JSON_EACH(member, meta) {
+        if (!str_among(member->key, WORDS("progressToken", "traceparent", "tracestate", "baggage",
+                                          "io.modelcontextprotocol/logLevel"))) {
+            json_key(&w, member->key);
+            json_put_raw(&w, NULL, member->raw);
+        }
+    }
+    json_close(&w, '}');
+    return json_written(&w);
+}
+
+/* In 2026-07-28 the client's roots come back inside a retried request. A message that is changed is
+ * read again, since stripping an argument relies on the tree's byte ranges. */
+static int grant_roots(struct gateway *g, struct arena *arena, struct message *m, struct error *err)
+{
+    bool changed = false;
+    if (g->setup.roots.len)
+        JSON_EACH(response, json_get(m->params, "inputResponses")) {
+            struct json *roots = json_get(response, "roots");
+            if (roots)
+                *roots = (struct json){ .type = JSON_ARRAY,
+                                        .folded = true,
+                                        .key = roots->key,
+                                        .raw = g->setup.roots,
+                                        .next = roots->next };
+            changed |= roots != NULL;
+        }
+    if (!changed)
+        return 0;
+    return message_read(arena, json_flat(arena, m->root), &g->setup.limits, 0, m, err);
+}
+
+static size_t held_bytes(const struct gateway *g)
+{
+    size_t total = 0;
+    EACH_REQUEST(request, g->from_client)
+        total += request->held.size;
+    return total;
+}
+
+/* Answers a request that cannot be taken on, and returns whether it did. */
+static bool turn_away(struct gateway *g, struct arena *arena, const struct message *m,
+                      struct method_rule rule, const struct strv *headers)
+{
+    const struct json *meta = json_get(m->params, "_meta");
+    const struct json *revision = json_get(meta, META_VERSION);
+    const struct request *same = requests_find(&g->from_client, &m->id);
+    struct error err;
+    if ((same && same->state != REQUEST_CANCELLED) || lister_owns(&g->lister, &m->id)) {
+        refuse_message(g, FROM_CLIENT, m, RPC_INVALID_REQUEST, "an id that is already in use");
+    } else if (g->from_client.count >= g->setup.limits.requests) {
+        refuse_message(g, FROM_CLIENT, m, RPC_REFUSED,
+                       "more open requests than the `requests` limit");
+    } else if (held_bytes(g) + arena->size > g->setup.limits.buffers) {
+        refuse_message(g, FROM_CLIENT, m, RPC_REFUSED,
+                       "more waiting requests than the `buffers` limit holds");
+    } else if (message_check_keys(meta, WORDS(META_VERSION, META_CAPABILITIES), &err) < 0) {
+        refuse_message(g, FROM_CLIENT, m, RPC_INVALID_REQUEST, err.text);
+    } else if (rule.treatment == TREAT_LIST && json_string(json_get(m->params, "cursor")).len) {
+        refuse_message(g, FROM_CLIENT, m, RPC_INVALID_PARAMS,
+                       "a cursor, though every list is on one page");
+    } else if (revision && !str_is(json_string(revision), MODERN_REVISION) &&
+               !revision_has_handshake(json_string(revision))) {
+        /* To name versions for a server that has only the handshake would forbid the fallback. */
+        report_refusal(g, FROM_CLIENT, "an unknown protocol revision", json_string(revision), NULL);
+        outbox_add(&g->to_client,
+                   handshake_was_modern(g->pin)
+                       ? handshake_unsupported(arena, m->id.raw, json_string(revision))
+                       : handshake_error(arena, g->pin, m->id.raw, RPC_NO_METHOD));
+    } else if (headers && mcp_headers_contradict(g->pin, headers, m)) {
+        refuse_message(g, FROM_CLIENT, m, RPC_HEADER_MISMATCH,
+                       "an Mcp-Param header is missing, or differs from its argument");
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* A request that is held takes `arena` with it. */
+static void client_request(struct gateway *g, struct arena *arena, struct message *m,
+                           struct method_rule rule, const struct strv *headers)
+{
+    if (turn_away(g, arena, m, rule, headers))
+        return;
+    struct request *cancelled = requests_find(&g->from_client, &m->id);
+    if (cancelled)
+        requests_remove(&g->from_client, cancelled);
+    struct request *request = requests_add(&g->from_client, &m->id);
+    request->rule = rule;
+    request->modern = rule.treatment == TREAT_OPEN
+                          ? !str_is(m->method, "initialize")
+                          : str_is(json_string(message_meta(m, META_VERSION)), MODERN_REVISION);
+    request->asks_for_task = json_is(json_get(m->params, "task"), JSON_OBJECT);
+
+    struct error err;
+    if (grant_roots(g, arena, m, &err) < 0) {
+        report_refusal(g, FROM_CLIENT, err.text, STR(""), NULL);
+        request_refuse(g, request, &(struct decision){ .verdict = VERDICT_UNDECIDED }, err.text);
+        return;
+    }
+    if (rule.treatment == TREAT_CALL || rule.treatment == TREAT_LIST) {
+        request->message = *m;
+        if (request->modern)
+            request->meta = listing_meta(arena, json_get(m->params, "_meta"));
+        request->held = *arena;
+        *arena = (struct arena){ 0 };
+        recheck_refuse_early(g, request);
+        return;
+    }
+    if (g->pin_status != VERDICT_ALLOW)
+        session_refresh(g);
+    if (g->pin_status != VERDICT_ALLOW) {
+        report_refusal(g, FROM_CLIENT, verdict_id(g->pin_status), m->method, NULL);
+        request_refuse(g, request, &(struct decision){ .verdict = g->pin_status }, NULL);
+        return;
+    }
+    if (rule.treatment == TREAT_OPEN && !request->modern)
+        g->handshake_until = g->now + (int64_t)g->setup.limits.start;
+    results_expect(g, request, m);
+    request_forward(g, request, m->line);
+}
+
+static void client_line(struct gateway *g, struct str line)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    struct message m;
+    struct error err;
+    if (g->setup.is_listened && str_starts(line, "!")) {
+        /* Our listener's notice of the next message's headers. */
+        arena_free(&g->headers_arena);
+        struct strv *announced = ARENA_NEW(&g->headers_arena, struct strv);
+        g->headers = announced;
+        if (notice_read_headers(&g->headers_arena, line, announced))
+            return;
+    }
+    const struct strv *headers = g->headers;
+    g->headers = NULL;
+    if (message_read(&arena, str_copy(&arena, line), &g->setup.limits, 0, &m, &err) < 0) {
+        reject_line(g, FROM_CLIENT, line, m.root, err.text);
+        return;
+    }
+    g->client_asked |= m.type == MESSAGE_REQUEST;
+    if (g->ended[0] && g->pin_status != VERDICT_SUPERSEDED) {
+        const char *text = str_format(&arena, "pinlatch%s: %s",
+                                      g->pin ? "" : " did not start the server", g->ended);
+        if (m.type == MESSAGE_REQUEST)
+            outbox_add(
+                &g->to_client,
+                message_error(&arena, m.id.raw, g->pin ? RPC_SERVER_FAILED : RPC_REFUSED, text));
+        return;
+    }
+    if (m.type == MESSAGE_RESPONSE) {
+        client_response(g, &m);
+        return;
+    }
+    struct method_rule rule =
+        method_rule(&g->pin->grants, FROM_CLIENT, m.type == MESSAGE_REQUEST, m.method);
+    /* Calls wait for the rest of their burst, but nothing else is to overtake them for that. */
+    if (rule.treatment != TREAT_CALL && rule.treatment != TREAT_CANCEL)
+        recheck_hasten(g);
+    if (rule.treatment == TREAT_DENY)
+        refuse_message(g, FROM_CLIENT, &m, RPC_NO_METHOD,
+                       "a method that has not been granted (see --method)");
+    else if (m.type == MESSAGE_REQUEST)
+        client_request(g, &arena, &m, rule, headers);
+    else if (rule.treatment == TREAT_CANCEL)
+        client_cancellation(g, &m);
+    else
+        outbox_add(&g->to_server, m.line);
+}
+
+/* Lines from the server. */
+
+/* Keeps the result of a handshake, and takes over `arena`, where that result lives. */
+static void keep_handshake(struct gateway *g, struct arena *arena, const struct handshake *live,
+                           struct str revision)
+{
+    g->revision = str_dup(arena, revision);
+    g->handshake = *live;
+    arena_free(&g->handshake_arena);
+    g->handshake_arena = *arena;
+    *arena = (struct arena){ 0 };
+    recheck_forget(g);
+}
+
+static void server_handshake(struct gateway *g, struct request *request, struct str line)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    struct message m;
+    struct error err;
+    if (message_read(&arena, str_copy(&arena, line), &g->setup.limits, 0, &m, &err) < 0) {
+        request_fail(g, request, err.text);
+        return;
+    }
+    if (m.error) {
+        request_answer(g, request,
+                       handshake_error(&arena, g->pin, request->id.raw, message_error_code(&m)));
+        return;
+    }
+    struct str revision = json_string(json_get(m.result, "protocolVersion"));
+    if (!request->modern && !revision_has_handshake(revision)) {
+        request_fail(g, request, "it chose a protocol revision that pinlatch does not know");
+        return;
+    }
+    struct handshake live = handshake_read(&arena, m.result, request->modern, &g->setup.secrets);
+    report_unapproved(g, &live.catalog, false);
+    bool modern = request->modern;
+    request_answer(g, request,
+                   handshake_response(&arena, g->pin, request->id.raw, m.result, &live, modern));
+    if (!modern)
+        keep_handshake(g, &arena, &live, revision);
+}
+
+static void server_response(struct gateway *g, struct arena *arena, const struct message *m)
+{
+    struct request *request = requests_find(&g->from_client, &m->id);
+    g->server_spoke = true;
+    if (lister_awaits(&g->lister, &m->id))
+        recheck_read_page(g, m->line);
+    else if (lister_owns(&g->lister, &m->id))
+        return; /* a listing that we gave up on */
+    else if (!request || request_is_held(request))
+        report_refusal(g, FROM_SERVER, "a response to no open request", STR(""), NULL);
+    else if (request->state == REQUEST_CANCELLED)
+        requests_remove(&g->from_client, request);
+    else if (request->rule.treatment == TREAT_OPEN)
+        server_handshake(g, request, m->line);
+    else
+        results_pass(g, arena, request, m);
+}
+
+static void server_request(struct gateway *g, struct arena *arena, const struct message *m,
+                           struct method_rule rule)
+{
+    struct request *same = requests_find(&g->from_server, &m->id);
+    if (rule.treatment == TREAT_ROOTS && g->setup.roots.len) {
+        struct json_writer w = message_begin_result(arena, m->id.raw);
+        json_put_raw(&w, "roots", g->setup.roots);
+        outbox_add(&g->to_server, message_end(&w));
+    } else if (same && same->state != REQUEST_CANCELLED) {
+        refuse_message(g, FROM_SERVER, m, RPC_INVALID_REQUEST, "an id that is already in use");
+    } else if (g->from_server.count >= g->setup.limits.requests) {
+        refuse_message(g, FROM_SERVER, m, RPC_REFUSED,
+                       "more open requests than the `requests` limit");
+    } else {
+        if (same)
+            requests_remove(&g->from_server, same);
+        requests_add(&g->from_server, &m->id)->state = REQUEST_SENT;
+        outbox_add(&g->to_client, m->line);
+    }
+}
+
+/* The open subscription that `value` names, or NULL. */
+static struct request *subscription(struct gateway *g, const struct json *value)
+{
+    struct request *request = requests_named(&g->from_client, value);
+    return request && request->state == REQUEST_SENT && request->rule.treatment == TREAT_SUBSCRIBE
+               ? request
+               : NULL;
+}
+
+static void note_cancellation(struct gateway *g, const struct json *params)
+{
+    const struct json *value = json_get(params, "requestId");
+    struct request *own = requests_named(&g->from_server, value);
+    struct request *ended = subscription(g, value);
+    if (own && own->state == REQUEST_SENT)
+        requests_cancel(&g->from_server, own);
+    else if (ended)
+        requests_cancel(&g->from_client, ended);
+}
+
+static int note_acknowledgement(struct gateway *g, struct arena *arena, struct json *params,
+                                struct error *err)
+{
+    struct json *meta = json_get(params, "_meta");
+    struct json *kinds = json_get(params, "notifications");
+    if (results_unfold(g, arena, meta, err) < 0 || results_unfold(g, arena, kinds, err) < 0)
+        return -1;
+    struct request *request = subscription(g, json_get(meta, META_SUBSCRIPTION));
+    if (request)
+        request->subscribed =
+            (json_is_true(json_get(kinds, "toolsListChanged")) ? KIND_BIT(ITEM_TOOL) : 0) |
+            (json_is_true(json_get(kinds, "promptsListChanged")) ? KIND_BIT(ITEM_PROMPT) : 0) |
+            (json_is_true(json_get(kinds, "resourcesListChanged")) ? KIND_BIT(ITEM_TEMPLATE) : 0);
+    return 0;
+}
+
+static void server_notification(struct gateway *g, struct arena *arena, const struct message *m,
+                                struct method_rule rule)
+{
+    struct error err;
+    int status = results_check_notification(g, arena, m, &err);
+    if (status == 0 && rule.treatment == TREAT_ACKNOWLEDGE)
+        status = note_acknowledgement(g, arena, m->params, &err);
+    if (status < 0) {
+        report_refusal(g, FROM_SERVER, err.text, m->method, NULL);
+        return;
+    }
+    if (rule.treatment == TREAT_CANCEL)
+        note_cancellation(g, m->params);
+    if (rule.treatment == TREAT_HINT) {
+        recheck_forget(g);
+        g->round.began = 0; /* the listing under way may be from before the change too */
+    }
+    outbox_add(&g->to_client, m->line);
+}
+
+static void server_line(struct gateway *g, struct str line)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    struct message m;
+    struct error err;
+    if (lister_recognises(&g->lister, line)) {
+        recheck_read_page(g, line);
+        return;
+    }
+    if (message_read(&arena, line, &g->setup.limits, RESULT_KEEP_DEPTH, &m, &err) < 0) {
+        reject_line(g, FROM_SERVER, line, m.root, err.text);
+        return;
+    }
+    if (m.type == MESSAGE_RESPONSE) {
+        server_response(g, &arena, &m);
+        return;
+    }
+    struct method_rule rule =
+        method_rule(&g->pin->grants, FROM_SERVER, m.type == MESSAGE_REQUEST, m.method);
+    if (rule.treatment == TREAT_DENY)
+        refuse_message(g, FROM_SERVER, &m, RPC_NO_METHOD, results_denial(m.method));
+    else if (m.type == MESSAGE_REQUEST)
+        server_request(g, &arena, &m, rule);
+    else
+        server_notification(g, &arena, &m, rule);
+}
+
+/* A notice from a remote server's bridge. `arena` holds the notice, and may be taken over. */
+static void bridge_notice(struct gateway *g, struct arena *arena, const struct notice *notice)
+{
+    if (notice->kind == NOTICE_FAILURE) {
+        struct request *request = requests_find(&g->from_client, &notice->id);
+        if (lister_awaits(&g->lister, &notice->id))
+            recheck_fail(g, notice->cause);
+        else if (request && request->state == REQUEST_SENT)
+            request_fail(g, request, notice->cause);
+    } else if (notice->kind == NOTICE_LOSS) {
+        /* The next session may use the same ids for what it asks. */
+        EACH_REQUEST(request, g->from_server) {
+            if (request->state == REQUEST_SENT)
+                outbox_add(&g->to_client, message_cancellation(arena, request->id.raw));
+            requests_remove(&g->from_server, request);
+        }
+        if (notice->cause && g->round.active)
+            recheck_fail(g, notice->cause);
+        recheck_start_over(g);
+        outbox_add(&g->to_server, notice_loss());
+    } else if (g->revision) {
+        /* The client keeps the instructions that it was shown, and the gate checks the new ones. */
+        struct handshake live = handshake_read(arena, notice->handshake, false, &g->setup.secrets);
+        report_unapproved(g, &live.catalog, false);
+        keep_handshake(g, arena, &live, str_of(g->revision));
+    }
+}
+
+void gateway_route(struct gateway *g, enum sender sender, struct str line)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    struct notice notice;
+    if (sender == FROM_CLIENT)
+        client_line(g, line);
+    else if (g->ended[0])
+        return;
+    else if (g->pin->source.url && str_starts(line, "!") &&
+             notice_read(&arena, str_copy(&arena, line), &g->setup.limits, &notice))
+        bridge_notice(g, &arena, &notice);
+    else
+        server_line(g, line);
 }

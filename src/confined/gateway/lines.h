@@ -1,11 +1,7 @@
-/* mcp/ owns the protocol: framing, the one lister, the gateway, the observer, the skills server and
- * the listener. A peer's bytes are read only in confined processes; the monitor uses channel.c.
- * Only that, lines.c, connection.c, the listener and the loops touch a descriptor.
- *
- * lines.h: one message a line, in and out, within a limit. */
+/* lines.h: one message a line, in and out, within a limit. */
 #pragma once
 
-#include "core/mcp/sniff.h"
+#include "core/mcp/message.h"
 
 /* Start one as { .fd = fd }. It must not move. */
 struct inbox {

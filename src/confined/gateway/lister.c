@@ -88,7 +88,7 @@ bool lister_recognises(const struct lister *lister, struct str line)
     const struct listing *last = &lister->last[lister->kind];
     if (!lister->active || lister->diverged || lister->page >= last->pages.len)
         return false;
-    const struct page *page = &last->pages.at[lister->page];
+    const struct listing_page *page = &last->pages.at[lister->page];
     size_t rest = page->id_at + strlen(lister->id);
     return page->id_at && line.len == page->line.len &&
            str_starts(str_from(line, page->id_at), lister->id) &&
@@ -98,7 +98,7 @@ bool lister_recognises(const struct lister *lister, struct str line)
 
 /* Servers that have no prompts or templates say so with all kinds of errors. To count those as
  * empty is safe, since nothing can be shown or called from an empty list. */
-static int take_error(struct lister *lister, const struct message *response, struct error *err)
+static int read_error(struct lister *lister, const struct message *response, struct error *err)
 {
     int64_t code = message_error_code(response);
     bool optional = lister->kind == ITEM_PROMPT || lister->kind == ITEM_TEMPLATE;
@@ -110,7 +110,7 @@ static int take_error(struct lister *lister, const struct message *response, str
     return error_set(err, "it answered %s with error %" PRId64, lists[lister->kind].method, code);
 }
 
-static int take_items(struct lister *lister, struct json *result, struct error *err)
+static int read_items(struct lister *lister, struct json *result, struct error *err)
 {
     struct listing *listing = &lister->building;
     const struct json *type = json_get(result, "resultType");
@@ -132,7 +132,7 @@ static int take_items(struct lister *lister, struct json *result, struct error *
     return 0;
 }
 
-static int take_cursor(struct lister *lister, const struct json *result, struct page *page,
+static int read_cursor(struct lister *lister, const struct json *result, struct listing_page *page,
                        struct error *err)
 {
     const struct json *cursor = json_get(result, "nextCursor");
@@ -150,25 +150,28 @@ static int take_cursor(struct lister *lister, const struct json *result, struct 
     return 0;
 }
 
-static int take_result(struct lister *lister, struct json *result, struct page *page,
+static int read_result(struct lister *lister, struct json *result, struct listing_page *page,
                        struct error *err)
 {
     struct listing *listing = &lister->building;
-    if (lister->kind != ITEM_SERVER)
-        return take_items(lister, result, err) < 0 ? -1 : take_cursor(lister, result, page, err);
+    if (lister->kind != ITEM_SERVER) {
+        if (read_items(lister, result, err) < 0)
+            return -1;
+        return read_cursor(lister, result, page, err);
+    }
     if (!json_has_string(json_get(result, "supportedVersions"), STR(MODERN_REVISION)))
         return error_set(err, "it does not speak revision " MODERN_REVISION);
-    struct handshake opening = handshake_read(&listing->arena, result, true, lister->secrets);
-    listing->in_order = opening.catalog;
-    listing->offers = opening.offers;
-    listing->version = opening.version;
+    struct handshake handshake = handshake_read(&listing->arena, result, true, lister->secrets);
+    listing->in_order = handshake.catalog;
+    listing->offers = handshake.offers;
+    listing->version = handshake.version;
     return 0;
 }
 
 static int add_page(struct lister *lister, struct str line, struct error *err)
 {
     struct listing *listing = &lister->building;
-    struct page page = { .line = str_copy(&listing->arena, line) };
+    struct listing_page page = { .line = str_copy(&listing->arena, line) };
     struct message response;
     if (message_read(&listing->arena, page.line, lister->limits, 0, &response, err) < 0)
         return error_prefix(err, "its listing cannot be read");
@@ -177,51 +180,45 @@ static int add_page(struct lister *lister, struct str line, struct error *err)
     const struct json *id = json_get(response.root, "id");
     if (id->raw.len == strlen(lister->id))
         page.id_at = (size_t)(id->raw.ptr - page.line.ptr);
-    if (response.error ? take_error(lister, &response, err) < 0
-                       : take_result(lister, response.result, &page, err) < 0)
+    if (response.error ? read_error(lister, &response, err) < 0
+                       : read_result(lister, response.result, &page, err) < 0)
         return -1;
     VEC_ADD(&listing->arena, &listing->pages, page);
     return 0;
 }
 
-/* The pages before this one were recognised, and not kept again until now. */
-static int diverge(struct lister *lister, struct error *err)
+/* The pages that were recognised have not been kept again, so the first page that differs brings
+ * them all into the new listing. */
+static int add_new_page(struct lister *lister, struct str line, struct error *err)
 {
-    lister->diverged = true;
-    for (size_t i = 0; i < lister->page; i++)
+    for (size_t i = 0; !lister->diverged && i < lister->page; i++)
         if (add_page(lister, lister->last[lister->kind].pages.at[i].line, err) < 0)
             return -1;
-    return 0;
+    lister->diverged = true;
+    return add_page(lister, line, err);
 }
 
-static void finish(struct lister *lister)
+enum lister_status lister_read_page(struct lister *lister, struct str line, struct error *err)
 {
+    struct listing *last = &lister->last[lister->kind];
     struct listing *built = &lister->building;
-    if (lister->diverged) {
-        EACH(item, built->in_order)
-            VEC_ADD(&built->arena, &built->catalog, *item);
-        catalog_mark_doubles(&built->catalog);
-        listing_free(&lister->last[lister->kind]);
-        lister->last[lister->kind] = *built;
-        *built = (struct listing){ 0 };
-    }
-    lister_stop(lister);
-}
-
-enum lister_status lister_take(struct lister *lister, struct str line, struct error *err)
-{
-    if (!lister_recognises(lister, line) &&
-        ((!lister->diverged && diverge(lister, err) < 0) || add_page(lister, line, err) < 0)) {
+    if (!lister_recognises(lister, line) && add_new_page(lister, line, err) < 0) {
         lister_stop(lister);
         return LISTER_FAILED;
     }
-    const struct listing *listing =
-        lister->diverged ? &lister->building : &lister->last[lister->kind];
-    const struct json *cursor = listing->pages.at[lister->page++].cursor;
+    const struct json *cursor = (lister->diverged ? built : last)->pages.at[lister->page++].cursor;
     if (cursor) {
         ask_for_page(lister, cursor);
         return LISTER_WAITING;
     }
-    finish(lister);
+    if (lister->diverged) {
+        EACH(item, built->in_order)
+            VEC_ADD(&built->arena, &built->catalog, *item);
+        catalog_mark_doubles(&built->catalog);
+        listing_free(last);
+        *last = *built;
+        *built = (struct listing){ 0 };
+    }
+    lister_stop(lister);
     return LISTER_DONE;
 }

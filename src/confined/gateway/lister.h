@@ -4,7 +4,7 @@
 #include "confined/gateway/lines.h"
 #include "core/mcp/handshake.h"
 
-struct page {
+struct listing_page {
     struct str line;
     size_t id_at;              /* where our id stands in `line`, or 0 if it was respelled */
     const struct json *cursor; /* of the next page, or NULL */
@@ -12,7 +12,7 @@ struct page {
 
 struct listing {
     struct arena arena;
-    VEC(struct page) pages;
+    VEC(struct listing_page) pages;
     struct catalog in_order; /* as the server gave them */
     struct catalog catalog;
     int64_t error_code;  /* if not 0, the server has no such list, and it counts as empty */
@@ -57,8 +57,8 @@ bool lister_awaits(const struct lister *lister, const struct request_id *id);
  * time. That is the common case, and it needs no parsing. */
 bool lister_recognises(const struct lister *lister, struct str line);
 
-/* Takes the response that we wait for. An error quotes nothing of it. */
-enum lister_status lister_take(struct lister *lister, struct str line, struct error *err);
+/* For the response that we wait for. An error quotes nothing of the response. */
+enum lister_status lister_read_page(struct lister *lister, struct str line, struct error *err);
 
 /* The member of a list result that holds items of `kind`. */
 const char *lister_result_key(enum item_kind kind);

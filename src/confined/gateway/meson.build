@@ -1,15 +1,13 @@
 sources += files(
-  'calls.c',
-  'from_bridge.c',
-  'from_client.c',
-  'from_server.c',
   'gateway.c',
   'lines.c',
   'lister.c',
-  'mismatch.c',
   'observer.c',
   'recheck.c',
-  'reject.c',
   'relay.c',
+  'requests.c',
+  'results.c',
+  'session.c',
   'skills.c',
 )
+roles += ['gateway', 'observer', 'skills']

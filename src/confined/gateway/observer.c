@@ -1,12 +1,13 @@
-#include "confined/gateway/observer.h"
-
+/* The observer's role: a client that only lists, for a review. */
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 
 #include "base/text.h"
 #include "confined/gateway/lister.h"
+#include "confined/roles.h"
 #include "core/mcp/notice.h"
+#include "core/message/gateway.h"
 
 #define INITIALIZE_ID "0"
 #define CLIENT_INFO "{\"name\":\"pinlatch\",\"version\":\"" PINLATCH_VERSION "\"}"
@@ -21,6 +22,7 @@
 
 struct observer {
     const struct observer_setup *setup;
+    int monitor;
     struct arena arena;
     struct inbox in;
     struct outbox out;
@@ -28,11 +30,11 @@ struct observer {
     int64_t deadline;
     const char *late; /* what to say when the deadline passes */
     bool hinted;      /* the server has said that a list changed */
-    enum failure failure;
-    const char *noise; /* the last line that was no message */
+    enum server_fault fault;
+    const char *noise; /* the first line that was no message */
 };
 
-static void allow(struct observer *o, const char *limit, int64_t time)
+static void set_deadline(struct observer *o, const char *limit, int64_t time)
 {
     o->deadline = clock_now() + time;
     o->late = str_format(&o->arena, "it did not answer within the `%s` limit of %s", limit,
@@ -51,7 +53,7 @@ static int next_line(struct observer *o, struct str *line, struct error *err)
             return error_set(err, "it sent a message larger than the `message` limit of %s",
                              unit_format(UNIT_BYTES, o->setup->limits.message).text);
         if (o->in.ended) {
-            o->failure = FAILURE_ENDED;
+            o->fault = SERVER_ENDED;
             return error_set(err, "it closed its output");
         }
         outbox_flush(&o->out);
@@ -81,14 +83,6 @@ static bool is_awaited(const struct observer *o, const char *id, const struct re
     return id ? str_is(got->key, id) : lister_awaits(&o->lister, got);
 }
 
-static int take_notice(struct observer *o, const struct notice *notice, struct error *err)
-{
-    o->failure = notice->blame == BLAME_LOGIN      ? FAILURE_LOGIN
-                 : notice->blame == BLAME_REVISION ? FAILURE_DECLINED
-                                                   : FAILURE_UNREACHED;
-    return error_set(err, "%s", notice->cause);
-}
-
 /* Waits for the response to `id`, or with NULL to the lister. The line borrows from the inbox. */
 static int await(struct observer *o, const char *id, struct str *line, struct error *err)
 {
@@ -97,8 +91,12 @@ static int await(struct observer *o, const char *id, struct str *line, struct er
         struct message m;
         struct notice notice;
         if (o->setup->is_remote && notice_read(&scratch, *line, &o->setup->limits, &notice)) {
-            if (notice.kind == NOTICE_FAILURE && is_awaited(o, id, &notice.id))
-                return take_notice(o, &notice, err);
+            if (notice.kind != NOTICE_FAILURE || !is_awaited(o, id, &notice.id))
+                continue;
+            o->fault = notice.blame == BLAME_LOGIN ? SERVER_WANTS_LOGIN : SERVER_UNREACHED;
+            if (notice.blame == BLAME_REVISION)
+                o->fault = SERVER_DECLINED;
+            return error_set(err, "%s", notice.cause);
         } else if (message_read(&scratch, *line, &o->setup->limits, 2, &m, err) < 0) {
             struct sniff sniffed = { 0 };
             sniff_add(&sniffed, *line);
@@ -141,7 +139,7 @@ static int list(struct observer *o, enum item_kind kind, struct str meta, struct
     while (status == LISTER_WAITING) {
         if (await(o, NULL, &line, err) < 0)
             return -1;
-        status = lister_take(&o->lister, line, err);
+        status = lister_read_page(&o->lister, line, err);
     }
     return status == LISTER_DONE ? 0 : quote_error(o, line, err);
 }
@@ -155,7 +153,7 @@ static int list_all(struct observer *o, unsigned offers, struct str meta, unsign
         bool promised = offers & KIND_BIT(kind);
         if (!promised && kind != ITEM_TOOL)
             continue;
-        allow(o, "listing", (int64_t)o->setup->limits.listing);
+        set_deadline(o, "listing", (int64_t)o->setup->limits.listing);
         if (list(o, kind, meta, err) == 0)
             *listed |= KIND_BIT(kind);
         else if (promised || !o->lister.failure_code)
@@ -164,26 +162,7 @@ static int list_all(struct observer *o, unsigned offers, struct str meta, unsign
     return 0;
 }
 
-static void put_conditions(struct json_writer *w, const struct observer *o, struct str negotiated,
-                           bool capable, size_t pages)
-{
-    json_open(w, "capture", '{');
-    json_put_text(w, "transport", o->setup->is_remote ? "http" : "stdio");
-    json_open(w, "protocol", '{');
-    json_put_text(w, "requested", o->setup->revision);
-    json_put_str(w, "negotiated", negotiated);
-    json_close(w, '}');
-    json_open(w, "pages", '{');
-    json_put_int(w, "read", (int64_t)pages);
-    json_put_bool(w, "complete", true);
-    json_close(w, '}');
-    json_put_raw(w, "clientCapabilities",
-                 capable ? STR("[\"elicitation\",\"extensions\",\"roots\",\"sampling\",\"tasks\"]")
-                         : STR("[]"));
-    json_close(w, '}');
-}
-
-static int capture(struct observer *o, const struct handshake *opening, struct str negotiated,
+static int capture(struct observer *o, const struct handshake *handshake, struct str negotiated,
                    bool capable, struct str meta, struct error *err)
 {
     unsigned listed = 0;
@@ -191,25 +170,26 @@ static int capture(struct observer *o, const struct handshake *opening, struct s
     o->hinted = true;
     for (int i = 0; o->hinted && i < RELISTS_MAX; i++) {
         o->hinted = false;
-        if (list_all(o, opening->offers, meta, &listed, err) < 0)
+        if (list_all(o, handshake->offers, meta, &listed, err) < 0)
             return -1;
     }
     struct json_writer w = json_compact(&o->arena);
-    json_open(&w, NULL, '{');
-    json_put_str(&w, "version",
-                 utf8_valid(opening->version) ? text_clip(opening->version, 64) : STR(""));
-    put_conditions(&w, o, negotiated, capable, o->lister.last[ITEM_TOOL].pages.len);
-    json_open(&w, "items", '[');
-    EACH(item, opening->catalog)
+    json_open(&w, NULL, '[');
+    EACH(item, handshake->catalog)
         item_write(&w, item);
     for (enum item_kind kind = 0; kind < ITEM_KINDS; kind++)
         if (listed & KIND_BIT(kind))
             EACH(item, o->lister.last[kind].catalog)
                 item_write(&w, item);
     json_close(&w, ']');
-    json_close(&w, '}');
-    struct packet packet = { .head.type = TELL_CAPTURE, .field[FIELD_TEXT] = json_written(&w) };
-    return packet_send(o->setup->monitor, &packet) < 0 ? error_errno(err, "the monitor") : 0;
+    struct catalog_capture captured = {
+        .version = utf8_valid(handshake->version) ? text_clip(handshake->version, 64) : STR(""),
+        .negotiated = negotiated,
+        .capable = capable,
+        .pages = o->lister.last[ITEM_TOOL].pages.len,
+        .items = json_written(&w),
+    };
+    return channel_send(o->monitor, MSG(catalog_capture, &captured), NEVER, err);
 }
 
 static int observe_with_handshake(struct observer *o, struct error *err)
@@ -222,12 +202,13 @@ static int observe_with_handshake(struct observer *o, struct error *err)
     json_put_raw(&w, "capabilities", setup->capable ? STR(ALL_CAPABILITIES) : STR("{}"));
     json_put_raw(&w, "clientInfo", STR(CLIENT_INFO));
     outbox_add(&o->out, message_end(&w));
-    if (await(o, INITIALIZE_ID, &line, err) < 0 ||
-        message_read(&o->arena, str_copy(&o->arena, line), &setup->limits, 0, &m, err) < 0)
+    if (await(o, INITIALIZE_ID, &line, err) < 0)
+        return -1;
+    if (message_read(&o->arena, str_copy(&o->arena, line), &setup->limits, 0, &m, err) < 0)
         return -1;
     struct str negotiated = json_string(json_get(m.result, "protocolVersion"));
     if (!revision_has_handshake(negotiated)) {
-        o->failure = FAILURE_DECLINED;
+        o->fault = SERVER_DECLINED;
         if (!m.error)
             return error_set(err,
                              "it chose the protocol revision `%.*s`, which pinlatch does not "
@@ -236,9 +217,9 @@ static int observe_with_handshake(struct observer *o, struct error *err)
         error_set(err, "it answered initialize with error %" PRId64, message_error_code(&m));
         return quote_error(o, line, err);
     }
-    struct handshake opening = handshake_read(&o->arena, m.result, false, &setup->secrets);
+    struct handshake handshake = handshake_read(&o->arena, m.result, false, &setup->secrets);
     outbox_add(&o->out, STR("{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}"));
-    return capture(o, &opening, negotiated, setup->capable, STR(""), err);
+    return capture(o, &handshake, negotiated, setup->capable, STR(""), err);
 }
 
 #define MODERN_META(capabilities)                                                                  \
@@ -254,34 +235,35 @@ static int observe_modern(struct observer *o, struct error *err)
         if (status == 0 && found->error_code)
             status = error_set(err, "it does not know server/discover");
         if (status < 0) {
-            o->failure = capable || o->failure >= FAILURE_UNREACHED ? o->failure : FAILURE_DECLINED;
+            if (!capable && o->fault < SERVER_UNREACHED)
+                o->fault = SERVER_DECLINED;
             return -1;
         }
-        struct handshake opening = { found->catalog, found->version, found->offers };
-        if (capture(o, &opening, STR(MODERN_REVISION), capable, meta, err) < 0)
+        struct handshake handshake = { found->catalog, found->version, found->offers };
+        if (capture(o, &handshake, STR(MODERN_REVISION), capable, meta, err) < 0)
             return -1;
     }
     return 0;
 }
 
-int observer_run(const struct observer_setup *setup)
+static int run_observer(struct role_start *start, struct error *err)
 {
-    struct observer o = { .setup = setup, .in.fd = setup->from_server, .out.fd = setup->to_server };
-    struct error err;
-    int status = 0;
+    const struct observer_setup *setup = start->setup;
+    struct observer o = { .setup = setup,
+                          .monitor = start->channel,
+                          .in.fd = start->fds.at[0],
+                          .out.fd = start->fds.at[1] };
     bool modern = strcmp(setup->revision, MODERN_REVISION) == 0;
-    allow(&o, "start", setup->patience);
-    if (lister_init(&o.lister, &setup->limits, &setup->secrets, &o.out, &err) < 0 ||
-        (modern ? observe_modern(&o, &err) : observe_with_handshake(&o, &err)) < 0) {
-        struct packet packet = {
-            .head = { .type = TELL_FAILURE, .verdict = o.failure },
-            .field[FIELD_TEXT] = secrets_mask(&o.arena, &setup->secrets, str_of(err.text)),
-        };
-        status = packet_send(setup->monitor, &packet);
-    }
-    lister_free(&o.lister);
-    arena_free(&o.in.arena);
-    arena_free(&o.out.arena);
-    arena_free(&o.arena);
-    return status;
+    set_deadline(&o, "start", setup->patience);
+    if (lister_init(&o.lister, &setup->limits, &setup->secrets, &o.out, err) < 0)
+        return -1;
+    if ((modern ? observe_modern(&o, err) : observe_with_handshake(&o, err)) == 0)
+        return 0;
+    const char *text =
+        str_dup(&o.arena, secrets_mask(&o.arena, &setup->secrets, str_of(err->text)));
+    return channel_send(
+        o.monitor, MSG(observer_failure, &(struct observer_failure){ o.fault, text }), NEVER, err);
 }
+
+const struct role observer_role = { "observer", CONFINE_DESCRIPTORS, &observer_setup_shape,
+                                    .run = run_observer };

@@ -1,6 +1,186 @@
-/* Calls and lists wait here for a listing. One round runs at a time, and it serves only the
- * requests that were already waiting when it began. */
-#include "confined/gateway/session.h"
+#include "confined/gateway/recheck.h"
+
+#include "core/mcp/headers.h"
+#include "core/mcp/notice.h"
+#include "core/secret/excerpt.h"
+
+/* A held call's last step: the gate decides, the monitor records, and only then is the call sent.
+ */
+
+struct call_basis {
+    const struct offer *offer; /* NULL to refuse the calls with `imposed` */
+    enum verdict imposed;
+    const char *cause; /* why the listing failed */
+
+    /* Not 0 for an old listing: the generation of the pin whose --recheck lets it serve. An old
+     * listing is no ground for a refusal. */
+    int64_t reused_under;
+};
+
+struct decided_call {
+    struct request *request;
+    struct decision decision; /* points into the pin, which the monitor's reply may replace */
+    const char *cause;
+};
+
+static struct call call_of(const struct request *request)
+{
+    return (struct call){ .kind = request->rule.kind,
+                          .name = json_string(json_get(request->message.params, "name")),
+                          .arguments = json_get(request->message.params, "arguments") };
+}
+
+/* Returns false if the call has to wait for another listing. */
+static bool decide(struct gateway *g, const struct call_basis *basis, struct decided_call *decided)
+{
+    const struct offer *offer = basis->offer;
+    struct call call = call_of(decided->request);
+    unsigned needed = gate_kinds_to_list(g->pin, call.kind);
+    /* The listing may have begun under an earlier pin, which needed less. */
+    if (offer && offer->catalog && (offer->kinds & needed) != needed)
+        return false;
+    if (basis->reused_under && basis->reused_under != g->generation)
+        return false;
+    if (g->pin_status != VERDICT_ALLOW)
+        decided->decision = gate_refuse(g->pin, &call, g->pin_status);
+    else if (offer)
+        decided->decision = gate_call(g->pin, offer, &call);
+    else
+        decided->decision = gate_refuse(g->pin, &call, basis->imposed);
+    decided->cause = decided->decision.verdict == VERDICT_LISTING_FAILED ? basis->cause : NULL;
+    return !basis->reused_under || decided->decision.verdict == VERDICT_ALLOW;
+}
+
+static struct call_decision record_of(const struct gateway *g, struct arena *arena,
+                                      const struct decided_call *decided)
+{
+    const struct decision *decision = &decided->decision;
+    const secret_list *secrets = &g->setup.secrets;
+    struct call call = call_of(decided->request);
+    struct str sent = STR("");
+    if (call.arguments)
+        sent = decision->stripped ? json_flat(arena, call.arguments) : call.arguments->raw;
+    struct call_decision record = {
+        .verdict = decision->verdict,
+        .kind = call.kind,
+        .name = decision->pinned ? call.name : excerpt_string(arena, secrets, STR(""), call.name),
+        .detail = str_of(decision->broken_rule ? decision->broken_rule : decided->cause),
+        .arguments = excerpt_json(arena, secrets, call.arguments),
+        .arguments_digest = digest_known(PROFILE_BYTES, sha256_of(sent)),
+        .protocol = str_of(decided->request->modern ? MODERN_REVISION : g->revision),
+        .pages = g->lister.last[call.kind].pages.len,
+    };
+    if (decision->pinned)
+        record.pinned = decision->pinned->digest;
+    if (decision->observed)
+        record.observed = decision->observed->digest;
+    if (decision->undeclared.ptr) {
+        struct str name = excerpt_string(arena, secrets, STR(""), decision->undeclared);
+        record.detail = str_of(str_format(
+            arena, "%s %.*s", decision->stripped ? "stripped" : "argument", STR_ARG(name)));
+    }
+    return record;
+}
+
+static void forward_call(struct gateway *g, struct request *request,
+                         const struct decision *decision)
+{
+    struct arena *held = &request->held;
+    struct json *arguments = json_get(request->message.params, "arguments");
+    struct str line = request->message.line;
+    if (g->pin->source.url && request->modern && decision->observed) {
+        struct strv headers =
+            mcp_headers_arguments(held, decision->observed->definition, arguments);
+        if (headers.len)
+            outbox_add(&g->to_server, notice_headers(held, &headers));
+    }
+    if (decision->stripped)
+        line = message_splice(held, line, arguments->raw, json_flat(held, arguments));
+    request_forward(g, request, line);
+}
+
+/* `invocation` is 0 if the decision could not be recorded, and then `failure` says why. */
+static void carry_out(struct gateway *g, const struct offer *offer, struct decided_call *decided,
+                      int64_t invocation, const char *failure)
+{
+    struct decision *decision = &decided->decision;
+    struct catalog seen = { 0 };
+    if (decision->verdict == VERDICT_ALLOW && invocation) {
+        decided->request->invocation = invocation;
+        forward_call(g, decided->request, decision);
+        return;
+    }
+    if (decision->verdict == VERDICT_ALLOW) {
+        decision->verdict = VERDICT_NOT_RECORDED;
+        decided->cause = failure;
+    }
+    if (offer && decision->observed)
+        seen = catalog_forms(offer->catalog, decision->observed->kind, decision->observed->name);
+    report_unapproved(g, &seen, true);
+    request_refuse(g, decided->request, decision, decided->cause);
+}
+
+/* Stripping changes the tree, so another decision starts again from the bytes. */
+static void start_again(struct gateway *g, const struct decided_call *decided)
+{
+    struct request *request = decided->request;
+    struct error ignored;
+    if (decided->decision.stripped &&
+        message_read(&request->held, request->message.line, &g->setup.limits, 0, &request->message,
+                     &ignored) < 0)
+        request_refuse(g, request, &(struct decision){ 0 }, NULL);
+}
+
+/* Decides on as many due calls as the monitor records at once. Returns whether there were any. */
+static bool decide_batch(struct gateway *g, const struct call_basis *basis)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    VEC(struct decided_call) calls = { 0 };
+    struct decision_batch records = { .generation = g->generation };
+    bool waiting = false; /* calls keep their order, so those behind a waiting call wait too */
+    EACH_REQUEST(request, g->from_client) {
+        struct decided_call decided = { .request = request };
+        if (request->state != REQUEST_DUE || calls.len == DECISIONS_MAX)
+            continue;
+        waiting = waiting || !decide(g, basis, &decided);
+        if (waiting) {
+            request->state = REQUEST_WAITING;
+            request->needs_listing = true;
+        } else {
+            VEC_ADD(&scratch, &calls, decided);
+            VEC_ADD(&scratch, &records.decisions, record_of(g, &scratch, &decided));
+        }
+    }
+    if (!calls.len)
+        return false;
+
+    struct decision_receipt receipt;
+    if (session_ask(g, &scratch, MSG(decision_batch, &records), MSG(decision_receipt, &receipt)))
+        session_update_pin(g, &receipt.news);
+    else
+        receipt = (struct decision_receipt){ .failure = MONITOR_ENDED };
+    for (size_t i = 0; i < calls.len; i++) {
+        int64_t invocation = i < receipt.invocations.len ? receipt.invocations.at[i] : 0;
+        if (g->generation == records.generation)
+            carry_out(g, basis->offer, &calls.at[i], invocation, receipt.failure);
+        else
+            start_again(g, &calls.at[i]);
+    }
+    return true;
+}
+
+static void decide_due_calls(struct gateway *g, const struct call_basis *basis)
+{
+    while (decide_batch(g, basis))
+        continue;
+}
+
+void recheck_refuse_due(struct gateway *g, const char *cause)
+{
+    decide_due_calls(g, &(struct call_basis){ .offer = &(struct offer){ 0 }, .cause = cause });
+}
+
+/* Rounds. One runs at a time. */
 
 static unsigned kinds_needed(const struct gateway *g, const struct request *request)
 {
@@ -65,16 +245,16 @@ static struct str list_response(const struct gateway *g, struct arena *arena,
 static void answer_list(struct gateway *g, struct request *request, const char *failure)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    gateway_refresh(g);
+    session_refresh(g);
     if (g->pin_status != VERDICT_ALLOW)
-        session_refuse(g, request, &(struct decision){ .verdict = g->pin_status }, NULL);
+        request_refuse(g, request, &(struct decision){ .verdict = g->pin_status }, NULL);
     else if (!failure)
-        session_answer(g, request, list_response(g, &scratch, request));
+        request_answer(g, request, list_response(g, &scratch, request));
     else if (g->lister.failure_code)
-        session_answer(g, request,
+        request_answer(g, request,
                        handshake_error(&scratch, g->pin, request->id.raw, g->lister.failure_code));
     else
-        session_fail(g, request, failure);
+        request_fail(g, request, failure);
 }
 
 static void round_free(struct round *round)
@@ -104,32 +284,26 @@ static void remember_round(struct gateway *g, bool succeeded)
     }
 }
 
-static void keep_unapproved(struct gateway *g)
-{
-    for (enum item_kind kind = 0; kind < ITEM_KINDS; kind++) {
-        struct listing *listing = &g->lister.last[kind];
-        if (g->round.listed & KIND_BIT(kind) && listing->reported_in != g->generation) {
-            session_keep_unapproved(g, &listing->catalog, false);
-            listing->reported_in = g->generation;
-        }
-    }
-}
-
 /* `failure` is NULL if every listing is complete. */
 static void end_round(struct gateway *g, const char *failure)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct offer offer = failure ? (struct offer){ 0 } : offer_of(g, &scratch, &g->round);
     lister_stop(&g->lister);
-    if (!failure)
-        keep_unapproved(g);
+    for (enum item_kind kind = 0; !failure && kind < ITEM_KINDS; kind++) {
+        struct listing *listing = &g->lister.last[kind];
+        if (g->round.listed & KIND_BIT(kind) && listing->reported_in != g->generation) {
+            report_unapproved(g, &listing->catalog, false);
+            listing->reported_in = g->generation;
+        }
+    }
     EACH_REQUEST(request, g->from_client) {
         if (request->state == REQUEST_CHECKING && request->rule.treatment == TREAT_CALL)
             request->state = REQUEST_DUE;
         else if (request->state == REQUEST_CHECKING)
             answer_list(g, request, failure);
     }
-    calls_settle(g, &(struct call_basis){ .offer = &offer, .cause = failure });
+    decide_due_calls(g, &(struct call_basis){ .offer = &offer, .cause = failure });
     remember_round(g, !failure);
     round_free(&g->round);
 }
@@ -167,11 +341,11 @@ static void continue_round(struct gateway *g, enum item_kind kind)
         end_round(g, NULL);
 }
 
-void recheck_take(struct gateway *g, struct str line)
+void recheck_read_page(struct gateway *g, struct str line)
 {
     struct error err;
     enum item_kind kind = g->lister.kind;
-    enum lister_status status = lister_take(&g->lister, line, &err);
+    enum lister_status status = lister_read_page(&g->lister, line, &err);
     if (status == LISTER_FAILED) {
         end_round(g, err.text);
     } else if (status == LISTER_DONE) {
@@ -196,15 +370,15 @@ bool recheck_refuse_early(struct gateway *g, struct request *request)
 {
     bool has_session = request->modern || g->revision || g->handshake_until;
     if (g->pin_status != VERDICT_ALLOW)
-        gateway_refresh(g);
+        session_refresh(g);
     if (has_session && g->pin_status == VERDICT_ALLOW)
         return false;
     enum verdict verdict = g->pin_status != VERDICT_ALLOW ? g->pin_status : VERDICT_NO_HANDSHAKE;
     if (request->rule.treatment == TREAT_CALL) {
         request->state = REQUEST_DUE;
-        calls_settle(g, &(struct call_basis){ .imposed = verdict });
+        decide_due_calls(g, &(struct call_basis){ .imposed = verdict });
     } else {
-        session_refuse(g, request, &(struct decision){ .verdict = verdict }, NULL);
+        request_refuse(g, request, &(struct decision){ .verdict = verdict }, NULL);
     }
     return true;
 }
@@ -229,7 +403,7 @@ static void reuse_round(struct gateway *g, const struct request *first)
             break;
         request->state = REQUEST_DUE;
     }
-    calls_settle(g, &(struct call_basis){ .offer = &offer, .reused_under = g->generation });
+    decide_due_calls(g, &(struct call_basis){ .offer = &offer, .reused_under = g->generation });
 }
 
 static struct request *first_in_state(const struct gateway *g, enum request_state state)
@@ -242,10 +416,12 @@ static struct request *first_in_state(const struct gateway *g, enum request_stat
 
 void recheck_hasten(struct gateway *g)
 {
-    for (struct request *first; !g->round.active && !g->handshake_until &&
-                                (first = first_in_state(g, REQUEST_WAITING)) &&
-                                may_skip_listing(g, first);)
+    while (!g->round.active && !g->handshake_until) {
+        const struct request *first = first_in_state(g, REQUEST_WAITING);
+        if (!first || !may_skip_listing(g, first))
+            return;
         reuse_round(g, first);
+    }
 }
 
 /* Many servers answer one request at a time, and a slow call is no fault of the listing's. */
@@ -263,7 +439,10 @@ static int64_t watch_round(struct gateway *g)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     size_t limit = g->server_spoke ? g->setup.limits.listing : g->setup.limits.start;
-    g->round.clock = server_is_busy(g) ? 0 : g->round.clock ? g->round.clock : g->now;
+    if (server_is_busy(g))
+        g->round.clock = 0;
+    else if (!g->round.clock)
+        g->round.clock = g->now;
     int64_t deadline = g->round.clock ? g->round.clock + (int64_t)limit : NEVER;
     if (g->now >= deadline || !first_in_state(g, REQUEST_CHECKING))
         end_round(g, str_format(&scratch, "it did not finish a listing within the `%s` limit of %s",

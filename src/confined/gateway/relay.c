@@ -1,10 +1,11 @@
-#include "confined/gateway/relay.h"
-
+/* The gateway's role: the loop that moves lines between its descriptors and the state machine. */
 #include <errno.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "confined/gateway/gateway.h"
+#include "confined/roles.h"
 
 #define WIND_DOWN (10 * SECONDS) /* for the answers to a client that has closed its end */
 #define SERVER_GRACE SECONDS     /* for an idle server to notice that its input has ended */
@@ -15,35 +16,36 @@ struct relay {
     int monitor, wake_fd;
     int64_t stop_at;
     struct arena unsent_arena;
-    struct bundle unsent; /* for the monitor */
+    struct buf unsent; /* a bundle for the monitor */
+    size_t unsent_count;
 };
 
 static void send_unsent(struct relay *r)
 {
-    if (r->unsent.count && bundle_send(r->monitor, &r->unsent) < 0)
-        fd_close(&r->monitor); /* nothing may follow half a bundle */
+    struct error ignored;
+    if (!r->unsent_count)
+        return;
+    if (channel_write(r->monitor, buf_str(&r->unsent), NEVER, &ignored) < 0)
+        r->monitor = -1; /* nothing may follow half a bundle */
     arena_free(&r->unsent_arena);
-    r->unsent = (struct bundle){ .bytes.arena = &r->unsent_arena };
+    r->unsent = (struct buf){ .arena = &r->unsent_arena };
+    r->unsent_count = 0;
 }
 
 /* What needs no reply goes with the next request that does, or else before our own output. */
-static int ask_monitor(void *context, struct arena *arena, const struct packet *request,
-                       struct packet *reply)
+static int ask_monitor(void *context, struct arena *arena, struct msg request, struct msg reply)
 {
     struct relay *r = context;
-    bundle_add(&r->unsent, request);
-    if (reply || r->unsent.count >= BUNDLE_MAX - DECISIONS_MAX)
+    struct error ignored;
+    msg_add(&r->unsent, request);
+    if (++r->unsent_count == BUNDLE_REQUESTS_MAX || reply.shape)
         send_unsent(r);
-    if (reply && r->monitor >= 0) {
-        /* A read() would be woken for nothing when the monitor takes the bundle. */
-        poll(&(struct pollfd){ r->monitor, POLLIN, 0 }, 1, -1);
-        if (packet_receive(arena, r->monitor, SIZE_MAX / 2, reply) < 0)
-            fd_close(&r->monitor);
-    }
+    if (reply.shape && r->monitor >= 0 && channel_receive(arena, r->monitor, reply, &ignored) < 0)
+        r->monitor = -1;
     return r->monitor < 0 ? -1 : 0;
 }
 
-static void take_input(struct relay *r, enum sender sender)
+static void read_lines(struct relay *r, enum sender sender)
 {
     struct gateway *g = &r->gateway;
     struct inbox *in = &r->in[sender];
@@ -51,10 +53,10 @@ static void take_input(struct relay *r, enum sender sender)
     inbox_fill(in);
     for (enum line_status status; (status = inbox_next(in, g->setup.limits.message, &line));) {
         if (status == LINE_READY) {
-            gateway_take_line(g, sender, line);
+            gateway_route(g, sender, line);
             continue;
         }
-        gateway_take_oversized(g, sender, &in->sniffed);
+        gateway_reject_oversized(g, sender, &in->sniffed);
         if (status == LINE_ENDLESS) {
             in->ended = true;
             if (sender == FROM_SERVER)
@@ -91,8 +93,9 @@ static bool is_over(struct relay *r)
     struct gateway *g = &r->gateway;
     /* A server that was superseded leaves us to explain that to each later call. */
     bool explains = g->pin_status == VERDICT_SUPERSEDED && !g->setup.is_listened;
-    bool over =
-        r->in[FROM_CLIENT].ended ? wind_down(r) : g->ended[0] && g->client_asked && !explains;
+    bool over = g->ended[0] && g->client_asked && !explains;
+    if (r->in[FROM_CLIENT].ended)
+        over = wind_down(r);
     if (over)
         stop_within(r, WIND_DOWN);
     return (over && !outbox_waiting(&g->to_client)) || g->to_client.broken || g->now >= r->stop_at;
@@ -108,13 +111,13 @@ static int wait_and_read(struct relay *r, int64_t deadline, struct error *err)
     struct gateway *g = &r->gateway;
     size_t to_client = outbox_waiting(&g->to_client);
     size_t to_server = outbox_waiting(&g->to_server);
-    bool hear_client = to_client < BACKLOG_MAX + g->setup.limits.message && to_server < BACKLOG_MAX;
-    bool hear_server =
+    bool read_client = to_client < BACKLOG_MAX + g->setup.limits.message && to_server < BACKLOG_MAX;
+    bool read_server =
         to_client < BACKLOG_MAX && to_server < BACKLOG_MAX + g->setup.limits.buffers / 2;
     struct pollfd fds[] = {
-        watch(r->in[FROM_CLIENT].fd, hear_client ? POLLIN : 0,
-              !r->in[FROM_CLIENT].ended && (hear_client || r->stop_at == NEVER)),
-        watch(r->in[FROM_SERVER].fd, POLLIN, !r->in[FROM_SERVER].ended && hear_server),
+        watch(r->in[FROM_CLIENT].fd, read_client ? POLLIN : 0,
+              !r->in[FROM_CLIENT].ended && (read_client || r->stop_at == NEVER)),
+        watch(r->in[FROM_SERVER].fd, POLLIN, !r->in[FROM_SERVER].ended && read_server),
         watch(r->wake_fd, POLLIN, true),
         watch(g->to_client.fd, POLLOUT, to_client > 0),
         watch(g->to_server.fd, POLLOUT, to_server > 0),
@@ -125,24 +128,39 @@ static int wait_and_read(struct relay *r, int64_t deadline, struct error *err)
     if (to_client >= BACKLOG_MAX)
         g->round.clock = 0; /* a slow client is no fault of the server's */
     if (fds[2].revents) {
-        char rings[64];
-        if (read(r->wake_fd, rings, sizeof(rings)) <= 0)
-            return error_set(err, "the monitor has ended");
-        gateway_refresh(g);
+        char wakes[64];
+        if (read(r->wake_fd, wakes, sizeof(wakes)) <= 0)
+            return error_set(err, MONITOR_ENDED);
+        session_refresh(g);
     }
     /* The client first, so that a cancellation beats the listing that would release its call. */
-    if (fds[0].revents && hear_client)
-        take_input(r, FROM_CLIENT);
+    if (fds[0].revents && read_client)
+        read_lines(r, FROM_CLIENT);
     else if (fds[0].revents)
         stop_within(r, WIND_DOWN); /* it has hung up behind a server that does not read */
     if (fds[1].revents)
-        take_input(r, FROM_SERVER);
+        read_lines(r, FROM_SERVER);
     return 0;
 }
 
-static int run(struct relay *r, struct error *err)
+static int run_gateway(struct role_start *start, struct error *err)
 {
+    const struct gateway_setup *setup = start->setup;
+    const int *fds = start->fds.at;
+    struct relay *r = ARENA_NEW(start->arena, struct relay);
     struct gateway *g = &r->gateway;
+    r->in[FROM_CLIENT].fd = fds[GATEWAY_FROM_CLIENT];
+    r->in[FROM_SERVER].fd = setup->failure ? -1 : fds[GATEWAY_FROM_SERVER];
+    r->in[FROM_SERVER].ended = setup->failure != NULL;
+    r->monitor = start->channel;
+    r->wake_fd = fds[GATEWAY_WAKE];
+    r->stop_at = NEVER;
+    r->unsent.arena = &r->unsent_arena;
+    if (gateway_init(g, setup, (struct monitor_link){ ask_monitor, r }, err) < 0)
+        return -1;
+    g->to_client.fd = fds[GATEWAY_TO_CLIENT];
+    g->to_server.fd = setup->failure ? -1 : fds[GATEWAY_TO_SERVER];
+
     for (;;) {
         g->now = clock_now(); /* the time that we spent is not the server's */
         int64_t deadline = gateway_advance(g);
@@ -161,30 +179,10 @@ static int run(struct relay *r, struct error *err)
         send_unsent(r);
         outbox_flush(&g->to_client);
     }
-    return g->ended[0] && g->pin_status != VERDICT_SUPERSEDED ? error_set(err, "%s", g->ended) : 0;
+    if (!g->ended[0] || g->pin_status == VERDICT_SUPERSEDED)
+        return 0;
+    return error_set(err, "%s", g->ended);
 }
 
-int relay_run(const struct relay_fds *fds, struct gateway_setup setup, struct error *err)
-{
-    struct relay r = {
-        .in[FROM_CLIENT].fd = fds->from_client,
-        .in[FROM_SERVER] = { .fd = fds->from_server, .ended = fds->from_server < 0 },
-        .monitor = fds->monitor,
-        .wake_fd = fds->wake_fd,
-        .stop_at = NEVER,
-        .unsent.bytes.arena = &r.unsent_arena,
-    };
-    setup.monitor = ask_monitor;
-    setup.context = &r;
-    int status = gateway_init(&r.gateway, &setup, err);
-    if (status == 0) {
-        r.gateway.to_client.fd = fds->to_client;
-        r.gateway.to_server.fd = fds->to_server;
-        status = run(&r, err);
-    }
-    gateway_free(&r.gateway);
-    arena_free(&r.unsent_arena);
-    arena_free(&r.in[FROM_CLIENT].arena);
-    arena_free(&r.in[FROM_SERVER].arena);
-    return status;
-}
+const struct role gateway_role = { "gateway", CONFINE_DESCRIPTORS, &gateway_setup_shape,
+                                   .run = run_gateway };

@@ -1,71 +1,115 @@
-/* session.h: what the parts of the gateway share. */
+/* session.h: the state of a gateway, how a client's request ends, and what the monitor is told.
+ *
+ * The gateway is built in layers. gateway.c routes each line. It gives calls and lists to
+ * recheck.c, and the server's answers to results.c. All three rest on this file.
+ *
+ * A request from the client goes through these states:
+ *
+ *                  a round begins          the round ends         allowed and recorded
+ *     ---> WAITING --------------> CHECKING --------------> DUE ----------------------> SENT
+ *
+ *  - Only calls and lists are held, in the first three states. Any other request is SENT at once.
+ *  - A round lists the server afresh. It serves only the requests that were WAITING when it began,
+ *    so a call is checked against what the server offered after the call arrived.
+ *  - A list is answered from the pin when its round ends, and never reaches the server.
+ *  - A call that is DUE is decided by the gate, and recorded by the monitor. Then it is SENT, or it
+ *    is refused. No call stays DUE while the gateway waits for input.
+ *  - A call goes back to WAITING if its listing will not do: the pin has changed and needs more
+ *    kinds, or a remote server's session has ended. Under --recheck a call goes from WAITING to DUE
+ *    on a recent listing, but that listing can only allow it; otherwise the call waits for a round.
+ *  - Only a SENT request can be answered by the server. A held request that the client cancels is
+ *    forgotten. A SENT one becomes CANCELLED, and a late answer to it is dropped.
+ *
+ * A request from the server is only ever SENT or CANCELLED. */
 #pragma once
 
-#include "confined/gateway/gateway.h"
+#include "confined/gateway/lister.h"
+#include "confined/gateway/requests.h"
+#include "core/message/gateway.h"
 
-/* from_client.c and from_server.c: one direction each. */
-void client_line(struct gateway *g, struct str line);
-void server_line(struct gateway *g, struct str line);
-
-/* from_bridge.c: returns false if `line` is the server's own. */
-bool bridge_line(struct gateway *g, struct str line);
-
-/* recheck.c: requests that are held for a listing. */
-void recheck_take(struct gateway *g, struct str line);
-void recheck_fail(struct gateway *g, const char *cause);
-void recheck_forget(struct gateway *g);
-int64_t recheck_advance(struct gateway *g);
-
-/* Drops the listing under way, with all earlier ones: they may be of a session that has gone. */
-void recheck_start_over(struct gateway *g);
-
-/* Decides now on the waiting calls that need no listing, under --recheck. */
-void recheck_hasten(struct gateway *g);
-
-/* Refuses a request for which no listing could make a difference, and returns whether it did. */
-bool recheck_refuse_early(struct gateway *g, struct request *request);
-
-/* calls.c: what calls are decided on. */
-struct call_basis {
-    const struct offer *offer; /* NULL to refuse them with `imposed` */
-    enum verdict imposed;
-    const char *cause; /* why the listing failed */
-
-    /* Not 0 for an old listing: the generation of the pin whose --recheck lets it serve. It is no
-     * ground for a refusal. */
-    int64_t reused_under;
+/* The gateway's only effect, apart from its outboxes. `reply` has no shape if none is due. After a
+ * failure the gateway refuses everything. */
+struct monitor_link {
+    int (*ask)(void *context, struct arena *arena, struct msg request, struct msg reply);
+    void *context;
 };
 
-/* Decides on the calls that are due, in their order. One that the basis do not suffice for goes
- * back to waiting. */
-void calls_settle(struct gateway *g, const struct call_basis *basis);
-void call_report(struct gateway *g, struct request *request, enum outcome outcome,
-                 struct str bytes);
+/* A listing of one kind, or under `--on-change all` a listing of each kind. */
+struct round {
+    bool active;
+    struct arena arena;
+    struct str meta;
+    unsigned kinds, listed;
+    int64_t began;
+    int64_t clock; /* when the server was last found free to answer; 0 while it is busy */
+};
 
-/* gateway.c: sends `line` to the server as `request`. */
-void session_forward(struct gateway *g, struct request *request, struct str line);
+/* A call that the server went on with in the background. */
+struct server_task {
+    struct hash id; /* of the server's id, which may be of any length */
+    int64_t invocation;
+    bool finished;
+    struct hash result; /* the last that was recorded */
+};
 
-/* Answers `request` with `line`, or with an error or a refusal, and forgets it. */
-void session_answer(struct gateway *g, struct request *request, struct str line);
-void session_fail(struct gateway *g, struct request *request, const char *cause);
-void session_refuse(struct gateway *g, struct request *request, const struct decision *decision,
-                    const char *cause);
+struct gateway {
+    struct gateway_setup setup;
+    struct monitor_link monitor;
+    struct outbox to_client, to_server;
+    int64_t now;
 
-/* Asks the monitor, and takes on any newer pin that comes with the replies. If it has ended there
- * is one reply, which says so in FIELD_DETAIL. */
-struct packet *session_ask(struct gateway *g, struct arena *arena, struct packet *first);
-void session_tell(struct gateway *g, const struct packet *packet);
+    struct arena pin_arena;
+    const struct pin *pin; /* the latest that was honoured */
+    int64_t generation;
+    enum verdict pin_status; /* VERDICT_ALLOW while the pin is honoured */
 
-/* Keeps the result of a handshake, and takes `arena`, where that lives. */
-void session_set_handshake(struct gateway *g, struct arena *arena, const struct handshake *live,
-                           struct str revision);
+    struct arena handshake_arena;
+    struct handshake handshake;
+    const char *revision;    /* NULL until a handshake succeeds */
+    int64_t handshake_until; /* not 0 while `initialize` is open */
+    bool server_spoke, client_asked;
+
+    struct arena headers_arena;
+    const struct strv *headers; /* that the listener has announced for the next call, or NULL */
+
+    struct requests from_client, from_server;
+    struct lister lister;
+    struct round round;
+    struct round fresh[ITEM_KINDS]; /* by kind: the last good round, for --recheck */
+
+    struct arena tasks_arena;
+    VEC(struct server_task) tasks; /* oldest first */
+
+    char ended[sizeof(((struct error *)0)->text) + 128]; /* why there is no server; else empty */
+};
+
+#define MONITOR_ENDED "the monitor has ended"
+
+/* Returns whether the monitor was reached. */
+bool session_ask(struct gateway *g, struct arena *arena, struct msg request, struct msg reply);
+
+/* If the news is of another generation, replaces `g->pin`, and tells the client of any definitions
+ * that are new. session_refresh() asks for the news first. */
+void session_update_pin(struct gateway *g, const struct pin_news *news);
+void session_refresh(struct gateway *g);
 
 /* Has the monitor keep those of `items` that are not approved. */
-void session_keep_unapproved(struct gateway *g, const struct catalog *items, bool called);
+void report_unapproved(struct gateway *g, const struct catalog *items, bool called);
 
-/* reject.c: records a message that goes no further. */
-void session_drop(struct gateway *g, enum sender sender, const char *why, struct str sample);
+/* Records a message that goes no further. `answered` is the request that it was for, or NULL. */
+void report_refusal(struct gateway *g, enum sender sender, const char *why, struct str sample,
+                    const struct request *answered);
 
-/* The same for one that cannot be read, and tells whoever waits on it. `root` may be NULL. */
-void session_reject(struct gateway *g, enum sender sender, struct str line, const struct json *root,
-                    const char *why);
+/* Records the outcome of an invocation, unless that is 0. `output` is empty if there was none. */
+void report_result(struct gateway *g, int64_t invocation, enum call_outcome outcome,
+                   struct str output, const char *reason);
+
+/* Sends `line` to the server as `request`. */
+void request_forward(struct gateway *g, struct request *request, struct str line);
+
+/* Each answers `request`, with `line`, an error or a refusal, and forgets the request. A call whose
+ * `invocation` is still set is recorded as lost. */
+void request_answer(struct gateway *g, struct request *request, struct str line);
+void request_fail(struct gateway *g, struct request *request, const char *cause);
+void request_refuse(struct gateway *g, struct request *request, const struct decision *decision,
+                    const char *cause);

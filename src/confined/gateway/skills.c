@@ -1,13 +1,14 @@
-#include "confined/gateway/skills.h"
-
+/* The skills server's role: the pinned skills as an MCP server. This side speaks the protocol. The
+ * monitor does the listing, reading and running, one call at a time. */
 #include <errno.h>
 #include <poll.h>
 
 #include "confined/gateway/lines.h"
+#include "confined/gateway/requests.h"
+#include "confined/roles.h"
 #include "core/gate/arguments.h"
 #include "core/mcp/handshake.h"
-#include "core/mcp/requests.h"
-#include "trusted/worker/channel.h"
+#include "core/message/gateway.h"
 
 #define IDENTITY "{\"name\":\"pinlatch-skills\",\"version\":\"" PINLATCH_VERSION "\"}"
 #define INSTRUCTIONS                                                                               \
@@ -16,38 +17,40 @@
 #define SKILL_ARGUMENT                                                                             \
     "\"name\":{\"type\":\"string\",\"description\":\"The skill, as list_skills names it.\"}"
 
-static const struct tool {
-    enum packet_type ask;
-    const char *definition;
-} tools[] = {
-    { ASK_LIST_SKILLS,
-      "{\"name\":\"list_skills\",\"description\":\"Lists the approved skills: what each is for, "
-      "and its scripts.\","
-      "\"inputSchema\":{\"type\":\"object\",\"properties\":{},\"additionalProperties\":false},"
-      "\"annotations\":{\"readOnlyHint\":true,\"openWorldHint\":false}}" },
-    { ASK_READ_SKILL,
-      "{\"name\":\"read_skill\",\"description\":\"Reads a skill's instructions or another of its "
-      "files, or lists one "
-      "of its folders.\",\"inputSchema\":{\"type\":\"object\",\"properties\":{" SKILL_ARGUMENT ","
-      "\"path\":{\"type\":\"string\",\"description\":\"Relative to the skill; SKILL.md by default, "
-      "and . for all of "
-      "its files.\"}},\"required\":[\"name\"],\"additionalProperties\":false},"
-      "\"annotations\":{\"readOnlyHint\":true,\"openWorldHint\":false}}" },
-    { ASK_RUN_SKILL,
-      "{\"name\":\"run_skill\",\"description\":\"Runs one of a skill's scripts in its sandbox, and "
-      "returns its output.\","
-      "\"inputSchema\":{\"type\":\"object\",\"properties\":{" SKILL_ARGUMENT ","
-      "\"entry\":{\"type\":\"string\",\"description\":\"The script, relative to the skill, unless "
-      "it is the default "
-      "one.\"},\"args\":{\"type\":\"array\",\"items\":{\"type\":\"string\"},\"description\":\"Its "
-      "arguments. No shell "
-      "reads them.\"},\"stdin\":{\"type\":\"string\",\"description\":\"Its standard input.\"}},"
-      "\"required\":[\"name\"],\"additionalProperties\":false}}" },
+enum skill_tool { LIST_SKILLS, READ_SKILL, RUN_SKILL };
+
+static const char *const tools[] = {
+    [LIST_SKILLS] =
+        "{\"name\":\"list_skills\",\"description\":\"Lists the approved skills: what each is for, "
+        "and its scripts.\","
+        "\"inputSchema\":{\"type\":\"object\",\"properties\":{},\"additionalProperties\":false},"
+        "\"annotations\":{\"readOnlyHint\":true,\"openWorldHint\":false}}",
+    [READ_SKILL] =
+        "{\"name\":\"read_skill\",\"description\":\"Reads a skill's instructions or another of its "
+        "files, or lists one "
+        "of its folders.\",\"inputSchema\":{\"type\":\"object\",\"properties\":{" SKILL_ARGUMENT ","
+        "\"path\":{\"type\":\"string\",\"description\":\"Relative to the skill; SKILL.md by "
+        "default, "
+        "and . for all of "
+        "its files.\"}},\"required\":[\"name\"],\"additionalProperties\":false},"
+        "\"annotations\":{\"readOnlyHint\":true,\"openWorldHint\":false}}",
+    [RUN_SKILL] =
+        "{\"name\":\"run_skill\",\"description\":\"Runs one of a skill's scripts in its sandbox, "
+        "and "
+        "returns its output.\","
+        "\"inputSchema\":{\"type\":\"object\",\"properties\":{" SKILL_ARGUMENT ","
+        "\"entry\":{\"type\":\"string\",\"description\":\"The script, relative to the skill, "
+        "unless "
+        "it is the default "
+        "one.\"},\"args\":{\"type\":\"array\",\"items\":{\"type\":\"string\"},\"description\":"
+        "\"Its "
+        "arguments. No shell "
+        "reads them.\"},\"stdin\":{\"type\":\"string\",\"description\":\"Its standard input.\"}},"
+        "\"required\":[\"name\"],\"additionalProperties\":false}}",
 };
 
-struct server {
+struct skills_server {
     const struct limits *limits;
-    struct arena arena;
     struct item items[COUNT_OF(tools)];
     struct inbox in;
     struct outbox out;
@@ -67,17 +70,17 @@ static struct json_writer begin_result(struct arena *arena, struct str id, bool 
     return w;
 }
 
-static void answer_call(struct server *s, struct request *call, const struct str *texts,
-                        size_t count, bool failed)
+static void answer_call(struct skills_server *s, struct request *call,
+                        const struct tool_output *output)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct json_writer w = begin_result(&scratch, call->id.raw, call->modern, false);
     json_open(&w, "content", '[');
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || texts[i].len)
-            message_put_text(&w, texts[i]);
+    message_put_text(&w, output->text);
+    if (output->remarks.len)
+        message_put_text(&w, output->remarks);
     json_close(&w, ']');
-    if (failed)
+    if (output->failed)
         json_put_bool(&w, "isError", true);
     if (call->state != REQUEST_CANCELLED)
         outbox_add(&s->out, message_end(&w));
@@ -85,15 +88,14 @@ static void answer_call(struct server *s, struct request *call, const struct str
     requests_remove(&s->calls, call);
 }
 
-/* Returns what is wrong with the call, or NULL. */
-static const char *make_packet(struct server *s, struct request *call, struct packet *out)
+/* Returns what is wrong with a call, or NULL. */
+static const char *check_call(struct skills_server *s, struct request *call, enum skill_tool *out)
 {
+    struct str name = json_string(json_get(call->message.params, "name"));
     struct json *arguments = json_get(call->message.params, "arguments");
-    struct buf words = { .arena = &call->arena };
     const struct json *undeclared = NULL;
     size_t i = 0;
-    while (i < COUNT_OF(tools) &&
-           !str_equal(s->items[i].name, json_string(json_get(call->message.params, "name"))))
+    while (i < COUNT_OF(tools) && !str_equal(s->items[i].name, name))
         i++;
     if (i == COUNT_OF(tools))
         return "There is no such tool. The tools are list_skills, read_skill and run_skill.";
@@ -103,50 +105,65 @@ static const char *make_packet(struct server *s, struct request *call, struct pa
         if (argument->type != JSON_NULL &&
             argument->type != (str_is(argument->key, "args") ? JSON_ARRAY : JSON_STRING))
             return "`args` is a list of strings, and every other argument is a string.";
-    JSON_EACH(word, json_get(arguments, "args")) {
+    JSON_EACH(word, json_get(arguments, "args"))
         if (!json_text(&call->arena, word))
             return "`args` is a list of strings with no NUL in them.";
-        buf_add(&words, word->string);
-        buf_putc(&words, '\0');
-    }
-    *out = (struct packet){
-        .head.type = tools[i].ask,
-        .field[FIELD_NAME] = json_string(json_get(arguments, "name")),
-        .field[FIELD_DETAIL] =
-            json_string(json_get(arguments, tools[i].ask == ASK_RUN_SKILL ? "entry" : "path")),
-        .field[FIELD_ARGUMENTS] = buf_str(&words),
-        .field[FIELD_TEXT] = json_string(json_get(arguments, "stdin")),
-    };
+    *out = (enum skill_tool)i;
     return NULL;
 }
 
-static int send_next(struct server *s)
+/* A string with a NUL in it becomes a name that no skill or file has. */
+static const char *name_in(struct arena *arena, const struct json *arguments, const char *key)
+{
+    struct str name = json_string(json_get(arguments, key));
+    return str_find(name, STR("\0")) ? "\n" : str_dup(arena, name);
+}
+
+static int send_call(struct skills_server *s, struct request *call, enum skill_tool tool,
+                     struct error *err)
+{
+    struct arena *arena = &call->arena;
+    const struct json *arguments = json_get(call->message.params, "arguments");
+    const char *name = name_in(arena, arguments, "name");
+    call->state = REQUEST_SENT;
+    if (tool == LIST_SKILLS)
+        return channel_send(s->monitor, MSG_EMPTY(skills_list), NEVER, err);
+    if (tool == READ_SKILL) {
+        struct skill_read_call read = { name, name_in(arena, arguments, "path") };
+        return channel_send(s->monitor, MSG(skill_read_call, &read), NEVER, err);
+    }
+    struct skill_run_call run = { name, name_in(arena, arguments, "entry"),
+                                  .input = json_string(json_get(arguments, "stdin")) };
+    JSON_EACH(word, json_get(arguments, "args"))
+        strv_add(arena, &run.arguments, json_text(arena, word));
+    return channel_send(s->monitor, MSG(skill_run_call, &run), NEVER, err);
+}
+
+static int send_next(struct skills_server *s, struct error *err)
 {
     for (struct request *call; (call = s->calls.first) && call->state == REQUEST_WAITING;) {
-        struct packet packet;
-        struct str fault = str_of(make_packet(s, call, &packet));
-        if (!fault.len) {
-            call->state = REQUEST_SENT;
-            return packet_send(s->monitor, &packet);
-        }
-        answer_call(s, call, &fault, 1, true);
+        enum skill_tool tool;
+        const char *fault = check_call(s, call, &tool);
+        if (!fault)
+            return send_call(s, call, tool, err);
+        answer_call(s, call, &(struct tool_output){ .failed = true, .text = str_of(fault) });
     }
     return 0;
 }
 
-static int take_reply(struct server *s)
+static int read_output(struct skills_server *s, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct packet reply;
-    if (packet_receive(&scratch, s->monitor, SIZE_MAX / 2, &reply) < 0 || !s->calls.first)
+    struct tool_output output;
+    if (channel_receive(&scratch, s->monitor, MSG(tool_output, &output), err) < 0)
         return -1;
-    answer_call(s, s->calls.first,
-                (struct str[]){ reply.field[FIELD_TEXT], reply.field[FIELD_DETAIL] }, 2,
-                reply.head.verdict);
+    if (!s->calls.first)
+        return error_set(err, "the monitor answered no call");
+    answer_call(s, s->calls.first, &output);
     return 0;
 }
 
-static int take_cancellation(struct server *s, const struct json *params)
+static int cancel_call(struct skills_server *s, const struct json *params, struct error *err)
 {
     struct request *call = requests_named(&s->calls, json_get(params, "requestId"));
     if (!call || call->state == REQUEST_CANCELLED)
@@ -154,13 +171,13 @@ static int take_cancellation(struct server *s, const struct json *params)
     bool running = call->state == REQUEST_SENT;
     requests_cancel(&s->calls, call);
     if (running)
-        return packet_send(s->monitor, &(struct packet){ .head.type = TELL_CANCEL });
-    answer_call(s, call, NULL, 0, true);
+        return channel_send(s->monitor, MSG_EMPTY(skill_cancel), NEVER, err);
+    answer_call(s, call, &(struct tool_output){ 0 });
     return 0;
 }
 
-static struct str answer_at_once(struct server *s, struct arena *arena, const struct message *m,
-                                 bool modern)
+static struct str answer_at_once(struct skills_server *s, struct arena *arena,
+                                 const struct message *m, bool modern)
 {
     bool discover = str_is(m->method, "server/discover");
     struct json_writer w =
@@ -188,7 +205,7 @@ static struct str answer_at_once(struct server *s, struct arena *arena, const st
     return message_end(&w);
 }
 
-static void reject(struct server *s, const struct sniff *sniffed, const char *why)
+static void reject(struct skills_server *s, const struct sniff *sniffed, const char *why)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct request_id id = { 0 };
@@ -196,19 +213,20 @@ static void reject(struct server *s, const struct sniff *sniffed, const char *wh
         outbox_add(&s->out, message_refusal(&scratch, id.raw, RPC_INVALID_REQUEST, why));
 }
 
-static int take_line(struct server *s, struct str line)
+static int route_line(struct skills_server *s, struct str line, struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
     struct sniff sniffed = { 0 };
     struct message m;
-    struct error err;
-    if (message_read(&arena, str_copy(&arena, line), s->limits, 0, &m, &err) < 0) {
+    if (message_read(&arena, str_copy(&arena, line), s->limits, 0, &m, err) < 0) {
         sniff_add(&sniffed, line);
-        reject(s, &sniffed, err.text);
+        reject(s, &sniffed, err->text);
         return 0;
     }
+    if (m.type == MESSAGE_NOTIFICATION && str_is(m.method, "notifications/cancelled"))
+        return cancel_call(s, m.params, err);
     if (m.type != MESSAGE_REQUEST)
-        return str_is(m.method, "notifications/cancelled") ? take_cancellation(s, m.params) : 0;
+        return 0;
     struct str revision = json_string(message_meta(&m, META_VERSION));
     bool modern = str_is(revision, MODERN_REVISION);
     if (revision.len && !modern && !revision_has_handshake(revision)) {
@@ -230,56 +248,53 @@ static int take_line(struct server *s, struct str line)
     return 0;
 }
 
-static int take_input(struct server *s)
+static int read_lines(struct skills_server *s, struct error *err)
 {
     struct str line;
     inbox_fill(&s->in);
     for (enum line_status status; (status = inbox_next(&s->in, s->limits->message, &line));) {
         if (status != LINE_READY)
             reject(s, &s->in.sniffed, "a message larger than the `message` limit");
-        else if (take_line(s, line) < 0)
+        else if (route_line(s, line, err) < 0)
             return -1;
     }
     return 0;
 }
 
-static int serve(struct server *s)
+static int run_skills_server(struct role_start *start, struct error *err)
 {
+    const struct skills_setup *setup = start->setup;
+    struct skills_server s = { .limits = &setup->limits,
+                               .in.fd = start->fds.at[0],
+                               .out.fd = start->fds.at[1],
+                               .monitor = start->channel };
+    for (size_t i = 0; i < COUNT_OF(tools); i++) {
+        struct json_writer w = json_compact(start->arena);
+        json_put_raw(&w, NULL, str_of(tools[i]));
+        item_make(ITEM_TOOL, json_reread(&w), &s.items[i]);
+    }
     for (;;) {
-        if (outbox_waiting(&s->out) < BACKLOG_MAX && send_next(s) < 0)
+        if (outbox_waiting(&s.out) < BACKLOG_MAX && send_next(&s, err) < 0)
             return -1;
-        outbox_flush(&s->out);
-        size_t waiting = outbox_waiting(&s->out);
-        if (s->out.broken || (s->in.ended && !s->calls.first && !waiting))
+        outbox_flush(&s.out);
+        size_t waiting = outbox_waiting(&s.out);
+        if (s.out.broken || (s.in.ended && !s.calls.first && !waiting))
             return 0;
-        struct pollfd fds[] = { { s->in.ended || waiting > BACKLOG_MAX ? -1 : s->in.fd, POLLIN, 0 },
-                                { s->monitor, POLLIN, 0 },
-                                { s->out.fd, waiting ? POLLOUT : 0, 0 } };
+        struct pollfd fds[] = { { s.in.ended || waiting > BACKLOG_MAX ? -1 : s.in.fd, POLLIN, 0 },
+                                { s.monitor, POLLIN, 0 },
+                                { s.out.fd, waiting ? POLLOUT : 0, 0 } };
         bool can_send =
-            s->calls.first && s->calls.first->state == REQUEST_WAITING && waiting < BACKLOG_MAX;
-        if ((poll(fds, COUNT_OF(fds), can_send ? 0 : -1) < 0 && errno != EINTR) ||
-            (fds[0].revents && take_input(s) < 0) || (fds[1].revents && take_reply(s) < 0))
+            s.calls.first && s.calls.first->state == REQUEST_WAITING && waiting < BACKLOG_MAX;
+        if (poll(fds, COUNT_OF(fds), can_send ? 0 : -1) < 0 && errno != EINTR)
+            return error_errno(err, "poll");
+        if (fds[0].revents && read_lines(&s, err) < 0)
+            return -1;
+        if (fds[1].revents && read_output(&s, err) < 0)
             return -1;
         if (fds[2].revents & (POLLERR | POLLHUP))
             return 0;
     }
 }
 
-int skills_server_run(int from_client, int to_client, int monitor, const struct limits *limits)
-{
-    struct server s = {
-        .limits = limits, .in.fd = from_client, .out.fd = to_client, .monitor = monitor
-    };
-    for (size_t i = 0; i < COUNT_OF(tools); i++) {
-        struct json_writer w = json_compact(&s.arena);
-        json_put_raw(&w, NULL, str_of(tools[i].definition));
-        item_make(ITEM_TOOL, json_reread(&w), &s.items[i]);
-    }
-    int status = serve(&s);
-    EACH_REQUEST(call, s.calls)
-        requests_remove(&s.calls, call);
-    arena_free(&s.in.arena);
-    arena_free(&s.out.arena);
-    arena_free(&s.arena);
-    return status;
-}
+const struct role skills_role = { "skills", CONFINE_DESCRIPTORS, &skills_setup_shape,
+                                  .run = run_skills_server };

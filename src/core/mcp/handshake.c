@@ -47,21 +47,21 @@ static const struct json *identity_in(const struct json *result, bool modern)
 struct handshake handshake_read(struct arena *arena, struct json *result, bool modern,
                                 const secret_list *secrets)
 {
-    struct handshake opening = { 0 };
+    struct handshake handshake = { 0 };
     struct item item;
     secrets_mask_json(arena, secrets, result);
     const struct json *info = identity_in(result, modern);
     if (identity_item(arena, info, &item))
-        VEC_ADD(arena, &opening.catalog, item);
+        VEC_ADD(arena, &handshake.catalog, item);
     if (item_make(ITEM_INSTRUCTIONS, json_get(result, "instructions"), &item))
-        VEC_ADD(arena, &opening.catalog, item);
-    opening.version = json_string(json_get(info, "version"));
+        VEC_ADD(arena, &handshake.catalog, item);
+    handshake.version = json_string(json_get(info, "version"));
 
     const struct json *capabilities = json_get(result, "capabilities");
-    opening.offers = (json_is(json_get(capabilities, "tools"), JSON_OBJECT) << ITEM_TOOL) |
-                     (json_is(json_get(capabilities, "prompts"), JSON_OBJECT) << ITEM_PROMPT) |
-                     (json_is(json_get(capabilities, "resources"), JSON_OBJECT) << ITEM_TEMPLATE);
-    return opening;
+    handshake.offers = (json_is(json_get(capabilities, "tools"), JSON_OBJECT) << ITEM_TOOL) |
+                       (json_is(json_get(capabilities, "prompts"), JSON_OBJECT) << ITEM_PROMPT) |
+                       (json_is(json_get(capabilities, "resources"), JSON_OBJECT) << ITEM_TEMPLATE);
+    return handshake;
 }
 
 /* A version is recorded and never reviewed, so it must have no room for a sentence. */

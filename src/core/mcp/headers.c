@@ -5,6 +5,7 @@
 
 #include "base/encoding.h"
 #include "base/url/url.h"
+#include "core/gate/gate.h"
 
 #define OPENER "=?base64?"
 #define CLOSER "?="
@@ -58,7 +59,7 @@ static bool is_primitive(const struct json *type)
     return found > 0;
 }
 
-static bool take_name(struct arena *arena, const struct json *schema, struct strv *names)
+static bool add_header_name(struct arena *arena, const struct json *schema, struct strv *names)
 {
     struct str name = json_string(json_get(schema, MCP_HEADER_ANNOTATION));
     if (!header_is_name(name) || !is_primitive(json_get(schema, "type")) ||
@@ -76,7 +77,8 @@ static bool take_name(struct arena *arena, const struct json *schema, struct str
 static bool is_sound(struct arena *arena, const struct json *schema, bool reached,
                      struct strv *names)
 {
-    if (json_get(schema, MCP_HEADER_ANNOTATION) && !(reached && take_name(arena, schema, names)))
+    if (json_get(schema, MCP_HEADER_ANNOTATION) &&
+        !(reached && add_header_name(arena, schema, names)))
         return false;
     JSON_EACH(member, schema) {
         if (str_among(member->key, WORDS("default", "const", "enum", "examples")))
@@ -124,4 +126,48 @@ struct strv mcp_headers_arguments(struct arena *arena, const struct json *defini
     struct strv headers = { 0 };
     add_headers(arena, json_get(definition, "inputSchema"), arguments, &headers);
     return headers;
+}
+
+static bool agrees(const struct strv *headers, struct str name, const struct json *value)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *wanted = str_format(&scratch, "mcp-param-%s", str_dup(&scratch, name));
+    struct str header = { 0 };
+    struct json *number;
+    struct error ignored;
+    EACH(line, *headers)
+        if (header_is(str_of(*line), wanted))
+            header = header_value(str_of(*line));
+    if (!value || value->type == JSON_NULL)
+        return !header.ptr;
+    if (value->type == JSON_NUMBER && header.len &&
+        json_read(&scratch, header, NULL, &number, &ignored) == 0)
+        return number->type == JSON_NUMBER && json_number(number) == json_number(value);
+    return mcp_headers_spells(header, value->type == JSON_STRING ? value->string : value->raw);
+}
+
+static bool all_agree(const struct strv *headers, const struct json *schema,
+                      const struct json *arguments)
+{
+    JSON_EACH(property, json_get(schema, "properties")) {
+        const struct json *value = json_member(arguments, property->key);
+        struct str name = json_string(json_get(property, MCP_HEADER_ANNOTATION));
+        if ((name.len && !agrees(headers, name, value)) || !all_agree(headers, property, value))
+            return false;
+    }
+    return true;
+}
+
+bool mcp_headers_contradict(const struct pin *pin, const struct strv *headers,
+                            const struct message *call)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct catalog forms =
+        catalog_forms(&pin->words.catalog, ITEM_TOOL, json_string(json_get(call->params, "name")));
+    /* The client may have been shown any of the forms, or under --dev none of them. */
+    EACH(form, forms)
+        if (all_agree(headers, json_get(gate_shown_definition(&scratch, pin, form), "inputSchema"),
+                      json_get(call->params, "arguments")))
+            return false;
+    return forms.len && !pin->settings.dev_until;
 }

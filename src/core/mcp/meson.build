@@ -3,6 +3,4 @@ sources += files(
   'headers.c',
   'message.c',
   'notice.c',
-  'requests.c',
-  'sniff.c',
 )

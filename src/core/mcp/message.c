@@ -31,13 +31,57 @@ bool request_id_of(struct arena *arena, const struct json *value, struct request
     return true;
 }
 
+static void start_value(struct sniff *s)
+{
+    struct str key = { s->key, s->key_len };
+    s->in_value = true;
+    s->in_id = str_is(key, "id") && !s->id_len;
+    s->has_method |= str_is(key, "method");
+    s->has_outcome |= str_is(key, "result") || str_is(key, "error");
+}
+
+static void follow_structure(struct sniff *s, char c)
+{
+    if (c == '"' && s->depth)
+        s->in_string = true;
+    else if (c == '{' || (c == '[' && s->depth))
+        s->depth++;
+    else if ((c == '}' || c == ']') && s->depth)
+        s->depth--;
+
+    if (!s->depth || (s->depth == 1 && c == ',')) {
+        s->in_value = s->in_id = false;
+        s->key_len = 0;
+    }
+}
+
+void sniff_add(struct sniff *s, struct str text)
+{
+    for (size_t i = 0; i < text.len; i++) {
+        char c = text.ptr[i];
+        if (s->in_string) {
+            s->in_string = s->escaped || c != '"';
+            s->escaped = !s->escaped && c == '\\';
+            if (s->in_string && !s->in_value && s->key_len < sizeof(s->key))
+                s->key[s->key_len++] = c;
+        } else if (c == ':' && s->depth == 1 && !s->in_value) {
+            start_value(s);
+            continue;
+        } else {
+            follow_structure(s, c);
+        }
+        if (s->in_id && s->id_len < sizeof(s->id))
+            s->id[s->id_len++] = c;
+    }
+}
+
 bool request_id_sniffed(struct arena *arena, const struct sniff *sniff, struct request_id *out)
 {
     struct json *value;
     struct error ignored;
-    return json_read(arena, (struct str){ sniff->id, sniff->id_len }, NULL, &value, &ignored) ==
-               0 &&
-           request_id_of(arena, value, out);
+    if (json_read(arena, (struct str){ sniff->id, sniff->id_len }, NULL, &value, &ignored) < 0)
+        return false;
+    return request_id_of(arena, value, out);
 }
 
 static int classify(struct arena *arena, struct message *m, struct error *err)
@@ -57,7 +101,9 @@ static int classify(struct arena *arena, struct message *m, struct error *err)
     if ((id || !method) && !request_id_of(arena, id, &m->id))
         return error_set(err, "an id that is neither a number nor a short string");
     m->method = json_string(method);
-    m->type = !method ? MESSAGE_RESPONSE : id ? MESSAGE_REQUEST : MESSAGE_NOTIFICATION;
+    m->type = MESSAGE_RESPONSE;
+    if (method)
+        m->type = id ? MESSAGE_REQUEST : MESSAGE_NOTIFICATION;
     return 0;
 }
 

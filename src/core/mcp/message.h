@@ -1,8 +1,9 @@
-/* message.h: the one reading of a JSON-RPC message, and messages in our own words. */
+/* mcp/ owns what MCP's messages say and how they are written. It does no I/O.
+ *
+ * message.h: the one reading of a JSON-RPC message, and messages in our own words. */
 #pragma once
 
 #include "base/json/writer.h"
-#include "core/mcp/sniff.h"
 #include "core/pin/limits.h"
 
 #define META_VERSION "io.modelcontextprotocol/protocolVersion"
@@ -53,6 +54,23 @@ MUST_USE int message_read_envelope(struct arena *arena, struct str line,
 /* Refuses an object in which some parser would find one of `keys` where we do not. */
 MUST_USE int message_check_keys(const struct json *object, const char *const *keys,
                                 struct error *err);
+
+#define ID_MAX 256
+
+/* A guess at whom to tell about a message that we cannot read, as a peer would otherwise wait for
+ * ever. The guess only addresses an error; nothing is forwarded on the strength of it. Start a
+ * sniff as all zero. It is given the text in pieces, and keeps only the id. */
+struct sniff {
+    size_t depth;
+    bool in_string, escaped, in_value, in_id;
+    char key[8];
+    size_t key_len;
+    char id[ID_MAX];
+    size_t id_len;
+    bool has_method, has_outcome;
+};
+
+void sniff_add(struct sniff *sniff, struct str text);
 
 /* Both copy into `arena`. False if there is no usable id. */
 bool request_id_of(struct arena *arena, const struct json *value, struct request_id *out);

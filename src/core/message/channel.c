@@ -70,15 +70,20 @@ int channel_send(int fd, struct msg msg, int64_t deadline, struct error *err)
     return channel_write(fd, buf_str(&bundle), deadline, err);
 }
 
+int channel_receive(struct arena *arena, int fd, struct msg out, struct error *err)
+{
+    struct str bundle;
+    if (channel_read(arena, fd, CHANNEL_NO_MAX, NEVER, &bundle, err) < 0)
+        return -1;
+    return msg_take(arena, &bundle, out, err);
+}
+
 int channel_ask(struct arena *arena, int fd, struct msg request, struct msg reply,
                 struct error *err)
 {
-    struct str bundle;
     if (channel_send(fd, request, NEVER, err) < 0)
         return -1;
-    if (channel_read(arena, fd, CHANNEL_NO_MAX, NEVER, &bundle, err) < 0)
-        return -1;
-    return msg_take(arena, &bundle, reply, err);
+    return channel_receive(arena, fd, reply, err);
 }
 
 int channel_serve(int fd, struct responder *responder, struct error *err)

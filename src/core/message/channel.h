@@ -17,7 +17,8 @@ MUST_USE int channel_read(struct arena *arena, int fd, size_t max, int64_t deadl
 /* Sends a bundle of one message. */
 MUST_USE int channel_send(int fd, struct msg msg, int64_t deadline, struct error *err);
 
-/* The other two are for a worker, which trusts the other end and waits for it without limit. */
+/* The rest are for a worker, which trusts the other end and waits for it without limit. */
+MUST_USE int channel_receive(struct arena *arena, int fd, struct msg out, struct error *err);
 MUST_USE int channel_ask(struct arena *arena, int fd, struct msg request, struct msg reply,
                          struct error *err);
 

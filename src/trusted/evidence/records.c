@@ -32,10 +32,8 @@ void record_pin_status(struct recorder *recorder, const struct honoured *honoure
         recorder->is_remote = honoured_pin(honoured)->source.url;
         json_put_text(w, "subject", recorder->log->subject->name);
         digest_write(w, "expected_digest", &recorder->pin);
-        json_put_text(w, "pin_source",
-                      recorder->dev                 ? "dev"
-                      : honoured_is_local(honoured) ? "local"
-                                                    : "shared");
+        const char *source = honoured_is_local(honoured) ? "local" : "shared";
+        json_put_text(w, "pin_source", recorder->dev ? "dev" : source);
         if (honoured_signer(honoured))
             json_put_text(w, "signer", honoured_signer(honoured));
         if (honoured_pin(honoured)->words.published)
@@ -48,110 +46,92 @@ void record_pin_status(struct recorder *recorder, const struct honoured *honoure
     recorder_free(recorder);
 }
 
-static void put_digest(struct json_writer *w, const char *key, enum profile profile,
-                       struct str field)
+static void put_item(struct json_writer *w, enum item_kind kind, struct str name)
 {
-    struct digest digest = digest_from_field(profile, field);
-    digest_write(w, key, &digest);
+    json_put_text(w, "item_kind", item_kind_name(kind));
+    json_put_str(w, "tool_name", name);
 }
 
-static void put_item(struct json_writer *w, const struct packet *packet)
+static struct json_writer *begin_observation(struct evidence *log, const struct item *item,
+                                             bool approved)
 {
-    json_put_text(w, "item_kind", item_kind_name((enum item_kind)packet->head.kind));
-    json_put_str(w, "tool_name", packet->field[FIELD_NAME]);
-}
-
-static const char *label_of(struct arena *arena, const struct packet *packet)
-{
-    return item_label(arena, (enum item_kind)packet->head.kind, packet->field[FIELD_NAME]);
-}
-
-static void add_observation(const struct recorder *recorder, const struct packet *packet,
-                            bool approved)
-{
-    struct evidence *log = recorder->log;
     struct json_writer *w =
         evidence_begin(log, "tool.descriptor.observed", CHANNEL_INTERCEPTION, 0);
-    put_item(w, packet);
-    put_digest(w, "descriptor_digest", PROFILE_DEFINITION, packet->field[FIELD_OBSERVED]);
+    put_item(w, item->kind, item->name);
+    digest_write(w, "descriptor_digest", &item->digest);
     json_put_text(w, "observed_via", "list_tools");
     json_put_bool(w, "approved", approved);
-    if (packet->head.pages) {
-        json_open(w, "capture", '{');
-        json_put_text(w, "transport", recorder->is_remote ? "http" : "stdio");
-        json_open(w, "protocol", '{');
-        json_put_str(w, "negotiated", packet->field[FIELD_PROTOCOL]);
-        json_close(w, '}');
-        json_open(w, "pages", '{');
-        json_put_int(w, "read", packet->head.pages);
-        json_put_bool(w, "complete", true);
-        json_close(w, '}');
-        json_close(w, '}');
-    }
+    return w;
 }
 
 /* Once a run for each form, the pin's digest and the observed one get records of their own. */
-static void add_description(struct recorder *recorder, struct arena *arena,
-                            const struct packet *decision)
+static void add_description(struct recorder *recorder, const struct call_decision *decision)
 {
-    struct str pinned = decision->field[FIELD_PINNED];
-    struct str observed = decision->field[FIELD_OBSERVED];
-    const char *key = str_format(arena, "%.*s %.*s", STR_ARG(pinned), STR_ARG(observed));
+    AUTO_ARENA struct arena scratch = { 0 };
+    const struct digest *pinned = &decision->pinned;
+    struct item seen = { decision->kind, decision->name, .digest = decision->observed };
+    const char *key = str_format(&scratch, "%d%s %d%s", pinned->state, pinned->value.hex,
+                                 seen.digest.state, seen.digest.value.hex);
     if (strv_has(&recorder->described, key))
         return;
     if (recorder->described.len == DESCRIBED_MAX)
         recorder_free(recorder);
     strv_add(&recorder->arena, &recorder->described, str_dup(&recorder->arena, str_of(key)));
-    if (pinned.len) {
+    if (pinned->state != DIGEST_NOT_OBSERVED) {
         struct json_writer *w =
             evidence_begin(recorder->log, "reference.pin", CHANNEL_REFERENCE_CHECK, 0);
-        json_put_text(w, "subject", label_of(arena, decision));
-        put_digest(w, "expected_digest", PROFILE_DEFINITION, pinned);
+        json_put_text(w, "subject", item_label(&scratch, seen.kind, seen.name));
+        digest_write(w, "expected_digest", pinned);
         digest_write(w, "part_of", &recorder->pin);
         evidence_end(recorder->log);
     }
-    if (observed.len) {
-        add_observation(recorder, decision, str_equal(pinned, observed));
-        evidence_end(recorder->log);
+    if (seen.digest.state == DIGEST_NOT_OBSERVED)
+        return;
+    struct json_writer *w =
+        begin_observation(recorder->log, &seen, digest_match(pinned, &seen.digest));
+    if (decision->pages) {
+        json_open(w, "capture", '{');
+        json_put_text(w, "transport", recorder->is_remote ? "http" : "stdio");
+        json_open(w, "protocol", '{');
+        json_put_str(w, "negotiated", decision->protocol);
+        json_close(w, '}');
+        json_open(w, "pages", '{');
+        json_put_int(w, "read", (int64_t)decision->pages);
+        json_put_bool(w, "complete", true);
+        json_close(w, '}');
+        json_close(w, '}');
     }
+    evidence_end(recorder->log);
 }
 
-static void put_arguments(struct json_writer *w, const struct packet *decision)
+int64_t record_decision(struct recorder *recorder, const struct call_decision *decision,
+                        struct error *err)
 {
-    json_put_str(w, "arguments", decision->field[FIELD_ARGUMENTS]);
-    put_digest(w, "args_digest", PROFILE_BYTES, decision->field[FIELD_ARGUMENTS_DIGEST]);
-}
-
-int64_t record_decision(struct recorder *recorder, const struct packet *decision, struct error *err)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
     struct evidence *log = recorder->log;
     int64_t invocation = recorder->invocations + 1;
-    bool allowed = decision->head.verdict == VERDICT_ALLOW;
-    struct packet as_recorded = *decision;
+    bool allowed = decision->verdict == VERDICT_ALLOW;
+    struct call_decision call = *decision;
     if (recorder->dev) /* no pin vouches for what was called */
-        as_recorded.field[FIELD_PINNED] = STR("");
-    decision = &as_recorded;
-    add_description(recorder, &scratch, decision);
+        call.pinned = (struct digest){ 0 };
+    add_description(recorder, &call);
 
     struct json_writer *w = evidence_begin(log, "authz.decision", CHANNEL_SELF_REPORT, invocation);
     json_put_text(w, "decision", allowed ? "allow" : "deny");
-    json_put_text(w, "reason",
-                  allowed && recorder->dev ? "dev"
-                                           : verdict_id((enum verdict)decision->head.verdict));
-    if (decision->field[FIELD_DETAIL].len)
-        json_put_str(w, "detail", decision->field[FIELD_DETAIL]);
-    put_item(w, decision);
-    put_digest(w, "expected_digest", PROFILE_DEFINITION, decision->field[FIELD_PINNED]);
-    put_digest(w, "observed_digest", PROFILE_DEFINITION, decision->field[FIELD_OBSERVED]);
+    json_put_text(w, "reason", allowed && recorder->dev ? "dev" : verdict_id(call.verdict));
+    if (call.detail.len)
+        json_put_str(w, "detail", call.detail);
+    put_item(w, call.kind, call.name);
+    digest_write(w, "expected_digest", &call.pinned);
+    digest_write(w, "observed_digest", &call.observed);
     digest_write(w, "policy_digest", &recorder->pin);
     if (allowed) {
         evidence_end(log);
         w = evidence_begin(log, "tool.invocation", CHANNEL_SELF_REPORT, invocation);
-        put_item(w, decision);
-        put_digest(w, "descriptor_digest", PROFILE_DEFINITION, decision->field[FIELD_OBSERVED]);
+        put_item(w, call.kind, call.name);
+        digest_write(w, "descriptor_digest", &call.observed);
     }
-    put_arguments(w, decision);
+    json_put_str(w, "arguments", call.arguments);
+    digest_write(w, "args_digest", &call.arguments_digest);
     evidence_end(log);
     if (evidence_flush(log, err) == 0)
         return ++recorder->invocations;
@@ -159,38 +139,43 @@ int64_t record_decision(struct recorder *recorder, const struct packet *decision
     return 0;
 }
 
-int record_unapproved(struct recorder *recorder, const struct packet *seen, struct error *err)
+int record_unapproved(struct recorder *recorder, const struct unapproved_item *seen,
+                      struct error *err)
 {
-    struct item item = packet_item(seen);
-    bool called = seen->head.verdict;
-    if (seen_is_kept(recorder->log->subject, &item, called))
+    struct item item = { seen->kind, seen->name, .digest = seen->digest };
+    if (seen_is_kept(recorder->log->subject, &item, seen->was_called))
         return 0;
-    if (!called && within_quota(recorder)) {
-        add_observation(recorder, seen, false);
+    if (!seen->was_called && within_quota(recorder)) {
+        begin_observation(recorder->log, &item, false);
         evidence_note(recorder->log);
     }
-    return seen_keep(recorder->log->subject, &item, called, seen->field[FIELD_TEXT], err);
+    return seen_keep(recorder->log->subject, &item, seen->was_called, seen->entry, err);
 }
 
-void record_result(struct recorder *recorder, const struct packet *result)
+void record_result(struct recorder *recorder, const struct call_result *result)
 {
-    static const char *const outcomes[OUTCOME_COUNT] = { "ok", "error", "cancelled", "lost" };
+    static const char *const statuses[CALL_OUTCOMES] = {
+        [CALL_OK] = "ok",     [CALL_ERROR] = "error",     [CALL_CANCELLED] = "cancelled",
+        [CALL_LOST] = "lost", [CALL_REFUSED] = "refused", [CALL_TASK] = "task",
+    };
     struct json_writer *w =
-        evidence_begin(recorder->log, "tool.result", CHANNEL_INTERCEPTION, result->head.invocation);
-    json_put_text(w, "status", outcomes[result->head.verdict]);
-    put_digest(w, "output_digest", PROFILE_BYTES, result->field[FIELD_OBSERVED]);
+        evidence_begin(recorder->log, "tool.result", CHANNEL_INTERCEPTION, result->invocation);
+    json_put_text(w, "status", statuses[result->outcome]);
+    if (result->reason.len)
+        json_put_str(w, "reason", result->reason);
+    digest_write(w, "output_digest", &result->output);
     evidence_note(recorder->log);
 }
 
-void record_refused_message(struct recorder *recorder, const struct packet *refusal)
+void record_refused_message(struct recorder *recorder, const struct refused_message *refusal)
 {
     if (!within_quota(recorder))
         return;
     struct json_writer *w =
-        evidence_begin(recorder->log, "message.refused", CHANNEL_SELF_REPORT, 0);
-    json_put_text(w, "from", refusal->head.verdict == FROM_CLIENT ? "client" : "server");
-    json_put_str(w, "reason", refusal->field[FIELD_TEXT]);
-    if (refusal->field[FIELD_DETAIL].len)
-        json_put_str(w, "detail", refusal->field[FIELD_DETAIL]);
+        evidence_begin(recorder->log, "message.refused", CHANNEL_SELF_REPORT, refusal->invocation);
+    json_put_text(w, "from", refusal->sender == FROM_CLIENT ? "client" : "server");
+    json_put_str(w, "reason", refusal->reason);
+    if (refusal->sample.len)
+        json_put_str(w, "detail", refusal->sample);
     evidence_note(recorder->log);
 }

@@ -1,11 +1,9 @@
 /* records.h: what the monitor writes to the evidence log about a gateway's session. */
 #pragma once
 
-#include "core/gate/gate.h"
-#include "core/gate/methods.h"
+#include "core/message/gateway.h"
 #include "trusted/evidence/evidence.h"
 #include "trusted/state/accept.h"
-#include "trusted/worker/channel.h"
 
 struct recorder {
     struct evidence *log;
@@ -24,13 +22,13 @@ void record_pin_status(struct recorder *recorder, const struct honoured *honoure
                        enum verdict pin_status);
 
 /* Returns the invocation's number, or 0 if nothing could be written. */
-MUST_USE int64_t record_decision(struct recorder *recorder, const struct packet *decision,
+MUST_USE int64_t record_decision(struct recorder *recorder, const struct call_decision *decision,
                                  struct error *err);
 
 /* Also keeps the definition for a review. */
-MUST_USE int record_unapproved(struct recorder *recorder, const struct packet *seen,
+MUST_USE int record_unapproved(struct recorder *recorder, const struct unapproved_item *seen,
                                struct error *err);
 
 /* These tell of what has happened already, so there is nothing to refuse if they fail. */
-void record_result(struct recorder *recorder, const struct packet *result);
-void record_refused_message(struct recorder *recorder, const struct packet *refusal);
+void record_result(struct recorder *recorder, const struct call_result *result);
+void record_refused_message(struct recorder *recorder, const struct refused_message *refusal);

@@ -4,24 +4,16 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <signal.h>
-#include <sys/signalfd.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/os/os.h"
 #include "base/text.h"
-#include "trusted/worker/confine.h"
 
 #define TICK 250
 #define STOP_GRACE 500
 #define SAID_MAX (8 * KIB)
-
-void monitor_wake(const struct monitor *monitor)
-{
-    send(monitor->wake_fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
-}
+#define BUNDLE_PATIENCE (30 * SECONDS) /* half a bundle must not hold us for ever */
 
 void monitor_say(struct monitor *monitor, struct str text)
 {
@@ -48,7 +40,7 @@ static struct str for_terminal(struct arena *arena, struct str text)
 }
 
 /* Returns whether there may be more to read now. */
-static bool take_stderr(struct monitor *monitor)
+static bool read_stderr(struct monitor *monitor)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     char bytes[16 * KIB];
@@ -59,7 +51,7 @@ static bool take_stderr(struct monitor *monitor)
         return false;
     struct str text = { bytes, (size_t)n };
     struct buf *said = &monitor->said;
-    if (monitor->role->has_client) {
+    if (monitor->has_client) {
         monitor_say(monitor, isatty(STDERR_FILENO) ? for_terminal(&scratch, text) : text);
         return true;
     }
@@ -74,117 +66,43 @@ static bool take_stderr(struct monitor *monitor)
     return true;
 }
 
-static int handle(struct monitor *monitor, const struct packet *request, struct bundle *replies,
-                  struct error *err)
+static int serve_worker(struct monitor *monitor, int signals, struct error *err)
 {
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct packet reply = { 0 };
-    uint32_t type = request->head.type;
-    if (type >= PACKET_TYPES || !monitor->role->handlers[type] || request->head.kind >= ITEM_KINDS)
-        return error_set(err, "our confined process made a request that it may not");
-    if (monitor->role->handlers[type](monitor, &scratch, request, &reply, err) < 0)
-        return -1;
-    if (type < TELL_RESULT)
-        bundle_add(replies, &reply);
-    return 0;
-}
-
-/* Returns 1 while the confined process is there, and 0 once it has gone. */
-static int take_bundle(struct monitor *monitor, struct error *err)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct packet first;
-    struct bundle replies = { .bytes.arena = &scratch };
-    const struct limits *limits = &monitor->launch->limits;
-    size_t max = limits->buffers + limits->message + MIB;
-    if (packet_receive(&scratch, monitor->channel, max, &first) < 0)
-        return errno == EPIPE || errno == ECONNRESET
-                   ? 0
-                   : error_errno(err, "cannot hear our confined process");
-    monitor->bundles++;
-    EACH_LINKED(request, &first) {
-        if (replies.bytes.len > max)
-            return error_set(err, "our confined process asked for too much at once");
-        if (handle(monitor, request, &replies, err) < 0)
-            return -1;
-    }
-    if (replies.count && bundle_send(monitor->channel, &replies) < 0)
-        return errno == EPIPE ? 0 : error_errno(err, "cannot answer our confined process");
-    return 1;
-}
-
-static int serve(struct monitor *monitor, int signals, struct error *err)
-{
+    struct process *process = monitor->process;
     int64_t next_tick = clock_now() + TICK;
-    for (int status = 1;;) {
-        struct pollfd fds[] = { { monitor->channel, POLLIN, 0 },
-                                { monitor->process->errors, POLLIN, 0 },
-                                { signals, POLLIN, 0 },
-                                { monitor->process->egress.events, POLLIN, 0 },
-                                { monitor->process->tokens.channel, POLLIN, 0 } };
+    if (worker_ready(&monitor->worker, err) < 0)
+        return -1;
+    for (;;) {
+        struct pollfd fds[] = { { monitor->worker.channel, POLLIN, 0 },
+                                { process->errors, POLLIN, 0 },
+                                { process->egress.events, POLLIN, 0 },
+                                { process->tokens.channel, POLLIN, 0 },
+                                { signals, POLLIN, 0 } };
         if (poll(fds, COUNT_OF(fds), clock_timeout(next_tick)) < 0 && errno != EINTR)
             return error_errno(err, "poll");
-        if (fds[0].revents && (status = take_bundle(monitor, err)) <= 0)
-            return status;
+        if (fds[0].revents) {
+            int status = worker_answer(&monitor->worker, &monitor->responder,
+                                       clock_now() + BUNDLE_PATIENCE, err);
+            if (status <= 0)
+                return status;
+        }
         if (fds[1].revents)
-            take_stderr(monitor);
+            read_stderr(monitor);
+        if (fds[2].revents)
+            process_record_egress(process);
         if (fds[3].revents)
-            process_record_egress(monitor->process);
-        if (fds[4].revents)
-            process_serve_tokens(monitor->process);
-        struct signalfd_siginfo info;
-        if (fds[2].revents && read(signals, &info, sizeof(info)) > 0) {
+            process_serve_tokens(process);
+        if (fds[4].revents && os_signals_read(signals) > 0) {
             monitor->interrupted = true;
             return 0;
         }
         if (clock_now() >= next_tick) {
             next_tick = clock_now() + TICK;
-            process_check_guard(monitor->process);
-            if (monitor->role->tick)
-                monitor->role->tick(monitor);
+            process_check_guard(process);
+            if (monitor->tick)
+                monitor->tick(monitor->responder.context);
         }
     }
-}
-
-static _Noreturn void run_confined(struct monitor *monitor)
-{
-    int keep[] = { monitor->channel,         monitor->wake_fd, monitor->process->input,
-                   monitor->process->output, STDIN_FILENO,     STDOUT_FILENO };
-    struct error err;
-    if (confine_to_descriptors(keep, COUNT_OF(keep) - (monitor->role->has_client ? 0 : 2), &err) ==
-        0)
-        _exit(monitor->role->confined(monitor));
-    confine_give_up(&err);
-}
-
-static int start_and_serve(struct monitor *monitor, int signals, struct error *err)
-{
-    AUTO_CLOSE int channel = -1;
-    AUTO_CLOSE int wake_fd = -1;
-    if (channel_make(&monitor->channel, &channel, err) < 0 ||
-        channel_make(&monitor->wake_fd, &wake_fd, err) < 0)
-        return -1;
-    pid_t pid = confine_fork(err);
-    if (pid < 0)
-        return -1;
-    if (pid == 0) {
-        monitor->channel = channel;
-        monitor->wake_fd = wake_fd;
-        run_confined(monitor);
-    }
-    fd_close(&channel);
-    fd_close(&wake_fd);
-    fd_close(&monitor->process->input);
-    fd_close(&monitor->process->output);
-
-    int status = serve(monitor, signals, err);
-    int ending = 0;
-    if (status < 0 || monitor->interrupted)
-        kill(pid, SIGKILL);
-    waitpid(pid, &ending, 0);
-    if (status == 0 && !monitor->interrupted && ending != 0)
-        return error_set(err, "our confined process failed (wait status %d)", ending);
-    return status;
 }
 
 static sigset_t ending_signals(void)
@@ -208,27 +126,36 @@ sigset_t monitor_hold_signals(void)
 int monitor_catch_signals(struct error *err)
 {
     sigset_t set = ending_signals();
-    int fd = signalfd(-1, &set, SFD_CLOEXEC);
+    int fd = os_signals_open(&set);
     return fd < 0 ? error_errno(err, "cannot catch signals") : fd;
 }
 
-int monitor_run(struct monitor *monitor, struct error *err)
+int monitor_run(struct monitor *monitor, struct worker_plan plan, struct error *err)
 {
     AUTO_CLOSE int signals = monitor_catch_signals(err);
     if (signals < 0)
         return -1;
     /* Our stdout may be shared with whoever started us, so its mode is put back. */
     int flags = fcntl(STDOUT_FILENO, F_GETFL);
-    bool unblock = monitor->role->has_client && !isatty(STDOUT_FILENO);
+    bool unblock = monitor->has_client && !isatty(STDOUT_FILENO);
     if (unblock && (flags < 0 || fcntl(STDOUT_FILENO, F_SETFL, flags | O_NONBLOCK) < 0))
         return error_errno(err, "cannot set up stdout");
     sigset_t before = monitor_hold_signals();
-    monitor->channel = monitor->wake_fd = -1;
-    int status = start_and_serve(monitor, signals, err);
-    fd_close(&monitor->channel);
-    fd_close(&monitor->wake_fd);
+
+    /* A worker refuses a peer's excess itself, by the limit's name. This bound is for a worker that
+     * has gone wrong, and leaves room for a full listing of each kind, and for the pin. */
+    size_t held = LESSER(monitor->limits->buffers, SIZE_MAX / 32) + monitor->limits->message;
+    plan.memory = 8 * LESSER(held, SIZE_MAX / 16) + 1024 * MIB;
+    plan.bundle_max = held + MIB;
+    int status = worker_start(&monitor->worker, &plan, err);
+    fd_close(&monitor->process->input);
+    fd_close(&monitor->process->output);
+    if (status == 0)
+        status = serve_worker(monitor, signals, err);
+    worker_stop(&monitor->worker);
+
     process_stop(monitor->process, STOP_GRACE);
-    while (monitor->process->errors >= 0 && take_stderr(monitor))
+    while (monitor->process->errors >= 0 && read_stderr(monitor))
         continue;
     if (unblock)
         fcntl(STDOUT_FILENO, F_SETFL, flags);

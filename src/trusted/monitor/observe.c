@@ -1,20 +1,23 @@
 #include "trusted/monitor/observe.h"
 
-#include <errno.h>
-
 #include "base/json/diff.h"
-#include "confined/gateway/observer.h"
 #include "core/mcp/handshake.h"
+#include "core/message/gateway.h"
 #include "trusted/launch/subject.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/state/logins.h"
 
 #define OLDEST_HANDSHAKE "2024-11-05"
 #define CAPTURES_MAX 16
+#define LISTINGS_MAX 18 /* in one start: three kinds, three tries, two sets of capabilities */
 
 struct capture {
     struct catalog catalog;
-    const struct json *document;
+    const struct json *items;
+    const char *requested;
+    struct str negotiated, version;
+    bool capable;
+    size_t pages;
 };
 
 struct capturing {
@@ -27,61 +30,63 @@ struct capturing {
 
     /* The start under way. */
     struct observer_setup setup;
+    struct process *process;
     int64_t began;
     bool failed;
-    enum failure failure;
+    enum server_fault fault;
     struct error error;
 };
 
-static int run_observer(struct monitor *monitor)
+/* The observer is not trusted, so the catalog is read strictly and digested here, as a pin is. */
+static int answer_capture(void *context, struct arena *arena, const void *request, void *reply,
+                          struct error *err)
 {
-    struct observer_setup setup = ((const struct capturing *)monitor->context)->setup;
-    setup.secrets = monitor->process->secrets;
-    setup.roots = monitor->process->roots;
-    setup.from_server = monitor->process->output;
-    setup.to_server = monitor->process->input;
-    setup.monitor = monitor->channel;
-    return observer_run(&setup) < 0 ? 2 : 0;
-}
-
-/* The observer has rewritten what it read, and from here on that is no worse than a pin file. */
-static int take_capture(struct monitor *monitor, struct arena *arena, const struct packet *request,
-                        struct packet *reply, struct error *err)
-{
-    struct capturing *s = monitor->context;
-    struct capture capture;
-    struct json *document;
+    struct capturing *s = context;
+    const struct catalog_capture *sent = request;
+    struct capture capture = { .requested = s->setup.revision,
+                               .negotiated = str_copy(s->arena, sent->negotiated),
+                               .version = str_copy(s->arena, sent->version),
+                               .capable = sent->capable,
+                               .pages = sent->pages };
+    struct json *items;
     (void)arena, (void)reply;
     if (s->captures.len == CAPTURES_MAX)
         return error_set(err, "the observer sent too many catalogs");
-    if (json_read(s->arena, str_copy(s->arena, request->field[FIELD_TEXT]), NULL, &document, err) <
-            0 ||
-        catalog_read(s->arena, json_get(document, "items"), &capture.catalog, err) < 0)
+    if (json_read(s->arena, str_copy(s->arena, sent->items), NULL, &items, err) < 0)
         return error_prefix(err, "its catalog cannot be read");
-    capture.document = document;
+    if (catalog_read(s->arena, items, &capture.catalog, err) < 0)
+        return error_prefix(err, "its catalog cannot be read");
+    capture.items = items;
     VEC_ADD(s->arena, &s->captures, capture);
     if (!s->first_took)
         s->first_took = clock_now() - s->began + 1;
     return 0;
 }
 
-static int take_failure(struct monitor *monitor, struct arena *arena, const struct packet *request,
-                        struct packet *reply, struct error *err)
+static int answer_failure(void *context, struct arena *arena, const void *request, void *reply,
+                          struct error *err)
 {
-    struct capturing *s = monitor->context;
+    struct capturing *s = context;
+    const struct observer_failure *failure = request;
     (void)reply, (void)err;
     s->failed = true;
-    s->failure = (enum failure)request->head.verdict;
-    error_set(&s->error, "%s", str_dup(arena, request->field[FIELD_TEXT]));
-    if (s->failure == FAILURE_ENDED && reaper_wait(&monitor->process->sandbox.reaper, (int)SECONDS))
-        error_set(&s->error, "%s before it had answered", process_ending(arena, monitor->process));
+    s->fault = failure->fault;
+    error_set(&s->error, "%s", failure->text);
+    if (s->fault == SERVER_ENDED && reaper_wait(&s->process->sandbox.reaper, (int)SECONDS))
+        error_set(&s->error, "%s before it had answered", process_ending(arena, s->process));
     return 0;
 }
 
-static void show_progress(struct monitor *monitor)
+static const struct request_row observer_requests[] = {
+    { &catalog_capture_shape, NULL, .answer = answer_capture },
+    { &observer_failure_shape, NULL, answer_failure, .once = true },
+    { 0 },
+};
+
+static void show_progress(void *context)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    const struct capturing *s = monitor->context;
+    const struct capturing *s = context;
     if (s->launch->progress)
         s->launch->progress(
             str_format(&scratch, "%s: %s the server to list it as a %s client (%ds)",
@@ -89,30 +94,36 @@ static void show_progress(struct monitor *monitor)
                        s->setup.revision, (int)((clock_now() - s->began) / SECONDS)));
 }
 
-static const struct monitor_role observer_role = {
-    .confined = run_observer,
-    .tick = show_progress,
-    .handlers = { [TELL_CAPTURE] = take_capture, [TELL_FAILURE] = take_failure },
-};
-
 /* Fails if the server could not be started or watched. Its own failure is left in `s->failed`. */
 static int start_once(struct capturing *s, const char *revision, bool capable, int64_t patience,
                       struct error *err)
 {
     AUTO_PROCESS struct process process = PROCESS_NONE;
-    struct monitor monitor = { &observer_role, s, s->launch, &process, .said.arena = s->arena };
+    const struct limits *limits = &s->launch->limits;
+    struct monitor monitor = { limits, &process, .responder = { observer_requests, .context = s },
+                               .tick = show_progress, .said.arena = s->arena };
     s->setup = (struct observer_setup){ .revision = revision,
                                         .is_remote = s->code.pin->source.url,
                                         .capable = capable,
                                         .patience = patience,
-                                        .limits = s->launch->limits };
+                                        .limits = *limits };
+    s->process = &process;
     s->began = clock_now();
     s->failed = false;
-    show_progress(&monitor);
+    show_progress(s);
     if (subject_start(s->launch, &(struct start_request){ &s->code, .preview = s->preview },
-                      &process, err) < 0 ||
-        monitor_run(&monitor, err) < 0)
+                      &process, err) < 0)
         return -1;
+    s->setup.secrets = process.secrets;
+    s->setup.roots = process.roots;
+    int fds[] = { process.output, process.input };
+    size_t time = LESSER(limits->start, INT32_MAX) +
+                  LESSER(limits->listing, INT32_MAX / LISTINGS_MAX) * LISTINGS_MAX;
+    struct worker_plan plan = { "observer", MSG(observer_setup, &s->setup), fds, COUNT_OF(fds),
+                                .processor = (int64_t)time };
+    if (monitor_run(&monitor, plan, err) < 0)
+        return -1;
+
     if (monitor.interrupted)
         return error_set(err, "interrupted");
     if (process.violation)
@@ -122,7 +133,7 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
     if (s->failed && process.denied.len)
         error_suffix(&s->error, "it was denied %s, which --net grants",
                      strv_join(s->arena, &process.denied, ", "));
-    else if (s->failed && s->failure == FAILURE_ENDED && process.mode != SANDBOX_NONE)
+    else if (s->failed && s->fault == SERVER_ENDED && process.mode != SANDBOX_NONE)
         error_suffix(
             &s->error,
             "in the sandbox it has only its code and its grants (--code, --read, --write, --env)%s",
@@ -135,7 +146,7 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
 static int server_failed(const struct capturing *s, struct error *err)
 {
     *err = s->error;
-    if (s->failure == FAILURE_LOGIN) {
+    if (s->fault == SERVER_WANTS_LOGIN) {
         err->reason = ERR_LOGIN_REQUIRED;
         logins_note_wanted(s->launch->subject, s->code.pin);
     }
@@ -147,13 +158,8 @@ static int try_revision(struct capturing *s, const char *revision, bool capable,
 {
     if (start_once(s, revision, capable, (int64_t)s->launch->limits.start, err) < 0)
         return -1;
-    bool quit_over_it = s->failure == FAILURE_ENDED && strcmp(revision, NEWEST_HANDSHAKE) != 0;
-    return s->failed && s->failure != FAILURE_DECLINED && !quit_over_it ? server_failed(s, err) : 0;
-}
-
-static bool same_items(const struct capture *a, const struct capture *b)
-{
-    return json_equal(json_get(a->document, "items"), json_get(b->document, "items"));
+    bool quit_over_it = s->fault == SERVER_ENDED && strcmp(revision, NEWEST_HANDSHAKE) != 0;
+    return s->failed && s->fault != SERVER_DECLINED && !quit_over_it ? server_failed(s, err) : 0;
 }
 
 static int capture_handshakes(struct capturing *s, struct error *err)
@@ -168,11 +174,12 @@ static int capture_handshakes(struct capturing *s, struct error *err)
     if (try_revision(s, OLDEST_HANDSHAKE, false, err) < 0)
         return -1;
     /* The revisions between are worth a start only if the two ends differ. */
-    if (s->captures.len > oldest && same_items(&s->captures.at[0], &s->captures.at[oldest]))
+    if (s->captures.len > oldest &&
+        json_equal(s->captures.at[0].items, s->captures.at[oldest].items))
         return 0;
-    return try_revision(s, "2025-06-18", false, err) < 0
-               ? -1
-               : try_revision(s, "2025-03-26", false, err);
+    if (try_revision(s, "2025-06-18", false, err) < 0)
+        return -1;
+    return try_revision(s, "2025-03-26", false, err);
 }
 
 static int capture_all(struct capturing *s, struct error *err)
@@ -187,10 +194,10 @@ static int capture_all(struct capturing *s, struct error *err)
         patience = LESSER(patience, 3 * s->first_took + 2 * SECONDS);
     if (start_once(s, MODERN_REVISION, false, patience, err) < 0)
         return -1;
-    /* One behind HTTP may meet it with any status at all. */
-    bool is_older = s->failure >= FAILURE_UNREACHED && handshakes &&
-                    s->captures.len == handshakes && !handshake_was_modern(s->code.pin);
-    if (s->failed && s->failure != FAILURE_DECLINED && !is_older)
+    /* An older server behind HTTP may meet the probe with any status at all. */
+    bool is_older = s->fault >= SERVER_UNREACHED && handshakes && s->captures.len == handshakes &&
+                    !handshake_was_modern(s->code.pin);
+    if (s->failed && s->fault != SERVER_DECLINED && !is_older)
         return server_failed(s, err);
     s->error = declined;
     return s->captures.len ? 0 : server_failed(s, err);
@@ -204,17 +211,36 @@ static bool is_in_every_capture(const struct capturing *s, const struct item *it
     return true;
 }
 
-/* The observer knows the protocol's conditions, and we know those of the launch. */
+static const char *network_of(const struct capturing *s)
+{
+    const struct pin *pin = s->code.pin;
+    if (s->preview)
+        return "none";
+    if (pin->settings.no_sandbox || pin->source.url)
+        return "full";
+    return pin->grants.of[GRANT_NET].len ? "granted" : "none";
+}
+
 static void put_conditions(struct json_writer *w, const struct capturing *s,
-                           const struct json *capture)
+                           const struct capture *capture)
 {
     const struct pin *pin = s->code.pin;
     struct strv names = { 0 };
     json_open(w, NULL, '{');
-    JSON_EACH(member, capture) {
-        json_key(w, member->key);
-        json_put(w, NULL, member);
-    }
+    json_put_text(w, "transport", pin->source.url ? "http" : "stdio");
+    json_open(w, "protocol", '{');
+    json_put_text(w, "requested", capture->requested);
+    json_put_str(w, "negotiated", capture->negotiated);
+    json_close(w, '}');
+    json_open(w, "pages", '{');
+    json_put_int(w, "read", (int64_t)capture->pages);
+    json_put_bool(w, "complete", true);
+    json_close(w, '}');
+    json_put_raw(w, "clientCapabilities",
+                 capture->capable
+                     ? STR("[\"elicitation\",\"extensions\",\"roots\",\"sampling\",\"tasks\"]")
+                     : STR("[]"));
+
     EACH(grant, pin->grants.of[GRANT_ENV])
         strv_add(s->arena, &names, str_dup(s->arena, variable_name(*grant)));
     EACH(header, pin->source.headers)
@@ -223,12 +249,9 @@ static void put_conditions(struct json_writer *w, const struct capturing *s,
         portable_variables(s->arena, pin->source.url, &names);
     json_open(w, "launch", '{');
     json_put_list(w, "envNames", &names);
-    json_put_text(w, "envValues", !names.len ? "none" : s->preview ? "placeholder" : "real");
-    json_put_text(w, "network",
-                  s->preview                                    ? "none"
-                  : pin->settings.no_sandbox || pin->source.url ? "full"
-                  : pin->grants.of[GRANT_NET].len               ? "granted"
-                                                                : "none");
+    const char *values = s->preview ? "placeholder" : "real";
+    json_put_text(w, "envValues", names.len ? values : "none");
+    json_put_text(w, "network", network_of(s));
     json_close(w, '}');
     json_close(w, '}');
 }
@@ -240,9 +263,9 @@ static void combine(const struct capturing *s, struct observation *out)
     json_open(&conditions, NULL, '[');
     EACH(capture, s->captures) {
         struct catalog fresh = { 0 };
-        put_conditions(&conditions, s, json_get(capture->document, "capture"));
+        put_conditions(&conditions, s, capture);
         if (!out->version.len)
-            out->version = json_string(json_get(capture->document, "version"));
+            out->version = capture->version;
         /* The first capture to have a form decides the order of its members. */
         EACH(item, capture->catalog)
             if (item->doubled || !catalog_match(&out->catalog, item))
@@ -261,7 +284,9 @@ int observe(struct arena *arena, const struct launch *launch, const struct pin *
             struct observation *out, struct error *err)
 {
     struct capturing s = { .arena = arena, .launch = launch, .preview = preview };
-    int status = code_verify(arena, launch, pin, &s.code, err) < 0 ? -1 : capture_all(&s, err);
+    int status = code_verify(arena, launch, pin, &s.code, err);
+    if (status == 0)
+        status = capture_all(&s, err);
     if (launch->progress)
         launch->progress(NULL);
     if (status < 0)

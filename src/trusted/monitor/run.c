@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "trusted/evidence/events.h"
 #include "trusted/launch/subject.h"
 #include "trusted/monitor/hints.h"
 #include "trusted/monitor/monitor.h"
@@ -21,7 +22,7 @@
 
 enum { IN, OUT, ERR, STREAMS };
 
-struct stream {
+struct script_stream {
     int from, to; /* -1 if that end is memory, or has closed */
     int *theirs;  /* the end that belongs to the script */
     size_t step;  /* how much `to` takes without blocking, once poll() says that it takes any */
@@ -34,7 +35,7 @@ struct running {
     const struct launch *launch;
     struct run *run;
     struct process process;
-    struct stream streams[STREAMS];
+    struct script_stream streams[STREAMS];
     struct sha256 output_hash;
     struct buf ends[2]; /* of its stdout and its stderr */
     bool cut[2];
@@ -77,7 +78,7 @@ static void note_output(struct running *r, size_t which, struct str bytes)
     }
 }
 
-static void end_stream(struct stream *s)
+static void end_stream(struct script_stream *s)
 {
     fd_close(s->theirs);
     s->from = s->to = -1;
@@ -86,7 +87,7 @@ static void end_stream(struct stream *s)
 
 static void pump(struct running *r, size_t which)
 {
-    struct stream *s = &r->streams[which];
+    struct script_stream *s = &r->streams[which];
     bool writing = s->pending.len;
     ssize_t n = writing ? write(s->to, s->pending.ptr, LESSER(s->pending.len, s->step))
                         : read(s->from, s->buffer, CHUNK);
@@ -109,11 +110,13 @@ static void connect_streams(struct arena *arena, struct running *r)
 {
     struct process *p = &r->process;
     bool own = !r->run->captured;
-    r->streams[IN] =
-        (struct stream){ own ? STDIN_FILENO : -1, p->input, &p->input, .pending = r->run->input };
-    r->streams[OUT] = (struct stream){ p->output, own ? STDOUT_FILENO : -1, &p->output, .step = 0 };
-    r->streams[ERR] = (struct stream){ p->errors, own ? STDERR_FILENO : -1, &p->errors, .step = 0 };
-    for (struct stream *s = r->streams; s < r->streams + STREAMS; s++) {
+    r->streams[IN] = (struct script_stream){ own ? STDIN_FILENO : -1, p->input, &p->input,
+                                             .pending = r->run->input };
+    r->streams[OUT] =
+        (struct script_stream){ p->output, own ? STDOUT_FILENO : -1, &p->output, .step = 0 };
+    r->streams[ERR] =
+        (struct script_stream){ p->errors, own ? STDERR_FILENO : -1, &p->errors, .step = 0 };
+    for (struct script_stream *s = r->streams; s < r->streams + STREAMS; s++) {
         struct stat st;
         size_t room = 0;
         s->buffer = arena_reserve(arena, NULL, &room, CHUNK, 1);
@@ -142,7 +145,7 @@ static int check_limits(struct running *r, int64_t began, struct error *err)
     return 0;
 }
 
-static struct pollfd next_wait(struct stream *s)
+static struct pollfd next_wait(struct script_stream *s)
 {
     if (s->pending.len)
         return (struct pollfd){ s->to, POLLOUT, 0 };
@@ -184,18 +187,6 @@ static int relay(struct running *r, int signals, struct error *err)
     return 0;
 }
 
-static void record_result(struct running *r, const struct error *failure)
-{
-    struct digest digest = digest_known(PROFILE_BYTES, sha256_finish(&r->output_hash));
-    struct json_writer *w = evidence_begin(r->launch->log, "tool.result", CHANNEL_INTERCEPTION, 1);
-    json_put_text(w, "status", failure ? "stopped" : r->run->status ? "error" : "ok");
-    json_put_int(w, "exit_status", r->run->status);
-    if (failure)
-        json_put_text(w, "reason", failure->text);
-    digest_write(w, "output_digest", &digest);
-    evidence_note(r->launch->log);
-}
-
 static int supervise(struct arena *arena, struct running *r, const struct open_skill *skill,
                      struct error *err)
 {
@@ -211,7 +202,8 @@ static int supervise(struct arena *arena, struct running *r, const struct open_s
         status = error_refuse(err, "%s", r->process.violation);
     run->status = process_status(&r->process);
     run->denied_host = r->process.denials;
-    record_result(r, status < 0 ? err : NULL);
+    record_script_result(r->launch->log, run->status, sha256_finish(&r->output_hash),
+                         status < 0 ? err : NULL);
     for (size_t i = 0; i < COUNT_OF(r->cut); i++)
         if (r->cut[i])
             buf_printf(&run->output[i], "\n[pinlatch kept only the first %zu bytes]", CAPTURED_MAX);
@@ -233,13 +225,16 @@ int skill_run(struct arena *arena, const struct launch *launch, const struct ope
     if (skill_choose_script(arena, skill, launch->subject->places, run->entry, &script, err) < 0)
         return -1;
     request.modules = skill_module_folder(arena, skill, script);
-    int status = skill_command(arena, launch->subject, skill, script, &request.argv, err);
+    if (skill_command(arena, launch->subject, skill, script, &request.argv, err) < 0)
+        return error_prefix(err, "%s", launch->subject->name);
     strv_add_all(arena, &request.argv, run->arguments.at);
-    if (status == 0 &&
-        (status = skill_record_use(launch, skill, "script", script, &run->arguments, err)) == 0 &&
-        (status = subject_start(launch, &request, &r.process, err)) < 0)
-        evidence_note_failure(launch->log, "launch.refused", err);
-    if (status == 0)
+    if (skill_record_use(launch, skill, "script", script, &run->arguments, err) < 0)
+        return error_prefix(err, "%s", launch->subject->name);
+
+    int status = subject_start(launch, &request, &r.process, err);
+    if (status < 0)
+        record_launch_refusal(launch->log, err);
+    else
         status = supervise(arena, &r, skill, err);
     process_free(&r.process);
     return status < 0 ? error_prefix(err, "%s", launch->subject->name) : 0;

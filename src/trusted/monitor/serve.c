@@ -1,48 +1,51 @@
+/* The monitor's side of a gateway. Its table of requests is all that a gateway can do. */
 #include "trusted/monitor/serve.h"
 
-#include <errno.h>
+#include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "confined/gateway/relay.h"
 #include "core/pin/value_rule.h"
+#include "trusted/evidence/events.h"
 #include "trusted/evidence/records.h"
 #include "trusted/launch/subject.h"
 #include "trusted/monitor/monitor.h"
 
 #define REFUSALS_SAID_MAX 20
 
-struct session {
-    const char *failure; /* why there is no server, if there is none */
-    bool is_listened;
+enum { HAS_SERVER = 1 }; /* a permit */
+
+struct served {
+    struct monitor monitor;
+    const struct subject *subject;
+    struct process process;
+    int wake; /* a byte on this makes the gateway ask for the pin */
     const struct pin *started_from;
     struct recorder recorder;
     size_t refusals;
     size_t denials;        /* of hosts, as last counted */
-    int64_t denied_during; /* the latest invocation that had begun at the last of them */
+    int64_t denied_during; /* the latest invocation that had begun at the last denial */
 
-    /* The pin as it stands now. */
+    /* The pin as it is now. */
     struct arena arena;
-    const struct honoured *honoured; /* NULL unless `standing` is VERDICT_ALLOW */
+    const struct honoured *honoured; /* NULL unless `pin_status` is VERDICT_ALLOW */
     enum verdict pin_status;
     struct hash stamp;
     int64_t generation;
-    uint64_t looked_for; /* the bundle for which it was last looked at */
-
-    bool failed;
-    struct error error;
 };
 
-static enum verdict read_pin_status(struct session *s, const struct subject *subject)
+static enum verdict read_pin_status(struct served *s)
 {
     struct error why;
     s->honoured = NULL;
     arena_free(&s->arena);
-    if (pin_honour(&s->arena, subject, &s->honoured, &why) < 0)
-        return pin_is_forgotten(subject) || why.reason == ERR_FORBIDDEN ? VERDICT_SUPERSEDED
-                                                                        : VERDICT_PIN_NOT_HONOURED;
+    if (pin_honour(&s->arena, s->subject, &s->honoured, &why) < 0)
+        return pin_is_forgotten(s->subject) || why.reason == ERR_FORBIDDEN
+                   ? VERDICT_SUPERSEDED
+                   : VERDICT_PIN_NOT_HONOURED;
     /* A server that was started under --dev may be running any bytes. */
     const struct pin *pin = honoured_pin(s->honoured);
     if (pin_same_launch(pin, s->started_from) &&
@@ -53,32 +56,32 @@ static enum verdict read_pin_status(struct session *s, const struct subject *sub
 }
 
 /* Returns whether anything changed. A server whose grants are gone must not keep their reach. */
-static bool refresh(struct monitor *monitor)
+static bool refresh_pin(struct served *s)
 {
-    struct session *s = monitor->context;
-    if (s->failure || s->pin_status == VERDICT_SUPERSEDED)
+    if (s->pin_status == VERDICT_SUPERSEDED)
         return false;
-    struct hash stamp = pin_stamp(monitor->launch->subject);
+    struct hash stamp = pin_stamp(s->subject);
     int64_t dev_until = s->honoured ? honoured_pin(s->honoured)->settings.dev_until : 0;
     if (hash_equal(&stamp, &s->stamp) && (!dev_until || time(NULL) < dev_until))
         return false;
     s->stamp = stamp;
-    s->pin_status = read_pin_status(s, monitor->launch->subject);
+    s->pin_status = read_pin_status(s);
     s->generation++;
     record_pin_status(&s->recorder, s->honoured, s->pin_status);
     if (s->pin_status == VERDICT_SUPERSEDED)
-        reaper_kill(&monitor->process->sandbox.reaper);
+        reaper_kill(&s->process.sandbox.reaper);
     return true;
 }
 
-static void tick(struct monitor *monitor)
+static void tick(void *context)
 {
-    if (refresh(monitor))
-        monitor_wake(monitor);
+    struct served *s = context;
+    if (refresh_pin(s))
+        send(s->wake, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-/* The gateway cannot look at this machine, so its folders are spelled out for it. One that cannot
- * be stays as it is, and then holds no value at all. */
+/* The gateway cannot look at this machine, so its folders are spelled out for it. A folder that
+ * cannot be expanded stays as it is, and then its rule allows no value at all. */
 static const struct pin *with_real_folders(struct arena *arena, const struct subject *subject,
                                            const struct pin *pin)
 {
@@ -87,8 +90,9 @@ static const struct pin *with_real_folders(struct arena *arena, const struct sub
         struct value_rule rule;
         struct error ignored;
         const char *folder;
-        if (value_rule_parse(*text, &rule, &ignored) < 0 || rule.kind != VALUE_FOLDER ||
-            portable_expand(arena, &subject->machine, str_dup(arena, rule.value), &folder,
+        if (value_rule_parse(*text, &rule, &ignored) < 0 || rule.kind != VALUE_FOLDER)
+            continue;
+        if (portable_expand(arena, &subject->machine, str_dup(arena, rule.value), &folder,
                             &ignored) < 0)
             continue;
         rule.value = str_of(folder);
@@ -97,195 +101,186 @@ static const struct pin *with_real_folders(struct arena *arena, const struct sub
     return copy;
 }
 
-static void count_denials(struct monitor *monitor)
+static void count_denials(struct served *s)
 {
-    struct session *s = monitor->context;
-    process_record_egress(monitor->process);
-    if (monitor->process->denials != s->denials)
+    process_record_egress(&s->process);
+    if (s->process.denials != s->denials)
         s->denied_during = s->recorder.invocations;
-    s->denials = monitor->process->denials;
+    s->denials = s->process.denials;
 }
 
-/* Once is enough for a bundle, since all its requests were made before it was sent. */
-static void look_around(struct monitor *monitor)
+/* For a gateway that has generation `known`. Its first pin is the one that the server started from;
+ * later, the pin and the server are looked at afresh. */
+static struct pin_news news_since(struct served *s, struct arena *arena, int64_t known)
 {
-    struct session *s = monitor->context;
-    if (s->looked_for == monitor->bundles)
-        return;
-    s->looked_for = monitor->bundles;
-    refresh(monitor);
-    count_denials(monitor);
-    process_check_anchors(monitor->process);
-}
-
-static int answer_pin(struct monitor *monitor, struct arena *arena, const struct packet *request,
-                      struct packet *reply, struct error *err)
-{
-    struct session *s = monitor->context;
-    (void)err;
-    /* A gateway's first pin is the one that its server started from. */
-    if (request->head.generation)
-        look_around(monitor);
-    reply->head.generation = s->generation;
-    reply->head.verdict = s->pin_status;
-    if (request->head.generation != s->generation && s->honoured && !request->next) {
-        struct json_writer w = json_compact(arena);
-        pin_write(&w, NULL,
-                  with_real_folders(arena, monitor->launch->subject, honoured_pin(s->honoured)));
-        reply->field[FIELD_TEXT] = json_written(&w);
+    if (known) {
+        refresh_pin(s);
+        count_denials(s);
+        process_check_anchors(&s->process);
     }
-    return 0;
+    struct json_writer w = json_compact(arena);
+    if (known == s->generation || !s->honoured)
+        return (struct pin_news){ s->generation, s->pin_status, STR("") };
+    pin_write(&w, NULL, with_real_folders(arena, s->subject, honoured_pin(s->honoured)));
+    return (struct pin_news){ s->generation, s->pin_status, json_written(&w) };
 }
 
-static int answer_denied(struct monitor *monitor, struct arena *arena, const struct packet *request,
-                         struct packet *reply, struct error *err)
+static void say_error(struct served *s, struct arena *arena, const struct error *err)
 {
-    (void)arena, (void)err;
-    count_denials(monitor);
-    reply->head.generation = request->head.generation;
-    reply->head.invocation = ((const struct session *)monitor->context)->denied_during;
+    monitor_say(&s->monitor, str_of(str_format(arena, "pinlatch: %s\n", err->text)));
+}
+
+static int answer_pin(void *context, struct arena *arena, const void *request, void *reply,
+                      struct error *err)
+{
+    const struct pin_query *query = request;
+    (void)err;
+    *(struct pin_news *)reply = news_since(context, arena, query->generation);
     return 0;
 }
 
 /* The gateway decides, but we record no permission that the pin does not bear out. */
-static bool is_borne_out(const struct session *s, const struct packet *request)
+static bool is_borne_out(const struct served *s, const struct call_decision *decision)
 {
-    struct item item = packet_item(request);
+    struct item item = { decision->kind, decision->name, .digest = decision->observed };
     const struct pin *pin = s->honoured ? honoured_pin(s->honoured) : NULL;
     return pin && (pin->settings.dev_until || catalog_match(&pin->words.catalog, &item));
 }
 
-static int answer_decision(struct monitor *monitor, struct arena *arena,
-                           const struct packet *request, struct packet *reply, struct error *err)
+static int answer_decisions(void *context, struct arena *arena, const void *request, void *reply,
+                            struct error *err)
 {
-    struct session *s = monitor->context;
-    struct error failure;
-    answer_pin(monitor, arena, request, reply, err);
-    if (request->head.generation != s->generation)
+    struct served *s = context;
+    const struct decision_batch *batch = request;
+    struct decision_receipt *receipt = reply;
+    if (batch->decisions.len > DECISIONS_MAX)
+        return error_set(err, "the gateway made too many decisions at once");
+    receipt->news = news_since(s, arena, batch->generation);
+    if (batch->generation != s->generation)
         return 0;
-    if (request->head.verdict >= VERDICT_COUNT ||
-        (request->head.verdict == VERDICT_ALLOW && !is_borne_out(s, request)))
-        return error_set(err, "the gateway made a decision that the pin does not allow");
-    reply->head.invocation = record_decision(&s->recorder, request, &failure);
-    if (!reply->head.invocation) {
-        reply->field[FIELD_DETAIL] = str_of(strerror(failure.code));
-        monitor_say(monitor, str_of(str_format(arena, "pinlatch: %s\n", failure.text)));
+    EACH(decision, batch->decisions) {
+        struct error failure;
+        if (decision->verdict == VERDICT_ALLOW && !is_borne_out(s, decision))
+            return error_set(err, "the gateway made a decision that the pin does not allow");
+        int64_t invocation = record_decision(&s->recorder, decision, &failure);
+        VEC_ADD(arena, &receipt->invocations, invocation);
+        if (!invocation) {
+            receipt->failure = strerror(failure.code);
+            say_error(s, arena, &failure);
+        }
     }
     return 0;
 }
 
-/* The reply repeats the generation, so that the gateway's pin stays put while it is in use. */
-static int answer_keep(struct monitor *monitor, struct arena *arena, const struct packet *request,
-                       struct packet *reply, struct error *err)
+static int answer_unapproved(void *context, struct arena *arena, const void *request, void *reply,
+                             struct error *err)
 {
-    struct session *s = monitor->context;
-    reply->head.generation = request->head.generation;
+    struct served *s = context;
+    (void)reply;
     if (s->pin_status != VERDICT_SUPERSEDED && record_unapproved(&s->recorder, request, err) < 0)
-        monitor_say(monitor, str_of(str_format(arena, "pinlatch: %s\n", err->text)));
+        say_error(s, arena, err);
     return 0;
 }
 
-static int answer_end(struct monitor *monitor, struct arena *arena, const struct packet *request,
-                      struct packet *reply, struct error *err)
+static int answer_denial(void *context, struct arena *arena, const void *request, void *reply,
+                         struct error *err)
 {
-    reaper_wait(&monitor->process->sandbox.reaper, (int)SECONDS);
-    reply->field[FIELD_DETAIL] = str_of(process_ending(arena, monitor->process));
-    return answer_pin(monitor, arena, request, reply, err);
+    struct served *s = context;
+    (void)arena, (void)request, (void)err;
+    count_denials(s);
+    ((struct denial_news *)reply)->invocation = s->denied_during;
+    return 0;
 }
 
-static int take_result(struct monitor *monitor, struct arena *arena, const struct packet *request,
-                       struct packet *reply, struct error *err)
+static int answer_ending(void *context, struct arena *arena, const void *request, void *reply,
+                         struct error *err)
 {
-    struct session *s = monitor->context;
+    struct served *s = context;
+    struct server_ending *ending = reply;
+    (void)request, (void)err;
+    reaper_wait(&s->process.sandbox.reaper, (int)SECONDS);
+    ending->how = process_ending(arena, &s->process);
+    ending->news = news_since(s, arena, -1);
+    return 0;
+}
+
+static int answer_result(void *context, struct arena *arena, const void *request, void *reply,
+                         struct error *err)
+{
+    struct served *s = context;
+    const struct call_result *result = request;
     (void)arena, (void)reply;
-    if (request->head.verdict >= OUTCOME_COUNT)
-        return error_set(err, "the gateway reported an outcome that does not exist");
-    record_result(&s->recorder, request);
+    if (result->invocation < 1 || result->invocation > s->recorder.invocations)
+        return error_set(err, "the gateway reported the result of no call");
+    record_result(&s->recorder, result);
     return 0;
 }
 
-static int take_refusal(struct monitor *monitor, struct arena *arena, const struct packet *request,
-                        struct packet *reply, struct error *err)
+static int answer_refusal(void *context, struct arena *arena, const void *request, void *reply,
+                          struct error *err)
 {
-    struct session *s = monitor->context;
-    struct str sample = request->field[FIELD_DETAIL];
-    (void)reply, (void)err;
-    if (s->failure)
+    struct served *s = context;
+    const struct refused_message *refused = request;
+    (void)reply;
+    if (!(s->monitor.responder.permits & HAS_SERVER))
+        return 0; /* there is no log either */
+    if (refused->invocation < 0 || refused->invocation > s->recorder.invocations)
+        return error_set(err, "the gateway refused the answer to no call");
+    record_refused_message(&s->recorder, refused);
+    if (s->refusals++ >= REFUSALS_SAID_MAX)
         return 0;
-    record_refused_message(&s->recorder, request);
-    if (s->refusals++ < REFUSALS_SAID_MAX)
-        monitor_say(monitor,
-                    str_of(str_format(arena, "pinlatch: %s: refused from the %s: %s%s%s\n",
-                                      monitor->launch->subject->name,
-                                      request->head.verdict == FROM_CLIENT ? "client" : "server",
-                                      text_escaped(arena, request->field[FIELD_TEXT]),
-                                      sample.len ? ": " : "", text_escaped(arena, sample))));
+    const char *line = str_format(
+        arena, "pinlatch: %s: refused from the %s: %s%s%s\n", s->subject->name,
+        refused->sender == FROM_CLIENT ? "client" : "server", text_escaped(arena, refused->reason),
+        refused->sample.len ? ": " : "", text_escaped(arena, refused->sample));
+    monitor_say(&s->monitor, str_of(line));
     return 0;
 }
 
-static int take_failure(struct monitor *monitor, struct arena *arena, const struct packet *request,
-                        struct packet *reply, struct error *err)
-{
-    struct session *s = monitor->context;
-    struct str text = request->field[FIELD_TEXT];
-    (void)reply, (void)err;
-    s->failed = true;
-    text = str_from(text, str_starts(text, "pinlatch: ") ? strlen("pinlatch: ") : 0);
-    error_set(&s->error, "%s", str_dup(arena, text));
-    return 0;
-}
-
-static int run_gateway(struct monitor *monitor)
-{
-    const struct session *s = monitor->context;
-    const struct process *process = monitor->process;
-    struct relay_fds fds = { STDIN_FILENO,   STDOUT_FILENO,    process->output,
-                             process->input, monitor->channel, monitor->wake_fd };
-    struct gateway_setup setup = { .name = s->failure ? "" : monitor->launch->subject->name,
-                                   .limits = monitor->launch->limits,
-                                   .secrets = process->secrets,
-                                   .roots = process->roots,
-                                   .failure = s->failure,
-                                   .is_listened = s->is_listened };
-    struct error err;
-    if (relay_run(&fds, setup, &err) == 0)
-        return 0;
-    struct packet packet = { .head.type = TELL_FAILURE, .field[FIELD_TEXT] = str_of(err.text) };
-    return packet_send(monitor->channel, &packet) < 0 ? 2 : 0;
-}
-
-static const struct monitor_role gateway_role = {
-    .confined = run_gateway,
-    .has_client = true,
-    .tick = tick,
-    .handlers = {
-        [ASK_PIN] = answer_pin,
-        [ASK_DECISION] = answer_decision,
-        [ASK_KEEP] = answer_keep,
-        [ASK_DENIED] = answer_denied,
-        [ASK_END] = answer_end,
-        [TELL_RESULT] = take_result,
-        [TELL_REFUSED] = take_refusal,
-        [TELL_FAILURE] = take_failure,
-    },
+static const struct request_row gateway_requests[] = {
+    { &decision_batch_shape, &decision_receipt_shape, answer_decisions, .needs = HAS_SERVER },
+    { &call_result_shape, NULL, answer_result, .needs = HAS_SERVER },
+    { &pin_query_shape, &pin_news_shape, answer_pin, .needs = HAS_SERVER },
+    { &unapproved_item_shape, &item_kept_shape, answer_unapproved, .needs = HAS_SERVER },
+    { &denial_query_shape, &denial_news_shape, answer_denial, .needs = HAS_SERVER },
+    { &ending_query_shape, &server_ending_shape, answer_ending, .needs = HAS_SERVER, .once = true },
+    { &refused_message_shape, NULL, answer_refusal, .needs = 0 },
+    { 0 },
 };
 
-static const struct monitor_role declining_role = {
-    .confined = run_gateway,
-    .has_client = true,
-    .handlers = { [TELL_REFUSED] = take_refusal, [TELL_FAILURE] = take_failure },
-};
+static int run_gateway(struct served *s, const struct gateway_setup *setup, struct error *err)
+{
+    AUTO_CLOSE int ours = -1;
+    AUTO_CLOSE int theirs = -1;
+    if (fd_socket_pair(SOCK_STREAM, &ours, &theirs, err) < 0)
+        return -1;
+    int fds[] = { [GATEWAY_FROM_CLIENT] = STDIN_FILENO,
+                  [GATEWAY_TO_CLIENT] = STDOUT_FILENO,
+                  [GATEWAY_WAKE] = theirs,
+                  [GATEWAY_FROM_SERVER] = s->process.output,
+                  [GATEWAY_TO_SERVER] = s->process.input };
+    struct worker_plan plan = { "gateway", MSG(gateway_setup, setup), fds,
+                                .fd_count = GATEWAY_FROM_SERVER };
+    s->wake = ours;
+    s->monitor = (struct monitor){ &setup->limits, &s->process, .has_client = true,
+                                   .responder = { gateway_requests, .context = s } };
+    if (!setup->failure) {
+        plan.fd_count = COUNT_OF(fds);
+        s->monitor.responder.permits = HAS_SERVER;
+        s->monitor.tick = tick;
+    }
+    return monitor_run(&s->monitor, plan, err);
+}
 
 void serve_decline(const struct error *why)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct session session = { .failure = text_escaped(&scratch, str_of(why->text)) };
-    struct launch launch = { .limits = limits_default() };
-    struct process none = PROCESS_NONE;
-    struct monitor monitor = { &declining_role, &session, &launch, &none, .channel = -1 };
-    struct error ignored;
-    if (!isatty(STDIN_FILENO) && monitor_run(&monitor, &ignored) < 0)
-        return; /* the caller reports `why` on stderr in any case */
+    struct served none = { .process = PROCESS_NONE };
+    struct gateway_setup setup = { .limits = limits_default(),
+                                   .failure = text_escaped(&scratch, str_of(why->text)) };
+    struct error ignored; /* the caller reports `why` on stderr in any case */
+    if (!isatty(STDIN_FILENO))
+        run_gateway(&none, &setup, &ignored);
 }
 
 static int refuse_skill(const struct subject *subject, const struct pin *pin, struct error *err)
@@ -305,23 +300,24 @@ int serve_check(const struct subject *subject, struct error *err)
     return refuse_skill(subject, honoured_pin(honoured), err);
 }
 
-static int start(struct arena *arena, const struct launch *launch, struct session *s,
-                 struct process *process, struct error *err)
+static int start_server(struct arena *arena, const struct launch *launch, struct served *s,
+                        struct error *err)
 {
-    const struct subject *subject = launch->subject;
-    s->stamp = pin_stamp(subject);
-    if (pin_honour(arena, subject, &s->honoured, err) < 0)
+    struct process *process = &s->process;
+    struct verified code;
+    s->stamp = pin_stamp(s->subject);
+    if (pin_honour(arena, s->subject, &s->honoured, err) < 0)
         return -1;
     s->started_from = honoured_pin(s->honoured);
     s->pin_status = VERDICT_ALLOW;
     s->generation = 1;
     record_pin_status(&s->recorder, s->honoured, s->pin_status);
-    struct verified code;
-    if (refuse_skill(subject, s->started_from, err) < 0)
+    if (refuse_skill(s->subject, s->started_from, err) < 0)
         return -1;
-    if (subject_verify(arena, launch, s->started_from, &code, err) < 0 ||
-        subject_start(launch, &(struct start_request){ .code = &code }, process, err) < 0)
-        return error_prefix(err, "%s", subject->name);
+    if (subject_verify(arena, launch, s->started_from, &code, err) < 0)
+        return error_prefix(err, "%s", s->subject->name);
+    if (subject_start(launch, &(struct start_request){ .code = &code }, process, err) < 0)
+        return error_prefix(err, "%s", s->subject->name);
     if (process->mode == SANDBOX_NAMESPACES && !s->started_from->settings.dev_until)
         EACH(root, code.roots)
             EACH(granted, process->granted[false])
@@ -335,27 +331,30 @@ static int serve(struct arena *arena, const struct subject *subject, const struc
 {
     struct evidence log = EVIDENCE_CLOSED;
     struct launch launch = { .subject = subject, .limits = *limits, .log = &log };
-    struct session session = { .is_listened = is_listened, .recorder.log = &log };
-    struct process process = PROCESS_NONE;
-    struct monitor monitor = { &gateway_role, &session, &launch, &process, .channel = -1 };
+    struct served s = { .subject = subject, .process = PROCESS_NONE, .recorder.log = &log };
 
     int status = evidence_open(&log, subject, is_listened ? "serve --listen" : "serve", err);
-    if (status == 0 && (status = start(arena, &launch, &session, &process, err)) < 0)
-        evidence_note_failure(&log, "launch.refused", err);
+    if (status == 0) {
+        status = start_server(arena, &launch, &s, err);
+        if (status < 0)
+            record_launch_refusal(&log, err);
+    }
     if (status < 0) {
         serve_decline(err);
-    } else if ((status = monitor_run(&monitor, err)) < 0 || session.failed) {
-        if (status == 0)
-            *err = session.error;
-        status = -1;
-        evidence_note_failure(&log, "session.failed", err);
+    } else {
+        struct gateway_setup setup = { subject->name, *limits, s.process.secrets, s.process.roots,
+                                       .is_listened = is_listened };
+        status = run_gateway(&s, &setup, err);
+        if (status < 0)
+            record_session_failure(&log, err);
     }
-    if (process.violation)
-        status = error_refuse(err, "%s: %s", subject->name, process.violation);
-    process_free(&process);
-    evidence_seal(&log, status < 0 ? "failed" : monitor.interrupted ? "interrupted" : "ok");
-    recorder_free(&session.recorder);
-    arena_free(&session.arena);
+    if (s.process.violation)
+        status = error_refuse(err, "%s: %s", subject->name, s.process.violation);
+    process_free(&s.process);
+    const char *ending = s.monitor.interrupted ? "interrupted" : "ok";
+    evidence_seal(&log, status < 0 ? "failed" : ending);
+    recorder_free(&s.recorder);
+    arena_free(&s.arena);
     return status;
 }
 

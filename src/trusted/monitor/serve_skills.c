@@ -1,25 +1,30 @@
-#include "trusted/monitor/serve_skills.h"
-
+/* The monitor's side of `serve --skills`. */
 #include <unistd.h>
 
 #include "base/path.h"
 #include "base/text.h"
-#include "confined/gateway/skills.h"
+#include "core/message/gateway.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/monitor/run.h"
+#include "trusted/monitor/serve.h"
 
 #define READ_MAX (2 * MIB)
 #define LISTED_MAX 2000
 
+struct served_skills {
+    struct monitor monitor;
+    const struct places *places;
+};
+
 /* One use of one skill, which is one run of the log. It must not move. */
-struct use {
+struct skill_use {
     struct subject subject;
     struct evidence log;
     struct launch launch;
     struct open_skill skill;
 };
 
-static void use_end(struct use *use)
+static void use_end(struct skill_use *use)
 {
     evidence_seal(&use->log, use->skill.files.len ? "ok" : "failed");
 }
@@ -28,15 +33,14 @@ static void use_end(struct use *use)
 
 /* Returns a refusal for the model, or NULL. The cause can hold the name of a file that nobody has
  * approved, so it goes to the log and not into these words. */
-static const char *use_begin(struct arena *arena, const struct monitor *monitor, struct use *use,
-                             const char *name)
+static const char *use_begin(struct arena *arena, const struct served_skills *s,
+                             struct skill_use *use, const char *name)
 {
     struct error err;
-    if (subject_find(arena, monitor->context, name, &use->subject, &err) < 0)
+    if (subject_find(arena, s->places, name, &use->subject, &err) < 0)
         return "pinlatch: there is no approved skill of that name. list_skills names them.";
-    use->launch = (struct launch){ .subject = &use->subject,
-                                   .limits = monitor->launch->limits,
-                                   .log = &use->log };
+    use->launch =
+        (struct launch){ .subject = &use->subject, .limits = *s->monitor.limits, .log = &use->log };
     if (evidence_open(&use->log, &use->subject, "serve --skills", &err) < 0)
         return str_format(arena, "pinlatch refused this call: %s. Please tell the user.", err.text);
     if (skill_open(arena, &use->launch, &use->skill, &err) == 0)
@@ -49,32 +53,24 @@ static const char *use_begin(struct arena *arena, const struct monitor *monitor,
         name, name);
 }
 
-static int reply_with(struct packet *reply, const char *text, bool failed)
+static int reply_with(struct tool_output *reply, const char *text, bool failed)
 {
-    reply->field[FIELD_TEXT] = str_of(text);
-    reply->head.verdict = failed;
+    *reply = (struct tool_output){ .failed = failed, .text = str_of(text) };
     return 0;
 }
 
-/* A field with a NUL in it names nothing. */
-static const char *field_text(struct arena *arena, const struct packet *request, enum field field)
-{
-    return str_find(request->field[field], STR("\0")) ? "\n"
-                                                      : str_dup(arena, request->field[field]);
-}
-
-static void list_one(struct json_writer *w, const struct monitor *monitor,
+static void list_one(struct json_writer *w, const struct served_skills *s,
                      const struct subject *subject)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    AUTO_USE struct use use = { .log = EVIDENCE_CLOSED };
+    AUTO_USE struct skill_use use = { .log = EVIDENCE_CLOSED };
     struct pin_state state;
     struct error ignored;
     /* Of a pin that was never accepted, even the name is a stranger's text. */
     if (pin_state_read(&scratch, subject, &state, &ignored) < 0 || !state.accepted ||
         state.accepted->kind != SUBJECT_SKILL)
         return;
-    const char *refusal = use_begin(&scratch, monitor, &use, subject->name);
+    const char *refusal = use_begin(&scratch, s, &use, subject->name);
     json_open(w, NULL, '{');
     json_put_text(w, "name", subject->name);
     json_put_text(w, "description", state.accepted->skill.scan.description);
@@ -87,18 +83,19 @@ static void list_one(struct json_writer *w, const struct monitor *monitor,
     json_close(w, '}');
 }
 
-static int list_skills(struct monitor *monitor, struct arena *arena, const struct packet *request,
-                       struct packet *reply, struct error *err)
+static int list_skills(void *context, struct arena *arena, const void *request, void *reply,
+                       struct error *err)
 {
+    const struct served_skills *s = context;
     struct json_writer w = json_indented(arena);
     subject_list subjects;
     (void)request;
-    if (subjects_list(arena, monitor->context, &subjects, err) < 0)
+    if (subjects_list(arena, s->places, &subjects, err) < 0)
         return reply_with(reply, str_format(arena, "pinlatch: %s", err->text), true);
     json_open(&w, NULL, '{');
     json_open(&w, "skills", '[');
     EACH(subject, subjects)
-        list_one(&w, monitor, subject);
+        list_one(&w, s, subject);
     json_close(&w, ']');
     json_close(&w, '}');
     return reply_with(reply, json_written(&w).ptr, false);
@@ -114,13 +111,14 @@ static struct strv files_below(struct arena *arena, const struct tree *files, co
     return paths;
 }
 
-static int read_skill(struct monitor *monitor, struct arena *arena, const struct packet *request,
-                      struct packet *reply, struct error *err)
+static int read_skill(void *context, struct arena *arena, const void *request, void *reply,
+                      struct error *err)
 {
-    AUTO_USE struct use use = { .log = EVIDENCE_CLOSED };
-    const struct places *places = monitor->context;
-    const char *refusal = use_begin(arena, monitor, &use, field_text(arena, request, FIELD_NAME));
-    const char *path = field_text(arena, request, FIELD_DETAIL);
+    const struct served_skills *s = context;
+    AUTO_USE struct skill_use use = { .log = EVIDENCE_CLOSED };
+    const struct skill_read_call *call = request;
+    const char *refusal = use_begin(arena, s, &use, call->name);
+    const char *path = call->path;
     const struct tree_entry *entry = NULL;
     struct str text;
     if (refusal)
@@ -128,21 +126,22 @@ static int read_skill(struct monitor *monitor, struct arena *arena, const struct
     for (const char *const *name = *path ? WORDS(path)
                                          : WORDS("SKILL.md", "skill.md", "skill.toml");
          *name && !entry; name++)
-        entry = skill_find(arena, &use.skill, places, *name);
+        entry = skill_find(arena, &use.skill, s->places, *name);
     if (!entry) {
         struct strv below =
             strstr(path, "..") ? (struct strv){ 0 } : files_below(arena, &use.skill.files, path);
-        return reply_with(reply,
-                          below.len
-                              ? strv_join(arena, &below, "\n")
-                              : "pinlatch: the skill has no such file. The path . lists them all.",
-                          !below.len);
+        if (below.len)
+            return reply_with(reply, strv_join(arena, &below, "\n"), false);
+        return reply_with(reply, "pinlatch: the skill has no such file. The path . lists them all.",
+                          true);
     }
     if ((size_t)entry->size > READ_MAX)
         return reply_with(reply, "pinlatch: that file is too large to be read here.", true);
-    if (store_read(arena, places, &pin_skill_root(use.skill.code.pin)->tree, entry, &text, err) <
-            0 ||
-        skill_record_use(&use.launch, &use.skill, "file", entry->path, NULL, err) < 0)
+    int status =
+        store_read(arena, s->places, &pin_skill_root(use.skill.code.pin)->tree, entry, &text, err);
+    if (status == 0)
+        status = skill_record_use(&use.launch, &use.skill, "file", entry->path, NULL, err);
+    if (status < 0)
         return reply_with(reply, str_format(arena, "pinlatch refused this call: %s", err->text),
                           true);
     if (str_find(text, STR("\0")))
@@ -151,22 +150,22 @@ static int read_skill(struct monitor *monitor, struct arena *arena, const struct
     return reply_with(reply, text_skip_bom(text).ptr, false);
 }
 
-static int run_skill(struct monitor *monitor, struct arena *arena, const struct packet *request,
-                     struct packet *reply, struct error *err)
+static int run_skill(void *context, struct arena *arena, const void *request, void *reply,
+                     struct error *err)
 {
-    AUTO_USE struct use use = { .log = EVIDENCE_CLOSED };
-    const char *refusal = use_begin(arena, monitor, &use, field_text(arena, request, FIELD_NAME));
-    const char *entry = field_text(arena, request, FIELD_DETAIL);
-    struct run run = { .entry = *entry ? entry : NULL,
-                       .timeout = monitor->launch->limits.run,
+    const struct served_skills *s = context;
+    AUTO_USE struct skill_use use = { .log = EVIDENCE_CLOSED };
+    const struct skill_run_call *call = request;
+    const char *refusal = use_begin(arena, s, &use, call->name);
+    struct run run = { .entry = *call->entry ? call->entry : NULL,
+                       .arguments = call->arguments,
+                       .timeout = s->monitor.limits->run,
                        .captured = true,
-                       .input = request->field[FIELD_TEXT],
-                       .abort = monitor->channel };
+                       .input = call->input,
+                       .abort = s->monitor.worker.channel };
     struct buf remarks = { .arena = arena };
     if (refusal)
         return reply_with(reply, refusal, true);
-    for (struct str rest = request->field[FIELD_ARGUMENTS], word; str_next(&rest, '\0', &word);)
-        strv_add(arena, &run.arguments, str_dup(arena, word));
     bool stopped = skill_run(arena, &use.launch, &use.skill, &run, err) < 0;
     if (run.output[1].len) {
         buf_puts(&remarks, "stderr:\n");
@@ -179,42 +178,38 @@ static int run_skill(struct monitor *monitor, struct arena *arena, const struct 
         buf_printf(&remarks, "It exited with status %d.\n", run.status);
     EACH(hint, run.hints)
         buf_printf(&remarks, "pinlatch, for the user: %s\n", *hint);
-    reply->head.verdict = stopped || run.status;
-    reply->field[FIELD_TEXT] = buf_str(&run.output[0]);
-    reply->field[run.output[0].len ? FIELD_DETAIL : FIELD_TEXT] = buf_str(&remarks);
+    struct tool_output *output = reply;
+    output->failed = stopped || run.status;
+    output->text = buf_str(run.output[0].len ? &run.output[0] : &remarks);
+    output->remarks = run.output[0].len ? buf_str(&remarks) : STR("");
     return 0;
 }
 
-/* Its arrival has ended the run already. */
-static int take_cancel(struct monitor *monitor, struct arena *arena, const struct packet *request,
-                       struct packet *reply, struct error *err)
+/* The request's arrival has ended the run already. */
+static int cancel_skill(void *context, struct arena *arena, const void *request, void *reply,
+                        struct error *err)
 {
-    (void)monitor, (void)arena, (void)request, (void)reply, (void)err;
+    (void)context, (void)arena, (void)request, (void)reply, (void)err;
     return 0;
 }
 
-static int run_server(struct monitor *monitor)
-{
-    return skills_server_run(STDIN_FILENO, STDOUT_FILENO, monitor->channel,
-                             &monitor->launch->limits) < 0
-               ? 2
-               : 0;
-}
-
-static const struct monitor_role skills_role = {
-    .confined = run_server,
-    .has_client = true,
-    .handlers = { [ASK_LIST_SKILLS] = list_skills,
-                  [ASK_READ_SKILL] = read_skill,
-                  [ASK_RUN_SKILL] = run_skill,
-                  [TELL_CANCEL] = take_cancel },
+static const struct request_row skills_requests[] = {
+    { &skills_list_shape, &tool_output_shape, .answer = list_skills },
+    { &skill_read_call_shape, &tool_output_shape, .answer = read_skill },
+    { &skill_run_call_shape, &tool_output_shape, .answer = run_skill },
+    { &skill_cancel_shape, NULL, .answer = cancel_skill },
+    { 0 },
 };
 
 int serve_skills(const struct places *places, const struct limits *limits, struct error *err)
 {
-    struct places own = *places;
-    struct launch launch = { .limits = *limits };
     struct process none = PROCESS_NONE;
-    struct monitor monitor = { &skills_role, &own, &launch, &none, .channel = -1 };
-    return monitor_run(&monitor, err);
+    struct served_skills s = { .places = places };
+    struct skills_setup setup = { *limits };
+    int fds[] = { STDIN_FILENO, STDOUT_FILENO };
+    struct worker_plan plan = { "skills", MSG(skills_setup, &setup), fds,
+                                .fd_count = COUNT_OF(fds) };
+    s.monitor = (struct monitor){ limits, &none, .has_client = true,
+                                  .responder = { skills_requests, .context = &s } };
+    return monitor_run(&s.monitor, plan, err);
 }

@@ -3,11 +3,11 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "core/secret/excerpt.h"
+#include "trusted/evidence/events.h"
 #include "trusted/launch/program.h"
 #include "trusted/launch/subject.h"
 
 #define LINKS_MAX 8
-#define INVOCATION 1 /* a run of the log holds one use */
 
 static const struct {
     const char *suffix, *interpreter;
@@ -17,8 +17,8 @@ static const struct {
     { ".rb", "ruby" },    { ".pl", "perl" },  { ".ps1", "pwsh" },
 };
 
-static int check(struct arena *arena, const struct launch *launch, struct open_skill *out,
-                 struct error *err)
+static int verify_skill(struct arena *arena, const struct launch *launch, struct open_skill *out,
+                        struct error *err)
 {
     const struct subject *subject = launch->subject;
     const struct honoured *honoured;
@@ -29,8 +29,9 @@ static int check(struct arena *arena, const struct launch *launch, struct open_s
     if (pin->kind != SUBJECT_SKILL)
         return error_set(err, "%s: this is a server; a client starts it with `pinlatch serve %s`",
                          pin->name, pin->name);
-    if (subject_verify(arena, launch, pin, &out->code, err) < 0 ||
-        store_manifest(arena, subject->places, &pin_skill_root(out->code.pin)->tree, &out->files,
+    if (subject_verify(arena, launch, pin, &out->code, err) < 0)
+        return error_prefix(err, "%s", pin->name);
+    if (store_manifest(arena, subject->places, &pin_skill_root(out->code.pin)->tree, &out->files,
                        err) < 0)
         return error_prefix(err, "%s", pin->name);
     for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
@@ -50,9 +51,9 @@ int skill_open(struct arena *arena, const struct launch *launch, struct open_ski
                struct error *err)
 {
     *out = (struct open_skill){ 0 };
-    if (check(arena, launch, out, err) == 0)
+    if (verify_skill(arena, launch, out, err) == 0)
         return 0;
-    evidence_note_failure(launch->log, "launch.refused", err);
+    record_launch_refusal(launch->log, err);
     return -1;
 }
 
@@ -192,26 +193,11 @@ int skill_record_use(const struct launch *launch, const struct open_skill *skill
                      struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    const struct pin *pin = skill->code.pin;
-    const struct digest *tree = &pin_skill_root(pin)->tree;
-    struct json_writer *w =
-        evidence_begin(launch->log, "authz.decision", CHANNEL_SELF_REPORT, INVOCATION);
-    json_put_text(w, "decision", "allow");
-    json_put_text(w, "reason", pin->settings.dev_until ? "dev" : "approved");
-    json_put_text(w, "item_kind", action);
-    json_put_text(w, "tool_name", path);
-    digest_write(w, "observed_digest", tree);
-    if (!pin->settings.dev_until)
-        digest_write(w, "expected_digest", tree);
-    digest_write(w, "policy_digest", &skill->pin_digest);
-    evidence_end(launch->log);
+    struct skill_use_record use = { skill->code.pin, skill->pin_digest, action, path, NULL };
+    struct str logged;
     if (arguments) {
-        w = evidence_begin(launch->log, "tool.invocation", CHANNEL_SELF_REPORT, INVOCATION);
-        json_put_text(w, "item_kind", action);
-        json_put_text(w, "tool_name", path);
-        digest_write(w, "descriptor_digest", tree);
-        json_put_str(w, "arguments", logged_arguments(&scratch, launch->subject, pin, arguments));
-        evidence_end(launch->log);
+        logged = logged_arguments(&scratch, launch->subject, use.pin, arguments);
+        use.arguments = &logged;
     }
-    return evidence_flush(launch->log, err);
+    return record_skill_use(launch->log, &use, err);
 }

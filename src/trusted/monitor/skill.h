@@ -18,7 +18,7 @@ MUST_USE int skill_open(struct arena *arena, const struct launch *launch, struct
 const struct tree_entry *skill_find(struct arena *arena, const struct open_skill *skill,
                                     const struct places *places, const char *path);
 
-/* Those of its files that look like something to run. */
+/* The files that look like something to run. */
 struct strv skill_scripts(struct arena *arena, const struct open_skill *skill);
 
 /* The script that `entry` names, or with NULL the default one. */
@@ -36,7 +36,8 @@ MUST_USE int skill_command(struct arena *arena, const struct subject *subject,
 const char *skill_module_folder(struct arena *arena, const struct open_skill *skill,
                                 const char *script);
 
-/* Records that a use of it is allowed. If that cannot be written, the use must not happen. */
+/* Records that a use of the skill is allowed. If that cannot be written, the use must not happen.
+ */
 MUST_USE int skill_record_use(const struct launch *launch, const struct open_skill *skill,
                               const char *action, const char *path, const struct strv *arguments,
                               struct error *err);

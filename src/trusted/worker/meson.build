@@ -1,5 +1,4 @@
 sources += files(
-  'channel.c',
   'confine.c',
   'confine_network.c',
   'worker.c',

@@ -19,10 +19,15 @@ export const descendants = (pid) =>
 export const statusNumber = (pid, key) =>
     Number(proc(pid, "status").match(RegExp(`^${key}:\\s*(\\d+)`, "m"))[1]);
 
-/** The descendants of `pid` that are still the same program. */
+/** The role of a worker, or undefined for any other process. */
+export const roleOf = (pid) => proc(pid, "cmdline").match(/^pinlatch-([a-z]+)\0$/)?.[1];
+
+/** The descendants of `pid` that are our own: its workers, and forks of itself. */
 export function forksOf(pid) {
     const children = childrenOf(pid).map(Number);
-    const forks = children.filter((child) => proc(child, "cmdline") === proc(pid, "cmdline"));
+    const forks = children.filter(
+        (child) => roleOf(child) || proc(child, "cmdline") === proc(pid, "cmdline"),
+    );
     return forks.flatMap((fork) => [fork, ...forksOf(fork)]);
 }
 

@@ -88,29 +88,32 @@ static struct str pin_of(const struct session *s, struct arena *scratch)
     return pin_text(scratch, pin);
 }
 
-/* Unlike the real one, it does not check the gateway's decisions. */
-static struct packet answer(struct session *s, struct arena *scratch, const struct packet *request)
+static struct pin_news news_since(const struct session *s, struct arena *scratch, int64_t known)
 {
-    struct packet reply = { .head.generation = request->head.generation };
-    if (request->head.type == ASK_KEEP || request->head.type == ASK_DENIED)
-        return reply;
-    reply.head.generation = s->generation;
-    reply.head.verdict = s->withdrawn ? VERDICT_PIN_NOT_HONOURED : VERDICT_ALLOW;
-    if (request->head.generation != s->generation)
-        reply.field[FIELD_TEXT] = request->next ? STR("") : pin_of(s, scratch);
-    else if (request->head.type == ASK_DECISION && !s->log_is_full)
-        reply.head.invocation = ++s->invocations;
-    return reply;
+    return (struct pin_news){ s->generation,
+                              s->withdrawn ? VERDICT_PIN_NOT_HONOURED : VERDICT_ALLOW,
+                              known == s->generation ? STR("") : pin_of(s, scratch) };
 }
 
-static int monitor(void *context, struct arena *scratch, const struct packet *request,
-                   struct packet *reply)
+/* Unlike the real monitor, this does not check the gateway's decisions. */
+static int monitor(void *context, struct arena *scratch, struct msg request, struct msg reply)
 {
-    bundled += request->next != NULL;
-    for (; reply; request = request->next, reply = reply->next) {
-        *reply = answer(context, scratch, request);
-        reply->next = request->next ? ARENA_NEW(scratch, struct packet) : NULL;
-    }
+    struct session *s = context;
+    if (reply.body)
+        memset(reply.body, 0, reply.shape->size);
+    if (request.shape == &pin_query_shape)
+        *(struct pin_news *)reply.body =
+            news_since(s, scratch, ((struct pin_query *)request.body)->generation);
+    if (request.shape != &decision_batch_shape)
+        return 0;
+    const struct decision_batch *batch = request.body;
+    struct decision_receipt *receipt = reply.body;
+    bundled += batch->decisions.len > 1;
+    receipt->news = news_since(s, scratch, batch->generation);
+    receipt->failure = "the log is full";
+    if (batch->generation == s->generation && !s->log_is_full)
+        EACH(decision, batch->decisions)
+            VEC_ADD(scratch, &receipt->invocations, ++s->invocations);
     return 0;
 }
 
@@ -183,7 +186,7 @@ static void drain(struct session *s, struct outbox *out, void (*hear)(struct ses
 static void client_says(struct session *s, const char *members)
 {
     const char *line = quoted(str_format(arena, "{'jsonrpc':'2.0',%s}", members));
-    gateway_take_line(&s->gateway, FROM_CLIENT, str_of(line));
+    gateway_route(&s->gateway, FROM_CLIENT, str_of(line));
 }
 
 static void ask(struct session *s, const char *method)
@@ -271,7 +274,7 @@ static void server_guesses(struct session *s)
     const char *line = quoted(str_format(
         arena, "{'jsonrpc':'2.0','id':%zu,'result':{'tools':'UNAPPROVED'}}", s->asked.len - 1));
     if (s->asked.len > 1 && !last->forwarded)
-        gateway_take_line(&s->gateway, FROM_SERVER, str_of(line));
+        gateway_route(&s->gateway, FROM_SERVER, str_of(line));
 }
 
 static void reply_arrives(struct session *s)
@@ -286,7 +289,7 @@ static void reply_arrives(struct session *s)
         s->latest.forms.of[TOOLS - 1] = reply.forms.of[TOOLS - 1];
         s->latest_is_new = true;
     }
-    gateway_take_line(&s->gateway, FROM_SERVER, str_of(reply.line));
+    gateway_route(&s->gateway, FROM_SERVER, str_of(reply.line));
 }
 
 static void catalog_changes(struct session *s)
@@ -304,9 +307,9 @@ static void user_approves(struct session *s)
     s->generation++;
 }
 
-static void wake_fd_rings(struct session *s)
+static void monitor_wakes_it(struct session *s)
 {
-    gateway_refresh(&s->gateway);
+    session_refresh(&s->gateway);
 }
 
 static void time_passes(struct session *s)
@@ -332,17 +335,15 @@ static void client_opens(struct session *s)
 static void run_session(size_t number)
 {
     void (*const actions[])(struct session *) = {
-        client_calls,   client_calls,    client_lists,   client_cancels, server_answers,
-        server_answers, server_answers,  server_answers, reply_arrives,  reply_arrives,
-        reply_arrives,  reply_arrives,   reply_arrives,  server_guesses, server_announces,
-        user_approves,  catalog_changes, wake_fd_rings,  time_passes,    client_floods,
+        client_calls,   client_calls,    client_lists,     client_cancels, server_answers,
+        server_answers, server_answers,  server_answers,   reply_arrives,  reply_arrives,
+        reply_arrives,  reply_arrives,   reply_arrives,    server_guesses, server_announces,
+        user_approves,  catalog_changes, monitor_wakes_it, time_passes,    client_floods,
     };
     struct session *s = ARENA_NEW(arena, struct session);
-    struct gateway_setup setup = {
-        .name = "notes", .limits = limits_default(), .monitor = monitor, .context = s
-    };
+    struct gateway_setup setup = { .name = "notes", .limits = limits_default() };
     *s = (struct session){ .number = number, .generation = 1 };
-    assert_ok(gateway_init(&s->gateway, &setup, &err));
+    assert_ok(gateway_init(&s->gateway, &setup, (struct monitor_link){ monitor, s }, &err));
     s->gateway.now = SECONDS;
     take_step(s, client_opens);
     take_step(s, server_answers);

@@ -19,15 +19,17 @@ struct request {
     struct method_rule rule;
     enum request_state state;
     bool modern;
-    bool takes_tool_error; /* a refusal can be an isError result */
-    uint64_t sent_after;   /* how many pages we had asked for when it was sent */
-    int64_t invocation;
+    bool asks_for_task;
+    uint64_t sent_after; /* how many pages we had asked for when it was sent */
+    int64_t invocation;  /* of a call that was sent, until its outcome is recorded */
+    int64_t task_of;     /* the invocation whose task this request asks about, or 0 */
+    bool fetches_result; /* the response is that task's result, and not its state */
     unsigned subscribed; /* kinds whose changes a subscription carries */
 
     /* Only while it is held. */
     struct arena held;
     struct message message;
-    bool needs_listing; /* an old one did not do, despite --recheck */
+    bool needs_listing; /* an old listing did not do, despite --recheck */
     bool started_over;  /* a listing for it was dropped */
     struct str meta;    /* what a listing on its behalf carries */
 };
@@ -45,7 +47,7 @@ struct request *requests_named(const struct requests *open, const struct json *v
 
 void requests_remove(struct requests *open, struct request *request);
 
-/* Marks it, and forgets the oldest of those that are so marked. */
+/* Only the latest few cancelled requests are remembered. */
 void requests_cancel(struct requests *open, struct request *request);
 
 /* Safe against the removal of `it`, and of nothing else. */
@@ -56,4 +58,10 @@ void requests_cancel(struct requests *open, struct request *request);
 static inline bool request_is_held(const struct request *request)
 {
     return request->state < REQUEST_SENT;
+}
+
+/* The call that an answer to `request` is evidence about, or 0. */
+static inline int64_t request_invocation(const struct request *request)
+{
+    return request->invocation ? request->invocation : request->task_of;
 }

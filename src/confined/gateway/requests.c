@@ -1,4 +1,4 @@
-#include "core/mcp/requests.h"
+#include "confined/gateway/requests.h"
 
 #define CANCELLED_MAX 64
 

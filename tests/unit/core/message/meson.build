@@ -1,3 +1,3 @@
 unit_sources += files(
-  'monitor.c',
+  'msg.c',
 )

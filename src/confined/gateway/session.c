@@ -1,0 +1,188 @@
+#include "confined/gateway/session.h"
+
+#include "base/text.h"
+
+#define KEPT_MAX 256 /* unapproved definitions from one listing */
+#define SAMPLE_MAX 160
+
+bool session_ask(struct gateway *g, struct arena *arena, struct msg request, struct msg reply)
+{
+    if (g->monitor.ask(g->monitor.context, arena, request, reply) == 0)
+        return true;
+    g->pin_status = VERDICT_UNDECIDED;
+    return false;
+}
+
+static const struct {
+    enum item_kind kind;
+    const char *method;
+} announcements[] = {
+    { ITEM_TOOL, "notifications/tools/list_changed" },
+    { ITEM_PROMPT, "notifications/prompts/list_changed" },
+    { ITEM_TEMPLATE, "notifications/resources/list_changed" },
+};
+
+/* Whether `other` shows an item that `pin` does not, or shows it otherwise. */
+static bool lacks_any(const struct pin *pin, const struct pin *other, enum item_kind kind)
+{
+    EACH(item, other->words.catalog) {
+        const struct item *same = catalog_match(&pin->words.catalog, item);
+        if (item->kind == kind && (!same || same->quarantined != item->quarantined ||
+                                   settings_bare(&pin->settings, kind, item->name) !=
+                                       settings_bare(&other->settings, kind, item->name)))
+            return true;
+    }
+    return !pin->settings.dev_until != !other->settings.dev_until;
+}
+
+static void announce(struct gateway *g, const char *method, const struct request *subscription)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct json_writer w = message_begin_request(&scratch, STR(""), method);
+    if (subscription) {
+        json_open(&w, "_meta", '{');
+        json_put_raw(&w, META_SUBSCRIPTION, subscription->id.raw);
+        json_close(&w, '}');
+    }
+    outbox_add(&g->to_client, message_end(&w));
+}
+
+static void announce_changes(struct gateway *g, const struct pin *old, const struct pin *new)
+{
+    for (size_t i = 0; i < COUNT_OF(announcements); i++) {
+        enum item_kind kind = announcements[i].kind;
+        if (!lacks_any(old, new, kind) && !lacks_any(new, old, kind))
+            continue;
+        if (g->revision && g->handshake.offers & KIND_BIT(kind))
+            announce(g, announcements[i].method, NULL);
+        EACH_REQUEST(request, g->from_client)
+            if (request->state == REQUEST_SENT && request->subscribed & KIND_BIT(kind))
+                announce(g, announcements[i].method, request);
+    }
+}
+
+void session_update_pin(struct gateway *g, const struct pin_news *news)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    struct json *document;
+    struct pin *pin;
+    struct error err;
+    if (news->generation == g->generation)
+        return;
+    g->generation = news->generation;
+    g->pin_status = news->status;
+    if (g->pin_status != VERDICT_ALLOW)
+        return;
+    if (json_read(&arena, str_copy(&arena, news->pin), NULL, &document, &err) < 0 ||
+        pin_read(&arena, document, &pin, &err) < 0) {
+        g->pin_status = VERDICT_PIN_NOT_HONOURED;
+        return;
+    }
+    if (g->pin)
+        announce_changes(g, g->pin, pin);
+    arena_free(&g->pin_arena);
+    g->pin_arena = arena;
+    g->pin = pin;
+    arena = (struct arena){ 0 };
+}
+
+void session_refresh(struct gateway *g)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct pin_query query = { g->generation };
+    struct pin_news news;
+    if (session_ask(g, &scratch, MSG(pin_query, &query), MSG(pin_news, &news)))
+        session_update_pin(g, &news);
+}
+
+void report_unapproved(struct gateway *g, const struct catalog *items, bool called)
+{
+    size_t kept = 0;
+    if (g->pin->settings.dev_until)
+        return;
+    EACH(item, *items) {
+        enum item_status status = item_status(g->pin, item);
+        if (status == ITEM_IS_APPROVED || status == ITEM_IS_WITHHELD)
+            continue;
+        if (++kept > KEPT_MAX)
+            return;
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct json_writer w = json_compact(&scratch);
+        item_write(&w, item);
+        struct unapproved_item seen = { item->kind, item->name, item->digest, called,
+                                        json_written(&w) };
+        session_ask(g, &scratch, MSG(unapproved_item, &seen), MSG_EMPTY(item_kept));
+    }
+}
+
+void report_refusal(struct gateway *g, enum sender sender, const char *why, struct str sample,
+                    const struct request *answered)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    sample = secrets_mask(&scratch, &g->setup.secrets, str_head(sample, 8 * KIB));
+    struct refused_message refused = { sender, str_of(why), text_clip(sample, SAMPLE_MAX),
+                                       answered ? request_invocation(answered) : 0 };
+    session_ask(g, NULL, MSG(refused_message, &refused), (struct msg){ 0 });
+}
+
+void report_result(struct gateway *g, int64_t invocation, enum call_outcome outcome,
+                   struct str output, const char *reason)
+{
+    struct call_result result = {
+        invocation, outcome, { .profile = PROFILE_BYTES }, str_of(reason)
+    };
+    if (!invocation)
+        return;
+    if (output.len)
+        result.output = digest_known(PROFILE_BYTES, sha256_of(output));
+    session_ask(g, NULL, MSG(call_result, &result), (struct msg){ 0 });
+}
+
+void request_forward(struct gateway *g, struct request *request, struct str line)
+{
+    outbox_add(&g->to_server, line);
+    request->state = REQUEST_SENT;
+    request->sent_after = g->lister.sent;
+    request->message = (struct message){ 0 };
+    request->meta = STR("");
+    arena_free(&request->held);
+}
+
+void request_answer(struct gateway *g, struct request *request, struct str line)
+{
+    outbox_add(&g->to_client, line);
+    report_result(g, request->invocation, CALL_LOST, STR(""), NULL);
+    if (request->rule.treatment == TREAT_OPEN && !request->modern)
+        g->handshake_until = 0;
+    requests_remove(&g->from_client, request);
+}
+
+void request_fail(struct gateway *g, struct request *request, const char *cause)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *text =
+        str_format(&scratch, "pinlatch: the server \"%s\" failed: %s; run `pinlatch check %s`",
+                   g->setup.name, cause, g->setup.name);
+    request_answer(g, request, message_error(&scratch, request->id.raw, RPC_SERVER_FAILED, text));
+}
+
+void request_refuse(struct gateway *g, struct request *request, const struct decision *decision,
+                    const char *cause)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *text = gate_refusal_text(&scratch, g->pin, decision, cause);
+    if (request->rule.treatment != TREAT_CALL || request->rule.kind != ITEM_TOOL ||
+        request->asks_for_task) {
+        request_answer(g, request, message_error(&scratch, request->id.raw, RPC_REFUSED, text));
+        return;
+    }
+    /* A model is shown a tool's errors, and often not the protocol's. */
+    struct json_writer w = message_begin_result(&scratch, request->id.raw);
+    if (request->modern)
+        json_put_text(&w, "resultType", "complete");
+    json_open(&w, "content", '[');
+    message_put_text(&w, str_of(text));
+    json_close(&w, ']');
+    json_put_bool(&w, "isError", true);
+    request_answer(g, request, message_end(&w));
+}

@@ -1,0 +1,78 @@
+// A worker is the binary executed afresh: it is named, holds only what it was handed, and is bounded.
+// tests/unit/trusted/worker/worker.c has what happens at each bound.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+
+import { connect, pinned, unpinned } from "./support/calendar.js";
+import { binary } from "./support/environment.js";
+import { assertPasses } from "./support/expect.js";
+import { forksOf, proc, roleOf, statusNumber } from "./support/processes.js";
+import { User } from "./support/user.js";
+import { until } from "./support/wait.js";
+
+/** Resolves once the worker is confined, which is the last thing that it does to itself. */
+function workerOf(parent, role) {
+    const filters = (pid) => statusNumber(pid, "Seccomp_filters");
+    return until(`pinlatch-${role}`, () =>
+        forksOf(parent).find((pid) => roleOf(pid) === role && filters(pid) > filters(parent)),
+    );
+}
+
+const limitOf = (pid, name) => proc(pid, "limits").match(RegExp(`^Max ${name} +(\\w+)`, "m"))[1];
+
+async function assertWorker(parent, role) {
+    const pid = await workerOf(parent, role);
+    assert.equal(proc(pid, "comm").trim(), `pinlatch-${role}`.slice(0, 15));
+    assert.match(limitOf(pid, "address space"), /^\d+$/);
+    return pid;
+}
+
+test("the gateway and egress are named for their roles, and bounded in memory", async (t) => {
+    const { user } = await pinned(t, { flags: ["--net", "api.test"] });
+    const client = await connect(user);
+    await assertPasses({ client }, "get_time");
+    for (const role of ["gateway", "egress"]) await assertWorker(client.gate.pid, role);
+});
+
+test("so is the skills server", async (t) => {
+    const gate = new User(t).spawn([binary, "serve", "--skills"]);
+    await assertWorker(gate.pid, "skills");
+    gate.stdin.end();
+    assert.equal(await gate.ended(), 0);
+});
+
+test("the observer is also bounded in processor time", async (t) => {
+    const { user, server } = unpinned(t);
+    server.on("initialize", { hold: true });
+    const add = user.spawn([binary, "add", "calendar", "--yes", "--", ...server.command]);
+    const observer = await assertWorker(add.pid, "observer");
+    assert.match(limitOf(observer, "cpu time"), /^\d+$/);
+    add.kill("SIGTERM");
+    assert.equal(await add.ended(), 2);
+});
+
+test("a worker that is killed ends the session with a reason, and its server", async (t) => {
+    const { user, server } = await pinned(t);
+    const client = await connect(user);
+    process.kill(await workerOf(client.gate.pid, "gateway"), "SIGKILL");
+    assert.equal(await client.gate.ended(), 2);
+    assert.match(client.gate.errors, /pinlatch-gateway: our confined process failed/);
+    assert.equal(user.records("session.failed").length, 1);
+    await server.ended();
+});
+
+test("a worker starts even after the program has been replaced", async (t) => {
+    const { user, server } = unpinned(t);
+    const copy = path.join(user.folder("bin"), "pinlatch");
+    fs.copyFileSync(binary, copy);
+    server.on("initialize", { hold: true });
+    const add = user.spawn([copy, "add", "calendar", "--no-sandbox", "--yes", "--", ...server.command]);
+    await server.receives("initialize");
+    fs.rmSync(copy);
+    fs.writeFileSync(copy, "#!/bin/sh\nexit 9\n", { mode: 0o755 });
+    server.on("initialize");
+    assert.equal(await add.ended(), 0, add.errors);
+    assert.ok(server.starts.length > 1, "each start has its own observer");
+});
