@@ -2,8 +2,8 @@
  * their bodies. */
 #include "fuzz.h"
 
-#include "confined/gateway/mismatch.h"
 #include "confined/listen/inbound.h"
+#include "core/mcp/headers.h"
 #include "core/mcp/notice.h"
 
 #define BODY_MAX 1024
@@ -26,7 +26,7 @@ static bool arguments_agree(const struct inbound *in, const struct limits *limit
     REQUIRE(!memchr(line.ptr, '\n', line.len));
     REQUIRE(notice_read_headers(arena, line, &headers));
     return message_read(arena, body, limits, 0, &call, &err) == 0 &&
-           !mismatch_in_arguments(&pin, &headers, &call);
+           !mcp_headers_contradict(&pin, &headers, &call);
 }
 
 static void describe(struct buf *out, const struct inbound *in)

@@ -4,7 +4,7 @@
 
 #include "app/report/terminal.h"
 #include "base/file.h"
-#include "trusted/monitor/egress.h"
+#include "trusted/launch/egress.h"
 #include "trusted/monitor/remote.h"
 #include "trusted/state/logins.h"
 

@@ -1,8 +1,7 @@
 /* address.h: IP addresses, and which of them are not on the public internet. */
 #pragma once
 
-#include "base/str.h"
-#include "trusted/sandbox/linux/netns.h"
+#include "base/os/os.h"
 
 struct address {
     sa_family_t family;

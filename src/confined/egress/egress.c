@@ -15,10 +15,6 @@
 
 #include "base/file.h"
 #include "base/os/os.h"
-
-#include <malloc.h>                                 /* GOING: use os.h */
-#define os_share_one_heap() mallopt(M_ARENA_MAX, 1) /* GOING: use os.h */
-
 #include "confined/egress/client_hello.h"
 #include "confined/egress/dial.h"
 #include "confined/egress/dns.h"

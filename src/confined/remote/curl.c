@@ -3,10 +3,6 @@
 #include <dlfcn.h>
 
 #include "base/os/os.h"
-
-#include <malloc.h>                                 /* GOING: use os.h */
-#define os_share_one_heap() mallopt(M_ARENA_MAX, 1) /* GOING: use os.h */
-
 #include "base/url/url.h"
 
 #define OLDEST 0x075000 /* 7.80, which brought the callback that keeps a call from going twice */

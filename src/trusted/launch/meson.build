@@ -1,4 +1,5 @@
 sources += files(
+  'egress.c',
   'installer.c',
   'process.c',
   'program.c',

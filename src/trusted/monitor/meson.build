@@ -1,6 +1,5 @@
 sources += files(
   'collector.c',
-  'egress.c',
   'hints.c',
   'listen.c',
   'lost_output.c',

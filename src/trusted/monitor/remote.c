@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/evidence/events.h"
-#include "trusted/monitor/egress.h"
+#include "trusted/launch/egress.h"
 
 #define HTTP_MEMORY (1024 * MIB) /* besides messages: mostly the stacks of libcurl's resolver */
 #define LOGIN_REQUESTS_TIME (20 * MINUTES) /* besides the person's: if every request timed out */
@@ -109,6 +109,35 @@ static int find_target(struct arena *arena, struct arena *scratch, const struct 
     return read_authorities(scratch, &out->authorities, err);
 }
 
+static int bridge_descriptor(void *self)
+{
+    return ((const struct token_channel *)self)->channel;
+}
+
+static void bridge_answer(void *self)
+{
+    token_channel_answer(self);
+}
+
+static bool bridge_wait(void *self, int timeout)
+{
+    return token_channel_wait(self, timeout);
+}
+
+static void bridge_stop(void *self)
+{
+    token_channel_stop(self);
+}
+
+static const char *bridge_ending(void *self)
+{
+    const struct token_channel *tokens = self;
+    return tokens->ending.text[0] ? tokens->ending.text : NULL;
+}
+
+static const struct stand_in bridge = { bridge_descriptor, bridge_answer, bridge_wait, bridge_stop,
+                                        bridge_ending };
+
 int remote_start(const struct launch *launch, const struct pin *pin, struct process *out,
                  struct error *err)
 {
@@ -125,8 +154,10 @@ int remote_start(const struct launch *launch, const struct pin *pin, struct proc
     if (process_make_pipes(out, &input, &output, &errors, err) < 0)
         return -1;
     out->secrets = setup.secrets;
-    out->tokens.subject = launch->subject;
-    out->tokens.url = setup.target.url.text;
+    struct token_channel *tokens = &out->tokens; /* GOING: use the process's arena */
+    *tokens = token_channel_for(launch->subject, setup.target.url.text, NULL);
+    out->stand_in = &bridge;
+    out->stand_in_self = tokens;
     record_remote_start(launch->log, setup.target.url.origin);
 
     /* A message is copied as it is masked and queued, and a buffer that grows doubles. */
@@ -138,7 +169,18 @@ int remote_start(const struct launch *launch, const struct pin *pin, struct proc
         .errors = errors,
         .memory = HTTP_MEMORY + 8 * (setup.limits.buffers + setup.limits.message),
     };
-    return token_channel_start(&out->tokens, plan, err);
+    return token_channel_start(tokens, plan, err);
+}
+
+int server_start(const struct launch *launch, const struct start_request *request,
+                 struct process *out, struct error *err)
+{
+    const struct checked_code *code = verified_code(request->code);
+    if (!code->pin->source.url)
+        return subject_start(launch, request, out, err);
+    if (code->is_preview)
+        return error_set(err, "nothing is sent to a URL before it is confirmed");
+    return remote_start(launch, code->pin, out, err);
 }
 
 int remote_login(const struct subject *subject, const struct pin *pin,
@@ -146,14 +188,12 @@ int remote_login(const struct subject *subject, const struct pin *pin,
                  struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
-    __attribute__((cleanup(token_channel_stop))) struct token_channel tokens = TOKEN_CHANNEL_CLOSED;
     struct login_setup setup = { .options = *options };
     secret_list secrets = { 0 };
     if (find_target(&arena, &arena, subject, pin, &setup.target, &secrets, err) < 0)
         return -1;
-    tokens.subject = subject;
-    tokens.url = setup.target.url.text;
-    tokens.show_page = show_page;
+    __attribute__((cleanup(token_channel_stop))) struct token_channel tokens =
+        token_channel_for(subject, setup.target.url.text, show_page);
     struct worker_plan plan = { .role = "login",
                                 .setup = MSG(login_setup, &setup),
                                 .fds = (int[]){ STDIN_FILENO },

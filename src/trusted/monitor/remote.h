@@ -2,14 +2,18 @@
 #pragma once
 
 #include "core/message/remote.h"
-#include "trusted/launch/process.h"
+#include "trusted/launch/subject.h"
 
 #define PEM_MAX (16 * MIB)
 
 /* The system's certificate authorities, as PEM. Empty if there are none. */
 struct str remote_system_authorities(struct arena *arena);
 
-/* The server's pinlatch-http stands in `out` as a local server would. As for process_start(). */
+/* As subject_start(), except that for a URL pinlatch-http stands in for the server's process. */
+MUST_USE int server_start(const struct launch *launch, const struct start_request *request,
+                          struct process *out, struct error *err);
+
+/* GOING: use server_start */
 MUST_USE int remote_start(const struct launch *launch, const struct pin *pin, struct process *out,
                           struct error *err);
 

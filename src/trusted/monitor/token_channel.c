@@ -79,11 +79,24 @@ static const struct request_row requests[] = {
     { 0 },
 };
 
+struct token_channel token_channel_for(const struct subject *subject, const char *url,
+                                       void (*show_page)(const struct url *page))
+{
+    struct responder responder = { .rows = requests, .permits = show_page ? MAY_SHOW_PAGE : 0 };
+    return (struct token_channel){ subject,       url,       show_page, .responder = responder,
+                                   .channel = -1, .lock = -1 };
+}
+
+static void end_worker(struct token_channel *tokens)
+{
+    worker_stop(&tokens->worker);
+    tokens->channel = -1;
+    unlock(tokens);
+}
+
 int token_channel_start(struct token_channel *tokens, struct worker_plan plan, struct error *err)
 {
     plan.bundle_max = MIB;
-    tokens->responder =
-        (struct responder){ .rows = requests, .permits = tokens->show_page ? MAY_SHOW_PAGE : 0 };
     if (worker_start(&tokens->worker, &plan, err) < 0 || worker_ready(&tokens->worker, err) < 0)
         return -1;
     tokens->channel = tokens->worker.channel;
@@ -101,7 +114,7 @@ void token_channel_answer(struct token_channel *tokens)
     if (status < 0)
         tokens->ending = err;
     if (status <= 0)
-        token_channel_kill(tokens);
+        end_worker(tokens);
 }
 
 /* Returns false if there is no worker, or no request by the deadline. */
@@ -124,17 +137,10 @@ bool token_channel_wait(struct token_channel *tokens, int64_t timeout)
     return tokens->channel < 0;
 }
 
-void token_channel_kill(struct token_channel *tokens)
-{
-    worker_stop(&tokens->worker);
-    tokens->channel = -1;
-    unlock(tokens);
-}
-
 void token_channel_stop(struct token_channel *tokens)
 {
     int64_t deadline = clock_now() + RENEWAL_GRACE;
     while (tokens->lock >= 0 && answer_by(tokens, deadline))
         continue;
-    token_channel_kill(tokens);
+    end_worker(tokens);
 }

@@ -9,7 +9,7 @@
 struct token_channel {
     const struct subject *subject;
     const char *url;
-    void (*show_page)(const struct url *page); /* NULL for a worker that may name no page */
+    void (*show_page)(const struct url *page);
 
     struct worker worker;
     struct responder responder;
@@ -18,12 +18,17 @@ struct token_channel {
     struct error ending; /* why the worker failed; the text is empty if it has not */
 };
 
+/* GOING: use token_channel_for */
 #define TOKEN_CHANNEL_CLOSED                                                                       \
     {                                                                                              \
         .channel = -1, .lock = -1                                                                  \
     }
 
-/* Set the first three members first. Returns once the worker is confined. */
+/* With no worker yet. `show_page` is NULL for a worker that may name no page. */
+struct token_channel token_channel_for(const struct subject *subject, const char *url,
+                                       void (*show_page)(const struct url *page));
+
+/* Returns once the worker is confined. */
 MUST_USE int token_channel_start(struct token_channel *tokens, struct worker_plan plan,
                                  struct error *err);
 
@@ -33,9 +38,8 @@ void token_channel_answer(struct token_channel *tokens);
 /* Answers the worker for up to `timeout` milliseconds. Returns whether the worker has ended. */
 bool token_channel_wait(struct token_channel *tokens, int64_t timeout);
 
-/* Both end the worker, if there is one. Stopping first waits a little for a renewal that is under
- * way, whose refresh token may be the only good one. */
-void token_channel_kill(struct token_channel *tokens);
+/* Ends the worker, if there is one. First waits a little for a renewal that is under way, whose
+ * refresh token may be the only good one. */
 void token_channel_stop(struct token_channel *tokens);
 
 /* GOING: use token_channel_answer */

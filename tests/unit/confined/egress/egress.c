@@ -10,17 +10,36 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "trusted/monitor/egress.h"
+#include "trusted/launch/egress.h"
+#include "trusted/sandbox/backend.h"
+#include "trusted/sandbox/linux/namespaces.h"
 
 enum { TYPE_A = 1, TYPE_AAAA = 28, NXDOMAIN = 3 };
 
 static struct egress egress;
 static struct egress_setup setup;
 
+static int network;
+
+static int bind_in_network(struct sandbox_state *state, struct sandbox_network *plan,
+                           struct error *failure)
+{
+    (void)state;
+    return netns_bind(network, plan, failure);
+}
+
+static int start_in(int namespace)
+{
+    static const struct sandbox_backend backend = { .bind = bind_in_network };
+    struct sandbox sandbox = { .backend = &backend, .state = arena_alloc(arena, 1) };
+    network = namespace;
+    return egress_start(&egress, &sandbox, &setup, &err);
+}
+
 static int start(const char *const *hosts)
 {
     strv_add_all(arena, &setup.hosts, hosts);
-    return egress_start(&egress, world_sandbox(), &setup, &err);
+    return start_in(world_sandbox());
 }
 #define START(...) assert_ok(start(WORDS(__VA_ARGS__)))
 
@@ -293,7 +312,7 @@ WORLD_TEST(a_start_that_fails_says_why_and_leaves_nothing_bound)
     assert_fails(start(WORDS(NULL)), "only http:// is supported");
     setup.https_proxy = NULL;
     AUTO_CLOSE int no_namespace = open("/dev/null", O_RDONLY);
-    assert_fails(egress_start(&egress, no_namespace, &setup, &err), "cannot join");
+    assert_fails(start_in(no_namespace), "cannot join");
     START(NULL);
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "confined/egress/dial.h"
-#include "trusted/monitor/egress.h"
+#include "trusted/launch/egress.h"
 
 static struct proxies proxies;
 

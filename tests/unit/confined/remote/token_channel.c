@@ -16,20 +16,12 @@ static void show_page(const struct url *page)
 
 static struct token_channel channel_for(const char *url, void (*show)(const struct url *page))
 {
-    struct token_channel tokens = TOKEN_CHANNEL_CLOSED;
-    struct worker_plan idle = { .role = "collector",
-                                .setup = MSG(collector_setup, &(struct collector_setup){ 0 }),
-                                .memory = 64 * MIB };
     places = (struct places){ .state = scratch("state") };
     subject = (struct subject){ .places = &places, .state = scratch("state/notes") };
-    tokens.subject = &subject;
-    tokens.url = url;
-    tokens.show_page = show;
-    assert_ok(token_channel_start(&tokens, idle, &err));
-    return tokens;
+    return token_channel_for(&subject, url, show);
 }
 
-#define AUTO_TOKENS __attribute__((cleanup(token_channel_kill)))
+#define AUTO_TOKENS __attribute__((cleanup(token_channel_stop)))
 
 static int ask(struct token_channel *tokens, struct msg request)
 {

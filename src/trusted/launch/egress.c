@@ -1,4 +1,4 @@
-#include "trusted/monitor/egress.h"
+#include "trusted/launch/egress.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -7,7 +7,6 @@
 
 #include "base/file.h"
 #include "base/url/address.h"
-#include "trusted/sandbox/linux/netns.h"
 
 #define DNS_PORT 53
 #define EGRESS_MEMORY (1024 * MIB) /* mostly the address space of the connections' stacks */
@@ -31,10 +30,10 @@ void egress_use_user_proxy(struct egress_setup *setup)
 }
 
 /* On every address of the family, since made-up addresses are not known yet. */
-static void plan_listener(struct arena *arena, struct netns_plan *plan, sa_family_t family,
+static void plan_listener(struct arena *arena, struct sandbox_network *plan, sa_family_t family,
                           uint16_t port)
 {
-    struct netns_socket wanted = {
+    struct sandbox_socket wanted = {
         .type = SOCK_STREAM,
         .address = address_to_socket(&(struct address){ .family = family }, port),
         .optional = family == AF_INET6,
@@ -46,15 +45,16 @@ static void plan_listener(struct arena *arena, struct netns_plan *plan, sa_famil
     VEC_ADD(arena, &plan->sockets, wanted);
 }
 
-static struct netns_plan plan_sockets(struct arena *arena, const route_list *routes)
+static struct sandbox_network plan_sockets(struct arena *arena, const route_list *routes)
 {
-    struct netns_plan plan = { 0 };
+    struct sandbox_network plan = { 0 };
     struct address address;
     address_parse(STR(EGRESS_RESOLVER), &address);
     /* With no IPv4 address but 127.0.0.1, getaddrinfo() and AI_ADDRCONFIG would ask for none. */
     VEC_ADD(arena, &plan.addresses, address_to_socket(&address, 0));
-    VEC_ADD(arena, &plan.sockets,
-            (struct netns_socket){ SOCK_DGRAM, address_to_socket(&address, DNS_PORT), false, -1 });
+    VEC_ADD(
+        arena, &plan.sockets,
+        (struct sandbox_socket){ SOCK_DGRAM, address_to_socket(&address, DNS_PORT), false, -1 });
 
     EACH(route, *routes) {
         const struct host_rule *rule = &route->rule;
@@ -69,7 +69,7 @@ static struct netns_plan plan_sockets(struct arena *arena, const route_list *rou
 }
 
 static int start_worker(struct egress *egress, const struct egress_config *config,
-                        const struct netns_plan *network, struct error *err)
+                        const struct sandbox_network *network, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     AUTO_CLOSE int ours = -1;
@@ -95,8 +95,8 @@ static int start_worker(struct egress *egress, const struct egress_config *confi
     return 0;
 }
 
-int egress_start(struct egress *egress, int network, const struct egress_setup *setup,
-                 struct error *err)
+int egress_start(struct egress *egress, const struct sandbox *sandbox,
+                 const struct egress_setup *setup, struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
     struct proxy_settings settings = { setup->http_proxy, setup->https_proxy, setup->no_proxy };
@@ -113,11 +113,11 @@ int egress_start(struct egress *egress, int network, const struct egress_setup *
     if (config.routes.len)
         config.proxies = settings;
 
-    struct netns_plan plan = plan_sockets(&arena, &config.routes);
-    if (netns_bind(network, &plan, err) < 0)
+    struct sandbox_network plan = plan_sockets(&arena, &config.routes);
+    if (sandbox_bind(sandbox, &plan, err) < 0)
         return -1;
     int status = start_worker(egress, &config, &plan, err);
-    netns_close(&plan);
+    sandbox_network_close(&plan);
     return status;
 }
 
