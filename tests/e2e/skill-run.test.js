@@ -11,7 +11,7 @@ import { assertChained } from "./support/digest.js";
 import { binary, node } from "./support/environment.js";
 import { writeFiles } from "./support/files.js";
 import { OURS, pinnedSkill } from "./support/skill.js";
-import { NO_NAMESPACES, lines } from "./support/user.js";
+import { NO_NAMESPACES, User, lines } from "./support/user.js";
 
 const WAITS = `import signal, sys
 signal.signal(signal.SIGTERM, lambda *_: sys.exit(open("ended", "w").close()))
@@ -116,6 +116,28 @@ describe("what passes through", { concurrency: 2 }, () => {
         const env = { PATH: `${shims}:${skill.user.env.PATH}` };
         await skill.run(["node.sh"], { env });
         await skill.assertRefused(/the python3 that it may run: .* failed/, ["python.sh"], { env });
+    });
+
+    test("a shim that the user has not set up is not run", async (t) => {
+        const user = new User(t);
+        const add = (folder, env) => {
+            const asked = path.join(user.folder(folder), "asked");
+            const shim = path.join(user.folder(folder), "node");
+            fs.writeFileSync(shim, `#!/bin/sh\ntouch ${asked}\nexit 1\n`, { mode: 0o755 });
+            const args = ["add", "s", "--dry-run", "--", shim, "-e", "0"];
+            return user
+                .run(args, { status: 2, env })
+                .then(({ stderr }) => ({ stderr, asked: fs.existsSync(asked) }));
+        };
+        const PATH = `${user.folder("searched/shims")}/:${user.env.PATH}`;
+        assert.ok((await add("searched/shims", { PATH })).asked);
+        for (const managers of [".nodenv/shims", ".local/share/mise/shims", ".volta/bin"])
+            assert.ok((await add(`home/${managers}`)).asked, managers);
+        for (const folder of ["download/shims", "home/download/shims", "home/.cache/x/shims"]) {
+            const { stderr, asked } = await add(folder);
+            assert.match(stderr, /is a shim that is not on PATH, and would run outside the sandbox/);
+            assert.ok(!asked, folder);
+        }
     });
 
     test("a shim is asked again only when its manager's choice may differ", async (t) => {

@@ -27,34 +27,6 @@ static void show_tool(struct screen *screen, const struct needed_tool *tool)
     screen_end_line(screen);
 }
 
-static void show_machine(struct screen *screen, const struct diagnosis *diagnosis)
-{
-    screen_print(screen, STYLE_BOLD, "%-10s", "sandbox");
-    screen_print(screen, STYLE_PLAIN, "%s", diagnosis->host.summary);
-    screen_quote(screen, STYLE_PLAIN, str_of(diagnosis->host.obstacle));
-    screen_end_line(screen);
-    screen_print(screen, STYLE_BOLD, "%-10s", "Landlock");
-    if (diagnosis->host.landlock_abi)
-        screen_print(screen, STYLE_PLAIN, "ABI %d\n", diagnosis->host.landlock_abi);
-    else
-        screen_print(screen, STYLE_PLAIN, "not available\n");
-    show_tool(screen, &diagnosis->bubblewrap);
-    show_tool(screen, &diagnosis->npm);
-    show_tool(screen, &diagnosis->uv);
-}
-
-static void show_protection(struct screen *screen, const struct protection *protection)
-{
-    screen_print(screen, healths[protection->health].style, "%-10s",
-                 healths[protection->health].name);
-    screen_print(screen, STYLE_PLAIN, "%s\n", protection->promise);
-    if (!protection->detail)
-        return;
-    screen_print(screen, STYLE_PLAIN, "%-12s", "");
-    screen_quote(screen, STYLE_FAINT, str_of(protection->detail));
-    screen_end_line(screen);
-}
-
 static void show_remedy(struct screen *screen, const struct remedy *remedy)
 {
     screen_print(screen, STYLE_PLAIN, "  -");
@@ -83,10 +55,29 @@ static void show_heading(struct screen *screen, enum style style, const char *he
 
 void diagnosis_show(struct screen *screen, const struct diagnosis *diagnosis)
 {
-    show_machine(screen, diagnosis);
+    screen_print(screen, STYLE_BOLD, "%-10s", "sandbox");
+    screen_print(screen, STYLE_PLAIN, "%s", diagnosis->host.summary);
+    screen_quote(screen, STYLE_PLAIN, str_of(diagnosis->host.obstacle));
     screen_end_line(screen);
-    EACH(protection, diagnosis->protections)
-        show_protection(screen, protection);
+    screen_print(screen, STYLE_BOLD, "%-10s", "Landlock");
+    if (diagnosis->host.landlock_abi)
+        screen_print(screen, STYLE_PLAIN, "ABI %d\n", diagnosis->host.landlock_abi);
+    else
+        screen_print(screen, STYLE_PLAIN, "not available\n");
+    show_tool(screen, &diagnosis->bubblewrap);
+    show_tool(screen, &diagnosis->npm);
+    show_tool(screen, &diagnosis->uv);
+    screen_end_line(screen);
+    EACH(protection, diagnosis->protections) {
+        screen_print(screen, healths[protection->health].style, "%-10s",
+                     healths[protection->health].name);
+        screen_print(screen, STYLE_PLAIN, "%s\n", protection->promise);
+        if (!protection->detail)
+            continue;
+        screen_print(screen, STYLE_PLAIN, "%-12s", "");
+        screen_quote(screen, STYLE_FAINT, str_of(protection->detail));
+        screen_end_line(screen);
+    }
     show_heading(screen, healths[diagnosis->health].style, healths[diagnosis->health].verdict);
     if (diagnosis->host.refused.len)
         show_heading(screen, STYLE_BOLD, "On this machine pinlatch will refuse:");
@@ -106,25 +97,6 @@ static void write_tool(struct json_writer *w, const struct needed_tool *tool)
     json_close(w, '}');
 }
 
-static void write_protection(struct json_writer *w, const struct protection *protection)
-{
-    json_open(w, NULL, '{');
-    json_put_text(w, "id", protection->id);
-    json_put_text(w, "promise", protection->promise);
-    json_put_text(w, "status", healths[protection->health].name);
-    json_put_text(w, "detail", protection->detail);
-    json_close(w, '}');
-}
-
-static void write_remedy(struct json_writer *w, const struct remedy *remedy)
-{
-    json_open(w, NULL, '{');
-    json_put_text(w, "id", remedy->id);
-    json_put_text(w, "advice", remedy->advice);
-    json_put_list(w, "commands", &remedy->commands);
-    json_close(w, '}');
-}
-
 void diagnosis_write(struct json_writer *w, const struct diagnosis *diagnosis)
 {
     json_open(w, NULL, '{');
@@ -138,13 +110,24 @@ void diagnosis_write(struct json_writer *w, const struct diagnosis *diagnosis)
     write_tool(w, &diagnosis->uv);
     json_close(w, '}');
     json_open(w, "protections", '[');
-    EACH(protection, diagnosis->protections)
-        write_protection(w, protection);
+    EACH(protection, diagnosis->protections) {
+        json_open(w, NULL, '{');
+        json_put_text(w, "id", protection->id);
+        json_put_text(w, "promise", protection->promise);
+        json_put_text(w, "status", healths[protection->health].name);
+        json_put_text(w, "detail", protection->detail);
+        json_close(w, '}');
+    }
     json_close(w, ']');
     json_put_list(w, "refused", &diagnosis->host.refused);
     json_open(w, "remedies", '[');
-    EACH(remedy, diagnosis->host.remedies)
-        write_remedy(w, remedy);
+    EACH(remedy, diagnosis->host.remedies) {
+        json_open(w, NULL, '{');
+        json_put_text(w, "id", remedy->id);
+        json_put_text(w, "advice", remedy->advice);
+        json_put_list(w, "commands", &remedy->commands);
+        json_close(w, '}');
+    }
     json_close(w, ']');
     json_close(w, '}');
 }

@@ -9,19 +9,11 @@
 #include "base/ascii.h"
 #include "base/file.h"
 #include "base/url/address.h"
+#include "trusted/evidence/events.h"
 #include "trusted/state/pending.h"
 #include "trusted/worker/channel.h"
 
 #define RECORDED_MAX 256
-
-static void record_start(const struct process *process, const struct sandbox_plan *plan)
-{
-    struct json_writer *w =
-        evidence_begin(process->launch->log, "process.start", CHANNEL_SELF_REPORT, 0);
-    json_put_text(w, "program", plan->program);
-    json_put_text(w, "sandbox", sandbox_name(plan->backend));
-    evidence_note(process->launch->log);
-}
 
 /* What the sandbox's helper said before it gave up. */
 static void quote_stderr(struct process *process, struct error *err)
@@ -71,7 +63,7 @@ static int start_with(const struct sandbox_backend *backend, const struct start 
         quote_stderr(process, err);
         return -1;
     }
-    record_start(process, &plan);
+    record_process_start(process->launch->log, plan.program, sandbox_name(backend));
     process->mode = sandbox_has_egress(backend) ? SANDBOX_NAMESPACES
                     : sandbox_confines(backend) ? SANDBOX_LANDLOCK
                                                 : SANDBOX_NONE; /* GOING */
@@ -131,17 +123,12 @@ static void record_event(struct process *process, const struct egress_event *eve
     strv_add(&process->arena, &process->recorded, str_dup(&process->arena, str_of(key)));
 
     const char *masked = mask_host(&scratch, &process->secrets, event->host);
-    struct json_writer *w = evidence_begin(log, "egress.decision", CHANNEL_INTERCEPTION, 0);
-    json_put_text(w, "decision", denied ? "deny" : "allow");
-    json_put_text(w, "reason", reasons[event->outcome]);
-    json_put_text(w, "host", masked);
-    if (event->port)
-        json_put_int(w, "port", event->port);
-    if (process->recorded.len > RECORDED_MAX)
-        json_put_bool(w, "last_recorded", true);
-    evidence_note(log);
-    if (event->host[0] && strcmp(masked, event->host) == 0 &&
-        (event->outcome == EGRESS_NAME_NOT_GRANTED || event->outcome == EGRESS_PORT_NOT_GRANTED)) {
+    record_egress(log,
+                  &(struct egress_record){ denied, reasons[event->outcome], masked, event->port,
+                                           process->recorded.len > RECORDED_MAX });
+    bool is_grantable =
+        event->outcome == EGRESS_NAME_NOT_GRANTED || event->outcome == EGRESS_PORT_NOT_GRANTED;
+    if (is_grantable && event->host[0] && strcmp(masked, event->host) == 0) {
         const char *host =
             address_with_port(&process->arena, event->host, event->port ? event->port : 443);
         strv_add_once(&process->arena, &process->denied, host);
@@ -188,8 +175,7 @@ static void stop_over(struct process *process, const char *path, const char *why
 {
     struct evidence *log = process->launch->log;
     process_kill(process);
-    json_put_text(evidence_begin(log, "guard.refused", CHANNEL_INTERCEPTION, 0), "path", path);
-    evidence_note(log);
+    record_guard_refusal(log, path);
     process->violation = str_format(
         &process->arena,
         "it was stopped, because %s (`pinlatch log show %s --refusals` has the path); %s", why,
@@ -205,14 +191,16 @@ void process_anchor(struct process *process, const char *path)
 
 void process_check_anchors(struct process *process)
 {
-    struct stat st;
-    EACH(anchor, process->anchors)
-        if (!process->violation && !process->sandbox.reaper.ended &&
-            (lstat(anchor->path, &st) < 0 || st.st_dev != anchor->device ||
-             st.st_ino != anchor->inode))
+    EACH(anchor, process->anchors) {
+        struct stat st;
+        if (process->violation || process->sandbox.reaper.ended)
+            return;
+        if (lstat(anchor->path, &st) < 0 || st.st_dev != anchor->device ||
+            st.st_ino != anchor->inode)
             stop_over(process, anchor->path,
                       "its code, which lies inside one of its grants, was replaced",
                       "if that was your doing, start it again");
+    }
 }
 
 void process_check_guard(struct process *process)

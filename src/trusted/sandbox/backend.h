@@ -26,7 +26,6 @@ struct sandbox_backend {
     int (*release)(struct sandbox_state *state, struct error *err);
     void (*terminate)(struct sandbox_state *state);
     struct hash (*activity)(struct sandbox_state *state);
-    int (*tmp)(struct sandbox_state *state);
     void (*close)(struct sandbox_state *state);
 };
 

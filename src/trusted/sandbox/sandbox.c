@@ -196,6 +196,7 @@ void sandbox_close(struct sandbox *sandbox)
     if (SUPPORTS(sandbox, close))
         sandbox->backend->close(sandbox->state);
     sandbox->state = NULL;
+    fd_close(&sandbox->tmp);
 }
 
 struct tree_usage sandbox_usage(const struct sandbox *sandbox)
@@ -210,9 +211,4 @@ struct hash sandbox_activity(const struct sandbox *sandbox)
     if (!SUPPORTS(sandbox, activity))
         return (struct hash){ 0 };
     return sandbox->backend->activity(sandbox->state);
-}
-
-int sandbox_tmp(const struct sandbox *sandbox)
-{
-    return SUPPORTS(sandbox, tmp) ? sandbox->backend->tmp(sandbox->state) : -1;
 }

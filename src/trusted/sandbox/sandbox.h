@@ -103,7 +103,8 @@ struct sandbox {
     const struct sandbox_backend *backend; /* NULL until it is started */
     struct reaper reaper;
     struct sandbox_state *state; /* the back end's */
-    int network, tmp;            /* GOING: use sandbox_bind and sandbox_tmp */
+    int tmp;                     /* its own /tmp, which this keeps after it has ended; or -1 */
+    int network;                 /* GOING: use sandbox_bind */
 };
 
 #define SANDBOX_CLOSED                                                                             \
@@ -129,8 +130,7 @@ struct tree_usage sandbox_usage(const struct sandbox *sandbox);
 /* A value that changes whenever a task in the sandbox runs. Empty if that cannot be known. */
 struct hash sandbox_activity(const struct sandbox *sandbox);
 
-/* The sandbox's own /tmp, which lasts until sandbox_close(); or -1. */
-int sandbox_tmp(const struct sandbox *sandbox);
+#define sandbox_tmp(sandbox) ((sandbox)->tmp) /* GOING: use tmp */
 
 /* Whether a program could connect to a Unix socket that lies in a folder that it is shown. */
 bool sandbox_exposes_sockets(const struct sandbox_backend *backend);

@@ -5,6 +5,7 @@ unit_sources += files(
   'error.c',
   'file.c',
   'hashmap.c',
+  'os/linux.c',
   'path.c',
   'sha256.c',
   'str.c',

@@ -39,7 +39,7 @@ static int start(struct sandbox *sandbox, const struct sandbox_plan *plan, const
     state->control = fd_take(&ours);
     sandbox->state = state;
     sandbox->network = state->fds[PID1_NETWORK]; /* GOING: use sandbox_bind */
-    sandbox->tmp = state->fds[PID1_TMP];         /* GOING: use sandbox_tmp */
+    sandbox->tmp = fd_take(&state->fds[PID1_TMP]);
     return 0;
 }
 
@@ -109,11 +109,6 @@ static struct hash activity(struct sandbox_state *state)
     return count ? sha256_finish(&sha) : unknown;
 }
 
-static int own_tmp(struct sandbox_state *state)
-{
-    return state->fds[PID1_TMP];
-}
-
 static void close_state(struct sandbox_state *state)
 {
     fd_close(&state->control);
@@ -164,6 +159,5 @@ const struct sandbox_backend namespaces_backend = {
     .release = release,
     .terminate = terminate,
     .activity = activity,
-    .tmp = own_tmp,
     .close = close_state,
 };

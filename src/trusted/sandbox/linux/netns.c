@@ -17,8 +17,8 @@
 static int join(int network, struct error *err)
 {
     AUTO_CLOSE int owner = ioctl(network, NS_GET_USERNS);
-    if (owner < 0 || (setns(owner, CLONE_NEWUSER) < 0 && errno != EINVAL) ||
-        setns(network, CLONE_NEWNET) < 0)
+    bool in_owner = owner >= 0 && (setns(owner, CLONE_NEWUSER) == 0 || errno == EINVAL);
+    if (!in_owner || setns(network, CLONE_NEWNET) < 0)
         return error_errno(err, "cannot join the sandbox's network");
     return 0;
 }
@@ -69,21 +69,19 @@ static int add_address(const union socket_address *address, struct error *err)
     return 0;
 }
 
-static int open_socket(struct sandbox_socket *wanted, struct error *err)
+/* Returns -1 with errno set. */
+static int open_socket(struct sandbox_socket *wanted)
 {
     const int on = 1;
     int family = wanted->address.any.sa_family;
-    AUTO_CLOSE int fd = socket(family, wanted->type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0 && errno == EAFNOSUPPORT && wanted->optional)
-        return 0;
-    if (fd < 0 ||
-        (family == AF_INET6 && setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof(on)) < 0) ||
-        bind(fd, &wanted->address.any, sizeof(wanted->address)) < 0 ||
-        (wanted->type == SOCK_STREAM && listen(fd, SOMAXCONN) < 0))
-        return error_errno(err, "cannot listen on port %u in the sandbox",
-                           ntohs(wanted->address.v4.sin_port));
-    wanted->fd = fd_take(&fd);
-    return 0;
+    int fd = wanted->fd = socket(family, wanted->type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return errno == EAFNOSUPPORT && wanted->optional ? 0 : -1;
+    if (family == AF_INET6 && setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof(on)) < 0)
+        return -1;
+    if (bind(fd, &wanted->address.any, sizeof(wanted->address)) < 0)
+        return -1;
+    return wanted->type == SOCK_STREAM ? listen(fd, SOMAXCONN) : 0;
 }
 
 static int bind_inside(int network, struct sandbox_network *plan, int channel, struct error *err)
@@ -94,8 +92,9 @@ static int bind_inside(int network, struct sandbox_network *plan, int channel, s
         if (add_address(address, err) < 0)
             return -1;
     EACH(wanted, plan->sockets) {
-        if (open_socket(wanted, err) < 0)
-            return -1;
+        if (open_socket(wanted) < 0)
+            return error_errno(err, "cannot listen on port %u in the sandbox",
+                               ntohs(wanted->address.v4.sin_port));
         if (fd_send(channel, &wanted->fd, wanted->fd >= 0) < 0)
             return error_errno(err, "cannot pass on a socket");
     }

@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/un.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -95,7 +94,9 @@ static int try_lookup(const char *name)
 static int try_signal(const char *pid)
 {
     long number = strtol(pid, NULL, 10);
-    return number > 0 ? kill((pid_t)number, SIGURG) : fail_with(EINVAL);
+    if (number <= 0)
+        return fail_with(EINVAL);
+    return kill((pid_t)number, SIGURG);
 }
 
 static int try_fork(const char *unused)
@@ -104,9 +105,7 @@ static int try_fork(const char *unused)
     pid_t child = fork();
     if (child == 0)
         _exit(0);
-    if (child > 0)
-        waitpid(child, NULL, 0);
-    return child < 0 ? -1 : 0;
+    return child < 0 ? -1 : os_wait(child, NULL);
 }
 
 static int try_user_namespace(const char *unused)
@@ -122,7 +121,7 @@ static int try_linger(const char *unused)
     char byte;
     pid_t child = fork();
     if (child != 0)
-        return child < 0 || waitpid(child, NULL, 0) < 0 ? -1 : 0;
+        return child < 0 ? -1 : os_wait(child, NULL);
     if (setsid() < 0)
         return -1;
     while (read(STDIN_FILENO, &byte, 1) == 1 && write(STDOUT_FILENO, &byte, 1) == 1)
