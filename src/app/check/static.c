@@ -92,7 +92,7 @@ static void report_code(const struct pin_check *p, const char *folder, const cha
                       p->subject->name));
 }
 
-/* Only what is in the project: any other folder is each machine's own. */
+/* Only the code that is in the project: any other folder is each machine's own. */
 static void check_code(const struct pin_check *p)
 {
     struct arena *arena = p->arena;
@@ -209,22 +209,6 @@ static struct strv origin_of(struct arena *arena, const struct pin *pin)
     return origin;
 }
 
-/* Returns how many widenings there are. */
-static size_t compare_origins(const struct pin_check *p, const struct pin *old)
-{
-    struct arena *arena = p->arena;
-    const struct pin *pin = p->state.file;
-    struct strv before = origin_of(arena, old);
-    struct strv after = origin_of(arena, pin);
-    size_t count = p->findings->len;
-    EACH(part, after)
-        if (!strv_has(&before, *part))
-            add_widening(p, RULE_WIDENED, STR("source"), str_format(arena, "it now has %s", *part));
-    if (pin->code.roots.len < old->code.roots.len)
-        add_widening(p, RULE_WIDENED, STR("code"), "less of its code is pinned");
-    return p->findings->len - count;
-}
-
 /* What to look for in the file: a grant's value, or else the name. */
 static struct str mark_of(const struct change *change)
 {
@@ -240,11 +224,19 @@ static void report_changes(const struct pin_check *p, const struct pin *old)
     const struct pin *pin = p->state.file;
     change_list changes = pin_changes(arena, p->subject->places, old, pin);
     struct strv others = { 0 };
-    size_t widenings = compare_origins(p, old);
+    size_t earlier_findings = p->findings->len;
+
+    struct strv before = origin_of(arena, old);
+    struct strv after = origin_of(arena, pin);
+    EACH(part, after)
+        if (!strv_has(&before, *part))
+            add_widening(p, RULE_WIDENED, STR("source"), str_format(arena, "it now has %s", *part));
+    if (pin->code.roots.len < old->code.roots.len)
+        add_widening(p, RULE_WIDENED, STR("code"), "less of its code is pinned");
+
     EACH(change, changes) {
         if (strcmp(change->kind, "url") == 0)
             continue; /* part of the origin */
-        widenings += change->widens.len;
         if (change->widens.len)
             add_widening(p, RULE_WIDENED, mark_of(change), change_summary(arena, change));
         else
@@ -252,7 +244,7 @@ static void report_changes(const struct pin_check *p, const struct pin *old)
                           str_format(arena, "%s%s%.*s", change->kind, change->name.len ? " " : "",
                                      STR_ARG(change->name)));
     }
-    if (!widenings && pin_reaches_further(pin, old))
+    if (p->findings->len == earlier_findings && pin_reaches_further(pin, old))
         add_widening(p, RULE_WIDENED, STR("settings"), "its settings let more through");
     if (others.len)
         add_at(p, RULE_CHANGED_PIN, p->voucher ? LEVEL_NOTE : LEVEL_WARNING, p->subject->pin_path,

@@ -126,12 +126,12 @@ struct invocation {
 struct command {
     const char *name;
     const char *usage;
-    const char *summary; /* NULL for one that is not for people, and is not listed */
+    const char *summary; /* NULL if it is not for people, and is not listed */
     const char *description;
     const char *example;
     size_t least, most; /* operands */
     bool takes_tail, has_sarif, has_html;
-    bool tail_is_arguments; /* for another program, so words that we do not know are likely its */
+    bool tail_is_arguments; /* for another program, which an unknown word is likely meant for */
     bool speaks_mcp;        /* its stdout is a client's, which must be told of any failure */
     int failure_status;     /* for every refusal and failure, if not 0 */
     const enum flag *flags;
@@ -142,15 +142,10 @@ struct command {
 #define FLAGS(...) ((const enum flag[]){ __VA_ARGS__, FLAG_END })
 
 extern const struct command add_command, approve_command, check_command, compare_command,
-    digest_command, diff_command, doctor_command, lint_command, list_command, log_show_command,
+    complete_command, diff_command, digest_command, doctor_command, hook_command, init_command,
+    install_command, lint_command, list_command, log_claims_command, log_export_command,
+    log_prune_command, log_show_command, log_verify_command, login_command, manual_command,
     remove_command, run_command, scan_command, serve_command, show_command;
-
-extern const struct command log_claims_command, log_export_command, log_prune_command,
-    log_verify_command;
-
-extern const struct command hook_command, init_command, install_command, login_command;
-
-extern const struct command complete_command, manual_command;
 
 /* A path that was typed, made absolute. Links in it stay. */
 const char *operand_path(const struct invocation *in, const char *typed);
@@ -165,6 +160,8 @@ const char *flag_value(const struct invocation *in, enum flag flag); /* the last
 struct strv flag_values(const struct invocation *in, enum flag flag);
 bool flag_needs_value(const struct flag_text *flag);
 flag_texts command_flags(struct arena *arena, const struct command *command); /* all it takes */
+void help_command(struct arena *arena, const struct command *command);
+void help_overview(void);
 
 /* request.c */
 struct amendments amendments_from_flags(const struct invocation *in);
@@ -173,10 +170,6 @@ struct review_request request_from_flags(const struct invocation *in, enum revie
 /* Reviews the subject that the operand names, prints the outcome, and returns a status. */
 MUST_USE int review_operand(const struct invocation *in, const struct review_request *request,
                             struct error *err);
-
-/* help.c */
-void help_command(struct arena *arena, const struct command *command);
-void help_overview(void);
 
 /* main.c */
 /* `argv` is what follows the program's name. Returns the exit status. */

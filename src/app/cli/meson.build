@@ -6,7 +6,6 @@ sources += files(
   'diff.c',
   'digest.c',
   'doctor.c',
-  'help.c',
   'hook.c',
   'init.c',
   'inspect.c',

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#define TABLE_END "</tbody></table></div>\n"
+#define NO_VALUE "<td class=faint>–</td>"
 #define CHANGES_MAX 20 /* shown for one subject */
 
 /* Escaping keeps a subject's text inert. The content policy is there in case escaping ever fails.
@@ -92,11 +94,6 @@ static void open_table(struct html *page, const char *id, const struct strv *tit
     buf_puts(&page->out, "</tr></thead>\n<tbody>\n");
 }
 
-static void close_table(struct html *page)
-{
-    buf_puts(&page->out, "</tbody></table></div>\n");
-}
-
 static void open_row(struct html *page, const char *name, const char *remark)
 {
     buf_puts(&page->out, "<tr><th scope=row>");
@@ -115,11 +112,6 @@ static const char *description_of(struct html *page, const struct pin *pin)
                       pin_counts(page->arena, pin));
 }
 
-static void add_nothing(struct html *page)
-{
-    buf_puts(&page->out, "<td class=faint>–</td>");
-}
-
 static bool is_wide(const struct strv *values)
 {
     EACH(value, *values)
@@ -133,7 +125,7 @@ static void add_grants(struct html *page, const struct grants *grants, enum gran
     const struct strv *values = &grants->of[kind];
 
     if (!values->len) {
-        add_nothing(page);
+        buf_puts(&page->out, NO_VALUE);
         return;
     }
 
@@ -201,7 +193,7 @@ static void add_reach(struct html *page)
     open_table(page, "reach", &titles);
     EACH(o, page->inventory->pinned)
         add_reach_row(page, o);
-    close_table(page);
+    buf_puts(&page->out, TABLE_END);
 }
 
 static bool is_in_use(const struct inventory *inventory, const struct client *client)
@@ -222,7 +214,7 @@ static void add_uses(struct html *page, const use_list *uses, const client_colum
     EACH(client, *shown) {
         const struct use *use = use_weakest(uses, *client);
         if (!use) {
-            add_nothing(page);
+            buf_puts(&page->out, NO_VALUE);
             continue;
         }
         buf_printf(&page->out, "<td class=%s>",
@@ -264,7 +256,7 @@ static void add_clients(struct html *page)
                  (*usage)->is_skill ? "skill, not pinned" : "server, not pinned");
         add_uses(page, &(*usage)->uses, &shown);
     }
-    close_table(page);
+    buf_puts(&page->out, TABLE_END);
     buf_puts(&page->out,
              "<p class=faint>Enforced: a change is refused. Checked only: <code>pinlatch "
              "check</code> reports a change, but nothing stops it. Unguarded: the client "
@@ -355,7 +347,7 @@ static void add_refusals(struct html *page, const struct refusals *refusals)
         add_element(page, "p", refusal->why);
         buf_printf(&page->out, "</td><td>%zu</td></tr>\n", refusal->count);
     }
-    close_table(page);
+    buf_puts(&page->out, TABLE_END);
 }
 
 static void add_summary(struct html *page)

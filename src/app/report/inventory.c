@@ -87,9 +87,8 @@ static void show_pinned(struct screen *screen, const overview_list *rows)
                      widths[1], overview_status_text(&scratch, o));
         if (o->pin)
             screen_print(screen, STYLE_PLAIN, "%-*s  ", widths[2], pin_counts(&scratch, o->pin));
-        screen_quote(screen, STYLE_PLAIN,
-                     str_of(o->pin ? reach_text(&scratch, o->pin) : o->error.text));
-        screen_end_line(screen);
+        screen_quote_line(screen, STYLE_PLAIN,
+                          o->pin ? reach_text(&scratch, o->pin) : o->error.text);
         show_uses(screen, &o->uses, widths[0] + 2);
         if (o->pin && !o->uses.len)
             screen_print(screen, STYLE_FAINT, "%*sin no client that was found\n", widths[0] + 2,
@@ -104,8 +103,7 @@ static void show_remedies(struct screen *screen, const use_list *uses, int inden
             continue;
         screen_print(screen, STYLE_WARNING, "%*s%s", indent, "", use_name(use));
         screen_print(screen, STYLE_PLAIN, " in %s: ", use->client->title);
-        screen_quote(screen, STYLE_PLAIN, str_of(use->remedy));
-        screen_end_line(screen);
+        screen_quote_line(screen, STYLE_PLAIN, use->remedy);
     }
 }
 
@@ -123,8 +121,7 @@ static void show_unpinned(struct screen *screen, const struct inventory *invento
         screen_print(screen, STYLE_BOLD, "%s", heading);
         heading = "";
         screen_print(screen, STYLE_PLAIN, "  %s ", (*usage)->is_skill ? "skill " : "server");
-        screen_quote(screen, STYLE_BOLD, str_of((*usage)->name));
-        screen_end_line(screen);
+        screen_quote_line(screen, STYLE_BOLD, (*usage)->name);
         if (is_gone)
             show_remedies(screen, &(*usage)->uses, (int)strlen("  server "));
         else
@@ -161,8 +158,7 @@ static void show_advice(struct screen *screen, const struct inventory *inventory
                      "`pinlatch show NAME` says why a client is not held to a pin.\n");
     EACH(problem, inventory->unread) {
         screen_print(screen, STYLE_WARNING, "Not read, so not listed: ");
-        screen_quote(screen, STYLE_PLAIN, str_of(*problem));
-        screen_end_line(screen);
+        screen_quote_line(screen, STYLE_PLAIN, *problem);
     }
 }
 

@@ -1,6 +1,5 @@
 #include "app/report/review.h"
 
-#include "app/report/pin.h"
 #include "app/report/terminal.h"
 #include "app/review/findings.h"
 #include "app/review/login.h"
@@ -38,8 +37,7 @@ static void show_remedy(struct screen *screen, struct arena *arena, const struct
         text_shell_quote(&text, label);
     }
     screen_print(screen, STYLE_FAINT, "      to settle it: ");
-    screen_quote(screen, STYLE_PLAIN, str_of(text_escaped(arena, buf_str(&text))));
-    screen_end_line(screen);
+    screen_quote_line(screen, STYLE_PLAIN, text_escaped(arena, buf_str(&text)));
 }
 
 static void show_finding(struct screen *screen, enum style style, char mark,
@@ -47,9 +45,8 @@ static void show_finding(struct screen *screen, enum style style, char mark,
 {
     AUTO_ARENA struct arena scratch = { 0 };
     screen_print(screen, style, "  %c ", mark);
-    screen_quote(screen, STYLE_PLAIN,
-                 str_of(text_escaped(&scratch, str_of(finding_text(&scratch, finding)))));
-    screen_end_line(screen);
+    screen_quote_line(screen, STYLE_PLAIN,
+                      text_escaped(&scratch, str_of(finding_text(&scratch, finding))));
     screen_print(screen, STYLE_FAINT, "      %s\n", finding->lint.why);
 }
 
@@ -81,8 +78,7 @@ static void show_widenings(struct screen *screen, const change_list *changes)
             screen_print(screen, STYLE_WARNING, "  ! ");
             screen_quote(screen, STYLE_BOLD, str_of(change_title(&scratch, change)));
             screen_print(screen, STYLE_PLAIN, ": ");
-            screen_quote(screen, STYLE_PLAIN, str_of(text_escaped(&scratch, str_of(*widening))));
-            screen_end_line(screen);
+            screen_quote_line(screen, STYLE_PLAIN, text_escaped(&scratch, str_of(*widening)));
         }
     }
 }
@@ -106,24 +102,8 @@ static void show_problems(struct screen *screen, const struct proposal *p, bool 
         show_heading(screen, STYLE_WARNING, "Cannot be pinned, and so withheld");
     EACH(problem, p->problems) {
         screen_print(screen, STYLE_WARNING, "  ! ");
-        screen_quote(screen, STYLE_PLAIN, str_of(*problem));
-        screen_end_line(screen);
+        screen_quote_line(screen, STYLE_PLAIN, *problem);
     }
-}
-
-static void show_remarks(struct screen *screen, const struct proposal *p)
-{
-    if (p->unobserved) {
-        show_heading(
-            screen, STYLE_WARNING,
-            "The new code would not run in a preview, so its definitions were not compared");
-        screen_row(screen, STYLE_PLAIN, "because", p->unobserved);
-    }
-    if (p->denied.len)
-        show_heading(screen, STYLE_WARNING, "Tried to reach, and was denied");
-    EACH(host, p->denied)
-        screen_print(screen, STYLE_PLAIN, "  %s: to grant it, pinlatch approve %s --net %s\n",
-                     *host, p->subject->name, *host);
 }
 
 static void show_headline(struct screen *screen, const struct proposal *p)
@@ -182,7 +162,18 @@ void review_show(struct screen *screen, const struct proposal *p)
                      "Also seen in mid-session, and not part of this approval");
     EACH(change, p->seen_items)
         change_show(screen, change);
-    show_remarks(screen, p);
+
+    if (p->unobserved) {
+        show_heading(
+            screen, STYLE_WARNING,
+            "The new code would not run in a preview, so its definitions were not compared");
+        screen_row(screen, STYLE_PLAIN, "because", p->unobserved);
+    }
+    if (p->denied.len)
+        show_heading(screen, STYLE_WARNING, "Tried to reach, and was denied");
+    EACH(host, p->denied)
+        screen_print(screen, STYLE_PLAIN, "  %s: to grant it, pinlatch approve %s --net %s\n",
+                     *host, p->subject->name, *host);
 }
 
 void review_show_briefly(struct screen *screen, const struct proposal *p)
@@ -220,7 +211,7 @@ static void write_findings(struct json_writer *w, const char *key, const struct 
         json_open(w, NULL, '{');
         json_put_text(w, "id", finding->lint.id);
         json_put_text(w, "rule", finding->lint.rule);
-        json_put_text(w, "level", finding->lint.level == LINT_QUARANTINE ? "quarantine" : "note");
+        json_put_text(w, "level", lint_level_name(finding->lint.level));
         json_put_bool(w, "new", finding->is_new);
         if (finding->item.definition) {
             json_put_text(w, "item",

@@ -1,8 +1,7 @@
 /* review.h: a review, as a person reads and answers it, and as JSON. */
 #pragma once
 
-#include "app/report/pin.h" /* GOING: fuzz/pin.c should include this itself */
-#include "app/report/screen.h"
+#include "app/report/pin.h"
 #include "app/review/review.h"
 
 /* Shows and asks on the request's stream, or with JSON on stderr. */

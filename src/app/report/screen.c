@@ -121,11 +121,16 @@ void screen_quote(struct screen *screen, enum style style, struct str text)
     quote(screen, style, text, false);
 }
 
+void screen_quote_line(struct screen *screen, enum style style, const char *text)
+{
+    quote(screen, style, str_of(text), false);
+    screen_end_line(screen);
+}
+
 void screen_row(struct screen *screen, enum style style, const char *label, const char *value)
 {
     screen_print(screen, STYLE_FAINT, "  %-9s ", label);
-    screen_quote(screen, style, str_of(value));
-    screen_end_line(screen);
+    screen_quote_line(screen, style, value);
 }
 
 /* Words, runs of white space, and single characters of the scripts that use no spaces. */

@@ -23,6 +23,9 @@ void screen_print(struct screen *screen, enum style style, const char *format, .
 /* A subject's words, escaped. Lines that they run on to start with a gutter. */
 void screen_quote(struct screen *screen, enum style style, struct str text);
 
+/* The same, and the end of the line. */
+void screen_quote_line(struct screen *screen, enum style style, const char *text);
+
 /* A line with a label of ours and, quoted, a value. */
 void screen_row(struct screen *screen, enum style style, const char *label, const char *value);
 

@@ -30,9 +30,10 @@ static void need_from_entry(struct arena *arena, const struct subject *subject,
     const struct variable *variable = NULL;
     struct error ignored;
     const char *file = NULL;
-    if (variables_find_file(&variables, &file, &ignored) == 0 &&
-        (!file || !file_exists(file) || variables_read_file(&variables, file, &ignored) == 0) &&
-        variables_read_entry(&variables, &ignored) == 0)
+    int result = variables_find_file(&variables, &file, &ignored);
+    if (result == 0 && file && file_exists(file))
+        result = variables_read_file(&variables, file, &ignored);
+    if (result == 0 && variables_read_entry(&variables, &ignored) == 0)
         variable = variables_get(&variables, name);
     if (!variable || !(variable->written || variable->is_from_file)) {
         need_variable(arena, subject, name, needs);
@@ -49,7 +50,7 @@ static void add_variables_in(struct arena *arena, const char *word, struct strv 
     struct strv names = { 0 };
     portable_variables(arena, word, &names);
     EACH(name, names)
-        if (strstr(word, str_format(arena, "${%s}", *name))) /* one with a default is not needed */
+        if (strstr(word, str_format(arena, "${%s}", *name))) /* and so with no default */
             strv_add_once(arena, required, *name);
 }
 
@@ -68,20 +69,6 @@ static struct strv required_variables(struct arena *arena, const struct pin *pin
             strv_add_once(arena, &names, *grant);
     }
     return names;
-}
-
-static void need_paths(struct arena *arena, const struct subject *subject,
-                       const struct strv *grants, struct strv *needs)
-{
-    EACH(grant, *grants) {
-        struct error ignored;
-        const char *path;
-        if (strcmp(*grant, CALLER_FOLDER) != 0 &&
-            portable_expand(arena, &subject->machine, *grant, &path, &ignored) == 0 &&
-            !file_exists(path))
-            strv_add_once(arena, needs,
-                          str_format(arena, "%s, which it is granted, to exist", path));
-    }
 }
 
 /* What a pin counts on that this machine has yet to provide. */
@@ -109,8 +96,17 @@ static struct strv find_needs(struct arena *arena, const struct subject *subject
             need_variable(arena, subject, *name, &needs);
     }
 
-    need_paths(arena, subject, &pin->grants.of[GRANT_READ], &needs);
-    need_paths(arena, subject, &pin->grants.of[GRANT_WRITE], &needs);
+    for (enum grant_kind kind = GRANT_READ; kind <= GRANT_WRITE; kind++) {
+        EACH(grant, pin->grants.of[kind]) {
+            struct error ignored;
+            const char *path;
+            if (strcmp(*grant, CALLER_FOLDER) != 0 &&
+                portable_expand(arena, &subject->machine, *grant, &path, &ignored) == 0 &&
+                !file_exists(path))
+                strv_add_once(arena, &needs,
+                              str_format(arena, "%s, which it is granted, to exist", path));
+        }
+    }
     return needs;
 }
 
@@ -125,7 +121,7 @@ static void need_login(struct arena *arena, const struct launch *launch, const s
     struct strv names = required_variables(arena, pin);
     EACH(name, names)
         if (!machine_variable(&launch->subject->machine, *name))
-            return; /* only its client's entry has it */
+            return; /* only a client's entry has the value */
     EACH(header, pin->source.headers)
         if (header_is(str_of(*header), "Authorization"))
             return;
@@ -140,14 +136,13 @@ static void need_login(struct arena *arena, const struct launch *launch, const s
 
 /* Sees that the store has exactly the code that `pin` names. The scan in a skill's pin that is new
  * here is only its author's word, so it is repeated. */
-static int fetch_code(struct review *r, const struct pin *pin, bool is_new, struct error *err)
+static int fetch_pinned_code(struct review *r, const struct pin *pin, bool is_new,
+                             struct error *err)
 {
-    struct verified verified;
     if (review_open_log(r, err) < 0)
         return -1;
-    if (gather_exactly(r->arena, &r->launch, pin, is_new, err) < 0)
-        return error_prefix(err, "%s", pin->name);
-    if (code_verify(r->arena, &r->launch, pin, &verified, err) < 0)
+    if (gather_exactly(r->arena, &r->launch, pin, is_new, err) < 0 ||
+        code_check(&r->launch, pin, err) < 0)
         return error_prefix(err, "%s", pin->name);
     return 0;
 }
@@ -163,7 +158,7 @@ static int install_accepted(struct review *r, struct installation *out, struct e
         return 0;
     if (pin_honour(r->arena, &r->subject, &honoured, err) < 0)
         return -1;
-    return fetch_code(r, honoured_pin(honoured), false, err);
+    return fetch_pinned_code(r, honoured_pin(honoured), false, err);
 }
 
 static bool file_quarantines(const struct proposal *p, const struct item *item)
@@ -179,13 +174,8 @@ static int propose_file(struct review *r, struct error *err)
     if (source_check_credentials(r->arena, pin, err) < 0)
         return error_prefix(err, "%s", pin->name);
 
-    /* Check the pin's folders against their digests, and store them. Packages wait for consent. */
-    struct pin folders = { .name = pin->name,
-                           .kind = pin->kind,
-                           .source.link = pin->source.link,
-                           .code.roots = pin->code.roots };
-    struct verified verified;
-    if (code_verify(r->arena, &r->launch, &folders, &verified, err) < 0)
+    /* The pin's folders are checked and stored now. Its packages wait for consent. */
+    if (code_check_folders(&r->launch, pin, err) < 0)
         return error_prefix(err, "%s", pin->name);
     if (findings_lint(r->arena, &r->request->limits, &r->request->allowed, p, err) < 0)
         return -1;
@@ -265,7 +255,7 @@ static int install_unaccepted(struct review *r, struct installation *out, struct
 
     if (review_check_policy(r, p->pin, err) < 0)
         return -1;
-    if (fetch_code(r, p->pin, true, err) < 0)
+    if (fetch_pinned_code(r, p->pin, true, err) < 0)
         return -1;
     return proposal_commit(p, &r->log, r->consent, err);
 }

@@ -7,5 +7,4 @@ sources += files(
   'login.c',
   'proposal.c',
   'review.c',
-  'signing.c',
 )

@@ -23,7 +23,6 @@
 #include "app/review/changes.h"
 #include "app/review/findings.h"
 #include "app/review/gather.h"
-#include "app/review/signing.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/evidence/events.h"
@@ -378,6 +377,51 @@ int review_confirm_approval(struct review *r, struct error *err)
     return 0;
 }
 
+/* Writes the pin file's new signature, or if that is NULL removes a signature that no longer fits.
+ */
+static int update_signature(struct review *r, const struct digest *digest,
+                            const struct signature *signature, struct error *err)
+{
+    const struct subject *subject = &r->subject;
+    const char *name = subject->name;
+    const char *path = signature_path(r->arena, subject);
+    struct policy policy;
+    if (policy_read(r->arena, subject->places, &policy, err) < 0)
+        return -1;
+
+    if (signature) {
+        const char *relative = path_below(path, subject->places->cwd);
+        struct signing signing;
+        if (signature_write(subject, signature, err) < 0)
+            return error_prefix(err, "%s: approved, but not signed", name);
+        bool unknown =
+            policy_has_signers(&policy) &&
+            signature_judge(r->arena, subject, &policy, &signature->pin, &signing, err) == 0 &&
+            signing.status != SIGNATURE_GOOD;
+        r->remark = str_format(r->arena, "Signed %s for the project %s, in %s%s", name,
+                               signature->project, relative ? relative : path,
+                               unknown ? "; the policy here does not allow that key for it" : "");
+        return 0;
+    }
+
+    struct signature present;
+    if (r->proposal.local || signature_read(r->arena, subject, digest, &present, err) == 0)
+        return 0;
+    bool is_stale = err->refusal;
+    if (is_stale && dir_remove(path, err) < 0)
+        return error_prefix(err, "%s: approved, but its old signature is still there", name);
+    if (policy_wants_signatures(&policy))
+        r->remark = str_format(
+            r->arena, "The policy lets %s run only once it is signed: pinlatch approve %s --sign",
+            name, name);
+    else if (is_stale)
+        r->remark = str_format(
+            r->arena,
+            "Removed the signature of the old pin. To sign this one: pinlatch approve %s --sign",
+            name);
+    return 0;
+}
+
 static int commit(struct review *r, struct error *err)
 {
     const struct proposal *p = &r->proposal;
@@ -387,12 +431,14 @@ static int commit(struct review *r, struct error *err)
     if (review_check_policy(r, p->pin, err) < 0)
         return -1;
 
-    /* The signature is made first, so that a key which fails changes nothing. */
-    if (key && signing_prepare(r->arena, p, key, &signature, err) < 0)
-        return -1;
+    /* The pin file's signature is made first, so that a key which fails changes nothing. */
+    struct digest digest = p->differs && !p->local ? pin_digest(p->pin) : p->state.file_digest;
+    if (key &&
+        signature_make(r->arena, &r->subject, *key ? key : NULL, &digest, &signature, err) < 0)
+        return error_prefix(err, "%s: nothing was approved", r->subject.name);
     if (proposal_commit(p, &r->log, r->consent, err) < 0)
         return -1;
-    if (signing_finish(r->arena, p, key ? &signature : NULL, &r->remark, err) < 0)
+    if (update_signature(r, &digest, key ? &signature : NULL, err) < 0)
         return -1;
 
     if (r->request->dismiss)
