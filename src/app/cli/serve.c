@@ -1,5 +1,37 @@
 #include "trusted/monitor/serve.h"
-#include "app/cli/serve_listen.h"
+
+#include "app/cli/cli.h"
+#include "app/report/terminal.h"
+#include "base/text.h"
+#include "trusted/monitor/listen.h"
+
+/* The URL alone goes to stdout, for a script that asked for port 0. */
+static void announce(const struct subject *subject, const char *url, const char *token_source)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    fprintf(stderr, "pinlatch: serving %s at %s; %s%s\n", subject ? subject->name : "the skills",
+            url,
+            token_source ? "the bearer token is in " : "every program on this machine may call",
+            text_escaped(&scratch, str_of(token_source)));
+    puts(url);
+    fflush(stdout);
+}
+
+static int run_listener(struct invocation *in, const struct subject *subject, struct error *err)
+{
+    struct listen_request request = { .places = &in->places,
+                                      .subject = subject,
+                                      .limits = in->limits,
+                                      .address = flag_value(in, FLAG_LISTEN),
+                                      .token_file = flag_value(in, FLAG_TOKEN_FILE),
+                                      .no_token = flag_value(in, FLAG_NO_TOKEN),
+                                      .announce = announce,
+                                      .report = terminal_error };
+    EACH(use, in->flags)
+        if (use->flag == FLAG_ALLOW_ORIGIN)
+            strv_add(in->arena, &request.origins, use->value);
+    return listen_serve(in->arena, &request, err);
+}
 
 static int find_subject(struct invocation *in, struct subject *subject, struct error *err)
 {
@@ -9,8 +41,9 @@ static int find_subject(struct invocation *in, struct subject *subject, struct e
          flag++)
         if (flag_value(in, *flag) && !flag_value(in, FLAG_LISTEN))
             return error_set(err, "--%s goes with --listen", flag_name(*flag));
-    return in->operands.len ? subject_find(in->arena, &in->places, in->operands.at[0], subject, err)
-                            : 0;
+    if (!in->operands.len)
+        return 0;
+    return subject_find(in->arena, &in->places, in->operands.at[0], subject, err);
 }
 
 static int run(struct invocation *in, struct error *err)
@@ -23,9 +56,10 @@ static int run(struct invocation *in, struct error *err)
         return -1;
     }
     if (listens)
-        return serve_listen(in, in->operands.len ? &subject : NULL, err);
-    return in->operands.len ? serve_session(in->arena, &subject, &in->limits, err)
-                            : serve_skills(&in->places, &in->limits, err);
+        return run_listener(in, in->operands.len ? &subject : NULL, err);
+    if (in->operands.len)
+        return serve_session(in->arena, &subject, &in->limits, err);
+    return serve_skills(&in->places, &in->limits, err);
 }
 
 const struct command serve_command = {

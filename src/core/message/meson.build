@@ -2,6 +2,7 @@ sources += files(
   'channel.c',
   'egress.c',
   'gateway.c',
+  'hints.c',
   'listen.c',
   'msg.c',
   'remote.c',

@@ -1,14 +1,19 @@
 #include "trusted/monitor/hints.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "trusted/launch/subject.h"
-#include "trusted/monitor/lost_output.h"
+#include "core/message/hints.h"
+#include "trusted/worker/worker.h"
 
 #define HINTS_MAX 6
+#define DEPTH_MAX 16
+#define VISITS_MAX 2000 /* names in the private /tmp, and again in the private home */
+#define PATIENCE (10 * SECONDS)
 #define RUNS_LATER "what it writes there can run later, outside the sandbox"
 
 struct hinter {
@@ -16,9 +21,17 @@ struct hinter {
     const struct pin *pin;
     const struct tree *files;
     const struct process *process;
+    const struct reach *reach;
     const struct places *places;
-    struct str errors;
+    const struct strv *arguments;
     struct strv hints;
+
+    struct script_output output;
+    struct worker worker; /* most runs never need it */
+    struct script_clues clues;
+
+    struct strv argument_paths;
+    size_t visits;
 };
 
 static void remark(struct hinter *h, const char *text)
@@ -44,17 +57,37 @@ static void hint(struct hinter *h, const char *why, const char *flag, const char
     hint_all(h, why, WORDS(flag, value));
 }
 
-static bool says(const struct hinter *h, const char *const *phrases)
+/* Starts the worker, unless that has been tried. Returns whether the worker is running. */
+static bool search_output(struct hinter *h)
 {
-    for (; *phrases; phrases++)
-        if (str_find(h->errors, str_of(*phrases)))
-            return true;
-    return false;
+    struct worker_plan plan = { "hints", MSG(script_output, &h->output), .memory = 64 * MIB,
+                                .processor = PATIENCE };
+    struct script_clues clues;
+    struct error ignored;
+    if (h->worker.state == WORKER_NONE && worker_start(&h->worker, &plan, &ignored) == 0 &&
+        worker_receive(&h->worker, h->arena, MSG(script_clues, &clues), clock_now() + PATIENCE,
+                       &ignored) == 0)
+        h->clues = clues;
+    return h->worker.state == WORKER_RUNNING;
+}
+
+static bool mentions(struct hinter *h, const char *text, bool is_path)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct mention_query query = { text, is_path };
+    struct mention mention;
+    struct error ignored;
+    if (!text || !(is_path ? h->output.all : h->output.complaints).len || !search_output(h))
+        return false;
+    if (worker_ask(&h->worker, &scratch, MSG(mention_query, &query), MSG(mention, &mention),
+                   clock_now() + PATIENCE, &ignored) < 0)
+        return false;
+    return mention.found;
 }
 
 static bool is_granted(const struct hinter *h, const char *path, bool to_write)
 {
-    const struct strv *granted = &h->process->granted[to_write];
+    const struct strv *granted = to_write ? &h->reach->writable : &h->reach->readable;
     const char *own;
     struct error ignored;
     if (portable_expand(h->arena, &h->process->launch->subject->machine,
@@ -67,21 +100,10 @@ static bool is_granted(const struct hinter *h, const char *path, bool to_write)
     return false;
 }
 
-static bool failed_write(const struct hinter *h)
-{
-    return says(h, WORDS("Read-only file system", "read-only file system", "EROFS"));
-}
-
-static bool failed_read(const struct hinter *h)
-{
-    return says(h, WORDS("No such file", "ENOENT", "Permission denied", "EACCES", "not found",
-                         "not exist"));
-}
-
 /* The caller's folder serves for the next file too, and makes a relative path work. */
 static const char *grant_for(const struct hinter *h, const char *path)
 {
-    return h->process->may_have_cwd && path_below(path, h->places->cwd) ? CALLER_FOLDER : path;
+    return h->reach->may_have_cwd && path_below(path, h->places->cwd) ? CALLER_FOLDER : path;
 }
 
 static void hint_path(struct hinter *h, const char *why, bool to_write, const char *path)
@@ -110,16 +132,20 @@ static const char *argument_path(const struct hinter *h, const char *argument)
     return view_is_system(path) || path_below(path, "/dev") ? NULL : path;
 }
 
-/* A script that ends well may have had no use for a file, so then it has to have complained. */
-static void hint_arguments(struct hinter *h, const struct strv *arguments, bool failed)
+/* A script that ends well may have had no use for a file, so the script must then have complained.
+ */
+static void hint_arguments(struct hinter *h, bool failed)
 {
-    EACH(argument, *arguments) {
+    bool of_write = h->clues.has[COMPLAINS_OF_WRITE];
+    EACH(argument, *h->arguments) {
         const char *path = argument_path(h, *argument);
         if (!path)
             continue;
+        strv_add(h->arena, &h->argument_paths, path);
         const char *folder = file_is_dir(path) ? path : path_parent(h->arena, path);
-        bool complains = (failed_write(h) || failed_read(h)) && says(h, WORDS(path_base(path)));
-        if (complains && (failed_write(h) || !file_exists(path)) && strpbrk(*argument, "/.") &&
+        bool complains =
+            (of_write || h->clues.has[COMPLAINS_OF_READ]) && mentions(h, path_base(path), false);
+        if (complains && (of_write || !file_exists(path)) && strpbrk(*argument, "/.") &&
             file_is_dir(folder) && !is_granted(h, path, true))
             hint_path(h, str_format(h->arena, "it cannot write %s", path), true, folder);
         else if ((failed || complains) && file_exists(path) && !is_granted(h, path, false))
@@ -129,8 +155,8 @@ static void hint_arguments(struct hinter *h, const struct strv *arguments, bool 
 
 static void hint_folder(struct hinter *h)
 {
-    bool to_write = failed_write(h);
-    if ((to_write || failed_read(h)) && !is_granted(h, h->places->cwd, to_write))
+    bool to_write = h->clues.has[COMPLAINS_OF_WRITE];
+    if ((to_write || h->clues.has[COMPLAINS_OF_READ]) && !is_granted(h, h->places->cwd, to_write))
         hint_path(h, to_write ? "it cannot write in this folder" : "it cannot see this folder",
                   to_write, h->places->cwd);
 }
@@ -143,10 +169,10 @@ static void hint_repository(struct hinter *h)
     if (!top || path_below(h->places->home, top))
         return;
     const char *history = places_git_folder(h->arena, top);
-    if (failed_write(h) && says(h, WORDS(".git/")) && file_is_dir(history) &&
-        !strv_has(&h->process->granted[true], history))
+    if (h->clues.has[COMPLAINS_OF_WRITE] && mentions(h, ".git/", false) && file_is_dir(history) &&
+        !strv_has(&h->reach->writable, history))
         hint(h, "it cannot change the git repository, since " RUNS_LATER, "--write", history);
-    if (!says(h, WORDS("ot a git repository")))
+    if (!h->clues.has[COMPLAINS_OF_REPOSITORY])
         return;
     if (!is_granted(h, top, false))
         strv_add_all(h->arena, &flags, WORDS("--read", grant_for(h, top)));
@@ -158,7 +184,7 @@ static void hint_repository(struct hinter *h)
 
 static void hint_git_identity(struct hinter *h)
 {
-    if (!says(h, WORDS("Please tell me who you are")))
+    if (!h->clues.has[COMPLAINS_OF_IDENTITY])
         return;
     for (const char *const *name = WORDS(".gitconfig", ".config/git/config"); *name; name++) {
         const char *path = path_join(h->arena, h->places->home, *name);
@@ -174,46 +200,84 @@ static void hint_guarded(struct hinter *h)
         const char *name = path_base(*path);
         const char *below = path_below(*path, h->places->cwd);
         if (name[0] == '.' && !str_among(str_of(name), WORDS(".git", ".pinlatch")) &&
-            failed_write(h) && says(h, WORDS(*path, below)))
+            h->clues.has[COMPLAINS_OF_WRITE] &&
+            (mentions(h, *path, false) || mentions(h, below, false)))
             hint(h, str_format(h->arena, "it cannot change %s, since " RUNS_LATER, *path),
                  "--write", *path);
     }
 }
 
-/* A grant has to exist, so it is the nearest folder that does. */
-static void hint_lost_output(struct hinter *h, const struct lost_output *file)
+/* `top` is the private /tmp or home. A grant has to exist, so the nearest folder that does exist is
+ * offered. */
+static void hint_lost_output(struct hinter *h, const char *top, const char *path)
 {
+    const char *fate = "and is gone";
+    if (top == h->reach->home)
+        fate = str_format(h->arena, "at %s",
+                          path_join(h->arena, h->reach->private_home, path_below(path, top)));
     const char *why =
-        file->kept ? str_format(h->arena, "what it wrote to %s stayed in its sandbox, at %s",
-                                file->path, file->kept)
-                   : str_format(h->arena, "what it wrote to %s stayed in its sandbox, and is gone",
-                                file->path);
-    const char *folder = file->path;
+        str_format(h->arena, "what it wrote to %s stayed in its sandbox, %s", path, fate);
+    const char *folder = path;
     const char *missing = NULL;
     for (; !file_is_dir(folder); folder = path_parent(h->arena, folder))
         missing = folder;
-    if (missing && missing != file->path && strcmp(folder, h->places->home) == 0)
+    if (missing && missing != path && strcmp(folder, h->places->home) == 0)
         hint(h, str_format(h->arena, "%s; you would have to make the folder %s", why, missing),
              "--write", missing);
     else
         hint_path(h, why, true, folder);
 }
 
-static void hint_output(struct hinter *h, const struct strv *arguments, struct str output)
+/* An empty file may be only the place of a mount. */
+static bool is_new_output(const struct hinter *h, const struct stat *st)
 {
-    struct strv paths = { 0 };
-    struct buf said = { .arena = h->arena };
-    EACH(argument, *arguments) {
-        const char *path = argument_path(h, *argument);
-        if (path)
-            strv_add(h->arena, &paths, path);
+    const struct timespec *began = &h->reach->began;
+    return S_ISREG(st->st_mode) && st->st_size &&
+           (st->st_ctim.tv_sec != began->tv_sec ? st->st_ctim.tv_sec > began->tv_sec
+                                                : st->st_ctim.tv_nsec >= began->tv_nsec);
+}
+
+/* Hints at the innermost path, on the way to each new file, that an argument or the output names.
+ * Caches and scratch files are no loss, so hidden files and unnamed ones are passed over. Returns
+ * whether `folder` holds a new file with no named path on the way to it. */
+static bool find_lost_output(struct hinter *h, const char *top, int dir, const char *folder,
+                             size_t depth)
+{
+    struct strv names = { 0 };
+    bool unnamed = false;
+    if (dir < 0 || depth == DEPTH_MAX || dir_names(h->arena, dir, &names) < 0)
+        return false;
+    EACH(name, names) {
+        struct stat st;
+        if (++h->visits > VISITS_MAX)
+            break;
+        const char *path = path_join(h->arena, folder, *name);
+        if (**name == '.' || strv_has(&h->reach->readable, path) ||
+            fstatat(dir, *name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+            continue;
+        AUTO_CLOSE int inner =
+            S_ISDIR(st.st_mode) ? openat(dir, *name, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+        if (!is_new_output(h, &st) && !find_lost_output(h, top, inner, path, depth + 1))
+            continue;
+        const char *in_home = path_below(path, h->reach->home);
+        if (strv_has(&h->argument_paths, path) || mentions(h, path, true) ||
+            (in_home && mentions(h, path_join(h->arena, "~", in_home), true)))
+            hint_lost_output(h, top, path);
+        else
+            unnamed = true;
     }
-    buf_add(&said, output);
-    buf_putc(&said, '\n');
-    buf_add(&said, h->errors);
-    lost_output_list files = lost_output_find(h->arena, h->process, &paths, buf_str(&said));
-    EACH(file, files)
-        hint_lost_output(h, file);
+    return unnamed;
+}
+
+/* Any script may print "/tmp" or the home's path, so only an argument counts as naming `top`. */
+static void hint_private_folder(struct hinter *h, const char *top, int dir)
+{
+    EACH(granted, h->reach->readable)
+        if (path_below(top, *granted))
+            return;
+    h->visits = 0;
+    if (find_lost_output(h, top, dir, top, 0) && strv_has(&h->argument_paths, top))
+        hint_lost_output(h, top, top);
 }
 
 /* A variable that the caller has, that the script names in its complaint or was seen to read. */
@@ -221,7 +285,7 @@ static void hint_variables(struct hinter *h)
 {
     for (char **assignment = environ; *assignment; assignment++) {
         const char *name = str_dup(h->arena, variable_name(*assignment));
-        bool wanted = strlen(name) > 5 && strchr(name, '_') && says(h, WORDS(name));
+        bool wanted = strlen(name) > 5 && strchr(name, '_') && mentions(h, name, false);
         EACH(use, h->pin->skill.scan.observed)
             wanted |= use->capability == CAPABILITY_ENV && strcmp(use->what, name) == 0;
         EACH(grant, h->pin->grants.of[GRANT_ENV])
@@ -244,11 +308,6 @@ static bool is_own_module(const struct hinter *h, const char *name)
 
 static void hint_packages(struct hinter *h)
 {
-    static const struct {
-        const char *complaint, *prefix, *name_bytes;
-    } missing[] = { { "No module named '", "", ALPHANUMERIC "_" },
-                    { "Cannot find module '", "npm:", ALPHANUMERIC "@/_-" },
-                    { "Cannot find package '", "npm:", ALPHANUMERIC "@/_-" } };
     /* Where Python's modules and packages commonly differ in name. */
     static const char *const renamed[][2] = {
         { "PIL", "pillow" },           { "yaml", "pyyaml" },
@@ -258,26 +317,23 @@ static void hint_packages(struct hinter *h)
         { "dotenv", "python-dotenv" }, { "dateutil", "python-dateutil" },
         { "Bio", "biopython" },
     };
-    for (size_t i = 0; i < COUNT_OF(missing); i++) {
-        const char *at = str_find(h->errors, str_of(missing[i].complaint));
-        if (!at)
-            continue;
-        at += strlen(missing[i].complaint);
-        const char *name =
-            str_dup(h->arena, (struct str){ at, LESSER(strspn(at, missing[i].name_bytes), 64) });
-        if (!*missing[i].prefix && is_own_module(h, name))
-            continue;
-        for (size_t j = 0; !*missing[i].prefix && j < COUNT_OF(renamed); j++)
-            name = strcmp(name, renamed[j][0]) == 0 ? renamed[j][1] : name;
-        /* Many packages share these, and the one that has the bare name is none of them. */
-        if (!*missing[i].prefix && str_among(str_of(name), WORDS("google", "azure")))
-            hint(h,
-                 str_format(h->arena,
-                            "it lacks one of the %s packages, which its SKILL.md may name", name),
-                 "--with", "PACKAGE");
-        else if (*name && name[0] != '/' && name[0] != '-')
-            hint(h, "it lacks a package (check that this is its name)", "--with",
-                 str_format(h->arena, "%s%s", missing[i].prefix, name));
+    const char *lacks = "it lacks a package (check that this is its name)";
+    const char *name = is_own_module(h, h->clues.python_module) ? "" : h->clues.python_module;
+    for (size_t i = 0; i < COUNT_OF(renamed); i++)
+        if (strcmp(name, renamed[i][0]) == 0)
+            name = renamed[i][1];
+    /* Many packages share these two modules, and the package with the bare name is none of them. */
+    if (str_among(str_of(name), WORDS("google", "azure")))
+        hint(h,
+             str_format(h->arena, "it lacks one of the %s packages, which its SKILL.md may name",
+                        name),
+             "--with", "PACKAGE");
+    else if (*name)
+        hint(h, lacks, "--with", name);
+    for (size_t i = 0; i < COUNT_OF(h->clues.node_packages); i++) {
+        name = h->clues.node_packages[i];
+        if (*name && *name != '/' && *name != '-')
+            hint(h, lacks, "--with", str_format(h->arena, "npm:%s", name));
     }
 }
 
@@ -291,46 +347,61 @@ static void hint_network(struct hinter *h)
         else
             hint(h, why, "--net", *host);
     }
-    if (!h->process->denied.len &&
-        says(h, WORDS("Connection refused", "ECONNREFUSED", "Network is unreachable", "ENETUNREACH",
-                      "Failed to connect")))
+    if (!h->process->denied.len && h->clues.has[COMPLAINS_OF_NETWORK])
         hint(h, "it can reach only the addresses and ports that it is granted", "--net",
              "HOST:PORT");
 }
 
-static void hint_files(struct hinter *h, const struct strv *arguments, bool failed)
+static void hint_sandbox(struct hinter *h, bool failed)
 {
+    if (failed)
+        hint_network(h);
+    if (failed && !h->pin->grants.of[GRANT_EXEC].len && h->clues.has[COMPLAINS_OF_FORK])
+        hint(h, "it may not start other programs", "--exec", NULL);
+
+    /* A shell script often goes on after a command fails. */
     size_t before = h->hints.len;
     hint_repository(h);
     hint_git_identity(h);
     hint_guarded(h);
-    hint_arguments(h, arguments, failed);
+    hint_arguments(h, failed);
     if (failed && h->hints.len == before)
         hint_folder(h);
+
+    if (h->reach->private_home) {
+        AUTO_CLOSE int home = open(h->reach->private_home, O_DIRECTORY | O_CLOEXEC);
+        hint_private_folder(h, "/tmp", sandbox_tmp(&h->process->sandbox));
+        hint_private_folder(h, h->reach->home, home);
+    }
+    if (failed)
+        hint_variables(h);
 }
 
 struct strv hints_for_run(struct arena *arena, const struct open_skill *skill,
-                          const struct process *process, const struct strv *arguments,
-                          struct str output, struct str errors)
+                          const struct process *process, const struct reach *reach,
+                          const struct strv *arguments, struct str output, struct str errors)
 {
-    const struct pin *pin = skill->code.pin;
-    struct hinter h = { arena,  pin,  &skill->files, process, process->launch->subject->places,
-                        errors, { 0 } };
+    struct hinter h = { arena,
+                        skill->pin,
+                        &skill->files,
+                        process,
+                        reach,
+                        process->launch->subject->places,
+                        .arguments = arguments };
+    struct buf all = { .arena = arena };
     bool failed = process_status(process);
-    if (failed && !errors.len)
-        h.errors = output; /* many scripts catch an error and print it */
+    buf_add(&all, output);
+    buf_putc(&all, '\n');
+    buf_add(&all, errors);
+    h.output.all = output.len || errors.len ? buf_str(&all) : STR("");
+    /* Many scripts catch an error and print it. */
+    h.output.complaints = failed && !errors.len ? output : errors;
+    if (h.output.complaints.len)
+        search_output(&h);
     if (failed)
         hint_packages(&h);
-    if (process->mode == SANDBOX_NONE)
-        return h.hints;
-    if (failed)
-        hint_network(&h);
-    if (failed && !pin->grants.of[GRANT_EXEC].len &&
-        says(&h, WORDS("Operation not permitted", "EPERM", "annot fork")))
-        hint(&h, "it may not start other programs", "--exec", NULL);
-    hint_files(&h, arguments, failed); /* a shell script often goes on after a command fails */
-    hint_output(&h, arguments, output);
-    if (failed)
-        hint_variables(&h);
+    if (process_is_confined(process))
+        hint_sandbox(&h, failed);
+    worker_stop(&h.worker);
     return h.hints;
 }

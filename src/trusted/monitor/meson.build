@@ -2,7 +2,6 @@ sources += files(
   'collector.c',
   'hints.c',
   'listen.c',
-  'lost_output.c',
   'monitor.c',
   'observe.c',
   'remote.c',

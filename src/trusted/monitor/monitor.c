@@ -76,7 +76,7 @@ static int serve_worker(struct monitor *monitor, int signals, struct error *err)
         struct pollfd fds[] = { { monitor->worker.channel, POLLIN, 0 },
                                 { process->errors, POLLIN, 0 },
                                 { process->egress.events, POLLIN, 0 },
-                                { process->tokens.channel, POLLIN, 0 },
+                                { process_requests_fd(process), POLLIN, 0 },
                                 { signals, POLLIN, 0 } };
         if (poll(fds, COUNT_OF(fds), clock_timeout(next_tick)) < 0 && errno != EINTR)
             return error_errno(err, "poll");
@@ -91,7 +91,7 @@ static int serve_worker(struct monitor *monitor, int signals, struct error *err)
         if (fds[2].revents)
             process_record_egress(process);
         if (fds[3].revents)
-            process_serve_tokens(process);
+            process_answer(process);
         if (fds[4].revents && os_signals_read(signals) > 0) {
             monitor->interrupted = true;
             return 0;

@@ -5,6 +5,7 @@
 #include "core/message/gateway.h"
 #include "trusted/launch/subject.h"
 #include "trusted/monitor/monitor.h"
+#include "trusted/monitor/remote.h"
 #include "trusted/state/logins.h"
 
 #define OLDEST_HANDSHAKE "2024-11-05"
@@ -23,7 +24,8 @@ struct capture {
 struct capturing {
     struct arena *arena;
     const struct launch *launch;
-    struct verified code;
+    const struct pin *pin;
+    const struct verified *code;
     bool preview;
     VEC(struct capture) captures;
     int64_t first_took; /* how long the first good start took, in milliseconds */
@@ -72,7 +74,7 @@ static int answer_failure(void *context, struct arena *arena, const void *reques
     s->failed = true;
     s->fault = failure->fault;
     error_set(&s->error, "%s", failure->text);
-    if (s->fault == SERVER_ENDED && reaper_wait(&s->process->sandbox.reaper, (int)SECONDS))
+    if (s->fault == SERVER_ENDED && process_wait(s->process, (int)SECONDS))
         error_set(&s->error, "%s before it had answered", process_ending(arena, s->process));
     return 0;
 }
@@ -99,11 +101,12 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
                       struct error *err)
 {
     AUTO_PROCESS struct process process = PROCESS_NONE;
+    struct reach reach = { 0 };
     const struct limits *limits = &s->launch->limits;
     struct monitor monitor = { limits, &process, .responder = { observer_requests, .context = s },
                                .tick = show_progress, .said.arena = s->arena };
     s->setup = (struct observer_setup){ .revision = revision,
-                                        .is_remote = s->code.pin->source.url,
+                                        .is_remote = s->pin->source.url,
                                         .capable = capable,
                                         .patience = patience,
                                         .limits = *limits };
@@ -111,11 +114,11 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
     s->began = clock_now();
     s->failed = false;
     show_progress(s);
-    if (subject_start(s->launch, &(struct start_request){ &s->code, .preview = s->preview },
-                      &process, err) < 0)
+    if (server_start(s->launch, &(struct start_request){ s->code, .reach = &reach }, &process,
+                     err) < 0)
         return -1;
     s->setup.secrets = process.secrets;
-    s->setup.roots = process.roots;
+    s->setup.roots = reach.roots;
     int fds[] = { process.output, process.input };
     size_t time = LESSER(limits->start, INT32_MAX) +
                   LESSER(limits->listing, INT32_MAX / LISTINGS_MAX) * LISTINGS_MAX;
@@ -133,11 +136,11 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
     if (s->failed && process.denied.len)
         error_suffix(&s->error, "it was denied %s, which --net grants",
                      strv_join(s->arena, &process.denied, ", "));
-    else if (s->failed && s->fault == SERVER_ENDED && process.mode != SANDBOX_NONE)
+    else if (s->failed && s->fault == SERVER_ENDED && process_is_confined(&process))
         error_suffix(
             &s->error,
             "in the sandbox it has only its code and its grants (--code, --read, --write, --env)%s",
-            s->code.pin->source.cwd
+            s->pin->source.cwd
                 ? ""
                 : ", and starts in its own home unless this folder is granted (--cwd)");
     return 0;
@@ -148,7 +151,7 @@ static int server_failed(const struct capturing *s, struct error *err)
     *err = s->error;
     if (s->fault == SERVER_WANTS_LOGIN) {
         err->reason = ERR_LOGIN_REQUIRED;
-        logins_note_wanted(s->launch->subject, s->code.pin);
+        logins_note_wanted(s->launch->subject, s->pin);
     }
     return error_prefix(err, "the server failed");
 }
@@ -190,13 +193,13 @@ static int capture_all(struct capturing *s, struct error *err)
     size_t handshakes = s->captures.len;
     /* An older server may meet the probe with silence, and by now we know how fast it starts. */
     int64_t patience = (int64_t)s->launch->limits.start;
-    if (s->first_took && !handshake_was_modern(s->code.pin))
+    if (s->first_took && !handshake_was_modern(s->pin))
         patience = LESSER(patience, 3 * s->first_took + 2 * SECONDS);
     if (start_once(s, MODERN_REVISION, false, patience, err) < 0)
         return -1;
     /* An older server behind HTTP may meet the probe with any status at all. */
     bool is_older = s->fault >= SERVER_UNREACHED && handshakes && s->captures.len == handshakes &&
-                    !handshake_was_modern(s->code.pin);
+                    !handshake_was_modern(s->pin);
     if (s->failed && s->fault != SERVER_DECLINED && !is_older)
         return server_failed(s, err);
     s->error = declined;
@@ -213,7 +216,7 @@ static bool is_in_every_capture(const struct capturing *s, const struct item *it
 
 static const char *network_of(const struct capturing *s)
 {
-    const struct pin *pin = s->code.pin;
+    const struct pin *pin = s->pin;
     if (s->preview)
         return "none";
     if (pin->settings.no_sandbox || pin->source.url)
@@ -224,7 +227,7 @@ static const char *network_of(const struct capturing *s)
 static void put_conditions(struct json_writer *w, const struct capturing *s,
                            const struct capture *capture)
 {
-    const struct pin *pin = s->code.pin;
+    const struct pin *pin = s->pin;
     struct strv names = { 0 };
     json_open(w, NULL, '{');
     json_put_text(w, "transport", pin->source.url ? "http" : "stdio");
@@ -283,8 +286,8 @@ static void combine(const struct capturing *s, struct observation *out)
 int observe(struct arena *arena, const struct launch *launch, const struct pin *pin, bool preview,
             struct observation *out, struct error *err)
 {
-    struct capturing s = { .arena = arena, .launch = launch, .preview = preview };
-    int status = code_verify(arena, launch, pin, &s.code, err);
+    struct capturing s = { .arena = arena, .launch = launch, .pin = pin, .preview = preview };
+    int status = (preview ? verify_preview : verify_confirmed)(arena, launch, pin, &s.code, err);
     if (status == 0)
         status = capture_all(&s, err);
     if (launch->progress)

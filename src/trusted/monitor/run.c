@@ -11,14 +11,12 @@
 #include "trusted/launch/subject.h"
 #include "trusted/monitor/hints.h"
 #include "trusted/monitor/monitor.h"
-#include "trusted/sandbox/linux/usage.h"
 
 #define TICK 100
 #define STOP_GRACE 500
 #define CHUNK (64 * KIB)
 #define CAPTURED_MAX MIB
 #define END_KEPT (4 * KIB) /* at least, of each end of an output, for the hints */
-#define OWN_PROCESSES 2    /* bubblewrap and init */
 
 enum { IN, OUT, ERR, STREAMS };
 
@@ -35,6 +33,7 @@ struct running {
     const struct launch *launch;
     struct run *run;
     struct process process;
+    struct reach reach;
     struct script_stream streams[STREAMS];
     struct sha256 output_hash;
     struct buf ends[2]; /* of its stdout and its stderr */
@@ -130,7 +129,7 @@ static void connect_streams(struct arena *arena, struct running *r)
 static int check_limits(struct running *r, int64_t began, struct error *err)
 {
     const struct limits *limits = &r->launch->limits;
-    struct usage usage = usage_below(r->process.sandbox.reaper.pid);
+    struct tree_usage usage = sandbox_usage(&r->process.sandbox);
     process_check_guard(&r->process);
     if (clock_now() - began >= (int64_t)r->run->timeout)
         return error_refuse(err, "it was stopped at its time limit of %s; --timeout sets another",
@@ -138,8 +137,7 @@ static int check_limits(struct running *r, int64_t began, struct error *err)
     if (usage.memory > limits->memory)
         return error_refuse(err, "it was stopped at the `memory` limit of %s",
                             unit_format(UNIT_BYTES, limits->memory).text);
-    if (usage.processes >
-        limits->processes + (r->process.mode == SANDBOX_NAMESPACES ? OWN_PROCESSES : 0))
+    if (usage.processes > limits->processes)
         return error_refuse(err, "it was stopped at the `processes` limit of %zu",
                             limits->processes);
     return 0;
@@ -175,7 +173,7 @@ static int relay(struct running *r, int signals, struct error *err)
             if (fds[i].revents)
                 pump(r, i);
         if (fds[STREAMS + 2].revents)
-            reaper_wait(reaper, 0);
+            process_wait(&r->process, 0);
         if (fds[STREAMS + 3].revents)
             process_record_egress(&r->process);
         if (!reaper->ended && clock_now() >= next_tick) {
@@ -195,8 +193,8 @@ static int supervise(struct arena *arena, struct running *r, const struct open_s
     connect_streams(arena, r);
     int status = signals < 0 ? -1 : relay(r, signals, err);
     if (status < 0 && err->refusal)
-        reaper_kill(&r->process.sandbox.reaper); /* what is over a limit gets no grace */
-    sandbox_terminate(&r->process.sandbox);
+        process_kill(&r->process); /* what is over a limit gets no grace */
+    process_terminate(&r->process);
     process_stop(&r->process, STOP_GRACE);
     if (r->process.violation)
         status = error_refuse(err, "%s", r->process.violation);
@@ -208,8 +206,8 @@ static int supervise(struct arena *arena, struct running *r, const struct open_s
         if (r->cut[i])
             buf_printf(&run->output[i], "\n[pinlatch kept only the first %zu bytes]", CAPTURED_MAX);
     if (status == 0)
-        run->hints = hints_for_run(arena, skill, &r->process, &run->arguments, buf_str(&r->ends[0]),
-                                   buf_str(&r->ends[1]));
+        run->hints = hints_for_run(arena, skill, &r->process, &r->reach, &run->arguments,
+                                   buf_str(&r->ends[0]), buf_str(&r->ends[1]));
     return status;
 }
 
@@ -218,7 +216,9 @@ int skill_run(struct arena *arena, const struct launch *launch, const struct ope
 {
     struct running r = { launch, run, PROCESS_NONE,
                          .ends = { { .arena = arena }, { .arena = arena } } };
-    struct start_request request = { .code = &skill->code, .packages = skill->packages };
+    struct start_request request = { .code = skill->code,
+                                     .reach = &r.reach,
+                                     .packages = skill->packages };
     const char *script;
     run->output[0].arena = run->output[1].arena = arena;
     sha256_start(&r.output_hash);

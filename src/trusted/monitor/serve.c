@@ -13,6 +13,7 @@
 #include "trusted/evidence/records.h"
 #include "trusted/launch/subject.h"
 #include "trusted/monitor/monitor.h"
+#include "trusted/monitor/remote.h"
 
 #define REFUSALS_SAID_MAX 20
 
@@ -22,6 +23,7 @@ struct served {
     struct monitor monitor;
     const struct subject *subject;
     struct process process;
+    struct reach reach;
     int wake; /* a byte on this makes the gateway ask for the pin */
     const struct pin *started_from;
     struct recorder recorder;
@@ -69,7 +71,7 @@ static bool refresh_pin(struct served *s)
     s->generation++;
     record_pin_status(&s->recorder, s->honoured, s->pin_status);
     if (s->pin_status == VERDICT_SUPERSEDED)
-        reaper_kill(&s->process.sandbox.reaper);
+        process_kill(&s->process);
     return true;
 }
 
@@ -198,7 +200,7 @@ static int answer_ending(void *context, struct arena *arena, const void *request
     struct served *s = context;
     struct server_ending *ending = reply;
     (void)request, (void)err;
-    reaper_wait(&s->process.sandbox.reaper, (int)SECONDS);
+    process_wait(&s->process, (int)SECONDS);
     ending->how = process_ending(arena, &s->process);
     ending->news = news_since(s, arena, -1);
     return 0;
@@ -303,8 +305,7 @@ int serve_check(const struct subject *subject, struct error *err)
 static int start_server(struct arena *arena, const struct launch *launch, struct served *s,
                         struct error *err)
 {
-    struct process *process = &s->process;
-    struct verified code;
+    struct start_request request = { .reach = &s->reach };
     s->stamp = pin_stamp(s->subject);
     if (pin_honour(arena, s->subject, &s->honoured, err) < 0)
         return -1;
@@ -314,15 +315,10 @@ static int start_server(struct arena *arena, const struct launch *launch, struct
     record_pin_status(&s->recorder, s->honoured, s->pin_status);
     if (refuse_skill(s->subject, s->started_from, err) < 0)
         return -1;
-    if (subject_verify(arena, launch, s->started_from, &code, err) < 0)
+    if (verify_honoured(arena, launch, s->honoured, &request.code, err) < 0)
         return error_prefix(err, "%s", s->subject->name);
-    if (subject_start(launch, &(struct start_request){ .code = &code }, process, err) < 0)
+    if (server_start(launch, &request, &s->process, err) < 0)
         return error_prefix(err, "%s", s->subject->name);
-    if (process->mode == SANDBOX_NAMESPACES && !s->started_from->settings.dev_until)
-        EACH(root, code.roots)
-            EACH(granted, process->granted[false])
-                if (path_below(root->origin, *granted))
-                    process_anchor(process, root->origin);
     return 0;
 }
 
@@ -342,7 +338,7 @@ static int serve(struct arena *arena, const struct subject *subject, const struc
     if (status < 0) {
         serve_decline(err);
     } else {
-        struct gateway_setup setup = { subject->name, *limits, s.process.secrets, s.process.roots,
+        struct gateway_setup setup = { subject->name, *limits, s.process.secrets, s.reach.roots,
                                        .is_listened = is_listened };
         status = run_gateway(&s, &setup, err);
         if (status < 0)

@@ -138,7 +138,7 @@ static int read_skill(void *context, struct arena *arena, const void *request, v
     if ((size_t)entry->size > READ_MAX)
         return reply_with(reply, "pinlatch: that file is too large to be read here.", true);
     int status =
-        store_read(arena, s->places, &pin_skill_root(use.skill.code.pin)->tree, entry, &text, err);
+        store_read(arena, s->places, &pin_skill_root(use.skill.pin)->tree, entry, &text, err);
     if (status == 0)
         status = skill_record_use(&use.launch, &use.skill, "file", entry->path, NULL, err);
     if (status < 0)

@@ -5,7 +5,6 @@
 #include "core/secret/excerpt.h"
 #include "trusted/evidence/events.h"
 #include "trusted/launch/program.h"
-#include "trusted/launch/subject.h"
 
 #define LINKS_MAX 8
 
@@ -29,10 +28,12 @@ static int verify_skill(struct arena *arena, const struct launch *launch, struct
     if (pin->kind != SUBJECT_SKILL)
         return error_set(err, "%s: this is a server; a client starts it with `pinlatch serve %s`",
                          pin->name, pin->name);
-    if (subject_verify(arena, launch, pin, &out->code, err) < 0)
+    if (verify_honoured(arena, launch, honoured, &out->code, err) < 0)
         return error_prefix(err, "%s", pin->name);
-    if (store_manifest(arena, subject->places, &pin_skill_root(out->code.pin)->tree, &out->files,
-                       err) < 0)
+    out->pin = verified_code(out->code)->pin;
+    out->root = verified_code(out->code)->roots.at[0];
+    if (store_manifest(arena, subject->places, &pin_skill_root(out->pin)->tree, &out->files, err) <
+        0)
         return error_prefix(err, "%s", pin->name);
     for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
         const struct packages *packages = &pin->skill.packages[kind];
@@ -75,7 +76,7 @@ static const struct tree_entry *entry_at(struct arena *arena, const struct tree 
 const struct tree_entry *skill_find(struct arena *arena, const struct open_skill *skill,
                                     const struct places *places, const char *path)
 {
-    const char *root = skill->code.roots.at[0].origin;
+    const char *root = skill->root.origin;
     const char *below =
         path[0] == '/' ? NULL : path_below(path_tidy(arena, path_join(arena, root, path)), root);
     const struct tree_entry *found = below ? entry_at(arena, &skill->files, below) : NULL;
@@ -109,7 +110,7 @@ int skill_choose_script(struct arena *arena, const struct open_skill *skill,
                         const struct places *places, const char *entry, const char **out,
                         struct error *err)
 {
-    const struct pin *pin = skill->code.pin;
+    const struct pin *pin = skill->pin;
     struct strv scripts = skill_scripts(arena, skill);
     entry = entry ? entry : pin->skill.scan.entry;
     const struct tree_entry *found = skill_find(arena, skill, places, entry ? entry : "main.py");
@@ -133,7 +134,7 @@ int skill_command(struct arena *arena, const struct subject *subject,
                   struct error *err)
 {
     const struct tree_entry *entry = entry_at(arena, &skill->files, script);
-    const struct pin *pin = skill->code.pin;
+    const struct pin *pin = skill->pin;
     const char *version = pin->skill.packages[RUNTIME_PYTHON].frozen.python;
     const char *interpreter = interpreter_for(script);
     struct str text;
@@ -152,14 +153,14 @@ int skill_command(struct arena *arena, const struct subject *subject,
         return error_prefix(err, "its packages are for Python %s", version);
     if (interpreter)
         strv_add(arena, out, interpreter);
-    strv_add(arena, out, path_join(arena, skill->code.roots.at[0].stored, script));
+    strv_add(arena, out, path_join(arena, skill->root.stored, script));
     return 0;
 }
 
 const char *skill_module_folder(struct arena *arena, const struct open_skill *skill,
                                 const char *script)
 {
-    const char *root = skill->code.roots.at[0].stored;
+    const char *root = skill->root.stored;
     const char *own = path_parent(arena, path_join(arena, root, script));
     const char *folder = own;
     while (strcmp(folder, root) != 0 && file_exists(path_join(arena, folder, "__init__.py")))
@@ -193,7 +194,7 @@ int skill_record_use(const struct launch *launch, const struct open_skill *skill
                      struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct skill_use_record use = { skill->code.pin, skill->pin_digest, action, path, NULL };
+    struct skill_use_record use = { skill->pin, skill->pin_digest, action, path, NULL };
     struct str logged;
     if (arguments) {
         logged = logged_arguments(&scratch, launch->subject, use.pin, arguments);

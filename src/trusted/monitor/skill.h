@@ -4,7 +4,9 @@
 #include "trusted/launch/verify.h"
 
 struct open_skill {
-    struct verified code;
+    const struct verified *code;
+    const struct pin *pin; /* under --dev, with the code as it is now */
+    struct placed root;
     struct digest pin_digest;
     struct tree files;
     const char *packages[RUNTIMES]; /* in the store, or NULL */

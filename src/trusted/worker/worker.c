@@ -14,8 +14,7 @@
 
 #include "base/file.h"
 #include "base/os/os.h"
-#include "trusted/worker/confine.h"
-#include "trusted/worker/confine_network.h"
+#include "trusted/sandbox/confine.h"
 
 #define NAME_PREFIX "pinlatch-"
 #define CHANNEL_FD 3 /* the plan's descriptors follow */
@@ -155,13 +154,12 @@ int worker_start(struct worker *worker, const struct worker_plan *plan, struct e
 {
     AUTO_ARENA struct arena scratch = { 0 };
     VEC(int) fds = { 0 };
-    int ends[2];
+    AUTO_CLOSE int ours = -1;
+    AUTO_CLOSE int theirs = -1;
     pid_t pid = 0;
     *worker = (struct worker){ WORKER_UNSTARTED, plan->role, 0, -1, plan->bundle_max };
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0)
-        return error_errno(err, "cannot make a socket");
-    AUTO_CLOSE int ours = ends[0];
-    AUTO_CLOSE int theirs = ends[1];
+    if (fd_socket_pair(SOCK_STREAM | SOCK_NONBLOCK, &ours, &theirs, err) < 0)
+        return -1;
 
     VEC_ADD(&scratch, &fds, plan->errors ? plan->errors : STDERR_FILENO);
     VEC_ADD(&scratch, &fds, theirs);
@@ -274,12 +272,6 @@ static int limit_memory(size_t budget, struct error *err)
 
 static int play(const struct role *role, const char *name, struct error *err)
 {
-    static int (*const confine[])(const int *keep, size_t count, struct error *err) = {
-        [CONFINE_DESCRIPTORS] = confine_to_descriptors,
-        [CONFINE_LISTENING] = confine_to_listening,
-        [CONFINE_NETWORK] = confine_to_network,
-        [CONFINE_HTTP] = confine_to_http,
-    };
     static struct arena arena;
     struct role_start start = { .arena = &arena, .channel = CHANNEL_FD };
     struct worker_bounds bounds;
@@ -309,7 +301,7 @@ static int play(const struct role *role, const char *name, struct error *err)
         return -1;
     if (limit_memory(bounds.memory, err) < 0)
         return -1;
-    if (confine[role->confinement](keep, bounds.fd_count + 1, err) < 0)
+    if (confine_self(role->confinement, keep, bounds.fd_count + 1, err) < 0)
         return -1;
     if (channel_send(CHANNEL_FD, MSG_EMPTY(confined), NEVER, err) < 0)
         return -1;

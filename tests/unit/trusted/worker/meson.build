@@ -1,4 +1,3 @@
 unit_sources += files(
-  'confine.c',
   'worker.c',
 )
