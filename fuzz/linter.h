@@ -4,5 +4,3 @@
 #include "confined/lint/lint.h"
 
 struct linter *fuzz_linter(void);
-
-#define lint_item(linter, item, out) lint_item(arena, linter, item, out) /* GOING: pass `arena` */

@@ -83,7 +83,7 @@ static void review(const struct item *old, const struct item *new)
     struct change change = item_change(arena, &pin, new);
     change_show(&screen, &change);
     check_shown(&screen);
-    lint_item(fuzz_linter(), old, &findings);
+    lint_item(arena, fuzz_linter(), old, &findings);
 }
 
 /* [TOOL, ARGUMENTS, THE TOOL AS IT IS LATER] */

@@ -10,14 +10,6 @@ MUST_USE int findings_lint(struct arena *arena, const struct limits *limits,
                            const struct lint_allowlist *allowed, struct proposal *proposal,
                            struct error *err);
 
-/* GOING: use findings_lint */
-static inline int findings_collect(struct arena *arena, const struct lint_allowlist *allowed,
-                                   struct proposal *proposal, struct error *err)
-{
-    struct limits limits = limits_default();
-    return findings_lint(arena, &limits, allowed, proposal, err);
-}
-
 /* Applies the pin's waivers and settings: marks each finding, and puts items into quarantine or
  * takes them out. */
 void findings_apply_settings(struct proposal *proposal);

@@ -1,8 +1,5 @@
 /* The scan worker. Each request is one file, and no request leaves anything behind. */
 #include "core/message/role.h"
-
-#include <unistd.h>
-
 #include "base/os/os.h"
 #include "confined/scan/scan.h"
 
@@ -35,8 +32,6 @@ static int run_scan(struct role_start *start, struct error *err)
         { 0 },
     };
     os_keep_freed_memory();
-    /* A parser's last words would only confuse: the file is reported as unscanned. */
-    close(STDERR_FILENO);
     return channel_serve(start->channel, &(struct responder){ .rows = rows }, err);
 }
 

@@ -15,24 +15,37 @@ void inspector_stop(struct inspector *inspector)
     worker_stop(&inspector->worker);
 }
 
-/* After a failure the worker's state gives the cause. The time to start is not the request's. */
-static int ask(struct inspector *inspector, struct arena *arena, struct msg request,
-               struct msg reply, struct error *err)
+/* Does nothing if the worker is running. */
+static int start_worker(struct inspector *inspector, struct error *err)
 {
     const struct limits *limits = inspector->limits;
-    struct worker *worker = &inspector->worker;
     struct worker_plan plan = { "scan", .memory = limits->buffers, .bundle_max = limits->message };
+    AUTO_CLOSE int nowhere = -1;
+    if (inspector->worker.pid)
+        return 0;
     if (inspector->setup) {
         plan.role = "lint";
         plan.setup = MSG(lint_setup, inspector->setup);
         plan.memory = LESSER(limits->buffers, SIZE_MAX - LINTER_TABLES) + LINTER_TABLES;
+    } else {
+        /* A parser's last words would only confuse: the file is reported as unscanned. */
+        plan.errors = nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+        if (nowhere < 0)
+            return error_errno(err, "cannot open /dev/null");
     }
-    if (!worker->pid && worker_start(worker, &plan, err) < 0)
+    if (worker_start(&inspector->worker, &plan, err) < 0)
         return -1;
-    if (worker_ready(worker, err) < 0)
+    return worker_ready(&inspector->worker, err);
+}
+
+/* The time that a worker takes to start is not counted against the request. */
+static int ask(struct inspector *inspector, struct arena *arena, struct msg request,
+               struct msg reply, struct error *err)
+{
+    if (start_worker(inspector, err) < 0)
         return -1;
-    int64_t deadline = clock_now() + (int64_t)LESSER(limits->listing, (size_t)INT32_MAX);
-    return worker_ask(worker, arena, request, reply, deadline, err);
+    int64_t patience = (int64_t)LESSER(inspector->limits->listing, (size_t)INT32_MAX);
+    return worker_ask(&inspector->worker, arena, request, reply, clock_now() + patience, err);
 }
 
 static int reject_answer(struct inspector *inspector, struct error *err)
@@ -205,12 +218,12 @@ static int scan_entry(const struct skill_scan *s, const struct tree_entry *entry
     if (!scan_may_find(&input))
         return 0;
 
+    /* A worker that cannot start must not pass for a worker that this file has ended. */
+    if (start_worker(s->scanner, err) < 0)
+        return -1;
     if (ask(s->scanner, s->arena, MSG(scan_input, &input), MSG(scan_reply, &reply), err) < 0) {
-        enum worker_state state = s->scanner->worker.state;
-        if (state == WORKER_UNSTARTED) /* which is no fault of this file */
-            return -1;
-        const char *why = state == WORKER_TIMED_OUT ? "it took too long to read"
-                                                    : "it was too much for the parser";
+        bool is_late = s->scanner->worker.state == WORKER_TIMED_OUT;
+        const char *why = is_late ? "it took too long to read" : "it was too much for the parser";
         return leave_unscanned(s, entry->path, why, err);
     }
     if (reply.fault)
