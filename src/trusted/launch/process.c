@@ -45,7 +45,7 @@ int process_set_up(struct process *process, struct sandbox_plan *plan,
         return -1;
     if (!sandbox_has_egress(plan->backend))
         return 0;
-    return egress_start(&process->egress, process->sandbox.network, egress, err);
+    return egress_start(&process->egress, &process->sandbox, egress, err);
 }
 
 static int start_with(const struct sandbox_backend *backend, const struct start *start,

@@ -8,7 +8,7 @@
 #include "core/pin/limits.h"
 #include "core/secret/secret.h"
 #include "trusted/evidence/evidence.h"
-#include "trusted/monitor/egress.h"
+#include "trusted/launch/egress.h"
 #include "trusted/monitor/token_channel.h"
 #include "trusted/sandbox/guard.h"
 #include "trusted/sandbox/sandbox.h"

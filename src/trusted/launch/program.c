@@ -286,7 +286,8 @@ static int use_interpreter(struct arena *arena, const char *path, struct program
         path_join(arena, path_parent(arena, path_parent(arena, path)), "pyvenv.cfg"));
     out->path = in_venv || (view_is_system(path) && view_is_system(real)) ? path : real;
     add_folders(arena, out->path, out);
-    add_folders(arena, real, out);
+    if (strcmp(real, out->path) != 0)
+        add_folders(arena, real, out);
     strv_add_once(arena, &out->search, path_parent(arena, out->path));
     strv_add(arena, &out->argv, out->path);
     return 0;

@@ -104,12 +104,11 @@ struct sandbox {
     struct reaper reaper;
     struct sandbox_state *state; /* the back end's */
     int tmp;                     /* its own /tmp, which this keeps after it has ended; or -1 */
-    int network;                 /* GOING: use sandbox_bind */
 };
 
 #define SANDBOX_CLOSED                                                                             \
     {                                                                                              \
-        .reaper = REAPER_NONE, .network = -1, .tmp = -1                                            \
+        .reaper = REAPER_NONE, .tmp = -1                                                           \
     }
 #define AUTO_SANDBOX __attribute__((cleanup(sandbox_close)))
 

@@ -18,6 +18,13 @@ static int probe_landlock(struct error *err)
     return require_abi(LANDLOCK_TRUNCATE, err);
 }
 
+static int confine_and_run(const void *policy, struct error *err)
+{
+    if (exec_policy_apply(policy, err) < 0)
+        return -1;
+    return exec_policy_run(policy, err);
+}
+
 static int start_under_landlock(struct sandbox *sandbox, const struct sandbox_plan *plan,
                                 const int stdio[3], struct error *err)
 {
@@ -43,7 +50,7 @@ static int start_under_landlock(struct sandbox *sandbox, const struct sandbox_pl
                      WORDS("/etc/resolv.conf", "/etc/hosts", "/etc/gai.conf"));
     strv_add_all(plan->arena, &policy.landlock.writable,
                  WORDS("/dev/null", "/dev/zero", "/dev/full"));
-    return reaper_start(&sandbox->reaper, stdio, exec_policy_enter, &policy, err);
+    return reaper_start(&sandbox->reaper, stdio, confine_and_run, &policy, err);
 }
 
 /* It exposes no socket: a recent Landlock stops connect(), and with an older Landlock the filter

@@ -166,9 +166,8 @@ static int lower_limit(int resource, rlim_t most)
     return setrlimit(resource, &limit);
 }
 
-int exec_policy_enter(const void *context, struct error *err)
+int exec_policy_apply(const struct exec_policy *policy, struct error *err)
 {
-    const struct exec_policy *policy = context;
     int landlock = landlock_abi();
     if (chdir(policy->cwd) < 0)
         return error_errno(err, "cannot enter %s", policy->cwd);
@@ -186,7 +185,11 @@ int exec_policy_enter(const void *context, struct error *err)
         return error_errno(err, "cannot set resource limits");
     if (apply_filter(policy, landlock) < 0)
         return error_errno(err, "cannot apply the seccomp filter");
+    return 0;
+}
 
+int exec_policy_run(const struct exec_policy *policy, struct error *err)
+{
     /* Last, since our own code may hold more than the limit and could then allocate nothing. */
     if (policy->memory && lower_limit(RLIMIT_DATA, policy->memory) < 0)
         return error_errno(err, "cannot limit its memory");

@@ -20,5 +20,6 @@ extern const struct shape exec_policy_shape;
 
 struct exec_policy exec_policy_of(const struct sandbox_plan *plan, bool in_namespaces);
 
-/* A reaper_exec, whose context is a struct exec_policy. */
-int exec_policy_enter(const void *context, struct error *err);
+/* The first confines this process. The second executes the program, and returns only on failure. */
+MUST_USE int exec_policy_apply(const struct exec_policy *policy, struct error *err);
+int exec_policy_run(const struct exec_policy *policy, struct error *err);

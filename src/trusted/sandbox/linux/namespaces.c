@@ -38,7 +38,6 @@ static int start(struct sandbox *sandbox, const struct sandbox_plan *plan, const
     }
     state->control = fd_take(&ours);
     sandbox->state = state;
-    sandbox->network = state->fds[PID1_NETWORK]; /* GOING: use sandbox_bind */
     sandbox->tmp = fd_take(&state->fds[PID1_TMP]);
     return 0;
 }

@@ -28,9 +28,11 @@ static _Noreturn void become_subject(const struct exec_policy *policy, int contr
     char go;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+    int status = exec_policy_apply(policy, &err); /* while the monitor sets up the network */
     if (read(control, &go, 1) != 1)
         _exit(GAVE_UP);
-    exec_policy_enter(policy, &err);
+    if (status == 0)
+        exec_policy_run(policy, &err);
     child_fail(report, &err);
 }
 
