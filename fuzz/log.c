@@ -1,14 +1,13 @@
 /* A run's file in the evidence log, as `log verify`, `show`, `claims` and `export` read it. */
 #include "fuzz.h"
 
-#include "app/report/otlp.h"
-#include "app/report/record.h"
+#include "app/log/render.h"
 #include "base/timeparse.h"
 #include "trusted/evidence/chain.h"
 
 static void show_claim(void *screen, const struct claim *claim)
 {
-    record_show_claim(screen, claim);
+    render_claim(screen, claim);
 }
 
 static void check_moment(struct str text)
@@ -37,7 +36,7 @@ FUZZ(log)
             break;
         run.records++;
         record_is_refusal(record);
-        record_show(&screen, record);
+        render_record(&screen, record);
         otlp_add(&export, line, record);
     }
     REQUIRE(claims_of_run(&run, show_claim, &screen, &err) == 0);

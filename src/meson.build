@@ -10,7 +10,8 @@ foreach folder : [
   'trusted/state', 'trusted/policy', 'trusted/evidence', 'trusted/sandbox', 'trusted/worker',
   'trusted/launch', 'trusted/monitor', 'trusted/source',
   'trusted/inspect',
-  'app/review', 'app/clients', 'app/hook', 'app/check', 'app/doctor', 'app/report', 'app/cli',
+  'app/review', 'app/clients', 'app/hook', 'app/check', 'app/doctor', 'app/report',
+  'app/log', 'app/cli',
 ]
   subdir(folder)
 endforeach

@@ -284,7 +284,7 @@ describe("the log", { concurrency: 3 }, () => {
     test("verify reads a log larger than its memory", limitsMemory, async (t) => {
         const user = new User(t);
         const record = { kind: "log.quota", payload: { reason: "x".repeat(1000) } };
-        const short = Array(11_000).fill([{ kind: "run.start" }]); // more than one sweep takes
+        const short = Array(11_000).fill([{ kind: "run.start" }]);
         writeLog(user, [Array(30_000).fill(record), ...short]);
         const wrap = ["prlimit", `--data=${16 << 20}`];
         const { records, runs } = await verify(user, [], { wrap });

@@ -1,12 +1,11 @@
-#include "app/cli/log.h"
+#include "app/log/log.h"
 
-#include <inttypes.h>
-
-#include "base/text.h"
+#include "app/cli/cli.h"
 #include "base/timeparse.h"
 
-int log_flag_time(const struct invocation *in, enum flag flag, struct timestamp *out,
-                  struct error *err)
+/* Leaves `out` alone if the flag was not given. */
+static int read_time(const struct invocation *in, enum flag flag, struct timestamp *out,
+                     struct error *err)
 {
     const char *text = flag_value(in, flag);
     bool takes_time = flag != FLAG_KEEP;
@@ -22,49 +21,124 @@ int log_flag_time(const struct invocation *in, enum flag flag, struct timestamp 
     return 0;
 }
 
-int log_filter_read(const struct invocation *in, struct log_filter *out, struct error *err)
+static struct log_request request_of(const struct invocation *in)
 {
-    *out = (struct log_filter){ .subjects = strv_copy(in->arena, &in->operands) };
+    return (struct log_request){ .arena = in->arena, .places = &in->places, .format = in->format };
+}
+
+static int read_selection(const struct invocation *in, struct log_request *out, struct error *err)
+{
+    *out = request_of(in);
+    out->subjects = strv_copy(in->arena, &in->operands);
     EACH(use, in->flags)
         if (use->flag == FLAG_SUBJECT)
             strv_add(in->arena, &out->subjects, use->value);
-    if (log_flag_time(in, FLAG_SINCE, &out->since, err) < 0)
+    if (read_time(in, FLAG_SINCE, &out->since, err) < 0)
         return -1;
-    return log_flag_time(in, FLAG_UNTIL, &out->until, err);
+    return read_time(in, FLAG_UNTIL, &out->until, err);
 }
 
-bool log_filter_passes(const struct log_filter *filter, const struct json *record)
+static int run_show(struct invocation *in, struct error *err)
 {
-    struct str time = record_text(record, "event_time");
-    return (!filter->subjects.len ||
-            str_among(record_text(record, "subject"), filter->subjects.at)) &&
-           str_compare(time, str_of(filter->since.text)) >= 0 &&
-           (!filter->until.text[0] || str_compare(time, str_of(filter->until.text)) < 0);
+    struct log_request request;
+    if (read_selection(in, &request, err) < 0)
+        return -1;
+    return log_show(&request, flag_value(in, FLAG_REFUSALS), flag_value(in, FLAG_FOLLOW), err);
 }
 
-void log_print_problems(const struct audit *audit, FILE *stream)
+static int run_verify(struct invocation *in, struct error *err)
 {
-    EACH(problem, audit->problems) {
-        fprintf(stream, "log/%s", text_escaped(audit->arena, str_of(problem->file)));
-        if (problem->record)
-            fprintf(stream, ": record %" PRId64, problem->record);
-        fprintf(stream, " %s\n", problem->what);
-    }
-    if (audit->problem_count > AUDIT_PROBLEMS_KEPT)
-        fprintf(stream, "and %" PRId64 " more\n", audit->problem_count - AUDIT_PROBLEMS_KEPT);
+    struct log_request request = request_of(in);
+    return log_verify(&request, flag_value(in, FLAG_HEAD), err);
 }
 
-void log_put_problems(struct json_writer *w, const struct audit *audit)
+static int run_claims(struct invocation *in, struct error *err)
 {
-    json_put_int(w, "problem_count", audit->problem_count);
-    json_open(w, "problems", '[');
-    EACH(problem, audit->problems) {
-        json_open(w, NULL, '{');
-        json_put_text(w, "file", problem->file);
-        if (problem->record)
-            json_put_int(w, "record", problem->record);
-        json_put_text(w, "problem", problem->what);
-        json_close(w, '}');
-    }
-    json_close(w, ']');
+    struct log_request request;
+    if (read_selection(in, &request, err) < 0)
+        return -1;
+    return log_claims(&request, err);
 }
+
+static int run_prune(struct invocation *in, struct error *err)
+{
+    struct log_request request = request_of(in);
+    struct timestamp before = { 0 };
+    if (!flag_value(in, FLAG_BEFORE) == !flag_value(in, FLAG_KEEP))
+        return error_set(err, "`log prune` needs either --before or --keep");
+    if (read_time(in, FLAG_BEFORE, &before, err) < 0 || read_time(in, FLAG_KEEP, &before, err) < 0)
+        return -1;
+    return log_prune(&request, before, flag_value(in, FLAG_DRY_RUN), err);
+}
+
+static int run_export(struct invocation *in, struct error *err)
+{
+    struct log_request request = request_of(in);
+    if (flag_value(in, FLAG_OUTPUT) && flag_value(in, FLAG_ENDPOINT))
+        return error_set(err, "--output and --endpoint do not go together");
+    return log_export(&request, flag_value(in, FLAG_OUTPUT), flag_value(in, FLAG_ENDPOINT), err);
+}
+
+const struct command log_show_command = {
+    .name = "log show",
+    .usage = "[NAME…]",
+    .summary = "print the evidence log, a record a line",
+    .description =
+        "Prints approvals, decisions, calls and refusals, run by run, oldest first: of every\n"
+        "subject, or of those named. Times are in UTC.",
+    .example = "pinlatch log show notes --refusals --since 2h --follow",
+    .most = SIZE_MAX,
+    .flags = FLAGS(FLAG_SUBJECT, FLAG_SINCE, FLAG_UNTIL, FLAG_REFUSALS, FLAG_FOLLOW, FLAG_FORMAT),
+    .run = run_show,
+};
+
+const struct command log_verify_command = {
+    .name = "log verify",
+    .usage = "[--head HEX]",
+    .summary = "check that no evidence was edited, removed or reordered",
+    .description =
+        "Checks every record against its run's chain, and every run against the ledger. A run\n"
+        "that was killed is unsealed, which is no failure. Whoever can write the state can forge\n"
+        "a whole log, so keep the head that this prints somewhere else.",
+    .example = "pinlatch log verify --head \"$(cat /mnt/audit/head)\"",
+    .flags = FLAGS(FLAG_HEAD, FLAG_FORMAT),
+    .run = run_verify,
+};
+
+const struct command log_claims_command = {
+    .name = "log claims",
+    .usage = "[NAME…]",
+    .summary = "say for each call whether its definition was the pinned one",
+    .description =
+        "Verifies the log, and judges each call, refused ones too, as supported,\n"
+        "supported_by_assertion_only, contradicted or insufficient_evidence, with its gaps.\n"
+        "Exits 1 if any is contradicted, and 2 for a gap or a damaged log.",
+    .example = "pinlatch log claims notes --since 7d",
+    .most = SIZE_MAX,
+    .flags = FLAGS(FLAG_SUBJECT, FLAG_SINCE, FLAG_UNTIL, FLAG_FORMAT),
+    .run = run_claims,
+};
+
+const struct command log_prune_command = {
+    .name = "log prune",
+    .usage = "--before WHEN | --keep DURATION",
+    .summary = "remove old evidence, and leave a checkpoint",
+    .description =
+        "Removes whole runs, and leaves a checkpoint for each in the ledger, so that `log verify`\n"
+        "still passes, against older heads too. A run in progress or a damaged one is kept.",
+    .example = "pinlatch log prune --keep 90d",
+    .flags = FLAGS(FLAG_BEFORE, FLAG_KEEP, FLAG_DRY_RUN, FLAG_FORMAT),
+    .run = run_prune,
+};
+
+const struct command log_export_command = {
+    .name = "log export",
+    .usage = "[--output FILE | --endpoint URL]",
+    .summary = "send new evidence to an OpenTelemetry collector or a file",
+    .description =
+        "Sends the records that this destination has not had yet, as OTLP/HTTP JSON logs. The\n"
+        "OTEL_EXPORTER_OTLP_ variables give the address, headers, timeout and certificates.",
+    .example = "pinlatch log export --endpoint https://otel.example.com:4318",
+    .flags = FLAGS(FLAG_OUTPUT, FLAG_ENDPOINT, FLAG_FORMAT),
+    .run = run_export,
+};

@@ -4,9 +4,7 @@
 #include <inttypes.h>
 
 #include "app/hook/hook.h"
-#include "app/report/record.h"
 #include "base/text.h"
-#include "trusted/evidence/evidence.h"
 #include "trusted/evidence/logfile.h"
 
 #define RUNS_MAX 2000
@@ -43,7 +41,7 @@ static int newest_first(const void *a, const void *b)
     return strcmp(((const struct refusal *)b)->time, ((const struct refusal *)a)->time);
 }
 
-static void keep(struct arena *arena, struct refusals *refusals, struct refusal refusal)
+static void add_refusal(struct arena *arena, struct refusals *refusals, struct refusal refusal)
 {
     EACH(known, refusals->latest) {
         if (strcmp(known->subject, refusal.subject) != 0 ||
@@ -59,16 +57,12 @@ static void keep(struct arena *arena, struct refusals *refusals, struct refusal 
     refusals->latest.len = LESSER(refusals->latest.len, (size_t)REFUSALS_MAX);
 }
 
-static bool is_run_of(const struct json *start, const struct subject *subject)
-{
-    return str_is(record_text(start, "subject"), subject->name) &&
-           str_is(record_text(json_get(start, "payload"), "project"), subject->project);
-}
-
 static bool is_ours(const struct json *start, const subject_list *subjects)
 {
+    struct str project = record_text(json_get(start, "payload"), "project");
     EACH(subject, *subjects)
-        if (is_run_of(start, subject))
+        if (str_is(record_text(start, "subject"), subject->name) &&
+            str_is(project, subject->project))
             return true;
     return false;
 }
@@ -84,6 +78,7 @@ static void read_run(struct arena *arena, const char *path, const subject_list *
          first = false) {
         AUTO_ARENA struct arena scratch = { 0 };
         struct json *record;
+        /* Most lines can be ruled out without the cost of reading them as JSON. */
         if (!first && !str_find(line, STR("\"deny\"")) && !str_find(line, STR(".refused\"")))
             continue;
         if (record_read(&scratch, line, &record, &err) < 0)
@@ -91,7 +86,7 @@ static void read_run(struct arena *arena, const char *path, const subject_list *
         else if (first && !is_ours(record, subjects))
             return;
         else if (record_is_refusal(record))
-            keep(arena, out, refusal_of(arena, record));
+            add_refusal(arena, out, refusal_of(arena, record));
     }
     out->damaged = out->damaged || (more < 0 && err.code != ENOENT);
 }
@@ -107,7 +102,7 @@ struct refusals refusals_recent(struct arena *arena, const struct inventory *inv
         VEC_ADD(arena, &subjects, *overview->subject);
     if (subject_place(arena, inventory->places, HOOK_SUBJECT, &hook, &ignored) == 0)
         VEC_ADD(arena, &subjects, hook);
-    refusals.damaged = evidence_runs(arena, inventory->places, &runs, &ignored) < 0;
+    refusals.damaged = log_runs(arena, inventory->places, &runs, &ignored) < 0;
     for (size_t i = runs.len - LESSER(runs.len, (size_t)RUNS_MAX); i < runs.len; i++)
         read_run(arena, runs.at[i], &subjects, &refusals);
     return refusals;

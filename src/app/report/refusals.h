@@ -10,7 +10,7 @@ struct refusal {
     const char *time, *subject;
     const char *what; /* the tool, the host, or the kind of thing */
     const char *why;
-    size_t count; /* of like ones, of which this is the latest */
+    size_t count; /* of like refusals, of which this is the latest */
 };
 
 struct refusals {
@@ -18,5 +18,5 @@ struct refusals {
     bool damaged;               /* some of the log could not be read */
 };
 
-/* Those of the inventory's subjects, and of the hook in this project. */
+/* The refusals of the inventory's subjects, and of the hook in this project. */
 struct refusals refusals_recent(struct arena *arena, const struct inventory *inventory);

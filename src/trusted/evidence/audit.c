@@ -3,12 +3,62 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/evidence/chain.h"
 #include "trusted/evidence/ledger.h"
-#include "trusted/evidence/log_index.h"
+
+/* What the ledger says of a run. A file that the ledger lacks has no entries. */
+struct indexed_run {
+    const char *id;
+    const struct ledger_entry *entries[LEDGER_EVENTS]; /* NULL where there is none */
+    bool repeated;                                     /* some event is in the ledger twice */
+};
+
+/* Every run that is in the ledger or in the folder. */
+struct run_index {
+    struct arena *arena;
+    VEC(struct indexed_run) runs;
+    struct hashmap numbers; /* of the runs, by id, counted from 1 */
+};
+
+/* Adds the run if it is new. The pointer is valid until the next call. */
+static struct indexed_run *index_run(struct run_index *index, struct str id)
+{
+    size_t number = hashmap_get(&index->numbers, id);
+    if (!number) {
+        id = str_copy(index->arena, id);
+        VEC_ADD(index->arena, &index->runs, { .id = id.ptr });
+        number = index->runs.len;
+        *hashmap_at(&index->numbers, id) = number;
+    }
+    return &index->runs.at[number - 1];
+}
+
+static void index_entry(struct run_index *index, const struct ledger_entry *entry)
+{
+    struct indexed_run *run = index_run(index, entry->run_id);
+    struct ledger_entry *copy = ARENA_NEW(index->arena, struct ledger_entry);
+    *copy = *entry;
+    copy->run_id = str_of(run->id);
+    run->repeated |= run->entries[entry->event] != NULL;
+    run->entries[entry->event] = copy;
+}
+
+/* A name that no run could have is added too, since `log show` would print the file. */
+static int index_files(struct run_index *index, const struct places *places, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct strv names;
+    if (dir_list(&scratch, log_folder(&scratch, places), &names, err) < 0)
+        return -1;
+    EACH(name, names)
+        if (str_ends(str_of(*name), RUN_SUFFIX))
+            index_run(index, (struct str){ *name, strlen(*name) - strlen(RUN_SUFFIX) });
+    return 0;
+}
 
 static void add_problem(struct audit *audit, const char *path, int64_t record, const char *what)
 {
@@ -18,25 +68,28 @@ static void add_problem(struct audit *audit, const char *path, int64_t record, c
                   str_dup(audit->arena, str_of(what)) });
 }
 
-/* Half a line at the end is no damage: a kill leaves one, and the next writer takes it back. */
-static int check_ledger(struct audit *audit, int64_t *lines, struct error *err)
+/* Half a line at the end is no damage: a kill leaves it, and the next writer takes it back. */
+static int check_ledger(struct audit *audit, struct run_index *index, struct error *err)
 {
     AUTO_LOGFILE struct logfile ledger = LOGFILE_CLOSED;
     const char *path = ledger_path(audit->arena, audit->places);
     bool reached = audit->kept_head && hash_equal(audit->kept_head, &audit->head);
     struct str line;
+    int64_t lines = 0;
     int more = 0;
     if (logfile_open(&ledger, path, 0, err) < 0 && err->code != ENOENT)
         return -1;
     while (ledger.fd >= 0 && (more = logfile_next(&ledger, &line, err)) > 0) {
-        struct mention mention;
+        struct ledger_entry entry = { 0 };
         const char *fault = chain_follow(&audit->head, line);
-        ++*lines;
-        if (!fault && !mention_read(line, &mention))
+        lines++;
+        if (ledger_entry_parse(line, &entry))
+            index_entry(index, &entry);
+        else if (!fault)
             fault = "is not a line that this pinlatch knows";
         if (fault)
-            add_problem(audit, path, *lines, fault);
-        else if (reached && mention.kind == MENTION_PRUNED)
+            add_problem(audit, path, lines, fault);
+        else if (reached && entry.event == LEDGER_PRUNED)
             audit->pruned_since_head++;
         reached |= audit->kept_head && hash_equal(audit->kept_head, &audit->head);
     }
@@ -47,6 +100,7 @@ static int check_ledger(struct audit *audit, int64_t *lines, struct error *err)
     return more;
 }
 
+/* Whether the run entered the ledger after check_ledger() had read it. */
 static bool started_since(const struct audit *audit, const char *run_id)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -62,23 +116,23 @@ static bool started_since(const struct audit *audit, const char *run_id)
     return false;
 }
 
-static void condemn(struct audit *audit, struct audited_run *run, int64_t record, const char *what)
+static void mark_damaged(struct audit *audit, struct audited_run *run, int64_t record,
+                         const char *what)
 {
     add_problem(audit, run->path, record, what);
     run->state = RUN_DAMAGED;
 }
 
-/* Whether the record just read is the one that a line of the ledger vouches for, if any does. */
-static bool agrees(const struct audited_run *run, const struct mention *mention)
+/* False if `entry` vouches for the record that was just read, and gives it another hash. */
+static bool agrees(const struct audited_run *run, const struct ledger_entry *entry)
 {
-    return !mention || mention->records != run->records + 1 ||
-           hash_equal(&mention->head, &run->head);
+    return !entry || entry->records != run->records + 1 || hash_equal(&entry->head, &run->head);
 }
 
 /* A checkpoint ends a run that was killed, should its file still be there. */
-static const struct mention *ending_of(const struct log_index_run *known)
+static const struct ledger_entry *ending_of(const struct indexed_run *known)
 {
-    return known->of[MENTION_END] ? known->of[MENTION_END] : known->of[MENTION_PRUNED];
+    return known->entries[LEDGER_END] ? known->entries[LEDGER_END] : known->entries[LEDGER_PRUNED];
 }
 
 static bool starts_run(struct str line, const char *run_id)
@@ -87,10 +141,10 @@ static bool starts_run(struct str line, const char *run_id)
            str_is(record_peek(line, "run_id"), run_id);
 }
 
-static int check_records(struct audit *audit, const struct log_index_run *known,
-                         struct logfile *file, struct audited_run *run, struct error *err)
+static int check_records(struct audit *audit, const struct indexed_run *known, struct logfile *file,
+                         struct audited_run *run, struct error *err)
 {
-    const struct mention *end = ending_of(known);
+    const struct ledger_entry *end = ending_of(known);
     struct str line;
     int more;
     while ((more = logfile_next(file, &line, err)) > 0) {
@@ -99,10 +153,10 @@ static int check_records(struct audit *audit, const struct log_index_run *known,
             fault = "is not in the ledger";
         if (!fault && end && run->records >= end->records)
             fault = "was added after the run had ended";
-        if (!fault && !(agrees(run, known->of[MENTION_START]) && agrees(run, end)))
+        if (!fault && !(agrees(run, known->entries[LEDGER_START]) && agrees(run, end)))
             fault = "is not the one that the ledger has: the run was rewritten";
         if (fault) {
-            condemn(audit, run, run->records + 1, fault);
+            mark_damaged(audit, run, run->records + 1, fault);
             return 0;
         }
         struct str time = record_peek(line, "event_time");
@@ -111,25 +165,25 @@ static int check_records(struct audit *audit, const struct log_index_run *known,
     }
     if (more >= 0 || err->reason != ERR_MALFORMED)
         return more;
-    condemn(audit, run, run->records + 1, "is longer than any that pinlatch writes");
+    mark_damaged(audit, run, run->records + 1, "is longer than any that pinlatch writes");
     return 0;
 }
 
 /* A run writes its first record, then its start in the ledger, then the rest of its records, then
- * its end in the ledger. A kill may fall between any two of those, or inside one. */
-static int check_file(struct audit *audit, const struct log_index_run *known,
-                      struct audited_run *run, struct error *err)
+ * its end in the ledger. A kill may fall between any two of these steps, or inside a step. */
+static int check_file(struct audit *audit, const struct indexed_run *known, struct audited_run *run,
+                      struct error *err)
 {
     AUTO_LOGFILE struct logfile file = LOGFILE_CLOSED;
-    const struct mention *end = ending_of(known);
-    const struct mention *last = end ? end : known->of[MENTION_START];
+    const struct ledger_entry *end = ending_of(known);
+    const struct ledger_entry *last = end ? end : known->entries[LEDGER_START];
     if (logfile_open(&file, run->path, 0, err) < 0) {
         if (err->reason == ERR_MALFORMED)
-            condemn(audit, run, 0, "is not a regular file");
+            mark_damaged(audit, run, 0, "is not a regular file");
         else if (err->code != ENOENT)
             return -1;
         else if (run->listed && run->state != RUN_PRUNED)
-            condemn(audit, run, 0, "was deleted");
+            mark_damaged(audit, run, 0, "was deleted");
         return 0;
     }
     run->present = true;
@@ -141,33 +195,32 @@ static int check_file(struct audit *audit, const struct log_index_run *known,
     if (run->state == RUN_DAMAGED)
         return 0;
     if (last && run->records < last->records)
-        condemn(audit, run, run->records + 1, "is missing: the run was cut short");
+        mark_damaged(audit, run, run->records + 1, "is missing: the run was cut short");
     else if (end && file.torn)
-        condemn(audit, run, run->records + 1, "was added after the run had ended");
+        mark_damaged(audit, run, run->records + 1, "was added after the run had ended");
     else if (!run->listed && started_since(audit, run->id))
         run->state = RUN_IN_PROGRESS;
     else if (!run->listed && run->records > 1)
-        condemn(audit, run, 0, "is not in the ledger");
+        mark_damaged(audit, run, 0, "is not in the ledger");
     return 0;
 }
 
-static int check_run(void *context, const struct log_index_run *known, struct error *err)
+static int check_run(struct audit *audit, const struct indexed_run *known, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct audit *audit = context;
     struct audited_run run = {
         .id = known->id,
         .path = log_run_path(&scratch, audit->places, known->id),
-        .state = known->of[MENTION_PRUNED] ? RUN_PRUNED
-                 : known->of[MENTION_END]  ? RUN_SEALED
-                                           : RUN_UNSEALED,
-        .listed = known->of[MENTION_START],
+        .state = known->entries[LEDGER_END] ? RUN_SEALED : RUN_UNSEALED,
+        .listed = known->entries[LEDGER_START],
         .head = chain_origin(),
     };
+    if (known->entries[LEDGER_PRUNED])
+        run.state = RUN_PRUNED;
     if (known->repeated) /* or a second end could vouch for a rewritten run, under any kept head */
-        condemn(audit, &run, 0, "is in the ledger twice");
+        mark_damaged(audit, &run, 0, "is in the ledger twice");
     else if (!run.listed && run.state != RUN_UNSEALED)
-        condemn(audit, &run, 0, "has no start in the ledger");
+        mark_damaged(audit, &run, 0, "has no start in the ledger");
     else if (check_file(audit, known, &run, err) < 0)
         return -1;
     audit->runs[run.state]++;
@@ -175,24 +228,72 @@ static int check_run(void *context, const struct log_index_run *known, struct er
     return audit->visit ? audit->visit(audit->context, &run, err) : 0;
 }
 
-static int audit_from_origin(struct audit *audit, bool has_folder, struct error *err)
+static int by_id(const void *a, const void *b)
 {
-    struct log_index index = { .places = audit->places, .visit = check_run, .context = audit };
-    audit->head = chain_origin();
-    if (check_ledger(audit, &index.ledger_lines, err) < 0)
-        return -1;
-    index.ledger_size = audit->ledger_size;
-    return has_folder ? log_index_build(&index, err) : 0;
+    return strcmp(((const struct indexed_run *)a)->id, ((const struct indexed_run *)b)->id);
 }
 
-int audit_locked_log(struct audit *audit, struct error *err)
+/* The caller has locked the log's folder, if there is one. */
+static int check_log(struct audit *audit, struct error *err)
 {
-    return audit_from_origin(audit, true, err);
+    AUTO_ARENA struct arena arena = { 0 };
+    struct run_index index = { .arena = &arena, .numbers.arena = &arena };
+    audit->head = chain_origin();
+    if (check_ledger(audit, &index, err) < 0 || index_files(&index, audit->places, err) < 0)
+        return -1;
+    VEC_SORT(&index.runs, by_id);
+    EACH(run, index.runs)
+        if (check_run(audit, run, err) < 0)
+            return -1;
+    return 0;
 }
 
 int audit_log(struct audit *audit, struct error *err)
 {
     /* Keeps out only pruning. A gateway never waits for an audit. */
     AUTO_CLOSE int lock = dir_lock(log_folder(audit->arena, audit->places), LOCK_SH, err);
-    return lock < 0 && err->code != ENOENT ? -1 : audit_from_origin(audit, lock >= 0, err);
+    if (lock < 0 && err->code != ENOENT)
+        return -1;
+    return check_log(audit, err);
+}
+
+static int checkpoint_if_old(void *context, const struct audited_run *run, struct error *err)
+{
+    struct pruning *pruning = context;
+    const struct audit *audit = &pruning->audit;
+    /* A run that the ledger lacks may be starting now, and not have its lock yet. */
+    bool has_ended = run->listed && (run->state == RUN_SEALED || run->state == RUN_UNSEALED);
+    bool is_old = has_ended && strcmp(run->last.text, pruning->before.text) < 0;
+    bool left_over = run->state == RUN_PRUNED && run->present; /* by a pruning that was killed */
+    if (audit->ledger_damaged || !(is_old || left_over))
+        return 0;
+    pruning->runs++;
+    pruning->records += run->records;
+    if (pruning->dry_run)
+        return 0;
+    strv_add(audit->arena, &pruning->paths, str_dup(audit->arena, str_of(run->path)));
+    struct ledger_entry checkpoint = { LEDGER_PRUNED, str_of(run->id), run->records, run->head };
+    return left_over ? 0 : ledger_append(audit->places, &checkpoint, err);
+}
+
+int prune_log(struct pruning *pruning, struct error *err)
+{
+    struct audit *audit = &pruning->audit;
+    if (places_check(audit->places, err) < 0)
+        return -1;
+    AUTO_CLOSE int lock = dir_lock(log_folder(audit->arena, audit->places), LOCK_EX, err);
+    if (lock < 0)
+        return err->code == ENOENT ? 0 : -1;
+    audit->visit = checkpoint_if_old;
+    audit->context = pruning;
+    if (check_log(audit, err) < 0)
+        return -1;
+
+    /* The checkpoints reach the disk first, or a crash could leave runs that look deleted. */
+    if (pruning->paths.len && ledger_sync(audit->places, err) < 0)
+        return -1;
+    EACH(path, pruning->paths)
+        if (unlink(*path) < 0)
+            return error_errno(err, "cannot remove %s", *path);
+    return 0;
 }

@@ -1,4 +1,5 @@
-/* audit.h: checks the ledger, and every run against it, while gateways go on writing. */
+/* audit.h: checks the ledger, and every run against it, while gateways go on writing. Records are
+ * streamed, so memory grows only with the number of runs, by about 400 bytes for each. */
 #pragma once
 
 #include "base/sha256.h"
@@ -11,9 +12,9 @@ struct audited_run {
     const char *id, *path;
     enum run_state state;
     bool listed, present; /* in the ledger; in the folder */
-    int64_t records;      /* those that were found sound */
+    int64_t records;      /* how many were found sound */
     struct hash head;
-    struct timestamp last; /* of the last of them */
+    struct timestamp last; /* of the last sound record */
 };
 
 #define AUDIT_PROBLEMS_KEPT 100
@@ -25,7 +26,7 @@ struct audit_problem {
 };
 
 struct audit {
-    /* Set by the caller. The last three may be NULL. */
+    /* Set by the caller. The last three may be NULL. Runs are visited oldest first. */
     struct arena *arena;
     const struct places *places;
     const struct hash *kept_head;
@@ -42,5 +43,15 @@ struct audit {
 /* Damage is a result. An error is a file that could not be read, or a visit that failed. */
 MUST_USE int audit_log(struct audit *audit, struct error *err);
 
-/* The same for a caller that has locked the log's folder, as pruning does. */
-MUST_USE int audit_locked_log(struct audit *audit, struct error *err);
+struct pruning {
+    struct audit audit;      /* the caller sets its arena and places */
+    struct timestamp before; /* a run goes if its last record is older */
+    bool dry_run;
+
+    int64_t runs, records;
+    struct strv paths; /* of the runs that go */
+};
+
+/* Removes old runs, and leaves a checkpoint for each in the ledger. Spares a run in progress, and a
+ * damaged run, whose removal would hide the damage. Removes nothing if the ledger is damaged. */
+MUST_USE int prune_log(struct pruning *pruning, struct error *err);

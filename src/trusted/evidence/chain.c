@@ -19,12 +19,13 @@ struct hash chain_origin(void)
     return zeros;
 }
 
-/* Takes OPENER, a hash and CLOSER off the end of `rest`. */
-static bool take_hash(struct str *rest, const char *opener, const char *closer, struct hash *out)
+/* Strips OPENER, a hash and CLOSER off the end of `rest`. */
+static bool strip_hash(struct str *rest, const char *opener, const char *closer, struct hash *out)
 {
     size_t digits = rest->len - LESSER(rest->len, SHA256_HEX_LEN + strlen(closer));
-    if (!str_ends(*rest, closer) || !str_ends(str_head(*rest, digits), opener) ||
-        !hash_parse(str_head(str_from(*rest, digits), SHA256_HEX_LEN), out))
+    if (!str_ends(*rest, closer) || !str_ends(str_head(*rest, digits), opener))
+        return false;
+    if (!hash_parse(str_head(str_from(*rest, digits), SHA256_HEX_LEN), out))
         return false;
     rest->len = digits - strlen(opener);
     return true;
@@ -34,14 +35,15 @@ const char *chain_follow(struct hash *head, struct str line)
 {
     struct hash expected = *head;
     struct hash prev;
-    if (!take_hash(&line, HASH_OPENER, HASH_CLOSER, head))
+    if (!strip_hash(&line, HASH_OPENER, HASH_CLOSER, head))
         return "has no hash";
     struct hash actual = sha256_of(line);
-    if (!hash_equal(&actual, head) || !take_hash(&line, PREV_OPENER, "\"", &prev))
+    if (!hash_equal(&actual, head) || !strip_hash(&line, PREV_OPENER, "\"", &prev))
         return "was edited";
     return hash_equal(&prev, &expected) ? NULL : "is out of place: one was removed, added or moved";
 }
 
+/* Reads the hash of the last whole line, and cuts off any half line after it. */
 static int find_head(struct chain *chain, const char *path, struct error *err)
 {
     char tail[TAIL_MAX];
@@ -52,7 +54,7 @@ static int find_head(struct chain *chain, const char *path, struct error *err)
     size_t whole = end ? (size_t)(end - tail) + 1 : 0;
     struct str line = { tail, whole ? whole - 1 : 0 };
     bool empty = !whole && chain->size == (off_t)len;
-    if (!empty && !take_hash(&line, HASH_OPENER, HASH_CLOSER, &chain->head))
+    if (!empty && !strip_hash(&line, HASH_OPENER, HASH_CLOSER, &chain->head))
         return error_set(err, "%s is damaged: its last line has no hash; move it aside", path);
     chain->size -= (off_t)(len - whole);
     if (whole < len && ftruncate(chain->fd, chain->size) < 0)

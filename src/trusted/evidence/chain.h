@@ -12,7 +12,7 @@
 struct chain {
     int fd;
     off_t size;       /* of the whole lines on disk */
-    struct hash head; /* of the last of them */
+    struct hash head; /* of the last line on disk */
     struct hash next; /* of the last line that is pending */
     struct arena arena;
     struct buf pending;
@@ -22,7 +22,8 @@ struct chain {
 MUST_USE int chain_open(struct chain *chain, int fd, const char *path, struct error *err);
 void chain_close(struct chain *chain);
 
-/* A writer with an object open in it. chain_end() closes that, and adds it to what is pending. */
+/* A writer with an object open in it. chain_end() closes the object, and adds it to what is
+ * pending. */
 struct json_writer chain_begin(struct chain *chain);
 void chain_end(struct chain *chain, struct json_writer *w);
 

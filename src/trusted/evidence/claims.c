@@ -1,11 +1,15 @@
 #include "trusted/evidence/claims.h"
 
 #include <inttypes.h>
-#include <search.h>
 
-static const struct {
-    const char *rule, *meaning;
-} gaps[CLAIM_GAPS] = {
+const char *const claim_status_names[CLAIM_STATUSES] = {
+    [CLAIM_SUPPORTED] = "supported",
+    [CLAIM_ASSERTED] = "supported_by_assertion_only",
+    [CLAIM_CONTRADICTED] = "contradicted",
+    [CLAIM_INSUFFICIENT] = "insufficient_evidence",
+};
+
+const struct claim_gap_text claim_gaps[CLAIM_GAPS] = {
     [CLAIM_NO_DIGEST] = { "G-DESC-001", "the call has no digest" },
     [CLAIM_NOT_OBSERVED] = { "G-DESC-002", "its digest matches no definition observed in the run" },
     [CLAIM_NO_PIN] = { "G-DESC-003", "what was called has no pin" },
@@ -13,52 +17,19 @@ static const struct {
     [CLAIM_NO_DECISION] = { "G-AUTHZ-001", "the call has no decision" },
 };
 
-const char *claim_status_name(enum claim_status status)
-{
-    static const char *const names[CLAIM_STATUSES] = {
-        "supported",
-        "supported_by_assertion_only",
-        "contradicted",
-        "insufficient_evidence",
-    };
-    return names[status];
-}
-
-const char *claim_gap_rule(enum claim_gap gap)
-{
-    return gaps[gap].rule;
-}
-
-const char *claim_gap_meaning(enum claim_gap gap)
-{
-    return gaps[gap].meaning;
-}
-
-struct judge {
-    claim_visitor *visit;
-    void *context;
-    struct arena arena;
-    void *facts; /* a tsearch() tree of what the run has pinned and observed so far */
-    struct arena decision_arena;
-    struct json *decision; /* held until the next record, which may be its invocation */
+/* What the records so far say of a digest. */
+enum {
+    FACT_OBSERVED = 1,  /* a definition with this digest was listed */
+    FACT_WITNESSED = 2, /* it passed through us, or is in a pin: more than an assertion */
 };
 
-static int compare_facts(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
-static void leave_to_arena(void *fact)
-{
-    (void)fact;
-}
-
-static void judge_free(struct judge *judge)
-{
-    tdestroy(judge->facts, leave_to_arena);
-    arena_free(&judge->arena);
-    arena_free(&judge->decision_arena);
-}
+struct claim_reader {
+    claim_visitor *visit;
+    void *context;
+    struct hashmap facts; /* by digest */
+    struct arena *decision_arena;
+    struct json *decision; /* held until the next record, which may be its invocation */
+};
 
 static bool is_known(const struct json *digest)
 {
@@ -70,41 +41,41 @@ static bool same(const struct json *a, const struct json *b, const char *key)
     return str_equal(record_text(a, key), record_text(b, key));
 }
 
-static const char *fact_of(struct arena *arena, const char *what, const struct json *digest)
+static struct str key_of(struct arena *arena, const struct json *digest)
 {
-    return str_format(arena, "%s %.*s %.*s", what, STR_ARG(record_text(digest, "profile")),
-                      STR_ARG(record_text(digest, "value")));
+    return str_of(str_format(arena, "%.*s %.*s", STR_ARG(record_text(digest, "profile")),
+                             STR_ARG(record_text(digest, "value"))));
 }
 
-static bool knows(const struct judge *judge, const char *what, const struct json *digest)
+static size_t facts_of(const struct claim_reader *reader, const struct json *digest)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    return tfind(fact_of(&scratch, what, digest), &judge->facts, compare_facts);
+    return hashmap_get(&reader->facts, key_of(&scratch, digest));
 }
 
-/* A fact that cannot be kept is a gap later, and never a match. */
-static void learn(struct judge *judge, const char *what, const struct json *digest)
+static void learn(struct claim_reader *reader, const struct json *digest, size_t fact)
 {
-    if (is_known(digest) && !knows(judge, what, digest))
-        tsearch(fact_of(&judge->arena, what, digest), &judge->facts, compare_facts);
+    if (is_known(digest) && !(facts_of(reader, digest) & fact))
+        *hashmap_at(&reader->facts, key_of(reader->facts.arena, digest)) |= fact;
 }
 
-/* Weight comes from the channel alone. A record's own `trust` is only a label for it. */
-static void learn_from(struct judge *judge, const struct json *record)
+/* Weight comes from the channel alone. A record's own `trust` is only a label. */
+static void learn_from(struct claim_reader *reader, const struct json *record)
 {
     struct str kind = record_text(record, "kind");
     struct str channel = record_text(json_get(record, "source"), "channel");
     const struct json *payload = json_get(record, "payload");
     if (str_is(kind, "tool.descriptor.observed")) {
-        learn(judge, "observed", json_get(payload, "descriptor_digest"));
+        learn(reader, json_get(payload, "descriptor_digest"), FACT_OBSERVED);
         if (str_is(channel, "interception"))
-            learn(judge, "witnessed", json_get(payload, "descriptor_digest"));
+            learn(reader, json_get(payload, "descriptor_digest"), FACT_WITNESSED);
     } else if (str_is(kind, "reference.pin") && str_is(channel, "reference-check")) {
-        learn(judge, "witnessed", json_get(payload, "expected_digest"));
+        learn(reader, json_get(payload, "expected_digest"), FACT_WITNESSED);
     }
 }
 
-static void find_gaps(const struct judge *judge, const struct json *decided, struct claim *claim)
+static void find_gaps(const struct claim_reader *reader, const struct json *decided,
+                      struct claim *claim)
 {
     /* A skill's files cross no wire: the decision is itself the report that they were hashed. */
     const struct json *hashed = json_get(decided, "observed_digest");
@@ -113,14 +84,14 @@ static void find_gaps(const struct judge *judge, const struct json *decided, str
     bool known = is_known(claim->used);
     claim->gaps[CLAIM_NO_DIGEST] = !known;
     claim->gaps[CLAIM_NOT_OBSERVED] =
-        known && !self_observed && !knows(judge, "observed", claim->used);
+        known && !self_observed && !(facts_of(reader, claim->used) & FACT_OBSERVED);
     claim->gaps[CLAIM_NO_PIN] = !is_known(claim->pinned);
     claim->gaps[CLAIM_OTHER_PROFILE] =
         known && is_known(claim->pinned) && !same(claim->used, claim->pinned, "profile");
     claim->gaps[CLAIM_NO_DECISION] = !decided;
 }
 
-static enum claim_status status_of(const struct judge *judge, const struct claim *claim)
+static enum claim_status status_of(const struct claim_reader *reader, const struct claim *claim)
 {
     if (is_known(claim->used) && is_known(claim->pinned) && !claim->gaps[CLAIM_OTHER_PROFILE] &&
         !same(claim->used, claim->pinned, "value"))
@@ -128,15 +99,15 @@ static enum claim_status status_of(const struct judge *judge, const struct claim
     for (enum claim_gap gap = 0; gap < CLAIM_GAPS; gap++)
         if (claim->gaps[gap])
             return CLAIM_INSUFFICIENT;
-    return knows(judge, "witnessed", claim->used) ? CLAIM_SUPPORTED : CLAIM_ASSERTED;
+    return facts_of(reader, claim->used) & FACT_WITNESSED ? CLAIM_SUPPORTED : CLAIM_ASSERTED;
 }
 
-/* Judges the decision that is held, `invocation`, or both as one call. */
-static void settle(struct judge *judge, const struct json *invocation)
+/* Visits the claim for the decision that is held, for `invocation`, or for both as one call. */
+static void emit_claim(struct claim_reader *reader, const struct json *invocation)
 {
-    const struct json *decided = json_get(judge->decision, "payload");
+    const struct json *decided = json_get(reader->decision, "payload");
     struct claim claim = {
-        .record = invocation ? invocation : judge->decision,
+        .record = invocation ? invocation : reader->decision,
         .used = invocation ? json_get(json_get(invocation, "payload"), "descriptor_digest")
                            : json_get(decided, "observed_digest"),
         .pinned = json_get(decided, "expected_digest"),
@@ -145,32 +116,32 @@ static void settle(struct judge *judge, const struct json *invocation)
     };
     if (!claim.record)
         return;
-    find_gaps(judge, decided, &claim);
+    find_gaps(reader, decided, &claim);
     bool defied = invocation && str_is(claim.decision, "deny");
-    claim.status = defied ? CLAIM_CONTRADICTED : status_of(judge, &claim);
-    judge->visit(judge->context, &claim);
-    judge->decision = NULL;
-    arena_free(&judge->decision_arena);
+    claim.status = defied ? CLAIM_CONTRADICTED : status_of(reader, &claim);
+    reader->visit(reader->context, &claim);
+    reader->decision = NULL;
+    arena_free(reader->decision_arena);
 }
 
-static int take_line(struct judge *judge, struct str line, struct error *err)
+static int read_record(struct claim_reader *reader, struct str line, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct json *record;
     if (record_read(&scratch, str_copy(&scratch, line), &record, err) < 0)
         return -1;
+    const struct json *decided = json_get(reader->decision, "payload");
     bool invokes = str_is(record_text(record, "kind"), "tool.invocation");
-    if (!invokes ||
-        !same(json_get(record, "payload"), json_get(judge->decision, "payload"), "invocation_id"))
-        settle(judge, NULL);
+    if (!invokes || !same(json_get(record, "payload"), decided, "invocation_id"))
+        emit_claim(reader, NULL);
     if (invokes) {
-        settle(judge, record);
+        emit_claim(reader, record);
     } else if (str_is(record_text(record, "kind"), "authz.decision")) {
-        judge->decision = record;
-        judge->decision_arena = scratch;
+        reader->decision = record;
+        *reader->decision_arena = scratch;
         scratch = (struct arena){ 0 };
     } else {
-        learn_from(judge, record);
+        learn_from(reader, record);
     }
     return 0;
 }
@@ -178,16 +149,17 @@ static int take_line(struct judge *judge, struct str line, struct error *err)
 int claims_of_run(const struct audited_run *run, claim_visitor *visit, void *context,
                   struct error *err)
 {
-    __attribute__((cleanup(judge_free))) struct judge judge = { .visit = visit,
-                                                                .context = context };
+    AUTO_ARENA struct arena arena = { 0 };
+    AUTO_ARENA struct arena decision_arena = { 0 };
+    struct claim_reader reader = { visit, context, { .arena = &arena }, &decision_arena, NULL };
     AUTO_LOGFILE struct logfile file = LOGFILE_CLOSED;
     struct str line;
     int more = 0;
     if (logfile_open(&file, run->path, 0, err) < 0)
         return -1;
     for (int64_t n = 1; n <= run->records && (more = logfile_next(&file, &line, err)) > 0; n++)
-        if (take_line(&judge, line, err) < 0)
+        if (read_record(&reader, line, err) < 0)
             return error_prefix(err, "%s: record %" PRId64, run->path, n);
-    settle(&judge, NULL);
+    emit_claim(&reader, NULL);
     return more < 0 ? -1 : 0;
 }

@@ -28,12 +28,15 @@ struct claim {
     bool gaps[CLAIM_GAPS];
 };
 
-const char *claim_status_name(enum claim_status status);
-const char *claim_gap_rule(enum claim_gap gap);
-const char *claim_gap_meaning(enum claim_gap gap);
+struct claim_gap_text {
+    const char *rule, *meaning;
+};
+
+extern const char *const claim_status_names[CLAIM_STATUSES];
+extern const struct claim_gap_text claim_gaps[CLAIM_GAPS];
 
 typedef void claim_visitor(void *context, const struct claim *claim);
 
-/* Judges each call, refused ones too, among the records that the audit found sound. */
+/* Visits a claim for each call, refused calls too, among the records that the audit found sound. */
 MUST_USE int claims_of_run(const struct audited_run *run, claim_visitor *visit, void *context,
                            struct error *err);

@@ -1,8 +1,9 @@
-/* events.h: one function for each record outside a gateway's session; records.h has those within
- * one. docs/formats.md describes the records, and nothing outside this folder builds one.
+/* events.h: one function for each record outside a gateway's session; records.h has the records
+ * of a session. schemas/evidence.schema.json describes them all.
  *
  * A function that returns nothing tells of what has happened already, so there is nothing to refuse
- * if it cannot write. One that can fail comes before the deed, which must then not be done. */
+ * if it cannot write. A function that can fail is called first, and if it does fail
+ * the caller must not go on. */
 #pragma once
 
 #include "core/pin/pin.h"

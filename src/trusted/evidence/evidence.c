@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/path.h"
 #include "base/units.h"
 #include "trusted/evidence/ledger.h"
 
@@ -19,10 +18,10 @@ static const struct {
     [CHANNEL_REFERENCE_CHECK] = { "reference-check", "verified" },
 };
 
-static int ledger_add(const struct evidence *log, const char *kind, struct error *err)
+static int ledger_add(const struct evidence *log, enum ledger_event event, struct error *err)
 {
-    return ledger_append(log->subject->places, kind, log->run_id, log->written, &log->chain.head,
-                         err);
+    struct ledger_entry entry = { event, str_of(log->run_id), log->written, log->chain.head };
+    return ledger_append(log->subject->places, &entry, err);
 }
 
 /* The time without its punctuation, so that names sort by age, and a random tag. */
@@ -44,7 +43,7 @@ static int start_run(struct evidence *log, const char *path, const char *command
         return error_errno(err, "cannot start the evidence log %s", path);
     if (chain_open(&log->chain, fd, path, err) < 0)
         return -1;
-    if (flock(fd, LOCK_EX) < 0) /* tells a run in progress from one that was killed */
+    if (flock(fd, LOCK_EX) < 0) /* tells a run in progress from a killed run */
         return error_errno(err, "cannot lock the evidence log %s", path);
     struct json_writer *w = evidence_begin(log, "run.start", CHANNEL_SELF_REPORT, 0);
     json_put_text(w, "command", command);
@@ -52,7 +51,9 @@ static int start_run(struct evidence *log, const char *path, const char *command
     json_put_text(w, "version", PINLATCH_VERSION);
     json_put_int(w, "pid", getpid());
     evidence_end(log);
-    return evidence_flush(log, err) < 0 ? -1 : ledger_add(log, "run.start", err);
+    if (evidence_flush(log, err) < 0)
+        return -1;
+    return ledger_add(log, LEDGER_START, err);
 }
 
 int evidence_open(struct evidence *log, const struct subject *subject, const char *command,
@@ -137,21 +138,7 @@ void evidence_seal(struct evidence *log, const char *status)
         json_put_text(evidence_begin(log, "run.end", CHANNEL_SELF_REPORT, 0), "status", status);
         evidence_end(log);
         if (evidence_flush(log, &ignored) == 0 && fdatasync(log->chain.fd) == 0)
-            ledger_add(log, "run.end", &ignored);
+            ledger_add(log, LEDGER_END, &ignored);
     }
     chain_close(&log->chain);
-}
-
-int evidence_runs(struct arena *arena, const struct places *places, struct strv *paths,
-                  struct error *err)
-{
-    const char *folder = log_folder(arena, places);
-    struct strv files;
-    *paths = (struct strv){ 0 };
-    if (dir_list(arena, folder, &files, err) < 0)
-        return -1;
-    EACH(file, files)
-        if (str_ends(str_of(*file), RUN_SUFFIX))
-            strv_add(arena, paths, path_join(arena, folder, *file));
-    return 0;
 }

@@ -1,8 +1,15 @@
-/* evidence.h: one run's log, and the ledger of all runs. docs/formats.md has the records. */
+/* evidence/ owns the log: what was approved, started, called and refused.
+ *
+ * Each run of a command writes one file of records, which are chained by their hashes (chain.h).
+ * The ledger is one more chain, of each run's start and end (ledger.h). events.h and records.h
+ * write the records, logfile.h reads them, audit.h checks the chains, and claims.h says what they
+ * prove.
+ *
+ * evidence.h: a run that is being written. */
 #pragma once
 
 #include "trusted/evidence/chain.h"
-#include "trusted/state/places.h"
+#include "trusted/evidence/logfile.h"
 
 /* How the recorder came to know a record. Nothing that a peer says can choose it. */
 enum channel {
@@ -13,7 +20,7 @@ enum channel {
 
 struct evidence {
     const struct subject *subject;
-    char run_id[48];
+    char run_id[RUN_ID_SIZE];
     struct chain chain;
     int64_t written, pending; /* counts of records */
     struct json_writer record;
@@ -28,6 +35,11 @@ struct evidence {
 MUST_USE int evidence_open(struct evidence *log, const struct subject *subject, const char *command,
                            struct error *err);
 
+/* Ends the run. If that cannot be written the run stays unsealed, as one that was killed does. */
+void evidence_seal(struct evidence *log, const char *status);
+
+/* The rest is for this folder only, so that each record is built in one place. */
+
 /* Starts a record and returns a writer inside its payload. `invocation` is 0 outside a call. */
 struct json_writer *evidence_begin(struct evidence *log, const char *kind, enum channel channel,
                                    int64_t invocation);
@@ -39,11 +51,6 @@ MUST_USE int evidence_flush(struct evidence *log, struct error *err);
 /* Ends and writes a record of what has happened already, so that there is nothing to refuse if it
  * cannot be written. The next decision meets the same fault, and refuses. */
 void evidence_note(struct evidence *log);
+
+/* GOING: use events.h */
 void evidence_note_failure(struct evidence *log, const char *kind, const struct error *failure);
-
-/* Ends the run. If that cannot be written the run stays unsealed, as one that was killed does. */
-void evidence_seal(struct evidence *log, const char *status);
-
-/* The runs' files, oldest first. */
-MUST_USE int evidence_runs(struct arena *arena, const struct places *places, struct strv *paths,
-                           struct error *err);

@@ -1,13 +1,17 @@
 #include "trusted/evidence/logfile.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/json/writer.h"
 #include "base/path.h"
 
+#define CURSOR_FORMAT 1
 #define ROOM_FIRST (16 * KIB)
 #define ROOM_MAX (64 * MIB)
 
@@ -19,6 +23,20 @@ const char *log_folder(struct arena *arena, const struct places *places)
 const char *log_run_path(struct arena *arena, const struct places *places, const char *run_id)
 {
     return str_format(arena, "%s/%s" RUN_SUFFIX, log_folder(arena, places), run_id);
+}
+
+int log_runs(struct arena *arena, const struct places *places, struct strv *paths,
+             struct error *err)
+{
+    const char *folder = log_folder(arena, places);
+    struct strv files;
+    *paths = (struct strv){ 0 };
+    if (dir_list(arena, folder, &files, err) < 0)
+        return -1;
+    EACH(file, files)
+        if (str_ends(str_of(*file), RUN_SUFFIX))
+            strv_add(arena, paths, path_join(arena, folder, *file));
+    return 0;
 }
 
 int logfile_open(struct logfile *file, const char *path, off_t offset, struct error *err)
@@ -88,7 +106,7 @@ int record_read(struct arena *arena, struct str line, struct json **out, struct 
     return error_because(err, ERR_MALFORMED);
 }
 
-/* The envelope comes first, and a quote inside a string is escaped, so the first match is it. */
+/* The envelope comes first, and a quote inside a string is escaped, so the first match is right. */
 struct str record_peek(struct str line, const char *key)
 {
     char opener[32];
@@ -97,4 +115,117 @@ struct str record_peek(struct str line, const char *key)
     struct str rest = found ? str_from(line, (size_t)(found - line.ptr) + strlen(opener)) : STR("");
     struct str value;
     return str_next(&rest, '"', &value) ? value : STR("");
+}
+
+bool record_is_refusal(const struct json *record)
+{
+    return str_ends(record_text(record, "kind"), ".refused") ||
+           str_is(record_text(json_get(record, "payload"), "decision"), "deny");
+}
+
+/* A run that is new gets a mark at its start. The pointer is valid until the next call. */
+static struct cursor_mark *mark_of(struct cursor *cursor, const char *run_path)
+{
+    struct str name = str_of(path_base(run_path));
+    size_t number = hashmap_get(&cursor->numbers, name);
+    if (!number) {
+        name = str_copy(cursor->arena, name);
+        VEC_ADD(cursor->arena, &cursor->marks, { .name = name.ptr });
+        number = cursor->marks.len;
+        cursor->numbers.arena = cursor->arena;
+        *hashmap_at(&cursor->numbers, name) = number;
+    }
+    return &cursor->marks.at[number - 1];
+}
+
+static int skip_if_damage(struct cursor *cursor, const struct error *err)
+{
+    if (err->reason != ERR_MALFORMED)
+        return -1;
+    cursor->report_damage(err);
+    cursor->damaged++;
+    return 0;
+}
+
+int cursor_advance(struct cursor *cursor, const char *run_path, struct error *err)
+{
+    AUTO_LOGFILE struct logfile file = LOGFILE_CLOSED;
+    struct cursor_mark *mark = mark_of(cursor, run_path);
+    struct str line;
+    int more;
+    if (logfile_open(&file, run_path, mark->offset, err) < 0)
+        return err->code == ENOENT ? 0 : skip_if_damage(cursor, err);
+    while ((more = logfile_next(&file, &line, err)) > 0) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct json *record;
+        mark->offset = file.offset;
+        mark->records++;
+        if (record_read(&scratch, line, &record, err) < 0) {
+            error_prefix(err, "%s: record %" PRId64 " is damaged", run_path, mark->records);
+            skip_if_damage(cursor, err);
+        } else if (cursor->visit(cursor->context, line, record, err) < 0) {
+            return -1;
+        }
+    }
+    return more < 0 ? skip_if_damage(cursor, err) : 0;
+}
+
+static bool load_mark(struct cursor *cursor, struct str line)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct error ignored;
+    struct json *saved;
+    int64_t format;
+    int64_t offset;
+    int64_t records;
+    if (json_read(&scratch, line, NULL, &saved, &ignored) < 0)
+        return false;
+    if (!json_integer(json_get(saved, "format"), &format) || format != CURSOR_FORMAT)
+        return false;
+    if (!json_integer(json_get(saved, "offset"), &offset) || offset < 0)
+        return false;
+    if (!json_integer(json_get(saved, "records"), &records))
+        return false;
+    size_t number = hashmap_get(&cursor->numbers, record_text(saved, "file"));
+    if (number) {
+        cursor->marks.at[number - 1].offset = offset;
+        cursor->marks.at[number - 1].records = records;
+    }
+    return true;
+}
+
+int cursor_load(struct cursor *cursor, const char *path, const struct strv *run_paths,
+                struct error *err)
+{
+    AUTO_LOGFILE struct logfile file = LOGFILE_CLOSED;
+    struct str line;
+    int more;
+    EACH(run, *run_paths)
+        mark_of(cursor, *run);
+    if (logfile_open(&file, path, 0, err) < 0)
+        return err->code == ENOENT ? 0 : -1;
+    while ((more = logfile_next(&file, &line, err)) > 0)
+        if (!load_mark(cursor, line))
+            return error_set(err, "%s is damaged; remove it to start from the first record", path);
+    return more;
+}
+
+int cursor_save(const struct cursor *cursor, const char *path, struct error *err)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    struct buf text = { .arena = &arena };
+    EACH(mark, cursor->marks) {
+        if (!mark->offset)
+            continue;
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct json_writer w = json_compact(&scratch);
+        json_open(&w, NULL, '{');
+        json_put_int(&w, "format", CURSOR_FORMAT);
+        json_put_text(&w, "file", mark->name);
+        json_put_int(&w, "offset", mark->offset);
+        json_put_int(&w, "records", mark->records);
+        json_close(&w, '}');
+        buf_add(&text, json_line(&w));
+    }
+    return file_replace(path, buf_str(&text), 0600, err);
 }

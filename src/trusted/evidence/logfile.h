@@ -1,21 +1,27 @@
-/* logfile.h: where the log's files are, and reading one while it may be written. */
+/* logfile.h: where the log's files are, and reading them while they may be written. */
 #pragma once
 
 #include <sys/types.h>
 
+#include "base/hashmap.h"
 #include "base/json/json.h"
 #include "trusted/state/places.h"
 
 #define EVIDENCE_FORMAT 1
+#define RUN_ID_SIZE 48
 #define RUN_SUFFIX ".jsonl"
 
 const char *log_folder(struct arena *arena, const struct places *places);
 const char *log_run_path(struct arena *arena, const struct places *places, const char *run_id);
 
+/* The paths of the runs' files, oldest first. */
+MUST_USE int log_runs(struct arena *arena, const struct places *places, struct strv *paths,
+                      struct error *err);
+
 struct logfile {
     const char *path;
     int fd;
-    off_t offset; /* just past the last line that was taken */
+    off_t offset; /* just past the last line that was returned */
     bool torn;    /* at the end: half a line follows, as a writer or a kill leaves it */
     struct arena arena;
     char *room;
@@ -24,10 +30,7 @@ struct logfile {
 };
 
 #define AUTO_LOGFILE __attribute__((cleanup(logfile_close)))
-#define LOGFILE_CLOSED                                                                             \
-    {                                                                                              \
-        .fd = -1                                                                                   \
-    }
+#define LOGFILE_CLOSED ((struct logfile){ .fd = -1 })
 
 /* Borrows `path`. A missing file leaves ENOENT in `err->code`. Here and below, a failure that is
  * the file's own fault, and not the system's, is ERR_MALFORMED. */
@@ -49,3 +52,34 @@ static inline struct str record_text(const struct json *object, const char *key)
 
 /* The same for a plain member of the envelope, without the cost of reading the line as JSON. */
 struct str record_peek(struct str line, const char *key);
+
+bool record_is_refusal(const struct json *record);
+
+struct cursor_mark {
+    const char *name; /* of the run's file */
+    off_t offset;
+    int64_t records;
+};
+
+/* How far a reader has come in each run. Runs overlap, so no single position could say. */
+struct cursor {
+    /* Set by the caller. */
+    struct arena *arena;
+    int (*visit)(void *context, struct str line, const struct json *record, struct error *err);
+    void (*report_damage)(const struct error *damage);
+    void *context;
+
+    int64_t damaged; /* how many records and files were reported */
+    VEC(struct cursor_mark) marks;
+    struct hashmap numbers; /* of the marks, by name, counted from 1 */
+};
+
+/* Visits the records that are new in a run. Damage is reported and passed over, or one bad line
+ * would hold back all later evidence. A missing file has no records: it may just have been pruned.
+ */
+MUST_USE int cursor_advance(struct cursor *cursor, const char *run_path, struct error *err);
+
+/* Loads the marks for `run_paths`, and drops the marks of other runs. A missing file has none. */
+MUST_USE int cursor_load(struct cursor *cursor, const char *path, const struct strv *run_paths,
+                         struct error *err);
+MUST_USE int cursor_save(const struct cursor *cursor, const char *path, struct error *err);

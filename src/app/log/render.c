@@ -1,6 +1,5 @@
-#include "app/report/record.h"
+#include "app/log/render.h"
 
-#include "base/json/writer.h"
 #include "base/text.h"
 
 #define SHORT_DIGEST 12
@@ -8,7 +7,7 @@
 #define KIND_WIDTH 24
 
 /* What a person needs of each kind: phrases between bars, each ending in the member that it shows.
- * A phrase is left out with its member, and one that starts with ! is only for refusals. */
+ * A phrase is left out with its member, and a leading ! keeps a phrase for refusals. */
 static const struct {
     const char *kind, *phrases;
 } layouts[] = {
@@ -26,12 +25,6 @@ static const struct {
     { "remote.start", "$origin" },
     { "egress.decision", "$decision|$host|port $port|!reason=$reason" },
 };
-
-bool record_is_refusal(const struct json *record)
-{
-    return str_ends(record_text(record, "kind"), ".refused") ||
-           str_is(record_text(json_get(record, "payload"), "decision"), "deny");
-}
 
 /* Free text is quoted, so that it cannot pass for our words around it. */
 static const char *shown_value(struct arena *arena, const struct json *member)
@@ -86,13 +79,14 @@ static void show_margin(struct screen *screen, struct arena *arena, const struct
     screen_print(screen, STYLE_FAINT, "%c%-3s ", call ? '#' : ' ', text_escaped(arena, number));
 }
 
-void record_show(struct screen *screen, const struct json *record)
+void render_record(struct screen *screen, const struct json *record)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct str kind = record_text(record, "kind");
     const char *phrases = NULL;
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
-        phrases = str_is(kind, layouts[i].kind) ? layouts[i].phrases : phrases;
+        if (str_is(kind, layouts[i].kind))
+            phrases = layouts[i].phrases;
     show_margin(screen, &scratch, record);
     screen_print(screen, record_is_refusal(record) ? STYLE_REMOVED : STYLE_PLAIN, "%*s", KIND_WIDTH,
                  text_escaped(&scratch, kind));
@@ -105,7 +99,7 @@ void record_show(struct screen *screen, const struct json *record)
     screen_end_line(screen);
 }
 
-void record_show_claim(struct screen *screen, const struct claim *claim)
+void render_claim(struct screen *screen, const struct claim *claim)
 {
     static const enum style styles[CLAIM_STATUSES] = {
         [CLAIM_SUPPORTED] = STYLE_ADDED,
@@ -114,12 +108,12 @@ void record_show_claim(struct screen *screen, const struct claim *claim)
     };
     AUTO_ARENA struct arena scratch = { 0 };
     show_margin(screen, &scratch, claim->record);
-    screen_print(screen, styles[claim->status], "%s", claim_status_name(claim->status));
+    screen_print(screen, styles[claim->status], "%s", claim_status_names[claim->status]);
     show_phrase(screen, STR(""), json_get(json_get(claim->record, "payload"), "tool_name"));
     if (str_is(claim->decision, "deny"))
         screen_print(screen, STYLE_PLAIN, " (refused: %s)", text_escaped(&scratch, claim->reason));
     for (enum claim_gap gap = 0; gap < CLAIM_GAPS; gap++)
         if (claim->gaps[gap])
-            screen_print(screen, STYLE_WARNING, " %s", claim_gap_rule(gap));
+            screen_print(screen, STYLE_WARNING, " %s", claim_gaps[gap].rule);
     screen_end_line(screen);
 }

@@ -1,39 +1,26 @@
-#include "app/report/otlp.h"
+#include "app/log/render.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "app/report/record.h"
 #include "base/timeparse.h"
 
 enum { SEVERITY_INFO = 9, SEVERITY_WARN = 13 };
 
-static void open_attribute(struct json_writer *w, const char *key)
+static void put_attribute(struct json_writer *w, const char *key, struct str text)
 {
     json_open(w, NULL, '{');
     json_put_text(w, "key", key);
     json_open(w, "value", '{');
-}
-
-static void close_attribute(struct json_writer *w)
-{
-    json_close(w, '}');
-    json_close(w, '}');
-}
-
-static void put_attribute(struct json_writer *w, const char *key, struct str text)
-{
-    open_attribute(w, key);
     json_put_str(w, "stringValue", text);
-    close_attribute(w);
+    json_close(w, '}');
+    json_close(w, '}');
 }
 
 struct json_writer otlp_begin(struct arena *arena)
 {
     struct json_writer w = json_compact(arena);
-    char host[HOST_NAME_MAX + 1] = "";
+    char host[256] = "";
     json_open(&w, NULL, '{');
     json_open(&w, "resourceLogs", '[');
     json_open(&w, NULL, '{');
@@ -99,19 +86,4 @@ struct str otlp_end(struct json_writer *w)
     for (const char *bracket = "]}]}]}"; *bracket; bracket++)
         json_close(w, *bracket);
     return json_line(w);
-}
-
-int64_t otlp_rejected(struct arena *arena, struct str answer, struct str *why)
-{
-    struct error ignored;
-    struct json *response;
-    int64_t count;
-    if (json_read(arena, answer, NULL, &response, &ignored) < 0)
-        return 0;
-    const struct json *partial = json_get(response, "partialSuccess");
-    const struct json *rejected = json_get(partial, "rejectedLogRecords");
-    if (!json_integer(rejected, &count))
-        count = strtoll(str_dup(arena, json_string(rejected)), NULL, 10);
-    *why = record_text(partial, "errorMessage");
-    return GREATER(count, 0);
 }

@@ -1,0 +1,40 @@
+/* log/ owns the `log` commands: it reads the evidence, and prints or exports it.
+ *
+ * Each command returns a status, or -1 with `err` set. */
+#pragma once
+
+#include "app/app.h"
+#include "base/units.h"
+#include "trusted/evidence/logfile.h"
+
+struct log_request {
+    struct arena *arena;
+    const struct places *places;
+    enum format format;
+
+    /* What `show` and `claims` select. A field that is empty selects everything. */
+    struct strv subjects;
+    struct timestamp since, until;
+};
+
+bool log_selects(const struct log_request *request, const struct json *record);
+
+/* With `follow`, goes on until nobody reads the output. */
+MUST_USE int log_show(const struct log_request *request, bool only_refusals, bool follow,
+                      struct error *err);
+
+/* `kept_head` is what an earlier verification printed, or NULL. */
+MUST_USE int log_verify(const struct log_request *request, const char *kept_head,
+                        struct error *err);
+MUST_USE int log_claims(const struct log_request *request, struct error *err);
+MUST_USE int log_prune(const struct log_request *request, struct timestamp before, bool dry_run,
+                       struct error *err);
+
+/* To the file `output`, or if that is NULL to a collector. `endpoint` may be NULL too. */
+MUST_USE int log_export(const struct log_request *request, const char *output, const char *endpoint,
+                        struct error *err);
+
+static inline const char *log_plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -1,0 +1,7 @@
+sources += files(
+  'export.c',
+  'otlp.c',
+  'render.c',
+  'show.c',
+  'verify.c',
+)
