@@ -27,19 +27,22 @@ static int add_files(struct arena *arena, const char *top, const char *const *ar
 
 static int find_base(struct arena *arena, const char *ref, struct branch *branch, struct error *err)
 {
-    int status = !*ref || *ref == '-' ? 1
-                                      : git_line(arena, branch->top,
-                                                 WORDS("rev-parse", "--verify", "--quiet",
-                                                       str_format(arena, "%s^{commit}", ref)),
-                                                 &branch->base, err);
+    const char *commit = str_format(arena, "%s^{commit}", ref);
+    int status = 1;
+    if (*ref && *ref != '-')
+        status = git_line(arena, branch->top, WORDS("rev-parse", "--verify", "--quiet", commit),
+                          &branch->base, err);
+    if (status < 0)
+        return -1;
     if (status > 0)
         return error_set(
             err,
             "there is no commit `%s` here; fetch it first (in GitHub Actions, check out "
             "with `fetch-depth: 0`)",
             ref);
-    if (status < 0 || git_line(arena, branch->top, WORDS("merge-base", branch->base, "HEAD"),
-                               &branch->base, err) < 0)
+    /* In a shallow clone git finds no merge base, and the commit itself stays the base. */
+    if (git_line(arena, branch->top, WORDS("merge-base", branch->base, "HEAD"), &branch->base,
+                 err) < 0)
         return -1;
     if (add_files(arena, branch->top,
                   WORDS("diff", "-z", "--name-only", "--no-renames", "--no-relative",
@@ -56,8 +59,9 @@ int branch_read(struct arena *arena, const char *folder, const char *ref, struct
     *out = (struct branch){ 0 };
     if (git_line(arena, folder, WORDS("rev-parse", "--show-toplevel"), &out->top, err) != 0)
         return ref ? error_prefix(err, "--base needs a git checkout") : 0;
-    if (path_resolve(arena, out->top, &out->top, err) < 0 ||
-        add_files(arena, out->top,
+    if (path_resolve(arena, out->top, &out->top, err) < 0)
+        return -1;
+    if (add_files(arena, out->top,
                   WORDS("ls-files", "-z", "--cached", "--others", "--exclude-standard"),
                   &out->files, err) < 0)
         return -1;

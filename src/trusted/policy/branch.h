@@ -8,8 +8,8 @@
 struct branch {
     const char *top;     /* NULL outside a checkout; then the rest is empty */
     const char *base;    /* a commit's id, or NULL */
-    struct strv files;   /* those that are tracked, or new and not ignored */
-    struct strv changed; /* since the base, committed or not; also those that are gone */
+    struct strv files;   /* tracked, or new and not ignored */
+    struct strv changed; /* since the base, committed or not; deleted files too */
 };
 
 /* The base is where the checkout forked from `ref`, or `ref` itself if the history that would tell
@@ -17,7 +17,7 @@ struct branch {
 MUST_USE int branch_read(struct arena *arena, const char *folder, const char *ref,
                          struct branch *out, struct error *err);
 
-/* Those of `files` that are `path`, below it, or a link or a submodule above it. */
+/* The `files` that are `path`, below it, or a link or a submodule above it. */
 struct strv branch_files_at(struct arena *arena, const struct strv *files, const char *path);
 
 /* Whether the branch changes `path`, or what that leads to. True if there is no base. */

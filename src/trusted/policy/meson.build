@@ -1,9 +1,7 @@
 sources += files(
   'branch.c',
-  'forbid.c',
   'policy.c',
-  'project.c',
+  'rules.c',
   'signature.c',
-  'sources.c',
   'tool.c',
 )

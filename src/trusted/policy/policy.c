@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "trusted/policy/rules.h"
 
 #define POLICY_FORMAT 1
 
@@ -19,10 +18,9 @@ static int parse_examples(struct arena *arena, const struct json *examples, stru
         return -1;
     out->has_hosts = json_get(examples, "hosts") != NULL;
     out->has_shapes = json_get(examples, "shapes") != NULL;
-    if ((out->has_hosts &&
-         json_get_list(arena, examples, "hosts", &out->examples.hosts, err) < 0) ||
-        (out->has_shapes &&
-         json_get_list(arena, examples, "shapes", &out->examples.shapes, err) < 0))
+    if (out->has_hosts && json_get_list(arena, examples, "hosts", &out->examples.hosts, err) < 0)
+        return -1;
+    if (out->has_shapes && json_get_list(arena, examples, "shapes", &out->examples.shapes, err) < 0)
         return -1;
     return lint_allowlist_check(&out->examples, err);
 }
@@ -59,7 +57,7 @@ static bool is_key_type(struct str word)
            str_only(word, LOWER_CASE DIGITS "-@.") && !str_find(word, STR("-cert-"));
 }
 
-/* A line of a .pub file, or one of git's allowed signers that has no options. */
+/* A line of a .pub file, or a line of git's allowed signers that has no options. */
 static int parse_key(struct arena *arena, struct str line, struct signer *out, struct error *err)
 {
     struct str name = STR("");
@@ -70,8 +68,9 @@ static int parse_key(struct arena *arena, struct str line, struct signer *out, s
         type = blob;
         blob = next_word(&line);
     }
-    if (!is_key_type(type) || blob.len < 68 || blob.len % 4 || !str_starts(blob, "AAAA") ||
-        !str_only(blob, ALPHANUMERIC "+/=") || str_find(str_trim(line), STR("\n")))
+    bool is_blob = blob.len >= 68 && blob.len % 4 == 0 && str_starts(blob, "AAAA") &&
+                   str_only(blob, ALPHANUMERIC "+/=");
+    if (!is_key_type(type) || !is_blob || str_find(str_trim(line), STR("\n")))
         return error_set(err, "a key is one whole line of a .pub file: `ssh-ed25519 AAAA… NAME`");
     name = name.len ? name : str_trim(line);
     out->key = str_format(arena, "%s %s", str_dup(arena, type), str_dup(arena, blob));
@@ -84,26 +83,13 @@ static int parse_signer(struct arena *arena, const struct json *entry, struct si
                         struct error *err)
 {
     bool is_line = json_is(entry, JSON_STRING);
-    if ((!is_line && format_check_members(entry, "it", WORDS("key", "projects"), true, err) < 0) ||
-        parse_key(arena, json_string(is_line ? entry : json_get(entry, "key")), out, err) < 0)
+    if (!is_line && format_check_members(entry, "it", WORDS("key", "projects"), true, err) < 0)
+        return -1;
+    if (parse_key(arena, json_string(is_line ? entry : json_get(entry, "key")), out, err) < 0)
         return -1;
     if (json_get(entry, "projects"))
         return json_get_list(arena, entry, "projects", &out->projects, err);
     strv_add(arena, &out->projects, "*");
-    return 0;
-}
-
-static int parse_signers(struct arena *arena, const struct json *signers, struct policy_file *out,
-                         struct error *err)
-{
-    if (signers && signers->type != JSON_ARRAY)
-        return error_set(err, "`signers` is not a list");
-    JSON_EACH(entry, signers) {
-        struct signer signer = { 0 };
-        if (parse_signer(arena, entry, &signer, err) < 0)
-            return error_prefix(err, "signer %zu", out->signers.len + 1);
-        VEC_ADD(arena, &out->signers, signer);
-    }
     return 0;
 }
 
@@ -113,17 +99,29 @@ static int parse(struct arena *arena, const struct json *document, struct policy
     if (!json_is(json_get(document, "format"), JSON_NUMBER))
         return error_set(err, "it must be an object with \"format\": %d, as a number",
                          POLICY_FORMAT);
-    if (format_check(document, POLICY_FORMAT, err) < 0 ||
-        format_check_members(document, "it",
-                             WORDS("$schema", "format", "sources", "forbid", "signers", "examples"),
-                             true, err) < 0)
+    if (format_check(document, POLICY_FORMAT, err) < 0)
         return -1;
+    const char *const *members =
+        WORDS("$schema", "format", "sources", "forbid", "signers", "examples");
+    if (format_check_members(document, "it", members, true, err) < 0)
+        return -1;
+
     out->has_sources = json_get(document, "sources") != NULL;
-    out->has_signers = json_get(document, "signers") != NULL;
-    if (parse_rules(arena, document, "sources", source_rule_check, &out->sources, err) < 0 ||
-        parse_rules(arena, document, "forbid", forbid_rule_check, &out->forbidden, err) < 0 ||
-        parse_signers(arena, json_get(document, "signers"), out, err) < 0)
+    if (parse_rules(arena, document, "sources", source_rule_check, &out->sources, err) < 0)
         return -1;
+    if (parse_rules(arena, document, "forbid", forbid_rule_check, &out->forbidden, err) < 0)
+        return -1;
+
+    const struct json *signers = json_get(document, "signers");
+    out->has_signers = signers != NULL;
+    if (signers && signers->type != JSON_ARRAY)
+        return error_set(err, "`signers` is not a list");
+    JSON_EACH(entry, signers) {
+        struct signer signer = { 0 };
+        if (parse_signer(arena, entry, &signer, err) < 0)
+            return error_prefix(err, "signer %zu", out->signers.len + 1);
+        VEC_ADD(arena, &out->signers, signer);
+    }
     return parse_examples(arena, json_get(document, "examples"), out, err);
 }
 
@@ -133,13 +131,14 @@ static int read_file(struct arena *arena, const char *path, struct policy_file *
     struct json *document;
     struct stat st;
     *out = (struct policy_file){ .path = path };
-    /* A folder that we may not enter could hold one. */
+    /* Only these two errors prove absence: a folder that we may not enter could hold a policy. */
     if (lstat(path, &st) < 0 && (errno == ENOENT || errno == ENOTDIR))
         return 0;
     if (json_read_file(arena, path, &document, err) < 0)
         return error_prefix(err, "the policy cannot be used");
-
-    return parse(arena, document, out, err) < 0 ? error_prefix(err, "the policy %s", path) : 0;
+    if (parse(arena, document, out, err) < 0)
+        return error_prefix(err, "the policy %s", path);
+    return 0;
 }
 
 static bool has_host(const struct strv *hosts, const char *host)
@@ -189,44 +188,6 @@ int policy_read_files(struct arena *arena, const char *system_path, const char *
     return 0;
 }
 
-static bool allows_source(const struct policy_file *file, const struct subject *subject,
-                          const char *source)
-{
-    EACH(rule, file->sources)
-        if (source_rule_allows(subject, *rule, source))
-            return true;
-    return false;
-}
-
-static int check_against(const struct policy_file *file, const struct subject *subject,
-                         const struct pin *pin, bool local, struct error *err)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct strv sources = file->has_sources ? sources_of(&scratch, pin) : (struct strv){ 0 };
-    EACH(source, sources)
-        if (!allows_source(file, subject, *source))
-            return error_refuse(err,
-                                "the policy %s does not allow the source `%.*s`; whoever keeps it "
-                                "can add that to `sources`",
-                                file->path, STR_ARG(str_of(*source)));
-    EACH(rule, file->forbidden) {
-        const char *found = forbid_rule_finds(&scratch, subject, *rule, pin, local);
-        if (found)
-            return error_refuse(err, "the policy %s forbids `%s`, and %s", file->path, *rule,
-                                found);
-    }
-    return 0;
-}
-
-int policy_check(const struct policy *policy, const struct subject *subject, const struct pin *pin,
-                 bool local, struct error *err)
-{
-    for (size_t i = 0; i < POLICY_FILES; i++)
-        if (check_against(&policy->files[i], subject, pin, local, err) < 0)
-            return -1;
-    return 0;
-}
-
 const char *policy_forbids(const struct policy *policy, const char *rule)
 {
     for (size_t i = 0; i < POLICY_FILES; i++)
@@ -253,9 +214,13 @@ static const char *signer_in(const struct policy_file *file, const char *key, co
 const char *policy_signer(const struct policy *policy, const char *key, const char *project)
 {
     const char *name = NULL;
-    for (size_t i = POLICY_FILES; i-- > 0;)
-        if (policy->files[i].has_signers && !(name = signer_in(&policy->files[i], key, project)))
+    for (size_t i = POLICY_FILES; i-- > 0;) { /* the system's name for the key wins */
+        if (!policy->files[i].has_signers)
+            continue;
+        name = signer_in(&policy->files[i], key, project);
+        if (!name)
             return NULL;
+    }
     return name;
 }
 

@@ -1,8 +1,12 @@
-/* policy.h: what no pin may exceed: /etc/pinlatch/policy.json, and then the user's policy.json,
- * beside their pins folder, which can only narrow it. A pin has to satisfy each of the two. */
+/* policy/ owns what a team decides for its members: the policy, signatures on pins, and what git
+ * says of a checkout.
+ *
+ * policy.h: what no pin may exceed. There are two files: /etc/pinlatch/policy.json, and the user's
+ * policy.json beside their pins folder. A pin has to satisfy both, so the user's can only narrow.
+ */
 #pragma once
 
-#include "confined/lint/lint.h"
+#include "core/finding/finding.h"
 #include "core/pin/pin.h"
 #include "trusted/state/places.h"
 
@@ -14,7 +18,7 @@ struct signer {
     struct strv projects; /* patterns */
 };
 
-/* A list that a file leaves out is not limited by it. An empty one allows nothing. */
+/* A list that is left out sets no limit. An empty list allows nothing. */
 struct policy_file {
     const char *path;
     bool has_hosts, has_shapes, has_sources, has_signers;
@@ -33,7 +37,7 @@ struct policy {
 
 const char *policy_user_path(struct arena *arena, const struct places *places);
 
-/* A file that is absent sets nothing. One that cannot be read or understood is an error. */
+/* A file that is absent sets nothing. A file that cannot be read or understood is an error. */
 MUST_USE int policy_read(struct arena *arena, const struct places *places, struct policy *out,
                          struct error *err);
 
@@ -41,21 +45,35 @@ MUST_USE int policy_read(struct arena *arena, const struct places *places, struc
 MUST_USE int policy_read_files(struct arena *arena, const char *system_path, const char *user_path,
                                struct policy *out, struct error *err);
 
-/* Refuses a pin whose source is not allowed, or that has a forbidden grant or setting. Whether it
- * is signed is not judged here. */
-MUST_USE int policy_check(const struct policy *policy, const struct subject *subject,
-                          const struct pin *pin, bool local, struct error *err);
-
 /* The path of a file that has this very rule, such as "exec"; or NULL. */
 const char *policy_forbids(const struct policy *policy, const char *rule);
 
 /* The path of a file by which only signed pins may be used, or NULL. */
 const char *policy_wants_signatures(const struct policy *policy);
 
-/* The keys that may sign for `project`: those that some file lists, and no file leaves out. */
+/* The keys that may sign for `project`: some file lists each, and no file leaves it out. */
 struct strv policy_keys(struct arena *arena, const struct policy *policy, const char *project);
 
-/* Whose key that is, or NULL unless it is among those. */
+/* The name of the key's owner, or NULL if the key may not sign for `project`. */
 const char *policy_signer(const struct policy *policy, const char *key, const char *project);
 
 bool policy_has_signers(const struct policy *policy);
+
+/* rules.c: the entries of `sources` and `forbid`. */
+
+MUST_USE int source_rule_check(const char *text, struct error *err);
+MUST_USE int forbid_rule_check(const char *text, struct error *err);
+
+/* Refuses a pin whose source is not allowed, or that has a forbidden grant or setting. Signatures
+ * are not checked here. */
+MUST_USE int policy_check(const struct policy *policy, const struct subject *subject,
+                          const struct pin *pin, bool local, struct error *err);
+
+/* Where all that a pin runs comes from, each written as a rule that would allow it. */
+struct strv policy_sources_of(struct arena *arena, const struct pin *pin);
+
+/* A portable path with its links resolved, or NULL if it means nothing for this subject. */
+const char *policy_real_path(struct arena *arena, const struct subject *subject, const char *path);
+
+#define sources_of policy_sources_of    /* RENAMED */
+#define rule_real_path policy_real_path /* RENAMED */

@@ -1,17 +1,119 @@
 #include "trusted/policy/signature.h"
 
+#include <ctype.h>
 #include <errno.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "trusted/policy/project.h"
+#include "base/url/host.h"
 #include "trusted/policy/tool.h"
 
 #define SIGNATURE_FORMAT 1
 #define NAMESPACE "pinlatch"
 #define ARMOUR_BEGIN "-----BEGIN SSH SIGNATURE-----"
+
+static const char *without_suffix(struct arena *arena, const char *path)
+{
+    struct str name = str_of(path);
+    while (str_ends(name, "/") || str_ends(name, ".git"))
+        name.len -= str_ends(name, "/") ? 1 : strlen(".git");
+    return str_dup(arena, name);
+}
+
+static const char *local_name(struct arena *arena, const char *path, const char *checkout)
+{
+    struct error ignored;
+    const char *resolved;
+    path = path_from(arena, checkout, path);
+    if (path_resolve(arena, path, &resolved, &ignored) < 0)
+        resolved = path_tidy(arena, path);
+    return without_suffix(arena, resolved);
+}
+
+const char *project_name_of(struct arena *arena, const char *address, const char *checkout)
+{
+    size_t lead = strcspn(address, ":/");
+    if (str_starts(str_of(address), "file://"))
+        return local_name(arena, address + strlen("file://"), checkout);
+    if (address[lead] != ':')
+        return local_name(arena, address, checkout);
+
+    bool has_scheme = str_starts(str_of(address + lead), "://");
+    const char *start = has_scheme ? address + lead + 3 : address;
+    struct str host = { start, has_scheme ? strcspn(start, "/?#\\") : lead };
+    const char *path = start + host.len + !has_scheme;
+    struct authority parts;
+    host = after_last(host, '@');
+    if (authority_parse(host, 0, &parts) != AUTHORITY_BAD_HOST)
+        host = str_head(host, parts.host.len + (parts.bracketed ? strlen("[]") : 0));
+
+    struct buf name = { .arena = arena };
+    buf_add(&name, host);
+    buf_printf(&name, "/%s", path + strspn(path, "/"));
+    for (size_t i = 0; i < name.len; i++)
+        name.ptr[i] = (char)tolower((unsigned char)name.ptr[i]);
+    return without_suffix(arena, buf_str(&name).ptr);
+}
+
+/* The keys of git's config that can name a project, best first. */
+enum { NAME_CHOSEN, NAME_UPSTREAM, NAME_ORIGIN, NAME_OTHER_REMOTE, NAME_NONE };
+
+static int rank_of(struct str key)
+{
+    if (str_is(key, "pinlatch.project"))
+        return NAME_CHOSEN;
+    if (str_is(key, "remote.upstream.url"))
+        return NAME_UPSTREAM;
+    if (str_is(key, "remote.origin.url"))
+        return NAME_ORIGIN;
+    return str_starts(key, "remote.") && str_ends(key, ".url") ? NAME_OTHER_REMOTE : NAME_NONE;
+}
+
+static int add_remotes(struct arena *arena, const char *checkout, struct strv *out,
+                       struct error *err)
+{
+    struct str config;
+    int status =
+        tool_git(arena, checkout, WORDS("config", "--local", "--null", "--list"), &config, err);
+    if (status != 0)
+        return status < 0 ? -1 : 0; /* no repository that git will read, so it has no remote */
+    for (int rank = 0; rank < NAME_NONE; rank++) {
+        for (struct str rest = config, value, key; str_next(&rest, '\0', &value);) {
+            if (!str_next(&value, '\n', &key) || !value.len || rank_of(key) != rank)
+                continue;
+            const char *text = str_dup(arena, value);
+            bool is_address = rank != NAME_CHOSEN || strchr(text, ':');
+            strv_add_once(arena, out, is_address ? project_name_of(arena, text, checkout) : text);
+        }
+    }
+    return 0;
+}
+
+/* The names that the subject's project goes by. The first is the name to sign for, and the last is
+ * the project's own path. */
+static int project_names(struct arena *arena, const struct subject *subject, struct strv *out,
+                         struct error *err)
+{
+    *out = (struct strv){ 0 };
+    if (!subject->checkout) {
+        strv_add(arena, out,
+                 portable_path(arena, &(struct machine){ .home = subject->machine.home },
+                               subject->pins));
+        return 0;
+    }
+    if (add_remotes(arena, subject->checkout, out, err) < 0)
+        return -1;
+    const char *pins = path_below(subject->pins, subject->checkout);
+    const char *folder = path_below(subject->machine.workspace, subject->checkout);
+    struct str own = str_head(str_of(subject->project), strlen(subject->project) - strlen(pins));
+    strv_add_once(arena, out, without_suffix(arena, str_dup(arena, own)));
+    if (*folder)
+        EACH(name, *out)
+            *name = str_format(arena, "%s:%s", *name, folder);
+    return 0;
+}
 
 const char *signature_path(struct arena *arena, const struct subject *subject)
 {
@@ -19,7 +121,7 @@ const char *signature_path(struct arena *arena, const struct subject *subject)
 }
 
 /* What is signed. No field holds a newline. */
-static struct str statement(struct arena *arena, const struct signature *s)
+static struct str signed_text(struct arena *arena, const struct signature *s)
 {
     return str_of(str_format(arena, "pinlatch-signature/%d\nname %s\nproject %s\npin %s\nat %s\n",
                              SIGNATURE_FORMAT, s->name, s->project, s->pin.value.hex, s->at));
@@ -30,7 +132,7 @@ struct hash signature_hash(const struct signature *signature)
     AUTO_ARENA struct arena scratch = { 0 };
     struct sha256 sha;
     sha256_start(&sha);
-    sha256_add(&sha, statement(&scratch, signature));
+    sha256_add(&sha, signed_text(&scratch, signature));
     sha256_add(&sha, signature->armour);
     return sha256_finish(&sha);
 }
@@ -61,9 +163,11 @@ int signature_read(struct arena *arena, const struct subject *subject, const str
 {
     const char *path = signature_path(arena, subject);
     struct json *document;
-    if (json_read_file(arena, path, &document, err) < 0)
-        return err->code == ENOENT ? -1
-                                   : error_refuse(err, "its signature %s cannot be read", path);
+    if (json_read_file(arena, path, &document, err) < 0) {
+        if (err->code == ENOENT)
+            return -1;
+        return error_refuse(err, "its signature %s cannot be read", path);
+    }
     if (signature_parse(arena, document, out, err) < 0)
         return error_refuse(err, "its signature %s is damaged, or from a newer pinlatch", path);
     if (strcmp(out->name, subject->name) != 0)
@@ -94,11 +198,10 @@ static const char *git_setting(struct arena *arena, const struct subject *subjec
 {
     struct str value;
     struct error ignored;
-    return tool_git(arena, subject->checkout ? subject->checkout : "/",
-                    WORDS("config", "--get", key), &value, &ignored) == 0 &&
-                   str_trim(value).len
-               ? str_dup(arena, str_trim(value))
-               : NULL;
+    const char *folder = subject->checkout ? subject->checkout : "/";
+    if (tool_git(arena, folder, WORDS("config", "--get", key), &value, &ignored) != 0)
+        return NULL;
+    return str_trim(value).len ? str_dup(arena, str_trim(value)) : NULL;
 }
 
 static const char *usual_key(struct arena *arena, const struct subject *subject)
@@ -116,23 +219,26 @@ static const char *usual_key(struct arena *arena, const struct subject *subject)
     return NULL;
 }
 
-/* As in git, a public key that is written out names one that ssh-agent holds. */
+/* As in git, a public key that is written out names a key that ssh-agent holds. */
 static int choose_key(struct arena *arena, const struct subject *subject, const char **key,
                       struct str *literal, struct error *err)
 {
-    if (!*key && !(*key = usual_key(arena, subject)))
+    if (!*key)
+        *key = usual_key(arena, subject);
+    if (!*key)
         return error_set(err, "there is no SSH key to sign with; name one with --sign=KEY, or set "
                               "git's gpg.format to ssh and its user.signingkey");
     struct str text = str_of(*key);
     if (str_starts(text, "key::") || (str_starts(text, "ssh-") && strchr(*key, ' '))) {
         *literal = str_from(text, str_starts(text, "key::") ? strlen("key::") : 0);
-        *key = TOOL_FILE_0;
+        *key = tool_file_path(arena, 0);
         return 0;
     }
     if (str_starts(text, "~/"))
         *key = path_join(arena, subject->places->home, *key + 2);
-    return file_exists(*key) ? 0
-                             : error_set(err, "there is no key %s; name one with --sign=KEY", *key);
+    if (!file_exists(*key))
+        return error_set(err, "there is no key %s; name one with --sign=KEY", *key);
+    return 0;
 }
 
 int signature_make(struct arena *arena, const struct subject *subject, const char *key,
@@ -141,8 +247,9 @@ int signature_make(struct arena *arena, const struct subject *subject, const cha
     struct tool_call call = { .talks = true };
     struct timestamp now = clock_timestamp();
     struct strv projects;
-    if (choose_key(arena, subject, &key, &call.files[0], err) < 0 ||
-        project_names(arena, subject, &projects, err) < 0)
+    if (choose_key(arena, subject, &key, &call.files[0], err) < 0)
+        return -1;
+    if (project_names(arena, subject, &projects, err) < 0)
         return -1;
     *out = (struct signature){ subject->name, projects.at[0], *pin,
                                str_dup(arena, str_of(now.text)), STR("") };
@@ -150,15 +257,16 @@ int signature_make(struct arena *arena, const struct subject *subject, const cha
         return error_set(err, "the project's name is not a line of UTF-8; set another with `git "
                               "config pinlatch.project NAME`");
     call.argv = WORDS("ssh-keygen", "-q", "-Y", "sign", "-n", NAMESPACE, "-f", key);
-    call.input = statement(arena, out);
+    call.input = signed_text(arena, out);
     if (tool_run(arena, &call, &out->armour, err) != 0)
         return error_prefix(err, "cannot sign with %s",
                             call.files[0].len ? "ssh-agent's key" : key);
-    return str_starts(out->armour, ARMOUR_BEGIN) ? 0
-                                                 : error_set(err, "ssh-keygen gave no signature");
+    if (!str_starts(out->armour, ARMOUR_BEGIN))
+        return error_set(err, "ssh-keygen gave no signature");
+    return 0;
 }
 
-static int conclude(struct signing *out, enum signature_status status, const char *why)
+static int set_status(struct signing *out, enum signature_status status, const char *why)
 {
     out->status = status;
     out->why = why;
@@ -172,12 +280,14 @@ static int verify(struct arena *arena, const struct strv *keys, struct signing *
     struct buf allowed = { .arena = arena };
     struct str said;
     struct str principal = STR("");
+    const char *signers = tool_file_path(arena, 0);
+    const char *armour = tool_file_path(arena, 1);
     size_t number;
     for (size_t i = 0; i < keys->len; i++)
         buf_printf(&allowed, "%zu %s\n", i, keys->at[i]);
     struct tool_call call = {
-        .argv = WORDS("ssh-keygen", "-Y", "find-principals", "-f", TOOL_FILE_0, "-s", TOOL_FILE_1),
-        .input = statement(arena, &out->signature),
+        .argv = WORDS("ssh-keygen", "-Y", "find-principals", "-f", signers, "-s", armour),
+        .input = signed_text(arena, &out->signature),
         .files = { buf_str(&allowed), out->signature.armour },
     };
     int status = keys->len ? tool_run(arena, &call, &said, err) : 1;
@@ -185,39 +295,45 @@ static int verify(struct arena *arena, const struct strv *keys, struct signing *
         return -1;
     if (status || !str_next(&said, '\n', &principal) ||
         !unit_parse(UNIT_COUNT, principal, &number) || number >= keys->len)
-        return conclude(out, SIGNATURE_FOREIGN,
-                        "it is signed by a key that the policy does not allow for this project");
-    call.argv = WORDS("ssh-keygen", "-Y", "verify", "-n", NAMESPACE, "-f", TOOL_FILE_0, "-s",
-                      TOOL_FILE_1, "-I", str_dup(arena, principal));
-    if ((status = tool_run(arena, &call, &said, err)) != 0)
-        return status < 0 ? -1 : conclude(out, SIGNATURE_BROKEN, "its signature does not verify");
+        return set_status(out, SIGNATURE_FOREIGN,
+                          "it is signed by a key that the policy does not allow for this project");
+    call.argv = WORDS("ssh-keygen", "-Y", "verify", "-n", NAMESPACE, "-f", signers, "-s", armour,
+                      "-I", str_dup(arena, principal));
+    status = tool_run(arena, &call, &said, err);
+    if (status < 0)
+        return -1;
+    if (status)
+        return set_status(out, SIGNATURE_BROKEN, "its signature does not verify");
     out->key = keys->at[number];
-    return conclude(out, SIGNATURE_GOOD, NULL);
+    return set_status(out, SIGNATURE_GOOD, NULL);
 }
 
-int signature_judge(struct arena *arena, const struct subject *subject, const struct policy *policy,
+int signature_check(struct arena *arena, const struct subject *subject, const struct policy *policy,
                     const struct digest *pin, struct signing *out, struct error *err)
 {
     struct strv projects;
     *out = (struct signing){ 0 };
-    if (signature_read(arena, subject, pin, &out->signature, err) < 0)
-        return err->refusal ? conclude(out, SIGNATURE_BROKEN, str_dup(arena, str_of(err->text)))
-                            : 0;
+    if (signature_read(arena, subject, pin, &out->signature, err) < 0) {
+        if (!err->refusal)
+            return set_status(out, SIGNATURE_NONE, NULL);
+        return set_status(out, SIGNATURE_BROKEN, str_dup(arena, str_of(err->text)));
+    }
     if (!policy_has_signers(policy))
-        return conclude(out, SIGNATURE_FOREIGN, "it is signed, but no policy names any signers");
+        return set_status(out, SIGNATURE_FOREIGN, "it is signed, but no policy names any signers");
 
     const char *project = out->signature.project;
     struct strv keys = policy_keys(arena, policy, project);
-    if (verify(arena, &keys, out, err) < 0 ||
-        (out->key && project_names(arena, subject, &projects, err) < 0))
+    if (verify(arena, &keys, out, err) < 0)
         return error_prefix(err, "its signature cannot be checked");
-    if (!out->key)
+    if (out->status != SIGNATURE_GOOD)
         return 0;
+    if (project_names(arena, subject, &projects, err) < 0)
+        return error_prefix(err, "its signature cannot be checked");
     /* By now the project's name is a signer's text, and may be quoted. */
     if (!strv_has(&projects, project))
-        return conclude(out, SIGNATURE_FOREIGN,
-                        str_format(arena, "it is signed for the project %.*s, which this is not",
-                                   STR_ARG(str_of(project))));
+        return set_status(out, SIGNATURE_FOREIGN,
+                          str_format(arena, "it is signed for the project %.*s, which this is not",
+                                     STR_ARG(str_of(project))));
     out->signer = policy_signer(policy, out->key, project);
     return 0;
 }

@@ -1,5 +1,8 @@
 /* signature.h: NAME.sig, beside a pin: an SSH signature over its name, its project, its digest and
- * the time. ssh-keygen makes and checks it, as for git. */
+ * the time. ssh-keygen makes and checks it, as for git.
+ *
+ * A project is named by where its checkout was cloned from, such as "github.com/acme/app". Git
+ * records that, so the name is the same on every machine, and no committed file can change it. */
 #pragma once
 
 #include "trusted/policy/policy.h"
@@ -11,13 +14,17 @@ struct signature {
     struct str armour;
 };
 
+/* One spelling for a repository's https, ssh and scp-like addresses, without any credentials. A
+ * relative path is taken from `checkout`. */
+const char *project_name_of(struct arena *arena, const char *address, const char *checkout);
+
 const char *signature_path(struct arena *arena, const struct subject *subject);
 
 /* Checks nothing but the form. */
 MUST_USE int signature_parse(struct arena *arena, const struct json *document,
                              struct signature *out, struct error *err);
 
-/* `key` is a file, or NULL for git's signing key and then the user's usual one. Writes nothing. */
+/* `key` is a file, or NULL for git's signing key and then the user's usual key. Writes nothing. */
 MUST_USE int signature_make(struct arena *arena, const struct subject *subject, const char *key,
                             const struct digest *pin, struct signature *out, struct error *err);
 MUST_USE int signature_write(const struct subject *subject, const struct signature *signature,
@@ -34,7 +41,7 @@ struct hash signature_hash(const struct signature *signature);
 enum signature_status {
     SIGNATURE_NONE,
     SIGNATURE_FOREIGN, /* by a key that is not allowed, or for another project */
-    SIGNATURE_BROKEN,  /* it, or the pin, has been altered */
+    SIGNATURE_BROKEN,  /* the signature, or the pin, has been altered */
     SIGNATURE_GOOD,
 };
 
@@ -45,11 +52,14 @@ struct signing {
     struct signature signature;
 };
 
-/* Judges the subject's signature, for a pin of this digest. Fails only if it cannot. */
-MUST_USE int signature_judge(struct arena *arena, const struct subject *subject,
+/* Finds the status of the subject's signature, for a pin of this digest. A bad signature is no
+ * failure. */
+MUST_USE int signature_check(struct arena *arena, const struct subject *subject,
                              const struct policy *policy, const struct digest *pin,
                              struct signing *out, struct error *err);
 
-/* The refusal of a pin that has no good signature, under a policy file that wants one. */
+/* The refusal of a pin that has no good signature, under a policy file that forbids `unsigned`. */
 const char *signing_shortfall(struct arena *arena, const struct subject *subject,
                               const char *policy_path, const struct signing *signing);
+
+#define signature_judge signature_check /* RENAMED */

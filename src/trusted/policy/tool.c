@@ -4,30 +4,35 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/os/os.h"
 #include "base/path.h"
 
 #define STREAMS (3 + TOOL_FILES)
 #define OUTPUT_MAX (256 * MIB)
 
-struct streams {
+struct tool_streams {
     int fd[STREAMS];
 };
 
-static void streams_close(struct streams *streams)
+static void tool_streams_close(struct tool_streams *streams)
 {
     for (int i = 0; i < STREAMS; i++)
         fd_close(&streams->fd[i]);
 }
 
-/* Its number is above those that the child is given, so no dup2() overwrites a later one. */
+const char *tool_file_path(struct arena *arena, int index)
+{
+    return os_fd_path(arena, STDERR_FILENO + 1 + index);
+}
+
+/* The descriptor is above all that the child is given, so no dup2() overwrites a later stream. */
 static int memory_file(struct str bytes)
 {
-    AUTO_CLOSE int fd = memfd_create("tool", MFD_CLOEXEC);
+    AUTO_CLOSE int fd = os_memory_file("tool");
     if (fd < 0 || fd_write_all(fd, bytes) < 0 || lseek(fd, 0, SEEK_SET) < 0)
         return -1;
     return fcntl(fd, F_DUPFD_CLOEXEC, STREAMS);
@@ -48,7 +53,7 @@ static struct strv environment(struct arena *arena)
 
 /* Returns an errno value. */
 static int spawn(struct arena *arena, const char *program, const struct tool_call *call,
-                 const struct streams *streams, pid_t *pid)
+                 const struct tool_streams *streams, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     struct strv variables = environment(arena);
@@ -72,22 +77,19 @@ static int read_back(struct arena *arena, int fd, struct str *out, struct error 
     return fd_read_all(arena, fd, "a program's output", OUTPUT_MAX, out, err);
 }
 
-static const char *find(struct arena *arena, const char *name)
-{
-    const char *found = name[0] == '/' ? name : path_which(arena, name, "/usr/bin:/bin");
-    return found ? found : path_which(arena, name, getenv("PATH"));
-}
-
 int tool_run(struct arena *arena, const struct tool_call *call, struct str *output,
              struct error *err)
 {
-    __attribute__((cleanup(streams_close))) struct streams streams = { { -1, -1, -1, -1, -1 } };
+    __attribute__((cleanup(tool_streams_close))) struct tool_streams streams = { { -1, -1, -1, -1,
+                                                                                   -1 } };
     const struct str contents[STREAMS] = { call->input, STR(""), STR(""), call->files[0],
                                            call->files[1] };
     const char *name = call->argv[0];
-    const char *program = find(arena, name);
+    const char *program = name[0] == '/' ? name : path_which(arena, name, "/usr/bin:/bin");
     pid_t pid = -1;
     int status = 0;
+    if (!program)
+        program = path_which(arena, name, getenv("PATH"));
     if (!program)
         return error_set(err, "%s is needed for this, and is not installed", name);
     for (int i = 0; i < STREAMS; i++)
@@ -95,9 +97,8 @@ int tool_run(struct arena *arena, const struct tool_call *call, struct str *outp
             return error_errno(err, "cannot run %s", name);
     if ((errno = spawn(arena, program, call, &streams, &pid)))
         return error_errno(err, "cannot run %s", program);
-    while (waitpid(pid, &status, 0) < 0)
-        if (errno != EINTR)
-            return error_errno(err, "cannot wait for %s", name);
+    if (os_wait(pid, &status) < 0)
+        return error_errno(err, "cannot wait for %s", name);
     if (!WIFEXITED(status))
         return error_set(err, "%s was ended by signal %d", name, WTERMSIG(status));
     if (WEXITSTATUS(status) == 0)

@@ -5,18 +5,18 @@
 #include "base/str.h"
 
 #define TOOL_FILES 2
-#define TOOL_FILE_0 "/proc/self/fd/3"
-#define TOOL_FILE_1 "/proc/self/fd/4"
 
 struct tool_call {
-    const char *const *argv; /* the system's program of that name is preferred to one on PATH */
+    const char *const *argv; /* /usr/bin and /bin are searched before PATH */
     struct str input;
-    struct str files[TOOL_FILES]; /* what it finds at TOOL_FILE_0 and TOOL_FILE_1 */
+    struct str files[TOOL_FILES]; /* what the program finds at tool_file_path() */
     bool talks;                   /* its stderr is ours, since it may have to ask for a touch */
 };
 
-/* Returns 0 if it succeeded, and 1 if it failed, with the first line of its stderr in `err`.
- * Returns -1 if it could not be run to its end. */
+const char *tool_file_path(struct arena *arena, int index);
+
+/* Returns 0 if the program succeeded, and 1 if it failed, with the first line of its stderr in
+ * `err`. Returns -1 if it could not be run to its end. */
 MUST_USE int tool_run(struct arena *arena, const struct tool_call *call, struct str *output,
                       struct error *err);
 

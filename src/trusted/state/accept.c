@@ -1,4 +1,24 @@
-/* A pin is accepted by the digest of its canonical form, so line endings do not matter. */
+/* Acceptance: which pin, if any, a subject's pin file puts in force for this user.
+ *
+ * The history (history.h) lists approvals, oldest first. An approval names a pin by the digest of
+ * its canonical form, so line endings do not matter, and applies to one version of the pin file:
+ *
+ *   shared   the approved pin is the file.
+ *   local    the approved pin is kept in the state, and stands in for the file that it is `over`.
+ *            A --dev approval is a local approval that lapses.
+ *   signed   the file's signature was checked once, and is trusted while that very signature is
+ *            there and the policy allows its signer.
+ *
+ * The last approval that applies to the file as it is now puts its pin in force, unless that pin
+ * reaches further than the latest approval of all. So a change of branch needs no new review, but
+ * nobody regains a revoked grant by putting an old file back.
+ *
+ * A good signature on a file that is not accepted counts as an approval made at the time of
+ * signing. If it is older than the latest approval it goes before that one, and the same rule keeps
+ * an old signed pin from regaining reach. Only pin_honour() saves such an approval.
+ *
+ * The policy is applied last, on every reading, so a stricter policy holds for old approvals too.
+ */
 #include "trusted/state/accept.h"
 
 #include <errno.h>
@@ -10,14 +30,14 @@
 #include "base/path.h"
 #include "base/units.h"
 #include "trusted/state/history.h"
-#include "trusted/state/home.h"
+#include "trusted/state/subject_data.h"
 
 struct honoured {
     struct pin_state state;
 };
 
-static int load(struct arena *arena, const char *path, const struct pin **pin,
-                struct digest *digest, struct str *text, struct error *err)
+static int load_pin(struct arena *arena, const char *path, const struct pin **pin,
+                    struct digest *digest, struct str *text, struct error *err)
 {
     struct json *document;
     struct pin *read;
@@ -34,6 +54,7 @@ static int load(struct arena *arena, const char *path, const struct pin **pin,
     return 0;
 }
 
+/* Sets `state->accepted` to the pin that `approval` names. */
 static int load_copy(struct arena *arena, const struct subject *subject,
                      const struct approval *approval, struct pin_state *state, struct error *err)
 {
@@ -43,7 +64,7 @@ static int load_copy(struct arena *arena, const struct subject *subject,
         return 0;
     }
     const char *path = history_copy_path(arena, subject, &approval->pin);
-    if (load(arena, path, &state->accepted, &state->accepted_digest, NULL, err) == 0) {
+    if (load_pin(arena, path, &state->accepted, &state->accepted_digest, NULL, err) == 0) {
         if (digest_match(&state->accepted_digest, &approval->pin))
             return 0;
         error_set(err, "%s is not the pin that was accepted", path);
@@ -54,7 +75,8 @@ static int load_copy(struct arena *arena, const struct subject *subject,
 int pin_file_read(struct arena *arena, const struct subject *subject, struct pin_state *out,
                   struct error *err)
 {
-    if (load(arena, subject->pin_path, &out->file, &out->file_digest, &out->file_text, err) < 0) {
+    if (load_pin(arena, subject->pin_path, &out->file, &out->file_digest, &out->file_text, err) <
+        0) {
         if (!err->code && err->reason != ERR_NEWER_FORMAT)
             error_advise(err, "restore it, or run `pinlatch remove %s` and add it again",
                          subject->name);
@@ -72,26 +94,29 @@ int pin_file_read(struct arena *arena, const struct subject *subject, struct pin
     return 0;
 }
 
-/* The last approval of the file as it is. A signed pin also needs the signature that was checked.
- */
+/* The last approval that applies to the file as it is, or NULL. */
 static const struct approval *find_match(struct arena *arena, const struct subject *subject,
                                          const approval_list *history, const struct digest *file)
 {
     const struct approval *match = NULL;
     EACH(approval, *history) {
-        struct signature signature;
-        struct error ignored;
-        if (!digest_match(approval_file(approval), file) ||
-            (approval->key && signature_read(arena, subject, file, &signature, &ignored) < 0))
+        if (!digest_match(approval_file(approval), file))
             continue;
-        struct hash hash = approval->key ? signature_hash(&signature) : approval->signature;
-        if (hash_equal(&hash, &approval->signature))
-            match = approval;
+        if (approval->key) {
+            struct signature signature;
+            struct error ignored;
+            if (signature_read(arena, subject, file, &signature, &ignored) < 0)
+                continue;
+            struct hash present = signature_hash(&signature);
+            if (!hash_equal(&present, &approval->signature))
+                continue;
+        }
+        match = approval;
     }
     return match;
 }
 
-static int weigh_history(struct arena *arena, const struct subject *subject,
+static int apply_history(struct arena *arena, const struct subject *subject,
                          const approval_list *history, struct pin_state *out, struct error *err)
 {
     if (!history->len)
@@ -113,8 +138,12 @@ static int weigh_history(struct arena *arena, const struct subject *subject,
         out->local = match->over.state == DIGEST_KNOWN;
         out->signer = match->signer;
     }
+    if (!match->until)
+        return 0;
+
+    /* A --dev approval lapses to the lasting local approval of the same file, if there is one. */
     EACH(approval, *history) {
-        if (!match->until || approval->until || !digest_match(&approval->over, &out->file_digest))
+        if (approval->until || !digest_match(&approval->over, &out->file_digest))
             continue;
         if (load_copy(arena, subject, approval, &in_force, err) < 0)
             return -1;
@@ -123,10 +152,9 @@ static int weigh_history(struct arena *arena, const struct subject *subject,
     return 0;
 }
 
-/* A signature is an approval made at its own time. One that is older than the latest takes its
- * place before that, and so serves only if it reaches no further. Returns whether it adds anything.
- */
-static bool add_signed(struct arena *arena, const struct pin_state *state, approval_list *history)
+/* Puts the good signature in `state` into the history. False if that would change nothing. */
+static bool add_signed_approval(struct arena *arena, const struct pin_state *state,
+                                approval_list *history)
 {
     const struct signing *signing = &state->signing;
     struct approval approval = { .pin = state->file_digest,
@@ -136,17 +164,18 @@ static bool add_signed(struct arena *arena, const struct pin_state *state, appro
                                  .signer = signing->signer,
                                  .signature = signature_hash(&signing->signature) };
     struct approval latest = history->len ? history->at[history->len - 1] : (struct approval){ 0 };
-    bool is_newest = !history->len || str_compare(str_of(approval.at), str_of(latest.at)) > 0;
-    if (!is_newest && digest_match(approval_file(&latest), &approval.pin)) {
+    if (!history->len || str_compare(str_of(approval.at), str_of(latest.at)) > 0) {
+        *history = history_with(arena, history, approval);
+    } else if (digest_match(approval_file(&latest), &approval.pin)) {
         approval.at = latest.at; /* another signature of the latest pin */
-        is_newest = true;
-    }
-    if (!is_newest && state->acceptance == ACCEPTED_EARLIER)
-        return false;
-    history->len -= !is_newest;
-    *history = history_with(arena, history, approval);
-    if (!is_newest)
+        *history = history_with(arena, history, approval);
+    } else if (state->acceptance == ACCEPTED_EARLIER) {
+        return false; /* it is in the history already, and reaches too far */
+    } else {
+        history->len--;
+        *history = history_with(arena, history, approval);
         VEC_ADD(arena, history, latest);
+    }
     return true;
 }
 
@@ -163,29 +192,34 @@ static const char *why_forbidden(struct arena *arena, const struct subject *subj
     return signing_shortfall(arena, subject, wanting, &state->signing);
 }
 
-/* `unnoted` is the history with a signature in it that the state lacks, or else empty. */
+/* `unsaved` is the history with a signed approval that is not on disk yet, or else empty. */
 static int read_state(struct arena *arena, const struct subject *subject, struct pin_state *out,
-                      approval_list *unnoted, struct error *err)
+                      approval_list *unsaved, struct error *err)
 {
     struct policy policy;
     approval_list history;
     *out = (struct pin_state){ 0 };
-    *unnoted = (approval_list){ 0 };
-    if (pin_file_read(arena, subject, out, err) < 0 ||
-        policy_read(arena, subject->places, &policy, err) < 0 ||
-        history_read(arena, subject, &policy, &history, err) < 0 ||
-        weigh_history(arena, subject, &history, out, err) < 0)
-        return error_prefix(err, "%s", subject->name);
+    *unsaved = (approval_list){ 0 };
+    if (pin_file_read(arena, subject, out, err) < 0)
+        return -1;
+    if (policy_read(arena, subject->places, &policy, err) < 0)
+        return -1;
+    if (history_read(arena, subject, &policy, &history, err) < 0)
+        return -1;
+    if (apply_history(arena, subject, &history, out, err) < 0)
+        return -1;
 
+    /* Checking a signature starts ssh-keygen, so do it only where the result can matter. */
     bool accepted = out->acceptance == ACCEPTED;
-    if (policy_has_signers(&policy) &&
-        (!accepted || (!out->signer && policy_wants_signatures(&policy))) &&
-        signature_judge(arena, subject, &policy, &out->file_digest, &out->signing, err) < 0)
-        return error_prefix(err, "%s", subject->name);
-    if (!accepted && out->signing.status == SIGNATURE_GOOD && add_signed(arena, out, &history)) {
-        if (weigh_history(arena, subject, &history, out, err) < 0)
-            return error_prefix(err, "%s", subject->name);
-        *unnoted = history;
+    bool needs_signature = !accepted || (!out->signer && policy_wants_signatures(&policy));
+    if (needs_signature && policy_has_signers(&policy) &&
+        signature_check(arena, subject, &policy, &out->file_digest, &out->signing, err) < 0)
+        return -1;
+    if (!accepted && out->signing.status == SIGNATURE_GOOD &&
+        add_signed_approval(arena, out, &history)) {
+        if (apply_history(arena, subject, &history, out, err) < 0)
+            return -1;
+        *unsaved = history;
     }
     out->forbidden = why_forbidden(arena, subject, &policy, out);
     return 0;
@@ -194,8 +228,10 @@ static int read_state(struct arena *arena, const struct subject *subject, struct
 int pin_state_read(struct arena *arena, const struct subject *subject, struct pin_state *out,
                    struct error *err)
 {
-    approval_list unnoted;
-    return read_state(arena, subject, out, &unnoted, err);
+    approval_list unsaved;
+    if (read_state(arena, subject, out, &unsaved, err) < 0)
+        return error_prefix(err, "%s", subject->name);
+    return 0;
 }
 
 const struct catalog *pin_glance(struct arena *arena, const struct subject *subject)
@@ -230,42 +266,46 @@ int pin_state_require(const struct subject *subject, const struct pin_state *sta
         return error_because(err, ERR_FORBIDDEN);
     }
     /* A model may be shown this, and `forbidden` quotes a pin that nobody has approved. */
-    const char *why = state->signing.why ? state->signing.why
-                      : state->forbidden ? "the policy refuses it"
-                                         : NULL;
+    const char *why = state->signing.why;
+    if (!why && state->forbidden)
+        why = "the policy refuses it";
     return error_refuse(
         err, "%s: the pin %s %s%s%s; review it with %s`pinlatch approve %s`", subject->name,
         subject->pin_path, causes[state->acceptance], why ? ", and " : "", why ? why : "",
         state->signing.status == SIGNATURE_BROKEN ? "" : "`pinlatch install` or ", subject->name);
 }
 
-/* Reads the state again under the lock, since an approval may have come between. */
-static int note_signed(struct arena *arena, const struct subject *subject, struct pin_state *state,
-                       struct error *err)
+/* read_state(), and then a refusal unless the pin is in force. */
+static int read_in_force(struct arena *arena, const struct subject *subject, struct pin_state *out,
+                         approval_list *unsaved, struct error *err)
 {
-    AUTO_CLOSE int lock = pin_lock(subject, err);
-    approval_list unnoted;
-    if (lock < 0 || read_state(arena, subject, state, &unnoted, err) < 0 ||
-        pin_state_require(subject, state, err) < 0)
-        return -1;
-    if (!unnoted.len)
-        return 0;
-    if (history_keep_copy(arena, subject, &state->file_digest, state->file_text, err) < 0 ||
-        history_write(subject, &unnoted, err) < 0)
+    if (read_state(arena, subject, out, unsaved, err) < 0)
         return error_prefix(err, "%s", subject->name);
-    history_drop_copies(arena, subject, &unnoted);
-    return 0;
+    return pin_state_require(subject, out, err);
 }
 
 int pin_honour(struct arena *arena, const struct subject *subject, const struct honoured **out,
                struct error *err)
 {
     struct honoured *honoured = ARENA_NEW(arena, struct honoured);
-    approval_list unnoted;
-    if (read_state(arena, subject, &honoured->state, &unnoted, err) < 0 ||
-        pin_state_require(subject, &honoured->state, err) < 0 ||
-        (unnoted.len && note_signed(arena, subject, &honoured->state, err) < 0))
+    struct pin_state *state = &honoured->state;
+    AUTO_CLOSE int lock = -1;
+    approval_list unsaved;
+    if (read_in_force(arena, subject, state, &unsaved, err) < 0)
         return -1;
+    if (unsaved.len) {
+        /* Read again under the lock, since another approval may have come between. */
+        lock = pin_lock(subject, err);
+        if (lock < 0 || read_in_force(arena, subject, state, &unsaved, err) < 0)
+            return -1;
+    }
+    if (unsaved.len) {
+        if (history_keep_copy(arena, subject, &state->file_digest, state->file_text, err) < 0)
+            return error_prefix(err, "%s", subject->name);
+        if (history_write(subject, &unsaved, err) < 0)
+            return error_prefix(err, "%s", subject->name);
+        history_drop_copies(arena, subject, &unsaved);
+    }
     *out = honoured;
     return 0;
 }
@@ -339,14 +379,15 @@ static bool file_holds(struct arena *arena, const char *path, const struct diges
     const struct pin *pin;
     struct digest present;
     struct error ignored;
-    return load(arena, path, &pin, &present, NULL, &ignored) == 0 && digest_match(&present, digest);
+    return load_pin(arena, path, &pin, &present, NULL, &ignored) == 0 &&
+           digest_match(&present, digest);
 }
 
 int pin_accept(const struct subject *subject, const struct pin *pin, const struct digest *over,
                struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
-    AUTO_TMPFILE struct tmpfile draft = { 0 };
+    AUTO_TMPFILE struct tmpfile new_file = { 0 };
     struct timestamp now = clock_timestamp();
     struct approval approval = { .pin = pin_digest(pin),
                                  .at = now.text,
@@ -358,24 +399,30 @@ int pin_accept(const struct subject *subject, const struct pin *pin, const struc
         approval.over = *over;
     if (approval.pin.state != DIGEST_KNOWN)
         return error_set(err, "the pin has no canonical form");
-    if (policy_read(&arena, subject->places, &policy, err) < 0 ||
-        policy_check(&policy, subject, pin, over, err) < 0 ||
-        history_read(&arena, subject, &policy, &before, err) < 0)
+    if (policy_read(&arena, subject->places, &policy, err) < 0)
+        return -1;
+    if (policy_check(&policy, subject, pin, over, err) < 0)
+        return -1;
+    if (history_read(&arena, subject, &policy, &before, err) < 0)
         return -1;
 
     /* All that can run out of space comes before the two renames that take effect. */
     bool write_file = !over && !file_holds(&arena, subject->pin_path, &approval.pin);
-    if (write_file && (dir_make(subject->pins, 0777, err) < 0 ||
-                       tmpfile_write(&arena, &draft, subject->pin_path, text, 0666, err) < 0))
+    if (write_file && dir_make(subject->pins, 0777, err) < 0)
         return -1;
+    if (write_file && tmpfile_write(&arena, &new_file, subject->pin_path, text, 0666, err) < 0)
+        return -1;
+    if (history_keep_copy(&arena, subject, &approval.pin, text, err) < 0)
+        return -1;
+
     approval_list after = history_with(&arena, &before, approval);
-    if (history_keep_copy(&arena, subject, &approval.pin, text, err) < 0 ||
-        history_write(subject, &after, err) < 0)
+    if (history_write(subject, &after, err) < 0)
         return -1;
-    if (write_file && tmpfile_commit(&draft, err) < 0) {
-        struct error second;
-        return history_write(subject, &before, &second) < 0 ? error_suffix(err, "%s", second.text)
-                                                            : -1;
+    if (write_file && tmpfile_commit(&new_file, err) < 0) {
+        struct error undoing;
+        if (history_write(subject, &before, &undoing) < 0)
+            error_suffix(err, "%s", undoing.text);
+        return -1;
     }
     history_drop_copies(&arena, subject, &after);
     return 0;
@@ -391,6 +438,7 @@ int pin_remove(struct arena *arena, const struct subject *subject, const char **
         return -1;
     if (unlink(subject->pin_path) < 0 && errno != ENOENT)
         return error_errno(err, "cannot remove %s", subject->pin_path);
-    return home_set_aside(arena, subject, kept_home, err) < 0 ? -1
-                                                              : dir_remove(subject->state, err);
+    if (home_set_aside(arena, subject, kept_home, err) < 0)
+        return -1;
+    return dir_remove(subject->state, err);
 }

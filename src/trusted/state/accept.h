@@ -7,8 +7,8 @@
 
 enum acceptance {
     ACCEPTED_NEVER,   /* no pin of this name was */
-    ACCEPTED_OTHER,   /* not this one: the file was edited, or came from someone else */
-    ACCEPTED_EARLIER, /* but a later approval took some of its reach away */
+    ACCEPTED_OTHER,   /* another pin was: the file was edited, or came from someone else */
+    ACCEPTED_EARLIER, /* this pin was, but a later approval took some of its reach away */
     ACCEPTED,
 };
 
@@ -23,16 +23,16 @@ struct pin_state {
     const struct pin *before_dev; /* under --dev, the local pin that it lapses to; or NULL */
     bool local;                   /* the pin in force is this machine's own, in place of the file */
     const char *signer;           /* if it is a signature that puts the pin in force; not escaped */
-    struct signing signing;       /* NONE if there was no need to judge it */
-    const char
-        *forbidden; /* why the policy refuses the pin, accepted or not; or NULL. Not escaped. */
+    struct signing signing;       /* NONE if there was no need to check it */
+    const char *forbidden;        /* why the policy refuses the pin, or NULL; not escaped */
 };
 
 /* Fails if the file or the state cannot be read. Not being accepted is no failure. */
 MUST_USE int pin_state_read(struct arena *arena, const struct subject *subject,
                             struct pin_state *out, struct error *err);
 
-/* Sets only what is of the file, and looks at neither the state nor the policy. */
+/* Sets only `file`, `file_digest` and `file_text`, and looks at neither the state nor the policy.
+ */
 MUST_USE int pin_file_read(struct arena *arena, const struct subject *subject,
                            struct pin_state *out, struct error *err);
 
@@ -45,8 +45,8 @@ const struct catalog *pin_glance(struct arena *arena, const struct subject *subj
 MUST_USE int pin_state_require(const struct subject *subject, const struct pin_state *state,
                                struct error *err);
 
-/* Proof that a pin is in force. Only pin_honour() makes one, and serving needs one. It notes
- * a signed pin in the state, so that an older one cannot be put back to regain reach. */
+/* Proof that a pin is in force. Only pin_honour() makes the proof, and a launch needs it. A signed
+ * pin is saved in the history then, so that an older pin cannot be put back to regain reach. */
 struct honoured;
 
 MUST_USE int pin_honour(struct arena *arena, const struct subject *subject,
@@ -75,6 +75,6 @@ MUST_USE int pin_accept(const struct subject *subject, const struct pin *pin,
                         const struct digest *over, struct error *err);
 
 /* Removes the file, its signature and all that the state holds for the subject, except evidence. A
- * private home with data in it is set aside: see home.h. */
+ * private home with data in it is set aside: see subject_data.h. */
 MUST_USE int pin_remove(struct arena *arena, const struct subject *subject, const char **kept_home,
                         struct error *err);

@@ -44,8 +44,9 @@ static int read_approvals(struct arena *arena, const struct policy *policy,
     JSON_EACH(entry, json_get(document, "accepted")) {
         struct approval approval = { .at = json_text(arena, json_get(entry, "at")) };
         const struct json *over = json_get(entry, "over");
-        if (digest_read(json_get(entry, "pin"), PROFILE_DEFINITION, &approval.pin, err) < 0 ||
-            (over && digest_read(over, PROFILE_DEFINITION, &approval.over, err) < 0))
+        if (digest_read(json_get(entry, "pin"), PROFILE_DEFINITION, &approval.pin, err) < 0)
+            return -1;
+        if (over && digest_read(over, PROFILE_DEFINITION, &approval.over, err) < 0)
             return -1;
         if (still_counts(arena, policy, entry, &approval))
             VEC_ADD(arena, out, approval);
@@ -133,6 +134,7 @@ int history_keep_copy(struct arena *arena, const struct subject *subject,
                       const struct digest *digest, struct str text, struct error *err)
 {
     const char *copy = history_copy_path(arena, subject, digest);
-    return dir_make(path_parent(arena, copy), 0700, err) < 0 ? -1
-                                                             : file_replace(copy, text, 0600, err);
+    if (dir_make(path_parent(arena, copy), 0700, err) < 0)
+        return -1;
+    return file_replace(copy, text, 0600, err);
 }

@@ -26,13 +26,13 @@ static inline const struct digest *approval_file(const struct approval *approval
 
 const char *history_path(struct arena *arena, const struct subject *subject);
 
-/* Leaves out those that have lapsed, or whose signer the policy no longer allows. */
+/* Leaves out approvals that have lapsed, or whose signer the policy no longer allows. */
 MUST_USE int history_read(struct arena *arena, const struct subject *subject,
                           const struct policy *policy, approval_list *out, struct error *err);
 MUST_USE int history_write(const struct subject *subject, const approval_list *history,
                            struct error *err);
 
-/* With `latest` at the end, less what that replaces and what is too old to keep. */
+/* Adds `latest`, and drops earlier approvals of the same file and any that are too old to keep. */
 approval_list history_with(struct arena *arena, const approval_list *history,
                            struct approval latest);
 

@@ -1,10 +1,9 @@
 sources += files(
   'accept.c',
   'history.c',
-  'home.c',
-  'logins.c',
   'pending.c',
   'places.c',
   'store.c',
+  'subject_data.c',
   'walk.c',
 )

@@ -29,8 +29,8 @@ static const char *seen_path(struct arena *arena, const struct subject *subject,
                       sha256_of(str_of(key)).hex);
 }
 
-static int keep(const struct subject *subject, const char *path, struct str text, size_t quota,
-                struct error *err)
+static int write_within_quota(const struct subject *subject, const char *path, struct str text,
+                              size_t quota, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const char *folder = path_parent(&scratch, path);
@@ -55,18 +55,8 @@ int seen_keep(const struct subject *subject, const struct item *item, bool calle
     json_put_int(&w, "format", SEEN_FORMAT);
     json_put_raw(&w, "item", entry);
     json_close(&w, '}');
-    return keep(subject, seen_path(&scratch, subject, item, called), json_line(&w), SEEN_MAX, err);
-}
-
-static int read_one(struct arena *arena, const char *path, struct item *out, struct error *err)
-{
-    struct json *document;
-    if (json_read_file(arena, path, &document, err) < 0)
-        return -1;
-    if (format_check(document, SEEN_FORMAT, err) < 0 ||
-        item_read(json_get(document, "item"), out, err) < 0)
-        return error_prefix(err, "cannot use %s", path);
-    return 0;
+    return write_within_quota(subject, seen_path(&scratch, subject, item, called), json_line(&w),
+                              SEEN_MAX, err);
 }
 
 static int read_folder(struct arena *arena, const char *folder, struct catalog *out,
@@ -76,15 +66,23 @@ static int read_folder(struct arena *arena, const char *folder, struct catalog *
     if (dir_list(arena, folder, &files, err) < 0)
         return -1;
     EACH(file, files) {
+        const char *path = path_join(arena, folder, *file);
+        struct json *document;
         struct item item;
         if (!str_ends(str_of(*file), ".json"))
             continue;
-        if (read_one(arena, path_join(arena, folder, *file), &item, err) == 0) {
-            item.offer = OFFER_IN_SESSION;
-            VEC_ADD(arena, out, item);
-        } else if (err->code != ENOENT) {
+        if (json_read_file(arena, path, &document, err) < 0) {
+            if (err->code == ENOENT) /* a gateway has trimmed the folder just now */
+                continue;
             return error_suffix(err, "delete it to go on");
         }
+        if (format_check(document, SEEN_FORMAT, err) < 0 ||
+            item_read(json_get(document, "item"), &item, err) < 0) {
+            error_prefix(err, "cannot use %s", path);
+            return error_suffix(err, "delete it to go on");
+        }
+        item.offer = OFFER_IN_SESSION;
+        VEC_ADD(arena, out, item);
     }
     return 0;
 }
@@ -119,7 +117,7 @@ void denied_keep(const struct subject *subject, const char *host)
     const char *path = denied_path(&scratch, subject, host);
     struct error ignored;
     if (!file_exists(path))
-        keep(subject, path, STR(""), DENIED_MAX, &ignored);
+        write_within_quota(subject, path, STR(""), DENIED_MAX, &ignored);
 }
 
 struct strv denied_read(struct arena *arena, const struct subject *subject)
@@ -167,7 +165,7 @@ int proposal_keep(const struct subject *subject, const struct json *proposal, st
                             "%s: two different proposals have the review id %s, which does "
                             "not happen by chance; do not trust this subject",
                             subject->name, id.text);
-    return keep(subject, path, json_flat(&scratch, proposal), PROPOSALS_MAX, err);
+    return write_within_quota(subject, path, json_flat(&scratch, proposal), PROPOSALS_MAX, err);
 }
 
 int proposal_read(struct arena *arena, const struct subject *subject, const char *id,

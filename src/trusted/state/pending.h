@@ -5,8 +5,8 @@
 #include "trusted/state/places.h"
 
 /* Keeps an unapproved definition that a gateway saw. `entry` is as item_write() makes it, and is
- * not parsed here. Those that were `called` have a quota of their own, so that no flood of others
- * can push them out. */
+ * not parsed here. Definitions that were `called` have a quota of their own, so that no flood of
+ * other definitions can push them out. */
 MUST_USE int seen_keep(const struct subject *subject, const struct item *item, bool called,
                        struct str entry, struct error *err);
 

@@ -85,7 +85,9 @@ int places_check(const struct places *places, struct error *err)
 
 int places_make(const struct places *places, const char *folder, struct error *err)
 {
-    return places_check(places, err) < 0 ? -1 : dir_make(folder, 0700, err);
+    if (places_check(places, err) < 0)
+        return -1;
+    return dir_make(folder, 0700, err);
 }
 
 const char *places_upward(struct arena *arena, const char *start, const char *name)
@@ -192,9 +194,9 @@ int subject_place(struct arena *arena, const struct places *places, const char *
     const char *workspace = places_upward(arena, places->cwd, PROJECT_PINS);
     if (checkout && (!workspace || !path_below(workspace, checkout)))
         workspace = checkout;
-    const char *pins = places->only_pins ? places->only_pins
-                       : workspace       ? path_join(arena, workspace, PROJECT_PINS)
-                                         : places->user_pins;
+    const char *pins = places->only_pins;
+    if (!pins)
+        pins = workspace ? path_join(arena, workspace, PROJECT_PINS) : places->user_pins;
     *out = subject_in(arena, places, pins, name);
     return 0;
 }

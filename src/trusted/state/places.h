@@ -1,6 +1,7 @@
-/* state/ owns what is kept on disk: pin files, acceptance, proposals and evidence.
+/* state/ owns what is kept on disk: pin files, approvals, what waits for review, copies of code,
+ * and subjects' own data.
  *
- * places.h: where those things are. */
+ * places.h: where the pins and the state are. */
 #pragma once
 
 #include "core/pin/portable.h"
@@ -39,7 +40,7 @@ MUST_USE int places_check(const struct places *places, struct error *err);
 /* The nearest folder, from `start` upward, that holds `name`; or NULL. */
 const char *places_upward(struct arena *arena, const char *start, const char *name);
 
-/* A checkout's .git, or for a worktree the one that it shares. */
+/* A checkout's .git, or for a worktree the .git that it shares. */
 const char *places_git_folder(struct arena *arena, const char *checkout);
 
 /* The subject whose pin this name finds. If there is none, the reason is ERR_NO_PIN. */

@@ -13,8 +13,9 @@
 #include "trusted/state/walk.h"
 
 #define FILE_MAX (512 * MIB)
-#define UNNAMED_KEPT_FOR                                                                           \
-    3600 /* seconds: a review that is still on someone's screen needs its tree */
+
+/* In seconds. A review that is still on someone's screen needs its tree. */
+#define UNNAMED_KEPT_FOR 3600
 
 static const char *entry_path(struct arena *arena, const struct places *places,
                               const struct digest *digest)
@@ -48,9 +49,9 @@ int store_read(struct arena *arena, const struct places *places, const struct di
     if (file_read(arena, path, (size_t)entry->size, out, err) < 0)
         return -1;
     struct hash hash = sha256_of(*out);
-    return hash_equal(&hash, &entry->sha256)
-               ? 0
-               : error_refuse(err, "the store is damaged: %s has changed", path);
+    if (!hash_equal(&hash, &entry->sha256))
+        return error_refuse(err, "the store is damaged: %s has changed", path);
+    return 0;
 }
 
 int store_verify(const struct places *places, const struct limits *limits,
@@ -78,6 +79,7 @@ int store_verify(const struct places *places, const struct limits *limits,
                         tree_differences_text(&scratch, &differences));
 }
 
+/* Also marks a sound entry as just used, which keeps store_collect() off it. */
 static bool is_sound(const struct places *places, const struct limits *limits,
                      const struct digest *digest)
 {
@@ -108,15 +110,19 @@ int store_import(const struct places *places, const struct limits *limits, const
         return -1;
     const char *staged = path_join(&scratch, work.path, "entry");
     options.copy_to = path_join(&scratch, staged, "tree");
-    if (dir_make(options.copy_to, 0700, err) < 0 ||
-        tree_walk(&scratch, source, &options, &tree, err) < 0)
+    if (dir_make(options.copy_to, 0700, err) < 0)
+        return -1;
+    if (tree_walk(&scratch, source, &options, &tree, err) < 0)
         return -1;
     *out = tree_digest(&tree);
     const char *entry = entry_path(&scratch, places, out);
-    if (file_replace(path_join(&scratch, staged, "manifest.json"), tree_manifest(&scratch, &tree),
-                     0400, err) < 0 ||
-        dir_make(path_parent(&scratch, entry), 0700, err) < 0)
+    const char *manifest = path_join(&scratch, staged, "manifest.json");
+    if (file_replace(manifest, tree_manifest(&scratch, &tree), 0400, err) < 0)
         return -1;
+    if (dir_make(path_parent(&scratch, entry), 0700, err) < 0)
+        return -1;
+
+    /* An entry that is in the way is another import's, or is damaged and has to go. */
     if (rename(staged, entry) == 0 || is_sound(places, limits, out))
         return 0;
     if (rename(entry, path_join(&scratch, work.path, "damaged")) < 0 || rename(staged, entry) < 0)
@@ -162,7 +168,7 @@ static void collect_workplaces(struct arena *arena, const char *folder)
     }
 }
 
-/* Takes out of `digests` those that a file in `folder` names. */
+/* Removes from `digests` each digest that a file in `folder` names. */
 static int spare_named(const char *folder, struct strv *digests, struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
@@ -198,11 +204,15 @@ void store_collect(const struct places *places)
         if (stat(path_join(&arena, store, *digest), &st) == 0 &&
             time(NULL) - st.st_mtime > UNNAMED_KEPT_FOR)
             strv_add(&arena, &old, *digest);
-    EACH(name, names)
-        if (!old.len ||
-            spare_named(str_format(&arena, "%s/%s/pins", subjects, *name), &old, &err) < 0 ||
-            spare_named(str_format(&arena, "%s/%s/proposals", subjects, *name), &old, &err) < 0)
+    if (!old.len)
+        return;
+    EACH(name, names) {
+        const char *subject = path_join(&arena, subjects, *name);
+        if (spare_named(path_join(&arena, subject, "pins"), &old, &err) < 0)
             return;
+        if (spare_named(path_join(&arena, subject, "proposals"), &old, &err) < 0)
+            return;
+    }
     EACH(digest, old)
         if (dir_remove(path_join(&arena, store, *digest), &err) < 0)
             return;

@@ -9,11 +9,11 @@
 const char *store_tree(struct arena *arena, const struct places *places,
                        const struct digest *digest);
 
-/* Copies `source` in, unless a sound copy is there. A damaged one is replaced. */
+/* Copies `source` in, unless a sound copy is there. A damaged copy is replaced. */
 MUST_USE int store_import(const struct places *places, const struct limits *limits,
                           const char *source, struct digest *out, struct error *err);
 
-/* Hashes the copy in full. Refuses one that differs, naming the files. If there is none,
+/* Hashes the copy in full, and refuses it if it differs, naming the files. If there is no copy,
  * the reason is ERR_NOT_STORED. */
 MUST_USE int store_verify(const struct places *places, const struct limits *limits,
                           const struct digest *digest, struct error *err);
@@ -33,10 +33,7 @@ struct workplace {
     int lock; /* shows that it is in use */
 };
 
-#define WORKPLACE_NONE                                                                             \
-    {                                                                                              \
-        .lock = -1                                                                                 \
-    }
+#define WORKPLACE_NONE ((struct workplace){ .lock = -1 })
 #define AUTO_WORKPLACE __attribute__((cleanup(workplace_remove)))
 
 MUST_USE int workplace_make(struct arena *arena, const struct places *places, struct workplace *out,

@@ -4,21 +4,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/os/os.h"
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
 
 #define FILES_PER_THREAD 32 /* fewer are not worth starting one */
 #define DEPTH_MAX 256
-#define BENEATH (RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS)
 
-struct walk {
+struct tree_walker {
     struct arena *arena;
     const struct walk_options *options;
     const char *name; /* of the root, for errors */
@@ -32,7 +31,8 @@ struct walk {
     struct error failure;
 };
 
-static int add_entry(struct walk *w, struct tree_entry entry, struct error *err)
+/* An entry with no path is a folder, which is only counted: four count as one file. */
+static int add_entry(struct tree_walker *w, struct tree_entry entry, struct error *err)
 {
     if (w->tree.len + w->folders / 4 >= w->options->limits->files)
         return error_set(err, "%s holds more than the `files` limit of %zu", w->name,
@@ -44,7 +44,8 @@ static int add_entry(struct walk *w, struct tree_entry entry, struct error *err)
     return 0;
 }
 
-static int add_link(struct walk *w, int dir, const char *name, const char *path, struct error *err)
+static int add_link(struct tree_walker *w, int dir, const char *name, const char *path,
+                    struct error *err)
 {
     char target[PATH_MAX];
     ssize_t len = readlinkat(dir, name, target, sizeof(target));
@@ -56,10 +57,11 @@ static int add_link(struct walk *w, int dir, const char *name, const char *path,
     return add_entry(w, (struct tree_entry){ .path = path, .link = str_dup(w->arena, text) }, err);
 }
 
-static int list_folder(struct walk *w, int fd, const char *prefix, size_t depth, struct error *err);
+static int list_folder(struct tree_walker *w, int fd, const char *prefix, size_t depth,
+                       struct error *err);
 
-static int take_name(struct walk *w, int dir, const struct dirent *entry, const char *prefix,
-                     size_t depth, struct error *err)
+static int add_name(struct tree_walker *w, int dir, const struct dirent *entry, const char *prefix,
+                    size_t depth, struct error *err)
 {
     const char *path = path_join(w->arena, prefix, entry->d_name);
     unsigned type = entry->d_type;
@@ -83,7 +85,8 @@ static int take_name(struct walk *w, int dir, const struct dirent *entry, const 
 }
 
 /* Takes over `fd`. */
-static int list_folder(struct walk *w, int fd, const char *prefix, size_t depth, struct error *err)
+static int list_folder(struct tree_walker *w, int fd, const char *prefix, size_t depth,
+                       struct error *err)
 {
     DIR *dir = fd < 0 ? NULL : fdopendir(fd);
     int status = 0;
@@ -94,21 +97,21 @@ static int list_folder(struct walk *w, int fd, const char *prefix, size_t depth,
     for (struct dirent *entry; status == 0 && (errno = 0, entry = readdir(dir));)
         if (!str_among(str_of(entry->d_name), WORDS(".", "..")) &&
             (w->options->in_store || !tree_ignores(entry->d_name)))
-            status = take_name(w, fd, entry, prefix, depth, err);
+            status = add_name(w, fd, entry, prefix, depth, err);
     if (status == 0 && errno)
         status = error_errno(err, "cannot list %s/%s", w->name, prefix);
     closedir(dir);
     return status;
 }
 
-static int read_file(struct walk *w, struct tree_entry *entry, struct error *err)
+static int read_file(struct tree_walker *w, struct tree_entry *entry, struct error *err)
 {
     char block[64 * KIB] __attribute__((uninitialized));
     struct sha256 sha;
     struct stat st;
     /* O_NONBLOCK: a FIFO that has taken the file's place must not hang us. */
     AUTO_CLOSE int fd =
-        file_open_resolving(w->root, entry->path, O_RDONLY | O_NONBLOCK | O_NOCTTY, BENEATH);
+        os_open(w->root, entry->path, O_RDONLY | O_NONBLOCK | O_NOCTTY, OS_BENEATH | OS_NO_LINKS);
     if (fd < 0 || fstat(fd, &st) < 0)
         return error_errno(err, "cannot open %s/%s", w->name, entry->path);
     if (!S_ISREG(st.st_mode))
@@ -139,7 +142,7 @@ static int read_file(struct walk *w, struct tree_entry *entry, struct error *err
 
 static void *read_files(void *context)
 {
-    struct walk *w = context;
+    struct tree_walker *w = context;
     struct error err;
     for (size_t i; !w->failed && (i = atomic_fetch_add(&w->next, 1)) < w->tree.len;)
         if (!w->tree.at[i].link && read_file(w, &w->tree.at[i], &err) < 0 &&
@@ -148,16 +151,7 @@ static void *read_files(void *context)
     return NULL;
 }
 
-/* Every thread has ended on return, so the caller may fork. */
-static int read_all(struct walk *w, struct error *err)
-{
-    parallel_run(w->tree.len / FILES_PER_THREAD, read_files, w);
-    if (w->failed)
-        *err = w->failure;
-    return w->failed ? -1 : 0;
-}
-
-static int make_folders(struct walk *w, struct error *err)
+static int make_folders(struct tree_walker *w, struct error *err)
 {
     const char *made = "";
     EACH(entry, w->tree) {
@@ -186,9 +180,9 @@ static bool stays_inside(const struct tree_entry *entry)
     return entry->link[0] != '/';
 }
 
-/* The kernel is asked, since a chain of links can leave where no one of them seems to. Links are
- * made last, so that nothing is ever written through one. */
-static int settle_links(struct walk *w, struct error *err)
+/* The kernel is asked, since a chain of links can leave where no single link seems to. Links are
+ * made last, so that nothing is ever written through a link. */
+static int copy_and_check_links(struct tree_walker *w, struct error *err)
 {
     EACH(entry, w->tree)
         if (entry->link && w->copy >= 0 && symlinkat(entry->link, w->copy, entry->path) < 0)
@@ -196,8 +190,8 @@ static int settle_links(struct walk *w, struct error *err)
     EACH(entry, w->tree) {
         if (!entry->link)
             continue;
-        AUTO_CLOSE int fd = file_open_resolving(w->copy >= 0 ? w->copy : w->root, entry->path,
-                                                O_PATH, RESOLVE_BENEATH);
+        AUTO_CLOSE int fd =
+            os_open(w->copy >= 0 ? w->copy : w->root, entry->path, 0, OS_HANDLE | OS_BENEATH);
         if (fd < 0 && (errno == EXDEV || !stays_inside(entry)))
             return error_set(err, "%s/%s is a link that leaves the tree, to %s", w->name,
                              entry->path, entry->link);
@@ -212,19 +206,29 @@ int tree_walk(struct arena *arena, const char *root, const struct walk_options *
         return -1;
     bool is_dir = file_is_dir(root);
     const char *folder = is_dir ? root : path_parent(arena, root);
-    AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int fd = os_open(AT_FDCWD, folder, O_DIRECTORY, OS_HANDLE);
+    if (fd < 0)
+        return error_errno(err, "cannot open %s", folder);
     AUTO_CLOSE int copy = options->copy_to ? open(options->copy_to, O_DIRECTORY | O_CLOEXEC) : -1;
-    if (fd < 0 || (options->copy_to && copy < 0))
-        return error_errno(err, "cannot open %s", fd < 0 ? folder : options->copy_to);
-    struct walk w = {
+    if (copy < 0 && options->copy_to)
+        return error_errno(err, "cannot open %s", options->copy_to);
+    struct tree_walker w = {
         .arena = arena, .options = options, .name = folder, .root = fd, .copy = copy
     };
-    if (is_dir ? list_folder(&w, openat(fd, ".", O_DIRECTORY | O_CLOEXEC), "", 0, err) < 0
-               : add_entry(&w, (struct tree_entry){ .path = path_base(root) }, err) < 0)
+    int status = is_dir ? list_folder(&w, openat(fd, ".", O_DIRECTORY | O_CLOEXEC), "", 0, err)
+                        : add_entry(&w, (struct tree_entry){ .path = path_base(root) }, err);
+    if (status < 0)
         return -1;
     tree_sort(&w.tree);
-    if ((copy >= 0 && make_folders(&w, err) < 0) || read_all(&w, err) < 0 ||
-        (!options->in_store && settle_links(&w, err) < 0))
+
+    if (copy >= 0 && make_folders(&w, err) < 0)
+        return -1;
+    parallel_run(w.tree.len / FILES_PER_THREAD, read_files, &w);
+    if (w.failed) {
+        *err = w.failure;
+        return -1;
+    }
+    if (!options->in_store && copy_and_check_links(&w, err) < 0)
         return -1;
     *out = w.tree;
     return 0;

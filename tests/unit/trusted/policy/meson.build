@@ -1,4 +1,4 @@
 unit_sources += files(
   'policy.c',
-  'project.c',
+  'signature.c',
 )

@@ -1,4 +1,4 @@
-#include "trusted/policy/project.h"
+#include "trusted/policy/signature.h"
 
 #include "unit.h"
 
@@ -11,6 +11,8 @@ TEST(one_repository_has_one_name)
     assert_named("https://me:p@ss@GitHub.com:443/Acme/app.git/", "github.com/acme/app");
     assert_named("git@github.com:acme/app.git", "github.com/acme/app");
     assert_named("ssh://git@github.com:2222/acme/app.git", "github.com/acme/app");
+    assert_named("ssh://git@github.com:/acme/app", "github.com/acme/app");
+    assert_named("ssh://git@[::1]:2222/acme/app", "[::1]/acme/app");
     assert_named("file:///absent/app/.git", "/absent/app");
     assert_named("../other.git", "/absent/other");
 }

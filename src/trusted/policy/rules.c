@@ -1,0 +1,499 @@
+/* The rules of a policy. A `sources` rule allows, and each of a pin's sources must match some rule.
+ * A `forbid` rule refuses any pin that has the grant or setting, or gets as far in another way. */
+#include <fnmatch.h>
+#include <strings.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/url/host.h"
+#include "base/url/url.h"
+#include "trusted/policy/policy.h"
+
+const char *policy_real_path(struct arena *arena, const struct subject *subject, const char *path)
+{
+    struct error ignored;
+    const char *resolved;
+    if (portable_expand(arena, &subject->machine, path, &path, &ignored) < 0 || path[0] != '/')
+        return NULL;
+    return path_resolve_partly(arena, path, &resolved, &ignored) == 0 ? resolved
+                                                                      : path_tidy(arena, path);
+}
+
+/* host_rule_parse(), with `port` for a host that names none. */
+static bool host_parse(struct str text, uint16_t port, struct host_rule *out)
+{
+    struct authority parts;
+    struct error ignored;
+    if (host_rule_parse(text, out, &ignored) < 0 ||
+        authority_parse(text, port, &parts) != AUTHORITY_OK)
+        return false;
+    out->port = parts.port;
+    return true;
+}
+
+/* By the parser that the transport uses, so that both mean the same host. False if the host is
+ * spelled so oddly that it could be any. */
+static bool pinned_url_host(struct arena *arena, const char *url, struct host_rule *out)
+{
+    struct error ignored;
+    struct url parsed;
+    return url_parse_pinned(arena, url, &parsed, &ignored) == 0 &&
+           host_parse(url_after_scheme(str_of(parsed.origin)), parsed.port, out) &&
+           out->form != HOST_ANY;
+}
+
+/* Sources */
+
+enum source_form { FORM_URL, FORM_PATH, FORM_NPM, FORM_PYPI, FORM_COMMAND, FORM_UNKNOWN };
+
+/* A rule, or one of a pin's sources: FORM:VALUE. */
+struct source_rule {
+    enum source_form form;
+    const char *value;
+};
+
+static bool has_prefix(const char *text, const char *prefix)
+{
+    return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static struct source_rule source_rule_parse(const char *text)
+{
+    static const char *const prefixes[FORM_UNKNOWN] = {
+        [FORM_PATH] = "path:",
+        [FORM_NPM] = "npm:",
+        [FORM_PYPI] = "pypi:",
+        [FORM_COMMAND] = "command:",
+    };
+    const char *url = text + (has_prefix(text, "url:") ? strlen("url:") : 0); /* it is optional */
+    if (has_prefix(url, "https://") || has_prefix(url, "http://"))
+        return (struct source_rule){ FORM_URL, url };
+    for (enum source_form form = FORM_PATH; form < FORM_UNKNOWN; form++)
+        if (has_prefix(text, prefixes[form]))
+            return (struct source_rule){ form, text + strlen(prefixes[form]) };
+    return (struct source_rule){ FORM_UNKNOWN, text };
+}
+
+/* A folder may be written with "/" or a star after it. */
+static const char *folder_of(struct arena *arena, struct str path)
+{
+    path.len -= str_ends(path, "/*");
+    path.len -= path.len > 1 && str_ends(path, "/");
+    return str_dup(arena, path);
+}
+
+struct url_rule {
+    bool secure, any_host;
+    struct host_rule host;
+    const char *folder;
+};
+
+static bool url_rule_parse(struct arena *arena, const char *url, struct url_rule *out)
+{
+    struct str front = url_front(str_of(url));
+    struct str authority = url_after_scheme(front);
+    *out = (struct url_rule){ .secure = has_prefix(url, "https://"),
+                              .any_host = str_is(authority, "*"),
+                              .folder = folder_of(arena, str_of(url + front.len)) };
+    if (out->any_host)
+        return true;
+    return host_parse(authority, out->secure ? 443 : 80, &out->host) && out->host.form != HOST_ANY;
+}
+
+int source_rule_check(const char *text, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct source_rule rule = source_rule_parse(text);
+    const char *value = rule.value;
+    struct url_rule url;
+    switch (rule.form) {
+    case FORM_URL:
+        if (!url_rule_parse(&scratch, value, &url))
+            return error_set(err, "a URL's host is a name, *.NAME, an address or *");
+        if (strpbrk(url.folder, "?#*"))
+            return error_set(
+                err, "a URL allows all that is below its path, and has no query, nor a * there");
+        return 0;
+    case FORM_PATH:
+        value = folder_of(&scratch, str_of(value));
+        if (strchr(value, '*'))
+            return error_set(err, "a path allows all that is below it, and has no *");
+        return portable_check_path(value, err);
+    case FORM_NPM:
+    case FORM_PYPI:
+        if (!*value || !str_only(str_of(value + (*value == '@')), ALPHANUMERIC "._-/*"))
+            return error_set(err, "a package is a name, in which * is any text, with no version");
+        return 0;
+    default:
+        if (rule.form == FORM_COMMAND && *value)
+            return 0;
+        return error_set(err,
+                         "a source is npm:NAME, pypi:NAME, path:FOLDER, command:LINE or a URL");
+    }
+}
+
+/* Whether a variable, or a server's way of reading it, could take the path somewhere else. */
+static bool may_wander(const char *path)
+{
+    for (const char *const *trick = WORDS("/..", "${", "\\", "%2e", "%2f", "%5c"); *trick; trick++)
+        if (strcasestr(path, *trick))
+            return true;
+    return false;
+}
+
+static bool url_allows(struct arena *arena, const char *pattern, const char *url)
+{
+    struct url_rule rule;
+    struct host_rule host;
+    if (!url_rule_parse(arena, pattern, &rule) || rule.secure != has_prefix(url, "https://"))
+        return false;
+    if (!rule.any_host &&
+        !(pinned_url_host(arena, url, &host) && host_rule_covers(&rule.host, &host)))
+        return false;
+    const char *rest = url + url_front(str_of(url)).len;
+    const char *path = str_dup(arena, (struct str){ rest, strcspn(rest, "?#") });
+    return strlen(rule.folder) <= 1 || (!may_wander(path) && path_below(path, rule.folder));
+}
+
+static bool path_allows(struct arena *arena, const struct subject *subject, const char *pattern,
+                        const char *path)
+{
+    struct error ignored;
+    if (portable_check_path(path, &ignored) < 0)
+        return false;
+    const char *folder = policy_real_path(arena, subject, folder_of(arena, str_of(pattern)));
+    const char *real = policy_real_path(arena, subject, path);
+    return folder && real && path_below(real, folder);
+}
+
+static bool source_rule_allows(const struct subject *subject, struct source_rule rule,
+                               struct source_rule source)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    if (rule.form != source.form || rule.form == FORM_UNKNOWN)
+        return false;
+    if (rule.form == FORM_URL)
+        return url_allows(&scratch, rule.value, source.value);
+    if (rule.form == FORM_PATH)
+        return path_allows(&scratch, subject, rule.value, source.value);
+    if (rule.form == FORM_PYPI)
+        rule.value = requirement_package(&scratch, SOURCE_PYPI, rule.value);
+    return fnmatch(rule.value, source.value, FNM_NOESCAPE) == 0;
+}
+
+static void add_package(struct arena *arena, enum source_kind registry, const char *name,
+                        struct strv *out)
+{
+    strv_add_once(arena, out,
+                  str_format(arena, "%s:%s", source_kind_name(registry),
+                             requirement_package(arena, registry, name)));
+}
+
+static void add_packages(struct arena *arena, const struct skill *skill, struct strv *out)
+{
+    for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
+        struct strv wanted = skill_wants(arena, skill, kind);
+        EACH(text, skill->packages[kind].wanted)
+            strv_add_once(arena, &wanted, *text);
+        EACH(text, wanted) {
+            struct error ignored;
+            const char *name;
+            /* A requirement that is no package is never installed. */
+            if (requirement_name(arena, kind, *text, &name, &ignored) == 0)
+                add_package(arena, runtime_registry(kind), name, out);
+        }
+    }
+}
+
+static bool is_pinned_code(const struct pin *pin, const char *word)
+{
+    struct error ignored;
+    EACH(root, pin->code.roots)
+        if (path_below(word, root->path) && portable_check_path(word, &ignored) == 0)
+            return true;
+    return false;
+}
+
+static bool is_system_program(const char *program)
+{
+    return !strchr(program, '$') && path_is_plain(program) &&
+           (!strchr(program, '/') || path_below(program, "/usr") || path_below(program, "/bin"));
+}
+
+/* Pinned code vouches only for a command that plainly runs it: `node DIR/server.js`, and not
+ * `sh -c TEXT` with a folder beside it. */
+static void add_command(struct arena *arena, const struct pin *pin, struct strv *out)
+{
+    const struct strv *words = &pin->source.command;
+    bool has_packages = source_has_packages(&pin->source);
+    EACH(requirement, pin->source.runner.requirements)
+        add_package(arena, pin->source.kind, requirement->name, out);
+    if (!has_packages && is_pinned_code(pin, words->at[0]))
+        return;
+    if (!has_packages && (words->len < 2 || !is_pinned_code(pin, words->at[1])))
+        strv_add(arena, out, str_format(arena, "command:%s", strv_join(arena, words, " ")));
+    else if (!is_system_program(words->at[0]))
+        strv_add(arena, out, str_format(arena, "path:%s", words->at[0]));
+}
+
+struct strv policy_sources_of(struct arena *arena, const struct pin *pin)
+{
+    struct strv sources = { 0 };
+    if (pin->source.kind == SOURCE_URL)
+        strv_add(arena, &sources, str_format(arena, "url:%s", pin->source.url));
+    EACH(root, pin->code.roots)
+        strv_add(arena, &sources, str_format(arena, "path:%s", root->path));
+    if (pin->source.command.len)
+        add_command(arena, pin, &sources);
+    if (pin->kind == SUBJECT_SKILL)
+        add_packages(arena, &pin->skill, &sources);
+    return sources;
+}
+
+/* What is forbidden */
+
+enum setting {
+    SETTING_NO_SANDBOX,
+    SETTING_DEV,
+    SETTING_WAIVE,
+    SETTING_RECHECK,
+    SETTING_INSTALL_SCRIPTS,
+    SETTING_LOCAL,
+    SETTING_UNSIGNED,
+    SETTINGS
+};
+
+static const struct {
+    const char *rule, *found;
+} settings[SETTINGS] = {
+    [SETTING_NO_SANDBOX] = { "no-sandbox", "it has no sandbox; give it one with --sandbox" },
+    [SETTING_DEV] = { "dev", "it is under --dev; approve it without that" },
+    [SETTING_WAIVE] = { "waive", "it has a waived finding; mend or withhold what was found" },
+    [SETTING_RECHECK] = { "recheck", "it reuses listings; stop that with --recheck 0" },
+    [SETTING_INSTALL_SCRIPTS] = { "install-scripts", "its packages run install scripts; pin it "
+                                                     "without --install-scripts" },
+    [SETTING_LOCAL] = { "local", "it is approved for this machine only; approve it with --shared" },
+    [SETTING_UNSIGNED] = { "unsigned", "an approval for one machine has no signature; approve it "
+                                       "with --shared" },
+};
+
+static bool has_setting(const struct pin *pin, bool local, enum setting setting)
+{
+    switch (setting) {
+    case SETTING_NO_SANDBOX:
+        return pin->settings.no_sandbox;
+    case SETTING_DEV:
+        return pin->settings.dev_until;
+    case SETTING_WAIVE:
+        return pin->settings.waived.len;
+    case SETTING_RECHECK:
+        return pin->settings.recheck;
+    case SETTING_INSTALL_SCRIPTS:
+        return pin->code.frozen.scripts || pin->skill.packages[RUNTIME_PYTHON].frozen.scripts ||
+               pin->skill.packages[RUNTIME_NODE].frozen.scripts;
+    case SETTING_LOCAL:
+    case SETTING_UNSIGNED: /* a local pin is in no file to sign; accept.c checks the other pins */
+        return local;
+    case SETTINGS:
+        break;
+    }
+    return true;
+}
+
+/* SETTINGS if the rule names none. */
+static enum setting setting_named(const char *rule)
+{
+    enum setting setting = 0;
+    while (setting < SETTINGS && strcmp(rule, settings[setting].rule) != 0)
+        setting++;
+    return setting;
+}
+
+struct grant_rule {
+    enum grant_kind kind;
+    const char *value; /* NULL for all of the kind */
+};
+
+static bool grant_rule_parse(struct arena *arena, const char *text, struct grant_rule *out)
+{
+    size_t len = strcspn(text, ":");
+    if (!grant_kind_parse((struct str){ text, len }, &out->kind))
+        return false;
+    struct str value = str_from(str_of(text), len + 1);
+    if (out->kind == GRANT_READ || out->kind == GRANT_WRITE)
+        value.len -= value.len > 1 && str_ends(value, "/");
+    out->value = text[len] ? str_dup(arena, value) : NULL;
+    return true;
+}
+
+int forbid_rule_check(const char *text, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct host_rule host;
+    struct grant_rule rule;
+    if (setting_named(text) < SETTINGS)
+        return 0;
+    if (!grant_rule_parse(&scratch, text, &rule))
+        return error_set(err,
+                         "what can be forbidden is read, write, net, env or method, each with "
+                         "an optional :VALUE, and exec, sampling, no-sandbox, install-scripts, "
+                         "waive, recheck, dev, local or unsigned");
+    if (!rule.value)
+        return 0;
+    struct str value = str_of(rule.value);
+    switch (rule.kind) {
+    case GRANT_READ:
+    case GRANT_WRITE:
+        if (strchr(rule.value, '*'))
+            return error_set(err, "a path stands for all that is below it, and has no *");
+        return portable_check_path(rule.value, err);
+    case GRANT_NET:
+        return host_rule_parse(value, &host, err);
+    case GRANT_ENV:
+    case GRANT_METHOD:
+        if (!value.len ||
+            !str_only(value, rule.kind == GRANT_ENV ? ALPHANUMERIC "_*" : ALPHANUMERIC "/._-$:*"))
+            return error_set(err, "its value is a name, in which * is any text");
+        return 0;
+    default:
+        return error_set(err, "%s takes no value", grant_kind_name(rule.kind));
+    }
+}
+
+static bool paths_meet(struct arena *arena, const struct subject *subject, const char *forbidden,
+                       const char *granted)
+{
+    const struct places *places = subject->places;
+    bool is_callers = strcmp(granted, CALLER_FOLDER) == 0;
+    if (is_callers && path_below(places->home, places->cwd))
+        return false; /* a caller's folder that holds the home is never granted */
+    const char *a = policy_real_path(arena, subject, forbidden);
+    const char *b = is_callers ? places->cwd : policy_real_path(arena, subject, granted);
+    return a && b && (path_below(a, b) || path_below(b, a));
+}
+
+/* A rule with no port is for every port. `net:any` forbids that grant, and not each host. */
+static bool hosts_meet(const char *forbidden, const char *granted)
+{
+    struct host_rule rule;
+    struct host_rule grant;
+    struct error ignored;
+    if (host_rule_parse(str_of(granted), &grant, &ignored) < 0)
+        return true;
+    if (!host_parse(str_of(forbidden), grant.port, &rule))
+        return true;
+    return host_rule_covers(&grant, &rule) ||
+           (rule.form != HOST_ANY && host_rule_covers(&rule, &grant));
+}
+
+static bool meets(struct arena *arena, const struct subject *subject, const struct grant_rule *rule,
+                  const char *value)
+{
+    if (!rule->value)
+        return true;
+    if (rule->kind == GRANT_READ || rule->kind == GRANT_WRITE)
+        return paths_meet(arena, subject, rule->value, value);
+    if (rule->kind == GRANT_NET)
+        return hosts_meet(rule->value, value);
+    return fnmatch(rule->value, str_dup(arena, variable_name(value)), FNM_NOESCAPE) == 0;
+}
+
+static const char *find_grant(struct arena *arena, const struct subject *subject,
+                              const struct grant_rule *rule, const struct pin *pin,
+                              enum grant_kind kind)
+{
+    EACH(value, pin->grants.of[kind]) {
+        if (!meets(arena, subject, rule, *value))
+            continue;
+        struct buf text = { .arena = arena };
+        const char *label = grant_label(
+            arena, kind, kind == GRANT_ENV ? str_dup(arena, variable_name(*value)) : *value);
+        bool is_pinned = subject->pin_path && file_exists(subject->pin_path);
+        buf_printf(&text, "it has the grant %s; leave that out with ", label);
+        if (is_pinned)
+            buf_printf(&text, "`pinlatch approve %s ", subject->name);
+        buf_puts(&text, "--revoke ");
+        text_shell_quote(&text, label);
+        buf_puts(&text, is_pinned ? "`" : "");
+        return buf_str(&text).ptr;
+    }
+    return NULL;
+}
+
+/* The ways to the same reach that are no grant. */
+static const char *find_other_way(struct arena *arena, const struct subject *subject,
+                                  const struct grant_rule *rule, const struct pin *pin)
+{
+    if (pin->settings.no_sandbox && rule->kind <= GRANT_EXEC)
+        return "it has no sandbox, and so can reach that; give it one with --sandbox";
+    if (rule->kind == GRANT_ENV) {
+        struct strv names = pin_variables(arena, pin);
+        EACH(name, names)
+            if (meets(arena, subject, rule, *name))
+                return str_format(arena, "it is given ${%s}; pin it without that", *name);
+    }
+    if (rule->kind == GRANT_NET && rule->value && pin->source.kind == SOURCE_URL) {
+        struct host_rule host;
+        if (!pinned_url_host(arena, pin->source.url, &host))
+            return "its URL could be on any host; write the host in the usual way";
+        if (hosts_meet(rule->value, host_rule_text(arena, &host)))
+            return "its URL is on such a host; pin another server";
+    }
+    if (rule->kind == GRANT_READ && rule->value)
+        EACH(root, pin->code.roots)
+            if (meets(arena, subject, rule, root->path))
+                return str_format(arena, "it can read its code, %s; name a narrower folder",
+                                  root->path);
+    return NULL;
+}
+
+/* What the pin has that the rule forbids, and how to do without it; or NULL. Not escaped. */
+static const char *find_forbidden(struct arena *arena, const struct subject *subject,
+                                  const char *text, const struct pin *pin, bool local)
+{
+    enum setting setting = setting_named(text);
+    struct grant_rule rule;
+    if (setting < SETTINGS)
+        return has_setting(pin, local, setting) ? settings[setting].found : NULL;
+    if (!grant_rule_parse(arena, text, &rule))
+        return "the rule is not understood";
+    const char *found = find_grant(arena, subject, &rule, pin, rule.kind);
+    if (!found && rule.kind == GRANT_READ)
+        found = find_grant(arena, subject, &rule, pin, GRANT_WRITE);
+    return found ? found : find_other_way(arena, subject, &rule, pin);
+}
+
+static int check_file(const struct policy_file *file, const struct subject *subject,
+                      const struct pin *pin, bool local, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct strv sources = file->has_sources ? policy_sources_of(&scratch, pin) : (struct strv){ 0 };
+    EACH(source, sources) {
+        bool allowed = false;
+        EACH(rule, file->sources)
+            allowed = allowed || source_rule_allows(subject, source_rule_parse(*rule),
+                                                    source_rule_parse(*source));
+        if (!allowed)
+            return error_refuse(err,
+                                "the policy %s does not allow the source `%.*s`; whoever keeps it "
+                                "can add that to `sources`",
+                                file->path, STR_ARG(str_of(*source)));
+    }
+    EACH(rule, file->forbidden) {
+        const char *found = find_forbidden(&scratch, subject, *rule, pin, local);
+        if (found)
+            return error_refuse(err, "the policy %s forbids `%s`, and %s", file->path, *rule,
+                                found);
+    }
+    return 0;
+}
+
+int policy_check(const struct policy *policy, const struct subject *subject, const struct pin *pin,
+                 bool local, struct error *err)
+{
+    for (size_t i = 0; i < POLICY_FILES; i++)
+        if (check_file(&policy->files[i], subject, pin, local, err) < 0)
+            return -1;
+    return 0;
+}
