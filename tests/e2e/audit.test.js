@@ -543,14 +543,14 @@ describe("the log", { concurrency: 3 }, () => {
         assert.deepEqual([collector.last.url, result.rejected], ["/own", 2]);
     });
 
-    test("only an export to a collector loads libcurl", async (t) => {
+    test("no log command loads libcurl itself", async (t) => {
         const { user } = await pinned(t);
         const { url } = await startCollector(t);
         const loads = async (...args) =>
             /libcurl/.test(
                 (await user.run(["log", ...args], { env: { LD_DEBUG: "files" } })).stderr,
             );
-        assert.equal(await loads("export", "--endpoint", url), true);
+        assert.equal(await loads("export", "--endpoint", url), false);
         assert.equal(await loads("export", "--output", "file"), false);
         assert.equal(await loads("verify"), false);
     });
