@@ -1,7 +1,7 @@
 /* refusals.h: the latest refusals in the log, for a page that may be shared. No arguments. */
 #pragma once
 
-#include "app/report/inventory.h"
+#include "app/check/inventory.h"
 
 #define REFUSALS_MAX 50
 
