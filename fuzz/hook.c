@@ -1,14 +1,14 @@
 /* The hook's reading of an agent's shell command. */
 #include "fuzz.h"
 
-#include "confined/shell/hook_shell.h"
+#include "confined/shell/effects.h"
 
 FUZZ(hook)
 {
-    struct shell_start start = { .cwd = "/project/src", .project = "/project" };
-    effect_list effects;
-    VEC_ADD(arena, &start.variables, { STR("HOME"), "/home/user" });
-    if (shell_follow(arena, input, &start, &effects))
-        EACH(effect, effects)
-            REQUIRE(effect->cwd && (effect->kind == EFFECT_DECIDE || effect->what[0] == '/'));
+    struct shell_request request = { input, "/project/src", .project = "/project" };
+    struct shell_effects effects;
+    VEC_ADD(arena, &request.variables, { STR("HOME"), "/home/user" });
+    if (shell_follow(arena, &request, &effects))
+        EACH(effect, effects.list)
+            REQUIRE(effect->kind == EFFECT_DECIDE || effect->what[0] == '/');
 }

@@ -170,6 +170,7 @@ describe("shell commands", { concurrency: 2 }, () => {
             "jq . <.pinlatch/pdf.json >out.json; cp -r .pinlatch/pdf.json /tmp/; sed -n 1p .pinlatch/*",
             `python3 -c "import json; print(json.load(open('.pinlatch/pdf.json')))"`,
             "perl -Ilib -MFile::Spec -ne print .pinlatch/pdf.json",
+            "yq --indent 2 . .pinlatch/pdf.json; ruby -rdigest -e 1 .pinlatch/pdf.json",
             "find .pinlatch -name '*.json' -exec cat {} +; echo .pinlatch >>.prettierignore",
             `sed -i s/a/b/ ${S}/SKILL.md; rm -rf build; mkdir -p .claude; echo {} >.claude/settings.json`,
             `${S}/.venv/bin/pip list`,
@@ -258,6 +259,21 @@ describe("shell commands", { concurrency: 2 }, () => {
         );
     });
 
+    test("nor start a command of its choice through a dry run", async (t) => {
+        const claude = new Claude(t);
+        await assertEach(claude, [
+            "pinlatch install --dry-run; pinlatch log prune --dry-run --keep 1d",
+            "pinlatch add --dry-run --help",
+        ]);
+        const commands = [
+            "pinlatch add x --dry-run --no-sandbox -- node x.js",
+            "pinlatch add x --dry-run --read ~ -- node x.js",
+            "pinlatch add x --url http://localhost/ --header 'A: ${TOKEN}' --dry-run",
+            'pinlatch "$1" x --dry-run -- node x.js',
+        ];
+        await assertEach(claude, commands, /only the user may approve/);
+    });
+
     test("nor write the pins, the state or the policy, with any tool", async (t) => {
         const { claude, user } = await withPdf(t);
         const why = /^pinlatch refused a change to .*only the user may/;
@@ -267,6 +283,8 @@ describe("shell commands", { concurrency: 2 }, () => {
             "echo {} >.pinlatch/pdf.json",
             "cat <<END >>.pinlatch/pdf.sig\nEND",
             "cd .pinlatch && sed -Ei.bak s/a/b/ pdf.json",
+            "yq --indent 2 -i . .pinlatch/pdf.json",
+            "ruby -rdigest -pi -e 1 .pinlatch/pdf.json",
             "jq . x >tmp && mv tmp .pinlatch/pdf.json",
             "rm -rf .pin*",
             "git rm .pinlatch/pdf.json",

@@ -1,47 +1,37 @@
 #include "app/hook/hook.h"
 
 #include <glob.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-#include "app/clients/claude.h"
-#include "app/hook/reader.h"
-#include "app/hook/session.h"
+#include "app/hook/skills.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "confined/scan/source.h"
-#include "trusted/evidence/evidence.h"
+#include "core/client/table.h"
+#include "trusted/evidence/events.h"
+#include "trusted/worker/worker.h"
 
+/* Claude Code lets a call through when a hook times out, so our deadline must come first. */
+#define DEADLINE_SECONDS 20
+#define EFFECTS_MAX (64 * MIB)
 #define SETTINGS_MAX (16 * MIB)
 #define LINKS_MAX 40
 #define OWN_TERMINAL                                                                               \
     "Do not work around this. Please ask the user to do it in a terminal of their own."
 
-/* The denial holds whether or not this can be written. */
-static void record(struct session *s, const struct known_pin *known, const char *reason)
-{
-    struct subject client; /* stands in where no pin is concerned */
-    struct evidence log = EVIDENCE_CLOSED;
-    struct error ignored;
-    if (subject_place(s->arena, &s->places, HOOK_SUBJECT, &client, &ignored) < 0 ||
-        evidence_open(&log, known ? &known->subject : &client, "hook", &ignored) < 0)
-        return;
-    json_put_text(evidence_begin(&log, "hook.refused", CHANNEL_SELF_REPORT, 0), "reason", reason);
-    evidence_note(&log);
-    evidence_seal(&log, "ok");
-}
+struct hook {
+    struct arena *arena;
+    struct places places; /* with the event's cwd */
+    struct claude_places claude;
+    struct skill_guard skills;
+    struct denial denial;
+};
 
-void hook_deny(struct session *s, const struct known_pin *known, const char *why,
-               const char *advice, const char *detail)
+static void refuse(struct hook *h, const char *why, const char *advice)
 {
-    if (s->answer.denial)
-        return;
-    s->answer.denial = text_escaped(
-        s->arena, str_of(str_format(s->arena, "pinlatch refused %s. %s", why, advice)));
-    if (detail)
-        s->answer.notice =
-            str_format(s->arena, "pinlatch: %s", text_escaped(s->arena, str_of(detail)));
-    record(s, known, detail ? detail : why);
+    deny(&h->denial, (struct denial){ why, .advice = advice });
 }
 
 /* Where a write to `path` would land, also through a link to a file that does not exist yet. */
@@ -62,10 +52,10 @@ static const char *landing(struct arena *arena, const char *path)
 }
 
 /* What of ours is at `path`, other than a project's pins; or NULL. */
-static const char *placed_at(struct session *s, const char *path)
+static const char *describe_own_place(struct hook *h, const char *path)
 {
-    const struct places *places = &s->places;
-    const char *config = path_parent(s->arena, places->user_pins);
+    const struct places *places = &h->places;
+    const char *config = path_parent(h->arena, places->user_pins);
     if (path_below(path, places->user_pins) ||
         (places->only_pins && path_below(path, places->only_pins)))
         return "the pins";
@@ -87,39 +77,36 @@ static const char *pins_holder(struct arena *arena, const char *path)
                : NULL;
 }
 
-static const char *ours_at(struct session *s, const char *path)
+static void check_write(struct hook *h, const char *path)
 {
-    return pins_holder(s->arena, path) ? "the pins" : placed_at(s, path);
-}
-
-static void judge_write(struct session *s, const char *path)
-{
-    const char *what = ours_at(s, path_tidy(s->arena, path));
-    what = what ? what : ours_at(s, landing(s->arena, path));
-    if (what)
-        hook_deny(
-            s, NULL,
-            str_format(s->arena, "a change to %s: only the user may approve or edit that", what),
-            OWN_TERMINAL, NULL);
+    for (const char *const *at = WORDS(path_tidy(h->arena, path), landing(h->arena, path)); *at;
+         at++) {
+        const char *what = pins_holder(h->arena, *at) ? "the pins" : describe_own_place(h, *at);
+        if (what)
+            refuse(h,
+                   str_format(h->arena, "a change to %s: only the user may approve or edit that",
+                              what),
+                   OWN_TERMINAL);
+    }
 }
 
 /* Whether `path` is one of Claude Code's settings files, and then what it holds now. */
-static bool read_settings(struct session *s, const char *path, struct str *text)
+static bool read_settings(struct hook *h, const char *path, struct str *text)
 {
-    struct strv files = claude_settings_files(s->arena, &s->claude);
-    const char *real = landing(s->arena, path);
+    struct strv files = claude_settings_files(h->arena, &h->claude);
+    const char *real = landing(h->arena, path);
     struct error ignored;
     EACH(file, files) {
-        if (strcmp(landing(s->arena, *file), real) != 0)
+        if (strcmp(landing(h->arena, *file), real) != 0)
             continue;
-        if (file_read(s->arena, real, SETTINGS_MAX, text, &ignored) < 0)
+        if (file_read(h->arena, real, SETTINGS_MAX, text, &ignored) < 0)
             *text = STR("");
         return true;
     }
     return false;
 }
 
-static struct str replaced(struct arena *arena, struct str text, const struct json *edit)
+static struct str edit_applied(struct arena *arena, struct str text, const struct json *edit)
 {
     struct str old = json_string(json_get(edit, "old_string"));
     struct str new = json_string(json_get(edit, "new_string"));
@@ -137,72 +124,65 @@ static struct str replaced(struct arena *arena, struct str text, const struct js
     return buf_str(&out);
 }
 
-static void judge_edit(struct session *s, const char *path, const struct json *input)
+static void check_edit(struct hook *h, const char *path, const struct json *input)
 {
     struct str before;
-    judge_write(s, path);
-    if (!read_settings(s, path, &before))
+    check_write(h, path);
+    if (!read_settings(h, path, &before))
         return;
     struct str after = before;
     if (json_get(input, "content"))
         after = json_string(json_get(input, "content"));
     else if (json_get(input, "old_string"))
-        after = replaced(s->arena, after, input);
+        after = edit_applied(h->arena, after, input);
     JSON_EACH(edit, json_get(input, "edits"))
-        after = replaced(s->arena, after, edit);
-    if (settings_weaken_hook(s->arena, before, after))
-        hook_deny(s, NULL, "this edit: it would take away pinlatch's hook, or turn hooks off",
-                  OWN_TERMINAL, NULL);
+        after = edit_applied(h->arena, after, edit);
+    if (settings_weaken_hook(h->arena, before, after))
+        refuse(h, "this edit: it would take away pinlatch's hook, or turn hooks off", OWN_TERMINAL);
 }
 
-static void judge_shell_write(struct session *s, const char *path, struct str command)
+static void check_shell_write(struct hook *h, const char *path, struct str command)
 {
     struct str before;
-    judge_write(s, path);
-    if (str_ends(str_of(path), ".json") && read_settings(s, path, &before) &&
-        (settings_call_hook(s->arena, before) || str_find(command, STR("disableAllHooks"))))
-        hook_deny(s, NULL, "this command: it could take pinlatch's hook out of the settings",
-                  "Use the Edit tool for that file, so that the change can be checked.", NULL);
+    check_write(h, path);
+    if (str_ends(str_of(path), ".json") && read_settings(h, path, &before) &&
+        (settings_call_hook(h->arena, before) || str_find(command, STR("disableAllHooks"))))
+        refuse(h, "this command: it could take pinlatch's hook out of the settings",
+               "Use the Edit tool for that file, so that the change can be checked.");
 }
 
-/* Whether `path` is in a folder of pins that no project goes by. Such a copy is accepted nowhere.
- */
-static bool is_backup(struct session *s, const char *path)
+/* Whether `path` is in a .pinlatch that no project uses, where a copied pin is not accepted. */
+static bool is_backup(struct hook *h, const char *path)
 {
-    const char *holder = pins_holder(s->arena, path);
-    if (!holder || placed_at(s, path) || path_below(s->places.cwd, holder) ||
-        path_below(s->claude.project, holder))
+    const char *holder = pins_holder(h->arena, path);
+    if (!holder || describe_own_place(h, path) || path_below(h->places.cwd, holder) ||
+        path_below(h->claude.project, holder))
         return false;
-    return !file_exists(path_join(s->arena, holder, ".pinlatch")) ||
-           !(path_below(holder, s->claude.project) || places_upward(s->arena, holder, ".git"));
+    return !file_exists(path_join(h->arena, holder, ".pinlatch")) ||
+           !(path_below(holder, h->claude.project) || places_upward(h->arena, holder, ".git"));
 }
 
-static void judge_copy(struct session *s, const char *path, struct str command)
+static void check_removal(struct hook *h, const char *path, struct str command)
 {
-    if (!is_backup(s, path_tidy(s->arena, path)) || !is_backup(s, landing(s->arena, path)))
-        judge_shell_write(s, path, command);
-}
-
-static void judge_removal(struct session *s, const char *path, struct str command)
-{
-    judge_shell_write(s, path, command);
+    check_shell_write(h, path, command);
     if (!file_is_dir(path))
         return;
-    /* A link goes without what it leads to, so the last name is not followed. */
-    const char *tidy = path_tidy(s->arena, path);
+    /* Removing a link leaves its target, so the last name is not followed. */
+    const char *tidy = path_tidy(h->arena, path);
     const char *gone =
-        path_join(s->arena, landing(s->arena, path_parent(s->arena, tidy)), path_base(tidy));
+        path_join(h->arena, landing(h->arena, path_parent(h->arena, tidy)), path_base(tidy));
     for (const char *const *ours =
-             WORDS(s->places.state, s->places.user_pins, policy_user_path(s->arena, &s->places));
+             WORDS(h->places.state, h->places.user_pins, policy_user_path(h->arena, &h->places));
          *ours; ours++)
         if (path_below(*ours, gone) && file_exists(*ours))
-            judge_write(s, *ours);
-    for (const char *const *name = WORDS("settings.json", "settings.local.json"); *name; name++)
-        judge_shell_write(s, path_join(s->arena, path, *name), command);
+            check_write(h, *ours);
+    for (const char *const *file = CLAUDE_CODE->settings; *file; file++)
+        if (!client_path_is_users(*file))
+            check_shell_write(h, path_join(h->arena, path, path_base(*file)), command);
 }
 
 /* The path itself, and what it matches if it is a pattern. */
-static struct strv expand(struct arena *arena, const char *pattern)
+static struct strv glob_paths(struct arena *arena, const char *pattern)
 {
     struct strv paths = { 0 };
     glob_t found = { 0 };
@@ -214,104 +194,208 @@ static struct strv expand(struct arena *arena, const char *pattern)
     return paths;
 }
 
-static int judge_command(struct session *s, struct str command, struct error *err)
+static int ask_shell_worker(struct hook *h, struct str command, struct shell_effects *out,
+                            struct error *err)
 {
-    effect_list effects;
-    if (shell_effects(s->arena, command, s->places.cwd, s->claude.project, &effects, err) < 0)
+    /* The worker gets only the variables that may be part of a path that matters. */
+    struct shell_request request = { command, h->places.cwd, .project = h->claude.project };
+    struct strv names = { 0 };
+    strv_add_all(h->arena, &names, CLAUDE_CODE->variables);
+    strv_add_all(
+        h->arena, &names,
+        WORDS("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "PINLATCH_PINS", "PINLATCH_STATE"));
+    EACH(name, names)
+        if (getenv(*name))
+            VEC_ADD(h->arena, &request.variables, { str_of(*name), getenv(*name) });
+
+    AUTO_WORKER struct worker worker = { 0 };
+    struct worker_plan plan = { .role = "shell",
+                                .setup = MSG(shell_request, &request),
+                                .memory = 2 * SHELL_MEMORY_MAX, /* with the trees and the answer */
+                                .processor = DEADLINE_SECONDS * SECONDS,
+                                .bundle_max = EFFECTS_MAX };
+    if (worker_start(&worker, &plan, err) == 0 &&
+        worker_receive(&worker, h->arena, MSG(shell_effects, out), NEVER, err) == 0)
+        return 0;
+    if (worker.state == WORKER_UNSTARTED)
+        return error_prefix(err, "cannot confine the process that reads commands");
+    return error_set(err, "the command is too involved to follow; split it into simpler ones");
+}
+
+static int check_command(struct hook *h, struct str command, struct error *err)
+{
+    struct shell_effects effects;
+    if (ask_shell_worker(h, command, &effects, err) < 0)
         return -1;
-    EACH(effect, effects) {
+    EACH(effect, effects.list) {
         if (effect->kind == EFFECT_DECIDE) {
-            hook_deny(
-                s, NULL,
-                str_format(s->arena,
-                           "`pinlatch %s`: only the user may approve, or change what is pinned",
-                           *effect->what ? effect->what : "…"),
-                OWN_TERMINAL, NULL);
+            refuse(h,
+                   str_format(h->arena,
+                              "`pinlatch %s`: only the user may approve, or change what is pinned",
+                              *effect->what ? effect->what : "…"),
+                   OWN_TERMINAL);
             continue;
         }
-        struct strv paths = expand(s->arena, effect->what);
+        struct strv paths = glob_paths(h->arena, effect->what);
         EACH(path, paths) {
+            if (effect->kind == EFFECT_COPY && is_backup(h, path_tidy(h->arena, *path)) &&
+                is_backup(h, landing(h->arena, *path)))
+                continue;
             if (effect->kind == EFFECT_REMOVE)
-                judge_removal(s, *path, command);
-            else if (effect->kind == EFFECT_WRITE)
-                judge_shell_write(s, *path, command);
-            else if (effect->kind == EFFECT_COPY)
-                judge_copy(s, *path, command);
-            else if (hook_judge_run(s, *path, effect, err) < 0)
+                check_removal(h, *path, command);
+            else if (effect->kind != EFFECT_RUN)
+                check_shell_write(h, *path, command);
+            else if (skill_guard_run(&h->skills, *path, effect, err) < 0)
                 return -1;
         }
     }
     return 0;
 }
 
-static int require_text(struct session *s, const struct json *object, const char *key,
+static int require_text(struct hook *h, const struct json *object, const char *key,
                         const char **out, struct error *err)
 {
-    *out = json_text(s->arena, json_get(object, key));
+    *out = json_text(h->arena, json_get(object, key));
     return *out ? 0 : error_set(err, "the event has no text for \"%s\"", key);
 }
 
-static int judge_tool(struct session *s, const struct json *event, struct error *err)
+static int check_tool(struct hook *h, const struct json *event, struct error *err)
 {
     const struct json *input = json_get(event, "tool_input");
-    const char *name;
     const char *text;
-    if (require_text(s, event, "tool_name", &name, err) < 0)
+    if (require_text(h, event, "tool_name", &text, err) < 0)
         return -1;
-    struct str tool = str_of(name);
-    if (str_is(tool, "Skill"))
-        return require_text(s, input, "skill", &text, err) < 0
-                   ? -1
-                   : hook_judge_skill(s, str_dup(s->arena, str_trim(str_of(text))), false, err);
-    if (str_is(tool, "Bash") || (str_is(tool, "Monitor") && json_get(input, "command")))
-        return require_text(s, input, "command", &text, err) < 0
-                   ? -1
-                   : judge_command(s, str_of(text), err);
+    struct str tool = str_of(text);
+    if (str_is(tool, "Skill")) {
+        if (require_text(h, input, "skill", &text, err) < 0)
+            return -1;
+        return skill_guard_load(&h->skills, str_dup(h->arena, str_trim(str_of(text))), false, err);
+    }
+    if (str_is(tool, "Bash") || (str_is(tool, "Monitor") && json_get(input, "command"))) {
+        if (require_text(h, input, "command", &text, err) < 0)
+            return -1;
+        return check_command(h, str_of(text), err);
+    }
     if (!word_in(tool, "Read Write Edit MultiEdit NotebookEdit"))
         return 0;
-    if (require_text(s, input, str_is(tool, "NotebookEdit") ? "notebook_path" : "file_path", &text,
-                     err) < 0)
+
+    const char *key = str_is(tool, "NotebookEdit") ? "notebook_path" : "file_path";
+    if (require_text(h, input, key, &text, err) < 0)
         return -1;
-    text = str_starts(str_of(text), "~/") ? path_join(s->arena, s->places.home, text + 2)
-                                          : path_from(s->arena, s->places.cwd, text);
+    const char *path = str_starts(str_of(text), "~/")
+                           ? path_join(h->arena, h->places.home, text + 2)
+                           : path_from(h->arena, h->places.cwd, text);
     if (str_is(tool, "Read"))
-        return hook_judge_read(s, text, err);
-    judge_edit(s, text, input);
+        return skill_guard_read(&h->skills, path, err);
+    check_edit(h, path, input);
     return 0;
 }
 
-static int judge_typed(struct session *s, const struct json *event, struct error *err)
+static int check_slash_command(struct hook *h, const struct json *event, struct error *err)
 {
     struct str source = json_string(json_get(event, "command_source"));
     const char *name;
     if (str_is(json_string(json_get(event, "expansion_type")), "mcp_prompt"))
         return 0; /* a gateway's business */
-    if (require_text(s, event, "command_name", &name, err) < 0)
+    if (require_text(h, event, "command_name", &name, err) < 0)
         return -1;
-    /* The reference does not list the sources, so these are the ones known to be files. */
+    /* Claude Code's manual does not list the sources. These are the ones known to be files. */
     bool is_from_file = str_ends(source, "Settings") || word_in(source, "plugin project user");
-    s->is_typed = true;
-    return hook_judge_skill(s, name, !is_from_file, err);
+    h->skills.is_typed = true;
+    return skill_guard_load(&h->skills, name, !is_from_file, err);
 }
 
-int hook_decide(struct arena *arena, const struct places *places, const struct limits *limits,
-                const struct json *event, struct hook_answer *out, struct error *err)
+/* Sets `h->denial`, or `notice` for the user, or neither. */
+static int check_event(struct hook *h, const struct json *event, const struct limits *limits,
+                       const char **notice, struct error *err)
 {
-    struct session s = { .arena = arena, .places = *places };
-    const char *cwd = json_text(arena, json_get(event, "cwd"));
+    const char *cwd = json_text(h->arena, json_get(event, "cwd"));
     const char *name;
-    int status = 0;
-    if (require_text(&s, event, "hook_event_name", &name, err) < 0 ||
-        (cwd && path_resolve_partly(arena, cwd, &s.places.cwd, err) < 0))
+    if (require_text(h, event, "hook_event_name", &name, err) < 0)
         return -1;
-    s.claude = claude_places_find(arena, &s.places);
-    s.index = (struct pin_index){ .arena = arena, .places = &s.places, .limits = limits };
+    if (cwd && path_resolve_partly(h->arena, cwd, &h->places.cwd, err) < 0)
+        return -1;
+    h->claude = claude_places_find(h->arena, &h->places);
+    h->skills = (struct skill_guard){
+        h->arena, &h->claude, { h->arena, &h->places, .limits = limits }, .denial = &h->denial
+    };
     if (strcmp(name, "PreToolUse") == 0)
-        status = judge_tool(&s, event, err);
-    else if (strcmp(name, "UserPromptExpansion") == 0)
-        status = judge_typed(&s, event, err);
-    else if (strcmp(name, "SessionStart") == 0)
-        status = hook_tell_pending(&s, err);
-    *out = s.answer;
-    return status;
+        return check_tool(h, event, err);
+    if (strcmp(name, "UserPromptExpansion") == 0)
+        return check_slash_command(h, event, err);
+    if (strcmp(name, "SessionStart") == 0)
+        return skill_guard_pending(&h->skills, notice, err);
+    return 0;
+}
+
+/* The denial holds whether or not its record can be written. */
+static void answer_denial(struct hook *h, struct str event, struct json_writer *out)
+{
+    const struct denial *denial = &h->denial;
+    struct subject client; /* stands in where no pin is concerned */
+    struct error ignored;
+    if (subject_place(h->arena, &h->places, HOOK_SUBJECT, &client, &ignored) == 0)
+        record_hook_refusal(denial->subject ? denial->subject : &client,
+                            denial->detail ? denial->detail : denial->why);
+
+    const char *to_model =
+        str_format(h->arena, "pinlatch refused %s. %s", denial->why, denial->advice);
+    const char *to_user = NULL;
+    to_model = text_escaped(h->arena, str_of(to_model));
+    if (denial->detail)
+        to_user =
+            str_format(h->arena, "pinlatch: %s", text_escaped(h->arena, str_of(denial->detail)));
+    if (str_is(event, "UserPromptExpansion")) {
+        json_put_text(out, "decision", "block");
+        json_put_text(out, "reason", to_user ? to_user : to_model);
+        return;
+    }
+    if (to_user)
+        json_put_text(out, "systemMessage", to_user);
+    json_open(out, "hookSpecificOutput", '{');
+    json_put_str(out, "hookEventName", event);
+    json_put_text(out, "permissionDecision", "deny");
+    json_put_text(out, "permissionDecisionReason", to_model);
+    json_close(out, '}');
+}
+
+static void deny_and_exit(int number)
+{
+    static const char late[] = "pinlatch: the hook ran out of time, so this is refused\n";
+    static const char stopped[] = "pinlatch: the hook was stopped, so this is refused\n";
+    ssize_t ignored = number == SIGALRM ? write(STDERR_FILENO, late, sizeof(late) - 1)
+                                        : write(STDERR_FILENO, stopped, sizeof(stopped) - 1);
+    (void)ignored;
+    _exit(HOOK_FAILED);
+}
+
+int hook_answer(struct arena *arena, const struct places *places, const struct limits *limits,
+                struct json_writer *out, struct error *err)
+{
+    static const int fatal[] = { SIGALRM, SIGABRT, SIGBUS,  SIGFPE, SIGHUP,
+                                 SIGILL,  SIGINT,  SIGSEGV, SIGTERM };
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        signal(fatal[i], deny_and_exit);
+    alarm(DEADLINE_SECONDS);
+
+    struct hook h = { .arena = arena, .places = *places };
+    const char *notice = NULL;
+    struct json *event;
+    struct str text;
+    if (fd_read_all(arena, STDIN_FILENO, "the event", limits->buffers, &text, err) < 0 ||
+        json_read(arena, text, NULL, &event, err) < 0)
+        return error_prefix(err, "the hook cannot read its event, so this is refused");
+    if (check_event(&h, event, limits, &notice, err) < 0)
+        return error_prefix(err, "the hook cannot decide, so this is refused");
+
+    /* To pass is to say nothing: "allow" would skip the user's own permission prompt. */
+    if (!h.denial.why && !notice)
+        return 0;
+    json_open(out, NULL, '{');
+    if (h.denial.why)
+        answer_denial(&h, json_string(json_get(event, "hook_event_name")), out);
+    else
+        json_put_text(out, "systemMessage", notice);
+    json_close(out, '}');
+    return 1;
 }

@@ -1,21 +1,19 @@
-/* hook.h: what Claude Code may do, decided from what its hooks are told. */
+/* hook/ owns what Claude Code may do, decided from the events that its hooks are told of. The hook
+ * keeps a well-meaning agent on the path. It is no boundary against an agent that has a shell. */
 #pragma once
 
-#include "base/json/json.h"
+#include "base/json/writer.h"
 #include "core/pin/limits.h"
 #include "trusted/state/places.h"
 
 /* Under this name the log has the denials that concern no pin. */
 #define HOOK_SUBJECT "claude-code"
 
-/* All NULL lets the event pass in silence. Each is escaped. */
-struct hook_answer {
-    const char *denial; /* fit for the model: it quotes nothing of a skill that is not approved */
-    const char *notice; /* for the user alone */
-};
+/* Claude Code takes any other exit status as leave to go on. */
+#define HOOK_FAILED 2
 
-/* `places->cwd` is replaced by the event's. A denial is recorded in the log. The caller must treat
- * a failure as a denial too. */
-MUST_USE int hook_decide(struct arena *arena, const struct places *places,
-                         const struct limits *limits, const struct json *event,
-                         struct hook_answer *out, struct error *err);
+/* Answers the event on stdin, and records a denial in the log. Returns 1 with the answer in `out`,
+ * or 0 if the event passes in silence. The caller must exit with HOOK_FAILED on a failure; from
+ * this call on, a fatal signal or the deadline does so too. */
+MUST_USE int hook_answer(struct arena *arena, const struct places *places,
+                         const struct limits *limits, struct json_writer *out, struct error *err);

@@ -1,6 +1,7 @@
 #include "app/hook/install.h"
 
 #include "app/clients/claude.h"
+#include "app/clients/discover.h"
 #include "base/text.h"
 #include "core/client/table.h"
 
@@ -24,9 +25,10 @@ static const struct strv whole_file = { 0 };
 
 const char *hook_install_path(struct arena *arena, const struct places *places, const char *project)
 {
-    return client_path(
-        arena, project ? ".claude/settings.json" : "$CLAUDE_CONFIG_DIR:-~/.claude|settings.json",
-        places->home, project);
+    const char *const *file = CLAUDE_CODE->settings;
+    while (client_path_is_users(*file) != !project)
+        file++;
+    return client_path(arena, *file, places->home, project);
 }
 
 static bool is_ours(const struct value *handler)
@@ -69,27 +71,28 @@ static struct value *new_group(struct arena *arena, const char *matcher, const s
     return group;
 }
 
-int hook_install(struct rewriting *r, void *hooking, struct error *err)
+int hook_add(struct rewriting *r, void *command, struct error *err)
 {
-    struct hooking *h = hooking;
     struct editor e = editor_begin(r->arena, &r->document, &whole_file);
     for (size_t i = 0; i < COUNT_OF(events); i++) {
         const char *const *keys = WORDS("hooks", events[i].name);
         size_t group;
         size_t handler;
-        if (!find_handler(&r->document, events[i].name, &group, &handler) &&
-            (editor_open(&e, WORDS("hooks"), NULL, VALUE_TABLE, err) < 0 ||
-             editor_open(&e, keys, NULL, VALUE_LIST, err) < 0 ||
-             editor_append(&e, keys, new_group(r->arena, events[i].matcher, &h->command), err) < 0))
+        if (find_handler(&r->document, events[i].name, &group, &handler))
+            continue;
+        if (editor_open(&e, WORDS("hooks"), NULL, VALUE_TABLE, err) < 0 ||
+            editor_open(&e, keys, NULL, VALUE_LIST, err) < 0)
+            return -1;
+        if (editor_append(&e, keys, new_group(r->arena, events[i].matcher, command), err) < 0)
             return -1;
     }
-    h->edit = e.edit;
+    r->edit = e.edit;
     journal_forget(&r->journal, &whole_file);
     VEC_ADD(r->arena, &r->journal.edits, e.edit);
     return 0;
 }
 
-/* With each container that it was the only thing in. */
+/* Also removes each container that held nothing but the handler. */
 static int remove_handler(struct rewriting *r, const char *event, size_t group, size_t handler,
                           struct error *err)
 {

@@ -7,11 +7,19 @@
 const char *hook_install_path(struct arena *arena, const struct places *places,
                               const char *project);
 
-struct hooking {
-    struct strv command;     /* the program and its words */
-    struct config_edit edit; /* set by hook_install(); no steps if it was all there */
-};
-
-/* For rewrite(): the first with a struct hooking, and the second with NULL. */
-MUST_USE int hook_install(struct rewriting *r, void *hooking, struct error *err);
+/* For rewrite(). `command` is a struct strv: the program and its words. The edit has no steps if
+ * the hook was all there. */
+MUST_USE int hook_add(struct rewriting *r, void *command, struct error *err);
 MUST_USE int hook_uninstall(struct rewriting *r, void *unused, struct error *err);
+
+/* GOING: use hook_add */
+struct hooking {
+    struct strv command;
+    struct config_edit edit;
+};
+static inline int hook_install(struct rewriting *r, struct hooking *hooking, struct error *err)
+{
+    int result = hook_add(r, &hooking->command, err);
+    hooking->edit = r->edit;
+    return result;
+}

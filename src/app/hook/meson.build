@@ -1,7 +1,6 @@
 sources += files(
   'hook.c',
   'install.c',
-  'loading.c',
   'pins.c',
-  'reader.c',
+  'skills.c',
 )

@@ -19,13 +19,11 @@ static const struct known_pin *pin_learn(struct arena *arena, const struct subje
 {
     struct known_pin *known = ARENA_NEW(arena, struct known_pin);
     struct pin_state state;
-    struct error err = { 0 };
     known->subject = *subject;
     if (pin_state_read(arena, subject, &state, &known->error) < 0)
         return known;
-    bool honoured = pin_state_require(subject, &state, &err) == 0;
-    known->error = honoured ? (struct error){ 0 } : err;
-    known->pin = honoured ? state.accepted : state.file;
+    known->is_honoured = pin_state_require(subject, &state, &known->error) == 0;
+    known->pin = known->is_honoured ? state.accepted : state.file;
     const char *folders[] = { pin_skill_folder(arena, subject, known->pin),
                               pin_skill_folder(arena, subject, state.accepted) };
     for (size_t i = 0; i < COUNT_OF(folders); i++)
@@ -72,7 +70,7 @@ const struct known_pin *pin_index_find(const struct pin_index *index, const char
     EACH(known, index->pins) {
         EACH(folder, (*known)->folders) {
             const char *below = path_below(path, *folder);
-            int lead = best ? !(*known)->error.text[0] - !best->error.text[0] : 1;
+            int lead = best ? (*known)->is_honoured - best->is_honoured : 1;
             if (below && (lead > 0 || (lead == 0 && strlen(below) < strlen(*entry)))) {
                 best = *known;
                 *entry = below;
@@ -116,8 +114,7 @@ int pin_check_source(const struct subject *subject, const struct pin *pin,
         same = same && root_is_as_pinned(subject, root, limits);
     if (same)
         return 0;
-    /* A launch also hashes the store, which is too slow for every call, but it has the words. */
+    /* A launch's check names the files. It also hashes the store, too slow for every call. */
     struct launch launch = { .subject = subject, .limits = *limits };
-    struct verified verified;
-    return code_verify(&scratch, &launch, pin, &verified, err);
+    return code_check(&launch, pin, err);
 }

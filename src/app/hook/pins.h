@@ -8,7 +8,8 @@ struct known_pin {
     struct subject subject;
     const struct pin *pin; /* the one in force, else the file's; NULL if it cannot be read */
     struct strv folders;   /* of a skill, with no links: by its file, and as it was accepted */
-    struct error error;    /* set unless it is honoured */
+    bool is_honoured;
+    struct error error; /* why not */
 };
 
 /* Start one as { arena, places, limits }. */
@@ -24,7 +25,7 @@ struct pin_index {
 MUST_USE int pin_index_add(struct pin_index *index, const char *folder, struct error *err);
 
 /* The skill that holds the file at `path`, which has no links, with the rest of the path in
- * `entry`. One that is honoured comes first, and then the innermost. NULL if there is none. */
+ * `entry`. An honoured pin comes first, and then the innermost. NULL if there is none. */
 const struct known_pin *pin_index_find(const struct pin_index *index, const char *path,
                                        const char **entry);
 

@@ -1,6 +1,7 @@
 sources += files(
-  'hook_programs.c',
-  'hook_shell.c',
+  'capabilities.c',
+  'effects.c',
   'programs.c',
-  'scan_shell.c',
+  'words.c',
 )
+roles += 'shell'

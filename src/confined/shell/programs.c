@@ -1,293 +1,311 @@
 #include "confined/shell/programs.h"
 
+#include "base/path.h"
 #include "confined/scan/rules.h"
-#include "confined/syntax/languages.h"
 
-#define INCIDENTAL CAPABILITY_BIT(CAPABILITIES) /* its work is not files as such */
+#define CALLS_MAX 64
 
-/* A subcommand is the first operand, or the first two joined by a +. */
-static const struct program {
-    unsigned effects;
-    const char *names;
-    const char *only;   /* the subcommands that have the effects; NULL for all */
-    const char *except; /* those that do not */
-} programs[] = {
-    { NETWORK, .names = "curl wget http https xh aria2c lynx w3m nc ncat netcat socat telnet ssh "
-                        "scp sftp ssh-keyscan ssh-copy-id sshpass ftp lftp ping traceroute mtr dig "
-                        "nslookup host whois nmap grpcurl websocat sendmail yt-dlp youtube-dl "
-                        "rclone ngrok cloudflared lighthouse agent-browser" },
-    { NETWORK, .names = "psql pg_dump pg_restore pg_isready mysql mysqldump mongosh redis-cli "
-                        "sqlcmd snowsql" },
-    { NETWORK, "openssl", .only = "s_client s_server" },
-    { NETWORK, "git",
+const struct wrapper wrappers[] = {
+    { .names = "builtin nohup setsid chronic unbuffer busybox" },
+    { "command", .inert = "-v -V" },
+    { "exec", .options = "-a" },
+    { "time", .options = "-f -o --format --output" },
+    { "env", "-u -C --unset --chdir", .folder = "-C --chdir" },
+    { "sudo doas", "-a -C -c -D -g -p -R -r -T -t -U -u --chdir --group --prompt --user",
+      .folder = "-D --chdir" },
+    { "nice ionice", .options = "-c -n --adjustment --class --classdata" },
+    { "stdbuf", .options = "-i -o -e --input --output --error" },
+    { "timeout gtimeout", "-s -k --signal --kill-after", .operands = 1 },
+    { "taskset", .operands = 1 },
+    { "flock", "-c -E -w --command --conflict-exit-code --timeout --wait", .operands = 1,
+      .code = "-c --command" },
+    { "su script", "-c --command", .operands = SIZE_MAX, .code = "-c --command" },
+    { "xargs",
+      .options =
+          "-a -d -E -e? -I -i? -L -l? -n -P -s --arg-file --delimiter --max-args --max-procs" },
+    { "watch", .options = "-d? -n -q --interval" },
+    { "strace", .options = "-a -b -E -e -I -O -o -P -p -S -s -U -u -X" },
+    { "xvfb-run", .options = "-e -f -n -p -s -w --server-args --server-num" },
+    { "npx pnpx bunx uvx", .options = "-p --package --from --python --with" },
+    { "npm pnpm yarn bundle", "-p --filter --package", .verbs = "exec dlx" },
+    { "uv poetry pipenv pdm hatch pipx rye conda mamba micromamba pixi coverage",
+      "-C -f -n -p -w --cwd --directory --env-file --extra --group --index --name --package --pre? "
+      "--prefix --project --python --spec --with --with-requirements",
+      .verbs = "run", .folder = "--cwd --directory" },
+    { 0 },
+};
+
+#define NODE_OPTIONS "-e -r --env-file --eval --import --loader --print? --require"
+#define NODE_CODE "-e -p --eval --print eval"
+#define PERL_OPTIONS "-C? -D? -E -e -F? -I -i? -M? -m? -x?"
+#define RUBY_OPTIONS "-C -E -e -F? -I -i? -r -X -x? --disable --enable --encoding"
+
+const struct interpreter interpreters[] = {
+    { "sh bash dash zsh ksh source .", "-o+ -O+ --rcfile", CODE_SHELL, "-c", "-n" },
+    { "python pypy py", "-c -m -W -X", CODE_PYTHON, "-c", NULL },
+    { "node nodejs bun", NODE_OPTIONS, CODE_JAVASCRIPT, NODE_CODE, "-c --check" },
+    { "deno tsx ts-node", NODE_OPTIONS, CODE_TYPESCRIPT, NODE_CODE, "--check check fmt lint" },
+    { "perl", PERL_OPTIONS, CODE_UNREAD, "-e -E", "-c" },
+    { "ruby", RUBY_OPTIONS, CODE_UNREAD, "-e", "-c" },
+    { "php", "-d -r", CODE_UNREAD, "-r", "-l" },
+    { "Rscript lua", "-e -l", CODE_UNREAD, "-e", NULL },
+    /* -NonInteractive is -N with a value, so that its c is no -c. */
+    { "pwsh", "-Command -ExecutionPolicy -N? -n?", CODE_UNREAD, "-c -Command", NULL },
+    { 0 },
+};
+
+#define FILTER .capabilities = FILES, .is_incidental = true, .is_filter = true
+
+const struct program programs[] = {
+    { "curl wget http https xh aria2c lynx w3m nc ncat netcat socat telnet ssh scp sftp "
+      "ssh-keyscan ssh-copy-id sshpass ftp lftp ping traceroute mtr dig nslookup host whois nmap "
+      "grpcurl websocat sendmail yt-dlp youtube-dl rclone ngrok cloudflared lighthouse "
+      "agent-browser http.server psql pg_dump pg_restore pg_isready mysql mysqldump mongosh "
+      "redis-cli sqlcmd snowsql",
+      .capabilities = NETWORK },
+    { "openssl", .capabilities = NETWORK, .only = "s_client s_server" },
+    { "git", .capabilities = NETWORK,
       .only = "clone fetch pull push ls-remote send-email remote+update remote+show remote+prune "
               "submodule+add submodule+update lfs+fetch lfs+pull lfs+push" },
-    { NETWORK, "svn hg", .only = "checkout co clone pull push update commit" },
+    { "svn hg", .capabilities = NETWORK, .only = "checkout co clone pull push update commit" },
 
     /* Clouds and services. */
-    { NETWORK,
-      "gh glab aws az azd azcopy gcloud gsutil bq oci doctl kubectl oc eksctl helm argocd flux "
+    { "gh glab aws az azd azcopy gcloud gsutil bq oci doctl kubectl oc eksctl helm argocd flux "
       "terraform tofu pulumi ansible ansible-playbook vault vercel netlify wrangler firebase "
       "heroku fly flyctl railway supabase stripe sentry-cli databricks huggingface-cli hf kaggle "
       "claude codex gemini copilot ollama skopeo crane trivy snyk",
+      .capabilities = NETWORK,
       .except = "config completion fmt validate template lint kustomize bicep+build" },
-    { NETWORK, "docker podman docker-compose",
+    { "docker podman docker-compose", .capabilities = NETWORK,
       .only = "pull push login build buildx run search up compose+up compose+pull compose+build" },
 
     /* Package managers. */
-    { NETWORK, .names = "npx pnpx bunx uvx pipx corepack rustup mvn gradle" },
-    { NETWORK,
-      "pip npm pnpm yarn poetry pipenv pdm conda mamba micromamba gem bundle composer apt apt-get "
+    { "npx pnpx bunx uvx pipx corepack rustup mvn gradle", .capabilities = NETWORK },
+    { "pip npm pnpm yarn poetry pipenv pdm conda mamba micromamba gem bundle composer apt apt-get "
       "dnf yum apk pacman zypper brew snap choco winget nuget",
+      .capabilities = NETWORK,
       .except = "run run-script start test build lint exec list ls show freeze check config root "
                 "prefix bin init pack env activate uninstall remove" },
-    { NETWORK, "uv", .only = "add sync lock tool pip+install pip+sync pip+compile python+install" },
-    { NETWORK, "bun deno cargo go dotnet playwright",
+    { "uv", .capabilities = NETWORK,
+      .only = "add sync lock tool pip+install pip+sync pip+compile python+install" },
+    { "bun deno cargo go dotnet playwright", .capabilities = NETWORK,
       .only = "install i add x get fetch update restore publish mod+download mod+tidy "
               "tool+install" },
 
-    { FILES, .names = "cat cp mv rm rmdir mkdir mktemp touch ln ls find chmod chown tee dd stat "
-                      "install rsync tar zip unzip gzip gunzip du diff cmp file shred truncate" },
-    { FILES | INCIDENTAL, "git", .except = "ls-remote check-ref-format" },
-    { FILES | INCIDENTAL,
-      .names = "make tree pandoc ffmpeg ffprobe magick convert identify pdftotext pdftoppm pdfinfo "
-               "qpdf soffice libreoffice tesseract exiftool" },
-    { ENV, .names = "printenv" },
-    { DYNAMIC, .names = "eval" },
+    { "cat cp mv rm rmdir mkdir mktemp touch ln ls find chmod chown tee dd stat install rsync tar "
+      "zip unzip gzip gunzip du diff cmp file shred truncate",
+      .capabilities = FILES },
+    { "git", .capabilities = FILES, .is_incidental = true, .except = "ls-remote check-ref-format" },
+    { "make tree pandoc ffmpeg ffprobe magick convert identify pdftotext pdftoppm pdfinfo qpdf "
+      "soffice libreoffice tesseract exiftool",
+      .capabilities = FILES, .is_incidental = true },
+    { "printenv", .capabilities = ENV },
+    { "eval", .capabilities = DYNAMIC },
+
+    /* Two programs are called yq. One is a wrapper of jq. */
+    { "jq", "--arg++ --argjson++ --indent", FILTER, .has_script = true,
+      .reading = "-f --from-file --slurpfile --rawfile" },
+    { "yq", "-I -o -p -w --arg++ --argjson++ --indent --in-place? --inplace?", FILTER,
+      .has_script = true, .reading = "-f --from-file --slurpfile --rawfile",
+      .in_place = "-i --in-place --inplace" },
+    { "grep egrep fgrep rg", "-A -B -C -e -m", FILTER, .has_script = true, .script = "-e",
+      .reading = "-f -r -R" },
+    { "sed", "-e -f -i? -l --expression --file --in-place?", FILTER, .has_script = true,
+      .script = "-e --expression", .reading = "-f --file", .in_place = "-i --in-place" },
+    { "awk gawk", "-E -e -F -f -i -l -v -W --assign --field-separator --file --include --source",
+      FILTER, .has_script = true, .script = "-e --source", .reading = "-E -f -i --file --include",
+      .in_place = "-i --include", .options_first = true },
+    { "sort", "-k -o -S -T -t --output", FILTER, .reading = "-o -T --output",
+      .into = "-o --output" },
+    { "head tail", "-c -n -1? -2? -3? -4? -5? -6? -7? -8? -9?", FILTER }, /* as in tail -1c */
+    { "cut paste", "-b -c -d -f", FILTER },
+    { "base64 shasum", "-a -w", FILTER },
+    { "wc uniq tac comm md5sum sha1sum sha256sum", FILTER },
+
+    { "perl", PERL_OPTIONS, .in_place = "-i", .options_first = true },
+    { "ruby", RUBY_OPTIONS, .in_place = "-i", .options_first = true },
+    { "rm rmdir unlink shred trash", .removes = true },
+    { "mv", "-S -t --suffix --target-directory", .writes = WRITES_LAST, .removes = true,
+      .into = "-t --target-directory" },
+    { "cp ln install", "-g -m -o -S -t --mode --suffix --target-directory", .writes = WRITES_LAST,
+      .into = "-t --target-directory" },
+    { "rsync",
+      "-e -f --chmod --exclude --exclude-from --files-from --filter --include --include-from "
+      "--link-dest --rsh",
+      .writes = WRITES_LAST },
+    { "tee sponge mkdir chmod chown ed ex vi vim nvim nano patch", "--reference",
+      .writes = WRITES_ALL },
+    { "touch truncate", "-d -r -s -t --reference", .writes = WRITES_ALL },
+    { "curl", "-A -b -c -d -e -F -H -o -T -u -w -X -x --output", .into = "-o --output" },
+    { "wget", "-O -P --directory-prefix --output-document",
+      .into = "-O -P --directory-prefix --output-document" },
+    { "unzip", "-d", .into = "-d" },
+    { "dd", .into = "of" },
+    { 0 },
 };
 
-/* These read stdin, unless they are given a file. `skip` counts the operands that come first, such
- * as a pattern, which any of the options in `instead` stands in for. `valued` take the next word,
- * `pairs` the next two, and with one of `reading` there is a file in any case. */
-static const struct filter {
-    const char *names, *valued, *pairs, *instead, *reading;
-    size_t skip;
-} filters[] = {
-    { "jq yq", "--indent -o", "--arg --argjson", "", "-f --from-file --slurpfile --rawfile", 1 },
-    { "grep egrep fgrep rg", "-A -B -C -m", "", "-e", "-f -r -R -rn -rl", 1 },
-    { "sed", "", "", "-e", "-f", 1 },
-    { "awk gawk", "-F -v", "", "", "-f", 1 },
-    { "head tail", "-n -c", "", "", "", 0 },
-    { "sort", "-k -t", "", "", "-o", 0 },
-    { "cut paste", "-d -f -c -b", "", "", "", 0 },
-    { "base64 shasum", "-a -w", "", "", "", 0 },
-    { "wc uniq tac comm md5sum sha1sum sha256sum", "", "", "", "", 0 },
-};
+const struct wrapper *wrapper_find(struct str name)
+{
+    const struct wrapper *row = wrappers;
+    while (row->names && !word_in(name, row->names))
+        row++;
+    return row->names ? row : NULL;
+}
 
-/* These run the command that follows their own options. */
-static const char wrappers[] = "sudo doas env exec command builtin nohup nice time timeout "
-                               "gtimeout xargs watch stdbuf setsid xvfb-run busybox";
+const struct interpreter *interpreter_find(struct str name)
+{
+    const struct interpreter *row = interpreters;
+    while (row->names && !word_in(name, row->names))
+        row++;
+    return row->names ? row : NULL;
+}
 
-/* Options whose value is the next word, which is then no operand. */
-static const char valued_options[] = "-C -c -u -I -n -f --git-dir --work-tree --prefix --cwd "
-                                     "--directory --project --python --filter";
-
-static const struct interpreter {
-    const char *names;
-    const char *options; /* those that are followed by code */
-    void (*scan)(const struct scanned_file *source);
-} interpreters[] = {
-    { "sh bash dash zsh ksh", "-c -lc -ec -xc -ic", shell_scan },
-    { "python py", "-c", python_scan },
-    { "node nodejs bun", "-e -p --eval --print", javascript_scan },
-};
-
-/* /usr/bin/python3.12 is python. */
-static struct str plain_name(struct str path)
+struct str program_name(struct str path)
 {
     struct str name = after_last(path, '/');
     if (str_ends(name, ".exe") || str_ends(name, ".cmd"))
         name.len -= 4;
-    for (const char *const *stem = WORDS("python", "pip"); *stem; stem++)
-        if (str_starts(name, *stem) && str_only(str_from(name, strlen(*stem)), DIGITS "."))
-            return str_of(*stem);
+    struct str stem = name;
+    while (stem.len && strchr(DIGITS ".", stem.ptr[stem.len - 1]))
+        stem.len--;
+    /* The digits of base64 or host1 are no version. */
+    if (stem.len < name.len &&
+        (interpreter_find(stem) || word_in(stem, "pip yq gawk vim pinlatch")))
+        return stem;
     return name;
 }
 
-static struct words words_from(struct words words, size_t start)
+struct interpreted interpreter_read(const struct interpreter *interpreter, word_list words)
 {
-    return start < words.len ? (struct words){ words.at + start, words.len - start, 0 }
-                             : (struct words){ 0 };
-}
-
-static struct str word_at(struct words words, size_t index)
-{
-    return index < words.len ? words.at[index] : STR("");
-}
-
-/* The words from the first operand on. */
-static struct words operands_of(struct words words)
-{
-    size_t i = 1;
-    while (str_starts(word_at(words, i), "-"))
-        i += word_in(word_at(words, i), valued_options) ? 2 : 1;
-    return words_from(words, i);
-}
-
-static const struct program *find_program(struct str name)
-{
-    for (size_t i = 0; i < COUNT_OF(programs); i++)
-        if (word_in(name, programs[i].names))
-            return &programs[i];
-    return NULL;
-}
-
-static const struct interpreter *find_interpreter(struct str name)
-{
-    for (size_t i = 0; i < COUNT_OF(interpreters); i++)
-        if (word_in(name, interpreters[i].names))
-            return &interpreters[i];
-    return NULL;
-}
-
-static bool has_subcommand(struct arena *arena, struct words operands, const char *list)
-{
-    const char *both = str_format(arena, "%.*s+%.*s", STR_ARG(word_at(operands, 0)),
-                                  STR_ARG(word_at(operands_of(operands), 0)));
-    return word_in(word_at(operands, 0), list) || word_in(str_of(both), list);
-}
-
-static void apply_row(const struct scanned_file *source, size_t line, struct words words,
-                      const struct program *program)
-{
-    struct str name = plain_name(words.at[0]);
-    struct words operands = operands_of(words);
-    if (word_in(word_at(words, 1), "--version version --help help") ||
-        (words.len == 2 && word_in(words.at[1], "-v -V -h")) ||
-        (program->only && !has_subcommand(source->arena, operands, program->only)) ||
-        (program->except && has_subcommand(source->arena, operands, program->except)))
-        return;
-    /* With no operand it copies stdin, or a here-document. */
-    if (str_is(name, "cat") && !operands.len)
-        return;
-    if (program->only)
-        name = str_of(
-            str_format(source->arena, "%.*s %.*s", STR_ARG(name), STR_ARG(word_at(operands, 0))));
-    rules_report(source, program->effects, line, name);
-}
-
-static bool is_given_file(const struct filter *filter, struct words words)
-{
-    size_t skip = filter->skip;
-    size_t operands = 0;
-    for (size_t i = 1; i < words.len && !word_in(words.at[i], "--args --jsonargs"); i++) {
-        struct str word = words.at[i];
-        if (word_in(word, filter->reading))
-            return true;
-        if (word_in(word, filter->instead))
-            skip = 0;
-        if (word_in(word, filter->valued) || word_in(word, filter->instead))
-            i++;
-        else if (word_in(word, filter->pairs))
-            i += 2;
-        else
-            operands += !str_starts(word, "-") && !str_starts(word, "/dev/");
+    struct argument_reader args = { words_from(words, 1), .options = interpreter->options };
+    struct interpreted out = { .from = FROM_FILE };
+    enum code_syntax language = interpreter->language;
+    bool has_verbs = language == CODE_JAVASCRIPT || language == CODE_TYPESCRIPT;
+    while (argument_next(&args)) {
+        struct str word = word_at(args.from, 0);
+        if (word_in(word, "--version --help") ||
+            (interpreter->checks && word_in(word, interpreter->checks)))
+            out.only_checks = true;
+        if (language == CODE_PYTHON && option_is(&args, "-m")) {
+            out.from = FROM_MODULE;
+            break;
+        }
+        if (option_is(&args, interpreter->code) || word_in(word, interpreter->code)) {
+            out.from = FROM_WORD;
+            if (args.option.len && args.value.ptr)
+                break;
+        } else if (language == CODE_SHELL && option_is(&args, "-s") && out.from == FROM_FILE) {
+            out.from = FROM_STDIN;
+        } else if (!args.option.len && !(has_verbs && str_is(word, "run"))) {
+            break;
+        }
     }
-    return operands > skip;
+    out.what = args.value;
+    out.arguments = args.rest;
+    if (!out.what.ptr || word_in(out.what, "- /dev/stdin"))
+        out.from = FROM_STDIN;
+    else if (out.from == FROM_STDIN)
+        out.arguments = args.from;
+    return out;
 }
 
-static void apply_tables(const struct scanned_file *source, size_t line, struct words words)
+/* `program` has spaces between its words. */
+static word_list command_line(struct arena *arena, struct str program, word_list arguments)
 {
-    struct str name = plain_name(words.at[0]);
-    struct scanned_file incidental = *source;
-    incidental.is_incidental = true;
-    for (size_t i = 0; i < COUNT_OF(programs); i++)
-        if (word_in(name, programs[i].names))
-            apply_row(programs[i].effects & INCIDENTAL ? &incidental : source, line, words,
-                      &programs[i]);
-    for (size_t i = 0; i < COUNT_OF(filters); i++)
-        if (word_in(name, filters[i].names) && is_given_file(&filters[i], words))
-            source_see(&incidental, CAPABILITY_FILESYSTEM, line, name);
+    word_list words = { 0 };
+    words_split(arena, &words, program, STR(""));
+    words_append(arena, &words, arguments);
+    return words;
 }
 
-/* What a wrapper runs. `command -v` only looks for it. */
-static struct words unwrapped(struct words words)
+static void add_call(struct arena *arena, call_list *calls, struct program_call call,
+                     word_list words)
 {
-    for (;;) {
-        struct str name = plain_name(word_at(words, 0));
-        if (word_in(name, "uv poetry pipenv pdm conda") && str_is(word_at(words, 1), "run")) {
-            words = operands_of(words_from(words, 1));
-        } else if (str_is(name, "python") && str_is(word_at(words, 1), "-m")) {
-            words = words_from(words, 2);
-        } else if (word_in(name, wrappers) && !word_in(word_at(words, 1), "-v -V")) {
-            words = str_is(name, "sudo") && str_is(word_at(words, 1), "-n") ? words_from(words, 2)
-                                                                            : operands_of(words);
-            if (str_ends(name, "timeout"))
-                words = words_from(words, 1);
-            while (str_find(word_at(words, 0), STR("=")))
-                words = words_from(words, 1);
+    call.words = words;
+    call.name = program_name(word_at(words, 0));
+    if (words.len)
+        VEC_ADD(arena, calls, call);
+}
+
+/* The words that a wrapper would run, if any. Changes `call` to the way that they are run. */
+static word_list unwrap(struct arena *arena, const struct wrapper *wrapper,
+                        struct program_call *call)
+{
+    struct argument_reader args = { words_from(call->words, 1), .options = wrapper->options };
+    const char *verbs = wrapper->verbs;
+    size_t operands = wrapper->operands;
+    call->gets_more_words |= str_is(call->name, "xargs");
+    while (argument_next(&args) && !option_is(&args, wrapper->inert)) {
+        if (args.option.len) {
+            struct shell_word value = { .text = args.value };
+            if (value.text.ptr && option_is(&args, wrapper->code))
+                return command_line(arena, STR("sh -c"), (word_list){ &value, 1, 0 });
+            if (value.text.ptr && option_is(&args, wrapper->folder))
+                call->cwd = path_from(arena, call->cwd, value.text.ptr);
+        } else if (verbs) {
+            if (!word_in(args.value, verbs))
+                break;
+            verbs = NULL;
+        } else if (operands) {
+            operands--;
+        } else if (str_starts(args.value, "PYTHONPATH=")) {
+            call->python_path = strchr(args.value.ptr, '=') + 1;
+        } else if (!str_find(args.value, STR("=")) && !str_is(args.value, "-")) {
+            /* `uv run x.py` needs no interpreter to be named. */
+            if (wrapper->verbs && str_ends(args.value, ".py"))
+                return command_line(arena, STR("python"), args.from);
+            return args.from;
+        }
+    }
+    return (word_list){ 0 };
+}
+
+/* `{}` is taken as the folder that the search starts from. */
+static void add_calls_of_find(struct arena *arena, call_list *calls, struct program_call find)
+{
+    struct shell_word start = { .text = word_at(find.words, 1) };
+    word_list inner = { 0 };
+    bool within = false;
+    if (!start.text.len || str_starts(start.text, "-"))
+        start.text = STR(".");
+    EACH(word, find.words) {
+        if (!within) {
+            within = word_in(word->text, "-exec -execdir");
+        } else if (word_in(word->text, "; +")) {
+            add_call(arena, calls, find, inner);
+            inner = (word_list){ 0 };
+            within = false;
         } else {
-            return words;
+            VEC_ADD(arena, &inner, str_is(word->text, "{}") ? start : *word);
         }
     }
 }
 
-static bool is_remote(struct str word)
+bool calls_list(struct arena *arena, struct program_call first, call_list *out)
 {
-    const char *colon = str_find(word, STR(":"));
-    return colon && !str_starts(word, "-") &&
-           !str_find(str_head(word, (size_t)(colon - word.ptr)), STR("/"));
-}
-
-/* Effects that hang on an argument rather than on a subcommand. */
-static void judge_arguments(const struct scanned_file *source, size_t line, struct words words)
-{
-    struct str name = plain_name(words.at[0]);
-    const struct interpreter *interpreter = find_interpreter(name);
-    if (str_is(name, "http.server"))
-        source_see(source, CAPABILITY_NETWORK, line, name);
-    for (size_t i = 1; i < words.len; i++) {
-        struct str word = words.at[i];
-        if ((str_is(name, "rsync") && is_remote(word)) ||
-            (str_is(name, "uv") && str_starts(word, "--with")))
-            source_see(source, CAPABILITY_NETWORK, line, name);
-        if (interpreter && word_in(word, interpreter->options)) {
-            if (str_is(word_at(words, i + 1), UNKNOWN_WORD))
-                source_see(source, CAPABILITY_DYNAMIC, line, name);
-            else
-                source_scan_within(source, line, word_at(words, i + 1), interpreter->scan);
-            return;
+    *out = (call_list){ 0 };
+    add_call(arena, out, first, first.words);
+    for (size_t i = 0; i < out->len && out->len <= CALLS_MAX; i++) {
+        struct program_call call = out->at[i];
+        const struct wrapper *wrapper = wrapper_find(call.name);
+        const struct interpreter *interpreter = interpreter_find(call.name);
+        if (wrapper) {
+            word_list inner = unwrap(arena, wrapper, &call);
+            add_call(arena, out, call, inner);
+        } else if (interpreter) {
+            struct interpreted code = interpreter_read(interpreter, call.words);
+            if (code.from == FROM_MODULE)
+                add_call(arena, out, call, command_line(arena, code.what, code.arguments));
+        } else if (str_is(call.name, "find")) {
+            add_calls_of_find(arena, out, call);
         }
-        if (interpreter && !str_starts(word, "-"))
-            return;
     }
+    return out->len <= CALLS_MAX;
 }
 
-void program_judge(const struct scanned_file *source, size_t line, struct words words)
+struct str call_evaluates(struct arena *arena, const struct program_call *call)
 {
-    struct words inner = unwrapped(words);
-    if (words.len && inner.at != words.at)
-        judge_arguments(source, line, words);
-    if (inner.len) {
-        apply_tables(source, line, inner);
-        judge_arguments(source, line, inner);
-    }
-}
-
-/* Whether a table names the program. */
-static bool program_is_known(struct str path)
-{
-    struct str name = plain_name(path);
-    return find_program(name) || find_interpreter(name) || word_in(name, wrappers);
-}
-
-bool program_is_likely(struct words words)
-{
-    struct str first = word_at(words, 0), second = word_at(words, 1);
-    /* These are far more often data than programs. */
-    if (word_in(first, "http https host ftp ping"))
-        return false;
-    return second.len && program_is_known(first) && !str_is(second, "jq") &&
-           (!program_is_known(second) || word_in(second, "install env exec") ||
-            word_in(first, "sudo uv"));
-}
-
-void (*program_stdin_reader(struct words words))(const struct scanned_file *source)
-{
-    words = unwrapped(words);
-    const struct interpreter *interpreter = find_interpreter(plain_name(word_at(words, 0)));
-    for (size_t i = 1; interpreter && i < words.len && !word_in(words.at[i], "- -s"); i++)
-        if (!str_starts(words.at[i], "-") || word_in(words.at[i], interpreter->options))
-            return NULL;
-    return interpreter ? interpreter->scan : NULL;
+    if (str_is(call->name, "eval"))
+        return words_join(arena, words_from(call->words, 1));
+    return str_is(call->name, "trap") ? word_at(call->words, 1) : (struct str){ 0 };
 }

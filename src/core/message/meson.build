@@ -5,5 +5,6 @@ sources += files(
   'hints.c',
   'listen.c',
   'msg.c',
+  'shell.c',
   'remote.c',
 )

@@ -1,3 +1,4 @@
 unit_sources += files(
+  'programs.c',
   'shell.c',
 )

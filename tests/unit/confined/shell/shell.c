@@ -60,6 +60,7 @@ TEST(a_filter_is_filesystem_only_when_given_a_file)
 {
     assert_shell("jq . \"$1\"\ngrep -e a -e b f\nsed -n 1p f\nawk -f p\nhead -n 3 f\nwc -l \"$@\"",
                  FILESYSTEM, "1 jq; 2 grep; 3 sed; 4 awk; 5 head; 6 wc");
+    assert_shell("tail -1c f\nsed -ne p f\ngrep 2>&1 a f", FILESYSTEM, "1 tail; 2 sed; 3 grep");
     assert_shell(
         "a | jq -r --arg k \"$v\" .x | grep -A 2 b | sed -e s/a/b/ -e 1d | awk -F , '{}'\n"
         "a | head -n 3 | sort -k 2 | cut -d , -f 1 | cut -d' ' -f2 | base64 -w 0 | wc -w -\n"
