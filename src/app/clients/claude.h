@@ -2,7 +2,7 @@
  * call our hook. */
 #pragma once
 
-#include "core/client/config.h"
+#include "core/message/config.h"
 #include "trusted/state/places.h"
 
 struct claude_places {

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#include "core/client/config.h"
+#include "core/message/config.h"
 
 struct splicing {
     struct arena *arena;

@@ -11,8 +11,8 @@
 
 #define CONFIG_MAX (256 * MIB)
 
-/* Sends one of core/client/config.h's requests. The first call starts the worker, which then serves
- * until this process exits or a file exceeds a bound. For the main thread only. */
+/* Sends one of core/message/config.h's requests. The first call starts the worker, which then
+ * serves until this process exits or a file exceeds a bound. For the main thread only. */
 MUST_USE int config_ask(struct arena *arena, struct msg request, struct msg reply,
                         struct error *err);
 

@@ -312,7 +312,7 @@ static int read_variables(struct variables *variables, struct error *err)
 int plan_entry(struct arena *arena, const struct entry *entry, const struct machine *machine,
                struct plan *out, struct error *err)
 {
-    struct variables variables = { arena, entry, .home = machine->home };
+    struct variables variables = { arena, entry, machine->home, .reads_files = true };
     struct planning p = { arena, entry, entry->config->client, machine, &variables, out };
     *out = (struct plan){ entry, .cwd = entry->folder ? entry->folder : machine->home };
     for (size_t i = 0; i < COUNT_OF(obstacles); i++) {

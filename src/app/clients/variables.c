@@ -133,9 +133,9 @@ static const char *piece_value(const struct variables *v, const struct piece *pi
         return "/";
     case REFERENCE_FILE:
         value = variables_anchor(v, path_parent(v->arena, v->entry->config->path), piece->name);
-        return file_read(v->arena, value, SMALL_FILE_MAX, &text, &ignored) == 0
-                   ? str_dup(v->arena, str_trim(text))
-                   : NULL;
+        if (!v->reads_files || file_read(v->arena, value, SMALL_FILE_MAX, &text, &ignored) < 0)
+            return NULL;
+        return str_dup(v->arena, str_trim(text));
     default:
         return NULL;
     }

@@ -43,6 +43,7 @@ struct variables {
     struct arena *arena;
     const struct entry *entry;
     const char *home;
+    bool reads_files; /* for {file:PATH}; else only the client knows that value */
     variable_list all;
     struct hashmap index; /* each name's place in `all`, from 1 */
     bool follows_caller;  /* some string has stood for whichever project is open */

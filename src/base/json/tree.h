@@ -40,15 +40,3 @@ struct str value_text(const struct value *value);
 /* Whatever their layout, since a client that saves its config may change that. NULL is the same as
  * an empty list or table. */
 bool value_same(const struct value *a, const struct value *b);
-
-/* GOING: use confined/syntax/syntax.h */
-MUST_USE int toml_read(struct arena *arena, struct str text, struct value **out, struct error *err);
-
-/* frontmatter.c: the YAML at the head of a Markdown file, as a table that is empty if there is
- * none. Where it is not valid YAML, each key is read as well as it can be. */
-struct frontmatter {
-    struct value *keys;
-    struct str body;
-    size_t body_line;
-};
-struct frontmatter frontmatter_read(struct arena *arena, struct str text);

@@ -1,6 +1,6 @@
 /* The role `config`: it parses the files that a clone may hold for a client. A fault in a file is
  * part of the answer, so that one worker can serve all of a command's files. */
-#include "core/client/config.h"
+#include "core/message/config.h"
 
 #include <regex.h>
 

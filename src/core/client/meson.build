@@ -1,2 +1,3 @@
-sources += files('config.c',
-  'table.c', )
+sources += files(
+  'table.c',
+)

@@ -1,6 +1,6 @@
 #include "core/client/table.h"
 
-const struct client clients[] = {
+static const struct client clients[] = {
     { "claude-code", "Claude Code",
       .configs = WORDS(".mcp.json", "$CLAUDE_CONFIG_DIR:-~|.claude.json"),
       .skills = WORDS(".claude/skills", "$CLAUDE_CONFIG_DIR:-~/.claude|skills"),

@@ -67,9 +67,6 @@ extern const struct client_table {
     size_t len;
 } all_clients;
 
-extern const struct client clients[]; /* GOING: use EACH(client, all_clients) */
-#define CLIENT_COUNT 9                /* GOING: use all_clients.len */
-
 /* NULL if there is no such client. */
 const struct client *client_find(const char *name);
 #define CLAUDE_CODE client_find("claude-code")

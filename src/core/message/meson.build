@@ -1,5 +1,6 @@
 sources += files(
   'channel.c',
+  'config.c',
   'egress.c',
   'gateway.c',
   'hints.c',

@@ -1,5 +1,5 @@
 #include "app/clients/document.h"
-#include "core/client/config.h"
+#include "core/message/config.h"
 #include "unit.h"
 
 static struct strv path_of(const char *keys)

@@ -1,4 +1,3 @@
 unit_sources += files(
-  'config.c',
   'table.c',
 )

@@ -1,3 +1,4 @@
 unit_sources += files(
+  'config.c',
   'msg.c',
 )

@@ -1,4 +1,4 @@
-#include "core/client/config.h"
+#include "core/message/config.h"
 
 SHAPE(config_text, FIELD_BELOW(config_text, syntax, SYNTAX_TOML + 1), FIELD(config_text, text));
 static SHAPE(config_node, FIELD_BELOW(config_node, type, VALUE_TABLE + 1),

@@ -1,4 +1,4 @@
-#include "core/client/config.h"
+#include "core/message/config.h"
 #include "unit.h"
 
 #define TEXT "{\"a\": [1]}"
