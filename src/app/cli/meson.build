@@ -20,6 +20,5 @@ sources += files(
   'request.c',
   'run.c',
   'serve.c',
-  'serve_listen.c',
   'show.c',
 )

@@ -4,7 +4,6 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
-#include "base/json/writer.h"
 #include "trusted/monitor/remote.h"
 
 #define PREFIX "OTEL_EXPORTER_OTLP_"
@@ -134,22 +133,4 @@ int collector_deliver(struct collector *collector, struct arena *arena, struct s
 void collector_close(struct collector *collector)
 {
     worker_stop(&collector->worker);
-}
-
-/* GOING: use collector_deliver */
-int collector_send(struct arena *arena, struct collector *collector, struct str request,
-                   struct str *answer, struct error *err)
-{
-    struct collector_reply reply;
-    struct json_writer w = json_compact(arena);
-    if (collector_deliver(collector, arena, request, &reply, err) < 0)
-        return -1;
-    json_open(&w, NULL, '{');
-    json_open(&w, "partialSuccess", '{');
-    json_put_int(&w, "rejectedLogRecords", reply.rejected);
-    json_put_text(&w, "errorMessage", reply.why);
-    json_close(&w, '}');
-    json_close(&w, '}');
-    *answer = json_written(&w);
-    return 0;
 }

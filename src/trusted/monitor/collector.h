@@ -22,7 +22,3 @@ MUST_USE int collector_deliver(struct collector *collector, struct arena *arena,
 
 /* Safe on a collector that is all zero. */
 void collector_close(struct collector *collector);
-
-/* GOING: use collector_deliver */
-MUST_USE int collector_send(struct arena *arena, struct collector *collector, struct str request,
-                            struct str *answer, struct error *err);

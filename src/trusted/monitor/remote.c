@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/evidence/events.h"
-#include "trusted/launch/egress.h"
+#include "trusted/monitor/token_channel.h"
 
 #define HTTP_MEMORY (1024 * MIB) /* besides messages: mostly the stacks of libcurl's resolver */
 #define LOGIN_REQUESTS_TIME (20 * MINUTES) /* besides the person's: if every request timed out */
@@ -147,14 +147,13 @@ int remote_start(const struct launch *launch, const struct pin *pin, struct proc
     AUTO_CLOSE int errors = -1;
     struct bridge_setup setup = { .name = launch->subject->name, .limits = launch->limits };
     out->launch = launch;
-    out->mode = SANDBOX_NONE;
     if (find_target(&out->arena, &scratch, launch->subject, pin, &setup.target, &setup.secrets,
                     err) < 0)
         return -1;
     if (process_make_pipes(out, &input, &output, &errors, err) < 0)
         return -1;
     out->secrets = setup.secrets;
-    struct token_channel *tokens = &out->tokens; /* GOING: use the process's arena */
+    struct token_channel *tokens = ARENA_NEW(&out->arena, struct token_channel);
     *tokens = token_channel_for(launch->subject, setup.target.url.text, NULL);
     out->stand_in = &bridge;
     out->stand_in_self = tokens;

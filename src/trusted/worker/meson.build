@@ -1,5 +1,4 @@
 sources += files(
   'confine.c',
-  'confine_network.c',
   'worker.c',
 )
