@@ -274,6 +274,29 @@ describe("shell commands", { concurrency: 2 }, () => {
         await assertEach(claude, commands, /only the user may approve/);
     });
 
+    test("nor through a pin of its own, with any command that it may give", async (t) => {
+        const { user, server } = await session(t);
+        const claude = new Claude(t, user);
+        const pins = writeFiles(user.folder("mine"), { "calendar.json": user.pinText("calendar") });
+        const own = ["calendar", "--pins", pins];
+        server.forget();
+        for (const command of [
+            ["diff", ...own],
+            ["diff", ...own, "--update"],
+            ["check", ...own],
+            ["serve", ...own],
+            ["show", ...own],
+            ["install", ...own, "--dry-run"],
+            ["init", "--pins", pins, "--dry-run"],
+        ]) {
+            assert.equal(await claude.runs(`pinlatch ${command.join(" ")}`), "");
+            await user.run(command, { status: [0, 1, 2] });
+            assert.deepEqual(server.starts, [], command.join(" "));
+        }
+        await user.run(["approve", ...own, "--yes"]);
+        assert.notDeepEqual(server.starts, []);
+    });
+
     test("nor write the pins, the state or the policy, with any tool", async (t) => {
         const { claude, user } = await withPdf(t);
         const why = /^pinlatch refused a change to .*only the user may/;

@@ -56,7 +56,7 @@ static bool has_subcommand(struct arena *arena, word_list words, const char *lis
     return word_in(word_at(operands, 0), list) || word_in(str_of(both), list);
 }
 
-static bool is_given_file(const struct program *filter, word_list words)
+static bool is_given_file(const struct known_program *filter, word_list words)
 {
     struct argument_reader args = { words_from(words, 1), .options = filter->options };
     size_t scripts = filter->has_script;
@@ -72,7 +72,7 @@ static bool is_given_file(const struct program *filter, word_list words)
     return operands > scripts;
 }
 
-static bool row_applies(struct arena *arena, const struct program *row,
+static bool row_applies(struct arena *arena, const struct known_program *row,
                         const struct program_call *call)
 {
     word_list words = call->words;
@@ -99,7 +99,7 @@ static bool is_remote(struct str word)
 static void scan_program(const struct scanned_file *source, size_t line,
                          const struct program_call *call)
 {
-    for (const struct program *row = programs; row->names; row++) {
+    for (const struct known_program *row = programs; row->names; row++) {
         if (!row->capabilities || !word_in(call->name, row->names) ||
             !row_applies(source->arena, row, call))
             continue;
@@ -156,7 +156,7 @@ void shell_scan_words(const struct scanned_file *source, size_t line, word_list 
 static bool is_known_program(struct str path)
 {
     struct str name = program_name(path);
-    for (const struct program *row = programs; row->names; row++)
+    for (const struct known_program *row = programs; row->names; row++)
         if (row->capabilities && !row->is_filter && word_in(name, row->names))
             return true;
     return interpreter_find(name) || wrapper_find(name);

@@ -134,7 +134,7 @@ static void follow_interpreter(struct shell_run *run, const struct program_call 
 }
 
 /* awk's -i loads a library, and only the one called inplace edits. */
-static bool edits_in_place(const struct program *row, const struct program_call *call)
+static bool edits_in_place(const struct known_program *row, const struct program_call *call)
 {
     struct argument_reader args = { words_from(call->words, 1), .options = row->options };
     while (row->in_place && argument_next(&args)) {
@@ -159,7 +159,7 @@ static const char *name_of_copy(struct arena *arena, const struct program_call *
 }
 
 static void follow_writer(struct shell_run *run, const struct program_call *call,
-                          const struct program *row)
+                          const struct known_program *row)
 {
     struct arena *arena = run->arena;
     struct argument_reader args = { words_from(call->words, 1), .options = row->options };
@@ -203,7 +203,7 @@ static void follow_git(struct shell_run *run, struct program_call call)
             call.cwd = path_from(run->arena, call.cwd, args.value.ptr);
     call.words = args.from;
     if (word_in(args.value, "rm mv") && !has_word(call.words, "--cached -n --dry-run"))
-        follow_writer(run, &call, &(struct program){ .writes = WRITES_ALL });
+        follow_writer(run, &call, &(struct known_program){ .writes = WRITES_ALL });
 }
 
 /* Returns what the program prints. */
@@ -237,7 +237,7 @@ static struct stream follow_call(struct shell_run *run, struct program_call call
         follow_git(run, call);
     else if (str_is(call.name, "find") && has_word(arguments, "-delete"))
         add_change(run, EFFECT_WRITE, call.cwd, str_starts(first, "-") ? "." : first.ptr);
-    for (const struct program *row = programs; row->names; row++)
+    for (const struct known_program *row = programs; row->names; row++)
         if (word_in(call.name, row->names))
             follow_writer(run, &call, row);
 

@@ -56,7 +56,7 @@ const struct interpreter interpreters[] = {
 
 #define FILTER .capabilities = FILES, .is_incidental = true, .is_filter = true
 
-const struct program programs[] = {
+const struct known_program programs[] = {
     { "curl wget http https xh aria2c lynx w3m nc ncat netcat socat telnet ssh scp sftp "
       "ssh-keyscan ssh-copy-id sshpass ftp lftp ping traceroute mtr dig nslookup host whois nmap "
       "grpcurl websocat sendmail yt-dlp youtube-dl rclone ngrok cloudflared lighthouse "
@@ -102,7 +102,7 @@ const struct program programs[] = {
     { "printenv", .capabilities = ENV },
     { "eval", .capabilities = DYNAMIC },
 
-    /* Two programs are called yq. One is a wrapper of jq. */
+    /* Filters. The row of yq serves both programs of that name. */
     { "jq", "--arg++ --argjson++ --indent", FILTER, .has_script = true,
       .reading = "-f --from-file --slurpfile --rawfile" },
     { "yq", "-I -o -p -w --arg++ --argjson++ --indent --in-place? --inplace?", FILTER,
@@ -122,6 +122,7 @@ const struct program programs[] = {
     { "base64 shasum", "-a -w", FILTER },
     { "wc uniq tac comm md5sum sha1sum sha256sum", FILTER },
 
+    /* The rest are only for the hook. */
     { "perl", PERL_OPTIONS, .in_place = "-i", .options_first = true },
     { "ruby", RUBY_OPTIONS, .in_place = "-i", .options_first = true },
     { "rm rmdir unlink shred trash", .removes = true },

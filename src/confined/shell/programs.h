@@ -27,7 +27,7 @@ struct interpreter {
 enum written_operands { WRITES_NONE, WRITES_ALL, WRITES_LAST };
 
 /* Several rows may name one program. */
-struct program {
+struct known_program {
     const char *names, *options;
 
     /* What the scan reports. A subcommand is the first operand, or the first two joined by a +. */
@@ -53,7 +53,7 @@ struct program {
 /* Each ends with a row that has no names. */
 extern const struct wrapper wrappers[];
 extern const struct interpreter interpreters[];
-extern const struct program programs[];
+extern const struct known_program programs[];
 
 /* Without its folder, its ending or its version: /usr/bin/python3.12 is python. */
 struct str program_name(struct str path);
