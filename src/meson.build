@@ -1,6 +1,5 @@
 # docs/architecture.md says what each folder is for, and scripts/lint what it may call.
 sources = files('confined/roles.c')
-roles = []
 foreach folder : [
   'base', 'base/json', 'base/url',
   'core/secret', 'core/pin', 'core/client', 'core/interop', 'core/gate', 'core/mcp', 'core/message',
@@ -15,13 +14,6 @@ foreach folder : [
 ]
   subdir(folder)
 endforeach
-
-# GOING: use a plain table in confined/roles.c
-role_list = ''
-foreach role : roles
-  role_list += ' X(@0@)'.format(role)
-endforeach
-configure_file(output: 'role_list.h', configuration: {'ROLE_LIST': role_list})
 
 includes = include_directories('.')
 core = declare_dependency(

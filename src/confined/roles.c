@@ -1,10 +1,7 @@
 #include "confined/roles.h"
 
-#include "role_list.h" /* GOING: use a plain table, once every role is there */
-
-#define X(name) extern const struct role name##_role;
-ROLE_LIST
-#undef X
-
-#define X(name) &name##_role,
-const struct role *const roles[] = { ROLE_LIST NULL };
+const struct role *const roles[] = {
+    &gateway_role, &observer_role, &skills_role,    &hints_role,  &egress_role,
+    &http_role,    &login_role,    &collector_role, &listen_role, &lint_role,
+    &scan_role,    &shell_role,    &config_role,    NULL,
+};

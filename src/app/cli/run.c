@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <signal.h>
 
 #include "app/cli/cli.h"
@@ -45,7 +44,9 @@ static int run_script(struct invocation *in, struct error *err)
     struct subject subject;
     if (timeout && (!unit_parse(UNIT_TIME, str_of(timeout), &run.timeout) || !run.timeout))
         return error_set(err, "--timeout takes a duration above 0, such as 30s or 5m");
-    if (find_skill(in, &subject, err) < 0 || verify_and_run(in, &subject, &run, err) < 0)
+    if (find_skill(in, &subject, err) < 0)
+        return -1;
+    if (verify_and_run(in, &subject, &run, err) < 0)
         return -1;
     EACH(hint, run.hints)
         fprintf(stderr, "pinlatch: %s: %s\n", subject.name, text_escaped(in->arena, str_of(*hint)));

@@ -6,4 +6,3 @@ sources += files(
   'reporter.c',
   'routes.c',
 )
-roles += ['egress']

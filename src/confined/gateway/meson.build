@@ -10,4 +10,3 @@ sources += files(
   'session.c',
   'skills.c',
 )
-roles += ['gateway', 'observer', 'skills']

@@ -1,2 +1,1 @@
 sources += files('hints.c')
-roles += 'hints'

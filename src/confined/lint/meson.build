@@ -14,4 +14,3 @@ sources += files(
   'tokens.c',
   'words.c',
 )
-roles += 'lint'

@@ -4,4 +4,3 @@ sources += files(
   'listener.c',
   'upstream.c',
 )
-roles += ['listen']

@@ -10,4 +10,3 @@ sources += files(
   'replies.c',
   'sse.c',
 )
-roles += ['collector', 'http', 'login']

@@ -12,4 +12,3 @@ sources += files(
   'scan.c',
   'script.c',
 )
-roles += 'scan'

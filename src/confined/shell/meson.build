@@ -4,4 +4,3 @@ sources += files(
   'programs.c',
   'words.c',
 )
-roles += 'shell'

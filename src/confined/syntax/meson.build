@@ -4,4 +4,3 @@ sources += files(
   'syntax.c',
   'toml.c',
 )
-roles += 'config'

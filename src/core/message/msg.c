@@ -63,14 +63,10 @@ static void put_struct(struct buf *out, const struct shape *shape, const char *b
 {
     for (const struct shape_field *field = shape->fields; field->kind; field++) {
         any_vec values = { (char *)body + field->offset, field->count, 0 };
-        if (field->form == FORM_VEC)
+        if (!field->count) {
             memcpy(&values, body + field->offset, sizeof(values));
-        if (field->form == FORM_POINTER) {
-            memcpy(&values.at, body + field->offset, sizeof(values.at));
-            values.len = values.at != NULL;
-        }
-        if (field->form != FORM_ARRAY)
             put_size(out, values.len);
+        }
         for (size_t i = 0; i < values.len; i++)
             put_value(out, field, values.at + i * field->size);
     }
@@ -193,13 +189,12 @@ static bool get_struct(struct decoder *d, const struct shape *shape, char *body)
         return false;
     for (const struct shape_field *field = shape->fields; field->kind; field++) {
         any_vec values = { body + field->offset, field->count, 0 };
-        if (field->form != FORM_ARRAY) {
-            bool is_vec = field->form == FORM_VEC;
-            if (!get_count(d, is_vec ? d->rest.len : 1, field->size, &values.len))
+        if (!field->count) {
+            if (!get_count(d, d->rest.len, field->size, &values.len))
                 return false;
             values.cap = values.len;
             values.at = values.len ? arena_alloc(d->arena, values.len * field->size) : NULL;
-            memcpy(body + field->offset, &values, is_vec ? sizeof(values) : sizeof(values.at));
+            memcpy(body + field->offset, &values, sizeof(values));
         }
         for (size_t i = 0; i < values.len; i++)
             if (!get_value(d, field, values.at + i * field->size))

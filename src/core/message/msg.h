@@ -28,12 +28,10 @@ enum field_kind {
     KIND_STRUCT,
 };
 
-enum field_form { FORM_ARRAY, FORM_VEC, FORM_POINTER };
-
 struct shape_field {
-    enum field_form form; /* a plain member is an array of one */
-    size_t offset, count;
-    size_t size; /* of one element */
+    size_t offset;
+    size_t count; /* of elements: 1 for a plain member, and 0 for a VEC */
+    size_t size;  /* of one element */
     enum field_kind kind;
     size_t bound;
     const struct shape *shape;
@@ -64,18 +62,15 @@ struct shape {
     struct strv *: KIND_STRV), 2, NULL
 #define AS_STRUCT(value, inner)                                                                    \
     sizeof(value), _Generic((value), struct inner: KIND_STRUCT), 0, &inner##_shape
-#define AT_ONE(tag, m) FORM_ARRAY, offsetof(struct tag, m), 1
-#define AT_ARRAY(tag, m) FORM_ARRAY, offsetof(struct tag, m), COUNT_OF(MEMBER_OF(tag, m))
-#define AT_VEC(tag, m) FORM_VEC, offsetof(struct tag, m.at), 0
+#define AT_ONE(tag, m) offsetof(struct tag, m), 1
+#define AT_ARRAY(tag, m) offsetof(struct tag, m), COUNT_OF(MEMBER_OF(tag, m))
+#define AT_VEC(tag, m) offsetof(struct tag, m.at), 0
 
 #define FIELD(tag, m)              { AT_ONE(tag, m), AS_PLAIN(MEMBER_OF(tag, m)) }
 #define FIELD_ARRAY(tag, m)        { AT_ARRAY(tag, m), AS_PLAIN(MEMBER_OF(tag, m)[0]) }
 #define FIELD_VEC(tag, m)          { AT_VEC(tag, m), AS_PLAIN(MEMBER_OF(tag, m).at[0]) }
 #define FIELD_STRUCT(tag, m, of)   { AT_ONE(tag, m), AS_STRUCT(MEMBER_OF(tag, m), of) }
-#define FIELD_ARRAY_OF(tag, m, of) { AT_ARRAY(tag, m), AS_STRUCT(MEMBER_OF(tag, m)[0], of) }
 #define FIELD_VEC_OF(tag, m, of)   { AT_VEC(tag, m), AS_STRUCT(MEMBER_OF(tag, m).at[0], of) }
-#define FIELD_POINTER(tag, m, of) /* which may be NULL */                                          \
-    { FORM_POINTER, offsetof(struct tag, m), 0, AS_STRUCT(*MEMBER_OF(tag, m), of) }
 #define FIELD_BELOW(tag, m, bound) /* an enum, or an unsigned number */                            \
     { AT_ONE(tag, m), sizeof(MEMBER_OF(tag, m)), KIND_BELOW, bound, NULL }
 #define FIELD_NULLABLE(tag, m)                                                                     \

@@ -152,8 +152,11 @@ static struct pollfd next_wait(struct script_stream *s)
     return (struct pollfd){ s->from, POLLIN, 0 };
 }
 
-static int relay(struct running *r, int signals, struct error *err)
+static int relay(struct running *r, struct error *err)
 {
+    AUTO_CLOSE int signals = monitor_catch_signals(err);
+    if (signals < 0)
+        return -1;
     struct reaper *reaper = &r->process.sandbox.reaper;
     int64_t began = clock_now();
     int64_t next_tick = began + (int64_t)LESSER(TICK, r->run->timeout);
@@ -189,9 +192,8 @@ static int supervise(struct arena *arena, struct running *r, const struct open_s
                      struct error *err)
 {
     struct run *run = r->run;
-    AUTO_CLOSE int signals = monitor_catch_signals(err);
     connect_streams(arena, r);
-    int status = signals < 0 ? -1 : relay(r, signals, err);
+    int status = relay(r, err);
     if (status < 0 && err->refusal)
         process_kill(&r->process); /* what is over a limit gets no grace */
     process_terminate(&r->process);

@@ -8,8 +8,8 @@ struct run {
     struct strv arguments;
     size_t timeout; /* milliseconds */
 
-    /* It gets pipes, never our own streams: those are copied to and from them, unless it is
-     * `captured`. Then it reads `input`, and what it writes goes to `output`, up to a limit. */
+    /* The script gets pipes, never our own streams. We copy between the two, unless the run is
+     * `captured`: then the script reads `input`, and writes to `output`, up to a limit. */
     bool captured;
     struct str input;
     struct buf output[2];

@@ -62,7 +62,7 @@ static int channel_failed(struct worker *worker, struct error *err)
 {
     int code = err->code;
     int status = end_worker(worker, WORKER_BROKEN);
-    enum worker_state state = WORKER_BROKEN;
+    enum worker_state state = WORKER_FAILED; /* by a system call of ours */
     if (code == ETIMEDOUT || (WIFSIGNALED(status) && WTERMSIG(status) == SIGXCPU)) {
         state = WORKER_TIMED_OUT;
         error_set(err, "our confined process took too long");
@@ -190,14 +190,6 @@ int worker_ready(struct worker *worker, struct error *err)
     return 0;
 }
 
-int worker_send(struct worker *worker, struct msg msg, int64_t deadline, struct error *err)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct buf bundle = { .arena = &scratch };
-    msg_add(&bundle, msg);
-    return write_bundle(worker, buf_str(&bundle), deadline, err);
-}
-
 int worker_receive(struct worker *worker, struct arena *arena, struct msg reply, int64_t deadline,
                    struct error *err)
 {
@@ -209,7 +201,10 @@ int worker_receive(struct worker *worker, struct arena *arena, struct msg reply,
 int worker_ask(struct worker *worker, struct arena *arena, struct msg request, struct msg reply,
                int64_t deadline, struct error *err)
 {
-    if (worker_send(worker, request, deadline, err) < 0)
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct buf bundle = { .arena = &scratch };
+    msg_add(&bundle, request);
+    if (write_bundle(worker, buf_str(&bundle), deadline, err) < 0)
         return -1;
     return worker_receive(worker, arena, reply, deadline, err);
 }

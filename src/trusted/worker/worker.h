@@ -28,7 +28,7 @@ enum worker_state {
     WORKER_STARTING, /* it has yet to say that it is confined */
     WORKER_RUNNING,
     WORKER_UNSTARTED, /* it could not be executed, prepared or confined, so it saw no input */
-    WORKER_FAILED,    /* its role reported an error, or one of our answers did */
+    WORKER_FAILED,    /* its role reported an error, or something failed on our side */
     WORKER_TIMED_OUT, /* by a deadline or by processor time */
     WORKER_EXHAUSTED, /* out of memory, or its answer was too large */
     WORKER_BROKEN,    /* it died, or broke the protocol */
@@ -53,8 +53,6 @@ MUST_USE int worker_start(struct worker *worker, const struct worker_plan *plan,
 MUST_USE int worker_ready(struct worker *worker, struct error *err);
 
 /* A reply lives in `arena`. */
-MUST_USE int worker_send(struct worker *worker, struct msg msg, int64_t deadline,
-                         struct error *err);
 MUST_USE int worker_receive(struct worker *worker, struct arena *arena, struct msg reply,
                             int64_t deadline, struct error *err);
 MUST_USE int worker_ask(struct worker *worker, struct arena *arena, struct msg request,

@@ -16,14 +16,14 @@ struct specimen {
     struct strv list;
     struct digest digest;
     VEC(int) numbers;
-    struct specimen *inner;
+    VEC(struct specimen) inner;
 };
 
 static SHAPE(specimen, FIELD(specimen, flag), FIELD_BELOW(specimen, colour, COLOURS),
              FIELD(specimen, number), FIELD(specimen, bytes), FIELD(specimen, text),
              FIELD_NULLABLE(specimen, optional), FIELD(specimen, word), FIELD(specimen, list),
              FIELD_STRUCT(specimen, digest, digest), FIELD_VEC(specimen, numbers),
-             FIELD_POINTER(specimen, inner, specimen));
+             FIELD_VEC_OF(specimen, inner, specimen));
 
 static struct str encoded(struct msg msg)
 {
@@ -47,7 +47,7 @@ static struct specimen full_specimen(void)
                              "some",
                              "abc",
                              .digest = digest_known(PROFILE_BYTES, sha256_of(STR(""))),
-                             .inner = ARENA_NEW(arena, struct specimen) };
+                             .inner = { ARENA_NEW(arena, struct specimen), 1, 1 } };
     strv_add_all(arena, &full.list, WORDS("one", "two"));
     VEC_ADD(arena, &full.numbers, 42);
     return full;
@@ -80,8 +80,8 @@ TEST(every_kind_of_field_arrives_as_it_was_sent)
     assert_string_equal(got.word, "abc");
     assert_list(&got.list, "one; two");
     assert_true(got.numbers.len == 1 && got.numbers.at[0] == 42);
-    assert_string_equal(got.inner->text, "");
-    assert_true(!got.inner->optional && !got.inner->inner);
+    assert_string_equal(got.inner.at->text, "");
+    assert_true(!got.inner.at->optional && !got.inner.at->inner.len);
 }
 
 TEST(a_message_that_is_cut_short_anywhere_is_refused)
@@ -111,8 +111,10 @@ TEST(a_value_that_its_field_cannot_hold_is_refused)
 TEST(nesting_is_bounded)
 {
     struct specimen *chain = arena_alloc(arena, MSG_DEPTH_MAX * sizeof(*chain));
-    for (size_t i = 0; i + 1 < MSG_DEPTH_MAX; i++)
-        chain[i].inner = &chain[i + 1];
+    for (size_t i = 0; i + 1 < MSG_DEPTH_MAX; i++) {
+        chain[i].inner.at = &chain[i + 1];
+        chain[i].inner.len = 1;
+    }
     assert_ok(decode(encoded(MSG(specimen, chain + 1)))); /* the last digest is one level more */
     assert_fails(decode(encoded(MSG(specimen, chain))), "malformed");
 }
