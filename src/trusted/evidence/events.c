@@ -3,8 +3,8 @@
 #define SKILL_INVOCATION 1
 
 /* A record whose payload is one member. */
-static void note_text(struct evidence *log, const char *kind, enum channel channel, const char *key,
-                      const char *text)
+static void note_text(struct evidence *log, const char *kind, enum evidence_channel channel,
+                      const char *key, const char *text)
 {
     json_put_text(evidence_begin(log, kind, channel, 0), key, text);
     evidence_note(log);

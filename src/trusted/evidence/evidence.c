@@ -79,8 +79,8 @@ static void put_id(struct evidence *log, const char *key, const char *series, in
     json_put_text(&log->record, key, id);
 }
 
-struct json_writer *evidence_begin(struct evidence *log, const char *kind, enum channel channel,
-                                   int64_t invocation)
+struct json_writer *evidence_begin(struct evidence *log, const char *kind,
+                                   enum evidence_channel channel, int64_t invocation)
 {
     struct json_writer *w = &log->record;
     *w = chain_begin(&log->chain);
@@ -123,12 +123,6 @@ void evidence_note(struct evidence *log)
     evidence_end(log);
     if (evidence_flush(log, &ignored) < 0)
         return;
-}
-
-void evidence_note_failure(struct evidence *log, const char *kind, const struct error *failure)
-{
-    json_put_text(evidence_begin(log, kind, CHANNEL_SELF_REPORT, 0), "reason", failure->text);
-    evidence_note(log);
 }
 
 void evidence_seal(struct evidence *log, const char *status)

@@ -12,7 +12,7 @@
 #include "trusted/evidence/logfile.h"
 
 /* How the recorder came to know a record. Nothing that a peer says can choose it. */
-enum channel {
+enum evidence_channel {
     CHANNEL_SELF_REPORT,     /* what we decided or did */
     CHANNEL_INTERCEPTION,    /* bytes that passed through us */
     CHANNEL_REFERENCE_CHECK, /* a pin that the subject cannot control */
@@ -26,10 +26,7 @@ struct evidence {
     struct json_writer record;
 };
 
-#define EVIDENCE_CLOSED                                                                            \
-    {                                                                                              \
-        .chain.fd = -1                                                                             \
-    }
+#define EVIDENCE_CLOSED ((struct evidence){ .chain.fd = -1 })
 
 /* Starts a run, in its own file and in the ledger. After a failure there is nothing to seal. */
 MUST_USE int evidence_open(struct evidence *log, const struct subject *subject, const char *command,
@@ -41,8 +38,8 @@ void evidence_seal(struct evidence *log, const char *status);
 /* The rest is for this folder only, so that each record is built in one place. */
 
 /* Starts a record and returns a writer inside its payload. `invocation` is 0 outside a call. */
-struct json_writer *evidence_begin(struct evidence *log, const char *kind, enum channel channel,
-                                   int64_t invocation);
+struct json_writer *evidence_begin(struct evidence *log, const char *kind,
+                                   enum evidence_channel channel, int64_t invocation);
 void evidence_end(struct evidence *log);
 
 /* Writes the records that have ended since the last flush: all of them, or none. */
@@ -51,6 +48,3 @@ MUST_USE int evidence_flush(struct evidence *log, struct error *err);
 /* Ends and writes a record of what has happened already, so that there is nothing to refuse if it
  * cannot be written. The next decision meets the same fault, and refuses. */
 void evidence_note(struct evidence *log);
-
-/* GOING: use events.h */
-void evidence_note_failure(struct evidence *log, const char *kind, const struct error *failure);

@@ -1,3 +1,5 @@
 unit_sources += files(
   'chain.c',
+  'ledger.c',
+  'logfile.c',
 )
