@@ -1,5 +1,5 @@
 /* audit.h: checks the ledger, and every run against it, while gateways go on writing. Records are
- * streamed, so memory grows only with the number of runs, by about 400 bytes for each. */
+ * streamed, so memory grows only with the number of runs, by about 500 bytes for each. */
 #pragma once
 
 #include "base/sha256.h"

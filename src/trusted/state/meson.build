@@ -1,6 +1,5 @@
 sources += files(
   'accept.c',
-  'history.c',
   'pending.c',
   'places.c',
   'store.c',
