@@ -1,7 +1,6 @@
 /* What an expression is: its parts, the text that it spells, and the name that it stands for. */
 #include "confined/scan/script.h"
-#include "confined/shell/programs.h"
-#include "confined/syntax/languages.h"
+#include "confined/shell/capabilities.h"
 
 #define STEPS_MAX 64 /* nodes that one text is made from */
 #define RESOLVE_DEPTH_MAX 64

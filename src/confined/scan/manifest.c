@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "base/url/host.h"
 #include "confined/scan/source.h"
+#include "confined/shell/capabilities.h"
 #include "confined/syntax/syntax.h"
 
 static void add_words(const struct scanned_file *source, struct str text, struct strv *out)
@@ -139,9 +140,7 @@ static bool is_blanket(struct str grant)
     size_t len = pattern.len;
     while (str_only(str_from(pattern, len - 1), "*: "))
         len--;
-    return str_ends(pattern, "*") && word_in(str_trim(str_head(pattern, len)),
-                                             "sh bash zsh python python3 node deno bun perl ruby "
-                                             "pwsh npx uv uvx env eval exec sudo xargs");
+    return str_ends(pattern, "*") && shell_runs_anything(str_trim(str_head(pattern, len)));
 }
 
 static void scan_grants(const struct scanned_file *source, const struct value *value)

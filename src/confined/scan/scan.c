@@ -2,8 +2,7 @@
 
 #include "base/text.h"
 #include "confined/scan/source.h"
-#include "confined/shell/programs.h"
-#include "confined/syntax/languages.h"
+#include "confined/shell/capabilities.h"
 #include "core/client/table.h"
 
 #define USES_MAX 200

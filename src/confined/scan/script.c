@@ -1,8 +1,7 @@
 #include "confined/scan/script.h"
 
 #include "base/ascii.h"
-#include "confined/shell/programs.h"
-#include "confined/syntax/languages.h"
+#include "confined/shell/capabilities.h"
 
 #define PAYLOAD_MIN 8
 #define COMMAND_STEPS_MAX 64 /* nodes that one command is made from */
@@ -40,7 +39,7 @@ void script_bind(struct script *script, const struct place *place, TSNode name, 
 
 struct command_line {
     const struct script *script;
-    struct words words;
+    word_list words;
     size_t steps;
 };
 
@@ -78,33 +77,33 @@ static void add_words(struct command_line *c, TSNode node)
         add_words(c, is_shlex ? expression_argument(script, node)
                               : expression_object(expression_callee(node)));
     } else if (!node_is(node, "keyword_argument dictionary_splat object")) {
-        VEC_ADD(arena, &c->words, expression_text(script, node));
+        VEC_ADD(arena, &c->words, { .text = expression_text(script, node) });
     }
 }
 
-static void scan_command_line(struct script *script, size_t line, struct words words)
+static void scan_command_line(struct script *script, size_t line, word_list words)
 {
     /* All that a child does, besides using the network, is covered by `exec`. */
     struct scanned_file quiet = *script->source;
     quiet.muted |= ~(unsigned)NETWORK;
     /* os.execvp() and its like are given the program twice. */
-    if (words.len > 1 && str_equal(after_last(words.at[0], '/'), words.at[1]))
-        words = (struct words){ words.at + 1, words.len - 1, 0 };
-    if (words.len && str_find(words.at[0], STR(" ")))
-        source_scan_within(&quiet, line, words.at[0], shell_scan);
+    if (words.len > 1 && str_equal(after_last(words.at[0].text, '/'), words.at[1].text))
+        words = words_from(words, 1);
+    if (words.len && str_find(words.at[0].text, STR(" ")))
+        source_scan_within(&quiet, line, words.at[0].text, shell_scan);
     else
-        program_judge(&quiet, line, words);
+        shell_scan_words(&quiet, line, words);
 }
 
 /* `program` is "", or comes before the call's arguments. `first` stands for the first argument. */
-static struct words words_of(const struct script *script, struct str program, TSNode call,
-                             TSNode first)
+static word_list words_of(const struct script *script, struct str program, TSNode call,
+                          TSNode first)
 {
     struct command_line c = { .script = script };
     TSNode arguments = node_field(call, "arguments");
     node_list all = node_children(script->source->arena, arguments);
     if (program.len)
-        VEC_ADD(script->source->arena, &c.words, program);
+        VEC_ADD(script->source->arena, &c.words, { .text = program });
     add_words(&c, first);
     for (size_t i = 1; i < all.len && !node_is(arguments, "template_string"); i++)
         add_words(&c, all.at[i]);
@@ -113,9 +112,9 @@ static struct words words_of(const struct script *script, struct str program, TS
 
 static void scan_spawn_of(struct script *script, TSNode call, TSNode first)
 {
-    struct words words = words_of(script, STR(""), call, first);
+    word_list words = words_of(script, STR(""), call, first);
     EACH(word, words)
-        script->runs_unknown |= word < words.at + 2 && str_is(*word, UNKNOWN_WORD);
+        script->runs_unknown |= word < words.at + 2 && str_is(word->text, UNKNOWN_WORD);
     scan_command_line(script, node_line(call), words);
 }
 
@@ -162,8 +161,8 @@ static void scan_runner(struct script *script, TSNode call)
         rules_match_name(script->dialect->rules, str_of(resolve_name(script, callee))).len ||
         (node_is(callee, MEMBERS) && !script->runs_unknown))
         return;
-    struct words words = words_of(script, program, call, expression_argument(script, call));
-    if (program_is_likely(words) || (words.len && str_find(words.at[0], STR(" "))))
+    word_list words = words_of(script, program, call, expression_argument(script, call));
+    if (shell_words_are_command(words) || (words.len && str_find(words.at[0].text, STR(" "))))
         scan_command_line(script, node_line(call), words);
 }
 
@@ -177,7 +176,7 @@ static void scan_indirect_spawn(struct script *script, const struct place *place
         return;
     struct command_line c = { .script = script };
     add_words(&c, place->node);
-    if (program_is_likely(c.words))
+    if (shell_words_are_command(c.words))
         scan_command_line(script, node_line(place->node), c.words);
 }
 
