@@ -17,7 +17,7 @@ struct inbox {
 enum line_status {
     LINE_NONE,
     LINE_READY,
-    LINE_OVERSIZED, /* it has gone by; see `sniffed` */
+    LINE_OVERSIZED, /* the line has gone by; see `sniffed` */
     LINE_ENDLESS,   /* four times the limit, and still no end: give up on the peer */
 };
 

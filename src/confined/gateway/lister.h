@@ -17,7 +17,7 @@ struct listing {
     struct catalog catalog;
     int64_t error_code;  /* if not 0, the server has no such list, and it counts as empty */
     unsigned offers;     /* for ITEM_SERVER, which stands for `server/discover` */
-    struct str version;  /* the same */
+    struct str version;  /* likewise only for ITEM_SERVER */
     int64_t reported_in; /* for the owner to use; 0 in a listing that is new */
 };
 
@@ -49,7 +49,7 @@ void lister_free(struct lister *lister);
 void lister_start(struct lister *lister, enum item_kind kind, struct str meta);
 void lister_stop(struct lister *lister);
 
-/* Whether this is one of our ids, and whether it is the one that we wait for. */
+/* Whether `id` is ours, and whether it is that of the page that we wait for. */
 bool lister_owns(const struct lister *lister, const struct request_id *id);
 bool lister_awaits(const struct lister *lister, const struct request_id *id);
 

@@ -5,8 +5,6 @@
 
 #include "base/json/diff.h"
 
-#define TASKS_MAX 16384
-
 int results_unfold(const struct gateway *g, struct arena *arena, struct json *value,
                    struct error *err)
 {
@@ -143,7 +141,7 @@ static int add_task(struct gateway *g, struct arena *arena, const struct request
         while (old < TASKS_MAX && !g->tasks.at[old].finished)
             old++;
         if (old == TASKS_MAX)
-            return error_set(err, "more than %d tasks are unfinished", TASKS_MAX);
+            return error_set(err, "%d tasks are unfinished", TASKS_MAX);
         g->tasks.len--;
         memmove(&g->tasks.at[old], &g->tasks.at[old + 1],
                 (g->tasks.len - old) * sizeof(*g->tasks.at));

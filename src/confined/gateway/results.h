@@ -6,6 +6,8 @@
 /* Results can be huge, so all below their own members is checked and left folded. */
 #define RESULT_KEEP_DEPTH 2
 
+#define TASKS_MAX 16384 /* that a session remembers */
+
 /* For a request that is about to be sent: notes which call's task it asks about, if any. */
 void results_expect(struct gateway *g, struct request *request, const struct message *m);
 

@@ -370,7 +370,7 @@ static void hint_sandbox(struct hinter *h, bool failed)
 
     if (h->reach->private_home) {
         AUTO_CLOSE int home = open(h->reach->private_home, O_DIRECTORY | O_CLOEXEC);
-        hint_private_folder(h, "/tmp", sandbox_tmp(&h->process->sandbox));
+        hint_private_folder(h, "/tmp", h->process->sandbox.tmp);
         hint_private_folder(h, h->reach->home, home);
     }
     if (failed)

@@ -1,4 +1,3 @@
 sources += files(
-  'confine.c',
   'worker.c',
 )

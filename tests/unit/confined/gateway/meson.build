@@ -1,3 +1,4 @@
 unit_sources += files(
   'gateway.c',
+  'results.c',
 )
