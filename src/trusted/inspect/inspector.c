@@ -23,6 +23,7 @@ static int start_worker(struct inspector *inspector, struct error *err)
     AUTO_CLOSE int nowhere = -1;
     if (inspector->worker.pid)
         return 0;
+    inspector->worker.state = WORKER_UNSTARTED;
     if (inspector->setup) {
         plan.role = "lint";
         plan.setup = MSG(lint_setup, inspector->setup);
@@ -218,13 +219,13 @@ static int scan_entry(const struct skill_scan *s, const struct tree_entry *entry
     if (!scan_may_find(&input))
         return 0;
 
-    /* A worker that cannot start must not pass for a worker that this file has ended. */
-    if (start_worker(s->scanner, err) < 0)
-        return -1;
     if (ask(s->scanner, s->arena, MSG(scan_input, &input), MSG(scan_reply, &reply), err) < 0) {
-        bool is_late = s->scanner->worker.state == WORKER_TIMED_OUT;
-        const char *why = is_late ? "it took too long to read" : "it was too much for the parser";
-        return leave_unscanned(s, entry->path, why, err);
+        enum worker_state state = s->scanner->worker.state;
+        if (state == WORKER_TIMED_OUT)
+            return leave_unscanned(s, entry->path, "it took too long to read", err);
+        if (state == WORKER_EXHAUSTED || state == WORKER_BROKEN)
+            return leave_unscanned(s, entry->path, "it was too much for the parser", err);
+        return -1; /* The fault is ours, and must not be pinned as this file's. */
     }
     if (reply.fault)
         return error_set(err, "%s", reply.fault);
