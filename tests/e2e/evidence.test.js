@@ -118,7 +118,8 @@ const FAILED = { content: [], isError: true };
 test("what tasks/result gives is recorded against the call that made the task", async (t) => {
     const gate = await session(t, LEGACY);
     const stubs = ["a", "b", "c"].map((taskId) => ({ task: { taskId, status: "working" } }));
-    for (const stub of stubs) await answer(gate, "tools/call", { name: "get_time", task: {} }, stub);
+    for (const stub of stubs)
+        await answer(gate, "tools/call", { name: "get_time", task: {} }, stub);
     await answer(gate, "tasks/get", { taskId: "b" }, { taskId: "b", status: "completed" });
     assert.deepEqual((await answer(gate, "tasks/result", { taskId: "b" }, DONE)).result, DONE);
     await answer(gate, "tasks/result", { taskId: "b" }, DONE);

@@ -1,4 +1,4 @@
-// A worker is the binary executed afresh: it is named, holds only what it was handed, and is bounded.
+// A worker is the binary executed afresh. It is named for its role, and bounded.
 // tests/unit/trusted/worker/worker.c has what happens at each bound.
 import assert from "node:assert/strict";
 import fs from "node:fs";
@@ -68,7 +68,8 @@ test("a worker starts even after the program has been replaced", async (t) => {
     const copy = path.join(user.folder("bin"), "pinlatch");
     fs.copyFileSync(binary, copy);
     server.on("initialize", { hold: true });
-    const add = user.spawn([copy, "add", "calendar", "--no-sandbox", "--yes", "--", ...server.command]);
+    const args = ["add", "calendar", "--no-sandbox", "--yes", "--", ...server.command];
+    const add = user.spawn([copy, ...args]);
     await server.receives("initialize");
     fs.rmSync(copy);
     fs.writeFileSync(copy, "#!/bin/sh\nexit 9\n", { mode: 0o755 });
