@@ -36,5 +36,8 @@ describe("a clone's config", { concurrency: true }, () => {
         fs.rmSync(`${user.project}/.mcp.json`);
         const { stderr } = await user.run(["init", "--dry-run"], { status: 2 });
         assert.match(stderr, /config\.toml: line 1: it is nested more than 256 deep; it is left/);
+        fs.rmSync(`${user.project}/.git`, { recursive: true });
+        const check = await user.run(["check", "--static"], { status: 2 });
+        assert.match(check.stderr, /config\.toml: line 1: it is nested more than 256 deep/);
     });
 });

@@ -297,15 +297,6 @@ bool adopt_needs_hook(const struct adoption *a, enum scope scope)
     return false;
 }
 
-/* GOING: use hook_install, once that sets r->edit */
-static int install_hook(struct rewriting *r, void *command, struct error *err)
-{
-    struct hooking hooking = { .command = *(struct strv *)command };
-    int result = hook_install(r, &hooking, err);
-    r->edit = hooking.edit;
-    return result;
-}
-
 void task_add_hook(const struct adoption *a, struct task *task, bool dry_run)
 {
     const struct places *places = a->request->places;
@@ -321,7 +312,7 @@ void task_add_hook(const struct adoption *a, struct task *task, bool dry_run)
         strv_add_all(a->arena, &command, WORDS("--pins", places->only_pins));
     if (!(project && own_pins) && strcmp(places->state, a->self.usual_state) != 0)
         strv_add_all(a->arena, &command, WORDS("--state", places->state));
-    if (task_rewrite(a, task, dry_run, install_hook, &command, &err) < 0) {
+    if (task_rewrite(a, task, dry_run, hook_add, &command, &err) < 0) {
         task_leave(a, task, &err);
         return;
     }

@@ -84,7 +84,3 @@ static inline bool client_path_is_users(const char *pattern)
 {
     return pattern[0] == '~' || pattern[0] == '$';
 }
-
-/* GOING: use app/clients/discover.h */
-const char *client_path(struct arena *arena, const char *pattern, const char *home,
-                        const char *folder);

@@ -29,3 +29,17 @@ TEST(any_other_path_steers)
     assert_string_equal(verdict(EXPANDS_NOTHING, "${PATH}:/bin"), "steers");
     assert_string_equal(verdict(EXPANDS_EDITOR, "${PATH}:/bin"), "steers");
 }
+
+static enum reference_kind first_kind(size_t default_length)
+{
+    struct str rest = str_of(str_format(arena, "${A:-%s}", repeat("x", default_length)));
+    struct piece piece;
+    assert_true(piece_next(arena, EXPANDS_BRACES, &rest, &piece));
+    return piece.kind;
+}
+
+TEST(the_search_for_the_end_of_a_reference_is_bounded)
+{
+    assert_int_equal(first_kind(4 * KIB - strlen("${A:-}")), REFERENCE_VARIABLE);
+    assert_int_equal(first_kind(4 * KIB - strlen("${A:-}") + 1), REFERENCE_NONE);
+}
