@@ -3,12 +3,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/path.h"
@@ -104,17 +102,6 @@ int fd_receive(int channel, int *fds, size_t count)
         return -1;
     memcpy(fds, CMSG_DATA(&control.header), size);
     return 1;
-}
-
-int file_open_resolving(int dir, const char *path, int flags, uint64_t resolve)
-{
-    struct open_how how = { .flags = (unsigned)(flags | O_CLOEXEC), .resolve = resolve };
-    long fd;
-    /* A rename anywhere on the system can interrupt a look-up that passes "..". */
-    for (int tries = 0; (fd = syscall(SYS_openat2, dir, path, &how, sizeof(how))) < 0; tries++)
-        if (errno != EAGAIN || tries == 100)
-            break;
-    return (int)fd;
 }
 
 int fd_write_all(int fd, struct str bytes)

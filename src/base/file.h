@@ -30,9 +30,6 @@ MUST_USE int fd_send(int channel, const int *fds, size_t count);
  * else, such as the end of the socket, is -1. Only 1 changes `fds`. */
 MUST_USE int fd_receive(int channel, int *fds, size_t count);
 
-/* GOING: use os_open */
-MUST_USE int file_open_resolving(int dir, const char *path, int flags, uint64_t resolve);
-
 /* These two return -1 with errno set. A short read is EPIPE. */
 MUST_USE int fd_write_all(int fd, struct str bytes);
 MUST_USE int fd_read_exactly(int fd, void *bytes, size_t len);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/url/host.h"
+#include "base/url/url.h"
 #include "trusted/launch/surroundings.h"
 
 #define TICK 250
@@ -19,7 +20,7 @@ static int split_url(struct arena *arena, struct str url, const char **host, con
                      struct error *err)
 {
     bool secure = str_starts(url, "https://");
-    struct str rest = str_from(url, strlen(secure ? "https://" : "http://"));
+    struct str rest = url_after_scheme(url);
     struct str authority = STR("");
     struct host_rule rule;
     if (!secure && !str_starts(url, "http://"))

@@ -1,6 +1,5 @@
 #include "trusted/launch/process.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -11,7 +10,6 @@
 #include "base/url/address.h"
 #include "trusted/evidence/events.h"
 #include "trusted/state/pending.h"
-#include "trusted/worker/channel.h"
 
 #define RECORDED_MAX 256
 
@@ -64,9 +62,6 @@ static int start_with(const struct sandbox_backend *backend, const struct start 
         return -1;
     }
     record_process_start(process->launch->log, plan.program, sandbox_name(backend));
-    process->mode = sandbox_has_egress(backend) ? SANDBOX_NAMESPACES
-                    : sandbox_confines(backend) ? SANDBOX_LANDLOCK
-                                                : SANDBOX_NONE; /* GOING */
     return sandbox_release(&process->sandbox, err);
 }
 
@@ -152,22 +147,12 @@ void process_record_egress(struct process *process)
 
 int process_requests_fd(const struct process *process)
 {
-    if (!process->stand_in)
-        return process->tokens.channel; /* GOING: -1 */
-    return process->stand_in->descriptor(process->stand_in_self);
+    return process->stand_in ? process->stand_in->descriptor(process->stand_in_self) : -1;
 }
 
 void process_answer(struct process *process)
 {
-    if (process->stand_in) {
-        process->stand_in->answer(process->stand_in_self);
-        return;
-    }
-    /* GOING */
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct packet stray;
-    if (token_channel_serve(&process->tokens, &scratch, &stray))
-        reaper_kill(&process->sandbox.reaper);
+    process->stand_in->answer(process->stand_in_self);
 }
 
 /* The path is partly the subject's choice, so it stays out of a model's sight. */
@@ -180,13 +165,6 @@ static void stop_over(struct process *process, const char *path, const char *why
         &process->arena,
         "it was stopped, because %s (`pinlatch log show %s --refusals` has the path); %s", why,
         log->subject->name, next);
-}
-
-void process_anchor(struct process *process, const char *path)
-{
-    struct stat st = { 0 };
-    if (lstat(path, &st) == 0)
-        VEC_ADD(&process->arena, &process->anchors, { path, st.st_dev, st.st_ino });
 }
 
 void process_check_anchors(struct process *process)
@@ -245,7 +223,6 @@ void process_stop(struct process *process, int grace)
 {
     fd_close(&process->input);
     fd_close(&process->output);
-    token_channel_close(&process->tokens);
     if (!process_wait(process, grace)) {
         process_terminate(process);
         process_wait(process, grace);
@@ -257,7 +234,6 @@ void process_stop(struct process *process, int grace)
 
 void process_free(struct process *process)
 {
-    token_channel_close(&process->tokens);
     process_kill(process);
     sandbox_close(&process->sandbox);
     egress_stop(&process->egress);

@@ -3,13 +3,10 @@
  * process.h: a program in its sandbox, with its egress and its guard. */
 #pragma once
 
-#include <time.h>
-
 #include "core/pin/limits.h"
 #include "core/secret/secret.h"
 #include "trusted/evidence/evidence.h"
 #include "trusted/launch/egress.h"
-#include "trusted/monitor/token_channel.h"
 #include "trusted/sandbox/guard.h"
 #include "trusted/sandbox/sandbox.h"
 #include "trusted/state/accept.h"
@@ -62,22 +59,12 @@ struct process {
     size_t denials;       /* how many times its egress has said no */
     struct strv denied;   /* the distinct HOST:PORT that a grant would mend */
     struct strv recorded; /* egress events that the log has already */
-
-    /* GOING: use process_is_confined, stand_in and struct reach */
-    enum sandbox_mode mode;
-    struct token_channel tokens;
-    struct strv granted[2];
-    bool may_have_cwd;
-    const char *home, *private_home;
-    struct timespec began;
-    struct str roots;
 };
 
 #define PROCESS_NONE                                                                               \
     {                                                                                              \
         .sandbox = SANDBOX_CLOSED, .egress = EGRESS_NONE, .guard = GUARD_NONE,                     \
-        .tokens = TOKEN_CHANNEL_CLOSED, .scratch = WORKPLACE_NONE, .input = -1, .output = -1,      \
-        .errors = -1                                                                               \
+        .scratch = WORKPLACE_NONE, .input = -1, .output = -1, .errors = -1                         \
     }
 #define AUTO_PROCESS __attribute__((cleanup(process_free)))
 
@@ -107,13 +94,11 @@ bool process_is_confined(const struct process *process);
 /* A stand-in's requests: call the second when the descriptor, which may be -1, is readable. */
 int process_requests_fd(const struct process *process);
 void process_answer(struct process *process);
-#define process_serve_tokens process_answer /* RENAMED */
 
 /* Records what its egress has to report. Call it when `egress.events` is readable. */
 void process_record_egress(struct process *process);
 
-/* The first notes what is at `path` now. The second kills the process if that has been replaced. */
-void process_anchor(struct process *process, const char *path);
+/* Kills the process if what an anchor names has been replaced. */
 void process_check_anchors(struct process *process);
 
 /* Checks the anchors, and kills the process if it has written a guarded name. Call it a few times a

@@ -4,11 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/launch/surroundings.h"
-#include "trusted/monitor/remote.h"
 #include "trusted/state/home.h"
 
 #define PLACEHOLDER "pinlatch-preview-placeholder"
@@ -102,7 +102,7 @@ int subject_check_path(const struct places *places, const char *path, struct err
     if (path_below(places->state, path) || path_below(path, places->state))
         return error_set(err, "%s would show it pinlatch's own state, %s; name a narrower folder",
                          path, places->state);
-    if (path_below(path, "/proc") || path_below(path, "/dev") || path_below(SANDBOX_OWN, path))
+    if (os_is_pseudo_file(path) || path_below(SANDBOX_OWN, path))
         return error_set(err, "%s is one of the sandbox's own folders", path);
     return 0;
 }
@@ -252,10 +252,13 @@ static void anchor_if_granted(struct planner *p, const struct placed *root)
 {
     if (!p->code->is_honoured || p->pin->kind != SUBJECT_SERVER || p->pin->settings.dev_until)
         return;
-    const char *inside = sandbox_place(p->plan, root->stored, root->origin);
+    if (sandbox_place(p->plan, root->stored, root->origin) != root->origin)
+        return;
+    struct stat st;
     EACH(granted, p->reach.readable)
-        if (inside == root->origin && path_below(inside, *granted))
-            process_anchor(p->process, str_dup(p->arena, str_of(inside)));
+        if (path_below(root->origin, *granted) && lstat(root->origin, &st) == 0)
+            VEC_ADD(p->arena, &p->process->anchors,
+                    { str_dup(p->arena, str_of(root->origin)), st.st_dev, st.st_ino });
 }
 
 static int plan_code(struct planner *p, struct error *err)
@@ -424,30 +427,12 @@ static int make_plan(struct process *process, const void *context, struct sandbo
     p.reach.private_home = plan->private_home;
     if (request->reach)
         *request->reach = p.reach;
-    /* GOING */
-    process->granted[0] = p.reach.readable;
-    process->granted[1] = p.reach.writable;
-    process->may_have_cwd = p.reach.may_have_cwd;
-    process->home = p.reach.home;
-    process->private_home = p.reach.private_home;
-    process->began = p.reach.began;
-    process->roots = p.reach.roots;
     return plan_variables(&p, err);
 }
 
 int subject_start(const struct launch *launch, const struct start_request *request,
                   struct process *out, struct error *err)
 {
-    /* GOING */
-    struct start_request changed = *request;
-    struct verified copy = *request->code;
-    copy.is_preview |= request->preview;
-    changed.code = &copy;
-    request = &changed;
-    if (copy.pin->source.url)
-        return copy.is_preview ? error_set(err, "nothing is sent to a URL before it is confirmed")
-                               : remote_start(launch, copy.pin, out, err);
-
     const struct checked_code *code = verified_code(request->code);
     struct start start = { .plan = make_plan, .context = request, .need = SANDBOX_REQUIRED };
     if (!code->is_preview) {

@@ -15,7 +15,6 @@ struct reach {
 
 struct start_request {
     const struct verified *code;
-    bool preview;        /* GOING: use verify_preview */
     struct reach *reach; /* is filled in; may be NULL */
 
     /* For a skill. */

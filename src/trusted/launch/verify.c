@@ -5,6 +5,10 @@
 #include "base/text.h"
 #include "trusted/state/walk.h"
 
+struct verified {
+    struct checked_code code;
+};
+
 static bool same_but_for_returns(struct arena *arena, const struct launch *launch,
                                  const char *origin, const struct code_root *root,
                                  const struct tree_difference *d)
@@ -145,28 +149,8 @@ static int verify(struct arena *arena, const struct launch *launch, const struct
     if (check_all(arena, launch, pin, &code, err) < 0)
         return -1;
     struct verified *verified = ARENA_NEW(arena, struct verified);
-    *verified = code;
+    verified->code = code;
     *out = verified;
-    return 0;
-}
-
-/* Under --dev, replaces the pin with a copy that names the code as it is now. */
-static int follow_dev(struct arena *arena, const struct launch *launch, const struct pin **pin,
-                      struct error *err)
-{
-    const struct subject *subject = launch->subject;
-    if (!(*pin)->settings.dev_until)
-        return 0;
-    struct pin *now = pin_copy(arena, *pin);
-    EACH(root, now->code.roots) {
-        const char *origin;
-        if (portable_expand(arena, &subject->machine, root->path, &origin, err) < 0)
-            return -1;
-        if (store_import(subject->places, &launch->limits, origin, &root->tree, err) < 0)
-            return -1;
-    }
-    store_collect(subject->places);
-    *pin = now;
     return 0;
 }
 
@@ -174,8 +158,19 @@ int verify_honoured(struct arena *arena, const struct launch *launch,
                     const struct honoured *honoured, const struct verified **out, struct error *err)
 {
     const struct pin *pin = honoured_pin(honoured);
-    if (follow_dev(arena, launch, &pin, err) < 0)
-        return -1;
+    const struct subject *subject = launch->subject;
+    if (pin->settings.dev_until) {
+        struct pin *now = pin_copy(arena, pin);
+        EACH(root, now->code.roots) {
+            const char *origin;
+            if (portable_expand(arena, &subject->machine, root->path, &origin, err) < 0)
+                return -1;
+            if (store_import(subject->places, &launch->limits, origin, &root->tree, err) < 0)
+                return -1;
+        }
+        store_collect(subject->places);
+        pin = now;
+    }
     return verify(arena, launch, pin, (struct checked_code){ .is_honoured = true }, out, err);
 }
 
@@ -193,20 +188,5 @@ int verify_preview(struct arena *arena, const struct launch *launch, const struc
 
 const struct checked_code *verified_code(const struct verified *verified)
 {
-    return verified;
-}
-
-/* GOING */
-int code_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
-                struct verified *out, struct error *err)
-{
-    *out = (struct verified){ 0 };
-    return check_all(arena, launch, pin, out, err);
-}
-
-int subject_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
-                   struct verified *out, struct error *err)
-{
-    return follow_dev(arena, launch, &pin, err) < 0 ? -1
-                                                    : code_verify(arena, launch, pin, out, err);
+    return &verified->code;
 }

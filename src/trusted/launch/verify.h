@@ -29,13 +29,12 @@ struct placed {
     const char *stored; /* the approved copy: a folder, or one file */
 };
 
-struct verified { /* GOING: use verified_code */
+struct checked_code {
     const struct pin *pin;
     VEC(struct placed) roots;
     const char *frozen; /* its packages in the store, or NULL */
     bool is_honoured, is_preview;
 };
-#define checked_code verified /* GOING */
 
 const struct checked_code *verified_code(const struct verified *verified);
 
@@ -44,12 +43,6 @@ const struct checked_code *verified_code(const struct verified *verified);
 MUST_USE int code_check(const struct launch *launch, const struct pin *pin, struct error *err);
 MUST_USE int code_check_folders(const struct launch *launch, const struct pin *pin,
                                 struct error *err);
-
-/* GOING: use one of the above */
-MUST_USE int code_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
-                         struct verified *out, struct error *err);
-MUST_USE int subject_verify(struct arena *arena, const struct launch *launch, const struct pin *pin,
-                            struct verified *out, struct error *err);
 
 /* Where a skill's link leads now, as a pin would hold it, if that is not the pinned folder; else
  * NULL. A client reads the skill through the link. */

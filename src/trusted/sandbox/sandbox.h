@@ -129,8 +129,6 @@ struct tree_usage sandbox_usage(const struct sandbox *sandbox);
 /* A value that changes whenever a task in the sandbox runs. Empty if that cannot be known. */
 struct hash sandbox_activity(const struct sandbox *sandbox);
 
-#define sandbox_tmp(sandbox) ((sandbox)->tmp) /* GOING: use tmp */
-
 /* Whether a program could connect to a Unix socket that lies in a folder that it is shown. */
 bool sandbox_exposes_sockets(const struct sandbox_backend *backend);
 
@@ -154,6 +152,3 @@ void sandbox_network_close(struct sandbox_network *network);
 
 /* For main(). If a back end started this process, plays that part and does not return. */
 void sandbox_main(char **argv);
-
-/* GOING: use sandbox_confines and the others above */
-enum sandbox_mode { SANDBOX_NAMESPACES, SANDBOX_LANDLOCK, SANDBOX_NONE };

@@ -28,9 +28,10 @@ void filter_add_all(struct filter *f, uint32_t action, const char *const *calls)
 #define HAS_BITS(index, bits) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, bits, bits)
 #define LACKS_BITS(index, bits) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, bits, 0)
 
-/* Releases the filter, and applies it for good to this thread and all that it starts. */
+/* Releases the filter, and applies it for good to this thread and all that it starts. Returns -1
+ * with errno set. */
 MUST_USE int filter_enforce(struct filter *f);
 
-/* With a filter in force, not even root's exec brings a capability back. This function and the last
- * return -1 with errno set. */
+/* With a filter in force, not even root's exec brings a capability back. Returns -1 with errno set.
+ */
 MUST_USE int capabilities_drop(void);

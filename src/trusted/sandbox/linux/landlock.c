@@ -40,7 +40,27 @@ int landlock_abi(void)
     return abi < 0 ? 0 : (int)abi;
 }
 
-int ruleset_open(struct ruleset *rules, bool limit_tcp, struct error *err)
+/* Of `rights`, a file that is not a folder gets only those that apply to it. */
+static int allow_paths(int ruleset, const struct strv *paths, uint64_t rights, struct error *err)
+{
+    EACH(path, *paths) {
+        AUTO_CLOSE int fd = open(*path, O_PATH | O_CLOEXEC);
+        struct stat st;
+        if (fd < 0 && (errno == ENOENT || errno == EACCES))
+            continue;
+        if (fd < 0 || fstat(fd, &st) < 0)
+            return error_errno(err, "cannot open %s", *path);
+        struct __attribute__((packed)) {
+            uint64_t allowed;
+            int32_t fd;
+        } rule = { S_ISDIR(st.st_mode) ? rights : rights & FS_OF_FILES, fd };
+        if (syscall(SYS_landlock_add_rule, ruleset, RULE_PATH, &rule, 0) < 0)
+            return error_errno(err, "cannot make a Landlock rule for %s", *path);
+    }
+    return 0;
+}
+
+int landlock_enforce(const struct landlock_rules *rules, struct error *err)
 {
     int abi = landlock_abi();
     struct {
@@ -50,65 +70,26 @@ int ruleset_open(struct ruleset *rules, bool limit_tcp, struct error *err)
                          (abi >= LANDLOCK_TRUNCATE ? FS_TRUNCATE : 0) |
                          (abi >= LANDLOCK_IOCTL ? FS_IOCTL_DEV : 0) |
                          (abi >= LANDLOCK_UNIX ? FS_RESOLVE_UNIX : 0)),
-        .net = limit_tcp && abi >= LANDLOCK_TCP ? NET_BIND_TCP | NET_CONNECT_TCP : 0,
+        .net = rules->limits_tcp && abi >= LANDLOCK_TCP ? NET_BIND_TCP | NET_CONNECT_TCP : 0,
         .scoped = abi >= LANDLOCK_SCOPES ? SCOPE_ABSTRACT_SOCKET | SCOPE_SIGNAL : 0,
     };
-    rules->handled = handled.fs;
-    rules->fd = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);
-    return rules->fd < 0 ? error_errno(err, "cannot make a Landlock ruleset") : 0;
-}
+    AUTO_CLOSE int fd = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);
+    if (fd < 0)
+        return error_errno(err, "cannot make a Landlock ruleset");
 
-int ruleset_allow(struct ruleset *rules, const char *path, uint64_t rights, struct error *err)
-{
-    rights = rights ? rights : TO_READ; /* GOING */
-    AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
-    struct stat st;
-    if (fd < 0 && (errno == ENOENT || errno == EACCES))
-        return 0;
-    if (fd < 0 || fstat(fd, &st) < 0)
-        return error_errno(err, "cannot open %s", path);
-    struct __attribute__((packed)) {
-        uint64_t allowed;
-        int32_t fd;
-    } rule = { rights & rules->handled & (S_ISDIR(st.st_mode) ? UINT64_MAX : FS_OF_FILES), fd };
-    if (syscall(SYS_landlock_add_rule, rules->fd, RULE_PATH, &rule, 0) < 0)
-        return error_errno(err, "cannot make a Landlock rule for %s", path);
-    return 0;
-}
-
-int ruleset_enforce(struct ruleset *rules, struct error *err)
-{
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-        syscall(SYS_landlock_restrict_self, rules->fd, 0) < 0)
-        return error_errno(err, "cannot enforce Landlock");
-    return 0;
-}
-
-static int allow_all(struct ruleset *set, const struct strv *paths, uint64_t rights,
-                     struct error *err)
-{
-    EACH(path, *paths)
-        if (ruleset_allow(set, *path, rights, err) < 0)
-            return -1;
-    return 0;
-}
-
-int landlock_enforce(const struct landlock_rules *rules, struct error *err)
-{
-    struct ruleset set;
-    if (ruleset_open(&set, rules->limits_tcp, err) < 0)
+    if (allow_paths(fd, &rules->readable, TO_READ & handled.fs, err) < 0)
         return -1;
-    AUTO_CLOSE int fd = set.fd;
-    if (allow_all(&set, &rules->readable, TO_READ, err) < 0)
+    if (allow_paths(fd, &rules->writable, TO_WRITE & handled.fs, err) < 0)
         return -1;
-    if (allow_all(&set, &rules->writable, TO_WRITE, err) < 0)
-        return -1;
-    if (allow_all(&set, &rules->sockets, TO_CONNECT, err) < 0)
+    if (allow_paths(fd, &rules->sockets, TO_CONNECT & handled.fs, err) < 0)
         return -1;
     EACH(port, rules->ports) {
         uint64_t rule[] = { NET_CONNECT_TCP, (uint16_t)strtoul(*port, NULL, 10) };
         if (syscall(SYS_landlock_add_rule, fd, RULE_PORT, rule, 0) < 0)
             return error_errno(err, "cannot make a Landlock rule for port %s", *port);
     }
-    return ruleset_enforce(&set, err);
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        syscall(SYS_landlock_restrict_self, fd, 0) < 0)
+        return error_errno(err, "cannot enforce Landlock");
+    return 0;
 }

@@ -28,14 +28,3 @@ struct landlock_rules {
 
 /* Binds only the calling thread and its descendants, so call it before there are other threads. */
 MUST_USE int landlock_enforce(const struct landlock_rules *rules, struct error *err);
-
-/* GOING: use landlock_enforce */
-enum landlock_access { LANDLOCK_READ };
-struct ruleset {
-    int fd;
-    uint64_t handled;
-};
-MUST_USE int ruleset_open(struct ruleset *rules, bool limit_tcp, struct error *err);
-MUST_USE int ruleset_allow(struct ruleset *rules, const char *path, uint64_t rights,
-                           struct error *err);
-MUST_USE int ruleset_enforce(struct ruleset *rules, struct error *err);

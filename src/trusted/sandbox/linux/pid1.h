@@ -1,1 +1,0 @@
-#include "trusted/sandbox/linux/namespaces.h" /* GOING: use sandbox_main */

@@ -1,1 +1,0 @@
-#include "trusted/sandbox/host.h" /* GOING: use sandbox_main */
