@@ -11,15 +11,3 @@ const char *hook_install_path(struct arena *arena, const struct places *places,
  * the hook was all there. */
 MUST_USE int hook_add(struct rewriting *r, void *command, struct error *err);
 MUST_USE int hook_uninstall(struct rewriting *r, void *unused, struct error *err);
-
-/* GOING: use hook_add */
-struct hooking {
-    struct strv command;
-    struct config_edit edit;
-};
-static inline int hook_install(struct rewriting *r, struct hooking *hooking, struct error *err)
-{
-    int result = hook_add(r, &hooking->command, err);
-    hooking->edit = r->edit;
-    return result;
-}

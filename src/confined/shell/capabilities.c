@@ -381,20 +381,3 @@ void shell_scan(const struct scanned_file *source)
             source_see(source, CAPABILITY_FILESYSTEM, node_line(node), STR("a test of a file"));
     }
 }
-
-/* GOING: use shell_scan_words() */
-void program_judge(const struct scanned_file *source, size_t line, struct words words)
-{
-    word_list list = { 0 };
-    EACH(word, words)
-        VEC_ADD(source->arena, &list, { .text = *word });
-    shell_scan_words(source, line, list);
-}
-
-/* GOING: use shell_words_are_command() */
-bool program_is_likely(struct words words)
-{
-    return words.len > 1 &&
-           shell_words_are_command((word_list){
-               (struct shell_word[]){ { .text = words.at[0] }, { .text = words.at[1] } }, 2, 0 });
-}

@@ -89,12 +89,3 @@ struct interpreted {
 };
 
 struct interpreted interpreter_read(const struct interpreter *interpreter, word_list words);
-
-/* GOING: use confined/shell/capabilities.h */
-#include "confined/shell/capabilities.h"
-struct words {
-    struct str *at;
-    size_t len, cap;
-};
-void program_judge(const struct scanned_file *source, size_t line, struct words words);
-bool program_is_likely(struct words words);
