@@ -18,7 +18,6 @@
 #include "core/message/listen.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/monitor/serve.h"
-#include "trusted/monitor/serve_skills.h"
 #include "trusted/worker/worker.h"
 
 #define TOKEN_VARIABLE "PINLATCH_LISTEN_TOKEN"

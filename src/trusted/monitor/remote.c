@@ -138,8 +138,8 @@ static const char *bridge_ending(void *self)
 static const struct stand_in bridge = { bridge_descriptor, bridge_answer, bridge_wait, bridge_stop,
                                         bridge_ending };
 
-int remote_start(const struct launch *launch, const struct pin *pin, struct process *out,
-                 struct error *err)
+static int start_bridge(const struct launch *launch, const struct pin *pin, struct process *out,
+                        struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     AUTO_CLOSE int input = -1;
@@ -179,7 +179,7 @@ int server_start(const struct launch *launch, const struct start_request *reques
         return subject_start(launch, request, out, err);
     if (code->is_preview)
         return error_set(err, "nothing is sent to a URL before it is confirmed");
-    return remote_start(launch, code->pin, out, err);
+    return start_bridge(launch, code->pin, out, err);
 }
 
 int remote_login(const struct subject *subject, const struct pin *pin,

@@ -13,10 +13,6 @@ struct str remote_system_authorities(struct arena *arena);
 MUST_USE int server_start(const struct launch *launch, const struct start_request *request,
                           struct process *out, struct error *err);
 
-/* GOING: use server_start */
-MUST_USE int remote_start(const struct launch *launch, const struct pin *pin, struct process *out,
-                          struct error *err);
-
 /* Logs in to the pin's URL. `show_page` gets the page that the person must open. Reads stdin. */
 MUST_USE int remote_login(const struct subject *subject, const struct pin *pin,
                           const struct login_options *options,

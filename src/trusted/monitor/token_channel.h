@@ -18,12 +18,6 @@ struct token_channel {
     struct error ending; /* why the worker failed; the text is empty if it has not */
 };
 
-/* GOING: use token_channel_for */
-#define TOKEN_CHANNEL_CLOSED                                                                       \
-    {                                                                                              \
-        .channel = -1, .lock = -1                                                                  \
-    }
-
 /* With no worker yet. `show_page` is NULL for a worker that may name no page. */
 struct token_channel token_channel_for(const struct subject *subject, const char *url,
                                        void (*show_page)(const struct url *page));
@@ -41,10 +35,3 @@ bool token_channel_wait(struct token_channel *tokens, int64_t timeout);
 /* Ends the worker, if there is one. First waits a little for a renewal that is under way, whose
  * refresh token may be the only good one. */
 void token_channel_stop(struct token_channel *tokens);
-
-/* GOING: use token_channel_answer */
-#define token_channel_serve(tokens, arena, other)                                                  \
-    (token_channel_answer(tokens), (void)(arena), (void)(other), false)
-/* GOING: use token_channel_wait and token_channel_stop */
-#define token_channel_close(tokens)                                                                \
-    (token_channel_wait(tokens, SECONDS), token_channel_stop(tokens))
