@@ -1,6 +1,7 @@
 #include "app/clients/plan.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/url/host.h"
 #include "trusted/launch/subject.h"
 #include "trusted/sandbox/view.h"
 #include "trusted/source/command.h"
@@ -15,11 +16,12 @@ struct drafting {
 };
 
 static const struct {
-    const char *scheme, *port;
+    const char *scheme;
+    uint16_t port;
 } ports[] = {
-    { "https", "443" },   { "http", "80" },       { "wss", "443" },         { "ws", "80" },
-    { "mysql", "3306" },  { "postgres", "5432" }, { "postgresql", "5432" }, { "redis", "6379" },
-    { "rediss", "6379" }, { "mongodb", "27017" }, { "bolt", "7687" },       { "neo4j", "7687" },
+    { "https", 443 },   { "http", 80 },       { "wss", 443 },         { "ws", 80 },
+    { "mysql", 3306 },  { "postgres", 5432 }, { "postgresql", 5432 }, { "redis", 6379 },
+    { "rediss", 6379 }, { "mongodb", 27017 }, { "bolt", 7687 },       { "neo4j", 7687 },
 };
 
 static bool mentions(const char *name, const char *const *parts)
@@ -58,14 +60,18 @@ static void propose_host(const struct drafting *d, const char *text)
     struct str host = { marker + 3, strcspn(marker + 3, "/?# ") };
     const char *at = memrchr(host.ptr, '@', host.len);
     host = at ? str_from(host, (size_t)(at + 1 - host.ptr)) : host;
-    bool has_port = memchr(host.ptr, ':', host.len) && !str_ends(host, "]");
-    for (size_t i = 0; i < COUNT_OF(ports); i++)
-        if (str_is((struct str){ start, (size_t)(marker - start) }, ports[i].scheme) &&
-            str_only(host, ALPHANUMERIC ".-:[]") && !str_is(host, "any") &&
-            !str_starts(host, "any:"))
+    for (size_t i = 0; i < COUNT_OF(ports); i++) {
+        struct authority found;
+        if (!str_is((struct str){ start, (size_t)(marker - start) }, ports[i].scheme))
+            continue;
+        /* A URL may propose one host, and never a wildcard. */
+        if (str_only(host, ALPHANUMERIC ".-:[]") &&
+            authority_parse(host, ports[i].port, &found) == AUTHORITY_OK &&
+            !str_is(found.host, "any"))
             propose(d, GRANT_NET,
-                    str_format(d->arena, "%.*s%s%s", STR_ARG(host), has_port ? "" : ":",
-                               has_port ? "" : ports[i].port));
+                    str_format(d->arena, found.bracketed ? "[%.*s]:%u" : "%.*s:%u",
+                               STR_ARG(found.host), found.port));
+    }
 }
 
 /* A folder is where a server works and a file holds its settings, unless the name says otherwise.
