@@ -7,7 +7,8 @@ import path from "node:path";
 
 const root = path.dirname(import.meta.dirname);
 
-// For each target: the tests, the sources, and the forms in which it takes a test's string.
+// For each target: the paths of its sources and their tests, and the forms in which it takes a
+// test's string.
 const asJson = (text) => [text.replaceAll("'", '"')];
 const asIs = (text) => [text];
 const asFiles = (text) => [..."0123"].map((name) => name + text);
@@ -17,39 +18,22 @@ const asTools = (text) =>
             ? `[{'name':'t','inputSchema':${text}},{'a':{'b':[{'c':1}]},'v':{'a':1}}]`
             : `[{'name':'t','description':${JSON.stringify(text.replaceAll("'", ""))}}]`,
     ].flatMap(asJson);
+const asMessages = (text) => [`C{"jsonrpc":"2.0","method":"${text}"}\n`];
+const asConfigs = (text) => [`0000${asJson(text)}`, `1000${text}`];
 const TARGETS = {
-    json: [/unit\/json\//, /src\/json\//, asJson],
-    egress: [/unit\/net\/(client_hello|dns)/, /src\/net\/(client_hello|dns)/, asIs],
-    gateway: [
-        /unit\/gate\/methods/,
-        /src\/(mcp|gate)\//,
-        (text) => [`C{"jsonrpc":"2.0","method":"${text}"}\n`],
-    ],
-    manifest: [
-        /unit\/scan\/(manifest|toml|packages)/,
-        /src\/scan\/(manifest|toml|front|pack|auto)/,
-        asFiles,
-    ],
-    code: [/unit\/scan\/(python|javascript|shell)/, /src\/scan\//, asFiles],
-    hook: [/unit\/scan\/shell/, /src\/clients\/hook_(shell|programs)/, asIs],
-    pin: [/unit\/model\/(pin|statement)/, /src\/model\//, asJson],
-    definition: [
-        /unit\/(gate\/arguments|model\/(bare|widening)|lint\/patterns\.)/,
-        /src\/(gate|model|lint)\//,
-        asTools,
-    ],
-    listener: [/unit\/net\/(inbound|listen)/, /src\/(net\/(inbound|listen)|mcp\/mirror)/, asIs],
-    remote: [
-        /unit\/(remote\/|net\/sse|model\/(url|mirror))/,
-        /src\/(net\/sse|model\/(url|mirror)|remote\/challenge)/,
-        asIs,
-    ],
-    config: [
-        /unit\/(clients\/|scan\/toml)/,
-        /src\/clients\/(jsonc|splice|document|references)/,
-        (text) => [`0000${asJson(text)}`, `1000${text}`],
-    ],
-    log: [/unit\/state\/chain/, /src\/(report\/(record|otlp)|state\/(claims|logfile))/, asJson],
+    json: [/base\/json\//, asJson],
+    egress: [/egress\/(client_hello|dns|wire)/, asIs],
+    gateway: [/gate\/methods|src\/(core\/(mcp|gate)|confined\/gateway)\//, asMessages],
+    message: [/core\/message\//, asIs],
+    manifest: [/scan\/(manifest|packages)|syntax\/toml/, asFiles],
+    code: [/confined\/(scan|shell)\//, asFiles],
+    hook: [/confined\/shell\//, asIs],
+    pin: [/core\/(pin|interop)\//, asJson],
+    definition: [/gate\/arguments|pin\/(bare|schema|widening)|lint\/patterns\./, asTools],
+    listener: [/confined\/listen\/|mcp\/headers/, asIs],
+    remote: [/confined\/remote\/|url\/url|mcp\/headers/, asIs],
+    config: [/app\/clients\/|syntax\/(toml|jsonc)/, asConfigs],
+    log: [/trusted\/evidence\/|app\/log\//, asJson],
 };
 
 const LITERAL = String.raw`"(?:[^"\\\n]|\\.)*"`;
@@ -63,14 +47,11 @@ const unescaped = (literal) =>
     });
 
 /** The strings of the C files whose paths match, a character for each byte. */
-function strings(pattern) {
+function strings(top, pattern) {
     const pieces = new RegExp(`${SKIPPED}|((?:${LITERAL}\\s*)+)`, "g");
-    const found = ["src", "tests/unit"]
-        .flatMap((top) =>
-            fs
-                .readdirSync(path.join(root, top), { recursive: true })
-                .map((name) => `${top}/${name}`),
-        )
+    const found = fs
+        .readdirSync(path.join(root, top), { recursive: true })
+        .map((name) => `${top}/${name}`)
         .filter((file) => /\.[ch]$/.test(file) && pattern.test(file))
         .sort()
         .flatMap((file) => [...fs.readFileSync(path.join(root, file), "latin1").matchAll(pieces)])
@@ -83,16 +64,17 @@ if (!Object.hasOwn(TARGETS, target)) {
     console.error(`${target} is no target; they are ${Object.keys(TARGETS).join(", ")}`);
     process.exit(2);
 }
-const [tests, sources, forms] = TARGETS[target];
+const [files, forms] = TARGETS[target];
 const seeds = path.join(folder, "seeds");
 const whole = path.join(import.meta.dirname, "seeds", target);
 
 fs.rmSync(seeds, { recursive: true, force: true });
 fs.mkdirSync(seeds, { recursive: true });
 if (fs.existsSync(whole)) fs.cpSync(whole, seeds, { recursive: true });
-for (const [i, text] of strings(tests).flatMap(forms).entries())
+for (const [i, text] of strings("tests/unit", files).flatMap(forms).entries())
     fs.writeFileSync(path.join(seeds, String(i)), text, "latin1");
 
 const hex = (word) => Buffer.from(word, "latin1").toString("hex").replace(/../g, "\\x$&");
-const words = strings(sources).filter((word) => word.length <= 48 && !/%|\w \w/.test(word));
+const isWord = (text) => text.length <= 48 && !/%|\w \w/.test(text);
+const words = strings("src", files).filter(isWord);
 fs.writeFileSync(path.join(folder, "words"), words.map((word) => `"${hex(word)}"\n`).join(""));

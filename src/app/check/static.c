@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "trusted/launch/verify.h"
-#include "trusted/policy/rules.h"
+#include "trusted/policy/policy.h"
 #include "trusted/state/walk.h"
 
 #define NAMED_MAX 5
@@ -104,7 +104,7 @@ static void check_code(const struct pin_check *p)
                        pin->source.link, pin->name));
     EACH(root, pin->code.roots) {
         AUTO_ARENA struct arena scratch = { 0 };
-        const char *folder = rule_real_path(arena, p->subject, root->path);
+        const char *folder = policy_real_path(arena, p->subject, root->path);
         struct tree tree;
         struct error why;
         if (!folder)
@@ -132,7 +132,7 @@ static int check_policy(struct pin_check *p, struct error *err)
     const char *demanded_by = policy_wants_signatures(policy);
     if (policy_check(policy, p->subject, p->state.file, false, err) < 0)
         add(p, RULE_BEYOND_POLICY, err->text);
-    if (signature_judge(arena, p->subject, policy, &p->state.file_digest, &p->signing, err) < 0)
+    if (signature_check(arena, p->subject, policy, &p->state.file_digest, &p->signing, err) < 0)
         return -1;
     if (p->signing.status == SIGNATURE_BROKEN)
         add(p, RULE_BAD_SIGNATURE,
@@ -168,7 +168,7 @@ static int read_base_pin(const struct pin_check *p, const char *path, struct pin
         return 0;
     struct subject place = { .machine = { p->request->places->home,
                                           path_parent(p->arena, path_parent(p->arena, path)) } };
-    const char *folder = rule_real_path(p->arena, &place, pin_skill_root(*out)->path);
+    const char *folder = policy_real_path(p->arena, &place, pin_skill_root(*out)->path);
     if (folder)
         strv_add(p->arena, &p->checkout->base_skills, folder);
     return 0;
@@ -202,7 +202,7 @@ static struct strv origin_of(struct arena *arena, const struct pin *pin)
         strv_add(arena, &origin,
                  str_format(arena, "the %s %s", bare.kind == SOURCE_URL ? "URL" : "command",
                             source_line(arena, &bare)));
-    struct strv sources = sources_of(arena, pin);
+    struct strv sources = policy_sources_of(arena, pin);
     EACH(source, sources)
         if (pin->kind == SUBJECT_SKILL || str_starts(str_of(*source), "path:"))
             strv_add(arena, &origin, str_format(arena, "the source %s", *source));
@@ -214,7 +214,7 @@ static struct str mark_of(const struct change *change)
 {
     struct str value = change->name;
     struct str kind;
-    bool is_grant = strcmp(change->kind, "grant") == 0 && str_next(&value, ':', &kind);
+    bool is_grant = change->kind == CHANGE_OF_GRANT && str_next(&value, ':', &kind);
     return is_grant && value.len ? value : change->name;
 }
 
@@ -235,14 +235,14 @@ static void report_changes(const struct pin_check *p, const struct pin *old)
         add_widening(p, RULE_WIDENED, STR("code"), "less of its code is pinned");
 
     EACH(change, changes) {
-        if (strcmp(change->kind, "url") == 0)
+        if (change->kind == CHANGE_OF_URL)
             continue; /* part of the origin */
         if (change->widens.len)
             add_widening(p, RULE_WIDENED, mark_of(change), change_summary(arena, change));
         else
             strv_add_once(arena, &others,
-                          str_format(arena, "%s%s%.*s", change->kind, change->name.len ? " " : "",
-                                     STR_ARG(change->name)));
+                          str_format(arena, "%s%s%.*s", change_kind_name(change),
+                                     change->name.len ? " " : "", STR_ARG(change->name)));
     }
     if (p->findings->len == earlier_findings && pin_reaches_further(pin, old))
         add_widening(p, RULE_WIDENED, STR("settings"), "its settings let more through");
@@ -258,9 +258,8 @@ static void report_new(const struct pin_check *p)
     struct strv parts = origin_of(arena, pin);
     if (pin->settings.no_sandbox)
         strv_add(arena, &parts, "no sandbox");
-    for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
-        EACH(value, pin->grants.of[kind])
-            strv_add(arena, &parts, grant_label(arena, kind, *value));
+    EACH_GRANT(value, pin->grants)
+        strv_add(arena, &parts, grant_label(arena, value->kind, value->text));
     add_widening(p, RULE_NEW_PIN, STR("source"),
                  str_format(arena, "a new %s, with %s", subject_kind_name(pin->kind),
                             strv_join(arena, &parts, ", ")));

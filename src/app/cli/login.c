@@ -3,7 +3,7 @@
 #include "app/review/amend.h"
 #include "base/file.h"
 #include "trusted/source/command.h"
-#include "trusted/state/logins.h"
+#include "trusted/state/subject_data.h"
 
 static int read_request(const struct invocation *in, struct login_request *out, struct error *err)
 {

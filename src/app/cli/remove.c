@@ -2,7 +2,7 @@
 #include "app/clients/wrap.h"
 #include "app/review/review.h"
 #include "base/text.h"
-#include "trusted/state/home.h"
+#include "trusted/state/subject_data.h"
 
 static int run(struct invocation *in, struct error *err)
 {

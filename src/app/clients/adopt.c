@@ -173,7 +173,7 @@ static int complete_draft(const struct adoption *a, const struct task *task,
     pin->name = task->pin;
     if (amendments_apply(a->arena, amendments, subject, pin, err) < 0)
         return -1;
-    if (pin->source.url)
+    if (pin_is_remote(pin))
         return 0;
     if (check_confinable(a, task, pin, err) < 0)
         return -1;
@@ -248,7 +248,7 @@ static int review_server(struct adoption *a, struct task *task, bool exists, str
                        task->pin);
     else if (pin->settings.no_sandbox)
         task->advice = "it has no sandbox";
-    else if (!pin->source.url && !pin->grants.of[GRANT_NET].len)
+    else if (!pin_is_remote(pin) && !pin->grants.of[GRANT_NET].len)
         task->advice = "it has no network";
     return 0;
 }

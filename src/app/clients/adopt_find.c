@@ -118,11 +118,11 @@ static const char *advice_on_variables(const struct adoption *a, const struct en
     struct strv used = pin_variables(a->arena, pin);
     struct buf flags = { .arena = a->arena };
     struct error ignored;
-    if (pin->source.url || pin->settings.no_sandbox ||
+    if (pin_is_remote(pin) || pin->settings.no_sandbox ||
         variables_read_entry(&variables, &ignored) < 0)
         return NULL;
     EACH(grant, pin->grants.of[GRANT_ENV])
-        strv_add(a->arena, &used, str_dup(a->arena, variable_name(*grant)));
+        strv_add(a->arena, &used, grant->name);
     EACH(variable, variables.all)
         if (variable->for_server && !strv_has(&used, variable->name) &&
             is_variable_name(str_of(variable->name)) && strcmp(variable->name, "PATH") != 0 &&

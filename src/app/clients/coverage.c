@@ -111,7 +111,7 @@ static bool is_same_server(const struct usage *usage, const struct entry *entry)
     if (usage->is_skill)
         return false;
     if (strcmp(usage->name, entry->name) == 0 ||
-        (pin && pin->source.url && entry->url && strcmp(pin->source.url, entry->url) == 0))
+        (pin && pin_is_remote(pin) && entry->url && strcmp(pin->source.url, entry->url) == 0))
         return true;
     return pin && pin->source.command.len && strv_equal(&pin->source.command, &entry->command);
 }

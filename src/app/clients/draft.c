@@ -198,10 +198,9 @@ bool draft_is_met(const struct pin *draft, const struct pin *pin)
         !str_is(str_of(draft->source.url), pin->source.url) ||
         !strv_equal(&draft->source.headers, &pin->source.headers))
         return false;
-    for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
-        EACH(grant, draft->grants.of[kind])
-            if ((kind == GRANT_ENV || !pin->settings.no_sandbox) &&
-                !grants_cover(&pin->grants, kind, *grant))
-                return false;
+    EACH_GRANT(grant, draft->grants)
+        if ((grant->kind == GRANT_ENV || !pin->settings.no_sandbox) &&
+            !grants_cover(&pin->grants, grant->kind, grant->text))
+            return false;
     return true;
 }

@@ -361,11 +361,11 @@ static int rebuild_remote(struct rebuilding *b, const struct pin *pin, struct er
 static int restore_variables(struct rebuilding *b, const struct pin *pin, struct error *err)
 {
     EACH(grant, pin->grants.of[GRANT_ENV]) {
-        const char *name = str_dup(b->editor.arena, variable_name(*grant));
-        const char *value = strchr(*grant, '=');
+        const char *name = grant->name;
+        const char *value = grant->value;
         if (!value || !variable_name_overrides_gate(name) || value_get(b->variables, name))
             continue;
-        if (client_word(b, value + 1, &value, err) < 0 ||
+        if (client_word(b, value, &value, err) < 0 ||
             set_variable(&b->editor, b->entry, name, value, err) < 0)
             return -1;
     }
@@ -375,7 +375,7 @@ static int restore_variables(struct rebuilding *b, const struct pin *pin, struct
 static int rebuild(struct rebuilding *b, const struct pin *pin, struct error *err)
 {
     struct strv words = { 0 };
-    if (pin->source.url)
+    if (pin_is_remote(pin))
         return rebuild_remote(b, pin, err);
     EACH(portable, pin->source.command) {
         const char *word;

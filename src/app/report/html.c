@@ -108,46 +108,36 @@ static const char *description_of(struct html *page, const struct pin *pin)
         return "";
     if (pin->kind == SUBJECT_SKILL)
         return "skill";
-    return str_format(page->arena, "%s, %s", pin->source.kind == SOURCE_URL ? "remote" : "server",
+    return str_format(page->arena, "%s, %s", pin_is_remote(pin) ? "remote" : "server",
                       pin_counts(page->arena, pin));
 }
 
-static bool is_wide(const struct strv *values)
+static bool is_wide(const grant_list *grants)
 {
-    EACH(value, *values)
-        if (str_among(str_of(*value), WORDS("~", "/", "any")) || str_starts(str_of(*value), "any:"))
+    EACH(grant, *grants)
+        if (word_in(str_of(grant->text), "~ /") || (grant->host && grant->host->form == HOST_ANY))
             return true;
     return false;
 }
 
+/* Sampling shares the cell of the methods. */
 static void add_grants(struct html *page, const struct grants *grants, enum grant_kind kind)
 {
-    const struct strv *values = &grants->of[kind];
-
-    if (!values->len) {
+    bool has_sampling = kind == GRANT_METHOD && grants->of[GRANT_SAMPLING].len;
+    if (!grants->of[kind].len && !has_sampling) {
         buf_puts(&page->out, NO_VALUE);
         return;
     }
-
-    buf_puts(&page->out, is_wide(values) ? "<td class=warn>" : "<td>");
-    EACH(value, *values) {
+    buf_puts(&page->out, is_wide(&grants->of[kind]) ? "<td class=warn>" : "<td>");
+    EACH(grant, grants->of[kind]) {
         if (kind == GRANT_EXEC)
             buf_puts(&page->out, "yes");
         else
-            add_element(page, "code",
-                        kind == GRANT_ENV ? str_dup(page->arena, variable_name(*value)) : *value);
+            add_element(page, "code", grant->name);
     }
+    if (has_sampling)
+        add_element(page, "code", "sampling");
     buf_puts(&page->out, "</td>");
-}
-
-static void add_protocol_grants(struct html *page, const struct grants *grants)
-{
-    struct grants both = { 0 };
-    struct strv *values = &both.of[GRANT_METHOD];
-    *values = strv_copy(page->arena, &grants->of[GRANT_METHOD]);
-    if (grants->of[GRANT_SAMPLING].len)
-        strv_add(page->arena, values, "sampling");
-    add_grants(page, &both, GRANT_METHOD);
 }
 
 static void add_reach_row(struct html *page, const struct overview *o)
@@ -161,7 +151,7 @@ static void add_reach_row(struct html *page, const struct overview *o)
                    COUNT_OF(columns) + 1);
         return;
     }
-    if (pin->source.url) {
+    if (pin_is_remote(pin)) {
         buf_printf(&page->out, "<td colspan=%zu>", COUNT_OF(columns));
         add_element(page, "code", pin->source.url);
         buf_puts(&page->out,
@@ -173,7 +163,7 @@ static void add_reach_row(struct html *page, const struct overview *o)
         for (size_t i = 0; i < COUNT_OF(columns); i++)
             add_grants(page, &pin->grants, columns[i].kind);
     }
-    add_protocol_grants(page, &pin->grants);
+    add_grants(page, &pin->grants, GRANT_METHOD);
     buf_puts(&page->out, "</tr>\n");
 }
 

@@ -35,16 +35,12 @@ static bool has_code(const struct pin *pin)
 static const char *reach_text(struct arena *arena, const struct pin *pin)
 {
     struct strv parts = { 0 };
-    if (pin->source.url)
+    if (pin_is_remote(pin))
         strv_add(arena, &parts, str_format(arena, "remote:%s (words only)", pin->source.url));
     else if (pin->settings.no_sandbox)
         return has_code(pin) ? "everything (no sandbox)" : "everything (no sandbox; words only)";
-    for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
-        EACH(value, pin->grants.of[kind])
-            strv_add(
-                arena, &parts,
-                grant_label(arena, kind,
-                            kind == GRANT_ENV ? str_dup(arena, variable_name(*value)) : *value));
+    EACH_GRANT(value, pin->grants)
+        strv_add(arena, &parts, grant_label(arena, value->kind, value->name));
     return parts.len ? strv_join(arena, &parts, " ") : "nothing";
 }
 
@@ -279,9 +275,9 @@ void overview_write(struct json_writer *w, const struct overview *o, bool whole)
         json_put_int(w, "pending", (int64_t)o->pending.len);
         json_put_text(w, "changed", o->changed);
         json_put_int(w, "tools", (int64_t)catalog_count(&o->pin->words.catalog, ITEM_TOOL));
-        if (o->pin->source.url)
+        if (pin_is_remote(o->pin))
             json_put_text(w, "url", o->pin->source.url);
-        json_put_bool(w, "sandbox", !o->pin->settings.no_sandbox && !o->pin->source.url);
+        json_put_bool(w, "sandbox", !o->pin->settings.no_sandbox && !pin_is_remote(o->pin));
         json_put_bool(w, "code_pinned", has_code(o->pin));
         grants_write(w, "grants", &o->pin->grants);
         digest_write(w, "digest", &digest);

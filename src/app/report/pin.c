@@ -150,11 +150,11 @@ static void show_loadable(struct screen *screen, struct arena *arena, const stru
     for (enum grant_kind kind = GRANT_READ; kind <= GRANT_WRITE; kind++)
         EACH(granted, pin->grants.of[kind])
             EACH(root, pin->code.roots)
-                if (path_below(root->path, *granted)) {
+                if (path_below(root->path, granted->text)) {
                     screen_row(screen, STYLE_WARNING, "unpinned",
                                str_format(arena,
                                           "any other code that it loads from %s; --code adds that",
-                                          *granted));
+                                          granted->text));
                     break;
                 }
 }
@@ -175,7 +175,7 @@ void pin_show_launch(struct screen *screen, const struct pin *pin)
     AUTO_ARENA struct arena scratch = { 0 };
     if (pin->kind == SUBJECT_SKILL) {
         show_skill_facts(screen, pin);
-    } else if (pin->source.url) {
+    } else if (pin_is_remote(pin)) {
         screen_row(screen, STYLE_PLAIN, "url", pin->source.url);
         EACH(header, pin->source.headers)
             screen_row(screen, STYLE_PLAIN, "header", *header);
@@ -188,9 +188,9 @@ void pin_show_launch(struct screen *screen, const struct pin *pin)
                    "its words and bytes may change without a review, for now");
     if (pin->settings.no_sandbox)
         screen_row(screen, STYLE_WARNING, "sandbox", "none: it can reach all that you can");
-    for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
-        EACH(value, pin->grants.of[kind])
-            screen_row(screen, STYLE_PLAIN, grant_kind_name(kind), grant_text(kind, *value));
+    EACH_GRANT(value, pin->grants)
+        screen_row(screen, STYLE_PLAIN, grant_kind_name(value->kind),
+                   grant_text(value->kind, value->text));
     if (pin->source.command.len && !pin->settings.no_sandbox) {
         show_ungranted(screen, &scratch, pin);
         show_loadable(screen, &scratch, pin);
@@ -385,7 +385,7 @@ void change_show(struct screen *screen, const struct change *change)
         screen_quote(
             screen, STYLE_FAINT,
             str_of(str_format(&scratch, " (%s)", text_escaped(&scratch, str_of(change->note)))));
-    if (change_is_file(change)) {
+    if (change->kind == CHANGE_OF_FILE) {
         screen_end_line(screen);
         show_lines(screen, json_string(change->before), json_string(change->after));
         return;
@@ -429,7 +429,7 @@ static void write_fields(struct json_writer *w, const struct change *change)
 void change_write(struct json_writer *w, const struct change *change, bool proposed)
 {
     json_open(w, NULL, '{');
-    json_put_text(w, "kind", change->kind);
+    json_put_text(w, "kind", change_kind_name(change));
     json_put_str(w, "name", change->name);
     json_put_text(w, "change", change_action_name(change->action));
     json_put_list(w, "widens", &change->widens);
@@ -442,7 +442,7 @@ void change_write(struct json_writer *w, const struct change *change, bool propo
     }
     if (change->note)
         json_put_text(w, "note", change->note);
-    if (change_is_file(change))
+    if (change->kind == CHANGE_OF_FILE)
         write_lines(w, "lines", json_string(change->before), json_string(change->after));
     else
         write_fields(w, change);

@@ -131,7 +131,7 @@ static void show_first_review(struct screen *screen, const struct proposal *p)
     show_heading(screen, STYLE_WARNING, "Runs and reaches");
     pin_show_launch(screen, p->pin);
     EACH(change, p->changes)
-        if (strcmp(change->kind, "setting") == 0 && !str_is(change->name, "sandbox"))
+        if (change->kind == CHANGE_OF_SETTING && !str_is(change->name, "sandbox"))
             change_show(screen, change);
     show_problems(screen, p, true);
     show_heading(screen, STYLE_BOLD, "Tells the model");
@@ -288,7 +288,7 @@ static void show_view(const struct review *r, enum review_view view)
         screen_print(&screen, STYLE_BOLD, "%s: ", r->subject.name);
         screen_print(&screen, STYLE_PLAIN,
                      "to see what it offers, pinlatch has to %s it like this:\n",
-                     p->pin->source.kind == SOURCE_URL ? "call" : "start");
+                     pin_is_remote(p->pin) ? "call" : "start");
         pin_show_launch(&screen, p->pin);
         terminal_page(&screen, stream);
         break;
@@ -318,8 +318,7 @@ static bool confirm(const struct review *r, enum review_question question, const
         return terminal_confirm(
             str_format(r->arena, "%s tried to reach %s. Grant it?", name, host));
     case QUESTION_START:
-        return terminal_confirm(r->proposal.pin->source.kind == SOURCE_URL ? "Call it?"
-                                                                           : "Start it?");
+        return terminal_confirm(pin_is_remote(r->proposal.pin) ? "Call it?" : "Start it?");
     case QUESTION_LOGIN:
         return terminal_confirm(str_format(r->arena, "%s wants a login. Log in now?", name));
     case QUESTION_APPROVE:

@@ -250,7 +250,7 @@ int amendments_apply(struct arena *arena, const struct amendments *amendments,
         return error_set(err, "%s: --url is not for a skill or a server with a command", name);
     if (amendments->url && source_set_url(arena, subject, amendments->url, pin, err) < 0)
         return error_prefix(err, "%s: --url", name);
-    if (amendments->headers.len && pin->source.kind != SOURCE_URL)
+    if (amendments->headers.len && !pin_is_remote(pin))
         return error_set(err, "%s: --header is for a remote server", name);
     EACH(header, amendments->headers)
         if (source_set_header(arena, *header, pin, err) < 0)
@@ -259,7 +259,7 @@ int amendments_apply(struct arena *arena, const struct amendments *amendments,
     EACH(amendment, amendments->list)
         if (apply(arena, amendment, subject, pin, err) < 0)
             return blame(subject, amendment, err);
-    if (pin->source.kind == SOURCE_URL && pin_check_remote(pin, err) < 0)
+    if (pin_is_remote(pin) && pin_check_remote(pin, err) < 0)
         return error_prefix(err, "%s", name);
     return 0;
 }

@@ -53,7 +53,7 @@ static void add_file(struct comparing *c, const char *name, const struct digest 
                      const struct digest *new, const struct tree_difference *d)
 {
     struct change change = { .action = action_of(d->before, d->after),
-                             .kind = "file",
+                             .kind = CHANGE_OF_FILE,
                              .name = str_of(name),
                              .before = text_of(c, old, d->before),
                              .after = text_of(c, new, d->after) };
@@ -85,7 +85,7 @@ static void add_files(struct comparing *c, const char *root, const struct digest
         store_manifest(c->arena, c->places, new, &after, &ignored) < 0) {
         VEC_ADD(c->arena, &c->out,
                 { .action = CHANGE_CHANGED,
-                  .kind = "code",
+                  .kind = CHANGE_OF_CODE,
                   .name = str_of(root),
                   .note = "its files cannot be compared, as one version is not in the store" });
         return;
@@ -113,7 +113,7 @@ static void add_package(struct comparing *c, const struct json *before, const st
     struct str key = after ? after->key : before->key;
     struct change change = {
         .action = action_of(before, after),
-        .kind = "package",
+        .kind = CHANGE_OF_PACKAGE,
         .name = str_from(key, str_starts(key, "node_modules/") ? strlen("node_modules/") : 0),
         .before = json_get(before, "version"),
         .after = json_get(after, "version")
@@ -132,7 +132,7 @@ static void add_fact(struct comparing *c, const char *name, const char *before, 
     if (str_equal(str_of(before), str_of(after)))
         return;
     struct change change = { .action = CHANGE_CHANGED,
-                             .kind = "code",
+                             .kind = CHANGE_OF_CODE,
                              .name = str_of(name),
                              .before = json_new_string(c->arena, str_of(before)),
                              .after = json_new_string(c->arena, str_of(after)) };
@@ -167,12 +167,13 @@ static void add_code(struct comparing *c, const struct pin *old, const struct pi
             add_files(c, root->path, &before->tree, &root->tree, NULL);
         else
             VEC_ADD(c->arena, &c->out,
-                    { .action = CHANGE_ADDED, .kind = "code", .name = str_of(root->path) });
+                    { .action = CHANGE_ADDED, .kind = CHANGE_OF_CODE, .name = str_of(root->path) });
     }
     EACH(root, old->code.roots)
         if (!find_root(&new->code, root->path))
-            VEC_ADD(c->arena, &c->out,
-                    { .action = CHANGE_REMOVED, .kind = "code", .name = str_of(root->path) });
+            VEC_ADD(
+                c->arena, &c->out,
+                { .action = CHANGE_REMOVED, .kind = CHANGE_OF_CODE, .name = str_of(root->path) });
 
     /* A skill whose folder has moved is still the same skill. */
     if (new->kind == SUBJECT_SKILL && !find_root(&old->code, pin_skill_root(new)->path))
@@ -193,7 +194,7 @@ static void add_code(struct comparing *c, const struct pin *old, const struct pi
     if (c->out.len == count && !pin_same_code(old, new))
         VEC_ADD(c->arena, &c->out,
                 { .action = CHANGE_CHANGED,
-                  .kind = "code",
+                  .kind = CHANGE_OF_CODE,
                   .name = STR("packages"),
                   .note = "how they depend on each other, or a file in them" });
 }
@@ -217,7 +218,7 @@ static void add_skill(struct comparing *c, const struct skill *old, const struct
         if (!(gained & CAPABILITY_BIT(use->capability)))
             continue;
         struct change change = { .action = CHANGE_ADDED,
-                                 .kind = "capability",
+                                 .kind = CHANGE_OF_CAPABILITY,
                                  .name = str_of(capability_name(use->capability)) };
         strv_add(c->arena, &change.widens,
                  str_format(c->arena, "new in its code, at %s:%zu (%s)", use->file, use->line,
@@ -232,7 +233,7 @@ static void add_skill(struct comparing *c, const struct skill *old, const struct
         struct str field = str_of(d->field);
         field = str_from(field, str_starts(field, "survey.") ? strlen("survey.") : 0);
         struct change change = { .action = CHANGE_CHANGED,
-                                 .kind = "skill",
+                                 .kind = CHANGE_OF_SKILL,
                                  .name = field,
                                  .before = d->before,
                                  .after = d->after };
@@ -278,7 +279,7 @@ const char *change_title(struct arena *arena, const struct change *change)
     struct str name = change->name;
     if ((change->pinned || change->observed) && !str_only(name, ALPHANUMERIC "_-./:{}"))
         name = json_flat(arena, json_new_string(arena, name));
-    return str_format(arena, "%s%s%s", change->kind, change->name.len ? " " : "",
+    return str_format(arena, "%s%s%s", change_kind_name(change), change->name.len ? " " : "",
                       str_dup(arena, name));
 }
 

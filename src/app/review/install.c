@@ -63,10 +63,10 @@ static struct strv required_variables(struct arena *arena, const struct pin *pin
     EACH(word, pin->source.command)
         add_variables_in(arena, *word, &names);
     EACH(grant, pin->grants.of[GRANT_ENV]) {
-        if (strchr(*grant, '='))
-            add_variables_in(arena, *grant, &names);
+        if (grant->value)
+            add_variables_in(arena, grant->text, &names);
         else
-            strv_add_once(arena, &names, *grant);
+            strv_add_once(arena, &names, grant->text);
     }
     return names;
 }
@@ -100,8 +100,8 @@ static struct strv find_needs(struct arena *arena, const struct subject *subject
         EACH(grant, pin->grants.of[kind]) {
             struct error ignored;
             const char *path;
-            if (strcmp(*grant, CALLER_FOLDER) != 0 &&
-                portable_expand(arena, &subject->machine, *grant, &path, &ignored) == 0 &&
+            if (strcmp(grant->text, CALLER_FOLDER) != 0 &&
+                portable_expand(arena, &subject->machine, grant->text, &path, &ignored) == 0 &&
                 !file_exists(path))
                 strv_add_once(arena, &needs,
                               str_format(arena, "%s, which it is granted, to exist", path));
@@ -279,7 +279,7 @@ int review_install(struct review *r, const entry_list *entries, struct installat
 
     /* The log is open only if the pin is in force and its code has been checked. */
     out->needs = find_needs(r->arena, &r->subject, pin, entries);
-    if (pin->source.kind == SOURCE_URL && !out->needs.len && r->log.chain.fd >= 0)
+    if (pin_is_remote(pin) && !out->needs.len && r->log.chain.fd >= 0)
         need_login(r->arena, &r->launch, pin, &out->needs);
     return 0;
 }

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "trusted/launch/egress.h"
 #include "trusted/monitor/remote.h"
-#include "trusted/state/logins.h"
+#include "trusted/state/subject_data.h"
 
 int login_find_server(struct arena *arena, const struct subject *subject, struct pin *out,
                       struct error *err)
@@ -15,7 +15,7 @@ int login_find_server(struct arena *arena, const struct subject *subject, struct
     bool is_pinned = file_exists(subject->pin_path);
     if (is_pinned && pin_honour(arena, subject, &honoured, err) == 0) {
         *out = *honoured_pin(honoured);
-        if (!out->source.url)
+        if (!pin_is_remote(out))
             return error_set(err, "%s: only a remote server has a login", subject->name);
         return 0;
     }

@@ -72,7 +72,7 @@ static struct catalog without_withheld(struct arena *arena, const struct pin *pi
 
 static const char *problem_of(const struct pin *pin, const struct item *item)
 {
-    if (pin->source.url && item->kind == ITEM_TOOL && !mcp_headers_is_sound(item->definition))
+    if (pin_is_remote(pin) && item->kind == ITEM_TOOL && !mcp_headers_is_sound(item->definition))
         return "it has an x-mcp-header that the specification does not allow";
     if (item->doubled)
         return "the server lists it more than once";
@@ -153,7 +153,7 @@ int propose_observed(struct arena *arena, const struct launch *launch, struct ob
     struct observation fresh;
     /* A remote server can be listed only by calling it, and the user has just typed a draft's URL.
      */
-    bool preview = !observing.confirmed && !(pin->source.url && !p->state.file) &&
+    bool preview = !observing.confirmed && !(pin_is_remote(pin) && !p->state.file) &&
                    !proposal_launch_is_honoured(p);
     bool same_code = !p->start || pin_same_code(p->start, pin);
     if (observe(arena, launch, pin, preview, &fresh, err) < 0) {

@@ -312,7 +312,7 @@ static int recall(struct review *r, struct error *err)
             other = "folder";
     } else if (repeats_draft(request) && strcmp(source_line(r->arena, &draft->source),
                                                 source_line(r->arena, &kept->source)) != 0) {
-        other = draft->source.kind == SOURCE_URL ? "URL" : "command";
+        other = pin_is_remote(draft) ? "URL" : "command";
     }
     if (other)
         return error_refuse(err, "%s: the review %s is of another %s", r->subject.name, id, other);
@@ -396,7 +396,7 @@ static int update_signature(struct review *r, const struct digest *digest,
             return error_prefix(err, "%s: approved, but not signed", name);
         bool unknown =
             policy_has_signers(&policy) &&
-            signature_judge(r->arena, subject, &policy, &signature->pin, &signing, err) == 0 &&
+            signature_check(r->arena, subject, &policy, &signature->pin, &signing, err) == 0 &&
             signing.status != SIGNATURE_GOOD;
         r->remark = str_format(r->arena, "Signed %s for the project %s, in %s%s", name,
                                signature->project, relative ? relative : path,

@@ -620,7 +620,7 @@ void gateway_route(struct gateway *g, enum sender sender, struct str line)
         client_line(g, line);
     else if (g->ended[0])
         return;
-    else if (g->pin->source.url && str_starts(line, "!") &&
+    else if (pin_is_remote(g->pin) && str_starts(line, "!") &&
              notice_read(&arena, str_copy(&arena, line), &g->setup.limits, &notice))
         bridge_notice(g, &arena, &notice);
     else

@@ -88,7 +88,7 @@ static void forward_call(struct gateway *g, struct request *request,
     struct arena *held = &request->held;
     struct json *arguments = json_get(request->message.params, "arguments");
     struct str line = request->message.line;
-    if (g->pin->source.url && request->modern && decision->observed) {
+    if (pin_is_remote(g->pin) && request->modern && decision->observed) {
         struct strv headers =
             mcp_headers_arguments(held, decision->observed->definition, arguments);
         if (headers.len)

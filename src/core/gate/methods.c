@@ -94,7 +94,7 @@ struct method_rule method_rule(const struct grants *grants, enum sender sender, 
         return row->rule;
     }
     EACH(granted, grants->of[GRANT_METHOD])
-        if (str_is(method, *granted))
+        if (str_is(method, granted->text))
             return pass;
     return deny;
 }

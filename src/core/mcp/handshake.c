@@ -87,7 +87,7 @@ const struct json *handshake_identity(struct arena *arena, const struct pin *pin
 static bool is_known_capability(const struct pin *pin, struct str name)
 {
     EACH(method, pin->grants.of[GRANT_METHOD])
-        if (str_find(str_of(*method), name))
+        if (str_find(str_of(method->text), name))
             return true;
     return str_among(name, WORDS("tools", "prompts", "resources", "logging", "completions", "tasks",
                                  "listChanged", "subscribe", "list", "cancel", "requests", "call",

@@ -35,6 +35,14 @@ const char *change_action_name(enum change_action action)
     return action == CHANGE_ADDED ? "added" : action == CHANGE_REMOVED ? "removed" : "changed";
 }
 
+const char *change_kind_name(const struct change *change)
+{
+    static const char *const names[] = { NULL,   "command", "url",  "grant",      "setting",
+                                         "code", "package", "file", "capability", "skill" };
+    const struct item *item = change->observed ? change->observed : change->pinned;
+    return change->kind == CHANGE_OF_ITEM ? item_kind_name(item->kind) : names[change->kind];
+}
+
 /* Of several approved forms, the one that makes for the shortest diff. */
 static const struct item *nearest_form(const struct catalog *forms, const struct item *live)
 {
@@ -56,7 +64,7 @@ struct change item_change(struct arena *arena, const struct pin *pin, const stru
     struct catalog forms = { 0 };
     if (pin)
         forms = catalog_forms(&pin->words.catalog, live->kind, live->name);
-    struct change change = { .kind = item_kind_name(live->kind),
+    struct change change = { .kind = CHANGE_OF_ITEM,
                              .name = live->name,
                              .after = live->definition,
                              .observed = live,
@@ -66,7 +74,7 @@ struct change item_change(struct arena *arena, const struct pin *pin, const stru
         change.before = change.pinned->definition;
         definition_widenings(arena, live->kind, change.before, change.after, &change.widens);
     } else {
-        strv_add(arena, &change.widens, str_format(arena, "new %s", change.kind));
+        strv_add(arena, &change.widens, str_format(arena, "new %s", item_kind_name(live->kind)));
     }
     return change;
 }
@@ -77,7 +85,7 @@ static const struct json *command_line(struct arena *arena, const struct pin *pi
 }
 
 /* Returns the change so that the caller can say how it widens, or NULL if the two are equal. */
-static struct change *add_value_change(struct arena *arena, const char *kind, struct str name,
+static struct change *add_value_change(struct arena *arena, enum change_kind kind, struct str name,
                                        const struct json *before, const struct json *after,
                                        change_list *out)
 {
@@ -93,17 +101,18 @@ static void add_missing_grants(struct arena *arena, const struct grants *from,
                                const struct grants *other, enum change_action action,
                                change_list *out)
 {
-    for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++) {
-        EACH(value, from->of[kind]) {
-            if (strv_has(&other->of[kind], *value))
-                continue;
-            struct change change = { .action = action,
-                                     .kind = "grant",
-                                     .name = str_of(grant_label(arena, kind, *value)) };
-            if (action == CHANGE_ADDED && !grants_cover(other, kind, *value))
-                strv_add(arena, &change.widens, "new grant");
-            VEC_ADD(arena, out, change);
-        }
+    EACH_GRANT(grant, *from) {
+        bool is_in_other = false;
+        EACH(same, other->of[grant->kind])
+            is_in_other |= strcmp(same->text, grant->text) == 0;
+        if (is_in_other)
+            continue;
+        struct change change = { .action = action,
+                                 .kind = CHANGE_OF_GRANT,
+                                 .name = str_of(grant_label(arena, grant->kind, grant->text)) };
+        if (action == CHANGE_ADDED && !grants_cover(other, grant->kind, grant->text))
+            strv_add(arena, &change.widens, "new grant");
+        VEC_ADD(arena, out, change);
     }
 }
 
@@ -119,15 +128,16 @@ static const struct json *settings_of(struct arena *arena, const struct pin *pin
 void launch_changes(struct arena *arena, const struct pin *old, const struct pin *new,
                     change_list *out)
 {
-    struct change *source = new->kind == SUBJECT_SKILL
-                                ? NULL
-                                : add_value_change(arena, new->source.url ? "url" : "command",
-                                                   STR(""), old ? command_line(arena, old) : NULL,
-                                                   command_line(arena, new), out);
-    if (source && new->source.url)
+    struct change *source =
+        new->kind == SUBJECT_SKILL
+            ? NULL
+            : add_value_change(arena, pin_is_remote(new) ? CHANGE_OF_URL : CHANGE_OF_COMMAND,
+                               STR(""), old ? command_line(arena, old) : NULL,
+                               command_line(arena, new), out);
+    if (source && pin_is_remote(new))
         strv_add(arena, &source->widens, "calls and headers go to this address");
     old = old ? old : &nothing;
-    struct change *sandbox = add_value_change(arena, "setting", STR("sandbox"),
+    struct change *sandbox = add_value_change(arena, CHANGE_OF_SETTING, STR("sandbox"),
                                               json_get(settings_of(arena, old), "sandbox"),
                                               json_get(settings_of(arena, new), "sandbox"), out);
     if (sandbox && new->settings.no_sandbox)
@@ -169,15 +179,15 @@ static void add_setting_changes(struct arena *arena, const struct pin *old, cons
     JSON_EACH(after, settings_of(arena, new)) {
         if (str_is(after->key, "sandbox"))
             continue; /* part of the launch */
-        struct change *change = add_value_change(arena, "setting", after->key,
+        struct change *change = add_value_change(arena, CHANGE_OF_SETTING, after->key,
                                                  json_member(before, after->key), after, out);
         const char *widening = setting_widening(after->key, &old->settings, &new->settings);
         if (change && widening)
             strv_add(arena, &change->widens, widening);
     }
     if (!new->settings.dev_until)
-        add_value_change(arena, "setting", STR("dev_until"), json_get(before, "dev_until"), NULL,
-                         out);
+        add_value_change(arena, CHANGE_OF_SETTING, STR("dev_until"), json_get(before, "dev_until"),
+                         NULL, out);
 }
 
 void words_changes(struct arena *arena, const struct pin *old, const struct pin *new,
@@ -185,8 +195,8 @@ void words_changes(struct arena *arena, const struct pin *old, const struct pin 
 {
     old = old ? old : &nothing;
     add_setting_changes(arena, old, new, out);
-    add_value_change(arena, "setting", STR("published"), old->words.published, new->words.published,
-                     out);
+    add_value_change(arena, CHANGE_OF_SETTING, STR("published"), old->words.published,
+                     new->words.published, out);
     EACH(item, new->words.catalog) {
         const struct item *same = catalog_match(&old->words.catalog, item);
         if (same && same->quarantined == item->quarantined)
@@ -204,7 +214,7 @@ void words_changes(struct arena *arena, const struct pin *old, const struct pin 
             !settings_withhold(&new->settings, item->kind, item->name))
             VEC_ADD(arena, out,
                     { .action = CHANGE_REMOVED,
-                      .kind = item_kind_name(item->kind),
+                      .kind = CHANGE_OF_ITEM,
                       .name = item->name,
                       .before = item->definition,
                       .pinned = item });

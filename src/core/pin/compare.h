@@ -21,9 +21,22 @@ bool catalog_differs(const struct pin *pin, const struct catalog *live, unsigned
 
 enum change_action { CHANGE_ADDED, CHANGE_REMOVED, CHANGE_CHANGED };
 
+enum change_kind {
+    CHANGE_OF_ITEM,
+    CHANGE_OF_COMMAND,
+    CHANGE_OF_URL,
+    CHANGE_OF_GRANT,
+    CHANGE_OF_SETTING,
+    CHANGE_OF_CODE,
+    CHANGE_OF_PACKAGE,
+    CHANGE_OF_FILE, /* `before` and `after` are its text */
+    CHANGE_OF_CAPABILITY,
+    CHANGE_OF_SKILL,
+};
+
 struct change {
     enum change_action action;
-    const char *kind; /* an item's kind, or command, grant, setting, code, package or file */
+    enum change_kind kind;
     struct str name;
     const struct json *before, *after; /* either may be NULL; for a grant, both are */
     const char *note;                  /* what the two values do not show, or NULL; not escaped */
@@ -33,12 +46,8 @@ struct change {
 
 typedef VEC(struct change) change_list;
 
-/* Then `before` and `after` are its text. */
-static inline bool change_is_file(const struct change *change)
-{
-    return strcmp(change->kind, "file") == 0;
-}
-
+/* "grant", or for an item its own kind, such as "tool". */
+const char *change_kind_name(const struct change *change);
 const char *change_action_name(enum change_action action);
 
 /* `live` as an addition to, or a change of, what `pin` holds. `pin` may be NULL. */

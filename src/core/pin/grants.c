@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "base/url/host.h"
 #include "core/pin/portable.h"
 
 static const char *const kind_names[GRANT_KINDS] = {
@@ -39,58 +38,24 @@ struct str variable_name(const char *assignment)
 
 bool is_loader_variable(struct str name)
 {
-    static const char *const names[] = {
-        "NODE_OPTIONS",
-        "NODE_PATH",
-        "NODE_COMPILE_CACHE",
-        "BUN_OPTIONS",
-        "PYTHONPATH",
-        "PYTHONHOME",
-        "PYTHONSTARTUP",
-        "PYTHONUSERBASE",
-        "PYTHONWARNINGS",
-        "PYTHONBREAKPOINT",
-        "PYTHONPLATLIBDIR",
-        "PYTHONPYCACHEPREFIX",
-        "PERL5OPT",
-        "PERL5LIB",
-        "PERLLIB",
-        "RUBYOPT",
-        "RUBYLIB",
-        "JAVA_TOOL_OPTIONS",
-        "JDK_JAVA_OPTIONS",
-        "_JAVA_OPTIONS",
-        "CLASSPATH",
-        "BASH_ENV",
-        "ENV",
-        "ZDOTDIR",
-        "GCONV_PATH",
-        "GLIBC_TUNABLES",
-        "OPENSSL_CONF",
-        "OPENSSL_MODULES",
-        "OPENSSL_ENGINES",
-        "DOTNET_STARTUP_HOOKS",
-        "PHP_INI_SCAN_DIR",
-        "PHPRC",
-        "LUA_INIT",
-        "LUA_PATH",
-        "LUA_CPATH",
-        "LD_PRELOAD",
-        "LD_LIBRARY_PATH",
-        "LD_AUDIT",
-        NULL,
-    };
-    return str_among(name, names) || str_starts(name, "DYLD_") || str_starts(name, "BASH_FUNC_");
+    const char *names =
+        "NODE_OPTIONS NODE_PATH NODE_COMPILE_CACHE BUN_OPTIONS PYTHONPATH PYTHONHOME PYTHONSTARTUP "
+        "PYTHONUSERBASE PYTHONWARNINGS PYTHONBREAKPOINT PYTHONPLATLIBDIR PYTHONPYCACHEPREFIX "
+        "PERL5OPT PERL5LIB PERLLIB RUBYOPT RUBYLIB JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS "
+        "_JAVA_OPTIONS CLASSPATH BASH_ENV ENV ZDOTDIR GCONV_PATH GLIBC_TUNABLES OPENSSL_CONF "
+        "OPENSSL_MODULES OPENSSL_ENGINES DOTNET_STARTUP_HOOKS PHP_INI_SCAN_DIR PHPRC LUA_INIT "
+        "LUA_PATH LUA_CPATH LD_PRELOAD LD_LIBRARY_PATH LD_AUDIT";
+    return word_in(name, names) || str_starts(name, "DYLD_") || str_starts(name, "BASH_FUNC_");
 }
 
-static int check_variable(struct arena *arena, const char *value, struct error *err)
+static int check_variable(struct arena *arena, const struct grant *grant, struct error *err)
 {
-    struct str name = variable_name(value);
+    struct str name = str_of(grant->name);
     struct strv inputs = { 0 };
-    portable_variables(arena, value, &inputs);
+    portable_variables(arena, grant->text, &inputs);
     if (!is_variable_name(name))
         return error_set(err, "a variable's name is made of letters, digits and _");
-    if (is_loader_variable(name) && (!value[name.len] || inputs.len))
+    if (is_loader_variable(name) && (!grant->value || inputs.len))
         return error_set(err,
                          "%.*s can load code that nobody approved, so it is never passed through; "
                          "fix its value with --env %.*s=VALUE",
@@ -98,100 +63,124 @@ static int check_variable(struct arena *arena, const char *value, struct error *
     return 0;
 }
 
-static int settle(struct arena *arena, enum grant_kind kind, const char **value, struct error *err)
+static int parse(struct arena *arena, enum grant_kind kind, const char *text, struct grant *out,
+                 struct error *err)
 {
-    struct host_rule rule;
-    if (!utf8_valid(str_of(*value)))
+    struct host_rule *host;
+    *out = (struct grant){ .kind = kind, .text = text, .name = text };
+    if (!utf8_valid(str_of(text)))
         return error_set(err, "a pin can hold only UTF-8 text");
     switch (kind) {
     case GRANT_READ:
     case GRANT_WRITE:
-        return strcmp(*value, CALLER_FOLDER) == 0 ? 0 : portable_check_path(*value, err);
+        return strcmp(text, CALLER_FOLDER) == 0 ? 0 : portable_check_path(text, err);
     case GRANT_NET:
-        if (host_rule_parse(str_of(*value), &rule, err) < 0)
+        out->host = host = ARENA_NEW(arena, struct host_rule);
+        if (host_rule_parse(str_of(text), host, err) < 0)
             return -1;
-        *value = host_rule_text(arena, &rule);
+        out->name = out->text = host_rule_text(arena, host);
         return 0;
     case GRANT_ENV:
-        return check_variable(arena, *value, err);
+        out->name = str_dup(arena, variable_name(text));
+        out->value = strchr(text, '=') ? strchr(text, '=') + 1 : NULL;
+        return check_variable(arena, out, err);
     case GRANT_METHOD:
-        if (!**value || !str_only(str_of(*value), ALPHANUMERIC "/._-$:"))
+        if (!*text || !str_only(str_of(text), ALPHANUMERIC "/._-$:"))
             return error_set(err, "a method's name is made of letters, digits and /._-$:");
         return 0;
     default:
-        *value = "";
+        out->name = out->text = "";
         return 0;
     }
+}
+
+static const struct grant *find(const grant_list *list, struct str name)
+{
+    EACH(grant, *list)
+        if (str_is(name, grant->name))
+            return grant;
+    return NULL;
+}
+
+static bool drop(grant_list *list, const char *name)
+{
+    const struct grant *grant = find(list, str_of(name));
+    if (!grant)
+        return false;
+    size_t at = (size_t)(grant - list->at);
+    memmove(list->at + at, grant + 1, (--list->len - at) * sizeof(*grant));
+    return true;
+}
+
+static int text_order(const void *a, const void *b)
+{
+    return strcmp(((const struct grant *)a)->text, ((const struct grant *)b)->text);
 }
 
 int grants_add(struct arena *arena, struct grants *grants, enum grant_kind kind, const char *value,
                struct error *err)
 {
-    if (settle(arena, kind, &value, err) < 0)
+    struct grant grant;
+    if (parse(arena, kind, value, &grant, err) < 0)
         return -1;
-    grants_revoke(arena, grants, kind, value);
-    strv_add(arena, &grants->of[kind], value);
-    strv_sort(&grants->of[kind]);
+    drop(&grants->of[kind], grant.name);
+    VEC_ADD(arena, &grants->of[kind], grant);
+    VEC_SORT(&grants->of[kind], text_order);
     return 0;
 }
 
 bool grants_revoke(struct arena *arena, struct grants *grants, enum grant_kind kind,
                    const char *value)
 {
-    struct strv *list = &grants->of[kind];
-    struct host_rule rule;
+    struct grant grant;
     struct error ignored;
     if (!value) {
-        bool had = list->len;
-        *list = (struct strv){ 0 };
+        bool had = grants->of[kind].len;
+        grants->of[kind] = (grant_list){ 0 };
         return had;
     }
-    if (kind == GRANT_NET && host_rule_parse(str_of(value), &rule, &ignored) == 0)
-        value = host_rule_text(arena, &rule);
-    if (kind == GRANT_ENV)
-        EACH(granted, *list)
-            if (str_equal(variable_name(*granted), variable_name(value)))
-                return strv_remove(list, *granted);
-    return strv_remove(list, value);
+    /* A value that could not be granted still has its name, which then matches nothing. */
+    parse(arena, kind, value, &grant, &ignored);
+    return drop(&grants->of[kind], takes_value(kind) ? grant.name : value);
 }
 
-static bool paths_cover(const struct strv *paths, const char *path)
+const struct grant *grants_variable(const struct grants *grants, struct str name)
 {
-    EACH(granted, *paths)
-        if (path_below(path, *granted))
-            return true;
-    return false;
-}
-
-static bool hosts_cover(const struct strv *hosts, const char *host)
-{
-    struct host_rule wide;
-    struct host_rule narrow;
-    struct error ignored;
-    if (host_rule_parse(str_of(host), &narrow, &ignored) == 0)
-        EACH(granted, *hosts)
-            if (host_rule_parse(str_of(*granted), &wide, &ignored) == 0 &&
-                host_rule_covers(&wide, &narrow))
-                return true;
-    return false;
+    return find(&grants->of[GRANT_ENV], name);
 }
 
 bool grants_cover(const struct grants *grants, enum grant_kind kind, const char *value)
 {
-    if (kind == GRANT_READ)
-        return paths_cover(&grants->of[GRANT_READ], value) ||
-               paths_cover(&grants->of[GRANT_WRITE], value);
-    if (kind == GRANT_NET)
-        return hosts_cover(&grants->of[kind], value);
-    /* A write inside another is not covered: naming .git is what makes it writable. */
-    return strv_has(&grants->of[kind], value);
+    struct host_rule host;
+    struct error ignored;
+    if (kind == GRANT_NET && host_rule_parse(str_of(value), &host, &ignored) < 0)
+        return false;
+    EACH_GRANT(grant, *grants) {
+        bool is_path = grant->kind == GRANT_READ || grant->kind == GRANT_WRITE;
+        if (kind == GRANT_READ && is_path && path_below(value, grant->text))
+            return true;
+        if (kind == GRANT_NET && grant->host && host_rule_covers(grant->host, &host))
+            return true;
+        /* A write inside another is not covered: naming .git is what makes it writable. */
+        if (kind == grant->kind && strcmp(value, grant->text) == 0)
+            return true;
+    }
+    return false;
+}
+
+struct strv grants_texts(struct arena *arena, const struct grants *grants, enum grant_kind kind)
+{
+    struct strv texts = { 0 };
+    EACH(grant, grants->of[kind])
+        strv_add(arena, &texts, grant->text);
+    return texts;
 }
 
 struct grants grants_copy(struct arena *arena, const struct grants *grants)
 {
-    struct grants copy;
-    for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
-        copy.of[kind] = strv_copy(arena, &grants->of[kind]);
+    struct grants copy = { 0 };
+    EACH_GRANT(grant, *grants)
+        VEC_ADD(arena, &copy.of[grant->kind], *grant);
     return copy;
 }
 
@@ -199,10 +188,14 @@ void grants_write(struct json_writer *w, const char *key, const struct grants *g
 {
     json_open(w, key, '{');
     for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++) {
-        if (takes_value(kind))
-            json_put_list(w, kind_names[kind], &grants->of[kind]);
-        else
+        if (!takes_value(kind)) {
             json_put_bool(w, kind_names[kind], grants->of[kind].len);
+            continue;
+        }
+        json_open(w, kind_names[kind], '[');
+        EACH(grant, grants->of[kind])
+            json_put_text(w, NULL, grant->text);
+        json_close(w, ']');
     }
     json_close(w, '}');
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json/writer.h"
+#include "base/url/host.h"
 
 enum grant_kind {
     GRANT_READ,     /* a portable path */
@@ -14,10 +15,25 @@ enum grant_kind {
     GRANT_KINDS
 };
 
-/* Each list is sorted. A kind that takes no value holds one empty string when granted. */
-struct grants {
-    struct strv of[GRANT_KINDS];
+struct grant {
+    enum grant_kind kind;
+    const char *text; /* in the pin's one spelling; "" for a kind that takes no value */
+    const char *name; /* the same without a variable's value, so that it can be shown anywhere */
+
+    const char *value;            /* of a variable, if it is fixed and not passed through */
+    const struct host_rule *host; /* of GRANT_NET */
 };
+
+typedef VEC(struct grant) grant_list;
+
+/* Each list is sorted by text. A kind that takes no value has one element when it is granted. */
+struct grants {
+    grant_list of[GRANT_KINDS];
+};
+
+#define EACH_GRANT(it, grants)                                                                     \
+    for (enum grant_kind kind_ = 0; kind_ < GRANT_KINDS; kind_++)                                  \
+        EACH(it, (grants).of[kind_])
 
 const char *grant_kind_name(enum grant_kind kind);
 bool grant_kind_parse(struct str name, enum grant_kind *out);
@@ -35,6 +51,12 @@ bool grants_revoke(struct arena *arena, struct grants *grants, enum grant_kind k
 
 /* Whether `grants` already reach all that this one grant would. */
 bool grants_cover(const struct grants *grants, enum grant_kind kind, const char *value);
+
+/* The grant of the variable `name`, or NULL. */
+const struct grant *grants_variable(const struct grants *grants, struct str name);
+
+/* The texts of one kind. */
+struct strv grants_texts(struct arena *arena, const struct grants *grants, enum grant_kind kind);
 
 struct grants grants_copy(struct arena *arena, const struct grants *grants);
 

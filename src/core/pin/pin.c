@@ -69,7 +69,7 @@ static int read_server(struct arena *arena, const struct json *document, struct 
         return -1;
     if (source_read(arena, json_get(document, "source"), &pin->source, err) < 0)
         return -1;
-    if (pin->source.kind == SOURCE_URL && pin_check_remote(pin, err) < 0)
+    if (pin_is_remote(pin) && pin_check_remote(pin, err) < 0)
         return -1;
     return read_words(arena, document, &pin->words, err);
 }
@@ -227,7 +227,7 @@ bool pin_reaches_further(const struct pin *pin, const struct pin *than)
         (these->dev_until && !those->dev_until) ||
         (those->stop_on_any_change && !these->stop_on_any_change))
         return true;
-    if ((pin->source.url || than->source.url) && !same_source(pin, than))
+    if ((pin_is_remote(pin) || pin_is_remote(than)) && !same_source(pin, than))
         return true;
     EACH(item, pin->words.catalog)
         if (settings_withhold(those, item->kind, item->name) ||
@@ -237,21 +237,21 @@ bool pin_reaches_further(const struct pin *pin, const struct pin *than)
     EACH(rule, those->value_rules)
         if (!strv_has(&these->value_rules, *rule))
             return true;
-    for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
-        EACH(value, pin->grants.of[kind])
-            if (!grants_cover(&than->grants, kind, *value))
-                return true;
+    EACH_GRANT(value, pin->grants)
+        if (!grants_cover(&than->grants, value->kind, value->text))
+            return true;
     return false;
 }
 
 struct strv pin_variables(struct arena *arena, const struct pin *pin)
 {
-    const struct strv *lists[] = { &pin->source.command, &pin->source.headers,
-                                   &pin->grants.of[GRANT_ENV] };
     struct strv names = { 0 };
     portable_variables(arena, pin->source.url ? pin->source.url : "", &names);
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        EACH(word, *lists[i])
-            portable_variables(arena, *word, &names);
+    EACH(word, pin->source.command)
+        portable_variables(arena, *word, &names);
+    EACH(header, pin->source.headers)
+        portable_variables(arena, *header, &names);
+    EACH(grant, pin->grants.of[GRANT_ENV])
+        portable_variables(arena, grant->text, &names);
     return names;
 }

@@ -38,6 +38,11 @@ struct pin {
 /* "server" or "skill". */
 const char *subject_kind_name(enum subject_kind kind);
 
+static inline bool pin_is_remote(const struct pin *pin)
+{
+    return pin->source.kind == SOURCE_URL;
+}
+
 static inline struct code_root *pin_skill_root(const struct pin *pin)
 {
     return pin->code.roots.at;

@@ -3,14 +3,14 @@
 #include "core/secret/secret.h"
 
 /* The less that a name says, the more its value has to. */
-enum evidence { ANY_VALUE, NOT_WORDS, GENERATED };
+enum proof { ANY_VALUE, NOT_WORDS, GENERATED };
 
 /* How a credential's name ends, and the shortest value that we then take for one. A leading blank
  * stands for the start of a word, as in DB_PASS and dbPass. */
 static const struct {
     const char *ending;
     size_t least;
-    enum evidence evidence;
+    enum proof proof;
 } secret_names[] = {
     { "password", 1, ANY_VALUE },   { "passwd", 1, ANY_VALUE },
     { "passphrase", 1, ANY_VALUE }, { " pass", 4, ANY_VALUE },
@@ -134,10 +134,10 @@ static bool name_ends(struct str name, const char *ending)
            (byte_is(name.ptr[at - 1], BYTE_LOWER) && byte_is(name.ptr[at], BYTE_UPPER));
 }
 
-static bool shows(struct str value, enum evidence evidence)
+static bool shows(struct str value, enum proof proof)
 {
-    if (evidence == ANY_VALUE ||
-        (evidence == NOT_WORDS && !has_extension(value) && !str_only(value, LOWER_CASE "_-.")))
+    if (proof == ANY_VALUE ||
+        (proof == NOT_WORDS && !has_extension(value) && !str_only(value, LOWER_CASE "_-.")))
         return could_be_secret(value);
     return secret_looks_generated(value);
 }
@@ -159,7 +159,7 @@ bool secret_name_is_telling(struct str name)
 bool secret_is_named(struct str name, struct str value)
 {
     for (size_t i = 0; (i = name_row(name, i)) < COUNT_OF(secret_names); i++)
-        if (value.len >= secret_names[i].least && shows(value, secret_names[i].evidence))
+        if (value.len >= secret_names[i].least && shows(value, secret_names[i].proof))
             return true;
     return false;
 }

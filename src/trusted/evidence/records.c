@@ -29,7 +29,7 @@ void record_pin_status(struct recorder *recorder, const struct honoured *honoure
             evidence_begin(recorder->log, "reference.pin", CHANNEL_REFERENCE_CHECK, 0);
         recorder->pin = *honoured_digest(honoured);
         recorder->dev = honoured_pin(honoured)->settings.dev_until;
-        recorder->is_remote = honoured_pin(honoured)->source.url;
+        recorder->is_remote = pin_is_remote(honoured_pin(honoured));
         json_put_text(w, "subject", recorder->log->subject->name);
         digest_write(w, "expected_digest", &recorder->pin);
         const char *source = honoured_is_local(honoured) ? "local" : "shared";

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/launch/surroundings.h"
-#include "trusted/state/home.h"
+#include "trusted/state/subject_data.h"
 
 #define PLACEHOLDER "pinlatch-preview-placeholder"
 
@@ -182,12 +182,12 @@ static int plan_grants(struct planner *p, struct error *err)
 {
     for (enum grant_kind kind = GRANT_READ; kind <= GRANT_WRITE; kind++) {
         EACH(grant, p->pin->grants.of[kind]) {
-            if (plan_grant(p, kind, *grant, err) == 0)
+            if (plan_grant(p, kind, grant->text, err) == 0)
                 continue;
-            error_prefix(err, "the grant --%s %s", grant_kind_name(kind), *grant);
+            error_prefix(err, "the grant --%s %s", grant_kind_name(kind), grant->text);
             if (file_exists(p->subject->pin_path))
                 error_advise(err, "mend that, or `pinlatch approve %s --revoke '%s'`", p->pin->name,
-                             grant_label(p->arena, kind, *grant));
+                             grant_label(p->arena, kind, grant->text));
             return -1;
         }
     }
@@ -372,11 +372,11 @@ static int plan_variables(struct planner *p, struct error *err)
         if (str_starts(str_of(*word), "--env-file"))
             environment_set(p->plan, "NODE_OPTIONS", "");
     EACH(grant, p->pin->grants.of[GRANT_ENV]) {
-        const char *name = str_dup(p->arena, variable_name(*grant));
+        const char *name = grant->name;
         const char *value = machine_variable(&p->machine, name);
-        if (!(*grant)[strlen(name)])
+        if (!grant->value)
             strv_add_once(p->arena, &p->inputs, name);
-        else if (expand(p, *grant + strlen(name) + 1, &value, err) < 0)
+        else if (expand(p, grant->value, &value, err) < 0)
             return -1;
         if (value)
             environment_set(p->plan, name, value);
@@ -437,7 +437,7 @@ int subject_start(const struct launch *launch, const struct start_request *reque
     struct start start = { .plan = make_plan, .context = request, .need = SANDBOX_REQUIRED };
     if (!code->is_preview) {
         start.need = code->pin->settings.no_sandbox ? SANDBOX_UNWANTED : SANDBOX_REQUIRED;
-        start.egress.hosts = code->pin->grants.of[GRANT_NET];
+        start.egress.hosts = grants_texts(&out->arena, &code->pin->grants, GRANT_NET);
     }
     egress_use_user_proxy(&start.egress);
     return process_start(launch, &start, out, err);

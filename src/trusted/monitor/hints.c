@@ -288,8 +288,7 @@ static void hint_variables(struct hinter *h)
         bool wanted = strlen(name) > 5 && strchr(name, '_') && mentions(h, name, false);
         EACH(use, h->pin->skill.scan.observed)
             wanted |= use->capability == CAPABILITY_ENV && strcmp(use->what, name) == 0;
-        EACH(grant, h->pin->grants.of[GRANT_ENV])
-            wanted &= !str_is(variable_name(*grant), name);
+        wanted &= !grants_variable(&h->pin->grants, str_of(name));
         if (wanted && !is_loader_variable(str_of(name)) &&
             !str_among(str_of(name), WORDS("HOME", "PATH", "USER", "TMPDIR", "LANG")))
             hint(h, str_format(h->arena, "it is not given %s", name), "--env", name);

@@ -6,7 +6,7 @@
 #include "trusted/launch/subject.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/monitor/remote.h"
-#include "trusted/state/logins.h"
+#include "trusted/state/subject_data.h"
 
 #define OLDEST_HANDSHAKE "2024-11-05"
 #define CAPTURES_MAX 16
@@ -106,7 +106,7 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
     struct monitor monitor = { limits, &process, .responder = { observer_requests, .context = s },
                                .tick = show_progress, .said.arena = s->arena };
     s->setup = (struct observer_setup){ .revision = revision,
-                                        .is_remote = s->pin->source.url,
+                                        .is_remote = pin_is_remote(s->pin),
                                         .capable = capable,
                                         .patience = patience,
                                         .limits = *limits };
@@ -219,7 +219,7 @@ static const char *network_of(const struct capturing *s)
     const struct pin *pin = s->pin;
     if (s->preview)
         return "none";
-    if (pin->settings.no_sandbox || pin->source.url)
+    if (pin->settings.no_sandbox || pin_is_remote(pin))
         return "full";
     return pin->grants.of[GRANT_NET].len ? "granted" : "none";
 }
@@ -245,10 +245,10 @@ static void put_conditions(struct json_writer *w, const struct capturing *s,
                      : STR("[]"));
 
     EACH(grant, pin->grants.of[GRANT_ENV])
-        strv_add(s->arena, &names, str_dup(s->arena, variable_name(*grant)));
+        strv_add(s->arena, &names, grant->name);
     EACH(header, pin->source.headers)
         portable_variables(s->arena, *header, &names);
-    if (pin->source.url)
+    if (pin_is_remote(pin))
         portable_variables(s->arena, pin->source.url, &names);
     json_open(w, "launch", '{');
     json_put_list(w, "envNames", &names);

@@ -175,7 +175,7 @@ int server_start(const struct launch *launch, const struct start_request *reques
                  struct process *out, struct error *err)
 {
     const struct checked_code *code = verified_code(request->code);
-    if (!code->pin->source.url)
+    if (!pin_is_remote(code->pin))
         return subject_start(launch, request, out, err);
     if (code->is_preview)
         return error_set(err, "nothing is sent to a URL before it is confirmed");

@@ -175,8 +175,8 @@ static struct str logged_arguments(struct arena *arena, const struct subject *su
     struct strv names = { 0 };
     secret_list secrets = { 0 };
     EACH(grant, pin->grants.of[GRANT_ENV]) {
-        strv_add(arena, &names, str_dup(arena, variable_name(*grant)));
-        portable_variables(arena, *grant, &names);
+        strv_add(arena, &names, grant->name);
+        portable_variables(arena, grant->text, &names);
     }
     EACH(name, names)
         secrets_add(arena, &secrets, *name, machine_variable(&subject->machine, *name));

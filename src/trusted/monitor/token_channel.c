@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "core/message/remote.h"
-#include "trusted/state/logins.h"
+#include "trusted/state/subject_data.h"
 
 #define RENEWAL_GRACE (5 * SECONDS)
 #define BUNDLE_PATIENCE (30 * SECONDS) /* half a bundle must not hold us for ever */

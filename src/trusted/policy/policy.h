@@ -74,6 +74,3 @@ struct strv policy_sources_of(struct arena *arena, const struct pin *pin);
 
 /* A portable path with its links resolved, or NULL if it means nothing for this subject. */
 const char *policy_real_path(struct arena *arena, const struct subject *subject, const char *path);
-
-#define sources_of policy_sources_of    /* RENAMED */
-#define rule_real_path policy_real_path /* RENAMED */

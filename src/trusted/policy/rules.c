@@ -240,7 +240,7 @@ static void add_command(struct arena *arena, const struct pin *pin, struct strv 
 struct strv policy_sources_of(struct arena *arena, const struct pin *pin)
 {
     struct strv sources = { 0 };
-    if (pin->source.kind == SOURCE_URL)
+    if (pin_is_remote(pin))
         strv_add(arena, &sources, str_format(arena, "url:%s", pin->source.url));
     EACH(root, pin->code.roots)
         strv_add(arena, &sources, str_format(arena, "path:%s", root->path));
@@ -388,15 +388,15 @@ static bool hosts_meet(const char *forbidden, const char *granted)
 }
 
 static bool meets(struct arena *arena, const struct subject *subject, const struct grant_rule *rule,
-                  const char *value)
+                  const char *name)
 {
     if (!rule->value)
         return true;
     if (rule->kind == GRANT_READ || rule->kind == GRANT_WRITE)
-        return paths_meet(arena, subject, rule->value, value);
+        return paths_meet(arena, subject, rule->value, name);
     if (rule->kind == GRANT_NET)
-        return hosts_meet(rule->value, value);
-    return fnmatch(rule->value, str_dup(arena, variable_name(value)), FNM_NOESCAPE) == 0;
+        return hosts_meet(rule->value, name);
+    return fnmatch(rule->value, name, FNM_NOESCAPE) == 0;
 }
 
 static const char *find_grant(struct arena *arena, const struct subject *subject,
@@ -404,11 +404,10 @@ static const char *find_grant(struct arena *arena, const struct subject *subject
                               enum grant_kind kind)
 {
     EACH(value, pin->grants.of[kind]) {
-        if (!meets(arena, subject, rule, *value))
+        if (!meets(arena, subject, rule, value->name))
             continue;
         struct buf text = { .arena = arena };
-        const char *label = grant_label(
-            arena, kind, kind == GRANT_ENV ? str_dup(arena, variable_name(*value)) : *value);
+        const char *label = grant_label(arena, kind, value->name);
         bool is_pinned = subject->pin_path && file_exists(subject->pin_path);
         buf_printf(&text, "it has the grant %s; leave that out with ", label);
         if (is_pinned)
@@ -433,7 +432,7 @@ static const char *find_other_way(struct arena *arena, const struct subject *sub
             if (meets(arena, subject, rule, *name))
                 return str_format(arena, "it is given ${%s}; pin it without that", *name);
     }
-    if (rule->kind == GRANT_NET && rule->value && pin->source.kind == SOURCE_URL) {
+    if (rule->kind == GRANT_NET && rule->value && pin_is_remote(pin)) {
         struct host_rule host;
         if (!pinned_url_host(arena, pin->source.url, &host))
             return "its URL could be on any host; write the host in the usual way";

@@ -61,5 +61,3 @@ MUST_USE int signature_check(struct arena *arena, const struct subject *subject,
 /* The refusal of a pin that has no good signature, under a policy file that forbids `unsigned`. */
 const char *signing_shortfall(struct arena *arena, const struct subject *subject,
                               const char *policy_path, const struct signing *signing);
-
-#define signature_judge signature_check /* RENAMED */

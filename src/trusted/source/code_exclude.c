@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "core/pin/tree.h"
-#include "trusted/source/inference.h"
+#include "trusted/source/infer.h"
 #include "trusted/state/walk.h"
 
 static bool holds_what_runs(const struct pin *pin, const char *portable)

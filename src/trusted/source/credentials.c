@@ -134,8 +134,8 @@ int source_check_credentials(struct arena *arena, const struct pin *pin, struct 
 {
     struct str found;
     EACH(grant, pin->grants.of[GRANT_ENV]) {
-        struct str name = variable_name(*grant);
-        struct str value = str_from(str_of(*grant), name.len + 1);
+        struct str name = str_of(grant->name);
+        struct str value = str_of(grant->value);
         if (secret_is_named(name, value) || secret_find(value).len ||
             variable_in(arena, value, &found))
             return error_set(err,
@@ -150,7 +150,7 @@ int source_check_credentials(struct arena *arena, const struct pin *pin, struct 
     EACH(header, pin->source.headers)
         if (check_word(arena, pin, "header", "--header", *header, err) < 0)
             return -1;
-    if (pin->source.url)
+    if (pin_is_remote(pin))
         return check_word(arena, pin, "URL", "", pin->source.url, err);
     return 0;
 }

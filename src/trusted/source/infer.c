@@ -7,7 +7,6 @@
 #include "trusted/inspect/inspector.h"
 #include "trusted/launch/program.h"
 #include "trusted/sandbox/sandbox.h"
-#include "trusted/source/inference.h"
 #include "trusted/state/walk.h"
 
 #define MANIFEST_DEPTH 3 /* dist/cli/index.js is still its package's */
@@ -83,10 +82,10 @@ static bool may_pin(const struct inference *n, const char *path)
     const char *wanted = portable(n, path);
     struct error ignored;
     EACH(granted, n->pin->grants.of[GRANT_WRITE])
-        if (path_below(*granted, wanted))
+        if (path_below(granted->text, wanted))
             return false;
     EACH(granted, n->pin->grants.of[GRANT_READ])
-        if (path_below(*granted, wanted))
+        if (path_below(granted->text, wanted))
             return false;
     return infer_check_root(n->subject, path, &ignored) == 0 &&
            !path_below(n->subject->machine.home, path) && !holds_a_venv(n, path) &&
@@ -220,7 +219,7 @@ static bool is_worth_splitting(const struct inference *n, const char *folder,
     EACH(name, *names)
         has_variables |= is_variables_file(*name);
     if (!has_variables || !n->subject->machine.workspace || !may_grant(n) ||
-        sandbox_probe_namespaces(&ignored) < 0)
+        !sandbox_can_move_files())
         return false;
     EACH(name, *names) {
         AUTO_ARENA struct arena scratch = { 0 };

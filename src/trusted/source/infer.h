@@ -7,6 +7,9 @@
 /* Refuses a command that cannot be held, such as `docker run` in a sandbox. */
 MUST_USE int infer_check_command(const struct pin *pin, struct error *err);
 
+/* Whether the command gets its code from where we cannot see. */
+bool has_unseen_code(const struct pin *pin);
+
 struct inferring {
     bool reach;  /* a grant may be proposed for what lies outside its code */
     bool folder; /* and so may the folder that it starts in */

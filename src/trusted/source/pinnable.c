@@ -1,7 +1,7 @@
 /* Commands and folders that cannot be pinned. */
 #include "base/path.h"
 #include "trusted/launch/program.h"
-#include "trusted/source/inference.h"
+#include "trusted/source/infer.h"
 
 static bool runs_containers(const struct pin *pin)
 {

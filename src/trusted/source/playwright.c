@@ -19,10 +19,8 @@ static const char *option(struct arena *arena, const struct pin *pin, const char
     buf_puts(&variable, "PLAYWRIGHT_MCP_");
     for (const char *p = name; *p; p++)
         buf_putc(&variable, (char)(*p == '-' ? '_' : UPPER_CASE[*p - 'a']));
-    EACH(grant, pin->grants.of[GRANT_ENV])
-        if (str_equal(variable_name(*grant), buf_str(&variable)))
-            return str_from(str_of(*grant), variable.len + 1).ptr;
-    return NULL;
+    const struct grant *grant = grants_variable(&pin->grants, buf_str(&variable));
+    return grant ? str_of(grant->value).ptr : NULL;
 }
 
 static bool has_option(struct arena *arena, const struct pin *pin, const char *const *names)

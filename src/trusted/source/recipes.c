@@ -71,19 +71,11 @@ static const struct recipe *recipe_for(struct arena *arena, const struct pin *pi
     return NULL;
 }
 
-static bool has_variable(const struct pin *pin, const char *assignment)
-{
-    EACH(granted, pin->grants.of[GRANT_ENV])
-        if (str_equal(variable_name(*granted), variable_name(assignment)))
-            return true;
-    return false;
-}
-
 static int add_all(struct arena *arena, struct pin *pin, enum grant_kind kind,
                    const char *const *values, struct error *err)
 {
     for (; values && *values; values++)
-        if (!(kind == GRANT_ENV && has_variable(pin, *values)) &&
+        if (!(kind == GRANT_ENV && grants_variable(&pin->grants, variable_name(*values))) &&
             grants_add(arena, &pin->grants, kind, *values, err) < 0)
             return -1;
     return 0;

@@ -165,5 +165,5 @@ bool logins_read_wanted(struct arena *arena, const struct subject *subject, stru
     if (format_check(document, WANTED_FORMAT, &ignored) < 0)
         return false;
     return source_read(arena, json_get(document, "source"), &out->source, &ignored) == 0 &&
-           out->source.kind == SOURCE_URL;
+           pin_is_remote(out);
 }

@@ -14,8 +14,9 @@ static const char *changes(const struct pin *old, const struct pin *new)
     words_changes(arena, old, new, &list);
     EACH(it, list)
         strv_add(arena, &lines,
-                 str_format(arena, "%s %s %.*s [%s]", change_action_name(it->action), it->kind,
-                            STR_ARG(it->name), strv_join(arena, &it->widens, ", ")));
+                 str_format(arena, "%s %s %.*s [%s]", change_action_name(it->action),
+                            change_kind_name(it), STR_ARG(it->name),
+                            strv_join(arena, &it->widens, ", ")));
     return strv_join(arena, &lines, "; ");
 }
 

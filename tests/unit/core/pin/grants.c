@@ -54,8 +54,10 @@ TEST(each_grant_is_kept_once_and_in_order)
         grant(&grants, GRANT_NET, *host);
     for (const char *const *name = WORDS("MODE=a", "MODEL", "MODE=b"); *name; name++)
         grant(&grants, GRANT_ENV, *name);
-    assert_list(&grants.of[GRANT_NET], "a.test:80; b.test:443");
-    assert_list(&grants.of[GRANT_ENV], "MODE=b; MODEL");
+    struct strv hosts = grants_texts(arena, &grants, GRANT_NET);
+    assert_list(&hosts, "a.test:80; b.test:443");
+    struct strv variables = grants_texts(arena, &grants, GRANT_ENV);
+    assert_list(&variables, "MODE=b; MODEL");
 }
 
 TEST(revoking_takes_any_spelling_and_says_whether_it_found_one)

@@ -1,1 +1,0 @@
-#include "trusted/policy/policy.h" /* FORWARDED */
