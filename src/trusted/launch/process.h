@@ -105,8 +105,7 @@ void process_check_anchors(struct process *process);
  * second. */
 void process_check_guard(struct process *process);
 
-/* Waits up to `timeout` milliseconds. Returns whether the process and all that it started are gone.
- */
+/* Waits up to `timeout` milliseconds. Returns whether the process and its descendants are gone. */
 bool process_wait(struct process *process, int timeout);
 void process_terminate(struct process *process); /* SIGTERM */
 void process_kill(struct process *process);

@@ -33,7 +33,6 @@ const struct sandbox_backend *sandbox_fall_back(const struct sandbox_backend *fa
 
 /* Whether a launch on this machine can show a file at another path. Finding out takes a start. */
 bool sandbox_can_move_files(void);
-#define sandbox_probe_namespaces(err) ((void)(err), sandbox_can_move_files() ? 0 : -1) /* GOING */
 
 const char *sandbox_name(const struct sandbox_backend *backend); /* as evidence records it */
 bool sandbox_confines(const struct sandbox_backend *backend);

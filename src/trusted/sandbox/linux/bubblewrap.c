@@ -10,31 +10,31 @@
 
 #define TMPFS_BYTES "2147483648"
 
-struct command_line {
+struct bwrap_line {
     struct arena *arena;
     struct strv argv;
     VEC(int) inherited; /* every descriptor that `argv` names */
     VEC(int) owned;     /* those that were opened for it */
 };
 
-static void add(struct command_line *line, const char *const *words)
+static void add(struct bwrap_line *line, const char *const *words)
 {
     strv_add_all(line->arena, &line->argv, words);
 }
 
-static const char *pass(struct command_line *line, int fd)
+static const char *pass(struct bwrap_line *line, int fd)
 {
     VEC_ADD(line->arena, &line->inherited, fd);
     return str_format(line->arena, "%d", fd);
 }
 
-static const char *own(struct command_line *line, int fd)
+static const char *own(struct bwrap_line *line, int fd)
 {
     VEC_ADD(line->arena, &line->owned, fd);
     return pass(line, fd);
 }
 
-static int own_bytes(struct command_line *line, struct str bytes, const char **number,
+static int own_bytes(struct bwrap_line *line, struct str bytes, const char **number,
                      struct error *err)
 {
     int fd = os_memory_file("pinlatch");
@@ -46,7 +46,7 @@ static int own_bytes(struct command_line *line, struct str bytes, const char **n
     return 0;
 }
 
-static void add_system(struct command_line *line)
+static void add_system(struct bwrap_line *line)
 {
     struct strv paths = view_system_paths(line->arena);
     EACH(path, paths) {
@@ -70,7 +70,7 @@ static void add_system(struct command_line *line)
 }
 
 /* The host's own files name other users and hosts, and its real resolver. */
-static int add_made_up_files(struct command_line *line, const struct sandbox_plan *plan,
+static int add_made_up_files(struct bwrap_line *line, const struct sandbox_plan *plan,
                              struct error *err)
 {
     const char *user = getenv("USER");
@@ -109,7 +109,7 @@ static int clear_way(struct arena *arena, const char *private_home, const char *
     return 0;
 }
 
-static int add_home(struct command_line *line, const struct sandbox_plan *plan, struct error *err)
+static int add_home(struct bwrap_line *line, const struct sandbox_plan *plan, struct error *err)
 {
     if (!plan->private_home) {
         add(line, WORDS("--size", TMPFS_BYTES, "--tmpfs", plan->home));
@@ -124,7 +124,7 @@ static int add_home(struct command_line *line, const struct sandbox_plan *plan, 
     return 0;
 }
 
-static void add_mount(struct command_line *line, const struct mount *mount)
+static void add_mount(struct bwrap_line *line, const struct mount *mount)
 {
     if (mount->kind != MOUNT_HIDDEN)
         add(line, WORDS(mount->kind == MOUNT_WRITE ? "--bind-fd" : "--ro-bind-fd",
@@ -153,7 +153,7 @@ static struct strv ways_through(struct arena *arena, const struct view *view, co
 }
 
 /* A grant may lie above the home, or below it. */
-static int add_view(struct command_line *line, const struct sandbox_plan *plan, struct error *err)
+static int add_view(struct bwrap_line *line, const struct sandbox_plan *plan, struct error *err)
 {
     struct strv ways = ways_through(line->arena, &plan->view, "/tmp");
     struct strv home_ways = ways_through(line->arena, &plan->view, plan->home);
@@ -178,7 +178,7 @@ static int add_view(struct command_line *line, const struct sandbox_plan *plan, 
 
 static int exec_bubblewrap(const void *context, struct error *err)
 {
-    const struct command_line *line = context;
+    const struct bwrap_line *line = context;
     char *const empty[] = { NULL };
     EACH(fd, line->inherited)
         if (fcntl(*fd, F_SETFD, 0) < 0)
@@ -187,7 +187,7 @@ static int exec_bubblewrap(const void *context, struct error *err)
     return error_errno(err, "cannot run %s", line->argv.at[0]);
 }
 
-static void close_owned(struct command_line *line)
+static void close_owned(struct bwrap_line *line)
 {
     EACH(fd, line->owned)
         fd_close(fd);
@@ -203,7 +203,7 @@ int bubblewrap_start(struct reaper *reaper, const struct sandbox_plan *plan, str
                      int control, const int stdio[3], struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    __attribute__((cleanup(close_owned))) struct command_line line = { .arena = &scratch };
+    __attribute__((cleanup(close_owned))) struct bwrap_line line = { .arena = &scratch };
     const char *policy_number;
     const char *program = bubblewrap_find(&scratch);
     if (!program) {

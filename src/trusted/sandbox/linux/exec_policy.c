@@ -124,8 +124,7 @@ static void deny_reaching_others(struct filter *f, int landlock)
     DENY_IF(f, EPERM, SCMP_SYS(ioctl), INT_IS(1, SIOCSPGRP));
 }
 
-/* Landlock does not cover these calls either, and by path they reach any file that the user owns.
- */
+/* Landlock does not cover these calls, and by path they reach any file that the user owns. */
 static void deny_metadata_by_path(struct filter *f)
 {
     const int newer[] = { CALL_FCHMODAT2, CALL_SETXATTRAT, CALL_REMOVEXATTRAT, CALL_FILE_SETATTR };

@@ -32,6 +32,5 @@ void filter_add_all(struct filter *f, uint32_t action, const char *const *calls)
  * with errno set. */
 MUST_USE int filter_enforce(struct filter *f);
 
-/* With a filter in force, not even root's exec brings a capability back. Returns -1 with errno set.
- */
+/* Under a filter, not even root's exec brings a capability back. Returns -1 with errno set. */
 MUST_USE int capabilities_drop(void);
