@@ -1,6 +1,0 @@
-/* GOING: use core/message/ */
-#pragma once
-
-struct packet {
-    int unused;
-};
