@@ -1,8 +1,7 @@
 /* What a subject sends to the egress process: a TLS ClientHello, and a DNS query. */
 #include "fuzz.h"
 
-#include "confined/egress/client_hello.h"
-#include "confined/egress/dns.h"
+#include "confined/egress/egress.h"
 
 static bool is_folded(const char name[static 256])
 {

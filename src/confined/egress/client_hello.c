@@ -1,7 +1,6 @@
 /* The formats are in RFC 8446, sections 4.1.2 and 5.1, and RFC 6066, section 3. */
-#include "confined/egress/client_hello.h"
 
-#include "confined/egress/routes.h"
+#include "confined/egress/egress.h"
 
 enum {
     RECORD_ALERT = 21,
@@ -83,29 +82,6 @@ static enum client_hello read_message(struct str message, char name[static 256])
                                                                      : CLIENT_HELLO_NAMELESS;
 }
 
-/* A message may be spread over any number of records. */
-static enum client_hello read_records(struct str stream, char name[static 256])
-{
-    char message[CLIENT_HELLO_MAX];
-    size_t len = 0;
-    size_t type;
-    struct str version;
-    struct str fragment;
-    enum client_hello result = CLIENT_HELLO_INCOMPLETE;
-    while (result == CLIENT_HELLO_INCOMPLETE && take_number(&stream, 1, &type)) {
-        if (type != RECORD_HANDSHAKE)
-            return CLIENT_HELLO_NAMELESS;
-        if (!take(&stream, VERSION_SIZE, &version) || !take_vector(&stream, 2, &fragment))
-            break;
-        if (!fragment.len)
-            return CLIENT_HELLO_NAMELESS;
-        memcpy(message + len, fragment.ptr, fragment.len);
-        len += fragment.len;
-        result = read_message((struct str){ message, len }, name);
-    }
-    return result;
-}
-
 enum client_hello client_hello_read(struct str stream, char name[static 256])
 {
     name[0] = '\0';
@@ -116,8 +92,24 @@ enum client_hello client_hello_read(struct str stream, char name[static 256])
         return CLIENT_HELLO_INCOMPLETE;
     if (stream.ptr[1] != MAJOR_VERSION)
         return CLIENT_HELLO_NOT_TLS;
-    enum client_hello result = read_records(str_head(stream, CLIENT_HELLO_MAX), name);
-    if (result == CLIENT_HELLO_INCOMPLETE && stream.len >= CLIENT_HELLO_MAX)
-        return CLIENT_HELLO_NAMELESS;
-    return result;
+
+    /* A message may be spread over any number of records. */
+    struct str rest = str_head(stream, CLIENT_HELLO_MAX);
+    char message[CLIENT_HELLO_MAX];
+    struct str version;
+    struct str fragment;
+    for (size_t len = 0, type; take_number(&rest, 1, &type);) {
+        if (type != RECORD_HANDSHAKE)
+            return CLIENT_HELLO_NAMELESS;
+        if (!take(&rest, VERSION_SIZE, &version) || !take_vector(&rest, 2, &fragment))
+            break;
+        if (!fragment.len)
+            return CLIENT_HELLO_NAMELESS;
+        memcpy(message + len, fragment.ptr, fragment.len);
+        len += fragment.len;
+        enum client_hello result = read_message((struct str){ message, len }, name);
+        if (result != CLIENT_HELLO_INCOMPLETE)
+            return result;
+    }
+    return stream.len >= CLIENT_HELLO_MAX ? CLIENT_HELLO_NAMELESS : CLIENT_HELLO_INCOMPLETE;
 }

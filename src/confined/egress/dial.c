@@ -1,4 +1,4 @@
-#include "confined/egress/dial.h"
+#include "confined/egress/egress.h"
 
 #include <errno.h>
 #include <ifaddrs.h>
@@ -93,25 +93,6 @@ static int connect_to_any(const struct address_list *addresses, uint16_t port)
 
 const struct network system_network = { resolve, is_own, connect_to_any };
 
-/* A byte at a time, since a server that speaks first may be right behind the answer. */
-static bool read_head(int fd, char head[static PROXY_HEAD_MAX])
-{
-    int64_t deadline = clock_now() + PROXY_ANSWER_TIME;
-    struct pollfd readable = { fd, POLLIN, 0 };
-    for (size_t len = 0; len < PROXY_HEAD_MAX - 1;) {
-        ssize_t got = read(fd, head + len, 1);
-        if (got < 0 && errno == EAGAIN && poll(&readable, 1, clock_timeout(deadline)) > 0)
-            continue;
-        if (got != 1)
-            return false;
-        head[++len] = '\0';
-        struct str so_far = { head, len };
-        if (str_ends(so_far, "\n\r\n") || str_ends(so_far, "\n\n"))
-            return true;
-    }
-    return false;
-}
-
 bool proxy_tunnel(const struct proxy *proxy, int fd, const char *host, uint16_t port)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -122,9 +103,21 @@ bool proxy_tunnel(const struct proxy *proxy, int fd, const char *host, uint16_t 
     /* A new connection has room for the whole request. */
     if ((size_t)len >= sizeof(head) || send(fd, head, (size_t)len, MSG_NOSIGNAL) != len)
         return false;
-    if (!read_head(fd, head))
-        return false;
-    return str_starts(str_of(head), "HTTP/1.1 2") || str_starts(str_of(head), "HTTP/1.0 2");
+
+    /* A byte at a time, since a server that speaks first may be right behind the answer. */
+    int64_t deadline = clock_now() + PROXY_ANSWER_TIME;
+    struct pollfd readable = { fd, POLLIN, 0 };
+    for (struct str answer = { head, 0 }; answer.len < sizeof(head) - 1;) {
+        ssize_t got = read(fd, head + answer.len, 1);
+        if (got < 0 && errno == EAGAIN && poll(&readable, 1, clock_timeout(deadline)) > 0)
+            continue;
+        if (got != 1)
+            return false;
+        answer.len++;
+        if (str_ends(answer, "\n\r\n") || str_ends(answer, "\n\n"))
+            return str_starts(answer, "HTTP/1.1 2") || str_starts(answer, "HTTP/1.0 2");
+    }
+    return false;
 }
 
 static void find_addresses(const struct network *network, const char *host,
@@ -139,30 +132,6 @@ static void find_addresses(const struct network *network, const char *host,
         network->resolve(host, out);
 }
 
-/* Returns whether any address was dropped. */
-static bool drop_private(const struct network *network, struct address_list *addresses)
-{
-    size_t count = addresses->len;
-    addresses->len = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!address_is_private(&addresses->at[i]) && !network->is_own(&addresses->at[i]))
-            addresses->at[addresses->len++] = addresses->at[i];
-    return addresses->len < count;
-}
-
-static int connect_through(const struct network *network, const struct proxy *proxy,
-                           const struct destination *to)
-{
-    struct address_list addresses;
-    if (proxy->problem)
-        return -1;
-    find_addresses(network, proxy->host, &addresses);
-    AUTO_CLOSE int fd = network->connect(&addresses, proxy->port);
-    if (fd < 0 || !proxy_tunnel(proxy, fd, to->host, to->port))
-        return -1;
-    return fd_take(&fd);
-}
-
 enum egress_outcome dial(const struct network *network, const struct proxies *proxies,
                          const struct destination *to, int *fd)
 {
@@ -170,13 +139,25 @@ enum egress_outcome dial(const struct network *network, const struct proxies *pr
     struct address_list addresses;
     *fd = -1;
     find_addresses(network, to->host, &addresses);
+    size_t found = addresses.len;
+    addresses.len = 0;
+    for (const struct address *it = addresses.at; it < addresses.at + found; it++)
+        if (to->trusted || (!address_is_private(it) && !network->is_own(it)))
+            addresses.at[addresses.len++] = *it;
     /* A proxy picks an address for itself, so there one private answer is too many. A name that
      * does not resolve here may still resolve there. */
-    if (!to->trusted && drop_private(network, &addresses) && (proxy || !addresses.len))
+    if (addresses.len < found && (proxy || !addresses.len))
         return EGRESS_PRIVATE_ADDRESS;
-    if (proxy && !(addresses.len && address_is_loopback(&addresses.at[0])))
-        *fd = connect_through(network, proxy, to);
-    else if (addresses.len)
+
+    if (proxy && !(addresses.len && address_is_loopback(&addresses.at[0]))) {
+        if (proxy->problem)
+            return EGRESS_UNREACHABLE;
+        find_addresses(network, proxy->host, &addresses);
+        *fd = network->connect(&addresses, proxy->port);
+        if (*fd >= 0 && !proxy_tunnel(proxy, *fd, to->host, to->port))
+            fd_close(fd);
+    } else if (addresses.len) {
         *fd = network->connect(&addresses, to->port);
+    }
     return *fd < 0 ? EGRESS_UNREACHABLE : EGRESS_CONNECTED;
 }

@@ -1,7 +1,6 @@
 /* The formats are in RFC 1035, section 4.1. */
-#include "confined/egress/dns.h"
 
-#include "confined/egress/routes.h"
+#include "confined/egress/egress.h"
 
 /* Places in the header. Each count is the low byte of two. */
 enum { FLAGS = 2, STATUS = 3, QUESTIONS = 5, ANSWERS = 7, HEADER_SIZE = 12 };

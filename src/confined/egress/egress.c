@@ -1,7 +1,6 @@
-/* egress/ owns pinlatch-egress, a sandbox's one way out. The sandbox's network has only loopback,
- * where we hold a DNS socket and a listener for each granted port. A granted name gets a made-up
- * address, and a connection to that address is relayed to the real host. Any other name gets
- * NXDOMAIN and is never looked up.
+/* The sandbox's network has only loopback, where we hold a DNS socket and a listener for each
+ * granted port. A granted name gets a made-up address, and a connection to that address is relayed
+ * to the real host. Any other name gets NXDOMAIN and is never looked up.
  *
  * One thread answers look-ups and accepts connections, and alone touches `routes`. Each connection
  * then gets a thread, since the system's resolver blocks. */
@@ -15,10 +14,7 @@
 
 #include "base/file.h"
 #include "base/os/os.h"
-#include "confined/egress/client_hello.h"
-#include "confined/egress/dial.h"
-#include "confined/egress/dns.h"
-#include "confined/egress/reporter.h"
+#include "confined/egress/egress.h"
 #include "core/message/role.h"
 
 #define STACK_SIZE (512 * KIB)
@@ -90,41 +86,12 @@ static enum pump_result fill(struct flow *flow)
     return PUMP_OK;
 }
 
-/* A side that takes no more may have had last words, so only this direction ends. */
-static void drain(struct flow *flow)
-{
-    ssize_t put = send(flow->to, flow->buffer + flow->sent, flow->len - flow->sent, MSG_NOSIGNAL);
-    if (put < 0)
-        flow->ended = errno != EAGAIN;
-    else
-        flow->sent += (size_t)put;
-    if (flow->sent == flow->len)
-        flow->sent = flow->len = 0;
-}
-
 /* What to wait for on the socket that `out` reads and `in` writes. While `in` lasts we also want
  * to learn of a hang-up, which poll() tells unasked. */
 static struct pollfd interest(const struct flow *out, const struct flow *in)
 {
     short events = (short)((wants_read(out) ? POLLIN : 0) | (wants_write(in) ? POLLOUT : 0));
     return (struct pollfd){ events || !in->ended ? out->from : -1, events, 0 };
-}
-
-static enum pump_result pump_once(struct flow flows[static 2])
-{
-    struct pollfd fds[] = { interest(&flows[0], &flows[1]), interest(&flows[1], &flows[0]) };
-    enum pump_result result = PUMP_OK;
-    if (poll(fds, COUNT_OF(fds), -1) < 0)
-        return errno == EINTR ? PUMP_OK : PUMP_BROKEN;
-    for (size_t i = 0; i < 2 && result == PUMP_OK; i++) {
-        struct flow *flow = &flows[i];
-        flow->ended |= (fds[1 - i].revents & (POLLERR | POLLHUP)) != 0;
-        if (wants_read(flow) && fds[i].revents)
-            result = fill(flow);
-        if (wants_write(flow))
-            drain(flow);
-    }
-    return result;
 }
 
 /* Blocks until both directions have ended. If the client opens with TLS it must ask for
@@ -139,8 +106,30 @@ static enum pump_result pump(int client, int server, const char *server_name)
         { .from = server, .to = client, .buffer = buffers + BUFFER_SIZE },
     };
     enum pump_result result = PUMP_OK;
-    while (result == PUMP_OK && !(flows[0].ended && flows[1].ended))
-        result = pump_once(flows);
+    while (result == PUMP_OK && !(flows[0].ended && flows[1].ended)) {
+        struct pollfd fds[] = { interest(&flows[0], &flows[1]), interest(&flows[1], &flows[0]) };
+        if (poll(fds, COUNT_OF(fds), -1) < 0) {
+            result = errno == EINTR ? PUMP_OK : PUMP_BROKEN;
+            continue;
+        }
+        for (size_t i = 0; i < 2 && result == PUMP_OK; i++) {
+            struct flow *flow = &flows[i];
+            flow->ended |= (fds[1 - i].revents & (POLLERR | POLLHUP)) != 0;
+            if (wants_read(flow) && fds[i].revents)
+                result = fill(flow);
+            if (!wants_write(flow))
+                continue;
+            /* A side that takes no more may have had last words, so only this direction ends. */
+            ssize_t put =
+                send(flow->to, flow->buffer + flow->sent, flow->len - flow->sent, MSG_NOSIGNAL);
+            if (put < 0)
+                flow->ended = errno != EAGAIN;
+            else
+                flow->sent += (size_t)put;
+            if (flow->sent == flow->len)
+                flow->sent = flow->len = 0;
+        }
+    }
     free(buffers);
     return result;
 }
@@ -165,30 +154,28 @@ static void tune(int fd)
     setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int));
 }
 
-/* Returns whether the connection came to an orderly end. */
-static bool carry(struct egress_service *service, int client, const struct destination *to)
-{
-    AUTO_CLOSE int server = -1;
-    enum egress_outcome outcome = dial(&system_network, &service->proxies, to, &server);
-    report(service, outcome, to);
-    if (outcome != EGRESS_CONNECTED)
-        return false;
-    tune(client);
-    tune(server);
-    enum pump_result result = pump(client, server, to->named ? to->host : NULL);
-    if (result == PUMP_WRONG_SERVER_NAME)
-        report(service, EGRESS_WRONG_SERVER_NAME, to);
-    if (result == PUMP_BROKEN)
-        reset_on_close(server);
-    return result == PUMP_OK;
-}
-
-static void *run_thread(void *argument)
+static void *run_connection(void *argument)
 {
     struct egress_connection *connection = argument;
-    if (!carry(connection->service, connection->client, &connection->to))
+    struct egress_service *service = connection->service;
+    const struct destination *to = &connection->to;
+    enum pump_result result = PUMP_BROKEN;
+    int server;
+    enum egress_outcome outcome = dial(&system_network, &service->proxies, to, &server);
+    report(service, outcome, to);
+    if (outcome == EGRESS_CONNECTED) {
+        tune(connection->client);
+        tune(server);
+        result = pump(connection->client, server, to->named ? to->host : NULL);
+        if (result == PUMP_WRONG_SERVER_NAME)
+            report(service, EGRESS_WRONG_SERVER_NAME, to);
+        if (result == PUMP_BROKEN)
+            reset_on_close(server);
+        close(server);
+    }
+    if (result != PUMP_OK)
         reset_on_close(connection->client);
-    connection->service->connections--;
+    service->connections--;
     close(connection->client);
     free(connection);
     return NULL;
@@ -207,7 +194,7 @@ static bool start_thread(struct egress_service *service, int client, const struc
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     bool started = service->connections++ < EGRESS_MAX_CONNECTIONS &&
-                   pthread_create(&thread, &attributes, run_thread, connection) == 0;
+                   pthread_create(&thread, &attributes, run_connection, connection) == 0;
     pthread_attr_destroy(&attributes);
     if (!started) {
         service->connections--;

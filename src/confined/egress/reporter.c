@@ -1,4 +1,4 @@
-#include "confined/egress/reporter.h"
+#include "confined/egress/egress.h"
 
 #include <stdio.h>
 
@@ -24,16 +24,6 @@ static struct sent_event *find_recent(struct reporter *reporter, const struct eg
     return NULL;
 }
 
-static bool is_due(const struct reporter *reporter, int64_t now, bool denial,
-                   const struct sent_event *last)
-{
-    int64_t spent = (reporter->paid_until - now + REPORTER_INTERVAL - 1) / REPORTER_INTERVAL;
-    if (last)
-        return spent < REPORTER_BURST / 4 &&
-               now - last->when >= (denial ? REPORTER_QUIET : MINUTES);
-    return spent < (denial ? REPORTER_BURST : REPORTER_BURST / 2);
-}
-
 void reporter_send(struct reporter *reporter, int64_t now, enum egress_outcome outcome,
                    const char *host, uint16_t port)
 {
@@ -43,9 +33,14 @@ void reporter_send(struct reporter *reporter, int64_t now, enum egress_outcome o
 
     pthread_mutex_lock(&reporter->lock);
     struct sent_event *last = find_recent(reporter, &event);
+    bool denial = outcome != EGRESS_CONNECTED;
+    int64_t spent = (reporter->paid_until - now + REPORTER_INTERVAL - 1) / REPORTER_INTERVAL;
+    bool is_due = spent < (denial ? REPORTER_BURST : REPORTER_BURST / 2);
+    if (last)
+        is_due =
+            spent < REPORTER_BURST / 4 && now - last->when >= (denial ? REPORTER_QUIET : MINUTES);
     /* A pipe takes a bundle of this size whole, or not at all. */
-    if (is_due(reporter, now, outcome != EGRESS_CONNECTED, last) &&
-        channel_send(reporter->fd, MSG(egress_event, &event), 0, &ignored) == 0) {
+    if (is_due && channel_send(reporter->fd, MSG(egress_event, &event), 0, &ignored) == 0) {
         if (!last)
             last = &reporter->recent[reporter->distinct++ % COUNT_OF(reporter->recent)];
         *last = (struct sent_event){ event, now };

@@ -1,4 +1,4 @@
-#include "confined/egress/routes.h"
+#include "confined/egress/egress.h"
 
 #include <stdio.h>
 
@@ -39,9 +39,8 @@ static struct address alias_for(struct routes *routes, const char *name)
     struct alias alias = { 0 };
     do {
         uint32_t n = routes->serial = routes->serial % SERIALS + 1;
-        alias.address =
-            (struct address){ AF_INET,
-                              { 127, (uint8_t)(128 + (n >> 16)), (uint8_t)(n >> 8), (uint8_t)n } };
+        uint8_t high = (uint8_t)(128 + (n >> 16));
+        alias.address = (struct address){ AF_INET, { 127, high, (uint8_t)(n >> 8), (uint8_t)n } };
     } while (is_spelled_out(routes, address_format(&alias.address).text, 0));
     snprintf(alias.name, sizeof(alias.name), "%s", name);
     if (routes->aliases.len < ROUTES_MAX_NAMES)
@@ -67,28 +66,24 @@ bool routes_look_up(struct routes *routes, const char *name, struct address *out
     return false;
 }
 
-static enum egress_outcome follow_name(const struct routes *routes, const char *name,
-                                       struct destination *out)
-{
-    enum egress_outcome outcome = EGRESS_PORT_NOT_GRANTED;
-    snprintf(out->host, sizeof(out->host), "%s", name);
-    out->named = true;
-    EACH(route, routes->granted) {
-        if (route->rule.port == out->port && host_rule_names(&route->rule, name)) {
-            outcome = EGRESS_CONNECTED;
-            out->trusted |= route->trusted;
-        }
-    }
-    return outcome;
-}
-
 enum egress_outcome routes_follow(const struct routes *routes, const struct address *address,
                                   uint16_t port, struct destination *out)
 {
     *out = (struct destination){ .port = port };
-    EACH(alias, routes->aliases)
-        if (address_equal(&alias->address, address))
-            return follow_name(routes, alias->name, out);
+    EACH(alias, routes->aliases) {
+        if (!address_equal(&alias->address, address))
+            continue;
+        enum egress_outcome outcome = EGRESS_PORT_NOT_GRANTED;
+        snprintf(out->host, sizeof(out->host), "%s", alias->name);
+        out->named = true;
+        EACH(route, routes->granted) {
+            if (route->rule.port == port && host_rule_names(&route->rule, alias->name)) {
+                outcome = EGRESS_CONNECTED;
+                out->trusted |= route->trusted;
+            }
+        }
+        return outcome;
+    }
 
     snprintf(out->host, sizeof(out->host), "%s", address_format(address).text);
     if (!is_spelled_out(routes, out->host, port) &&

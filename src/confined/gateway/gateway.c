@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "confined/gateway/recheck.h"
-#include "confined/gateway/results.h"
 #include "core/mcp/headers.h"
 #include "core/mcp/notice.h"
 
@@ -128,7 +126,7 @@ static struct str reject_one(struct gateway *g, struct arena *arena, enum sender
     const char *cause = str_format(arena, "its answer was refused: %s", why);
     struct request *request = answered_by(g, sender, sniffed);
     if (sender == FROM_SERVER && has_id && lister_awaits(&g->lister, &id)) {
-        recheck_fail(g, cause);
+        recheck_end_round(g, cause);
     } else if (request && sender == FROM_SERVER) {
         results_refuse(g, request, STR(""), why);
     } else if (request) {
@@ -217,18 +215,6 @@ static void refuse_message(struct gateway *g, enum sender sender, const struct m
 
 /* Lines from the client. */
 
-static void client_response(struct gateway *g, const struct message *m)
-{
-    struct request *request = requests_find(&g->from_server, &m->id);
-    if (!request) {
-        report_refusal(g, FROM_CLIENT, "a response to no open request", STR(""), NULL);
-        return;
-    }
-    if (request->state == REQUEST_SENT)
-        outbox_add(&g->to_server, m->line);
-    requests_remove(&g->from_server, request);
-}
-
 static void client_cancellation(struct gateway *g, const struct message *m)
 {
     struct request *request = requests_named(&g->from_client, json_get(m->params, "requestId"));
@@ -265,28 +251,17 @@ static struct str listing_meta(struct arena *arena, const struct json *meta)
 static int grant_roots(struct gateway *g, struct arena *arena, struct message *m, struct error *err)
 {
     bool changed = false;
-    if (g->setup.roots.len)
-        JSON_EACH(response, json_get(m->params, "inputResponses")) {
-            struct json *roots = json_get(response, "roots");
-            if (roots)
-                *roots = (struct json){ .type = JSON_ARRAY,
-                                        .folded = true,
-                                        .key = roots->key,
-                                        .raw = g->setup.roots,
-                                        .next = roots->next };
-            changed |= roots != NULL;
-        }
+    JSON_EACH(response, json_get(m->params, "inputResponses")) {
+        struct json *roots = json_get(response, "roots");
+        if (!roots || !g->setup.roots.len)
+            continue;
+        *roots = (struct json){ .type = JSON_ARRAY, .key = roots->key, .next = roots->next };
+        roots->folded = changed = true;
+        roots->raw = g->setup.roots;
+    }
     if (!changed)
         return 0;
     return message_read(arena, json_flat(arena, m->root), &g->setup.limits, 0, m, err);
-}
-
-static size_t held_bytes(const struct gateway *g)
-{
-    size_t total = 0;
-    EACH_REQUEST(request, g->from_client)
-        total += request->held.size;
-    return total;
 }
 
 /* Answers a request that cannot be taken on, and returns whether it did. */
@@ -297,12 +272,15 @@ static bool turn_away(struct gateway *g, struct arena *arena, const struct messa
     const struct json *revision = json_get(meta, META_VERSION);
     const struct request *same = requests_find(&g->from_client, &m->id);
     struct error err;
+    size_t held = arena->size;
+    EACH_REQUEST(request, g->from_client)
+        held += request->held.size;
     if ((same && same->state != REQUEST_CANCELLED) || lister_owns(&g->lister, &m->id)) {
         refuse_message(g, FROM_CLIENT, m, RPC_INVALID_REQUEST, "an id that is already in use");
     } else if (g->from_client.count >= g->setup.limits.requests) {
         refuse_message(g, FROM_CLIENT, m, RPC_REFUSED,
                        "more open requests than the `requests` limit");
-    } else if (held_bytes(g) + arena->size > g->setup.limits.buffers) {
+    } else if (held > g->setup.limits.buffers) {
         refuse_message(g, FROM_CLIENT, m, RPC_REFUSED,
                        "more waiting requests than the `buffers` limit holds");
     } else if (message_check_keys(meta, WORDS(META_VERSION, META_CAPABILITIES), &err) < 0) {
@@ -394,14 +372,20 @@ static void client_line(struct gateway *g, struct str line)
     if (g->ended[0] && g->pin_status != VERDICT_SUPERSEDED) {
         const char *text = str_format(&arena, "pinlatch%s: %s",
                                       g->pin ? "" : " did not start the server", g->ended);
+        int code = g->pin ? RPC_SERVER_FAILED : RPC_REFUSED;
         if (m.type == MESSAGE_REQUEST)
-            outbox_add(
-                &g->to_client,
-                message_error(&arena, m.id.raw, g->pin ? RPC_SERVER_FAILED : RPC_REFUSED, text));
+            outbox_add(&g->to_client, message_error(&arena, m.id.raw, code, text));
         return;
     }
     if (m.type == MESSAGE_RESPONSE) {
-        client_response(g, &m);
+        struct request *request = requests_find(&g->from_server, &m.id);
+        if (!request) {
+            report_refusal(g, FROM_CLIENT, "a response to no open request", STR(""), NULL);
+            return;
+        }
+        if (request->state == REQUEST_SENT)
+            outbox_add(&g->to_server, m.line);
+        requests_remove(&g->from_server, request);
         return;
     }
     struct method_rule rule =
@@ -505,20 +489,8 @@ static void server_request(struct gateway *g, struct arena *arena, const struct 
 static struct request *subscription(struct gateway *g, const struct json *value)
 {
     struct request *request = requests_named(&g->from_client, value);
-    return request && request->state == REQUEST_SENT && request->rule.treatment == TREAT_SUBSCRIBE
-               ? request
-               : NULL;
-}
-
-static void note_cancellation(struct gateway *g, const struct json *params)
-{
-    const struct json *value = json_get(params, "requestId");
-    struct request *own = requests_named(&g->from_server, value);
-    struct request *ended = subscription(g, value);
-    if (own && own->state == REQUEST_SENT)
-        requests_cancel(&g->from_server, own);
-    else if (ended)
-        requests_cancel(&g->from_client, ended);
+    bool is_open = request && request->state == REQUEST_SENT;
+    return is_open && request->rule.treatment == TREAT_SUBSCRIBE ? request : NULL;
 }
 
 static int note_acknowledgement(struct gateway *g, struct arena *arena, struct json *params,
@@ -548,8 +520,15 @@ static void server_notification(struct gateway *g, struct arena *arena, const st
         report_refusal(g, FROM_SERVER, err.text, m->method, NULL);
         return;
     }
-    if (rule.treatment == TREAT_CANCEL)
-        note_cancellation(g, m->params);
+    if (rule.treatment == TREAT_CANCEL) {
+        const struct json *value = json_get(m->params, "requestId");
+        struct request *own = requests_named(&g->from_server, value);
+        struct request *ended = subscription(g, value);
+        if (own && own->state == REQUEST_SENT)
+            requests_cancel(&g->from_server, own);
+        else if (ended)
+            requests_cancel(&g->from_client, ended);
+    }
     if (rule.treatment == TREAT_HINT) {
         recheck_forget(g);
         g->round.began = 0; /* the listing under way may be from before the change too */
@@ -590,7 +569,7 @@ static void bridge_notice(struct gateway *g, struct arena *arena, const struct n
     if (notice->kind == NOTICE_FAILURE) {
         struct request *request = requests_find(&g->from_client, &notice->id);
         if (lister_awaits(&g->lister, &notice->id))
-            recheck_fail(g, notice->cause);
+            recheck_end_round(g, notice->cause);
         else if (request && request->state == REQUEST_SENT)
             request_fail(g, request, notice->cause);
     } else if (notice->kind == NOTICE_LOSS) {
@@ -601,7 +580,7 @@ static void bridge_notice(struct gateway *g, struct arena *arena, const struct n
             requests_remove(&g->from_server, request);
         }
         if (notice->cause && g->round.active)
-            recheck_fail(g, notice->cause);
+            recheck_end_round(g, notice->cause);
         recheck_start_over(g);
         outbox_add(&g->to_server, notice_loss());
     } else if (g->revision) {

@@ -15,18 +15,6 @@ static void reset(struct arena *arena, struct buf *data)
     }
 }
 
-static void compact(struct inbox *in)
-{
-    if (in->start == in->data.len) {
-        reset(&in->arena, &in->data);
-    } else if (in->start) {
-        in->data.len -= in->start;
-        memmove(in->data.ptr, in->data.ptr + in->start, in->data.len);
-    }
-    in->scanned -= in->start;
-    in->start = 0;
-}
-
 void inbox_fill(struct inbox *in)
 {
     in->data.arena = &in->arena;
@@ -40,22 +28,6 @@ void inbox_fill(struct inbox *in)
     }
 }
 
-/* JSON takes a carriage return for white space, and Python takes it for the end of a line. Left in,
- * it would let one message that we passed carry another that we never saw. */
-static void blank_returns(char *text, size_t len)
-{
-    for (char *p = text; (p = memchr(p, '\r', len - (size_t)(p - text)));)
-        *p = ' ';
-}
-
-static void skip(struct inbox *in, struct str part)
-{
-    if (!in->skipped)
-        in->sniffed = (struct sniff){ 0 };
-    sniff_add(&in->sniffed, part);
-    in->skipped += part.len;
-}
-
 enum line_status inbox_next(struct inbox *in, size_t limit, struct str *line)
 {
     while (in->scanned < in->data.len) {
@@ -67,7 +39,10 @@ enum line_status inbox_next(struct inbox *in, size_t limit, struct str *line)
         if (end || oversized)
             in->start = in->scanned;
         if (oversized) {
-            skip(in, text);
+            if (!in->skipped)
+                in->sniffed = (struct sniff){ 0 };
+            sniff_add(&in->sniffed, text);
+            in->skipped += text.len;
             if (!end && in->skipped / 4 <= GREATER(limit, 16 * MIB))
                 break;
             in->skipped = 0;
@@ -75,12 +50,23 @@ enum line_status inbox_next(struct inbox *in, size_t limit, struct str *line)
         }
         if (end && str_trim(text).len) {
             text.len -= str_ends(text, "\r");
-            blank_returns(start, text.len);
+            /* JSON takes a carriage return for white space, and Python for the end of a line. Left
+             * in, it would let one message that we passed carry another that we never saw. */
+            for (char *p = start; (p = memchr(p, '\r', text.len - (size_t)(p - start)));)
+                *p = ' ';
             *line = text;
             return LINE_READY;
         }
     }
-    compact(in);
+
+    if (in->start == in->data.len) {
+        reset(&in->arena, &in->data);
+    } else if (in->start) {
+        in->data.len -= in->start;
+        memmove(in->data.ptr, in->data.ptr + in->start, in->data.len);
+    }
+    in->scanned -= in->start;
+    in->start = 0;
     return LINE_NONE;
 }
 

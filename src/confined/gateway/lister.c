@@ -132,39 +132,34 @@ static int read_items(struct lister *lister, struct json *result, struct error *
     return 0;
 }
 
-static int read_cursor(struct lister *lister, const struct json *result, struct listing_page *page,
+static int read_result(struct lister *lister, struct json *result, struct listing_page *page,
                        struct error *err)
 {
+    struct listing *listing = &lister->building;
+    if (lister->kind == ITEM_SERVER) {
+        if (!json_has_string(json_get(result, "supportedVersions"), STR(MODERN_REVISION)))
+            return error_set(err, "it does not speak revision " MODERN_REVISION);
+        struct handshake handshake = handshake_read(&listing->arena, result, true, lister->secrets);
+        listing->in_order = handshake.catalog;
+        listing->offers = handshake.offers;
+        listing->version = handshake.version;
+        return 0;
+    }
+    if (read_items(lister, result, err) < 0)
+        return -1;
+
     const struct json *cursor = json_get(result, "nextCursor");
     if (!cursor || cursor->type == JSON_NULL)
         return 0;
     if (cursor->type != JSON_STRING)
         return error_set(err, "its cursor is not a string");
-    EACH(earlier, lister->building.pages)
+    EACH(earlier, listing->pages)
         if (str_equal(json_string(earlier->cursor), cursor->string))
             return error_set(err, "its cursor loops");
-    if (lister->building.pages.len + 1 >= lister->limits->pages)
+    if (listing->pages.len + 1 >= lister->limits->pages)
         return error_set(err, "its listing is longer than the `pages` limit of %zu",
                          lister->limits->pages);
     page->cursor = cursor;
-    return 0;
-}
-
-static int read_result(struct lister *lister, struct json *result, struct listing_page *page,
-                       struct error *err)
-{
-    struct listing *listing = &lister->building;
-    if (lister->kind != ITEM_SERVER) {
-        if (read_items(lister, result, err) < 0)
-            return -1;
-        return read_cursor(lister, result, page, err);
-    }
-    if (!json_has_string(json_get(result, "supportedVersions"), STR(MODERN_REVISION)))
-        return error_set(err, "it does not speak revision " MODERN_REVISION);
-    struct handshake handshake = handshake_read(&listing->arena, result, true, lister->secrets);
-    listing->in_order = handshake.catalog;
-    listing->offers = handshake.offers;
-    listing->version = handshake.version;
     return 0;
 }
 
@@ -187,22 +182,21 @@ static int add_page(struct lister *lister, struct str line, struct error *err)
     return 0;
 }
 
-/* The pages that were recognised have not been kept again, so the first page that differs brings
- * them all into the new listing. */
-static int add_new_page(struct lister *lister, struct str line, struct error *err)
-{
-    for (size_t i = 0; !lister->diverged && i < lister->page; i++)
-        if (add_page(lister, lister->last[lister->kind].pages.at[i].line, err) < 0)
-            return -1;
-    lister->diverged = true;
-    return add_page(lister, line, err);
-}
-
 enum lister_status lister_read_page(struct lister *lister, struct str line, struct error *err)
 {
     struct listing *last = &lister->last[lister->kind];
     struct listing *built = &lister->building;
-    if (!lister_recognises(lister, line) && add_new_page(lister, line, err) < 0) {
+    int status = 0;
+    if (!lister_recognises(lister, line)) {
+        /* The pages that were recognised have not been kept again, so the first page that differs
+         * brings them all into the new listing. */
+        for (size_t i = 0; status == 0 && !lister->diverged && i < lister->page; i++)
+            status = add_page(lister, last->pages.at[i].line, err);
+        lister->diverged = true;
+        if (status == 0)
+            status = add_page(lister, line, err);
+    }
+    if (status < 0) {
         lister_stop(lister);
         return LISTER_FAILED;
     }

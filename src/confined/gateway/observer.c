@@ -68,16 +68,6 @@ static int next_line(struct observer *o, struct str *line, struct error *err)
     }
 }
 
-static void answer_request(struct observer *o, struct arena *arena, const struct message *m)
-{
-    struct json_writer w = message_begin_result(arena, m->id.raw);
-    if (str_is(m->method, "roots/list"))
-        json_put_raw(&w, "roots", o->setup->roots.len ? o->setup->roots : STR("[]"));
-    else if (!str_is(m->method, "ping"))
-        w = message_begin_error(arena, m->id.raw, RPC_NO_METHOD, "pinlatch is only listing");
-    outbox_add(&o->out, message_end(&w));
-}
-
 static bool is_awaited(const struct observer *o, const char *id, const struct request_id *got)
 {
     return id ? str_is(got->key, id) : lister_awaits(&o->lister, got);
@@ -109,7 +99,13 @@ static int await(struct observer *o, const char *id, struct str *line, struct er
                 o->noise = str_dup(&o->arena, text_clip(masked, 120));
             }
         } else if (m.type == MESSAGE_REQUEST) {
-            answer_request(o, &scratch, &m);
+            struct json_writer w = message_begin_result(&scratch, m.id.raw);
+            if (str_is(m.method, "roots/list"))
+                json_put_raw(&w, "roots", o->setup->roots.len ? o->setup->roots : STR("[]"));
+            else if (!str_is(m.method, "ping"))
+                w = message_begin_error(&scratch, m.id.raw, RPC_NO_METHOD,
+                                        "pinlatch is only listing");
+            outbox_add(&o->out, message_end(&w));
         } else if (m.type == MESSAGE_NOTIFICATION) {
             o->hinted |= str_ends(m.method, "/list_changed");
         } else if (is_awaited(o, id, &m.id)) {
@@ -144,24 +140,6 @@ static int list(struct observer *o, enum item_kind kind, struct str meta, struct
     return status == LISTER_DONE ? 0 : quote_error(o, line, err);
 }
 
-/* Lists what `offers` promises, and tools in any case, since some servers promise nothing. */
-static int list_all(struct observer *o, unsigned offers, struct str meta, unsigned *listed,
-                    struct error *err)
-{
-    *listed = 0;
-    for (enum item_kind kind = ITEM_TOOL; kind < ITEM_KINDS; kind++) {
-        bool promised = offers & KIND_BIT(kind);
-        if (!promised && kind != ITEM_TOOL)
-            continue;
-        set_deadline(o, "listing", (int64_t)o->setup->limits.listing);
-        if (list(o, kind, meta, err) == 0)
-            *listed |= KIND_BIT(kind);
-        else if (promised || !o->lister.failure_code)
-            return -1;
-    }
-    return 0;
-}
-
 static int capture(struct observer *o, const struct handshake *handshake, struct str negotiated,
                    bool capable, struct str meta, struct error *err)
 {
@@ -170,8 +148,18 @@ static int capture(struct observer *o, const struct handshake *handshake, struct
     o->hinted = true;
     for (int i = 0; o->hinted && i < RELISTS_MAX; i++) {
         o->hinted = false;
-        if (list_all(o, handshake->offers, meta, &listed, err) < 0)
-            return -1;
+        /* Lists what is promised, and tools in any case, since some servers promise nothing. */
+        listed = 0;
+        for (enum item_kind kind = ITEM_TOOL; kind < ITEM_KINDS; kind++) {
+            bool promised = handshake->offers & KIND_BIT(kind);
+            if (!promised && kind != ITEM_TOOL)
+                continue;
+            set_deadline(o, "listing", (int64_t)o->setup->limits.listing);
+            if (list(o, kind, meta, err) == 0)
+                listed |= KIND_BIT(kind);
+            else if (promised || !o->lister.failure_code)
+                return -1;
+        }
     }
     struct json_writer w = json_compact(&o->arena);
     json_open(&w, NULL, '[');
@@ -211,8 +199,7 @@ static int observe_with_handshake(struct observer *o, struct error *err)
         o->fault = SERVER_DECLINED;
         if (!m.error)
             return error_set(err,
-                             "it chose the protocol revision `%.*s`, which pinlatch does not "
-                             "know",
+                             "it chose the protocol revision `%.*s`, which pinlatch does not know",
                              STR_ARG(negotiated));
         error_set(err, "it answered initialize with error %" PRId64, message_error_code(&m));
         return quote_error(o, line, err);
@@ -261,8 +248,8 @@ static int run_observer(struct role_start *start, struct error *err)
         return 0;
     const char *text =
         str_dup(&o.arena, secrets_mask(&o.arena, &setup->secrets, str_of(err->text)));
-    return channel_send(
-        o.monitor, MSG(observer_failure, &(struct observer_failure){ o.fault, text }), NEVER, err);
+    struct observer_failure failure = { o.fault, text };
+    return channel_send(o.monitor, MSG(observer_failure, &failure), NEVER, err);
 }
 
 const struct role observer_role = { "observer", CONFINE_DESCRIPTORS, &observer_setup_shape,

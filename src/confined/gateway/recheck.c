@@ -1,11 +1,10 @@
-#include "confined/gateway/recheck.h"
+#include "confined/gateway/gateway.h"
 
 #include "core/mcp/headers.h"
 #include "core/mcp/notice.h"
 #include "core/secret/excerpt.h"
 
-/* A held call's last step: the gate decides, the monitor records, and only then is the call sent.
- */
+/* A held call's last step: the gate decides, the monitor records, and then the call is sent. */
 
 struct call_basis {
     const struct offer *offer; /* NULL to refuse the calls with `imposed` */
@@ -82,32 +81,27 @@ static struct call_decision record_of(const struct gateway *g, struct arena *are
     return record;
 }
 
-static void forward_call(struct gateway *g, struct request *request,
-                         const struct decision *decision)
-{
-    struct arena *held = &request->held;
-    struct json *arguments = json_get(request->message.params, "arguments");
-    struct str line = request->message.line;
-    if (pin_is_remote(g->pin) && request->modern && decision->observed) {
-        struct strv headers =
-            mcp_headers_arguments(held, decision->observed->definition, arguments);
-        if (headers.len)
-            outbox_add(&g->to_server, notice_headers(held, &headers));
-    }
-    if (decision->stripped)
-        line = message_splice(held, line, arguments->raw, json_flat(held, arguments));
-    request_forward(g, request, line);
-}
-
 /* `invocation` is 0 if the decision could not be recorded, and then `failure` says why. */
 static void carry_out(struct gateway *g, const struct offer *offer, struct decided_call *decided,
                       int64_t invocation, const char *failure)
 {
     struct decision *decision = &decided->decision;
+    struct request *request = decided->request;
     struct catalog seen = { 0 };
     if (decision->verdict == VERDICT_ALLOW && invocation) {
-        decided->request->invocation = invocation;
-        forward_call(g, decided->request, decision);
+        struct arena *held = &request->held;
+        struct json *arguments = json_get(request->message.params, "arguments");
+        struct str line = request->message.line;
+        if (pin_is_remote(g->pin) && request->modern && decision->observed) {
+            struct strv headers =
+                mcp_headers_arguments(held, decision->observed->definition, arguments);
+            if (headers.len)
+                outbox_add(&g->to_server, notice_headers(held, &headers));
+        }
+        if (decision->stripped)
+            line = message_splice(held, line, arguments->raw, json_flat(held, arguments));
+        request->invocation = invocation;
+        request_forward(g, request, line);
         return;
     }
     if (decision->verdict == VERDICT_ALLOW) {
@@ -117,18 +111,7 @@ static void carry_out(struct gateway *g, const struct offer *offer, struct decid
     if (offer && decision->observed)
         seen = catalog_forms(offer->catalog, decision->observed->kind, decision->observed->name);
     report_unapproved(g, &seen, true);
-    request_refuse(g, decided->request, decision, decided->cause);
-}
-
-/* Stripping changes the tree, so another decision starts again from the bytes. */
-static void start_again(struct gateway *g, const struct decided_call *decided)
-{
-    struct request *request = decided->request;
-    struct error ignored;
-    if (decided->decision.stripped &&
-        message_read(&request->held, request->message.line, &g->setup.limits, 0, &request->message,
-                     &ignored) < 0)
-        request_refuse(g, request, &(struct decision){ 0 }, NULL);
+    request_refuse(g, request, decision, decided->cause);
 }
 
 /* Decides on as many due calls as the monitor records at once. Returns whether there were any. */
@@ -161,10 +144,16 @@ static bool decide_batch(struct gateway *g, const struct call_basis *basis)
         receipt = (struct decision_receipt){ .failure = MONITOR_ENDED };
     for (size_t i = 0; i < calls.len; i++) {
         int64_t invocation = i < receipt.invocations.len ? receipt.invocations.at[i] : 0;
-        if (g->generation == records.generation)
+        struct request *request = calls.at[i].request;
+        struct error ignored;
+        if (g->generation == records.generation) {
             carry_out(g, basis->offer, &calls.at[i], invocation, receipt.failure);
-        else
-            start_again(g, &calls.at[i]);
+        } else if (calls.at[i].decision.stripped) {
+            /* Stripping changed the tree, so the next decision starts again from the bytes. */
+            struct message *m = &request->message;
+            if (message_read(&request->held, m->line, &g->setup.limits, 0, m, &ignored) < 0)
+                request_refuse(g, request, &(struct decision){ 0 }, NULL);
+        }
     }
     return true;
 }
@@ -269,23 +258,7 @@ void recheck_forget(struct gateway *g)
         round_free(&g->fresh[kind]);
 }
 
-static void remember_round(struct gateway *g, bool succeeded)
-{
-    for (enum item_kind kind = 0; kind < ITEM_KINDS; kind++) {
-        struct round *fresh = &g->fresh[kind];
-        bool touched = g->round.kinds & KIND_BIT(kind);
-        if (touched || fresh->kinds & g->round.kinds)
-            round_free(fresh);
-        if (touched && succeeded && g->round.began && g->pin->settings.recheck) {
-            *fresh = g->round;
-            fresh->arena = (struct arena){ 0 };
-            fresh->meta = str_copy(&fresh->arena, g->round.meta);
-        }
-    }
-}
-
-/* `failure` is NULL if every listing is complete. */
-static void end_round(struct gateway *g, const char *failure)
+void recheck_end_round(struct gateway *g, const char *failure)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct offer offer = failure ? (struct offer){ 0 } : offer_of(g, &scratch, &g->round);
@@ -304,13 +277,20 @@ static void end_round(struct gateway *g, const char *failure)
             answer_list(g, request, failure);
     }
     decide_due_calls(g, &(struct call_basis){ .offer = &offer, .cause = failure });
-    remember_round(g, !failure);
-    round_free(&g->round);
-}
 
-void recheck_fail(struct gateway *g, const char *cause)
-{
-    end_round(g, cause);
+    /* Under --recheck, a good round serves later calls. */
+    for (enum item_kind kind = 0; kind < ITEM_KINDS; kind++) {
+        struct round *fresh = &g->fresh[kind];
+        bool touched = g->round.kinds & KIND_BIT(kind);
+        if (touched || fresh->kinds & g->round.kinds)
+            round_free(fresh);
+        if (touched && !failure && g->round.began && g->pin->settings.recheck) {
+            *fresh = g->round;
+            fresh->arena = (struct arena){ 0 };
+            fresh->meta = str_copy(&fresh->arena, g->round.meta);
+        }
+    }
+    round_free(&g->round);
 }
 
 void recheck_start_over(struct gateway *g)
@@ -318,7 +298,7 @@ void recheck_start_over(struct gateway *g)
     recheck_forget(g);
     EACH_REQUEST(request, g->from_client)
         if (request->state == REQUEST_CHECKING && request->started_over) {
-            end_round(g, "its session ended twice while it was being listed");
+            recheck_end_round(g, "its session ended twice while it was being listed");
             return;
         }
     EACH_REQUEST(request, g->from_client)
@@ -338,7 +318,7 @@ static void continue_round(struct gateway *g, enum item_kind kind)
     if (kind < ITEM_KINDS)
         lister_start(&g->lister, kind, g->round.meta);
     else
-        end_round(g, NULL);
+        recheck_end_round(g, NULL);
 }
 
 void recheck_read_page(struct gateway *g, struct str line)
@@ -347,23 +327,11 @@ void recheck_read_page(struct gateway *g, struct str line)
     enum item_kind kind = g->lister.kind;
     enum lister_status status = lister_read_page(&g->lister, line, &err);
     if (status == LISTER_FAILED) {
-        end_round(g, err.text);
+        recheck_end_round(g, err.text);
     } else if (status == LISTER_DONE) {
         g->round.listed |= KIND_BIT(kind);
         continue_round(g, kind + 1);
     }
-}
-
-static void begin_round(struct gateway *g, const struct request *first)
-{
-    struct round *round = &g->round;
-    *round = (struct round){ .active = true, .kinds = kinds_needed(g, first), .began = g->now };
-    round->meta = str_copy(&round->arena, first->meta);
-    EACH_REQUEST(request, g->from_client)
-        if (request->state == REQUEST_WAITING && kinds_needed(g, request) == round->kinds &&
-            str_equal(request->meta, round->meta))
-            request->state = REQUEST_CHECKING;
-    continue_round(g, 0);
 }
 
 bool recheck_refuse_early(struct gateway *g, struct request *request)
@@ -391,21 +359,6 @@ static bool may_skip_listing(const struct gateway *g, const struct request *requ
            str_equal(fresh->meta, request->meta);
 }
 
-/* Under --recheck: decides on `first`, and on the like calls right behind it. */
-static void reuse_round(struct gateway *g, const struct request *first)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct offer offer = offer_of(g, &scratch, &g->fresh[first->rule.kind]);
-    EACH_REQUEST(request, g->from_client) {
-        if (request->state != REQUEST_WAITING)
-            continue;
-        if (request->rule.kind != first->rule.kind || !may_skip_listing(g, request))
-            break;
-        request->state = REQUEST_DUE;
-    }
-    decide_due_calls(g, &(struct call_basis){ .offer = &offer, .reused_under = g->generation });
-}
-
 static struct request *first_in_state(const struct gateway *g, enum request_state state)
 {
     EACH_REQUEST(request, g->from_client)
@@ -420,18 +373,19 @@ void recheck_hasten(struct gateway *g)
         const struct request *first = first_in_state(g, REQUEST_WAITING);
         if (!first || !may_skip_listing(g, first))
             return;
-        reuse_round(g, first);
-    }
-}
 
-/* Many servers answer one request at a time, and a slow call is no fault of the listing's. */
-static bool server_is_busy(const struct gateway *g)
-{
-    EACH_REQUEST(request, g->from_client)
-        if (request->state == REQUEST_SENT && request->sent_after < g->lister.sent &&
-            request->rule.treatment != TREAT_SUBSCRIBE && request->rule.treatment != TREAT_OPEN)
-            return true;
-    return false;
+        /* The like calls right behind `first` are decided with it. */
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct offer offer = offer_of(g, &scratch, &g->fresh[first->rule.kind]);
+        EACH_REQUEST(request, g->from_client) {
+            if (request->state != REQUEST_WAITING)
+                continue;
+            if (request->rule.kind != first->rule.kind || !may_skip_listing(g, request))
+                break;
+            request->state = REQUEST_DUE;
+        }
+        decide_due_calls(g, &(struct call_basis){ .offer = &offer, .reused_under = g->generation });
+    }
 }
 
 /* Ends a round that is late or that nobody waits for. Otherwise returns when it will be late. */
@@ -439,15 +393,22 @@ static int64_t watch_round(struct gateway *g)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     size_t limit = g->server_spoke ? g->setup.limits.listing : g->setup.limits.start;
-    if (server_is_busy(g))
+    /* Many servers answer one request at a time, and a slow call is no fault of the listing's. */
+    bool is_busy = false;
+    EACH_REQUEST(request, g->from_client)
+        is_busy |= request->state == REQUEST_SENT && request->sent_after < g->lister.sent &&
+                   request->rule.treatment != TREAT_SUBSCRIBE &&
+                   request->rule.treatment != TREAT_OPEN;
+    if (is_busy)
         g->round.clock = 0;
     else if (!g->round.clock)
         g->round.clock = g->now;
     int64_t deadline = g->round.clock ? g->round.clock + (int64_t)limit : NEVER;
     if (g->now >= deadline || !first_in_state(g, REQUEST_CHECKING))
-        end_round(g, str_format(&scratch, "it did not finish a listing within the `%s` limit of %s",
-                                g->server_spoke ? "listing" : "start",
-                                unit_format(UNIT_TIME, limit).text));
+        recheck_end_round(g, str_format(&scratch,
+                                        "it did not finish a listing within the `%s` limit of %s",
+                                        g->server_spoke ? "listing" : "start",
+                                        unit_format(UNIT_TIME, limit).text));
     return deadline;
 }
 
@@ -461,7 +422,16 @@ int64_t recheck_advance(struct gateway *g)
         struct request *first = first_in_state(g, REQUEST_WAITING);
         if (!first)
             return NEVER;
-        if (!recheck_refuse_early(g, first))
-            begin_round(g, first);
+        if (recheck_refuse_early(g, first))
+            continue;
+
+        struct round *round = &g->round;
+        *round = (struct round){ .active = true, .kinds = kinds_needed(g, first), .began = g->now };
+        round->meta = str_copy(&round->arena, first->meta);
+        EACH_REQUEST(request, g->from_client)
+            if (request->state == REQUEST_WAITING && kinds_needed(g, request) == round->kinds &&
+                str_equal(request->meta, round->meta))
+                request->state = REQUEST_CHECKING;
+        continue_round(g, 0);
     }
 }

@@ -74,28 +74,23 @@ static void stop_within(struct relay *r, int64_t delay)
     r->stop_at = LESSER(r->stop_at, r->gateway.now + delay);
 }
 
-/* After the client's last line: what it asked for is still checked, sent and answered. */
-static bool wind_down(struct relay *r)
-{
-    struct gateway *g = &r->gateway;
-    stop_within(r, WIND_DOWN);
-    if (!gateway_holds_requests(g) && !outbox_waiting(&g->to_server)) {
-        fd_close(&g->to_server.fd);
-        g->to_server.broken = true;
-    }
-    if (!gateway_awaits_answers(g) && !outbox_waiting(&g->to_client))
-        stop_within(r, SERVER_GRACE);
-    return r->in[FROM_SERVER].ended || g->ended[0];
-}
-
 static bool is_over(struct relay *r)
 {
     struct gateway *g = &r->gateway;
     /* A server that was superseded leaves us to explain that to each later call. */
     bool explains = g->pin_status == VERDICT_SUPERSEDED && !g->setup.is_listened;
     bool over = g->ended[0] && g->client_asked && !explains;
-    if (r->in[FROM_CLIENT].ended)
-        over = wind_down(r);
+    if (r->in[FROM_CLIENT].ended) {
+        /* What the client asked for is still checked, sent and answered. */
+        stop_within(r, WIND_DOWN);
+        if (!gateway_holds_requests(g) && !outbox_waiting(&g->to_server)) {
+            fd_close(&g->to_server.fd);
+            g->to_server.broken = true;
+        }
+        if (!gateway_awaits_answers(g) && !outbox_waiting(&g->to_client))
+            stop_within(r, SERVER_GRACE);
+        over = r->in[FROM_SERVER].ended || g->ended[0];
+    }
     if (over)
         stop_within(r, WIND_DOWN);
     return (over && !outbox_waiting(&g->to_client)) || g->to_client.broken || g->now >= r->stop_at;

@@ -1,7 +1,7 @@
 /* A call may be answered with a task, and then its real result comes later: in the response to
  * tasks/result under 2025-11-25, and inside tasks/get or notifications/tasks under 2026-07-28. Each
  * such result is recorded against the call that made the task. */
-#include "confined/gateway/results.h"
+#include "confined/gateway/gateway.h"
 
 #include "base/json/diff.h"
 
@@ -198,17 +198,11 @@ int results_check_notification(struct gateway *g, struct arena *arena, const str
     return 0;
 }
 
-static void record_refused(struct gateway *g, struct request *request, struct str output,
-                           const char *why)
-{
-    report_result(g, request_invocation(request), CALL_REFUSED, output, why);
-    request->invocation = 0;
-}
-
 void results_refuse(struct gateway *g, struct request *request, struct str output, const char *why)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    record_refused(g, request, output, why);
+    report_result(g, request_invocation(request), CALL_REFUSED, output, why);
+    request->invocation = 0;
     request_fail(g, request, str_format(&scratch, "its answer was refused: %s", why));
 }
 
@@ -229,7 +223,8 @@ void results_pass(struct gateway *g, struct arena *arena, struct request *reques
             results_refuse(g, request, output, err.text);
             return;
         }
-        record_refused(g, request, output, err.text);
+        report_result(g, request_invocation(request), CALL_REFUSED, output, err.text);
+        request->invocation = 0;
         request_refuse(g, request, &(struct decision){ .verdict = VERDICT_METHOD_DENIED },
                        err.text);
         return;

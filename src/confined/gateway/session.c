@@ -1,4 +1,4 @@
-#include "confined/gateway/session.h"
+#include "confined/gateway/gateway.h"
 
 #include "base/text.h"
 
@@ -47,20 +47,6 @@ static void announce(struct gateway *g, const char *method, const struct request
     outbox_add(&g->to_client, message_end(&w));
 }
 
-static void announce_changes(struct gateway *g, const struct pin *old, const struct pin *new)
-{
-    for (size_t i = 0; i < COUNT_OF(announcements); i++) {
-        enum item_kind kind = announcements[i].kind;
-        if (!lacks_any(old, new, kind) && !lacks_any(new, old, kind))
-            continue;
-        if (g->revision && g->handshake.offers & KIND_BIT(kind))
-            announce(g, announcements[i].method, NULL);
-        EACH_REQUEST(request, g->from_client)
-            if (request->state == REQUEST_SENT && request->subscribed & KIND_BIT(kind))
-                announce(g, announcements[i].method, request);
-    }
-}
-
 void session_update_pin(struct gateway *g, const struct pin_news *news)
 {
     AUTO_ARENA struct arena arena = { 0 };
@@ -78,8 +64,18 @@ void session_update_pin(struct gateway *g, const struct pin_news *news)
         g->pin_status = VERDICT_PIN_NOT_HONOURED;
         return;
     }
-    if (g->pin)
-        announce_changes(g, g->pin, pin);
+
+    for (size_t i = 0; g->pin && i < COUNT_OF(announcements); i++) {
+        enum item_kind kind = announcements[i].kind;
+        if (!lacks_any(g->pin, pin, kind) && !lacks_any(pin, g->pin, kind))
+            continue;
+        if (g->revision && g->handshake.offers & KIND_BIT(kind))
+            announce(g, announcements[i].method, NULL);
+        EACH_REQUEST(request, g->from_client)
+            if (request->state == REQUEST_SENT && request->subscribed & KIND_BIT(kind))
+                announce(g, announcements[i].method, request);
+    }
+
     arena_free(&g->pin_arena);
     g->pin_arena = arena;
     g->pin = pin;

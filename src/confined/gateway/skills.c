@@ -27,25 +27,21 @@ static const char *const tools[] = {
         "\"annotations\":{\"readOnlyHint\":true,\"openWorldHint\":false}}",
     [READ_SKILL] =
         "{\"name\":\"read_skill\",\"description\":\"Reads a skill's instructions or another of its "
-        "files, or lists one "
-        "of its folders.\",\"inputSchema\":{\"type\":\"object\",\"properties\":{" SKILL_ARGUMENT ","
+        "files, or lists one of its folders.\","
+        "\"inputSchema\":{\"type\":\"object\",\"properties\":{" SKILL_ARGUMENT ","
         "\"path\":{\"type\":\"string\",\"description\":\"Relative to the skill; SKILL.md by "
-        "default, "
-        "and . for all of "
-        "its files.\"}},\"required\":[\"name\"],\"additionalProperties\":false},"
+        "default, and . for all of its files.\"}},"
+        "\"required\":[\"name\"],\"additionalProperties\":false},"
         "\"annotations\":{\"readOnlyHint\":true,\"openWorldHint\":false}}",
     [RUN_SKILL] =
         "{\"name\":\"run_skill\",\"description\":\"Runs one of a skill's scripts in its sandbox, "
-        "and "
-        "returns its output.\","
+        "and returns its output.\","
         "\"inputSchema\":{\"type\":\"object\",\"properties\":{" SKILL_ARGUMENT ","
         "\"entry\":{\"type\":\"string\",\"description\":\"The script, relative to the skill, "
-        "unless "
-        "it is the default "
-        "one.\"},\"args\":{\"type\":\"array\",\"items\":{\"type\":\"string\"},\"description\":"
-        "\"Its "
-        "arguments. No shell "
-        "reads them.\"},\"stdin\":{\"type\":\"string\",\"description\":\"Its standard input.\"}},"
+        "unless it is the default one.\"},"
+        "\"args\":{\"type\":\"array\",\"items\":{\"type\":\"string\"},"
+        "\"description\":\"Its arguments. No shell reads them.\"},"
+        "\"stdin\":{\"type\":\"string\",\"description\":\"Its standard input.\"}},"
         "\"required\":[\"name\"],\"additionalProperties\":false}}",
 };
 
@@ -151,18 +147,6 @@ static int send_next(struct skills_server *s, struct error *err)
     return 0;
 }
 
-static int read_output(struct skills_server *s, struct error *err)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct tool_output output;
-    if (channel_receive(&scratch, s->monitor, MSG(tool_output, &output), err) < 0)
-        return -1;
-    if (!s->calls.first)
-        return error_set(err, "the monitor answered no call");
-    answer_call(s, s->calls.first, &output);
-    return 0;
-}
-
 static int cancel_call(struct skills_server *s, const struct json *params, struct error *err)
 {
     struct request *call = requests_named(&s->calls, json_get(params, "requestId"));
@@ -248,19 +232,6 @@ static int route_line(struct skills_server *s, struct str line, struct error *er
     return 0;
 }
 
-static int read_lines(struct skills_server *s, struct error *err)
-{
-    struct str line;
-    inbox_fill(&s->in);
-    for (enum line_status status; (status = inbox_next(&s->in, s->limits->message, &line));) {
-        if (status != LINE_READY)
-            reject(s, &s->in.sniffed, "a message larger than the `message` limit");
-        else if (route_line(s, line, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
 static int run_skills_server(struct role_start *start, struct error *err)
 {
     const struct skills_setup *setup = start->setup;
@@ -287,10 +258,25 @@ static int run_skills_server(struct role_start *start, struct error *err)
             s.calls.first && s.calls.first->state == REQUEST_WAITING && waiting < BACKLOG_MAX;
         if (poll(fds, COUNT_OF(fds), can_send ? 0 : -1) < 0 && errno != EINTR)
             return error_errno(err, "poll");
-        if (fds[0].revents && read_lines(&s, err) < 0)
-            return -1;
-        if (fds[1].revents && read_output(&s, err) < 0)
-            return -1;
+        if (fds[0].revents) {
+            struct str line;
+            inbox_fill(&s.in);
+            for (enum line_status status; (status = inbox_next(&s.in, s.limits->message, &line));) {
+                if (status != LINE_READY)
+                    reject(&s, &s.in.sniffed, "a message larger than the `message` limit");
+                else if (route_line(&s, line, err) < 0)
+                    return -1;
+            }
+        }
+        if (fds[1].revents) {
+            AUTO_ARENA struct arena scratch = { 0 };
+            struct tool_output output;
+            if (channel_receive(&scratch, s.monitor, MSG(tool_output, &output), err) < 0)
+                return -1;
+            if (!s.calls.first)
+                return error_set(err, "the monitor answered no call");
+            answer_call(&s, s.calls.first, &output);
+        }
         if (fds[2].revents & (POLLERR | POLLHUP))
             return 0;
     }

@@ -160,7 +160,7 @@ void connection_drop_body(struct connection *c)
     c->request.body = (struct buf){ .arena = &c->request.body_arena };
 }
 
-static void send_waiting(struct connection *c, int64_t now)
+enum inbound_status connection_advance(struct connection *c, int64_t now)
 {
     size_t waiting = outbox_waiting(&c->out);
     outbox_flush(&c->out);
@@ -173,21 +173,7 @@ static void send_waiting(struct connection *c, int64_t now)
         if (c->is_last)
             c->stage = shutdown(c->out.fd, SHUT_WR) < 0 ? STAGE_CLOSED : STAGE_LINGERING;
     }
-}
 
-static void note_accepted(struct connection *c)
-{
-    const struct inbound *in = &c->request;
-    bool any = !inbound_header(in, "accept").len || inbound_lists(in, "accept", "*/*");
-    c->takes_json = any || inbound_lists(in, "accept", "application/json") ||
-                    inbound_lists(in, "accept", "application/*");
-    c->takes_events = any || inbound_lists(in, "accept", "text/event-stream") ||
-                      inbound_lists(in, "accept", "text/*");
-}
-
-enum inbound_status connection_advance(struct connection *c, int64_t now)
-{
-    send_waiting(c, now);
     if (now >= expiry(c)) {
         if (outbox_waiting(&c->out) || (c->stage != STAGE_WAITING && c->stage != STAGE_STREAMING)) {
             c->stage = STAGE_CLOSED;
@@ -199,8 +185,14 @@ enum inbound_status connection_advance(struct connection *c, int64_t now)
     if (!is_reading(c) || !c->unread.len)
         return INBOUND_MORE;
     enum inbound_status status = inbound_take(&c->request, &c->unread);
-    if (status == INBOUND_HEAD)
-        note_accepted(c);
+    if (status == INBOUND_HEAD) {
+        const struct inbound *in = &c->request;
+        bool any = !inbound_header(in, "accept").len || inbound_lists(in, "accept", "*/*");
+        c->takes_json = any || inbound_lists(in, "accept", "application/json") ||
+                        inbound_lists(in, "accept", "application/*");
+        c->takes_events = any || inbound_lists(in, "accept", "text/event-stream") ||
+                          inbound_lists(in, "accept", "text/*");
+    }
     if (status != INBOUND_MORE) {
         c->stage = status == INBOUND_HEAD ? STAGE_BODY : STAGE_WAITING;
         c->active_at = now;

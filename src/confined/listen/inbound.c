@@ -12,11 +12,11 @@
 
 #define HEADERS_MAX 128 /* the parser itself holds a head to 80 KiB */
 
-static const struct http_error too_large = { 413, "a message larger than the `message` limit" };
+static const char too_large[] = "a message larger than the `message` limit";
 
-static int fail(struct inbound *in, struct http_error fault)
+static int fail(struct inbound *in, int status, const char *why)
 {
-    in->fault = fault;
+    in->fault = (struct http_error){ status, why };
     return -1;
 }
 
@@ -27,24 +27,20 @@ static int pause_at(struct inbound *in, enum inbound_status status)
     return 0;
 }
 
-/* Given two such headers, a proxy in front of us might go by the header that we ignore. */
-static bool must_be_single(struct str name)
-{
-    return str_starts(name, "mcp-") ||
-           str_among(name, WORDS("host", "origin", "authorization", "content-type"));
-}
-
 static int end_header(struct inbound *in)
 {
     if (!in->has_value)
         return 0;
     struct str name = buf_str(&in->name);
     if (in->headers.len == HEADERS_MAX)
-        return fail(in, (struct http_error){ 431, "too many headers" });
+        return fail(in, 431, "too many headers");
     if (!header_is_name(name))
-        return fail(in, (struct http_error){ 400, "a header with a malformed name" });
-    if (must_be_single(name) && inbound_header(in, name.ptr).ptr)
-        return fail(in, (struct http_error){ 400, "a header that may come only once came twice" });
+        return fail(in, 400, "a header with a malformed name");
+    /* Given two such headers, a proxy in front of us might go by the header that we ignore. */
+    bool is_single = str_starts(name, "mcp-") ||
+                     str_among(name, WORDS("host", "origin", "authorization", "content-type"));
+    if (is_single && inbound_header(in, name.ptr).ptr)
+        return fail(in, 400, "a header that may come only once came twice");
     VEC_ADD(&in->arena, &in->headers, { name, str_trim(buf_str(&in->value)) });
     in->name = in->value = (struct buf){ .arena = &in->arena };
     in->has_value = false;
@@ -81,7 +77,7 @@ static int on_value(http_parser *parser, const char *at, size_t len)
     /* The parser lets some control characters by, and a value may be sent back in a header. */
     for (size_t i = 0; i < len; i++)
         if (iscntrl((unsigned char)at[i]) && at[i] != '\t')
-            return fail(in, (struct http_error){ 400, "a control character in a header" });
+            return fail(in, 400, "a control character in a header");
     return 0;
 }
 
@@ -93,9 +89,9 @@ static int on_head(http_parser *parser)
     if (end_header(in) < 0)
         return -1;
     if (parser->http_major != 1)
-        return fail(in, (struct http_error){ 505, "only HTTP/1.1 is spoken here" });
+        return fail(in, 505, "only HTTP/1.1 is spoken here");
     if (parser->content_length != ULLONG_MAX && parser->content_length > in->body_max)
-        return fail(in, too_large);
+        return fail(in, 413, too_large);
     http_parser_url_init(&url);
     if (http_parser_parse_url(target.ptr, target.len, false, &url) == 0)
         in->path =
@@ -110,7 +106,7 @@ static int on_body(http_parser *parser, const char *at, size_t len)
 {
     struct inbound *in = parser->data;
     if (len > in->body_max - in->body.len)
-        return fail(in, too_large);
+        return fail(in, 413, too_large);
     buf_add(&in->body, (struct str){ at, len });
     return 0;
 }
@@ -157,10 +153,10 @@ enum inbound_status inbound_take(struct inbound *in, struct str *bytes)
     enum http_errno error = HTTP_PARSER_ERRNO(&in->parser);
     if (error == HPE_OK || error == HPE_PAUSED)
         return in->status;
-    if (!in->fault.why)
-        in->fault = error == HPE_HEADER_OVERFLOW
-                        ? (struct http_error){ 431, "its head is too large" }
-                        : (struct http_error){ 400, "it is not valid HTTP" };
+    if (!in->fault.why && error == HPE_HEADER_OVERFLOW)
+        fail(in, 431, "its head is too large");
+    else if (!in->fault.why)
+        fail(in, 400, "it is not valid HTTP");
     return in->status = INBOUND_BAD;
 }
 

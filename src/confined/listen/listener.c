@@ -16,23 +16,22 @@
 static const struct http_error stopping = { 503, "the listener is stopping" };
 static const struct http_error takes_no_stream = { 406, "it does not accept text/event-stream" };
 
-static void refuse(struct listener_client *client, struct str id, int code,
-                   struct http_error http_error)
+static void refuse(struct listener_client *client, struct str id, int code, struct http_error fault)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    const char *text = str_format(&scratch, "pinlatch refused this request: %s", http_error.why);
-    if (http_error.status == 401)
+    const char *text = str_format(&scratch, "pinlatch refused this request: %s", fault.why);
+    if (fault.status == 401)
         buf_puts(&client->http.headers, "WWW-Authenticate: Bearer\r\n");
-    else if (http_error.status == 405)
+    else if (fault.status == 405)
         buf_puts(&client->http.headers, "Allow: " METHODS "\r\n");
-    else if (http_error.status == 503)
+    else if (fault.status == 503)
         buf_puts(&client->http.headers, "Retry-After: 5\r\n");
-    connection_answer(&client->http, http_error.status, message_error(&scratch, id, code, text));
+    connection_answer(&client->http, fault.status, message_error(&scratch, id, code, text));
 }
 
-static void refuse_http(struct listener_client *client, struct http_error http_error)
+static void refuse_http(struct listener_client *client, struct http_error fault)
 {
-    refuse(client, STR(""), RPC_REFUSED, http_error);
+    refuse(client, STR(""), RPC_REFUSED, fault);
 }
 
 static bool method_is(const struct listener_client *client, const char *method)
@@ -54,30 +53,19 @@ static struct http_error check_form(const struct listener_client *client)
     return (struct http_error){ 0 };
 }
 
-/* Clients hide the body of a 401 or a 403, so whoever runs us is told too, now and then. */
-static void log_refusal(struct listener *l, const char *why)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    const char *text = str_format(&scratch, "pinlatch: refused a request: %s\n", why);
-    if (l->now >= l->silent_until &&
-        poll(&(struct pollfd){ STDERR_FILENO, POLLOUT, 0 }, 1, 0) > 0 &&
-        fd_write_all(STDERR_FILENO, str_of(text)) == 0)
-        l->silent_until = l->now + SILENCE;
-}
-
 static void check_head(struct listener *l, struct listener_client *client)
 {
     struct connection *http = &client->http;
     struct str origin = inbound_header(&http->request, "origin");
-    struct http_error http_error = admission_check_origin(&l->setup.admission, &http->request);
-    if (!http_error.why && origin.len)
+    struct http_error fault = admission_check_origin(&l->setup.admission, &http->request);
+    if (!fault.why && origin.len)
         buf_printf(&http->headers,
                    "Access-Control-Allow-Origin: %s\r\nVary: Origin\r\n"
                    "Access-Control-Expose-Headers: Mcp-Session-Id, WWW-Authenticate\r\n",
                    str_dup(&http->request.arena, origin));
-    if (!http_error.why && !str_among(http->request.path, WORDS(LISTEN_PATH, LISTEN_PATH "/")))
-        http_error = (struct http_error){ 404, "MCP is served at " LISTEN_PATH };
-    if (!http_error.why && origin.len && method_is(client, "OPTIONS")) {
+    if (!fault.why && !str_among(http->request.path, WORDS(LISTEN_PATH, LISTEN_PATH "/")))
+        fault = (struct http_error){ 404, "MCP is served at " LISTEN_PATH };
+    if (!fault.why && origin.len && method_is(client, "OPTIONS")) {
         /* A browser asks this before it sends a page's request, and sends no token with it. */
         buf_printf(&http->headers,
                    "Access-Control-Allow-Methods: " METHODS
@@ -87,14 +75,21 @@ static void check_head(struct listener *l, struct listener_client *client)
         connection_answer(http, 204, STR(""));
         return;
     }
-    if (!http_error.why)
-        http_error = admission_check_token(&l->setup.admission, &http->request);
-    if (!http_error.why)
-        http_error = check_form(client);
-    if (http_error.status == 401 || http_error.status == 403)
-        log_refusal(l, http_error.why);
-    if (http_error.why)
-        refuse_http(client, http_error);
+    if (!fault.why)
+        fault = admission_check_token(&l->setup.admission, &http->request);
+    if (!fault.why)
+        fault = check_form(client);
+    if (fault.status == 401 || fault.status == 403) {
+        /* Clients hide the body of a 401 or a 403, so whoever runs us is told too, now and then. */
+        AUTO_ARENA struct arena scratch = { 0 };
+        const char *text = str_format(&scratch, "pinlatch: refused a request: %s\n", fault.why);
+        if (l->now >= l->silent_until &&
+            poll(&(struct pollfd){ STDERR_FILENO, POLLOUT, 0 }, 1, 0) > 0 &&
+            fd_write_all(STDERR_FILENO, str_of(text)) == 0)
+            l->silent_until = l->now + SILENCE;
+    }
+    if (fault.why)
+        refuse_http(client, fault);
     else
         connection_admit(http);
 }
@@ -106,20 +101,18 @@ static struct upstream *session_of(struct listener *l, struct listener_client *c
     struct str session = inbound_header(&client->http.request, "mcp-session-id");
     struct str revision = inbound_header(&client->http.request, "mcp-protocol-version");
     struct upstream *upstream = session.len ? upstream_find(l, session) : NULL;
-    struct http_error http_error = { 404, "its session has ended; send `initialize` again" };
+    struct http_error fault = { 404, "its session has ended; send `initialize` again" };
     if (!session.len && !method_is(client, "POST") && !revision_has_handshake(revision)) {
-        http_error = (struct http_error){ 405, "without a session there is only POST" };
+        fault = (struct http_error){ 405, "without a session there is only POST" };
     } else if (!session.len) {
-        http_error =
-            (struct http_error){ 400, "it has no Mcp-Session-Id; send `initialize` first" };
+        fault = (struct http_error){ 400, "it has no Mcp-Session-Id; send `initialize` first" };
     } else if (revision.ptr && !revision_has_handshake(revision)) {
-        http_error =
-            (struct http_error){ 400, "its MCP-Protocol-Version is none that has sessions" };
+        fault = (struct http_error){ 400, "its MCP-Protocol-Version is none that has sessions" };
     } else if (upstream) {
         upstream->used_at = l->now;
         return upstream;
     }
-    refuse(client, id, RPC_REFUSED, http_error);
+    refuse(client, id, RPC_REFUSED, fault);
     return NULL;
 }
 
@@ -189,31 +182,30 @@ static bool refuse_malformed(struct listener_client *client, struct arena *arena
     const struct json *meta = json_get(m->params, "_meta");
     const struct json *progress = json_get(meta, "progressToken");
     const char *header = inbound_mismatch(&client->http.request, m);
-    struct http_error http_error = { 400, NULL };
+    struct http_error fault = { 400, NULL };
     struct request_id usable;
     int code = RPC_INVALID_PARAMS;
     if (!json_is(json_get(meta, META_VERSION), JSON_STRING) ||
         !json_is(json_get(meta, META_CAPABILITIES), JSON_OBJECT)) {
-        http_error.why = "its _meta lacks " META_VERSION " or " META_CAPABILITIES;
+        fault.why = "its _meta lacks " META_VERSION " or " META_CAPABILITIES;
     } else if (progress && progress->type != JSON_NULL &&
                !request_id_of(arena, progress, &usable)) {
-        http_error.why = "a progressToken that is neither a number nor a short string";
+        fault.why = "a progressToken that is neither a number nor a short string";
     } else if (header) {
         code = RPC_HEADER_MISMATCH;
-        http_error.why =
-            str_format(arena, "the %s header is missing, or differs from the body", header);
+        fault.why = str_format(arena, "the %s header is missing, or differs from the body", header);
     } else if (str_among(m->method,
                          WORDS("initialize", "ping", "logging/setLevel", "resources/subscribe",
                                "resources/unsubscribe", "tasks/list"))) {
         code = RPC_NO_METHOD; /* most of these would change or show what is everyone's */
-        http_error = (struct http_error){ 404, "that method exists only in a session" };
+        fault = (struct http_error){ 404, "that method exists only in a session" };
     } else if (str_is(m->method, "subscriptions/listen") && !client->http.takes_events) {
         code = RPC_REFUSED;
-        http_error = takes_no_stream;
+        fault = takes_no_stream;
     } else {
         return false;
     }
-    refuse(client, m->id.raw, code, http_error);
+    refuse(client, m->id.raw, code, fault);
     return true;
 }
 
@@ -311,40 +303,31 @@ static void serve_get_or_delete(struct listener *l, struct listener_client *clie
     }
 }
 
-typedef VEC(struct pollfd) poll_list;
-
 static bool is_between_requests(const struct listener_client *client)
 {
     return client->http.stage == STAGE_HEAD || client->http.stage == STAGE_LINGERING;
 }
 
-/* Strangers go first, so that they cannot crowd out clients that have the token. */
-static bool goes_before(const struct connection *a, const struct connection *b)
-{
-    return a->admitted != b->admitted ? b->admitted : a->active_at <= b->active_at;
-}
-
-static bool make_room(struct listener *l)
+static void accept_client(struct listener *l)
 {
     struct connection *spare = NULL;
     size_t count = 0;
     EACH_LINKED(client, l->clients) {
         count++;
         struct connection *http = &client->http;
-        if (is_between_requests(client) && !(http->admitted && http->unread.len) &&
-            l->now - http->active_at >= SPARE_AFTER && (!spare || goes_before(http, spare)))
+        if (!is_between_requests(client) || (http->admitted && http->unread.len) ||
+            l->now - http->active_at < SPARE_AFTER)
+            continue;
+        /* Strangers go first, so that they cannot crowd out clients that have the token. */
+        if (!spare || (http->admitted != spare->admitted ? spare->admitted
+                                                         : http->active_at <= spare->active_at))
             spare = http;
     }
-    if (count < l->setup.limits.connections)
-        return true;
-    if (spare)
+    bool is_full = count >= l->setup.limits.connections;
+    if (is_full && spare)
         spare->stage = STAGE_CLOSED;
-    return spare != NULL;
-}
 
-static void accept_client(struct listener *l)
-{
-    bool has_room = make_room(l);
+    bool has_room = !is_full || spare;
     int fd = has_room ? accept4(l->socket, NULL, NULL, SOCK_NONBLOCK) : -1;
     if (fd < 0) {
         l->accept_at = has_room && errno == EAGAIN ? 0 : l->now + ACCEPT_PAUSE;
@@ -356,23 +339,6 @@ static void accept_client(struct listener *l)
     connection_open(&client->http, fd, l->setup.limits.message, l->now);
     client->next = l->clients;
     l->clients = client;
-}
-
-/* In a session a lost connection cancels nothing. Outside a session it cancels the request. */
-static void drop_client(struct listener *l, struct listener_client *client)
-{
-    AUTO_ARENA struct arena itself = client->arena;
-    struct upstream *upstream = client->upstream;
-    if (upstream && upstream_is_shared(upstream)) {
-        upstream_cancel(client);
-        upstream->abandoned_at =
-            client->purpose == FOR_RESPONSE ? l->serial : upstream->abandoned_at;
-    }
-    if (upstream)
-        upstream_leave(l, client);
-    if (upstream && client->purpose == FOR_INITIALIZE)
-        upstream_end(l, upstream, "");
-    connection_free(&client->http);
 }
 
 static bool is_behind(const struct upstream *upstream)
@@ -431,7 +397,21 @@ static void advance(struct listener *l)
             continue;
         }
         *link = client->next;
-        drop_client(l, client);
+
+        /* In a session a lost connection cancels nothing. Outside a session it cancels the request.
+         */
+        AUTO_ARENA struct arena itself = client->arena;
+        struct upstream *upstream = client->upstream;
+        if (upstream && upstream_is_shared(upstream)) {
+            upstream_cancel(client);
+            if (client->purpose == FOR_RESPONSE)
+                upstream->abandoned_at = l->serial;
+        }
+        if (upstream)
+            upstream_leave(l, client);
+        if (upstream && client->purpose == FOR_INITIALIZE)
+            upstream_end(l, upstream, "");
+        connection_free(&client->http);
     }
     for (struct upstream **link = &l->upstreams, *upstream; (upstream = *link);) {
         outbox_flush(&upstream->out);
@@ -442,35 +422,6 @@ static void advance(struct listener *l)
         *link = upstream->next;
         upstream_free(upstream);
     }
-}
-
-/* Fills `fds` with the clients and then the upstreams, and returns when there is work without them.
- */
-static int64_t watch_all(struct listener *l, struct arena *arena, poll_list *fds)
-{
-    int64_t deadline = l->accept_at > l->now ? LESSER(l->accept_at, l->stop_at) : l->stop_at;
-    size_t unread = 0;
-    l->held = 0;
-    EACH_LINKED(upstream, l->upstreams)
-        upstream->is_ahead = false;
-    EACH_LINKED(client, l->clients) {
-        struct connection *http = &client->http;
-        http->held = must_wait(l, http);
-        l->held += http->request.body.len;
-        unread += outbox_waiting(&http->out);
-        if (client->upstream && outbox_waiting(&http->out) > BACKLOG_MAX)
-            client->upstream->is_ahead = !upstream_is_shared(client->upstream);
-        deadline = LESSER(deadline, connection_deadline(http));
-        VEC_ADD(arena, fds, connection_watch(http));
-    }
-    EACH_LINKED(upstream, l->upstreams) {
-        bool wants_input = !upstream->is_ahead && unread <= l->setup.limits.buffers;
-        int events = (wants_input ? POLLIN : 0) | (outbox_waiting(&upstream->out) ? POLLOUT : 0);
-        l->held += outbox_waiting(&upstream->out);
-        deadline = LESSER(deadline, expiry(l, upstream));
-        VEC_ADD(arena, fds, { events ? upstream->in.fd : -1, (short)events, 0 });
-    }
-    return deadline;
 }
 
 /* Streams that would never end by themselves end now. */
@@ -492,10 +443,32 @@ static void begin_stopping(struct listener *l)
 static int wait_and_read(struct listener *l, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    poll_list fds = { 0 };
+    VEC(struct pollfd) fds = { 0 };
     VEC_ADD(&scratch, &fds, { l->stop_at == NEVER ? l->sessions : -1, POLLIN, 0 });
     VEC_ADD(&scratch, &fds, { l->accept_at > l->now ? -1 : l->socket, POLLIN, 0 });
-    int64_t deadline = watch_all(l, &scratch, &fds);
+    int64_t deadline = l->accept_at > l->now ? LESSER(l->accept_at, l->stop_at) : l->stop_at;
+    size_t unread = 0;
+    l->held = 0;
+    EACH_LINKED(upstream, l->upstreams)
+        upstream->is_ahead = false;
+    EACH_LINKED(client, l->clients) {
+        struct connection *http = &client->http;
+        http->held = must_wait(l, http);
+        l->held += http->request.body.len;
+        unread += outbox_waiting(&http->out);
+        if (client->upstream && outbox_waiting(&http->out) > BACKLOG_MAX)
+            client->upstream->is_ahead = !upstream_is_shared(client->upstream);
+        deadline = LESSER(deadline, connection_deadline(http));
+        VEC_ADD(&scratch, &fds, connection_watch(http));
+    }
+    EACH_LINKED(upstream, l->upstreams) {
+        bool wants_input = !upstream->is_ahead && unread <= l->setup.limits.buffers;
+        int events = (wants_input ? POLLIN : 0) | (outbox_waiting(&upstream->out) ? POLLOUT : 0);
+        l->held += outbox_waiting(&upstream->out);
+        deadline = LESSER(deadline, expiry(l, upstream));
+        VEC_ADD(&scratch, &fds, { events ? upstream->in.fd : -1, (short)events, 0 });
+    }
+
     if (poll(fds.at, fds.len, clock_timeout(deadline)) < 0 && errno != EINTR)
         return error_errno(err, "cannot wait for clients");
     l->now = clock_now();

@@ -206,32 +206,22 @@ static struct listener_client *client_by_serial(const struct listener *l,
     return NULL;
 }
 
-static int status_of(const struct message *response)
-{
-    switch (response->error ? message_error_code(response) : 0) {
-    case RPC_NO_METHOD:
-        return 404;
-    case RPC_HEADER_MISMATCH:
-    case RPC_MISSING_CAPABILITY:
-    case RPC_UNSUPPORTED_VERSION:
-        return 400;
-    default:
-        return 200;
-    }
-}
-
 static void answer_shared(struct listener *l, struct upstream *upstream, struct arena *arena,
                           const struct message *m)
 {
     const struct json *id = json_get(m->root, "id");
     const struct json *subscription = json_get(json_get(m->result, "_meta"), META_SUBSCRIPTION);
     struct listener_client *client = client_by_serial(l, upstream, id);
+    int64_t code = m->error ? message_error_code(m) : 0;
+    int status = code == RPC_NO_METHOD ? 404 : 200;
+    if (code == RPC_HEADER_MISMATCH || code == RPC_MISSING_CAPABILITY ||
+        code == RPC_UNSUPPORTED_VERSION)
+        status = 400;
     if (client)
-        upstream_finish(l, client, status_of(m),
+        upstream_finish(l, client, status,
                         message_readdress(arena, m->line, id, subscription, client->id.raw));
     /* A server that has only the handshake answers a probe with these codes. The client will open a
      * session next, and this process of the server would be left idle beside the session's. */
-    int64_t code = m->error ? message_error_code(m) : 0;
     upstream->has_served |= !code;
     if (!upstream->has_served && !upstream->users &&
         (code == RPC_NO_METHOD || code == RPC_INVALID_PARAMS))
@@ -308,10 +298,9 @@ void upstream_read(struct listener *l, struct upstream *upstream)
     struct str text;
     inbox_fill(&upstream->in);
     /* A gateway's own list can be longer than any message that it was sent. */
-    for (enum line_status status;
-         !upstream->ended &&
-         (status =
-              inbox_next(&upstream->in, GREATER(limits->buffers, 2 * limits->message), &text));) {
+    size_t max = GREATER(limits->buffers, 2 * limits->message);
+    enum line_status status;
+    while (!upstream->ended && (status = inbox_next(&upstream->in, max, &text))) {
         if (status == LINE_READY)
             route_message(l, upstream, text);
         else

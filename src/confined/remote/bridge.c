@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "confined/remote/replies.h"
+#include "confined/remote/exchange.h"
 
 #define NOTIFICATION_TIMEOUT (30 * SECONDS)
 #define GOODBYE_TIMEOUT (2 * SECONDS)
@@ -62,16 +62,6 @@ static void stop_transfer(struct exchange *e)
     e->transfer = (struct http_transfer){ 0 };
 }
 
-static const char *address_of(const struct exchange *e)
-{
-    const struct bridge *b = e->bridge;
-    if (e->moved_to)
-        return e->moved_to;
-    if (e->to_endpoint)
-        return b->session.endpoint;
-    return b->moved_to ? b->moved_to : b->setup->target.url.text;
-}
-
 static void exchange_start(struct exchange *e)
 {
     struct bridge *b = e->bridge;
@@ -96,7 +86,11 @@ static void exchange_start(struct exchange *e)
     }
     e->stage = STAGE_ACTIVE;
     e->due = 0;
-    if (url_parse(&e->sending, str_of(address_of(e)), &request.url, &err) < 0 ||
+    const char *address = b->moved_to ? b->moved_to : b->setup->target.url.text;
+    if (e->to_endpoint)
+        address = b->session.endpoint;
+    if (url_parse(&e->sending, str_of(e->moved_to ? e->moved_to : address), &request.url, &err) <
+            0 ||
         http_open(&e->sending, &b->client, &request, &e->transfer, &err) < 0)
         exchange_fail(e, BLAME_TRANSPORT, err.text);
     else if (libcurl.multi_add_handle(b->multi, e->transfer.handle) != CURLM_OK)
@@ -180,7 +174,7 @@ static void queue_line(struct bridge *b, struct str line)
         !cancel(b, &scratch, &m))
         return;
     if (m.type == MESSAGE_REQUEST && str_is(m.method, "initialize"))
-        session_begin(b, &m);
+        session_reset(b, m.params ? m.params->raw : STR("{}"), NULL);
     /* The gateway has one listing open at a time, and does not say when it gives a listing up. */
     if (is_listing(m.method))
         EACH_EXCHANGE(old, b)

@@ -108,7 +108,7 @@ void exchange_fail(struct exchange *e, enum notice_blame blame, const char *caus
     }
 }
 
-static void reset_session(struct bridge *b, struct str initialize, const char *revision)
+void session_reset(struct bridge *b, struct str initialize, const char *revision)
 {
     struct http_session old = b->session;
     struct http_session *session = &b->session;
@@ -123,11 +123,6 @@ static void reset_session(struct bridge *b, struct str initialize, const char *r
     arena_free(&old.arena);
     if (session->is_old)
         exchange_add(b, FOR_LISTENING, true);
-}
-
-void session_begin(struct bridge *b, const struct message *initialize)
-{
-    reset_session(b, initialize->params ? initialize->params->raw : STR("{}"), NULL);
 }
 
 static void replay(struct bridge *b, struct str line)
@@ -146,7 +141,7 @@ void session_reopen(struct bridge *b)
                                   "{\"jsonrpc\":\"2.0\",\"id\":" REPLAY_ID
                                   ",\"method\":\"initialize\",\"params\":%s}",
                                   b->session.initialize.ptr);
-    reset_session(b, b->session.initialize, b->session.revision);
+    session_reset(b, b->session.initialize, b->session.revision);
     replay(b, STR(INITIALIZED));
     replay(b, str_of(line));
 }

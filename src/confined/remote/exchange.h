@@ -6,7 +6,7 @@
 #pragma once
 
 #include "confined/gateway/lines.h"
-#include "confined/remote/bearer.h"
+#include "confined/remote/oauth.h"
 #include "confined/remote/sse.h"
 #include "core/mcp/handshake.h"
 #include "core/mcp/notice.h"
@@ -101,7 +101,8 @@ bool exchange_is_repeatable(const struct exchange *e);
 /* Ends the exchange, and tells the gateway if an answer is owed. `cause` is in our own words. */
 void exchange_fail(struct exchange *e, enum notice_blame blame, const char *cause);
 
-void session_begin(struct bridge *b, const struct message *initialize);
+/* Starts a session whose handshake has the params `initialize`. `revision` may be NULL. */
+void session_reset(struct bridge *b, struct str initialize, const char *revision);
 void session_reopen(struct bridge *b);
 void session_finish_handshake(struct exchange *e, struct str response);
 
@@ -116,3 +117,14 @@ struct str bridge_mask_tokens(struct arena *arena, const struct bridge *b, const
 
 /* Writes a peer's own words to stderr, where only a person reads them. */
 void bridge_remark(const struct bridge *b, struct str text);
+
+/* replies.c: what a server's reply does to its exchange, as JSON, events or a rejection. */
+
+/* The `on_body` of an exchange's request. */
+bool reply_receive(void *exchange, struct str bytes);
+
+/* Ends a notification or a response as soon as its status is in. */
+void reply_check_accepted(struct exchange *e);
+
+/* libcurl has finished the exchange's request with `code`. */
+void reply_end(struct exchange *e, CURLcode code);

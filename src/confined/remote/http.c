@@ -110,16 +110,25 @@ static int count_sending(void *context, const char *peer, const char *own, int p
     return CURL_PREREQFUNC_ABORT;
 }
 
-static bool configure(const struct http_client *client, struct http_transfer *t, const char *proxy)
+int http_open(struct arena *arena, const struct http_client *client,
+              const struct http_request *request, struct http_transfer *t, struct error *err)
 {
-    const struct http_request *request = &t->request;
+    const struct proxy *proxy =
+        proxies_choose(&client->proxies, request->url.host, request->url.port);
+    *t = (struct http_transfer){ .request = *request,
+                                 .reply.body.arena = arena,
+                                 .arena = arena,
+                                 .handle = libcurl.easy_init(),
+                                 .proxied = proxy != NULL };
+    forget_headers(&t->reply);
+
     struct curl_blob authorities = { (void *)client->authorities.ptr, client->authorities.len,
                                      CURL_BLOB_NOCOPY };
-    CURLcode code = CURLE_OK;
+    CURLcode code = t->handle ? CURLE_OK : CURLE_FAILED_INIT;
     CURL_SET(code, t->handle, CURLOPT_URL, request->url.text);
     CURL_SET(code, t->handle, CURLOPT_USERAGENT, "pinlatch/" PINLATCH_VERSION);
-    CURL_SET(code, t->handle, CURLOPT_HTTPHEADER, libcurl_headers(t->arena, &request->headers));
-    CURL_SET(code, t->handle, CURLOPT_PROXY, proxy);
+    CURL_SET(code, t->handle, CURLOPT_HTTPHEADER, libcurl_headers(arena, &request->headers));
+    CURL_SET(code, t->handle, CURLOPT_PROXY, proxy ? proxy->url : "");
     CURL_SET(code, t->handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     CURL_SET(code, t->handle, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     CURL_SET(code, t->handle, CURLOPT_NOSIGNAL, 1L);
@@ -147,21 +156,7 @@ static bool configure(const struct http_client *client, struct http_transfer *t,
     } else if (strcmp(request->method, "GET") != 0) {
         CURL_SET(code, t->handle, CURLOPT_CUSTOMREQUEST, request->method);
     }
-    return code == CURLE_OK;
-}
-
-int http_open(struct arena *arena, const struct http_client *client,
-              const struct http_request *request, struct http_transfer *out, struct error *err)
-{
-    const struct proxy *proxy =
-        proxies_choose(&client->proxies, request->url.host, request->url.port);
-    *out = (struct http_transfer){ .request = *request,
-                                   .reply.body.arena = arena,
-                                   .arena = arena,
-                                   .handle = libcurl.easy_init(),
-                                   .proxied = proxy != NULL };
-    forget_headers(&out->reply);
-    if (!out->handle || !configure(client, out, proxy ? proxy->url : ""))
+    if (code != CURLE_OK)
         return error_set(err,
                          "this libcurl cannot make the request; it must be built with OpenSSL");
     return 0;

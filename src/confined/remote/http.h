@@ -53,7 +53,7 @@ struct http_transfer {
 
 /* Makes `handle` ready for a multi handle. Close it whether or not this succeeds. */
 MUST_USE int http_open(struct arena *arena, const struct http_client *client,
-                       const struct http_request *request, struct http_transfer *out,
+                       const struct http_request *request, struct http_transfer *t,
                        struct error *err);
 void http_close(struct http_transfer *transfer);
 

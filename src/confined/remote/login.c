@@ -102,25 +102,22 @@ static int fetch_first(const struct oauth *oauth, const char *const *places, con
     return 0;
 }
 
-/* A server that could name any resource would be handed the user's token for another. */
-static bool covers(struct arena *arena, const char *resource, const struct url *server)
-{
-    struct url url;
-    struct error ignored;
-    return url_parse(arena, str_of(resource), &url, &ignored) == 0 &&
-           url_same_origin(&url, server) &&
-           str_starts(str_of(str_format(arena, "%s/", server->path)),
-                      str_format(arena, "%s/", without_slash(arena, url.path)));
-}
-
 static int read_resource(const struct oauth *oauth, const struct json *document,
                          const struct url *server, struct authorization_server *out,
                          struct error *err)
 {
+    struct arena *arena = oauth->arena;
     struct strv scopes = { 0 };
     const struct json *issuers = json_get(document, "authorization_servers");
     out->resource = text_of(oauth, document, "resource");
-    if (!covers(oauth->arena, out->resource, server))
+    /* A server that could name any resource would be handed the user's token for another. */
+    struct url url;
+    struct error ignored;
+    bool is_own = url_parse(arena, str_of(out->resource), &url, &ignored) == 0 &&
+                  url_same_origin(&url, server) &&
+                  str_starts(str_of(str_format(arena, "%s/", server->path)),
+                             str_format(arena, "%s/", without_slash(arena, url.path)));
+    if (!is_own)
         return error_refuse(err, "it asks for a token for `%.200s`, which is not its own address",
                             out->resource);
     if (json_count(issuers))
@@ -155,23 +152,6 @@ static int read_metadata(const struct oauth *oauth, const struct json *metadata,
     out->token_endpoint = text_of(oauth, metadata, "token_endpoint");
     out->registration_endpoint = text_of(oauth, metadata, "registration_endpoint");
     return 0;
-}
-
-static int find_metadata(const struct oauth *oauth, const char *issuer, struct json **out,
-                         struct error *err)
-{
-    struct arena *arena = oauth->arena;
-    struct url url;
-    if (oauth_url(oauth, issuer, &url, err) < 0)
-        return -1;
-    const char *path = without_slash(arena, url.path);
-    return fetch_first(
-        oauth,
-        WORDS(str_format(arena, "%s/.well-known/oauth-authorization-server%s", url.origin, path),
-              str_format(arena, "%s/.well-known/openid-configuration%s", url.origin, path),
-              *path ? str_format(arena, "%s%s/.well-known/openid-configuration", url.origin, path)
-                    : ""),
-        "issuer", out, err);
 }
 
 /* Behind a proxy, a server may name its metadata by an address that is of use only there. */
@@ -221,7 +201,17 @@ static int discover(const struct oauth *oauth, const struct url *server, const s
         return -1;
     if (resource && read_resource(oauth, resource, server, out, err) < 0)
         return -1;
-    if (find_metadata(oauth, out->issuer, &metadata, err) < 0)
+
+    struct url issuer;
+    if (oauth_url(oauth, out->issuer, &issuer, err) < 0)
+        return -1;
+    const char *origin = issuer.origin;
+    path = without_slash(arena, issuer.path);
+    const char *const *places = WORDS(
+        str_format(arena, "%s/.well-known/oauth-authorization-server%s", origin, path),
+        str_format(arena, "%s/.well-known/openid-configuration%s", origin, path),
+        *path ? str_format(arena, "%s%s/.well-known/openid-configuration", origin, path) : "");
+    if (fetch_first(oauth, places, "issuer", &metadata, err) < 0)
         return -1;
     if (metadata)
         return read_metadata(oauth, metadata, out, err);
@@ -341,15 +331,6 @@ static void prepare_login(const struct login_attempt *a, const struct login_opti
     login->wanted_scope = "";
 }
 
-static const char *code_challenge(struct arena *arena, const char *verifier)
-{
-    struct hash hash = sha256_of(str_of(verifier));
-    char bytes[SHA256_HEX_LEN / 2];
-    for (size_t i = 0; i < sizeof(bytes); i++)
-        bytes[i] = (char)(hex_value(hash.hex[2 * i]) * 16 + hex_value(hash.hex[2 * i + 1]));
-    return base64url_encode(arena, (struct str){ bytes, sizeof(bytes) });
-}
-
 static int show_page(const struct login_attempt *a, int monitor, struct error *err)
 {
     struct arena *arena = a->oauth.arena;
@@ -358,12 +339,18 @@ static int show_page(const struct login_attempt *a, int monitor, struct error *e
     struct url page;
     if (oauth_url(&a->oauth, a->server.authorization_endpoint, &page, err) < 0)
         return -1;
+    struct hash hash = sha256_of(str_of(a->verifier));
+    char bytes[SHA256_HEX_LEN / 2];
+    for (size_t i = 0; i < sizeof(bytes); i++)
+        bytes[i] = (char)(hex_value(hash.hex[2 * i]) * 16 + hex_value(hash.hex[2 * i + 1]));
+    const char *challenge = base64url_encode(arena, (struct str){ bytes, sizeof(bytes) });
+
     buf_add(&query, str_from(str_of(page.query), 1));
     oauth_form_add(&query, "response_type", "code");
     oauth_form_add(&query, "client_id", login->client_id);
     oauth_form_add(&query, "redirect_uri", a->redirect_uri);
     oauth_form_add(&query, "state", a->state);
-    oauth_form_add(&query, "code_challenge", code_challenge(arena, a->verifier));
+    oauth_form_add(&query, "code_challenge", challenge);
     oauth_form_add(&query, "code_challenge_method", "S256");
     oauth_form_add(&query, "resource", login->resource);
     oauth_form_add(&query, "scope", login->scope);

@@ -1,5 +1,4 @@
 sources += files(
-  'bearer.c',
   'bridge.c',
   'collector.c',
   'curl.c',

@@ -13,7 +13,8 @@
 #define LOCK_PATIENCE (OAUTH_TIMEOUT + 10 * SECONDS)
 #define LOCK_PAUSE 20
 #define REDIRECTS_MAX 3
-#define RENEWAL_MARGIN 60 /* seconds before a token expires */
+#define RENEWAL_MARGIN 60            /* seconds before a token expires */
+#define RENEWAL_QUIET (10 * SECONDS) /* after a renewal has failed */
 #define SCOPES_MAX 256
 
 /* clang-format off */
@@ -237,43 +238,25 @@ void oauth_refused(const struct oauth *oauth, const char *what, long status,
     }
 }
 
-static void authenticate(const struct oauth *oauth, struct buf *form, struct strv *headers)
-{
-    struct arena *arena = oauth->arena;
-    const struct login *login = oauth->login;
-    if (*login->client_secret && strcmp(login->client_method, "client_secret_basic") == 0) {
-        const char *pair =
-            str_format(arena, "%s:%s", percent_encode(arena, str_of(login->client_id)),
-                       percent_encode(arena, str_of(login->client_secret)));
-        strv_add(arena, headers,
-                 str_format(arena, "Authorization: Basic %s", base64_encode(arena, str_of(pair))));
-        return;
-    }
-    oauth_form_add(form, "client_id", login->client_id);
-    if (strcmp(login->client_method, "none") != 0)
-        oauth_form_add(form, "client_secret", login->client_secret);
-}
-
-/* Some servers write the number as a string. */
-static int64_t renewal_time(const struct json *expires_in)
-{
-    int64_t lifetime = 0;
-    size_t written;
-    if (unit_parse(UNIT_COUNT, json_string(expires_in), &written))
-        lifetime = (int64_t)LESSER(written, INT32_MAX);
-    json_integer(expires_in, &lifetime);
-    return lifetime > 0 ? time(NULL) + lifetime - LESSER(lifetime / 4, RENEWAL_MARGIN) : 0;
-}
-
 int oauth_get_tokens(const struct oauth *oauth, struct buf *form, struct error *err)
 {
+    struct arena *arena = oauth->arena;
     struct login *login = oauth->login;
     struct http_request request = { .method = "POST" };
     struct json *answer;
     long status;
     strv_add(oauth->arena, &request.headers, "Content-Type: application/x-www-form-urlencoded");
     oauth_form_add(form, "resource", login->resource);
-    authenticate(oauth, form, &request.headers);
+    if (*login->client_secret && strcmp(login->client_method, "client_secret_basic") == 0) {
+        const char *id = percent_encode(arena, str_of(login->client_id));
+        const char *secret = percent_encode(arena, str_of(login->client_secret));
+        const char *pair = base64_encode(arena, str_of(str_format(arena, "%s:%s", id, secret)));
+        strv_add(arena, &request.headers, str_format(arena, "Authorization: Basic %s", pair));
+    } else {
+        oauth_form_add(form, "client_id", login->client_id);
+        if (strcmp(login->client_method, "none") != 0)
+            oauth_form_add(form, "client_secret", login->client_secret);
+    }
     request.body = buf_str(form);
     if (oauth_url(oauth, login->token_endpoint, &request.url, err) < 0 ||
         oauth_request(oauth, request, &status, &answer, err) < 0)
@@ -292,6 +275,108 @@ int oauth_get_tokens(const struct oauth *oauth, struct buf *form, struct error *
         return error_set(err, "the authorization server's token is no bearer token");
     login->access_token = str_dup(oauth->arena, access);
     login->refresh_token = refresh.len ? str_dup(oauth->arena, refresh) : login->refresh_token;
-    login->renew_at = renewal_time(json_get(answer, "expires_in"));
+
+    /* Some servers write the number as a string. */
+    const struct json *expires_in = json_get(answer, "expires_in");
+    int64_t lifetime = 0;
+    size_t written;
+    if (unit_parse(UNIT_COUNT, json_string(expires_in), &written))
+        lifetime = (int64_t)LESSER(written, INT32_MAX);
+    json_integer(expires_in, &lifetime);
+    login->renew_at =
+        lifetime > 0 ? time(NULL) + lifetime - LESSER(lifetime / 4, RENEWAL_MARGIN) : 0;
     return 0;
+}
+
+static void adopt(struct bearer *b, struct str text)
+{
+    arena_free(&b->arena);
+    b->stored = sha256_of(text);
+    if (login_parse(&b->arena, str_copy(&b->arena, text), &b->login, &b->problem) == 0)
+        b->problem.text[0] = '\0';
+}
+
+void bearer_init(struct bearer *bearer, int monitor, const struct http_client *client)
+{
+    *bearer = (struct bearer){ .monitor = monitor, .client = client };
+    adopt(bearer, STR(""));
+}
+
+/* A login that could not be stored stays in memory, until another process stores a login. */
+static bool load(struct bearer *b, bool lock)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct str text;
+    if (b->monitor < 0 || login_fetch(&scratch, b->monitor, lock, &text, &b->problem) < 0)
+        return false;
+    struct hash stored = sha256_of(text);
+    if (!hash_equal(&stored, &b->stored))
+        adopt(b, text);
+    return true;
+}
+
+static void store_and_unlock(struct bearer *b, bool changed)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct str text = changed ? login_text(&scratch, &b->login) : STR("");
+    if (login_store(b->monitor, text, &b->problem) == 0 && changed)
+        adopt(b, text);
+}
+
+static bool is_due(const struct bearer *b)
+{
+    return b->login.renew_at && time(NULL) >= b->login.renew_at;
+}
+
+/* Returns whether the login has changed. */
+static bool refresh(struct bearer *b)
+{
+    struct oauth oauth = { .arena = &b->arena, .client = b->client, .login = &b->login };
+    struct buf form = { .arena = &b->arena };
+    oauth_form_add(&form, "grant_type", "refresh_token");
+    oauth_form_add(&form, "refresh_token", b->login.refresh_token);
+    if (oauth_get_tokens(&oauth, &form, &b->problem) == 0)
+        return true;
+    b->quiet_until = clock_now() + RENEWAL_QUIET;
+    if (b->problem.refusal)
+        b->login.refresh_token = "";
+    return b->problem.refusal;
+}
+
+bool bearer_renew(struct bearer *bearer, const char *rejected)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    rejected = str_dup(&scratch, str_of(rejected));
+    if (!load(bearer, false) || !*bearer->login.access_token)
+        return false;
+    if (!load(bearer, true))
+        return false;
+    /* Another gateway may have renewed the token while we waited for the lock. */
+    bool is_spent = strcmp(bearer->login.access_token, rejected) == 0 || is_due(bearer);
+    store_and_unlock(bearer, is_spent && *bearer->login.refresh_token && refresh(bearer));
+    return *bearer->login.access_token && strcmp(bearer->login.access_token, rejected) != 0;
+}
+
+const char *bearer_token(struct bearer *bearer)
+{
+    if (load(bearer, false) && is_due(bearer) && *bearer->login.refresh_token &&
+        clock_now() >= bearer->quiet_until)
+        bearer_renew(bearer, bearer->login.access_token);
+    return bearer->login.access_token;
+}
+
+void bearer_note_challenge(struct bearer *bearer, const char *challenge)
+{
+    struct arena *arena = &bearer->arena;
+    struct login *login = &bearer->login;
+    if (!*challenge || !load(bearer, true))
+        return;
+    const char *metadata = oauth_challenge_value(arena, str_of(challenge), "resource_metadata");
+    const char *scope = oauth_scope_union(arena, login->wanted_scope,
+                                          oauth_challenge_value(arena, str_of(challenge), "scope"));
+    /* A login that we cannot read may be a newer release's. */
+    bool is_ours = *login->issuer || !bearer->problem.text[0];
+    login->wanted_scope = scope;
+    login->metadata_url = metadata;
+    store_and_unlock(bearer, is_ours);
 }

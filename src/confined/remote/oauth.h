@@ -1,6 +1,7 @@
 /* oauth.h: the client's side of OAuth 2.1, as the MCP specification has it. */
 #pragma once
 
+#include "base/sha256.h"
 #include "confined/remote/http.h"
 
 #define OAUTH_TIMEOUT (20 * SECONDS) /* for each request */
@@ -68,3 +69,28 @@ void oauth_refused(const struct oauth *oauth, const char *what, long status,
 /* Posts `form` to the token endpoint, and puts the tokens in the login. `err->refusal` means that
  * the grant is no good, and asking again would not help. */
 MUST_USE int oauth_get_tokens(const struct oauth *oauth, struct buf *form, struct error *err);
+
+/* A session's access token, kept fresh. Each call may block while it is renewed. */
+
+struct bearer {
+    int monitor; /* -1 if the pin has an Authorization header of its own */
+    const struct http_client *client;
+
+    struct arena arena;
+    struct hash stored; /* of the text that `login` was read from */
+    struct login login;
+    int64_t quiet_until;  /* after a failed renewal, when to try renewing early again */
+    struct error problem; /* why the last renewal failed; the peer's words, for a person */
+};
+
+void bearer_init(struct bearer *bearer, int monitor, const struct http_client *client);
+
+/* The token to send now, or "". This is the stored token, so a login or logout takes effect at
+ * once. Valid until the next call. */
+const char *bearer_token(struct bearer *bearer);
+
+/* After a 401 for `rejected`. Returns whether there is another token to try. */
+bool bearer_renew(struct bearer *bearer, const char *rejected);
+
+/* Keeps what a challenge asks for, so that the next login asks for it too. */
+void bearer_note_challenge(struct bearer *bearer, const char *challenge);

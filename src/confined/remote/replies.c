@@ -1,4 +1,4 @@
-#include "confined/remote/replies.h"
+#include "confined/remote/exchange.h"
 
 #include "base/text.h"
 
@@ -23,20 +23,6 @@ static struct exchange *answered_by(struct bridge *b, struct arena *arena, struc
             (e->stage != STAGE_QUEUED || e->resuming))
             return e;
     return NULL;
-}
-
-/* Later POSTs go straight to where this POST was redirected: a call cannot follow a redirect. */
-static void keep_address(const struct exchange *e)
-{
-    struct bridge *b = e->bridge;
-    if (!e->moved_to || e->resuming)
-        return;
-    if (!e->to_endpoint) {
-        arena_free(&b->moved);
-        b->moved_to = str_dup(&b->moved, str_of(e->moved_to));
-    } else if (e->epoch == b->session.epoch && b->session.arena.size < MIB) {
-        b->session.endpoint = str_dup(&b->session.arena, str_of(e->moved_to));
-    }
 }
 
 static void mark_answered(struct exchange *e)
@@ -69,7 +55,16 @@ static void deliver(struct exchange *via, struct str message)
         session_finish_handshake(e, message);
     if (!e || e->stage == STAGE_DONE)
         return;
-    keep_address(e);
+
+    /* Later POSTs go straight to where this POST was redirected: a call cannot follow a redirect.
+     */
+    bool was_moved = e->moved_to && !e->resuming;
+    if (was_moved && !e->to_endpoint) {
+        arena_free(&b->moved);
+        b->moved_to = str_dup(&b->moved, str_of(e->moved_to));
+    } else if (was_moved && e->epoch == b->session.epoch && b->session.arena.size < MIB) {
+        b->session.endpoint = str_dup(&b->session.arena, str_of(e->moved_to));
+    }
     mark_answered(e);
 }
 
@@ -235,12 +230,12 @@ static void end_request(struct exchange *e, const char *failure)
 
 static void send_again(struct exchange *e, const char *happened)
 {
+    const char *cause =
+        str_format(&e->sending, "%s, and the request was not sent a second time", happened);
     if (exchange_is_repeatable(e))
         exchange_requeue(e, 0);
     else
-        exchange_fail(
-            e, BLAME_TRANSPORT,
-            str_format(&e->sending, "%s, and the request was not sent a second time", happened));
+        exchange_fail(e, BLAME_TRANSPORT, cause);
 }
 
 /* The old transport's stream carries the answers. Any other listening stream is a courtesy. */

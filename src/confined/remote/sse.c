@@ -25,11 +25,24 @@ static void begin_event(struct sse *sse)
     sse->delivered = false;
 }
 
-static void apply_field(struct sse *sse, struct str value)
+/* Returns whether the line that has just ended ends an event with data. */
+static bool end_line(struct sse *sse)
 {
+    struct str line = str_from((struct str){ sse->held.ptr, sse->held.len }, sse->line);
+    if (!sse->begun)
+        line = text_skip_bom(line);
+    sse->begun = true;
+    if (!line.len) {
+        memcpy(sse->last_id, sse->id, sizeof(sse->id));
+        sse->delivered = sse->line > 0;
+        if (!sse->delivered)
+            begin_event(sse);
+        return sse->delivered;
+    }
+
     struct str name;
-    str_next(&value, ':', &name);
-    value = str_from(value, str_starts(value, " "));
+    str_next(&line, ':', &name);
+    struct str value = str_from(line, str_starts(line, " "));
     sse->held.len = sse->line;
     if (str_is(name, "data")) {
         if (value.len)
@@ -46,32 +59,7 @@ static void apply_field(struct sse *sse, struct str value)
     } else if (str_is(name, "retry") && str_only(value, DIGITS)) {
         unit_parse(UNIT_COUNT, value, &sse->retry);
     }
-}
-
-/* Returns whether the line that has just ended ends an event with data. */
-static bool end_line(struct sse *sse)
-{
-    struct str line = str_from((struct str){ sse->held.ptr, sse->held.len }, sse->line);
-    if (!sse->begun)
-        line = text_skip_bom(line);
-    sse->begun = true;
-    if (line.len) {
-        apply_field(sse, line);
-        return false;
-    }
-    memcpy(sse->last_id, sse->id, sizeof(sse->id));
-    sse->delivered = sse->line > 0;
-    if (!sse->delivered)
-        begin_event(sse);
-    return sse->delivered;
-}
-
-static size_t line_length(struct str text)
-{
-    const char *feed = memchr(text.ptr, '\n', text.len);
-    size_t len = feed ? (size_t)(feed - text.ptr) : text.len;
-    const char *carriage = memchr(text.ptr, '\r', len);
-    return carriage ? (size_t)(carriage - text.ptr) : len;
+    return false;
 }
 
 enum sse_status sse_next(struct sse *sse, struct str *input, size_t limit, struct sse_event *out)
@@ -80,7 +68,11 @@ enum sse_status sse_next(struct sse *sse, struct str *input, size_t limit, struc
         begin_event(sse);
     while (input->len) {
         bool second_half = sse->after_return && input->ptr[0] == '\n';
-        size_t len = line_length(*input);
+        const char *feed = memchr(input->ptr, '\n', input->len);
+        size_t len = feed ? (size_t)(feed - input->ptr) : input->len;
+        const char *carriage = memchr(input->ptr, '\r', len);
+        if (carriage)
+            len = (size_t)(carriage - input->ptr);
         bool ended = len < input->len;
         if (sse->held.len + len > limit + FIELD_MAX)
             return SSE_TOO_LARGE;

@@ -64,13 +64,6 @@ struct handshake handshake_read(struct arena *arena, struct json *result, bool m
     return handshake;
 }
 
-/* A version is recorded and never reviewed, so it must have no room for a sentence. */
-static struct str plain_version(struct str version)
-{
-    bool plain = version.len <= VERSION_MAX && str_only(version, ALPHANUMERIC ".+-_");
-    return plain ? version : STR("0");
-}
-
 const struct json *handshake_identity(struct arena *arena, const struct pin *pin,
                                       const struct json *info)
 {
@@ -79,7 +72,10 @@ const struct json *handshake_identity(struct arena *arena, const struct pin *pin
     const struct json *shown = gate_shown_definition(arena, pin, &live);
     struct json name = { .type = JSON_STRING, .key = STR("name"), .string = str_of(pin->name) };
     struct json unnamed = { .type = JSON_OBJECT, .first = &name };
-    struct str version = plain_version(pin->words.version);
+    /* A version is recorded and never reviewed, so it must have no room for a sentence. */
+    struct str version = pin->words.version;
+    if (version.len > VERSION_MAX || !str_only(version, ALPHANUMERIC ".+-_"))
+        version = STR("0");
     return with_version(arena, shown ? shown : &unnamed, &version);
 }
 
@@ -118,30 +114,24 @@ static void put_capabilities(struct json_writer *w, const struct pin *pin,
     json_close(w, '}');
 }
 
-static void put_discovery(struct json_writer *w, const struct json *result,
-                          const struct json *identity)
-{
-    message_put_uncached(w);
-    json_open(w, "supportedVersions", '[');
-    JSON_EACH(version, json_get(result, "supportedVersions"))
-        if (str_is(json_string(version), MODERN_REVISION) ||
-            revision_has_handshake(json_string(version)))
-            json_put(w, NULL, version);
-    json_close(w, ']');
-    if (identity_in(result, true)) {
-        json_open(w, "_meta", '{');
-        json_put(w, META_SERVER, identity);
-        json_close(w, '}');
-    }
-}
-
 struct str handshake_response(struct arena *arena, const struct pin *pin, struct str id,
                               const struct json *result, const struct handshake *live, bool modern)
 {
     const struct json *identity = handshake_identity(arena, pin, identity_in(result, modern));
     struct json_writer w = message_begin_result(arena, id);
     if (modern) {
-        put_discovery(&w, result, identity);
+        message_put_uncached(&w);
+        json_open(&w, "supportedVersions", '[');
+        JSON_EACH(version, json_get(result, "supportedVersions"))
+            if (str_is(json_string(version), MODERN_REVISION) ||
+                revision_has_handshake(json_string(version)))
+                json_put(&w, NULL, version);
+        json_close(&w, ']');
+        if (identity_in(result, true)) {
+            json_open(&w, "_meta", '{');
+            json_put(&w, META_SERVER, identity);
+            json_close(&w, '}');
+        }
     } else {
         json_put(&w, "protocolVersion", json_get(result, "protocolVersion"));
         json_put(&w, "serverInfo", identity);

@@ -111,10 +111,9 @@ static void add_headers(struct arena *arena, const struct json *schema, const st
         if (!value || !header_is_name(name) || value->type == JSON_NULL ||
             value->type > JSON_STRING)
             continue;
-        struct str text = value->type == JSON_STRING ? value->string
-                          : json_integer(value, &whole)
-                              ? str_of(str_format(arena, "%" PRId64, whole))
-                              : value->raw;
+        struct str text = value->type == JSON_STRING ? value->string : value->raw;
+        if (json_integer(value, &whole))
+            text = str_of(str_format(arena, "%" PRId64, whole));
         strv_add(arena, out,
                  mcp_header(arena, str_format(arena, "Mcp-Param-%s", str_dup(arena, name)), text));
     }

@@ -31,30 +31,6 @@ bool request_id_of(struct arena *arena, const struct json *value, struct request
     return true;
 }
 
-static void start_value(struct sniff *s)
-{
-    struct str key = { s->key, s->key_len };
-    s->in_value = true;
-    s->in_id = str_is(key, "id") && !s->id_len;
-    s->has_method |= str_is(key, "method");
-    s->has_outcome |= str_is(key, "result") || str_is(key, "error");
-}
-
-static void follow_structure(struct sniff *s, char c)
-{
-    if (c == '"' && s->depth)
-        s->in_string = true;
-    else if (c == '{' || (c == '[' && s->depth))
-        s->depth++;
-    else if ((c == '}' || c == ']') && s->depth)
-        s->depth--;
-
-    if (!s->depth || (s->depth == 1 && c == ',')) {
-        s->in_value = s->in_id = false;
-        s->key_len = 0;
-    }
-}
-
 void sniff_add(struct sniff *s, struct str text)
 {
     for (size_t i = 0; i < text.len; i++) {
@@ -65,10 +41,24 @@ void sniff_add(struct sniff *s, struct str text)
             if (s->in_string && !s->in_value && s->key_len < sizeof(s->key))
                 s->key[s->key_len++] = c;
         } else if (c == ':' && s->depth == 1 && !s->in_value) {
-            start_value(s);
+            struct str key = { s->key, s->key_len };
+            s->in_value = true;
+            s->in_id = str_is(key, "id") && !s->id_len;
+            s->has_method |= str_is(key, "method");
+            s->has_outcome |= str_is(key, "result") || str_is(key, "error");
             continue;
         } else {
-            follow_structure(s, c);
+            if (c == '"' && s->depth)
+                s->in_string = true;
+            else if (c == '{' || (c == '[' && s->depth))
+                s->depth++;
+            else if ((c == '}' || c == ']') && s->depth)
+                s->depth--;
+
+            if (!s->depth || (s->depth == 1 && c == ',')) {
+                s->in_value = s->in_id = false;
+                s->key_len = 0;
+            }
         }
         if (s->in_id && s->id_len < sizeof(s->id))
             s->id[s->id_len++] = c;
@@ -84,8 +74,23 @@ bool request_id_sniffed(struct arena *arena, const struct sniff *sniff, struct r
     return request_id_of(arena, value, out);
 }
 
-static int classify(struct arena *arena, struct message *m, struct error *err)
+int message_read(struct arena *arena, struct str line, const struct limits *limits, size_t keep,
+                 struct message *m, struct error *err)
 {
+    const char *const *envelope = WORDS("jsonrpc", "id", "method", "params", "result", "error");
+    const char *const *body = WORDS("_meta", "name", "arguments", "cursor", "nextCursor",
+                                    "requestId", "inputRequests", "inputResponses", "result");
+    struct json_limits json_limits = limits_for_json(limits, keep);
+    *m = (struct message){ .line = line };
+    if (json_read(arena, line, &json_limits, &m->root, err) < 0)
+        return -1;
+    if (m->root->type == JSON_ARRAY)
+        return error_set(err, "a batch; send each message by itself");
+    if (message_check_keys(m->root, envelope, err) < 0)
+        return -1;
+    if (!str_is(json_string(json_get(m->root, "jsonrpc")), "2.0"))
+        return error_set(err, "no \"jsonrpc\":\"2.0\"");
+
     const struct json *id = json_get(m->root, "id");
     const struct json *method = json_get(m->root, "method");
     m->params = json_get(m->root, "params");
@@ -104,28 +109,7 @@ static int classify(struct arena *arena, struct message *m, struct error *err)
     m->type = MESSAGE_RESPONSE;
     if (method)
         m->type = id ? MESSAGE_REQUEST : MESSAGE_NOTIFICATION;
-    return 0;
-}
-
-int message_read(struct arena *arena, struct str line, const struct limits *limits, size_t keep,
-                 struct message *out, struct error *err)
-{
-    const char *const *envelope = WORDS("jsonrpc", "id", "method", "params", "result", "error");
-    const char *const *body = WORDS("_meta", "name", "arguments", "cursor", "nextCursor",
-                                    "requestId", "inputRequests", "inputResponses", "result");
-    struct json_limits json_limits = limits_for_json(limits, keep);
-    *out = (struct message){ .line = line };
-    if (json_read(arena, line, &json_limits, &out->root, err) < 0)
-        return -1;
-    if (out->root->type == JSON_ARRAY)
-        return error_set(err, "a batch; send each message by itself");
-    if (message_check_keys(out->root, envelope, err) < 0)
-        return -1;
-    if (!str_is(json_string(json_get(out->root, "jsonrpc")), "2.0"))
-        return error_set(err, "no \"jsonrpc\":\"2.0\"");
-    if (classify(arena, out, err) < 0)
-        return -1;
-    return message_check_keys(out->result ? out->result : out->params, body, err);
+    return message_check_keys(m->result ? m->result : m->params, body, err);
 }
 
 int message_read_envelope(struct arena *arena, struct str line, const struct limits *limits,

@@ -44,7 +44,7 @@ struct message {
 
 /* Containers `keep` levels down are folded; 0 keeps all. An error quotes nothing of the line. */
 MUST_USE int message_read(struct arena *arena, struct str line, const struct limits *limits,
-                          size_t keep, struct message *out, struct error *err);
+                          size_t keep, struct message *m, struct error *err);
 
 /* The same for routing: of the params or the result it keeps the members, and those of `_meta`. */
 MUST_USE int message_read_envelope(struct arena *arena, struct str line,

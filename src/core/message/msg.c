@@ -229,38 +229,32 @@ int msg_take(struct arena *arena, struct str *bundle, struct msg out, struct err
     return 0;
 }
 
-static int answer_first(struct responder *responder, struct str *bundle, struct buf *replies,
-                        struct error *err)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    const struct request_row *row = responder->rows;
-    while (row->request && !msg_is(*bundle, row->request))
-        row++;
-    uint32_t bit = row->request ? (uint32_t)1 << (row - responder->rows) : 0;
-    if (!row->request || row->needs & ~responder->permits ||
-        (row->once && responder->answered & bit))
-        return error_set(err, "our confined process made a request that it may not");
-    responder->answered |= bit;
-
-    struct msg request = { row->request, arena_alloc(&scratch, row->request->size) };
-    struct msg reply = { row->reply, row->reply ? arena_alloc(&scratch, row->reply->size) : NULL };
-    if (msg_take(&scratch, bundle, request, err) < 0)
-        return -1;
-    if (row->answer(responder->context, &scratch, request.body, reply.body, err) < 0)
-        return -1;
-    if (row->reply)
-        msg_add(replies, reply);
-    return 0;
-}
-
 int msg_answer(struct responder *responder, struct str bundle, size_t max, struct buf *replies,
                struct error *err)
 {
     for (size_t count = 0; bundle.len; count++) {
         if (count == BUNDLE_REQUESTS_MAX || replies->len > max)
             return error_set(err, "our confined process asked for too much at once");
-        if (answer_first(responder, &bundle, replies, err) < 0)
+
+        AUTO_ARENA struct arena scratch = { 0 };
+        const struct request_row *row = responder->rows;
+        while (row->request && !msg_is(bundle, row->request))
+            row++;
+        uint32_t bit = row->request ? (uint32_t)1 << (row - responder->rows) : 0;
+        if (!row->request || row->needs & ~responder->permits ||
+            (row->once && responder->answered & bit))
+            return error_set(err, "our confined process made a request that it may not");
+        responder->answered |= bit;
+
+        struct msg request = { row->request, arena_alloc(&scratch, row->request->size) };
+        struct msg reply = { row->reply,
+                             row->reply ? arena_alloc(&scratch, row->reply->size) : NULL };
+        if (msg_take(&scratch, &bundle, request, err) < 0)
             return -1;
+        if (row->answer(responder->context, &scratch, request.body, reply.body, err) < 0)
+            return -1;
+        if (row->reply)
+            msg_add(replies, reply);
     }
     return 0;
 }

@@ -236,30 +236,27 @@ static _Noreturn void exit_exhausted(void)
     _exit(EXIT_EXHAUSTED);
 }
 
-/* The soft limit sends SIGXCPU, by which the parent knows the cause. */
-static int limit_processor(int64_t milliseconds, struct error *err)
+static int limit_resources(const struct worker_bounds *bounds, struct error *err)
 {
-    rlim_t seconds = (rlim_t)((milliseconds - 1) / SECONDS + 1);
     struct rlimit limit;
-    if (getrlimit(RLIMIT_CPU, &limit) < 0)
-        return error_errno(err, "cannot limit our processor time");
-    limit.rlim_cur = LESSER(limit.rlim_cur, seconds);
-    limit.rlim_max = LESSER(limit.rlim_max, seconds + 1);
-    signal(SIGXCPU, SIG_DFL);
-    if (setrlimit(RLIMIT_CPU, &limit) < 0)
-        return error_errno(err, "cannot limit our processor time");
-    return 0;
-}
+    if (bounds->processor) {
+        /* The soft limit sends SIGXCPU, by which the parent knows the cause. */
+        rlim_t seconds = (rlim_t)((bounds->processor - 1) / SECONDS + 1);
+        if (getrlimit(RLIMIT_CPU, &limit) < 0)
+            return error_errno(err, "cannot limit our processor time");
+        limit.rlim_cur = LESSER(limit.rlim_cur, seconds);
+        limit.rlim_max = LESSER(limit.rlim_max, seconds + 1);
+        signal(SIGXCPU, SIG_DFL);
+        if (setrlimit(RLIMIT_CPU, &limit) < 0)
+            return error_errno(err, "cannot limit our processor time");
+    }
 
-/* The budget is on top of the address space that we hold, which a sanitizer makes vast. */
-static int limit_memory(size_t budget, struct error *err)
-{
+    /* The budget is on top of the address space that we hold, which a sanitizer makes vast. */
     rlim_t held = os_address_space();
-    struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) < 0)
         return error_errno(err, "cannot limit our memory");
-    if (limit.rlim_cur > held && limit.rlim_cur - held > budget)
-        limit.rlim_cur = held + budget;
+    if (limit.rlim_cur > held && limit.rlim_cur - held > bounds->memory)
+        limit.rlim_cur = held + bounds->memory;
     if (setrlimit(RLIMIT_AS, &limit) < 0)
         return error_errno(err, "cannot limit our memory");
     return 0;
@@ -292,9 +289,7 @@ static int play(const struct role *role, const char *name, struct error *err)
 
     if (role->prepare && role->prepare(&start, err) < 0)
         return -1;
-    if (bounds.processor && limit_processor(bounds.processor, err) < 0)
-        return -1;
-    if (limit_memory(bounds.memory, err) < 0)
+    if (limit_resources(&bounds, err) < 0)
         return -1;
     if (confine_self(role->confinement, keep, bounds.fd_count + 1, err) < 0)
         return -1;

@@ -1,6 +1,6 @@
 #include "confined/egress/hellos.h"
 
-#include "confined/egress/client_hello.h"
+#include "confined/egress/egress.h"
 
 #define OTHER_EXTENSION STR("\0\x2b\0\3\2\3\4")
 #define WHOLE CLIENT_HELLO_MAX

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "confined/egress/dial.h"
+#include "confined/egress/egress.h"
 
 static const char *answers;
 static struct strv calls;

@@ -1,6 +1,6 @@
 #include "confined/egress/hellos.h"
 
-#include "confined/egress/dns.h"
+#include "confined/egress/egress.h"
 
 /* With one additional record, as a client that speaks EDNS sends. */
 #define HEADER "id\1\0\0\1\0\0\0\0\0\1"

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "confined/egress/dial.h"
+#include "confined/egress/egress.h"
 #include "trusted/launch/egress.h"
 
 static struct proxies proxies;

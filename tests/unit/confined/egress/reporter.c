@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "confined/egress/reporter.h"
+#include "confined/egress/egress.h"
 
 static struct reporter reporter;
 static int ends[2];

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "confined/egress/routes.h"
+#include "confined/egress/egress.h"
 
 static struct routes routes;
 

@@ -1,4 +1,3 @@
-#include "confined/gateway/results.h"
 
 #include "confined/gateway/gateway.h"
 #include "samples.h"
