@@ -33,12 +33,13 @@ static SHAPE(worker_bounds, FIELD(worker_bounds, parent), FIELD(worker_bounds, f
              FIELD(worker_bounds, memory), FIELD(worker_bounds, processor));
 static SHAPE_EMPTY(confined);
 
-/* Returns the wait status. A process that is already exiting keeps its own. */
+/* Returns the wait status, or -1 for none. A process that is already exiting keeps its own. */
 static int end_worker(struct worker *worker, enum worker_state state)
 {
-    int status = 0;
+    int status;
     kill(worker->pid, SIGKILL);
-    os_wait(worker->pid, &status);
+    if (os_wait(worker->pid, &status) < 0)
+        status = -1;
     fd_close(&worker->channel);
     worker->pid = 0;
     worker->state = worker->state == WORKER_STARTING && state ? WORKER_UNSTARTED : state;

@@ -119,6 +119,17 @@ TEST(each_way_to_end_is_told_apart)
     }
 }
 
+TEST(a_worker_whose_status_is_lost_has_not_ended_well)
+{
+    AUTO_WORKER struct worker worker = { 0 };
+    start(&worker, NULL);
+    signal(SIGCHLD, SIG_IGN);
+    const char *answer = ask(&worker, ACT_DIE, "", NEVER);
+    signal(SIGCHLD, SIG_DFL);
+    assert_null(answer);
+    assert_int_equal(worker.state, WORKER_BROKEN);
+}
+
 TEST(an_answer_that_is_too_large_or_of_another_type_ends_the_worker)
 {
     AUTO_WORKER struct worker worker = { 0 };
