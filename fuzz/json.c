@@ -1,8 +1,7 @@
 /* The JSON reader, both writers and the structural diff. */
 #include "fuzz.h"
 
-#include "base/json/diff.h"
-#include "base/json/writer.h"
+#include "base/json/json.h"
 #include "base/text.h"
 
 static const struct json_limits whole = { .nesting = 64, .values = SIZE_MAX };

@@ -3,10 +3,9 @@
 #include "linter.h"
 
 #include "app/report/review.h"
-#include "core/gate/arguments.h"
 #include "core/gate/gate.h"
 #include "core/interop/digest_set.h"
-#include "core/pin/bare.h"
+#include "core/pin/catalog.h"
 
 static const struct json_limits limits = { .nesting = 64, .values = SIZE_MAX };
 

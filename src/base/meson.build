@@ -1,8 +1,6 @@
 sources += files(
   'arena.c',
-  'ascii.c',
   'edits.c',
-  'encoding.c',
   'error.c',
   'file.c',
   'hashmap.c',
@@ -12,6 +10,5 @@ sources += files(
   'sha256.c',
   'str.c',
   'text.c',
-  'timeparse.c',
   'units.c',
 )

@@ -60,6 +60,7 @@ int str_compare_at(const void *a, const void *b); /* for sorting an array of sli
 bool str_only(struct str s, const char *allowed); /* every byte is one of `allowed` */
 const char *str_find(struct str s, struct str needle);
 struct str str_trim(struct str s);
+struct str str_until(struct str s, const char *stops); /* its start, up to any of `stops` */
 
 /* Takes the next piece off `rest`, up to `separator` or the end. False once `rest` is empty. */
 bool str_next(struct str *rest, char separator, struct str *piece);
@@ -127,3 +128,59 @@ bool strv_remove(struct strv *list, const char *text);
 void strv_sort(struct strv *list);
 struct strv strv_copy(struct arena *arena, const struct strv *list);
 const char *strv_join(struct arena *arena, const struct strv *list, const char *separator);
+
+/* Kinds of bytes, for loops that see every byte of a large text. Elsewhere str_only() is plainer.
+ */
+enum {
+    BYTE_LOWER = 1 << 0,
+    BYTE_UPPER = 1 << 1,
+    BYTE_DIGIT = 1 << 2,
+    BYTE_DASH = 1 << 3,
+    BYTE_DOT = 1 << 4,
+    BYTE_UNDERSCORE = 1 << 5,
+    BYTE_MARK = 1 << 6,    /* all other punctuation */
+    BYTE_BLANK = 1 << 7,   /* a space, a tab or a line feed */
+    BYTE_CONTROL = 1 << 8, /* all other controls */
+    BYTE_HIGH = 1 << 9,    /* no ASCII */
+    BYTE_LETTER = BYTE_LOWER | BYTE_UPPER,
+    BYTE_ALPHANUMERIC = BYTE_LETTER | BYTE_DIGIT,
+};
+
+extern const uint16_t ascii_kinds[256];
+
+static inline bool byte_is(char c, unsigned kinds)
+{
+    return ascii_kinds[(unsigned char)c] & kinds;
+}
+
+/* How many bytes at the start are of those kinds. */
+static inline size_t bytes_span(struct str text, unsigned kinds)
+{
+    size_t len = 0;
+    while (len < text.len && byte_is(text.ptr[len], kinds))
+        len++;
+    return len;
+}
+
+/* The kinds that occur. */
+static inline unsigned bytes_mix(struct str text)
+{
+    unsigned mix = 0;
+    for (size_t i = 0; i < text.len; i++)
+        mix |= ascii_kinds[(unsigned char)text.ptr[i]];
+    return mix;
+}
+
+static inline bool mix_only(unsigned mix, unsigned kinds)
+{
+    return !(mix & ~kinds);
+}
+
+static inline char ascii_lower(char c)
+{
+    return (char)(c >= 'A' && c <= 'Z' ? c | 0x20 : c);
+}
+
+/* For text in which the case of A to Z does not count, such as hosts. The copy is terminated. */
+struct str ascii_lowered(struct arena *arena, struct str text);
+bool ascii_same(struct str a, struct str b);

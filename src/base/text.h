@@ -1,4 +1,4 @@
-/* text.h: UTF-8, and showing untrusted text so that nothing in it is hidden or acts. */
+/* text.h: encodings, and showing untrusted text so that nothing in it is hidden or acts. */
 #pragma once
 
 #include "base/str.h"
@@ -19,8 +19,7 @@ static inline bool is_surrogate(int32_t c)
 /* Controls, formatting characters, unusual spaces, and whatever else leaves no mark of its own. */
 bool text_is_invisible(int32_t c);
 
-/* Adds `text` with invisible characters as \n, \t, \u{200b}, and bytes that are no UTF-8 as \xff.
- */
+/* Adds `text` with invisible characters as \n or \u{200b}, and bytes that are no UTF-8 as \xff. */
 void text_escape(struct buf *out, struct str text);
 const char *text_escaped(struct arena *arena, struct str text);
 
@@ -38,3 +37,12 @@ struct str text_skip_bom(struct str text);
 
 /* Adds `word` so that a shell would read it back as one word. */
 void text_shell_quote(struct buf *out, const char *word);
+
+const char *base64_encode(struct arena *arena, struct str bytes);
+const char *base64url_encode(struct arena *arena, struct str bytes); /* with no padding */
+
+/* Escapes all but letters, digits and -._~ */
+const char *percent_encode(struct arena *arena, struct str text);
+
+/* A % that starts no escape is itself. The result may hold NULs. */
+struct str percent_decode(struct arena *arena, struct str text);

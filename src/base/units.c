@@ -77,3 +77,88 @@ struct unit_text unit_format(enum unit unit, size_t value)
     }
     return out;
 }
+
+#define MICROS ((int64_t)1000000)
+
+/* Takes one of `leads`, unless that is "", and then exactly `width` digits; or takes nothing. */
+static bool take_number(struct str *rest, const char *leads, size_t width, int *out)
+{
+    size_t lead = *leads ? 1 : 0;
+    struct str digits = str_head(str_from(*rest, lead), width);
+    if (digits.len != width || !str_only(digits, DIGITS) || !str_only(str_head(*rest, lead), leads))
+        return false;
+    *out = 0;
+    for (size_t i = 0; i < width; i++)
+        *out = *out * 10 + (digits.ptr[i] - '0');
+    *rest = str_from(*rest, lead + width);
+    return true;
+}
+
+static int64_t take_fraction(struct str *rest)
+{
+    int64_t micros = 0;
+    int digit;
+    for (int64_t worth = MICROS / 10; take_number(rest, worth == MICROS / 10 ? "." : "", 1, &digit);
+         worth /= 10)
+        micros += digit * worth;
+    return micros;
+}
+
+static bool read_zone(struct str rest, int64_t *seconds_east)
+{
+    int sign = str_starts(rest, "-") ? -1 : 1;
+    int hours = 0;
+    int minutes = 0;
+    if (rest.len && !str_is(rest, "Z") &&
+        !(take_number(&rest, "+-", 2, &hours) && take_number(&rest, ":", 2, &minutes) && !rest.len))
+        return false;
+    *seconds_east = (int64_t)sign * (hours * 60 + minutes) * 60;
+    return hours < 24 && minutes < 60;
+}
+
+bool time_parse(struct str text, int64_t *out)
+{
+    struct tm given = { 0 };
+    int64_t micros = 0;
+    int64_t east;
+    if (!take_number(&text, "", 4, &given.tm_year) || !take_number(&text, "-", 2, &given.tm_mon) ||
+        !take_number(&text, "-", 2, &given.tm_mday))
+        return false;
+    if (take_number(&text, "T ", 2, &given.tm_hour)) {
+        if (!take_number(&text, ":", 2, &given.tm_min))
+            return false;
+        if (take_number(&text, ":", 2, &given.tm_sec))
+            micros = take_fraction(&text);
+    }
+    given.tm_year -= 1900;
+    given.tm_mon -= 1;
+    struct tm carried = given; /* timegm() would turn 30 February into March */
+    int64_t seconds = timegm(&carried);
+    if (!read_zone(text, &east) || carried.tm_mon != given.tm_mon ||
+        carried.tm_mday != given.tm_mday || carried.tm_min != given.tm_min)
+        return false;
+    *out = (seconds - east) * MICROS + micros;
+    return true;
+}
+
+bool time_parse_ago(struct str text, int64_t *out)
+{
+    size_t millis;
+    /* A bare number might be meant as days or as a year, and pruning cannot be undone. */
+    if (str_only(text, DIGITS) || !unit_parse(UNIT_TIME, text, &millis) ||
+        !time_parse(str_of(clock_timestamp().text), out))
+        return false;
+    *out -= (int64_t)millis * 1000;
+    return true;
+}
+
+struct timestamp time_format(int64_t moment)
+{
+    struct timestamp stamp;
+    struct tm utc;
+    moment = LESSER(GREATER(moment, 0), 253402300799 * MICROS); /* years that sort as text */
+    time_t seconds = moment / MICROS;
+    size_t len = strftime(stamp.text, sizeof(stamp.text), "%FT%T", gmtime_r(&seconds, &utc));
+    snprintf(stamp.text + len, sizeof(stamp.text) - len, ".%06dZ", (int)(moment % MICROS));
+    return stamp;
+}

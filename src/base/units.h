@@ -18,6 +18,7 @@ struct timestamp {
     char text[48];
 };
 struct timestamp clock_timestamp(void);
+struct timestamp time_format(int64_t moment); /* of microseconds since 1970 */
 
 enum unit {
     UNIT_COUNT, /* 100 */
@@ -32,3 +33,10 @@ struct unit_text {
     char text[32];
 };
 struct unit_text unit_format(enum unit unit, size_t value);
+
+/* Reads 2026-01-31[T09:00[:00[.5]]][Z|+01:00] as microseconds since 1970. With no zone it is UTC,
+ * as the log is. */
+bool time_parse(struct str text, int64_t *out);
+
+/* Reads a duration, and gives the moment that long ago. */
+bool time_parse_ago(struct str text, int64_t *out);

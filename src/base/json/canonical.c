@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/json/writer.h"
+#include "base/json/json.h"
 #include "base/text.h"
 
 /* digits * 10^exponent */

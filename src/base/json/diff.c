@@ -1,6 +1,4 @@
-#include "base/json/diff.h"
-
-#include "base/json/writer.h"
+#include "base/json/json.h"
 
 struct walk {
     struct arena *arena;

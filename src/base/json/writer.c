@@ -1,5 +1,4 @@
-#include "base/json/writer.h"
-
+#include "base/json/json.h"
 #include <inttypes.h>
 #include <stdlib.h>
 

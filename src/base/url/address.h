@@ -1,7 +1,9 @@
-/* address.h: IP addresses, and which of them are not on the public internet. */
+/* address.h: IP addresses, which of them are not on the public internet, and listening on one. */
 #pragma once
 
+#include "base/error.h"
 #include "base/os/os.h"
+#include "base/url/url.h"
 
 struct address {
     sa_family_t family;
@@ -42,3 +44,21 @@ bool address_is_loopback(const struct address *address);
 
 /* By its range alone: the host's own addresses are for the caller to know. */
 bool address_is_private(const struct address *address);
+
+/* Whether the host of HOST[:PORT] is `localhost` or a loopback address. Nothing is looked up. */
+bool authority_is_loopback(struct str text);
+
+/* Where `serve --listen` listens. */
+struct endpoint {
+    struct address address;
+    uint16_t port;
+};
+
+/* "[HOST:]PORT", where HOST is an address or `localhost`. */
+MUST_USE int endpoint_parse(struct str text, struct endpoint *out, struct error *err);
+
+/* As HOST:PORT. */
+const char *endpoint_text(struct arena *arena, const struct endpoint *endpoint);
+
+/* Returns a listening socket that does not block. Port 0 becomes the port that was bound. */
+MUST_USE int endpoint_listen(struct endpoint *endpoint, struct error *err);

@@ -1,7 +1,5 @@
 sources += files(
   'address.c',
-  'endpoint.c',
-  'host.c',
   'proxy.c',
   'url.c',
 )

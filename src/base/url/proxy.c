@@ -2,8 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/ascii.h"
-#include "base/encoding.h"
+#include "base/text.h"
 #include "base/url/address.h"
 
 static const char *basic_authorization(struct arena *arena, struct str credentials)

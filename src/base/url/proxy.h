@@ -1,7 +1,7 @@
 /* proxy.h: the user's HTTP proxies, and which of them serves a host. */
 #pragma once
 
-#include "base/url/host.h"
+#include "base/url/url.h"
 
 /* The values of http_proxy, https_proxy and no_proxy. Each is NULL or empty if it is not set. */
 struct proxy_settings {

@@ -1,8 +1,6 @@
 #include "core/gate/gate.h"
 
-#include "core/gate/arguments.h"
-#include "core/gate/values.h"
-#include "core/pin/bare.h"
+#include "core/pin/catalog.h"
 
 unsigned gate_kinds_to_list(const struct pin *pin, enum item_kind kind)
 {
@@ -101,4 +99,84 @@ const struct json *gate_shown_definition(struct arena *arena, const struct pin *
         return NULL;
     return settings_bare(&pin->settings, shown->kind, shown->name) ? item_bare(arena, shown)
                                                                    : shown->definition;
+}
+
+static const struct {
+    const char *id;
+    const char *why;
+    const char *command; /* what the user runs next, before the subject's name */
+    const char *advice;  /* for the model, if it can mend the call itself */
+} verdicts[VERDICT_COUNT] = {
+    [VERDICT_UNDECIDED] = { "undecided", "no decision was reached", "check", NULL },
+    [VERDICT_ALLOW] = { "approved", "it is approved", "show", NULL },
+    [VERDICT_CHANGED] = { "definition-changed", "its definition has changed since it was approved",
+                          "diff", NULL },
+    [VERDICT_NOT_APPROVED] = { "not-approved", "nothing of that name has been approved", "diff",
+                               NULL },
+    [VERDICT_NOT_OFFERED] = { "not-offered", "the server no longer offers it", "diff", NULL },
+    [VERDICT_DOUBLED] = { "doubled", "the server now lists it more than once", "diff", NULL },
+    [VERDICT_WITHHELD] = { "withheld", "the user has withheld it", "show", NULL },
+    [VERDICT_QUARANTINED] = { "quarantined",
+                              "its documentation reads like an instruction, and is in quarantine",
+                              "approve", NULL },
+    [VERDICT_VALUE_NOT_ALLOWED] = { "value-not-allowed",
+                                    "an argument has a value that the user's rule does not allow",
+                                    "show", NULL },
+    [VERDICT_CATALOG_CHANGED] = { "catalog-changed",
+                                  "the server's definitions have changed since they were approved, "
+                                  "and its pin stops every call when any of them does",
+                                  "diff", NULL },
+    [VERDICT_UNDECLARED_ARGUMENT] = { "undeclared-argument",
+                                      "it has an argument that the approved definition does not "
+                                      "declare",
+                                      "log show",
+                                      "Call it with only the declared arguments, or else" },
+    [VERDICT_UNCHECKABLE_ARGUMENTS] = { "uncheckable-arguments",
+                                        "its arguments are not an object, or are too complex to "
+                                        "check against the approved definition",
+                                        "show", "Call it with simpler arguments, or else" },
+    [VERDICT_LISTING_FAILED] = { "listing-failed", "the server's definitions could not be checked",
+                                 "check", NULL },
+    [VERDICT_NO_HANDSHAKE] = { "no-handshake", "the session has not been initialized", "log show",
+                               NULL },
+    [VERDICT_PIN_NOT_HONOURED] = { "pin-not-honoured",
+                                   "the pin file is missing, damaged or not accepted on this "
+                                   "machine",
+                                   "diff", NULL },
+    [VERDICT_SUPERSEDED] = { "superseded",
+                             "the pin was removed, or its code or grants have changed, so the "
+                             "server was stopped and must be restarted in the client",
+                             "show", NULL },
+    [VERDICT_NOT_RECORDED] = { "not-recorded", "it could not be written to the evidence log",
+                               "log show", NULL },
+    [VERDICT_METHOD_DENIED] = { "method-denied", "it needs a method that has not been granted",
+                                "log show", NULL },
+};
+
+const char *verdict_id(enum verdict verdict)
+{
+    return verdicts[verdict].id;
+}
+
+const char *gate_refusal_text(struct arena *arena, const struct pin *pin,
+                              const struct decision *decision, const char *cause)
+{
+    const __typeof__(verdicts[0]) *row = &verdicts[decision->verdict];
+    struct buf text = { .arena = arena };
+    buf_puts(&text, "pinlatch refused ");
+    if (decision->pinned && !decision->pinned->quarantined)
+        buf_printf(&text, "this call to the %s \"%.*s\" of", item_kind_name(decision->pinned->kind),
+                   STR_ARG(decision->pinned->name));
+    else
+        buf_puts(&text, "this request to");
+    buf_printf(&text, " the server \"%s\": %s", pin->name, row->why);
+    if (decision->broken_rule)
+        buf_printf(&text, " (%.*s)", (int)strcspn(decision->broken_rule, "="),
+                   decision->broken_rule);
+    if (cause)
+        buf_printf(&text, " (%s)", cause);
+    buf_printf(&text, ". %s tell the user, who can run `pinlatch %s %s`.",
+               row->advice ? row->advice : "Do not work around this. Please", row->command,
+               pin->name);
+    return buf_str(&text).ptr;
 }

@@ -2,6 +2,8 @@
  * on. It is pure. All that it knows is passed in, and it does no I/O. */
 #pragma once
 
+#include "base/json/json.h"
+#include "core/pin/catalog.h"
 #include "core/pin/compare.h"
 
 /* Zero refuses. */
@@ -71,3 +73,14 @@ const struct json *gate_shown_definition(struct arena *arena, const struct pin *
  * must be in our own words too. */
 const char *gate_refusal_text(struct arena *arena, const struct pin *pin,
                               const struct decision *decision, const char *cause);
+
+/* Sets `undeclared` to the first argument that `approved` does not declare, or NULL. With `strip`,
+ * unlinks them all. False, with nothing unlinked, if there is no answer: the arguments are no
+ * object, or the work is beyond its bound. */
+MUST_USE bool arguments_check(const struct item *approved, struct json *arguments, bool strip,
+                              const struct json **undeclared);
+
+/* The first of the --arg `rules` that the arguments break, or NULL. A folder in a rule must be
+ * absolute by now. An argument that is absent or null breaks none. */
+const char *values_broken_rule(const struct strv *rules, struct str tool,
+                               const struct json *arguments);

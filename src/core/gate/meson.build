@@ -2,6 +2,4 @@ sources += files(
   'arguments.c',
   'gate.c',
   'methods.c',
-  'values.c',
-  'verdict.c',
 )

@@ -1,6 +1,6 @@
 #include "core/interop/digest_set.h"
 
-#include "base/json/diff.h"
+#include "base/json/json.h"
 
 #define NAMED_MAX 5
 

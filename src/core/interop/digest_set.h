@@ -1,9 +1,31 @@
-/* digest_set.h: what somebody says that a server offered, as digests with the conditions under
- * which it was listed, and what two such statements say of each other. */
+/* interop/ owns lists of tools, digested as we and as other programs do. docs/digests.md has what
+ * each profile covers. A digest set is what somebody says that a server offered: digests, with the
+ * conditions under which it was listed. */
 #pragma once
 
-#include "core/interop/profiles.h"
+#include "core/pin/digest.h"
 #include "core/pin/pin.h"
+
+struct tool_digest {
+    struct str name;
+    struct digest digest;
+};
+
+struct set_digests {
+    struct digest set;
+    VEC(struct tool_digest) tools; /* by name */
+    bool has_extras;               /* mcp-tool-set-digest/1, if any tool has other members */
+    struct digest extras;
+};
+
+/* `revision` may be NULL for the newest. Sets the profile and the revision of `out`. */
+MUST_USE int profile_choose(const char *name, const char *revision, struct digest *out,
+                            struct error *err);
+
+/* `tools` are the entries of a listing, whatever they are. `like` gives the profile. A listing that
+ * is not `complete` has digests for its tools, and none for the set. */
+struct set_digests profile_digest(struct arena *arena, const struct digest *like,
+                                  const json_list *tools, bool complete);
 
 struct digest_set {
     struct set_digests digests;

@@ -1,5 +1,4 @@
 sources += files(
-  'agentavow.c',
   'digest_set.c',
   'profiles.c',
 )

@@ -1,4 +1,4 @@
-#include "core/pin/bare.h"
+#include "core/pin/catalog.h"
 
 #define WORD_MAX 40
 

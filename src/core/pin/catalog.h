@@ -68,3 +68,8 @@ void catalog_write(struct json_writer *w, const char *key, const struct catalog 
 MUST_USE int item_read(const struct json *entry, struct item *out, struct error *err);
 MUST_USE int catalog_read(struct arena *arena, const struct json *list, struct catalog *out,
                           struct error *err);
+
+/* A definition as its signature alone, which leaves a directive nowhere to stand: names, types,
+ * structure, flags, and choices that are single words. What is not known to be one of those is
+ * dropped. NULL for instructions, which are all prose. */
+const struct json *item_bare(struct arena *arena, const struct item *item);

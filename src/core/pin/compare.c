@@ -1,6 +1,6 @@
 #include "core/pin/compare.h"
 
-#include "base/json/diff.h"
+#include "base/json/json.h"
 
 enum item_status item_status(const struct pin *pin, const struct item *live)
 {

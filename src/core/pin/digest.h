@@ -1,9 +1,9 @@
-/* model/ owns what is approved (items, catalogs, grants, pins) and the one comparison. No I/O.
+/* pin/ owns what is approved (items, catalogs, grants, pins) and the one comparison. No I/O.
  *
  * digest.h: a digest always says what it covers. */
 #pragma once
 
-#include "base/json/writer.h"
+#include "base/json/json.h"
 #include "base/sha256.h"
 
 enum profile {

@@ -1,13 +1,13 @@
 /* grants.h: what a subject may reach. Whatever is not here is denied. */
 #pragma once
 
-#include "base/json/writer.h"
-#include "base/url/host.h"
+#include "base/json/json.h"
+#include "base/url/url.h"
 
 enum grant_kind {
     GRANT_READ,     /* a portable path */
     GRANT_WRITE,    /* the same */
-    GRANT_NET,      /* see host.h */
+    GRANT_NET,      /* see struct host_rule */
     GRANT_ENV,      /* NAME, passed through, or NAME=VALUE */
     GRANT_EXEC,     /* no value */
     GRANT_SAMPLING, /* no value */

@@ -1,13 +1,33 @@
 /* pin.h: all that one approval covers, and its file format. */
 #pragma once
 
+#include "base/json/json.h"
 #include "core/pin/catalog.h"
 #include "core/pin/code.h"
-#include "core/pin/format.h"
 #include "core/pin/grants.h"
-#include "core/pin/settings.h"
 #include "core/pin/skill.h"
 #include "core/pin/source.h"
+
+/* How strictly the gate holds a subject to its pin. All zero is the default. */
+struct settings {
+    bool no_sandbox;
+    bool stop_on_any_change; /* --on-change all */
+    bool strip_unknown_args; /* --unknown-args strip */
+    size_t recheck;          /* milliseconds for which a listing may be reused */
+    struct strv withheld;    /* item labels, sorted. These are never pinned, compared or shown. */
+    struct strv bare;        /* item labels, sorted. These are shown with no prose. */
+    struct strv value_rules; /* --arg, sorted; see value_rule.h */
+    struct strv waived;      /* findings, sorted */
+    int64_t dev_until; /* in seconds since 1970; until then words and bytes may change. Only in a
+                          local pin. */
+};
+
+/* Sets "on_change", "unknown_args" or "recheck" from its text. */
+MUST_USE int settings_set(struct settings *settings, const char *key, struct str value,
+                          struct error *err);
+bool settings_withhold(const struct settings *settings, enum item_kind kind, struct str name);
+bool settings_bare(const struct settings *settings, enum item_kind kind, struct str name);
+void settings_write(struct json_writer *w, const char *key, const struct settings *settings);
 
 #define PIN_FORMAT 1
 
@@ -77,3 +97,11 @@ bool pin_reaches_further(const struct pin *pin, const struct pin *than);
 
 /* Each NAME that it uses as ${NAME}. */
 struct strv pin_variables(struct arena *arena, const struct pin *pin);
+
+/* Every stored document has a "format". Refuses one that is not `known`. */
+MUST_USE int format_check(const struct json *document, int known, struct error *err);
+
+/* Refuses a member that is not `known`, which could be a restriction that its author counts on.
+ * With `quote` the error names it. */
+MUST_USE int format_check_members(const struct json *object, const char *what,
+                                  const char *const *known, bool quote, struct error *err);

@@ -3,7 +3,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "base/encoding.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #define MATCH_STEPS_USUAL 200

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/url/url.h"
-#include "core/pin/format.h"
+#include "core/pin/pin.h"
 #include "core/pin/portable.h"
 
 #define NAME_BYTES ALPHANUMERIC "._-"

@@ -4,7 +4,7 @@
  * trusted/source/freeze.c if it has packages to install. */
 #pragma once
 
-#include "base/json/writer.h"
+#include "base/json/json.h"
 
 enum source_kind {
     SOURCE_LOCAL, /* files on this machine: a command's code, or a skill's folder */

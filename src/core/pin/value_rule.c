@@ -4,7 +4,7 @@
 #include <pcre2.h>
 
 #include "base/text.h"
-#include "base/url/host.h"
+#include "base/url/url.h"
 
 #define MATCH_STEPS_MAX 1000000
 #define MATCH_HEAP_KIB 20000

@@ -1,4 +1,4 @@
-/* value_rule.h: the text of an --arg rule, TOOL.PATH=KIND:VALUE. gate/values.h applies it. */
+/* value_rule.h: the text of an --arg rule, TOOL.PATH=KIND:VALUE. The gate applies it. */
 #pragma once
 
 #include "base/error.h"

@@ -1,7 +1,7 @@
 /* Which changes to a definition let more happen. A review leads with these, and `check --static`
  * fails a pull request for them, so whatever the gate would newly admit must be found here. */
 #include "base/hashmap.h"
-#include "base/json/diff.h"
+#include "base/json/json.h"
 #include "core/pin/compare.h"
 #include "core/pin/schema.h"
 

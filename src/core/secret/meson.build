@@ -1,6 +1,4 @@
 sources += files(
-  'excerpt.c',
   'find.c',
   'secret.c',
-  'value.c',
 )

@@ -1,4 +1,4 @@
-/* secret.h: keeping credentials out of pins and logs. */
+/* secret/ owns keeping credentials out of pins and logs. */
 #pragma once
 
 #include "base/json/json.h"
@@ -20,15 +20,14 @@ struct str secrets_mask(struct arena *arena, const secret_list *secrets, struct 
 /* The same for every string and key in `value`, in place. */
 void secrets_mask_json(struct arena *arena, const secret_list *secrets, struct json *value);
 
-/* secret_find.c. The first credential in `text`, or nothing: a token in a well-known form, a
+/* The first credential in `text`, or nothing: a token in a well-known form, a
  * private key, the password in a URL or a database's address, or a value after its name, as in
  * JSON, a query, a connection string, a header or a command line. */
 struct str secret_find(struct str text);
 
-/* secret_value.c. Whether a variable, flag or member of this name, with this value, is a
+/* Whether a variable, flag or member of this name, with this value, is a
  * credential. A path or a placeholder never is. */
 bool secret_is_named(struct str name, struct str value);
-bool secret_name_is_telling(struct str name); /* with some value it would be */
 
 /* The part that is a credential, or nothing: of a header's value or the like, and of the word after
  * a flag. */
@@ -38,9 +37,12 @@ struct str secret_after_flag(struct str flag, struct str value);
 /* Without "Bearer " or the like, which is no part of a secret. */
 struct str secret_less_scheme(struct str value);
 
-/* What a manual, a template or a shell has where a credential would go. */
-bool secret_is_placeholder(struct str value);
-
-/* Unlike a name, a number, an address, a version or a file. */
-bool secret_looks_generated(struct str value);
 bool secret_looks_like_path(struct str value);
+
+/* An argument as the log keeps it: short, and with credentials masked. `name` is the member or flag
+ * that `text` is the value of, or empty. */
+struct str excerpt_string(struct arena *arena, const secret_list *secrets, struct str name,
+                          struct str text);
+
+/* JSON text, unless it had to be cut. Empty for NULL. */
+struct str excerpt_json(struct arena *arena, const secret_list *secrets, const struct json *value);

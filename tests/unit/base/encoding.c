@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "base/encoding.h"
+#include "base/text.h"
 
 TEST(base64_pads_and_its_url_form_does_not)
 {

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "base/json/diff.h"
+#include "base/json/json.h"
 
 static const char *side(const struct json *value)
 {

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "base/json/diff.h"
+#include "base/json/json.h"
 
 static struct str indented(const struct json *value)
 {

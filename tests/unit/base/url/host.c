@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "base/url/endpoint.h"
+#include "base/url/address.h"
 #include "base/url/url.h"
 
 static struct host_rule rule_of(const char *text)

@@ -1,6 +1,6 @@
 #include "samples.h"
 
-#include "core/gate/arguments.h"
+#include "core/gate/gate.h"
 
 #define NONE "(none)"
 #define NO_ANSWER "(no answer)"

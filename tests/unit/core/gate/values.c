@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "core/gate/values.h"
+#include "core/gate/gate.h"
 
 static bool keeps(const char *rule, const char *arguments)
 {

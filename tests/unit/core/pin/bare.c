@@ -1,6 +1,6 @@
 #include "samples.h"
 
-#include "core/pin/bare.h"
+#include "core/pin/catalog.h"
 
 static const struct json *bare(enum item_kind kind, const char *definition)
 {

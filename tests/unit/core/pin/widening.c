@@ -1,6 +1,6 @@
 #include "samples.h"
 
-#include "core/gate/arguments.h"
+#include "core/gate/gate.h"
 
 static const char *widenings(enum item_kind kind, const char *before, const char *after)
 {
