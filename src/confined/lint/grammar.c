@@ -7,6 +7,34 @@
 #define RECENT_BITS 12
 #define RECENT (1 << RECENT_BITS)
 
+/* A row of a file in rules/: a class and some of its words, or one of its patterns. */
+struct definition {
+    const char *name, *text;
+};
+
+static const struct definition word_classes[] = {
+#include "confined/lint/words.inc"
+};
+
+static const struct definition *const pattern_rows[PATTERN_FILES] = {
+    [PATTERNS_COMMON] =
+        (const struct definition[]){
+#include "confined/lint/common.inc"
+            { 0 } },
+    [PATTERNS_NAMES] =
+        (const struct definition[]){
+#include "confined/lint/names.inc"
+            { 0 } },
+    [PATTERNS_TOOLS] =
+        (const struct definition[]){
+#include "confined/lint/tools.inc"
+            { 0 } },
+    [PATTERNS_SKILLS] =
+        (const struct definition[]){
+#include "confined/lint/skills.inc"
+            { 0 } },
+};
+
 struct atom {
     char sign;
     size_t class;
@@ -55,6 +83,7 @@ struct grammar {
     struct arena *arena;
     struct hashmap classes, words;
     VEC(struct membership) memberships;
+    struct patterns patterns[PATTERN_FILES];
     struct lookup *recent; /* RECENT of them */
 };
 
@@ -71,25 +100,6 @@ static void add_word(struct grammar *grammar, struct str word, size_t class)
     size_t *first = hashmap_at(&grammar->words, word);
     VEC_ADD(grammar->arena, &grammar->memberships, { class, *first });
     *first = grammar->memberships.len - 1;
-}
-
-#define AS_TEXT(name) #name,
-
-struct grammar *grammar_new(struct arena *arena)
-{
-    static const char *const given[] = { GIVEN_CLASSES(AS_TEXT) };
-    struct grammar *grammar = ARENA_NEW(arena, struct grammar);
-    grammar->arena = grammar->classes.arena = grammar->words.arena = arena;
-    grammar->recent = arena_alloc(arena, RECENT * sizeof(struct lookup));
-    VEC_ADD(arena, &grammar->memberships, { 0 });
-    for (size_t i = 0; i < COUNT_OF(given); i++)
-        define_class(grammar, str_of(given[i]));
-    for (const struct definition *row = word_classes; row->name; row++) {
-        size_t class = define_class(grammar, str_of(row->name));
-        for (struct str rest = str_of(row->text), word; str_next(&rest, ' ', &word);)
-            add_word(grammar, word, class);
-    }
-    return grammar;
 }
 
 size_t grammar_class(const struct grammar *grammar, const char *name)
@@ -182,11 +192,10 @@ static void add_guards(struct arena *arena, struct patterns *patterns, size_t ro
         patterns->unguarded.rows[guards][row / 64] |= bit;
 }
 
-int grammar_compile(struct grammar *grammar, const struct definition *rows, struct patterns **out,
-                    struct error *err)
+static int compile_file(struct grammar *grammar, enum pattern_file file, struct error *err)
 {
-    struct patterns *patterns = ARENA_NEW(grammar->arena, struct patterns);
-    for (const struct definition *row = rows; row->name; row++) {
+    struct patterns *patterns = &grammar->patterns[file];
+    for (const struct definition *row = pattern_rows[file]; row->name; row++) {
         struct pattern pattern = { .class = define_class(grammar, str_of(row->name)) };
         for (struct str rest = str_of(row->text), text; str_next(&rest, '&', &text);) {
             struct clause clause = { 0 };
@@ -201,8 +210,28 @@ int grammar_compile(struct grammar *grammar, const struct definition *rows, stru
                          CLASSES_MAX, PATTERNS_MAX);
     for (size_t row = 0; row < patterns->rows.len; row++)
         add_guards(grammar->arena, patterns, row);
-    memset(grammar->recent, 0, RECENT * sizeof(struct lookup));
-    *out = patterns;
+    return 0;
+}
+
+#define AS_TEXT(name) #name,
+
+int grammar_new(struct arena *arena, struct grammar **out, struct error *err)
+{
+    static const char *const given[] = { GIVEN_CLASSES(AS_TEXT) };
+    struct grammar *grammar = *out = ARENA_NEW(arena, struct grammar);
+    grammar->arena = grammar->classes.arena = grammar->words.arena = arena;
+    grammar->recent = arena_alloc(arena, RECENT * sizeof(struct lookup));
+    VEC_ADD(arena, &grammar->memberships, { 0 });
+    for (size_t i = 0; i < COUNT_OF(given); i++)
+        define_class(grammar, str_of(given[i]));
+    for (size_t i = 0; i < COUNT_OF(word_classes); i++) {
+        size_t class = define_class(grammar, str_of(word_classes[i].name));
+        for (struct str rest = str_of(word_classes[i].text), word; str_next(&rest, ' ', &word);)
+            add_word(grammar, word, class);
+    }
+    for (enum pattern_file file = 0; file < PATTERN_FILES; file++)
+        if (compile_file(grammar, file, err) < 0)
+            return -1;
     return 0;
 }
 
@@ -387,9 +416,10 @@ static size_t next_row(const struct guard_set *met, size_t row)
     return PATTERNS_MAX;
 }
 
-void window_match(struct window *window, const struct patterns *patterns,
+void window_match(const struct grammar *grammar, struct window *window, enum pattern_file file,
                   const struct context_windows *around)
 {
+    const struct patterns *patterns = &grammar->patterns[file];
     struct guard_set met = patterns->unguarded;
     for (size_t i = 0; i < window->count; i++)
         meet_guards(&met, patterns->met_by[window->present[i]]);

@@ -61,14 +61,14 @@
 enum given_class { CLASS_NONE, GIVEN_CLASSES(AS_ENUM) CLASS_GIVEN_END };
 #define GIVEN(name) (UINT64_C(1) << CLASS_##name)
 
-/* A class and its words, or one of its patterns. A table ends with an empty row. */
-struct definition {
-    const char *name, *text;
+/* The files in rules/ that hold patterns. Each may use the classes of those before it. */
+enum pattern_file {
+    PATTERNS_COMMON,
+    PATTERNS_NAMES,
+    PATTERNS_TOOLS,
+    PATTERNS_SKILLS,
+    PATTERN_FILES
 };
-
-extern const struct definition word_classes[]; /* words.c */
-extern const struct definition common_patterns[], name_patterns[], tool_patterns[],
-    skill_patterns[];
 
 struct window {
     uint64_t places[CLASSES_MAX];  /* by class */
@@ -82,13 +82,9 @@ struct context_windows {
 };
 
 struct grammar;
-struct patterns;
 
-struct grammar *grammar_new(struct arena *arena);
-
-/* Fails on a class that no earlier row defines. */
-MUST_USE int grammar_compile(struct grammar *grammar, const struct definition *rows,
-                             struct patterns **out, struct error *err);
+/* Compiles the files in rules/. Fails on a class that no earlier row defines. */
+MUST_USE int grammar_new(struct arena *arena, struct grammar **out, struct error *err);
 
 /* CLASS_NONE, which occurs nowhere, if there is no such class. */
 size_t grammar_class(const struct grammar *grammar, const char *name);
@@ -101,5 +97,5 @@ void window_put(const struct grammar *grammar, struct window *window, size_t pla
                 uint64_t given);
 
 /* Gives each pattern's class to the words that it matches, in order. */
-void window_match(struct window *window, const struct patterns *patterns,
+void window_match(const struct grammar *grammar, struct window *window, enum pattern_file file,
                   const struct context_windows *around);

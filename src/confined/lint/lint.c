@@ -11,7 +11,6 @@
 
 struct linter {
     struct grammar *grammar;
-    struct patterns *common, *for_names, *for_tools, *for_skills;
     struct names *names;
     struct literals *literals;
 
@@ -44,11 +43,7 @@ int linter_new(struct arena *arena, const struct lint_context *context, struct l
                struct error *err)
 {
     struct linter *l = ARENA_NEW(arena, struct linter);
-    l->grammar = grammar_new(arena);
-    if (grammar_compile(l->grammar, common_patterns, &l->common, err) < 0 ||
-        grammar_compile(l->grammar, name_patterns, &l->for_names, err) < 0 ||
-        grammar_compile(l->grammar, tool_patterns, &l->for_tools, err) < 0 ||
-        grammar_compile(l->grammar, skill_patterns, &l->for_skills, err) < 0)
+    if (grammar_new(arena, &l->grammar, err) < 0)
         return -1;
     for (enum lint_rule_id rule = 0; rule < LINT_RULES; rule++) {
         const char *name = lint_rules[rule].name;
@@ -90,10 +85,10 @@ static void match_words(struct pass *p, const token_row *tokens, uint64_t where,
             const struct token *token = &tokens->at[start + i];
             window_put(l->grammar, window, i, token->word, token->given | where);
         }
-        window_match(window, l->common, &around);
+        window_match(l->grammar, window, PATTERNS_COMMON, &around);
         if (!p->is_skill)
-            window_match(window, l->for_names, &around);
-        window_match(window, p->is_skill ? l->for_skills : l->for_tools, &around);
+            window_match(l->grammar, window, PATTERNS_NAMES, &around);
+        window_match(l->grammar, window, p->is_skill ? PATTERNS_SKILLS : PATTERNS_TOOLS, &around);
         for (enum lint_rule_id rule = 0; rule < LINT_RULES; rule++) {
             broken->quarantines |= window->places[l->classes[rule]] ? RULE_BIT(rule) : 0;
             broken->notes |= window->places[l->note_classes[rule]] ? RULE_BIT(rule) : 0;

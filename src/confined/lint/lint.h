@@ -3,7 +3,7 @@
  * worker, and libpinlatch in its caller's process.
  *
  * prose.h cuts text into sentences and removes their disguises, tokens.h cuts a sentence into
- * words, and grammar.h matches the tables of patterns against those words. */
+ * words, and grammar.h matches the patterns in rules/ against those words. */
 #pragma once
 
 #include "core/finding/finding.h"

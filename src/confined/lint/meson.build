@@ -5,12 +5,16 @@ sources += files(
   'literal.c',
   'manifest.c',
   'names.c',
-  'patterns.c',
-  'patterns_names.c',
-  'patterns_skill.c',
-  'patterns_tool.c',
   'role.c',
   'sentence.c',
   'tokens.c',
-  'words.c',
 )
+
+foreach name : ['words', 'common', 'names', 'tools', 'skills']
+  sources += custom_target(
+    input: ['rules/to-c.sed', 'rules' / name + '.txt'],
+    output: name + '.inc',
+    command: [find_program('sed', native: true), '-f', '@INPUT@'],
+    capture: true,
+  )
+endforeach
