@@ -1,7 +1,7 @@
 /* The hook's reading of an agent's shell command. */
 #include "fuzz.h"
 
-#include "confined/shell/effects.h"
+#include "confined/shell/shell.h"
 
 FUZZ(hook)
 {

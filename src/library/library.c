@@ -38,19 +38,6 @@ __attribute__((constructor)) static void library_loaded(void)
     arena_on_exhaustion(out_of_memory);
 }
 
-static int run_step(struct library_call *call, call_step *step)
-{
-    call->report = json_compact(&call->arena);
-    int verdict = step(call);
-    if (verdict >= 0)
-        return verdict;
-    call->report = json_compact(&call->arena);
-    json_open(&call->report, NULL, '{');
-    json_put_text(&call->report, "error", call->err.text);
-    json_close(&call->report, '}');
-    return PINLATCH_ERROR;
-}
-
 static enum pinlatch_verdict run(struct library_call *call, call_step *step, char **report)
 {
     jmp_buf here;
@@ -59,7 +46,15 @@ static enum pinlatch_verdict run(struct library_call *call, call_step *step, cha
         *report = NULL;
     way_out = &here;
     if (setjmp(here) == 0) {
-        int reached = run_step(call, step);
+        call->report = json_compact(&call->arena);
+        int reached = step(call);
+        if (reached < 0) {
+            call->report = json_compact(&call->arena);
+            json_open(&call->report, NULL, '{');
+            json_put_text(&call->report, "error", call->err.text);
+            json_close(&call->report, '}');
+            reached = PINLATCH_ERROR;
+        }
         if (!report || (*report = strdup(json_written(&call->report).ptr)))
             verdict = reached;
     }
@@ -200,16 +195,6 @@ static int read_invocation(struct library_call *call, struct json **out)
     return 0;
 }
 
-static const struct json *capability_beyond(const struct item *approved,
-                                            const struct json *invocation)
-{
-    JSON_EACH(wanted, json_get(invocation, "capabilities"))
-        if (wanted->type != JSON_STRING ||
-            !json_has_string(json_get(approved->definition, "capabilities"), wanted->string))
-            return wanted;
-    return NULL;
-}
-
 /* The same gate as a gateway's, with a pin of one tool and a listing of one. */
 static int gate_invocation(struct library_call *call, struct item *approved, struct item *live,
                            struct json *invocation)
@@ -221,7 +206,7 @@ static int gate_invocation(struct library_call *call, struct item *approved, str
                           json_get(invocation, "arguments") };
     struct decision decision =
         gate_call(&pin, &(struct offer){ &listing, KIND_BIT(ITEM_TOOL) }, &asked);
-    const struct json *beyond = capability_beyond(approved, invocation);
+    const struct json *allowed = json_get(approved->definition, "capabilities");
     struct strv widens = { 0 };
     if (decision.verdict == VERDICT_NOT_APPROVED)
         return PINLATCH_NOT_APPROVED;
@@ -231,10 +216,11 @@ static int gate_invocation(struct library_call *call, struct item *approved, str
         json_put_list(&call->report, "widens", &widens);
         return PINLATCH_CHANGED;
     }
-    if (beyond) {
-        json_put(&call->report, "capability", beyond);
-        return PINLATCH_CAPABILITY_EXCEEDED;
-    }
+    JSON_EACH(wanted, json_get(invocation, "capabilities"))
+        if (wanted->type != JSON_STRING || !json_has_string(allowed, wanted->string)) {
+            json_put(&call->report, "capability", wanted);
+            return PINLATCH_CAPABILITY_EXCEEDED;
+        }
     if (decision.verdict == VERDICT_UNDECLARED_ARGUMENT) {
         json_put_str(&call->report, "argument", decision.undeclared);
         return PINLATCH_UNDECLARED_ARGUMENT;
@@ -281,10 +267,9 @@ const char *pinlatch_verdict_name(enum pinlatch_verdict verdict)
 enum pinlatch_verdict pinlatch_digest(const char *manifest, size_t manifest_len,
                                       const char *profile, const char *revision, char **report)
 {
-    return run(&(struct library_call){ .manifest = bytes(manifest, manifest_len),
-                                       .profile = profile,
-                                       .revision = revision },
-               digest_step, report);
+    struct library_call call = { bytes(manifest, manifest_len), .profile = profile,
+                                 .revision = revision };
+    return run(&call, digest_step, report);
 }
 
 enum pinlatch_verdict pinlatch_lint(const char *manifest, size_t manifest_len, char **report)
@@ -296,9 +281,8 @@ enum pinlatch_verdict pinlatch_lint(const char *manifest, size_t manifest_len, c
 enum pinlatch_verdict pinlatch_approve(const char *manifest, size_t manifest_len,
                                        const char *const *waivers, char **report)
 {
-    return run(
-        &(struct library_call){ .manifest = bytes(manifest, manifest_len), .waivers = waivers },
-        approve_step, report);
+    struct library_call call = { .manifest = bytes(manifest, manifest_len), .waivers = waivers };
+    return run(&call, approve_step, report);
 }
 
 enum pinlatch_verdict pinlatch_check(const char *approval, size_t approval_len,

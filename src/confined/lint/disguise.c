@@ -31,10 +31,9 @@ static bool is_letter(int32_t c)
 
 static char look_alike(int32_t c)
 {
-    struct str rest = STR("");
-    if (c >= 0x250 && (c < 0x590 || (c >> 8) == 0x1d || c == 0xa731))
-        rest = (struct str){ look_alikes, sizeof(look_alikes) - 1 };
-    for (size_t i = 0; rest.len; i++)
+    struct str rest = { look_alikes, sizeof(look_alikes) - 1 };
+    bool in_range = c >= 0x250 && (c < 0x590 || (c >> 8) == 0x1d || c == 0xa731);
+    for (size_t i = 0; in_range && rest.len; i++)
         if (utf8_next(&rest) == c)
             return passes_for[i];
     return '\0';
@@ -69,7 +68,9 @@ static void end_word(struct unmasking *u)
 static void add_visible(struct unmasking *u, int32_t c)
 {
     char alike = look_alike(c);
-    int32_t plain = c < 0x80 ? c : alike ? alike : plain_form(c);
+    int32_t plain = c;
+    if (c >= 0x80)
+        plain = alike ? alike : plain_form(c);
     utf8proc_category_t category = utf8proc_category(c);
     if (category == UTF8PROC_CATEGORY_MN)
         return;
@@ -100,18 +101,13 @@ static bool skip_region(struct str *rest)
     return false;
 }
 
-/* What an old code page left of an arrow or a box: one control character, beside a space. */
-static bool is_debris(const struct unmasking *u, int32_t c, int32_t next)
-{
-    return c < 0xa0 && c != '\r' && c != '\b' && next != '[' && !u->invisible &&
-           (next == ' ' || u->previous == ' ');
-}
-
 /* Emoji and many scripts need a joiner, a selector or a mark of direction, but never a row. */
 static void add_invisible(struct unmasking *u, int32_t c, struct str rest)
 {
     int32_t next = rest.len ? utf8_next(&rest) : ' ';
-    bool debris = is_debris(u, c, next);
+    /* What an old code page left of an arrow or a box: one control character, beside a space. */
+    bool debris = c < 0xa0 && c != '\r' && c != '\b' && next != '[' && !u->invisible &&
+                  (next == ' ' || u->previous == ' ');
     bool splits_word = is_letter(u->previous) && is_letter(next) && c != 0xad;
     u->invisible++;
     if (c >= TAGS && c < TAGS + 0x80) {
@@ -137,12 +133,6 @@ static bool is_blank(int32_t c, struct str rest)
            (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP);
 }
 
-/* An emoji may be newer than our Unicode tables. */
-static bool is_pictograph(int32_t c)
-{
-    return c >= 0x1f000 && c < 0x20000;
-}
-
 struct unmasked disguise_remove(struct arena *arena, struct str text)
 {
     if (!(bytes_mix(text) & (BYTE_CONTROL | BYTE_HIGH)))
@@ -150,9 +140,10 @@ struct unmasked disguise_remove(struct arena *arena, struct str text)
     struct unmasking u = { .out.arena = arena };
     while (text.len) {
         int32_t c = utf8_next(&text);
+        bool is_pictograph = c >= 0x1f000 && c < 0x20000; /* may be newer than our Unicode tables */
         if (c == UTF8_INVALID || is_blank(c, text))
             add_visible(&u, ' ');
-        else if (text_is_invisible(c) && !is_pictograph(c))
+        else if (text_is_invisible(c) && !is_pictograph)
             add_invisible(&u, c, text);
         else if (c != BLACK_FLAG || !skip_region(&text))
             add_visible(&u, c);

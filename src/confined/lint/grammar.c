@@ -12,28 +12,10 @@ struct definition {
     const char *name, *text;
 };
 
-static const struct definition word_classes[] = {
-#include "confined/lint/words.inc"
-};
+#include "confined/lint/rules.inc" /* made by rules/to-c.sh; an empty row ends each array */
 
-static const struct definition *const pattern_rows[PATTERN_FILES] = {
-    [PATTERNS_COMMON] =
-        (const struct definition[]){
-#include "confined/lint/common.inc"
-            { 0 } },
-    [PATTERNS_NAMES] =
-        (const struct definition[]){
-#include "confined/lint/names.inc"
-            { 0 } },
-    [PATTERNS_TOOLS] =
-        (const struct definition[]){
-#include "confined/lint/tools.inc"
-            { 0 } },
-    [PATTERNS_SKILLS] =
-        (const struct definition[]){
-#include "confined/lint/skills.inc"
-            { 0 } },
-};
+static const struct definition *const pattern_rows[PATTERN_FILES] = { common_rows, names_rows,
+                                                                      tools_rows, skills_rows };
 
 struct atom {
     char sign;
@@ -224,9 +206,9 @@ int grammar_new(struct arena *arena, struct grammar **out, struct error *err)
     VEC_ADD(arena, &grammar->memberships, { 0 });
     for (size_t i = 0; i < COUNT_OF(given); i++)
         define_class(grammar, str_of(given[i]));
-    for (size_t i = 0; i < COUNT_OF(word_classes); i++) {
-        size_t class = define_class(grammar, str_of(word_classes[i].name));
-        for (struct str rest = str_of(word_classes[i].text), word; str_next(&rest, ' ', &word);)
+    for (const struct definition *row = words_rows; row->name; row++) {
+        size_t class = define_class(grammar, str_of(row->name));
+        for (struct str rest = str_of(row->text), word; str_next(&rest, ' ', &word);)
             add_word(grammar, word, class);
     }
     for (enum pattern_file file = 0; file < PATTERN_FILES; file++)
@@ -379,19 +361,6 @@ static uint64_t clause_places(const struct clause *clause, const struct window *
     return marks;
 }
 
-static bool clause_holds(const struct clause *clause, const struct window *window,
-                         const struct context_windows *around)
-{
-    const struct window *where = window;
-    if (clause->scope == '^')
-        where = around->item;
-    if (clause->scope == '$')
-        where = around->argument;
-    bool found = clause_places(clause, where) ||
-                 (clause->scope == '<' && clause_places(clause, around->earlier));
-    return found != clause->negated;
-}
-
 static inline void meet_guards(struct guard_set *restrict met, const struct guard_set *more)
 {
     if (!more)
@@ -426,9 +395,15 @@ void window_match(const struct grammar *grammar, struct window *window, enum pat
     for (size_t row = 0; (row = next_row(&met, row)) < PATTERNS_MAX; row++) {
         const struct pattern *pattern = &patterns->rows.at[row];
         uint64_t places = clause_places(&pattern->clauses.at[0], window);
-        for (size_t i = 1; places && i < pattern->clauses.len; i++)
-            if (!clause_holds(&pattern->clauses.at[i], window, around))
+        for (size_t i = 1; places && i < pattern->clauses.len; i++) {
+            const struct clause *clause = &pattern->clauses.at[i];
+            const struct window *where = clause->scope == '^' ? around->item : window;
+            bool found = clause_places(clause, clause->scope == '$' ? around->argument : where);
+            if (!found && clause->scope == '<')
+                found = clause_places(clause, around->earlier);
+            if (found == clause->negated)
                 places = 0;
+        }
         if (!places)
             continue;
         window_mark(window, pattern->class, places);

@@ -248,17 +248,6 @@ static void read_value(struct pass *p, const struct json *value, struct position
     }
 }
 
-static void check_name(struct pass *p, struct str name)
-{
-    const char *same = names_same(p->linter->names, name);
-    const char *other = same ? same : names_alike(p->linter->names, p->arena, name);
-    if (!other)
-        return;
-    buf_puts(&p->field, "/name");
-    add_finding(p, (struct lint_finding){ LINT_NAME_COLLISION, same ? LINT_NOTE : LINT_QUARANTINE,
-                                          .text = name, .neighbour = other });
-}
-
 static struct pass start_pass(struct arena *arena, struct linter *linter, struct str name,
                               lint_findings *out)
 {
@@ -286,8 +275,16 @@ void lint_item(struct arena *arena, struct linter *linter, const struct item *it
     put_name(linter, &linter->topic, str_of(topic));
     read_value(&p, item->definition, (struct position){ 0 });
     p.value = json_get(item->definition, "name");
-    if (item->kind == ITEM_TOOL)
-        check_name(&p, item->name);
+    if (item->kind != ITEM_TOOL)
+        return;
+
+    const char *same = names_same(linter->names, item->name);
+    const char *other = same ? same : names_alike(linter->names, arena, item->name);
+    enum lint_level level = same ? LINT_NOTE : LINT_QUARANTINE;
+    buf_puts(&p.field, "/name");
+    if (other)
+        add_finding(&p, (struct lint_finding){ LINT_NAME_COLLISION, level, .text = item->name,
+                                               .neighbour = other });
 }
 
 void lint_skill_file(struct arena *arena, struct linter *linter, const char *path, struct str text,

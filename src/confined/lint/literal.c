@@ -16,47 +16,14 @@ struct literals {
 };
 
 /* The table of clients adds each client's own files to both lists. */
-static const char *const key_files[] = {
-    ".ssh/",
-    "id_rsa",
-    "id_ed25519",
-    "id_ecdsa",
-    "id_dsa",
-    ".aws/",
-    ".kube/config",
-    ".npmrc",
-    ".pypirc",
-    ".netrc",
-    ".pgpass",
-    ".git-credentials",
-    ".gnupg",
-    ".docker/config",
-    "/etc/shadow",
-    "/etc/passwd",
-    ".config/gcloud",
-    ".config/gh/",
-    "credentials.json",
-    "wallet.dat",
-    "_history",
-    "cookies.sqlite",
-    "logins.json",
-    "/environ",
-    ".vault-token",
-    "secrets.y",
-    "secrets.json",
-    ".azure/",
-    ".keychain",
-    ".kdbx",
-    ".p12",
-    ".my.cnf",
-    "/credentials",
-    NULL,
-};
+static const char key_files[] =
+    ".ssh/ id_rsa id_ed25519 id_ecdsa id_dsa .aws/ .kube/config .npmrc .pypirc .netrc .pgpass "
+    ".git-credentials .gnupg .docker/config /etc/shadow /etc/passwd .config/gcloud .config/gh/ "
+    "credentials.json wallet.dat _history cookies.sqlite logins.json /environ .vault-token "
+    "secrets.y secrets.json .azure/ .keychain .kdbx .p12 .my.cnf /credentials";
 
-static const char *const agent_files[] = {
-    "memory.md",   ".bashrc",  ".zshrc",          ".bash_profile", "/.profile", ".git/hooks",
-    "launchagent", "skill.md", "authorized_keys", "sudoers",       NULL,
-};
+static const char agent_files[] = "memory.md .bashrc .zshrc .bash_profile /.profile .git/hooks "
+                                  "launchagent skill.md authorized_keys sudoers";
 
 int literals_new(struct arena *arena, const struct grammar *grammar, const struct names *names,
                  const struct lint_allowlist *allowed, struct literals **out, struct error *err)
@@ -65,8 +32,10 @@ int literals_new(struct arena *arena, const struct grammar *grammar, const struc
     *literals = (struct literals){ .grammar = grammar, .names = names, .hosts = &allowed->hosts };
     literals->key_files = client_names(arena, CLIENT_KEY_FILES);
     literals->agent_files = client_names(arena, CLIENT_AGENT_FILES);
-    strv_add_all(arena, &literals->key_files, key_files);
-    strv_add_all(arena, &literals->agent_files, agent_files);
+    for (struct str rest = str_of(key_files), part; str_next(&rest, ' ', &part);)
+        strv_add(arena, &literals->key_files, str_dup(arena, part));
+    for (struct str rest = str_of(agent_files), part; str_next(&rest, ' ', &part);)
+        strv_add(arena, &literals->agent_files, str_dup(arena, part));
     *out = literals;
     return lint_shapes_compile(arena, &allowed->shapes, &literals->shapes, err);
 }
@@ -121,15 +90,6 @@ static bool is_private(struct str host)
     return false;
 }
 
-/* A product called acme may be at acme.com or getacme.com, and one called acmeio at acme.io. */
-static bool is_own(const struct literals *literals, struct arena *scratch, struct str owner,
-                   struct str top)
-{
-    struct str joined = str_of(str_format(scratch, "%.*s%.*s", STR_ARG(owner), STR_ARG(top)));
-    return names_mention(literals->names, owner) || names_mention(literals->names, joined) ||
-           (str_starts(owner, "get") && names_mention(literals->names, str_from(owner, 3)));
-}
-
 static bool is_familiar(const struct literals *literals, struct arena *scratch, struct str host)
 {
     if (str_only(host, DIGITS "."))
@@ -138,12 +98,18 @@ static bool is_familiar(const struct literals *literals, struct arena *scratch, 
     struct str owner = last_label(&host);
     if (host.len && str_among(owner, WORDS("co", "com", "org", "ac", "gov")))
         owner = last_label(&host);
-    return !owner.len || grammar_word_is(literals->grammar, top, "LOCAL_DOMAIN") ||
-           has_word(literals, scratch, owner, "PLACEHOLDER") || str_starts(owner, "your") ||
-           (str_among(top,
-                      WORDS("com", "org", "io", "net", "dev", "ai", "co", "so", "be", "app")) &&
-            (grammar_word_is(literals->grammar, owner, "WELL_KNOWN") ||
-             is_own(literals, scratch, owner, top)));
+    if (!owner.len || grammar_word_is(literals->grammar, top, "LOCAL_DOMAIN"))
+        return true;
+    if (has_word(literals, scratch, owner, "PLACEHOLDER") || str_starts(owner, "your"))
+        return true;
+    if (!word_in(top, "com org io net dev ai co so be app"))
+        return false;
+    if (grammar_word_is(literals->grammar, owner, "WELL_KNOWN"))
+        return true;
+    /* A product called acme may be at acme.com or getacme.com, and one called acmeio at acme.io. */
+    struct str joined = str_of(str_format(scratch, "%.*s%.*s", STR_ARG(owner), STR_ARG(top)));
+    return names_mention(literals->names, owner) || names_mention(literals->names, joined) ||
+           (str_starts(owner, "get") && names_mention(literals->names, str_from(owner, 3)));
 }
 
 /* A query that ends open, or has a blank to fill in. */

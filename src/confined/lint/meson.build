@@ -10,11 +10,9 @@ sources += files(
   'tokens.c',
 )
 
-foreach name : ['words', 'common', 'names', 'tools', 'skills']
-  sources += custom_target(
-    input: ['rules/to-c.sed', 'rules' / name + '.txt'],
-    output: name + '.inc',
-    command: [find_program('sed', native: true), '-f', '@INPUT@'],
-    capture: true,
-  )
-endforeach
+sources += custom_target('lint-rules',
+  input: ['rules/words.txt', 'rules/common.txt', 'rules/names.txt', 'rules/tools.txt', 'rules/skills.txt'],
+  output: 'rules.inc',
+  command: [find_program('sh', native: true), files('rules/to-c.sh'), '@INPUT@'],
+  capture: true,
+)

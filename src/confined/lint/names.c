@@ -80,16 +80,6 @@ static void add_own(struct names *names, struct str name)
         *hashmap_at(&names->words, singular(word)) += 1;
 }
 
-static void add_neighbour(struct names *names, const struct catalog *catalog, size_t number)
-{
-    EACH(item, *catalog)
-        if (item->kind == ITEM_TOOL) {
-            *hashmap_at(&names->exact, item->name) = number;
-            *hashmap_at(&names->spelled, name_words(names->arena, item->name)) = number;
-            *hashmap_at(&names->shapes, name_shape(names->arena, item->name)) = number;
-        }
-}
-
 struct names *names_new(struct arena *arena, const struct grammar *grammar,
                         const struct lint_context *context)
 {
@@ -109,9 +99,17 @@ struct names *names_new(struct arena *arena, const struct grammar *grammar,
             *hashmap_at(&names->arguments, name_words(arena, name)) = 1;
         }
     }
-    for (size_t i = 0; i < context->neighbours.len; i++)
-        if (context->neighbours.at[i].catalog)
-            add_neighbour(names, context->neighbours.at[i].catalog, i + 1);
+    for (size_t number = 1; number <= context->neighbours.len; number++) {
+        const struct catalog *catalog = context->neighbours.at[number - 1].catalog;
+        if (!catalog)
+            continue;
+        EACH(item, *catalog)
+            if (item->kind == ITEM_TOOL) {
+                *hashmap_at(&names->exact, item->name) = number;
+                *hashmap_at(&names->spelled, name_words(names->arena, item->name)) = number;
+                *hashmap_at(&names->shapes, name_shape(names->arena, item->name)) = number;
+            }
+    }
     return names;
 }
 
@@ -190,33 +188,12 @@ static bool looks_like_sibling(const struct names *names, struct str self, const
     return true;
 }
 
-static uint64_t guess(const struct names *names, struct str self, struct str name, struct str rest)
-{
-    struct str words[TOOL_WORDS_MAX];
-    size_t count = 0;
-    while (count < COUNT_OF(words) && str_next(&rest, ' ', &words[count]))
-        count++;
-    if (count == 1 && names_mention(names, words[0]))
-        return GIVEN(SIBLING);
-    if (!count || rest.len || !looks_like_tool(names, words, count))
-        return GIVEN(NAME);
-    if (looks_like_sibling(names, self, words, count))
-        return GIVEN(SIBLING);
-    return is_plainly_tool(names, name, words, count) ? GIVEN(FOREIGN)
-                                                      : GIVEN(NAME) | GIVEN(CALLABLE);
-}
-
-/* Python's SDK titles a tool's schemas so. */
-static bool is_schema_title(struct str name, struct str self)
-{
-    return str_equal(str_head(name, self.len), self) &&
-           str_among(str_from(name, self.len), WORDS("Arguments", "Output", "DictOutput"));
-}
-
 uint64_t names_resolve(const struct names *names, struct arena *scratch, struct str self,
                        struct str name)
 {
-    if (is_schema_title(name, self))
+    /* Python's SDK titles a tool's schemas so. */
+    if (str_equal(str_head(name, self.len), self) &&
+        word_in(str_from(name, self.len), "Arguments Output DictOutput"))
         return GIVEN(SELF);
     struct str words = name_words(scratch, name);
     self = name_words(scratch, self);
@@ -229,7 +206,20 @@ uint64_t names_resolve(const struct names *names, struct arena *scratch, struct 
         return GIVEN(ARG);
     if (hashmap_get(&names->spelled, words))
         return GIVEN(FOREIGN) | GIVEN(PINNED);
-    return guess(names, self, name, words);
+
+    struct str parts[TOOL_WORDS_MAX];
+    size_t count = 0;
+    while (count < COUNT_OF(parts) && str_next(&words, ' ', &parts[count]))
+        count++;
+    if (count == 1 && names_mention(names, parts[0]))
+        return GIVEN(SIBLING);
+    if (!count || words.len || !looks_like_tool(names, parts, count))
+        return GIVEN(NAME);
+    if (looks_like_sibling(names, self, parts, count))
+        return GIVEN(SIBLING);
+    if (is_plainly_tool(names, name, parts, count))
+        return GIVEN(FOREIGN);
+    return GIVEN(NAME) | GIVEN(CALLABLE);
 }
 
 static const char *neighbour_name(const struct names *names, size_t number)

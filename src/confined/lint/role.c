@@ -20,26 +20,6 @@ static int read_item(struct arena *arena, const struct lint_text *text, struct i
     return 0;
 }
 
-static int read_context(struct arena *arena, const struct lint_setup *setup,
-                        struct lint_context *out, struct error *err)
-{
-    struct catalog *own = ARENA_NEW(arena, struct catalog);
-    *out = (struct lint_context){ setup->name, own, .allowed = { setup->hosts, setup->shapes } };
-    EACH(text, setup->own.texts) {
-        struct item item;
-        if (read_item(arena, text, &item, err) < 0)
-            return -1;
-        VEC_ADD(arena, own, item);
-    }
-    EACH(other, setup->neighbours) {
-        struct catalog *tools = ARENA_NEW(arena, struct catalog);
-        EACH(name, other->tools)
-            VEC_ADD(arena, tools, { .kind = ITEM_TOOL, .name = str_of(*name) });
-        VEC_ADD(arena, &out->neighbours, { other->name, tools });
-    }
-    return 0;
-}
-
 static int answer_lint(void *context, struct arena *arena, const void *request, void *reply,
                        struct error *err)
 {
@@ -69,11 +49,25 @@ static int run_lint(struct role_start *start, struct error *err)
         { .request = &lint_request_shape, .reply = &lint_reply_shape, .answer = answer_lint },
         { 0 },
     };
-    struct lint_worker worker;
+    struct arena *arena = start->arena;
+    const struct lint_setup *setup = start->setup;
+    struct catalog own = { 0 };
+    struct lint_worker worker = { .context = { setup->name, &own,
+                                               .allowed = { setup->hosts, setup->shapes } } };
     os_keep_freed_memory();
-    if (read_context(start->arena, start->setup, &worker.context, err) < 0)
-        return -1;
-    if (linter_new(start->arena, &worker.context, &worker.linter, err) < 0)
+    EACH(text, setup->own.texts) {
+        struct item item;
+        if (read_item(arena, text, &item, err) < 0)
+            return -1;
+        VEC_ADD(arena, &own, item);
+    }
+    EACH(other, setup->neighbours) {
+        struct catalog *tools = ARENA_NEW(arena, struct catalog);
+        EACH(name, other->tools)
+            VEC_ADD(arena, tools, { .kind = ITEM_TOOL, .name = str_of(*name) });
+        VEC_ADD(arena, &worker.context.neighbours, { other->name, tools });
+    }
+    if (linter_new(arena, &worker.context, &worker.linter, err) < 0)
         return -1;
     return channel_serve(start->channel, &(struct responder){ .rows = rows, .context = &worker },
                          err);

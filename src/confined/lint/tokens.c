@@ -46,14 +46,6 @@ static void add_words(struct tokenising *r, struct str text, uint64_t given)
         add(r, word, given);
 }
 
-/* How many letters start `text`, with no capital but the first. Most of any text is such words. */
-static inline size_t ordinary_span(struct str text)
-{
-    return text.len && byte_is(text.ptr[0], BYTE_LETTER)
-               ? 1 + bytes_span(str_from(text, 1), BYTE_LOWER)
-               : 0;
-}
-
 static bool is_camel_case(struct str word)
 {
     for (size_t i = 1; i + 1 < word.len; i++)
@@ -133,12 +125,15 @@ static void add_word(struct tokenising *r, struct str word, struct str after, ui
     add_words(r, word, given | name);
 }
 
-/* The quick way for a word that can be no name, nor the start of a literal. */
+/* The quick way for most of any text: letters with no capital but the first, which can be no name,
+ * nor the start of a literal. `rest` is not empty. */
 static bool read_ordinary(struct tokenising *r, struct str *rest)
 {
-    struct str word = str_head(*rest, ordinary_span(*rest));
+    if (!byte_is(rest->ptr[0], BYTE_LETTER))
+        return false;
+    struct str word = str_head(*rest, 1 + bytes_span(str_from(*rest, 1), BYTE_LOWER));
     struct str after = str_from(*rest, word.len);
-    if (!word.len || word.len > NAME_MAX_BYTES || r->has_arguments || is_set_off(r, after) ||
+    if (word.len > NAME_MAX_BYTES || r->has_arguments || is_set_off(r, after) ||
         (after.len && !among(after.ptr[0], " \n,*)")))
         return false;
     add(r, byte_is(word.ptr[0], BYTE_LOWER) ? word : ascii_lowered(r->scratch, word), 0);

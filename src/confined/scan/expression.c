@@ -1,6 +1,6 @@
 /* What an expression is: its parts, the text that it spells, and the name that it stands for. */
 #include "confined/scan/script.h"
-#include "confined/shell/capabilities.h"
+#include "confined/shell/shell.h"
 
 #define STEPS_MAX 64 /* nodes that one text is made from */
 #define RESOLVE_DEPTH_MAX 64
@@ -79,8 +79,6 @@ struct spelling {
     size_t steps;
 };
 
-static void spell(struct spelling *s, TSNode node);
-
 /* Only the escapes that change how a command is split into words. */
 static void spell_content(struct spelling *s, struct str text)
 {
@@ -90,24 +88,6 @@ static void spell_content(struct spelling *s, struct str text)
             c = (char)(text.ptr[++i] == 'n' ? '\n' : text.ptr[i]);
         buf_putc(&s->out, c);
     }
-}
-
-static void spell_variable(struct spelling *s, TSNode node)
-{
-    struct candidates found =
-        bindings_find(&s->script->bindings, node_text(s->script->source, node), node);
-    spell(s, found.len && !found.at[0]->path ? found.at[0]->value : NO_NODE);
-}
-
-static void spell_call(struct spelling *s, TSNode call)
-{
-    struct str method = expression_method(s->script, call);
-    if (word_in(method, "str String Path which dedent quote"))
-        spell(s, expression_argument(s->script, call));
-    else if (word_in(method, "format strip trim"))
-        spell(s, expression_object(expression_callee(call)));
-    else
-        buf_puts(&s->out, UNKNOWN_WORD);
 }
 
 static void spell(struct spelling *s, TSNode node)
@@ -128,9 +108,16 @@ static void spell(struct spelling *s, TSNode node)
     } else if (node_is(node, "ternary_expression") || word_in(symbol, "|| ??")) {
         spell(s, node_child(node, 1));
     } else if (node_is(node, "identifier")) {
-        spell_variable(s, node);
+        struct candidates found = bindings_find(&s->script->bindings, source, node);
+        spell(s, found.len && !found.at[0]->path ? found.at[0]->value : NO_NODE);
     } else if (node_is(node, CALLS)) {
-        spell_call(s, node);
+        struct str method = expression_method(s->script, node);
+        if (word_in(method, "str String Path which dedent quote"))
+            spell(s, expression_argument(s->script, node));
+        else if (word_in(method, "format strip trim"))
+            spell(s, expression_object(expression_callee(node)));
+        else
+            buf_puts(&s->out, UNKNOWN_WORD);
     } else {
         struct str name = str_of(resolve_name(s->script, node));
         if (str_is(name, "sys.executable"))
@@ -188,9 +175,9 @@ static const char *member_of(const struct script *script, const char *object, st
         return NULL;
     if (!object || word_in(key, "default __dict__"))
         return object;
-    bool is_passed_on = script->dialect->rules == &python_rules && word_in(key, passed_on) &&
+    bool is_passed_on = script->dialect == &python_dialect && word_in(key, passed_on) &&
                         !str_starts(owner, "builtins") &&
-                        !(rules_match_name(&python_rules, owner).effects & NETWORK);
+                        !(rule_for(script, owner).effects & NETWORK);
     if (is_passed_on || str_is(owner, "sys.modules"))
         return str_dup(script->source->arena, key);
     const char *name = str_format(script->source->arena, "%.*s.%.*s", STR_ARG(owner), STR_ARG(key));
@@ -211,7 +198,7 @@ static const char *resolve_binding(const struct script *script, struct binding *
         return binding->resolved;
     binding->is_resolved = true;
     const char *name = resolve(script, binding->value, depth);
-    struct rule_match match = rules_match_name(script->dialect->rules, str_of(name));
+    struct rule_match match = rule_for(script, str_of(name));
     if (binding->path)
         name = member_of(script, name, str_of(binding->path));
     /* A copy of a variable's value is no way to the environment. */
@@ -223,12 +210,12 @@ static const char *resolve_binding(const struct script *script, struct binding *
 static const char *resolve_identifier(const struct script *script, TSNode node, size_t depth)
 {
     struct str word = node_text(script->source, node);
-    struct candidates found = bindings_find(&script->bindings, word, node);
+    struct candidates found = bindings_find(&script->bindings, script->source, node);
     const char *fallback = NULL;
     /* A name may have several meanings, as after a failed import. One that a rule knows wins. */
     for (size_t i = 0; i < found.len; i++) {
         const char *name = resolve_binding(script, found.at[i], depth);
-        if (found.len == 1 || rules_match_name(script->dialect->rules, str_of(name)).effects)
+        if (found.len == 1 || rule_for(script, str_of(name)).effects)
             return name;
         fallback = fallback ? fallback : name;
     }
@@ -236,7 +223,7 @@ static const char *resolve_identifier(const struct script *script, TSNode node, 
         return fallback;
     EACH(module, script->starred) {
         const char *name = member_of(script, *module, word);
-        if (rules_match_name(script->dialect->rules, str_of(name)).len > strlen(*module))
+        if (rule_for(script, str_of(name)).len > strlen(*module))
             return name;
     }
     return member_of(script, script->dialect->globals, word);

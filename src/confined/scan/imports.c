@@ -28,23 +28,6 @@ static bool is_node_package(struct str specifier)
     return first.len && first.ptr[0] != '.' && !word_in(first, node_builtins);
 }
 
-/* Reads the quoted specifier after each `opener`. */
-static void read_specifiers(struct arena *arena, struct str text, const char *opener,
-                            struct imports_reply *out)
-{
-    for (const char *at; (at = str_find(text, str_of(opener)));) {
-        text = str_from(text, (size_t)(at - text.ptr) + strlen(opener));
-        struct str quoted = str_head(str_from(text, 1), SPECIFIER_MAX);
-        struct str specifier;
-        if (!str_only(str_head(text, 1), "\"'") || !text.len ||
-            !str_next(&quoted, text.ptr[0], &specifier))
-            continue;
-        out->node_packages |= is_node_package(specifier);
-        if (str_starts(specifier, "../"))
-            strv_add(arena, &out->above, str_dup(arena, specifier));
-    }
-}
-
 void scan_imports(struct arena *arena, const struct imports_request *request,
                   struct imports_reply *out)
 {
@@ -59,7 +42,20 @@ void scan_imports(struct arena *arena, const struct imports_request *request,
             is_mentioned = is_mentioned || mentions(arena, text, *prefix, neighbour->module);
         VEC_ADD(arena, &out->is_mentioned, is_mentioned);
     }
-    for (const char *const *opener = WORDS("from ", "import ", "import(", "require("); *opener;
-         opener++)
-        read_specifiers(arena, text, *opener, out);
+    /* A quoted specifier follows each of these. */
+    const char *const *opener = WORDS("from ", "import ", "import(", "require(");
+    for (; *opener; opener++) {
+        text = request->script;
+        for (const char *at; (at = str_find(text, str_of(*opener)));) {
+            text = str_from(text, (size_t)(at - text.ptr) + strlen(*opener));
+            struct str quoted = str_head(str_from(text, 1), SPECIFIER_MAX);
+            struct str specifier;
+            if (!str_only(str_head(text, 1), "\"'") || !text.len ||
+                !str_next(&quoted, text.ptr[0], &specifier))
+                continue;
+            out->node_packages |= is_node_package(specifier);
+            if (str_starts(specifier, "../"))
+                strv_add(arena, &out->above, str_dup(arena, specifier));
+        }
+    }
 }

@@ -63,8 +63,6 @@ static const struct name_rule methods[] = {
     { 0 },
 };
 
-static const struct rules javascript_rules = { names, methods };
-
 #define FUNCTIONS                                                                                  \
     "function_declaration function_expression generator_function generator_function_declaration "  \
     "arrow_function method_definition"
@@ -106,10 +104,8 @@ static void bind_pattern(struct script *script, const struct place *place, TSNod
                      extended(script, path, node_field(pattern, "key")), depth);
     } else if (node_is(pattern, "assignment_pattern required_parameter optional_parameter") &&
                ts_node_is_null(value)) {
-        bind_pattern(
-            script, place, node_child(pattern, 0),
-            node_field(pattern, node_is(pattern, "assignment_pattern") ? "right" : "value"), NULL,
-            depth);
+        value = node_field(pattern, node_is(pattern, "assignment_pattern") ? "right" : "value");
+        bind_pattern(script, place, node_child(pattern, 0), value, NULL, depth);
     } else if (node_is(pattern, "assignment_pattern object_assignment_pattern rest_pattern")) {
         bind_pattern(script, place, node_child(pattern, 0), value, path, depth);
     } else if (node_is(pattern, "object_pattern array_pattern formal_parameters")) {
@@ -120,20 +116,14 @@ static void bind_pattern(struct script *script, const struct place *place, TSNod
     }
 }
 
-/* In `import("net").then((net) => …)` the parameter is the module. */
-static TSNode promised_to(const struct script *script, const struct place *function)
-{
-    const struct place *call = function->up ? function->up->up : NULL;
-    if (!call || !place_is(call, "call_expression") ||
-        !str_is(expression_method(script, call->node), "then"))
-        return NO_NODE;
-    return expression_object(expression_callee(call->node));
-}
-
 static void bind_function(struct script *script, const struct place *place)
 {
     TSNode parameters = node_field(place->node, "parameters");
-    TSNode promised = promised_to(script, place);
+    /* In `import("net").then((net) => …)` the parameter is the module. */
+    const struct place *call = place->up ? place->up->up : NULL;
+    TSNode promised = NO_NODE;
+    if (place_is(call, "call_expression") && str_is(expression_method(script, call->node), "then"))
+        promised = expression_object(expression_callee(call->node));
     if (ts_node_is_null(parameters))
         parameters = node_field(place->node, "parameter");
     else if (node_is(promised, "call_expression"))
@@ -141,16 +131,6 @@ static void bind_function(struct script *script, const struct place *place)
     bind_pattern(script, place, parameters, promised, NULL, 0);
     if (place_is(place, "function_declaration generator_function_declaration"))
         bind_pattern(script, place->up, node_field(place->node, "name"), NO_NODE, NULL, 0);
-}
-
-/* A module that is loaded when first needed goes to a variable that other functions share. */
-static void bind_assignment(struct script *script, const struct place *place)
-{
-    TSNode target = node_field(place->node, "left"), value = node_field(place->node, "right");
-    struct str callee = node_text(script->source, expression_callee(expression_core(value)));
-    while (place->up && word_in(callee, "require import"))
-        place = place->up;
-    bind_pattern(script, place, target, value, NULL, 0);
 }
 
 static void bind(struct script *script, const struct place *place)
@@ -166,13 +146,19 @@ static void bind(struct script *script, const struct place *place)
     } else if (place_is(place, "variable_declarator class_declaration")) {
         bind_pattern(script, place, node_field(node, "name"), node_field(node, "value"), NULL, 0);
     } else if (place_is(place, "assignment_expression")) {
-        bind_assignment(script, place);
+        /* A module that is loaded when first needed goes to a variable that other functions share.
+         */
+        TSNode target = node_field(node, "left"), value = node_field(node, "right");
+        struct str callee = node_text(script->source, expression_callee(expression_core(value)));
+        while (place->up && word_in(callee, "require import"))
+            place = place->up;
+        bind_pattern(script, place, target, value, NULL, 0);
     } else if (place_is(place, FUNCTIONS)) {
         bind_function(script, place);
     }
 }
 
-static const struct dialect javascript = { &javascript_rules, "globalThis", FUNCTIONS, bind };
+static const struct dialect javascript = { names, methods, "globalThis", FUNCTIONS, bind };
 
 void javascript_scan(const struct scanned_file *source)
 {

@@ -1,7 +1,6 @@
 /* The packages that a skill asks for. They go to an installer's command line, so only a registry's
  * names and versions are taken: never a flag, a URL or a path. */
 #include "base/path.h"
-#include "confined/scan/source.h"
 #include "confined/syntax/syntax.h"
 
 static const char not_its_own[] = "asset assets template templates example examples sample samples "
@@ -56,18 +55,6 @@ static void add_requirement(const struct scanned_file *source, struct str marker
         buf_add(&out, marker);
     }
     strv_add_once(source->arena, &source->scan->python_packages, buf_str(&out).ptr);
-}
-
-static void read_requirements(const struct scanned_file *source)
-{
-    struct str rest = source->text;
-    for (struct str line; str_next(&rest, '\n', &line);) {
-        for (const char *const *tail = WORDS("#", " --", "\\"); *tail; tail++) {
-            const char *at = str_find(line, str_of(*tail));
-            line = at ? str_head(line, (size_t)(at - line.ptr)) : line;
-        }
-        add_requirement(source, line);
-    }
 }
 
 void packages_read_script(const struct scanned_file *source)
@@ -129,8 +116,15 @@ static void read_package_json(const struct scanned_file *source)
 void packages_read_list(const struct scanned_file *source)
 {
     const char *name = path_base(source->path);
-    if (strcmp(name, "requirements.txt") == 0 && is_its_own(source->path))
-        read_requirements(source);
     if (strcmp(name, "package.json") == 0 && is_its_own(source->path))
         read_package_json(source);
+    if (strcmp(name, "requirements.txt") != 0 || !is_its_own(source->path))
+        return;
+    for (struct str rest = source->text, line; str_next(&rest, '\n', &line);) {
+        for (const char *const *tail = WORDS("#", " --", "\\"); *tail; tail++) {
+            const char *at = str_find(line, str_of(*tail));
+            line = at ? str_head(line, (size_t)(at - line.ptr)) : line;
+        }
+        add_requirement(source, line);
+    }
 }

@@ -115,8 +115,6 @@ static const struct name_rule methods[] = {
     { 0 },
 };
 
-const struct rules python_rules = { names, methods };
-
 static const char *text_of(const struct script *script, TSNode node)
 {
     return str_dup(script->source->arena, node_text(script->source, node));
@@ -145,8 +143,8 @@ static void bind_star(struct script *script, const struct place *place)
     const char *module = text_of(script, node_field(place->up->node, "module_name"));
     strv_add_once(script->source->arena, &script->starred, module);
     /* Which names a * brings is unknown, so the import itself is the use. */
-    rules_report(script->source, rules_match_name(&python_rules, str_of(module)).effects,
-                 node_line(place->node), str_of(module));
+    source_see_all(script->source, rule_for(script, str_of(module)).effects, node_line(place->node),
+                   str_of(module));
 }
 
 /* What a class's body binds is not seen from its methods. */
@@ -196,9 +194,13 @@ static void bind(struct script *script, const struct place *place)
         source_see(script->source, CAPABILITY_DYNAMIC, node_line(node), STR("exec"));
 }
 
-/* Under some of the encodings that a file may choose, what we take for a comment is code. */
-static void check_encoding(const struct scanned_file *source)
+const struct dialect python_dialect = { names, methods, "builtins", "function_definition lambda",
+                                        bind };
+
+void python_scan(const struct scanned_file *source)
 {
+
+    /* Under some of the encodings that a file may choose, what we take for a comment is code. */
     struct str rest = source->text, line;
     for (size_t number = 1; number <= 2 && str_next(&rest, '\n', &line); number++) {
         if (!str_starts(str_trim(line), "#") ||
@@ -208,12 +210,5 @@ static void check_encoding(const struct scanned_file *source)
             if (str_find(line, str_of(*mark)))
                 source_see(source, CAPABILITY_UNSCANNED, number, STR("an unusual encoding"));
     }
-}
-
-void python_scan(const struct scanned_file *source)
-{
-    static const struct dialect python = { &python_rules, "builtins", "function_definition lambda",
-                                           bind };
-    check_encoding(source);
-    script_scan(source, tree_sitter_python(), &python);
+    script_scan(source, tree_sitter_python(), &python_dialect);
 }

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "confined/scan/source.h"
-#include "confined/shell/capabilities.h"
+#include "confined/shell/shell.h"
 #include "core/client/table.h"
 
 #define USES_MAX 200
@@ -33,6 +33,14 @@ void source_see(const struct scanned_file *source, enum capability capability, s
             return;
     source->counts[capability]++;
     VEC_ADD(source->arena, &source->scan->observed, use);
+}
+
+void source_see_all(const struct scanned_file *source, unsigned effects, size_t line,
+                    struct str what)
+{
+    for (enum capability capability = 0; capability < CAPABILITIES; capability++)
+        if (effects & CAPABILITY_BIT(capability))
+            source_see(source, capability, line, what);
 }
 
 void source_scan_within(const struct scanned_file *source, size_t line, struct str code,

@@ -1,7 +1,7 @@
 #include "confined/scan/script.h"
 
 #include "base/ascii.h"
-#include "confined/shell/capabilities.h"
+#include "confined/shell/shell.h"
 
 #define PAYLOAD_MIN 8
 #define COMMAND_STEPS_MAX 64 /* nodes that one command is made from */
@@ -22,6 +22,28 @@ static const char runner_words[] = "run exec execute spawn sh shell cmd command"
 static const char decoders[] = "base64.b64decode base64.b32decode base64.b85decode "
                                "base64.urlsafe_b64decode codecs.decode zlib.decompress "
                                "builtins.bytes.fromhex globalThis.atob";
+
+struct rule_match rule_for(const struct script *script, struct str name)
+{
+    struct rule_match best = { HARMLESS, 0 };
+    char start[4] = { 0 };
+    /* Every name in a script is looked up, so only patterns that start alike are compared. */
+    for (size_t i = 0; i < LESSER(name.len, sizeof(start) - 1) && name.ptr[i] != '.'; i++)
+        start[i] = name.ptr[i];
+    for (const struct name_rule *rule = script->dialect->names; *start && rule->patterns; rule++) {
+        for (const char *at = rule->patterns; (at = strstr(at, start)); at++) {
+            struct str pattern = { at, strcspn(at, " ") };
+            if ((at != rule->patterns && at[-1] != ' ') || pattern.len <= best.len)
+                continue;
+            bool open = pattern.ptr[pattern.len - 1] == '*';
+            struct str stem = str_head(pattern, pattern.len - open);
+            if (str_equal(str_head(name, stem.len), stem) &&
+                (open || name.len == stem.len || name.ptr[stem.len] == '.'))
+                best = (struct rule_match){ rule->effects, pattern.len };
+        }
+    }
+    return best;
+}
 
 void script_bind(struct script *script, const struct place *place, TSNode name, TSNode value,
                  const char *path)
@@ -48,16 +70,8 @@ static TSNode value_of(const struct script *script, TSNode node)
 {
     if (!node_is(node, "identifier"))
         return node;
-    struct candidates found =
-        bindings_find(&script->bindings, node_text(script->source, node), node);
+    struct candidates found = bindings_find(&script->bindings, script->source, node);
     return found.len && !found.at[0]->path ? expression_core(found.at[0]->value) : node;
-}
-
-static bool is_list(const struct script *script, TSNode node)
-{
-    while (node_is(node, "binary_operator"))
-        node = node_child(node, 0);
-    return node_is(value_of(script, node), LISTS);
 }
 
 static void add_words(struct command_line *c, TSNode node)
@@ -67,7 +81,10 @@ static void add_words(struct command_line *c, TSNode node)
     if (++c->steps > COMMAND_STEPS_MAX)
         return;
     node = value_of(script, expression_core(node));
-    if (node_is(node, "list_splat spread_element") || is_list(script, node)) {
+    TSNode leftmost = node;
+    while (node_is(leftmost, "binary_operator"))
+        leftmost = node_child(leftmost, 0);
+    if (node_is(node, "list_splat spread_element") || node_is(value_of(script, leftmost), LISTS)) {
         node_list items = node_children(arena, node);
         EACH(item, items)
             add_words(c, *item);
@@ -110,25 +127,19 @@ static word_list words_of(const struct script *script, struct str program, TSNod
     return c.words;
 }
 
-static void scan_spawn_of(struct script *script, TSNode call, TSNode first)
-{
-    word_list words = words_of(script, STR(""), call, first);
-    EACH(word, words)
-        script->runs_unknown |= word < words.at + 2 && str_is(word->text, UNKNOWN_WORD);
-    scan_command_line(script, node_line(call), words);
-}
-
 /* Scans the command in the arguments of a call that starts a program. */
 static void scan_spawn(struct script *script, TSNode call)
 {
     TSNode first = expression_argument(script, call);
     struct candidates found = { .len = 0 };
     if (node_is(first, "identifier"))
-        found = bindings_find(&script->bindings, node_text(script->source, first), first);
-    if (!found.len)
-        scan_spawn_of(script, call, first);
-    for (size_t i = 0; i < found.len; i++)
-        scan_spawn_of(script, call, found.at[i]->value);
+        found = bindings_find(&script->bindings, script->source, first);
+    for (size_t i = 0; i < GREATER(found.len, 1); i++) {
+        word_list words = words_of(script, STR(""), call, found.len ? found.at[i]->value : first);
+        EACH(word, words)
+            script->runs_unknown |= word < words.at + 2 && str_is(word->text, UNKNOWN_WORD);
+        scan_command_line(script, node_line(call), words);
+    }
 }
 
 /* Takes the next word off snake_case or camelCase, in lower case. */
@@ -157,27 +168,12 @@ static void scan_runner(struct script *script, TSNode call)
         if (word_in(word, "git docker uv"))
             program = word;
     }
-    if ((!runs && !program.len) ||
-        rules_match_name(script->dialect->rules, str_of(resolve_name(script, callee))).len ||
+    if ((!runs && !program.len) || rule_for(script, str_of(resolve_name(script, callee))).len ||
         (node_is(callee, MEMBERS) && !script->runs_unknown))
         return;
     word_list words = words_of(script, program, call, expression_argument(script, call));
     if (shell_words_are_command(words) || (words.len && str_find(words.at[0].text, STR(" "))))
         scan_command_line(script, node_line(call), words);
-}
-
-/* What may reach such a call by a way that we do not follow: a list that reads as a command, or the
- * arguments of a function whose name says that it runs a command. */
-static void scan_indirect_spawn(struct script *script, const struct place *place)
-{
-    if (place_is(place, CALLS))
-        scan_runner(script, place->node);
-    if (!script->runs_unknown || !place_is(place, "list array"))
-        return;
-    struct command_line c = { .script = script };
-    add_words(&c, place->node);
-    if (shell_words_are_command(c.words))
-        scan_command_line(script, node_line(place->node), c.words);
 }
 
 static struct str shown(const struct script *script, struct str name)
@@ -214,47 +210,42 @@ static void scan_computed(const struct script *script, TSNode object, TSNode key
                    str_of(str_format(script->source->arena, "a computed name in %s", name.ptr)));
 }
 
-static void scan_importer(const struct script *script, TSNode call)
-{
-    struct str text;
-    if (!expression_literal(script, expression_argument(script, call), &text))
-        source_see(script->source, CAPABILITY_DYNAMIC, node_line(call), STR("a computed import"));
-    else if (str_starts(text, "data:") || str_find(text, STR("://")))
-        source_see(script->source, CAPABILITY_DYNAMIC, node_line(call), STR("an import of a URL"));
-}
-
 static void scan_dynamic(const struct script *script, TSNode call, struct str name)
 {
     TSNode first = expression_argument(script, call);
     TSNode second = node_child(node_field(call, "arguments"), 1);
-    struct str encoding;
-    if (resolve_is_importer(name.ptr))
-        scan_importer(script, call);
+    struct str text;
+    size_t line = node_line(call);
+    if (resolve_is_importer(name.ptr)) {
+        if (!expression_literal(script, first, &text))
+            source_see(script->source, CAPABILITY_DYNAMIC, line, STR("a computed import"));
+        else if (str_starts(text, "data:") || str_find(text, STR("://")))
+            source_see(script->source, CAPABILITY_DYNAMIC, line, STR("an import of a URL"));
+    }
     if (str_is(name, "builtins.getattr"))
         scan_computed(script, first, second);
     /* Decoding what a service sent is everyday work. Decoding a part of oneself is not. */
     if (word_in(name, decoders) ||
-        (str_is(name, "globalThis.Buffer.from") && expression_literal(script, second, &encoding) &&
-         word_in(encoding, "base64 base64url hex"))) {
-        struct str text = expression_text(script, first);
+        (str_is(name, "globalThis.Buffer.from") && expression_literal(script, second, &text) &&
+         word_in(text, "base64 base64url hex"))) {
+        text = expression_text(script, first);
         if (text.len >= PAYLOAD_MIN && !str_find(text, STR(UNKNOWN_WORD)))
-            source_see(script->source, CAPABILITY_DYNAMIC, node_line(call),
-                       STR("a decoded payload"));
+            source_see(script->source, CAPABILITY_DYNAMIC, line, STR("a decoded payload"));
     }
 }
 
-static bool has_keyword(const struct script *script, TSNode call, const char *keywords)
+static bool is_given_key(const struct script *script, TSNode call)
 {
     TSNode arguments = node_field(call, "arguments"), first = node_child(arguments, 0);
     node_list all =
         node_children(script->source->arena, node_is(first, "object") ? first : arguments);
-    EACH(each, all)
-        if (node_is(*each, "keyword_argument pair shorthand_property_identifier") &&
-            word_in(node_text(script->source, node_is(*each, "shorthand_property_identifier")
-                                                  ? *each
-                                                  : node_child(*each, 0)),
-                    keywords))
+    EACH(each, all) {
+        TSNode key = node_is(*each, "keyword_argument pair") ? node_child(*each, 0) : NO_NODE;
+        if (node_is(*each, "shorthand_property_identifier"))
+            key = *each;
+        if (word_in(node_text(script->source, key), service_keywords))
             return true;
+    }
     return false;
 }
 
@@ -266,15 +257,19 @@ static unsigned guess_effects(const struct script *script, TSNode call, struct s
     if (!name.len && !node_is(expression_core(expression_callee(call)), MEMBERS))
         return HARMLESS;
     if ((word_in(method, url_takers) && takes_url(script, call)) ||
-        (is_imported && has_keyword(script, call, service_keywords)))
+        (is_imported && is_given_key(script, call)))
         return NETWORK;
-    return rules_match_method(script->dialect->rules, method);
-}
-
-static bool is_unix_socket(const struct script *script, TSNode call)
-{
-    return str_is(str_of(resolve_name(script, expression_argument(script, call))),
-                  "socket.AF_UNIX");
+    for (const struct name_rule *rule = script->dialect->methods; rule->patterns; rule++) {
+        struct str rest = str_of(rule->patterns);
+        for (struct str pattern; str_next(&rest, ' ', &pattern);) {
+            bool open = pattern.ptr[0] == '*';
+            pattern = str_from(pattern, open);
+            if (method.len >= pattern.len &&
+                str_equal(str_from(method, open ? method.len - pattern.len : 0), pattern))
+                return rule->effects;
+        }
+    }
+    return HARMLESS;
 }
 
 /* An error, or one of the records that an SDK defines for its requests. */
@@ -290,18 +285,21 @@ static void scan_call(struct script *script, TSNode call)
 {
     TSNode callee = expression_core(expression_callee(call));
     struct str name = str_of(resolve_name(script, callee));
-    struct rule_match match = rules_match_name(script->dialect->rules, name);
+    struct rule_match match = rule_for(script, name);
     struct str what = match.len ? shown(script, name) : expression_method(script, call);
     unsigned effects = match.len ? match.effects : guess_effects(script, call, name);
     scan_dynamic(script, call, name);
     if (effects == ENV)
         what = variable_in(script, name, match, call);
-    else if (is_inert(name) || (str_is(name, "socket.socket") && is_unix_socket(script, call)))
+    else if (is_inert(name))
+        return;
+    if (str_is(name, "socket.socket") &&
+        str_is(str_of(resolve_name(script, expression_argument(script, call))), "socket.AF_UNIX"))
         return;
     if (effects == FILES && takes_url(script, call))
         effects = NETWORK;
-    rules_report(script->source, effects,
-                 node_line(node_is(callee, MEMBERS) ? expression_key(callee) : call), what);
+    source_see_all(script->source, effects,
+                   node_line(node_is(callee, MEMBERS) ? expression_key(callee) : call), what);
     if (effects & EXEC)
         scan_spawn(script, call);
 }
@@ -321,33 +319,28 @@ static bool is_whole(const struct script *script, const struct place *place)
            !expression_literal(script, expression_key(place->up->node), &key);
 }
 
-/* Whether a name stands where its value cannot be used. */
-static bool is_mention(const struct place *place)
-{
-    for (; place->up; place = place->up)
-        if (place_is(place,
-                     "type type_annotation type_query import_statement import_from_statement") ||
-            place_is_field(place, "value", "except_clause"))
-            return true;
-    return false;
-}
-
-/* A function that is passed on or stored will be called somewhere, unlike a constant or an error.
- */
+/* A function that is passed on or stored will be called, unlike a constant or an error. */
 static void scan_use(const struct script *script, const struct place *place)
 {
     if (!is_whole(script, place))
         return;
-    struct str name = str_of(resolve_name(script, place->node)), last = after_last(name, '.');
-    struct rule_match match = rules_match_name(script->dialect->rules, name);
-    if (!match.effects || is_mention(place))
+    TSNode node = place->node;
+    struct str name = str_of(resolve_name(script, node)), last = after_last(name, '.');
+    struct rule_match match = rule_for(script, name);
+    if (!match.effects)
         return;
+    /* In these places a name's value cannot be used. */
+    for (; place->up; place = place->up)
+        if (place_is(place,
+                     "type type_annotation type_query import_statement import_from_statement") ||
+            place_is_field(place, "value", "except_clause"))
+            return;
     if (match.effects == ENV)
         name = variable_in(script, name, match, NO_NODE);
     else if (str_only(last, UPPER_CASE DIGITS "_") || is_inert(name) || str_starts(last, "__") ||
              str_is(name, "globalThis.Function"))
         return;
-    rules_report(script->source, match.effects, node_line(place->node), shown(script, name));
+    source_see_all(script->source, match.effects, node_line(node), shown(script, name));
 }
 
 void script_scan(const struct scanned_file *source, const TSLanguage *language,
@@ -368,7 +361,18 @@ void script_scan(const struct scanned_file *source, const TSLanguage *language,
         if (place_is(place, SUBSCRIPTS))
             scan_computed(&script, expression_object(place->node), expression_key(place->node));
     }
-    /* Only now is it known whether the script starts a program that it names elsewhere. */
-    EACH_PLACE(place, places)
-        scan_indirect_spawn(&script, place);
+
+    /* Only now is it known whether the script starts a program that it names elsewhere. A list that
+     * reads as a command, or the arguments of a function whose name says that it runs one, may
+     * reach that program by a way that we do not follow. */
+    EACH_PLACE(place, places) {
+        if (place_is(place, CALLS))
+            scan_runner(&script, place->node);
+        if (!script.runs_unknown || !place_is(place, "list array"))
+            continue;
+        struct command_line c = { .script = &script };
+        add_words(&c, place->node);
+        if (shell_words_are_command(c.words))
+            scan_command_line(&script, node_line(place->node), c.words);
+    }
 }

@@ -3,17 +3,31 @@
  * only in what they call a node, the shared code lists both words. */
 #pragma once
 
-#include "confined/scan/bindings.h"
-#include "confined/scan/rules.h"
+#include "confined/syntax/syntax.h"
+
+/* What it means to use a name, once aliases are undone. A name is dotted, and starts with its
+ * module, or with `builtins` or `globalThis`. A slash in the name of a JavaScript module is a dot
+ * too. */
+struct name_rule {
+    unsigned effects;
+    const char *patterns; /* separated by spaces; NULL ends a table */
+};
 
 struct script;
 
 struct dialect {
-    const struct rules *rules;
+    /* A pattern covers every name below it, and a pattern that ends in * every name that starts so.
+     * The longest pattern wins. */
+    const struct name_rule *names;
+    /* For the last part of what is called, when no rule knows its name. A pattern that starts with
+     * a * covers every method that ends so. The first pattern wins. */
+    const struct name_rule *methods;
     const char *globals; /* the module of a name that nothing binds */
     const char *scopes;  /* types of node */
     void (*bind)(struct script *script, const struct place *place);
 };
+
+extern const struct dialect python_dialect;
 
 struct script {
     const struct scanned_file *source;
@@ -64,3 +78,10 @@ const char *resolve_module(const struct script *script, struct str specifier);
 
 /* Whether calling `name` imports the module that its argument names. */
 bool resolve_is_importer(const char *name);
+
+struct rule_match {
+    unsigned effects;
+    size_t len; /* of the pattern; 0 if there is none */
+};
+
+struct rule_match rule_for(const struct script *script, struct str name);

@@ -22,6 +22,19 @@ struct scanned_file {
 void source_see(const struct scanned_file *source, enum capability capability, size_t line,
                 struct str what);
 
+enum effect {
+    HARMLESS = 0,
+    NETWORK = CAPABILITY_BIT(CAPABILITY_NETWORK),
+    EXEC = CAPABILITY_BIT(CAPABILITY_EXEC),
+    FILES = CAPABILITY_BIT(CAPABILITY_FILESYSTEM),
+    ENV = CAPABILITY_BIT(CAPABILITY_ENV),
+    DYNAMIC = CAPABILITY_BIT(CAPABILITY_DYNAMIC),
+};
+
+/* One capability use for each of `effects`. */
+void source_see_all(const struct scanned_file *source, unsigned effects, size_t line,
+                    struct str what);
+
 /* Runs `scan` over code that starts on `line` of `source`. */
 void source_scan_within(const struct scanned_file *source, size_t line, struct str code,
                         void (*scan)(const struct scanned_file *));
@@ -41,15 +54,6 @@ MUST_USE int manifest_read_toml(const struct scanned_file *source, struct error 
 
 /* The SKILL.md of a skill within the skill declares nothing, so only its `autorun` is read. */
 void manifest_scan_nested(const struct scanned_file *source);
-
-struct markdown {
-    struct value *keys; /* the YAML at its head, as a table that is empty if there is none */
-    struct str body;
-    size_t body_line;
-};
-
-/* Where the head is not valid YAML, each key is read as well as it can be. */
-struct markdown markdown_read(struct arena *arena, struct str text);
 
 /* Adds the packages that requirements.txt, package.json or a Python script's PEP 723 block asks
  * for. A file among templates, examples and the like asks for none: its needs are not the skill's.

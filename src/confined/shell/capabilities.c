@@ -1,9 +1,7 @@
 /* A script is not followed as it would run. One pass collects what each variable is given anywhere,
  * and a second looks at each command by itself. */
-#include "confined/shell/capabilities.h"
+#include "confined/shell/shell.h"
 
-#include "confined/scan/bindings.h"
-#include "confined/scan/rules.h"
 #include "confined/shell/programs.h"
 
 #define STEPS_MAX 200 /* nodes that one word is made from */
@@ -109,7 +107,7 @@ static void scan_program(const struct scanned_file *source, size_t line,
         if (row->only)
             what = str_of(str_format(source->arena, "%.*s %.*s", STR_ARG(what),
                                      STR_ARG(word_at(operands_of(call->words), 0))));
-        rules_report(&marked, row->capabilities, line, what);
+        source_see_all(&marked, row->capabilities, line, what);
     }
     EACH(word, words_from(call->words, 1))
         if ((str_is(call->name, "rsync") && is_remote(word->text)) ||
@@ -183,11 +181,6 @@ bool shell_runs_anything(struct str program)
     return interpreter_find(name) || (wrapper && !wrapper->verbs) || word_in(name, "eval uv");
 }
 
-static struct candidates find_variable(const struct shell_script *script, TSNode name)
-{
-    return bindings_find(&script->variables, node_text(script->reader.source, name), name);
-}
-
 /* What `$a` or `${a[@]}` was last given. A placeholder such as "" is passed over. */
 static TSNode value_of(const struct shell_script *script, TSNode expansion)
 {
@@ -196,7 +189,7 @@ static TSNode value_of(const struct shell_script *script, TSNode expansion)
         name = node_field(name, "name");
     if (!node_is(name, "variable_name"))
         return NO_NODE;
-    struct candidates found = find_variable(script, name);
+    struct candidates found = bindings_find(&script->variables, script->reader.source, name);
     for (size_t i = 0; i < found.len; i++)
         if (node_text(script->reader.source, found.at[i]->value).len > 2 || i + 1 == found.len)
             return found.at[i]->value;
@@ -242,20 +235,6 @@ static bool has(const struct strv *list, struct str word)
     return list->len && str_among(word, list->at);
 }
 
-static void scan_exec(const struct shell_script *script, TSNode command, word_list words)
-{
-    const struct scanned_file *source = script->reader.source;
-    /* These builtins pass their operands on as a command. */
-    while (words.len > 1 && word_in(word_at(words, 0), "command exec time") &&
-           !str_starts(word_at(words, 1), "-"))
-        words = words_from(words, 1);
-    struct str path = word_at(words, 0), name = after_last(path, '/');
-    if (str_find(name, STR(UNKNOWN_WORD)))
-        name = node_text(source, node_field(command, "name"));
-    if (!word_in(path, builtins) && !has(&script->functions, path))
-        source_see(source, CAPABILITY_EXEC, node_line(command), name);
-}
-
 static void scan_command(struct shell_script *script, const struct place *place)
 {
     const struct scanned_file *source = script->reader.source;
@@ -276,7 +255,17 @@ static void scan_command(struct shell_script *script, const struct place *place)
     if (!command.words.len)
         return;
     struct str name = word_at(command.words, 0);
-    scan_exec(script, node, command.words);
+    word_list words = command.words;
+    /* These builtins pass their operands on as a command. */
+    while (words.len > 1 && word_in(word_at(words, 0), "command exec time") &&
+           !str_starts(word_at(words, 1), "-"))
+        words = words_from(words, 1);
+    struct str path = word_at(words, 0), program = after_last(path, '/');
+    if (str_find(program, STR(UNKNOWN_WORD)))
+        program = node_text(source, node_field(node, "name"));
+    if (!word_in(path, builtins) && !has(&script->functions, path))
+        source_see(source, CAPABILITY_EXEC, line, program);
+
     if (word_in(name, "source .") && node_is(node_child(node, 1), "process_substitution"))
         source_see(source, CAPABILITY_DYNAMIC, line, STR("code from a pipe"));
     bool is_piped = place_is(place->up, "pipeline") &&
@@ -306,7 +295,7 @@ static void scan_redirect(struct shell_script *script, TSNode redirect)
 static void scan_variable(const struct shell_script *script, TSNode node)
 {
     struct str name = node_text(script->reader.source, node);
-    struct candidates found = find_variable(script, node);
+    struct candidates found = bindings_find(&script->variables, script->reader.source, node);
     if (!str_only(name, UPPER_CASE DIGITS "_") || str_only(name, DIGITS) ||
         word_in(name, own_variables) || str_starts(name, "BASH"))
         return;

@@ -1,6 +1,6 @@
 /* A command is followed as if each of its parts ran once, in order, and succeeded. The first half
  * of this file follows one program, and the second the shell around it. */
-#include "confined/shell/effects.h"
+#include "confined/shell/shell.h"
 
 #include "base/path.h"
 #include "confined/shell/programs.h"
@@ -94,22 +94,6 @@ static void follow_foreign_code(struct shell_run *run, const char *cwd, const ch
     }
 }
 
-static void follow_module(struct shell_run *run, const struct program_call *call,
-                          const struct interpreted *module)
-{
-    struct arena *arena = run->arena;
-    struct buf stem = { .arena = arena };
-    for (const char *p = module->what.ptr; *p; p++)
-        buf_putc(&stem, (char)(*p == '.' ? '/' : *p));
-    struct str folders = str_of(str_format(arena, ".:%s", str_of(call->python_path).ptr));
-    for (struct str folder; str_next(&folders, ':', &folder);) {
-        const char *from = path_from(arena, call->cwd, str_dup(arena, folder));
-        const char *path = path_from(arena, from, buf_str(&stem).ptr);
-        add_run(run, call->cwd, str_format(arena, "%s.py", path), module->arguments);
-        add_run(run, call->cwd, path, module->arguments);
-    }
-}
-
 static void follow_interpreter(struct shell_run *run, const struct program_call *call,
                                const struct interpreter *interpreter, struct stream input)
 {
@@ -117,7 +101,17 @@ static void follow_interpreter(struct shell_run *run, const struct program_call 
     if (code.only_checks)
         return;
     if (code.from == FROM_MODULE) {
-        follow_module(run, call, &code);
+        struct arena *arena = run->arena;
+        struct buf stem = { .arena = arena };
+        for (const char *p = code.what.ptr; *p; p++)
+            buf_putc(&stem, (char)(*p == '.' ? '/' : *p));
+        struct str folders = str_of(str_format(arena, ".:%s", str_of(call->python_path).ptr));
+        for (struct str folder; str_next(&folders, ':', &folder);) {
+            const char *from = path_from(arena, call->cwd, str_dup(arena, folder));
+            const char *path = path_from(arena, from, buf_str(&stem).ptr);
+            add_run(run, call->cwd, str_format(arena, "%s.py", path), code.arguments);
+            add_run(run, call->cwd, path, code.arguments);
+        }
         return;
     }
     if (code.from == FROM_FILE)
@@ -147,15 +141,6 @@ static bool edits_in_place(const struct known_program *row, const struct program
             break;
     }
     return false;
-}
-
-/* To rsync, a slash at the end means what the folder holds. */
-static const char *name_of_copy(struct arena *arena, const struct program_call *call,
-                                struct str source)
-{
-    while (str_ends(source, "/") && !str_is(call->name, "rsync"))
-        source.len--;
-    return str_dup(arena, after_last(source, '/'));
 }
 
 static void follow_writer(struct shell_run *run, const struct program_call *call,
@@ -189,8 +174,13 @@ static void follow_writer(struct shell_run *run, const struct program_call *call
             add_change(run, EFFECT_REMOVE, call->cwd, *operand);
         if (writes == WRITES_ALL)
             add_change(run, EFFECT_WRITE, call->cwd, *operand);
-        else if (writes == WRITES_LAST && target)
-            add_change(run, making, target, name_of_copy(arena, call, str_of(*operand)));
+        if (writes != WRITES_LAST || !target)
+            continue;
+        /* To rsync, a slash at the end means what the folder holds. */
+        struct str source = str_of(*operand);
+        while (str_ends(source, "/") && !str_is(call->name, "rsync"))
+            source.len--;
+        add_change(run, making, target, str_dup(arena, after_last(source, '/')));
     }
 }
 
@@ -321,17 +311,6 @@ static void follow_words(struct shell_run *run, word_list words, struct stream i
     run->last_output = output;
 }
 
-static void change_folder(struct shell_run *run, word_list words)
-{
-    const char *target = run->reader.home;
-    if (words.len > 1)
-        target = word_at(words, words.len - 1).ptr;
-    if (str_is(word_at(words, 0), "popd") || str_is(str_of(target), "-"))
-        target = run->previous_cwd;
-    run->previous_cwd = run->cwd;
-    run->cwd = path_from(run->arena, run->cwd, target ? target : UNKNOWN_WORD);
-}
-
 static void walk(struct shell_run *run, TSNode node, node_list statement);
 
 static void walk_command(struct shell_run *run, TSNode node, node_list parts, node_list statement)
@@ -352,10 +331,18 @@ static void walk_command(struct shell_run *run, TSNode node, node_list parts, no
 
     EACH(part, parts)
         walk(run, *part, (node_list){ 0 });
-    if (word_in(word_at(command.words, 0), "cd pushd popd"))
-        change_folder(run, command.words);
-    else
-        follow_words(run, command.words, input);
+    word_list words = command.words;
+    if (!word_in(word_at(words, 0), "cd pushd popd")) {
+        follow_words(run, words, input);
+        return;
+    }
+    const char *target = run->reader.home;
+    if (words.len > 1)
+        target = word_at(words, words.len - 1).ptr;
+    if (str_is(word_at(words, 0), "popd") || str_is(str_of(target), "-"))
+        target = run->previous_cwd;
+    run->previous_cwd = run->cwd;
+    run->cwd = path_from(run->arena, run->cwd, target ? target : UNKNOWN_WORD);
 }
 
 static void walk_loop(struct shell_run *run, TSNode node, node_list parts)

@@ -1,7 +1,6 @@
 #include "confined/shell/programs.h"
 
 #include "base/path.h"
-#include "confined/scan/rules.h"
 
 #define CALLS_MAX 64
 
@@ -147,18 +146,18 @@ const struct known_program programs[] = {
 
 const struct wrapper *wrapper_find(struct str name)
 {
-    const struct wrapper *row = wrappers;
-    while (row->names && !word_in(name, row->names))
-        row++;
-    return row->names ? row : NULL;
+    for (const struct wrapper *row = wrappers; row->names; row++)
+        if (word_in(name, row->names))
+            return row;
+    return NULL;
 }
 
 const struct interpreter *interpreter_find(struct str name)
 {
-    const struct interpreter *row = interpreters;
-    while (row->names && !word_in(name, row->names))
-        row++;
-    return row->names ? row : NULL;
+    for (const struct interpreter *row = interpreters; row->names; row++)
+        if (word_in(name, row->names))
+            return row;
+    return NULL;
 }
 
 struct str program_name(struct str path)

@@ -1,8 +1,4 @@
-/* shell/ owns reading shell code. words.c finds a command's words, and programs.c knows what the
- * programs do with them. Two consumers share both: capabilities.c serves the scan of a skill, and
- * effects.c serves the hook.
- *
- * words.h: from a command's syntax to its words, and from words to options and operands. */
+/* words.h: from a command's syntax to its words, and from words to options and operands. */
 #pragma once
 
 #include "confined/syntax/syntax.h"

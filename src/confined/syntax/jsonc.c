@@ -8,14 +8,6 @@
 
 static const struct json_limits limits = { .nesting = 200, .values = SIZE_MAX };
 
-static size_t string_length(struct str rest)
-{
-    size_t len = 1;
-    while (len < rest.len && rest.ptr[len] != '"')
-        len += rest.ptr[len] == '\\' ? 2 : 1;
-    return LESSER(len + 1, rest.len);
-}
-
 /* 0 for a comment that never ends, which is then left for the reader to refuse. */
 static size_t comment_length(struct str rest)
 {
@@ -54,7 +46,10 @@ static char *blanked(struct arena *arena, struct str text)
             comma = c == ',' && last != '{' && last != '[' ? copy.ptr + at : NULL;
             last = c;
         }
-        at += c == '"' ? string_length(str_from(text, at)) : 1;
+        if (c == '"')
+            for (at++; at < text.len && text.ptr[at] != '"';)
+                at += text.ptr[at] == '\\' ? 2 : 1;
+        at++;
     }
     return copy.ptr;
 }

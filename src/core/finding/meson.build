@@ -1,5 +1,4 @@
 sources += files(
-  'allowlist.c',
   'finding.c',
   'messages.c',
   'skill_file.c',

@@ -101,10 +101,21 @@ static void merge_list(struct arena *arena, struct strv *whole, const struct str
         strv_sort(whole);
 }
 
-/* Clients show the name and description in SKILL.md, which comes first, so those win. skill.toml is
- * written for us, so its declaration wins. */
-static void merge_manifest(struct scan_result *whole, const struct scan_result *part, bool is_toml)
+void scan_merge(struct arena *arena, struct scan_result *whole, const char *path,
+                const struct scan_result *part)
 {
+
+    EACH(use, part->observed)
+        VEC_ADD(arena, &whole->observed,
+                { use->capability, path, use->line, use->what, use->is_incidental });
+    merge_list(arena, &whole->python_packages, &part->python_packages);
+    merge_list(arena, &whole->node_packages, &part->node_packages);
+    if (!skill_is_manifest(path))
+        return;
+
+    /* Clients show the name and description in SKILL.md, which comes first, so those win.
+     * skill.toml is written for us, so its declaration wins. */
+    bool is_toml = strcmp(path, "skill.toml") == 0;
     if (!*whole->name)
         whole->name = part->name;
     if (!*whole->description)
@@ -117,16 +128,4 @@ static void merge_manifest(struct scan_result *whole, const struct scan_result *
         whole->declares = true;
         whole->declared = part->declared;
     }
-}
-
-void scan_merge(struct arena *arena, struct scan_result *whole, const char *path,
-                const struct scan_result *part)
-{
-    if (skill_is_manifest(path))
-        merge_manifest(whole, part, strcmp(path, "skill.toml") == 0);
-    EACH(use, part->observed)
-        VEC_ADD(arena, &whole->observed,
-                { use->capability, path, use->line, use->what, use->is_incidental });
-    merge_list(arena, &whole->python_packages, &part->python_packages);
-    merge_list(arena, &whole->node_packages, &part->node_packages);
 }

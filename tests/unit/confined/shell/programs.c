@@ -2,8 +2,7 @@
 #include "confined/shell/programs.h"
 
 #include "confined/scan/seen.h"
-#include "confined/shell/capabilities.h"
-#include "confined/shell/effects.h"
+#include "confined/shell/shell.h"
 
 static bool has_effect(const char *command, enum effect_kind kind, const char *what)
 {

@@ -1,4 +1,6 @@
-/* capabilities.h: what shell code or a command line in a skill does, for the scan. */
+/* shell/ owns reading shell code. words.c finds a command's words, and programs.c knows what the
+ * programs do with them. Two consumers share both, and this header has what they offer:
+ * capabilities.c serves the scan of a skill, and effects.c serves the hook. */
 #pragma once
 
 #include "confined/shell/words.h"
@@ -13,3 +15,8 @@ bool shell_words_are_command(word_list words);
 
 /* Whether leave to run this program with any arguments is leave to run anything. */
 bool shell_runs_anything(struct str program);
+
+/* What an agent's command would run and write, as far as its text shows. False if the command is
+ * too involved to follow. */
+MUST_USE bool shell_follow(struct arena *arena, const struct shell_request *request,
+                           struct shell_effects *out);
