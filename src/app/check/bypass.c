@@ -75,14 +75,13 @@ static bool is_touched(const struct bypass_search *s, const char *path)
 }
 
 /* Only once, although several clients may read one file. */
-static void add(struct bypass_search *s, bool is_old, struct static_finding finding)
+static void add(struct bypass_search *s, bool is_old, enum static_rule rule, const char *name,
+                const char *path, size_t line, const char *message)
 {
-    const char *key = str_format(s->arena, "%d %zu %zu %s%s", finding.rule, finding.line,
-                                 strlen(finding.path), finding.path, finding.name);
-    if ((*hashmap_at(&s->reported, str_of(key)))++)
-        return;
-    finding.level = is_old ? LEVEL_WARNING : LEVEL_ERROR;
-    VEC_ADD(s->arena, s->findings, finding);
+    const char *key = str_format(s->arena, "%d %zu %zu %s%s", rule, line, strlen(path), path, name);
+    if (!(*hashmap_at(&s->reported, str_of(key)))++)
+        VEC_ADD(s->arena, s->findings,
+                { rule, is_old ? LEVEL_WARNING : LEVEL_ERROR, name, path, line, message });
 }
 
 static void add_env_override(struct bypass_search *s, bool is_old, const struct client *client,
@@ -93,7 +92,7 @@ static void add_env_override(struct bypass_search *s, bool is_old, const struct 
                    "%s would set %s for pinlatch itself, which can change what runs "
                    "and what counts as accepted; move it to a file that git ignores",
                    client->title, name);
-    add(s, is_old, (struct static_finding){ RULE_ENV_OVERRIDE, .name = name, path, line, message });
+    add(s, is_old, RULE_ENV_OVERRIDE, name, path, line, message);
 }
 
 static void check_dotenv(struct bypass_search *s, const struct client *client, const char *path)
@@ -108,18 +107,6 @@ static void check_dotenv(struct bypass_search *s, const struct client *client, c
     EACH(variable, variables.all)
         if (variable_name_overrides_gate(variable->name) && strcmp(variable->name, "HOME") != 0)
             add_env_override(s, is_old, client, variable->name, path, 0);
-}
-
-static void check_dotenvs(struct bypass_search *s, const struct config *config)
-{
-    const char *root = s->checkout->root;
-    for (const char *const *name = config->client->dotenvs; name && *name; name++)
-        for (const char *folder = config->folder; path_below(folder, root);
-             folder = path_parent(s->arena, folder)) {
-            check_dotenv(s, config->client, path_join(s->arena, folder, *name));
-            if (strcmp(folder, root) == 0)
-                break;
-        }
 }
 
 static struct env_file read_env_file(struct bypass_search *s, const char *path)
@@ -226,9 +213,8 @@ static int add_entry(struct bypass_search *s, const struct entry *entry, enum st
     }
     bool is_old =
         !touched && base->root && value_same(entry->value, document_find(base, &entry->path));
-    add(s, is_old || entry->disabled,
-        (struct static_finding){ rule, .name = entry->name, config->path, entry->line,
-                                 str_format(s->arena, "%s: %s", entry->name, why) });
+    add(s, is_old || entry->disabled, rule, entry->name, config->path, entry->line,
+        str_format(s->arena, "%s: %s", entry->name, why));
     return 0;
 }
 
@@ -243,8 +229,16 @@ static int check_entry(struct bypass_search *s, const struct entry *entry, struc
         return add_entry(s, entry, RULE_UNWRAPPED_SERVER, false, why, err);
     }
 
-    if (!s->current.dotenvs_checked)
-        check_dotenvs(s, entry->config);
+    if (!s->current.dotenvs_checked) {
+        const char *root = s->checkout->root;
+        for (const char *const *name = entry->config->client->dotenvs; name && *name; name++)
+            for (const char *folder = entry->config->folder; path_below(folder, root);
+                 folder = path_parent(s->arena, folder)) {
+                check_dotenv(s, entry->config->client, path_join(s->arena, folder, *name));
+                if (strcmp(folder, root) == 0)
+                    break;
+            }
+    }
     s->current.dotenvs_checked = true;
 
     bool env_file_touched;
@@ -276,10 +270,8 @@ static void check_skill(struct bypass_search *s, const struct found_skill *skill
     if (!file_exists(manifest))
         manifest = path_join(s->arena, skill->real, "skill.toml");
     add(s, !is_touched(s, skill->path) && !strv_has(&s->checkout->base_skills, skill->real),
-        (struct static_finding){
-            RULE_UNPINNED_SKILL, .name = name, manifest,
-            .message =
-                str_format(s->arena, "%s: this skill has no pin; run `pinlatch init`", name) });
+        RULE_UNPINNED_SKILL, name, manifest, 0,
+        str_format(s->arena, "%s: this skill has no pin; run `pinlatch init`", name));
 }
 
 /* A file of Claude Code's settings holds our hook, and variables for the whole session. */
@@ -295,20 +287,17 @@ static int check_settings(struct bypass_search *s, const char *path, struct erro
         return -1;
 
     if (branch->base && is_touched(s, path) && settings_weaken_hook(s->arena, before, after))
-        add(s, false,
-            (struct static_finding){
-                RULE_WEAKENED_HOOK, .name = CLAUDE_CODE->name, path,
-                .message = "pinlatch's hook is taken out, altered or turned off, so Claude "
-                           "Code could load a changed skill; restore it" });
+        add(s, false, RULE_WEAKENED_HOOK, CLAUDE_CODE->name, path, 0,
+            "pinlatch's hook is taken out, altered or turned off, so Claude "
+            "Code could load a changed skill; restore it");
     if (!is_shared(s, path))
         return 0;
 
     /* Claude Code reads some files that we refuse, such as one with a repeated key. */
     struct document new;
     if (document_read(s->arena, SYNTAX_JSONC, after, &new, &why) < 0) {
-        add(s, !is_touched(s, path),
-            (struct static_finding){ RULE_UNREADABLE_CONFIG, .name = CLAUDE_CODE->name, path,
-                                     .message = str_dup(s->arena, str_of(why.text)) });
+        add(s, !is_touched(s, path), RULE_UNREADABLE_CONFIG, CLAUDE_CODE->name, path, 0,
+            str_dup(s->arena, str_of(why.text)));
         return 0;
     }
     const struct value *has = value_get(new.root, "env");
@@ -339,9 +328,8 @@ static int check_folder(struct bypass_search *s, const char *folder, struct erro
     EACH(each, found.configs) {
         const struct config *config = *each;
         if (config->error && is_shared(s, config->path))
-            add(s, !is_touched(s, config->path),
-                (struct static_finding){ RULE_UNREADABLE_CONFIG, .name = config->client->name,
-                                         config->path, .message = config->error });
+            add(s, !is_touched(s, config->path), RULE_UNREADABLE_CONFIG, config->client->name,
+                config->path, 0, config->error);
     }
     EACH(entry, found.entries)
         if (is_shared(s, entry->config->path) && check_entry(s, entry, err) < 0)

@@ -125,24 +125,6 @@ static void check_code(const struct pin_check *p)
     }
 }
 
-static int check_policy(struct pin_check *p, struct error *err)
-{
-    struct arena *arena = p->arena;
-    const struct policy *policy = p->policy;
-    const char *demanded_by = policy_wants_signatures(policy);
-    if (policy_check(policy, p->subject, p->state.file, false, err) < 0)
-        add(p, RULE_BEYOND_POLICY, err->text);
-    if (signature_check(arena, p->subject, policy, &p->state.file_digest, &p->signing, err) < 0)
-        return -1;
-    if (p->signing.status == SIGNATURE_BROKEN)
-        add(p, RULE_BAD_SIGNATURE,
-            str_format(arena, "%s; restore it, or review it with `pinlatch approve %s`",
-                       p->signing.why, p->subject->name));
-    else if (demanded_by && p->signing.status != SIGNATURE_GOOD)
-        add(p, RULE_BEYOND_POLICY, signing_shortfall(arena, p->subject, demanded_by, &p->signing));
-    return 0;
-}
-
 /* Sets `out` to NULL if the base has no such file, or one that is not JSON. */
 static int read_base_json(const struct pin_check *p, const char *path, struct json **out,
                           struct error *err)
@@ -209,15 +191,6 @@ static struct strv origin_of(struct arena *arena, const struct pin *pin)
     return origin;
 }
 
-/* What to look for in the file: a grant's value, or else the name. */
-static struct str mark_of(const struct change *change)
-{
-    struct str value = change->name;
-    struct str kind;
-    bool is_grant = change->kind == CHANGE_OF_GRANT && str_next(&value, ':', &kind);
-    return is_grant && value.len ? value : change->name;
-}
-
 static void report_changes(const struct pin_check *p, const struct pin *old)
 {
     struct arena *arena = p->arena;
@@ -237,8 +210,15 @@ static void report_changes(const struct pin_check *p, const struct pin *old)
     EACH(change, changes) {
         if (change->kind == CHANGE_OF_URL)
             continue; /* part of the origin */
+
+        /* What to look for in the file: a grant's value, or else the name. */
+        struct str value = change->name;
+        struct str kind;
+        bool by_value =
+            change->kind == CHANGE_OF_GRANT && str_next(&value, ':', &kind) && value.len;
         if (change->widens.len)
-            add_widening(p, RULE_WIDENED, mark_of(change), change_summary(arena, change));
+            add_widening(p, RULE_WIDENED, by_value ? value : change->name,
+                         change_summary(arena, change));
         else
             strv_add_once(arena, &others,
                           str_format(arena, "%s%s%.*s", change_kind_name(change),
@@ -274,8 +254,21 @@ static int check_pin(struct pin_check *p, struct error *err)
         add(p, RULE_INVALID_PIN, err->text);
         return 0;
     }
-    if (check_policy(p, err) < 0)
+
+    struct arena *arena = p->arena;
+    const struct policy *policy = p->policy;
+    const char *demanded_by = policy_wants_signatures(policy);
+    if (policy_check(policy, p->subject, p->state.file, false, err) < 0)
+        add(p, RULE_BEYOND_POLICY, err->text);
+    if (signature_check(arena, p->subject, policy, &p->state.file_digest, &p->signing, err) < 0)
         return -1;
+    if (p->signing.status == SIGNATURE_BROKEN)
+        add(p, RULE_BAD_SIGNATURE,
+            str_format(arena, "%s; restore it, or review it with `pinlatch approve %s`",
+                       p->signing.why, p->subject->name));
+    else if (demanded_by && p->signing.status != SIGNATURE_GOOD)
+        add(p, RULE_BEYOND_POLICY, signing_shortfall(arena, p->subject, demanded_by, &p->signing));
+
     check_code(p);
 
     if (branch->base && !path_below(subject->pins, branch->top))

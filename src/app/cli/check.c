@@ -1,4 +1,6 @@
+/* `check`, `lint` and `scan`, which report on many subjects. */
 #include "app/report/check.h"
+#include "app/check/inspect.h"
 #include "app/cli/cli.h"
 
 static int run_static(struct invocation *in, struct error *err)
@@ -12,7 +14,7 @@ static int run_static(struct invocation *in, struct error *err)
     return status;
 }
 
-static int run(struct invocation *in, struct error *err)
+static int run_check(struct invocation *in, struct error *err)
 {
     if (flag_value(in, FLAG_STATIC))
         return run_static(in, err);
@@ -52,5 +54,56 @@ const struct command check_command = {
     .most = SIZE_MAX,
     .has_sarif = true,
     .flags = FLAGS(FLAG_STATIC, FLAG_BASE, FLAG_FORMAT, FLAG_LIMIT),
-    .run = run,
+    .run = run_check,
+};
+
+static int run_lint(struct invocation *in, struct error *err)
+{
+    struct batch_report report = batch_begin(in->arena, in->format);
+    AUTO_INSPECTIONS struct inspections inspections = { 0 };
+    struct lint_allowlist allowed = { .hosts = flag_values(in, FLAG_ALLOW_HOST),
+                                      .shapes = flag_values(in, FLAG_ALLOW_SHAPE) };
+    if (lint_paths(in->arena, &in->places, &in->limits, &allowed, &in->operands, &inspections,
+                   err) < 0)
+        return -1;
+    return (int)inspections_print(&report, &inspections, false, in->places.cwd);
+}
+
+static int run_scan(struct invocation *in, struct error *err)
+{
+    struct batch_report report = batch_begin(in->arena, in->format);
+    AUTO_INSPECTIONS struct inspections inspections = { 0 };
+    if (scan_paths(in->arena, &in->limits, &in->operands, &inspections, err) < 0)
+        return -1;
+    return (int)inspections_print(&report, &inspections, true, in->places.cwd);
+}
+
+const struct command lint_command = {
+    .name = "lint",
+    .usage = "PATH…",
+    .summary = "find directives hidden in the documentation of tools and skills",
+    .description =
+        "Reads skills, folders of skills, pins and JSON manifests, and runs nothing. Exits 1 if\n"
+        "any would be quarantined, and otherwise 2 if any could not be read.",
+    .example = "pinlatch lint tools.json .claude/skills",
+    .least = 1,
+    .most = SIZE_MAX,
+    .has_sarif = true,
+    .flags = FLAGS(FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_FORMAT, FLAG_LIMIT),
+    .run = run_lint,
+};
+
+const struct command scan_command = {
+    .name = "scan",
+    .usage = "PATH…",
+    .summary = "compare what skills' code does with what they declare",
+    .description =
+        "Reads each skill in or below the folders, and runs none of it. Exits 1 if any does\n"
+        "more than it declares, and otherwise 2 if any could not be read.",
+    .example = "pinlatch scan .claude/skills",
+    .least = 1,
+    .most = SIZE_MAX,
+    .has_sarif = true,
+    .flags = FLAGS(FLAG_FORMAT, FLAG_LIMIT),
+    .run = run_scan,
 };

@@ -1,9 +1,9 @@
-/* cli/ owns the command line: a table of commands and flags, and a file for each command, which
+/* cli/ owns the command line: a table of commands and flags, and for each command a function that
  * turns its flags into a request, has that carried out elsewhere in app/, and prints the result. */
 #pragma once
 
 #include "app/report/terminal.h"
-#include "app/review/request.h"
+#include "app/review/review.h"
 
 enum flag {
     FLAG_END,
@@ -147,9 +147,6 @@ extern const struct command add_command, approve_command, check_command, compare
     log_prune_command, log_show_command, log_verify_command, login_command, manual_command,
     remove_command, run_command, scan_command, serve_command, show_command;
 
-/* A path that was typed, made absolute. Links in it stay. */
-const char *operand_path(const struct invocation *in, const char *typed);
-
 /* Ends with NULL. */
 extern const struct command *const commands[];
 
@@ -163,13 +160,10 @@ flag_texts command_flags(struct arena *arena, const struct command *command); /*
 void help_command(struct arena *arena, const struct command *command);
 void help_overview(void);
 
-/* request.c */
+/* review.c */
 struct amendments amendments_from_flags(const struct invocation *in);
 /* With --dry-run, the purpose is a preview. */
 struct review_request request_from_flags(const struct invocation *in, enum review_purpose purpose);
-/* Reviews the subject that the operand names, prints the outcome, and returns a status. */
-MUST_USE int review_operand(const struct invocation *in, const struct review_request *request,
-                            struct error *err);
 
 /* main.c */
 /* `argv` is what follows the program's name. Returns the exit status. */

@@ -1,7 +1,7 @@
 #include "app/hook/hook.h"
 #include "app/cli/cli.h"
 
-static int run(struct invocation *in, struct error *err)
+static int run_hook(struct invocation *in, struct error *err)
 {
     struct json_writer answer = json_compact(in->arena);
     if (strcmp(in->operands.at[0], "claude-code") != 0)
@@ -31,5 +31,5 @@ const struct command hook_command = {
     .most = 1,
     .failure_status = HOOK_FAILED,
     .flags = FLAGS(FLAG_LIMIT),
-    .run = run,
+    .run = run_hook,
 };

@@ -1,6 +1,5 @@
 #include "app/cli/cli.h"
 #include "app/clients/adopt.h"
-#include "app/report/terminal.h"
 
 static int read_flags(const struct invocation *in, struct adopt_request *out, struct error *err)
 {
@@ -35,7 +34,7 @@ static int read_flags(const struct invocation *in, struct adopt_request *out, st
     return 0;
 }
 
-static int run(struct invocation *in, struct error *err)
+static int run_init(struct invocation *in, struct error *err)
 {
     struct adopt_request request;
     struct adoption adoption;
@@ -72,5 +71,5 @@ const struct command init_command = {
     .most = SIZE_MAX,
     .flags = FLAGS(FLAG_CLIENT, FLAG_SCOPE, FLAG_DRY_RUN, FLAG_UNDO, FLAG_YES, GRANT_FLAGS,
                    CODE_FLAGS, FLAG_NO_SANDBOX, FLAG_FORMAT, FLAG_LIMIT),
-    .run = run,
+    .run = run_init,
 };

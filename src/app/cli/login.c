@@ -5,30 +5,10 @@
 #include "trusted/source/command.h"
 #include "trusted/state/subject_data.h"
 
-static int read_request(const struct invocation *in, struct login_request *out, struct error *err)
-{
-    const char *port = flag_value(in, FLAG_PORT);
-    const char *timeout = flag_value(in, FLAG_LOGIN_TIMEOUT);
-    size_t number = 0;
-    size_t patience = LOGIN_PATIENCE;
-    if (port && (!unit_parse(UNIT_COUNT, str_of(port), &number) || number > UINT16_MAX))
-        return error_set(err, "--port is a number up to 65535");
-    if (timeout && (!unit_parse(UNIT_TIME, str_of(timeout), &patience) || patience > INT32_MAX))
-        return error_set(err, "--timeout is a duration, such as 90s or 20m");
-    out->no_browser = flag_value(in, FLAG_NO_BROWSER);
-    out->options = (struct login_options){ .client_id = flag_value(in, FLAG_CLIENT_ID),
-                                           .scope = flag_value(in, FLAG_OAUTH_SCOPE),
-                                           .issuer = flag_value(in, FLAG_ISSUER),
-                                           .port = (uint16_t)number,
-                                           .allow_private = flag_value(in, FLAG_ALLOW_PRIVATE),
-                                           .patience = (int64_t)patience };
-    return 0;
-}
-
 static int log_in(struct invocation *in, const struct subject *subject, struct error *err)
 {
     struct pin pin = { .name = subject->name };
-    struct login_request request;
+
     if (flag_value(in, FLAG_URL)) {
         struct amendments amendments = amendments_from_flags(in);
         if (amendments_apply(in->arena, &amendments, subject, &pin, err) < 0)
@@ -40,12 +20,26 @@ static int log_in(struct invocation *in, const struct subject *subject, struct e
     } else if (login_find_server(in->arena, subject, &pin, err) < 0) {
         return -1;
     }
-    if (read_request(in, &request, err) < 0)
-        return -1;
+
+    const char *port = flag_value(in, FLAG_PORT);
+    const char *timeout = flag_value(in, FLAG_LOGIN_TIMEOUT);
+    size_t number = 0;
+    size_t patience = LOGIN_PATIENCE;
+    if (port && (!unit_parse(UNIT_COUNT, str_of(port), &number) || number > UINT16_MAX))
+        return error_set(err, "--port is a number up to 65535");
+    if (timeout && (!unit_parse(UNIT_TIME, str_of(timeout), &patience) || patience > INT32_MAX))
+        return error_set(err, "--timeout is a duration, such as 90s or 20m");
+    struct login_request request = { .no_browser = flag_value(in, FLAG_NO_BROWSER) };
+    request.options = (struct login_options){ .client_id = flag_value(in, FLAG_CLIENT_ID),
+                                              .scope = flag_value(in, FLAG_OAUTH_SCOPE),
+                                              .issuer = flag_value(in, FLAG_ISSUER),
+                                              .port = (uint16_t)number,
+                                              .allow_private = flag_value(in, FLAG_ALLOW_PRIVATE),
+                                              .patience = (int64_t)patience };
     return login_interactively(subject, &pin, &request, err);
 }
 
-static int run(struct invocation *in, struct error *err)
+static int run_login(struct invocation *in, struct error *err)
 {
     const char *name = in->operands.at[0];
     bool out = flag_value(in, FLAG_LOGOUT);
@@ -89,5 +83,5 @@ const struct command login_command = {
     .flags =
         FLAGS(FLAG_URL, FLAG_HEADER, FLAG_NO_BROWSER, FLAG_CLIENT_ID, FLAG_PORT, FLAG_OAUTH_SCOPE,
               FLAG_ISSUER, FLAG_ALLOW_PRIVATE, FLAG_LOGIN_TIMEOUT, FLAG_LOGOUT, FLAG_FORMAT),
-    .run = run,
+    .run = run_login,
 };

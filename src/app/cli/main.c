@@ -30,18 +30,6 @@ static _Noreturn void out_of_memory(void)
     _exit(STATUS_ERROR);
 }
 
-/* A file that we open must never land on a standard descriptor that our parent left closed. */
-static void prepare_process(void)
-{
-    for (int fd = 0; fd < 3; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
-            _exit(STATUS_ERROR);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    signal(SIGCHLD, SIG_DFL);
-    arena_on_exhaustion(out_of_memory);
-}
-
 const struct command *command_find(char ***argv)
 {
     for (const struct command *const *command = commands; *command; command++) {
@@ -140,7 +128,16 @@ int cli_main(char **argv)
     AUTO_ARENA struct arena arena = { 0 };
     struct invocation in = { .arena = &arena };
     struct error err = { 0 };
-    prepare_process();
+
+    /* A file that we open must never land on a standard descriptor that our parent left closed. */
+    for (int fd = 0; fd < 3; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            _exit(STATUS_ERROR);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    arena_on_exhaustion(out_of_memory);
+
     int status = run(&in, argv, &err);
     if (status < 0)
         status = report(&in, &err);

@@ -108,11 +108,6 @@ bool flag_needs_value(const struct flag_text *flag)
     return flag->value && !str_starts(str_of(flag->value), "[=");
 }
 
-const char *operand_path(const struct invocation *in, const char *typed)
-{
-    return path_tidy(in->arena, path_from(in->arena, in->places.cwd, typed));
-}
-
 const char *flag_value(const struct invocation *in, enum flag flag)
 {
     const char *value = NULL;

@@ -1,53 +1,42 @@
 #include <signal.h>
 
 #include "app/cli/cli.h"
-#include "app/report/terminal.h"
 #include "base/text.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/monitor/run.h"
-
-static int verify_and_run(struct invocation *in, const struct subject *subject, struct run *run,
-                          struct error *err)
-{
-    struct evidence log = EVIDENCE_CLOSED;
-    struct launch launch = { .subject = subject, .limits = in->limits, .log = &log };
-    struct open_skill skill;
-    if (evidence_open(&log, subject, "run", err) < 0)
-        return error_prefix(err, "%s", subject->name);
-    int status = skill_open(in->arena, &launch, &skill, err);
-    /* A signal stops the script first, and ends us once the log is sealed. */
-    sigset_t before = monitor_hold_signals();
-    if (status == 0)
-        status = skill_run(in->arena, &launch, &skill, run, err);
-    evidence_seal(&log, status < 0 ? "failed" : "ok");
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return status;
-}
-
-static int find_skill(struct invocation *in, struct subject *subject, struct error *err)
-{
-    const char *name = in->operands.at[0];
-    if (subject_find(in->arena, &in->places, name, subject, err) == 0)
-        return 0;
-    if (err->reason != ERR_NO_PIN)
-        return -1;
-    error_drop_advice(err); /* it is for a server */
-    return error_advise(err, "make one with `pinlatch add %s --skill FOLDER`", name);
-}
 
 static int run_script(struct invocation *in, struct error *err)
 {
     struct run run = {
         .entry = in->operands.at[1], .arguments = in->tail, .timeout = in->limits.run, .abort = -1
     };
+    const char *name = in->operands.at[0];
     const char *timeout = flag_value(in, FLAG_TIMEOUT);
     struct subject subject;
     if (timeout && (!unit_parse(UNIT_TIME, str_of(timeout), &run.timeout) || !run.timeout))
         return error_set(err, "--timeout takes a duration above 0, such as 30s or 5m");
-    if (find_skill(in, &subject, err) < 0)
+    if (subject_find(in->arena, &in->places, name, &subject, err) < 0) {
+        if (err->reason != ERR_NO_PIN)
+            return -1;
+        error_drop_advice(err); /* it is for a server */
+        return error_advise(err, "make one with `pinlatch add %s --skill FOLDER`", name);
+    }
+
+    struct evidence log = EVIDENCE_CLOSED;
+    struct launch launch = { .subject = &subject, .limits = in->limits, .log = &log };
+    struct open_skill skill;
+    if (evidence_open(&log, &subject, "run", err) < 0)
+        return error_prefix(err, "%s", subject.name);
+    int status = skill_open(in->arena, &launch, &skill, err);
+    /* A signal stops the script first, and ends us once the log is sealed. */
+    sigset_t before = monitor_hold_signals();
+    if (status == 0)
+        status = skill_run(in->arena, &launch, &skill, &run, err);
+    evidence_seal(&log, status < 0 ? "failed" : "ok");
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    if (status < 0)
         return -1;
-    if (verify_and_run(in, &subject, &run, err) < 0)
-        return -1;
+
     EACH(hint, run.hints)
         fprintf(stderr, "pinlatch: %s: %s\n", subject.name, text_escaped(in->arena, str_of(*hint)));
     return run.status;

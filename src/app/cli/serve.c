@@ -1,7 +1,6 @@
 #include "trusted/monitor/serve.h"
 
 #include "app/cli/cli.h"
-#include "app/report/terminal.h"
 #include "base/text.h"
 #include "trusted/monitor/listen.h"
 
@@ -17,22 +16,6 @@ static void announce(const struct subject *subject, const char *url, const char 
     fflush(stdout);
 }
 
-static int run_listener(struct invocation *in, const struct subject *subject, struct error *err)
-{
-    struct listen_request request = { .places = &in->places,
-                                      .subject = subject,
-                                      .limits = in->limits,
-                                      .address = flag_value(in, FLAG_LISTEN),
-                                      .token_file = flag_value(in, FLAG_TOKEN_FILE),
-                                      .no_token = flag_value(in, FLAG_NO_TOKEN),
-                                      .announce = announce,
-                                      .report = terminal_error };
-    EACH(use, in->flags)
-        if (use->flag == FLAG_ALLOW_ORIGIN)
-            strv_add(in->arena, &request.origins, use->value);
-    return listen_serve(in->arena, &request, err);
-}
-
 static int find_subject(struct invocation *in, struct subject *subject, struct error *err)
 {
     if (!in->operands.len == !flag_value(in, FLAG_SKILLS))
@@ -46,7 +29,7 @@ static int find_subject(struct invocation *in, struct subject *subject, struct e
     return subject_find(in->arena, &in->places, in->operands.at[0], subject, err);
 }
 
-static int run(struct invocation *in, struct error *err)
+static int run_serve(struct invocation *in, struct error *err)
 {
     struct subject subject;
     bool listens = flag_value(in, FLAG_LISTEN) != NULL;
@@ -55,11 +38,21 @@ static int run(struct invocation *in, struct error *err)
             serve_decline(err);
         return -1;
     }
-    if (listens)
-        return run_listener(in, in->operands.len ? &subject : NULL, err);
-    if (in->operands.len)
+    if (!listens && in->operands.len)
         return serve_session(in->arena, &subject, &in->limits, err);
-    return serve_skills(&in->places, &in->limits, err);
+    if (!listens)
+        return serve_skills(&in->places, &in->limits, err);
+
+    struct listen_request request = { .places = &in->places,
+                                      .subject = in->operands.len ? &subject : NULL,
+                                      .limits = in->limits,
+                                      .address = flag_value(in, FLAG_LISTEN),
+                                      .token_file = flag_value(in, FLAG_TOKEN_FILE),
+                                      .no_token = flag_value(in, FLAG_NO_TOKEN),
+                                      .origins = flag_values(in, FLAG_ALLOW_ORIGIN),
+                                      .announce = announce,
+                                      .report = terminal_error };
+    return listen_serve(in->arena, &request, err);
 }
 
 const struct command serve_command = {
@@ -78,5 +71,5 @@ const struct command serve_command = {
     .speaks_mcp = true,
     .flags = FLAGS(FLAG_SKILLS, FLAG_LISTEN, FLAG_TOKEN_FILE, FLAG_NO_TOKEN, FLAG_ALLOW_ORIGIN,
                    FLAG_LIMIT),
-    .run = run,
+    .run = run_serve,
 };

@@ -14,8 +14,7 @@ struct batch_report batch_begin(struct arena *arena, enum format format)
     return report;
 }
 
-/* Returns the subject's status, as JSON has it. */
-static const char *add_failure(struct batch_report *b, const struct error *failure)
+const char *batch_add_failure(struct batch_report *b, const struct error *failure)
 {
     b->any_finding |= failure->refusal;
     b->any_error |= !failure->refusal;
@@ -71,7 +70,7 @@ void batch_add_unchecked(struct batch_report *b, const struct subject *subject,
 {
     json_open(&b->json, NULL, '{');
     json_put_text(&b->json, "name", subject->name);
-    json_put_text(&b->json, "status", add_failure(b, failure));
+    json_put_text(&b->json, "status", batch_add_failure(b, failure));
     json_put_text(&b->json, "error", failure->text);
     json_close(&b->json, '}');
     add_result(b, "unchecked", "A subject could not be compared with its pin", subject,
@@ -85,7 +84,7 @@ void batch_add_installation(struct batch_report *b, const struct review *r,
                                             [INSTALL_DONE] = "installed",
                                             [INSTALL_NOT_ACCEPTED] = "not-accepted" };
     const char *name = r->subject.name;
-    const char *status = failure ? add_failure(b, failure) : statuses[done->status];
+    const char *status = failure ? batch_add_failure(b, failure) : statuses[done->status];
     b->any_finding |= done->has_quarantine;
 
     json_open(&b->json, NULL, '{');

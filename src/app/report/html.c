@@ -1,17 +1,137 @@
-/* The inventory as a web page. */
+/* The inventory as a web page, with the latest refusals in the log. The page may be shared, so it
+ * has no call's arguments. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "app/hook/hook.h"
 #include "app/report/inventory.h"
 #include "app/report/pin.h"
-#include "app/report/refusals.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "trusted/evidence/logfile.h"
+
+#define RUNS_MAX 2000
+#define TEXT_MAX 400
+#define REFUSALS_MAX 50
+
+/* Its strings are not escaped. */
+struct refusal {
+    const char *time, *subject;
+    const char *what; /* the tool, the host, or the kind of thing */
+    const char *why;
+    size_t count; /* of like refusals, of which this is the latest */
+};
+
+struct refusals {
+    VEC(struct refusal) latest; /* newest first */
+    bool damaged;               /* some of the log could not be read */
+};
+
+static const char *member(struct arena *arena, const struct json *object, const char *key)
+{
+    return str_dup(arena, text_clip(record_text(object, key), TEXT_MAX));
+}
+
+static struct refusal refusal_of(struct arena *arena, const struct json *record)
+{
+    const struct json *payload = json_get(record, "payload");
+    struct str kind = record_text(record, "kind");
+    struct refusal refusal = { member(arena, record, "event_time"),
+                               member(arena, record, "subject"),
+                               member(arena, payload, "tool_name"),
+                               member(arena, payload, "reason"), 1 };
+    int64_t port;
+    if (json_integer(json_get(payload, "port"), &port))
+        refusal.what = str_format(arena, "%s:%" PRId64, member(arena, payload, "host"), port);
+    else if (json_get(payload, "host"))
+        refusal.what = member(arena, payload, "host");
+    else if (json_get(payload, "path"))
+        refusal.what = member(arena, payload, "path");
+    struct str source = kind;
+    if (!*refusal.what && str_next(&kind, '.', &source))
+        refusal.what = str_dup(arena, source);
+    return refusal;
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    return strcmp(((const struct refusal *)b)->time, ((const struct refusal *)a)->time);
+}
+
+static void add_refusal(struct arena *arena, struct refusals *refusals, struct refusal refusal)
+{
+    EACH(known, refusals->latest) {
+        if (strcmp(known->subject, refusal.subject) != 0 ||
+            strcmp(known->what, refusal.what) != 0 || strcmp(known->why, refusal.why) != 0)
+            continue;
+        known->count++;
+        known->time = newest_first(known, &refusal) > 0 ? refusal.time : known->time;
+        VEC_SORT(&refusals->latest, newest_first);
+        return;
+    }
+    VEC_ADD(arena, &refusals->latest, refusal);
+    VEC_SORT(&refusals->latest, newest_first);
+    refusals->latest.len = LESSER(refusals->latest.len, (size_t)REFUSALS_MAX);
+}
+
+static bool is_ours(const struct json *start, const subject_list *subjects)
+{
+    struct str project = record_text(json_get(start, "payload"), "project");
+    EACH(subject, *subjects)
+        if (str_is(record_text(start, "subject"), subject->name) &&
+            str_is(project, subject->project))
+            return true;
+    return false;
+}
+
+static void read_run(struct arena *arena, const char *path, const subject_list *subjects,
+                     struct refusals *out)
+{
+    AUTO_LOGFILE struct logfile file = LOGFILE_CLOSED;
+    struct error err = { 0 };
+    struct str line;
+    int more = logfile_open(&file, path, 0, &err);
+    for (bool first = true; more >= 0 && (more = logfile_next(&file, &line, &err)) > 0;
+         first = false) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct json *record;
+        /* Most lines can be ruled out without the cost of reading them as JSON. */
+        if (!first && !str_find(line, STR("\"deny\"")) && !str_find(line, STR(".refused\"")))
+            continue;
+        if (record_read(&scratch, line, &record, &err) < 0)
+            out->damaged = true;
+        else if (first && !is_ours(record, subjects))
+            return;
+        else if (record_is_refusal(record))
+            add_refusal(arena, out, refusal_of(arena, record));
+    }
+    out->damaged = out->damaged || (more < 0 && err.code != ENOENT);
+}
+
+/* The refusals of the inventory's subjects, and of the hook in this project. */
+static struct refusals refusals_recent(struct arena *arena, const struct inventory *inventory)
+{
+    struct refusals refusals = { 0 };
+    subject_list subjects = { 0 };
+    struct subject hook;
+    struct strv runs = { 0 };
+    struct error ignored;
+    EACH(overview, inventory->pinned)
+        VEC_ADD(arena, &subjects, *overview->subject);
+    if (subject_place(arena, inventory->places, HOOK_SUBJECT, &hook, &ignored) == 0)
+        VEC_ADD(arena, &subjects, hook);
+    refusals.damaged = log_runs(arena, inventory->places, &runs, &ignored) < 0;
+    for (size_t i = runs.len - LESSER(runs.len, (size_t)RUNS_MAX); i < runs.len; i++)
+        read_run(arena, runs.at[i], &subjects, &refusals);
+    return refusals;
+}
 
 #define TABLE_END "</tbody></table></div>\n"
 #define NO_VALUE "<td class=faint>–</td>"
 #define CHANGES_MAX 20 /* shown for one subject */
 
-/* Escaping keeps a subject's text inert. The content policy is there in case escaping ever fails.
- */
+/* Escaping keeps a subject's text inert. The content policy is for the day that it fails. */
 static const char head[] =
     "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n"
     "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; "
@@ -86,11 +206,11 @@ static void add_element(struct html *page, const char *tag, const char *text)
     buf_printf(&page->out, "</%.*s>", (int)strcspn(tag, " "), tag);
 }
 
-static void open_table(struct html *page, const char *id, const struct strv *titles)
+static void open_table(struct html *page, const char *id, const char *const *titles)
 {
     buf_printf(&page->out, "<div class=scroll><table id=%s>\n<thead><tr>", id);
-    EACH(title, *titles)
-        add_element(page, "th scope=col", *title);
+    for (; *titles; titles++)
+        add_element(page, "th scope=col", *titles);
     buf_puts(&page->out, "</tr></thead>\n<tbody>\n");
 }
 
@@ -102,24 +222,6 @@ static void open_row(struct html *page, const char *name, const char *remark)
     buf_puts(&page->out, "</th>");
 }
 
-static const char *description_of(struct html *page, const struct pin *pin)
-{
-    if (!pin)
-        return "";
-    if (pin->kind == SUBJECT_SKILL)
-        return "skill";
-    return str_format(page->arena, "%s, %s", pin_is_remote(pin) ? "remote" : "server",
-                      pin_counts(page->arena, pin));
-}
-
-static bool is_wide(const grant_list *grants)
-{
-    EACH(grant, *grants)
-        if (word_in(str_of(grant->text), "~ /") || (grant->host && grant->host->form == HOST_ANY))
-            return true;
-    return false;
-}
-
 /* Sampling shares the cell of the methods. */
 static void add_grants(struct html *page, const struct grants *grants, enum grant_kind kind)
 {
@@ -128,7 +230,11 @@ static void add_grants(struct html *page, const struct grants *grants, enum gran
         buf_puts(&page->out, NO_VALUE);
         return;
     }
-    buf_puts(&page->out, is_wide(&grants->of[kind]) ? "<td class=warn>" : "<td>");
+    bool is_wide = false;
+    EACH(grant, grants->of[kind])
+        is_wide |=
+            word_in(str_of(grant->text), "~ /") || (grant->host && grant->host->form == HOST_ANY);
+    buf_puts(&page->out, is_wide ? "<td class=warn>" : "<td>");
     EACH(grant, grants->of[kind]) {
         if (kind == GRANT_EXEC)
             buf_puts(&page->out, "yes");
@@ -143,7 +249,11 @@ static void add_grants(struct html *page, const struct grants *grants, enum gran
 static void add_reach_row(struct html *page, const struct overview *o)
 {
     const struct pin *pin = o->pin;
-    open_row(page, o->subject->name, description_of(page, pin));
+    const char *remark = pin ? "skill" : "";
+    if (pin && pin->kind != SUBJECT_SKILL)
+        remark = str_format(page->arena, "%s, %s", pin_is_remote(pin) ? "remote" : "server",
+                            pin_counts(page->arena, pin));
+    open_row(page, o->subject->name, remark);
     add_element(page, overview_needs_user(o) ? "td class=warn" : "td",
                 overview_status_text(page->arena, o));
     if (!pin) {
@@ -180,21 +290,10 @@ static void add_reach(struct html *page)
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         strv_add(page->arena, &titles, columns[i].title);
     strv_add(page->arena, &titles, "MCP extras");
-    open_table(page, "reach", &titles);
+    open_table(page, "reach", titles.at);
     EACH(o, page->inventory->pinned)
         add_reach_row(page, o);
     buf_puts(&page->out, TABLE_END);
-}
-
-static bool is_in_use(const struct inventory *inventory, const struct client *client)
-{
-    EACH(o, inventory->pinned)
-        if (use_weakest(&o->uses, client))
-            return true;
-    EACH(usage, inventory->unpinned)
-        if (use_weakest(&(*usage)->uses, client))
-            return true;
-    return false;
 }
 
 typedef VEC(const struct client *) client_columns;
@@ -223,7 +322,12 @@ static void add_clients(struct html *page)
     client_columns shown = { 0 };
     strv_add(page->arena, &titles, "Subject");
     EACH(client, all_clients) {
-        if (!is_in_use(inventory, client))
+        bool is_in_use = false;
+        EACH(o, inventory->pinned)
+            is_in_use |= use_weakest(&o->uses, client) != NULL;
+        EACH(usage, inventory->unpinned)
+            is_in_use |= use_weakest(&(*usage)->uses, client) != NULL;
+        if (!is_in_use)
             continue;
         VEC_ADD(page->arena, &shown, client);
         strv_add(page->arena, &titles, client->title);
@@ -236,7 +340,7 @@ static void add_clients(struct html *page)
         buf_puts(&page->out, "<p>No client was found with a server or a skill.</p>\n");
         return;
     }
-    open_table(page, "clients", &titles);
+    open_table(page, "clients", titles.at);
     EACH(o, inventory->pinned) {
         open_row(page, o->subject->name, o->pin ? subject_kind_name(o->pin->kind) : "");
         add_uses(page, &o->uses, &shown);
@@ -257,8 +361,7 @@ static void add_changes(struct html *page, const struct overview *o)
 {
     struct screen screen = { .out.arena = page->arena };
     for (size_t i = 0; i < LESSER(o->pending.len, (size_t)CHANGES_MAX); i++) {
-        const struct item *seen = &o->pending.at[i];
-        struct change change = item_change(page->arena, o->pin, seen);
+        struct change change = item_change(page->arena, o->pin, &o->pending.at[i]);
         change_show(&screen, &change);
     }
     if (o->pending.len > CHANGES_MAX)
@@ -315,7 +418,6 @@ static const char *time_text(struct arena *arena, const char *stamp)
 
 static void add_refusals(struct html *page, const struct refusals *refusals)
 {
-    struct strv titles = { 0 };
     buf_puts(&page->out, "<h2>Recent refusals</h2>\n");
     if (refusals->damaged)
         buf_puts(&page->out, "<p class=warn>Some of the log cannot be read; see <code>pinlatch log "
@@ -324,8 +426,7 @@ static void add_refusals(struct html *page, const struct refusals *refusals)
         buf_puts(&page->out, "<p>None.</p>\n");
         return;
     }
-    strv_add_all(page->arena, &titles, WORDS("Latest (UTC)", "Subject", "What", "Why", "Times"));
-    open_table(page, "refusals", &titles);
+    open_table(page, "refusals", WORDS("Latest (UTC)", "Subject", "What", "Why", "Times"));
     EACH(refusal, refusals->latest) {
         buf_puts(&page->out, "<tr><td>");
         add_element(page, "time", time_text(page->arena, refusal->time));
@@ -340,31 +441,9 @@ static void add_refusals(struct html *page, const struct refusals *refusals)
     buf_puts(&page->out, TABLE_END);
 }
 
-static void add_summary(struct html *page)
+const char *html_page(struct arena *arena, const struct inventory *inventory)
 {
-    const struct inventory *inventory = page->inventory;
-    size_t pending = 0;
-    size_t weak = 0;
-    EACH(o, inventory->pinned) {
-        bool is_weak = false;
-        EACH(use, o->uses)
-            is_weak = is_weak || use->guarding != GUARDING_ENFORCED;
-        pending += has_pending(o);
-        weak += is_weak;
-    }
-    buf_printf(&page->out, "<ul><li>%zu pinned</li>", inventory->pinned.len);
-    if (pending)
-        buf_printf(&page->out, "<li class=warn>%zu to review</li>", pending);
-    if (weak)
-        buf_printf(&page->out, "<li class=warn>%zu not enforced in every client</li>", weak);
-    if (inventory->unpinned.len)
-        buf_printf(&page->out, "<li class=bad>%zu not pinned</li>", inventory->unpinned.len);
-    buf_puts(&page->out, "</ul>\n");
-}
-
-const char *html_page(struct arena *arena, const struct inventory *inventory,
-                      const struct refusals *refusals)
-{
+    struct refusals refusals = refusals_recent(arena, inventory);
     const struct places *places = inventory->places;
     struct html page = {
         { .arena = arena }, arena, inventory, str_format(arena, "%s/", places->home)
@@ -379,10 +458,28 @@ const char *html_page(struct arena *arena, const struct inventory *inventory,
     add_element(&page, "h1", title);
     buf_printf(&page.out, "\n<p class=faint>As of %s UTC, by pinlatch " PINLATCH_VERSION "</p>\n",
                time_text(arena, clock_timestamp().text));
-    add_summary(&page);
+
+    size_t pending = 0;
+    size_t weak = 0;
+    EACH(o, inventory->pinned) {
+        bool is_weak = false;
+        EACH(use, o->uses)
+            is_weak = is_weak || use->guarding != GUARDING_ENFORCED;
+        pending += has_pending(o);
+        weak += is_weak;
+    }
+    buf_printf(&page.out, "<ul><li>%zu pinned</li>", inventory->pinned.len);
+    if (pending)
+        buf_printf(&page.out, "<li class=warn>%zu to review</li>", pending);
+    if (weak)
+        buf_printf(&page.out, "<li class=warn>%zu not enforced in every client</li>", weak);
+    if (inventory->unpinned.len)
+        buf_printf(&page.out, "<li class=bad>%zu not pinned</li>", inventory->unpinned.len);
+    buf_puts(&page.out, "</ul>\n");
+
     add_reach(&page);
     add_clients(&page);
     add_pending(&page);
-    add_refusals(&page, refusals);
+    add_refusals(&page, &refusals);
     return buf_str(&page.out).ptr;
 }

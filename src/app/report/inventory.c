@@ -92,17 +92,6 @@ static void show_pinned(struct screen *screen, const overview_list *rows)
     }
 }
 
-static void show_remedies(struct screen *screen, const use_list *uses, int indent)
-{
-    EACH(use, *uses) {
-        if (!use->remedy)
-            continue;
-        screen_print(screen, STYLE_WARNING, "%*s%s", indent, "", use_name(use));
-        screen_print(screen, STYLE_PLAIN, " in %s: ", use->client->title);
-        screen_quote_line(screen, STYLE_PLAIN, use->remedy);
-    }
-}
-
 /* What `init` would review, or with `is_gone` the entries that serve a pin that is gone. */
 static void show_unpinned(struct screen *screen, const struct inventory *inventory, bool is_gone)
 {
@@ -118,15 +107,29 @@ static void show_unpinned(struct screen *screen, const struct inventory *invento
         heading = "";
         screen_print(screen, STYLE_PLAIN, "  %s ", (*usage)->is_skill ? "skill " : "server");
         screen_quote_line(screen, STYLE_BOLD, (*usage)->name);
-        if (is_gone)
-            show_remedies(screen, &(*usage)->uses, (int)strlen("  server "));
-        else
-            show_uses(screen, &(*usage)->uses, (int)strlen("  server "));
+        int indent = (int)strlen("  server ");
+        if (!is_gone)
+            show_uses(screen, &(*usage)->uses, indent);
+        EACH(use, (*usage)->uses) {
+            if (!is_gone || !use->remedy)
+                continue;
+            screen_print(screen, STYLE_WARNING, "%*s%s", indent, "", use_name(use));
+            screen_print(screen, STYLE_PLAIN, " in %s: ", use->client->title);
+            screen_quote_line(screen, STYLE_PLAIN, use->remedy);
+        }
     }
 }
 
-static void show_advice(struct screen *screen, const struct inventory *inventory)
+void inventory_show(struct screen *screen, const struct inventory *inventory)
 {
+    if (inventory->pinned.len)
+        show_pinned(screen, &inventory->pinned);
+    else
+        screen_print(screen, STYLE_PLAIN,
+                     "There are no pins here. Make them with `pinlatch init` or `pinlatch add`.\n");
+    show_unpinned(screen, inventory, false);
+    show_unpinned(screen, inventory, true);
+
     bool any_weak = false;
     bool any_pending = false;
     bool any_cloned = false;
@@ -156,18 +159,6 @@ static void show_advice(struct screen *screen, const struct inventory *inventory
         screen_print(screen, STYLE_WARNING, "Not read, so not listed: ");
         screen_quote_line(screen, STYLE_PLAIN, *problem);
     }
-}
-
-void inventory_show(struct screen *screen, const struct inventory *inventory)
-{
-    if (inventory->pinned.len)
-        show_pinned(screen, &inventory->pinned);
-    else
-        screen_print(screen, STYLE_PLAIN,
-                     "There are no pins here. Make them with `pinlatch init` or `pinlatch add`.\n");
-    show_unpinned(screen, inventory, false);
-    show_unpinned(screen, inventory, true);
-    show_advice(screen, inventory);
 }
 
 static void write_uses(struct json_writer *w, const use_list *uses)
@@ -227,20 +218,18 @@ void overview_show(struct screen *screen, const struct overview *o)
     if (o->home)
         screen_row(screen, STYLE_PLAIN, "home", o->home);
     EACH(use, o->uses)
-        screen_row(screen, use->guarding == GUARDING_ENFORCED ? STYLE_PLAIN : STYLE_WARNING,
-                   "client",
-                   str_format(&scratch, "%s: %s: %s (%s)", use->client->title,
-                              guarding_name(use->guarding), use->how, use->path));
+        screen_rowf(screen, use->guarding == GUARDING_ENFORCED ? STYLE_PLAIN : STYLE_WARNING,
+                    "client", "%s: %s: %s (%s)", use->client->title, guarding_name(use->guarding),
+                    use->how, use->path);
     pin_show_launch(screen, o->pin);
     if (o->pin->kind == SUBJECT_SKILL) {
         pin_show_skill(screen, o->subject->places, o->pin);
         return;
     }
-    screen_row(screen, STYLE_PLAIN, "settings",
-               str_format(&scratch, "--on-change %s --recheck %s --unknown-args %s",
-                          settings->stop_on_any_change ? "all" : "item",
-                          unit_format(UNIT_TIME, settings->recheck).text,
-                          settings->strip_unknown_args ? "strip" : "refuse"));
+    screen_rowf(screen, STYLE_PLAIN, "settings", "--on-change %s --recheck %s --unknown-args %s",
+                settings->stop_on_any_change ? "all" : "item",
+                unit_format(UNIT_TIME, settings->recheck).text,
+                settings->strip_unknown_args ? "strip" : "refuse");
     EACH(label, settings->withheld)
         screen_row(screen, STYLE_PLAIN, "withheld", *label);
     EACH(label, settings->bare)

@@ -8,9 +8,7 @@ void inventory_show(struct screen *screen, const struct inventory *inventory);
 void inventory_write(struct json_writer *w, const struct inventory *inventory);
 
 /* One page, which has no script and loads nothing. */
-struct refusals;
-const char *html_page(struct arena *arena, const struct inventory *inventory,
-                      const struct refusals *refusals);
+const char *html_page(struct arena *arena, const struct inventory *inventory);
 
 void overview_show(struct screen *screen, const struct overview *overview);
 

@@ -1,13 +1,11 @@
 sources += files(
   'check.c',
   'html.c',
+  'inspect.c',
   'inventory.c',
-  'lint.c',
   'pin.c',
-  'refusals.c',
   'review.c',
   'sarif.c',
-  'scan.c',
   'screen.c',
   'terminal.c',
 )

@@ -21,10 +21,10 @@ const char *pin_counts(struct arena *arena, const struct pin *pin)
         return "a skill";
     for (enum item_kind kind = ITEM_TOOL; kind < ITEM_KINDS; kind++) {
         size_t count = catalog_count(&pin->words.catalog, kind);
+        const char *plural = count == 1 ? "" : "s";
         if (count || kind == ITEM_TOOL)
-            strv_add(
-                arena, &parts,
-                str_format(arena, "%zu %s%s", count, item_kind_name(kind), count == 1 ? "" : "s"));
+            strv_add(arena, &parts,
+                     str_format(arena, "%zu %s%s", count, item_kind_name(kind), plural));
     }
     return strv_join(arena, &parts, ", ");
 }
@@ -40,29 +40,6 @@ static const char *declaration(struct arena *arena, const struct scan_result *sc
     return parts.len ? strv_join(arena, &parts, ", ") : "that it needs nothing";
 }
 
-static void show_observed(struct screen *screen, struct arena *arena,
-                          const struct scan_result *scan, enum capability capability)
-{
-    struct strv places = { 0 };
-    size_t count = 0;
-    EACH(use, scan->observed) {
-        if (use->capability != capability)
-            continue;
-        if (capability == CAPABILITY_ENV)
-            strv_add_once(arena, &places, use->what);
-        else if (++count <= PLACES_MAX)
-            strv_add(arena, &places,
-                     str_format(arena, "%s:%zu (%s)", use->file, use->line, use->what));
-    }
-    if (count > PLACES_MAX)
-        strv_add(arena, &places, str_format(arena, "and %zu more files", count - PLACES_MAX));
-    if (places.len)
-        screen_row(
-            screen, STYLE_PLAIN, "uses",
-            text_escaped(arena, str_of(str_format(arena, "%s: %s", capability_name(capability),
-                                                  strv_join(arena, &places, ", ")))));
-}
-
 static void show_skill_facts(struct screen *screen, const struct pin *pin)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -70,8 +47,25 @@ static void show_skill_facts(struct screen *screen, const struct pin *pin)
     screen_row(screen, STYLE_PLAIN, "skill", pin_skill_root(pin)->path);
     if (scan->declares)
         screen_row(screen, STYLE_PLAIN, "declares", declaration(&scratch, scan));
-    for (enum capability capability = 0; capability < CAPABILITIES; capability++)
-        show_observed(screen, &scratch, scan, capability);
+    for (enum capability capability = 0; capability < CAPABILITIES; capability++) {
+        struct strv places = { 0 };
+        size_t count = 0;
+        EACH(use, scan->observed) {
+            if (use->capability != capability)
+                continue;
+            if (capability == CAPABILITY_ENV)
+                strv_add_once(&scratch, &places, use->what);
+            else if (++count <= PLACES_MAX)
+                strv_add(&scratch, &places,
+                         str_format(&scratch, "%s:%zu (%s)", use->file, use->line, use->what));
+        }
+        if (count > PLACES_MAX)
+            strv_add(&scratch, &places,
+                     str_format(&scratch, "and %zu more files", count - PLACES_MAX));
+        if (places.len)
+            screen_rowf(screen, STYLE_PLAIN, "uses", "%s: %s", capability_name(capability),
+                        text_escaped(&scratch, str_of(strv_join(&scratch, &places, ", "))));
+    }
     EACH(id, pin->settings.waived)
         screen_row(screen, STYLE_WARNING, "waived", *id);
     for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
@@ -79,11 +73,10 @@ static void show_skill_facts(struct screen *screen, const struct pin *pin)
         struct strv wanted = skill_wants(&scratch, &pin->skill, kind);
         size_t count = json_count(packages->frozen.packages);
         if (wanted.len || packages_are_frozen(packages))
-            screen_row(screen, packages->frozen.scripts ? STYLE_WARNING : STYLE_PLAIN,
-                       kind == RUNTIME_PYTHON ? "python" : "node",
-                       str_format(&scratch, "%s: %zu package%s frozen%s",
-                                  strv_join(&scratch, &wanted, ", "), count, count == 1 ? "" : "s",
-                                  packages->frozen.scripts ? ", with install scripts" : ""));
+            screen_rowf(screen, packages->frozen.scripts ? STYLE_WARNING : STYLE_PLAIN,
+                        kind == RUNTIME_PYTHON ? "python" : "node", "%s: %zu package%s frozen%s",
+                        strv_join(&scratch, &wanted, ", "), count, count == 1 ? "" : "s",
+                        packages->frozen.scripts ? ", with install scripts" : "");
     }
 }
 
@@ -99,12 +92,12 @@ static void show_code(struct screen *screen, struct arena *arena, const struct p
     }
     const char *name = pin->source.runner.requirements.at[0].name;
     size_t count = json_count(frozen->packages);
-    screen_row(screen, STYLE_PLAIN, "code",
-               code_is_frozen(&pin->code)
-                   ? str_format(arena, "%s %.*s, %zu package%s in all, started by %s", name,
-                                STR_ARG(frozen_version(arena, frozen, pin->source.kind, name)),
-                                count, count == 1 ? "" : "s", frozen->entry)
-                   : str_format(arena, "%s, to be installed and frozen", name));
+    if (code_is_frozen(&pin->code))
+        screen_rowf(screen, STYLE_PLAIN, "code", "%s %.*s, %zu package%s in all, started by %s",
+                    name, STR_ARG(frozen_version(arena, frozen, pin->source.kind, name)), count,
+                    count == 1 ? "" : "s", frozen->entry);
+    else
+        screen_rowf(screen, STYLE_PLAIN, "code", "%s, to be installed and frozen", name);
     if (frozen->scripts)
         screen_row(screen, STYLE_WARNING, "scripts",
                    "packages run code of their own as they are installed");
@@ -127,7 +120,7 @@ static const char *path_in(struct arena *arena, const char *word)
 
 /* A server that cannot see the path in its command often creates it in the sandbox, and reports
  * success. */
-static void show_ungranted(struct screen *screen, struct arena *arena, const struct pin *pin)
+static void show_grant_gaps(struct screen *screen, struct arena *arena, const struct pin *pin)
 {
     for (size_t i = 1; i < pin->source.command.len; i++) {
         const char *path = path_in(arena, pin->source.command.at[i]);
@@ -135,26 +128,19 @@ static void show_ungranted(struct screen *screen, struct arena *arena, const str
             (path[0] == '$' && grants_cover(&pin->grants, GRANT_READ, CALLER_FOLDER)))
             continue;
         if (!grants_cover(&pin->grants, GRANT_READ, path))
-            screen_row(
-                screen, STYLE_WARNING, "absent",
-                str_format(arena,
-                           "%s is not granted, so a write there fails or stays in the sandbox",
-                           path));
+            screen_rowf(screen, STYLE_WARNING, "absent",
+                        "%s is not granted, so a write there fails or stays in the sandbox", path);
     }
-}
 
-/* A grant that holds the code lets the subject load its neighbours too: the kernel cannot tell
- * reading a file from running it. */
-static void show_loadable(struct screen *screen, struct arena *arena, const struct pin *pin)
-{
+    /* A grant that holds the code lets the subject load its neighbours too: the kernel cannot tell
+     * reading a file from running it. */
     for (enum grant_kind kind = GRANT_READ; kind <= GRANT_WRITE; kind++)
         EACH(granted, pin->grants.of[kind])
             EACH(root, pin->code.roots)
                 if (path_below(root->path, granted->text)) {
-                    screen_row(screen, STYLE_WARNING, "unpinned",
-                               str_format(arena,
-                                          "any other code that it loads from %s; --code adds that",
-                                          granted->text));
+                    screen_rowf(screen, STYLE_WARNING, "unpinned",
+                                "any other code that it loads from %s; --code adds that",
+                                granted->text);
                     break;
                 }
 }
@@ -191,24 +177,18 @@ void pin_show_launch(struct screen *screen, const struct pin *pin)
     EACH_GRANT(value, pin->grants)
         screen_row(screen, STYLE_PLAIN, grant_kind_name(value->kind),
                    grant_text(value->kind, value->text));
-    if (pin->source.command.len && !pin->settings.no_sandbox) {
-        show_ungranted(screen, &scratch, pin);
-        show_loadable(screen, &scratch, pin);
-    }
-}
-
-static token_list split_lines(struct arena *arena, struct str text)
-{
-    token_list lines = { 0 };
-    for (struct str line; str_next(&text, '\n', &line);)
-        VEC_ADD(arena, &lines, line);
-    return lines;
+    if (pin->source.command.len && !pin->settings.no_sandbox)
+        show_grant_gaps(screen, &scratch, pin);
 }
 
 static edit_list edits_of(struct arena *arena, struct str before, struct str after)
 {
-    token_list old = split_lines(arena, before);
-    token_list new = split_lines(arena, after);
+    token_list old = { 0 };
+    token_list new = { 0 };
+    for (struct str line; str_next(&before, '\n', &line);)
+        VEC_ADD(arena, &old, line);
+    for (struct str line; str_next(&after, '\n', &line);)
+        VEC_ADD(arena, &new, line);
     return edits_between(arena, &old, &new);
 }
 
@@ -248,26 +228,25 @@ static void show_lines(struct screen *screen, struct str before, struct str afte
                         i + 1 < edits.len && edit[1].action == EDIT_INSERT;
         screen_print(screen, styles[edit->action], "    %5zu %c ",
                      edit->action == EDIT_DELETE ? old : new, reworded ? '~' : " -+"[edit->action]);
+        struct str line =
+            edit->action == EDIT_KEEP ? text_clip(edit->token, LONG_LINE) : edit->token;
         if (reworded)
-            screen_quote_change(screen, edit->token, edits.at[++i].token);
+            screen_quote_change(screen, line, edits.at[++i].token);
         else
-            screen_quote(screen, styles[edit->action],
-                         readable(&scratch, edit->action == EDIT_KEEP
-                                                ? text_clip(edit->token, LONG_LINE)
-                                                : edit->token));
+            screen_quote(screen, styles[edit->action], readable(&scratch, line));
         new += reworded;
         screen_end_line(screen);
     }
 }
 
 /* A removed line has its old number. */
-static void write_lines(struct json_writer *w, const char *key, struct str before, struct str after)
+static void write_lines(struct json_writer *w, struct str before, struct str after)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     edit_list edits = edits_of(&scratch, before, after);
     int64_t old = 0;
     int64_t new = 0;
-    json_open(w, key, '[');
+    json_open(w, "lines", '[');
     EACH(edit, edits) {
         old += edit->action != EDIT_INSERT;
         new += edit->action != EDIT_DELETE;
@@ -294,8 +273,7 @@ void pin_show_skill(struct screen *screen, const struct places *places, const st
     for (size_t i = 0; i < LESSER(files.len, FILES_MAX); i++)
         screen_row(screen, STYLE_PLAIN, "file", text_escaped(&scratch, str_of(files.at[i].path)));
     if (files.len > FILES_MAX)
-        screen_row(screen, STYLE_PLAIN, "file",
-                   str_format(&scratch, "and %zu more", files.len - FILES_MAX));
+        screen_rowf(screen, STYLE_PLAIN, "file", "and %zu more", files.len - FILES_MAX);
     EACH(entry, files) {
         struct str text;
         if (!str_among(str_of(entry->path), WORDS("SKILL.md", "skill.md")) || entry->link ||
@@ -443,7 +421,7 @@ void change_write(struct json_writer *w, const struct change *change, bool propo
     if (change->note)
         json_put_text(w, "note", change->note);
     if (change->kind == CHANGE_OF_FILE)
-        write_lines(w, "lines", json_string(change->before), json_string(change->after));
+        write_lines(w, json_string(change->before), json_string(change->after));
     else
         write_fields(w, change);
     json_close(w, '}');

@@ -1,8 +1,8 @@
 #include "app/report/review.h"
 
 #include "app/report/terminal.h"
-#include "app/review/findings.h"
 #include "app/review/login.h"
+#include "app/review/proposal.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -20,24 +20,6 @@ static void show_heading_once(struct screen *screen, enum style style, const cha
     if (*heading)
         show_heading(screen, style, *heading);
     *heading = NULL;
-}
-
-static void show_remedy(struct screen *screen, struct arena *arena, const struct finding *finding)
-{
-    struct buf text = { .arena = arena };
-    buf_puts(&text, "--waive ");
-    text_shell_quote(&text, finding->lint.id);
-    if (finding->item.definition) {
-        const char *label = item_label(arena, finding->item.kind, finding->item.name);
-        if (!finding->in_signature) {
-            buf_puts(&text, ", --bare ");
-            text_shell_quote(&text, label);
-        }
-        buf_puts(&text, " or --withhold ");
-        text_shell_quote(&text, label);
-    }
-    screen_print(screen, STYLE_FAINT, "      to settle it: ");
-    screen_quote_line(screen, STYLE_PLAIN, text_escaped(arena, buf_str(&text)));
 }
 
 static void show_finding(struct screen *screen, enum style style, char mark,
@@ -63,22 +45,21 @@ static void show_level(struct screen *screen, const struct proposal *p, enum lin
             continue;
         show_heading_once(screen, style, &heading);
         show_finding(screen, style, level == LINT_QUARANTINE ? '!' : '*', finding);
-        if (level == LINT_QUARANTINE)
-            show_remedy(screen, &scratch, finding);
-    }
-}
-
-static void show_widenings(struct screen *screen, const change_list *changes)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    const char *heading = "Widens";
-    EACH(change, *changes) {
-        EACH(widening, change->widens) {
-            show_heading_once(screen, STYLE_WARNING, &heading);
-            screen_print(screen, STYLE_WARNING, "  ! ");
-            screen_quote(screen, STYLE_BOLD, str_of(change_title(&scratch, change)));
-            screen_print(screen, STYLE_PLAIN, ": ");
-            screen_quote_line(screen, STYLE_PLAIN, text_escaped(&scratch, str_of(*widening)));
+        if (level == LINT_QUARANTINE) {
+            struct buf text = { .arena = &scratch };
+            buf_puts(&text, "--waive ");
+            text_shell_quote(&text, finding->lint.id);
+            if (finding->item.definition) {
+                const char *label = item_label(&scratch, finding->item.kind, finding->item.name);
+                if (!finding->in_signature) {
+                    buf_puts(&text, ", --bare ");
+                    text_shell_quote(&text, label);
+                }
+                buf_puts(&text, " or --withhold ");
+                text_shell_quote(&text, label);
+            }
+            screen_print(screen, STYLE_FAINT, "      to settle it: ");
+            screen_quote_line(screen, STYLE_PLAIN, text_escaped(&scratch, buf_str(&text)));
         }
     }
 }
@@ -149,7 +130,19 @@ void review_show(struct screen *screen, const struct proposal *p)
         show_first_review(screen, p);
         return;
     }
-    show_widenings(screen, &p->changes);
+
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *heading = "Widens";
+    EACH(change, *&p->changes) {
+        EACH(widening, change->widens) {
+            show_heading_once(screen, STYLE_WARNING, &heading);
+            screen_print(screen, STYLE_WARNING, "  ! ");
+            screen_quote(screen, STYLE_BOLD, str_of(change_title(&scratch, change)));
+            screen_print(screen, STYLE_PLAIN, ": ");
+            screen_quote_line(screen, STYLE_PLAIN, text_escaped(&scratch, str_of(*widening)));
+        }
+    }
+
     show_problems(screen, p, true);
     if (p->changes.len)
         show_heading(screen, STYLE_BOLD, "Changes");

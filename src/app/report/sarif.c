@@ -1,4 +1,4 @@
-#include "app/report/sarif.h"
+#include "app/report/check.h"
 
 #include "base/path.h"
 
@@ -6,28 +6,6 @@ static void put_message(struct json_writer *w, const char *key, const char *text
 {
     json_open(w, key, '{');
     json_put_text(w, "text", text);
-    json_close(w, '}');
-}
-
-static void put_tool(struct json_writer *w, const sarif_results *results)
-{
-    struct strv described = { 0 };
-    json_open(w, "tool", '{');
-    json_open(w, "driver", '{');
-    json_put_text(w, "name", "pinlatch");
-    json_put_text(w, "version", PINLATCH_VERSION);
-    json_open(w, "rules", '[');
-    EACH(result, *results) {
-        if (strv_has(&described, result->rule))
-            continue;
-        strv_add(w->out.arena, &described, result->rule);
-        json_open(w, NULL, '{');
-        json_put_text(w, "id", result->rule);
-        put_message(w, "shortDescription", result->rule_text);
-        json_close(w, '}');
-    }
-    json_close(w, ']');
-    json_close(w, '}');
     json_close(w, '}');
 }
 
@@ -56,7 +34,26 @@ void sarif_write(struct json_writer *w, const sarif_results *results, const char
     json_put_text(w, "version", "2.1.0");
     json_open(w, "runs", '[');
     json_open(w, NULL, '{');
-    put_tool(w, results);
+
+    struct strv described = { 0 };
+    json_open(w, "tool", '{');
+    json_open(w, "driver", '{');
+    json_put_text(w, "name", "pinlatch");
+    json_put_text(w, "version", PINLATCH_VERSION);
+    json_open(w, "rules", '[');
+    EACH(result, *results) {
+        if (strv_has(&described, result->rule))
+            continue;
+        strv_add(w->out.arena, &described, result->rule);
+        json_open(w, NULL, '{');
+        json_put_text(w, "id", result->rule);
+        put_message(w, "shortDescription", result->rule_text);
+        json_close(w, '}');
+    }
+    json_close(w, ']');
+    json_close(w, '}');
+    json_close(w, '}');
+
     json_open(w, "results", '[');
     EACH(result, *results) {
         json_open(w, NULL, '{');

@@ -73,19 +73,13 @@ static void add_wrapped(struct screen *screen, enum style style, struct str text
     add_styled(screen, style, text);
 }
 
-static size_t leading_spaces(struct str text)
-{
-    size_t count = 0;
-    while (count < text.len && text.ptr[count] == ' ')
-        count++;
-    return count;
-}
-
 /* In a word diff, a subject must not be able to write our marks and pass new text off as old. */
 static void escape_line(struct buf *out, struct str line, bool in_diff)
 {
     while (line.len) {
-        size_t spaces = leading_spaces(line);
+        size_t spaces = 0;
+        while (spaces < line.len && line.ptr[spaces] == ' ')
+            spaces++;
         struct str rest = line;
         utf8_next(&rest);
         if (spaces > SPACES_MAX) {
@@ -131,6 +125,18 @@ void screen_row(struct screen *screen, enum style style, const char *label, cons
 {
     screen_print(screen, STYLE_FAINT, "  %-9s ", label);
     screen_quote_line(screen, style, value);
+}
+
+void screen_rowf(struct screen *screen, enum style style, const char *label, const char *format,
+                 ...)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct buf value = { .arena = &scratch };
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&value, format, args);
+    va_end(args);
+    screen_row(screen, style, label, buf_str(&value).ptr);
 }
 
 /* Words, runs of white space, and single characters of the scripts that use no spaces. */

@@ -29,6 +29,10 @@ void screen_quote_line(struct screen *screen, enum style style, const char *text
 /* A line with a label of ours and, quoted, a value. */
 void screen_row(struct screen *screen, enum style style, const char *label, const char *value);
 
+PRINTF_LIKE(4, 5)
+void screen_rowf(struct screen *screen, enum style style, const char *label, const char *format,
+                 ...);
+
 /* The words that differ, as [-old-]{+new+}, with a few of those around them. */
 void screen_quote_change(struct screen *screen, struct str before, struct str after);
 

@@ -50,10 +50,9 @@ static const char *pager_command(struct arena *arena)
     const char *chosen = getenv("PINLATCH_PAGER") ? getenv("PINLATCH_PAGER") : getenv("PAGER");
     if (chosen)
         return *chosen ? chosen : NULL;
-    for (const char *const *name = WORDS("less", "more"); *name; name++)
-        if (path_which(arena, *name, getenv("PATH")))
-            return str_dup(arena, str_of(*name));
-    return NULL;
+    if (path_which(arena, "less", getenv("PATH")))
+        return "less";
+    return path_which(arena, "more", getenv("PATH")) ? "more" : NULL;
 }
 
 /* Returns whether the pager showed the text. Nobody may be asked to approve what was not shown. */

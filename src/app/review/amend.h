@@ -1,7 +1,7 @@
 /* amend.h: applying what a person asked for to a pin. An error names the subject and the flag. */
 #pragma once
 
-#include "app/review/request.h"
+#include "app/review/review.h"
 
 /* Sets the kind of amendment that a person knows by this name, such as "net" or "withhold". */
 bool amendment_named(const char *name, struct amendment *out);

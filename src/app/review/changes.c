@@ -72,6 +72,13 @@ static void add_file(struct comparing *c, const char *name, const struct digest 
     VEC_ADD(c->arena, &c->out, change);
 }
 
+static void add_code_change(struct comparing *c, enum change_action action, const char *name,
+                            const char *note)
+{
+    VEC_ADD(c->arena, &c->out,
+            { .action = action, .kind = CHANGE_OF_CODE, .name = str_of(name), .note = note });
+}
+
 /* With `only`, just the files below that folder, less the packages that are nested in it. */
 static void add_files(struct comparing *c, const char *root, const struct digest *old,
                       const struct digest *new, const char *only)
@@ -83,11 +90,8 @@ static void add_files(struct comparing *c, const char *root, const struct digest
         return;
     if (store_manifest(c->arena, c->places, old, &before, &ignored) < 0 ||
         store_manifest(c->arena, c->places, new, &after, &ignored) < 0) {
-        VEC_ADD(c->arena, &c->out,
-                { .action = CHANGE_CHANGED,
-                  .kind = CHANGE_OF_CODE,
-                  .name = str_of(root),
-                  .note = "its files cannot be compared, as one version is not in the store" });
+        add_code_change(c, CHANGE_CHANGED, root,
+                        "its files cannot be compared, as one version is not in the store");
         return;
     }
     tree_differences differences = tree_compare(c->arena, &before, &after);
@@ -166,14 +170,11 @@ static void add_code(struct comparing *c, const struct pin *old, const struct pi
         if (before)
             add_files(c, root->path, &before->tree, &root->tree, NULL);
         else
-            VEC_ADD(c->arena, &c->out,
-                    { .action = CHANGE_ADDED, .kind = CHANGE_OF_CODE, .name = str_of(root->path) });
+            add_code_change(c, CHANGE_ADDED, root->path, NULL);
     }
     EACH(root, old->code.roots)
         if (!find_root(&new->code, root->path))
-            VEC_ADD(
-                c->arena, &c->out,
-                { .action = CHANGE_REMOVED, .kind = CHANGE_OF_CODE, .name = str_of(root->path) });
+            add_code_change(c, CHANGE_REMOVED, root->path, NULL);
 
     /* A skill whose folder has moved is still the same skill. */
     if (new->kind == SUBJECT_SKILL && !find_root(&old->code, pin_skill_root(new)->path))
@@ -192,11 +193,8 @@ static void add_code(struct comparing *c, const struct pin *old, const struct pi
     }
 
     if (c->out.len == count && !pin_same_code(old, new))
-        VEC_ADD(c->arena, &c->out,
-                { .action = CHANGE_CHANGED,
-                  .kind = CHANGE_OF_CODE,
-                  .name = STR("packages"),
-                  .note = "how they depend on each other, or a file in them" });
+        add_code_change(c, CHANGE_CHANGED, "packages",
+                        "how they depend on each other, or a file in them");
 }
 
 /* What a skill says of itself and what was asked for it, less what was observed or installed. */

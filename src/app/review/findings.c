@@ -1,25 +1,18 @@
-#include "app/review/findings.h"
+#include "app/review/proposal.h"
 
 #include "core/pin/bare.h"
 #include "trusted/inspect/inspector.h"
 #include "trusted/policy/policy.h"
 
-static const struct pin nothing;
-
 static const struct pin *accepted_of(const struct proposal *p)
 {
+    static const struct pin nothing;
     return p->state.accepted ? p->state.accepted : &nothing;
 }
 
 static bool is_served_whole(const struct pin *pin, const struct item *item)
 {
     return !item->quarantined && !settings_bare(&pin->settings, item->kind, item->name);
-}
-
-static bool needs_linting(const struct proposal *p, const struct item *item)
-{
-    const struct item *old = catalog_match(&accepted_of(p)->words.catalog, item);
-    return !old || !is_served_whole(accepted_of(p), old);
 }
 
 static int make_linter(struct arena *arena, const struct limits *limits,
@@ -147,29 +140,6 @@ static int collect_skill(struct arena *arena, struct inspector *linter, struct p
     return 0;
 }
 
-static void collect_undeclared(struct arena *arena, struct proposal *p)
-{
-    const struct scan_result *scan = &p->pin->skill.scan;
-    unsigned undeclared = scan_result_undeclared(scan);
-    EACH(use, scan->observed) {
-        if (!(undeclared & CAPABILITY_BIT(use->capability)))
-            continue;
-        const char *text =
-            str_format(arena, "uses %s (%s)", capability_name(use->capability), use->what);
-        VEC_ADD(arena, &p->findings,
-                { .lint = { .id = capability_use_id(arena, use),
-                            .rule = "undeclared-capability",
-                            .level = LINT_QUARANTINE,
-                            .field = use->file,
-                            .line = use->line,
-                            .text = str_of(text),
-                            .why = "the skill does not declare that",
-                            .remedy = "mend its declaration, or waive this, which grants nothing" },
-                  .capability = capability_name(use->capability),
-                  .is_new = true });
-    }
-}
-
 /* A waiver ends with its sentence. */
 static int drop_spent_waivers(struct arena *arena, struct inspector *linter, struct proposal *p,
                               struct error *err)
@@ -180,7 +150,7 @@ static int drop_spent_waivers(struct arena *arena, struct inspector *linter, str
     if (!waived->len)
         return 0;
     EACH(item, p->pin->words.catalog)
-        if (!catalog_match(&p->judged, item))
+        if (!catalog_match(&p->linted_items, item))
             VEC_ADD(arena, &others, *item);
     if (inspect_items(linter, arena, &others, &in_others, err) < 0)
         return -1;
@@ -219,16 +189,16 @@ static int collect_all(struct arena *arena, const struct limits *limits,
     bool has_files = has_files_to_lint(arena, p);
     bool changed = has_files;
     lint_findings *found;
-    if (!has_files && !p->judged.len)
+    if (!has_files && !p->linted_items.len)
         return 0;
     if (make_linter(arena, limits, allowed, p, &linter, err) < 0)
         return -1;
     if (has_files && collect_skill(arena, &linter, p, err) < 0)
         return -1;
-    if (inspect_items(&linter, arena, &p->judged, &found, err) < 0)
+    if (inspect_items(&linter, arena, &p->linted_items, &found, err) < 0)
         return -1;
-    for (size_t i = 0; i < p->judged.len; i++) {
-        const struct item *item = &p->judged.at[i];
+    for (size_t i = 0; i < p->linted_items.len; i++) {
+        const struct item *item = &p->linted_items.at[i];
         if (found[i].len && collect_item(arena, &linter, p, item, &found[i], err) < 0)
             return -1;
         changed |= !catalog_match(&accepted_of(p)->words.catalog, item);
@@ -243,24 +213,38 @@ static int collect_all(struct arena *arena, const struct limits *limits,
 int findings_lint(struct arena *arena, const struct limits *limits,
                   const struct lint_allowlist *allowed, struct proposal *p, struct error *err)
 {
-    p->findings.len = p->judged.len = 0;
-    collect_undeclared(arena, p);
+    p->findings.len = p->linted_items.len = 0;
+
+    const struct scan_result *scan = &p->pin->skill.scan;
+    unsigned undeclared = scan_result_undeclared(scan);
+    EACH(use, scan->observed) {
+        if (!(undeclared & CAPABILITY_BIT(use->capability)))
+            continue;
+        const char *text =
+            str_format(arena, "uses %s (%s)", capability_name(use->capability), use->what);
+        VEC_ADD(arena, &p->findings,
+                { .lint = { .id = capability_use_id(arena, use),
+                            .rule = "undeclared-capability",
+                            .level = LINT_QUARANTINE,
+                            .field = use->file,
+                            .line = use->line,
+                            .text = str_of(text),
+                            .why = "the skill does not declare that",
+                            .remedy = "mend its declaration, or waive this, which grants nothing" },
+                  .capability = capability_name(use->capability),
+                  .is_new = true });
+    }
+
     EACH(item, p->pin->words.catalog) {
-        if (needs_linting(p, item))
-            VEC_ADD(arena, &p->judged, *item);
+        const struct item *old = catalog_match(&accepted_of(p)->words.catalog, item);
+        if (!old || !is_served_whole(accepted_of(p), old))
+            VEC_ADD(arena, &p->linted_items, *item);
         else
             item->quarantined = false;
     }
     if (collect_all(arena, limits, allowed, p, err) < 0)
         return error_prefix(err, "%s", p->pin->name);
     return 0;
-}
-
-static bool is_of(const struct finding *finding, const struct item *item)
-{
-    return finding->item.definition && finding->item.kind == item->kind &&
-           str_equal(finding->item.name, item->name) &&
-           digest_match(&finding->item.digest, &item->digest);
 }
 
 /* An item that is still as it was left in quarantine comes out only by a person's act. */
@@ -270,7 +254,10 @@ static void update_quarantine(struct proposal *p, struct item *item)
     bool any = false;
     bool open = false;
     EACH(finding, p->findings) {
-        if (is_of(finding, item) && finding->lint.level == LINT_QUARANTINE) {
+        const struct item *in = &finding->item;
+        bool is_here = in->definition && in->kind == item->kind &&
+                       str_equal(in->name, item->name) && digest_match(&in->digest, &item->digest);
+        if (is_here && finding->lint.level == LINT_QUARANTINE) {
             any = true;
             open |= finding->is_open;
         }
@@ -298,7 +285,7 @@ void findings_apply_settings(struct proposal *p)
                                    !strv_has(&accepted_of(p)->settings.waived, finding->lint.id);
     }
     EACH(item, p->pin->words.catalog)
-        if (catalog_match(&p->judged, item))
+        if (catalog_match(&p->linted_items, item))
             update_quarantine(p, item);
 }
 

@@ -74,26 +74,6 @@ int gather_code(struct arena *arena, const struct launch *launch, const struct g
     return result;
 }
 
-/* The first of each capability in each file is enough for a review, and keeps a pin short. A
- * variable is named each time, since a reviewer has to grant it by name. */
-static void thin_out(struct arena *arena, struct scan_result *scan)
-{
-    struct strv seen = { 0 };
-    size_t kept = 0;
-    EACH(use, scan->observed) {
-        const char *key = str_format(arena, "%d %s", use->capability,
-                                     use->capability == CAPABILITY_ENV ? use->what : "");
-        if (kept && strcmp(scan->observed.at[kept - 1].file, use->file) != 0)
-            seen = (struct strv){ 0 };
-        if (seen.len < 64 + CAPABILITIES * (use->capability != CAPABILITY_ENV) &&
-            !strv_has(&seen, key)) {
-            strv_add(arena, &seen, key);
-            scan->observed.at[kept++] = *use;
-        }
-    }
-    scan->observed.len = kept;
-}
-
 static int scan_stored_skill(struct arena *arena, const struct launch *launch, struct pin *pin,
                              struct error *err)
 {
@@ -109,7 +89,24 @@ static int scan_stored_skill(struct arena *arena, const struct launch *launch, s
     if (inspect_skill(&scanner, arena, store_tree(arena, places, &root->tree), &files,
                       &pin->skill.scan, err) < 0)
         return -1;
-    thin_out(arena, &pin->skill.scan);
+
+    /* The first of each capability in each file is enough for a review, and keeps a pin short. A
+     * variable is named each time, since a reviewer has to grant it by name. */
+    struct strv seen = { 0 };
+    size_t kept = 0;
+    EACH(use, pin->skill.scan.observed) {
+        const char *key = str_format(arena, "%d %s", use->capability,
+                                     use->capability == CAPABILITY_ENV ? use->what : "");
+        if (kept && strcmp(pin->skill.scan.observed.at[kept - 1].file, use->file) != 0)
+            seen = (struct strv){ 0 };
+        if (seen.len < 64 + CAPABILITIES * (use->capability != CAPABILITY_ENV) &&
+            !strv_has(&seen, key)) {
+            strv_add(arena, &seen, key);
+            pin->skill.scan.observed.at[kept++] = *use;
+        }
+    }
+    pin->skill.scan.observed.len = kept;
+
     return 0;
 }
 

@@ -2,8 +2,8 @@
 
 #include "app/clients/coverage.h"
 #include "app/clients/variables.h"
-#include "app/review/findings.h"
 #include "app/review/gather.h"
+#include "app/review/proposal.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/url/url.h"
@@ -181,11 +181,11 @@ static int propose_file(struct review *r, struct error *err)
         return -1;
 
     /* The linter here may hold back more than the pin's author did, but lets nothing out. */
-    struct catalog judged = { 0 };
-    EACH(item, p->judged)
+    struct catalog not_held = { 0 };
+    EACH(item, p->linted_items)
         if (!file_quarantines(p, item))
-            VEC_ADD(r->arena, &judged, *item);
-    p->judged = judged;
+            VEC_ADD(r->arena, &not_held, *item);
+    p->linted_items = not_held;
     EACH(item, pin->words.catalog)
         item->quarantined |= file_quarantines(p, item);
     EACH(finding, p->findings)
@@ -208,10 +208,10 @@ static int get_consent(struct review *r, struct error *err)
         return 0;
     }
     if (request->review_ids.len)
-        return error_refuse(
-            err,
-            "%s: no --review is of this pin as it is now; run `pinlatch install --dry-run` again",
-            name);
+        return error_refuse(err,
+                            "%s: no --review is of this pin as it is now; run "
+                            "`pinlatch install --dry-run` again",
+                            name);
     if (!request->reviewer->is_present())
         return error_set(
             err,

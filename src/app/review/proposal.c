@@ -1,7 +1,6 @@
 #include "app/review/proposal.h"
 
 #include "app/review/changes.h"
-#include "app/review/findings.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "core/mcp/headers.h"
@@ -81,31 +80,6 @@ static const char *problem_of(const struct pin *pin, const struct item *item)
     return NULL;
 }
 
-static void withhold_problems(struct arena *arena, const struct catalog *fresh, struct proposal *p)
-{
-    struct strv *withheld = &p->pin->settings.withheld;
-    EACH(item, *fresh) {
-        const char *label = item_label(arena, item->kind, item->name);
-        if (!problem_of(p->pin, item))
-            continue;
-        if (!strv_has(withheld, label))
-            strv_add(arena, &p->problems,
-                     str_format(arena, "%s: %s", label, problem_of(p->pin, item)));
-        strv_add_once(arena, withheld, label);
-    }
-    strv_sort(withheld);
-}
-
-/* A fresh start is captured under every condition, so it must offer even the items that only some
- * clients get. */
-static bool fresh_start_differs(const struct pin *pin, const struct catalog *fresh)
-{
-    EACH(item, pin->words.catalog)
-        if (item->offer == OFFER_SOMETIMES && !catalog_forms(fresh, item->kind, item->name).len)
-            return true;
-    return catalog_differs(pin, fresh, ALL_KINDS);
-}
-
 /* A form that was approved from a session stays, unless the item or the code has changed. */
 static void replace_words(struct arena *arena, struct pin *pin, struct observation fresh,
                           bool same_code)
@@ -151,8 +125,7 @@ int propose_observed(struct arena *arena, const struct launch *launch, struct ob
 {
     struct pin *pin = p->pin;
     struct observation fresh;
-    /* A remote server can be listed only by calling it, and the user has just typed a draft's URL.
-     */
+    /* A remote server must be called to be listed, and the user has just typed a draft's URL. */
     bool preview = !observing.confirmed && !(pin_is_remote(pin) && !p->state.file) &&
                    !proposal_launch_is_honoured(p);
     bool same_code = !p->start || pin_same_code(p->start, pin);
@@ -167,11 +140,30 @@ int propose_observed(struct arena *arena, const struct launch *launch, struct ob
     }
     if (seen_read(arena, p->subject, &p->seen, err) < 0)
         return -1;
-    withhold_problems(arena, &fresh.catalog, p);
+
+    struct strv *withheld = &p->pin->settings.withheld;
+    EACH(item, *&fresh.catalog) {
+        const char *label = item_label(arena, item->kind, item->name);
+        if (!problem_of(p->pin, item))
+            continue;
+        if (!strv_has(withheld, label))
+            strv_add(arena, &p->problems,
+                     str_format(arena, "%s: %s", label, problem_of(p->pin, item)));
+        strv_add_once(arena, withheld, label);
+    }
+    strv_sort(withheld);
+
     fresh.catalog = without_withheld(arena, pin, &fresh.catalog);
     pin->words.catalog = without_withheld(arena, pin, &pin->words.catalog);
 
-    bool differs = !pin->words.captures || !same_code || fresh_start_differs(pin, &fresh.catalog);
+    /* A fresh start is captured under every condition, so it must offer even the items that only
+     * some clients get. */
+    bool differs =
+        !pin->words.captures || !same_code || catalog_differs(pin, &fresh.catalog, ALL_KINDS);
+    EACH(item, pin->words.catalog)
+        if (item->offer == OFFER_SOMETIMES &&
+            !catalog_forms(&fresh.catalog, item->kind, item->name).len)
+            differs = true;
     if (differs)
         replace_words(arena, pin, fresh, same_code);
     compare_seen_items(arena, p, !differs && !observing.dismiss);
@@ -179,8 +171,19 @@ int propose_observed(struct arena *arena, const struct launch *launch, struct ob
     return 0;
 }
 
-static const struct json *document_of(struct arena *arena, const struct proposal *p)
+void propose_unchanged(struct arena *arena, struct proposal *p)
 {
+    p->pin->words.catalog = without_withheld(arena, p->pin, &p->pin->words.catalog);
+    findings_apply_settings(p);
+    p->changes = pin_changes(arena, p->subject->places, p->state.accepted, p->pin);
+    struct strv tried = denied_read(arena, p->subject);
+    p->denied = (struct strv){ 0 };
+    EACH(host, tried)
+        if (!grants_cover(&p->pin->grants, GRANT_NET, *host))
+            strv_add(arena, &p->denied, *host);
+    p->differs = p->changes.len || p->seen_items.len || p->state.acceptance != ACCEPTED ||
+                 p->local != p->state.local;
+
     struct json_writer w = json_compact(arena);
     json_open(&w, NULL, '{');
     json_put_int(&w, "format", PROPOSAL_FORMAT);
@@ -198,22 +201,7 @@ static const struct json *document_of(struct arena *arena, const struct proposal
     }
     json_close(&w, ']');
     json_close(&w, '}');
-    return json_reread(&w);
-}
-
-void propose_unchanged(struct arena *arena, struct proposal *p)
-{
-    p->pin->words.catalog = without_withheld(arena, p->pin, &p->pin->words.catalog);
-    findings_apply_settings(p);
-    p->changes = pin_changes(arena, p->subject->places, p->state.accepted, p->pin);
-    struct strv tried = denied_read(arena, p->subject);
-    p->denied = (struct strv){ 0 };
-    EACH(host, tried)
-        if (!grants_cover(&p->pin->grants, GRANT_NET, *host))
-            strv_add(arena, &p->denied, *host);
-    p->differs = p->changes.len || p->seen_items.len || p->state.acceptance != ACCEPTED ||
-                 p->local != p->state.local;
-    p->document = document_of(arena, p);
+    p->document = json_reread(&w);
     p->id = review_id_of(p->document);
 }
 
@@ -254,19 +242,6 @@ int proposal_recall(struct arena *arena, const char *id, struct proposal *p, str
     return 0;
 }
 
-/* A person may have taken minutes over the review. */
-static int check_still_current(const struct proposal *p, struct error *err)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct pin_state now = { 0 };
-    if (file_exists(p->subject->pin_path) && pin_state_read(&scratch, p->subject, &now, err) < 0)
-        return -1;
-    if (!hash_equal(&now.file_digest.value, &p->state.file_digest.value) ||
-        !hash_equal(&now.accepted_digest.value, &p->state.accepted_digest.value))
-        return moved_on(p->subject, err);
-    return 0;
-}
-
 int proposal_commit(const struct proposal *p, struct evidence *log, enum consent consent,
                     struct error *err)
 {
@@ -274,8 +249,16 @@ int proposal_commit(const struct proposal *p, struct evidence *log, enum consent
     AUTO_CLOSE int lock = pin_lock(subject, err);
     if (lock < 0)
         return -1;
-    if (check_still_current(p, err) < 0)
+
+    /* A person may have taken minutes over the review. */
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct pin_state now = { 0 };
+    if (file_exists(p->subject->pin_path) && pin_state_read(&scratch, p->subject, &now, err) < 0)
         return -1;
+    if (!hash_equal(&now.file_digest.value, &p->state.file_digest.value) ||
+        !hash_equal(&now.accepted_digest.value, &p->state.accepted_digest.value))
+        return moved_on(p->subject, err);
+
     if (p->pin->kind == SUBJECT_SKILL && findings_first_open(p, false))
         return error_refuse(err, "%s: it has findings that nobody has waived", subject->name);
 

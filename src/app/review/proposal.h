@@ -1,4 +1,5 @@
-/* proposal.h: a pin that might be approved, and how it differs from the accepted pin. */
+/* proposal.h: a pin that might be approved, how it differs from the accepted pin, and its findings:
+ * directives in its words, and code that does more than a skill declares. */
 #pragma once
 
 #include "core/finding/finding.h"
@@ -29,8 +30,8 @@ struct proposal {
     change_list changes;          /* from the accepted pin */
     change_list seen_items;       /* what a gateway saw, and is shown but not proposed */
     struct strv problems;         /* what cannot be pinned, and is left out; not escaped */
-    VEC(struct finding) findings; /* see findings.h */
-    struct catalog judged;        /* the items that were linted */
+    VEC(struct finding) findings; /* see findings_lint() */
+    struct catalog linted_items;  /* new, changed, bare or in quarantine; see findings_lint() */
     struct strv denied;           /* hosts that it tried and is not granted; they change nothing */
     const char *unobserved;       /* why new code could not be previewed, or NULL */
     struct catalog seen;          /* all that gateways saw, which an approval clears */
@@ -82,3 +83,17 @@ MUST_USE int proposal_recall(struct arena *arena, const char *id, struct proposa
 /* Records the approval, accepts the pin and writes it. */
 MUST_USE int proposal_commit(const struct proposal *proposal, struct evidence *log,
                              enum consent consent, struct error *err);
+
+/* Lints what is new in the proposal, and what is in quarantine. What was accepted and has not
+ * changed is not linted again, or a better linter or a new neighbour would be a false alarm. */
+MUST_USE int findings_lint(struct arena *arena, const struct limits *limits,
+                           const struct lint_allowlist *allowed, struct proposal *proposal,
+                           struct error *err);
+
+/* Applies the pin's waivers and settings: marks each finding, and puts items into quarantine or
+ * takes them out. */
+void findings_apply_settings(struct proposal *proposal);
+
+/* The first finding that is open and more than a note, or NULL. `only_new` passes over a finding
+ * that an earlier approval has already left in quarantine. */
+const struct finding *findings_first_open(const struct proposal *proposal, bool only_new);

@@ -1,10 +1,10 @@
 /* The review workflow. A proposal starts as the pin in force, or as a draft if there is no pin, and
  * is amended as the request says. From there it takes one of three ways:
  *
- *   preview    `diff`, `check` and `add --dry-run`. Gather the code, observe the server, collect
- * the findings, and keep the proposal under its review id. Nobody is asked, so nothing is
- *              confirmed: a pin file that is not accepted is neither fetched nor started, and any
- *              launch but the honoured one is sandboxed, with no network, writes or secrets.
+ *   preview    `diff`, `check` and `add --dry-run`. Gather the code, observe the server, lint,
+ *              and keep the proposal under its review id. Nobody is asked, so nothing is confirmed:
+ *              a pin file that is not accepted is neither fetched nor started, and any launch but
+ *              the honoured one is sandboxed, with no network, writes or secrets.
  *
  *   afresh     `add` and `approve`. Offer the hosts that were denied, gather the code, confirm the
  *              launch, observe the server with its real grants, collect and resolve the findings,
@@ -21,8 +21,8 @@
 
 #include "app/review/amend.h"
 #include "app/review/changes.h"
-#include "app/review/findings.h"
 #include "app/review/gather.h"
+#include "app/review/proposal.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/evidence/events.h"
@@ -125,8 +125,7 @@ static int fetch_code(struct review *r, struct error *err)
     return review_check_policy(r, pin, err);
 }
 
-/* Nothing of a skill is run for a review. An approval gets here only once the launch is confirmed.
- */
+/* Nothing of a skill is run for a review. An approval has confirmed the launch by now. */
 static int observe_server(struct review *r, struct error *err)
 {
     struct observing how = { .confirmed = r->request->purpose == REVIEW_APPROVE,
@@ -239,20 +238,19 @@ static int offer_denied_hosts(struct review *r, struct error *err)
     return 0;
 }
 
-/* A skill is not started, but the packages in a stranger's pin may run their install scripts. */
-static bool would_run_unapproved(const struct proposal *p)
-{
-    const struct packages *packages = p->pin->skill.packages;
-    if (p->pin->kind == SUBJECT_SERVER)
-        return !proposal_launch_is_honoured(p);
-    return p->state.file && p->state.acceptance != ACCEPTED &&
-           (packages[RUNTIME_PYTHON].frozen.scripts || packages[RUNTIME_NODE].frozen.scripts);
-}
-
 static int confirm_start(struct review *r, struct error *err)
 {
     const struct proposal *p = &r->proposal;
-    if (r->consent != CONSENT_PROMPT || !would_run_unapproved(p))
+    const struct packages *packages = p->pin->skill.packages;
+
+    /* A skill is not started, but the packages in a stranger's pin may run their install scripts.
+     */
+    bool runs_unapproved =
+        p->state.file && p->state.acceptance != ACCEPTED &&
+        (packages[RUNTIME_PYTHON].frozen.scripts || packages[RUNTIME_NODE].frozen.scripts);
+    if (p->pin->kind == SUBJECT_SERVER)
+        runs_unapproved = !proposal_launch_is_honoured(p);
+    if (r->consent != CONSENT_PROMPT || !runs_unapproved)
         return 0;
     if (p->state.acceptance == ACCEPTED)
         r->new_code = code_changes(r->arena, r->subject.places, p->state.accepted, p->pin);
@@ -333,28 +331,10 @@ static int restore_reviewed_code(struct review *r, struct error *err)
     return 0;
 }
 
-/* Returns false if a skill's finding is left open, since the skill cannot be pinned then. */
-static bool resolve_finding(struct review *r, const struct finding *finding)
-{
-    struct settings *settings = &r->proposal.pin->settings;
-    enum resolution resolution = r->request->reviewer->resolve(r, finding);
-    if (resolution == RESOLUTION_WAIVE) {
-        strv_add_once(r->arena, &settings->waived, finding->lint.id);
-        return true;
-    }
-    if (!finding->item.definition)
-        return false;
-    if (resolution != RESOLUTION_NONE) {
-        struct strv *list = resolution == RESOLUTION_BARE ? &settings->bare : &settings->withheld;
-        strv_add_once(r->arena, list, item_label(r->arena, finding->item.kind, finding->item.name));
-        strv_sort(list);
-    }
-    return true;
-}
-
 int review_confirm_approval(struct review *r, struct error *err)
 {
     struct proposal *p = &r->proposal;
+    struct settings *settings = &p->pin->settings;
 
     /* An upgrade asks only about new findings. With nothing else to approve, the old findings are
      * what the user came for. */
@@ -365,11 +345,21 @@ int review_confirm_approval(struct review *r, struct error *err)
         if (!finding->is_open || finding->lint.level != LINT_QUARANTINE ||
             (only_new && !finding->is_new))
             continue;
-        if (!resolve_finding(r, finding))
-            return declined(r, err);
+        const struct item *item = &finding->item;
+        enum resolution resolution = r->request->reviewer->resolve(r, finding);
+        if (resolution == RESOLUTION_WAIVE) {
+            strv_add_once(r->arena, &settings->waived, finding->lint.id);
+        } else if (!item->definition) {
+            return declined(r, err); /* a skill cannot be pinned with an open finding */
+        } else if (resolution != RESOLUTION_NONE) {
+            struct strv *list =
+                resolution == RESOLUTION_BARE ? &settings->bare : &settings->withheld;
+            strv_add_once(r->arena, list, item_label(r->arena, item->kind, item->name));
+            strv_sort(list);
+        }
         findings_apply_settings(p);
     }
-    strv_sort(&p->pin->settings.waived);
+    strv_sort(&settings->waived);
     propose_unchanged(r->arena, p);
 
     if (p->differs && !confirm(r, QUESTION_APPROVE))
@@ -377,8 +367,7 @@ int review_confirm_approval(struct review *r, struct error *err)
     return 0;
 }
 
-/* Writes the pin file's new signature, or if that is NULL removes a signature that no longer fits.
- */
+/* Writes the pin file's new signature or, given none, removes one that no longer fits. */
 static int update_signature(struct review *r, const struct digest *digest,
                             const struct signature *signature, struct error *err)
 {

@@ -1,10 +1,117 @@
 /* review/ owns the one way to a pin: draft or amend, gather the code, observe, propose, get
  * consent, commit. It prints nothing and reads no terminal; see struct reviewer.
  *
- * review.h: the workflow, of which review.c has the overview. */
+ * review.h: the request and the workflow, of which review.c has the overview. */
 #pragma once
 
-#include "app/review/request.h"
+#include <stdio.h>
+
+#include "app/app.h"
+#include "app/review/proposal.h"
+
+enum review_purpose {
+    REVIEW_PREVIEW, /* propose, and keep the proposal for a later approval; asks nothing */
+    REVIEW_CHECK,   /* the same, but resolve no packages of a skill, and refuse a forbidden pin */
+    REVIEW_APPROVE,
+};
+
+enum amendment_kind {
+    AMEND_GRANT,
+    AMEND_REVOKE, /* KIND or KIND:VALUE */
+    AMEND_CODE,
+    AMEND_CWD, /* "" leaves the folder to the caller */
+    AMEND_INSTALL_SCRIPTS,
+    AMEND_NO_PACKAGES,
+    AMEND_DEV, /* a duration, or "" for the usual one */
+    AMEND_ON_CHANGE,
+    AMEND_RECHECK,
+    AMEND_UNKNOWN_ARGS,
+    AMEND_NO_SANDBOX,
+    AMEND_SANDBOX,
+    AMEND_RESTORE,
+
+    /* Applied once the skill's files are known. */
+    AMEND_WITH,
+    AMEND_WITHOUT,
+
+    /* Applied once the server's items, and then the findings, are known. */
+    AMEND_WITHHOLD,
+    AMEND_BARE,
+    AMEND_VALUE_RULE,
+    AMEND_PUBLISHED, /* the file with a digest that the items must match */
+    AMEND_WAIVE,
+
+    AMENDMENT_KINDS
+};
+
+struct amendment {
+    enum amendment_kind kind;
+    const char *value;     /* as a person wrote it; "" if the kind needs none */
+    enum grant_kind grant; /* of AMEND_GRANT */
+};
+
+struct amendments {
+    const char *url;
+    struct strv headers;
+    VEC(struct amendment) list; /* in order, since a later amendment may undo an earlier one */
+    const char *publisher;      /* of AMEND_PUBLISHED; by default the file's name */
+};
+
+struct review;
+
+enum review_view {
+    VIEW_LAUNCH,    /* the code that is new, and how the subject would be started */
+    VIEW_CHANGES,   /* the whole proposal */
+    VIEW_SUMMARY,   /* the proposal in brief, when consent was given beforehand */
+    VIEW_SIGNATURE, /* why the pin's signature does not do in place of an answer */
+};
+
+enum review_question { QUESTION_HOST, QUESTION_START, QUESTION_LOGIN, QUESTION_APPROVE };
+
+enum resolution { RESOLUTION_NONE, RESOLUTION_WAIVE, RESOLUTION_BARE, RESOLUTION_WITHHOLD };
+
+/* The person, as a review meets them. report/review.h has the one at a terminal. */
+struct reviewer {
+    bool (*is_present)(void);
+    void (*show)(const struct review *review, enum review_view view);
+    /* `host` is NULL but for QUESTION_HOST. */
+    bool (*confirm)(const struct review *review, enum review_question question, const char *host);
+    /* A skill's finding can only be waived. */
+    enum resolution (*resolve)(const struct review *review, const struct finding *finding);
+    int (*log_in)(const struct review *review, struct error *err);
+    void (*progress)(const char *text); /* as in struct launch */
+};
+
+/* Whatever is left zero is left as the pin has it. */
+struct review_request {
+    enum review_purpose purpose;
+    enum pin_choice pin;
+    const char *run_name; /* what the evidence log calls this run */
+    struct limits limits;
+
+    /* With PIN_NEW, what is to be pinned: one of these two, or the URL of the amendments. */
+    struct strv command;
+    const char *skill_folder;
+
+    struct amendments amendments;
+    const char *update; /* resolve packages again: "" for the newest, or a version */
+    bool dismiss;       /* drop denied hosts, and what was only seen in mid-session */
+    bool may_release;   /* an item may leave quarantine because the linter no longer objects */
+    struct lint_allowlist allowed;
+
+    /* Consent that is given beforehand. With neither, the reviewer is asked. */
+    bool yes;               /* to whatever is proposed; it waives no finding, and grants no host */
+    struct strv review_ids; /* to exactly these proposals; only `install` looks beyond the last */
+
+    const char *signing_key; /* sign the pin file: with this key, or "" for git's */
+
+    const struct reviewer *reviewer;
+    struct {
+        enum format format;
+        FILE *stream;
+        bool explains_start; /* say how to start a subject that is newly pinned */
+    } output;                /* for the reviewer and review_print(); the workflow prints nothing */
+};
 
 enum review_outcome {
     REVIEW_UNFINISHED,

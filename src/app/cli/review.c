@@ -1,0 +1,240 @@
+/* The commands that make, change and delete pins, and the review request that their flags make. */
+#include "app/report/review.h"
+#include "app/cli/cli.h"
+#include "app/clients/wrap.h"
+#include "app/report/check.h"
+#include "app/review/amend.h"
+#include "base/text.h"
+#include "trusted/state/subject_data.h"
+
+struct amendments amendments_from_flags(const struct invocation *in)
+{
+    struct amendments amendments = { .url = flag_value(in, FLAG_URL),
+                                     .headers = flag_values(in, FLAG_HEADER),
+                                     .publisher = flag_value(in, FLAG_PUBLISHED_AT) };
+    EACH(use, in->flags) {
+        struct amendment amendment = { .value = use->value };
+        if (amendment_named(flag_name(use->flag), &amendment))
+            VEC_ADD(in->arena, &amendments.list, amendment);
+    }
+    return amendments;
+}
+
+struct review_request request_from_flags(const struct invocation *in, enum review_purpose purpose)
+{
+    return (struct review_request){
+        .purpose = flag_value(in, FLAG_DRY_RUN) ? REVIEW_PREVIEW : purpose,
+        .run_name = in->command->name,
+        .limits = in->limits,
+        .amendments = amendments_from_flags(in),
+        .update = flag_value(in, FLAG_UPDATE),
+        .dismiss = flag_value(in, FLAG_DISMISS),
+        .allowed = { .hosts = flag_values(in, FLAG_ALLOW_HOST),
+                     .shapes = flag_values(in, FLAG_ALLOW_SHAPE) },
+        .yes = flag_value(in, FLAG_YES),
+        .review_ids = flag_values(in, FLAG_REVIEW),
+        .signing_key = flag_value(in, FLAG_SIGN),
+        .reviewer = &terminal_reviewer,
+        .output = { in->format, stdout },
+    };
+}
+
+/* Reviews the subject that the operand names, prints the outcome, and returns a status. */
+static int review_operand(const struct invocation *in, const struct review_request *request,
+                          struct error *err)
+{
+    AUTO_REVIEW struct review review = REVIEW_NONE;
+    struct subject subject;
+    const char *name = in->operands.at[0];
+    if (request->pin == PIN_NEW && subject_place(in->arena, &in->places, name, &subject, err) < 0)
+        return -1;
+    if (request->pin != PIN_NEW && subject_find(in->arena, &in->places, name, &subject, err) < 0)
+        return -1;
+    if (review_begin(&review, in->arena, &subject, request, err) < 0)
+        return -1;
+    int status = review_run(&review, err);
+    if (status >= 0)
+        review_print(&review);
+    return status;
+}
+
+static int run_add(struct invocation *in, struct error *err)
+{
+    struct review_request request = request_from_flags(in, REVIEW_APPROVE);
+    bool dry_run = request.purpose == REVIEW_PREVIEW;
+    if (dry_run && request.review_ids.len)
+        return error_set(err, "--dry-run and --review contradict each other");
+    request.pin = PIN_NEW;
+    request.command = in->tail;
+    request.skill_folder = flag_value(in, FLAG_SKILL);
+    request.output.explains_start = true;
+
+    /* That a new pin differs is no finding. */
+    int status = review_operand(in, &request, err);
+    return dry_run && status == STATUS_FINDING ? STATUS_CLEAN : status;
+}
+
+const struct command add_command = {
+    .name = "add",
+    .usage = "NAME [FLAG…] -- COMMAND…\n       pinlatch add NAME [FLAG…] --url URL\n       "
+             "pinlatch add NAME [FLAG…] --skill DIR",
+    .summary = "review and pin a server or a skill",
+    .description =
+        "Pins the server's code, starts it in a sandbox, shows all that it tells a model, and "
+        "pins\n"
+        "that once you agree. An npx or uvx command is installed once and frozen. With no\n"
+        "--read, --write or --net, it proposes the folders in the command and a known server's\n"
+        "hosts. Write a credential as '${VAR}'. Exits 1 if an item had to be withheld.\n"
+        "A skill is scanned, and refused if its code does more than it declares.",
+    .example = "pinlatch add notes --write ~/notes -- npx -y "
+               "@modelcontextprotocol/server-filesystem ~/notes",
+    .least = 1,
+    .most = 1,
+    .takes_tail = true,
+    .flags = FLAGS(FLAG_SKILL, GRANT_FLAGS, CODE_FLAGS, SETTING_FLAGS, FLAG_YES, FLAG_DRY_RUN,
+                   FLAG_REVIEW, FLAG_FORMAT, FLAG_LIMIT),
+    .run = run_add,
+};
+
+static int run_diff(struct invocation *in, struct error *err)
+{
+    struct review_request request = request_from_flags(in, REVIEW_PREVIEW);
+    return review_operand(in, &request, err);
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .usage = "NAME [--update[=VERSION]]",
+    .summary = "show what differs from a pin, and its review id",
+    .description =
+        "Shows what differs from the pin: first what widens, then definitions word by word, then\n"
+        "packages and lines of code. It includes what a gateway saw in mid-session, and hosts\n"
+        "that were denied. New code is previewed with no network, writes or secrets. A pin that\n"
+        "you have not accepted is shown, and not started. Exits 1 if there is a difference.",
+    .example = "pinlatch diff notes",
+    .least = 1,
+    .most = 1,
+    .flags = FLAGS(FLAG_UPDATE, FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_FORMAT, FLAG_LIMIT),
+    .run = run_diff,
+};
+
+static int run_approve(struct invocation *in, struct error *err)
+{
+    struct review_request request = request_from_flags(in, REVIEW_APPROVE);
+    request.may_release = true;
+    if (flag_value(in, FLAG_DEV))
+        request.pin = PIN_DEV;
+    else if (flag_value(in, FLAG_LOCAL))
+        request.pin = PIN_LOCAL;
+    if (flag_value(in, FLAG_SHARED)) {
+        if (request.pin != PIN_IN_FORCE)
+            return error_set(err, "--%s and --shared contradict each other",
+                             request.pin == PIN_DEV ? "dev" : "local");
+        request.pin = PIN_SHARED;
+    }
+    return review_operand(in, &request, err);
+}
+
+const struct command approve_command = {
+    .name = "approve",
+    .usage = "NAME [FLAG…]",
+    .summary = "review a change and pin again",
+    .description =
+        "Shows what differs from the accepted pin, and pins it once you agree. With --review\n"
+        "it pins what `diff` showed, and starts nothing. A running gateway picks up new\n"
+        "definitions at once; new grants or code need a restart. --sign writes NAME.sig,\n"
+        "so that nobody whose policy lists your key is asked.",
+    .example = "pinlatch approve notes --review 3f9c1a07b2e4",
+    .least = 1,
+    .most = 1,
+    .flags = FLAGS(FLAG_REVIEW, FLAG_YES, FLAG_UPDATE, FLAG_DISMISS, FLAG_LOCAL, FLAG_DEV,
+                   FLAG_SHARED, FLAG_SIGN, GRANT_FLAGS, CODE_FLAGS, SETTING_FLAGS, FLAG_SANDBOX,
+                   FLAG_RESTORE, FLAG_WITHOUT, FLAG_FORMAT, FLAG_LIMIT),
+    .run = run_approve,
+};
+
+static int run_install(struct invocation *in, struct error *err)
+{
+    struct review_request request = request_from_flags(in, REVIEW_APPROVE);
+    struct batch_report report = batch_begin(in->arena, in->format);
+    subject_list subjects = { 0 };
+    if (review_find_subjects(in->arena, &in->places, &in->operands, &subjects, err) < 0)
+        return -1;
+    struct discovery found = discover(in->arena, &in->places, SCOPE_PROJECT | SCOPE_USER);
+
+    EACH(subject, subjects) {
+        AUTO_REVIEW struct review review = REVIEW_NONE;
+        struct installation installation;
+        if (review_begin(&review, in->arena, subject, &request, err) < 0 ||
+            review_install(&review, &found.entries, &installation, err) < 0)
+            batch_add_installation(&report, &review, &(struct installation){ 0 }, err);
+        else
+            batch_add_installation(&report, &review, &installation, NULL);
+    }
+    if (!subjects.len && in->format == FORMAT_TEXT)
+        puts("There are no pins here to install. `pinlatch init` makes some.");
+    return batch_end(&report, in->places.cwd);
+}
+
+const struct command install_command = {
+    .name = "install",
+    .usage = "[NAME…]",
+    .summary = "on a new machine: review the pins, fetch their code, verify it",
+    .description =
+        "Shows each pin that this machine has not accepted, and asks. One that an allowed signer\n"
+        "has signed needs no answer. Then fetches exactly the packages that the pin lists, and\n"
+        "checks all of its code against its digests. It starts no server. Exits 1 if a pin was\n"
+        "refused, and otherwise 2 if one could not be installed; the others are installed.",
+    .example = "pinlatch install",
+    .most = SIZE_MAX,
+    .flags = FLAGS(FLAG_YES, FLAG_REVIEW, FLAG_DRY_RUN, FLAG_FORMAT, FLAG_LIMIT),
+    .run = run_install,
+};
+
+static int run_remove(struct invocation *in, struct error *err)
+{
+    struct arena *arena = in->arena;
+    struct subject subject;
+    const char *kept_home;
+    if (review_remove(arena, &in->places, in->operands.at[0], &subject, &kept_home, err) < 0)
+        return -1;
+
+    if (in->format == FORMAT_JSON) {
+        struct json_writer w = json_indented(arena);
+        json_open(&w, NULL, '{');
+        json_put_text(&w, "name", subject.name);
+        json_put_text(&w, "status", "removed");
+        json_put_text(&w, "path", subject.pin_path);
+        if (kept_home)
+            json_put_text(&w, "kept_home", kept_home);
+        json_close(&w, '}');
+        print_json(&w);
+        return STATUS_CLEAN;
+    }
+    printf("Removed %s.\n", subject.name);
+    if (kept_home)
+        printf("Its private home held files, which are kept for %d days in %s\n", HOME_KEPT_DAYS,
+               text_escaped(arena, str_of(kept_home)));
+    struct discovery found = discover(arena, &in->places, SCOPE_PROJECT | SCOPE_USER);
+    EACH(entry, found.entries)
+        if (str_is(str_of(entry->pin), subject.name) &&
+            (!entry->pins || strcmp(entry->pins, subject.pins) == 0))
+            printf("%s still starts it; %s.\n", text_escaped(arena, str_of(entry->config->path)),
+                   text_escaped(arena, str_of(entry_remedy(arena, &in->places, entry))));
+    return STATUS_CLEAN;
+}
+
+const struct command remove_command = {
+    .name = "remove",
+    .usage = "NAME",
+    .summary = "delete a pin and forget its approvals",
+    .description =
+        "Deletes the pin file and forgets every approval of it on this machine. A running\n"
+        "gateway stops its server. The evidence log is kept, and so for 30 days are any files\n"
+        "in its private home.",
+    .example = "pinlatch remove notes",
+    .least = 1,
+    .most = 1,
+    .flags = FLAGS(FLAG_FORMAT, FLAG_YES),
+    .run = run_remove,
+};
