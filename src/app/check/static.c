@@ -156,21 +156,6 @@ static int read_base_pin(const struct pin_check *p, const char *path, struct pin
     return 0;
 }
 
-/* An old signed pin can be had from the history, so its signature must be newer than the base's. */
-static int find_voucher(struct pin_check *p, struct error *err)
-{
-    struct json *document;
-    struct signature before;
-    if (p->signing.status != SIGNATURE_GOOD)
-        return 0;
-    if (read_base_json(p, signature_path(p->arena, p->subject), &document, err) < 0)
-        return -1;
-    if (!document || signature_parse(p->arena, document, &before, err) < 0 ||
-        strcmp(p->signing.signature.at, before.at) > 0)
-        p->voucher = p->signing.signer;
-    return 0;
-}
-
 /* Where a subject comes from and what it is told, less the versions of its packages. */
 static struct strv origin_of(struct arena *arena, const struct pin *pin)
 {
@@ -278,8 +263,18 @@ static int check_pin(struct pin_check *p, struct error *err)
     struct pin *old;
     if (read_base_pin(p, subject->pin_path, &old, err) < 0)
         return -1;
-    if (find_voucher(p, err) < 0)
-        return -1;
+
+    /* An old signed pin can be had from the history, so its signature must be newer than the
+     * base's. */
+    if (p->signing.status == SIGNATURE_GOOD) {
+        struct json *document;
+        struct signature before;
+        if (read_base_json(p, signature_path(arena, subject), &document, err) < 0)
+            return -1;
+        if (!document || signature_parse(arena, document, &before, err) < 0 ||
+            strcmp(p->signing.signature.at, before.at) > 0)
+            p->voucher = p->signing.signer;
+    }
     if (old && old->kind == p->state.file->kind)
         report_changes(p, old);
     else

@@ -3,21 +3,17 @@
 #include "app/check/inspect.h"
 #include "app/cli/cli.h"
 
-static int run_static(struct invocation *in, struct error *err)
-{
-    struct static_request request = { &in->places, in->limits, in->operands,
-                                      flag_value(in, FLAG_BASE) };
-    struct static_result result;
-    int status = check_static(in->arena, &request, &result, err);
-    if (status >= 0)
-        static_print(in->arena, &result, in->format, in->places.cwd);
-    return status;
-}
-
 static int run_check(struct invocation *in, struct error *err)
 {
-    if (flag_value(in, FLAG_STATIC))
-        return run_static(in, err);
+    if (flag_value(in, FLAG_STATIC)) {
+        struct static_request request = { &in->places, in->limits, in->operands,
+                                          flag_value(in, FLAG_BASE) };
+        struct static_result result;
+        int status = check_static(in->arena, &request, &result, err);
+        if (status >= 0)
+            static_print(in->arena, &result, in->format, in->places.cwd);
+        return status;
+    }
     if (flag_value(in, FLAG_BASE))
         return error_set(err, "--base goes with --static");
 

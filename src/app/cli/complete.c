@@ -14,12 +14,6 @@ struct typed_line {
     char **tail;
 };
 
-static void offer_choices(struct str choices)
-{
-    for (struct str choice; str_next(&choices, '|', &choice);)
-        printf("%.*s\n", STR_ARG(choice));
-}
-
 /* Only valid names are listed, so a hostile checkout cannot put its own bytes on the line. */
 static void offer_pins(const struct typed_line *line)
 {
@@ -56,7 +50,8 @@ static void offer_shape(const struct typed_line *line, struct str shape)
     }
     puts(str_is(shape, "DIR") ? "folders" : "words");
     if (str_only(shape, LOWER_CASE "-|"))
-        offer_choices(shape);
+        for (struct str choice; str_next(&shape, '|', &choice);)
+            printf("%.*s\n", STR_ARG(choice));
     else if (str_is(shape, "CLIENT"))
         EACH(client, all_clients)
             printf("%s\t%s\n", client->name, client->title);

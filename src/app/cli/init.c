@@ -1,11 +1,11 @@
 #include "app/cli/cli.h"
 #include "app/clients/adopt.h"
 
-static int read_flags(const struct invocation *in, struct adopt_request *out, struct error *err)
+static int run_init(struct invocation *in, struct error *err)
 {
     const char *scope = flag_value(in, FLAG_SCOPE);
     const struct client *client;
-    *out = (struct adopt_request){
+    struct adopt_request request = {
         .places = &in->places,
         .review = request_from_flags(in, REVIEW_APPROVE),
         .names = in->operands,
@@ -16,30 +16,23 @@ static int read_flags(const struct invocation *in, struct adopt_request *out, st
         .names_state = flag_value(in, FLAG_STATE),
     };
     /* With JSON, the reviews go where the questions do. */
-    out->review.output.stream = in->format == FORMAT_JSON ? stderr : stdout;
-    out->review.output.format = FORMAT_TEXT;
+    request.review.output.stream = in->format == FORMAT_JSON ? stderr : stdout;
+    request.review.output.format = FORMAT_TEXT;
     if (scope && !str_among(str_of(scope), WORDS("project", "user")))
         return error_set(err, "--scope is project or user");
     if (scope)
-        out->scopes = strcmp(scope, "user") == 0 ? SCOPE_USER : SCOPE_PROJECT;
+        request.scopes = strcmp(scope, "user") == 0 ? SCOPE_USER : SCOPE_PROJECT;
     EACH(use, in->flags) {
         if (use->flag == FLAG_CLIENT && client_named(use->value, &client, err) < 0)
             return -1;
         for (const enum flag *flag = FLAGS(GRANT_FLAGS, CODE_FLAGS, FLAG_NO_SANDBOX); *flag; flag++)
-            out->amends |= use->flag == *flag;
-        if (out->amends && (!in->operands.len || out->undo))
+            request.amends |= use->flag == *flag;
+        if (request.amends && (!in->operands.len || request.undo))
             return error_set(err, "--%s is for one new pin: pinlatch init NAME --%s",
                              flag_name(use->flag), flag_name(use->flag));
     }
-    return 0;
-}
 
-static int run_init(struct invocation *in, struct error *err)
-{
-    struct adopt_request request;
     struct adoption adoption;
-    if (read_flags(in, &request, err) < 0)
-        return -1;
     if (adopt_find(in->arena, &request, &adoption, err) < 0 || adopt_run(&adoption, err) < 0)
         return -1;
     if (in->format == FORMAT_JSON)

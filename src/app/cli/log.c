@@ -30,9 +30,7 @@ static int read_selection(const struct invocation *in, struct log_request *out, 
 {
     *out = request_of(in);
     out->subjects = strv_copy(in->arena, &in->operands);
-    EACH(use, in->flags)
-        if (use->flag == FLAG_SUBJECT)
-            strv_add(in->arena, &out->subjects, use->value);
+    strv_add_all(in->arena, &out->subjects, flag_values(in, FLAG_SUBJECT).at);
     if (read_time(in, FLAG_SINCE, &out->since, err) < 0)
         return -1;
     return read_time(in, FLAG_UNTIL, &out->until, err);

@@ -8,7 +8,6 @@
 static int log_in(struct invocation *in, const struct subject *subject, struct error *err)
 {
     struct pin pin = { .name = subject->name };
-
     if (flag_value(in, FLAG_URL)) {
         struct amendments amendments = amendments_from_flags(in);
         if (amendments_apply(in->arena, &amendments, subject, &pin, err) < 0)

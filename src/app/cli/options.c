@@ -1,5 +1,4 @@
 #include "app/cli/cli.h"
-#include "base/path.h"
 #include "base/text.h"
 
 static const struct flag_text flags[FLAG_COUNT] = {
@@ -199,20 +198,6 @@ static const char *formats_of(const struct command *command)
     return command->has_html ? "text, json or html" : "text or json";
 }
 
-static int parse_format(struct invocation *in, struct error *err)
-{
-    struct str name = str_of(flag_value(in, FLAG_FORMAT));
-    if (str_is(name, "json"))
-        in->format = FORMAT_JSON;
-    else if (str_is(name, "sarif") && in->command->has_sarif)
-        in->format = FORMAT_SARIF;
-    else if (str_is(name, "html") && in->command->has_html)
-        in->format = FORMAT_HTML;
-    else if (flag_value(in, FLAG_FORMAT) && !str_is(name, "text"))
-        return error_set(err, "--format is %s", formats_of(in->command));
-    return 0;
-}
-
 int invocation_parse(struct invocation *in, char **argv, struct error *err)
 {
     const struct command *command = in->command;
@@ -230,8 +215,17 @@ int invocation_parse(struct invocation *in, char **argv, struct error *err)
     if (*argv)
         strv_add_all(in->arena, command->takes_tail ? &in->tail : &in->operands,
                      (const char *const *)argv + 1);
-    if (parse_format(in, err) < 0)
-        return -1;
+
+    struct str name = str_of(flag_value(in, FLAG_FORMAT));
+    if (str_is(name, "json"))
+        in->format = FORMAT_JSON;
+    else if (str_is(name, "sarif") && command->has_sarif)
+        in->format = FORMAT_SARIF;
+    else if (str_is(name, "html") && command->has_html)
+        in->format = FORMAT_HTML;
+    else if (flag_value(in, FLAG_FORMAT) && !str_is(name, "text"))
+        return error_set(err, "--format is %s", formats_of(command));
+
     if (!flag_value(in, FLAG_HELP) &&
         (in->operands.len < command->least || in->operands.len > command->most))
         return error_set(err, "usage: pinlatch %s %s", command->name, command->usage);

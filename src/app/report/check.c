@@ -2,7 +2,6 @@
 
 #include "app/report/review.h"
 #include "app/report/terminal.h"
-#include "app/review/changes.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -33,13 +32,12 @@ static void add_changes(struct batch_report *b, const struct subject *subject,
                         const change_list *changes)
 {
     EACH(change, *changes) {
-        const char *message =
+        const char *text =
             str_format(b->arena, "%s: %s", subject->name, change_summary(b->arena, change));
         if (change->widens.len)
-            add_result(b, "widened", "A subject can do more than its pin approves", subject,
-                       message);
+            add_result(b, "widened", "A subject can do more than its pin approves", subject, text);
         else
-            add_result(b, "changed", "A subject differs from its pin", subject, message);
+            add_result(b, "changed", "A subject differs from its pin", subject, text);
     }
 }
 
@@ -164,33 +162,27 @@ static const char *relative_to(const char *path, const char *folder)
     return below && *below ? below : path;
 }
 
-static void print_static_text(struct arena *arena, const struct static_result *result,
-                              const char *cwd)
-{
-    size_t counts[LEVELS] = { 0 };
-    for (enum static_level level = 0; level < LEVELS; level++) {
-        EACH(f, result->findings) {
-            if (f->level != level)
-                continue;
-            counts[level]++;
-            printf("%s:%zu: %s: %s [%s]\n", text_escaped(arena, str_of(relative_to(f->path, cwd))),
-                   GREATER(f->line, 1), levels[level], text_escaped(arena, str_of(f->message)),
-                   rules[f->rule].id);
-        }
-    }
-    printf("Checked %zu pin%s%s%.12s: %zu error%s, %zu warning%s.\n", result->pins,
-           result->pins == 1 ? "" : "s", result->base ? " against " : "",
-           result->base ? result->base : "", counts[LEVEL_ERROR],
-           counts[LEVEL_ERROR] == 1 ? "" : "s", counts[LEVEL_WARNING],
-           counts[LEVEL_WARNING] == 1 ? "" : "s");
-}
-
 void static_print(struct arena *arena, const struct static_result *result, enum format format,
                   const char *cwd)
 {
     struct json_writer w = json_indented(arena);
     if (format == FORMAT_TEXT) {
-        print_static_text(arena, result, cwd);
+        size_t counts[LEVELS] = { 0 };
+        for (enum static_level level = 0; level < LEVELS; level++) {
+            EACH(f, result->findings) {
+                if (f->level != level)
+                    continue;
+                counts[level]++;
+                printf("%s:%zu: %s: %s [%s]\n",
+                       text_escaped(arena, str_of(relative_to(f->path, cwd))), GREATER(f->line, 1),
+                       levels[level], text_escaped(arena, str_of(f->message)), rules[f->rule].id);
+            }
+        }
+        printf("Checked %zu pin%s%s%.12s: %zu error%s, %zu warning%s.\n", result->pins,
+               result->pins == 1 ? "" : "s", result->base ? " against " : "",
+               result->base ? result->base : "", counts[LEVEL_ERROR],
+               counts[LEVEL_ERROR] == 1 ? "" : "s", counts[LEVEL_WARNING],
+               counts[LEVEL_WARNING] == 1 ? "" : "s");
         return;
     }
     if (format == FORMAT_SARIF) {

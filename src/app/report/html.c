@@ -5,7 +5,7 @@
 
 #include "app/hook/hook.h"
 #include "app/report/inventory.h"
-#include "app/report/pin.h"
+#include "app/report/review.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -357,20 +357,6 @@ static void add_clients(struct html *page)
              "goes around pinlatch.</p>\n");
 }
 
-static void add_changes(struct html *page, const struct overview *o)
-{
-    struct screen screen = { .out.arena = page->arena };
-    for (size_t i = 0; i < LESSER(o->pending.len, (size_t)CHANGES_MAX); i++) {
-        struct change change = item_change(page->arena, o->pin, &o->pending.at[i]);
-        change_show(&screen, &change);
-    }
-    if (o->pending.len > CHANGES_MAX)
-        screen_print(&screen, STYLE_PLAIN, "  and %zu more\n", o->pending.len - CHANGES_MAX);
-    buf_puts(&page->out, "<pre>");
-    add_markup_free(page, buf_str(&screen.out)); /* a screen has escaped what is invisible */
-    buf_puts(&page->out, "</pre>\n");
-}
-
 static bool has_pending(const struct overview *o)
 {
     return overview_needs_user(o) || o->quarantined || o->denied.len;
@@ -387,8 +373,19 @@ static void add_pending(struct html *page)
         add_element(page, "h3", o->subject->name);
         if (o->error.text[0] || o->changed)
             add_element(page, "p", o->changed ? o->changed : o->error.text);
-        if (o->pending.len)
-            add_changes(page, o);
+        if (o->pending.len) {
+            struct screen screen = { .out.arena = page->arena };
+            for (size_t i = 0; i < LESSER(o->pending.len, (size_t)CHANGES_MAX); i++) {
+                struct change change = item_change(page->arena, o->pin, &o->pending.at[i]);
+                change_show(&screen, &change);
+            }
+            if (o->pending.len > CHANGES_MAX)
+                screen_print(&screen, STYLE_PLAIN, "  and %zu more\n",
+                             o->pending.len - CHANGES_MAX);
+            buf_puts(&page->out, "<pre>");
+            add_markup_free(page, buf_str(&screen.out)); /* the screen has escaped it */
+            buf_puts(&page->out, "</pre>\n");
+        }
         if (o->quarantined)
             buf_printf(&page->out, "<p>Definitions in quarantine: %zu</p>", o->quarantined);
         if (o->denied.len)

@@ -1,6 +1,6 @@
 #include "app/report/inventory.h"
 
-#include "app/report/pin.h"
+#include "app/report/review.h"
 #include "base/text.h"
 #include "base/units.h"
 

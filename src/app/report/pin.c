@@ -1,4 +1,4 @@
-#include "app/report/pin.h"
+#include "app/report/review.h"
 
 #include "base/edits.h"
 #include "base/file.h"
@@ -29,24 +29,22 @@ const char *pin_counts(struct arena *arena, const struct pin *pin)
     return strv_join(arena, &parts, ", ");
 }
 
-static const char *declaration(struct arena *arena, const struct scan_result *scan)
-{
-    struct strv parts = { 0 };
-    for (enum capability capability = 0; capability < CAPABILITIES; capability++)
-        if (scan->declared & CAPABILITY_BIT(capability))
-            strv_add(arena, &parts, capability_name(capability));
-    EACH(host, scan->egress)
-        strv_add(arena, &parts, str_format(arena, "egress to %s", *host));
-    return parts.len ? strv_join(arena, &parts, ", ") : "that it needs nothing";
-}
-
 static void show_skill_facts(struct screen *screen, const struct pin *pin)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const struct scan_result *scan = &pin->skill.scan;
     screen_row(screen, STYLE_PLAIN, "skill", pin_skill_root(pin)->path);
+
+    struct strv declared = { 0 };
+    for (enum capability capability = 0; capability < CAPABILITIES; capability++)
+        if (scan->declared & CAPABILITY_BIT(capability))
+            strv_add(&scratch, &declared, capability_name(capability));
+    EACH(host, scan->egress)
+        strv_add(&scratch, &declared, str_format(&scratch, "egress to %s", *host));
     if (scan->declares)
-        screen_row(screen, STYLE_PLAIN, "declares", declaration(&scratch, scan));
+        screen_row(screen, STYLE_PLAIN, "declares",
+                   declared.len ? strv_join(&scratch, &declared, ", ") : "that it needs nothing");
+
     for (enum capability capability = 0; capability < CAPABILITIES; capability++) {
         struct strv places = { 0 };
         size_t count = 0;
@@ -192,14 +190,6 @@ static edit_list edits_of(struct arena *arena, struct str before, struct str aft
     return edits_between(arena, &old, &new);
 }
 
-static bool is_near_change(const edit_list *edits, size_t i)
-{
-    for (size_t j = i - LESSER(i, CONTEXT_LINES); j <= i + CONTEXT_LINES && j < edits->len; j++)
-        if (edits->at[j].action != EDIT_KEEP)
-            return true;
-    return false;
-}
-
 /* A tab is indentation here, and not worth an escape. */
 static struct str readable(struct arena *arena, struct str line)
 {
@@ -221,7 +211,10 @@ static void show_lines(struct screen *screen, struct str before, struct str afte
         const struct edit *edit = &edits.at[i];
         old += edit->action != EDIT_INSERT;
         new += edit->action != EDIT_DELETE;
-        if (!is_near_change(&edits, i))
+        bool is_near_change = false;
+        for (size_t j = i - LESSER(i, CONTEXT_LINES); j <= i + CONTEXT_LINES && j < edits.len; j++)
+            is_near_change |= edits.at[j].action != EDIT_KEEP;
+        if (!is_near_change)
             continue;
         /* Minified code is one line, and only its words can show what changed. */
         bool reworded = edit->action == EDIT_DELETE && edit->token.len > LONG_LINE &&
@@ -359,10 +352,9 @@ void change_show(struct screen *screen, const struct change *change)
     const struct item *item = change->observed;
     change_show_title(screen, change,
                       text_escaped(&scratch, str_of(change_title(&scratch, change))));
+    const char *note = text_escaped(&scratch, str_of(change->note));
     if (change->note)
-        screen_quote(
-            screen, STYLE_FAINT,
-            str_of(str_format(&scratch, " (%s)", text_escaped(&scratch, str_of(change->note)))));
+        screen_quote(screen, STYLE_FAINT, str_of(str_format(&scratch, " (%s)", note)));
     if (change->kind == CHANGE_OF_FILE) {
         screen_end_line(screen);
         show_lines(screen, json_string(change->before), json_string(change->after));

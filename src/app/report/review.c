@@ -2,7 +2,6 @@
 
 #include "app/report/terminal.h"
 #include "app/review/login.h"
-#include "app/review/proposal.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -106,34 +105,29 @@ static void show_headline(struct screen *screen, const struct proposal *p)
         screen_print(screen, STYLE_PLAIN, "unchanged (%s)\n", pin_counts(&scratch, p->pin));
 }
 
-/* With no earlier pin all is new, so there is no widening to single out. */
-static void show_first_review(struct screen *screen, const struct proposal *p)
-{
-    show_heading(screen, STYLE_WARNING, "Runs and reaches");
-    pin_show_launch(screen, p->pin);
-    EACH(change, p->changes)
-        if (change->kind == CHANGE_OF_SETTING && !str_is(change->name, "sandbox"))
-            change_show(screen, change);
-    show_problems(screen, p, true);
-    show_heading(screen, STYLE_BOLD, "Tells the model");
-    if (p->pin->kind == SUBJECT_SKILL)
-        pin_show_skill(screen, p->subject->places, p->pin);
-    EACH(change, p->changes)
-        if (change->observed)
-            change_show(screen, change);
-}
-
 void review_show(struct screen *screen, const struct proposal *p)
 {
     show_headline(screen, p);
     if (!p->state.accepted) {
-        show_first_review(screen, p);
+        /* With no earlier pin all is new, so there is no widening to single out. */
+        show_heading(screen, STYLE_WARNING, "Runs and reaches");
+        pin_show_launch(screen, p->pin);
+        EACH(change, p->changes)
+            if (change->kind == CHANGE_OF_SETTING && !str_is(change->name, "sandbox"))
+                change_show(screen, change);
+        show_problems(screen, p, true);
+        show_heading(screen, STYLE_BOLD, "Tells the model");
+        if (p->pin->kind == SUBJECT_SKILL)
+            pin_show_skill(screen, p->subject->places, p->pin);
+        EACH(change, p->changes)
+            if (change->observed)
+                change_show(screen, change);
         return;
     }
 
     AUTO_ARENA struct arena scratch = { 0 };
     const char *heading = "Widens";
-    EACH(change, *&p->changes) {
+    EACH(change, p->changes) {
         EACH(widening, change->widens) {
             show_heading_once(screen, STYLE_WARNING, &heading);
             screen_print(screen, STYLE_WARNING, "  ! ");

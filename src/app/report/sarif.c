@@ -9,25 +9,6 @@ static void put_message(struct json_writer *w, const char *key, const char *text
     json_close(w, '}');
 }
 
-static void put_location(struct json_writer *w, const struct sarif_result *result, const char *base)
-{
-    const char *relative = path_below(result->path, base);
-    json_open(w, "locations", '[');
-    json_open(w, NULL, '{');
-    json_open(w, "physicalLocation", '{');
-    json_open(w, "artifactLocation", '{');
-    json_put_text(w, "uri", path_uri(w->out.arena, relative ? relative : result->path));
-    json_close(w, '}');
-    if (result->line) {
-        json_open(w, "region", '{');
-        json_put_int(w, "startLine", (int64_t)result->line);
-        json_close(w, '}');
-    }
-    json_close(w, '}');
-    json_close(w, '}');
-    json_close(w, ']');
-}
-
 void sarif_write(struct json_writer *w, const sarif_results *results, const char *base)
 {
     json_open(w, NULL, '{');
@@ -60,7 +41,23 @@ void sarif_write(struct json_writer *w, const sarif_results *results, const char
         json_put_text(w, "ruleId", result->rule);
         json_put_text(w, "level", result->level);
         put_message(w, "message", result->message);
-        put_location(w, result, base);
+
+        const char *relative = path_below(result->path, base);
+        json_open(w, "locations", '[');
+        json_open(w, NULL, '{');
+        json_open(w, "physicalLocation", '{');
+        json_open(w, "artifactLocation", '{');
+        json_put_text(w, "uri", path_uri(w->out.arena, relative ? relative : result->path));
+        json_close(w, '}');
+        if (result->line) {
+            json_open(w, "region", '{');
+            json_put_int(w, "startLine", (int64_t)result->line);
+            json_close(w, '}');
+        }
+        json_close(w, '}');
+        json_close(w, '}');
+        json_close(w, ']');
+
         json_close(w, '}');
     }
     json_close(w, ']');

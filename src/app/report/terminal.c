@@ -158,8 +158,9 @@ void print_json(struct json_writer *w)
 
 /* $BROWSER is a list of commands, in which %s stands for the address. The first is used. No shell
  * reads that command, since the address is a server's choice. */
-static struct strv browser_command(struct arena *arena, const char *url)
+bool browser_open(const char *url)
 {
+    AUTO_ARENA struct arena scratch = { 0 };
     struct strv argv = { 0 };
     struct str list = str_of(getenv("BROWSER"));
     struct str command = STR("");
@@ -170,23 +171,17 @@ static struct strv browser_command(struct arena *arena, const char *url)
     for (struct str word; str_next(&command, ' ', &word);) {
         placed |= str_is(word, "%s");
         if (word.len)
-            strv_add(arena, &argv, str_is(word, "%s") ? url : str_dup(arena, word));
+            strv_add(&scratch, &argv, str_is(word, "%s") ? url : str_dup(&scratch, word));
     }
     if (argv.len && !placed)
-        strv_add(arena, &argv, url);
-    return argv;
-}
+        strv_add(&scratch, &argv, url);
+    if (!argv.len)
+        return false;
 
-bool browser_open(const char *url)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct strv argv = browser_command(&scratch, url);
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t all;
     pid_t pid;
-    if (!argv.len)
-        return false;
     sigfillset(&all);
     posix_spawn_file_actions_init(&actions);
     posix_spawnattr_init(&attributes);

@@ -166,20 +166,6 @@ static const char *find_label(struct arena *arena, const struct strv *labels, co
     return NULL;
 }
 
-static int restore_item(struct arena *arena, struct settings *settings, const char *name,
-                        struct error *err)
-{
-    const char *withheld = find_label(arena, &settings->withheld, name);
-    const char *bare = find_label(arena, &settings->bare, name);
-    if (!withheld && !bare)
-        return error_set(err, "it is not withheld, or bare");
-    if (withheld)
-        strv_remove(&settings->withheld, withheld);
-    if (bare)
-        strv_remove(&settings->bare, bare);
-    return 0;
-}
-
 static int apply(struct arena *arena, const struct amendment *amendment,
                  const struct subject *subject, struct pin *pin, struct error *err)
 {
@@ -233,8 +219,17 @@ static int apply(struct arena *arena, const struct amendment *amendment,
     case AMEND_SANDBOX:
         settings->no_sandbox = amendment->kind == AMEND_NO_SANDBOX;
         return 0;
-    case AMEND_RESTORE:
-        return restore_item(arena, settings, value, err);
+    case AMEND_RESTORE: {
+        const char *withheld = find_label(arena, &settings->withheld, value);
+        const char *bare = find_label(arena, &settings->bare, value);
+        if (!withheld && !bare)
+            return error_set(err, "it is not withheld, or bare");
+        if (withheld)
+            strv_remove(&settings->withheld, withheld);
+        if (bare)
+            strv_remove(&settings->bare, bare);
+        return 0;
+    }
     default:
         return 0; /* it belongs to a later stage */
     }

@@ -145,23 +145,6 @@ static void add_fact(struct comparing *c, const char *name, const char *before, 
     VEC_ADD(c->arena, &c->out, change);
 }
 
-/* Returns whether a package was added, removed or changed. */
-static bool add_packages(struct comparing *c, const struct frozen *old, const struct frozen *new)
-{
-    size_t count = c->out.len;
-    JSON_EACH(package, new->packages)
-        add_package(c, json_member(old->packages, package->key), package);
-    JSON_EACH(package, old->packages)
-        if (!json_member(new->packages, package->key))
-            add_package(c, package, NULL);
-    bool any = c->out.len > count;
-    add_fact(c, "entry", old->entry, new->entry, NULL);
-    add_fact(c, "python", old->python, new->python, NULL);
-    add_fact(c, "install scripts", old->scripts ? "on" : "off", new->scripts ? "on" : "off",
-             new->scripts ? "packages run code of their own as they are installed" : NULL);
-    return any;
-}
-
 static void add_code(struct comparing *c, const struct pin *old, const struct pin *new)
 {
     size_t count = c->out.len;
@@ -181,15 +164,28 @@ static void add_code(struct comparing *c, const struct pin *old, const struct pi
         add_files(c, pin_skill_root(new)->path, &pin_skill_root(old)->tree,
                   &pin_skill_root(new)->tree, NULL);
 
+    const struct frozen *had = &old->code.frozen;
+    const struct frozen *has = &new->code.frozen;
+    size_t before_packages = c->out.len;
+    JSON_EACH(package, has->packages)
+        add_package(c, json_member(had->packages, package->key), package);
+    JSON_EACH(package, had->packages)
+        if (!json_member(has->packages, package->key))
+            add_package(c, package, NULL);
+    bool explained = c->out.len > before_packages;
+    add_fact(c, "entry", had->entry, has->entry, NULL);
+    add_fact(c, "python", had->python, has->python, NULL);
+    add_fact(c, "install scripts", had->scripts ? "on" : "off", has->scripts ? "on" : "off",
+             has->scripts ? "packages run code of their own as they are installed" : NULL);
+
     /* A dependency's version says more than its files could, so once a version explains the change,
      * only the files of the server's own package are shown. */
-    bool explained = add_packages(c, &old->code.frozen, &new->code.frozen);
     if (code_is_frozen(&old->code) && source_has_packages(&new->source)) {
         char *own = (char *)requirement_lock_key(c->arena, new->source.kind,
                                                  new->source.runner.requirements.at[0].name);
-        for (char *dash = own; new->code.frozen.python && (dash = strchr(dash, '-'));)
+        for (char *dash = own; has->python && (dash = strchr(dash, '-'));)
             *dash = '_';
-        add_files(c, "", &old->code.frozen.tree, &new->code.frozen.tree, explained ? own : NULL);
+        add_files(c, "", &had->tree, &has->tree, explained ? own : NULL);
     }
 
     if (c->out.len == count && !pin_same_code(old, new))

@@ -15,27 +15,6 @@ static bool is_served_whole(const struct pin *pin, const struct item *item)
     return !item->quarantined && !settings_bare(&pin->settings, item->kind, item->name);
 }
 
-static int make_linter(struct arena *arena, const struct limits *limits,
-                       const struct lint_allowlist *allowed, const struct proposal *p,
-                       struct inspector *out, struct error *err)
-{
-    struct policy policy;
-    subject_list subjects;
-    if (policy_read(arena, p->subject->places, &policy, err) < 0)
-        return -1;
-    if (subjects_list(arena, p->subject->places, &subjects, err) < 0)
-        return -1;
-
-    struct lint_context context = { p->pin->name, &p->pin->words.catalog,
-                                    .allowed = policy.examples };
-    strv_add_all(arena, &context.allowed.hosts, allowed->hosts.at);
-    strv_add_all(arena, &context.allowed.shapes, allowed->shapes.at);
-    EACH(subject, subjects)
-        if (strcmp(subject->name, p->pin->name) != 0)
-            VEC_ADD(arena, &context.neighbours, { subject->name, pin_glance(arena, subject) });
-    return inspector_for_lint(arena, limits, &context, out, err);
-}
-
 static bool has_id(const lint_findings *findings, const char *id)
 {
     EACH(finding, *findings)
@@ -191,8 +170,24 @@ static int collect_all(struct arena *arena, const struct limits *limits,
     lint_findings *found;
     if (!has_files && !p->linted_items.len)
         return 0;
-    if (make_linter(arena, limits, allowed, p, &linter, err) < 0)
+
+    struct policy policy;
+    subject_list subjects;
+    if (policy_read(arena, p->subject->places, &policy, err) < 0)
         return -1;
+    if (subjects_list(arena, p->subject->places, &subjects, err) < 0)
+        return -1;
+
+    struct lint_context context = { p->pin->name, &p->pin->words.catalog,
+                                    .allowed = policy.examples };
+    strv_add_all(arena, &context.allowed.hosts, allowed->hosts.at);
+    strv_add_all(arena, &context.allowed.shapes, allowed->shapes.at);
+    EACH(subject, subjects)
+        if (strcmp(subject->name, p->pin->name) != 0)
+            VEC_ADD(arena, &context.neighbours, { subject->name, pin_glance(arena, subject) });
+    if (inspector_for_lint(arena, limits, &context, &linter, err) < 0)
+        return -1;
+
     if (has_files && collect_skill(arena, &linter, p, err) < 0)
         return -1;
     if (inspect_items(&linter, arena, &p->linted_items, &found, err) < 0)

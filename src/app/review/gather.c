@@ -1,4 +1,4 @@
-#include "app/review/gather.h"
+#include "app/review/proposal.h"
 
 #include "base/file.h"
 #include "base/url/host.h"
@@ -92,21 +92,21 @@ static int scan_stored_skill(struct arena *arena, const struct launch *launch, s
 
     /* The first of each capability in each file is enough for a review, and keeps a pin short. A
      * variable is named each time, since a reviewer has to grant it by name. */
+    struct scan_result *scan = &pin->skill.scan;
     struct strv seen = { 0 };
     size_t kept = 0;
-    EACH(use, pin->skill.scan.observed) {
+    EACH(use, scan->observed) {
         const char *key = str_format(arena, "%d %s", use->capability,
                                      use->capability == CAPABILITY_ENV ? use->what : "");
-        if (kept && strcmp(pin->skill.scan.observed.at[kept - 1].file, use->file) != 0)
+        if (kept && strcmp(scan->observed.at[kept - 1].file, use->file) != 0)
             seen = (struct strv){ 0 };
         if (seen.len < 64 + CAPABILITIES * (use->capability != CAPABILITY_ENV) &&
             !strv_has(&seen, key)) {
             strv_add(arena, &seen, key);
-            pin->skill.scan.observed.at[kept++] = *use;
+            scan->observed.at[kept++] = *use;
         }
     }
-    pin->skill.scan.observed.len = kept;
-
+    scan->observed.len = kept;
     return 0;
 }
 

@@ -2,8 +2,6 @@
 
 #include "app/clients/coverage.h"
 #include "app/clients/variables.h"
-#include "app/review/gather.h"
-#include "app/review/proposal.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/url/url.h"
@@ -167,34 +165,6 @@ static bool file_quarantines(const struct proposal *p, const struct item *item)
     return listed && listed->quarantined;
 }
 
-static int propose_file(struct review *r, struct error *err)
-{
-    struct proposal *p = &r->proposal;
-    const struct pin *pin = p->pin;
-    if (source_check_credentials(r->arena, pin, err) < 0)
-        return error_prefix(err, "%s", pin->name);
-
-    /* The pin's folders are checked and stored now. Its packages wait for consent. */
-    if (code_check_folders(&r->launch, pin, err) < 0)
-        return error_prefix(err, "%s", pin->name);
-    if (findings_lint(r->arena, &r->request->limits, &r->request->allowed, p, err) < 0)
-        return -1;
-
-    /* The linter here may hold back more than the pin's author did, but lets nothing out. */
-    struct catalog not_held = { 0 };
-    EACH(item, p->linted_items)
-        if (!file_quarantines(p, item))
-            VEC_ADD(r->arena, &not_held, *item);
-    p->linted_items = not_held;
-    EACH(item, pin->words.catalog)
-        item->quarantined |= file_quarantines(p, item);
-    EACH(finding, p->findings)
-        if (finding->item.definition && file_quarantines(p, &finding->item))
-            finding->is_new = false;
-    propose_unchanged(r->arena, p);
-    return 0;
-}
-
 static int get_consent(struct review *r, struct error *err)
 {
     const struct review_request *request = r->request;
@@ -232,8 +202,30 @@ static int install_unaccepted(struct review *r, struct installation *out, struct
     if (p->state.signing.status == SIGNATURE_BROKEN)
         return error_refuse(err, "%s: %s; restore it, or review it with `pinlatch approve %s`",
                             name, p->state.signing.why, name);
-    if (propose_file(r, err) < 0)
+
+    const struct pin *pin = p->pin;
+    if (source_check_credentials(r->arena, pin, err) < 0)
+        return error_prefix(err, "%s", pin->name);
+
+    /* The pin's folders are checked and stored now. Its packages wait for consent. */
+    if (code_check_folders(&r->launch, pin, err) < 0)
+        return error_prefix(err, "%s", pin->name);
+    if (findings_lint(r->arena, &r->request->limits, &r->request->allowed, p, err) < 0)
         return -1;
+
+    /* The linter here may hold back more than the pin's author did, but lets nothing out. */
+    struct catalog not_held = { 0 };
+    EACH(item, p->linted_items)
+        if (!file_quarantines(p, item))
+            VEC_ADD(r->arena, &not_held, *item);
+    p->linted_items = not_held;
+    EACH(item, pin->words.catalog)
+        item->quarantined |= file_quarantines(p, item);
+    EACH(finding, p->findings)
+        if (finding->item.definition && file_quarantines(p, &finding->item))
+            finding->is_new = false;
+    propose_unchanged(r->arena, p);
+
     out->review = p->id;
     out->status = INSTALL_NOT_ACCEPTED;
     if (r->request->purpose != REVIEW_APPROVE)

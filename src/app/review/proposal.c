@@ -141,8 +141,8 @@ int propose_observed(struct arena *arena, const struct launch *launch, struct ob
     if (seen_read(arena, p->subject, &p->seen, err) < 0)
         return -1;
 
-    struct strv *withheld = &p->pin->settings.withheld;
-    EACH(item, *&fresh.catalog) {
+    struct strv *withheld = &pin->settings.withheld;
+    EACH(item, fresh.catalog) {
         const char *label = item_label(arena, item->kind, item->name);
         if (!problem_of(p->pin, item))
             continue;

@@ -21,8 +21,6 @@
 
 #include "app/review/amend.h"
 #include "app/review/changes.h"
-#include "app/review/gather.h"
-#include "app/review/proposal.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/evidence/events.h"
@@ -319,18 +317,6 @@ static int recall(struct review *r, struct error *err)
     return amendments_apply(r->arena, &request->amendments, &r->subject, kept, err);
 }
 
-static int restore_reviewed_code(struct review *r, struct error *err)
-{
-    if (amendments_change_code(&r->request->amendments) && !repeats_draft(r->request))
-        return error_set(err, "%s: --review pins the code that was shown, so no flag may change it",
-                         r->subject.name);
-    if (review_open_log(r, err) < 0)
-        return -1;
-    if (gather_exactly(r->arena, &r->launch, r->proposal.pin, true, err) < 0)
-        return error_prefix(err, "%s", r->subject.name);
-    return 0;
-}
-
 int review_confirm_approval(struct review *r, struct error *err)
 {
     struct proposal *p = &r->proposal;
@@ -478,10 +464,18 @@ static int approve(struct review *r, struct error *err)
     if (check_approvable(r, err) < 0)
         return -1;
 
-    if (by_id && restore_reviewed_code(r, err) < 0)
+    if (by_id) {
+        if (amendments_change_code(&request->amendments) && !repeats_draft(request))
+            return error_set(err,
+                             "%s: --review pins the code that was shown, so no flag may change it",
+                             r->subject.name);
+        if (review_open_log(r, err) < 0)
+            return -1;
+        if (gather_exactly(r->arena, &r->launch, p->pin, true, err) < 0)
+            return error_prefix(err, "%s", r->subject.name);
+    } else if (look_afresh(r, err) < 0) {
         return -1;
-    if (!by_id && look_afresh(r, err) < 0)
-        return -1;
+    }
     if (complete_proposal(r, err) < 0)
         return -1;
     if (check_value_rules(r->arena, p->pin, err) < 0)
