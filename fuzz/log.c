@@ -1,7 +1,7 @@
 /* A run's file in the evidence log, as `log verify`, `show`, `claims` and `export` read it. */
 #include "fuzz.h"
 
-#include "app/log/render.h"
+#include "app/log/log.h"
 #include "base/timeparse.h"
 #include "trusted/evidence/chain.h"
 

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "app/hook/install.h"
+#include "app/hook/hook.h"
 #include "app/report/review.h"
 #include "app/report/terminal.h"
 #include "app/review/amend.h"
@@ -114,17 +114,6 @@ static struct subject entry_subject(const struct adoption *a, const struct task 
     return subject;
 }
 
-/* The same server in a client that came earlier. */
-static const struct task *twin_of(const struct adoption *a, const struct task *task)
-{
-    for (struct task **other = a->tasks.at; *other != task; other++)
-        if ((*other)->draft && (*other)->pin && (*other)->scope == task->scope &&
-            draft_is_met(task->draft, (*other)->draft) &&
-            draft_is_met((*other)->draft, task->draft))
-            return *other;
-    return NULL;
-}
-
 /* Chooses the first name that is free, or whose pin is of this very server. */
 static void choose_name(const struct adoption *a, struct task *task, struct pin_state *state)
 {
@@ -145,26 +134,6 @@ static void choose_name(const struct adoption *a, struct task *task, struct pin_
     }
 }
 
-/* Only a person takes the sandbox away. */
-static int check_confinable(const struct adoption *a, const struct task *task, struct pin *pin,
-                            struct error *err)
-{
-    if (infer_check_command(pin, err) == 0)
-        return 0;
-    struct error cause = *err;
-    error_drop_advice(&cause);
-    const char *question =
-        str_format(a->arena, "%s: %s.\nPin its words only, and run it with no sandbox?", task->pin,
-                   cause.text);
-    pin->settings.no_sandbox =
-        !a->request->dry_run && !a->request->review.yes && confirm(a, question);
-    if (pin->settings.no_sandbox)
-        return 0;
-    if (err->reason == ERR_NEEDS_NO_SANDBOX)
-        error_drop_advice(err);
-    return error_suffix(err, "to pin its words only, run `%s --no-sandbox`", task_command(a, task));
-}
-
 static int complete_draft(const struct adoption *a, const struct task *task,
                           const struct subject *subject, struct pin *pin, struct error *err)
 {
@@ -175,8 +144,21 @@ static int complete_draft(const struct adoption *a, const struct task *task,
         return -1;
     if (pin_is_remote(pin))
         return 0;
-    if (check_confinable(a, task, pin, err) < 0)
-        return -1;
+    if (infer_check_command(pin, err) < 0) {
+        struct error cause = *err;
+        error_drop_advice(&cause);
+        const char *question =
+            str_format(a->arena, "%s: %s.\nPin its words only, and run it with no sandbox?",
+                       task->pin, cause.text);
+        /* Only a person takes the sandbox away. */
+        if (a->request->dry_run || a->request->review.yes || !confirm(a, question)) {
+            if (err->reason == ERR_NEEDS_NO_SANDBOX)
+                error_drop_advice(err);
+            return error_suffix(err, "to pin its words only, run `%s --no-sandbox`",
+                                task_command(a, task));
+        }
+        pin->settings.no_sandbox = true;
+    }
     if (a->request->dry_run)
         return 0; /* finding its code may start a version manager */
     for (enum grant_kind kind = GRANT_READ; pin->settings.no_sandbox && kind <= GRANT_NET; kind++)
@@ -265,7 +247,12 @@ static int pin_server(struct adoption *a, struct task *task, struct error *err)
     if (draft_from_plan(a->arena, &unnamed, &task->plan, reach, draft, err) < 0)
         return -1;
 
-    const struct task *twin = twin_of(a, task);
+    /* A twin is the same server in a client that came earlier. */
+    const struct task *twin = NULL;
+    for (struct task **other = a->tasks.at; !twin && *other != task; other++)
+        if ((*other)->draft && (*other)->pin && (*other)->scope == task->scope &&
+            draft_is_met(draft, (*other)->draft) && draft_is_met((*other)->draft, draft))
+            twin = *other;
     if (twin && twin->status == TASK_LEFT &&
         !file_exists(adopt_subject(a, task->scope, twin->pin).pin_path))
         return error_set(err, "%s", twin->reason);
@@ -284,22 +271,6 @@ static int pin_server(struct adoption *a, struct task *task, struct error *err)
     return 0;
 }
 
-/* The user is about to be told to commit the task's file. */
-static void note_credentials(struct adoption *a, const struct task *task)
-{
-    const char *file = a->root ? path_below(task->path, a->root) : NULL;
-    struct strv names = { 0 };
-    EACH(variable, task->plan.variables)
-        if (variable->is_secret)
-            strv_add(a->arena, &names, variable->name);
-    if (names.len && file && task->scope == SCOPE_PROJECT)
-        strv_add(a->arena, &a->notes,
-                 str_format(a->arena,
-                            "%s holds a credential, now in %s. Before you commit that file, have "
-                            "the client take it from your environment.",
-                            file, strv_join(a->arena, &names, ", ")));
-}
-
 static int adopt_server(struct adoption *a, struct task *task, struct error *err)
 {
     if (pin_server(a, task, err) < 0)
@@ -308,8 +279,19 @@ static int adopt_server(struct adoption *a, struct task *task, struct error *err
     struct wrapping wrapping = { &task->plan, &subject, &a->self };
     if (task_rewrite(a, task, a->request->dry_run, entry_wrap, &wrapping, err) < 0)
         return -1;
-    if (!a->request->dry_run)
-        note_credentials(a, task);
+
+    /* The user is about to be told to commit the task's file. */
+    const char *file = a->root ? path_below(task->path, a->root) : NULL;
+    struct strv names = { 0 };
+    EACH(variable, task->plan.variables)
+        if (variable->is_secret)
+            strv_add(a->arena, &names, variable->name);
+    if (names.len && file && !a->request->dry_run && task->scope == SCOPE_PROJECT)
+        strv_add(a->arena, &a->notes,
+                 str_format(a->arena,
+                            "%s holds a credential, now in %s. Before you commit that file, have "
+                            "the client take it from your environment.",
+                            file, strv_join(a->arena, &names, ", ")));
     return 0;
 }
 

@@ -1,7 +1,7 @@
 /* What `init` has to do: a task for each server, then each skill, then each file of settings. */
 #include "app/clients/adopt.h"
 #include "app/clients/claude.h"
-#include "app/hook/install.h"
+#include "app/hook/hook.h"
 #include "app/hook/pins.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -327,15 +327,6 @@ void task_add_hook(const struct adoption *a, struct task *task, bool dry_run)
         task->status = TASK_LEFT;
 }
 
-/* Goes by the text, so that a file which has the hook and cannot be parsed is reported. */
-static bool has_hook(const struct adoption *a, const char *path)
-{
-    struct str text;
-    struct error ignored;
-    return file_read(a->arena, path, CONFIG_MAX, &text, &ignored) == 0 &&
-           str_find(text, STR(HOOK_WORDS));
-}
-
 static void find_hook(struct adoption *a, enum scope scope)
 {
     const struct adopt_request *request = a->request;
@@ -344,7 +335,12 @@ static void find_hook(struct adoption *a, enum scope scope)
         return;
     const char *path =
         hook_install_path(a->arena, request->places, scope == SCOPE_PROJECT ? a->root : NULL);
-    if (request->undo ? !has_hook(a, path) : !adopt_needs_hook(a, scope))
+    /* Goes by the text, so that a file which has the hook and cannot be parsed is reported. */
+    struct str text;
+    struct error ignored;
+    bool can_undo = request->undo && file_read(a->arena, path, CONFIG_MAX, &text, &ignored) == 0 &&
+                    str_find(text, STR(HOOK_WORDS));
+    if (request->undo ? !can_undo : !adopt_needs_hook(a, scope))
         return;
     struct task *task = add_task(
         a, (struct task){ TASK_HOOK, TASK_WAITING, scope, CLAUDE_CODE, "hook", .path = path });
@@ -373,22 +369,6 @@ static void note_needs(struct adoption *a)
                  "clients are started.");
 }
 
-static int check_names(const struct adoption *a, struct error *err)
-{
-    EACH(name, a->request->names) {
-        bool found = a->errors.len; /* the name may be in a file that was not read */
-        EACH(task, a->tasks)
-            found |= strcmp((*task)->name, *name) == 0 || str_is(str_of((*task)->pin), *name);
-        if (!found)
-            return error_set(err,
-                             "%s: no client has a %s of that name; `pinlatch init %s--dry-run` "
-                             "lists them",
-                             *name, a->request->undo ? "wrapped server" : "server or skill",
-                             a->request->undo ? "--undo " : "");
-    }
-    return 0;
-}
-
 int adopt_find(struct arena *arena, const struct adopt_request *request, struct adoption *a,
                struct error *err)
 {
@@ -414,5 +394,17 @@ int adopt_find(struct arena *arena, const struct adopt_request *request, struct 
         find_hook(a, SCOPE_USER);
     }
     note_needs(a);
-    return check_names(a, err);
+
+    EACH(name, request->names) {
+        bool is_known = a->errors.len; /* the name may be in a file that was not read */
+        EACH(task, a->tasks)
+            is_known |= strcmp((*task)->name, *name) == 0 || str_is(str_of((*task)->pin), *name);
+        if (!is_known)
+            return error_set(err,
+                             "%s: no client has a %s of that name; `pinlatch init %s--dry-run` "
+                             "lists them",
+                             *name, request->undo ? "wrapped server" : "server or skill",
+                             request->undo ? "--undo " : "");
+    }
+    return 0;
 }

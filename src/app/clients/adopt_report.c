@@ -66,18 +66,6 @@ static void start_line(const struct adoption *a, struct screen *screen, struct t
     screen_print(screen, STYLE_PLAIN, "%*s  ", (int)(GREATER(*column, width) - width), "");
 }
 
-/* From the plan, which has no secrets in it. */
-static const char *description(const struct adoption *a, const struct task *task)
-{
-    if (task->kind == TASK_SKILL)
-        return short_path(a, task->path);
-    if (task->kind == TASK_HOOK)
-        return "to be added";
-    if (task->plan.url)
-        return task->plan.url;
-    return strv_join(a->arena, &task->plan.command, " ");
-}
-
 static void show_notes(const struct adoption *a, struct screen *screen)
 {
     EACH(note, a->notes) {
@@ -113,8 +101,14 @@ void adopt_show_found(const struct adoption *a)
     EACH(it, a->tasks) {
         const struct task *task = *it;
         start_line(a, &screen, it, &column);
+        /* From the plan, which has no secrets in it. */
+        const char *what = task->plan.url;
+        if (task->kind != TASK_SERVER)
+            what = task->kind == TASK_SKILL ? short_path(a, task->path) : "to be added";
+        else if (!what)
+            what = strv_join(a->arena, &task->plan.command, " ");
         if (task->status == TASK_WAITING)
-            screen_quote(&screen, STYLE_PLAIN, str_of(description(a, task)));
+            screen_quote(&screen, STYLE_PLAIN, str_of(what));
         else if (task->status == TASK_UNCHANGED)
             screen_print(&screen, STYLE_FAINT, "already in place");
         else
@@ -186,27 +180,6 @@ static void show_status(const struct adoption *a, struct screen *screen, const s
     screen_end_line(screen);
 }
 
-static void show_totals(const struct adoption *a, struct screen *screen)
-{
-    size_t guarded[TASK_KINDS] = { 0 };
-    size_t waiting[TASK_KINDS] = { 0 };
-    size_t left[TASK_KINDS] = { 0 };
-    EACH(it, a->tasks) {
-        const struct task *task = *it;
-        if (task->status == TASK_DONE || task->status == TASK_UNCHANGED)
-            guarded[task->kind]++;
-        else if (task->status == TASK_LEFT)
-            (awaits_install(a, task) ? waiting : left)[task->kind]++;
-    }
-    screen_print(screen, STYLE_BOLD, "\nBehind the gate: %s.", counted(a, guarded));
-    if (waiting[TASK_SERVER] || waiting[TASK_SKILL])
-        screen_print(screen, STYLE_WARNING, " Waiting for `pinlatch install`: %s.",
-                     counted(a, waiting));
-    if (left[TASK_SERVER] || left[TASK_SKILL])
-        screen_print(screen, STYLE_WARNING, " Not behind it: %s.", counted(a, left));
-    screen_end_line(screen);
-}
-
 static void advise(struct screen *screen, bool applies, const char *text)
 {
     if (applies)
@@ -215,18 +188,33 @@ static void advise(struct screen *screen, bool applies, const char *text)
 
 static void show_next_steps(const struct adoption *a, struct screen *screen)
 {
+    size_t guarded[TASK_KINDS] = { 0 };
+    size_t waiting[TASK_KINDS] = { 0 };
+    size_t left[TASK_KINDS] = { 0 };
     bool done[TASK_KINDS] = { false };
     bool shared = false;
     bool unheld = false;
     EACH(it, a->tasks) {
         const struct task *task = *it;
+        if (task->status == TASK_DONE || task->status == TASK_UNCHANGED)
+            guarded[task->kind]++;
+        else if (task->status == TASK_LEFT)
+            (awaits_install(a, task) ? waiting : left)[task->kind]++;
         if (task->status != TASK_DONE)
             continue;
         done[task->kind] = true;
         unheld |= task->kind == TASK_SKILL && !task->claude_scopes;
         shared |= task->kind != TASK_HOOK && task->scope == SCOPE_PROJECT;
     }
-    show_totals(a, screen);
+
+    screen_print(screen, STYLE_BOLD, "\nBehind the gate: %s.", counted(a, guarded));
+    if (waiting[TASK_SERVER] || waiting[TASK_SKILL])
+        screen_print(screen, STYLE_WARNING, " Waiting for `pinlatch install`: %s.",
+                     counted(a, waiting));
+    if (left[TASK_SERVER] || left[TASK_SKILL])
+        screen_print(screen, STYLE_WARNING, " Not behind it: %s.", counted(a, left));
+    screen_end_line(screen);
+
     advise(screen, done[TASK_SERVER] || done[TASK_SKILL],
            "Each reaches only what its review listed. `pinlatch approve NAME` grants more.");
     advise(screen, (done[TASK_SERVER] || done[TASK_SKILL]) && a->request->review.yes,

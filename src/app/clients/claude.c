@@ -84,15 +84,6 @@ static int plugin_read(struct arena *arena, const char *root, const char *fallba
     return 0;
 }
 
-static bool is_installed_here(struct arena *arena, const struct claude_places *claude,
-                              const struct json *install)
-{
-    const char *project = json_text(arena, json_get(install, "projectPath"));
-    struct error ignored;
-    return !project || (path_resolve(arena, project, &project, &ignored) == 0 &&
-                        path_below(claude->project, project));
-}
-
 /* The record is Claude Code's own and in the user's folder, so no clone supplies it. */
 static int plugins_installed(struct arena *arena, const struct claude_places *claude,
                              plugin_list *out, struct error *err)
@@ -108,8 +99,13 @@ static int plugins_installed(struct arena *arena, const struct claude_places *cl
         str_next(&id, '@', &name);
         JSON_EACH(install, installs) {
             const char *root = json_text(arena, json_get(install, "installPath"));
+            const char *project = json_text(arena, json_get(install, "projectPath"));
             struct plugin plugin;
-            if (!root || root[0] != '/' || !is_installed_here(arena, claude, install))
+            struct error ignored;
+            if (!root || root[0] != '/')
+                continue;
+            if (project && (path_resolve(arena, project, &project, &ignored) < 0 ||
+                            !path_below(claude->project, project)))
                 continue;
             if (plugin_read(arena, root, str_dup(arena, name), &plugin, err) < 0)
                 return -1;
@@ -140,23 +136,6 @@ static int add_skills_in(struct arena *arena, const char *folder, const char *pl
     return 0;
 }
 
-static int add_plugin(struct arena *arena, struct plugin plugin, claude_skill_list *out,
-                      struct error *err)
-{
-    struct strv folders = { 0 };
-    strv_add(arena, &folders, "skills");
-    EACH(declared, plugin.manifest.skills)
-        strv_add(arena, &folders, *declared);
-    add_skill(arena, plugin.root, plugin.name, out);
-    EACH(relative, folders) {
-        const char *folder = path_tidy(arena, path_join(arena, plugin.root, *relative));
-        add_skill(arena, folder, plugin.name, out);
-        if (add_skills_in(arena, folder, plugin.name, out, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
 int claude_skills_list(struct arena *arena, const struct claude_places *claude,
                        claude_skill_list *out, struct error *err)
 {
@@ -175,9 +154,19 @@ int claude_skills_list(struct arena *arena, const struct claude_places *claude,
     }
     if (plugins_installed(arena, claude, &plugins, err) < 0)
         return -1;
-    EACH(plugin, plugins)
-        if (add_plugin(arena, *plugin, out, err) < 0)
-            return -1;
+    EACH(plugin, plugins) {
+        struct strv folders = { 0 };
+        strv_add(arena, &folders, "skills");
+        EACH(declared, plugin->manifest.skills)
+            strv_add(arena, &folders, *declared);
+        add_skill(arena, plugin->root, plugin->name, out);
+        EACH(relative, folders) {
+            const char *folder = path_tidy(arena, path_join(arena, plugin->root, *relative));
+            add_skill(arena, folder, plugin->name, out);
+            if (add_skills_in(arena, folder, plugin->name, out, err) < 0)
+                return -1;
+        }
+    }
     return 0;
 }
 

@@ -203,13 +203,14 @@ static bool is_worth_naming(struct covering *s, const struct found_skill *skill)
 
 void coverage_find(struct arena *arena, const struct places *places, struct coverage *coverage)
 {
+    struct discovery found = discover(arena, places, SCOPE_PROJECT | SCOPE_USER);
     struct covering s = { arena,
                           places,
                           coverage,
-                          discover(arena, places, SCOPE_PROJECT | SCOPE_USER),
+                          found,
                           { coverage->all.at, coverage->all.len, 0 },
-                          { .arena = arena },
-                          { .arena = arena } };
+                          .servers.arena = arena,
+                          .skills.arena = arena };
     EACH(config, s.found.configs)
         if ((*config)->error)
             strv_add_once(arena, &coverage->unread, (*config)->error);

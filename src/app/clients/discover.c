@@ -49,16 +49,6 @@ static bool read_command(struct arena *arena, const struct value *table, struct 
            add_words(arena, value_get(table, "args"), out);
 }
 
-static const char *expand_pins(struct arena *arena, const struct entry *entry, const char *home,
-                               const char *word)
-{
-    const char *below = path_below(word, "${workspaceFolder}");
-    if (below && entry->folder)
-        return path_tidy(arena, path_join(arena, entry->folder, below));
-    below = path_below(word, "${userHome}");
-    return below && home ? path_tidy(arena, path_join(arena, home, below)) : word;
-}
-
 static void read_wrapping(struct arena *arena, const char *home, struct entry *entry)
 {
     struct strv operands = { 0 };
@@ -70,7 +60,7 @@ static void read_wrapping(struct arena *arena, const char *home, struct entry *e
             pins = strchr(*word, '=') + 1;
         else if (strcmp(*word, "--pins") == 0 && word[1])
             pins = *++word;
-        else if (str_among(str_of(*word), WORDS("--state", "--limit")) && word[1])
+        else if (word_in(str_of(*word), "--state --limit") && word[1])
             word++;
         else if (**word != '-')
             strv_add(arena, &operands, *word);
@@ -79,7 +69,13 @@ static void read_wrapping(struct arena *arena, const char *home, struct entry *e
         return;
     entry->kind = ENTRY_WRAPPED;
     entry->pin = operands.at[1];
-    entry->pins = pins ? expand_pins(arena, entry, home, pins) : NULL;
+    entry->pins = pins;
+    const char *in_project = pins ? path_below(pins, "${workspaceFolder}") : NULL;
+    const char *in_home = pins ? path_below(pins, "${userHome}") : NULL;
+    if (in_project && entry->folder)
+        entry->pins = path_tidy(arena, path_join(arena, entry->folder, in_project));
+    else if (in_home && home)
+        entry->pins = path_tidy(arena, path_join(arena, home, in_home));
 }
 
 static bool flag_is(const struct value *table, const char *key, const char *truth)
@@ -135,14 +131,6 @@ const struct value *entry_launch(const struct entry *entry)
     return command && command->type == VALUE_TABLE ? command : entry->value;
 }
 
-/* OpenCode 2 keeps its servers one level down, where version 1 could have a server named "servers".
- */
-static bool holds_servers(const struct config *config, const struct value *member)
-{
-    return config->client->command_is_list && str_is(member->key, "servers") &&
-           !value_text(value_get(member, "type")).len;
-}
-
 static void add_entries(struct discovering *s, const struct config *config,
                         const struct document *document, const char *const *keys,
                         const char *folder)
@@ -155,15 +143,16 @@ static void add_entries(struct discovering *s, const struct config *config,
     EACH(member, table->items) {
         struct entry entry = { config, .path = strv_copy(s->arena, &path), .folder = folder };
         strv_add(s->arena, &entry.path, str_dup(s->arena, (*member)->key));
-        if (path.len == 1 && holds_servers(config, *member))
+        /* OpenCode 2 keeps its servers one level down, where 1 could have a server so named. */
+        if (path.len == 1 && config->client->command_is_list && str_is((*member)->key, "servers") &&
+            !value_text(value_get(*member, "type")).len)
             add_entries(s, config, document, entry.path.at, folder);
         else if ((*member)->type == VALUE_TABLE && entry_read(s->arena, document, s->home, &entry))
             VEC_ADD(s->arena, &s->found.entries, entry);
     }
 }
 
-/* False for a project's link to one of the user's own files, which has been listed as the user's.
- */
+/* False for a project's link to one of the user's own files, which is listed as the user's. */
 static bool is_new(struct discovering *s, const char *path, const char *folder)
 {
     struct error ignored;

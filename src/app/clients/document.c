@@ -99,14 +99,6 @@ static void spell_key(struct buf *out, enum syntax syntax, struct str key)
     buf_puts(out, syntax == SYNTAX_TOML ? " = " : ": ");
 }
 
-static bool is_words(const struct value *list)
-{
-    EACH(item, list->items)
-        if ((*item)->type >= VALUE_LIST)
-            return false;
-    return list->type == VALUE_LIST;
-}
-
 static void spell(struct buf *out, struct layout layout, const struct value *value)
 {
     if (value->raw.len || value->type == VALUE_OTHER) {
@@ -120,7 +112,10 @@ static void spell(struct buf *out, struct layout layout, const struct value *val
     bool is_table = value->type == VALUE_TABLE;
     const char *outer = is_table && value->items.len ? " " : "";
     const char *inner = NULL;
-    if (layout.line && value->items.len && !is_words(value)) {
+    bool is_words = value->type == VALUE_LIST;
+    EACH(item, value->items)
+        is_words &= (*item)->type < VALUE_LIST;
+    if (layout.line && value->items.len && !is_words) {
         outer = layout.line;
         inner = layout.line = str_format(out->arena, "%s%s", layout.line, layout.step);
     }
@@ -190,13 +185,14 @@ static int begin(struct arena *arena, const struct document *document, const str
                  size_t depth, struct splicing *out, struct error *err)
 {
     const char *newline = str_find(document->text, STR("\r\n")) ? "\r\n" : "\n";
+    struct str text = document->text;
     *out = (struct splicing){ arena,
                               document,
-                              document->text.ptr,
-                              end_of(document->text),
+                              text.ptr,
+                              end_of(text),
                               newline,
                               document->root,
-                              document->syntax == SYNTAX_JSONC };
+                              .enclosed = document->syntax == SYNTAX_JSONC };
     for (struct strv above = { path->at, 1, 0 }; above.len <= depth && out->parent; above.len++) {
         out->parent = document_find(document, &above);
         out->enclosed |= out->parent && out->parent->raw.len;
@@ -216,14 +212,6 @@ static int replace(const struct splicing *s, struct str old, struct str new, str
     if (document_read(s->arena, s->document->syntax, buf_str(&text), out, err) < 0)
         return error_prefix(err, "the edit would damage it");
     return 0;
-}
-
-static const struct value *neighbour(const struct splicing *s, const char *after)
-{
-    const struct value *found = after ? value_get(s->parent, after) : NULL;
-    for (size_t i = s->parent->items.len; i-- && !(found && found->raw.len);)
-        found = s->parent->items.at[i];
-    return found && found->raw.len ? found : NULL;
 }
 
 static void spell_member(struct buf *out, struct layout layout, const char *key,
@@ -259,7 +247,11 @@ static int add_first(const struct splicing *s, const char *key, const struct val
 static int add(const struct splicing *s, const char *key, const char *after,
                const struct value *value, struct document *out, struct error *err)
 {
-    const struct value *beside = neighbour(s, after);
+    const struct value *beside = after ? value_get(s->parent, after) : NULL;
+    for (size_t i = s->parent->items.len; i-- && !(beside && beside->raw.len);)
+        beside = s->parent->items.at[i];
+    beside = beside && beside->raw.len ? beside : NULL;
+
     struct buf text = { .arena = s->arena };
     struct layout layout = layout_of(s);
     if (!beside && s->parent->raw.len && !s->parent->items.len)
@@ -399,8 +391,7 @@ int document_remove(struct arena *arena, struct document *document, const struct
     const struct value *old = path->len ? document_find(&edited, path) : NULL;
     if (!old)
         return error_set(err, "there is nothing to remove");
-    /* A TOML table that is not between braces goes pair by pair, and may vanish with its last pair.
-     */
+    /* A TOML table without braces goes pair by pair, and may vanish with its last pair. */
     while (old && !old->raw.len && old->type == VALUE_TABLE && old->items.len) {
         struct strv inner = strv_copy(arena, path);
         strv_add(arena, &inner, str_dup(arena, old->items.at[0]->key));

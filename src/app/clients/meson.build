@@ -7,7 +7,6 @@ sources += files(
   'coverage.c',
   'discover.c',
   'document.c',
-  'draft.c',
   'edit.c',
   'plan.c',
   'rewrite.c',

@@ -3,9 +3,14 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "base/path.h"
+#include "base/url/host.h"
 #include "core/secret/secret.h"
+#include "trusted/launch/subject.h"
+#include "trusted/sandbox/view.h"
 #include "trusted/source/command.h"
+#include "trusted/source/infer.h"
 
 #define OPAQUE_MIN 24
 
@@ -62,15 +67,6 @@ static const char *add_variable(const struct planning *p, const char *wish,
     return variable.name;
 }
 
-static void add_plain(struct buf *out, struct str text)
-{
-    for (size_t i = 0; i < text.len; i++) {
-        if (str_starts(str_from(text, i), "${"))
-            buf_putc(out, '$');
-        buf_putc(out, text.ptr[i]);
-    }
-}
-
 static void add_secret(const struct planning *p, struct buf *out, struct str secret)
 {
     const char *value = str_dup(p->arena, secret);
@@ -122,7 +118,11 @@ static void add_literal(const struct planning *p, struct buf *out, struct str be
         text = str_from(text, start + secret.len);
         before = STR("");
     }
-    add_plain(out, text);
+    for (size_t i = 0; i < text.len; i++) {
+        if (str_starts(str_from(text, i), "${"))
+            buf_putc(out, '$');
+        buf_putc(out, text.ptr[i]);
+    }
 }
 
 static void add_reference(const struct planning *p, struct buf *out, const struct piece *piece)
@@ -161,15 +161,11 @@ static const char *portable_word(const struct planning *p, const char *before, s
     return buf_str(&out).ptr;
 }
 
-static bool is_secret_header(struct arena *arena, struct str name, struct str value)
+static bool mentions(const char *name, const char *const *parts)
 {
-    const char *upper = as_name(arena, str_dup(arena, name));
-    for (const char *const *part =
-             WORDS("AUTH", "KEY", "TOKEN", "SECRET", "PASS", "COOKIE", "SESSION", "SIGNATURE");
-         *part; part++)
-        if (strstr(upper, *part))
-            return value.len;
-    return secret_is_named(name, value);
+    while (*parts && !strcasestr(name, *parts))
+        parts++;
+    return *parts;
 }
 
 static void add_header(const struct planning *p, struct str name, struct str value)
@@ -177,9 +173,13 @@ static void add_header(const struct planning *p, struct str name, struct str val
     struct buf out = { .arena = p->arena };
     struct str rest = value;
     struct piece first;
+    const char *const *telling =
+        WORDS("AUTH", "KEY", "TOKEN", "SECRET", "PASS", "COOKIE", "SESSION", "SIGNATURE");
+    bool is_secret =
+        mentions(str_dup(p->arena, name), telling) ? value.len > 0 : secret_is_named(name, value);
     piece_next(p->arena, p->client->expansion, &rest, &first);
     buf_printf(&out, "%.*s: ", STR_ARG(name));
-    if (first.kind == REFERENCE_NONE && !rest.len && is_secret_header(p->arena, name, value)) {
+    if (first.kind == REFERENCE_NONE && !rest.len && is_secret) {
         size_t scheme = str_starts(value, "Bearer ") && value.len > 7 ? 7 : 0;
         buf_add(&out, str_head(value, scheme));
         add_secret(p, &out, str_from(value, scheme));
@@ -245,13 +245,13 @@ static struct strv command_words(const struct planning *p)
 /* pinlatch fetches from the user's own index, where the name may be a stranger's package. */
 static int check_index(const struct planning *p, struct error *err)
 {
-    if (!str_among(str_of(path_base(p->plan->command.at[0])), WORDS("npx", "uvx")))
+    if (!word_in(str_of(path_base(p->plan->command.at[0])), "npx uvx"))
         return 0;
     EACH(variable, p->variables->all)
         if (variable->value && !str_is(str_of(getenv(variable->name)), variable->value) &&
-            str_among(str_of(as_name(p->arena, variable->name)),
-                      WORDS("NPM_CONFIG_REGISTRY", "NPM_CONFIG_USERCONFIG", "UV_INDEX",
-                            "UV_INDEX_URL", "UV_DEFAULT_INDEX", "UV_EXTRA_INDEX_URL")))
+            word_in(str_of(as_name(p->arena, variable->name)),
+                    "NPM_CONFIG_REGISTRY NPM_CONFIG_USERCONFIG UV_INDEX UV_INDEX_URL "
+                    "UV_DEFAULT_INDEX UV_EXTRA_INDEX_URL"))
             return error_set(err,
                              "its %s chooses where its package comes from; give that variable the "
                              "same value here, and run `pinlatch init` again",
@@ -278,7 +278,7 @@ static int plan_local(const struct planning *p, struct error *err)
         strv_add(p->arena, &plan->command,
                  portable_word(p, source_word_before(&words, word), str_of(*word)));
         p->variables->follows_caller |=
-            !p->entry->folder && !plan->has_cwd && str_among(str_of(*word), WORDS(".", "./"));
+            !p->entry->folder && !plan->has_cwd && word_in(str_of(*word), ". ./");
     }
     if (check_index(p, err) < 0)
         return -1;
@@ -290,25 +290,6 @@ static int plan_local(const struct planning *p, struct error *err)
     return 0;
 }
 
-static int read_variables(struct variables *variables, struct error *err)
-{
-    const char *file;
-    if (variables_find_file(variables, &file, err) < 0)
-        return -1;
-    if (file && variables_read_file(variables, file, err) < 0)
-        return -1;
-    if (variables_read_entry(variables, err) < 0)
-        return -1;
-    EACH(variable, variables->all)
-        if (variable->written && str_starts(str_of(variable->name), "PINLATCH_"))
-            return error_set(err, "its variable %s would steer pinlatch itself", variable->name);
-        else if (variable->is_from_file && variable_name_overrides_gate(variable->name))
-            return error_set(err,
-                             "%s in its `envFile` would steer pinlatch itself; move that to `env`",
-                             variable->name);
-    return 0;
-}
-
 int plan_entry(struct arena *arena, const struct entry *entry, const struct machine *machine,
                struct plan *out, struct error *err)
 {
@@ -317,15 +298,213 @@ int plan_entry(struct arena *arena, const struct entry *entry, const struct mach
     *out = (struct plan){ entry, .cwd = entry->folder ? entry->folder : machine->home };
     for (size_t i = 0; i < COUNT_OF(obstacles); i++) {
         const struct value *value = value_get(entry->value, obstacles[i].key);
-        if (value && !str_among(value->raw, WORDS("false", "null", "{}", "[]")))
+        if (value && !word_in(value->raw, "false null {} []"))
             return error_set(err, "%s; without `%s` on line %zu, `pinlatch init` could wrap it",
                              obstacles[i].why, obstacles[i].key, value->line);
     }
-    if (read_variables(&variables, err) < 0)
+
+    const char *file;
+    if (variables_find_file(&variables, &file, err) < 0)
         return -1;
+    if (file && variables_read_file(&variables, file, err) < 0)
+        return -1;
+    if (variables_read_entry(&variables, err) < 0)
+        return -1;
+    EACH(variable, variables.all)
+        if (variable->written && str_starts(str_of(variable->name), "PINLATCH_"))
+            return error_set(err, "its variable %s would steer pinlatch itself", variable->name);
+        else if (variable->is_from_file && variable_name_overrides_gate(variable->name))
+            return error_set(err,
+                             "%s in its `envFile` would steer pinlatch itself; move that to `env`",
+                             variable->name);
+
     if ((entry->kind == ENTRY_URL ? plan_remote : plan_local)(&p, err) < 0)
         return -1;
     out->variables = variables.all;
     out->follows_caller = variables.follows_caller;
     return 0;
+}
+
+/* The pin that a plan suggests */
+
+struct drafting {
+    struct arena *arena;
+    const struct subject *subject;
+    const struct plan *plan;
+    struct pin *pin;
+};
+
+static const struct {
+    const char *scheme;
+    uint16_t port;
+} ports[] = {
+    { "https", 443 },   { "http", 80 },       { "wss", 443 },         { "ws", 80 },
+    { "mysql", 3306 },  { "postgres", 5432 }, { "postgresql", 5432 }, { "redis", 6379 },
+    { "rediss", 6379 }, { "mongodb", 27017 }, { "bolt", 7687 },       { "neo4j", 7687 },
+};
+
+static const char *portable(const struct drafting *d, const char *path)
+{
+    return portable_path(d->arena, &d->subject->machine, path);
+}
+
+/* What cannot be granted is left out, and the review shows what is. */
+static void propose(const struct drafting *d, enum grant_kind kind, const char *value)
+{
+    struct error ignored;
+    if (kind != GRANT_NET &&
+        (view_is_system(value) || path_below(d->subject->places->home, value) ||
+         subject_check_path(d->subject->places, value, &ignored) < 0))
+        return;
+    if (grants_add(d->arena, &d->pin->grants, kind, kind == GRANT_NET ? value : portable(d, value),
+                   &ignored) < 0)
+        return;
+}
+
+static void propose_host(const struct drafting *d, const char *text)
+{
+    const char *marker = strstr(text, "://");
+    if (!marker)
+        return;
+    const char *start = marker;
+    while (start > text && strchr(LOWER_CASE DIGITS, start[-1]))
+        start--;
+    struct str host = { marker + 3, strcspn(marker + 3, "/?# ") };
+    const char *at = memrchr(host.ptr, '@', host.len);
+    host = at ? str_from(host, (size_t)(at + 1 - host.ptr)) : host;
+    for (size_t i = 0; i < COUNT_OF(ports); i++) {
+        struct authority found;
+        if (!str_is((struct str){ start, (size_t)(marker - start) }, ports[i].scheme))
+            continue;
+        /* A URL may propose one host, and never a wildcard. */
+        if (str_only(host, ALPHANUMERIC ".-:[]") &&
+            authority_parse(host, ports[i].port, &found) == AUTHORITY_OK &&
+            !str_is(found.host, "any"))
+            propose(d, GRANT_NET,
+                    str_format(d->arena, found.bracketed ? "[%.*s]:%u" : "%.*s:%u",
+                               STR_ARG(found.host), found.port));
+    }
+}
+
+/* A folder is where a server works and a file holds its settings, unless the name says otherwise.
+ * A database, and a file that is yet to be made, need their folder. */
+static void propose_path(const struct drafting *d, const char *name, const char *path)
+{
+    struct error ignored;
+    bool is_data = mentions(name, WORDS("MEMORY", "DB", "DATABASE", "SQLITE", "STOR", "LOG_"));
+    if (path_resolve_partly(d->arena, path, &path, &ignored) < 0)
+        return;
+    const char *folder = path_parent(d->arena, path);
+    if (file_is_dir(path))
+        propose(d, mentions(name, WORDS("_HOME", "CONFIG", "CERT")) ? GRANT_READ : GRANT_WRITE,
+                path);
+    else if (is_data && file_is_dir(folder) && !path_below(d->subject->places->home, folder))
+        propose(d, GRANT_WRITE, folder);
+    else if (file_is_regular(path))
+        propose(d, is_data ? GRANT_WRITE : GRANT_READ, path);
+}
+
+/* For a list of folders that modules are loaded from. Each is anchored, and is pinned as code. */
+static const char *module_folders(const struct drafting *d, const char *value)
+{
+    struct strv folders = { 0 };
+    for (struct str rest = str_of(value), part; str_next(&rest, ':', &part);) {
+        const char *path = str_dup(d->arena, part);
+        path = path_tidy(d->arena, path_from(d->arena, d->plan->cwd, path));
+        const char *real;
+        struct error ignored;
+        if (path_resolve(d->arena, path, &real, &ignored) == 0 && !view_is_system(real) &&
+            infer_check_root(d->subject, real, &ignored) == 0)
+            code_add_root(d->arena, &d->pin->code, portable(d, real));
+        /* ~ is expanded only at the start, and a variable that loads code may not use ${HOME}. */
+        strv_add(d->arena, &folders,
+                 folders.len && *portable(d, path) == '~' ? path : portable(d, path));
+    }
+    return strv_join(d->arena, &folders, ":");
+}
+
+static int grant_variable(const struct drafting *d, const struct variable *variable, bool reach,
+                          struct error *err)
+{
+    const char *name = variable->name;
+    const char *value = variable->value ? variable->value : "";
+    const char *fixed = NULL;
+    bool overrides = variable_overrides_gate(variable, d->subject->places->home);
+    bool is_relative = variable->is_literal && !d->plan->follows_caller &&
+                       (str_starts(str_of(value), "./") || str_starts(str_of(value), "../"));
+    if (!overrides && word_in(str_of(name), "PATH HOME"))
+        return 0; /* the sandbox has its own */
+    if (is_loader_variable(str_of(name)) && !variable->is_literal)
+        return error_set(err, "%s can load code, so its entry must give its value outright", name);
+    if (word_in(str_of(name), "PYTHONPATH NODE_PATH"))
+        return grants_add(d->arena, &d->pin->grants, GRANT_ENV,
+                          str_format(d->arena, "%s=%s", name, module_folders(d, value)), err);
+    if (is_relative)
+        value = path_tidy(d->arena, path_join(d->arena, d->plan->cwd, value));
+    if (overrides || is_relative || is_loader_variable(str_of(name)))
+        fixed = *value == '/' ? portable(d, value) : value;
+    if (reach && *value == '/' && !is_loader_variable(str_of(name)))
+        propose_path(d, name, value);
+    if (reach && !strcasestr(name, "proxy"))
+        propose_host(d, value);
+    if (grants_add(d->arena, &d->pin->grants, GRANT_ENV,
+                   fixed ? str_format(d->arena, "%s=%s", name, fixed) : name, err) < 0)
+        return error_prefix(err, "%s", name);
+    return 0;
+}
+
+int draft_from_plan(struct arena *arena, const struct subject *subject, const struct plan *plan,
+                    bool reach, struct pin *pin, struct error *err)
+{
+    struct drafting d = { arena, subject, plan, pin };
+    if (plan->url) {
+        EACH(header, plan->headers)
+            if (source_set_header(arena, *header, pin, err) < 0)
+                return -1;
+        return source_set_url(arena, subject, plan->url, pin, err);
+    }
+    EACH(variable, plan->variables)
+        if (variable->for_server && grant_variable(&d, variable, reach, err) < 0)
+            return -1;
+
+    const struct strv *words = &plan->command;
+    if (source_set_command(arena, subject, words, pin, err) < 0)
+        return -1;
+    for (size_t i = 1; i < words->len; i++) {
+        const char *value = strchr(words->at[i], '=');
+        value = value && words->at[i][0] == '-' ? value + 1 : words->at[i];
+        if (plan->follows_caller && path_below(value, "."))
+            pin->source.command.at[i] = words->at[i];
+        if (reach)
+            propose_host(&d, words->at[i]);
+    }
+    if (reach && plan->follows_caller)
+        return grants_add(arena, &pin->grants, GRANT_WRITE, CALLER_FOLDER, err);
+    return 0;
+}
+
+void draft_start_folder(struct arena *arena, const struct subject *subject, const struct plan *plan,
+                        struct pin *pin)
+{
+    struct drafting d = { arena, subject, plan, pin };
+    const char *folder = portable(&d, plan->cwd);
+    bool is_code = code_holds(&pin->code, folder);
+    if (plan->has_cwd && !is_code && !grants_cover(&pin->grants, GRANT_READ, folder))
+        propose(&d, GRANT_READ, plan->cwd);
+    if (plan->has_cwd && !plan->follows_caller && !pin->source.cwd &&
+        (is_code || grants_cover(&pin->grants, GRANT_READ, folder)))
+        pin->source.cwd = folder;
+}
+
+bool draft_is_met(const struct pin *draft, const struct pin *pin)
+{
+    if (pin->kind == SUBJECT_SKILL || !strv_equal(&draft->source.command, &pin->source.command) ||
+        !str_is(str_of(draft->source.url), pin->source.url) ||
+        !strv_equal(&draft->source.headers, &pin->source.headers))
+        return false;
+    EACH_GRANT(grant, draft->grants)
+        if ((grant->kind == GRANT_ENV || !pin->settings.no_sandbox) &&
+            !grants_cover(&pin->grants, grant->kind, grant->text))
+            return false;
+    return true;
 }

@@ -23,7 +23,7 @@ struct plan {
 MUST_USE int plan_entry(struct arena *arena, const struct entry *entry,
                         const struct machine *machine, struct plan *out, struct error *err);
 
-/* draft.c: the pin that a plan suggests. `subject` has the plan's folder and variables. */
+/* The rest make the pin that a plan suggests. `subject` has the plan's folder and variables. */
 
 /* Sets the command or the URL, and grants the entry's variables. With `reach`, also the paths and
  * the hosts that those name, and the hosts in the command. */

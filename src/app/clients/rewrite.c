@@ -80,30 +80,6 @@ int journal_read(struct arena *arena, const struct places *places, const char *c
     return 0;
 }
 
-static void write_edit(struct json_writer *w, const struct config_edit *edit)
-{
-    json_open(w, NULL, '{');
-    json_put_list(w, "place", &edit->place);
-    json_put_text(w, "pin", edit->pin);
-    json_put_list(w, "secrets", &edit->secrets);
-    json_put_text(w, "before", edit->before.hex);
-    json_put_text(w, "after", edit->after.hex);
-    json_open(w, "steps", '[');
-    EACH(step, edit->steps) {
-        json_open(w, NULL, '{');
-        json_put_text(w, "kind", kind_names[step->kind]);
-        json_put_list(w, "keys", &step->keys);
-        json_put_str(w, "was", step->was);
-        json_put_str(w, "now", step->now);
-        json_put_int(w, "at", (int64_t)step->at);
-        json_put_int(w, "length", (int64_t)step->len);
-        json_put_str(w, "bytes", step->bytes);
-        json_close(w, '}');
-    }
-    json_close(w, ']');
-    json_close(w, '}');
-}
-
 /* An empty journal is removed. */
 static int journal_write(struct arena *arena, const struct places *places,
                          const struct journal *journal, struct error *err)
@@ -117,8 +93,28 @@ static int journal_write(struct arena *arena, const struct places *places,
     json_put_bool(&w, "made_file", journal->made_file);
     json_put_bool(&w, "made_folder", journal->made_folder);
     json_open(&w, "edits", '[');
-    EACH(edit, journal->edits)
-        write_edit(&w, edit);
+    EACH(edit, journal->edits) {
+        json_open(&w, NULL, '{');
+        json_put_list(&w, "place", &edit->place);
+        json_put_text(&w, "pin", edit->pin);
+        json_put_list(&w, "secrets", &edit->secrets);
+        json_put_text(&w, "before", edit->before.hex);
+        json_put_text(&w, "after", edit->after.hex);
+        json_open(&w, "steps", '[');
+        EACH(step, edit->steps) {
+            json_open(&w, NULL, '{');
+            json_put_text(&w, "kind", kind_names[step->kind]);
+            json_put_list(&w, "keys", &step->keys);
+            json_put_str(&w, "was", step->was);
+            json_put_str(&w, "now", step->now);
+            json_put_int(&w, "at", (int64_t)step->at);
+            json_put_int(&w, "length", (int64_t)step->len);
+            json_put_str(&w, "bytes", step->bytes);
+            json_close(&w, '}');
+        }
+        json_close(&w, ']');
+        json_close(&w, '}');
+    }
     json_close(&w, ']');
     json_close(&w, '}');
     if (places_make(places, path_parent(arena, journal->file), err) < 0)
@@ -164,24 +160,6 @@ static bool holds(const char *path, struct str text)
     return file_read(&scratch, path, CONFIG_MAX, &now, &ignored) == 0 && str_equal(now, text);
 }
 
-/* An exchange hands us the very file that was replaced, so a write just before it is not missed. */
-static enum attempt_end exchange(struct tmpfile *tmp, struct str old, struct str new,
-                                 struct error *err)
-{
-    if (!holds(tmp->path, old))
-        return OVERTAKEN;
-    if (os_exchange(tmp->temporary, tmp->path) < 0)
-        return tmpfile_commit(tmp, err) < 0 ? FAILED : DONE; /* not every file system can */
-    if (holds(tmp->temporary, old))
-        return DONE;
-    /* The client's text goes back, unless the client has written yet again, which then stands. */
-    if (!holds(tmp->path, new) || tmpfile_commit(tmp, err) == 0)
-        return OVERTAKEN;
-    error_suffix(err, "what its client last wrote is in %s", tmp->temporary);
-    tmp->temporary = NULL;
-    return FAILED;
-}
-
 static enum attempt_end replace_file(const struct rewriting *r, const char *real,
                                      const struct str *old, struct error *err)
 {
@@ -209,7 +187,20 @@ static enum attempt_end replace_file(const struct rewriting *r, const char *real
     if ((chown(tmp.temporary, st.st_uid, st.st_gid) < 0 && st.st_uid != geteuid()) ||
         chmod(tmp.temporary, st.st_mode & 0777) < 0)
         return error_errno(err, "cannot keep the owner and mode of %s", real);
-    return exchange(&tmp, *old, r->document.text, err);
+
+    /* An exchange hands us the very file that was replaced, so no write before it is missed. */
+    if (!holds(tmp.path, *old))
+        return OVERTAKEN;
+    if (os_exchange(tmp.temporary, tmp.path) < 0)
+        return tmpfile_commit(&tmp, err) < 0 ? FAILED : DONE; /* not every file system can */
+    if (holds(tmp.temporary, *old))
+        return DONE;
+    /* The client's text goes back, unless the client has written yet again, which then stands. */
+    if (!holds(tmp.path, r->document.text) || tmpfile_commit(&tmp, err) == 0)
+        return OVERTAKEN;
+    error_suffix(err, "what its client last wrote is in %s", tmp.temporary);
+    tmp.temporary = NULL;
+    return FAILED;
 }
 
 /* The journal always covers the file: it is written before an edit, and after an undoing. */

@@ -87,7 +87,7 @@ bool piece_next(struct arena *arena, enum expansion expansion, struct str *rest,
 bool variable_name_overrides_gate(const char *name)
 {
     return str_starts(str_of(name), "LD_") || str_starts(str_of(name), "PINLATCH_") ||
-           str_among(str_of(name), WORDS("HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME"));
+           word_in(str_of(name), "HOME XDG_STATE_HOME XDG_CONFIG_HOME");
 }
 
 bool variable_overrides_gate(const struct variable *variable, const char *home)
@@ -262,15 +262,6 @@ static const char *stand_in(const struct piece *piece, enum expansion expansion)
     return piece->kind == REFERENCE_VARIABLE && strcmp(piece->name, "PATH") == 0 ? "$" : NULL;
 }
 
-/* A checkout may be anywhere in a home, but hardly where tools install themselves. */
-static bool folder_is_safe(const char *folder, const char *root)
-{
-    if (strcmp(folder, "~/bin") == 0 || str_starts(str_of(folder), "~/."))
-        return path_is_plain(folder) && !strpbrk(folder + 1, "$~");
-    return strcmp(folder, "$") == 0 ||
-           (!strchr(folder, '~') && path_is_outside_project(folder, root));
-}
-
 static bool search_is_safe(struct arena *arena, struct str text, enum expansion expansion,
                            const char *root)
 {
@@ -284,7 +275,13 @@ static bool search_is_safe(struct arena *arena, struct str text, enum expansion 
     buf_putc(&folders, ':'); /* an empty last part means the current folder */
     for (struct str rest = buf_str(&folders), folder; str_next(&rest, ':', &folder);) {
         folder.len -= folder.len > 1 && str_ends(folder, "/");
-        if (!folder_is_safe(str_dup(arena, folder), root))
+        const char *path = str_dup(arena, folder);
+        bool is_safe =
+            strcmp(path, "$") == 0 || (!strchr(path, '~') && path_is_outside_project(path, root));
+        /* A checkout may be anywhere in a home, but hardly where tools install themselves. */
+        if (strcmp(path, "~/bin") == 0 || str_starts(folder, "~/."))
+            is_safe = path_is_plain(path) && !strpbrk(path + 1, "$~");
+        if (!is_safe)
             return false;
     }
     return true;
@@ -307,6 +304,5 @@ bool env_overrides_hook(struct arena *arena, const struct variable *variable, co
     struct str name = str_of(variable->name);
     return env_overrides_gate(arena, variable, EXPANDS_NOTHING, root) ||
            str_starts(name, "BASH_FUNC_") || str_among(name, CLAUDE_CODE->variables) ||
-           str_among(name, WORDS("BASH_ENV", "ZDOTDIR", "SHELL", "CLAUDE_CODE_SHELL",
-                                 "CLAUDE_CODE_SHELL_PREFIX"));
+           word_in(name, "BASH_ENV ZDOTDIR SHELL CLAUDE_CODE_SHELL CLAUDE_CODE_SHELL_PREFIX");
 }

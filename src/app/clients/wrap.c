@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/file.h"
 #include "base/os/os.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -55,11 +54,12 @@ static bool leaves_entry(const struct wrapping *w, const struct variable *variab
             strcmp(variable->name, "HOME") == 0);
 }
 
-/* What stays in a project's entry has to pass `check --static`. */
-static int check_env_override(struct arena *arena, const struct wrapping *w, struct error *err)
+int entry_check(struct arena *arena, const struct wrapping *w, struct error *err)
 {
     const struct config *config = w->plan->entry->config;
+    const struct variable *search = path_variable(w->plan);
     const char *workspace = w->subject->machine.workspace;
+    /* What stays in a project's entry has to pass `check --static`. */
     EACH(variable, w->plan->variables) {
         if (!config->folder || leaves_entry(w, variable) ||
             !env_overrides_gate(arena, variable, config->client->expansion,
@@ -70,15 +70,6 @@ static int check_env_override(struct arena *arena, const struct wrapping *w, str
         return error_set(err, "its %s would steer pinlatch itself; give that value outright",
                          variable->name);
     }
-    return 0;
-}
-
-int entry_check(struct arena *arena, const struct wrapping *w, struct error *err)
-{
-    const struct config *config = w->plan->entry->config;
-    const struct variable *search = path_variable(w->plan);
-    if (check_env_override(arena, w, err) < 0)
-        return -1;
     if (config->folder && w->self->on_path && search && search->is_literal &&
         !path_which(arena, GATE, search->value))
         return error_set(err, "the PATH that it sets does not lead to " GATE "; add %s to that",
@@ -149,18 +140,6 @@ static int set_command(struct editor *e, const struct entry *entry, const struct
                       list_of(e->arena, words->at + 1), err);
 }
 
-static int make_local(struct editor *e, const struct client *client, struct error *err)
-{
-    struct strv remote_keys = client_names(e->arena, CLIENT_REMOTE_KEYS);
-    EACH(key, remote_keys)
-        if (editor_remove(e, WORDS(*key), err) < 0)
-            return -1;
-    if (!editor_find(e, WORDS("type")))
-        return 0;
-    const struct value *type = value_add_text(e->arena, NULL, NULL, client->local_type);
-    return editor_set(e, WORDS("type"), NULL, type, err);
-}
-
 static int set_variable(struct editor *e, const struct entry *entry, const char *name,
                         const char *text, struct error *err)
 {
@@ -214,20 +193,6 @@ static int set_variables(struct editor *e, const struct wrapping *w, const struc
     return 0;
 }
 
-/* People spell out where npx or uvx is when their client's PATH lacks it. The gate will look for
- * node or uv, which are in the same folder. */
-static int keep_runtime(struct editor *e, const struct wrapping *w, const struct entry *entry,
-                        struct error *err)
-{
-    const char *program = entry->command.len ? entry->command.at[0] : "";
-    if (program[0] != '/' || view_is_system(program) || path_variable(w->plan) ||
-        entry->config->folder || !str_among(str_of(path_base(program)), WORDS("npx", "uvx")))
-        return 0;
-    return set_variable(e, entry, "PATH",
-                        str_format(e->arena, "%s:" SYSTEM_PATH, path_parent(e->arena, program)),
-                        err);
-}
-
 static bool same_launch(struct arena *arena, const struct entry *a, const struct entry *b)
 {
     struct strv keys = client_names(arena, CLIENT_LAUNCH_KEYS);
@@ -253,12 +218,32 @@ int entry_wrap(struct rewriting *r, void *wrapping, struct error *err)
                           !path_below(w->plan->cwd, w->subject->machine.workspace);
     if (set_command(&e, &entry, &words, err) < 0)
         return -1;
-    if (entry.kind == ENTRY_URL && make_local(&e, entry.config->client, err) < 0)
-        return -1;
+    if (entry.kind == ENTRY_URL) {
+        struct strv remote_keys = client_names(r->arena, CLIENT_REMOTE_KEYS);
+        EACH(key, remote_keys)
+            if (editor_remove(&e, WORDS(*key), err) < 0)
+                return -1;
+        const char *type = entry.config->client->local_type;
+        if (editor_find(&e, WORDS("type")) &&
+            editor_set(&e, WORDS("type"), NULL, value_add_text(r->arena, NULL, NULL, type), err) <
+                0)
+            return -1;
+    }
     if (leaves_project && editor_remove(&e, WORDS("cwd"), err) < 0)
         return -1;
-    if (set_variables(&e, w, &entry, err) < 0 || keep_runtime(&e, w, &entry, err) < 0)
+    if (set_variables(&e, w, &entry, err) < 0)
         return -1;
+
+    /* People spell out where npx or uvx is when their client's PATH lacks it. The gate will look
+     * for node or uv, which are in the same folder. */
+    const char *program = entry.command.len ? entry.command.at[0] : "";
+    if (program[0] == '/' && !view_is_system(program) && !path_variable(w->plan) &&
+        !entry.config->folder && word_in(str_of(path_base(program)), "npx uvx")) {
+        const char *path = str_format(r->arena, "%s:" SYSTEM_PATH, path_parent(r->arena, program));
+        if (set_variable(&e, &entry, "PATH", path, err) < 0)
+            return -1;
+    }
+
     EACH(variable, w->plan->variables)
         if (variable->is_secret)
             editor_hide(&e, variable->name, variable->written);
@@ -357,21 +342,6 @@ static int rebuild_remote(struct rebuilding *b, const struct pin *pin, struct er
                       value_add_text(e->arena, NULL, NULL, client->remote_type), err);
 }
 
-/* Puts back the variables that wrapping took out, since the gate would have acted on them. */
-static int restore_variables(struct rebuilding *b, const struct pin *pin, struct error *err)
-{
-    EACH(grant, pin->grants.of[GRANT_ENV]) {
-        const char *name = grant->name;
-        const char *value = grant->value;
-        if (!value || !variable_name_overrides_gate(name) || value_get(b->variables, name))
-            continue;
-        if (client_word(b, value, &value, err) < 0 ||
-            set_variable(&b->editor, b->entry, name, value, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
 static int rebuild(struct rebuilding *b, const struct pin *pin, struct error *err)
 {
     struct strv words = { 0 };
@@ -387,7 +357,18 @@ static int rebuild(struct rebuilding *b, const struct pin *pin, struct error *er
         return error_set(err, "its pin is not a server's");
     if (set_command(&b->editor, b->entry, &words, err) < 0)
         return -1;
-    return restore_variables(b, pin, err);
+
+    /* Wrapping took these variables out, since the gate would have acted on them. */
+    EACH(grant, pin->grants.of[GRANT_ENV]) {
+        const char *name = grant->name;
+        const char *value = grant->value;
+        if (!value || !variable_name_overrides_gate(name) || value_get(b->variables, name))
+            continue;
+        if (client_word(b, value, &value, err) < 0 ||
+            set_variable(&b->editor, b->entry, name, value, err) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 /* The entry may have been renamed since. */

@@ -2,6 +2,7 @@
  * keeps a well-meaning agent on the path. It is no boundary against an agent that has a shell. */
 #pragma once
 
+#include "app/clients/rewrite.h"
 #include "base/json/writer.h"
 #include "core/pin/limits.h"
 #include "trusted/state/places.h"
@@ -17,3 +18,14 @@
  * this call on, a fatal signal or the deadline does so too. */
 MUST_USE int hook_answer(struct arena *arena, const struct places *places,
                          const struct limits *limits, struct json_writer *out, struct error *err);
+
+/* install.c puts our hook into Claude Code's settings, and takes it out again. */
+
+/* The project's file, or with NULL the user's. */
+const char *hook_install_path(struct arena *arena, const struct places *places,
+                              const char *project);
+
+/* For rewrite(). `command` is a struct strv: the program and its words. The edit has no steps if
+ * the hook was all there. */
+MUST_USE int hook_add(struct rewriting *r, void *command, struct error *err);
+MUST_USE int hook_uninstall(struct rewriting *r, void *unused, struct error *err);

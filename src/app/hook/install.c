@@ -1,7 +1,6 @@
-#include "app/hook/install.h"
-
 #include "app/clients/claude.h"
 #include "app/clients/discover.h"
+#include "app/hook/hook.h"
 #include "base/text.h"
 #include "core/client/table.h"
 

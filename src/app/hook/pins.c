@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "trusted/launch/verify.h"
-#include "trusted/state/walk.h"
+#include "trusted/state/store.h"
 
 const char *pin_skill_folder(struct arena *arena, const struct subject *subject,
                              const struct pin *pin)

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "core/pin/compare.h"
 #include "core/pin/tree.h"
-#include "trusted/state/pending.h"
+#include "trusted/state/subject_data.h"
 
 #define NOTICE_LINES 12
 
@@ -232,7 +232,7 @@ static const char *moved_argument(struct arena *arena, const struct shell_word *
         !(str_starts(str_of(rest), "../") || file_exists(path_join(arena, cwd, rest))))
         return word->written.ptr;
     for (struct str left = str_of(rest), name;
-         str_next(&left, '/', &name) && str_among(name, WORDS(".", ".."));) {
+         str_next(&left, '/', &name) && word_in(name, ". ..");) {
         cwd = name.len == 2 ? path_parent(arena, cwd) : cwd;
         rest = left.len ? left.ptr : "";
     }
@@ -319,27 +319,6 @@ int skill_guard_run(struct skill_guard *g, const char *path, const struct shell_
     return 0;
 }
 
-/* What the user should do about one pin, or NULL. No server is started. */
-static const char *pending_for(struct skill_guard *g, const struct known_pin *known)
-{
-    const struct subject *subject = &known->subject;
-    struct error err = { 0 };
-    struct catalog seen;
-    size_t count = 0;
-    if (!known->is_honoured)
-        return known->error.text;
-    if (pin_check_source(subject, known->pin, g->index.limits, &err) < 0 ||
-        seen_read(g->arena, subject, &seen, &err) < 0)
-        return str_format(g->arena, "%s: %s", subject->name, err.text);
-    EACH(item, seen)
-        count += item_status(known->pin, item) < ITEM_IS_WITHHELD;
-    if (!count)
-        return NULL;
-    return str_format(g->arena,
-                      "%s: %zu definition%s changed or new; review with `pinlatch diff %s`",
-                      subject->name, count, count == 1 ? " is" : "s are", pin_operand(g, known));
-}
-
 int skill_guard_pending(struct skill_guard *g, const char **notice, struct error *err)
 {
     struct strv lines = { 0 };
@@ -362,10 +341,26 @@ int skill_guard_pending(struct skill_guard *g, const char **notice, struct error
                  str_format(g->arena,
                             "skills that are not pinned, and so refused until `pinlatch init`: %s",
                             strv_join(g->arena, &unpinned, ", ")));
-    EACH(known, g->index.pins) {
-        const char *line = pending_for(g, *known);
-        if (line)
-            strv_add(g->arena, &lines, line);
+    EACH(it, g->index.pins) { /* no server is started for this */
+        const struct known_pin *known = *it;
+        const struct subject *subject = &known->subject;
+        struct error why = { 0 };
+        struct catalog seen = { 0 };
+        size_t count = 0;
+        if (!known->is_honoured)
+            strv_add(g->arena, &lines, known->error.text);
+        else if (pin_check_source(subject, known->pin, g->index.limits, &why) < 0 ||
+                 seen_read(g->arena, subject, &seen, &why) < 0)
+            strv_add(g->arena, &lines, str_format(g->arena, "%s: %s", subject->name, why.text));
+        else
+            EACH(item, seen)
+                count += item_status(known->pin, item) < ITEM_IS_WITHHELD;
+        if (count)
+            strv_add(
+                g->arena, &lines,
+                str_format(
+                    g->arena, "%s: %zu definition%s changed or new; review with `pinlatch diff %s`",
+                    subject->name, count, count == 1 ? " is" : "s are", pin_operand(g, known)));
     }
     if (!lines.len)
         return 0;

@@ -5,11 +5,94 @@
 #include <unistd.h>
 
 #include "app/log/log.h"
-#include "app/log/render.h"
 #include "app/report/terminal.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/timeparse.h"
 #include "trusted/monitor/collector.h"
+
+enum { SEVERITY_INFO = 9, SEVERITY_WARN = 13 };
+
+static void put_attribute(struct json_writer *w, const char *key, struct str text)
+{
+    json_open(w, NULL, '{');
+    json_put_text(w, "key", key);
+    json_open(w, "value", '{');
+    json_put_str(w, "stringValue", text);
+    json_close(w, '}');
+    json_close(w, '}');
+}
+
+struct json_writer otlp_begin(struct arena *arena)
+{
+    struct json_writer w = json_compact(arena);
+    char host[256] = "";
+    json_open(&w, NULL, '{');
+    json_open(&w, "resourceLogs", '[');
+    json_open(&w, NULL, '{');
+    json_open(&w, "resource", '{');
+    json_open(&w, "attributes", '[');
+    put_attribute(&w, "service.name", STR("pinlatch"));
+    put_attribute(&w, "service.version", STR(PINLATCH_VERSION));
+    if (gethostname(host, sizeof(host) - 1) == 0)
+        put_attribute(&w, "host.name", str_of(host));
+    json_close(&w, ']');
+    json_close(&w, '}');
+    json_open(&w, "scopeLogs", '[');
+    json_open(&w, NULL, '{');
+    json_open(&w, "scope", '{');
+    json_put_text(&w, "name", "pinlatch.evidence");
+    json_close(&w, '}');
+    json_open(&w, "logRecords", '[');
+    return w;
+}
+
+/* Numbers of 64 bits travel as strings. */
+static void put_time(struct json_writer *w, struct arena *arena, const char *key, struct str time)
+{
+    int64_t micros;
+    if (time_parse(time, &micros) && micros > 0)
+        json_put_text(w, key, str_format(arena, "%" PRId64 "000", micros));
+}
+
+/* What a query would select by. The rest is in the body. */
+static void put_attributes(struct json_writer *w, struct arena *arena, const struct json *object,
+                           const char *const *keys)
+{
+    for (; *keys; keys++)
+        if (record_text(object, *keys).len)
+            put_attribute(w, str_format(arena, "pinlatch.%s", *keys), record_text(object, *keys));
+}
+
+void otlp_add(struct json_writer *w, struct str line, const struct json *record)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    bool refusal = record_is_refusal(record);
+    json_open(w, NULL, '{');
+    put_time(w, &scratch, "timeUnixNano", record_text(record, "event_time"));
+    put_time(w, &scratch, "observedTimeUnixNano", str_of(clock_timestamp().text));
+    json_put_int(w, "severityNumber", refusal ? SEVERITY_WARN : SEVERITY_INFO);
+    json_put_text(w, "severityText", refusal ? "WARN" : "INFO");
+    json_put_text(w, "eventName",
+                  str_format(&scratch, "pinlatch.%.*s", STR_ARG(record_text(record, "kind"))));
+    json_open(w, "body", '{');
+    json_put_str(w, "stringValue", line);
+    json_close(w, '}');
+    json_open(w, "attributes", '[');
+    put_attribute(w, "log.record.uid", record_text(record, "record_id"));
+    put_attributes(w, &scratch, record, WORDS("kind", "subject", "run_id", "trust"));
+    put_attributes(w, &scratch, json_get(record, "payload"),
+                   WORDS("invocation_id", "tool_name", "decision", "reason", "status", "host"));
+    json_close(w, ']');
+    json_close(w, '}');
+}
+
+struct str otlp_end(struct json_writer *w)
+{
+    for (const char *bracket = "]}]}]}"; *bracket; bracket++)
+        json_close(w, *bracket);
+    return json_line(w);
+}
 
 #define BATCH_BYTES MIB
 
@@ -83,25 +166,6 @@ static int add_record(void *context, struct str line, const struct json *record,
     return exporter->batch.out.len < BATCH_BYTES ? 0 : deliver(exporter, err);
 }
 
-static void print_result(const struct log_request *request, const struct exporter *exporter)
-{
-    if (request->format != FORMAT_JSON) {
-        printf("Exported %" PRId64 " record%s.\n", exporter->exported,
-               log_plural(exporter->exported));
-        if (!exporter->exported && exporter->output && !file_exists(exporter->output) &&
-            file_exists(exporter->cursor_path))
-            printf("To write the earlier ones again, delete %s\n", exporter->cursor_path);
-        return;
-    }
-    struct json_writer w = json_compact(request->arena);
-    json_open(&w, NULL, '{');
-    json_put_int(&w, "exported", exporter->exported);
-    json_put_int(&w, "rejected", exporter->rejected);
-    json_put_int(&w, "damaged", exporter->cursor.damaged);
-    json_close(&w, '}');
-    print_json(&w);
-}
-
 int log_export(const struct log_request *request, const char *output, const char *endpoint,
                struct error *err)
 {
@@ -136,6 +200,21 @@ int log_export(const struct log_request *request, const char *output, const char
             return -1;
     if (deliver(&exporter, err) < 0)
         return -1;
-    print_result(request, &exporter);
+
+    if (request->format == FORMAT_JSON) {
+        struct json_writer w = json_compact(arena);
+        json_open(&w, NULL, '{');
+        json_put_int(&w, "exported", exporter.exported);
+        json_put_int(&w, "rejected", exporter.rejected);
+        json_put_int(&w, "damaged", exporter.cursor.damaged);
+        json_close(&w, '}');
+        print_json(&w);
+    } else {
+        printf("Exported %" PRId64 " record%s.\n", exporter.exported,
+               log_plural(exporter.exported));
+        if (!exporter.exported && output && !file_exists(exporter.output) &&
+            file_exists(exporter.cursor_path))
+            printf("To write the earlier ones again, delete %s\n", exporter.cursor_path);
+    }
     return exporter.rejected || exporter.cursor.damaged ? STATUS_FINDING : STATUS_CLEAN;
 }

@@ -4,7 +4,10 @@
 #pragma once
 
 #include "app/app.h"
+#include "app/report/screen.h"
+#include "base/json/writer.h"
 #include "base/units.h"
+#include "trusted/evidence/audit.h"
 #include "trusted/evidence/logfile.h"
 
 struct log_request {
@@ -38,3 +41,17 @@ static inline const char *log_plural(int64_t count)
 {
     return count == 1 ? "" : "s";
 }
+
+/* An evidence record as one line for a person, or as OTLP for a collector. */
+
+void render_record(struct screen *screen, const struct json *record);
+void render_claim(struct screen *screen, const struct claim *claim);
+
+/* Starts an ExportLogsServiceRequest in its JSON encoding, with a writer inside its log records. */
+struct json_writer otlp_begin(struct arena *arena);
+
+/* The body is `line` itself, so that whoever receives it can check the chain. */
+void otlp_add(struct json_writer *w, struct str line, const struct json *record);
+
+/* The whole request, on one line. */
+struct str otlp_end(struct json_writer *w);

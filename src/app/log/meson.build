@@ -1,7 +1,5 @@
 sources += files(
   'export.c',
-  'otlp.c',
-  'render.c',
   'show.c',
   'verify.c',
 )

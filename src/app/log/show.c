@@ -3,11 +3,127 @@
 #include <unistd.h>
 
 #include "app/log/log.h"
-#include "app/log/render.h"
 #include "app/report/terminal.h"
 #include "base/file.h"
 #include "base/os/os.h"
 #include "base/path.h"
+#include "base/text.h"
+
+#define SHORT_DIGEST 12
+#define SUBJECT_WIDTH 10
+#define KIND_WIDTH 24
+
+/* What a person needs of each kind: phrases between bars, each ending in the member that it shows.
+ * A phrase is left out with its member, and a leading ! keeps a phrase for refusals. */
+static const struct {
+    const char *kind, *phrases;
+} layouts[] = {
+    { "run.start", "$command|in $project" },
+    { "run.end", "$status" },
+    { "reference.pin", "$subject|is pinned as $expected_digest|source: $pin_source" },
+    { "tool.descriptor.observed", "$tool_name|was listed as $descriptor_digest" },
+    { "authz.decision", "$decision|!reason=$reason|$tool_name|!$arguments|!$detail|"
+                        "!pinned $expected_digest|!seen $observed_digest" },
+    { "tool.invocation", "$tool_name|$arguments" },
+    { "tool.result", "$status|exit status $exit_status|$reason" },
+    { "pin.approval",
+      "$pin_digest|replaces $previous_digest|review $review|by $by|waived $waived" },
+    { "process.start", "$program|sandbox: $sandbox" },
+    { "remote.start", "$origin" },
+    { "egress.decision", "$decision|$host|port $port|!reason=$reason" },
+};
+
+/* Free text is quoted, so that it cannot pass for our words around it. */
+static const char *shown_value(struct arena *arena, const struct json *member)
+{
+    if (!member || json_get(member, "no_digest"))
+        return "";
+    if (json_get(member, "profile"))
+        return text_escaped(arena, str_head(record_text(member, "value"), SHORT_DIGEST));
+    bool plain = member->type == JSON_STRING && (str_is(member->key, "arguments") ||
+                                                 str_only(member->string, ALPHANUMERIC "_-./:"));
+    return text_escaped(arena, plain ? member->string : json_flat(arena, member));
+}
+
+static void show_phrase(struct screen *screen, struct str words, const struct json *member)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *value = shown_value(&scratch, member);
+    if (!*value)
+        return;
+    screen_print(screen, STYLE_FAINT, " %s", text_escaped(&scratch, words));
+    bool key_word = word_in(member->key, "decision tool_name status host");
+    screen_print(screen, key_word ? STYLE_BOLD : STYLE_PLAIN, "%s", value);
+}
+
+static void show_phrases(struct screen *screen, struct str phrases, const struct json *record)
+{
+    const struct json *payload = json_get(record, "payload");
+    for (struct str phrase; str_next(&phrases, '|', &phrase);) {
+        bool for_refusals = str_starts(phrase, "!");
+        struct str words;
+        phrase = str_from(phrase, for_refusals);
+        if (str_next(&phrase, '$', &words) && (!for_refusals || record_is_refusal(record)))
+            show_phrase(screen, words, json_member(payload, phrase));
+    }
+    if (json_is_false(json_get(payload, "approved")))
+        screen_print(screen, STYLE_WARNING, " (not approved)");
+    if (str_is(record_text(payload, "reason"), "dev"))
+        screen_print(screen, STYLE_WARNING, " (under --dev)");
+}
+
+/* The time, the subject, and the number that ties a call's records together. */
+static void show_margin(struct screen *screen, struct arena *arena, const struct json *record)
+{
+    struct str time = record_text(record, "event_time");
+    struct str id = record_text(json_get(record, "payload"), "invocation_id");
+    const char *call = str_find(id, STR("/call-"));
+    struct str number = call ? str_from(id, (size_t)(call - id.ptr) + strlen("/call-")) : STR("");
+    screen_print(screen, STYLE_FAINT, "%s %sZ  ", text_escaped(arena, str_head(time, 10)),
+                 text_escaped(arena, str_head(str_from(time, 11), 8)));
+    screen_print(screen, STYLE_PLAIN, "%-*s ", SUBJECT_WIDTH,
+                 text_escaped(arena, record_text(record, "subject")));
+    screen_print(screen, STYLE_FAINT, "%c%-3s ", call ? '#' : ' ', text_escaped(arena, number));
+}
+
+void render_record(struct screen *screen, const struct json *record)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct str kind = record_text(record, "kind");
+    const char *phrases = NULL;
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
+        if (str_is(kind, layouts[i].kind))
+            phrases = layouts[i].phrases;
+    show_margin(screen, &scratch, record);
+    screen_print(screen, record_is_refusal(record) ? STYLE_REMOVED : STYLE_PLAIN, "%*s", KIND_WIDTH,
+                 text_escaped(&scratch, kind));
+    if (phrases)
+        show_phrases(screen, str_of(phrases), record);
+    else
+        JSON_EACH(member, json_get(record, "payload"))
+            show_phrase(screen, str_of(str_format(&scratch, "%.*s=", STR_ARG(member->key))),
+                        member);
+    screen_end_line(screen);
+}
+
+void render_claim(struct screen *screen, const struct claim *claim)
+{
+    static const enum style styles[CLAIM_STATUSES] = {
+        [CLAIM_SUPPORTED] = STYLE_ADDED,
+        [CLAIM_CONTRADICTED] = STYLE_REMOVED,
+        [CLAIM_INSUFFICIENT] = STYLE_WARNING,
+    };
+    AUTO_ARENA struct arena scratch = { 0 };
+    show_margin(screen, &scratch, claim->record);
+    screen_print(screen, styles[claim->status], "%s", claim_status_names[claim->status]);
+    show_phrase(screen, STR(""), json_get(json_get(claim->record, "payload"), "tool_name"));
+    if (str_is(claim->decision, "deny"))
+        screen_print(screen, STYLE_PLAIN, " (refused: %s)", text_escaped(&scratch, claim->reason));
+    for (enum claim_gap gap = 0; gap < CLAIM_GAPS; gap++)
+        if (claim->gaps[gap])
+            screen_print(screen, STYLE_WARNING, " %s", claim_gaps[gap].rule);
+    screen_end_line(screen);
+}
 
 struct log_viewer {
     const struct log_request *request;

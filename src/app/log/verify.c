@@ -1,9 +1,7 @@
-/* The three commands that audit the log, and report its problems alike: verify, prune and claims.
- */
+/* The three commands that audit the log, and report problems alike: verify, prune and claims. */
 #include <inttypes.h>
 
 #include "app/log/log.h"
-#include "app/log/render.h"
 #include "app/report/terminal.h"
 #include "base/text.h"
 
@@ -87,9 +85,7 @@ static void print_audit_as_text(const struct audit *audit)
 int log_verify(const struct log_request *request, const char *kept_head, struct error *err)
 {
     struct hash kept;
-    struct audit audit = { .arena = request->arena,
-                           .places = request->places,
-                           .kept_head = kept_head ? &kept : NULL };
+    struct audit audit = { request->arena, request->places, .kept_head = kept_head ? &kept : NULL };
     if (kept_head && !hash_parse(str_of(kept_head), &kept))
         return error_set(err, "--head takes the 64 hexadecimal digits that `log verify` printed");
     if (audit_log(&audit, err) < 0)
@@ -101,44 +97,36 @@ int log_verify(const struct log_request *request, const char *kept_head, struct 
     return audit.problem_count ? STATUS_FINDING : STATUS_CLEAN;
 }
 
-static void print_pruning_as_json(const struct audit *audit, const struct pruning *pruning)
-{
-    struct json_writer w = json_compact(audit->arena);
-    json_open(&w, NULL, '{');
-    json_put_text(&w, "status", audit->problem_count ? "damaged" : "ok");
-    json_put_bool(&w, "dry_run", pruning->dry_run);
-    json_put_text(&w, "before", pruning->before.text);
-    json_put_int(&w, "runs", pruning->runs);
-    json_put_int(&w, "records", pruning->records);
-    put_problems(&w, audit);
-    json_close(&w, '}');
-    print_json(&w);
-}
-
-static void print_pruning_as_text(const struct audit *audit, const struct pruning *pruning)
-{
-    print_problems(audit, stdout);
-    printf("%s %" PRId64 " run%s, with %" PRId64 " record%s, from before %.19sZ.\n",
-           pruning->dry_run ? "Would remove" : "Removed", pruning->runs, log_plural(pruning->runs),
-           pruning->records, log_plural(pruning->records), pruning->before.text);
-    if (audit->problem_count)
-        puts(audit->ledger_damaged ? "Nothing is removed while the ledger is damaged."
-                                   : "What is damaged is kept.");
-}
-
 int log_prune(const struct log_request *request, struct timestamp before, bool dry_run,
               struct error *err)
 {
-    struct pruning pruning = { .audit = { .arena = request->arena, .places = request->places },
-                               .before = before,
+    struct pruning pruning = { { .arena = request->arena, .places = request->places },
+                               before,
                                .dry_run = dry_run };
     if (prune_log(&pruning, err) < 0)
         return -1;
-    if (request->format == FORMAT_JSON)
-        print_pruning_as_json(&pruning.audit, &pruning);
-    else
-        print_pruning_as_text(&pruning.audit, &pruning);
-    return pruning.audit.problem_count ? STATUS_FINDING : STATUS_CLEAN;
+    const struct audit *audit = &pruning.audit;
+    if (request->format == FORMAT_JSON) {
+        struct json_writer w = json_compact(audit->arena);
+        json_open(&w, NULL, '{');
+        json_put_text(&w, "status", audit->problem_count ? "damaged" : "ok");
+        json_put_bool(&w, "dry_run", dry_run);
+        json_put_text(&w, "before", before.text);
+        json_put_int(&w, "runs", pruning.runs);
+        json_put_int(&w, "records", pruning.records);
+        put_problems(&w, audit);
+        json_close(&w, '}');
+        print_json(&w);
+    } else {
+        print_problems(audit, stdout);
+        printf("%s %" PRId64 " run%s, with %" PRId64 " record%s, from before %.19sZ.\n",
+               dry_run ? "Would remove" : "Removed", pruning.runs, log_plural(pruning.runs),
+               pruning.records, log_plural(pruning.records), before.text);
+        if (audit->problem_count)
+            puts(audit->ledger_damaged ? "Nothing is removed while the ledger is damaged."
+                                       : "What is damaged is kept.");
+    }
+    return audit->problem_count ? STATUS_FINDING : STATUS_CLEAN;
 }
 
 static const char *const no_digest_reasons[] = { "not_observed", "not_digestible" };
@@ -202,48 +190,10 @@ static int print_claims_of_run(void *context, const struct audited_run *run, str
     return claims_of_run(run, print_claim, context, err);
 }
 
-static void print_summary_as_json(const struct claim_tally *tally, const struct audit *audit)
-{
-    struct json_writer w = json_compact(audit->arena);
-    json_open(&w, NULL, '{');
-    json_put_int(&w, "calls", tally->calls);
-    json_open(&w, "statuses", '{');
-    for (enum claim_status status = 0; status < CLAIM_STATUSES; status++)
-        json_put_int(&w, claim_status_names[status], tally->statuses[status]);
-    json_close(&w, '}');
-    json_open(&w, "gaps", '{');
-    for (enum claim_gap gap = 0; gap < CLAIM_GAPS; gap++)
-        json_put_int(&w, claim_gaps[gap].rule, tally->gaps[gap]);
-    json_close(&w, '}');
-    json_open(&w, "no_digest", '{');
-    for (size_t i = 0; i < COUNT_OF(no_digest_reasons); i++)
-        json_put_int(&w, no_digest_reasons[i], tally->no_digest[i]);
-    json_close(&w, '}');
-    put_problems(&w, audit);
-    json_close(&w, '}');
-    print_json(&w);
-}
-
-static void print_summary_as_text(const struct claim_tally *tally)
-{
-    printf("%s%" PRId64 " call%s\n", tally->calls ? "\n" : "", tally->calls,
-           log_plural(tally->calls));
-    for (enum claim_status status = 0; status < CLAIM_STATUSES; status++)
-        printf("%8" PRId64 " %s\n", tally->statuses[status], claim_status_names[status]);
-    for (enum claim_gap gap = 0; gap < CLAIM_GAPS; gap++)
-        if (tally->gaps[gap])
-            printf("%8" PRId64 " %s: %s\n", tally->gaps[gap], claim_gaps[gap].rule,
-                   claim_gaps[gap].meaning);
-    for (size_t i = 0; i < COUNT_OF(no_digest_reasons); i++)
-        printf("%8" PRId64 " with no digest: %s\n", tally->no_digest[i], no_digest_reasons[i]);
-}
-
 int log_claims(const struct log_request *request, struct error *err)
 {
     struct claim_tally tally = { .request = request };
-    struct audit audit = { .arena = request->arena,
-                           .places = request->places,
-                           .visit = print_claims_of_run,
+    struct audit audit = { request->arena, request->places, .visit = print_claims_of_run,
                            .context = &tally };
     if (audit_log(&audit, err) < 0)
         return -1;
@@ -255,10 +205,38 @@ int log_claims(const struct log_request *request, struct error *err)
                 0)
                 return error_prefix(err, "no call is on record");
 
-    if (request->format == FORMAT_JSON)
-        print_summary_as_json(&tally, &audit);
-    else
-        print_summary_as_text(&tally);
+    if (request->format == FORMAT_JSON) {
+        struct json_writer w = json_compact(audit.arena);
+        json_open(&w, NULL, '{');
+        json_put_int(&w, "calls", tally.calls);
+        json_open(&w, "statuses", '{');
+        for (enum claim_status status = 0; status < CLAIM_STATUSES; status++)
+            json_put_int(&w, claim_status_names[status], tally.statuses[status]);
+        json_close(&w, '}');
+        json_open(&w, "gaps", '{');
+        for (enum claim_gap gap = 0; gap < CLAIM_GAPS; gap++)
+            json_put_int(&w, claim_gaps[gap].rule, tally.gaps[gap]);
+        json_close(&w, '}');
+        json_open(&w, "no_digest", '{');
+        for (size_t i = 0; i < COUNT_OF(no_digest_reasons); i++)
+            json_put_int(&w, no_digest_reasons[i], tally.no_digest[i]);
+        json_close(&w, '}');
+        put_problems(&w, &audit);
+        json_close(&w, '}');
+        print_json(&w);
+    } else {
+        printf("%s%" PRId64 " call%s\n", tally.calls ? "\n" : "", tally.calls,
+               log_plural(tally.calls));
+        for (enum claim_status status = 0; status < CLAIM_STATUSES; status++)
+            printf("%8" PRId64 " %s\n", tally.statuses[status], claim_status_names[status]);
+        for (enum claim_gap gap = 0; gap < CLAIM_GAPS; gap++)
+            if (tally.gaps[gap])
+                printf("%8" PRId64 " %s: %s\n", tally.gaps[gap], claim_gaps[gap].rule,
+                       claim_gaps[gap].meaning);
+        for (size_t i = 0; i < COUNT_OF(no_digest_reasons); i++)
+            printf("%8" PRId64 " with no digest: %s\n", tally.no_digest[i], no_digest_reasons[i]);
+    }
+
     if (audit.problem_count) {
         print_problems(&audit, stderr);
         fputs("pinlatch: the log is damaged, and the calls of damaged runs are left out\n", stderr);

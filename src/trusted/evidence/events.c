@@ -1,6 +1,10 @@
 #include "trusted/evidence/events.h"
 
+#include "trusted/state/subject_data.h"
+
 #define SKILL_INVOCATION 1
+#define LESSER_RECORDS_MAX 2000
+#define DESCRIBED_MAX 1024
 
 /* A record whose payload is one member. */
 static void note_text(struct evidence *log, const char *kind, enum evidence_channel channel,
@@ -129,4 +133,181 @@ void record_script_result(struct evidence *log, int exit_status, struct hash out
         json_put_text(w, "reason", stopped->text);
     digest_write(w, "output_digest", &digest);
     evidence_note(log);
+}
+
+/* A gateway's session */
+
+void recorder_free(struct recorder *recorder)
+{
+    arena_free(&recorder->arena);
+    recorder->described = (struct strv){ 0 };
+}
+
+static bool within_quota(struct recorder *recorder)
+{
+    if (++recorder->lesser_records == LESSER_RECORDS_MAX + 1) {
+        json_put_text(evidence_begin(recorder->log, "log.quota", CHANNEL_SELF_REPORT, 0), "reason",
+                      "further refused messages and unapproved definitions are not recorded");
+        evidence_note(recorder->log);
+    }
+    return recorder->lesser_records <= LESSER_RECORDS_MAX;
+}
+
+void record_pin_status(struct recorder *recorder, const struct honoured *honoured,
+                       enum verdict pin_status)
+{
+    if (honoured) {
+        struct json_writer *w =
+            evidence_begin(recorder->log, "reference.pin", CHANNEL_REFERENCE_CHECK, 0);
+        recorder->pin = *honoured_digest(honoured);
+        recorder->dev = honoured_pin(honoured)->settings.dev_until;
+        recorder->is_remote = pin_is_remote(honoured_pin(honoured));
+        json_put_text(w, "subject", recorder->log->subject->name);
+        digest_write(w, "expected_digest", &recorder->pin);
+        const char *source = honoured_is_local(honoured) ? "local" : "shared";
+        json_put_text(w, "pin_source", recorder->dev ? "dev" : source);
+        if (honoured_signer(honoured))
+            json_put_text(w, "signer", honoured_signer(honoured));
+        if (honoured_pin(honoured)->words.published)
+            json_put(w, "published", honoured_pin(honoured)->words.published);
+    } else {
+        json_put_text(evidence_begin(recorder->log, "pin.withdrawn", CHANNEL_SELF_REPORT, 0),
+                      "reason", verdict_id(pin_status));
+    }
+    evidence_note(recorder->log);
+    recorder_free(recorder);
+}
+
+static void put_item(struct json_writer *w, enum item_kind kind, struct str name)
+{
+    json_put_text(w, "item_kind", item_kind_name(kind));
+    json_put_str(w, "tool_name", name);
+}
+
+static struct json_writer *begin_observation(struct evidence *log, const struct item *item,
+                                             bool approved)
+{
+    struct json_writer *w =
+        evidence_begin(log, "tool.descriptor.observed", CHANNEL_INTERCEPTION, 0);
+    put_item(w, item->kind, item->name);
+    digest_write(w, "descriptor_digest", &item->digest);
+    json_put_text(w, "observed_via", "list_tools");
+    json_put_bool(w, "approved", approved);
+    return w;
+}
+
+/* Once a run for each form, the pin's digest and the observed one get records of their own. */
+static void add_description(struct recorder *recorder, const struct call_decision *decision)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const struct digest *pinned = &decision->pinned;
+    struct item seen = { decision->kind, decision->name, .digest = decision->observed };
+    const char *key = str_format(&scratch, "%d%s %d%s", pinned->state, pinned->value.hex,
+                                 seen.digest.state, seen.digest.value.hex);
+    if (strv_has(&recorder->described, key))
+        return;
+    if (recorder->described.len == DESCRIBED_MAX)
+        recorder_free(recorder);
+    strv_add(&recorder->arena, &recorder->described, str_dup(&recorder->arena, str_of(key)));
+    if (pinned->state != DIGEST_NOT_OBSERVED) {
+        struct json_writer *w =
+            evidence_begin(recorder->log, "reference.pin", CHANNEL_REFERENCE_CHECK, 0);
+        json_put_text(w, "subject", item_label(&scratch, seen.kind, seen.name));
+        digest_write(w, "expected_digest", pinned);
+        digest_write(w, "part_of", &recorder->pin);
+        evidence_end(recorder->log);
+    }
+    if (seen.digest.state == DIGEST_NOT_OBSERVED)
+        return;
+    struct json_writer *w =
+        begin_observation(recorder->log, &seen, digest_match(pinned, &seen.digest));
+    if (decision->pages) {
+        json_open(w, "capture", '{');
+        json_put_text(w, "transport", recorder->is_remote ? "http" : "stdio");
+        json_open(w, "protocol", '{');
+        json_put_str(w, "negotiated", decision->protocol);
+        json_close(w, '}');
+        json_open(w, "pages", '{');
+        json_put_int(w, "read", (int64_t)decision->pages);
+        json_put_bool(w, "complete", true);
+        json_close(w, '}');
+        json_close(w, '}');
+    }
+    evidence_end(recorder->log);
+}
+
+int64_t record_decision(struct recorder *recorder, const struct call_decision *decision,
+                        struct error *err)
+{
+    struct evidence *log = recorder->log;
+    int64_t invocation = recorder->invocations + 1;
+    bool allowed = decision->verdict == VERDICT_ALLOW;
+    struct call_decision call = *decision;
+    if (recorder->dev) /* no pin vouches for what was called */
+        call.pinned = (struct digest){ 0 };
+    add_description(recorder, &call);
+
+    struct json_writer *w = evidence_begin(log, "authz.decision", CHANNEL_SELF_REPORT, invocation);
+    json_put_text(w, "decision", allowed ? "allow" : "deny");
+    json_put_text(w, "reason", allowed && recorder->dev ? "dev" : verdict_id(call.verdict));
+    if (call.detail.len)
+        json_put_str(w, "detail", call.detail);
+    put_item(w, call.kind, call.name);
+    digest_write(w, "expected_digest", &call.pinned);
+    digest_write(w, "observed_digest", &call.observed);
+    digest_write(w, "policy_digest", &recorder->pin);
+    if (allowed) {
+        evidence_end(log);
+        w = evidence_begin(log, "tool.invocation", CHANNEL_SELF_REPORT, invocation);
+        put_item(w, call.kind, call.name);
+        digest_write(w, "descriptor_digest", &call.observed);
+    }
+    json_put_str(w, "arguments", call.arguments);
+    digest_write(w, "args_digest", &call.arguments_digest);
+    evidence_end(log);
+    if (evidence_flush(log, err) == 0)
+        return ++recorder->invocations;
+    recorder_free(recorder);
+    return 0;
+}
+
+int record_unapproved(struct recorder *recorder, const struct unapproved_item *seen,
+                      struct error *err)
+{
+    struct item item = { seen->kind, seen->name, .digest = seen->digest };
+    if (seen_is_kept(recorder->log->subject, &item, seen->was_called))
+        return 0;
+    if (!seen->was_called && within_quota(recorder)) {
+        begin_observation(recorder->log, &item, false);
+        evidence_note(recorder->log);
+    }
+    return seen_keep(recorder->log->subject, &item, seen->was_called, seen->entry, err);
+}
+
+void record_result(struct recorder *recorder, const struct call_result *result)
+{
+    static const char *const statuses[CALL_OUTCOMES] = {
+        [CALL_OK] = "ok",     [CALL_ERROR] = "error",     [CALL_CANCELLED] = "cancelled",
+        [CALL_LOST] = "lost", [CALL_REFUSED] = "refused", [CALL_TASK] = "task",
+    };
+    struct json_writer *w =
+        evidence_begin(recorder->log, "tool.result", CHANNEL_INTERCEPTION, result->invocation);
+    json_put_text(w, "status", statuses[result->outcome]);
+    if (result->reason.len)
+        json_put_str(w, "reason", result->reason);
+    digest_write(w, "output_digest", &result->output);
+    evidence_note(recorder->log);
+}
+
+void record_refused_message(struct recorder *recorder, const struct refused_message *refusal)
+{
+    if (!within_quota(recorder))
+        return;
+    struct json_writer *w =
+        evidence_begin(recorder->log, "message.refused", CHANNEL_SELF_REPORT, refusal->invocation);
+    json_put_text(w, "from", refusal->sender == FROM_CLIENT ? "client" : "server");
+    json_put_str(w, "reason", refusal->reason);
+    if (refusal->sample.len)
+        json_put_str(w, "detail", refusal->sample);
+    evidence_note(recorder->log);
 }

@@ -1,13 +1,14 @@
-/* events.h: one function for each record outside a gateway's session; records.h has the records
- * of a session. schemas/evidence.schema.json describes them all.
+/* events.h: one function for each record. schemas/evidence.schema.json describes them all.
  *
  * A function that returns nothing tells of what has happened already, so there is nothing to refuse
  * if it cannot write. A function that can fail is called first, and if it does fail
  * the caller must not go on. */
 #pragma once
 
+#include "core/message/gateway.h"
 #include "core/pin/pin.h"
 #include "trusted/evidence/evidence.h"
+#include "trusted/state/accept.h"
 
 struct approval_record {
     const struct pin *pin;
@@ -55,3 +56,33 @@ MUST_USE int record_skill_use(struct evidence *log, const struct skill_use_recor
 /* `stopped` says why we ended the script, or is NULL. */
 void record_script_result(struct evidence *log, int exit_status, struct hash output,
                           const struct error *stopped);
+
+/* What the monitor writes to the evidence log about a gateway's session. */
+
+struct recorder {
+    struct evidence *log;
+    struct digest pin;
+    bool dev, is_remote;
+    int64_t invocations;
+    size_t lesser_records; /* those that a peer can cause at will, which have a quota */
+    struct arena arena;
+    struct strv described; /* definitions whose pin and observation this run has on record */
+};
+
+void recorder_free(struct recorder *recorder);
+
+/* The pin now in force, or with NULL the reason why there is none. */
+void record_pin_status(struct recorder *recorder, const struct honoured *honoured,
+                       enum verdict pin_status);
+
+/* Returns the invocation's number, or 0 if nothing could be written. */
+MUST_USE int64_t record_decision(struct recorder *recorder, const struct call_decision *decision,
+                                 struct error *err);
+
+/* Also keeps the definition for a review. */
+MUST_USE int record_unapproved(struct recorder *recorder, const struct unapproved_item *seen,
+                               struct error *err);
+
+/* These tell of what has happened already, so there is nothing to refuse if they fail. */
+void record_result(struct recorder *recorder, const struct call_result *result);
+void record_refused_message(struct recorder *recorder, const struct refused_message *refusal);

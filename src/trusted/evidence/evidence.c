@@ -6,9 +6,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/units.h"
-#include "trusted/evidence/ledger.h"
+#include "trusted/evidence/logfile.h"
 
 static const struct {
     const char *name, *trust;
@@ -22,18 +21,6 @@ static int ledger_add(const struct evidence *log, enum ledger_event event, struc
 {
     struct ledger_entry entry = { event, str_of(log->run_id), log->written, log->chain.head };
     return ledger_append(log->subject->places, &entry, err);
-}
-
-/* The time without its punctuation, so that names sort by age, and a random tag. */
-static int make_run_id(struct evidence *log, struct error *err)
-{
-    struct timestamp now = clock_timestamp();
-    size_t len = 0;
-    for (const char *p = now.text; *p; p++)
-        if (!strchr("-:.", *p))
-            log->run_id[len++] = *p;
-    log->run_id[len++] = '-';
-    return random_hex(log->run_id + len, 9, err);
 }
 
 static int start_run(struct evidence *log, const char *path, const char *command, struct error *err)
@@ -62,8 +49,19 @@ int evidence_open(struct evidence *log, const struct subject *subject, const cha
     AUTO_ARENA struct arena scratch = { 0 };
     const char *folder = log_folder(&scratch, subject->places);
     *log = (struct evidence){ .subject = subject, .chain.fd = -1 };
-    if (places_make(subject->places, folder, err) < 0 || make_run_id(log, err) < 0)
+    if (places_make(subject->places, folder, err) < 0)
         return -1;
+
+    /* The id is the time without its punctuation, so that names sort by age, and a random tag. */
+    struct timestamp now = clock_timestamp();
+    size_t len = 0;
+    for (const char *p = now.text; *p; p++)
+        if (!strchr("-:.", *p))
+            log->run_id[len++] = *p;
+    log->run_id[len++] = '-';
+    if (random_hex(log->run_id + len, 9, err) < 0)
+        return -1;
+
     const char *path = log_run_path(&scratch, subject->places, log->run_id);
     if (start_run(log, path, command, err) == 0)
         return 0;

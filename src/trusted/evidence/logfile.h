@@ -5,6 +5,7 @@
 
 #include "base/hashmap.h"
 #include "base/json/json.h"
+#include "base/sha256.h"
 #include "trusted/state/places.h"
 
 #define EVIDENCE_FORMAT 1
@@ -83,3 +84,24 @@ MUST_USE int cursor_advance(struct cursor *cursor, const char *run_path, struct 
 MUST_USE int cursor_load(struct cursor *cursor, const char *path, const struct strv *run_paths,
                          struct error *err);
 MUST_USE int cursor_save(const struct cursor *cursor, const char *path, struct error *err);
+
+/* The ledger is the chain of every run's start, end and pruning, so that no run can go missing. */
+
+enum ledger_event { LEDGER_START, LEDGER_END, LEDGER_PRUNED, LEDGER_EVENTS };
+
+/* One line. It vouches for the run's own chain as that stood at the event. */
+struct ledger_entry {
+    enum ledger_event event;
+    struct str run_id;
+    int64_t records;
+    struct hash head;
+};
+
+const char *ledger_path(struct arena *arena, const struct places *places);
+
+MUST_USE int ledger_append(const struct places *places, const struct ledger_entry *entry,
+                           struct error *err);
+MUST_USE int ledger_sync(const struct places *places, struct error *err);
+
+/* False if the line is no entry. `out->run_id` borrows from the line. */
+bool ledger_entry_parse(struct str line, struct ledger_entry *out);

@@ -1,10 +1,7 @@
 sources += files(
   'audit.c',
   'chain.c',
-  'claims.c',
   'events.c',
   'evidence.c',
-  'ledger.c',
   'logfile.c',
-  'records.c',
 )

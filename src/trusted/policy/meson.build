@@ -3,5 +3,4 @@ sources += files(
   'policy.c',
   'rules.c',
   'signature.c',
-  'tool.c',
 )

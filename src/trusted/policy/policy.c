@@ -4,26 +4,9 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
 #include "base/path.h"
 
 #define POLICY_FORMAT 1
-
-static int parse_examples(struct arena *arena, const struct json *examples, struct policy_file *out,
-                          struct error *err)
-{
-    if (!examples)
-        return 0;
-    if (format_check_members(examples, "`examples`", WORDS("hosts", "shapes"), true, err) < 0)
-        return -1;
-    out->has_hosts = json_get(examples, "hosts") != NULL;
-    out->has_shapes = json_get(examples, "shapes") != NULL;
-    if (out->has_hosts && json_get_list(arena, examples, "hosts", &out->examples.hosts, err) < 0)
-        return -1;
-    if (out->has_shapes && json_get_list(arena, examples, "shapes", &out->examples.shapes, err) < 0)
-        return -1;
-    return lint_allowlist_check(&out->examples, err);
-}
 
 /* A stray space would make a rule that forbids nothing, so each is trimmed. */
 static int parse_rules(struct arena *arena, const struct json *document, const char *key,
@@ -122,7 +105,19 @@ static int parse(struct arena *arena, const struct json *document, struct policy
             return error_prefix(err, "signer %zu", out->signers.len + 1);
         VEC_ADD(arena, &out->signers, signer);
     }
-    return parse_examples(arena, json_get(document, "examples"), out, err);
+
+    const struct json *examples = json_get(document, "examples");
+    if (!examples)
+        return 0;
+    if (format_check_members(examples, "`examples`", WORDS("hosts", "shapes"), true, err) < 0)
+        return -1;
+    out->has_hosts = json_get(examples, "hosts") != NULL;
+    out->has_shapes = json_get(examples, "shapes") != NULL;
+    if (out->has_hosts && json_get_list(arena, examples, "hosts", &out->examples.hosts, err) < 0)
+        return -1;
+    if (out->has_shapes && json_get_list(arena, examples, "shapes", &out->examples.shapes, err) < 0)
+        return -1;
+    return lint_allowlist_check(&out->examples, err);
 }
 
 static int read_file(struct arena *arena, const char *path, struct policy_file *out,

@@ -133,15 +133,6 @@ int source_rule_check(const char *text, struct error *err)
     }
 }
 
-/* Whether a variable, or a server's way of reading it, could take the path somewhere else. */
-static bool may_wander(const char *path)
-{
-    for (const char *const *trick = WORDS("/..", "${", "\\", "%2e", "%2f", "%5c"); *trick; trick++)
-        if (strcasestr(path, *trick))
-            return true;
-    return false;
-}
-
 static bool url_allows(struct arena *arena, const char *pattern, const char *url)
 {
     struct url_rule rule;
@@ -153,18 +144,13 @@ static bool url_allows(struct arena *arena, const char *pattern, const char *url
         return false;
     const char *rest = url + url_front(str_of(url)).len;
     const char *path = str_dup(arena, (struct str){ rest, strcspn(rest, "?#") });
-    return strlen(rule.folder) <= 1 || (!may_wander(path) && path_below(path, rule.folder));
-}
-
-static bool path_allows(struct arena *arena, const struct subject *subject, const char *pattern,
-                        const char *path)
-{
-    struct error ignored;
-    if (portable_check_path(path, &ignored) < 0)
-        return false;
-    const char *folder = policy_real_path(arena, subject, folder_of(arena, str_of(pattern)));
-    const char *real = policy_real_path(arena, subject, path);
-    return folder && real && path_below(real, folder);
+    if (strlen(rule.folder) <= 1)
+        return true;
+    /* A variable, or a server's way of reading it, could take the path somewhere else. */
+    for (const char *const *trick = WORDS("/..", "${", "\\", "%2e", "%2f", "%5c"); *trick; trick++)
+        if (strcasestr(path, *trick))
+            return false;
+    return path_below(path, rule.folder);
 }
 
 static bool source_rule_allows(const struct subject *subject, struct source_rule rule,
@@ -175,8 +161,15 @@ static bool source_rule_allows(const struct subject *subject, struct source_rule
         return false;
     if (rule.form == FORM_URL)
         return url_allows(&scratch, rule.value, source.value);
-    if (rule.form == FORM_PATH)
-        return path_allows(&scratch, subject, rule.value, source.value);
+    if (rule.form == FORM_PATH) {
+        struct error ignored;
+        if (portable_check_path(source.value, &ignored) < 0)
+            return false;
+        const char *folder = folder_of(&scratch, str_of(rule.value));
+        const char *real = policy_real_path(&scratch, subject, source.value);
+        folder = policy_real_path(&scratch, subject, folder);
+        return folder && real && path_below(real, folder);
+    }
     if (rule.form == FORM_PYPI)
         rule.value = requirement_package(&scratch, SOURCE_PYPI, rule.value);
     return fnmatch(rule.value, source.value, FNM_NOESCAPE) == 0;
@@ -190,22 +183,6 @@ static void add_package(struct arena *arena, enum source_kind registry, const ch
                              requirement_package(arena, registry, name)));
 }
 
-static void add_packages(struct arena *arena, const struct skill *skill, struct strv *out)
-{
-    for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
-        struct strv wanted = skill_wants(arena, skill, kind);
-        EACH(text, skill->packages[kind].wanted)
-            strv_add_once(arena, &wanted, *text);
-        EACH(text, wanted) {
-            struct error ignored;
-            const char *name;
-            /* A requirement that is no package is never installed. */
-            if (requirement_name(arena, kind, *text, &name, &ignored) == 0)
-                add_package(arena, runtime_registry(kind), name, out);
-        }
-    }
-}
-
 static bool is_pinned_code(const struct pin *pin, const char *word)
 {
     struct error ignored;
@@ -215,26 +192,24 @@ static bool is_pinned_code(const struct pin *pin, const char *word)
     return false;
 }
 
-static bool is_system_program(const char *program)
-{
-    return !strchr(program, '$') && path_is_plain(program) &&
-           (!strchr(program, '/') || path_below(program, "/usr") || path_below(program, "/bin"));
-}
-
 /* Pinned code vouches only for a command that plainly runs it: `node DIR/server.js`, and not
  * `sh -c TEXT` with a folder beside it. */
 static void add_command(struct arena *arena, const struct pin *pin, struct strv *out)
 {
     const struct strv *words = &pin->source.command;
+    const char *program = words->at[0];
+    bool is_systems =
+        !strchr(program, '$') && path_is_plain(program) &&
+        (!strchr(program, '/') || path_below(program, "/usr") || path_below(program, "/bin"));
     bool has_packages = source_has_packages(&pin->source);
     EACH(requirement, pin->source.runner.requirements)
         add_package(arena, pin->source.kind, requirement->name, out);
-    if (!has_packages && is_pinned_code(pin, words->at[0]))
+    if (!has_packages && is_pinned_code(pin, program))
         return;
     if (!has_packages && (words->len < 2 || !is_pinned_code(pin, words->at[1])))
         strv_add(arena, out, str_format(arena, "command:%s", strv_join(arena, words, " ")));
-    else if (!is_system_program(words->at[0]))
-        strv_add(arena, out, str_format(arena, "path:%s", words->at[0]));
+    else if (!is_systems)
+        strv_add(arena, out, str_format(arena, "path:%s", program));
 }
 
 struct strv policy_sources_of(struct arena *arena, const struct pin *pin)
@@ -246,8 +221,18 @@ struct strv policy_sources_of(struct arena *arena, const struct pin *pin)
         strv_add(arena, &sources, str_format(arena, "path:%s", root->path));
     if (pin->source.command.len)
         add_command(arena, pin, &sources);
-    if (pin->kind == SUBJECT_SKILL)
-        add_packages(arena, &pin->skill, &sources);
+    for (enum runtime kind = 0; pin->kind == SUBJECT_SKILL && kind < RUNTIMES; kind++) {
+        struct strv wanted = skill_wants(arena, &pin->skill, kind);
+        EACH(text, pin->skill.packages[kind].wanted)
+            strv_add_once(arena, &wanted, *text);
+        EACH(text, wanted) {
+            struct error ignored;
+            const char *name;
+            /* A requirement that is no package is never installed. */
+            if (requirement_name(arena, kind, *text, &name, &ignored) == 0)
+                add_package(arena, runtime_registry(kind), name, &sources);
+        }
+    }
     return sources;
 }
 
@@ -361,18 +346,6 @@ int forbid_rule_check(const char *text, struct error *err)
     }
 }
 
-static bool paths_meet(struct arena *arena, const struct subject *subject, const char *forbidden,
-                       const char *granted)
-{
-    const struct places *places = subject->places;
-    bool is_callers = strcmp(granted, CALLER_FOLDER) == 0;
-    if (is_callers && path_below(places->home, places->cwd))
-        return false; /* a caller's folder that holds the home is never granted */
-    const char *a = policy_real_path(arena, subject, forbidden);
-    const char *b = is_callers ? places->cwd : policy_real_path(arena, subject, granted);
-    return a && b && (path_below(a, b) || path_below(b, a));
-}
-
 /* A rule with no port is for every port. `net:any` forbids that grant, and not each host. */
 static bool hosts_meet(const char *forbidden, const char *granted)
 {
@@ -392,11 +365,18 @@ static bool meets(struct arena *arena, const struct subject *subject, const stru
 {
     if (!rule->value)
         return true;
-    if (rule->kind == GRANT_READ || rule->kind == GRANT_WRITE)
-        return paths_meet(arena, subject, rule->value, name);
     if (rule->kind == GRANT_NET)
         return hosts_meet(rule->value, name);
-    return fnmatch(rule->value, name, FNM_NOESCAPE) == 0;
+    if (rule->kind != GRANT_READ && rule->kind != GRANT_WRITE)
+        return fnmatch(rule->value, name, FNM_NOESCAPE) == 0;
+
+    const struct places *places = subject->places;
+    bool is_callers = strcmp(name, CALLER_FOLDER) == 0;
+    if (is_callers && path_below(places->home, places->cwd))
+        return false; /* a caller's folder that holds the home is never granted */
+    const char *a = policy_real_path(arena, subject, rule->value);
+    const char *b = is_callers ? places->cwd : policy_real_path(arena, subject, name);
+    return a && b && (path_below(a, b) || path_below(b, a));
 }
 
 static const char *find_grant(struct arena *arena, const struct subject *subject,
@@ -420,33 +400,6 @@ static const char *find_grant(struct arena *arena, const struct subject *subject
     return NULL;
 }
 
-/* The ways to the same reach that are no grant. */
-static const char *find_other_way(struct arena *arena, const struct subject *subject,
-                                  const struct grant_rule *rule, const struct pin *pin)
-{
-    if (pin->settings.no_sandbox && rule->kind <= GRANT_EXEC)
-        return "it has no sandbox, and so can reach that; give it one with --sandbox";
-    if (rule->kind == GRANT_ENV) {
-        struct strv names = pin_variables(arena, pin);
-        EACH(name, names)
-            if (meets(arena, subject, rule, *name))
-                return str_format(arena, "it is given ${%s}; pin it without that", *name);
-    }
-    if (rule->kind == GRANT_NET && rule->value && pin_is_remote(pin)) {
-        struct host_rule host;
-        if (!pinned_url_host(arena, pin->source.url, &host))
-            return "its URL could be on any host; write the host in the usual way";
-        if (hosts_meet(rule->value, host_rule_text(arena, &host)))
-            return "its URL is on such a host; pin another server";
-    }
-    if (rule->kind == GRANT_READ && rule->value)
-        EACH(root, pin->code.roots)
-            if (meets(arena, subject, rule, root->path))
-                return str_format(arena, "it can read its code, %s; name a narrower folder",
-                                  root->path);
-    return NULL;
-}
-
 /* What the pin has that the rule forbids, and how to do without it; or NULL. Not escaped. */
 static const char *find_forbidden(struct arena *arena, const struct subject *subject,
                                   const char *text, const struct pin *pin, bool local)
@@ -460,39 +413,60 @@ static const char *find_forbidden(struct arena *arena, const struct subject *sub
     const char *found = find_grant(arena, subject, &rule, pin, rule.kind);
     if (!found && rule.kind == GRANT_READ)
         found = find_grant(arena, subject, &rule, pin, GRANT_WRITE);
-    return found ? found : find_other_way(arena, subject, &rule, pin);
-}
+    if (found)
+        return found;
 
-static int check_file(const struct policy_file *file, const struct subject *subject,
-                      const struct pin *pin, bool local, struct error *err)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct strv sources = file->has_sources ? policy_sources_of(&scratch, pin) : (struct strv){ 0 };
-    EACH(source, sources) {
-        bool allowed = false;
-        EACH(rule, file->sources)
-            allowed = allowed || source_rule_allows(subject, source_rule_parse(*rule),
-                                                    source_rule_parse(*source));
-        if (!allowed)
-            return error_refuse(err,
-                                "the policy %s does not allow the source `%.*s`; whoever keeps it "
-                                "can add that to `sources`",
-                                file->path, STR_ARG(str_of(*source)));
+    /* The ways to the same reach that are no grant. */
+    if (pin->settings.no_sandbox && rule.kind <= GRANT_EXEC)
+        return "it has no sandbox, and so can reach that; give it one with --sandbox";
+    if (rule.kind == GRANT_ENV) {
+        struct strv names = pin_variables(arena, pin);
+        EACH(name, names)
+            if (meets(arena, subject, &rule, *name))
+                return str_format(arena, "it is given ${%s}; pin it without that", *name);
     }
-    EACH(rule, file->forbidden) {
-        const char *found = find_forbidden(&scratch, subject, *rule, pin, local);
-        if (found)
-            return error_refuse(err, "the policy %s forbids `%s`, and %s", file->path, *rule,
-                                found);
+    if (rule.kind == GRANT_NET && rule.value && pin_is_remote(pin)) {
+        struct host_rule host;
+        if (!pinned_url_host(arena, pin->source.url, &host))
+            return "its URL could be on any host; write the host in the usual way";
+        if (hosts_meet(rule.value, host_rule_text(arena, &host)))
+            return "its URL is on such a host; pin another server";
     }
-    return 0;
+    if (rule.kind == GRANT_READ && rule.value)
+        EACH(root, pin->code.roots)
+            if (meets(arena, subject, &rule, root->path))
+                return str_format(arena, "it can read its code, %s; name a narrower folder",
+                                  root->path);
+    return NULL;
 }
 
 int policy_check(const struct policy *policy, const struct subject *subject, const struct pin *pin,
                  bool local, struct error *err)
 {
-    for (size_t i = 0; i < POLICY_FILES; i++)
-        if (check_file(&policy->files[i], subject, pin, local, err) < 0)
-            return -1;
+    AUTO_ARENA struct arena scratch = { 0 };
+    for (size_t i = 0; i < POLICY_FILES; i++) {
+        const struct policy_file *file = &policy->files[i];
+        struct strv sources = { 0 };
+        if (file->has_sources)
+            sources = policy_sources_of(&scratch, pin);
+        EACH(source, sources) {
+            bool allowed = false;
+            EACH(rule, file->sources)
+                allowed = allowed || source_rule_allows(subject, source_rule_parse(*rule),
+                                                        source_rule_parse(*source));
+            if (!allowed)
+                return error_refuse(
+                    err,
+                    "the policy %s does not allow the source `%.*s`; whoever keeps it "
+                    "can add that to `sources`",
+                    file->path, STR_ARG(str_of(*source)));
+        }
+        EACH(rule, file->forbidden) {
+            const char *found = find_forbidden(&scratch, subject, *rule, pin, local);
+            if (found)
+                return error_refuse(err, "the policy %s forbids `%s`, and %s", file->path, *rule,
+                                    found);
+        }
+    }
     return 0;
 }

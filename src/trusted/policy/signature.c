@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/url/host.h"
-#include "trusted/policy/tool.h"
+#include "trusted/policy/branch.h"
 
 #define SIGNATURE_FORMAT 1
 #define NAMESPACE "pinlatch"
@@ -22,23 +22,18 @@ static const char *without_suffix(struct arena *arena, const char *path)
     return str_dup(arena, name);
 }
 
-static const char *local_name(struct arena *arena, const char *path, const char *checkout)
-{
-    struct error ignored;
-    const char *resolved;
-    path = path_from(arena, checkout, path);
-    if (path_resolve(arena, path, &resolved, &ignored) < 0)
-        resolved = path_tidy(arena, path);
-    return without_suffix(arena, resolved);
-}
-
 const char *project_name_of(struct arena *arena, const char *address, const char *checkout)
 {
     size_t lead = strcspn(address, ":/");
-    if (str_starts(str_of(address), "file://"))
-        return local_name(arena, address + strlen("file://"), checkout);
-    if (address[lead] != ':')
-        return local_name(arena, address, checkout);
+    bool is_file = str_starts(str_of(address), "file://");
+    if (is_file || address[lead] != ':') {
+        const char *local = path_from(arena, checkout, address + (is_file ? strlen("file://") : 0));
+        const char *resolved;
+        struct error ignored;
+        if (path_resolve(arena, local, &resolved, &ignored) < 0)
+            resolved = path_tidy(arena, local);
+        return without_suffix(arena, resolved);
+    }
 
     bool has_scheme = str_starts(str_of(address + lead), "://");
     const char *start = has_scheme ? address + lead + 3 : address;

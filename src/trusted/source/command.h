@@ -1,7 +1,7 @@
 /* source/ owns where a subject's code comes from, and turning what a user typed into a pin.
  *
- * command.h: a command line and paths, made to mean the same from any folder and machine, and
- * kept free of credentials. */
+ * command.h: a command line, paths and a URL, made to mean the same from any folder and machine,
+ * and kept free of credentials. */
 #pragma once
 
 #include "core/pin/pin.h"
@@ -29,3 +29,12 @@ MUST_USE int source_check_credentials(struct arena *arena, const struct pin *pin
 
 /* Whether a word is the path of a database's file, which need not exist yet. */
 bool source_is_database(const char *word);
+
+/* A variable before the path of the URL is put in now, since the pin has to say who is sent the
+ * rest. */
+MUST_USE int source_set_url(struct arena *arena, const struct subject *subject, const char *typed,
+                            struct pin *pin, struct error *err);
+
+/* Takes the place of a header of the same name. "Name:" only removes that. */
+MUST_USE int source_set_header(struct arena *arena, const char *typed, struct pin *pin,
+                               struct error *err);

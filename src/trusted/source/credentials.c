@@ -25,7 +25,7 @@ static const char *variable_in(struct arena *arena, struct str text, struct str 
 static bool names_a_user(const struct strv *words)
 {
     for (size_t i = 1; i < words->len; i++)
-        if (str_among(str_of(words->at[i - 1]), WORDS("-u", "-U", "--user", "--username")) &&
+        if (word_in(str_of(words->at[i - 1]), "-u -U --user --username") &&
             str_only(str_of(words->at[i]), ALPHANUMERIC "_"))
             return true;
     return false;
@@ -36,9 +36,8 @@ const char *source_word_before(const struct strv *words, const char *const *word
 {
     const char *before = word > words->at ? word[-1] : "";
     bool is_port = str_only((struct str){ *word, strcspn(*word, ":/") }, DIGITS ".");
-    return str_among(str_of(before), WORDS("-p", "-P")) && !is_port && names_a_user(words)
-               ? "--password"
-               : before;
+    return word_in(str_of(before), "-p -P") && !is_port && names_a_user(words) ? "--password"
+                                                                               : before;
 }
 
 /* Where a whole word is a name and its value, no byte in the value ends it. */
@@ -50,7 +49,7 @@ static struct str whole_value(struct str before, struct str word)
         if (str_starts(name, "-"))
             return str_starts(value, "-") ? secret_under(name, value)
                                           : source_find_credential(name, value);
-        return str_among(before, WORDS("-e", "--env")) ? secret_under(name, value) : STR("");
+        return word_in(before, "-e --env") ? secret_under(name, value) : STR("");
     }
     value = word;
     bool is_header = str_is(before, "-H") || str_ends(before, "header");

@@ -14,9 +14,9 @@ int freezing_check_tree(const struct freezing *f, const char *name, struct error
     const char *real;
     if (path_resolve(f->arena, freezing_path(f, name), &real, err) < 0)
         return -1;
-    return strcmp(real, freezing_path(f, name)) == 0
-               ? 0
-               : error_refuse(err, "the install has put a link in the place of %s", name);
+    if (strcmp(real, freezing_path(f, name)) != 0)
+        return error_refuse(err, "the install has put a link in the place of %s", name);
+    return 0;
 }
 
 /* How each kind of source is installed. One with no row has nothing to install. */
@@ -67,10 +67,7 @@ static int install(struct freezing *f, const char *runner, bool no_sandbox, stru
 static int install_server(struct arena *arena, const struct launch *launch, struct pin *pin,
                           struct strv requirements, struct error *err)
 {
-    struct freezing f = { .arena = arena,
-                          .launch = launch,
-                          .registry = pin->source.kind,
-                          .runner = pin->source.runner,
+    struct freezing f = { arena, launch, pin->source.kind, pin->source.runner,
                           .requirements = requirements };
     if (!source_has_packages(&pin->source))
         return error_refuse(err, "its command and its packages do not agree");
@@ -116,10 +113,7 @@ int freeze_resolve(struct arena *arena, const struct launch *launch, struct pin 
 int freeze_packages(struct arena *arena, const struct launch *launch, enum runtime runtime,
                     bool no_sandbox, struct packages *packages, struct error *err)
 {
-    struct freezing f = { .arena = arena,
-                          .launch = launch,
-                          .registry = runtime_registry(runtime),
-                          .is_for_skill = true };
+    struct freezing f = { arena, launch, runtime_registry(runtime), .is_for_skill = true };
     struct strv names = { 0 };
     EACH(text, packages->wanted) {
         const char *name;

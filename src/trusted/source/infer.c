@@ -7,7 +7,7 @@
 #include "trusted/inspect/inspector.h"
 #include "trusted/launch/program.h"
 #include "trusted/sandbox/sandbox.h"
-#include "trusted/state/walk.h"
+#include "trusted/state/store.h"
 
 #define MANIFEST_DEPTH 3 /* dist/cli/index.js is still its package's */
 #define SCRIPT_MAX (32 * MIB)
@@ -72,8 +72,8 @@ static bool is_what_it_seems(const struct inference *n, const char *path)
 
 bool infer_is_shared(const char *folder)
 {
-    return str_among(str_of(folder), WORDS("/tmp", "/var/tmp", "/opt", "/srv", "/usr/local")) ||
-           str_among(str_of(path_base(folder)), WORDS("bin", "Downloads", "Desktop", "Documents"));
+    return word_in(str_of(folder), "/tmp /var/tmp /opt /srv /usr/local") ||
+           word_in(str_of(path_base(folder)), "bin Downloads Desktop Documents");
 }
 
 /* Not a folder that others share, and none with the subject's data in it. */
@@ -130,27 +130,23 @@ static int read_script(const struct inference *n, const char *folder, struct imp
     return 0;
 }
 
-/* What a clone's script names must not bring in the projects beside it. */
-static bool is_within_checkout(const struct inference *n, const char *path)
-{
-    const char *workspace = n->subject->machine.workspace;
-    return !workspace || !path_below(n->script, workspace) || path_below(path, workspace);
-}
-
 static void resolve_import(const struct inference *n, struct str name, struct imports *found)
 {
+    /* What a clone's script names must not bring in the projects beside it. */
+    const char *workspace = n->subject->machine.workspace;
+    const char *bound = workspace && path_below(n->script, workspace) ? workspace : NULL;
     if (str_ends(name, ".js")) /* which in TypeScript is how a .ts file is named */
         name.len -= strlen(".js");
     for (const char *const *ending = WORDS("", ".js", ".json", ".ts", ".tsx"); *ending; ending++) {
         const char *path = path_tidy(
             n->arena, str_format(n->arena, "%s/%.*s%s", n->folder, STR_ARG(name), *ending));
-        if (file_exists(path) && is_within_checkout(n, path) && may_pin(n, path))
+        if (file_exists(path) && (!bound || path_below(path, bound)) && may_pin(n, path))
             strv_add_once(n->arena, &found->paths, path);
     }
 }
 
-static int find_direct_imports(const struct inference *n, bool is_node, struct imports *found,
-                               struct error *err)
+static int find_imports(const struct inference *n, bool is_node, struct imports *found,
+                        struct error *err)
 {
     struct imports_reply reply;
     if (!n->text.len)
@@ -166,31 +162,11 @@ static int find_direct_imports(const struct inference *n, bool is_node, struct i
         return 0;
     }
 
-    /* A Python script that extends its search path nearly always adds a folder just above itself.
-     */
+    /* A Python script that extends its search path nearly always adds a folder just above it. */
     const char *folder = n->folder;
     for (size_t level = 0; reply.python_path && level < 2; level++) {
         folder = path_parent(n->arena, folder);
         if (path_below(folder, n->top) && read_script(n, folder, found, &reply, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-static int find_imports(const struct inference *first, bool is_node, struct imports *found,
-                        struct error *err)
-{
-    if (find_direct_imports(first, is_node, found, err) < 0)
-        return -1;
-    for (size_t i = 0; i < LESSER(found->paths.len, FOLLOWED_MAX); i++) {
-        const char *path = found->paths.at[i];
-        /* A folder is pinned whole and not looked into, so it may well use packages. */
-        found->packages |= is_node && file_is_dir(path);
-        if (!is_source_file(path))
-            continue;
-        struct inference imported = *first;
-        open_script(&imported, path);
-        if (find_direct_imports(&imported, is_node, found, err) < 0)
             return -1;
     }
     return 0;
@@ -286,20 +262,20 @@ static const char *add_installed_package(const struct inference *n)
 
 static bool is_typescript(const char *path)
 {
-    return str_among(str_of(strrchr(path, '.')), WORDS(".ts", ".mts", ".cts", ".tsx"));
+    return word_in(str_of(strrchr(path, '.')), ".ts .mts .cts .tsx");
 }
 
-static bool has_word(const struct pin *pin, const char *const *words)
+static bool has_word(const struct pin *pin, const char *words)
 {
     EACH(word, pin->source.command)
-        if (str_among((struct str){ *word, strcspn(*word, "=") }, words))
+        if (word_in((struct str){ *word, strcspn(*word, "=") }, words))
             return true;
     return false;
 }
 
 static bool preloads(const struct pin *pin)
 {
-    return has_word(pin, WORDS("--import", "--require", "-r", "--loader", "--experimental-loader"));
+    return has_word(pin, "--import --require -r --loader --experimental-loader");
 }
 
 /* package.json says whether a .js file is a module. A package.json that does not is left out, since
@@ -321,33 +297,38 @@ static void add_node_settings(struct inference *n)
     n->needs_cwd |= compiler != NULL;
 }
 
-static const char *top_of(const struct inference *n, const char *project)
-{
-    const char *workspace = n->subject->machine.workspace;
-    const char *const candidates[] = { workspace, project, n->subject->places->cwd };
-    for (size_t i = 0; i < COUNT_OF(candidates); i++)
-        if (candidates[i] && path_below(n->script, candidates[i]) &&
-            !path_below(n->subject->machine.home, candidates[i]))
-            return candidates[i];
-    return n->folder;
-}
-
 static int add_script(struct inference *n, bool is_node, struct error *err)
 {
     const char *manifest =
         nearest(n, WORDS("package.json", "pyproject.toml", "setup.py", "deno.json", "Gemfile"),
                 MANIFEST_DEPTH);
     const char *project = manifest ? path_parent(n->arena, manifest) : NULL;
-    n->top = top_of(n, project);
+    const char *const tops[] = { n->subject->places->cwd, project, n->subject->machine.workspace };
+    n->top = n->folder;
+    for (size_t i = 0; i < COUNT_OF(tops); i++) /* the last that fits */
+        if (tops[i] && path_below(n->script, tops[i]) &&
+            !path_below(n->subject->machine.home, tops[i]))
+            n->top = tops[i];
+
     struct imports used = { 0 };
     if (find_imports(n, is_node, &used, err) < 0)
         return -1;
+    for (size_t i = 0; i < LESSER(used.paths.len, FOLLOWED_MAX); i++) {
+        const char *path = used.paths.at[i];
+        /* A folder is pinned whole and not looked into, so it may well use packages. */
+        used.packages |= is_node && file_is_dir(path);
+        if (!is_source_file(path))
+            continue;
+        struct inference imported = *n;
+        open_script(&imported, path);
+        if (find_imports(&imported, is_node, &used, err) < 0)
+            return -1;
+    }
 
     add(n, n->script);
     bool at_top = project && n->text.len && strcmp(project, n->folder) == 0;
     bool built = project && n->text.len &&
-                 str_among(str_of(path_below(n->folder, project)),
-                           WORDS("src", "dist", "build", "lib", "bin", "out"));
+                 word_in(str_of(path_below(n->folder, project)), "src dist build lib bin out");
     if (project && (at_top || built || used.above) && may_pin(n, project))
         add(n, project);
     else if ((built || used.paths.len) && may_pin(n, n->folder))
@@ -391,8 +372,8 @@ static void add_module(const struct inference *n, const struct strv *argv)
 static int add_given_script(struct inference *n, const char *package, const struct strv *argv,
                             struct error *err)
 {
-    bool runs_scripts = str_among(str_of(package), WORDS("tsx", "ts-node", "vite-node", "jiti",
-                                                         "esno", "bun", "deno", "fastmcp", "mcp"));
+    bool runs_scripts =
+        word_in(str_of(package), "tsx ts-node vite-node jiti esno bun deno fastmcp mcp");
     for (size_t i = 1; i < argv->len; i++) {
         const char *word = argv->at[i];
         if (*word != '/' || !is_source_file(word) || !file_is_regular(word) ||
@@ -445,20 +426,13 @@ static void add_site_packages(const struct inference *n, const char *venv)
     }
 }
 
-/* What the system's package manager keeps belongs to the machine, as an interpreter does. */
-static bool is_the_machines(const char *path)
-{
-    return view_is_system(path) && !path_below(path, "/usr/local") &&
-           !path_below(path, "/usr/src") && !strstr(path, "/node_modules/");
-}
-
 static const char *script_of(const struct program *program)
 {
     if (program->own)
         return program->own;
     for (size_t i = 1; i < program->argv.len; i++) {
         const char *word = program->argv.at[i];
-        if (str_among(str_of(word), WORDS("-m", "-c", "-e")))
+        if (word_in(str_of(word), "-m -c -e"))
             return NULL;
         if (word[0] == '/' && file_is_regular(word) && !program_language(word))
             return word;
@@ -474,13 +448,15 @@ static int add_program(struct inference *n, const struct program *program, const
     bool chosen = n->pin->code.roots.len;
     if (program->venv)
         add_site_packages(n, program->venv);
-    if (!script && str_is(language, "python"))
-        add_module(n, argv);
     if (!script) {
-        n->needs_cwd = has_word(n->pin, WORDS("-m", "-c"));
+        if (str_is(language, "python"))
+            add_module(n, argv);
+        n->needs_cwd = has_word(n->pin, "-m -c");
         return 0;
     }
-    if (is_the_machines(script))
+    /* What the system's package manager keeps belongs to the machine, as an interpreter does. */
+    if (view_is_system(script) && !path_below(script, "/usr/local") &&
+        !path_below(script, "/usr/src") && !strstr(script, "/node_modules/"))
         return 0;
     open_script(n, script);
     if (program->own == program->path)
@@ -497,18 +473,6 @@ static int add_program(struct inference *n, const struct program *program, const
     return add_script(n, str_is(language, "node"), err);
 }
 
-/* The current folder exists in the sandbox only if it holds some of the code. */
-static void start_here(const struct inference *n)
-{
-    const char *here = portable(n, n->subject->places->cwd);
-    if (!n->how.folder || grants_cover(&n->pin->grants, GRANT_WRITE, CALLER_FOLDER) ||
-        path_below(n->subject->machine.home, n->subject->places->cwd))
-        return;
-    EACH(root, n->pin->code.roots)
-        if (path_below(root->path, here) || path_below(here, root->path))
-            n->pin->source.cwd = here;
-}
-
 int infer_code(struct arena *arena, const struct subject *subject, struct inferring how,
                struct pin *pin, struct error *err)
 {
@@ -523,16 +487,23 @@ int infer_code(struct arena *arena, const struct subject *subject, struct inferr
         return 0;
     EACH(word, pin->source.command) {
         const char *expanded;
-        strv_add(arena, &argv,
-                 portable_expand(arena, &subject->machine, *word, &expanded, &ignored) == 0
-                     ? expanded
-                     : *word);
+        bool expands = portable_expand(arena, &subject->machine, *word, &expanded, &ignored) == 0;
+        strv_add(arena, &argv, expands ? expanded : *word);
     }
     if (!package && program_resolve(arena, subject, &argv, &program, err) < 0)
         return -1;
     int status =
         package ? add_given_script(&n, package, &argv, err) : add_program(&n, &program, &argv, err);
-    if (status == 0 && n.needs_cwd)
-        start_here(&n);
-    return status;
+    if (status < 0 || !n.needs_cwd || !how.folder)
+        return status;
+
+    /* The current folder exists in the sandbox only if it holds some of the code. */
+    const char *here = portable(&n, subject->places->cwd);
+    if (grants_cover(&pin->grants, GRANT_WRITE, CALLER_FOLDER) ||
+        path_below(subject->machine.home, subject->places->cwd))
+        return 0;
+    EACH(root, pin->code.roots)
+        if (path_below(root->path, here) || path_below(here, root->path))
+            pin->source.cwd = here;
+    return 0;
 }

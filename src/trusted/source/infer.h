@@ -1,4 +1,4 @@
-/* infer.h: which files are a local command's code, when nobody has said. */
+/* infer.h: which files are a local command's code, and what it needs, when nobody has said. */
 #pragma once
 
 #include "core/pin/pin.h"
@@ -30,3 +30,8 @@ bool infer_is_shared(const char *folder);
 
 /* Refuses a folder whose contents pinlatch itself changes. */
 MUST_USE int infer_check_root(const struct subject *subject, const char *path, struct error *err);
+
+/* Adds what a well-known server needs in order to work in any sandbox, unless the pin sets it
+ * already. With `reach`, also its hosts and credentials, and the paths that the command names. */
+MUST_USE int recipes_propose(struct arena *arena, const struct subject *subject, bool reach,
+                             struct pin *pin, struct error *err);

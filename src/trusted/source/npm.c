@@ -63,8 +63,7 @@ static int configure(struct freezing *f, struct error *err)
                 return -1;
             buf_printf(&npmrc, "%.*s=%s\n", STR_ARG(member->key), text);
         } else if (member->type != JSON_NULL &&
-                   str_among(member->key, WORDS("strict-ssl", "before", "min-release-age",
-                                                "legacy-peer-deps"))) {
+                   word_in(member->key, "strict-ssl before min-release-age legacy-peer-deps")) {
             buf_printf(&npmrc, "%.*s=%.*s\n", STR_ARG(member->key), STR_ARG(member->raw));
         }
     }
@@ -135,10 +134,9 @@ static int write_project(struct freezing *f, struct error *err)
 /* Keeps of the lock what `npm ci` needs to build the same tree, and nothing that names a host. */
 static int read_lock(struct freezing *f, struct error *err)
 {
-    const char *const *kept =
-        WORDS("name", "version", "integrity", "dependencies", "optionalDependencies",
-              "peerDependencies", "peerDependenciesMeta", "bundleDependencies", "bin", "optional",
-              "peer", "inBundle", "hasShrinkwrap", "hasInstallScript", "os", "cpu", "libc");
+    const char *kept = "name version integrity dependencies optionalDependencies peerDependencies "
+                       "peerDependenciesMeta bundleDependencies bin optional peer inBundle "
+                       "hasShrinkwrap hasInstallScript os cpu libc";
     struct json_writer w = json_compact(f->arena);
     struct json *lock;
     if (json_read_file(f->arena, freezing_path(f, "tree/package-lock.json"), &lock, err) < 0)
@@ -152,7 +150,7 @@ static int read_lock(struct freezing *f, struct error *err)
         json_key(&w, package->key);
         json_open(&w, NULL, '{');
         JSON_EACH(member, package) {
-            if (str_among(member->key, kept)) {
+            if (word_in(member->key, kept)) {
                 json_key(&w, member->key);
                 json_put(&w, NULL, member);
             }
@@ -196,18 +194,6 @@ static struct installer *prepare(struct freezing *f, const char *doing, const ch
     return installer;
 }
 
-/* Only the registry can be reached, because here a package could name any address. */
-static int resolve(struct freezing *f, struct error *err)
-{
-    struct installer *installer =
-        prepare(f, "resolving", WORDS("install", "--package-lock-only", "--"));
-    strv_add_all(f->arena, &installer->argv, f->requirements.at);
-    if (file_replace(freezing_path(f, "tree/package.json"), STR("{}"), 0600, err) < 0 ||
-        installer_run(f->arena, f->launch, installer, err) < 0)
-        return -1;
-    return read_lock(f, err);
-}
-
 /* From what the pin keeps and nothing else, so that a teammate's install is the very same one. */
 static int install(struct freezing *f, struct error *err)
 {
@@ -226,14 +212,20 @@ static int install(struct freezing *f, struct error *err)
  * Only npm's own words tell that failure from others. */
 static int install_new(struct freezing *f, struct error *err)
 {
-    if (resolve(f, err) < 0)
+    /* Only the registry can be reached, because here a package could name any address. */
+    struct installer *installer =
+        prepare(f, "resolving", WORDS("install", "--package-lock-only", "--"));
+    strv_add_all(f->arena, &installer->argv, f->requirements.at);
+    if (file_replace(freezing_path(f, "tree/package.json"), STR("{}"), 0600, err) < 0)
+        return -1;
+    if (installer_run(f->arena, f->launch, installer, err) < 0 || read_lock(f, err) < 0)
         return -1;
     if (install(f, err) == 0)
         return 0;
     if (!err->detail || !strstr(err->detail, "lock file"))
         return -1;
     f->installer.runs_scripts = false;
-    struct installer *installer = prepare(f, "resolving", WORDS("install", "--package-lock-only"));
+    installer = prepare(f, "resolving", WORDS("install", "--package-lock-only"));
     if (installer_run(f->arena, f->launch, installer, err) < 0 || read_lock(f, err) < 0)
         return -1;
     return install(f, err);

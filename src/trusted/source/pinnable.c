@@ -1,36 +1,26 @@
-/* Commands and folders that cannot be pinned. */
+/* Commands and folders that cannot be pinned, and taking a server's data out of its code. */
+#include "base/file.h"
 #include "base/path.h"
+#include "core/pin/tree.h"
 #include "trusted/launch/program.h"
 #include "trusted/source/infer.h"
+#include "trusted/state/store.h"
 
 static bool runs_containers(const struct pin *pin)
 {
-    return str_among(str_of(path_base(pin->source.command.at[0])),
-                     WORDS("docker", "podman", "nerdctl"));
+    return word_in(str_of(path_base(pin->source.command.at[0])), "docker podman nerdctl");
 }
 
 static bool fetches_code(const struct pin *pin)
 {
     struct str program = str_of(path_base(pin->source.command.at[0]));
-    return str_among(program, WORDS("npm", "pnpm", "pnpx", "yarn", "bunx", "pipx", "poetry")) ||
+    return word_in(program, "npm pnpm pnpx yarn bunx pipx poetry") ||
            (str_is(program, "uv") && !str_is(str_of(pin->source.command.at[1]), "tool"));
 }
 
 bool has_unseen_code(const struct pin *pin)
 {
     return runs_containers(pin) || fetches_code(pin);
-}
-
-/* As in `env A=1 npx …` and `sh -c 'npx …'`. */
-static bool wraps_a_runner(const struct pin *pin)
-{
-    if (!str_is(str_of(program_language(pin->source.command.at[0])), "sh"))
-        return false;
-    EACH(argument, pin->source.command)
-        for (struct str rest = str_of(*argument), word; str_next(&rest, ' ', &word);)
-            if (str_among(word, WORDS("npx", "uvx")))
-                return true;
-    return false;
 }
 
 int infer_check_command(const struct pin *pin, struct error *err)
@@ -48,10 +38,15 @@ int infer_check_command(const struct pin *pin, struct error *err)
         return error_advise(err, "use npx or uvx, or name the interpreter and the script, as in "
                                  "`.venv/bin/python server.py`");
     }
-    if (wraps_a_runner(pin)) {
-        error_set(err, "npx or uvx can be frozen only as the command's first word");
-        return error_advise(err, "set variables with --env");
-    }
+    if (!str_is(str_of(program_language(pin->source.command.at[0])), "sh"))
+        return 0;
+    /* As in `env A=1 npx …` and `sh -c 'npx …'`. */
+    EACH(argument, pin->source.command)
+        for (struct str rest = str_of(*argument), word; str_next(&rest, ' ', &word);)
+            if (word_in(word, "npx uvx")) {
+                error_set(err, "npx or uvx can be frozen only as the command's first word");
+                return error_advise(err, "set variables with --env");
+            }
     return 0;
 }
 
@@ -65,5 +60,73 @@ int infer_check_root(const struct subject *subject, const char *path, struct err
             err,
             "%s holds the pin, which would change its own digest; name the files and folders in it",
             path);
+    return 0;
+}
+
+static int pin_all_but(struct arena *arena, const struct subject *subject, struct code *code,
+                       const char *folder, const char *portable, struct error *err)
+{
+    struct strv names = { 0 };
+    const char *path;
+    if (portable_expand(arena, &subject->machine, folder, &path, err) < 0 ||
+        dir_list(arena, path, &names, err) < 0)
+        return -1;
+    EACH(name, names) {
+        const char *part = portable_path(arena, &subject->machine, path_join(arena, path, *name));
+        if (tree_ignores(*name) || strcmp(part, portable) == 0)
+            continue;
+        if (!path_below(portable, part))
+            code_add_root(arena, code, part);
+        else if (pin_all_but(arena, subject, code, part, portable, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Each part of the folder becomes a new root, and a review does not compare a new root's files with
+ * anything. So the folder must be as it was approved, and no link may leave it. */
+static int check_whole(struct arena *arena, const struct subject *subject,
+                       const struct code_root *root, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct limits limits = limits_default();
+    struct tree tree;
+    const char *path;
+    if (portable_expand(arena, &subject->machine, root->path, &path, err) < 0 ||
+        tree_walk(&scratch, path, &(struct walk_options){ .limits = &limits }, &tree, err) < 0)
+        return -1;
+    struct digest digest = tree_digest(&tree);
+    if (root->tree.state == DIGEST_KNOWN && !digest_match(&digest, &root->tree))
+        return error_set(
+            err,
+            "it is part of code that has changed; first review that with `pinlatch approve %s`",
+            subject->name);
+    return 0;
+}
+
+int infer_take_out(struct arena *arena, const struct subject *subject, struct pin *pin,
+                   const char *portable, struct error *err)
+{
+    struct code kept = { .frozen = pin->code.frozen };
+    const struct code_root *outer = NULL;
+    if (!code_holds(&pin->code, portable) || pin->settings.no_sandbox)
+        return 0;
+    bool holds_script = is_source_file(portable);
+    EACH(word, pin->source.command)
+        if (path_below(*word, portable))
+            holds_script |= word == pin->source.command.at || is_source_file(*word);
+    if (holds_script)
+        return error_set(err, "that is its pinned code, which cannot be written");
+    EACH(root, pin->code.roots) {
+        if (code_holds(&(struct code){ .roots = { root, 1, 1 } }, portable))
+            outer = root;
+        else
+            VEC_ADD(arena, &kept.roots, *root);
+    }
+    if (outer && strcmp(outer->path, portable) != 0 &&
+        (check_whole(arena, subject, outer, err) < 0 ||
+         pin_all_but(arena, subject, &kept, outer->path, portable, err) < 0))
+        return -1;
+    pin->code = kept;
     return 0;
 }

@@ -2,7 +2,6 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/path.h"
 #include "trusted/launch/program.h"
 #include "trusted/source/freeze.h"
 
@@ -18,8 +17,7 @@ static int add_indexes(struct freezing *f, struct buf *requirements, struct erro
                     &text, err) < 0)
         return error_prefix(err, "cannot read uv's settings");
     for (struct str rest = str_of(text), line, flag; str_next(&rest, '\n', &line);) {
-        if (!str_next(&line, ' ', &flag) ||
-            !str_among(flag, WORDS("--index-url", "--extra-index-url")))
+        if (!str_next(&line, ' ', &flag) || !word_in(flag, "--index-url --extra-index-url"))
             continue;
         if (installer_allow_index(f->arena, &f->installer, str_trim(line), &text, err) < 0)
             return -1;
@@ -98,11 +96,10 @@ static int resolve(struct freezing *f, struct str indexes, struct error *err)
         str_format(f->arena, "%s%s\n", indexes.ptr, strv_join(f->arena, &f->requirements, "\n"));
     f->installer.doing =
         str_format(f->arena, "resolving %s with uv", f->runner.requirements.at[0].name);
+    const char *const *words = WORDS("compile", "../wanted.txt", "--output-file", "../lock.txt",
+                                     "--generate-hashes", "--no-header", "--no-annotate");
     if (file_replace(freezing_path(f, "wanted.txt"), str_of(wanted), 0600, err) < 0 ||
-        run_step(f,
-                 WORDS("compile", "../wanted.txt", "--output-file", "../lock.txt",
-                       "--generate-hashes", "--no-header", "--no-annotate"),
-                 err) < 0)
+        run_step(f, words, err) < 0)
         return -1;
     return read_lock(f, err);
 }

@@ -86,24 +86,6 @@ static bool still_counts(struct arena *arena, const struct policy *policy, const
            hash_parse(json_string(json_get(signed_by, "signature")), &approval->signature);
 }
 
-static int read_approvals(struct arena *arena, const struct policy *policy,
-                          const struct json *document, approval_list *out, struct error *err)
-{
-    if (format_check(document, ACCEPTED_FORMAT, err) < 0)
-        return -1;
-    JSON_EACH(entry, json_get(document, "accepted")) {
-        struct approval approval = { .at = json_text(arena, json_get(entry, "at")) };
-        const struct json *over = json_get(entry, "over");
-        if (digest_read(json_get(entry, "pin"), PROFILE_DEFINITION, &approval.pin, err) < 0)
-            return -1;
-        if (over && digest_read(over, PROFILE_DEFINITION, &approval.over, err) < 0)
-            return -1;
-        if (still_counts(arena, policy, entry, &approval))
-            VEC_ADD(arena, out, approval);
-    }
-    return 0;
-}
-
 /* Leaves out approvals that have lapsed, or whose signer the policy no longer allows. */
 static int history_read(struct arena *arena, const struct subject *subject,
                         const struct policy *policy, approval_list *out, struct error *err)
@@ -115,8 +97,18 @@ static int history_read(struct arena *arena, const struct subject *subject,
         return -1;
     if (json_read_file(arena, path, &document, err) < 0)
         return err->code == ENOENT ? 0 : error_suffix(err, "delete it, and approve the pin again");
-    if (read_approvals(arena, policy, document, out, err) < 0)
+    if (format_check(document, ACCEPTED_FORMAT, err) < 0)
         return error_prefix(err, "cannot use %s", path);
+    JSON_EACH(entry, json_get(document, "accepted")) {
+        struct approval approval = { .at = json_text(arena, json_get(entry, "at")) };
+        const struct json *over = json_get(entry, "over");
+        if (digest_read(json_get(entry, "pin"), PROFILE_DEFINITION, &approval.pin, err) < 0)
+            return error_prefix(err, "cannot use %s", path);
+        if (over && digest_read(over, PROFILE_DEFINITION, &approval.over, err) < 0)
+            return error_prefix(err, "cannot use %s", path);
+        if (still_counts(arena, policy, entry, &approval))
+            VEC_ADD(arena, out, approval);
+    }
     return 0;
 }
 
@@ -338,19 +330,6 @@ static bool add_signed_approval(struct arena *arena, const struct pin_state *sta
     return true;
 }
 
-static const char *why_forbidden(struct arena *arena, const struct subject *subject,
-                                 const struct policy *policy, const struct pin_state *state)
-{
-    const struct pin *pin = state->acceptance == ACCEPTED ? state->accepted : state->file;
-    const char *wanting = policy_wants_signatures(policy);
-    struct error why;
-    if (policy_check(policy, subject, pin, state->local, &why) < 0)
-        return str_dup(arena, str_of(why.text));
-    if (!wanting || state->signer || state->signing.status == SIGNATURE_GOOD)
-        return NULL;
-    return signing_shortfall(arena, subject, wanting, &state->signing);
-}
-
 /* `unsaved` is the history with a signed approval that is not on disk yet, or else empty. */
 static int read_state(struct arena *arena, const struct subject *subject, struct pin_state *out,
                       approval_list *unsaved, struct error *err)
@@ -380,7 +359,14 @@ static int read_state(struct arena *arena, const struct subject *subject, struct
             return -1;
         *unsaved = history;
     }
-    out->forbidden = why_forbidden(arena, subject, &policy, out);
+
+    const struct pin *pin = out->acceptance == ACCEPTED ? out->accepted : out->file;
+    const char *wanting = policy_wants_signatures(&policy);
+    struct error why;
+    if (policy_check(&policy, subject, pin, out->local, &why) < 0)
+        out->forbidden = str_dup(arena, str_of(why.text));
+    else if (wanting && !out->signer && out->signing.status != SIGNATURE_GOOD)
+        out->forbidden = signing_shortfall(arena, subject, wanting, &out->signing);
     return 0;
 }
 
@@ -490,25 +476,21 @@ const char *honoured_signer(const struct honoured *honoured)
     return state->signer ? state->signer : state->signing.signer;
 }
 
-static void stamp_file(struct sha256 *sha, const char *path)
-{
-    struct stat st = { 0 };
-    int64_t status = stat(path, &st);
-    int64_t facts[] = { status, (int64_t)st.st_ino, st.st_size, st.st_ctim.tv_sec,
-                        st.st_ctim.tv_nsec };
-    sha256_add(sha, (struct str){ (const char *)facts, sizeof(facts) });
-}
-
 struct hash pin_stamp(const struct subject *subject)
 {
     AUTO_ARENA struct arena scratch = { 0 };
+    const char *const paths[] = { subject->pin_path, history_path(&scratch, subject),
+                                  signature_path(&scratch, subject), SYSTEM_POLICY,
+                                  policy_user_path(&scratch, subject->places) };
     struct sha256 sha;
     sha256_start(&sha);
-    stamp_file(&sha, subject->pin_path);
-    stamp_file(&sha, history_path(&scratch, subject));
-    stamp_file(&sha, signature_path(&scratch, subject));
-    stamp_file(&sha, SYSTEM_POLICY);
-    stamp_file(&sha, policy_user_path(&scratch, subject->places));
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        struct stat st = { 0 };
+        int64_t status = stat(paths[i], &st);
+        int64_t facts[] = { status, (int64_t)st.st_ino, st.st_size, st.st_ctim.tv_sec,
+                            st.st_ctim.tv_nsec };
+        sha256_add(&sha, (struct str){ (const char *)facts, sizeof(facts) });
+    }
     return sha256_finish(&sha);
 }
 

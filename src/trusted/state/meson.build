@@ -1,6 +1,5 @@
 sources += files(
   'accept.c',
-  'pending.c',
   'places.c',
   'store.c',
   'subject_data.c',

@@ -32,19 +32,14 @@ static const char *xdg_folder(struct arena *arena, const char *name, const char 
     return value && value[0] == '/' ? value : path_join(arena, home, fallback);
 }
 
-static const char *home_folder(void)
-{
-    const char *home = getenv("HOME");
-    if (home && home[0] == '/')
-        return home;
-    const struct passwd *user = getpwuid(getuid());
-    return user ? user->pw_dir : NULL;
-}
-
 int places_find(struct arena *arena, const char *pins, const char *state, struct places *out,
                 struct error *err)
 {
-    const char *home = home_folder();
+    const char *home = getenv("HOME");
+    if (!home || home[0] != '/') {
+        const struct passwd *user = getpwuid(getuid());
+        home = user ? user->pw_dir : NULL;
+    }
     if (!home)
         return error_set(err, "cannot tell where the home folder is; set HOME");
     const char *config = xdg_folder(arena, "XDG_CONFIG_HOME", home, ".config");

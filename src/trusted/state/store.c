@@ -10,7 +10,6 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "trusted/state/walk.h"
 
 #define FILE_MAX (512 * MIB)
 

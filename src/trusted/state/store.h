@@ -42,3 +42,15 @@ void workplace_remove(struct workplace *workplace);
 
 /* Removes the trees that no kept pin or proposal names, and what interrupted work has left. */
 void store_collect(const struct places *places);
+
+struct walk_options {
+    const struct limits *limits;
+    bool in_store;       /* leave out nothing: whatever is there would be visible */
+    const char *copy_to; /* an empty folder that gets the very bytes that are hashed, or NULL */
+};
+
+/* Reads a tree of code from disk, each file once. `root` may be a link, and may be one file, which
+ * is then listed under its own name. A link that leaves the tree, a special file and a name that is
+ * not UTF-8 are refused by name. */
+MUST_USE int tree_walk(struct arena *arena, const char *root, const struct walk_options *options,
+                       struct tree *out, struct error *err);

@@ -1,5 +1,3 @@
-#include "trusted/state/walk.h"
-
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +11,7 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "trusted/state/store.h"
 
 #define FILES_PER_THREAD 32 /* fewer are not worth starting one */
 #define DEPTH_MAX 256
@@ -151,19 +150,6 @@ static void *read_files(void *context)
     return NULL;
 }
 
-static int make_folders(struct tree_walker *w, struct error *err)
-{
-    const char *made = "";
-    EACH(entry, w->tree) {
-        const char *folder = path_parent(w->arena, entry->path);
-        if (strcmp(folder, made) != 0 &&
-            dir_make(path_join(w->arena, w->options->copy_to, folder), 0700, err) < 0)
-            return -1;
-        made = folder;
-    }
-    return 0;
-}
-
 /* For a link that dangles: how far up it goes must be plain from its text. */
 static bool stays_inside(const struct tree_entry *entry)
 {
@@ -212,17 +198,21 @@ int tree_walk(struct arena *arena, const char *root, const struct walk_options *
     AUTO_CLOSE int copy = options->copy_to ? open(options->copy_to, O_DIRECTORY | O_CLOEXEC) : -1;
     if (copy < 0 && options->copy_to)
         return error_errno(err, "cannot open %s", options->copy_to);
-    struct tree_walker w = {
-        .arena = arena, .options = options, .name = folder, .root = fd, .copy = copy
-    };
+    struct tree_walker w = { arena, options, folder, .root = fd, .copy = copy };
     int status = is_dir ? list_folder(&w, openat(fd, ".", O_DIRECTORY | O_CLOEXEC), "", 0, err)
                         : add_entry(&w, (struct tree_entry){ .path = path_base(root) }, err);
     if (status < 0)
         return -1;
     tree_sort(&w.tree);
 
-    if (copy >= 0 && make_folders(&w, err) < 0)
-        return -1;
+    const char *made = "";
+    for (size_t i = 0; copy >= 0 && i < w.tree.len; i++) {
+        const char *parent = path_parent(arena, w.tree.at[i].path);
+        if (strcmp(parent, made) != 0 &&
+            dir_make(path_join(arena, options->copy_to, parent), 0700, err) < 0)
+            return -1;
+        made = parent;
+    }
     parallel_run(w.tree.len / FILES_PER_THREAD, read_files, &w);
     if (w.failed) {
         *err = w.failure;

@@ -1,4 +1,4 @@
-#include "trusted/evidence/ledger.h"
+#include "trusted/evidence/logfile.h"
 
 #include "unit.h"
 
