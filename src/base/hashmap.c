@@ -59,16 +59,6 @@ static struct hashmap_slot *find(const struct hashmap *map, struct str key)
     }
 }
 
-static void grow(struct hashmap *map)
-{
-    struct hashmap old = *map;
-    map->cap = GREATER(old.cap * 2, 64);
-    map->slots = arena_alloc(map->arena, map->cap * sizeof(*map->slots));
-    for (size_t i = 0; i < old.cap; i++)
-        if (old.slots[i].key.ptr)
-            *find(map, old.slots[i].key) = old.slots[i];
-}
-
 size_t hashmap_get(const struct hashmap *map, struct str key)
 {
     return map->cap ? find(map, key)->value : 0;
@@ -76,8 +66,14 @@ size_t hashmap_get(const struct hashmap *map, struct str key)
 
 size_t *hashmap_at(struct hashmap *map, struct str key)
 {
-    if (map->len * 2 >= map->cap)
-        grow(map);
+    if (map->len * 2 >= map->cap) {
+        struct hashmap old = *map;
+        map->cap = GREATER(old.cap * 2, 64);
+        map->slots = arena_alloc(map->arena, map->cap * sizeof(*map->slots));
+        for (size_t i = 0; i < old.cap; i++)
+            if (old.slots[i].key.ptr)
+                *find(map, old.slots[i].key) = old.slots[i];
+    }
     struct hashmap_slot *slot = find(map, key);
     if (!slot->key.ptr) {
         slot->key = key.len ? key : STR("");

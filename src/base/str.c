@@ -30,16 +30,11 @@ const char *str_find(struct str s, struct str needle)
     return s.len && needle.len ? memmem(s.ptr, s.len, needle.ptr, needle.len) : NULL;
 }
 
-static bool is_space(char c)
-{
-    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
-}
-
 struct str str_trim(struct str s)
 {
-    while (s.len && is_space(s.ptr[0]))
+    while (s.len && (byte_is(s.ptr[0], BYTE_BLANK) || s.ptr[0] == '\r'))
         s = str_from(s, 1);
-    while (s.len && is_space(s.ptr[s.len - 1]))
+    while (s.len && (byte_is(s.ptr[s.len - 1], BYTE_BLANK) || s.ptr[s.len - 1] == '\r'))
         s.len--;
     return s;
 }

@@ -6,7 +6,9 @@ int32_t utf8_next(struct str *rest)
 {
     static const int32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
     const unsigned char *p = (const unsigned char *)rest->ptr;
-    size_t len = p[0] < 0x80 ? 1 : p[0] < 0xc0 ? 0 : p[0] < 0xe0 ? 2 : p[0] < 0xf0 ? 3 : 4;
+    size_t len = p[0] < 0x80; /* 0 for a byte that only continues a character */
+    if (p[0] >= 0xc0)
+        len = 2U + (p[0] >= 0xe0) + (p[0] >= 0xf0);
     int32_t c = len == 1 ? p[0] : p[0] & (0x7f >> len);
     bool valid = len > 0 && len <= rest->len && p[0] < 0xf8;
     for (size_t i = 1; valid && i < len; i++) {
@@ -62,8 +64,10 @@ void text_escape(struct buf *out, struct str text)
         int32_t c = utf8_next(&text);
         if (c == UTF8_INVALID)
             buf_printf(out, "\\x%02x", (unsigned char)start.ptr[0]);
-        else if (c == '\n' || c == '\t' || c == '\r')
-            buf_puts(out, c == '\n' ? "\\n" : c == '\t' ? "\\t" : "\\r");
+        else if (c == '\n' || c == '\t')
+            buf_puts(out, c == '\n' ? "\\n" : "\\t");
+        else if (c == '\r')
+            buf_puts(out, "\\r");
         else if (text_is_invisible(c))
             buf_printf(out, "\\u{%04x}", (unsigned)c);
         else

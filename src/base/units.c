@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <time.h>
 
+#define MICROS ((int64_t)1000000)
+
 /* Within a unit, largest first, and the spelling that we write before the others. */
 static const struct suffix {
     enum unit unit;
@@ -35,15 +37,16 @@ int clock_timeout(int64_t deadline)
     return left < 0 ? 0 : (int)LESSER(left, INT_MAX);
 }
 
+static int64_t time_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * MICROS + now.tv_nsec / 1000;
+}
+
 struct timestamp clock_timestamp(void)
 {
-    struct timestamp stamp;
-    struct timespec now;
-    struct tm utc;
-    clock_gettime(CLOCK_REALTIME, &now);
-    size_t len = strftime(stamp.text, sizeof(stamp.text), "%FT%T", gmtime_r(&now.tv_sec, &utc));
-    snprintf(stamp.text + len, sizeof(stamp.text) - len, ".%06ldZ", now.tv_nsec / 1000);
-    return stamp;
+    return time_format(time_now());
 }
 
 bool unit_parse(enum unit unit, struct str text, size_t *out)
@@ -78,8 +81,6 @@ struct unit_text unit_format(enum unit unit, size_t value)
     return out;
 }
 
-#define MICROS ((int64_t)1000000)
-
 /* Takes one of `leads`, unless that is "", and then exactly `width` digits; or takes nothing. */
 static bool take_number(struct str *rest, const char *leads, size_t width, int *out)
 {
@@ -92,16 +93,6 @@ static bool take_number(struct str *rest, const char *leads, size_t width, int *
         *out = *out * 10 + (digits.ptr[i] - '0');
     *rest = str_from(*rest, lead + width);
     return true;
-}
-
-static int64_t take_fraction(struct str *rest)
-{
-    int64_t micros = 0;
-    int digit;
-    for (int64_t worth = MICROS / 10; take_number(rest, worth == MICROS / 10 ? "." : "", 1, &digit);
-         worth /= 10)
-        micros += digit * worth;
-    return micros;
 }
 
 static bool read_zone(struct str rest, int64_t *seconds_east)
@@ -127,8 +118,11 @@ bool time_parse(struct str text, int64_t *out)
     if (take_number(&text, "T ", 2, &given.tm_hour)) {
         if (!take_number(&text, ":", 2, &given.tm_min))
             return false;
+        int digit;
         if (take_number(&text, ":", 2, &given.tm_sec))
-            micros = take_fraction(&text);
+            for (int64_t worth = MICROS / 10;
+                 take_number(&text, worth == MICROS / 10 ? "." : "", 1, &digit); worth /= 10)
+                micros += digit * worth;
     }
     given.tm_year -= 1900;
     given.tm_mon -= 1;
@@ -145,10 +139,9 @@ bool time_parse_ago(struct str text, int64_t *out)
 {
     size_t millis;
     /* A bare number might be meant as days or as a year, and pruning cannot be undone. */
-    if (str_only(text, DIGITS) || !unit_parse(UNIT_TIME, text, &millis) ||
-        !time_parse(str_of(clock_timestamp().text), out))
+    if (str_only(text, DIGITS) || !unit_parse(UNIT_TIME, text, &millis))
         return false;
-    *out -= (int64_t)millis * 1000;
+    *out = time_now() - (int64_t)millis * 1000;
     return true;
 }
 

@@ -87,35 +87,24 @@ static int add_string(struct buf *out, struct str text, struct error *err)
 }
 
 static int add_value(struct arena *scratch, struct buf *out, const struct json *value,
-                     struct error *err);
-
-static int add_object(struct arena *scratch, struct buf *out, const struct json *object,
-                      struct error *err)
-{
-    json_list members = json_sorted_members(scratch, object);
-    buf_putc(out, '{');
-    for (size_t i = 0; i < members.len; i++) {
-        if (i > 0)
-            buf_putc(out, ',');
-        if (add_string(out, members.at[i]->key, err) < 0)
-            return -1;
-        buf_putc(out, ':');
-        if (add_value(scratch, out, members.at[i], err) < 0)
-            return -1;
-    }
-    buf_putc(out, '}');
-    return 0;
-}
-
-static int add_value(struct arena *scratch, struct buf *out, const struct json *value,
                      struct error *err)
 {
-    switch (value->type) {
-    case JSON_OBJECT:
-        return add_object(scratch, out, value, err);
-    case JSON_STRING:
+    if (value->type == JSON_STRING)
         return add_string(out, value->string, err);
-    case JSON_ARRAY:
+    if (value->type == JSON_OBJECT) {
+        json_list members = json_sorted_members(scratch, value);
+        buf_putc(out, '{');
+        EACH(member, members) {
+            if (member > members.at)
+                buf_putc(out, ',');
+            if (add_string(out, (*member)->key, err) < 0)
+                return -1;
+            buf_putc(out, ':');
+            if (add_value(scratch, out, *member, err) < 0)
+                return -1;
+        }
+        buf_putc(out, '}');
+    } else if (value->type == JSON_ARRAY) {
         buf_putc(out, '[');
         JSON_EACH(element, value) {
             if (add_value(scratch, out, element, err) < 0)
@@ -124,18 +113,15 @@ static int add_value(struct arena *scratch, struct buf *out, const struct json *
                 buf_putc(out, ',');
         }
         buf_putc(out, ']');
-        return 0;
-    case JSON_NUMBER: {
+    } else if (value->type == JSON_NUMBER) {
         double number = json_number(value);
         if (!isfinite(number))
             return error_set(err, "a number is too large for a double");
         json_canonical_number(out, number);
-        return 0;
-    }
-    default:
+    } else {
         buf_add(out, value->raw);
-        return 0;
     }
+    return 0;
 }
 
 int json_canonical(struct buf *out, const struct json *value, struct error *err)

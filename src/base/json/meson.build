@@ -1,6 +1,5 @@
 sources += files(
   'canonical.c',
-  'diff.c',
   'reader.c',
   'tree.c',
   'value.c',

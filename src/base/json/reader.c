@@ -4,7 +4,7 @@
 
 #define FILE_MAX (512 * MIB)
 
-struct reader {
+struct json_reader {
     struct arena *arena;
     struct arena scratch; /* holds `keys` */
     const char *start, *at, *end;
@@ -14,7 +14,7 @@ struct reader {
     struct error *err;
 };
 
-static int fail(struct reader *r, const char *what)
+static int fail(struct json_reader *r, const char *what)
 {
     size_t line = 1;
     const char *line_start = r->start;
@@ -28,12 +28,12 @@ static int fail(struct reader *r, const char *what)
                      (size_t)(r->at - line_start) + 1);
 }
 
-static int peek(const struct reader *r)
+static int peek(const struct json_reader *r)
 {
     return r->at < r->end ? (unsigned char)*r->at : -1;
 }
 
-static bool take(struct reader *r, char c)
+static bool take(struct json_reader *r, char c)
 {
     if (peek(r) != c)
         return false;
@@ -41,12 +41,12 @@ static bool take(struct reader *r, char c)
     return true;
 }
 
-static int unexpected(struct reader *r, const char *what)
+static int unexpected(struct json_reader *r, const char *what)
 {
     return fail(r, r->at < r->end ? what : "the JSON text ends early");
 }
 
-static void skip_space(struct reader *r)
+static void skip_space(struct json_reader *r)
 {
     while (r->at < r->end && (*r->at == ' ' || *r->at == '\n' || *r->at == '\t' || *r->at == '\r'))
         r->at++;
@@ -120,7 +120,7 @@ static struct str decode(struct arena *arena, struct str body)
 }
 
 /* `out` is NULL when the string is only to be checked. */
-static int read_string(struct reader *r, struct arena *arena, struct str *out)
+static int read_string(struct json_reader *r, struct arena *arena, struct str *out)
 {
     const char *body = ++r->at;
     bool escaped = false;
@@ -145,7 +145,7 @@ static int read_string(struct reader *r, struct arena *arena, struct str *out)
     return 0;
 }
 
-static bool take_digits(struct reader *r)
+static bool take_digits(struct json_reader *r)
 {
     const char *start = r->at;
     while (peek(r) >= '0' && peek(r) <= '9')
@@ -153,7 +153,7 @@ static bool take_digits(struct reader *r)
     return r->at > start;
 }
 
-static int read_number(struct reader *r)
+static int read_number(struct json_reader *r)
 {
     bool negative = take(r, '-');
     if (!take(r, '0') && !take_digits(r))
@@ -169,7 +169,7 @@ static int read_number(struct reader *r)
     return 0;
 }
 
-static int read_word(struct reader *r, const char *word)
+static int read_word(struct json_reader *r, const char *word)
 {
     if (!str_starts((struct str){ r->at, (size_t)(r->end - r->at) }, word))
         return fail(r, "no JSON value");
@@ -189,7 +189,7 @@ static bool has_repeat(struct str *keys, size_t count)
     return false;
 }
 
-static int read_key(struct reader *r, struct json *member)
+static int read_key(struct json_reader *r, struct json *member)
 {
     struct str key;
     skip_space(r);
@@ -204,10 +204,10 @@ static int read_key(struct reader *r, struct json *member)
     return take(r, ':') ? 0 : unexpected(r, "no colon after a key");
 }
 
-static int read_value(struct reader *r, size_t depth, struct json *out);
+static int read_value(struct json_reader *r, size_t depth, struct json *out);
 
 /* `link` is where to hang the children, or NULL if they are only to be checked. */
-static int read_children(struct reader *r, size_t depth, struct json **link)
+static int read_children(struct json_reader *r, size_t depth, struct json **link)
 {
     bool object = *r->at++ == '{';
     char closer = object ? '}' : ']';
@@ -237,16 +237,7 @@ static int read_children(struct reader *r, size_t depth, struct json **link)
     return 0;
 }
 
-static int read_container(struct reader *r, size_t depth, struct json *out)
-{
-    if (depth >= r->limits.nesting)
-        return fail(r, "nesting deeper than the `nesting` limit");
-    if (out)
-        out->folded = r->limits.keep && depth >= r->limits.keep;
-    return read_children(r, depth, out && !out->folded ? &out->first : NULL);
-}
-
-static int read_value(struct reader *r, size_t depth, struct json *out)
+static int read_value(struct json_reader *r, size_t depth, struct json *out)
 {
     skip_space(r);
     const char *start = r->at;
@@ -254,14 +245,21 @@ static int read_value(struct reader *r, size_t depth, struct json *out)
     enum json_type type;
     int status;
     if (c == '{' || c == '[') {
+        if (depth >= r->limits.nesting)
+            return fail(r, "nesting deeper than the `nesting` limit");
+        if (out)
+            out->folded = r->limits.keep && depth >= r->limits.keep;
         type = c == '{' ? JSON_OBJECT : JSON_ARRAY;
-        status = read_container(r, depth, out);
+        status = read_children(r, depth, out && !out->folded ? &out->first : NULL);
     } else if (c == '"') {
         type = JSON_STRING;
         status = read_string(r, r->arena, out ? &out->string : NULL);
-    } else if (c == 't' || c == 'f' || c == 'n') {
-        type = c == 'n' ? JSON_NULL : JSON_BOOL;
-        status = read_word(r, c == 'n' ? "null" : c == 't' ? "true" : "false");
+    } else if (c == 't' || c == 'f') {
+        type = JSON_BOOL;
+        status = read_word(r, c == 't' ? "true" : "false");
+    } else if (c == 'n') {
+        type = JSON_NULL;
+        status = read_word(r, "null");
     } else {
         type = JSON_NUMBER;
         status = read_number(r);
@@ -279,12 +277,9 @@ int json_read(struct arena *arena, struct str text, const struct json_limits *li
     /* Our own files wrap a peer's values in a few more levels. */
     static const struct json_limits own = { JSON_NESTING_MAX + 16, (size_t)16 << 20, 0 };
     const char *start = text.ptr ? text.ptr : "";
-    struct reader r = { .arena = arena,
-                        .start = start,
-                        .at = start,
-                        .end = start + text.len,
-                        .limits = limits ? *limits : own,
-                        .err = err };
+    struct json_reader r = { arena, .start = start, .at = start, .end = start + text.len,
+                             .err = err };
+    r.limits = limits ? *limits : own;
     struct json *root = ARENA_NEW(arena, struct json);
     int status = read_value(&r, 0, root);
     arena_free(&r.scratch);

@@ -1,3 +1,4 @@
+/* Looking into JSON values, and comparing them. */
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
@@ -126,4 +127,109 @@ struct json *json_new_string(struct arena *arena, struct str text)
     struct json *value = ARENA_NEW(arena, struct json);
     *value = (struct json){ .type = JSON_STRING, .string = text };
     return value;
+}
+
+struct differ {
+    struct arena *arena;
+    struct buf field;
+    json_differences found;
+};
+
+bool json_equal(const struct json *a, const struct json *b)
+{
+    if (!a || !b || a->type != b->type)
+        return a == b;
+    if (a->type == JSON_STRING)
+        return str_equal(a->string, b->string);
+    if (a->type < JSON_STRING)
+        return str_equal(a->raw, b->raw) ||
+               (a->type == JSON_NUMBER && json_number(a) == json_number(b));
+    if (a->type == JSON_ARRAY) {
+        for (a = json_first(a), b = json_first(b); a && b; a = a->next, b = b->next)
+            if (!json_equal(a, b))
+                return false;
+        return a == b;
+    }
+    AUTO_ARENA struct arena scratch = { 0 };
+    json_list x = json_sorted_members(&scratch, a);
+    json_list y = json_sorted_members(&scratch, b);
+    for (size_t i = 0; i < x.len && i < y.len; i++)
+        if (!str_equal(x.at[i]->key, y.at[i]->key) || !json_equal(x.at[i], y.at[i]))
+            return false;
+    return x.len == y.len;
+}
+
+static bool is_leaf(const struct json *value)
+{
+    if (value->type == JSON_OBJECT)
+        return !json_first(value);
+    JSON_EACH(element, value)
+        if (element->type >= JSON_ARRAY)
+            return false;
+    return true;
+}
+
+static void compare(struct differ *walk, const struct json *before, const struct json *after);
+
+static void compare_member(struct differ *walk, const struct json *before, const struct json *after)
+{
+    struct str key = after ? after->key : before->key;
+    size_t mark = walk->field.len;
+    if (mark)
+        buf_putc(&walk->field, '.');
+    if (key.len && str_only(key, ALPHANUMERIC "_-$/@"))
+        buf_add(&walk->field, key);
+    else /* quoted, so that a key cannot pose as another field */
+        buf_add(&walk->field, json_flat(walk->arena, json_new_string(walk->arena, key)));
+    compare(walk, before, after);
+    walk->field.len = mark;
+}
+
+static const struct json *find_namesake(const json_list *sorted, const struct json *member)
+{
+    const struct json **found =
+        sorted->len ? bsearch(&member, sorted->at, sorted->len, sizeof(*found), by_key) : NULL;
+    return found ? *found : NULL;
+}
+
+static void compare(struct differ *walk, const struct json *before, const struct json *after)
+{
+    const struct json *either = after ? after : before;
+    size_t mark = walk->field.len;
+    if (!either)
+        return;
+    bool same_type = !before || !after || before->type == after->type;
+    bool has_inside = (before && !is_leaf(before)) || (after && !is_leaf(after));
+    /* A long field is not taken apart further, since each leaf would repeat it. */
+    if (!same_type || !has_inside || mark >= 512) {
+        if (!json_equal(before, after))
+            VEC_ADD(walk->arena, &walk->found,
+                    { str_dup(walk->arena, buf_str(&walk->field)), before, after });
+    } else if (either->type == JSON_OBJECT) {
+        /* In the order that the author gave them, with what was removed last. */
+        json_list old = json_sorted_members(walk->arena, before);
+        json_list new = json_sorted_members(walk->arena, after);
+        JSON_EACH(member, after)
+            compare_member(walk, find_namesake(&old, member), member);
+        JSON_EACH(member, before)
+            if (!find_namesake(&new, member))
+                compare_member(walk, member, NULL);
+    } else {
+        before = json_first(before);
+        after = json_first(after);
+        for (size_t i = 0; before || after; i++) {
+            buf_printf(&walk->field, "[%zu]", i);
+            compare(walk, before, after);
+            walk->field.len = mark;
+            before = before ? before->next : NULL;
+            after = after ? after->next : NULL;
+        }
+    }
+}
+
+json_differences json_diff(struct arena *arena, const struct json *before, const struct json *after)
+{
+    struct differ walk = { .arena = arena, .field.arena = arena };
+    compare(&walk, before, after);
+    return walk.found;
 }

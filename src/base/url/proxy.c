@@ -5,16 +5,6 @@
 #include "base/text.h"
 #include "base/url/address.h"
 
-static const char *basic_authorization(struct arena *arena, struct str credentials)
-{
-    struct buf plain = { .arena = arena };
-    buf_add(&plain, percent_decode(arena, credentials));
-    if (!str_find(credentials, STR(":")))
-        buf_putc(&plain, ':');
-    return str_format(arena, "Proxy-Authorization: Basic %s\r\n",
-                      base64_encode(arena, buf_str(&plain)));
-}
-
 /* These variables may hold an IPv6 address or range without brackets, and then no port. */
 static bool parse_place(struct str text, uint16_t default_port, struct authority *out)
 {
@@ -43,7 +33,12 @@ static struct proxy parse_url(struct arena *arena, const char *variable, const c
     const char *at = memrchr(rest.ptr, '@', rest.len);
     if (at) {
         struct str credentials = str_head(rest, (size_t)(at - rest.ptr));
-        proxy.authorization = basic_authorization(arena, credentials);
+        struct buf plain = { .arena = arena };
+        buf_add(&plain, percent_decode(arena, credentials));
+        if (!str_find(credentials, STR(":")))
+            buf_putc(&plain, ':');
+        proxy.authorization = str_format(arena, "Proxy-Authorization: Basic %s\r\n",
+                                         base64_encode(arena, buf_str(&plain)));
         rest = str_from(rest, credentials.len + 1);
     }
 

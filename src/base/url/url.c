@@ -9,14 +9,13 @@
 enum authority_status authority_parse(struct str text, uint16_t default_port, struct authority *out)
 {
     bool bracketed = str_starts(text, "[");
-    const char *end = str_find(text, bracketed ? STR("]") : STR(":"));
-    size_t len = end ? (size_t)(end - text.ptr) : text.len;
+    size_t len = str_until(text, bracketed ? "]" : ":").len;
     struct str rest = str_from(text, len + bracketed);
     size_t port = default_port;
     *out = (struct authority){ .host = str_from(str_head(text, len), bracketed),
                                .bracketed = bracketed,
                                .digits = str_from(rest, 1) };
-    if (bracketed && !end)
+    if (bracketed && len == text.len)
         return AUTHORITY_BAD_HOST;
     if (!bracketed && str_find(out->digits, STR(":")))
         return AUTHORITY_BAD_HOST;
@@ -113,15 +112,6 @@ bool host_rule_covers(const struct host_rule *wide, const struct host_rule *narr
 
 #define URL_MAX (16 * KIB)
 
-/* The start of `text` up to any of `stops`. */
-static struct str up_to(struct str text, const char *stops)
-{
-    size_t len = 0;
-    while (len < text.len && !(text.ptr[len] && strchr(stops, text.ptr[len])))
-        len++;
-    return str_head(text, len);
-}
-
 struct str url_after_scheme(struct str text)
 {
     const char *mark = str_find(text, STR("://"));
@@ -132,22 +122,21 @@ struct str url_front(struct str text)
 {
     const char *slashes = str_find(text, STR("://"));
     size_t start = slashes ? (size_t)(slashes - text.ptr) + 3 : 0;
-    return str_head(text, start + up_to(str_from(text, start), "/?#").len);
+    return str_head(text, start + str_until(str_from(text, start), "/?#").len);
 }
 
 struct str url_find_authority(struct str value)
 {
-    struct str scheme = up_to(value, ":");
-    struct str mailbox = up_to(value, "@");
+    struct str scheme = str_until(value, ":");
+    struct str mailbox = str_until(value, "@");
     bool is_url = str_starts(str_from(value, scheme.len), "://");
     for (size_t i = 0; i < value.len; i++)
         if ((unsigned char)value.ptr[i] <= ' ' || value.ptr[i] == '\\')
             return STR("");
-    if (is_url && !str_among(scheme, WORDS("http", "https", "ws", "wss", "ftp", "ftps", "sftp",
-                                           "ssh", "git")))
+    if (is_url && !word_in(scheme, "http https ws wss ftp ftps sftp ssh git"))
         return STR("");
     if (mailbox.len == value.len)
-        return up_to(is_url ? url_after_scheme(value) : value, "/?#");
+        return str_until(is_url ? url_after_scheme(value) : value, "/?#");
 
     struct str domain = str_from(value, mailbox.len + 1);
     if (!mailbox.len || !str_only(mailbox, ALPHANUMERIC "._+-'") || str_find(domain, STR(":")))
@@ -163,15 +152,6 @@ bool url_is_loopback(const struct url *url)
            (str_starts(host, "127.") && inet_pton(AF_INET, url->host, &address) == 1);
 }
 
-static bool is_url_host(const struct authority *parts, const char *host)
-{
-    struct in6_addr address;
-    if (parts->bracketed)
-        return inet_pton(AF_INET6, host, &address) == 1;
-    return parts->host.len && parts->host.len <= 253 &&
-           str_only(parts->host, LOWER_CASE DIGITS ".-_");
-}
-
 static int parse_origin(struct arena *arena, struct str authority, struct url *out,
                         struct error *err)
 {
@@ -182,7 +162,11 @@ static int parse_origin(struct arena *arena, struct str authority, struct url *o
     out->port = parts.port;
     if (str_find(authority, STR("@")))
         return error_set(err, "a URL may not hold a user or a password; send those in a header");
-    if (status == AUTHORITY_BAD_HOST || !is_url_host(&parts, out->host))
+    struct in6_addr address;
+    bool is_name =
+        parts.host.len && parts.host.len <= 253 && str_only(parts.host, LOWER_CASE DIGITS ".-_");
+    bool is_host = parts.bracketed ? inet_pton(AF_INET6, out->host, &address) == 1 : is_name;
+    if (status == AUTHORITY_BAD_HOST || !is_host)
         return error_set(err, "the URL's host is neither a name in ASCII nor an address");
     if (status == AUTHORITY_BAD_PORT || !parts.port)
         return error_set(err, "the URL's port is not a number from 1 to 65535");
@@ -195,11 +179,11 @@ static int parse_origin(struct arena *arena, struct str authority, struct url *o
 int url_parse(struct arena *arena, struct str text, struct url *out, struct error *err)
 {
     struct url url = { 0 };
-    text = up_to(text, "#");
-    if (text.len > URL_MAX || !header_is_plain(text) || up_to(text, " \\").len != text.len)
+    text = str_until(text, "#");
+    if (text.len > URL_MAX || !header_is_plain(text) || str_until(text, " \\").len != text.len)
         return error_set(err, "a URL is at most 16KiB of ASCII, with no space or backslash");
     struct str front = ascii_lowered(arena, url_front(text));
-    struct str path = up_to(str_from(text, front.len), "?");
+    struct str path = str_until(str_from(text, front.len), "?");
     url.secure = str_starts(front, "https://");
     if (!url.secure && !str_starts(front, "http://"))
         return error_set(err, "a URL starts with https://, or for this machine http://");
@@ -221,10 +205,10 @@ int url_resolve(struct arena *arena, const struct url *base, struct str referenc
     struct buf text = { .arena = arena };
     if (str_starts(reference, "//")) {
         buf_puts(&text, base->secure ? "https:" : "http:");
-    } else if (!str_find(up_to(reference, "/?#"), STR(":"))) {
+    } else if (!str_find(str_until(reference, "/?#"), STR(":"))) {
         const char *slash = strrchr(base->path, '/');
         buf_puts(&text, base->origin);
-        if (!up_to(reference, "?#").len)
+        if (!str_until(reference, "?#").len)
             buf_puts(&text, base->path);
         else if (reference.ptr[0] != '/')
             buf_printf(&text, "%.*s/", slash ? (int)(slash - base->path) : 0, base->path);
@@ -259,13 +243,13 @@ bool header_is(struct str line, const char *name)
 
 struct str header_value(struct str line)
 {
-    return str_trim(str_from(line, up_to(line, ":").len + 1));
+    return str_trim(str_from(line, str_until(line, ":").len + 1));
 }
 
 int header_check(const char *line, struct error *err)
 {
     struct str text = str_of(line);
-    struct str name = up_to(text, ":");
+    struct str name = str_until(text, ":");
     if (name.len == text.len || !header_is_name(name))
         return error_set(err, "a header is written 'Name: value'");
     if (!header_is_plain(text))
@@ -273,10 +257,10 @@ int header_check(const char *line, struct error *err)
                          "the header %.*s holds a line break or something else that is not "
                          "printable ASCII",
                          STR_ARG(name));
-    for (const char *const *own =
-             WORDS("Host", "Content-Length", "Transfer-Encoding", "Connection", "Upgrade",
-                   "Last-Event-ID", "Mcp-Session-Id", "Mcp-Method", "Mcp-Name");
-         *own; own++)
+    const char *const *own =
+        WORDS("Host", "Content-Length", "Transfer-Encoding", "Connection", "Upgrade",
+              "Last-Event-ID", "Mcp-Session-Id", "Mcp-Method", "Mcp-Name");
+    for (; *own; own++)
         if (header_is(text, *own))
             return error_set(err, "pinlatch sets the header %s itself", *own);
     return 0;

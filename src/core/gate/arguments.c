@@ -11,55 +11,38 @@
 
 struct checker {
     struct schema_walker walker;
+    const struct json *prompt; /* a prompt lists its arguments, and has no schema; or NULL */
     bool strip;
     const struct json *undeclared;
 };
-
-static void found_undeclared(struct checker *checker, struct json **link)
-{
-    if (!checker->undeclared)
-        checker->undeclared = *link;
-    if (checker->strip)
-        *link = (*link)->next;
-}
 
 static void check_children(struct checker *checker, const struct schemas *schemas,
                            struct json *value, bool at_root)
 {
     bool is_object = value->type == JSON_OBJECT;
-    size_t index = 0;
+    struct schema_question question = { is_object ? ABOUT_MEMBER : ABOUT_ELEMENT,
+                                        .at_root = at_root };
     for (struct json **link = &value->first, *child;
-         (child = *link) && !schema_is_exhausted(&checker->walker);) {
-        if (is_object || child->type >= JSON_ARRAY) {
+         (child = *link) && !schema_is_exhausted(&checker->walker); question.index++) {
+        bool is_refused = checker->prompt;
+        if (checker->prompt) {
+            JSON_EACH(argument, json_get(checker->prompt, "arguments")) {
+                checker->walker.steps++;
+                is_refused &= !str_equal(json_string(json_get(argument, "name")), child->key);
+            }
+        } else if (is_object || child->type >= JSON_ARRAY) {
             AUTO_ARENA struct arena scratch = { 0 };
-            struct schema_question question = { .topic = is_object ? ABOUT_MEMBER : ABOUT_ELEMENT,
-                                                .key = child->key,
-                                                .index = index,
-                                                .at_root = at_root };
+            question.key = child->key;
             struct schema_answer answer = schema_ask(&checker->walker, &scratch, schemas, question);
             if (answer.opinion == OPINION_DECLARED)
                 check_children(checker, answer.inner, child, false);
-            else if (answer.opinion == OPINION_CLOSED)
-                found_undeclared(checker, link);
+            is_refused = answer.opinion == OPINION_CLOSED;
         }
-        index++;
-        if (*link == child)
-            link = &child->next;
-    }
-}
-
-static void check_prompt(struct checker *checker, const struct json *prompt, struct json *arguments)
-{
-    for (struct json **link = &arguments->first, *child;
-         (child = *link) && !schema_is_exhausted(&checker->walker);) {
-        bool known = false;
-        JSON_EACH(argument, json_get(prompt, "arguments")) {
-            checker->walker.steps++;
-            known |= str_equal(json_string(json_get(argument, "name")), child->key);
-        }
-        if (!known)
-            found_undeclared(checker, link);
-        if (*link == child)
+        if (is_refused && !checker->undeclared)
+            checker->undeclared = child;
+        if (is_refused && checker->strip)
+            *link = child->next;
+        else
             link = &child->next;
     }
 }
@@ -72,9 +55,8 @@ static bool walk(const struct item *approved, struct json *arguments, bool strip
     struct checker checker = { .walker = { &scratch, root, .steps_max = STEPS_MAX },
                                .strip = strip };
     if (approved->kind == ITEM_PROMPT)
-        check_prompt(&checker, approved->definition, arguments);
-    else
-        check_children(&checker, &(struct schemas){ .schema = root }, arguments, true);
+        checker.prompt = approved->definition;
+    check_children(&checker, &(struct schemas){ .schema = root }, arguments, true);
     *undeclared = checker.undeclared;
     return !schema_is_exhausted(&checker.walker);
 }
@@ -121,14 +103,6 @@ static bool is_in_folder(struct str folder, struct str value)
     return path_below(path_tidy(&scratch, str_dup(&scratch, value)), str_dup(&scratch, folder));
 }
 
-static bool is_listed(struct str list, struct str value)
-{
-    for (struct str choice; str_next(&list, ',', &choice);)
-        if (str_equal(choice, value))
-            return true;
-    return false;
-}
-
 static bool value_keeps(const struct value_rule *rule, const struct json *value)
 {
     struct str text = value->type == JSON_STRING ? value->string : value->raw;
@@ -136,16 +110,16 @@ static bool value_keeps(const struct value_rule *rule, const struct json *value)
         return true;
     if (value->type == JSON_OBJECT || text.len > VALUE_MAX)
         return false;
-    switch (rule->kind) {
-    case VALUE_HOST:
+    if (rule->kind == VALUE_HOST)
         return has_host(rule->value, text);
-    case VALUE_FOLDER:
+    if (rule->kind == VALUE_FOLDER)
         return is_in_folder(rule->value, text);
-    case VALUE_LIST:
-        return is_listed(rule->value, text);
-    default:
+    if (rule->kind == VALUE_PATTERN)
         return value_pattern_matches(rule->value, text);
-    }
+    for (struct str list = rule->value, choice; str_next(&list, ',', &choice);)
+        if (str_equal(choice, text))
+            return true;
+    return false;
 }
 
 /* Arrays on the way are gone through. Some servers read a string as the JSON that it holds, so one

@@ -9,9 +9,8 @@ unsigned gate_kinds_to_list(const struct pin *pin, enum item_kind kind)
 
 struct decision gate_refuse(const struct pin *pin, const struct call *call, enum verdict verdict)
 {
-    return (struct decision){ .verdict = verdict,
-                              .pinned =
-                                  catalog_forms(&pin->words.catalog, call->kind, call->name).at };
+    struct catalog forms = catalog_forms(&pin->words.catalog, call->kind, call->name);
+    return (struct decision){ .verdict = verdict, .pinned = forms.at };
 }
 
 /* --dev lets words change. It does not let out what is in quarantine. */
@@ -58,8 +57,10 @@ struct decision gate_call(const struct pin *pin, const struct offer *offer, stru
     if (decision.verdict != VERDICT_ALLOW)
         return decision;
 
-    if (call->kind == ITEM_TOOL && (decision.broken_rule = values_broken_rule(
-                                        &pin->settings.value_rules, call->name, call->arguments))) {
+    if (call->kind == ITEM_TOOL)
+        decision.broken_rule =
+            values_broken_rule(&pin->settings.value_rules, call->name, call->arguments);
+    if (decision.broken_rule) {
         decision.verdict = VERDICT_VALUE_NOT_ALLOWED;
         return decision;
     }

@@ -57,17 +57,13 @@ static const struct row {
 /* Go and Java also fold a few letters beyond ASCII into it. */
 static int32_t fold(int32_t c)
 {
-    switch (c) {
-    case 0x130:
-    case 0x131:
+    if (c == 0x130 || c == 0x131)
         return 'i';
-    case 0x17f:
+    if (c == 0x17f)
         return 's';
-    case 0x212a:
+    if (c == 0x212a)
         return 'k';
-    default:
-        return c >= 'A' && c <= 'Z' ? c | 0x20 : c;
-    }
+    return c >= 'A' && c <= 'Z' ? c | 0x20 : c;
 }
 
 bool could_be_read_as(struct str text, const char *word)

@@ -96,16 +96,15 @@ int digest_set_read(struct arena *arena, const struct json *document, struct dig
     const struct json *set = json_get(document, "profile") ? document : json_get(document, "set");
     *out = (struct digest_set){ .varies = json_is_true(json_get(document, "varies")) };
     if (!json_is(set, JSON_OBJECT))
-        return error_set(
-            err,
-            "it has no `set` digest with a profile; `pinlatch digest` makes one from a listing");
+        return error_set(err, "it has no `set` digest with a profile; `pinlatch digest` makes one "
+                              "from a listing");
     out->digests.set = digest_read_any(arena, set);
     out->omits_extras = !json_get(document, "extras");
     out->digests.has_extras = json_is(json_get(document, "extras"), JSON_OBJECT);
     if (out->digests.has_extras)
         out->digests.extras = digest_read_any(arena, json_get(document, "extras"));
-    JSON_EACH(tool, json_is(json_get(document, "tools"), JSON_OBJECT) ? json_get(document, "tools")
-                                                                      : NULL)
+    const struct json *tools = json_get(document, "tools");
+    JSON_EACH(tool, json_is(tools, JSON_OBJECT) ? tools : NULL)
         VEC_ADD(arena, &out->digests.tools, { tool->key, digest_read_any(arena, tool) });
     if (json_is(json_get(document, "capture"), JSON_OBJECT))
         VEC_ADD(arena, &out->captures, json_get(document, "capture"));
@@ -207,78 +206,65 @@ static void add_differing(struct arena *arena, const struct set_digests *these,
     }
 }
 
+static struct digest_result gap(const char *rule, const char *reason)
+{
+    return (struct digest_result){ COMPARISON_GAP, rule, reason };
+}
+
 static struct digest_result gap_in_digests(struct arena *arena, const struct digest *a,
                                            const struct digest *b)
 {
     const struct digest *missing = a->state != DIGEST_KNOWN ? a : b;
+    const char *state = missing->state == DIGEST_NOT_OBSERVED ? "not_observed" : "not_digestible";
     if (a->profile == PROFILE_UNKNOWN || b->profile == PROFILE_UNKNOWN)
-        return (struct digest_result){
-            COMPARISON_GAP, "G-DESC-004",
-            "one has a profile or an algorithm that pinlatch does not know"
-        };
+        return gap("G-DESC-004", "one has a profile or an algorithm that pinlatch does not know");
     if (a->profile != b->profile)
-        return (struct digest_result){ COMPARISON_GAP, "G-DESC-004",
-                                       str_format(arena, "%s and %s cover different things",
-                                                  profile_name(a->profile),
-                                                  profile_name(b->profile)) };
-    return (struct digest_result){
-        COMPARISON_GAP, "G-DESC-001",
-        str_format(arena, "the %s has no digest: %s%s%s", missing == a ? "first" : "second",
-                   missing->state == DIGEST_NOT_OBSERVED ? "not_observed" : "not_digestible",
-                   missing->code ? ", " : "", missing->code ? missing->code : "")
-    };
-}
-
-static bool both_state_extras(const struct digest_set *a, const struct digest_set *b)
-{
-    return a->digests.set.profile == PROFILE_TOOL_SET && !a->omits_extras && !b->omits_extras;
-}
-
-static enum comparison compare_extras(const struct set_digests *a, const struct set_digests *b)
-{
-    if (a->has_extras && b->has_extras)
-        return digest_compare(&a->extras, &b->extras);
-    return a->has_extras == b->has_extras ? COMPARISON_MATCH : COMPARISON_CONTRADICTED;
+        return gap("G-DESC-004", str_format(arena, "%s and %s cover different things",
+                                            profile_name(a->profile), profile_name(b->profile)));
+    return gap("G-DESC-001",
+               str_format(arena, "the %s has no digest: %s%s%s", missing == a ? "first" : "second",
+                          state, missing->code ? ", " : "", str_of(missing->code).ptr));
 }
 
 struct digest_result digest_sets_compare(struct arena *arena, const struct digest_set *a,
                                          const struct digest_set *b)
 {
-    enum comparison status = digest_compare(&a->digests.set, &b->digests.set);
-    const char *difference = conditions_differ(a, b);
-    struct strv names = { 0 };
+    const struct set_digests *x = &a->digests;
+    const struct set_digests *y = &b->digests;
+    const char *profile = profile_name(x->set.profile);
+    enum comparison status = digest_compare(&x->set, &y->set);
     if (status == COMPARISON_GAP)
-        return gap_in_digests(arena, &a->digests.set, &b->digests.set);
+        return gap_in_digests(arena, &x->set, &y->set);
     if (any_incomplete(a) || any_incomplete(b))
-        return (struct digest_result){ COMPARISON_GAP, NULL,
-                                       "one is of a listing that was not read to its end" };
-    if (status == COMPARISON_MATCH && both_state_extras(a, b))
-        status = compare_extras(&a->digests, &b->digests);
+        return gap(NULL, "one is of a listing that was not read to its end");
+
+    bool both_state_extras =
+        x->set.profile == PROFILE_TOOL_SET && !a->omits_extras && !b->omits_extras;
+    if (status == COMPARISON_MATCH && both_state_extras && (x->has_extras || y->has_extras))
+        status = x->has_extras == y->has_extras ? digest_compare(&x->extras, &y->extras)
+                                                : COMPARISON_CONTRADICTED;
     if (status == COMPARISON_GAP)
-        return gap_in_digests(arena, &a->digests.extras, &b->digests.extras);
-    if (status == COMPARISON_MATCH)
-        return (struct digest_result){
-            status, NULL,
-            str_format(arena, "the same under %s%s", profile_name(a->digests.set.profile),
-                       a->varies || b->varies ? ", but some clients get tools that it leaves out"
-                                              : "")
-        };
-    if (difference)
-        return (struct digest_result){
-            COMPARISON_GAP, NULL,
-            str_format(arena, "they differ, but so do the conditions of their capture (%s)",
-                       difference)
-        };
+        return gap_in_digests(arena, &x->extras, &y->extras);
+    if (status == COMPARISON_MATCH) {
+        const char *but =
+            a->varies || b->varies ? ", but some clients get tools that it leaves out" : "";
+        return (struct digest_result){ status, NULL,
+                                       str_format(arena, "the same under %s%s", profile, but) };
+    }
+
+    const char *condition = conditions_differ(a, b);
+    if (condition)
+        return gap(NULL,
+                   str_format(arena, "they differ, but so do the conditions of their capture (%s)",
+                              condition));
     if (a->varies || b->varies)
-        return (struct digest_result){ COMPARISON_GAP, NULL,
-                                       "they differ, but this server's tools vary by client" };
-    add_differing(arena, &a->digests, &b->digests, &names);
-    add_differing(arena, &b->digests, &a->digests, &names);
-    return (struct digest_result){
-        status, NULL,
-        str_format(arena, "they differ under %s%s%s", profile_name(a->digests.set.profile),
-                   names.len ? ", in " : "", strv_join(arena, &names, ", "))
-    };
+        return gap(NULL, "they differ, but this server's tools vary by client");
+    struct strv names = { 0 };
+    add_differing(arena, x, y, &names);
+    add_differing(arena, y, x, &names);
+    const char *reason = str_format(arena, "they differ under %s%s%s", profile,
+                                    names.len ? ", in " : "", strv_join(arena, &names, ", "));
+    return (struct digest_result){ status, NULL, reason };
 }
 
 struct digest_result digest_set_compare_pin(struct arena *arena, const struct digest_set *other,

@@ -75,9 +75,9 @@ static struct digest agentavow_tool(const struct json *tool)
     json_open(&w, NULL, '{');
     json_put_text(&w, "profile", profile_name(PROFILE_AGENTAVOW));
     json_open(&w, "tool", '{');
-    for (const char *const *key =
-             WORDS("name", "title", "description", "inputSchema", "outputSchema", "annotations");
-         *key; key++)
+    const char *const *keys =
+        WORDS("name", "title", "description", "inputSchema", "outputSchema", "annotations");
+    for (const char *const *key = keys; *key; key++)
         if (json_get(tool, *key) && !json_is(json_get(tool, *key), JSON_NULL))
             json_put(&w, *key, json_get(tool, *key));
     json_close(&w, '}');
@@ -108,10 +108,10 @@ static struct str key_of(struct arena *arena, struct str name)
     return buf_str(&key);
 }
 
-static int by_key(const void *a, const void *b)
+static int by_name(const void *a, const void *b)
 {
-    return str_compare(((const struct tool_digest *)a)->name,
-                       ((const struct tool_digest *)b)->name);
+    return json_key_order(((const struct tool_digest *)a)->name,
+                          ((const struct tool_digest *)b)->name);
 }
 
 static struct digest agentavow_set(const struct set_digests *digests)
@@ -121,7 +121,7 @@ static struct digest agentavow_set(const struct set_digests *digests)
     struct buf text = { .arena = &scratch };
     EACH(tool, digests->tools)
         VEC_ADD(&scratch, &keyed, { key_of(&scratch, tool->name), tool->digest });
-    VEC_SORT(&keyed, by_key);
+    VEC_SORT(&keyed, by_name);
     EACH(tool, keyed)
         buf_printf(&text, "%stool:%s=sha256:%s", text.len ? "\n" : "", tool->name.ptr,
                    tool->digest.value.hex);
@@ -152,12 +152,12 @@ static const char *const tsd_codes[FAULTS] = { [FAULT_TEXT] = "TSD-TEXT",
                                                [FAULT_NAME] = "TSD-NAME",
                                                [FAULT_TOOL] = "TSD-TOOL" };
 
-struct entry {
+struct tool_bytes {
     struct str name;
     struct str bytes; /* what it adds to the set's digest */
 };
 
-typedef VEC(struct entry) entry_list;
+typedef VEC(struct tool_bytes) entry_list;
 
 int profile_choose(const char *name, const char *revision, struct digest *out, struct error *err)
 {
@@ -179,20 +179,18 @@ static bool is_mtl_1_0(const struct digest *like)
     return like->profile == PROFILE_MTL && str_is(str_of(like->revision), "1.0");
 }
 
-static struct digest with_fault(const struct digest *like, enum fault fault)
-{
-    const char *code = like->profile == PROFILE_MTL        ? mtl_codes[fault]
-                       : like->profile == PROFILE_TOOL_SET ? tsd_codes[fault]
-                                                           : NULL;
-    return (struct digest){ like->profile, DIGEST_NOT_DIGESTIBLE, .revision = like->revision,
-                            .code = code };
-}
-
 static struct digest of_bytes(const struct digest *like, enum fault fault, struct str bytes)
 {
-    return fault ? with_fault(like, fault)
-                 : (struct digest){ like->profile, DIGEST_KNOWN, sha256_of(bytes),
-                                    .revision = like->revision };
+    struct digest digest = { like->profile, DIGEST_NOT_DIGESTIBLE, .revision = like->revision };
+    if (!fault) {
+        digest.state = DIGEST_KNOWN;
+        digest.value = sha256_of(bytes);
+    } else if (like->profile == PROFILE_MTL) {
+        digest.code = mtl_codes[fault];
+    } else if (like->profile == PROFILE_TOOL_SET) {
+        digest.code = tsd_codes[fault];
+    }
+    return digest;
 }
 
 /* `depth` is that of `value`, where the list of tools is 1. */
@@ -227,11 +225,6 @@ static enum fault canonical(struct arena *arena, const struct digest *like,
     return fault;
 }
 
-static bool is_in_contract(struct str key)
-{
-    return str_among(key, WORDS("name", "description", "inputSchema", "outputSchema"));
-}
-
 /* The four members that mtl/1 covers, with a wrongly typed one as if it were absent. */
 static const struct json *contract_of(struct arena *arena, const struct json *tool)
 {
@@ -251,10 +244,10 @@ static const struct json *contract_of(struct arena *arena, const struct json *to
 static enum fault bytes_of(struct arena *arena, const struct digest *like, const struct json *tool,
                            struct str *out)
 {
+    if (like->profile == PROFILE_DEFINITION)
+        return canonical(arena, like, tool, out);
     if (like->profile != PROFILE_GUSTOMS)
-        return canonical(arena, like,
-                         like->profile == PROFILE_DEFINITION ? tool : contract_of(arena, tool),
-                         out);
+        return canonical(arena, like, contract_of(arena, tool), out);
     struct buf text = { .arena = arena };
     buf_add(&text, json_string(json_get(tool, "name")));
     buf_putc(&text, 0x1f);
@@ -265,19 +258,15 @@ static enum fault bytes_of(struct arena *arena, const struct digest *like, const
 
 static int by_bytes(const void *a, const void *b)
 {
-    return str_compare(((const struct entry *)a)->bytes, ((const struct entry *)b)->bytes);
+    return str_compare(((const struct tool_bytes *)a)->bytes,
+                       ((const struct tool_bytes *)b)->bytes);
 }
 
 static int by_name_then_bytes(const void *a, const void *b)
 {
-    int order = json_key_order(((const struct entry *)a)->name, ((const struct entry *)b)->name);
+    int order =
+        json_key_order(((const struct tool_bytes *)a)->name, ((const struct tool_bytes *)b)->name);
     return order ? order : by_bytes(a, b);
-}
-
-static int by_name(const void *a, const void *b)
-{
-    return json_key_order(((const struct tool_digest *)a)->name,
-                          ((const struct tool_digest *)b)->name);
 }
 
 static struct str joined(struct arena *arena, const entry_list *entries, const char *opener,
@@ -306,7 +295,7 @@ static void add_extras(struct arena *arena, const struct digest *like, const jso
         struct str bytes;
         json_open(&w, NULL, '{');
         JSON_EACH(other, fault == FAULT_TOOL ? NULL : *tool) {
-            if (!is_in_contract(other->key)) {
+            if (!word_in(other->key, "name description inputSchema outputSchema")) {
                 json_key(&w, other->key);
                 json_put(&w, NULL, other);
             }
@@ -331,13 +320,14 @@ static void add_extras(struct arena *arena, const struct digest *like, const jso
 /* A name that stands twice has no one digest. Returns whether any did. */
 static bool fold_repeats(const struct digest *like, struct set_digests *out)
 {
+    struct digest none = { like->profile, DIGEST_NOT_DIGESTIBLE, .revision = like->revision };
+    none.code = is_mtl_1_0(like) ? mtl_codes[FAULT_NAME] : NULL;
     size_t kept = 0;
     size_t count = out->tools.len;
     VEC_SORT(&out->tools, by_name);
     EACH(tool, out->tools) {
         if (kept && str_equal(out->tools.at[kept - 1].name, tool->name))
-            out->tools.at[kept - 1].digest =
-                with_fault(like, is_mtl_1_0(like) ? FAULT_NAME : FAULT_NONE);
+            out->tools.at[kept - 1].digest = none;
         else
             out->tools.at[kept++] = *tool;
     }
@@ -353,10 +343,10 @@ struct set_digests profile_digest(struct arena *arena, const struct digest *like
     bool agentavow = like->profile == PROFILE_AGENTAVOW;
     enum fault fault = is_mtl_1_0(like) && !tools->len ? FAULT_EMPTY : FAULT_NONE;
     EACH(tool, *tools) {
-        struct entry entry = { .name = json_string(json_get(*tool, "name")) };
-        enum fault own = !entry.name.len ? FAULT_TOOL
-                         : agentavow     ? FAULT_NONE
-                                         : bytes_of(arena, like, *tool, &entry.bytes);
+        struct tool_bytes entry = { .name = json_string(json_get(*tool, "name")) };
+        enum fault own = entry.name.len ? FAULT_NONE : FAULT_TOOL;
+        if (!own && !agentavow)
+            own = bytes_of(arena, like, *tool, &entry.bytes);
         fault = GREATER(fault, own);
         VEC_ADD(arena, &entries, entry);
         if (entry.name.len)
@@ -371,10 +361,9 @@ struct set_digests profile_digest(struct arena *arena, const struct digest *like
 
     bool gustoms = like->profile == PROFILE_GUSTOMS;
     VEC_SORT(&entries, gustoms ? by_bytes : by_name_then_bytes);
-    out.set = agentavow && !fault ? agentavow_set(&out)
-                                  : of_bytes(like, fault,
-                                             gustoms ? joined(arena, &entries, "", 0x1e, "")
-                                                     : joined(arena, &entries, "[", ',', "]"));
+    struct str bytes =
+        gustoms ? joined(arena, &entries, "", 0x1e, "") : joined(arena, &entries, "[", ',', "]");
+    out.set = agentavow && !fault ? agentavow_set(&out) : of_bytes(like, fault, bytes);
     if (!complete && like->profile == PROFILE_TOOL_SET) {
         out.set = out.extras =
             (struct digest){ like->profile, DIGEST_NOT_DIGESTIBLE, .code = "TSD-PAGE" };

@@ -25,56 +25,16 @@ static void put_member(struct json_writer *w, const struct json *member)
     json_put(w, NULL, member);
 }
 
-static void put_schema(struct json_writer *w, const struct json *schema);
-
-static void put_named_schemas(struct json_writer *w, const struct json *schemas)
+/* Whether a keyword's value is a few words, a local reference, or a number or flag. */
+static bool is_plain_keyword(const struct json *keyword)
 {
-    json_open(w, NULL, '{');
-    JSON_EACH(schema, schemas) {
-        json_key(w, schema->key);
-        put_schema(w, schema);
-    }
-    json_close(w, '}');
-}
-
-/* A required name is kept if it is a word, or if it is shown anyway. */
-static void put_required(struct json_writer *w, const struct json *names, const struct json *schema)
-{
-    json_open(w, "required", '[');
-    JSON_EACH(name, names)
-        if (name->type == JSON_STRING &&
-            (is_word(name) || json_member(json_get(schema, "properties"), name->string)))
-            json_put(w, NULL, name);
-    json_close(w, ']');
-}
-
-static void put_keyword(struct json_writer *w, const struct json *keyword,
-                        const struct json *schema)
-{
-    struct str key = keyword->key;
-    if (keyword->type == JSON_OBJECT &&
-        str_among(key, WORDS("properties", "$defs", "definitions"))) {
-        json_key(w, key);
-        put_named_schemas(w, keyword);
-    } else if (str_is(key, "oneOf") && !json_get(schema, "anyOf")) {
-        /* What told the branches apart may be gone, and a value has to fit exactly one. */
-        json_key(w, STR("anyOf"));
-        put_schema(w, keyword);
-    } else if (str_among(key, WORDS("items", "prefixItems", "allOf", "anyOf")) ||
-               (str_is(key, "additionalProperties") && !json_get(schema, "patternProperties"))) {
-        json_key(w, key);
-        put_schema(w, keyword);
-    } else if (str_is(key, "required") && keyword->type == JSON_ARRAY) {
-        put_required(w, keyword, schema);
-    } else if ((str_among(key, WORDS("type", "enum", "const", "format")) && are_words(keyword)) ||
-               (str_is(key, "$ref") && str_starts(keyword->string, "#") &&
-                str_only(keyword->string, ALPHANUMERIC "#/$_-.")) ||
-               (keyword->type < JSON_STRING &&
-                str_among(key, WORDS("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
-                                     "minLength", "maxLength", "minItems", "maxItems",
-                                     "uniqueItems", "nullable", "default")))) {
-        put_member(w, keyword);
-    }
+    if (word_in(keyword->key, "type enum const format"))
+        return are_words(keyword);
+    if (str_is(keyword->key, "$ref"))
+        return str_starts(keyword->string, "#") && str_only(keyword->string, ALPHANUMERIC "#/$_-.");
+    return keyword->type < JSON_STRING &&
+           word_in(keyword->key, "minimum maximum exclusiveMinimum exclusiveMaximum minLength "
+                                 "maxLength minItems maxItems uniqueItems nullable default");
 }
 
 static void put_schema(struct json_writer *w, const struct json *schema)
@@ -86,47 +46,51 @@ static void put_schema(struct json_writer *w, const struct json *schema)
     bool is_list = schema->type == JSON_ARRAY;
     json_open(w, NULL, is_list ? '[' : '{');
     JSON_EACH(child, schema) {
-        if (is_list)
+        struct str key = child->key;
+        if (is_list) {
             put_schema(w, child);
-        else
-            put_keyword(w, child, schema);
+        } else if (child->type == JSON_OBJECT && word_in(key, "properties $defs definitions")) {
+            json_key(w, key);
+            json_open(w, NULL, '{');
+            JSON_EACH(named, child) {
+                json_key(w, named->key);
+                put_schema(w, named);
+            }
+            json_close(w, '}');
+        } else if (str_is(key, "oneOf") && !json_get(schema, "anyOf")) {
+            /* What told the branches apart may be gone, and a value has to fit exactly one. */
+            json_key(w, STR("anyOf"));
+            put_schema(w, child);
+        } else if (word_in(key, "items prefixItems allOf anyOf") ||
+                   (str_is(key, "additionalProperties") &&
+                    !json_get(schema, "patternProperties"))) {
+            json_key(w, key);
+            put_schema(w, child);
+        } else if (str_is(key, "required") && child->type == JSON_ARRAY) {
+            /* A required name is kept if it is a word, or if it is shown anyway. */
+            json_open(w, "required", '[');
+            JSON_EACH(name, child)
+                if (name->type == JSON_STRING &&
+                    (is_word(name) || json_member(json_get(schema, "properties"), name->string)))
+                    json_put(w, NULL, name);
+            json_close(w, ']');
+        } else if (is_plain_keyword(child)) {
+            put_member(w, child);
+        }
     }
     json_close(w, is_list ? ']' : '}');
 }
 
 /* The members of `object` that are among `words` or `flags`, and are what those say. */
-static void put_plain_members(struct json_writer *w, const struct json *object,
-                              const char *const *words, const char *const *flags)
+static void put_plain_members(struct json_writer *w, const struct json *object, const char *words,
+                              const char *flags)
 {
     json_open(w, NULL, '{');
     JSON_EACH(member, object)
-        if ((str_among(member->key, words) && is_word(member)) ||
-            (str_among(member->key, flags) && member->type == JSON_BOOL))
+        if ((word_in(member->key, words) && is_word(member)) ||
+            (word_in(member->key, flags) && member->type == JSON_BOOL))
             put_member(w, member);
     json_close(w, '}');
-}
-
-static void put_part(struct json_writer *w, enum item_kind kind, const struct json *member)
-{
-    if (str_is(member->key, kind == ITEM_TEMPLATE ? "uriTemplate" : "name")) {
-        put_member(w, member);
-    } else if (str_is(member->key, "name")) {
-        json_put_str(w, "name", is_word(member) ? json_string(member) : STR("resource"));
-    } else if (str_among(member->key, WORDS("inputSchema", "outputSchema"))) {
-        json_key(w, member->key);
-        put_schema(w, member);
-    } else if (str_among(member->key, WORDS("annotations", "execution", "_meta"))) {
-        json_key(w, member->key);
-        put_plain_members(w, member, WORDS("taskSupport"),
-                          WORDS("readOnlyHint", "destructiveHint", "idempotentHint",
-                                "openWorldHint", "anthropic/requiresUserInteraction"));
-    } else if (str_is(member->key, "arguments") && member->type == JSON_ARRAY) {
-        json_open(w, "arguments", '[');
-        JSON_EACH(argument, member)
-            if (json_get(argument, "name") && is_word(json_get(argument, "name")))
-                put_plain_members(w, argument, WORDS("name"), WORDS("required"));
-        json_close(w, ']');
-    }
 }
 
 const struct json *item_bare(struct arena *arena, const struct item *item)
@@ -137,8 +101,27 @@ const struct json *item_bare(struct arena *arena, const struct item *item)
     if (item->kind == ITEM_INSTRUCTIONS)
         return NULL;
     json_open(&w, NULL, '{');
-    JSON_EACH(member, item->definition)
-        put_part(&w, item->kind, member);
+    JSON_EACH(member, item->definition) {
+        if (str_is(member->key, item->kind == ITEM_TEMPLATE ? "uriTemplate" : "name")) {
+            put_member(&w, member);
+        } else if (str_is(member->key, "name")) {
+            json_put_str(&w, "name", is_word(member) ? json_string(member) : STR("resource"));
+        } else if (word_in(member->key, "inputSchema outputSchema")) {
+            json_key(&w, member->key);
+            put_schema(&w, member);
+        } else if (word_in(member->key, "annotations execution _meta")) {
+            json_key(&w, member->key);
+            put_plain_members(&w, member, "taskSupport",
+                              "readOnlyHint destructiveHint idempotentHint openWorldHint "
+                              "anthropic/requiresUserInteraction");
+        } else if (str_is(member->key, "arguments") && member->type == JSON_ARRAY) {
+            json_open(&w, "arguments", '[');
+            JSON_EACH(argument, member)
+                if (json_get(argument, "name") && is_word(json_get(argument, "name")))
+                    put_plain_members(&w, argument, "name", "required");
+            json_close(&w, ']');
+        }
+    }
     json_close(&w, '}');
     return json_read(arena, json_written(&w), NULL, &bare, &ignored) < 0 ? NULL : bare;
 }

@@ -32,7 +32,8 @@ bool catalog_differs(const struct pin *pin, const struct catalog *live, unsigned
 
 const char *change_action_name(enum change_action action)
 {
-    return action == CHANGE_ADDED ? "added" : action == CHANGE_REMOVED ? "removed" : "changed";
+    static const char *const names[] = { "added", "removed", "changed" };
+    return names[action];
 }
 
 const char *change_kind_name(const struct change *change)
@@ -43,22 +44,6 @@ const char *change_kind_name(const struct change *change)
     return change->kind == CHANGE_OF_ITEM ? item_kind_name(item->kind) : names[change->kind];
 }
 
-/* Of several approved forms, the one that makes for the shortest diff. */
-static const struct item *nearest_form(const struct catalog *forms, const struct item *live)
-{
-    const struct item *nearest = forms->at;
-    size_t fewest = SIZE_MAX;
-    for (size_t i = 0; forms->len > 1 && i < forms->len; i++) {
-        AUTO_ARENA struct arena scratch = { 0 };
-        size_t count = json_diff(&scratch, forms->at[i].definition, live->definition).len;
-        if (count < fewest) {
-            fewest = count;
-            nearest = &forms->at[i];
-        }
-    }
-    return nearest;
-}
-
 struct change item_change(struct arena *arena, const struct pin *pin, const struct item *live)
 {
     struct catalog forms = { 0 };
@@ -66,9 +51,18 @@ struct change item_change(struct arena *arena, const struct pin *pin, const stru
         forms = catalog_forms(&pin->words.catalog, live->kind, live->name);
     struct change change = { .kind = CHANGE_OF_ITEM,
                              .name = live->name,
-                             .after = live->definition,
-                             .observed = live,
-                             .pinned = nearest_form(&forms, live) };
+                             .after = live->definition };
+    change.observed = live;
+
+    /* Of several approved forms, the one that makes for the shortest diff. */
+    change.pinned = forms.at;
+    for (size_t i = 0, fewest = SIZE_MAX; forms.len > 1 && i < forms.len; i++) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        size_t count = json_diff(&scratch, forms.at[i].definition, live->definition).len;
+        if (count < fewest)
+            change.pinned = &forms.at[i];
+        fewest = LESSER(fewest, count);
+    }
     if (change.pinned) {
         change.action = CHANGE_CHANGED;
         change.before = change.pinned->definition;
@@ -79,11 +73,6 @@ struct change item_change(struct arena *arena, const struct pin *pin, const stru
     return change;
 }
 
-static const struct json *command_line(struct arena *arena, const struct pin *pin)
-{
-    return json_new_string(arena, str_of(source_line(arena, &pin->source)));
-}
-
 /* Returns the change so that the caller can say how it widens, or NULL if the two are equal. */
 static struct change *add_value_change(struct arena *arena, enum change_kind kind, struct str name,
                                        const struct json *before, const struct json *after,
@@ -91,9 +80,8 @@ static struct change *add_value_change(struct arena *arena, enum change_kind kin
 {
     if (json_equal(before, after))
         return NULL;
-    enum change_action action = !before ? CHANGE_ADDED : !after ? CHANGE_REMOVED : CHANGE_CHANGED;
-    VEC_ADD(arena, out,
-            { .action = action, .kind = kind, .name = name, .before = before, .after = after });
+    enum change_action action = after ? CHANGE_CHANGED : CHANGE_REMOVED;
+    VEC_ADD(arena, out, { before ? action : CHANGE_ADDED, kind, name, before, .after = after });
     return &out->at[out->len - 1];
 }
 
@@ -128,14 +116,15 @@ static const struct json *settings_of(struct arena *arena, const struct pin *pin
 void launch_changes(struct arena *arena, const struct pin *old, const struct pin *new,
                     change_list *out)
 {
-    struct change *source =
-        new->kind == SUBJECT_SKILL
-            ? NULL
-            : add_value_change(arena, pin_is_remote(new) ? CHANGE_OF_URL : CHANGE_OF_COMMAND,
-                               STR(""), old ? command_line(arena, old) : NULL,
-                               command_line(arena, new), out);
-    if (source && pin_is_remote(new))
-        strv_add(arena, &source->widens, "calls and headers go to this address");
+    if (new->kind == SUBJECT_SERVER) {
+        enum change_kind kind = pin_is_remote(new) ? CHANGE_OF_URL : CHANGE_OF_COMMAND;
+        const struct json *before =
+            old ? json_new_string(arena, str_of(source_line(arena, &old->source))) : NULL;
+        const struct json *after = json_new_string(arena, str_of(source_line(arena, &new->source)));
+        struct change *source = add_value_change(arena, kind, STR(""), before, after, out);
+        if (source && pin_is_remote(new))
+            strv_add(arena, &source->widens, "calls and headers go to this address");
+    }
     old = old ? old : &nothing;
     struct change *sandbox = add_value_change(arena, CHANGE_OF_SETTING, STR("sandbox"),
                                               json_get(settings_of(arena, old), "sandbox"),
@@ -172,9 +161,10 @@ static const char *setting_widening(struct str key, const struct settings *old,
     return NULL;
 }
 
-static void add_setting_changes(struct arena *arena, const struct pin *old, const struct pin *new,
-                                change_list *out)
+void words_changes(struct arena *arena, const struct pin *old, const struct pin *new,
+                   change_list *out)
 {
+    old = old ? old : &nothing;
     const struct json *before = settings_of(arena, old);
     JSON_EACH(after, settings_of(arena, new)) {
         if (str_is(after->key, "sandbox"))
@@ -188,15 +178,9 @@ static void add_setting_changes(struct arena *arena, const struct pin *old, cons
     if (!new->settings.dev_until)
         add_value_change(arena, CHANGE_OF_SETTING, STR("dev_until"), json_get(before, "dev_until"),
                          NULL, out);
-}
-
-void words_changes(struct arena *arena, const struct pin *old, const struct pin *new,
-                   change_list *out)
-{
-    old = old ? old : &nothing;
-    add_setting_changes(arena, old, new, out);
     add_value_change(arena, CHANGE_OF_SETTING, STR("published"), old->words.published,
                      new->words.published, out);
+
     EACH(item, new->words.catalog) {
         const struct item *same = catalog_match(&old->words.catalog, item);
         if (same && same->quarantined == item->quarantined)
@@ -212,11 +196,8 @@ void words_changes(struct arena *arena, const struct pin *old, const struct pin 
         bool first_form = catalog_forms(&old->words.catalog, item->kind, item->name).at == item;
         if (first_form && !catalog_forms(&new->words.catalog, item->kind, item->name).len &&
             !settings_withhold(&new->settings, item->kind, item->name))
-            VEC_ADD(arena, out,
-                    { .action = CHANGE_REMOVED,
-                      .kind = CHANGE_OF_ITEM,
-                      .name = item->name,
-                      .before = item->definition,
-                      .pinned = item });
+            VEC_ADD(
+                arena, out,
+                { CHANGE_REMOVED, CHANGE_OF_ITEM, item->name, item->definition, .pinned = item });
     }
 }

@@ -86,16 +86,16 @@ int digest_read(const struct json *value, enum profile profile, struct digest *o
 
 static bool hash_from_base64(struct str text, struct hash *out)
 {
-    static const char alphabet[] = UPPER_CASE LOWER_CASE DIGITS "+/";
+    static const char alphabet[] = UPPER_CASE LOWER_CASE DIGITS "+/-_"; /* and base64url */
     unsigned bits = 0;
     size_t count = 0;
     size_t len = 0;
     text.len -= str_ends(text, "=");
-    if (text.len != (SHA256_HEX_LEN * 4 + 5) / 6 || !str_only(text, ALPHANUMERIC "+/-_"))
+    if (text.len != (SHA256_HEX_LEN * 4 + 5) / 6 || !str_only(text, alphabet))
         return false;
     for (size_t i = 0; i < text.len; i++) {
-        int c = text.ptr[i] == '-' ? '+' : text.ptr[i] == '_' ? '/' : text.ptr[i];
-        bits = (bits & 15) << 6 | (unsigned)(strchr(alphabet, c) - alphabet);
+        unsigned digit = (unsigned)(strchr(alphabet, text.ptr[i]) - alphabet);
+        bits = (bits & 15) << 6 | (digit < 64 ? digit : digit - 2);
         for (count += 6; count >= 4 && len < SHA256_HEX_LEN; count -= 4)
             out->hex[len++] = HEX_DIGITS[bits >> (count - 4) & 15];
     }
@@ -105,8 +105,8 @@ static bool hash_from_base64(struct str text, struct hash *out)
 static bool hash_from_any(struct str text, struct hash *out)
 {
     *out = (struct hash){ 0 };
-    text = str_from(
-        text, str_starts(text, "sha256:") || str_starts(text, "sha256-") ? strlen("sha256:") : 0);
+    if (str_starts(text, "sha256:") || str_starts(text, "sha256-"))
+        text = str_from(text, strlen("sha256:"));
     if (text.len != SHA256_HEX_LEN)
         return hash_from_base64(text, out);
     for (size_t i = 0; i < text.len; i++) {

@@ -48,25 +48,12 @@ bool is_loader_variable(struct str name)
     return word_in(name, names) || str_starts(name, "DYLD_") || str_starts(name, "BASH_FUNC_");
 }
 
-static int check_variable(struct arena *arena, const struct grant *grant, struct error *err)
-{
-    struct str name = str_of(grant->name);
-    struct strv inputs = { 0 };
-    portable_variables(arena, grant->text, &inputs);
-    if (!is_variable_name(name))
-        return error_set(err, "a variable's name is made of letters, digits and _");
-    if (is_loader_variable(name) && (!grant->value || inputs.len))
-        return error_set(err,
-                         "%.*s can load code that nobody approved, so it is never passed through; "
-                         "fix its value with --env %.*s=VALUE",
-                         STR_ARG(name), STR_ARG(name));
-    return 0;
-}
-
 static int parse(struct arena *arena, enum grant_kind kind, const char *text, struct grant *out,
                  struct error *err)
 {
     struct host_rule *host;
+    struct str name = variable_name(text);
+    struct strv inputs = { 0 };
     *out = (struct grant){ .kind = kind, .text = text, .name = text };
     if (!utf8_valid(str_of(text)))
         return error_set(err, "a pin can hold only UTF-8 text");
@@ -81,9 +68,17 @@ static int parse(struct arena *arena, enum grant_kind kind, const char *text, st
         out->name = out->text = host_rule_text(arena, host);
         return 0;
     case GRANT_ENV:
-        out->name = str_dup(arena, variable_name(text));
-        out->value = strchr(text, '=') ? strchr(text, '=') + 1 : NULL;
-        return check_variable(arena, out, err);
+        out->name = str_dup(arena, name);
+        out->value = text[name.len] ? text + name.len + 1 : NULL;
+        portable_variables(arena, text, &inputs);
+        if (!is_variable_name(name))
+            return error_set(err, "a variable's name is made of letters, digits and _");
+        if (is_loader_variable(name) && (!out->value || inputs.len))
+            return error_set(err,
+                             "%.*s can load code that nobody approved, so it is never passed "
+                             "through; fix its value with --env %.*s=VALUE",
+                             STR_ARG(name), STR_ARG(name));
+        return 0;
     case GRANT_METHOD:
         if (!*text || !str_only(str_of(text), ALPHANUMERIC "/._-$:"))
             return error_set(err, "a method's name is made of letters, digits and /._-$:");

@@ -11,14 +11,13 @@ int format_check(const struct json *document, int known, struct error *err)
     int64_t format;
     if (!json_integer(json_get(document, "format"), &format) || format < 1)
         return error_set(err, "it has no format version");
-    if (format > known) {
-        error_set(err,
-                  "it has format %" PRId64 ", which is newer than the format %d that this "
-                  "pinlatch reads; upgrade pinlatch",
-                  format, known);
-        return error_because(err, ERR_NEWER_FORMAT);
-    }
-    return 0;
+    if (format <= known)
+        return 0;
+    error_set(err,
+              "it has format %" PRId64 ", which is newer than the format %d that this "
+              "pinlatch reads; upgrade pinlatch",
+              format, known);
+    return error_because(err, ERR_NEWER_FORMAT);
 }
 
 int format_check_members(const struct json *object, const char *what, const char *const *known,
@@ -26,11 +25,13 @@ int format_check_members(const struct json *object, const char *what, const char
 {
     if (!json_is(object, JSON_OBJECT))
         return error_set(err, "%s is not an object", what);
-    JSON_EACH(member, object)
-        if (!str_among(member->key, known))
-            return quote ? error_set(err, "%s has the unknown member `%.*s`", what,
-                                     STR_ARG(member->key))
-                         : error_set(err, "%s has a member that this version does not know", what);
+    JSON_EACH(member, object) {
+        if (str_among(member->key, known))
+            continue;
+        if (quote)
+            return error_set(err, "%s has the unknown member `%.*s`", what, STR_ARG(member->key));
+        return error_set(err, "%s has a member that this version does not know", what);
+    }
     return 0;
 }
 
@@ -85,12 +86,6 @@ void settings_write(struct json_writer *w, const char *key, const struct setting
     json_close(w, '}');
 }
 
-static int read_optional(struct arena *arena, const struct json *object, const char *key,
-                         struct strv *out, struct error *err)
-{
-    return json_get(object, key) ? json_get_list(arena, object, key, out, err) : 0;
-}
-
 static int settings_read(struct arena *arena, const struct json *object, struct settings *out,
                          struct error *err)
 {
@@ -107,11 +102,12 @@ static int settings_read(struct arena *arena, const struct json *object, struct 
     if (json_get(object, "dev_until") &&
         !json_integer(json_get(object, "dev_until"), &out->dev_until))
         return error_set(err, "settings.dev_until is not a time");
-    if (read_optional(arena, object, "waive", &out->waived, err) < 0)
+    if (json_get(object, "waive") && json_get_list(arena, object, "waive", &out->waived, err) < 0)
         return -1;
-    if (read_optional(arena, object, "bare", &out->bare, err) < 0)
+    if (json_get(object, "bare") && json_get_list(arena, object, "bare", &out->bare, err) < 0)
         return -1;
-    if (read_optional(arena, object, "args", &out->value_rules, err) < 0)
+    if (json_get(object, "args") &&
+        json_get_list(arena, object, "args", &out->value_rules, err) < 0)
         return -1;
     EACH(text, out->value_rules) {
         struct value_rule rule;
@@ -165,20 +161,6 @@ int pin_check_remote(const struct pin *pin, struct error *err)
                     : 0;
 }
 
-static int read_words(struct arena *arena, const struct json *document, struct observation *out,
-                      struct error *err)
-{
-    out->version = json_string(json_get(document, "server_version"));
-    out->captures = json_get(document, "captures");
-    out->published = json_get(document, "published");
-    if (catalog_read(arena, json_get(document, "items"), &out->catalog, err) < 0)
-        return -1;
-    EACH(item, out->catalog)
-        if (item->doubled || item->digest.state != DIGEST_KNOWN)
-            return error_set(err, "an item is doubled or has no digest");
-    return 0;
-}
-
 static int read_server(struct arena *arena, const struct json *document, struct pin *pin,
                        struct error *err)
 {
@@ -190,7 +172,16 @@ static int read_server(struct arena *arena, const struct json *document, struct 
         return -1;
     if (pin_is_remote(pin) && pin_check_remote(pin, err) < 0)
         return -1;
-    return read_words(arena, document, &pin->words, err);
+
+    pin->words.version = json_string(json_get(document, "server_version"));
+    pin->words.captures = json_get(document, "captures");
+    pin->words.published = json_get(document, "published");
+    if (catalog_read(arena, json_get(document, "items"), &pin->words.catalog, err) < 0)
+        return -1;
+    EACH(item, pin->words.catalog)
+        if (item->doubled || item->digest.state != DIGEST_KNOWN)
+            return error_set(err, "an item is doubled or has no digest");
+    return 0;
 }
 
 static void write_server_source(struct json_writer *w, const struct pin *pin)
@@ -332,21 +323,17 @@ bool pin_same_launch(const struct pin *a, const struct pin *b)
            str_equal(json_written(&x), json_written(&y));
 }
 
-static bool same_source(const struct pin *a, const struct pin *b)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    return strcmp(source_line(&scratch, &a->source), source_line(&scratch, &b->source)) == 0;
-}
-
 bool pin_reaches_further(const struct pin *pin, const struct pin *than)
 {
+    AUTO_ARENA struct arena scratch = { 0 };
     const struct settings *these = &pin->settings;
     const struct settings *those = &than->settings;
     if ((these->no_sandbox && !those->no_sandbox) || these->recheck > those->recheck ||
         (these->dev_until && !those->dev_until) ||
         (those->stop_on_any_change && !these->stop_on_any_change))
         return true;
-    if ((pin_is_remote(pin) || pin_is_remote(than)) && !same_source(pin, than))
+    if ((pin_is_remote(pin) || pin_is_remote(than)) &&
+        strcmp(source_line(&scratch, &pin->source), source_line(&scratch, &than->source)) != 0)
         return true;
     EACH(item, pin->words.catalog)
         if (settings_withhold(those, item->kind, item->name) ||

@@ -44,28 +44,20 @@ struct reference {
     const char *fallback; /* NULL if there is none */
 };
 
-/* Takes a reference off the start of `rest`, if one is there. */
-static bool take_reference(struct arena *arena, struct str *rest, struct reference *out)
-{
-    const char *end = str_starts(*rest, "${") ? memchr(rest->ptr, '}', rest->len) : NULL;
-    if (!end)
-        return false;
-    struct str inside = { rest->ptr + 2, (size_t)(end - rest->ptr) - 2 };
-    const char *split = str_find(inside, STR(":-"));
-    out->name = split ? str_head(inside, (size_t)(split - inside.ptr)) : inside;
-    out->fallback = split ? str_dup(arena, str_from(inside, out->name.len + 2)) : NULL;
-    if (!is_variable_name(out->name))
-        return false;
-    *rest = str_from(*rest, inside.len + 3);
-    return true;
-}
-
 /* Moves plain text from `rest` to `out` up to the next reference. False at the end. */
 static bool next_reference(struct str *rest, struct buf *out, struct reference *reference)
 {
     while (rest->len) {
-        if (take_reference(out->arena, rest, reference))
+        struct str inside = str_starts(*rest, "${") ? str_until(str_from(*rest, 2), "}") : STR("");
+        const char *split = str_find(inside, STR(":-"));
+        struct str name = split ? str_head(inside, (size_t)(split - inside.ptr)) : inside;
+        if (is_variable_name(name) && inside.len + 2 < rest->len) {
+            reference->name = name;
+            reference->fallback =
+                split ? str_dup(out->arena, str_from(inside, name.len + 2)) : NULL;
+            *rest = str_from(*rest, inside.len + 3);
             return true;
+        }
         bool escaped = str_starts(*rest, "$${");
         buf_add(out, escaped ? STR("${") : str_head(*rest, 1));
         *rest = str_from(*rest, escaped ? 3 : 1);

@@ -14,7 +14,7 @@
 const struct schemas schemas_none;
 
 /* A question on its way through the schemas. */
-struct question {
+struct inquiry {
     struct schema_walker *walker;
     struct arena *arena;
     struct schema_question about;
@@ -91,7 +91,7 @@ static bool same_schemas(const struct schemas *a, const struct schemas *b)
 }
 
 /* Flattening and dropping repeats is what keeps a recursive schema from growing at each level. */
-static void add_part(struct question *q, struct schemas *whole, const struct schemas *part)
+static void add_part(struct inquiry *q, struct schemas *whole, const struct schemas *part)
 {
     if (!part->schema && part->parts.len && part->alternatives == whole->alternatives) {
         EACH(inner, part->parts)
@@ -105,10 +105,10 @@ static void add_part(struct question *q, struct schemas *whole, const struct sch
     VEC_ADD(q->arena, &whole->parts, part);
 }
 
-static const struct schemas *join(struct question *q, bool alternatives, const struct schemas *a,
+static const struct schemas *join(struct inquiry *q, bool alternatives, const struct schemas *a,
                                   const struct schemas *b)
 {
-    if (!a || same_schemas(a, b))
+    if (same_schemas(a, b))
         return b;
     struct schemas *whole = ARENA_NEW(q->arena, struct schemas);
     whole->alternatives = alternatives;
@@ -117,12 +117,13 @@ static const struct schemas *join(struct question *q, bool alternatives, const s
     return whole;
 }
 
-static struct schema_answer undeclared(enum opinion opinion)
+/* An answer that sets no bounds on the inside of the member or element. */
+static struct schema_answer bare_answer(enum opinion opinion)
 {
     return (struct schema_answer){ opinion, &schemas_none };
 }
 
-static struct schema_answer declared(struct question *q, const struct json *schema)
+static struct schema_answer declared(struct inquiry *q, const struct json *schema)
 {
     const struct json *only = json_first(schema);
     if (only && !only->next && str_is(only->key, "$ref")) {
@@ -134,7 +135,7 @@ static struct schema_answer declared(struct question *q, const struct json *sche
     return (struct schema_answer){ OPINION_DECLARED, schemas };
 }
 
-static struct schema_answer both(struct question *q, struct schema_answer a, struct schema_answer b)
+static struct schema_answer both(struct inquiry *q, struct schema_answer a, struct schema_answer b)
 {
     if (a.opinion == OPINION_DECLARED && b.opinion == OPINION_DECLARED)
         return (struct schema_answer){ OPINION_DECLARED, join(q, false, a.inner, b.inner) };
@@ -142,7 +143,7 @@ static struct schema_answer both(struct question *q, struct schema_answer a, str
 }
 
 /* An alternative that is silent allows anything, except at the root, where silence is closed. */
-static struct schema_answer either(struct question *q, struct schema_answer a,
+static struct schema_answer either(struct inquiry *q, struct schema_answer a,
                                    struct schema_answer b)
 {
     if (a.opinion < b.opinion)
@@ -150,9 +151,7 @@ static struct schema_answer either(struct question *q, struct schema_answer a,
     if (b.opinion == OPINION_DECLARED)
         return (struct schema_answer){ OPINION_DECLARED, join(q, true, a.inner, b.inner) };
     if (b.opinion == OPINION_SILENT && !q->about.at_root)
-        return a.opinion == OPINION_DECLARED
-                   ? (struct schema_answer){ OPINION_DECLARED, &schemas_none }
-                   : b;
+        return bare_answer(a.opinion == OPINION_DECLARED ? OPINION_DECLARED : OPINION_SILENT);
     return a;
 }
 
@@ -192,14 +191,7 @@ static bool pattern_matches(struct schema_walker *walker, struct str pattern, st
     return status >= 0;
 }
 
-static bool is_about(struct question *q, const struct json *pattern)
-{
-    if (q->about.topic == ABOUT_PATTERN)
-        return str_equal(pattern->key, q->about.key);
-    return q->about.topic == ABOUT_MEMBER && pattern_matches(q->walker, pattern->key, q->about.key);
-}
-
-static void mention_members(struct question *q, const struct json *schema)
+static void mention_members(struct inquiry *q, const struct json *schema)
 {
     struct schema_mentions *mentions = q->about.mentions;
     JSON_EACH(keyword, schema) {
@@ -217,52 +209,49 @@ static void mention_members(struct question *q, const struct json *schema)
     }
 }
 
-/* The schema for members that `schema` does not name, if it explicitly allows any. */
-static const struct json *extra_members(const struct json *schema)
-{
-    const struct json *extra = json_get(schema, "additionalProperties");
-    if (!extra)
-        extra = json_get(schema, "unevaluatedProperties");
-    return json_is_true(extra) || json_is(extra, JSON_OBJECT) ? extra : NULL;
-}
-
-static struct schema_answer ask_of_member(struct question *q, const struct json *schema)
+static struct schema_answer ask_of_member(struct inquiry *q, const struct json *schema)
 {
     const struct json *properties = json_get(schema, "properties");
     const struct json *patterns = json_get(schema, "patternProperties");
     bool is_named = q->about.topic == ABOUT_MEMBER;
-    struct schema_answer answer = undeclared(OPINION_SILENT);
+    struct schema_answer answer = bare_answer(OPINION_SILENT);
     if (q->about.mentions)
         mention_members(q, schema);
     JSON_EACH(property, properties) {
         q->walker->steps++;
         if (is_named && str_equal(property->key, q->about.key) && properties->type == JSON_OBJECT)
-            answer = json_is_false(property) ? undeclared(OPINION_CLOSED) : declared(q, property);
+            answer = json_is_false(property) ? bare_answer(OPINION_CLOSED) : declared(q, property);
     }
     if (json_is(patterns, JSON_OBJECT))
         JSON_EACH(pattern, patterns) {
             q->walker->steps++;
-            if (!json_is_false(pattern) && is_about(q, pattern))
+            if (json_is_false(pattern) || q->about.topic == ABOUT_OTHER_MEMBER)
+                continue;
+            if (is_named ? pattern_matches(q->walker, pattern->key, q->about.key)
+                         : str_equal(pattern->key, q->about.key))
                 answer = both(q, answer, declared(q, pattern));
         }
     if (answer.opinion != OPINION_SILENT)
         return answer;
-    if (extra_members(schema))
-        return declared(q, extra_members(schema));
-    if (json_first(properties) || json_first(patterns) ||
-        json_is_false(json_get(schema, "additionalProperties")) ||
-        json_is_false(json_get(schema, "unevaluatedProperties")))
+
+    const struct json *additional = json_get(schema, "additionalProperties");
+    const struct json *unevaluated = json_get(schema, "unevaluatedProperties");
+    const struct json *extra = additional ? additional : unevaluated;
+    if (json_is_true(extra) || json_is(extra, JSON_OBJECT))
+        return declared(q, extra);
+    if (json_first(properties) || json_first(patterns) || json_is_false(additional) ||
+        json_is_false(unevaluated))
         answer.opinion = OPINION_CLOSED;
     /* No call could succeed without a required name, even where `properties` forgets it. */
     const struct json *required = json_get(schema, "required");
     q->walker->steps += json_count(required);
     if (is_named && (answer.opinion == OPINION_CLOSED || q->about.at_root) &&
         json_has_string(required, q->about.key))
-        return (struct schema_answer){ OPINION_DECLARED, &schemas_none };
+        return bare_answer(OPINION_DECLARED);
     return answer;
 }
 
-static struct schema_answer ask_of_element(struct question *q, const struct json *schema)
+static struct schema_answer ask_of_element(struct inquiry *q, const struct json *schema)
 {
     const struct json *tuple = json_get(schema, "prefixItems");
     const struct json *rest = json_get(schema, "items");
@@ -279,30 +268,27 @@ static struct schema_answer ask_of_element(struct question *q, const struct json
             return declared(q, element);
     }
     rest = rest ? rest : json_get(schema, "unevaluatedItems");
-    return rest ? declared(q, rest) : undeclared(OPINION_SILENT);
+    return rest ? declared(q, rest) : bare_answer(OPINION_SILENT);
 }
 
-/* Whether `schema` is about values of another type, as the null in "an object or null" is. */
-static bool is_for_another_type(const struct question *q, const struct json *schema)
+/* Whether a silent `schema` is no opinion: it hands the question on, is about values of another
+ * type, as the null in "an object or null" is, or only adds a condition, as {"not":{}} does. */
+static bool is_irrelevant(const struct inquiry *q, const struct json *schema)
 {
     const struct json *type = json_get(schema, "type");
     struct str wanted = q->about.topic != ABOUT_ELEMENT ? STR("object") : STR("array");
-    if (type)
-        return !str_equal(json_string(type), wanted) && !json_has_string(type, wanted);
-    return json_get(schema, "enum") || json_get(schema, "const");
+    JSON_EACH(keyword, schema)
+        if (str_among(keyword->key, WORDS("$ref", "$dynamicRef", "anyOf", "oneOf", "allOf")) ||
+            (!type && str_among(keyword->key, WORDS("enum", "const", "required", "not"))))
+            return true;
+    return type && !str_equal(json_string(type), wanted) && !json_has_string(type, wanted);
 }
 
-/* Whether a silent `schema` only adds a condition, as {"required":["a"]} and {"not":{}} do. */
-static bool is_mere_condition(const struct json *schema)
-{
-    return !json_get(schema, "type") && (json_get(schema, "required") || json_get(schema, "not"));
-}
+static struct schema_answer ask_schema(struct inquiry *q, const struct json *schema);
 
-static struct schema_answer ask_schema(struct question *q, const struct json *schema);
-
-static struct schema_answer ask_keyword(struct question *q, const struct json *keyword)
+static struct schema_answer ask_keyword(struct inquiry *q, const struct json *keyword)
 {
-    struct schema_answer answer = undeclared(OPINION_IRRELEVANT);
+    struct schema_answer answer = bare_answer(OPINION_IRRELEVANT);
     if (str_among(keyword->key, WORDS("anyOf", "oneOf"))) {
         JSON_EACH(branch, keyword)
             answer = either(q, answer, ask_schema(q, branch));
@@ -313,17 +299,17 @@ static struct schema_answer ask_keyword(struct question *q, const struct json *k
         answer = ask_schema(q, keyword);
     } else if (str_among(keyword->key, WORDS("$ref", "$dynamicRef"))) {
         const struct json *target = resolve(q->walker, keyword);
-        answer = target ? ask_schema(q, target) : undeclared(OPINION_CLOSED);
+        answer = target ? ask_schema(q, target) : bare_answer(OPINION_CLOSED);
     }
     return answer;
 }
 
-static struct schema_answer ask_schema(struct question *q, const struct json *schema)
+static struct schema_answer ask_schema(struct inquiry *q, const struct json *schema)
 {
-    struct schema_answer answer = undeclared(OPINION_IRRELEVANT);
+    struct schema_answer answer = bare_answer(OPINION_IRRELEVANT);
     q->walker->steps++;
     if (json_is_true(schema))
-        return undeclared(OPINION_SILENT);
+        return bare_answer(OPINION_SILENT);
     for (size_t i = 0; i < q->chain_len; i++)
         if (q->chain[i] == schema)
             return answer;
@@ -332,11 +318,7 @@ static struct schema_answer ask_schema(struct question *q, const struct json *sc
         return answer;
 
     answer = q->about.topic != ABOUT_ELEMENT ? ask_of_member(q, schema) : ask_of_element(q, schema);
-    bool delegates = json_get(schema, "$ref") || json_get(schema, "$dynamicRef") ||
-                     json_get(schema, "anyOf") || json_get(schema, "oneOf") ||
-                     json_get(schema, "allOf");
-    if (answer.opinion == OPINION_SILENT &&
-        (is_for_another_type(q, schema) || is_mere_condition(schema) || delegates))
+    if (answer.opinion == OPINION_SILENT && is_irrelevant(q, schema))
         answer.opinion = OPINION_IRRELEVANT;
     q->chain[q->chain_len++] = schema;
     JSON_EACH(keyword, schema) {
@@ -347,7 +329,7 @@ static struct schema_answer ask_schema(struct question *q, const struct json *sc
     return answer;
 }
 
-static struct schema_answer ask(struct question *q, const struct schemas *schemas)
+static struct schema_answer ask(struct inquiry *q, const struct schemas *schemas)
 {
     if (schemas->schema)
         return ask_schema(q, schemas->schema);
@@ -361,7 +343,7 @@ static struct schema_answer ask(struct question *q, const struct schemas *schema
 struct schema_answer schema_ask(struct schema_walker *walker, struct arena *arena,
                                 const struct schemas *schemas, struct schema_question question)
 {
-    struct question q = { .walker = walker, .arena = arena, .about = question };
+    struct inquiry q = { .walker = walker, .arena = arena, .about = question };
     struct schema_answer answer = ask(&q, schemas);
     if (question.at_root && answer.opinion != OPINION_DECLARED)
         answer.opinion = OPINION_CLOSED;

@@ -46,8 +46,7 @@ struct schema_walker {
     VEC(struct schema_reference) references; /* those that have been resolved */
 };
 
-/* What the schemas that were asked single out. All other members, or elements, are treated alike.
- */
+/* What the schemas single out. All other members, or elements, are treated alike. */
 struct schema_mentions {
     json_list names;    /* members of `properties`, and strings in `required` */
     json_list patterns; /* members of `patternProperties` */

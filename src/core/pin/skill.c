@@ -72,29 +72,14 @@ void scan_result_write(struct json_writer *w, const char *key, const struct scan
     json_close(w, '}');
 }
 
-static int read_use(struct arena *arena, const struct json *entry, struct capability_use *out,
-                    struct error *err)
-{
-    int64_t line;
-    out->file = json_text(arena, json_get(entry, "file"));
-    out->what = str_dup(arena, json_string(json_get(entry, "what")));
-    if (!capability_parse(json_string(json_get(entry, "capability")), &out->capability) ||
-        !out->file || !json_integer(json_get(entry, "line"), &line) || line < 0)
-        return error_set(err, "an observation lacks a known capability, a file or a line");
-    out->line = (size_t)line;
-    out->is_incidental = json_is_true(json_get(entry, "incidental"));
-    return 0;
-}
-
 int scan_result_read(struct arena *arena, const struct json *object, struct scan_result *out,
                      struct error *err)
 {
     const struct json *declared = json_get(object, "declared");
-    *out = (struct scan_result){ .name = str_dup(arena, json_string(json_get(object, "name"))),
-                                 .description =
-                                     str_dup(arena, json_string(json_get(object, "description"))),
-                                 .entry = json_text(arena, json_get(object, "entry")),
-                                 .declares = json_is(declared, JSON_ARRAY) };
+    *out = (struct scan_result){ .declares = json_is(declared, JSON_ARRAY) };
+    out->name = str_dup(arena, json_string(json_get(object, "name")));
+    out->description = str_dup(arena, json_string(json_get(object, "description")));
+    out->entry = json_text(arena, json_get(object, "entry"));
     JSON_EACH(name, declared) {
         enum capability capability;
         if (!capability_parse(json_string(name), &capability))
@@ -102,9 +87,14 @@ int scan_result_read(struct arena *arena, const struct json *object, struct scan
         out->declared |= CAPABILITY_BIT(capability);
     }
     JSON_EACH(entry, json_get(object, "observed")) {
-        struct capability_use use;
-        if (read_use(arena, entry, &use, err) < 0)
-            return -1;
+        struct capability_use use = { .file = json_text(arena, json_get(entry, "file")) };
+        int64_t line;
+        if (!capability_parse(json_string(json_get(entry, "capability")), &use.capability) ||
+            !use.file || !json_integer(json_get(entry, "line"), &line) || line < 0)
+            return error_set(err, "an observation lacks a known capability, a file or a line");
+        use.line = (size_t)line;
+        use.what = str_dup(arena, json_string(json_get(entry, "what")));
+        use.is_incidental = json_is_true(json_get(entry, "incidental"));
         VEC_ADD(arena, &out->observed, use);
     }
     if (json_get_list(arena, object, "egress", &out->egress, err) < 0 ||
@@ -134,18 +124,16 @@ int requirement_name(struct arena *arena, enum runtime kind, const char *text, c
                      struct error *err)
 {
     bool scoped = kind == RUNTIME_NODE && text[0] == '@';
-    struct str head = { text, scoped + strspn(text + scoped,
-                                              scoped ? ALPHANUMERIC "._-/" : ALPHANUMERIC "._-") };
+    size_t len = strspn(text + scoped, scoped ? ALPHANUMERIC "._-/" : ALPHANUMERIC "._-");
+    struct str head = { text, scoped + len };
     struct str rest = str_of(text + head.len);
-    bool plain =
-        kind == RUNTIME_NODE
-            ? !rest.len || (rest.ptr[0] == '@' && rest.ptr[1] != '.' &&
-                            str_only(str_from(rest, 1), ALPHANUMERIC ".+-*^~<>=| "))
-            : str_only(rest, ALPHANUMERIC ".+-_*~<>=!,;[]()'\" ") && !str_find(rest, STR(" -"));
-    bool is_archive = str_ends(head, ".tgz") || str_ends(head, ".whl") || str_ends(head, ".gz") ||
-                      str_ends(head, ".zip");
-    if (head.len == scoped || !str_only(str_head(str_from(head, scoped), 1), ALPHANUMERIC) ||
-        !plain || is_archive || str_find(head, STR("..")))
+    bool plain = str_only(rest, ALPHANUMERIC ".+-_*~<>=!,;[]()'\" ") && !str_find(rest, STR(" -"));
+    if (kind == RUNTIME_NODE)
+        plain = !rest.len || (rest.ptr[0] == '@' && rest.ptr[1] != '.' &&
+                              str_only(str_from(rest, 1), ALPHANUMERIC ".+-*^~<>=| "));
+    bool is_archive = word_in(after_last(head, '.'), "tgz whl gz zip") && str_find(head, STR("."));
+    if (!byte_is(text[scoped], BYTE_ALPHANUMERIC) || !plain || is_archive ||
+        str_find(head, STR("..")))
         return error_set(err, "`%.*s` is not a package from a registry, as NAME or NAME%s",
                          STR_ARG(str_of(text)), kind == RUNTIME_NODE ? "@VERSION" : "==VERSION");
     *name = str_dup(arena, head);

@@ -9,25 +9,6 @@
 #define NAME_BYTES ALPHANUMERIC "._-"
 #define VERSION_BYTES ALPHANUMERIC ".+-_*^~<>=!,| "
 
-static const char *npm_name(struct arena *arena, const char *name)
-{
-    (void)arena;
-    return name;
-}
-
-/* PEP 503. */
-static const char *pypi_name(struct arena *arena, const char *name)
-{
-    struct buf out = { .arena = arena };
-    for (; *name && *name != '['; name++) {
-        if (!strchr("._-", *name))
-            buf_putc(&out, (char)(*name | 0x20));
-        else if (!str_ends(buf_str(&out), "-"))
-            buf_putc(&out, '-');
-    }
-    return buf_str(&out).ptr;
-}
-
 /* A row with a `runner` is a registry of packages. Lists end with NULL. */
 static const struct source_row {
     const char *name;
@@ -42,7 +23,7 @@ static const struct source_row {
     const char *at_version;             /* between a name and a version */
     const char *operators;              /* a version that starts with one needs no `at_version` */
     const char *lock_prefix;
-    const char *(*plain_name)(struct arena *arena, const char *name);
+    bool folds_names; /* as in PEP 503 */
 } rows[SOURCE_KINDS] = {
     [SOURCE_LOCAL] = { .name = "path" },
     [SOURCE_URL] = { .name = "url" },
@@ -55,8 +36,7 @@ static const struct source_row {
                      .has_scopes = true,
                      .at_version = "@",
                      .operators = "",
-                     .lock_prefix = "node_modules/",
-                     .plain_name = npm_name },
+                     .lock_prefix = "node_modules/" },
     [SOURCE_PYPI] = { .name = "pypi",
                       .runner = "uvx",
                       .installer = "uv",
@@ -70,7 +50,7 @@ static const struct source_row {
                       .at_version = "==",
                       .operators = "<>=!~",
                       .lock_prefix = "",
-                      .plain_name = pypi_name },
+                      .folds_names = true },
 };
 
 const char *source_kind_name(enum source_kind kind)
@@ -96,7 +76,16 @@ const char *requirement_text(struct arena *arena, enum source_kind registry,
 
 const char *requirement_package(struct arena *arena, enum source_kind registry, const char *name)
 {
-    return rows[registry].plain_name(arena, name);
+    struct buf out = { .arena = arena };
+    if (!rows[registry].folds_names)
+        return name;
+    for (; *name && *name != '['; name++) {
+        if (!strchr("._-", *name))
+            buf_putc(&out, (char)(*name | 0x20));
+        else if (!str_ends(buf_str(&out), "-"))
+            buf_putc(&out, '-');
+    }
+    return buf_str(&out).ptr;
 }
 
 const char *requirement_lock_key(struct arena *arena, enum source_kind registry, const char *name)
@@ -180,10 +169,8 @@ static int read_flag(struct runner_parser *p, struct error *err)
 {
     const char *word = p->command->at[p->at];
     const char *value;
-    if (str_among(str_of(word),
-                  WORDS("-y", "--yes", "-q", "--quiet", "--silent", "--prefer-offline",
-                        "--prefer-online", "--isolated", "--refresh", "--no-cache", "--no-progress",
-                        "--native-tls", "--")))
+    if (word_in(str_of(word), "-y --yes -q --quiet --silent --prefer-offline --prefer-online "
+                              "--isolated --refresh --no-cache --no-progress --native-tls --"))
         return 0;
     if ((value = flag_value(p, p->row->package_flags)))
         return add_requirement(p, value, true, err);
@@ -219,7 +206,7 @@ static int read_runner(struct runner_parser *p, struct error *err)
         return -1;
     const char *own = p->runner.requirements.at[0].name;
     if (p->row->runs_namesake)
-        p->runner.program = str_dup(p->arena, (struct str){ own, strcspn(own, "[") });
+        p->runner.program = str_dup(p->arena, str_until(str_of(own), "["));
     return 0;
 }
 

@@ -20,8 +20,8 @@ static int by_path(const void *a, const void *b)
 
 bool is_source_file(const char *name)
 {
-    return str_among(str_of(strrchr(name, '.')), WORDS(".js", ".mjs", ".cjs", ".ts", ".mts", ".cts",
-                                                       ".tsx", ".py", ".sh", ".rb", ".pl", ".php"));
+    return word_in(str_of(strrchr(name, '.')),
+                   ".js .mjs .cjs .ts .mts .cts .tsx .py .sh .rb .pl .php");
 }
 
 bool is_variables_file(const char *name)
@@ -112,9 +112,9 @@ tree_differences tree_compare(struct arena *arena, const struct tree *before,
 {
     tree_differences found = { 0 };
     for (size_t i = 0, j = 0; i < before->len || j < after->len;) {
-        int order = i == before->len  ? 1
-                    : j == after->len ? -1
-                                      : by_path(&before->at[i], &after->at[j]);
+        int order = i == before->len ? 1 : -1;
+        if (i < before->len && j < after->len)
+            order = by_path(&before->at[i], &after->at[j]);
         struct tree_difference d = { order <= 0 ? &before->at[i++] : NULL,
                                      order >= 0 ? &after->at[j++] : NULL };
         if (order != 0 || !entries_equal(d.before, d.after))
@@ -129,11 +129,11 @@ const char *tree_differences_text(struct arena *arena, const tree_differences *d
     for (size_t i = 0; i < LESSER(differences->len, NAMED_MAX); i++) {
         const struct tree_difference *d = &differences->at[i];
         const struct tree_entry *entry = d->after ? d->after : d->before;
-        const char *what = !d->before  ? "is new"
-                           : !d->after ? "is gone"
-                           : !d->after->link && hash_equal(&d->before->sha256, &d->after->sha256)
-                               ? "has another mode"
-                               : "has changed";
+        const char *what = d->after ? "is new" : "is gone";
+        if (d->before && d->after) {
+            bool same_bytes = !d->after->link && hash_equal(&d->before->sha256, &d->after->sha256);
+            what = same_bytes ? "has another mode" : "has changed";
+        }
         if (entry)
             strv_add(arena, &parts, str_format(arena, "%.200s %s", entry->path, what));
     }

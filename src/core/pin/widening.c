@@ -11,7 +11,7 @@
 enum { OLD, NEW, SIDES };
 
 /* One argument, and the schemas that apply to it on each side. */
-struct place {
+struct argument {
     const struct schemas *schemas[SIDES];
     const char *path;
     bool is_root;
@@ -22,9 +22,9 @@ struct place {
 struct schema_comparison {
     struct arena *arena;
     struct schema_walker walkers[SIDES];
-    struct hashmap visited;  /* places, and the mentions that have been reported */
-    VEC(struct str) paths;   /* of what is newly admitted */
-    VEC(struct place) queue; /* breadth first, so that an argument gets its shortest path */
+    struct hashmap visited;     /* places, and the mentions that have been reported */
+    VEC(struct str) paths;      /* of what is newly admitted */
+    VEC(struct argument) queue; /* breadth first, so that an argument gets its shortest path */
 };
 
 static bool is_new_to(struct schema_comparison *c, struct str key)
@@ -40,21 +40,10 @@ static void add_identity(struct buf *out, const struct schemas *schemas)
     buf_putc(out, ')');
 }
 
-/* Schemas refer to each other, also in circles, so many paths can lead to the same pair. */
-static bool is_first_visit(struct schema_comparison *c, const struct place *place)
-{
-    struct buf key = { .arena = c->arena };
-    buf_putc(&key, place->is_root ? '/' : '.');
-    add_identity(&key, place->schemas[OLD]);
-    add_identity(&key, place->schemas[NEW]);
-    c->walkers[NEW].steps += key.len;
-    return is_new_to(c, buf_str(&key));
-}
-
 /* Asks both sides, and sets `inner` to the place of the member or element. */
-static void ask_both(struct schema_comparison *c, const struct place *place,
+static void ask_both(struct schema_comparison *c, const struct argument *place,
                      struct schema_question question, struct schema_mentions *mentions,
-                     enum opinion opinions[SIDES], struct place *inner)
+                     enum opinion opinions[SIDES], struct argument *inner)
 {
     question.at_root = place->is_root;
     for (int side = 0; side < SIDES; side++) {
@@ -80,7 +69,7 @@ static struct str name_of(const struct json *mention)
 
 /* Asks about each name or pattern that either side mentions. A name that only the new side mentions
  * counts even in an open object, since the model is now told of it. */
-static void compare_mentioned(struct schema_comparison *c, const struct place *place,
+static void compare_mentioned(struct schema_comparison *c, const struct argument *place,
                               enum schema_topic topic, const json_list lists[SIDES], bool is_opened)
 {
     struct hashmap sides = { .arena = c->arena }; /* a bit for each side that has the name */
@@ -96,7 +85,7 @@ static void compare_mentioned(struct schema_comparison *c, const struct place *p
             size_t *pending = hashmap_at(&sides, question.key);
             size_t mentioned = *pending;
             enum opinion opinions[SIDES];
-            struct place inner;
+            struct argument inner;
             if (!mentioned || schema_is_exhausted(&c->walkers[NEW]))
                 continue;
             *pending = 0;
@@ -113,12 +102,12 @@ static void compare_mentioned(struct schema_comparison *c, const struct place *p
     }
 }
 
-static void compare_members(struct schema_comparison *c, const struct place *place)
+static void compare_members(struct schema_comparison *c, const struct argument *place)
 {
     struct schema_question question = { ABOUT_OTHER_MEMBER, .key = STR("*") };
     struct schema_mentions mentions[SIDES] = { 0 };
     enum opinion opinions[SIDES];
-    struct place other;
+    struct argument other;
     ask_both(c, place, question, mentions, opinions, &other);
 
     /* The gate checks no types, but a model now learns that it may pass an object. */
@@ -137,13 +126,13 @@ static void compare_members(struct schema_comparison *c, const struct place *pla
                       (json_list[]){ mentions[OLD].patterns, mentions[NEW].patterns }, is_opened);
 }
 
-static void compare_elements(struct schema_comparison *c, const struct place *place)
+static void compare_elements(struct schema_comparison *c, const struct argument *place)
 {
     struct schema_mentions mentions[SIDES] = { 0 };
     for (size_t i = 0; i <= GREATER(mentions[OLD].tuple_len, mentions[NEW].tuple_len); i++) {
         struct schema_question question = { ABOUT_ELEMENT, .index = i };
         enum opinion opinions[SIDES];
-        struct place element;
+        struct argument element;
         ask_both(c, place, question, i ? NULL : mentions, opinions, &element);
         if (opinions[NEW] == OPINION_CLOSED)
             continue;
@@ -176,8 +165,14 @@ static void add_tool_arguments(struct arena *arena, const struct json *before,
         c.walkers[side] = (struct schema_walker){ &scratch, roots[side], .steps_max = steps };
     VEC_ADD(&scratch, &c.queue, { { &schemas[OLD], &schemas[NEW] }, .path = "", .is_root = true });
     for (size_t i = 0; i < c.queue.len && !is_beyond_bounds(&c); i++) {
-        struct place place = c.queue.at[i];
-        if (!is_first_visit(&c, &place))
+        struct argument place = c.queue.at[i];
+        /* Schemas refer to each other, also in circles, so many paths can lead to the same pair. */
+        struct buf key = { .arena = &scratch };
+        buf_putc(&key, place.is_root ? '/' : '.');
+        add_identity(&key, place.schemas[OLD]);
+        add_identity(&key, place.schemas[NEW]);
+        c.walkers[NEW].steps += key.len;
+        if (!is_new_to(&c, buf_str(&key)))
             continue;
         compare_members(&c, &place);
         if (!place.is_root)
@@ -242,21 +237,16 @@ static void add_new_capabilities(struct arena *arena, const struct json *before,
 /* Each of these is unsafe when absent. */
 static const struct hint {
     const char *group, *key;
-    bool safe;
+    bool (*is_safe)(const struct json *value);
     const char *loss;
 } hints[] = {
-    { "annotations", "readOnlyHint", true, "no longer read-only" },
-    { "annotations", "destructiveHint", false, "may now be destructive" },
-    { "annotations", "idempotentHint", true, "no longer idempotent" },
-    { "annotations", "openWorldHint", false, "may now reach the open world" },
-    { "_meta", "anthropic/requiresUserInteraction", true, "no longer makes the client ask first" },
+    { "annotations", "readOnlyHint", json_is_true, "no longer read-only" },
+    { "annotations", "destructiveHint", json_is_false, "may now be destructive" },
+    { "annotations", "idempotentHint", json_is_true, "no longer idempotent" },
+    { "annotations", "openWorldHint", json_is_false, "may now reach the open world" },
+    { "_meta", "anthropic/requiresUserInteraction", json_is_true,
+      "no longer makes the client ask first" },
 };
-
-static bool is_safe(const struct json *definition, const struct hint *hint)
-{
-    const struct json *value = json_get(json_get(definition, hint->group), hint->key);
-    return hint->safe ? json_is_true(value) : json_is_false(value);
-}
 
 void definition_widenings(struct arena *arena, enum item_kind kind, const struct json *before,
                           const struct json *after, struct strv *out)
@@ -267,6 +257,7 @@ void definition_widenings(struct arena *arena, enum item_kind kind, const struct
         add_prompt_arguments(arena, before, after, out);
     add_new_capabilities(arena, before, after, out);
     for (const struct hint *hint = hints; hint < hints + COUNT_OF(hints); hint++)
-        if (is_safe(before, hint) && !is_safe(after, hint))
+        if (hint->is_safe(json_get(json_get(before, hint->group), hint->key)) &&
+            !hint->is_safe(json_get(json_get(after, hint->group), hint->key)))
             strv_add(arena, out, str_format(arena, "%s (%s)", hint->loss, hint->key));
 }

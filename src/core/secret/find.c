@@ -1,4 +1,4 @@
-/* Finding a credential in a text, by its form or by the name in front of it. */
+/* Telling whether a named value is a credential, and finding one in a text. */
 #include "core/secret/secret.h"
 
 /* The less that a name says, the more its value has to. */
@@ -29,9 +29,7 @@ static const struct {
 
 static bool holds(struct str text, const char *set)
 {
-    while (*set && text.len && !memchr(text.ptr, *set, text.len))
-        set++;
-    return *set && text.len;
+    return str_until(text, set).len < text.len;
 }
 
 static size_t capitals(struct str value)
@@ -135,14 +133,6 @@ static bool name_ends(struct str name, const char *ending)
            (byte_is(name.ptr[at - 1], BYTE_LOWER) && byte_is(name.ptr[at], BYTE_UPPER));
 }
 
-static bool shows(struct str value, enum proof proof)
-{
-    if (proof == ANY_VALUE ||
-        (proof == NOT_WORDS && !has_extension(value) && !str_only(value, LOWER_CASE "_-.")))
-        return could_be_secret(value);
-    return secret_looks_generated(value);
-}
-
 /* The first row from `from` on that fits the name, or the count of rows. */
 static size_t name_row(struct str name, size_t from)
 {
@@ -160,9 +150,15 @@ static bool secret_name_is_telling(struct str name)
 
 bool secret_is_named(struct str name, struct str value)
 {
-    for (size_t i = 0; (i = name_row(name, i)) < COUNT_OF(secret_names); i++)
-        if (value.len >= secret_names[i].least && shows(value, secret_names[i].proof))
+    for (size_t i = 0; (i = name_row(name, i)) < COUNT_OF(secret_names); i++) {
+        enum proof proof = secret_names[i].proof;
+        if (value.len < secret_names[i].least)
+            continue;
+        if (proof == NOT_WORDS && !has_extension(value) && !str_only(value, LOWER_CASE "_-."))
+            proof = ANY_VALUE;
+        if (proof == ANY_VALUE ? could_be_secret(value) : secret_looks_generated(value))
             return true;
+    }
     return false;
 }
 
@@ -184,19 +180,6 @@ struct str secret_under(struct str name, struct str value)
                                                                                   : STR("");
 }
 
-/* USER:PASSWORD, as curl takes it, and not USER:GROUP or HOST:PORT. */
-static struct str paired_password(struct str value)
-{
-    struct str user;
-    if (!str_next(&value, ':', &user) || str_starts(value, "//") || !could_be_secret(value))
-        return STR("");
-    unsigned mix = bytes_mix(value);
-    return secret_looks_generated(value) ||
-                   (mix & BYTE_LETTER && mix & BYTE_DIGIT && !holds(value, "/:"))
-               ? value
-               : STR("");
-}
-
 struct str secret_after_flag(struct str flag, struct str value)
 {
     if (!str_starts(flag, "-") || str_starts(flag, "--no-") || holds(flag, "= ") ||
@@ -208,7 +191,16 @@ struct str secret_after_flag(struct str flag, struct str value)
     }
     struct str found = secret_under(flag, value);
     bool takes_pair = str_among(flag, WORDS("-u", "--user")) || str_ends(flag, "-auth");
-    return !found.len && takes_pair ? paired_password(value) : found;
+    if (found.len || !takes_pair)
+        return found;
+
+    /* USER:PASSWORD, as curl takes it, and not USER:GROUP or HOST:PORT. */
+    struct str password = str_from(value, str_until(value, ":").len + 1);
+    unsigned mix = bytes_mix(password);
+    bool is_mixed = mix & BYTE_LETTER && mix & BYTE_DIGIT && !holds(password, "/:");
+    if (str_starts(password, "//") || !could_be_secret(password))
+        return STR("");
+    return is_mixed || secret_looks_generated(password) ? password : STR("");
 }
 
 #define TOKEN_KINDS (BYTE_ALPHANUMERIC | BYTE_DASH | BYTE_UNDERSCORE)
@@ -224,11 +216,6 @@ static const char *const token_prefixes[] = {
     "ctx7sk-", "tvly-",    "dop_v1_",  "shpat_",   "eyJ",     "Bearer ",     NULL,
 };
 
-static bool is_one_of(char c, const char *set)
-{
-    return c && strchr(set, c);
-}
-
 static struct str span(struct str text, unsigned kinds)
 {
     return str_head(text, bytes_span(str_head(text, SPAN_MAX), kinds));
@@ -236,16 +223,12 @@ static struct str span(struct str text, unsigned kinds)
 
 static struct str until(struct str text, const char *ends)
 {
-    text = str_head(text, SPAN_MAX);
-    for (const char *at; *ends && text.len; ends++)
-        if ((at = memchr(text.ptr, *ends, text.len)))
-            text.len = (size_t)(at - text.ptr);
-    return text;
+    return str_until(str_head(text, SPAN_MAX), ends);
 }
 
 static struct str skip(struct str text, const char *set)
 {
-    while (text.len && is_one_of(text.ptr[0], set))
+    while (text.len && text.ptr[0] && strchr(set, text.ptr[0]))
         text = str_from(text, 1);
     return text;
 }
@@ -261,14 +244,6 @@ static struct str marked_token(struct str text)
             return str_head(text, strlen(*prefix) + body.len);
     }
     return STR("");
-}
-
-static struct str private_key(struct str text)
-{
-    if (!str_find(str_head(text, 48), STR("PRIVATE KEY")))
-        return STR("");
-    const char *end = str_find(text, STR("-----END "));
-    return end ? str_head(text, (size_t)(end - text.ptr)) : text;
 }
 
 static struct str before_last_at(struct str text)
@@ -303,18 +278,8 @@ static struct str address_password(struct str text)
         return password;
     bool has_port = str_starts(rest, ":") && port.len && str_only(port, DIGITS);
     bool is_address = has_port || str_starts(address, "/");
-    return secret_looks_generated(password) ||
-                   (is_address && until(password, "/:=").len == password.len)
-               ? password
-               : STR("");
-}
-
-/* oracle:thin:USER/PASSWORD@ADDRESS */
-static struct str oracle_password(struct str text)
-{
-    struct str password = before_last_at(until(text, BLANKS));
-    struct str user;
-    return str_next(&password, '/', &user) && !secret_is_placeholder(password) ? password : STR("");
+    bool is_one_word = until(password, "/:=").len == password.len;
+    return secret_looks_generated(password) || (is_address && is_one_word) ? password : STR("");
 }
 
 /* The length of the quote that `text` starts with. In JSON within JSON it has backslashes. */
@@ -323,7 +288,7 @@ static size_t quote_at(struct str text)
     size_t len = 0;
     while (len < LESSER(text.len, 7U) && text.ptr[len] == '\\')
         len++;
-    return len < text.len && is_one_of(text.ptr[len], "\"'") ? len + 1 : 0;
+    return len < text.len && (text.ptr[len] == '"' || text.ptr[len] == '\'') ? len + 1 : 0;
 }
 
 /* With its escapes as they are written. */
@@ -345,14 +310,6 @@ static struct str value_at(struct str text, const char *ends)
     return str_head(text, scheme + until(str_from(text, scheme), ends).len);
 }
 
-/* NAME=VALUE. `opener` is the byte before the name, which tells what would end the value. */
-static struct str assigned(char opener, struct str name, struct str rest)
-{
-    if (str_starts(rest, "{") && !str_starts(rest, "{{") && opener == ';')
-        return secret_under(name, until(str_from(rest, 1), "}"));
-    return secret_under(name, value_at(rest, opener == ';' ? ";\"" BLANKS : "&;\"" BLANKS));
-}
-
 /* NAME: VALUE. Prose and an image's tag are written so too, so without quotes or a scheme the
  * value has to speak for itself. */
 static struct str labelled(struct str name, bool is_quoted, struct str rest)
@@ -362,9 +319,8 @@ static struct str labelled(struct str name, bool is_quoted, struct str rest)
     struct str found = secret_under(name, value);
     if (str_starts(rest, "{"))
         return STR("");
-    return is_quoted || quote_at(rest) || found.len < value.len || secret_looks_generated(found)
-               ? found
-               : STR("");
+    bool is_marked = is_quoted || quote_at(rest) || found.len < value.len;
+    return is_marked || secret_looks_generated(found) ? found : STR("");
 }
 
 static struct str named_value(char opener, struct str name, struct str rest)
@@ -373,37 +329,45 @@ static struct str named_value(char opener, struct str name, struct str rest)
     struct str after = skip(str_from(rest, quote), " ");
     if (str_starts(name, "-") && str_starts(rest, " "))
         return secret_after_flag(name, value_at(after, "\"'" BLANKS));
-    if (!(after.len && is_one_of(after.ptr[0], "=:")) || !secret_name_is_telling(name))
+    if (!(str_starts(after, "=") || str_starts(after, ":")) || !secret_name_is_telling(name))
         return STR("");
     if (str_starts(after, ":-")) /* a variable's default */
         return labelled(name, false, str_from(after, 2));
     if (str_starts(after, ":"))
         return labelled(name, quote, str_from(after, 1));
-    return assigned(opener, name, skip(str_from(after, 1), after.ptr > rest.ptr ? " " : ""));
-}
 
-/* -pPASSWORD, as MySQL's programs take it. */
-static struct str attached_password(struct str text)
-{
-    struct str value = until(str_from(text, 2), "\"'" BLANKS);
-    return !str_find(value, STR("=")) && secret_looks_generated(value) ? value : STR("");
+    /* NAME=VALUE. `opener` is the byte before the name, which tells what would end the value. */
+    rest = skip(str_from(after, 1), after.ptr > rest.ptr ? " " : "");
+    if (str_starts(rest, "{") && !str_starts(rest, "{{") && opener == ';')
+        return secret_under(name, until(str_from(rest, 1), "}"));
+    return secret_under(name, value_at(rest, opener == ';' ? ";\"" BLANKS : "&;\"" BLANKS));
 }
 
 /* The credential that starts with `word`, which starts `text`, or that the word announces. */
 static struct str credential_at(char opener, struct str word, struct str text)
 {
     struct str rest = str_from(text, word.len);
-    struct str found = str_is(word, "-----BEGIN") ? private_key(text) : marked_token(text);
+    if (str_is(word, "-----BEGIN") && str_find(str_head(text, 48), STR("PRIVATE KEY"))) {
+        const char *end = str_find(text, STR("-----END "));
+        return end ? str_head(text, (size_t)(end - text.ptr)) : text;
+    }
+    struct str found = marked_token(text);
     if (found.len)
         return found;
     if (str_starts(rest, "://"))
         return url_password(str_from(rest, 3));
-    if (str_starts(text, "oracle:thin:"))
-        return oracle_password(text);
+    if (str_starts(text, "oracle:thin:")) { /* and then USER/PASSWORD@ADDRESS */
+        struct str login = before_last_at(until(text, BLANKS));
+        found = str_from(login, str_until(login, "/").len + 1);
+        return secret_is_placeholder(found) ? STR("") : found;
+    }
     found = named_value(opener, word, rest);
     if (!found.len && str_starts(rest, ":"))
         return address_password(str_from(rest, 1));
-    return !found.len && opener == ' ' && str_starts(word, "-p") ? attached_password(text) : found;
+    if (found.len || opener != ' ' || !str_starts(word, "-p"))
+        return found;
+    found = until(str_from(text, 2), "\"'" BLANKS); /* -pPASSWORD, as MySQL's programs take it */
+    return !holds(found, "=") && secret_looks_generated(found) ? found : STR("");
 }
 
 struct str secret_find(struct str text)

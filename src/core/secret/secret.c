@@ -5,17 +5,6 @@
 
 #define SECRET_MIN 8
 
-static bool is_harmless(const char *name, struct str value)
-{
-    if (value.len < SECRET_MIN)
-        return true; /* masking so short a value would hit ordinary words */
-    if (secret_is_named(str_of(name), value) || secret_find(value).len)
-        return false;
-    bool is_url = str_starts(value, "https://") || str_starts(value, "http://");
-    return secret_looks_like_path(value) || (is_url && value.len < 48) ||
-           (value.len < 16 && str_only(value, LOWER_CASE DIGITS "-_./:"));
-}
-
 static int longest_first(const void *a, const void *b)
 {
     size_t x = ((const struct secret *)a)->value.len;
@@ -25,9 +14,15 @@ static int longest_first(const void *a, const void *b)
 
 void secrets_add(struct arena *arena, secret_list *secrets, const char *name, const char *value)
 {
-    if (is_harmless(name, str_of(value)))
+    struct str text = str_of(value);
+    if (text.len < SECRET_MIN)
+        return; /* masking so short a value would hit ordinary words */
+    bool is_url = str_starts(text, "https://") || str_starts(text, "http://");
+    bool looks_harmless = secret_looks_like_path(text) || (is_url && text.len < 48) ||
+                          (text.len < 16 && str_only(text, LOWER_CASE DIGITS "-_./:"));
+    if (looks_harmless && !secret_is_named(str_of(name), text) && !secret_find(text).len)
         return;
-    struct secret secret = { name, str_copy(arena, str_of(value)) };
+    struct secret secret = { name, str_copy(arena, text) };
     VEC_ADD(arena, secrets, secret);
 
     /* A server may echo only the password of a URL that it was given. */
