@@ -1,5 +1,4 @@
 sources += files(
-  'canonical.c',
   'reader.c',
   'tree.c',
   'value.c',

@@ -1,7 +1,5 @@
 #include "core/gate/gate.h"
 
-#include "core/pin/catalog.h"
-
 unsigned gate_kinds_to_list(const struct pin *pin, enum item_kind kind)
 {
     return pin->settings.stop_on_any_change ? ALL_KINDS : KIND_BIT(kind);

@@ -2,8 +2,6 @@
  * on. It is pure. All that it knows is passed in, and it does no I/O. */
 #pragma once
 
-#include "base/json/json.h"
-#include "core/pin/catalog.h"
 #include "core/pin/compare.h"
 
 /* Zero refuses. */

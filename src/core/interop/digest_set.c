@@ -1,7 +1,5 @@
 #include "core/interop/digest_set.h"
 
-#include "base/json/json.h"
-
 #define NAMED_MAX 5
 
 static const struct json *capture_of_listing(struct arena *arena, const struct json *document,

@@ -3,7 +3,6 @@
  * conditions under which it was listed. */
 #pragma once
 
-#include "core/pin/digest.h"
 #include "core/pin/pin.h"
 
 struct tool_digest {

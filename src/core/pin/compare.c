@@ -1,7 +1,5 @@
 #include "core/pin/compare.h"
 
-#include "base/json/json.h"
-
 enum item_status item_status(const struct pin *pin, const struct item *live)
 {
     if (settings_withhold(&pin->settings, live->kind, live->name))

@@ -1,12 +1,12 @@
 /* Which changes to a definition let more happen. A review leads with these, and `check --static`
  * fails a pull request for them, so whatever the gate would newly admit must be found here. */
 #include "base/hashmap.h"
-#include "base/json/json.h"
 #include "core/pin/compare.h"
 #include "core/pin/schema.h"
 
 #define STEPS_LEAST ((size_t)1000 * 1000)
 #define STEPS_PER_BYTE 64
+#define STEPS_MOST (20 * STEPS_LEAST) /* steps cost memory, and padding must not buy more */
 
 enum { OLD, NEW, SIDES };
 
@@ -161,6 +161,7 @@ static void add_tool_arguments(struct arena *arena, const struct json *before,
         return;
     for (int side = 0; side < SIDES; side++)
         steps += roots[side] ? roots[side]->raw.len * STEPS_PER_BYTE : 0;
+    steps = LESSER(steps, STEPS_MOST);
     for (int side = 0; side < SIDES; side++)
         c.walkers[side] = (struct schema_walker){ &scratch, roots[side], .steps_max = steps };
     VEC_ADD(&scratch, &c.queue, { { &schemas[OLD], &schemas[NEW] }, .path = "", .is_root = true });

@@ -1,6 +1,5 @@
 #include "core/secret/secret.h"
 
-#include "base/json/json.h"
 #include "base/text.h"
 
 #define SECRET_MIN 8

@@ -90,6 +90,19 @@ TEST(a_schema_that_is_too_large_to_compare_widens)
     }
 }
 
+TEST(padding_buys_a_comparison_no_more_than_a_fixed_amount_of_work)
+{
+    for (size_t count = 2000; count <= 6000; count *= 3) {
+        struct buf names = { .arena = arena };
+        for (size_t i = 0; i < count; i++)
+            buf_printf(&names, "'%zu':{'title':'%200s'},", i, "");
+        assert_widens(str_format(arena, TAKING("%s'a':{}"), buf_str(&names).ptr),
+                      str_format(arena, TAKING("%s'a':{'title':'x'}"), buf_str(&names).ptr),
+                      count == 2000 ? ""
+                                    : "may take new arguments: its schema is too large to compare");
+    }
+}
+
 static const char *pick(const char *const *choices)
 {
     size_t count = 0;

@@ -1,1 +1,0 @@
-#include "core/interop/digest_set.h" /* FORWARDED */
