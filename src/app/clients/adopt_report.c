@@ -164,22 +164,6 @@ static const char *status_words(const struct adoption *a, const struct task *tas
     return awaits_install(a, task) ? "waiting" : left[undo ? TASK_SERVER : task->kind];
 }
 
-static void show_status(const struct adoption *a, struct screen *screen, const struct task *task)
-{
-    screen_print(screen, task->status == TASK_LEFT ? STYLE_WARNING : STYLE_PLAIN, "%s",
-                 status_words(a, task));
-    if (task->pin && task->status < TASK_SKIPPED && !a->request->undo &&
-        strcmp(task->pin, task->name) != 0) {
-        screen_print(screen, STYLE_PLAIN, " as ");
-        screen_quote(screen, STYLE_PLAIN, str_of(task->pin));
-    }
-    if (task->reason || task->advice) {
-        screen_print(screen, STYLE_PLAIN, task->reason ? ": " : "; ");
-        screen_quote(screen, STYLE_PLAIN, str_of(task->reason ? task->reason : task->advice));
-    }
-    screen_end_line(screen);
-}
-
 static void advise(struct screen *screen, bool applies, const char *text)
 {
     if (applies)
@@ -238,10 +222,22 @@ void adopt_show_outcome(const struct adoption *a)
     if (a->has_begun)
         screen_print(&screen, STYLE_PLAIN, "\n");
     EACH(it, a->tasks) {
+        const struct task *task = *it;
         start_line(a, &screen, it, &column);
-        show_status(a, &screen, *it);
-        EACH(step, (*it)->steps) {
-            if ((*it)->status != TASK_WAITING || step->kind == STEP_OPENED)
+        screen_print(&screen, task->status == TASK_LEFT ? STYLE_WARNING : STYLE_PLAIN, "%s",
+                     status_words(a, task));
+        if (task->pin && task->status < TASK_SKIPPED && !a->request->undo &&
+            strcmp(task->pin, task->name) != 0) {
+            screen_print(&screen, STYLE_PLAIN, " as ");
+            screen_quote(&screen, STYLE_PLAIN, str_of(task->pin));
+        }
+        if (task->reason || task->advice) {
+            screen_print(&screen, STYLE_PLAIN, task->reason ? ": " : "; ");
+            screen_quote(&screen, STYLE_PLAIN, str_of(task->reason ? task->reason : task->advice));
+        }
+        screen_end_line(&screen);
+        EACH(step, task->steps) {
+            if (task->status != TASK_WAITING || step->kind == STEP_OPENED)
                 continue;
             show_value(a, &screen, step, false, a->request->undo ? step->now : step->was);
             show_value(a, &screen, step, true, a->request->undo ? step->was : step->now);

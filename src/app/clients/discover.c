@@ -84,15 +84,6 @@ static bool flag_is(const struct value *table, const char *key, const char *trut
     return value && value->type == VALUE_OTHER && str_is(value->text, truth);
 }
 
-/* People copy entries between clients, so every client's key counts. */
-static const char *find_url_key(const struct value *table)
-{
-    EACH(client, all_clients)
-        if (client->url_key && value_text(value_get(table, client->url_key)).len)
-            return client->url_key;
-    return value_text(value_get(table, "url")).len ? "url" : NULL;
-}
-
 bool entry_read(struct arena *arena, const struct document *document, const char *home,
                 struct entry *entry)
 {
@@ -109,8 +100,13 @@ bool entry_read(struct arena *arena, const struct document *document, const char
         .kind = ENTRY_OTHER,
         .disabled = flag_is(table, "disabled", "true") || flag_is(table, "enabled", "false"),
     };
+    /* People copy entries between clients, so every client's key counts. */
+    EACH(client, all_clients)
+        if (!entry->url_key && client->url_key && value_text(value_get(table, client->url_key)).len)
+            entry->url_key = client->url_key;
+    if (!entry->url_key && value_text(value_get(table, "url")).len)
+        entry->url_key = "url";
     /* With both a URL and a command, clients take the URL. */
-    entry->url_key = find_url_key(table);
     if (entry->url_key) {
         entry->kind = ENTRY_URL;
         entry->url = str_dup(arena, value_text(value_get(table, entry->url_key)));

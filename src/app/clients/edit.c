@@ -113,8 +113,7 @@ int editor_remove(struct editor *e, const char *const *keys, struct error *err)
     return 0;
 }
 
-/* A password such as "postgres" is also a word of the command, so a short secret must stand alone.
- */
+/* A password such as "postgres" is also a word of the command, so a short one must stand alone. */
 static bool stands_alone(struct str before, struct str word, struct str after)
 {
     struct str last = str_from(before, before.len ? before.len - 1 : 0);

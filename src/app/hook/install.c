@@ -30,12 +30,6 @@ const char *hook_install_path(struct arena *arena, const struct places *places, 
     return client_path(arena, *file, places->home, project);
 }
 
-static bool is_ours(const struct value *handler)
-{
-    struct str command = value_text(value_get(handler, "command"));
-    return str_find(command, STR("pinlatch")) && str_find(command, STR(HOOK_WORDS));
-}
-
 /* Finds one of our handlers among an event's groups. */
 static bool find_handler(const struct document *document, const char *event, size_t *group,
                          size_t *handler)
@@ -44,9 +38,11 @@ static bool find_handler(const struct document *document, const char *event, siz
     for (*group = 0; groups && groups->type == VALUE_LIST && *group < groups->items.len; ++*group) {
         const struct value *list = value_get(groups->items.at[*group], "hooks");
         for (*handler = 0; list && list->type == VALUE_LIST && *handler < list->items.len;
-             ++*handler)
-            if (is_ours(list->items.at[*handler]))
+             ++*handler) {
+            struct str command = value_text(value_get(list->items.at[*handler], "command"));
+            if (str_find(command, STR("pinlatch")) && str_find(command, STR(HOOK_WORDS)))
                 return true;
+        }
     }
     return false;
 }

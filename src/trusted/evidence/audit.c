@@ -348,21 +348,6 @@ static void learn(struct claim_reader *reader, const struct json *digest, size_t
         *hashmap_at(&reader->facts, key_of(reader->facts.arena, digest)) |= fact;
 }
 
-/* Weight comes from the channel alone. A record's own `trust` is only a label. */
-static void learn_from(struct claim_reader *reader, const struct json *record)
-{
-    struct str kind = record_text(record, "kind");
-    struct str channel = record_text(json_get(record, "source"), "channel");
-    const struct json *payload = json_get(record, "payload");
-    if (str_is(kind, "tool.descriptor.observed")) {
-        learn(reader, json_get(payload, "descriptor_digest"), FACT_OBSERVED);
-        if (str_is(channel, "interception"))
-            learn(reader, json_get(payload, "descriptor_digest"), FACT_WITNESSED);
-    } else if (str_is(kind, "reference.pin") && str_is(channel, "reference-check")) {
-        learn(reader, json_get(payload, "expected_digest"), FACT_WITNESSED);
-    }
-}
-
 static enum claim_status status_of(const struct claim_reader *reader, const struct claim *claim)
 {
     if (is_known(claim->used) && is_known(claim->pinned) && !claim->gaps[CLAIM_OTHER_PROFILE] &&
@@ -416,17 +401,25 @@ static int read_record(struct claim_reader *reader, struct str line, struct erro
     if (record_read(&scratch, str_copy(&scratch, line), &record, err) < 0)
         return -1;
     const struct json *decided = json_get(reader->decision, "payload");
-    bool invokes = str_is(record_text(record, "kind"), "tool.invocation");
-    if (!invokes || !same(json_get(record, "payload"), decided, "invocation_id"))
+    const struct json *payload = json_get(record, "payload");
+    struct str kind = record_text(record, "kind");
+    /* Weight comes from the channel alone. A record's own `trust` is only a label. */
+    struct str channel = record_text(json_get(record, "source"), "channel");
+    bool invokes = str_is(kind, "tool.invocation");
+    if (!invokes || !same(payload, decided, "invocation_id"))
         emit_claim(reader, NULL);
     if (invokes) {
         emit_claim(reader, record);
-    } else if (str_is(record_text(record, "kind"), "authz.decision")) {
+    } else if (str_is(kind, "authz.decision")) {
         reader->decision = record;
         *reader->decision_arena = scratch;
         scratch = (struct arena){ 0 };
-    } else {
-        learn_from(reader, record);
+    } else if (str_is(kind, "tool.descriptor.observed")) {
+        learn(reader, json_get(payload, "descriptor_digest"), FACT_OBSERVED);
+        if (str_is(channel, "interception"))
+            learn(reader, json_get(payload, "descriptor_digest"), FACT_WITNESSED);
+    } else if (str_is(kind, "reference.pin") && str_is(channel, "reference-check")) {
+        learn(reader, json_get(payload, "expected_digest"), FACT_WITNESSED);
     }
     return 0;
 }

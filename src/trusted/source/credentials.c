@@ -59,16 +59,6 @@ static struct str whole_value(struct str before, struct str word)
     return STR("");
 }
 
-/* A URL's parameter may hold JSON or another URL, and then all of it has to go. */
-static struct str encoded_credential(struct arena *arena, struct str word)
-{
-    for (struct str parameter, name; str_next(&word, '&', &parameter);)
-        if (str_next(&parameter, '=', &name) && str_find(parameter, STR("%")) &&
-            !str_find(parameter, STR("${")) && secret_find(percent_decode(arena, parameter)).len)
-            return parameter;
-    return STR("");
-}
-
 struct str source_find_credential(struct str before, struct str word)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -79,17 +69,12 @@ struct str source_find_credential(struct str before, struct str word)
         found = secret_less_scheme(secret_find(word));
     if (!found.len && variable_in(&scratch, word, &found))
         return (struct str){ str_find(word, found), found.len };
-    return found.len ? found : encoded_credential(&scratch, word);
-}
-
-static const char *suggested_variable(struct arena *arena, const struct pin *pin)
-{
-    struct buf name = { .arena = arena };
-    for (const char *p = pin->name; *p; p++)
-        if (name.len || isalpha((unsigned char)*p))
-            buf_putc(&name, isalnum((unsigned char)*p) ? (char)toupper((unsigned char)*p) : '_');
-    buf_puts(&name, name.len ? "_TOKEN" : "TOKEN");
-    return buf_str(&name).ptr;
+    /* A URL's parameter may hold JSON or another URL, and then all of it has to go. */
+    for (struct str parameter, name; !found.len && str_next(&word, '&', &parameter);)
+        if (str_next(&parameter, '=', &name) && str_find(parameter, STR("%")) &&
+            !str_find(parameter, STR("${")) && secret_find(percent_decode(&scratch, parameter)).len)
+            found = parameter;
+    return found.len ? found : STR("");
 }
 
 /* Adds `text` with a variable in the place of each credential, and counts those. */
@@ -118,8 +103,13 @@ static int check_word(struct arena *arena, const struct pin *pin, const char *pl
 {
     struct buf masked = { .arena = arena };
     struct buf quoted = { .arena = arena };
+    struct buf stem = { .arena = arena }; /* of the variables that are suggested */
     size_t count = 0;
-    add_masked(&masked, suggested_variable(arena, pin), str_of(before), str_of(word), &count);
+    for (const char *p = pin->name; *p; p++)
+        if (stem.len || isalpha((unsigned char)*p))
+            buf_putc(&stem, isalnum((unsigned char)*p) ? (char)toupper((unsigned char)*p) : '_');
+    buf_puts(&stem, stem.len ? "_TOKEN" : "TOKEN");
+    add_masked(&masked, buf_str(&stem).ptr, str_of(before), str_of(word), &count);
     if (!count)
         return 0;
     text_shell_quote(&quoted, buf_str(&masked).ptr);

@@ -410,22 +410,6 @@ static void add_editable(const struct inference *n, const char *site, const char
     }
 }
 
-/* A virtual environment's interpreter is the machine's, but its packages are the subject's code. */
-static void add_site_packages(const struct inference *n, const char *venv)
-{
-    struct strv versions = { 0 };
-    struct error ignored;
-    if (dir_list(n->arena, path_join(n->arena, venv, "lib"), &versions, &ignored) < 0)
-        return;
-    EACH(version, versions) {
-        const char *path = str_format(n->arena, "%s/lib/%s/site-packages", venv, *version);
-        if (!file_is_dir(path))
-            continue;
-        add(n, path);
-        add_editable(n, path, path_parent(n->arena, venv));
-    }
-}
-
 static const char *script_of(const struct program *program)
 {
     if (program->own)
@@ -446,8 +430,19 @@ static int add_program(struct inference *n, const struct program *program, const
     struct str language = str_of(program_language(program->path));
     const char *script = script_of(program);
     bool chosen = n->pin->code.roots.len;
-    if (program->venv)
-        add_site_packages(n, program->venv);
+    struct strv versions = { 0 };
+    struct error ignored;
+    /* A virtual environment's interpreter is the machine's, but its packages are the subject's. */
+    const char *venv = program->venv;
+    if (venv && dir_list(n->arena, path_join(n->arena, venv, "lib"), &versions, &ignored) == 0)
+        EACH(version, versions) {
+            const char *path = str_format(n->arena, "%s/lib/%s/site-packages", venv, *version);
+            if (!file_is_dir(path))
+                continue;
+            add(n, path);
+            add_editable(n, path, path_parent(n->arena, venv));
+        }
+
     if (!script) {
         if (str_is(language, "python"))
             add_module(n, argv);

@@ -48,30 +48,26 @@ static bool holds_data(int parent, const char *name, size_t depth)
     return false;
 }
 
-/* A home's age is from its last change of status, which a subject cannot set and a rename does. */
-static void delete_old_homes(const char *folder)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct strv names = { 0 };
-    struct error ignored;
-    if (dir_list(&scratch, folder, &names, &ignored) < 0)
-        return;
-    EACH(name, names) {
-        const char *path = path_join(&scratch, folder, *name);
-        struct stat st;
-        if (lstat(path, &st) == 0 && time(NULL) - st.st_ctime > (time_t)HOME_KEPT_DAYS * 86400 &&
-            dir_remove(path, &ignored) < 0)
-            return;
-    }
-}
-
 int home_set_aside(struct arena *arena, const struct subject *subject, const char **kept,
                    struct error *err)
 {
     const char *folder = path_join(arena, subject->places->state, "removed");
     const char *home = home_path(arena, subject);
+    struct strv names = { 0 };
+    struct error ignored;
     *kept = NULL;
-    delete_old_homes(folder);
+    if (dir_list(arena, folder, &names, &ignored) < 0)
+        names.len = 0;
+    /* A home's age is from its last change of status, which a subject cannot set and a rename does.
+     */
+    EACH(name, names) {
+        const char *path = path_join(arena, folder, *name);
+        struct stat st;
+        if (lstat(path, &st) == 0 && time(NULL) - st.st_ctime > (time_t)HOME_KEPT_DAYS * 86400 &&
+            dir_remove(path, &ignored) < 0)
+            break;
+    }
+
     if (!holds_data(AT_FDCWD, home, 0))
         return 0;
     const char *aside =
