@@ -62,8 +62,8 @@ executable('calendar-example', 'examples/library/calendar.c',
   link_with: libpinlatch,
 )
 
-# The program writes its manual pages from the tables behind --help. A cross build that cannot run the
-# program asks the same version of it, built for the build machine.
+# The program writes its manual pages from the tables behind --help and from docs/reference.txt. A cross
+# build that cannot run the program asks the same version of it, built for the build machine.
 if get_option('man')
   writer = pinlatch
   if not meson.can_run_host_binaries()
@@ -72,8 +72,9 @@ if get_option('man')
       'A cross build needs an exe_wrapper, or this version of pinlatch on PATH, or -Dman=false')
   endif
   custom_target('man1',
+    input: 'docs/reference.txt',
     output: 'man1',
-    command: [writer, 'manual', '@OUTPUT@'],
+    command: [writer, 'manual', '@OUTPUT@', '@INPUT@'],
     install: true,
     install_dir: get_option('mandir'),
   )

@@ -1,12 +1,9 @@
-/* The manual pages, for scripts/install. */
+/* The manual pages. Each is made from a command's tables, and from the sections that
+ * docs/reference.txt has for the page. That file describes its own format. */
 #include <ctype.h>
 
 #include "app/cli/cli.h"
 #include "base/file.h"
-
-struct entry {
-    const char *term, *text;
-};
 
 static const char introduction[] =
     "pinlatch stands between an AI agent and the MCP servers and skills that it uses. One "
@@ -16,34 +13,10 @@ static const char introduction[] =
     "Start with `pinlatch init`. After a refusal, `pinlatch diff NAME` shows what changed, and the "
     "command that approves it.";
 
-static const struct entry statuses[] = {
-    { "0", "Fine." },
-    { "1", "A finding or a refusal." },
-    { "2", "No verdict: a mistake in usage, an I/O error, or a gap." },
-    { "125", "A refusal or failure of `run`, which otherwise passes on its script's status." },
-};
-
-static const struct entry variables[] = {
-    { "PINLATCH_PINS", "As `--pins`." },
-    { "PINLATCH_STATE", "As `--state`." },
-    { "PINLATCH_LIMITS", "As `--limit`, with commas between." },
-    { "PINLATCH_PAGER, PAGER", "What shows a long review; `less` by default." },
-    { "PINLATCH_LISTEN_TOKEN", "The bearer token that `serve --listen` asks for." },
-    { "PINLATCH_CLIENT_SECRET", "The secret of the OAuth client that `login` uses." },
-    { "NO_COLOR", "Turns colour off." },
-    { "XDG_CONFIG_HOME, XDG_STATE_HOME", "Stand in for ~/.config and ~/.local/state." },
-};
-
-static const struct entry files[] = {
-    { ".pinlatch/NAME.json", "A project's pins, in the nearest such folder upward. Commit them." },
-    { "~/.config/pinlatch/pins/", "Your own pins." },
-    { "/etc/pinlatch/policy.json, ~/.config/pinlatch/policy.json", "What no pin may exceed." },
-    { "~/.local/state/pinlatch/",
-      "What you have accepted, the approved code, and the evidence log. No sandbox sees it." },
-};
-
 /* Left alone, roff would turn several of these into characters that a shell does not take. */
-static const struct entry escapes[] = {
+static const struct roff_escape {
+    const char *plain, *roff;
+} escapes[] = {
     { "\\", "\\e" },  { "-", "\\-" },   { "'", "\\(aq" }, { "\"", "\\(dq" },
     { "~", "\\(ti" }, { "^", "\\(ha" }, { "…", "..." },   { "\n\n", "\n.PP\n" },
 };
@@ -53,14 +26,14 @@ static void put_text(struct buf *page, const char *text)
 {
     bool bold = false;
     while (*text) {
-        const struct entry *escape = escapes;
-        while (escape < escapes + COUNT_OF(escapes) && !str_starts(str_of(text), escape->term))
+        const struct roff_escape *escape = escapes;
+        while (escape < escapes + COUNT_OF(escapes) && !str_starts(str_of(text), escape->plain))
             escape++;
         if (*text == '.' && page->ptr[page->len - 1] == '\n')
             buf_puts(page, "\\&");
         if (escape < escapes + COUNT_OF(escapes)) {
-            buf_puts(page, escape->text);
-            text += strlen(escape->term);
+            buf_puts(page, escape->roff);
+            text += strlen(escape->plain);
         } else if (*text == '`') {
             bold = !bold;
             buf_puts(page, bold ? "\\fB" : "\\fR");
@@ -79,12 +52,24 @@ static void put_entry(struct buf *page, const char *term, const char *text)
     put_text(page, text);
 }
 
-static void put_section(struct buf *page, const char *title, const struct entry *entries,
-                        size_t count)
+static void put_reference(struct buf *page, const char *name, struct str reference)
 {
-    buf_printf(page, ".SH %s\n", title);
-    for (size_t i = 0; i < count; i++)
-        put_entry(page, str_format(page->arena, "`%s`", entries[i].term), entries[i].text);
+    bool wanted = false, after_blank = false;
+    for (struct str line, pages, word; str_next(&reference, '\n', &line); after_blank = !line.len) {
+        if (str_starts(line, "@") && str_next(&line, ':', &pages)) {
+            wanted = false;
+            for (pages = str_from(pages, 1); str_next(&pages, ',', &word);)
+                wanted |= str_is(str_trim(word), name);
+            if (wanted)
+                buf_printf(page, ".SH%.*s\n", STR_ARG(line));
+        } else if (wanted && str_starts(line, "- ")) {
+            buf_puts(page, ".TP\n");
+            put_text(page, str_dup(page->arena, str_from(line, 2)));
+        } else if (wanted && line.len) {
+            buf_puts(page, after_blank ? ".PP\n" : "");
+            put_text(page, str_dup(page->arena, str_trim(line)));
+        }
+    }
 }
 
 /* Each later line of a usage repeats the program's name, after an indent. */
@@ -111,7 +96,8 @@ static const char *page_name(struct arena *arena, const struct command *command)
     return buf_str(&name).ptr;
 }
 
-static struct str command_page(struct arena *arena, const struct command *command)
+static struct str command_page(struct arena *arena, const struct command *command,
+                               struct str reference)
 {
     struct buf page = { .arena = arena };
     flag_texts flags = command_flags(arena, command);
@@ -126,11 +112,12 @@ static struct str command_page(struct arena *arena, const struct command *comman
                   flag->help);
     buf_puts(&page, ".SH EXAMPLES\n");
     put_text(&page, command->example);
+    put_reference(&page, command->name, reference);
     buf_puts(&page, ".SH SEE ALSO\n.BR pinlatch (1)\n");
     return buf_str(&page);
 }
 
-static struct str main_page(struct arena *arena)
+static struct str main_page(struct arena *arena, struct str reference)
 {
     struct buf page = { .arena = arena };
     put_head(&page, "pinlatch", "the gate between an AI agent and its third-party tools",
@@ -141,11 +128,7 @@ static struct str main_page(struct arena *arena)
         if ((*command)->summary)
             put_entry(&page, str_format(arena, "`%s`(1)", page_name(arena, *command)),
                       (*command)->summary);
-    put_section(&page, "ENVIRONMENT", variables, COUNT_OF(variables));
-    put_section(&page, "FILES", files, COUNT_OF(files));
-    put_section(&page, "EXIT STATUS", statuses, COUNT_OF(statuses));
-    buf_puts(&page, ".SH SEE ALSO\n");
-    put_text(&page, "The guide and the threat model, in share/doc/pinlatch/docs under the prefix.");
+    put_reference(&page, "pinlatch", reference);
     return buf_str(&page);
 }
 
@@ -157,21 +140,27 @@ static int save(struct invocation *in, const char *name, struct str page, struct
 
 static int run(struct invocation *in, struct error *err)
 {
+    struct str reference = STR("");
+    if (in->operands.len > 1 && file_read(in->arena, in->operands.at[1], MIB, &reference, err) < 0)
+        return -1;
     if (dir_make(in->operands.at[0], 0755, err) < 0)
         return -1;
-    for (const struct command *const *command = commands; *command; command++)
-        if ((*command)->summary &&
-            save(in, page_name(in->arena, *command), command_page(in->arena, *command), err) < 0)
+    for (const struct command *const *command = commands; *command; command++) {
+        if (!(*command)->summary)
+            continue;
+        struct str page = command_page(in->arena, *command, reference);
+        if (save(in, page_name(in->arena, *command), page, err) < 0)
             return -1;
-    return save(in, "pinlatch", main_page(in->arena), err);
+    }
+    return save(in, "pinlatch", main_page(in->arena, reference), err);
 }
 
 const struct command manual_command = {
     .name = "manual",
-    .usage = "DIR",
-    .description = "Writes the manual pages into a folder.",
-    .example = "pinlatch manual ~/.local/share/man/man1",
+    .usage = "DIR [REFERENCE]",
+    .description = "Writes the manual pages into a folder, with the sections of a reference file.",
+    .example = "pinlatch manual ~/.local/share/man/man1 docs/reference.txt",
     .least = 1,
-    .most = 1,
+    .most = 2,
     .run = run,
 };
