@@ -147,7 +147,7 @@ test("each command and flag that their prose names exists", plainOnly, async (t)
     for (const span of new Set(
         PAGES.flatMap((page) => all(/`((?:pinlatch |--)[^`]+)`/g, read(page))),
     )) {
-        const text = await help(span.match(/^pinlatch (\w+)/)?.[1] ?? "approve");
+        const text = await help(span.match(/^pinlatch ([a-z]+)/)?.[1] ?? "approve");
         for (const flag of all(/(--[a-z-]+)/g, span))
             assert.match(text, RegExp(`^  ${flag}\\b`, "m"), span);
     }
@@ -193,7 +193,7 @@ test("each link and anchor in the manual resolves, and the README links to each 
 
 test("each file of the project that the manual names exists", () => {
     const tops = "src|tests|scripts|bench|docs|examples|base|core|confined|trusted|app";
-    for (const page of MANUAL.filter((page) => !/guide|skills/.test(page)))
+    for (const page of MANUAL)
         for (const file of all(RegExp(`\`((?:${tops})/[\\w./-]*)\``, "g"), proseOf(page)))
             assert.ok(
                 [file, `src/${file}`].some((place) => fs.existsSync(source(place))),
