@@ -434,10 +434,11 @@ int subject_start(const struct launch *launch, const struct start_request *reque
                   struct process *out, struct error *err)
 {
     const struct checked_code *code = verified_code(request->code);
+    AUTO_ARENA struct arena scratch = { 0 };
     struct start start = { .plan = make_plan, .context = request, .need = SANDBOX_REQUIRED };
     if (!code->is_preview) {
         start.need = code->pin->settings.no_sandbox ? SANDBOX_UNWANTED : SANDBOX_REQUIRED;
-        start.egress.hosts = grants_texts(&out->arena, &code->pin->grants, GRANT_NET);
+        start.egress.hosts = grants_texts(&scratch, &code->pin->grants, GRANT_NET);
     }
     egress_use_user_proxy(&start.egress);
     return process_start(launch, &start, out, err);
