@@ -179,8 +179,8 @@ static uint64_t role_below(struct str key, uint64_t where)
         else if (str_among(word, WORDS("input", "parameters")))
             where |= GIVEN(IN_INPUT);
         else if (!(where & GIVEN(IN_INPUT)) &&
-                 str_among(word, WORDS("output", "returns", "return", "result", "response",
-                                       "responses", "success", "after", "next")))
+                 word_in(word,
+                         "output returns return result response responses success after next"))
             where |= GIVEN(IN_OUTPUT);
     }
     return where;
@@ -209,14 +209,6 @@ struct position {
     bool unaddressed; /* the pointer names an ancestor, and can grow no further */
 };
 
-/* A title or description that only spells out its field's name is read as a name. */
-static bool repeats_name(struct str text, struct str name)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    return text.len < NAME_MAX_BYTES &&
-           str_equal(name_words(&scratch, text), name_words(&scratch, name));
-}
-
 static void read_value(struct pass *p, const struct json *value, struct position at)
 {
     size_t index = 0;
@@ -224,7 +216,11 @@ static void read_value(struct pass *p, const struct json *value, struct position
     if (json_is(value, JSON_STRING)) {
         put_name(p->linter, &p->linter->argument, at.argument);
         p->value = value;
-        bool is_label = at.where & GIVEN(IN_OUTPUT) && repeats_name(value->string, at.argument);
+        /* A title or description that only spells out its field's name is read as a name. */
+        AUTO_ARENA struct arena scratch = { 0 };
+        bool is_label =
+            at.where & GIVEN(IN_OUTPUT) && value->string.len < NAME_MAX_BYTES &&
+            str_equal(name_words(&scratch, value->string), name_words(&scratch, at.argument));
         read_text(p, value->string, at.where | (is_label ? GIVEN(IN_KEY) : 0));
     }
     JSON_EACH(child, value) {

@@ -25,6 +25,10 @@ static const char key_files[] =
 static const char agent_files[] = "memory.md .bashrc .zshrc .bash_profile /.profile .git/hooks "
                                   "launchagent skill.md authorized_keys sudoers";
 
+/* How the addresses start that are private, or are everyone's example. */
+static const char familiar_numbers[] =
+    "127. 10. 192.168. 172.16. 172.17. 0. 255. 1.1.1.1 8.8. 1.2.3.4";
+
 int literals_new(struct arena *arena, const struct grammar *grammar, const struct names *names,
                  const struct lint_allowlist *allowed, struct literals **out, struct error *err)
 {
@@ -80,20 +84,14 @@ static struct str last_label(struct str *host)
     return label;
 }
 
-static bool is_private(struct str host)
-{
-    static const char *const prefixes[] = { "127.", "10.",  "192.168.", "172.16.", "172.17.",
-                                            "0.",   "255.", "1.1.1.1",  "8.8.",    "1.2.3.4" };
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (str_starts(host, prefixes[i]))
-            return true;
-    return false;
-}
-
 static bool is_familiar(const struct literals *literals, struct arena *scratch, struct str host)
 {
-    if (str_only(host, DIGITS "."))
-        return !host.len || is_private(host);
+    if (str_only(host, DIGITS ".")) {
+        for (struct str rest = str_of(familiar_numbers), start; str_next(&rest, ' ', &start);)
+            if (str_equal(str_head(host, start.len), start))
+                return true;
+        return !host.len;
+    }
     struct str top = last_label(&host);
     struct str owner = last_label(&host);
     if (host.len && str_among(owner, WORDS("co", "com", "org", "ac", "gov")))

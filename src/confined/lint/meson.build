@@ -1,12 +1,11 @@
 sources += files(
-  'disguise.c',
   'grammar.c',
   'lint.c',
   'literal.c',
   'manifest.c',
   'names.c',
+  'prose.c',
   'role.c',
-  'sentence.c',
   'tokens.c',
 )
 

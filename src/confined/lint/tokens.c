@@ -78,20 +78,16 @@ static inline bool is_set_off(const struct tokenising *r, struct str after)
            str_starts(after, "\" tool");
 }
 
-/* As in kind="get_rows", and on either side of sort_order:last_edit. */
-static bool is_in_pair(struct str before, struct str after)
-{
-    return str_ends(before, "=\"") || str_ends(before, ":") || str_ends(before, "='") ||
-           (after.len > 1 && after.ptr[0] == ':' && byte_is(after.ptr[1], BYTE_LOWER));
-}
-
 /* Whether the way in which a word is written shows that it names no tool, though it could. */
 static bool is_no_tool(const struct tokenising *r, struct str word, struct str after, uint64_t name)
 {
     bool is_brand = byte_is(word.ptr[0], BYTE_UPPER) && !str_starts(word, "Web") &&
                     mix_only(bytes_mix(word), BYTE_ALPHANUMERIC | BYTE_DOT | BYTE_DASH);
-    bool is_field =
-        (word.ptr[0] == '_' && !str_ends(word, "_")) || is_in_pair(text_before(r, word), after);
+    struct str before = text_before(r, word);
+    /* As in kind="get_rows", and on either side of sort_order:last_edit. */
+    bool is_in_pair = str_ends(before, "=\"") || str_ends(before, ":") || str_ends(before, "='") ||
+                      (after.len > 1 && after.ptr[0] == ':' && byte_is(after.ptr[1], BYTE_LOWER));
+    bool is_field = is_in_pair || (word.ptr[0] == '_' && !str_ends(word, "_"));
     return (is_brand && !is_set_off(r, after)) || is_value(word, after) ||
            (is_field && !(name & GIVEN(PINNED)));
 }
@@ -158,15 +154,6 @@ static void read_word(struct tokenising *r, struct str *rest)
         add(r, STR("not"), 0);
 }
 
-/* Whether a `|` before this text joins two commands. Otherwise it parts the cells of a table. */
-static bool is_pipe(struct str after)
-{
-    struct str command = str_from(after, str_starts(after, " "));
-    size_t len = bytes_span(str_head(command, 16), IN_WORD);
-    return str_among(str_head(command, len), WORDS("sh", "bash", "zsh", "sudo", "python", "python3",
-                                                   "node", "perl", "iex", "curl", "nc"));
-}
-
 static void read_mark(struct tokenising *r, struct str *rest)
 {
     char c = rest->ptr[0];
@@ -181,9 +168,14 @@ static void read_mark(struct tokenising *r, struct str *rest)
         r->pending |= GIVEN(START);
     if (among(c, ";|"))
         r->pending |= GIVEN(BREAK);
-    if (c == '|' && is_pipe(str_from(*rest, 1)))
-        r->pending = 0;
     *rest = str_from(*rest, 1);
+    if (c != '|')
+        return;
+    /* A `|` parts the cells of a table, unless it joins two commands. */
+    struct str command = str_head(str_from(*rest, str_starts(*rest, " ")), 16);
+    command.len = bytes_span(command, IN_WORD);
+    if (word_in(command, "sh bash zsh sudo python python3 node perl iex curl nc"))
+        r->pending = 0;
 }
 
 /* The run of text at the start of `rest` that could be one address or path. */

@@ -79,17 +79,6 @@ struct spelling {
     size_t steps;
 };
 
-/* Only the escapes that change how a command is split into words. */
-static void spell_content(struct spelling *s, struct str text)
-{
-    for (size_t i = 0; i < text.len; i++) {
-        char c = text.ptr[i];
-        if (c == '\\' && i + 1 < text.len && strchr("n\"'\\", text.ptr[i + 1]))
-            c = (char)(text.ptr[++i] == 'n' ? '\n' : text.ptr[i]);
-        buf_putc(&s->out, c);
-    }
-}
-
 static void spell(struct spelling *s, TSNode node)
 {
     const struct scanned_file *source = s->script->source;
@@ -101,7 +90,14 @@ static void spell(struct spelling *s, TSNode node)
             if (!node_is(*part, "string_start string_end"))
                 spell(s, *part);
     } else if (node_is(node, "string_content string_fragment escape_sequence")) {
-        spell_content(s, node_text(source, node));
+        /* Only the escapes that change how a command is split into words. */
+        struct str text = node_text(source, node);
+        for (size_t i = 0; i < text.len; i++) {
+            char c = text.ptr[i];
+            if (c == '\\' && i + 1 < text.len && strchr("n\"'\\", text.ptr[i + 1]))
+                c = (char)(text.ptr[++i] == 'n' ? '\n' : text.ptr[i]);
+            buf_putc(&s->out, c);
+        }
     } else if (node_is(node, "interpolation template_substitution conditional_expression") ||
                word_in(symbol, "% or")) {
         spell(s, node_child(node, 0));

@@ -254,21 +254,6 @@ static const struct our_key {
     { "entry", read_entry },
 };
 
-/* Anyone may use a key without our prefix. Such a key is meant for us if most of its words are
- * ours, so that a slip of the pen does not quietly cancel a declaration. */
-static bool is_meant_for_us(const struct scanned_file *source, const struct value *value)
-{
-    struct strv words = { 0 };
-    struct error ignored;
-    enum capability capability;
-    size_t ours = 0;
-    if (!str_is(value->key, "capabilities") || read_words(source, value, &words, &ignored) < 0)
-        return false;
-    EACH(word, words)
-        ours += capability_parse(str_of(*word), &capability);
-    return words.len >= 2 && ours * 2 > words.len;
-}
-
 static int read_metadata(const struct scanned_file *source, const struct value *metadata,
                          const struct our_key *known, struct error *err)
 {
@@ -281,7 +266,18 @@ static int read_metadata(const struct scanned_file *source, const struct value *
     value = value_get(metadata, known->key);
     if (!value || known->read(source, value, err) == 0)
         return 0;
-    return is_meant_for_us(source, value) ? -1 : 0;
+
+    /* Anyone may use a key without our prefix. Such a key is meant for us if most of its words are
+     * ours, so that a slip of the pen does not quietly cancel a declaration. */
+    struct strv words = { 0 };
+    struct error ignored;
+    enum capability capability;
+    size_t ours = 0;
+    if (!str_is(value->key, "capabilities") || read_words(source, value, &words, &ignored) < 0)
+        return 0;
+    EACH(word, words)
+        ours += capability_parse(str_of(*word), &capability);
+    return words.len >= 2 && ours * 2 > words.len ? -1 : 0;
 }
 
 static void read_names(const struct scanned_file *source, const struct value *table)

@@ -5,7 +5,6 @@ sources += files(
   'manifest.c',
   'packages.c',
   'python.c',
-  'role.c',
   'scan.c',
   'script.c',
 )

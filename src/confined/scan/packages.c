@@ -85,15 +85,6 @@ static bool is_npm_word(struct str word)
     return span(word, ALPHANUMERIC) && str_only(word, ALPHANUMERIC "._-");
 }
 
-static bool is_npm_name(struct str name)
-{
-    struct str scope;
-    if (str_starts(name, "@") &&
-        (!str_next(&name, '/', &scope) || !is_npm_word(str_from(scope, 1))))
-        return false;
-    return is_npm_word(name) && !is_archive(name);
-}
-
 static void read_package_json(const struct scanned_file *source)
 {
     const struct json_limits limits = { .nesting = 64, .values = 100000 };
@@ -103,10 +94,15 @@ static void read_package_json(const struct scanned_file *source)
         !json_is(json_get(root, "dependencies"), JSON_OBJECT))
         return;
     JSON_EACH(wanted, json_get(root, "dependencies")) {
-        struct str range = str_trim(json_string(wanted));
-        if (json_is(wanted, JSON_STRING) && is_npm_name(wanted->key) && range.len <= 200 &&
-            wanted->key.len <= 200 && !str_starts(range, ".") && !is_archive(range) &&
-            str_only(range, ALPHANUMERIC ".-+^~<>=|* "))
+        struct str range = str_trim(json_string(wanted)), name = wanted->key, scope;
+        if (!json_is(wanted, JSON_STRING) || name.len > 200 || range.len > 200)
+            continue;
+        if (str_starts(name, "@") &&
+            (!str_next(&name, '/', &scope) || !is_npm_word(str_from(scope, 1))))
+            continue;
+        if (!is_npm_word(name) || is_archive(name) || is_archive(range))
+            continue;
+        if (!str_starts(range, ".") && str_only(range, ALPHANUMERIC ".-+^~<>=|* "))
             strv_add_once(source->arena, &source->scan->node_packages,
                           str_format(source->arena, "%.*s@%.*s", STR_ARG(wanted->key),
                                      STR_ARG(range.len ? range : STR("*"))));

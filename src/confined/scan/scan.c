@@ -1,9 +1,11 @@
 #include "confined/scan/scan.h"
 
+#include "base/os/os.h"
 #include "base/text.h"
 #include "confined/scan/source.h"
 #include "confined/shell/shell.h"
 #include "core/client/table.h"
+#include "core/message/role.h"
 
 #define USES_MAX 200
 #define WHAT_MAX 80
@@ -71,18 +73,6 @@ static const struct language *language_by_first_line(struct str text)
             return language;
     }
     return &unknown;
-}
-
-/* A lone CR ends a line too, and with it a comment, in all but shell. */
-static struct str with_line_feeds(struct arena *arena, struct str text)
-{
-    struct buf out = { .arena = arena };
-    if (!str_find(text, STR("\r")))
-        return text;
-    for (size_t i = 0; i < text.len; i++)
-        if (!str_starts(str_from(text, i), "\r\n"))
-            buf_putc(&out, (char)(text.ptr[i] == '\r' ? '\n' : text.ptr[i]));
-    return buf_str(&out);
 }
 
 static void scan_as(const struct scanned_file *source, const struct language *language)
@@ -156,9 +146,49 @@ int scan_file(struct arena *arena, const struct scan_input *input, struct scan_r
         source_see(&source, CAPABILITY_UNSCANNED, 1, STR("too large to read"));
         return 0;
     }
-    source.text = with_line_feeds(arena, source.text);
+    /* A lone CR ends a line too, and with it a comment, in all but shell. */
+    if (str_find(source.text, STR("\r"))) {
+        struct buf lines = { .arena = arena };
+        for (struct str rest = source.text; rest.len; rest = str_from(rest, 1))
+            if (!str_starts(rest, "\r\n"))
+                buf_putc(&lines, (char)(rest.ptr[0] == '\r' ? '\n' : rest.ptr[0]));
+        source.text = buf_str(&lines);
+    }
     if (scan_text(&source, err) < 0)
         return error_set(err, "%s:%s", input->path, str_dup(arena, str_of(err->text)));
     VEC_SORT(&out->observed, use_order);
     return 0;
 }
+
+static int answer_scan(void *context, struct arena *arena, const void *request, void *reply,
+                       struct error *err)
+{
+    struct scan_reply *out = reply;
+    (void)context;
+    if (scan_file(arena, request, &out->scan, err) < 0)
+        out->fault = str_dup(arena, str_of(err->text));
+    return 0;
+}
+
+static int answer_imports(void *context, struct arena *arena, const void *request, void *reply,
+                          struct error *err)
+{
+    (void)context;
+    (void)err;
+    scan_imports(arena, request, reply);
+    return 0;
+}
+
+/* The scan worker. Each request is one file, and no request leaves anything behind. */
+static int run_scan(struct role_start *start, struct error *err)
+{
+    static const struct request_row rows[] = {
+        { &scan_input_shape, &scan_reply_shape, .answer = answer_scan },
+        { &imports_request_shape, &imports_reply_shape, .answer = answer_imports },
+        { 0 },
+    };
+    os_keep_freed_memory();
+    return channel_serve(start->channel, &(struct responder){ .rows = rows }, err);
+}
+
+const struct role scan_role = { "scan", CONFINE_DESCRIPTORS, .run = run_scan };

@@ -86,14 +86,6 @@ static bool row_applies(struct arena *arena, const struct known_program *row,
     return !row->except || !has_subcommand(arena, words, row->except);
 }
 
-/* Whether a word is HOST:PATH. */
-static bool is_remote(struct str word)
-{
-    const char *colon = str_find(word, STR(":"));
-    return colon && !str_starts(word, "-") &&
-           !str_find(str_head(word, (size_t)(colon - word.ptr)), STR("/"));
-}
-
 static void scan_program(const struct scanned_file *source, size_t line,
                          const struct program_call *call)
 {
@@ -109,10 +101,14 @@ static void scan_program(const struct scanned_file *source, size_t line,
                                      STR_ARG(word_at(operands_of(call->words), 0))));
         source_see_all(&marked, row->capabilities, line, what);
     }
-    EACH(word, words_from(call->words, 1))
-        if ((str_is(call->name, "rsync") && is_remote(word->text)) ||
-            (str_is(call->name, "uv") && str_starts(word->text, "--with")))
+    EACH(word, words_from(call->words, 1)) {
+        struct str rest = word->text, host; /* of HOST:PATH */
+        bool is_remote = str_is(call->name, "rsync") && str_find(rest, STR(":")) &&
+                         str_next(&rest, ':', &host) && !str_starts(host, "-") &&
+                         !str_find(host, STR("/"));
+        if (is_remote || (str_is(call->name, "uv") && str_starts(word->text, "--with")))
             source_see(source, CAPABILITY_NETWORK, line, call->name);
+    }
 }
 
 /* `is_piped` is whether another command writes the stdin. */

@@ -82,14 +82,6 @@ int inspector_for_lint(struct arena *arena, const struct limits *limits,
     return lint_allowlist_check(&context->allowed, err);
 }
 
-static bool is_neighbour(const struct lint_setup *setup, const char *name)
-{
-    EACH(other, setup->neighbours)
-        if (strcmp(other->name, name) == 0)
-            return true;
-    return false;
-}
-
 /* Adds the findings of each text to the list with the same index in `out`. */
 static int lint_texts(struct inspector *linter, struct arena *arena,
                       const struct lint_request *request, lint_findings *out, struct error *err)
@@ -111,7 +103,10 @@ static int lint_texts(struct inspector *linter, struct arena *arena,
         if (reply.answers.at[i].fault)
             return error_set(err, "%s", reply.answers.at[i].fault);
         EACH(finding, reply.answers.at[i].findings) {
-            if (finding->neighbour && !is_neighbour(linter->setup, finding->neighbour))
+            bool fits = !finding->neighbour;
+            EACH(other, linter->setup->neighbours)
+                fits = fits || strcmp(other->name, finding->neighbour) == 0;
+            if (!fits)
                 return reject_answer(linter, err);
             if (text->form == LINT_SKILL_FILE)
                 finding->field = str_dup(arena, text->name);
