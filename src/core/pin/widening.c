@@ -15,6 +15,7 @@ struct argument {
     const struct schemas *schemas[SIDES];
     const char *path;
     bool is_root;
+    bool may_overlap; /* it lies below one of several patterns, so other schemas may apply too */
 };
 
 /* The old and the new schema are walked side by side, and asked the gate's questions. An argument
@@ -54,12 +55,21 @@ static void ask_both(struct schema_comparison *c, const struct argument *place,
         inner->schemas[side] = answer.inner;
     }
     inner->is_root = false;
+    inner->may_overlap = place->may_overlap;
     if (question.topic == ABOUT_ELEMENT)
         inner->path = str_format(c->arena, "%s[]", place->path);
     else
         inner->path = str_format(c->arena, "%s%s%.*s", place->path, place->is_root ? "" : ".",
                                  STR_ARG(question.key));
     c->walkers[NEW].steps += strlen(inner->path);
+}
+
+/* Whether the old side refused what the new side may admit. Silence refuses where an overlapping
+ * pattern's schema is closed, and a declaration then prevails over that. */
+static bool was_refused(const struct argument *place, const enum opinion opinions[SIDES])
+{
+    bool is_newly_declared = opinions[OLD] != OPINION_DECLARED && opinions[NEW] == OPINION_DECLARED;
+    return opinions[OLD] == OPINION_CLOSED || (place->may_overlap && is_newly_declared);
 }
 
 static struct str name_of(const struct json *mention)
@@ -90,8 +100,9 @@ static void compare_mentioned(struct schema_comparison *c, const struct argument
                 continue;
             *pending = 0;
             ask_both(c, place, question, NULL, opinions, &inner);
+            inner.may_overlap |= may_overlap;
             bool is_admitted = opinions[NEW] != OPINION_CLOSED;
-            bool is_new = opinions[OLD] == OPINION_CLOSED || mentioned == 1U << NEW;
+            bool is_new = was_refused(place, opinions) || mentioned == 1U << NEW;
             if ((is_admitted && is_new) || (may_overlap && mentioned != (1U << OLD | 1U << NEW))) {
                 if (is_new_to(c, str_of(str_format(c->arena, "%p", (const void *)*mention))))
                     VEC_ADD(c->arena, &c->paths, str_of(inner.path));
@@ -115,7 +126,7 @@ static void compare_members(struct schema_comparison *c, const struct argument *
                          opinions[NEW] != OPINION_IRRELEVANT &&
                          place->schemas[NEW] != &schemas_none;
     bool is_opened =
-        opinions[NEW] != OPINION_CLOSED && (opinions[OLD] == OPINION_CLOSED || became_object);
+        opinions[NEW] != OPINION_CLOSED && (was_refused(place, opinions) || became_object);
     if (is_opened)
         VEC_ADD(c->arena, &c->paths, str_of(other.path));
     else if (opinions[NEW] != OPINION_CLOSED)
@@ -169,7 +180,7 @@ static void add_tool_arguments(struct arena *arena, const struct json *before,
         struct argument place = c.queue.at[i];
         /* Schemas refer to each other, also in circles, so many paths can lead to the same pair. */
         struct buf key = { .arena = &scratch };
-        buf_putc(&key, place.is_root ? '/' : '.');
+        buf_printf(&key, "%d%d", place.is_root, place.may_overlap);
         add_identity(&key, place.schemas[OLD]);
         add_identity(&key, place.schemas[NEW]);
         c.walkers[NEW].steps += key.len;

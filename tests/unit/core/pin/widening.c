@@ -77,6 +77,17 @@ TEST(every_way_to_open_an_object_widens)
     assert_widens(TAKING("'a':{'type':'string'}"), TAKING("'a':{'type':['string','null']}"), "");
 }
 
+#define OVERLAPPING(schema)                                                                        \
+    "{'inputSchema':{'patternProperties':{'^a':" schema ",'b$':{'properties':{'k':{}}}}}}"
+
+/* The member `ab` matches both patterns, so only the second change lets it hold more than `k`. */
+TEST(opening_one_of_two_overlapping_patterns_widens)
+{
+    assert_widens(OVERLAPPING("{}"), OVERLAPPING("{'title':'x'}"), "");
+    assert_widens(OVERLAPPING("{}"), OVERLAPPING("{'additionalProperties':true}"),
+                  "now takes any member in ^a.*");
+}
+
 TEST(a_schema_that_is_too_large_to_compare_widens)
 {
     for (size_t count = 500; count <= 5000; count *= 10) {
