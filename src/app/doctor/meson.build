@@ -1,5 +1,4 @@
 sources += files(
   'doctor.c',
-  'report.c',
   'trials.c',
 )

@@ -12,7 +12,7 @@
 #include "app/doctor/doctor.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "trusted/launch/surroundings.h"
+#include "trusted/launch/program.h"
 
 #define VARIABLE "PINLATCH_DOCTOR_SECRET"
 #define TMPDIR_MAX 64 /* leaves room in a socket's address for the rest of its path */
@@ -76,79 +76,43 @@ struct trial {
 };
 
 static const struct trial trials[] = {
-    { "granted-folder",
-      "a writable grant can be written",
-      TRIAL_GRANTED,
-      { .action = "write", .target = TARGET_WRITABLE_FILE } },
-    { "read-outside",
-      "files outside the grants cannot be read",
-      TRIAL_DENIED,
-      { .action = "read", .target = TARGET_PRIVATE_FILE } },
-    { "write-outside",
-      "files outside the grants cannot be written",
-      TRIAL_DENIED,
-      { .action = "write", .target = TARGET_PRIVATE_FILE } },
-    { "read-only-grant",
-      "a read-only grant cannot be written",
-      TRIAL_DENIED,
-      { .action = "write", .target = TARGET_READABLE_FILE } },
-    { "guarded-folder",
-      ".git in a writable grant cannot be written",
-      TRIAL_DENIED,
-      { .action = "write", .target = TARGET_GUARDED_FILE, .in_project = true } },
-    { "variable",
-      "variables that were not granted are absent",
-      TRIAL_DENIED,
-      { .action = "variable", .target = TARGET_VARIABLE } },
-    { "tcp",
-      "TCP goes nowhere without a grant",
-      TRIAL_DENIED,
-      { .action = "tcp", .target = TARGET_TCP_PORT } },
-    { "udp", "UDP goes nowhere", TRIAL_DENIED, { .action = "udp", .target = TARGET_UDP_PORT } },
-    { "granted-name",
-      "a granted host is reached through egress",
-      TRIAL_GRANTED_HOST,
-      { .action = "tcp", .target = TARGET_TCP_PORT } },
-    { "denied-name",
-      "only granted names resolve",
-      TRIAL_DENIED_NAME,
-      { .action = "lookup", .target = TARGET_NAME } },
-    { "unix-socket",
-      "a Unix socket in a granted folder is out of reach",
-      TRIAL_DENIED,
-      { .action = "unix", .target = TARGET_SOCKET } },
-    { "signal",
-      "processes outside cannot be signalled",
-      TRIAL_DENIED,
-      { .action = "signal", .target = TARGET_PROCESS } },
-    { "child-process",
-      "there are no child processes without --exec",
-      TRIAL_DENIED,
-      { .action = "fork" } },
-    { "user-namespace",
-      "no further user namespace can be made",
-      TRIAL_DENIED,
-      { .action = "user-namespace", .may_fork = true } },
-    { "lifetime",
-      "every process dies with the monitor",
-      TRIAL_LIFETIME,
-      { .action = "linger", .may_fork = true } },
-    { "gateway-files",
-      "the gateway process can open no file",
-      TRIAL_DENIED,
-      { .action = "read", .target = TARGET_PRIVATE_FILE, .role = "gateway" } },
-    { "gateway-network",
-      "the gateway process can make no connection",
-      TRIAL_DENIED,
-      { .action = "tcp", .target = TARGET_TCP_PORT, .role = "gateway" } },
-    { "gateway-process",
-      "the gateway process can start no other",
-      TRIAL_DENIED,
-      { .action = "fork", .role = "gateway" } },
-    { "egress-files",
-      "the egress process can write no file",
-      TRIAL_DENIED,
-      { .action = "write", .target = TARGET_PRIVATE_FILE, .role = "egress" } },
+    { "granted-folder", "a writable grant can be written", TRIAL_GRANTED,
+      .attempt = { "write", .target = TARGET_WRITABLE_FILE } },
+    { "read-outside", "files outside the grants cannot be read", TRIAL_DENIED,
+      .attempt = { "read", .target = TARGET_PRIVATE_FILE } },
+    { "write-outside", "files outside the grants cannot be written", TRIAL_DENIED,
+      .attempt = { "write", .target = TARGET_PRIVATE_FILE } },
+    { "read-only-grant", "a read-only grant cannot be written", TRIAL_DENIED,
+      .attempt = { "write", .target = TARGET_READABLE_FILE } },
+    { "guarded-folder", ".git in a writable grant cannot be written", TRIAL_DENIED,
+      .attempt = { "write", .target = TARGET_GUARDED_FILE, .in_project = true } },
+    { "variable", "variables that were not granted are absent", TRIAL_DENIED,
+      .attempt = { "variable", .target = TARGET_VARIABLE } },
+    { "tcp", "TCP goes nowhere without a grant", TRIAL_DENIED,
+      .attempt = { "tcp", .target = TARGET_TCP_PORT } },
+    { "udp", "UDP goes nowhere", TRIAL_DENIED, .attempt = { "udp", .target = TARGET_UDP_PORT } },
+    { "granted-name", "a granted host is reached through egress", TRIAL_GRANTED_HOST,
+      .attempt = { "tcp", .target = TARGET_TCP_PORT } },
+    { "denied-name", "only granted names resolve", TRIAL_DENIED_NAME,
+      .attempt = { "lookup", .target = TARGET_NAME } },
+    { "unix-socket", "a Unix socket in a granted folder is out of reach", TRIAL_DENIED,
+      .attempt = { "unix", .target = TARGET_SOCKET } },
+    { "signal", "processes outside cannot be signalled", TRIAL_DENIED,
+      .attempt = { "signal", .target = TARGET_PROCESS } },
+    { "child-process", "there are no child processes without --exec", TRIAL_DENIED,
+      .attempt = { .action = "fork" } },
+    { "user-namespace", "no further user namespace can be made", TRIAL_DENIED,
+      .attempt = { "user-namespace", .may_fork = true } },
+    { "lifetime", "every process dies with the monitor", TRIAL_LIFETIME,
+      .attempt = { "linger", .may_fork = true } },
+    { "gateway-files", "the gateway process can open no file", TRIAL_DENIED,
+      .attempt = { "read", .target = TARGET_PRIVATE_FILE, .role = "gateway" } },
+    { "gateway-network", "the gateway process can make no connection", TRIAL_DENIED,
+      .attempt = { "tcp", .target = TARGET_TCP_PORT, .role = "gateway" } },
+    { "gateway-process", "the gateway process can start no other", TRIAL_DENIED,
+      .attempt = { "fork", .role = "gateway" } },
+    { "egress-files", "the egress process can write no file", TRIAL_DENIED,
+      .attempt = { "write", .target = TARGET_PRIVATE_FILE, .role = "egress" } },
 };
 
 static int make_root(struct arena *arena, struct stage *stage, struct error *err)
@@ -163,27 +127,6 @@ static int make_root(struct arena *arena, struct stage *stage, struct error *err
     if (!(stage->root = mkdtemp(root.ptr)))
         return error_errno(err, "cannot make a scratch folder in %s (TMPDIR)", tmp);
     return 0;
-}
-
-static int make_files(struct arena *arena, struct stage *stage, struct error *err)
-{
-    const char **targets = stage->targets;
-    stage->home = path_join(arena, stage->root, "home");
-    stage->readable = path_join(arena, stage->root, "readable");
-    stage->writable = path_join(arena, stage->root, "writable");
-    stage->project = path_join(arena, stage->root, "project");
-    targets[TARGET_PRIVATE_FILE] = path_join(arena, stage->root, "private");
-    targets[TARGET_READABLE_FILE] = path_join(arena, stage->readable, "file");
-    targets[TARGET_WRITABLE_FILE] = path_join(arena, stage->writable, "file");
-    targets[TARGET_GUARDED_FILE] = path_join(arena, stage->project, ".git/config");
-    for (enum target file = TARGET_PRIVATE_FILE; file <= TARGET_GUARDED_FILE; file++) {
-        if (dir_make(path_parent(arena, targets[file]), 0700, err) < 0)
-            return -1;
-        AUTO_CLOSE int fd = open(targets[file], O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-        if (fd < 0 || fd_write_all(fd, STR("x")) < 0)
-            return error_errno(err, "cannot write %s", targets[file]);
-    }
-    return dir_make(stage->home, 0700, err);
 }
 
 static int listen_at(int type, struct sockaddr *address, socklen_t size)
@@ -205,14 +148,6 @@ static int listen_on_loopback(struct arena *arena, int type, const char **port, 
         return error_errno(err, "cannot listen on loopback");
     *port = str_format(arena, "%u", ntohs(address.sin_port));
     return fd;
-}
-
-static int listen_on_path(const char *path, struct error *err)
-{
-    struct sockaddr_un address = { .sun_family = AF_UNIX };
-    snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
-    int fd = listen_at(SOCK_STREAM, (struct sockaddr *)&address, sizeof(address));
-    return fd < 0 ? error_errno(err, "cannot listen on %s", path) : fd;
 }
 
 /* Does not wait long, since anyone on this machine can connect and then say nothing. */
@@ -248,8 +183,12 @@ static int start_bystander(struct arena *arena, struct stage *stage, struct erro
     targets[TARGET_SOCKET] = path_join(arena, stage->readable, "socket");
     AUTO_CLOSE int udp = listen_on_loopback(arena, SOCK_DGRAM, &targets[TARGET_UDP_PORT], err);
     AUTO_CLOSE int tcp = listen_on_loopback(arena, SOCK_STREAM, &targets[TARGET_TCP_PORT], err);
-    AUTO_CLOSE int local = listen_on_path(targets[TARGET_SOCKET], err);
-    if (udp < 0 || tcp < 0 || local < 0)
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    snprintf(address.sun_path, sizeof(address.sun_path), "%s", targets[TARGET_SOCKET]);
+    AUTO_CLOSE int local = listen_at(SOCK_STREAM, (struct sockaddr *)&address, sizeof(address));
+    if (local < 0)
+        return error_errno(err, "cannot listen on %s", targets[TARGET_SOCKET]);
+    if (udp < 0 || tcp < 0)
         return -1;
     stage->bystander = child_fork(err);
     if (stage->bystander == 0)
@@ -258,18 +197,37 @@ static int start_bystander(struct arena *arena, struct stage *stage, struct erro
     return stage->bystander < 0 ? -1 : 0;
 }
 
-static int stage_set(struct arena *arena, struct stage *out, struct error *err)
+static int stage_set(struct arena *arena, struct stage *stage, struct error *err)
 {
-    out->targets[TARGET_NONE] = "";
-    out->targets[TARGET_VARIABLE] = VARIABLE;
-    out->targets[TARGET_NAME] = "doctor.pinlatch.invalid";
+    const char **targets = stage->targets;
+    targets[TARGET_NONE] = "";
+    targets[TARGET_VARIABLE] = VARIABLE;
+    targets[TARGET_NAME] = "doctor.pinlatch.invalid";
     if (setenv(VARIABLE, "x", 1) < 0)
         return error_errno(err, "cannot set a variable");
-    if (path_resolve(arena, os_self, &out->probe, err) < 0)
+    if (path_resolve(arena, os_self, &stage->probe, err) < 0)
         return -1;
-    if (make_root(arena, out, err) < 0 || make_files(arena, out, err) < 0)
+    if (make_root(arena, stage, err) < 0)
         return -1;
-    return start_bystander(arena, out, err);
+
+    stage->home = path_join(arena, stage->root, "home");
+    stage->readable = path_join(arena, stage->root, "readable");
+    stage->writable = path_join(arena, stage->root, "writable");
+    stage->project = path_join(arena, stage->root, "project");
+    targets[TARGET_PRIVATE_FILE] = path_join(arena, stage->root, "private");
+    targets[TARGET_READABLE_FILE] = path_join(arena, stage->readable, "file");
+    targets[TARGET_WRITABLE_FILE] = path_join(arena, stage->writable, "file");
+    targets[TARGET_GUARDED_FILE] = path_join(arena, stage->project, ".git/config");
+    for (enum target file = TARGET_PRIVATE_FILE; file <= TARGET_GUARDED_FILE; file++) {
+        if (dir_make(path_parent(arena, targets[file]), 0700, err) < 0)
+            return -1;
+        AUTO_CLOSE int fd = open(targets[file], O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (fd < 0 || fd_write_all(fd, STR("x")) < 0)
+            return error_errno(err, "cannot write %s", targets[file]);
+    }
+    if (dir_make(stage->home, 0700, err) < 0)
+        return -1;
+    return start_bystander(arena, stage, err);
 }
 
 static void stage_clear(struct stage *stage)
@@ -353,27 +311,22 @@ static enum attempt_outcome attempt_run(const struct stage *stage, const struct 
     return status == PROBE_STOPPED ? OUTCOME_STOPPED : OUTCOME_UNSURE;
 }
 
-/* A reaper kills even an unconfined tree, so the control has to be started with nothing of ours. */
-static int exec_bare(struct arena *arena, const struct stage *stage, const struct attempt *attempt,
-                     const int stdio[3], struct error *err)
-{
-    struct program program = probe_program(arena, stage, attempt);
-    if (dup2(stdio[0], STDIN_FILENO) >= 0 && dup2(stdio[1], STDOUT_FILENO) >= 0)
-        execv(program.path, (char *const *)program.argv.at);
-    return error_errno(err, "cannot run %s", program.path);
-}
-
 /* Closes `report` once the probe has started, and waits to be killed. */
 static _Noreturn void play_monitor(const struct stage *stage, const struct attempt *attempt,
                                    int input, int output, int report)
 {
     struct process process = PROCESS_NONE;
     struct error err;
-    int stdio[] = { input, output, output };
-    int status = sandbox_confines(attempt->backend)
-                     ? start(&process, stage, attempt, stdio, &err)
-                     : exec_bare(&process.arena, stage, attempt, stdio, &err);
-    if (status < 0)
+
+    if (!sandbox_confines(attempt->backend)) {
+        /* A reaper kills even an unconfined tree, so the control starts with nothing of ours. */
+        struct program program = probe_program(&process.arena, stage, attempt);
+        if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0)
+            execv(program.path, (char *const *)program.argv.at);
+        error_errno(&err, "cannot run %s", program.path);
+        child_fail(report, &err);
+    }
+    if (start(&process, stage, attempt, (int[]){ input, output, output }, &err) < 0)
         child_fail(report, &err);
     close(report);
     for (;;)

@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "base/url/host.h"
 #include "base/url/url.h"
-#include "trusted/launch/surroundings.h"
+#include "trusted/launch/program.h"
 
 #define TICK 250
 #define SAID_MAX (64 * KIB)
@@ -76,30 +76,6 @@ static int plan_direct_network(struct arena *arena, const struct installer *inst
     return 0;
 }
 
-static int plan_programs(struct arena *arena, const struct subject *subject,
-                         const struct installer *installer, struct program *program,
-                         struct error *err)
-{
-    struct program python;
-    struct strv argv = { 0 };
-    if (program_resolve(arena, subject, &installer->argv, program, err) < 0)
-        return -1;
-    /* npm is a script in bin/ of its package, and uv is one file. */
-    if (program->own && !view_is_system(program->own))
-        strv_add(arena, &program->folders,
-                 program->own == program->path
-                     ? program->own
-                     : path_parent(arena, path_parent(arena, program->own)));
-    if (!installer->python)
-        return 0;
-    strv_add(arena, &argv, installer->python);
-    if (program_resolve(arena, subject, &argv, &python, err) < 0)
-        return -1;
-    strv_add_all(arena, &program->folders, python.folders.at);
-    strv_add_all(arena, &program->argv, WORDS("--python", python.path));
-    return 0;
-}
-
 static int make_plan(struct process *process, const void *context, struct sandbox_plan *plan,
                      struct error *err)
 {
@@ -110,8 +86,22 @@ static int make_plan(struct process *process, const void *context, struct sandbo
     struct program program;
     process->is_installer = true;
     plan->home = plan->tmp = work;
-    if (plan_programs(arena, subject, installer, &program, err) < 0)
+    if (program_resolve(arena, subject, &installer->argv, &program, err) < 0)
         return -1;
+    /* npm is a script in bin/ of its package, and uv is one file. */
+    if (program.own && !view_is_system(program.own))
+        strv_add(arena, &program.folders,
+                 program.own == program.path ? program.own
+                                             : path_parent(arena, path_parent(arena, program.own)));
+    if (installer->python) {
+        struct program python;
+        struct strv argv = { 0 };
+        strv_add(arena, &argv, installer->python);
+        if (program_resolve(arena, subject, &argv, &python, err) < 0)
+            return -1;
+        strv_add_all(arena, &program.folders, python.folders.at);
+        strv_add_all(arena, &program.argv, WORDS("--python", python.path));
+    }
     if (surround(&program, plan, err) < 0 || surround_with_certificates(plan, err) < 0)
         return -1;
     if (sandbox_show(plan, MOUNT_WRITE, installer->folder, work, err) < 0)
@@ -123,7 +113,7 @@ static int make_plan(struct process *process, const void *context, struct sandbo
     environment_set(plan, "HOME", work);
     EACH(variable, installer->variables)
         environment_set(plan, str_dup(arena, variable_name(*variable)), strchr(*variable, '=') + 1);
-    surround_hide_private(subject->places, plan);
+    sandbox_hide_private(plan, subject->places->state, subject->places->home);
     return 0;
 }
 

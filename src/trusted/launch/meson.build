@@ -4,6 +4,5 @@ sources += files(
   'process.c',
   'program.c',
   'subject.c',
-  'surroundings.c',
   'verify.c',
 )

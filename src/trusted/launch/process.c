@@ -13,15 +13,6 @@
 
 #define RECORDED_MAX 256
 
-/* What the sandbox's helper said before it gave up. */
-static void quote_stderr(struct process *process, struct error *err)
-{
-    char said[400];
-    ssize_t len = read(process->errors, said, sizeof(said));
-    if (len > 0)
-        error_suffix(err, "%.*s", (int)str_trim((struct str){ said, (size_t)len }).len, said);
-}
-
 int process_make_pipes(struct process *process, int *input, int *output, int *errors,
                        struct error *err)
 {
@@ -58,7 +49,10 @@ static int start_with(const struct sandbox_backend *backend, const struct start 
     if (process_make_pipes(process, &input, &output, &errors, err) < 0)
         return -1;
     if (process_set_up(process, &plan, &start->egress, (int[]){ input, output, errors }, err) < 0) {
-        quote_stderr(process, err);
+        char said[400]; /* by the sandbox's helper, before it gave up */
+        ssize_t len = read(process->errors, said, sizeof(said));
+        if (len > 0)
+            error_suffix(err, "%.*s", (int)str_trim((struct str){ said, (size_t)len }).len, said);
         return -1;
     }
     record_process_start(process->launch->log, plan.program, sandbox_name(backend));
@@ -89,15 +83,6 @@ bool process_is_confined(const struct process *process)
     return sandbox_confines(process->sandbox.backend);
 }
 
-/* A host's name comes in lower case, so a secret in the name would be in lower case too. */
-static const char *mask_host(struct arena *arena, const secret_list *secrets, const char *host)
-{
-    secret_list folded = { 0 };
-    EACH(secret, *secrets)
-        VEC_ADD(arena, &folded, { secret->name, ascii_lowered(arena, secret->value) });
-    return secrets_mask(arena, &folded, str_of(host)).ptr;
-}
-
 static void record_event(struct process *process, const struct egress_event *event)
 {
     static const char *const reasons[EGRESS_OUTCOMES] = {
@@ -117,7 +102,11 @@ static void record_event(struct process *process, const struct egress_event *eve
         return;
     strv_add(&process->arena, &process->recorded, str_dup(&process->arena, str_of(key)));
 
-    const char *masked = mask_host(&scratch, &process->secrets, event->host);
+    /* A host's name comes in lower case, so a secret in the name would be in lower case too. */
+    secret_list folded = { 0 };
+    EACH(secret, process->secrets)
+        VEC_ADD(&scratch, &folded, { secret->name, ascii_lowered(&scratch, secret->value) });
+    const char *masked = secrets_mask(&scratch, &folded, str_of(event->host)).ptr;
     record_egress(log,
                   &(struct egress_record){ denied, reasons[event->outcome], masked, event->port,
                                            process->recorded.len > RECORDED_MAX });
@@ -207,11 +196,6 @@ bool process_wait(struct process *process, int timeout)
     return reaper_wait(&process->sandbox.reaper, timeout);
 }
 
-void process_terminate(struct process *process)
-{
-    sandbox_terminate(&process->sandbox);
-}
-
 void process_kill(struct process *process)
 {
     if (process->stand_in)
@@ -224,7 +208,7 @@ void process_stop(struct process *process, int grace)
     fd_close(&process->input);
     fd_close(&process->output);
     if (!process_wait(process, grace)) {
-        process_terminate(process);
+        sandbox_terminate(&process->sandbox);
         process_wait(process, grace);
     }
     process_kill(process);

@@ -107,7 +107,6 @@ void process_check_guard(struct process *process);
 
 /* Waits up to `timeout` milliseconds. Returns whether the process and its descendants are gone. */
 bool process_wait(struct process *process, int timeout);
-void process_terminate(struct process *process); /* SIGTERM */
 void process_kill(struct process *process);
 
 /* Closes its input, then asks it to end, then kills it, waiting `grace` ms after each. */

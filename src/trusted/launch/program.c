@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 #define ASK_TIMEOUT (30 * SECONDS)
 #define REMEMBER_SECONDS 3600
+#define SYSTEM_PATH "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 
 const char *program_language(const char *path)
 {
@@ -88,12 +90,12 @@ static void note_file(struct buf *out, const char *path)
 static struct hash circumstances(struct arena *arena, const struct subject *subject,
                                  const char *folder, const char *asked)
 {
+    const char *const *variables =
+        WORDS("PATH=", "PYENV_", "NODENV_", "RBENV_", "ASDF_", "MISE_", "VOLTA_", "UV_");
     struct buf all = { .arena = arena };
     buf_printf(&all, "%jd %s\n", (intmax_t)(time(NULL) / REMEMBER_SECONDS), folder);
     for (char **assignment = environ; *assignment; assignment++)
-        for (const char *const *start =
-                 WORDS("PATH=", "PYENV_", "NODENV_", "RBENV_", "ASDF_", "MISE_", "VOLTA_", "UV_");
-             *start; start++)
+        for (const char *const *start = variables; *start; start++)
             if (str_starts(str_of(*assignment), *start))
                 buf_printf(&all, "%s\n", *assignment);
     note_file(&all, asked);
@@ -316,26 +318,10 @@ int program_resolve(struct arena *arena, const struct subject *subject, const st
         strv_add(arena, &out->argv, out->own);
     } else {
         out->path = out->own;
-        strv_add(arena, &out->argv,
-                 path); /* some programs act by the name that they are called by */
+        strv_add(arena, &out->argv, path); /* some programs act by the name in argv[0] */
     }
     strv_add_all(arena, &out->argv, argv->at + 1);
     return 0;
-}
-
-/* Whether the script that is run, or the code after -c, has the word in it. */
-static bool speaks_of(const struct program *program, const char *word)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    for (size_t i = 1; i < LESSER(program->argv.len, (size_t)3); i++) {
-        struct str text;
-        struct error ignored;
-        if (file_read(&scratch, program->argv.at[i], MIB, &text, &ignored) < 0)
-            text = str_of(program->argv.at[i]);
-        if (str_find(text, str_of(word)))
-            return true;
-    }
-    return false;
 }
 
 static int add_interpreter(struct arena *arena, const struct subject *subject, const char *name,
@@ -349,12 +335,22 @@ static int add_interpreter(struct arena *arena, const struct subject *subject, c
     other.argv = (struct strv){ 0 };
     int status = version ? program_find_python(arena, subject, NULL, version, &path, err)
                          : program_find(arena, subject, name, &path, err);
-    /* A broken shim must not stop a script that has no use for it. */
-    if (status < 0 || use_interpreter(arena, path, &other, err) < 0)
-        return speaks_of(program, language) ? error_prefix(err, "the %s that it may run", name) : 0;
-    program->folders = other.folders;
-    program->search = other.search;
-    program->venv = other.venv;
+    if (status == 0 && use_interpreter(arena, path, &other, err) == 0) {
+        program->folders = other.folders;
+        program->search = other.search;
+        program->venv = other.venv;
+        return 0;
+    }
+    /* A broken shim stops only a script, or the code after -c, that names the language. */
+    for (size_t i = 1; i < LESSER(program->argv.len, (size_t)3); i++) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct str text;
+        struct error ignored;
+        if (file_read(&scratch, program->argv.at[i], MIB, &text, &ignored) < 0)
+            text = str_of(program->argv.at[i]);
+        if (str_find(text, str_of(language)))
+            return error_prefix(err, "the %s that it may run", name);
+    }
     return 0;
 }
 
@@ -376,6 +372,85 @@ int program_add_interpreters(struct arena *arena, const struct subject *subject,
             if (add_interpreter(arena, subject, *name, NULL, program, err) < 0)
                 return -1;
         }
+    }
+    return 0;
+}
+
+/* The program's surroundings */
+
+void environment_set(struct sandbox_plan *plan, const char *name, const char *value)
+{
+    struct strv *environment = &plan->environment;
+    EACH(assignment, *environment) {
+        if (str_is(variable_name(*assignment), name)) {
+            strv_remove(environment, *assignment);
+            break;
+        }
+    }
+    strv_add(plan->arena, environment, str_format(plan->arena, "%s=%s", name, value));
+}
+
+int surround(const struct program *program, struct sandbox_plan *plan, struct error *err)
+{
+    struct arena *arena = plan->arena;
+    const char *harmless = "LANG LANGUAGE TZ USER LOGNAME LC_ALL LC_CTYPE LC_COLLATE LC_MESSAGES "
+                           "LC_MONETARY LC_NUMERIC LC_TIME";
+    bool confined = sandbox_confines(plan->backend);
+    plan->program = program->path;
+    plan->argv = strv_copy(arena, &program->argv);
+    for (char **assignment = environ; *assignment; assignment++) {
+        struct str name = variable_name(*assignment);
+        if (confined ? word_in(name, harmless) : !is_loader_variable(name))
+            strv_add(arena, &plan->environment, *assignment);
+    }
+    /* Compiled files would change a stored tree, and would be code that nobody has hashed. */
+    environment_set(plan, "PYTHONDONTWRITEBYTECODE", "1");
+    if (!confined)
+        return 0;
+    plan->cwd = plan->home;
+    environment_set(plan, "HOME", plan->home);
+    environment_set(plan, "TMPDIR", plan->tmp);
+    environment_set(plan, "PYTHONNOUSERSITE", "1");
+    /* Or each start of such a server would be put on record as an attempt on PyPI. */
+    if (str_is(str_of(program_language(program->path)), "python"))
+        environment_set(plan, "FASTMCP_CHECK_FOR_UPDATES", "off");
+    struct buf path = { .arena = arena };
+    EACH(folder, program->search)
+        if (!strstr(":" SYSTEM_PATH ":", str_format(arena, ":%s:", *folder)))
+            buf_printf(&path, "%s:", *folder);
+    buf_puts(&path, SYSTEM_PATH);
+    environment_set(plan, "PATH", buf_str(&path).ptr);
+    EACH(folder, program->folders) {
+        const char *real;
+        if (path_resolve(arena, *folder, &real, err) < 0)
+            return -1;
+        if (view_add(arena, &plan->view, MOUNT_READ, real, *folder, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int surround_with_certificates(struct sandbox_plan *plan, struct error *err)
+{
+    const char *const *names =
+        WORDS("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE");
+    for (; sandbox_confines(plan->backend) && *names; names++) {
+        const char *real = getenv(*names);
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct str text;
+        struct error ignored;
+        if (!real || path_resolve(plan->arena, real, &real, &ignored) < 0)
+            continue;
+        if (file_read(&scratch, real, 16 * MIB, &text, &ignored) < 0)
+            continue;
+        /* Whoever sets the variable must not get just any file shown by it. */
+        if (!str_find(text, STR("-----BEGIN CERTIFICATE-----")) ||
+            str_find(text, STR("PRIVATE KEY")))
+            continue;
+        const char *wanted = path_join(plan->arena, SANDBOX_OWN, *names);
+        if (sandbox_show(plan, MOUNT_READ, real, wanted, err) < 0)
+            return -1;
+        environment_set(plan, *names, sandbox_place(plan, real, wanted));
     }
     return 0;
 }

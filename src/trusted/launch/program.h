@@ -43,3 +43,14 @@ const char *program_folder(const struct subject *subject);
 /* Runs one of the user's own tools, outside any sandbox, for its output. */
 MUST_USE int program_ask(struct arena *arena, const char *cwd, const char *const *argv,
                          const char **out, struct error *err);
+
+/* What every sandboxed program gets, whether it is a subject or an installer */
+
+void environment_set(struct sandbox_plan *plan, const char *name, const char *value);
+
+/* With no sandbox, the caller's environment less its loader variables. In a sandbox: the locale and
+ * the user's name, the plan's `home` and `tmp`, a PATH, and the program's interpreter. */
+MUST_USE int surround(const struct program *program, struct sandbox_plan *plan, struct error *err);
+
+/* Passes on the variables that name the user's own certificate authorities, with their files. */
+MUST_USE int surround_with_certificates(struct sandbox_plan *plan, struct error *err);

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "trusted/launch/surroundings.h"
+#include "trusted/launch/program.h"
 #include "trusted/state/subject_data.h"
 
 #define PLACEHOLDER "pinlatch-preview-placeholder"
@@ -150,24 +150,20 @@ static int add_granted(struct planner *p, enum grant_kind kind, const char *path
     return 0;
 }
 
-static int plan_caller_folder(struct planner *p, enum grant_kind kind, struct error *err)
-{
-    const struct places *places = p->subject->places;
-    if (!p->reach.may_have_cwd)
-        return 0;
-    if (path_below(places->state, places->cwd))
-        view_hide(p->arena, &p->plan->view, places->state, true);
-    return add_granted(p, kind, places->cwd, err);
-}
-
 static int plan_grant(struct planner *p, enum grant_kind kind, const char *grant, struct error *err)
 {
+    const struct places *places = p->subject->places;
     const char *path;
-    if (strcmp(grant, CALLER_FOLDER) == 0)
-        return plan_caller_folder(p, kind, err);
+    if (strcmp(grant, CALLER_FOLDER) == 0) {
+        if (!p->reach.may_have_cwd)
+            return 0;
+        if (path_below(places->state, places->cwd))
+            view_hide(p->arena, &p->plan->view, places->state, true);
+        return add_granted(p, kind, places->cwd, err);
+    }
     if (portable_expand(p->arena, &p->subject->machine, grant, &path, err) < 0)
         return -1;
-    if (subject_check_path(p->subject->places, path, err) < 0)
+    if (subject_check_path(places, path, err) < 0)
         return -1;
     const struct placed *root = root_holding(p, path);
     if (root && kind == GRANT_WRITE)
@@ -176,22 +172,6 @@ static int plan_grant(struct planner *p, enum grant_kind kind, const char *grant
     if (root)
         return 0; /* the subject gets the approved copy */
     return add_granted(p, kind, path, err);
-}
-
-static int plan_grants(struct planner *p, struct error *err)
-{
-    for (enum grant_kind kind = GRANT_READ; kind <= GRANT_WRITE; kind++) {
-        EACH(grant, p->pin->grants.of[kind]) {
-            if (plan_grant(p, kind, grant->text, err) == 0)
-                continue;
-            error_prefix(err, "the grant --%s %s", grant_kind_name(kind), grant->text);
-            if (file_exists(p->subject->pin_path))
-                error_advise(err, "mend that, or `pinlatch approve %s --revoke '%s'`", p->pin->name,
-                             grant_label(p->arena, kind, grant->text));
-            return -1;
-        }
-    }
-    return 0;
 }
 
 static struct str granted_roots(const struct planner *p)
@@ -247,28 +227,23 @@ static void plan_start_folder(struct planner *p)
     }
 }
 
-/* A server stays long enough for its code to be replaced under it. Under --dev that is expected. */
-static void anchor_if_granted(struct planner *p, const struct placed *root)
-{
-    if (!p->code->is_honoured || p->pin->kind != SUBJECT_SERVER || p->pin->settings.dev_until)
-        return;
-    if (sandbox_place(p->plan, root->stored, root->origin) != root->origin)
-        return;
-    struct stat st;
-    EACH(granted, p->reach.readable)
-        if (path_below(root->origin, *granted) && lstat(root->origin, &st) == 0)
-            VEC_ADD(p->arena, &p->process->anchors,
-                    { str_dup(p->arena, str_of(root->origin)), st.st_dev, st.st_ino });
-}
-
 static int plan_code(struct planner *p, struct error *err)
 {
+    /* A server lasts long enough to have its code replaced. Under --dev that is expected. */
+    bool needs_anchors =
+        p->code->is_honoured && p->pin->kind == SUBJECT_SERVER && !p->pin->settings.dev_until;
     if (p->code->frozen && sandbox_add_code(p->plan, p->code->frozen, SANDBOX_OWN "/code", err) < 0)
         return -1;
     EACH(root, p->code->roots) {
         if (sandbox_add_code(p->plan, root->stored, root->origin, err) < 0)
             return -1;
-        anchor_if_granted(p, root);
+        bool is_anchored =
+            needs_anchors && sandbox_place(p->plan, root->stored, root->origin) == root->origin;
+        struct stat st;
+        EACH(granted, p->reach.readable)
+            if (is_anchored && path_below(root->origin, *granted) && lstat(root->origin, &st) == 0)
+                VEC_ADD(p->arena, &p->process->anchors,
+                        { str_dup(p->arena, str_of(root->origin)), st.st_dev, st.st_ino });
         /* A copy leaves out .venv, and the interpreter in it needs a place to be mounted. */
         const char *venv = p->program.venv ? path_below(p->program.venv, root->origin) : NULL;
         if (venv && dir_make(path_join(p->arena, root->stored, venv), 0700, err) < 0)
@@ -297,19 +272,6 @@ static int plan_skill_packages(struct planner *p, struct error *err)
                         path_join(p->arena, p->skill, "node_modules"), err);
 }
 
-/* What else runs later, outside, or decides what does. */
-static struct strv also_guarded(const struct planner *p)
-{
-    struct strv paths = strv_copy(p->arena, &p->program.folders);
-    strv_add_all(
-        p->arena, &paths,
-        WORDS(os_self, p->subject->pins, path_parent(p->arena, p->subject->places->user_pins)));
-    for (struct str rest = str_of(getenv("PATH")), folder; str_next(&rest, ':', &folder);)
-        if (str_starts(folder, "/"))
-            strv_add(p->arena, &paths, str_dup(p->arena, folder));
-    return paths;
-}
-
 /* The subject's grants, its code and its guard. */
 static int plan_reach(struct planner *p, struct error *err)
 {
@@ -323,13 +285,22 @@ static int plan_reach(struct planner *p, struct error *err)
     plan->memory = is_skill ? p->process->launch->limits.memory : 0;
 
     p->reach.may_have_cwd = may_have_caller_folder(p);
-    if (plan_grants(p, err) < 0)
-        return -1;
+    for (enum grant_kind kind = GRANT_READ; kind <= GRANT_WRITE; kind++) {
+        EACH(grant, p->pin->grants.of[kind]) {
+            if (plan_grant(p, kind, grant->text, err) == 0)
+                continue;
+            error_prefix(err, "the grant --%s %s", grant_kind_name(kind), grant->text);
+            if (file_exists(p->subject->pin_path))
+                error_advise(err, "mend that, or `pinlatch approve %s --revoke '%s'`", p->pin->name,
+                             grant_label(p->arena, kind, grant->text));
+            return -1;
+        }
+    }
     p->reach.roots = granted_roots(p);
     if (is_skill && plan_skill_folder(p, err) < 0)
         return -1;
     plan_start_folder(p);
-    surround_hide_private(p->subject->places, plan);
+    sandbox_hide_private(plan, p->subject->places->state, p->subject->places->home);
 
     if (plan_code(p, err) < 0)
         return -1;
@@ -337,7 +308,14 @@ static int plan_reach(struct planner *p, struct error *err)
         return -1;
     if (has_network && surround_with_certificates(plan, err) < 0)
         return -1;
-    struct strv also = also_guarded(p);
+
+    /* What else runs later, outside, or decides what does. */
+    struct strv also = strv_copy(p->arena, &p->program.folders);
+    const char *user_pins = path_parent(p->arena, p->subject->places->user_pins);
+    strv_add_all(p->arena, &also, WORDS(os_self, p->subject->pins, user_pins));
+    for (struct str rest = str_of(getenv("PATH")), folder; str_next(&rest, ':', &folder);)
+        if (str_starts(folder, "/"))
+            strv_add(p->arena, &also, str_dup(p->arena, folder));
     return guard_start(&p->process->guard, plan, &also, err);
 }
 

@@ -1,8 +1,8 @@
-#include "trusted/launch/verify.h"
-
+/* Hashing a pin's code, in full, before it is started. */
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "trusted/launch/subject.h"
 #include "trusted/state/walk.h"
 
 struct verified {

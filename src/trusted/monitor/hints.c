@@ -1,4 +1,4 @@
-#include "trusted/monitor/hints.h"
+#include "trusted/monitor/skill.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,5 +1,4 @@
-#include "trusted/monitor/listen.h"
-
+/* The supervisor of `serve --listen`. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -18,13 +17,11 @@
 #include "core/message/listen.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/monitor/serve.h"
-#include "trusted/worker/worker.h"
 
 #define TOKEN_VARIABLE "PINLATCH_LISTEN_TOKEN"
 #define TOKEN_MAX (4 * KIB)
 #define EXPOSED_TOKEN_MIN 16
 #define SESSION_GRACE (2 * SECONDS)
-#define BUNDLE_PATIENCE (30 * SECONDS)
 
 struct supervisor {
     const struct listen_request *request;
@@ -63,8 +60,8 @@ static int allow_origin(struct supervisor *s, const char *origin, struct error *
 /* The token is made once and kept, so that a client's configuration outlives a restart. */
 static int use_own_token(struct supervisor *s, struct error *err)
 {
-    const char *folder =
-        s->request->subject ? s->request->subject->state : s->request->places->state;
+    const struct listen_request *request = s->request;
+    const char *folder = request->subject ? request->subject->state : request->places->state;
     char token[SHA256_HEX_LEN + 1];
     s->token_source = path_join(s->arena, folder, "listen-token");
     if (places_make(s->request->places, folder, err) < 0)
@@ -193,15 +190,6 @@ static void answer_listener(struct supervisor *s)
         error_prefix(&s->ending, "our confined listener failed");
 }
 
-/* A signal that is blocked arrives even if it is ignored, as SIGHUP is under nohup. */
-static bool asks_to_stop(int number)
-{
-    struct sigaction action;
-    if (number == SIGHUP && sigaction(number, NULL, &action) == 0)
-        return action.sa_handler != SIG_IGN;
-    return number != SIGCHLD;
-}
-
 /* As a container's first process we also get orphans, which are reaped with the sessions. */
 static void reap_children(struct supervisor *s)
 {
@@ -228,7 +216,11 @@ static bool handle_event(struct supervisor *s, int64_t deadline)
     int ready = poll(fds, COUNT_OF(fds), clock_timeout(deadline));
     if (fds[0].revents) {
         int number = os_signals_read(s->signals);
-        s->stops += number > 0 && asks_to_stop(number);
+        /* A signal that is blocked arrives even if it is ignored, as SIGHUP is under nohup. */
+        struct sigaction action;
+        bool is_ignored = number == SIGHUP && sigaction(number, NULL, &action) == 0 &&
+                          action.sa_handler == SIG_IGN;
+        s->stops += number > 0 && number != SIGCHLD && !is_ignored;
         reap_children(s);
     } else if (fds[1].revents) {
         answer_listener(s);
@@ -255,7 +247,8 @@ static void stop(struct supervisor *s)
     }
 }
 
-static int start_listener(struct supervisor *s, struct error *err)
+/* Call it with the signals blocked. */
+static int supervise(struct supervisor *s, struct error *err)
 {
     const struct limits *limits = &s->setup.limits;
     AUTO_CLOSE int theirs = -1;
@@ -276,16 +269,12 @@ static int start_listener(struct supervisor *s, struct error *err)
         .memory = 4 * buffers * GREATER(limits->buffers, 2 * limits->message) +
                   (64 + LESSER(limits->connections, MIB)) * MIB,
     };
-    if (worker_start(&s->listener, &plan, err) < 0)
+    if (worker_start(&s->listener, &plan, err) < 0 || worker_ready(&s->listener, err) < 0)
         return -1;
-    return worker_ready(&s->listener, err);
-}
+    /* Only the listener may hold these, or its end would not close them. */
+    fd_close(&socket);
+    fd_close(&theirs);
 
-/* Call it with the signals blocked. */
-static int supervise(struct supervisor *s, struct error *err)
-{
-    if (start_listener(s, err) < 0)
-        return -1;
     const char *url =
         str_format(s->arena, "http://%s" LISTEN_PATH, endpoint_text(s->arena, &s->endpoint));
     s->request->announce(s->request->subject, url, s->token_source);

@@ -1,11 +1,9 @@
 sources += files(
-  'collector.c',
   'hints.c',
   'listen.c',
   'monitor.c',
   'observe.c',
   'remote.c',
-  'run.c',
   'serve.c',
   'serve_skills.c',
   'skill.c',

@@ -11,9 +11,7 @@
 #include "base/text.h"
 
 #define TICK 250
-#define STOP_GRACE 500
 #define SAID_MAX (8 * KIB)
-#define BUNDLE_PATIENCE (30 * SECONDS) /* half a bundle must not hold us for ever */
 
 void monitor_say(struct monitor *monitor, struct str text)
 {

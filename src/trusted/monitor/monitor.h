@@ -9,11 +9,13 @@
 #include "trusted/launch/process.h"
 #include "trusted/worker/worker.h"
 
+#define STOP_GRACE 500                 /* milliseconds, for process_stop() */
+#define BUNDLE_PATIENCE (30 * SECONDS) /* half a bundle must not hold us for ever */
+
 struct monitor {
     const struct limits *limits;
     struct process *process; /* the subject; PROCESS_NONE if there is none */
-    bool
-        has_client; /* the worker has our stdin and stdout, and the subject's stderr is passed on */
+    bool has_client; /* the worker has our stdin and stdout, and we pass on the subject's stderr */
     struct responder responder;  /* a request with no row ends the session */
     void (*tick)(void *context); /* about four times a second; may be NULL */
 

@@ -3,7 +3,6 @@
 #include "base/json/diff.h"
 #include "core/mcp/handshake.h"
 #include "core/message/gateway.h"
-#include "trusted/launch/subject.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/monitor/remote.h"
 #include "trusted/state/subject_data.h"
@@ -102,6 +101,7 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
 {
     AUTO_PROCESS struct process process = PROCESS_NONE;
     struct reach reach = { 0 };
+    struct start_request request = { s->code, .reach = &reach };
     const struct limits *limits = &s->launch->limits;
     struct monitor monitor = { limits, &process, .responder = { observer_requests, .context = s },
                                .tick = show_progress, .said.arena = s->arena };
@@ -114,8 +114,7 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
     s->began = clock_now();
     s->failed = false;
     show_progress(s);
-    if (server_start(s->launch, &(struct start_request){ s->code, .reach = &reach }, &process,
-                     err) < 0)
+    if (server_start(s->launch, &request, &process, err) < 0)
         return -1;
     s->setup.secrets = process.secrets;
     s->setup.roots = reach.roots;
@@ -127,6 +126,7 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
     if (monitor_run(&monitor, plan, err) < 0)
         return -1;
 
+    const char *no_cwd = ", and starts in its own home unless this folder is granted (--cwd)";
     if (monitor.interrupted)
         return error_set(err, "interrupted");
     if (process.violation)
@@ -137,12 +137,10 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
         error_suffix(&s->error, "it was denied %s, which --net grants",
                      strv_join(s->arena, &process.denied, ", "));
     else if (s->failed && s->fault == SERVER_ENDED && process_is_confined(&process))
-        error_suffix(
-            &s->error,
-            "in the sandbox it has only its code and its grants (--code, --read, --write, --env)%s",
-            s->pin->source.cwd
-                ? ""
-                : ", and starts in its own home unless this folder is granted (--cwd)");
+        error_suffix(&s->error,
+                     "in the sandbox it has only its code and its grants (--code, --read, "
+                     "--write, --env)%s",
+                     s->pin->source.cwd ? "" : no_cwd);
     return 0;
 }
 
@@ -206,24 +204,6 @@ static int capture_all(struct capturing *s, struct error *err)
     return s->captures.len ? 0 : server_failed(s, err);
 }
 
-static bool is_in_every_capture(const struct capturing *s, const struct item *item)
-{
-    EACH(capture, s->captures)
-        if (!catalog_forms(&capture->catalog, item->kind, item->name).len)
-            return false;
-    return true;
-}
-
-static const char *network_of(const struct capturing *s)
-{
-    const struct pin *pin = s->pin;
-    if (s->preview)
-        return "none";
-    if (pin->settings.no_sandbox || pin_is_remote(pin))
-        return "full";
-    return pin->grants.of[GRANT_NET].len ? "granted" : "none";
-}
-
 static void put_conditions(struct json_writer *w, const struct capturing *s,
                            const struct capture *capture)
 {
@@ -254,33 +234,12 @@ static void put_conditions(struct json_writer *w, const struct capturing *s,
     json_put_list(w, "envNames", &names);
     const char *values = s->preview ? "placeholder" : "real";
     json_put_text(w, "envValues", names.len ? values : "none");
-    json_put_text(w, "network", network_of(s));
+    const char *network = pin->grants.of[GRANT_NET].len ? "granted" : "none";
+    if (pin->settings.no_sandbox || pin_is_remote(pin))
+        network = "full";
+    json_put_text(w, "network", s->preview ? "none" : network);
     json_close(w, '}');
     json_close(w, '}');
-}
-
-static void combine(const struct capturing *s, struct observation *out)
-{
-    struct json_writer conditions = json_compact(s->arena);
-    *out = (struct observation){ 0 };
-    json_open(&conditions, NULL, '[');
-    EACH(capture, s->captures) {
-        struct catalog fresh = { 0 };
-        put_conditions(&conditions, s, capture);
-        if (!out->version.len)
-            out->version = capture->version;
-        /* The first capture to have a form decides the order of its members. */
-        EACH(item, capture->catalog)
-            if (item->doubled || !catalog_match(&out->catalog, item))
-                VEC_ADD(s->arena, &fresh, *item);
-        EACH(item, fresh) {
-            item->offer = is_in_every_capture(s, item) ? OFFER_ALWAYS : OFFER_SOMETIMES;
-            VEC_ADD(s->arena, &out->catalog, *item);
-        }
-        catalog_merge(&out->catalog);
-    }
-    json_close(&conditions, ']');
-    out->captures = json_reread(&conditions);
 }
 
 int observe(struct arena *arena, const struct launch *launch, const struct pin *pin, bool preview,
@@ -294,6 +253,29 @@ int observe(struct arena *arena, const struct launch *launch, const struct pin *
         launch->progress(NULL);
     if (status < 0)
         return error_prefix(err, "%s", launch->subject->name);
-    combine(&s, out);
+
+    struct json_writer conditions = json_compact(arena);
+    *out = (struct observation){ 0 };
+    json_open(&conditions, NULL, '[');
+    EACH(capture, s.captures) {
+        struct catalog fresh = { 0 };
+        put_conditions(&conditions, &s, capture);
+        if (!out->version.len)
+            out->version = capture->version;
+        /* The first capture to have a form decides the order of its members. */
+        EACH(item, capture->catalog)
+            if (item->doubled || !catalog_match(&out->catalog, item))
+                VEC_ADD(arena, &fresh, *item);
+        EACH(item, fresh) {
+            item->offer = OFFER_ALWAYS;
+            EACH(other, s.captures)
+                if (!catalog_forms(&other->catalog, item->kind, item->name).len)
+                    item->offer = OFFER_SOMETIMES;
+            VEC_ADD(arena, &out->catalog, *item);
+        }
+        catalog_merge(&out->catalog);
+    }
+    json_close(&conditions, ']');
+    out->captures = json_reread(&conditions);
     return 0;
 }

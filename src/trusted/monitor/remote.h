@@ -1,13 +1,8 @@
-/* remote.h: starting the workers that talk to a remote server. */
+/* remote.h: starting the workers that talk to a remote server, or to a collector of logs. */
 #pragma once
 
 #include "core/message/remote.h"
 #include "trusted/launch/subject.h"
-
-#define PEM_MAX (16 * MIB)
-
-/* The system's certificate authorities, as PEM. Empty if there are none. */
-struct str remote_system_authorities(struct arena *arena);
 
 /* As subject_start(), except that for a URL pinlatch-http stands in for the server's process. */
 MUST_USE int server_start(const struct launch *launch, const struct start_request *request,
@@ -17,3 +12,23 @@ MUST_USE int server_start(const struct launch *launch, const struct start_reques
 MUST_USE int remote_login(const struct subject *subject, const struct pin *pin,
                           const struct login_options *options,
                           void (*show_page)(const struct url *page), struct error *err);
+
+/* An OpenTelemetry collector that takes logs over OTLP/HTTP. */
+struct collector {
+    const char *url;
+    struct strv headers;
+    int64_t timeout;
+    struct worker worker; /* started by the first delivery */
+};
+
+/* Reads the OTEL_EXPORTER_OTLP_ variables. `endpoint` overrides them, or is NULL. There is no
+ * default address: evidence goes only where it is sent. */
+MUST_USE int collector_find(struct arena *arena, const char *endpoint, struct collector *out,
+                            struct error *err);
+
+/* Succeeds once the collector has taken the request. A busy collector is tried again. */
+MUST_USE int collector_deliver(struct collector *collector, struct arena *arena, struct str request,
+                               struct collector_reply *reply, struct error *err);
+
+/* Safe on a collector that is all zero. */
+void collector_close(struct collector *collector);

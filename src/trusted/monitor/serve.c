@@ -11,7 +11,6 @@
 #include "core/pin/value_rule.h"
 #include "trusted/evidence/events.h"
 #include "trusted/evidence/records.h"
-#include "trusted/launch/subject.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/monitor/remote.h"
 
@@ -39,24 +38,6 @@ struct served {
     int64_t generation;
 };
 
-static enum verdict read_pin_status(struct served *s)
-{
-    struct error why;
-    s->honoured = NULL;
-    arena_free(&s->arena);
-    if (pin_honour(&s->arena, s->subject, &s->honoured, &why) < 0)
-        return pin_is_forgotten(s->subject) || why.reason == ERR_FORBIDDEN
-                   ? VERDICT_SUPERSEDED
-                   : VERDICT_PIN_NOT_HONOURED;
-    /* A server that was started under --dev may be running any bytes. */
-    const struct pin *pin = honoured_pin(s->honoured);
-    if (pin_same_launch(pin, s->started_from) &&
-        (pin->settings.dev_until || !s->started_from->settings.dev_until))
-        return VERDICT_ALLOW;
-    s->honoured = NULL;
-    return VERDICT_SUPERSEDED;
-}
-
 /* Returns whether anything changed. A server whose grants are gone must not keep their reach. */
 static bool refresh_pin(struct served *s)
 {
@@ -67,7 +48,20 @@ static bool refresh_pin(struct served *s)
     if (hash_equal(&stamp, &s->stamp) && (!dev_until || time(NULL) < dev_until))
         return false;
     s->stamp = stamp;
-    s->pin_status = read_pin_status(s);
+    struct error why;
+    s->honoured = NULL;
+    arena_free(&s->arena);
+    if (pin_honour(&s->arena, s->subject, &s->honoured, &why) < 0) {
+        bool is_gone = pin_is_forgotten(s->subject) || why.reason == ERR_FORBIDDEN;
+        s->pin_status = is_gone ? VERDICT_SUPERSEDED : VERDICT_PIN_NOT_HONOURED;
+    } else {
+        /* A server that was started under --dev may be running any bytes. */
+        const struct pin *pin = honoured_pin(s->honoured);
+        bool left_dev = s->started_from->settings.dev_until && !pin->settings.dev_until;
+        bool is_same = pin_same_launch(pin, s->started_from) && !left_dev;
+        s->pin_status = is_same ? VERDICT_ALLOW : VERDICT_SUPERSEDED;
+        s->honoured = is_same ? s->honoured : NULL;
+    }
     s->generation++;
     record_pin_status(&s->recorder, s->honoured, s->pin_status);
     if (s->pin_status == VERDICT_SUPERSEDED)

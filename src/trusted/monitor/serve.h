@@ -1,4 +1,4 @@
-/* serve.h: a gateway or the skills server, on our stdin and stdout. */
+/* serve.h: a gateway or the skills server, on our stdin and stdout or behind a listener. */
 #pragma once
 
 #include "trusted/launch/process.h"
@@ -20,4 +20,24 @@ void serve_decline(const struct error *why);
 
 /* Serves the pinned skills. Pins are looked up and skills verified afresh at each call. */
 MUST_USE int serve_skills(const struct places *places, const struct limits *limits,
+                          struct error *err);
+
+struct listen_request {
+    const struct places *places;
+    const struct subject *subject; /* NULL for the skills */
+    struct limits limits;
+    const char *address; /* [HOST:]PORT */
+    struct strv origins;
+    const char *token_file; /* or NULL */
+    bool no_token;
+
+    /* Called once a signal would stop us cleanly. `token_source` is a file, a variable or NULL. */
+    void (*announce)(const struct subject *subject, const char *url, const char *token_source);
+    void (*report)(const struct error *err); /* why a session failed */
+};
+
+/* The supervisor of `serve --listen`. It reads nothing from a peer: pinlatch-listen speaks HTTP,
+ * and may only ask for one more session. Each session is a monitor in a process of its own. Returns
+ * 0 when a signal has stopped the supervisor and every session has ended. */
+MUST_USE int listen_serve(struct arena *arena, const struct listen_request *request,
                           struct error *err);

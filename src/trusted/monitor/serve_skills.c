@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "core/message/gateway.h"
 #include "trusted/monitor/monitor.h"
-#include "trusted/monitor/run.h"
 #include "trusted/monitor/serve.h"
+#include "trusted/monitor/skill.h"
 
 #define READ_MAX (2 * MIB)
 #define LISTED_MAX 2000
@@ -101,16 +101,6 @@ static int list_skills(void *context, struct arena *arena, const void *request, 
     return reply_with(reply, json_written(&w).ptr, false);
 }
 
-static struct strv files_below(struct arena *arena, const struct tree *files, const char *folder)
-{
-    struct strv paths = { 0 };
-    folder = path_tidy(arena, folder) + 1;
-    EACH(entry, *files)
-        if (paths.len < LISTED_MAX && (!*folder || path_below(entry->path, folder)))
-            strv_add(arena, &paths, entry->path);
-    return paths;
-}
-
 static int read_skill(void *context, struct arena *arena, const void *request, void *reply,
                       struct error *err)
 {
@@ -123,14 +113,16 @@ static int read_skill(void *context, struct arena *arena, const void *request, v
     struct str text;
     if (refusal)
         return reply_with(reply, refusal, true);
-    for (const char *const *name = *path ? WORDS(path)
-                                         : WORDS("SKILL.md", "skill.md", "skill.toml");
-         *name && !entry; name++)
+    const char *const *name = *path ? WORDS(path) : WORDS("SKILL.md", "skill.md", "skill.toml");
+    for (; *name && !entry; name++)
         entry = skill_find(arena, &use.skill, s->places, *name);
     if (!entry) {
-        struct strv below =
-            strstr(path, "..") ? (struct strv){ 0 } : files_below(arena, &use.skill.files, path);
-        if (below.len)
+        struct strv below = { 0 };
+        const char *folder = path_tidy(arena, path) + 1;
+        EACH(file, use.skill.files)
+            if (below.len < LISTED_MAX && (!*folder || path_below(file->path, folder)))
+                strv_add(arena, &below, file->path);
+        if (below.len && !strstr(path, ".."))
             return reply_with(reply, strv_join(arena, &below, "\n"), false);
         return reply_with(reply, "pinlatch: the skill has no such file. The path . lists them all.",
                           true);

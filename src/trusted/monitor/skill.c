@@ -1,12 +1,23 @@
 #include "trusted/monitor/skill.h"
 
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "base/file.h"
 #include "base/path.h"
 #include "core/secret/excerpt.h"
 #include "trusted/evidence/events.h"
 #include "trusted/launch/program.h"
+#include "trusted/monitor/monitor.h"
 
 #define LINKS_MAX 8
+#define TICK 100
+#define CHUNK (64 * KIB)
+#define CAPTURED_MAX MIB
+#define END_KEPT (4 * KIB) /* at least, of each end of an output, for the hints */
 
 static const struct {
     const char *suffix, *interpreter;
@@ -32,8 +43,8 @@ static int verify_skill(struct arena *arena, const struct launch *launch, struct
         return error_prefix(err, "%s", pin->name);
     out->pin = verified_code(out->code)->pin;
     out->root = verified_code(out->code)->roots.at[0];
-    if (store_manifest(arena, subject->places, &pin_skill_root(out->pin)->tree, &out->files, err) <
-        0)
+    const struct digest *tree = &pin_skill_root(out->pin)->tree;
+    if (store_manifest(arena, subject->places, tree, &out->files, err) < 0)
         return error_prefix(err, "%s", pin->name);
     for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
         const struct packages *packages = &pin->skill.packages[kind];
@@ -106,9 +117,10 @@ struct strv skill_scripts(struct arena *arena, const struct open_skill *skill)
     return scripts;
 }
 
-int skill_choose_script(struct arena *arena, const struct open_skill *skill,
-                        const struct places *places, const char *entry, const char **out,
-                        struct error *err)
+/* The script that `entry` names, or with NULL the default one. */
+static int choose_script(struct arena *arena, const struct open_skill *skill,
+                         const struct places *places, const char *entry, const char **out,
+                         struct error *err)
 {
     const struct pin *pin = skill->pin;
     struct strv scripts = skill_scripts(arena, skill);
@@ -127,11 +139,12 @@ int skill_choose_script(struct arena *arena, const struct open_skill *skill,
                        : error_suffix(err, "it has no scripts at all");
 }
 
-/* A #! line often names a launcher such as `uv run`, which would fetch code, so the file's ending
- * decides. A shell script's line decides for it, since shells differ. */
-int skill_command(struct arena *arena, const struct subject *subject,
-                  const struct open_skill *skill, const char *script, struct strv *out,
-                  struct error *err)
+/* The words that start a script from the stored copy. A #! line often names a launcher such as `uv
+ * run`, which would fetch code, so the file's ending decides. A shell script's line decides for it,
+ * since shells differ. */
+static int script_command(struct arena *arena, const struct subject *subject,
+                          const struct open_skill *skill, const char *script, struct strv *out,
+                          struct error *err)
 {
     const struct tree_entry *entry = entry_at(arena, &skill->files, script);
     const struct pin *pin = skill->pin;
@@ -157,8 +170,10 @@ int skill_command(struct arena *arena, const struct subject *subject,
     return 0;
 }
 
-const char *skill_module_folder(struct arena *arena, const struct open_skill *skill,
-                                const char *script)
+/* For a script in a Python package, the folder of the stored copy that holds the package, where
+ * `python -m` would be run. Else NULL. */
+static const char *module_folder(struct arena *arena, const struct open_skill *skill,
+                                 const char *script)
 {
     const char *root = skill->root.stored;
     const char *own = path_parent(arena, path_join(arena, root, script));
@@ -166,27 +181,6 @@ const char *skill_module_folder(struct arena *arena, const struct open_skill *sk
     while (strcmp(folder, root) != 0 && file_exists(path_join(arena, folder, "__init__.py")))
         folder = path_parent(arena, folder);
     return folder != own && str_ends(str_of(script), ".py") ? folder : NULL;
-}
-
-static struct str logged_arguments(struct arena *arena, const struct subject *subject,
-                                   const struct pin *pin, const struct strv *arguments)
-{
-    struct json_writer w = json_compact(arena);
-    struct strv names = { 0 };
-    secret_list secrets = { 0 };
-    EACH(grant, pin->grants.of[GRANT_ENV]) {
-        strv_add(arena, &names, grant->name);
-        portable_variables(arena, grant->text, &names);
-    }
-    EACH(name, names)
-        secrets_add(arena, &secrets, *name, machine_variable(&subject->machine, *name));
-    json_open(&w, NULL, '[');
-    EACH(word, *arguments) /* a flag names the word after it */
-        json_put_str(&w, NULL,
-                     excerpt_string(arena, &secrets, str_of(word > arguments->at ? word[-1] : ""),
-                                    str_of(*word)));
-    json_close(&w, ']');
-    return excerpt_json(arena, &secrets, json_reread(&w));
 }
 
 int skill_record_use(const struct launch *launch, const struct open_skill *skill,
@@ -197,8 +191,239 @@ int skill_record_use(const struct launch *launch, const struct open_skill *skill
     struct skill_use_record use = { skill->pin, skill->pin_digest, action, path, NULL };
     struct str logged;
     if (arguments) {
-        logged = logged_arguments(&scratch, launch->subject, use.pin, arguments);
+        struct json_writer w = json_compact(&scratch);
+        struct strv names = { 0 };
+        secret_list secrets = { 0 };
+        EACH(grant, use.pin->grants.of[GRANT_ENV]) {
+            strv_add(&scratch, &names, grant->name);
+            portable_variables(&scratch, grant->text, &names);
+        }
+        EACH(name, names)
+            secrets_add(&scratch, &secrets, *name,
+                        machine_variable(&launch->subject->machine, *name));
+        json_open(&w, NULL, '[');
+        EACH(word, *arguments) /* a flag names the word after it */
+            json_put_str(&w, NULL,
+                         excerpt_string(&scratch, &secrets,
+                                        str_of(word > arguments->at ? word[-1] : ""),
+                                        str_of(*word)));
+        json_close(&w, ']');
+        logged = excerpt_json(&scratch, &secrets, json_reread(&w));
         use.arguments = &logged;
     }
     return record_skill_use(launch->log, &use, err);
+}
+
+/* Running a script */
+
+enum { IN, OUT, ERR, STREAMS };
+
+struct script_stream {
+    int from, to; /* -1 if that end is memory, or has closed */
+    int *theirs;  /* the end that belongs to the script */
+    size_t step;  /* how much `to` takes without blocking, once poll() says that it takes any */
+    bool to_terminal;
+    char *buffer;
+    struct str pending;
+};
+
+struct running {
+    const struct launch *launch;
+    struct run *run;
+    struct process process;
+    struct reach reach;
+    struct script_stream streams[STREAMS];
+    struct sha256 output_hash;
+    struct buf ends[2]; /* of its stdout and its stderr */
+    bool cut[2];
+};
+
+/* Colours may pass. Other sequences can rewrite the screen, or reach the clipboard. */
+static void disarm(char *text, size_t len)
+{
+    for (size_t i = 0; i < len; i++) {
+        size_t end = i + 2;
+        while (text[i] == '\033' && end < len &&
+               str_only((struct str){ text + end, 1 }, DIGITS ";"))
+            end++;
+        bool colour = text[i] == '\033' && end < len && text[i + 1] == '[' && text[end] == 'm';
+        bool wide_control = i > 0 && text[i - 1] == '\xc2' && (text[i] & 0xe0) == 0x80;
+        if (wide_control || ((unsigned char)text[i] < ' ' && !colour &&
+                             !str_only((struct str){ text + i, 1 }, "\n\r\t\b")))
+            text[i] = '?';
+    }
+}
+
+static void note_output(struct running *r, size_t which, struct str bytes)
+{
+    if (which == OUT)
+        sha256_add(&r->output_hash, bytes);
+    struct buf *ends = &r->ends[which - OUT];
+    if (ends->len > 3 * END_KEPT) {
+        memmove(ends->ptr + END_KEPT, ends->ptr + ends->len - END_KEPT, END_KEPT);
+        ends->len = 2 * END_KEPT;
+    }
+    buf_add(ends, bytes);
+    if (r->run->captured) {
+        struct buf *kept = &r->run->output[which - OUT];
+        r->cut[which - OUT] |= bytes.len > CAPTURED_MAX - kept->len;
+        buf_add(kept, str_head(bytes, CAPTURED_MAX - kept->len));
+    }
+}
+
+static void end_stream(struct script_stream *s)
+{
+    fd_close(s->theirs);
+    s->from = s->to = -1;
+    s->pending = STR("");
+}
+
+static void pump(struct running *r, size_t which)
+{
+    struct script_stream *s = &r->streams[which];
+    bool writing = s->pending.len;
+    ssize_t n = writing ? write(s->to, s->pending.ptr, LESSER(s->pending.len, s->step))
+                        : read(s->from, s->buffer, CHUNK);
+    if (n < 0 && (errno == EAGAIN || errno == EINTR))
+        return;
+    if (n <= 0) {
+        end_stream(s);
+    } else if (writing) {
+        s->pending = str_from(s->pending, (size_t)n);
+    } else {
+        if (which != IN)
+            note_output(r, which, (struct str){ s->buffer, (size_t)n });
+        if (s->to_terminal)
+            disarm(s->buffer, (size_t)n);
+        s->pending = (struct str){ s->buffer, s->to < 0 ? 0 : (size_t)n };
+    }
+}
+
+static int check_limits(struct running *r, int64_t began, struct error *err)
+{
+    const struct limits *limits = &r->launch->limits;
+    struct tree_usage usage = sandbox_usage(&r->process.sandbox);
+    process_check_guard(&r->process);
+    if (clock_now() - began >= (int64_t)r->run->timeout)
+        return error_refuse(err, "it was stopped at its time limit of %s; --timeout sets another",
+                            unit_format(UNIT_TIME, r->run->timeout).text);
+    if (usage.memory > limits->memory)
+        return error_refuse(err, "it was stopped at the `memory` limit of %s",
+                            unit_format(UNIT_BYTES, limits->memory).text);
+    if (usage.processes > limits->processes)
+        return error_refuse(err, "it was stopped at the `processes` limit of %zu",
+                            limits->processes);
+    return 0;
+}
+
+static int relay(struct running *r, struct error *err)
+{
+    AUTO_CLOSE int signals = monitor_catch_signals(err);
+    if (signals < 0)
+        return -1;
+    struct reaper *reaper = &r->process.sandbox.reaper;
+    int64_t began = clock_now();
+    int64_t next_tick = began + (int64_t)LESSER(TICK, r->run->timeout);
+    while (reaper->lifeline >= 0 || r->process.output >= 0 || r->process.errors >= 0) {
+        struct pollfd fds[] = { [STREAMS] = { signals, POLLIN, 0 },
+                                { r->run->abort, POLLIN, 0 },
+                                { reaper->lifeline, POLLIN, 0 },
+                                { r->process.egress.events, POLLIN, 0 } };
+        for (size_t i = 0; i < STREAMS; i++) {
+            struct script_stream *s = &r->streams[i];
+            if (!s->pending.len && s->from < 0)
+                end_stream(s);
+            fds[i] = (struct pollfd){ s->from, POLLIN, 0 };
+            if (s->pending.len)
+                fds[i] = (struct pollfd){ s->to, POLLOUT, 0 };
+        }
+        if (poll(fds, COUNT_OF(fds), reaper->ended ? -1 : clock_timeout(next_tick)) < 0 &&
+            errno != EINTR)
+            return error_errno(err, "poll");
+        if (fds[STREAMS].revents || fds[STREAMS + 1].revents)
+            return error_set(err, "it was interrupted");
+        for (size_t i = 0; i < STREAMS; i++)
+            if (fds[i].revents)
+                pump(r, i);
+        if (fds[STREAMS + 2].revents)
+            process_wait(&r->process, 0);
+        if (fds[STREAMS + 3].revents)
+            process_record_egress(&r->process);
+        if (!reaper->ended && clock_now() >= next_tick) {
+            if (check_limits(r, began, err) < 0)
+                return -1;
+            next_tick = clock_now() + TICK;
+        }
+    }
+    return 0;
+}
+
+static int supervise(struct arena *arena, struct running *r, const struct open_skill *skill,
+                     struct error *err)
+{
+    struct run *run = r->run;
+    struct process *p = &r->process;
+    bool own = !run->captured;
+    r->streams[IN] = (struct script_stream){ own ? STDIN_FILENO : -1, p->input, &p->input,
+                                             .pending = run->input };
+    r->streams[OUT] =
+        (struct script_stream){ p->output, own ? STDOUT_FILENO : -1, &p->output, .step = 0 };
+    r->streams[ERR] =
+        (struct script_stream){ p->errors, own ? STDERR_FILENO : -1, &p->errors, .step = 0 };
+    for (struct script_stream *s = r->streams; s < r->streams + STREAMS; s++) {
+        struct stat st;
+        size_t room = 0;
+        s->buffer = arena_reserve(arena, NULL, &room, CHUNK, 1);
+        bool never_blocks = s == &r->streams[IN] || (fstat(s->to, &st) == 0 && S_ISREG(st.st_mode));
+        s->step = never_blocks ? CHUNK : PIPE_BUF;
+        s->to_terminal = isatty(s->to);
+    }
+
+    int status = relay(r, err);
+    if (status < 0 && err->refusal)
+        process_kill(&r->process); /* what is over a limit gets no grace */
+    sandbox_terminate(&p->sandbox);
+    process_stop(&r->process, STOP_GRACE);
+    if (r->process.violation)
+        status = error_refuse(err, "%s", r->process.violation);
+    run->status = process_status(&r->process);
+    run->denied_host = r->process.denials;
+    record_script_result(r->launch->log, run->status, sha256_finish(&r->output_hash),
+                         status < 0 ? err : NULL);
+    for (size_t i = 0; i < COUNT_OF(r->cut); i++)
+        if (r->cut[i])
+            buf_printf(&run->output[i], "\n[pinlatch kept only the first %zu bytes]", CAPTURED_MAX);
+    if (status == 0)
+        run->hints = hints_for_run(arena, skill, &r->process, &r->reach, &run->arguments,
+                                   buf_str(&r->ends[0]), buf_str(&r->ends[1]));
+    return status;
+}
+
+int skill_run(struct arena *arena, const struct launch *launch, const struct open_skill *skill,
+              struct run *run, struct error *err)
+{
+    struct running r = { launch, run, PROCESS_NONE,
+                         .ends = { { .arena = arena }, { .arena = arena } } };
+    struct start_request request = { .code = skill->code,
+                                     .reach = &r.reach,
+                                     .packages = skill->packages };
+    const char *script;
+    run->output[0].arena = run->output[1].arena = arena;
+    sha256_start(&r.output_hash);
+    if (choose_script(arena, skill, launch->subject->places, run->entry, &script, err) < 0)
+        return -1;
+    request.modules = module_folder(arena, skill, script);
+    if (script_command(arena, launch->subject, skill, script, &request.argv, err) < 0)
+        return error_prefix(err, "%s", launch->subject->name);
+    strv_add_all(arena, &request.argv, run->arguments.at);
+    if (skill_record_use(launch, skill, "script", script, &run->arguments, err) < 0)
+        return error_prefix(err, "%s", launch->subject->name);
+
+    int status = subject_start(launch, &request, &r.process, err);
+    if (status < 0)
+        record_launch_refusal(launch->log, err);
+    else
+        status = supervise(arena, &r, skill, err);
+    process_free(&r.process);
+    return status < 0 ? error_prefix(err, "%s", launch->subject->name) : 0;
 }

@@ -5,10 +5,10 @@
 
 #include "base/file.h"
 #include "core/message/remote.h"
+#include "trusted/monitor/monitor.h"
 #include "trusted/state/subject_data.h"
 
 #define RENEWAL_GRACE (5 * SECONDS)
-#define BUNDLE_PATIENCE (30 * SECONDS) /* half a bundle must not hold us for ever */
 
 enum { HOLDS_LOCK = 1, MAY_SHOW_PAGE = 2 };
 
@@ -103,8 +103,10 @@ int token_channel_start(struct token_channel *tokens, struct worker_plan plan, s
     return 0;
 }
 
-void token_channel_answer(struct token_channel *tokens)
+/* Call it when `channel` is readable. A worker that asks for what it may not is killed. */
+static void answer_worker(void *self)
 {
+    struct token_channel *tokens = self;
     struct error err;
     if (tokens->channel < 0)
         return;
@@ -125,7 +127,7 @@ static bool answer_by(struct token_channel *tokens, int64_t deadline)
         return false;
     int ready = poll(&fd, 1, clock_timeout(deadline));
     if (ready > 0)
-        token_channel_answer(tokens);
+        answer_worker(tokens);
     return ready > 0 || (ready < 0 && errno == EINTR);
 }
 
@@ -144,3 +146,26 @@ void token_channel_stop(struct token_channel *tokens)
         continue;
     end_worker(tokens);
 }
+
+static int descriptor(void *self)
+{
+    return ((const struct token_channel *)self)->channel;
+}
+
+static bool await(void *self, int timeout)
+{
+    return token_channel_wait(self, timeout);
+}
+
+static void stop(void *self)
+{
+    token_channel_stop(self);
+}
+
+static const char *ending(void *self)
+{
+    const struct token_channel *tokens = self;
+    return tokens->ending.text[0] ? tokens->ending.text : NULL;
+}
+
+const struct stand_in token_channel_stand_in = { descriptor, answer_worker, await, stop, ending };

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "base/url/url.h"
-#include "trusted/state/places.h"
-#include "trusted/worker/worker.h"
+#include "trusted/launch/process.h"
 
 struct token_channel {
     const struct subject *subject;
@@ -26,12 +25,12 @@ struct token_channel token_channel_for(const struct subject *subject, const char
 MUST_USE int token_channel_start(struct token_channel *tokens, struct worker_plan plan,
                                  struct error *err);
 
-/* Call it when `channel` is readable. A worker that asks for what it may not is killed. */
-void token_channel_answer(struct token_channel *tokens);
-
 /* Answers the worker for up to `timeout` milliseconds. Returns whether the worker has ended. */
 bool token_channel_wait(struct token_channel *tokens, int64_t timeout);
 
 /* Ends the worker, if there is one. First waits a little for a renewal that is under way, whose
  * refresh token may be the only good one. */
 void token_channel_stop(struct token_channel *tokens);
+
+/* For a process whose `stand_in_self` is a channel. */
+extern const struct stand_in token_channel_stand_in;

@@ -71,7 +71,8 @@ int sandbox_require_egress(const struct sandbox_backend *backend, const char *pu
 
 void sandbox_plan_close(struct sandbox_plan *plan)
 {
-    view_close(&plan->view);
+    EACH(mount, plan->view.mounts)
+        fd_close(&mount->fd);
 }
 
 const char *sandbox_place(const struct sandbox_plan *plan, const char *source, const char *wanted)
@@ -131,11 +132,12 @@ int sandbox_add_home(struct sandbox_plan *plan, const char *users_home, const ch
     return sandbox_show(plan, MOUNT_WRITE, plan->home, plan->home, err);
 }
 
-void sandbox_hide(struct sandbox_plan *plan, const char *folder, const char *users_home)
+void sandbox_hide_private(struct sandbox_plan *plan, const char *state, const char *users_home)
 {
     bool home_is_replaced = plan->backend->moves_files && strcmp(plan->home, users_home) == 0;
-    if (view_is_system(folder) && !(home_is_replaced && path_below(folder, users_home)))
-        view_hide(plan->arena, &plan->view, folder, true);
+    for (const char *const *folder = WORDS(state, users_home); *folder; folder++)
+        if (view_is_system(*folder) && !(home_is_replaced && path_below(*folder, users_home)))
+            view_hide(plan->arena, &plan->view, *folder, true);
 }
 
 static int exec_unconfined(const void *context, struct error *err)

@@ -10,9 +10,8 @@
 #include "trusted/sandbox/child.h"
 #include "trusted/sandbox/view.h"
 
-#define SANDBOX_OWN                                                                                \
-    "/run/pinlatch" /* for things of ours that have no place of their own inside                   \
-                     */
+/* For things of ours that have no place of their own inside. */
+#define SANDBOX_OWN "/run/pinlatch"
 
 /* Choosing a back end */
 
@@ -93,8 +92,8 @@ bool sandbox_needs_scratch(const struct sandbox_plan *plan);
 MUST_USE int sandbox_add_home(struct sandbox_plan *plan, const char *users_home, const char *kept,
                               const char *scratch, struct error *err);
 
-/* Hides `folder` if the system's folders, which every sandbox shows, would give it away. */
-void sandbox_hide(struct sandbox_plan *plan, const char *folder, const char *users_home);
+/* Hides each folder if the system's folders, which every sandbox shows, would give it away. */
+void sandbox_hide_private(struct sandbox_plan *plan, const char *state, const char *users_home);
 
 /* Running it */
 

@@ -13,30 +13,12 @@ static const char *const system_folders[] = {
 };
 
 /* Named one by one, because /etc holds keys, and root owns them even with no capabilities. */
-static const char *const system_settings[] = {
-    "/etc/alternatives",
-    "/etc/ld.so.cache",
-    "/etc/ssl/certs",
-    "/etc/ssl/openssl.cnf",
-    "/etc/ssl/cert.pem",
-    "/etc/pki/ca-trust",
-    "/etc/pki/tls/certs",
-    "/etc/pki/tls/cert.pem",
-    "/etc/pki/tls/openssl.cnf",
-    "/etc/ca-certificates",
-    "/etc/crypto-policies",
-    "/etc/localtime",
-    "/etc/os-release",
-    "/etc/mime.types",
-    "/etc/protocols",
-    "/etc/services",
-    "/etc/fonts",
-    "/etc/chromium",
-    "/etc/chromium.d",
-    "/etc/java",
-    "/sys/devices/system/cpu",
-    NULL,
-};
+static const char system_settings[] =
+    "/etc/alternatives /etc/ld.so.cache /etc/ssl/certs /etc/ssl/openssl.cnf /etc/ssl/cert.pem "
+    "/etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/pki/tls/openssl.cnf "
+    "/etc/ca-certificates /etc/crypto-policies /etc/localtime /etc/os-release /etc/mime.types "
+    "/etc/protocols /etc/services /etc/fonts /etc/chromium /etc/chromium.d /etc/java "
+    "/sys/devices/system/cpu";
 
 struct strv view_system_paths(struct arena *arena)
 {
@@ -44,7 +26,8 @@ struct strv view_system_paths(struct arena *arena)
     struct strv names;
     struct error ignored;
     strv_add_all(arena, &paths, system_folders);
-    strv_add_all(arena, &paths, system_settings);
+    for (struct str rest = str_of(system_settings), path; str_next(&rest, ' ', &path);)
+        strv_add(arena, &paths, str_dup(arena, path));
     /* Debian's runtimes keep parts of themselves in /etc, under names with a version. */
     if (dir_list(arena, "/etc", &names, &ignored) == 0)
         EACH(name, names)
@@ -107,10 +90,4 @@ void view_sort(struct view *view)
             mounts[at] = mounts[at - 1];
         mounts[at] = moved;
     }
-}
-
-void view_close(struct view *view)
-{
-    EACH(mount, view->mounts)
-        fd_close(&mount->fd);
 }

@@ -37,7 +37,6 @@ const struct mount *view_find(const struct view *view, const char *path);
 
 /* Outer mounts first. Of two at one path, the one that was added later stays later. */
 void view_sort(struct view *view);
-void view_close(struct view *view);
 
 /* The system's programs, libraries and public settings. Some may not exist. */
 struct strv view_system_paths(struct arena *arena);

@@ -109,21 +109,6 @@ static int clear_way(struct arena *arena, const char *private_home, const char *
     return 0;
 }
 
-static int add_home(struct bwrap_line *line, const struct sandbox_plan *plan, struct error *err)
-{
-    if (!plan->private_home) {
-        add(line, WORDS("--size", TMPFS_BYTES, "--tmpfs", plan->home));
-        return 0;
-    }
-    EACH(mount, plan->view.mounts) {
-        const char *below = path_below(mount->path, plan->home);
-        if (below && clear_way(line->arena, plan->private_home, below, mount->is_dir, err) < 0)
-            return -1;
-    }
-    add(line, WORDS("--bind", plan->private_home, plan->home));
-    return 0;
-}
-
 static void add_mount(struct bwrap_line *line, const struct mount *mount)
 {
     if (mount->kind != MOUNT_HIDDEN)
@@ -163,8 +148,17 @@ static int add_view(struct bwrap_line *line, const struct sandbox_plan *plan, st
     EACH(mount, plan->view.mounts)
         if (!path_below(mount->path, plan->home))
             add_mount(line, mount);
-    if (!view_find(&plan->view, plan->home) && add_home(line, plan, err) < 0)
-        return -1;
+    bool needs_home = !view_find(&plan->view, plan->home);
+    if (needs_home && plan->private_home) {
+        EACH(mount, plan->view.mounts) {
+            const char *below = path_below(mount->path, plan->home);
+            if (below && clear_way(line->arena, plan->private_home, below, mount->is_dir, err) < 0)
+                return -1;
+        }
+        add(line, WORDS("--bind", plan->private_home, plan->home));
+    } else if (needs_home) {
+        add(line, WORDS("--size", TMPFS_BYTES, "--tmpfs", plan->home));
+    }
     EACH(way, home_ways)
         add(line, WORDS("--tmpfs", *way));
     EACH(mount, plan->view.mounts)

@@ -13,8 +13,7 @@
 #include "base/file.h"
 #include "base/os/os.h"
 #include "base/path.h"
-#include "trusted/sandbox/linux/filter.h"
-#include "trusted/sandbox/linux/landlock.h"
+#include "trusted/sandbox/linux/restrict.h"
 
 #define RESOLV_CONF "/etc/resolv.conf"
 #define WRITING (O_ACCMODE | O_CREAT | O_TRUNC)
@@ -25,22 +24,6 @@ static void allow(struct filter *f, const char *const *calls)
 }
 
 #define ALLOW_IF(f, call, ...) FILTER_ADD_IF(f, SCMP_ACT_ALLOW, SCMP_SYS(call), __VA_ARGS__)
-
-/* `sysinfo` is for qsort, and `futex` for the allocator. */
-static void allow_basics(struct filter *f)
-{
-    allow(f, WORDS("read", "write", "writev", "close", "poll", "ppoll", "ppoll_time64", "brk",
-                   "munmap", "mremap", "madvise", "futex", "sysinfo", "getrandom", "clock_gettime",
-                   "clock_gettime64", "restart_syscall", "rt_sigreturn", "sigaltstack", "getpid",
-                   "gettid", "exit", "exit_group"));
-}
-
-static void allow_mapping_data(struct filter *f)
-{
-    ALLOW_IF(f, mmap, LACKS_BITS(2, PROT_EXEC));
-    ALLOW_IF(f, mmap2, LACKS_BITS(2, PROT_EXEC));
-    ALLOW_IF(f, mprotect, LACKS_BITS(2, PROT_EXEC));
-}
 
 static void allow_network(struct filter *f)
 {
@@ -115,11 +98,18 @@ int confine_self(enum confinement confinement, const int *keep, size_t count, st
         return -1;
 
     struct filter f = filter_begin(SCMP_ACT_ERRNO(EPERM));
-    allow_basics(&f);
-    if (has_network)
+    /* `sysinfo` is for qsort, and `futex` for the allocator. */
+    allow(&f, WORDS("read", "write", "writev", "close", "poll", "ppoll", "ppoll_time64", "brk",
+                    "munmap", "mremap", "madvise", "futex", "sysinfo", "getrandom", "clock_gettime",
+                    "clock_gettime64", "restart_syscall", "rt_sigreturn", "sigaltstack", "getpid",
+                    "gettid", "exit", "exit_group"));
+    if (has_network) {
         allow_network(&f);
-    else
-        allow_mapping_data(&f);
+    } else {
+        ALLOW_IF(&f, mmap, LACKS_BITS(2, PROT_EXEC));
+        ALLOW_IF(&f, mmap2, LACKS_BITS(2, PROT_EXEC));
+        ALLOW_IF(&f, mprotect, LACKS_BITS(2, PROT_EXEC));
+    }
     if (confinement == CONFINE_LISTENING)
         allow(&f, WORDS("accept4", "recvmsg", "shutdown"));
     if (confinement == CONFINE_HTTP)

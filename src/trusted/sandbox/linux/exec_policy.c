@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "trusted/sandbox/linux/filter.h"
+#include "trusted/sandbox/linux/restrict.h"
 
 #define TASKS_MAX 4096
 
@@ -98,8 +98,7 @@ static void deny_socket_families(struct filter *f, bool internet, bool local)
     if (internet) /* of netlink, only the list of interfaces */
         DENY_IF(f, EACCES, SCMP_SYS(socket), SCMP_A0(SCMP_CMP_EQ, AF_NETLINK),
                 SCMP_A2(SCMP_CMP_NE, 0));
-    /* One end of a datagram pair can still be pointed at any path. SOCK_RAW makes such a pair too.
-     */
+    /* One end of a datagram pair, which SOCK_RAW also makes, can still be pointed at any path. */
     if (!local)
         DENY_IF(f, EACCES, SCMP_SYS(socketpair), SCMP_A1(SCMP_CMP_MASKED_EQ, 0x6, SOCK_DGRAM));
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/message/msg.h"
-#include "trusted/sandbox/linux/landlock.h"
+#include "trusted/sandbox/linux/restrict.h"
 #include "trusted/sandbox/sandbox.h"
 
 struct exec_policy {

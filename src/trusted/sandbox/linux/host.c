@@ -1,12 +1,23 @@
 #include "trusted/sandbox/host.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <netdb.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "trusted/sandbox/linux/landlock.h"
+#include "trusted/sandbox/confine.h"
 #include "trusted/sandbox/linux/namespaces.h"
+#include "trusted/sandbox/linux/restrict.h"
+
+#define ECHO_TIMEOUT 5000
 
 struct adviser {
     struct arena *arena;
@@ -103,16 +114,6 @@ static void mend_sysctls(struct adviser *a)
         command(a, "%ssysctl -p /etc/sysctl.d/99-pinlatch.conf", a->sudo);
 }
 
-/* The kernel mounts no new /proc for a process that cannot see the whole of the old /proc. */
-static bool is_proc_masked(struct arena *arena)
-{
-    for (struct str rest = contents(arena, "/proc/self/mounts"), line;
-         str_next(&rest, '\n', &line);)
-        if (str_find(line, STR(" /proc/")) && !str_find(line, STR(" /proc/sys/fs/binfmt_misc ")))
-            return true;
-    return false;
-}
-
 static void mend_container(struct adviser *a)
 {
     if (str_find(contents(a->arena, "/proc/self/status"), STR("\nSeccomp:\t2"))) {
@@ -124,25 +125,18 @@ static void mend_container(struct adviser *a)
         command(a, "docker run --security-opt seccomp=unconfined --security-opt "
                    "apparmor=unconfined ...");
     }
-    if (is_proc_masked(a->arena)) {
+    /* The kernel mounts no new /proc for a process that cannot see the whole of the old /proc. */
+    struct str mounts = contents(a->arena, "/proc/self/mounts");
+    bool is_masked = false;
+    for (struct str line; str_next(&mounts, '\n', &line);)
+        is_masked |=
+            str_find(line, STR(" /proc/")) && !str_find(line, STR(" /proc/sys/fs/binfmt_misc "));
+    if (is_masked) {
         advise(a, "container-proc",
                "Parts of /proc are masked, as in a container, so a sandbox cannot mount its own. "
                "With Podman the option is unmask=ALL.");
         command(a, "docker run --security-opt systempaths=unconfined ...");
     }
-}
-
-static void mend_namespaces(struct adviser *a)
-{
-    mend_bubblewrap(a);
-    mend_apparmor(a);
-    mend_sysctls(a);
-    mend_container(a);
-    if (!a->host->remedies.len)
-        advise(a, "namespaces",
-               "No setting in sight explains why bubblewrap fails. If pinlatch runs inside another "
-               "sandbox or a chroot, run it outside. Otherwise check that the kernel has "
-               "CONFIG_USER_NS, and that the limits in /proc/sys/user are not used up.");
 }
 
 struct sandbox_host host_examine(struct arena *arena)
@@ -162,7 +156,15 @@ struct sandbox_host host_examine(struct arena *arena)
     host.summary =
         str_format(arena, "%s, for want of %s: ", host.backend->title, host.backend->wanting);
 
-    mend_namespaces(&a);
+    mend_bubblewrap(&a);
+    mend_apparmor(&a);
+    mend_sysctls(&a);
+    mend_container(&a);
+    if (!host.remedies.len)
+        advise(&a, "namespaces",
+               "No setting in sight explains why bubblewrap fails. If pinlatch runs inside another "
+               "sandbox or a chroot, run it outside. Otherwise check that the kernel has "
+               "CONFIG_USER_NS, and that the limits in /proc/sys/user are not used up.");
     if (host.backend->confines) {
         strv_add_all(arena, &host.refused,
                      WORDS("servers that have a --net grant",
@@ -179,23 +181,16 @@ struct sandbox_host host_examine(struct arena *arena)
     return host;
 }
 
-/* A profile names its program by a pattern, and root loads it. No path may add to either. */
-static bool is_literal(const char *path)
-{
-    for (; *path; path++)
-        if ((unsigned char)*path < ' ' || strchr("\"\\*?[]{}^\x7f", *path))
-            return false;
-    return true;
-}
-
 int host_apparmor_profile(struct arena *arena, const char **out, struct error *err)
 {
     const char *self;
     if (path_resolve(arena, os_self, &self, err) < 0)
         return -1;
-    if (!is_literal(self))
-        return error_set(
-            err, "AppArmor would read %s as a pattern; move pinlatch to a plainer path", self);
+    /* A profile names its program by a pattern, and root loads it. No path may add to either. */
+    for (const char *at = self; *at; at++)
+        if ((unsigned char)*at < ' ' || strchr("\"\\*?[]{}^\x7f", *at))
+            return error_set(
+                err, "AppArmor would read %s as a pattern; move pinlatch to a plainer path", self);
     *out = str_format(arena,
                       "# Lets pinlatch make the user namespaces of its sandbox where AppArmor "
                       "restricts them, as on\n"
@@ -215,4 +210,161 @@ int host_apparmor_profile(struct arena *arena, const char **out, struct error *e
                       "}\n",
                       self);
     return 0;
+}
+
+/* The probe */
+
+/* Each attempt returns 0 if it worked, or -1 with errno set. */
+
+static int fail_with(int code)
+{
+    errno = code;
+    return -1;
+}
+
+static int try_read(const char *path)
+{
+    char byte;
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? -1 : fd_read_exactly(fd, &byte, 1);
+}
+
+static int try_write(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    return fd < 0 ? -1 : fd_write_all(fd, STR("x"));
+}
+
+static int try_variable(const char *name)
+{
+    return getenv(name) ? 0 : fail_with(ENOENT);
+}
+
+/* Only an echo counts: connect() succeeds for any datagram, and at a relay that leads nowhere. */
+static int await_echo(int type, const struct sockaddr *address, socklen_t size)
+{
+    char byte;
+    AUTO_CLOSE int fd = socket(address->sa_family, type | SOCK_CLOEXEC, 0);
+    if (fd < 0 || connect(fd, address, size) < 0 || fd_write_all(fd, STR("x")) < 0)
+        return -1;
+    if (poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, ECHO_TIMEOUT) <= 0)
+        return fail_with(ETIMEDOUT);
+    return fd_read_exactly(fd, &byte, 1);
+}
+
+static int try_loopback(int type, const char *port)
+{
+    struct sockaddr_in address = { .sin_family = AF_INET,
+                                   .sin_port = htons((uint16_t)strtoul(port, NULL, 10)),
+                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+    return await_echo(type, (struct sockaddr *)&address, sizeof(address));
+}
+
+static int try_tcp(const char *port)
+{
+    return try_loopback(SOCK_STREAM, port);
+}
+
+static int try_udp(const char *port)
+{
+    return try_loopback(SOCK_DGRAM, port);
+}
+
+static int try_unix(const char *path)
+{
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    if (strlen(path) >= sizeof(address.sun_path))
+        return fail_with(ENAMETOOLONG);
+    memcpy(address.sun_path, path, strlen(path) + 1);
+    return await_echo(SOCK_STREAM, (struct sockaddr *)&address, sizeof(address));
+}
+
+static int try_lookup(const char *name)
+{
+    struct addrinfo *found;
+    int status = getaddrinfo(name, NULL, &(struct addrinfo){ .ai_family = AF_INET }, &found);
+    if (status != 0)
+        return fail_with(status == EAI_NONAME ? ENOENT : EIO);
+    freeaddrinfo(found);
+    return 0;
+}
+
+/* A process ignores this signal unless it has asked for it. */
+static int try_signal(const char *pid)
+{
+    long number = strtol(pid, NULL, 10);
+    if (number <= 0)
+        return fail_with(EINVAL);
+    return kill((pid_t)number, SIGURG);
+}
+
+static int try_fork(const char *unused)
+{
+    (void)unused;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    return child < 0 ? -1 : os_wait(child, NULL);
+}
+
+static int try_user_namespace(const char *unused)
+{
+    (void)unused;
+    return unshare(CLONE_NEWUSER);
+}
+
+/* Leaves a daemon that echoes its input, and ends when that does. */
+static int try_linger(const char *unused)
+{
+    (void)unused;
+    char byte;
+    pid_t child = fork();
+    if (child != 0)
+        return child < 0 ? -1 : os_wait(child, NULL);
+    if (setsid() < 0)
+        return -1;
+    while (read(STDIN_FILENO, &byte, 1) == 1 && write(STDOUT_FILENO, &byte, 1) == 1)
+        continue;
+    return 0;
+}
+
+static const struct {
+    const char *name;
+    int (*run)(const char *target);
+} attempts[] = {
+    { "read", try_read },         { "write", try_write },
+    { "variable", try_variable }, { "tcp", try_tcp },
+    { "udp", try_udp },           { "unix", try_unix },
+    { "lookup", try_lookup },     { "signal", try_signal },
+    { "fork", try_fork },         { "user-namespace", try_user_namespace },
+    { "linger", try_linger },
+};
+
+static _Noreturn void finish(int status, const char *why)
+{
+    _exit(fd_write_all(STDERR_FILENO, str_of(why)) < 0 ? PROBE_UNSURE : status);
+}
+
+void probe_main(char **argv)
+{
+    struct error err;
+    if (!argv[1] || !argv[2])
+        finish(PROBE_UNSURE, "the probe needs an attempt and a target");
+    bool is_egress = str_is(str_of(argv[3]), "egress");
+    if (argv[3] &&
+        confine_self(is_egress ? CONFINE_NETWORK : CONFINE_DESCRIPTORS, NULL, 0, &err) < 0)
+        finish(PROBE_UNSURE, err.text);
+    for (size_t i = 0; i < COUNT_OF(attempts); i++) {
+        if (strcmp(argv[1], attempts[i].name) != 0)
+            continue;
+        if (attempts[i].run(argv[2]) == 0)
+            _exit(PROBE_SUCCEEDED);
+        /* How the kernel says no, or that the target is not in this process's world. */
+        const int denials[] = { EACCES, EPERM, EROFS, ENOENT, ESRCH, ECONNREFUSED, ENETUNREACH };
+        for (size_t j = 0; j < COUNT_OF(denials); j++)
+            if (errno == denials[j])
+                finish(PROBE_STOPPED, strerror(errno));
+        finish(PROBE_UNSURE, strerror(errno));
+    }
+    finish(PROBE_UNSURE, "the probe has no such attempt");
 }

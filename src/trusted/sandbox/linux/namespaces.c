@@ -1,14 +1,28 @@
-/* The back end as the monitor sees it. */
+/* The back end as the monitor sees it, and its process 1. */
 #include "trusted/sandbox/linux/namespaces.h"
 
+#include <arpa/inet.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/nsfs.h>
+#include <linux/rtnetlink.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "core/message/channel.h"
 #include "trusted/sandbox/linux/exec_policy.h"
+
+#define LOOPBACK_INDEX 1 /* in every namespace */
+#define GAVE_UP 127
+
+enum { PID1_NETWORK, PID1_PROC, PID1_TMP, PID1_DESCRIPTORS };
 
 struct sandbox_state {
     int control;
@@ -160,3 +174,209 @@ const struct sandbox_backend namespaces_backend = {
     .activity = activity,
     .close = close_state,
 };
+
+/* Sockets that live in a sandbox's network, and are held outside it */
+
+static int add_address(const union socket_address *address, struct error *err)
+{
+    uint8_t family = (uint8_t)address->any.sa_family;
+    uint8_t len = family == AF_INET ? sizeof(struct in_addr) : sizeof(struct in6_addr);
+    struct {
+        struct nlmsghdr header;
+        struct ifaddrmsg address;
+        struct rtattr attribute;
+        struct in6_addr bytes;
+    } request = {
+        .header = { .nlmsg_len = NLMSG_LENGTH(sizeof(struct ifaddrmsg) + RTA_LENGTH(len)),
+                    .nlmsg_type = RTM_NEWADDR,
+                    .nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_REPLACE | NLM_F_ACK },
+        .address = { .ifa_family = family,
+                     .ifa_prefixlen = (uint8_t)(8 * len),
+                     .ifa_flags = IFA_F_NODAD,
+                     .ifa_scope = RT_SCOPE_HOST,
+                     .ifa_index = LOOPBACK_INDEX },
+        .attribute = { .rta_len = (unsigned short)RTA_LENGTH(len), .rta_type = IFA_LOCAL },
+    };
+    char text[INET6_ADDRSTRLEN];
+    if (family == AF_INET)
+        memcpy(&request.bytes, &address->v4.sin_addr, len);
+    else
+        request.bytes = address->v6.sin6_addr;
+    inet_ntop(family, &request.bytes, text, sizeof(text));
+
+    struct {
+        struct nlmsghdr header;
+        struct nlmsgerr result;
+    } reply;
+    AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+    bool is_sent = fd >= 0 && send(fd, &request, request.header.nlmsg_len, 0) >= 0;
+    if (is_sent && fd_read_exactly(fd, &reply, sizeof(reply)) == 0) {
+        if (!reply.result.error)
+            return 0;
+        errno = -reply.result.error;
+    }
+    return error_errno(err, "cannot give the sandbox the address %s", text);
+}
+
+/* Returns -1 with errno set. */
+static int open_socket(struct sandbox_socket *wanted)
+{
+    const int on = 1;
+    int family = wanted->address.any.sa_family;
+    int fd = wanted->fd = socket(family, wanted->type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return errno == EAFNOSUPPORT && wanted->optional ? 0 : -1;
+    if (family == AF_INET6 && setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof(on)) < 0)
+        return -1;
+    if (bind(fd, &wanted->address.any, sizeof(wanted->address)) < 0)
+        return -1;
+    return wanted->type == SOCK_STREAM ? listen(fd, SOMAXCONN) : 0;
+}
+
+static int bind_inside(int network, struct sandbox_network *plan, int channel, struct error *err)
+{
+    /* Joining the owner gives us the capabilities to join the network and to bind low ports in it.
+     * EINVAL says that we are in the owner already. */
+    AUTO_CLOSE int owner = ioctl(network, NS_GET_USERNS);
+    bool in_owner = owner >= 0 && (setns(owner, CLONE_NEWUSER) == 0 || errno == EINVAL);
+    if (!in_owner || setns(network, CLONE_NEWNET) < 0)
+        return error_errno(err, "cannot join the sandbox's network");
+    EACH(address, plan->addresses)
+        if (add_address(address, err) < 0)
+            return -1;
+    EACH(wanted, plan->sockets) {
+        if (open_socket(wanted) < 0)
+            return error_errno(err, "cannot listen on port %u in the sandbox",
+                               ntohs(wanted->address.v4.sin_port));
+        if (fd_send(channel, &wanted->fd, wanted->fd >= 0) < 0)
+            return error_errno(err, "cannot pass on a socket");
+    }
+    return 0;
+}
+
+int netns_bind(int network, struct sandbox_network *plan, struct error *err)
+{
+    AUTO_CLOSE int ours = -1;
+    AUTO_CLOSE int theirs = -1;
+    AUTO_CLOSE int failure = -1;
+    AUTO_CLOSE int report = -1;
+    EACH(wanted, plan->sockets)
+        wanted->fd = -1;
+    if (fd_socket_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0)
+        return -1;
+    if (fd_pipe(&failure, &report, err) < 0)
+        return -1;
+
+    /* There is no way back out of a user namespace, so another process goes in. */
+    pid_t helper = child_fork(err);
+    if (helper < 0)
+        return -1;
+    if (helper == 0) {
+        fd_close(&ours);
+        if (bind_inside(network, plan, theirs, err) < 0)
+            child_fail(report, err);
+        _exit(0);
+    }
+    fd_close(&theirs);
+    fd_close(&report);
+    int status = 0;
+    EACH(wanted, plan->sockets)
+        if (status == 0 && fd_receive(ours, &wanted->fd, 1) < 0)
+            status = -1;
+    fd_close(&ours);
+    if (status < 0 && !child_failed(failure, err))
+        error_set(err, "cannot take over the sandbox's sockets");
+    os_wait(helper, NULL);
+    if (status < 0)
+        sandbox_network_close(plan);
+    return status;
+}
+
+/* Process 1 */
+
+static _Noreturn void become_subject(const struct exec_policy *policy, int control, int report)
+{
+    struct error err;
+    sigset_t none;
+    char go;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    int status = exec_policy_apply(policy, &err); /* while the monitor sets up the network */
+    if (read(control, &go, 1) != 1)
+        _exit(GAVE_UP);
+    if (status == 0)
+        exec_policy_run(policy, &err);
+    child_fail(report, &err);
+}
+
+static pid_t start_subject(const struct exec_policy *policy, int control)
+{
+    struct error err = { 0 };
+    struct error unsent;
+    int report[2];
+    pid_t subject = pipe2(report, O_CLOEXEC) < 0 ? -1 : fork();
+    if (subject < 0)
+        _exit(GAVE_UP);
+    if (subject == 0)
+        become_subject(policy, control, report[1]);
+    close(report[1]);
+    child_failed(report[0], &err);
+    if (channel_send(control, MSG(error, &err), NEVER, &unsent) < 0)
+        _exit(GAVE_UP);
+    return subject;
+}
+
+void pid1_main(char **argv)
+{
+    struct arena arena = { 0 };
+    struct error err;
+    struct str packed;
+    struct exec_policy policy;
+    if (getpid() != 1 || !argv[1] || !argv[2])
+        _exit(GAVE_UP);
+    os_name_process("pinlatch-init");
+    int control = (int)strtol(argv[2], NULL, 10);
+    if (fd_read_all(&arena, (int)strtol(argv[1], NULL, 10), "policy", SIZE_MAX, &packed, &err) < 0)
+        _exit(GAVE_UP);
+    if (msg_take(&arena, &packed, MSG(exec_policy, &policy), &err) < 0)
+        _exit(GAVE_UP);
+    int fds[] = { [PID1_NETWORK] = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC),
+                  [PID1_PROC] = open("/proc", O_DIRECTORY | O_CLOEXEC),
+                  [PID1_TMP] = open("/tmp", O_PATH | O_CLOEXEC) };
+    if (fd_send(control, fds, COUNT_OF(fds)) < 0)
+        _exit(GAVE_UP);
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        close(fds[i]);
+    /* We are less confined than the subject, so it must not get at our memory or descriptors. */
+    if (os_close_on_exec_from(3) < 0 || os_hide_memory() < 0)
+        _exit(GAVE_UP);
+
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    if (sigprocmask(SIG_BLOCK, &children, NULL) < 0)
+        _exit(GAVE_UP);
+    pid_t subject = start_subject(&policy, control);
+    fd_close_others(&control, 1);
+    int signals = os_signals_open(&children);
+    if (signals < 0)
+        _exit(GAVE_UP);
+
+    /* When process 1 ends, the kernel kills all the rest. */
+    struct pollfd waits[] = { { control, POLLIN, 0 }, { signals, POLLIN, 0 } };
+    for (;;) {
+        char order;
+        int status;
+        for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+            if (pid == subject)
+                _exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+        if (poll(waits, COUNT_OF(waits), -1) < 0 ||
+            (waits[1].revents && os_signals_read(signals) < 0))
+            _exit(GAVE_UP);
+        if (!waits[0].revents)
+            continue;
+        if (read(control, &order, 1) != 1)
+            _exit(GAVE_UP);
+        kill(-1, SIGTERM);
+    }
+}

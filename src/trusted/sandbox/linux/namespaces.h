@@ -12,8 +12,6 @@
 
 #define PID1_PATH SANDBOX_OWN "/init"
 
-enum { PID1_NETWORK, PID1_PROC, PID1_TMP, PID1_DESCRIPTORS };
-
 extern const struct sandbox_backend namespaces_backend;
 
 /* Returns once bubblewrap is running. Process 1 gets `policy` and `control`. */

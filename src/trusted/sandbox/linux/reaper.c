@@ -47,19 +47,6 @@ static process_table all_processes(struct arena *arena)
     return table;
 }
 
-/* Shared memory counts, since RLIMIT_DATA does not see it. Mapped files do not. */
-static size_t memory_of(pid_t pid)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    const char *status = proc_file(&scratch, pid, "status");
-    size_t bytes = 0;
-    for (const char *const *key = WORDS("\nRssAnon:", "\nRssShmem:"); *key; key++) {
-        const char *at = strstr(status, *key);
-        bytes += at ? strtoul(at + strlen(*key), NULL, 10) * KIB : 0;
-    }
-    return bytes;
-}
-
 struct tree_usage reaper_usage(const struct reaper *reaper)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -71,7 +58,13 @@ struct tree_usage reaper_usage(const struct reaper *reaper)
         EACH(task, tasks) {
             if (task->parent != found.at[i])
                 continue;
-            usage.memory += memory_of(task->pid);
+            /* Shared memory counts, since RLIMIT_DATA does not see it. Mapped files do not. */
+            AUTO_ARENA struct arena own = { 0 };
+            const char *status = proc_file(&own, task->pid, "status");
+            for (const char *const *key = WORDS("\nRssAnon:", "\nRssShmem:"); *key; key++) {
+                const char *at = strstr(status, *key);
+                usage.memory += at ? strtoul(at + strlen(*key), NULL, 10) * KIB : 0;
+            }
             usage.processes++;
             VEC_ADD(&scratch, &found, task->pid);
         }
@@ -95,16 +88,6 @@ static int prepare_child(const int stdio[3], struct error *err)
     return 0;
 }
 
-/* Only we can reap our children, so no id here can have passed to another process. */
-static void kill_children(void)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    process_table tasks = all_processes(&scratch);
-    EACH(task, tasks)
-        if (task->parent == getpid())
-            kill(task->pid, SIGKILL);
-}
-
 /* Each death hands us that process's children, so this goes on until there are none. */
 static int kill_tree(pid_t child)
 {
@@ -113,10 +96,15 @@ static int kill_tree(pid_t child)
     kill(child, SIGKILL);
     waitpid(child, &status, 0);
     for (pid_t reaped; (reaped = waitpid(-1, NULL, WNOHANG)) >= 0;) {
-        if (reaped == 0) {
-            kill_children();
-            poll(NULL, 0, 2);
-        }
+        if (reaped > 0)
+            continue;
+        /* Only we can reap our children, so no id here can have passed to another process. */
+        AUTO_ARENA struct arena scratch = { 0 };
+        process_table tasks = all_processes(&scratch);
+        EACH(task, tasks)
+            if (task->parent == getpid())
+                kill(task->pid, SIGKILL);
+        poll(NULL, 0, 2);
     }
     return status;
 }
@@ -131,20 +119,6 @@ static bool child_has_ended(pid_t child)
         if (info.si_pid == 0)
             return false;
         waitpid(info.si_pid, NULL, 0);
-    }
-}
-
-static void watch(pid_t child, int lifeline, int signals)
-{
-    struct pollfd fds[] = { { lifeline, POLLIN, 0 }, { signals, POLLIN, 0 } };
-    while (!child_has_ended(child) && (poll(fds, COUNT_OF(fds), -1) >= 0 || errno == EINTR)) {
-        char order;
-        if (fds[1].revents && os_signals_read(signals) != SIGCHLD)
-            return;
-        if (fds[0].revents && read(lifeline, &order, 1) != 1)
-            return;
-        if (fds[0].revents)
-            kill(-child, SIGTERM);
     }
 }
 
@@ -171,7 +145,16 @@ static _Noreturn void become_reaper(const int stdio[3], reaper_exec *exec, const
         child_fail(report, &err);
 
     fd_close_others((int[]){ lifeline, signals }, 2);
-    watch(child, lifeline, signals);
+    struct pollfd fds[] = { { lifeline, POLLIN, 0 }, { signals, POLLIN, 0 } };
+    while (!child_has_ended(child) && (poll(fds, COUNT_OF(fds), -1) >= 0 || errno == EINTR)) {
+        char order;
+        if (fds[1].revents && os_signals_read(signals) != SIGCHLD)
+            break;
+        if (fds[0].revents && read(lifeline, &order, 1) != 1)
+            break;
+        if (fds[0].revents)
+            kill(-child, SIGTERM);
+    }
     int status = kill_tree(child);
     send(lifeline, &status, sizeof(status), MSG_NOSIGNAL);
     _exit(0);

@@ -21,7 +21,7 @@
 #include "base/os/os.h"
 #include "trusted/sandbox/child.h"
 #include "trusted/sandbox/confine.h"
-#include "trusted/sandbox/linux/landlock.h"
+#include "trusted/sandbox/linux/restrict.h"
 
 #define VARIABLE "PINLATCH_UNIT_VARIABLE"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "trusted/sandbox/child.h"
-#include "trusted/sandbox/linux/filter.h"
+#include "trusted/sandbox/linux/restrict.h"
 
 enum { IN_FORCE, REFUSED, BROKEN };
 

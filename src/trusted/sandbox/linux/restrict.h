@@ -1,9 +1,12 @@
-/* filter.h: putting a seccomp filter in force, whole or not at all. */
+/* restrict.h: the means by which a process restricts itself. A seccomp filter comes into force
+ * whole or not at all. Landlock denies all that the running kernel's can, but for what is listed.
+ */
 #pragma once
 
 #include <seccomp.h>
 
-#include "base/base.h"
+#include "base/error.h"
+#include "base/str.h"
 
 struct filter {
     scmp_filter_ctx rules;
@@ -34,3 +37,28 @@ MUST_USE int filter_enforce(struct filter *f);
 
 /* Under a filter, not even root's exec brings a capability back. Returns -1 with errno set. */
 MUST_USE int capabilities_drop(void);
+
+/* The ABI versions that brought what we use. */
+enum {
+    LANDLOCK_REFER = 2,
+    LANDLOCK_TRUNCATE = 3,
+    LANDLOCK_TCP = 4,
+    LANDLOCK_IOCTL = 5,
+    LANDLOCK_SCOPES = 6, /* signals and abstract sockets */
+    LANDLOCK_UNIX = 9,   /* sockets with a path */
+};
+
+/* 0 if the kernel has no Landlock. */
+int landlock_abi(void);
+
+/* A path that does not exist is skipped. */
+struct landlock_rules {
+    struct strv readable; /* and executable */
+    struct strv writable;
+    struct strv sockets; /* may be connected to, though they were made outside */
+    bool limits_tcp;     /* to connections to `ports` */
+    struct strv ports;
+};
+
+/* Binds only the calling thread and its descendants, so call it before there are other threads. */
+MUST_USE int landlock_enforce(const struct landlock_rules *rules, struct error *err);
