@@ -140,6 +140,13 @@ for (const sandbox of [[], ["--no-sandbox"]]) {
     });
 }
 
+test("a server with a --net grant starts though freed memory is overwritten", async (t) => {
+    const { user, server } = unpinned(t);
+    user.env.MALLOC_PERTURB_ = "165";
+    await user.add(server, ["--net", "calendar.example"]);
+    await assertPasses({ client: await connect(user) }, "get_time");
+});
+
 const WAY_OUT = /no user namespaces here.*pinlatch doctor.*--local --no-sandbox/;
 
 test("without namespaces, what Landlock cannot enforce is refused", needsLandlock(3), async (t) => {

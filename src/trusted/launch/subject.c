@@ -411,6 +411,7 @@ static int make_plan(struct process *process, const void *context, struct sandbo
 int subject_start(const struct launch *launch, const struct start_request *request,
                   struct process *out, struct error *err)
 {
+    AUTO_ARENA struct arena scratch = { 0 }; /* not the process's, which each attempt frees */
     const struct checked_code *code = verified_code(request->code);
     AUTO_ARENA struct arena scratch = { 0 };
     struct start start = { .plan = make_plan, .context = request, .need = SANDBOX_REQUIRED };
