@@ -43,15 +43,6 @@ static bool is_own(const struct address *address)
     return found;
 }
 
-static int start_attempt(const struct address *address, uint16_t port)
-{
-    union socket_address peer = address_to_socket(address, port);
-    AUTO_CLOSE int fd = socket(address->family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0 || (connect(fd, &peer.any, sizeof(peer)) < 0 && errno != EINPROGRESS))
-        return -1;
-    return fd_take(&fd);
-}
-
 /* Takes out the first attempt to succeed. Returns -1 at the deadline, or once all have failed. */
 static int await_winner(struct pollfd *attempts, size_t count, int64_t deadline)
 {
@@ -81,8 +72,12 @@ static int connect_to_any(const struct address_list *addresses, uint16_t port)
     size_t count = 0;
     int fd = -1;
     while (fd < 0 && count < addresses->len) {
-        attempts[count] = (struct pollfd){ start_attempt(&addresses->at[count], port), POLLOUT, 0 };
-        count++;
+        const struct address *address = &addresses->at[count];
+        union socket_address peer = address_to_socket(address, port);
+        int attempt = socket(address->family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+        if (attempt >= 0 && connect(attempt, &peer.any, sizeof(peer)) < 0 && errno != EINPROGRESS)
+            fd_close(&attempt);
+        attempts[count++] = (struct pollfd){ attempt, POLLOUT, 0 };
         fd = await_winner(attempts, count,
                           count < addresses->len ? clock_now() + HEAD_START : deadline);
     }

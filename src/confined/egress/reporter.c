@@ -13,17 +13,6 @@ void reporter_init(struct reporter *reporter, int fd)
     pthread_mutex_init(&reporter->lock, NULL);
 }
 
-static struct sent_event *find_recent(struct reporter *reporter, const struct egress_event *event)
-{
-    for (size_t i = 0; i < LESSER(reporter->distinct, COUNT_OF(reporter->recent)); i++) {
-        const struct egress_event *sent = &reporter->recent[i].event;
-        if (sent->outcome == event->outcome && sent->port == event->port &&
-            strcmp(sent->host, event->host) == 0)
-            return &reporter->recent[i];
-    }
-    return NULL;
-}
-
 void reporter_send(struct reporter *reporter, int64_t now, enum egress_outcome outcome,
                    const char *host, uint16_t port)
 {
@@ -32,7 +21,13 @@ void reporter_send(struct reporter *reporter, int64_t now, enum egress_outcome o
     snprintf(event.host, sizeof(event.host), "%s", host);
 
     pthread_mutex_lock(&reporter->lock);
-    struct sent_event *last = find_recent(reporter, &event);
+    struct sent_event *last = NULL;
+    for (size_t i = 0; !last && i < LESSER(reporter->distinct, COUNT_OF(reporter->recent)); i++) {
+        const struct egress_event *sent = &reporter->recent[i].event;
+        if (sent->outcome == outcome && sent->port == port && strcmp(sent->host, event.host) == 0)
+            last = &reporter->recent[i];
+    }
+
     bool denial = outcome != EGRESS_CONNECTED;
     int64_t spent = (reporter->paid_until - now + REPORTER_INTERVAL - 1) / REPORTER_INTERVAL;
     bool is_due = spent < (denial ? REPORTER_BURST : REPORTER_BURST / 2);

@@ -148,24 +148,6 @@ static struct str reject_text(struct gateway *g, struct arena *arena, enum sende
     return is_log_line ? STR("") : reject_one(g, arena, sender, &sniffed, code, why);
 }
 
-static struct str reject_batch(struct gateway *g, struct arena *arena, enum sender sender,
-                               const struct json *batch, const char *why)
-{
-    struct json_writer w = json_compact(arena);
-    size_t count = 0;
-    json_open(&w, NULL, '[');
-    for (const struct json *member = json_first(batch); member && count < g->setup.limits.requests;
-         member = member->next) {
-        AUTO_ARENA struct arena scratch = { 0 };
-        struct str error = reject_text(g, &scratch, sender, member->raw, RPC_INVALID_REQUEST, why);
-        if (error.len)
-            json_put_raw(&w, NULL, error);
-        count += error.len > 0;
-    }
-    json_close(&w, ']');
-    return count ? json_written(&w) : STR("");
-}
-
 static void send_back(struct gateway *g, enum sender sender, struct str line)
 {
     if (line.len)
@@ -186,10 +168,25 @@ static void reject_line(struct gateway *g, enum sender sender, struct str line,
     else
         report_refusal(g, sender, why, STR(""), answered);
     int code = root ? RPC_INVALID_REQUEST : RPC_PARSE_ERROR;
-    if (json_is(root, JSON_ARRAY) && json_first(root))
-        send_back(g, sender, reject_batch(g, &scratch, sender, root, why));
-    else
+    if (!json_is(root, JSON_ARRAY) || !json_first(root)) {
         send_back(g, sender, reject_text(g, &scratch, sender, line, code, why));
+        return;
+    }
+
+    struct json_writer w = json_compact(&scratch);
+    size_t count = 0;
+    json_open(&w, NULL, '[');
+    for (const struct json *it = json_first(root); it && count < g->setup.limits.requests;
+         it = it->next) {
+        AUTO_ARENA struct arena each = { 0 };
+        struct str error = reject_text(g, &each, sender, it->raw, code, why);
+        if (error.len)
+            json_put_raw(&w, NULL, error);
+        count += error.len > 0;
+    }
+    json_close(&w, ']');
+    if (count)
+        send_back(g, sender, json_written(&w));
 }
 
 void gateway_reject_oversized(struct gateway *g, enum sender sender, const struct sniff *sniffed)
@@ -244,24 +241,6 @@ static struct str listing_meta(struct arena *arena, const struct json *meta)
     }
     json_close(&w, '}');
     return json_written(&w);
-}
-
-/* In 2026-07-28 the client's roots come back inside a retried request. A message that is changed is
- * read again, since stripping an argument relies on the tree's byte ranges. */
-static int grant_roots(struct gateway *g, struct arena *arena, struct message *m, struct error *err)
-{
-    bool changed = false;
-    JSON_EACH(response, json_get(m->params, "inputResponses")) {
-        struct json *roots = json_get(response, "roots");
-        if (!roots || !g->setup.roots.len)
-            continue;
-        *roots = (struct json){ .type = JSON_ARRAY, .key = roots->key, .next = roots->next };
-        roots->folded = changed = true;
-        roots->raw = g->setup.roots;
-    }
-    if (!changed)
-        return 0;
-    return message_read(arena, json_flat(arena, m->root), &g->setup.limits, 0, m, err);
 }
 
 /* Answers a request that cannot be taken on, and returns whether it did. */
@@ -321,8 +300,20 @@ static void client_request(struct gateway *g, struct arena *arena, struct messag
                           : str_is(json_string(message_meta(m, META_VERSION)), MODERN_REVISION);
     request->asks_for_task = json_is(json_get(m->params, "task"), JSON_OBJECT);
 
+    /* In 2026-07-28 the client's roots come back inside a retried request. A message that is
+     * changed is read again, since stripping an argument relies on the tree's byte ranges. */
     struct error err;
-    if (grant_roots(g, arena, m, &err) < 0) {
+    bool changed = false;
+    JSON_EACH(response, json_get(m->params, "inputResponses")) {
+        struct json *roots = json_get(response, "roots");
+        if (!roots || !g->setup.roots.len)
+            continue;
+        *roots = (struct json){ .type = JSON_ARRAY, .key = roots->key, .next = roots->next };
+        roots->folded = changed = true;
+        roots->raw = g->setup.roots;
+    }
+    if (changed &&
+        message_read(arena, json_flat(arena, m->root), &g->setup.limits, 0, m, &err) < 0) {
         report_refusal(g, FROM_CLIENT, err.text, STR(""), NULL);
         request_refuse(g, request, &(struct decision){ .verdict = VERDICT_UNDECIDED }, err.text);
         return;
@@ -446,24 +437,6 @@ static void server_handshake(struct gateway *g, struct request *request, struct 
         keep_handshake(g, &arena, &live, revision);
 }
 
-static void server_response(struct gateway *g, struct arena *arena, const struct message *m)
-{
-    struct request *request = requests_find(&g->from_client, &m->id);
-    g->server_spoke = true;
-    if (lister_awaits(&g->lister, &m->id))
-        recheck_read_page(g, m->line);
-    else if (lister_owns(&g->lister, &m->id))
-        return; /* a listing that we gave up on */
-    else if (!request || request_is_held(request))
-        report_refusal(g, FROM_SERVER, "a response to no open request", STR(""), NULL);
-    else if (request->state == REQUEST_CANCELLED)
-        requests_remove(&g->from_client, request);
-    else if (request->rule.treatment == TREAT_OPEN)
-        server_handshake(g, request, m->line);
-    else
-        results_pass(g, arena, request, m);
-}
-
 static void server_request(struct gateway *g, struct arena *arena, const struct message *m,
                            struct method_rule rule)
 {
@@ -550,7 +523,20 @@ static void server_line(struct gateway *g, struct str line)
         return;
     }
     if (m.type == MESSAGE_RESPONSE) {
-        server_response(g, &arena, &m);
+        struct request *request = requests_find(&g->from_client, &m.id);
+        g->server_spoke = true;
+        if (lister_awaits(&g->lister, &m.id))
+            recheck_read_page(g, line);
+        else if (lister_owns(&g->lister, &m.id))
+            return; /* a listing that we gave up on */
+        else if (!request || request_is_held(request))
+            report_refusal(g, FROM_SERVER, "a response to no open request", STR(""), NULL);
+        else if (request->state == REQUEST_CANCELLED)
+            requests_remove(&g->from_client, request);
+        else if (request->rule.treatment == TREAT_OPEN)
+            server_handshake(g, request, line);
+        else
+            results_pass(g, &arena, request, &m);
         return;
     }
     struct method_rule rule =

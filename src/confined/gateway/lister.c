@@ -96,20 +96,6 @@ bool lister_recognises(const struct lister *lister, struct str line)
            str_equal(str_from(line, rest), str_from(page->line, rest));
 }
 
-/* Servers that have no prompts or templates say so with all kinds of errors. To count those as
- * empty is safe, since nothing can be shown or called from an empty list. */
-static int read_error(struct lister *lister, const struct message *response, struct error *err)
-{
-    int64_t code = message_error_code(response);
-    bool optional = lister->kind == ITEM_PROMPT || lister->kind == ITEM_TEMPLATE;
-    if (!lister->building.pages.len && (optional || code == RPC_NO_METHOD)) {
-        lister->building.error_code = code;
-        return 0;
-    }
-    lister->failure_code = code;
-    return error_set(err, "it answered %s with error %" PRId64, lists[lister->kind].method, code);
-}
-
 static int read_items(struct lister *lister, struct json *result, struct error *err)
 {
     struct listing *listing = &lister->building;
@@ -175,9 +161,20 @@ static int add_page(struct lister *lister, struct str line, struct error *err)
     const struct json *id = json_get(response.root, "id");
     if (id->raw.len == strlen(lister->id))
         page.id_at = (size_t)(id->raw.ptr - page.line.ptr);
-    if (response.error ? read_error(lister, &response, err) < 0
-                       : read_result(lister, response.result, &page, err) < 0)
+    if (response.error) {
+        /* Servers that have no prompts or templates say so with all kinds of errors. To count those
+         * as empty is safe, since nothing can be shown or called from an empty list. */
+        int64_t code = message_error_code(&response);
+        bool optional = lister->kind == ITEM_PROMPT || lister->kind == ITEM_TEMPLATE;
+        if (listing->pages.len || (!optional && code != RPC_NO_METHOD)) {
+            lister->failure_code = code;
+            return error_set(err, "it answered %s with error %" PRId64, lists[lister->kind].method,
+                             code);
+        }
+        listing->error_code = code;
+    } else if (read_result(lister, response.result, &page, err) < 0) {
         return -1;
+    }
     VEC_ADD(&listing->arena, &listing->pages, page);
     return 0;
 }

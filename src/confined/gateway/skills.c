@@ -115,34 +115,29 @@ static const char *name_in(struct arena *arena, const struct json *arguments, co
     return str_find(name, STR("\0")) ? "\n" : str_dup(arena, name);
 }
 
-static int send_call(struct skills_server *s, struct request *call, enum skill_tool tool,
-                     struct error *err)
-{
-    struct arena *arena = &call->arena;
-    const struct json *arguments = json_get(call->message.params, "arguments");
-    const char *name = name_in(arena, arguments, "name");
-    call->state = REQUEST_SENT;
-    if (tool == LIST_SKILLS)
-        return channel_send(s->monitor, MSG_EMPTY(skills_list), NEVER, err);
-    if (tool == READ_SKILL) {
-        struct skill_read_call read = { name, name_in(arena, arguments, "path") };
-        return channel_send(s->monitor, MSG(skill_read_call, &read), NEVER, err);
-    }
-    struct skill_run_call run = { name, name_in(arena, arguments, "entry"),
-                                  .input = json_string(json_get(arguments, "stdin")) };
-    JSON_EACH(word, json_get(arguments, "args"))
-        strv_add(arena, &run.arguments, json_text(arena, word));
-    return channel_send(s->monitor, MSG(skill_run_call, &run), NEVER, err);
-}
-
+/* Hands the monitor the first call that is sound, unless the monitor has a call already. */
 static int send_next(struct skills_server *s, struct error *err)
 {
     for (struct request *call; (call = s->calls.first) && call->state == REQUEST_WAITING;) {
         enum skill_tool tool;
         const char *fault = check_call(s, call, &tool);
-        if (!fault)
-            return send_call(s, call, tool, err);
-        answer_call(s, call, &(struct tool_output){ .failed = true, .text = str_of(fault) });
+        if (fault) {
+            answer_call(s, call, &(struct tool_output){ .failed = true, .text = str_of(fault) });
+            continue;
+        }
+        struct arena *arena = &call->arena;
+        const struct json *arguments = json_get(call->message.params, "arguments");
+        struct skill_read_call read = { name_in(arena, arguments, "name"),
+                                        name_in(arena, arguments, "path") };
+        struct skill_run_call run = { read.name, name_in(arena, arguments, "entry"),
+                                      .input = json_string(json_get(arguments, "stdin")) };
+        JSON_EACH(word, json_get(arguments, "args"))
+            strv_add(arena, &run.arguments, json_text(arena, word));
+        const struct msg by_tool[] = { [LIST_SKILLS] = MSG_EMPTY(skills_list),
+                                       [READ_SKILL] = MSG(skill_read_call, &read),
+                                       [RUN_SKILL] = MSG(skill_run_call, &run) };
+        call->state = REQUEST_SENT;
+        return channel_send(s->monitor, by_tool[tool], NEVER, err);
     }
     return 0;
 }

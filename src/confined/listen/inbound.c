@@ -181,29 +181,22 @@ bool inbound_lists(const struct inbound *in, const char *name, const char *item)
     return false;
 }
 
-/* A proxy in front of us passes on the name that its clients use. */
-static bool names_allowed_host(const struct admission *admission, struct str authority)
-{
-    struct authority asked;
-    struct authority allowed;
-    if (authority_parse(authority, 0, &asked) != AUTHORITY_OK)
-        return false;
-    EACH(origin, admission->origins)
-        if (authority_parse(url_after_scheme(str_of(*origin)), 0, &allowed) == AUTHORITY_OK &&
-            ascii_same(asked.host, allowed.host))
-            return true;
-    return false;
-}
-
 struct http_error admission_check_origin(const struct admission *admission,
                                          const struct inbound *in)
 {
     struct str host = inbound_header(in, "host");
     struct str origin = inbound_header(in, "origin");
+    struct authority asked;
+    struct authority listed;
+    /* A proxy in front of us passes on the name that its clients use. */
+    bool is_listed = false;
+    if (authority_parse(host, 0, &asked) == AUTHORITY_OK)
+        EACH(allowed, admission->origins)
+            if (authority_parse(url_after_scheme(str_of(*allowed)), 0, &listed) == AUTHORITY_OK)
+                is_listed |= ascii_same(asked.host, listed.host);
     /* A page can have its own name resolve to loopback. Elsewhere we cannot know our names, and
      * there is always a token. */
-    if (admission->on_loopback && !authority_is_loopback(host) &&
-        !names_allowed_host(admission, host))
+    if (admission->on_loopback && !authority_is_loopback(host) && !is_listed)
         return (struct http_error){ 403,
                                     "its Host is neither loopback nor that of an --allow-origin" };
     if (!origin.ptr || (authority_is_loopback(host) && str_starts(origin, "http:") &&

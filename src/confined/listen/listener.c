@@ -29,28 +29,14 @@ static void refuse(struct listener_client *client, struct str id, int code, stru
     connection_answer(&client->http, fault.status, message_error(&scratch, id, code, text));
 }
 
-static void refuse_http(struct listener_client *client, struct http_error fault)
+static void refuse_http(struct listener_client *client, int status, const char *why)
 {
-    refuse(client, STR(""), RPC_REFUSED, fault);
+    refuse(client, STR(""), RPC_REFUSED, (struct http_error){ status, why });
 }
 
 static bool method_is(const struct listener_client *client, const char *method)
 {
     return strcmp(client->http.request.method, method) == 0;
-}
-
-static struct http_error check_form(const struct listener_client *client)
-{
-    const struct connection *http = &client->http;
-    if (method_is(client, "POST")) {
-        if (!inbound_lists(&http->request, "content-type", "application/json"))
-            return (struct http_error){ 415, "its Content-Type is not application/json" };
-        if (!http->takes_json && !http->takes_events)
-            return (struct http_error){ 406, "it accepts neither JSON nor text/event-stream" };
-    } else if (!method_is(client, "GET") && !method_is(client, "DELETE")) {
-        return (struct http_error){ 405, "its method is none of " METHODS };
-    }
-    return (struct http_error){ 0 };
 }
 
 static void check_head(struct listener *l, struct listener_client *client)
@@ -77,8 +63,6 @@ static void check_head(struct listener *l, struct listener_client *client)
     }
     if (!fault.why)
         fault = admission_check_token(&l->setup.admission, &http->request);
-    if (!fault.why)
-        fault = check_form(client);
     if (fault.status == 401 || fault.status == 403) {
         /* Clients hide the body of a 401 or a 403, so whoever runs us is told too, now and then. */
         AUTO_ARENA struct arena scratch = { 0 };
@@ -88,8 +72,16 @@ static void check_head(struct listener *l, struct listener_client *client)
             fd_write_all(STDERR_FILENO, str_of(text)) == 0)
             l->silent_until = l->now + SILENCE;
     }
+
+    bool is_post = method_is(client, "POST");
     if (fault.why)
-        refuse_http(client, fault);
+        refuse_http(client, fault.status, fault.why);
+    else if (is_post && !inbound_lists(&http->request, "content-type", "application/json"))
+        refuse_http(client, 415, "its Content-Type is not application/json");
+    else if (is_post && !http->takes_json && !http->takes_events)
+        refuse_http(client, 406, "it accepts neither JSON nor text/event-stream");
+    else if (!is_post && !method_is(client, "GET") && !method_is(client, "DELETE"))
+        refuse_http(client, 405, "its method is none of " METHODS);
     else
         connection_admit(http);
 }
@@ -241,43 +233,32 @@ static void serve_sessionless(struct listener *l, struct listener_client *client
                                  client->progress.raw.len ? progress : NULL, serial));
 }
 
-static bool is_sessionless(const struct inbound *in, const struct message *m)
-{
-    const struct json *stated = message_meta(m, META_VERSION);
-    struct str header = inbound_header(in, "mcp-protocol-version");
-    if (stated && !revision_has_handshake(json_string(stated)))
-        return true;
-    return header.ptr && !revision_has_handshake(header) && !str_is(m->method, "initialize") &&
-           !inbound_header(in, "mcp-session-id").len;
-}
-
-static int read_body(const struct listener *l, struct arena *arena, struct buf *body,
-                     struct message *m, struct error *err)
-{
-    if (message_read_envelope(arena, buf_str(body), &l->setup.limits, m, err) < 0)
-        return -1;
-    if (message_check_keys(json_get(m->params, "_meta"), WORDS("progressToken"), err) < 0)
-        return -1;
-    /* It is JSON, so these are mere white space. */
-    for (size_t i = 0; i < body->len; i++)
-        if (body->ptr[i] == '\n' || body->ptr[i] == '\r')
-            body->ptr[i] = ' ';
-    return 0;
-}
-
 static void serve_post(struct listener *l, struct listener_client *client)
 {
     AUTO_ARENA struct arena arena = { 0 };
     struct inbound *in = &client->http.request;
     struct message m;
     struct error err;
-    if (read_body(l, &arena, &in->body, &m, &err) < 0)
+    if (message_read_envelope(&arena, buf_str(&in->body), &l->setup.limits, &m, &err) < 0 ||
+        message_check_keys(json_get(m.params, "_meta"), WORDS("progressToken"), &err) < 0) {
         refuse(client, m.type == MESSAGE_REQUEST ? m.id.raw : STR(""),
                m.root ? RPC_INVALID_REQUEST : RPC_PARSE_ERROR,
                (struct http_error){ 400, err.text });
-    else if (m.type == MESSAGE_REQUEST && l->stop_at != NEVER)
+        return;
+    }
+    /* The body is JSON, so these are mere white space. */
+    for (size_t i = 0; i < in->body.len; i++)
+        if (in->body.ptr[i] == '\n' || in->body.ptr[i] == '\r')
+            in->body.ptr[i] = ' ';
+
+    const struct json *stated = message_meta(&m, META_VERSION);
+    struct str header = inbound_header(in, "mcp-protocol-version");
+    bool by_body = stated && !revision_has_handshake(json_string(stated));
+    bool by_header = header.ptr && !revision_has_handshake(header) &&
+                     !str_is(m.method, "initialize") && !inbound_header(in, "mcp-session-id").len;
+    if (m.type == MESSAGE_REQUEST && l->stop_at != NEVER)
         refuse(client, m.id.raw, RPC_REFUSED, stopping);
-    else if (is_sessionless(in, &m))
+    else if (by_body || by_header)
         serve_sessionless(l, client, &arena, &m);
     else if (m.type == MESSAGE_REQUEST && str_is(m.method, "initialize"))
         serve_initialize(l, client, &m);
@@ -294,9 +275,9 @@ static void serve_get_or_delete(struct listener *l, struct listener_client *clie
         upstream_end(l, upstream, "the client has ended the session");
         connection_answer(&client->http, 200, STR(""));
     } else if (l->stop_at != NEVER) {
-        refuse_http(client, stopping);
+        refuse_http(client, stopping.status, stopping.why);
     } else if (!client->http.takes_events) {
-        refuse_http(client, takes_no_stream);
+        refuse_http(client, takes_no_stream.status, takes_no_stream.why);
     } else {
         connection_stream(&client->http, STR(""));
         upstream_join(l, upstream, client, FOR_EVENTS);
@@ -363,7 +344,7 @@ static void advance_client(struct listener *l, struct listener_client *client)
     struct connection *http = &client->http;
     for (enum inbound_status status; (status = connection_advance(http, l->now));) {
         if (status == INBOUND_BAD)
-            refuse_http(client, http->request.fault);
+            refuse_http(client, http->request.fault.status, http->request.fault.why);
         else if (status == INBOUND_HEAD)
             check_head(l, client);
         else if (method_is(client, "POST"))
@@ -377,7 +358,7 @@ static void advance_client(struct listener *l, struct listener_client *client)
     if (http->stage == STAGE_BODY && http->request.body.len && l->held > l->setup.limits.buffers) {
         l->held -= LESSER(l->held, http->request.body.len);
         connection_drop_body(http);
-        refuse_http(client, (struct http_error){ 503, "more is waiting than the `buffers` limit" });
+        refuse_http(client, 503, "more is waiting than the `buffers` limit");
     }
 }
 

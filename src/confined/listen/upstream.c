@@ -144,20 +144,6 @@ static void refuse_question(struct upstream *upstream, struct arena *arena, cons
         outbox_add(&upstream->out, message_error(arena, m->id.raw, RPC_REFUSED, why));
 }
 
-static void answer_in_session(struct listener *l, struct upstream *upstream,
-                              const struct message *m)
-{
-    struct listener_client *client = upstream_awaiting(l, upstream, &m->id);
-    if (!client)
-        return; /* the client has hung up */
-    bool opening = client->purpose == FOR_INITIALIZE;
-    if (opening && m->result)
-        buf_printf(&client->http.headers, "Mcp-Session-Id: %s\r\n", upstream->session);
-    upstream_finish(l, client, 200, m->line);
-    if (opening && !m->result)
-        upstream_end(l, upstream, "");
-}
-
 /* The stream for a message that is no response. Progress names its request. What a server asks or
  * logs is most likely about the latest request, and must come before its result. */
 static struct listener_client *stream_for(const struct listener *l, const struct upstream *upstream,
@@ -182,16 +168,28 @@ static struct listener_client *stream_for(const struct listener *l, const struct
     return latest[!about_request] ? latest[!about_request] : latest[about_request];
 }
 
-static void send_in_session(struct listener *l, struct upstream *upstream, struct arena *arena,
-                            const struct message *m)
+static void route_in_session(struct listener *l, struct upstream *upstream, struct arena *arena,
+                             const struct message *m)
 {
-    struct listener_client *client = stream_for(l, upstream, arena, m);
-    if (client)
-        connection_stream(&client->http, m->line);
-    else if (outbox_waiting(&upstream->unsent) + m->line.len < UNSENT_MAX)
-        outbox_add(&upstream->unsent, m->line);
-    else
-        refuse_question(upstream, arena, m, "pinlatch: the client has no stream open");
+    if (m->type != MESSAGE_RESPONSE) {
+        struct listener_client *stream = stream_for(l, upstream, arena, m);
+        if (stream)
+            connection_stream(&stream->http, m->line);
+        else if (outbox_waiting(&upstream->unsent) + m->line.len < UNSENT_MAX)
+            outbox_add(&upstream->unsent, m->line);
+        else
+            refuse_question(upstream, arena, m, "pinlatch: the client has no stream open");
+        return;
+    }
+    struct listener_client *client = upstream_awaiting(l, upstream, &m->id);
+    if (!client)
+        return; /* the client has hung up */
+    bool opening = client->purpose == FOR_INITIALIZE;
+    if (opening && m->result)
+        buf_printf(&client->http.headers, "Mcp-Session-Id: %s\r\n", upstream->session);
+    upstream_finish(l, client, 200, m->line);
+    if (opening && !m->result)
+        upstream_end(l, upstream, "");
 }
 
 static struct listener_client *client_by_serial(const struct listener *l,
@@ -279,10 +277,8 @@ static void route_message(struct listener *l, struct upstream *upstream, struct 
     struct error ignored;
     if (message_read_envelope(&arena, text, &l->setup.limits, &m, &ignored) < 0)
         return; /* an error with no id */
-    if (!upstream_is_shared(upstream) && m.type == MESSAGE_RESPONSE)
-        answer_in_session(l, upstream, &m);
-    else if (!upstream_is_shared(upstream))
-        send_in_session(l, upstream, &arena, &m);
+    if (!upstream_is_shared(upstream))
+        route_in_session(l, upstream, &arena, &m);
     else if (m.type == MESSAGE_RESPONSE)
         answer_shared(l, upstream, &arena, &m);
     else if (m.type == MESSAGE_NOTIFICATION)

@@ -97,16 +97,6 @@ static void exchange_start(struct exchange *e)
         exchange_fail(e, BLAME_TRANSPORT, "libcurl cannot take another request");
 }
 
-/* Requests overtake each other on HTTP, which they do not on stdio. None may pass the handshake. */
-static bool must_wait(const struct exchange *e, bool behind_handshake)
-{
-    const struct http_session *session = &e->bridge->session;
-    if (e->revision || e->purpose == FOR_LISTENING)
-        return false;
-    return (session->is_old && !session->endpoint) ||
-           (behind_handshake && e->purpose != FOR_RESPONSE);
-}
-
 /* Starts each exchange that may start now, and returns when another may. */
 static int64_t start_due(struct bridge *b)
 {
@@ -121,7 +111,11 @@ static int64_t start_due(struct bridge *b)
         }
     EACH_EXCHANGE(e, b) {
         bool is_due = e->due <= clock_now();
-        if (e->stage == STAGE_QUEUED && is_due && !must_wait(e, behind_handshake))
+        /* Requests overtake each other on HTTP, unlike on stdio. None may pass the handshake. */
+        bool is_blocked = (b->session.is_old && !b->session.endpoint) ||
+                          (behind_handshake && e->purpose != FOR_RESPONSE);
+        bool must_wait = is_blocked && !e->revision && e->purpose != FOR_LISTENING;
+        if (e->stage == STAGE_QUEUED && is_due && !must_wait)
             exchange_start(e);
         else if (e->stage == STAGE_ACTIVE && e->due && is_due)
             e->stage = STAGE_DONE;
@@ -270,24 +264,6 @@ static int step(struct bridge *b, int64_t *deadline, struct error *err)
     return 0;
 }
 
-static int say_goodbye(struct bridge *b, struct error *err)
-{
-    int64_t deadline;
-    EACH_EXCHANGE(e, b)
-        e->stage = STAGE_DONE;
-    sweep(b);
-    b->out.broken = true;
-    outbox_flush(&b->out);
-    if (b->session.id && b->session.is_open)
-        exchange_add(b, FOR_GOODBYE, false);
-    while (step(b, &deadline, err) == 0) {
-        if (!sweep(b).count)
-            return 0;
-        libcurl.multi_poll(b->multi, NULL, 0, (int)SECONDS, NULL);
-    }
-    return -1;
-}
-
 static int prepare(struct role_start *start, struct error *err)
 {
     /* A key at the terminal is for the monitor, which leaves us a moment to end the session. */
@@ -311,16 +287,30 @@ static int run(struct role_start *start, struct error *err)
         return error_set(err, "cannot start libcurl");
     bool has_own_key = has_header(&setup->target.headers, STR("Authorization"));
     bearer_init(&b.bearer, has_own_key ? -1 : start->channel, &b.client);
+    int64_t deadline;
     for (;;) {
-        int64_t deadline;
         if (step(&b, &deadline, err) < 0)
             return -1;
         struct bridge_load load = sweep(&b);
         if (b.out.broken || (b.in.ended && !load.is_owed && !outbox_waiting(&b.out)))
-            return say_goodbye(&b, err);
+            break;
         if (wait_for_work(&b, load, deadline, err) < 0)
             return -1;
     }
+
+    EACH_EXCHANGE(e, &b)
+        e->stage = STAGE_DONE;
+    sweep(&b);
+    b.out.broken = true;
+    outbox_flush(&b.out);
+    if (b.session.id && b.session.is_open)
+        exchange_add(&b, FOR_GOODBYE, false);
+    while (step(&b, &deadline, err) == 0) {
+        if (!sweep(&b).count)
+            return 0;
+        libcurl.multi_poll(b.multi, NULL, 0, (int)SECONDS, NULL);
+    }
+    return -1;
 }
 
 const struct role http_role = { "http", CONFINE_HTTP, &bridge_setup_shape, prepare, run };

@@ -328,21 +328,6 @@ static bool is_due(const struct bearer *b)
     return b->login.renew_at && time(NULL) >= b->login.renew_at;
 }
 
-/* Returns whether the login has changed. */
-static bool refresh(struct bearer *b)
-{
-    struct oauth oauth = { .arena = &b->arena, .client = b->client, .login = &b->login };
-    struct buf form = { .arena = &b->arena };
-    oauth_form_add(&form, "grant_type", "refresh_token");
-    oauth_form_add(&form, "refresh_token", b->login.refresh_token);
-    if (oauth_get_tokens(&oauth, &form, &b->problem) == 0)
-        return true;
-    b->quiet_until = clock_now() + RENEWAL_QUIET;
-    if (b->problem.refusal)
-        b->login.refresh_token = "";
-    return b->problem.refusal;
-}
-
 bool bearer_renew(struct bearer *bearer, const char *rejected)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -353,7 +338,20 @@ bool bearer_renew(struct bearer *bearer, const char *rejected)
         return false;
     /* Another gateway may have renewed the token while we waited for the lock. */
     bool is_spent = strcmp(bearer->login.access_token, rejected) == 0 || is_due(bearer);
-    store_and_unlock(bearer, is_spent && *bearer->login.refresh_token && refresh(bearer));
+    bool changed = false;
+    if (is_spent && *bearer->login.refresh_token) {
+        struct oauth oauth = { &bearer->arena, bearer->client, .login = &bearer->login };
+        struct buf form = { .arena = &bearer->arena };
+        oauth_form_add(&form, "grant_type", "refresh_token");
+        oauth_form_add(&form, "refresh_token", bearer->login.refresh_token);
+        bool failed = oauth_get_tokens(&oauth, &form, &bearer->problem) < 0;
+        if (failed)
+            bearer->quiet_until = clock_now() + RENEWAL_QUIET;
+        if (failed && bearer->problem.refusal)
+            bearer->login.refresh_token = "";
+        changed = !failed || bearer->problem.refusal;
+    }
+    store_and_unlock(bearer, changed);
     return *bearer->login.access_token && strcmp(bearer->login.access_token, rejected) != 0;
 }
 

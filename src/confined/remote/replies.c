@@ -10,6 +10,11 @@
 #define RETRY_MAX (5 * MINUTES)
 #define FAILED_RESUMPTIONS_MAX 3
 
+static void fail(struct exchange *e, const char *cause)
+{
+    exchange_fail(e, BLAME_TRANSPORT, cause);
+}
+
 /* An answer may come on any stream, so it is known by its id. */
 static struct exchange *answered_by(struct bridge *b, struct arena *arena, struct str message)
 {
@@ -109,8 +114,7 @@ static void set_endpoint(struct exchange *stream, struct str reference)
         url_same_origin(&url, &b->setup->target.url))
         session->endpoint = url.text;
     else
-        exchange_fail(stream, BLAME_TRANSPORT,
-                      "it wants its messages sent to another origin, which is refused");
+        fail(stream, "it wants its messages sent to another origin, which is refused");
 }
 
 static bool read_events(struct exchange *e, struct str bytes)
@@ -178,7 +182,7 @@ static void end_listening(struct exchange *e, const char *failure)
         e->token_renewed = false;
         exchange_requeue(e, retry_delay(e));
     } else if (session->endpoint || !reply->status) {
-        exchange_fail(e, BLAME_TRANSPORT, failure ? failure : "it cut its stream");
+        fail(e, failure ? failure : "it cut its stream");
     } else {
         exchange_fail(e, BLAME_REVISION,
                       str_format(&e->sending, "it answered %s, and its page is no stream of MCP",
@@ -186,29 +190,24 @@ static void end_listening(struct exchange *e, const char *failure)
     }
 }
 
-/* A stream is resumed with a GET, so the request itself is never sent again. */
-static void end_unanswered_stream(struct exchange *e, const char *failure)
-{
-    const struct http_session *session = &e->bridge->session;
-    bool has_session = e->epoch && e->epoch == session->epoch && !session->is_lost;
-    e->idle_streams = is_stream(&e->transfer.reply) ? 0 : e->idle_streams + 1;
-    if (!has_session || !e->sse.last_id[0] || e->transfer.refusal ||
-        e->idle_streams > FAILED_RESUMPTIONS_MAX) {
-        exchange_fail(e, BLAME_TRANSPORT,
-                      e->transfer.refusal || e->resuming ? failure
-                                                         : "it cut the stream before it answered");
-        return;
-    }
-    e->resuming = true;
-    exchange_requeue(e, retry_delay(e));
-}
-
 static void end_request(struct exchange *e, const char *failure)
 {
     struct http_reply *reply = &e->transfer.reply;
     struct str body = buf_str(&reply->body);
     if (is_stream(reply) || (e->resuming && !reply->status)) {
-        end_unanswered_stream(e, failure ? failure : "it cut the stream before it answered");
+        const struct http_session *session = &e->bridge->session;
+        bool has_session = e->epoch && e->epoch == session->epoch && !session->is_lost;
+        e->idle_streams = is_stream(reply) ? 0 : e->idle_streams + 1;
+        if (has_session && e->sse.last_id[0] && !e->transfer.refusal &&
+            e->idle_streams <= FAILED_RESUMPTIONS_MAX) {
+            /* A stream is resumed with a GET, so the request itself is never sent again. */
+            e->resuming = true;
+            exchange_requeue(e, retry_delay(e));
+        } else if (failure && (e->transfer.refusal || e->resuming)) {
+            fail(e, failure);
+        } else {
+            fail(e, "it cut the stream before it answered");
+        }
         return;
     }
     if (!failure)
@@ -216,16 +215,14 @@ static void end_request(struct exchange *e, const char *failure)
     if (e->answered || e->stage == STAGE_DONE)
         e->stage = STAGE_DONE;
     else if (failure)
-        exchange_fail(e, BLAME_TRANSPORT, failure);
+        fail(e, failure);
     else if (e->epoch && (e->bridge->session.is_old || reply->status == 202) &&
              is_listening(e->bridge))
         e->stage = STAGE_AWAITING;
     else if (http_has_type(reply, "text/html") || str_starts(str_trim(body), "<"))
-        exchange_fail(e, BLAME_TRANSPORT, "it answered with a page of HTML, and not with MCP");
+        fail(e, "it answered with a page of HTML, and not with MCP");
     else
-        exchange_fail(e, BLAME_TRANSPORT,
-                      body.len ? "its answer is not the response to the request"
-                               : "its answer is empty");
+        fail(e, body.len ? "its answer is not the response to the request" : "its answer is empty");
 }
 
 static void send_again(struct exchange *e, const char *happened)
@@ -235,7 +232,7 @@ static void send_again(struct exchange *e, const char *happened)
     if (exchange_is_repeatable(e))
         exchange_requeue(e, 0);
     else
-        exchange_fail(e, BLAME_TRANSPORT, cause);
+        fail(e, cause);
 }
 
 /* The old transport's stream carries the answers. Any other listening stream is a courtesy. */
@@ -261,12 +258,12 @@ static void follow_redirect(struct exchange *e)
         struct str place = str_of(e->transfer.reply.location);
         bridge_remark(b, str_of(str_format(&e->sending, "it redirects to %.*s",
                                            STR_ARG(str_head(place, strcspn(place.ptr, "?"))))));
-        exchange_fail(e, BLAME_TRANSPORT, "it redirects to another origin, which is refused");
+        fail(e, "it redirects to another origin, which is refused");
         return;
     }
     e->redirects = e->moved_to ? e->redirects + 1 : 1;
     if (e->redirects > REDIRECTS_MAX) {
-        exchange_fail(e, BLAME_TRANSPORT, "its redirects do not end");
+        fail(e, "its redirects do not end");
         return;
     }
     send_again(e, "it redirected the request");
@@ -274,34 +271,17 @@ static void follow_redirect(struct exchange *e)
     e->moved_to = str_dup(&e->moved, str_of(to.text));
 }
 
-static const char *challenge_error(struct exchange *e)
-{
-    return oauth_challenge_value(&e->sending, str_of(e->transfer.reply.challenge), "error");
-}
-
-/* Some gateways say 403 where the standard has 401. */
-static bool is_challenge(struct exchange *e)
-{
-    const struct http_reply *reply = &e->transfer.reply;
-    return reply->status == 401 ||
-           (reply->status == 403 && *reply->challenge &&
-            (!*e->token ||
-             str_among(str_of(challenge_error(e)), WORDS("insufficient_scope", "invalid_token"))));
-}
-
-static void answer_challenge(struct exchange *e)
+static void answer_challenge(struct exchange *e, const char *error)
 {
     struct bridge *b = e->bridge;
     const struct http_reply *reply = &e->transfer.reply;
     const char *status = http_status_text(&e->sending, reply->status);
     if (b->bearer.monitor < 0) {
-        exchange_fail(
-            e, BLAME_TRANSPORT,
-            str_format(&e->sending, "it answered %s to the pin's Authorization header", status));
+        fail(e,
+             str_format(&e->sending, "it answered %s to the pin's Authorization header", status));
         return;
     }
-    bool wants_scope =
-        reply->status == 403 && strcmp(challenge_error(e), "insufficient_scope") == 0;
+    bool wants_scope = reply->status == 403 && strcmp(error, "insufficient_scope") == 0;
     if (!wants_scope && !e->token_renewed && bearer_renew(&b->bearer, e->token)) {
         e->token_renewed = true;
         send_again(e,
@@ -353,7 +333,7 @@ static void renew_session(struct exchange *e)
     if (e->purpose == FOR_REQUEST && !e->resuming)
         send_again(e, "its session had expired");
     else
-        exchange_fail(e, BLAME_TRANSPORT, "its session expired before it answered");
+        fail(e, "its session expired before it answered");
 }
 
 /* Passes on an error that is the server's answer to this request, and returns whether it was. */
@@ -430,18 +410,22 @@ static void handle_rejection(struct exchange *e)
     /* "Your session has expired" is said of logins too. A new handshake tells the two apart. */
     bool may_be_the_login =
         *reply->challenge && (!exchange_is_repeatable(e) || (*e->token && !e->token_renewed));
+    const char *error = oauth_challenge_value(&e->sending, str_of(reply->challenge), "error");
+    /* Some gateways say 403 where the standard has 401. */
+    bool is_like_401 = status == 403 && *reply->challenge &&
+                       (!*e->token || word_in(str_of(error), "insufficient_scope invalid_token"));
     if (http_is_redirect(reply)) {
         follow_redirect(e);
     } else if (status == 401 && says_session_is_gone(e, body, 0) && !may_be_the_login) {
         renew_session(e);
-    } else if (is_challenge(e)) {
-        answer_challenge(e);
+    } else if (status == 401 || is_like_401) {
+        answer_challenge(e, error);
     } else if (status == 400 || status == 404 || status == 405) {
         handle_client_error(e, body);
     } else if (is_optional(e) && (status == 409 || status == 429 || status >= 500)) {
         listen_later(e);
     } else {
-        exchange_fail(e, BLAME_TRANSPORT, describe_status(e, status));
+        fail(e, describe_status(e, status));
     }
 }
 
@@ -457,13 +441,12 @@ void reply_end(struct exchange *e, CURLcode code)
     }
     if (failure && !e->transfer.refusal && e->purpose != FOR_LISTENING)
         bridge_remark(e->bridge, str_of(e->transfer.detail));
-    if (status >= 300) {
+    if (status >= 300)
         handle_rejection(e);
-    } else if (e->purpose == FOR_LISTENING) {
+    else if (e->purpose == FOR_LISTENING)
         end_listening(e, failure);
-    } else if (e->purpose == FOR_REQUEST) {
+    else if (e->purpose == FOR_REQUEST)
         end_request(e, failure);
-    } else {
-        exchange_fail(e, BLAME_TRANSPORT, failure ? failure : "its answer is empty");
-    }
+    else
+        fail(e, failure ? failure : "its answer is empty");
 }

@@ -59,27 +59,22 @@ static bool is_primitive(const struct json *type)
     return found > 0;
 }
 
-static bool add_header_name(struct arena *arena, const struct json *schema, struct strv *names)
-{
-    struct str name = json_string(json_get(schema, MCP_HEADER_ANNOTATION));
-    if (!header_is_name(name) || !is_primitive(json_get(schema, "type")) ||
-        names->len == HEADERS_MAX)
-        return false;
-    const char *text = str_dup(arena, name);
-    EACH(other, *names)
-        if (strcasecmp(*other, text) == 0)
-            return false;
-    strv_add(arena, names, text);
-    return true;
-}
-
 /* Only a schema that is `reached` from the root through `properties` alone may be annotated. */
 static bool is_sound(struct arena *arena, const struct json *schema, bool reached,
                      struct strv *names)
 {
-    if (json_get(schema, MCP_HEADER_ANNOTATION) &&
-        !(reached && add_header_name(arena, schema, names)))
-        return false;
+    const struct json *annotation = json_get(schema, MCP_HEADER_ANNOTATION);
+    if (annotation) {
+        if (!header_is_name(json_string(annotation)) || !is_primitive(json_get(schema, "type")))
+            return false;
+        if (!reached || names->len == HEADERS_MAX)
+            return false;
+        const char *name = str_dup(arena, json_string(annotation));
+        EACH(other, *names)
+            if (strcasecmp(*other, name) == 0)
+                return false;
+        strv_add(arena, names, name);
+    }
     JSON_EACH(member, schema) {
         if (str_among(member->key, WORDS("default", "const", "enum", "examples")))
             continue;

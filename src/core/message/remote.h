@@ -1,5 +1,4 @@
-/* remote.h: what pinlatch-http, pinlatch-login and pinlatch-collector are given, and may
- * ask. */
+/* remote.h: what pinlatch-http, pinlatch-login and pinlatch-collector are given, and may ask. */
 #pragma once
 
 #include "base/url/url.h"
