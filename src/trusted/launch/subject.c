@@ -413,7 +413,6 @@ int subject_start(const struct launch *launch, const struct start_request *reque
 {
     AUTO_ARENA struct arena scratch = { 0 }; /* not the process's, which each attempt frees */
     const struct checked_code *code = verified_code(request->code);
-    AUTO_ARENA struct arena scratch = { 0 };
     struct start start = { .plan = make_plan, .context = request, .need = SANDBOX_REQUIRED };
     if (!code->is_preview) {
         start.need = code->pin->settings.no_sandbox ? SANDBOX_UNWANTED : SANDBOX_REQUIRED;
