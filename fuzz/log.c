@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "app/log/log.h"
-#include "base/timeparse.h"
+#include "base/units.h"
 #include "trusted/evidence/chain.h"
 
 static void show_claim(void *screen, const struct claim *claim)

@@ -11,7 +11,7 @@
 
 #include <cmocka.h>
 
-#include "base/json/writer.h"
+#include "base/json/json.h"
 
 extern struct arena *const arena;
 extern struct error err;

@@ -9,7 +9,7 @@
 #include "trusted/inspect/inspector.h"
 #include "trusted/policy/policy.h"
 #include "trusted/state/accept.h"
-#include "trusted/state/walk.h"
+#include "trusted/state/store.h"
 
 struct batch_skill {
     struct inspection *out;

@@ -4,7 +4,7 @@
 
 #include "core/finding/finding.h"
 #include "core/pin/limits.h"
-#include "core/pin/scan_result.h"
+#include "core/pin/skill.h"
 #include "trusted/state/places.h"
 
 /* The outcome for one file, pin or skill. */

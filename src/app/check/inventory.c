@@ -3,7 +3,6 @@
 #include "app/hook/pins.h"
 #include "base/file.h"
 #include "core/pin/compare.h"
-#include "trusted/state/pending.h"
 #include "trusted/state/subject_data.h"
 
 static struct overview overview_of(struct arena *arena, const struct subject *subject,

@@ -7,9 +7,9 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "trusted/launch/verify.h"
+#include "trusted/launch/subject.h"
 #include "trusted/policy/policy.h"
-#include "trusted/state/walk.h"
+#include "trusted/state/store.h"
 
 #define NAMED_MAX 5
 

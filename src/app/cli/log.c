@@ -1,7 +1,7 @@
 #include "app/log/log.h"
 
 #include "app/cli/cli.h"
-#include "base/timeparse.h"
+#include "base/units.h"
 
 /* Leaves `out` alone if the flag was not given. */
 static int read_time(const struct invocation *in, enum flag flag, struct timestamp *out,

@@ -3,7 +3,7 @@
 #include "app/cli/cli.h"
 #include "base/text.h"
 #include "trusted/monitor/monitor.h"
-#include "trusted/monitor/run.h"
+#include "trusted/monitor/skill.h"
 
 static int run_script(struct invocation *in, struct error *err)
 {

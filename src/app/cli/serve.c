@@ -2,7 +2,6 @@
 
 #include "app/cli/cli.h"
 #include "base/text.h"
-#include "trusted/monitor/listen.h"
 
 /* The URL alone goes to stdout, for a script that asked for port 0. */
 static void announce(const struct subject *subject, const char *url, const char *token_source)

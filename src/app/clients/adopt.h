@@ -5,7 +5,7 @@
 #pragma once
 
 #include "app/clients/wrap.h"
-#include "app/review/request.h"
+#include "app/review/review.h"
 
 struct adopt_request {
     const struct places *places;

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "base/ascii.h"
 #include "base/file.h"
 #include "base/os/os.h"
 #include "base/path.h"
+#include "base/str.h"
 #include "base/text.h"
 #include "core/pin/portable.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "app/report/screen.h"
-#include "base/json/writer.h"
+#include "base/json/json.h"
 #include "trusted/sandbox/host.h"
 #include "trusted/state/places.h"
 

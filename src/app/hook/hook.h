@@ -3,7 +3,7 @@
 #pragma once
 
 #include "app/clients/rewrite.h"
-#include "base/json/writer.h"
+#include "base/json/json.h"
 #include "core/pin/limits.h"
 #include "trusted/state/places.h"
 

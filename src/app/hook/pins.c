@@ -1,7 +1,7 @@
 #include "app/hook/pins.h"
 
 #include "base/path.h"
-#include "trusted/launch/verify.h"
+#include "trusted/launch/subject.h"
 #include "trusted/state/store.h"
 
 const char *pin_skill_folder(struct arena *arena, const struct subject *subject,

@@ -5,7 +5,7 @@
 
 #include "app/app.h"
 #include "app/report/screen.h"
-#include "base/json/writer.h"
+#include "base/json/json.h"
 #include "base/units.h"
 #include "trusted/evidence/audit.h"
 #include "trusted/evidence/logfile.h"

@@ -4,7 +4,7 @@
 #include "app/check/inspect.h"
 #include "app/check/static.h"
 #include "app/review/install.h"
-#include "base/json/writer.h"
+#include "base/json/json.h"
 
 /* A finding as SARIF 2.1.0 has it, for code scanning services. */
 struct sarif_result {

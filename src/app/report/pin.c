@@ -2,7 +2,7 @@
 
 #include "base/edits.h"
 #include "base/file.h"
-#include "base/json/diff.h"
+#include "base/json/json.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "trusted/sandbox/view.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "app/report/screen.h"
-#include "base/json/writer.h"
+#include "base/json/json.h"
 
 /* Coloured and wrapped if `stream` is a terminal. NO_COLOR is honoured. */
 struct screen terminal_screen(struct arena *arena, FILE *stream);

@@ -4,15 +4,13 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "core/gate/arguments.h"
 #include "core/interop/digest_set.h"
+#include "core/pin/schema.h"
 #include "core/pin/value_rule.h"
 #include "trusted/launch/subject.h"
 #include "trusted/policy/policy.h"
 #include "trusted/source/command.h"
 #include "trusted/source/infer.h"
-#include "trusted/source/recipes.h"
-#include "trusted/source/url.h"
 
 #define DEV_DEFAULT (480 * MINUTES)
 #define DEV_MAX (MINUTES * 60 * 24 * 7)
@@ -413,24 +411,28 @@ static int mark_item(struct arena *arena, struct pin *pin, const struct amendmen
     return 0;
 }
 
-/* Whether a call may have an argument at `path`. The gate is asked, with a call that has. */
+/* Whether a call may have an argument at `path`. A server's patterns are not run outside a worker,
+ * so an object that has any may have every member. */
 static bool declares_argument(struct arena *arena, const struct item *tool, struct str path)
 {
-    struct json_writer w = json_compact(arena);
-    const struct json *undeclared = NULL;
-    struct buf closers = { .arena = arena };
-    for (struct str name; str_next(&path, '.', &name) && !str_is(name, "*");) {
+    const struct json *root = json_get(tool->definition, "inputSchema");
+    struct schema_walker walker = { arena, root, .steps_max = SCHEMA_STEPS_MAX };
+    struct schema_answer answer = { .inner = &(struct schemas){ .schema = root } };
+    bool at_root = true;
+    for (struct str name; str_next(&path, '.', &name) && !str_is(name, "*"); at_root = false) {
         bool is_list = str_ends(name, "[]");
-        json_open(&w, NULL, '{');
-        json_key(&w, str_head(name, name.len - (is_list ? 2 : 0)));
-        buf_puts(&closers, is_list ? "}]" : "}");
+        struct schema_mentions mentions = { 0 };
+        struct schema_question member = { ABOUT_MEMBER,
+                                          str_head(name, name.len - (is_list ? 2 : 0)),
+                                          .at_root = at_root, .mentions = &mentions };
+        answer = schema_ask(&walker, arena, answer.inner, member);
+        if (answer.opinion == OPINION_CLOSED)
+            return mentions.patterns.len;
         if (is_list)
-            json_open(&w, NULL, '[');
+            answer = schema_ask(&walker, arena, answer.inner,
+                                (struct schema_question){ .topic = ABOUT_ELEMENT });
     }
-    json_put(&w, NULL, NULL);
-    while (closers.len)
-        json_close(&w, closers.ptr[--closers.len]);
-    return arguments_check(tool, json_reread(&w), false, &undeclared) && !undeclared;
+    return !schema_is_exhausted(&walker);
 }
 
 enum rule_target { NO_TOOL, NO_ARGUMENT, DECLARED };

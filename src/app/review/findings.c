@@ -1,6 +1,6 @@
 #include "app/review/proposal.h"
 
-#include "core/pin/bare.h"
+#include "core/pin/catalog.h"
 #include "trusted/inspect/inspector.h"
 #include "trusted/policy/policy.h"
 

@@ -1,9 +1,9 @@
 #include "app/review/proposal.h"
 
 #include "base/file.h"
-#include "base/url/host.h"
+#include "base/url/url.h"
 #include "trusted/inspect/inspector.h"
-#include "trusted/launch/verify.h"
+#include "trusted/launch/subject.h"
 #include "trusted/source/freeze.h"
 
 /* If not, `err` says why. */

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/url/url.h"
-#include "trusted/launch/verify.h"
+#include "trusted/launch/subject.h"
 #include "trusted/monitor/observe.h"
 #include "trusted/source/command.h"
 

@@ -5,7 +5,7 @@
 #include "core/finding/finding.h"
 #include "core/pin/compare.h"
 #include "trusted/launch/process.h"
-#include "trusted/state/pending.h"
+#include "trusted/state/subject_data.h"
 
 struct finding {
     struct lint_finding lint;

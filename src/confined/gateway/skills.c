@@ -6,7 +6,7 @@
 #include "confined/gateway/lines.h"
 #include "confined/gateway/requests.h"
 #include "confined/roles.h"
-#include "core/gate/arguments.h"
+#include "core/gate/gate.h"
 #include "core/mcp/handshake.h"
 #include "core/message/gateway.h"
 

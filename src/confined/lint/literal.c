@@ -1,7 +1,7 @@
 /* Addresses, file names and opaque values in text. */
 #include <ctype.h>
 
-#include "base/ascii.h"
+#include "base/str.h"
 #include "confined/lint/tokens.h"
 #include "core/client/table.h"
 

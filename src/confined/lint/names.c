@@ -1,5 +1,5 @@
 /* Whose tool an identifier names. */
-#include "base/ascii.h"
+#include "base/str.h"
 #include "confined/lint/prose.h"
 #include "confined/lint/tokens.h"
 

@@ -1,6 +1,6 @@
 #include "confined/lint/tokens.h"
 
-#include "base/ascii.h"
+#include "base/str.h"
 
 #define IN_WORD (BYTE_ALPHANUMERIC | BYTE_UNDERSCORE | BYTE_HIGH)
 

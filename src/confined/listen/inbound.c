@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <nettle/memops.h>
 
-#include "base/ascii.h"
-#include "base/url/endpoint.h"
+#include "base/str.h"
+#include "base/url/address.h"
 #include "base/url/url.h"
 #include "core/mcp/headers.h"
 #include "core/mcp/notice.h"

@@ -4,10 +4,10 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "base/encoding.h"
 #include "base/file.h"
-#include "base/json/writer.h"
-#include "base/url/endpoint.h"
+#include "base/json/json.h"
+#include "base/text.h"
+#include "base/url/address.h"
 #include "confined/remote/oauth.h"
 
 #define PROBE "{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"tools/list\",\"params\":{}}"

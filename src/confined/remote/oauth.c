@@ -4,10 +4,9 @@
 #include <strings.h>
 #include <time.h>
 
-#include "base/encoding.h"
-#include "base/json/writer.h"
+#include "base/json/json.h"
 #include "base/text.h"
-#include "core/pin/format.h"
+#include "core/pin/pin.h"
 
 #define LOGIN_FORMAT 1
 #define LOCK_PATIENCE (OAUTH_TIMEOUT + 10 * SECONDS)

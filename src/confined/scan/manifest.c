@@ -3,7 +3,7 @@
 #include <yaml.h>
 
 #include "base/path.h"
-#include "base/url/host.h"
+#include "base/url/url.h"
 #include "confined/shell/shell.h"
 #include "confined/syntax/syntax.h"
 

@@ -1,6 +1,6 @@
 #include "confined/scan/script.h"
 
-#include "base/ascii.h"
+#include "base/str.h"
 #include "confined/shell/shell.h"
 
 #define PAYLOAD_MIN 8

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json/tree.h"
-#include "core/pin/scan_result.h"
+#include "core/pin/skill.h"
 
 /* Code within other code, such as a here-document, gets a copy of this with its own `text`. */
 struct scanned_file {

@@ -4,7 +4,7 @@
 
 #include <regex.h>
 
-#include "base/json/writer.h"
+#include "base/json/json.h"
 #include "base/text.h"
 #include "confined/syntax/syntax.h"
 #include "core/message/role.h"

@@ -1,7 +1,7 @@
 #include "core/finding/skill_file.h"
 
-#include "base/ascii.h"
 #include "base/path.h"
+#include "base/str.h"
 #include "base/text.h"
 #include "core/client/table.h"
 

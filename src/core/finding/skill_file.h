@@ -2,7 +2,7 @@
  * `path` is relative to the skill. */
 #pragma once
 
-#include "core/pin/scan_result.h"
+#include "core/pin/skill.h"
 
 #define MARKDOWN_MANIFESTS "SKILL.md skill.md"
 

@@ -4,10 +4,14 @@
 #include "base/path.h"
 #include "base/url/url.h"
 #include "core/gate/methods.h"
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
 #include "core/pin/schema.h"
 #include "core/pin/value_rule.h"
 
-#define STEPS_MAX ((size_t)20 * 1000 * 1000)
+#define MATCH_STEPS_USUAL 200
+#define MATCH_STEPS_MAX 100000
 
 struct checker {
     struct schema_walker walker;
@@ -15,6 +19,42 @@ struct checker {
     bool strip;
     const struct json *undeclared;
 };
+
+/* PCRE2 does not say what a match cost, so it is charged its limit. That limit holds for each
+ * starting place, and a scan along the key does not count towards it. */
+static int match_within(struct schema_walker *walker, const pcre2_code *compiled, struct str key,
+                        uint32_t limit)
+{
+    walker->steps += LESSER((limit + (uint64_t)key.len) * (1 + key.len / 64), walker->steps_max);
+    pcre2_match_data *data = pcre2_match_data_create(1, NULL);
+    pcre2_match_context *context = pcre2_match_context_create(NULL);
+    int status = PCRE2_ERROR_NOMATCH;
+    if (!schema_is_exhausted(walker) && data && context &&
+        pcre2_set_match_limit(context, limit) == 0)
+        status = pcre2_match(compiled, (PCRE2_SPTR)key.ptr, key.len, 0, 0, data, context);
+    pcre2_match_context_free(context);
+    pcre2_match_data_free(data);
+    return status;
+}
+
+static bool pattern_matches(struct schema_walker *walker, struct str pattern, struct str key)
+{
+    int code;
+    PCRE2_SIZE offset;
+    if (schema_is_exhausted(walker))
+        return false;
+    walker->steps += 1 + pattern.len;
+    pcre2_code *compiled =
+        pcre2_compile((PCRE2_SPTR)pattern.ptr, pattern.len,
+                      PCRE2_UTF | PCRE2_ALT_BSUX | PCRE2_DOLLAR_ENDONLY, &code, &offset, NULL);
+    if (!compiled)
+        return false;
+    int status = match_within(walker, compiled, key, MATCH_STEPS_USUAL);
+    if (status == PCRE2_ERROR_MATCHLIMIT)
+        status = match_within(walker, compiled, key, MATCH_STEPS_MAX);
+    pcre2_code_free(compiled);
+    return status >= 0;
+}
 
 static void check_children(struct checker *checker, const struct schemas *schemas,
                            struct json *value, bool at_root)
@@ -52,7 +92,8 @@ static bool walk(const struct item *approved, struct json *arguments, bool strip
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const struct json *root = json_get(approved->definition, "inputSchema");
-    struct checker checker = { .walker = { &scratch, root, .steps_max = STEPS_MAX },
+    struct checker checker = { .walker = { &scratch, root, .steps_max = SCHEMA_STEPS_MAX,
+                                           .matches = pattern_matches },
                                .strip = strip };
     if (approved->kind == ITEM_PROMPT)
         checker.prompt = approved->definition;

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "base/encoding.h"
+#include "base/text.h"
 #include "base/url/url.h"
 #include "core/gate/gate.h"
 

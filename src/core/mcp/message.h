@@ -3,7 +3,7 @@
  * message.h: the one reading of a JSON-RPC message, and messages in our own words. */
 #pragma once
 
-#include "base/json/writer.h"
+#include "base/json/json.h"
 #include "core/pin/limits.h"
 
 #define META_VERSION "io.modelcontextprotocol/protocolVersion"

@@ -1,13 +1,8 @@
 #include "core/pin/schema.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
 #include "base/text.h"
 #include "base/units.h"
 
-#define MATCH_STEPS_USUAL 200
-#define MATCH_STEPS_MAX 100000
 #define MENTION_STEPS 16 /* a mention costs memory, and its reader sorts it */
 #define CHAIN_MAX 64     /* schemas within schemas that apply to the same value */
 
@@ -155,42 +150,6 @@ static struct schema_answer either(struct inquiry *q, struct schema_answer a,
     return a;
 }
 
-/* PCRE2 does not say what a match cost, so it is charged its limit. That limit holds for each
- * starting place, and a scan along the key does not count towards it. */
-static int match_within(struct schema_walker *walker, const pcre2_code *compiled, struct str key,
-                        uint32_t limit)
-{
-    walker->steps += LESSER((limit + (uint64_t)key.len) * (1 + key.len / 64), walker->steps_max);
-    pcre2_match_data *data = pcre2_match_data_create(1, NULL);
-    pcre2_match_context *context = pcre2_match_context_create(NULL);
-    int status = PCRE2_ERROR_NOMATCH;
-    if (!schema_is_exhausted(walker) && data && context &&
-        pcre2_set_match_limit(context, limit) == 0)
-        status = pcre2_match(compiled, (PCRE2_SPTR)key.ptr, key.len, 0, 0, data, context);
-    pcre2_match_context_free(context);
-    pcre2_match_data_free(data);
-    return status;
-}
-
-static bool pattern_matches(struct schema_walker *walker, struct str pattern, struct str key)
-{
-    int code;
-    PCRE2_SIZE offset;
-    if (schema_is_exhausted(walker))
-        return false;
-    walker->steps += 1 + pattern.len;
-    pcre2_code *compiled =
-        pcre2_compile((PCRE2_SPTR)pattern.ptr, pattern.len,
-                      PCRE2_UTF | PCRE2_ALT_BSUX | PCRE2_DOLLAR_ENDONLY, &code, &offset, NULL);
-    if (!compiled)
-        return false;
-    int status = match_within(walker, compiled, key, MATCH_STEPS_USUAL);
-    if (status == PCRE2_ERROR_MATCHLIMIT)
-        status = match_within(walker, compiled, key, MATCH_STEPS_MAX);
-    pcre2_code_free(compiled);
-    return status >= 0;
-}
-
 static void mention_members(struct inquiry *q, const struct json *schema)
 {
     struct schema_mentions *mentions = q->about.mentions;
@@ -227,8 +186,10 @@ static struct schema_answer ask_of_member(struct inquiry *q, const struct json *
             q->walker->steps++;
             if (json_is_false(pattern) || q->about.topic == ABOUT_OTHER_MEMBER)
                 continue;
-            if (is_named ? pattern_matches(q->walker, pattern->key, q->about.key)
-                         : str_equal(pattern->key, q->about.key))
+            bool applies = !is_named && str_equal(pattern->key, q->about.key);
+            if (is_named && q->walker->matches)
+                applies = q->walker->matches(q->walker, pattern->key, q->about.key);
+            if (applies)
                 answer = both(q, answer, declared(q, pattern));
         }
     if (answer.opinion != OPINION_SILENT)

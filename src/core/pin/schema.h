@@ -9,6 +9,8 @@
 
 #include "base/json/json.h"
 
+#define SCHEMA_STEPS_MAX ((size_t)20 * 1000 * 1000)
+
 /* The schemas that apply to one value: a single `schema`, or several `parts` that apply all at once
  * (allOf, $ref) or as alternatives (anyOf, oneOf). */
 struct schemas {
@@ -37,11 +39,16 @@ struct schema_reference {
     const struct json *reference, *target;
 };
 
-/* Start one with the first three members. */
+/* Start one with the first four members. */
 struct schema_walker {
     struct arena *arena;
     const struct json *root;
     size_t steps_max;
+
+    /* Runs a pattern of `patternProperties`. That is a server's code of sorts, so outside a worker
+     * this is NULL, and a name then matches no pattern. */
+    bool (*matches)(struct schema_walker *walker, struct str pattern, struct str name);
+
     size_t steps;
     VEC(struct schema_reference) references; /* those that have been resolved */
 };

@@ -6,7 +6,6 @@
 
 #define STEPS_LEAST ((size_t)1000 * 1000)
 #define STEPS_PER_BYTE 64
-#define STEPS_MOST (20 * STEPS_LEAST) /* steps cost memory, and padding must not buy more */
 
 enum { OLD, NEW, SIDES };
 
@@ -15,7 +14,7 @@ struct argument {
     const struct schemas *schemas[SIDES];
     const char *path;
     bool is_root;
-    bool may_overlap; /* it lies below one of several patterns, so other schemas may apply too */
+    bool may_overlap; /* it lies in an object with patterns, so other schemas may apply too */
 };
 
 /* The old and the new schema are walked side by side, and asked the gate's questions. An argument
@@ -64,12 +63,13 @@ static void ask_both(struct schema_comparison *c, const struct argument *place,
     c->walkers[NEW].steps += strlen(inner->path);
 }
 
-/* Whether the old side refused what the new side may admit. Silence refuses where an overlapping
- * pattern's schema is closed, and a declaration then prevails over that. */
-static bool was_refused(const struct argument *place, const enum opinion opinions[SIDES])
+/* No pattern is run here, so we cannot know which names and patterns apply to the same member.
+ * Where some may, a change in any direction can let another schema prevail. */
+static bool may_admit_more(const struct argument *place, const enum opinion opinions[SIDES])
 {
-    bool is_newly_declared = opinions[OLD] != OPINION_DECLARED && opinions[NEW] == OPINION_DECLARED;
-    return opinions[OLD] == OPINION_CLOSED || (place->may_overlap && is_newly_declared);
+    if (place->may_overlap)
+        return opinions[OLD] != opinions[NEW];
+    return opinions[OLD] == OPINION_CLOSED && opinions[NEW] != OPINION_CLOSED;
 }
 
 static struct str name_of(const struct json *mention)
@@ -86,8 +86,6 @@ static void compare_mentioned(struct schema_comparison *c, const struct argument
     for (int side = 0; side < SIDES; side++)
         EACH(mention, lists[side])
             *hashmap_at(&sides, name_of(*mention)) |= 1U << side;
-    /* Patterns can overlap, so one that comes or goes may change what another admits. */
-    bool may_overlap = topic == ABOUT_PATTERN && sides.len > 1;
 
     for (int side = NEW; side >= (is_opened ? NEW : OLD); side--) {
         EACH(mention, lists[side]) {
@@ -100,10 +98,11 @@ static void compare_mentioned(struct schema_comparison *c, const struct argument
                 continue;
             *pending = 0;
             ask_both(c, place, question, NULL, opinions, &inner);
-            inner.may_overlap |= may_overlap;
             bool is_admitted = opinions[NEW] != OPINION_CLOSED;
-            bool is_new = was_refused(place, opinions) || mentioned == 1U << NEW;
-            if ((is_admitted && is_new) || (may_overlap && mentioned != (1U << OLD | 1U << NEW))) {
+            bool is_new = is_admitted && mentioned == 1U << NEW;
+            bool is_on_one_side = mentioned != (1U << OLD | 1U << NEW);
+            if (is_new || may_admit_more(place, opinions) ||
+                (place->may_overlap && is_on_one_side)) {
                 if (is_new_to(c, str_of(str_format(c->arena, "%p", (const void *)*mention))))
                     VEC_ADD(c->arena, &c->paths, str_of(inner.path));
             } else if (is_admitted) {
@@ -126,14 +125,19 @@ static void compare_members(struct schema_comparison *c, const struct argument *
                          opinions[NEW] != OPINION_IRRELEVANT &&
                          place->schemas[NEW] != &schemas_none;
     bool is_opened =
-        opinions[NEW] != OPINION_CLOSED && (was_refused(place, opinions) || became_object);
+        may_admit_more(place, opinions) || (became_object && opinions[NEW] != OPINION_CLOSED);
     if (is_opened)
         VEC_ADD(c->arena, &c->paths, str_of(other.path));
     else if (opinions[NEW] != OPINION_CLOSED)
         VEC_ADD(c->arena, &c->queue, other);
-    compare_mentioned(c, place, ABOUT_MEMBER,
+
+    struct argument named = *place;
+    for (int side = 0; side < SIDES; side++)
+        named.may_overlap |= mentions[side].patterns.len &&
+                             mentions[side].patterns.len + mentions[side].names.len > 1;
+    compare_mentioned(c, &named, ABOUT_MEMBER,
                       (json_list[]){ mentions[OLD].names, mentions[NEW].names }, is_opened);
-    compare_mentioned(c, place, ABOUT_PATTERN,
+    compare_mentioned(c, &named, ABOUT_PATTERN,
                       (json_list[]){ mentions[OLD].patterns, mentions[NEW].patterns }, is_opened);
 }
 
@@ -145,11 +149,9 @@ static void compare_elements(struct schema_comparison *c, const struct argument 
         enum opinion opinions[SIDES];
         struct argument element;
         ask_both(c, place, question, i ? NULL : mentions, opinions, &element);
-        if (opinions[NEW] == OPINION_CLOSED)
-            continue;
-        if (opinions[OLD] == OPINION_CLOSED)
+        if (may_admit_more(place, opinions))
             VEC_ADD(c->arena, &c->paths, str_of(element.path));
-        else
+        else if (opinions[NEW] != OPINION_CLOSED)
             VEC_ADD(c->arena, &c->queue, element);
     }
 }
@@ -172,7 +174,7 @@ static void add_tool_arguments(struct arena *arena, const struct json *before,
         return;
     for (int side = 0; side < SIDES; side++)
         steps += roots[side] ? roots[side]->raw.len * STEPS_PER_BYTE : 0;
-    steps = LESSER(steps, STEPS_MOST);
+    steps = LESSER(steps, SCHEMA_STEPS_MAX); /* steps cost memory, and padding must not buy more */
     for (int side = 0; side < SIDES; side++)
         c.walkers[side] = (struct schema_walker){ &scratch, roots[side], .steps_max = steps };
     VEC_ADD(&scratch, &c.queue, { { &schemas[OLD], &schemas[NEW] }, .path = "", .is_root = true });
@@ -228,7 +230,12 @@ static void add_new_capabilities(struct arena *arena, const struct json *before,
 {
     size_t looked = 0; /* bounded, as each look-up is linear */
     JSON_EACH(member, after) {
-        if (++looked > 1000 || str_ends(member->key, "Schema"))
+        if (++looked > 1000) {
+            strv_add_once(arena, out,
+                          "may have new capabilities: it has too many fields to compare");
+            return;
+        }
+        if (str_ends(member->key, "Schema"))
             continue;
         const struct json *old = json_member(before, member->key);
         if (!str_ends(member->key, "capabilities")) {

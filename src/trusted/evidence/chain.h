@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-#include "base/json/writer.h"
+#include "base/json/json.h"
 #include "base/sha256.h"
 
 struct chain {

@@ -5,11 +5,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/ascii.h"
 #include "base/file.h"
+#include "base/str.h"
 #include "base/url/address.h"
 #include "trusted/evidence/events.h"
-#include "trusted/state/pending.h"
+#include "trusted/state/subject_data.h"
 
 #define RECORDED_MAX 256
 

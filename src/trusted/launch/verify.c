@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "trusted/launch/subject.h"
-#include "trusted/state/walk.h"
+#include "trusted/state/store.h"
 
 struct verified {
     struct checked_code code;

@@ -7,12 +7,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/ascii.h"
 #include "base/file.h"
 #include "base/os/os.h"
 #include "base/path.h"
+#include "base/str.h"
 #include "base/text.h"
-#include "base/url/endpoint.h"
+#include "base/url/address.h"
 #include "base/url/url.h"
 #include "core/message/listen.h"
 #include "trusted/monitor/monitor.h"

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "trusted/evidence/events.h"
 #include "trusted/monitor/token_channel.h"
 

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "core/pin/value_rule.h"
 #include "trusted/evidence/events.h"
-#include "trusted/evidence/records.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/monitor/remote.h"
 

@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "base/url/host.h"
 #include "base/url/url.h"
 #include "trusted/policy/policy.h"
 

@@ -2,8 +2,7 @@
 #include <ctype.h>
 #include <unistd.h>
 
-#include "base/ascii.h"
-#include "base/encoding.h"
+#include "base/str.h"
 #include "base/text.h"
 #include "core/secret/secret.h"
 #include "trusted/source/command.h"

@@ -142,6 +142,7 @@ static const char *random_schema(size_t depth)
                       "{'properties':{'a':@},'additionalProperties':@}", "{'if':@,'then':@}",
                       "{'patternProperties':{'^a':@}}", "{'patternProperties':{'^a':@,'b$':@}}",
                       "{'patternProperties':{'b$':@},'additionalProperties':@}",
+                      "{'properties':{'ab':@},'patternProperties':{'^a':@}}",
                       "{'properties':{'a':@},'required':['b']}"),
                 WORDS("{}", "true", "false", "{'type':'string'}", "{'type':['object','null']}",
                       "{'$ref':'#'}", "{'$ref':'#/absent'}", "{'required':['a']}",
@@ -192,6 +193,17 @@ TEST(a_larger_list_of_capabilities_widens)
     assert_widens("{'capabilities':['write','read']}", "{'capabilities':['read']}", "");
     assert_widens("{'_meta':{'x/capabilities':{'net':false}}}",
                   "{'_meta':{'x/capabilities':{'net':true,'exec':false}}}", "new capability net");
+}
+
+TEST(capabilities_cannot_hide_behind_a_thousand_fields)
+{
+    struct buf fields = { .arena = arena };
+    for (size_t i = 1; i < 1000; i++)
+        buf_printf(&fields, "'%zu':1,", i);
+    assert_widens("{}", str_format(arena, "{%s'capabilities':['net']}", buf_str(&fields).ptr),
+                  "new capability net");
+    assert_widens("{}", str_format(arena, "{%s'0':1,'capabilities':['net']}", buf_str(&fields).ptr),
+                  "may have new capabilities: it has too many fields to compare");
 }
 
 TEST(a_hint_widens_when_it_stops_being_safe)

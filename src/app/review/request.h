@@ -1,1 +1,0 @@
-#include "app/review/review.h" /* FORWARDED */

@@ -1,1 +1,0 @@
-#include "base/json/json.h" /* FORWARDED */

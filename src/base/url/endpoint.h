@@ -1,1 +1,0 @@
-#include "base/url/address.h" /* FORWARDED */

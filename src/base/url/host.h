@@ -1,1 +1,0 @@
-#include "base/url/url.h" /* FORWARDED */

@@ -1,1 +1,0 @@
-#include "core/gate/gate.h" /* FORWARDED */

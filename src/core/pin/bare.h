@@ -1,1 +1,0 @@
-#include "core/pin/catalog.h" /* FORWARDED */

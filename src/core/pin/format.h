@@ -1,1 +1,0 @@
-#include "core/pin/pin.h" /* FORWARDED */

@@ -1,1 +1,0 @@
-#include "core/secret/secret.h" /* FORWARDED */

@@ -1,1 +1,0 @@
-#include "trusted/evidence/events.h" /* FORWARDED */

@@ -1,1 +1,0 @@
-#include "trusted/launch/subject.h" /* FORWARDED */

@@ -1,1 +1,0 @@
-#include "trusted/monitor/remote.h" /* FORWARDED */

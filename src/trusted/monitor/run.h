@@ -1,1 +1,0 @@
-#include "trusted/monitor/skill.h" /* FORWARDED */

@@ -1,1 +1,0 @@
-#include "trusted/source/infer.h" /* FORWARDED */

@@ -1,1 +1,0 @@
-#include "trusted/source/command.h" /* FORWARDED */

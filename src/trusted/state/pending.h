@@ -1,1 +1,0 @@
-#include "trusted/state/subject_data.h" /* FORWARDED */

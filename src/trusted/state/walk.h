@@ -1,1 +1,0 @@
-#include "trusted/state/store.h" /* FORWARDED */
