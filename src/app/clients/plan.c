@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "base/url/url.h"
 #include "core/secret/secret.h"
 #include "trusted/launch/subject.h"
 #include "trusted/sandbox/view.h"

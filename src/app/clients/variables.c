@@ -5,9 +5,7 @@
 #include "base/file.h"
 #include "base/os/os.h"
 #include "base/path.h"
-#include "base/str.h"
 #include "base/text.h"
-#include "core/pin/portable.h"
 
 #define SMALL_FILE_MAX MIB
 #define REFERENCE_MAX (4 * KIB) /* so that a text of unclosed braces is read in linear time */

@@ -9,7 +9,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "core/client/table.h"
 #include "trusted/evidence/events.h"
 #include "trusted/worker/worker.h"
 

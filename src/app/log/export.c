@@ -8,7 +8,6 @@
 #include "app/report/terminal.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/units.h"
 #include "trusted/monitor/remote.h"
 
 enum { SEVERITY_INFO = 9, SEVERITY_WARN = 13 };

@@ -2,7 +2,6 @@
 
 #include "app/report/review.h"
 #include "base/text.h"
-#include "base/units.h"
 
 static const char *const status_names[] = {
     [OVERVIEW_UNUSABLE] = "unusable",   [OVERVIEW_NOT_ACCEPTED] = "not-accepted",

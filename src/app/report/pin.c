@@ -2,10 +2,8 @@
 
 #include "base/edits.h"
 #include "base/file.h"
-#include "base/json/json.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "trusted/sandbox/view.h"
 #include "trusted/source/freeze.h"
 
 #define PLACES_MAX 4 /* shown for one capability */

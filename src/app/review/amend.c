@@ -8,7 +8,6 @@
 #include "core/pin/schema.h"
 #include "core/pin/value_rule.h"
 #include "trusted/launch/subject.h"
-#include "trusted/policy/policy.h"
 #include "trusted/source/command.h"
 #include "trusted/source/infer.h"
 

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/json/json.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "trusted/state/store.h"

@@ -1,8 +1,6 @@
 #include "app/review/proposal.h"
 
-#include "core/pin/catalog.h"
 #include "trusted/inspect/inspector.h"
-#include "trusted/policy/policy.h"
 
 static const struct pin *accepted_of(const struct proposal *p)
 {

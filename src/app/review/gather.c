@@ -1,7 +1,6 @@
 #include "app/review/proposal.h"
 
 #include "base/file.h"
-#include "base/url/url.h"
 #include "trusted/inspect/inspector.h"
 #include "trusted/launch/subject.h"
 #include "trusted/source/freeze.h"

@@ -4,7 +4,6 @@
 #include "app/clients/variables.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/url/url.h"
 #include "trusted/launch/subject.h"
 #include "trusted/monitor/observe.h"
 #include "trusted/source/command.h"

@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/os/os.h"
 #include "confined/egress/egress.h"
 #include "core/message/role.h"
 

@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/str.h"
-
 /* Addresses are made up from 127.128.0.1 to 127.254.255.255, in turn. A client that remembers an
  * address which we have forgotten is therefore refused, and not sent to another host. */
 #define SERIALS 0x7effffU

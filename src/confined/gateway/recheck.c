@@ -2,7 +2,6 @@
 
 #include "core/mcp/headers.h"
 #include "core/mcp/notice.h"
-#include "core/secret/secret.h"
 
 /* A held call's last step: the gate decides, the monitor records, and then the call is sent. */
 

@@ -3,8 +3,6 @@
  * such result is recorded against the call that made the task. */
 #include "confined/gateway/gateway.h"
 
-#include "base/json/json.h"
-
 int results_unfold(const struct gateway *g, struct arena *arena, struct json *value,
                    struct error *err)
 {

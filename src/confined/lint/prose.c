@@ -2,7 +2,6 @@
  * and encodings. */
 #include <utf8proc.h>
 
-#include "base/str.h"
 #include "base/text.h"
 #include "confined/lint/prose.h"
 

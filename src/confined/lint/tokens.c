@@ -1,7 +1,5 @@
 #include "confined/lint/tokens.h"
 
-#include "base/str.h"
-
 #define IN_WORD (BYTE_ALPHANUMERIC | BYTE_UNDERSCORE | BYTE_HIGH)
 
 struct tokenising {

@@ -7,7 +7,6 @@
 
 #include "base/file.h"
 #include "base/os/os.h"
-#include "base/units.h"
 
 #define STRANGER_PATIENCE (10 * SECONDS) /* for the whole of a first head */
 #define PATIENCE (2 * MINUTES)           /* for a next request, or any progress in a transfer */

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <nettle/memops.h>
 
-#include "base/str.h"
 #include "base/url/address.h"
 #include "base/url/url.h"
 #include "core/mcp/headers.h"

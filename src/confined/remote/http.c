@@ -3,8 +3,6 @@
 #include <strings.h>
 #include <sys/socket.h>
 
-#include "base/units.h"
-
 #define CONNECT_TIMEOUT (10 * SECONDS)
 #define HEADERS_MAX (256 * KIB)
 #define KEPT_MAX MIB

@@ -4,7 +4,6 @@
 #include <strings.h>
 #include <time.h>
 
-#include "base/json/json.h"
 #include "base/text.h"
 #include "core/pin/pin.h"
 

@@ -1,6 +1,5 @@
 #include "confined/scan/script.h"
 
-#include "base/str.h"
 #include "confined/shell/shell.h"
 
 #define PAYLOAD_MIN 8

@@ -3,8 +3,6 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "base/sha256.h"
-
 #define SHAPE_STEPS 10000
 
 const struct lint_rule lint_rules[LINT_RULES] = {

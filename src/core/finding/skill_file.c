@@ -1,7 +1,6 @@
 #include "core/finding/skill_file.h"
 
 #include "base/path.h"
-#include "base/str.h"
 #include "base/text.h"
 #include "core/client/table.h"
 

@@ -2,7 +2,6 @@
 #include "core/gate/gate.h"
 
 #include "base/path.h"
-#include "base/url/url.h"
 #include "core/gate/methods.h"
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>

@@ -4,7 +4,6 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "base/url/url.h"
 #include "core/gate/gate.h"
 
 #define OPENER "=?base64?"

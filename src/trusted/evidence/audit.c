@@ -9,7 +9,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/evidence/chain.h"
-#include "trusted/evidence/logfile.h"
 
 /* What the ledger says of a run. A file that the ledger lacks has no entries. */
 struct indexed_run {

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "trusted/evidence/logfile.h"
 
 static const struct {
     const char *name, *trust;

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/json/json.h"
 #include "base/path.h"
 #include "base/units.h"
 #include "trusted/evidence/chain.h"

@@ -7,7 +7,6 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "base/url/url.h"
 #include "trusted/launch/program.h"
 
 #define TICK 250

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/str.h"
 #include "base/url/address.h"
 #include "trusted/evidence/events.h"
 #include "trusted/state/subject_data.h"

@@ -8,7 +8,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "core/message/hints.h"
-#include "trusted/worker/worker.h"
 
 #define HINTS_MAX 6
 #define DEPTH_MAX 16

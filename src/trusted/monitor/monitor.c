@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/os/os.h"
 #include "base/text.h"
 
 #define TICK 250

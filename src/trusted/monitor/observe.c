@@ -1,6 +1,5 @@
 #include "trusted/monitor/observe.h"
 
-#include "base/json/json.h"
 #include "core/mcp/handshake.h"
 #include "core/message/gateway.h"
 #include "trusted/monitor/monitor.h"

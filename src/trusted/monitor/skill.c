@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "core/secret/secret.h"
 #include "trusted/evidence/events.h"
 #include "trusted/launch/program.h"
 #include "trusted/monitor/monitor.h"

@@ -7,7 +7,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "base/url/url.h"
 #include "trusted/policy/branch.h"
 
 #define SIGNATURE_FORMAT 1

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "base/url/url.h"
 
 #define EXPANSIONS_MAX 8
 

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "core/pin/source.h"
 #include "core/pin/tree.h"
 #include "trusted/inspect/inspector.h"
 #include "trusted/launch/program.h"

@@ -9,11 +9,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/json/json.h"
 #include "base/path.h"
 #include "base/units.h"
-#include "base/url/url.h"
-#include "core/pin/pin.h"
 
 #define WANTED_FORMAT 1
 #define LOGINS_MAX 16

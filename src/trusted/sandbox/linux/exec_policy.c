@@ -11,8 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "trusted/sandbox/linux/restrict.h"
-
 #define TASKS_MAX 4096
 
 /* Newer than libseccomp's tables may be. From 424 on, all architectures share their numbers. */
