@@ -163,7 +163,7 @@ TEST(whatever_the_gate_newly_admits_is_a_widening)
     const char *const *objects =
         WORDS("{'a':@}", "{'a':@}", "{'b':@}", "{'ab':@}", "{'c':@}", "[@]", "[1,@]");
     size_t narrowings = 0;
-    for (size_t round = 0; round < 3000; round++) {
+    for (size_t round = 0; round < 6000; round++) {
         const char *same = random_schema(2);
         const char *join = pick(WORDS("anyOf", "allOf"));
         const char *texts[2];
@@ -183,7 +183,7 @@ TEST(whatever_the_gate_newly_admits_is_a_widening)
                 fail_msg("%s is newly admitted from %s to %s", text, texts[0], texts[1]);
         }
     }
-    assert_in_range(narrowings, 300, 2700);
+    assert_in_range(narrowings, 300, 5400);
 }
 
 TEST(a_larger_list_of_capabilities_widens)
