@@ -1,4 +1,4 @@
-# docs/architecture.md says what each folder is for, and scripts/lint what it may call.
+# docs/hacking.md says what each folder is for, and scripts/lint what it may call.
 sources = files('confined/roles.c')
 foreach folder : [
   'base', 'base/json', 'base/url',

@@ -5,7 +5,7 @@ sources += files(
   'file.c',
   'hashmap.c',
   'os/linux.c',
-  'parallel.c',
+  'os/parallel.c',
   'path.c',
   'sha256.c',
   'str.c',

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/file.h"
-#include "base/parallel.h"
+#include "base/os/os.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "trusted/inspect/inspector.h"

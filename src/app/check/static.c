@@ -2,7 +2,7 @@
 
 #include "app/check/bypass.h"
 #include "app/clients/discover.h"
-#include "app/review/changes.h"
+#include "app/review/proposal.h"
 #include "app/review/review.h"
 #include "base/file.h"
 #include "base/path.h"

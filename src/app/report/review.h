@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/report/screen.h"
-#include "app/review/changes.h"
+#include "app/review/proposal.h"
 #include "app/review/review.h"
 
 /* "14 tools, 2 prompts". */

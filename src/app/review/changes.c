@@ -1,10 +1,9 @@
-#include "app/review/changes.h"
+#include "app/review/proposal.h"
 
 #include <inttypes.h>
 
 #include "base/path.h"
 #include "base/text.h"
-#include "trusted/state/store.h"
 
 #define TEXT_MAX (4 * MIB)
 #define ALL_TEXT_MAX (64 * MIB)

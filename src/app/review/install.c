@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/launch/subject.h"
-#include "trusted/monitor/observe.h"
+#include "trusted/monitor/monitor.h"
 #include "trusted/source/command.h"
 
 #define ANSWER_TIMEOUT ((size_t)(10 * SECONDS))

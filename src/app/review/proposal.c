@@ -1,11 +1,10 @@
 #include "app/review/proposal.h"
 
-#include "app/review/changes.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "core/mcp/headers.h"
 #include "trusted/evidence/events.h"
-#include "trusted/monitor/observe.h"
+#include "trusted/monitor/monitor.h"
 
 #define PROPOSAL_FORMAT 1
 #define SENTENCE_MAX 600

@@ -5,6 +5,7 @@
 #include "core/finding/finding.h"
 #include "core/pin/compare.h"
 #include "trusted/launch/process.h"
+#include "trusted/state/places.h"
 #include "trusted/state/subject_data.h"
 
 struct finding {
@@ -127,3 +128,16 @@ MUST_USE int gather_skill(struct arena *arena, const struct launch *launch,
  * skill is scanned again if it lacks packages, or if `distrust_scan` is set. */
 MUST_USE int gather_exactly(struct arena *arena, const struct launch *launch, const struct pin *pin,
                             bool distrust_scan, struct error *err);
+
+/* changes.c: how one pin differs from another, down to the lines of the code in the store. */
+/* All changes from `old`, which may be NULL, to `new`. */
+change_list pin_changes(struct arena *arena, const struct places *places, const struct pin *old,
+                        const struct pin *new);
+
+/* Only those of the code. A file's `before` and `after` are its text, if it is text. */
+change_list code_changes(struct arena *arena, const struct places *places, const struct pin *old,
+                         const struct pin *new);
+
+/* "tool read", and "tool read: new argument limit". Neither is escaped. */
+const char *change_title(struct arena *arena, const struct change *change);
+const char *change_summary(struct arena *arena, const struct change *change);

@@ -20,7 +20,6 @@
 #include "app/review/review.h"
 
 #include "app/review/amend.h"
-#include "app/review/changes.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/evidence/events.h"

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
+#include "base/base.h"
 #include "base/str.h"
 
 /* Files */
@@ -121,3 +122,9 @@ MUST_USE int os_signals_open(const sigset_t *signals);
 
 /* Waits for a signal on that descriptor, and returns its number. */
 int os_signals_read(int fd);
+
+/* parallel.c: the same work on each processor. */
+/* Runs `work` in a thread for each processor, up to `most`, and at least in the caller's. Every
+ * other thread has ended on return. `work` may start a worker, which is spawned. It must not fork,
+ * as the child could inherit a lock that another thread holds. */
+void parallel_run(size_t most, void *(*work)(void *context), void *context);

@@ -5,7 +5,9 @@
 #include "base/os/os.h"
 #include "base/url/url.h"
 
-#define OLDEST 0x075000 /* 7.80, which brought the callback that keeps a call from going twice */
+#define OLDEST                                                                                     \
+    0x075100 /* as the build requires; 7.80 brought the callback that keeps a call from going      \
+                twice */
 
 struct curl_calls libcurl;
 
@@ -25,7 +27,7 @@ int libcurl_load(struct role_start *start, struct error *err)
         return error_set(err, "libcurl is not installed");
     CURL_CALLS(FIND)
     if (!complete || libcurl.version_info(CURLVERSION_NOW)->version_num < OLDEST)
-        return error_set(err, "libcurl is older than 7.80");
+        return error_set(err, "libcurl is older than 7.81");
     if (libcurl.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         return error_set(err, "cannot start libcurl");
     return 0;

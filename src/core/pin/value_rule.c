@@ -13,7 +13,7 @@
 static const char *const kind_names[][5] = {
     [VALUE_HOST] = { "host", "hosts" },
     [VALUE_FOLDER] = { "folder", "dir", "under", "path" },
-    [VALUE_LIST] = { "list", "enum", "one-of", "oneof" },
+    [VALUE_ONE_OF] = { "list", "enum", "one-of", "oneof" },
     [VALUE_PATTERN] = { "pattern", "regex" },
 };
 

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/str.h"
 
-enum value_kind { VALUE_HOST, VALUE_FOLDER, VALUE_LIST, VALUE_PATTERN };
+enum value_kind { VALUE_HOST, VALUE_FOLDER, VALUE_ONE_OF, VALUE_PATTERN };
 
 /* It borrows from the text. */
 struct value_rule {

@@ -283,6 +283,8 @@ static int supervise(struct supervisor *s, struct error *err)
     stop(s);
     if (s->stops && s->listener.state == WORKER_NONE)
         return 0;
+    if (s->listener.state == WORKER_NONE)
+        return error_set(err, "the listener has ended without being asked to");
     *err = s->ending;
     return -1;
 }

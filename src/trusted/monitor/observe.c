@@ -1,8 +1,7 @@
-#include "trusted/monitor/observe.h"
+#include "trusted/monitor/monitor.h"
 
 #include "core/mcp/handshake.h"
 #include "core/message/gateway.h"
-#include "trusted/monitor/monitor.h"
 #include "trusted/monitor/remote.h"
 #include "trusted/state/subject_data.h"
 

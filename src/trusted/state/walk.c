@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/os/os.h"
-#include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "trusted/state/store.h"

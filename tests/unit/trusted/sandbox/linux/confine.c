@@ -1,4 +1,4 @@
-/* The process table of docs/architecture.md. Each action works in a plain child, and is then tried
+/* The confinements of docs/hacking.md. Each action works in a plain child, and is then tried
  * under each confinement. Its objects are the test's own: a scratch folder, and sockets that it
  * made. */
 #include "unit.h"

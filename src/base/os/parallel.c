@@ -1,8 +1,6 @@
-#include "base/parallel.h"
+#include "base/os/os.h"
 
 #include <pthread.h>
-
-#include "base/os/os.h"
 
 #define THREADS_MAX 8
 
