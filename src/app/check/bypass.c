@@ -1,4 +1,4 @@
-#include "app/check/bypass.h"
+#include "app/check/static.h"
 
 #include "app/clients/claude.h"
 #include "app/clients/variables.h"

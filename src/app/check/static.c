@@ -1,6 +1,5 @@
 #include "app/check/static.h"
 
-#include "app/check/bypass.h"
 #include "app/clients/discover.h"
 #include "app/review/proposal.h"
 #include "app/review/review.h"

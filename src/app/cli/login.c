@@ -1,6 +1,6 @@
-#include "app/review/login.h"
 #include "app/cli/cli.h"
 #include "app/review/amend.h"
+#include "app/review/review.h"
 #include "base/file.h"
 #include "trusted/source/command.h"
 #include "trusted/state/subject_data.h"

@@ -1,7 +1,6 @@
 #include "app/report/review.h"
 
 #include "app/report/terminal.h"
-#include "app/review/login.h"
 #include "base/path.h"
 #include "base/text.h"
 

@@ -1,12 +1,10 @@
-#include "app/review/login.h"
+#include "app/review/review.h"
 
 #include <stdio.h>
 
 #include "app/report/terminal.h"
 #include "base/file.h"
-#include "trusted/launch/egress.h"
 #include "trusted/monitor/remote.h"
-#include "trusted/state/subject_data.h"
 
 int login_find_server(struct arena *arena, const struct subject *subject, struct pin *out,
                       struct error *err)

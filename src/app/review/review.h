@@ -8,6 +8,9 @@
 
 #include "app/app.h"
 #include "app/review/proposal.h"
+#include "core/message/remote.h"
+#include "core/pin/pin.h"
+#include "trusted/state/places.h"
 
 enum review_purpose {
     REVIEW_PREVIEW, /* propose, and keep the proposal for a later approval; asks nothing */
@@ -168,3 +171,21 @@ MUST_USE int review_refuse_forbidden(const struct review *review, struct error *
 MUST_USE int review_check_policy(const struct review *review, const struct pin *pin,
                                  struct error *err);
 MUST_USE int review_confirm_approval(struct review *review, struct error *err);
+
+/* login.c: logging in to a remote server, for `login` and for a review that meets the need. */
+#define LOGIN_PATIENCE (10 * MINUTES)
+
+struct login_request {
+    struct login_options options; /* less the client's secret, which comes from its variable */
+    bool no_browser;
+};
+
+/* Fills in the server of the subject's honoured pin, or else the server that `add` last found to
+ * want a login. A pin file that nobody has accepted does not choose where we go, or what is sent.
+ */
+MUST_USE int login_find_server(struct arena *arena, const struct subject *subject, struct pin *out,
+                               struct error *err);
+
+/* Shows the person the page, and waits for them. `request` is NULL for the defaults. */
+MUST_USE int login_interactively(const struct subject *subject, const struct pin *pin,
+                                 const struct login_request *request, struct error *err);

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/units.h"
 
 #define PROXY_ANSWER_TIME (30 * SECONDS)
 #define PROXY_HEAD_MAX (16 * KIB)

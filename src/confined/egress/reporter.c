@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "core/message/channel.h"
-
 void reporter_init(struct reporter *reporter, int fd)
 {
     /* `recent` is left alone, so that its pages cost nothing until they are used. */

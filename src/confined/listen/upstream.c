@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/file.h"
-#include "core/message/channel.h"
 
 #define UNSENT_MAX MIB
 

@@ -1,5 +1,5 @@
 /* On the socket, a bundle follows its size. Only calls that every worker may make are used. */
-#include "core/message/channel.h"
+#include "core/message/msg.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,7 +1,7 @@
 /* role.h: what a worker is for. confined/ defines the roles, and trusted/worker/ runs them. */
 #pragma once
 
-#include "core/message/channel.h"
+#include "core/message/msg.h"
 
 /* No worker can write a file, reach a Unix socket, or start, trace or signal a process. */
 enum confinement {

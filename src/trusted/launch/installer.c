@@ -1,4 +1,4 @@
-#include "trusted/launch/installer.h"
+#include "trusted/launch/process.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/pin/source.h"
-#include "trusted/launch/installer.h"
+#include "trusted/launch/process.h"
 
 /* Resolves the pin's command and sets its frozen code. `version` is NULL for what the command
  * says, "" for the newest, or a version. */

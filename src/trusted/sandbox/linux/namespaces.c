@@ -16,7 +16,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "core/message/channel.h"
+#include "core/message/msg.h"
 #include "trusted/sandbox/linux/exec_policy.h"
 
 #define LOOPBACK_INDEX 1 /* in every namespace */
