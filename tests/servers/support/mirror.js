@@ -1,0 +1,45 @@
+// An npm registry and a Python index, on loopback, that have only what is locked for one server.
+// So an entry can say "@latest", as its README does, and still gets the same files each time.
+import { once } from "node:events";
+import fs from "node:fs";
+import http from "node:http";
+
+import { lockedReleases, manifestOf, wheelFragment } from "./packages.js";
+
+const byVersion = (a, b) => a.version.localeCompare(b.version, "en", { numeric: true });
+
+async function packument(releases, fileUrl) {
+    const versions = {};
+    for (const release of releases) {
+        const dist = { tarball: fileUrl(release), integrity: release.hash };
+        versions[release.version] = { ...(await manifestOf(release)), dist };
+    }
+    const latest = releases.toSorted(byVersion).at(-1);
+    return JSON.stringify({ name: latest.name, "dist-tags": { latest: latest.version }, versions });
+}
+
+function projectPage(releases, fileUrl) {
+    const link = (one) => `<a href="${fileUrl(one)}${wheelFragment(one.hash)}">${one.release}</a>`;
+    return releases.map(link).join("\n");
+}
+
+/** Resolves to the variables that make npm and uv use the mirror. */
+export async function startMirror(row) {
+    const locked = lockedReleases(row.registry, [row]);
+    const suffix = row.registry === "npm" ? ".tgz" : "";
+    const fileUrl = ({ release }) => `${url}/files/${release}${suffix}`;
+
+    const server = http.createServer(async (request, response) => {
+        const [, kind, name] = decodeURIComponent(request.url).match(/^\/(\w*)\/?(.*?)\/?$/);
+        const key = (one) => (kind === "files" ? one.release + suffix : one.name);
+        const found = locked.filter((one) => key(one) === name);
+        const send = (type, body) => response.setHeader("content-type", type).end(body);
+        if (!found.length) response.writeHead(404).end();
+        else if (kind === "npm") send("application/json", await packument(found, fileUrl));
+        else if (kind === "simple") send("text/html", projectPage(found, fileUrl));
+        else send("application/octet-stream", fs.readFileSync(found[0].file));
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    const url = `http://127.0.0.1:${server.address().port}`;
+    return { npm_config_registry: `${url}/npm/`, UV_DEFAULT_INDEX: `${url}/simple/` };
+}

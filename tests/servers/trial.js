@@ -1,0 +1,68 @@
+// Tries one server as its user would. servers.test.js starts this in new user, network, mount and
+// process namespaces, and all that it leaves running ends with it. Usage: trial.js NAME FOLDER
+//
+// It prints what pinlatch granted, withheld and denied.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+
+import { ROWS } from "./rows/index.js";
+import { Developer } from "./support/developer.js";
+import { startMirror } from "./support/mirror.js";
+import { startNetwork } from "./support/network.js";
+
+const TRUST = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
+
+async function useBeforeInit(row, user) {
+    const entry = row.entry instanceof Function ? row.entry(user) : row.entry;
+    fs.writeFileSync(user.config, JSON.stringify({ mcpServers: { [row.name]: entry } }, null, 2));
+    await user.run(["git", "init", "--quiet", "--initial-branch=main"]);
+    if (!row.before) return;
+    const session = await user.connect(row.name);
+    await row.before({ user, call: session.call });
+    await session.close();
+}
+
+async function init(user) {
+    // The status is 1 if a tool was withheld, which fails the trial only if that is the main tool.
+    const output = await user.run(["pinlatch", "init", "--yes", "--format=json"], [0, 1]);
+    const [server] = JSON.parse(output).servers;
+    assert.match(server.status, /^(wrapped|unchanged)$/, output);
+    return server;
+}
+
+async function report(user, name, note) {
+    const { grants } = JSON.parse(user.read(`.pinlatch/${name}.json`));
+    const given = Object.entries(grants).filter(([, value]) => value === true || value?.length);
+    console.log(
+        given.map(([kind, value]) => (value === true ? kind : `${kind} ${value}`)).join("; "),
+    );
+    if (note) console.log(note);
+    process.stdout.write(await user.run(["pinlatch", "log", "show", "--refusals"]));
+}
+
+const [name, folder] = process.argv.slice(2);
+const row = ROWS.find((one) => one.name === name);
+const { certificate, requests } = await startNetwork(folder, row.routes ?? {});
+const user = new Developer(folder);
+Object.assign(user.env, await startMirror(row));
+for (const variable of TRUST) user.env[variable] = certificate;
+
+try {
+    await row.prepare?.(user);
+    if (!fs.existsSync(user.config)) await useBeforeInit(row, user);
+    const { note } = await init(user);
+    const session = await user.connect(name);
+    await row.prove({ user, call: session.call, requests });
+    await session.close();
+
+    await report(user, name, note);
+    process.exit(0);
+} catch (failure) {
+    console.error(`What the user's programs said:\n${user.errors.slice(-4000)}`);
+    console.error(
+        "What the mocks were asked:",
+        ...new Set(requests.map(({ route }) => `\n${route}`)),
+    );
+    console.error(failure instanceof assert.AssertionError ? failure.message : failure);
+    process.exit(1);
+}
