@@ -1,3 +1,4 @@
 sources += files(
+  'guarded.c',
   'table.c',
 )

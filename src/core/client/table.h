@@ -21,8 +21,9 @@ enum expansion {
 
 /* What other parts of pinlatch must know of all clients at once. */
 enum client_list {
-    /* Names that a subject may not write. A row lists only those that do not start one of its paths
-     * in a project, since client_names() adds the rest. */
+    /* Names that a subject may not write, because they configure the client or instruct its agent.
+     * A row lists only those that do not start one of its paths in a project, since client_names()
+     * adds the rest. */
     CLIENT_GUARDED,
     CLIENT_PLUGIN_FILES, /* with one of these, a folder is a plugin with hooks and servers */
     CLIENT_KEY_FILES,    /* parts, in lower case, of the paths of files that may hold secrets */
@@ -79,6 +80,11 @@ struct strv client_names(struct arena *arena, enum client_list list);
 
 /* Whether any row has `name` in that list. Not for CLIENT_GUARDED. */
 bool client_lists(enum client_list list, struct str name);
+
+/* guarded.c: the names of files and folders that are run or obeyed later, outside any sandbox: each
+ * client's, and those of git, shells and CI. */
+struct strv guarded_names(struct arena *arena);
+bool is_guarded_name(const char *name);
 
 static inline bool client_path_is_users(const char *pattern)
 {

@@ -14,13 +14,6 @@
 #define FOLDERS_MAX 4096
 #define COVERS_MAX 900
 
-/* Each client's row adds its own names. */
-static const char *const guarded_names[] = {
-    ".git",     ".gitmodules", ".gitconfig", ".githooks", ".husky",  ".pinlatch",
-    ".idea",    ".openclaw",   ".github",    ".envrc",    ".bashrc", ".bash_profile",
-    ".profile", ".zshrc",      ".zshenv",    ".zprofile", ".ssh",    NULL,
-};
-
 /* Large, and no place for a project. */
 static const char *const skipped_names[] = { "node_modules", ".venv", "venv", "__pycache__", NULL };
 
@@ -162,8 +155,7 @@ static int guard_writable_grants(struct arena *arena, struct guard *guard, struc
                                  const struct strv *also, struct error *err)
 {
     struct strv found = { 0 };
-    guard->names = client_names(&guard->arena, CLIENT_GUARDED);
-    strv_add_all(&guard->arena, &guard->names, guarded_names);
+    guard->names = guarded_names(&guard->arena);
     EACH(path, *also) {
         const char *real;
         struct error ignored;

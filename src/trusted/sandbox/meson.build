@@ -1,9 +1,11 @@
 sources += files(
   'child.c',
   'guard.c',
+  'guard_rules.c',
   'linux/backends.c',
   'linux/bubblewrap.c',
   'linux/confine.c',
+  'linux/covers.c',
   'linux/exec_policy.c',
   'linux/host.c',
   'linux/namespaces.c',

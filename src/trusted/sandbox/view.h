@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/str.h"
+#include "trusted/sandbox/guard_rules.h"
 
 enum mount_kind {
     MOUNT_READ,
@@ -21,6 +22,11 @@ struct mount {
 
 struct view {
     VEC(struct mount) mounts;
+    struct guard_rules guarded;
+
+    /* Covers beyond the first few, which are among the mounts. These take no descriptor: each is a
+     * path with no link in it and no mount below it, to be made read-only where it is. */
+    struct strv more_covers;
 };
 
 /* Opens `source` and shows it at `path`. A link anywhere in `source` is refused with ELOOP. */

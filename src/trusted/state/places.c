@@ -122,6 +122,40 @@ const char *places_git_folder(struct arena *arena, const char *checkout)
     return strcmp(path_base(entries), "worktrees") == 0 ? path_parent(arena, entries) : own;
 }
 
+/* A submodule's git folder, which the checkout around it has to hold; or NULL. */
+static const char *submodule_git_folder(struct arena *arena, const char *checkout)
+{
+    const char *entry = read_git_pointer(arena, checkout, ".git", "gitdir:");
+    const char *outer = places_upward(arena, path_parent(arena, checkout), ".git");
+    if (!entry || !outer || strcmp(outer, checkout) == 0)
+        return NULL;
+    const char *holder = submodule_git_folder(arena, outer);
+    const char *below = path_below(entry, holder ? holder : places_git_folder(arena, outer));
+    return below && strstr(path_join(arena, "/", below), "/modules/") ? entry : NULL;
+}
+
+struct project places_project(struct arena *arena, const struct places *places)
+{
+    struct stat st;
+    if (path_below(places->home, places->cwd))
+        return (struct project){ 0 };
+    /* A home may be a checkout, and anyone can make a .git in a shared folder such as /tmp. */
+    const char *root = places_upward(arena, places->cwd, ".git");
+    if (!root || path_below(places->home, root))
+        return (struct project){ .root = places->cwd };
+    const char *own = path_join(arena, root, ".git");
+    if (lstat(own, &st) < 0 || (st.st_uid != geteuid() && geteuid() != 0))
+        return (struct project){ .root = places->cwd };
+    if (S_ISDIR(st.st_mode))
+        return (struct project){ root, own, own };
+
+    const char *common = places_git_folder(arena, root);
+    if (strcmp(common, own) != 0)
+        return (struct project){ root, read_git_pointer(arena, root, ".git", "gitdir:"), common };
+    common = submodule_git_folder(arena, root);
+    return (struct project){ root, common, common };
+}
+
 static struct subject subject_in(struct arena *arena, const struct places *places, const char *pins,
                                  const char *name)
 {

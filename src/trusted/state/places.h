@@ -43,6 +43,16 @@ const char *places_upward(struct arena *arena, const char *start, const char *na
 /* A checkout's .git, or for a worktree the .git that it shares. */
 const char *places_git_folder(struct arena *arena, const char *checkout);
 
+/* What --project stands for. */
+struct project {
+    const char *root;   /* the checkout that holds the caller's folder, or else that folder */
+    const char *git;    /* the checkout's own git folder, or NULL */
+    const char *common; /* the same, or for a linked worktree the git folder that it shares */
+};
+
+/* `root` is NULL if the caller's folder holds the home. A launch may decline other roots too. */
+struct project places_project(struct arena *arena, const struct places *places);
+
 /* The subject whose pin this name finds. If there is none, the reason is ERR_NO_PIN. */
 MUST_USE int subject_find(struct arena *arena, const struct places *places, const char *name,
                           struct subject *out, struct error *err);

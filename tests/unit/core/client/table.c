@@ -12,9 +12,10 @@ TEST(the_top_of_every_path_in_a_project_is_guarded)
 {
     assert_true(
         names_are(CLIENT_GUARDED,
-                  ".agents .claude .claude-plugin .claude.json .codeium .codex .copilot .cursor "
-                  ".devin .gemini .github .mcp.json .opencode .vscode .windsurf .zed "
-                  "opencode.json opencode.jsonc"));
+                  ".agents .claude .claude-plugin .claude.json .clinerules .codeium .codex "
+                  ".copilot .cursor .cursorrules .devin .gemini .github .mcp.json .opencode .rules "
+                  ".vscode .windsurf .windsurfrules .zed AGENT.md AGENTS.md AGENTS.override.md "
+                  "CLAUDE.local.md CLAUDE.md GEMINI.md opencode.json opencode.jsonc"));
 }
 
 TEST(a_name_counts_whichever_client_lists_it)

@@ -1,4 +1,5 @@
 unit_sources += files(
+  'guard.c',
   'linux/confine.c',
   'linux/filter.c',
   'sandbox.c',

@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/sandbox/backend.h"
-#include "trusted/sandbox/guard.h"
 
 static const struct sandbox_backend moving = { .confines = true, .moves_files = true };
 static const struct sandbox_backend fixed = { .title = "this one", .confines = true };
@@ -77,22 +76,4 @@ TEST(a_child_that_cannot_start_says_why)
 
     plan.program = repeat("/absent", 500); /* more than an error holds */
     assert_fails(sandbox_start(&sandbox, &plan, stdio, &err), "cannot run /absent/absent");
-}
-
-TEST(the_guard_has_its_own_names_and_each_clients)
-{
-    AUTO_PLAN struct sandbox_plan plan = { .backend = &moving, .arena = arena };
-    __attribute__((cleanup(guard_free))) struct guard guard = GUARD_NONE;
-    assert_ok(view_grant(arena, &plan.view, MOUNT_WRITE, real_folder("project"), &err));
-    assert_ok(guard_start(&guard, &plan, &(struct strv){ 0 }, &err));
-    struct strv names = { 0 };
-    EACH(name, guard.names)
-        strv_add_once(arena, &names, *name);
-    strv_sort(&names);
-    assert_string_equal(strv_join(arena, &names, " "),
-                        ".agents .bash_profile .bashrc .claude .claude-plugin .claude.json "
-                        ".codeium .codex .copilot .cursor .devin .envrc .gemini .git .gitconfig"
-                        " .githooks .github .gitmodules .husky .idea .mcp.json .openclaw "
-                        ".opencode .pinlatch .profile .ssh .vscode .windsurf .zed .zprofile "
-                        ".zshenv .zshrc opencode.json opencode.jsonc");
 }

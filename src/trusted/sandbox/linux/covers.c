@@ -1,0 +1,68 @@
+#include "trusted/sandbox/linux/covers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/mount.h>
+#include <linux/nsfs.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/os/os.h"
+#include "trusted/sandbox/child.h"
+
+/* Returns -1 with errno set. */
+static int mount_read_only(const char *path)
+{
+    struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY };
+    const unsigned whole = AT_EMPTY_PATH | AT_RECURSIVE;
+    AUTO_CLOSE int place = os_open(AT_FDCWD, path, 0, OS_HANDLE | OS_NO_LINKS);
+    if (place < 0)
+        return -1;
+    AUTO_CLOSE int copy =
+        (int)syscall(SYS_open_tree, place, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | whole);
+    if (copy < 0 || syscall(SYS_mount_setattr, copy, "", whole, &read_only, sizeof(read_only)) < 0)
+        return -1;
+    return (int)syscall(SYS_move_mount, copy, "", place, "",
+                        MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH);
+}
+
+static int mount_inside(int proc, const struct strv *paths, struct error *err)
+{
+    AUTO_CLOSE int mounts = openat(proc, "1/ns/mnt", O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int owner = mounts < 0 ? -1 : ioctl(mounts, NS_GET_USERNS);
+    if (owner < 0 || setns(owner, CLONE_NEWUSER) < 0 || setns(mounts, CLONE_NEWNS) < 0)
+        return error_errno(err, "cannot join the sandbox's mounts");
+    EACH(path, *paths)
+        if (mount_read_only(*path) < 0)
+            return error_errno(err, "cannot make %s read-only", *path);
+    return 0;
+}
+
+int covers_mount(int proc, const struct view *view, struct error *err)
+{
+    AUTO_CLOSE int failure = -1;
+    AUTO_CLOSE int report = -1;
+    int status;
+    if (!view->more_covers.len)
+        return 0;
+    if (fd_pipe(&failure, &report, err) < 0)
+        return -1;
+
+    /* There is no way back out of a user namespace, so another process goes in. */
+    pid_t helper = child_fork(err);
+    if (helper < 0)
+        return -1;
+    if (helper == 0) {
+        if (mount_inside(proc, &view->more_covers, err) < 0)
+            child_fail(report, err);
+        _exit(0);
+    }
+    fd_close(&report);
+    bool failed = child_failed(failure, err);
+    if ((os_wait(helper, &status) < 0 || status != 0) && !failed)
+        return error_set(err, "the process that makes guarded names read-only did not finish");
+    return failed ? -1 : 0;
+}
