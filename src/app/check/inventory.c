@@ -3,6 +3,7 @@
 #include "app/hook/pins.h"
 #include "base/file.h"
 #include "core/pin/compare.h"
+#include "trusted/state/denied.h"
 #include "trusted/state/subject_data.h"
 
 static struct overview overview_of(struct arena *arena, const struct subject *subject,
@@ -27,7 +28,7 @@ static struct overview overview_of(struct arena *arena, const struct subject *su
     o.pin = honoured ? state.accepted : state.file;
     if (file_is_dir(home_path(arena, subject)))
         o.home = home_path(arena, subject);
-    o.denied = denied_read(arena, subject);
+    o.denied = denied_hosts(arena, subject);
     EACH(item, o.pin->words.catalog)
         o.quarantined += item->quarantined;
     EACH(item, seen)

@@ -6,10 +6,10 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "core/secret/secret.h"
-#include "trusted/launch/subject.h"
 #include "trusted/sandbox/view.h"
 #include "trusted/source/command.h"
 #include "trusted/source/infer.h"
+#include "trusted/source/shown.h"
 
 #define OPAQUE_MIN 24
 
@@ -333,74 +333,9 @@ struct drafting {
     struct pin *pin;
 };
 
-static const struct {
-    const char *scheme;
-    uint16_t port;
-} ports[] = {
-    { "https", 443 },   { "http", 80 },       { "wss", 443 },         { "ws", 80 },
-    { "mysql", 3306 },  { "postgres", 5432 }, { "postgresql", 5432 }, { "redis", 6379 },
-    { "rediss", 6379 }, { "mongodb", 27017 }, { "bolt", 7687 },       { "neo4j", 7687 },
-};
-
 static const char *portable(const struct drafting *d, const char *path)
 {
     return portable_path(d->arena, &d->subject->machine, path);
-}
-
-/* What cannot be granted is left out, and the review shows what is. */
-static void propose(const struct drafting *d, enum grant_kind kind, const char *value)
-{
-    struct error ignored;
-    if (kind != GRANT_NET &&
-        (view_is_system(value) || path_below(d->subject->places->home, value) ||
-         subject_check_path(d->subject->places, value, &ignored) < 0))
-        return;
-    if (grants_add(d->arena, &d->pin->grants, kind, kind == GRANT_NET ? value : portable(d, value),
-                   &ignored) < 0)
-        return;
-}
-
-static void propose_host(const struct drafting *d, const char *text)
-{
-    const char *marker = strstr(text, "://");
-    if (!marker)
-        return;
-    const char *start = marker;
-    while (start > text && strchr(LOWER_CASE DIGITS, start[-1]))
-        start--;
-    struct str host = { marker + 3, strcspn(marker + 3, "/?# ") };
-    const char *at = memrchr(host.ptr, '@', host.len);
-    host = at ? str_from(host, (size_t)(at + 1 - host.ptr)) : host;
-    for (size_t i = 0; i < COUNT_OF(ports); i++) {
-        struct authority found;
-        if (!str_is((struct str){ start, (size_t)(marker - start) }, ports[i].scheme))
-            continue;
-        /* A URL may propose one host, and never a wildcard. */
-        if (str_only(host, ALPHANUMERIC ".-:[]") &&
-            authority_parse(host, ports[i].port, &found) == AUTHORITY_OK &&
-            !str_is(found.host, "any"))
-            propose(d, GRANT_NET,
-                    str_format(d->arena, found.bracketed ? "[%.*s]:%u" : "%.*s:%u",
-                               STR_ARG(found.host), found.port));
-    }
-}
-
-/* A folder is where a server works and a file holds its settings, unless the name says otherwise.
- * A database, and a file that is yet to be made, need their folder. */
-static void propose_path(const struct drafting *d, const char *name, const char *path)
-{
-    struct error ignored;
-    bool is_data = mentions(name, WORDS("MEMORY", "DB", "DATABASE", "SQLITE", "STOR", "LOG_"));
-    if (path_resolve_partly(d->arena, path, &path, &ignored) < 0)
-        return;
-    const char *folder = path_parent(d->arena, path);
-    if (file_is_dir(path))
-        propose(d, mentions(name, WORDS("_HOME", "CONFIG", "CERT")) ? GRANT_READ : GRANT_WRITE,
-                path);
-    else if (is_data && file_is_dir(folder) && !path_below(d->subject->places->home, folder))
-        propose(d, GRANT_WRITE, folder);
-    else if (file_is_regular(path))
-        propose(d, is_data ? GRANT_WRITE : GRANT_READ, path);
 }
 
 /* For a list of folders that modules are loaded from. Each is anchored, and is pinned as code. */
@@ -442,14 +377,42 @@ static int grant_variable(const struct drafting *d, const struct variable *varia
         value = path_tidy(d->arena, path_join(d->arena, d->plan->cwd, value));
     if (overrides || is_relative || is_loader_variable(str_of(name)))
         fixed = *value == '/' ? portable(d, value) : value;
-    if (reach && *value == '/' && !is_loader_variable(str_of(name)))
-        propose_path(d, name, value);
-    if (reach && !strcasestr(name, "proxy"))
-        propose_host(d, value);
+    /* A relative path in a user's own entry is in whichever project is open. */
+    if (reach && !is_loader_variable(str_of(name)) &&
+        !(*value == '.' && !d->plan->entry->folder && !d->plan->has_cwd))
+        shown_propose_variable(d->arena, d->subject, (struct shown_value){ name, value }, d->pin);
     if (grants_add(d->arena, &d->pin->grants, GRANT_ENV,
                    fixed ? str_format(d->arena, "%s=%s", name, fixed) : name, err) < 0)
         return error_prefix(err, "%s", name);
     return 0;
+}
+
+/* A password may hold anything, and so must not be taken for a part of the URL around it. */
+static const char *public_value(const void *context, const char *name)
+{
+    const struct plan *plan = context;
+    EACH(variable, plan->variables)
+        if (strcmp(variable->name, name) == 0 && variable->value && !variable->is_secret &&
+            !mentions(name, WORDS("PASS", "TOKEN", "SECRET", "KEY")))
+            return variable->value;
+    return "*";
+}
+
+static void propose_hosts(const struct drafting *d)
+{
+    struct machine machine = d->subject->machine;
+    shown_list values = { 0 };
+    struct error ignored;
+    machine.variable = public_value;
+    machine.context = d->plan;
+    shown_in_command(d->arena, &d->plan->command, &values);
+    EACH(word, values)
+        if (portable_expand(d->arena, &machine, word->value, &word->value, &ignored) < 0)
+            word->value = "";
+    EACH(variable, d->plan->variables)
+        if (variable->for_server && variable->value)
+            VEC_ADD(d->arena, &values, { variable->name, variable->value });
+    shown_propose_hosts(d->arena, &values, d->pin);
 }
 
 int draft_from_plan(struct arena *arena, const struct subject *subject, const struct plan *plan,
@@ -474,9 +437,9 @@ int draft_from_plan(struct arena *arena, const struct subject *subject, const st
         value = value && words->at[i][0] == '-' ? value + 1 : words->at[i];
         if (plan->follows_caller && path_below(value, "."))
             pin->source.command.at[i] = words->at[i];
-        if (reach)
-            propose_host(&d, words->at[i]);
     }
+    if (reach)
+        propose_hosts(&d);
     if (reach && plan->follows_caller)
         return grants_add(arena, &pin->grants, GRANT_WRITE, CALLER_FOLDER, err);
     return 0;
@@ -489,7 +452,7 @@ void draft_start_folder(struct arena *arena, const struct subject *subject, cons
     const char *folder = portable(&d, plan->cwd);
     bool is_code = code_holds(&pin->code, folder);
     if (plan->has_cwd && !is_code && !grants_cover(&pin->grants, GRANT_READ, folder))
-        propose(&d, GRANT_READ, plan->cwd);
+        shown_grant_path(arena, subject, GRANT_READ, plan->cwd, pin);
     if (plan->has_cwd && !plan->follows_caller && !pin->source.cwd &&
         (is_code || grants_cover(&pin->grants, GRANT_READ, folder)))
         pin->source.cwd = folder;

@@ -5,6 +5,7 @@
 #include "core/mcp/headers.h"
 #include "trusted/evidence/events.h"
 #include "trusted/monitor/monitor.h"
+#include "trusted/state/denied.h"
 
 #define PROPOSAL_FORMAT 1
 #define SENTENCE_MAX 600
@@ -175,7 +176,7 @@ void propose_unchanged(struct arena *arena, struct proposal *p)
     p->pin->words.catalog = without_withheld(arena, p->pin, &p->pin->words.catalog);
     findings_apply_settings(p);
     p->changes = pin_changes(arena, p->subject->places, p->state.accepted, p->pin);
-    struct strv tried = denied_read(arena, p->subject);
+    struct strv tried = denied_hosts(arena, p->subject);
     p->denied = (struct strv){ 0 };
     EACH(host, tried)
         if (!grants_cover(&p->pin->grants, GRANT_NET, *host))

@@ -24,6 +24,7 @@
 #include "base/path.h"
 #include "trusted/evidence/events.h"
 #include "trusted/source/command.h"
+#include "trusted/state/denied.h"
 
 int review_find_subjects(struct arena *arena, const struct places *places, const struct strv *names,
                          subject_list *out, struct error *err)
@@ -218,7 +219,7 @@ static int offer_denied_hosts(struct review *r, struct error *err)
     if (r->consent != CONSENT_PROMPT || r->request->dismiss)
         return 0;
 
-    struct strv tried = denied_read(r->arena, &r->subject);
+    struct strv tried = denied_hosts(r->arena, &r->subject);
     EACH(host, tried) {
         if (grants_cover(grants, GRANT_NET, *host))
             continue;
@@ -230,7 +231,7 @@ static int offer_denied_hosts(struct review *r, struct error *err)
         if (r->request->reviewer->confirm(r, QUESTION_HOST, *host))
             *grants = wider->grants;
         else
-            denied_forget(&r->subject, *host);
+            denied_forget(&r->subject, &(struct denial){ GRANT_NET, .value = *host });
     }
     return 0;
 }
@@ -417,7 +418,7 @@ static int commit(struct review *r, struct error *err)
 
     if (r->request->dismiss)
         EACH(host, p->denied)
-            denied_forget(&r->subject, *host);
+            denied_forget(&r->subject, &(struct denial){ GRANT_NET, .value = *host });
     r->outcome = REVIEW_APPROVED;
     return p->problems.len || findings_first_open(p, true) ? STATUS_FINDING : STATUS_CLEAN;
 }

@@ -50,6 +50,9 @@ static const struct name_rule names[] = {
     { EXEC, "execa cross-spawn shelljs zx.$ tinyexec node-pty open simple-git fluent-ffmpeg "
             "chrome-launcher @actions.exec @modelcontextprotocol.sdk.client.stdio" },
 
+    /* Pools of worker processes. */
+    { EXEC, "workerpool worker-farm jest-worker throng" },
+
     /* Libraries that open or save files by name. */
     { FILES, "fs-extra graceful-fs glob fast-glob globby rimraf mkdirp chokidar sharp jimp "
              "adm-zip tar better-sqlite3 sqlite3" },

@@ -15,6 +15,9 @@ static const struct name_rule names[] = {
     { EXEC, "subprocess os.system os.popen os.exec* os.spawn* os.posix_spawn* os.startfile "
             "posix.system pty.spawn asyncio.create_subprocess_* asyncio.subprocess.create_* "
             "commands.getoutput commands.getstatusoutput webbrowser venv.create" },
+    { EXEC, "os.fork os.forkpty pty.fork multiprocessing.Pool multiprocessing.Process "
+            "multiprocessing.Manager multiprocessing.get_context multiprocessing.pool.Pool "
+            "concurrent.futures.ProcessPoolExecutor concurrent.futures.process" },
     { HARMLESS, "subprocess.CompletedProcess subprocess.TimeoutExpired subprocess.list2cmdline" },
     { FILES, "builtins.open io.open io.FileIO codecs.open os.open os.listdir os.scandir os.walk "
              "os.mkdir os.makedirs os.remove os.removedirs os.unlink os.rmdir os.rename os.renames "
@@ -88,6 +91,10 @@ static const struct name_rule names[] = {
     { EXEC, "pexpect plumbum sh invoke.run delegator sarge psutil.Popen anyio.run_process "
             "trio.run_process mcp.client.stdio.stdio_client git.Repo git.Git pytesseract" },
     { EXEC | FILES, "pdf2image pypandoc pdfkit ffmpeg moviepy docx2pdf tabula" },
+
+    /* Pools of worker processes. */
+    { EXEC, "joblib.Parallel loky pathos multiprocess billiard pebble.ProcessPool mpire "
+            "torch.multiprocessing tqdm.contrib.concurrent.process_map" },
 
     /* Libraries that open or save files by name. */
     { FILES, "pandas.read_* pandas.Excel* pandas.HDFStore polars.read_* polars.scan_* "

@@ -3,6 +3,7 @@ sources += files(
   'catalog.c',
   'code.c',
   'compare.c',
+  'denial.c',
   'digest.c',
   'grants.c',
   'limits.c',

@@ -7,4 +7,5 @@ sources += files(
   'pinnable.c',
   'pypi.c',
   'recipes.c',
+  'shown.c',
 )

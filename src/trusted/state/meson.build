@@ -1,5 +1,6 @@
 sources += files(
   'accept.c',
+  'denied.c',
   'places.c',
   'store.c',
   'subject_data.c',

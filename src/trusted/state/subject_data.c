@@ -11,13 +11,13 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/units.h"
+#include "trusted/state/denied.h"
 
 #define WANTED_FORMAT 1
 #define LOGINS_MAX 16
 #define DEPTH_MAX 32
 #define SEEN_FORMAT 1
 #define SEEN_MAX 512
-#define DENIED_MAX 32
 #define PROPOSALS_MAX 32
 #define FOLDER_BYTES_MAX (64 * MIB)
 
@@ -253,40 +253,10 @@ void seen_forget(const struct subject *subject, const struct item *item)
     unlink(seen_path(&scratch, subject, item, true));
 }
 
-static const char *denied_path(struct arena *arena, const struct subject *subject, const char *host)
+/* GOING: use denied_keep(). */
+void denied_keep_host(const struct subject *subject, const char *host)
 {
-    return str_format(arena, "%s/denied/%s", subject->state, host);
-}
-
-/* An empty file under the host's name. If it cannot be made, the log still has the denial. */
-void denied_keep(const struct subject *subject, const char *host)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    const char *path = denied_path(&scratch, subject, host);
-    struct error ignored;
-    if (!file_exists(path))
-        write_within_quota(subject, path, STR(""), DENIED_MAX, &ignored);
-}
-
-struct strv denied_read(struct arena *arena, const struct subject *subject)
-{
-    struct strv names = { 0 };
-    struct strv hosts = { 0 };
-    struct host_rule rule;
-    struct error ignored;
-    /* A subject chooses these, and must not get `any` or a pattern offered. */
-    if (dir_list(arena, denied_path(arena, subject, ""), &names, &ignored) == 0)
-        EACH(name, names)
-            if (host_rule_parse(str_of(*name), &rule, &ignored) == 0 &&
-                (rule.form == HOST_NAME || rule.form == HOST_ADDRESS))
-                strv_add(arena, &hosts, *name);
-    return hosts;
-}
-
-void denied_forget(const struct subject *subject, const char *host)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    unlink(denied_path(&scratch, subject, host));
+    denied_keep(subject, &(struct denial){ GRANT_NET, .value = host });
 }
 
 struct review_id review_id_of(const struct json *proposal)

@@ -49,10 +49,12 @@ MUST_USE int seen_read(struct arena *arena, const struct subject *subject, struc
 
 void seen_forget(const struct subject *subject, const struct item *item);
 
-/* Hosts that a subject tried and was denied, as HOST:PORT, so that a review can offer them. */
-void denied_keep(const struct subject *subject, const char *host);
-struct strv denied_read(struct arena *arena, const struct subject *subject);
-void denied_forget(const struct subject *subject, const char *host);
+/* GOING: use denied.h. */
+struct denial;
+void(denied_keep)(const struct subject *subject, const struct denial *denial);
+void denied_keep_host(const struct subject *subject, const char *host);
+#define denied_keep(subject, ...)                                                                  \
+    _Generic((__VA_ARGS__), const char *: denied_keep_host, default: denied_keep)(subject, __VA_ARGS__)
 
 #define REVIEW_ID_LEN 12
 

@@ -34,6 +34,19 @@ TEST(a_python_function_that_is_passed_on_is_used)
                          "  except (subprocess.CalledProcessError, requests.Timeout): pass\n");
 }
 
+TEST(a_pool_of_processes_needs_exec_and_a_pool_of_threads_does_not)
+{
+    assert_python("import multiprocessing as mp\nmp.Pool(2)", EXEC, "2 multiprocessing.Pool");
+    assert_python("from concurrent import futures\nfutures.ProcessPoolExecutor()", EXEC,
+                  "2 concurrent.futures.ProcessPoolExecutor");
+    assert_python("from joblib import Parallel\nParallel(2)(jobs)", EXEC, "2 joblib.Parallel");
+    assert_seen("a.js", "import cluster from 'node:cluster'\ncluster.fork()", EXEC,
+                "2 cluster.fork");
+    assert_clean("a.py", "import concurrent.futures as f, multiprocessing.pool\n"
+                         "f.ThreadPoolExecutor(multiprocessing.cpu_count())\n"
+                         "multiprocessing.pool.ThreadPool()");
+}
+
 TEST(python_comments_and_strings_are_not_calls)
 {
     assert_clean("a.py", "import os\n# os.system(c)\n'''os.system(c)'''\nprint('curl -s x')");

@@ -1,3 +1,4 @@
 unit_sources += files(
   'credentials.c',
+  'shown.c',
 )
