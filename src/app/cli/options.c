@@ -4,7 +4,10 @@
 static const struct flag_text flags[FLAG_COUNT] = {
     [FLAG_READ] = { "read", "PATH", "let it read a file or folder" },
     [FLAG_WRITE] = { "write", "PATH", "let it read and write one" },
-    [FLAG_NET] = { "net", "HOST[:PORT]", "let it reach a host: a name, *.NAME or any; port 443" },
+    [FLAG_PROJECT] = { "project", "read|write", "let it use the checkout that it is started in" },
+    [FLAG_NET] = { "net", "HOST[:PORT]",
+                   "let it reach a name, *.NAME, any or localhost:*; port 443" },
+    [FLAG_PUBLISH] = { "publish", "PORT", "let your browser reach its listener, on loopback" },
     [FLAG_ENV] = { "env", "NAME[=VALUE]", "pass a variable through, or fix its value" },
     [FLAG_EXEC] = { "exec", NULL, "let it start other programs" },
     [FLAG_SAMPLING] = { "sampling", NULL, "let it send prompts to the client's model" },

@@ -76,7 +76,7 @@ bool amendments_grant(const struct amendments *amendments, enum grant_kind kind)
 bool amendments_give_reach(const struct amendments *amendments)
 {
     return amendments_grant(amendments, GRANT_READ) || amendments_grant(amendments, GRANT_WRITE) ||
-           amendments_grant(amendments, GRANT_NET);
+           amendments_grant(amendments, GRANT_PROJECT) || amendments_grant(amendments, GRANT_NET);
 }
 
 bool amendments_change_code(const struct amendments *amendments)
@@ -136,7 +136,9 @@ static int revoke_grant(struct arena *arena, const struct subject *subject, stru
     const char *value = colon ? colon + 1 : NULL;
     enum grant_kind kind;
     if (!grant_kind_parse((struct str){ label, strcspn(label, ":") }, &kind))
-        return error_set(err, "the kinds are read, write, net, env, exec, sampling and method");
+        return error_set(
+            err,
+            "the kinds are read, write, project, net, publish, env, exec, sampling and method");
     if (grants_revoke(arena, &pin->grants, kind, value))
         return 0;
 
@@ -232,6 +234,18 @@ static int apply(struct arena *arena, const struct amendment *amendment,
     }
 }
 
+/* Egress listens in the sandbox on each port that a grant names singly, so the subject cannot. */
+static int check_published(struct arena *arena, const struct grants *grants, struct error *err)
+{
+    EACH(net, grants->of[GRANT_NET]) {
+        const char *port = str_format(arena, "%u", net->host->port);
+        if (!host_rule_is_range(net->host) && grants_cover(grants, GRANT_PUBLISH, port))
+            return error_set(err, "--publish %s: it cannot listen on the port of its grant net:%s",
+                             port, net->text);
+    }
+    return 0;
+}
+
 int amendments_apply(struct arena *arena, const struct amendments *amendments,
                      const struct subject *subject, struct pin *pin, struct error *err)
 {
@@ -252,6 +266,8 @@ int amendments_apply(struct arena *arena, const struct amendments *amendments,
         if (apply(arena, amendment, subject, pin, err) < 0)
             return blame(subject, amendment, err);
     if (pin_is_remote(pin) && pin_check_remote(pin, err) < 0)
+        return error_prefix(err, "%s", name);
+    if (check_published(arena, &pin->grants, err) < 0)
         return error_prefix(err, "%s", name);
     return 0;
 }

@@ -116,6 +116,14 @@ bool address_is_loopback(const struct address *address)
     return address_in_range(address, STR("127.0.0.0/8")) || address_in_range(address, STR("::1"));
 }
 
+bool address_leads_to_loopback(const struct address *address)
+{
+    struct address plain = *address;
+    address_unmap(&plain);
+    return address_is_loopback(&plain) ||
+           address_equal(&plain, &(struct address){ .family = plain.family });
+}
+
 bool address_is_private(const struct address *address)
 {
     for (size_t i = 0; i < COUNT_OF(ranges); i++)

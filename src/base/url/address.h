@@ -42,6 +42,10 @@ bool address_in_range(const struct address *address, struct str range);
 
 bool address_is_loopback(const struct address *address);
 
+/* Whether a connection to `address` stays on loopback, as it also does for 0.0.0.0 and for
+ * ::ffff:127.0.0.1. */
+bool address_leads_to_loopback(const struct address *address);
+
 /* By its range alone: the host's own addresses are for the caller to know. */
 bool address_is_private(const struct address *address);
 

@@ -54,7 +54,7 @@ static bool parse_host(const struct authority *parts, struct host_rule *rule)
         host.len--;
     if (host.len >= sizeof(rule->host) || str_find(host, STR("\0")))
         return false;
-    *rule = (struct host_rule){ .port = parts->port };
+    *rule = (struct host_rule){ .port = parts->port, .last_port = parts->port };
     for (size_t i = 0; i < host.len; i++)
         rule->host[i] = ascii_lower(host.ptr[i]);
 
@@ -83,8 +83,45 @@ int host_rule_parse(struct str text, struct host_rule *out, struct error *err)
     return 0;
 }
 
+int port_parse(struct str text, uint16_t *out, struct error *err)
+{
+    size_t port;
+    if (!unit_parse(UNIT_COUNT, text, &port) || !port || port > UINT16_MAX)
+        return error_set(err, "a port is a number from 1 to 65535");
+    *out = (uint16_t)port;
+    return 0;
+}
+
+int host_range_parse(struct str text, struct host_rule *out, struct error *err)
+{
+    size_t after_colon = text.len;
+    while (after_colon && text.ptr[after_colon - 1] != ':')
+        after_colon--;
+    struct str ports = str_from(text, after_colon);
+    if (str_is(ports, "*"))
+        ports = STR("1-65535");
+    struct str first = str_until(ports, "-");
+    if (!after_colon || first.len == ports.len || !str_only(ports, DIGITS "-"))
+        return host_rule_parse(text, out, err);
+
+    struct str host = str_head(text, after_colon - 1);
+    if (!ascii_same(host, STR("localhost")))
+        return error_set(err, "only localhost takes a range of ports, or *");
+    *out = (struct host_rule){ .form = HOST_NAME, .host = "localhost" };
+    if (port_parse(first, &out->port, err) < 0 ||
+        port_parse(str_from(ports, first.len + 1), &out->last_port, err) < 0)
+        return -1;
+    if (out->port > out->last_port)
+        return error_set(err, "a range of ports starts with the lower");
+    return 0;
+}
+
 const char *host_rule_text(struct arena *arena, const struct host_rule *rule)
 {
+    if (rule->port == 1 && rule->last_port == UINT16_MAX)
+        return str_format(arena, "%s:*", rule->host);
+    if (host_rule_is_range(rule))
+        return str_format(arena, "%s:%u-%u", rule->host, rule->port, rule->last_port);
     return str_format(arena, "%s%s", rule->form == HOST_WILDCARD ? "*." : "",
                       address_with_port(arena, rule->host, rule->port));
 }
@@ -100,7 +137,7 @@ bool host_rule_names(const struct host_rule *rule, const char *name)
 
 bool host_rule_covers(const struct host_rule *wide, const struct host_rule *narrow)
 {
-    if (wide->port != narrow->port)
+    if (!host_rule_has_port(wide, narrow->port) || !host_rule_has_port(wide, narrow->last_port))
         return false;
     if (wide->form == narrow->form && strcmp(wide->host, narrow->host) == 0)
         return true;

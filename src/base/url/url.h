@@ -29,11 +29,27 @@ enum host_form {
 /* The value of a --net grant. */
 struct host_rule {
     enum host_form form;
-    char host[256]; /* lower case; without "*." or brackets */
-    uint16_t port;
+    char host[256];           /* lower case; without "*." or brackets */
+    uint16_t port, last_port; /* the same, but for a range */
 };
 
+/* Reads HOST or HOST:PORT. */
 MUST_USE int host_rule_parse(struct str text, struct host_rule *out, struct error *err);
+
+/* Also reads localhost:FIRST-LAST and localhost:*. */
+MUST_USE int host_range_parse(struct str text, struct host_rule *out, struct error *err);
+
+MUST_USE int port_parse(struct str text, uint16_t *out, struct error *err);
+
+static inline bool host_rule_is_range(const struct host_rule *rule)
+{
+    return rule->port != rule->last_port;
+}
+
+static inline bool host_rule_has_port(const struct host_rule *rule, uint16_t port)
+{
+    return rule->port <= port && port <= rule->last_port;
+}
 
 /* The one spelling, which always has the port. */
 const char *host_rule_text(struct arena *arena, const struct host_rule *rule);

@@ -7,7 +7,7 @@
 static int parse_rule(const char *text, struct host_rule *rule, struct error *err)
 {
     struct address address;
-    if (host_rule_parse(str_of(text), rule, err) < 0)
+    if (host_range_parse(str_of(text), rule, err) < 0)
         return error_prefix(err, "%s", text);
     if (address_parse(str_of(rule->host), &address)) {
         address_unmap(&address);
@@ -43,7 +43,7 @@ static bool event_is_valid(const void *value)
 }
 
 static SHAPE(route, FIELD_BELOW(route, rule.form, HOST_ADDRESS + 1), FIELD(route, rule.host),
-             FIELD(route, rule.port), FIELD(route, trusted));
+             FIELD(route, rule.port), FIELD(route, rule.last_port), FIELD(route, trusted));
 SHAPE(proxy_settings, FIELD(proxy_settings, http), FIELD(proxy_settings, https),
       FIELD(proxy_settings, exceptions));
 SHAPE(egress_config, FIELD_VEC_OF(egress_config, routes, route),

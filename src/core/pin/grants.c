@@ -5,7 +5,7 @@
 #include "core/pin/portable.h"
 
 static const char *const kind_names[GRANT_KINDS] = {
-    "read", "write", "net", "env", "exec", "sampling", "method",
+    "read", "write", "net", "env", "exec", "sampling", "method", "project", "publish",
 };
 
 static bool takes_value(enum grant_kind kind)
@@ -54,6 +54,7 @@ static int parse(struct arena *arena, enum grant_kind kind, const char *text, st
     struct host_rule *host;
     struct str name = variable_name(text);
     struct strv inputs = { 0 };
+    uint16_t port;
     *out = (struct grant){ .kind = kind, .text = text, .name = text };
     if (!utf8_valid(str_of(text)))
         return error_set(err, "a pin can hold only UTF-8 text");
@@ -63,7 +64,7 @@ static int parse(struct arena *arena, enum grant_kind kind, const char *text, st
         return strcmp(text, CALLER_FOLDER) == 0 ? 0 : portable_check_path(text, err);
     case GRANT_NET:
         out->host = host = ARENA_NEW(arena, struct host_rule);
-        if (host_rule_parse(str_of(text), host, err) < 0)
+        if (host_range_parse(str_of(text), host, err) < 0)
             return -1;
         out->name = out->text = host_rule_text(arena, host);
         return 0;
@@ -82,6 +83,15 @@ static int parse(struct arena *arena, enum grant_kind kind, const char *text, st
     case GRANT_METHOD:
         if (!*text || !str_only(str_of(text), ALPHANUMERIC "/._-$:"))
             return error_set(err, "a method's name is made of letters, digits and /._-$:");
+        return 0;
+    case GRANT_PROJECT:
+        if (!word_in(str_of(text), "read write"))
+            return error_set(err, "the choices are `read` and `write`");
+        return 0;
+    case GRANT_PUBLISH:
+        if (port_parse(str_of(text), &port, err) < 0)
+            return -1;
+        out->name = out->text = str_format(arena, "%u", port);
         return 0;
     default:
         out->name = out->text = "";
@@ -118,6 +128,8 @@ int grants_add(struct arena *arena, struct grants *grants, enum grant_kind kind,
     struct grant grant;
     if (parse(arena, kind, value, &grant, err) < 0)
         return -1;
+    if (kind == GRANT_PROJECT)
+        grants->of[kind] = (grant_list){ 0 };
     drop(&grants->of[kind], grant.name);
     VEC_ADD(arena, &grants->of[kind], grant);
     VEC_SORT(&grants->of[kind], text_order);
@@ -139,6 +151,13 @@ bool grants_revoke(struct arena *arena, struct grants *grants, enum grant_kind k
     return drop(&grants->of[kind], takes_value(kind) ? grant.name : value);
 }
 
+enum project_access grants_project(const struct grants *grants)
+{
+    if (find(&grants->of[GRANT_PROJECT], STR("write")))
+        return PROJECT_WRITE;
+    return grants->of[GRANT_PROJECT].len ? PROJECT_READ : PROJECT_NONE;
+}
+
 const struct grant *grants_variable(const struct grants *grants, struct str name)
 {
     return find(&grants->of[GRANT_ENV], name);
@@ -148,8 +167,10 @@ bool grants_cover(const struct grants *grants, enum grant_kind kind, const char 
 {
     struct host_rule host;
     struct error ignored;
-    if (kind == GRANT_NET && host_rule_parse(str_of(value), &host, &ignored) < 0)
+    if (kind == GRANT_NET && host_range_parse(str_of(value), &host, &ignored) < 0)
         return false;
+    if (kind == GRANT_PROJECT && grants_project(grants) == PROJECT_WRITE)
+        return true;
     EACH_GRANT(grant, *grants) {
         bool is_path = grant->kind == GRANT_READ || grant->kind == GRANT_WRITE;
         if (kind == GRANT_READ && is_path && path_below(value, grant->text))
@@ -183,6 +204,13 @@ void grants_write(struct json_writer *w, const char *key, const struct grants *g
 {
     json_open(w, key, '{');
     for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++) {
+        /* The later kinds are left out unless used, so that older pins keep their digests. */
+        if (kind > GRANT_METHOD && !grants->of[kind].len)
+            continue;
+        if (kind == GRANT_PROJECT) {
+            json_put_text(w, kind_names[kind], grants->of[kind].at[0].text);
+            continue;
+        }
         if (!takes_value(kind)) {
             json_put_bool(w, kind_names[kind], grants->of[kind].len);
             continue;
@@ -198,6 +226,10 @@ void grants_write(struct json_writer *w, const char *key, const struct grants *g
 static int read_kind(struct arena *arena, const struct json *member, enum grant_kind kind,
                      struct grants *out, struct error *err)
 {
+    if (kind == GRANT_PROJECT) {
+        const char *access = json_text(arena, member);
+        return grants_add(arena, out, kind, access ? access : "", err);
+    }
     if (member->type != (takes_value(kind) ? JSON_ARRAY : JSON_BOOL))
         return error_set(err, takes_value(kind) ? "it is not a list" : "it is not true or false");
     if (json_is_true(member))

@@ -12,6 +12,8 @@ enum grant_kind {
     GRANT_EXEC,     /* no value */
     GRANT_SAMPLING, /* no value */
     GRANT_METHOD,   /* a method that the gateway has no row for */
+    GRANT_PROJECT,  /* "read" or "write": the checkout that the subject is started in */
+    GRANT_PUBLISH,  /* a port of the subject's, which the host's loopback then leads to */
     GRANT_KINDS
 };
 
@@ -41,7 +43,8 @@ bool grant_kind_parse(struct str name, enum grant_kind *out);
 /* As it is given to --revoke: "net:example.com:443", "exec". */
 const char *grant_label(struct arena *arena, enum grant_kind kind, const char *value);
 
-/* Checks the value and keeps its one spelling. A variable replaces an earlier grant of its name. */
+/* Checks the value and keeps its one spelling. A variable replaces an earlier grant of its name,
+ * and a grant of the project replaces the other. */
 MUST_USE int grants_add(struct arena *arena, struct grants *grants, enum grant_kind kind,
                         const char *value, struct error *err);
 
@@ -51,6 +54,10 @@ bool grants_revoke(struct arena *arena, struct grants *grants, enum grant_kind k
 
 /* Whether `grants` already reach all that this one grant would. */
 bool grants_cover(const struct grants *grants, enum grant_kind kind, const char *value);
+
+enum project_access { PROJECT_NONE, PROJECT_READ, PROJECT_WRITE };
+
+enum project_access grants_project(const struct grants *grants);
 
 /* The grant of the variable `name`, or NULL. */
 const struct grant *grants_variable(const struct grants *grants, struct str name);

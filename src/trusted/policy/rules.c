@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "base/url/url.h"
+#include "base/url/address.h"
 #include "trusted/policy/policy.h"
 
 const char *policy_real_path(struct arena *arena, const struct subject *subject, const char *path)
@@ -27,7 +27,7 @@ static bool host_parse(struct str text, uint16_t port, struct host_rule *out)
     if (host_rule_parse(text, out, &ignored) < 0 ||
         authority_parse(text, port, &parts) != AUTHORITY_OK)
         return false;
-    out->port = parts.port;
+    out->port = out->last_port = parts.port;
     return true;
 }
 
@@ -314,15 +314,15 @@ static bool grant_rule_parse(struct arena *arena, const char *text, struct grant
 int forbid_rule_check(const char *text, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct host_rule host;
     struct grant_rule rule;
     if (setting_named(text) < SETTINGS)
         return 0;
     if (!grant_rule_parse(&scratch, text, &rule))
-        return error_set(err,
-                         "what can be forbidden is read, write, net, env or method, each with "
-                         "an optional :VALUE, and exec, sampling, no-sandbox, install-scripts, "
-                         "waive, recheck, dev, local or unsigned");
+        return error_set(
+            err,
+            "what can be forbidden is read, write, project, net, publish, env or method, each with "
+            "an optional :VALUE, and exec, sampling, no-sandbox, install-scripts, "
+            "waive, recheck, dev, local or unsigned");
     if (!rule.value)
         return 0;
     struct str value = str_of(rule.value);
@@ -333,7 +333,9 @@ int forbid_rule_check(const char *text, struct error *err)
             return error_set(err, "a path stands for all that is below it, and has no *");
         return portable_check_path(rule.value, err);
     case GRANT_NET:
-        return host_rule_parse(value, &host, err);
+    case GRANT_PROJECT:
+    case GRANT_PUBLISH:
+        return grants_add(&scratch, &(struct grants){ 0 }, rule.kind, rule.value, err);
     case GRANT_ENV:
     case GRANT_METHOD:
         if (!value.len ||
@@ -345,45 +347,97 @@ int forbid_rule_check(const char *text, struct error *err)
     }
 }
 
+/* A service on this machine answers to several addresses, so all of them are called localhost. */
+static void fold_loopback(struct host_rule *rule)
+{
+    struct address address;
+    if (address_parse(str_of(rule->host), &address) && address_leads_to_loopback(&address))
+        *rule = (struct host_rule){ HOST_NAME, "localhost", rule->port, rule->last_port };
+}
+
 /* A rule with no port is for every port. `net:any` forbids that grant, and not each host. */
 static bool hosts_meet(const char *forbidden, const char *granted)
 {
     struct host_rule rule;
     struct host_rule grant;
     struct error ignored;
-    if (host_rule_parse(str_of(granted), &grant, &ignored) < 0)
+    if (host_range_parse(str_of(granted), &grant, &ignored) < 0 ||
+        host_range_parse(str_of(forbidden), &rule, &ignored) < 0)
         return true;
-    if (!host_parse(str_of(forbidden), grant.port, &rule))
-        return true;
+    bool has_ports = strchr(forbidden, ':') && !str_ends(str_of(forbidden), "]");
+    if (has_ports && (rule.last_port < grant.port || grant.last_port < rule.port))
+        return false;
+
+    /* They share a port, so the hosts decide. */
+    rule.port = grant.port;
+    rule.last_port = grant.last_port;
+    fold_loopback(&rule);
+    fold_loopback(&grant);
     return host_rule_covers(&grant, &rule) ||
            (rule.form != HOST_ANY && host_rule_covers(&rule, &grant));
 }
 
-static bool meets(struct arena *arena, const struct subject *subject, const struct grant_rule *rule,
-                  const char *name)
+static bool paths_meet(struct arena *arena, const struct subject *subject, const char *forbidden,
+                       const char *real)
 {
+    forbidden = policy_real_path(arena, subject, forbidden);
+    return forbidden && real && (path_below(forbidden, real) || path_below(real, forbidden));
+}
+
+/* For a rule that forbids reading or writing. */
+static bool meets_files(struct arena *arena, const struct subject *subject,
+                        const struct grant_rule *rule, enum grant_kind kind, const char *name)
+{
+    const struct places *places = subject->places;
+    bool writes = kind == GRANT_WRITE || (kind == GRANT_PROJECT && strcmp(name, "write") == 0);
+    bool reads = kind == GRANT_READ || kind == GRANT_PROJECT;
+    if (!writes && !(reads && rule->kind == GRANT_READ))
+        return false;
     if (!rule->value)
         return true;
-    if (rule->kind == GRANT_NET)
-        return hosts_meet(rule->value, name);
-    if (rule->kind != GRANT_READ && rule->kind != GRANT_WRITE)
-        return fnmatch(rule->value, name, FNM_NOESCAPE) == 0;
+    if (kind == GRANT_PROJECT) {
+        struct project project = places_project(arena, places);
+        return paths_meet(arena, subject, rule->value, project.root) ||
+               paths_meet(arena, subject, rule->value, project.common);
+    }
+    if (strcmp(name, CALLER_FOLDER) != 0)
+        return paths_meet(arena, subject, rule->value, policy_real_path(arena, subject, name));
+    /* A caller's folder that holds the home is never granted. */
+    return !path_below(places->home, places->cwd) &&
+           paths_meet(arena, subject, rule->value, places->cwd);
+}
 
-    const struct places *places = subject->places;
-    bool is_callers = strcmp(name, CALLER_FOLDER) == 0;
-    if (is_callers && path_below(places->home, places->cwd))
-        return false; /* a caller's folder that holds the home is never granted */
-    const char *a = policy_real_path(arena, subject, rule->value);
-    const char *b = is_callers ? places->cwd : policy_real_path(arena, subject, name);
-    return a && b && (path_below(a, b) || path_below(b, a));
+/* Whether the grant `kind`:`name` reaches any part of what the rule forbids. */
+static bool meets(struct arena *arena, const struct subject *subject, const struct grant_rule *rule,
+                  enum grant_kind kind, const char *name)
+{
+    if (rule->kind == GRANT_READ || rule->kind == GRANT_WRITE)
+        return meets_files(arena, subject, rule, kind, name);
+    /* A published port carries bytes to and from this machine, as a grant of localhost does. */
+    if (rule->kind == GRANT_NET && kind == GRANT_PUBLISH)
+        return !rule->value || hosts_meet(rule->value, str_format(arena, "localhost:%s", name));
+    if (rule->kind != kind)
+        return false;
+    if (!rule->value)
+        return true;
+    switch (kind) {
+    case GRANT_NET:
+        return hosts_meet(rule->value, name);
+    case GRANT_PROJECT:
+        return strcmp(rule->value, "read") == 0 || strcmp(name, "write") == 0;
+    case GRANT_PUBLISH:
+        return strcmp(rule->value + strspn(rule->value, "0"), name) == 0;
+    default:
+        return fnmatch(rule->value, name, FNM_NOESCAPE) == 0;
+    }
 }
 
 static const char *find_grant(struct arena *arena, const struct subject *subject,
-                              const struct grant_rule *rule, const struct pin *pin,
-                              enum grant_kind kind)
+                              const struct grant_rule *rule, const struct pin *pin)
 {
-    EACH(value, pin->grants.of[kind]) {
-        if (!meets(arena, subject, rule, value->name))
+    EACH_GRANT(value, pin->grants) {
+        enum grant_kind kind = value->kind;
+        if (!meets(arena, subject, rule, kind, value->name))
             continue;
         struct buf text = { .arena = arena };
         const char *label = grant_label(arena, kind, value->name);
@@ -409,19 +463,17 @@ static const char *find_forbidden(struct arena *arena, const struct subject *sub
         return has_setting(pin, local, setting) ? settings[setting].found : NULL;
     if (!grant_rule_parse(arena, text, &rule))
         return "the rule is not understood";
-    const char *found = find_grant(arena, subject, &rule, pin, rule.kind);
-    if (!found && rule.kind == GRANT_READ)
-        found = find_grant(arena, subject, &rule, pin, GRANT_WRITE);
+    const char *found = find_grant(arena, subject, &rule, pin);
     if (found)
         return found;
 
     /* The ways to the same reach that are no grant. */
-    if (pin->settings.no_sandbox && rule.kind <= GRANT_EXEC)
+    if (pin->settings.no_sandbox && rule.kind != GRANT_SAMPLING && rule.kind != GRANT_METHOD)
         return "it has no sandbox, and so can reach that; give it one with --sandbox";
     if (rule.kind == GRANT_ENV) {
         struct strv names = pin_variables(arena, pin);
         EACH(name, names)
-            if (meets(arena, subject, &rule, *name))
+            if (meets(arena, subject, &rule, GRANT_ENV, *name))
                 return str_format(arena, "it is given ${%s}; pin it without that", *name);
     }
     if (rule.kind == GRANT_NET && rule.value && pin_is_remote(pin)) {
@@ -433,7 +485,7 @@ static const char *find_forbidden(struct arena *arena, const struct subject *sub
     }
     if (rule.kind == GRANT_READ && rule.value)
         EACH(root, pin->code.roots)
-            if (meets(arena, subject, &rule, root->path))
+            if (meets(arena, subject, &rule, GRANT_READ, root->path))
                 return str_format(arena, "it can read its code, %s; name a narrower folder",
                                   root->path);
     return NULL;

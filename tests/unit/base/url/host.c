@@ -140,3 +140,29 @@ TEST(a_value_that_parsers_could_read_differently_has_no_authority)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_true(str_is(url_find_authority(str_of(cases[i][0])), cases[i][1]));
 }
+
+static const char *range_spelling(const char *text)
+{
+    struct host_rule rule;
+    if (host_range_parse(str_of(text), &rule, &err) < 0)
+        return err.text;
+    return host_rule_text(arena, &rule);
+}
+
+TEST(only_localhost_takes_a_range_of_ports)
+{
+    const char *const cases[][2] = { { "LocalHost:*", "localhost:*" },
+                                     { "localhost:1-65535", "localhost:*" },
+                                     { "localhost:03000-9999", "localhost:3000-9999" },
+                                     { "localhost:80-80", "localhost:80" },
+                                     { "1-2.test", "1-2.test:443" } };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(range_spelling(cases[i][0]), cases[i][1]);
+    for (const char *const *text = WORDS("a.test:*", "any:1-2", "[::1]:*", ":*"); *text; text++)
+        assert_contains(range_spelling(*text), "only localhost");
+    for (const char *const *ports = WORDS("0-1", "1-65536", "-1", "1-", "1-2-3", "1-*"); *ports;
+         ports++)
+        assert_contains(range_spelling(str_format(arena, "localhost:%s", *ports)), "a port is");
+    assert_contains(range_spelling("localhost:2-1"), "starts with the lower");
+    assert_contains(spelling("localhost:*"), "a port is");
+}

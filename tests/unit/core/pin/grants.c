@@ -96,3 +96,47 @@ TEST(stored_grants_are_checked_like_typed_ones)
     assert_fails(try_read("{'read':['/a\\u0000b']}"), "not a string");
     assert_fails(try_read("{'devices':[]}"), "does not know");
 }
+
+TEST(a_range_covers_its_own_ports)
+{
+    struct grants grants = { 0 };
+    grant(&grants, GRANT_NET, "localhost:3000-3999");
+    assert_true(grants_cover(&grants, GRANT_NET, "localhost:3000"));
+    assert_true(grants_cover(&grants, GRANT_NET, "localhost:3001-3999"));
+    const char *const *others =
+        WORDS("localhost:2999", "localhost:3000-4000", "localhost:*", "a.test:3000");
+    for (; *others; others++)
+        assert_false(grants_cover(&grants, GRANT_NET, *others));
+    assert_false(grants_cover(&grants, GRANT_PUBLISH, "3000"));
+    assert_true(grants_revoke(arena, &grants, GRANT_NET, "localhost:3000-3999"));
+}
+
+TEST(the_project_is_granted_once_and_writing_covers_reading)
+{
+    struct grants grants = { 0 };
+    assert_false(grants_cover(&grants, GRANT_PROJECT, "read"));
+    grant(&grants, GRANT_PROJECT, "write");
+    assert_true(grants_cover(&grants, GRANT_PROJECT, "read"));
+    grant(&grants, GRANT_PROJECT, "read");
+    assert_int_equal(grants_project(&grants), PROJECT_READ);
+    assert_false(grants_cover(&grants, GRANT_PROJECT, "write"));
+    for (const char *const *text = WORDS("", "all", "read write"); *text; text++)
+        assert_fails(try_grant(GRANT_PROJECT, *text), "the choices are");
+}
+
+static const char *written(const struct grants *grants)
+{
+    struct json_writer w = json_compact(arena);
+    grants_write(&w, NULL, grants);
+    return str_dup(arena, json_written(&w));
+}
+
+TEST(the_later_kinds_are_written_only_when_used)
+{
+    struct grants grants = { 0 };
+    assert_contains(written(&grants), "\"method\":[]}");
+    assert_ok(grants_read(arena, parse("{'publish':['080'],'project':'write'}"), &grants, &err));
+    assert_contains(written(&grants), "[],\"project\":\"write\",\"publish\":[\"80\"]}");
+    assert_fails(try_read("{'project':['read']}"), "the choices are");
+    assert_fails(try_read("{'publish':['0.0.0.0:80']}"), "a port is");
+}
