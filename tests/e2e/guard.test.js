@@ -4,11 +4,16 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
 
+import { Claude } from "./support/claude.js";
+import { guardHasLooked, UNSEEN } from "./support/guard.js";
 import { Prober, probers, put, py } from "./support/prober.js";
 import { User } from "./support/user.js";
-import { until } from "./support/wait.js";
 
 const RENAME_EXCHANGE = 2;
+const ST_RDONLY = 1;
+
+/** A `wrap` under which even root is held to the modes of its files. */
+const UNPRIVILEGED = ["unshare", "--map-user=1000", "--map-group=1000"];
 
 /** A prober whose grant holds `files`. `at` gives the path of a name in there. */
 async function guarded(t, files = []) {
@@ -20,16 +25,8 @@ async function guarded(t, files = []) {
     return { user, prober, at };
 }
 
-/** Resolves once the guard has looked a few times: an idle monitor wakes for nothing else. */
-function guardHasLooked({ client }) {
-    const status = () => fs.readFileSync(`/proc/${client.gate.pid}/status`, "utf8");
-    const wakings = () => Number(status().match(/^voluntary_ctxt_switches:\s+(\d+)/m)[1]);
-    const before = wakings();
-    return until("the guard to look", () => wakings() >= before + 4);
-}
-
 async function assertStoppedFor({ user, prober }, expression, file) {
-    await prober.call(expression);
+    await prober.call(`[${UNSEEN}, ${expression}]`);
     assert.equal((await user.recorded("guard.refused")).payload.path, file);
     assert.equal(await prober.client.gate.ended(), 1);
     assert.match(
@@ -57,6 +54,10 @@ describe("the guard", { concurrency: 4 }, () => {
             ".gitmodules",
             ".mcp.json",
             ".bashrc",
+            ".env",
+            ".gitlab-ci.yml",
+            "CLAUDE.md",
+            "docs/AGENTS.md",
             ".claude/skills/one/SKILL.md",
             ".vscode/tasks.json",
             "vendor/libs/one/.git/config",
@@ -69,8 +70,8 @@ describe("the guard", { concurrency: 4 }, () => {
         const { inside, outside } = await probers(user);
         const attempts = [
             ...[...files, at(".git/hooks/new")].map((file) => [py`write(${file})`, "EROFS"]),
-            [py`os.remove(${at(".mcp.json")})`, "EBUSY"],
-            [py`os.rename(${at(".git")}, ${at("aside")})`, "EBUSY"],
+            [py`os.remove(${at(".mcp.json")})`, "EBUSY|EROFS"],
+            [py`os.rename(${at(".git")}, ${at("aside")})`, "EBUSY|EROFS"],
         ];
 
         assert.equal(await inside.can(py`read(${at(".git/config")})`), "as it was");
@@ -123,7 +124,7 @@ describe("the guard", { concurrency: 4 }, () => {
     test("pins nothing from a server that writes one as it starts", async (t) => {
         const user = new User(t);
         const file = path.join(user.folder("data"), ".mcp.json");
-        const prober = new Prober(user, "prober", [py`write(${file})`]);
+        const prober = new Prober(user, "prober", [UNSEEN, py`write(${file})`]);
         assert.match((await user.add(prober, [], { status: 1 })).stderr, /a guarded name/);
         assert.ok(!fs.existsSync(user.pinPath("prober")));
     });
@@ -182,5 +183,98 @@ describe("the guard", { concurrency: 4 }, () => {
         put(file, "edited again");
         await assertNoAlarm(gate);
         await assertStoppedFor(gate, py`write(${file})`, file);
+    });
+
+    test("stops a server that writes where a guarded link leads", async (t) => {
+        const gate = await guarded(t, ["a/b/c/d/file"]);
+        const target = gate.at("a/b/c/d/notes.md");
+        await gate.prober.client.close();
+        fs.symlinkSync("a/b/c/d/notes.md", gate.at("CLAUDE.md"));
+        await gate.prober.connect();
+        await assertStoppedFor(gate, py`write(${target})`, target);
+    });
+
+    test("stops a server that writes through a second name for a new file", async (t) => {
+        const gate = await guarded(t);
+        const [file, alias] = [gate.at(".envrc"), gate.at("alias")];
+        await guardHasLooked(gate.prober);
+        put(file);
+        await guardHasLooked(gate.prober);
+        await assertStoppedFor(gate, py`os.link(${file}, ${alias}), write(${alias})`, file);
+    });
+
+    test("watches a folder that is moved into a new one", async (t) => {
+        const gate = await guarded(t, ["old/file"]);
+        const { prober, at } = gate;
+        await prober.can(py`os.renames(${at("old")}, ${at("new/old")})`);
+        await guardHasLooked(prober);
+        await assertStoppedFor(gate, py`write(${at("new/old/.env")})`, at("new/old/.env"));
+    });
+
+    test("holds in 5,000 folders and 300 repositories, with few descriptors", async (t) => {
+        const user = new User(t);
+        const prober = new Prober(user);
+        const at = (name) => path.join(prober.data, name);
+        await user.add(prober);
+        for (let n = 0; n < 300; n++) {
+            fs.mkdirSync(at(`r${n}/app/.git`), { recursive: true });
+            for (let m = 0; m < 15; m++) fs.mkdirSync(at(`r${n}/d${m}`));
+        }
+        await prober.connect({ wrap: ["prlimit", "--nofile=128"] });
+        const mounts = `[os.statvfs(f"${at("r")}{n}/app/.git").f_flag for n in range(300)]`;
+        assert.ok((await prober.can(mounts)).every((flags) => flags & ST_RDONLY));
+        await prober.can(py`write(${at("r299/d14/note")})`);
+        const file = at("r299/d14/.envrc");
+        await assertStoppedFor({ user, prober }, py`write(${file})`, file);
+    });
+
+    test("refuses a folder that cannot be listed, and stops for a new one", async (t) => {
+        const { user, prober, at } = await guarded(t, ["repo/.git/config"]);
+        const options = { wrap: UNPRIVILEGED };
+        await prober.client.close();
+        fs.chmodSync(at("repo"), 0o311);
+        const { stderr } = await user.run(["check"], { ...options, status: 1 });
+        fs.chmodSync(at("repo"), 0o755);
+        assert.match(stderr, /cannot be listed, to guard it: Permission denied/);
+        assert.equal(user.records("guard.refused")[0].payload.path, at("repo"));
+
+        await prober.connect(options);
+        await prober.call(py`os.mkdir(${at("blind")}, 0o311)`);
+        assert.equal(await prober.client.gate.ended(), 1);
+        fs.chmodSync(at("blind"), 0o755);
+        assert.match(prober.client.gate.errors, /may have been written unseen.*stays stopped/);
+    });
+
+    test("keeps a server stopped until the user has looked", async (t) => {
+        const gate = await guarded(t);
+        const { user, prober, at } = gate;
+        const [file, other] = [at("CLAUDE.md"), at("sub/.env")];
+        await assertStoppedFor(gate, py`write(${file}), write(${other})`, file);
+        fs.rmSync(file);
+
+        const served = await user.run(["serve", "prober"], { status: 1 });
+        assert.match(served.stderr, /it is stopped.*`pinlatch approve prober`/);
+        assert.ok(!served.output.includes(file));
+        const approved = await user.run(["approve", "prober", "--yes"], { status: 1 });
+        assert.ok(approved.stderr.includes(`  ${file} (now gone)\n  ${other}\n`), approved.stderr);
+        await user.atTerminal(["approve", "prober", "--yes"], { answers: ["n"], status: 1 });
+        const claude = new Claude(t, user);
+        for (const command of [
+            "pinlatch approve prober --dismiss",
+            "rm ~/.local/state/pinlatch/subjects/*/stopped",
+        ]) {
+            const call = { tool_name: "Bash", tool_input: { command } };
+            const answer = await claude.event("PreToolUse", call);
+            assert.equal(answer.hookSpecificOutput.permissionDecision, "deny");
+        }
+        assert.ok((await user.run(["check"], { status: 1 })).stderr.includes(other));
+
+        await user.atTerminal(["approve", "prober", "--yes"], { answers: ["y"] });
+        await user.run(["check"]);
+        await prober.connect();
+        await prober.call(`[${UNSEEN}, ${py`write(${file})`}]`);
+        assert.equal(await prober.client.gate.ended(), 1);
+        await user.run(["approve", "prober", "--yes", "--dismiss"]);
+        await user.run(["check"]);
     });
 });

@@ -4,4 +4,5 @@ sources += files(
   'inspect.c',
   'inventory.c',
   'static.c',
+  'stop.c',
 )

@@ -1,6 +1,7 @@
 /* `check`, `lint` and `scan`, which report on many subjects. */
 #include "app/report/check.h"
 #include "app/check/inspect.h"
+#include "app/check/stop.h"
 #include "app/cli/cli.h"
 
 static int run_check(struct invocation *in, struct error *err)
@@ -24,8 +25,10 @@ static int run_check(struct invocation *in, struct error *err)
         return -1;
     EACH(subject, subjects) {
         AUTO_REVIEW struct review review = REVIEW_NONE;
-        if (review_begin(&review, in->arena, subject, &request, err) < 0 ||
-            review_run(&review, err) < 0)
+        int status = stop_check(subject, err);
+        if (status == 0)
+            status = review_begin(&review, in->arena, subject, &request, err);
+        if (status < 0 || review_run(&review, err) < 0)
             batch_add_unchecked(&report, subject, err);
         else
             batch_add_checked(&report, &review);

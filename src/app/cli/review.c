@@ -1,5 +1,6 @@
 /* The commands that make, change and delete pins, and the review request that their flags make. */
 #include "app/report/review.h"
+#include "app/check/stop.h"
 #include "app/cli/cli.h"
 #include "app/clients/wrap.h"
 #include "app/report/check.h"
@@ -49,6 +50,8 @@ static int review_operand(const struct invocation *in, const struct review_reque
     if (request->pin == PIN_NEW && subject_place(in->arena, &in->places, name, &subject, err) < 0)
         return -1;
     if (request->pin != PIN_NEW && subject_find(in->arena, &in->places, name, &subject, err) < 0)
+        return -1;
+    if (request->purpose == REVIEW_APPROVE && stop_lift(&subject, request->dismiss, err) < 0)
         return -1;
     if (review_begin(&review, in->arena, &subject, request, err) < 0)
         return -1;

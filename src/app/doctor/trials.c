@@ -271,7 +271,7 @@ static int start(struct process *process, const struct stage *stage, const struc
         if (view_grant(arena, &plan.view, MOUNT_READ, stage->readable, err) < 0 ||
             view_grant(arena, &plan.view, MOUNT_WRITE, writable, err) < 0)
             return -1;
-        if (guard_start(&process->guard, &plan, &(struct strv){ 0 }, err) < 0)
+        if (guard_start(&process->guard, &plan, err) < 0)
             return -1;
     }
     if (process_set_up(process, &plan, &egress, stdio, err) < 0)

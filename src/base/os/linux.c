@@ -60,6 +60,16 @@ bool os_is_pseudo_file(const char *path)
     return path_below(path, "/proc") || path_below(path, "/dev");
 }
 
+/* The kernel gives no read lease on a file that is open for writing. Ours ends as we close the
+ * file. Whoever breaks it before then sends us a signal, so we choose one that is ignored. */
+bool os_may_have_writer(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0)
+        return errno != ENOENT;
+    return fcntl(fd, F_SETSIG, SIGURG) < 0 || fcntl(fd, F_SETLEASE, F_RDLCK) < 0;
+}
+
 struct timespec os_file_clock(void)
 {
     struct timespec now;

@@ -34,6 +34,10 @@ const char *os_fd_path(struct arena *arena, int fd);
 /* Whether `path` lies where the kernel makes up the files, as it does for devices. */
 bool os_is_pseudo_file(const char *path);
 
+/* False only if the regular file is gone, or if it is certain that no process can write to it
+ * through a descriptor or a mapping that it holds already. */
+bool os_may_have_writer(const char *path);
+
 /* The time of day, on the clock that stamps files. It may lag behind CLOCK_REALTIME. */
 struct timespec os_file_clock(void);
 

@@ -3,6 +3,7 @@ sources += files(
   'installer.c',
   'process.c',
   'program.c',
+  'project.c',
   'subject.c',
   'verify.c',
 )

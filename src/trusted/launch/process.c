@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/url/address.h"
 #include "trusted/evidence/events.h"
+#include "trusted/state/stops.h"
 #include "trusted/state/subject_data.h"
 
 #define RECORDED_MAX 256
@@ -169,23 +170,46 @@ void process_check_anchors(struct process *process)
     }
 }
 
+/* A subject with no pin yet is under review, so the user sees this stop as it happens. */
+static void stop_over_breach(struct process *process)
+{
+    struct guard *guard = &process->guard;
+    const struct subject *subject = process->launch->subject;
+    const char *why = "a guarded name such as .git, .envrc or .vscode was written in its grants "
+                      "while it was running";
+    const char *next = "what was written is still there, and other programs may run it: unless it "
+                       "was your doing, look at it, and remove it if you did not expect it";
+    struct error err;
+    if (file_exists(subject->pin_path) && stop_keep(subject, &guard->suspects, &err) == 0)
+        next = str_format(&process->arena, "%s; it stays stopped until `pinlatch approve %s`", next,
+                          subject->name);
+    if (guard->is_blind)
+        why = str_format(&process->arena, "a guarded name may have been written unseen, as %s",
+                         guard->blindness.text);
+    stop_over(process, guard_culprit(guard), why, next);
+}
+
 void process_check_guard(struct process *process)
 {
+    struct guard *guard = &process->guard;
     if (process->violation)
         return;
-    const char *path = guard_check(&process->guard, &process->sandbox);
-    struct stat st;
-    if (path && lstat(path, &st) == 0 && S_ISSOCK(st.st_mode))
+    enum guard_verdict verdict = guard_check(guard, &process->sandbox);
+    if (verdict == GUARD_WELL) {
+        process_check_anchors(process);
+        return;
+    }
+    const char *path = guard_culprit(guard);
+
+    /* It may write more until it is dead, and the user must be shown all of it. */
+    process_kill(process);
+    if (guard_check(guard, &process->sandbox) == GUARD_BREACHED || verdict == GUARD_BREACHED)
+        stop_over_breach(process);
+    else if (verdict == GUARD_BLINDED)
+        stop_over(process, path, guard->blindness.text, "mend that, and start it again");
+    else
         stop_over(process, path, "a socket appeared in its grants",
                   "it will be hidden when you start it again");
-    else if (path)
-        stop_over(
-            process, path,
-            "a guarded name such as .git, .envrc or .vscode was written in its grants while it was "
-            "running",
-            "what was written is still there, and other programs may run it: unless it was your "
-            "doing, look at it, and remove it if you did not expect it");
-    process_check_anchors(process);
 }
 
 bool process_wait(struct process *process, int timeout)

@@ -8,10 +8,14 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "trusted/evidence/events.h"
 #include "trusted/launch/program.h"
+#include "trusted/launch/project.h"
+#include "trusted/state/stops.h"
 #include "trusted/state/subject_data.h"
 
 #define PLACEHOLDER "pinlatch-preview-placeholder"
+#define SYSTEM_FOLDERS WORDS("/etc", "/proc", "/sys", "/dev", "/run", "/boot", "/var/lib")
 
 struct planner {
     struct arena *arena;
@@ -116,23 +120,21 @@ static const struct placed *root_holding(const struct planner *p, const char *pa
 }
 
 /* Nobody approved this very folder, so it is given only if it could be a project's. */
-static bool may_have_caller_folder(const struct planner *p)
+static bool may_have_folder(const struct planner *p, const char *folder)
 {
     const struct places *places = p->subject->places;
-    const char *in_home = path_below(places->cwd, places->home);
-    bool is_projects =
-        p->subject->machine.workspace && path_below(places->cwd, p->subject->machine.workspace);
-    for (const char *const *folder =
-             WORDS("/etc", "/proc", "/sys", "/dev", "/run", "/boot", "/var/lib");
-         *folder; folder++)
-        if (path_below(places->cwd, *folder) && !is_projects && !in_home)
+    const char *workspace = p->subject->machine.workspace;
+    const char *in_home = path_below(folder, places->home);
+    bool is_projects = workspace && path_below(folder, workspace);
+    for (const char *const *system = SYSTEM_FOLDERS; *system; system++)
+        if (path_below(folder, *system) && !is_projects && !in_home)
             return false;
-    if (path_below(places->home, places->cwd) || path_below(places->cwd, places->state))
+    if (path_below(places->home, folder) || path_below(folder, places->state))
         return false;
-    if (root_holding(p, places->cwd) || strstr(str_format(p->arena, "%s/", places->cwd), "/.git/"))
+    if (root_holding(p, folder) || strstr(str_format(p->arena, "%s/", folder), "/.git/"))
         return false;
     bool is_hidden = in_home && in_home[0] == '.';
-    return is_projects || !(is_hidden || view_is_system(places->cwd));
+    return is_projects || !(is_hidden || view_is_system(folder));
 }
 
 static int add_granted(struct planner *p, enum grant_kind kind, const char *path, struct error *err)
@@ -150,17 +152,21 @@ static int add_granted(struct planner *p, enum grant_kind kind, const char *path
     return 0;
 }
 
+static int add_unnamed_folder(struct planner *p, enum grant_kind kind, const char *folder,
+                              struct error *err)
+{
+    const char *state = p->subject->places->state;
+    if (path_below(state, folder))
+        view_hide(p->arena, &p->plan->view, state, true);
+    return add_granted(p, kind, folder, err);
+}
+
 static int plan_grant(struct planner *p, enum grant_kind kind, const char *grant, struct error *err)
 {
     const struct places *places = p->subject->places;
     const char *path;
-    if (strcmp(grant, CALLER_FOLDER) == 0) {
-        if (!p->reach.may_have_cwd)
-            return 0;
-        if (path_below(places->state, places->cwd))
-            view_hide(p->arena, &p->plan->view, places->state, true);
-        return add_granted(p, kind, places->cwd, err);
-    }
+    if (strcmp(grant, CALLER_FOLDER) == 0)
+        return p->reach.may_have_cwd ? add_unnamed_folder(p, kind, places->cwd, err) : 0;
     if (portable_expand(p->arena, &p->subject->machine, grant, &path, err) < 0)
         return -1;
     if (subject_check_path(places, path, err) < 0)
@@ -284,7 +290,7 @@ static int plan_reach(struct planner *p, struct error *err)
     plan->may_fork = p->pin->grants.of[GRANT_EXEC].len;
     plan->memory = is_skill ? p->process->launch->limits.memory : 0;
 
-    p->reach.may_have_cwd = may_have_caller_folder(p);
+    p->reach.may_have_cwd = may_have_folder(p, p->subject->places->cwd);
     for (enum grant_kind kind = GRANT_READ; kind <= GRANT_WRITE; kind++) {
         EACH(grant, p->pin->grants.of[kind]) {
             if (plan_grant(p, kind, grant->text, err) == 0)
@@ -308,15 +314,27 @@ static int plan_reach(struct planner *p, struct error *err)
         return -1;
     if (has_network && surround_with_certificates(plan, err) < 0)
         return -1;
+    return 0;
+}
 
+static int plan_guard(struct planner *p, struct error *err)
+{
     /* What else runs later, outside, or decides what does. */
-    struct strv also = strv_copy(p->arena, &p->program.folders);
+    struct strv *paths = &p->plan->view.guarded.paths;
     const char *user_pins = path_parent(p->arena, p->subject->places->user_pins);
-    strv_add_all(p->arena, &also, WORDS(os_self, p->subject->pins, user_pins));
+    strv_add_all(p->arena, paths, WORDS(os_self, p->subject->pins, user_pins));
+    EACH(folder, p->program.folders)
+        strv_add(p->arena, paths, *folder);
     for (struct str rest = str_of(getenv("PATH")), folder; str_next(&rest, ':', &folder);)
         if (str_starts(folder, "/"))
-            strv_add(p->arena, &also, str_dup(p->arena, folder));
-    return guard_start(&p->process->guard, plan, &also, err);
+            strv_add(p->arena, paths, str_dup(p->arena, folder));
+    if (guard_start(&p->process->guard, p->plan, err) == 0)
+        return 0;
+    const char *culprit = guard_culprit(&p->process->guard);
+    if (!culprit)
+        return -1;
+    record_guard_refusal(p->process->launch->log, culprit);
+    return error_suffix(err, "`pinlatch log show %s --refusals` has the path", p->pin->name);
 }
 
 static void use_packages(struct planner *p, const char *tree, bool python)
@@ -397,6 +415,8 @@ static int make_plan(struct process *process, const void *context, struct sandbo
             return -1;
         plan->cwd = sandbox_path_inside(plan, plan->cwd);
     }
+    if (sandbox_confines(plan->backend) && plan_guard(&p, err) < 0)
+        return -1;
     plan->program = sandbox_path_inside(plan, plan->program);
     EACH(word, plan->argv)
         *word = sandbox_path_inside(plan, *word);
@@ -414,6 +434,13 @@ int subject_start(const struct launch *launch, const struct start_request *reque
     AUTO_ARENA struct arena scratch = { 0 }; /* not the process's, which each attempt frees */
     const struct checked_code *code = verified_code(request->code);
     struct start start = { .plan = make_plan, .context = request, .need = SANDBOX_REQUIRED };
+    struct strv written;
+    if (!code->is_preview && stop_read(&scratch, launch->subject, &written)) {
+        error_refuse(err, "it is stopped, because a guarded name was written in its grants while "
+                          "it was last running");
+        return error_advise(err, "`pinlatch approve %s` shows what was written, and asks",
+                            code->pin->name);
+    }
     if (!code->is_preview) {
         start.need = code->pin->settings.no_sandbox ? SANDBOX_UNWANTED : SANDBOX_REQUIRED;
         start.egress.hosts = grants_texts(&scratch, &code->pin->grants, GRANT_NET);

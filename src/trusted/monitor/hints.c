@@ -195,14 +195,13 @@ static void hint_git_identity(struct hinter *h)
 /* Other guarded names. The pins are never offered. */
 static void hint_guarded(struct hinter *h)
 {
-    EACH(path, h->process->guard.covered) {
-        const char *name = path_base(*path);
-        const char *below = path_below(*path, h->places->cwd);
-        if (name[0] == '.' && !str_among(str_of(name), WORDS(".git", ".pinlatch")) &&
+    EACH(name, h->process->guard.rules.names) {
+        const char *path = path_join(h->arena, h->places->cwd, *name);
+        if (!str_among(str_of(*name), WORDS(".git", ".pinlatch")) && file_exists(path) &&
             h->clues.has[COMPLAINS_OF_WRITE] &&
-            (mentions(h, *path, false) || mentions(h, below, false)))
-            hint(h, str_format(h->arena, "it cannot change %s, since " RUNS_LATER, *path),
-                 "--write", *path);
+            (mentions(h, path, false) || mentions(h, *name, false)))
+            hint(h, str_format(h->arena, "it cannot change %s, since " RUNS_LATER, path),
+                 "--write", path);
     }
 }
 

@@ -26,6 +26,7 @@ struct sandbox_backend {
     int (*release)(struct sandbox_state *state, struct error *err);
     void (*terminate)(struct sandbox_state *state);
     struct hash (*activity)(struct sandbox_state *state);
+    bool (*is_asleep)(struct sandbox_state *state);
     void (*close)(struct sandbox_state *state);
 };
 

@@ -2,119 +2,372 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
+#include <search.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "core/client/table.h"
 
-#define DEPTH_MAX 3 /* how far below a grant a project is looked for */
-#define FOLDERS_MAX 4096
-#define COVERS_MAX 900
+#define NODES_MAX 131072
+#define VISITS_MAX (4 * NODES_MAX) /* in one check, which a subject must not drag out for ever */
+#define BATCHES_MAX 512            /* of changes in one check: more than the kernel's queue holds */
+#define COVERS_MAX 8192
+#define FIRST_COVERS 16 /* among the view's mounts; a few cost least that way */
+#define PATHS_MAX 4096
 
-/* Large, and no place for a project. */
-static const char *const skipped_names[] = { "node_modules", ".venv", "venv", "__pycache__", NULL };
+enum node_role {
+    NODE_FOLDER,  /* watched, since a guarded name may appear in it or below */
+    NODE_COVERED, /* guarded, and read-only to the subject */
+    NODE_EXPOSED, /* guarded, but a link or made after the start; watched with all that it holds */
+};
 
-static bool is_guarded(const struct guard *guard, const char *path)
+struct guard_node {
+    const char *path;
+    enum node_role role;
+    int watch;         /* of a folder that is not covered; else -1 */
+    size_t file_index; /* 1 more than its place in `exposed_files`, or 0 */
+    dev_t device;
+    ino_t inode;
+    struct timespec changed;
+    struct guard_node *parent, *first_child, *next, *previous;
+};
+
+/* The table. Its nodes are not in the arena, since folders come and go without end. */
+
+static int path_order(const void *a, const void *b)
 {
-    return (strv_has(&guard->names, path_base(path)) || strv_has(&guard->also, path)) &&
-           !strv_has(&guard->exempt, path);
+    return strcmp(((const struct guard_node *)a)->path, ((const struct guard_node *)b)->path);
 }
 
-static int watch(struct guard *guard, const char *path, size_t depth, bool whole, struct error *err)
+static int watch_order(const void *a, const void *b)
 {
-    if (guard->folders.len == FOLDERS_MAX)
+    return ((const struct guard_node *)a)->watch - ((const struct guard_node *)b)->watch;
+}
+
+static struct guard_node *node_at(struct guard *guard, const char *path)
+{
+    void **found = tfind(&(struct guard_node){ .path = path }, &guard->by_path, path_order);
+    return found ? *found : NULL;
+}
+
+static struct guard_node *node_watched_as(struct guard *guard, int watch)
+{
+    void **found = tfind(&(struct guard_node){ .watch = watch }, &guard->by_watch, watch_order);
+    return found ? *found : NULL;
+}
+
+static struct guard_node *node_add(struct guard *guard, struct guard_node *parent, const char *path,
+                                   enum node_role role, const struct stat *st)
+{
+    size_t size = strlen(path) + 1;
+    struct guard_node *node = memory_resize(NULL, sizeof(*node) + size);
+    *node = (struct guard_node){ .path = memcpy(node + 1, path, size),
+                                 .role = role,
+                                 .watch = -1,
+                                 .device = st->st_dev,
+                                 .inode = st->st_ino,
+                                 .changed = st->st_ctim,
+                                 .parent = parent,
+                                 .next = parent ? parent->first_child : NULL };
+    if (!tsearch(node, &guard->by_path, path_order))
+        memory_exhausted();
+    if (node->next)
+        node->next->previous = node;
+    if (parent)
+        parent->first_child = node;
+    if (role == NODE_EXPOSED && S_ISREG(st->st_mode)) {
+        VEC_ADD(&guard->arena, &guard->exposed_files, node);
+        node->file_index = guard->exposed_files.len;
+    }
+    guard->nodes++;
+    return node;
+}
+
+/* With all that is below it. `node` may be NULL. */
+static void node_forget(struct guard *guard, struct guard_node *node)
+{
+    if (!node)
+        return;
+    for (struct guard_node *child = node->first_child, *next; child; child = next) {
+        next = child->next;
+        node_forget(guard, child);
+    }
+    if (node->watch >= 0) {
+        tdelete(node, &guard->by_watch, watch_order);
+        if (guard->watcher >= 0)
+            os_watch_remove(guard->watcher, node->watch);
+    }
+    if (node->file_index) {
+        struct guard_node *last = guard->exposed_files.at[--guard->exposed_files.len];
+        guard->exposed_files.at[node->file_index - 1] = last;
+        last->file_index = node->file_index;
+    }
+    if (node->next)
+        node->next->previous = node->previous;
+    if (node->previous)
+        node->previous->next = node->next;
+    else if (node->parent)
+        node->parent->first_child = node->next;
+    tdelete(node, &guard->by_path, path_order);
+    guard->nodes--;
+    free(node);
+}
+
+static bool is_same_file(const struct guard_node *node, const struct stat *st)
+{
+    return node->device == st->st_dev && node->inode == st->st_ino;
+}
+
+/* Whether its status has changed since we last looked at it, and since all was last well. A subject
+ * cannot set that time. */
+static bool has_changed_lately(const struct guard *guard, const struct guard_node *node,
+                               const struct stat *st)
+{
+    struct timespec now = st->st_ctim;
+    if (now.tv_sec == node->changed.tv_sec && now.tv_nsec == node->changed.tv_nsec)
+        return false;
+    if (now.tv_sec != guard->since.tv_sec)
+        return now.tv_sec > guard->since.tv_sec;
+    return now.tv_nsec >= guard->since.tv_nsec;
+}
+
+/* The survey. A function here that fails has set `blindness`. */
+
+static void suspect(struct guard *guard, const char *path)
+{
+    EACH(known, guard->suspects)
+        if (path_below(path, *known))
+            return;
+    if (guard->suspects.len < GUARD_SUSPECTS_MAX)
+        strv_add(&guard->arena, &guard->suspects, str_dup(&guard->arena, str_of(path)));
+}
+
+static int too_many(struct guard *guard, int most, const char *what)
+{
+    return error_refuse(&guard->blindness, "its writable grants hold more than %d %s", most, what);
+}
+
+/* For a call on `path` that has failed. If the path has moved on, a change will tell us where. */
+static int check_gone(struct guard *guard, const char *path)
+{
+    struct stat st;
+    int code = errno;
+    if (code == ENOENT || code == ENOTDIR || code == ELOOP)
         return 0;
-    int id = os_watch_add(guard->watcher, path, OS_NO_LINKS);
-    if (id < 0 && errno == ENOSPC)
-        return error_refuse(err, "cannot watch %s; raise %s", path, os_watch_quota);
-    if (id < 0)
+    if (code == ENOSPC)
+        return error_refuse(&guard->blindness, "cannot watch its writable grants; raise %s",
+                            os_watch_quota);
+    /* What we can neither enter nor change the mode of, such as lost+found, the subject cannot. */
+    if (code == EACCES && lstat(path, &st) == 0 && st.st_uid != geteuid() &&
+        access(path, X_OK) < 0 && errno == EACCES)
         return 0;
-    EACH(known, guard->folders)
-        if (known->id == id)
-            return 0;
-    char *copy = strdup(path); /* not in the arena, since folders come and go without end */
-    if (!copy)
-        return error_errno(err, "cannot watch %s", path);
-    VEC_ADD(&guard->arena, &guard->folders, { id, copy, depth, whole });
+    suspect(guard, path);
+    return error_refuse(&guard->blindness,
+                        "a folder in its writable grants cannot be listed, to guard it: %s",
+                        strerror(code));
+}
+
+static void note_names_in(struct guard *guard, const char *path)
+{
+    for (struct str rest = str_of(path), name; str_next(&rest, '/', &name);)
+        *hashmap_at(&guard->notable, name) = 1;
+}
+
+/* Guards a path both as it is spelled and where it leads, as far as the rules do not already. */
+static int add_path(struct guard *guard, const char *path)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *real;
+    struct error ignored;
+    if (path_resolve_partly(&scratch, path, &real, &ignored) < 0)
+        real = NULL;
+    for (const char *const *form = WORDS(path_tidy(&scratch, path), real); *form; form++) {
+        const char *grant = guard_grant_of(&guard->rules, *form);
+        if (!grant || strcmp(grant, *form) == 0 || guard_forbids(&guard->rules, *form).len)
+            continue;
+        if (guard->rules.paths.len == PATHS_MAX)
+            return too_many(guard, PATHS_MAX, "links and other paths that must be guarded");
+        const char *kept = str_dup(&guard->arena, str_of(*form));
+        strv_add(&guard->arena, &guard->rules.paths, kept);
+        note_names_in(guard, kept);
+        guard->has_new_paths = true;
+    }
     return 0;
 }
 
-/* The grants themselves stay watched. */
-static void unwatch_below(struct guard *guard, const char *path)
+/* What a guarded link leads to is guarded too, even if that does not exist yet. */
+static int follow_link(struct guard *guard, const char *path)
 {
-    size_t kept = 0;
-    EACH(folder, guard->folders) {
-        if (folder->depth && path_below(folder->path, path)) {
-            os_watch_remove(guard->watcher, folder->id);
-            free(folder->path);
-        } else {
-            guard->folders.at[kept++] = *folder;
-        }
+    AUTO_ARENA struct arena scratch = { 0 };
+    char target[PATH_MAX];
+    ssize_t len = readlink(path, target, sizeof(target));
+    if (len <= 0)
+        return 0;
+    const char *text = str_dup(&scratch, (struct str){ target, (size_t)len });
+    return add_path(guard, path_from(&scratch, path_parent(&scratch, path), text));
+}
+
+static int cover(struct guard *guard, const char *path)
+{
+    struct sandbox_plan *plan = guard->plan;
+    struct view *view = &plan->view;
+    size_t count = 0;
+    bool holds_more = plan->cwd && path_below(plan->cwd, path);
+    EACH(mount, view->mounts) {
+        count += mount->kind == MOUNT_COVER;
+        holds_more = holds_more || path_below(mount->path, path);
     }
-    guard->folders.len = kept;
+    if (count + view->more_covers.len == COVERS_MAX)
+        return too_many(guard, COVERS_MAX, "names such as .git that must be kept read-only");
+    path = str_dup(plan->arena, str_of(path));
+    if (holds_more || count < FIRST_COVERS)
+        return view_add(plan->arena, view, MOUNT_COVER, path, path, &guard->blindness);
+    strv_add(plan->arena, &view->more_covers, path);
+    return 0;
 }
 
-/* A mount moves with the folder that it is in, and leaves the old path open. */
-static void uncover_below(struct guard *guard, const char *path)
+static int visit(struct guard *guard, struct guard_node *parent, const char *path);
+
+static bool is_notable(const struct guard *guard, const struct guard_node *folder, const char *name)
 {
-    for (size_t i = guard->covered.len; i-- > 0;)
-        if (path_below(guard->covered.at[i], path))
-            strv_remove(&guard->covered, guard->covered.at[i]);
+    return folder->role == NODE_EXPOSED || hashmap_get(&guard->notable, str_of(name));
 }
 
-/* Watches the folders below those from `first` on, nearest first, and lists the guarded paths. */
-static int explore(struct guard *guard, size_t first, struct arena *arena, struct strv *found,
-                   struct error *err)
+/* Returns -1 with errno set. */
+static int list_notable(struct arena *arena, const struct guard *guard,
+                        const struct guard_node *folder, struct strv *out)
 {
-    for (size_t i = first; i < guard->folders.len; i++) {
-        AUTO_ARENA struct arena scratch = { 0 };
-        struct watched folder = guard->folders.at[i];
-        DIR *dir = opendir(folder.path);
-        int status = 0;
-        for (struct dirent *entry; dir && status == 0 && (entry = readdir(dir));) {
-            struct str name = str_of(entry->d_name);
-            bool may_be_dir = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
-            if (!(may_be_dir || strv_has(&guard->names, entry->d_name)) ||
-                str_among(name, WORDS(".", "..")))
-                continue;
-            const char *path = path_join(&scratch, folder.path, entry->d_name);
-            if (!folder.whole && is_guarded(guard, path))
-                strv_add_once(arena, found, str_dup(arena, str_of(path)));
-            else if (folder.depth < DEPTH_MAX && !str_among(name, skipped_names))
-                status = watch(guard, path, folder.depth + 1, folder.whole, err);
-        }
-        if (dir)
-            closedir(dir);
-        if (status < 0)
+    DIR *dir = opendir(folder->path);
+    if (!dir)
+        return -1;
+    for (struct dirent *entry; errno = 0, (entry = readdir(dir));) {
+        bool may_be_dir = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
+        if (!str_among(str_of(entry->d_name), WORDS(".", "..")) &&
+            (may_be_dir || is_notable(guard, folder, entry->d_name)))
+            strv_add(arena, out, path_join(arena, folder->path, entry->d_name));
+    }
+    int code = errno;
+    closedir(dir);
+    errno = code;
+    return code ? -1 : 0;
+}
+
+/* The watch comes before the listing, so that nothing can arrive between them unseen. */
+static int watch_folder(struct guard *guard, struct guard_node *node)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct strv paths = { 0 };
+    int watch = os_watch_add(guard->watcher, node->path, OS_NO_LINKS);
+    if (watch < 0)
+        return check_gone(guard, node->path);
+
+    /* The folder has moved here. News of its leaving is yet to come, and would end this watch. */
+    struct guard_node *former = node_watched_as(guard, watch);
+    if (former && former != node) {
+        if (path_below(node->path, former->path))
+            return 0; /* that news will bring us here again */
+        node_forget(guard, former);
+        return watch_folder(guard, node);
+    }
+    if (!former && node->watch >= 0) {
+        tdelete(node, &guard->by_watch, watch_order);
+        os_watch_remove(guard->watcher, node->watch);
+    }
+    node->watch = watch;
+    if (!tsearch(node, &guard->by_watch, watch_order))
+        memory_exhausted();
+
+    if (list_notable(&scratch, guard, node, &paths) < 0)
+        return check_gone(guard, node->path);
+    EACH(path, paths)
+        if (visit(guard, node, *path) < 0)
             return -1;
-    }
     return 0;
 }
 
-static bool is_writable(const struct view *view, const char *path)
+/* Whether what we know of a path still holds. Lost changes may have replaced a covered file with
+ * one that got the same inode number. */
+static bool still_holds(const struct guard *guard, const struct guard_node *node, bool is_guarded,
+                        const struct stat *st)
 {
-    const struct mount *mount = view_find(view, path);
-    return mount && mount->kind == MOUNT_WRITE && mount->is_granted &&
-           strcmp(mount->path, path) != 0;
+    if (!is_same_file(node, st) || is_guarded == (node->role == NODE_FOLDER))
+        return false;
+    return !(node->role == NODE_COVERED && guard->lost_changes &&
+             has_changed_lately(guard, node, st));
 }
 
-/* For a link it is the target that gets the cover, and the link itself stays watched. */
-static int cover(struct arena *arena, struct guard *guard, struct view *view, const char *path,
-                 struct error *err)
+/* At the start: the role of a guarded path, which gets a cover if it needs one and can have one. */
+static int protect(struct guard *guard, const char *path, const struct stat *st,
+                   enum node_role *role)
 {
-    if (path_resolve(arena, path, &path, err) < 0 || !is_writable(view, path))
-        return 0;
-    if (guard->covered.len == COVERS_MAX)
-        return error_refuse(err,
-                            "the writable grants hold more than %d folders such as .git that "
-                            "must be kept read-only; grant less",
-                            COVERS_MAX);
-    strv_add(&guard->arena, &guard->covered, str_dup(&guard->arena, str_of(path)));
-    return view_add(arena, view, MOUNT_COVER, path, path, err);
+    const struct mount *mount = view_find(&guard->plan->view, path);
+    bool is_writable = mount && mount->kind == MOUNT_WRITE;
+    bool mounts_hold = !sandbox_needs_scratch(guard->plan);
+    *role = S_ISLNK(st->st_mode) || !(is_writable || mounts_hold) ? NODE_EXPOSED : NODE_COVERED;
+    return is_writable && *role == NODE_COVERED ? cover(guard, path) : 0;
 }
+
+/* Brings the table up to date for whatever is at `path` now, and below. */
+static int visit(struct guard *guard, struct guard_node *parent, const char *path)
+{
+    struct stat st;
+    bool is_guarded = guard_forbids(&guard->rules, path).len;
+    if (!is_guarded && !guard_looks_into(&guard->rules, path))
+        return 0;
+    if (++guard->visits > VISITS_MAX)
+        return error_refuse(&guard->blindness, "its writable grants change too fast to be watched");
+    if (lstat(path, &st) < 0)
+        return check_gone(guard, path);
+    /* A link in the place of a folder on the way to a guarded path would lead that anywhere. */
+    bool is_detour = !is_guarded && S_ISLNK(st.st_mode) && guard_leads_through(&guard->rules, path);
+    is_guarded = is_guarded || is_detour;
+    if (!is_guarded && !S_ISDIR(st.st_mode))
+        return 0;
+
+    struct guard_node *node = node_at(guard, path);
+    if (node && !still_holds(guard, node, is_guarded, &st)) {
+        node_forget(guard, node);
+        node = NULL;
+    }
+    bool is_news = !node || (node->role == NODE_EXPOSED && has_changed_lately(guard, node, &st));
+    if (is_guarded && is_news && !guard->plan)
+        suspect(guard, path);
+    if (!node) {
+        enum node_role role = is_guarded ? NODE_EXPOSED : NODE_FOLDER;
+        if (guard->nodes == NODES_MAX)
+            return too_many(guard, NODES_MAX, "folders that must be watched");
+        if (is_guarded && guard->plan && protect(guard, path, &st, &role) < 0)
+            return -1;
+        node = node_add(guard, parent, path, role, &st);
+    }
+    node->changed = st.st_ctim;
+    if (S_ISLNK(st.st_mode) && !is_detour && parent && parent->role == NODE_FOLDER)
+        return follow_link(guard, path);
+    return S_ISDIR(st.st_mode) && node->role != NODE_COVERED ? watch_folder(guard, node) : 0;
+}
+
+/* Outer grants come first, and reach the inner ones unless those lie in something covered. */
+static int survey(struct guard *guard)
+{
+    do {
+        guard->has_new_paths = false;
+        EACH(grant, guard->grants) {
+            const struct guard_node *node = node_at(guard, grant->path);
+            if (!(node && node->parent) && visit(guard, NULL, grant->path) < 0)
+                return -1;
+        }
+    } while (guard->has_new_paths);
+    guard->lost_changes = false;
+    return 0;
+}
+
+/* Starting */
 
 /* The real path of a socket that is bound in a granted folder and is new to us; else NULL. */
 static const char *note_socket(struct guard *guard, const char *bound)
@@ -151,155 +404,237 @@ static void hide_sockets(struct arena *arena, struct guard *guard, struct view *
     }
 }
 
-static int guard_writable_grants(struct arena *arena, struct guard *guard, struct view *view,
-                                 const struct strv *also, struct error *err)
+static int grant_order(const void *a, const void *b)
 {
-    struct strv found = { 0 };
-    guard->names = guarded_names(&guard->arena);
-    EACH(path, *also) {
-        const char *real;
-        struct error ignored;
-        if (path_resolve_partly(&guard->arena, *path, &real, &ignored) < 0)
+    return strcmp(((const struct guard_grant *)a)->path, ((const struct guard_grant *)b)->path);
+}
+
+static int take_writable_grants(struct guard *guard, const struct view *view, struct error *err)
+{
+    EACH(mount, view->mounts) {
+        if (mount->kind != MOUNT_WRITE || !mount->is_granted)
             continue;
-        strv_add(&guard->arena, &guard->also, real);
-        if (is_writable(view, real))
-            strv_add_once(arena, &found, real);
+        const char *path = str_dup(&guard->arena, str_of(mount->path));
+        struct strv *scope = &guard->rules.near;
+        if (strv_has(&view->guarded.git_folders, path))
+            scope = &guard->rules.git_folders;
+        else if (strv_has(&view->guarded.checkouts, path))
+            scope = &guard->rules.checkouts;
+        strv_add(&guard->arena, scope, path);
+        note_names_in(guard, path);
+        if (!mount->is_dir)
+            continue;
+        int fd = fcntl(mount->fd, F_DUPFD_CLOEXEC, 0);
+        if (fd < 0)
+            return error_errno(err, "cannot keep %s open", path);
+        VEC_ADD(&guard->arena, &guard->grants, { path, fd });
     }
-    guard->watcher = os_watch_open();
-    if (guard->watcher < 0)
-        return error_refuse(err, "cannot watch its writable grants; raise %s", os_watcher_quota);
-    EACH(grant, guard->exempt)
-        if (watch(guard, *grant, 0, false, err) < 0)
-            return -1;
-    if (explore(guard, 0, arena, &found, err) < 0)
-        return -1;
-    EACH(path, found)
-        if (cover(arena, guard, view, *path, err) < 0)
-            return -1;
+    VEC_SORT(&guard->grants, grant_order);
     return 0;
 }
 
-int guard_start(struct guard *guard, struct sandbox_plan *plan, const struct strv *also,
-                struct error *err)
+static int guard_folders(struct guard *guard, struct sandbox_plan *plan, struct error *err)
+{
+    guard->watcher = os_watch_open();
+    if (guard->watcher < 0 && errno == EMFILE)
+        return error_refuse(err, "cannot watch its writable grants; raise %s, or `ulimit -n`",
+                            os_watcher_quota);
+    if (guard->watcher < 0)
+        return error_errno(err, "cannot watch its writable grants");
+    guard->rules.names = guarded_names(&guard->arena);
+    EACH(name, guard->rules.names)
+        note_names_in(guard, *name);
+    for (const char *const *name = GUARD_REPOSITORY_NAMES; *name; name++)
+        note_names_in(guard, *name);
+
+    int status = 0;
+    guard->plan = plan;
+    EACH(path, plan->view.guarded.paths)
+        if (status == 0)
+            status = add_path(guard, *path);
+    if (status == 0)
+        status = survey(guard);
+    guard->plan = NULL;
+    if (status == 0)
+        return 0;
+    *err = guard->blindness;
+    return error_advise(err, "mend that, or grant less");
+}
+
+int guard_start(struct guard *guard, struct sandbox_plan *plan, struct error *err)
 {
     *guard = (struct guard)GUARD_NONE;
-    EACH(mount, plan->view.mounts)
-        if (mount->kind == MOUNT_WRITE && mount->is_granted)
-            strv_add(&guard->arena, &guard->exempt, str_dup(&guard->arena, str_of(mount->path)));
-    if (guard->exempt.len && guard_writable_grants(plan->arena, guard, &plan->view, also, err) < 0)
-        return -1;
+    guard->notable.arena = &guard->arena;
+    guard->since = os_file_clock();
     if (sandbox_exposes_sockets(plan->backend))
         hide_sockets(plan->arena, guard, &plan->view);
+    if (take_writable_grants(guard, &plan->view, err) < 0)
+        return -1;
+    if (guard->grants.len && guard_folders(guard, plan, err) < 0)
+        return -1;
+    plan->view.guarded = guard->rules;
     return 0;
 }
 
-static void suspect(struct guard *guard, const char *path)
-{
-    if (!guard->suspect)
-        guard->suspect = str_dup(&guard->arena, str_of(path));
-}
+/* Watching */
 
-/* Looks into the folders from `first` on, which may have been filled before they were watched. */
-static void inspect_contents(struct guard *guard, size_t first, const char *path)
+static int note_change(struct guard *guard, const struct os_change *change)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct strv found = { 0 };
-    struct error ignored;
-    if (explore(guard, first, &scratch, &found, &ignored) < 0)
+    if (change->kind == OS_CHANGES_LOST) {
+        guard->lost_changes = true;
+        return survey(guard);
+    }
+    struct guard_node *folder = node_watched_as(guard, change->folder);
+    if (!folder || !change->name || !(change->is_dir || is_notable(guard, folder, change->name)))
+        return 0;
+    const char *path = path_join(&scratch, folder->path, change->name);
+    struct guard_node *node = node_at(guard, path);
+    bool is_guarded = guard_forbids(&guard->rules, path).len;
+
+    /* The subject cannot write what is covered. But a cover ends when its file is replaced, and
+     * moves with the folder that it is in. */
+    if (change->kind == OS_FILE_WRITTEN && (!is_guarded || (node && node->role == NODE_COVERED)))
+        return 0;
+    if (change->kind != OS_FILE_WRITTEN)
+        node_forget(guard, node);
+    if (is_guarded && change->kind != OS_FILE_LEFT)
         suspect(guard, path);
-    first = guard->folders.len;
-    EACH(guarded, found) {
-        if (strv_has(&guard->covered, *guarded))
+
+    /* Even a folder that has left may have changed places with another. */
+    return visit(guard, folder, path);
+}
+
+/* The table goes by paths, which no longer lead to a grant that has moved. */
+static int check_grants_in_place(struct guard *guard)
+{
+    EACH(grant, guard->grants) {
+        struct stat granted;
+        struct stat there;
+        if (fstat(grant->fd, &granted) == 0 && granted.st_nlink == 0)
+            continue; /* nothing can be made in a folder that has been removed */
+        if (lstat(grant->path, &there) == 0 && there.st_dev == granted.st_dev &&
+            there.st_ino == granted.st_ino)
             continue;
-        suspect(guard, *guarded);
-        if (watch(guard, *guarded, 1, true, &ignored) < 0)
-            return;
+        suspect(guard, grant->path);
+        return error_refuse(&guard->blindness, "one of its writable grants has been moved");
     }
-    if (guard->folders.len > first)
-        inspect_contents(guard, first, path);
+    return 0;
 }
 
-/* Watches whatever folder is now at `path`. Even a folder that has left may have changed places
- * with another. */
-static void rewatch(struct guard *guard, const char *path, size_t depth, bool whole)
+/* Returns 1 if no change is left waiting, and 0 if some are. */
+static int drain(struct guard *guard)
 {
-    struct error ignored;
-    unwatch_below(guard, path);
-    size_t first = guard->folders.len;
-    if (watch(guard, path, depth, whole, &ignored) < 0)
-        suspect(guard, path);
-    inspect_contents(guard, first, path);
-}
-
-static void note_change(struct guard *guard, const struct os_change *change)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct watched folder = { 0 };
-    if (change->kind == OS_CHANGES_LOST) { /* so start again */
-        unwatch_below(guard, "/");
-        inspect_contents(guard, 0, guard->exempt.at[0]);
-        return;
-    }
-    EACH(known, guard->folders)
-        if (known->id == change->folder)
-            folder = *known;
-    if (!folder.path || !change->name)
-        return;
-    const char *path = path_join(&scratch, folder.path, change->name);
-    bool guarded = folder.whole || is_guarded(guard, path);
-    /* The subject cannot touch what is covered, but whoever else replaces it ends the cover. */
-    if (guarded && change->kind != OS_FILE_LEFT && !strv_has(&guard->covered, path))
-        suspect(guard, path);
-    if (change->kind == OS_FILE_WRITTEN)
-        return;
-    uncover_below(guard, path);
-    if (change->is_dir && (guarded || folder.depth < DEPTH_MAX) &&
-        !str_among(str_of(change->name), skipped_names))
-        rewatch(guard, path, guarded && !folder.whole ? 1 : folder.depth + 1, guarded);
-}
-
-/* The rounds are counted, since the subject can keep changes coming for ever. */
-static void drain(struct guard *guard)
-{
-    for (int round = 0; round < 64; round++) {
+    guard->visits = 0;
+    for (int batch = 0; batch < BATCHES_MAX; batch++) {
         AUTO_ARENA struct arena scratch = { 0 };
         struct os_changes changes;
-        if (os_watch_read(&scratch, guard->watcher, &changes) < 0 || !changes.list.len)
-            return;
+        if (os_watch_read(&scratch, guard->watcher, &changes) < 0)
+            return error_errno(&guard->blindness, "cannot watch its writable grants");
+        if (!changes.list.len)
+            return 1;
         EACH(change, changes.list)
-            note_change(guard, change);
+            if (note_change(guard, change) < 0)
+                return -1;
+        if (guard->has_new_paths && survey(guard) < 0)
+            return -1;
+        if (check_grants_in_place(guard) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* A write through a second hard link is news only to the folder that holds that link. */
+static void check_exposed_files(struct guard *guard)
+{
+    EACH(file, guard->exposed_files) {
+        struct stat st;
+        if (lstat((*file)->path, &st) == 0 && has_changed_lately(guard, *file, &st)) {
+            suspect(guard, (*file)->path);
+            (*file)->changed = st.st_ctim;
+        }
     }
 }
 
-const char *guard_check(struct guard *guard, const struct sandbox *sandbox)
+/* Whether the write calls that have been let through can have no further effect on a guarded name:
+ * none is still under way, and none has left a descriptor to write through. */
+static bool write_calls_have_ended(const struct guard *guard, const struct sandbox *sandbox)
+{
+    if (!sandbox_is_asleep(sandbox))
+        return false;
+    EACH(file, guard->exposed_files)
+        if (os_may_have_writer((*file)->path))
+            return false;
+    return true;
+}
+
+static bool may_have_written(const struct guard *guard, const struct sandbox *sandbox)
+{
+    if (sandbox_write_calls(sandbox) == guard->write_calls)
+        return false;
+    poll(NULL, 0, 15); /* a running task's count is brought up to date at the next tick */
+    struct hash activity = sandbox_activity(sandbox);
+    return !activity.hex[0] || !hash_equal(&activity, &guard->activity);
+}
+
+/* What is to be the next check's baseline is read before the changes are, so that it vouches for
+ * nothing that this check has not seen. */
+static enum guard_verdict check_folders(struct guard *guard, const struct sandbox *sandbox)
+{
+    struct timespec now = os_file_clock();
+    struct hash activity = sandbox_activity(sandbox);
+    uint64_t calls = sandbox_write_calls(sandbox);
+    if (calls != guard->write_calls && (calls % 2 || !write_calls_have_ended(guard, sandbox)))
+        calls = guard->write_calls;
+
+    int drained = guard->is_blind ? -1 : drain(guard);
+    guard->is_blind = drained < 0;
+    if (sandbox_write_calls(sandbox) != guard->write_calls)
+        check_exposed_files(guard);
+    if ((guard->suspects.len || guard->is_blind) && may_have_written(guard, sandbox))
+        return GUARD_BREACHED;
+    if (guard->is_blind)
+        return GUARD_BLINDED;
+    guard->suspects.len = 0;
+    if (drained) {
+        guard->since = now;
+        guard->activity = activity;
+        guard->write_calls = calls;
+    }
+    return GUARD_WELL;
+}
+
+enum guard_verdict guard_check(struct guard *guard, const struct sandbox *sandbox)
 {
     AUTO_ARENA struct arena scratch = { 0 };
+    enum guard_verdict verdict = guard->watcher < 0 ? GUARD_WELL : check_folders(guard, sandbox);
+    if (verdict != GUARD_WELL)
+        return verdict;
     struct strv bound = guard->visible.len ? os_bound_sockets(&scratch) : (struct strv){ 0 };
     EACH(socket, bound) {
-        const char *path = note_socket(guard, *socket);
-        if (path)
-            return path;
+        guard->new_socket = note_socket(guard, *socket);
+        if (guard->new_socket)
+            return GUARD_SOCKET;
     }
-    if (guard->watcher < 0)
-        return NULL;
-    struct hash before = sandbox_activity(sandbox);
-    drain(guard);
-    if (guard->suspect) {
-        poll(NULL, 0, 15); /* a running task's count is brought up to date at the next tick */
-        struct hash after = sandbox_activity(sandbox);
-        if (!after.hex[0] || !hash_equal(&after, &guard->activity))
-            return guard->suspect;
-        guard->suspect = NULL;
-    }
-    guard->activity = before;
-    return NULL;
+    return GUARD_WELL;
+}
+
+const char *guard_culprit(const struct guard *guard)
+{
+    if (guard->suspects.len)
+        return guard->suspects.at[0];
+    if (guard->is_blind)
+        return guard->grants.at[0].path;
+    return guard->new_socket;
 }
 
 void guard_free(struct guard *guard)
 {
     fd_close(&guard->watcher);
-    EACH(folder, guard->folders)
-        free(folder->path);
+    EACH(grant, guard->grants) {
+        node_forget(guard, node_at(guard, grant->path));
+        fd_close(&grant->fd);
+    }
     arena_free(&guard->arena);
     *guard = (struct guard)GUARD_NONE;
 }

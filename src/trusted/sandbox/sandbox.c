@@ -214,3 +214,14 @@ struct hash sandbox_activity(const struct sandbox *sandbox)
         return (struct hash){ 0 };
     return sandbox->backend->activity(sandbox->state);
 }
+
+bool sandbox_is_asleep(const struct sandbox *sandbox)
+{
+    return SUPPORTS(sandbox, is_asleep) && sandbox->backend->is_asleep(sandbox->state);
+}
+
+uint64_t sandbox_write_calls(const struct sandbox *sandbox) /* GOING: the watcher's */
+{
+    (void)sandbox;
+    return 1;
+}

@@ -127,6 +127,12 @@ struct tree_usage sandbox_usage(const struct sandbox *sandbox);
 /* A value that changes whenever a task in the sandbox runs. Empty if that cannot be known. */
 struct hash sandbox_activity(const struct sandbox *sandbox);
 
+uint64_t sandbox_write_calls(const struct sandbox *sandbox); /* GOING: the watcher's */
+
+/* Whether each of the program's tasks was seen asleep or ended, and so had finished any system call
+ * that it had been running. False if that cannot be known. */
+bool sandbox_is_asleep(const struct sandbox *sandbox);
+
 /* Whether a program could connect to a Unix socket that lies in a folder that it is shown. */
 bool sandbox_exposes_sockets(const struct sandbox_backend *backend);
 

@@ -17,6 +17,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "core/message/msg.h"
+#include "trusted/sandbox/linux/covers.h"
 #include "trusted/sandbox/linux/exec_policy.h"
 
 #define LOOPBACK_INDEX 1 /* in every namespace */
@@ -53,7 +54,7 @@ static int start(struct sandbox *sandbox, const struct sandbox_plan *plan, const
     state->control = fd_take(&ours);
     sandbox->state = state;
     sandbox->tmp = fd_take(&state->fds[PID1_TMP]);
-    return 0;
+    return covers_mount(state->fds[PID1_PROC], &plan->view, err);
 }
 
 static int bind_network(struct sandbox_state *state, struct sandbox_network *network,
@@ -122,6 +123,39 @@ static struct hash activity(struct sandbox_state *state)
     return count ? sha256_finish(&sha) : unknown;
 }
 
+/* A task that works on a path is running, or in a sleep that the kernel shows as D. */
+static bool threads_are_asleep(int proc, const char *pid)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    AUTO_CLOSE int tasks = openat(proc, path_join(&scratch, pid, "task"), O_DIRECTORY | O_CLOEXEC);
+    struct strv names;
+    if (tasks < 0 || dir_names(&scratch, tasks, &names) < 0)
+        return false;
+    EACH(task, names) {
+        char text[128] = ""; /* "ID (NAME) STATE", and then only numbers */
+        AUTO_CLOSE int fd = openat(tasks, path_join(&scratch, *task, "stat"), O_RDONLY | O_CLOEXEC);
+        if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0)
+            return false;
+        struct str rest = after_last(str_of(text), ')');
+        if (!str_starts(rest, " S") && !str_starts(rest, " Z"))
+            return false;
+    }
+    return true;
+}
+
+static bool is_asleep(struct sandbox_state *state)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct strv names;
+    if (dir_names(&scratch, state->fds[PID1_PROC], &names) < 0)
+        return false;
+    EACH(pid, names)
+        if (str_only(str_of(*pid), DIGITS) && strcmp(*pid, "1") != 0 &&
+            !threads_are_asleep(state->fds[PID1_PROC], *pid))
+            return false;
+    return true;
+}
+
 static void close_state(struct sandbox_state *state)
 {
     fd_close(&state->control);
@@ -172,6 +206,7 @@ const struct sandbox_backend namespaces_backend = {
     .release = release,
     .terminate = terminate,
     .activity = activity,
+    .is_asleep = is_asleep,
     .close = close_state,
 };
 
