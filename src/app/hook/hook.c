@@ -25,12 +25,12 @@ struct hook {
     struct places places; /* with the event's cwd */
     struct claude_places claude;
     struct skill_guard skills;
-    struct denial denial;
+    struct hook_denial denial;
 };
 
 static void refuse(struct hook *h, const char *why, const char *advice)
 {
-    deny(&h->denial, (struct denial){ why, .advice = advice });
+    deny(&h->denial, (struct hook_denial){ why, .advice = advice });
 }
 
 /* Where a write to `path` would land, also through a link to a file that does not exist yet. */
@@ -330,7 +330,7 @@ static int check_event(struct hook *h, const struct json *event, const struct li
 /* The denial holds whether or not its record can be written. */
 static void answer_denial(struct hook *h, struct str event, struct json_writer *out)
 {
-    const struct denial *denial = &h->denial;
+    const struct hook_denial *denial = &h->denial;
     struct subject client; /* stands in where no pin is concerned */
     struct error ignored;
     if (subject_place(h->arena, &h->places, HOOK_SUBJECT, &client, &ignored) == 0)

@@ -6,7 +6,7 @@
 #include "core/message/shell.h"
 
 /* Why the hook refuses an event. None of the texts is escaped yet. */
-struct denial {
+struct hook_denial {
     const char *why;    /* for the model and the log; NULL while nothing is denied */
     const char *advice; /* for the model alone, so only this may quote a command's arguments */
     const char *detail; /* for the user alone, or NULL */
@@ -14,7 +14,7 @@ struct denial {
 };
 
 /* The first denial stands. */
-static inline void deny(struct denial *first, struct denial denial)
+static inline void deny(struct hook_denial *first, struct hook_denial denial)
 {
     if (!first->why)
         *first = denial;
@@ -25,7 +25,7 @@ struct skill_guard {
     const struct claude_places *claude;
     struct pin_index index;
     bool is_typed; /* the user asked for the skill, and is the one who reads a denial */
-    struct denial *denial;
+    struct hook_denial *denial;
 };
 
 /* Each returns 0 whether or not it denies. Paths are absolute. */

@@ -200,8 +200,8 @@ static void hint_guarded(struct hinter *h)
         if (!str_among(str_of(*name), WORDS(".git", ".pinlatch")) && file_exists(path) &&
             h->clues.has[COMPLAINS_OF_WRITE] &&
             (mentions(h, path, false) || mentions(h, *name, false)))
-            hint(h, str_format(h->arena, "it cannot change %s, since " RUNS_LATER, path),
-                 "--write", path);
+            hint(h, str_format(h->arena, "it cannot change %s, since " RUNS_LATER, path), "--write",
+                 path);
     }
 }
 
