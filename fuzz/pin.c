@@ -25,7 +25,7 @@ static void show_changes(const struct pin *old, const struct pin *new)
     REQUIRE(!old || changes.len == 0);
     EACH(change, changes)
         change_show(&screen, change);
-    pin_show_launch(&screen, new);
+    pin_show_launch(&screen, NULL, new);
     check_shown(&screen);
 }
 

@@ -28,7 +28,8 @@ static struct overview overview_of(struct arena *arena, const struct subject *su
     o.pin = honoured ? state.accepted : state.file;
     if (file_is_dir(home_path(arena, subject)))
         o.home = home_path(arena, subject);
-    o.denied = denied_hosts(arena, subject);
+    denial_list denials = denied_read(arena, subject);
+    o.offers = offers_gather(arena, subject, o.pin, &denials);
     EACH(item, o.pin->words.catalog)
         o.quarantined += item->quarantined;
     EACH(item, seen)

@@ -3,6 +3,7 @@
 
 #include "app/clients/coverage.h"
 #include "core/pin/limits.h"
+#include "trusted/source/offer.h"
 #include "trusted/state/accept.h"
 
 enum overview_status {
@@ -24,7 +25,7 @@ struct overview {
     size_t quarantined;
     struct catalog pending; /* definitions seen in mid-session that await a review */
     const char *changed;    /* how its folders differ from the pin in force, or NULL; not escaped */
-    struct strv denied;     /* hosts that it tried to reach */
+    offer_list offers;      /* what it was denied */
     use_list uses;
     struct error error; /* set unless it is accepted */
 };

@@ -2,6 +2,7 @@
 #include "app/report/review.h"
 #include "app/check/stop.h"
 #include "app/cli/cli.h"
+#include "app/clients/served.h"
 #include "app/clients/wrap.h"
 #include "app/report/check.h"
 #include "app/review/amend.h"
@@ -55,6 +56,8 @@ static int review_operand(const struct invocation *in, const struct review_reque
         return -1;
     if (review_begin(&review, in->arena, &subject, request, err) < 0)
         return -1;
+    if (review.proposal.state.acceptance == ACCEPTED && review.proposal.state.file)
+        served_lend_variables(in->arena, &review.subject, review.proposal.pin);
     int status = review_run(&review, err);
     if (status >= 0)
         review_print(&review);
@@ -111,9 +114,10 @@ const struct command diff_command = {
     .summary = "show what differs from a pin, and its review id",
     .description =
         "Shows what differs from the pin: first what widens, then definitions word by word, then\n"
-        "packages and lines of code. It includes what a gateway saw in mid-session, and hosts\n"
-        "that were denied. New code is previewed with no network, writes or secrets. A pin that\n"
-        "you have not accepted is shown, and not started. Exits 1 if there is a difference.",
+        "packages and lines of code. It includes what a gateway saw in mid-session, and what\n"
+        "was denied, with the flags that would grant it. New code is previewed with no network,\n"
+        "writes or secrets. A pin that you have not accepted is shown, and not started. Exits 1\n"
+        "if there is a difference.",
     .example = "pinlatch diff notes",
     .least = 1,
     .most = 1,
@@ -144,9 +148,9 @@ const struct command approve_command = {
     .summary = "review a change and pin again",
     .description =
         "Shows what differs from the accepted pin, and pins it once you agree. With --review\n"
-        "it pins what `diff` showed, and starts nothing. A running gateway picks up new\n"
-        "definitions at once; new grants or code need a restart. --sign writes NAME.sig,\n"
-        "so that nobody whose policy lists your key is asked.",
+        "it pins what `diff` showed, and starts nothing. At a terminal it offers to grant what\n"
+        "was denied; --yes grants none of that. A running gateway takes up the new pin by\n"
+        "itself. --sign writes NAME.sig, so that nobody whose policy lists your key is asked.",
     .example = "pinlatch approve notes --review 3f9c1a07b2e4",
     .least = 1,
     .most = 1,

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "app/clients/served.h"
 #include "app/hook/hook.h"
 #include "app/report/review.h"
 #include "app/report/terminal.h"
@@ -14,9 +15,6 @@
 #include "trusted/source/infer.h"
 
 #define NAME_STEM_MAX 44 /* leaves room for a client's name and a number */
-
-/* Most servers list their tools without trying their key. */
-#define STAND_IN "pinlatch-review-placeholder"
 
 /* A pin's name, from any text. */
 static const char *name_stem(struct arena *arena, const char *text)
@@ -161,8 +159,9 @@ static int complete_draft(const struct adoption *a, const struct task *task,
     }
     if (a->request->dry_run)
         return 0; /* finding its code may start a version manager */
-    for (enum grant_kind kind = GRANT_READ; pin->settings.no_sandbox && kind <= GRANT_NET; kind++)
-        grants_revoke(a->arena, &pin->grants, kind, NULL);
+    for (enum grant_kind kind = GRANT_READ; pin->settings.no_sandbox && kind < GRANT_KINDS; kind++)
+        if (kind <= GRANT_NET || kind == GRANT_PROJECT || kind == GRANT_PUBLISH)
+            grants_revoke(a->arena, &pin->grants, kind, NULL);
     if (amendments_complete(a->arena, amendments, subject, pin, err) < 0)
         return -1;
     if (!amendments_give_reach(amendments) && !pin->settings.no_sandbox)
@@ -209,9 +208,11 @@ static void suggest_next(const struct adoption *a, const struct task *task, stru
 
 static int review_server(struct adoption *a, struct task *task, bool exists, struct error *err)
 {
+    struct review_request request = a->request->review;
     AUTO_REVIEW struct review review = REVIEW_NONE;
     struct subject subject = entry_subject(a, task, task->pin);
-    if (review_begin(&review, a->arena, &subject, &a->request->review, err) < 0)
+    request.retry = a->request->amends ? NULL : task_command(a, task);
+    if (review_begin(&review, a->arena, &subject, &request, err) < 0)
         return -1;
     if (!exists && complete_draft(a, task, &review.subject, review.proposal.pin, err) < 0)
         return -1;

@@ -10,6 +10,7 @@ sources += files(
   'edit.c',
   'plan.c',
   'rewrite.c',
+  'served.c',
   'variables.c',
   'wrap.c',
 )

@@ -222,27 +222,48 @@ static void open_row(struct html *page, const char *name, const char *remark)
     buf_puts(&page->out, "</th>");
 }
 
-/* Sampling shares the cell of the methods. */
-static void add_grants(struct html *page, const struct grants *grants, enum grant_kind kind)
+/* Kinds that have no column share the cell of the nearest that has. */
+static enum grant_kind column_of(const struct grant *grant)
 {
-    bool has_sampling = kind == GRANT_METHOD && grants->of[GRANT_SAMPLING].len;
-    if (!grants->of[kind].len && !has_sampling) {
+    switch (grant->kind) {
+    case GRANT_SAMPLING:
+        return GRANT_METHOD;
+    case GRANT_PUBLISH:
+        return GRANT_NET;
+    case GRANT_PROJECT:
+        return strcmp(grant->text, "write") == 0 ? GRANT_WRITE : GRANT_READ;
+    default:
+        return grant->kind;
+    }
+}
+
+static void add_grants(struct html *page, const struct grants *grants, enum grant_kind column)
+{
+    grant_list cell = { 0 };
+    bool is_wide = false;
+    EACH_GRANT(grant, *grants) {
+        if (column_of(grant) != column)
+            continue;
+        VEC_ADD(page->arena, &cell, *grant);
+        is_wide |=
+            word_in(str_of(grant->text), "~ /") ||
+            (grant->host && (grant->host->form == HOST_ANY || host_rule_is_range(grant->host)));
+    }
+    if (!cell.len) {
         buf_puts(&page->out, NO_VALUE);
         return;
     }
-    bool is_wide = false;
-    EACH(grant, grants->of[kind])
-        is_wide |=
-            word_in(str_of(grant->text), "~ /") || (grant->host && grant->host->form == HOST_ANY);
     buf_puts(&page->out, is_wide ? "<td class=warn>" : "<td>");
-    EACH(grant, grants->of[kind]) {
-        if (kind == GRANT_EXEC)
+    EACH(grant, cell) {
+        if (grant->kind == GRANT_EXEC)
             buf_puts(&page->out, "yes");
-        else
+        else if (grant->kind == GRANT_PROJECT)
+            add_element(page, "code", "the project");
+        else if (grant->kind == column)
             add_element(page, "code", grant->name);
+        else
+            add_element(page, "code", grant_label(page->arena, grant->kind, grant->name));
     }
-    if (has_sampling)
-        add_element(page, "code", "sampling");
     buf_puts(&page->out, "</td>");
 }
 
@@ -359,7 +380,7 @@ static void add_clients(struct html *page)
 
 static bool has_pending(const struct overview *o)
 {
-    return overview_needs_user(o) || o->quarantined || o->denied.len;
+    return overview_needs_user(o) || o->quarantined || o->offers.len;
 }
 
 static void add_pending(struct html *page)
@@ -388,10 +409,13 @@ static void add_pending(struct html *page)
         }
         if (o->quarantined)
             buf_printf(&page->out, "<p>Definitions in quarantine: %zu</p>", o->quarantined);
-        if (o->denied.len)
+        struct strv deeds = { 0 };
+        EACH(offer, o->offers)
+            strv_add(page->arena, &deeds, offer_deed(page->arena, offer));
+        if (deeds.len)
             add_element(page, "p",
-                        str_format(page->arena, "Tried to reach, and was denied: %s",
-                                   strv_join(page->arena, &o->denied, ", ")));
+                        str_format(page->arena, "Was denied when it tried to %s",
+                                   strv_join(page->arena, &deeds, ", ")));
         if (o->pin && !o->error.text[0] && !o->changed) {
             buf_puts(&page->out, "<p class=faint>Review with ");
             add_element(page, "code",

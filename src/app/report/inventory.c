@@ -220,7 +220,7 @@ void overview_show(struct screen *screen, const struct overview *o)
         screen_rowf(screen, use->guarding == GUARDING_ENFORCED ? STYLE_PLAIN : STYLE_WARNING,
                     "client", "%s: %s: %s (%s)", use->client->title, guarding_name(use->guarding),
                     use->how, use->path);
-    pin_show_launch(screen, o->pin);
+    pin_show_launch(screen, o->subject, o->pin);
     if (o->pin->kind == SUBJECT_SKILL) {
         pin_show_skill(screen, o->subject->places, o->pin);
         return;

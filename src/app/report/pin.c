@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "trusted/source/freeze.h"
+#include "trusted/state/denied.h"
 
 #define PLACES_MAX 4 /* shown for one capability */
 #define FILES_MAX 200
@@ -121,7 +122,8 @@ static void show_grant_gaps(struct screen *screen, struct arena *arena, const st
     for (size_t i = 1; i < pin->source.command.len; i++) {
         const char *path = path_in(arena, pin->source.command.at[i]);
         if (!path || code_holds(&pin->code, path) ||
-            (path[0] == '$' && grants_cover(&pin->grants, GRANT_READ, CALLER_FOLDER)))
+            (path[0] == '$' && (grants_cover(&pin->grants, GRANT_READ, CALLER_FOLDER) ||
+                                pin->grants.of[GRANT_PROJECT].len)))
             continue;
         if (!grants_cover(&pin->grants, GRANT_READ, path))
             screen_rowf(screen, STYLE_WARNING, "absent",
@@ -141,18 +143,56 @@ static void show_grant_gaps(struct screen *screen, struct arena *arena, const st
                 }
 }
 
-static const char *grant_text(enum grant_kind kind, const char *value)
+static const char *grant_in_words(struct arena *arena, const struct grant *grant)
 {
-    if (kind == GRANT_EXEC)
+    if (grant->kind == GRANT_EXEC)
         return "may start other programs";
-    if (kind == GRANT_SAMPLING)
+    if (grant->kind == GRANT_SAMPLING)
         return "may send prompts of its own to the client's model";
-    if (strcmp(value, CALLER_FOLDER) == 0)
+    if (grant->kind == GRANT_PROJECT && strcmp(grant->text, "read") == 0)
+        return "may read the checkout that it is started in";
+    if (grant->kind == GRANT_PROJECT)
+        return "may change the checkout that it is started in, and commit; not git's hooks or "
+               "config";
+    if (grant->kind == GRANT_PUBLISH)
+        return str_format(arena,
+                          "%s: programs and web pages on this machine may reach its listener",
+                          grant->text);
+    if (grant->host && host_rule_is_range(grant->host))
+        return str_format(arena,
+                          "%s: any service of this machine on those ports, but pinlatch's own",
+                          grant->text);
+    if (strcmp(grant->text, CALLER_FOLDER) == 0)
         return CALLER_FOLDER ": the folder that it is run from, unless that is a whole home";
-    return value;
+    return grant->text;
 }
 
-void pin_show_launch(struct screen *screen, const struct pin *pin)
+/* A range of ports says for itself what it reaches. */
+static bool is_sensitive(struct arena *arena, const struct subject *subject,
+                         const struct grant *grant)
+{
+    const char *value = grant->text;
+    struct error ignored;
+    if (!subject || grant->kind > GRANT_NET || (grant->host && host_rule_is_range(grant->host)))
+        return false;
+    return portable_expand(arena, &subject->machine, value, &value, &ignored) == 0 &&
+           denied_is_sensitive(subject, grant->kind, value);
+}
+
+void grant_show_meaning(struct screen *screen, const struct subject *subject,
+                        const struct grant *grant)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *words = grant_in_words(&scratch, grant);
+    if (is_sensitive(&scratch, subject, grant))
+        words = str_format(&scratch, "sensitive: %s", denial_danger(grant->kind));
+    if (words == grant->text)
+        return;
+    screen_print(screen, STYLE_PLAIN, "      ");
+    screen_quote_line(screen, STYLE_PLAIN, words);
+}
+
+void pin_show_launch(struct screen *screen, const struct subject *subject, const struct pin *pin)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     if (pin->kind == SUBJECT_SKILL) {
@@ -170,9 +210,13 @@ void pin_show_launch(struct screen *screen, const struct pin *pin)
                    "its words and bytes may change without a review, for now");
     if (pin->settings.no_sandbox)
         screen_row(screen, STYLE_WARNING, "sandbox", "none: it can reach all that you can");
-    EACH_GRANT(value, pin->grants)
-        screen_row(screen, STYLE_PLAIN, grant_kind_name(value->kind),
-                   grant_text(value->kind, value->text));
+    EACH_GRANT(grant, pin->grants) {
+        bool is_wide = grant->host && host_rule_is_range(grant->host);
+        screen_row(screen, is_wide ? STYLE_WARNING : STYLE_PLAIN, grant_kind_name(grant->kind),
+                   grant_in_words(&scratch, grant));
+        if (is_sensitive(&scratch, subject, grant))
+            screen_rowf(screen, STYLE_WARNING, "", "sensitive: %s", denial_danger(grant->kind));
+    }
     if (pin->source.command.len && !pin->settings.no_sandbox)
         show_grant_gaps(screen, &scratch, pin);
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #define BRIEF_CHANGES_MAX 40
+#define OFFERS_MAX 20 /* of each sort; JSON has all */
 
 static void show_heading(struct screen *screen, enum style style, const char *heading)
 {
@@ -104,13 +105,49 @@ static void show_headline(struct screen *screen, const struct proposal *p)
         screen_print(screen, STYLE_PLAIN, "unchanged (%s)\n", pin_counts(&scratch, p->pin));
 }
 
+/* The line to paste grants nothing that has not been shown, and nothing that is sensitive. */
+static void show_offers(struct screen *screen, const struct proposal *p)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *heading = "Tried, and was denied";
+    offer_list shown = { 0 };
+    size_t counts[2] = { 0 };
+    bool has_question = false;
+    EACH(offer, p->offers) {
+        const char *caveat = offer_caveat(&scratch, offer);
+        size_t count = offer->denial.count;
+        if (++counts[!caveat] > OFFERS_MAX)
+            continue;
+        VEC_ADD(&scratch, &shown, *offer);
+        has_question |= offer->denial.sensitive && !offer->obstacle;
+        show_heading_once(screen, STYLE_WARNING, &heading);
+        screen_print(screen, STYLE_WARNING, "  %c ", offer->denial.sensitive ? '!' : '-');
+        screen_quote(screen, STYLE_PLAIN, str_of(offer_deed(&scratch, offer)));
+        screen_print(screen, STYLE_FAINT, " (%zu time%s)\n", count, count == 1 ? "" : "s");
+        if (caveat)
+            screen_print(screen, STYLE_WARNING, "      %s\n", caveat);
+    }
+    if (shown.len < p->offers.len)
+        screen_print(screen, STYLE_PLAIN, "    and %zu more\n", p->offers.len - shown.len);
+
+    const char *flags = offers_flags(&scratch, &shown);
+    if (*flags) {
+        screen_print(screen, STYLE_PLAIN, "To grant %s: ", counts[0] ? "the others" : "that");
+        screen_print(screen, STYLE_BOLD, "pinlatch approve %s %s\n", p->subject->name, flags);
+    }
+    if (has_question)
+        screen_print(
+            screen, STYLE_PLAIN,
+            "What is sensitive is granted only by its own flag, or by a yes at the terminal.\n");
+}
+
 void review_show(struct screen *screen, const struct proposal *p)
 {
     show_headline(screen, p);
     if (!p->state.accepted) {
         /* With no earlier pin all is new, so there is no widening to single out. */
         show_heading(screen, STYLE_WARNING, "Runs and reaches");
-        pin_show_launch(screen, p->pin);
+        pin_show_launch(screen, p->subject, p->pin);
         EACH(change, p->changes)
             if (change->kind == CHANGE_OF_SETTING && !str_is(change->name, "sandbox"))
                 change_show(screen, change);
@@ -134,6 +171,10 @@ void review_show(struct screen *screen, const struct proposal *p)
             screen_print(screen, STYLE_PLAIN, ": ");
             screen_quote_line(screen, STYLE_PLAIN, text_escaped(&scratch, str_of(*widening)));
         }
+        EACH_GRANT(grant, p->pin->grants)
+            if (change->kind == CHANGE_OF_GRANT && change->widens.len &&
+                str_is(change->name, grant_label(&scratch, grant->kind, grant->text)))
+                grant_show_meaning(screen, p->subject, grant);
     }
 
     show_problems(screen, p, true);
@@ -155,11 +196,7 @@ void review_show(struct screen *screen, const struct proposal *p)
             "The new code would not run in a preview, so its definitions were not compared");
         screen_row(screen, STYLE_PLAIN, "because", p->unobserved);
     }
-    if (p->denied.len)
-        show_heading(screen, STYLE_WARNING, "Tried to reach, and was denied");
-    EACH(host, p->denied)
-        screen_print(screen, STYLE_PLAIN, "  %s: to grant it, pinlatch approve %s --net %s\n",
-                     *host, p->subject->name, *host);
+    show_offers(screen, p);
 }
 
 void review_show_briefly(struct screen *screen, const struct proposal *p)
@@ -168,7 +205,7 @@ void review_show_briefly(struct screen *screen, const struct proposal *p)
     size_t shown = 0;
     show_headline(screen, p);
     if (!p->state.accepted)
-        pin_show_launch(screen, p->pin);
+        pin_show_launch(screen, p->subject, p->pin);
     for (int widening = 1; p->state.accepted && widening >= 0; widening--) {
         EACH(change, p->changes) {
             if (!!change->widens.len != widening || ++shown > BRIEF_CHANGES_MAX)
@@ -220,6 +257,8 @@ static const char *status_of(const struct review *r)
     const struct proposal *p = &r->proposal;
     if (r->outcome == REVIEW_BLOCKED)
         return "refused";
+    if (r->outcome == REVIEW_UNLISTED)
+        return "error";
     if (!p->differs)
         return "unchanged";
     if (r->outcome == REVIEW_APPROVED)
@@ -227,6 +266,26 @@ static const char *status_of(const struct review *r)
     if (!p->state.file)
         return "new";
     return p->state.acceptance == ACCEPTED ? "changed" : "not-accepted";
+}
+
+static void write_offers(struct json_writer *w, const struct proposal *p)
+{
+    struct strv hosts = { 0 };
+    json_open(w, "denied", '[');
+    EACH(offer, p->offers) {
+        json_open(w, NULL, '{');
+        json_put_text(w, "grant", grant_kind_name(offer->denial.kind));
+        json_put_text(w, "value", offer->denial.value);
+        json_put_int(w, "count", (int64_t)offer->denial.count);
+        json_put_bool(w, "sensitive", offer->denial.sensitive);
+        json_close(w, '}');
+        EACH(denial, offer->mends)
+            if (denial->kind == GRANT_NET)
+                strv_add(w->out.arena, &hosts, denial->value);
+    }
+    json_close(w, ']');
+    strv_sort(&hosts);
+    json_put_list(w, "denied_hosts", &hosts);
 }
 
 /* The keys only ever grow. */
@@ -253,7 +312,9 @@ void review_write(struct json_writer *w, const struct review *r)
     write_findings(w, "findings", p, false);
     write_findings(w, "waived", p, true);
     json_put_list(w, "problems", &p->problems);
-    json_put_list(w, "denied_hosts", &p->denied);
+    write_offers(w, p);
+    if (r->outcome == REVIEW_UNLISTED)
+        json_put_text(w, "error", p->unobserved);
     if (p->unobserved)
         json_put_text(w, "unobserved", p->unobserved);
     json_close(w, '}');
@@ -275,7 +336,7 @@ static void show_view(const struct review *r, enum review_view view)
         screen_print(&screen, STYLE_PLAIN,
                      "to see what it offers, pinlatch has to %s it like this:\n",
                      pin_is_remote(p->pin) ? "call" : "start");
-        pin_show_launch(&screen, p->pin);
+        pin_show_launch(&screen, p->subject, p->pin);
         terminal_page(&screen, stream);
         break;
     case VIEW_CHANGES:
@@ -296,13 +357,27 @@ static void show_view(const struct review *r, enum review_view view)
     }
 }
 
-static bool confirm(const struct review *r, enum review_question question, const char *host)
+static bool confirm_grant(const struct review *r, const struct grant_offer *offer)
+{
+    struct buf text = { .arena = r->arena };
+    buf_printf(&text, "%s %stried to %s.", r->subject.name,
+               r->failure ? "did not start, and had " : "", offer_deed(r->arena, offer));
+    if (offer->denial.sensitive)
+        buf_printf(&text, " That is SENSITIVE: %s.", denial_danger(offer->denial.kind));
+    if (offer->grant == GRANT_PROJECT)
+        buf_printf(&text, " Grant %s?", offer_flag(r->arena, offer));
+    else
+        buf_puts(&text, " Grant it?");
+    return terminal_confirm(buf_str(&text).ptr);
+}
+
+static bool confirm(const struct review *r, enum review_question question,
+                    const struct grant_offer *offer)
 {
     const char *name = r->subject.name;
     switch (question) {
-    case QUESTION_HOST:
-        return terminal_confirm(
-            str_format(r->arena, "%s tried to reach %s. Grant it?", name, host));
+    case QUESTION_GRANT:
+        return confirm_grant(r, offer);
     case QUESTION_START:
         return terminal_confirm(pin_is_remote(r->proposal.pin) ? "Call it?" : "Start it?");
     case QUESTION_LOGIN:
@@ -370,8 +445,6 @@ static void show_approval(struct screen *screen, const struct review *r)
     else if (r->request->output.explains_start)
         screen_print(screen, STYLE_PLAIN, "Run its scripts with: pinlatch run %s SCRIPT -- ARG…\n",
                      name);
-    else if (is_server && p->state.accepted && !pin_same_launch(p->state.accepted, p->pin))
-        screen_print(screen, STYLE_PLAIN, "If it is running, restart it in your client.\n");
 }
 
 void review_print(const struct review *r)
@@ -385,6 +458,11 @@ void review_print(const struct review *r)
         struct json_writer w = json_indented(r->arena);
         review_write(&w, r);
         fputs(json_line(&w).ptr, stream);
+    } else if (r->outcome == REVIEW_UNLISTED) {
+        screen_print(&screen, STYLE_BOLD, "%s: ", r->subject.name);
+        screen_print(&screen, STYLE_PLAIN, "could not be listed, so nothing was compared\n");
+        show_offers(&screen, p);
+        terminal_print(&screen, stream);
     } else if (r->outcome == REVIEW_PROPOSED) {
         review_show(&screen, p);
         if (p->differs) {
@@ -404,6 +482,8 @@ void review_print(const struct review *r)
 
     if (r->remark)
         fprintf(is_text ? stream : stderr, "%s\n", text_escaped(r->arena, str_of(r->remark)));
+    if (r->outcome == REVIEW_UNLISTED)
+        terminal_error(r->failure);
     if (r->outcome == REVIEW_BLOCKED) {
         struct error refusal;
         error_refuse(&refusal, "%s: not approved: %s; mend that, or run this again with --waive",

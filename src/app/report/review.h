@@ -8,8 +8,13 @@
 /* "14 tools, 2 prompts". */
 const char *pin_counts(struct arena *arena, const struct pin *pin);
 
-/* Rows for how a subject is started, or what a skill's code does, and for what it may reach. */
-void pin_show_launch(struct screen *screen, const struct pin *pin);
+/* Rows for how a subject is started, or what a skill's code does, and for what it may reach. With a
+ * `subject`, sensitive grants are marked. */
+void pin_show_launch(struct screen *screen, const struct subject *subject, const struct pin *pin);
+
+/* A line on what a grant allows or why it is sensitive, unless its text says it all. */
+void grant_show_meaning(struct screen *screen, const struct subject *subject,
+                        const struct grant *grant);
 
 /* A skill's files, and the whole of its instructions, if they are in the store. */
 void pin_show_skill(struct screen *screen, const struct places *places, const struct pin *pin);

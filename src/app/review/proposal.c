@@ -176,11 +176,8 @@ void propose_unchanged(struct arena *arena, struct proposal *p)
     p->pin->words.catalog = without_withheld(arena, p->pin, &p->pin->words.catalog);
     findings_apply_settings(p);
     p->changes = pin_changes(arena, p->subject->places, p->state.accepted, p->pin);
-    struct strv tried = denied_hosts(arena, p->subject);
-    p->denied = (struct strv){ 0 };
-    EACH(host, tried)
-        if (!grants_cover(&p->pin->grants, GRANT_NET, *host))
-            strv_add(arena, &p->denied, *host);
+    denial_list denials = denied_read(arena, p->subject);
+    p->offers = offers_gather(arena, p->subject, p->pin, &denials);
     p->differs = p->changes.len || p->seen_items.len || p->state.acceptance != ACCEPTED ||
                  p->local != p->state.local;
 

@@ -5,6 +5,7 @@
 #include "core/finding/finding.h"
 #include "core/pin/compare.h"
 #include "trusted/launch/process.h"
+#include "trusted/source/offer.h"
 #include "trusted/state/places.h"
 #include "trusted/state/subject_data.h"
 
@@ -33,8 +34,8 @@ struct proposal {
     struct strv problems;         /* what cannot be pinned, and is left out; not escaped */
     VEC(struct finding) findings; /* see findings_lint() */
     struct catalog linted_items;  /* new, changed, bare or in quarantine; see findings_lint() */
-    struct strv denied;           /* hosts that it tried and is not granted; they change nothing */
-    const char *unobserved;       /* why new code could not be previewed, or NULL */
+    offer_list offers;            /* what it was denied; they change nothing */
+    const char *unobserved;       /* why the server could not be listed, or NULL */
     struct catalog seen;          /* all that gateways saw, which an approval clears */
     bool differs;                 /* there is something for a person to look at */
     const struct json *document;

@@ -6,7 +6,7 @@
  *              a pin file that is not accepted is neither fetched nor started, and any launch but
  *              the honoured one is sandboxed, with no network, writes or secrets.
  *
- *   afresh     `add` and `approve`. Offer the hosts that were denied, gather the code, confirm the
+ *   afresh     `add` and `approve`. Offer to grant what was denied, gather the code, confirm the
  *              launch, observe the server with its real grants, collect and resolve the findings,
  *              confirm the approval, and commit. --yes stands in for the two confirmations only.
  *
@@ -25,6 +25,8 @@
 #include "trusted/evidence/events.h"
 #include "trusted/source/command.h"
 #include "trusted/state/denied.h"
+
+#define MENDING_ROUNDS_MAX 3
 
 int review_find_subjects(struct arena *arena, const struct places *places, const struct strv *names,
                          subject_list *out, struct error *err)
@@ -108,8 +110,9 @@ static int fetch_code(struct review *r, struct error *err)
     how.fetch = request->purpose != REVIEW_CHECK;
     how.scripts = amendments_have(amendments, AMEND_INSTALL_SCRIPTS);
     if (!pin->settings.dev_until) {
-        how.propose_folder =
-            !amendments_grant(amendments, GRANT_READ) && !amendments_grant(amendments, GRANT_WRITE);
+        how.propose_folder = !amendments_grant(amendments, GRANT_READ) &&
+                             !amendments_grant(amendments, GRANT_WRITE) &&
+                             !amendments_grant(amendments, GRANT_PROJECT);
         how.propose_hosts = !amendments_grant(amendments, GRANT_NET);
         how.propose_exec = may_propose_exec(r->subject.places);
     }
@@ -172,6 +175,20 @@ static int refuse_foreign_runner(const struct review *r, struct error *err)
                         r->subject.name, path_base(named), named);
 }
 
+/* What the server was denied is often why it cannot be listed, so `diff` still shows that. */
+static int preview_denials_alone(struct review *r, const struct error *failure)
+{
+    struct proposal *p = &r->proposal;
+    propose_unchanged(r->arena, p);
+    if (r->request->purpose != REVIEW_PREVIEW || !p->offers.len)
+        return -1;
+    p->unobserved = str_dup(r->arena, str_of(failure->text));
+    p->differs = false;
+    r->failure = failure;
+    r->outcome = REVIEW_UNLISTED;
+    return failure->refusal ? STATUS_FINDING : STATUS_ERROR;
+}
+
 static int preview(struct review *r, struct error *err)
 {
     struct proposal *p = &r->proposal;
@@ -187,7 +204,7 @@ static int preview(struct review *r, struct error *err)
         if (fetch_code(r, err) < 0)
             return -1;
         if (observe_server(r, err) < 0)
-            return -1;
+            return is_new ? -1 : preview_denials_alone(r, err);
     }
     if (complete_proposal(r, err) < 0)
         return -1;
@@ -212,30 +229,6 @@ static int declined(const struct review *r, struct error *err)
     return error_because(err, ERR_DECLINED);
 }
 
-/* Only a person's answer grants a host that was merely tried. */
-static int offer_denied_hosts(struct review *r, struct error *err)
-{
-    struct grants *grants = &r->proposal.pin->grants;
-    if (r->consent != CONSENT_PROMPT || r->request->dismiss)
-        return 0;
-
-    struct strv tried = denied_hosts(r->arena, &r->subject);
-    EACH(host, tried) {
-        if (grants_cover(grants, GRANT_NET, *host))
-            continue;
-        struct pin *wider = pin_copy(r->arena, r->proposal.pin);
-        if (grants_add(r->arena, &wider->grants, GRANT_NET, *host, err) < 0)
-            return -1;
-        if (review_check_policy(r, wider, err) < 0)
-            continue; /* a yes could only be refused */
-        if (r->request->reviewer->confirm(r, QUESTION_HOST, *host))
-            *grants = wider->grants;
-        else
-            denied_forget(&r->subject, &(struct denial){ GRANT_NET, .value = *host });
-    }
-    return 0;
-}
-
 static int confirm_start(struct review *r, struct error *err)
 {
     const struct proposal *p = &r->proposal;
@@ -256,11 +249,33 @@ static int confirm_start(struct review *r, struct error *err)
     return confirm(r, QUESTION_START) ? 0 : declined(r, err);
 }
 
+/* A server that will not start may have been denied what it needs, one thing after another. */
+static int observe_and_mend(struct review *r, struct error *err)
+{
+    for (size_t round = 0;; round++) {
+        denial_list before = denied_read(r->arena, &r->subject);
+        if (observe_server(r, err) == 0)
+            return 0;
+        denial_list fresh = review_denied_since(r, &before);
+        r->failure = err;
+        int granted = round < MENDING_ROUNDS_MAX ? review_offer(r, &fresh, err) : 0;
+        r->failure = NULL;
+        if (granted < 0)
+            return -1;
+        if (!granted)
+            return review_blame_denials(r, &fresh, err);
+        if (fetch_code(r, err) < 0) /* a write may have taken a file out of the code */
+            return -1;
+    }
+}
+
 static int look_afresh(struct review *r, struct error *err)
 {
     bool accepted = r->proposal.state.acceptance == ACCEPTED;
+    denial_list denials = denied_read(r->arena, &r->subject);
 
-    if (offer_denied_hosts(r, err) < 0)
+    /* What is kept under a new pin's name may be of quite another command. */
+    if (r->proposal.state.file && review_offer(r, &denials, err) < 0)
         return -1;
 
     /* For an accepted pin, gather first, so that the user sees the new code before it starts. */
@@ -272,7 +287,7 @@ static int look_afresh(struct review *r, struct error *err)
     /* Any other pin may be a stranger's. Fetch nothing for it until the user has agreed. */
     if (!accepted && fetch_code(r, err) < 0)
         return -1;
-    if (observe_server(r, err) == 0)
+    if (observe_and_mend(r, err) == 0)
         return 0;
 
     /* A no leaves the error as it is: it says how to log in later. */
@@ -416,9 +431,7 @@ static int commit(struct review *r, struct error *err)
     if (update_signature(r, &digest, key ? &signature : NULL, err) < 0)
         return -1;
 
-    if (r->request->dismiss)
-        EACH(host, p->denied)
-            denied_forget(&r->subject, &(struct denial){ GRANT_NET, .value = *host });
+    review_forget_settled(r);
     r->outcome = REVIEW_APPROVED;
     return p->problems.len || findings_first_open(p, true) ? STATUS_FINDING : STATUS_CLEAN;
 }

@@ -69,7 +69,7 @@ enum review_view {
     VIEW_SIGNATURE, /* why the pin's signature does not do in place of an answer */
 };
 
-enum review_question { QUESTION_HOST, QUESTION_START, QUESTION_LOGIN, QUESTION_APPROVE };
+enum review_question { QUESTION_GRANT, QUESTION_START, QUESTION_LOGIN, QUESTION_APPROVE };
 
 enum resolution { RESOLUTION_NONE, RESOLUTION_WAIVE, RESOLUTION_BARE, RESOLUTION_WITHHOLD };
 
@@ -77,8 +77,9 @@ enum resolution { RESOLUTION_NONE, RESOLUTION_WAIVE, RESOLUTION_BARE, RESOLUTION
 struct reviewer {
     bool (*is_present)(void);
     void (*show)(const struct review *review, enum review_view view);
-    /* `host` is NULL but for QUESTION_HOST. */
-    bool (*confirm)(const struct review *review, enum review_question question, const char *host);
+    /* `offer` is NULL but for QUESTION_GRANT. */
+    bool (*confirm)(const struct review *review, enum review_question question,
+                    const struct grant_offer *offer);
     /* A skill's finding can only be waived. */
     enum resolution (*resolve)(const struct review *review, const struct finding *finding);
     int (*log_in)(const struct review *review, struct error *err);
@@ -90,6 +91,7 @@ struct review_request {
     enum review_purpose purpose;
     enum pin_choice pin;
     const char *run_name; /* what the evidence log calls this run */
+    const char *retry;    /* the command to give more grants to, if not the one that was typed */
     struct limits limits;
 
     /* With PIN_NEW, what is to be pinned: one of these two, or the URL of the amendments. */
@@ -98,12 +100,12 @@ struct review_request {
 
     struct amendments amendments;
     const char *update; /* resolve packages again: "" for the newest, or a version */
-    bool dismiss;       /* drop denied hosts, and what was only seen in mid-session */
+    bool dismiss;       /* drop the denials, and what was only seen in mid-session */
     bool may_release;   /* an item may leave quarantine because the linter no longer objects */
     struct lint_allowlist allowed;
 
     /* Consent that is given beforehand. With neither, the reviewer is asked. */
-    bool yes;               /* to whatever is proposed; it waives no finding, and grants no host */
+    bool yes; /* to whatever is proposed; it waives no finding, and grants nothing tried */
     struct strv review_ids; /* to exactly these proposals; only `install` looks beyond the last */
 
     const char *signing_key; /* sign the pin file: with this key, or "" for git's */
@@ -120,6 +122,7 @@ enum review_outcome {
     REVIEW_UNFINISHED,
     REVIEW_PROPOSED, /* and nothing was approved */
     REVIEW_APPROVED, /* also if there was nothing to change */
+    REVIEW_UNLISTED, /* the server failed, so that a preview has only its denials to show */
     REVIEW_BLOCKED,  /* by a skill's finding that nobody has waived */
 };
 
@@ -131,7 +134,8 @@ struct review {
     struct evidence log;
     struct launch launch;
     struct proposal proposal;
-    change_list new_code; /* for VIEW_LAUNCH */
+    change_list new_code;        /* for VIEW_LAUNCH */
+    const struct error *failure; /* of the start that has just failed, or NULL */
     enum consent consent;
     enum review_outcome outcome;
     const char *remark; /* what the user should know about the signature, or NULL; not escaped */
@@ -171,6 +175,22 @@ MUST_USE int review_refuse_forbidden(const struct review *review, struct error *
 MUST_USE int review_check_policy(const struct review *review, const struct pin *pin,
                                  struct error *err);
 MUST_USE int review_confirm_approval(struct review *review, struct error *err);
+
+/* offers.c: what the subject was denied. */
+
+/* Asks about each grant that would mend `denials`, if the reviewer is to be asked at all. A no
+ * forgets the denial. Returns how many grants the proposal has gained. */
+MUST_USE int review_offer(struct review *review, const denial_list *denials, struct error *err);
+
+/* The denials that are new or have been repeated since denied_read() gave `before`. */
+denial_list review_denied_since(const struct review *review, const denial_list *before);
+
+/* Adds to the error of a failed start what was denied, and the flags to mend it. Returns -1. */
+int review_blame_denials(const struct review *review, const denial_list *denials,
+                         struct error *err);
+
+/* After a commit: forgets what is granted now, or with --dismiss all. */
+void review_forget_settled(const struct review *review);
 
 /* login.c: logging in to a remote server, for `login` and for a review that meets the need. */
 #define LOGIN_PATIENCE (10 * MINUTES)

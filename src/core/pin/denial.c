@@ -159,10 +159,10 @@ static bool host_is_sensitive(const char *text)
     struct host_rule rule;
     struct address address;
     struct error ignored;
-    if (host_rule_parse(str_of(text), &rule, &ignored) < 0)
+    if (host_range_parse(str_of(text), &rule, &ignored) < 0)
         return true;
     for (size_t i = 0; i < COUNT_OF(commanding_ports); i++)
-        if (rule.port == commanding_ports[i])
+        if (host_rule_has_port(&rule, commanding_ports[i]))
             return true;
     struct str host = str_of(rule.host);
     if (!address_parse(host, &address))

@@ -4,6 +4,7 @@ sources += files(
   'freeze.c',
   'infer.c',
   'npm.c',
+  'offer.c',
   'pinnable.c',
   'pypi.c',
   'recipes.c',

@@ -240,7 +240,7 @@ bool denied_is_sensitive(const struct subject *subject, enum grant_kind kind, co
                  WORDS(places->state, path_parent(&scratch, places->user_pins)));
     EACH(place, private) {
         const char *real;
-        if (path_resolve(&scratch, *place, &real, &ignored) == 0 &&
+        if (path_resolve_partly(&scratch, *place, &real, &ignored) == 0 &&
             (path_below(path, real) || path_below(real, path)))
             return true;
     }

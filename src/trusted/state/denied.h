@@ -23,14 +23,3 @@ void denied_forget(const struct subject *subject, const struct denial *denial);
  * Also true of pinlatch's state, a socket, and a folder with a key in it that is no checkout; and
  * for a write, of a folder on PATH. */
 bool denied_is_sensitive(const struct subject *subject, enum grant_kind kind, const char *value);
-
-/* GOING: use denied_read(). */
-static inline struct strv denied_hosts(struct arena *a, const struct subject *subject)
-{
-    denial_list denials = denied_read(a, subject);
-    struct strv hosts = { 0 };
-    EACH(denial, denials)
-        if (denial->kind == GRANT_NET)
-            strv_add(a, &hosts, denial->value);
-    return hosts;
-}

@@ -79,12 +79,14 @@ static char next_answer(void)
     return *answers++;
 }
 
-static bool confirm(const struct review *review, enum review_question question, const char *host)
+static bool confirm(const struct review *review, enum review_question question,
+                    const struct grant_offer *offer)
 {
     static const char *const names[] = {
         [QUESTION_START] = "start?", [QUESTION_LOGIN] = "login?", [QUESTION_APPROVE] = "approve?"
     };
-    note(question == QUESTION_HOST ? str_format(review->arena, "%s?", host) : names[question]);
+    note(question == QUESTION_GRANT ? str_format(review->arena, "%s?", offer->denial.value)
+                                    : names[question]);
     if (question == QUESTION_APPROVE && before_approval)
         before_approval();
     return next_answer() == 'y';

@@ -1,4 +1,5 @@
 unit_sources += files(
   'credentials.c',
+  'offer.c',
   'shown.c',
 )

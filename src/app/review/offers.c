@@ -1,0 +1,103 @@
+/* What a subject was denied, in a review: offered at a terminal, named when the subject will not
+ * start, and forgotten once it is settled. Only a person's answer grants what was merely tried. */
+#include "app/review/amend.h"
+#include "base/text.h"
+#include "trusted/state/denied.h"
+
+#define QUESTIONS_MAX 12 /* the rest wait for the next review */
+#define NAMED_MAX 4      /* in an error, which has one line */
+
+static void forget(const struct subject *subject, const denial_list *denials)
+{
+    EACH(denial, *denials)
+        denied_forget(subject, denial);
+}
+
+int review_offer(struct review *r, const denial_list *denials, struct error *err)
+{
+    struct pin *pin = r->proposal.pin;
+    size_t asked = 0;
+    int granted = 0;
+    if (r->consent != CONSENT_PROMPT || r->request->dismiss)
+        return 0;
+    offer_list offers = offers_gather(r->arena, &r->subject, pin, denials);
+    EACH(offer, offers) {
+        if (offer->obstacle || offer_is_needless(&r->subject, pin, offer->mends.at))
+            continue;
+        if (++asked > QUESTIONS_MAX)
+            break;
+        if (!r->request->reviewer->confirm(r, QUESTION_GRANT, offer)) {
+            forget(&r->subject, &offer->mends);
+            continue;
+        }
+        struct amendments one = { 0 };
+        VEC_ADD(r->arena, &one.list, { AMEND_GRANT, offer->text, offer->grant });
+        if (amendments_apply(r->arena, &one, &r->subject, pin, err) < 0)
+            return -1;
+        granted++;
+    }
+    return granted;
+}
+
+denial_list review_denied_since(const struct review *r, const denial_list *before)
+{
+    denial_list now = denied_read(r->arena, &r->subject);
+    denial_list fresh = { 0 };
+    EACH(denial, now) {
+        bool is_old = false;
+        EACH(old, *before)
+            is_old |= old->kind == denial->kind && old->count == denial->count &&
+                      strcmp(old->value, denial->value) == 0;
+        if (!is_old)
+            VEC_ADD(r->arena, &fresh, *denial);
+    }
+    return fresh;
+}
+
+/* One path or host among the flags stops all from being proposed, so those must be given too. */
+static void add_proposed_flags(const struct review *r, struct buf *flags)
+{
+    if (r->proposal.state.file || amendments_give_reach(&r->request->amendments))
+        return;
+    EACH_GRANT(grant, r->proposal.pin->grants) {
+        bool is_recipes = grant->kind == GRANT_ENV && !grant->value && r->request->command.len;
+        if (grant->kind > GRANT_NET && grant->kind != GRANT_PROJECT && !is_recipes)
+            continue;
+        buf_printf(flags, " --%s ", grant_kind_name(grant->kind));
+        text_shell_quote(flags, grant->text);
+    }
+}
+
+int review_blame_denials(const struct review *r, const denial_list *denials, struct error *err)
+{
+    offer_list offers = offers_gather(r->arena, &r->subject, r->proposal.pin, denials);
+    struct strv tried = { 0 };
+    struct buf flags = { .arena = r->arena };
+    for (size_t i = 0; i < LESSER(offers.len, NAMED_MAX); i++) {
+        const struct grant_offer *offer = &offers.at[i];
+        const char *caveat = offer_caveat(r->arena, offer);
+        strv_add(
+            r->arena, &tried,
+            str_format(r->arena, caveat ? "%s (%s)" : "%s", offer_deed(r->arena, offer), caveat));
+        if (offer_is_ordinary(offer))
+            buf_printf(&flags, " %s", offer_flag(r->arena, offer));
+    }
+    if (tried.len)
+        error_suffix(err, "it was denied when it tried to %s",
+                     strv_join(r->arena, &tried, ", and to "));
+    if (!flags.len)
+        return -1;
+    add_proposed_flags(r, &flags);
+    if (r->request->retry)
+        return error_advise(err, "to grant that, run `%s%s`", r->request->retry,
+                            buf_str(&flags).ptr);
+    return error_advise(err, "to grant that, run this again with `%s`", buf_str(&flags).ptr + 1);
+}
+
+void review_forget_settled(const struct review *r)
+{
+    denial_list denials = denied_read(r->arena, &r->subject);
+    EACH(denial, denials)
+        if (r->request->dismiss || offer_is_needless(&r->subject, r->proposal.pin, denial))
+            denied_forget(&r->subject, denial);
+}
