@@ -199,6 +199,51 @@ static struct str granted_roots(const struct planner *p)
     return json_written(&w);
 }
 
+/* The project as far as the subject may have it. Where the checkout could not be a project's, the
+ * caller's folder stands in for it. */
+static struct project find_project(const struct planner *p)
+{
+    const struct places *places = p->subject->places;
+    struct project project = places_project(p->arena, places);
+    if (!project.root || str_among(str_of(project.root), SYSTEM_FOLDERS))
+        return (struct project){ 0 };
+    bool may_have_root = may_have_folder(p, project.root);
+    if (project.git && !path_below(project.common, project.root)) {
+        /* The checkout that owns the git folder, or else a bare repository. */
+        const char *inside = strstr(str_format(p->arena, "%s/", project.common), "/.git/");
+        size_t len = strlen(project.common) + 1 - (inside ? strlen(inside) : 1);
+        const char *owner = str_dup(p->arena, (struct str){ project.common, len });
+        if (!len || !may_have_folder(p, owner) || path_below(places->state, project.common))
+            project.git = project.common = NULL;
+        /* Clients keep worktrees in hidden folders of their own. */
+        may_have_root |= project.git && path_below(project.root, places->home) &&
+                         !path_below(project.root, places->state) && !root_holding(p, project.root);
+    }
+    if (may_have_root)
+        return project;
+    return (struct project){ .root = p->reach.may_have_cwd ? places->cwd : NULL };
+}
+
+/* After the other grants, so as not to make read-only what one of those has made writable. */
+static int plan_project(struct planner *p, struct error *err)
+{
+    enum grant_kind kind =
+        grants_project(&p->pin->grants) == PROJECT_WRITE ? GRANT_WRITE : GRANT_READ;
+    struct project project = find_project(p);
+    if (!project.root)
+        return 0;
+    const struct mount *around = view_find(&p->plan->view, project.root);
+    bool is_shown = around && around->is_granted;
+    if (is_shown && kind == GRANT_WRITE)
+        is_shown = around->kind == MOUNT_WRITE && strcmp(around->path, project.root) == 0;
+    if (!is_shown && add_unnamed_folder(p, kind, project.root, err) < 0)
+        return -1;
+    p->reach.roots = granted_roots(p); /* a git folder is no root */
+    if (!project.git || p->code->is_preview)
+        return 0;
+    return project_add_git(p->plan, p->subject, &project, kind == GRANT_WRITE, err);
+}
+
 /* A mount inside a grant follows its folder when that is renamed outside, and leaves the old path
  * to whatever is put there. So a skill inside a grant is run from a second mount, which nobody can
  * move. */
@@ -303,6 +348,8 @@ static int plan_reach(struct planner *p, struct error *err)
         }
     }
     p->reach.roots = granted_roots(p);
+    if (p->pin->grants.of[GRANT_PROJECT].len && plan_project(p, err) < 0)
+        return error_prefix(err, "the grant --project");
     if (is_skill && plan_skill_folder(p, err) < 0)
         return -1;
     plan_start_folder(p);
