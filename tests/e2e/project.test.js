@@ -119,10 +119,12 @@ describe("--project", { concurrency: 4 }, () => {
         const files = [".git/commondir", ".git/config.worktree", ".git/info/attributes", "HEAD"];
         files.push(".git/objects/info/alternates", ".git/rebase-merge", "node_modules/a/b/c/.git");
         await start("write");
-        await prober.call(`[${UNSEEN}, ${files.map((file) => py`write(${at(file)})`)}]`);
+        const link = ".git/logs/refs/stash"; // to which the user's git would append
+        const writes = files.map((file) => py`write(${at(file)})`);
+        await prober.call(`[${UNSEEN}, ${writes}, ${py`os.symlink("../../config", ${at(link)})`}]`);
         assert.equal(await prober.client.gate.ended(), 1);
         const { stderr } = await user.run(["approve", "prober", "--yes"], { status: 1 });
-        for (const file of files) assert.ok(stderr.includes(`  ${at(file)}\n`), stderr);
+        for (const file of [...files, link]) assert.ok(stderr.includes(`  ${at(file)}\n`), stderr);
     });
 
     test("is never a whole home, nor a repository that a folder only claims", async (t) => {

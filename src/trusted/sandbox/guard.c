@@ -14,9 +14,10 @@
 #include "base/path.h"
 #include "core/client/table.h"
 
-#define NODES_MAX 131072
-#define VISITS_MAX (4 * NODES_MAX) /* in one check, which a subject must not drag out for ever */
-#define BATCHES_MAX 512            /* of changes in one check: more than the kernel's queue holds */
+/* For one check, which a subject must not drag out. The batches hold all that the kernel queues. */
+#define VISITS_MAX ((size_t)4 * GUARD_NODES_MAX)
+#define BATCHES_MAX 512
+
 #define COVERS_MAX 8192
 #define FIRST_COVERS 16 /* among the view's mounts; a few cost least that way */
 #define PATHS_MAX 4096
@@ -247,9 +248,9 @@ static int list_notable(struct arena *arena, const struct guard *guard,
     if (!dir)
         return -1;
     for (struct dirent *entry; errno = 0, (entry = readdir(dir));) {
-        bool may_be_dir = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
+        bool is_plain_file = entry->d_type == DT_REG;
         if (!str_among(str_of(entry->d_name), WORDS(".", "..")) &&
-            (may_be_dir || is_notable(guard, folder, entry->d_name)))
+            (!is_plain_file || is_notable(guard, folder, entry->d_name)))
             strv_add(arena, out, path_join(arena, folder->path, entry->d_name));
     }
     int code = errno;
@@ -324,8 +325,7 @@ static int visit(struct guard *guard, struct guard_node *parent, const char *pat
         return error_refuse(&guard->blindness, "its writable grants change too fast to be watched");
     if (lstat(path, &st) < 0)
         return check_gone(guard, path);
-    /* A link in the place of a folder on the way to a guarded path would lead that anywhere. */
-    bool is_detour = !is_guarded && S_ISLNK(st.st_mode) && guard_leads_through(&guard->rules, path);
+    bool is_detour = !is_guarded && S_ISLNK(st.st_mode) && guard_forbids_link(&guard->rules, path);
     is_guarded = is_guarded || is_detour;
     if (!is_guarded && !S_ISDIR(st.st_mode))
         return 0;
@@ -340,8 +340,8 @@ static int visit(struct guard *guard, struct guard_node *parent, const char *pat
         suspect(guard, path);
     if (!node) {
         enum node_role role = is_guarded ? NODE_EXPOSED : NODE_FOLDER;
-        if (guard->nodes == NODES_MAX)
-            return too_many(guard, NODES_MAX, "folders that must be watched");
+        if (guard->nodes == GUARD_NODES_MAX)
+            return too_many(guard, GUARD_NODES_MAX, "folders that must be watched");
         if (is_guarded && guard->plan && protect(guard, path, &st, &role) < 0)
             return -1;
         node = node_add(guard, parent, path, role, &st);
@@ -486,7 +486,10 @@ static int note_change(struct guard *guard, const struct os_change *change)
         return survey(guard);
     }
     struct guard_node *folder = node_watched_as(guard, change->folder);
-    if (!folder || !change->name || !(change->is_dir || is_notable(guard, folder, change->name)))
+    if (!folder || !change->name)
+        return 0;
+    bool may_be_link = change->kind != OS_FILE_WRITTEN && guard->rules.git_folders.len;
+    if (!change->is_dir && !may_be_link && !is_notable(guard, folder, change->name))
         return 0;
     const char *path = path_join(&scratch, folder->path, change->name);
     struct guard_node *node = node_at(guard, path);

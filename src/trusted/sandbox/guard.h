@@ -9,6 +9,7 @@
 #include "base/hashmap.h"
 #include "trusted/sandbox/sandbox.h"
 
+#define GUARD_NODES_MAX 131072
 #define GUARD_SUSPECTS_MAX 32
 
 struct guard_node;

@@ -72,8 +72,11 @@ struct str guard_forbids(const struct guard_rules *rules, const char *path)
     return STR("");
 }
 
-bool guard_leads_through(const struct guard_rules *rules, const char *path)
+bool guard_forbids_link(const struct guard_rules *rules, const char *path)
 {
+    const char *grant = guard_grant_of(rules, path);
+    if (grant && strv_has(&rules->git_folders, grant))
+        return true;
     const struct strv *lists[] = { &rules->paths, &rules->near, &rules->checkouts,
                                    &rules->git_folders };
     for (size_t i = 0; i < COUNT_OF(lists); i++)
@@ -91,5 +94,5 @@ bool guard_looks_into(const struct guard_rules *rules, const char *path)
     struct name_scope scope = scope_at_top(rules, grant);
     for (struct str rest = str_of(path_below(path, grant)), name; str_next(&rest, '/', &name);)
         scope = scope_inside(scope, name);
-    return scope.levels || scope.repository_names || guard_leads_through(rules, path);
+    return scope.levels || scope.repository_names || guard_forbids_link(rules, path);
 }

@@ -32,5 +32,7 @@ struct str guard_forbids(const struct guard_rules *rules, const char *path);
 /* Whether something in the folder `path`, or further down, could be forbidden. */
 bool guard_looks_into(const struct guard_rules *rules, const char *path);
 
-/* Whether `path` is a folder on the way to one of `paths` or to a grant. */
-bool guard_leads_through(const struct guard_rules *rules, const char *path);
+/* Whether a link at `path` would be as bad as a guarded name. On the way to one of `paths` or to a
+ * grant, it would lead that anywhere. In a git folder, the user's own git would write through it.
+ */
+bool guard_forbids_link(const struct guard_rules *rules, const char *path);
