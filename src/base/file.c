@@ -235,10 +235,12 @@ void tmpfiles_discard_all(void)
 int file_replace(const char *path, struct str bytes, mode_t mode, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    AUTO_TMPFILE struct tmpfile file = { 0 };
-    if (tmpfile_write(&scratch, &file, path, bytes, mode, err) < 0)
-        return -1;
-    return tmpfile_commit(&file, err);
+    struct tmpfile file = { 0 };
+    int status = tmpfile_write(&scratch, &file, path, bytes, mode, err);
+    if (status == 0)
+        status = tmpfile_commit(&file, err);
+    tmpfile_discard(&file);
+    return status;
 }
 
 int dir_make(const char *path, mode_t mode, struct error *err)

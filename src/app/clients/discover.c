@@ -272,6 +272,7 @@ const char *discover_root(struct arena *arena, const struct places *places)
 struct discovery discover(struct arena *arena, const struct places *places, unsigned scopes)
 {
     struct discovering s = { .arena = arena, .home = places->home };
+    bool at_home = strcmp(places->cwd, places->home) == 0;
     const char *root = discover_root(arena, places);
     for (const char *folder = places->cwd; root && path_below(folder, root);
          folder = path_parent(arena, folder))
@@ -283,7 +284,7 @@ struct discovery discover(struct arena *arena, const struct places *places, unsi
     if (root && scopes & SCOPE_PROJECT)
         EACH(folder, s.projects)
             search_in(&s, *folder, true);
-    s.at_home = strcmp(places->cwd, places->home) == 0;
+    s.at_home = at_home;
     if (s.at_home)
         search_in(&s, places->home, scopes & SCOPE_USER);
     return s.found;

@@ -13,124 +13,129 @@ struct batch_report batch_begin(struct arena *arena, enum format format)
     return report;
 }
 
-const char *batch_add_failure(struct batch_report *b, const struct error *failure)
+const char *batch_add_failure(struct batch_report *report, const struct error *failure)
 {
-    b->any_finding |= failure->refusal;
-    b->any_error |= !failure->refusal;
+    report->any_finding |= failure->refusal;
+    report->any_error |= !failure->refusal;
     terminal_error(failure);
     return failure->refusal ? "refused" : "error";
 }
 
-static void add_result(struct batch_report *b, const char *rule, const char *rule_text,
+static void add_result(struct batch_report *report, const char *rule, const char *rule_text,
                        const struct subject *subject, const char *message)
 {
-    VEC_ADD(b->arena, &b->sarif,
-            { rule, rule_text, "error", str_dup(b->arena, str_of(message)), subject->pin_path, 0 });
+    VEC_ADD(report->arena, &report->sarif,
+            { rule, rule_text, "error", str_dup(report->arena, str_of(message)), subject->pin_path,
+              0 });
 }
 
-static void add_changes(struct batch_report *b, const struct subject *subject,
+static void add_changes(struct batch_report *report, const struct subject *subject,
                         const change_list *changes)
 {
     EACH(change, *changes) {
-        const char *text =
-            str_format(b->arena, "%s: %s", subject->name, change_summary(b->arena, change));
+        const char *text = str_format(report->arena, "%s: %s", subject->name,
+                                      change_summary(report->arena, change));
         if (change->widens.len)
-            add_result(b, "widened", "A subject can do more than its pin approves", subject, text);
+            add_result(report, "widened", "A subject can do more than its pin approves", subject,
+                       text);
         else
-            add_result(b, "changed", "A subject differs from its pin", subject, text);
+            add_result(report, "changed", "A subject differs from its pin", subject, text);
     }
 }
 
-void batch_add_checked(struct batch_report *b, const struct review *r)
+void batch_add_checked(struct batch_report *report, const struct review *review)
 {
-    const struct proposal *p = &r->proposal;
+    const struct proposal *p = &review->proposal;
     struct error refusal;
-    b->any_finding |= p->differs;
-    if (b->format == FORMAT_JSON) {
-        review_write(&b->json, r);
-    } else if (b->format == FORMAT_TEXT) {
-        struct screen screen = terminal_screen(b->arena, stdout);
+    report->any_finding |= p->differs;
+    if (report->format == FORMAT_JSON) {
+        review_write(&report->json, review);
+    } else if (report->format == FORMAT_TEXT) {
+        struct screen screen = terminal_screen(report->arena, stdout);
         review_show_briefly(&screen, p);
         if (p->differs)
-            screen_print(&screen, STYLE_PLAIN, "  Next: pinlatch diff %s\n", r->subject.name);
+            screen_print(&screen, STYLE_PLAIN, "  Next: pinlatch diff %s\n", review->subject.name);
         terminal_print(&screen, stdout);
-    } else if (pin_state_require(&r->subject, &p->state, &refusal) < 0) {
-        add_result(b, "not-accepted", "A pin has not been accepted on this machine", &r->subject,
-                   refusal.text);
+    } else if (pin_state_require(&review->subject, &p->state, &refusal) < 0) {
+        add_result(report, "not-accepted", "A pin has not been accepted on this machine",
+                   &review->subject, refusal.text);
     } else {
-        add_changes(b, &r->subject, &p->changes);
-        add_changes(b, &r->subject, &p->seen_items);
+        add_changes(report, &review->subject, &p->changes);
+        add_changes(report, &review->subject, &p->seen_items);
     }
 }
 
-void batch_add_unchecked(struct batch_report *b, const struct subject *subject,
+void batch_add_unchecked(struct batch_report *report, const struct subject *subject,
                          const struct error *failure)
 {
-    json_open(&b->json, NULL, '{');
-    json_put_text(&b->json, "name", subject->name);
-    json_put_text(&b->json, "status", batch_add_failure(b, failure));
-    json_put_text(&b->json, "error", failure->text);
-    json_close(&b->json, '}');
-    add_result(b, "unchecked", "A subject could not be compared with its pin", subject,
+    json_open(&report->json, NULL, '{');
+    json_put_text(&report->json, "name", subject->name);
+    json_put_text(&report->json, "status", batch_add_failure(report, failure));
+    json_put_text(&report->json, "error", failure->text);
+    json_close(&report->json, '}');
+    add_result(report, "unchecked", "A subject could not be compared with its pin", subject,
                failure->text);
 }
 
-void batch_add_installation(struct batch_report *b, const struct review *r,
-                            const struct installation *done, const struct error *failure)
+void batch_add_installation(struct batch_report *report, const struct review *review,
+                            const struct installation *installation, const struct error *failure)
 {
     static const char *const statuses[] = { [INSTALL_READY] = "ready",
                                             [INSTALL_DONE] = "installed",
                                             [INSTALL_NOT_ACCEPTED] = "not-accepted" };
-    const char *name = r->subject.name;
-    const char *status = failure ? batch_add_failure(b, failure) : statuses[done->status];
-    b->any_finding |= done->has_quarantine;
+    const char *name = review->subject.name;
+    const char *status =
+        failure ? batch_add_failure(report, failure) : statuses[installation->status];
+    report->any_finding |= installation->has_quarantine;
 
-    json_open(&b->json, NULL, '{');
-    json_put_text(&b->json, "name", name);
-    json_put_text(&b->json, "status", status);
-    json_put_text(&b->json, "path", r->subject.pin_path);
-    json_put_text(&b->json, "review", *done->review.text ? done->review.text : NULL);
-    json_put_text(&b->json, "signer", done->signer);
-    json_put_bool(&b->json, "local", done->local);
-    json_put_list(&b->json, "needs", &done->needs);
+    json_open(&report->json, NULL, '{');
+    json_put_text(&report->json, "name", name);
+    json_put_text(&report->json, "status", status);
+    json_put_text(&report->json, "path", review->subject.pin_path);
+    json_put_text(&report->json, "review",
+                  *installation->review.text ? installation->review.text : NULL);
+    json_put_text(&report->json, "signer", installation->signer);
+    json_put_bool(&report->json, "local", installation->local);
+    json_put_list(&report->json, "needs", &installation->needs);
     if (failure)
-        json_put_text(&b->json, "error", failure->text);
-    json_close(&b->json, '}');
-    if (failure || b->format != FORMAT_TEXT)
+        json_put_text(&report->json, "error", failure->text);
+    json_close(&report->json, '}');
+    if (failure || report->format != FORMAT_TEXT)
         return;
 
-    if (done->status == INSTALL_NOT_ACCEPTED) {
-        struct screen screen = terminal_screen(b->arena, stdout);
+    if (installation->status == INSTALL_NOT_ACCEPTED) {
+        struct screen screen = terminal_screen(report->arena, stdout);
         screen_end_line(&screen);
-        review_show(&screen, &r->proposal);
+        review_show(&screen, &review->proposal);
         terminal_print(&screen, stdout);
         printf("To accept exactly this: pinlatch install %s --review %s\n", name,
-               done->review.text);
+               installation->review.text);
     } else {
         printf("%s: %s%s%s%s\n", name, status,
-               done->local ? ", as approved for this machine only" : "",
-               done->signer ? ", signed by " : "", text_escaped(b->arena, str_of(done->signer)));
+               installation->local ? ", as approved for this machine only" : "",
+               installation->signer ? ", signed by " : "",
+               text_escaped(report->arena, str_of(installation->signer)));
     }
-    EACH(need, done->needs)
-        printf("  It needs %s\n", text_escaped(b->arena, str_of(*need)));
+    EACH(need, installation->needs)
+        printf("  It needs %s\n", text_escaped(report->arena, str_of(*need)));
     fflush(stdout);
 }
 
-enum status batch_end(struct batch_report *b, const char *root)
+enum status batch_end(struct batch_report *report, const char *root)
 {
-    json_close(&b->json, ']');
-    json_close(&b->json, '}');
-    if (b->format == FORMAT_SARIF) {
-        b->json = json_indented(b->arena);
-        sarif_write(&b->json, &b->sarif, root);
+    json_close(&report->json, ']');
+    json_close(&report->json, '}');
+    if (report->format == FORMAT_SARIF) {
+        report->json = json_indented(report->arena);
+        sarif_write(&report->json, &report->sarif, root);
     }
-    if (b->format != FORMAT_TEXT)
-        print_json(&b->json);
+    if (report->format != FORMAT_TEXT)
+        print_json(&report->json);
 
     /* A server that is down must not hide another that has changed. */
-    if (b->any_finding)
+    if (report->any_finding)
         return STATUS_FINDING;
-    return b->any_error ? STATUS_ERROR : STATUS_CLEAN;
+    return report->any_error ? STATUS_ERROR : STATUS_CLEAN;
 }
 
 static const struct {

@@ -49,9 +49,9 @@ static void show_lint(struct screen *screen, const struct inspection *subject)
     for (size_t first = 0, end = 0; first < findings->len; first = end) {
         const struct lint_finding *a = &findings->at[first];
         for (; end < findings->len; end++) {
-            const struct lint_finding *b = &findings->at[end];
-            if (a->line != b->line || strcmp(a->field, b->field) != 0 ||
-                !str_equal(a->text, b->text))
+            const struct lint_finding *report = &findings->at[end];
+            if (a->line != report->line || strcmp(a->field, report->field) != 0 ||
+                !str_equal(a->text, report->text))
                 break;
         }
         show_sentence(screen, subject, a, findings->at + end);
@@ -188,10 +188,10 @@ static void add_scan_results(struct arena *arena, sarif_results *results, const 
     }
 }
 
-enum status inspections_print(struct batch_report *b, const struct inspections *inspections,
+enum status inspections_print(struct batch_report *report, const struct inspections *inspections,
                               bool is_scan, const char *cwd)
 {
-    struct arena *arena = b->arena;
+    struct arena *arena = report->arena;
     struct screen screen = terminal_screen(arena, stdout);
     const char *unread = is_scan ? "A skill could not be scanned" : "A file could not be linted";
     EACH(subject, *inspections) {
@@ -200,24 +200,24 @@ enum status inspections_print(struct batch_report *b, const struct inspections *
             struct error shown = *subject->failure;
             if (is_scan) /* the linter's errors name the path already */
                 error_prefix(&shown, "%s", subject->path);
-            json_open(&b->json, NULL, '{');
-            json_put_text(&b->json, "path", subject->path);
-            json_put_text(&b->json, "status", batch_add_failure(b, &shown));
-            json_put_text(&b->json, "error", subject->failure->text);
-            json_close(&b->json, '}');
-            VEC_ADD(arena, &b->sarif,
+            json_open(&report->json, NULL, '{');
+            json_put_text(&report->json, "path", subject->path);
+            json_put_text(&report->json, "status", batch_add_failure(report, &shown));
+            json_put_text(&report->json, "error", subject->failure->text);
+            json_close(&report->json, '}');
+            VEC_ADD(arena, &report->sarif,
                     { "unread", unread, "error", subject->failure->text, .path = path });
             continue;
         }
-        b->any_finding |= count_quarantines(subject) || scan_result_undeclared(&subject->scan);
-        if (b->format == FORMAT_JSON) {
-            (is_scan ? write_scan : write_lint)(&b->json, subject);
-        } else if (b->format == FORMAT_SARIF) {
-            (is_scan ? add_scan_results : add_lint_results)(arena, &b->sarif, path, subject);
+        report->any_finding |= count_quarantines(subject) || scan_result_undeclared(&subject->scan);
+        if (report->format == FORMAT_JSON) {
+            (is_scan ? write_scan : write_lint)(&report->json, subject);
+        } else if (report->format == FORMAT_SARIF) {
+            (is_scan ? add_scan_results : add_lint_results)(arena, &report->sarif, path, subject);
         } else {
             (is_scan ? show_scan : show_lint)(&screen, subject);
             terminal_print(&screen, stdout);
         }
     }
-    return batch_end(b, cwd);
+    return batch_end(report, cwd);
 }

@@ -178,9 +178,9 @@ static void add_code(struct comparing *c, const struct pin *old, const struct pi
 
     /* A dependency's version says more than its files could, so once a version explains the change,
      * only the files of the server's own package are shown. */
-    if (code_is_frozen(&old->code) && source_has_packages(&new->source)) {
-        char *own = (char *)requirement_lock_key(c->arena, new->source.kind,
-                                                 new->source.runner.requirements.at[0].name);
+    const struct requirement *server = new->source.runner.requirements.at;
+    if (code_is_frozen(&old->code) && server) {
+        char *own = (char *)requirement_lock_key(c->arena, new->source.kind, server->name);
         for (char *dash = own; has->python && (dash = strchr(dash, '-'));)
             *dash = '_';
         add_files(c, "", &had->tree, &has->tree, explained ? own : NULL);

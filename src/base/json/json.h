@@ -61,12 +61,12 @@ static inline struct str json_string(const struct json *value)
 
 static inline bool json_is_true(const struct json *value)
 {
-    return json_is(value, JSON_BOOL) && value->raw.ptr[0] == 't';
+    return value && value->type == JSON_BOOL && value->raw.ptr[0] == 't';
 }
 
 static inline bool json_is_false(const struct json *value)
 {
-    return json_is(value, JSON_BOOL) && value->raw.ptr[0] == 'f';
+    return value && value->type == JSON_BOOL && value->raw.ptr[0] == 'f';
 }
 
 /* A string as a C string; NULL for anything else, or one with a NUL in it. */

@@ -52,7 +52,7 @@ struct pollfd connection_watch(const struct connection *c)
     if (c->stage == STAGE_LINGERING || (is_reading(c) && !c->unread.len))
         watch.events |= POLLIN;
     else if (c->stage != STAGE_ANSWERED)
-        watch.events |= os_poll_hangup;
+        watch.events = (short)(watch.events | os_poll_hangup);
     return watch;
 }
 

@@ -79,6 +79,17 @@ struct spelling {
     size_t steps;
 };
 
+/* Only the escapes that change how a command is split into words. */
+static void add_unescaped(struct buf *out, struct str text)
+{
+    for (size_t i = 0; i < text.len; i++) {
+        char c = text.ptr[i];
+        if (c == '\\' && i + 1 < text.len && strchr("n\"'\\", text.ptr[i + 1]))
+            c = (char)(text.ptr[++i] == 'n' ? '\n' : text.ptr[i]);
+        buf_putc(out, c);
+    }
+}
+
 static void spell(struct spelling *s, TSNode node)
 {
     const struct scanned_file *source = s->script->source;
@@ -90,14 +101,7 @@ static void spell(struct spelling *s, TSNode node)
             if (!node_is(*part, "string_start string_end"))
                 spell(s, *part);
     } else if (node_is(node, "string_content string_fragment escape_sequence")) {
-        /* Only the escapes that change how a command is split into words. */
-        struct str text = node_text(source, node);
-        for (size_t i = 0; i < text.len; i++) {
-            char c = text.ptr[i];
-            if (c == '\\' && i + 1 < text.len && strchr("n\"'\\", text.ptr[i + 1]))
-                c = (char)(text.ptr[++i] == 'n' ? '\n' : text.ptr[i]);
-            buf_putc(&s->out, c);
-        }
+        add_unescaped(&s->out, node_text(source, node));
     } else if (node_is(node, "interpolation template_substitution conditional_expression") ||
                word_in(symbol, "% or")) {
         spell(s, node_child(node, 0));

@@ -125,7 +125,8 @@ static void bind_function(struct script *script, const struct place *place)
     /* In `import("net").then((net) => …)` the parameter is the module. */
     const struct place *call = place->up ? place->up->up : NULL;
     TSNode promised = NO_NODE;
-    if (place_is(call, "call_expression") && str_is(expression_method(script, call->node), "then"))
+    if (call && place_is(call, "call_expression") &&
+        str_is(expression_method(script, call->node), "then"))
         promised = expression_object(expression_callee(call->node));
     if (ts_node_is_null(parameters))
         parameters = node_field(place->node, "parameter");

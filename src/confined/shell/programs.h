@@ -37,17 +37,17 @@ struct known_program {
     const char *except;    /* those that do not */
 
     /* A filter has its capabilities only if it is given a file to read instead of stdin. */
-    bool is_filter;
-    bool has_script;     /* the first operand is a pattern or a script, and no file */
-    const char *script;  /* options that stand in for that operand */
+    const char *script;  /* options that stand in for the operand that is a script */
     const char *reading; /* options with which there is a file in any case */
+    bool is_filter;
+    bool has_script; /* the first operand is a pattern or a script, and no file */
 
     /* What the hook is told. */
+    bool options_first; /* the first operand ends the options */
+    bool removes;       /* the operands that it does not write */
     enum written_operands writes;
-    bool removes;         /* the operands that it does not write */
     const char *into;     /* options whose value is written */
     const char *in_place; /* options with which it writes all operands */
-    bool options_first;   /* the first operand ends the options */
 };
 
 /* Each ends with a row that has no names. */

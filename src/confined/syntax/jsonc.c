@@ -22,6 +22,15 @@ static size_t comment_length(struct str rest)
     return len;
 }
 
+/* With both quotes. It is beyond the end of `rest` if the string is not closed. */
+static size_t string_length(struct str rest)
+{
+    size_t len = 1;
+    while (len < rest.len && rest.ptr[len] != '"')
+        len += rest.ptr[len] == '\\' ? 2 : 1;
+    return len + 1;
+}
+
 static char *blanked(struct arena *arena, struct str text)
 {
     struct buf copy = { .arena = arena };
@@ -46,10 +55,7 @@ static char *blanked(struct arena *arena, struct str text)
             comma = c == ',' && last != '{' && last != '[' ? copy.ptr + at : NULL;
             last = c;
         }
-        if (c == '"')
-            for (at++; at < text.len && text.ptr[at] != '"';)
-                at += text.ptr[at] == '\\' ? 2 : 1;
-        at++;
+        at += c == '"' ? string_length(str_from(text, at)) : 1;
     }
     return copy.ptr;
 }

@@ -155,12 +155,14 @@ static void mention_members(struct inquiry *q, const struct json *schema)
     struct schema_mentions *mentions = q->about.mentions;
     JSON_EACH(keyword, schema) {
         bool is_map = keyword->type == JSON_OBJECT;
-        json_list *list = NULL;
+        json_list *list;
         if (str_is(keyword->key, is_map ? "properties" : "required"))
             list = &mentions->names;
         else if (is_map && str_is(keyword->key, "patternProperties"))
             list = &mentions->patterns;
-        JSON_EACH(entry, list ? keyword : NULL) {
+        else
+            continue;
+        JSON_EACH(entry, keyword) {
             q->walker->steps += MENTION_STEPS;
             if (is_map || entry->type == JSON_STRING)
                 VEC_ADD(q->arena, list, entry);

@@ -18,12 +18,12 @@ static const struct source_row {
     const char *const *extra_flags;   /* each names a package to install beside it */
     const char *const *python_flags;
     const char *name_bytes, *name_ends; /* what a package's name holds, and what follows it */
-    bool has_scopes;                    /* a name may be @SCOPE/NAME */
-    bool runs_namesake;                 /* by default, the program is named as the package is */
     const char *at_version;             /* between a name and a version */
     const char *operators;              /* a version that starts with one needs no `at_version` */
     const char *lock_prefix;
-    bool folds_names; /* as in PEP 503 */
+    bool has_scopes;    /* a name may be @SCOPE/NAME */
+    bool runs_namesake; /* by default, the program is named as the package is */
+    bool folds_names;   /* as in PEP 503 */
 } rows[SOURCE_KINDS] = {
     [SOURCE_LOCAL] = { .name = "path" },
     [SOURCE_URL] = { .name = "url" },

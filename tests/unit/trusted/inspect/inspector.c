@@ -24,7 +24,8 @@ TEST(findings_stay_with_their_items_across_requests)
     lint_findings *found;
     for (int i = 0; i < 250; i++)
         VEC_ADD(arena, &own, tool_of(str_format(arena, "tool_%d", i), i == 100 ? DIRECTIVE : "A."));
-    VEC_ADD(arena, &context.neighbours, { "theirs", &(struct catalog){ &theirs, 1, 1 } });
+    struct catalog neighbour = { &theirs, 1, 1 };
+    VEC_ADD(arena, &context.neighbours, { "theirs", &neighbour });
     assert_ok(inspector_for_lint(arena, &limits, &context, &linter, &err));
     assert_ok(inspect_items(&linter, arena, &own, &found, &err));
     for (size_t i = 0; i < own.len; i++)

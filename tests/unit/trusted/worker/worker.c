@@ -35,7 +35,7 @@ static int obey(void *context, struct arena *scratch_arena, const void *request,
     if (order->act == ACT_DIE)
         _exit(9);
     while (order->act == ACT_GROW)
-        arena_alloc(scratch_arena, 64 * 1024 * MIB);
+        arena_alloc(scratch_arena, 64 * KIB * MIB);
     for (volatile bool spin = order->act == ACT_SPIN; spin;)
         continue;
     return order->act == ACT_HANG ? channel_serve(start->channel, NULL, failure) : 0;
