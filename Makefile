@@ -24,7 +24,7 @@ else
 built = all
 endif
 
-.PHONY: all deps is-built install uninstall deb dist test-packages demo picture bench test lint clean
+.PHONY: all deps is-built install uninstall deb dist test-packages demo picture bench test test-servers lint clean
 .NOTPARALLEL:
 
 all: deps
@@ -89,6 +89,11 @@ bench: all
 test:
 	@scripts/setup build grammars test
 	@scripts/test $(STAGES)
+
+test-servers: all
+	@scripts/setup servers
+	@PATH="$$PATH:$(CURDIR)/build-tools/uv/bin" SERVERS='$(SERVERS)' \
+	    node --test --test-reporter=spec tests/servers/servers.test.js
 
 lint:
 	@scripts/setup build grammars test

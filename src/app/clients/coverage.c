@@ -113,7 +113,9 @@ static bool is_same_server(const struct usage *usage, const struct entry *entry)
     if (strcmp(usage->name, entry->name) == 0 ||
         (pin && pin_is_remote(pin) && entry->url && strcmp(pin->source.url, entry->url) == 0))
         return true;
-    return pin && pin->source.command.len && strv_equal(&pin->source.command, &entry->command);
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct strv typed = pin ? source_as_typed(&scratch, &pin->source) : (struct strv){ 0 };
+    return typed.len && strv_equal(&typed, &entry->command);
 }
 
 /* What a client starts by itself need not be what was pinned, so a pin earns it nothing. */

@@ -460,7 +460,9 @@ void draft_start_folder(struct arena *arena, const struct subject *subject, cons
 
 bool draft_is_met(const struct pin *draft, const struct pin *pin)
 {
-    if (pin->kind == SUBJECT_SKILL || !strv_equal(&draft->source.command, &pin->source.command) ||
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct strv typed = source_as_typed(&scratch, &pin->source);
+    if (pin->kind == SUBJECT_SKILL || !strv_equal(&draft->source.command, &typed) ||
         !str_is(str_of(draft->source.url), pin->source.url) ||
         !strv_equal(&draft->source.headers, &pin->source.headers))
         return false;

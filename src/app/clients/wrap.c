@@ -347,7 +347,8 @@ static int rebuild(struct rebuilding *b, const struct pin *pin, struct error *er
     struct strv words = { 0 };
     if (pin_is_remote(pin))
         return rebuild_remote(b, pin, err);
-    EACH(portable, pin->source.command) {
+    struct strv typed = source_as_typed(b->editor.arena, &pin->source);
+    EACH(portable, typed) {
         const char *word;
         if (client_word(b, *portable, &word, err) < 0)
             return -1;

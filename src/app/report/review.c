@@ -437,6 +437,9 @@ static void show_approval(struct screen *screen, const struct review *r)
     else if (p->differs)
         screen_print(screen, STYLE_PLAIN, "Approved %s, in %s\n", name,
                      text_escaped(r->arena, str_of(relative ? relative : r->subject.pin_path)));
+    EACH(file, r->copied)
+        screen_print(screen, STYLE_PLAIN, "Copied its data from %s\n",
+                     text_escaped(r->arena, str_of(*file)));
 
     bool is_server = p->pin->kind == SUBJECT_SERVER;
     if (r->request->output.explains_start && is_server)

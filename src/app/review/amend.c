@@ -10,6 +10,7 @@
 #include "trusted/launch/subject.h"
 #include "trusted/source/command.h"
 #include "trusted/source/infer.h"
+#include "trusted/source/recipes.h"
 
 #define DEV_DEFAULT (480 * MINUTES)
 #define DEV_MAX (MINUTES * 60 * 24 * 7)
@@ -217,6 +218,8 @@ static int apply(struct arena *arena, const struct amendment *amendment,
     case AMEND_NO_SANDBOX:
     case AMEND_SANDBOX:
         settings->no_sandbox = amendment->kind == AMEND_NO_SANDBOX;
+        if (settings->no_sandbox)
+            source_drop_added(arena, &pin->source);
         return 0;
     case AMEND_RESTORE: {
         const char *withheld = find_label(arena, &settings->withheld, value);

@@ -24,6 +24,7 @@
 #include "base/path.h"
 #include "trusted/evidence/events.h"
 #include "trusted/source/command.h"
+#include "trusted/source/recipes.h"
 #include "trusted/state/denied.h"
 
 #define MENDING_ROUNDS_MAX 3
@@ -425,6 +426,9 @@ static int commit(struct review *r, struct error *err)
     struct digest digest = p->differs && !p->local ? pin_digest(p->pin) : p->state.file_digest;
     if (key &&
         signature_make(r->arena, &r->subject, *key ? key : NULL, &digest, &signature, err) < 0)
+        return error_prefix(err, "%s: nothing was approved", r->subject.name);
+    if (!p->state.accepted &&
+        recipes_carry_data(r->arena, &r->subject, p->pin, &r->copied, err) < 0)
         return error_prefix(err, "%s: nothing was approved", r->subject.name);
     if (proposal_commit(p, &r->log, r->consent, err) < 0)
         return -1;

@@ -136,6 +136,7 @@ struct review {
     struct proposal proposal;
     change_list new_code;        /* for VIEW_LAUNCH */
     const struct error *failure; /* of the start that has just failed, or NULL */
+    struct strv copied;          /* files of earlier data that the private home was given */
     enum consent consent;
     enum review_outcome outcome;
     const char *remark; /* what the user should know about the signature, or NULL; not escaped */

@@ -9,6 +9,7 @@ sources += files(
   'limits.c',
   'pin.c',
   'portable.c',
+  'recipe.c',
   'source.c',
   'schema.c',
   'skill.c',

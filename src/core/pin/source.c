@@ -243,6 +243,20 @@ int source_set_words(struct arena *arena, struct source *source, struct strv com
     return 0;
 }
 
+struct strv source_as_typed(struct arena *arena, const struct source *source)
+{
+    struct strv typed = { 0 };
+    for (size_t i = 0; i < source->command.len - source->added; i++)
+        strv_add(arena, &typed, source->command.at[i]);
+    return typed;
+}
+
+void source_drop_added(struct arena *arena, struct source *source)
+{
+    source->command = source_as_typed(arena, source);
+    source->added = 0;
+}
+
 const char *source_line(struct arena *arena, const struct source *source)
 {
     struct buf line = { .arena = arena };
@@ -274,6 +288,8 @@ void source_write(struct json_writer *w, const char *key, const struct source *s
     } else {
         json_put_list(w, "command", &source->command);
     }
+    if (source->added)
+        json_put_int(w, "added", (int64_t)source->added);
     if (source->cwd)
         json_put_text(w, "cwd", source->cwd);
     json_close(w, '}');
@@ -303,7 +319,7 @@ int source_read(struct arena *arena, const struct json *object, struct source *o
     struct strv command = { 0 };
     if (json_get(object, "url"))
         return read_url(arena, object, out, err);
-    if (format_check_members(object, "`source`", WORDS("command", "cwd"), false, err) < 0)
+    if (format_check_members(object, "`source`", WORDS("command", "added", "cwd"), false, err) < 0)
         return -1;
     if (json_get_list(arena, object, "command", &command, err) < 0)
         return -1;
@@ -314,5 +330,12 @@ int source_read(struct arena *arena, const struct json *object, struct source *o
         return error_set(err, "`command` is empty");
     if (source_set_words(arena, out, command, err) < 0)
         return error_set(err, "source.command asks for something that cannot be frozen");
+
+    const struct json *added = json_get(object, "added");
+    size_t arguments = command.len - GREATER(out->runner.first_argument, 1);
+    int64_t count = 0;
+    if (added && (!json_integer(added, &count) || count < 1 || (size_t)count > arguments))
+        return error_set(err, "source.added must count some of the command's arguments");
+    out->added = (size_t)count;
     return 0;
 }

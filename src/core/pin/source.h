@@ -37,6 +37,7 @@ struct source {
     /* A local server's. source_set_words() keeps `kind` and `runner` in step with `command`. */
     struct strv command;
     struct runner runner;
+    size_t added;    /* how many words at the end of the command are a recipe's, for the sandbox */
     const char *cwd; /* where the command starts, or NULL */
 
     /* A remote server's. */
@@ -56,6 +57,12 @@ bool source_has_packages(const struct source *source);
 /* Refuses an npx or uvx command that cannot be frozen, and then changes nothing. */
 MUST_USE int source_set_words(struct arena *arena, struct source *source, struct strv command,
                               struct error *err);
+
+/* The command as its user wrote it, without a recipe's arguments. */
+struct strv source_as_typed(struct arena *arena, const struct source *source);
+
+/* Those arguments can turn off a server's own protections, so they go when the sandbox does. */
+void source_drop_added(struct arena *arena, struct source *source);
 
 /* The command as a shell would take it, or the URL and its headers. */
 const char *source_line(struct arena *arena, const struct source *source);

@@ -85,7 +85,7 @@ static int parse(struct arena *arena, const struct json *document, struct policy
     if (format_check(document, POLICY_FORMAT, err) < 0)
         return -1;
     const char *const *members =
-        WORDS("$schema", "format", "sources", "forbid", "signers", "examples");
+        WORDS("$schema", "format", "sources", "forbid", "signers", "examples", "recipes");
     if (format_check_members(document, "it", members, true, err) < 0)
         return -1;
 
@@ -93,6 +93,8 @@ static int parse(struct arena *arena, const struct json *document, struct policy
     if (parse_rules(arena, document, "sources", source_rule_check, &out->sources, err) < 0)
         return -1;
     if (parse_rules(arena, document, "forbid", forbid_rule_check, &out->forbidden, err) < 0)
+        return -1;
+    if (recipes_read(arena, json_get(document, "recipes"), &out->recipes, err) < 0)
         return -1;
 
     const struct json *signers = json_get(document, "signers");

@@ -8,6 +8,7 @@
 
 #include "core/finding/finding.h"
 #include "core/pin/pin.h"
+#include "core/pin/recipe.h"
 #include "trusted/state/places.h"
 
 #define SYSTEM_POLICY "/etc/pinlatch/policy.json"
@@ -26,6 +27,7 @@ struct policy_file {
     struct strv sources;
     struct strv forbidden;
     VEC(struct signer) signers;
+    recipe_list recipes; /* these only propose, and set no limit */
 };
 
 enum { POLICY_SYSTEM, POLICY_USER, POLICY_FILES };

@@ -30,8 +30,3 @@ bool infer_is_shared(const char *folder);
 
 /* Refuses a folder whose contents pinlatch itself changes. */
 MUST_USE int infer_check_root(const struct subject *subject, const char *path, struct error *err);
-
-/* Adds what a well-known server needs in order to work in any sandbox, unless the pin sets it
- * already. With `reach`, also its hosts and credentials, and the paths that the command names. */
-MUST_USE int recipes_propose(struct arena *arena, const struct subject *subject, bool reach,
-                             struct pin *pin, struct error *err);

@@ -10,3 +10,8 @@ sources += files(
   'recipes.c',
   'shown.c',
 )
+
+# recipes.json, as a C string.
+recipes = import('fs').read('recipes.json')
+recipes = recipes.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
+configure_file(output: 'recipes_json.h', configuration: {'RECIPES_JSON': '"' + recipes + '"'})

@@ -68,6 +68,7 @@ export default [
         prove: showsWithSecret("API-post-search", { query: "quince" }),
     }),
     npm("slack", "@modelcontextprotocol/server-slack@2025.4.25", {
+        sample: true,
         entry: entry("npx -y @modelcontextprotocol/server-slack", {
             SLACK_BOT_TOKEN: SECRET,
             SLACK_TEAM_ID: "T01234567",

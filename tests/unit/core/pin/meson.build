@@ -7,6 +7,7 @@ unit_sources += files(
   'limits.c',
   'pin.c',
   'portable.c',
+  'recipe.c',
   'source.c',
   'schema.c',
   'widening.c',

@@ -36,6 +36,27 @@ TEST(uvx_puts_the_servers_own_package_first)
     assert_string_equal(requirement_package(arena, SOURCE_PYPI, "A_.b2[x]"), "a-b2");
 }
 
+static int read_added(const char *count, struct source *out)
+{
+    const char *text =
+        str_format(arena, "{\"command\":[\"npx\",\"a\",\"-b\"],\"added\":%s}", count);
+    struct json *object;
+    assert_int_equal(json_read(arena, str_of(text), NULL, &object, &err), 0);
+    return source_read(arena, object, out, &err);
+}
+
+TEST(only_arguments_can_be_counted_as_added)
+{
+    struct source source = { 0 };
+    assert_int_equal(read_added("1", &source), 0);
+    source_drop_added(arena, &source);
+    assert_string_equal(source_line(arena, &source), "npx a");
+    for (const char *const *count = WORDS("0", "2", "-1", "1.5", "\"1\""); *count; count++) {
+        assert_int_equal(read_added(*count, &source), -1);
+        assert_contains(err.text, "source.added");
+    }
+}
+
 TEST(only_a_package_from_a_registry_is_taken)
 {
     for (const char *const *line =
