@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -208,4 +209,14 @@ int os_signals_read(int fd)
 {
     struct signalfd_siginfo info;
     return fd_read_exactly(fd, &info, sizeof(info)) < 0 ? -1 : (int)info.ssi_signo;
+}
+
+int os_any_readable(const int *fds, size_t count)
+{
+    AUTO_CLOSE int set = epoll_create1(EPOLL_CLOEXEC);
+    struct epoll_event readable = { .events = EPOLLIN };
+    for (size_t i = 0; set >= 0 && i < count; i++)
+        if (fds[i] >= 0 && epoll_ctl(set, EPOLL_CTL_ADD, fds[i], &readable) < 0)
+            return -1;
+    return fd_take(&set);
 }

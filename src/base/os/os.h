@@ -127,6 +127,10 @@ MUST_USE int os_signals_open(const sigset_t *signals);
 /* Waits for a signal on that descriptor, and returns its number. */
 int os_signals_read(int fd);
 
+/* A descriptor that is readable while any of `fds` is. Any that is -1 is left out. Nothing can be
+ * read or written through the descriptor, so a worker may be given it to poll. */
+MUST_USE int os_any_readable(const int *fds, size_t count);
+
 /* parallel.c: the same work on each processor. */
 /* Runs `work` in a thread for each processor, up to `most`, and at least in the caller's. Every
  * other thread has ended on return. `work` may start a worker, which is spawned. It must not fork,

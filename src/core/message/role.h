@@ -6,7 +6,8 @@
 /* No worker can write a file, reach a Unix socket, or start, trace or signal a process. */
 enum confinement {
     CONFINE_DESCRIPTORS, /* reads and writes the descriptors that it was handed, and nothing else */
-    CONFINE_LISTENING,   /* also accepts connections, and is handed descriptors later */
+    CONFINE_RECEIVING,   /* may also be handed descriptors later */
+    CONFINE_LISTENING,   /* the same, and accepts connections */
     CONFINE_NETWORK,     /* has threads, IP sockets, and the resolver's files */
     CONFINE_HTTP,        /* the same, with the little more that libcurl needs */
 };

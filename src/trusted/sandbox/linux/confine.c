@@ -110,6 +110,8 @@ int confine_self(enum confinement confinement, const int *keep, size_t count, st
         ALLOW_IF(&f, mmap2, LACKS_BITS(2, PROT_EXEC));
         ALLOW_IF(&f, mprotect, LACKS_BITS(2, PROT_EXEC));
     }
+    if (confinement == CONFINE_RECEIVING)
+        allow(&f, WORDS("recvmsg"));
     if (confinement == CONFINE_LISTENING)
         allow(&f, WORDS("accept4", "recvmsg", "shutdown"));
     if (confinement == CONFINE_HTTP)
