@@ -24,6 +24,7 @@ const TARGETS = {
     json: [/base\/json\//, asJson],
     egress: [/egress\/(client_hello|dns|wire)/, asIs],
     gateway: [/gate\/methods|src\/(core\/(mcp|gate)|confined\/gateway)\//, asMessages],
+    left: [/core\/message\/watch/, asIs],
     message: [/core\/message\//, asIs],
     manifest: [/scan\/(manifest|packages)|syntax\/toml/, asFiles],
     code: [/confined\/(scan|shell)\//, asFiles],

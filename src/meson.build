@@ -4,7 +4,7 @@ foreach folder : [
   'base', 'base/json', 'base/url',
   'core/secret', 'core/pin', 'core/client', 'core/interop', 'core/gate', 'core/mcp', 'core/message',
   'core/finding',
-  'confined/lint', 'confined/syntax', 'confined/shell', 'confined/scan', 'confined/gateway', 'confined/hints',
+  'confined/lint', 'confined/syntax', 'confined/shell', 'confined/scan', 'confined/gateway', 'confined/left',
   'confined/egress', 'confined/listen', 'confined/remote',
   'trusted/state', 'trusted/policy', 'trusted/evidence', 'trusted/sandbox', 'trusted/worker',
   'trusted/launch', 'trusted/monitor', 'trusted/source',

@@ -6,6 +6,7 @@ fuzz_sources = files(
   '../fuzz/fuzz.c',
   '../fuzz/gateway.c',
   '../fuzz/hook.c',
+  '../fuzz/left.c',
   '../fuzz/json.c',
   '../fuzz/linter.c',
   '../fuzz/listener.c',

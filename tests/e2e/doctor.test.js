@@ -46,17 +46,19 @@ test("every protection holds, and nothing is left behind", async (t) => {
     const before = tree();
     const { stdout, stderr } = await user.run(["doctor"], { env });
     assert.match(stdout, /^sandbox +namespaces\nLandlock +ABI \d+\nbwrap +\d+\.\d+/);
+    assert.match(stdout, /^watcher +sees denials$/m);
     assert.equal(stdout.match(/^holds /gm).length, PROTECTIONS.length);
     assert.match(stdout, /\nEvery protection holds\.\n$/);
     assert.equal(stderr, "");
     assert.deepEqual(tree(), before);
 });
 
-test("JSON has every protection, and npm and uv are optional", async (t) => {
+test("JSON has every protection, and npm, uv and the watcher are optional", async (t) => {
     const user = new User(t);
     const PATH = user.folder("bin");
     const uv = file(user, "bin/uv", "#!/bin/sh\necho 'uv 1.2.3 (abc 2026-01-01)'\n", 0o755);
-    const report = await user.json(["doctor"], { env: { PATH } });
+    const report = await user.json(["doctor"], { env: { PATH, PINLATCH_NO_WATCHER: "1" } });
+    assert.equal(report.sees_denials, false);
     assert.equal(report.status, "holds");
     assert.equal(report.sandbox, "namespaces");
     assert.deepEqual(having(report, "holds"), PROTECTIONS);

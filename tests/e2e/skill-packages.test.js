@@ -77,10 +77,12 @@ for (const [language, kind] of Object.entries(KINDS)) {
             assert.equal(await skill.says(), "1.1.0");
         });
 
-        test("a missing one is named, and --with supplies it", slow, async (t) => {
+        test("--with supplies a missing one", slow, async (t) => {
             const { skill } = await withIndex(t, kind, kind.script);
             await skill.add();
-            assert.equal(await skill.assertMendedByHint(["--with", kind.spec]), "1.0.0");
+            await skill.run([], { status: 1 });
+            await skill.approve(["--with", kind.spec]);
+            assert.equal(await skill.says(), "1.0.0");
             assert.equal(await skill.says([], { wrap: NO_NAMESPACES }), "1.0.0");
         });
 

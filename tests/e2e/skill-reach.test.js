@@ -103,7 +103,7 @@ describe("a failure names the grant that mends it", { concurrency: 2 }, () => {
         const skill = await pinnedBare(t, READS);
         fs.writeFileSync(path.join(skill.user.project, "a.txt"), "words");
         assert.equal(
-            await skill.assertMendedByHint(["--read", "${cwd}"], ["--", "a.txt"]),
+            await skill.assertMendedByHint(["--project", "read"], ["--", "a.txt"]),
             "words",
         );
     });
@@ -112,7 +112,6 @@ describe("a failure names the grant that mends it", { concurrency: 2 }, () => {
         const skill = await pinnedSkill(t, { "main.sh": 'git "$@" || exit 1\n' });
         const { user } = skill;
         const cwd = path.join(user.home, "tree");
-        const history = path.join(user.project, ".git");
         const settings = path.join(user.home, ".gitconfig");
         const commit = ["commit", "-q", "--allow-empty", "-m"];
         fs.writeFileSync(settings, "[user]\nname = A\nemail = a@example.test\n");
@@ -122,9 +121,8 @@ describe("a failure names the grant that mends it", { concurrency: 2 }, () => {
         assert.equal(await skill.says(log), "first");
 
         const options = { cwd, env: { PINLATCH_PINS: path.dirname(user.pinPath("tidy")) } };
-        assert.equal(await skill.assertMendedByHint(["--read", history], log, options), "first");
-        await skill.assertMendedByHint(["--write", history], ["--", "add", "."], options);
-        await skill.assertMendedByHint(["--read", settings], ["--", ...commit, "next"], options);
+        assert.equal(await skill.assertMendedByHint(["--project", "read"], log, options), "first");
+        await skill.assertMendedByHint(["--project", "write"], ["--", ...commit, "next"], options);
     });
 
     test("another guarded folder, but never the pins", async (t) => {
@@ -132,7 +130,10 @@ describe("a failure names the grant that mends it", { concurrency: 2 }, () => {
         const folder = skill.user.folder("home/project/.github");
         const { stderr } = await skill.run(["--", ".pinlatch/a"], { status: 1 });
         assert.doesNotMatch(stderr, /to allow that/);
-        await skill.assertMendedByHint(["--write", folder], ["--", ".github/a"]);
+        const guarded = await skill.run(["--", ".github/a"], { status: 1 });
+        assert.match(guarded.stderr, /cannot write \S+\.github; that is sensitive.* diff tidy\n$/);
+        await skill.approve(["--write", folder]);
+        assert.equal((await skill.run(["--", ".github/a"])).stderr, "");
     });
 
     test("a folder to write", async (t) => {
@@ -155,18 +156,9 @@ describe("a failure names the grant that mends it", { concurrency: 2 }, () => {
         assert.ok(!skill.user.runs().join().includes(secret));
     });
 
-    test("a package, from a complaint on stdout, but never by a shared name", async (t) => {
-        const skill = await pinnedSkill(t, { "main.sh": `echo "No module named '$1'"; exit 1\n` });
-        assert.match((await skill.run(["--", "yaml"], { status: 1 })).stderr, /--with pyyaml\n$/);
-        assert.match(
-            (await skill.run(["--", "google.cloud"], { status: 1 })).stderr,
-            /--with PACKAGE\n$/,
-        );
-    });
-
     test("and a failure of its own gets no hint", async (t) => {
-        const skill = await pinnedBare(t, 'raise SystemExit("bad page number")\n');
-        assert.equal((await skill.run([], { status: 1 })).stderr, "bad page number\n");
+        const skill = await pinnedBare(t, 'raise SystemExit("ENOENT, EROFS, EPERM")\n');
+        assert.equal((await skill.run([], { status: 1 })).stderr, "ENOENT, EROFS, EPERM\n");
     });
 });
 
@@ -198,10 +190,11 @@ echo "$SAID"
 
     test("in its home can be fetched, and the grant mends it", async (t) => {
         const { skill, told } = await leaving(t);
-        assert.match(await told("~/out/a.txt"), /you would have to make the folder/);
+        const [, kept] = (await told("~/out/a.txt")).match(/, at (.*)/);
+        assert.equal(fs.readFileSync(kept, "utf8"), "a\n");
         const folder = skill.user.folder("home/out");
-        const [, kept, grant] = (await told("~/out/a.txt")).match(/, at (.*); .* --write (.*)/);
-        assert.deepEqual([fs.readFileSync(kept, "utf8"), grant], ["a\n", folder]);
+        const [, grant] = (await told("")).match(/cannot write .* --write (.*)/);
+        assert.equal(grant, folder);
         await skill.approve(["--write", grant]);
         assert.equal(await told("~/out/a.txt"), "");
         assert.ok(fs.existsSync(path.join(folder, "a.txt")));

@@ -1,6 +1,7 @@
 // The seccomp filter. The arguments make each call do nothing, so what is compared is who answers:
 // outside it is the kernel, with success or a complaint about them, and inside it is the filter.
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import os from "node:os";
 import { test } from "node:test";
 
@@ -11,6 +12,9 @@ const HIGH_BIT = 2 ** 32;
 const [TIOCSTI, TIOCLINUX] = [0x5412, 0x541c];
 const [AF_UNIX, AF_INET, AF_NETLINK, AF_PACKET, AF_VSOCK] = [1, 2, 16, 17, 40];
 const [CLONE_FS, CLONE_NEWUSER] = [0x200, 0x10000000];
+const { O_DIRECTORY, O_RDWR } = fs.constants;
+const [O_TMPFILE, S_ISUID] = [0o20000000 | O_DIRECTORY, 0o4000];
+const [SET_MODE_FILTER, NEW_LISTENER] = [1, 8];
 
 // The filter's answer, the call, and its arguments.
 const ALWAYS = [
@@ -18,6 +22,9 @@ const ALWAYS = [
     ["ENOSYS", "io_uring_enter", -1],
     ["ENOSYS", "io_uring_register", -1],
     ["ENOSYS", "clone3"],
+    ["ENOSYS", "openat2", -1],
+    ["EPERM", "openat", -1, 0, O_TMPFILE | O_RDWR, S_ISUID],
+    ["EBUSY", "seccomp", SET_MODE_FILTER, NEW_LISTENER],
     ["EPERM", "clone", CLONE_NEWUSER | CLONE_FS],
     ["EPERM", "unshare"],
     ["EPERM", "setns", -1],

@@ -179,6 +179,12 @@ void diagnosis_show(struct screen *screen, const struct diagnosis *diagnosis)
     show_tool(screen, &diagnosis->bubblewrap);
     show_tool(screen, &diagnosis->npm);
     show_tool(screen, &diagnosis->uv);
+    screen_print(screen, STYLE_BOLD, "%-10s", "watcher");
+    if (diagnosis->sees_denials)
+        screen_print(screen, STYLE_PLAIN, "sees denials\n");
+    else
+        screen_print(screen, STYLE_WARNING,
+                     "not available: denials of files, ports and programs go unseen\n");
     screen_end_line(screen);
     EACH(protection, diagnosis->protections) {
         screen_print(screen, healths[protection->health].style, "%-10s",
@@ -216,6 +222,7 @@ void diagnosis_write(struct json_writer *w, const struct diagnosis *diagnosis)
     json_put_text(w, "sandbox", sandbox_name(diagnosis->host.backend));
     json_put_text(w, "obstacle", diagnosis->host.obstacle);
     json_put_int(w, "landlock_abi", diagnosis->host.landlock_abi);
+    json_put_bool(w, "sees_denials", diagnosis->sees_denials);
     json_open(w, "tools", '{');
     write_tool(w, &diagnosis->bubblewrap);
     write_tool(w, &diagnosis->npm);

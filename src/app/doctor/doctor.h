@@ -31,13 +31,15 @@ struct diagnosis {
     struct needed_tool bubblewrap, npm, uv;
     VEC(struct protection) protections;
     enum health health; /* the worst of them */
+    bool sees_denials;  /* which is no protection */
 };
 
 /* Fails only if the trials cannot be set up. Either way it leaves no file or process behind. */
 MUST_USE int doctor_examine(struct arena *arena, const struct places *places, struct diagnosis *out,
                             struct error *err);
 
-/* Adds a protection for each trial, made with the host's back end. Fails likewise. */
+/* Adds a protection for each trial, made with the host's back end, and tries the watcher. Fails
+ * likewise. */
 MUST_USE int trials_run(struct arena *arena, struct diagnosis *diagnosis, struct error *err);
 
 void diagnosis_show(struct screen *screen, const struct diagnosis *diagnosis);

@@ -50,6 +50,7 @@ struct attempt {
     const char *host; /* a net grant, or NULL */
     bool in_project;  /* it is granted the folder that holds a .git */
     bool may_fork;
+    bool is_watched;
 };
 
 enum attempt_outcome {
@@ -274,6 +275,7 @@ static int start(struct process *process, const struct stage *stage, const struc
         if (guard_start(&process->guard, &plan, err) < 0)
             return -1;
     }
+    plan.watch = (struct watch_plan){ attempt->is_watched, .home = stage->home };
     if (process_set_up(process, &plan, &egress, stdio, err) < 0)
         return -1;
     return sandbox_release(&process->sandbox, err);
@@ -422,6 +424,24 @@ static enum health run_trial(struct arena *arena, const struct stage *stage,
     return outcome == OUTCOME_UNSURE ? HEALTH_UNPROVEN : HEALTH_MISSING;
 }
 
+static bool sees_denials(const struct stage *stage, const struct sandbox_backend *backend)
+{
+    AUTO_PROCESS struct process process = PROCESS_NONE;
+    AUTO_CLOSE int output = os_memory_file("output");
+    struct attempt attempt = { "read", TARGET_PRIVATE_FILE, backend, .is_watched = true };
+    struct sighting seen;
+    struct error ignored;
+    if (output < 0 || !sandbox_has_egress(backend))
+        return false;
+    if (start(&process, stage, &attempt, (int[]){ output, output, output }, &ignored) < 0)
+        return false;
+    process_wait(&process, PATIENCE);
+    while (sandbox_next_sighting(&process.arena, &process.sandbox, &seen))
+        if (strcmp(seen.path, stage->targets[attempt.target]) == 0)
+            return true;
+    return false;
+}
+
 int trials_run(struct arena *arena, struct diagnosis *diagnosis, struct error *err)
 {
     __attribute__((cleanup(stage_clear))) struct stage stage = { 0 };
@@ -434,5 +454,6 @@ int trials_run(struct arena *arena, struct diagnosis *diagnosis, struct error *e
                 { trial->id, trial->promise, health,
                   health == HEALTH_HOLDS ? NULL : str_dup(arena, str_of(why.text)) });
     }
+    diagnosis->sees_denials = sees_denials(&stage, diagnosis->host.backend);
     return 0;
 }

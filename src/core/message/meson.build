@@ -4,4 +4,5 @@ sources += files(
   'egress.c',
   'msg.c',
   'shapes.c',
+  'watch.c',
 )

@@ -1,6 +1,5 @@
 /* The shapes of the messages that have no other code. */
 #include "core/message/gateway.h"
-#include "core/message/hints.h"
 #include "core/message/listen.h"
 #include "core/message/remote.h"
 #include "core/message/shell.h"
@@ -53,12 +52,6 @@ SHAPE(skill_run_call, FIELD(skill_run_call, name), FIELD(skill_run_call, entry),
 SHAPE_EMPTY(skill_cancel);
 SHAPE(tool_output, FIELD(tool_output, failed), FIELD(tool_output, text),
       FIELD(tool_output, remarks));
-
-SHAPE(script_output, FIELD(script_output, complaints), FIELD(script_output, all));
-SHAPE(script_clues, FIELD_ARRAY(script_clues, has), FIELD(script_clues, python_module),
-      FIELD_ARRAY(script_clues, node_packages));
-SHAPE(mention_query, FIELD(mention_query, text), FIELD(mention_query, is_path));
-SHAPE(mention, FIELD(mention, found));
 
 SHAPE(listener_setup, FIELD(listener_setup, serves_skills),
       FIELD(listener_setup, admission.on_loopback), FIELD(listener_setup, admission.open),

@@ -81,6 +81,17 @@ void record_guard_refusal(struct evidence *log, const char *path)
     note_text(log, "guard.refused", CHANNEL_INTERCEPTION, "path", path);
 }
 
+void record_denial(struct evidence *log, const struct denial *denial, bool is_guarded)
+{
+    struct json_writer *w = evidence_begin(log, "sandbox.refused", CHANNEL_INTERCEPTION, 0);
+    json_put_text(w, "grant", grant_kind_name(denial->kind));
+    if (*denial->value)
+        json_put_text(w, "path", denial->value);
+    if (is_guarded)
+        json_put_bool(w, "guarded", true);
+    evidence_note(log);
+}
+
 void record_egress(struct evidence *log, const struct egress_record *egress)
 {
     struct json_writer *w = evidence_begin(log, "egress.decision", CHANNEL_INTERCEPTION, 0);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/message/gateway.h"
+#include "core/pin/denial.h"
 #include "core/pin/pin.h"
 #include "trusted/evidence/evidence.h"
 #include "trusted/state/accept.h"
@@ -31,6 +32,9 @@ void record_session_failure(struct evidence *log, const struct error *why);
 void record_process_start(struct evidence *log, const char *program, const char *sandbox);
 void record_remote_start(struct evidence *log, const char *origin);
 void record_guard_refusal(struct evidence *log, const char *path);
+
+/* Of a file or a child process. The value has its credentials masked. */
+void record_denial(struct evidence *log, const struct denial *denial, bool is_guarded);
 
 struct egress_record {
     bool denied;

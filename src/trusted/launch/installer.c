@@ -135,7 +135,7 @@ static int await(const struct launch *launch, const struct installer *installer,
         AUTO_ARENA struct arena scratch = { 0 };
         struct pollfd fds[] = { { process->output, POLLIN, 0 },
                                 { process->errors, POLLIN, 0 },
-                                { process->egress.events, POLLIN, 0 } };
+                                { process_denials_fd(process), POLLIN, 0 } };
         if (clock_now() - began > (int64_t)launch->limits.install)
             return error_set(err, "it took longer than the `install` limit of %s",
                              unit_format(UNIT_TIME, launch->limits.install).text);
@@ -148,7 +148,7 @@ static int await(const struct launch *launch, const struct installer *installer,
             read_output(&process->output, said);
         if (fds[1].revents)
             read_output(&process->errors, said);
-        process_record_egress(process);
+        process_drain_denials(process);
     }
     if (process_status(process) != 0)
         return error_set(err, "%s", process_ending(said->arena, process));
@@ -169,7 +169,7 @@ int installer_run(struct arena *arena, const struct launch *launch, struct insta
         return -1;
     int status = await(launch, installer, &process, &said, err);
     process_stop(&process, 0);
-    EACH(host, process.denied)
+    EACH(host, process.denials.hosts)
         strv_add(arena, &installer->denied, str_dup(arena, str_of(*host)));
     if (launch->progress)
         launch->progress(NULL);

@@ -1,4 +1,5 @@
 sources += files(
+  'denials.c',
   'egress.c',
   'installer.c',
   'process.c',

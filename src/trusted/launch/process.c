@@ -6,12 +6,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/url/address.h"
 #include "trusted/evidence/events.h"
 #include "trusted/state/stops.h"
-#include "trusted/state/subject_data.h"
 
-#define RECORDED_MAX 256
+#define DRAIN_INTERVAL 10 /* milliseconds */
 
 int process_make_pipes(struct process *process, int *input, int *output, int *errors,
                        struct error *err)
@@ -56,7 +54,9 @@ static int start_with(const struct sandbox_backend *backend, const struct start 
         return -1;
     }
     record_process_start(process->launch->log, plan.program, sandbox_name(backend));
-    return sandbox_release(&process->sandbox, err);
+    if (sandbox_release(&process->sandbox, err) < 0)
+        return -1;
+    return denials_start(process, err);
 }
 
 int process_start(const struct launch *launch, const struct start *start, struct process *out,
@@ -81,57 +81,6 @@ int process_start(const struct launch *launch, const struct start *start, struct
 bool process_is_confined(const struct process *process)
 {
     return sandbox_confines(process->sandbox.backend);
-}
-
-static void record_event(struct process *process, const struct egress_event *event)
-{
-    static const char *const reasons[EGRESS_OUTCOMES] = {
-        [EGRESS_CONNECTED] = "granted",
-        [EGRESS_NAME_NOT_GRANTED] = "name-not-granted",
-        [EGRESS_PORT_NOT_GRANTED] = "port-not-granted",
-        [EGRESS_PRIVATE_ADDRESS] = "private-address",
-        [EGRESS_WRONG_SERVER_NAME] = "wrong-server-name",
-        [EGRESS_UNREACHABLE] = "unreachable",
-    };
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct evidence *log = process->launch->log;
-    bool denied = event->outcome != EGRESS_CONNECTED && event->outcome != EGRESS_UNREACHABLE;
-    const char *key = str_format(&scratch, "%d %s %u", event->outcome, event->host, event->port);
-    process->denials += denied;
-    if (process->recorded.len > RECORDED_MAX || strv_has(&process->recorded, key))
-        return;
-    strv_add(&process->arena, &process->recorded, str_dup(&process->arena, str_of(key)));
-
-    /* A host's name comes in lower case, so a secret in the name would be in lower case too. */
-    secret_list folded = { 0 };
-    EACH(secret, process->secrets)
-        VEC_ADD(&scratch, &folded, { secret->name, ascii_lowered(&scratch, secret->value) });
-    const char *masked = secrets_mask(&scratch, &folded, str_of(event->host)).ptr;
-    record_egress(log,
-                  &(struct egress_record){ denied, reasons[event->outcome], masked, event->port,
-                                           process->recorded.len > RECORDED_MAX });
-    bool is_grantable =
-        event->outcome == EGRESS_NAME_NOT_GRANTED || event->outcome == EGRESS_PORT_NOT_GRANTED;
-    if (is_grantable && event->host[0] && strcmp(masked, event->host) == 0) {
-        const char *host =
-            address_with_port(&process->arena, event->host, event->port ? event->port : 443);
-        strv_add_once(&process->arena, &process->denied, host);
-        if (!process->is_installer)
-            denied_keep(log->subject, host);
-    }
-}
-
-void process_record_egress(struct process *process)
-{
-    struct egress_event event;
-    for (int count = 0; count < 1000 && process->egress.events >= 0; count++) {
-        int status = egress_next_event(&process->egress, &event);
-        if (status < 0)
-            egress_stop(&process->egress); /* the subject is left with no network at all */
-        if (status <= 0)
-            return;
-        record_event(process, &event);
-    }
 }
 
 int process_requests_fd(const struct process *process)
@@ -226,16 +175,29 @@ void process_kill(struct process *process)
     reaper_kill(&process->sandbox.reaper);
 }
 
+/* The watcher holds a connect until we have drained. */
+static bool wait_and_drain(struct process *process, int timeout)
+{
+    int64_t deadline = clock_now() + timeout;
+    while (!process_wait(process, LESSER(clock_timeout(deadline), DRAIN_INTERVAL))) {
+        if (clock_now() >= deadline)
+            return false;
+        process_drain_denials(process);
+    }
+    return true;
+}
+
 void process_stop(struct process *process, int grace)
 {
     fd_close(&process->input);
     fd_close(&process->output);
-    if (!process_wait(process, grace)) {
+    if (!wait_and_drain(process, grace)) {
         sandbox_terminate(&process->sandbox);
-        process_wait(process, grace);
+        wait_and_drain(process, grace);
     }
     process_kill(process);
-    process_record_egress(process);
+    process_drain_denials(process);
+    denials_keep_repeats(process);
     process_check_guard(process);
 }
 
@@ -244,6 +206,7 @@ void process_free(struct process *process)
     process_kill(process);
     sandbox_close(&process->sandbox);
     egress_stop(&process->egress);
+    denials_free(&process->denials);
     guard_free(&process->guard);
     workplace_remove(&process->scratch);
     fd_close(&process->input);

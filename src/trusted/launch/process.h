@@ -6,6 +6,7 @@
 #include "core/pin/limits.h"
 #include "core/secret/secret.h"
 #include "trusted/evidence/evidence.h"
+#include "trusted/launch/denials.h"
 #include "trusted/launch/egress.h"
 #include "trusted/sandbox/guard.h"
 #include "trusted/sandbox/sandbox.h"
@@ -55,16 +56,14 @@ struct process {
     const char *violation; /* why we stopped it, in our own words; or NULL */
 
     struct egress egress;
-    bool is_installer;    /* so that what it is denied is not offered as a grant */
-    size_t denials;       /* how many times its egress has said no */
-    struct strv denied;   /* the distinct HOST:PORT that a grant would mend */
-    struct strv recorded; /* egress events that the log has already */
+    struct denials denials;
+    bool is_installer; /* so that what it is denied is not offered as a grant */
 };
 
 #define PROCESS_NONE                                                                               \
     {                                                                                              \
         .sandbox = SANDBOX_CLOSED, .egress = EGRESS_NONE, .guard = GUARD_NONE,                     \
-        .scratch = WORKPLACE_NONE, .input = -1, .output = -1, .errors = -1                         \
+        .scratch = WORKPLACE_NONE, .input = -1, .output = -1, .errors = -1, .denials.ready = -1    \
     }
 #define AUTO_PROCESS __attribute__((cleanup(process_free)))
 
@@ -94,9 +93,6 @@ bool process_is_confined(const struct process *process);
 /* A stand-in's requests: call the second when the descriptor, which may be -1, is readable. */
 int process_requests_fd(const struct process *process);
 void process_answer(struct process *process);
-
-/* Records what its egress has to report. Call it when `egress.events` is readable. */
-void process_record_egress(struct process *process);
 
 /* Kills the process if what an anchor names has been replaced. */
 void process_check_anchors(struct process *process);

@@ -411,6 +411,8 @@ int surround(const struct program *program, struct sandbox_plan *plan, struct er
     environment_set(plan, "HOME", plan->home);
     environment_set(plan, "TMPDIR", plan->tmp);
     environment_set(plan, "PYTHONNOUSERSITE", "1");
+    /* Or `git status` would try to write its index, and that would count as a denial. */
+    environment_set(plan, "GIT_OPTIONAL_LOCKS", "0");
     /* Or each start of such a server would be put on record as an attempt on PyPI. */
     if (str_is(str_of(program_language(program->path)), "python"))
         environment_set(plan, "FASTMCP_CHECK_FOR_UPDATES", "off");

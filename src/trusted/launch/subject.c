@@ -472,6 +472,8 @@ static int make_plan(struct process *process, const void *context, struct sandbo
     p.reach.private_home = plan->private_home;
     if (request->reach)
         *request->reach = p.reach;
+    if (!code->is_preview)
+        denials_plan(process, plan);
     return plan_variables(&p, err);
 }
 

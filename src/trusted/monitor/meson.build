@@ -1,8 +1,8 @@
 sources += files(
-  'hints.c',
   'listen.c',
   'monitor.c',
   'observe.c',
+  'remarks.c',
   'remote.c',
   'serve.c',
   'serve_skills.c',

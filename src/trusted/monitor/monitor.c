@@ -72,7 +72,7 @@ static int serve_worker(struct monitor *monitor, int signals, struct error *err)
     for (;;) {
         struct pollfd fds[] = { { monitor->worker.channel, POLLIN, 0 },
                                 { process->errors, POLLIN, 0 },
-                                { process->egress.events, POLLIN, 0 },
+                                { process_denials_fd(process), POLLIN, 0 },
                                 { process_requests_fd(process), POLLIN, 0 },
                                 { signals, POLLIN, 0 } };
         if (poll(fds, COUNT_OF(fds), clock_timeout(next_tick)) < 0 && errno != EINTR)
@@ -86,7 +86,7 @@ static int serve_worker(struct monitor *monitor, int signals, struct error *err)
         if (fds[1].revents)
             read_stderr(monitor);
         if (fds[2].revents)
-            process_record_egress(process);
+            process_drain_denials(process);
         if (fds[3].revents)
             process_answer(process);
         if (fds[4].revents && os_signals_read(signals) > 0) {

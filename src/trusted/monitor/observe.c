@@ -131,9 +131,9 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
         return error_refuse(err, "%s", process.violation);
     if (s->failed && monitor.said.len)
         s->error.detail = secrets_mask(s->arena, &process.secrets, buf_str(&monitor.said)).ptr;
-    if (s->failed && process.denied.len)
+    if (s->failed && process.denials.hosts.len)
         error_suffix(&s->error, "it was denied %s, which --net grants",
-                     strv_join(s->arena, &process.denied, ", "));
+                     strv_join(s->arena, &process.denials.hosts, ", "));
     else if (s->failed && s->fault == SERVER_ENDED && process_is_confined(&process))
         error_suffix(&s->error,
                      "in the sandbox it has only its code and its grants (--code, --read, "

@@ -98,10 +98,10 @@ static const struct pin *with_real_folders(struct arena *arena, const struct sub
 
 static void count_denials(struct served *s)
 {
-    process_record_egress(&s->process);
-    if (s->process.denials != s->denials)
+    process_drain_denials(&s->process);
+    if (s->process.denials.tries != s->denials)
         s->denied_during = s->recorder.invocations;
-    s->denials = s->process.denials;
+    s->denials = s->process.denials.tries;
 }
 
 /* For a gateway that has generation `known`. Its first pin is the one that the server started from;

@@ -168,8 +168,8 @@ static int run_skill(void *context, struct arena *arena, const void *request, vo
         buf_printf(&remarks, "pinlatch: %s\n", err->text);
     else if (run.status)
         buf_printf(&remarks, "It exited with status %d.\n", run.status);
-    EACH(hint, run.hints)
-        buf_printf(&remarks, "pinlatch, for the user: %s\n", *hint);
+    EACH(note, run.notes)
+        buf_printf(&remarks, "%s\n", *note);
     struct tool_output *output = reply;
     output->failed = stopped || run.status;
     output->text = buf_str(run.output[0].len ? &run.output[0] : &remarks);

@@ -230,7 +230,6 @@ struct running {
     const struct launch *launch;
     struct run *run;
     struct process process;
-    struct reach reach;
     struct script_stream streams[STREAMS];
     struct sha256 output_hash;
     struct buf ends[2]; /* of its stdout and its stderr */
@@ -275,6 +274,15 @@ static void end_stream(struct script_stream *s)
     fd_close(s->theirs);
     s->from = s->to = -1;
     s->pending = STR("");
+}
+
+static struct pollfd next_wait(struct script_stream *s)
+{
+    if (s->pending.len)
+        return (struct pollfd){ s->to, POLLOUT, 0 };
+    if (s->from < 0)
+        end_stream(s);
+    return (struct pollfd){ s->from, POLLIN, 0 };
 }
 
 static void pump(struct running *r, size_t which)
@@ -327,15 +335,9 @@ static int relay(struct running *r, struct error *err)
         struct pollfd fds[] = { [STREAMS] = { signals, POLLIN, 0 },
                                 { r->run->abort, POLLIN, 0 },
                                 { reaper->lifeline, POLLIN, 0 },
-                                { r->process.egress.events, POLLIN, 0 } };
-        for (size_t i = 0; i < STREAMS; i++) {
-            struct script_stream *s = &r->streams[i];
-            if (!s->pending.len && s->from < 0)
-                end_stream(s);
-            fds[i] = (struct pollfd){ s->from, POLLIN, 0 };
-            if (s->pending.len)
-                fds[i] = (struct pollfd){ s->to, POLLOUT, 0 };
-        }
+                                { process_denials_fd(&r->process), POLLIN, 0 } };
+        for (size_t i = 0; i < STREAMS; i++)
+            fds[i] = next_wait(&r->streams[i]);
         if (poll(fds, COUNT_OF(fds), reaper->ended ? -1 : clock_timeout(next_tick)) < 0 &&
             errno != EINTR)
             return error_errno(err, "poll");
@@ -347,7 +349,7 @@ static int relay(struct running *r, struct error *err)
         if (fds[STREAMS + 2].revents)
             process_wait(&r->process, 0);
         if (fds[STREAMS + 3].revents)
-            process_record_egress(&r->process);
+            process_drain_denials(&r->process);
         if (!reaper->ended && clock_now() >= next_tick) {
             if (check_limits(r, began, err) < 0)
                 return -1;
@@ -386,15 +388,15 @@ static int supervise(struct arena *arena, struct running *r, const struct open_s
     if (r->process.violation)
         status = error_refuse(err, "%s", r->process.violation);
     run->status = process_status(&r->process);
-    run->denied_host = r->process.denials;
     record_script_result(r->launch->log, run->status, sha256_finish(&r->output_hash),
                          status < 0 ? err : NULL);
     for (size_t i = 0; i < COUNT_OF(r->cut); i++)
         if (r->cut[i])
             buf_printf(&run->output[i], "\n[pinlatch kept only the first %zu bytes]", CAPTURED_MAX);
+    buf_putc(&r->ends[0], '\n');
+    buf_add(&r->ends[0], buf_str(&r->ends[1]));
     if (status == 0)
-        run->hints = hints_for_run(arena, skill, &r->process, &r->reach, &run->arguments,
-                                   buf_str(&r->ends[0]), buf_str(&r->ends[1]));
+        run_remark(arena, skill->pin, &r->process, buf_str(&r->ends[0]), run);
     return status;
 }
 
@@ -403,9 +405,7 @@ int skill_run(struct arena *arena, const struct launch *launch, const struct ope
 {
     struct running r = { launch, run, PROCESS_NONE,
                          .ends = { { .arena = arena }, { .arena = arena } } };
-    struct start_request request = { .code = skill->code,
-                                     .reach = &r.reach,
-                                     .packages = skill->packages };
+    struct start_request request = { .code = skill->code, .packages = skill->packages };
     const char *script;
     run->output[0].arena = run->output[1].arena = arena;
     sha256_start(&r.output_hash);

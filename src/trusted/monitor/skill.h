@@ -41,8 +41,8 @@ struct run {
     int abort; /* the run ends when this is readable; or -1 */
 
     int status;        /* as a shell would give it */
-    struct strv hints; /* grants that might mend a failure, or lost output; not escaped */
-    bool denied_host;
+    struct strv hints; /* for a person: denials with their flags, and lost output; not escaped */
+    struct strv notes; /* the same for a model, in our fixed words */
 };
 
 /* Fails if the script did not run to its own end. A signal that asks us to end stops it, and is
@@ -50,10 +50,7 @@ struct run {
 MUST_USE int skill_run(struct arena *arena, const struct launch *launch,
                        const struct open_skill *skill, struct run *run, struct error *err);
 
-/* Which grant would mend a run that failed, or whose output stayed in the sandbox. Egress tells us
- * what it denied. The kernel does not, so the rest is guessed from the arguments, and from what a
- * worker finds in the ends of stdout and stderr. If that worker fails there are fewer hints. A hint
- * is advice, and never grants anything. */
-struct strv hints_for_run(struct arena *arena, const struct open_skill *skill,
-                          const struct process *process, const struct reach *reach,
-                          const struct strv *arguments, struct str output, struct str errors);
+/* remarks.c: sets the `hints` and `notes` of a run that has ended. `output` is the ends of what
+ * the script wrote, which only a worker reads. A hint is advice, and never grants anything. */
+void run_remark(struct arena *arena, const struct pin *pin, struct process *process,
+                struct str output, struct run *run);

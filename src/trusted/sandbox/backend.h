@@ -23,10 +23,11 @@ struct sandbox_backend {
 
     /* These are called only once `start` has set the sandbox's `state`. */
     int (*bind)(struct sandbox_state *state, struct sandbox_network *network, struct error *err);
-    int (*release)(struct sandbox_state *state, struct error *err);
+    int (*release)(struct sandbox *sandbox, struct error *err);
     void (*terminate)(struct sandbox_state *state);
     struct hash (*activity)(struct sandbox_state *state);
     bool (*is_asleep)(struct sandbox_state *state);
+    uint64_t (*write_calls)(struct sandbox_state *state);
     void (*close)(struct sandbox_state *state);
 };
 

@@ -11,6 +11,8 @@ sources += files(
   'linux/namespaces.c',
   'linux/reaper.c',
   'linux/restrict.c',
+  'linux/watcher.c',
   'sandbox.c',
   'view.c',
+  'watch.c',
 )

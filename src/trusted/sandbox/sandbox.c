@@ -1,5 +1,7 @@
 #include "trusted/sandbox/sandbox.h"
 
+#include <errno.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -181,7 +183,7 @@ void sandbox_network_close(struct sandbox_network *network)
 
 int sandbox_release(struct sandbox *sandbox, struct error *err)
 {
-    return SUPPORTS(sandbox, release) ? sandbox->backend->release(sandbox->state, err) : 0;
+    return SUPPORTS(sandbox, release) ? sandbox->backend->release(sandbox, err) : 0;
 }
 
 void sandbox_terminate(struct sandbox *sandbox)
@@ -199,6 +201,7 @@ void sandbox_close(struct sandbox *sandbox)
         sandbox->backend->close(sandbox->state);
     sandbox->state = NULL;
     fd_close(&sandbox->tmp);
+    fd_close(&sandbox->sightings);
 }
 
 struct tree_usage sandbox_usage(const struct sandbox *sandbox)
@@ -220,8 +223,36 @@ bool sandbox_is_asleep(const struct sandbox *sandbox)
     return SUPPORTS(sandbox, is_asleep) && sandbox->backend->is_asleep(sandbox->state);
 }
 
-uint64_t sandbox_write_calls(const struct sandbox *sandbox) /* GOING: the watcher's */
+int sandbox_sightings_fd(const struct sandbox *sandbox)
 {
-    (void)sandbox;
-    return 1;
+    return sandbox->sightings;
+}
+
+bool sandbox_next_sighting(struct arena *arena, struct sandbox *sandbox, struct sighting *out)
+{
+    char packet[SIGHTING_MAX];
+    struct error ignored;
+    while (sandbox->sightings >= 0) {
+        ssize_t len = recv(sandbox->sightings, packet, sizeof(packet), MSG_DONTWAIT);
+        if (len < 0 && errno == EAGAIN)
+            return false;
+        /* A watcher that ends with an answer unread leaves this error ahead of its last packets. */
+        if (len < 0 && (errno == ECONNRESET || errno == EINTR))
+            continue;
+        struct str bundle = str_copy(arena, (struct str){ packet, len < 0 ? 0 : (size_t)len });
+        if (msg_take(arena, &bundle, MSG(sighting, out), &ignored) == 0)
+            return true;
+        fd_close(&sandbox->sightings);
+    }
+    return false;
+}
+
+void sandbox_resume(const struct sandbox *sandbox)
+{
+    send(sandbox->sightings, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+uint64_t sandbox_write_calls(const struct sandbox *sandbox)
+{
+    return SUPPORTS(sandbox, write_calls) ? sandbox->backend->write_calls(sandbox->state) : 1;
 }

@@ -9,6 +9,7 @@
 #include "base/sha256.h"
 #include "trusted/sandbox/child.h"
 #include "trusted/sandbox/view.h"
+#include "trusted/sandbox/watch.h"
 
 /* For things of ours that have no place of their own inside. */
 #define SANDBOX_OWN "/run/pinlatch"
@@ -57,6 +58,7 @@ struct sandbox_plan {
     struct strv argv, environment;
     struct view view;
     VEC(struct sandbox_code) code;
+    struct watch_plan watch;
     bool may_fork;
     size_t memory; /* the most that one process may allocate, or 0 */
 
@@ -102,11 +104,12 @@ struct sandbox {
     struct reaper reaper;
     struct sandbox_state *state; /* the back end's */
     int tmp;                     /* its own /tmp, which this keeps after it has ended; or -1 */
+    int sightings;               /* a socket of packets from its watcher, or -1 */
 };
 
 #define SANDBOX_CLOSED                                                                             \
     {                                                                                              \
-        .reaper = REAPER_NONE, .tmp = -1                                                           \
+        .reaper = REAPER_NONE, .tmp = -1, .sightings = -1                                          \
     }
 #define AUTO_SANDBOX __attribute__((cleanup(sandbox_close)))
 
@@ -127,11 +130,20 @@ struct tree_usage sandbox_usage(const struct sandbox *sandbox);
 /* A value that changes whenever a task in the sandbox runs. Empty if that cannot be known. */
 struct hash sandbox_activity(const struct sandbox *sandbox);
 
-uint64_t sandbox_write_calls(const struct sandbox *sandbox); /* GOING: the watcher's */
-
 /* Whether each of the program's tasks was seen asleep or ended, and so had finished any system call
  * that it had been running. False if that cannot be known. */
 bool sandbox_is_asleep(const struct sandbox *sandbox);
+
+/* After sandbox_release(): readable while a sighting waits. -1 if there is no watcher. */
+int sandbox_sightings_fd(const struct sandbox *sandbox);
+
+/* Never blocks. A SIGHT_CONNECT is answered with sandbox_resume(). */
+bool sandbox_next_sighting(struct arena *arena, struct sandbox *sandbox, struct sighting *out);
+void sandbox_resume(const struct sandbox *sandbox);
+
+/* Grows by one before the watcher lets a call go on that could make or write a name, whatever its
+ * path, and by one afterwards. It outlasts the program. With no watcher it is always 1. */
+uint64_t sandbox_write_calls(const struct sandbox *sandbox);
 
 /* Whether a program could connect to a Unix socket that lies in a folder that it is shown. */
 bool sandbox_exposes_sockets(const struct sandbox_backend *backend);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
@@ -27,7 +28,8 @@ static SHAPE(landlock_rules, FIELD(landlock_rules, readable), FIELD(landlock_rul
              FIELD(landlock_rules, ports));
 SHAPE(exec_policy, FIELD(exec_policy, program), FIELD(exec_policy, cwd), FIELD(exec_policy, argv),
       FIELD(exec_policy, environment), FIELD_STRUCT(exec_policy, landlock, landlock_rules),
-      FIELD(exec_policy, memory), FIELD(exec_policy, may_fork), FIELD(exec_policy, in_namespaces));
+      FIELD(exec_policy, memory), FIELD(exec_policy, may_fork), FIELD(exec_policy, in_namespaces),
+      FIELD_STRUCT(exec_policy, watch, watch_plan));
 
 struct exec_policy exec_policy_of(const struct sandbox_plan *plan, bool in_namespaces)
 {
@@ -39,8 +41,9 @@ struct exec_policy exec_policy_of(const struct sandbox_plan *plan, bool in_names
         strv_add(plan->arena, mount->is_socket ? &rules.sockets : paths,
                  in_namespaces ? mount->path : os_fd_path(plan->arena, mount->fd));
     }
-    return (struct exec_policy){ plan->program, plan->cwd,    plan->argv,     plan->environment,
-                                 rules,         plan->memory, plan->may_fork, in_namespaces };
+    return (struct exec_policy){ plan->program,     plan->cwd,     plan->argv,
+                                 plan->environment, rules,         plan->memory,
+                                 plan->may_fork,    in_namespaces, .watch = plan->watch };
 }
 
 static void deny(struct filter *f, unsigned code, const char *const *calls)
@@ -52,9 +55,10 @@ static void deny(struct filter *f, unsigned code, const char *const *calls)
 
 static void deny_ways_out(struct filter *f)
 {
-    /* io_uring works round every filter, and clone3 hides its flags. Programs fall back
-     * when they are told that these do not exist. */
-    deny(f, ENOSYS, WORDS("io_uring_setup", "io_uring_enter", "io_uring_register", "clone3"));
+    /* io_uring works round every filter, clone3 hides its flags, and openat2 its mode. Programs
+     * fall back when they are told that these do not exist. */
+    deny(f, ENOSYS,
+         WORDS("io_uring_setup", "io_uring_enter", "io_uring_register", "clone3", "openat2"));
     deny(f, EPERM,
          WORDS("unshare", "setns", "mount", "umount2", "pivot_root", "chroot", "open_tree",
                "move_mount", "fsopen", "fsconfig", "fsmount", "fspick", "mount_setattr",
@@ -63,6 +67,9 @@ static void deny_ways_out(struct filter *f)
                "perf_event_open", "userfaultfd", "syslog", "fanotify_init"));
     filter_add(f, SCMP_ACT_ERRNO(EPERM), CALL_OPEN_TREE_ATTR, 0, NULL);
     DENY_IF(f, EPERM, SCMP_SYS(clone), HAS_BITS(0, CLONE_NEWUSER));
+    /* A newer filter's listener would be asked in the watcher's place, and could allow a fork. */
+    DENY_IF(f, EBUSY, SCMP_SYS(seccomp), INT_IS(0, SECCOMP_SET_MODE_FILTER),
+            HAS_BITS(1, SECCOMP_FILTER_FLAG_NEW_LISTENER));
     DENY_IF(f, EPERM, SCMP_SYS(ioctl), INT_IS(1, TIOCSTI));
     DENY_IF(f, EPERM, SCMP_SYS(ioctl), INT_IS(1, TIOCLINUX));
 }
@@ -80,6 +87,8 @@ static void deny_set_id(struct filter *f)
         DENY_IF(f, EPERM, calls[i].call, HAS_BITS(calls[i].mode, S_ISUID));
     DENY_IF(f, EPERM, SCMP_SYS(open), HAS_BITS(1, O_CREAT), HAS_BITS(2, S_ISUID));
     DENY_IF(f, EPERM, SCMP_SYS(openat), HAS_BITS(2, O_CREAT), HAS_BITS(3, S_ISUID));
+    DENY_IF(f, EPERM, SCMP_SYS(open), HAS_BITS(1, O_TMPFILE), HAS_BITS(2, S_ISUID));
+    DENY_IF(f, EPERM, SCMP_SYS(openat), HAS_BITS(2, O_TMPFILE), HAS_BITS(3, S_ISUID));
 }
 
 static void deny_socket_families(struct filter *f, bool internet, bool local)
@@ -146,10 +155,8 @@ static int apply_filter(const struct exec_policy *policy, int landlock)
     if (!policy->in_namespaces && !is_installer)
         deny_metadata_by_path(&f);
     deny_set_id(&f);
-    if (!policy->may_fork) {
-        deny(&f, EPERM, WORDS("fork", "vfork"));
-        DENY_IF(&f, EPERM, SCMP_SYS(clone), LACKS_BITS(0, CLONE_THREAD));
-    }
+    if (!policy->may_fork && !policy->forks_are_trapped)
+        filter_add_forks(&f, SCMP_ACT_ERRNO(EPERM));
     return filter_enforce(&f);
 }
 

@@ -13,6 +13,8 @@ struct exec_policy {
     size_t memory;
     bool may_fork;
     bool in_namespaces; /* else Landlock and the filter have to stand in for them */
+    struct watch_plan watch;
+    bool forks_are_trapped; /* by the watcher's filter, which is in force already; not sent */
 };
 
 /* To carry a policy through bubblewrap, whose own arguments anyone can read. */

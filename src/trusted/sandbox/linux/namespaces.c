@@ -10,6 +10,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,6 +20,7 @@
 #include "core/message/msg.h"
 #include "trusted/sandbox/linux/covers.h"
 #include "trusted/sandbox/linux/exec_policy.h"
+#include "trusted/sandbox/linux/watcher.h"
 
 #define LOOPBACK_INDEX 1 /* in every namespace */
 #define GAVE_UP 127
@@ -28,6 +30,7 @@ enum { PID1_NETWORK, PID1_PROC, PID1_TMP, PID1_DESCRIPTORS };
 struct sandbox_state {
     int control;
     int fds[PID1_DESCRIPTORS];
+    write_counter *writes; /* or NULL */
 };
 
 static int start(struct sandbox *sandbox, const struct sandbox_plan *plan, const int stdio[3],
@@ -40,6 +43,7 @@ static int start(struct sandbox *sandbox, const struct sandbox_plan *plan, const
     AUTO_CLOSE int theirs = -1;
     strv_add(plan->arena, &policy.landlock.readable, "/");
     strv_add_all(plan->arena, &policy.landlock.writable, WORDS("/tmp", "/dev", plan->home));
+    policy.watch.is_wanted &= !str_of(getenv(NO_WATCHER_VARIABLE)).len;
     msg_add(&packed, MSG(exec_policy, &policy));
     if (fd_socket_pair(SOCK_STREAM, &ours, &theirs, err) < 0)
         return -1;
@@ -63,13 +67,32 @@ static int bind_network(struct sandbox_state *state, struct sandbox_network *net
     return netns_bind(state->fds[PID1_NETWORK], network, err);
 }
 
-static int release(struct sandbox_state *state, struct error *err)
+static int take_watcher(struct sandbox *sandbox)
+{
+    int fds[WATCHER_DESCRIPTORS];
+    int status = fd_receive(sandbox->state->control, fds, COUNT_OF(fds));
+    if (status <= 0)
+        return status;
+    AUTO_CLOSE int counter = fds[WATCHER_COUNTER];
+    void *writes = mmap(NULL, sizeof(write_counter), PROT_READ, MAP_SHARED, counter, 0);
+    sandbox->sightings = fds[WATCHER_SIGHTINGS];
+    sandbox->state->writes = writes == MAP_FAILED ? NULL : writes;
+    return 0;
+}
+
+static uint64_t write_calls(struct sandbox_state *state)
+{
+    return state->writes ? *state->writes : 1;
+}
+
+static int release(struct sandbox *sandbox, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
+    struct sandbox_state *state = sandbox->state;
     struct str bundle;
     struct error report;
     fd_close(&state->fds[PID1_NETWORK]);
-    if (fd_write_all(state->control, STR("G")) < 0 ||
+    if (fd_write_all(state->control, STR("G")) < 0 || take_watcher(sandbox) < 0 ||
         channel_read(&scratch, state->control, 2 * sizeof(report), NEVER, &bundle, err) < 0)
         return error_errno(err, "the sandbox ended before its program started");
     if (msg_take(&scratch, &bundle, MSG(error, &report), err) < 0)
@@ -158,6 +181,8 @@ static bool is_asleep(struct sandbox_state *state)
 
 static void close_state(struct sandbox_state *state)
 {
+    if (state->writes)
+        munmap((void *)state->writes, sizeof(*state->writes));
     fd_close(&state->control);
     for (size_t i = 0; i < PID1_DESCRIPTORS; i++)
         fd_close(&state->fds[i]);
@@ -207,6 +232,7 @@ const struct sandbox_backend namespaces_backend = {
     .terminate = terminate,
     .activity = activity,
     .is_asleep = is_asleep,
+    .write_calls = write_calls,
     .close = close_state,
 };
 
@@ -329,13 +355,21 @@ int netns_bind(int network, struct sandbox_network *plan, struct error *err)
 
 /* Process 1 */
 
-static _Noreturn void become_subject(const struct exec_policy *policy, int control, int report)
+/* The descriptors that process 1 keeps. */
+enum { KEPT_CONTROL, KEPT_LISTENER, KEPT_SIGHTINGS, KEPT_DESCRIPTORS };
+
+static _Noreturn void become_subject(struct exec_policy *policy, int control, int report)
 {
     struct error err;
     sigset_t none;
     char go;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+    int listener = policy->watch.is_wanted ? watcher_trap_calls(policy->may_fork) : -1;
+    if (fd_send(report, &listener, listener >= 0) < 0)
+        _exit(GAVE_UP);
+    policy->forks_are_trapped = listener >= 0;
+    fd_close(&listener);
     int status = exec_policy_apply(policy, &err); /* while the monitor sets up the network */
     if (read(control, &go, 1) != 1)
         _exit(GAVE_UP);
@@ -344,17 +378,27 @@ static _Noreturn void become_subject(const struct exec_policy *policy, int contr
     child_fail(report, &err);
 }
 
-static pid_t start_subject(const struct exec_policy *policy, int control)
+static pid_t start_subject(struct exec_policy *policy, int kept[KEPT_DESCRIPTORS])
 {
     struct error err = { 0 };
     struct error unsent;
+    int control = kept[KEPT_CONTROL];
     int report[2];
-    pid_t subject = pipe2(report, O_CLOEXEC) < 0 ? -1 : fork();
+    int for_monitor[WATCHER_DESCRIPTORS];
+    pid_t subject = fd_socket_pair(SOCK_STREAM, report, report + 1, &unsent) < 0 ? -1 : fork();
     if (subject < 0)
         _exit(GAVE_UP);
     if (subject == 0)
         become_subject(policy, control, report[1]);
     close(report[1]);
+
+    int is_watched = fd_receive(report[0], &kept[KEPT_LISTENER], 1);
+    if (is_watched > 0)
+        kept[KEPT_SIGHTINGS] = watcher_start(&policy->watch, kept[KEPT_LISTENER], for_monitor);
+    if (is_watched && kept[KEPT_SIGHTINGS] < 0)
+        _exit(GAVE_UP);
+    if (fd_send(control, for_monitor, is_watched ? WATCHER_DESCRIPTORS : 0) < 0)
+        _exit(GAVE_UP);
     child_failed(report[0], &err);
     if (channel_send(control, MSG(error, &err), NEVER, &unsent) < 0)
         _exit(GAVE_UP);
@@ -391,8 +435,9 @@ void pid1_main(char **argv)
     sigaddset(&children, SIGCHLD);
     if (sigprocmask(SIG_BLOCK, &children, NULL) < 0)
         _exit(GAVE_UP);
-    pid_t subject = start_subject(&policy, control);
-    fd_close_others(&control, 1);
+    int kept[KEPT_DESCRIPTORS] = { control, -1, -1 };
+    pid_t subject = start_subject(&policy, kept);
+    fd_close_others(kept, COUNT_OF(kept));
     int signals = os_signals_open(&children);
     if (signals < 0)
         _exit(GAVE_UP);

@@ -3,14 +3,15 @@
  * namespaces.h: bubblewrap makes the namespaces and the mounts, and then starts pinlatch again as
  * process 1, since Landlock cannot be applied before the mounts are made.
  *
- * On its control socket, process 1 hands over its network namespace, /proc and /tmp, and waits for
- * a byte. Then it starts the subject and sends an error message, whose text is empty if that
- * worked. Each later byte asks for SIGTERM, and the end of the socket ends the sandbox. */
+ * On its control socket, process 1 hands over its network namespace, /proc and /tmp, then the
+ * watcher's descriptors or none, and waits for a byte. Then it starts the subject and sends an
+ * error message, whose text is empty if that worked. Each later byte asks for SIGTERM, and the end
+ * of the socket ends the sandbox. */
 #pragma once
 
 #include "trusted/sandbox/backend.h"
 
-#define PID1_PATH SANDBOX_OWN "/init"
+#define PID1_PATH (SANDBOX_OWN "/init")
 
 extern const struct sandbox_backend namespaces_backend;
 

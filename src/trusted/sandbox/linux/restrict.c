@@ -5,6 +5,7 @@
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -16,6 +17,9 @@
 
 #define PATIENCE 500000 /* microseconds of processor time, for what takes a thousand */
 #define PROGRAM_MAX 1024
+
+/* Linux 5.19: once the listener has taken up a call, no signal makes the call fail with EINTR. */
+#define WAIT_KILLABLE (1UL << 5)
 
 /* When an allocation fails, libseccomp 2.5 may leave rules out and report success, or loop for
  * ever. So its program is loaded only if malloc has not complained, and a timer ends the loop. */
@@ -45,6 +49,12 @@ void filter_add_all(struct filter *f, uint32_t action, const char *const *calls)
         filter_add(f, action, seccomp_syscall_resolve_name(*calls), 0, NULL);
 }
 
+void filter_add_forks(struct filter *f, uint32_t action)
+{
+    filter_add_all(f, action, WORDS("fork", "vfork"));
+    FILTER_ADD_IF(f, action, SCMP_SYS(clone), LACKS_BITS(0, CLONE_THREAD));
+}
+
 /* Returns a negated errno value, as libseccomp does. */
 static int compile(scmp_filter_ctx filter, struct sock_fprog *out)
 {
@@ -64,7 +74,7 @@ static int compile(scmp_filter_ctx filter, struct sock_fprog *out)
     return out->len < PROGRAM_MAX ? 0 : -E2BIG;
 }
 
-int filter_enforce(struct filter *f)
+static int load(struct filter *f, bool with_listener)
 {
     struct sock_filter instructions[PROGRAM_MAX];
     struct sock_fprog program = { .filter = instructions };
@@ -76,7 +86,23 @@ int filter_enforce(struct filter *f)
     errno = -status;
     if (status < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return -1;
-    return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+    if (!with_listener)
+        return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+    unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER;
+    long fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | WAIT_KILLABLE, &program);
+    if (fd < 0 && errno == EINVAL)
+        fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+    return (int)fd;
+}
+
+int filter_enforce(struct filter *f)
+{
+    return load(f, false);
+}
+
+int filter_listen(struct filter *f)
+{
+    return load(f, true);
 }
 
 int capabilities_drop(void)

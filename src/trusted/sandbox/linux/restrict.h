@@ -21,6 +21,7 @@ struct filter filter_begin(uint32_t otherwise);
 void filter_add(struct filter *f, uint32_t action, int call, unsigned count,
                 const struct scmp_arg_cmp *conditions);
 void filter_add_all(struct filter *f, uint32_t action, const char *const *calls);
+void filter_add_forks(struct filter *f, uint32_t action); /* threads are not among them */
 
 #define FILTER_ADD_IF(f, action, call, ...)                                                        \
     filter_add(f, action, call, COUNT_OF(((struct scmp_arg_cmp[]){ __VA_ARGS__ })),                \
@@ -34,6 +35,9 @@ void filter_add_all(struct filter *f, uint32_t action, const char *const *calls)
 /* Releases the filter, and applies it for good to this thread and all that it starts. Returns -1
  * with errno set. */
 MUST_USE int filter_enforce(struct filter *f);
+
+/* The same for a filter with SCMP_ACT_NOTIFY. Returns the descriptor that is notified. */
+MUST_USE int filter_listen(struct filter *f);
 
 /* Under a filter, not even root's exec brings a capability back. Returns -1 with errno set. */
 MUST_USE int capabilities_drop(void);

@@ -1,4 +1,5 @@
 unit_sources += files(
   'config.c',
   'msg.c',
+  'watch.c',
 )
