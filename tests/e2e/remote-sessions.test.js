@@ -45,6 +45,20 @@ for (const [status, body] of [
         assert.equal(server.sent("initialize").length, 2);
     });
 
+test("a listing whose event stream is cut starts over in a new session", async (t) => {
+    const gate = await session(t, LEGACY, { host: { style: "old" } });
+    const { server } = gate;
+    await assertPasses(gate, "get_time");
+    server.intercept = ({ message }) => {
+        if (message?.method !== "tools/list") return false;
+        server.intercept = undefined;
+        server.forgetSessions();
+        return true;
+    };
+    await assertPasses(gate, "get_time");
+    assert.equal(server.sent("initialize").length, 2);
+});
+
 test("a login whose own session has expired is told to log in", async (t) => {
     const { server, client } = await session(t, LEGACY, { host: {} });
     const challenge = { "www-authenticate": 'Bearer error="invalid_token"' };

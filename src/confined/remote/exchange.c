@@ -190,7 +190,9 @@ void session_lose(struct bridge *b, enum notice_blame blame, const char *cause)
             exchange_requeue(e, 0);
         }
     }
-    outbox_add(&b->out, notice_session_lost(&scratch, blame, cause));
+    /* With a cause, a listing that is under way fails. Without, it starts over in a new session. */
+    bool may_reopen = was_open && blame != BLAME_LOGIN;
+    outbox_add(&b->out, notice_session_lost(&scratch, blame, may_reopen ? NULL : cause));
     b->unacknowledged_losses++;
     /* A handshake that never succeeded is the client's to repeat. */
     if (!session->revision) {
