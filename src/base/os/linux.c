@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/nsfs.h>
 #include <linux/openat2.h>
 #include <malloc.h>
 #include <poll.h>
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/inotify.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -142,6 +144,16 @@ struct strv os_bound_sockets(struct arena *arena)
             strv_add(arena, &paths, str_dup(arena, str_from(line, (size_t)(start + 1 - line.ptr))));
     }
     return paths;
+}
+
+int os_join_network(int network)
+{
+    /* Joining the owner gives us the capabilities to join the network and to bind low ports in it.
+     * EINVAL says that we are in the owner already. */
+    AUTO_CLOSE int owner = ioctl(network, NS_GET_USERNS);
+    if (owner < 0 || (setns(owner, CLONE_NEWUSER) < 0 && errno != EINVAL))
+        return -1;
+    return setns(network, CLONE_NEWNET);
 }
 
 void os_name_process(const char *name)

@@ -88,6 +88,10 @@ extern const short os_poll_hangup;
 /* The paths that Unix sockets in our network are bound to. Empty if that cannot be known. */
 struct strv os_bound_sockets(struct arena *arena);
 
+/* Moves this process, which has one thread, into a sandbox's network for good. It gains the right
+ * to configure that network, and keeps none outside. */
+MUST_USE int os_join_network(int network);
+
 /* Processes */
 
 /* A path that opens or executes the running program, even once an upgrade has replaced it. It may

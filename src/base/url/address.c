@@ -1,7 +1,9 @@
 #include "base/url/address.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -26,6 +28,9 @@ static const struct {
     { "2002::/16", true }, /* 6to4, which does too */
     { "2000::/3", false }, /* outside it: local, multicast, and the other ways to hold IPv4 */
 };
+
+const struct address loopback_addresses[2] = { { AF_INET, { 127, 0, 0, 1 } },
+                                               { AF_INET6, { [15] = 1 } } };
 
 bool address_parse(struct str text, struct address *out)
 {
@@ -167,6 +172,29 @@ const char *endpoint_text(struct arena *arena, const struct endpoint *endpoint)
     return address_with_port(arena, address_format(&endpoint->address).text, endpoint->port);
 }
 
+/* An endpoint drops each packet that has no more than this many hops left, and a socket that shuns
+ * endpoints sends only such packets (as in RFC 5082). So the kernel tells our listeners from the
+ * user's, and there is no list of ports that could be stale. Other packets start with 64 hops. */
+#define SHUNNED_HOPS 4
+
+bool socket_shun_endpoints(int fd, sa_family_t family)
+{
+    const int hops = SHUNNED_HOPS;
+    if (family == AF_INET6)
+        return setsockopt(fd, IPPROTO_IPV6, IPV6_UNICAST_HOPS, &hops, sizeof(hops)) == 0;
+    return setsockopt(fd, IPPROTO_IP, IP_TTL, &hops, sizeof(hops)) == 0;
+}
+
+/* An IPv6 listener may take IPv4 connections too. */
+static int drop_shunning_packets(int fd, sa_family_t family)
+{
+    const int hops = SHUNNED_HOPS + 1;
+    if (family == AF_INET6 &&
+        setsockopt(fd, IPPROTO_IPV6, IPV6_MINHOPCOUNT, &hops, sizeof(hops)) < 0)
+        return -1;
+    return setsockopt(fd, IPPROTO_IP, IP_MINTTL, &hops, sizeof(hops));
+}
+
 int endpoint_listen(struct endpoint *endpoint, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -179,10 +207,51 @@ int endpoint_listen(struct endpoint *endpoint, struct error *err)
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) < 0 ||
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) < 0)
         return error_errno(err, "cannot listen on %s", name);
+    if (drop_shunning_packets(fd, local.any.sa_family) < 0)
+        return error_errno(err, "cannot keep sandboxes from reaching %s", name);
     if (bind(fd, &local.any, size) < 0 || listen(fd, SOMAXCONN) < 0)
         return error_errno(err, "cannot listen on %s", name);
     if (getsockname(fd, &local.any, &size) < 0)
         return error_errno(err, "cannot listen on %s", name);
     endpoint->port = ntohs(local.any.sa_family == AF_INET ? local.v4.sin_port : local.v6.sin6_port);
     return fd_take(&fd);
+}
+
+bool endpoint_is_absent(const struct endpoint *endpoint, const struct error *err)
+{
+    return endpoint->address.family == AF_INET6 &&
+           (err->code == EAFNOSUPPORT || err->code == EADDRNOTAVAIL);
+}
+
+static bool is_shunned(const struct endpoint *endpoint)
+{
+    sa_family_t family = endpoint->address.family;
+    union socket_address peer = address_to_socket(&endpoint->address, endpoint->port);
+    AUTO_CLOSE int shunning = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    AUTO_CLOSE int plain = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (shunning < 0 || plain < 0 || !socket_shun_endpoints(shunning, family))
+        return false;
+    if (connect(shunning, &peer.any, sizeof(peer)) == 0 || errno != EINPROGRESS)
+        return false;
+    if (connect(plain, &peer.any, sizeof(peer)) < 0 && errno != EINPROGRESS)
+        return false;
+    /* Once the later attempt has its answer, the earlier would have had one too. */
+    return poll(&(struct pollfd){ plain, POLLOUT, 0 }, 1, 5 * SECONDS) == 1 &&
+           poll(&(struct pollfd){ shunning, POLLOUT, 0 }, 1, 0) == 0;
+}
+
+int endpoint_check_shunning(struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(loopback_addresses); i++) {
+        struct endpoint endpoint = { loopback_addresses[i], 0 };
+        AUTO_CLOSE int listener = endpoint_listen(&endpoint, err);
+        if (listener < 0 && endpoint_is_absent(&endpoint, err))
+            continue;
+        if (listener < 0)
+            return -1;
+        if (!is_shunned(&endpoint))
+            return error_set(err, "this machine does not heed the hop limit of a packet to %s",
+                             address_format(&endpoint.address).text);
+    }
+    return 0;
 }

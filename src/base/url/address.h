@@ -19,6 +19,9 @@ struct address_text {
     char text[INET6_ADDRSTRLEN];
 };
 
+/* What `localhost` stands for: 127.0.0.1, and then ::1. */
+extern const struct address loopback_addresses[2];
+
 bool address_parse(struct str text, struct address *out);
 struct address_text address_format(const struct address *address);
 
@@ -52,7 +55,7 @@ bool address_is_private(const struct address *address);
 /* Whether the host of HOST[:PORT] is `localhost` or a loopback address. Nothing is looked up. */
 bool authority_is_loopback(struct str text);
 
-/* Where `serve --listen` listens. */
+/* Where pinlatch itself listens: for `serve --listen`, for a login, or for --publish. */
 struct endpoint {
     struct address address;
     uint16_t port;
@@ -66,3 +69,13 @@ const char *endpoint_text(struct arena *arena, const struct endpoint *endpoint);
 
 /* Returns a listening socket that does not block. Port 0 becomes the port that was bound. */
 MUST_USE int endpoint_listen(struct endpoint *endpoint, struct error *err);
+
+/* Whether that failed with `err` only because this machine has no IPv6. */
+bool endpoint_is_absent(const struct endpoint *endpoint, const struct error *err);
+
+/* Keeps a TCP socket from ever connecting to a listener that endpoint_listen() made, in whichever
+ * process: the attempt gets no answer. The socket can then reach little but loopback. */
+bool socket_shun_endpoints(int fd, sa_family_t family);
+
+/* Tries that out, since a firewall's rule could undo it. */
+MUST_USE int endpoint_check_shunning(struct error *err);

@@ -12,6 +12,9 @@
 #define PROXY_ANSWER_TIME (30 * SECONDS)
 #define PROXY_HEAD_MAX (16 * KIB)
 #define CONNECT_TIME (20 * SECONDS)
+/* Loopback answers at once, unless the listener is ours or its queue is full. This leaves time for
+ * the kernel to try a full queue again. */
+#define SHUNNING_CONNECT_TIME 2500
 #define HEAD_START 250 /* milliseconds that an address gets before the next is tried too */
 
 static void resolve(const char *name, struct address_list *out)
@@ -63,25 +66,36 @@ static int await_winner(struct pollfd *attempts, size_t count, int64_t deadline)
     }
 }
 
+static int start_attempt(const struct address *address, uint16_t port, bool shuns_endpoints)
+{
+    union socket_address peer = address_to_socket(address, port);
+    AUTO_CLOSE int fd = socket(address->family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || (shuns_endpoints && !socket_shun_endpoints(fd, address->family)))
+        return -1;
+    if (connect(fd, &peer.any, sizeof(peer)) < 0 && errno != EINPROGRESS)
+        return -1;
+    return fd_take(&fd);
+}
+
 /* Attempts overlap, as in RFC 8305, so that an address that never answers costs little. */
-static int connect_to_any(const struct address_list *addresses, uint16_t port)
+static int connect_to_any(const struct address_list *addresses, uint16_t port, bool shuns_endpoints)
 {
     struct pollfd attempts[COUNT_OF(addresses->at)];
-    int64_t deadline = clock_now() + CONNECT_TIME;
+    int64_t deadline = clock_now() + (shuns_endpoints ? SHUNNING_CONNECT_TIME : CONNECT_TIME);
     size_t count = 0;
     int fd = -1;
     while (fd < 0 && count < addresses->len) {
-        const struct address *address = &addresses->at[count];
-        union socket_address peer = address_to_socket(address, port);
-        int attempt = socket(address->family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-        if (attempt >= 0 && connect(attempt, &peer.any, sizeof(peer)) < 0 && errno != EINPROGRESS)
-            fd_close(&attempt);
+        int attempt = start_attempt(&addresses->at[count], port, shuns_endpoints);
         attempts[count++] = (struct pollfd){ attempt, POLLOUT, 0 };
         fd = await_winner(attempts, count,
                           count < addresses->len ? clock_now() + HEAD_START : deadline);
     }
-    for (size_t i = 0; i < count; i++)
+    errno = ECONNREFUSED;
+    for (size_t i = 0; i < count; i++) {
+        if (attempts[i].fd >= 0)
+            errno = ETIMEDOUT;
         fd_close(&attempts[i].fd);
+    }
     return fd;
 }
 
@@ -118,8 +132,7 @@ static void find_addresses(const struct network *network, const char *host,
                            struct address_list *out)
 {
     if (strcmp(host, "localhost") == 0)
-        *out = (struct address_list){ { { AF_INET, { 127, 0, 0, 1 } }, { AF_INET6, { [15] = 1 } } },
-                                      2 };
+        *out = (struct address_list){ { loopback_addresses[0], loopback_addresses[1] }, 2 };
     else if (address_parse(str_of(host), &out->at[0]))
         out->len = 1;
     else
@@ -147,11 +160,13 @@ enum egress_outcome dial(const struct network *network, const struct proxies *pr
         if (proxy->problem)
             return EGRESS_UNREACHABLE;
         find_addresses(network, proxy->host, &addresses);
-        *fd = network->connect(&addresses, proxy->port);
+        *fd = network->connect(&addresses, proxy->port, false);
         if (*fd >= 0 && !proxy_tunnel(proxy, *fd, to->host, to->port))
             fd_close(fd);
     } else if (addresses.len) {
-        *fd = network->connect(&addresses, to->port);
+        *fd = network->connect(&addresses, to->port, to->ranged);
+        if (*fd < 0 && to->ranged && errno == ETIMEDOUT)
+            return EGRESS_OWN_LISTENER;
     }
     return *fd < 0 ? EGRESS_UNREACHABLE : EGRESS_CONNECTED;
 }

@@ -2,226 +2,34 @@
  * granted port. A granted name gets a made-up address, and a connection to that address is relayed
  * to the real host. Any other name gets NXDOMAIN and is never looked up.
  *
- * One thread answers look-ups and accepts connections, and alone touches `routes`. Each connection
- * then gets a thread, since the system's resolver blocks. */
+ * A range of ports has no lasting listeners, which would keep the subject from listening itself.
+ * The monitor tells us of each attempt to connect before it proceeds, and lends us listeners until
+ * that connection is accepted. An attempt that we are not told of is refused by the kernel.
+ *
+ * One thread answers the monitor and look-ups, and accepts connections. */
 #include <errno.h>
-#include <netinet/tcp.h>
 #include <poll.h>
-#include <stdatomic.h>
-#include <stdlib.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "confined/egress/egress.h"
 #include "core/message/role.h"
 
-#define STACK_SIZE (512 * KIB)
-#define IDLE_SECONDS 60
-#define BUFFER_SIZE (64 * KIB)
-_Static_assert(BUFFER_SIZE >= CLIENT_HELLO_MAX, "a hello is held whole");
+#define LOAN_TIME (10 * SECONDS) /* for an attempt that never arrives */
+#define LISTENERS_MAX 512        /* beyond these, none is borrowed */
+
+struct port_listener {
+    int fd; /* -1 once it is closed */
+    uint16_t port;
+    int64_t until;   /* NEVER, unless it is lent */
+    size_t expected; /* attempts on a lent port that have yet to arrive, at either address */
+};
 
 struct egress_service {
-    struct routes routes;
-    struct proxies proxies;
-    struct reporter reporter;
-    atomic_uint connections;
+    struct relay relay;
+    const struct role_start *start;
+    VEC(struct port_listener) listeners;
+    bool has_proxies;
 };
-
-struct egress_connection {
-    struct egress_service *service;
-    struct destination to;
-    int client;
-};
-
-enum pump_result {
-    PUMP_OK,
-    PUMP_BROKEN,            /* a side was reset, or we ran out of memory */
-    PUMP_WRONG_SERVER_NAME, /* none of the client's bytes were passed on */
-};
-
-/* One direction. It reads only when it has nothing to write, which is the backpressure. */
-struct flow {
-    int from, to;
-    char *buffer;
-    size_t sent, len;
-    const char *server_name; /* the bytes are held back until this is checked, and then NULL */
-    bool ended;
-};
-
-static bool wants_write(const struct flow *flow)
-{
-    return !flow->ended && !flow->server_name && flow->len > 0;
-}
-
-static bool wants_read(const struct flow *flow)
-{
-    return !flow->ended && !wants_write(flow);
-}
-
-static enum pump_result fill(struct flow *flow)
-{
-    ssize_t got = recv(flow->from, flow->buffer + flow->len, BUFFER_SIZE - flow->len, 0);
-    if (got < 0)
-        return errno == EAGAIN ? PUMP_OK : PUMP_BROKEN;
-    if (got == 0 && flow->len > 0)
-        return PUMP_WRONG_SERVER_NAME; /* half a hello */
-    if (got == 0) {
-        flow->ended = true;
-        shutdown(flow->to, SHUT_WR);
-        return PUMP_OK;
-    }
-    flow->len += (size_t)got;
-    if (!flow->server_name)
-        return PUMP_OK;
-
-    char name[256];
-    enum client_hello hello = client_hello_read((struct str){ flow->buffer, flow->len }, name);
-    if (hello == CLIENT_HELLO_INCOMPLETE)
-        return PUMP_OK;
-    if (hello != CLIENT_HELLO_NOT_TLS && strcmp(name, flow->server_name) != 0)
-        return PUMP_WRONG_SERVER_NAME;
-    flow->server_name = NULL; /* which lets the held bytes go */
-    return PUMP_OK;
-}
-
-/* What to wait for on the socket that `out` reads and `in` writes. While `in` lasts we also want
- * to learn of a hang-up, which poll() tells unasked. */
-static struct pollfd interest(const struct flow *out, const struct flow *in)
-{
-    short events = (short)((wants_read(out) ? POLLIN : 0) | (wants_write(in) ? POLLOUT : 0));
-    return (struct pollfd){ events || !in->ended ? out->from : -1, events, 0 };
-}
-
-/* Blocks until both directions have ended. If the client opens with TLS it must ask for
- * `server_name`, unless that is NULL. The server is read meanwhile, so it may speak first. */
-static enum pump_result pump(int client, int server, const char *server_name)
-{
-    char *buffers = malloc(2 * BUFFER_SIZE);
-    if (!buffers)
-        return PUMP_BROKEN;
-    struct flow flows[] = {
-        { .from = client, .to = server, .buffer = buffers, .server_name = server_name },
-        { .from = server, .to = client, .buffer = buffers + BUFFER_SIZE },
-    };
-    enum pump_result result = PUMP_OK;
-    while (result == PUMP_OK && !(flows[0].ended && flows[1].ended)) {
-        struct pollfd fds[] = { interest(&flows[0], &flows[1]), interest(&flows[1], &flows[0]) };
-        if (poll(fds, COUNT_OF(fds), -1) < 0) {
-            result = errno == EINTR ? PUMP_OK : PUMP_BROKEN;
-            continue;
-        }
-        for (size_t i = 0; i < 2 && result == PUMP_OK; i++) {
-            struct flow *flow = &flows[i];
-            flow->ended |= (fds[1 - i].revents & (POLLERR | POLLHUP)) != 0;
-            if (wants_read(flow) && fds[i].revents)
-                result = fill(flow);
-            if (!wants_write(flow))
-                continue;
-            /* A side that takes no more may have had last words, so only this direction ends. */
-            ssize_t put =
-                send(flow->to, flow->buffer + flow->sent, flow->len - flow->sent, MSG_NOSIGNAL);
-            if (put < 0)
-                flow->ended = errno != EAGAIN;
-            else
-                flow->sent += (size_t)put;
-            if (flow->sent == flow->len)
-                flow->sent = flow->len = 0;
-        }
-    }
-    free(buffers);
-    return result;
-}
-
-static void report(struct egress_service *service, enum egress_outcome outcome,
-                   const struct destination *to)
-{
-    reporter_send(&service->reporter, clock_now(), outcome, to->host, to->port);
-}
-
-/* Makes close() send a reset, so that the peer does not take a failure for the end of the data. */
-static void reset_on_close(int fd)
-{
-    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = 1 }, sizeof(struct linger));
-}
-
-/* The ends have already chosen when to send. Probes free the place of a peer that has vanished. */
-static void tune(int fd)
-{
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){ IDLE_SECONDS }, sizeof(int));
-    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int));
-}
-
-static void *run_connection(void *argument)
-{
-    struct egress_connection *connection = argument;
-    struct egress_service *service = connection->service;
-    const struct destination *to = &connection->to;
-    enum pump_result result = PUMP_BROKEN;
-    int server;
-    enum egress_outcome outcome = dial(&system_network, &service->proxies, to, &server);
-    report(service, outcome, to);
-    if (outcome == EGRESS_CONNECTED) {
-        tune(connection->client);
-        tune(server);
-        result = pump(connection->client, server, to->named ? to->host : NULL);
-        if (result == PUMP_WRONG_SERVER_NAME)
-            report(service, EGRESS_WRONG_SERVER_NAME, to);
-        if (result == PUMP_BROKEN)
-            reset_on_close(server);
-        close(server);
-    }
-    if (result != PUMP_OK)
-        reset_on_close(connection->client);
-    service->connections--;
-    close(connection->client);
-    free(connection);
-    return NULL;
-}
-
-/* On success the thread owns `client`. */
-static bool start_thread(struct egress_service *service, int client, const struct destination *to)
-{
-    pthread_t thread;
-    pthread_attr_t attributes;
-    struct egress_connection *connection = malloc(sizeof(*connection));
-    if (!connection)
-        return false;
-    *connection = (struct egress_connection){ service, *to, client };
-    pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    bool started = service->connections++ < EGRESS_MAX_CONNECTIONS &&
-                   pthread_create(&thread, &attributes, run_connection, connection) == 0;
-    pthread_attr_destroy(&attributes);
-    if (!started) {
-        service->connections--;
-        free(connection);
-    }
-    return started;
-}
-
-static void accept_connection(struct egress_service *service, int listener)
-{
-    union socket_address local = { 0 };
-    socklen_t len = sizeof(local);
-    struct address address;
-    struct destination to;
-    AUTO_CLOSE int client = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (client < 0 || getsockname(client, &local.any, &len) < 0)
-        return;
-    if (!address_from_socket(&local.any, &address))
-        return;
-    enum egress_outcome outcome =
-        routes_follow(&service->routes, &address, ntohs(local.v4.sin_port), &to);
-    if (outcome == EGRESS_CONNECTED && start_thread(service, client, &to)) {
-        fd_take(&client);
-        return;
-    }
-    report(service, outcome == EGRESS_CONNECTED ? EGRESS_UNREACHABLE : outcome, &to);
-    reset_on_close(client);
-}
 
 /* The sandbox's name server knows the grants, and asks no other server. */
 static void answer_lookup(struct egress_service *service, int fd)
@@ -235,49 +43,210 @@ static void answer_lookup(struct egress_service *service, int fd)
     ssize_t got = recvfrom(fd, message, sizeof(message), 0, &peer.any, &peer_len);
     if (got < 0 || !dns_read_query((struct str){ message, (size_t)got }, &query))
         return;
-    bool granted = query.name[0] && routes_look_up(&service->routes, query.name, &address);
+    bool granted = query.name[0] && routes_look_up(&service->relay.routes, query.name, &address);
     /* Programs look up their own sockets' addresses, and nobody would want to grant that. */
     struct str name = str_of(query.name);
     if (!granted && !str_ends(name, ".in-addr.arpa") && !str_ends(name, ".ip6.arpa"))
-        reporter_send(&service->reporter, clock_now(), EGRESS_NAME_NOT_GRANTED, query.name, 0);
+        reporter_send(&service->relay.reporter, clock_now(), EGRESS_NAME_NOT_GRANTED, query.name,
+                      0);
     size_t len = dns_write_reply(&query, granted ? &address : NULL, reply);
     sendto(fd, reply, len, 0, &peer.any, peer_len);
 }
 
-static int prepare(struct role_start *start, struct error *err)
+static void add_listener(struct egress_service *service, int fd, bool is_lent)
 {
-    struct rlimit files;
-    (void)start;
-    os_share_one_heap();
-    /* The cap on connections is the limit that we want to meet first. */
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-    /* A key at the terminal is for the monitor, which decides when the subject's network ends. */
-    if (setsid() < 0)
-        return error_errno(err, "cannot start a session");
+    union socket_address local = { 0 };
+    socklen_t len = sizeof(local);
+    if (getsockname(fd, &local.any, &len) < 0) {
+        fd_close(&fd);
+        return;
+    }
+    VEC_ADD(service->start->arena, &service->listeners,
+            { fd, ntohs(local.v4.sin_port), is_lent ? clock_now() + LOAN_TIME : NEVER, is_lent });
+}
+
+/* Returns whether the port is on loan. */
+static bool extend_loan(struct egress_service *service, uint16_t port)
+{
+    bool is_lent = false;
+    EACH(listener, service->listeners) {
+        if (listener->fd < 0 || listener->port != port || listener->until == NEVER)
+            continue;
+        listener->until = clock_now() + LOAN_TIME;
+        listener->expected++;
+        is_lent = true;
+    }
+    return is_lent;
+}
+
+static void accept_from(struct egress_service *service, const struct port_listener *ready)
+{
+    int client = accept4(ready->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    EACH(listener, service->listeners)
+        if (listener->port == ready->port && listener->expected && !--listener->expected)
+            fd_close(&listener->fd);
+    relay_carry(&service->relay, client);
+}
+
+/* Ends the loans that are due, and forgets closed listeners. Returns when the next loan is due. */
+static int64_t sweep_listeners(struct egress_service *service)
+{
+    int64_t now = clock_now();
+    int64_t due = NEVER;
+    size_t kept = 0;
+    EACH(listener, service->listeners) {
+        if (listener->until <= now)
+            fd_close(&listener->fd);
+        if (listener->fd < 0)
+            continue;
+        due = LESSER(due, listener->until);
+        service->listeners.at[kept++] = *listener;
+    }
+    service->listeners.len = kept;
+    return due;
+}
+
+/* Whether a program on the host may be listening there. A trial connection would disturb that
+ * program, and a bind that is not followed by listen() does not. */
+static bool is_bound(const struct address *address, uint16_t port)
+{
+    union socket_address local = address_to_socket(address, port);
+    AUTO_CLOSE int fd = socket(address->family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0)
+        return false;
+    return bind(fd, &local.any, sizeof(local)) < 0 && errno != EADDRNOTAVAIL;
+}
+
+static bool is_served(const struct destination *to, const struct address *address)
+{
+    if (strcmp(to->host, "localhost") == 0)
+        return is_bound(&loopback_addresses[0], to->port) ||
+               is_bound(&loopback_addresses[1], to->port);
+    return strcmp(to->host, EGRESS_RESOLVER) != 0 && is_bound(address, to->port);
+}
+
+/* A port of loopback that nothing serves on the host is left to the kernel to refuse. That is the
+ * true answer, and a program that waits for its own server to start is denied nothing. */
+static int answer_attempt(void *context, struct arena *arena, const void *request, void *reply,
+                          struct error *err)
+{
+    struct egress_service *service = context;
+    const struct egress_attempt *attempt = request;
+    enum egress_need *need = &((struct egress_reply *)reply)->need;
+    struct destination to;
+    (void)arena, (void)err;
+    const struct address *address = &attempt->to.address;
+    enum egress_outcome outcome =
+        routes_follow(&service->relay.routes, address, attempt->to.port, &to);
+    if (outcome == EGRESS_CONNECTED) {
+        if (!to.ranged || extend_loan(service, to.port))
+            return 0;
+        if (service->listeners.len < LISTENERS_MAX && is_served(&to, address))
+            *need = EGRESS_NEEDS_LISTENERS;
+    } else if (to.named || !address_is_loopback(address) || attempt->is_vacant) {
+        relay_report(&service->relay, outcome, &to);
+    } else if (is_served(&to, address)) {
+        *need = EGRESS_NEEDS_VACANCY;
+    }
     return 0;
 }
 
-static int run(struct role_start *start, struct error *err)
+static int answer_listeners(void *context, struct arena *arena, const void *request, void *reply,
+                            struct error *err)
 {
-    static struct egress_service service;
-    const struct egress_config *config = start->setup;
-    VEC(struct pollfd) fds = { 0 };
-    service.routes = (struct routes){ .arena = start->arena, .granted = config->routes };
-    proxies_init(start->arena, &service.proxies, &config->proxies);
-    reporter_init(&service.reporter, start->fds.at[EGRESS_FD_EVENTS]);
-    for (size_t i = EGRESS_FD_DNS; i < start->fds.len; i++)
-        VEC_ADD(start->arena, &fds, { start->fds.at[i], POLLIN, 0 });
-
-    while (poll(fds.at, fds.len, -1) >= 0 || errno == EINTR) {
-        EACH(socket, fds) {
-            if (socket->revents && socket->fd == start->fds.at[EGRESS_FD_DNS])
-                answer_lookup(&service, socket->fd);
-            else if (socket->revents)
-                accept_connection(&service, socket->fd);
-        }
+    struct egress_service *service = context;
+    const struct egress_listeners *listeners = request;
+    (void)arena, (void)reply;
+    for (size_t i = 0; i < listeners->count; i++) {
+        int fd;
+        if (fd_receive(service->start->fds.at[EGRESS_FD_HANDOVER], &fd, 1) != 1)
+            return error_set(err, "cannot take over a listener");
+        add_listener(service, fd, listeners->are_lent);
     }
-    return error_errno(err, "cannot wait for the sandbox");
+    return 0;
 }
 
-const struct role egress_role = { "egress", CONFINE_NETWORK, &egress_config_shape, prepare, run };
+static int answer_config(void *context, struct arena *arena, const void *request, void *reply,
+                         struct error *err)
+{
+    struct egress_service *service = context;
+    const struct egress_config *config = request;
+    struct arena *lasting = service->start->arena;
+    (void)arena, (void)reply, (void)err;
+    /* The proxies come with the first routes, before any thread could be reading them. */
+    if (!service->has_proxies && config->routes.len) {
+        struct proxy_settings copy = { str_dup(lasting, str_of(config->proxies.http)),
+                                       str_dup(lasting, str_of(config->proxies.https)),
+                                       str_dup(lasting, str_of(config->proxies.exceptions)) };
+        proxies_init(lasting, &service->relay.proxies, &copy);
+        service->has_proxies = true;
+    }
+    relay_reroute(&service->relay, &config->routes);
+    EACH(listener, service->listeners) {
+        /* A lent port that is now held makes way for the lasting listener. */
+        bool is_lent = listener->until != NEVER;
+        if (is_lent == routes_hold_port(&config->routes, listener->port))
+            fd_close(&listener->fd);
+    }
+    return 0;
+}
+
+static int answer_monitor(struct egress_service *service, struct error *err)
+{
+    static const struct request_row requests[] = {
+        { &egress_attempt_shape, &egress_reply_shape, .answer = answer_attempt },
+        { &egress_listeners_shape, &egress_reply_shape, .answer = answer_listeners },
+        { &egress_config_shape, &egress_reply_shape, .answer = answer_config },
+        { 0 },
+    };
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct responder responder = { .rows = requests, .context = service };
+    struct buf replies = { .arena = &scratch };
+    struct str bundle;
+    int channel = service->start->channel;
+    if (channel_read(&scratch, channel, CHANNEL_NO_MAX, NEVER, &bundle, err) < 0 ||
+        msg_answer(&responder, bundle, CHANNEL_NO_MAX, &replies, err) < 0)
+        return -1;
+    return channel_write(channel, buf_str(&replies), NEVER, err);
+}
+
+static int prepare_egress(struct role_start *start, struct error *err)
+{
+    (void)start;
+    return relay_prepare(err);
+}
+
+static int run_egress(struct role_start *start, struct error *err)
+{
+    enum { WAIT_MONITOR, WAIT_DNS, WAIT_LISTENERS };
+    static struct egress_service service;
+    const struct egress_config *config = start->setup;
+    VEC(struct pollfd) waits = { 0 };
+    service.start = start;
+    service.has_proxies = config->routes.len;
+    relay_init(&service.relay, start->arena, config, start->fds.at[EGRESS_FD_EVENTS]);
+    for (size_t i = EGRESS_FD_LISTENERS; i < start->fds.len; i++)
+        add_listener(&service, start->fds.at[i], false);
+
+    for (;;) {
+        int64_t due = sweep_listeners(&service);
+        waits.len = 0;
+        VEC_ADD(start->arena, &waits, { start->channel, POLLIN, 0 });
+        VEC_ADD(start->arena, &waits, { start->fds.at[EGRESS_FD_DNS], POLLIN, 0 });
+        EACH(listener, service.listeners)
+            VEC_ADD(start->arena, &waits, { listener->fd, POLLIN, 0 });
+        if (poll(waits.at, waits.len, clock_timeout(due)) < 0 && errno != EINTR)
+            return error_errno(err, "cannot wait for the sandbox");
+
+        if (waits.at[WAIT_DNS].revents)
+            answer_lookup(&service, waits.at[WAIT_DNS].fd);
+        for (size_t i = 0; i < service.listeners.len; i++)
+            if (waits.at[WAIT_LISTENERS + i].revents && service.listeners.at[i].fd >= 0)
+                accept_from(&service, &service.listeners.at[i]);
+        if (waits.at[WAIT_MONITOR].revents && answer_monitor(&service, err) < 0)
+            return -1;
+    }
+}
+
+const struct role egress_role = { "egress", CONFINE_NETWORK, &egress_config_shape, prepare_egress,
+                                  run_egress };

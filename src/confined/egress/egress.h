@@ -1,4 +1,5 @@
-/* egress/ owns pinlatch-egress, a sandbox's one way out. egress.c says how the parts fit. */
+/* egress/ owns pinlatch-egress, a sandbox's one way out, and pinlatch-publish, the one way in.
+ * egress.c says how the parts fit. */
 #pragma once
 
 #include <pthread.h>
@@ -16,6 +17,7 @@ struct destination {
     uint16_t port;
     bool named;   /* `host` is to be looked up: it is neither an address nor localhost */
     bool trusted; /* it may be private */
+    bool ranged;  /* only a range grants the port, so pinlatch's own listeners are out of reach */
 };
 
 struct alias {
@@ -54,8 +56,9 @@ struct network {
     void (*resolve)(const char *name, struct address_list *out);
     /* Whether `address` belongs to one of the host's interfaces. True if that cannot be told. */
     bool (*is_own)(const struct address *address);
-    /* A non-blocking connection to whichever address answers first, or -1. */
-    int (*connect)(const struct address_list *addresses, uint16_t port);
+    /* A non-blocking connection to whichever address answers first, or -1, with ETIMEDOUT if
+     * one kept silent. For `shuns_endpoints`, see socket_shun_endpoints(). */
+    int (*connect)(const struct address_list *addresses, uint16_t port, bool shuns_endpoints);
 };
 
 extern const struct network system_network;
@@ -113,7 +116,7 @@ struct sent_event {
 };
 
 struct reporter {
-    int fd; /* a non-blocking pipe */
+    int fd; /* a non-blocking pipe, or -1 to report nothing */
     pthread_mutex_t lock;
     int64_t paid_until; /* each event moves this on by the interval */
     struct sent_event recent[256];
@@ -125,3 +128,31 @@ void reporter_init(struct reporter *reporter, int fd);
 /* Repeats and successes may spend only part of the burst, which keeps room for new denials. */
 void reporter_send(struct reporter *reporter, int64_t now, enum egress_outcome outcome,
                    const char *host, uint16_t port);
+
+/* Carries accepted connections to where the routes lead, each in a thread of its own. */
+
+struct relay_connection;
+
+struct relay {
+    struct routes routes; /* only for the thread that accepts */
+    struct proxies proxies;
+    struct reporter reporter;
+
+    pthread_mutex_t lock; /* for the rest */
+    struct relay_connection *connections;
+    size_t count;
+};
+
+/* Readies the process, before it is confined. */
+MUST_USE int relay_prepare(struct error *err);
+
+void relay_init(struct relay *relay, struct arena *arena, const struct egress_config *config,
+                int events);
+
+/* Takes over a non-blocking connection that was just accepted. -1 is skipped. */
+void relay_carry(struct relay *relay, int accepted);
+
+/* Replaces the routes, and resets each connection that the new routes would not allow. */
+void relay_reroute(struct relay *relay, const route_list *routes);
+
+void relay_report(struct relay *relay, enum egress_outcome outcome, const struct destination *to);

@@ -3,6 +3,8 @@ sources += files(
   'dial.c',
   'dns.c',
   'egress.c',
+  'publish.c',
+  'relay.c',
   'reporter.c',
   'routes.c',
 )

@@ -16,6 +16,8 @@ void reporter_send(struct reporter *reporter, int64_t now, enum egress_outcome o
 {
     struct egress_event event = { .outcome = outcome, .port = port };
     struct error ignored;
+    if (reporter->fd < 0)
+        return;
     snprintf(event.host, sizeof(event.host), "%s", host);
 
     pthread_mutex_lock(&reporter->lock);

@@ -6,9 +6,6 @@
  * address which we have forgotten is therefore refused, and not sent to another host. */
 #define SERIALS 0x7effffU
 
-static const struct address loopback_v4 = { AF_INET, { 127, 0, 0, 1 } };
-static const struct address loopback_v6 = { AF_INET6, { [15] = 1 } };
-
 bool routes_fold_name(struct str name, char out[static 256])
 {
     name = str_head(name, LESSER(name.len - str_ends(name, "."), 255));
@@ -24,9 +21,18 @@ static bool is_spelled_out(const struct routes *routes, const char *host, uint16
 {
     EACH(route, routes->granted)
         if (route->rule.form != HOST_WILDCARD && strcmp(route->rule.host, host) == 0 &&
-            (!port || route->rule.port == port))
+            (!port || host_rule_has_port(&route->rule, port)))
             return true;
     return false;
+}
+
+static bool is_only_in_range(const struct routes *routes, const char *host, uint16_t port)
+{
+    EACH(route, routes->granted)
+        if (strcmp(route->rule.host, host) == 0 && route->rule.form != HOST_WILDCARD &&
+            route->rule.port == port && !host_rule_is_range(&route->rule))
+            return false;
+    return true;
 }
 
 static struct address alias_for(struct routes *routes, const char *name)
@@ -52,7 +58,7 @@ bool routes_look_up(struct routes *routes, const char *name, struct address *out
 {
     /* The sandbox has a loopback of its own, whatever is granted. */
     if (strcmp(name, "localhost") == 0) {
-        *out = loopback_v4;
+        *out = loopback_addresses[0];
         return true;
     }
     EACH(route, routes->granted) {
@@ -85,9 +91,11 @@ enum egress_outcome routes_follow(const struct routes *routes, const struct addr
 
     snprintf(out->host, sizeof(out->host), "%s", address_format(address).text);
     if (!is_spelled_out(routes, out->host, port) &&
-        (address_equal(address, &loopback_v4) || address_equal(address, &loopback_v6)))
+        (address_equal(address, &loopback_addresses[0]) ||
+         address_equal(address, &loopback_addresses[1])))
         snprintf(out->host, sizeof(out->host), "localhost");
     out->trusted = is_spelled_out(routes, out->host, port);
+    out->ranged = out->trusted && is_only_in_range(routes, out->host, port);
     if (out->trusted)
         return EGRESS_CONNECTED;
     return is_spelled_out(routes, out->host, 0) ? EGRESS_PORT_NOT_GRANTED : EGRESS_NAME_NOT_GRANTED;

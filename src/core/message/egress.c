@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/url/address.h"
-
 static int parse_rule(const char *text, struct host_rule *rule, struct error *err)
 {
     struct address address;
@@ -35,6 +33,28 @@ int routes_parse(struct arena *arena, const struct strv *hosts, const struct str
     return 0;
 }
 
+bool routes_hold_port(const route_list *routes, uint16_t port)
+{
+    EACH(route, *routes)
+        if (route->rule.port == port && !host_rule_is_range(&route->rule))
+            return true;
+    return false;
+}
+
+const char *egress_outcome_name(enum egress_outcome outcome)
+{
+    static const char *const names[EGRESS_OUTCOMES] = {
+        [EGRESS_CONNECTED] = "granted",
+        [EGRESS_NAME_NOT_GRANTED] = "name-not-granted",
+        [EGRESS_PORT_NOT_GRANTED] = "port-not-granted",
+        [EGRESS_PRIVATE_ADDRESS] = "private-address",
+        [EGRESS_WRONG_SERVER_NAME] = "wrong-server-name",
+        [EGRESS_UNREACHABLE] = "unreachable",
+        [EGRESS_OWN_LISTENER] = "own-listener",
+    };
+    return names[outcome];
+}
+
 static bool event_is_valid(const void *value)
 {
     struct str host = str_of(((const struct egress_event *)value)->host);
@@ -50,3 +70,6 @@ SHAPE(egress_config, FIELD_VEC_OF(egress_config, routes, route),
       FIELD_STRUCT(egress_config, proxies, proxy_settings));
 SHAPE_CHECKED(egress_event, event_is_valid, FIELD_BELOW(egress_event, outcome, EGRESS_OUTCOMES),
               FIELD(egress_event, port), FIELD(egress_event, host));
+SHAPE(egress_listeners, FIELD(egress_listeners, count), FIELD(egress_listeners, are_lent));
+SHAPE(egress_attempt, FIELD_BYTES(egress_attempt, to), FIELD(egress_attempt, is_vacant));
+SHAPE(egress_reply, FIELD_BELOW(egress_reply, need, EGRESS_NEEDS));

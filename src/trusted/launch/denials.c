@@ -46,13 +46,6 @@ static const char climbed_names[] =
     "package.json tsconfig.json jsconfig.json pyproject.toml setup.cfg pyvenv.cfg pybuilddir.txt "
     ".editorconfig .gitignore .ignore .rgignore .npmrc .nvmrc .python-version HEAD";
 
-/* GOING: use those of launch/egress.h */
-#define egress_expect(egress, sandbox, to) ((void)0)
-#define egress_go_unwatched(egress, err) 0
-#define egress_outcome_name(outcome)                                                               \
-    ((const char *const[]){ "granted", "name-not-granted", "port-not-granted", "private-address",  \
-                            "wrong-server-name", "unreachable" })[outcome]
-
 static bool is_below_any(const char *path, const char *folders)
 {
     AUTO_ARENA struct arena scratch = { 0 };

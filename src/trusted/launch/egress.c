@@ -1,14 +1,15 @@
 #include "trusted/launch/egress.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "base/url/address.h"
 
 #define DNS_PORT 53
+#define ANSWER_PATIENCE (10 * SECONDS)
 #define EGRESS_MEMORY (1024 * MIB) /* mostly the address space of the connections' stacks */
 
 const char *first_variable(const char *const *variables)
@@ -29,96 +30,287 @@ void egress_use_user_proxy(struct egress_setup *setup)
     setup->no_proxy = first_variable(WORDS("no_proxy", "NO_PROXY"));
 }
 
-/* On every address of the family, since made-up addresses are not known yet. */
-static void plan_listener(struct arena *arena, struct sandbox_network *plan, sa_family_t family,
-                          uint16_t port)
+static int refuse_range(struct error *err)
 {
-    struct sandbox_socket wanted = {
-        .type = SOCK_STREAM,
-        .address = address_to_socket(&(struct address){ .family = family }, port),
-        .optional = family == AF_INET6,
-    };
-    EACH(planned, plan->sockets)
-        if (planned->type == SOCK_STREAM && planned->address.any.sa_family == family &&
-            planned->address.v4.sin_port == htons(port))
-            return;
-    VEC_ADD(arena, &plan->sockets, wanted);
+    error_refuse(err, "a range of ports is opened as the subject connects, which cannot be watched "
+                      "on this machine");
+    return error_advise(err, "`pinlatch doctor` says why; grant each port in the range's place, as "
+                             "in --net localhost:3000");
 }
 
-static struct sandbox_network plan_sockets(struct arena *arena, const route_list *routes)
+int egress_go_unwatched(struct egress *egress, struct error *err)
 {
-    struct sandbox_network plan = { 0 };
-    struct address address;
-    address_parse(STR(EGRESS_RESOLVER), &address);
-    /* With no IPv4 address but 127.0.0.1, getaddrinfo() and AI_ADDRCONFIG would ask for none. */
-    VEC_ADD(arena, &plan.addresses, address_to_socket(&address, 0));
-    VEC_ADD(
-        arena, &plan.sockets,
-        (struct sandbox_socket){ SOCK_DGRAM, address_to_socket(&address, DNS_PORT), false, -1 });
+    egress->is_unwatched = true;
+    return egress->has_range ? refuse_range(err) : 0;
+}
 
+static int make_config(struct arena *arena, struct egress *egress, const struct egress_setup *setup,
+                       struct egress_config *out, struct error *err)
+{
+    struct proxy_settings settings = { setup->http_proxy, setup->https_proxy, setup->no_proxy };
+    struct proxies proxies;
+    *out = (struct egress_config){ 0 };
+    if (routes_parse(arena, &setup->hosts, &setup->trusted, &out->routes, err) < 0)
+        return -1;
+    proxies_init(arena, &proxies, &settings);
+    egress->has_range = false;
+    EACH(route, out->routes) {
+        if (proxies_check(&proxies, &route->rule, err) < 0)
+            return -1;
+        egress->has_range |= host_rule_is_range(&route->rule);
+    }
+    if (egress->has_range && egress->is_unwatched)
+        return refuse_range(err);
+    if (egress->has_range && endpoint_check_shunning(err) < 0)
+        return error_prefix(err, "cannot keep a range of ports from pinlatch's own listeners");
+    /* A proxy's URL may hold a password, which a worker that connects nowhere does not need. */
+    if (out->routes.len)
+        out->proxies = settings;
+    return 0;
+}
+
+static void plan_listener(struct arena *arena, struct sandbox_network *plan,
+                          const struct address *address, uint16_t port)
+{
+    VEC_ADD(arena, &plan->sockets,
+            (struct sandbox_socket){ SOCK_STREAM, address_to_socket(address, port),
+                                     .optional = address->family == AF_INET6, .fd = -1 });
+}
+
+/* On every address of the family, since made-up addresses are not known yet. */
+static void plan_held_listener(struct arena *arena, struct egress *egress,
+                               struct sandbox_network *plan, sa_family_t family, uint16_t port)
+{
+    struct endpoint wanted = { { .family = family }, port };
+    EACH(held, egress->held)
+        if (held->address.family == family && held->port == port)
+            return;
+    VEC_ADD(&egress->arena, &egress->held, wanted);
+    plan_listener(arena, plan, &wanted.address, port);
+}
+
+/* Adds the addresses that the routes need, and the listeners that egress does not hold yet. */
+static void plan_routes(struct arena *arena, struct egress *egress, const route_list *routes,
+                        struct sandbox_network *plan)
+{
     EACH(route, *routes) {
         const struct host_rule *rule = &route->rule;
+        struct address address;
+        if (host_rule_is_range(rule))
+            continue;
         bool literal = address_parse(str_of(rule->host), &address);
         if (literal && !address_is_loopback(&address))
-            VEC_ADD(arena, &plan.addresses, address_to_socket(&address, 0));
-        plan_listener(arena, &plan, literal ? address.family : AF_INET, rule->port);
+            VEC_ADD(arena, &plan->addresses, address_to_socket(&address, 0));
+        plan_held_listener(arena, egress, plan, literal ? address.family : AF_INET, rule->port);
         if (rule->form == HOST_NAME && strcmp(rule->host, "localhost") == 0)
-            plan_listener(arena, &plan, AF_INET6, rule->port);
+            plan_held_listener(arena, egress, plan, AF_INET6, rule->port);
     }
-    return plan;
 }
 
-static int start_worker(struct egress *egress, const struct egress_config *config,
+typedef VEC(int) fd_list;
+
+static int start_worker(struct worker *worker, const char *role, const struct egress_config *config,
+                        const fd_list *fds, struct error *err)
+{
+    struct worker_plan plan = { .role = role,
+                                .setup = MSG(egress_config, config),
+                                .fds = fds->at,
+                                .fd_count = fds->len,
+                                .memory = EGRESS_MEMORY };
+    if (worker_start(worker, &plan, err) < 0)
+        return -1;
+    return worker_ready(worker, err);
+}
+
+static int start_egress(struct egress *egress, const struct egress_config *config,
                         const struct sandbox_network *network, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
-    VEC(int) fds = { 0 };
-    if (fd_pipe(&ours, &theirs, err) < 0)
+    AUTO_CLOSE int giving = -1;
+    AUTO_CLOSE int taking = -1;
+    fd_list fds = { 0 };
+    if (fd_pipe(&ours, &theirs, err) < 0 ||
+        fd_socket_pair(SOCK_STREAM | SOCK_NONBLOCK, &giving, &taking, err) < 0)
         return -1;
     if (fcntl(ours, F_SETFL, O_NONBLOCK) < 0 || fcntl(theirs, F_SETFL, O_NONBLOCK) < 0)
         return error_errno(err, "cannot set up a pipe");
     VEC_ADD(&scratch, &fds, theirs);
+    VEC_ADD(&scratch, &fds, taking);
     EACH(socket, network->sockets)
         if (socket->fd >= 0)
             VEC_ADD(&scratch, &fds, socket->fd);
-
-    struct worker_plan plan = { .role = "egress",
-                                .setup = MSG(egress_config, config),
-                                .fds = fds.at,
-                                .fd_count = fds.len,
-                                .memory = EGRESS_MEMORY };
-    if (worker_start(&egress->worker, &plan, err) < 0 || worker_ready(&egress->worker, err) < 0)
+    if (start_worker(&egress->worker, "egress", config, &fds, err) < 0)
         return -1;
     egress->events = fd_take(&ours);
+    egress->handover = fd_take(&giving);
     return 0;
+}
+
+/* At both addresses, since a browser may take `localhost` for either. */
+static int listen_on_loopback(struct arena *arena, uint16_t port, fd_list *fds, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(loopback_addresses); i++) {
+        struct endpoint endpoint = { loopback_addresses[i], port };
+        int fd = endpoint_listen(&endpoint, err);
+        if (fd >= 0) {
+            VEC_ADD(arena, fds, fd);
+        } else if (!endpoint_is_absent(&endpoint, err)) {
+            error_prefix(err, "--publish %u", port);
+            if (err->code == EADDRINUSE)
+                error_advise(err, "stop what has that port, which may be another run of the same "
+                                  "pin, or publish another");
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static int start_publisher(struct egress *egress, const struct sandbox *sandbox,
+                           const struct strv *ports, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct egress_config config = { 0 };
+    struct strv hosts = { 0 };
+    fd_list fds = { 0 };
+    EACH(port, *ports) {
+        strv_add(&scratch, &hosts, str_format(&scratch, "localhost:%s", *port));
+        strv_add(&egress->arena, &egress->published, str_dup(&egress->arena, str_of(*port)));
+    }
+    int status = routes_parse(&scratch, &hosts, &(struct strv){ 0 }, &config.routes, err);
+    VEC_ADD(&scratch, &fds, sandbox_network_fd(sandbox));
+    EACH(route, config.routes)
+        if (status == 0)
+            status = listen_on_loopback(&scratch, route->rule.port, &fds, err);
+    if (status == 0)
+        status = start_worker(&egress->publisher, "publish", &config, &fds, err);
+    for (size_t i = PUBLISH_FD_LISTENERS; i < fds.len; i++)
+        fd_close(&fds.at[i]);
+    return status;
 }
 
 int egress_start(struct egress *egress, const struct sandbox *sandbox,
                  const struct egress_setup *setup, struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
-    struct proxy_settings settings = { setup->http_proxy, setup->https_proxy, setup->no_proxy };
-    struct egress_config config = { 0 };
-    struct proxies proxies;
+    struct sandbox_network plan = { 0 };
+    struct egress_config config;
+    struct address resolver;
     *egress = (struct egress)EGRESS_NONE;
-    if (routes_parse(&arena, &setup->hosts, &setup->trusted, &config.routes, err) < 0)
+    if (make_config(&arena, egress, setup, &config, err) < 0)
         return -1;
-    proxies_init(&arena, &proxies, &settings);
-    EACH(route, config.routes)
-        if (proxies_check(&proxies, &route->rule, err) < 0)
-            return -1;
-    /* A proxy's URL may hold a password, which a worker that connects nowhere does not need. */
-    if (config.routes.len)
-        config.proxies = settings;
+    if (setup->published.len && start_publisher(egress, sandbox, &setup->published, err) < 0)
+        return -1;
 
-    struct sandbox_network plan = plan_sockets(&arena, &config.routes);
+    /* With no IPv4 address but 127.0.0.1, getaddrinfo() and AI_ADDRCONFIG would ask for none. */
+    address_parse(STR(EGRESS_RESOLVER), &resolver);
+    VEC_ADD(&arena, &plan.addresses, address_to_socket(&resolver, 0));
+    VEC_ADD(
+        &arena, &plan.sockets,
+        (struct sandbox_socket){ SOCK_DGRAM, address_to_socket(&resolver, DNS_PORT), false, -1 });
+    plan_routes(&arena, egress, &config.routes, &plan);
     if (sandbox_bind(sandbox, &plan, err) < 0)
         return -1;
-    int status = start_worker(egress, &config, &plan, err);
+    int status = start_egress(egress, &config, &plan, err);
     sandbox_network_close(&plan);
     return status;
+}
+
+/* Returns an egress_need. A failure ends the worker, and with it the subject's network. */
+static int ask(struct egress *egress, struct msg request, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct egress_reply reply;
+    if (worker_ask(&egress->worker, &scratch, request, MSG(egress_reply, &reply),
+                   clock_now() + ANSWER_PATIENCE, err) < 0)
+        return -1;
+    return (int)reply.need;
+}
+
+/* Closes our copies first, so that a port is free as soon as egress has done with it. */
+static int hand_over(struct egress *egress, struct sandbox_network *network, bool are_lent,
+                     struct error *err)
+{
+    struct egress_listeners listeners = { .are_lent = are_lent };
+    int status = 0;
+    EACH(socket, network->sockets) {
+        if (socket->fd < 0 || status < 0)
+            continue;
+        if (fd_send(egress->handover, &socket->fd, 1) < 0)
+            status = error_errno(err, "cannot pass on a socket");
+        else
+            listeners.count++;
+    }
+    sandbox_network_close(network);
+    return ask(egress, MSG(egress_listeners, &listeners), err) < 0 ? -1 : status;
+}
+
+int egress_set_hosts(struct egress *egress, const struct sandbox *sandbox, const struct strv *hosts,
+                     struct error *err)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    struct egress_setup setup = { .hosts = *hosts };
+    struct sandbox_network plan = { 0 };
+    struct egress_config config;
+    if (!sandbox_has_egress(sandbox->backend)) {
+        if (!hosts->len)
+            return 0;
+        return sandbox_require_egress(sandbox->backend, "hold it to the hosts that it is granted",
+                                      err);
+    }
+    egress_use_user_proxy(&setup);
+    if (make_config(&arena, egress, &setup, &config, err) < 0) {
+        worker_stop(&egress->worker); /* which still has the hosts that were taken back */
+        return -1;
+    }
+    if (ask(egress, MSG(egress_config, &config), err) < 0)
+        return -1;
+
+    size_t kept = 0;
+    EACH(held, egress->held)
+        if (routes_hold_port(&config.routes, held->port))
+            egress->held.at[kept++] = *held;
+    egress->held.len = kept;
+    plan_routes(&arena, egress, &config.routes, &plan);
+    if (sandbox_bind(sandbox, &plan, err) == 0 && hand_over(egress, &plan, false, err) == 0)
+        return 0;
+    egress->held.len = kept;
+    return -1;
+}
+
+void egress_expect(struct egress *egress, const struct sandbox *sandbox,
+                   const union socket_address *to)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct egress_attempt attempt = { .to.port = ntohs(to->v4.sin_port) };
+    struct address *address = &attempt.to.address;
+    struct sandbox_network plan = { 0 };
+    struct error ignored; /* the connection then fails, as it would with no watcher */
+    if (!egress->worker.pid || !attempt.to.port || !address_from_socket(&to->any, address))
+        return;
+    address_unmap(address);
+    if (address_leads_to_loopback(address) && !address_is_loopback(address))
+        *address = loopback_addresses[address->family == AF_INET6];
+    int need = ask(egress, MSG(egress_attempt, &attempt), &ignored);
+    if (need <= EGRESS_NEEDS_NOTHING)
+        return;
+    /* A published port is the subject's own, even before the subject listens on it. */
+    if (strv_has(&egress->published, str_format(&scratch, "%u", attempt.to.port)))
+        return;
+
+    /* This fails if the subject listens at either address, so its own listener comes first. */
+    for (size_t i = 0; i < COUNT_OF(loopback_addresses); i++)
+        plan_listener(&scratch, &plan, &loopback_addresses[i], attempt.to.port);
+    if (sandbox_bind(sandbox, &plan, &ignored) < 0)
+        return;
+    if (need == EGRESS_NEEDS_LISTENERS) {
+        hand_over(egress, &plan, true, &ignored);
+        return;
+    }
+    sandbox_network_close(&plan);
+    attempt.is_vacant = true;
+    ask(egress, MSG(egress_attempt, &attempt), &ignored);
 }
 
 int egress_next_event(struct egress *egress, struct egress_event *event)
@@ -139,5 +331,9 @@ int egress_next_event(struct egress *egress, struct egress_event *event)
 void egress_stop(struct egress *egress)
 {
     worker_stop(&egress->worker);
+    worker_stop(&egress->publisher);
     fd_close(&egress->events);
+    fd_close(&egress->handover);
+    arena_free(&egress->arena);
+    *egress = (struct egress)EGRESS_NONE;
 }

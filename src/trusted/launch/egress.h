@@ -1,14 +1,14 @@
-/* egress.h: starting a sandbox's pinlatch-egress, and reading what it reports. */
+/* egress.h: a sandbox's pinlatch-egress and pinlatch-publish: starting them, telling egress what
+ * has changed, and reading what it reports. */
 #pragma once
 
 #include "core/message/egress.h"
 #include "trusted/sandbox/sandbox.h"
 #include "trusted/worker/worker.h"
 
-#define EGRESS_RESOLVER "127.0.0.53" /* for the sandbox's resolv.conf */
-
 struct egress_setup {
-    struct strv hosts; /* the values of net grants; see base/url/host.h */
+    struct strv hosts;     /* the values of net grants; see struct host_rule */
+    struct strv published; /* the values of publish grants, if this launch is to publish them */
     /* The `hosts` that the user's own configuration names, as it does a package index. They
      * may resolve to private addresses. */
     struct strv trusted;
@@ -17,12 +17,19 @@ struct egress_setup {
 
 struct egress {
     struct worker worker;
-    int events; /* readable when there is an event, or the worker has ended */
+    int events;   /* readable when there is an event, or the worker has ended */
+    int handover; /* our end of EGRESS_FD_HANDOVER */
+    struct worker publisher;
+
+    struct arena arena;
+    VEC(struct endpoint) held; /* where egress has lasting listeners */
+    struct strv published;
+    bool has_range, is_unwatched;
 };
 
 #define EGRESS_NONE                                                                                \
     {                                                                                              \
-        .events = -1                                                                               \
+        .events = -1, .handover = -1                                                               \
     }
 
 /* The value of the first of our `variables` that is set and not empty, or NULL. */
@@ -31,9 +38,23 @@ const char *first_variable(const char *const *variables);
 /* Takes the proxy from the usual variables. */
 void egress_use_user_proxy(struct egress_setup *setup);
 
-/* Returns once the worker is confined, and holds every socket. */
+/* Returns once the workers are confined, and hold every socket. The caller stops `egress` whether
+ * or not this succeeds. */
 MUST_USE int egress_start(struct egress *egress, const struct sandbox *sandbox,
                           const struct egress_setup *setup, struct error *err);
+
+/* Replaces the hosts of a running subject, and resets its connections to those that are gone. After
+ * a failure the subject has no host but those in `hosts`, and may lack some of them. */
+MUST_USE int egress_set_hosts(struct egress *egress, const struct sandbox *sandbox,
+                              const struct strv *hosts, struct error *err);
+
+/* Call it before the subject's TCP connection to `to` proceeds. It opens a port of a granted range.
+ * If the connection is denied for want of a grant, the event is there when this returns. */
+void egress_expect(struct egress *egress, const struct sandbox *sandbox,
+                   const union socket_address *to);
+
+/* Says that nobody will call egress_expect(). From then on a range of ports is refused. */
+MUST_USE int egress_go_unwatched(struct egress *egress, struct error *err);
 
 /* Never blocks. Returns 1 with an event, which is checked, 0 if there is none, and -1 once the
  * worker has ended. */

@@ -35,6 +35,12 @@ struct planner {
     const char *packages[RUNTIMES];
 };
 
+static bool is_publishing(const struct start_request *request)
+{
+    const struct checked_code *code = verified_code(request->code);
+    return request->publishes && code->is_honoured && code->pin->grants.of[GRANT_PUBLISH].len;
+}
+
 static const char *placeholder(const void *context, const char *name)
 {
     (void)context;
@@ -332,6 +338,9 @@ static int plan_reach(struct planner *p, struct error *err)
     if (has_network &&
         sandbox_require_egress(plan->backend, "hold it to the hosts that it is granted", err) < 0)
         return -1;
+    if (is_publishing(p->request) &&
+        sandbox_require_egress(plan->backend, "publish a port", err) < 0)
+        return -1;
     plan->may_fork = p->pin->grants.of[GRANT_EXEC].len;
     plan->memory = is_skill ? p->process->launch->limits.memory : 0;
 
@@ -359,7 +368,9 @@ static int plan_reach(struct planner *p, struct error *err)
         return -1;
     if (is_skill && plan_skill_packages(p, err) < 0)
         return -1;
-    if (has_network && surround_with_certificates(plan, err) < 0)
+    /* Its first host may be granted while it runs. */
+    bool may_get_network = sandbox_has_egress(plan->backend) && !p->code->is_preview;
+    if (may_get_network && surround_with_certificates(plan, err) < 0)
         return -1;
     return 0;
 }
@@ -494,6 +505,8 @@ int subject_start(const struct launch *launch, const struct start_request *reque
         start.need = code->pin->settings.no_sandbox ? SANDBOX_UNWANTED : SANDBOX_REQUIRED;
         start.egress.hosts = grants_texts(&scratch, &code->pin->grants, GRANT_NET);
     }
+    if (is_publishing(request))
+        start.egress.published = grants_texts(&scratch, &code->pin->grants, GRANT_PUBLISH);
     egress_use_user_proxy(&start.egress);
     return process_start(launch, &start, out, err);
 }

@@ -65,6 +65,7 @@ struct reach {
 struct start_request {
     const struct verified *code;
     struct reach *reach; /* is filled in; may be NULL */
+    bool publishes;      /* false for a listing, which must work while the real run has the ports */
 
     /* For a skill. */
     struct strv argv;

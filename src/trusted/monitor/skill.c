@@ -405,7 +405,9 @@ int skill_run(struct arena *arena, const struct launch *launch, const struct ope
 {
     struct running r = { launch, run, PROCESS_NONE,
                          .ends = { { .arena = arena }, { .arena = arena } } };
-    struct start_request request = { .code = skill->code, .packages = skill->packages };
+    struct start_request request = { .code = skill->code,
+                                     .publishes = true,
+                                     .packages = skill->packages };
     const char *script;
     run->output[0].arena = run->output[1].arena = arena;
     sha256_start(&r.output_hash);

@@ -23,6 +23,7 @@ struct sandbox_backend {
 
     /* These are called only once `start` has set the sandbox's `state`. */
     int (*bind)(struct sandbox_state *state, struct sandbox_network *network, struct error *err);
+    int (*network_fd)(struct sandbox_state *state);
     int (*release)(struct sandbox *sandbox, struct error *err);
     void (*terminate)(struct sandbox_state *state);
     struct hash (*activity)(struct sandbox_state *state);

@@ -175,6 +175,11 @@ int sandbox_bind(const struct sandbox *sandbox, struct sandbox_network *network,
     return sandbox->backend->bind(sandbox->state, network, err);
 }
 
+int sandbox_network_fd(const struct sandbox *sandbox)
+{
+    return SUPPORTS(sandbox, network_fd) ? sandbox->backend->network_fd(sandbox->state) : -1;
+}
+
 void sandbox_network_close(struct sandbox_network *network)
 {
     EACH(wanted, network->sockets)

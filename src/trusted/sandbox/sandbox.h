@@ -160,11 +160,14 @@ struct sandbox_network {
     VEC(struct sandbox_socket) sockets;
 };
 
-/* For egress, before sandbox_release(): makes sockets that live in the sandbox's network and are
+/* For egress: makes sockets that live in the sandbox's network and are
  * held outside it. Sets each `fd`. A failure leaves none open. */
 MUST_USE int sandbox_bind(const struct sandbox *sandbox, struct sandbox_network *network,
                           struct error *err);
 void sandbox_network_close(struct sandbox_network *network);
+
+/* For os_join_network(), or -1. It stays the sandbox's. */
+int sandbox_network_fd(const struct sandbox *sandbox);
 
 /* For main(). If a back end started this process, plays that part and does not return. */
 void sandbox_main(char **argv);

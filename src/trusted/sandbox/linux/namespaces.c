@@ -4,12 +4,9 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/nsfs.h>
 #include <linux/rtnetlink.h>
 #include <poll.h>
-#include <sched.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -67,6 +64,11 @@ static int bind_network(struct sandbox_state *state, struct sandbox_network *net
     return netns_bind(state->fds[PID1_NETWORK], network, err);
 }
 
+static int network_fd(struct sandbox_state *state)
+{
+    return state->fds[PID1_NETWORK];
+}
+
 static int take_watcher(struct sandbox *sandbox)
 {
     int fds[WATCHER_DESCRIPTORS];
@@ -91,7 +93,6 @@ static int release(struct sandbox *sandbox, struct error *err)
     struct sandbox_state *state = sandbox->state;
     struct str bundle;
     struct error report;
-    fd_close(&state->fds[PID1_NETWORK]);
     if (fd_write_all(state->control, STR("G")) < 0 || take_watcher(sandbox) < 0 ||
         channel_read(&scratch, state->control, 2 * sizeof(report), NEVER, &bundle, err) < 0)
         return error_errno(err, "the sandbox ended before its program started");
@@ -228,6 +229,7 @@ const struct sandbox_backend namespaces_backend = {
     .exposes_sockets = exposes_sockets,
     .start = start,
     .bind = bind_network,
+    .network_fd = network_fd,
     .release = release,
     .terminate = terminate,
     .activity = activity,
@@ -289,6 +291,11 @@ static int open_socket(struct sandbox_socket *wanted)
         return errno == EAFNOSUPPORT && wanted->optional ? 0 : -1;
     if (family == AF_INET6 && setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof(on)) < 0)
         return -1;
+    /* Otherwise a connection that was just closed would keep its port from us and from the subject.
+     */
+    if (wanted->type == SOCK_STREAM &&
+        setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) < 0)
+        return -1;
     if (bind(fd, &wanted->address.any, sizeof(wanted->address)) < 0)
         return -1;
     return wanted->type == SOCK_STREAM ? listen(fd, SOMAXCONN) : 0;
@@ -296,11 +303,7 @@ static int open_socket(struct sandbox_socket *wanted)
 
 static int bind_inside(int network, struct sandbox_network *plan, int channel, struct error *err)
 {
-    /* Joining the owner gives us the capabilities to join the network and to bind low ports in it.
-     * EINVAL says that we are in the owner already. */
-    AUTO_CLOSE int owner = ioctl(network, NS_GET_USERNS);
-    bool in_owner = owner >= 0 && (setns(owner, CLONE_NEWUSER) == 0 || errno == EINVAL);
-    if (!in_owner || setns(network, CLONE_NEWNET) < 0)
+    if (os_join_network(network) < 0)
         return error_errno(err, "cannot join the sandbox's network");
     EACH(address, plan->addresses)
         if (add_address(address, err) < 0)

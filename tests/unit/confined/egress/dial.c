@@ -1,9 +1,12 @@
 #include "unit.h"
 
+#include <errno.h>
+
 #include "confined/egress/egress.h"
 
 static const char *answers;
 static struct strv calls;
+static int failure;
 
 static void stub_resolve(const char *name, struct address_list *out)
 {
@@ -19,8 +22,11 @@ static bool stub_is_own(const struct address *address)
     return address_in_range(address, STR("198.51.100.1"));
 }
 
-static int stub_connect(const struct address_list *addresses, uint16_t port)
+static int stub_connect(const struct address_list *addresses, uint16_t port, bool shuns_endpoints)
 {
+    errno = failure;
+    if (shuns_endpoints)
+        strv_add(arena, &calls, "shun");
     for (size_t i = 0; i < addresses->len; i++)
         strv_add(arena, &calls,
                  str_format(arena, "try %s %u", address_format(&addresses->at[i]).text, port));
@@ -81,4 +87,21 @@ TEST(loopback_never_goes_to_a_proxy)
     const char *proxy = "10.0.0.9:3128";
     assert_string_equal(attempt("a", true, proxy, "10.0.0.1"), "resolve a; try 10.0.0.9 3128");
     assert_string_equal(attempt("a", true, proxy, "127.0.0.1"), "resolve a; try 127.0.0.1 443");
+}
+
+TEST(a_range_shuns_our_listeners_and_knows_them_by_their_silence)
+{
+    const struct network stub = { stub_resolve, stub_is_own, stub_connect };
+    struct destination to = { "localhost", 3000, .trusted = true, .ranged = true };
+    struct proxies proxies;
+    int fd;
+    proxies_init(arena, &proxies, &(struct proxy_settings){ .https = "10.0.0.9:3128" });
+    calls = (struct strv){ 0 };
+    failure = ECONNREFUSED;
+    assert_int_equal(dial(&stub, &proxies, &to, &fd), EGRESS_UNREACHABLE);
+    assert_list(&calls, "shun; try 127.0.0.1 3000; try ::1 3000");
+    failure = ETIMEDOUT;
+    assert_int_equal(dial(&stub, &proxies, &to, &fd), EGRESS_OWN_LISTENER);
+    to.ranged = false;
+    assert_int_equal(dial(&stub, &proxies, &to, &fd), EGRESS_UNREACHABLE);
 }

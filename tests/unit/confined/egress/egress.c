@@ -19,6 +19,7 @@ enum { TYPE_A = 1, TYPE_AAAA = 28, NXDOMAIN = 3 };
 static struct egress egress;
 static struct egress_setup setup;
 
+static struct sandbox sandbox;
 static int network;
 
 static int bind_in_network(struct sandbox_state *state, struct sandbox_network *plan,
@@ -28,10 +29,17 @@ static int bind_in_network(struct sandbox_state *state, struct sandbox_network *
     return netns_bind(network, plan, failure);
 }
 
+static int network_fd(struct sandbox_state *state)
+{
+    (void)state;
+    return network;
+}
+
 static int start_in(int namespace)
 {
-    static const struct sandbox_backend backend = { .bind = bind_in_network };
-    struct sandbox sandbox = { .backend = &backend, .state = arena_alloc(arena, 1) };
+    static const struct sandbox_backend backend = { .bind = bind_in_network,
+                                                    .network_fd = network_fd };
+    sandbox = (struct sandbox){ .backend = &backend, .state = arena_alloc(arena, 1) };
     network = namespace;
     return egress_start(&egress, &sandbox, &setup, &err);
 }
@@ -336,4 +344,176 @@ TEST(the_monitor_reads_only_well_formed_events)
     assert_int_equal(next_event_from((struct egress_event){ .host = "a.test" }, 1), -1);
     assert_int_equal(next_event_from((struct egress_event){ .host = "a b" }, 0), -1);
     assert_int_equal(next_event_from((struct egress_event){ .outcome = EGRESS_OUTCOMES }, 0), -1);
+}
+
+static void announce(const char *text, uint16_t port)
+{
+    struct address address;
+    assert_true(address_parse(str_of(text), &address));
+    union socket_address to = address_to_socket(&address, port);
+    egress_expect(&egress, &sandbox, &to);
+}
+
+static int connect_watched(const char *address, uint16_t port)
+{
+    announce(address, port);
+    return world_connect(INSIDE, SOCK_STREAM, address, port);
+}
+
+static bool is_refused(const char *address, uint16_t port)
+{
+    announce(address, port);
+    return world_refuses(INSIDE, address, port);
+}
+
+static void expect_no_denial(void)
+{
+    struct egress_event event;
+    while (egress_next_event(&egress, &event) == 1)
+        assert_int_equal(event.outcome, EGRESS_CONNECTED);
+}
+
+static int set_hosts(const char *const *hosts)
+{
+    struct strv list = { 0 };
+    strv_add_all(arena, &list, hosts);
+    return egress_set_hosts(&egress, &sandbox, &list, &err);
+}
+
+WORLD_TEST(a_range_opens_a_served_port_as_it_is_asked_for)
+{
+    START("localhost:3000-3999");
+    assert_true(is_refused("127.0.0.1", 3000));
+    int early = world_serve(OUTSIDE, SOCK_STREAM, "127.0.0.1", 3000);
+    int late = world_serve(OUTSIDE, SOCK_STREAM, "::1", 3999);
+    for (const char *const *address = WORDS("127.0.0.1", "::1", "0.0.0.0", "::ffff:127.0.0.1");
+         *address; address++) {
+        expect_through(connect_watched(*address, 3000), early);
+        expect_through(connect_watched(*address, 3999), late);
+    }
+    announce("::1", 3000);
+    expect_through(connect_watched("127.0.0.1", 3000), early);
+    expect_through(world_connect(INSIDE, SOCK_STREAM, "::1", 3000), early);
+    assert_true(world_refuses(INSIDE, "127.0.0.1", 3000));
+    expect_no_denial();
+
+    world_serve(OUTSIDE, SOCK_STREAM, "127.0.0.1", 4000);
+    assert_true(is_refused("127.0.0.1", 4000));
+    expect_denial(EGRESS_PORT_NOT_GRANTED, "localhost", 4000);
+}
+
+WORLD_TEST(the_subjects_own_listener_comes_first)
+{
+    int hosts = world_serve(OUTSIDE, SOCK_STREAM, "0.0.0.0", 3000);
+    START("localhost:*");
+    expect_through(connect_watched("127.0.0.1", 3000), hosts);
+    int own = world_serve(INSIDE, SOCK_STREAM, "127.0.0.1", 3000);
+    assert_true(is_refused("::1", 3000));
+    expect_through(connect_watched("127.0.0.1", 3000), own);
+
+    assert_ok(set_hosts(WORDS(NULL)));
+    expect_through(connect_watched("127.0.0.1", 3000), own);
+    assert_false(is_readable(hosts));
+    expect_no_denial();
+}
+
+WORLD_TEST(a_range_never_reaches_a_listener_of_ours)
+{
+    const char *const addresses[] = { "127.0.0.1:3000", "[::1]:3001", "[::]:3002" };
+    int ours[COUNT_OF(addresses)];
+    int clients[COUNT_OF(addresses)];
+    struct endpoint endpoint;
+    struct egress_event event;
+    START("localhost:*");
+    for (size_t i = 0; i < COUNT_OF(addresses); i++) {
+        assert_ok(endpoint_parse(str_of(addresses[i]), &endpoint, &err));
+        ours[i] = endpoint_listen(&endpoint, &err);
+        clients[i] = connect_watched("127.0.0.1", endpoint.port);
+    }
+    for (size_t i = 0; i < COUNT_OF(addresses); i++) {
+        expect_end(clients[i]);
+        assert_int_equal(egress_next_event(&egress, &event), 1);
+        assert_int_equal(event.outcome, EGRESS_OWN_LISTENER);
+        assert_false(is_readable(ours[i]));
+    }
+
+    /* Naming the very port does, for as long as that grant lasts. */
+    assert_ok(set_hosts(WORDS("localhost:*", "localhost:3000")));
+    int client = connect_watched("127.0.0.1", 3000);
+    assert_int_equal(poll(&(struct pollfd){ ours[0], POLLIN, 0 }, 1, -1), 1);
+    expect_through(client, ours[0]);
+    assert_ok(set_hosts(WORDS("localhost:*")));
+    expect_end(client);
+}
+
+WORLD_TEST(a_range_needs_a_watcher)
+{
+    START("localhost:3000");
+    assert_ok(egress_go_unwatched(&egress, &err));
+    assert_fails(set_hosts(WORDS("localhost:*")), "cannot be watched");
+    egress_stop(&egress);
+    START("localhost:*");
+    assert_fails(egress_go_unwatched(&egress, &err), "cannot be watched");
+}
+
+WORLD_TEST(an_attempt_that_a_grant_would_mend_is_a_denial)
+{
+    START("api.test");
+    announce("127.0.0.1", 3000);
+    expect_no_denial();
+    world_serve(OUTSIDE, SOCK_STREAM, "127.0.0.1", 3000);
+    assert_true(is_refused("::1", 3000));
+    expect_denial(EGRESS_NAME_NOT_GRANTED, "localhost", 3000);
+    announce("203.0.113.5", 7);
+    expect_denial(EGRESS_NAME_NOT_GRANTED, "203.0.113.5", 7);
+    announce(look_up("api.test", TYPE_A), 443);
+    expect_no_denial();
+    announce(look_up("api.test", TYPE_A), 7);
+    expect_denial(EGRESS_PORT_NOT_GRANTED, "api.test", 7);
+}
+
+WORLD_TEST(hosts_are_given_and_taken_while_it_runs)
+{
+    int listener = world_serve(OUTSIDE, SOCK_STREAM, "0.0.0.0", 7);
+    char byte;
+    START(NULL);
+    assert_ok(set_hosts(WORDS("api.test:7")));
+    int taken[2] = { connect_to("api.test", 7), world_accept(listener) };
+    assert_ok(set_hosts(WORDS("api.test:7", "203.0.113.6:7")));
+    int kept[2] = { world_connect(INSIDE, SOCK_STREAM, "203.0.113.6", 7), world_accept(listener) };
+    expect_carried(taken[0], taken[1], STR("hello"));
+
+    assert_ok(set_hosts(WORDS("203.0.113.6:7")));
+    assert_true(read(taken[0], &byte, 1) < 0 && errno == ECONNRESET);
+    expect_end(taken[1]);
+    expect_carried(kept[0], kept[1], STR("hello"));
+    assert_string_equal(look_up("api.test", TYPE_A), "no such name");
+
+    assert_ok(set_hosts(WORDS(NULL)));
+    assert_true(world_refuses(INSIDE, "203.0.113.6", 7));
+    int own = world_serve(INSIDE, SOCK_STREAM, "127.0.0.1", 7);
+    assert_fails(set_hosts(WORDS("api.test:7")), "cannot listen on port 7 in the sandbox");
+    close(own);
+    assert_ok(set_hosts(WORDS("api.test:7")));
+    expect_through(connect_to("api.test", 7), listener);
+}
+
+WORLD_TEST(a_published_port_leads_in_from_loopback_only)
+{
+    int other = world_serve(OUTSIDE, SOCK_STREAM, "::1", 3000);
+    strv_add(arena, &setup.published, "3000");
+    assert_fails(start(WORDS("localhost:*")), "--publish 3000: cannot listen on [::1]:3000");
+    egress_stop(&egress);
+    close(other);
+
+    START(NULL);
+    expect_end(world_connect(OUTSIDE, SOCK_STREAM, "127.0.0.1", 3000));
+    assert_true(is_refused("127.0.0.1", 3000));
+    int own = world_serve(INSIDE, SOCK_STREAM, "127.0.0.1", 3000);
+    expect_through(world_connect(OUTSIDE, SOCK_STREAM, "127.0.0.1", 3000), own);
+    expect_through(world_connect(OUTSIDE, SOCK_STREAM, "::1", 3000), own);
+    assert_true(world_refuses(OUTSIDE, "203.0.113.1", 3000));
+    expect_no_denial();
+    egress_stop(&egress);
+    assert_true(world_refuses(OUTSIDE, "127.0.0.1", 3000));
 }

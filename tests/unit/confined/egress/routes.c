@@ -107,3 +107,14 @@ TEST(a_forgotten_address_leads_nowhere)
     assert_contains(follow(first, 443), "host denied");
     assert_int_equal(routes.aliases.len, ROUTES_MAX_NAMES);
 }
+
+TEST(a_range_is_of_localhost_alone)
+{
+    GRANT("localhost:3000-3999", "a.example");
+    assert_string_equal(follow("127.0.0.1", 3000), "localhost: trusted");
+    assert_string_equal(follow("::1", 3999), "localhost: trusted");
+    assert_string_equal(follow("127.0.0.1", 2999), "localhost: port denied");
+    assert_string_equal(follow("::1", 4000), "localhost: port denied");
+    assert_string_equal(follow("127.0.0.2", 3000), "127.0.0.2: host denied");
+    assert_string_equal(follow(look_up("a.example"), 3000), "a.example: port denied");
+}

@@ -139,6 +139,7 @@ int world_serve(enum side side, int type, const char *address, uint16_t port)
 {
     union socket_address local = socket_address(address, port);
     int fd = patient(socket_on(side, local.any.sa_family, type));
+    assert_int_equal(setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)), 0);
     assert_int_equal(bind(fd, &local.any, sizeof(local)), 0);
     assert_true(type == SOCK_DGRAM || listen(fd, SOMAXCONN) == 0);
     return fd;
@@ -156,4 +157,11 @@ int world_connect(enum side side, int type, const char *address, uint16_t port)
 int world_accept(int listener)
 {
     return patient(accept(listener, NULL, NULL));
+}
+
+bool world_refuses(enum side side, const char *address, uint16_t port)
+{
+    union socket_address peer = socket_address(address, port);
+    AUTO_CLOSE int fd = socket_on(side, peer.any.sa_family, SOCK_STREAM);
+    return connect(fd, &peer.any, sizeof(peer)) < 0 && errno == ECONNREFUSED;
 }

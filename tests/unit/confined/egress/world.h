@@ -33,3 +33,4 @@ int world_sandbox(void); /* its network namespace */
 int world_serve(enum side side, int type, const char *address, uint16_t port);
 int world_connect(enum side side, int type, const char *address, uint16_t port);
 int world_accept(int listener);
+bool world_refuses(enum side side, const char *address, uint16_t port);
