@@ -30,13 +30,13 @@ async function init(user) {
     return server;
 }
 
-async function report(user, name, note) {
+async function report(user, name, notes) {
     const { grants } = JSON.parse(user.read(`.pinlatch/${name}.json`));
     const given = Object.entries(grants).filter(([, value]) => value === true || value?.length);
     console.log(
         given.map(([kind, value]) => (value === true ? kind : `${kind} ${value}`)).join("; "),
     );
-    if (note) console.log(note);
+    for (const note of notes) console.log(note);
     process.stdout.write(await user.run(["pinlatch", "log", "show", "--refusals"]));
 }
 
@@ -55,7 +55,7 @@ try {
     await row.prove({ user, call: session.call, requests });
     await session.close();
 
-    await report(user, name, note);
+    await report(user, name, [note, ...session.notes].filter(Boolean));
     process.exit(0);
 } catch (failure) {
     console.error(`What the user's programs said:\n${user.errors.slice(-4000)}`);

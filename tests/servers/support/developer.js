@@ -16,6 +16,8 @@ const UNPRIVILEGED = ["--ambient-caps=-all", "--inh-caps=-all"];
 
 /** A client's session with one server, over stdio. */
 class Session {
+    /** What pinlatch added to results. */
+    notes = [];
     #child;
     #answers = new EventEmitter();
     #nextId = 1;
@@ -60,7 +62,9 @@ class Session {
     /** Insists that the call succeeds, and resolves to the text of its result. */
     call = async (name, args = {}) => {
         const { content } = await this.#request("tools/call", { name, arguments: args });
-        return content.map(({ text }) => text ?? "").join("\n");
+        const texts = content.map(({ text }) => text ?? "");
+        this.notes.push(...texts.filter((text) => text.startsWith("pinlatch: ")));
+        return texts.join("\n");
     };
 
     close() {
