@@ -44,11 +44,8 @@ denial_list review_denied_since(const struct review *r, const denial_list *befor
     denial_list now = denied_read(r->arena, &r->subject);
     denial_list fresh = { 0 };
     EACH(denial, now) {
-        bool is_old = false;
-        EACH(old, *before)
-            is_old |= old->kind == denial->kind && old->count == denial->count &&
-                      strcmp(old->value, denial->value) == 0;
-        if (!is_old)
+        const struct denial *old = denial_find(before, denial);
+        if (!old || old->count != denial->count)
             VEC_ADD(r->arena, &fresh, *denial);
     }
     return fresh;

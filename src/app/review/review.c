@@ -255,9 +255,15 @@ static int observe_and_mend(struct review *r, struct error *err)
 {
     for (size_t round = 0;; round++) {
         denial_list before = denied_read(r->arena, &r->subject);
-        if (observe_server(r, err) == 0)
-            return 0;
+        int status = observe_server(r, err);
         denial_list fresh = review_denied_since(r, &before);
+        if (status == 0) {
+            /* The server does without these, and the user may just have declined them. */
+            EACH(denial, fresh)
+                if (!denial_find(&before, denial))
+                    denied_forget(&r->subject, denial);
+            return 0;
+        }
         r->failure = err;
         int granted = round < MENDING_ROUNDS_MAX ? review_offer(r, &fresh, err) : 0;
         r->failure = NULL;

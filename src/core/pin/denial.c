@@ -35,6 +35,14 @@ static const char run_by_system[] = "/etc /usr /bin /sbin /lib /lib64 /boot /opt
 /* Docker's daemon, and the debuggers of a browser and of Node, run whatever they are sent. */
 static const uint16_t commanding_ports[] = { 2375, 2376, 9222, 9229 };
 
+const struct denial *denial_find(const denial_list *list, const struct denial *denial)
+{
+    EACH(other, *list)
+        if (other->kind == denial->kind && strcmp(other->value, denial->value) == 0)
+            return other;
+    return NULL;
+}
+
 /* One of a row's paths for the user, or NULL. */
 static const char *client_file(struct arena *arena, const struct machine *machine,
                                const char *pattern)

@@ -15,6 +15,9 @@ struct denial {
 
 typedef VEC(struct denial) denial_list;
 
+/* The denial in `list` of the same kind and value, or NULL. */
+const struct denial *denial_find(const denial_list *list, const struct denial *denial);
+
 /* Where this user's keys, browser profiles, shells' files and clients' configs usually are. */
 struct strv denial_private_paths(struct arena *arena, const struct machine *machine);
 

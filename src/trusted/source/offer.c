@@ -18,6 +18,7 @@
 struct offering {
     struct arena *arena;
     const struct subject *subject;
+    const denial_list *denials;
     offer_list offers;
 };
 
@@ -76,12 +77,24 @@ bool offer_is_needless(const struct subject *subject, const struct pin *pin,
     return false;
 }
 
+/* A key may lie deep in a folder, where only the subject's own try at it shows that it is there. A
+ * write to a guarded name does not count, since the folder's grant would not allow it. */
+static bool is_sensitive(const struct offering *o, enum grant_kind kind, const char *path)
+{
+    EACH(denial, *o->denials) {
+        const char *below = is_path(denial->kind) ? path_below(denial->value, path) : NULL;
+        if (below && denial->sensitive &&
+            (denial->kind == GRANT_READ || !denial_passes_guard(below)))
+            return true;
+    }
+    return denied_is_sensitive(o->subject, kind, path);
+}
+
 /* Whether a folder may be offered although the subject did not ask for it. */
 static bool may_widen_to(const struct offering *o, enum grant_kind kind, const char *folder)
 {
     bool is_top = strcmp(path_parent(o->arena, folder), "/") == 0;
-    return !is_top && strcmp(folder, "/var/tmp") != 0 &&
-           !denied_is_sensitive(o->subject, kind, folder);
+    return !is_top && strcmp(folder, "/var/tmp") != 0 && !is_sensitive(o, kind, folder);
 }
 
 /* Only what exists can be granted, so a new file needs the folder that it would be made in. So does
@@ -113,9 +126,10 @@ static struct grant_offer narrowest(const struct offering *o, const struct denia
     } else if (denial->project && !denial->sensitive) {
         offer.grant = GRANT_PROJECT;
         offer.denial.value = denial->project;
-    } else if (denial->kind == GRANT_WRITE) {
-        offer.denial.value = write_target(o, denial);
-        offer.denial.sensitive |= denied_is_sensitive(o->subject, GRANT_WRITE, offer.denial.value);
+    } else if (is_path(denial->kind)) {
+        if (denial->kind == GRANT_WRITE)
+            offer.denial.value = write_target(o, denial);
+        offer.denial.sensitive |= is_sensitive(o, denial->kind, offer.denial.value);
     }
     return offer;
 }
@@ -170,8 +184,7 @@ static void add_offer(struct offering *o, struct grant_offer offer)
 }
 
 /* Two files make a folder. Folders, and the files of a place such as ~/Documents, have less to do
- * with each other, so it takes three. A folder is not offered if a sensitive path was tried in it.
- */
+ * with each other, so it takes three. */
 static bool is_worth_joining(const struct offering *o, enum grant_kind kind, const char *folder)
 {
     size_t children = 0;
@@ -179,9 +192,7 @@ static bool is_worth_joining(const struct offering *o, enum grant_kind kind, con
     EACH(offer, o->offers) {
         const struct denial *denial = &offer->denial;
         const char *name = is_path(denial->kind) ? path_below(denial->value, folder) : NULL;
-        if (name && denial->sensitive)
-            return false;
-        if (!name || offer->grant != kind || strchr(name, '/'))
+        if (!name || denial->sensitive || offer->grant != kind || strchr(name, '/'))
             continue;
         children++;
         files += file_is_regular(denial->value);
@@ -264,7 +275,7 @@ static int offer_order(const void *a, const void *b)
 offer_list offers_gather(struct arena *arena, const struct subject *subject, const struct pin *pin,
                          const denial_list *denials)
 {
-    struct offering o = { arena, .subject = subject };
+    struct offering o = { arena, subject, .denials = denials };
     struct policy policy;
     struct error ignored;
     EACH(denial, *denials)

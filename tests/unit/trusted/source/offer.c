@@ -128,6 +128,15 @@ TEST(files_become_their_folder_but_never_a_home_or_a_folder_with_a_key)
                                    "read ~/one/a 1; read ~/work/a 1; read ~/work/b 1");
 }
 
+TEST(a_folder_is_sensitive_if_a_key_was_tried_deep_in_it)
+{
+    set_up();
+    deny_files(GRANT_READ, WORDS("work/", "work/a/b/c"));
+    assert_string_equal(offered(), "read ~/work 2");
+    deny_files(GRANT_READ, WORDS("work/a/id_rsa"));
+    assert_string_equal(offered(), "read ~/work/a/b/c 1; read ~/work 1!; read ~/work/a/id_rsa 1!");
+}
+
 TEST(a_write_needs_a_folder_that_exists_and_covers_reads)
 {
     set_up();
