@@ -7,7 +7,7 @@
 /* Adds `denial->count`, or 1, to the record of its kind and value. Each kind has a quota, beyond
  * which the oldest record goes. Nothing is synced, and a failure is ignored: the log has the denial
  * too. A value with a secret in it must not be passed. */
-void(denied_keep)(const struct subject *subject, const struct denial *denial);
+void denied_keep(const struct subject *subject, const struct denial *denial);
 
 /* Sorted by kind and value. A path has no link in it and no character that cannot be shown, and a
  * host is never a pattern. */

@@ -11,7 +11,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/units.h"
-#include "trusted/state/denied.h"
 
 #define WANTED_FORMAT 1
 #define LOGINS_MAX 16
@@ -251,12 +250,6 @@ void seen_forget(const struct subject *subject, const struct item *item)
     AUTO_ARENA struct arena scratch = { 0 };
     unlink(seen_path(&scratch, subject, item, false));
     unlink(seen_path(&scratch, subject, item, true));
-}
-
-/* GOING: use denied_keep(). */
-void denied_keep_host(const struct subject *subject, const char *host)
-{
-    denied_keep(subject, &(struct denial){ GRANT_NET, .value = host });
 }
 
 struct review_id review_id_of(const struct json *proposal)

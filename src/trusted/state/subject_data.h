@@ -49,13 +49,6 @@ MUST_USE int seen_read(struct arena *arena, const struct subject *subject, struc
 
 void seen_forget(const struct subject *subject, const struct item *item);
 
-/* GOING: use denied.h. */
-struct denial;
-void(denied_keep)(const struct subject *subject, const struct denial *denial);
-void denied_keep_host(const struct subject *subject, const char *host);
-#define denied_keep(subject, ...)                                                                  \
-    _Generic((__VA_ARGS__), const char *: denied_keep_host, default: denied_keep)(subject, __VA_ARGS__)
-
 #define REVIEW_ID_LEN 12
 
 struct review_id {
