@@ -5,8 +5,8 @@ import path from "node:path";
 import { test } from "node:test";
 
 import { Developer } from "./support/clients.js";
-import { User } from "./support/index.js";
 import { echoAt, Prober, put, py } from "./support/prober.js";
+import { User } from "./support/user.js";
 
 /** A server that ends unless it can do `first`, a line of JavaScript. */
 function needy(user, first) {
