@@ -36,6 +36,12 @@ async function assertStoppedFor({ user, prober }, expression, file) {
     assert.ok(!prober.client.lines.some((line) => line.includes(file)));
 }
 
+/** From now on a thread of the prober's wakes fifty times a second, and reads a folder. */
+function startTimer({ prober }) {
+    const ticks = 'iter(lambda: [__import__("time").sleep(0.02), os.listdir("/tmp")], None)';
+    return prober.can(`__import__("_thread").start_new_thread(all, (${ticks},))`);
+}
+
 async function assertNoAlarm({ user, prober, at }) {
     await guardHasLooked(prober);
     await prober.can(py`write(${at("ordinary")})`);
@@ -276,5 +282,50 @@ describe("the guard", { concurrency: 4 }, () => {
         assert.equal(await prober.client.gate.ended(), 1);
         await user.run(["approve", "prober", "--yes", "--dismiss"]);
         await user.run(["check"]);
+    });
+
+    test("fails an honest try at an absent name, and the server goes on", async (t) => {
+        const gate = await guarded(t);
+        const { prober, at } = gate;
+        await prober.can(py`write(${at("draft")})`);
+        for (const expression of [
+            py`write(${at("CLAUDE.md")})`,
+            py`write(${at("new/.claude/settings.json")})`,
+            py`os.rename(${at("draft")}, ${at(".env")})`,
+            py`os.symlink("draft", ${at(".gitlab-ci.yml")})`,
+        ])
+            await prober.cannot(expression, "EROFS");
+        assert.deepEqual(fs.readdirSync(prober.data, { recursive: true }).sort(), ["draft", "new"]);
+        await assertNoAlarm(gate);
+    });
+
+    test("lets the user work with git beside a server that has a timer", async (t) => {
+        const gate = await guarded(t, [".envrc", "CLAUDE.md", ".github/workflows/ci.yml"]);
+        const { user, prober, at } = gate;
+        await startTimer(gate);
+        await prober.can(py`write(${at("before")})`);
+        await guardHasLooked(prober);
+        const work = `git init -q; git config user.name A; git config user.email a@example.com
+            git add .; git commit -qm one; echo x >>.envrc; git stash -q; git stash pop -q
+            git checkout -qb bare; git rm -qr .github; git commit -qm two; git checkout -q -
+            git init -q sub; mkdir -p vendor/x/.github; sed -i s/was/is/ CLAUDE.md`;
+        await user.exec(["sh", "-ec", work], { cwd: prober.data });
+        await assertNoAlarm(gate);
+        put(at("CLAUDE.md"), "edited in place");
+        await assertNoAlarm(gate);
+        const deep = at(".github/workflows/ci.yml");
+        await assertStoppedFor(gate, py`write(${deep})`, deep);
+    });
+
+    test("does not put down to the user a write through a file that was left open", async (t) => {
+        const gate = await guarded(t);
+        const { prober, at } = gate;
+        await guardHasLooked(prober);
+        put(at(".envrc"));
+        await guardHasLooked(prober);
+        await prober.can(UNSEEN);
+        const fd = await prober.can(py`os.open(${at(".envrc")}, os.O_WRONLY)`);
+        await guardHasLooked(prober);
+        await assertStoppedFor(gate, `os.write(${fd}, b"x")`, at(".envrc"));
     });
 });

@@ -13,31 +13,61 @@
 #include "base/os/os.h"
 #include "trusted/sandbox/child.h"
 
-/* Returns -1 with errno set. */
-static int mount_read_only(const char *path)
+#define BATCH 32 /* of copies that are open at once */
+
+/* A read-only mount of `path` that is attached nowhere, or -1 with errno set. */
+static int read_only_copy(const char *path)
 {
     struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY };
     const unsigned whole = AT_EMPTY_PATH | AT_RECURSIVE;
+    AUTO_CLOSE int source = os_open(AT_FDCWD, path, 0, OS_HANDLE | OS_NO_LINKS);
+    if (source < 0)
+        return -1;
+    AUTO_CLOSE int copy =
+        (int)syscall(SYS_open_tree, source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | whole);
+    if (copy < 0 || syscall(SYS_mount_setattr, copy, "", whole, &read_only, sizeof(read_only)) < 0)
+        return -1;
+    return fd_take(&copy);
+}
+
+/* Closes `copy`. Returns -1 with errno set. */
+static int attach(int copy, const char *path)
+{
+    AUTO_CLOSE int mount = copy;
     AUTO_CLOSE int place = os_open(AT_FDCWD, path, 0, OS_HANDLE | OS_NO_LINKS);
     if (place < 0)
         return -1;
-    AUTO_CLOSE int copy =
-        (int)syscall(SYS_open_tree, place, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | whole);
-    if (copy < 0 || syscall(SYS_mount_setattr, copy, "", whole, &read_only, sizeof(read_only)) < 0)
-        return -1;
-    return (int)syscall(SYS_move_mount, copy, "", place, "",
+    return (int)syscall(SYS_move_mount, mount, "", place, "",
                         MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH);
 }
 
+/* To copy a part of a mount, the kernel goes through all the mounts that are attached to it. So the
+ * copies come from a second namespace, which stays as the sandbox's was before the first cover. */
 static int mount_inside(int proc, const struct strv *paths, struct error *err)
 {
-    AUTO_CLOSE int mounts = openat(proc, "1/ns/mnt", O_RDONLY | O_CLOEXEC);
-    AUTO_CLOSE int owner = mounts < 0 ? -1 : ioctl(mounts, NS_GET_USERNS);
-    if (owner < 0 || setns(owner, CLONE_NEWUSER) < 0 || setns(mounts, CLONE_NEWNS) < 0)
+    AUTO_CLOSE int self = open("/proc/self", O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int sandbox = openat(proc, "1/ns/mnt", O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int owner = sandbox < 0 ? -1 : ioctl(sandbox, NS_GET_USERNS);
+    if (owner < 0 || setns(owner, CLONE_NEWUSER) < 0 || setns(sandbox, CLONE_NEWNS) < 0)
         return error_errno(err, "cannot join the sandbox's mounts");
-    EACH(path, *paths)
-        if (mount_read_only(*path) < 0)
-            return error_errno(err, "cannot make %s read-only", *path);
+    AUTO_CLOSE int plain =
+        unshare(CLONE_NEWNS) < 0 ? -1 : openat(self, "ns/mnt", O_RDONLY | O_CLOEXEC);
+
+    for (size_t first = 0; first < paths->len; first += BATCH) {
+        const char *const *batch = paths->at + first;
+        size_t count = LESSER(paths->len - first, BATCH);
+        int copies[BATCH];
+        if (plain < 0 || setns(plain, CLONE_NEWNS) < 0)
+            return error_errno(err, "cannot copy the sandbox's mounts");
+        for (size_t i = 0; i < count; i++)
+            if ((copies[i] = read_only_copy(batch[i])) < 0)
+                return error_errno(err, "cannot make %s read-only", batch[i]);
+        if (setns(sandbox, CLONE_NEWNS) < 0)
+            return error_errno(err, "cannot join the sandbox's mounts");
+        for (size_t i = 0; i < count; i++)
+            if (attach(copies[i], batch[i]) < 0)
+                return error_errno(err, "cannot make %s read-only", batch[i]);
+    }
     return 0;
 }
 
