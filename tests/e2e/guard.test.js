@@ -50,7 +50,7 @@ async function assertNoAlarm({ user, prober, at }) {
 }
 
 // Most of the time goes in waiting for the guard.
-describe("the guard", { concurrency: 4 }, () => {
+describe("the guard", { concurrency: 6 }, () => {
     test("keeps guarded names read-only, in nested repositories too", async (t) => {
         const user = new User(t);
         const at = (name) => path.join(user.folder("data"), name);
@@ -302,15 +302,15 @@ describe("the guard", { concurrency: 4 }, () => {
     test("lets the user work with git beside a server that has a timer", async (t) => {
         const gate = await guarded(t, [".envrc", "CLAUDE.md", ".github/workflows/ci.yml"]);
         const { user, prober, at } = gate;
-        await startTimer(gate);
         await prober.can(py`write(${at("before")})`);
         await guardHasLooked(prober);
+        await startTimer(gate);
         const work = `git init -q; git config user.name A; git config user.email a@example.com
             git add .; git commit -qm one; echo x >>.envrc; git stash -q; git stash pop -q
             git checkout -qb bare; git rm -qr .github; git commit -qm two; git checkout -q -
             git init -q sub; mkdir -p vendor/x/.github; sed -i s/was/is/ CLAUDE.md`;
         await user.exec(["sh", "-ec", work], { cwd: prober.data });
-        await assertNoAlarm(gate);
+        await guardHasLooked(prober);
         put(at("CLAUDE.md"), "edited in place");
         await assertNoAlarm(gate);
         const deep = at(".github/workflows/ci.yml");

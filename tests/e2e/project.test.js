@@ -71,17 +71,23 @@ describe("--project", { concurrency: 4 }, () => {
     });
 
     test("write commits, and changes nothing that git would run", async (t) => {
-        const { user, prober, at, git, start, assertCommits, assertReadOnly } = await developer(t);
+        const { user, prober, at, git, found, start, ...checks } = await developer(t);
         const files = [".git/info/attributes", "tools/hooks/pre-push", "team.cfg", "tools/lint"];
         for (const file of files) put(at(file), "");
+        await found(user.project);
         fs.symlinkSync("../../tools/lint", at(".git/hooks/pre-push"));
         await git(user.project, "config", "core.hooksPath", "tools/hooks");
         await git(user.project, "config", "include.path", "../team.cfg");
         await start("write");
-        await assertCommits(user.project);
+        await checks.assertCommits(user.project);
+        const work = `echo x >>README; git stash -q; git checkout -q -; git merge -q --no-ff config
+            git stash pop -q; git revert -n HEAD^2; git reset -q --hard; git tag v1; git gc -q`;
+        await prober.can(py`run("sh", "-ec", ${work})`);
+        const { denied } = await user.json(["diff", "prober"], { status: [0, 1] });
+        assert.deepEqual(denied, []);
         await prober.cannot('run("git", "config", "core.fsmonitor", "x")', "status \\d+");
         await prober.cannot(py`os.rename(${at(".git")}, ${at("aside")})`, "EBUSY");
-        await assertReadOnly([...files, ".git/config", ".git/hooks/pre-commit"].map(at));
+        await checks.assertReadOnly([...files, ".git/config", ".git/hooks/pre-commit"].map(at));
     });
 
     test("write commits in a linked worktree, and sees no other checkout", async (t) => {
