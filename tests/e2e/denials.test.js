@@ -125,6 +125,13 @@ describe("a skill", { concurrency: 2 }, () => {
         assert.equal((await skill.run(["main.sh"])).stderr, "");
     });
 
+    test("is not told that a file is absent because a child has just ended", async (t) => {
+        const look = "for j in 1 2 3 4 5 6 7 8 9; do [ -f /etc/passwd ] || echo absent; done";
+        const script = `#!/bin/sh\nfor i in $(seq 200); do : & ${look}; done; wait\n`;
+        const skill = await pinnedSkill(t, { "main.sh": script }, ["--exec"]);
+        assert.equal(await skill.says(), "");
+    });
+
     test("gets a note though it ends well, and a model only our words", async (t) => {
         const script = "import glob, sys\nprint(len(glob.glob(sys.argv[1] + '/*')))\n";
         const skill = await pinnedSkill(t, { "main.py": script }, BARE);

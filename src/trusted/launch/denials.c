@@ -34,6 +34,9 @@ static const char optional_settings[] =
     ".mime.types .terminfo .inputrc .bashrc .bash_profile .profile .zshenv .config/git/ignore "
     ".config/git/attributes .config/matplotlib .config/pip .pip .pydistutils.cfg .gem .gemrc";
 
+/* In the home: a browser that the subject starts makes a profile of its own in one of these. */
+static const char browser_profiles[] = ".config/chromium .config/google-chrome .mozilla";
+
 /* In the home: where programs make folders of their own. */
 static const char shared_folders[] = ".config .local .local/share .local/state";
 
@@ -227,6 +230,21 @@ static bool holds_any(const char *folder, const struct strv *paths)
     return false;
 }
 
+/* A browser looks for the folder, makes it, and then looks for what a profile may hold. */
+static bool is_own_profile(struct arena *arena, const struct denials *d, const char *in_home)
+{
+    for (struct str rest = str_of(browser_profiles), folder;
+         in_home && str_next(&rest, ' ', &folder);) {
+        const char *top = str_dup(arena, folder);
+        const char *below = path_below(in_home, top);
+        if (below && (!*below || str_starts(str_of(below), "Crash Reports")))
+            return true;
+        if (below && d->private_home && file_exists(path_join(arena, d->private_home, top)))
+            return true;
+    }
+    return false;
+}
+
 /* By the path inside, before anything outside is looked at. */
 static bool is_probe(struct arena *arena, const struct denials *d, const struct sighting *s)
 {
@@ -243,6 +261,8 @@ static bool is_probe(struct arena *arena, const struct denials *d, const struct 
         return true;
     if (s->sight >= SIGHT_WRITE)
         return false;
+    if (is_own_profile(arena, d, in_home))
+        return true;
 
     if (strstr(s->path, "/node_modules") || word_in(str_of(s->path), "/ /tmp /var /opt /home"))
         return true;

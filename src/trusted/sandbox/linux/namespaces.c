@@ -174,7 +174,7 @@ static bool is_asleep(struct sandbox_state *state)
     if (dir_names(&scratch, state->fds[PID1_PROC], &names) < 0)
         return false;
     EACH(pid, names)
-        if (str_only(str_of(*pid), DIGITS) && strcmp(*pid, "1") != 0 &&
+        if (str_only(str_of(*pid), DIGITS) && !str_is(str_of(*pid), "1") &&
             !threads_are_asleep(state->fds[PID1_PROC], *pid))
             return false;
     return true;

@@ -70,9 +70,6 @@ static const struct path_call {
     { SCMP_SYS(rmdir), INTENT_REMOVE, NONE, 0, NONE, NONE },
 };
 
-#define EACH_CALL(it)                                                                              \
-    for (const struct path_call *it = path_calls; it < path_calls + COUNT_OF(path_calls); it++)
-
 /* From 2 on, Yama lets no ordinary process read even its child's memory. */
 static bool may_read_children(void)
 {
@@ -86,8 +83,8 @@ int watcher_trap_calls(bool may_fork)
     if (!may_read_children())
         return -1;
     struct filter f = filter_begin(SCMP_ACT_ALLOW);
-    EACH_CALL(call)
-    {
+    for (const struct path_call *call = path_calls; call < path_calls + COUNT_OF(path_calls);
+         call++) {
         if (call->at_flags == NONE)
             filter_add(&f, SCMP_ACT_NOTIFY, call->number, 0, NULL);
         else /* fstat() comes this way too */
@@ -95,6 +92,8 @@ int watcher_trap_calls(bool may_fork)
                           LACKS_BITS((unsigned)call->at_flags, AT_EMPTY_PATH));
     }
     filter_add(&f, SCMP_ACT_NOTIFY, SCMP_SYS(connect), 0, NULL);
+    FILTER_ADD_IF(&f, SCMP_ACT_NOTIFY, SCMP_SYS(rt_sigaction), INT_IS(0, SIGCHLD),
+                  SCMP_A1(SCMP_CMP_NE, 0));
     if (!may_fork)
         filter_add_forks(&f, SCMP_ACT_NOTIFY);
     return filter_listen(&f);
@@ -114,12 +113,36 @@ static bool report(const struct watcher *w, struct arena *arena, const struct si
     return packet.len <= SIGHTING_MAX && send(w->monitor, packet.ptr, packet.len, MSG_NOSIGNAL) > 0;
 }
 
+static struct iovec their_memory(uint64_t address, size_t len)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's */
+    return (struct iovec){ (void *)(uintptr_t)address, len };
+}
+
 static bool read_memory(const struct seccomp_notif *call, uint64_t address, void *out, size_t len)
 {
     struct iovec ours = { out, len };
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's */
-    struct iovec theirs = { (void *)(uintptr_t)address, len };
+    struct iovec theirs = their_memory(address, len);
     return process_vm_readv((pid_t)call->pid, &ours, 1, &theirs, 1, 0) == (ssize_t)len;
+}
+
+/* A signal that comes before the watcher has taken up a call makes the call fail with EINTR, unless
+ * its handler has SA_RESTART. No program expects that of stat(): in dash, `test -f` would be false
+ * now and then as a child ends. So each handler of SIGCHLD gets the flag. */
+static void restart_after_children(const struct seccomp_notif *call)
+{
+    struct {
+        uintptr_t handler;
+        unsigned long flags;
+    } action; /* the start of the kernel's, which the C library builds for this one call */
+    struct iovec ours = { &action, sizeof(action) };
+    struct iovec theirs = their_memory(call->data.args[1], sizeof(action));
+    if (!read_memory(call, call->data.args[1], &action, sizeof(action)))
+        return;
+    if (action.handler <= (uintptr_t)SIG_IGN || action.flags & SA_RESTART)
+        return;
+    action.flags |= SA_RESTART;
+    process_vm_writev((pid_t)call->pid, &ours, 1, &theirs, 1, 0);
 }
 
 /* No read crosses the end of a page, since the next page may not be there. */
@@ -214,8 +237,11 @@ static int look_at(const struct watcher *w, const struct seccomp_notif *call, bo
         look_at_connect(w, &scratch, call);
         return 0;
     }
-    EACH_CALL(row)
-    {
+    if (call->data.nr == SCMP_SYS(rt_sigaction)) {
+        restart_after_children(call);
+        return 0;
+    }
+    for (const struct path_call *row = path_calls; row < path_calls + COUNT_OF(path_calls); row++) {
         char path[PATH_MAX];
         if (row->number != call->data.nr)
             continue;
