@@ -56,7 +56,7 @@ test("a listing whose event stream is cut starts over in a new session", async (
         return true;
     };
     await assertPasses(gate, "get_time");
-    assert.equal(server.sent("initialize").length, 2);
+    assert.equal(server.sent("notifications/initialized").length, 2);
 });
 
 test("a login whose own session has expired is told to log in", async (t) => {
