@@ -279,9 +279,14 @@ void amendments_revoke_again(struct arena *arena, const struct amendments *amend
                              const struct subject *subject, struct pin *pin)
 {
     struct error ignored;
-    EACH(amendment, amendments->list)
+    bool has_revoked = false;
+    EACH(amendment, amendments->list) {
         if (amendment->kind == AMEND_REVOKE)
             revoke_grant(arena, subject, pin, amendment->value, &ignored);
+        else if (amendment->kind == AMEND_GRANT && has_revoked) /* as in --revoke net --net HOST */
+            add_grant(arena, subject, pin, amendment->grant, amendment->value, &ignored);
+        has_revoked |= amendment->kind == AMEND_REVOKE;
+    }
 }
 
 bool may_propose_exec(const struct places *places)

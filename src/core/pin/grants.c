@@ -129,7 +129,7 @@ int grants_add(struct arena *arena, struct grants *grants, enum grant_kind kind,
     if (parse(arena, kind, value, &grant, err) < 0)
         return -1;
     if (kind == GRANT_PROJECT)
-        grants->of[kind] = (grant_list){ 0 };
+        grants->of[kind].len = 0;
     drop(&grants->of[kind], grant.name);
     VEC_ADD(arena, &grants->of[kind], grant);
     VEC_SORT(&grants->of[kind], text_order);
