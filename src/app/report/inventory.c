@@ -91,6 +91,25 @@ static void show_pinned(struct screen *screen, const overview_list *rows)
     }
 }
 
+/* The column has room only for labels, and these two do not explain themselves. */
+static void explain_reach(struct screen *screen, const overview_list *rows)
+{
+    bool has_project = false;
+    bool has_publish = false;
+    EACH(o, *rows) {
+        has_project |= o->pin && o->pin->grants.of[GRANT_PROJECT].len;
+        has_publish |= o->pin && o->pin->grants.of[GRANT_PUBLISH].len;
+    }
+    if (has_project || has_publish)
+        screen_end_line(screen);
+    if (has_project)
+        screen_print(screen, STYLE_FAINT,
+                     "`project` is the checkout that a subject is started in.\n");
+    if (has_publish)
+        screen_print(screen, STYLE_FAINT,
+                     "`publish` is a port of its own that programs on this machine may reach.\n");
+}
+
 /* What `init` would review, or with `is_gone` the entries that serve a pin that is gone. */
 static void show_unpinned(struct screen *screen, const struct inventory *inventory, bool is_gone)
 {
@@ -126,6 +145,7 @@ void inventory_show(struct screen *screen, const struct inventory *inventory)
     else
         screen_print(screen, STYLE_PLAIN,
                      "There are no pins here. Make them with `pinlatch init` or `pinlatch add`.\n");
+    explain_reach(screen, &inventory->pinned);
     show_unpinned(screen, inventory, false);
     show_unpinned(screen, inventory, true);
 
