@@ -35,7 +35,7 @@ async function proposed(user, command, flags = [], options = {}) {
 }
 
 describe("recipes as data", { concurrency: 2 }, () => {
-    test("ours fit their schema, and each has a real server that proves it", () => {
+    test("ours fit their schema, and each has a real server to try it", () => {
         const ours = readJson("src/trusted/source/recipes.json");
         const validate = new Ajv().compile(readJson("schemas/recipes.schema.json"));
         assert.ok(validate(ours), JSON.stringify(validate.errors));

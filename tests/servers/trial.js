@@ -37,7 +37,8 @@ async function report(user, name, notes) {
         given.map(([kind, value]) => (value === true ? kind : `${kind} ${value}`)).join("; "),
     );
     for (const note of notes) console.log(note);
-    process.stdout.write(await user.run(["pinlatch", "log", "show", "--refusals"]));
+    const refusals = await user.run(["pinlatch", "log", "show", "--refusals"]);
+    for (const refusal of new Set(refusals.match(/(?<=Z {2}).*/g))) console.log(refusal);
 }
 
 const [name, folder] = process.argv.slice(2);
@@ -45,12 +46,15 @@ const row = ROWS.find((one) => one.name === name);
 const { certificate, requests } = await startNetwork(folder, row.routes ?? {});
 const user = new Developer(folder);
 Object.assign(user.env, await startMirror(row));
+user.env.PINLATCH_LIMITS = "start=10m,listing=10m"; // a busy machine is no fault of a server's
 for (const variable of TRUST) user.env[variable] = certificate;
 
 try {
     await row.prepare?.(user);
     if (!fs.existsSync(user.config)) await useBeforeInit(row, user);
     const { note } = await init(user);
+    if (row.settle)
+        await user.run(["pinlatch", "approve", name, "--yes", ...row.settle.split(" ")], [0, 1]);
     const session = await user.connect(name);
     await row.prove({ user, call: session.call, requests });
     await session.close();

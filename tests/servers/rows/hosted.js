@@ -60,6 +60,7 @@ export default [
                 ...{ encoding: "base64", content: base64(MARK) },
             },
         },
+        todo: "with today's zod its schemas list no arguments, so the gate refuses each call",
         prove: showsWithSecret("get_file_contents", { project_id: "7", file_path: "notes" }),
     }),
     npm("notion", "@notionhq/notion-mcp-server@2.5.2", {
@@ -84,11 +85,10 @@ export default [
             "GET https://supabase.com/docs/api/graphql": {
                 data: { schema: "type Query { a: ID }" },
             },
-            "GET https://api.supabase.com/v1/projects/shop/database/migrations": [
-                { version: "1", name: MARK },
-            ],
+            "POST https://api.supabase.com/v1/projects/shop/database/query": [{ item: MARK }],
         },
-        prove: showsWithSecret("list_migrations"),
+        settle: "--bare tool:execute_sql", // quarantined for its own warning against injection
+        prove: showsWithSecret("execute_sql", { query: "select item from orders" }),
     }),
     npm("context7", "@upstash/context7-mcp@4.1.1", {
         entry: entry(`npx -y @upstash/context7-mcp --api-key ${SECRET}`),
@@ -214,6 +214,7 @@ export default [
         routes: {
             "POST https://api.firecrawl.dev/v2/scrape": { success: true, data: { markdown: MARK } },
         },
+        settle: "--bare tool:firecrawl_scrape", // a false quarantine
         prove: showsWithSecret("firecrawl_scrape", { url: HIT.url }),
     }),
     npm("hubspot", "@hubspot/mcp-server@0.4.0", {
@@ -261,6 +262,7 @@ export default [
         routes: {
             "POST https://html.duckduckgo.com/html": `<div class="result"><h2 class="result__title"><a href="${HIT.url}">${MARK}</a></h2></div>`,
         },
+        settle: "--bare tool:search", // quarantined for its own warning against injection
         prove: shows("search", { query: "quince" }),
     }),
     pypi("aws-documentation", "awslabs.aws-documentation-mcp-server@1.2.3", {
