@@ -1,8 +1,10 @@
 /* MCP's framing, and the gateway's state machine. The first byte of each line says what happens:
  *
- *   C S   the rest comes from the client, or from the server. $ID is the id of our latest listing
+ *   C S   the rest comes from the client, or from the server. $ID is the id of our latest listing,
+ *         $HS that of a repeated handshake, and $QS the token of our first question
  *   P     a pin is approved; the next byte chooses its settings
  *   W     the pin is withdrawn
+ *   D     the server is denied something, and leaves a file
  *   F     the log fills up, or has room again
  *   T     ten seconds pass
  *   E     the server ends
@@ -23,7 +25,8 @@ struct world {
     struct pin *pin;
     int64_t generation, invocations;
     enum verdict pin_status;
-    bool log_is_full;
+    bool log_is_full, outdated;
+    size_t tries;
     size_t allowed, forwarded;
 };
 
@@ -49,6 +52,7 @@ static void approve(struct world *world, unsigned choices)
     pin->settings.recheck = choices & 8 ? 15 * SECONDS : 0;
     if (choices & 16)
         strv_add(arena, &pin->settings.value_rules, "read.path=folder:/notes");
+    world->outdated |= (choices & 96) == 32 && world->generation;
     world->pin_status = VERDICT_ALLOW;
     world->generation++;
 }
@@ -56,8 +60,8 @@ static void approve(struct world *world, unsigned choices)
 static struct pin_news news_since(const struct world *world, struct arena *scratch, int64_t known)
 {
     return (struct pin_news){ world->generation, world->pin_status,
-                              known == world->generation ? STR("")
-                                                         : pin_text(scratch, world->pin) };
+                              known == world->generation ? STR("") : pin_text(scratch, world->pin),
+                              world->outdated };
 }
 
 static void record(struct world *world, struct arena *scratch, const struct decision_batch *batch,
@@ -72,7 +76,7 @@ static void record(struct world *world, struct arena *scratch, const struct deci
         VEC_ADD(scratch, &receipt->invocations, ++world->invocations);
         if (decision->verdict != VERDICT_ALLOW)
             continue;
-        REQUIRE(world->pin_status == VERDICT_ALLOW);
+        REQUIRE(world->pin_status == VERDICT_ALLOW && !world->outdated);
         REQUIRE(catalog_match(&world->pin->words.catalog, &item));
         world->allowed++;
     }
@@ -93,14 +97,34 @@ static int monitor(void *context, struct arena *scratch, struct msg request, str
             news_since(world, scratch, ((struct pin_query *)body)->generation);
     if (request.shape == &decision_batch_shape)
         record(world, scratch, body, memset(reply.body, 0, reply.shape->size));
-    if (request.shape == &denial_query_shape)
-        ((struct denial_news *)reply.body)->invocation = world->invocations & ~1;
+    if (request.shape == &denial_query_shape) {
+        struct denial_news *news = reply.body;
+        *news = (struct denial_news){ .left = { .home = "/home/u", .private_home = "/state" } };
+        VEC_ADD(scratch, &news->denials, { DENIED_READ, world->tries, true });
+        strv_add(scratch, &news->left.paths, "/tmp/left");
+    }
+    if (request.shape == &question_query_shape)
+        ((struct question_text *)reply.body)->text = "Allow it?";
+    if (request.shape == &consent_given_shape)
+        ((struct consent_outcome *)reply.body)->granted = true;
     if (request.shape == &ending_query_shape)
         *(struct server_ending *)reply.body =
-            (struct server_ending){ news_since(world, scratch, 0), "it ended" };
+            (struct server_ending){ news_since(world, scratch, 0), "it ended", false };
+    if (request.shape == &restart_request_shape) {
+        world->outdated = world->log_is_full;
+        world->generation++;
+        *(struct server_restart *)reply.body =
+            (struct server_restart){ news_since(world, scratch, 0),
+                                     .failure = world->log_is_full ? "it did not start" : NULL };
+    }
     if (request.shape == &call_result_shape)
         REQUIRE(((struct call_result *)body)->invocation <= world->invocations);
     return 0;
+}
+
+static bool may_have_denials(void *context)
+{
+    return ((const struct world *)context)->tries;
 }
 
 /* Whatever the most lenient of servers would take for a call. */
@@ -129,11 +153,19 @@ static void drain(struct world *world, struct outbox *out)
     out->data.len = 0;
 }
 
-static struct str with_listing_id(const struct gateway *g, struct str line)
+static struct str with_our_ids(const struct gateway *g, struct str line)
 {
-    const char *mark = str_find(line, STR("$ID"));
-    return fuzz_exact(
-        mark ? message_splice(arena, line, (struct str){ mark, 3 }, str_of(g->lister.id)) : line);
+    const char *const ids[][2] = {
+        { "$ID", g->lister.id },
+        { "$HS", str_format(arena, "%shandshake\"", g->lister.prefix) },
+        { "$QS", str_format(arena, "\"%s\"", g->questions[0].token) },
+    };
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        const char *mark = str_find(line, str_of(ids[i][0]));
+        if (mark)
+            line = message_splice(arena, line, (struct str){ mark, 3 }, str_of(ids[i][1]));
+    }
+    return fuzz_exact(line);
 }
 
 static void act(struct world *world, struct str line)
@@ -145,7 +177,7 @@ static void act(struct world *world, struct str line)
     case 'c':
     case 's':
         gateway_route(g, strchr("Cc", line.ptr[0]) ? FROM_CLIENT : FROM_SERVER,
-                      with_listing_id(g, str_from(line, 1)));
+                      with_our_ids(g, str_from(line, 1)));
         break;
     case 'P':
         approve(world, line.len > 1 ? (unsigned char)line.ptr[1] : 0);
@@ -153,6 +185,9 @@ static void act(struct world *world, struct str line)
     case 'W':
         world->pin_status = line.len > 1 ? VERDICT_SUPERSEDED : VERDICT_PIN_NOT_HONOURED;
         world->generation++;
+        break;
+    case 'D':
+        world->tries++;
         break;
     case 'F':
         world->log_is_full = !world->log_is_full;
@@ -198,8 +233,8 @@ FUZZ(gateway)
     REQUIRE(limits_set(&setup.limits, STR("nesting=32,items=8,pages=4,requests=8"), &err) == 0);
     secrets_add(arena, &setup.secrets, "API_TOKEN", "hunter2hunter2");
     approve(&world, 0);
-    REQUIRE(gateway_init(&world.gateway, &setup, (struct monitor_link){ monitor, &world }, &err) ==
-            0);
+    REQUIRE(gateway_init(&world.gateway, &setup,
+                         (struct monitor_link){ monitor, &world, may_have_denials }, &err) == 0);
     world.gateway.now = SECONDS;
     for (size_t piece = 1 + input.len % 512; input.len; input = str_from(input, piece)) {
         buf_add(&in.data, str_head(input, piece));
@@ -216,6 +251,7 @@ FUZZ(message)
     static const struct shape *const shapes[] = {
         &decision_batch_shape,  &decision_receipt_shape, &unapproved_item_shape, &call_result_shape,
         &refused_message_shape, &gateway_setup_shape,    &skill_run_call_shape,  &error_shape,
+        &denial_news_shape,     &server_restart_shape,
     };
     if (!input.len)
         return;

@@ -77,11 +77,14 @@ inBothEras((revision) => {
     test("after a change of grants the old server gets no further call", async (t) => {
         const { user, server, client } = await session(t, revision);
         await assertPasses({ client }, "get_time");
+        const old = server.processes;
         await user.run(["approve", "calendar", "--read", user.folder("more"), "--yes"]);
-        assertRefusal(await client.call("get_time"), WHY.superseded);
-        await server.ended();
-        assert.equal(server.calls.length, 1);
-        await assertPasses({ client: await connect(user, { revision }) }, "get_time");
+        server.on("tools/call", { hold: true });
+        const next = client.call("get_time");
+        await server.receives("tools/call", 2);
+        assert.ok(old.every((pid) => !server.processes.includes(pid)));
+        server.on("tools/call");
+        assert.equal((await next).result.isError, undefined);
     });
 
     test("after remove, a call that was already held is refused too", async (t) => {

@@ -59,7 +59,7 @@ inBothEras((revision) => {
         assertAnswered(await client.call("list_events"), "list_events");
     });
 
-    test("after new grants, or a crash, a client starts afresh", async (t) => {
+    test("a session outlasts new grants, and after a crash a client starts afresh", async (t) => {
         const { user, server, listener } = await listening(t);
         const client = await opened(listener, revision);
         const assertStartsAfresh = async (stream) => {
@@ -68,14 +68,11 @@ inBothEras((revision) => {
             await client.open();
             assertAnswered(await client.call("get_time"), "get_time");
         };
-        let stream = await client.listen();
+        const stream = await client.listen();
         await user.run(["approve", "calendar", "--yes", "--env", "MODE=new"]);
-        await running(server, 0);
-        await until("the gateway to end", () => childrenOf(listener.pid).length === 1);
-        await assertStartsAfresh(stream);
+        assertAnswered(await client.call("get_time"), "get_time");
         assert.equal(server.starts.at(-1).env.MODE, "new");
 
-        stream = await client.listen();
         server.on("prompts/get", { exit: 3 });
         const fatal = client.begin("prompts/get", { name: "plan_day" });
         assertError(await fatal.answer(), /exited with status 3/);

@@ -31,11 +31,16 @@ const inputRequired = (inputRequests) => ({
     result: { resultType: "input_required", inputRequests, requestState: "state" },
 });
 
+const elicitationShown = {
+    ...elicitation,
+    params: { message: 'The server "calendar" asks this, not pinlatch:\n> Which day?' },
+};
+
 /** The server asks, and the client's answer comes back. */
 async function assertRelayed({ server, client }, { method, params }) {
     const answered = server.ask(method, method, params);
     const request = await client.receives(method);
-    assert.deepEqual(request.params, params);
+    assert.deepEqual(request.params, method === elicitation.method ? elicitationShown.params : params);
     client.send({ id: request.id, result: { from: "client" } });
     assert.deepEqual((await answered).result, { from: "client" });
 }
@@ -197,13 +202,13 @@ test("sampling inside input_required needs a grant too", async (t) => {
     await user.run(["approve", "calendar", "--sampling", "--yes"]);
     const granted = await connect(user, { revision: MODERN, capabilities });
     const { result } = await granted.call("get_time");
-    assert.deepEqual(result.inputRequests, both.result.inputRequests);
+    assert.deepEqual(result.inputRequests, { ...both.result.inputRequests, a: elicitationShown });
 });
 
 test("the retry after input_required is a new call to check", async (t) => {
     const { server, client } = await session(t, MODERN, { capabilities });
     server.on("tools/call", inputRequired({ a: elicitation }));
-    assert.deepEqual((await client.call("list_events")).result.inputRequests, { a: elicitation });
+    assert.deepEqual((await client.call("list_events")).result.inputRequests, { a: elicitationShown });
 
     server.on("tools/call");
     const retry = { name: "list_events", inputResponses: { a: {} }, requestState: "state" };

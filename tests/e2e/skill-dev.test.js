@@ -69,7 +69,7 @@ describe("--dev", { concurrency: 4 }, () => {
             if (Date.now() - began > ms) throw new TooSlow();
             server.changeTool("list_events", (changed) => (changed.description = "Lists a day."));
             await sleep(ms + 1000);
-            assertRefusal(await gate.client.call("list_events"), WHY.superseded);
+            assertRefusal(await gate.client.call("list_events"), WHY.changed);
             await assertRefused(
                 { server, client: await connect(user) },
                 WHY.changed,

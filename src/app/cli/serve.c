@@ -38,7 +38,7 @@ static int run_serve(struct invocation *in, struct error *err)
         return -1;
     }
     if (!listens && in->operands.len)
-        return serve_session(in->arena, &subject, &in->limits, err);
+        return serve_session(&subject, &in->limits, err);
     if (!listens)
         return serve_skills(&in->places, &in->limits, err);
 

@@ -27,6 +27,12 @@ void gateway_free(struct gateway *g)
         requests_remove(&g->from_client, request);
     EACH_REQUEST(request, g->from_server)
         requests_remove(&g->from_server, request);
+    EACH_REQUEST(request, g->standing)
+        requests_remove(&g->standing, request);
+    for (size_t i = 0; i < g->question_count; i++)
+        arena_free(&g->questions[i].arena);
+    notes_forget(g);
+    arena_free(&g->server_arena);
     recheck_forget(g);
     lister_free(&g->lister);
     arena_free(&g->round.arena);
@@ -38,46 +44,82 @@ void gateway_free(struct gateway *g)
     arena_free(&g->to_server.arena);
 }
 
-void gateway_lose_server(struct gateway *g, const char *why)
+static void note_ending(struct gateway *g, const char *why)
 {
-    AUTO_ARENA struct arena scratch = { 0 };
-    if (g->ended[0])
-        return;
-    if (!why) {
-        struct server_ending ending;
-        why = MONITOR_ENDED;
-        if (session_ask(g, &scratch, MSG_EMPTY(ending_query), MSG(server_ending, &ending))) {
-            session_update_pin(g, &ending.news);
-            why = str_format(&scratch, "%.*s", STR_ARG(str_of(ending.how)));
-        }
-    }
     snprintf(g->ended, sizeof(g->ended), "the server \"%s\" failed: %s; run `pinlatch check %s`",
              g->setup.name, why, g->setup.name);
     g->to_server.broken = true;
+    g->reopening = false;
+    g->handshake_until = 0;
+}
+
+void gateway_fail_requests(struct gateway *g, const char *why)
+{
+    note_ending(g, why);
     EACH_REQUEST(request, g->from_client) {
-        if (request->state == REQUEST_CANCELLED)
-            continue;
         if (request_is_held(request) && request->rule.treatment == TREAT_CALL)
             request->state = REQUEST_DUE;
-        else if (g->pin_status == VERDICT_SUPERSEDED)
-            request_fail(g, request, "it was stopped, as its pin was removed or has new grants");
-        else
+        else if (request->state != REQUEST_CANCELLED)
             request_fail(g, request, why);
     }
     recheck_refuse_due(g, why);
 }
 
+void gateway_lose_server(struct gateway *g, const char *why)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct server_ending ending = { .how = MONITOR_ENDED, .is_final = true };
+    if (g->ended[0])
+        return;
+    if (why) {
+        g->stays = g->reopening;
+        gateway_fail_requests(g, why);
+        return;
+    }
+    if (session_ask(g, &scratch, MSG_EMPTY(ending_query), MSG(server_ending, &ending)))
+        session_update_pin(g, &ending.news);
+    why = str_format(&scratch, "%.*s", STR_ARG(str_of(ending.how)));
+    if (g->outdated && g->pin_status == VERDICT_ALLOW && !ending.is_final) {
+        /* Only what the old server had been sent is lost. */
+        g->stays = true;
+        restart_defer_open(g);
+        note_ending(g, why);
+        EACH_REQUEST(request, g->from_client)
+            if (request->state == REQUEST_SENT)
+                request_fail(g, request, why);
+        return;
+    }
+    /* An approval may yet mend this. Our listener would start another session by itself. */
+    bool may_be_mended =
+        g->pin_status != VERDICT_ALLOW || g->reopening || notes_catch_up(g).tries > 0;
+    g->stays = may_be_mended && !ending.is_final && !g->setup.is_listened;
+    gateway_fail_requests(g, why);
+}
+
 int64_t gateway_advance(struct gateway *g)
 {
+    int64_t deadline = NEVER;
     if (g->handshake_until && g->now >= g->handshake_until) {
         AUTO_ARENA struct arena scratch = { 0 };
         gateway_lose_server(g,
                             str_format(&scratch, "it did not answer within the `start` limit of %s",
                                        unit_format(UNIT_TIME, g->setup.limits.start).text));
     }
-    if (g->ended[0])
-        return NEVER;
-    return g->handshake_until ? g->handshake_until : recheck_advance(g);
+    /* Deciding on a call may bring the news that the server is outdated. */
+    do {
+        if (restart_is_pending(g))
+            deadline = restart_advance(g);
+        if (restart_is_pending(g))
+            break;
+        EACH_REQUEST(request, g->from_client)
+            if (request->state == REQUEST_DEFERRED)
+                request_forward(g, request, request->line);
+        deadline = g->handshake_until ? NEVER : recheck_advance(g);
+    } while (restart_is_pending(g));
+    if (g->handshake_until)
+        deadline = LESSER(deadline, g->handshake_until);
+    int64_t for_questions = questions_expire(g, g->now);
+    return LESSER(deadline, for_questions);
 }
 
 bool gateway_holds_requests(const struct gateway *g)
@@ -215,6 +257,7 @@ static void refuse_message(struct gateway *g, enum sender sender, const struct m
 static void client_cancellation(struct gateway *g, const struct message *m)
 {
     struct request *request = requests_named(&g->from_client, json_get(m->params, "requestId"));
+    questions_cancel_call(g, json_get(m->params, "requestId"));
     if (!request || request->state == REQUEST_CANCELLED ||
         (request->rule.treatment == TREAT_OPEN && !request->modern))
         return;
@@ -253,7 +296,7 @@ static bool turn_away(struct gateway *g, struct arena *arena, const struct messa
     struct error err;
     size_t held = arena->size;
     EACH_REQUEST(request, g->from_client)
-        held += request->held.size;
+        held += request->held.size + request->line.len;
     if ((same && same->state != REQUEST_CANCELLED) || lister_owns(&g->lister, &m->id)) {
         refuse_message(g, FROM_CLIENT, m, RPC_INVALID_REQUEST, "an id that is already in use");
     } else if (g->from_client.count >= g->setup.limits.requests) {
@@ -284,6 +327,16 @@ static bool turn_away(struct gateway *g, struct arena *arena, const struct messa
     return true;
 }
 
+static bool may_ask_user(const struct gateway *g, const struct request *request,
+                         const struct message *m)
+{
+    if (request->rule.treatment != TREAT_CALL || request->asks_for_task)
+        return false;
+    if (request->modern)
+        return questions_are_possible(message_meta(m, META_CAPABILITIES));
+    return g->client_takes_questions && g->revision && strcmp(g->revision, FIRST_ELICITATION) >= 0;
+}
+
 /* A request that is held takes `arena` with it. */
 static void client_request(struct gateway *g, struct arena *arena, struct message *m,
                            struct method_rule rule, const struct strv *headers)
@@ -295,10 +348,15 @@ static void client_request(struct gateway *g, struct arena *arena, struct messag
         requests_remove(&g->from_client, cancelled);
     struct request *request = requests_add(&g->from_client, &m->id);
     request->rule = rule;
+    request->state = REQUEST_WAITING;
     request->modern = rule.treatment == TREAT_OPEN
                           ? !str_is(m->method, "initialize")
                           : str_is(json_string(message_meta(m, META_VERSION)), MODERN_REVISION);
     request->asks_for_task = json_is(json_get(m->params, "task"), JSON_OBJECT);
+    request->continues =
+        json_get(m->params, "inputResponses") || json_get(m->params, "requestState");
+    request->since = g->notes.now;
+    request->may_ask = may_ask_user(g, request, m);
 
     /* In 2026-07-28 the client's roots come back inside a retried request. A message that is
      * changed is read again, since stripping an argument relies on the tree's byte ranges. */
@@ -334,10 +392,14 @@ static void client_request(struct gateway *g, struct arena *arena, struct messag
         request_refuse(g, request, &(struct decision){ .verdict = g->pin_status }, NULL);
         return;
     }
-    if (rule.treatment == TREAT_OPEN && !request->modern)
-        g->handshake_until = g->now + (int64_t)g->setup.limits.start;
+    bool passes = restart_lets_pass(g, m->method);
+    if (!passes || restart_repeats(request, m->method))
+        request->line = str_copy(&request->arena, m->line);
     results_expect(g, request, m);
-    request_forward(g, request, m->line);
+    if (passes)
+        request_forward(g, request, m->line);
+    else
+        request->state = REQUEST_DEFERRED;
 }
 
 static void client_line(struct gateway *g, struct str line)
@@ -360,7 +422,9 @@ static void client_line(struct gateway *g, struct str line)
         return;
     }
     g->client_asked |= m.type == MESSAGE_REQUEST;
-    if (g->ended[0] && g->pin_status != VERDICT_SUPERSEDED) {
+    if (question_take_answer(g, &arena, &m))
+        return;
+    if (g->ended[0] && !g->stays && g->pin_status != VERDICT_SUPERSEDED) {
         const char *text = str_format(&arena, "pinlatch%s: %s",
                                       g->pin ? "" : " did not start the server", g->ended);
         int code = g->pin ? RPC_SERVER_FAILED : RPC_REFUSED;
@@ -384,6 +448,7 @@ static void client_line(struct gateway *g, struct str line)
     /* Calls wait for the rest of their burst, but nothing else is to overtake them for that. */
     if (rule.treatment != TREAT_CALL && rule.treatment != TREAT_CANCEL)
         recheck_hasten(g);
+    g->client_is_initialized |= str_is(m.method, "notifications/initialized");
     if (rule.treatment == TREAT_DENY)
         refuse_message(g, FROM_CLIENT, &m, RPC_NO_METHOD,
                        "a method that has not been granted (see --method)");
@@ -391,23 +456,11 @@ static void client_line(struct gateway *g, struct str line)
         client_request(g, &arena, &m, rule, headers);
     else if (rule.treatment == TREAT_CANCEL)
         client_cancellation(g, &m);
-    else
+    else if (!g->reopening) /* the new server has asked for nothing yet */
         outbox_add(&g->to_server, m.line);
 }
 
 /* Lines from the server. */
-
-/* Keeps the result of a handshake, and takes over `arena`, where that result lives. */
-static void keep_handshake(struct gateway *g, struct arena *arena, const struct handshake *live,
-                           struct str revision)
-{
-    g->revision = str_dup(arena, revision);
-    g->handshake = *live;
-    arena_free(&g->handshake_arena);
-    g->handshake_arena = *arena;
-    *arena = (struct arena){ 0 };
-    recheck_forget(g);
-}
 
 static void server_handshake(struct gateway *g, struct request *request, struct str line)
 {
@@ -431,16 +484,19 @@ static void server_handshake(struct gateway *g, struct request *request, struct 
     struct handshake live = handshake_read(&arena, m.result, request->modern, &g->setup.secrets);
     report_unapproved(g, &live.catalog, false);
     bool modern = request->modern;
+    restart_remember(g, request);
     request_answer(g, request,
                    handshake_response(&arena, g->pin, request->id.raw, m.result, &live, modern));
     if (!modern)
-        keep_handshake(g, &arena, &live, revision);
+        session_keep_handshake(g, &arena, &live, revision);
 }
 
 static void server_request(struct gateway *g, struct arena *arena, const struct message *m,
                            struct method_rule rule)
 {
     struct request *same = requests_find(&g->from_server, &m->id);
+    splice_list splices = { 0 };
+    struct error err;
     if (rule.treatment == TREAT_ROOTS && g->setup.roots.len) {
         struct json_writer w = message_begin_result(arena, m->id.raw);
         json_put_raw(&w, "roots", g->setup.roots);
@@ -450,11 +506,13 @@ static void server_request(struct gateway *g, struct arena *arena, const struct 
     } else if (g->from_server.count >= g->setup.limits.requests) {
         refuse_message(g, FROM_SERVER, m, RPC_REFUSED,
                        "more open requests than the `requests` limit");
+    } else if (question_mark_servers(g, arena, m->root, &splices, &err) < 0) {
+        refuse_message(g, FROM_SERVER, m, RPC_INVALID_PARAMS, err.text);
     } else {
         if (same)
             requests_remove(&g->from_server, same);
         requests_add(&g->from_server, &m->id)->state = REQUEST_SENT;
-        outbox_add(&g->to_client, m->line);
+        outbox_add(&g->to_client, message_splice_all(arena, m->line, &splices));
     }
 }
 
@@ -466,6 +524,7 @@ static struct request *subscription(struct gateway *g, const struct json *value)
     return is_open && request->rule.treatment == TREAT_SUBSCRIBE ? request : NULL;
 }
 
+/* Returns 1 if the client has had the acknowledgement already, from an earlier server. */
 static int note_acknowledgement(struct gateway *g, struct arena *arena, struct json *params,
                                 struct error *err)
 {
@@ -474,25 +533,29 @@ static int note_acknowledgement(struct gateway *g, struct arena *arena, struct j
     if (results_unfold(g, arena, meta, err) < 0 || results_unfold(g, arena, kinds, err) < 0)
         return -1;
     struct request *request = subscription(g, json_get(meta, META_SUBSCRIPTION));
-    if (request)
-        request->subscribed =
-            (json_is_true(json_get(kinds, "toolsListChanged")) ? KIND_BIT(ITEM_TOOL) : 0) |
-            (json_is_true(json_get(kinds, "promptsListChanged")) ? KIND_BIT(ITEM_PROMPT) : 0) |
-            (json_is_true(json_get(kinds, "resourcesListChanged")) ? KIND_BIT(ITEM_TEMPLATE) : 0);
-    return 0;
+    if (!request)
+        return 0;
+    bool is_repeat = request->acknowledged;
+    request->acknowledged = true;
+    request->subscribed =
+        (json_is_true(json_get(kinds, "toolsListChanged")) ? KIND_BIT(ITEM_TOOL) : 0) |
+        (json_is_true(json_get(kinds, "promptsListChanged")) ? KIND_BIT(ITEM_PROMPT) : 0) |
+        (json_is_true(json_get(kinds, "resourcesListChanged")) ? KIND_BIT(ITEM_TEMPLATE) : 0);
+    return is_repeat;
 }
 
 static void server_notification(struct gateway *g, struct arena *arena, const struct message *m,
                                 struct method_rule rule)
 {
     struct error err;
-    int status = results_check_notification(g, arena, m, &err);
+    struct str line;
+    int status = results_check_notification(g, arena, m, &line, &err);
     if (status == 0 && rule.treatment == TREAT_ACKNOWLEDGE)
         status = note_acknowledgement(g, arena, m->params, &err);
-    if (status < 0) {
+    if (status < 0)
         report_refusal(g, FROM_SERVER, err.text, m->method, NULL);
+    if (status != 0)
         return;
-    }
     if (rule.treatment == TREAT_CANCEL) {
         const struct json *value = json_get(m->params, "requestId");
         struct request *own = requests_named(&g->from_server, value);
@@ -506,7 +569,7 @@ static void server_notification(struct gateway *g, struct arena *arena, const st
         recheck_forget(g);
         g->round.began = 0; /* the listing under way may be from before the change too */
     }
-    outbox_add(&g->to_client, m->line);
+    outbox_add(&g->to_client, line);
 }
 
 static void server_line(struct gateway *g, struct str line)
@@ -527,8 +590,10 @@ static void server_line(struct gateway *g, struct str line)
         g->server_spoke = true;
         if (lister_awaits(&g->lister, &m.id))
             recheck_read_page(g, line);
+        else if (restart_awaits(g, &m.id))
+            restart_read_handshake(g, line);
         else if (lister_owns(&g->lister, &m.id))
-            return; /* a listing that we gave up on */
+            return; /* a listing that we gave up on, or a request that we repeated */
         else if (!request || request_is_held(request))
             report_refusal(g, FROM_SERVER, "a response to no open request", STR(""), NULL);
         else if (request->state == REQUEST_CANCELLED)
@@ -556,24 +621,18 @@ static void bridge_notice(struct gateway *g, struct arena *arena, const struct n
         struct request *request = requests_find(&g->from_client, &notice->id);
         if (lister_awaits(&g->lister, &notice->id))
             recheck_end_round(g, notice->cause);
+        else if (restart_awaits(g, &notice->id))
+            gateway_lose_server(g, notice->cause);
         else if (request && request->state == REQUEST_SENT)
             request_fail(g, request, notice->cause);
     } else if (notice->kind == NOTICE_LOSS) {
-        /* The next session may use the same ids for what it asks. */
-        EACH_REQUEST(request, g->from_server) {
-            if (request->state == REQUEST_SENT)
-                outbox_add(&g->to_client, message_cancellation(arena, request->id.raw));
-            requests_remove(&g->from_server, request);
-        }
+        session_cancel_servers_requests(g);
         if (notice->cause && g->round.active)
             recheck_end_round(g, notice->cause);
         recheck_start_over(g);
         outbox_add(&g->to_server, notice_loss());
     } else if (g->revision) {
-        /* The client keeps the instructions that it was shown, and the gate checks the new ones. */
-        struct handshake live = handshake_read(arena, notice->handshake, false, &g->setup.secrets);
-        report_unapproved(g, &live.catalog, false);
-        keep_handshake(g, arena, &live, str_of(g->revision));
+        session_replace_handshake(g, arena, notice->handshake);
     }
 }
 

@@ -3,7 +3,9 @@
  *
  * gateway.h: the state machine between a client and a server. It is given lines and the time, and
  * puts lines in two outboxes. gateway.c routes each line. It gives calls and lists to recheck.c,
- * and the server's answers to results.c. All three rest on session.c.
+ * and the server's answers to results.c. notes.c tells the model what the server was denied,
+ * questions.c asks the user to allow that, and restart.c starts the server again. All rest on
+ * session.c.
  *
  * A request from the client goes through these states:
  *
@@ -21,6 +23,8 @@
  *    on a recent listing, but that listing can only allow it; otherwise the call waits for a round.
  *  - Only a SENT request can be answered by the server. A held request that the client cancels is
  *    forgotten. A SENT one becomes CANCELLED, and a late answer to it is dropped.
+ *  - While the server is to be started again, calls and lists stay WAITING, and other requests are
+ *    DEFERRED. A subscription goes back from SENT to DEFERRED.
  *
  * A request from the server is only ever SENT or CANCELLED. */
 #pragma once
@@ -34,6 +38,7 @@
 struct monitor_link {
     int (*ask)(void *context, struct arena *arena, struct msg request, struct msg reply);
     void *context;
+    bool (*may_have_denials)(void *context); /* cheap; false if denial_query would tell nothing */
 };
 
 /* A listing of one kind, or under `--on-change all` a listing of each kind. */
@@ -52,6 +57,44 @@ struct server_task {
     int64_t invocation;
     bool finished;
     struct hash result; /* the last that was recorded */
+    struct note_mark since;
+    bool takes_member;
+};
+
+struct known_denial {
+    struct denial_summary summary;
+    size_t told_at; /* the count of tries when a call first had a note for it, or 0 */
+};
+
+/* What the present server has been denied, and has left in its sandbox. */
+struct notes {
+    struct note_mark now;
+    struct arena arena, left_arena;
+    VEC(struct known_denial) denials;
+    size_t mentioned;       /* the tries up to which denials outside a call have had their note */
+    struct left_files left; /* oldest first */
+
+    /* When a call began that had a note due, and asked for input instead of ending. */
+    struct note_mark carried;
+    bool has_carried;
+};
+
+/* Each part may be NULL. */
+struct note {
+    const char *denial, *earlier, *left;
+};
+
+struct question {
+    bool is_open, modern;
+    char token[48];
+
+    /* The call whose result is kept back, until the answer or a time. */
+    struct arena arena;
+    struct request_id call;
+    struct str result;
+    struct note note;
+    struct note_place place;
+    int64_t until;
 };
 
 struct gateway {
@@ -81,6 +124,20 @@ struct gateway {
 
     struct arena tasks_arena;
     VEC(struct server_task) tasks; /* oldest first */
+    int64_t task_asked_at;
+
+    struct notes notes;
+    struct question questions[QUESTIONS_MAX];
+    size_t question_count;
+    bool client_takes_questions; /* by its handshake */
+
+    bool outdated;            /* the server is not the one that the pin would start */
+    bool reopening;           /* a new server has yet to answer the handshake */
+    bool stays;               /* the server has ended, and the session goes on */
+    int64_t restarted_under;  /* a generation */
+    struct requests standing; /* what the client has set up, and a new server must be told */
+    bool client_is_initialized;
+    struct arena server_arena; /* a new server's part of the setup */
 
     char ended[sizeof(((struct error *)0)->text) + 128]; /* why there is no server; else empty */
 };
@@ -95,6 +152,9 @@ void gateway_reject_oversized(struct gateway *g, enum sender sender, const struc
 
 /* `why` is NULL if the server ended by itself. Answers all that is open. */
 void gateway_lose_server(struct gateway *g, const char *why);
+
+/* The second half of that: notes why there is no server, and fails the requests that wait. */
+void gateway_fail_requests(struct gateway *g, const char *why);
 
 /* Starts and expires what is due at `g->now`. Returns when to be called again, or NEVER. */
 int64_t gateway_advance(struct gateway *g);
@@ -114,6 +174,15 @@ bool session_ask(struct gateway *g, struct arena *arena, struct msg request, str
  * that are new. session_refresh() asks for the news first. */
 void session_update_pin(struct gateway *g, const struct pin_news *news);
 void session_refresh(struct gateway *g);
+
+/* Each keeps the result of a handshake, and takes over `arena`, where that result lives. The second
+ * is for a handshake that the client does not see. */
+void session_keep_handshake(struct gateway *g, struct arena *arena, const struct handshake *live,
+                            struct str revision);
+void session_replace_handshake(struct gateway *g, struct arena *arena, struct json *result);
+
+/* For a server, or a remote session, that has gone. The next may use the same ids. */
+void session_cancel_servers_requests(struct gateway *g);
 
 /* Has the monitor keep those of `items` that are not approved. */
 void report_unapproved(struct gateway *g, const struct catalog *items, bool called);
@@ -159,7 +228,9 @@ void recheck_refuse_due(struct gateway *g, const char *cause);
 /* Forgets the rounds that --recheck would reuse. */
 void recheck_forget(struct gateway *g);
 
-/* Also drops the round under way, which may be of a session that has gone. */
+/* Both also drop the round under way. The second is for a remote session that has gone, and fails
+ * a round that has been dropped for that before. */
+void recheck_abandon(struct gateway *g);
 void recheck_start_over(struct gateway *g);
 
 /* results.c: what the server answers is checked, then recorded, and only then passed on. */
@@ -179,9 +250,11 @@ void results_pass(struct gateway *g, struct arena *arena, struct request *reques
 /* Ends `request`, whose answer cannot be passed on. `output` is empty if it could not be read. */
 void results_refuse(struct gateway *g, struct request *request, struct str output, const char *why);
 
-/* Fails if a notification must not be passed on. Records a task's result that it carries. */
+/* Fails if a notification must not be passed on, and else gives the `line` to pass. Records a
+ * task's result that it carries. */
 MUST_USE int results_check_notification(struct gateway *g, struct arena *arena,
-                                        const struct message *m, struct error *err);
+                                        const struct message *m, struct str *line,
+                                        struct error *err);
 
 /* Reads one more level of a value in a server's message. */
 MUST_USE int results_unfold(const struct gateway *g, struct arena *arena, struct json *value,
@@ -189,3 +262,66 @@ MUST_USE int results_unfold(const struct gateway *g, struct arena *arena, struct
 
 /* Why a server may not use `method`. */
 const char *results_denial(struct str method);
+
+/* notes.c: our words on a result, about what the sandbox did to the call. */
+
+/* Learns of every denial so far. Costs no request to the monitor if there is nothing new. */
+struct note_mark notes_catch_up(struct gateway *g);
+void notes_forget(struct gateway *g);
+
+/* Leaves what happened from `since` on for the calls that go on with their client's input. */
+void notes_carry_over(struct gateway *g, struct note_mark since);
+
+/* For a call that began at `since`. `output` is its result, or empty. */
+struct note note_for(struct gateway *g, struct arena *arena, struct note_mark since, bool failed,
+                     struct str output);
+struct str note_attach(const struct gateway *g, struct arena *arena, struct str line,
+                       const struct note *note, struct note_place place);
+
+/* Whether a client that checks a tool's structured output would let a note be a member of it. */
+bool note_fits_output_of(const struct json *tool);
+
+/* request_answer() with a note, if one is due. The user may be asked a question first. */
+void request_answer_noted(struct gateway *g, struct request *request, struct str line, bool failed,
+                          struct str output);
+
+/* questions.c: our questions to the user, and keeping a server's apart from them. */
+
+bool questions_are_possible(const struct json *capabilities);
+
+/* If there is a question to ask, takes over the answering of `request` with `line`. */
+bool question_ask(struct gateway *g, struct request *request, struct str line,
+                  const struct note *note);
+
+/* Whether the client's message is about a question of ours. If so, it has been dealt with. */
+bool question_take_answer(struct gateway *g, struct arena *arena, const struct message *m);
+void questions_cancel_call(struct gateway *g, const struct json *id);
+
+/* Gives the results that have waited long enough at `now`. Returns when to be called again. */
+int64_t questions_expire(struct gateway *g, int64_t now);
+
+/* If a server's `request` is a question for the user, adds the splice that says whose it is. */
+MUST_USE int question_mark_servers(const struct gateway *g, struct arena *arena,
+                                   const struct json *request, splice_list *splices,
+                                   struct error *err);
+
+/* restart.c: starting the server again. */
+
+/* Whether there is no server that a call may go to now, and whether `method` may go all the same.
+ */
+bool restart_is_pending(const struct gateway *g);
+bool restart_lets_pass(const struct gateway *g, struct str method);
+
+/* Whether a request sets something up, so that its line must be kept. Call the second when the
+ * server has accepted any request. */
+bool restart_repeats(const struct request *request, struct str method);
+void restart_remember(struct gateway *g, const struct request *request);
+
+/* Takes back the open handshakes and subscriptions, to send them to the next server. */
+void restart_defer_open(struct gateway *g);
+
+/* Starts the server if it is time to. Returns when to be called again, or NEVER. */
+int64_t restart_advance(struct gateway *g);
+
+bool restart_awaits(const struct gateway *g, const struct request_id *id);
+void restart_read_handshake(struct gateway *g, struct str line);

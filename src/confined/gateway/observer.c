@@ -73,6 +73,16 @@ static bool is_awaited(const struct observer *o, const char *id, const struct re
     return id ? str_is(got->key, id) : lister_awaits(&o->lister, got);
 }
 
+static void answer_server(struct observer *o, struct arena *arena, const struct message *m)
+{
+    struct json_writer w = message_begin_result(arena, m->id.raw);
+    if (str_is(m->method, "roots/list"))
+        json_put_raw(&w, "roots", o->setup->roots.len ? o->setup->roots : STR("[]"));
+    else if (!str_is(m->method, "ping"))
+        w = message_begin_error(arena, m->id.raw, RPC_NO_METHOD, "pinlatch is only listing");
+    outbox_add(&o->out, message_end(&w));
+}
+
 /* Waits for the response to `id`, or with NULL to the lister. The line borrows from the inbox. */
 static int await(struct observer *o, const char *id, struct str *line, struct error *err)
 {
@@ -99,13 +109,7 @@ static int await(struct observer *o, const char *id, struct str *line, struct er
                 o->noise = str_dup(&o->arena, text_clip(masked, 120));
             }
         } else if (m.type == MESSAGE_REQUEST) {
-            struct json_writer w = message_begin_result(&scratch, m.id.raw);
-            if (str_is(m.method, "roots/list"))
-                json_put_raw(&w, "roots", o->setup->roots.len ? o->setup->roots : STR("[]"));
-            else if (!str_is(m.method, "ping"))
-                w = message_begin_error(&scratch, m.id.raw, RPC_NO_METHOD,
-                                        "pinlatch is only listing");
-            outbox_add(&o->out, message_end(&w));
+            answer_server(o, &scratch, &m);
         } else if (m.type == MESSAGE_NOTIFICATION) {
             o->hinted |= str_ends(m.method, "/list_changed");
         } else if (is_awaited(o, id, &m.id)) {

@@ -37,6 +37,8 @@ static bool decide(struct gateway *g, const struct call_basis *basis, struct dec
     /* The listing may have begun under an earlier pin, which needed less. */
     if (offer && offer->catalog && (offer->kinds & needed) != needed)
         return false;
+    if (offer && offer->catalog && g->outdated)
+        return false;
     if (basis->reused_under && basis->reused_under != g->generation)
         return false;
     if (g->pin_status != VERDICT_ALLOW)
@@ -100,6 +102,7 @@ static void carry_out(struct gateway *g, const struct offer *offer, struct decid
         if (decision->stripped)
             line = message_splice(held, line, arguments->raw, json_flat(held, arguments));
         request->invocation = invocation;
+        request->note_place.takes_member = note_fits_output_of(decision->pinned->definition);
         request_forward(g, request, line);
         return;
     }
@@ -236,6 +239,8 @@ static void answer_list(struct gateway *g, struct request *request, const char *
     session_refresh(g);
     if (g->pin_status != VERDICT_ALLOW)
         request_refuse(g, request, &(struct decision){ .verdict = g->pin_status }, NULL);
+    else if (g->outdated)
+        request->state = REQUEST_WAITING;
     else if (!failure)
         request_answer(g, request, list_response(g, &scratch, request));
     else if (g->lister.failure_code)
@@ -292,6 +297,16 @@ void recheck_end_round(struct gateway *g, const char *failure)
     round_free(&g->round);
 }
 
+void recheck_abandon(struct gateway *g)
+{
+    recheck_forget(g);
+    EACH_REQUEST(request, g->from_client)
+        if (request->state == REQUEST_CHECKING)
+            request->state = REQUEST_WAITING;
+    lister_stop(&g->lister);
+    round_free(&g->round);
+}
+
 void recheck_start_over(struct gateway *g)
 {
     recheck_forget(g);
@@ -301,12 +316,8 @@ void recheck_start_over(struct gateway *g)
             return;
         }
     EACH_REQUEST(request, g->from_client)
-        if (request->state == REQUEST_CHECKING) {
-            request->state = REQUEST_WAITING;
-            request->started_over = true;
-        }
-    lister_stop(&g->lister);
-    round_free(&g->round);
+        request->started_over |= request->state == REQUEST_CHECKING;
+    recheck_abandon(g);
 }
 
 /* Asks for the next kind from `kind` on, or ends the round. */
@@ -335,7 +346,8 @@ void recheck_read_page(struct gateway *g, struct str line)
 
 bool recheck_refuse_early(struct gateway *g, struct request *request)
 {
-    bool has_session = request->modern || g->revision || g->handshake_until;
+    bool has_session =
+        request->modern || g->revision || g->handshake_until || restart_is_pending(g);
     if (g->pin_status != VERDICT_ALLOW)
         session_refresh(g);
     if (has_session && g->pin_status == VERDICT_ALLOW)
@@ -368,7 +380,7 @@ static struct request *first_in_state(const struct gateway *g, enum request_stat
 
 void recheck_hasten(struct gateway *g)
 {
-    while (!g->round.active && !g->handshake_until) {
+    while (!g->round.active && !g->handshake_until && !restart_is_pending(g)) {
         const struct request *first = first_in_state(g, REQUEST_WAITING);
         if (!first || !may_skip_listing(g, first))
             return;
@@ -419,9 +431,9 @@ int64_t recheck_advance(struct gateway *g)
             return deadline;
         recheck_hasten(g);
         struct request *first = first_in_state(g, REQUEST_WAITING);
-        if (!first)
+        if (!first || restart_is_pending(g))
             return NEVER;
-        if (recheck_refuse_early(g, first))
+        if (recheck_refuse_early(g, first) || restart_is_pending(g))
             continue;
 
         struct round *round = &g->round;

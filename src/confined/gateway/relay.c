@@ -14,6 +14,7 @@ struct relay {
     struct gateway gateway;
     struct inbox in[2]; /* by enum sender */
     int monitor, wake_fd;
+    int bell, denials; /* only to be polled; either may be -1 */
     int64_t stop_at;
     struct arena unsent_arena;
     struct buf unsent; /* a bundle for the monitor */
@@ -32,17 +33,56 @@ static void send_unsent(struct relay *r)
     r->unsent_count = 0;
 }
 
+static void let_go_of_server(struct relay *r)
+{
+    struct inbox *in = &r->in[FROM_SERVER];
+    fd_close(&r->gateway.to_server.fd);
+    fd_close(&r->denials);
+    fd_close(&in->fd);
+    arena_free(&in->arena);
+    *in = (struct inbox){ .fd = -1, .ended = true };
+}
+
+static void take_new_server(struct relay *r, const struct server_restart *restart)
+{
+    int fds[] = { -1, -1, -1 };
+    int status = 0;
+    r->gateway.now = clock_now();
+    if (restart->failure)
+        return;
+    while (status == 0) /* the bytes that were to wake us come first */
+        status = fd_receive(r->wake_fd, fds, restart->is_watched ? 3 : 2);
+    if (status < 0)
+        r->monitor = -1;
+    r->in[FROM_SERVER] = (struct inbox){ .fd = fds[0] };
+    r->gateway.to_server.fd = fds[1];
+    r->denials = fds[2];
+}
+
 /* What needs no reply goes with the next request that does, or else before our own output. */
 static int ask_monitor(void *context, struct arena *arena, struct msg request, struct msg reply)
 {
     struct relay *r = context;
     struct error ignored;
+    bool restarts = request.shape == &restart_request_shape;
+    if (restarts)
+        let_go_of_server(r);
     msg_add(&r->unsent, request);
     if (++r->unsent_count == BUNDLE_REQUESTS_MAX || reply.shape)
         send_unsent(r);
     if (reply.shape && r->monitor >= 0 && channel_receive(arena, r->monitor, reply, &ignored) < 0)
         r->monitor = -1;
+    if (restarts && r->monitor >= 0)
+        take_new_server(r, reply.body);
     return r->monitor < 0 ? -1 : 0;
+}
+
+/* The order of the two matters: see GATEWAY_BELL. */
+static bool may_have_denials(void *context)
+{
+    const struct relay *r = context;
+    struct pollfd fds[] = { { r->denials, POLLIN, 0 }, { r->bell, POLLIN, 0 } };
+    return r->denials >= 0 && poll(fds, COUNT_OF(fds), 0) != 0;
 }
 
 static void read_lines(struct relay *r, enum sender sender)
@@ -77,10 +117,9 @@ static void stop_within(struct relay *r, int64_t delay)
 static bool is_over(struct relay *r)
 {
     struct gateway *g = &r->gateway;
-    /* A server that was superseded leaves us to explain that to each later call. */
-    bool explains = g->pin_status == VERDICT_SUPERSEDED && !g->setup.is_listened;
-    bool over = g->ended[0] && g->client_asked && !explains;
+    bool over = g->ended[0] && g->client_asked && !g->stays;
     if (r->in[FROM_CLIENT].ended) {
+        questions_expire(g, NEVER);
         /* What the client asked for is still checked, sent and answered. */
         stop_within(r, WIND_DOWN);
         if (!gateway_holds_requests(g) && !outbox_waiting(&g->to_server)) {
@@ -149,9 +188,11 @@ static int run_gateway(struct role_start *start, struct error *err)
     r->in[FROM_SERVER].ended = setup->failure != NULL;
     r->monitor = start->channel;
     r->wake_fd = fds[GATEWAY_WAKE];
+    r->bell = setup->failure ? -1 : fds[GATEWAY_BELL];
+    r->denials = start->fds.len > GATEWAY_DENIALS ? fds[GATEWAY_DENIALS] : -1;
     r->stop_at = NEVER;
     r->unsent.arena = &r->unsent_arena;
-    if (gateway_init(g, setup, (struct monitor_link){ ask_monitor, r }, err) < 0)
+    if (gateway_init(g, setup, (struct monitor_link){ ask_monitor, r, may_have_denials }, err) < 0)
         return -1;
     g->to_client.fd = fds[GATEWAY_TO_CLIENT];
     g->to_server.fd = setup->failure ? -1 : fds[GATEWAY_TO_SERVER];
@@ -179,5 +220,5 @@ static int run_gateway(struct role_start *start, struct error *err)
     return error_set(err, "%s", g->ended);
 }
 
-const struct role gateway_role = { "gateway", CONFINE_DESCRIPTORS, &gateway_setup_shape,
+const struct role gateway_role = { "gateway", CONFINE_RECEIVING, &gateway_setup_shape,
                                    .run = run_gateway };

@@ -5,11 +5,23 @@
 #include "core/mcp/message.h"
 
 enum request_state {
+    REQUEST_DEFERRED,  /* held, for the server that is being started; no call or list */
     REQUEST_WAITING,   /* held, for a listing that has yet to be asked for */
     REQUEST_CHECKING,  /* held, for the listing that is under way */
     REQUEST_DUE,       /* a held call that is about to be decided on */
     REQUEST_SENT,      /* the only state in which the other side may answer it */
     REQUEST_CANCELLED, /* remembered for a while, since an answer may still come */
+};
+
+/* How many denied tries, and how many files left in the sandbox, there had been at some moment. */
+struct note_mark {
+    size_t tries, left;
+};
+
+/* Where a note goes in an answer. */
+struct note_place {
+    bool in_task_state; /* the result or the error is a member of a task's state */
+    bool takes_member;  /* the tool's output schema allows one more member */
 };
 
 struct request {
@@ -25,6 +37,12 @@ struct request {
     int64_t task_of;     /* the invocation whose task this request asks about, or 0 */
     bool fetches_result; /* the response is that task's result, and not its state */
     unsigned subscribed; /* kinds whose changes a subscription carries */
+    bool acknowledged;   /* the client has been told what a subscription carries */
+    bool may_ask;        /* a call whose client can put a question to the user */
+    bool continues;      /* a call that brings the input that an earlier result asked for */
+    struct note_mark since;
+    struct note_place note_place;
+    struct str line; /* kept only if it may have to be sent later, or to another server */
 
     /* Only while it is held. */
     struct arena held;

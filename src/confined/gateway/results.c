@@ -20,7 +20,7 @@ const char *results_denial(struct str method)
 /* In 2026-07-28 a server's requests ride inside results and task notifications. Refuses with
  * `err->refusal` set for a request that the method table denies. */
 static int check_input_requests(struct gateway *g, struct arena *arena, struct json *body,
-                                struct error *err)
+                                splice_list *splices, struct error *err)
 {
     struct json *requests = json_get(body, "inputRequests");
     if (message_check_keys(body, WORDS("inputRequests"), err) < 0)
@@ -35,23 +35,26 @@ static int check_input_requests(struct gateway *g, struct arena *arena, struct j
         struct str method = json_string(json_get(request, "method"));
         if (method_rule(&g->pin->grants, FROM_SERVER, true, method).treatment == TREAT_DENY)
             return error_refuse(err, "%s", results_denial(method));
+        if (question_mark_servers(g, arena, request, splices, err) < 0)
+            return -1;
     }
     return 0;
 }
 
-static int check_body(struct gateway *g, struct arena *arena, struct json *body, struct error *err)
+static int check_body(struct gateway *g, struct arena *arena, struct json *body,
+                      splice_list *splices, struct error *err)
 {
     struct json *task_result = json_get(body, "result");
-    if (check_input_requests(g, arena, body, err) < 0)
+    if (check_input_requests(g, arena, body, splices, err) < 0)
         return -1;
     if (results_unfold(g, arena, task_result, err) < 0)
         return -1;
-    return check_input_requests(g, arena, task_result, err);
+    return check_input_requests(g, arena, task_result, splices, err);
 }
 
 /* The server's description of itself may ride on any result. */
 static int pin_identity(struct gateway *g, struct arena *arena, const struct message *m,
-                        struct str *line, struct error *err)
+                        splice_list *splices, struct error *err)
 {
     struct json *meta = json_get(m->result, "_meta");
     if (results_unfold(g, arena, meta, err) < 0)
@@ -67,36 +70,8 @@ static int pin_identity(struct gateway *g, struct arena *arena, const struct mes
         return -1;
     const struct json *identity = handshake_identity(arena, g->pin, info);
     if (!json_equal(identity, info))
-        *line = message_splice(arena, m->line, folded->raw, json_flat(arena, identity));
+        VEC_ADD(arena, splices, { folded->raw, json_flat(arena, identity) });
     return 0;
-}
-
-/* A server's own error says ENOTFOUND, and nobody would think of us. The note names no host, since
- * the server chose the host. */
-static struct str with_denial_note(struct gateway *g, struct arena *arena, struct str line)
-{
-    const char *note =
-        str_format(arena,
-                   "pinlatch: during this call the server \"%s\" was denied a host that it has not "
-                   "been granted. Please tell the user, who can run `pinlatch diff %s`.",
-                   g->setup.name, g->setup.name);
-    struct json_writer w = json_compact(arena);
-    struct message m;
-    struct error ignored;
-    if (message_read(arena, line, &g->setup.limits, RESULT_KEEP_DEPTH, &m, &ignored) < 0)
-        return line;
-    const struct json *text = json_get(m.error, "message");
-    const struct json *content = json_get(m.result, "content");
-    if (json_is(text, JSON_STRING)) {
-        json_put_text(&w, NULL, str_format(arena, "%s (%s)", str_dup(arena, text->string), note));
-        return message_splice(arena, line, text->raw, json_written(&w));
-    }
-    if (!json_is(content, JSON_ARRAY))
-        return line;
-    buf_puts(&w.out, str_is(str_trim(str_from(content->raw, 1)), "]") ? "" : ",");
-    message_put_text(&w, str_of(note));
-    return message_splice(arena, line, str_head(str_from(content->raw, content->raw.len - 1), 0),
-                          json_written(&w));
 }
 
 /* The newest task with the id in `body`, or NULL. */
@@ -117,6 +92,8 @@ void results_expect(struct gateway *g, struct request *request, const struct mes
     const struct server_task *task =
         str_starts(m->method, "tasks/") ? task_named_in(g, m->params) : NULL;
     request->task_of = task ? task->invocation : 0;
+    if (task)
+        g->task_asked_at = g->now;
     request->fetches_result = str_is(m->method, "tasks/result");
 }
 
@@ -145,7 +122,11 @@ static int add_task(struct gateway *g, struct arena *arena, const struct request
                 (g->tasks.len - old) * sizeof(*g->tasks.at));
     }
     VEC_ADD(&g->tasks_arena, &g->tasks,
-            { .id = sha256_of(id->string), .invocation = call->invocation });
+            { .id = sha256_of(id->string),
+              .invocation = call->invocation,
+              .since = call->since,
+              .takes_member = call->note_place.takes_member });
+    g->task_asked_at = g->now;
     return 1;
 }
 
@@ -178,11 +159,27 @@ static void record_task(struct gateway *g, struct server_task *task, const struc
     }
 }
 
-int results_check_notification(struct gateway *g, struct arena *arena, const struct message *m,
-                               struct error *err)
+/* `line` with a note, if `body`, which is as for record_task(), has the task's outcome. */
+static struct str with_task_note(struct gateway *g, struct arena *arena,
+                                 const struct server_task *task, const struct json *body,
+                                 bool is_state, struct str line)
 {
-    if (check_body(g, arena, m->params, err) < 0)
+    struct json *result = json_get(body, "result");
+    const struct json *error = json_get(body, "error");
+    if (!result && !error)
+        return line;
+    bool failed = outcome_of(result, error) == CALL_ERROR;
+    struct note note = note_for(g, arena, task->since, failed, output_of(result, error));
+    return note_attach(g, arena, line, &note, (struct note_place){ is_state, task->takes_member });
+}
+
+int results_check_notification(struct gateway *g, struct arena *arena, const struct message *m,
+                               struct str *line, struct error *err)
+{
+    splice_list splices = { 0 };
+    if (check_body(g, arena, m->params, &splices, err) < 0)
         return -1;
+    *line = message_splice_all(arena, m->line, &splices);
     struct server_task *task =
         str_starts(m->method, "notifications/tasks") ? task_named_in(g, m->params) : NULL;
     if (!task)
@@ -193,6 +190,7 @@ int results_check_notification(struct gateway *g, struct arena *arena, const str
     if (output.len && task->result.hex[0] && !hash_equal(&hash, &task->result))
         return error_set(err, "another result for a task that has one");
     record_task(g, task, m->params);
+    *line = with_task_note(g, arena, task, m->params, true, *line);
     return 0;
 }
 
@@ -207,12 +205,12 @@ void results_refuse(struct gateway *g, struct request *request, struct str outpu
 void results_pass(struct gateway *g, struct arena *arena, struct request *request,
                   const struct message *m)
 {
-    struct str line = m->line;
+    splice_list splices = { 0 };
     struct str output = output_of(m->result, m->error);
     struct error err;
-    int status = check_body(g, arena, m->result, &err);
+    int status = check_body(g, arena, m->result, &splices, &err);
     if (status == 0)
-        status = pin_identity(g, arena, m, &line, &err);
+        status = pin_identity(g, arena, m, &splices, &err);
     if (status == 0)
         status = add_task(g, arena, request, m->result, &err);
     if (status < 0) {
@@ -229,16 +227,26 @@ void results_pass(struct gateway *g, struct arena *arena, struct request *reques
     }
 
     enum call_outcome outcome = status > 0 ? CALL_TASK : outcome_of(m->result, m->error);
-    struct denial_news denied;
-    if (outcome == CALL_ERROR && request->invocation &&
-        session_ask(g, arena, MSG_EMPTY(denial_query), MSG(denial_news, &denied)) &&
-        denied.invocation >= request->invocation)
-        line = with_denial_note(g, arena, line);
+    struct str line = message_splice_all(arena, m->line, &splices);
     report_result(g, request->invocation, outcome, output, NULL);
     request->invocation = 0;
-    if (request->task_of)
-        EACH(task, g->tasks)
-            if (task->invocation == request->task_of)
-                record_task(g, task, request->fetches_result ? m->root : m->result);
-    request_answer(g, request, line);
+    if (outcome == CALL_OK)
+        restart_remember(g, request);
+    for (size_t i = 0; request->task_of && i < g->tasks.len; i++) {
+        const struct json *body = request->fetches_result ? m->root : m->result;
+        if (g->tasks.at[i].invocation != request->task_of)
+            continue;
+        record_task(g, &g->tasks.at[i], body);
+        line = with_task_note(g, arena, &g->tasks.at[i], body, !request->fetches_result, line);
+    }
+
+    /* A result that asks for input has no room for a note, which waits for the call's next part. */
+    bool is_call = request->rule.treatment == TREAT_CALL;
+    bool wants_input = str_is(json_string(json_get(m->result, "resultType")), "input_required");
+    if (is_call && wants_input)
+        notes_carry_over(g, request->since);
+    if ((is_call && outcome != CALL_TASK && !wants_input) || (m->error && !request->task_of))
+        request_answer_noted(g, request, line, outcome == CALL_ERROR, output);
+    else
+        request_answer(g, request, line);
 }

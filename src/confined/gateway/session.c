@@ -57,6 +57,7 @@ void session_update_pin(struct gateway *g, const struct pin_news *news)
         return;
     g->generation = news->generation;
     g->pin_status = news->status;
+    g->outdated = news->outdated;
     if (g->pin_status != VERDICT_ALLOW)
         return;
     if (json_read(&arena, str_copy(&arena, news->pin), NULL, &document, &err) < 0 ||
@@ -89,6 +90,35 @@ void session_refresh(struct gateway *g)
     struct pin_news news;
     if (session_ask(g, &scratch, MSG(pin_query, &query), MSG(pin_news, &news)))
         session_update_pin(g, &news);
+}
+
+void session_keep_handshake(struct gateway *g, struct arena *arena, const struct handshake *live,
+                            struct str revision)
+{
+    g->revision = str_dup(arena, revision);
+    g->handshake = *live;
+    arena_free(&g->handshake_arena);
+    g->handshake_arena = *arena;
+    *arena = (struct arena){ 0 };
+    recheck_forget(g);
+}
+
+/* The client keeps the instructions that it was shown, and the gate checks the new ones. */
+void session_replace_handshake(struct gateway *g, struct arena *arena, struct json *result)
+{
+    struct handshake live = handshake_read(arena, result, false, &g->setup.secrets);
+    report_unapproved(g, &live.catalog, false);
+    session_keep_handshake(g, arena, &live, str_of(g->revision));
+}
+
+void session_cancel_servers_requests(struct gateway *g)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    EACH_REQUEST(request, g->from_server) {
+        if (request->state == REQUEST_SENT)
+            outbox_add(&g->to_client, message_cancellation(&scratch, request->id.raw));
+        requests_remove(&g->from_server, request);
+    }
 }
 
 void report_unapproved(struct gateway *g, const struct catalog *items, bool called)
@@ -139,6 +169,11 @@ void request_forward(struct gateway *g, struct request *request, struct str line
     outbox_add(&g->to_server, line);
     request->state = REQUEST_SENT;
     request->sent_after = g->lister.sent;
+    request->since = notes_catch_up(g);
+    if (request->continues && g->notes.has_carried)
+        request->since = g->notes.carried;
+    if (request->rule.treatment == TREAT_OPEN && !request->modern)
+        g->handshake_until = g->now + (int64_t)g->setup.limits.start;
     request->message = (struct message){ 0 };
     request->meta = STR("");
     arena_free(&request->held);
@@ -159,7 +194,9 @@ void request_fail(struct gateway *g, struct request *request, const char *cause)
     const char *text =
         str_format(&scratch, "pinlatch: the server \"%s\" failed: %s; run `pinlatch check %s`",
                    g->setup.name, cause, g->setup.name);
-    request_answer(g, request, message_error(&scratch, request->id.raw, RPC_SERVER_FAILED, text));
+    request_answer_noted(g, request,
+                         message_error(&scratch, request->id.raw, RPC_SERVER_FAILED, text), true,
+                         STR(""));
 }
 
 void request_refuse(struct gateway *g, struct request *request, const struct decision *decision,
@@ -167,18 +204,21 @@ void request_refuse(struct gateway *g, struct request *request, const struct dec
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const char *text = gate_refusal_text(&scratch, g->pin, decision, cause);
-    if (request->rule.treatment != TREAT_CALL || request->rule.kind != ITEM_TOOL ||
-        request->asks_for_task) {
-        request_answer(g, request, message_error(&scratch, request->id.raw, RPC_REFUSED, text));
-        return;
-    }
+    struct str line = message_error(&scratch, request->id.raw, RPC_REFUSED, text);
     /* A model is shown a tool's errors, and often not the protocol's. */
-    struct json_writer w = message_begin_result(&scratch, request->id.raw);
-    if (request->modern)
-        json_put_text(&w, "resultType", "complete");
-    json_open(&w, "content", '[');
-    message_put_text(&w, str_of(text));
-    json_close(&w, ']');
-    json_put_bool(&w, "isError", true);
-    request_answer(g, request, message_end(&w));
+    if (request->rule.treatment == TREAT_CALL && request->rule.kind == ITEM_TOOL &&
+        !request->asks_for_task) {
+        struct json_writer w = message_begin_result(&scratch, request->id.raw);
+        if (request->modern)
+            json_put_text(&w, "resultType", "complete");
+        json_open(&w, "content", '[');
+        message_put_text(&w, str_of(text));
+        json_close(&w, ']');
+        json_put_bool(&w, "isError", true);
+        line = message_end(&w);
+    }
+    if (decision->verdict == VERDICT_LISTING_FAILED)
+        request_answer_noted(g, request, line, true, STR(""));
+    else
+        request_answer(g, request, line);
 }

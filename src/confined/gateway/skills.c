@@ -227,6 +227,19 @@ static int route_line(struct skills_server *s, struct str line, struct error *er
     return 0;
 }
 
+static int read_client(struct skills_server *s, struct error *err)
+{
+    struct str line;
+    inbox_fill(&s->in);
+    for (enum line_status status; (status = inbox_next(&s->in, s->limits->message, &line));) {
+        if (status != LINE_READY)
+            reject(s, &s->in.sniffed, "a message larger than the `message` limit");
+        else if (route_line(s, line, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int run_skills_server(struct role_start *start, struct error *err)
 {
     const struct skills_setup *setup = start->setup;
@@ -253,16 +266,8 @@ static int run_skills_server(struct role_start *start, struct error *err)
             s.calls.first && s.calls.first->state == REQUEST_WAITING && waiting < BACKLOG_MAX;
         if (poll(fds, COUNT_OF(fds), can_send ? 0 : -1) < 0 && errno != EINTR)
             return error_errno(err, "poll");
-        if (fds[0].revents) {
-            struct str line;
-            inbox_fill(&s.in);
-            for (enum line_status status; (status = inbox_next(&s.in, s.limits->message, &line));) {
-                if (status != LINE_READY)
-                    reject(&s, &s.in.sniffed, "a message larger than the `message` limit");
-                else if (route_line(&s, line, err) < 0)
-                    return -1;
-            }
-        }
+        if (fds[0].revents && read_client(&s, err) < 0)
+            return -1;
         if (fds[1].revents) {
             AUTO_ARENA struct arena scratch = { 0 };
             struct tool_output output;

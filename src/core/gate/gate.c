@@ -143,8 +143,8 @@ static const struct {
                                    "machine",
                                    "diff", NULL },
     [VERDICT_SUPERSEDED] = { "superseded",
-                             "the pin was removed, or its code or grants have changed, so the "
-                             "server was stopped and must be restarted in the client",
+                             "the pin was removed, or the policy now forbids it, so the server "
+                             "was stopped",
                              "show", NULL },
     [VERDICT_NOT_RECORDED] = { "not-recorded", "it could not be written to the evidence log",
                                "log show", NULL },

@@ -6,6 +6,7 @@
 #include "core/secret/secret.h"
 
 #define NEWEST_HANDSHAKE "2025-11-25"
+#define FIRST_ELICITATION "2025-06-18"
 #define MODERN_REVISION "2026-07-28"
 
 /* A revision that we do not know may have ways to a model that we do not guard. */

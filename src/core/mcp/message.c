@@ -31,6 +31,21 @@ bool request_id_of(struct arena *arena, const struct json *value, struct request
     return true;
 }
 
+static void sniff_punctuation(struct sniff *s, char c)
+{
+    if (c == '"' && s->depth)
+        s->in_string = true;
+    else if (c == '{' || (c == '[' && s->depth))
+        s->depth++;
+    else if ((c == '}' || c == ']') && s->depth)
+        s->depth--;
+
+    if (!s->depth || (s->depth == 1 && c == ',')) {
+        s->in_value = s->in_id = false;
+        s->key_len = 0;
+    }
+}
+
 void sniff_add(struct sniff *s, struct str text)
 {
     for (size_t i = 0; i < text.len; i++) {
@@ -48,17 +63,7 @@ void sniff_add(struct sniff *s, struct str text)
             s->has_outcome |= str_is(key, "result") || str_is(key, "error");
             continue;
         } else {
-            if (c == '"' && s->depth)
-                s->in_string = true;
-            else if (c == '{' || (c == '[' && s->depth))
-                s->depth++;
-            else if ((c == '}' || c == ']') && s->depth)
-                s->depth--;
-
-            if (!s->depth || (s->depth == 1 && c == ',')) {
-                s->in_value = s->in_id = false;
-                s->key_len = 0;
-            }
+            sniff_punctuation(s, c);
         }
         if (s->in_id && s->id_len < sizeof(s->id))
             s->id[s->id_len++] = c;
@@ -144,23 +149,42 @@ struct str message_splice(struct arena *arena, struct str line, struct str part,
     return buf_str(&out);
 }
 
-struct str message_readdress(struct arena *arena, struct str line, const struct json *one,
-                             const struct json *other, struct str id)
+static int splice_order(const void *a, const void *b)
+{
+    const char *x = ((const struct splice *)a)->part.ptr;
+    const char *y = ((const struct splice *)b)->part.ptr;
+    return (x > y) - (x < y);
+}
+
+struct str message_splice_all(struct arena *arena, struct str line, splice_list *splices)
 {
     struct buf out = { .arena = arena };
-    bool swapped = one && other && other->raw.ptr < one->raw.ptr;
-    const struct json *in_order[] = { swapped ? other : one, swapped ? one : other };
-    buf_room(&out, line.len + 2 * id.len + 1);
-    for (size_t i = 0; i < COUNT_OF(in_order); i++) {
-        if (!in_order[i])
-            continue;
-        size_t start = (size_t)(in_order[i]->raw.ptr - line.ptr);
+    size_t size = line.len + 1;
+    if (!splices->len)
+        return line;
+    VEC_SORT(splices, splice_order);
+    EACH(splice, *splices)
+        size += splice->replacement.len;
+    buf_room(&out, size);
+    EACH(splice, *splices) {
+        size_t start = (size_t)(splice->part.ptr - line.ptr);
         buf_add(&out, str_head(line, start));
-        buf_add(&out, id);
-        line = str_from(line, start + in_order[i]->raw.len);
+        buf_add(&out, splice->replacement);
+        line = str_from(line, start + splice->part.len);
     }
     buf_add(&out, line);
     return buf_str(&out);
+}
+
+struct str message_readdress(struct arena *arena, struct str line, const struct json *one,
+                             const struct json *other, struct str id)
+{
+    splice_list splices = { 0 };
+    if (one)
+        VEC_ADD(arena, &splices, { one->raw, id });
+    if (other)
+        VEC_ADD(arena, &splices, { other->raw, id });
+    return message_splice_all(arena, line, &splices);
 }
 
 static struct json_writer begin(struct arena *arena, struct str id)

@@ -86,6 +86,15 @@ int64_t message_error_code(const struct message *response);
 struct str message_splice(struct arena *arena, struct str line, struct str part,
                           struct str replacement);
 
+/* The same for several parts, which do not overlap. Sorts the list. With none it copies nothing. */
+struct splice {
+    struct str part, replacement;
+};
+
+typedef VEC(struct splice) splice_list;
+
+struct str message_splice_all(struct arena *arena, struct str line, splice_list *splices);
+
 /* `line` with `id` in place of two of its values, either of which may be NULL. */
 struct str message_readdress(struct arena *arena, struct str line, const struct json *one,
                              const struct json *other, struct str id);

@@ -6,17 +6,24 @@
 
 #include "core/gate/gate.h"
 #include "core/gate/methods.h"
-#include "core/message/msg.h"
+#include "core/message/watch.h"
 #include "core/pin/limits.h"
 #include "core/secret/secret.h"
 
-/* The gateway. It is handed these descriptors; the last two only if there is a server. */
+/* The gateway. It is handed these descriptors; those from the bell on only if there is a server,
+ * and the last only if that server's denials can be seen.
+ *
+ * GATEWAY_DENIALS is readable while a report waits for the monitor. The monitor makes GATEWAY_BELL
+ * readable before it takes a report, and leaves it so until the gateway has asked for the news. So
+ * a gateway that finds neither readable, in that order, has heard of every denial so far. */
 enum {
     GATEWAY_FROM_CLIENT,
     GATEWAY_TO_CLIENT,
     GATEWAY_WAKE,
+    GATEWAY_BELL,
     GATEWAY_FROM_SERVER,
-    GATEWAY_TO_SERVER
+    GATEWAY_TO_SERVER,
+    GATEWAY_DENIALS
 };
 
 struct gateway_setup {
@@ -37,6 +44,7 @@ struct pin_news {
     int64_t generation;
     enum verdict status; /* VERDICT_ALLOW while the pin is honoured */
     struct str pin;      /* its JSON, if it is honoured and the gateway has another generation */
+    bool outdated;       /* the server must be started again before it gets a call under this pin */
 };
 
 struct call_decision {
@@ -74,15 +82,55 @@ struct unapproved_item {
     struct str entry; /* as item_write() has it */
 };
 
+/* A denial, without its value, which the server chose. */
+struct denial_summary {
+    unsigned sort;   /* an enum denial_sort, or 0 if a later denial has taken its place */
+    size_t last_try; /* on a clock that counts this server's denied tries */
+    bool is_mendable;
+};
+
 /* The answer to denial_query, which is empty. */
 struct denial_news {
-    int64_t invocation; /* the latest that had begun when the server was last denied a host */
+    VEC(struct denial_summary) denials; /* all of this server's; each keeps its place */
+    struct left_files left;             /* since the last query */
 };
 
 /* The answer to ending_query, which is empty. */
 struct server_ending {
     struct pin_news news; /* the pin is always included */
     const char *how;
+    bool is_final; /* the server will not be started again in this session */
+};
+
+/* The answer to restart_request, which is empty. Unless the start failed, the descriptors from
+ * GATEWAY_FROM_SERVER on have been sent over GATEWAY_WAKE. */
+struct server_restart {
+    struct pin_news news;
+    const char *failure; /* or NULL */
+    bool is_final;
+    bool is_watched;     /* GATEWAY_DENIALS is among the descriptors */
+    secret_list secrets; /* these two replace the setup's */
+    struct str roots;
+};
+
+#define QUESTIONS_MAX 3 /* that a session asks its user. They are numbered from 0. */
+
+/* Answered with question_text, which is "" if there is nothing to ask. */
+struct question_query {
+    size_t since; /* about the denials that were tried after this */
+};
+
+struct question_text {
+    const char *text;
+};
+
+/* The user said yes. Answered with consent_outcome. */
+struct consent_given {
+    size_t question;
+};
+
+struct consent_outcome {
+    bool granted;
 };
 
 enum call_outcome {
@@ -112,7 +160,8 @@ struct refused_message {
 extern const struct shape gateway_setup_shape, pin_query_shape, pin_news_shape,
     decision_batch_shape, decision_receipt_shape, unapproved_item_shape, item_kept_shape,
     denial_query_shape, denial_news_shape, ending_query_shape, server_ending_shape,
-    call_result_shape, refused_message_shape;
+    restart_request_shape, server_restart_shape, question_query_shape, question_text_shape,
+    consent_given_shape, consent_outcome_shape, call_result_shape, refused_message_shape;
 
 /* The observer, a client that only lists. It is handed the server's output and input. It sends a
  * catalog_capture for each catalog, and an observer_failure if it cannot go on. */

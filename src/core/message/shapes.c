@@ -9,7 +9,7 @@ SHAPE(gateway_setup, FIELD(gateway_setup, name), FIELD_BYTES(gateway_setup, limi
       FIELD_NULLABLE(gateway_setup, failure), FIELD(gateway_setup, is_listened));
 SHAPE(pin_query, FIELD(pin_query, generation));
 SHAPE(pin_news, FIELD(pin_news, generation), FIELD_BELOW(pin_news, status, VERDICT_COUNT),
-      FIELD(pin_news, pin));
+      FIELD(pin_news, pin), FIELD(pin_news, outdated));
 static SHAPE(call_decision, FIELD_BELOW(call_decision, verdict, VERDICT_COUNT),
              FIELD_BELOW(call_decision, kind, ITEM_KINDS), FIELD(call_decision, name),
              FIELD_STRUCT(call_decision, pinned, digest),
@@ -25,9 +25,22 @@ SHAPE(unapproved_item, FIELD_BELOW(unapproved_item, kind, ITEM_KINDS), FIELD(una
       FIELD(unapproved_item, entry));
 SHAPE_EMPTY(item_kept);
 SHAPE_EMPTY(denial_query);
-SHAPE(denial_news, FIELD(denial_news, invocation));
+static SHAPE(denial_summary, FIELD_BELOW(denial_summary, sort, DENIED_SORTS),
+             FIELD(denial_summary, last_try), FIELD(denial_summary, is_mendable));
+SHAPE(denial_news, FIELD_VEC_OF(denial_news, denials, denial_summary),
+      FIELD_STRUCT(denial_news, left, left_files));
 SHAPE_EMPTY(ending_query);
-SHAPE(server_ending, FIELD_STRUCT(server_ending, news, pin_news), FIELD(server_ending, how));
+SHAPE(server_ending, FIELD_STRUCT(server_ending, news, pin_news), FIELD(server_ending, how),
+      FIELD(server_ending, is_final));
+SHAPE_EMPTY(restart_request);
+SHAPE(server_restart, FIELD_STRUCT(server_restart, news, pin_news),
+      FIELD_NULLABLE(server_restart, failure), FIELD(server_restart, is_final),
+      FIELD(server_restart, is_watched), FIELD_VEC_OF(server_restart, secrets, secret),
+      FIELD(server_restart, roots));
+SHAPE(question_query, FIELD(question_query, since));
+SHAPE(question_text, FIELD(question_text, text));
+SHAPE(consent_given, FIELD(consent_given, question));
+SHAPE(consent_outcome, FIELD(consent_outcome, granted));
 SHAPE(call_result, FIELD(call_result, invocation), FIELD_BELOW(call_result, outcome, CALL_OUTCOMES),
       FIELD_STRUCT(call_result, output, digest), FIELD(call_result, reason));
 SHAPE(refused_message, FIELD_BELOW(refused_message, sender, FROM_SERVER + 1),

@@ -136,9 +136,8 @@ static _Noreturn void run_session(const struct supervisor *s, pid_t parent, int 
         _exit(2);
     closefrom(STDERR_FILENO + 1);
     sigprocmask(SIG_SETMASK, &s->mask, NULL);
-    int status = request->subject
-                     ? serve_listened(s->arena, request->subject, &request->limits, &err)
-                     : serve_skills(request->places, &request->limits, &err);
+    int status = request->subject ? serve_listened(request->subject, &request->limits, &err)
+                                  : serve_skills(request->places, &request->limits, &err);
     if (status != 0)
         request->report(&err);
     _exit(status == 0 ? 0 : 2);

@@ -1,4 +1,5 @@
 sources += files(
+  'consent.c',
   'listen.c',
   'monitor.c',
   'observe.c',

@@ -63,6 +63,14 @@ static bool read_stderr(struct monitor *monitor)
     return true;
 }
 
+void monitor_stop_subject(struct monitor *monitor)
+{
+    process_stop(monitor->process, STOP_GRACE);
+    while (monitor->process->errors >= 0 && read_stderr(monitor))
+        continue;
+    monitor->stops++;
+}
+
 static int serve_worker(struct monitor *monitor, int signals, struct error *err)
 {
     struct process *process = monitor->process;
@@ -78,14 +86,19 @@ static int serve_worker(struct monitor *monitor, int signals, struct error *err)
         if (poll(fds, COUNT_OF(fds), clock_timeout(next_tick)) < 0 && errno != EINTR)
             return error_errno(err, "poll");
         if (fds[0].revents) {
+            size_t stops = monitor->stops;
             int status = worker_answer(&monitor->worker, &monitor->responder,
                                        clock_now() + BUNDLE_PATIENCE, err);
             if (status <= 0)
                 return status;
+            if (monitor->stops != stops) /* the subject's descriptors have changed */
+                fds[1].revents = fds[2].revents = fds[3].revents = 0;
         }
         if (fds[1].revents)
             read_stderr(monitor);
-        if (fds[2].revents)
+        if (fds[2].revents && monitor->drain)
+            monitor->drain(monitor->responder.context);
+        else if (fds[2].revents)
             process_drain_denials(process);
         if (fds[3].revents)
             process_answer(process);
@@ -151,9 +164,7 @@ int monitor_run(struct monitor *monitor, struct worker_plan plan, struct error *
         status = serve_worker(monitor, signals, err);
     worker_stop(&monitor->worker);
 
-    process_stop(monitor->process, STOP_GRACE);
-    while (monitor->process->errors >= 0 && read_stderr(monitor))
-        continue;
+    monitor_stop_subject(monitor);
     if (unblock)
         fcntl(STDOUT_FILENO, F_SETFL, flags);
     sigprocmask(SIG_SETMASK, &before, NULL);

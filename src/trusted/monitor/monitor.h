@@ -16,17 +16,22 @@ struct monitor {
     const struct limits *limits;
     struct process *process; /* the subject; PROCESS_NONE if there is none */
     bool has_client; /* the worker has our stdin and stdout, and we pass on the subject's stderr */
-    struct responder responder;  /* a request with no row ends the session */
-    void (*tick)(void *context); /* about four times a second; may be NULL */
+    struct responder responder;   /* a request with no row ends the session */
+    void (*tick)(void *context);  /* about four times a second; may be NULL */
+    void (*drain)(void *context); /* in place of process_drain_denials(); may be NULL */
 
     struct buf said; /* the end of what the subject wrote to stderr, if there is no client */
     struct worker worker;
+    size_t stops; /* of the subject */
     bool interrupted, stderr_is_stuck;
 };
 
 /* Starts a worker, with bounds on its memory that follow from the limits. Serves the worker until
  * it ends or a signal tells us to, and then stops the subject. Fails if the worker did. */
 MUST_USE int monitor_run(struct monitor *monitor, struct worker_plan plan, struct error *err);
+
+/* Stops the subject, and passes on the last of its stderr. An answer may then start another. */
+void monitor_stop_subject(struct monitor *monitor);
 
 /* Blocks the signals that ask us to end, and returns the mask to put back. */
 sigset_t monitor_hold_signals(void);

@@ -108,7 +108,6 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
                                         .capable = capable,
                                         .patience = patience,
                                         .limits = *limits };
-    s->process = &process;
     s->began = clock_now();
     s->failed = false;
     show_progress(s);
@@ -121,7 +120,10 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
                   LESSER(limits->listing, INT32_MAX / LISTINGS_MAX) * LISTINGS_MAX;
     struct worker_plan plan = { "observer", MSG(observer_setup, &s->setup), fds, COUNT_OF(fds),
                                 .processor = (int64_t)time };
-    if (monitor_run(&monitor, plan, err) < 0)
+    s->process = &process;
+    int status = monitor_run(&monitor, plan, err);
+    s->process = NULL;
+    if (status < 0)
         return -1;
 
     const char *no_cwd = ", and starts in its own home unless this folder is granted (--cwd)";
@@ -131,10 +133,9 @@ static int start_once(struct capturing *s, const char *revision, bool capable, i
         return error_refuse(err, "%s", process.violation);
     if (s->failed && monitor.said.len)
         s->error.detail = secrets_mask(s->arena, &process.secrets, buf_str(&monitor.said)).ptr;
-    if (s->failed && process.denials.hosts.len)
-        error_suffix(&s->error, "it was denied %s, which --net grants",
-                     strv_join(s->arena, &process.denials.hosts, ", "));
-    else if (s->failed && s->fault == SERVER_ENDED && process_is_confined(&process))
+    /* A review names the grants that would mend what the server was denied. */
+    if (s->failed && s->fault == SERVER_ENDED && process_is_confined(&process) &&
+        !process.denials.hosts.len)
         error_suffix(&s->error,
                      "in the sandbox it has only its code and its grants (--code, --read, "
                      "--write, --env)%s",

@@ -10,38 +10,97 @@
 #include "base/text.h"
 #include "core/pin/value_rule.h"
 #include "trusted/evidence/events.h"
+#include "trusted/monitor/consent.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/monitor/remote.h"
 
 #define REFUSALS_SAID_MAX 20
 
-enum { HAS_SERVER = 1 }; /* a permit */
+enum { HAS_SERVER = 1, MAY_ASK_ENDING = 2 }; /* permits */
 
 struct served {
     struct monitor monitor;
     const struct subject *subject;
-    struct process process;
-    struct reach reach;
+    const struct launch *launch;
     int wake; /* a byte on this makes the gateway ask for the pin */
-    const struct pin *started_from;
     struct recorder recorder;
     size_t refusals;
-    size_t denials;        /* of hosts, as last counted */
-    int64_t denied_during; /* the latest invocation that had begun at the last denial */
+    struct consent_questions questions;
+
+    /* The server. */
+    struct arena server_arena;
+    struct process process;
+    struct reach reach;
+    struct pin *running; /* that it was started from, with the hosts that it has now */
+    bool was_stopped;    /* by us, over its pin; or it could not be started */
+
+    /* See GATEWAY_BELL. The bell is our copy of the gateway's end. */
+    int bell, bell_pull;
+    bool is_ringing;
+    size_t tries_told;
 
     /* The pin as it is now. */
     struct arena arena;
     const struct honoured *honoured; /* NULL unless `pin_status` is VERDICT_ALLOW */
     enum verdict pin_status;
+    bool outdated;
     struct hash stamp;
     int64_t generation;
 };
 
-/* Returns whether anything changed. A server whose grants are gone must not keep their reach. */
+/* A server that was started under --dev may be running any bytes. */
+static bool has_left_dev(const struct served *s, const struct pin *pin)
+{
+    return s->running->settings.dev_until && !pin->settings.dev_until;
+}
+
+/* Gives the running server the pin's hosts, if nothing else about its launch has changed. */
+static void follow_hosts(struct served *s, const struct pin *pin)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct pin *but_for_hosts = pin_copy(&scratch, s->running);
+    struct strv hosts = grants_texts(&scratch, &pin->grants, GRANT_NET);
+    struct grants kept = { 0 };
+    struct error ignored;
+    but_for_hosts->grants.of[GRANT_NET] = pin->grants.of[GRANT_NET];
+    if (s->process.egress.events < 0 || !pin_same_launch(pin, but_for_hosts))
+        return;
+    EACH(host, hosts)
+        if (grants_add(&s->server_arena, &kept, GRANT_NET, str_dup(&s->server_arena, str_of(*host)),
+                       &ignored) < 0)
+            return;
+    if (egress_set_hosts(&s->process.egress, &s->process.sandbox, &hosts, &ignored) == 0)
+        s->running->grants.of[GRANT_NET] = kept.of[GRANT_NET];
+    else
+        s->was_stopped = true; /* we cannot tell which hosts it has */
+}
+
+/* Whether the running server can reach something that `pin` does not grant. The gate holds it to
+ * the pin's other settings in any case. */
+static bool reaches_beyond(const struct served *s, const struct pin *pin)
+{
+    struct pin running = *pin;
+    running.source = s->running->source;
+    running.grants = s->running->grants;
+    running.settings.no_sandbox = s->running->settings.no_sandbox;
+    running.words = (struct observation){ 0 };
+    return has_left_dev(s, pin) || pin_reaches_further(&running, pin);
+}
+
+static void compare_with_server(struct served *s, const struct pin *pin)
+{
+    if (!s->was_stopped && !pin_same_launch(pin, s->running))
+        follow_hosts(s, pin);
+    if (!pin_same_code(pin, s->running))
+        consent_withdraw(&s->questions);
+    s->was_stopped |= reaches_beyond(s, pin);
+    s->outdated = s->was_stopped || !pin_same_launch(pin, s->running);
+}
+
+/* Returns whether anything changed. Reach that was taken away does not wait for the gateway to find
+ * a quiet moment: the server is killed. */
 static bool refresh_pin(struct served *s)
 {
-    if (s->pin_status == VERDICT_SUPERSEDED)
-        return false;
     struct hash stamp = pin_stamp(s->subject);
     int64_t dev_until = s->honoured ? honoured_pin(s->honoured)->settings.dev_until : 0;
     if (hash_equal(&stamp, &s->stamp) && (!dev_until || time(NULL) < dev_until))
@@ -53,17 +112,14 @@ static bool refresh_pin(struct served *s)
     if (pin_honour(&s->arena, s->subject, &s->honoured, &why) < 0) {
         bool is_gone = pin_is_forgotten(s->subject) || why.reason == ERR_FORBIDDEN;
         s->pin_status = is_gone ? VERDICT_SUPERSEDED : VERDICT_PIN_NOT_HONOURED;
+        s->was_stopped |= is_gone;
     } else {
-        /* A server that was started under --dev may be running any bytes. */
-        const struct pin *pin = honoured_pin(s->honoured);
-        bool left_dev = s->started_from->settings.dev_until && !pin->settings.dev_until;
-        bool is_same = pin_same_launch(pin, s->started_from) && !left_dev;
-        s->pin_status = is_same ? VERDICT_ALLOW : VERDICT_SUPERSEDED;
-        s->honoured = is_same ? s->honoured : NULL;
+        s->pin_status = VERDICT_ALLOW;
+        compare_with_server(s, honoured_pin(s->honoured));
     }
     s->generation++;
     record_pin_status(&s->recorder, s->honoured, s->pin_status);
-    if (s->pin_status == VERDICT_SUPERSEDED)
+    if (s->was_stopped)
         process_kill(&s->process);
     return true;
 }
@@ -96,12 +152,21 @@ static const struct pin *with_real_folders(struct arena *arena, const struct sub
     return copy;
 }
 
-static void count_denials(struct served *s)
+static void silence_bell(struct served *s)
 {
+    char byte;
+    if (s->is_ringing && read(s->bell, &byte, 1) != 0)
+        s->is_ringing = false;
+}
+
+static void drain_denials(void *context)
+{
+    struct served *s = context;
+    if (!s->is_ringing)
+        s->is_ringing = send(s->bell_pull, "", 1, MSG_NOSIGNAL) == 1;
     process_drain_denials(&s->process);
-    if (s->process.denials.tries != s->denials)
-        s->denied_during = s->recorder.invocations;
-    s->denials = s->process.denials.tries;
+    if (s->process.denials.tries == s->tries_told && !s->process.denials.written.len)
+        silence_bell(s);
 }
 
 /* For a gateway that has generation `known`. Its first pin is the one that the server started from;
@@ -110,14 +175,13 @@ static struct pin_news news_since(struct served *s, struct arena *arena, int64_t
 {
     if (known) {
         refresh_pin(s);
-        count_denials(s);
         process_check_anchors(&s->process);
     }
     struct json_writer w = json_compact(arena);
     if (known == s->generation || !s->honoured)
-        return (struct pin_news){ s->generation, s->pin_status, STR("") };
+        return (struct pin_news){ s->generation, s->pin_status, STR(""), s->outdated };
     pin_write(&w, NULL, with_real_folders(arena, s->subject, honoured_pin(s->honoured)));
-    return (struct pin_news){ s->generation, s->pin_status, json_written(&w) };
+    return (struct pin_news){ s->generation, s->pin_status, json_written(&w), s->outdated };
 }
 
 static void say_error(struct served *s, struct arena *arena, const struct error *err)
@@ -138,7 +202,7 @@ static int answer_pin(void *context, struct arena *arena, const void *request, v
 static bool is_borne_out(const struct served *s, const struct call_decision *decision)
 {
     struct item item = { decision->kind, decision->name, .digest = decision->observed };
-    const struct pin *pin = s->honoured ? honoured_pin(s->honoured) : NULL;
+    const struct pin *pin = s->honoured && !s->outdated ? honoured_pin(s->honoured) : NULL;
     return pin && (pin->settings.dev_until || catalog_match(&pin->words.catalog, &item));
 }
 
@@ -181,9 +245,14 @@ static int answer_denial(void *context, struct arena *arena, const void *request
                          struct error *err)
 {
     struct served *s = context;
-    (void)arena, (void)request, (void)err;
-    count_denials(s);
-    ((struct denial_news *)reply)->invocation = s->denied_during;
+    struct denial_news *news = reply;
+    (void)request, (void)err;
+    news->left = process_take_left_files(arena, &s->process);
+    EACH(seen, s->process.denials.seen)
+        VEC_ADD(arena, &news->denials,
+                { seen->is_replaced ? 0 : seen->sort, seen->last_try, seen->is_mendable });
+    s->tries_told = s->process.denials.tries;
+    silence_bell(s);
     return 0;
 }
 
@@ -193,9 +262,120 @@ static int answer_ending(void *context, struct arena *arena, const void *request
     struct served *s = context;
     struct server_ending *ending = reply;
     (void)request, (void)err;
+    s->monitor.responder.permits = HAS_SERVER;
     process_wait(&s->process, (int)SECONDS);
+    process_check_guard(&s->process);
     ending->how = process_ending(arena, &s->process);
     ending->news = news_since(s, arena, -1);
+    ending->is_final = s->process.violation;
+    if (s->was_stopped && !s->process.violation)
+        ending->how = "it was stopped, as its pin was removed or now allows less";
+    return 0;
+}
+
+static int refuse_skill(const struct subject *subject, const struct pin *pin, struct error *err)
+{
+    if (pin->kind == SUBJECT_SKILL)
+        return error_set(err, "%s: this is a skill; `pinlatch serve --skills` serves those",
+                         subject->name);
+    return 0;
+}
+
+/* Starts it from the pin as it is now. */
+static int start_server(struct served *s, struct error *err)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    struct start_request request = { .reach = &s->reach, .publishes = true };
+    const struct honoured *honoured;
+    s->stamp = pin_stamp(s->subject);
+    if (pin_honour(&arena, s->subject, &honoured, err) < 0) {
+        s->stamp = (struct hash){ 0 };
+        return -1;
+    }
+    struct arena earlier = s->server_arena;
+    s->server_arena = arena;
+    arena = earlier;
+    s->honoured = honoured;
+    s->running = pin_copy(&s->server_arena, honoured_pin(honoured));
+    s->pin_status = VERDICT_ALLOW;
+    s->generation++;
+    record_pin_status(&s->recorder, s->honoured, s->pin_status);
+    if (refuse_skill(s->subject, s->running, err) < 0)
+        return -1;
+    if (verify_honoured(&s->server_arena, s->launch, honoured, &request.code, err) < 0)
+        return error_prefix(err, "%s", s->subject->name);
+    if (server_start(s->launch, &request, &s->process, err) < 0)
+        return error_prefix(err, "%s", s->subject->name);
+    s->was_stopped = s->outdated = false;
+    return 0;
+}
+
+static int answer_restart(void *context, struct arena *arena, const void *request, void *reply,
+                          struct error *err)
+{
+    struct served *s = context;
+    struct server_restart *restart = reply;
+    struct process *process = &s->process;
+    struct error why;
+    (void)request;
+    monitor_stop_subject(&s->monitor);
+    s->was_stopped = s->outdated = true;
+    s->generation++;
+    restart->is_final = process->violation;
+    if (restart->is_final) {
+        restart->failure = process->violation;
+        restart->news = news_since(s, arena, -1);
+        return 0;
+    }
+    process_free(process);
+    s->tries_told = 0;
+    if (start_server(s, &why) < 0) {
+        /* The cause may quote what the subject wrote, so a model does not get it. */
+        record_launch_refusal(s->launch->log, &why);
+        monitor_say(&s->monitor, str_of(str_format(arena, "pinlatch: %s\n",
+                                                   text_escaped(arena, str_of(why.text)))));
+        process_free(process);
+        restart->failure = "it could not be started again";
+        restart->news = news_since(s, arena, -1);
+        return 0;
+    }
+    int fds[] = { process->output, process->input, process_denials_fd(process) };
+    *restart = (struct server_restart){ .news = news_since(s, arena, 0),
+                                        .is_watched = fds[2] >= 0,
+                                        .secrets = process->secrets,
+                                        .roots = s->reach.roots };
+    if (fd_send(s->wake, fds, restart->is_watched ? 3 : 2) < 0)
+        return error_errno(err, "cannot hand the new server to the gateway");
+    fd_close(&process->input);
+    fd_close(&process->output);
+    s->monitor.responder.permits = HAS_SERVER | MAY_ASK_ENDING;
+    return 0;
+}
+
+static int answer_question(void *context, struct arena *arena, const void *request, void *reply,
+                           struct error *err)
+{
+    struct served *s = context;
+    const struct question_query *query = request;
+    (void)err;
+    if (s->process.denials.seen.len && !s->outdated && !s->process.violation)
+        ((struct question_text *)reply)->text =
+            consent_ask(arena, &s->questions, &s->process, query->since);
+    return 0;
+}
+
+static int answer_consent(void *context, struct arena *arena, const void *request, void *reply,
+                          struct error *err)
+{
+    struct served *s = context;
+    const struct consent_given *given = request;
+    struct consent_outcome *outcome = reply;
+    refresh_pin(s);
+    outcome->granted = consent_grant(&s->questions, given->question, s->launch->log, err) == 0;
+    if (!outcome->granted) {
+        error_prefix(err, "%s: nothing was granted", s->subject->name);
+        say_error(s, arena, err);
+    }
     return 0;
 }
 
@@ -238,7 +418,10 @@ static const struct request_row gateway_requests[] = {
     { &pin_query_shape, &pin_news_shape, answer_pin, .needs = HAS_SERVER },
     { &unapproved_item_shape, &item_kept_shape, answer_unapproved, .needs = HAS_SERVER },
     { &denial_query_shape, &denial_news_shape, answer_denial, .needs = HAS_SERVER },
-    { &ending_query_shape, &server_ending_shape, answer_ending, .needs = HAS_SERVER, .once = true },
+    { &ending_query_shape, &server_ending_shape, answer_ending, .needs = MAY_ASK_ENDING },
+    { &restart_request_shape, &server_restart_shape, answer_restart, .needs = HAS_SERVER },
+    { &question_query_shape, &question_text_shape, answer_question, .needs = HAS_SERVER },
+    { &consent_given_shape, &consent_outcome_shape, answer_consent, .needs = HAS_SERVER },
     { &refused_message_shape, NULL, answer_refusal, .needs = 0 },
     { 0 },
 };
@@ -247,21 +430,29 @@ static int run_gateway(struct served *s, const struct gateway_setup *setup, stru
 {
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
-    if (fd_socket_pair(SOCK_STREAM, &ours, &theirs, err) < 0)
+    AUTO_CLOSE int bell = -1;
+    AUTO_CLOSE int bell_pull = -1;
+    if (fd_socket_pair(SOCK_STREAM | SOCK_NONBLOCK, &ours, &theirs, err) < 0 ||
+        fd_socket_pair(SOCK_STREAM | SOCK_NONBLOCK, &bell, &bell_pull, err) < 0)
         return -1;
     int fds[] = { [GATEWAY_FROM_CLIENT] = STDIN_FILENO,
                   [GATEWAY_TO_CLIENT] = STDOUT_FILENO,
                   [GATEWAY_WAKE] = theirs,
+                  [GATEWAY_BELL] = bell,
                   [GATEWAY_FROM_SERVER] = s->process.output,
-                  [GATEWAY_TO_SERVER] = s->process.input };
+                  [GATEWAY_TO_SERVER] = s->process.input,
+                  [GATEWAY_DENIALS] = process_denials_fd(&s->process) };
     struct worker_plan plan = { "gateway", MSG(gateway_setup, setup), fds,
-                                .fd_count = GATEWAY_FROM_SERVER };
+                                .fd_count = GATEWAY_BELL };
     s->wake = ours;
+    s->bell = bell;
+    s->bell_pull = bell_pull;
     s->monitor = (struct monitor){ &setup->limits, &s->process, .has_client = true,
                                    .responder = { gateway_requests, .context = s } };
     if (!setup->failure) {
-        plan.fd_count = COUNT_OF(fds);
-        s->monitor.responder.permits = HAS_SERVER;
+        plan.fd_count = fds[GATEWAY_DENIALS] < 0 ? GATEWAY_DENIALS : COUNT_OF(fds);
+        s->monitor.responder.permits = HAS_SERVER | MAY_ASK_ENDING;
+        s->monitor.drain = drain_denials;
         s->monitor.tick = tick;
     }
     return monitor_run(&s->monitor, plan, err);
@@ -278,14 +469,6 @@ void serve_decline(const struct error *why)
         run_gateway(&none, &setup, &ignored);
 }
 
-static int refuse_skill(const struct subject *subject, const struct pin *pin, struct error *err)
-{
-    if (pin->kind == SUBJECT_SKILL)
-        return error_set(err, "%s: this is a skill; `pinlatch serve --skills` serves those",
-                         subject->name);
-    return 0;
-}
-
 int serve_check(const struct subject *subject, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -295,36 +478,18 @@ int serve_check(const struct subject *subject, struct error *err)
     return refuse_skill(subject, honoured_pin(honoured), err);
 }
 
-static int start_server(struct arena *arena, const struct launch *launch, struct served *s,
-                        struct error *err)
-{
-    struct start_request request = { .reach = &s->reach };
-    s->stamp = pin_stamp(s->subject);
-    if (pin_honour(arena, s->subject, &s->honoured, err) < 0)
-        return -1;
-    s->started_from = honoured_pin(s->honoured);
-    s->pin_status = VERDICT_ALLOW;
-    s->generation = 1;
-    record_pin_status(&s->recorder, s->honoured, s->pin_status);
-    if (refuse_skill(s->subject, s->started_from, err) < 0)
-        return -1;
-    if (verify_honoured(arena, launch, s->honoured, &request.code, err) < 0)
-        return error_prefix(err, "%s", s->subject->name);
-    if (server_start(launch, &request, &s->process, err) < 0)
-        return error_prefix(err, "%s", s->subject->name);
-    return 0;
-}
-
-static int serve(struct arena *arena, const struct subject *subject, const struct limits *limits,
-                 bool is_listened, struct error *err)
+static int serve(const struct subject *subject, const struct limits *limits, bool is_listened,
+                 struct error *err)
 {
     struct evidence log = EVIDENCE_CLOSED;
     struct launch launch = { .subject = subject, .limits = *limits, .log = &log };
-    struct served s = { .subject = subject, .process = PROCESS_NONE, .recorder.log = &log };
+    struct served s = {
+        .subject = subject, .launch = &launch, .process = PROCESS_NONE, .recorder.log = &log
+    };
 
     int status = evidence_open(&log, subject, is_listened ? "serve --listen" : "serve", err);
     if (status == 0) {
-        status = start_server(arena, &launch, &s, err);
+        status = start_server(&s, err);
         if (status < 0)
             record_launch_refusal(&log, err);
     }
@@ -344,17 +509,17 @@ static int serve(struct arena *arena, const struct subject *subject, const struc
     evidence_seal(&log, status < 0 ? "failed" : ending);
     recorder_free(&s.recorder);
     arena_free(&s.arena);
+    arena_free(&s.server_arena);
+    arena_free(&s.questions.arena);
     return status;
 }
 
-int serve_session(struct arena *arena, const struct subject *subject, const struct limits *limits,
-                  struct error *err)
+int serve_session(const struct subject *subject, const struct limits *limits, struct error *err)
 {
-    return serve(arena, subject, limits, false, err);
+    return serve(subject, limits, false, err);
 }
 
-int serve_listened(struct arena *arena, const struct subject *subject, const struct limits *limits,
-                   struct error *err)
+int serve_listened(const struct subject *subject, const struct limits *limits, struct error *err)
 {
-    return serve(arena, subject, limits, true, err);
+    return serve(subject, limits, true, err);
 }

@@ -5,12 +5,13 @@
 
 /* Returns 0 if the client, or a signal, ended the session. If the server cannot be started, the
  * client is told why. */
-MUST_USE int serve_session(struct arena *arena, const struct subject *subject,
-                           const struct limits *limits, struct error *err);
+MUST_USE int serve_session(const struct subject *subject, const struct limits *limits,
+                           struct error *err);
 
-/* The same for a client that is our listener. The session ends once its pin is superseded. */
-MUST_USE int serve_listened(struct arena *arena, const struct subject *subject,
-                            const struct limits *limits, struct error *err);
+/* The same for a client that is our listener. The session ends when its server does, or its pin is
+ * removed. */
+MUST_USE int serve_listened(const struct subject *subject, const struct limits *limits,
+                            struct error *err);
 
 /* Fails as a session would unless the pin is honoured and is a server's. Starts nothing. */
 MUST_USE int serve_check(const struct subject *subject, struct error *err);

@@ -92,7 +92,7 @@ static struct pin_news news_since(const struct session *s, struct arena *scratch
 {
     return (struct pin_news){ s->generation,
                               s->withdrawn ? VERDICT_PIN_NOT_HONOURED : VERDICT_ALLOW,
-                              known == s->generation ? STR("") : pin_of(s, scratch) };
+                              known == s->generation ? STR("") : pin_of(s, scratch), false };
 }
 
 /* Unlike the real monitor, this does not check the gateway's decisions. */
@@ -343,7 +343,7 @@ static void run_session(size_t number)
     struct session *s = ARENA_NEW(arena, struct session);
     struct gateway_setup setup = { .name = "notes", .limits = limits_default() };
     *s = (struct session){ .number = number, .generation = 1 };
-    assert_ok(gateway_init(&s->gateway, &setup, (struct monitor_link){ monitor, s }, &err));
+    assert_ok(gateway_init(&s->gateway, &setup, (struct monitor_link){ monitor, s, NULL }, &err));
     s->gateway.now = SECONDS;
     take_step(s, client_opens);
     take_step(s, server_answers);

@@ -9,7 +9,7 @@ static int monitor(void *context, struct arena *scratch_arena, struct msg reques
     if (request.shape == &pin_query_shape)
         *(struct pin_news *)reply.body =
             (struct pin_news){ 1, VERDICT_ALLOW,
-                               pin_text(scratch_arena, sample_pin(WORDS(LIST_TOOL))) };
+                               pin_text(scratch_arena, sample_pin(WORDS(LIST_TOOL))), false };
     return 0;
 }
 
@@ -35,7 +35,7 @@ TEST(a_task_is_refused_when_no_finished_task_can_make_room)
     struct gateway *g = ARENA_NEW(arena, struct gateway);
     struct gateway_setup setup = { .name = "notes", .limits = limits_default() };
     enum call_outcome outcome = CALL_OK;
-    assert_ok(gateway_init(g, &setup, (struct monitor_link){ monitor, &outcome }, &err));
+    assert_ok(gateway_init(g, &setup, (struct monitor_link){ monitor, &outcome, NULL }, &err));
     for (int64_t i = 1; i <= TASKS_MAX; i++)
         make_task(g, i);
     assert_int_equal(outcome, CALL_TASK);
