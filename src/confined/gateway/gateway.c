@@ -348,7 +348,6 @@ static void client_request(struct gateway *g, struct arena *arena, struct messag
         requests_remove(&g->from_client, cancelled);
     struct request *request = requests_add(&g->from_client, &m->id);
     request->rule = rule;
-    request->state = REQUEST_WAITING;
     request->modern = rule.treatment == TREAT_OPEN
                           ? !str_is(m->method, "initialize")
                           : str_is(json_string(message_meta(m, META_VERSION)), MODERN_REVISION);

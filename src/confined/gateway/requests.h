@@ -5,10 +5,10 @@
 #include "core/mcp/message.h"
 
 enum request_state {
-    REQUEST_DEFERRED,  /* held, for the server that is being started; no call or list */
     REQUEST_WAITING,   /* held, for a listing that has yet to be asked for */
     REQUEST_CHECKING,  /* held, for the listing that is under way */
     REQUEST_DUE,       /* a held call that is about to be decided on */
+    REQUEST_DEFERRED,  /* held, for the server that is being started; no call or list */
     REQUEST_SENT,      /* the only state in which the other side may answer it */
     REQUEST_CANCELLED, /* remembered for a while, since an answer may still come */
 };
@@ -57,6 +57,7 @@ struct requests {
     size_t count;
 };
 
+/* The new request is WAITING. */
 struct request *requests_add(struct requests *open, const struct request_id *id);
 struct request *requests_find(const struct requests *open, const struct request_id *id);
 
