@@ -40,7 +40,8 @@ const elicitationShown = {
 async function assertRelayed({ server, client }, { method, params }) {
     const answered = server.ask(method, method, params);
     const request = await client.receives(method);
-    assert.deepEqual(request.params, method === elicitation.method ? elicitationShown.params : params);
+    const shown = method === elicitation.method ? elicitationShown.params : params;
+    assert.deepEqual(request.params, shown);
     client.send({ id: request.id, result: { from: "client" } });
     assert.deepEqual((await answered).result, { from: "client" });
 }
@@ -208,7 +209,8 @@ test("sampling inside input_required needs a grant too", async (t) => {
 test("the retry after input_required is a new call to check", async (t) => {
     const { server, client } = await session(t, MODERN, { capabilities });
     server.on("tools/call", inputRequired({ a: elicitation }));
-    assert.deepEqual((await client.call("list_events")).result.inputRequests, { a: elicitationShown });
+    const { result } = await client.call("list_events");
+    assert.deepEqual(result.inputRequests, { a: elicitationShown });
 
     server.on("tools/call");
     const retry = { name: "list_events", inputResponses: { a: {} }, requestState: "state" };

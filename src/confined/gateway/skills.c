@@ -240,6 +240,18 @@ static int read_client(struct skills_server *s, struct error *err)
     return 0;
 }
 
+static int read_monitor(struct skills_server *s, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct tool_output output;
+    if (channel_receive(&scratch, s->monitor, MSG(tool_output, &output), err) < 0)
+        return -1;
+    if (!s->calls.first)
+        return error_set(err, "the monitor answered no call");
+    answer_call(s, s->calls.first, &output);
+    return 0;
+}
+
 static int run_skills_server(struct role_start *start, struct error *err)
 {
     const struct skills_setup *setup = start->setup;
@@ -268,15 +280,8 @@ static int run_skills_server(struct role_start *start, struct error *err)
             return error_errno(err, "poll");
         if (fds[0].revents && read_client(&s, err) < 0)
             return -1;
-        if (fds[1].revents) {
-            AUTO_ARENA struct arena scratch = { 0 };
-            struct tool_output output;
-            if (channel_receive(&scratch, s.monitor, MSG(tool_output, &output), err) < 0)
-                return -1;
-            if (!s.calls.first)
-                return error_set(err, "the monitor answered no call");
-            answer_call(&s, s.calls.first, &output);
-        }
+        if (fds[1].revents && read_monitor(&s, err) < 0)
+            return -1;
         if (fds[2].revents & (POLLERR | POLLHUP))
             return 0;
     }
