@@ -64,6 +64,21 @@ describe("a server", { concurrency: 2 }, () => {
         );
     });
 
+    test("keeps no private log of a database that it is granted alone", async (t) => {
+        const user = new User(t);
+        const file = put(path.join(user.home, "test.db"), "");
+        const server = await new Prober(user).start(["--write", file]);
+        const sql = (text) => py`__import__("sqlite3").connect(${file}).executescript(${text})`;
+        await server.can(sql("create table t (a); insert into t values (1)"));
+        assert.ok(fs.statSync(file).size);
+        await server.can(py`write(${user.home} + "/test.dbx")`);
+        for (const ending of ["-wal", "-shm", ".lock"]) {
+            const { result } = await server.call(py`write(${file + ending})`);
+            assert.equal(result.content[0].text, "EROFS");
+            assert.match(result.content.at(-1).text, /was denied a write/);
+        }
+    });
+
     test("goes on after an honest try at a guarded name", async (t) => {
         const user = new User(t);
         const server = new Prober(user);

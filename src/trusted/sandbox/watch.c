@@ -102,6 +102,22 @@ static bool watch_read(struct arena *arena, const struct watch_plan *plan, enum 
     return stands_in || watch_zone_of(plan, out->path) <= ZONE_PRIVATE;
 }
 
+/* Programs that share a file meet in its companions, such as SQLite's FILE-wal. In a private one, a
+ * write would be lost. A rollback journal is let be, since what is committed is in the file itself.
+ */
+static bool is_companion(const struct watch_plan *plan, const char *path)
+{
+    EACH(file, plan->writable) {
+        if (!str_starts(str_of(path), *file))
+            continue;
+        const char *ending = path + strlen(*file);
+        if ((*ending == '-' || *ending == '.') && strcmp(ending, "-journal") != 0 &&
+            file_is_regular(*file))
+            return true;
+    }
+    return false;
+}
+
 static bool passes_for_users(const struct watch_plan *plan, enum intent intent, const char *path)
 {
     if (plan->project && path_below(path, plan->project))
@@ -112,7 +128,7 @@ static bool passes_for_users(const struct watch_plan *plan, enum intent intent, 
     EACH(folder, plan->users)
         if (path_below(path, *folder))
             return true;
-    return false;
+    return is_companion(plan, path);
 }
 
 static bool watch_write(struct arena *arena, const struct watch_plan *plan, enum intent intent,
