@@ -18,6 +18,7 @@ import { sha256 } from "./support/digest.js";
 import { binary, sanitized } from "./support/environment.js";
 import { WHY, assertPasses, assertRefused } from "./support/expect.js";
 import { writeFiles } from "./support/files.js";
+import { UNSEEN } from "./support/guard.js";
 import { HostedServer } from "./support/hosted.js";
 import { Prober, py } from "./support/prober.js";
 import { User, lines } from "./support/user.js";
@@ -122,7 +123,9 @@ async function misbehave(user) {
     await user.recorded("egress.decision");
     prober.client.write("not json\n".repeat(2001));
     await user.recorded("log.quota");
-    await prober.call(py`write(${path.join(prober.data, ".mcp.json")})`);
+    const write = py`write(${path.join(prober.data, ".mcp.json")})`;
+    await prober.call(write);
+    await prober.call(`[${UNSEEN}, ${write}]`);
     await prober.client.gate.ended();
 
     const client = await connect(user);

@@ -85,15 +85,13 @@ test("a grant that has gone, or become a link, stops the launch until it is revo
     await assertPasses({ client: await connect(user) }, "get_time");
 });
 
-test("--revoke takes back one grant or a whole kind, and ends the running server", async (t) => {
+test("--revoke takes back one grant or a whole kind, also from the running server", async (t) => {
     const user = new User(t);
     const [one, two] = ["one", "two"].map((name) => put(path.join(user.home, name)));
     const prober = await new Prober(user).start(["--read", one, "--read", two]);
     await prober.can(py`read(${one})`);
 
     await user.run(["approve", "prober", "--revoke", `read:${one}`, "--yes"]);
-    assert.match(JSON.stringify(await prober.call(py`read(${one})`)), /grants have changed/);
-    await prober.connect();
     assert.notDeepEqual(await prober.attempt(py`read(${one})`), { value: "as it was" });
     assert.equal(await prober.can(py`read(${two})`), "as it was");
 

@@ -133,7 +133,7 @@ static void show_offers(struct screen *screen, const struct proposal *p)
     const char *flags = offers_flags(&scratch, &shown);
     if (*flags) {
         screen_print(screen, STYLE_PLAIN,
-                     "To grant %s: ", counts[0] ? "those with no warning" : "that");
+                     "To grant %s: ", counts[0] ? "those that are not marked above" : "that");
         screen_print(screen, STYLE_BOLD, "pinlatch approve %s %s\n", p->subject->name, flags);
     }
     if (has_question)
