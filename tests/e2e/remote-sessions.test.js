@@ -133,7 +133,7 @@ test("what the last session asked is withdrawn, and its id is free again", async
     await assertPasses(gate, "get_time");
     assert.deepEqual((await client.receives("notifications/cancelled")).params, { requestId: 0 });
     server.send(question("new"));
-    await client.next(({ params }) => params?.message === "new");
+    await client.next(({ id, params }) => id === 0 && /\bnew\W*$/.test(params?.message));
 });
 
 test("the client's answer to a question outlives a redirect", async (t) => {
