@@ -3,34 +3,26 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/url/url.h"
+#include "core/pin/launcher.h"
 #include "core/pin/pin.h"
 #include "core/pin/portable.h"
 
 #define NAME_BYTES ALPHANUMERIC "._-"
 #define VERSION_BYTES ALPHANUMERIC ".+-_*^~<>=!,| "
 
-/* A row with a `runner` is a registry of packages. Lists end with NULL. */
+/* A row with `name_bytes` is a registry of packages. */
 static const struct source_row {
     const char *name;
-    const char *runner, *installer;
-    const char *const *long_runner;   /* the words of another way to say `runner` */
-    const char *const *package_flags; /* each names the package that holds the program */
-    const char *const *extra_flags;   /* each names a package to install beside it */
-    const char *const *python_flags;
     const char *name_bytes, *name_ends; /* what a package's name holds, and what follows it */
     const char *at_version;             /* between a name and a version */
     const char *operators;              /* a version that starts with one needs no `at_version` */
     const char *lock_prefix;
-    bool has_scopes;    /* a name may be @SCOPE/NAME */
-    bool runs_namesake; /* by default, the program is named as the package is */
-    bool folds_names;   /* as in PEP 503 */
+    bool has_scopes;  /* a name may be @SCOPE/NAME */
+    bool folds_names; /* as in PEP 503 */
 } rows[SOURCE_KINDS] = {
     [SOURCE_LOCAL] = { .name = "path" },
     [SOURCE_URL] = { .name = "url" },
     [SOURCE_NPM] = { .name = "npm",
-                     .runner = "npx",
-                     .installer = "npm",
-                     .package_flags = WORDS("-p", "--package"),
                      .name_bytes = NAME_BYTES,
                      .name_ends = "@",
                      .has_scopes = true,
@@ -38,19 +30,23 @@ static const struct source_row {
                      .operators = "",
                      .lock_prefix = "node_modules/" },
     [SOURCE_PYPI] = { .name = "pypi",
-                      .runner = "uvx",
-                      .installer = "uv",
-                      .long_runner = WORDS("uv", "tool", "run"),
-                      .package_flags = WORDS("--from"),
-                      .extra_flags = WORDS("--with", "-w"),
-                      .python_flags = WORDS("--python", "-p"),
                       .name_bytes = NAME_BYTES "[],",
                       .name_ends = "@<>=!~ ",
-                      .runs_namesake = true,
                       .at_version = "==",
                       .operators = "<>=!~",
                       .lock_prefix = "",
                       .folds_names = true },
+};
+
+/* The first row whose words begin a command reads the rest of it. */
+static const struct launcher {
+    const char *words;
+    enum source_kind kind;
+    int (*read)(struct launcher_line *line, struct error *err);
+} launchers[] = {
+    { "npx", SOURCE_NPM, npx_read },
+    { "uvx", SOURCE_PYPI, uvx_read },
+    { "uv tool run", SOURCE_PYPI, uvx_read },
 };
 
 const char *source_kind_name(enum source_kind kind)
@@ -60,7 +56,7 @@ const char *source_kind_name(enum source_kind kind)
 
 bool source_has_packages(const struct source *source)
 {
-    return rows[source->kind].runner;
+    return rows[source->kind].name_bytes;
 }
 
 const char *requirement_text(struct arena *arena, enum source_kind registry,
@@ -101,16 +97,6 @@ const char *source_package(struct arena *arena, const struct source *source)
     return requirement_package(arena, source->kind, source->runner.requirements.at[0].name);
 }
 
-/* A runner's command line, as it is being read. */
-struct runner_parser {
-    struct arena *arena;
-    const struct source_row *row;
-    const struct strv *command;
-    size_t at; /* the word in hand */
-    bool has_own_package;
-    struct runner runner;
-};
-
 static bool is_package_name(const struct source_row *row, struct str name)
 {
     struct str scope;
@@ -124,122 +110,50 @@ static bool is_package_name(const struct source_row *row, struct str name)
     return name.len && str_only(str_head(name, 1), ALPHANUMERIC) && str_only(name, row->name_bytes);
 }
 
-/* `text` is the end of the word in hand. The first package that `holds_program` is the server's. */
-static int add_requirement(struct runner_parser *p, const char *text, bool holds_program,
-                           struct error *err)
+int requirement_parse(struct arena *arena, enum source_kind registry, const char *text,
+                      struct requirement *out, struct error *err)
 {
-    bool scoped = p->row->has_scopes && text[0] == '@';
-    struct str name = { text, scoped + strcspn(text + scoped, p->row->name_ends) };
+    const struct source_row *row = &rows[registry];
+    bool scoped = row->has_scopes && text[0] == '@';
+    struct str name = { text, scoped + strcspn(text + scoped, row->name_ends) };
     const char *version = text + name.len + (text[name.len] == '@');
-    if (!is_package_name(p->row, name) || !str_only(str_of(version), VERSION_BYTES) ||
+    if (!is_package_name(row, name) || !str_only(str_of(version), VERSION_BYTES) ||
         version[0] == '.')
         return error_set(err,
                          "only a package from a registry can be frozen, as NAME or NAME@VERSION; "
                          "for a folder, a file or a repository, install it and pin its program");
-    const char *word = p->command->at[p->at];
-    struct requirement added = {
-        .name = str_dup(p->arena, name),
-        .version = strcmp(version, "latest") == 0 ? "" : version,
-        .word = p->at,
-        .flag = str_dup(p->arena, (struct str){ word, (size_t)(text - word) }),
-    };
-    VEC_ADD(p->arena, &p->runner.requirements, added);
-    if (holds_program && !p->has_own_package) {
-        struct requirement *first = p->runner.requirements.at;
-        first[p->runner.requirements.len - 1] = *first;
-        *first = added;
-        p->has_own_package = true;
-    }
+    out->name = str_dup(arena, name);
+    out->version = strcmp(version, "latest") == 0 ? "" : version;
     return 0;
 }
 
-/* If the word in hand is one of the flags `names`, moves to the word that holds its value. */
-static const char *flag_value(struct runner_parser *p, const char *const *names)
+/* How many words at the start of `command` name this launcher. */
+static size_t launcher_words(const struct launcher *launcher, const struct strv *command)
 {
-    const char *word = p->command->at[p->at];
-    size_t len = strcspn(word, "=");
-    if (!names || !str_among((struct str){ word, len }, names))
-        return NULL;
-    if (word[len])
-        return word + len + 1;
-    return p->at + 1 < p->command->len ? p->command->at[++p->at] : NULL;
-}
-
-static int read_flag(struct runner_parser *p, struct error *err)
-{
-    const char *word = p->command->at[p->at];
-    const char *value;
-    if (word_in(str_of(word), "-y --yes -q --quiet --silent --prefer-offline --prefer-online "
-                              "--isolated --refresh --no-cache --no-progress --native-tls --"))
-        return 0;
-    if ((value = flag_value(p, p->row->package_flags)))
-        return add_requirement(p, value, true, err);
-    if ((value = flag_value(p, p->row->extra_flags)))
-        return add_requirement(p, value, false, err);
-    if ((value = flag_value(p, p->row->python_flags)) && str_only(str_of(value), DIGITS ".")) {
-        p->runner.python = value;
-        return 0;
-    }
-    return error_set(err,
-                     "a command with %s's flag `%.*s` cannot be frozen; leave it out, or set "
-                     "it in %s's own configuration",
-                     p->row->runner, (int)strcspn(word, "="), word, p->row->installer);
-}
-
-static int read_runner(struct runner_parser *p, struct error *err)
-{
-    for (; p->at < p->command->len && p->command->at[p->at][0] == '-'; p->at++)
-        if (read_flag(p, err) < 0)
-            return -1;
-    if (p->at == p->command->len)
-        return error_set(err, "the command names no package to run");
-
-    const char *word = p->command->at[p->at];
-    p->runner.first_argument = p->at + 1;
-    if (p->has_own_package) {
-        if (!str_only(str_of(word), NAME_BYTES) || word[0] == '.')
-            return error_set(err, "the program to run must be one that the package installs");
-        p->runner.program = word;
-        return 0;
-    }
-    if (add_requirement(p, word, true, err) < 0)
-        return -1;
-    const char *own = p->runner.requirements.at[0].name;
-    if (p->row->runs_namesake)
-        p->runner.program = str_dup(p->arena, str_until(str_of(own), "["));
-    return 0;
-}
-
-/* How many words at the start of `command` name this row's runner. */
-static size_t runner_words(const struct source_row *row, const struct strv *command)
-{
-    if (!row->runner || !command->len)
-        return 0;
-    if (strcmp(path_base(command->at[0]), row->runner) == 0)
-        return 1;
     size_t count = 0;
-    for (; row->long_runner && row->long_runner[count]; count++) {
-        const char *word = count ? command->at[count] : path_base(command->at[0]);
-        if (!word || strcmp(word, row->long_runner[count]) != 0)
+    for (struct str rest = str_of(launcher->words), word; str_next(&rest, ' ', &word); count++)
+        if (count == command->len ||
+            !str_is(word, count ? command->at[count] : path_base(command->at[0])))
             return 0;
-    }
     return count;
 }
 
 int source_set_words(struct arena *arena, struct source *source, struct strv command,
                      struct error *err)
 {
-    struct runner_parser p = { .arena = arena, .command = &command };
-    enum source_kind found = SOURCE_LOCAL;
-    for (enum source_kind kind = 0; kind < SOURCE_KINDS && !p.at; kind++)
-        if ((p.at = runner_words(&rows[kind], &command)))
-            found = kind;
-    p.row = &rows[found];
-    if (p.at && read_runner(&p, err) < 0)
-        return -1;
-    source->kind = found;
+    struct launcher_line line = { .arena = arena, .command = &command, .kind = SOURCE_LOCAL };
+    for (const struct launcher *row = launchers; row < launchers + COUNT_OF(launchers); row++) {
+        if (!(line.at = launcher_words(row, &command)))
+            continue;
+        line.launcher = row->words;
+        line.kind = row->kind;
+        if (row->read(&line, err) < 0)
+            return -1;
+        break;
+    }
+    source->kind = line.kind;
     source->command = command;
-    source->runner = p.runner;
+    source->runner = line.kind == SOURCE_LOCAL ? (struct runner){ 0 } : line.runner;
     return 0;
 }
 

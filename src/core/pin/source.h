@@ -1,7 +1,8 @@
 /* source.h: where a subject comes from, as its pin says.
  *
  * A kind of source is two rows: one in source.c for what can be said without I/O, and one in
- * trusted/source/freeze.c if it has packages to install. */
+ * trusted/source/freeze.c if it has something to install. Each launcher that starts such a source,
+ * as npx does, is a further row in source.c, with a reader: see launcher.h. */
 #pragma once
 
 #include "base/json/json.h"
@@ -74,6 +75,10 @@ const char *source_package(struct arena *arena, const struct source *source);
 void source_write(struct json_writer *w, const char *key, const struct source *source);
 MUST_USE int source_read(struct arena *arena, const struct json *object, struct source *out,
                          struct error *err);
+
+/* Sets the name and the version that `text` asks for. */
+MUST_USE int requirement_parse(struct arena *arena, enum source_kind registry, const char *text,
+                               struct requirement *out, struct error *err);
 
 /* The requirement as its installer takes it. With `version`, at that one; "" is the newest. */
 const char *requirement_text(struct arena *arena, enum source_kind registry,
