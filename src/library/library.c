@@ -123,7 +123,7 @@ static int lint_tool(struct library_call *call, struct item *item)
     json_open(w, NULL, '{');
     json_open(w, "findings", '[');
     EACH(finding, findings) {
-        if (call->waivers && str_among(str_of(finding->id), call->waivers))
+        if (lint_is_waived(call->waivers, finding))
             continue;
         if (finding->level == LINT_QUARANTINE)
             verdict = PINLATCH_QUARANTINED;
@@ -131,6 +131,7 @@ static int lint_tool(struct library_call *call, struct item *item)
         json_put_text(w, "id", finding->id);
         json_put_text(w, "rule", finding->rule);
         json_put_text(w, "level", lint_level_name(finding->level));
+        json_put_int(w, "score", (int64_t)finding->score);
         json_put_text(w, "field", finding->field);
         json_put_str(w, "text", finding->text);
         json_close(w, '}');

@@ -73,6 +73,7 @@ static void write_lint(struct json_writer *w, const struct inspection *subject)
         json_put_text(w, "id", finding->id);
         json_put_text(w, "rule", finding->rule);
         json_put_text(w, "level", lint_level_name(finding->level));
+        json_put_int(w, "score", (int64_t)finding->score);
         json_put_text(w, "field", finding->field);
         json_put_int(w, "line", (int64_t)finding->line);
         json_put_str(w, "text", finding->text);

@@ -5,6 +5,7 @@ sources += files(
   'gather.c',
   'install.c',
   'login.c',
+  'notes.c',
   'offers.c',
   'proposal.c',
   'review.c',

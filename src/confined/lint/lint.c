@@ -63,6 +63,7 @@ static void add_finding(struct pass *p, struct lint_finding finding)
 {
     finding.field = str_dup(p->arena, buf_str(&p->field));
     finding.value = p->value;
+    finding.score = finding.level == LINT_QUARANTINE ? LINT_SCORE_MAX : LINT_SCORE_MAX / 4;
     finding.text = str_copy(p->arena, finding.text);
     lint_finding_explain(p->arena, &finding, p->is_skill);
     VEC_ADD(p->arena, p->out, finding);

@@ -87,6 +87,27 @@ void lint_finding_explain(struct arena *arena, struct lint_finding *finding, boo
         finding->why = str_format(arena, "%s of %s", finding->why, finding->neighbour);
 }
 
+/* The hash in an id, if its rule is about what the sentence says; else NULL. */
+static const char *hash_of_words(const char *id)
+{
+    const char *colon = strchr(id, ':');
+    for (enum lint_rule_id rule = 0; colon && rule < LINT_HIDDEN_TEXT; rule++)
+        if (str_is((struct str){ id, (size_t)(colon - id) }, lint_rules[rule].name))
+            return colon + 1;
+    return NULL;
+}
+
+bool lint_is_waived(const char *const *waivers, const struct lint_finding *finding)
+{
+    const char *hash = hash_of_words(finding->id);
+    for (; waivers && *waivers; waivers++) {
+        const char *other = hash ? hash_of_words(*waivers) : NULL;
+        if (strcmp(*waivers, finding->id) == 0 || (other && strcmp(other, hash) == 0))
+            return true;
+    }
+    return false;
+}
+
 struct lint_shapes {
     pcre2_code **at;
     size_t len, cap;

@@ -14,7 +14,7 @@ enum lint_rule_id {
     LINT_SECRET_ACCESS,
     LINT_CONCEALMENT,
     LINT_SHADOWING,
-    LINT_HIDDEN_TEXT,
+    LINT_HIDDEN_TEXT, /* the rules before this one are about what a sentence says */
     LINT_NAME_COLLISION,
     LINT_RULES
 };
@@ -29,6 +29,8 @@ struct lint_rule {
 
 extern const struct lint_rule lint_rules[LINT_RULES];
 
+#define LINT_SCORE_MAX 100
+
 enum lint_level { LINT_NOTE, LINT_QUARANTINE };
 
 const char *lint_level_name(enum lint_level level);
@@ -42,6 +44,10 @@ struct lint_finding {
     struct str text;          /* the sentence, as it was written; not escaped */
     const char *neighbour;    /* for LINT_NAME_COLLISION, the pin with the other tool */
 
+    /* How much the sentence reads like a directive, from 1 to LINT_SCORE_MAX. It ranks a subject's
+     * notes, and is no probability. */
+    size_t score;
+
     /* Set by lint_finding_explain(). These are our own words, and are shown unescaped. */
     const char *rule, *why, *remedy;
 
@@ -53,6 +59,12 @@ struct lint_finding {
 typedef VEC(struct lint_finding) lint_findings;
 
 void lint_finding_explain(struct arena *arena, struct lint_finding *finding, bool in_skill);
+
+/* Whether one of `waivers`, which are ids, settles the finding. A person waives a sentence that
+ * they have read, so the waiver still holds if a later release reports that sentence under another
+ * rule. Hidden text and a name's likeness are not there to be read, and need waivers of their own.
+ */
+bool lint_is_waived(const char *const *waivers, const struct lint_finding *finding);
 
 /* What examples may hold without a finding. The user and the policy write it, never a subject. */
 struct lint_allowlist {

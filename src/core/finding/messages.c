@@ -24,7 +24,9 @@ static bool finding_is_valid(const void *value)
 static SHAPE_CHECKED(lint_finding, finding_is_valid, FIELD_BELOW(lint_finding, rule_id, LINT_RULES),
                      FIELD_BELOW(lint_finding, level, LINT_QUARANTINE + 1),
                      FIELD(lint_finding, field), FIELD_BELOW(lint_finding, line, UINT32_MAX),
-                     FIELD(lint_finding, text), FIELD_NULLABLE(lint_finding, neighbour));
+                     FIELD(lint_finding, text),
+                     FIELD_BELOW(lint_finding, score, LINT_SCORE_MAX + 1),
+                     FIELD_NULLABLE(lint_finding, neighbour));
 static SHAPE(lint_answer, FIELD_VEC_OF(lint_answer, findings, lint_finding),
              FIELD_NULLABLE(lint_answer, fault));
 SHAPE(lint_reply, FIELD_VEC_OF(lint_reply, answers, lint_answer));
