@@ -126,6 +126,7 @@ struct installer {
     bool runs_scripts;
     bool may_go_unconfined; /* the pin has no sandbox, so a machine with none is no obstacle */
     struct strv denied;     /* set by each run: the hosts that it asked for in vain */
+    const char *said;       /* set by each run: the end of its stdout and stderr, together */
 };
 
 /* Lets the installer reach the host of an index that the user has configured. Returns the URL
