@@ -173,12 +173,13 @@ int installer_run(struct arena *arena, const struct launch *launch, struct insta
         strv_add(arena, &installer->denied, str_dup(arena, str_of(*host)));
     if (launch->progress)
         launch->progress(NULL);
+    installer->said = buf_str(&said).ptr;
     if (status == 0)
         return 0;
     if (installer->denied.len)
         error_suffix(err, "it may reach only your configured index, and asked for %s",
                      strv_join(arena, &installer->denied, ", "));
-    err->detail = buf_str(&said).ptr;
+    err->detail = installer->said;
     return error_prefix(err, "%s failed", installer->doing);
 }
 

@@ -205,27 +205,51 @@ static int make_portable(struct freezing *f, struct error *err)
     return 0;
 }
 
-int pypi_freeze(struct freezing *f, struct error *err)
+/* Chooses the Python, and adds the user's indexes to `requirements`. */
+static int configure(struct freezing *f, const char *python, struct buf *requirements,
+                     struct error *err)
 {
-    const struct subject *subject = f->launch->subject;
     struct installer *installer = &f->installer;
-    struct buf requirements = { .arena = f->arena };
     strv_add_all(f->arena, &installer->variables,
                  WORDS("UV_NO_CONFIG=1", "UV_NATIVE_TLS=1", "UV_PYTHON_DOWNLOADS=never",
                        "UV_HTTP_RETRIES=1", "UV_NO_INSTALLER_METADATA=1"));
-    bool is_new = f->requirements.len;
-    const char *version = is_new ? f->runner.python : f->frozen.python;
-    if (program_find_python(f->arena, subject, f->tool, version, &installer->python, err) < 0)
+    if (program_find_python(f->arena, f->launch->subject, f->tool, python, &installer->python,
+                            err) < 0)
         return -1;
     const char *const *ask_version =
         WORDS(installer->python, "-I", "-c", "import sys; print(*sys.version_info[:2], sep='.')");
     if (program_ask(f->arena, "/", ask_version, &f->frozen.python, err) < 0)
         return -1;
-    if (add_indexes(f, &requirements, err) < 0)
+    return add_indexes(f, requirements, err);
+}
+
+int pypi_freeze(struct freezing *f, struct error *err)
+{
+    struct buf requirements = { .arena = f->arena };
+    bool is_new = f->requirements.len;
+    if (configure(f, is_new ? f->runner.python : f->frozen.python, &requirements, err) < 0)
         return -1;
     if (is_new && resolve(f, buf_str(&requirements), err) < 0)
         return -1;
     if (install(f, &requirements, err) < 0)
         return -1;
     return make_portable(f, err);
+}
+
+int pypi_newest(struct freezing *f, const char **newest, struct error *err)
+{
+    const char *name = f->runner.requirements.at[0].name;
+    struct buf wanted = { .arena = f->arena };
+    if (configure(f, f->runner.python, &wanted, err) < 0)
+        return -1;
+    buf_printf(&wanted, "%s\n", requirement_package(f->arena, SOURCE_PYPI, name));
+    if (file_replace(freezing_path(f, "wanted.txt"), buf_str(&wanted), 0600, err) < 0)
+        return -1;
+    f->installer.doing = str_format(f->arena, "looking up %s with uv", name);
+    const char *const *words = WORDS("compile", "../wanted.txt", "--output-file", "../lock.txt",
+                                     "--no-deps", "--no-header", "--no-annotate");
+    if (run_step(f, words, err) < 0 || read_lock(f, err) < 0)
+        return -1;
+    *newest = str_dup(f->arena, frozen_version(f->arena, &f->frozen, SOURCE_PYPI, name));
+    return 0;
 }
