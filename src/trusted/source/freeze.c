@@ -23,20 +23,19 @@ int freezing_check_tree(const struct freezing *f, const char *name, struct error
 static const struct source_ops {
     const char *tool; /* the user's own, which lies beside the command's runner */
     int (*freeze)(struct freezing *f, struct error *err);
+    int (*newest)(struct freezing *f, const char **newest, struct error *err); /* or NULL */
 } source_ops[SOURCE_KINDS] = {
-    [SOURCE_NPM] = { "npm", npm_freeze },
-    [SOURCE_PYPI] = { "uv", pypi_freeze },
+    [SOURCE_NPM] = { "npm", npm_freeze, npm_newest },
+    [SOURCE_PYPI] = { "uv", pypi_freeze, pypi_newest },
 };
 
-/* Installs into the store, and on success replaces `*frozen`. `runner` is the command's first word.
- */
-static int install(struct freezing *f, const char *runner, bool no_sandbox, struct frozen *frozen,
-                   struct error *err)
+/* Finds the user's tool, and makes the folder that it works in. `runner` is the command's first
+ * word. */
+static int set_up(struct freezing *f, const char *runner, bool no_sandbox, struct workplace *work,
+                  struct error *err)
 {
-    AUTO_WORKPLACE struct workplace work = WORKPLACE_NONE;
-    const struct source_ops *ops = &source_ops[f->registry];
     const struct subject *subject = f->launch->subject;
-    const char *tool = ops->tool;
+    const char *tool = source_ops[f->registry].tool;
     if (portable_expand(f->arena, &subject->machine, runner, &runner, err) < 0)
         return -1;
     if (strchr(runner, '/'))
@@ -44,17 +43,26 @@ static int install(struct freezing *f, const char *runner, bool no_sandbox, stru
     if (program_find(f->arena, subject, tool, &f->tool, err) < 0)
         return -1;
 
-    if (workplace_make(f->arena, subject->places, &work, err) < 0)
+    if (workplace_make(f->arena, subject->places, work, err) < 0)
         return -1;
-    f->frozen = *frozen;
-    f->installer = (struct installer){ .folder = work.path, .may_go_unconfined = no_sandbox };
+    f->installer = (struct installer){ .folder = work->path, .may_go_unconfined = no_sandbox };
     egress_use_user_proxy(&f->installer.egress);
-    const char *tree = freezing_path(f, "tree");
-    if (dir_make(tree, 0700, err) < 0)
+    return dir_make(freezing_path(f, "tree"), 0700, err);
+}
+
+/* Installs into the store, and on success replaces `*frozen`. */
+static int install(struct freezing *f, const char *runner, bool no_sandbox, struct frozen *frozen,
+                   struct error *err)
+{
+    AUTO_WORKPLACE struct workplace work = WORKPLACE_NONE;
+    const struct subject *subject = f->launch->subject;
+    f->frozen = *frozen;
+    if (set_up(f, runner, no_sandbox, &work, err) < 0)
         return -1;
-    if (ops->freeze(f, err) < 0)
+    if (source_ops[f->registry].freeze(f, err) < 0)
         return -1;
 
+    const char *tree = freezing_path(f, "tree");
     if (freezing_check_tree(f, "tree", err) < 0)
         return -1;
     if (store_import(subject->places, &f->launch->limits, tree, &f->frozen.tree, err) < 0)
@@ -108,6 +116,24 @@ int freeze_resolve(struct arena *arena, const struct launch *launch, struct pin 
     command.at[own->word] = str_format(
         arena, "%s%s", own->flag, requirement_text(arena, source->kind, own, str_dup(arena, now)));
     return source_set_words(arena, source, command, err);
+}
+
+int freeze_newest(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                  const char **newest, struct error *err)
+{
+    AUTO_WORKPLACE struct workplace work = WORKPLACE_NONE;
+    struct freezing f = { arena, launch, pin->source.kind, .runner = pin->source.runner };
+    f.frozen.scripts = pin->code.frozen.scripts; /* a release may have no wheel */
+    *newest = NULL;
+    if (!source_ops[f.registry].newest)
+        return 0;
+    if (set_up(&f, pin->source.command.at[0], pin->settings.no_sandbox, &work, err) < 0)
+        return -1;
+    if (source_ops[f.registry].newest(&f, newest, err) < 0)
+        return -1;
+    if (!**newest || !str_only(str_of(*newest), ALPHANUMERIC ".+!-:"))
+        return error_set(err, "its index names no newest release");
+    return 0;
 }
 
 int freeze_packages(struct arena *arena, const struct launch *launch, enum runtime runtime,

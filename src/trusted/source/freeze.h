@@ -13,6 +13,11 @@ MUST_USE int freeze_resolve(struct arena *arena, const struct launch *launch, st
 MUST_USE int freeze_restore(struct arena *arena, const struct launch *launch, struct pin *pin,
                             struct error *err);
 
+/* Asks the source for its newest release, in the form of pin_version(), and installs nothing. Sets
+ * `newest` to NULL if the source has no releases. */
+MUST_USE int freeze_newest(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                           const char **newest, struct error *err);
+
 /* Resolves the packages that a skill wants or, if they are frozen already, installs exactly those.
  */
 MUST_USE int freeze_packages(struct arena *arena, const struct launch *launch, enum runtime kind,
@@ -29,10 +34,13 @@ struct freezing {
     struct installer installer;
     struct frozen frozen;
     bool is_for_skill; /* so it has no entry */
+    bool holds_back;   /* the user's settings pass over releases that are too recent */
 };
 
 MUST_USE int npm_freeze(struct freezing *f, struct error *err);
 MUST_USE int pypi_freeze(struct freezing *f, struct error *err);
+MUST_USE int npm_newest(struct freezing *f, const char **newest, struct error *err);
+MUST_USE int pypi_newest(struct freezing *f, const char **newest, struct error *err);
 
 /* Refuses a name in the installer's folder that leads through a link. Install scripts could leave
  * one, to have us store or rewrite some other file. */

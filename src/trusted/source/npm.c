@@ -65,6 +65,7 @@ static int configure(struct freezing *f, struct error *err)
         } else if (member->type != JSON_NULL &&
                    word_in(member->key, "strict-ssl before min-release-age legacy-peer-deps")) {
             buf_printf(&npmrc, "%.*s=%.*s\n", STR_ARG(member->key), STR_ARG(member->raw));
+            f->holds_back |= word_in(member->key, "before min-release-age");
         }
     }
     egress->http_proxy = setting(f, config, "proxy", egress->http_proxy);
@@ -208,24 +209,31 @@ static int install(struct freezing *f, struct error *err)
                          prepare(f, "building", WORDS("rebuild", "--ignore-scripts=false")), err);
 }
 
-/* npm 10 can write a lock that its own `ci` turns down, and mends the lock when it resolves again.
- * Only npm's own words tell that failure from others. */
-static int install_new(struct freezing *f, struct error *err)
+/* Only the registry can be reached, because here a package could name any address. */
+static int resolve(struct freezing *f, struct error *err)
 {
-    /* Only the registry can be reached, because here a package could name any address. */
     struct installer *installer =
         prepare(f, "resolving", WORDS("install", "--package-lock-only", "--"));
     strv_add_all(f->arena, &installer->argv, f->requirements.at);
     if (file_replace(freezing_path(f, "tree/package.json"), STR("{}"), 0600, err) < 0)
         return -1;
-    if (installer_run(f->arena, f->launch, installer, err) < 0 || read_lock(f, err) < 0)
+    if (installer_run(f->arena, f->launch, installer, err) < 0)
+        return -1;
+    return read_lock(f, err);
+}
+
+/* npm 10 can write a lock that its own `ci` turns down, and mends the lock when it resolves again.
+ * Only npm's own words tell that failure from others. */
+static int install_new(struct freezing *f, struct error *err)
+{
+    if (resolve(f, err) < 0)
         return -1;
     if (install(f, err) == 0)
         return 0;
     if (!err->detail || !strstr(err->detail, "lock file"))
         return -1;
     f->installer.runs_scripts = false;
-    installer = prepare(f, "resolving", WORDS("install", "--package-lock-only"));
+    struct installer *installer = prepare(f, "resolving", WORDS("install", "--package-lock-only"));
     if (installer_run(f->arena, f->launch, installer, err) < 0 || read_lock(f, err) < 0)
         return -1;
     return install(f, err);
@@ -248,5 +256,27 @@ int npm_freeze(struct freezing *f, struct error *err)
          *name; name++)
         if (dir_remove(freezing_path(f, *name), err) < 0)
             return -1;
+    return 0;
+}
+
+int npm_newest(struct freezing *f, const char **newest, struct error *err)
+{
+    const char *name = f->runner.requirements.at[0].name;
+    if (configure(f, err) < 0)
+        return -1;
+
+    /* `npm view` is one request, but it would name a release that an install passes over. */
+    if (f->holds_back) {
+        strv_add(f->arena, &f->requirements, name);
+        if (resolve(f, err) < 0)
+            return -1;
+        *newest = str_dup(f->arena, frozen_version(f->arena, &f->frozen, SOURCE_NPM, name));
+        return 0;
+    }
+    struct installer *installer =
+        prepare(f, "looking up", WORDS("view", "--loglevel=error", "--", name, "version"));
+    if (installer_run(f->arena, f->launch, installer, err) < 0)
+        return -1;
+    *newest = str_dup(f->arena, after_last(str_trim(str_of(installer->said)), '\n'));
     return 0;
 }
