@@ -18,5 +18,6 @@ sources += files(
   'tree.c',
   'uvx.c',
   'value_rule.c',
+  'version.c',
   'widening.c',
 )

@@ -8,7 +8,8 @@ unit_sources += files(
   'pin.c',
   'portable.c',
   'recipe.c',
-  'source.c',
   'schema.c',
+  'source.c',
+  'version.c',
   'widening.c',
 )
