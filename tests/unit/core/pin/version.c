@@ -5,10 +5,10 @@
 static void check_ascending(const char *const *versions)
 {
     for (size_t i = 0; versions[i]; i++) {
-        CHECK(version_compare(str_of(versions[i]), str_of(versions[i])) == 0);
+        assert_true(version_compare(str_of(versions[i]), str_of(versions[i])) == 0);
         for (size_t later = i + 1; versions[later]; later++) {
-            CHECK(version_compare(str_of(versions[i]), str_of(versions[later])) < 0);
-            CHECK(version_compare(str_of(versions[later]), str_of(versions[i])) > 0);
+            assert_true(version_compare(str_of(versions[i]), str_of(versions[later])) < 0);
+            assert_true(version_compare(str_of(versions[later]), str_of(versions[i])) > 0);
         }
     }
 }
@@ -29,6 +29,6 @@ TEST(pypi_versions_are_in_the_order_of_pep_440)
 
 TEST(padding_and_builds_make_no_other_version)
 {
-    CHECK(version_compare(STR("1.0"), STR("1.0.0")) == 0);
-    CHECK(version_compare(STR("1.0.0+a"), STR("1.0.0+b")) == 0);
+    assert_true(version_compare(STR("1.0"), STR("1.0.0")) == 0);
+    assert_true(version_compare(STR("1.0.0+a"), STR("1.0.0+b")) == 0);
 }
