@@ -168,8 +168,8 @@ static const char *grant_in_words(struct arena *arena, const struct grant *grant
 }
 
 /* A range of ports says for itself what it reaches. */
-static bool is_sensitive(struct arena *arena, const struct subject *subject,
-                         const struct grant *grant)
+bool grant_is_sensitive(struct arena *arena, const struct subject *subject,
+                        const struct grant *grant)
 {
     const char *value = grant->text;
     struct error ignored;
@@ -184,7 +184,7 @@ void grant_show_meaning(struct screen *screen, const struct subject *subject,
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const char *words = grant_in_words(&scratch, grant);
-    if (is_sensitive(&scratch, subject, grant))
+    if (grant_is_sensitive(&scratch, subject, grant))
         words = str_format(&scratch, "sensitive: %s", denial_danger(grant->kind));
     if (words == grant->text)
         return;
@@ -214,7 +214,7 @@ void pin_show_launch(struct screen *screen, const struct subject *subject, const
         bool is_wide = grant->host && host_rule_is_range(grant->host);
         screen_row(screen, is_wide ? STYLE_WARNING : STYLE_PLAIN, grant_kind_name(grant->kind),
                    grant_in_words(&scratch, grant));
-        if (is_sensitive(&scratch, subject, grant))
+        if (grant_is_sensitive(&scratch, subject, grant))
             screen_rowf(screen, STYLE_WARNING, "", "sensitive: %s", denial_danger(grant->kind));
     }
     if (pin->source.command.len && !pin->settings.no_sandbox)

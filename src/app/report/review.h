@@ -12,6 +12,9 @@ const char *pin_counts(struct arena *arena, const struct pin *pin);
  * `subject`, sensitive grants are marked. */
 void pin_show_launch(struct screen *screen, const struct subject *subject, const struct pin *pin);
 
+bool grant_is_sensitive(struct arena *arena, const struct subject *subject,
+                        const struct grant *grant);
+
 /* A line on what a grant allows or why it is sensitive, unless its text says it all. */
 void grant_show_meaning(struct screen *screen, const struct subject *subject,
                         const struct grant *grant);

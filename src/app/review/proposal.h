@@ -28,6 +28,10 @@ struct proposal {
     bool local;
     bool releases; /* an item may leave quarantine because the linter no longer objects */
 
+    /* For one of many that are approved together. */
+    VEC(struct lint_neighbour) beside; /* those that have no file yet, for the linter */
+    bool leaves_collecting;            /* the caller runs store_collect(), once for all */
+
     /* Set by propose_*(). */
     change_list changes;          /* from the accepted pin */
     change_list seen_items;       /* what a gateway saw, and is shown but not proposed */
