@@ -7,5 +7,6 @@ sources += files(
   'review.c',
   'sarif.c',
   'screen.c',
+  'table.c',
   'terminal.c',
 )

@@ -4,6 +4,7 @@ sources += files(
   'findings.c',
   'gather.c',
   'install.c',
+  'jobs.c',
   'login.c',
   'notes.c',
   'offers.c',
