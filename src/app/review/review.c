@@ -339,7 +339,7 @@ static int recall(struct review *r, struct error *err)
     return amendments_apply(r->arena, &request->amendments, &r->subject, kept, err);
 }
 
-int review_confirm_approval(struct review *r, struct error *err)
+int review_resolve_findings(struct review *r, struct error *err)
 {
     struct proposal *p = &r->proposal;
     struct settings *settings = &p->pin->settings;
@@ -347,8 +347,6 @@ int review_confirm_approval(struct review *r, struct error *err)
     /* An upgrade asks only about new findings. With nothing else to approve, the old findings are
      * what the user came for. */
     bool only_new = p->differs;
-    if (p->differs)
-        r->request->reviewer->show(r, VIEW_CHANGES);
     EACH(finding, p->findings) {
         if (!finding->is_open || finding->lint.level != LINT_QUARANTINE ||
             (only_new && !finding->is_new))
@@ -369,8 +367,16 @@ int review_confirm_approval(struct review *r, struct error *err)
     }
     strv_sort(&settings->waived);
     propose_unchanged(r->arena, p);
+    return 0;
+}
 
-    if (p->differs && !confirm(r, QUESTION_APPROVE))
+int review_confirm_approval(struct review *r, struct error *err)
+{
+    if (r->proposal.differs)
+        r->request->reviewer->show(r, VIEW_CHANGES);
+    if (review_resolve_findings(r, err) < 0)
+        return -1;
+    if (r->proposal.differs && !confirm(r, QUESTION_APPROVE))
         return declined(r, err);
     return 0;
 }
@@ -499,19 +505,45 @@ static int approve(struct review *r, struct error *err)
     } else if (look_afresh(r, err) < 0) {
         return -1;
     }
-    if (complete_proposal(r, err) < 0)
-        return -1;
-    if (check_value_rules(r->arena, p->pin, err) < 0)
+    if (review_examine(r, err) < 0)
         return -1;
     if (r->consent == CONSENT_PROMPT && review_confirm_approval(r, err) < 0)
         return -1;
+    return review_conclude(r, err);
+}
 
+int review_prepare(struct review *r, struct error *err)
+{
+    r->consent = CONSENT_YES; /* the roster asks, so that these steps do not */
+    if (r->proposal.state.file &&
+        amendments_apply(r->arena, &r->request->amendments, &r->subject, r->proposal.pin, err) < 0)
+        return -1;
+    return check_approvable(r, err);
+}
+
+int review_look(struct review *r, struct error *err)
+{
+    if (look_afresh(r, err) < 0)
+        return -1;
+    propose_unchanged(r->arena, &r->proposal);
+    return proposal_keep(&r->subject, r->proposal.document, err);
+}
+
+int review_examine(struct review *r, struct error *err)
+{
+    if (complete_proposal(r, err) < 0)
+        return -1;
+    return check_value_rules(r->arena, r->proposal.pin, err);
+}
+
+int review_conclude(struct review *r, struct error *err)
+{
     /* Consent that was given beforehand waives nothing. */
-    if (p->pin->kind == SUBJECT_SKILL && findings_first_open(p, false)) {
+    if (r->proposal.pin->kind == SUBJECT_SKILL && findings_first_open(&r->proposal, false)) {
         r->outcome = REVIEW_BLOCKED;
         return STATUS_FINDING;
     }
-    return commit(r, err);
+    return review_open_log(r, err) < 0 ? -1 : commit(r, err);
 }
 
 int review_run(struct review *r, struct error *err)

@@ -177,6 +177,16 @@ MUST_USE int review_check_policy(const struct review *review, const struct pin *
                                  struct error *err);
 MUST_USE int review_confirm_approval(struct review *review, struct error *err);
 
+/* An approval afresh, step by step, for a caller that asks about many subjects at once. Prepare
+ * refuses what is bound to fail. Look fetches and starts the subject, for which the caller needs
+ * the user's consent, and keeps the proposal under its id. Examine lints it. Resolve asks about
+ * each open finding, and is the only step that asks. Conclude returns as review_run() does. */
+MUST_USE int review_prepare(struct review *review, struct error *err);
+MUST_USE int review_look(struct review *review, struct error *err);
+MUST_USE int review_examine(struct review *review, struct error *err);
+MUST_USE int review_resolve_findings(struct review *review, struct error *err);
+MUST_USE int review_conclude(struct review *review, struct error *err);
+
 /* offers.c: what the subject was denied. */
 
 /* Asks about each grant that would mend `denials`, if the reviewer is to be asked at all. A no

@@ -396,6 +396,23 @@ const struct catalog *pin_glance(struct arena *arena, const struct subject *subj
     return catalog;
 }
 
+const struct pin *pin_last_approved(struct arena *arena, const struct places *places,
+                                    const char *folder)
+{
+    struct subject subject = { .places = places, .state = folder };
+    struct pin_state state = { 0 };
+    struct policy policy;
+    approval_list history;
+    struct error ignored;
+    if (policy_read(arena, places, &policy, &ignored) < 0 ||
+        history_read(arena, &subject, &policy, &history, &ignored) < 0 || !history.len)
+        return NULL;
+    const struct approval *latest = &history.at[history.len - 1];
+    if (latest->until || latest->key || load_copy(arena, &subject, latest, &state, &ignored) < 0)
+        return NULL;
+    return state.accepted;
+}
+
 int pin_state_require(const struct subject *subject, const struct pin_state *state,
                       struct error *err)
 {

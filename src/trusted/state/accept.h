@@ -40,6 +40,11 @@ MUST_USE int pin_file_read(struct arena *arena, const struct subject *subject,
  * neighbour's names, at a fraction of the cost. Empty if it cannot be read. */
 const struct catalog *pin_glance(struct arena *arena, const struct subject *subject);
 
+/* The pin that the user last approved in `folder`, which is some subject's own in the state. NULL
+ * if there is none, or if that approval lapses or was a signer's. It puts nothing in force. */
+const struct pin *pin_last_approved(struct arena *arena, const struct places *places,
+                                    const char *folder);
+
 /* Refuses, with the cause and the next command, unless the state is ACCEPTED and nothing is
  * forbidden. If only the policy is in the way, the reason is ERR_FORBIDDEN. */
 MUST_USE int pin_state_require(const struct subject *subject, const struct pin_state *state,
