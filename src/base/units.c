@@ -155,3 +155,15 @@ struct timestamp time_format(int64_t moment)
     snprintf(stamp.text + len, sizeof(stamp.text) - len, ".%06dZ", (int)(moment % MICROS));
     return stamp;
 }
+
+struct unit_text unit_rounded_bytes(size_t bytes)
+{
+    struct unit_text out;
+    if (bytes >= 1024 * MIB)
+        snprintf(out.text, sizeof(out.text), "%.1f GiB", (double)bytes / (1024 * MIB));
+    else if (bytes >= MIB)
+        snprintf(out.text, sizeof(out.text), "%.1f MiB", (double)bytes / MIB);
+    else
+        snprintf(out.text, sizeof(out.text), "%zu KiB", (bytes + KIB - 1) / KIB);
+    return out;
+}

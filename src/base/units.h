@@ -34,6 +34,9 @@ struct unit_text {
 };
 struct unit_text unit_format(enum unit unit, size_t value);
 
+/* For a person, as in "1.4 GiB". */
+struct unit_text unit_rounded_bytes(size_t bytes);
+
 /* Reads 2026-01-31[T09:00[:00[.5]]][Z|+01:00] as microseconds since 1970. With no zone it is UTC,
  * as the log is. */
 bool time_parse(struct str text, int64_t *out);

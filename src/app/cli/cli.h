@@ -145,10 +145,10 @@ struct command {
 #define FLAGS(...) ((const enum flag[]){ __VA_ARGS__, FLAG_END })
 
 extern const struct command add_command, approve_command, check_command, compare_command,
-    complete_command, diff_command, digest_command, doctor_command, hook_command, init_command,
-    install_command, lint_command, list_command, log_claims_command, log_export_command,
-    log_prune_command, log_show_command, log_verify_command, login_command, manual_command,
-    remove_command, run_command, scan_command, serve_command, show_command;
+    complete_command, diff_command, digest_command, doctor_command, gc_command, hook_command,
+    init_command, install_command, lint_command, list_command, log_claims_command,
+    log_export_command, log_prune_command, log_show_command, log_verify_command, login_command,
+    manual_command, remove_command, run_command, scan_command, serve_command, show_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

@@ -8,19 +8,15 @@
 #include "trusted/monitor/serve.h"
 
 const struct command *const commands[] = {
-    &init_command,       &add_command,
-    &serve_command,      &run_command,
-    &check_command,      &diff_command,
-    &approve_command,    &install_command,
-    &login_command,      &list_command,
-    &show_command,       &remove_command,
-    &digest_command,     &compare_command,
-    &lint_command,       &scan_command,
-    &log_show_command,   &log_verify_command,
-    &log_claims_command, &log_prune_command,
-    &log_export_command, &hook_command,
-    &doctor_command,     &complete_command,
-    &manual_command,     NULL,
+    &init_command,       &add_command,       &serve_command,
+    &run_command,        &check_command,     &diff_command,
+    &approve_command,    &install_command,   &login_command,
+    &list_command,       &show_command,      &remove_command,
+    &digest_command,     &compare_command,   &lint_command,
+    &scan_command,       &log_show_command,  &log_verify_command,
+    &log_claims_command, &log_prune_command, &log_export_command,
+    &hook_command,       &doctor_command,    &gc_command,
+    &complete_command,   &manual_command,    NULL,
 };
 
 static _Noreturn void out_of_memory(void)

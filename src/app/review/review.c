@@ -213,7 +213,6 @@ static int preview(struct review *r, struct error *err)
     if (p->differs) {
         if (proposal_keep(&r->subject, p->document, err) < 0)
             return -1;
-        store_collect(r->subject.places);
     }
     r->outcome = REVIEW_PROPOSED;
     return p->differs ? STATUS_FINDING : STATUS_CLEAN;
@@ -568,6 +567,5 @@ int review_remove(struct arena *arena, const struct places *places, const char *
     if (lock < 0 || pin_remove(arena, subject, kept_home, err) < 0)
         return error_prefix(err, "%s", name);
     record_removal(subject);
-    store_collect(places);
     return 0;
 }

@@ -19,6 +19,7 @@ static const struct limit {
     ROW(requests, UNIT_COUNT, 1024, SIZE_MAX),
     ROW(files, UNIT_COUNT, 200000, SIZE_MAX),
     ROW(tree, UNIT_BYTES, 4096 * MIB, SIZE_MAX),
+    ROW(store, UNIT_BYTES, 512 * MIB, SIZE_MAX),
     ROW(install, UNIT_TIME, 10 * MINUTES, SIZE_MAX),
     ROW(run, UNIT_TIME, 10 * MINUTES, SIZE_MAX),
     ROW(memory, UNIT_BYTES, 4096 * MIB, SIZE_MAX),

@@ -13,6 +13,7 @@ struct limits {
     size_t requests; /* open at once, in each direction */
     size_t files;    /* in one tree of code */
     size_t tree;     /* bytes in one */
+    size_t store;    /* bytes of stored code that only earlier approvals name */
     size_t install;  /* milliseconds for one step of an installer */
     size_t run;      /* milliseconds for a skill's script */
     size_t memory;   /* bytes for all of its processes */

@@ -168,7 +168,6 @@ int verify_honoured(struct arena *arena, const struct launch *launch,
             if (store_import(subject->places, &launch->limits, origin, &root->tree, err) < 0)
                 return -1;
         }
-        store_collect(subject->places);
         pin = now;
     }
     return verify(arena, launch, pin, (struct checked_code){ .is_honoured = true }, out, err);
