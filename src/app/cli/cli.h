@@ -144,11 +144,32 @@ struct command {
 
 #define FLAGS(...) ((const enum flag[]){ __VA_ARGS__, FLAG_END })
 
-extern const struct command add_command, approve_command, check_command, compare_command,
-    complete_command, diff_command, digest_command, doctor_command, gc_command, hook_command,
-    init_command, install_command, lint_command, list_command, log_claims_command,
-    log_export_command, log_prune_command, log_show_command, log_verify_command, login_command,
-    manual_command, remove_command, run_command, scan_command, serve_command, show_command;
+extern const struct command add_command;
+extern const struct command approve_command;
+extern const struct command check_command;
+extern const struct command compare_command;
+extern const struct command complete_command;
+extern const struct command diff_command;
+extern const struct command digest_command;
+extern const struct command doctor_command;
+extern const struct command gc_command;
+extern const struct command hook_command;
+extern const struct command init_command;
+extern const struct command install_command;
+extern const struct command lint_command;
+extern const struct command list_command;
+extern const struct command log_claims_command;
+extern const struct command log_export_command;
+extern const struct command log_prune_command;
+extern const struct command log_show_command;
+extern const struct command log_verify_command;
+extern const struct command login_command;
+extern const struct command manual_command;
+extern const struct command remove_command;
+extern const struct command run_command;
+extern const struct command scan_command;
+extern const struct command serve_command;
+extern const struct command show_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];
