@@ -275,6 +275,5 @@ int proposal_commit(const struct proposal *p, struct evidence *log, enum consent
     EACH(item, p->seen)
         seen_forget(subject, item);
     if (!p->leaves_collecting)
-        store_collect(subject->places);
     return 0;
 }
