@@ -3,6 +3,7 @@ sources += files(
   'complete.c',
   'digest.c',
   'doctor.c',
+  'gc.c',
   'hook.c',
   'init.c',
   'list.c',

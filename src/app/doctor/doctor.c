@@ -76,6 +76,8 @@ static void examine_state(struct arena *arena, const struct places *places, stru
     if (state.detail)
         state.health = out->health = HEALTH_MISSING;
     VEC_ADD(arena, &out->protections, state);
+    if (store_measure(places, &out->store, &err) < 0)
+        out->store_error = str_dup(arena, str_of(err.text));
 }
 
 int doctor_examine(struct arena *arena, const struct places *places, struct diagnosis *out,
@@ -141,6 +143,22 @@ static void show_tool(struct screen *screen, const struct needed_tool *tool)
     screen_end_line(screen);
 }
 
+static void show_store(struct screen *screen, const struct diagnosis *diagnosis)
+{
+    const struct store_usage *store = &diagnosis->store;
+    screen_print(screen, STYLE_BOLD, "%-10s", "store");
+    if (diagnosis->store_error)
+        screen_quote(screen, STYLE_WARNING, str_of(diagnosis->store_error));
+    else
+        screen_print(screen, STYLE_PLAIN, "%s in %zu %s of code",
+                     unit_rounded_bytes(store->bytes).text, store->trees,
+                     store->trees == 1 ? "copy" : "copies");
+    if (store->unused_trees)
+        screen_print(screen, STYLE_PLAIN, "; `pinlatch gc` frees %s",
+                     unit_rounded_bytes(store->unused_bytes).text);
+    screen_end_line(screen);
+}
+
 static void show_remedy(struct screen *screen, const struct remedy *remedy)
 {
     screen_print(screen, STYLE_PLAIN, "  -");
@@ -185,6 +203,7 @@ void diagnosis_show(struct screen *screen, const struct diagnosis *diagnosis)
     else
         screen_print(screen, STYLE_WARNING,
                      "not available: denials of files, ports and programs go unseen\n");
+    show_store(screen, diagnosis);
     screen_end_line(screen);
     EACH(protection, diagnosis->protections) {
         screen_print(screen, healths[protection->health].style, "%-10s",
@@ -223,6 +242,15 @@ void diagnosis_write(struct json_writer *w, const struct diagnosis *diagnosis)
     json_put_text(w, "obstacle", diagnosis->host.obstacle);
     json_put_int(w, "landlock_abi", diagnosis->host.landlock_abi);
     json_put_bool(w, "sees_denials", diagnosis->sees_denials);
+    json_open(w, "store", '{');
+    if (diagnosis->store_error) {
+        json_put_text(w, "error", diagnosis->store_error);
+    } else {
+        json_put_int(w, "trees", (int64_t)diagnosis->store.trees);
+        json_put_int(w, "bytes", (int64_t)diagnosis->store.bytes);
+        json_put_int(w, "unused_bytes", (int64_t)diagnosis->store.unused_bytes);
+    }
+    json_close(w, '}');
     json_open(w, "tools", '{');
     write_tool(w, &diagnosis->bubblewrap);
     write_tool(w, &diagnosis->npm);

@@ -5,7 +5,7 @@
 #include "app/report/screen.h"
 #include "base/json/json.h"
 #include "trusted/sandbox/host.h"
-#include "trusted/state/places.h"
+#include "trusted/state/collect.h"
 
 /* From best to worst. */
 enum health {
@@ -32,6 +32,8 @@ struct diagnosis {
     VEC(struct protection) protections;
     enum health health; /* the worst of them */
     bool sees_denials;  /* which is no protection */
+    struct store_usage store;
+    const char *store_error; /* why it could not be measured, or NULL */
 };
 
 /* Fails only if the trials cannot be set up. Either way it leaves no file or process behind. */

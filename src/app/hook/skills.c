@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "core/pin/compare.h"
 #include "core/pin/tree.h"
+#include "trusted/state/store.h"
 #include "trusted/state/subject_data.h"
 
 #define NOTICE_LINES 12
@@ -294,7 +295,8 @@ int skill_guard_run(struct skill_guard *g, const char *path, const struct shell_
     if (path_resolve(g->arena, path, &path, &ignored) < 0 &&
         path_resolve(g->arena, path_tidy(g->arena, path), &path, &ignored) < 0)
         return 0;
-    if (path_below(path, path_join(g->arena, g->index.places->state, "store")))
+    if (path_below(path, store_folder(g->arena, g->index.places)) ||
+        path_below(path, share_folder(g->arena, g->index.places)))
         refuse(g, NULL, "this command: it would run stored code outside the sandbox",
                "Use `pinlatch run NAME ENTRY -- ARGUMENT…`.", NULL);
     if (!skill_around(g->arena, path))

@@ -122,6 +122,29 @@ const char *places_git_folder(struct arena *arena, const char *checkout)
     return strcmp(path_base(entries), "worktrees") == 0 ? path_parent(arena, entries) : own;
 }
 
+struct strv places_worktree_pins(struct arena *arena, const char *project)
+{
+    struct strv folders = { 0 };
+    strv_add(arena, &folders, project);
+    /* The second is for a bare repository, whose own path stands for the main checkout. */
+    for (const char *const *list = WORDS(".git/worktrees", "worktrees"); *list; list++) {
+        const char *top = places_upward(arena, project, *list);
+        const char *entries = top ? path_join(arena, top, *list) : NULL;
+        struct strv names;
+        struct error ignored;
+        if (!top || dir_list(arena, entries, &names, &ignored) < 0)
+            continue;
+        EACH(name, names) {
+            const char *git =
+                read_git_pointer(arena, path_join(arena, entries, *name), "gitdir", "");
+            if (git)
+                strv_add(arena, &folders,
+                         path_join(arena, path_parent(arena, git), path_below(project, top)));
+        }
+    }
+    return folders;
+}
+
 /* A submodule's git folder, which the checkout around it has to hold; or NULL. */
 static const char *submodule_git_folder(struct arena *arena, const char *checkout)
 {

@@ -43,6 +43,9 @@ const char *places_upward(struct arena *arena, const char *start, const char *na
 /* A checkout's .git, or for a worktree the .git that it shares. */
 const char *places_git_folder(struct arena *arena, const char *checkout);
 
+/* A subject's `project`, and the same folder of pins in each other worktree of its repository. */
+struct strv places_worktree_pins(struct arena *arena, const char *project);
+
 /* What --project stands for. */
 struct project {
     const char *root;   /* the checkout that holds the caller's folder, or else that folder */

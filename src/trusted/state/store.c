@@ -2,24 +2,64 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
+#include "trusted/state/collect.h"
 
 #define FILE_MAX (512 * MIB)
 
-/* In seconds. A review that is still on someone's screen needs its tree. */
-#define UNNAMED_KEPT_FOR 3600
+const char *store_folder(struct arena *arena, const struct places *places)
+{
+    return path_join(arena, places->state, "store");
+}
+
+/* A hold is a read lock on one byte of the store's folder, at a place that the digest chooses. So
+ * one descriptor holds any number of trees, and the kernel lets go when the process ends. */
+static struct flock hold_range(const struct hash *hash, short type)
+{
+    off_t start = 0;
+    for (size_t i = 0; i < 15; i++)
+        start = start * 16 + hex_value(hash->hex[i]);
+    return (struct flock){ .l_type = type, .l_whence = SEEK_SET, .l_start = start, .l_len = 1 };
+}
+
+bool store_is_held(int store, const struct hash *hash)
+{
+    struct flock range = hold_range(hash, F_WRLCK);
+    return fcntl(store, F_OFD_GETLK, &range) < 0 || range.l_type != F_UNLCK;
+}
+
+void store_hold(const struct places *places, const struct digest *digest)
+{
+    static atomic_int holder = -1; /* is never closed */
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *folder = store_folder(&scratch, places);
+    struct flock range = hold_range(&digest->value, F_RDLCK);
+    struct stat wanted;
+    struct stat opened;
+    struct error ignored;
+    if (digest->state != DIGEST_KNOWN || stat(folder, &wanted) < 0)
+        return;
+    if (fstat(holder, &opened) < 0 || opened.st_dev != wanted.st_dev ||
+        opened.st_ino != wanted.st_ino)
+        holder = open(folder, O_DIRECTORY | O_CLOEXEC);
+    fcntl(holder, F_OFD_SETLK, &range);
+
+    /* A collection that began before the hold has not seen it, so wait for its choice. */
+    int not_collecting = dir_lock(folder, LOCK_SH, &ignored);
+    fd_close(&not_collecting);
+}
 
 static const char *entry_path(struct arena *arena, const struct places *places,
                               const struct digest *digest)
 {
-    return str_format(arena, "%s/store/%s", places->state, digest->value.hex);
+    return path_join(arena, store_folder(arena, places), digest->value.hex);
 }
 
 const char *store_tree(struct arena *arena, const struct places *places,
@@ -33,6 +73,7 @@ int store_manifest(struct arena *arena, const struct places *places, const struc
 {
     const char *path = path_join(arena, entry_path(arena, places, digest), "manifest.json");
     struct str text;
+    store_hold(places, digest);
     if (file_read(arena, path, FILE_MAX, &text, err) < 0)
         return -1;
     struct hash hash = sha256_of(text);
@@ -60,6 +101,7 @@ int store_verify(const struct places *places, const struct limits *limits,
     const char *path = store_tree(&scratch, places, digest);
     struct tree found;
     struct tree approved;
+    store_hold(places, digest);
     if (!file_exists(path)) {
         error_refuse(err, "its code is not in the store");
         return error_because(err, ERR_NOT_STORED);
@@ -69,8 +111,11 @@ int store_verify(const struct places *places, const struct limits *limits,
         return error_prefix(err, "the store is damaged");
     }
     struct digest actual = tree_digest(&found);
-    if (digest_match(&actual, digest))
+    if (digest_match(&actual, digest)) {
+        /* The tree that was used last is collected last. */
+        utimensat(AT_FDCWD, entry_path(&scratch, places, digest), NULL, 0);
         return 0;
+    }
     if (store_manifest(&scratch, places, digest, &approved, err) < 0)
         return error_refuse(err, "the store is damaged: %s is not the approved code", path);
     tree_differences differences = tree_compare(&scratch, &approved, &found);
@@ -78,7 +123,6 @@ int store_verify(const struct places *places, const struct limits *limits,
                         tree_differences_text(&scratch, &differences));
 }
 
-/* Also marks a sound entry as just used, which keeps store_collect() off it. */
 static bool is_sound(const struct places *places, const struct limits *limits,
                      const struct digest *digest)
 {
@@ -86,13 +130,12 @@ static bool is_sound(const struct places *places, const struct limits *limits,
     struct tree listed;
     struct error ignored;
     return store_manifest(&scratch, places, digest, &listed, &ignored) == 0 &&
-           store_verify(places, limits, digest, &ignored) == 0 &&
-           utimensat(AT_FDCWD, entry_path(&scratch, places, digest), NULL, 0) == 0;
+           store_verify(places, limits, digest, &ignored) == 0;
 }
 
 /* Nothing is synced: a copy that a crash has spoilt fails its next check, and is made again. */
-int store_import(const struct places *places, const struct limits *limits, const char *source,
-                 struct digest *out, struct error *err)
+static int import(const struct places *places, const struct limits *limits, const char *source,
+                  struct digest *out, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     AUTO_WORKPLACE struct workplace work = WORKPLACE_NONE;
@@ -120,12 +163,24 @@ int store_import(const struct places *places, const struct limits *limits, const
         return -1;
     if (dir_make(path_parent(&scratch, entry), 0700, err) < 0)
         return -1;
+    share_files(places, staged, &tree);
+    store_hold(places, out);
 
     /* An entry that is in the way is another import's, or is damaged and has to go. */
     if (rename(staged, entry) == 0 || is_sound(places, limits, out))
         return 0;
-    if (rename(entry, path_join(&scratch, work.path, "damaged")) < 0 || rename(staged, entry) < 0)
+    if ((rename(entry, path_join(&scratch, work.path, "damaged")) < 0 && errno != ENOENT) ||
+        (rename(staged, entry) < 0 && errno != ENOTEMPTY))
         return error_errno(err, "cannot add %s to the store", entry);
+    return 0;
+}
+
+int store_import(const struct places *places, const struct limits *limits, const char *source,
+                 struct digest *out, struct error *err)
+{
+    if (import(places, limits, source, out, err) < 0)
+        return -1;
+    store_collect(places, limits);
     return 0;
 }
 
@@ -152,67 +207,19 @@ void workplace_remove(struct workplace *workplace)
     fd_close(&workplace->lock);
 }
 
-static void collect_workplaces(struct arena *arena, const char *folder)
+void workplaces_collect(const struct places *places)
 {
+    AUTO_ARENA struct arena arena = { 0 };
+    const char *folder = path_join(&arena, places->state, "tmp");
     struct strv names;
     struct error ignored;
     AUTO_CLOSE int lock = dir_lock(folder, LOCK_EX, &ignored);
-    if (lock < 0 || dir_list(arena, folder, &names, &ignored) < 0)
+    if (lock < 0 || dir_list(&arena, folder, &names, &ignored) < 0)
         return;
     EACH(name, names) {
         struct workplace left = { .lock = openat(lock, *name, O_DIRECTORY | O_CLOEXEC) };
         if (left.lock >= 0 && flock(left.lock, LOCK_EX | LOCK_NB) == 0)
-            left.path = path_join(arena, folder, *name);
+            left.path = path_join(&arena, folder, *name);
         workplace_remove(&left);
     }
-}
-
-/* Removes from `digests` each digest that a file in `folder` names. */
-static int spare_named(const char *folder, struct strv *digests, struct error *err)
-{
-    AUTO_ARENA struct arena arena = { 0 };
-    struct strv files;
-    if (dir_list(&arena, folder, &files, err) < 0)
-        return -1;
-    EACH(file, files) {
-        AUTO_ARENA struct arena scratch = { 0 };
-        struct str text;
-        if (file_read(&scratch, path_join(&scratch, folder, *file), FILE_MAX, &text, err) < 0)
-            return -1;
-        for (size_t i = digests->len; i-- > 0;)
-            if (str_find(text, str_of(digests->at[i])))
-                strv_remove(digests, digests->at[i]);
-    }
-    return 0;
-}
-
-void store_collect(const struct places *places)
-{
-    AUTO_ARENA struct arena arena = { 0 };
-    const char *store = path_join(&arena, places->state, "store");
-    const char *subjects = path_join(&arena, places->state, "subjects");
-    struct strv digests;
-    struct strv old = { 0 };
-    struct strv names;
-    struct error err;
-    struct stat st;
-    collect_workplaces(&arena, path_join(&arena, places->state, "tmp"));
-    if (dir_list(&arena, store, &digests, &err) < 0 || dir_list(&arena, subjects, &names, &err) < 0)
-        return;
-    EACH(digest, digests)
-        if (stat(path_join(&arena, store, *digest), &st) == 0 &&
-            time(NULL) - st.st_mtime > UNNAMED_KEPT_FOR)
-            strv_add(&arena, &old, *digest);
-    if (!old.len)
-        return;
-    EACH(name, names) {
-        const char *subject = path_join(&arena, subjects, *name);
-        if (spare_named(path_join(&arena, subject, "pins"), &old, &err) < 0)
-            return;
-        if (spare_named(path_join(&arena, subject, "proposals"), &old, &err) < 0)
-            return;
-    }
-    EACH(digest, old)
-        if (dir_remove(path_join(&arena, store, *digest), &err) < 0)
-            return;
 }

@@ -1,13 +1,23 @@
 /* store.h: read-only copies of code, by digest. store/DIGEST holds tree/ and manifest.json, whose
- * SHA-256 is that digest. Nothing in it is trusted until it has been hashed again. */
+ * SHA-256 is that digest. Nothing in it is trusted until it has been hashed again.
+ *
+ * Files are hard links that trees may share, so nothing may write to one or count on its times. */
 #pragma once
 
 #include "core/pin/limits.h"
 #include "core/pin/tree.h"
 #include "trusted/state/places.h"
 
+const char *store_folder(struct arena *arena, const struct places *places);
 const char *store_tree(struct arena *arena, const struct places *places,
                        const struct digest *digest);
+
+/* Keeps a tree from being collected until this process ends. store_import(), store_verify() and
+ * store_manifest() do so too. */
+void store_hold(const struct places *places, const struct digest *digest);
+
+/* Whether any process holds that tree. `store` is the open folder. */
+bool store_is_held(int store, const struct hash *hash);
 
 /* Copies `source` in, unless a sound copy is there. A damaged copy is replaced. */
 MUST_USE int store_import(const struct places *places, const struct limits *limits,
@@ -40,8 +50,14 @@ MUST_USE int workplace_make(struct arena *arena, const struct places *places, st
                             struct error *err);
 void workplace_remove(struct workplace *workplace);
 
-/* Removes the trees that no kept pin or proposal names, and what interrupted work has left. */
-void store_collect(const struct places *places);
+/* Removes what interrupted work has left. */
+void workplaces_collect(const struct places *places);
+
+/* share.c. `stored` is the folder whose tree/ has just been found to be `tree`. A shared file that
+ * is damaged is mended from it, for all trees. */
+void share_files(const struct places *places, const char *stored, const struct tree *tree);
+void share_drop_unused(const struct places *places);
+const char *share_folder(struct arena *arena, const struct places *places);
 
 struct walk_options {
     const struct limits *limits;
