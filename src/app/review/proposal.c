@@ -274,6 +274,5 @@ int proposal_commit(const struct proposal *p, struct evidence *log, enum consent
     }
     EACH(item, p->seen)
         seen_forget(subject, item);
-    if (!p->leaves_collecting)
     return 0;
 }

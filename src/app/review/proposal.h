@@ -30,7 +30,6 @@ struct proposal {
 
     /* For one of many that are approved together. */
     VEC(struct lint_neighbour) beside; /* those that have no file yet, for the linter */
-    bool leaves_collecting;            /* the caller runs store_collect(), once for all */
 
     /* Set by propose_*(). */
     change_list changes;          /* from the accepted pin */
