@@ -57,6 +57,7 @@ enum flag {
     FLAG_WITHHOLD,
     FLAG_BARE,
     FLAG_ARG,
+    FLAG_ALLOW_ARG,
     FLAG_PUBLISHED,
     FLAG_PUBLISHED_AT,
     FLAG_PROFILE,
@@ -97,7 +98,8 @@ enum flag {
         FLAG_WAIVE
 #define SETTING_FLAGS                                                                              \
     FLAG_ON_CHANGE, FLAG_RECHECK, FLAG_UNKNOWN_ARGS, FLAG_PUBLISHED, FLAG_PUBLISHED_AT, FLAG_ARG,  \
-        FLAG_WITHHOLD, FLAG_BARE, FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_NO_SANDBOX
+        FLAG_ALLOW_ARG, FLAG_WITHHOLD, FLAG_BARE, FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE,               \
+        FLAG_NO_SANDBOX
 
 struct flag_text {
     const char *name;

@@ -39,6 +39,7 @@ static const struct {
     [AMEND_WITHOUT] = { "without", SKILLS, .changes_code = true },
     [AMEND_WITHHOLD] = { "withhold", SERVERS },
     [AMEND_BARE] = { "bare", SERVERS },
+    [AMEND_ALLOW_ARG] = { "allow-arg", SERVERS },
     [AMEND_VALUE_RULE] = { "arg", SERVERS },
     [AMEND_PUBLISHED] = { "published", SERVERS },
     [AMEND_WAIVE] = { "waive", SERVERS | SKILLS },
@@ -224,8 +225,8 @@ static int apply(struct arena *arena, const struct amendment *amendment,
     case AMEND_RESTORE: {
         const char *withheld = find_label(arena, &settings->withheld, value);
         const char *bare = find_label(arena, &settings->bare, value);
-        if (!withheld && !bare)
-            return error_set(err, "it is not withheld, or bare");
+        if (!withheld && !bare && !strv_remove(&settings->allowed_args, value))
+            return error_set(err, "it is not withheld, or bare, or an argument of --allow-arg");
         if (withheld)
             strv_remove(&settings->withheld, withheld);
         if (bare)
@@ -434,6 +435,18 @@ static int mark_item(struct arena *arena, struct pin *pin, const struct amendmen
     return 0;
 }
 
+static int allow_argument(struct arena *arena, struct pin *pin, const char *text, struct error *err)
+{
+    if (allowed_argument_check(text, err) < 0)
+        return -1;
+    struct str tool = { text, (size_t)(strrchr(text, '.') - text) };
+    if (!catalog_forms(&pin->words.catalog, ITEM_TOOL, tool).len)
+        return error_set(err, "the server offers no tool `%.*s`", STR_ARG(tool));
+    strv_add_once(arena, &pin->settings.allowed_args, text);
+    strv_sort(&pin->settings.allowed_args);
+    return 0;
+}
+
 /* Whether a call may have an argument at `path`. A server's patterns are not run outside a worker,
  * so an object that has any may have every member. */
 static bool declares_argument(struct arena *arena, const struct item *tool, struct str path)
@@ -469,7 +482,8 @@ static enum rule_target find_target(struct arena *arena, const struct pin *pin,
         struct str path;
         if (item->kind != ITEM_TOOL || !value_rule_path(rule, item->name, &path))
             continue;
-        if (path.len && declares_argument(arena, item, path))
+        if (settings_allow_argument(&pin->settings, item->name, str_until(path, ".[")) ||
+            (path.len && declares_argument(arena, item, path)))
             return DECLARED;
         target = NO_ARGUMENT;
     }
@@ -566,6 +580,11 @@ int amendments_apply_items(struct arena *arena, const struct amendments *amendme
 {
     if (amendments->publisher && !amendments_have(amendments, AMEND_PUBLISHED))
         return error_set(err, "--published-at goes with --published");
+    /* These come first, since an --arg rule may be for such an argument. */
+    EACH(amendment, amendments->list)
+        if (amendment->kind == AMEND_ALLOW_ARG &&
+            allow_argument(arena, pin, amendment->value, err) < 0)
+            return blame(subject, amendment, err);
     EACH(amendment, amendments->list) {
         int result = 0;
         if (amendment->kind == AMEND_WITHHOLD || amendment->kind == AMEND_BARE)

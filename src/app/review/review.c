@@ -257,10 +257,7 @@ static int observe_and_mend(struct review *r, struct error *err)
         int status = observe_server(r, err);
         denial_list fresh = review_denied_since(r, &before);
         if (status == 0) {
-            /* The server does without these, and the user may just have declined them. */
-            EACH(denial, fresh)
-                if (!denial_find(&before, denial))
-                    denied_forget(&r->subject, denial);
+            review_forget_probes(r, &fresh, &before);
             return 0;
         }
         r->failure = err;

@@ -40,6 +40,7 @@ enum amendment_kind {
     /* Applied once the server's items, and then the findings, are known. */
     AMEND_WITHHOLD,
     AMEND_BARE,
+    AMEND_ALLOW_ARG,
     AMEND_VALUE_RULE,
     AMEND_PUBLISHED, /* the file with a digest that the items must match */
     AMEND_WAIVE,
@@ -199,6 +200,15 @@ denial_list review_denied_since(const struct review *review, const denial_list *
 /* Adds to the error of a failed start what was denied, and the flags to mend it. Returns -1. */
 int review_blame_denials(const struct review *review, const denial_list *denials,
                          struct error *err);
+
+/* After a start that worked: forgets those of `fresh` that the server can do without, as far as we
+ * can tell. Those in `before`, and what is the user's own, stay for the review to show. */
+void review_forget_probes(const struct review *review, const denial_list *fresh,
+                          const denial_list *before);
+
+/* For a summary of a review that has run: what the server was denied of the user's own, and how to
+ * grant that. It is one line, and is not escaped. NULL if there is nothing. */
+const char *review_needs(const struct review *review);
 
 /* After a commit: forgets what is granted now, or with --dismiss all. */
 void review_forget_settled(const struct review *review);

@@ -26,7 +26,8 @@ SHAPE(unapproved_item, FIELD_BELOW(unapproved_item, kind, ITEM_KINDS), FIELD(una
 SHAPE_EMPTY(item_kept);
 SHAPE_EMPTY(denial_query);
 static SHAPE(denial_summary, FIELD_BELOW(denial_summary, sort, DENIED_SORTS),
-             FIELD(denial_summary, last_try), FIELD(denial_summary, is_mendable));
+             FIELD(denial_summary, last_try), FIELD(denial_summary, is_mendable),
+             FIELD(denial_summary, is_users));
 SHAPE(denial_news, FIELD_VEC_OF(denial_news, denials, denial_summary),
       FIELD_STRUCT(denial_news, left, left_files));
 SHAPE_EMPTY(ending_query);

@@ -156,6 +156,8 @@ static const char *setting_widening(struct str key, const struct settings *old,
         return "an item's prose is shown again";
     if (str_is(key, "args") && lacks_any(&new->value_rules, &old->value_rules))
         return "a rule for an argument is gone, or has changed";
+    if (str_is(key, "allow_args") && lacks_any(&old->allowed_args, &new->allowed_args))
+        return "a tool takes an argument that its schema does not declare";
     return NULL;
 }
 
@@ -173,9 +175,9 @@ void words_changes(struct arena *arena, const struct pin *old, const struct pin 
         if (change && widening)
             strv_add(arena, &change->widens, widening);
     }
-    if (!new->settings.dev_until)
-        add_value_change(arena, CHANGE_OF_SETTING, STR("dev_until"), json_get(before, "dev_until"),
-                         NULL, out);
+    JSON_EACH(setting, before)
+        if (!json_member(settings_of(arena, new), setting->key))
+            add_value_change(arena, CHANGE_OF_SETTING, setting->key, setting, NULL, out);
     add_value_change(arena, CHANGE_OF_SETTING, STR("published"), old->words.published,
                      new->words.published, out);
 

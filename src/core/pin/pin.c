@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "core/pin/portable.h"
 #include "core/pin/value_rule.h"
@@ -70,6 +71,25 @@ bool settings_bare(const struct settings *settings, enum item_kind kind, struct 
     return has_label(&settings->bare, kind, name);
 }
 
+int allowed_argument_check(const char *text, struct error *err)
+{
+    const char *dot = strrchr(text, '.');
+    if (!dot || dot == text || !dot[1] || strpbrk(dot, "*=") || !utf8_valid(str_of(text)))
+        return error_set(err, "it must be TOOL.NAME, with the name of one argument");
+    return 0;
+}
+
+bool settings_allow_argument(const struct settings *settings, struct str tool, struct str name)
+{
+    EACH(text, settings->allowed_args) {
+        struct str last = after_last(str_of(*text), '.');
+        if (str_equal(last, name) &&
+            str_equal(str_head(str_of(*text), strlen(*text) - last.len - 1), tool))
+            return true;
+    }
+    return false;
+}
+
 void settings_write(struct json_writer *w, const char *key, const struct settings *settings)
 {
     json_open(w, key, '{');
@@ -80,6 +100,8 @@ void settings_write(struct json_writer *w, const char *key, const struct setting
     json_put_list(w, "withhold", &settings->withheld);
     json_put_list(w, "bare", &settings->bare);
     json_put_list(w, "args", &settings->value_rules);
+    if (settings->allowed_args.len)
+        json_put_list(w, "allow_args", &settings->allowed_args);
     json_put_list(w, "waive", &settings->waived);
     if (settings->dev_until)
         json_put_int(w, "dev_until", settings->dev_until);
@@ -90,7 +112,7 @@ static int settings_read(struct arena *arena, const struct json *object, struct 
                          struct error *err)
 {
     const char *const *keys = WORDS("sandbox", "on_change", "recheck", "unknown_args", "withhold",
-                                    "bare", "args", "waive", "dev_until");
+                                    "bare", "args", "allow_args", "waive", "dev_until");
     if (format_check_members(object, "`settings`", keys, false, err) < 0)
         return -1;
     if (!json_is(json_get(object, "sandbox"), JSON_BOOL))
@@ -114,6 +136,12 @@ static int settings_read(struct arena *arena, const struct json *object, struct 
         if (value_rule_parse(*text, &rule, err) < 0)
             return error_prefix(err, "settings.args");
     }
+    if (json_get(object, "allow_args") &&
+        json_get_list(arena, object, "allow_args", &out->allowed_args, err) < 0)
+        return -1;
+    EACH(text, out->allowed_args)
+        if (allowed_argument_check(*text, err) < 0)
+            return error_prefix(err, "settings.allow_args");
     return json_get_list(arena, object, "withhold", &out->withheld, err);
 }
 
@@ -139,6 +167,7 @@ struct pin *pin_copy(struct arena *arena, const struct pin *pin)
     copy->settings.withheld = strv_copy(arena, &pin->settings.withheld);
     copy->settings.bare = strv_copy(arena, &pin->settings.bare);
     copy->settings.value_rules = strv_copy(arena, &pin->settings.value_rules);
+    copy->settings.allowed_args = strv_copy(arena, &pin->settings.allowed_args);
     copy->settings.waived = strv_copy(arena, &pin->settings.waived);
     copy->skill.with = strv_copy(arena, &pin->skill.with);
     copy->code = (struct code){ .frozen = pin->code.frozen };
@@ -342,6 +371,9 @@ bool pin_reaches_further(const struct pin *pin, const struct pin *than)
             return true;
     EACH(rule, those->value_rules)
         if (!strv_has(&these->value_rules, *rule))
+            return true;
+    EACH(text, these->allowed_args)
+        if (!strv_has(&those->allowed_args, *text))
             return true;
     EACH_GRANT(value, pin->grants)
         if (!grants_cover(&than->grants, value->kind, value->text))

@@ -405,6 +405,8 @@ int surround(const struct program *program, struct sandbox_plan *plan, struct er
     }
     /* Compiled files would change a stored tree, and would be code that nobody has hashed. */
     environment_set(plan, "PYTHONDONTWRITEBYTECODE", "1");
+    /* Or a definition that Python builds from a set would be in another order at each start. */
+    environment_set(plan, "PYTHONHASHSEED", "0");
     if (!confined)
         return 0;
     plan->cwd = plan->home;
