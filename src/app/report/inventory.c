@@ -255,6 +255,8 @@ void overview_show(struct screen *screen, const struct overview *o)
         screen_row(screen, STYLE_PLAIN, "bare", *label);
     EACH(rule, settings->value_rules)
         screen_row(screen, STYLE_PLAIN, "arg", *rule);
+    EACH(text, settings->allowed_args)
+        screen_row(screen, STYLE_WARNING, "allow-arg", *text);
     EACH(id, settings->waived)
         screen_row(screen, STYLE_WARNING, "waived", *id);
     screen_end_line(screen);
