@@ -442,6 +442,11 @@ static void show_approval(struct screen *screen, const struct review *r)
         screen_print(screen, STYLE_PLAIN, "Copied its data from %s\n",
                      text_escaped(r->arena, str_of(*file)));
 
+    const char *needs = p->state.accepted ? NULL : review_needs(r);
+    if (needs)
+        screen_print(screen, STYLE_WARNING, "As %s started, %s\n", name,
+                     text_escaped(r->arena, str_of(needs)));
+
     bool is_server = p->pin->kind == SUBJECT_SERVER;
     if (r->request->output.explains_start && is_server)
         screen_print(screen, STYLE_PLAIN, "In your client, start it with: pinlatch serve %s\n",
