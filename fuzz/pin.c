@@ -56,8 +56,8 @@ static void check_arguments(const struct item *item, struct json *arguments)
 {
     const struct json *found;
     const struct json *stripped;
-    if (!arguments_check(item, arguments, false, &found) ||
-        !arguments_check(item, arguments, true, &stripped))
+    if (!arguments_check(item, NULL, arguments, false, &found) ||
+        !arguments_check(item, NULL, arguments, true, &stripped))
         return;
     REQUIRE(!found == !stripped);
 }

@@ -95,7 +95,7 @@ static const char *check_call(struct skills_server *s, struct request *call, enu
         i++;
     if (i == COUNT_OF(tools))
         return "There is no such tool. The tools are list_skills, read_skill and run_skill.";
-    if (!arguments_check(&s->items[i], arguments, false, &undeclared) || undeclared)
+    if (!arguments_check(&s->items[i], NULL, arguments, false, &undeclared) || undeclared)
         return "The call has an argument that this tool does not declare.";
     JSON_EACH(argument, arguments)
         if (argument->type != JSON_NULL &&

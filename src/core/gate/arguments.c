@@ -14,7 +14,9 @@
 
 struct checker {
     struct schema_walker walker;
-    const struct json *prompt; /* a prompt lists its arguments, and has no schema; or NULL */
+    const struct json *prompt;       /* a prompt lists its arguments, and has no schema; or NULL */
+    const struct settings *settings; /* or NULL */
+    struct str name;
     bool strip;
     const struct json *undeclared;
 };
@@ -76,6 +78,8 @@ static void check_children(struct checker *checker, const struct schemas *schema
             if (answer.opinion == OPINION_DECLARED)
                 check_children(checker, answer.inner, child, false);
             is_refused = answer.opinion == OPINION_CLOSED;
+            if (is_refused && at_root && checker->settings)
+                is_refused = !settings_allow_argument(checker->settings, checker->name, child->key);
         }
         if (is_refused && !checker->undeclared)
             checker->undeclared = child;
@@ -86,13 +90,15 @@ static void check_children(struct checker *checker, const struct schemas *schema
     }
 }
 
-static bool walk(const struct item *approved, struct json *arguments, bool strip,
-                 const struct json **undeclared)
+static bool walk(const struct item *approved, const struct settings *settings,
+                 struct json *arguments, bool strip, const struct json **undeclared)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const struct json *root = json_get(approved->definition, "inputSchema");
     struct checker checker = { .walker = { &scratch, root, .steps_max = SCHEMA_STEPS_MAX,
                                            .matches = pattern_matches },
+                               .settings = settings,
+                               .name = approved->name,
                                .strip = strip };
     if (approved->kind == ITEM_PROMPT)
         checker.prompt = approved->definition;
@@ -101,17 +107,17 @@ static bool walk(const struct item *approved, struct json *arguments, bool strip
     return !schema_is_exhausted(&checker.walker);
 }
 
-bool arguments_check(const struct item *approved, struct json *arguments, bool strip,
-                     const struct json **undeclared)
+bool arguments_check(const struct item *approved, const struct settings *settings,
+                     struct json *arguments, bool strip, const struct json **undeclared)
 {
     *undeclared = NULL;
     if (!arguments || arguments->type == JSON_NULL)
         return true;
     /* A dry run comes first. A tree left half stripped could pass a later check, and the bytes that
      * it no longer matches would be sent. */
-    if (arguments->type != JSON_OBJECT || !walk(approved, arguments, false, undeclared))
+    if (arguments->type != JSON_OBJECT || !walk(approved, settings, arguments, false, undeclared))
         return false;
-    return !strip || !*undeclared || walk(approved, arguments, true, undeclared);
+    return !strip || !*undeclared || walk(approved, settings, arguments, true, undeclared);
 }
 
 #define VALUE_MAX (64 * KIB)

@@ -64,7 +64,7 @@ struct decision gate_call(const struct pin *pin, const struct offer *offer, stru
     }
     bool strip = pin->settings.strip_unknown_args;
     const struct json *undeclared;
-    if (!arguments_check(decision.pinned, call->arguments, strip, &undeclared)) {
+    if (!arguments_check(decision.pinned, &pin->settings, call->arguments, strip, &undeclared)) {
         decision.verdict = VERDICT_UNCHECKABLE_ARGUMENTS;
     } else if (undeclared) {
         decision.undeclared = undeclared->key;

@@ -72,11 +72,11 @@ const struct json *gate_shown_definition(struct arena *arena, const struct pin *
 const char *gate_refusal_text(struct arena *arena, const struct pin *pin,
                               const struct decision *decision, const char *cause);
 
-/* Sets `undeclared` to the first argument that `approved` does not declare, or NULL. With `strip`,
- * unlinks them all. False, with nothing unlinked, if there is no answer: the arguments are no
- * object, or the work is beyond its bound. */
-MUST_USE bool arguments_check(const struct item *approved, struct json *arguments, bool strip,
-                              const struct json **undeclared);
+/* Sets `undeclared` to the first argument that `approved` does not declare and `settings`, which
+ * may be NULL, does not allow; or to NULL. With `strip`, unlinks them all. False, with nothing
+ * unlinked, if there is no answer: the arguments are no object, or the work is beyond its bound. */
+MUST_USE bool arguments_check(const struct item *approved, const struct settings *settings,
+                              struct json *arguments, bool strip, const struct json **undeclared);
 
 /* The first of the --arg `rules` that the arguments break, or NULL. A folder in a rule must be
  * absolute by now. An argument that is absent or null breaks none. */

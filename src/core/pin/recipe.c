@@ -122,8 +122,9 @@ static int read_grants(struct arena *arena, const struct json *member, enum gran
 static int read_recipe(struct arena *arena, const struct json *object, struct recipe *out,
                        struct error *err)
 {
-    const char *const *members = WORDS("why", "read", "write", "project", "net", "publish", "env",
-                                       "arguments", "browser_path", "browser_name", "kubeconfig");
+    const char *const *members =
+        WORDS("why", "read", "write", "project", "net", "publish", "env", "arguments", "allow_args",
+              "browser_path", "browser_name", "kubeconfig");
     if (format_check_members(object, "it", members, true, err) < 0)
         return -1;
     JSON_EACH(member, object) {
@@ -133,6 +134,11 @@ static int read_recipe(struct arena *arena, const struct json *object, struct re
     }
     if (read_ingredients(arena, json_get(object, "arguments"), &out->arguments, err) < 0)
         return error_prefix(err, "`arguments`");
+    if (read_words(arena, object, "allow_args", &out->allowed_args, err) < 0)
+        return -1;
+    EACH(text, out->allowed_args)
+        if (allowed_argument_check(*text, err) < 0)
+            return error_prefix(err, "`allow_args`");
     if (read_options(arena, object, "browser_path", &out->browser_path, err) < 0 ||
         read_options(arena, object, "browser_name", &out->browser_name, err) < 0)
         return -1;

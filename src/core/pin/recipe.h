@@ -26,6 +26,7 @@ struct recipe {
     const char *package; /* as requirement_package() spells it */
     ingredient_list grants[GRANT_KINDS];
     ingredient_list arguments;
+    struct strv allowed_args; /* as --allow-arg takes them */
 
     /* The flags and variables that give a browser's path, a browser's name, and a kubeconfig. */
     struct strv browser_path;

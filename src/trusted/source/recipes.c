@@ -339,6 +339,9 @@ static int follow_recipe(const struct proposing *p, bool reach, struct error *er
             if (is_wanted(p, kind, ingredient->value, reach) &&
                 add_grant(p, kind, ingredient, err) < 0)
                 return -1;
+    EACH(text, recipe->allowed_args)
+        strv_add_once(p->arena, &p->pin->settings.allowed_args, *text);
+    strv_sort(&p->pin->settings.allowed_args);
     /* Outside a sandbox of ours, a browser must keep its own. */
     if (p->pin->settings.no_sandbox)
         return 0;

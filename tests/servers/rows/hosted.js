@@ -60,7 +60,6 @@ export default [
                 ...{ encoding: "base64", content: base64(MARK) },
             },
         },
-        todo: "with today's zod its schemas list no arguments, so the gate refuses each call",
         prove: showsWithSecret("get_file_contents", { project_id: "7", file_path: "notes" }),
     }),
     npm("notion", "@notionhq/notion-mcp-server@2.5.2", {

@@ -7,7 +7,6 @@
 //   before    uses the server without pinlatch, before `init`
 //   settle    flags for an `approve` after `init`, if the words are in the way; never a grant
 //   prove     calls its main tool through the gate, and checks the effect
-//   todo      why it is known to fail
 //   sample    whether CI runs it
 import assert from "node:assert/strict";
 

@@ -13,7 +13,7 @@ static const struct item *tool(const char *schema)
 static const char *first_undeclared(const struct item *item, const char *arguments)
 {
     const struct json *undeclared;
-    if (!arguments_check(item, arguments ? parse(arguments) : NULL, false, &undeclared))
+    if (!arguments_check(item, NULL, arguments ? parse(arguments) : NULL, false, &undeclared))
         return NO_ANSWER;
     return undeclared ? str_dup(arena, undeclared->key) : NONE;
 }
@@ -29,7 +29,7 @@ static const struct json *stripped(const struct item *item, const char *text)
 {
     struct json *arguments = parse(text);
     const struct json *undeclared;
-    assert_true(arguments_check(item, arguments, true, &undeclared));
+    assert_true(arguments_check(item, NULL, arguments, true, &undeclared));
     return arguments;
 }
 
@@ -304,7 +304,7 @@ TEST(nothing_is_stripped_from_arguments_that_get_no_answer)
 {
     struct json *arguments = parse(slow_names(300));
     const struct json *undeclared;
-    assert_false(arguments_check(tool(SLOW_PATTERN), arguments, true, &undeclared));
+    assert_false(arguments_check(tool(SLOW_PATTERN), NULL, arguments, true, &undeclared));
     assert_json(arguments, slow_names(300));
     assert_json(stripped(tool(SLOW_PATTERN), slow_names(5)), "{}");
 }

@@ -154,7 +154,7 @@ static bool admits(struct json *definition, struct json *arguments)
 {
     const struct json *undeclared;
     struct item tool = { .kind = ITEM_TOOL, .definition = definition };
-    assert_true(arguments_check(&tool, arguments, false, &undeclared));
+    assert_true(arguments_check(&tool, NULL, arguments, false, &undeclared));
     return !undeclared;
 }
 
