@@ -118,6 +118,31 @@ static int read_items(struct lister *lister, struct json *result, struct error *
     return 0;
 }
 
+/* The cursor that the page being read was asked for with, or NULL. */
+static const struct json *cursor_asked(const struct listing *listing)
+{
+    return listing->pages.len ? listing->pages.at[listing->pages.len - 1].cursor : NULL;
+}
+
+/* To the specification "" is a cursor like any other, but some servers mean by it that there is no
+ * more. Asked for that page, they give an error, or start again. */
+static bool asked_past_the_end(const struct listing *listing)
+{
+    return cursor_asked(listing) && !cursor_asked(listing)->string.len;
+}
+
+/* Whether a page only repeats an earlier one, and so ends the listing. Some servers give a cursor
+ * with their last page, and answer that cursor with the same page. */
+static bool is_repeat(const struct listing *listing, struct str items, const struct json *cursor)
+{
+    if (!listing->pages.len)
+        return false;
+    if (asked_past_the_end(listing) && str_equal(items, listing->pages.at[0].items))
+        return true;
+    const struct listing_page *last = &listing->pages.at[listing->pages.len - 1];
+    return str_equal(items, last->items) && json_equal(cursor, last->cursor);
+}
+
 static int read_result(struct lister *lister, struct json *result, struct listing_page *page,
                        struct error *err)
 {
@@ -131,16 +156,20 @@ static int read_result(struct lister *lister, struct json *result, struct listin
         listing->version = handshake.version;
         return 0;
     }
+    const struct json *items = json_get(result, lists[lister->kind].key);
+    const struct json *cursor = json_get(result, "nextCursor");
+    page->items = items ? items->raw : STR("");
+    if (is_repeat(listing, page->items, cursor))
+        return 0;
     if (read_items(lister, result, err) < 0)
         return -1;
-
-    const struct json *cursor = json_get(result, "nextCursor");
     if (!cursor || cursor->type == JSON_NULL)
         return 0;
     if (cursor->type != JSON_STRING)
         return error_set(err, "its cursor is not a string");
+    /* A cursor may stay the same while the pages go on, if the server keeps the place itself. */
     EACH(earlier, listing->pages)
-        if (str_equal(json_string(earlier->cursor), cursor->string))
+        if (json_equal(earlier->cursor, cursor) && !json_equal(cursor_asked(listing), cursor))
             return error_set(err, "its cursor loops");
     if (listing->pages.len + 1 >= lister->limits->pages)
         return error_set(err, "its listing is longer than the `pages` limit of %zu",
@@ -161,7 +190,7 @@ static int add_page(struct lister *lister, struct str line, struct error *err)
     const struct json *id = json_get(response.root, "id");
     if (id->raw.len == strlen(lister->id))
         page.id_at = (size_t)(id->raw.ptr - page.line.ptr);
-    if (response.error) {
+    if (response.error && !asked_past_the_end(listing)) {
         /* Servers that have no prompts or templates say so with all kinds of errors. To count those
          * as empty is safe, since nothing can be shown or called from an empty list. */
         int64_t code = message_error_code(&response);
@@ -172,7 +201,7 @@ static int add_page(struct lister *lister, struct str line, struct error *err)
                              code);
         }
         listing->error_code = code;
-    } else if (read_result(lister, response.result, &page, err) < 0) {
+    } else if (response.result && read_result(lister, response.result, &page, err) < 0) {
         return -1;
     }
     VEC_ADD(&listing->arena, &listing->pages, page);

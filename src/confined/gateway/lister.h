@@ -8,6 +8,7 @@ struct listing_page {
     struct str line;
     size_t id_at;              /* where our id stands in `line`, or 0 if it was respelled */
     const struct json *cursor; /* of the next page, or NULL */
+    struct str items;          /* their bytes */
 };
 
 struct listing {

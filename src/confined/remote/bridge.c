@@ -77,6 +77,7 @@ static void exchange_start(struct exchange *e)
         .body = e->body,
         .timeout = is_post && e->purpose != FOR_REQUEST ? NOTIFICATION_TIMEOUT : 0,
         .once = !exchange_is_repeatable(e),
+        .cookies = b->cookies,
         .on_body = reply_receive,
         .context = e,
     };
@@ -285,6 +286,9 @@ static int run(struct role_start *start, struct error *err)
                         .out.fd = start->fds.at[BRIDGE_FD_TO_GATEWAY] };
     if (!b.multi)
         return error_set(err, "cannot start libcurl");
+    /* A balancer may keep a session on its node by a cookie. A pin's own Cookie header stands. */
+    if (!has_header(&setup->target.headers, STR("Cookie")))
+        b.cookies = http_cookie_jar();
     bool has_own_key = has_header(&setup->target.headers, STR("Authorization"));
     bearer_init(&b.bearer, has_own_key ? -1 : start->channel, &b.client);
     int64_t deadline;

@@ -16,6 +16,8 @@
     X(easy_perform)                                                                                \
     X(easy_cleanup)                                                                                \
     X(easy_strerror)                                                                               \
+    X(share_init)                                                                                  \
+    X(share_setopt)                                                                                \
     X(multi_init)                                                                                  \
     X(multi_add_handle)                                                                            \
     X(multi_remove_handle)                                                                         \

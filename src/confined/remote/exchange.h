@@ -72,6 +72,7 @@ struct bridge {
     struct arena moved;
     const char *moved_to; /* where a redirected POST was last answered, or NULL */
     CURLM *multi;
+    CURLSH *cookies; /* the server's origin's alone, since no exchange leaves that; or NULL */
     struct inbox in;
     struct outbox out;
     struct bearer bearer;

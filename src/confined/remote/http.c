@@ -16,6 +16,14 @@ struct http_client http_client_for(struct arena *arena, const struct http_target
     return client;
 }
 
+CURLSH *http_cookie_jar(void)
+{
+    CURLSH *jar = libcurl.share_init();
+    bool is_made =
+        jar && libcurl.share_setopt(jar, CURLSHOPT_SHARE, CURL_LOCK_DATA_COOKIE) == CURLSHE_OK;
+    return is_made ? jar : NULL;
+}
+
 static void forget_headers(struct http_reply *reply)
 {
     reply->type = reply->location = reply->session = reply->challenge = reply->retry_after = "";
@@ -142,6 +150,10 @@ int http_open(struct arena *arena, const struct http_client *client,
     CURL_SET(code, t->handle, CURLOPT_OPENSOCKETDATA, t);
     CURL_SET(code, t->handle, CURLOPT_PREREQFUNCTION, count_sending);
     CURL_SET(code, t->handle, CURLOPT_PREREQDATA, t);
+    if (request->cookies) {
+        CURL_SET(code, t->handle, CURLOPT_SHARE, request->cookies);
+        CURL_SET(code, t->handle, CURLOPT_COOKIEFILE, ""); /* turns them on, and reads no file */
+    }
     if (request->url.secure) {
         CURL_SET(code, t->handle, CURLOPT_CAINFO_BLOB, &authorities);
         CURL_SET(code, t->handle, CURLOPT_PROXY_CAINFO_BLOB, &authorities);

@@ -15,6 +15,9 @@ struct http_client {
 
 struct http_client http_client_for(struct arena *arena, const struct http_target *target);
 
+/* Keeps cookies in memory, for the life of the worker. NULL if libcurl was built without them. */
+CURLSH *http_cookie_jar(void);
+
 struct http_request {
     const char *method;
     struct url url;
@@ -23,6 +26,7 @@ struct http_request {
     int64_t timeout;     /* milliseconds for all of it, or 0 */
     bool once;           /* fail rather than send it again over a new connection */
     bool public_only;    /* connect to no private address */
+    CURLSH *cookies;     /* from http_cookie_jar(), or NULL to keep and send none */
 
     /* Gets the body in pieces, once the headers are in, and returns false to stop. If NULL, the
      * body is kept, up to a mebibyte. */

@@ -153,33 +153,50 @@ static int server_failed(const struct capturing *s, struct error *err)
     return error_prefix(err, "the server failed");
 }
 
-/* A server may decline a revision, or quit over an old one. It must not hang or talk nonsense. */
+/* A server may decline a revision. Once it has been listed, it may also quit over another revision
+ * or a capability, or answer those with an HTTP error. It must not hang or talk nonsense. */
 static int try_revision(struct capturing *s, const char *revision, bool capable, struct error *err)
 {
     if (start_once(s, revision, capable, (int64_t)s->launch->limits.start, err) < 0)
         return -1;
-    bool quit_over_it = s->fault == SERVER_ENDED && strcmp(revision, NEWEST_HANDSHAKE) != 0;
+    bool is_first = !capable && strcmp(revision, NEWEST_HANDSHAKE) == 0;
+    bool quit_over_it = !is_first && (s->fault == SERVER_ENDED || s->fault == SERVER_UNREACHED);
     return s->failed && s->fault != SERVER_DECLINED && !quit_over_it ? server_failed(s, err) : 0;
 }
 
 static int capture_handshakes(struct capturing *s, struct error *err)
 {
-    if (try_revision(s, NEWEST_HANDSHAKE, false, err) < 0)
-        return -1;
-    if (!s->captures.len)
+    /* Newest first. Some servers answer one that they lack with an error, where they should offer
+     * another, and a client of their own age can still use them. */
+    static const char *const revisions[] = { NEWEST_HANDSHAKE, "2025-06-18", "2025-03-26",
+                                             OLDEST_HANDSHAKE };
+    const size_t last = COUNT_OF(revisions) - 1;
+    size_t next = 0;
+    struct error first = { 0 };
+    for (; !s->captures.len && next <= last; next++) {
+        if (try_revision(s, revisions[next], false, err) < 0)
+            return -1;
+        first = next ? first : s->error;
+    }
+    if (!s->captures.len) {
+        s->error = first;
         return 0;
-    if (try_revision(s, NEWEST_HANDSHAKE, true, err) < 0)
+    }
+    if (try_revision(s, revisions[next - 1], true, err) < 0)
         return -1;
+    if (next > last)
+        return 0;
     size_t oldest = s->captures.len;
-    if (try_revision(s, OLDEST_HANDSHAKE, false, err) < 0)
+    if (try_revision(s, revisions[last], false, err) < 0)
         return -1;
     /* The revisions between are worth a start only if the two ends differ. */
     if (s->captures.len > oldest &&
         json_equal(s->captures.at[0].items, s->captures.at[oldest].items))
         return 0;
-    if (try_revision(s, "2025-06-18", false, err) < 0)
-        return -1;
-    return try_revision(s, "2025-03-26", false, err);
+    for (; next < last; next++)
+        if (try_revision(s, revisions[next], false, err) < 0)
+            return -1;
+    return 0;
 }
 
 static int capture_all(struct capturing *s, struct error *err)
