@@ -100,7 +100,7 @@ static int monitor(void *context, struct arena *scratch, struct msg request, str
     if (request.shape == &denial_query_shape) {
         struct denial_news *news = reply.body;
         *news = (struct denial_news){ .left = { .home = "/home/u", .private_home = "/state" } };
-        VEC_ADD(scratch, &news->denials, { DENIED_READ, world->tries, true });
+        VEC_ADD(scratch, &news->denials, { DENIED_READ, world->tries, true, world->tries % 2 });
         strv_add(scratch, &news->left.paths, "/tmp/left");
     }
     if (request.shape == &question_query_shape)

@@ -77,6 +77,45 @@ describe("a server", { concurrency: 2 }, () => {
             assert.equal(result.content[0].text, "EROFS");
             assert.match(result.content.at(-1).text, /was denied a write/);
         }
+        const { stdout } = await user.run(["diff", "prober"]);
+        assert.match(stdout, /test\.db-wal.*\n.*move that file into a folder of its own/);
+    });
+
+    test("misses a file whose grant was revoked, and finds no empty one", async (t) => {
+        const user = new User(t);
+        const files = ["notes.txt", ".own/settings"].map((name) => put(path.join(user.home, name)));
+        const server = await new Prober(user).start(files.flatMap((file) => ["--read", file]));
+        await server.connect();
+        for (const file of files) assert.equal(await server.can(py`read(${file})`), "as it was");
+        await user.run(["approve", "prober", "--yes", "--revoke", "read"]);
+        await server.connect();
+        for (const file of files) {
+            const { result } = await server.call(py`read(${file})`);
+            assert.equal(result.content[0].text, "ENOENT");
+            assert.match(result.content[1].text, /was denied a file/);
+        }
+    });
+
+    test("is offered the folder that `mkdir -p` meant, and not the top", async (t) => {
+        const user = new User(t);
+        const folder = user.folder("home/code/shop");
+        const server = await new Prober(user).start();
+        await server.cannot(py`run("mkdir", "-p", ${folder} + "/docs/new")`, "status 1");
+        const { denied } = await user.json(["diff", "prober"]);
+        assert.deepEqual(
+            denied.map(({ grant, value }) => `${grant} ${value}`),
+            [`write ${folder}`],
+        );
+    });
+
+    test("does not miss its own old folder in the real /tmp", async (t) => {
+        const { user, server } = await watched(t);
+        const old = fs.mkdtempSync("/tmp/pinlatch-old-");
+        t.after(() => fs.rmSync(old, { recursive: true }));
+        const cache = put(path.join(old, "cache"));
+        const starts = py`os.path.isdir(${old}) or os.mkdir(${old}) or os.path.exists(${cache})`;
+        assert.equal((await server.call(starts)).result.content.length, 1);
+        assert.deepEqual((await user.json(["diff", "prober"])).denied, []);
     });
 
     test("goes on after an honest try at a guarded name", async (t) => {

@@ -53,9 +53,7 @@ const rows = chooseRows(SERVERS.split(/[ ,]+/).filter(Boolean));
 describe("after init", { concurrency: os.availableParallelism() }, () => {
     before(() => fetchPackages(rows.filter((row) => !whyNot(row))));
     for (const row of rows)
-        test(
-            `${row.name} (${row.package} ${row.version})`,
-            { skip: whyNot(row), todo: row.todo },
-            (t) => tryServer(t, row),
+        test(`${row.name} (${row.package} ${row.version})`, { skip: whyNot(row) }, (t) =>
+            tryServer(t, row),
         );
 });

@@ -30,13 +30,13 @@ async function init(user) {
     return server;
 }
 
-async function report(user, name, notes) {
+async function report(user, name, note) {
     const { grants } = JSON.parse(user.read(`.pinlatch/${name}.json`));
     const given = Object.entries(grants).filter(([, value]) => value === true || value?.length);
     console.log(
         given.map(([kind, value]) => (value === true ? kind : `${kind} ${value}`)).join("; "),
     );
-    for (const note of notes) console.log(note);
+    if (note) console.log(note);
     const refusals = await user.run(["pinlatch", "log", "show", "--refusals"]);
     for (const refusal of new Set(refusals.match(/(?<=Z {2}).*/g))) console.log(refusal);
 }
@@ -59,7 +59,8 @@ try {
     await row.prove({ user, call: session.call, requests });
     await session.close();
 
-    await report(user, name, [note, ...session.notes].filter(Boolean));
+    await report(user, name, note);
+    assert.deepEqual(session.notes, [], "a call that did its job got a note");
     process.exit(0);
 } catch (failure) {
     console.error(`What the user's programs said:\n${user.errors.slice(-4000)}`);

@@ -7,12 +7,6 @@
 #define QUESTIONS_MAX 12 /* the rest wait for the next review */
 #define NAMED_MAX 4      /* in an error, which has one line */
 
-static void forget(const struct subject *subject, const denial_list *denials)
-{
-    EACH(denial, *denials)
-        denied_forget(subject, denial);
-}
-
 int review_offer(struct review *r, const denial_list *denials, struct error *err)
 {
     struct pin *pin = r->proposal.pin;
@@ -27,7 +21,8 @@ int review_offer(struct review *r, const denial_list *denials, struct error *err
         if (++asked > QUESTIONS_MAX)
             break;
         if (!r->request->reviewer->confirm(r, QUESTION_GRANT, offer)) {
-            forget(&r->subject, &offer->mends);
+            EACH(denial, offer->mends)
+                denied_dismiss(&r->subject, denial);
             continue;
         }
         struct amendments one = { 0 };
@@ -65,23 +60,29 @@ static void add_proposed_flags(const struct review *r, struct buf *flags)
     }
 }
 
-int review_blame_denials(const struct review *r, const denial_list *denials, struct error *err)
+/* Names the first few of `offers`, and adds to `flags` those of the ordinary ones. */
+static const char *name_offers(const struct review *r, const offer_list *offers, struct buf *flags)
 {
-    offer_list offers = offers_gather(r->arena, &r->subject, r->proposal.pin, denials);
     struct strv tried = { 0 };
-    struct buf flags = { .arena = r->arena };
-    for (size_t i = 0; i < LESSER(offers.len, NAMED_MAX); i++) {
-        const struct grant_offer *offer = &offers.at[i];
+    for (size_t i = 0; i < LESSER(offers->len, NAMED_MAX); i++) {
+        const struct grant_offer *offer = &offers->at[i];
         const char *caveat = offer_caveat(r->arena, offer);
         strv_add(
             r->arena, &tried,
             str_format(r->arena, caveat ? "%s (%s)" : "%s", offer_deed(r->arena, offer), caveat));
         if (offer_is_ordinary(offer))
-            buf_printf(&flags, " %s", offer_flag(r->arena, offer));
+            buf_printf(flags, " %s", offer_flag(r->arena, offer));
     }
-    if (tried.len)
-        error_suffix(err, "it was denied when it tried to %s",
-                     strv_join(r->arena, &tried, ", and to "));
+    return str_format(r->arena, "it was denied when it tried to %s",
+                      strv_join(r->arena, &tried, ", and to "));
+}
+
+int review_blame_denials(const struct review *r, const denial_list *denials, struct error *err)
+{
+    offer_list offers = offers_gather(r->arena, &r->subject, r->proposal.pin, denials);
+    struct buf flags = { .arena = r->arena };
+    if (offers.len)
+        error_suffix(err, "%s", name_offers(r, &offers, &flags));
     if (!flags.len)
         return -1;
     add_proposed_flags(r, &flags);
@@ -91,10 +92,42 @@ int review_blame_denials(const struct review *r, const denial_list *denials, str
     return error_advise(err, "to grant that, run this again with `%s`", buf_str(&flags).ptr + 1);
 }
 
+void review_forget_probes(const struct review *r, const denial_list *fresh,
+                          const denial_list *before)
+{
+    EACH(denial, *fresh) {
+        bool is_needed = denied_deserves_telling(&r->subject, denial) &&
+                         !offer_is_needless(&r->subject, r->proposal.pin, denial);
+        if (!is_needed && !denial_find(before, denial))
+            denied_forget(&r->subject, denial);
+    }
+}
+
+const char *review_needs(const struct review *r)
+{
+    offer_list own = { 0 };
+    struct buf flags = { .arena = r->arena };
+    EACH(offer, r->proposal.offers) {
+        bool is_own = false;
+        EACH(denial, offer->mends)
+            is_own |= denied_deserves_telling(&r->subject, denial);
+        if (is_own)
+            VEC_ADD(r->arena, &own, *offer);
+    }
+    if (!own.len)
+        return NULL;
+    const char *tried = name_offers(r, &own, &flags);
+    return str_format(r->arena, "%s; if it needs that, run `pinlatch approve %s%s`", tried,
+                      r->subject.name, buf_str(&flags).ptr);
+}
+
 void review_forget_settled(const struct review *r)
 {
     denial_list denials = denied_read(r->arena, &r->subject);
-    EACH(denial, denials)
-        if (r->request->dismiss || offer_is_needless(&r->subject, r->proposal.pin, denial))
+    EACH(denial, denials) {
+        if (offer_is_needless(&r->subject, r->proposal.pin, denial))
             denied_forget(&r->subject, denial);
+        else if (r->request->dismiss)
+            denied_dismiss(&r->subject, denial);
+    }
 }

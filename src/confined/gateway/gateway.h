@@ -63,7 +63,8 @@ struct server_task {
 
 struct known_denial {
     struct denial_summary summary;
-    size_t told_at; /* the count of tries when a call first had a note for it, or 0 */
+    size_t told_at;     /* the count of tries when a call first had a note for it, or 0 */
+    bool was_mentioned; /* or passed over, as a denial outside any call */
 };
 
 /* What the present server has been denied, and has left in its sandbox. */
@@ -272,9 +273,13 @@ void notes_forget(struct gateway *g);
 /* Leaves what happened from `since` on for the calls that go on with their client's input. */
 void notes_carry_over(struct gateway *g, struct note_mark since);
 
-/* For a call that began at `since`. `output` is its result, or empty. */
+/* Keeps in the request what a note needs of a call's arguments, which may be NULL. */
+void notes_keep_paths(struct request *request, const struct json *arguments);
+
+/* For a call that began at `since`. `input` is its request's `paths` and `output` is its result.
+ * Either may be empty. */
 struct note note_for(struct gateway *g, struct arena *arena, struct note_mark since, bool failed,
-                     struct str output);
+                     struct str input, struct str output);
 struct str note_attach(const struct gateway *g, struct arena *arena, struct str line,
                        const struct note *note, struct note_place place);
 

@@ -3,12 +3,15 @@
  *
  *  - for a denial during the call, unless an earlier call has had a note for the same denial;
  *  - if the call failed, for any denial during it, so that a retry is explained too;
- *  - if the call failed, once, for denials outside any call, since a server may remember what it
- *    could not read as it started;
- *  - for a file that it names, and that stayed in the sandbox. */
+ *  - once, for denials outside any call, since a server may remember what it could not read as it
+ *    started. If what was denied is the user's own, that is on the next call, since many servers
+ *    report a failure as a success. Otherwise it waits for a call that fails;
+ *  - for a file that stayed in the sandbox, if the result names it, or if the call's arguments name
+ *    it and it was written during the call. */
 #include "confined/gateway/gateway.h"
 
 #define LEFT_MAX 512
+#define PATHS_MAX (8 * KIB)   /* of a call's arguments, that are kept until its result */
 #define SEARCH_MAX (16 * MIB) /* a result's size, times the earlier calls' files sought in it */
 
 void notes_forget(struct gateway *g)
@@ -81,44 +84,80 @@ static unsigned tell_denials(struct notes *notes, size_t since, bool failed)
     return sorts;
 }
 
-static const char *earlier_note(struct gateway *g, struct arena *arena)
+static const char *earlier_note(struct gateway *g, struct arena *arena, bool failed)
 {
     bool is_untold = false;
-    EACH(denial, g->notes.denials)
-        is_untold |= denial->summary.sort && !denial->told_at &&
-                     denial->summary.last_try > g->notes.mentioned && denial->summary.is_mendable;
+    EACH(denial, g->notes.denials) {
+        const struct denial_summary *summary = &denial->summary;
+        if (!summary->sort || !summary->is_mendable || denial->told_at)
+            continue;
+        is_untold |= failed ? summary->last_try > g->notes.mentioned
+                            : summary->is_users && !denial->was_mentioned;
+        denial->was_mentioned = true;
+    }
     if (!is_untold)
         return NULL;
-    g->notes.mentioned = g->notes.now.tries;
+    if (failed)
+        g->notes.mentioned = g->notes.now.tries;
     return str_format(arena,
                       "pinlatch: before this call, perhaps as it started, the server \"%s\" was "
-                      "denied something that it has not been granted. If that could explain this "
-                      "failure, please tell the user, who can run `pinlatch diff %s`.",
-                      g->setup.name, g->setup.name);
+                      "denied something that it has not been granted. If %s, please tell the "
+                      "user, who can run `pinlatch diff %s`.",
+                      g->setup.name,
+                      failed ? "that could explain this failure"
+                             : "this result shows that it lacks a setting, a file or a service",
+                      g->setup.name);
+}
+
+static void add_paths(struct buf *paths, const struct json *value)
+{
+    if (!json_is(value, JSON_STRING))
+        JSON_EACH(inner, value)
+            add_paths(paths, inner);
+    else if (value->raw.len <= PATHS_MAX / 8 && paths->len < PATHS_MAX)
+        buf_add(paths, value->raw);
+}
+
+void notes_keep_paths(struct request *request, const struct json *arguments)
+{
+    struct buf paths = { .arena = &request->arena };
+    add_paths(&paths, arguments);
+    request->paths = buf_str(&paths);
+}
+
+/* The newest `count` of the files that the server has left. */
+static struct left_files newest_left(const struct notes *notes, size_t count)
+{
+    struct left_files files = notes->left;
+    files.paths.len = LESSER(files.paths.len, count);
+    files.paths.at += notes->left.paths.len - files.paths.len;
+    return files;
 }
 
 static const char *left_note(const struct gateway *g, struct arena *arena, size_t since,
-                             struct str output)
+                             struct str input, struct str output)
 {
-    struct left_files files = g->notes.left;
-    if (!files.paths.len || !output.len)
+    if (!g->notes.left.paths.len || !output.len)
         return NULL;
-    size_t sought = LESSER(files.paths.len, g->notes.now.left - since + SEARCH_MAX / output.len);
-    files.paths.at += files.paths.len - sought;
-    files.paths.len = sought;
+    size_t fresh = g->notes.now.left - since;
+    struct left_files files = newest_left(&g->notes, fresh + SEARCH_MAX / output.len);
     struct strv named = left_files_named(arena, &files, output);
+    if (!named.len && input.len) {
+        files = newest_left(&g->notes, fresh);
+        named = left_files_named(arena, &files, input);
+    }
     return left_files_note(arena, "server", g->setup.name, &files, &named);
 }
 
 struct note note_for(struct gateway *g, struct arena *arena, struct note_mark since, bool failed,
-                     struct str output)
+                     struct str input, struct str output)
 {
     struct note note = { 0 };
     notes_catch_up(g);
     unsigned sorts = tell_denials(&g->notes, since.tries, failed);
     if (sorts)
         note.denial = denial_note(arena, "server", g->setup.name, sorts);
-    note.left = left_note(g, arena, since.left, output);
+    note.left = left_note(g, arena, since.left, input, output);
     return note;
 }
 
@@ -133,11 +172,24 @@ static void append(struct arena *arena, splice_list *splices, const struct json 
     VEC_ADD(arena, splices, { str_head(str_from(raw, raw.len - 1), 0), buf_str(&text) });
 }
 
+/* A resource's contents are no place for our words, so the note is a resource of its own. */
+static struct str resource_of(struct arena *arena, const char *text)
+{
+    struct json_writer w = json_compact(arena);
+    json_open(&w, NULL, '{');
+    json_put_text(&w, "uri", "pinlatch:note");
+    json_put_text(&w, "mimeType", "text/plain");
+    json_put_text(&w, "text", text);
+    json_close(&w, '}');
+    return json_written(&w);
+}
+
 static void add_to_result(const struct gateway *g, struct arena *arena, splice_list *splices,
                           const struct json *result, const char *text, bool takes_member)
 {
     const struct json *content = json_get(result, "content");
     const struct json *messages = json_get(result, "messages");
+    const struct json *contents = json_get(result, "contents");
     struct json *structured = json_get(result, "structuredContent");
     struct json_writer w = json_compact(arena);
     struct error ignored;
@@ -148,6 +200,8 @@ static void add_to_result(const struct gateway *g, struct arena *arena, splice_l
     else if (json_is(messages, JSON_ARRAY))
         append(arena, splices, messages,
                str_of(str_format(arena, "{\"role\":\"user\",\"content\":%s}", block)));
+    else if (json_is(contents, JSON_ARRAY))
+        append(arena, splices, contents, resource_of(arena, text));
     else if (!content)
         append(arena, splices, result, str_of(str_format(arena, "\"content\":[%s]", block)));
 
@@ -211,9 +265,9 @@ void request_answer_noted(struct gateway *g, struct request *request, struct str
                           struct str output)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    struct note note = note_for(g, &scratch, request->since, failed, output);
-    if (!note.denial && failed && (request->rule.treatment == TREAT_CALL || g->ended[0]))
-        note.earlier = earlier_note(g, &scratch);
+    struct note note = note_for(g, &scratch, request->since, failed, request->paths, output);
+    if (!note.denial && (request->rule.treatment == TREAT_CALL || (failed && g->ended[0])))
+        note.earlier = earlier_note(g, &scratch, failed);
     if (request->continues && request->since.tries <= g->notes.carried.tries)
         g->notes.has_carried = false;
     if (!note.denial || !question_ask(g, request, line, &note))

@@ -102,6 +102,7 @@ static void carry_out(struct gateway *g, const struct offer *offer, struct decid
         if (decision->stripped)
             line = message_splice(held, line, arguments->raw, json_flat(held, arguments));
         request->invocation = invocation;
+        notes_keep_paths(request, arguments);
         request->note_place.takes_member = note_fits_output_of(decision->pinned->definition);
         request_forward(g, request, line);
         return;

@@ -42,6 +42,8 @@ struct request {
     bool continues;      /* a call that brings the input that an earlier result asked for */
     struct note_mark since;
     struct note_place note_place;
+    struct str paths; /* those of a call's arguments that could name a file, as JSON */
+    bool reads_resource;
     struct str line; /* kept only if it may have to be sent later, or to another server */
 
     /* Only while it is held. */

@@ -95,6 +95,7 @@ void results_expect(struct gateway *g, struct request *request, const struct mes
     if (task)
         g->task_asked_at = g->now;
     request->fetches_result = str_is(m->method, "tasks/result");
+    request->reads_resource = str_is(m->method, "resources/read");
 }
 
 /* If a call's `result` is a task, remembers the task and returns 1. A finished task is kept for as
@@ -169,7 +170,7 @@ static struct str with_task_note(struct gateway *g, struct arena *arena,
     if (!result && !error)
         return line;
     bool failed = outcome_of(result, error) == CALL_ERROR;
-    struct note note = note_for(g, arena, task->since, failed, output_of(result, error));
+    struct note note = note_for(g, arena, task->since, failed, STR(""), output_of(result, error));
     return note_attach(g, arena, line, &note, (struct note_place){ is_state, task->takes_member });
 }
 
@@ -247,6 +248,8 @@ void results_pass(struct gateway *g, struct arena *arena, struct request *reques
         notes_carry_over(g, request->since);
     if ((is_call && outcome != CALL_TASK && !wants_input) || (m->error && !request->task_of))
         request_answer_noted(g, request, line, outcome == CALL_ERROR, output);
+    else if (request->reads_resource && !wants_input)
+        request_answer_noted(g, request, line, false, STR(""));
     else
         request_answer(g, request, line);
 }

@@ -87,6 +87,7 @@ struct denial_summary {
     unsigned sort;   /* an enum denial_sort, or 0 if a later denial has taken its place */
     size_t last_try; /* on a clock that counts this server's denied tries */
     bool is_mendable;
+    bool is_users; /* so that it is told of though it was outside any call */
 };
 
 /* The answer to denial_query, which is empty. */

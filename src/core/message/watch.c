@@ -62,8 +62,11 @@ static bool is_named(const struct left_files *files, const char *path, struct st
         return false;
     if (has_path(text, path_join(&scratch, "~", in_home)))
         return true;
-    /* A bare word may be only a word. */
-    return files->starts_in_home && strpbrk(in_home, "./") && has_path(text, in_home);
+    /* A bare word may be only a word, unless it is a whole string. */
+    if (!strpbrk(in_home, "./"))
+        return files->starts_in_home &&
+               str_find(text, str_of(str_format(&scratch, "\"%s\"", in_home)));
+    return files->starts_in_home && has_path(text, in_home);
 }
 
 struct strv left_files_named(struct arena *arena, const struct left_files *files, struct str text)
@@ -96,7 +99,7 @@ const char *left_files_note(struct arena *arena, const char *noun, const char *n
         is_kept |= lasts;
         is_passing |= !lasts;
     }
-    buf_printf(&note, "pinlatch: the %s \"%s\" names a file that stayed in its sandbox.", noun,
+    buf_printf(&note, "pinlatch: the %s \"%s\" wrote a file that stayed in its sandbox.", noun,
                name);
     if (is_kept)
         buf_printf(&note, " What it wrote in %s%s is really in %s.", files->home,

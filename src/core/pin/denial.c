@@ -43,6 +43,14 @@ const struct denial *denial_find(const denial_list *list, const struct denial *d
     return NULL;
 }
 
+uint16_t denial_local_port(const char *host)
+{
+    struct authority parts;
+    if (authority_parse(str_of(host), 0, &parts) != AUTHORITY_OK)
+        return 0;
+    return word_in(parts.host, "localhost 127.0.0.1 ::1") ? parts.port : 0;
+}
+
 /* One of a row's paths for the user, or NULL. */
 static const char *client_file(struct arena *arena, const struct machine *machine,
                                const char *pattern)
@@ -135,6 +143,12 @@ static bool holds_a_credential(struct arena *arena, const struct machine *machin
     bool is_startup_file =
         in_home && in_home[0] == '.' && !strchr(in_home, '/') && str_ends(str_of(in_home), "rc");
     return is_startup_file || denial_names_a_key(path_base(path));
+}
+
+bool denial_is_named_after(const char *path, const char *file)
+{
+    const char *ending = str_starts(str_of(path), file) ? path + strlen(file) : "";
+    return (*ending == '-' || *ending == '.') && !strchr(ending, '/');
 }
 
 bool denial_passes_guard(const char *path)

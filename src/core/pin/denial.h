@@ -18,11 +18,17 @@ typedef VEC(struct denial) denial_list;
 /* The denial in `list` of the same kind and value, or NULL. */
 const struct denial *denial_find(const denial_list *list, const struct denial *denial);
 
+/* The port, if `host` is this machine's own under any of its usual names; else 0. */
+uint16_t denial_local_port(const char *host);
+
 /* Where this user's keys, browser profiles, shells' files and clients' configs usually are. */
 struct strv denial_private_paths(struct arena *arena, const struct machine *machine);
 
 /* Whether a file of this name holds a credential, wherever it lies. */
 bool denial_names_a_key(const char *name);
+
+/* Whether `path` is `file` with an ending, such as -wal or .lock. */
+bool denial_is_named_after(const char *path, const char *file);
 
 /* Whether a name in `path` is one that a writable folder does not give away. */
 bool denial_passes_guard(const char *path);

@@ -142,14 +142,17 @@ void denials_keep_repeats(struct process *process)
         keep(process, seen);
 }
 
+static void withdraw(const struct process *process, struct seen_denial *seen)
+{
+    seen->is_replaced = true;
+    denied_forget(process->launch->subject, &seen->denial);
+}
+
 static void replace_lookups_above(struct process *process, const char *path)
 {
-    EACH(seen, process->denials.seen) {
-        if (!seen->is_lookup || seen->is_replaced || !path_below(path, seen->denial.value))
-            continue;
-        seen->is_replaced = true;
-        denied_forget(process->launch->subject, &seen->denial);
-    }
+    EACH(seen, process->denials.seen)
+        if (seen->is_lookup && !seen->is_replaced && path_below(path, seen->denial.value))
+            withdraw(process, seen);
 }
 
 /* Returns whether the denial is new. */
@@ -179,6 +182,7 @@ static bool add_denial(struct process *process, struct seen_denial new)
     new.first_try = new.last_try = ++d->tries;
     if (new.is_mendable)
         new.is_mendable = denied_describe(&process->arena, process->launch->subject, &new.denial);
+    new.is_users = new.is_mendable &&denied_deserves_telling(process->launch->subject, &new.denial);
     new.denial.value = str_dup(&process->arena, str_of(value)); /* as a repeat will spell it */
     keep(process, &new);
     VEC_ADD(&process->arena, &d->seen, new);
@@ -245,6 +249,24 @@ static bool is_own_profile(struct arena *arena, const struct denials *d, const c
     return false;
 }
 
+/* Whether `path` is in a folder that the subject has made at the top of its /tmp. The real /tmp may
+ * have the same folder, from a run without us, and the subject does not miss that. */
+static bool is_own_scratch(const struct process *process, const char *path)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const struct watch_plan *plan = &process->denials.plan;
+    const char *name = str_dup(&scratch, str_until(str_of(path_below(path, "/tmp")), "/"));
+    const char *top = path_join(&scratch, "/tmp", name);
+    if (!*name || path_below(plan->home, top) || holds_any(top, &plan->writable) ||
+        holds_any(top, &plan->readable) || holds_any(top, &plan->fixed))
+        return false;
+    if (plan->project && path_below(plan->project, top))
+        return false;
+    AUTO_CLOSE int folder =
+        os_open(process->sandbox.tmp, name, O_DIRECTORY, OS_HANDLE | OS_NO_LINKS | OS_BENEATH);
+    return folder >= 0;
+}
+
 /* By the path inside, before anything outside is looked at. */
 static bool is_probe(struct arena *arena, const struct denials *d, const struct sighting *s)
 {
@@ -256,6 +278,10 @@ static bool is_probe(struct arena *arena, const struct denials *d, const struct 
     if (s->sight == SIGHT_SOCKET)
         return !strstr(name, ".sock") && !str_starts(str_of(name), ".s.PGSQL.");
     if (is_below_any(s->path, machine_folders) || strstr(s->path, "/__pycache__"))
+        return true;
+    /* A container's marks, such as /.dockerenv, and the place that a bundled OpenSSL was built for.
+     */
+    if (!in_home && (str_starts(str_of(s->path), "/.docker") || strcmp(name, "openssl.cnf") == 0))
         return true;
     if (is_below_any(in_home, optional_settings) || word_in(str_of(in_home), shared_folders))
         return true;
@@ -290,7 +316,10 @@ static bool works_outside(struct arena *arena, const struct sighting *s, const c
     if (access(path, s->sight == SIGHT_WRITE ? W_OK : F_OK) == 0)
         return true;
     bool makes = s->sight == SIGHT_WRITE || s->sight == SIGHT_MKDIR;
-    return makes && !file_exists(path) && access(path_parent(arena, path), W_OK) == 0;
+    const char *folder = path_parent(arena, path);
+    while (s->sight == SIGHT_MKDIR && folder[1] && !file_exists(folder))
+        folder = path_parent(arena, folder); /* as `mkdir -p` would make those too */
+    return makes && !file_exists(path) && access(folder, W_OK) == 0;
 }
 
 /* The path outside that the subject meant, or NULL if nothing was kept from the subject. A subject
@@ -303,7 +332,10 @@ static const char *meant_path(struct arena *arena, const struct process *process
     const char *below = plan->stand_in ? path_below(s->path, plan->stand_in) : NULL;
     bool is_own_project = plan->project && path_below(s->path, plan->project) &&
                           watch_zone_of(plan, s->path) != ZONE_FIXED;
-    if (!below || is_own_project)
+    bool is_companion = false;
+    EACH(file, plan->writable)
+        is_companion |= denial_is_named_after(s->path, *file);
+    if (!below || is_own_project || is_companion)
         return s->was_refused || works_outside(arena, s, s->path) ? s->path : NULL;
 
     const char *in_callers = path_join(arena, places->cwd, below);
@@ -346,6 +378,8 @@ static void add_path(struct process *process, const struct sighting *s)
     if (d->spent_until >= now + BURST)
         return;
     d->spent_until = GREATER(d->spent_until, now) + 1;
+    if (s->sight < SIGHT_WRITE && is_own_scratch(process, s->path))
+        return;
 
     const char *meant = meant_path(&scratch, process, s);
     if (!meant || path_resolve_partly(&scratch, meant, &path, &ignored) < 0)
@@ -420,6 +454,11 @@ void process_drain_denials(struct process *process)
             break;
         add_sighting(process, &sighting);
     }
+    /* A program looks for its folder before it makes the folder. */
+    EACH(seen, process->denials.seen)
+        if (seen->sort == DENIED_READ && !seen->is_replaced &&
+            is_own_scratch(process, seen->denial.value))
+            withdraw(process, seen);
     for (int count = 0; count < DRAIN_MAX && process->egress.events >= 0; count++) {
         struct egress_event event;
         int status = egress_next_event(&process->egress, &event);

@@ -16,6 +16,7 @@ struct seen_denial {
     enum denial_sort sort;
     size_t first_try, last_try; /* on the clock `tries` */
     bool is_mendable;
+    bool is_users;    /* by denied_deserves_telling() */
     bool is_lookup;   /* of a folder, which may have been only a step on the way */
     bool is_replaced; /* it was such a step, and a later denial says more */
     size_t kept;      /* how much of its count the state has */

@@ -250,7 +250,8 @@ static int answer_denial(void *context, struct arena *arena, const void *request
     news->left = process_take_left_files(arena, &s->process);
     EACH(seen, s->process.denials.seen)
         VEC_ADD(arena, &news->denials,
-                { seen->is_replaced ? 0 : seen->sort, seen->last_try, seen->is_mendable });
+                { seen->is_replaced ? 0 : seen->sort, seen->last_try, seen->is_mendable,
+                  seen->is_users });
     s->tries_told = s->process.denials.tries;
     silence_bell(s);
     return 0;

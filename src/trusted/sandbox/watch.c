@@ -1,14 +1,18 @@
 #include "trusted/sandbox/watch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
+#include "core/pin/denial.h"
 #include "trusted/sandbox/sandbox.h"
 
 #define LINKS_MAX 8
+#define MOUNT_POINT_MODE S_IXOTH /* which no program gives a file */
 
 SHAPE(watch_plan, FIELD(watch_plan, is_wanted), FIELD(watch_plan, home),
       FIELD_NULLABLE(watch_plan, stand_in), FIELD_NULLABLE(watch_plan, project),
@@ -78,6 +82,28 @@ static const char *follow_links(struct arena *arena, const char *path, bool foll
     return path;
 }
 
+void watch_mark_mount_points(const struct view *view, const char *home, const char *private_home)
+{
+    AUTO_CLOSE int top = os_open(AT_FDCWD, private_home, 0, OS_HANDLE);
+    EACH(mount, view->mounts) {
+        const char *below = mount->is_dir ? NULL : path_below(mount->path, home);
+        AUTO_CLOSE int fd =
+            below ? os_open(top, below, O_RDONLY | O_NONBLOCK, OS_NO_LINKS | OS_BENEATH) : -1;
+        struct stat st;
+        if (fd >= 0 && fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && !st.st_size)
+            fchmod(fd, MOUNT_POINT_MODE);
+    }
+}
+
+/* For a path in the private zone. It is done only as the subject comes to the file, because the
+ * removal takes the mount from any session that still has the grant. */
+static void remove_old_mount_point(const char *path)
+{
+    struct stat st;
+    if (lstat(path, &st) == 0 && st.st_mode == (S_IFREG | MOUNT_POINT_MODE) && !st.st_size)
+        unlink(path);
+}
+
 static bool watch_read(struct arena *arena, const struct watch_plan *plan, enum intent intent,
                        struct sighting *out)
 {
@@ -94,6 +120,8 @@ static bool watch_read(struct arena *arena, const struct watch_plan *plan, enum 
     /* Nearly every call ends here, with no system call of ours. */
     if (is_shown && !stands_in && (zone >= ZONE_FIXED || intent == INTENT_LOOKUP_LINK))
         return false;
+    if (zone == ZONE_PRIVATE)
+        remove_old_mount_point(out->path);
     if (access(out->path, F_OK) == 0)
         return intent == INTENT_LIST && (!is_shown || (stands_in && out->was_relative));
     if (errno != ENOENT)
@@ -107,14 +135,10 @@ static bool watch_read(struct arena *arena, const struct watch_plan *plan, enum 
  */
 static bool is_companion(const struct watch_plan *plan, const char *path)
 {
-    EACH(file, plan->writable) {
-        if (!str_starts(str_of(path), *file))
-            continue;
-        const char *ending = path + strlen(*file);
-        if ((*ending == '-' || *ending == '.') && strcmp(ending, "-journal") != 0 &&
+    EACH(file, plan->writable)
+        if (denial_is_named_after(path, *file) && strcmp(path + strlen(*file), "-journal") != 0 &&
             file_is_regular(*file))
             return true;
-    }
     return false;
 }
 
@@ -153,6 +177,7 @@ static bool watch_write(struct arena *arena, const struct watch_plan *plan, enum
     }
     if (zone != ZONE_PRIVATE)
         return true;
+    remove_old_mount_point(path);
     if (intent != INTENT_REMOVE && passes_for_users(plan, intent, path)) {
         out->was_refused = true;
         return true;

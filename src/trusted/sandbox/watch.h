@@ -41,6 +41,11 @@ enum watch_zone {
 /* Fills in the view's part of a plan. */
 void watch_plan_view(struct arena *arena, struct watch_plan *plan, const struct view *view);
 
+/* A file that is granted in the home is mounted on an empty file in the private home, which
+ * outlasts the grant and would then pass for the user's. Call this once the mounts are made. It
+ * makes those files unreadable, and a later watcher knows them by that and removes them. */
+void watch_mark_mount_points(const struct view *view, const char *home, const char *private_home);
+
 enum watch_zone watch_zone_of(const struct watch_plan *plan, const char *path);
 
 enum sight {

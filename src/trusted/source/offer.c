@@ -18,6 +18,7 @@
 struct offering {
     struct arena *arena;
     const struct subject *subject;
+    const struct pin *pin;
     const denial_list *denials;
     offer_list offers;
 };
@@ -25,15 +26,6 @@ struct offering {
 static bool is_path(enum grant_kind kind)
 {
     return kind == GRANT_READ || kind == GRANT_WRITE;
-}
-
-/* The port, if `host` is this machine's own under any of its usual names; else 0. */
-static uint16_t local_port(const char *host)
-{
-    struct authority parts;
-    if (authority_parse(str_of(host), 0, &parts) != AUTHORITY_OK)
-        return 0;
-    return word_in(parts.host, "localhost 127.0.0.1 ::1") ? parts.port : 0;
 }
 
 static const char *granted_path(struct arena *arena, const struct subject *subject,
@@ -53,7 +45,7 @@ bool offer_is_needless(const struct subject *subject, const struct pin *pin,
                        const struct denial *denial)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    uint16_t port = denial->kind == GRANT_NET ? local_port(denial->value) : 0;
+    uint16_t port = denial->kind == GRANT_NET ? denial_local_port(denial->value) : 0;
     if (pin->settings.no_sandbox)
         return true;
     if (port &&
@@ -97,12 +89,27 @@ static bool may_widen_to(const struct offering *o, enum grant_kind kind, const c
     return !is_top && strcmp(folder, "/var/tmp") != 0 && !is_sensitive(o, kind, folder);
 }
 
+/* Whether `path` is named after a file that is granted alone, as shop.db-wal is after shop.db. */
+static bool is_companion(const struct offering *o, const char *path)
+{
+    EACH(grant, o->pin->grants.of[GRANT_WRITE]) {
+        const char *file = granted_path(o->arena, o->subject, grant, NULL);
+        if (file && denial_is_named_after(path, file) && file_is_regular(file))
+            return true;
+    }
+    return false;
+}
+
 /* Only what exists can be granted, so a new file needs the folder that it would be made in. So does
  * a database, for its journals. */
 static const char *write_target(const struct offering *o, const struct denial *denial)
 {
     const char *path = denial->value;
     const char *folder = path_parent(o->arena, path);
+    /* A companion comes and goes, so no grant of its own would do. The folder may be sensitive. */
+    if (is_companion(o, path))
+        return path_below(o->subject->places->home, folder) || path_below("/tmp", folder) ? path
+                                                                                          : folder;
     if (file_exists(path) && !source_is_database(path))
         return path;
     while (!file_exists(folder)) {
@@ -119,7 +126,7 @@ static const char *write_target(const struct offering *o, const struct denial *d
 static struct grant_offer narrowest(const struct offering *o, const struct denial *denial)
 {
     struct grant_offer offer = { *denial, .grant = denial->kind };
-    uint16_t port = denial->kind == GRANT_NET ? local_port(denial->value) : 0;
+    uint16_t port = denial->kind == GRANT_NET ? denial_local_port(denial->value) : 0;
     VEC_ADD(o->arena, &offer.mends, *denial);
     if (port) {
         offer.denial.value = address_with_port(o->arena, "localhost", port);
@@ -224,7 +231,7 @@ static void join_ports(struct offering *o)
     unsigned first = UINT16_MAX;
     unsigned last = 0;
     EACH(offer, o->offers) {
-        unsigned port = offer->grant == GRANT_NET ? local_port(offer->denial.value) : 0;
+        unsigned port = offer->grant == GRANT_NET ? denial_local_port(offer->denial.value) : 0;
         if (!port || offer->denial.sensitive)
             continue;
         count++;
@@ -260,6 +267,8 @@ static enum offer_obstacle find_obstacle(const struct offering *o, const struct 
         return OBSTACLE_UNGRANTABLE;
     if (!policy || policy_check(policy, o->subject, wider, false, &ignored) < 0)
         return OBSTACLE_POLICY;
+    if (offer->grant == GRANT_WRITE && is_companion(o, value))
+        return OBSTACLE_COMPANION;
     return is_path(offer->grant) && !file_exists(value) ? OBSTACLE_ABSENT : OBSTACLE_NONE;
 }
 
@@ -275,7 +284,7 @@ static int offer_order(const void *a, const void *b)
 offer_list offers_gather(struct arena *arena, const struct subject *subject, const struct pin *pin,
                          const denial_list *denials)
 {
-    struct offering o = { arena, subject, .denials = denials };
+    struct offering o = { arena, subject, pin, .denials = denials };
     struct policy policy;
     struct error ignored;
     EACH(denial, *denials)
@@ -323,6 +332,8 @@ const char *offer_caveat(struct arena *arena, const struct grant_offer *offer)
 {
     static const char *const obstacles[] = {
         [OBSTACLE_ABSENT] = "it does not exist, and can be granted once you have made it",
+        [OBSTACLE_COMPANION] = "it goes with a file that is granted alone; move that file into a "
+                               "folder of its own, and grant the folder with --write",
         [OBSTACLE_UNGRANTABLE] = "it can never be granted",
         [OBSTACLE_POLICY] = "the policy does not allow it",
     };

@@ -8,6 +8,7 @@
 enum offer_obstacle {
     OBSTACLE_NONE,
     OBSTACLE_ABSENT,      /* the path does not exist, and its folder is too much to offer */
+    OBSTACLE_COMPANION,   /* such as a database's log, in a folder that is too much to offer */
     OBSTACLE_UNGRANTABLE, /* such as pinlatch's own state */
     OBSTACLE_POLICY,
 };
@@ -27,7 +28,8 @@ bool offer_is_needless(const struct subject *subject, const struct pin *pin,
                        const struct denial *denial);
 
 /* `denials` are as denied_read() gives them. Leaves out those that the pin allows by now. A grant
- * that is wider than what was tried is never sensitive, and sensitive offers come last. */
+ * that is wider than what was tried is never sensitive, but for the folder of a granted file whose
+ * companion was tried. Sensitive offers come last. */
 offer_list offers_gather(struct arena *arena, const struct subject *subject, const struct pin *pin,
                          const denial_list *denials);
 

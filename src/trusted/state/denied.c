@@ -16,6 +16,7 @@
 #include "base/url/address.h"
 
 #define RECORD_MAX (2 * (size_t)PATH_MAX + 32)
+#define DISMISSED_MAX 256
 #define COUNT_MAX ((size_t)999999999)
 
 static const struct shelf {
@@ -200,6 +201,47 @@ void denied_forget(const struct subject *subject, const struct denial *denial)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     unlink(record_path(&scratch, subject, denial->kind, denial->value));
+}
+
+static const char *dismissal_path(struct arena *arena, const struct subject *subject,
+                                  const struct denial *denial)
+{
+    const char *label = grant_label(arena, denial->kind, denial->value);
+    return str_format(arena, "%s/dismissed/%s", subject->state, sha256_of(str_of(label)).hex);
+}
+
+void denied_dismiss(const struct subject *subject, const struct denial *denial)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *path = dismissal_path(&scratch, subject, denial);
+    const char *folder = path_parent(&scratch, path);
+    struct error ignored;
+    denied_forget(subject, denial);
+    if (places_make(subject->places, folder, &ignored) < 0)
+        return;
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        dir_trim(folder, DISMISSED_MAX, SIZE_MAX);
+}
+
+/* To root, whose files are the machine's, an owner says nothing. */
+static bool is_owned(const char *path)
+{
+    struct stat file;
+    struct stat top;
+    return stat(path, &file) == 0 && stat("/", &top) == 0 && file.st_uid == getuid() &&
+           top.st_uid != getuid() && getuid() != 0;
+}
+
+bool denied_deserves_telling(const struct subject *subject, const struct denial *denial)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *value = denial->value;
+    const char *home = subject->places->home;
+    bool is_users = denial->kind == GRANT_NET && denial_local_port(value);
+    if (is_path(denial->kind))
+        is_users = denial->project || (home[1] && path_below(value, home)) || is_owned(value);
+    return is_users && !file_exists(dismissal_path(&scratch, subject, denial));
 }
 
 /* Most checkouts have a .env, and whoever grants a checkout knows that. */

@@ -19,6 +19,15 @@ bool denied_describe(struct arena *arena, const struct subject *subject, struct 
 /* Takes what denied_read() gave. */
 void denied_forget(const struct subject *subject, const struct denial *denial);
 
+/* As denied_forget(), and remembers that the user has seen it and does not want it granted. */
+void denied_dismiss(const struct subject *subject, const struct denial *denial);
+
+/* Whether the user should hear of the denial although no call has met it. That holds for what is
+ * their own, until they dismiss it: a path in their home or project or that they own, and a port of
+ * this machine. What a program seeks elsewhere as it starts, such as /.dockerenv, it does without.
+ */
+bool denied_deserves_telling(const struct subject *subject, const struct denial *denial);
+
 /* denial_is_sensitive(), with the links resolved in the path and in the places that are private.
  * Also true of pinlatch's state, a socket, and a folder with a key in it that is no checkout; and
  * for a write, of a folder on PATH. */

@@ -55,6 +55,8 @@ static int start(struct sandbox *sandbox, const struct sandbox_plan *plan, const
     state->control = fd_take(&ours);
     sandbox->state = state;
     sandbox->tmp = fd_take(&state->fds[PID1_TMP]);
+    if (plan->private_home)
+        watch_mark_mount_points(&plan->view, plan->home, plan->private_home);
     return covers_mount(state->fds[PID1_PROC], &plan->view, err);
 }
 

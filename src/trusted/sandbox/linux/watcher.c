@@ -158,14 +158,43 @@ static bool read_path(const struct seccomp_notif *call, uint64_t address, char o
     return false;
 }
 
+/* `mkdir -p` starts with the topmost folder that seems absent, and ends there. The user would be
+ * offered all of that folder, so this finds on its command line the one that it meant to make. */
+static void find_folder_meant(struct arena *arena, const struct seccomp_notif *call,
+                              const char *cwd, struct sighting *failed)
+{
+    char line[PATH_MAX];
+    AUTO_CLOSE int fd =
+        open(str_format(arena, "/proc/%u/cmdline", call->pid), O_RDONLY | O_CLOEXEC);
+    ssize_t len = fd < 0 ? -1 : read(fd, line, sizeof(line));
+    struct str words = { line, len < 0 ? 0 : (size_t)len };
+    struct str word;
+    if (!str_next(&words, '\0', &word) || !str_is(after_last(word, '/'), "mkdir"))
+        return;
+    while (str_next(&words, '\0', &word)) {
+        const char *path = path_tidy(arena, path_from(arena, cwd, str_dup(arena, word)));
+        if (!path_below(path, failed->path))
+            continue;
+        failed->was_relative = !str_starts(word, "/");
+        /* GNU's cuts its argument in two, in place, while it makes a folder on the way. */
+        if (strcmp(path, failed->path) == 0 && str_next(&words, '\0', &word) &&
+            !str_starts(word, "/"))
+            path = path_tidy(arena, path_join(arena, path, str_dup(arena, word)));
+        failed->path = path;
+        return;
+    }
+}
+
 /* Returns whether the call must fail. */
 static bool look_at_path(const struct watcher *w, struct arena *arena,
                          const struct seccomp_notif *call, enum intent intent, int dir,
                          const char *path)
 {
     struct sighting sighting = { .was_relative = path[0] != '/' && dir == AT_FDCWD };
+    char base[PATH_MAX];
+    base[0] = '/';
+    base[1] = '\0';
     if (path[0] != '/') {
-        char base[PATH_MAX];
         const char *link = dir == AT_FDCWD ? str_format(arena, "/proc/%u/cwd", call->pid)
                                            : str_format(arena, "/proc/%u/fd/%d", call->pid, dir);
         ssize_t len = readlink(link, base, sizeof(base) - 1);
@@ -174,8 +203,11 @@ static bool look_at_path(const struct watcher *w, struct arena *arena,
         base[len] = '\0';
         path = path_join(arena, base, path);
     }
-    if (watch_path(arena, w->plan, intent, path, &sighting))
-        report(w, arena, &sighting);
+    if (!watch_path(arena, w->plan, intent, path, &sighting))
+        return false;
+    if (sighting.sight == SIGHT_MKDIR)
+        find_folder_meant(arena, call, base, &sighting);
+    report(w, arena, &sighting);
     return sighting.was_refused;
 }
 
