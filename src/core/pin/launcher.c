@@ -40,6 +40,8 @@ int launcher_add_requirement(struct launcher_line *line, const char *text, bool 
     };
     if (requirement_parse(line->arena, line->kind, text, &added, err) < 0)
         return -1;
+    if (added.repository.url && (!holds_program || line->has_own_package))
+        return error_set(err, "only the server's own package can come from a repository");
     VEC_ADD(line->arena, &line->runner.requirements, added);
     if (holds_program && !line->has_own_package) {
         struct requirement *first = line->runner.requirements.at;

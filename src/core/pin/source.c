@@ -17,6 +17,7 @@ static const struct source_row {
     const char *at_version;             /* between a name and a version */
     const char *operators;              /* a version that starts with one needs no `at_version` */
     const char *lock_prefix;
+    enum repository_syntax syntax;
     bool has_scopes;  /* a name may be @SCOPE/NAME */
     bool folds_names; /* as in PEP 503 */
 } rows[SOURCE_KINDS] = {
@@ -28,7 +29,8 @@ static const struct source_row {
                      .has_scopes = true,
                      .at_version = "@",
                      .operators = "",
-                     .lock_prefix = "node_modules/" },
+                     .lock_prefix = "node_modules/",
+                     .syntax = REPOSITORY_NPM },
     [SOURCE_PYPI] = { .name = "pypi",
                       .name_bytes = NAME_BYTES "[],",
                       .name_ends = "@<>=!~ ",
@@ -43,10 +45,17 @@ static const struct launcher {
     const char *words;
     enum source_kind kind;
     int (*read)(struct launcher_line *line, struct error *err);
+    bool was_local; /* in the first release, whose pins of it must keep working */
 } launchers[] = {
-    { "npx", SOURCE_NPM, npx_read },
-    { "uvx", SOURCE_PYPI, uvx_read },
-    { "uv tool run", SOURCE_PYPI, uvx_read },
+    { "npx", SOURCE_NPM, .read = npx_read },
+    { "npm", SOURCE_NPM, npm_read, .was_local = true },
+    { "bunx", SOURCE_NPM, npx_read, .was_local = true },
+    { "bun", SOURCE_NPM, bun_read, .was_local = true },
+    { "pnpx", SOURCE_NPM, pnpx_read, .was_local = true },
+    { "pnpm", SOURCE_NPM, dlx_read, .was_local = true },
+    { "yarn", SOURCE_NPM, dlx_read, .was_local = true },
+    { "uvx", SOURCE_PYPI, .read = uvx_read },
+    { "uv tool run", SOURCE_PYPI, .read = uvx_read },
 };
 
 const char *source_kind_name(enum source_kind kind)
@@ -59,10 +68,22 @@ bool source_has_packages(const struct source *source)
     return rows[source->kind].name_bytes;
 }
 
+const struct repository *source_repository(const struct source *source)
+{
+    const struct requirement *own = source->runner.requirements.at;
+    return own && own->repository.url ? &own->repository : NULL;
+}
+
 const char *requirement_text(struct arena *arena, enum source_kind registry,
                              const struct requirement *requirement, const char *version)
 {
     const struct source_row *row = &rows[registry];
+    if (requirement->repository.url) {
+        struct repository at = requirement->repository;
+        at.ref = str_of(version).len ? version : at.ref;
+        return str_format(arena, "%s%s%s", str_of(requirement->alias).ptr,
+                          requirement->alias ? "@" : "", repository_text(arena, row->syntax, &at));
+    }
     version = version ? version : requirement->version;
     if (!*version)
         return requirement->name;
@@ -73,7 +94,7 @@ const char *requirement_text(struct arena *arena, enum source_kind registry,
 const char *requirement_package(struct arena *arena, enum source_kind registry, const char *name)
 {
     struct buf out = { .arena = arena };
-    if (!rows[registry].folds_names)
+    if (!rows[registry].folds_names || str_starts(str_of(name), "git+"))
         return name;
     for (; *name && *name != '['; name++) {
         if (!strchr("._-", *name))
@@ -110,6 +131,20 @@ static bool is_package_name(const struct source_row *row, struct str name)
     return name.len && str_only(str_head(name, 1), ALPHANUMERIC) && str_only(name, row->name_bytes);
 }
 
+/* `alias` is empty if the repository was given no name. */
+static int read_repository(struct arena *arena, const struct source_row *row, struct str alias,
+                           const char *text, struct requirement *out, struct error *err)
+{
+    struct repository *repository = &out->repository;
+    if (repository_parse(arena, row->syntax, text, repository, err) < 0)
+        return -1;
+    out->name = str_format(arena, "git+%s%s%s", repository->url, repository->path ? "#" : "",
+                           str_of(repository->path).ptr);
+    out->version = "";
+    out->alias = alias.len ? str_dup(arena, alias) : NULL;
+    return 0;
+}
+
 int requirement_parse(struct arena *arena, enum source_kind registry, const char *text,
                       struct requirement *out, struct error *err)
 {
@@ -117,11 +152,16 @@ int requirement_parse(struct arena *arena, enum source_kind registry, const char
     bool scoped = row->has_scopes && text[0] == '@';
     struct str name = { text, scoped + strcspn(text + scoped, row->name_ends) };
     const char *version = text + name.len + (text[name.len] == '@');
+    const char *address = text + name.len + strspn(text + name.len, "@ ");
+    if (repository_is_named(row->syntax, text))
+        return read_repository(arena, row, STR(""), text, out, err);
+    if (is_package_name(row, name) && repository_is_named(row->syntax, address))
+        return read_repository(arena, row, name, address, out, err);
     if (!is_package_name(row, name) || !str_only(str_of(version), VERSION_BYTES) ||
         version[0] == '.')
         return error_set(err,
-                         "only a package from a registry can be frozen, as NAME or NAME@VERSION; "
-                         "for a folder, a file or a repository, install it and pin its program");
+                         "only a package from a registry can be frozen, as NAME or NAME@VERSION, or one "
+                         "from a repository, as git+URL; for a folder or a file, install it and pin its program");
     out->name = str_dup(arena, name);
     out->version = strcmp(version, "latest") == 0 ? "" : version;
     return 0;
@@ -138,23 +178,43 @@ static size_t launcher_words(const struct launcher *launcher, const struct strv 
     return count;
 }
 
+static const struct launcher *launcher_of(const struct strv *command)
+{
+    for (const struct launcher *row = launchers; row < launchers + COUNT_OF(launchers); row++)
+        if (launcher_words(row, command))
+            return row;
+    return NULL;
+}
+
 int source_set_words(struct arena *arena, struct source *source, struct strv command,
                      struct error *err)
 {
-    struct launcher_line line = { .arena = arena, .command = &command, .kind = SOURCE_LOCAL };
-    for (const struct launcher *row = launchers; row < launchers + COUNT_OF(launchers); row++) {
-        if (!(line.at = launcher_words(row, &command)))
-            continue;
-        line.launcher = row->words;
-        line.kind = row->kind;
-        if (row->read(&line, err) < 0)
+    const struct launcher *row = launcher_of(&command);
+    struct launcher_line line = { .kind = SOURCE_LOCAL };
+    const char *obstacle = NULL;
+    if (row)
+        line = (struct launcher_line){ arena, row->words, &command, launcher_words(row, &command),
+                                       .kind = row->kind };
+    if (row && row->read(&line, err) < 0) {
+        if (!row->was_local)
             return -1;
-        break;
+        obstacle = str_dup(arena, str_of(err->text));
+        line.kind = SOURCE_LOCAL;
     }
     source->kind = line.kind;
     source->command = command;
     source->runner = line.kind == SOURCE_LOCAL ? (struct runner){ 0 } : line.runner;
+    source->obstacle = obstacle;
     return 0;
+}
+
+void source_keep_local(struct source *source)
+{
+    const struct launcher *row = launcher_of(&source->command);
+    if (row && row->was_local) {
+        source->kind = SOURCE_LOCAL;
+        source->runner = (struct runner){ 0 };
+    }
 }
 
 struct strv source_as_typed(struct arena *arena, const struct source *source)

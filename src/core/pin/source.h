@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/json/json.h"
+#include "core/pin/repository.h"
 
 enum source_kind {
     SOURCE_LOCAL, /* files on this machine: a command's code, or a skill's folder */
@@ -21,6 +22,10 @@ struct requirement {
     const char *version; /* a version, range or tag as it was written; "" for the newest */
     size_t word;         /* where in the command it stands */
     const char *flag;    /* what comes before it in that word, such as "--package=" */
+
+    /* For a package in a repository, whose `name` is then git+URL, with any #PATH. */
+    struct repository repository;
+    const char *alias; /* the NAME[extras] of Python's "NAME @ git+URL", or NULL */
 };
 
 /* What an npx or uvx command asks for. All zero for any other source. */
@@ -28,7 +33,10 @@ struct runner {
     VEC(struct requirement) requirements; /* the first is the server's own package */
     const char *program; /* the one to run; for npx, NULL means the package's own */
     const char *python;  /* uvx --python, or NULL */
+    const char *interpreter; /* what runs the program in place of its #! line's, or NULL */
     size_t first_argument;
+    bool prefers_installed; /* the launcher would first look for it in the project's node_modules */
+    bool may_not_fetch;     /* and would look nowhere else */
 };
 
 /* All text is portable: see portable.h. */
@@ -38,6 +46,7 @@ struct source {
     /* A local server's. source_set_words() keeps `kind` and `runner` in step with `command`. */
     struct strv command;
     struct runner runner;
+    const char *obstacle; /* why a launcher's command is taken as a local one, or NULL */
     size_t added;    /* how many words at the end of the command are a recipe's, for the sandbox */
     const char *cwd; /* where the command starts, or NULL */
 
@@ -55,9 +64,17 @@ const char *source_kind_name(enum source_kind kind);
 /* Whether its code is packages from a registry, which are installed once and then frozen. */
 bool source_has_packages(const struct source *source);
 
-/* Refuses an npx or uvx command that cannot be frozen, and then changes nothing. */
+/* The repository that holds the server's own package, or NULL. */
+const struct repository *source_repository(const struct source *source);
+
+/* Refuses an npx or uvx command that cannot be frozen, and then changes nothing. Any other
+ * launcher's becomes a local command with an `obstacle`, whose words alone can still be pinned. */
 MUST_USE int source_set_words(struct arena *arena, struct source *source, struct strv command,
                               struct error *err);
+
+/* For a pin that has no frozen code. A launcher that the first release did not know goes on being
+ * run as a local command. */
+void source_keep_local(struct source *source);
 
 /* The command as its user wrote it, without a recipe's arguments. */
 struct strv source_as_typed(struct arena *arena, const struct source *source);
@@ -80,7 +97,8 @@ MUST_USE int source_read(struct arena *arena, const struct json *object, struct 
 MUST_USE int requirement_parse(struct arena *arena, enum source_kind registry, const char *text,
                                struct requirement *out, struct error *err);
 
-/* The requirement as its installer takes it. With `version`, at that one; "" is the newest. */
+/* The requirement as its installer takes it. With `version`, at that one; "" is the newest. For a
+ * repository, a version is a ref. */
 const char *requirement_text(struct arena *arena, enum source_kind registry,
                              const struct requirement *requirement, const char *version);
 

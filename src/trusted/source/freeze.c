@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/launch/program.h"
+#include "trusted/source/repository.h"
 
 const char *freezing_path(const struct freezing *f, const char *name)
 {
@@ -21,7 +22,7 @@ int freezing_check_tree(const struct freezing *f, const char *name, struct error
 
 /* How each kind of source is installed. One with no row has nothing to install. */
 static const struct source_ops {
-    const char *tool; /* the user's own, which lies beside the command's runner */
+    const char *tool; /* the user's own, from beside the command's launcher or else from PATH */
     int (*freeze)(struct freezing *f, struct error *err);
     int (*newest)(struct freezing *f, const char **newest, struct error *err); /* or NULL */
 } source_ops[SOURCE_KINDS] = {
@@ -38,8 +39,9 @@ static int set_up(struct freezing *f, const char *runner, bool no_sandbox, struc
     const char *tool = source_ops[f->registry].tool;
     if (portable_expand(f->arena, &subject->machine, runner, &runner, err) < 0)
         return -1;
-    if (strchr(runner, '/'))
-        tool = path_join(f->arena, path_parent(f->arena, runner), tool);
+    const char *beside = path_join(f->arena, path_parent(f->arena, runner), tool);
+    if (strchr(runner, '/') && file_exists(beside))
+        tool = beside;
     if (program_find(f->arena, subject, tool, &f->tool, err) < 0)
         return -1;
 
@@ -50,6 +52,26 @@ static int set_up(struct freezing *f, const char *runner, bool no_sandbox, struc
     return dir_make(freezing_path(f, "tree"), 0700, err);
 }
 
+/* Fetches the commit that the pin has or, for a new resolution, the one that its ref names now. */
+static int check_out(struct freezing *f, struct error *err)
+{
+    const struct requirement *own = f->runner.requirements.at;
+    struct revision *revision = &f->frozen.revision;
+    if (f->requirements.len)
+        *revision = (struct revision){ 0 };
+    else if (!revision->commit != !(own && own->repository.url))
+        return error_refuse(err, "its command and its packages do not agree; --update installs "
+                                 "what the command names");
+    if (!own || !own->repository.url)
+        return 0;
+    if (f->registry == SOURCE_PYPI)
+        return error_set(err, "a Python package cannot be frozen from a repository");
+    struct fetching how = { f->launch, own->repository, f->installer.may_go_unconfined };
+    const char *path = own->repository.path;
+    f->checkout = path ? path_join(f->arena, "checkout", path) : "checkout";
+    return repository_fetch(f->arena, &how, freezing_path(f, "checkout"), revision, err);
+}
+
 /* Installs into the store, and on success replaces `*frozen`. */
 static int install(struct freezing *f, const char *runner, bool no_sandbox, struct frozen *frozen,
                    struct error *err)
@@ -57,7 +79,7 @@ static int install(struct freezing *f, const char *runner, bool no_sandbox, stru
     AUTO_WORKPLACE struct workplace work = WORKPLACE_NONE;
     const struct subject *subject = f->launch->subject;
     f->frozen = *frozen;
-    if (set_up(f, runner, no_sandbox, &work, err) < 0)
+    if (set_up(f, runner, no_sandbox, &work, err) < 0 || check_out(f, err) < 0)
         return -1;
     if (source_ops[f->registry].freeze(f, err) < 0)
         return -1;
@@ -88,6 +110,27 @@ int freeze_restore(struct arena *arena, const struct launch *launch, struct pin 
     return install_server(arena, launch, pin, (struct strv){ 0 }, err);
 }
 
+/* With a `ref`, the command names that one from now on. */
+static int resolve_repository(struct arena *arena, const struct launch *launch, struct pin *pin,
+                              const char *ref, struct error *err)
+{
+    struct source *source = &pin->source;
+    struct strv requirements = { 0 };
+    if (str_of(ref).len && strcmp(ref, "latest") != 0) {
+        const struct requirement *own = source->runner.requirements.at;
+        struct strv command = strv_copy(arena, &source->command);
+        if (repository_check_ref(ref, err) < 0)
+            return error_prefix(err, "--update");
+        command.at[own->word] =
+            str_format(arena, "%s%s", own->flag, requirement_text(arena, source->kind, own, ref));
+        if (source_set_words(arena, source, command, err) < 0)
+            return -1;
+    }
+    EACH(requirement, source->runner.requirements)
+        strv_add(arena, &requirements, requirement_text(arena, source->kind, requirement, NULL));
+    return install_server(arena, launch, pin, requirements, err);
+}
+
 int freeze_resolve(struct arena *arena, const struct launch *launch, struct pin *pin,
                    const char *version, struct error *err)
 {
@@ -97,6 +140,8 @@ int freeze_resolve(struct arena *arena, const struct launch *launch, struct pin 
     struct strv requirements = { 0 };
     if (!own)
         return error_set(err, "--update is for a pin of an npx or uvx command");
+    if (source_repository(source))
+        return resolve_repository(arena, launch, pin, version, err);
     if (version &&
         (!str_only(str_of(version), ALPHANUMERIC ".+-") || version[0] == '.' || version[0] == '-'))
         return error_set(err, "--update takes a version or a tag, such as --update=1.2.3");
@@ -125,6 +170,10 @@ int freeze_newest(struct arena *arena, const struct launch *launch, const struct
     struct freezing f = { arena, launch, pin->source.kind, .runner = pin->source.runner };
     f.frozen.scripts = pin->code.frozen.scripts; /* a release may have no wheel */
     *newest = NULL;
+    if (source_repository(&pin->source)) {
+        struct fetching how = { launch, *source_repository(&pin->source), pin->settings.no_sandbox };
+        return repository_newest(arena, &how, pin->code.frozen.revision.commit, newest, err);
+    }
     if (!source_ops[f.registry].newest)
         return 0;
     if (set_up(&f, pin->source.command.at[0], pin->settings.no_sandbox, &work, err) < 0)

@@ -31,6 +31,9 @@ struct freezing {
     struct runner runner;
     const char *tool;         /* the user's npm or uv */
     struct strv requirements; /* empty to restore */
+    /* Where in the installer's folder a package from a repository lies, or NULL. It is the first
+     * of the runner's requirements. */
+    const char *checkout;
     struct installer installer;
     struct frozen frozen;
     bool is_for_skill; /* so it has no entry */

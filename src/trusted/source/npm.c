@@ -1,86 +1,9 @@
-/* Freezing with the user's npm. Its settings are asked of it, and its credentials never are. */
+/* Freezing with the user's npm: resolve to a lock, then install exactly that. */
+#include "trusted/source/npm.h"
+
 #include "base/file.h"
 #include "base/path.h"
-#include "trusted/launch/program.h"
-#include "trusted/source/freeze.h"
-
-#define PEM_BEGIN "-----BEGIN CERTIFICATE-----"
-#define PEM_END "-----END CERTIFICATE-----"
-
-/* A list is joined with commas. */
-static const char *setting(struct freezing *f, const struct json *config, const char *key,
-                           const char *fallback)
-{
-    const struct json *value = json_get(config, key);
-    struct strv parts = { 0 };
-    JSON_EACH(part, value)
-        strv_add(f->arena, &parts, str_dup(f->arena, json_string(part)));
-    const char *text = parts.len ? strv_join(f->arena, &parts, ",") : json_text(f->arena, value);
-    return text && *text ? text : fallback;
-}
-
-/* Nothing but certificates is copied, since a cloned project's .npmrc can name any file. */
-static int add_certificates(struct freezing *f, const struct json *config, struct buf *npmrc,
-                            struct error *err)
-{
-    const char *file = setting(f, config, "cafile", NULL);
-    struct str rest = str_of(setting(f, config, "ca", ""));
-    struct buf pem = { .arena = f->arena };
-    if (file && file_read(f->arena, file, 16 * MIB, &rest, err) < 0)
-        return error_prefix(err, "npm's cafile");
-    for (const char *begin, *end; (begin = str_find(rest, STR(PEM_BEGIN)));) {
-        rest = str_from(rest, (size_t)(begin - rest.ptr));
-        if (!(end = str_find(rest, STR(PEM_END))))
-            break;
-        buf_add(&pem, str_head(rest, (size_t)(end - begin)));
-        buf_puts(&pem, PEM_END "\n");
-        rest = str_from(rest, (size_t)(end - begin));
-    }
-    if (!pem.len)
-        return 0;
-    buf_puts(npmrc, "cafile=../ca.pem\n");
-    return file_replace(freezing_path(f, "ca.pem"), buf_str(&pem), 0600, err);
-}
-
-static int configure(struct freezing *f, struct error *err)
-{
-    struct egress_setup *egress = &f->installer.egress;
-    struct buf npmrc = { .arena = f->arena };
-    struct json *config;
-    const char *text;
-    if (program_ask(f->arena, program_folder(f->launch->subject),
-                    WORDS(f->tool, "config", "list", "--json", "--no-update-notifier"), &text,
-                    err) < 0 ||
-        json_read(f->arena, str_of(text), NULL, &config, err) < 0)
-        return error_prefix(err, "cannot read npm's settings");
-    if (!setting(f, config, "registry", NULL))
-        return error_set(err, "npm does not say which registry it uses; an address with "
-                              "credentials in it cannot be used");
-    JSON_EACH(member, config) {
-        if (str_is(member->key, "registry") ||
-            (str_starts(member->key, "@") && str_ends(member->key, ":registry"))) {
-            if (installer_allow_index(f->arena, &f->installer, json_string(member), &text, err) < 0)
-                return -1;
-            buf_printf(&npmrc, "%.*s=%s\n", STR_ARG(member->key), text);
-        } else if (member->type != JSON_NULL &&
-                   word_in(member->key, "strict-ssl before min-release-age legacy-peer-deps")) {
-            buf_printf(&npmrc, "%.*s=%.*s\n", STR_ARG(member->key), STR_ARG(member->raw));
-            f->holds_back |= word_in(member->key, "before min-release-age");
-        }
-    }
-    egress->http_proxy = setting(f, config, "proxy", egress->http_proxy);
-    egress->https_proxy =
-        setting(f, config, "https-proxy", setting(f, config, "proxy", egress->https_proxy));
-    egress->no_proxy = setting(f, config, "noproxy", egress->no_proxy);
-    /* Without git, since a dependency on a repository is built even when scripts are off. */
-    buf_puts(&npmrc, "ignore-scripts=true\ngit=/bin/false\naudit=false\nfund=false\n"
-                     "update-notifier=false\nsave-exact=true\nlockfile-version=3\n"
-                     "omit-lockfile-registry-resolved=true\nprefer-offline=true\n"
-                     "fetch-retries=1\nfetch-retry-mintimeout=1000\nlogs-max=0\n");
-    if (add_certificates(f, config, &npmrc, err) < 0)
-        return -1;
-    return file_replace(freezing_path(f, ".npmrc"), buf_str(&npmrc), 0600, err);
-}
+#include "trusted/state/builds.h"
 
 /* A pin may be anyone's, and must not be able to name an address or a folder. */
 static int check_package(struct freezing *f, const struct json *package, struct error *err)
@@ -97,8 +20,13 @@ static int check_package(struct freezing *f, const struct json *package, struct 
     return 0;
 }
 
-static void put_dependencies(struct freezing *f, struct json_writer *w)
+static void put_dependencies(const struct npm *npm, struct json_writer *w)
 {
+    struct freezing *f = npm->f;
+    if (npm->manifest) {
+        npm_put_checkout_needs(npm, w);
+        return;
+    }
     json_open(w, "dependencies", '{');
     EACH(requirement, f->runner.requirements)
         json_put_str(w, requirement->name,
@@ -106,20 +34,26 @@ static void put_dependencies(struct freezing *f, struct json_writer *w)
     json_close(w, '}');
 }
 
-static int write_project(struct freezing *f, struct error *err)
+static int write_manifest(const struct npm *npm, struct error *err)
 {
-    struct json_writer w = json_compact(f->arena);
+    struct json_writer w = json_compact(npm->f->arena);
     json_open(&w, NULL, '{');
-    put_dependencies(f, &w);
+    put_dependencies(npm, &w);
     json_close(&w, '}');
-    if (file_replace(freezing_path(f, "tree/package.json"), json_line(&w), 0600, err) < 0)
+    return file_replace(freezing_path(npm->f, "tree/package.json"), json_line(&w), 0600, err);
+}
+
+static int write_project(const struct npm *npm, struct error *err)
+{
+    struct freezing *f = npm->f;
+    struct json_writer w = json_compact(f->arena);
+    if (write_manifest(npm, err) < 0)
         return -1;
-    w = json_compact(f->arena);
     json_open(&w, NULL, '{');
     json_put_int(&w, "lockfileVersion", 3);
     json_open(&w, "packages", '{');
     json_open(&w, "", '{');
-    put_dependencies(f, &w);
+    put_dependencies(npm, &w);
     json_close(&w, '}');
     JSON_EACH(package, f->frozen.packages) {
         if (check_package(f, package, err) < 0)
@@ -137,7 +71,7 @@ static int read_lock(struct freezing *f, struct error *err)
 {
     const char *kept = "name version integrity dependencies optionalDependencies peerDependencies "
                        "peerDependenciesMeta bundleDependencies bin optional peer inBundle "
-                       "hasShrinkwrap hasInstallScript os cpu libc";
+                       "hasShrinkwrap hasInstallScript os cpu libc dev";
     struct json_writer w = json_compact(f->arena);
     struct json *lock;
     if (json_read_file(f->arena, freezing_path(f, "tree/package-lock.json"), &lock, err) < 0)
@@ -163,18 +97,34 @@ static int read_lock(struct freezing *f, struct error *err)
     return 0;
 }
 
-/* As npx chooses: the package's only program, or the one that has its name. */
-static int choose_entry(struct freezing *f, struct error *err)
+const char *npm_program_name(struct arena *arena, const struct json *bin, const char *package,
+                             const char *named)
 {
-    const char *package = f->runner.requirements.at[0].name;
-    const char *name = f->runner.program;
-    const struct json *bin = json_get(
-        json_get(f->frozen.packages, str_format(f->arena, "node_modules/%s", package)), "bin");
     bool all_alike = json_first(bin);
     JSON_EACH(program, bin)
         all_alike &= str_equal(json_string(program), json_string(json_first(bin)));
-    if (!name)
-        name = all_alike ? str_dup(f->arena, json_first(bin)->key) : path_base(package);
+    if (named)
+        return named;
+    return all_alike ? str_dup(arena, json_first(bin)->key) : path_base(package);
+}
+
+const char *npm_program_file(struct arena *arena, const struct json *manifest, const char *named)
+{
+    const struct json *bin = json_get(manifest, "bin");
+    const char *package = str_dup(arena, json_string(json_get(manifest, "name")));
+    const char *name = npm_program_name(arena, bin, package, named);
+    bool is_namesake = json_is(bin, JSON_STRING) && strcmp(name, path_base(package)) == 0;
+    const char *file = json_text(arena, is_namesake ? bin : json_get(bin, name));
+    file = path_tidy(arena, str_format(arena, "/%s", str_of(file).ptr)) + 1;
+    return *file ? file : NULL;
+}
+
+static int choose_entry(struct freezing *f, struct error *err)
+{
+    const char *package = f->runner.requirements.at[0].name;
+    const struct json *bin = json_get(
+        json_get(f->frozen.packages, str_format(f->arena, "node_modules/%s", package)), "bin");
+    const char *name = npm_program_name(f->arena, bin, package, f->runner.program);
     f->frozen.entry = str_format(f->arena, "node_modules/.bin/%s", name);
     if (strchr(name, '/') ||
         !file_is_regular(path_join(f->arena, freezing_path(f, "tree"), f->frozen.entry)))
@@ -184,7 +134,7 @@ static int choose_entry(struct freezing *f, struct error *err)
     return 0;
 }
 
-static struct installer *prepare(struct freezing *f, const char *doing, const char *const *words)
+struct installer *npm_step(struct freezing *f, const char *doing, const char *const *words)
 {
     struct installer *installer = &f->installer;
     installer->doing =
@@ -196,26 +146,24 @@ static struct installer *prepare(struct freezing *f, const char *doing, const ch
 }
 
 /* From what the pin keeps and nothing else, so that a teammate's install is the very same one. */
-static int install(struct freezing *f, struct error *err)
+static int install(const struct npm *npm, struct error *err)
 {
-    f->installer.runs_scripts = false;
-    if (write_project(f, err) < 0 ||
-        installer_download(f->arena, f->launch, prepare(f, "installing", WORDS("ci")), err) < 0)
+    struct freezing *f = npm->f;
+    if (write_project(npm, err) < 0)
         return -1;
-    if (!f->frozen.scripts)
-        return 0;
-    f->installer.runs_scripts = true;
-    return installer_run(f->arena, f->launch,
-                         prepare(f, "building", WORDS("rebuild", "--ignore-scripts=false")), err);
+    return installer_download(f->arena, f->launch, npm_step(f, "installing", WORDS("ci")), err);
 }
 
 /* Only the registry can be reached, because here a package could name any address. */
-static int resolve(struct freezing *f, struct error *err)
+static int resolve(const struct npm *npm, struct error *err)
 {
+    struct freezing *f = npm->f;
     struct installer *installer =
-        prepare(f, "resolving", WORDS("install", "--package-lock-only", "--"));
-    strv_add_all(f->arena, &installer->argv, f->requirements.at);
-    if (file_replace(freezing_path(f, "tree/package.json"), STR("{}"), 0600, err) < 0)
+        npm_step(f, "resolving", WORDS("install", "--package-lock-only", "--"));
+    if (!npm->manifest)
+        strv_add_all(f->arena, &installer->argv, f->requirements.at);
+    if (npm->manifest ? write_manifest(npm, err) < 0
+                      : file_replace(freezing_path(f, "tree/package.json"), STR("{}"), 0600, err) < 0)
         return -1;
     if (installer_run(f->arena, f->launch, installer, err) < 0)
         return -1;
@@ -224,57 +172,105 @@ static int resolve(struct freezing *f, struct error *err)
 
 /* npm 10 can write a lock that its own `ci` turns down, and mends the lock when it resolves again.
  * Only npm's own words tell that failure from others. */
-static int install_new(struct freezing *f, struct error *err)
+static int install_new(const struct npm *npm, struct error *err)
 {
-    if (resolve(f, err) < 0)
+    struct freezing *f = npm->f;
+    if (resolve(npm, err) < 0)
         return -1;
-    if (install(f, err) == 0)
+    if (install(npm, err) == 0)
         return 0;
     if (!err->detail || !strstr(err->detail, "lock file"))
         return -1;
-    f->installer.runs_scripts = false;
-    struct installer *installer = prepare(f, "resolving", WORDS("install", "--package-lock-only"));
+    struct installer *installer = npm_step(f, "resolving", WORDS("install", "--package-lock-only"));
     if (installer_run(f->arena, f->launch, installer, err) < 0 || read_lock(f, err) < 0)
         return -1;
-    return install(f, err);
+    return install(npm, err);
 }
 
-int npm_freeze(struct freezing *f, struct error *err)
+static int advise_login(struct error *err)
 {
-    bool is_new = f->requirements.len;
-    if (configure(f, err) < 0)
+    if (!err->detail || (!strstr(err->detail, "code E401") && !strstr(err->detail, "code E403")))
         return -1;
-    if ((is_new ? install_new(f, err) : install(f, err)) < 0)
+    return error_advise(err, "the registry wants credentials; run `npm login`, or put them in "
+                             "~/.npmrc, since a project's .npmrc is not read for them");
+}
+
+static int build(struct npm *npm, struct error *err)
+{
+    struct freezing *f = npm->f;
+    if (!f->frozen.scripts && !npm->manifest)
+        return 0;
+    if (npm_allow_scripts(npm, err) < 0)
         return -1;
+    f->installer.runs_scripts = true;
+    struct installer *installer = npm_step(f, "building", WORDS("rebuild", "--ignore-scripts=false"));
+    if (f->frozen.scripts && installer_run(f->arena, f->launch, installer, err) < 0)
+        return -1;
+    return npm->manifest ? npm_build_checkout(npm, err) : 0;
+}
+
+/* A lock lists the packages of every platform, and npm installs those that fit. */
+static bool differs_by_platform(const struct frozen *frozen)
+{
+    JSON_EACH(package, frozen->packages)
+        if (json_get(package, "os") || json_get(package, "cpu") || json_get(package, "libc"))
+            return true;
+    return frozen->scripts;
+}
+
+/* These vary with npm's version and with the index, and nothing reads them at run time. */
+static int remove_records(const struct npm *npm, struct error *err)
+{
+    const struct freezing *f = npm->f;
+    if (npm->manifest && !file_exists(freezing_path(f, "tree/node_modules")))
+        return 0;
     if (freezing_check_tree(f, "tree/node_modules", err) < 0)
         return -1;
-    if (is_new && !f->is_for_skill && choose_entry(f, err) < 0)
-        return -1;
-    /* These vary with npm's version and with the index, and nothing reads them at run time. */
-    for (const char *const *name = WORDS("tree/package.json", "tree/package-lock.json",
-                                         "tree/node_modules/.package-lock.json");
+    for (const char *const *name = WORDS("tree/node_modules/.package-lock.json",
+                                         npm->manifest ? NULL : "tree/package.json",
+                                         "tree/package-lock.json");
          *name; name++)
         if (dir_remove(freezing_path(f, *name), err) < 0)
             return -1;
     return 0;
 }
 
+int npm_freeze(struct freezing *f, struct error *err)
+{
+    struct npm npm = { .f = f };
+    bool is_new = f->requirements.len;
+    if (f->checkout && f->runner.requirements.len > 1)
+        return error_set(err, "a package from a repository cannot have others installed beside it");
+    if (npm_configure(&npm, err) < 0 || (f->checkout && npm_open_checkout(&npm, err) < 0))
+        return -1;
+    if ((is_new ? install_new(&npm, err) : install(&npm, err)) < 0)
+        return advise_login(err);
+    if (build(&npm, err) < 0 || remove_records(&npm, err) < 0)
+        return -1;
+    if (is_new ? differs_by_platform(&f->frozen) : f->frozen.platform != NULL)
+        f->frozen.platform = str_format(f->arena, "%s%s", platform_here(f->arena), npm.target);
+    else
+        f->frozen.platform = NULL;
+    return is_new && !f->is_for_skill && !f->checkout ? choose_entry(f, err) : 0;
+}
+
 int npm_newest(struct freezing *f, const char **newest, struct error *err)
 {
+    struct npm npm = { .f = f };
     const char *name = f->runner.requirements.at[0].name;
-    if (configure(f, err) < 0)
+    if (npm_configure(&npm, err) < 0)
         return -1;
 
     /* `npm view` is one request, but it would name a release that an install passes over. */
     if (f->holds_back) {
         strv_add(f->arena, &f->requirements, name);
-        if (resolve(f, err) < 0)
+        if (resolve(&npm, err) < 0)
             return -1;
         *newest = str_dup(f->arena, frozen_version(f->arena, &f->frozen, SOURCE_NPM, name));
         return 0;
     }
     struct installer *installer =
-        prepare(f, "looking up", WORDS("view", "--loglevel=error", "--", name, "version"));
+        npm_step(f, "looking up", WORDS("view", "--loglevel=error", "--", name, "version"));
     if (installer_run(f->arena, f->launch, installer, err) < 0)
         return -1;
     *newest = str_dup(f->arena, after_last(str_trim(str_of(installer->said)), '\n'));

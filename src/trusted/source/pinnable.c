@@ -14,24 +14,30 @@ static bool runs_containers(const struct pin *pin)
 static bool fetches_code(const struct pin *pin)
 {
     struct str program = str_of(path_base(pin->source.command.at[0]));
+    EACH(word, pin->source.command)
+        if (str_is(program, "deno") && word_in(str_until(str_of(*word), ":"), "npm jsr") &&
+            strchr(*word, ':'))
+            return true;
     return word_in(program, "npm pnpm pnpx yarn bunx pipx poetry") ||
            (str_is(program, "uv") && !str_is(str_of(pin->source.command.at[1]), "tool"));
 }
 
 bool has_unseen_code(const struct pin *pin)
 {
-    return runs_containers(pin) || fetches_code(pin);
+    return runs_containers(pin) || fetches_code(pin) || pin->source.obstacle;
 }
 
 int infer_check_command(const struct pin *pin, struct error *err)
 {
-    if (pin->settings.no_sandbox)
+    if (pin->settings.no_sandbox || pin->source.kind != SOURCE_LOCAL)
         return 0;
     if (runs_containers(pin)) {
         error_set(err, "a container cannot be confined or hashed from here");
         error_advise(err, "to pin its words only, pass --no-sandbox");
         return error_because(err, ERR_NEEDS_NO_SANDBOX);
     }
+    if (pin->source.obstacle)
+        return error_set(err, "%s", pin->source.obstacle);
     if (fetches_code(pin)) {
         error_set(err, "%s chooses and fetches code at each start, which cannot be pinned",
                   path_base(pin->source.command.at[0]));

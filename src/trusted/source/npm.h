@@ -1,0 +1,35 @@
+/* npm.h: what the files that freeze with npm share. */
+#pragma once
+
+#include "trusted/source/freeze.h"
+
+struct npm {
+    struct freezing *f;
+    const char *settings;        /* the installer's .npmrc, less credentials */
+    const char *target;          /* the platform that npm was told to install for, or "" */
+    const struct json *manifest; /* of the package in the checkout, or NULL */
+};
+
+/* Gives the installer the user's registries, proxy, certificates and credentials. */
+MUST_USE int npm_configure(struct npm *npm, struct error *err);
+
+/* Takes the credentials away. Nothing of a package's may run before this. */
+MUST_USE int npm_allow_scripts(struct npm *npm, struct error *err);
+
+/* Sets the installer up to run npm with these words. */
+struct installer *npm_step(struct freezing *f, const char *doing, const char *const *words);
+
+/* As npx chooses among a package's `bin`: the program that the command names, or the only one, or
+ * the one that has the package's name. */
+const char *npm_program_name(struct arena *arena, const struct json *bin, const char *package,
+                             const char *named);
+
+/* The file of that program, relative to its package. NULL if the manifest has no such program. */
+const char *npm_program_file(struct arena *arena, const struct json *manifest, const char *named);
+
+/* A package in a checkout. The first reads its manifest. The second writes the members of a
+ * package.json that say what it needs. Once those packages are in the tree, the third builds it and
+ * makes it the tree. */
+MUST_USE int npm_open_checkout(struct npm *npm, struct error *err);
+void npm_put_checkout_needs(const struct npm *npm, struct json_writer *w);
+MUST_USE int npm_build_checkout(struct npm *npm, struct error *err);

@@ -1,0 +1,181 @@
+/* The installer's .npmrc, which is made from the user's own settings. */
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/url/url.h"
+#include "trusted/launch/program.h"
+#include "trusted/source/npm.h"
+
+#define PEM_BEGIN "-----BEGIN CERTIFICATE-----"
+#define PEM_END "-----END CERTIFICATE-----"
+
+/* A list is joined with commas. */
+static const char *setting(struct freezing *f, const struct json *config, const char *key,
+                           const char *fallback)
+{
+    const struct json *value = json_get(config, key);
+    struct strv parts = { 0 };
+    JSON_EACH(part, value)
+        strv_add(f->arena, &parts, str_dup(f->arena, json_string(part)));
+    const char *text = parts.len ? strv_join(f->arena, &parts, ",") : json_text(f->arena, value);
+    return text && *text ? text : fallback;
+}
+
+/* Nothing but certificates is copied, since a cloned project's .npmrc can name any file. */
+static int add_certificates(struct freezing *f, const struct json *config, struct buf *npmrc,
+                            struct error *err)
+{
+    const char *file = setting(f, config, "cafile", NULL);
+    struct str rest = str_of(setting(f, config, "ca", ""));
+    struct buf pem = { .arena = f->arena };
+    if (file && file_read(f->arena, file, 16 * MIB, &rest, err) < 0)
+        return error_prefix(err, "npm's cafile");
+    for (const char *begin, *end; (begin = str_find(rest, STR(PEM_BEGIN)));) {
+        rest = str_from(rest, (size_t)(begin - rest.ptr));
+        if (!(end = str_find(rest, STR(PEM_END))))
+            break;
+        buf_add(&pem, str_head(rest, (size_t)(end - begin)));
+        buf_puts(&pem, PEM_END "\n");
+        rest = str_from(rest, (size_t)(end - begin));
+    }
+    if (!pem.len)
+        return 0;
+    buf_puts(npmrc, "cafile=../ca.pem\n");
+    return file_replace(freezing_path(f, "ca.pem"), buf_str(&pem), 0600, err);
+}
+
+/* A value of an .npmrc, less its quotes and with ${NAME} and ${NAME?} filled in. */
+static struct str ini_value(struct arena *arena, struct str text)
+{
+    struct buf out = { .arena = arena };
+    struct str name;
+    text = str_trim(text);
+    if (str_starts(text, "\"") || str_starts(text, "'"))
+        text = str_until(str_from(text, 1), text.ptr[0] == '"' ? "\"" : "'");
+    else
+        text = str_trim(str_until(text, ";#"));
+    for (const char *start; (start = str_find(text, STR("${")));) {
+        buf_add(&out, str_head(text, (size_t)(start - text.ptr)));
+        text = str_from(text, (size_t)(start - text.ptr) + 2);
+        if (str_next(&text, '}', &name))
+            buf_add(&out, str_of(getenv(str_dup(arena, str_until(name, "?")))));
+    }
+    buf_add(&out, text);
+    return buf_str(&out);
+}
+
+/* npm sends //HOST/PATH:_authToken and its like to that place alone. Even so, the installer gets
+ * only those for the hosts of its `registries`. */
+static void add_credential(const struct strv *registries, struct str key, struct str value,
+                           struct buf *npmrc)
+{
+    struct str host = str_until(str_from(key, 2), "/");
+    if (!str_starts(key, "//") || !str_only(key, ALPHANUMERIC "/:._-@%~[]") || !value.len ||
+        !word_in(after_last(key, ':'), "_authToken _auth username _password"))
+        return;
+    EACH(registry, *registries) {
+        if (!ascii_same(host, str_until(url_after_scheme(str_of(*registry)), "/")))
+            continue;
+        buf_add(npmrc, key);
+        buf_putc(npmrc, '=');
+        json_canonical_string(npmrc, value);
+        buf_putc(npmrc, '\n');
+        return;
+    }
+}
+
+/* npm shows no credential, so its files are read here. A project's .npmrc is not, since a clone's
+ * could send any variable to any host. A later line takes the place of an earlier one. */
+static int add_credentials(struct freezing *f, const struct json *config,
+                           const struct strv *registries, struct buf *npmrc, struct error *err)
+{
+    const char *workspace = f->launch->subject->machine.workspace;
+    const char *home = f->launch->subject->machine.home;
+    const char *named = first_variable(WORDS("npm_config_userconfig", "NPM_CONFIG_USERCONFIG"));
+    const char *global = setting(f, config, "globalconfig", "");
+    if (workspace && !path_below(home, workspace) && path_below(global, workspace))
+        global = "";
+    for (const char *const *file = WORDS(global, named ? named : path_join(f->arena, home, ".npmrc"));
+         *file; file++) {
+        struct str text = STR("");
+        if (file_is_regular(*file) && file_read(f->arena, *file, MIB, &text, err) < 0)
+            return error_prefix(err, "npm's settings");
+        for (struct str line, key; str_next(&text, '\n', &line);)
+            if (str_next(&line, '=', &key))
+                add_credential(registries, ini_value(f->arena, key), ini_value(f->arena, line),
+                               npmrc);
+    }
+    for (char **assignment = environ; *assignment; assignment++) {
+        struct str value = str_from(str_of(*assignment), strlen("npm_config_"));
+        struct str key;
+        if (strncasecmp(*assignment, "npm_config_", strlen("npm_config_")) == 0 &&
+            str_next(&value, '=', &key))
+            add_credential(registries, key, value, npmrc);
+    }
+    return 0;
+}
+
+int npm_configure(struct npm *npm, struct error *err)
+{
+    struct freezing *f = npm->f;
+    struct strv registries = { 0 };
+    struct buf target = { .arena = f->arena };
+    struct egress_setup *egress = &f->installer.egress;
+    struct buf npmrc = { .arena = f->arena };
+    struct json *config;
+    const char *text;
+    if (program_ask(f->arena, program_folder(f->launch->subject),
+                    WORDS(f->tool, "config", "list", "--json", "--no-update-notifier"), &text,
+                    err) < 0 ||
+        json_read(f->arena, str_of(text), NULL, &config, err) < 0)
+        return error_prefix(err, "cannot read npm's settings");
+    if (!setting(f, config, "registry", NULL))
+        return error_set(err, "npm does not say which registry it uses; if its address holds "
+                              "credentials, move them to a line of their own with `npm login`");
+    JSON_EACH(member, config) {
+        if (str_is(member->key, "registry") ||
+            (str_starts(member->key, "@") && str_ends(member->key, ":registry"))) {
+            if (installer_allow_index(f->arena, &f->installer, json_string(member), &text, err) < 0)
+                return -1;
+            buf_printf(&npmrc, "%.*s=%s\n", STR_ARG(member->key), text);
+            strv_add(f->arena, &registries, text);
+        } else if (word_in(member->key, "cpu libc os") && json_string(member).len) {
+            buf_printf(&npmrc, "%.*s=%.*s\n", STR_ARG(member->key), STR_ARG(member->raw));
+            buf_printf(&target, ", %.*s=%.*s", STR_ARG(member->key), STR_ARG(json_string(member)));
+        } else if (member->type != JSON_NULL &&
+                   word_in(member->key, "strict-ssl before min-release-age legacy-peer-deps")) {
+            buf_printf(&npmrc, "%.*s=%.*s\n", STR_ARG(member->key), STR_ARG(member->raw));
+            f->holds_back |= word_in(member->key, "before min-release-age");
+        }
+    }
+    egress->http_proxy = setting(f, config, "proxy", egress->http_proxy);
+    egress->https_proxy =
+        setting(f, config, "https-proxy", setting(f, config, "proxy", egress->https_proxy));
+    egress->no_proxy = setting(f, config, "noproxy", egress->no_proxy);
+    /* Without git, since a dependency on a repository is built even when scripts are off. */
+    buf_puts(&npmrc, "ignore-scripts=true\ngit=/bin/false\naudit=false\nfund=false\n"
+                     "update-notifier=false\nsave-exact=true\nlockfile-version=3\n"
+                     "omit-lockfile-registry-resolved=true\nprefer-offline=true\n"
+                     "fetch-retries=1\nfetch-retry-mintimeout=1000\nlogs-max=0\n");
+    if (add_certificates(f, config, &npmrc, err) < 0)
+        return -1;
+    npm->target = buf_str(&target).ptr;
+    npm->settings = str_dup(f->arena, buf_str(&npmrc));
+    if (add_credentials(f, config, &registries, &npmrc, err) < 0)
+        return -1;
+    return file_replace(freezing_path(f, ".npmrc"), buf_str(&npmrc), 0600, err);
+}
+
+int npm_allow_scripts(struct npm *npm, struct error *err)
+{
+    struct freezing *f = npm->f;
+    /* A registry can have npm's cache keep the headers of a request. */
+    if (dir_remove(freezing_path(f, ".npm"), err) < 0)
+        return -1;
+    /* Since version 12, npm otherwise passes over a script that no manifest has allowed. */
+    strv_add(f->arena, &f->installer.variables, "npm_config_dangerously_allow_all_scripts=true");
+    return file_replace(freezing_path(f, ".npmrc"), str_of(npm->settings), 0600, err);
+}
