@@ -171,6 +171,7 @@ static void add_code(struct comparing *c, const struct pin *old, const struct pi
         if (!json_member(has->packages, package->key))
             add_package(c, package, NULL);
     bool explained = c->out.len > before_packages;
+    add_fact(c, "commit", had->revision.commit, has->revision.commit, NULL);
     add_fact(c, "entry", had->entry, has->entry, NULL);
     add_fact(c, "python", had->python, has->python, NULL);
     add_fact(c, "install scripts", had->scripts ? "on" : "off", has->scripts ? "on" : "off",
@@ -183,7 +184,7 @@ static void add_code(struct comparing *c, const struct pin *old, const struct pi
         char *own = (char *)requirement_lock_key(c->arena, new->source.kind, server->name);
         for (char *dash = own; has->python && (dash = strchr(dash, '-'));)
             *dash = '_';
-        add_files(c, "", &had->tree, &has->tree, explained ? own : NULL);
+        add_files(c, "", &had->tree, &has->tree, explained && !has->revision.commit ? own : NULL);
     }
 
     if (c->out.len == count && !pin_same_code(old, new))

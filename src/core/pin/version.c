@@ -20,7 +20,7 @@ bool pin_is_behind(const struct pin *pin, const char *newest)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct str held = str_of(pin_version(&scratch, pin));
-    if (is_numbered(&pin->source))
+    if (is_numbered(&pin->source) && !source_repository(&pin->source))
         return version_compare(held, str_of(newest)) < 0;
     return !str_is(held, newest);
 }
