@@ -60,6 +60,8 @@ void code_write(struct json_writer *w, const char *key, const struct code *code)
 struct str frozen_version(struct arena *arena, const struct frozen *frozen,
                           enum source_kind registry, const char *name)
 {
+    if (str_starts(str_of(name), "git+"))
+        return str_of(frozen->revision.commit);
     const char *key = requirement_lock_key(arena, registry, name);
     return json_string(json_get(json_get(frozen->packages, key), "version"));
 }
@@ -73,6 +75,8 @@ void frozen_write(struct json_writer *w, const char *key, const struct frozen *f
     if (frozen->python)
         json_put_text(w, "python", frozen->python);
     json_put_bool(w, "install_scripts", frozen->scripts);
+    if (frozen->revision.commit)
+        revision_write(w, "repository", &frozen->revision);
     json_put(w, "packages", frozen->packages);
     json_close(w, '}');
 }
@@ -88,6 +92,9 @@ int frozen_read(struct arena *arena, const struct json *object, struct frozen *o
         return error_set(err, "its entry is not a path inside its tree");
     if (!str_only(str_of(out->python), DIGITS ".") || !json_is(out->packages, JSON_OBJECT))
         return error_set(err, "it lists no packages, or no usable version of Python");
+    const struct json *repository = json_get(object, "repository");
+    if (repository && revision_read(arena, repository, &out->revision, err) < 0)
+        return -1;
     return digest_read(json_get(object, "digest"), PROFILE_TREE, &out->tree, err);
 }
 

@@ -18,6 +18,7 @@ struct frozen {
     bool scripts;       /* install scripts were allowed to run */
     /* By npm's path or PyPI's name: {"version","integrity",…}. Never an address. */
     const struct json *packages;
+    struct revision revision; /* of the server's own package, if that is from a repository */
 };
 
 struct code {
@@ -39,7 +40,8 @@ void code_write(struct json_writer *w, const char *key, const struct code *code)
 MUST_USE int code_read(struct arena *arena, const struct json *object, struct code *out,
                        struct error *err);
 
-/* The version at which `frozen` has the package that was asked for as `name`. Empty if none. */
+/* The version at which `frozen` has the package that was asked for as `name`, or a
+ * repository's commit. Empty if none. */
 struct str frozen_version(struct arena *arena, const struct frozen *frozen,
                           enum source_kind registry, const char *name);
 

@@ -199,6 +199,8 @@ static int read_server(struct arena *arena, const struct json *document, struct 
         return -1;
     if (source_read(arena, json_get(document, "source"), &pin->source, err) < 0)
         return -1;
+    if (!code_is_frozen(&pin->code))
+        source_keep_local(&pin->source);
     if (pin_is_remote(pin) && pin_check_remote(pin, err) < 0)
         return -1;
 

@@ -122,6 +122,7 @@ struct installer {
     struct strv argv;
     struct strv variables; /* NAME=VALUE */
     const char *python;    /* an interpreter that it needs besides its own, or NULL */
+    struct strv shown;     /* real paths that it may read, where they are */
     struct egress_setup egress;
     bool runs_scripts;
     bool may_go_unconfined; /* the pin has no sandbox, so a machine with none is no obstacle */

@@ -83,6 +83,8 @@ static int plan_command(struct planner *p, struct error *err)
 {
     const struct frozen *frozen = &p->pin->code.frozen;
     struct strv argv = strv_copy(p->arena, &p->request->argv);
+    if (p->pin->source.runner.interpreter)
+        strv_add(p->arena, &argv, p->pin->source.runner.interpreter);
     const char *word;
     if (frozen->python && is_script(path_join(p->arena, p->code->frozen, frozen->entry))) {
         if (program_find_python(p->arena, p->subject, NULL, frozen->python, &word, err) < 0)

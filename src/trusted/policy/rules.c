@@ -44,7 +44,7 @@ static bool pinned_url_host(struct arena *arena, const char *url, struct host_ru
 
 /* Sources */
 
-enum source_form { FORM_URL, FORM_PATH, FORM_NPM, FORM_PYPI, FORM_COMMAND, FORM_UNKNOWN };
+enum source_form { FORM_URL, FORM_PATH, FORM_NPM, FORM_PYPI, FORM_GIT, FORM_COMMAND, FORM_UNKNOWN };
 
 /* A rule, or one of a pin's sources: FORM:VALUE. */
 struct source_rule {
@@ -60,10 +60,8 @@ static bool has_prefix(const char *text, const char *prefix)
 static struct source_rule source_rule_parse(const char *text)
 {
     static const char *const prefixes[FORM_UNKNOWN] = {
-        [FORM_PATH] = "path:",
-        [FORM_NPM] = "npm:",
-        [FORM_PYPI] = "pypi:",
-        [FORM_COMMAND] = "command:",
+        [FORM_PATH] = "path:", [FORM_NPM] = "npm:",         [FORM_PYPI] = "pypi:",
+        [FORM_GIT] = "git+",   [FORM_COMMAND] = "command:",
     };
     const char *url = text + (has_prefix(text, "url:") ? strlen("url:") : 0); /* it is optional */
     if (has_prefix(url, "https://") || has_prefix(url, "http://"))
@@ -124,11 +122,15 @@ int source_rule_check(const char *text, struct error *err)
         if (!*value || !str_only(str_of(value + (*value == '@')), ALPHANUMERIC "._-/*"))
             return error_set(err, "a package is a name, in which * is any text, with no version");
         return 0;
+    case FORM_GIT:
+        if (!strstr(value, "://"))
+            return error_set(err, "a repository is git+URL, in which * is any text, with no ref");
+        return 0;
     default:
         if (rule.form == FORM_COMMAND && *value)
             return 0;
-        return error_set(err,
-                         "a source is npm:NAME, pypi:NAME, path:FOLDER, command:LINE or a URL");
+        return error_set(
+            err, "a source is npm:NAME, pypi:NAME, git+URL, path:FOLDER, command:LINE or a URL");
     }
 }
 
@@ -171,15 +173,21 @@ static bool source_rule_allows(const struct subject *subject, struct source_rule
     }
     if (rule.form == FORM_PYPI)
         rule.value = requirement_package(&scratch, SOURCE_PYPI, rule.value);
+    /* A server may decode %2e, and so leave the folder that a rule names. */
+    if (rule.form == FORM_GIT && strchr(source.value, '%'))
+        return strcmp(rule.value, source.value) == 0;
     return fnmatch(rule.value, source.value, FNM_NOESCAPE) == 0;
 }
 
 static void add_package(struct arena *arena, enum source_kind registry, const char *name,
                         struct strv *out)
 {
-    strv_add_once(arena, out,
-                  str_format(arena, "%s:%s", source_kind_name(registry),
-                             requirement_package(arena, registry, name)));
+    if (source_rule_parse(name).form == FORM_GIT)
+        strv_add_once(arena, out, str_dup(arena, str_until(str_of(name), "#")));
+    else
+        strv_add_once(arena, out,
+                      str_format(arena, "%s:%s", source_kind_name(registry),
+                                 requirement_package(arena, registry, name)));
 }
 
 static bool is_pinned_code(const struct pin *pin, const char *word)
