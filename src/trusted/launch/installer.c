@@ -102,6 +102,9 @@ static int make_plan(struct process *process, const void *context, struct sandbo
     }
     if (surround(&program, plan, err) < 0 || surround_with_certificates(plan, err) < 0)
         return -1;
+    EACH(path, installer->shown)
+        if (view_grant(arena, &plan->view, MOUNT_READ, *path, err) < 0)
+            return -1;
     if (sandbox_show(plan, MOUNT_WRITE, installer->folder, work, err) < 0)
         return -1;
     if (!sandbox_has_egress(plan->backend) && plan_direct_network(arena, installer, plan, err) < 0)
