@@ -359,7 +359,7 @@ describe("inference", { concurrency: 2 }, () => {
             ["docker run -i image", /words only, pass --no-sandbox/],
             ["uv run s.py", /chooses and fetches code at each start/],
             ["env A=1 npx tiny", /only as the command's first word/],
-            ["npx github:some/repository", /only a package from a registry/],
+            ["npx ./folder.tgz", /only a package from a registry/],
         ])
             assert.match((await add(user, command.split(" "), [], { status: 2 })).stderr, why);
         writeFiles(user.project, {

@@ -12,6 +12,7 @@ sources += files(
   'pin.c',
   'portable.c',
   'recipe.c',
+  'repository.c',
   'schema.c',
   'skill.c',
   'source.c',

@@ -4,10 +4,14 @@ sources += files(
   'freeze.c',
   'infer.c',
   'npm.c',
+  'npm_repository.c',
+  'npm_settings.c',
   'offer.c',
   'pinnable.c',
   'pypi.c',
   'recipes.c',
+  'repository.c',
+  'repository_access.c',
   'shown.c',
 )
 

@@ -14,7 +14,7 @@ static const char *reading(const char *line)
         return err.text;
     struct runner runner = source.runner;
     if (!source_has_packages(&source))
-        return "no runner";
+        return source.obstacle ? source.obstacle : "no runner";
     EACH(requirement, runner.requirements)
         strv_add(arena, &wanted, requirement_text(arena, source.kind, requirement, NULL));
     return str_format(arena, "%s -> %s %zu", strv_join(arena, &wanted, " "),
@@ -27,6 +27,50 @@ TEST(npx_names_packages_and_perhaps_a_program)
     assert_string_equal(reading("/opt/bin/npx a@^1.2"), "a@^1.2 -> (its own) 2");
     assert_string_equal(reading("npx --package=a -p b@2 c d"), "a b@2 -> c 5");
     assert_string_equal(reading("node npx"), "no runner");
+}
+
+TEST(other_launchers_of_npm_packages_are_read_as_npx_is)
+{
+    assert_string_equal(reading("npx -s --loglevel error --yes=true a"), "a -> (its own) 6");
+    assert_string_equal(reading("bunx --bun a@1 b"), "a@1 -> (its own) 3");
+    assert_string_equal(reading("bun x a"), "a -> (its own) 3");
+    assert_string_equal(reading("pnpm --silent --package=a dlx b c"), "a -> b 5");
+    assert_string_equal(reading("yarn dlx -q a"), "a -> (its own) 4");
+    assert_contains(reading("npx --bun a"), "flag `--bun`");
+    assert_contains(reading("pnpm dlx --shell-mode a"), "flag `--shell-mode`");
+    for (const char *const *line = WORDS("npm run a", "pnpm --dir a start", "bun a.ts", "npm");
+         *line; line++)
+        assert_string_equal(reading(*line), "no runner");
+}
+
+TEST(npm_exec_keeps_the_flags_before_two_dashes)
+{
+    assert_string_equal(reading("npm exec a"), "a -> (its own) 3");
+    assert_string_equal(reading("npm exec a b"), "a -> (its own) 3");
+    assert_string_equal(reading("npm exec -y -- a --b"), "a -> (its own) 5");
+    assert_string_equal(reading("npm x a --yes -- --b"), "a -> (its own) 5");
+    assert_contains(reading("npm exec a --b"), "put `--` straight after the name");
+    assert_contains(reading("npm exec a b -- c"), "put `--` straight after the name");
+}
+
+TEST(a_launcher_that_was_local_stays_so_without_frozen_code)
+{
+    for (const char *const *launcher = WORDS("bunx", "npx"); *launcher; launcher++) {
+        struct source source = { 0 };
+        struct strv command = { 0 };
+        strv_add_all(arena, &command, WORDS(*launcher, "a"));
+        assert_int_equal(source_set_words(arena, &source, command, &err), 0);
+        source_keep_local(&source);
+        assert_int_equal(source.kind, **launcher == 'b' ? SOURCE_LOCAL : SOURCE_NPM);
+    }
+}
+
+TEST(only_the_servers_own_package_may_be_in_a_repository)
+{
+    assert_string_equal(reading("npx a/b#v1"), "git+https://github.com/a/b#v1 -> (its own) 2");
+    assert_string_equal(reading("uvx --from a[x]@git+https://example.com/a@v1 b"),
+                        "a[x]@git+https://example.com/a@v1 -> b 4");
+    assert_contains(reading("npx -p a -p github:b/c d"), "only the server's own package");
 }
 
 TEST(uvx_puts_the_servers_own_package_first)
@@ -60,8 +104,8 @@ TEST(only_arguments_can_be_counted_as_added)
 TEST(only_a_package_from_a_registry_is_taken)
 {
     for (const char *const *line =
-             WORDS("npx ./a", "npx a/b", "npx a.tgz", "npx a@file:b", "npx a@..", "npx @a",
-                   "uvx a.whl", "uvx --from git+https://example.com/a a");
+             WORDS("npx ./a", "npx a/b/c", "npx a.tgz", "npx a@file:b", "npx a@..", "npx @a",
+                   "uvx a.whl", "uvx --from https://example.com/a a");
          *line; line++)
         assert_contains(reading(*line), "only a package from a registry");
     assert_contains(reading("npx --registry=x a"), "flag `--registry` cannot be frozen");
