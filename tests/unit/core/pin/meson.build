@@ -8,6 +8,7 @@ unit_sources += files(
   'pin.c',
   'portable.c',
   'recipe.c',
+  'repository.c',
   'schema.c',
   'source.c',
   'version.c',
