@@ -159,9 +159,10 @@ int requirement_parse(struct arena *arena, enum source_kind registry, const char
         return read_repository(arena, row, name, address, out, err);
     if (!is_package_name(row, name) || !str_only(str_of(version), VERSION_BYTES) ||
         version[0] == '.')
-        return error_set(err,
-                         "only a package from a registry can be frozen, as NAME or NAME@VERSION, or one "
-                         "from a repository, as git+URL; for a folder or a file, install it and pin its program");
+        return error_set(
+            err, "only a package from a registry can be frozen, as NAME or NAME@VERSION, or one "
+                 "from a repository, as git+URL; for a folder or a file, install it and pin its "
+                 "program");
     out->name = str_dup(arena, name);
     out->version = strcmp(version, "latest") == 0 ? "" : version;
     return 0;

@@ -31,8 +31,8 @@ struct requirement {
 /* What an npx or uvx command asks for. All zero for any other source. */
 struct runner {
     VEC(struct requirement) requirements; /* the first is the server's own package */
-    const char *program; /* the one to run; for npx, NULL means the package's own */
-    const char *python;  /* uvx --python, or NULL */
+    const char *program;     /* the one to run; for npx, NULL means the package's own */
+    const char *python;      /* uvx --python, or NULL */
     const char *interpreter; /* what runs the program in place of its #! line's, or NULL */
     size_t first_argument;
     bool prefers_installed; /* the launcher would first look for it in the project's node_modules */

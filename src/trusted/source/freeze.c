@@ -171,7 +171,8 @@ int freeze_newest(struct arena *arena, const struct launch *launch, const struct
     f.frozen.scripts = pin->code.frozen.scripts; /* a release may have no wheel */
     *newest = NULL;
     if (source_repository(&pin->source)) {
-        struct fetching how = { launch, *source_repository(&pin->source), pin->settings.no_sandbox };
+        struct fetching how = { launch, *source_repository(&pin->source),
+                                pin->settings.no_sandbox };
         return repository_newest(arena, &how, pin->code.frozen.revision.commit, newest, err);
     }
     if (!source_ops[f.registry].newest)

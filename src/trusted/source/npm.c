@@ -161,8 +161,9 @@ static int resolve(const struct npm *npm, struct error *err)
         npm_step(f, "resolving", WORDS("install", "--package-lock-only", "--"));
     if (!npm->manifest)
         strv_add_all(f->arena, &installer->argv, f->requirements.at);
-    if (npm->manifest ? write_manifest(npm, err) < 0
-                      : file_replace(freezing_path(f, "tree/package.json"), STR("{}"), 0600, err) < 0)
+    if (npm->manifest
+            ? write_manifest(npm, err) < 0
+            : file_replace(freezing_path(f, "tree/package.json"), STR("{}"), 0600, err) < 0)
         return -1;
     if (installer_run(f->arena, f->launch, installer, err) < 0)
         return -1;
@@ -202,7 +203,8 @@ static int build(struct npm *npm, struct error *err)
     if (npm_allow_scripts(npm, err) < 0)
         return -1;
     f->installer.runs_scripts = true;
-    struct installer *installer = npm_step(f, "building", WORDS("rebuild", "--ignore-scripts=false"));
+    struct installer *installer =
+        npm_step(f, "building", WORDS("rebuild", "--ignore-scripts=false"));
     if (f->frozen.scripts && installer_run(f->arena, f->launch, installer, err) < 0)
         return -1;
     return npm->manifest ? npm_build_checkout(npm, err) : 0;
@@ -216,9 +218,9 @@ static int remove_records(const struct npm *npm, struct error *err)
         return 0;
     if (freezing_check_tree(f, "tree/node_modules", err) < 0)
         return -1;
-    for (const char *const *name = WORDS("tree/node_modules/.package-lock.json",
-                                         npm->manifest ? NULL : "tree/package.json",
-                                         "tree/package-lock.json");
+    for (const char *const *name =
+             WORDS("tree/node_modules/.package-lock.json",
+                   npm->manifest ? NULL : "tree/package.json", "tree/package-lock.json");
          *name; name++)
         if (dir_remove(freezing_path(f, *name), err) < 0)
             return -1;

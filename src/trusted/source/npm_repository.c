@@ -29,8 +29,10 @@ int npm_open_checkout(struct npm *npm, struct error *err)
     npm->manifest = manifest;
     f->frozen.entry = npm_program_file(f->arena, manifest, f->runner.program);
     if (!f->frozen.entry)
-        return error_set(err, "%s has no such program; choose one of its `bin` with `npx -p %s "
-                              "PROGRAM`", name, name);
+        return error_set(err,
+                         "%s has no such program; choose one of its `bin` with `npx -p %s "
+                         "PROGRAM`",
+                         name, name);
 
     /* Its own lock says which versions its authors have tried. */
     const char *own_lock = in_checkout(f, "package-lock.json");

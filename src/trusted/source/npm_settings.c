@@ -98,7 +98,8 @@ static int add_credentials(struct freezing *f, const struct json *config,
     const char *global = setting(f, config, "globalconfig", "");
     if (workspace && !path_below(home, workspace) && path_below(global, workspace))
         global = "";
-    for (const char *const *file = WORDS(global, named ? named : path_join(f->arena, home, ".npmrc"));
+    for (const char *const *file =
+             WORDS(global, named ? named : path_join(f->arena, home, ".npmrc"));
          *file; file++) {
         struct str text = STR("");
         if (file_is_regular(*file) && file_read(f->arena, *file, MIB, &text, err) < 0)

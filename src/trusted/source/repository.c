@@ -61,7 +61,8 @@ static int check_out(const struct fetching *how, struct git_access *git, const c
     const char *fetched = "FETCH_HEAD";
     if (run_git(how, git, WORDS("init", "--quiet", "--template="), err) < 0)
         return -1;
-    if (run_git(how, git, WORDS("fetch", "--quiet", "--depth=1", "--", git->url, wanted), err) < 0) {
+    if (run_git(how, git, WORDS("fetch", "--quiet", "--depth=1", "--", git->url, wanted), err) <
+        0) {
         bool is_hex = repository_ref_is_hex(wanted);
         bool is_missing = git_said(err, "couldn't find remote ref") ||
                           git_said(err, "not our ref") || git_said(err, "unadvertised object");

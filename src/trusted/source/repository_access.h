@@ -1,4 +1,5 @@
-/* repository_access.h: what a sandboxed git needs of the user's settings to reach one repository. */
+/* repository_access.h: what a sandboxed git needs of the user's settings to reach one repository.
+ */
 #pragma once
 
 #include "trusted/launch/process.h"
