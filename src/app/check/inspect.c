@@ -296,7 +296,7 @@ static int lint_path(const struct linting *l, const char *path, struct error *er
 }
 
 int lint_paths(struct arena *arena, const struct places *places, const struct limits *limits,
-               const struct lint_allowlist *allowed, const struct strv *paths,
+               const struct lint_options *options, const struct strv *paths,
                struct inspections *out, struct error *err)
 {
     struct policy policy;
@@ -306,9 +306,7 @@ int lint_paths(struct arena *arena, const struct places *places, const struct li
     if (subjects_list(arena, places, &subjects, err) < 0)
         return -1;
 
-    struct lint_context context = { .allowed = policy.examples };
-    strv_add_all(arena, &context.allowed.hosts, allowed->hosts.at);
-    strv_add_all(arena, &context.allowed.shapes, allowed->shapes.at);
+    struct lint_context context = policy_lint_context(arena, &policy, options);
     /* A pin that cannot be read is no neighbour. `check` is the command that reports it. */
     EACH(subject, subjects) {
         struct pin_state state;

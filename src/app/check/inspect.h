@@ -26,9 +26,9 @@ void inspections_free(struct inspections *inspections);
 #define AUTO_INSPECTIONS __attribute__((cleanup(inspections_free)))
 
 /* A path is a pin's name, a skill, a folder of skills or of manifests, or one file. What cannot be
- * read is an inspection that failed. `allowed` adds to the policy's allowlist. */
+ * read is an inspection that failed. */
 MUST_USE int lint_paths(struct arena *arena, const struct places *places,
-                        const struct limits *limits, const struct lint_allowlist *allowed,
+                        const struct limits *limits, const struct lint_options *options,
                         const struct strv *paths, struct inspections *out, struct error *err);
 
 /* Fails, and reads nothing, if a path has no skill in or below it. */

@@ -72,6 +72,11 @@ struct lint_allowlist {
     struct strv shapes; /* patterns that a whole value must match */
 };
 
+/* What the user asks of the linter on the command line. It adds to what the policy asks. */
+struct lint_options {
+    struct lint_allowlist allowed;
+};
+
 struct lint_neighbour {
     const char *name;              /* of another pin */
     const struct catalog *catalog; /* NULL if that pin cannot be read */
