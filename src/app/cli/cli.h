@@ -181,6 +181,7 @@ const char *flag_name(enum flag flag);
 MUST_USE int invocation_parse(struct invocation *in, char **argv, struct error *err);
 const char *flag_value(const struct invocation *in, enum flag flag); /* the last, or NULL */
 struct strv flag_values(const struct invocation *in, enum flag flag);
+struct lint_options flag_lint_options(const struct invocation *in);
 bool flag_needs_value(const struct flag_text *flag);
 flag_texts command_flags(struct arena *arena, const struct command *command); /* all it takes */
 void help_command(struct arena *arena, const struct command *command);

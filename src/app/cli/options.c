@@ -129,6 +129,13 @@ struct strv flag_values(const struct invocation *in, enum flag flag)
     return values;
 }
 
+struct lint_options flag_lint_options(const struct invocation *in)
+{
+    return (struct lint_options){
+        .allowed = { flag_values(in, FLAG_ALLOW_HOST), flag_values(in, FLAG_ALLOW_SHAPE) },
+    };
+}
+
 /* No abbreviation is accepted: a later flag would change what they mean. */
 static enum flag find_flag(const enum flag *list, struct str name)
 {

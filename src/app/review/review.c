@@ -146,7 +146,7 @@ static int complete_proposal(struct review *r, struct error *err)
     if (amendments_apply_items(r->arena, &request->amendments, &r->subject, p->pin, err) < 0)
         return -1;
     p->releases = request->may_release && !request->review_ids.len;
-    if (findings_lint(r->arena, &request->limits, &request->allowed, p, err) < 0)
+    if (findings_lint(r->arena, &request->limits, &request->linting, p, err) < 0)
         return -1;
     if (amendments_apply_waivers(r->arena, &request->amendments, p, err) < 0)
         return -1;

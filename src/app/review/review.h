@@ -103,7 +103,7 @@ struct review_request {
     const char *update; /* resolve packages again: "" for the newest, or a version */
     bool dismiss;       /* drop the denials, and what was only seen in mid-session */
     bool may_release;   /* an item may leave quarantine because the linter no longer objects */
-    struct lint_allowlist allowed;
+    struct lint_options linting;
 
     /* Consent that is given beforehand. With neither, the reviewer is asked. */
     bool yes; /* to whatever is proposed; it waives no finding, and grants nothing tried */

@@ -185,6 +185,15 @@ int policy_read_files(struct arena *arena, const char *system_path, const char *
     return 0;
 }
 
+struct lint_context policy_lint_context(struct arena *arena, const struct policy *policy,
+                                        const struct lint_options *options)
+{
+    struct lint_context context = { .allowed = policy->examples };
+    strv_add_all(arena, &context.allowed.hosts, options->allowed.hosts.at);
+    strv_add_all(arena, &context.allowed.shapes, options->allowed.shapes.at);
+    return context;
+}
+
 const char *policy_forbids(const struct policy *policy, const char *rule)
 {
     for (size_t i = 0; i < POLICY_FILES; i++)

@@ -47,6 +47,11 @@ MUST_USE int policy_read(struct arena *arena, const struct places *places, struc
 MUST_USE int policy_read_files(struct arena *arena, const char *system_path, const char *user_path,
                                struct policy *out, struct error *err);
 
+/* What the policy and `options` together ask of the linter. The caller adds the subject and its
+ * neighbours. */
+struct lint_context policy_lint_context(struct arena *arena, const struct policy *policy,
+                                        const struct lint_options *options);
+
 /* The path of a file that has this very rule, such as "exec"; or NULL. */
 const char *policy_forbids(const struct policy *policy, const char *rule);
 
