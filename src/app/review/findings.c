@@ -160,7 +160,7 @@ static bool has_files_to_lint(struct arena *arena, const struct proposal *p)
 }
 
 static int collect_all(struct arena *arena, const struct limits *limits,
-                       const struct lint_allowlist *allowed, struct proposal *p, struct error *err)
+                       const struct lint_options *options, struct proposal *p, struct error *err)
 {
     AUTO_INSPECTOR struct inspector linter = { 0 };
     bool has_files = has_files_to_lint(arena, p);
@@ -176,10 +176,9 @@ static int collect_all(struct arena *arena, const struct limits *limits,
     if (subjects_list(arena, p->subject->places, &subjects, err) < 0)
         return -1;
 
-    struct lint_context context = { p->pin->name, &p->pin->words.catalog,
-                                    .allowed = policy.examples };
-    strv_add_all(arena, &context.allowed.hosts, allowed->hosts.at);
-    strv_add_all(arena, &context.allowed.shapes, allowed->shapes.at);
+    struct lint_context context = policy_lint_context(arena, &policy, options);
+    context.name = p->pin->name;
+    context.own = &p->pin->words.catalog;
     EACH(subject, subjects)
         if (strcmp(subject->name, p->pin->name) != 0)
             VEC_ADD(arena, &context.neighbours, { subject->name, pin_glance(arena, subject) });
@@ -204,7 +203,7 @@ static int collect_all(struct arena *arena, const struct limits *limits,
 }
 
 int findings_lint(struct arena *arena, const struct limits *limits,
-                  const struct lint_allowlist *allowed, struct proposal *p, struct error *err)
+                  const struct lint_options *options, struct proposal *p, struct error *err)
 {
     p->findings.len = p->linted_items.len = 0;
 
@@ -235,7 +234,7 @@ int findings_lint(struct arena *arena, const struct limits *limits,
         else
             item->quarantined = false;
     }
-    if (collect_all(arena, limits, allowed, p, err) < 0)
+    if (collect_all(arena, limits, options, p, err) < 0)
         return error_prefix(err, "%s", p->pin->name);
     return 0;
 }

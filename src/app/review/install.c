@@ -209,7 +209,7 @@ static int install_unaccepted(struct review *r, struct installation *out, struct
     /* The pin's folders are checked and stored now. Its packages wait for consent. */
     if (code_check_folders(&r->launch, pin, err) < 0)
         return error_prefix(err, "%s", pin->name);
-    if (findings_lint(r->arena, &r->request->limits, &r->request->allowed, p, err) < 0)
+    if (findings_lint(r->arena, &r->request->limits, &r->request->linting, p, err) < 0)
         return -1;
 
     /* The linter here may hold back more than the pin's author did, but lets nothing out. */
