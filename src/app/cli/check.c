@@ -60,9 +60,8 @@ static int run_lint(struct invocation *in, struct error *err)
 {
     struct batch_report report = batch_begin(in->arena, in->format);
     AUTO_INSPECTIONS struct inspections inspections = { 0 };
-    struct lint_allowlist allowed = { .hosts = flag_values(in, FLAG_ALLOW_HOST),
-                                      .shapes = flag_values(in, FLAG_ALLOW_SHAPE) };
-    if (lint_paths(in->arena, &in->places, &in->limits, &allowed, &in->operands, &inspections,
+    struct lint_options options = flag_lint_options(in);
+    if (lint_paths(in->arena, &in->places, &in->limits, &options, &in->operands, &inspections,
                    err) < 0)
         return -1;
     return (int)inspections_print(&report, &inspections, false, in->places.cwd);

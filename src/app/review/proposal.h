@@ -92,7 +92,7 @@ MUST_USE int proposal_commit(const struct proposal *proposal, struct evidence *l
 /* Lints what is new in the proposal, and what is in quarantine. What was accepted and has not
  * changed is not linted again, or a better linter or a new neighbour would be a false alarm. */
 MUST_USE int findings_lint(struct arena *arena, const struct limits *limits,
-                           const struct lint_allowlist *allowed, struct proposal *proposal,
+                           const struct lint_options *options, struct proposal *proposal,
                            struct error *err);
 
 /* Applies the pin's waivers and settings: marks each finding, and puts items into quarantine or
