@@ -1,5 +1,6 @@
 #include "app/cli/cli.h"
 #include "app/clients/adopt.h"
+#include "base/file.h"
 
 static int run_init(struct invocation *in, struct error *err)
 {
@@ -33,6 +34,9 @@ static int run_init(struct invocation *in, struct error *err)
     }
 
     struct adoption adoption;
+    AUTO_CLOSE int lock = -1;
+    if (!request.dry_run && (lock = roster_lock(&in->places, err)) < 0)
+        return -1;
     if (adopt_find(in->arena, &request, &adoption, err) < 0 || adopt_run(&adoption, err) < 0)
         return -1;
     if (in->format == FORMAT_JSON)
@@ -55,10 +59,11 @@ const struct command init_command = {
     .usage = "[NAME…] [FLAG…]",
     .summary = "find your clients' servers and skills, review them, put the gate in front",
     .description =
-        "Lists the servers and skills of this project and of your own configs. It reviews and\n"
-        "pins each as `add` does, edits its entry to start `pinlatch serve`, and installs Claude\n"
-        "Code's hook. What cannot be pinned is left as it is, and the exit status is 1. It can be\n"
-        "run again. Grants go with a NAME. The clients are claude-code, claude-desktop, cursor,\n"
+        "Shows a table of the servers and skills of this project and of your own configs, and\n"
+        "asks. It fetches and lists them side by side, shows the results, and asks again. Then it\n"
+        "writes the pins, edits each entry to start `pinlatch serve`, and installs Claude Code's\n"
+        "hook. What cannot be pinned is left as it is, and the exit status is 1. It can be run\n"
+        "again. Grants go with a NAME. The clients are claude-code, claude-desktop, cursor,\n"
         "vscode, codex, gemini, windsurf, zed and opencode.",
     .example = "pinlatch init --dry-run",
     .most = SIZE_MAX,

@@ -1,12 +1,14 @@
 /* Carries out the tasks of `init`. A server gets a pin, which may be a twin's or exist already, and
- * then its entry is wrapped. A skill gets a pin. Claude Code's settings get the hook. */
+ * then its entry is wrapped. A skill gets a pin. Claude Code's settings get the hook.
+ *
+ * Each task is first planned, which gives it a row in the roster if it needs a new pin. Once the
+ * user has agreed to the roster, each is finished: its row is committed, and its config edited. */
 #include "app/clients/adopt.h"
 
 #include <stdlib.h>
 
 #include "app/clients/served.h"
 #include "app/hook/hook.h"
-#include "app/report/review.h"
 #include "app/report/terminal.h"
 #include "app/review/amend.h"
 #include "base/file.h"
@@ -63,27 +65,6 @@ static const char *task_command(const struct adoption *a, const struct task *tas
     buf_puts(&line, task->name[0] == '-' ? "-- " : "");
     text_shell_quote(&line, task->name);
     return buf_str(&line).ptr;
-}
-
-/* Returns as review_run() does, and has shown the outcome or the error. */
-static int run_review(struct review *review, struct error *err)
-{
-    FILE *stream = review->request->output.stream;
-    fputc('\n', stream);
-    fflush(stream);
-    int status = review_run(review, err);
-    if (status >= 0)
-        review_print(review);
-    fflush(stream);
-    if (status < 0)
-        terminal_error(err);
-    return status;
-}
-
-static bool confirm(const struct adoption *a, const char *question)
-{
-    fflush(a->request->review.output.stream);
-    return terminal_confirm(question);
 }
 
 /* An entry's variables reach its server and nothing else that we start. */
@@ -143,19 +124,10 @@ static int complete_draft(const struct adoption *a, const struct task *task,
     if (pin_is_remote(pin))
         return 0;
     if (infer_check_command(pin, err) < 0) {
-        struct error cause = *err;
-        error_drop_advice(&cause);
-        const char *question =
-            str_format(a->arena, "%s: %s.\nPin its words only, and run it with no sandbox?",
-                       task->pin, cause.text);
-        /* Only a person takes the sandbox away. */
-        if (a->request->dry_run || a->request->review.yes || !confirm(a, question)) {
-            if (err->reason == ERR_NEEDS_NO_SANDBOX)
-                error_drop_advice(err);
-            return error_suffix(err, "to pin its words only, run `%s --no-sandbox`",
-                                task_command(a, task));
-        }
-        pin->settings.no_sandbox = true;
+        if (err->reason == ERR_NEEDS_NO_SANDBOX)
+            error_drop_advice(err);
+        return error_suffix(err, "to pin its words only, run `%s --no-sandbox`",
+                            task_command(a, task));
     }
     if (a->request->dry_run)
         return 0; /* finding its code may start a version manager */
@@ -198,7 +170,7 @@ static void suggest_next(const struct adoption *a, const struct task *task, stru
         error_set(err, "it wants a login; run `%s`, then `%s`", login_line(a, task),
                   task_command(a, task));
     else if (err->reason == ERR_DECLINED)
-        error_set(err, "not approved");
+        error_set(err, "not approved; `%s` asks again", task_command(a, task));
     else if (unknown.len)
         error_suffix(err, "if it needs what only its client knows, run `%s%s`",
                      buf_str(&unknown).ptr, task_command(a, task));
@@ -206,37 +178,31 @@ static void suggest_next(const struct adoption *a, const struct task *task, stru
         error_suffix(err, "`%s` tries again, and takes grants and --code", task_command(a, task));
 }
 
-static int review_server(struct adoption *a, struct task *task, bool exists, struct error *err)
+/* Gives the task a row. Returns its review, or NULL with `err` set. */
+static struct review *enrol(struct adoption *a, struct task *task, const struct subject *subject,
+                            const struct review_request *request, struct error *err)
 {
-    struct review_request request = a->request->review;
-    AUTO_REVIEW struct review review = REVIEW_NONE;
-    struct subject subject = entry_subject(a, task, task->pin);
-    request.retry = a->request->amends ? NULL : task_command(a, task);
-    if (review_begin(&review, a->arena, &subject, &request, err) < 0)
-        return -1;
-    if (!exists && complete_draft(a, task, &review.subject, review.proposal.pin, err) < 0)
-        return -1;
-    if (a->request->dry_run)
-        return 0;
-    int status = run_review(&review, err);
-    if (status < 0) {
-        suggest_next(a, task, err);
-        return -1;
-    }
-    const struct pin *pin = review.proposal.pin;
-    a->withheld |= status != STATUS_CLEAN;
-    if (status != STATUS_CLEAN)
-        task->advice =
-            str_format(a->arena, "some of it is withheld, which `pinlatch approve %s` goes through",
-                       task->pin);
-    else if (pin->settings.no_sandbox)
-        task->advice = "it has no sandbox";
-    else if (!pin_is_remote(pin) && !pin->grants.of[GRANT_NET].len)
-        task->advice = "it has no network";
-    return 0;
+    task->row = roster_add(&a->roster, subject, request);
+    if (task->row->state == ROW_WAITING)
+        return &task->row->review;
+    *err = task->row->error;
+    return NULL;
 }
 
-static int pin_server(struct adoption *a, struct task *task, struct error *err)
+static int enrol_server(struct adoption *a, struct task *task, bool exists, struct error *err)
+{
+    struct review_request request = a->request->review;
+    struct subject subject = entry_subject(a, task, task->pin);
+    request.retry = a->request->amends ? NULL : task_command(a, task);
+    struct review *review = enrol(a, task, &subject, &request, err);
+    if (!review)
+        return -1;
+    if (!exists && complete_draft(a, task, &review->subject, review->proposal.pin, err) < 0)
+        return -1;
+    return a->request->dry_run ? 0 : review_prepare(review, err);
+}
+
+static int plan_pin_of_server(struct adoption *a, struct task *task, struct error *err)
 {
     struct pin_state state = { 0 };
     struct subject unnamed = entry_subject(a, task, "any");
@@ -260,22 +226,59 @@ static int pin_server(struct adoption *a, struct task *task, struct error *err)
     if (twin && twin->status != TASK_LEFT) {
         task->pin = twin->pin;
         task->advice = twin->advice;
+        task->row = twin->row;
         return 0;
     }
     choose_name(a, task, &state);
     if (state.file && state.acceptance != ACCEPTED)
         return task_needs_install(task, err);
     if (!state.file || a->request->amends)
-        return review_server(a, task, state.file, err);
+        return enrol_server(a, task, state.file, err);
     struct subject subject = adopt_subject(a, task->scope, task->pin);
     task->advice = adopt_advice_on_start(a, &subject, &state);
     return 0;
 }
 
-static int adopt_server(struct adoption *a, struct task *task, struct error *err)
+/* Commits the task's row, unless a twin has, and notes what the approval has left out. */
+static int commit_pin(struct adoption *a, struct task *task, struct error *err)
 {
-    if (pin_server(a, task, err) < 0)
+    struct roster_row *row = task->row;
+    roster_commit(&a->roster, row);
+    if (row->state != ROW_DONE) {
+        *err = row->error;
+        suggest_next(a, task, err);
         return -1;
+    }
+    const struct proposal *p = &row->review.proposal;
+    if (row->review.outcome == REVIEW_BLOCKED)
+        return error_set(err, "it has findings; to settle them, run `%s` at a terminal",
+                         task_command(a, task));
+    a->withheld |= row->status != STATUS_CLEAN;
+    task->needs_attention = row->status != STATUS_CLEAN || row->remark;
+    if (p->problems.len && !findings_first_open(p, true))
+        task->advice =
+            str_format(a->arena, "but without %s", strv_join(a->arena, &p->problems, "; "));
+    else if (row->status != STATUS_CLEAN)
+        task->advice =
+            str_format(a->arena, "some of it is withheld, which `pinlatch approve %s` goes through",
+                       task->pin);
+    else if (row->remark)
+        task->advice = row->remark;
+    else if (p->pin->settings.no_sandbox)
+        task->advice = "it has no sandbox";
+    else if (p->pin->source.command.len && !p->pin->grants.of[GRANT_NET].len)
+        task->advice = "it has no network";
+    for (; row->review.copied.len; row->review.copied.len--)
+        strv_add(a->arena, &a->notes,
+                 str_format(a->arena, "%s has a copy of its data from %s", task->pin,
+                            row->review.copied.at[row->review.copied.len - 1]));
+    if (row->review.remark)
+        strv_add_once(a->arena, &a->notes, row->review.remark);
+    return 0;
+}
+
+static int wrap_server(struct adoption *a, struct task *task, struct error *err)
+{
     struct subject subject = adopt_subject(a, task->scope, task->pin);
     struct wrapping wrapping = { &task->plan, &subject, &a->self };
     if (task_rewrite(a, task, a->request->dry_run, entry_wrap, &wrapping, err) < 0)
@@ -326,10 +329,9 @@ static struct subject choose_subject(const struct adoption *a, const struct task
     }
 }
 
-static int adopt_skill(struct adoption *a, struct task *task, struct error *err)
+static int plan_pin_of_skill(struct adoption *a, struct task *task, struct error *err)
 {
     struct review_request request = a->request->review;
-    AUTO_REVIEW struct review review = REVIEW_NONE;
     struct subject subject = choose_subject(a, task);
     bool follows_plugin = file_exists(subject.pin_path);
     task->pin = subject.name;
@@ -340,40 +342,29 @@ static int adopt_skill(struct adoption *a, struct task *task, struct error *err)
         request.skill_folder =
             portable_path(a->arena, &(struct machine){ .home = "/" }, task->path);
     }
-    if (review_begin(&review, a->arena, &subject, &request, err) < 0) {
-        terminal_error(err);
+    struct review *review = enrol(a, task, &subject, &request, err);
+    if (!review)
         return -1;
-    }
     if (follows_plugin) {
-        review.proposal.pin->source.link = NULL;
-        pin_skill_root(review.proposal.pin)->path =
+        review->proposal.pin->source.link = NULL;
+        pin_skill_root(review->proposal.pin)->path =
             portable_path(a->arena, &subject.machine, task->real);
     }
-    int status = run_review(&review, err);
-    if (status == STATUS_FINDING)
-        return error_set(err,
-                         "it has findings; to settle them, run `%s` at a terminal, or with --waive",
-                         task_command(a, task));
-    return status;
+    return review_prepare(review, err);
 }
 
-static void adopt_hook(const struct adoption *a, struct task *task)
+static void skip(struct task *task, const char *reason)
 {
-    const char *question =
-        task->scope == SCOPE_PROJECT
-            ? "\nWith a hook, Claude Code refuses a skill that is changed or not pinned. Once that "
-              "is\ncommitted, teammates need pinlatch too.\nAdd it to the project's settings?"
-            : "\nWith a hook in your own settings, Claude Code refuses a changed or unpinned "
-              "skill\n"
-              "in every project, until you run `pinlatch init` there.\nAdd it to your own "
-              "settings?";
-    if (a->request->dry_run)
-        return;
     task->status = TASK_SKIPPED;
+    task->reason = reason;
+}
+
+static void finish_hook(const struct adoption *a, struct task *task)
+{
     if (!adopt_needs_hook(a, task->scope))
-        task->reason = "nothing was pinned for it to guard";
-    else if (!a->request->review.yes && !confirm(a, question))
-        task->reason = "declined";
+        skip(task, "nothing was pinned for it to guard");
+    else if (task->row->state == ROW_LEFT_OUT)
+        skip(task, "declined");
     else
         task_add_hook(a, task, false);
 }
@@ -402,6 +393,70 @@ static void carry_out(struct adoption *a, struct task *task,
         task->status = TASK_DONE;
 }
 
+static void plan(struct adoption *a, struct task *task)
+{
+    struct error err = { 0 };
+    if ((task->kind == TASK_SERVER ? plan_pin_of_server : plan_pin_of_skill)(a, task, &err) < 0) {
+        task_leave(a, task, &err);
+        if (task->row)
+            roster_fail(task->row, &err);
+    } else if (task->row) {
+        strv_add(a->arena, &task->row->found,
+                 str_format(a->arena, "%s, %s", task->client->title, task->path));
+    }
+}
+
+static int finish(struct adoption *a, struct task *task, struct error *err)
+{
+    if (task->row && !task->row->about && !a->request->dry_run && commit_pin(a, task, err) < 0)
+        return -1;
+    if (task->row && task->row->state == ROW_LEFT_OUT)
+        return error_set(err, "not approved; `%s` asks again", task_command(a, task));
+    return task->kind == TASK_SERVER ? wrap_server(a, task, err) : 0;
+}
+
+/* What needs no review is still the user's choice: a hook, or wrapping an entry whose pin is there
+ * already. Also says which files a yes edits. */
+static void add_choices(struct adoption *a)
+{
+    struct strv files = { 0 };
+    EACH(it, a->tasks) {
+        struct task *task = *it;
+        if (!task_is_going_on(task) || task->kind == TASK_SKILL)
+            continue;
+        if (task->kind == TASK_HOOK && !adopt_needs_hook(a, task->scope)) {
+            skip(task, "nothing was pinned for it to guard");
+            continue;
+        }
+        strv_add_once(a->arena, &files, adopt_short_path(a, task->path));
+        const char *about = "Claude Code refuses changed or unpinned skills in every project, "
+                            "until you run `pinlatch init` there";
+        if (task->kind == TASK_SERVER)
+            about = str_format(a->arena, "already approved; %s will start it through the gate",
+                               task->client->title);
+        else if (task->scope == SCOPE_PROJECT)
+            about = "Claude Code refuses changed or unpinned skills in this project";
+        if (!task->row)
+            task->row = roster_add_choice(&a->roster, task->pin ? task->pin : task->name, about);
+    }
+    if (files.len)
+        a->roster.consequence = str_format(a->arena, "A yes writes the pins, and edits %s",
+                                           strv_join(a->arena, &files, ", "));
+}
+
+static int consult(struct adoption *a, struct error *err)
+{
+    if (a->roster.asks && adopt_count(a, TASK_WAITING) && !terminal_is_there())
+        return error_set(
+            err, "there is no terminal to ask at; pass --yes, or --dry-run to see the edits");
+    if (!roster_fetch(&a->roster))
+        return error_refuse(err, "nothing has changed");
+    add_choices(a);
+    if (!roster_confirm(&a->roster))
+        return error_refuse(err, "nothing was approved, and no config has changed");
+    return 0;
+}
+
 int adopt_run(struct adoption *a, struct error *err)
 {
     const struct adopt_request *request = a->request;
@@ -414,22 +469,19 @@ int adopt_run(struct adoption *a, struct error *err)
     a->has_begun = adopt_count(a, TASK_WAITING);
     if (!a->has_begun)
         return 0;
+    a->roster = (struct roster){ a->arena, request->places, &roster_afresh,
+                                 request->review.output.stream, .asks = !request->review.yes };
+    EACH(task, a->tasks)
+        if ((*task)->status == TASK_WAITING && (*task)->kind != TASK_HOOK)
+            plan(a, *task);
     adopt_show_found(a);
-    if (!request->dry_run && !request->review.yes) {
-        if (!terminal_is_there())
-            return error_set(
-                err, "there is no terminal to ask at; pass --yes, or --dry-run to see the edits");
-        if (!confirm(a, "\nReview these one by one?"))
-            return error_refuse(err, "nothing has changed");
-    }
-    EACH(it, a->tasks) {
-        struct task *task = *it;
-        if (task->status != TASK_WAITING)
-            continue;
-        if (task->kind == TASK_HOOK)
-            adopt_hook(a, task);
-        else
-            carry_out(a, task, task->kind == TASK_SERVER ? adopt_server : adopt_skill);
+    if (!request->dry_run && consult(a, err) < 0)
+        return -1;
+    EACH(task, a->tasks) {
+        if ((*task)->status == TASK_WAITING && (*task)->kind != TASK_HOOK)
+            carry_out(a, *task, finish);
+        else if ((*task)->status == TASK_WAITING && !request->dry_run)
+            finish_hook(a, *task);
     }
     return 0;
 }

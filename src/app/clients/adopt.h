@@ -1,11 +1,12 @@
 /* adopt.h: `init`, which puts the gate in front of what the clients have, or takes it away again.
  *
- * adopt_find() lists the tasks, and starts and writes nothing. adopt_run() then reviews and edits,
- * one task at a time. A task that fails keeps its reason, and the others go on. */
+ * adopt_find() lists the tasks, and starts and writes nothing. adopt_run() then reviews them all
+ * in one roster, and edits the configs. A task that fails keeps its reason, and the others go on.
+ */
 #pragma once
 
 #include "app/clients/wrap.h"
-#include "app/review/review.h"
+#include "app/review/roster.h"
 
 struct adopt_request {
     const struct places *places;
@@ -39,6 +40,8 @@ struct task {
     const char *reason;     /* why the task is skipped or left; not escaped */
     bool is_unaccepted;     /* the reason is a pin that `install` has yet to accept */
     const char *advice;     /* for a task that is done */
+    bool needs_attention;   /* the advice is more than the tables have said */
+    struct roster_row *row; /* which twins share; NULL if the user has not been asked about it */
     VEC(struct step) steps; /* of the config's edit, to be shown */
     unsigned claude_scopes; /* those in which Claude Code has the server or skill */
 
@@ -59,24 +62,27 @@ struct adoption {
     const char *root;         /* of the project, or NULL */
     struct places pins_of[2]; /* with only the project's pins, and only the user's */
     VEC(struct task *) tasks;
+    struct roster roster;
     struct strv errors, notes; /* not escaped */
-    bool has_begun;            /* there was something to do, and what was found has been shown */
-    bool withheld;             /* some review left an item out */
+    size_t notes_shown;
+    bool has_begun; /* there was something to do, and what was found has been shown */
+    bool withheld;  /* some review left an item out */
 };
 
 /* `request` must outlive the adoption. */
 MUST_USE int adopt_find(struct arena *arena, const struct adopt_request *request,
                         struct adoption *out, struct error *err);
 
-/* Fails only if the user does not agree to begin. */
+/* Fails only if the user cannot be asked, or says no. `a` must not move. */
 MUST_USE int adopt_run(struct adoption *a, struct error *err);
 
 size_t adopt_count(const struct adoption *a, enum task_status status);
 
 /* adopt_report.c. The first prints where the reviews do. */
-void adopt_show_found(const struct adoption *a);
-void adopt_show_outcome(const struct adoption *a);
+void adopt_show_found(struct adoption *a);
+void adopt_show_outcome(struct adoption *a);
 void adopt_write_outcome(const struct adoption *a);
+const char *adopt_short_path(const struct adoption *a, const char *path); /* not escaped */
 
 /* The rest are steps of adopt_find() that adopt_run() takes too. */
 struct subject adopt_subject(const struct adoption *a, enum scope scope, const char *name);
@@ -94,6 +100,9 @@ MUST_USE int task_served_pin(const struct adoption *a, struct task *task, struct
 /* Why the gate would refuse an accepted pin, or NULL. */
 const char *adopt_advice_on_start(const struct adoption *a, const struct subject *subject,
                                   const struct pin_state *state);
+
+/* Whether the task waits, and its row has neither failed nor been left out. */
+bool task_is_going_on(const struct task *task);
 
 /* Whether Claude Code has something in that scope that is pinned, or is about to be. */
 bool adopt_needs_hook(const struct adoption *a, enum scope scope);

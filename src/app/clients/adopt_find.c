@@ -289,10 +289,17 @@ static void find_skills(struct adoption *a, const struct discovery *found)
         match_skills(a, &a->pins_of[i]);
 }
 
+bool task_is_going_on(const struct task *task)
+{
+    return task->status == TASK_WAITING && (!task->row || task->row->state == ROW_WAITING);
+}
+
 bool adopt_needs_hook(const struct adoption *a, enum scope scope)
 {
     EACH(task, a->tasks)
-        if ((*task)->claude_scopes & scope && (*task)->status <= TASK_UNCHANGED)
+        if ((*task)->claude_scopes & scope &&
+            (task_is_going_on(*task) || (*task)->status == TASK_DONE ||
+             (*task)->status == TASK_UNCHANGED))
             return true;
     return false;
 }

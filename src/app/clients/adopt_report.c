@@ -1,5 +1,6 @@
 /* What `init` found and did, for a person and as JSON. */
 #include "app/clients/adopt.h"
+#include "app/report/table.h"
 #include "app/report/terminal.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -19,7 +20,7 @@ static const char *status_name(const struct adoption *a, const struct task *task
     return (a->request->undo ? undone : done)[task->kind];
 }
 
-static const char *short_path(const struct adoption *a, const char *path)
+const char *adopt_short_path(const struct adoption *a, const char *path)
 {
     const struct places *places = a->request->places;
     const char *here = a->root ? path_below(path, places->cwd) : NULL;
@@ -34,13 +35,19 @@ static size_t name_width(const struct adoption *a, const struct task *task)
     return text_width(str_of(text_escaped(a->arena, str_of(task->name))));
 }
 
-/* A heading where the file changes, then the start of the task's line. `column` is kept from line
- * to line, and lines up the tasks of one kind, which stand together. */
-static void start_line(const struct adoption *a, struct screen *screen, struct task *const *it,
-                       size_t *column)
+/* What is kept from one task's line to the next. */
+struct listing {
+    const struct task *last;
+    size_t column; /* lines up the tasks of one kind, which stand together */
+};
+
+/* A heading where the file changes, then the start of the task's line. */
+static void start_line(const struct adoption *a, struct screen *screen, const struct task *task,
+                       struct listing *listing)
 {
-    const struct task *task = *it;
-    const struct task *last = it > a->tasks.at ? it[-1] : NULL;
+    const struct task *last = listing->last;
+    size_t *column = &listing->column;
+    listing->last = task;
     bool starts_kind = !last || last->kind != task->kind;
     if (starts_kind) {
         *column = 0;
@@ -57,7 +64,7 @@ static void start_line(const struct adoption *a, struct screen *screen, struct t
     } else if (starts_kind || last->client != task->client || strcmp(last->path, task->path) != 0) {
         screen_print(screen, STYLE_BOLD, "%s", task->client->title);
         screen_print(screen, STYLE_PLAIN, ", in ");
-        screen_quote(screen, STYLE_PLAIN, str_of(short_path(a, task->path)));
+        screen_quote(screen, STYLE_PLAIN, str_of(adopt_short_path(a, task->path)));
         screen_end_line(screen);
     }
     size_t width = name_width(a, task);
@@ -66,11 +73,19 @@ static void start_line(const struct adoption *a, struct screen *screen, struct t
     screen_print(screen, STYLE_PLAIN, "%*s  ", (int)(GREATER(*column, width) - width), "");
 }
 
-static void show_notes(const struct adoption *a, struct screen *screen)
+static struct screen narrow_screen(const struct adoption *a, FILE *stream)
 {
-    EACH(note, a->notes) {
+    struct screen screen = terminal_screen(a->arena, stream);
+    screen.width = LESSER(screen.width, (size_t)TABLE_WIDTH);
+    return screen;
+}
+
+/* Those that have not been shown. */
+static void show_notes(struct adoption *a, struct screen *screen)
+{
+    for (; a->notes_shown < a->notes.len; a->notes_shown++) {
         screen_print(screen, STYLE_WARNING, "Note: ");
-        screen_quote(screen, STYLE_WARNING, str_of(*note));
+        screen_quote(screen, STYLE_WARNING, str_of(a->notes.at[a->notes_shown]));
         screen_end_line(screen);
     }
 }
@@ -89,36 +104,51 @@ static const char *counted(const struct adoption *a, const size_t counts[TASK_KI
     return parts.len ? strv_join(a->arena, &parts, " and ") : "nothing";
 }
 
-void adopt_show_found(const struct adoption *a)
+/* A dry run has no roster to show, so it lists what each task would start. */
+static void list_plans(const struct adoption *a, struct screen *screen)
 {
-    FILE *stream = a->request->review.output.stream;
-    struct screen screen = terminal_screen(a->arena, stream);
-    size_t column = 0;
-    size_t found[TASK_KINDS] = { 0 };
-    EACH(task, a->tasks)
-        found[(*task)->kind]++;
-    screen_print(&screen, STYLE_PLAIN, "Found %s.\n", counted(a, found));
+    struct listing listing = { 0 };
     EACH(it, a->tasks) {
         const struct task *task = *it;
-        start_line(a, &screen, it, &column);
+        if (task->status != TASK_WAITING || task->kind == TASK_HOOK)
+            continue;
+        start_line(a, screen, task, &listing);
         /* From the plan, which has no secrets in it. */
         const char *what = task->plan.url;
         if (task->kind != TASK_SERVER)
-            what = task->kind == TASK_SKILL ? short_path(a, task->path) : "to be added";
+            what = adopt_short_path(a, task->path);
         else if (!what)
             what = strv_join(a->arena, &task->plan.command, " ");
-        if (task->status == TASK_WAITING)
-            screen_quote(&screen, STYLE_PLAIN, str_of(what));
-        else if (task->status == TASK_UNCHANGED)
-            screen_print(&screen, STYLE_FAINT, "already in place");
-        else
-            screen_quote(&screen, STYLE_FAINT, str_of(task->reason));
-        screen_end_line(&screen);
+        screen_quote_line(screen, STYLE_PLAIN, what);
     }
+}
+
+void adopt_show_found(struct adoption *a)
+{
+    FILE *stream = a->request->review.output.stream;
+    struct screen screen = narrow_screen(a, stream);
+    size_t found[TASK_KINDS] = { 0 };
+    size_t in_place[TASK_KINDS] = { 0 };
+    size_t left = 0;
+    EACH(it, a->tasks) {
+        const struct task *task = *it;
+        found[task->kind]++;
+        in_place[task->kind] += task->status == TASK_UNCHANGED;
+        left += task->kind != TASK_HOOK && task->status >= TASK_SKIPPED;
+    }
+    screen_print(&screen, STYLE_PLAIN, "Found %s.", counted(a, found));
+    if (in_place[TASK_SERVER] || in_place[TASK_SKILL])
+        screen_print(&screen, STYLE_PLAIN, " Already in place: %s.", counted(a, in_place));
+    screen_end_line(&screen);
+    if (a->request->dry_run)
+        list_plans(a, &screen);
+    else if (left)
+        screen_print(&screen, STYLE_WARNING,
+                     "%zu cannot be put behind the gate; the reason%s at the end.\n", left,
+                     left == 1 ? " is" : "s are");
     if (!a->request->dry_run)
         show_notes(a, &screen);
     terminal_print(&screen, stream);
-    fflush(stream);
 }
 
 static void show_value(const struct adoption *a, struct screen *screen, const struct step *step,
@@ -200,7 +230,7 @@ static void show_next_steps(const struct adoption *a, struct screen *screen)
     screen_end_line(screen);
 
     advise(screen, done[TASK_SERVER] || done[TASK_SKILL],
-           "Each reaches only what its review listed. `pinlatch approve NAME` grants more.");
+           "Each reaches only what you approved. `pinlatch approve NAME` grants more.");
     advise(screen, (done[TASK_SERVER] || done[TASK_SKILL]) && a->request->review.yes,
            "`pinlatch show NAME` prints all that one tells the model, which --yes has not shown.");
     advise(screen, done[TASK_SKILL],
@@ -215,15 +245,25 @@ static void show_next_steps(const struct adoption *a, struct screen *screen)
            "Restart your clients. `pinlatch init --undo` puts their configs back.");
 }
 
-void adopt_show_outcome(const struct adoption *a)
+/* After a roster, only what its tables have not said. */
+static bool is_news(const struct adoption *a, const struct task *task)
 {
-    struct screen screen = terminal_screen(a->arena, stdout);
-    size_t column = 0;
-    if (a->has_begun)
-        screen_print(&screen, STYLE_PLAIN, "\n");
+    if (!a->has_begun || a->request->dry_run || task->status >= TASK_SKIPPED)
+        return true;
+    return task->needs_attention || (task->advice && (!task->row || task->row->about));
+}
+
+void adopt_show_outcome(struct adoption *a)
+{
+    struct screen screen = narrow_screen(a, stdout);
+    struct listing listing = { 0 };
     EACH(it, a->tasks) {
         const struct task *task = *it;
-        start_line(a, &screen, it, &column);
+        if (!is_news(a, task))
+            continue;
+        if (a->has_begun && !listing.last)
+            screen_end_line(&screen);
+        start_line(a, &screen, task, &listing);
         screen_print(&screen, task->status == TASK_LEFT ? STYLE_WARNING : STYLE_PLAIN, "%s",
                      status_words(a, task));
         if (task->pin && task->status < TASK_SKIPPED && !a->request->undo &&

@@ -136,9 +136,10 @@ static int drop_spent_waivers(struct arena *arena, struct inspector *linter, str
     EACH(id, *waived) {
         bool is_present = false;
         EACH(finding, p->findings)
-            is_present |= strcmp(finding->lint.id, *id) == 0;
+            is_present |= lint_is_waived(WORDS(*id), &finding->lint);
         for (size_t i = 0; i < others.len; i++)
-            is_present |= has_id(&in_others[i], *id);
+            EACH(finding, in_others[i])
+                is_present |= lint_is_waived(WORDS(*id), finding);
         if (is_present)
             strv_add(arena, &kept, *id);
     }
@@ -159,9 +160,27 @@ static bool has_files_to_lint(struct arena *arena, const struct proposal *p)
                           &ignored) == 0;
 }
 
+/* Only a tool's name can collide, so a subject with no items reads no other pin. */
+static int add_neighbours(struct arena *arena, const struct proposal *p,
+                          struct lint_context *context, struct error *err)
+{
+    subject_list subjects;
+    if (!p->pin->words.catalog.len)
+        return 0;
+    if (subjects_list(arena, p->subject->places, &subjects, err) < 0)
+        return -1;
+    EACH(subject, subjects)
+        if (strcmp(subject->name, p->pin->name) != 0)
+            VEC_ADD(arena, &context->neighbours, { subject->name, pin_glance(arena, subject) });
+    EACH(neighbour, p->beside)
+        VEC_ADD(arena, &context->neighbours, *neighbour);
+    return 0;
+}
+
 static int collect_all(struct arena *arena, const struct limits *limits,
                        const struct lint_options *options, struct proposal *p, struct error *err)
 {
+    AUTO_ARENA struct arena scratch = { 0 };
     AUTO_INSPECTOR struct inspector linter = { 0 };
     bool has_files = has_files_to_lint(arena, p);
     bool changed = has_files;
@@ -170,19 +189,15 @@ static int collect_all(struct arena *arena, const struct limits *limits,
         return 0;
 
     struct policy policy;
-    subject_list subjects;
-    if (policy_read(arena, p->subject->places, &policy, err) < 0)
-        return -1;
-    if (subjects_list(arena, p->subject->places, &subjects, err) < 0)
+    if (policy_read(&scratch, p->subject->places, &policy, err) < 0)
         return -1;
 
-    struct lint_context context = policy_lint_context(arena, &policy, options);
+    struct lint_context context = policy_lint_context(&scratch, &policy, options);
     context.name = p->pin->name;
     context.own = &p->pin->words.catalog;
-    EACH(subject, subjects)
-        if (strcmp(subject->name, p->pin->name) != 0)
-            VEC_ADD(arena, &context.neighbours, { subject->name, pin_glance(arena, subject) });
-    if (inspector_for_lint(arena, limits, &context, &linter, err) < 0)
+    if (add_neighbours(&scratch, p, &context, err) < 0)
+        return -1;
+    if (inspector_for_lint(&scratch, limits, &context, &linter, err) < 0)
         return -1;
 
     if (has_files && collect_skill(arena, &linter, p, err) < 0)
@@ -272,9 +287,9 @@ void findings_apply_settings(struct proposal *p)
             (settings_withhold(settings, item->kind, item->name) ||
              (settings_bare(settings, item->kind, item->name) && !finding->in_signature));
         bool counts = !finding->was_served && !out_of_sight;
-        finding->is_open = counts && !strv_has(&settings->waived, finding->lint.id);
+        finding->is_open = counts && !lint_is_waived(settings->waived.at, &finding->lint);
         finding->is_newly_waived = counts && !finding->is_open &&
-                                   !strv_has(&accepted_of(p)->settings.waived, finding->lint.id);
+                                   !lint_is_waived(accepted_of(p)->settings.waived.at, &finding->lint);
     }
     EACH(item, p->pin->words.catalog)
         if (catalog_match(&p->linted_items, item))

@@ -2,6 +2,7 @@
 
 #include "app/clients/coverage.h"
 #include "app/clients/variables.h"
+#include "app/review/roster.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/launch/subject.h"
@@ -131,11 +132,19 @@ static void need_login(struct arena *arena, const struct launch *launch, const s
                  : str_format(arena, "its server to answer: %s", why.text));
 }
 
-/* Sees that the store has exactly the code that `pin` names. The scan in a skill's pin that is new
- * here is only its author's word, so it is repeated. */
-static int fetch_pinned_code(struct review *r, const struct pin *pin, bool is_new,
-                             struct error *err)
+/* Sees that the store has exactly the code that the pin names. The scan in a skill's pin that is
+ * new here is only its author's word, so it is repeated. */
+static int fetch_pinned_code(struct review *r, struct strv *answer, struct error *err)
 {
+    const struct pin *pin = r->proposal.pin;
+    bool is_new = r->proposal.state.acceptance != ACCEPTED;
+    const struct honoured *honoured;
+    (void)answer;
+    if (!is_new && r->proposal.state.accepted->settings.dev_until)
+        return 0;
+    if (!is_new && pin_honour(r->arena, &r->subject, &honoured, err) < 0)
+        return -1;
+    pin = is_new ? pin : honoured_pin(honoured);
     if (review_open_log(r, err) < 0)
         return -1;
     if (gather_exactly(r->arena, &r->launch, pin, is_new, err) < 0 ||
@@ -144,27 +153,34 @@ static int fetch_pinned_code(struct review *r, const struct pin *pin, bool is_ne
     return 0;
 }
 
-static int install_accepted(struct review *r, struct installation *out, struct error *err)
-{
-    const struct pin_state *state = &r->proposal.state;
-    const struct honoured *honoured;
-    out->status = INSTALL_READY;
-    out->signer = state->signer;
-    out->local = state->local;
-    if (r->request->purpose != REVIEW_APPROVE || state->accepted->settings.dev_until)
-        return 0;
-    if (pin_honour(r->arena, &r->subject, &honoured, err) < 0)
-        return -1;
-    return fetch_pinned_code(r, honoured_pin(honoured), false, err);
-}
-
 static bool file_quarantines(const struct proposal *p, const struct item *item)
 {
     const struct item *listed = catalog_match(&p->state.file->words.catalog, item);
     return listed && listed->quarantined;
 }
 
-static int get_consent(struct review *r, struct error *err)
+static int refuse_open_finding(const struct review *r, struct error *err)
+{
+    const struct finding *open = findings_first_open(&r->proposal, false);
+    const char *name = r->subject.name;
+    if (open && r->proposal.pin->kind == SUBJECT_SKILL)
+        return error_refuse(err, "%s: not accepted: %s; `pinlatch approve %s --waive` settles that",
+                            name, finding_text(r->arena, open), name);
+    return 0;
+}
+
+/* A pin whose findings were resolved otherwise here is local, and leaves the checkout clean. */
+static int check_as_resolved(struct review *r, struct error *err)
+{
+    struct proposal *p = &r->proposal;
+    struct digest ours = pin_digest(p->pin);
+    struct digest theirs = pin_digest(p->state.file);
+    p->local = !digest_match(&ours, &theirs);
+    return review_check_policy(r, p->pin, err);
+}
+
+/* Refuses, before anything is fetched, a pin for which there is no consent and none can be had. */
+static int check_consent(struct review *r, struct error *err)
 {
     const struct review_request *request = r->request;
     const char *name = r->subject.name;
@@ -173,8 +189,7 @@ static int get_consent(struct review *r, struct error *err)
 
     if (was_reviewed || request->yes) {
         r->consent = was_reviewed ? CONSENT_REVIEW_ID : CONSENT_YES;
-        request->reviewer->show(r, VIEW_SUMMARY);
-        return 0;
+        return refuse_open_finding(r, err) < 0 ? -1 : check_as_resolved(r, err);
     }
     if (request->review_ids.len)
         return error_refuse(err,
@@ -187,22 +202,19 @@ static int get_consent(struct review *r, struct error *err)
             "%s: %s%sthere is no terminal to ask at; pass --yes, or --review with the id "
             "from `pinlatch install --dry-run`",
             name, why ? why : "", why ? ", and " : "");
-    if (why)
-        request->reviewer->show(r, VIEW_SIGNATURE);
-    r->consent = CONSENT_PROMPT;
-    return review_confirm_approval(r, err);
+    return 0;
 }
 
-static int install_unaccepted(struct review *r, struct installation *out, struct error *err)
+/* Makes the proposal of a pin file that is not accepted. */
+static int propose_file(struct review *r, struct error *err)
 {
     struct proposal *p = &r->proposal;
+    const struct pin *pin = p->pin;
     const char *name = r->subject.name;
 
     if (p->state.signing.status == SIGNATURE_BROKEN)
         return error_refuse(err, "%s: %s; restore it, or review it with `pinlatch approve %s`",
                             name, p->state.signing.why, name);
-
-    const struct pin *pin = p->pin;
     if (source_check_credentials(r->arena, pin, err) < 0)
         return error_prefix(err, "%s", pin->name);
 
@@ -224,53 +236,103 @@ static int install_unaccepted(struct review *r, struct installation *out, struct
         if (finding->item.definition && file_quarantines(p, &finding->item))
             finding->is_new = false;
     propose_unchanged(r->arena, p);
-
-    out->review = p->id;
-    out->status = INSTALL_NOT_ACCEPTED;
-    if (r->request->purpose != REVIEW_APPROVE)
-        return 0;
-
-    if (get_consent(r, err) < 0)
-        return -1;
-    const struct finding *open = findings_first_open(p, false);
-    if (open && p->pin->kind == SUBJECT_SKILL)
-        return error_refuse(err, "%s: not accepted: %s; `pinlatch approve %s --waive` settles that",
-                            name, finding_text(r->arena, open), name);
-
-    /* A pin whose findings were resolved otherwise here is local, and leaves the checkout clean. */
-    struct digest ours = pin_digest(p->pin);
-    struct digest theirs = pin_digest(p->state.file);
-    out->local = p->local = !digest_match(&ours, &theirs);
-    out->has_quarantine = findings_first_open(p, true);
-    out->status = INSTALL_DONE;
-
-    if (review_check_policy(r, p->pin, err) < 0)
-        return -1;
-    if (fetch_pinned_code(r, p->pin, true, err) < 0)
-        return -1;
-    return proposal_commit(p, &r->log, r->consent, err);
+    return 0;
 }
 
-int review_install(struct review *r, const entry_list *entries, struct installation *out,
-                   struct error *err)
+static int plan(struct roster *roster, struct roster_row *row, struct installation *out,
+                struct error *err)
 {
+    struct review *r = &row->review;
     const struct pin_state *state = &r->proposal.state;
-    const struct pin *pin = r->proposal.pin;
-
-    *out = (struct installation){ 0 };
     if (!state->file)
         return error_set(err, "%s: its pin has gone", r->subject.name);
     if (review_refuse_forbidden(r, err) < 0)
         return -1;
-    if (state->acceptance == ACCEPTED && install_accepted(r, out, err) < 0)
+    if (state->acceptance == ACCEPTED) {
+        *out = (struct installation){ INSTALL_READY, state->signer, .local = state->local };
+        row->is_quiet = true;
+        return 0;
+    }
+    if (propose_file(r, err) < 0)
         return -1;
-    if (state->acceptance != ACCEPTED && install_unaccepted(r, out, err) < 0)
-        return -1;
-    r->outcome = r->request->purpose == REVIEW_APPROVE ? REVIEW_APPROVED : REVIEW_PROPOSED;
+    *out = (struct installation){ INSTALL_NOT_ACCEPTED, .review = r->proposal.id };
+    if (r->request->purpose != REVIEW_APPROVE)
+        return 0;
+    roster_recognise(roster, row);
+    return check_consent(r, err);
+}
 
-    /* The log is open only if the pin is in force and its code has been checked. */
+static int accept_pin(struct review *r, struct error *err)
+{
+    if (refuse_open_finding(r, err) < 0 || check_as_resolved(r, err) < 0)
+        return -1;
+    if (review_open_log(r, err) < 0 || proposal_commit(&r->proposal, &r->log, r->consent, err) < 0)
+        return -1;
+    r->outcome = REVIEW_APPROVED;
+    return findings_first_open(&r->proposal, true) ? STATUS_FINDING : STATUS_CLEAN;
+}
+
+static const struct roster_steps install_steps = {
+    .first_question = "Fetch and verify their code? No server is started.",
+    .second_question = "Accept these?",
+    .fetch = fetch_pinned_code,
+    .commit = accept_pin,
+};
+
+static void conclude(struct roster_row *row, const entry_list *entries, struct installation *out)
+{
+    struct review *r = &row->review;
+    const struct pin *pin = r->proposal.pin;
+    struct error ignored;
+    if (row->state == ROW_DONE && !row->is_quiet) {
+        out->status = INSTALL_DONE;
+        out->local = r->proposal.local;
+        out->has_quarantine = row->status == STATUS_FINDING;
+    }
     out->needs = find_needs(r->arena, &r->subject, pin, entries);
-    if (pin_is_remote(pin) && !out->needs.len && r->log.chain.fd >= 0)
+    if (row->state == ROW_DONE && pin_is_remote(pin) && !out->needs.len &&
+        review_open_log(r, &ignored) == 0) {
         need_login(r->arena, &r->launch, pin, &out->needs);
+        r->outcome = REVIEW_APPROVED;
+        review_end(r);
+    }
+}
+
+int install_all(struct arena *arena, const subject_list *subjects,
+                const struct review_request *request, const entry_list *entries,
+                installed_list *out, struct error *err)
+{
+    bool approves = request->purpose == REVIEW_APPROVE;
+    AUTO_CLOSE int lock = -1;
+    if (!subjects->len)
+        return 0;
+    struct roster *roster = ARENA_NEW(arena, struct roster);
+    *roster =
+        (struct roster){ arena, subjects->at->places, &install_steps,
+                         request->output.format == FORMAT_TEXT ? request->output.stream : stderr,
+                         .asks = !request->yes && !request->review_ids.len };
+    if (approves && (lock = roster_lock(roster->places, err)) < 0)
+        return -1;
+    EACH(subject, *subjects) {
+        struct roster_row *row = roster_add(roster, subject, request);
+        struct installed installed = { &row->review };
+        if (row->state == ROW_WAITING &&
+            plan(roster, row, &installed.installation, &row->error) < 0)
+            row->state = ROW_FAILED;
+        VEC_ADD(arena, out, installed);
+    }
+    if (approves) {
+        roster_fetch(roster);
+        roster_confirm(roster);
+    }
+    for (size_t i = 0; i < out->len; i++) {
+        struct roster_row *row = roster->rows.at[i];
+        if (approves)
+            roster_commit(roster, row);
+        if (row->state == ROW_FAILED || row->state == ROW_LEFT_OUT)
+            out->at[i] = (struct installed){ &row->review, .failure = &row->error };
+        else
+            conclude(row, entries, &out->at[i].installation);
+    }
     return 0;
 }

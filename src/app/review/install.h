@@ -19,7 +19,17 @@ struct installation {
     struct strv needs;       /* each completes "It needs …"; not escaped */
 };
 
-/* In place of review_run(). With REVIEW_PREVIEW it fetches and accepts nothing. `entries` are the
- * clients' servers, which may provide the variables that a pin counts on. */
-MUST_USE int review_install(struct review *review, const entry_list *entries,
-                            struct installation *out, struct error *err);
+struct installed {
+    const struct review *review;
+    struct installation installation; /* all zero after a failure */
+    const struct error *failure;      /* or NULL */
+};
+
+typedef VEC(struct installed) installed_list;
+
+/* Takes the subjects through a roster, and adds the outcome of each to an empty `out`. With
+ * REVIEW_PREVIEW it fetches and accepts nothing. `entries` are the clients' servers, which may
+ * provide the variables that a pin counts on. Fails only if the state cannot be locked. */
+MUST_USE int install_all(struct arena *arena, const subject_list *subjects,
+                         const struct review_request *request, const entry_list *entries,
+                         installed_list *out, struct error *err);
