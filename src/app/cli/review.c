@@ -168,15 +168,11 @@ static int run_install(struct invocation *in, struct error *err)
         return -1;
     struct discovery found = discover(in->arena, &in->places, SCOPE_PROJECT | SCOPE_USER);
 
-    EACH(subject, subjects) {
-        AUTO_REVIEW struct review review = REVIEW_NONE;
-        struct installation installation;
-        if (review_begin(&review, in->arena, subject, &request, err) < 0 ||
-            review_install(&review, &found.entries, &installation, err) < 0)
-            batch_add_installation(&report, &review, &(struct installation){ 0 }, err);
-        else
-            batch_add_installation(&report, &review, &installation, NULL);
-    }
+    installed_list outcomes = { 0 };
+    if (install_all(in->arena, &subjects, &request, &found.entries, &outcomes, err) < 0)
+        return -1;
+    EACH(outcome, outcomes)
+        batch_add_installation(&report, outcome->review, &outcome->installation, outcome->failure);
     if (!subjects.len && in->format == FORMAT_TEXT)
         puts("There are no pins here to install. `pinlatch init` makes some.");
     return batch_end(&report, in->places.cwd);
@@ -187,10 +183,11 @@ const struct command install_command = {
     .usage = "[NAME…]",
     .summary = "on a new machine: review the pins, fetch their code, verify it",
     .description =
-        "Shows each pin that this machine has not accepted, and asks. One that an allowed signer\n"
-        "has signed needs no answer. Then fetches exactly the packages that the pin lists, and\n"
-        "checks all of its code against its digests. It starts no server. Exits 1 if a pin was\n"
-        "refused, and otherwise 2 if one could not be installed; the others are installed.",
+        "Shows a table of the pins that this machine has not accepted, and asks. Then fetches\n"
+        "exactly the packages that they list, checks all code against its digests, shows the\n"
+        "results and asks again. A pin that an allowed signer has signed needs no answer. It\n"
+        "starts no server. Exits 1 if a pin was refused or left out, and otherwise 2 if one could\n"
+        "not be installed; the others are installed.",
     .example = "pinlatch install",
     .most = SIZE_MAX,
     .flags = FLAGS(FLAG_YES, FLAG_REVIEW, FLAG_DRY_RUN, FLAG_FORMAT, FLAG_LIMIT),
