@@ -113,12 +113,12 @@ test("one command and its prompts protect three servers and three skills, which 
     });
 
     const screen = await user.atTerminal(["init"], {
-        answers: Array(11).fill("y"),
+        answers: ["y", "y"],
         env: { NO_COLOR: "1" },
     });
     assert.match(
         screen,
-        /^Found 3 servers and 3 skills\.\n[^?]*\.codex\/skills\/three\n[^?]*Review these/,
+        /^Found 3 servers and 3 skills\.\n[^?]*\.codex\/skills\/three [^?]*Fetch these/,
     );
     assert.match(screen, /Behind the gate: 3 servers and 3 skills\.\n/);
     assert.deepEqual(user.pin("a").grants.write, ["~/notes"]);
@@ -174,7 +174,7 @@ test("nothing is started or changed by a dry run, without a terminal, or after a
     user.configure("zed", "project", { notes: user.echo(["--token", TOKEN]) });
     const configs = user.configs();
     const screen = await user.atTerminal(["init"], { answers: ["y", "n"], status: 1 });
-    assert.equal(screen.match(/Start it\?/g).length, 1);
+    assert.equal(screen.match(/^ \d +notes /gm).length, 2);
     assert.deepEqual(user.configs(), configs);
 });
 

@@ -47,16 +47,16 @@ test("a clone starts nothing until install, and a worktree needs no second one",
 });
 
 test(
-    "each pin is shown and asked about, and a pulled change only as a change",
+    "a pin can be opened or left out, and a pulled change only as a change",
     plainOnly,
     async (t) => {
         const { author, mate } = await freshClone(t);
         const first = await mate.atTerminal(["install"], {
-            answers: ["n", "y"],
+            answers: ["1", "-1", "y", "2", "y"],
             status: 1,
             env: { NO_COLOR: "1" },
         });
-        assert.match(first, /Tidies notes[^]*tidy: not approved[^]*tool say[^]*tiny: installed/);
+        assert.match(first, /Tidies notes[^]*tool say[^]*tidy: not approved[^]*tiny: installed/);
         assert.equal(await say(mate), "hello");
         await mate.assertFails(["run", "tidy", "main.sh"], /not been accepted/, OURS);
 
@@ -64,10 +64,10 @@ test(
         await author.commit();
         await mate.git("pull", "--quiet");
         const second = await mate.atTerminal(["install", "tiny"], {
-            answers: ["y"],
+            answers: ["y", "1", "y"],
             env: { NO_COLOR: "1" },
         });
-        assert.match(second, /Widens\n.*net:api.example.com:443/);
+        assert.match(second, /! widens: .*net:api.example.com:443[^]*Widens\n.*net:api/);
         assert.doesNotMatch(second, /tool say/);
     },
 );

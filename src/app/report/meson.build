@@ -5,6 +5,7 @@ sources += files(
   'inventory.c',
   'pin.c',
   'review.c',
+  'roster.c',
   'sarif.c',
   'screen.c',
   'table.c',

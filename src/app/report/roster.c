@@ -343,7 +343,6 @@ static void open_row(const struct roster_row *row)
     AUTO_ARENA struct arena scratch = { 0 };
     const struct proposal *p = &row->review.proposal;
     struct screen screen = terminal_screen(&scratch, row->roster->stream);
-    screen.full = true;
     if (row->state == ROW_FAILED) {
         terminal_error(&row->error);
         return;

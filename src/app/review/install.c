@@ -315,7 +315,7 @@ int install_all(struct arena *arena, const subject_list *subjects,
         return -1;
     EACH(subject, *subjects) {
         struct roster_row *row = roster_add(roster, subject, request);
-        struct installed installed = { &row->review };
+        struct installed installed = { .review = &row->review };
         if (row->state == ROW_WAITING &&
             plan(roster, row, &installed.installation, &row->error) < 0)
             row->state = ROW_FAILED;

@@ -90,6 +90,22 @@ static void show_progress(const struct slot *slots, size_t ended, size_t count, 
                         (int)((clock_now() - began) / SECONDS), strv_join(&scratch, &names, ", ")));
 }
 
+/* The first job that can start beside those in `slots`, or NULL. All before `*first` have started. */
+static struct job *next_job(const job_list *jobs, const struct slot *slots, size_t *first)
+{
+    while (*first < jobs->len && jobs->at[*first].has_started)
+        ++*first;
+    for (size_t n = *first; n < jobs->len; n++) {
+        struct job *job = &jobs->at[n];
+        bool must_wait = job->has_started;
+        for (size_t i = 0; job->uses && i < AT_ONCE_MAX; i++)
+            must_wait |= slots[i].job && str_is(str_of(slots[i].job->uses), job->uses);
+        if (!must_wait)
+            return job;
+    }
+    return NULL;
+}
+
 void jobs_run(struct arena *arena, job_list *jobs, job_work *work,
               void (*progress)(const char *text))
 {
@@ -97,13 +113,13 @@ void jobs_run(struct arena *arena, job_list *jobs, job_work *work,
     size_t at_once = LESSER(os_processors() + 1, (size_t)AT_ONCE_MAX);
     struct slot slots[AT_ONCE_MAX] = { 0 };
     int64_t began = clock_now();
-    size_t started = 0;
+    size_t first = 0;
     size_t ended = 0;
     while (ended < jobs->len) {
         struct pollfd fds[AT_ONCE_MAX];
         for (size_t i = 0; i < at_once; i++) {
-            while (!slots[i].job && started < jobs->len) {
-                struct job *job = &jobs->at[started++];
+            for (struct job *job; !slots[i].job && (job = next_job(jobs, slots, &first));) {
+                job->has_started = true;
                 job->failed = start(arena, job, work, &slots[i]) < 0;
                 ended += job->failed;
             }

@@ -12,8 +12,10 @@
 struct job {
     const char *name; /* for the line of progress */
     void *context;
+    const char *uses; /* jobs that use the same thing take turns; or NULL */
 
     /* Set by jobs_run(). */
+    bool has_started;
     bool failed;
     struct error error;
     struct strv answer;

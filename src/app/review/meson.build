@@ -8,6 +8,8 @@ sources += files(
   'login.c',
   'notes.c',
   'offers.c',
+  'precedent.c',
   'proposal.c',
   'review.c',
+  'roster.c',
 )

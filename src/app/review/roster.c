@@ -5,7 +5,6 @@
 #include "app/report/roster.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "trusted/state/collect.h"
 
 int roster_lock(const struct places *places, struct error *err)
 {
@@ -109,6 +108,13 @@ static int fetch_row(struct arena *arena, void *context, struct strv *answer, st
     return status;
 }
 
+/* Two starts of one server could fight over its database, or over its only session. */
+static const char *server_of(struct arena *arena, const struct roster_row *row)
+{
+    const struct source *source = &row->review.proposal.pin->source;
+    return source->command.len ? source_line(arena, source) : source->url;
+}
+
 bool roster_fetch(struct roster *roster)
 {
     job_list jobs = { 0 };
@@ -118,13 +124,12 @@ bool roster_fetch(struct roster *roster)
         if (row->state != ROW_WAITING)
             continue;
         row->announced = grants_copy(roster->arena, &row->review.proposal.pin->grants);
-        VEC_ADD(roster->arena, &jobs, { row->name, row });
+        VEC_ADD(roster->arena, &jobs, { row->name, row, .uses = server_of(roster->arena, row) });
     }
     if (!jobs.len)
         return agrees;
 
     const struct review_request *request = &((struct roster_row *)jobs.at->context)->request;
-    store_collect(roster->places, &request->limits); /* here, so that no job has to */
     jobs_run(roster->arena, &jobs, fetch_row, request->reviewer->progress);
     EACH(job, jobs) {
         struct roster_row *row = job->context;
@@ -182,7 +187,7 @@ static int look(struct review *r, struct strv *answer, struct error *err)
 {
     if (review_look(r, err) < 0)
         return -1;
-    strv_add_all(r->arena, answer, WORDS(r->proposal.id.text, str_of(review_needs(r)).ptr));
+    strv_add_all(r->arena, answer, WORDS(r->proposal.id.text, ""));
     EACH(problem, r->proposal.problems)
         strv_add(r->arena, answer, *problem);
     return 0;
