@@ -173,7 +173,11 @@ test("nothing is started or changed by a dry run, without a terminal, or after a
 
     user.configure("zed", "project", { notes: user.echo(["--token", TOKEN]) });
     const configs = user.configs();
-    const screen = await user.atTerminal(["init"], { answers: ["y", "n"], status: 1 });
+    const screen = await user.atTerminal(["init"], {
+        answers: ["y", "n"],
+        status: 1,
+        env: { NO_COLOR: "1" },
+    });
     assert.equal(screen.match(/^ \d +notes /gm).length, 2);
     assert.deepEqual(user.configs(), configs);
 });

@@ -5,6 +5,7 @@
 #include "app/report/roster.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "trusted/state/collect.h"
 
 int roster_lock(const struct places *places, struct error *err)
 {
@@ -130,6 +131,7 @@ bool roster_fetch(struct roster *roster)
         return agrees;
 
     const struct review_request *request = &((struct roster_row *)jobs.at->context)->request;
+    store_collect(roster->places, &request->limits); /* here, so that no job has to */
     jobs_run(roster->arena, &jobs, fetch_row, request->reviewer->progress);
     EACH(job, jobs) {
         struct roster_row *row = job->context;
