@@ -130,7 +130,7 @@ test("what a client writes during a review is kept, and an entry that it changed
     };
     const save = () => (fs.writeFileSync(file, JSON.stringify(saved)), "y");
     const screen = await user.atTerminal(["init"], {
-        answers: ["y", "y", save, "y", "y"],
+        answers: ["y", save],
         status: 1,
     });
     assert.match(screen, /b +\S*left as it is[^]*its review/);
