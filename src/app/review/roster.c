@@ -189,7 +189,7 @@ static int look(struct review *r, struct strv *answer, struct error *err)
 {
     if (review_look(r, err) < 0)
         return -1;
-    strv_add_all(r->arena, answer, WORDS(r->proposal.id.text, ""));
+    strv_add_all(r->arena, answer, WORDS(r->proposal.id.text, str_of(review_needs(r)).ptr));
     EACH(problem, r->proposal.problems)
         strv_add(r->arena, answer, *problem);
     return 0;
