@@ -104,8 +104,8 @@ static void add_findings(struct table *table, const struct roster_row *row)
         held += item->quarantined;
     EACH(finding, p->findings) {
         waived += finding->is_newly_waived && !row->precedent;
-        is_blocked |= finding->is_open && finding->lint.level == LINT_QUARANTINE &&
-                      !finding->item.definition;
+        is_blocked |=
+            finding->is_open && finding->lint.level == LINT_QUARANTINE && !finding->item.definition;
     }
 
     if (row->precedent)
@@ -171,8 +171,8 @@ static void warn_of_plan(struct table *table, const struct review *r)
     warn_of_grants(table, r, &(struct grants){ 0 });
     EACH(change, p->changes)
         if (p->state.accepted && change->widens.len && ++widenings <= WIDENINGS_MAX)
-            warn(table, 2, str_format(table->arena, "widens: %s",
-                                      change_summary(table->arena, change)));
+            warn(table, 2,
+                 str_format(table->arena, "widens: %s", change_summary(table->arena, change)));
     if (widenings > WIDENINGS_MAX)
         warn(table, 1, str_format(table->arena, "%zu more widen", widenings - WIDENINGS_MAX));
 }
@@ -249,9 +249,9 @@ static int by_weight(const void *a, const void *b)
 {
     const struct sentence *x = a;
     const struct sentence *y = b;
-    return x->weight != y->weight ? y->weight - x->weight
-                                  : (x->row->number > y->row->number) -
-                                        (x->row->number < y->row->number);
+    if (x->weight != y->weight)
+        return y->weight - x->weight;
+    return (x->row->number > y->row->number) - (x->row->number < y->row->number);
 }
 
 typedef VEC(struct sentence) sentence_list;
@@ -307,10 +307,10 @@ void roster_show(const struct roster *roster, enum roster_stage stage, bool can_
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct screen screen = terminal_screen(&scratch, roster->stream);
-    struct table table = table_begin(
-        &scratch, stage == STAGE_PLAN
-                      ? WORDS(" #", "Name", "Runs", "May reach")
-                      : WORDS(" #", "Name", "Version", "Tools", "May reach", "Findings"));
+    struct table table =
+        table_begin(&scratch, stage == STAGE_PLAN ? WORDS(" #", "Name", "Runs", "May reach")
+                                                  : WORDS(" #", "Name", "Version", "Tools",
+                                                          "May reach", "Findings"));
     EACH(row, roster->rows) {
         if (!(*row)->number)
             continue;

@@ -288,8 +288,9 @@ void findings_apply_settings(struct proposal *p)
              (settings_bare(settings, item->kind, item->name) && !finding->in_signature));
         bool counts = !finding->was_served && !out_of_sight;
         finding->is_open = counts && !lint_is_waived(settings->waived.at, &finding->lint);
-        finding->is_newly_waived = counts && !finding->is_open &&
-                                   !lint_is_waived(accepted_of(p)->settings.waived.at, &finding->lint);
+        finding->is_newly_waived =
+            counts && !finding->is_open &&
+            !lint_is_waived(accepted_of(p)->settings.waived.at, &finding->lint);
     }
     EACH(item, p->pin->words.catalog)
         if (catalog_match(&p->linted_items, item))

@@ -90,7 +90,8 @@ static void show_progress(const struct slot *slots, size_t ended, size_t count, 
                         (int)((clock_now() - began) / SECONDS), strv_join(&scratch, &names, ", ")));
 }
 
-/* The first job that can start beside those in `slots`, or NULL. All before `*first` have started. */
+/* The first job that can start beside those in `slots`, or NULL. All before `*first` have started.
+ */
 static struct job *next_job(const job_list *jobs, const struct slot *slots, size_t *first)
 {
     while (*first < jobs->len && jobs->at[*first].has_started)

@@ -35,11 +35,11 @@ struct roster_row {
 
     struct review_request request;
     struct review review;
-    struct grants announced;     /* as the first table had them */
-    const struct pin *precedent; /* see precedent.h; or NULL */
+    struct grants announced;       /* as the first table had them */
+    const struct pin *precedent;   /* see precedent.h; or NULL */
     const struct roster_row *twin; /* an earlier row that would be its precedent; or NULL */
-    const char *remark;          /* what it was denied as it started, or NULL; not escaped */
-    int status;                  /* once it is done, as from review_run() */
+    const char *remark;            /* what it was denied as it started, or NULL; not escaped */
+    int status;                    /* once it is done, as from review_run() */
 };
 
 /* What a command does with its rows. */
