@@ -64,10 +64,7 @@ static bool is_present(void)
 
 static void show(const struct review *review, enum review_view view)
 {
-    static const char *const names[] = { [VIEW_LAUNCH] = "launch",
-                                         [VIEW_CHANGES] = "changes",
-                                         [VIEW_SUMMARY] = "summary",
-                                         [VIEW_SIGNATURE] = "signature" };
+    static const char *const names[] = { [VIEW_LAUNCH] = "launch", [VIEW_CHANGES] = "changes" };
     if (view == VIEW_LAUNCH && has_code(review->proposal.pin))
         note(review->new_code.len ? "new code" : "stored code");
     note(names[view]);
@@ -217,16 +214,13 @@ static struct review_request new_skill(enum review_purpose purpose)
 }
 
 /* With `script` NULL there is nobody to ask. Otherwise each of its answers must be asked for. */
-static int review_by(struct review_request request, const char *script,
-                     struct installation *install)
+static int review(struct review_request request, const char *script)
 {
     AUTO_REVIEW struct review review = REVIEW_NONE;
     struct subject clock = subject();
     answers = script;
     int status = review_begin(&review, arena, &clock, &request, &err);
-    if (status == 0 && install)
-        status = review_install(&review, &(entry_list){ 0 }, install, &err);
-    else if (status == 0)
+    if (status == 0)
         status = review_run(&review, &err);
     latest_id = review.proposal.id;
     latest_outcome = review.outcome;
@@ -234,9 +228,20 @@ static int review_by(struct review_request request, const char *script,
     return status;
 }
 
-static int review(struct review_request request, const char *script)
+/* A roster asks at a real terminal, so its questions are left to first-run.test.js. */
+static int install(struct review_request request, const char *script, struct installation *out)
 {
-    return review_by(request, script, NULL);
+    subject_list subjects = { 0 };
+    installed_list outcomes = { 0 };
+    VEC_ADD(arena, &subjects, subject());
+    answers = script;
+    request.output.stream = fopen(scratch("tables"), "w");
+    assert_ok(install_all(arena, &subjects, &request, &(entry_list){ 0 }, &outcomes, &err));
+    assert_int_equal(fclose(request.output.stream), 0);
+    *out = outcomes.at->installation;
+    if (outcomes.at->failure)
+        err = *outcomes.at->failure;
+    return outcomes.at->failure ? -1 : 0;
 }
 
 static void pin(struct review_request request)
@@ -514,21 +519,19 @@ TEST(install_accepts_a_pin_only_with_consent_and_starts_nothing)
     pin(new_server());
     move_to_machine("clone");
 
-    assert_ok(review_by(with_yes(PREVIEW), NULL, &done));
+    assert_ok(install(with_yes(PREVIEW), NULL, &done));
     assert_int_equal(done.status, INSTALL_NOT_ACCEPTED);
     struct review_id id = done.review;
-    assert_fails(review_by(APPROVE, NULL, &done), "no terminal to ask at");
-    assert_fails(review_by(with_id(APPROVE, (struct review_id){ "000000000000" }), "", &done),
+    assert_fails(install(APPROVE, NULL, &done), "no terminal to ask at");
+    assert_fails(install(with_id(APPROVE, (struct review_id){ "000000000000" }), "", &done),
                  "no --review is of this pin");
-    assert_declined(review_by(APPROVE, "n", &done));
-    assert_string_equal(transcript(), "changes; approve?");
     assert_int_equal(stored().acceptance, ACCEPTED_NEVER);
 
-    assert_ok(review_by(with_id(APPROVE, id), NULL, &done));
+    assert_ok(install(with_id(APPROVE, id), NULL, &done));
     assert_int_equal(done.status, INSTALL_DONE);
-    assert_ok(review_by(APPROVE, NULL, &done));
+    assert_ok(install(APPROVE, NULL, &done));
     assert_int_equal(done.status, INSTALL_READY);
-    assert_string_equal(transcript(), "summary");
+    assert_string_equal(transcript(), "");
 }
 
 TEST(install_refuses_code_that_is_not_as_pinned_before_it_asks)
@@ -539,8 +542,8 @@ TEST(install_refuses_code_that_is_not_as_pinned_before_it_asks)
     move_to_machine("clone");
 
     write_server("two");
-    assert_fails(review_by(APPROVE, "", &done), "differs from the pin");
+    assert_fails(install(APPROVE, "", &done), "differs from the pin");
     assert_true(err.refusal);
     write_server("one");
-    assert_ok(review_by(APPROVE, "y", &done));
+    assert_ok(install(with_yes(APPROVE), NULL, &done));
 }
