@@ -8,7 +8,7 @@ foreach folder : [
   'confined/egress', 'confined/listen', 'confined/remote',
   'trusted/state', 'trusted/policy', 'trusted/evidence', 'trusted/sandbox', 'trusted/worker',
   'trusted/launch', 'trusted/monitor', 'trusted/source',
-  'trusted/inspect',
+  'trusted/inspect', 'trusted/python',
   'app/review', 'app/clients', 'app/hook', 'app/check', 'app/doctor', 'app/report',
   'app/log', 'app/cli',
 ]

@@ -11,6 +11,14 @@ static bool is_stored(const struct launch *launch, const struct digest *tree, st
     return store_verify(launch->subject->places, &launch->limits, tree, err) == 0;
 }
 
+static bool is_installed(const struct launch *launch, const struct frozen *frozen,
+                         struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct build build;
+    return build_verify(&scratch, launch->subject, &launch->limits, frozen, &build, err) == 0;
+}
+
 static int advise_repair(const struct launch *launch, struct error *err)
 {
     return error_advise(err, "`pinlatch approve %s` stores it again", launch->subject->name);
@@ -41,7 +49,7 @@ static int gather_server_packages(struct arena *arena, const struct launch *laun
         return freeze_resolve(arena, launch, pin, how->update, err);
     if (!code_is_frozen(&pin->code))
         return freeze_restore(arena, launch, pin, err); /* the same packages, built otherwise */
-    if (is_stored(launch, &pin->code.frozen.tree, err))
+    if (is_installed(launch, &pin->code.frozen, err))
         return 0;
     if (!how->approving)
         return advise_repair(launch, err);
@@ -147,7 +155,7 @@ static int propose_grants(struct arena *arena, const struct gathering *how,
 
 static bool lacks(const struct launch *launch, const struct packages *packages, struct error *err)
 {
-    return packages_are_frozen(packages) && !is_stored(launch, &packages->frozen.tree, err);
+    return packages_are_frozen(packages) && !is_installed(launch, &packages->frozen, err);
 }
 
 static int gather_skill_packages(struct arena *arena, const struct launch *launch,
@@ -212,7 +220,8 @@ int gather_skill(struct arena *arena, const struct launch *launch, const struct 
 static int not_as_pinned(const struct pin *pin, const char *what, struct error *err)
 {
     error_refuse(err, "%s not what the pin names", what);
-    return error_advise(err, "`pinlatch approve %s` reviews what is here", pin->name);
+    return error_advise(err, "`pinlatch approve %s --local` reviews what is here, for you alone",
+                        pin->name);
 }
 
 int gather_exactly(struct arena *arena, const struct launch *launch, const struct pin *pin,
@@ -222,7 +231,7 @@ int gather_exactly(struct arena *arena, const struct launch *launch, const struc
     EACH(root, here->code.roots)
         if (!is_stored(launch, &root->tree, err) && import_root(arena, launch, root, err) < 0)
             return -1;
-    if (code_is_frozen(&pin->code) && !is_stored(launch, &pin->code.frozen.tree, err) &&
+    if (code_is_frozen(&pin->code) && !is_installed(launch, &pin->code.frozen, err) &&
         freeze_restore(arena, launch, here, err) < 0)
         return -1;
     if (!pin_same_launch(pin, here))

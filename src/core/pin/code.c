@@ -74,6 +74,8 @@ void frozen_write(struct json_writer *w, const char *key, const struct frozen *f
         json_put_text(w, "entry", frozen->entry);
     if (frozen->python)
         json_put_text(w, "python", frozen->python);
+    if (frozen->platform)
+        json_put_text(w, "platform", frozen->platform);
     json_put_bool(w, "install_scripts", frozen->scripts);
     if (frozen->revision.commit)
         revision_write(w, "repository", &frozen->revision);
@@ -86,6 +88,7 @@ int frozen_read(struct arena *arena, const struct json *object, struct frozen *o
 {
     out->entry = json_text(arena, json_get(object, "entry"));
     out->python = json_text(arena, json_get(object, "python"));
+    out->platform = json_text(arena, json_get(object, "platform"));
     out->scripts = json_is_true(json_get(object, "install_scripts"));
     out->packages = json_get(object, "packages");
     if (out->entry && (!path_is_plain(out->entry) || out->entry[0] == '/'))

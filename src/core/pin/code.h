@@ -15,7 +15,10 @@ struct frozen {
     struct digest tree; /* not observed until it has been installed */
     const char *entry;  /* the program, relative to the tree */
     const char *python; /* the minor version that its wheels are for, or NULL */
-    bool scripts;       /* install scripts were allowed to run */
+    /* Where `tree` was installed. If this is set, `packages` has those of every platform, and any
+     * other platform installs its own tree from them: see trusted/state/builds.h. */
+    const char *platform;
+    bool scripts; /* install scripts were allowed to run */
     /* By npm's path or PyPI's name: {"version","integrity",…}. Never an address. */
     const struct json *packages;
     struct revision revision; /* of the server's own package, if that is from a repository */

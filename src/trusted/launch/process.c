@@ -209,6 +209,7 @@ void process_free(struct process *process)
     denials_free(&process->denials);
     guard_free(&process->guard);
     workplace_remove(&process->scratch);
+    workplace_remove(&process->venv);
     fd_close(&process->input);
     fd_close(&process->output);
     fd_close(&process->errors);

@@ -48,6 +48,7 @@ struct process {
 
     struct sandbox sandbox;
     struct workplace scratch; /* its /tmp, where the sandbox has none */
+    struct workplace venv;    /* a frozen Python server's virtual environment */
     const struct stand_in *stand_in;
     void *stand_in_self;
 
@@ -63,7 +64,8 @@ struct process {
 #define PROCESS_NONE                                                                               \
     {                                                                                              \
         .sandbox = SANDBOX_CLOSED, .egress = EGRESS_NONE, .guard = GUARD_NONE,                     \
-        .scratch = WORKPLACE_NONE, .input = -1, .output = -1, .errors = -1, .denials.ready = -1    \
+        .scratch = WORKPLACE_NONE, .venv = WORKPLACE_NONE, .input = -1, .output = -1,              \
+        .errors = -1, .denials.ready = -1                                                          \
     }
 #define AUTO_PROCESS __attribute__((cleanup(process_free)))
 

@@ -2,7 +2,6 @@
 #include "trusted/launch/subject.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -11,6 +10,7 @@
 #include "trusted/evidence/events.h"
 #include "trusted/launch/program.h"
 #include "trusted/launch/project.h"
+#include "trusted/launch/venv.h"
 #include "trusted/state/stops.h"
 #include "trusted/state/subject_data.h"
 
@@ -71,14 +71,6 @@ static int plan_home(struct planner *p, struct error *err)
     return 0;
 }
 
-/* A wheel's program may be a native one. */
-static bool is_script(const char *path)
-{
-    char head[2];
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    return fd >= 0 && fd_read_exactly(fd, head, sizeof(head)) == 0 && memcmp(head, "#!", 2) == 0;
-}
-
 static int plan_command(struct planner *p, struct error *err)
 {
     const struct frozen *frozen = &p->pin->code.frozen;
@@ -86,12 +78,9 @@ static int plan_command(struct planner *p, struct error *err)
     if (p->pin->source.runner.interpreter)
         strv_add(p->arena, &argv, p->pin->source.runner.interpreter);
     const char *word;
-    if (frozen->python && is_script(path_join(p->arena, p->code->frozen, frozen->entry))) {
-        if (program_find_python(p->arena, p->subject, NULL, frozen->python, &word, err) < 0)
-            return error_prefix(err, "its packages are for Python %s", frozen->python);
-        strv_add(p->arena, &argv, word);
-    }
-    if (p->code->frozen)
+    if (frozen->python && venv_add_program(p->arena, p->subject, p->code, &argv, err) < 0)
+        return -1;
+    if (p->code->frozen && !frozen->python)
         strv_add(p->arena, &argv, path_join(p->arena, p->code->frozen, frozen->entry));
     for (size_t i = p->pin->source.runner.first_argument; i < p->pin->source.command.len; i++) {
         if (expand(p, p->pin->source.command.at[i], &word, err) < 0)
@@ -104,9 +93,9 @@ static int plan_command(struct planner *p, struct error *err)
                          (p->pin->kind == SUBJECT_SKILL && p->pin->grants.of[GRANT_EXEC].len);
     if (!starts_others || !sandbox_confines(p->plan->backend))
         return 0;
-    return program_add_interpreters(p->arena, p->subject,
-                                    p->pin->skill.packages[RUNTIME_PYTHON].frozen.python,
-                                    &p->program, err);
+    struct build build =
+        build_find(p->arena, p->subject, &p->pin->skill.packages[RUNTIME_PYTHON].frozen);
+    return program_add_interpreters(p->arena, p->subject, build.python, &p->program, err);
 }
 
 int subject_check_path(const struct places *places, const char *path, struct error *err)
@@ -411,8 +400,8 @@ static void use_packages(struct planner *p, const char *tree, bool python)
 
 static int plan_variables(struct planner *p, struct error *err)
 {
-    if (p->code->frozen)
-        use_packages(p, sandbox_path_inside(p->plan, p->code->frozen), p->pin->code.frozen.python);
+    if (p->code->frozen && !p->code->build.python)
+        use_packages(p, sandbox_path_inside(p->plan, p->code->frozen), false);
     for (enum runtime kind = 0; kind < RUNTIMES; kind++)
         if (p->packages[kind])
             use_packages(p, p->packages[kind], kind == RUNTIME_PYTHON);
@@ -476,6 +465,8 @@ static int make_plan(struct process *process, const void *context, struct sandbo
         plan->cwd = sandbox_path_inside(plan, plan->cwd);
     }
     if (sandbox_confines(plan->backend) && plan_guard(&p, err) < 0)
+        return -1;
+    if (code->build.python && venv_enter(process, code, plan, err) < 0)
         return -1;
     plan->program = sandbox_path_inside(plan, plan->program);
     EACH(word, plan->argv)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trusted/launch/process.h"
+#include "trusted/state/builds.h"
 
 /* Proof that a pin's code has just been checked, and that there is a reason to start it. Starting a
  * subject needs this proof, and only the three functions below make it. Each refuses, naming the
@@ -33,6 +34,7 @@ struct checked_code {
     const struct pin *pin;
     VEC(struct placed) roots;
     const char *frozen; /* its packages in the store, or NULL */
+    struct build build; /* what those are on this machine */
     bool is_honoured, is_preview;
 };
 

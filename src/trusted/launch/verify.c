@@ -124,9 +124,10 @@ static int check_all(struct arena *arena, const struct launch *launch, const str
         return -1;
     if (!has_packages)
         return 0;
-    if (store_verify(places, &launch->limits, &pin->code.frozen.tree, err) < 0)
+    if (build_verify(arena, launch->subject, &launch->limits, &pin->code.frozen, &out->build, err) <
+        0)
         return store_is_unsound(launch, err);
-    out->frozen = store_tree(arena, places, &pin->code.frozen.tree);
+    out->frozen = store_tree(arena, places, &out->build.tree);
     return 0;
 }
 

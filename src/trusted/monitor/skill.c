@@ -49,11 +49,12 @@ static int verify_skill(struct arena *arena, const struct launch *launch, struct
         const struct packages *packages = &pin->skill.packages[kind];
         if (!packages_are_frozen(packages))
             continue;
-        if (store_verify(subject->places, &launch->limits, &packages->frozen.tree, err) < 0) {
+        struct build build;
+        if (build_verify(arena, subject, &launch->limits, &packages->frozen, &build, err) < 0) {
             store_is_unsound(launch, err);
             return error_prefix(err, "%s", pin->name);
         }
-        out->packages[kind] = store_tree(arena, subject->places, &packages->frozen.tree);
+        out->packages[kind] = store_tree(arena, subject->places, &build.tree);
     }
     return 0;
 }
@@ -147,7 +148,8 @@ static int script_command(struct arena *arena, const struct subject *subject,
 {
     const struct tree_entry *entry = entry_at(arena, &skill->files, script);
     const struct pin *pin = skill->pin;
-    const char *version = pin->skill.packages[RUNTIME_PYTHON].frozen.python;
+    const char *version =
+        build_find(arena, subject, &pin->skill.packages[RUNTIME_PYTHON].frozen).python;
     const char *interpreter = interpreter_for(script);
     struct str text;
     *out = (struct strv){ 0 };
