@@ -89,8 +89,9 @@ static int install(struct freezing *f, const char *runner, bool no_sandbox, stru
         return -1;
     if (store_import(subject->places, &f->launch->limits, tree, &f->frozen.tree, err) < 0)
         return -1;
-    *frozen = f->frozen;
-    return 0;
+    if (f->frozen.python && pypi_compile(f, err) < 0)
+        return -1;
+    return build_settle(f->arena, subject, &f->frozen, !f->requirements.len, frozen, err);
 }
 
 /* With no `requirements`, installs exactly the packages that the pin lists. */

@@ -42,6 +42,9 @@ struct freezing {
 
 MUST_USE int npm_freeze(struct freezing *f, struct error *err);
 MUST_USE int pypi_freeze(struct freezing *f, struct error *err);
+
+/* Stores the compiled files of the tree that was just stored, unless the store has them. */
+MUST_USE int pypi_compile(struct freezing *f, struct error *err);
 MUST_USE int npm_newest(struct freezing *f, const char **newest, struct error *err);
 MUST_USE int pypi_newest(struct freezing *f, const char **newest, struct error *err);
 
