@@ -7,10 +7,12 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/hashmap.h"
 #include "base/path.h"
+#include "trusted/state/builds.h"
 
 #define FILE_MAX (512 * MIB)
 #define DIGEST_LEN 64
@@ -37,6 +39,8 @@ struct survey {
     const char *store;
     VEC(struct stored) trees; /* the last used first */
     struct hashmap positions; /* in `trees`, from 1 */
+    build_records builds;
+    struct hashmap sources; /* the need for each tree that one of `builds` is made from, plus 1 */
 };
 
 /* What is in use */
@@ -46,8 +50,24 @@ static void need_named(struct survey *s, struct str text, enum need need)
 {
     for (struct str word; str_next(&text, '"', &word);) {
         size_t position = word.len == DIGEST_LEN ? hashmap_get(&s->positions, word) : 0;
+        size_t source = word.len == DIGEST_LEN ? hashmap_get(&s->sources, word) : 0;
+        if (source)
+            *hashmap_at(&s->sources, word) = GREATER(source, (size_t)need + 1);
         if (position)
             s->trees.at[position - 1].need = GREATER(s->trees.at[position - 1].need, need);
+    }
+}
+
+/* A pin's packages may have a build for this platform, and that build its compiled files. */
+static void need_builds(struct survey *s)
+{
+    for (int step = 0; step < 2; step++) {
+        EACH(build, s->builds) {
+            size_t from = hashmap_get(&s->positions, str_of(build->from));
+            size_t named = hashmap_get(&s->sources, str_of(build->from)) - 1;
+            need_named(s, str_of(build->made),
+                       from ? s->trees.at[from - 1].need : (enum need)named);
+        }
     }
 }
 
@@ -161,12 +181,17 @@ static int survey(struct survey *s, const struct places *places, int store, stru
     s->positions.arena = s->arena;
     for (size_t i = 0; i < s->trees.len; i++)
         *hashmap_at(&s->positions, str_of(s->trees.at[i].name)) = i + 1;
+    s->builds = builds_list(s->arena, places);
+    s->sources.arena = s->arena;
+    EACH(build, s->builds)
+        *hashmap_at(&s->sources, str_of(build->from)) = 1;
 
     if (dir_list(s->arena, subjects, &names, err) < 0)
         return -1;
     EACH(name, names)
         if (survey_subject(s, path_join(s->arena, subjects, *name), err) < 0)
             return error_prefix(err, "cannot tell which code is in use");
+    need_builds(s);
     return 0;
 }
 
@@ -259,6 +284,9 @@ static int doom_unused(struct survey *s, const struct places *places, size_t roo
         if (renameat(store, tree->name, store, str_format(s->arena, DOOMED "%s", tag)) < 0)
             return error_errno(err, "cannot remove %s/%s", s->store, tree->name);
     }
+    EACH(build, s->builds)
+        if (faccessat(store, build->made, F_OK, 0) < 0)
+            unlink(build->path);
     return 0;
 }
 
