@@ -6,5 +6,6 @@ sources += files(
   'program.c',
   'project.c',
   'subject.c',
+  'venv.c',
   'verify.c',
 )

@@ -1,5 +1,6 @@
 sources += files(
   'command.c',
+  'compiled.c',
   'credentials.c',
   'freeze.c',
   'infer.c',

@@ -24,17 +24,21 @@ static const char *record_path(struct arena *arena, const struct places *places,
     return str_format(arena, "%s/builds/%s-%s", places->state, from->value.hex, key);
 }
 
+static struct str written(struct arena *arena, const struct frozen *frozen)
+{
+    struct json_writer w = json_compact(arena);
+    frozen_write(&w, NULL, frozen);
+    return json_written(&w);
+}
+
 /* Any pin can claim any digest. So a platform's build serves only the subject that it was installed
  * for, and only with the very packages that it was installed from. */
 static const char *platform_record(struct arena *arena, const struct subject *subject,
                                    const struct frozen *frozen)
 {
-    struct json_writer w = json_compact(arena);
-    json_open(&w, NULL, '[');
-    json_put_text(&w, NULL, path_below(subject->state, subject->places->state));
-    frozen_write(&w, NULL, frozen);
-    json_close(&w, ']');
-    struct hash key = sha256_of(json_written(&w));
+    const char *whose = path_below(subject->state, subject->places->state);
+    struct hash key =
+        sha256_of(str_of(str_format(arena, "%s %s", whose, written(arena, frozen).ptr)));
     return record_path(arena, subject->places, &frozen->tree, key.hex);
 }
 
@@ -124,9 +128,12 @@ int build_settle(struct arena *arena, const struct subject *subject, const struc
 
     /* An update that finds nothing new must not move the team's pin to this platform, nor rewrite
      * a pin that names none. */
-    struct build had = build_find(arena, subject, pinned);
-    if (!digest_match(&had.tree, &made->tree) || !same_text(had.python, made->python) ||
-        !same_text(pinned->entry, made->entry) || !json_equal(pinned->packages, made->packages))
+    struct build build = build_find(arena, subject, pinned);
+    struct frozen had = *pinned;
+    had.tree = build.tree;
+    had.python = build.python;
+    had.platform = made->platform;
+    if (had.tree.state != DIGEST_KNOWN || !str_equal(written(arena, &had), written(arena, made)))
         *pinned = *made;
     return 0;
 }

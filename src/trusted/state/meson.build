@@ -1,5 +1,6 @@
 sources += files(
   'accept.c',
+  'builds.c',
   'collect.c',
   'denied.c',
   'places.c',
