@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "trusted/launch/program.h"
 #include "trusted/source/repository.h"
+#include "trusted/state/builds.h"
 
 const char *freezing_path(const struct freezing *f, const char *name)
 {
