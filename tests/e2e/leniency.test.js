@@ -5,6 +5,7 @@ import { describe, test } from "node:test";
 import { CALENDAR, connect, object, pinned, session, unpinned } from "./support/calendar.js";
 import { LEGACY } from "./support/client.js";
 import { WHY, assertPasses, assertRefused } from "./support/expect.js";
+import { TooSlow, withTimeLimit } from "./support/wait.js";
 
 const script = { legacyOnly: true };
 const names = ({ result }) => result.tools.map(({ name }) => name);
@@ -49,6 +50,19 @@ describe("a server", { concurrency: 2 }, () => {
         await assertPasses(gate, "get_time");
     });
 
+    test("that never answers for templates, or chokes on a capability, is pinned", async (t) => {
+        const on = { "resources/templates/list": { raw: "\n" } };
+        const nonsense = { raw: '{"id":$ID,"error":1}\n' };
+        const variants = [{ capability: "tasks", on: { initialize: nonsense } }];
+        await withTimeLimit(1000, async (ms) => {
+            const { user, server } = unpinned(t, { ...script, on, variants });
+            const limit = ["--limit", `listing=${ms}ms`];
+            const { stderr } = await user.add(server, limit, { status: [0, 2] });
+            if (stderr.includes("`listing` limit")) throw new TooSlow(stderr);
+            await assertPasses({ client: await connect(user) }, "get_time");
+        });
+    });
+
     test("gets its cookies back, within one session of ours", async (t) => {
         const { user, server } = unpinned(t, script, {});
         const atHandshake = [];
@@ -68,12 +82,15 @@ describe("a server", { concurrency: 2 }, () => {
     test("whose schema omits an argument is given that one by --allow-arg", async (t) => {
         const inputSchema = object({ place: object({ room: {} }) });
         const tools = ["cards.get", "other"].map((name) => ({ name, inputSchema }));
+        tools.push({ name: "blank", inputSchema: { $schema: "draft-07" } });
         const gate = await session(t, LEGACY, { script: { ...script, tools } });
         const { user } = gate;
         const approve = (flags, status) =>
             user.json(["approve", "calendar", "--yes", ...flags], { status });
         const before = user.pinText("calendar");
         await assertRefused(gate, WHY.undeclared, "cards.get", { id: 7 });
+        const { result } = await gate.client.call("blank", { id: 7 });
+        assert.match(result.content[0].text, /schema is blank.*--allow-arg TOOL\.ARGUMENT/);
 
         for (const [wrong, why] of [
             ["absent.id", /offers no tool `absent`/],

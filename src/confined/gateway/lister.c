@@ -103,8 +103,11 @@ static int read_items(struct lister *lister, struct json *result, struct error *
     struct json *items = json_get(result, lists[lister->kind].key);
     if (type && !str_is(json_string(type), "complete"))
         return error_set(err, "its answer to %s is not complete", lists[lister->kind].method);
-    if (!json_is(items, JSON_ARRAY) && lister->kind == ITEM_TOOL && !json_is(items, JSON_NULL))
+    if (!json_is(items, JSON_ARRAY) && lister->kind == ITEM_TOOL && !json_is(items, JSON_NULL)) {
+        /* Some servers answer each method that they lack with an empty result. */
+        lister->failure_code = items || listing->pages.len ? 0 : RPC_NO_METHOD;
         return error_set(err, "its answer to tools/list has no list of tools");
+    }
     if (!json_is(items, JSON_ARRAY))
         return 0;
     if (listing->in_order.len + json_count(items) > lister->limits->items)

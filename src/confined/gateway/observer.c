@@ -9,7 +9,7 @@
 #include "core/mcp/notice.h"
 #include "core/message/gateway.h"
 
-#define INITIALIZE_ID "0"
+#define INITIALIZE_ID "1" /* some servers take a 0 for no id at all */
 #define CLIENT_INFO "{\"name\":\"pinlatch\",\"version\":\"" PINLATCH_VERSION "\"}"
 #define ALL_CAPABILITIES                                                                           \
     "{\"roots\":{\"listChanged\":true},\"sampling\":{\"context\":{},\"tools\":{}},"                \
@@ -144,6 +144,15 @@ static int list(struct observer *o, enum item_kind kind, struct str meta, struct
     return status == LISTER_DONE ? 0 : quote_error(o, line, err);
 }
 
+/* Whether a listing failed only because the server has no such list. To offer resources is not to
+ * promise templates, and some servers never answer a method that they lack. */
+static bool lacks_list(const struct observer *o, enum item_kind kind, bool promised)
+{
+    if (kind == ITEM_TEMPLATE)
+        return o->lister.active && !o->lister.page && clock_now() >= o->deadline;
+    return !promised && o->lister.failure_code;
+}
+
 static int capture(struct observer *o, const struct handshake *handshake, struct str negotiated,
                    bool capable, struct str meta, struct error *err)
 {
@@ -161,7 +170,7 @@ static int capture(struct observer *o, const struct handshake *handshake, struct
             set_deadline(o, "listing", (int64_t)o->setup->limits.listing);
             if (list(o, kind, meta, err) == 0)
                 listed |= KIND_BIT(kind);
-            else if (promised || !o->lister.failure_code)
+            else if (!lacks_list(o, kind, promised))
                 return -1;
         }
     }
@@ -194,8 +203,12 @@ static int observe_with_handshake(struct observer *o, struct error *err)
     json_put_raw(&w, "capabilities", setup->capable ? STR(ALL_CAPABILITIES) : STR("{}"));
     json_put_raw(&w, "clientInfo", STR(CLIENT_INFO));
     outbox_add(&o->out, message_end(&w));
-    if (await(o, INITIALIZE_ID, &line, err) < 0)
+    if (await(o, INITIALIZE_ID, &line, err) < 0) {
+        /* A server that has answered a plain client may choke on a capability that is new to it. */
+        if (setup->capable && o->fault == SERVER_BROKEN)
+            o->fault = SERVER_DECLINED;
         return -1;
+    }
     if (message_read(&o->arena, str_copy(&o->arena, line), &setup->limits, 0, &m, err) < 0)
         return -1;
     struct str negotiated = json_string(json_get(m.result, "protocolVersion"));

@@ -157,6 +157,15 @@ const char *verdict_id(enum verdict verdict)
     return verdicts[verdict].id;
 }
 
+/* Some generators fail quietly, and leave a schema that does not even give a type. */
+static bool has_blank_schema(const struct item *item)
+{
+    JSON_EACH(keyword, json_get(item->definition, "inputSchema"))
+        if (!str_is(keyword->key, "$schema"))
+            return false;
+    return item->kind == ITEM_TOOL;
+}
+
 const char *gate_refusal_text(struct arena *arena, const struct pin *pin,
                               const struct decision *decision, const char *cause)
 {
@@ -174,6 +183,14 @@ const char *gate_refusal_text(struct arena *arena, const struct pin *pin,
                    decision->broken_rule);
     if (cause)
         buf_printf(&text, " (%s)", cause);
+    if (decision->verdict == VERDICT_UNDECLARED_ARGUMENT && decision->pinned &&
+        has_blank_schema(decision->pinned)) {
+        buf_printf(&text,
+                   ". Its schema is blank. If it needs arguments, tell the user which, who can run "
+                   "`pinlatch approve %s` with `--allow-arg TOOL.ARGUMENT` for each.",
+                   pin->name);
+        return buf_str(&text).ptr;
+    }
     buf_printf(&text, ". %s tell the user, who can run `pinlatch %s %s`.",
                row->advice ? row->advice : "Do not work around this. Please", row->command,
                pin->name);

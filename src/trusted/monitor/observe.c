@@ -153,8 +153,8 @@ static int server_failed(const struct capturing *s, struct error *err)
     return error_prefix(err, "the server failed");
 }
 
-/* A server may decline a revision. Once it has been listed, it may also quit over another revision
- * or a capability, or answer those with an HTTP error. It must not hang or talk nonsense. */
+/* A server may decline a revision. Over an older one, or over a capability, it may also quit or
+ * give an HTTP error. It must not hang over a revision, or talk nonsense. */
 static int try_revision(struct capturing *s, const char *revision, bool capable, struct error *err)
 {
     if (start_once(s, revision, capable, (int64_t)s->launch->limits.start, err) < 0)
