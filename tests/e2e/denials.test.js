@@ -81,6 +81,16 @@ describe("a server", { concurrency: 2 }, () => {
         assert.match(stdout, /test\.db-wal.*\n.*move that file into a folder of its own/);
     });
 
+    test("is offered the hidden folder of a database, as sensitive", async (t) => {
+        const user = new User(t);
+        const file = put(path.join(user.home, ".shop/test.db"), "");
+        const server = await new Prober(user).start(["--write", file]);
+        await server.cannot(py`write(${file + "-wal"})`, "EROFS");
+        assert.deepEqual((await user.json(["diff", "prober"])).denied, [
+            { grant: "write", value: path.dirname(file), count: 1, sensitive: true },
+        ]);
+    });
+
     test("misses a file whose grant was revoked, and finds no empty one", async (t) => {
         const user = new User(t);
         const files = ["notes.txt", ".own/settings"].map((name) => put(path.join(user.home, name)));

@@ -182,7 +182,8 @@ static bool add_denial(struct process *process, struct seen_denial new)
     new.first_try = new.last_try = ++d->tries;
     if (new.is_mendable)
         new.is_mendable = denied_describe(&process->arena, process->launch->subject, &new.denial);
-    new.is_users = new.is_mendable &&denied_deserves_telling(process->launch->subject, &new.denial);
+    if (new.is_mendable)
+        new.is_users = denied_deserves_telling(process->launch->subject, &new.denial);
     new.denial.value = str_dup(&process->arena, str_of(value)); /* as a repeat will spell it */
     keep(process, &new);
     VEC_ADD(&process->arena, &d->seen, new);
@@ -279,8 +280,7 @@ static bool is_probe(struct arena *arena, const struct denials *d, const struct 
         return !strstr(name, ".sock") && !str_starts(str_of(name), ".s.PGSQL.");
     if (is_below_any(s->path, machine_folders) || strstr(s->path, "/__pycache__"))
         return true;
-    /* A container's marks, such as /.dockerenv, and the place that a bundled OpenSSL was built for.
-     */
+    /* A container's marks, and the settings of an OpenSSL that a package brings with it. */
     if (!in_home && (str_starts(str_of(s->path), "/.docker") || strcmp(name, "openssl.cnf") == 0))
         return true;
     if (is_below_any(in_home, optional_settings) || word_in(str_of(in_home), shared_folders))
@@ -334,7 +334,7 @@ static const char *meant_path(struct arena *arena, const struct process *process
                           watch_zone_of(plan, s->path) != ZONE_FIXED;
     bool is_companion = false;
     EACH(file, plan->writable)
-        is_companion |= denial_is_named_after(s->path, *file);
+        is_companion |= denial_is_named_after(s->path, *file) && file_is_regular(*file);
     if (!below || is_own_project || is_companion)
         return s->was_refused || works_outside(arena, s, s->path) ? s->path : NULL;
 

@@ -89,9 +89,12 @@ static bool may_widen_to(const struct offering *o, enum grant_kind kind, const c
     return !is_top && strcmp(folder, "/var/tmp") != 0 && !is_sensitive(o, kind, folder);
 }
 
-/* Whether `path` is named after a file that is granted alone, as shop.db-wal is after shop.db. */
+/* Whether `path` is named after a file that is granted alone, as shop.db-wal is after shop.db. A
+ * file that lasts, such as shop.db.old, can be granted for itself. */
 static bool is_companion(const struct offering *o, const char *path)
 {
+    if (file_exists(path) && !word_in(after_last(str_of(path), '-'), "wal shm journal"))
+        return false;
     EACH(grant, o->pin->grants.of[GRANT_WRITE]) {
         const char *file = granted_path(o->arena, o->subject, grant, NULL);
         if (file && denial_is_named_after(path, file) && file_is_regular(file))
@@ -107,9 +110,11 @@ static const char *write_target(const struct offering *o, const struct denial *d
     const char *path = denial->value;
     const char *folder = path_parent(o->arena, path);
     /* A companion comes and goes, so no grant of its own would do. The folder may be sensitive. */
-    if (is_companion(o, path))
-        return path_below(o->subject->places->home, folder) || path_below("/tmp", folder) ? path
-                                                                                          : folder;
+    if (is_companion(o, path)) {
+        bool is_shared = word_in(str_of(folder), "/tmp /var/tmp") ||
+                         path_below(o->subject->places->home, folder);
+        return is_shared ? path : folder;
+    }
     if (file_exists(path) && !source_is_database(path))
         return path;
     while (!file_exists(folder)) {

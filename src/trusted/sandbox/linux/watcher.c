@@ -158,16 +158,32 @@ static bool read_path(const struct seccomp_notif *call, uint64_t address, char o
     return false;
 }
 
+/* The start of the caller's arguments, each of which ends in a NUL. */
+static struct str command_line(struct arena *arena, const struct seccomp_notif *call)
+{
+    char *line = arena_alloc(arena, PATH_MAX);
+    AUTO_CLOSE int fd =
+        open(str_format(arena, "/proc/%u/cmdline", call->pid), O_RDONLY | O_CLOEXEC);
+    ssize_t len = fd < 0 ? -1 : read(fd, line, PATH_MAX);
+    return (struct str){ line, len < 0 ? 0 : (size_t)len };
+}
+
+/* Such a script starts a program. If it lists the folder that it is run in, as Debian's chromium
+ * does, that is for a pattern which it did not quote. */
+static bool is_system_wrapper(struct arena *arena, const struct seccomp_notif *call)
+{
+    struct str words = command_line(arena, call);
+    struct str shell;
+    return str_next(&words, '\0', &shell) && word_in(shell, "/bin/sh /bin/bash") &&
+           str_starts(words, "/usr/bin/");
+}
+
 /* `mkdir -p` starts with the topmost folder that seems absent, and ends there. The user would be
  * offered all of that folder, so this finds on its command line the one that it meant to make. */
 static void find_folder_meant(struct arena *arena, const struct seccomp_notif *call,
                               const char *cwd, struct sighting *failed)
 {
-    char line[PATH_MAX];
-    AUTO_CLOSE int fd =
-        open(str_format(arena, "/proc/%u/cmdline", call->pid), O_RDONLY | O_CLOEXEC);
-    ssize_t len = fd < 0 ? -1 : read(fd, line, sizeof(line));
-    struct str words = { line, len < 0 ? 0 : (size_t)len };
+    struct str words = command_line(arena, call);
     struct str word;
     if (!str_next(&words, '\0', &word) || !str_is(after_last(word, '/'), "mkdir"))
         return;
@@ -204,6 +220,8 @@ static bool look_at_path(const struct watcher *w, struct arena *arena,
         path = path_join(arena, base, path);
     }
     if (!watch_path(arena, w->plan, intent, path, &sighting))
+        return false;
+    if (sighting.sight == SIGHT_LIST && sighting.was_relative && is_system_wrapper(arena, call))
         return false;
     if (sighting.sight == SIGHT_MKDIR)
         find_folder_meant(arena, call, base, &sighting);
