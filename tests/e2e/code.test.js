@@ -101,7 +101,7 @@ describe("the tree", { concurrency: 2 }, () => {
         });
         fs.unlinkSync(`${app}/gone.txt`);
         fs.chmodSync(`${app}/run`, 0o755);
-        const { stdout } = await user.run(["diff", "tiny"], { status: 1 });
+        const { stdout } = await user.run(["diff", "tiny", "--full"], { status: 1 });
         assert.match(
             stdout,
             /app\/words\.js.*\n +1 +\/\/ Words\.\n +2 - .*"one";\n +2 \+ .*"two";/,
