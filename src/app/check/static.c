@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "trusted/launch/subject.h"
 #include "trusted/policy/policy.h"
+#include "trusted/state/endings.h"
 #include "trusted/state/store.h"
 
 #define NAMED_MAX 5
@@ -73,7 +74,8 @@ static const char *first_few(struct arena *arena, struct strv names)
     return more ? str_format(arena, "%s and %zu more", few, more) : few;
 }
 
-static void report_code(const struct pin_check *p, const char *folder, const char *cause)
+static void report_code(const struct pin_check *p, const char *folder, const char *cause,
+                        bool is_for_review)
 {
     struct arena *arena = p->arena;
     const struct branch *branch = &p->checkout->branch;
@@ -85,10 +87,11 @@ static void report_code(const struct pin_check *p, const char *folder, const cha
     /* A server's folder may hold what has to be built or installed first, and is not in git. */
     bool is_ours = p->state.file->kind == SUBJECT_SKILL || branch_touches(branch, folder) ||
                    branch_touches(branch, p->subject->pin_path);
-    add_at(p, RULE_CHANGED_CODE, is_ours ? LEVEL_ERROR : LEVEL_WARNING, path, 0,
-           str_format(arena, "%s%s%s; review it with `pinlatch approve %s`", cause,
-                      files.len ? "; the branch changes " : "", first_few(arena, files),
-                      p->subject->name));
+    if (is_for_review)
+        cause = str_format(arena, "%s%s%s; review it with `pinlatch approve %s`", cause,
+                           files.len ? "; the branch changes " : "", first_few(arena, files),
+                           p->subject->name);
+    add_at(p, RULE_CHANGED_CODE, is_ours ? LEVEL_ERROR : LEVEL_WARNING, path, 0, cause);
 }
 
 /* Only the code that is in the project: any other folder is each machine's own. */
@@ -114,13 +117,18 @@ static void check_code(const struct pin_check *p)
             continue;
         if (tree_walk(&scratch, folder, &(struct walk_options){ .limits = &p->request->limits },
                       &tree, &why) < 0) {
-            report_code(p, folder, str_format(arena, "its code cannot be read: %s", why.text));
+            report_code(p, folder, str_format(arena, "its code cannot be read: %s", why.text),
+                        true);
             continue;
         }
         struct digest digest = tree_digest(&tree);
-        if (!digest_match(&digest, &root->tree))
-            report_code(p, folder,
-                        str_format(arena, "its code in %s differs from the pin", root->path));
+        if (digest_match(&digest, &root->tree))
+            continue;
+        const char *cause = str_format(arena, "its code in %s differs from the pin", root->path);
+        if (only_returns_were_added(folder, &tree, &root->tree))
+            report_code(p, folder, str_format(arena, "%s: %s", cause, ENDINGS_ADVICE), false);
+        else
+            report_code(p, folder, cause, true);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "app/check/inspect.h"
 #include "app/check/stop.h"
 #include "app/cli/cli.h"
+#include "app/clients/served.h"
 
 static int run_check(struct invocation *in, struct error *err)
 {
@@ -27,7 +28,7 @@ static int run_check(struct invocation *in, struct error *err)
         AUTO_REVIEW struct review review = REVIEW_NONE;
         int status = stop_check(subject, err);
         if (status == 0)
-            status = review_begin(&review, in->arena, subject, &request, err);
+            status = served_review_begin(&review, in->arena, subject, &request, err);
         if (status < 0 || review_run(&review, err) < 0)
             batch_add_unchecked(&report, subject, err);
         else

@@ -68,6 +68,7 @@ enum flag {
     FLAG_YES,
     FLAG_REVIEW,
     FLAG_DRY_RUN,
+    FLAG_FULL,
     FLAG_LOCAL,
     FLAG_SHARED,
     FLAG_DISMISS,
@@ -135,7 +136,7 @@ struct command {
     const char *description;
     const char *example;
     size_t least, most; /* operands */
-    bool takes_tail, has_sarif, has_html;
+    bool takes_tail, has_sarif, has_html, has_markdown;
     bool tail_is_arguments; /* for another program, which an unknown word is likely meant for */
     bool speaks_mcp;        /* its stdout is a client's, which must be told of any failure */
     int failure_status;     /* for every refusal and failure, if not 0 */
@@ -167,6 +168,7 @@ extern const struct command log_show_command;
 extern const struct command log_verify_command;
 extern const struct command login_command;
 extern const struct command manual_command;
+extern const struct command outdated_command;
 extern const struct command remove_command;
 extern const struct command run_command;
 extern const struct command scan_command;
@@ -191,6 +193,11 @@ void help_overview(void);
 struct amendments amendments_from_flags(const struct invocation *in);
 /* With --dry-run, the purpose is a preview. */
 struct review_request request_from_flags(const struct invocation *in, enum review_purpose purpose);
+
+/* update.c */
+/* Carries out a request of `diff` or `approve` that names no pin, and returns a status. */
+MUST_USE int update_all(const struct invocation *in, const struct review_request *request,
+                        struct error *err);
 
 /* main.c */
 /* `argv` is what follows the program's name. Returns the exit status. */

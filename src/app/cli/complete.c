@@ -56,7 +56,8 @@ static void offer_shape(const struct typed_line *line, struct str shape)
         EACH(client, all_clients)
             printf("%s\t%s\n", client->name, client->title);
     else if (str_is(shape, "FORMAT"))
-        printf("text\njson\n%s%s", line->command->has_sarif ? "sarif\n" : "",
+        printf("text\njson\n%s%s%s", line->command->has_sarif ? "sarif\n" : "",
+               line->command->has_markdown ? "markdown\n" : "",
                line->command->has_html ? "html\n" : "");
 }
 

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,15 +9,13 @@
 #include "trusted/monitor/serve.h"
 
 const struct command *const commands[] = {
-    &init_command,       &add_command,       &serve_command,
-    &run_command,        &check_command,     &diff_command,
-    &approve_command,    &install_command,   &login_command,
-    &list_command,       &show_command,      &remove_command,
-    &digest_command,     &compare_command,   &lint_command,
-    &scan_command,       &log_show_command,  &log_verify_command,
-    &log_claims_command, &log_prune_command, &log_export_command,
-    &hook_command,       &doctor_command,    &gc_command,
-    &complete_command,   &manual_command,    NULL,
+    &init_command,      &add_command,        &serve_command,      &run_command,
+    &check_command,     &outdated_command,   &diff_command,       &approve_command,
+    &install_command,   &login_command,      &list_command,       &show_command,
+    &remove_command,    &digest_command,     &compare_command,    &lint_command,
+    &scan_command,      &log_show_command,   &log_verify_command, &log_claims_command,
+    &log_prune_command, &log_export_command, &hook_command,       &doctor_command,
+    &gc_command,        &complete_command,   &manual_command,     NULL,
 };
 
 static _Noreturn void out_of_memory(void)
@@ -119,6 +118,13 @@ static int report(const struct invocation *in, const struct error *err)
     return err->refusal ? STATUS_FINDING : STATUS_ERROR;
 }
 
+/* A reader that has had enough, as `head` has, needs no telling. */
+static bool reader_has_left(void)
+{
+    struct pollfd output = { STDOUT_FILENO, POLLOUT, 0 };
+    return poll(&output, 1, 0) == 1 && output.revents & (POLLERR | POLLHUP);
+}
+
 int cli_main(char **argv)
 {
     AUTO_ARENA struct arena arena = { 0 };
@@ -138,7 +144,8 @@ int cli_main(char **argv)
     if (status < 0)
         status = report(&in, &err);
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        fputs("pinlatch: cannot write all of the output\n", stderr);
+        if (!reader_has_left())
+            fputs("pinlatch: cannot write all of the output\n", stderr);
         return STATUS_ERROR;
     }
     return status;

@@ -15,4 +15,5 @@ sources += files(
   'review.c',
   'run.c',
   'serve.c',
+  'update.c',
 )

@@ -77,6 +77,7 @@ static const struct flag_text flags[FLAG_COUNT] = {
     [FLAG_YES] = { "yes", NULL, "approve without asking" },
     [FLAG_REVIEW] = { "review", "ID", "approve exactly what that review showed" },
     [FLAG_DRY_RUN] = { "dry-run", NULL, "show what would be done, and change nothing" },
+    [FLAG_FULL] = { "full", NULL, "show every package and file, and the lines of code" },
     [FLAG_LOCAL] = { "local", NULL, "for this machine only; leave the pin file alone" },
     [FLAG_SHARED] = { "shared", NULL, "drop a local approval and go back to the pin file" },
     [FLAG_DISMISS] = { "dismiss", NULL, "drop denials, a stop, and what was seen in mid-session" },
@@ -206,6 +207,8 @@ static const char *formats_of(const struct command *command)
 {
     if (command->has_sarif)
         return "text, json or sarif";
+    if (command->has_markdown)
+        return "text, json or markdown";
     return command->has_html ? "text, json or html" : "text or json";
 }
 
@@ -234,6 +237,8 @@ int invocation_parse(struct invocation *in, char **argv, struct error *err)
         in->format = FORMAT_SARIF;
     else if (str_is(name, "html") && command->has_html)
         in->format = FORMAT_HTML;
+    else if (str_is(name, "markdown") && command->has_markdown)
+        in->format = FORMAT_MARKDOWN;
     else if (flag_value(in, FLAG_FORMAT) && !str_is(name, "text"))
         return error_set(err, "--format is %s", formats_of(command));
 

@@ -28,6 +28,7 @@ struct review_request request_from_flags(const struct invocation *in, enum revie
         .purpose = flag_value(in, FLAG_DRY_RUN) ? REVIEW_PREVIEW : purpose,
         .run_name = in->command->name,
         .limits = in->limits,
+        .command = in->tail,
         .amendments = amendments_from_flags(in),
         .update = flag_value(in, FLAG_UPDATE),
         .dismiss = flag_value(in, FLAG_DISMISS),
@@ -36,7 +37,7 @@ struct review_request request_from_flags(const struct invocation *in, enum revie
         .review_ids = flag_values(in, FLAG_REVIEW),
         .signing_key = flag_value(in, FLAG_SIGN),
         .reviewer = &terminal_reviewer,
-        .output = { in->format, stdout },
+        .output = { in->format, stdout, .full = flag_value(in, FLAG_FULL) },
     };
 }
 
@@ -53,10 +54,8 @@ static int review_operand(const struct invocation *in, const struct review_reque
         return -1;
     if (request->purpose == REVIEW_APPROVE && stop_lift(&subject, request->dismiss, err) < 0)
         return -1;
-    if (review_begin(&review, in->arena, &subject, request, err) < 0)
+    if (served_review_begin(&review, in->arena, &subject, request, err) < 0)
         return -1;
-    if (review.proposal.state.acceptance == ACCEPTED && review.proposal.state.file)
-        served_lend_variables(in->arena, &review.subject, review.proposal.pin);
     int status = review_run(&review, err);
     if (status >= 0)
         review_print(&review);
@@ -70,7 +69,6 @@ static int run_add(struct invocation *in, struct error *err)
     if (dry_run && request.review_ids.len)
         return error_set(err, "--dry-run and --review contradict each other");
     request.pin = PIN_NEW;
-    request.command = in->tail;
     request.skill_folder = flag_value(in, FLAG_SKILL);
     request.output.explains_start = true;
 
@@ -98,29 +96,31 @@ const struct command add_command = {
     .takes_tail = true,
     .flags = FLAGS(FLAG_SKILL, GRANT_FLAGS, CODE_FLAGS, SETTING_FLAGS, FLAG_YES, FLAG_DRY_RUN,
                    FLAG_REVIEW, FLAG_FORMAT, FLAG_LIMIT),
+    .has_markdown = true,
     .run = run_add,
 };
 
 static int run_diff(struct invocation *in, struct error *err)
 {
     struct review_request request = request_from_flags(in, REVIEW_PREVIEW);
-    return review_operand(in, &request, err);
+    return in->operands.len ? review_operand(in, &request, err) : update_all(in, &request, err);
 }
 
 const struct command diff_command = {
     .name = "diff",
-    .usage = "NAME [--update[=VERSION]]",
+    .usage = "NAME [--update[=VERSION]]\n       pinlatch diff --update",
     .summary = "show what differs from a pin, and its review id",
     .description =
-        "Shows what differs from the pin: first what widens, then definitions word by word, then\n"
-        "packages and lines of code. It includes what a gateway saw in mid-session, and what\n"
-        "was denied, with the flags that would grant it. New code is previewed with no network,\n"
-        "writes or secrets. A pin that you have not accepted is shown, and not started. Exits 1\n"
-        "if there is a difference.",
+        "Shows what differs from the pin: a verdict, what widens, definitions word by word, then\n"
+        "packages and files. It includes what a gateway saw in mid-session, and what was denied,\n"
+        "with the flags that would grant it. New code is previewed with no network, writes or\n"
+        "secrets. A pin that you have not accepted is shown, and not started. --update with no\n"
+        "name takes every pin that has a newer release. Exits 1 if there is a difference.",
     .example = "pinlatch diff notes",
-    .least = 1,
     .most = 1,
-    .flags = FLAGS(FLAG_UPDATE, FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_FORMAT, FLAG_LIMIT),
+    .has_markdown = true,
+    .flags =
+        FLAGS(FLAG_UPDATE, FLAG_FULL, FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_FORMAT, FLAG_LIMIT),
     .run = run_diff,
 };
 
@@ -138,24 +138,29 @@ static int run_approve(struct invocation *in, struct error *err)
                              request.pin == PIN_DEV ? "dev" : "local");
         request.pin = PIN_SHARED;
     }
-    return review_operand(in, &request, err);
+    if (request.command.len && request.review_ids.len)
+        return error_set(err, "--review approves the command that was shown, so it takes no other");
+    return in->operands.len ? review_operand(in, &request, err) : update_all(in, &request, err);
 }
 
 const struct command approve_command = {
     .name = "approve",
-    .usage = "NAME [FLAG…]",
+    .usage = "NAME [FLAG…] [-- COMMAND…]\n       pinlatch approve --update",
     .summary = "review a change and pin again",
     .description =
         "Shows what differs from the accepted pin, and pins it once you agree. With --review\n"
         "it pins what `diff` showed, and starts nothing. At a terminal it offers to grant what\n"
         "was denied; --yes grants none of that. A running gateway takes up the new pin by\n"
-        "itself. --sign writes NAME.sig, so that nobody whose policy lists your key is asked.",
+        "itself. --sign writes NAME.sig, so that nobody whose policy lists your key is asked.\n"
+        "A COMMAND replaces the server's. --update with no name takes every pin that has a newer\n"
+        "release, in one table.",
     .example = "pinlatch approve notes --review 3f9c1a07b2e4",
-    .least = 1,
     .most = 1,
+    .takes_tail = true,
+    .has_markdown = true,
     .flags = FLAGS(FLAG_REVIEW, FLAG_YES, FLAG_UPDATE, FLAG_DISMISS, FLAG_LOCAL, FLAG_DEV,
                    FLAG_SHARED, FLAG_SIGN, GRANT_FLAGS, CODE_FLAGS, SETTING_FLAGS, FLAG_SANDBOX,
-                   FLAG_RESTORE, FLAG_WITHOUT, FLAG_FORMAT, FLAG_LIMIT),
+                   FLAG_RESTORE, FLAG_WITHOUT, FLAG_FULL, FLAG_FORMAT, FLAG_LIMIT),
     .run = run_approve,
 };
 
@@ -190,7 +195,7 @@ const struct command install_command = {
         "not be installed; the others are installed.",
     .example = "pinlatch install",
     .most = SIZE_MAX,
-    .flags = FLAGS(FLAG_YES, FLAG_REVIEW, FLAG_DRY_RUN, FLAG_FORMAT, FLAG_LIMIT),
+    .flags = FLAGS(FLAG_YES, FLAG_REVIEW, FLAG_DRY_RUN, FLAG_FULL, FLAG_FORMAT, FLAG_LIMIT),
     .run = run_install,
 };
 

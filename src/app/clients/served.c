@@ -13,10 +13,24 @@ static const char *lent_variable(const void *context, const char *name)
     return getenv(name);
 }
 
-static struct strv missing_variables(struct arena *arena, const struct pin *pin)
+static struct strv missing_variables(struct arena *arena, const struct pin *pin,
+                                     const struct review_request *request)
 {
     struct strv used = { 0 };
     struct strv missing = { 0 };
+    EACH(word, request->command)
+        portable_variables(arena, *word, &used);
+    EACH(header, request->amendments.headers)
+        portable_variables(arena, *header, &used);
+    EACH(amendment, request->amendments.list) {
+        if (amendment->kind != AMEND_GRANT || amendment->grant != GRANT_ENV)
+            continue;
+        if (strchr(amendment->value, '='))
+            portable_variables(arena, amendment->value, &used);
+        else
+            strv_add_once(arena, &used, amendment->value);
+    }
+
     EACH(word, pin->source.command)
         portable_variables(arena, *word, &used);
     EACH(header, pin->source.headers)
@@ -43,9 +57,10 @@ static bool serves(const struct entry *entry, const struct subject *subject)
                                                : subject->machine.workspace != NULL);
 }
 
-void served_lend_variables(struct arena *arena, struct subject *subject, const struct pin *pin)
+static void lend_variables(struct arena *arena, struct subject *subject, const struct pin *pin,
+                           const struct review_request *request)
 {
-    struct strv missing = missing_variables(arena, pin);
+    struct strv missing = missing_variables(arena, pin, request);
     variable_list *lent = ARENA_NEW(arena, variable_list);
     if (pin->kind != SUBJECT_SERVER || !missing.len)
         return;
@@ -69,4 +84,14 @@ void served_lend_variables(struct arena *arena, struct subject *subject, const s
     }
     subject->machine.variable = lent_variable;
     subject->machine.context = lent;
+}
+
+int served_review_begin(struct review *r, struct arena *arena, const struct subject *subject,
+                        const struct review_request *request, struct error *err)
+{
+    if (review_begin(r, arena, subject, request, err) < 0)
+        return -1;
+    if (r->proposal.state.file && r->proposal.state.acceptance == ACCEPTED)
+        lend_variables(arena, &r->subject, r->proposal.pin, request);
+    return 0;
 }

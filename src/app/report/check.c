@@ -105,6 +105,7 @@ void batch_add_installation(struct batch_report *report, const struct review *re
 
     if (installation->status == INSTALL_NOT_ACCEPTED) {
         struct screen screen = terminal_screen(report->arena, stdout);
+        screen.full = review->request->output.full;
         screen_end_line(&screen);
         review_show(&screen, &review->proposal);
         terminal_print(&screen, stdout);
@@ -129,7 +130,7 @@ enum status batch_end(struct batch_report *report, const char *root)
         report->json = json_indented(report->arena);
         sarif_write(&report->json, &report->sarif, root);
     }
-    if (report->format != FORMAT_TEXT)
+    if (report->format == FORMAT_JSON || report->format == FORMAT_SARIF)
         print_json(&report->json);
 
     /* A server that is down must not hide another that has changed. */

@@ -3,6 +3,7 @@ sources += files(
   'html.c',
   'inspect.c',
   'inventory.c',
+  'markdown.c',
   'pin.c',
   'review.c',
   'roster.c',
@@ -10,4 +11,6 @@ sources += files(
   'screen.c',
   'table.c',
   'terminal.c',
+  'update.c',
+  'verdict.c',
 )

@@ -388,6 +388,24 @@ void change_show_title(struct screen *screen, const struct change *change, const
     screen_quote(screen, styles[change->action], str_of(text));
 }
 
+void change_show_size(struct screen *screen, const struct change *change)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    edit_list edits = edits_of(&scratch, json_string(change->before), json_string(change->after));
+    size_t added = 0;
+    size_t removed = 0;
+    EACH(edit, edits) {
+        added += edit->action == EDIT_INSERT;
+        removed += edit->action == EDIT_DELETE;
+    }
+    struct change title = *change;
+    title.before = title.after = NULL;
+    if (added || removed)
+        title.note = str_format(&scratch, "%s%s+%zu -%zu", str_of(change->note).ptr,
+                                change->note ? "; " : "", added, removed);
+    change_show(screen, &title);
+}
+
 void change_show(struct screen *screen, const struct change *change)
 {
     AUTO_ARENA struct arena scratch = { 0 };

@@ -1,11 +1,17 @@
 #include "app/report/review.h"
 
+#include "app/report/markdown.h"
 #include "app/report/terminal.h"
+#include "app/report/verdict.h"
+#include "app/review/notes.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "core/finding/skill_file.h"
+#include "trusted/state/endings.h"
 
 #define BRIEF_CHANGES_MAX 40
-#define OFFERS_MAX 20 /* of each sort; JSON has all */
+#define CODE_CHANGES_MAX 15 /* of packages, and of files */
+#define OFFERS_MAX 20       /* of each sort; JSON has all */
 
 static void show_heading(struct screen *screen, enum style style, const char *heading)
 {
@@ -31,44 +37,54 @@ static void show_finding(struct screen *screen, enum style style, char mark,
     screen_print(screen, STYLE_FAINT, "      %s\n", finding->lint.why);
 }
 
-/* The open findings of one level: those that are new, or if nothing differs, also those that still
- * hold an item back. */
-static void show_level(struct screen *screen, const struct proposal *p, enum lint_level level,
-                       const char *heading)
+/* The flags that would settle a finding, the one that loses least first. */
+static void show_remedies(struct screen *screen, const struct finding *finding)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    enum style style = level == LINT_QUARANTINE ? STYLE_WARNING : STYLE_BOLD;
-    EACH(finding, p->findings) {
-        if (!finding->is_open || (!finding->is_new && (p->differs || level == LINT_NOTE)) ||
-            finding->lint.level != level)
-            continue;
-        show_heading_once(screen, style, &heading);
-        show_finding(screen, style, level == LINT_QUARANTINE ? '!' : '*', finding);
-        if (level == LINT_QUARANTINE) {
-            struct buf text = { .arena = &scratch };
-            buf_puts(&text, "--waive ");
-            text_shell_quote(&text, finding->lint.id);
-            if (finding->item.definition) {
-                const char *label = item_label(&scratch, finding->item.kind, finding->item.name);
-                if (!finding->in_signature) {
-                    buf_puts(&text, ", --bare ");
-                    text_shell_quote(&text, label);
-                }
-                buf_puts(&text, " or --withhold ");
-                text_shell_quote(&text, label);
-            }
-            screen_print(screen, STYLE_FAINT, "      to settle it: ");
-            screen_quote_line(screen, STYLE_PLAIN, text_escaped(&scratch, buf_str(&text)));
-        }
+    struct buf text = { .arena = &scratch };
+    const struct item *item = &finding->item;
+    const char *label = item->definition ? item_label(&scratch, item->kind, item->name) : NULL;
+    if (label && !finding->in_signature) {
+        buf_puts(&text, "--bare ");
+        text_shell_quote(&text, label);
+        buf_puts(&text, ", ");
     }
+    buf_puts(&text, "--waive ");
+    text_shell_quote(&text, finding->lint.id);
+    if (label) {
+        buf_puts(&text, " or --withhold ");
+        text_shell_quote(&text, label);
+    }
+    screen_print(screen, STYLE_FAINT, "      to settle it: ");
+    screen_quote_line(screen, STYLE_PLAIN, text_escaped(&scratch, buf_str(&text)));
+}
+
+static void show_notes(struct screen *screen, const struct proposal *p)
+{
+    struct notes notes = proposal_notes(p);
+    if (notes.len)
+        show_heading(screen, STYLE_BOLD, "Notes");
+    for (size_t i = 0; i < notes.len; i++)
+        show_finding(screen, STYLE_BOLD, '*', notes.at[i]);
+    if (notes.others)
+        screen_print(screen, STYLE_PLAIN, "    and %zu more, which --format json lists\n",
+                     notes.others);
 }
 
 static void show_problems(struct screen *screen, const struct proposal *p, bool notes)
 {
-    show_level(screen, p, LINT_QUARANTINE,
-               p->pin->kind == SUBJECT_SKILL ? "Cannot be approved as it is"
-                                             : "Quarantined: left out until you settle it");
-    const char *heading = "Waived by this approval";
+    const char *heading = p->pin->kind == SUBJECT_SKILL
+                              ? "Cannot be approved as it is"
+                              : "Quarantined: left out until you settle it";
+    EACH(finding, p->findings) {
+        if (!finding_is_due(p, finding))
+            continue;
+        show_heading_once(screen, STYLE_WARNING, &heading);
+        show_finding(screen, STYLE_WARNING, '!', finding);
+        show_remedies(screen, finding);
+    }
+
+    heading = "Waived by this approval";
     EACH(finding, p->findings) {
         if (!finding->is_newly_waived)
             continue;
@@ -76,7 +92,7 @@ static void show_problems(struct screen *screen, const struct proposal *p, bool 
         show_finding(screen, STYLE_WARNING, '!', finding);
     }
     if (notes)
-        show_level(screen, p, LINT_NOTE, "Notes");
+        show_notes(screen, p);
 
     if (p->problems.len)
         show_heading(screen, STYLE_WARNING, "Cannot be pinned, and so withheld");
@@ -86,23 +102,77 @@ static void show_problems(struct screen *screen, const struct proposal *p, bool 
     }
 }
 
-static void show_headline(struct screen *screen, const struct proposal *p)
+const char *review_headline(struct arena *arena, const struct proposal *p)
+{
+    size_t count = p->changes.len + p->seen_items.len;
+    const char *changes = str_format(arena, "%zu change%s", count, count == 1 ? "" : "s");
+    if (!p->state.accepted)
+        return str_format(arena, "%s%s", pin_counts(arena, p->pin),
+                          p->state.file ? "; this pin is not accepted on this machine" : "");
+    if (p->state.acceptance != ACCEPTED)
+        return str_format(arena,
+                          "the pin file is not accepted on this machine; %s from the last that was",
+                          changes);
+    return count ? changes : str_format(arena, "unchanged (%s)", pin_counts(arena, p->pin));
+}
+
+static void show_headline(struct screen *screen, const struct proposal *p, bool with_verdict)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    size_t count = p->changes.len + p->seen_items.len;
     screen_print(screen, STYLE_BOLD, "%s: ", p->subject->name);
-    if (!p->state.accepted)
-        screen_print(screen, STYLE_PLAIN, "%s%s\n", pin_counts(&scratch, p->pin),
-                     p->state.file ? "; this pin is not accepted on this machine" : "");
-    else if (p->state.acceptance != ACCEPTED)
-        screen_print(screen, STYLE_PLAIN,
-                     "the pin file is not accepted on this machine; %zu "
-                     "change%s from the last that was\n",
-                     count, count == 1 ? "" : "s");
-    else if (count)
-        screen_print(screen, STYLE_PLAIN, "%zu change%s\n", count, count == 1 ? "" : "s");
-    else
-        screen_print(screen, STYLE_PLAIN, "unchanged (%s)\n", pin_counts(&scratch, p->pin));
+    screen_print(screen, STYLE_PLAIN, "%s\n", review_headline(&scratch, p));
+    if (with_verdict && p->differs) {
+        struct verdict verdict = verdict_of(&scratch, p);
+        verdict_show(screen, &verdict);
+    }
+}
+
+/* Whether a change is one of the many that an upgrade brings, and that the verdict sums up. All of
+ * a skill's files but its scripts are words, since the model may be told to read any of them. */
+static bool is_of_code(const struct proposal *p, const struct change *change)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    if (change->kind == CHANGE_OF_FILE && p->pin->kind == SUBJECT_SKILL)
+        return language_by_name(str_dup(&scratch, change->name));
+    return change->kind == CHANGE_OF_FILE || change->kind == CHANGE_OF_PACKAGE;
+}
+
+/* Returns whether anything was left out. What is new comes first, in case the list is cut. */
+static bool show_code_of_kind(struct screen *screen, const struct proposal *p,
+                              const change_list *changes, enum change_kind kind)
+{
+    static const enum change_action order[] = { CHANGE_ADDED, CHANGE_CHANGED, CHANGE_REMOVED };
+    bool has_lines = false;
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        EACH(change, *changes) {
+            if (change->kind != kind || change->action != order[i] || !is_of_code(p, change))
+                continue;
+            if (!screen->full && ++count > CODE_CHANGES_MAX)
+                continue;
+            bool is_folded = !screen->full && kind == CHANGE_OF_FILE && change->after;
+            has_lines |= is_folded;
+            (is_folded ? change_show_size : change_show)(screen, change);
+        }
+    }
+    if (count > CODE_CHANGES_MAX)
+        screen_print(screen, STYLE_PLAIN, "    and %zu more\n", count - CODE_CHANGES_MAX);
+    return has_lines || count > CODE_CHANGES_MAX;
+}
+
+/* What widens, then the other words and settings, and last the packages and files. */
+static void show_changes(struct screen *screen, const struct proposal *p,
+                         const change_list *changes)
+{
+    for (int widening = 1; widening >= 0; widening--)
+        EACH(change, *changes)
+            if (!!change->widens.len == widening && !is_of_code(p, change))
+                change_show(screen, change);
+    bool is_cut = show_code_of_kind(screen, p, changes, CHANGE_OF_PACKAGE);
+    is_cut |= show_code_of_kind(screen, p, changes, CHANGE_OF_FILE);
+    if (is_cut)
+        screen_print(screen, STYLE_FAINT,
+                     "  --full shows every package and file, and the lines of code.\n");
 }
 
 /* The line to paste grants nothing that has not been shown, and nothing that is sensitive. */
@@ -142,9 +212,25 @@ static void show_offers(struct screen *screen, const struct proposal *p)
             "What is sensitive is granted only by its own flag, or by a yes at the terminal.\n");
 }
 
+/* A review of a pin that is not accepted is of the file, and says so if the folder is otherwise. */
+static void show_stray_code(struct screen *screen, const struct proposal *p)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    if (!p->stray.folder)
+        return;
+    show_heading(screen, STYLE_WARNING, "The code here is not what the pin names");
+    screen_row(screen, STYLE_PLAIN, "in", text_escaped(&scratch, str_of(p->stray.folder)));
+    if (p->stray.only_endings)
+        screen_row(screen, STYLE_PLAIN, "because", ENDINGS_ADVICE);
+    else
+        screen_print(screen, STYLE_PLAIN, "To review what is here: pinlatch approve %s\n",
+                     p->subject->name);
+}
+
 void review_show(struct screen *screen, const struct proposal *p)
 {
-    show_headline(screen, p);
+    show_headline(screen, p, true);
+    show_stray_code(screen, p);
     if (!p->state.accepted) {
         /* With no earlier pin all is new, so there is no widening to single out. */
         show_heading(screen, STYLE_WARNING, "Runs and reaches");
@@ -181,10 +267,7 @@ void review_show(struct screen *screen, const struct proposal *p)
     show_problems(screen, p, true);
     if (p->changes.len)
         show_heading(screen, STYLE_BOLD, "Changes");
-    for (int widening = 1; widening >= 0; widening--)
-        EACH(change, p->changes)
-            if (!!change->widens.len == widening)
-                change_show(screen, change);
+    show_changes(screen, p, &p->changes);
     if (p->seen_items.len)
         show_heading(screen, STYLE_WARNING,
                      "Also seen in mid-session, and not part of this approval");
@@ -204,7 +287,7 @@ void review_show_briefly(struct screen *screen, const struct proposal *p)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     size_t shown = 0;
-    show_headline(screen, p);
+    show_headline(screen, p, p->state.accepted);
     if (!p->state.accepted)
         pin_show_launch(screen, p->subject, p->pin);
     for (int widening = 1; p->state.accepted && widening >= 0; widening--) {
@@ -236,6 +319,7 @@ static void write_findings(struct json_writer *w, const char *key, const struct 
         json_put_text(w, "id", finding->lint.id);
         json_put_text(w, "rule", finding->lint.rule);
         json_put_text(w, "level", lint_level_name(finding->lint.level));
+        json_put_int(w, "score", (int64_t)finding->lint.score);
         json_put_bool(w, "new", finding->is_new);
         if (finding->item.definition) {
             json_put_text(w, "item",
@@ -253,7 +337,7 @@ static void write_findings(struct json_writer *w, const char *key, const struct 
     json_close(w, ']');
 }
 
-static const char *status_of(const struct review *r)
+const char *review_status(const struct review *r)
 {
     const struct proposal *p = &r->proposal;
     if (r->outcome == REVIEW_BLOCKED)
@@ -282,7 +366,7 @@ static void write_offers(struct json_writer *w, const struct proposal *p)
         json_close(w, '}');
         EACH(denial, offer->mends)
             if (denial->kind == GRANT_NET)
-                strv_add(w->out.arena, &hosts, denial->value);
+                strv_add_once(w->out.arena, &hosts, denial->value);
     }
     json_close(w, ']');
     strv_sort(&hosts);
@@ -295,10 +379,12 @@ void review_write(struct json_writer *w, const struct review *r)
     const struct proposal *p = &r->proposal;
     json_open(w, NULL, '{');
     json_put_text(w, "name", p->subject->name);
-    json_put_text(w, "status", status_of(r));
+    json_put_text(w, "status", review_status(r));
     json_put_text(w, "review", p->differs ? p->id.text : NULL);
     json_put_text(w, "path", p->subject->pin_path);
     json_put_bool(w, "local", p->local);
+    struct verdict verdict = verdict_of(w->out.arena, p);
+    verdict_write(w, "summary", &verdict);
     json_open(w, "changes", '[');
     for (int widening = 1; widening >= 0; widening--)
         EACH(change, p->changes)
@@ -316,9 +402,23 @@ void review_write(struct json_writer *w, const struct review *r)
     write_offers(w, p);
     if (r->outcome == REVIEW_UNLISTED)
         json_put_text(w, "error", p->unobserved);
+    if (p->stray.folder)
+        json_put_text(w, "stray", p->stray.only_endings ? "line-endings" : "code");
     if (p->unobserved)
         json_put_text(w, "unobserved", p->unobserved);
     json_close(w, '}');
+}
+
+/* New code is shown before it is started, and so before its words are known. */
+static void show_new_code(struct screen *screen, const struct review *r)
+{
+    struct verdict verdict = verdict_of_launch(r->arena, &r->proposal, &r->new_code);
+    screen_print(screen, STYLE_BOLD, "%s: ", r->subject.name);
+    screen_print(screen, STYLE_PLAIN, "its code has changed\n");
+    verdict_show(screen, &verdict);
+    screen_end_line(screen);
+    show_changes(screen, &r->proposal, &r->new_code);
+    screen_end_line(screen);
 }
 
 static void show_view(const struct review *r, enum review_view view)
@@ -329,10 +429,11 @@ static void show_view(const struct review *r, enum review_view view)
     /* Questions, and what they are about, stay out of JSON output. */
     FILE *stream = is_text ? r->request->output.stream : stderr;
     struct screen screen = terminal_screen(r->arena, stream);
+    screen.full = r->request->output.full;
     switch (view) {
     case VIEW_LAUNCH:
-        EACH(change, r->new_code)
-            change_show(&screen, change);
+        if (r->new_code.len)
+            show_new_code(&screen, r);
         screen_print(&screen, STYLE_BOLD, "%s: ", r->subject.name);
         screen_print(&screen, STYLE_PLAIN,
                      "to see what it offers, pinlatch has to %s it like this:\n",
@@ -456,6 +557,14 @@ static void show_approval(struct screen *screen, const struct review *r)
                      name);
 }
 
+static const char *approving_command(const struct review *r)
+{
+    const char *name = r->subject.name;
+    if (r->proposal.state.file)
+        return str_format(r->arena, "pinlatch approve %s --review %s", name, r->proposal.id.text);
+    return str_format(r->arena, "pinlatch add %s --review %s", name, r->proposal.id.text);
+}
+
 void review_print(const struct review *r)
 {
     const struct proposal *p = &r->proposal;
@@ -463,7 +572,13 @@ void review_print(const struct review *r)
     bool is_text = r->request->output.format == FORMAT_TEXT;
     struct screen screen = terminal_screen(r->arena, stream);
 
-    if (!is_text) {
+    screen.full = r->request->output.full;
+    if (r->request->output.format == FORMAT_MARKDOWN) {
+        markdown_add_review(&screen.out, r, 1);
+        if (r->outcome == REVIEW_PROPOSED && p->differs && !p->stray.folder)
+            buf_printf(&screen.out, "To approve exactly this: `%s`\n", approving_command(r));
+        terminal_print(&screen, stream);
+    } else if (!is_text) {
         struct json_writer w = json_indented(r->arena);
         review_write(&w, r);
         fputs(json_line(&w).ptr, stream);
@@ -474,11 +589,10 @@ void review_print(const struct review *r)
         terminal_print(&screen, stream);
     } else if (r->outcome == REVIEW_PROPOSED) {
         review_show(&screen, p);
-        if (p->differs) {
+        if (p->differs && !p->stray.folder) {
             screen_end_line(&screen);
             screen_print(&screen, STYLE_PLAIN, "To approve exactly this: ");
-            screen_print(&screen, STYLE_BOLD, "pinlatch %s %s --review %s\n",
-                         p->state.file ? "approve" : "add", r->subject.name, p->id.text);
+            screen_print(&screen, STYLE_BOLD, "%s\n", approving_command(r));
         }
         terminal_page(&screen, stream);
     } else {

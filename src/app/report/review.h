@@ -28,6 +28,9 @@ void change_show_title(struct screen *screen, const struct change *change, const
 /* The whole of one change, field by field or line by line. */
 void change_show(struct screen *screen, const struct change *change);
 
+/* A changed file on one line, with how many lines it gains and loses. */
+void change_show_size(struct screen *screen, const struct change *change);
+
 /* `proposed` is false for an item that was seen and is no part of the approval. */
 void change_write(struct json_writer *w, const struct change *change, bool proposed);
 
@@ -37,10 +40,16 @@ extern const struct reviewer terminal_reviewer;
 /* How a review has ended, in the request's format. */
 void review_print(const struct review *review);
 
-/* What widens, and then every change, field by field. */
+/* The verdict, what widens, the words field by field, and then the packages and files. */
 void review_show(struct screen *screen, const struct proposal *proposal);
 
-/* A line for each change, widenings first. */
+/* The verdict, and a line for each change, widenings first. */
 void review_show_briefly(struct screen *screen, const struct proposal *proposal);
+
+/* "notes: 3 changes", without the name. */
+const char *review_headline(struct arena *arena, const struct proposal *proposal);
+
+/* As JSON has it: "changed", "approved" and so on. */
+const char *review_status(const struct review *review);
 
 void review_write(struct json_writer *w, const struct review *review);

@@ -12,6 +12,7 @@ enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_FAINT, STYLE_ADDED, STYLE_REMOVED, S
 struct screen {
     struct buf out;
     bool colour;
+    bool full;    /* a review gives the lines of code, and cuts no list short */
     size_t width; /* 0 if lines are not to be wrapped */
     size_t column;
 };

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/hashmap.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -77,29 +78,19 @@ static void add_code_change(struct comparing *c, enum change_action action, cons
             { .action = action, .kind = CHANGE_OF_CODE, .name = str_of(name), .note = note });
 }
 
-/* With `only`, just the files below that folder, less the packages that are nested in it. */
-static void add_files(struct comparing *c, const char *root, const struct digest *old,
-                      const struct digest *new, const char *only)
+static const char *path_of(const struct tree_difference *d)
 {
-    struct tree before;
-    struct tree after;
-    struct error ignored;
-    if (digest_match(old, new))
-        return;
-    if (store_manifest(c->arena, c->places, old, &before, &ignored) < 0 ||
-        store_manifest(c->arena, c->places, new, &after, &ignored) < 0) {
-        add_code_change(c, CHANGE_CHANGED, root,
+    return (d->after ? d->after : d->before)->path;
+}
+
+static void add_files(struct comparing *c, const struct tree_change *tree)
+{
+    if (!tree->is_comparable)
+        add_code_change(c, CHANGE_CHANGED, tree->root,
                         "its files cannot be compared, as one version is not in the store");
-        return;
-    }
-    tree_differences differences = tree_compare(c->arena, &before, &after);
-    EACH(d, differences) {
-        const char *path = (d->after ? d->after : d->before)->path;
-        const char *below = only ? path_below(path, only) : "";
-        bool is_the_root = after.len == 1 && strcmp(path_base(root), path) == 0;
-        if (below && !path_below(below, "node_modules"))
-            add_file(c, is_the_root ? root : path_join(c->arena, root, path), old, new, d);
-    }
+    EACH(d, tree->files)
+        add_file(c, tree->is_one_file ? tree->root : path_join(c->arena, tree->root, path_of(d)),
+                 tree->old, tree->new, d);
 }
 
 static const struct code_root *find_root(const struct code *code, const char *path)
@@ -143,49 +134,123 @@ static void add_fact(struct comparing *c, const char *name, const char *before, 
     VEC_ADD(c->arena, &c->out, change);
 }
 
-static void add_code(struct comparing *c, const struct pin *old, const struct pin *new)
+static void add_packages(struct comparing *c, const struct frozen *had, const struct frozen *has)
 {
-    size_t count = c->out.len;
-    EACH(root, new->code.roots) {
-        const struct code_root *before = find_root(&old->code, root->path);
-        if (before)
-            add_files(c, root->path, &before->tree, &root->tree, NULL);
-        else
-            add_code_change(c, CHANGE_ADDED, root->path, NULL);
-    }
-    EACH(root, old->code.roots)
-        if (!find_root(&new->code, root->path))
-            add_code_change(c, CHANGE_REMOVED, root->path, NULL);
-
-    /* A skill whose folder has moved is still the same skill. */
-    if (new->kind == SUBJECT_SKILL && !find_root(&old->code, pin_skill_root(new)->path))
-        add_files(c, pin_skill_root(new)->path, &pin_skill_root(old)->tree,
-                  &pin_skill_root(new)->tree, NULL);
-
-    const struct frozen *had = &old->code.frozen;
-    const struct frozen *has = &new->code.frozen;
-    size_t before_packages = c->out.len;
     JSON_EACH(package, has->packages)
         add_package(c, json_member(had->packages, package->key), package);
     JSON_EACH(package, had->packages)
         if (!json_member(has->packages, package->key))
             add_package(c, package, NULL);
-    bool explained = c->out.len > before_packages;
+}
+
+static struct tree_change compare_trees(struct comparing *c, const char *root,
+                                        const struct digest *old, const struct digest *new)
+{
+    struct tree_change change = { .root = root, .old = old, .new = new };
+    struct tree before = { 0 };
+    struct tree after;
+    struct error ignored;
+    if ((old && store_manifest(c->arena, c->places, old, &before, &ignored) < 0) ||
+        store_manifest(c->arena, c->places, new, &after, &ignored) < 0)
+        return change;
+    change.is_comparable = true;
+    change.is_one_file = after.len == 1 && strcmp(path_base(root), after.at[0].path) == 0;
+    change.files = tree_compare(c->arena, &before, &after);
+    return change;
+}
+
+/* Marks the files that a Python package has installed. Its modules need not have its name, so only
+ * its RECORD can tell. */
+static void mark_recorded(struct comparing *c, const struct tree_change *tree, const char *package,
+                          struct hashmap *own)
+{
+    EACH(d, tree->files) {
+        struct str rest = str_of(path_of(d));
+        struct str name;
+        if (!str_ends(rest, ".dist-info/RECORD") || !str_next(&rest, '-', &name) ||
+            strcmp(requirement_package(c->arena, SOURCE_PYPI, str_dup(c->arena, name)), package) !=
+                0)
+            continue;
+        const struct json *records[] = { text_of(c, tree->old, d->before),
+                                         text_of(c, tree->new, d->after) };
+        for (size_t i = 0; i < COUNT_OF(records); i++)
+            for (struct str lines = json_string(records[i]), line; str_next(&lines, '\n', &line);)
+                if (!str_find(line, STR(".dist-info/")))
+                    *hashmap_at(own, str_until(line, ",")) = true;
+    }
+}
+
+/* A dependency's version says more than its files could, so once a version explains the change,
+ * only the files of the server's own package are kept. */
+static void keep_own_files(struct comparing *c, const struct pin *pin, struct tree_change *tree)
+{
+    const char *name = pin->source.runner.requirements.at[0].name;
+    char *folder = (char *)requirement_lock_key(c->arena, pin->source.kind, name);
+    struct hashmap recorded = { .arena = c->arena };
+    if (pin->code.frozen.python)
+        mark_recorded(c, tree, folder, &recorded);
+    for (char *dash = folder; pin->code.frozen.python && (dash = strchr(dash, '-'));)
+        *dash = '_';
+
+    size_t kept = 0;
+    EACH(d, tree->files) {
+        const char *below = path_below(path_of(d), folder);
+        if (below ? !path_below(below, "node_modules") : hashmap_get(&recorded, str_of(path_of(d))))
+            tree->files.at[kept++] = *d;
+    }
+    tree->files.len = kept;
+}
+
+tree_changes changed_trees(struct arena *arena, const struct places *places, const struct pin *old,
+                           const struct pin *new)
+{
+    struct comparing c = { arena, .places = places };
+    tree_changes trees = { 0 };
+    EACH(root, new->code.roots) {
+        /* A skill whose folder has moved is still the same skill. */
+        const struct code_root *before =
+            new->kind == SUBJECT_SKILL ? pin_skill_root(old) : find_root(&old->code, root->path);
+        if (!before || !digest_match(&before->tree, &root->tree))
+            VEC_ADD(arena, &trees,
+                    compare_trees(&c, root->path, before ? &before->tree : NULL, &root->tree));
+    }
+
+    const struct frozen *had = &old->code.frozen;
+    const struct frozen *has = &new->code.frozen;
+    if (!new->source.runner.requirements.len || digest_match(&had->tree, &has->tree))
+        return trees;
+    struct tree_change installed =
+        compare_trees(&c, "", code_is_frozen(&old->code) ? &had->tree : NULL, &has->tree);
+    add_packages(&c, had, has);
+    if (c.out.len && !has->revision.commit)
+        keep_own_files(&c, new, &installed);
+    VEC_ADD(arena, &trees, installed);
+    return trees;
+}
+
+static void add_code(struct comparing *c, const struct pin *old, const struct pin *new)
+{
+    size_t count = c->out.len;
+    EACH(root, new->code.roots)
+        if (!find_root(&old->code, root->path))
+            add_code_change(c, CHANGE_ADDED, root->path, NULL);
+    EACH(root, old->code.roots)
+        if (!find_root(&new->code, root->path))
+            add_code_change(c, CHANGE_REMOVED, root->path, NULL);
+
+    const struct frozen *had = &old->code.frozen;
+    const struct frozen *has = &new->code.frozen;
+    add_packages(c, had, has);
     add_fact(c, "commit", had->revision.commit, has->revision.commit, NULL);
     add_fact(c, "entry", had->entry, has->entry, NULL);
     add_fact(c, "python", had->python, has->python, NULL);
     add_fact(c, "install scripts", had->scripts ? "on" : "off", has->scripts ? "on" : "off",
              has->scripts ? "packages run code of their own as they are installed" : NULL);
 
-    /* A dependency's version says more than its files could, so once a version explains the change,
-     * only the files of the server's own package are shown. */
-    const struct requirement *server = new->source.runner.requirements.at;
-    if (code_is_frozen(&old->code) && server) {
-        char *own = (char *)requirement_lock_key(c->arena, new->source.kind, server->name);
-        for (char *dash = own; has->python && (dash = strchr(dash, '-'));)
-            *dash = '_';
-        add_files(c, "", &had->tree, &has->tree, explained && !has->revision.commit ? own : NULL);
-    }
+    tree_changes trees = changed_trees(c->arena, c->places, old, new);
+    EACH(tree, trees)
+        if (tree->old)
+            add_files(c, tree);
 
     if (c->out.len == count && !pin_same_code(old, new))
         add_code_change(c, CHANGE_CHANGED, "packages",

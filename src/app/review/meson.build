@@ -1,6 +1,7 @@
 sources += files(
   'amend.c',
   'changes.c',
+  'command.c',
   'findings.c',
   'gather.c',
   'install.c',
@@ -12,4 +13,7 @@ sources += files(
   'proposal.c',
   'review.c',
   'roster.c',
+  'sightings.c',
+  'update.c',
+  'verdict.c',
 )

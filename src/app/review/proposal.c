@@ -1,11 +1,13 @@
 #include "app/review/proposal.h"
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "core/mcp/headers.h"
 #include "trusted/evidence/events.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/state/denied.h"
+#include "trusted/state/endings.h"
 
 #define PROPOSAL_FORMAT 1
 #define SENTENCE_MAX 600
@@ -200,6 +202,30 @@ void propose_unchanged(struct arena *arena, struct proposal *p)
     json_close(&w, '}');
     p->document = json_reread(&w);
     p->id = review_id_of(p->document);
+}
+
+void propose_as_filed(struct arena *arena, const struct limits *limits, struct proposal *p)
+{
+    EACH(root, p->pin->code.roots) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        const char *folder;
+        struct tree found;
+        struct error ignored; /* an approval reports a folder that cannot be read */
+
+        /* A stranger's pin must not send us through folders outside the project. */
+        if (!path_below(root->path, "${workspace}") ||
+            portable_expand(arena, &p->subject->machine, root->path, &folder, &ignored) < 0 ||
+            tree_walk(&scratch, folder, &(struct walk_options){ .limits = limits }, &found,
+                      &ignored) < 0)
+            continue;
+        struct digest digest = tree_digest(&found);
+        if (digest_match(&digest, &root->tree))
+            continue;
+        p->stray.folder = folder;
+        p->stray.only_endings = only_returns_were_added(folder, &found, &root->tree);
+        if (!p->stray.only_endings)
+            return;
+    }
 }
 
 static bool names_digest(const struct json *document, const char *key, const struct digest *digest)

@@ -4,6 +4,7 @@
 
 #include "core/finding/finding.h"
 #include "core/pin/compare.h"
+#include "core/pin/tree.h"
 #include "trusted/launch/process.h"
 #include "trusted/source/offer.h"
 #include "trusted/state/places.h"
@@ -18,6 +19,14 @@ struct finding {
     bool in_signature;      /* --bare would not take it away */
     bool is_newly_waived;   /* by this proposal, whose file someone else may have written */
     bool is_open;           /* not waived, and its item is neither bare nor withheld */
+};
+
+/* What the scan sees in the files that have changed, and did not see in them before. It informs a
+ * reviewer and holds nothing back: the sandbox is what limits a server. */
+struct sightings {
+    const struct pin *of;            /* the pin whose code was scanned; NULL if none was */
+    const char *gap;                 /* why some files were not scanned, or NULL; not escaped */
+    VEC(struct capability_use) uses; /* each file is relative to its folder of code */
 };
 
 struct proposal {
@@ -41,6 +50,11 @@ struct proposal {
     const char *unobserved;       /* why the server could not be listed, or NULL */
     struct catalog seen;          /* all that gateways saw, which an approval clears */
     bool differs;                 /* there is something for a person to look at */
+    struct sightings sightings;   /* see propose_scanned() */
+    struct {
+        const char *folder; /* one that is not as an unaccepted pin has it, or NULL; not escaped */
+        bool only_endings;
+    } stray; /* see propose_as_filed() */
     const struct json *document;
     struct review_id id;
 };
@@ -55,6 +69,14 @@ enum pin_choice {
 
 /* How the user agreed to a proposal. */
 enum consent { CONSENT_PROMPT, CONSENT_YES, CONSENT_REVIEW_ID };
+
+/* Whether a review puts the finding before the user: it holds something back, and is new. If
+ * nothing differs, the old ones are what the user came for. */
+static inline bool finding_is_due(const struct proposal *proposal, const struct finding *finding)
+{
+    return finding->is_open && finding->lint.level == LINT_QUARANTINE &&
+           (finding->is_new || !proposal->differs);
+}
 
 /* Where it is, the rule, and the sentence, on one line. Not escaped. */
 const char *finding_text(struct arena *arena, const struct finding *finding);
@@ -80,6 +102,14 @@ MUST_USE int propose_observed(struct arena *arena, const struct launch *launch,
 
 /* Proposes `pin` as it stands, and starts nothing. */
 void propose_unchanged(struct arena *arena, struct proposal *proposal);
+
+/* For a pin that is not accepted, and so is shown as its file has it: hashes its folders here, and
+ * notes one that differs. It stores nothing. */
+void propose_as_filed(struct arena *arena, const struct limits *limits, struct proposal *proposal);
+
+/* sightings.c: scans the stored files that differ from the accepted pin's, in both versions. The
+ * same code is not scanned a second time. */
+void propose_scanned(struct arena *arena, const struct limits *limits, struct proposal *proposal);
 
 /* Takes up the stored proposal `id`. Refuses if the pin has moved on since. */
 MUST_USE int proposal_recall(struct arena *arena, const char *id, struct proposal *proposal,
@@ -141,6 +171,20 @@ change_list pin_changes(struct arena *arena, const struct places *places, const 
 /* Only those of the code. A file's `before` and `after` are its text, if it is text. */
 change_list code_changes(struct arena *arena, const struct places *places, const struct pin *old,
                          const struct pin *new);
+
+/* A folder of code, or the installed packages, that two pins have in different versions. */
+struct tree_change {
+    const char *root;               /* "" for the packages */
+    const struct digest *old, *new; /* `old` is NULL if the earlier pin has no such code */
+    bool is_comparable;             /* the store has both; if not, `files` is empty */
+    bool is_one_file;
+    tree_differences files; /* of packages, only the server's own, if any version has changed */
+};
+
+typedef VEC(struct tree_change) tree_changes;
+
+tree_changes changed_trees(struct arena *arena, const struct places *places, const struct pin *old,
+                           const struct pin *new);
 
 /* "tool read", and "tool read: new argument limit". Neither is escaped. */
 const char *change_title(struct arena *arena, const struct change *change);

@@ -20,6 +20,7 @@
 #include "app/review/review.h"
 
 #include "app/review/amend.h"
+#include "app/review/command.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/evidence/events.h"
@@ -151,6 +152,7 @@ static int complete_proposal(struct review *r, struct error *err)
     if (amendments_apply_waivers(r->arena, &request->amendments, p, err) < 0)
         return -1;
     propose_unchanged(r->arena, p);
+    propose_scanned(r->arena, &request->limits, p);
     return 0;
 }
 
@@ -206,6 +208,8 @@ static int preview(struct review *r, struct error *err)
             return -1;
         if (observe_server(r, err) < 0)
             return is_new ? -1 : preview_denials_alone(r, err);
+    } else {
+        propose_as_filed(r->arena, &r->request->limits, p);
     }
     if (complete_proposal(r, err) < 0)
         return -1;
@@ -243,8 +247,10 @@ static int confirm_start(struct review *r, struct error *err)
         runs_unapproved = !proposal_launch_is_honoured(p);
     if (r->consent != CONSENT_PROMPT || !runs_unapproved)
         return 0;
-    if (p->state.acceptance == ACCEPTED)
+    if (p->state.acceptance == ACCEPTED) {
         r->new_code = code_changes(r->arena, r->subject.places, p->state.accepted, p->pin);
+        propose_scanned(r->arena, &r->request->limits, &r->proposal);
+    }
     r->request->reviewer->show(r, VIEW_LAUNCH);
     return confirm(r, QUESTION_START) ? 0 : declined(r, err);
 }
@@ -483,7 +489,7 @@ static int approve(struct review *r, struct error *err)
         if (recall(r, err) < 0)
             return -1;
     } else if (p->state.file) { /* a draft has its amendments already */
-        if (amendments_apply(r->arena, &request->amendments, &r->subject, p->pin, err) < 0)
+        if (amend_pin(r->arena, request, &r->subject, p->pin, err) < 0)
             return -1;
     }
     if (check_approvable(r, err) < 0)

@@ -95,7 +95,8 @@ struct review_request {
     const char *retry;    /* the command to give more grants to, if not the one that was typed */
     struct limits limits;
 
-    /* With PIN_NEW, what is to be pinned: one of these two, or the URL of the amendments. */
+    /* With PIN_NEW, what is to be pinned: one of these two, or the URL of the amendments.
+     * For a pin that exists, a command replaces its own. */
     struct strv command;
     const char *skill_folder;
 
@@ -115,6 +116,7 @@ struct review_request {
     struct {
         enum format format;
         FILE *stream;
+        bool full;           /* as in struct screen */
         bool explains_start; /* say how to start a subject that is newly pinned */
     } output;                /* for the reviewer and review_print(); the workflow prints nothing */
 };

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "trusted/launch/subject.h"
+#include "trusted/state/endings.h"
 #include "trusted/state/store.h"
 
 struct verified {
@@ -40,6 +41,8 @@ static int source_differs(struct arena *arena, const struct launch *launch, cons
             only_endings = only_endings && same_but_for_returns(arena, launch, origin, root, d);
         what = str_format(arena, "%s%s", tree_differences_text(arena, &differences),
                           only_endings ? " (only line endings differ; see .gitattributes)" : "");
+    } else if (only_returns_were_added(origin, found, &root->tree)) {
+        what = "only line endings differ";
     }
     return error_refuse(
         err, "its code in %s differs from the pin: %s; review it with `pinlatch diff %s`", origin,

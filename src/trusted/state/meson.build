@@ -3,6 +3,7 @@ sources += files(
   'builds.c',
   'collect.c',
   'denied.c',
+  'endings.c',
   'places.c',
   'share.c',
   'stops.c',

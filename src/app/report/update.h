@@ -1,0 +1,12 @@
+/* update.h: what `outdated` reports, and `diff --update` and `approve --update` with no name. */
+#pragma once
+
+#include "app/review/update.h"
+
+/* Each prints the failures on stderr and the rest in the request's format, and returns the exit
+ * status: a finding if anything is outdated or differs, and else no verdict if anything failed. */
+enum status outdated_print(const struct updates *updates);
+enum status updates_print(const struct updates *updates);
+
+/* Shows the previews as one table, and asks. The user can open a row, or leave it out. */
+bool updates_confirm(struct updates *updates);
