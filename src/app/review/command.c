@@ -11,7 +11,10 @@ static int usual_grants(struct arena *arena, const struct subject *subject, cons
                         bool reach, struct grants *out, struct error *err)
 {
     struct pin *draft = pin_copy(arena, pin);
+    struct error ignored; /* the old command's code may be gone, and the new one's is sought again */
     draft->grants = (struct grants){ 0 };
+    if (infer_code(arena, subject, (struct inferring){ .reach = reach }, draft, &ignored) < 0)
+        draft->grants = (struct grants){ 0 };
     if (recipes_propose(arena, subject, reach, draft, err) < 0)
         return -1;
     *out = draft->grants;
@@ -100,6 +103,7 @@ static int replace_command(struct arena *arena, const struct review_request *req
         if (!has_grant(&before, grant) &&
             grants_add(arena, &pin->grants, grant->kind, grant->text, err) < 0)
             return -1;
+    how.reach = false;
     if (infer_code(arena, subject, how, pin, err) < 0)
         return -1;
     amendments_revoke_again(arena, amendments, subject, pin);
