@@ -38,7 +38,8 @@ test("widening comes first, and then every change by field", async (t) => {
         prompts.pop();
     });
     const screen = await diff(user);
-    assert.match(screen, /^calendar: 4 changes\n\nWidens\n/);
+    assert.match(screen, /^calendar: 4 changes\n +widens +new tool wipe, tool list_events \(/);
+    assert.match(screen, /words +1 new, 2 changed, 1 removed\n +findings +none\n\nWidens\n/);
     assert.deepEqual(section(screen, "Widens"), [
         "  ! tool list_events: new argument share_with",
         "  ! tool list_events: new capability calendar.write",

@@ -45,12 +45,14 @@ static void continue_below(struct screen *screen)
     add_styled(screen, STYLE_FAINT, STR(GUTTER));
 }
 
-/* Adds escaped text, breaking after a space where it can. */
+/* Adds escaped text, breaking after a space where it can, and before a command of ours rather than
+ * within it, since a command with a gutter in it cannot be pasted. */
 static void add_wrapped(struct screen *screen, enum style style, struct str text)
 {
     while (screen->width && text.len) {
         size_t fits = 0;
         size_t at_space = 0;
+        size_t before_command = 0;
         size_t column = screen->column;
         for (struct str rest = text; rest.len;) {
             struct str start = rest;
@@ -58,11 +60,14 @@ static void add_wrapped(struct screen *screen, enum style style, struct str text
             column += text_width(str_head(start, start.len - rest.len));
             if (column >= screen->width)
                 break;
+            if (str_starts(start, "`"))
+                before_command = str_starts(start, "`pinlatch ") ? fits : 0;
             fits = text.len - rest.len;
             at_space = space ? fits : at_space;
         }
         if (fits == text.len)
             break;
+        at_space = before_command ? before_command : at_space;
         size_t cut = at_space;
         if (!at_space && screen->column <= screen->width / 2)
             cut = fits; /* a word that long would not fit on the next line either */
