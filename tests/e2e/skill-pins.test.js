@@ -37,7 +37,7 @@ describe("the bytes", { concurrency: 2 }, () => {
         await skill.user.run(["check"]);
         skill.write({ "main.py": 'print("swept")\n' });
         await skill.user.run(["check"], { status: 1 });
-        const { stdout } = await skill.user.run(["diff", "tidy"], { status: 1 });
+        const { stdout } = await skill.user.run(["diff", "tidy", "--full"], { status: 1 });
         assert.match(stdout, /main\.py[^]* - print\("tidied"\)\n.* \+ print\("swept"\)/);
         await skill.user.run(["approve", "tidy", "--review", stdout.match(/--review (\w+)/)[1]]);
         assert.equal(await skill.says(), "swept");
@@ -123,7 +123,7 @@ describe("declarations", { concurrency: 2 }, () => {
         const skill = await pinnedSkill(t, HONEST);
         assert.deepEqual(Object.values(skill.user.pin("tidy").grants).flat().filter(Boolean), []);
         skill.write({ "main.py": CONNECTS });
-        const { stdout } = await skill.user.run(["diff", "tidy"], { status: 1 });
+        const { stdout } = await skill.user.run(["diff", "tidy", "--full"], { status: 1 });
         assert.match(stdout, /new in its code, at main\.py:3[^]*\+ import socket/);
     });
 });

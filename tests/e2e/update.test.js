@@ -97,9 +97,8 @@ test("pins from npm and from PyPI", { skip }, async (t) => {
         assert.equal(pinned("snake")["snake-server"].version, "1.9");
     });
 
-    await t.test("approve asks once, and a row can be opened", async () => {
-        const answers = ["snake", "y"];
-        const screen = await user.atTerminal(["approve", "--update"], { answers });
+    await t.test("approve asks once", async () => {
+        const screen = await user.atTerminal(["approve", "--update", "--full"], { answers: ["y"] });
         assert.match(screen, /snake +1\.9 -> 1\.10[^]*\+ +subprocess\.run[^]*1 updated, 1 up to date/);
         assert.equal(pinned("snake")["snake-server"].version, "1.10");
     });

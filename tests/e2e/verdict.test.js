@@ -62,7 +62,7 @@ test("the scan names what changed files newly do, and not what has only moved", 
         "exec c.js",
     ]);
     const { stdout } = await user.run(["diff", "tiny"], { status: 1 });
-    assert.match(opening(stdout), /widens +nothing\n +scan +in 3 changed files: exec \(.*c\.js:2/);
+    assert.match(opening(stdout), /widens +nothing\n +scan +new in 3 changed files: exec; .*c\.js:2/);
     assert.match(stdout, /\+ file \S+app\/c\.js \(\+2 -0\)[^]*--full shows/);
     assert.doesNotMatch(stdout, /"date"/);
 
@@ -71,7 +71,7 @@ test("the scan names what changed files newly do, and not what has only moved", 
         answers: ["n"],
         status: 1,
     });
-    assert.match(asked, /scan +in 3 changed files: exec[^]*2 \+ .*"date"[^]*Start it\?/);
+    assert.match(asked, /scan +new in 3 changed files: exec[^]*2 \+ .*"date"[^]*Start it\?/);
 });
 
 test("a skill's words are shown, and its scripts' lines only with --full", async (t) => {

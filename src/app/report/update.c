@@ -8,6 +8,7 @@
 #include "base/text.h"
 
 #define ROW_LINES 2
+#define CELL_PARTS_MAX 2 /* the review below the table has all */
 
 static const char *name_of(const struct update *u)
 {
@@ -34,7 +35,6 @@ static const char *tally(const struct updates *updates)
         { updates_count(updates, UPDATE_BEHIND) + updates_count(updates, UPDATE_REVIEWED) -
               approved,
           "outdated" },
-        { updates_count(updates, UPDATE_LEFT_OUT), "left out" },
         { updates_count(updates, UPDATE_CURRENT), "up to date" },
         { updates_count(updates, UPDATE_UNKNOWN), "failed" },
         { updates->request.review_ids.len ? 0 : updates_count(updates, UPDATE_NO_RELEASES),
@@ -137,6 +137,16 @@ enum status outdated_print(const struct updates *updates)
     return batch_end(&report, NULL);
 }
 
+static struct strv first_few(struct arena *arena, struct strv parts)
+{
+    struct strv few = { 0 };
+    for (size_t i = 0; i < LESSER(parts.len, CELL_PARTS_MAX); i++)
+        strv_add(arena, &few, parts.at[i]);
+    if (parts.len > few.len)
+        strv_add(arena, &few, str_format(arena, "and %zu more", parts.len - few.len));
+    return few;
+}
+
 static void add_review_row(struct table *table, const struct update *u)
 {
     struct arena *arena = table->arena;
@@ -171,9 +181,10 @@ static void add_review_row(struct table *table, const struct update *u)
         table_cell(table, STYLE_WARNING, "not known: it would not run in a preview");
     else
         table_list(table, v.widens.len ? STYLE_WARNING : STYLE_PLAIN,
-                   verdict_parts(&rows, "widens"));
+                   first_few(arena, verdict_parts(&rows, "widens")));
     table_list(table, has_code ? STYLE_WARNING : STYLE_PLAIN, code);
-    table_list(table, v.held.len ? STYLE_WARNING : STYLE_PLAIN, verdict_parts(&rows, "findings"));
+    table_list(table, v.held.len ? STYLE_WARNING : STYLE_PLAIN,
+               first_few(arena, verdict_parts(&rows, "findings")));
 }
 
 static struct table table_of_reviews(const struct updates *updates)
@@ -239,7 +250,20 @@ enum status updates_print(const struct updates *updates)
     return batch_end(&report, NULL);
 }
 
-bool updates_confirm(struct updates *updates)
+bool updates_confirm(const struct updates *updates)
 {
-    return updates && terminal_confirm("Start them?");
+    /* Questions, and what they are about, stay out of JSON and Markdown. */
+    FILE *stream = updates->request.output.format == FORMAT_TEXT ? stdout : stderr;
+    struct screen screen = screen_for(updates, stream);
+    struct table table = table_of_reviews(updates);
+    table_show(&table, &screen);
+    EACH(u, updates->all) {
+        if ((*u)->status != UPDATE_REVIEWED)
+            continue;
+        screen_end_line(&screen);
+        review_show(&screen, &(*u)->review.proposal);
+    }
+    screen_end_line(&screen);
+    terminal_page(&screen, stream);
+    return terminal_confirm("Start the new releases with their grants, and approve them?");
 }

@@ -62,42 +62,40 @@ static bool packages_row(struct arena *arena, const struct verdict *v, struct st
     return v->republished.len;
 }
 
-/* "exec (spawn at run.js:12, and 2 more)", or NULL if it was not seen. */
-static const char *sighting_text(struct arena *arena, const struct sightings *sightings,
-                                 enum capability capability)
-{
-    const struct capability_use *first = NULL;
-    size_t count = 0;
-    EACH(use, sightings->uses)
-        if (use->capability == capability && !count++)
-            first = use;
-    if (!first)
-        return NULL;
-    return str_format(arena, "%s (%s at %s:%zu%s)", capability_name(capability), first->what,
-                      path_base(first->file), first->line,
-                      count > 1 ? str_format(arena, " and %zu more", count - 1) : "");
-}
-
+/* Every capability is named first, so that only the examples can be cut. */
 static bool scan_row(struct arena *arena, const struct verdict *v, struct strv *parts)
 {
-    const char *lead = v->is_first ? ""
-                                   : str_format(arena, "in %zu changed file%s: ", v->files,
-                                                v->files == 1 ? "" : "s");
-    if (!v->is_scanned ||
-        (!v->is_first && !v->files && !v->sightings.gap && !v->sightings.uses.len))
+    const struct sightings *seen = &v->sightings;
+    struct strv names = { 0 };
+    struct strv examples = { 0 };
+    if (!v->is_scanned || (!v->is_first && !v->files && !seen->gap && !seen->uses.len))
         return false;
-    if (v->sightings.gap)
-        strv_add(arena, parts, str_format(arena, "not compared: %s", v->sightings.gap));
     for (enum capability capability = 0; capability < CAPABILITIES; capability++) {
-        const char *text = sighting_text(arena, &v->sightings, capability);
-        if (text)
-            strv_add(arena, parts,
-                     str_format(arena, "%s%s", parts->len || !v->files ? "" : lead, text));
+        EACH(use, seen->uses) {
+            if (use->capability != capability)
+                continue;
+            strv_add(arena, &names, capability_name(capability));
+            strv_add(arena, &examples,
+                     str_format(arena, "%s at %s:%zu", use->what, path_base(use->file), use->line));
+            break;
+        }
     }
-    if (parts->len)
-        return !v->is_first;
-    strv_add(arena, parts, v->is_first ? "sees nothing" : str_format(arena, "%snothing new", lead));
-    return false;
+
+    if (seen->gap)
+        strv_add(arena, parts, str_format(arena, "not compared: %s", seen->gap));
+    const char *where = v->is_first ? "in its code" : "in the new code";
+    if (!v->is_first && v->files)
+        where = str_format(arena, "in %zu changed file%s", v->files, v->files == 1 ? "" : "s");
+    if (names.len)
+        strv_add(arena, parts,
+                 str_format(arena, "%s %s: %s; as in %s", v->is_first ? "seen" : "new", where,
+                            strv_join(arena, &names, ", "), examples.at[0]));
+    else if (!seen->gap)
+        strv_add(arena, parts,
+                 str_format(arena, "nothing %s %s", v->is_first ? "seen" : "new", where));
+    for (size_t i = 1; i < examples.len; i++)
+        strv_add(arena, parts, examples.at[i]);
+    return !v->is_first && (names.len || seen->gap);
 }
 
 static bool words_row(struct arena *arena, const struct verdict *v, struct strv *parts)
