@@ -65,7 +65,7 @@ export function testFreezing(kind, { skip } = {}) {
         await add(user, kind.command);
         kind.publishWords(index, "1.1.0");
         kind.publish(index, "2.0.0");
-        const { stdout } = await user.run(["diff", "tiny", "--update"], { status: 1 });
+        const { stdout } = await user.run(["diff", "tiny", "--update", "--full"], { status: 1 });
         assert.match(stdout, /tiny-words[^]*1\.1\.0/);
         assert.match(
             stdout,
