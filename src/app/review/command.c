@@ -11,7 +11,7 @@ static int usual_grants(struct arena *arena, const struct subject *subject, cons
                         bool reach, struct grants *out, struct error *err)
 {
     struct pin *draft = pin_copy(arena, pin);
-    struct error ignored; /* the old command's code may be gone, and the new one's is sought again */
+    struct error ignored; /* the old code may be gone, and the new is sought again later */
     draft->grants = (struct grants){ 0 };
     if (infer_code(arena, subject, (struct inferring){ .reach = reach }, draft, &ignored) < 0)
         draft->grants = (struct grants){ 0 };
