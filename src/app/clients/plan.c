@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "core/pin/bridge.h"
 #include "core/secret/secret.h"
 #include "trusted/sandbox/view.h"
 #include "trusted/source/command.h"
@@ -244,7 +245,10 @@ static struct strv command_words(const struct planning *p)
 /* pinlatch fetches from the user's own index, where the name may be a stranger's package. */
 static int check_index(const struct planning *p, struct error *err)
 {
-    if (!word_in(str_of(path_base(p->plan->command.at[0])), "npx uvx"))
+    struct source source = { 0 };
+    struct error later; /* the draft reports it */
+    if (source_set_words(p->arena, &source, p->plan->command, &later) < 0 ||
+        !source_has_packages(&source))
         return 0;
     EACH(variable, p->variables->all)
         if (variable->value && !str_is(str_of(getenv(variable->name)), variable->value) &&
@@ -258,11 +262,55 @@ static int check_index(const struct planning *p, struct error *err)
     return 0;
 }
 
+static const char *reference_to(const struct planning *p, const struct variable *variable)
+{
+    return str_format(p->arena, "${%s}", variable->name);
+}
+
+/* A variable that no header uses may steer the bridge, as a proxy or a certificate would. */
+static bool uses_every_variable(const struct planning *p, const struct bridge *bridge)
+{
+    struct str headers = str_of(strv_join(p->arena, &bridge->headers, "\n"));
+    EACH(variable, p->variables->all)
+        if (variable->for_server && !str_find(headers, str_of(reference_to(p, variable))) &&
+            !word_in(str_of(variable->name), "PATH HOME MCP_REMOTE_CONFIG_DIR"))
+            return false;
+    return true;
+}
+
+/* The bridge fills in the entry's own variables, and so will the gate. */
+static void add_bridge_header(const struct planning *p, struct str line)
+{
+    struct str name = str_until(line, ":");
+    struct str value = header_value(line);
+    EACH(variable, p->variables->all) {
+        const char *reference = reference_to(p, variable);
+        if (variable->for_server && str_find(value, str_of(reference))) {
+            strv_add(p->arena, &p->plan->headers, str_dup(p->arena, line));
+            return;
+        }
+    }
+    add_header(p, name, value);
+}
+
+static bool plan_bridged(const struct planning *p, const struct strv *words)
+{
+    struct bridge bridge;
+    if (!bridge_read(p->arena, words, &bridge) || !uses_every_variable(p, &bridge))
+        return false;
+    EACH(header, bridge.headers)
+        add_bridge_header(p, str_of(*header));
+    p->plan->url = portable_word(p, "", str_of(bridge.url));
+    return true;
+}
+
 static int plan_local(const struct planning *p, struct error *err)
 {
     struct plan *plan = p->plan;
     struct str cwd = value_text(value_get(p->entry->value, "cwd"));
     struct strv words = command_words(p);
+    if (plan_bridged(p, &words))
+        return 0;
     if (cwd.len) {
         const char *folder = variables_evaluate(p->variables, "cwd", cwd).value;
         if (!folder)
@@ -429,14 +477,15 @@ int draft_from_plan(struct arena *arena, const struct subject *subject, const st
         if (variable->for_server && grant_variable(&d, variable, reach, err) < 0)
             return -1;
 
-    const struct strv *words = &plan->command;
-    if (source_set_command(arena, subject, words, pin, err) < 0)
+    struct strv words = plan->command;
+    if (source_find_meant(arena, subject, &words, err) < 0 ||
+        source_set_command(arena, subject, &words, pin, err) < 0)
         return -1;
-    for (size_t i = 1; i < words->len; i++) {
-        const char *value = strchr(words->at[i], '=');
-        value = value && words->at[i][0] == '-' ? value + 1 : words->at[i];
+    for (size_t i = 1; i < LESSER(words.len, pin->source.command.len); i++) {
+        const char *value = strchr(words.at[i], '=');
+        value = value && words.at[i][0] == '-' ? value + 1 : words.at[i];
         if (plan->follows_caller && path_below(value, "."))
-            pin->source.command.at[i] = words->at[i];
+            pin->source.command.at[i] = words.at[i];
     }
     if (reach)
         propose_hosts(&d);

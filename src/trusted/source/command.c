@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "core/pin/bridge.h"
 
 #define EXPANSIONS_MAX 8
 
@@ -76,13 +77,29 @@ int source_set_command(struct arena *arena, const struct subject *subject, const
                        struct pin *pin, struct error *err)
 {
     struct strv command = { 0 };
-    EACH(word, *words) {
-        const char *portable = portable_word(arena, subject, pin, *word, word == words->at);
+    struct strv meant = *words;
+    if (source_find_meant(arena, subject, &meant, err) < 0)
+        return -1;
+    EACH(word, meant) {
+        const char *portable = portable_word(arena, subject, pin, *word, word == meant.at);
         if (!utf8_valid(str_of(portable)))
             return error_set(err, "a pin can hold only UTF-8 text, which `%s` is not", portable);
         strv_add(arena, &command, portable);
     }
     return source_set_words(arena, &pin->source, command, err);
+}
+
+int source_set_bridged(struct arena *arena, const struct subject *subject, const struct strv *words,
+                       struct pin *pin, struct error *err)
+{
+    struct bridge bridge;
+    struct error local;
+    if (!bridge_read(arena, words, &bridge) || pin_check_remote(pin, &local) < 0)
+        return 0;
+    EACH(header, bridge.headers)
+        if (source_set_header(arena, *header, pin, err) < 0)
+            return -1;
+    return source_set_url(arena, subject, bridge.url, pin, err) < 0 ? -1 : 1;
 }
 
 /* A default may hold a slash, so the reference is found first and the front measured up to it. */

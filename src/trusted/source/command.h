@@ -18,8 +18,19 @@ const char *source_word_before(const struct strv *words, const char *const *word
 MUST_USE int source_path(struct arena *arena, const struct subject *subject, const char *typed,
                          const char **out, struct error *err);
 
-/* Sets the pin's command. A word that names a file here is anchored, since a client starts us
- * wherever it likes. Set the grants first: they tell a folder's name from a plain word. */
+/* Rewrites a command that runs a project's program by some other name, such as `node .`, `npm run
+ * mcp`, or `npx NAME` where the project has installed NAME. */
+MUST_USE int source_find_meant(struct arena *arena, const struct subject *subject,
+                               struct strv *words, struct error *err);
+
+/* Makes a remote pin of a bridge's command: see core/pin/bridge.h. Returns 0 and changes nothing if
+ * it is none, or if the pin has what only a local server can; and otherwise 1. */
+MUST_USE int source_set_bridged(struct arena *arena, const struct subject *subject,
+                                const struct strv *words, struct pin *pin, struct error *err);
+
+/* Sets the pin's command, as it is meant. A word that names a file here is anchored, since a client
+ * starts us wherever it likes. Set the grants first: they tell a folder's name from a plain word.
+ */
 MUST_USE int source_set_command(struct arena *arena, const struct subject *subject,
                                 const struct strv *words, struct pin *pin, struct error *err);
 

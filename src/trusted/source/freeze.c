@@ -31,10 +31,8 @@ static const struct source_ops {
     [SOURCE_PYPI] = { "uv", pypi_freeze, pypi_newest },
 };
 
-/* Finds the user's tool, and makes the folder that it works in. `runner` is the command's first
- * word. */
-static int set_up(struct freezing *f, const char *runner, bool no_sandbox, struct workplace *work,
-                  struct error *err)
+/* `runner` is the command's first word. */
+static int find_tool(struct freezing *f, const char *runner, struct error *err)
 {
     const struct subject *subject = f->launch->subject;
     const char *tool = source_ops[f->registry].tool;
@@ -43,10 +41,15 @@ static int set_up(struct freezing *f, const char *runner, bool no_sandbox, struc
     const char *beside = path_join(f->arena, path_parent(f->arena, runner), tool);
     if (strchr(runner, '/') && file_exists(beside))
         tool = beside;
-    if (program_find(f->arena, subject, tool, &f->tool, err) < 0)
-        return -1;
+    return program_find(f->arena, subject, tool, &f->tool, err);
+}
 
-    if (workplace_make(f->arena, subject->places, work, err) < 0)
+/* Finds the user's tool, and makes the folder that it works in. */
+static int set_up(struct freezing *f, const char *runner, bool no_sandbox, struct workplace *work,
+                  struct error *err)
+{
+    if (find_tool(f, runner, err) < 0 ||
+        workplace_make(f->arena, f->launch->subject->places, work, err) < 0)
         return -1;
     f->installer = (struct installer){ .folder = work->path, .may_go_unconfined = no_sandbox };
     egress_use_user_proxy(&f->installer.egress);
@@ -186,6 +189,27 @@ int freeze_newest(struct arena *arena, const struct launch *launch, const struct
     if (!**newest || !str_only(str_of(*newest), ALPHANUMERIC ".+!-:"))
         return error_set(err, "its index names no newest release");
     return 0;
+}
+
+int freeze_rehearse(struct arena *arena, const struct launch *launch, const struct pin *pin,
+                    struct error *err)
+{
+    const struct source *source = &pin->source;
+    struct freezing f = { arena, launch, source->kind, .runner = source->runner };
+    const char *path;
+    EACH(root, pin->code.roots) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct walk_options options = { .limits = &launch->limits };
+        struct tree tree;
+        if (portable_expand(arena, &launch->subject->machine, root->path, &path, err) < 0 ||
+            tree_walk(&scratch, path, &options, &tree, err) < 0)
+            return error_prefix(err, "its code cannot be pinned");
+    }
+    if (!source_ops[source->kind].freeze)
+        return 0;
+    if (source_repository(source) && program_find(arena, launch->subject, "git", &path, err) < 0)
+        return -1;
+    return find_tool(&f, source->command.at[0], err);
 }
 
 int freeze_packages(struct arena *arena, const struct launch *launch, enum runtime runtime,

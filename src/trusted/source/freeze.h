@@ -9,6 +9,10 @@
 MUST_USE int freeze_resolve(struct arena *arena, const struct launch *launch, struct pin *pin,
                             const char *version, struct error *err);
 
+/* Refuses what would stop the pin's code from being stored or fetched, and does neither. */
+MUST_USE int freeze_rehearse(struct arena *arena, const struct launch *launch,
+                             const struct pin *pin, struct error *err);
+
 /* Installs exactly the packages that the pin lists, and sets the digest of what that gave. */
 MUST_USE int freeze_restore(struct arena *arena, const struct launch *launch, struct pin *pin,
                             struct error *err);

@@ -6,6 +6,7 @@
 #include "trusted/inspect/inspector.h"
 #include "trusted/launch/program.h"
 #include "trusted/sandbox/sandbox.h"
+#include "trusted/source/shown.h"
 #include "trusted/state/store.h"
 
 #define MANIFEST_DEPTH 3 /* dist/cli/index.js is still its package's */
@@ -350,6 +351,21 @@ static int add_script(struct inference *n, bool is_node, struct error *err)
     return 0;
 }
 
+/* The application is usually the project, which holds the pin, so it is pinned part by part. */
+static void add_application(struct inference *n, const struct application *application)
+{
+    add(n, n->script);
+    EACH(path, application->code)
+        if (may_pin(n, *path))
+            add(n, *path);
+    EACH(path, application->data)
+        if (may_grant(n) && !file_is_link(*path))
+            shown_grant_path(n->arena, n->subject, GRANT_WRITE, *path, n->pin);
+    if (!path_below(n->subject->machine.home, application->top))
+        grant_variables_file(n, path_join(n->arena, application->top, ".env"));
+    n->needs_cwd = true;
+}
+
 /* `python -m NAME` finds it in the folder that it starts in. */
 static void add_module(const struct inference *n, const struct strv *argv)
 {
@@ -423,6 +439,30 @@ static const char *script_of(const struct program *program)
     return NULL;
 }
 
+/* Such a command cannot start, and would otherwise pass for one whose code cannot be seen. */
+static int check_script_exists(const struct program *program, struct error *err)
+{
+    const char *word = program->argv.at[1];
+    if (word && word[0] != '-' && is_source_file(word) && !strstr(word, "${"))
+        return error_set(err, "its script %s does not exist", word);
+    return 0;
+}
+
+/* What the system's package manager keeps belongs to the machine, as an interpreter does. But a
+ * binary that is itself the server can be pinned wherever it lies. Pinning a script there, or a
+ * program that runs others, would vouch for code that is elsewhere. */
+static bool is_the_machines(const struct program *program, const char *script)
+{
+    const char *runs_others = "go cargo dart flutter swift zig make just task mvn gradle mix "
+                              "elixir erl R Rscript julia lua nix nix-shell flatpak snap ssh sudo "
+                              "timeout nice nohup stdbuf setsid xargs direnv mise busybox";
+    if (!view_is_system(script) || path_below(script, "/usr/local") ||
+        path_below(script, "/usr/src") || strstr(script, "/node_modules/"))
+        return false;
+    return program->own != program->path ||
+           word_in(str_of(path_base(program->argv.at[0])), runs_others);
+}
+
 static int add_program(struct inference *n, const struct program *program, const struct strv *argv,
                        struct error *err)
 {
@@ -446,11 +486,9 @@ static int add_program(struct inference *n, const struct program *program, const
         if (str_is(language, "python"))
             add_module(n, argv);
         n->needs_cwd = has_word(n->pin, "-m -c");
-        return 0;
+        return check_script_exists(program, err);
     }
-    /* What the system's package manager keeps belongs to the machine, as an interpreter does. */
-    if (view_is_system(script) && !path_below(script, "/usr/local") &&
-        !path_below(script, "/usr/src") && !strstr(script, "/node_modules/"))
+    if (is_the_machines(program, script))
         return 0;
     open_script(n, script);
     if (program->own == program->path)
@@ -458,6 +496,11 @@ static int add_program(struct inference *n, const struct program *program, const
     if (chosen) {
         add(n, script); /* whatever --code says, what is run must be pinned */
         n->needs_cwd = preloads(n->pin) || is_typescript(script);
+        return 0;
+    }
+    struct application application;
+    if (infer_application(n->arena, script, &application)) {
+        add_application(n, &application);
         return 0;
     }
     const char *package = add_installed_package(n);

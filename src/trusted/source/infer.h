@@ -20,6 +20,15 @@ struct inferring {
 MUST_USE int infer_code(struct arena *arena, const struct subject *subject, struct inferring how,
                         struct pin *pin, struct error *err);
 
+/* What a framework's root script loads and writes, by absolute paths that exist. */
+struct application {
+    const char *top;
+    struct strv code, data;
+};
+
+/* False if `script` is no such script. */
+bool infer_application(struct arena *arena, const char *script, struct application *out);
+
 /* If `portable` is part of the code, pins what lies around it instead, so that it can be written.
  * Refuses a script. */
 MUST_USE int infer_take_out(struct arena *arena, const struct subject *subject, struct pin *pin,
