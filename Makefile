@@ -24,7 +24,7 @@ else
 built = all
 endif
 
-.PHONY: all deps is-built install uninstall deb dist test-packages demo picture bench test test-servers lint clean
+.PHONY: all deps is-built install uninstall deb dist test-packages demo picture bench test test-launchers test-servers lint clean
 .NOTPARALLEL:
 
 all: deps
@@ -94,6 +94,13 @@ test-servers: all
 	@scripts/setup servers
 	@PATH="$$PATH:$(CURDIR)/build-tools/uv/bin" SERVERS='$(SERVERS)' \
 	    node --test --test-reporter=spec tests/servers/servers.test.js
+
+# Real servers run here, so in a network that has nothing but loopback.
+test-launchers: all
+	@scripts/setup test servers
+	@PATH="$$PATH:$(CURDIR)/build-tools/uv/bin" unshare --map-current-user --keep-caps --net sh -c \
+	    'ip link set lo up && exec setpriv --ambient-caps=-all \
+	    node --test --test-reporter=spec tests/launchers/*.test.js'
 
 lint:
 	@scripts/setup build grammars test

@@ -359,7 +359,10 @@ int draft_from_request(struct arena *arena, const struct review_request *request
         return -1;
     if (amendments_apply(arena, amendments, subject, pin, err) < 0)
         return -1;
-    if (has_command && source_set_command(arena, subject, &request->command, pin, err) < 0)
+    int bridged = source_set_bridged(arena, subject, &request->command, pin, err);
+    has_command &= !bridged;
+    if (bridged < 0 ||
+        (has_command && source_set_command(arena, subject, &request->command, pin, err) < 0))
         return error_prefix(err, "%s", name);
     if (source_check_credentials(arena, pin, err) < 0)
         return request->skill_folder ? -1 : error_prefix(err, "%s", name);
