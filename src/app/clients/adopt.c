@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "trusted/source/freeze.h"
 #include "trusted/source/infer.h"
 
 #define NAME_STEM_MAX 44 /* leaves room for a client's name and a number */
@@ -129,8 +130,6 @@ static int complete_draft(const struct adoption *a, const struct task *task,
         return error_suffix(err, "to pin its words only, run `%s --no-sandbox`",
                             task_command(a, task));
     }
-    if (a->request->dry_run)
-        return 0; /* finding its code may start a version manager */
     for (enum grant_kind kind = GRANT_READ; pin->settings.no_sandbox && kind < GRANT_KINDS; kind++)
         if (kind <= GRANT_NET || kind == GRANT_PROJECT || kind == GRANT_PUBLISH)
             grants_revoke(a->arena, &pin->grants, kind, NULL);
@@ -199,7 +198,11 @@ static int enrol_server(struct adoption *a, struct task *task, bool exists, stru
         return -1;
     if (!exists && complete_draft(a, task, &review->subject, review->proposal.pin, err) < 0)
         return -1;
-    return a->request->dry_run ? 0 : review_prepare(review, err);
+    if (review_prepare(review, err) < 0)
+        return -1;
+    if (!a->request->dry_run)
+        return 0;
+    return freeze_rehearse(a->arena, &review->launch, review->proposal.pin, err);
 }
 
 static int plan_pin_of_server(struct adoption *a, struct task *task, struct error *err)
