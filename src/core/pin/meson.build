@@ -1,5 +1,6 @@
 sources += files(
   'bare.c',
+  'bridge.c',
   'catalog.c',
   'code.c',
   'compare.c',

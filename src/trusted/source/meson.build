@@ -1,9 +1,11 @@
 sources += files(
+  'application.c',
   'command.c',
   'compiled.c',
   'credentials.c',
   'freeze.c',
   'infer.c',
+  'meant.c',
   'npm.c',
   'npm_repository.c',
   'npm_settings.c',

@@ -1,5 +1,6 @@
 unit_sources += files(
   'bare.c',
+  'bridge.c',
   'catalog.c',
   'compare.c',
   'digest.c',
