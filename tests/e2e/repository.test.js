@@ -56,6 +56,7 @@ describe("a repository", { concurrency: 2 }, () => {
         assert.ok(!fs.existsSync(stored(user, digest, "node_modules/compiler")));
 
         const next = repository.commit({ "source.js": program('"two"') });
+        assert.match((await user.run(["outdated"], { status: 1 })).stdout, RegExp(next.slice(0, 7)));
 
         const teammate = new User(t);
         Object.assign(teammate.env, index.env);
@@ -129,5 +130,6 @@ describe("a repository", { concurrency: 2 }, () => {
         const seen = await say(user);
         assert.match(seen, /npm_lifecycle_event=prepare/);
         assert.doesNotMatch(seen + user.pinText("tiny"), /hunter2/);
+        await user.run(["outdated"]);
     });
 });

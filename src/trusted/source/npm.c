@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "trusted/state/builds.h"
 
 /* A pin may be anyone's, and must not be able to name an address or a folder. */
 static int check_package(struct freezing *f, const struct json *package, struct error *err)
@@ -210,6 +211,15 @@ static int build(struct npm *npm, struct error *err)
     return npm->manifest ? npm_build_checkout(npm, err) : 0;
 }
 
+/* A lock lists the packages of every platform, and npm installs those that fit. */
+static bool differs_by_platform(const struct frozen *frozen)
+{
+    JSON_EACH(package, frozen->packages)
+        if (json_get(package, "os") || json_get(package, "cpu") || json_get(package, "libc"))
+            return true;
+    return frozen->scripts;
+}
+
 /* These vary with npm's version and with the index, and nothing reads them at run time. */
 static int remove_records(const struct npm *npm, struct error *err)
 {
@@ -239,6 +249,10 @@ int npm_freeze(struct freezing *f, struct error *err)
         return advise_login(err);
     if (build(&npm, err) < 0 || remove_records(&npm, err) < 0)
         return -1;
+    if (is_new ? differs_by_platform(&f->frozen) : f->frozen.platform != NULL)
+        f->frozen.platform = str_format(f->arena, "%s%s", platform_here(f->arena), npm.target);
+    else
+        f->frozen.platform = NULL;
     return is_new && !f->is_for_skill && !f->checkout ? choose_entry(f, err) : 0;
 }
 

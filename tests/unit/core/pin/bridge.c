@@ -20,7 +20,8 @@ TEST(a_bridge_is_its_url_and_its_headers)
         { "npx -y mcp-remote@latest https://h/mcp 3334 --debug", "https://h/mcp|" },
         { "mcp-remote https://h --header A:${B} --transport http-only", "https://h|A:${B}" },
         { "npx -p mcp-remote mcp-remote http://localhost:1", "http://localhost:1|" },
-        { "bunx supergateway --sse https://h --oauth2Bearer a", "https://h|Authorization: Bearer a" },
+        { "bunx supergateway --sse https://h --oauth2Bearer a",
+          "https://h|Authorization: Bearer a" },
         { "uvx mcp-proxy --transport=streamablehttp -H A b https://h", "https://h|A: b" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -29,11 +30,12 @@ TEST(a_bridge_is_its_url_and_its_headers)
 
 TEST(what_a_remote_pin_cannot_do_stays_with_the_bridge)
 {
-    for (const char *const *line = WORDS(
-             "npx mcp-remote", "npx mcp-remote http://example.com --allow-http",
-             "npx mcp-remote https://h --ignore-tool a", "npx mcp-remote https://h https://i",
-             "npx mcp-remote https://h --header Host:i", "npx supergateway --stdio a",
-             "uvx mcp-proxy --port 1 a", "npx mcp-proxy https://h", "npx -p a mcp-remote https://h");
+    for (const char *const *line =
+             WORDS("npx mcp-remote", "npx mcp-remote http://example.com --allow-http",
+                   "npx mcp-remote https://h --ignore-tool a", "npx mcp-remote https://h https://i",
+                   "npx mcp-remote https://h --header Host:i", "npx supergateway --stdio a",
+                   "uvx mcp-proxy --port 1 a", "npx mcp-proxy https://h",
+                   "npx -p a mcp-remote https://h");
          *line; line++)
         assert_string_equal(reading(*line), "local");
 }
