@@ -8,14 +8,10 @@ import { promisify } from "node:util";
 
 import { source } from "../e2e/support/environment.js";
 import { chooseRows } from "./rows/index.js";
+import { APART } from "./support/network.js";
 import { PLATFORM, fetchPackages } from "./support/packages.js";
 
 const { SERVERS = "", SERVERS_KEEP } = process.env;
-
-const APART = [
-    ...["--map-user=1000", "--map-group=1000", "--keep-caps", "--net", "--mount"],
-    ...["--pid", "--mount-proc", "--kill-child"],
-];
 
 /** It only turns a hang into a failure. */
 const PATIENCE = { timeout: 20 * 60_000, killSignal: "SIGKILL" };

@@ -1,4 +1,4 @@
-// An npm registry and a Python index, on loopback, that have only what is locked for one server.
+// An npm registry and a Python index, on loopback, that have only what is locked for some servers.
 // So an entry can say "@latest", as its README does, and still gets the same files each time.
 import { once } from "node:events";
 import fs from "node:fs";
@@ -24,15 +24,16 @@ function projectPage(releases, fileUrl) {
 }
 
 /** Resolves to the variables that make npm and uv use the mirror. */
-export async function startMirror(row) {
-    const locked = lockedReleases(row.registry, [row]);
-    const suffix = row.registry === "npm" ? ".tgz" : "";
-    const fileUrl = ({ release }) => `${url}/files/${release}${suffix}`;
+export async function startMirror(...rows) {
+    const [npm, pypi] = ["npm", "pypi"].map((registry) => lockedReleases(registry, rows));
+    const locked = { npm, simple: pypi, files: [...npm, ...pypi] };
+    const fileName = ({ release }) => (release.endsWith(".whl") ? release : `${release}.tgz`);
+    const fileUrl = (one) => `${url}/files/${fileName(one)}`;
 
     const server = http.createServer(async (request, response) => {
         const [, kind, name] = decodeURIComponent(request.url).match(/^\/(\w*)\/?(.*?)\/?$/);
-        const key = (one) => (kind === "files" ? one.release + suffix : one.name);
-        const found = locked.filter((one) => key(one) === name);
+        const key = (one) => (kind === "files" ? fileName(one) : one.name);
+        const found = (locked[kind] ?? []).filter((one) => key(one) === name);
         const send = (type, body) => response.setHeader("content-type", type).end(body);
         if (!found.length) response.writeHead(404).end();
         else if (kind === "npm") send("application/json", await packument(found, fileUrl));

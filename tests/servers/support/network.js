@@ -52,6 +52,12 @@ async function answer(routes, requests, incoming, response) {
     return response.end(isPage ? reply : JSON.stringify(reply));
 }
 
+/** The flags with which `unshare` makes the namespaces that startNetwork() needs. */
+export const APART = [
+    ...["--map-user=1000", "--map-group=1000", "--keep-caps", "--net", "--mount"],
+    ...["--pid", "--mount-proc", "--kill-child"],
+];
+
 /** Resolves to the mocks' certificate file, and to the list that gathers their requests. */
 export async function startNetwork(folder, routes) {
     assert.deepEqual(os.networkInterfaces(), {}, "this is not a new network namespace");
