@@ -1,10 +1,21 @@
-// Prints the README's picture as SVG: a real refusal, and its diff as a terminal is sent it.
+// usage: node picture.mjs first-run|refusal
+//
+// Prints one of the README's pictures as SVG, from what a terminal is really sent.
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 
-import { CALENDAR_SERVER, Playground, addArguments, binary } from "./playground.mjs";
+import { installed } from "../../tests/e2e/support/environment.js";
+import { writeFiles } from "../../tests/e2e/support/files.js";
+import {
+    CALENDAR_SERVER,
+    FILESYSTEM_SERVER,
+    Playground,
+    addArguments,
+    binary,
+} from "./playground.mjs";
 
 const COLUMNS = 100;
 const [CELL, LINE, MARGIN] = [8.4, 19, 18];
@@ -22,7 +33,50 @@ const STYLES = {
 
 const paint = (code, text) => `${ESCAPE}[${code}m${text}${ESCAPE}[m`;
 
-async function transcript() {
+/** A project with two servers and a skill that the tests' locked packages ship. */
+async function furnish(playground) {
+    await playground.useLocalRegistry();
+    const [notes, events] = ["notes", "calendar"].map((name) => playground.folder(name));
+    const mcpServers = {
+        notes: { command: "npx", args: ["-y", FILESYSTEM_SERVER, notes] },
+        calendar: {
+            command: "node",
+            args: ["calendar/server.mjs", events],
+            env: { CALENDAR_URL: "https://calendar.example.com" },
+        },
+    };
+    writeFiles(playground.cwd, {
+        ".mcp.json": { mcpServers },
+        "calendar/server.mjs": fs.readFileSync(CALENDAR_SERVER, "utf8"),
+    });
+    const skill = installed("@google/gemini-cli/bundle/builtin/skill-creator");
+    fs.cpSync(skill, playground.folder("project/.claude/skills/skill-creator"), {
+        recursive: true,
+    });
+    fs.symlinkSync(binary, path.join(playground.folder("bin"), "pinlatch"));
+}
+
+async function firstRun() {
+    const playground = new Playground();
+    await furnish(playground);
+    const PATH = `${playground.folder("bin")}:${playground.env.PATH}`;
+    const command = `stty rows 500 cols ${COLUMNS}; exec pinlatch init`;
+    const init = spawn("script", ["--quiet", "--return", "--command", command, "/dev/null"], {
+        cwd: playground.cwd,
+        env: { ...playground.env, PATH, TERM: "xterm", NO_COLOR: "" },
+    });
+    let sent = "";
+    init.stdout.setEncoding("utf8").on("data", (text) => {
+        sent += text;
+        if (/(\[y\/N\]|\?) $/.test(sent)) init.stdin.write("y\n");
+    });
+    assert.deepEqual(await once(init, "close"), [0, null], sent);
+    // The line of progress is written over, and only what follows it stays.
+    const lines = sent.trimEnd().split("\r\n");
+    return [paint(36, "$ pinlatch init"), ...lines.map((line) => line.split(`${ESCAPE}[K`).at(-1))];
+}
+
+async function refusal() {
     const playground = new Playground();
     const data = playground.folder("calendar");
     await playground.run(
@@ -31,7 +85,7 @@ async function transcript() {
     const client = await playground.connect("calendar");
     fs.writeFileSync(path.join(data, "update"), "");
     const call = { name: "list_events", arguments: { day: "Monday" } };
-    const refusal = await client.callTool(call);
+    const refused = await client.callTool(call);
     await client.close();
 
     const command = `stty rows 500 cols ${COLUMNS}; exec "$PINLATCH" diff calendar 2>/dev/null`;
@@ -40,8 +94,8 @@ async function transcript() {
         env: { ...playground.env, PINLATCH: binary, TERM: "xterm", NO_COLOR: "" },
         encoding: "utf8",
     });
-    assert.deepEqual([refusal.isError, diff.status], [true, 1]);
-    const folded = refusal.content[0].text.match(RegExp(`\\S.{0,${COLUMNS - 4}}(?= |$)`, "g"));
+    assert.deepEqual([refused.isError, diff.status], [true, 1]);
+    const folded = refused.content[0].text.match(RegExp(`\\S.{0,${COLUMNS - 4}}(?= |$)`, "g"));
     return [
         paint(36, `agent> ${call.name} ${JSON.stringify(call.arguments)}`),
         ...folded.map((line) => paint(31, line)),
@@ -63,7 +117,7 @@ function draw(line, row) {
     return `<text x="${MARGIN}" y="${MARGIN + row * LINE + 14}" xml:space="preserve">${spans.join("")}</text>`;
 }
 
-const lines = await transcript();
+const lines = await { "first-run": firstRun, refusal }[process.argv[2]]();
 const [width, height] = [COLUMNS * CELL + 2 * MARGIN, lines.length * LINE + 2 * MARGIN];
 console.log(`<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}">
 <rect width="100%" height="100%" rx="8" fill="#161b22"/>

@@ -1,0 +1,84 @@
+// What `init` costs beside the installers, and how it and `install` grow with the number of skills.
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+
+import { binary } from "../../examples/demo/playground.mjs";
+import { writeFiles } from "../../tests/e2e/support/files.js";
+import { peakOf } from "../processes.mjs";
+
+const SERVERS = 6;
+const SKILLS = 200;
+
+/** A new home and project, so that neither npm nor pinlatch has seen anything before. */
+function newcomer(bench, files) {
+    const home = fs.mkdtempSync(path.join(bench.home, "newcomer-"));
+    const cwd = writeFiles(path.join(home, "project"), { ".git/HEAD": "", ...files });
+    return { cwd, env: { ...bench.env, HOME: home, npm_config_cache: path.join(home, ".npm") } };
+}
+
+const firstRun = {
+    title: `init: ${SERVERS} npx servers`,
+    against: "npx starts each once",
+    target: 1.5,
+    samples: 3,
+    prepare(bench) {
+        const { npx } = bench.filesystemServer();
+        const commands = Array.from({ length: SERVERS }, (_, i) => [
+            ...npx.slice(0, -1),
+            bench.folder(`notes-${i}`),
+        ]);
+        const entries = commands.map(([command, ...args], i) => [`s${i}`, { command, args }]);
+        const config = { ".mcp.json": { mcpServers: Object.fromEntries(entries) } };
+        return {
+            measured: () => bench.run.call(newcomer(bench, config), ["init", "--yes"]),
+            // Each in a home of its own, since different servers would not share an install.
+            async baseline() {
+                for (const command of commands) {
+                    const place = { ...newcomer(bench, {}), closeLater: (session) => session };
+                    const session = await bench.open.call(place, command);
+                    await session.list();
+                    await session.close();
+                }
+            },
+        };
+    },
+};
+
+function skills(count) {
+    const files = {};
+    for (let i = 0; i < count; i++) {
+        const about = `---\nname: s${i}\ndescription: Tidies notes.\n---\nRun the script.\n`;
+        files[`.agents/skills/s${i}/SKILL.md`] = about;
+        files[`.agents/skills/s${i}/main.sh`] = `echo ${i}\n`;
+    }
+    return files;
+}
+
+/** Returns a function that runs the command with an empty state, and gives its memory. */
+function afresh(bench, command, count) {
+    const place = newcomer(bench, skills(count));
+    if (command === "install") execFileSync(binary, ["init", "--yes"], place);
+    return () => {
+        if (command === "init")
+            fs.rmSync(path.join(place.cwd, ".pinlatch"), { recursive: true, force: true });
+        const state = fs.mkdtempSync(path.join(place.env.HOME, "state-"));
+        return peakOf([binary, command, "--yes", "--state", state], place);
+    };
+}
+
+const growth = ["init", "install"].flatMap((command) =>
+    [undefined, "MiB"].map((unit) => ({
+        title: unit ? "  its memory" : `${command}: ${SKILLS} skills`,
+        against: String(SKILLS / 10),
+        unit,
+        target: 12,
+        samples: unit ? 1 : 3,
+        prepare: (bench) => ({
+            measured: afresh(bench, command, SKILLS),
+            baseline: afresh(bench, command, SKILLS / 10),
+        }),
+    })),
+);
+
+export const rows = [firstRun, ...growth];
