@@ -228,3 +228,25 @@ test("two at once take turns, and both succeed", async (t) => {
     const statuses = both.map(({ subjects }) => [...new Set(subjects.map((s) => s.status))].join());
     assert.deepEqual(statuses.sort(), ["installed", "ready"]);
 });
+
+test("what init cannot take whole is said truly, with a next step that works", async (t) => {
+    const user = new Developer(t);
+    const config = user.configure("vscode", "project", '{"mcpServers": {"a": {"command": "x"}}}');
+    assert.match(
+        (await user.run(["init"])).stdout,
+        /Found no servers.*\nNote: \.vscode\/mcp\.json has `mcpServers`, but VS Code reads .*`servers`/,
+    );
+    fs.writeFileSync(config, JSON.stringify({ servers: { a: server(user, "a") } }));
+    addSkill(user, "linked");
+    addSkill(user, "needy", { "requirements.txt": "absent\n", "main.py": "" });
+    writeFiles(user.folder("bin"), { uv: "#!/bin/sh\nexit 1\n" });
+    const link = path.join(user.project, ".claude/skills/linked/more.md");
+    fs.symlinkSync("../../nowhere.md", link);
+
+    const { skills, servers, notes } = await user.init([], { status: 1 });
+    assert.deepEqual([servers[0].status, skills[1].status, notes], ["wrapped", "pinned", []]);
+    assert.match(skills[1].note, /^but without its packages: /);
+    assert.match(skills[0].reason, /more\.md is a link .*; delete the link, .*`pinlatch init linked`$/);
+    fs.rmSync(link);
+    assert.equal((await user.init(["linked"])).skills[0].status, "pinned");
+});

@@ -175,6 +175,8 @@ static void suggest_next(const struct adoption *a, const struct task *task, stru
                      buf_str(&unknown).ptr, task_command(a, task));
     else if (!err->refusal && task->plan.command.len && !err->advice_at)
         error_suffix(err, "`%s` tries again, and takes grants and --code", task_command(a, task));
+    else if (task->kind == TASK_SKILL && !err->advice_at)
+        error_suffix(err, "once that is mended, run `%s`", task_command(a, task));
 }
 
 /* Gives the task a row. Returns its review, or NULL with `err` set. */

@@ -376,6 +376,19 @@ static void note_needs(struct adoption *a)
                  "clients are started.");
 }
 
+static void report_config(struct adoption *a, const struct config *config)
+{
+    if (config->error)
+        add_error(a, config->error);
+    else if (config->stray_key && !a->request->undo)
+        strv_add(a->arena, &a->notes,
+                 str_format(a->arena,
+                            "%s has `%s`, but %s reads servers from `%s`. If they are meant for "
+                            "it, rename that key, and run `pinlatch init` again.",
+                            adopt_short_path(a, config->path), config->stray_key,
+                            config->client->title, config->client->key));
+}
+
 int adopt_find(struct arena *arena, const struct adopt_request *request, struct adoption *a,
                struct error *err)
 {
@@ -391,8 +404,8 @@ int adopt_find(struct arena *arena, const struct adopt_request *request, struct 
     }
     struct discovery found = discover(arena, places, request->scopes);
     EACH(config, found.configs)
-        if ((*config)->error && is_wanted(a, (*config)->client, NULL))
-            add_error(a, (*config)->error);
+        if (is_wanted(a, (*config)->client, NULL))
+            report_config(a, *config);
     find_servers(a, &found.entries);
     if (!request->undo)
         find_skills(a, &found);

@@ -314,7 +314,7 @@ void roster_show(const struct roster *roster, enum roster_stage stage, bool can_
     EACH(row, roster->rows) {
         if (!(*row)->number)
             continue;
-        if ((*row)->state == ROW_FAILED && !can_open)
+        if ((*row)->state == ROW_FAILED && (*row)->error.detail && !can_open)
             terminal_error(&(*row)->error);
         (stage == STAGE_PLAN ? add_plan : add_result)(&table, *row);
     }

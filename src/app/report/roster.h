@@ -5,8 +5,8 @@
 
 enum roster_stage { STAGE_PLAN, STAGE_RESULTS };
 
-/* The table of the rows that have a number. Unless the user `can_open` them, the errors of those
- * that have failed are printed in full. */
+/* The table of the rows that have a number. Unless the user `can_open` them, it also prints the
+ * last words of each program that failed. */
 void roster_show(const struct roster *roster, enum roster_stage stage, bool can_open);
 
 /* Asks until the answer is a yes or a no. Meanwhile the user may open rows, and move them between
