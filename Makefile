@@ -24,7 +24,7 @@ else
 built = all
 endif
 
-.PHONY: all deps is-built install uninstall deb dist test-packages demo picture bench test test-launchers test-servers lint clean
+.PHONY: all deps is-built install uninstall deb dist test-packages demo picture bench test test-launchers test-servers test-first-run lint clean
 .NOTPARALLEL:
 
 all: deps
@@ -80,7 +80,9 @@ demo: all
 
 picture: all
 	@scripts/setup demo
-	@node examples/demo/picture.mjs >build/refusal.svg && mv build/refusal.svg docs/
+	@for name in first-run refusal; do \
+	    node examples/demo/picture.mjs $$name >build/$$name.svg && mv build/$$name.svg docs/ || exit; \
+	done
 
 bench: all
 	@scripts/setup bench
@@ -101,6 +103,10 @@ test-launchers: all
 	@PATH="$$PATH:$(CURDIR)/build-tools/uv/bin" unshare --map-current-user --keep-caps --net sh -c \
 	    'ip link set lo up && exec setpriv --ambient-caps=-all \
 	    node --test --test-reporter=spec tests/launchers/*.test.js'
+
+test-first-run: all
+	@scripts/setup servers
+	@PATH="$$PATH:$(CURDIR)/build-tools/uv/bin" SKILLS='$(SKILLS)' node tests/servers/first-run/index.js
 
 lint:
 	@scripts/setup build grammars test

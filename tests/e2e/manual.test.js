@@ -153,13 +153,14 @@ test("each command and flag that their prose names exists", plainOnly, async (t)
     }
 });
 
-test("the README's picture is of today's output", plainOnly, async (t) => {
-    const drawn = await new User(t).exec([node, source("examples/demo/picture.mjs")], {
-        env: { PINLATCH: binary },
+for (const name of ["refusal"])
+    test(`the README's picture ${name}.svg is of today's output`, plainOnly, async (t) => {
+        const drawn = await new User(t).exec([node, source("examples/demo/picture.mjs"), name], {
+            env: { PINLATCH: binary },
+        });
+        const anyId = (svg) => svg.replace(/--review \w+/, "");
+        assert.equal(anyId(drawn.stdout), anyId(read(`docs/${name}.svg`)), "run `make picture`");
     });
-    const anyId = (svg) => svg.replace(/--review \w+/, "");
-    assert.equal(anyId(drawn.stdout), anyId(read("docs/refusal.svg")), "run `make picture`");
-});
 
 const MANUAL = ["README.md", "SECURITY.md", "bench/README.md"].concat(
     fs

@@ -64,10 +64,8 @@ struct amendments {
 struct review;
 
 enum review_view {
-    VIEW_LAUNCH,    /* the code that is new, and how the subject would be started */
-    VIEW_CHANGES,   /* the whole proposal */
-    VIEW_SUMMARY,   /* the proposal in brief, when consent was given beforehand */
-    VIEW_SIGNATURE, /* why the pin's signature does not do in place of an answer */
+    VIEW_LAUNCH,  /* the code that is new, and how the subject would be started */
+    VIEW_CHANGES, /* the whole proposal */
 };
 
 enum review_question { QUESTION_GRANT, QUESTION_START, QUESTION_LOGIN, QUESTION_APPROVE };
@@ -178,7 +176,6 @@ MUST_USE int review_open_log(struct review *review, struct error *err); /* unles
 MUST_USE int review_refuse_forbidden(const struct review *review, struct error *err);
 MUST_USE int review_check_policy(const struct review *review, const struct pin *pin,
                                  struct error *err);
-MUST_USE int review_confirm_approval(struct review *review, struct error *err);
 
 /* An approval afresh, step by step, for a caller that asks about many subjects at once. Prepare
  * refuses what is bound to fail. Look fetches and starts the subject, for which the caller needs
