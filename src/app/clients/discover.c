@@ -171,8 +171,8 @@ static void add_config(struct discovering *s, const struct client *client, const
     struct document document;
     struct str text;
     struct error err;
-    *config =
-        (struct config){ client, scope_of(s, folder), path, s->at_home ? NULL : folder, NULL };
+    *config = (struct config){ client, scope_of(s, folder), path, s->at_home ? NULL : folder,
+                               .error = NULL };
     VEC_ADD(s->arena, &s->found.configs, config);
     if (file_read(s->arena, path, CONFIG_MAX, &text, &err) < 0) {
         config->error = str_dup(s->arena, str_of(err.text));
@@ -188,6 +188,11 @@ static void add_config(struct discovering *s, const struct client *client, const
     if (table && table->type != VALUE_TABLE && !str_is(table->text, "null"))
         config->error = str_format(s->arena, "%s: line %zu: `%s` should hold servers by name", path,
                                    table->line, client->key);
+    EACH(other, all_clients) {
+        const struct value *stray = value_get(document.root, other->key);
+        if (stray && stray != table && stray->type == VALUE_TABLE && stray->items.len)
+            config->stray_key = other->key;
+    }
     add_entries(s, config, &document, WORDS(client->key), folder);
     if (client->keeps_projects && !folder)
         EACH(project, s->projects)

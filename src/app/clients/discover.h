@@ -9,9 +9,10 @@ enum scope { SCOPE_PROJECT = 1, SCOPE_USER = 2 };
 struct config {
     const struct client *client;
     enum scope scope;
-    const char *path;   /* as the client names it; it may be a link */
-    const char *folder; /* the project that it is in, or NULL */
-    const char *error;  /* why it cannot be read, with the line; else NULL. Not escaped. */
+    const char *path;      /* as the client names it; it may be a link */
+    const char *folder;    /* the project that it is in, or NULL */
+    const char *error;     /* why it cannot be read, with the line; else NULL. Not escaped. */
+    const char *stray_key; /* another client's key, under which it has servers; or NULL */
 };
 
 enum entry_kind {
