@@ -446,16 +446,6 @@ static void show_view(const struct review *r, enum review_view view)
         screen_end_line(&screen);
         terminal_page(&screen, stream);
         break;
-    case VIEW_SUMMARY:
-        screen_end_line(&screen);
-        review_show_briefly(&screen, p);
-        if (is_text)
-            terminal_print(&screen, stream);
-        break;
-    case VIEW_SIGNATURE:
-        fprintf(stderr, "%s: %s\n", r->subject.name,
-                text_escaped(r->arena, str_of(p->state.signing.why)));
-        break;
     }
 }
 
