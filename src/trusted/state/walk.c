@@ -178,8 +178,10 @@ static int copy_and_check_links(struct tree_walker *w, struct error *err)
         AUTO_CLOSE int fd =
             os_open(w->copy >= 0 ? w->copy : w->root, entry->path, 0, OS_HANDLE | OS_BENEATH);
         if (fd < 0 && (errno == EXDEV || !stays_inside(entry)))
-            return error_set(err, "%s/%s is a link that leaves the tree, to %s", w->name,
-                             entry->path, entry->link);
+            return error_set(err,
+                             "%s/%s is a link that leaves the tree, to %s; delete the link, or put "
+                             "a copy in its place",
+                             w->name, entry->path, entry->link);
     }
     return 0;
 }
