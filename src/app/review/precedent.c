@@ -37,6 +37,8 @@ static struct hash bytes_of(const struct pin *pin)
         json_put_text(&w, NULL, root->tree.value.hex);
     json_put_text(&w, NULL, pin->code.frozen.tree.value.hex);
     json_put_text(&w, NULL, pin->code.frozen.entry);
+    json_put_text(&w, NULL, pin->code.frozen.python);
+    json_put_text(&w, NULL, source->runner.program);
     json_put_bool(&w, NULL, pin->code.frozen.scripts);
     for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
         json_put_text(&w, NULL, pin->skill.packages[kind].frozen.tree.value.hex);
