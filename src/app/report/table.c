@@ -71,7 +71,19 @@ static struct str head_within(struct str text, size_t width)
     return str_head(text, text.len - rest.len);
 }
 
-/* Breaks at a space, unless that would waste half of a line. Returns whether all of it fits. */
+/* At a space, or else after a slash, unless that would waste half of the `most` bytes that fit. */
+static size_t break_within(struct str text, size_t most)
+{
+    for (size_t cut = most; cut > most / 2; cut--)
+        if (text.ptr[cut] == ' ')
+            return cut;
+    for (size_t cut = most; cut > most / 2; cut--)
+        if (text.ptr[cut - 1] == '/')
+            return cut;
+    return most;
+}
+
+/* Returns whether all of it fits. */
 static bool wrap(struct arena *arena, struct str text, size_t width, size_t most, line_list *out)
 {
     out->len = 0;
@@ -82,13 +94,11 @@ static bool wrap(struct arena *arena, struct str text, size_t width, size_t most
             VEC_ADD(arena, out, str_of(str_format(arena, "%s…", str_dup(arena, line))));
             return false;
         }
-        size_t cut = line.len;
-        while (line.len < text.len && cut > line.len / 2 && text.ptr[cut] != ' ')
-            cut--;
-        bool at_space = line.len < text.len && cut && text.ptr[cut] == ' ';
-        line = at_space ? str_head(line, cut) : line;
+        if (line.len < text.len)
+            line.len = break_within(text, line.len);
         VEC_ADD(arena, out, line);
-        text = str_from(text, line.len + at_space);
+        text = str_from(text, line.len);
+        text = str_from(text, str_starts(text, " "));
     }
     return true;
 }

@@ -15,9 +15,9 @@ import { startMirror } from "../support/mirror.js";
 import { APART, startNetwork } from "../support/network.js";
 import { fetchPackages } from "../support/packages.js";
 
-const SERVERS = `filesystem memory sequential-thinking everything playwright chrome-devtools github
-    gitlab notion slack supabase context7 sentry google-maps brave-search tavily exa airtable time
-    fetch`;
+const SERVERS = `filesystem memory playwright chrome-devtools github gitlab slack supabase context7
+    google-maps brave-search brave hubspot airtable chart time fetch duckduckgo aws-documentation
+    excel`;
 const SKILLS = 10;
 const rows = chooseRows(SERVERS.split(/\s+/));
 
