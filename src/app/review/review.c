@@ -372,7 +372,7 @@ int review_resolve_findings(struct review *r, struct error *err)
     return 0;
 }
 
-static int confirm_approval(struct review *r, struct error *err)
+int review_confirm_approval(struct review *r, struct error *err)
 {
     if (r->proposal.differs)
         r->request->reviewer->show(r, VIEW_CHANGES);
@@ -509,7 +509,7 @@ static int approve(struct review *r, struct error *err)
     }
     if (review_examine(r, err) < 0)
         return -1;
-    if (r->consent == CONSENT_PROMPT && confirm_approval(r, err) < 0)
+    if (r->consent == CONSENT_PROMPT && review_confirm_approval(r, err) < 0)
         return -1;
     return review_conclude(r, err);
 }

@@ -177,6 +177,9 @@ MUST_USE int review_refuse_forbidden(const struct review *review, struct error *
 MUST_USE int review_check_policy(const struct review *review, const struct pin *pin,
                                  struct error *err);
 
+/* Shows the changes, resolves the findings and asks. */
+MUST_USE int review_confirm_approval(struct review *review, struct error *err);
+
 /* An approval afresh, step by step, for a caller that asks about many subjects at once. Prepare
  * refuses what is bound to fail. Look fetches and starts the subject, for which the caller needs
  * the user's consent, and keeps the proposal under its id. Examine lints it. Resolve asks about
