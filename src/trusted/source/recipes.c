@@ -55,9 +55,13 @@ static const char *installed_folder(struct arena *arena, const struct pin *pin, 
     EACH(root, pin->code.roots)
         if (str_ends(str_of(root->path), folder))
             return root->path;
-    const char *script = pin->source.command.len > 1 ? pin->source.command.at[1] : "";
-    const char *at = strstr(script, str_format(arena, "%s/", folder));
-    return at ? str_format(arena, "%.*s%s", (int)(at - script), script, folder) : NULL;
+    for (size_t i = 0; i < LESSER(pin->source.command.len, (size_t)2); i++) {
+        const char *script = pin->source.command.at[i];
+        const char *at = strstr(script, str_format(arena, "%s/", folder));
+        if (at)
+            return str_format(arena, "%.*s%s", (int)(at - script), script, folder);
+    }
+    return NULL;
 }
 
 /* Sets `out` to NULL if the pin's package has no recipe. */
