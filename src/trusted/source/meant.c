@@ -57,9 +57,13 @@ static const char *program_of(const struct meaning *m, const char *path, const c
     return file && file_is_regular(file) ? file : NULL;
 }
 
+/* The path that the link leads to shows whose program it is, to the reviewer and to recipes. */
 static const char *in_bin(const struct meaning *m, const char *name)
 {
-    return strchr(name, '/') ? NULL : upwards(m, path_join(m->arena, "node_modules/.bin", name));
+    const char *path =
+        strchr(name, '/') ? NULL : upwards(m, path_join(m->arena, "node_modules/.bin", name));
+    struct error ignored;
+    return path && path_resolve(m->arena, path, &path, &ignored) == 0 ? path : NULL;
 }
 
 /* As npx looks: the project's own programs, then those that it has installed, then its packages. */
