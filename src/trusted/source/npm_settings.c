@@ -96,7 +96,10 @@ static int add_credentials(struct freezing *f, const struct json *config,
     const char *home = f->launch->subject->machine.home;
     const char *named = first_variable(WORDS("npm_config_userconfig", "NPM_CONFIG_USERCONFIG"));
     const char *global = setting(f, config, "globalconfig", "");
-    if (workspace && !path_below(home, workspace) && path_below(global, workspace))
+    struct error absent;
+    /* A project's .npmrc can name the global file. */
+    if (path_resolve(f->arena, global, &global, &absent) < 0 ||
+        (workspace && !path_below(home, workspace) && path_below(global, workspace)))
         global = "";
     for (const char *const *file =
              WORDS(global, named ? named : path_join(f->arena, home, ".npmrc"));
@@ -165,6 +168,8 @@ int npm_configure(struct npm *npm, struct error *err)
         return -1;
     npm->target = buf_str(&target).ptr;
     npm->settings = str_dup(f->arena, buf_str(&npmrc));
+    /* Some versions of npm prepare a linked folder even when scripts are off. */
+    buf_puts(&npmrc, "script-shell=/bin/false\n");
     if (add_credentials(f, config, &registries, &npmrc, err) < 0)
         return -1;
     return file_replace(freezing_path(f, ".npmrc"), buf_str(&npmrc), 0600, err);
