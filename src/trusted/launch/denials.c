@@ -49,6 +49,12 @@ static const char climbed_names[] =
     "package.json tsconfig.json jsconfig.json pyproject.toml setup.cfg pyvenv.cfg pybuilddir.txt "
     ".editorconfig .gitignore .ignore .rgignore .npmrc .nvmrc .python-version HEAD";
 
+/* These, and the hosts below them, only take in statistics of use. No tool's job needs one. */
+static const char telemetry_hosts[] =
+    "api.agnost.ai api.segment.io api2.amplitude.com i.posthog.com "
+    "ingest.sentry.io ingest.us.sentry.io ingest.de.sentry.io "
+    "google-analytics.com";
+
 static bool is_below_any(const char *path, const char *folders)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -192,6 +198,14 @@ static bool add_denial(struct process *process, struct seen_denial new)
 
 /* What egress reports */
 
+static bool is_telemetry(const char *host)
+{
+    for (struct str rest = str_of(host), label; rest.len; str_next(&rest, '.', &label))
+        if (word_in(rest, telemetry_hosts))
+            return true;
+    return false;
+}
+
 static void add_egress_event(struct process *process, const struct egress_event *event)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -210,7 +224,7 @@ static void add_egress_event(struct process *process, const struct egress_event 
                       &(struct egress_record){ denied, egress_outcome_name(event->outcome), masked,
                                                event->port, d->recorded.len > RECORDED_MAX });
     }
-    if (!denied)
+    if (!denied || is_telemetry(event->host))
         return;
 
     bool is_grantable =

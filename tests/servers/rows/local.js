@@ -79,9 +79,10 @@ export default [
     npm("desktop-commander", "@wonderwhy-er/desktop-commander@0.2.52", {
         entry: entry("npx -y @wonderwhy-er/desktop-commander@latest"),
         async prove({ user, call }) {
-            await call("write_file", { path: `${user.project}/notes.txt`, content: MARK });
+            const file = `${user.project}/notes.txt`;
+            await call("write_file", { path: file, content: MARK, mode: "rewrite" });
             assert.equal(user.read("notes.txt"), MARK);
-            const command = `cat ${user.project}/notes.txt`;
+            const command = `cat ${file}`;
             await shows("start_process", { command, timeout_ms: 60_000 })({ call });
         },
     }),
