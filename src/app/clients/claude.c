@@ -116,23 +116,21 @@ static int plugins_installed(struct arena *arena, const struct claude_places *cl
 }
 
 static void add_skill(struct arena *arena, const char *folder, const char *plugin,
-                      claude_skill_list *out)
+                      struct hashmap *listed, claude_skill_list *out)
 {
-    EACH(known, *out)
-        if (strcmp(known->folder, folder) == 0 && !known->plugin == !plugin)
-            return;
-    if (claude_skill_file(arena, folder))
+    const char *key = str_format(arena, "%d%s", plugin != NULL, folder);
+    if ((*hashmap_at(listed, str_of(key)))++ == 0 && claude_skill_file(arena, folder))
         VEC_ADD(arena, out, { path_base(folder), plugin, folder });
 }
 
 static int add_skills_in(struct arena *arena, const char *folder, const char *plugin,
-                         claude_skill_list *out, struct error *err)
+                         struct hashmap *listed, claude_skill_list *out, struct error *err)
 {
     struct strv names = { 0 };
     if (file_is_dir(folder) && dir_list(arena, folder, &names, err) < 0)
         return -1;
     EACH(name, names)
-        add_skill(arena, path_join(arena, folder, *name), plugin, out);
+        add_skill(arena, path_join(arena, folder, *name), plugin, listed, out);
     return 0;
 }
 
@@ -141,9 +139,10 @@ int claude_skills_list(struct arena *arena, const struct claude_places *claude,
 {
     struct strv configs = config_folders(arena, claude);
     plugin_list plugins = { 0 };
+    struct hashmap listed = { .arena = arena };
     *out = (claude_skill_list){ 0 };
     EACH(config, configs)
-        if (add_skills_in(arena, path_join(arena, *config, "skills"), NULL, out, err) < 0)
+        if (add_skills_in(arena, path_join(arena, *config, "skills"), NULL, &listed, out, err) < 0)
             return -1;
     EACH(skill, *out) {
         struct plugin plugin;
@@ -159,11 +158,11 @@ int claude_skills_list(struct arena *arena, const struct claude_places *claude,
         strv_add(arena, &folders, "skills");
         EACH(declared, plugin->manifest.skills)
             strv_add(arena, &folders, *declared);
-        add_skill(arena, plugin->root, plugin->name, out);
+        add_skill(arena, plugin->root, plugin->name, &listed, out);
         EACH(relative, folders) {
             const char *folder = path_tidy(arena, path_join(arena, plugin->root, *relative));
-            add_skill(arena, folder, plugin->name, out);
-            if (add_skills_in(arena, folder, plugin->name, out, err) < 0)
+            add_skill(arena, folder, plugin->name, &listed, out);
+            if (add_skills_in(arena, folder, plugin->name, &listed, out, err) < 0)
                 return -1;
         }
     }

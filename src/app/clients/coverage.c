@@ -221,7 +221,7 @@ void coverage_find(struct arena *arena, const struct places *places, struct cove
     EACH(client, all_clients) {
         bool has_hook = client->settings;
         EACH(entry, s.found.entries)
-            if (entry->config->client == client && !entry->disabled)
+            if (entry->config->client == client && !entry->disabled && !entry->hidden_by)
                 (entry->kind == ENTRY_WRAPPED ? add_wrapped : add_direct)(&s, entry);
         if (has_hook)
             add_claude_skills(&s, client);

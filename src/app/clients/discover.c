@@ -97,6 +97,7 @@ bool entry_read(struct arena *arena, const struct document *document, const char
         .value = table,
         .line = table->line,
         .folder = entry->folder,
+        .scope = entry->config->scope,
         .kind = ENTRY_OTHER,
         .disabled = flag_is(table, "disabled", "true") || flag_is(table, "enabled", "false"),
     };
@@ -194,9 +195,15 @@ static void add_config(struct discovering *s, const struct client *client, const
             config->stray_key = other->key;
     }
     add_entries(s, config, &document, WORDS(client->key), folder);
-    if (client->keeps_projects && !folder)
-        EACH(project, s->projects)
-            add_entries(s, config, &document, WORDS("projects", *project, client->key), *project);
+    if (!client->keeps_projects || folder)
+        return;
+    EACH(project, s->projects) {
+        /* Worktrees share the servers of their main checkout. */
+        const char *main_path = places_main_path(s->arena, *project);
+        add_entries(s, config, &document, WORDS("projects", *project, client->key), *project);
+        if (strcmp(main_path, *project) != 0)
+            add_entries(s, config, &document, WORDS("projects", main_path, client->key), *project);
+    }
 }
 
 /* Hidden folders are a client's own, such as the skills that Codex ships. */
@@ -249,8 +256,12 @@ static void search_in(struct discovering *s, const char *folder, bool wanted)
     EACH(client, all_clients) {
         for (const char *const *pattern = client->configs; *pattern; pattern++) {
             const char *path = client_path(s->arena, *pattern, s->home, folder);
-            if (path && file_exists(path) && is_new(s, path, folder) && wanted)
+            if (!path || !file_exists(path) || !is_new(s, path, folder))
+                continue;
+            /* A user's config may have the project's local scope in it. */
+            if (wanted || client->keeps_projects)
                 add_config(s, client, path, folder);
+            s->found.configs.len -= !wanted && client->keeps_projects;
         }
         for (const char *const *pattern = client->skills; pattern && *pattern; pattern++) {
             struct found_skill place = { client, scope_of(s, folder),
@@ -259,6 +270,50 @@ static void search_in(struct discovering *s, const char *folder, bool wanted)
                 add_skills(s, place, 0);
         }
     }
+}
+
+static bool is_in_local_scope(struct arena *arena, const struct entry *entry)
+{
+    const struct config *config = entry->config;
+    const char *pattern = config->client->local_config;
+    if (!pattern || !entry->folder)
+        return false;
+    if (!config->client->keeps_projects)
+        return str_is(str_of(path_below(config->path, entry->folder)), pattern);
+    return !config->folder && entry->path.len > 2 &&
+           strcmp(entry->path.at[1], places_main_path(arena, entry->folder)) == 0;
+}
+
+static struct str identity(struct arena *arena, const struct entry *entry)
+{
+    return str_of(
+        str_format(arena, "%s %s\n%s", entry->config->client->name, entry->folder, entry->name));
+}
+
+/* Ties each entry of a local scope to the entry that it hides, and keeps the entries of `scopes`.
+ */
+static void settle_entries(struct discovering *s, const struct places *places, unsigned scopes)
+{
+    entry_list all = s->found.entries;
+    struct hashmap locals = { .arena = s->arena }; /* places in `all`, from 1 */
+    for (size_t i = 0; i < all.len; i++) {
+        if (all.at[i].folder && places_private_project(s->arena, places, all.at[i].pins))
+            all.at[i].scope = SCOPE_PROJECT;
+        if (is_in_local_scope(s->arena, &all.at[i]))
+            *hashmap_at(&locals, identity(s->arena, &all.at[i])) = i + 1;
+    }
+    for (size_t i = 0; locals.len && i < all.len; i++) {
+        size_t place =
+            all.at[i].config->folder ? hashmap_get(&locals, identity(s->arena, &all.at[i])) : 0;
+        if (place && place != i + 1) {
+            all.at[i].hidden_by = &all.at[place - 1];
+            all.at[place - 1].hides = &all.at[i];
+        }
+    }
+    s->found.entries = (entry_list){ 0 };
+    EACH(entry, all)
+        if (entry->scope & scopes)
+            VEC_ADD(s->arena, &s->found.entries, *entry);
 }
 
 const char *discover_root(struct arena *arena, const struct places *places)
@@ -292,6 +347,7 @@ struct discovery discover(struct arena *arena, const struct places *places, unsi
     s.at_home = at_home;
     if (s.at_home)
         search_in(&s, places->home, scopes & SCOPE_USER);
+    settle_entries(&s, places, scopes);
     return s.found;
 }
 

@@ -30,12 +30,16 @@ struct entry {
     const struct value *value;
     size_t line;
     const char *folder; /* the project that it is for, also in a user's config; or NULL */
+    enum scope scope;   /* its config's, but the project's if it serves a private pin */
     enum entry_kind kind;
     bool disabled;
     struct strv command; /* of a command, or a wrapped entry */
     const char *url, *url_key;
     const char *pin;  /* the name that it serves; NULL for `serve --skills` */
     const char *pins; /* its --pins, with ${workspaceFolder} and ${userHome} expanded; or NULL */
+
+    /* An entry in a client's local scope hides the project's entry of that name. Or NULL. */
+    const struct entry *hides, *hidden_by;
 };
 
 typedef VEC(struct entry) entry_list;

@@ -132,6 +132,15 @@ static void spell(struct buf *out, struct layout layout, const struct value *val
     buf_printf(out, "%s%c", outer, is_table ? '}' : ']');
 }
 
+struct value *value_bare(struct arena *arena, const struct value *value)
+{
+    struct value *copy = value_add(arena, NULL, value->type, value->key, 0);
+    copy->text = value->text;
+    EACH(item, value->items)
+        VEC_ADD(arena, &copy->items, value_bare(arena, *item));
+    return copy;
+}
+
 struct str value_spelled(struct arena *arena, enum syntax syntax, const struct value *value)
 {
     struct buf out = { .arena = arena };

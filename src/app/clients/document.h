@@ -45,5 +45,8 @@ MUST_USE int document_append(struct arena *arena, struct document *document,
 MUST_USE int document_remove(struct arena *arena, struct document *document,
                              const struct strv *path, struct error *err);
 
+/* A copy without the layout and the comments of its text, which can go into another document. */
+struct value *value_bare(struct arena *arena, const struct value *value);
+
 /* A value as it would be written on one line. */
 struct str value_spelled(struct arena *arena, enum syntax syntax, const struct value *value);

@@ -21,6 +21,10 @@ struct config_edit {
     struct strv secrets; /* variables of the entry, for whose values the steps hold a marker */
     struct hash before, after; /* of the whole text */
     VEC(struct step) steps;
+
+    /* The entry at `place` is a new copy of a project's, and the steps' keys start at the root. */
+    bool is_copy;
+    struct hash original; /* of the project's entry, when it was copied */
 };
 
 struct editor {

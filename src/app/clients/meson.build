@@ -8,9 +8,12 @@ sources += files(
   'discover.c',
   'document.c',
   'edit.c',
+  'local.c',
+  'newcomers.c',
   'plan.c',
   'rewrite.c',
   'served.c',
+  'unwrap.c',
   'variables.c',
   'wrap.c',
 )

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "app/clients/discover.h"
 #include "base/file.h"
 #include "base/os/os.h"
 #include "base/path.h"
@@ -46,6 +47,7 @@ static int read_edits(struct arena *arena, const struct json *list, struct journ
         if (!hash_parse(json_string(json_get(json, "before")), &edit.before) ||
             !hash_parse(json_string(json_get(json, "after")), &edit.after))
             return error_set(err, "an edit is incomplete");
+        edit.is_copy = hash_parse(json_string(json_get(json, "copy_of")), &edit.original);
         if (json_get_list(arena, json, "place", &edit.place, err) < 0 ||
             json_get_list(arena, json, "secrets", &edit.secrets, err) < 0)
             return -1;
@@ -100,6 +102,8 @@ static int journal_write(struct arena *arena, const struct places *places,
         json_put_list(&w, "secrets", &edit->secrets);
         json_put_text(&w, "before", edit->before.hex);
         json_put_text(&w, "after", edit->after.hex);
+        if (edit->is_copy)
+            json_put_text(&w, "copy_of", edit->original.hex);
         json_open(&w, "steps", '[');
         EACH(step, edit->steps) {
             json_open(&w, NULL, '{');
@@ -138,6 +142,67 @@ void journal_forget(struct journal *journal, const struct strv *place)
                 (size_t)(journal->edits.at + --journal->edits.len - edit) * sizeof(*edit));
 }
 
+/* The folder of which `config` is a client's file, or NULL if it is one of the user's own. */
+static const char *project_of(struct arena *arena, const struct places *places, const char *config)
+{
+    struct str folder = str_of(config);
+    EACH(client, all_clients)
+        for (const char *const *pattern = client->configs; *pattern; pattern++) {
+            const char *ending = str_format(arena, "/%s", *pattern);
+            if (str_is(str_of(client_path(arena, *pattern, places->home, NULL)), config))
+                return NULL;
+            if (str_ends(str_of(config), ending))
+                folder = str_head(folder, strlen(config) - strlen(ending));
+        }
+    const char *project = str_dup(arena, folder);
+    return folder.len < strlen(config) && !path_below(places->home, project) ? project : NULL;
+}
+
+static void add_projects(struct arena *arena, const struct places *places, const char *config,
+                         struct strv *projects)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct journal journal;
+    struct str text;
+    struct error ignored;
+    /* The file may have been restored by other means, such as git. */
+    if (journal_read(&scratch, places, config, &journal, &ignored) < 0 ||
+        file_read(&scratch, config, CONFIG_MAX, &text, &ignored) < 0 ||
+        !str_find(text, STR("pinlatch")))
+        return;
+    const char *folder = project_of(&scratch, places, config);
+    EACH(edit, journal.edits) {
+        bool is_kept_for_project = edit->place.len > 2 && !strcmp(edit->place.at[0], "projects");
+        const char *project = is_kept_for_project ? edit->place.at[1] : folder;
+        if (edit->pin && project && file_is_dir(project))
+            strv_add_once(arena, projects, str_dup(arena, str_of(project)));
+    }
+}
+
+struct strv journals_other_projects(struct arena *arena, const struct places *places,
+                                    const char *root)
+{
+    const char *folder = path_join(arena, places->state, "clients");
+    struct strv projects = { 0 };
+    struct strv files;
+    struct error ignored;
+    if (dir_list(arena, folder, &files, &ignored) < 0)
+        return projects;
+    EACH(file, files) {
+        struct json *json;
+        if (json_read_file(arena, path_join(arena, folder, *file), &json, &ignored) == 0)
+            add_projects(arena, places, str_dup(arena, json_string(json_get(json, "config"))),
+                         &projects);
+    }
+    for (const char *here = places->cwd; root && path_below(here, root);
+         here = path_parent(arena, here)) {
+        strv_remove(&projects, here);
+        strv_remove(&projects, places_main_path(arena, here));
+    }
+    strv_sort(&projects);
+    return projects;
+}
+
 enum attempt_end { FAILED = -1, DONE, OVERTAKEN };
 
 int rewrite_check(struct arena *arena, const char *path, struct error *err)
@@ -167,7 +232,8 @@ static enum attempt_end replace_file(const struct rewriting *r, const char *real
     struct stat st;
     if (!old) {
         if (dir_make(path_parent(r->arena, real), 0777, err) < 0 ||
-            tmpfile_write(r->arena, &tmp, real, r->document.text, 0666, err) < 0)
+            tmpfile_write(r->arena, &tmp, real, r->document.text, r->is_private ? 0600 : 0666,
+                          err) < 0)
             return FAILED;
         if (file_exists(real))
             return OVERTAKEN;

@@ -21,6 +21,10 @@ MUST_USE int journal_read(struct arena *arena, const struct places *places, cons
 struct config_edit *journal_find(const struct journal *journal, const struct strv *place);
 void journal_forget(struct journal *journal, const struct strv *place);
 
+/* The projects, other than the one at `root`, in which an entry that `init` wrapped still is so. */
+struct strv journals_other_projects(struct arena *arena, const struct places *places,
+                                    const char *root);
+
 struct rewriting {
     struct arena *arena;
     const struct places *places;
@@ -33,6 +37,7 @@ struct rewriting {
     struct document document;
     struct journal journal;
     struct config_edit edit; /* what `change` has done, or taken back */
+    bool is_private;         /* a new file is for the user's eyes only */
 };
 
 /* Refuses a file that could not be replaced. */

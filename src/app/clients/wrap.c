@@ -46,12 +46,17 @@ static const struct variable *path_variable(const struct plan *plan)
     return NULL;
 }
 
+/* The project that holds the entry's config, if teammates will get the edit; or NULL. */
+static const char *shared_folder(const struct wrapping *w)
+{
+    return w->subject->is_private ? NULL : w->plan->entry->config->folder;
+}
+
 /* The gate has its own HOME, so a shared entry need not name this user's. */
 static bool leaves_entry(const struct wrapping *w, const struct variable *variable)
 {
     return variable_overrides_gate(variable, w->subject->places->home) ||
-           (w->plan->entry->config->folder && variable->is_literal &&
-            strcmp(variable->name, "HOME") == 0);
+           (shared_folder(w) && variable->is_literal && strcmp(variable->name, "HOME") == 0);
 }
 
 int entry_check(struct arena *arena, const struct wrapping *w, struct error *err)
@@ -70,17 +75,17 @@ int entry_check(struct arena *arena, const struct wrapping *w, struct error *err
         return error_set(err, "its %s would steer pinlatch itself; give that value outright",
                          variable->name);
     }
-    if (config->folder && w->self->on_path && search && search->is_literal &&
+    if (shared_folder(w) && w->self->on_path && search && search->is_literal &&
         !path_which(arena, GATE, search->value))
         return error_set(err, "the PATH that it sets does not lead to " GATE "; add %s to that",
                          path_parent(arena, w->self->program));
-    return rewrite_check(arena, config->path, err);
+    return w->subject->is_private ? 0 : rewrite_check(arena, config->path, err);
 }
 
 /* From a folder in the project, the gate finds the project's pins by itself. */
 static bool finds_own_pins(const struct wrapping *w)
 {
-    const char *folder = w->plan->entry->config->folder;
+    const char *folder = shared_folder(w);
     const char *workspace = w->subject->machine.workspace;
     return folder && workspace && path_below(folder, workspace);
 }
@@ -91,7 +96,7 @@ static struct strv gate_command(struct arena *arena, const struct wrapping *w)
     const struct subject *subject = w->subject;
     struct strv words = { 0 };
     strv_add_all(arena, &words,
-                 WORDS(self_path_for(arena, w->self, config->folder), "serve", subject->name));
+                 WORDS(self_path_for(arena, w->self, shared_folder(w)), "serve", subject->name));
     if (!finds_own_pins(w)) {
         strv_add_all(arena, &words, WORDS("--pins", subject->pins));
     } else if (config->client->has_workspace) {
@@ -125,9 +130,8 @@ static const char *const *launch_keys(struct arena *arena, const struct entry *e
     return keys.at;
 }
 
-/* Sets an entry's program and arguments, in the shape that the entry or its client has for them. */
-static int set_command(struct editor *e, const struct entry *entry, const struct strv *words,
-                       struct error *err)
+int entry_set_command(struct editor *e, const struct entry *entry, const struct strv *words,
+                      struct error *err)
 {
     const struct value *old = value_get(entry->value, "command");
     const char *key = old && old->type == VALUE_TABLE ? "path" : "command";
@@ -140,8 +144,8 @@ static int set_command(struct editor *e, const struct entry *entry, const struct
                       list_of(e->arena, words->at + 1), err);
 }
 
-static int set_variable(struct editor *e, const struct entry *entry, const char *name,
-                        const char *text, struct error *err)
+int entry_set_variable(struct editor *e, const struct entry *entry, const char *name,
+                       const char *text, struct error *err)
 {
     const char *key = entry->config->client->env_key;
     const char *after =
@@ -170,7 +174,7 @@ static int set_variables(struct editor *e, const struct wrapping *w, const struc
     EACH(variable, w->plan->variables) {
         int result = 0;
         if (variable->is_new && variable->written)
-            result = set_variable(e, entry, variable->name, variable->written, err);
+            result = entry_set_variable(e, entry, variable->name, variable->written, err);
         else if (variable->is_new)
             result = pass_variable(e, variable->name, err);
         else if (leaves_entry(w, variable))
@@ -216,7 +220,7 @@ int entry_wrap(struct rewriting *r, void *wrapping, struct error *err)
         return error_set(err, "the entry was changed during its review; run `pinlatch init` again");
     bool leaves_project = finds_own_pins(w) && !entry.config->client->has_workspace &&
                           !path_below(w->plan->cwd, w->subject->machine.workspace);
-    if (set_command(&e, &entry, &words, err) < 0)
+    if (entry_set_command(&e, &entry, &words, err) < 0)
         return -1;
     if (entry.kind == ENTRY_URL) {
         struct strv remote_keys = client_names(r->arena, CLIENT_REMOTE_KEYS);
@@ -240,7 +244,7 @@ int entry_wrap(struct rewriting *r, void *wrapping, struct error *err)
     if (program[0] == '/' && !view_is_system(program) && !path_variable(w->plan) &&
         !entry.config->folder && word_in(str_of(path_base(program)), "npx uvx")) {
         const char *path = str_format(r->arena, "%s:" SYSTEM_PATH, path_parent(r->arena, program));
-        if (set_variable(&e, &entry, "PATH", path, err) < 0)
+        if (entry_set_variable(&e, &entry, "PATH", path, err) < 0)
             return -1;
     }
 
@@ -251,202 +255,5 @@ int entry_wrap(struct rewriting *r, void *wrapping, struct error *err)
     r->edit = e.edit;
     journal_forget(&r->journal, &entry.path);
     VEC_ADD(r->arena, &r->journal.edits, e.edit);
-    return 0;
-}
-
-struct rebuilding {
-    struct editor editor;
-    const struct entry *entry;
-    const struct client *client;
-    const struct value *variables;
-    const char *home, *workspace;
-};
-
-/* Adds the entry's own text for the variable if it has any, and else a reference to it. */
-static int add_variable(struct rebuilding *b, const char *name, struct buf *out, struct error *err)
-{
-    static const char *const openings[] = { [EXPANDS_BRACES] = "${",
-                                            [EXPANDS_SHELL] = "${",
-                                            [EXPANDS_EDITOR] = "${env:",
-                                            [EXPANDS_OPENCODE] = "{env:" };
-    const struct value *own = value_get(b->variables, name);
-    if (!own && b->client->expansion == EXPANDS_NOTHING)
-        return error_set(err, "its pin uses ${%s}, which %s cannot expand, so edit it by hand",
-                         name, b->client->title);
-    if (!own) {
-        buf_printf(out, "%s%s}", openings[b->client->expansion], name);
-        return 0;
-    }
-    buf_add(out, own->text);
-    strv_add_once(out->arena, &b->editor.edit.secrets, name);
-    return 0;
-}
-
-static int client_word(struct rebuilding *b, const char *portable, const char **out,
-                       struct error *err)
-{
-    struct buf word = { .arena = b->editor.arena };
-    struct str rest = str_of(portable);
-    bool at_root = str_is(str_of(b->entry->config->folder), b->workspace);
-    const char *root_word = b->client->has_workspace ? "${workspaceFolder}" : ".";
-    if (path_below(portable, "~")) {
-        buf_puts(&word, b->home);
-        rest = str_from(rest, 1);
-    }
-    for (struct piece piece; piece_next(word.arena, EXPANDS_BRACES, &rest, &piece);) {
-        bool is_escaped = piece.kind && word.len && word.ptr[word.len - 1] == '$';
-        word.len -= is_escaped;
-        if (!piece.kind || is_escaped)
-            buf_add(&word, piece.text);
-        else if (piece.kind == REFERENCE_HOME)
-            buf_puts(&word, b->home);
-        else if (strcmp(piece.name, "workspace") == 0)
-            buf_puts(&word, at_root ? root_word : str_of(b->workspace).ptr);
-        else if (add_variable(b, piece.name, &word, err) < 0)
-            return -1;
-    }
-    *out = buf_str(&word).ptr;
-    return 0;
-}
-
-static int rebuild_remote(struct rebuilding *b, const struct pin *pin, struct error *err)
-{
-    struct editor *e = &b->editor;
-    const struct client *client = b->client;
-    const char *url_key = client->url_key ? client->url_key : "url";
-    const char *headers_key = client->syntax == SYNTAX_TOML ? "http_headers" : "headers";
-    struct value *headers = value_add(e->arena, NULL, VALUE_TABLE, STR(""), 0);
-    const char *text;
-    EACH(header, pin->source.headers) {
-        struct str value = str_of(*header);
-        struct str name;
-        str_next(&value, ':', &name);
-        if (client_word(b, str_dup(e->arena, str_trim(value)), &text, err) < 0)
-            return -1;
-        value_add_text(e->arena, headers, str_dup(e->arena, name), text);
-    }
-    if (client_word(b, pin->source.url, &text, err) < 0)
-        return -1;
-    if (editor_set(e, WORDS(url_key), "command", value_add_text(e->arena, NULL, NULL, text), err) <
-        0)
-        return -1;
-    if (headers->items.len && editor_set(e, WORDS(headers_key), url_key, headers, err) < 0)
-        return -1;
-    for (const char *const *key = WORDS("command", "args", client->env_key, "env_vars"); *key;
-         key++)
-        if (editor_remove(e, WORDS(*key), err) < 0)
-            return -1;
-    if (!client->remote_type)
-        return editor_remove(e, WORDS("type"), err);
-    return editor_set(e, WORDS("type"), NULL,
-                      value_add_text(e->arena, NULL, NULL, client->remote_type), err);
-}
-
-static int rebuild(struct rebuilding *b, const struct pin *pin, struct error *err)
-{
-    struct strv words = { 0 };
-    if (pin_is_remote(pin))
-        return rebuild_remote(b, pin, err);
-    struct strv typed = source_as_typed(b->editor.arena, &pin->source);
-    EACH(portable, typed) {
-        const char *word;
-        if (client_word(b, *portable, &word, err) < 0)
-            return -1;
-        strv_add(b->editor.arena, &words, word);
-    }
-    if (!words.len)
-        return error_set(err, "its pin is not a server's");
-    if (set_command(&b->editor, b->entry, &words, err) < 0)
-        return -1;
-
-    /* Wrapping took these variables out, since the gate would have acted on them. */
-    EACH(grant, pin->grants.of[GRANT_ENV]) {
-        const char *name = grant->name;
-        const char *value = grant->value;
-        if (!value || !variable_name_overrides_gate(name) || value_get(b->variables, name))
-            continue;
-        if (client_word(b, value, &value, err) < 0 ||
-            set_variable(&b->editor, b->entry, name, value, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-/* The entry may have been renamed since. */
-static const struct config_edit *wrapped_by(const struct journal *journal,
-                                            const struct entry *entry)
-{
-    const struct config_edit *own = journal_find(journal, &entry->path);
-    if (own && str_is(str_of(own->pin), entry->pin))
-        return own;
-    EACH(edit, journal->edits)
-        if (str_is(str_of(edit->pin), entry->pin))
-            return edit;
-    return NULL;
-}
-
-const char *entry_remedy(struct arena *arena, const struct places *places,
-                         const struct entry *entry)
-{
-    struct buf name = { .arena = arena };
-    struct journal journal;
-    struct error ignored;
-    const char *real;
-    buf_puts(&name, entry->name[0] == '-' ? "-- " : "");
-    text_shell_quote(&name, entry->name);
-    if (path_resolve_partly(arena, entry->config->path, &real, &ignored) == 0 &&
-        journal_read(arena, places, real, &journal, &ignored) == 0 && wrapped_by(&journal, entry))
-        return str_format(arena,
-                          "delete the entry, or put it back with `pinlatch init --undo %s` and "
-                          "review it again with `pinlatch init %s`",
-                          buf_str(&name).ptr, buf_str(&name).ptr);
-    return str_format(arena,
-                      "delete the entry, or restore the pin and run `pinlatch install`, or pin it "
-                      "anew with `pinlatch add %s`",
-                      entry->pin);
-}
-
-/* Turns the rebuilding into the wrapping that it undoes, to be shown with no variable's value. */
-static struct config_edit as_wrapping(struct rebuilding *b)
-{
-    struct config_edit *edit = &b->editor.edit;
-    struct strv names = edit->secrets;
-    edit->secrets = (struct strv){ 0 };
-    EACH(name, names)
-        editor_hide(&b->editor, *name,
-                    str_dup(b->editor.arena, value_get(b->variables, *name)->text));
-    EACH(step, edit->steps) {
-        struct str was = step->was;
-        step->was = step->now;
-        step->now = strcmp(step->keys.at[0], b->client->env_key) == 0 ? STR("…") : was;
-    }
-    return *edit;
-}
-
-int entry_unwrap(struct rewriting *r, void *unwrapping, struct error *err)
-{
-    const struct unwrapping *u = unwrapping;
-    struct entry entry = *u->entry;
-    const struct client *client = entry.config->client;
-    if (!entry_read(r->arena, &r->document, r->places->home, &entry) || !entry.pin)
-        return 0;
-    const struct config_edit *edit = wrapped_by(&r->journal, &entry);
-    const struct value *variables = value_get(entry_launch(&entry), client->env_key);
-    if (!edit) {
-        struct editor editor = editor_begin(r->arena, &r->document, &entry.path);
-        struct rebuilding b = { editor, &entry, client, variables, r->places->home, u->workspace };
-        if (!u->pin || strcmp(entry.pin, u->entry->pin) != 0)
-            return error_set(err, "%s", u->pin ? "the entry has just changed" : u->why_no_pin);
-        if (rebuild(&b, u->pin, err) < 0)
-            return -1;
-        r->edit = as_wrapping(&b);
-        return 0;
-    }
-    bool is_in_place = edit == journal_find(&r->journal, &entry.path);
-    bool is_reverted = is_in_place && edit_revert(r->arena, edit, variables, &r->document);
-    if (!is_reverted && edit_undo(r->arena, edit, &entry.path, variables, &r->document, err) < 0)
-        return -1;
-    r->edit = *edit;
-    journal_forget(&r->journal, &entry.path);
     return 0;
 }

@@ -30,17 +30,32 @@ MUST_USE int entry_check(struct arena *arena, const struct wrapping *wrapping, s
 /* For rewrite(), with a struct wrapping. Refuses an entry that is no longer as it was planned. */
 config_change entry_wrap;
 
+/* Sets an entry's program and arguments, in the shape that the entry or its client has for them. */
+MUST_USE int entry_set_command(struct editor *e, const struct entry *entry,
+                               const struct strv *words, struct error *err);
+MUST_USE int entry_set_variable(struct editor *e, const struct entry *entry, const char *name,
+                                const char *text, struct error *err);
+
+/* unwrap.c */
+
 struct unwrapping {
     const struct entry *entry;
 
-    /* An entry that was wrapped elsewhere, or by hand, is written from the pin that it serves. */
+    /* An entry that was wrapped elsewhere, or by hand, is written from the pin that it serves. So
+     * is a command that has been changed in the pin. */
     const struct pin *pin;
+    const struct subject *subject; /* of that pin */
     const char *why_no_pin;
     const char *workspace;
+
+    bool kept_change; /* is set if the entry got the pin's command in place of its old one */
 };
 
 /* For rewrite(), with a struct unwrapping. Does nothing to an entry that is not wrapped. */
 config_change entry_unwrap;
+
+/* Takes out the copy that `edit` added, and the tables that were made only to hold it. */
+MUST_USE int copy_remove(struct rewriting *r, const struct config_edit *edit, struct error *err);
 
 /* What the user can do about a wrapped entry whose pin is gone. Not escaped. */
 const char *entry_remedy(struct arena *arena, const struct places *places,

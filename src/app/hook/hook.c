@@ -56,6 +56,7 @@ static const char *describe_own_place(struct hook *h, const char *path)
     const struct places *places = &h->places;
     const char *config = path_parent(h->arena, places->user_pins);
     if (path_below(path, places->user_pins) ||
+        places_private_project(h->arena, places, path_parent(h->arena, path)) ||
         (places->only_pins && path_below(path, places->only_pins)))
         return "the pins";
     if (path_below(path, places->state))

@@ -25,7 +25,11 @@ MUST_USE int hook_answer(struct arena *arena, const struct places *places,
 const char *hook_install_path(struct arena *arena, const struct places *places,
                               const char *project);
 
+/* The project's file that is one person's. */
+const char *hook_local_path(struct arena *arena, const char *project);
+
 /* For rewrite(). `command` is a struct strv: the program and its words. The edit has no steps if
  * the hook was all there. */
 MUST_USE int hook_add(struct rewriting *r, void *command, struct error *err);
+MUST_USE int hook_add_locally(struct rewriting *r, void *command, struct error *err);
 MUST_USE int hook_uninstall(struct rewriting *r, void *unused, struct error *err);

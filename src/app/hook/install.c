@@ -1,6 +1,7 @@
 #include "app/clients/claude.h"
-#include "app/clients/discover.h"
+#include "app/clients/local.h"
 #include "app/hook/hook.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "core/client/table.h"
 
@@ -28,6 +29,11 @@ const char *hook_install_path(struct arena *arena, const struct places *places, 
     while (client_path_is_users(*file) != !project)
         file++;
     return client_path(arena, *file, places->home, project);
+}
+
+const char *hook_local_path(struct arena *arena, const char *project)
+{
+    return path_join(arena, project, CLAUDE_CODE->local_settings);
 }
 
 /* Finds one of our handlers among an event's groups. */
@@ -85,6 +91,11 @@ int hook_add(struct rewriting *r, void *command, struct error *err)
     journal_forget(&r->journal, &whole_file);
     VEC_ADD(r->arena, &r->journal.edits, e.edit);
     return 0;
+}
+
+int hook_add_locally(struct rewriting *r, void *command, struct error *err)
+{
+    return local_keep_from_git(r, err) < 0 ? -1 : hook_add(r, command, err);
 }
 
 /* Also removes each container that held nothing but the handler. */

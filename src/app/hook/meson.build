@@ -1,6 +1,7 @@
 sources += files(
   'hook.c',
   'install.c',
+  'notice.c',
   'pins.c',
   'skills.c',
 )

@@ -32,49 +32,57 @@ static const struct known_pin *pin_learn(struct arena *arena, const struct subje
     return known;
 }
 
-static int add_from(struct pin_index *index, const char *cwd, const char *only_pins,
-                    struct error *err)
+static void index_folders(struct pin_index *index, const struct known_pin *known)
+{
+    EACH(folder, known->folders) {
+        size_t *place = hashmap_at(&index->by_folder, str_of(*folder));
+        if (!*place || known->is_honoured > index->pins.at[*place - 1]->is_honoured)
+            *place = index->pins.len;
+    }
+}
+
+static int add_from(struct pin_index *index, const char *pins, struct error *err)
 {
     struct places *places = ARENA_NEW(index->arena, struct places);
     subject_list subjects;
     *places = *index->places;
-    places->cwd = cwd;
-    places->only_pins = only_pins;
+    places->only_pins = str_dup(index->arena, str_of(pins));
+    *hashmap_at(&index->searched, str_of(places->only_pins)) = 1;
     if (subjects_list(index->arena, places, &subjects, err) < 0)
         return -1;
     EACH(subject, subjects) {
-        bool is_known = false;
-        EACH(known, index->pins)
-            is_known = is_known || strcmp((*known)->subject.pin_path, subject->pin_path) == 0;
-        if (!is_known)
-            VEC_ADD(index->arena, &index->pins, pin_learn(index->arena, subject));
+        const struct known_pin *known = pin_learn(index->arena, subject);
+        VEC_ADD(index->arena, &index->pins, known);
+        index_folders(index, known);
     }
     return 0;
 }
 
 int pin_index_add(struct pin_index *index, const char *folder, struct error *err)
 {
-    const struct places *places = index->places;
-    if (strv_has(&index->searched, folder))
-        return 0;
-    strv_add(index->arena, &index->searched, folder);
-    if (add_from(index, folder, places->only_pins, err) < 0)
-        return -1;
-    return places->only_pins ? 0 : add_from(index, folder, places->user_pins, err);
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct places from_there = *index->places;
+    from_there.cwd = folder;
+    index->searched.arena = index->by_folder.arena = index->arena;
+    struct strv folders = places_pin_folders(&scratch, &from_there);
+    EACH(pins, folders)
+        if (!hashmap_get(&index->searched, str_of(*pins)) && add_from(index, *pins, err) < 0)
+            return -1;
+    return 0;
 }
 
 const struct known_pin *pin_index_find(const struct pin_index *index, const char *path,
                                        const char **entry)
 {
     const struct known_pin *best = NULL;
-    EACH(known, index->pins) {
-        EACH(folder, (*known)->folders) {
-            const char *below = path_below(path, *folder);
-            int lead = best ? (*known)->is_honoured - best->is_honoured : 1;
-            if (below && (lead > 0 || (lead == 0 && strlen(below) < strlen(*entry)))) {
-                best = *known;
-                *entry = below;
-            }
+    struct str whole = str_of(path);
+    for (size_t end = whole.len; end > 0; end--) {
+        size_t place = end == whole.len || path[end] == '/'
+                           ? hashmap_get(&index->by_folder, str_head(whole, end))
+                           : 0;
+        if (place && (!best || index->pins.at[place - 1]->is_honoured > best->is_honoured)) {
+            best = index->pins.at[place - 1];
+            *entry = path + LESSER(end + 1, whole.len);
         }
     }
     return best;

@@ -1,6 +1,7 @@
 /* pins.h: the pins that bear on a session, found by the folders that they cover. */
 #pragma once
 
+#include "base/hashmap.h"
 #include "core/pin/limits.h"
 #include "trusted/state/accept.h"
 
@@ -18,10 +19,11 @@ struct pin_index {
     const struct places *places;
     const struct limits *limits;
     VEC(const struct known_pin *) pins;
-    struct strv searched;
+    struct hashmap searched;  /* the folders of pins that have been read */
+    struct hashmap by_folder; /* the place in `pins` of the pin that counts for a skill, from 1 */
 };
 
-/* Adds the pins that a command given in `folder` would find, and the user's that those hide. */
+/* Adds the pins that a command given in `folder` would find, and those that they hide. */
 MUST_USE int pin_index_add(struct pin_index *index, const char *folder, struct error *err);
 
 /* The skill that holds the file at `path`, which has no links, with the rest of the path in

@@ -1,14 +1,13 @@
 #include "app/hook/skills.h"
 
+#include "app/clients/discover.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "core/pin/compare.h"
 #include "core/pin/tree.h"
 #include "trusted/state/store.h"
-#include "trusted/state/subject_data.h"
 
-#define NOTICE_LINES 12
+#define NAMED_MAX 4
 
 static void refuse(struct skill_guard *g, const struct known_pin *known, const char *why,
                    const char *advice, const char *detail)
@@ -23,8 +22,7 @@ static const char *quoted(struct arena *arena, const char *word)
     return buf_str(&out).ptr;
 }
 
-/* The words that lead to this pin from the session's folder, in a shell without our flags. */
-static const char *pin_operand(struct skill_guard *g, const struct known_pin *known)
+const char *skill_guard_operand(struct skill_guard *g, const struct known_pin *known)
 {
     const struct subject *subject = &known->subject;
     struct buf out = { .arena = g->arena };
@@ -42,12 +40,39 @@ static const char *pin_operand(struct skill_guard *g, const struct known_pin *kn
     return buf_str(&out).ptr;
 }
 
+const char *skill_guard_init_line(struct skill_guard *g, const struct strv *names)
+{
+    const struct places *places = g->index.places;
+    struct buf line = { .arena = g->arena };
+    struct subject any;
+    struct places plain;
+    struct error ignored;
+    const char *separator = "";
+    buf_puts(&line, "pinlatch init");
+    if (places->only_pins)
+        buf_printf(&line, " --pins %s", quoted(g->arena, places->only_pins));
+    else if (subject_place(g->arena, places, "any", &any, &ignored) == 0 &&
+             (any.is_private || places_pin_folders(g->arena, places).len > 2))
+        buf_puts(&line, " --local");
+    if (places_find(g->arena, NULL, NULL, &plain, &ignored) < 0 ||
+        strcmp(plain.state, places->state) != 0)
+        buf_printf(&line, " --state %s", quoted(g->arena, places->state));
+    if (names->len > NAMED_MAX)
+        return buf_str(&line).ptr;
+    EACH(name, *names)
+        separator = **name == '-' ? " --" : separator;
+    buf_puts(&line, separator);
+    EACH(name, *names)
+        buf_printf(&line, " %s", quoted(g->arena, *name));
+    return buf_str(&line).ptr;
+}
+
 static const char *who_can(const struct skill_guard *g)
 {
     return g->is_typed ? "You can" : "Do not work around this. Please tell the user, who can";
 }
 
-static int load_pins(struct skill_guard *g, const char *also, struct error *err)
+int skill_guard_read_pins(struct skill_guard *g, const char *also, struct error *err)
 {
     for (const char *const *from = WORDS(g->index.places->cwd, g->claude->project, also); *from;
          from++)
@@ -59,9 +84,16 @@ static int load_pins(struct skill_guard *g, const char *also, struct error *err)
 static void deny_pinned(struct skill_guard *g, const struct known_pin *known, const char *cause,
                         const char *command, const char *detail)
 {
+    const char *operand = skill_guard_operand(g, known);
+    const char *for_author =
+        known->is_honoured ? str_format(g->arena,
+                                        " Its own author can run `pinlatch approve %s --dev`, and "
+                                        "then edit it freely for some hours.",
+                                        operand)
+                           : "";
     refuse(g, known, str_format(g->arena, "the skill \"%s\": %s", known->subject.name, cause),
-           str_format(g->arena, "%s run `pinlatch %s %s`.", who_can(g), command,
-                      pin_operand(g, known)),
+           str_format(g->arena, "%s run `pinlatch %s %s`.%s", who_can(g), command, operand,
+                      for_author),
            detail);
 }
 
@@ -88,6 +120,16 @@ static bool deny_if_damaged(struct skill_guard *g)
     return damaged != NULL;
 }
 
+/* Whether `init`, in the session's folder, knows this skill by its folder's name. */
+static bool init_finds(struct skill_guard *g, const char *folder)
+{
+    struct discovery found = discover(g->arena, g->index.places, SCOPE_PROJECT | SCOPE_USER);
+    EACH(skill, found.skills)
+        if (strcmp(skill->path, folder) == 0)
+            return true;
+    return false;
+}
+
 /* The denial may name the folder, since Claude Code has shown the model that name already. */
 static void deny_unpinned(struct skill_guard *g, const char *folder)
 {
@@ -95,13 +137,17 @@ static void deny_unpinned(struct skill_guard *g, const char *folder)
     struct error ignored;
     const char *name =
         pin_check_name(path_base(folder), &ignored) == 0 ? path_base(folder) : "NAME";
-    if (!deny_if_damaged(g))
-        refuse(g, NULL, str_format(g->arena, "the skill \"%s\": it is not pinned", name),
-               str_format(g->arena,
-                          "%s review it with `pinlatch add %s --skill %s`, or all "
-                          "that are new with `pinlatch init`.",
-                          who_can(g), name, quoted(g->arena, below && *below ? below : folder)),
-               NULL);
+    if (deny_if_damaged(g))
+        return;
+    const char *how = str_format(g->arena, "`pinlatch add %s --skill %s`", name,
+                                 quoted(g->arena, below && *below ? below : folder));
+    struct strv names = { 0 };
+    strv_add(g->arena, &names, path_base(folder));
+    if (init_finds(g, folder))
+        how = str_format(g->arena, "`%s`, which is short for %s", skill_guard_init_line(g, &names),
+                         how);
+    refuse(g, NULL, str_format(g->arena, "the skill \"%s\": it is not pinned", name),
+           str_format(g->arena, "%s review it with %s.", who_can(g), how), NULL);
 }
 
 /* A pin's digest leaves out some names, such as .venv, and all that is below those names. */
@@ -113,14 +159,14 @@ static bool is_hashed(struct arena *arena, const char *entry)
     return true;
 }
 
-static int find_covering_pin(struct skill_guard *g, const char *folder,
-                             const struct known_pin **out, struct error *err)
+int skill_guard_find_pin(struct skill_guard *g, const char *folder, const struct known_pin **out,
+                         struct error *err)
 {
     const char *real;
     const char *entry;
     if (path_resolve(g->arena, folder, &real, err) < 0)
         return -1;
-    if (load_pins(g, folder, err) < 0)
+    if (skill_guard_read_pins(g, folder, err) < 0)
         return -1;
     *out = pin_index_find(&g->index, real, &entry);
     if (*out && !is_hashed(g->arena, entry))
@@ -163,13 +209,13 @@ int skill_guard_load(struct skill_guard *g, const char *name, bool is_claudes_ow
     name += name[0] == '/';
     if (claude_skills_named(g->arena, g->claude, name, &folders, err) < 0)
         return -1;
-    if (load_pins(g, NULL, err) < 0)
+    if (skill_guard_read_pins(g, NULL, err) < 0)
         return -1;
     if (!folders.len)
         check_skill_elsewhere(g, name, is_claudes_own);
     EACH(folder, folders) {
         const struct known_pin *known;
-        if (find_covering_pin(g, *folder, &known, err) < 0)
+        if (skill_guard_find_pin(g, *folder, &known, err) < 0)
             return -1;
         if (known)
             check_pinned(g, known);
@@ -197,7 +243,7 @@ int skill_guard_read(struct skill_guard *g, const char *path, struct error *err)
         return 0;
     if (path_resolve(g->arena, path, &path, &ignored) < 0 || !skill_around(g->arena, path))
         return 0;
-    if (load_pins(g, path, err) < 0)
+    if (skill_guard_read_pins(g, path, err) < 0)
         return -1;
     const struct known_pin *known = pin_index_find(&g->index, path, &entry);
     if (known)
@@ -272,7 +318,7 @@ static const char *replacement(struct skill_guard *g, const struct known_pin *kn
     else
         buf_puts(&out, "Keep the rest of the line, such as any cd, pipes and redirections. ");
     buf_printf(&out, "For that one command, write this instead: pinlatch run %s",
-               pin_operand(g, known));
+               skill_guard_operand(g, known));
     if (*entry)
         buf_printf(&out, " %s", quoted(g->arena, entry));
     const char *separator = " -- ";
@@ -301,7 +347,7 @@ int skill_guard_run(struct skill_guard *g, const char *path, const struct shell_
                "Use `pinlatch run NAME ENTRY -- ARGUMENT…`.", NULL);
     if (!skill_around(g->arena, path))
         return 0;
-    if (load_pins(g, path, err) < 0)
+    if (skill_guard_read_pins(g, path, err) < 0)
         return -1;
     const struct known_pin *known = pin_index_find(&g->index, path, &entry);
     if (!known)
@@ -318,59 +364,5 @@ int skill_guard_run(struct skill_guard *g, const char *path, const struct shell_
                       "outside its sandbox",
                       known->subject.name),
            replacement(g, known, entry, run), NULL);
-    return 0;
-}
-
-int skill_guard_pending(struct skill_guard *g, const char **notice, struct error *err)
-{
-    struct strv lines = { 0 };
-    struct strv unpinned = { 0 };
-    struct buf text = { .arena = g->arena };
-    claude_skill_list skills;
-    if (load_pins(g, NULL, err) < 0)
-        return -1;
-    if (claude_skills_list(g->arena, g->claude, &skills, err) < 0)
-        return -1;
-    EACH(skill, skills) {
-        const struct known_pin *known;
-        if (find_covering_pin(g, skill->folder, &known, err) < 0)
-            return -1;
-        if (!known)
-            strv_add_once(g->arena, &unpinned, skill->name);
-    }
-    if (unpinned.len)
-        strv_add(g->arena, &lines,
-                 str_format(g->arena,
-                            "skills that are not pinned, and so refused until `pinlatch init`: %s",
-                            strv_join(g->arena, &unpinned, ", ")));
-    EACH(it, g->index.pins) { /* no server is started for this */
-        const struct known_pin *known = *it;
-        const struct subject *subject = &known->subject;
-        struct error why = { 0 };
-        struct catalog seen = { 0 };
-        size_t count = 0;
-        if (!known->is_honoured)
-            strv_add(g->arena, &lines, known->error.text);
-        else if (pin_check_source(subject, known->pin, g->index.limits, &why) < 0 ||
-                 seen_read(g->arena, subject, &seen, &why) < 0)
-            strv_add(g->arena, &lines, str_format(g->arena, "%s: %s", subject->name, why.text));
-        else
-            EACH(item, seen)
-                count += item_status(known->pin, item) < ITEM_IS_WITHHELD;
-        if (count)
-            strv_add(
-                g->arena, &lines,
-                str_format(
-                    g->arena, "%s: %zu definition%s changed or new; review with `pinlatch diff %s`",
-                    subject->name, count, count == 1 ? " is" : "s are", pin_operand(g, known)));
-    }
-    if (!lines.len)
-        return 0;
-    buf_puts(&text, "pinlatch: these await your review, in a terminal of your own:");
-    for (size_t i = 0; i < LESSER(lines.len, (size_t)NOTICE_LINES); i++)
-        buf_printf(&text, "\n  %s", text_escaped(g->arena, text_clip(str_of(lines.at[i]), 500)));
-    if (lines.len > NOTICE_LINES)
-        buf_printf(&text, "\n  and %zu more; see `pinlatch list`", lines.len - NOTICE_LINES);
-    *notice = buf_str(&text).ptr;
     return 0;
 }

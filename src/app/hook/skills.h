@@ -35,5 +35,18 @@ MUST_USE int skill_guard_read(struct skill_guard *guard, const char *path, struc
 MUST_USE int skill_guard_run(struct skill_guard *guard, const char *path,
                              const struct shell_effect *run, struct error *err);
 
-/* Tells the user, in escaped text, what awaits a review. Leaves `notice` alone if nothing does. */
+/* Adds to the index the pins that the session would find, and those found from `also`, or NULL. */
+MUST_USE int skill_guard_read_pins(struct skill_guard *guard, const char *also, struct error *err);
+
+/* Sets `out` to the pin that covers a skill's folder, or to NULL. */
+MUST_USE int skill_guard_find_pin(struct skill_guard *guard, const char *folder,
+                                  const struct known_pin **out, struct error *err);
+
+/* For commands in the session's folder, in a shell without our flags: the words that lead to a pin,
+ * and the `init` that takes on these names. That takes on all, if they are many or none. */
+const char *skill_guard_operand(struct skill_guard *guard, const struct known_pin *known);
+const char *skill_guard_init_line(struct skill_guard *guard, const struct strv *names);
+
+/* notice.c. Tells the user, in escaped text, what awaits a review. Leaves `notice` alone if nothing
+ * does. */
 MUST_USE int skill_guard_pending(struct skill_guard *guard, const char **notice, struct error *err);

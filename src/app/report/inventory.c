@@ -1,6 +1,7 @@
 #include "app/report/inventory.h"
 
 #include "app/report/review.h"
+#include "app/report/table.h"
 #include "base/text.h"
 
 static const char *const status_names[] = {
@@ -43,52 +44,75 @@ static const char *reach_text(struct arena *arena, const struct pin *pin)
     return parts.len ? strv_join(arena, &parts, " ") : "nothing";
 }
 
+struct use_line {
+    enum style style;
+    const char *text;
+};
+
+typedef VEC(struct use_line) use_lines;
+
 /* A line for each degree of guarding, with the clients that have it. */
-static void show_uses(struct screen *screen, const use_list *uses, int indent)
+static use_lines describe_uses(struct arena *arena, const use_list *uses)
 {
+    use_lines lines = { 0 };
     static const enum style styles[GUARDINGS] = { STYLE_REMOVED, STYLE_WARNING, STYLE_ADDED };
-    AUTO_ARENA struct arena scratch = { 0 };
     for (enum guarding guarding = GUARDINGS; guarding-- > 0;) {
         struct strv titles = { 0 };
         const struct use *shown = NULL;
         EACH(use, *uses) {
             if (use->guarding != guarding || use->remedy || use != use_weakest(uses, use->client))
                 continue;
-            strv_add(&scratch, &titles, use->client->title);
+            strv_add(arena, &titles, use->client->title);
             shown = use;
         }
-        if (!shown)
-            continue;
-        screen_print(screen, shown->is_refused ? STYLE_WARNING : styles[guarding], "%*s%s", indent,
-                     "", use_name(shown));
-        screen_print(screen, STYLE_PLAIN, " in %s\n", strv_join(&scratch, &titles, ", "));
+        if (shown)
+            VEC_ADD(arena, &lines,
+                    { shown->is_refused ? STYLE_WARNING : styles[guarding],
+                      str_format(arena, "%s in %s", use_name(shown),
+                                 strv_join(arena, &titles, ", ")) });
     }
+    return lines;
 }
 
 static void show_pinned(struct screen *screen, const overview_list *rows)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    int widths[] = { (int)strlen("NAME"), (int)strlen("STATE"), (int)strlen("PINNED") };
+    struct table table = table_begin(&scratch, WORDS("NAME", "STATE", "PINNED", "REACH"));
     EACH(o, *rows) {
-        widths[0] = GREATER(widths[0], (int)strlen(o->subject->name));
-        widths[1] = GREATER(widths[1], (int)strlen(overview_status_text(&scratch, o)));
-        widths[2] = GREATER(widths[2], o->pin ? (int)strlen(pin_counts(&scratch, o->pin)) : 0);
-    }
-    screen_print(screen, STYLE_FAINT, "%-*s  %-*s  %-*s  REACH\n", widths[0], "NAME", widths[1],
-                 "STATE", widths[2], "PINNED");
-    EACH(o, *rows) {
-        screen_print(screen, STYLE_BOLD, "%-*s  ", widths[0], o->subject->name);
-        screen_print(screen, overview_needs_user(o) ? STYLE_WARNING : STYLE_PLAIN, "%-*s  ",
-                     widths[1], overview_status_text(&scratch, o));
+        table_row(&table, TABLE_UNCUT);
+        table_cell(&table, STYLE_BOLD, o->subject->name);
+        table_cell(&table, overview_needs_user(o) ? STYLE_WARNING : STYLE_PLAIN,
+                   overview_status_text(&scratch, o));
         if (o->pin)
-            screen_print(screen, STYLE_PLAIN, "%-*s  ", widths[2], pin_counts(&scratch, o->pin));
-        screen_quote_line(screen, STYLE_PLAIN,
-                          o->pin ? reach_text(&scratch, o->pin) : o->error.text);
-        show_uses(screen, &o->uses, widths[0] + 2);
+            table_cell(&table, STYLE_PLAIN, pin_counts(&scratch, o->pin));
+        table_cell(&table, STYLE_PLAIN, o->pin ? reach_text(&scratch, o->pin) : o->error.text);
+        use_lines lines = describe_uses(&scratch, &o->uses);
+        EACH(line, lines)
+            table_note(&table, line->style, TABLE_UNCUT, line->text);
         if (o->pin && !o->uses.len)
-            screen_print(screen, STYLE_FAINT, "%*sin no client that was found\n", widths[0] + 2,
-                         "");
+            table_note(&table, STYLE_FAINT, TABLE_UNCUT, "in no client that was found");
     }
+    table_show(&table, screen);
+}
+
+/* Quotes `text` to the end of the line, and runs on below where a table would end. It breaks no
+ * command in backticks, so that one can be copied. */
+static void show_sentence(struct screen *screen, enum style style, const char *text)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    size_t width = screen->width ? LESSER(screen->width, (size_t)TABLE_WIDTH) : TABLE_WIDTH;
+    for (struct str rest = str_of(text_escaped(&scratch, str_of(text))); rest.len;) {
+        size_t len = 0;
+        for (bool quoted = false; len < rest.len && (quoted || rest.ptr[len] != ' '); len++)
+            quoted ^= rest.ptr[len] == '`';
+        if (screen->column + 1 + text_width(str_head(rest, len)) > width) {
+            screen_end_line(screen);
+            screen_print(screen, STYLE_PLAIN, "%8s", "");
+        }
+        screen_print(screen, style, " %s", str_dup(&scratch, str_head(rest, len)));
+        rest = str_from(rest, len + 1);
+    }
+    screen_end_line(screen);
 }
 
 /* The column has room only for labels, and these two do not explain themselves. */
@@ -113,8 +137,15 @@ static void explain_reach(struct screen *screen, const overview_list *rows)
 /* What `init` would review, or with `is_gone` the entries that serve a pin that is gone. */
 static void show_unpinned(struct screen *screen, const struct inventory *inventory, bool is_gone)
 {
-    const char *heading = is_gone ? "\nIts pin is gone, so it will not start\n"
-                                  : "\nNot pinned; `pinlatch init` reviews these\n";
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct subject any;
+    struct error ignored;
+    bool is_local =
+        subject_place(&scratch, inventory->places, "any", &any, &ignored) == 0 && any.is_private;
+    const char *heading =
+        is_gone ? "\nIts pin is gone, so it will not start\n"
+                : str_format(&scratch, "\nNot pinned; `pinlatch init%s` reviews these\n",
+                             is_local ? " --local" : "");
     EACH(usage, inventory->unpinned) {
         bool belongs = false;
         EACH(use, (*usage)->uses)
@@ -123,17 +154,19 @@ static void show_unpinned(struct screen *screen, const struct inventory *invento
             continue;
         screen_print(screen, STYLE_BOLD, "%s", heading);
         heading = "";
-        screen_print(screen, STYLE_PLAIN, "  %s ", (*usage)->is_skill ? "skill " : "server");
-        screen_quote_line(screen, STYLE_BOLD, (*usage)->name);
-        int indent = (int)strlen("  server ");
-        if (!is_gone)
-            show_uses(screen, &(*usage)->uses, indent);
+        screen_print(screen, STYLE_PLAIN, "  %s", (*usage)->is_skill ? "skill " : "server");
+        show_sentence(screen, STYLE_BOLD, (*usage)->name);
+        use_lines lines = describe_uses(&scratch, &(*usage)->uses);
+        for (size_t i = 0; !is_gone && i < lines.len; i++) {
+            screen_print(screen, STYLE_PLAIN, "%8s", "");
+            show_sentence(screen, lines.at[i].style, lines.at[i].text);
+        }
         EACH(use, (*usage)->uses) {
             if (!is_gone || !use->remedy)
                 continue;
-            screen_print(screen, STYLE_WARNING, "%*s%s", indent, "", use_name(use));
-            screen_print(screen, STYLE_PLAIN, " in %s: ", use->client->title);
-            screen_quote_line(screen, STYLE_PLAIN, use->remedy);
+            screen_print(screen, STYLE_WARNING, "%9s%s", "", use_name(use));
+            screen_print(screen, STYLE_PLAIN, " in %s:", use->client->title);
+            show_sentence(screen, STYLE_PLAIN, use->remedy);
         }
     }
 }
@@ -175,8 +208,8 @@ void inventory_show(struct screen *screen, const struct inventory *inventory)
         screen_print(screen, STYLE_FAINT,
                      "`pinlatch show NAME` says why a client is not held to a pin.\n");
     EACH(problem, inventory->unread) {
-        screen_print(screen, STYLE_WARNING, "Not read, so not listed: ");
-        screen_quote_line(screen, STYLE_PLAIN, *problem);
+        screen_print(screen, STYLE_WARNING, "Not read, so not listed:");
+        show_sentence(screen, STYLE_PLAIN, *problem);
     }
 }
 

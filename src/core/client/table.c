@@ -1,8 +1,10 @@
 #include "core/client/table.h"
 
 static const struct client clients[] = {
-    { "claude-code", "Claude Code",
+    { "claude-code",
+      "Claude Code",
       .configs = WORDS(".mcp.json", "$CLAUDE_CONFIG_DIR:-~|.claude.json"),
+      .local_config = "$CLAUDE_CONFIG_DIR:-~|.claude.json",
       .skills = WORDS(".claude/skills", "$CLAUDE_CONFIG_DIR:-~/.claude|skills"),
       .lists[CLIENT_GUARDED] =
           WORDS(".claude.json", ".claude-plugin", "CLAUDE.md", "CLAUDE.local.md"),
@@ -15,9 +17,15 @@ static const struct client clients[] = {
       .lists[CLIENT_REMOTE_KEYS] = WORDS("url", "headers", "oauth"),
       .settings = WORDS(".claude/settings.json", ".claude/settings.local.json",
                         "$CLAUDE_CONFIG_DIR:-~/.claude|settings.json"),
-      .managed = "/etc/claude-code", .variables = WORDS("CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR"),
-      .key = "mcpServers", .expansion = EXPANDS_BRACES, .env_key = "env", .local_type = "stdio",
-      .remote_type = "http", .keeps_projects = true },
+      .local_settings = ".claude/settings.local.json",
+      .managed = "/etc/claude-code",
+      .variables = WORDS("CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR"),
+      .key = "mcpServers",
+      .expansion = EXPANDS_BRACES,
+      .env_key = "env",
+      .local_type = "stdio",
+      .remote_type = "http",
+      .keeps_projects = true },
     { "claude-desktop", "Claude Desktop",
       .configs = WORDS("$XDG_CONFIG_HOME:-~/.config|Claude/claude_desktop_config.json"),
       .lists[CLIENT_KEY_FILES] = WORDS("desktop_config"), .key = "mcpServers", .env_key = "env",
@@ -63,6 +71,7 @@ static const struct client clients[] = {
       .configs = WORDS(".devin/mcp_config.json", ".devin/mcp_config.local.json",
                        "$XDG_CONFIG_HOME:-~/.config|devin/mcp_config.json",
                        "~/.codeium/windsurf/mcp_config.json"),
+      .local_config = ".devin/mcp_config.local.json",
       .skills = WORDS(".windsurf/skills", "~/.codeium/windsurf/skills"),
       .lists[CLIENT_GUARDED] = WORDS(".codeium", ".windsurfrules"),
       .lists[CLIENT_REMOTE_KEYS] = WORDS("serverUrl", "transport"), .url_key = "serverUrl",

@@ -40,12 +40,14 @@ struct client {
     const char *name; /* for --client */
     const char *title;
     const char *const *configs;
+    const char *local_config; /* one of those: one person's entries, which hide the project's */
     const char *const *skills;
     const char *const *dotenvs; /* in a project: files of variables that it loads unasked */
     const char *const *lists[CLIENT_LISTS];
 
     /* Only for a client that can call our hook. */
     const char *const *settings;  /* files that hold hooks; ours goes in the first of a scope */
+    const char *local_settings;   /* one of those, which is not for committing */
     const char *managed;          /* the folder of an administrator's settings and skills */
     const char *const *variables; /* those that name its folders, in a session */
 

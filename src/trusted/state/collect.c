@@ -88,7 +88,8 @@ static const char *digest_in(struct arena *arena, const struct json *approval, c
 
 /* Adds the names of the copies of the pins that may be in force: the latest, and those that apply
  * to the pin file of some worktree. Returns false if that cannot be told. */
-static bool find_current(struct arena *arena, const char *history_path, struct strv *copies)
+static bool find_current(struct arena *arena, const struct places *places, const char *history_path,
+                         struct strv *copies)
 {
     struct json *history;
     struct strv files = { 0 };
@@ -99,8 +100,11 @@ static bool find_current(struct arena *arena, const char *history_path, struct s
     const char *name = json_text(arena, json_get(history, "name"));
     if (!project || !name)
         return false;
+    const char *root = places_private_project(arena, places, project);
     struct stat st;
-    bool is_there = stat(path_parent(arena, project), &st) == 0 || errno != ENOENT;
+    bool is_there = stat(root ? root : path_parent(arena, project), &st) == 0 || errno != ENOENT;
+    if (root && !is_there)
+        return true; /* private pins outlive their project */
     struct strv folders = places_worktree_pins(arena, project);
     EACH(folder, folders) {
         struct json *file;
@@ -123,7 +127,8 @@ static bool is_later(struct timespec a, struct timespec b)
     return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
-static int survey_subject(struct survey *s, const char *subject, struct error *err)
+static int survey_subject(struct survey *s, const struct places *places, const char *subject,
+                          struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
     const char *history = path_join(&arena, subject, "accepted.json");
@@ -132,7 +137,8 @@ static int survey_subject(struct survey *s, const char *subject, struct error *e
     struct strv current = { 0 };
     struct strv names;
     struct stat approved = { 0 };
-    bool is_known = stat(history, &approved) == 0 && find_current(&arena, history, &current);
+    bool is_known =
+        stat(history, &approved) == 0 && find_current(&arena, places, history, &current);
     if (dir_list(&arena, pins, &names, err) < 0)
         return -1;
     EACH(name, names) {
@@ -189,7 +195,7 @@ static int survey(struct survey *s, const struct places *places, int store, stru
     if (dir_list(s->arena, subjects, &names, err) < 0)
         return -1;
     EACH(name, names)
-        if (survey_subject(s, path_join(s->arena, subjects, *name), err) < 0)
+        if (survey_subject(s, places, path_join(s->arena, subjects, *name), err) < 0)
             return error_prefix(err, "cannot tell which code is in use");
     need_builds(s);
     return 0;

@@ -12,6 +12,7 @@
 #include "core/pin/pin.h"
 
 #define PROJECT_PINS ".pinlatch"
+#define PRIVATE_PINS ".pins"
 
 static const char *variable(const void *context, const char *name)
 {
@@ -179,6 +180,67 @@ struct project places_project(struct arena *arena, const struct places *places)
     return (struct project){ root, common, common };
 }
 
+const char *places_main_path(struct arena *arena, const char *path)
+{
+    const char *checkout = places_upward(arena, path, ".git");
+    if (!checkout)
+        return path;
+    const char *git = places_git_folder(arena, checkout);
+    if (strcmp(path_base(git), ".git") == 0)
+        git = path_parent(arena, git);
+    return path_tidy(arena, path_join(arena, git, path_below(path, checkout)));
+}
+
+static const char *private_top(struct arena *arena, const struct places *places)
+{
+    const char *top = path_join(arena, path_parent(arena, places->user_pins), "local");
+    const char *real;
+    struct error ignored;
+    return path_resolve_partly(arena, top, &real, &ignored) < 0 ? top : real;
+}
+
+const char *places_private_pins(struct arena *arena, const struct places *places, const char *root)
+{
+    return str_format(arena, "%s%s/" PRIVATE_PINS, private_top(arena, places),
+                      places_main_path(arena, root));
+}
+
+const char *places_private_project(struct arena *arena, const struct places *places,
+                                   const char *pins)
+{
+    if (!pins || strcmp(path_base(pins), PRIVATE_PINS) != 0)
+        return NULL;
+    const char *below = path_below(path_parent(arena, pins), private_top(arena, places));
+    return below ? path_join(arena, "/", below) : NULL;
+}
+
+/* The nearest private pins, from the caller's folder up to the top of its checkout; or NULL. */
+static const char *find_private_pins(struct arena *arena, const struct places *places)
+{
+    if (!file_exists(private_top(arena, places)))
+        return NULL;
+    for (const char *dir = places->cwd; strcmp(dir, "/") != 0; dir = path_parent(arena, dir)) {
+        const char *pins = places_private_pins(arena, places, dir);
+        if (file_exists(pins))
+            return pins;
+        if (file_exists(path_join(arena, dir, ".git")))
+            break;
+    }
+    return NULL;
+}
+
+/* A folder of the main checkout, as it is in the caller's worktree if that is of the same
+ * repository. */
+static const char *in_own_worktree(struct arena *arena, const struct places *places,
+                                   const char *folder)
+{
+    const char *checkout = places_upward(arena, places->cwd, ".git");
+    if (!checkout)
+        return folder;
+    const char *below = path_below(folder, places_main_path(arena, checkout));
+    return below ? path_tidy(arena, path_join(arena, checkout, below)) : folder;
+}
+
 static struct subject subject_in(struct arena *arena, const struct places *places, const char *pins,
                                  const char *name)
 {
@@ -190,23 +252,22 @@ static struct subject subject_in(struct arena *arena, const struct places *place
         .project = pins,
         .machine = { .home = places->home, .variable = variable },
     };
-    if (strcmp(path_base(pins), PROJECT_PINS) == 0) {
-        subject.machine.workspace = path_parent(arena, pins);
-        const char *checkout = places_upward(arena, subject.machine.workspace, ".git");
-        const char *git = checkout ? places_git_folder(arena, checkout) : NULL;
-        subject.checkout = checkout;
+    const char *private_for = places_private_project(arena, places, pins);
+    if (private_for) {
+        subject.is_private = true;
+        subject.machine.workspace = in_own_worktree(arena, places, private_for);
+    } else if (strcmp(path_base(pins), PROJECT_PINS) == 0) {
+        const char *workspace = subject.machine.workspace = path_parent(arena, pins);
+        subject.checkout = places_upward(arena, workspace, ".git");
         /* Named as in the main checkout, so that a later `git init` changes nothing. */
-        if (git && strcmp(path_base(git), ".git") == 0)
-            git = path_parent(arena, git);
-        if (git)
-            subject.project = path_join(arena, git, path_below(pins, checkout));
+        subject.project = path_join(arena, places_main_path(arena, workspace), PROJECT_PINS);
     }
     subject.state = str_format(arena, "%s/subjects/%s-%.32s", places->state, name,
                                sha256_of(str_of(subject.project)).hex);
     return subject;
 }
 
-static struct strv pin_folders(struct arena *arena, const struct places *places)
+struct strv places_pin_folders(struct arena *arena, const struct places *places)
 {
     struct strv folders = { 0 };
     if (places->only_pins) {
@@ -216,6 +277,9 @@ static struct strv pin_folders(struct arena *arena, const struct places *places)
     const char *workspace = places_upward(arena, places->cwd, PROJECT_PINS);
     if (workspace)
         strv_add(arena, &folders, path_join(arena, workspace, PROJECT_PINS));
+    const char *private_pins = find_private_pins(arena, places);
+    if (private_pins)
+        strv_add(arena, &folders, private_pins);
     strv_add(arena, &folders, places->user_pins);
     return folders;
 }
@@ -225,7 +289,7 @@ int subject_find(struct arena *arena, const struct places *places, const char *n
 {
     if (pin_check_name(name, err) < 0)
         return -1;
-    struct strv folders = pin_folders(arena, places);
+    struct strv folders = places_pin_folders(arena, places);
     EACH(folder, folders) {
         *out = subject_in(arena, places, *folder, name);
         if (file_exists(out->pin_path))
@@ -244,9 +308,12 @@ int subject_place(struct arena *arena, const struct places *places, const char *
         return -1;
     const char *checkout = places_upward(arena, places->cwd, ".git");
     const char *workspace = places_upward(arena, places->cwd, PROJECT_PINS);
-    if (checkout && (!workspace || !path_below(workspace, checkout)))
-        workspace = checkout;
     const char *pins = places->only_pins;
+    if (!workspace || (checkout && !path_below(workspace, checkout))) {
+        /* A project that has only private pins is not given a .pinlatch unasked. */
+        pins = pins ? pins : find_private_pins(arena, places);
+        workspace = checkout;
+    }
     if (!pins)
         pins = workspace ? path_join(arena, workspace, PROJECT_PINS) : places->user_pins;
     *out = subject_in(arena, places, pins, name);
@@ -256,7 +323,7 @@ int subject_place(struct arena *arena, const struct places *places, const char *
 int subjects_list(struct arena *arena, const struct places *places, subject_list *out,
                   struct error *err)
 {
-    struct strv folders = pin_folders(arena, places);
+    struct strv folders = places_pin_folders(arena, places);
     *out = (subject_list){ 0 };
     EACH(folder, folders) {
         struct strv files;
@@ -268,8 +335,9 @@ int subjects_list(struct arena *arena, const struct places *places, subject_list
             if (!str_ends(file_name, ".json"))
                 continue;
             const char *name = str_dup(arena, str_head(file_name, file_name.len - strlen(".json")));
-            bool shadowed =
-                folder != folders.at && file_exists(path_join(arena, *folders.at, *file));
+            bool shadowed = false;
+            for (const char **earlier = folders.at; earlier < folder; earlier++)
+                shadowed |= file_exists(path_join(arena, *earlier, *file));
             if (!shadowed && pin_check_name(name, &ignored) == 0)
                 VEC_ADD(arena, out, subject_in(arena, places, *folder, name));
         }

@@ -23,6 +23,7 @@ struct subject {
     const char *pin_path;
     const char *checkout; /* the git checkout that holds its .pinlatch, or NULL */
     const char *project;  /* the same for every worktree of a repository */
+    bool is_private;      /* its pin is one of a project's private pins */
     const char *state;    /* its own folder in the state */
     struct machine machine;
 };
@@ -42,6 +43,20 @@ const char *places_upward(struct arena *arena, const char *start, const char *na
 
 /* A checkout's .git, or for a worktree the .git that it shares. */
 const char *places_git_folder(struct arena *arena, const char *checkout);
+
+/* A project's private pins are those of `init --local`. They are this user's alone, and lie beside
+ * the user's own pins, at a path that spells the project's. All worktrees share them. */
+const char *places_private_pins(struct arena *arena, const struct places *places, const char *root);
+
+/* The reverse, which gives a folder of the main checkout. NULL if `pins` is NULL or not private. */
+const char *places_private_project(struct arena *arena, const struct places *places,
+                                   const char *pins);
+
+/* A path in a worktree, as it is in the main checkout. Any other path is itself. */
+const char *places_main_path(struct arena *arena, const char *path);
+
+/* The folders in which a name is looked for: the project's, its private one, and the user's. */
+struct strv places_pin_folders(struct arena *arena, const struct places *places);
 
 /* A subject's `project`, and the same folder of pins in each other worktree of its repository. */
 struct strv places_worktree_pins(struct arena *arena, const char *project);
