@@ -4,6 +4,7 @@
 #include "trusted/inspect/inspector.h"
 #include "trusted/launch/subject.h"
 #include "trusted/source/freeze.h"
+#include "trusted/state/collect.h"
 
 /* If not, `err` says why. */
 static bool is_stored(const struct launch *launch, const struct digest *tree, struct error *err)
@@ -59,6 +60,8 @@ static int gather_server_packages(struct arena *arena, const struct launch *laun
 int gather_code(struct arena *arena, const struct launch *launch, const struct gathering *how,
                 struct pin *pin, struct error *err)
 {
+    if (how->approving)
+        store_collect(launch->subject->places, &launch->limits);
     const char *moved = code_moved_link(arena, launch->subject, pin);
     if (moved)
         pin_skill_root(pin)->path = moved;
