@@ -1,5 +1,6 @@
 #include "app/cli/cli.h"
 #include "app/clients/adopt.h"
+#include "app/clients/newcomers.h"
 #include "base/file.h"
 
 static int run_init(struct invocation *in, struct error *err)
@@ -13,6 +14,7 @@ static int run_init(struct invocation *in, struct error *err)
         .clients = flag_values(in, FLAG_CLIENT),
         .scopes = SCOPE_PROJECT | SCOPE_USER,
         .dry_run = flag_value(in, FLAG_DRY_RUN),
+        .local = flag_value(in, FLAG_LOCAL),
         .undo = flag_value(in, FLAG_UNDO),
         .names_state = flag_value(in, FLAG_STATE),
     };
@@ -21,6 +23,8 @@ static int run_init(struct invocation *in, struct error *err)
     request.review.output.format = FORMAT_TEXT;
     if (scope && !str_among(str_of(scope), WORDS("project", "user")))
         return error_set(err, "--scope is project or user");
+    if (request.local && in->places.only_pins)
+        return error_set(err, "--local chooses where the pins go, so it cannot have --pins");
     if (scope)
         request.scopes = strcmp(scope, "user") == 0 ? SCOPE_USER : SCOPE_PROJECT;
     EACH(use, in->flags) {
@@ -39,6 +43,8 @@ static int run_init(struct invocation *in, struct error *err)
         return -1;
     if (adopt_find(in->arena, &request, &adoption, err) < 0 || adopt_run(&adoption, err) < 0)
         return -1;
+    if (!request.dry_run)
+        newcomers_meet(&in->places, &request.names);
     if (in->format == FORMAT_JSON)
         adopt_write_outcome(&adoption);
     else
@@ -67,7 +73,7 @@ const struct command init_command = {
         "vscode, codex, gemini, windsurf, zed and opencode.",
     .example = "pinlatch init --dry-run",
     .most = SIZE_MAX,
-    .flags = FLAGS(FLAG_CLIENT, FLAG_SCOPE, FLAG_DRY_RUN, FLAG_UNDO, FLAG_YES, GRANT_FLAGS,
-                   CODE_FLAGS, FLAG_NO_SANDBOX, FLAG_FORMAT, FLAG_LIMIT),
+    .flags = FLAGS(FLAG_CLIENT, FLAG_SCOPE, FLAG_LOCAL, FLAG_DRY_RUN, FLAG_UNDO, FLAG_YES,
+                   GRANT_FLAGS, CODE_FLAGS, FLAG_NO_SANDBOX, FLAG_FORMAT, FLAG_LIMIT),
     .run = run_init,
 };

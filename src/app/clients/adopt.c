@@ -62,7 +62,7 @@ static const char *candidate_name(const struct adoption *a, const struct task *t
 static const char *task_command(const struct adoption *a, const struct task *task)
 {
     struct buf line = { .arena = a->arena };
-    buf_puts(&line, "pinlatch init ");
+    buf_puts(&line, a->request->local ? "pinlatch init --local " : "pinlatch init ");
     buf_puts(&line, task->name[0] == '-' ? "-- " : "");
     text_shell_quote(&line, task->name);
     return buf_str(&line).ptr;
@@ -286,7 +286,8 @@ static int wrap_server(struct adoption *a, struct task *task, struct error *err)
 {
     struct subject subject = adopt_subject(a, task->scope, task->pin);
     struct wrapping wrapping = { &task->plan, &subject, &a->self };
-    if (task_rewrite(a, task, a->request->dry_run, entry_wrap, &wrapping, err) < 0)
+    if (task_rewrite(a, task, a->request->dry_run, subject.is_private ? local_wrap : entry_wrap,
+                     &wrapping, err) < 0)
         return -1;
 
     /* The user is about to be told to commit the task's file. */
@@ -295,7 +296,8 @@ static int wrap_server(struct adoption *a, struct task *task, struct error *err)
     EACH(variable, task->plan.variables)
         if (variable->is_secret)
             strv_add(a->arena, &names, variable->name);
-    if (names.len && file && !a->request->dry_run && task->scope == SCOPE_PROJECT)
+    if (names.len && file && !subject.is_private && !a->request->dry_run &&
+        task->scope == SCOPE_PROJECT)
         strv_add(a->arena, &a->notes,
                  str_format(a->arena,
                             "%s holds a credential, now in %s. Before you commit that file, have "
@@ -378,6 +380,7 @@ static int undo(struct adoption *a, struct task *task, struct error *err)
 {
     struct unwrapping unwrapping = { .entry = task->entry, .workspace = a->root };
     struct subject subject;
+    unwrapping.subject = &subject;
     struct pin_state state;
     if (task->kind == TASK_HOOK)
         return task_rewrite(a, task, a->request->dry_run, hook_uninstall, NULL, err);
@@ -385,7 +388,13 @@ static int undo(struct adoption *a, struct task *task, struct error *err)
         unwrapping.why_no_pin = str_dup(a->arena, str_of(err->text));
     else
         unwrapping.pin = state.accepted;
-    return task_rewrite(a, task, a->request->dry_run, entry_unwrap, &unwrapping, err);
+    if (task_rewrite(a, task, a->request->dry_run, entry_unwrap, &unwrapping, err) < 0)
+        return -1;
+    if (unwrapping.kept_change)
+        task->advice = "with the command that its pin has now";
+    else if (task->is_unaccepted)
+        task->advice = "as it was, since its pin has changes that you have not approved";
+    return 0;
 }
 
 static void carry_out(struct adoption *a, struct task *task,
@@ -469,6 +478,13 @@ int adopt_run(struct adoption *a, struct error *err)
         /* Last first, since only the latest edit of a file can be taken back byte for byte. */
         for (size_t i = a->tasks.len; i--;)
             carry_out(a, a->tasks.at[i], undo);
+        struct strv others = journals_other_projects(a->arena, request->places, a->root);
+        if (others.len && !request->names.len)
+            strv_add(
+                a->arena, &a->notes,
+                str_format(a->arena,
+                           "Other projects are still wrapped. Run `pinlatch init --undo` in %s",
+                           strv_join(a->arena, &others, ", ")));
         return 0;
     }
     a->has_begun = adopt_count(a, TASK_WAITING);

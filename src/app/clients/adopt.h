@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "app/clients/wrap.h"
+#include "app/clients/local.h"
 #include "app/review/roster.h"
 
 struct adopt_request {
@@ -14,6 +14,7 @@ struct adopt_request {
     struct strv names, clients;   /* empty for all */
     unsigned scopes;              /* a mask */
     bool dry_run, undo;
+    bool local;       /* see local.h */
     bool amends;      /* the review has grants or settings */
     bool names_state; /* the state is not where a client's environment would put it */
 };

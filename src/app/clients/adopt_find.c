@@ -162,9 +162,12 @@ static int check_wrapped(const struct adoption *a, struct task *task, struct err
 static int plan_server(struct adoption *a, struct task *task, struct error *err)
 {
     const struct entry *entry = task->entry;
-    if (entry->disabled || entry->kind == ENTRY_OTHER) {
+    bool is_local = a->request->local && task->scope == SCOPE_PROJECT;
+    bool is_off =
+        entry->disabled || (is_local && local_is_turned_off(a->arena, a->request->places, entry));
+    if (is_off || entry->kind == ENTRY_OTHER) {
         task->status = TASK_SKIPPED;
-        task->reason = entry->disabled ? "disabled" : "it has no command or URL that we can read";
+        task->reason = is_off ? "disabled" : "it has no command or URL that we can read";
         return 0;
     }
     if (entry->kind == ENTRY_WRAPPED) {
@@ -173,6 +176,8 @@ static int plan_server(struct adoption *a, struct task *task, struct error *err)
     }
     struct subject any = adopt_subject(a, task->scope, "any");
     struct wrapping wrapping = { &task->plan, &any, &a->self };
+    if (is_local && local_choose_file(a->arena, a->request->places, entry, &task->path, err) < 0)
+        return -1;
     if (plan_entry(a->arena, entry, &any.machine, &task->plan, err) < 0)
         return -1;
     return entry_check(a->arena, &wrapping, err);
@@ -185,7 +190,10 @@ static void find_servers(struct adoption *a, const entry_list *entries)
         EACH(entry, *entries) {
             const struct client *client = entry->config->client;
             struct error err = { 0 };
-            if (entry->config->scope != scope || (a->request->undo && !entry->pin))
+            if (entry->scope != scope || (a->request->undo && !entry->pin))
+                continue;
+            if (a->request->local &&
+                local_passes_over(a->arena, a->request->places, entry, a->request->undo))
                 continue;
             if (!is_wanted(a, client, entry->name) &&
                 !(entry->pin && is_wanted(a, client, entry->pin)))
@@ -287,6 +295,12 @@ static void find_skills(struct adoption *a, const struct discovery *found)
         add_error(a, *text);
     for (size_t i = 0; i < COUNT_OF(a->pins_of) && a->tasks.len > before; i++)
         match_skills(a, &a->pins_of[i]);
+    if (a->request->local && a->root) {
+        struct places *shared = ARENA_NEW(a->arena, struct places);
+        *shared = *a->request->places;
+        shared->only_pins = path_join(a->arena, a->root, ".pinlatch");
+        match_skills(a, shared);
+    }
 }
 
 bool task_is_going_on(const struct task *task)
@@ -307,7 +321,8 @@ bool adopt_needs_hook(const struct adoption *a, enum scope scope)
 void task_add_hook(const struct adoption *a, struct task *task, bool dry_run)
 {
     const struct places *places = a->request->places;
-    const char *project = task->scope == SCOPE_PROJECT ? a->root : NULL;
+    bool is_local = a->request->local && task->scope == SCOPE_PROJECT;
+    const char *project = task->scope == SCOPE_PROJECT && !is_local ? a->root : NULL;
     bool own_pins =
         !places->only_pins ||
         (project && strcmp(places->only_pins, path_join(a->arena, project, ".pinlatch")) == 0);
@@ -319,7 +334,8 @@ void task_add_hook(const struct adoption *a, struct task *task, bool dry_run)
         strv_add_all(a->arena, &command, WORDS("--pins", places->only_pins));
     if (!(project && own_pins) && strcmp(places->state, a->self.usual_state) != 0)
         strv_add_all(a->arena, &command, WORDS("--state", places->state));
-    if (task_rewrite(a, task, dry_run, hook_add, &command, &err) < 0) {
+    if (task_rewrite(a, task, dry_run, is_local ? hook_add_locally : hook_add, &command, &err) <
+        0) {
         task_leave(a, task, &err);
         return;
     }
@@ -334,14 +350,15 @@ void task_add_hook(const struct adoption *a, struct task *task, bool dry_run)
         task->status = TASK_LEFT;
 }
 
-static void find_hook(struct adoption *a, enum scope scope)
+static void find_hook(struct adoption *a, enum scope scope, bool is_local)
 {
     const struct adopt_request *request = a->request;
     if (!(request->scopes & scope) || !is_wanted(a, CLAUDE_CODE, NULL) ||
         (scope == SCOPE_PROJECT && !a->root))
         return;
-    const char *path =
-        hook_install_path(a->arena, request->places, scope == SCOPE_PROJECT ? a->root : NULL);
+    const char *path = is_local ? hook_local_path(a->arena, a->root)
+                                : hook_install_path(a->arena, request->places,
+                                                    scope == SCOPE_PROJECT ? a->root : NULL);
     /* Goes by the text, so that a file which has the hook and cannot be parsed is reported. */
     struct str text;
     struct error ignored;
@@ -362,8 +379,12 @@ static void note_needs(struct adoption *a)
     EACH(task, a->tasks)
         edits_project |= (*task)->kind != TASK_SKILL && (*task)->scope == SCOPE_PROJECT &&
                          (*task)->status == TASK_WAITING;
-    if (!edits_project || a->request->undo)
+    if (a->request->local || !edits_project || a->request->undo)
         return;
+    if (places_upward(a->arena, a->root, ".git"))
+        strv_add(a->arena, &a->notes,
+                 "Once the project's edited configs are committed, they stop a teammate who lacks "
+                 "pinlatch. `pinlatch init --local` protects only you, and edits none of them.");
     if (!a->self.on_path && *self_path_for(a->arena, &a->self, a->root) != '/')
         strv_add(a->arena, &a->notes,
                  str_format(a->arena,
@@ -400,6 +421,8 @@ int adopt_find(struct arena *arena, const struct adopt_request *request, struct 
     if (!places->only_pins) {
         a->pins_of[0].only_pins =
             a->root ? path_join(arena, a->root, ".pinlatch") : places->user_pins;
+        if (a->root && request->local)
+            a->pins_of[0].only_pins = places_private_pins(arena, places, a->root);
         a->pins_of[1].only_pins = places->user_pins;
     }
     struct discovery found = discover(arena, places, request->scopes);
@@ -410,8 +433,10 @@ int adopt_find(struct arena *arena, const struct adopt_request *request, struct 
     if (!request->undo)
         find_skills(a, &found);
     if (!request->names.len) {
-        find_hook(a, SCOPE_PROJECT);
-        find_hook(a, SCOPE_USER);
+        find_hook(a, SCOPE_PROJECT, request->local);
+        if (request->undo && !request->local)
+            find_hook(a, SCOPE_PROJECT, true);
+        find_hook(a, SCOPE_USER, false);
     }
     note_needs(a);
 

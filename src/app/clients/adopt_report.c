@@ -235,11 +235,15 @@ static void show_next_steps(const struct adoption *a, struct screen *screen)
            "`pinlatch show NAME` prints all that one tells the model, which --yes has not shown.");
     advise(screen, done[TASK_SKILL],
            "A skill's scripts run with `pinlatch run NAME SCRIPT -- ARG…`.");
-    advise(screen, done[TASK_HOOK],
-           "Claude Code now refuses a skill that is not pinned; `pinlatch init` pins new ones.");
+    advise(
+        screen, done[TASK_HOOK],
+        a->request->local
+            ? "Claude Code now refuses a skill that is not pinned; `pinlatch init --local` pins "
+              "new ones."
+            : "Claude Code now refuses a skill that is not pinned; `pinlatch init` pins new ones.");
     advise(screen, unheld,
            "Only Claude Code is held to a skill's pin; give others `pinlatch serve --skills`.");
-    advise(screen, shared,
+    advise(screen, shared && !a->request->local,
            "Commit .pinlatch with the configs; a teammate then runs `pinlatch install`.");
     advise(screen, done[TASK_SERVER] || done[TASK_HOOK],
            "Restart your clients. `pinlatch init --undo` puts their configs back.");
