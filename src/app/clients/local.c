@@ -18,23 +18,24 @@ static const char *checkout_of(struct arena *arena, const char *path, const char
     return places_upward(arena, path_parent(arena, *real), ".git");
 }
 
-/* A tracked file is never ignored, whatever the lists say. */
+/* Whether the file is there, is not tracked, and is on one of git's lists of what to ignore. */
 static bool is_ignored(struct arena *arena, const char *path)
 {
     const char *checkout = checkout_of(arena, path, &path);
-    struct str said;
-    struct error ignored;
+    struct str listed;
+    struct error unused;
     return checkout &&
-           tool_git(arena, checkout, WORDS("check-ignore", "--", path), &said, &ignored) == 0;
+           tool_git(arena, checkout,
+                    WORDS("ls-files", "--others", "--ignored", "--exclude-standard", "--", path),
+                    &listed, &unused) == 0 &&
+           listed.len;
 }
 
 static int refuse_tracked(struct arena *arena, const char *path, struct error *err)
 {
     const char *checkout = checkout_of(arena, path, &path);
     struct str listed = { 0 };
-    if (checkout &&
-        tool_git(arena, checkout, WORDS("ls-files", "--", str_format(arena, ":(literal)%s", path)),
-                 &listed, err) != 0)
+    if (checkout && tool_git(arena, checkout, WORDS("ls-files", "--", path), &listed, err) != 0)
         return error_prefix(err, "cannot tell whether git tracks %s", path);
     return listed.len ? error_set(err, "git tracks %s, so --local cannot edit it", path) : 0;
 }
@@ -59,10 +60,16 @@ int local_keep_from_git(const struct rewriting *r, struct error *err)
         buf_add(&lines, text);
     else if (err->code != ENOENT)
         return -1;
-    buf_puts(&lines, !lines.len || str_ends(text, "\n") ? "/" : "\n/");
+    if (lines.len && !str_ends(text, "\n"))
+        buf_putc(&lines, '\n');
+    struct buf line = { .arena = r->arena };
+    buf_puts(&line, "\n/");
     for (const char *c = path_below(path, checkout); *c; c++)
-        buf_printf(&lines, strchr("\\*?[", *c) ? "\\%c" : "%c", *c);
-    buf_putc(&lines, '\n');
+        buf_printf(&line, strchr("\\*?[", *c) ? "\\%c" : "%c", *c);
+    buf_putc(&line, '\n');
+    if (str_find(buf_str(&lines), buf_str(&line)))
+        return 0;
+    buf_add(&lines, str_from(buf_str(&line), 1));
     if (dir_make(path_parent(r->arena, list), 0777, err) < 0)
         return -1;
     return file_replace(list, buf_str(&lines), 0666, err);

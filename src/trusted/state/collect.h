@@ -18,7 +18,8 @@ MUST_USE int store_measure(const struct places *places, struct store_usage *out,
 MUST_USE int store_free(const struct places *places, const struct limits *limits,
                         struct error *err);
 
-/* Keeps the store bounded, and is called by store_import(). Trees of earlier approvals stay for 30
- * days after their last use, as far as they fit the `store` limit, since another branch may want
- * them. Only a process's first call does anything, because it holds what it goes on to use. */
+/* Keeps the store bounded, and is called by each import and approval. Trees of earlier approvals
+ * stay for 30 days after their last use, as far as they fit the `store` limit, since another branch
+ * may want them. Only a process's first call does anything, because it holds what it goes on to
+ * use. */
 void store_collect(const struct places *places, const struct limits *limits);
