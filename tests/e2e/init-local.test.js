@@ -47,7 +47,7 @@ class Teammate extends Developer {
         const command = message.split("`").find((part) => part.startsWith(`pinlatch ${start}`));
         assert.ok(command, message);
         const script = ["script", "--quiet", "--return", "--command", command, "/dev/null"];
-        const env = { PAGER: "cat" };
+        const env = { PAGER: "cat", NO_COLOR: "1" };
         return this.exec(script, { env, answers: Array(9).fill("y"), ...options });
     }
 }
@@ -206,7 +206,7 @@ test("--undo keeps an approved change of command, and names other projects", asy
     await user.run(["approve", "typed", "--yes", "--", ...command, "--more"]);
     for (const name of ["edited", "pulled"])
         user.editPin(name, (pin) => pin.source.command.push("--more"));
-    await user.run(["approve", "edited", "--yes"]);
+    await user.run(["approve", "edited", "--yes"], { env: { EDITED_TOKEN: SECRET } });
 
     const report = await user.undo();
     assert.deepEqual(user.entries("gemini", "project"), {
