@@ -129,7 +129,7 @@ test("--local uses a local scope or an ignored file, and says where there is nei
     assert.deepEqual((await user.echoed("gemini", "project", "ignored")).args, ["ignored"]);
 
     const { stdout } = await user.follow(reason, "init");
-    assert.match(stdout.replace(/\s+(\| )?/g, " "), /stop a teammate who lacks pinlatch/);
+    assert.match(stdout, /stop a teammate who lacks pinlatch/);
     await user.undo(["--local"]);
     assert.equal(user.entries("cursor", "project").shared.command, "pinlatch");
     assert.ok(!fs.existsSync(`${user.project}/.devin/mcp_config.local.json`));
