@@ -288,12 +288,12 @@ test("--client, --scope and names choose what is done", async (t) => {
     const remedy = /`pinlatch init --undo a` and review it again with `pinlatch init a`/;
     const { stdout } = await user.run(["list"]);
     assert.match(stdout, /\nIts pin is gone.*\n +server a\n +refused in Gemini CLI: /);
-    assert.match(stdout, remedy);
+    assert.match(stdout.replace(/\n +/g, " "), remedy);
     const [{ reason }] = (await user.init(["a", "--client", "gemini", "--dry-run"], { status: 1 }))
         .servers;
     assert.match(reason, remedy);
     user.configure("cursor", "project", { cloned: { command: "pinlatch", args: ["serve", "c"] } });
-    assert.match((await user.run(["list"])).stdout, /in Cursor: .* `pinlatch add c`\n/);
+    assert.match((await user.run(["list"])).stdout, /in Cursor: [^]* `pinlatch add c`\n/);
     await user.undo(["a"]);
     assert.deepEqual(user.entries("gemini", "project").a, user.echo());
 });

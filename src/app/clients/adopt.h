@@ -66,8 +66,9 @@ struct adoption {
     struct roster roster;
     struct strv errors, notes; /* not escaped */
     size_t notes_shown;
-    bool has_begun; /* there was something to do, and what was found has been shown */
-    bool withheld;  /* some review left an item out */
+    bool stops_teammates; /* the edits are to files that may be committed */
+    bool has_begun;       /* there was something to do, and what was found has been shown */
+    bool withheld;        /* some review left an item out */
 };
 
 /* `request` must outlive the adoption. */

@@ -381,10 +381,7 @@ static void note_needs(struct adoption *a)
                          (*task)->status == TASK_WAITING;
     if (a->request->local || !edits_project || a->request->undo)
         return;
-    if (places_upward(a->arena, a->root, ".git"))
-        strv_add(a->arena, &a->notes,
-                 "Once the project's edited configs are committed, they stop a teammate who lacks "
-                 "pinlatch. `pinlatch init --local` protects only you, and edits none of them.");
+    a->stops_teammates = places_upward(a->arena, a->root, ".git");
     if (!a->self.on_path && *self_path_for(a->arena, &a->self, a->root) != '/')
         strv_add(a->arena, &a->notes,
                  str_format(a->arena,

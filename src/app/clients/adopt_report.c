@@ -148,6 +148,10 @@ void adopt_show_found(struct adoption *a)
                      left == 1 ? " is" : "s are");
     if (!a->request->dry_run)
         show_notes(a, &screen);
+    if (a->stops_teammates)
+        screen_print(&screen, STYLE_WARNING,
+                     "If committed, the edits stop a teammate who lacks pinlatch; "
+                     "`pinlatch init --local` does not.\n");
     terminal_print(&screen, stream);
 }
 
