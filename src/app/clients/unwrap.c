@@ -261,6 +261,10 @@ static int restore(struct rewriting *r, struct unwrapping *u, struct rebuilding 
         return 1;
     }
     b.entry = &entry;
+    /* The restored words have their secrets back, which the report must not show. */
+    EACH(name, edit->secrets)
+        if (value_get(b.variables, *name))
+            strv_add(r->arena, &b.editor.edit.secrets, *name);
     if (keep_command(&b, u->pin, &words, err) < 0)
         return -1;
     r->edit = as_wrapping(&b);
