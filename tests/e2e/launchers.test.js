@@ -60,6 +60,22 @@ describe("a command's code", { concurrency: 2 }, () => {
         assert.equal(await say(user), "ok");
     });
 
+    test("a binary in /usr/bin is pinned, unless it runs other code", async (t) => {
+        const user = new User(t);
+        const result = JSON.stringify({
+            protocolVersion: "2025-06-18",
+            capabilities: {},
+            serverInfo: { name: "sed", version: "1" },
+        });
+        const answer = `s/.*"id":([^,}]*).*/{"jsonrpc":"2.0","id":\\1,"result":${result}}/p`;
+        await add(user, ["/usr/bin/sed", "-unE", answer]);
+        assert.deepEqual(roots(user), ["/usr/bin/sed"]);
+
+        const other = new User(t);
+        await add(other, ["/usr/bin/ionice", "sh", "-c", 'exec sed -unE "$0"', answer]);
+        assert.deepEqual(roots(other), []);
+    });
+
     test("a dry run leaves what init would refuse", async (t) => {
         const user = new Developer(t);
         writeFiles(user.project, { "linked/package.json": {}, "linked/s.js": nodeServer("1") });

@@ -459,6 +459,9 @@ static bool is_the_machines(const struct program *program, const char *script)
     if (!view_is_system(script) || path_below(script, "/usr/local") ||
         path_below(script, "/usr/src") || strstr(script, "/node_modules/"))
         return false;
+    EACH(word, program->argv)
+        if (program_language(*word) || is_source_file(*word))
+            return true;
     return program->own != program->path ||
            word_in(str_of(path_base(program->argv.at[0])), runs_others);
 }
