@@ -118,7 +118,7 @@ test("one command and its prompts protect three servers and three skills, which 
     });
     assert.match(
         screen,
-        /^Found 3 servers and 3 skills\.\n[^?]*\.codex\/skills\/three [^?]*Fetch these/,
+        /^Found 3 servers and 3 skills\.\n[^?]* 6 three\n[^?]*Fetch these/,
     );
     assert.match(screen, /Behind the gate: 3 servers and 3 skills\.\n/);
     assert.deepEqual(user.pin("a").grants.write, ["~/notes"]);

@@ -38,7 +38,8 @@ static size_t name_width(const struct adoption *a, const struct task *task)
 /* What is kept from one task's line to the next. */
 struct listing {
     const struct task *last;
-    size_t column; /* lines up the tasks of one kind, which stand together */
+    size_t column;  /* lines up the tasks of one kind, which stand together */
+    bool is_ragged; /* the few lines after a roster are long, and need the room */
 };
 
 /* A heading where the file changes, then the start of the task's line. */
@@ -54,7 +55,7 @@ static void start_line(const struct adoption *a, struct screen *screen, const st
         EACH(other, a->tasks)
             if ((*other)->kind == task->kind)
                 *column = GREATER(*column, name_width(a, *other));
-        *column = LESSER(*column, NAME_COLUMNS_MAX);
+        *column = listing->is_ragged ? 0 : LESSER(*column, NAME_COLUMNS_MAX);
     }
     if (task->kind == TASK_SKILL) {
         if (starts_kind) {
@@ -271,6 +272,7 @@ void adopt_show_outcome(struct adoption *a)
             continue;
         if (a->has_begun && !listing.last)
             screen_end_line(&screen);
+        listing.is_ragged = a->has_begun && !a->request->dry_run;
         start_line(a, &screen, task, &listing);
         screen_print(&screen, task->status == TASK_LEFT ? STYLE_WARNING : STYLE_PLAIN, "%s",
                      status_words(a, task));

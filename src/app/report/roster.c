@@ -10,7 +10,7 @@
 #include "core/pin/denial.h"
 #include "core/pin/version.h"
 
-#define SENTENCES_MAX 5 /* of all rows together */
+#define SENTENCES_MAX 3 /* of all rows together */
 #define WIDENINGS_MAX 4 /* of one row */
 #define ANSWER_MAX 512
 
@@ -118,6 +118,8 @@ static void add_findings(struct table *table, const struct roster_row *row)
         strv_add(arena, &parts, "quarantined");
     if (held)
         strv_add(arena, &parts, str_format(arena, "%zu quarantined", held));
+    if (p->problems.len)
+        strv_add(arena, &parts, "incomplete");
     if (waived)
         strv_add(arena, &parts, str_format(arena, "%zu waived", waived));
     size_t noted = row->twin ? 0 : notes.len + notes.others;
@@ -186,15 +188,37 @@ static void start_row(struct table *table, const struct roster_row *row, size_t 
     table_cell(table, STYLE_BOLD, row->name);
 }
 
+static bool is_unscanned(const struct roster_row *row)
+{
+    const struct proposal *p = &row->review.proposal;
+    bool has_grant = false;
+    EACH_GRANT(grant, p->pin->grants)
+        has_grant = true;
+    return is_folder(p->pin) && !p->state.file && !has_grant && !p->pin->settings.no_sandbox;
+}
+
+/* Nothing of these runs, and their reach is not known yet, so they share one row. */
+static void add_unscanned(struct table *table, const struct roster *roster)
+{
+    struct strv names = { 0 };
+    EACH(row, roster->rows)
+        if ((*row)->number && is_unscanned(*row))
+            strv_add(table->arena, &names,
+                     str_format(table->arena, "%zu %s", (*row)->number, (*row)->name));
+    if (names.len)
+        table_note(table, STYLE_PLAIN, TABLE_UNCUT,
+                   str_format(table->arena, "To be scanned, and not run: %s",
+                              strv_join(table->arena, &names, ", ")));
+}
+
 static void add_plan(struct table *table, const struct roster_row *row)
 {
     const struct proposal *p = &row->review.proposal;
-    start_row(table, row, is_folder(p->pin) && !p->document ? 1 : 2);
+    if (is_unscanned(row))
+        return;
+    start_row(table, row, 2);
     table_cell(table, STYLE_PLAIN, what_runs(table->arena, p->pin));
-    if (is_folder(p->pin) && !p->state.file)
-        table_cell(table, STYLE_FAINT, "not run; its scan will tell");
-    else
-        add_reach(table, p->pin);
+    add_reach(table, p->pin);
     if (row->precedent)
         table_note(table, STYLE_FAINT, 1, "already approved");
     warn_of_plan(table, &row->review);
@@ -233,8 +257,6 @@ static void add_result(struct table *table, const struct roster_row *row)
     add_reach(table, p->pin);
     add_findings(table, row);
     warn_of_grants(table, &row->review, &row->announced);
-    if (p->problems.len)
-        warn(table, 1, str_format(arena, "not pinned: %s", strv_join(arena, &p->problems, "; ")));
     if (row->remark)
         warn(table, 1, row->remark);
 }
@@ -269,7 +291,8 @@ static void gather_sentences(struct arena *arena, const struct roster_row *row, 
             VEC_ADD(arena, out, { row, finding, 1000 });
     }
     for (size_t i = 0; i < notes.len; i++)
-        VEC_ADD(arena, out, { row, notes.at[i], (int)notes.at[i]->lint.score + (i ? 0 : 100) });
+        if (notes.at[i]->lint.rule_id != LINT_NAME_COLLISION) /* a name is no sentence */
+            VEC_ADD(arena, out, { row, notes.at[i], (int)notes.at[i]->lint.score + (i ? 0 : 100) });
 }
 
 static void show_sentences(const struct roster *roster, struct screen *screen)
@@ -318,6 +341,8 @@ void roster_show(const struct roster *roster, enum roster_stage stage, bool can_
             terminal_error(&(*row)->error);
         (stage == STAGE_PLAN ? add_plan : add_result)(&table, *row);
     }
+    if (stage == STAGE_PLAN)
+        add_unscanned(&table, roster);
     if (table.rows.len == 1)
         return;
     screen_end_line(&screen);

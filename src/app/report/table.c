@@ -71,13 +71,13 @@ static struct str head_within(struct str text, size_t width)
     return str_head(text, text.len - rest.len);
 }
 
-/* At a space, or else after a slash, unless that would waste half of the `most` bytes that fit. */
+/* At a space, or else after a slash, unless that would waste most of the `most` bytes that fit. */
 static size_t break_within(struct str text, size_t most)
 {
-    for (size_t cut = most; cut > most / 2; cut--)
+    for (size_t cut = most; cut > most / 3; cut--)
         if (text.ptr[cut] == ' ')
             return cut;
-    for (size_t cut = most; cut > most / 2; cut--)
+    for (size_t cut = most; cut > most / 3; cut--)
         if (text.ptr[cut - 1] == '/')
             return cut;
     return most;

@@ -50,7 +50,7 @@ async function seconds(work) {
 }
 
 async function tryInit(folder) {
-    await startNetwork(folder, {});
+    await startNetwork(folder, Object.assign({}, ...rows.map(({ routes }) => routes)));
     const user = new Developer(folder);
     Object.assign(user.env, await startMirror(...rows));
     user.env.PINLATCH_LIMITS = "start=10m,listing=10m";
