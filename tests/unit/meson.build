@@ -1,6 +1,7 @@
 unit_sources = files('samples.c', 'unit.c')
 foreach folder : [
   'app/clients',
+  'app/report',
   'app/review',
   'base',
   'base/json',
