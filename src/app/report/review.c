@@ -1,6 +1,7 @@
 #include "app/report/review.h"
 
 #include "app/report/markdown.h"
+#include "app/report/table.h"
 #include "app/report/terminal.h"
 #include "app/report/verdict.h"
 #include "app/review/notes.h"
@@ -483,14 +484,18 @@ static bool confirm(const struct review *r, enum review_question question,
 static enum resolution resolve(const struct review *r, const struct finding *finding)
 {
     const char *text = text_escaped(r->arena, str_of(finding_text(r->arena, finding)));
+    struct screen screen = terminal_screen(r->arena, stderr);
+    screen.width = LESSER(screen.width, (size_t)TABLE_WIDTH);
+    screen_print(&screen, STYLE_PLAIN, "  ! ");
+    screen_quote_line(&screen, STYLE_PLAIN, text);
+    terminal_print(&screen, stderr);
     if (!finding->item.definition) {
         const char *id = text_escaped(r->arena, str_of(finding->lint.id));
-        bool waive = terminal_confirm(str_format(r->arena, "  ! %s\nWaive %s?", text, id));
+        bool waive = terminal_confirm(str_format(r->arena, "Waive %s?", id));
         return waive ? RESOLUTION_WAIVE : RESOLUTION_NONE;
     }
     const char *question = str_format(
-        r->arena,
-        "  ! %s\n[w]aive this sentence, %swith[h]old the item, or leave it in [Q]uarantine?", text,
+        r->arena, "[w]aive this sentence, %swith[h]old the item, or leave it in [Q]uarantine?",
         finding->in_signature ? "" : "serve it [b]are, ");
     switch (terminal_choose(question, finding->in_signature ? "wh" : "wbh")) {
     case 'w':
