@@ -63,7 +63,7 @@ static int run_login(struct invocation *in, struct error *err)
     } else {
         printf("Logged in to %s.%s\n", name,
                file_exists(subject.pin_path) ? ""
-                                             : " Now run `pinlatch add` or `pinlatch init` again.");
+                                             : " Now repeat the command that asked for a login.");
     }
     return STATUS_CLEAN;
 }
