@@ -344,7 +344,8 @@ int draft_from_request(struct arena *arena, const struct review_request *request
 
     if (has_command && request->skill_folder) {
         error_set(err, "%s: a skill has no command", name);
-        return error_advise(err, "`pinlatch run` names its script");
+        return error_advise(err, "once it is pinned, `pinlatch run %s SCRIPT` names its script",
+                            name);
     }
     if (has_command && amendments->url)
         return error_set(err, "%s: --url is not for a skill or a server with a command", name);

@@ -471,8 +471,10 @@ static int check_approvable(const struct review *r, struct error *err)
                          name);
     if (r->consent == CONSENT_PROMPT && !r->request->reviewer->is_present()) {
         error_set(err, "%s: there is no terminal to ask at", name);
-        return error_advise(err, "pass --yes, or --review with the id from `pinlatch %s%s`",
-                            p->state.file ? "diff " : "add --dry-run", p->state.file ? name : "");
+        if (!p->state.file)
+            return error_advise(err, "pass --yes, or --review with the id that --dry-run prints");
+        return error_advise(err, "pass --yes, or --review with the id from `pinlatch diff %s`",
+                            name);
     }
     return 0;
 }

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "trusted/evidence/events.h"
 #include "trusted/launch/program.h"
 #include "trusted/launch/project.h"
@@ -341,9 +342,11 @@ static int plan_reach(struct planner *p, struct error *err)
             if (plan_grant(p, kind, grant->text, err) == 0)
                 continue;
             error_prefix(err, "the grant --%s %s", grant_kind_name(kind), grant->text);
+            struct buf label = { .arena = p->arena };
+            text_shell_quote(&label, grant_label(p->arena, kind, grant->text));
             if (file_exists(p->subject->pin_path))
-                error_advise(err, "mend that, or `pinlatch approve %s --revoke '%s'`", p->pin->name,
-                             grant_label(p->arena, kind, grant->text));
+                error_advise(err, "mend that, or `pinlatch approve %s --revoke %s`", p->pin->name,
+                             buf_str(&label).ptr);
             return -1;
         }
     }

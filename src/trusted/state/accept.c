@@ -239,8 +239,8 @@ int pin_file_read(struct arena *arena, const struct subject *subject, struct pin
             subject->pin_path);
     if (strcmp(out->file->name, subject->name) != 0)
         return error_refuse(err,
-                            "%s holds the pin of another name; pin it under this one with "
-                            "`pinlatch remove %s` and `pinlatch add`",
+                            "%s holds the pin of another name; run `pinlatch remove %s`, and "
+                            "add it again under this one",
                             subject->pin_path, subject->name);
     return 0;
 }
