@@ -296,8 +296,9 @@ void adopt_show_outcome(struct adoption *a)
     if (!a->tasks.len && a->request->undo)
         screen_print(&screen, STYLE_PLAIN, "No entry is wrapped, here or in your own configs.\n");
     else if (!a->tasks.len)
-        screen_print(&screen, STYLE_PLAIN,
-                     "Found no servers and no skills. `pinlatch add` pins one by hand.\n");
+        screen_print(
+            &screen, STYLE_PLAIN,
+            "Found no servers and no skills. `pinlatch add NAME -- COMMAND` pins one by hand.\n");
     else if (a->request->dry_run)
         screen_print(&screen, STYLE_PLAIN, "Nothing was started, and nothing has changed.\n");
     else if (!a->request->undo)

@@ -164,8 +164,9 @@ static int refuse_open_finding(const struct review *r, struct error *err)
     const struct finding *open = findings_first_open(&r->proposal, false);
     const char *name = r->subject.name;
     if (open && r->proposal.pin->kind == SUBJECT_SKILL)
-        return error_refuse(err, "%s: not accepted: %s; `pinlatch approve %s --waive` settles that",
-                            name, finding_text(r->arena, open), name);
+        return error_refuse(
+            err, "%s: not accepted: %s; `pinlatch approve %s` asks whether to waive that", name,
+            finding_text(r->arena, open), name);
     return 0;
 }
 
