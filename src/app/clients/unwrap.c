@@ -160,7 +160,7 @@ const char *entry_remedy(struct arena *arena, const struct places *places,
                           buf_str(&name).ptr);
     return str_format(arena,
                       "delete the entry, or restore the pin and run `pinlatch install`, or pin it "
-                      "anew with `pinlatch add %s`",
+                      "anew with `pinlatch add %s -- COMMAND`",
                       entry->pin);
 }
 

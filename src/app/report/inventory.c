@@ -177,7 +177,8 @@ void inventory_show(struct screen *screen, const struct inventory *inventory)
         show_pinned(screen, &inventory->pinned);
     else
         screen_print(screen, STYLE_PLAIN,
-                     "There are no pins here. Make them with `pinlatch init` or `pinlatch add`.\n");
+                     "There are no pins here. Make them with `pinlatch init` or `pinlatch add NAME "
+                     "-- COMMAND`.\n");
     explain_reach(screen, &inventory->pinned);
     show_unpinned(screen, inventory, false);
     show_unpinned(screen, inventory, true);

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/sha256.h"
+#include "base/text.h"
 #include "core/pin/pin.h"
 
 #define PROJECT_PINS ".pinlatch"
@@ -73,9 +74,13 @@ int places_check(const struct places *places, struct error *err)
                          places->state);
     if (!S_ISDIR(st.st_mode))
         return error_set(err, "the state %s is not a folder", places->state);
-    if (st.st_mode & S_IWOTH)
-        return error_set(err, "anyone can write to the state %s; run `chmod 700` on it",
-                         places->state);
+    if (st.st_mode & S_IWOTH) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct buf folder = { .arena = &scratch };
+        text_shell_quote(&folder, places->state);
+        return error_set(err, "anyone can write to the state; run `chmod 700 %s`",
+                         buf_str(&folder).ptr);
+    }
     return 0;
 }
 

@@ -284,8 +284,8 @@ int proposal_read(struct arena *arena, const struct subject *subject, const char
 {
     if (strlen(id) != REVIEW_ID_LEN || !str_only(str_of(id), HEX_DIGITS))
         return error_set(err,
-                         "a review id is the %d hexadecimal digits that `pinlatch diff` prints",
-                         REVIEW_ID_LEN);
+                         "a review id is the %d hexadecimal digits that `pinlatch diff %s` prints",
+                         REVIEW_ID_LEN, subject->name);
     const char *path = proposal_path(arena, subject, id);
     if (json_read_file(arena, path, out, err) < 0) {
         if (err->code == ENOENT)
