@@ -7,6 +7,7 @@ import { nodeServer, pythonServer, say, share, slow } from "./support/code.js";
 import { writeFiles } from "./support/files.js";
 import { Index } from "./support/index.js";
 import { assertStaysText } from "./support/markdown.js";
+import { follow } from "./support/suggestions.js";
 import { User } from "./support/user.js";
 
 const skip = slow.skip || (spawnSync("uv", ["--version"]).error && "there is no uv on PATH");
@@ -64,6 +65,8 @@ test("pins from npm and from PyPI", { skip }, async (t) => {
         const { stderr } = await teammate.run(["outdated"], { env: index.env, status: 2 });
         assert.match(stderr, /tiny: its pin is not accepted/);
         assert.deepEqual(index.requests, []);
+        await follow(teammate, stderr, "not accepted", { env: index.env });
+        assert.equal(await say(teammate), "1.0.0");
     });
 
     await t.test("what is for one pin needs its name", async () => {
@@ -84,29 +87,27 @@ test("pins from npm and from PyPI", { skip }, async (t) => {
         assert.match(text, /scripts: new install scripts, not run: builder 3\.0\.0/);
         assert.match(text, /packages: 1 new: builder 3\.0\.0/);
 
-        const [, tiny] = [...stdout.matchAll(/--review (\w+)/g)].map((match) => match[1]);
-        const byId = ["approve", "--update", "--review", tiny];
-        await user.run([...byId, "--review", "000000000000"], { status: 1 });
-        assert.equal(pinned("tiny")["node_modules/tiny-server"].version, "1.0.0");
-        index.requests.length = 0;
-        const [approved] = (await user.json(byId)).subjects;
-        assert.deepEqual(index.requests, []);
-        assert.deepEqual(approved.summary.version, { before: "1.0.0", after: "2.0.0" });
-        assert.deepEqual(approved.summary.install_scripts, ["builder 3.0.0"]);
-        assert.equal(await say(user), "2.0.0");
+        const [, id] = stdout.match(/--review (\w+)/);
+        await user.run(["approve", "--update", "--review", id, "--review", "0".repeat(12)], { status: 1 });
         assert.equal(pinned("snake")["snake-server"].version, "1.9");
+        index.requests.length = 0;
+        assert.match(await follow(user, stdout, "To approve exactly these"), /Pins: 2 updated/);
+        assert.deepEqual(index.requests, []);
+        assert.equal(await say(user), "2.0.0");
     });
 
     await t.test("approve asks once", async () => {
+        publishPypi("1.11");
         const screen = await user.atTerminal(["approve", "--update", "--full"], { answers: ["y"] });
-        assert.match(screen, /snake +1\.9 -> 1\.10[^]*\+ +subprocess\.run[^]*1 updated, 1 up to date/);
-        assert.equal(pinned("snake")["snake-server"].version, "1.10");
+        assert.match(screen, /snake +1\.10 -> 1\.11[^]*- +subprocess\.run[^]*1 updated, 1 up to date/);
+        assert.equal(pinned("snake")["snake-server"].version, "1.11");
     });
 
     await t.test("a release that is behind the pin is no update", async () => {
         publishNpm("1.0.1", "");
-        publishPypi("1.11");
+        publishPypi("1.12");
         const { subjects } = await user.json(["approve", "--update", "--yes"]);
         assert.deepEqual(subjects.map(({ name, status }) => `${name} ${status}`), ["snake approved"]);
+        assert.deepEqual(subjects[0].summary.version, { before: "1.11", after: "1.12" });
     });
 });
