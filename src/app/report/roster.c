@@ -373,6 +373,7 @@ static void open_row(const struct roster_row *row)
         return;
     }
     screen_end_line(&screen);
+    screen.full = true;
     if (p->document) {
         review_show(&screen, p);
     } else {

@@ -224,6 +224,7 @@ static int propose_file(struct review *r, struct error *err)
         return error_prefix(err, "%s", pin->name);
     if (findings_lint(r->arena, &r->request->limits, &r->request->linting, p, err) < 0)
         return -1;
+    propose_scanned(r->arena, &r->request->limits, p);
 
     /* The linter here may hold back more than the pin's author did, but lets nothing out. */
     struct catalog not_held = { 0 };
