@@ -129,11 +129,6 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [thenSkill(RUN), "make one with", runs],
         [["diff", "tiny"], "make one with", serves],
         [["init", "other"], "no client has", /Found no servers/],
-        [
-            after((me) => fs.chmodSync(me.folder("home/.local/state/pinlatch"), 0o777), ["list"]),
-            "anyone can write",
-            (me) => me.run(["list"]),
-        ],
     ]);
 
     situation("for a skill that is not pinned", writeSkill, [
@@ -145,6 +140,15 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [starting, "refused until", runs],
         [["add", "tidy", "--skill", SKILL, "--dry-run"], "To approve exactly", runs],
         [["add", "tidy", "--skill", SKILL, "--yes"], "Run its scripts", /^tidied/],
+        [
+            async (me) => {
+                const message = await said(me, ["add", "tidy", "--skill", SKILL, "--", "sh"]);
+                await addSkill(me);
+                return message;
+            },
+            "has no command",
+            /^tidied/,
+        ],
         [INIT, "Each reaches only", /tidy: unchanged/],
         [INIT, "`pinlatch show NAME", /Run the script/],
         [INIT, "A skill's scripts run", /^tidied/],
@@ -190,7 +194,7 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
     };
     const tear = (me) => {
         const logs = Object.keys(me.files(`${me.state}/log`));
-        fs.appendFileSync(logs.find((file) => file.endsWith(".jsonl")), "torn\n");
+        fs.appendFileSync(logs.find((file) => file.endsWith(".jsonl")), '{"deny"\n');
     };
     const granting = (...flags) => running("approve", "tidy", "--yes", ...flags);
     const WEAK = { wrap: NO_NAMESPACES };
@@ -201,7 +205,6 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [shell((me) => `sh ${stored(me)}/main.sh`), "Use `", /^tidied/],
         [["hook", "codex"], "give other clients", ...SERVES_SKILLS],
         [["serve", "tidy"], "this is a skill", ...SERVES_SKILLS],
-        [["add", "other", "--skill", SKILL, "--", "sh"], "has no command", /^tidied/],
         [["add", "tidy", "--skill", SKILL], "change it with", /tidy: unchanged/],
         [["add", "tidy", "--skill", SKILL], ", or `", isRemoved("tidy")],
         [["approve", "tidy", "--revoke", "net"], "no such grant", /^tidy: accepted/],
@@ -209,6 +212,7 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [["show", "tidy"], "hook is not installed", (me) => fs.statSync(me.at(".claude/settings.json"))],
         [HTML, "Checked only:", /tidy: unchanged/],
         [HTML, "No server was started", /tidy: unchanged/],
+        [after((me) => fs.chmodSync(me.state, 0o777), RUN), "anyone can write", runs],
         [after(damage, RUN), "damaged", runs],
         [after(spoil, RUN), "restore it, or", isRemoved("tidy")],
         [after(spoil, loading("tidy")), "may be its own", /tidy/, { status: [0, 1, 2] }],
@@ -219,7 +223,7 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [after(editSkill, (me) => talking(me, "--skills", "run_skill", { name: "tidy" })), "who can run", ...SHOWS_EDIT],
         [after(crowd, starting), "more; see", /spoilt12/, { status: [0, 1, 2] }],
         [after(tear, HTML), "cannot be read; see", /\.jsonl/, { status: [1, 2] }],
-        [after(granting("--net", "localhost:3000-3009"), (me) => said(me, RUN, UNWATCHED)), "range of ports", /PINLATCH_NO_WATCHER/, { ...UNWATCHED, status: [0, 1, 2] }],
+        [after(granting("--net", "localhost:3000-3009"), (me) => said(me, RUN, UNWATCHED)), "range of ports", /watcher +not available/, { ...UNWATCHED, status: [0, 1, 2] }],
         [unconfinable(["doctor"]), "Or let one", (me) => me.run(RUN, WEAK)],
         [unconfinable(RUN), "`pinlatch doctor", /namespaces/, { ...WEAK, status: [0, 1, 2] }],
         [unconfinable(RUN), "do without a sandbox", (me) => me.run(RUN, WEAK)],
@@ -289,7 +293,7 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
     const understate = (me) => me.editPin("tidy", (pin) => (pin.skill.survey.observed = []));
     situation("in a clone whose skill has a finding", unwaived, [
         [["install", "--yes"], "not accepted:", runs],
-        [after(understate, ["install", "--yes"]), "does more than", runs],
+        [after(understate, (me) => me.run(["install", "--yes"], DIFFERS).then(({ stderr }) => stderr)), "does more than", runs],
     ]);
 
     const signers = (forbid) => (me) => me.setPolicy({ signers: [`a ${me.key.trim()}`], forbid });
@@ -425,6 +429,11 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         const fails = `body='"result":{"content":[],"isError":true}'\n`;
         me.write({ "data/calling": fails, [`data/${when}`]: `read -r w <${me.home}/notes/a\n` });
     };
+    const editLibrary = async (me) => {
+        me.write({ "lib/a": "a", "lib/out/b": "b" });
+        await me.run(["approve", "tiny", "--yes", "--code", "lib"]);
+        me.write({ "lib/a": "other" });
+    };
     const age = (me) => {
         for (const name of fs.readdirSync(`${me.state}/store`)) fs.utimesSync(`${me.state}/store/${name}`, 1, 1);
     };
@@ -436,6 +445,8 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [after(refuses, calling), "answered with error", /No key/, FAILS],
         [after(writing({ "data/opening": "exit 7\n" }), calling), "failed", /status 7/, FAILS],
         [after(denies("opening"), calling), "before this call", /denied[^]*notes/],
+        [after(denies("opening"), ["add", "other", "--yes", "--", ...SERVER.split(" ")]), "if it needs that", pinHas("other", /notes/)],
+        [after(editLibrary, ["approve", "tiny", "--yes", "--write", "lib/out"]), "first review that", serves],
         [after(denies("calling"), calling), "during this call", /denied[^]*notes/],
         [after(writing({ "data/calling": "exit 7\n" }), calling), "failed", /tiny: unchanged/],
         [after(running("remove", "tiny"), after(age, ["doctor"])), "`pinlatch gc", (me) => assert.deepEqual(fs.readdirSync(`${me.state}/store`).filter((name) => name.length === 64), [])],
@@ -483,11 +494,9 @@ const NOT_HERE = [
     "tries again, and --no-packages",
     "reviews what is here, for you alone",
     "it is sent an Authorization header",
-    "if it needs that, run",
     "Its schema is blank",
     "`pinlatch install %s` fetches it",
     "its command and its packages do not agree",
-    "it is part of code that has changed",
     "`pinlatch log show %s --refusals` has the path",
     "PROGRAM`",
     "`npm login`",

@@ -98,7 +98,8 @@ test("pins from npm and from PyPI", { skip }, async (t) => {
 
     await t.test("approve asks once", async () => {
         publishPypi("1.11");
-        const screen = await user.atTerminal(["approve", "--update", "--full"], { answers: ["y"] });
+        const answers = ["-snake", "+snake", "y"];
+        const screen = await user.atTerminal(["approve", "--update", "--full"], { answers });
         assert.match(screen, /snake +1\.10 -> 1\.11[^]*- +subprocess\.run[^]*1 updated, 1 up to date/);
         assert.equal(pinned("snake")["snake-server"].version, "1.11");
     });

@@ -3,6 +3,7 @@
 #include "app/report/check.h"
 #include "app/report/markdown.h"
 #include "app/report/review.h"
+#include "app/report/roster.h"
 #include "app/report/terminal.h"
 #include "app/report/verdict.h"
 #include "base/text.h"
@@ -35,6 +36,7 @@ static const char *tally(const struct updates *updates)
         { updates_count(updates, UPDATE_BEHIND) + updates_count(updates, UPDATE_REVIEWED) -
               approved,
           "outdated" },
+        { updates_count(updates, UPDATE_LEFT_OUT), "left out" },
         { updates_count(updates, UPDATE_CURRENT), "up to date" },
         { updates_count(updates, UPDATE_UNKNOWN), "failed" },
         { updates->request.review_ids.len ? 0 : updates_count(updates, UPDATE_NO_RELEASES),
@@ -250,20 +252,39 @@ enum status updates_print(const struct updates *updates)
     return batch_end(&report, NULL);
 }
 
-bool updates_confirm(const struct updates *updates)
+bool updates_confirm(struct updates *updates)
 {
     /* Questions, and what they are about, stay out of JSON and Markdown. */
     FILE *stream = updates->request.output.format == FORMAT_TEXT ? stdout : stderr;
     struct screen screen = screen_for(updates, stream);
     struct table table = table_of_reviews(updates);
     table_show(&table, &screen);
+
+    /* The question is the roster's, so that it takes the same answers as in `init`. Its rows are
+     * copies, which it only shows. */
+    static const struct roster_steps steps = {
+        .second_question = "Start the new releases with their grants, and approve them?"
+    };
+    struct roster roster = { updates->arena, .steps = &steps, .stream = stream };
     EACH(u, updates->all) {
         if ((*u)->status != UPDATE_REVIEWED)
             continue;
+        struct roster_row *row = ARENA_NEW(updates->arena, struct roster_row);
+        *row = (struct roster_row){ &roster, name_of(*u), .number = ++roster.numbered,
+                                    .review = (*u)->review };
+        VEC_ADD(updates->arena, &roster.rows, row);
         screen_end_line(&screen);
         review_show(&screen, &(*u)->review.proposal);
     }
     screen_end_line(&screen);
     terminal_page(&screen, stream);
-    return terminal_confirm("Start the new releases with their grants, and approve them?");
+    fputs("A name opens that review in full. -NAME leaves it out, +NAME puts it back.\n", stderr);
+    if (!roster_ask(&roster, STAGE_RESULTS))
+        return false;
+
+    struct roster_row **row = roster.rows.at;
+    EACH(u, updates->all)
+        if ((*u)->status == UPDATE_REVIEWED && (*row++)->state == ROW_LEFT_OUT)
+            (*u)->status = UPDATE_LEFT_OUT;
+    return true;
 }

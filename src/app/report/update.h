@@ -8,5 +8,5 @@
 enum status outdated_print(const struct updates *updates);
 enum status updates_print(const struct updates *updates);
 
-/* Shows the previews, under one table, and asks once. */
-bool updates_confirm(const struct updates *updates);
+/* Shows the previews, under one table, and asks once. The user may leave some out. */
+bool updates_confirm(struct updates *updates);

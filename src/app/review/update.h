@@ -12,6 +12,7 @@ enum update_status {
     UPDATE_CURRENT,
     UPDATE_BEHIND,
     UPDATE_REVIEWED, /* `review` has the proposal */
+    UPDATE_LEFT_OUT, /* by the user */
 };
 
 /* It must not move. */

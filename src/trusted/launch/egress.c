@@ -34,8 +34,9 @@ static int refuse_range(struct error *err)
 {
     error_refuse(err, "a range of ports is opened as the subject connects, which cannot be watched "
                       "on this machine");
-    return error_advise(err, "`pinlatch doctor` says why; grant each port in the range's place, as "
-                             "in --net localhost:3000");
+    return error_advise(
+        err, "`pinlatch doctor` shows what is missing; grant each port in the range's place, as "
+             "in --net localhost:3000");
 }
 
 int egress_go_unwatched(struct egress *egress, struct error *err)
