@@ -29,7 +29,15 @@ const HELLO = JSON.stringify({
     params: { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "t" } },
 });
 
-const FILL = { "ARG…": "a", "ARGUMENT…": "a", NAME: "tidy", FOLDER: SKILL, COMMAND: SERVER, SCRIPT: "main.sh", ENTRY: "main.sh" };
+const FILL = {
+    "ARG…": "a",
+    "ARGUMENT…": "a",
+    NAME: "tidy",
+    FOLDER: SKILL,
+    COMMAND: SERVER,
+    SCRIPT: "main.sh",
+    ENTRY: "main.sh",
+};
 const DIFFERS = { status: 1 };
 const UNWATCHED = { env: { PINLATCH_NO_WATCHER: "1" } };
 const OF_SERVER = { fill: { NAME: "tiny" } };
@@ -85,7 +93,10 @@ const calling = (me) => talking(me, "tiny", "say");
 
 // Steps of a set-up.
 
-const writeSkill = writing({ [`${SKILL}/SKILL.md`]: SKILL_MD, [`${SKILL}/main.sh`]: "echo tidied\n" });
+const writeSkill = writing({
+    [`${SKILL}/SKILL.md`]: SKILL_MD,
+    [`${SKILL}/main.sh`]: "echo tidied\n",
+});
 const editSkill = writing({ [`${SKILL}/SKILL.md`]: `${SKILL_MD}Be brief.\n` });
 const editServer = (me) => fs.appendFileSync(me.at("server.sh"), "# More.\n");
 const addServer = running("add", "tiny", "--yes", "--write", "data", "--", ...SERVER.split(" "));
@@ -166,11 +177,7 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
             "give others",
             ...SERVES_SKILLS,
         ],
-        [
-            async (me) => (await said(me, INIT)) + (forget(me) ?? ""),
-            "a teammate then",
-            runs,
-        ],
+        [async (me) => (await said(me, INIT)) + (forget(me) ?? ""), "a teammate then", runs],
     ]);
 
     const shell = (command) => (me) => new Claude(null, me).runs(command(me));
@@ -194,11 +201,15 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
     };
     const tear = (me) => {
         const logs = Object.keys(me.files(`${me.state}/log`));
-        fs.appendFileSync(logs.find((file) => file.endsWith(".jsonl")), '{"deny"\n');
+        fs.appendFileSync(
+            logs.find((file) => file.endsWith(".jsonl")),
+            '{"deny"\n',
+        );
     };
     const granting = (...flags) => running("approve", "tidy", "--yes", ...flags);
     const WEAK = { wrap: NO_NAMESPACES };
-    const unconfinable = (args) => after(granting("--net", "example.com"), (me) => said(me, args, WEAK));
+    const unconfinable = (args) =>
+        after(granting("--net", "example.com"), (me) => said(me, args, WEAK));
     situation("for a pinned skill", addSkill, [
         [["run", "tidy", "main.sh", "word"], "go after --", /^tidied/],
         [shell(() => `sh ${SKILL}/main.sh`), "write this instead", /^tidied/],
@@ -209,7 +220,11 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [["add", "tidy", "--skill", SKILL], ", or `", isRemoved("tidy")],
         [["approve", "tidy", "--revoke", "net"], "no such grant", /^tidy: accepted/],
         [["list"], "`pinlatch show NAME", /hook is not installed/],
-        [["show", "tidy"], "hook is not installed", (me) => fs.statSync(me.at(".claude/settings.json"))],
+        [
+            ["show", "tidy"],
+            "hook is not installed",
+            (me) => fs.statSync(me.at(".claude/settings.json")),
+        ],
         [HTML, "Checked only:", /tidy: unchanged/],
         [HTML, "No server was started", /tidy: unchanged/],
         [after((me) => fs.chmodSync(me.state, 0o777), RUN), "anyone can write", runs],
@@ -220,10 +235,19 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [after(forbid, RUN), "leave that out", runs],
         [after(forbid, ["list"]), "`pinlatch show NAME` says what", /forbids/, { status: [0, 1] }],
         [after(vanish, RUN), "mend that, or", runs],
-        [after(editSkill, (me) => talking(me, "--skills", "run_skill", { name: "tidy" })), "who can run", ...SHOWS_EDIT],
+        [
+            after(editSkill, (me) => talking(me, "--skills", "run_skill", { name: "tidy" })),
+            "who can run",
+            ...SHOWS_EDIT,
+        ],
         [after(crowd, starting), "more; see", /spoilt12/, { status: [0, 1, 2] }],
         [after(tear, HTML), "cannot be read; see", /\.jsonl/, { status: [1, 2] }],
-        [after(granting("--net", "localhost:3000-3009"), (me) => said(me, RUN, UNWATCHED)), "range of ports", /watcher +not available/, { ...UNWATCHED, status: [0, 1, 2] }],
+        [
+            after(granting("--net", "localhost:3000-3009"), (me) => said(me, RUN, UNWATCHED)),
+            "range of ports",
+            /watcher +not available/,
+            { ...UNWATCHED, status: [0, 1, 2] },
+        ],
         [unconfinable(["doctor"]), "Or let one", (me) => me.run(RUN, WEAK)],
         [unconfinable(RUN), "`pinlatch doctor", /namespaces/, { ...WEAK, status: [0, 1, 2] }],
         [unconfinable(RUN), "do without a sandbox", (me) => me.run(RUN, WEAK)],
@@ -279,13 +303,21 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [INIT, "not accepted on this machine", runs],
         [INIT, "Waiting for", runs],
         [["install"], "with the id from", /--review \w{12}/, { status: [0, 1] }],
-        [["install", "--review", "0".repeat(12)], "no --review", /--review \w{12}/, { status: [0, 1] }],
+        [
+            ["install", "--review", "0".repeat(12)],
+            "no --review",
+            /--review \w{12}/,
+            { status: [0, 1] },
+        ],
         [["install", "--dry-run"], "To accept exactly", runs],
     ]);
 
     const unwaived = async (me) => {
         writeSkill(me);
-        me.write({ [`${SKILL}/skill.toml`]: "capabilities = []\n", [`${SKILL}/get.py`]: "import socket\nsocket.socket()\n" });
+        me.write({
+            [`${SKILL}/skill.toml`]: "capabilities = []\n",
+            [`${SKILL}/get.py`]: "import socket\nsocket.socket()\n",
+        });
         await me.run(["add", "tidy", "--yes", "--skill", SKILL, "--waive", "network"]);
         me.editPin("tidy", (pin) => (pin.settings.waive = []));
         forget(me);
@@ -293,7 +325,13 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
     const understate = (me) => me.editPin("tidy", (pin) => (pin.skill.survey.observed = []));
     situation("in a clone whose skill has a finding", unwaived, [
         [["install", "--yes"], "not accepted:", runs],
-        [after(understate, (me) => me.run(["install", "--yes"], DIFFERS).then(({ stderr }) => stderr)), "does more than", runs],
+        [
+            after(understate, (me) =>
+                me.run(["install", "--yes"], DIFFERS).then(({ stderr }) => stderr),
+            ),
+            "does more than",
+            runs,
+        ],
     ]);
 
     const signers = (forbid) => (me) => me.setPolicy({ signers: [`a ${me.key.trim()}`], forbid });
@@ -318,7 +356,12 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [after(forge, ["install", "--yes"]), "restore it", isAccepted],
         [
             after(
-                (me) => fs.appendFileSync(me.at(".git/config"), "[pinlatch]\nproject = \xff\n", "latin1"),
+                (me) =>
+                    fs.appendFileSync(
+                        me.at(".git/config"),
+                        "[pinlatch]\nproject = \xff\n",
+                        "latin1",
+                    ),
                 [...WIDEN, "--sign"],
             ),
             "set another",
@@ -370,7 +413,12 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [STATIC, "without the gate", isWrapped],
         [INIT, "Restart your clients", isUnwrapped],
         [["init", "--exec"], "is for one new pin", isWrapped, OF_SERVER],
-        [["add", "tiny", "--yes", "--", ...SERVER.split(" ")], "start it with", /"plain"|"tiny"/, { input: HELLO }],
+        [
+            ["add", "tiny", "--yes", "--", ...SERVER.split(" ")],
+            "start it with",
+            /"plain"|"tiny"/,
+            { input: HELLO },
+        ],
         [
             async (me) => {
                 configure({ headersHelper: "x" })(me);
@@ -393,7 +441,10 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [after(editServer, INIT), "will not start", /server\.sh/, DIFFERS],
         [after(gone, INIT), "which is gone", isUnwrapped],
         [
-            after(editEntry((tiny) => (tiny.env = { COLOUR: "red" })), INIT),
+            after(
+                editEntry((tiny) => (tiny.env = { COLOUR: "red" })),
+                INIT,
+            ),
             "all of its variables",
             pinHas("tiny", /COLOUR/),
         ],
@@ -435,7 +486,8 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         me.write({ "lib/a": "other" });
     };
     const age = (me) => {
-        for (const name of fs.readdirSync(`${me.state}/store`)) fs.utimesSync(`${me.state}/store/${name}`, 1, 1);
+        for (const name of fs.readdirSync(`${me.state}/store`))
+            fs.utimesSync(`${me.state}/store/${name}`, 1, 1);
     };
     situation("for a server", addServer, [
         [["run", "tiny"], "this is a server", /"result"/, { input: HELLO }],
@@ -445,12 +497,39 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [after(refuses, calling), "answered with error", /No key/, FAILS],
         [after(writing({ "data/opening": "exit 7\n" }), calling), "failed", /status 7/, FAILS],
         [after(denies("opening"), calling), "before this call", /denied[^]*notes/],
-        [after(denies("opening"), ["add", "other", "--yes", "--", ...SERVER.split(" ")]), "if it needs that", pinHas("other", /notes/)],
-        [after(editLibrary, ["approve", "tiny", "--yes", "--write", "lib/out"]), "first review that", serves],
+        [
+            after(denies("opening"), ["add", "other", "--yes", "--", ...SERVER.split(" ")]),
+            "if it needs that",
+            pinHas("other", /notes/),
+        ],
+        [
+            after(editLibrary, ["approve", "tiny", "--yes", "--write", "lib/out"]),
+            "first review that",
+            serves,
+        ],
         [after(denies("calling"), calling), "during this call", /denied[^]*notes/],
         [after(writing({ "data/calling": "exit 7\n" }), calling), "failed", /tiny: unchanged/],
-        [after(running("remove", "tiny"), after(age, ["doctor"])), "`pinlatch gc", (me) => assert.deepEqual(fs.readdirSync(`${me.state}/store`).filter((name) => name.length === 64), [])],
-        [after(writing({ "none.json": {} }), ["approve", "tiny", "--yes", "--published", "none.json"]), "has no `set`", /[0-9a-f]{64}/, { fill: { FILE: ".pinlatch/tiny.json" } }],
+        [
+            after(running("remove", "tiny"), after(age, ["doctor"])),
+            "`pinlatch gc",
+            (me) =>
+                assert.deepEqual(
+                    fs.readdirSync(`${me.state}/store`).filter((name) => name.length === 64),
+                    [],
+                ),
+        ],
+        [
+            after(writing({ "none.json": {} }), [
+                "approve",
+                "tiny",
+                "--yes",
+                "--published",
+                "none.json",
+            ]),
+            "has no `set`",
+            /[0-9a-f]{64}/,
+            { fill: { FILE: ".pinlatch/tiny.json" } },
+        ],
     ]);
 
     const remote = async (me) => {
@@ -469,7 +548,13 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [["check"], "wants a login", isAccepted],
         [["install"], "It needs a login", isAccepted],
         [
-            after((me) => me.write({ ".mcp.json": { mcpServers: { far: { type: "http", url: me.url } } } }), INIT),
+            after(
+                (me) =>
+                    me.write({
+                        ".mcp.json": { mcpServers: { far: { type: "http", url: me.url } } },
+                    }),
+                INIT,
+            ),
             "pinlatch login",
             answers("far"),
         ],
@@ -505,5 +590,8 @@ const NOT_HERE = [
 test("every suggestion in the source has been run", plainOnly, () => {
     const isListed = ({ line }) => NOT_HERE.some((words) => line.includes(words));
     const missing = suggestions.filter((each) => !followed.has(each) && !isListed(each));
-    assert.deepEqual(missing.map(({ file, line }) => `${file}: ${line}`), []);
+    assert.deepEqual(
+        missing.map(({ file, line }) => `${file}: ${line}`),
+        [],
+    );
 });

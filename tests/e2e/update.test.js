@@ -48,14 +48,23 @@ test("pins from npm and from PyPI", { skip }, async (t) => {
             subjects.map(({ name, version, newest }) => `${name} ${version} ${newest}`),
             ["snake 1.9 1.10", "tiny 1.0.0 2.0.0"],
         );
-        assert.deepEqual(index.requests.filter((url) => /\.tgz$/.test(url)), []);
+        assert.deepEqual(
+            index.requests.filter((url) => /\.tgz$/.test(url)),
+            [],
+        );
     });
 
     await t.test("an index that fails is no verdict", async () => {
-        const env = { npm_config_registry: `${index.url}/no/`, UV_DEFAULT_INDEX: `${index.url}/no/` };
+        const env = {
+            npm_config_registry: `${index.url}/no/`,
+            UV_DEFAULT_INDEX: `${index.url}/no/`,
+        };
         const { stdout, stderr } = await user.run(["outdated"], { env, status: 2 });
         assert.match(stdout, /snake +no verdict\ntiny +no verdict\n\nPins: 2 failed, 1 with no/);
-        assert.match(stderr, /looking up snake-server with uv failed[^]*tiny-server with npm failed/);
+        assert.match(
+            stderr,
+            /looking up snake-server with uv failed[^]*tiny-server with npm failed/,
+        );
     });
 
     await t.test("no index is asked about a pin that is not accepted", async (t) => {
@@ -83,12 +92,17 @@ test("pins from npm and from PyPI", { skip }, async (t) => {
         const { stdout } = await user.run(args, { status: 1 });
         const text = assertStaysText(stdout, /tiny|snake|builder/).replace(/<[^>]*>|&gt;/g, "");
         assert.match(text, /snake\n1\.9 - 1\.10\nnothing\nexec\nnone/);
-        assert.match(text, /tiny\n1\.0\.0 - 2\.0\.0\nnothing\n1 install script, network, 1 package/);
+        assert.match(
+            text,
+            /tiny\n1\.0\.0 - 2\.0\.0\nnothing\n1 install script, network, 1 package/,
+        );
         assert.match(text, /scripts: new install scripts, not run: builder 3\.0\.0/);
         assert.match(text, /packages: 1 new: builder 3\.0\.0/);
 
         const [, id] = stdout.match(/--review (\w+)/);
-        await user.run(["approve", "--update", "--review", id, "--review", "0".repeat(12)], { status: 1 });
+        await user.run(["approve", "--update", "--review", id, "--review", "0".repeat(12)], {
+            status: 1,
+        });
         assert.equal(pinned("snake")["snake-server"].version, "1.9");
         index.requests.length = 0;
         assert.match(await follow(user, stdout, "To approve exactly these"), /Pins: 2 updated/);
@@ -100,7 +114,10 @@ test("pins from npm and from PyPI", { skip }, async (t) => {
         publishPypi("1.11");
         const answers = ["-snake", "+snake", "y"];
         const screen = await user.atTerminal(["approve", "--update", "--full"], { answers });
-        assert.match(screen, /snake +1\.10 -> 1\.11[^]*- +subprocess\.run[^]*1 updated, 1 up to date/);
+        assert.match(
+            screen,
+            /snake +1\.10 -> 1\.11[^]*- +subprocess\.run[^]*1 updated, 1 up to date/,
+        );
         assert.equal(pinned("snake")["snake-server"].version, "1.11");
     });
 
@@ -108,7 +125,10 @@ test("pins from npm and from PyPI", { skip }, async (t) => {
         publishNpm("1.0.1", "");
         publishPypi("1.12");
         const { subjects } = await user.json(["approve", "--update", "--yes"]);
-        assert.deepEqual(subjects.map(({ name, status }) => `${name} ${status}`), ["snake approved"]);
+        assert.deepEqual(
+            subjects.map(({ name, status }) => `${name} ${status}`),
+            ["snake approved"],
+        );
         assert.deepEqual(subjects[0].summary.version, { before: "1.11", after: "1.12" });
     });
 });

@@ -58,11 +58,15 @@ test("the scan names what changed files newly do, and not what has only moved", 
     writeFiles(user.project, { "app/c.js": '\nrequire("child_process").execSync("date");\n' });
 
     const { summary } = await user.json(["diff", "tiny"], { status: 1 });
-    assert.deepEqual([...new Set(summary.scan.map((use) => `${use.capability} ${use.file}`))], [
-        "exec c.js",
-    ]);
+    assert.deepEqual(
+        [...new Set(summary.scan.map((use) => `${use.capability} ${use.file}`))],
+        ["exec c.js"],
+    );
     const { stdout } = await user.run(["diff", "tiny"], { status: 1 });
-    assert.match(opening(stdout), /widens +nothing\n +scan +new in 3 changed files: exec; .*c\.js:2/);
+    assert.match(
+        opening(stdout),
+        /widens +nothing\n +scan +new in 3 changed files: exec; .*c\.js:2/,
+    );
     assert.match(stdout, /\+ file \S+app\/c\.js \(\+2 -0\)[^]*--full shows/);
     assert.doesNotMatch(stdout, /"date"/);
 
@@ -76,11 +80,18 @@ test("the scan names what changed files newly do, and not what has only moved", 
 
 test("a skill's words are shown, and its scripts' lines only with --full", async (t) => {
     const skill = await pinnedSkill(t, { "main.sh": "echo one\n" });
-    skill.write({ "SKILL.md": `${SKILL_MD}Be brief.\n`, "a.yaml": "b: c\n", "main.sh": "echo two\n" });
+    skill.write({
+        "SKILL.md": `${SKILL_MD}Be brief.\n`,
+        "a.yaml": "b: c\n",
+        "main.sh": "echo two\n",
+    });
     const { stdout } = await skill.user.run(["diff", "tidy"], { status: 1 });
     assert.match(stdout, /\+ Be brief\.[^]*\+ b: c[^]*main\.sh \(\+1 -1\)/);
     assert.doesNotMatch(stdout, /echo two/);
-    assert.match((await skill.user.run(["diff", "tidy", "--full"], { status: 1 })).stdout, /echo two/);
+    assert.match(
+        (await skill.user.run(["diff", "tidy", "--full"], { status: 1 })).stdout,
+        /echo two/,
+    );
 });
 
 test("a clone whose line endings git has changed is told so, and not to approve", async (t) => {
@@ -95,7 +106,10 @@ test("a clone whose line endings git has changed is told so, and not to approve"
     await checkOutAgain();
 
     await clone.assertFails(["install", "--yes"], /only line endings differ/);
-    for (const args of [["diff", "tidy"], ["check", "--static"]]) {
+    for (const args of [
+        ["diff", "tidy"],
+        ["check", "--static"],
+    ]) {
         const { output } = await clone.run(args, { status: [0, 1] });
         assert.match(output, /only line endings differ.*`\* -text`/);
         assert.doesNotMatch(output, /pinlatch approve/);
@@ -134,7 +148,10 @@ test("approve changes a command, with the code and the paths that it names", asy
     const { stdout } = await change(["node", "b/main.js", second, "--more"]);
     assert.match(opening(stdout), /widens +\w+:~\/second/);
     assert.equal(await say(user), "b 4");
-    assert.deepEqual(roots(user).map((root) => root.split("/")[0]), ["b", "own"]);
+    assert.deepEqual(
+        roots(user).map((root) => root.split("/")[0]),
+        ["b", "own"],
+    );
     assert.match(user.pinText("tiny"), /KEPT=1/);
     assert.doesNotMatch(user.pinText("tiny"), /first/);
 
