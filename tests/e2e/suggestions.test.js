@@ -146,9 +146,9 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [STATIC, "has no pin", runs],
         [["list"], "Not pinned;", runs],
         [loading("tidy"), "review it with", runs],
-        [loading("tidy"), "all that are new", runs],
+        [loading("tidy"), "is short for", runs],
         [loading("elsewhere"), "was not found", runs],
-        [starting, "refused until", runs],
+        [starting, "and so refused", runs],
         [["add", "tidy", "--skill", SKILL, "--dry-run"], "To approve exactly", runs],
         [["add", "tidy", "--skill", SKILL, "--yes"], "Run its scripts", /^tidied/],
         [
@@ -270,6 +270,7 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [["list"], "`pinlatch diff NAME", ...SHOWS_EDIT],
         [INIT, "it has changed since", ...SHOWS_EDIT],
         [loading("tidy"), "who can run", ...SHOWS_EDIT],
+        [loading("tidy"), "Its own author", runs],
         [["approve", "tidy"], "with the id from", /--review \w{12}/, DIFFERS],
         [["approve", "tidy", "--review", "x"], "a review id is", /--review \w{12}/, DIFFERS],
         [["approve", "tidy", "--review", "0".repeat(12)], "no review", /--review \w{12}/, DIFFERS],
@@ -585,6 +586,10 @@ const NOT_HERE = [
     "`pinlatch log show %s --refusals` has the path",
     "PROGRAM`",
     "`npm login`",
+    "Other projects are still wrapped",
+    "pinlatch init --local",
+    "rename that key",
+    "only an edit of the shared file can guard it",
 ];
 
 test("every suggestion in the source has been run", plainOnly, () => {
