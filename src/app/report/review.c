@@ -495,7 +495,7 @@ static enum resolution resolve(const struct review *r, const struct finding *fin
         return waive ? RESOLUTION_WAIVE : RESOLUTION_NONE;
     }
     const char *question = str_format(
-        r->arena, "[w]aive this sentence, %swith[h]old the item, or leave it in [Q]uarantine?",
+        r->arena, "%s[w]aive this sentence, with[h]old the item, or leave it in [Q]uarantine?",
         finding->in_signature ? "" : "serve it [b]are, ");
     switch (terminal_choose(question, finding->in_signature ? "wh" : "wbh")) {
     case 'w':

@@ -94,8 +94,9 @@ int digest_set_read(struct arena *arena, const struct json *document, struct dig
     const struct json *set = json_get(document, "profile") ? document : json_get(document, "set");
     *out = (struct digest_set){ .varies = json_is_true(json_get(document, "varies")) };
     if (!json_is(set, JSON_OBJECT))
-        return error_set(err, "it has no `set` digest with a profile; `pinlatch digest FILE` makes one "
-                              "from a listing");
+        return error_set(err,
+                         "it has no `set` digest with a profile; `pinlatch digest FILE` makes one "
+                         "from a listing");
     out->digests.set = digest_read_any(arena, set);
     out->omits_extras = !json_get(document, "extras");
     out->digests.has_extras = json_is(json_get(document, "extras"), JSON_OBJECT);
