@@ -128,7 +128,7 @@ int repository_parse(struct arena *arena, enum repository_syntax syntax, const c
     if (!expand(syntax, text, &front, &rest))
         return error_set(err, "a repository is named as git+URL or github:OWNER/NAME");
     struct str address = str_until(str_of(rest), "#");
-    const char *fragment = rest + address.len + (rest[address.len] == '#');
+    const char *fragment = str_from(str_of(rest), address.len + 1).ptr;
     found.url = str_format(arena, "%s%s", front, str_dup(arena, address));
     if (syntax == REPOSITORY_NPM) {
         read_npm_fragment(arena, fragment, &found);
