@@ -71,6 +71,14 @@ int sandbox_require_egress(const struct sandbox_backend *backend, const char *pu
     return error_because(err, ERR_CANNOT_ENFORCE);
 }
 
+int sandbox_require_own_root(const struct sandbox_backend *backend, struct error *err)
+{
+    if (backend->moves_files)
+        return 0;
+    error_refuse(err, "%s cannot run an image", backend->title);
+    return error_because(err, ERR_CANNOT_ENFORCE);
+}
+
 void sandbox_plan_close(struct sandbox_plan *plan)
 {
     EACH(mount, plan->view.mounts)

@@ -45,6 +45,9 @@ bool sandbox_has_egress(const struct sandbox_backend *backend);
 MUST_USE int sandbox_require_egress(const struct sandbox_backend *backend, const char *purpose,
                                     struct error *err);
 
+/* The same if the back end cannot give the program another root. */
+MUST_USE int sandbox_require_own_root(const struct sandbox_backend *backend, struct error *err);
+
 /* Making a plan */
 
 struct sandbox_code {
@@ -60,7 +63,8 @@ struct sandbox_plan {
     VEC(struct sandbox_code) code;
     struct watch_plan watch;
     bool may_fork;
-    size_t memory; /* the most that one process may allocate, or 0 */
+    bool may_set_id; /* for our own unpacking, in a folder that no other user can enter */
+    size_t memory;   /* the most that one process may allocate, or 0 */
 
     const char *home, *tmp;   /* where the program finds them */
     const char *private_home; /* what is mounted as the home, or NULL */

@@ -52,7 +52,8 @@ int view_add(struct arena *arena, struct view *view, enum mount_kind kind, const
     if (fd < 0 || fstat(fd, &st) < 0)
         return error_errno(err, "cannot open %s", source);
     VEC_ADD(arena, &view->mounts,
-            { kind, path, fd_take(&fd), S_ISDIR(st.st_mode), S_ISSOCK(st.st_mode), false });
+            { kind, path, fd_take(&fd), S_ISDIR(st.st_mode), S_ISSOCK(st.st_mode),
+              .is_granted = false });
     return 0;
 }
 
@@ -78,6 +79,24 @@ const struct mount *view_find(const struct view *view, const char *path)
         if (path_below(path, mount->path) && (!found || strlen(mount->path) >= strlen(found->path)))
             found = mount;
     return found;
+}
+
+int view_clear_way(const char *folder, const char *below, const struct mount *mount,
+                   struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *path = folder;
+    for (struct str rest = str_of(below), name; str_next(&rest, '/', &name);) {
+        struct stat st;
+        path = path_join(&scratch, path, str_dup(&scratch, name));
+        if (lstat(path, &st) < 0)
+            return 0;
+        bool fits = rest.len || mount->is_dir ? S_ISDIR(st.st_mode)
+                                              : S_ISREG(st.st_mode) && mount->kind != MOUNT_LINK;
+        if (!fits)
+            return dir_remove(path, err);
+    }
+    return 0;
 }
 
 void view_sort(struct view *view)

@@ -10,6 +10,7 @@ enum mount_kind {
     MOUNT_WRITE,
     MOUNT_COVER,  /* read-only, inside something writable: it takes a mount to hold that */
     MOUNT_HIDDEN, /* a socket or folder inside something visible, which also takes a mount */
+    MOUNT_LINK,   /* no mount, but a symbolic link of an image's */
 };
 
 struct mount {
@@ -18,6 +19,11 @@ struct mount {
     int fd;           /* what is mounted, opened before anything could swap it; -1 if hidden */
     bool is_dir, is_socket;
     bool is_granted; /* as opposed to ours, or the machine's */
+
+    /* Only in an image: see root.h. A part of the image has no `fd`, and this is its path in the
+     * store or a link's target. A writable folder with no `fd` is a new one, in memory. One with
+     * both lasts, and this is its path in the state. */
+    const char *source;
 };
 
 struct view {
@@ -27,6 +33,8 @@ struct view {
     /* Covers beyond the first few, which are among the mounts. These take no descriptor: each is a
      * path with no link in it and no mount below it, to be made read-only where it is. */
     struct strv more_covers;
+
+    bool is_image; /* the mounts make up the whole root, and the system's folders are not shown */
 };
 
 /* Opens `source` and shows it at `path`. A link anywhere in `source` is refused with ELOOP. */
@@ -43,6 +51,12 @@ const struct mount *view_find(const struct view *view, const char *path);
 
 /* Outer mounts first. Of two at one path, the one that was added later stays later. */
 void view_sort(struct view *view);
+
+/* The subject can write `folder`, so it could leave a link where the next launch makes a mount
+ * point, and have that made somewhere else. Removes whatever is in the way of `mount`, whose place
+ * is `below` the folder. */
+MUST_USE int view_clear_way(const char *folder, const char *below, const struct mount *mount,
+                            struct error *err);
 
 /* The system's programs, libraries and public settings. Some may not exist. */
 struct strv view_system_paths(struct arena *arena);

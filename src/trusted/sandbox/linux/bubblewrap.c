@@ -1,14 +1,18 @@
 /* A plan as bubblewrap's command line. */
 #include <fcntl.h>
+#include <link.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
+#include "core/pin/container.h"
 #include "trusted/sandbox/linux/namespaces.h"
 
 #define TMPFS_BYTES "2147483648"
+#define LIBRARIES SANDBOX_OWN "/lib"
 
 struct bwrap_line {
     struct arena *arena;
@@ -69,7 +73,8 @@ static void add_system(struct bwrap_line *line)
     }
 }
 
-/* The host's own files name other users and hosts, and its real resolver. */
+/* The host's own files name other users and hosts, and its real resolver. An image's files have to
+ * be mounted over: root.c has seen to it that they can be. */
 static int add_made_up_files(struct bwrap_line *line, const struct sandbox_plan *plan,
                              struct error *err)
 {
@@ -79,7 +84,8 @@ static int add_made_up_files(struct bwrap_line *line, const struct sandbox_plan 
         { "/etc/passwd", str_format(line->arena, "%s:x:%u:%u::%s:/bin/sh\n", user, getuid(),
                                     getgid(), plan->home) },
         { "/etc/group", str_format(line->arena, "%s:x:%u:\n", user, getgid()) },
-        { "/etc/hosts", "127.0.0.1 localhost pinlatch\n::1 localhost\n" },
+        { "/etc/hosts", str_format(line->arena, "127.0.0.1 localhost pinlatch%s\n::1 localhost\n",
+                                   plan->view.is_image ? " " CONTAINER_HOST_NAMES : "") },
         { "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n" },
         { "/etc/resolv.conf", str_format(line->arena, "nameserver %s\n", plan->resolver) },
     };
@@ -87,33 +93,25 @@ static int add_made_up_files(struct bwrap_line *line, const struct sandbox_plan 
         const char *number;
         if (own_bytes(line, str_of(files[i][1]), &number, err) < 0)
             return -1;
-        add(line, WORDS("--perms", "0644", "--file", number, files[i][0]));
-    }
-    return 0;
-}
-
-/* The subject can write its home, so it could leave a link where the next launch makes a mount
- * point, and have that made somewhere else. */
-static int clear_way(struct arena *arena, const char *private_home, const char *below, bool is_dir,
-                     struct error *err)
-{
-    const char *path = private_home;
-    for (struct str rest = str_of(below), name; str_next(&rest, '/', &name);) {
-        struct stat st;
-        path = path_join(arena, path, str_dup(arena, name));
-        if (lstat(path, &st) < 0)
-            return 0;
-        if (rest.len || is_dir ? !S_ISDIR(st.st_mode) : !S_ISREG(st.st_mode))
-            return dir_remove(path, err);
+        const struct mount *own = view_find(&plan->view, files[i][0]);
+        if (!plan->view.is_image)
+            add(line, WORDS("--perms", "0644", "--file", number, files[i][0]));
+        else if (!own || !own->is_granted)
+            add(line, WORDS("--perms", "0644", "--ro-bind-data", number, files[i][0]));
     }
     return 0;
 }
 
 static void add_mount(struct bwrap_line *line, const struct mount *mount)
 {
-    if (mount->kind != MOUNT_HIDDEN)
+    if (mount->fd >= 0)
         add(line, WORDS(mount->kind == MOUNT_WRITE ? "--bind-fd" : "--ro-bind-fd",
                         pass(line, mount->fd), mount->path));
+    else if (mount->source)
+        add(line, WORDS(mount->kind == MOUNT_LINK ? "--symlink" : "--ro-bind", mount->source,
+                        mount->path));
+    else if (mount->kind == MOUNT_WRITE)
+        add(line, WORDS("--size", TMPFS_BYTES, "--tmpfs", mount->path));
     else if (mount->is_dir)
         add(line, WORDS("--size", "4096", "--tmpfs", mount->path));
     else
@@ -152,7 +150,7 @@ static int add_view(struct bwrap_line *line, const struct sandbox_plan *plan, st
     if (needs_home && plan->private_home) {
         EACH(mount, plan->view.mounts) {
             const char *below = path_below(mount->path, plan->home);
-            if (below && clear_way(line->arena, plan->private_home, below, mount->is_dir, err) < 0)
+            if (below && view_clear_way(plan->private_home, below, mount, err) < 0)
                 return -1;
         }
         add(line, WORDS("--bind", plan->private_home, plan->home));
@@ -167,6 +165,27 @@ static int add_view(struct bwrap_line *line, const struct sandbox_plan *plan, st
     strv_add_all(line->arena, &ways, home_ways.at);
     EACH(way, ways)
         add(line, WORDS("--remount-ro", *way));
+    return 0;
+}
+
+/* Process 1 is less confined than the subject, so it must load nothing from an image, which may not
+ * even have our C library. It is started through our own loader, with the libraries that we have
+ * loaded ourselves. */
+struct libraries {
+    struct bwrap_line *line;
+    const char *loader; /* inside; NULL if we are linked statically */
+};
+
+static int add_library(struct dl_phdr_info *object, size_t size, void *context)
+{
+    struct libraries *libraries = context;
+    (void)size;
+    if (!strchr(object->dlpi_name, '/')) /* the program, or the kernel's own */
+        return 0;
+    const char *inside = path_join(libraries->line->arena, LIBRARIES, path_base(object->dlpi_name));
+    add(libraries->line, WORDS("--ro-bind", object->dlpi_name, inside));
+    if (object->dlpi_addr == getauxval(AT_BASE))
+        libraries->loader = inside;
     return 0;
 }
 
@@ -208,20 +227,31 @@ int bubblewrap_start(struct reaper *reaper, const struct sandbox_plan *plan, str
         WORDS(program, "--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc",
               "--unshare-uts", "--unshare-cgroup-try", "--disable-userns", "--cap-drop", "ALL",
               "--hostname", "pinlatch", "--die-with-parent", "--new-session", "--as-pid-1"));
-    add_system(&line);
+    if (!plan->view.is_image)
+        add_system(&line);
     /* Root needs no capability to write /proc/sys, where core_pattern names a program to run. */
     add(&line, WORDS("--proc", "/proc", "--remount-ro", "/proc"));
     add(&line, WORDS("--dev", "/dev", "--size", TMPFS_BYTES, "--tmpfs", "/dev/shm", "--size",
                      TMPFS_BYTES, "--perms", "1777", "--tmpfs", "/tmp"));
-    if (add_made_up_files(&line, plan, err) < 0 || add_view(&line, plan, err) < 0)
+    if (!plan->view.is_image && add_made_up_files(&line, plan, err) < 0)
         return -1;
+    if (add_view(&line, plan, err) < 0)
+        return -1;
+    struct libraries libraries = { &line, NULL };
+    if (plan->view.is_image) {
+        if (add_made_up_files(&line, plan, err) < 0)
+            return -1;
+        dl_iterate_phdr(add_library, &libraries);
+    }
     if (own_bytes(&line, policy, &policy_number, err) < 0)
         return -1;
     int self = open(os_self, O_PATH | O_CLOEXEC);
     if (self < 0)
         return error_errno(err, "cannot open our own program");
-    add(&line,
-        WORDS("--ro-bind-fd", own(&line, self), PID1_PATH, "--remount-ro", "/dev", "--remount-ro",
-              "/", "--chdir", "/", "--", PID1_PATH, policy_number, pass(&line, control)));
+    add(&line, WORDS("--ro-bind-fd", own(&line, self), PID1_PATH, "--remount-ro", "/dev",
+                     "--remount-ro", "/", "--chdir", "/", "--"));
+    if (libraries.loader)
+        add(&line, WORDS(libraries.loader, "--inhibit-cache", "--library-path", LIBRARIES));
+    add(&line, WORDS(PID1_PATH, policy_number, pass(&line, control)));
     return reaper_start(reaper, stdio, exec_bubblewrap, &line, err);
 }

@@ -28,8 +28,8 @@ static SHAPE(landlock_rules, FIELD(landlock_rules, readable), FIELD(landlock_rul
              FIELD(landlock_rules, ports));
 SHAPE(exec_policy, FIELD(exec_policy, program), FIELD(exec_policy, cwd), FIELD(exec_policy, argv),
       FIELD(exec_policy, environment), FIELD_STRUCT(exec_policy, landlock, landlock_rules),
-      FIELD(exec_policy, memory), FIELD(exec_policy, may_fork), FIELD(exec_policy, in_namespaces),
-      FIELD_STRUCT(exec_policy, watch, watch_plan));
+      FIELD(exec_policy, memory), FIELD(exec_policy, may_fork), FIELD(exec_policy, may_set_id),
+      FIELD(exec_policy, in_namespaces), FIELD_STRUCT(exec_policy, watch, watch_plan));
 
 struct exec_policy exec_policy_of(const struct sandbox_plan *plan, bool in_namespaces)
 {
@@ -41,9 +41,10 @@ struct exec_policy exec_policy_of(const struct sandbox_plan *plan, bool in_names
         strv_add(plan->arena, mount->is_socket ? &rules.sockets : paths,
                  in_namespaces ? mount->path : os_fd_path(plan->arena, mount->fd));
     }
-    return (struct exec_policy){ plan->program,     plan->cwd,     plan->argv,
-                                 plan->environment, rules,         plan->memory,
-                                 plan->may_fork,    in_namespaces, .watch = plan->watch };
+    return (struct exec_policy){
+        plan->program, plan->cwd,      plan->argv,       plan->environment, rules,
+        plan->memory,  plan->may_fork, plan->may_set_id, in_namespaces,     .watch = plan->watch
+    };
 }
 
 static void deny(struct filter *f, unsigned code, const char *const *calls)
@@ -154,7 +155,8 @@ static int apply_filter(const struct exec_policy *policy, int landlock)
         deny_reaching_others(&f, landlock);
     if (!policy->in_namespaces && !is_installer)
         deny_metadata_by_path(&f);
-    deny_set_id(&f);
+    if (!policy->may_set_id)
+        deny_set_id(&f);
     if (!policy->may_fork && !policy->forks_are_trapped)
         filter_add_forks(&f, SCMP_ACT_ERRNO(EPERM));
     return filter_enforce(&f);

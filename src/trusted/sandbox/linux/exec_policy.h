@@ -11,7 +11,7 @@ struct exec_policy {
     struct strv argv, environment;
     struct landlock_rules landlock;
     size_t memory;
-    bool may_fork;
+    bool may_fork, may_set_id;
     bool in_namespaces; /* else Landlock and the filter have to stand in for them */
     struct watch_plan watch;
     bool forks_are_trapped; /* by the watcher's filter, which is in force already; not sent */

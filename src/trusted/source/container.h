@@ -1,0 +1,15 @@
+/* container.h: turning the flags of `docker run` into a pin's grants. */
+#pragma once
+
+#include "core/pin/container.h"
+#include "core/pin/pin.h"
+#include "trusted/state/places.h"
+
+/* Anchors the paths of the user's that the flags name. All other words are about the inside of the
+ * image, and stay as they are. */
+MUST_USE int container_anchor(struct arena *arena, const struct subject *subject,
+                              struct source *source, struct error *err);
+
+/* Grants what the flags ask for. A variable whose value is fixed already keeps that value. */
+MUST_USE int container_propose(struct arena *arena, const struct subject *subject, struct pin *pin,
+                               struct error *err);

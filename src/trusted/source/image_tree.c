@@ -1,0 +1,82 @@
+/* Nothing else has the folder by now, and no link in it is followed. */
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "trusted/sandbox/root.h"
+#include "trusted/source/image.h"
+
+static int make_empty_file(const char *path, struct error *err)
+{
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return fd < 0 ? error_errno(err, "cannot make %s", path) : 0;
+}
+
+/* `inside` is the link's path in the image. The store checks for chains of links that leave. */
+static int tidy_link(struct arena *arena, const char *path, const char *inside, struct error *err)
+{
+    char target[PATH_MAX] = "";
+    struct buf relative = { .arena = arena };
+    if (readlink(path, target, sizeof(target) - 1) < 0)
+        return error_errno(err, "cannot read the link %s", inside);
+    for (const char *slash = inside; target[0] == '/' && (slash = strchr(slash + 1, '/'));)
+        buf_puts(&relative, "../");
+    buf_puts(&relative, target + strspn(target, "/"));
+    const char *text = relative.len ? buf_str(&relative).ptr : ".";
+
+    const char *from = str_format(arena, "/ /%s", path_parent(arena, inside));
+    if (!path_below(path_tidy(arena, path_join(arena, from, text)), "/ "))
+        return error_refuse(err, "%s is a link that leaves the image, to %s", inside, target);
+    if (target[0] == '/' && (unlink(path) < 0 || symlink(text, path) < 0))
+        return error_errno(err, "cannot rewrite the link %s", inside);
+    return 0;
+}
+
+static int tidy(const char *path, size_t root_len, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct strv names;
+    struct stat st;
+    if (lstat(path, &st) < 0)
+        return error_errno(err, "cannot read the image's %.200s", path + root_len);
+    if (S_ISLNK(st.st_mode))
+        return tidy_link(&scratch, path, path + root_len, err);
+    if (!S_ISDIR(st.st_mode) && !S_ISREG(st.st_mode))
+        return dir_remove(path, err);
+
+    /* There is one user here, who takes the place of all those in the image. */
+    bool is_entered = S_ISDIR(st.st_mode) || st.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH);
+    if (chmod(path, is_entered ? 0700 : 0600) < 0)
+        return error_errno(err, "cannot set the mode of the image's %.200s", path + root_len);
+    if (!S_ISDIR(st.st_mode))
+        return 0;
+    if (dir_list(&scratch, path, &names, err) < 0)
+        return -1;
+    if (!names.len)
+        return make_empty_file(path_join(&scratch, path, ROOT_EMPTY_MARK), err);
+    EACH(name, names)
+        if (tidy(path_join(&scratch, path, *name), root_len, err) < 0)
+            return -1;
+    return 0;
+}
+
+int image_tidy_root(const char *root, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *settings = path_join(&scratch, root, "etc");
+    if (tidy(root, strlen(root), err) < 0)
+        return -1;
+    if (file_is_link(settings))
+        return error_refuse(err, "the image's /etc is a link");
+    if (dir_make(settings, 0700, err) < 0)
+        return -1;
+    for (const char *const *name = ROOT_REPLACED_FILES; *name; name++) {
+        const char *path = path_join(&scratch, root, *name + 1);
+        if (!file_exists(path) && make_empty_file(path, err) < 0)
+            return -1;
+    }
+    return 0;
+}
