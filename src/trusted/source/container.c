@@ -31,6 +31,14 @@ int container_anchor(struct arena *arena, const struct subject *subject, struct 
     return source_set_words(arena, source, command, err);
 }
 
+void container_follow_setting(struct pin *pin)
+{
+    if (pin->source.kind != SOURCE_IMAGE || !pin->settings.no_sandbox)
+        return;
+    source_keep_local(&pin->source);
+    pin->code.frozen = (struct frozen){ 0 };
+}
+
 static int grant_path(struct arena *arena, const struct subject *subject, enum grant_kind kind,
                       const char *written, struct pin *pin, struct error *err)
 {

@@ -13,10 +13,8 @@
 #define LAYOUT_IMAGE "../" LAYOUT ":pinned"
 #define LOGIN "login.json"
 #define CERTIFICATES "certificates"
-#define OUTPUT "output"
 
 #define MANIFEST_MAX (4 * MIB) /* as registries have it */
-#define NAMES_MAX (256 * MIB)
 
 /* By the names that images use. */
 #if defined(__x86_64__)
@@ -37,7 +35,6 @@ static struct installer *prepare(struct freezing *f, const char *doing, const ch
     struct installer *installer = &f->installer;
     installer->doing = str_format(f->arena, "%s the image %s", doing, image_name(f));
     installer->argv = (struct strv){ 0 };
-    installer->output_file = freezing_path(f, OUTPUT);
     strv_add_all(f->arena, &installer->argv, words);
     return installer;
 }
@@ -131,14 +128,16 @@ static int resolve(struct freezing *f, const char **digest, struct error *err)
 {
     const char *version = f->runner.requirements.at[0].version;
     const char *reference = str_format(f->arena, "docker://%s%s", image_name(f), version);
-    struct str manifest;
+    struct buf manifest = { .arena = f->arena };
     *digest = version + 1;
     if (version[0] == '@')
         return 0;
-    if (run_skopeo(f, "resolving", "--", WORDS("inspect", "--raw", reference), err) < 0 ||
-        file_read(f->arena, freezing_path(f, OUTPUT), MANIFEST_MAX, &manifest, err) < 0)
+    f->installer.output = &manifest;
+    int status = run_skopeo(f, "resolving", "--", WORDS("inspect", "--raw", reference), err);
+    f->installer.output = NULL;
+    if (status < 0)
         return -1;
-    *digest = str_format(f->arena, "sha256:%s", sha256_of(manifest).hex);
+    *digest = str_format(f->arena, "sha256:%s", sha256_of(buf_str(&manifest)).hex);
     return 0;
 }
 
@@ -175,16 +174,18 @@ static int check_layer(struct freezing *f, const struct json *layer, struct erro
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const char *blob;
-    struct str names;
+    struct buf listing = { .arena = &scratch };
     if (find_blob(f, layer, &blob, err) < 0)
         return -1;
     struct installer *installer = prepare(
         f, "listing",
         WORDS("tar", "--list", "--absolute-names", "--file", path_join(f->arena, "..", blob)));
-    if (installer_run(f->arena, f->launch, installer, err) < 0 ||
-        file_read(&scratch, freezing_path(f, OUTPUT), NAMES_MAX, &names, err) < 0)
+    installer->output = &listing;
+    int status = installer_run(f->arena, f->launch, installer, err);
+    installer->output = NULL;
+    if (status < 0)
         return -1;
-    for (struct str path; str_next(&names, '\n', &path);)
+    for (struct str names = buf_str(&listing), path; str_next(&names, '\n', &path);)
         for (struct str rest = path, name; str_next(&rest, '/', &name);)
             if (str_is(name, ".."))
                 return error_refuse(err, "the image %s holds a path that leaves it, %.*s",
@@ -294,6 +295,6 @@ int image_freeze(struct freezing *f, struct error *err)
     if (dir_remove(freezing_path(f, LOGIN), err) < 0 || unpack(f, err) < 0)
         return -1;
     set_frozen(f, digest);
-    f->keeps_every_name = true;
+    f->is_whole = true;
     return 0;
 }

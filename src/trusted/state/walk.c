@@ -94,7 +94,7 @@ static int list_folder(struct tree_walker *w, int fd, const char *prefix, size_t
     }
     for (struct dirent *entry; status == 0 && (errno = 0, entry = readdir(dir));)
         if (!str_among(str_of(entry->d_name), WORDS(".", "..")) &&
-            (w->options->in_store || !tree_ignores(entry->d_name)))
+            (w->options->in_store || w->options->is_whole || !tree_ignores(entry->d_name)))
             status = add_name(w, fd, entry, prefix, depth, err);
     if (status == 0 && errno)
         status = error_errno(err, "cannot list %s/%s", w->name, prefix);
