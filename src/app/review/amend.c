@@ -9,6 +9,7 @@
 #include "core/pin/value_rule.h"
 #include "trusted/launch/subject.h"
 #include "trusted/source/command.h"
+#include "trusted/source/container.h"
 #include "trusted/source/infer.h"
 #include "trusted/source/recipes.h"
 
@@ -221,6 +222,7 @@ static int apply(struct arena *arena, const struct amendment *amendment,
         settings->no_sandbox = amendment->kind == AMEND_NO_SANDBOX;
         if (settings->no_sandbox)
             source_drop_added(arena, &pin->source);
+        container_follow_setting(pin);
         return 0;
     case AMEND_RESTORE: {
         const char *withheld = find_label(arena, &settings->withheld, value);
@@ -304,10 +306,14 @@ int amendments_complete(struct arena *arena, const struct amendments *amendments
 {
     struct inferring how = { .reach = !amendments_give_reach(amendments),
                              .folder = !amendments_have(amendments, AMEND_CWD) };
-    if (infer_code(arena, subject, how, pin, err) < 0)
+    container_follow_setting(pin);
+    if (pin->source.kind == SOURCE_IMAGE) {
+        if (container_propose(arena, subject, pin, err) < 0)
+            return -1;
+    } else if (infer_code(arena, subject, how, pin, err) < 0 ||
+               recipes_propose(arena, subject, how.reach, pin, err) < 0) {
         return -1;
-    if (recipes_propose(arena, subject, how.reach, pin, err) < 0)
-        return -1;
+    }
     if (!pin->settings.no_sandbox && may_propose_exec(subject->places) &&
         grants_add(arena, &pin->grants, GRANT_EXEC, "", err) < 0)
         return -1;

@@ -126,7 +126,9 @@ struct installer {
     const char *python;    /* an interpreter that it needs besides its own, or NULL */
     struct strv shown;     /* real paths that it may read, where they are */
     struct egress_setup egress;
+    struct buf *output; /* if not NULL, gets each run's whole stdout, which is then not in `said` */
     bool runs_scripts;
+    bool may_set_id;        /* as in a sandbox's plan */
     bool may_go_unconfined; /* the pin has no sandbox, so a machine with none is no obstacle */
     struct strv denied;     /* set by each run: the hosts that it asked for in vain */
     const char *said;       /* set by each run: the end of its stdout and stderr, together */

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "trusted/evidence/events.h"
+#include "trusted/launch/image.h"
 #include "trusted/launch/program.h"
 #include "trusted/launch/project.h"
 #include "trusted/launch/venv.h"
@@ -434,6 +435,31 @@ static int plan_variables(struct planner *p, struct error *err)
     return 0;
 }
 
+/* An image has its own command, home and variables. Its grants are planned and guarded under their
+ * names outside, as any subject's are, and only then moved into the image. */
+static int plan_image(struct planner *p, struct error *err)
+{
+    struct image_plan image = { p->process, p->plan, p->code, &p->machine, .inputs = &p->inputs };
+    struct checked_code beside_image = *p->code;
+    beside_image.frozen = NULL;
+    if (image_plan_begin(&image, err) < 0)
+        return -1;
+    p->machine.data = p->plan->home;
+    p->code = &beside_image;
+    int status = plan_reach(p, err) < 0 || plan_guard(p, err) < 0 ? -1 : plan_variables(p, err);
+    p->code = image.code;
+    if (status < 0)
+        return -1;
+    if (!p->code->is_preview)
+        denials_plan(p->process, p->plan);
+    if (image_plan_finish(&image, err) < 0)
+        return -1;
+    p->reach.roots = granted_roots(p);
+    if (p->request->reach)
+        *p->request->reach = p->reach;
+    return 0;
+}
+
 static int make_plan(struct process *process, const void *context, struct sandbox_plan *plan,
                      struct error *err)
 {
@@ -453,6 +479,8 @@ static int make_plan(struct process *process, const void *context, struct sandbo
         p.machine.variable = placeholder;
     if (request->packages)
         memcpy(p.packages, request->packages, sizeof(p.packages));
+    if (p.pin->source.kind == SOURCE_IMAGE)
+        return plan_image(&p, err);
 
     if (plan_home(&p, err) < 0)
         return -1;

@@ -44,7 +44,16 @@ static bool pinned_url_host(struct arena *arena, const char *url, struct host_ru
 
 /* Sources */
 
-enum source_form { FORM_URL, FORM_PATH, FORM_NPM, FORM_PYPI, FORM_GIT, FORM_COMMAND, FORM_UNKNOWN };
+enum source_form {
+    FORM_URL,
+    FORM_PATH,
+    FORM_NPM,
+    FORM_PYPI,
+    FORM_GIT,
+    FORM_IMAGE,
+    FORM_COMMAND,
+    FORM_UNKNOWN
+};
 
 /* A rule, or one of a pin's sources: FORM:VALUE. */
 struct source_rule {
@@ -60,8 +69,8 @@ static bool has_prefix(const char *text, const char *prefix)
 static struct source_rule source_rule_parse(const char *text)
 {
     static const char *const prefixes[FORM_UNKNOWN] = {
-        [FORM_PATH] = "path:", [FORM_NPM] = "npm:",         [FORM_PYPI] = "pypi:",
-        [FORM_GIT] = "git+",   [FORM_COMMAND] = "command:",
+        [FORM_PATH] = "path:", [FORM_NPM] = "npm:",     [FORM_PYPI] = "pypi:",
+        [FORM_GIT] = "git+",   [FORM_IMAGE] = "image:", [FORM_COMMAND] = "command:",
     };
     const char *url = text + (has_prefix(text, "url:") ? strlen("url:") : 0); /* it is optional */
     if (has_prefix(url, "https://") || has_prefix(url, "http://"))
@@ -126,11 +135,17 @@ int source_rule_check(const char *text, struct error *err)
         if (!strstr(value, "://"))
             return error_set(err, "a repository is git+URL, in which * is any text, with no ref");
         return 0;
+    case FORM_IMAGE:
+        if (!strpbrk(value, "/*") || !str_only(str_of(value), LOWER_CASE DIGITS "._-:/*") ||
+            str_find(after_last(str_of(value), '/'), STR(":")))
+            return error_set(err, "an image is a full name, as docker.io/mcp/fetch, in which * is "
+                                  "any text, with no tag");
+        return 0;
     default:
         if (rule.form == FORM_COMMAND && *value)
             return 0;
-        return error_set(
-            err, "a source is npm:NAME, pypi:NAME, git+URL, path:FOLDER, command:LINE or a URL");
+        return error_set(err, "a source is npm:NAME, pypi:NAME, git+URL, image:NAME, path:FOLDER, "
+                              "command:LINE or a URL");
     }
 }
 
