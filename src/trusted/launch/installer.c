@@ -111,6 +111,7 @@ static int make_plan(struct process *process, const void *context, struct sandbo
         return -1;
     plan->cwd = path_join(arena, work, "tree");
     plan->may_fork = true;
+    plan->may_set_id = installer->may_set_id;
     environment_set(plan, "HOME", work);
     EACH(variable, installer->variables)
         environment_set(plan, str_dup(arena, variable_name(*variable)), strchr(*variable, '=') + 1);
@@ -118,13 +119,13 @@ static int make_plan(struct process *process, const void *context, struct sandbo
     return 0;
 }
 
-static void read_output(int *fd, struct buf *said)
+static void read_output(int *fd, struct buf *said, size_t max)
 {
     char bytes[16 * KIB];
     ssize_t len = read(*fd, bytes, sizeof(bytes));
     if (len == 0 || (len < 0 && errno != EAGAIN))
         fd_close(fd);
-    if (said->len > SAID_MAX)
+    if (said->len > max)
         said->len = 0;
     buf_add(said, (struct str){ bytes, len > 0 ? (size_t)len : 0 });
 }
@@ -133,6 +134,8 @@ static int await(const struct launch *launch, const struct installer *installer,
                  struct process *process, struct buf *said, struct error *err)
 {
     int64_t began = clock_now();
+    struct buf *output = installer->output ? installer->output : said;
+    output->len = 0;
     fd_close(&process->input);
     while (process->output >= 0 || process->errors >= 0 || !process_wait(process, TICK)) {
         AUTO_ARENA struct arena scratch = { 0 };
@@ -148,9 +151,12 @@ static int await(const struct launch *launch, const struct installer *installer,
         if (poll(fds, COUNT_OF(fds), TICK) < 0 && errno != EINTR)
             return error_errno(err, "poll");
         if (fds[0].revents)
-            read_output(&process->output, said);
+            read_output(&process->output, output, output == said ? SAID_MAX : SIZE_MAX);
+        if (output->len > launch->limits.buffers)
+            return error_set(err, "it wrote more than the `buffers` limit of %s",
+                             unit_format(UNIT_BYTES, launch->limits.buffers).text);
         if (fds[1].revents)
-            read_output(&process->errors, said);
+            read_output(&process->errors, said, SAID_MAX);
         process_drain_denials(process);
     }
     if (process_status(process) != 0)
