@@ -443,6 +443,22 @@ static void add_written(struct denials *d, const char *path)
     strv_add(&d->written_arena, &d->written, str_dup(&d->written_arena, str_of(path)));
 }
 
+/* In an image, only a path in a volume is the user's. No grant makes the image writable, or a
+ * volume that the command has made read-only. */
+static void add_path_in_image(struct process *process, struct sighting s)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const struct rename *rename = root_find_rename(&process->denials.renames, s.path);
+    if (rename)
+        s.path = path_join(&scratch, rename->outside, path_below(s.path, rename->inside));
+    if (rename && !rename->is_read_only)
+        add_path(process, &s);
+    else if (s.sight >= SIGHT_WRITE && !is_probe(&scratch, &process->denials, &s))
+        add_and_record(process, (struct seen_denial){ { GRANT_WRITE, .value = s.path },
+                                                      DENIED_WRITE,
+                                                      .is_mendable = false });
+}
+
 static void add_sighting(struct process *process, const struct sighting *s)
 {
     if (s->sight == SIGHT_CONNECT) {
@@ -454,6 +470,8 @@ static void add_sighting(struct process *process, const struct sighting *s)
             (struct seen_denial){ { GRANT_EXEC, .value = "" }, DENIED_EXEC, .is_mendable = true });
     } else if (s->sight == SIGHT_LEFT) {
         add_written(&process->denials, s->path);
+    } else if (process->denials.is_in_image) {
+        add_path_in_image(process, *s);
     } else {
         add_path(process, s);
     }

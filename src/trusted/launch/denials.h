@@ -7,6 +7,7 @@
 
 #include "core/message/watch.h"
 #include "core/pin/denial.h"
+#include "trusted/sandbox/root.h"
 #include "trusted/sandbox/sandbox.h"
 
 struct process;
@@ -32,6 +33,8 @@ struct denials {
     struct watch_plan plan;
     struct strv code; /* where the subject finds its own */
     const char *private_home;
+    bool is_in_image;    /* then `plan` has the names outside, and a sighting the name inside */
+    rename_list renames; /* between those */
     struct arena written_arena;
     struct strv recorded; /* egress events that the log has already */
     int64_t spent_until;  /* sightings are passed over while this lies too far ahead */
