@@ -106,7 +106,8 @@ int store_verify(const struct places *places, const struct limits *limits,
         error_refuse(err, "its code is not in the store");
         return error_because(err, ERR_NOT_STORED);
     }
-    if (tree_walk(&scratch, path, &(struct walk_options){ limits, true, NULL }, &found, err) < 0) {
+    if (tree_walk(&scratch, path, &(struct walk_options){ limits, .in_store = true }, &found, err) <
+        0) {
         err->refusal = true;
         return error_prefix(err, "the store is damaged");
     }
@@ -134,12 +135,12 @@ static bool is_sound(const struct places *places, const struct limits *limits,
 }
 
 /* Nothing is synced: a copy that a crash has spoilt fails its next check, and is made again. */
-static int import(const struct places *places, const struct limits *limits, const char *source,
+static int import(const struct places *places, struct walk_options options, const char *source,
                   struct digest *out, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     AUTO_WORKPLACE struct workplace work = WORKPLACE_NONE;
-    struct walk_options options = { .limits = limits };
+    const struct limits *limits = options.limits;
     struct tree tree;
     if (tree_walk(&scratch, source, &options, &tree, err) < 0)
         return -1;
@@ -178,7 +179,16 @@ static int import(const struct places *places, const struct limits *limits, cons
 int store_import(const struct places *places, const struct limits *limits, const char *source,
                  struct digest *out, struct error *err)
 {
-    if (import(places, limits, source, out, err) < 0)
+    if (import(places, (struct walk_options){ .limits = limits }, source, out, err) < 0)
+        return -1;
+    store_collect(places, limits);
+    return 0;
+}
+
+int store_import_whole(const struct places *places, const struct limits *limits, const char *source,
+                       struct digest *out, struct error *err)
+{
+    if (import(places, (struct walk_options){ limits, .is_whole = true }, source, out, err) < 0)
         return -1;
     store_collect(places, limits);
     return 0;

@@ -23,6 +23,10 @@ bool store_is_held(int store, const struct hash *hash);
 MUST_USE int store_import(const struct places *places, const struct limits *limits,
                           const char *source, struct digest *out, struct error *err);
 
+/* The same for an image, of which nothing is left out: its .venv is its code. */
+MUST_USE int store_import_whole(const struct places *places, const struct limits *limits,
+                                const char *source, struct digest *out, struct error *err);
+
 /* Hashes the copy in full, and refuses it if it differs, naming the files. If there is no copy,
  * the reason is ERR_NOT_STORED. */
 MUST_USE int store_verify(const struct places *places, const struct limits *limits,
@@ -63,6 +67,7 @@ struct walk_options {
     const struct limits *limits;
     bool in_store;       /* leave out nothing: whatever is there would be visible */
     const char *copy_to; /* an empty folder that gets the very bytes that are hashed, or NULL */
+    bool is_whole;       /* leave out nothing, of a tree that is yet to be stored */
 };
 
 /* Reads a tree of code from disk, each file once. `root` may be a link, and may be one file, which
