@@ -214,8 +214,6 @@ static int rename_volumes(const struct image_plan *image, rename_list *renames, 
         if (find_granted(image, volume->source, &rename.outside, err) < 0 ||
             place_inside(image, volume->target, &rename.inside, err) < 0)
             return -1;
-        if (path_below(rename.inside, SANDBOX_OWN))
-            return error_set(err, "%s is the sandbox's own, and cannot be a volume", rename.inside);
         VEC_ADD(image->plan->arena, renames, rename);
     }
     return root_rename(image->plan->arena, &image->plan->view, renames, err);
@@ -230,6 +228,8 @@ static int add_own_volume(const struct image_plan *image, const struct volume *v
     const char *path;
     if (place_inside(image, volume->target, &path, err) < 0)
         return -1;
+    if (volume->kind == VOLUME_SCRATCH && word_in(str_of(path), "/tmp /run /dev/shm"))
+        return 0; /* the sandbox has its own */
     if (volume->kind == VOLUME_NAMED && !image->code->is_preview) {
         const char *home = home_path(arena, subject);
         kept = path_join(arena, home, volume->source);

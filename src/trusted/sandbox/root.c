@@ -14,6 +14,14 @@
 #define PRELOAD_FILE "/etc/ld.so.preload" /* the loader of process 1 would obey it */
 #define PROCESSORS "/sys/devices/system/cpu"
 
+static int check_reserved(const char *path, struct error *err)
+{
+    if (path_below(PRELOAD_FILE, path) || os_is_pseudo_file(path) ||
+        path_below(SANDBOX_OWN, path) || path_below(path, SANDBOX_OWN))
+        return error_set(err, "in an image, %s is the sandbox's own, and cannot be replaced", path);
+    return 0;
+}
+
 /* Renaming */
 
 static const char *renamed(struct arena *arena, const struct rename *rename, const char *outside)
@@ -96,24 +104,34 @@ static int copy_renamed(struct arena *arena, const rename_list *renames,
 }
 
 /* Outer mounts come first, so that what lies in a mount goes where that mount goes. */
-static void keep_other_names(struct arena *arena, const struct view *view, rename_list *renames)
+static int keep_other_names(struct arena *arena, const struct view *view, rename_list *renames,
+                            struct error *err)
 {
+    EACH(rename, *renames)
+        if (check_reserved(rename->inside, err) < 0)
+            return -1;
     EACH(mount, view->mounts) {
         bool has_name = root_find_rename(renames, mount->path);
         EACH(rename, *renames)
             has_name |= path_below(mount->path, rename->outside) != NULL;
-        if (!has_name)
-            VEC_ADD(arena, renames, { mount->path, mount->path, false });
+        if (has_name)
+            continue;
+        bool is_ours = !mount->is_granted && path_below(mount->path, SANDBOX_OWN);
+        if (!is_ours && check_reserved(mount->path, err) < 0)
+            return -1;
+        VEC_ADD(arena, renames, { mount->path, mount->path, false });
     }
+    return 0;
 }
 
 int root_rename(struct arena *arena, struct view *view, rename_list *renames, struct error *err)
 {
     view_sort(view);
+    if (keep_other_names(arena, view, renames, err) < 0)
+        return -1;
     struct view outside = *view;
     int status = 0;
     *view = (struct view){ .guarded.names = outside.guarded.names };
-    keep_other_names(arena, &outside, renames);
     EACH(rename, *renames)
         if (status == 0)
             status = copy_renamed(arena, renames, rename, &outside, view, err);
@@ -137,6 +155,8 @@ const struct rename *root_find_rename(const rename_list *renames, const char *in
 int root_add_private(struct arena *arena, struct view *view, const char *kept, const char *path,
                      struct error *err)
 {
+    if (check_reserved(path, err) < 0)
+        return -1;
     if (!kept) {
         VEC_ADD(arena, &view->mounts, { MOUNT_WRITE, path, .fd = -1, .is_dir = true });
         return 0;
@@ -249,29 +269,13 @@ static int check_place(const struct view *view, const struct mount *mount, struc
     return 0;
 }
 
-static int check_reserved(const struct filling *f, struct error *err)
-{
-    EACH(mount, f->view->mounts) {
-        bool is_ours = mount->kind == MOUNT_READ && !mount->is_granted && mount->fd >= 0 &&
-                       strcmp(path_parent(f->arena, mount->path), SANDBOX_OWN) == 0 &&
-                       !mount->is_dir;
-        if (path_below(PRELOAD_FILE, mount->path) || os_is_pseudo_file(mount->path) ||
-            path_below(SANDBOX_OWN, mount->path) ||
-            (path_below(mount->path, SANDBOX_OWN) && !is_ours))
-            return error_set(err, "%s is the sandbox's own, and cannot be a volume", mount->path);
-    }
-    if (file_exists(path_join(f->arena, f->image, PRELOAD_FILE + 1)))
-        return error_refuse(err, "its image has a file " PRELOAD_FILE
-                                 ", which would load its code into the sandbox's own process");
-    return 0;
-}
-
 int root_fill(struct arena *arena, struct view *view, const char *image, struct error *err)
 {
     struct filling f = { arena, view, image, .others = { 0 } };
     const struct mount tmp = { MOUNT_WRITE, "/tmp", .fd = -1, .is_dir = true };
-    if (check_reserved(&f, err) < 0)
-        return -1;
+    if (file_exists(path_join(arena, image, PRELOAD_FILE + 1)))
+        return error_refuse(err, "its image has a file " PRELOAD_FILE
+                                 ", which would load its code into the sandbox's own process");
     view->is_image = true;
     if (!view_find(view, "/tmp"))
         VEC_ADD(arena, &f.others, tmp);

@@ -15,7 +15,18 @@ static int make_empty_file(const char *path, struct error *err)
     return fd < 0 ? error_errno(err, "cannot make %s", path) : 0;
 }
 
-/* `inside` is the link's path in the image. The store checks for chains of links that leave. */
+/* By the text alone. The store checks for a chain of links that leaves. */
+static bool climbs_out(const char *inside, const char *target)
+{
+    long depth = -1;
+    for (const char *at = inside; *at; at++)
+        depth += *at == '/';
+    for (struct str rest = str_of(target), name; depth >= 0 && str_next(&rest, '/', &name);)
+        depth += str_is(name, "..") ? -1 : name.len && !str_is(name, ".");
+    return depth < 0;
+}
+
+/* `inside` is the link's path in the image. */
 static int tidy_link(struct arena *arena, const char *path, const char *inside, struct error *err)
 {
     char target[PATH_MAX] = "";
@@ -27,8 +38,7 @@ static int tidy_link(struct arena *arena, const char *path, const char *inside, 
     buf_puts(&relative, target + strspn(target, "/"));
     const char *text = relative.len ? buf_str(&relative).ptr : ".";
 
-    const char *from = str_format(arena, "/ /%s", path_parent(arena, inside));
-    if (!path_below(path_tidy(arena, path_join(arena, from, text)), "/ "))
+    if (climbs_out(inside, text))
         return error_refuse(err, "%s is a link that leaves the image, to %s", inside, target);
     if (target[0] == '/' && (unlink(path) < 0 || symlink(text, path) < 0))
         return error_errno(err, "cannot rewrite the link %s", inside);
