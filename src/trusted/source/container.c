@@ -26,7 +26,8 @@ int container_anchor(struct arena *arena, const struct subject *subject, struct 
                      struct error *err)
 {
     struct strv command = strv_copy(arena, &source->command);
-    EACH(path, source->runner.container->paths)
+    const struct container *container = source->runner.container;
+    EACH(path, container->paths)
         command.at[path->word] = anchor_in(arena, subject, command.at[path->word], path->text);
     return source_set_words(arena, source, command, err);
 }
