@@ -17,7 +17,8 @@ import { until } from "../e2e/support/wait.js";
 const SERVER = "@modelcontextprotocol/server-filesystem";
 const REGISTRY = "localhost:5000";
 const APART = [
-    ...["--map-user=1000", "--map-group=1000", "--keep-caps", "--net", "sh", "-c"],
+    ...["--map-user=1000", "--map-group=1000", "--keep-caps", "--net", "--mount"],
+    ...["--pid", "--mount-proc", "--kill-child", "sh", "-c"],
     'PATH=$PATH:/usr/sbin ip link set lo up && exec setpriv --ambient-caps=-all "$@"',
     "sh",
 ];
