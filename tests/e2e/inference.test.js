@@ -356,7 +356,7 @@ describe("inference", { concurrency: 2 }, () => {
     test("what cannot be held is refused, and a container pins its words only", async (t) => {
         const user = new User(t);
         for (const [command, why] of [
-            ["docker run -i image", /words only, pass --no-sandbox/],
+            ["docker exec -i box server", /words only, pass --no-sandbox/],
             ["uv run s.py", /chooses and fetches code at each start/],
             ["env A=1 npx tiny", /only as the command's first word/],
             ["npx ./folder.tgz", /only a package from a registry/],

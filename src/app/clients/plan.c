@@ -473,8 +473,12 @@ int draft_from_plan(struct arena *arena, const struct subject *subject, const st
                 return -1;
         return source_set_url(arena, subject, plan->url, pin, err);
     }
+    /* A path in a container's variable is one inside the image. */
+    struct source typed = { 0 };
+    bool is_image =
+        source_set_words(arena, &typed, plan->command, err) == 0 && typed.kind == SOURCE_IMAGE;
     EACH(variable, plan->variables)
-        if (variable->for_server && grant_variable(&d, variable, reach, err) < 0)
+        if (variable->for_server && grant_variable(&d, variable, reach && !is_image, err) < 0)
             return -1;
 
     struct strv words = plan->command;
@@ -484,12 +488,15 @@ int draft_from_plan(struct arena *arena, const struct subject *subject, const st
     for (size_t i = 1; i < LESSER(words.len, pin->source.command.len); i++) {
         const char *value = strchr(words.at[i], '=');
         value = value && words.at[i][0] == '-' ? value + 1 : words.at[i];
-        if (plan->follows_caller && path_below(value, "."))
+        bool is_volume = is_image && (str_starts(str_of(value), ".:") || strstr(value, "=.,"));
+        if (plan->follows_caller && (path_below(value, ".") || is_volume))
             pin->source.command.at[i] = words.at[i];
     }
+    if (is_image && source_set_words(arena, &pin->source, pin->source.command, err) < 0)
+        return -1;
     if (reach)
         propose_hosts(&d);
-    if (reach && plan->follows_caller)
+    if (reach && plan->follows_caller && !is_image)
         return grants_add(arena, &pin->grants, GRANT_WRITE, CALLER_FOLDER, err);
     return 0;
 }

@@ -24,6 +24,7 @@ MUST_USE int pnpx_read(struct launcher_line *line, struct error *err);
 MUST_USE int npm_read(struct launcher_line *line, struct error *err);
 MUST_USE int bun_read(struct launcher_line *line, struct error *err);
 MUST_USE int dlx_read(struct launcher_line *line, struct error *err);
+MUST_USE int container_read(struct launcher_line *line, struct error *err);
 MUST_USE int uvx_read(struct launcher_line *line, struct error *err);
 
 /* The word in hand, or NULL at the end of the command. */

@@ -4,6 +4,7 @@ sources += files(
   'catalog.c',
   'code.c',
   'compare.c',
+  'container.c',
   'denial.c',
   'digest.c',
   'grants.c',

@@ -23,6 +23,11 @@ static const struct source_row {
 } rows[SOURCE_KINDS] = {
     [SOURCE_LOCAL] = { .name = "path" },
     [SOURCE_URL] = { .name = "url" },
+    [SOURCE_IMAGE] = { .name = "image",
+                       .name_bytes = NAME_BYTES,
+                       .at_version = "",
+                       .operators = ":@",
+                       .lock_prefix = "" },
     [SOURCE_NPM] = { .name = "npm",
                      .name_bytes = NAME_BYTES,
                      .name_ends = "@",
@@ -54,6 +59,10 @@ static const struct launcher {
     { "pnpx", SOURCE_NPM, pnpx_read, .was_local = true },
     { "pnpm", SOURCE_NPM, dlx_read, .was_local = true },
     { "yarn", SOURCE_NPM, dlx_read, .was_local = true },
+    { "docker run", SOURCE_IMAGE, container_read, .was_local = true },
+    { "docker container run", SOURCE_IMAGE, container_read, .was_local = true },
+    { "podman run", SOURCE_IMAGE, container_read, .was_local = true },
+    { "podman container run", SOURCE_IMAGE, container_read, .was_local = true },
     { "uvx", SOURCE_PYPI, .read = uvx_read },
     { "uv tool run", SOURCE_PYPI, .read = uvx_read },
 };

@@ -12,6 +12,7 @@ enum source_kind {
     SOURCE_LOCAL, /* files on this machine: a command's code, or a skill's folder */
     SOURCE_NPM,   /* an npx command */
     SOURCE_PYPI,  /* a uvx command */
+    SOURCE_IMAGE, /* a docker run command */
     SOURCE_URL,   /* a remote server */
     SOURCE_KINDS
 };
@@ -34,6 +35,7 @@ struct runner {
     const char *program;     /* the one to run; for npx, NULL means the package's own */
     const char *python;      /* uvx --python, or NULL */
     const char *interpreter; /* what runs the program in place of its #! line's, or NULL */
+    const struct container *container; /* the flags of a docker run command */
     size_t first_argument;
     bool prefers_installed; /* the launcher would first look for it in the project's node_modules */
     bool may_not_fetch;     /* and would look nowhere else */

@@ -1,6 +1,7 @@
 sources += files(
   'denials.c',
   'egress.c',
+  'image.c',
   'installer.c',
   'process.c',
   'program.c',

@@ -2,6 +2,10 @@ sources += files(
   'child.c',
   'guard.c',
   'guard_rules.c',
+  'root.c',
+  'sandbox.c',
+  'view.c',
+  'watch.c',
   'linux/backends.c',
   'linux/bubblewrap.c',
   'linux/confine.c',
@@ -12,7 +16,4 @@ sources += files(
   'linux/reaper.c',
   'linux/restrict.c',
   'linux/watcher.c',
-  'sandbox.c',
-  'view.c',
-  'watch.c',
 )

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "core/pin/bridge.h"
+#include "trusted/source/container.h"
 
 #define EXPANSIONS_MAX 8
 
@@ -80,13 +81,19 @@ int source_set_command(struct arena *arena, const struct subject *subject, const
     struct strv meant = *words;
     if (source_find_meant(arena, subject, &meant, err) < 0)
         return -1;
+    struct source typed = { 0 };
+    bool is_image = source_set_words(arena, &typed, meant, err) == 0 && typed.kind == SOURCE_IMAGE;
     EACH(word, meant) {
-        const char *portable = portable_word(arena, subject, pin, *word, word == meant.at);
+        const char *portable = is_image && word != meant.at
+                                   ? *word
+                                   : portable_word(arena, subject, pin, *word, word == meant.at);
         if (!utf8_valid(str_of(portable)))
             return error_set(err, "a pin can hold only UTF-8 text, which `%s` is not", portable);
         strv_add(arena, &command, portable);
     }
-    return source_set_words(arena, &pin->source, command, err);
+    if (source_set_words(arena, &pin->source, command, err) < 0)
+        return -1;
+    return is_image ? container_anchor(arena, subject, &pin->source, err) : 0;
 }
 
 int source_set_bridged(struct arena *arena, const struct subject *subject, const struct strv *words,

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "core/pin/container.h"
 #include "trusted/launch/program.h"
 #include "trusted/source/repository.h"
 #include "trusted/state/builds.h"
@@ -27,6 +28,7 @@ static const struct source_ops {
     int (*freeze)(struct freezing *f, struct error *err);
     int (*newest)(struct freezing *f, const char **newest, struct error *err); /* or NULL */
 } source_ops[SOURCE_KINDS] = {
+    [SOURCE_IMAGE] = { "skopeo", image_freeze, image_newest },
     [SOURCE_NPM] = { "npm", npm_freeze, npm_newest },
     [SOURCE_PYPI] = { "uv", pypi_freeze, pypi_newest },
 };
@@ -91,7 +93,8 @@ static int install(struct freezing *f, const char *runner, bool no_sandbox, stru
     const char *tree = freezing_path(f, "tree");
     if (freezing_check_tree(f, "tree", err) < 0)
         return -1;
-    if (store_import(subject->places, &f->launch->limits, tree, &f->frozen.tree, err) < 0)
+    if ((f->is_whole ? store_import_whole : store_import)(subject->places, &f->launch->limits, tree,
+                                                          &f->frozen.tree, err) < 0)
         return -1;
     if (f->frozen.python && pypi_compile(f, err) < 0)
         return -1;
@@ -136,6 +139,17 @@ static int resolve_repository(struct arena *arena, const struct launch *launch, 
     return install_server(arena, launch, pin, requirements, err);
 }
 
+/* With a `version`, the command names that tag or digest from now on. */
+static int resolve_image(struct arena *arena, const struct launch *launch, struct pin *pin,
+                         const char *version, struct error *err)
+{
+    struct strv image = { 0 };
+    if (str_of(version).len && image_set_version(arena, &pin->source, version, err) < 0)
+        return -1;
+    strv_add(arena, &image, pin->source.runner.requirements.at[0].name);
+    return install_server(arena, launch, pin, image, err);
+}
+
 int freeze_resolve(struct arena *arena, const struct launch *launch, struct pin *pin,
                    const char *version, struct error *err)
 {
@@ -145,6 +159,8 @@ int freeze_resolve(struct arena *arena, const struct launch *launch, struct pin 
     struct strv requirements = { 0 };
     if (!own)
         return error_set(err, "--update is for a pin of an npx or uvx command");
+    if (source->kind == SOURCE_IMAGE)
+        return resolve_image(arena, launch, pin, version, err);
     if (source_repository(source))
         return resolve_repository(arena, launch, pin, version, err);
     if (version &&

@@ -41,6 +41,7 @@ struct freezing {
     struct installer installer;
     struct frozen frozen;
     bool is_for_skill; /* so it has no entry */
+    bool is_whole;     /* the store is to leave out no name of its tree */
     bool holds_back;   /* the user's settings pass over releases that are too recent */
 };
 
@@ -49,6 +50,8 @@ MUST_USE int pypi_freeze(struct freezing *f, struct error *err);
 
 /* Stores the compiled files of the tree that was just stored, unless the store has them. */
 MUST_USE int pypi_compile(struct freezing *f, struct error *err);
+MUST_USE int image_freeze(struct freezing *f, struct error *err);
+MUST_USE int image_newest(struct freezing *f, const char **newest, struct error *err);
 MUST_USE int npm_newest(struct freezing *f, const char **newest, struct error *err);
 MUST_USE int pypi_newest(struct freezing *f, const char **newest, struct error *err);
 

@@ -8,7 +8,13 @@
 
 static bool runs_containers(const struct pin *pin)
 {
-    return word_in(str_of(path_base(pin->source.command.at[0])), "docker podman nerdctl");
+    AUTO_ARENA struct arena scratch = { 0 };
+    const struct strv *command = &pin->source.command;
+    const char *line = strv_join(&scratch, command, " ");
+    if (str_is(str_of(program_language(command->at[0])), "sh"))
+        return strstr(line, " docker run ") || strstr(line, " podman run ");
+    return word_in(str_of(path_base(command->at[0])),
+                   "docker podman nerdctl docker-compose podman-compose");
 }
 
 static bool fetches_code(const struct pin *pin)
@@ -32,7 +38,11 @@ int infer_check_command(const struct pin *pin, struct error *err)
     if (pin->settings.no_sandbox || pin->source.kind != SOURCE_LOCAL)
         return 0;
     if (runs_containers(pin)) {
-        error_set(err, "a container cannot be confined or hashed from here");
+        error_set(err, "%s",
+                  pin->source.obstacle
+                      ? pin->source.obstacle
+                      : "a container can be confined only if the command starts with `docker run` "
+                        "or `podman run`; compose, exec and the like need the engine");
         error_advise(err, "to pin its words only, pass --no-sandbox");
         return error_because(err, ERR_NEEDS_NO_SANDBOX);
     }

@@ -3,6 +3,7 @@ unit_sources += files(
   'bridge.c',
   'catalog.c',
   'compare.c',
+  'container.c',
   'digest.c',
   'grants.c',
   'limits.c',
