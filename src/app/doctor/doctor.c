@@ -93,6 +93,10 @@ int doctor_examine(struct arena *arena, const struct places *places, struct diag
                             "optional: only npx commands need it");
     out->uv = examine_tool(arena, "uv", path_which(arena, "uv", getenv("PATH")),
                            "optional: only uvx commands need it");
+    out->skopeo = examine_tool(arena, "skopeo", path_which(arena, "skopeo", getenv("PATH")),
+                               "optional: only docker run commands need it");
+    out->umoci = examine_tool(arena, "umoci", path_which(arena, "umoci", getenv("PATH")),
+                              "optional: only docker run commands need it");
 
     /* The trials are brief, so an interrupt can wait until their files are gone. */
     sigset_t before = monitor_hold_signals();
@@ -197,6 +201,8 @@ void diagnosis_show(struct screen *screen, const struct diagnosis *diagnosis)
     show_tool(screen, &diagnosis->bubblewrap);
     show_tool(screen, &diagnosis->npm);
     show_tool(screen, &diagnosis->uv);
+    show_tool(screen, &diagnosis->skopeo);
+    show_tool(screen, &diagnosis->umoci);
     screen_print(screen, STYLE_BOLD, "%-10s", "watcher");
     if (diagnosis->sees_denials)
         screen_print(screen, STYLE_PLAIN, "sees denials\n");
@@ -255,6 +261,8 @@ void diagnosis_write(struct json_writer *w, const struct diagnosis *diagnosis)
     write_tool(w, &diagnosis->bubblewrap);
     write_tool(w, &diagnosis->npm);
     write_tool(w, &diagnosis->uv);
+    write_tool(w, &diagnosis->skopeo);
+    write_tool(w, &diagnosis->umoci);
     json_close(w, '}');
     json_open(w, "protections", '[');
     EACH(protection, diagnosis->protections) {
