@@ -187,7 +187,7 @@ test("what cannot be pinned is left as it is and reported, and the rest is wrapp
     writeFiles(user.folder("bin"), { docker: `#!/bin/sh\nexec node ${user.script} "$@"\n` });
     const servers = {
         missing: { command: "no-such-program" },
-        boxed: { command: "docker", args: ["run", "-i", "-e", `GITHUB_TOKEN=${TOKEN}`, "image"] },
+        boxed: { command: "docker", args: ["exec", "-i", "-e", `GITHUB_TOKEN=${TOKEN}`, "image"] },
         off: user.echo(["off"], { disabled: true }),
         helped: { type: "http", url: "https://example.test/mcp", headersHelper: "get-token" },
         private: {
