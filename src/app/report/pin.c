@@ -4,6 +4,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "core/pin/container.h"
+#include "core/pin/version.h"
 #include "trusted/source/freeze.h"
 #include "trusted/state/denied.h"
 
@@ -77,11 +79,29 @@ static void show_skill_facts(struct screen *screen, const struct pin *pin)
     }
 }
 
+static void show_image(struct screen *screen, struct arena *arena, const struct pin *pin)
+{
+    const struct container *container = pin->source.runner.container;
+    const char *digest = pin_version(arena, pin);
+    screen_rowf(screen, STYLE_PLAIN, "code", "the image %s, %s",
+                pin->source.runner.requirements.at[0].name,
+                digest ? digest : "to be fetched and run with no engine");
+    EACH(volume, container->volumes)
+        if (volume->kind == VOLUME_NAMED)
+            screen_rowf(screen, STYLE_WARNING, "volume",
+                        "%s is this pin's own; it has nothing of the engine's volume of that name",
+                        volume->source);
+}
+
 static void show_code(struct screen *screen, struct arena *arena, const struct pin *pin)
 {
     const struct frozen *frozen = &pin->code.frozen;
     EACH(root, pin->code.roots)
         screen_row(screen, STYLE_PLAIN, "code", root->path);
+    if (pin->source.kind == SOURCE_IMAGE) {
+        show_image(screen, arena, pin);
+        return;
+    }
     if (!source_has_packages(&pin->source)) {
         if (!pin->code.roots.len)
             screen_row(screen, STYLE_WARNING, "code", "not pinned: only its words are");
