@@ -85,10 +85,23 @@ describe("docker run", { concurrency: 2 }, () => {
         assert.equal(teammate.pinText("tiny"), user.pinText("tiny"));
         assert.equal(await say(teammate), "one");
 
+        await t.test("another platform installs its own tree from the same pin", slow, async () => {
+            const other = new User(t);
+            share(user, other);
+            other.editPin("tiny", ({ code: { frozen } }) => {
+                frozen.platform = "linux/s390x";
+                frozen.digest.value = "0".repeat(64);
+            });
+            const pin = other.pinText("tiny");
+            await other.run(["install", "--yes"]);
+            assert.equal(other.pinText("tiny"), pin);
+            assert.equal(await say(other), "one");
+        });
+
         flipByte(stored(teammate, user.pin("tiny").code.frozen.digest, "root/app/words"));
         await assertStopped(teammate, /damaged.*root\/app\/words has changed/);
 
-        const { stdout } = await user.run(["outdated"], { status: 1 });
+        const { stdout } = await user.run(["diff", "tiny", "--update"], { status: 1 });
         assert.ok(stdout.includes(moved.slice(0, 19)), stdout);
         await user.run(["approve", "tiny", "--update", "--yes"]);
         assert.equal(await say(user), "two");
@@ -252,7 +265,7 @@ describe("docker run", { concurrency: 2 }, () => {
             "bin/docker-credential-ring": `#!/bin/sh\n[ "$1 $(cat)" = "get ${registry.host}" ] && echo '${answer}'\n`,
         });
         user.env.PATH += `:${user.home}/bin`;
-        await user.run(["outdated"]);
+        await user.run(["diff", "tiny", "--update"]);
         for (const text of Object.values(user.files(user.state)))
             assert.ok(!text.includes("opensesame") && !text.includes(btoa(registry.login)));
     });

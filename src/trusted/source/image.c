@@ -269,6 +269,7 @@ static void set_frozen(struct freezing *f, const char *digest)
     json_close(&w, '}');
     f->frozen.packages = json_reread(&w);
     f->frozen.entry = IMAGE_SETTINGS;
+    f->frozen.platform = "linux/" ARCHITECTURE;
 }
 
 int image_freeze(struct freezing *f, struct error *err)
