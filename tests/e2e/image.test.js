@@ -101,7 +101,7 @@ describe("docker run", { concurrency: 2 }, () => {
         flipByte(stored(teammate, user.pin("tiny").code.frozen.digest, "root/app/words"));
         await assertStopped(teammate, /damaged.*root\/app\/words has changed/);
 
-        const { stdout } = await user.run(["diff", "tiny", "--update"], { status: 1 });
+        const { stdout } = await user.run(["outdated"], { status: 1 });
         assert.ok(stdout.includes(moved.slice(0, 19)), stdout);
         await user.run(["approve", "tiny", "--update", "--yes"]);
         assert.equal(await say(user), "two");
@@ -265,7 +265,7 @@ describe("docker run", { concurrency: 2 }, () => {
             "bin/docker-credential-ring": `#!/bin/sh\n[ "$1 $(cat)" = "get ${registry.host}" ] && echo '${answer}'\n`,
         });
         user.env.PATH += `:${user.home}/bin`;
-        await user.run(["diff", "tiny", "--update"]);
+        await user.run(["outdated"]);
         for (const text of Object.values(user.files(user.state)))
             assert.ok(!text.includes("opensesame") && !text.includes(btoa(registry.login)));
     });

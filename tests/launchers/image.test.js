@@ -9,6 +9,7 @@ import { fileURLToPath } from "node:url";
 
 import { Client } from "../e2e/support/client.js";
 import { add, assertStopped, flipByte, share, stored } from "../e2e/support/code.js";
+import { binary } from "../e2e/support/environment.js";
 import { writeFiles } from "../e2e/support/files.js";
 import { ARCHITECTURE, Registry, copyPackage, layer } from "../e2e/support/images.js";
 import { User } from "../e2e/support/user.js";
@@ -70,6 +71,10 @@ async function startRegistry(t, user) {
     };
 }
 
+/** As user.run(), whose patience a large image can outlast. */
+const runLong = (user, args) =>
+    execFileSync(binary, args, { cwd: user.project, env: user.env, stdio: "pipe" });
+
 async function call(user, name, args) {
     const client = new Client(user, "tiny");
     assert.equal((await client.open()).error, undefined);
@@ -86,7 +91,7 @@ async function tryDebian(t, user, push) {
     const mount = `type=bind,src=${user.folder("home/project/notes")},dst=/projects/notes`;
     const args = ["run", "-i", "--rm", "--mount", mount, `${REGISTRY}/files`, "/projects"];
     writeFiles(user.project, { ".mcp.json": { mcpServers: { tiny: { command: "docker", args } } } });
-    await user.run(["init", "--yes"]);
+    runLong(user, ["init", "--yes"]);
     await call(user, "write_file", { path: "/projects/notes/a.txt", content: "Water the plants." });
     assert.equal(fs.readFileSync(`${user.project}/notes/a.txt`, "utf8"), "Water the plants.");
 
@@ -95,13 +100,13 @@ async function tryDebian(t, user, push) {
 
     const before = user.pinText("tiny");
     await push("files", [system, server, layer({ "app/NEWS": "" })], { Entrypoint, WorkingDir: "/app" });
-    await user.run(["approve", "tiny", "--update", "--yes"]);
+    runLong(user, ["approve", "tiny", "--update", "--yes"]);
     assert.notEqual(user.pinText("tiny"), before);
 
     const teammate = new User(t);
     writeFiles(teammate.project, { "notes/b.txt": "Feed the cat." });
     share(user, teammate);
-    await teammate.run(["install", "--yes"]);
+    runLong(teammate, ["install", "--yes"]);
     assert.equal(teammate.pinText("tiny"), user.pinText("tiny"));
     assert.equal(await call(teammate, "read_text_file", { path: "/projects/notes/b.txt" }), "Feed the cat.");
 }
