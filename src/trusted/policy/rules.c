@@ -514,6 +514,20 @@ static const char *find_forbidden(struct arena *arena, const struct subject *sub
     return NULL;
 }
 
+/* A policy that is older than `image:` names a container by its command. */
+static bool allows_as_command(const struct policy_file *file, const struct subject *subject,
+                              const struct pin *pin, const char *source)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    if (source_rule_parse(source).form != FORM_IMAGE)
+        return false;
+    struct source_rule command = { FORM_COMMAND, strv_join(&scratch, &pin->source.command, " ") };
+    EACH(rule, file->sources)
+        if (source_rule_allows(subject, source_rule_parse(*rule), command))
+            return true;
+    return false;
+}
+
 int policy_check(const struct policy *policy, const struct subject *subject, const struct pin *pin,
                  bool local, struct error *err)
 {
@@ -528,7 +542,7 @@ int policy_check(const struct policy *policy, const struct subject *subject, con
             EACH(rule, file->sources)
                 allowed = allowed || source_rule_allows(subject, source_rule_parse(*rule),
                                                         source_rule_parse(*source));
-            if (!allowed)
+            if (!allowed && !allows_as_command(file, subject, pin, *source))
                 return error_refuse(
                     err,
                     "the policy %s does not allow the source `%.*s`; whoever keeps it "
