@@ -70,7 +70,7 @@ for (const [servers, skills, most, options] of [
         const sent = await user.atTerminal(["init"], { answers: ["y", "y"] });
         const screen = assertBrief(sent, most).join("\n");
         assert.match(sent, /\d+ of \d+ done \(\d+s\); working on server-1, server-2/);
-        assert.match(screen, /\n 6 +server-6 +sh .* write ~\/data\/s6, [^]*\[y\/N\][^]* 6 +server-6 /);
+        assert.match(screen, /\n 6 +server-6 +sh .* write ~\/data\/s6,\s[^]*\[y\/N\][^]* 6 +server-6 /);
         assert.match(screen, RegExp(`Behind the gate: ${servers} servers and ${skills} skills\\.`));
         assert.equal(pins(user).length, servers + skills);
         assert.equal(user.entries("claude-code", "project")["server-6"].command, "pinlatch");
