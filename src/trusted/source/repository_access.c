@@ -111,11 +111,12 @@ static const char *ssh_config(struct git_access *a, const char *settings)
         struct buf files = { .arena = a->arena };
         if (!str_next(&line, ' ', &key))
             continue;
+        char separator = str_ends(key, "hostsfile") ? ' ' : '\n'; /* only those are lists */
         if (word_in(key, "hostname port user hostkeyalias identitiesonly stricthostkeychecking"))
             buf_printf(&config, "%.*s %s\n", STR_ARG(key), str_dup(a->arena, line));
         if (!word_in(key, "identityfile certificatefile userknownhostsfile globalknownhostsfile"))
             continue;
-        for (struct str name; str_next(&line, str_ends(key, "hostsfile") ? ' ' : '\n', &name);) {
+        for (struct str name; str_next(&line, separator, &name);) {
             const char *path = show(a, str_dup(a->arena, name));
             if (path)
                 buf_printf(&files, " \"%s\"", path);
