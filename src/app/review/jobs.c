@@ -131,7 +131,7 @@ void jobs_run(struct arena *arena, job_list *jobs, job_work *work,
         if (ended == jobs->len || poll(fds, at_once, TICK) <= 0)
             continue;
         for (size_t i = 0; i < at_once; i++) {
-            if (!fds[i].revents)
+            if (!slots[i].job || !fds[i].revents)
                 continue;
             finish(arena, &slots[i]);
             ended++;
