@@ -153,7 +153,7 @@ test("each command and flag that their prose names exists", plainOnly, async (t)
     }
 });
 
-for (const name of ["refusal"])
+for (const name of ["first-run", "refusal"])
     test(`the README's picture ${name}.svg is of today's output`, plainOnly, async (t) => {
         const drawn = await new User(t).exec([node, source("examples/demo/picture.mjs"), name], {
             env: { PINLATCH: binary },
