@@ -38,8 +38,8 @@ static int run_init(struct invocation *in, struct error *err)
     }
 
     struct adoption adoption;
-    AUTO_CLOSE int lock = -1;
-    if (!request.dry_run && (lock = roster_lock(&in->places, err)) < 0)
+    AUTO_CLOSE int lock = request.dry_run ? -1 : roster_lock(&in->places, err);
+    if (!request.dry_run && lock < 0)
         return -1;
     if (adopt_find(in->arena, &request, &adoption, err) < 0 || adopt_run(&adoption, err) < 0)
         return -1;

@@ -305,7 +305,6 @@ int install_all(struct arena *arena, const subject_list *subjects,
                 installed_list *out, struct error *err)
 {
     bool approves = request->purpose == REVIEW_APPROVE;
-    AUTO_CLOSE int lock = -1;
     if (!subjects->len)
         return 0;
     struct roster *roster = ARENA_NEW(arena, struct roster);
@@ -313,7 +312,8 @@ int install_all(struct arena *arena, const subject_list *subjects,
         (struct roster){ arena, subjects->at->places, &install_steps,
                          request->output.format == FORMAT_TEXT ? request->output.stream : stderr,
                          .asks = !request->yes && !request->review_ids.len };
-    if (approves && (lock = roster_lock(roster->places, err)) < 0)
+    AUTO_CLOSE int lock = approves ? roster_lock(roster->places, err) : -1;
+    if (approves && lock < 0)
         return -1;
     EACH(subject, *subjects) {
         struct roster_row *row = roster_add(roster, subject, request);
@@ -327,7 +327,7 @@ int install_all(struct arena *arena, const subject_list *subjects,
         roster_fetch(roster);
         roster_confirm(roster);
     }
-    for (size_t i = 0; i < out->len; i++) {
+    for (size_t i = 0; i < roster->rows.len && i < out->len; i++) {
         struct roster_row *row = roster->rows.at[i];
         if (approves)
             roster_commit(roster, row);
