@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "trusted/inspect/inspector.h"
 #include "trusted/launch/subject.h"
-#include "trusted/source/freeze.h"
+#include "trusted/source/uv_run.h"
 #include "trusted/state/collect.h"
 
 /* If not, `err` says why. */
@@ -44,9 +44,11 @@ static int import_root(struct arena *arena, const struct launch *launch, struct 
 }
 
 static int gather_server_packages(struct arena *arena, const struct launch *launch,
-                                  const struct gathering *how, struct pin *pin, struct error *err)
+                                  const struct gathering *how, const struct pin *before,
+                                  struct pin *pin, struct error *err)
 {
-    if (how->update || !pin->code.frozen.packages)
+    if (how->update || !pin->code.frozen.packages ||
+        uv_run_asks_otherwise(launch->subject, before, pin))
         return freeze_resolve(arena, launch, pin, how->update, err);
     if (!code_is_frozen(&pin->code))
         return freeze_restore(arena, launch, pin, err); /* the same packages, built otherwise */
@@ -62,6 +64,7 @@ int gather_code(struct arena *arena, const struct launch *launch, const struct g
 {
     if (how->approving)
         store_collect(launch->subject->places, &launch->limits);
+    const struct pin *before = pin_copy(arena, pin);
     const char *moved = code_moved_link(arena, launch->subject, pin);
     if (moved)
         pin_skill_root(pin)->path = moved;
@@ -79,7 +82,7 @@ int gather_code(struct arena *arena, const struct launch *launch, const struct g
     /* The installer goes by the pin's setting, which a preview must not always honour. */
     bool no_sandbox = pin->settings.no_sandbox;
     pin->settings.no_sandbox = may_install_unconfined(how, pin, &pin->code.frozen);
-    int result = gather_server_packages(arena, launch, how, pin, err);
+    int result = gather_server_packages(arena, launch, how, before, pin, err);
     pin->settings.no_sandbox = no_sandbox;
     return result;
 }

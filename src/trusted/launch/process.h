@@ -142,7 +142,14 @@ MUST_USE int installer_allow_index(struct arena *arena, struct installer *instal
 MUST_USE int installer_run(struct arena *arena, const struct launch *launch,
                            struct installer *installer, struct error *err);
 
-/* The same, but an index may keep its files on other public hosts. Only for a step that runs no
- * stranger's code, so that only the index can have pointed the installer to such a host. */
+/* Starts a step that goes on beside others, and waits for its first output. `out` is as for
+ * process_start(). */
+MUST_USE int installer_start(struct arena *arena, const struct launch *launch,
+                             const struct installer *installer, struct process *out,
+                             struct error *err);
+
+/* The same as installer_run(), but an index may keep its files on other public hosts. Only for a
+ * step that runs no stranger's code, so that only the index can have pointed the installer to such
+ * a host. */
 MUST_USE int installer_download(struct arena *arena, const struct launch *launch,
                                 struct installer *installer, struct error *err);

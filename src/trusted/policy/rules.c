@@ -223,7 +223,7 @@ static void add_command(struct arena *arena, const struct pin *pin, struct strv 
     bool is_systems =
         !strchr(program, '$') && path_is_plain(program) &&
         (!strchr(program, '/') || path_below(program, "/usr") || path_below(program, "/bin"));
-    bool has_packages = source_has_packages(&pin->source);
+    bool has_packages = source_has_packages(&pin->source) && !pin->source.runner.has_no_package;
     EACH(requirement, pin->source.runner.requirements)
         add_package(arena, pin->source.kind, requirement->name, out);
     if (!has_packages && is_pinned_code(pin, program))
