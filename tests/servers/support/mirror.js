@@ -41,6 +41,7 @@ export async function startMirror(...rows) {
         else send("application/octet-stream", fs.readFileSync(found[0].file));
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
+    server.unref(); // whoever uses it waits for a program of its own
     const url = `http://127.0.0.1:${server.address().port}`;
     return { npm_config_registry: `${url}/npm/`, UV_DEFAULT_INDEX: `${url}/simple/` };
 }
