@@ -107,9 +107,13 @@ static void show_code(struct screen *screen, struct arena *arena, const struct p
             screen_row(screen, STYLE_WARNING, "code", "not pinned: only its words are");
         return;
     }
-    const char *name = pin->source.runner.requirements.at[0].name;
+    const struct runner *runner = &pin->source.runner;
+    const char *name = runner->has_no_package ? "its packages" : runner->requirements.at[0].name;
     size_t count = json_count(frozen->packages);
-    if (code_is_frozen(&pin->code))
+    if (code_is_frozen(&pin->code) && runner->has_no_package)
+        screen_rowf(screen, STYLE_PLAIN, "code", "%zu package%s, started by %s", count,
+                    count == 1 ? "" : "s", frozen->entry);
+    else if (code_is_frozen(&pin->code))
         screen_rowf(screen, STYLE_PLAIN, "code", "%s %.*s, %zu package%s in all, started by %s",
                     name, STR_ARG(frozen_version(arena, frozen, pin->source.kind, name)), count,
                     count == 1 ? "" : "s", frozen->entry);

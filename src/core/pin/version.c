@@ -9,7 +9,7 @@ static bool is_numbered(const struct source *source)
 const char *pin_version(struct arena *arena, const struct pin *pin)
 {
     const struct source *source = &pin->source;
-    if (!source->runner.requirements.len)
+    if (!source->runner.requirements.len || source->runner.has_no_package)
         return NULL;
     struct str version = frozen_version(arena, &pin->code.frozen, source->kind,
                                         source->runner.requirements.at[0].name);
