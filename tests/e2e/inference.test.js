@@ -357,7 +357,7 @@ describe("inference", { concurrency: 2 }, () => {
         const user = new User(t);
         for (const [command, why] of [
             ["docker exec -i box server", /words only, pass --no-sandbox/],
-            ["uv run s.py", /chooses and fetches code at each start/],
+            ["poetry run s.py", /chooses and fetches code at each start/],
             ["env A=1 npx tiny", /only as the command's first word/],
             ["npx ./folder.tgz", /only a package from a registry/],
         ])

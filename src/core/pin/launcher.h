@@ -26,6 +26,8 @@ MUST_USE int bun_read(struct launcher_line *line, struct error *err);
 MUST_USE int dlx_read(struct launcher_line *line, struct error *err);
 MUST_USE int container_read(struct launcher_line *line, struct error *err);
 MUST_USE int uvx_read(struct launcher_line *line, struct error *err);
+MUST_USE int uv_read(struct launcher_line *line, struct error *err);
+MUST_USE int pipx_read(struct launcher_line *line, struct error *err);
 
 /* The word in hand, or NULL at the end of the command. */
 const char *launcher_word(const struct launcher_line *line);

@@ -65,6 +65,8 @@ static const struct launcher {
     { "podman container run", SOURCE_IMAGE, container_read, .was_local = true },
     { "uvx", SOURCE_PYPI, .read = uvx_read },
     { "uv tool run", SOURCE_PYPI, .read = uvx_read },
+    { "uv", SOURCE_PYPI, uv_read, .was_local = true },
+    { "pipx run", SOURCE_PYPI, pipx_read, .was_local = true },
 };
 
 const char *source_kind_name(enum source_kind kind)
@@ -122,7 +124,7 @@ const char *requirement_lock_key(struct arena *arena, enum source_kind registry,
 
 const char *source_package(struct arena *arena, const struct source *source)
 {
-    if (!source_has_packages(source))
+    if (!source_has_packages(source) || source->runner.has_no_package)
         return NULL;
     return requirement_package(arena, source->kind, source->runner.requirements.at[0].name);
 }

@@ -29,6 +29,20 @@ struct requirement {
     const char *alias; /* the NAME[extras] of Python's "NAME @ git+URL", or NULL */
 };
 
+/* What uv can be asked for as a version of Python, such as "3.12" or ">=3.10, <3.13". */
+#define PYTHON_REQUEST_BYTES DIGITS ".<>=!~,* "
+
+/* What only Python's launchers say. Paths are as the command has them. */
+struct uv_options {
+    bool is_pipx;
+    bool is_run;               /* it runs local code or Python itself among its packages */
+    bool is_script, is_module; /* the first argument is one of those, for Python to run */
+    bool has_project;          /* uv would look for one */
+    const char *directory, *project;
+    struct strv locals;                 /* further projects, and files of requirements */
+    struct strv for_resolver, for_lock; /* flags to hand on to `uv pip compile` and `uv export` */
+};
+
 /* What an npx or uvx command asks for. All zero for any other source. */
 struct runner {
     VEC(struct requirement) requirements; /* the first is the server's own package */
@@ -37,6 +51,8 @@ struct runner {
     const char *interpreter; /* what runs the program in place of its #! line's, or NULL */
     const struct container *container; /* the flags of a docker run command */
     size_t first_argument;
+    bool has_no_package; /* as in `uv run server.py`: no requirement is the server's own */
+    struct uv_options uv;
     bool prefers_installed; /* the launcher would first look for it in the project's node_modules */
     bool may_not_fetch;     /* and would look nowhere else */
 };

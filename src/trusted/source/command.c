@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "core/pin/bridge.h"
 #include "trusted/source/container.h"
+#include "trusted/source/uv_run.h"
 
 #define EXPANSIONS_MAX 8
 
@@ -83,10 +84,19 @@ int source_set_command(struct arena *arena, const struct subject *subject, const
         return -1;
     struct source typed = { 0 };
     bool is_image = source_set_words(arena, &typed, meant, err) == 0 && typed.kind == SOURCE_IMAGE;
+
+    /* A launcher may start in another folder, and its arguments are then relative to that. */
+    struct places places = *subject->places;
+    struct subject there = *subject;
+    meant = strv_copy(arena, &meant);
+    places.cwd = uv_run_anchor(arena, &subject->machine, places.cwd, &meant);
+    there.places = &places;
     EACH(word, meant) {
-        const char *portable = is_image && word != meant.at
-                                   ? *word
-                                   : portable_word(arena, subject, pin, *word, word == meant.at);
+        bool is_program = word == meant.at;
+        const char *portable =
+            is_image && !is_program
+                ? *word
+                : portable_word(arena, is_program ? subject : &there, pin, *word, is_program);
         if (!utf8_valid(str_of(portable)))
             return error_set(err, "a pin can hold only UTF-8 text, which `%s` is not", portable);
         strv_add(arena, &command, portable);

@@ -70,8 +70,6 @@ static int check_out(struct freezing *f, struct error *err)
                                  "what the command names");
     if (!own || !own->repository.url)
         return 0;
-    if (f->registry == SOURCE_PYPI)
-        return error_set(err, "a Python package cannot be frozen from a repository");
     struct fetching how = { f->launch, own->repository, f->installer.may_go_unconfined };
     const char *path = own->repository.path;
     f->checkout = path ? path_join(f->arena, "checkout", path) : "checkout";
@@ -98,15 +96,18 @@ static int install(struct freezing *f, const char *runner, bool no_sandbox, stru
         return -1;
     if (f->frozen.python && pypi_compile(f, err) < 0)
         return -1;
-    return build_settle(f->arena, subject, &f->frozen, !f->requirements.len, frozen, err);
+    return build_settle(f->arena, subject, &f->frozen, f->is_exact, frozen, err);
 }
 
-/* With no `requirements`, installs exactly the packages that the pin lists. */
+/* With NULL for `requirements`, installs exactly the packages that the pin lists. */
 static int install_server(struct arena *arena, const struct launch *launch, struct pin *pin,
-                          struct strv requirements, struct error *err)
+                          const struct strv *requirements, struct error *err)
 {
-    struct freezing f = { arena, launch, pin->source.kind, pin->source.runner,
-                          .requirements = requirements };
+    struct freezing f = {
+        arena, launch, pin->source.kind, pin->source.runner, .pin = pin, .is_exact = !requirements
+    };
+    if (requirements)
+        f.requirements = *requirements;
     if (!source_has_packages(&pin->source))
         return error_refuse(err, "its command and its packages do not agree");
     return install(&f, pin->source.command.at[0], pin->settings.no_sandbox, &pin->code.frozen, err);
@@ -115,7 +116,7 @@ static int install_server(struct arena *arena, const struct launch *launch, stru
 int freeze_restore(struct arena *arena, const struct launch *launch, struct pin *pin,
                    struct error *err)
 {
-    return install_server(arena, launch, pin, (struct strv){ 0 }, err);
+    return install_server(arena, launch, pin, NULL, err);
 }
 
 /* With a `ref`, the command names that one from now on. */
@@ -136,7 +137,7 @@ static int resolve_repository(struct arena *arena, const struct launch *launch, 
     }
     EACH(requirement, source->runner.requirements)
         strv_add(arena, &requirements, requirement_text(arena, source->kind, requirement, NULL));
-    return install_server(arena, launch, pin, requirements, err);
+    return install_server(arena, launch, pin, &requirements, err);
 }
 
 /* With a `version`, the command names that tag or digest from now on. */
@@ -157,7 +158,11 @@ int freeze_resolve(struct arena *arena, const struct launch *launch, struct pin 
     const struct requirement *own = source->runner.requirements.at;
     struct digest before = pin->code.frozen.tree;
     struct strv requirements = { 0 };
-    if (!own)
+    if (source->runner.has_no_package && str_of(version).len)
+        return error_set(err, "it has no package of its own, so --update takes no version");
+    if (source->runner.has_no_package)
+        version = NULL;
+    else if (!own)
         return error_set(err, "--update is for a pin of an npx or uvx command");
     if (source->kind == SOURCE_IMAGE)
         return resolve_image(arena, launch, pin, version, err);
@@ -171,7 +176,7 @@ int freeze_resolve(struct arena *arena, const struct launch *launch, struct pin 
         strv_add(arena, &requirements,
                  requirement_text(arena, source->kind, requirement,
                                   requirement == own ? version : NULL));
-    if (install_server(arena, launch, pin, requirements, err) < 0)
+    if (install_server(arena, launch, pin, &requirements, err) < 0)
         return -1;
     if (!version || !*own->version || digest_match(&before, &pin->code.frozen.tree))
         return 0;
@@ -189,14 +194,14 @@ int freeze_newest(struct arena *arena, const struct launch *launch, const struct
 {
     AUTO_WORKPLACE struct workplace work = WORKPLACE_NONE;
     struct freezing f = { arena, launch, pin->source.kind, .runner = pin->source.runner };
-    f.frozen.scripts = pin->code.frozen.scripts; /* a release may have no wheel */
+    f.frozen = pin->code.frozen; /* for its Python, and a release may have no wheel */
     *newest = NULL;
     if (source_repository(&pin->source)) {
         struct fetching how = { launch, *source_repository(&pin->source),
                                 pin->settings.no_sandbox };
         return repository_newest(arena, &how, pin->code.frozen.revision.commit, newest, err);
     }
-    if (!source_ops[f.registry].newest)
+    if (!source_ops[f.registry].newest || f.runner.has_no_package)
         return 0;
     if (set_up(&f, pin->source.command.at[0], pin->settings.no_sandbox, &work, err) < 0)
         return -1;
@@ -243,7 +248,8 @@ int freeze_packages(struct arena *arena, const struct launch *launch, enum runti
         return error_set(err, "the pin has packages that nothing asks for");
     EACH(name, names)
         VEC_ADD(arena, &f.runner.requirements, { .name = *name, .version = "" });
-    if (!packages_are_frozen(packages))
+    f.is_exact = packages_are_frozen(packages);
+    if (!f.is_exact)
         f.requirements = packages->wanted;
     return install(&f, "", no_sandbox, &packages->frozen, err);
 }

@@ -40,9 +40,11 @@ struct freezing {
     const char *checkout;
     struct installer installer;
     struct frozen frozen;
-    bool is_for_skill; /* so it has no entry */
-    bool is_whole;     /* the store is to leave out no name of its tree */
-    bool holds_back;   /* the user's settings pass over releases that are too recent */
+    const struct pin *pin; /* NULL for a skill */
+    bool is_exact;         /* the packages are those of `frozen`, and nothing is resolved */
+    bool is_for_skill;     /* so it has no entry */
+    bool is_whole;         /* the store is to leave out no name of its tree */
+    bool holds_back;       /* the user's settings pass over releases that are too recent */
 };
 
 MUST_USE int npm_freeze(struct freezing *f, struct error *err);

@@ -7,6 +7,7 @@
 #include "trusted/launch/program.h"
 #include "trusted/sandbox/sandbox.h"
 #include "trusted/source/shown.h"
+#include "trusted/source/uv_run.h"
 #include "trusted/state/store.h"
 
 #define MANIFEST_DEPTH 3 /* dist/cli/index.js is still its package's */
@@ -513,6 +514,57 @@ static int add_program(struct inference *n, const struct program *program, const
     return add_script(n, str_is(language, "node"), err);
 }
 
+/* The parts of a project that a script imports, where the whole of it cannot be pinned. */
+static int add_uv_script(struct inference *n, const struct uv_code *code, struct error *err)
+{
+    struct imports used = { 0 };
+    struct imports_reply reply;
+    open_script(n, code->script);
+    EACH(folder, code->search)
+        if (n->text.len && read_script(n, *folder, &used, &reply, err) < 0)
+            return -1;
+    EACH(path, used.paths)
+        add(n, *path);
+    return add_script(n, false, err);
+}
+
+static int add_uv_run(struct inference *n, struct error *err)
+{
+    struct uv_code code;
+    bool chosen = n->pin->code.roots.len;
+    if (uv_run_find_code(n->arena, n->subject, &n->pin->source, &code, err) < 0)
+        return -1;
+    EACH(manifest, code.manifests)
+        add(n, *manifest);
+    EACH(project, code.projects)
+        if (!chosen && may_pin(n, *project))
+            add(n, *project);
+    EACH(module, code.modules) {
+        struct uv_code own = { .script = *module };
+        if (!chosen && is_source_file(*module) && add_uv_script(n, &own, err) < 0)
+            return -1;
+        add(n, *module);
+    }
+    if (code.script && !chosen && add_uv_script(n, &code, err) < 0)
+        return -1;
+    if (code.script)
+        add(n, code.script);
+
+    /* The folder exists in the sandbox only if it holds some of the code. */
+    const char *here = portable(n, code.folder);
+    struct source *source = &n->pin->source;
+    const struct uv_options *uv = &source->runner.uv;
+    if (code.project && !source->cwd && !uv->project)
+        source->cwd = portable(n, code.project);
+    EACH(root, n->pin->code.roots)
+        if ((path_below(root->path, here) || path_below(here, root->path)) &&
+            !path_below(n->subject->machine.home, code.folder))
+            source->cwd = here;
+    if (uv->directory)
+        source->cwd = here;
+    return 0;
+}
+
 int infer_code(struct arena *arena, const struct subject *subject, struct inferring how,
                struct pin *pin, struct error *err)
 {
@@ -523,6 +575,8 @@ int infer_code(struct arena *arena, const struct subject *subject, struct inferr
     struct program program;
     const char *package = source_package(arena, &pin->source);
     struct error ignored;
+    if (uv_run_has_local_side(&pin->source.runner))
+        return add_uv_run(&n, err);
     if (!package && has_unseen_code(pin))
         return 0;
     EACH(word, pin->source.command) {
