@@ -1,6 +1,7 @@
 #include "trusted/launch/process.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -164,17 +165,35 @@ static int await(const struct launch *launch, const struct installer *installer,
     return 0;
 }
 
+static int begin(struct arena *arena, const struct launch *launch,
+                 const struct installer *installer, struct process *out, struct error *err)
+{
+    struct start start = { make_plan, installer, installer->egress,
+                           installer->may_go_unconfined ? SANDBOX_PREFERRED : SANDBOX_REQUIRED };
+    if (dir_make(path_join(arena, installer->folder, "tree"), 0700, err) < 0)
+        return -1;
+    return process_start(launch, &start, out, err);
+}
+
+int installer_start(struct arena *arena, const struct launch *launch,
+                    const struct installer *installer, struct process *out, struct error *err)
+{
+    if (begin(arena, launch, installer, out, err) < 0)
+        return -1;
+    struct pollfd output = { out->output, POLLIN, 0 };
+    if (poll(&output, 1, (int)LESSER(launch->limits.install, (size_t)INT_MAX)) > 0 &&
+        output.revents & POLLIN)
+        return 0;
+    return error_set(err, "%s failed: it did not start", installer->doing);
+}
+
 int installer_run(struct arena *arena, const struct launch *launch, struct installer *installer,
                   struct error *err)
 {
     AUTO_PROCESS struct process process = PROCESS_NONE;
     struct buf said = { .arena = arena };
-    struct start start = { make_plan, installer, installer->egress,
-                           installer->may_go_unconfined ? SANDBOX_PREFERRED : SANDBOX_REQUIRED };
     installer->denied = (struct strv){ 0 };
-    if (dir_make(path_join(arena, installer->folder, "tree"), 0700, err) < 0)
-        return -1;
-    if (process_start(launch, &start, &process, err) < 0)
+    if (begin(arena, launch, installer, &process, err) < 0)
         return -1;
     int status = await(launch, installer, &process, &said, err);
     process_stop(&process, 0);

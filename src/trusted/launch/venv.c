@@ -39,12 +39,16 @@ int venv_add_program(struct arena *arena, const struct subject *subject,
 {
     const char *entry = path_join(arena, code->frozen, code->pin->code.frozen.entry);
     const char *python;
-    if (is_python_script(entry)) {
+    bool is_python = strcmp(code->pin->code.frozen.entry, VENV_PYTHON) == 0;
+    if (is_python || is_python_script(entry)) {
         if (find_python(arena, subject, code, &python, err) < 0)
             return -1;
         strv_add(arena, argv, python);
     }
-    strv_add(arena, argv, entry);
+    if (!is_python)
+        strv_add(arena, argv, entry);
+    else if (code->pin->source.runner.uv.is_module)
+        strv_add(arena, argv, "-m");
     return 0;
 }
 
@@ -112,6 +116,27 @@ static int add_packages(const struct venv *v, struct error *err)
     return 0;
 }
 
+/* Python reads .pth files in the order of their names, so these folders come after the packages. */
+static int add_local_code(const struct venv *v, const struct machine *machine,
+                          const struct sandbox_plan *plan, struct error *err)
+{
+    const char *file = path_join(v->arena, v->stored, VENV_PATHS_FILE);
+    struct buf lines = { .arena = v->arena };
+    struct str text;
+    if (!file_exists(file))
+        return 0;
+    if (file_read(v->arena, file, MIB, &text, err) < 0)
+        return -1;
+    for (struct str line; str_next(&text, '\n', &line);) {
+        const char *path = str_dup(v->arena, line);
+        if (portable_check_path(path, err) < 0 ||
+            portable_expand(v->arena, machine, path, &path, err) < 0)
+            return error_prefix(err, "its project's folder");
+        buf_printf(&lines, "%s\n", sandbox_path_inside(plan, path));
+    }
+    return add_file(v, path_join(v->arena, v->site, "local.pth"), buf_str(&lines).ptr, err);
+}
+
 static int add_compiled(const struct venv *v, const char *stored, struct sandbox_plan *plan,
                         struct error *err)
 {
@@ -166,6 +191,8 @@ int venv_enter(struct process *process, const struct checked_code *code, struct 
                       .tree = sandbox_path_inside(plan, code->frozen) };
     if (add_python(&v, python.path, build->python, err) < 0 || add_packages(&v, err) < 0)
         return -1;
+    if (add_local_code(&v, &subject->machine, plan, err) < 0)
+        return -1;
     if (build->compiled.state == DIGEST_KNOWN &&
         add_compiled(&v, store_tree(arena, subject->places, &build->compiled), plan, err) < 0)
         return -1;
@@ -176,6 +203,6 @@ int venv_enter(struct process *process, const struct checked_code *code, struct 
     activate(plan, inside);
     if (strcmp(plan->program, python.path) != 0)
         return show_python(&python, plan, err);
-    plan->program = plan->argv.at[0] = path_join(arena, inside, "bin/python");
+    plan->program = plan->argv.at[0] = path_join(arena, inside, VENV_PYTHON);
     return 0;
 }

@@ -7,6 +7,12 @@
 
 #include "trusted/launch/subject.h"
 
+/* The entry of a server that Python itself starts. No tree has that file. */
+#define VENV_PYTHON "bin/python"
+
+/* In the tree of a `uv run`: the local folders to search for modules, one portable path a line. */
+#define VENV_PATHS_FILE ".paths"
+
 /* The one file in a tree of compiled files. */
 #define VENV_COMPILED_FILE "modules"
 

@@ -1,6 +1,6 @@
 # The Python programs that pinlatch runs in its sandboxes, as C strings.
 programs = {}
-foreach name : ['compile', 'startup']
+foreach name : ['compile', 'indexes', 'project', 'relay', 'startup']
   text = import('fs').read(name + '.py')
   text = text.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
   programs += {name.to_upper() + '_PY': '"' + text + '"'}

@@ -1,254 +1,302 @@
 /* Freezing with the user's uv: resolve to hashes, then install exactly those into one folder. */
-#include <sys/stat.h>
+#include <stdlib.h>
 
 #include "base/file.h"
-#include "trusted/launch/program.h"
-#include "trusted/source/freeze.h"
+#include "base/path.h"
+#include "trusted/launch/venv.h"
+#include "trusted/python/programs.h"
+#include "trusted/source/uv_run.h"
 
-#define HASH_FLAG "--hash="
+#define OLDEST_MINOR 10 /* of Python 3; MCP's own library needs as much */
+#define PYTHONS_TRIED_MAX 3
+#define TOO_OLD "does not satisfy Python"
+#define ON_LINUX "sys_platform == 'linux'"
 
-/* uv prints the indexes that it would use at the head of a resolution, even of nothing. */
-static int add_indexes(struct freezing *f, struct buf *requirements, struct error *err)
+struct pypi {
+    struct uv *uv;
+    struct freezing *f;
+    struct wheel *own;  /* the repository's wheel, or NULL */
+    struct strv wanted; /* lines of requirements */
+    bool is_universal;  /* the packages are those of every platform */
+};
+
+static int write_lines(struct freezing *f, const char *name, const struct strv *lines,
+                       struct error *err)
 {
-    const char *text;
-    if (program_ask(f->arena, f->launch->subject->machine.home,
-                    WORDS(f->tool, "pip", "compile", "--emit-index-url", "--offline", "--no-header",
-                          "--python", f->installer.python, "-"),
-                    &text, err) < 0)
-        return error_prefix(err, "cannot read uv's settings");
-    for (struct str rest = str_of(text), line, flag; str_next(&rest, '\n', &line);) {
-        if (!str_next(&line, ' ', &flag) || !word_in(flag, "--index-url --extra-index-url"))
-            continue;
-        if (installer_allow_index(f->arena, &f->installer, str_trim(line), &text, err) < 0)
-            return -1;
-        buf_printf(requirements, "%.*s %s\n", STR_ARG(flag), text);
-    }
-    return f->installer.egress.hosts.len ? 0 : error_set(err, "uv names no index");
+    const char *text = str_format(f->arena, "%s\n", strv_join(f->arena, lines, "\n"));
+    return file_replace(freezing_path(f, name), str_of(text), 0600, err);
 }
 
-static struct installer *prepare(struct freezing *f, const char *const *words, bool may_build)
+static const char *doing(const struct freezing *f, const char *verb)
 {
-    struct installer *installer = &f->installer;
-    installer->argv = (struct strv){ 0 };
-    installer->runs_scripts = may_build;
-    strv_add_all(f->arena, &installer->argv, WORDS(f->tool, "pip"));
-    strv_add_all(f->arena, &installer->argv, words);
-    strv_add_all(f->arena, &installer->argv, WORDS("--quiet", may_build ? NULL : "--no-build"));
-    return installer;
+    return str_format(f->arena, "%s %s with uv", verb,
+                      f->runner.has_no_package ? "its packages"
+                                               : f->runner.requirements.at[0].name);
 }
 
-/* Wheels are tried first even if building is allowed: that is how the files' hosts are learnt. */
-static int run_step(struct freezing *f, const char *const *words, struct error *err)
+/* Resolves into lock.txt. uv keeps the versions that are there already, wherever they fit. */
+static int compile(struct pypi *p, const struct strv *wanted, const char *const *options,
+                   struct error *err)
 {
-    if (installer_download(f->arena, f->launch, prepare(f, words, false), err) == 0)
-        return 0;
-    if (f->frozen.scripts)
-        return installer_run(f->arena, f->launch, prepare(f, words, true), err);
-    if (err->detail && strstr(err->detail, "--no-build"))
-        error_suffix(err, "a package with no wheel is built only with --install-scripts");
-    return -1;
-}
-
-static void end_package(struct json_writer *w)
-{
-    if (w->depth > 1) {
-        json_close(w, ']');
-        json_close(w, '}');
-    }
-}
-
-/* Lines of `name==version \`, each followed by its `--hash=sha256:… \` lines. */
-static int read_lock(struct freezing *f, struct error *err)
-{
-    struct json_writer w = json_compact(f->arena);
-    struct str text;
-    if (file_read(f->arena, freezing_path(f, "lock.txt"), 64 * MIB, &text, err) < 0)
+    struct freezing *f = p->f;
+    struct strv words = { 0 };
+    strv_add_all(f->arena, &words,
+                 WORDS("pip", "compile", "../wanted.txt", "--output-file", "../lock.txt",
+                       "--no-header", "--no-annotate"));
+    strv_add_all(f->arena, &words, options);
+    EACH(option, f->runner.uv.for_resolver)
+        strv_add(f->arena, &words, *option);
+    if (p->own)
+        strv_add_all(f->arena, &words, WORDS("--no-emit-package", p->own->name));
+    if (write_lines(f, "wanted.txt", wanted, err) < 0 || uv_step(p->uv, words.at, err) < 0)
         return -1;
-    json_open(&w, NULL, '{');
-    for (struct str line, word, name; str_next(&text, '\n', &line);) {
-        line = str_trim(line);
-        if (!str_next(&line, ' ', &word))
-            continue;
-        if (str_starts(word, HASH_FLAG) && w.depth > 1) {
-            json_put_str(&w, NULL, str_from(word, strlen(HASH_FLAG)));
-            continue;
-        }
-        if (!str_next(&word, '=', &name) || !str_starts(word, "="))
-            return error_refuse(err, "%.*s is not from an index, so it cannot be pinned",
-                                STR_ARG(name));
-        end_package(&w);
-        json_open(&w, requirement_package(f->arena, SOURCE_PYPI, str_dup(f->arena, name)), '{');
-        json_put_str(&w, "version", str_from(word, 1));
-        json_open(&w, "integrity", '[');
+    return pypi_lock_read(f, p->own, err);
+}
+
+/* As uvx does, this moves on to another Python if the packages ask for one. */
+static int resolve_here(struct pypi *p, struct error *err)
+{
+    struct freezing *f = p->f;
+    for (int tried = 1; compile(p, &p->wanted, WORDS("--generate-hashes"), err) < 0; tried++) {
+        struct strv requests = { 0 };
+        if (f->runner.python || tried == PYTHONS_TRIED_MAX || !uv_said(err, TOO_OLD))
+            return -1;
+        const char *request = strstr(err->detail, TOO_OLD) + strlen(TOO_OLD);
+        strv_add(f->arena, &requests,
+                 str_dup(f->arena, (struct str){ request, strspn(request, DIGITS ".<>=,") }));
+        if (uv_choose_python(f, &requests, err) < 0)
+            return -1;
     }
-    end_package(&w);
-    json_close(&w, '}');
-    struct json *packages;
-    if (json_read(f->arena, json_written(&w), NULL, &packages, err) < 0)
-        return error_prefix(err, "uv's resolution");
-    f->frozen.packages = packages;
     return 0;
 }
 
-static int resolve(struct freezing *f, struct str indexes, struct error *err)
+static struct strv on_linux(struct arena *arena, const struct strv *wanted)
 {
-    const char *wanted =
-        str_format(f->arena, "%s%s\n", indexes.ptr, strv_join(f->arena, &f->requirements, "\n"));
-    f->installer.doing =
-        str_format(f->arena, "resolving %s with uv", f->runner.requirements.at[0].name);
-    const char *const *words = WORDS("compile", "../wanted.txt", "--output-file", "../lock.txt",
-                                     "--generate-hashes", "--no-header", "--no-annotate");
-    if (file_replace(freezing_path(f, "wanted.txt"), str_of(wanted), 0600, err) < 0 ||
-        run_step(f, words, err) < 0)
-        return -1;
-    return read_lock(f, err);
-}
-
-/* A pin may be anyone's, and must not be able to put a flag or a URL into the file. */
-static int install(struct freezing *f, struct buf *requirements, struct error *err)
-{
-    JSON_EACH(package, f->frozen.packages) {
-        struct str version = json_string(json_get(package, "version"));
-        bool plain = str_only(package->key, LOWER_CASE DIGITS "-") &&
-                     !str_starts(package->key, "-") && str_only(version, ALPHANUMERIC ".+!-");
-        buf_printf(requirements, "%.*s==%.*s", STR_ARG(package->key), STR_ARG(version));
-        JSON_EACH(hash, json_get(package, "integrity")) {
-            plain &= str_only(json_string(hash), ALPHANUMERIC ":");
-            buf_printf(requirements, " " HASH_FLAG "%.*s", STR_ARG(json_string(hash)));
-        }
-        buf_putc(requirements, '\n');
-        if (!plain)
-            return error_refuse(err, "the pin lists a package that is not from an index");
+    struct strv lines = { 0 };
+    EACH(line, *wanted) {
+        const char *marker = strchr(*line, ';');
+        strv_add(arena, &lines,
+                 marker ? str_format(arena, "%.*s; (%s) and " ON_LINUX, (int)(marker - *line),
+                                     *line, marker + 1)
+                        : str_format(arena, "%s ; " ON_LINUX, *line));
     }
-    f->installer.doing =
-        str_format(f->arena, "installing %s with uv", f->runner.requirements.at[0].name);
-    if (file_replace(freezing_path(f, "pinned.txt"), buf_str(requirements), 0600, err) < 0)
-        return -1;
-    return run_step(f,
-                    WORDS("install", "--requirement", "../pinned.txt", "--target", ".",
-                          "--require-hashes", "--no-deps", "--link-mode", "copy"),
-                    err);
+    return lines;
 }
 
-/* uv writes this machine's Python into each script, on one line or, if it is long, on three. */
-static struct str portable_script(struct arena *arena, struct str text)
+/* Adds the packages of other platforms and Pythons, as far as the index has them: one that mirrors
+ * only what a team uses has nothing for Windows. */
+static int resolve_elsewhere(struct pypi *p, struct error *err)
 {
-    struct str rest = text;
-    struct str line;
-    if (!str_starts(text, "#!") || !str_next(&rest, '\n', &line))
-        return text;
-    if (str_starts(rest, "'''exec' ")) {
-        str_next(&rest, '\n', &line);
-        str_next(&rest, '\n', &line);
-    } else if (!str_find(line, STR("/python")) && !str_find(line, STR("/pypy"))) {
-        return text;
+    struct freezing *f = p->f;
+    struct strv everywhere = strv_copy(f->arena, &p->wanted);
+    /* Every platform must get the same server, or its words would differ. */
+    if (!f->runner.has_no_package && !f->is_for_skill && !p->own) {
+        const struct requirement *own = f->runner.requirements.at;
+        struct str version = frozen_version(f->arena, &f->frozen, SOURCE_PYPI, own->name);
+        strv_add(f->arena, &everywhere,
+                 requirement_text(f->arena, SOURCE_PYPI, own, str_dup(f->arena, version)));
     }
-    struct buf out = { .arena = arena };
-    buf_puts(&out, "#!/usr/bin/env python3\n");
-    buf_add(&out, rest);
-    return buf_str(&out);
-}
-
-/* A package's RECORD lists the hashes of its scripts, which vary with that Python too. */
-static struct str portable_record(struct arena *arena, struct str text)
-{
-    struct buf out = { .arena = arena };
-    for (struct str line; str_next(&text, '\n', &line);) {
-        if (!str_starts(line, "bin/") && !str_starts(line, "../")) {
-            buf_add(&out, line);
-            buf_putc(&out, '\n');
+    const struct strv scopes[] = { everywhere, on_linux(f->arena, &everywhere) };
+    long own_minor = strtol(f->frozen.python + strlen("3."), NULL, 10);
+    long minor = f->runner.python ? own_minor : LESSER(own_minor, OLDEST_MINOR);
+    for (; minor <= own_minor; minor++) {
+        const char *const *options = WORDS("--generate-hashes", "--universal", "--python-version",
+                                           str_format(f->arena, "3.%ld", minor));
+        for (size_t i = 0; i < COUNT_OF(scopes); i++) {
+            p->is_universal = compile(p, &scopes[i], options, err) == 0;
+            if (p->is_universal)
+                return 0;
+            /* An index that is down must not pass for one that lacks a package. */
+            if (uv_said(err, "Failed to fetch") || !err->detail)
+                return err->refusal ? 0 : -1;
         }
     }
-    return buf_str(&out);
-}
-
-static int rewrite(struct freezing *f, const char *name,
-                   struct str (*change)(struct arena *, struct str), mode_t mode, struct error *err)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct str text;
-    if (freezing_check_tree(f, name, err) < 0 ||
-        file_read(&scratch, freezing_path(f, name), 1024 * MIB, &text, err) < 0)
-        return -1;
-    return file_replace(freezing_path(f, name), change(&scratch, text), mode, err);
-}
-
-static int make_portable(struct freezing *f, struct error *err)
-{
-    struct strv scripts;
-    struct strv names;
-    if (freezing_check_tree(f, "tree", err) < 0)
-        return -1;
-    if (dir_remove(freezing_path(f, "tree/.lock"), err) < 0)
-        return -1;
-    if (dir_list(f->arena, freezing_path(f, "tree/bin"), &scripts, err) < 0 ||
-        dir_list(f->arena, freezing_path(f, "tree"), &names, err) < 0)
-        return -1;
-    EACH(script, scripts) {
-        const char *name = str_format(f->arena, "tree/bin/%s", *script);
-        if (file_is_regular(freezing_path(f, name)) &&
-            rewrite(f, name, portable_script, 0700, err) < 0)
-            return -1;
-    }
-    EACH(name, names)
-        if (str_ends(str_of(*name), ".dist-info") &&
-            rewrite(f, str_format(f->arena, "tree/%s/RECORD", *name), portable_record, 0600, err) <
-                0)
-            return -1;
-    if (f->is_for_skill)
-        return 0;
-    f->frozen.entry = str_format(f->arena, "bin/%s", f->runner.program);
-    if (!strv_has(&scripts, f->runner.program))
-        return error_set(
-            err, "%s installs no program named %s; choose one with `uvx --from PACKAGE PROGRAM`",
-            f->runner.requirements.at[0].name, f->runner.program);
     return 0;
 }
 
-/* Chooses the Python, and adds the user's indexes to `requirements`. */
-static int configure(struct freezing *f, const char *python, struct buf *requirements,
-                     struct error *err)
+static int resolve(struct pypi *p, const struct uv_needs *needs, struct error *err)
 {
-    struct installer *installer = &f->installer;
-    strv_add_all(f->arena, &installer->variables,
-                 WORDS("UV_NO_CONFIG=1", "UV_NATIVE_TLS=1", "UV_PYTHON_DOWNLOADS=never",
-                       "UV_HTTP_RETRIES=1", "UV_NO_INSTALLER_METADATA=1"));
-    if (program_find_python(f->arena, f->launch->subject, f->tool, python, &installer->python,
-                            err) < 0)
+    struct freezing *f = p->f;
+    f->installer.doing = doing(f, "resolving");
+    for (size_t i = p->own ? 1 : 0; i < f->requirements.len; i++)
+        strv_add(f->arena, &p->wanted, f->requirements.at[i]);
+    if (p->own) {
+        const char *extras = strchr(str_of(f->runner.requirements.at[0].alias).ptr, '[');
+        strv_add(f->arena, &p->wanted,
+                 str_format(f->arena, "%s%s", p->own->path, extras ? extras : ""));
+    }
+    EACH(line, needs->wanted)
+        strv_add(f->arena, &p->wanted, *line);
+
+    /* A project's lock is for every platform already. */
+    if (needs->is_locked && pypi_lock_read(f, NULL, err) < 0)
         return -1;
-    const char *const *ask_version =
-        WORDS(installer->python, "-I", "-c", "import sys; print(*sys.version_info[:2], sep='.')");
-    if (program_ask(f->arena, "/", ask_version, &f->frozen.python, err) < 0)
+    p->is_universal = needs->is_locked && !p->wanted.len;
+    if (p->is_universal)
+        return 0;
+    if (needs->is_locked && pypi_lock_lines(f, false, &p->wanted, err) < 0)
         return -1;
-    return add_indexes(f, requirements, err);
+    return resolve_here(p, err) < 0 ? -1 : resolve_elsewhere(p, err);
+}
+
+static int install(struct pypi *p, struct error *err)
+{
+    struct freezing *f = p->f;
+    struct strv lines = { 0 };
+    f->installer.doing = doing(f, "installing");
+    if (pypi_lock_lines(f, true, &lines, err) < 0 || write_lines(f, "pinned.txt", &lines, err) < 0)
+        return -1;
+    if (lines.len && uv_step(p->uv,
+                             WORDS("pip", "install", "--requirement", "../pinned.txt", "--target",
+                                   ".", "--require-hashes", "--no-deps", "--link-mode", "copy"),
+                             err) < 0)
+        return -1;
+    if (!p->own)
+        return 0;
+    return uv_step(
+        p->uv,
+        WORDS("pip", "install", p->own->path, "--target", ".", "--no-deps", "--link-mode", "copy"),
+        err);
+}
+
+/* The programs that the server's own package installs. */
+static struct strv own_programs(const struct freezing *f, const char *package)
+{
+    struct strv programs = { 0 };
+    struct strv names = { 0 };
+    struct error ignored;
+    if (dir_list(f->arena, freezing_path(f, "tree"), &names, &ignored) < 0)
+        return programs;
+    EACH(info, names) {
+        const char *name = str_dup(f->arena, str_until(str_of(*info), "-"));
+        const char *file = str_format(f->arena, "tree/%s/entry_points.txt", *info);
+        struct str text;
+        if (strcmp(requirement_package(f->arena, SOURCE_PYPI, name), package) != 0 ||
+            file_read(f->arena, freezing_path(f, file), MIB, &text, &ignored) < 0)
+            continue;
+        for (struct str line; str_next(&text, '\n', &line);) {
+            const char *program = str_dup(f->arena, str_until(line, "= "));
+            if (*program && str_only(str_of(program), ALPHANUMERIC "._-") &&
+                file_is_regular(path_join(f->arena, freezing_path(f, "tree/bin"), program)))
+                strv_add_once(f->arena, &programs, program);
+        }
+    }
+    return programs;
+}
+
+static int choose_entry(const struct pypi *p, struct error *err)
+{
+    struct freezing *f = p->f;
+    const char *program = f->runner.program ? f->runner.program : p->own->name;
+    f->frozen.entry = path_join(f->arena, "bin", program);
+    if (strcmp(f->frozen.entry, VENV_PYTHON) == 0 ||
+        file_is_regular(path_join(f->arena, freezing_path(f, "tree"), f->frozen.entry)))
+        return 0;
+    if (f->runner.has_no_package)
+        return error_set(err, "neither its project nor its packages have a program named %s",
+                         program);
+    const char *package = p->own ? p->own->name : f->runner.requirements.at[0].name;
+    struct strv others = own_programs(f, requirement_package(f->arena, SOURCE_PYPI, package));
+    if (f->runner.uv.is_pipx && others.len == 1) { /* as pipx does */
+        f->frozen.entry = path_join(f->arena, "bin", others.at[0]);
+        return 0;
+    }
+    error_set(err, "%s installs no program named %s", package, program);
+    if (others.len)
+        error_suffix(err, "it has %s", strv_join(f->arena, &others, ", "));
+    return error_advise(err, "choose one with `%s PACKAGE PROGRAM`",
+                        f->runner.uv.is_pipx ? "pipx run --spec" : "uvx --from");
+}
+
+/* A pin names a platform only if another would get another tree. */
+static void set_platform(const struct pypi *p, const struct installed *installed)
+{
+    struct freezing *f = p->f;
+    bool varies = installed->is_native || p->uv->has_built || f->frozen.platform;
+    JSON_EACH(package, f->frozen.packages)
+        varies |= json_get(package, "marker") != NULL;
+    f->frozen.platform = NULL;
+    if (varies && p->is_universal)
+        f->frozen.platform =
+            str_format(f->arena, "%s, %s%s%s", platform_here(f->arena), p->uv->version,
+                       installed->builder ? ", " : "", str_of(installed->builder).ptr);
+}
+
+/* A teammate may lack the pin's Python, and have one that its packages are also for. */
+static int choose_python(struct freezing *f, const struct uv_needs *needs, struct error *err)
+{
+    struct strv requests = { 0 };
+    if (f->is_exact && f->frozen.python)
+        strv_add(f->arena, &requests, f->frozen.python);
+    if (f->runner.python) {
+        strv_add(f->arena, &requests, f->runner.python);
+        return uv_choose_python(f, &requests, err);
+    }
+    EACH(request, needs->pythons)
+        strv_add(f->arena, &requests, *request);
+    if (f->is_exact && f->frozen.python && !needs->pythons.len)
+        strv_add_all(f->arena, &requests,
+                     WORDS(str_format(f->arena, ">=%s", f->frozen.python),
+                           str_format(f->arena, ">=3.%d", OLDEST_MINOR)));
+    return uv_choose_python(f, &requests, err);
 }
 
 int pypi_freeze(struct freezing *f, struct error *err)
 {
-    struct buf requirements = { .arena = f->arena };
-    bool is_new = f->requirements.len;
-    if (configure(f, is_new ? f->runner.python : f->frozen.python, &requirements, err) < 0)
+    AUTO_UV struct uv uv = UV_FOR(f);
+    struct wheel own;
+    struct pypi p = { &uv, f, .is_universal = f->frozen.platform };
+    struct uv_needs needs = { 0 };
+    struct installed installed = { 0 };
+    if (uv_run_copy(f, &needs, err) < 0 || choose_python(f, &needs, err) < 0)
         return -1;
-    if (is_new && resolve(f, buf_str(&requirements), err) < 0)
+    if (uv_configure(&uv, err) < 0 || uv_run_read(&uv, &needs, err) < 0)
         return -1;
-    if (install(f, &requirements, err) < 0)
+    if (f->checkout && wheel_build(&uv, (p.own = &own), err) < 0)
         return -1;
-    return make_portable(f, err);
+    if (!f->is_exact) {
+        f->frozen.platform = NULL;
+        if (resolve(&p, &needs, err) < 0)
+            return -1;
+    }
+    if (install(&p, err) < 0 || wheels_make_portable(f, p.own, &installed, err) < 0)
+        return -1;
+    set_platform(&p, &installed);
+    if (f->is_for_skill)
+        return 0;
+    return uv_run_finish(f, &needs, err) < 0 ? -1 : choose_entry(&p, err);
+}
+
+int pypi_compile(struct freezing *f, struct error *err)
+{
+    const struct places *places = f->launch->subject->places;
+    const struct limits *limits = &f->launch->limits;
+    struct digest compiled = build_find_compiled(places, &f->frozen.tree, f->frozen.python);
+    if (f->is_for_skill ||
+        (compiled.state == DIGEST_KNOWN && store_verify(places, limits, &compiled, err) == 0))
+        return 0;
+    const char *folder = freezing_path(f, "compiled");
+    if (dir_remove(folder, err) < 0 || dir_make(folder, 0700, err) < 0)
+        return -1;
+    if (uv_run_ours(f, "compiling its modules", f->installer.python,
+                    WORDS(COMPILE_PY, "../compiled/" VENV_COMPILED_FILE), err) < 0)
+        return -1;
+    if (store_import(places, limits, folder, &compiled, err) < 0)
+        return -1;
+    return build_record_compiled(places, &f->frozen.tree, f->frozen.python, &compiled, err);
 }
 
 int pypi_newest(struct freezing *f, const char **newest, struct error *err)
 {
+    AUTO_UV struct uv uv = UV_FOR(f);
+    struct pypi p = { .uv = &uv, .f = f };
     const char *name = f->runner.requirements.at[0].name;
-    struct buf wanted = { .arena = f->arena };
-    if (configure(f, f->runner.python, &wanted, err) < 0)
+    f->is_exact = true; /* the newest for the pin's Python */
+    if (choose_python(f, &(struct uv_needs){ 0 }, err) < 0 || uv_configure(&uv, err) < 0)
         return -1;
-    buf_printf(&wanted, "%s\n", requirement_package(f->arena, SOURCE_PYPI, name));
-    if (file_replace(freezing_path(f, "wanted.txt"), buf_str(&wanted), 0600, err) < 0)
-        return -1;
-    f->installer.doing = str_format(f->arena, "looking up %s with uv", name);
-    const char *const *words = WORDS("compile", "../wanted.txt", "--output-file", "../lock.txt",
-                                     "--no-deps", "--no-header", "--no-annotate");
-    if (run_step(f, words, err) < 0 || read_lock(f, err) < 0)
+    strv_add(f->arena, &p.wanted, requirement_package(f->arena, SOURCE_PYPI, name));
+    f->installer.doing = doing(f, "looking up");
+    if (compile(&p, &p.wanted, WORDS("--no-deps"), err) < 0)
         return -1;
     *newest = str_dup(f->arena, frozen_version(f->arena, &f->frozen, SOURCE_PYPI, name));
     return 0;
