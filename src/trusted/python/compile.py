@@ -4,6 +4,8 @@ It runs in the installer's sandbox, and imports none of them. The file holds Pyt
 the place of the index, each module's code, and then the index.
 """
 
+from __future__ import annotations
+
 import marshal
 import os
 import sys

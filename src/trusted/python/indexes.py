@@ -19,7 +19,7 @@ import sys
 from urllib.parse import unquote, urlsplit
 
 UV = sys.argv[1]
-RESOLVE_NOTHING = [UV, "pip", "compile", "--offline", "--no-header", "--python", sys.executable, "-"]
+RESOLVE_NOTHING = [UV, "pip", "compile", "--offline", "--python", sys.executable, "-"]
 
 
 def ask(command: list[str], question: str = "") -> str:
@@ -57,7 +57,8 @@ def from_variables(url: str) -> tuple[str, str] | None:
         found = re.search(r'IndexName\(\s*"(.*?)".*?given: Some\(\s*"(.*?)"', index, re.DOTALL)
         if found and without_login(found[2]).rstrip("/") == url.rstrip("/"):
             prefix = "UV_INDEX_" + re.sub(r"\W", "_", found[1]).upper()
-            user, password = (os.environ.get(prefix + end, "") for end in ("_USERNAME", "_PASSWORD"))
+            user = os.environ.get(f"{prefix}_USERNAME", "")
+            password = os.environ.get(f"{prefix}_PASSWORD", "")
             if user or password:
                 return user, password
     return None
@@ -95,4 +96,5 @@ def describe(given: str) -> dict[str, str]:
     return {"url": url, "user": user, "password": password}
 
 
-print(json.dumps([describe(url) for url in (pip_indexes() if sys.argv[2] == "pip" else uv_indexes())]))
+indexes = pip_indexes() if sys.argv[2] == "pip" else uv_indexes()
+print(json.dumps([describe(url) for url in indexes]))

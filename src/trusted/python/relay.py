@@ -69,5 +69,5 @@ class Relay(BaseHTTPRequestHandler):
 
 server = ThreadingHTTPServer(("127.0.0.1", PORT), Relay)
 print("ready", flush=True)
-sys.stderr = open(os.devnull, "w")  # Nobody reads on, and a full pipe would stop it.
+os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Nobody reads its log, and a full pipe would stop it.
 server.serve_forever()

@@ -36,10 +36,10 @@ def use_compiled() -> None:
         if not place:
             return from_source(self, fullname)
         code: CodeType = marshal.loads(pack[place[0] : place[1]])
-        _imp._fix_co_filename(code, self.path)
+        _imp._fix_co_filename(code, self.path)  # type: ignore[attr-defined]
         return code
 
-    SourceFileLoader.get_code = get_code  # type: ignore[method-assign]
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
 
 
 if os.path.exists(COMPILED) and not sys.flags.optimize:

@@ -15,11 +15,15 @@ sources += files(
   'offer.c',
   'pinnable.c',
   'pypi.c',
+  'pypi_lock.c',
   'recipes.c',
   'registry_login.c',
   'repository.c',
   'repository_access.c',
   'shown.c',
+  'uv.c',
+  'uv_run.c',
+  'wheel.c',
 )
 
 # recipes.json, as a C string.

@@ -107,8 +107,8 @@ static int resolve_elsewhere(struct pypi *p, struct error *err)
             if (p->is_universal)
                 return 0;
             /* An index that is down must not pass for one that lacks a package. */
-            if (uv_said(err, "Failed to fetch") || !err->detail)
-                return err->refusal ? 0 : -1;
+            if (!err->refusal && !uv_said(err, "No solution") && !uv_said(err, "Failed to build"))
+                return -1;
         }
     }
     return 0;

@@ -13,6 +13,7 @@ unit_sources += files(
   'repository.c',
   'schema.c',
   'source.c',
+  'uvx.c',
   'version.c',
   'widening.c',
 )
