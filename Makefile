@@ -100,6 +100,7 @@ test-servers: all
 # Real servers run here, so in a network that has nothing but loopback.
 test-launchers: all
 	@scripts/setup test servers
+	@node tests/launchers/fetch.js
 	@PATH="$$PATH:$(CURDIR)/build-tools/uv/bin" unshare --map-current-user --keep-caps --net sh -c \
 	    'ip link set lo up && exec setpriv --ambient-caps=-all \
 	    node --test --test-reporter=spec tests/launchers/*.test.js'
