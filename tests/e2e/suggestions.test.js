@@ -586,6 +586,8 @@ const NOT_HERE = [
     "`pinlatch log show %s --refusals` has the path",
     "PROGRAM`",
     "`npm login`",
+    "`uv auth login`",
+    "run `uv lock` in",
     "Other projects are still wrapped",
     "pinlatch init --local",
     "rename that key",
