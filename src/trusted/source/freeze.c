@@ -148,7 +148,7 @@ static int resolve_image(struct arena *arena, const struct launch *launch, struc
     if (str_of(version).len && image_set_version(arena, &pin->source, version, err) < 0)
         return -1;
     strv_add(arena, &image, pin->source.runner.requirements.at[0].name);
-    return install_server(arena, launch, pin, image, err);
+    return install_server(arena, launch, pin, &image, err);
 }
 
 int freeze_resolve(struct arena *arena, const struct launch *launch, struct pin *pin,
