@@ -1,7 +1,6 @@
 sources += files(
   'application.c',
   'command.c',
-  'compiled.c',
   'container.c',
   'credentials.c',
   'freeze.c',
