@@ -316,8 +316,8 @@ found += "".join(file for file in files for sign in signs if sign in text(file))
 
         repository.commit(repositoryFiles("time.sleep(600)"));
         await refused(user, [...UPDATE, "--limit", "install=3s"], /longer than the `install`/);
-        repository.commit(repositoryFiles('found = open("wheel/../../../../x", "w")'));
-        await refused(user, UPDATE, /building the repository with uv failed[^]*Read-only/);
+        repository.commit(repositoryFiles('raise SystemExit("no compiler")'));
+        await refused(user, UPDATE, /building the repository with uv failed[^]*no compiler/);
         assert.equal(await say(user), "one 1.0.0");
 
         repository.commit(repositoryFiles('found = "two"'));

@@ -187,7 +187,7 @@ static struct strv own_programs(const struct freezing *f, const char *package)
 static int choose_entry(const struct pypi *p, struct error *err)
 {
     struct freezing *f = p->f;
-    const char *program = f->runner.program ? f->runner.program : p->own->name;
+    const char *program = !f->runner.program && p->own ? p->own->name : f->runner.program;
     f->frozen.entry = path_join(f->arena, "bin", program);
     if (strcmp(f->frozen.entry, VENV_PYTHON) == 0 ||
         file_is_regular(path_join(f->arena, freezing_path(f, "tree"), f->frozen.entry)))

@@ -83,6 +83,7 @@ static void set_variables(struct uv *uv, const char *relay)
     struct arena *arena = uv->f->arena;
     struct strv *variables = &uv->f->installer.variables;
     struct strv indexes = { 0 };
+    size_t n = 0;
     *variables = (struct strv){ 0 };
     strv_add_all(arena, variables,
                  WORDS("UV_NO_CONFIG=1", "UV_NATIVE_TLS=1", "UV_SYSTEM_CERTS=1",
@@ -93,7 +94,6 @@ static void set_variables(struct uv *uv, const char *relay)
             strv_add(arena, variables, str_format(arena, "%s=%s", *name, getenv(*name)));
     JSON_EACH(index, uv->indexes) {
         const char *url = str_dup(arena, member(index, "url"));
-        size_t n = indexes.len;
         if (has_login(index) && relay) {
             url = str_format(arena, "%s/%zu%s", relay, n, url + url_front(str_of(url)).len);
         } else if (has_login(index)) {
@@ -103,10 +103,12 @@ static void set_variables(struct uv *uv, const char *relay)
                                str_format(arena, "UV_INDEX_I%zu_PASSWORD=%s", n,
                                           str_dup(arena, member(index, "password")))));
         }
-        strv_add(arena, &indexes, str_format(arena, "i%zu=%s", n, url));
+        if (n)
+            strv_add(arena, &indexes, str_format(arena, "i%zu=%s", n, url));
+        else
+            strv_add(arena, variables, str_format(arena, "UV_DEFAULT_INDEX=i0=%s", url));
+        n++;
     }
-    strv_add(arena, variables, str_format(arena, "UV_DEFAULT_INDEX=%s", indexes.at[0]));
-    strv_remove(&indexes, indexes.at[0]);
     if (indexes.len)
         strv_add(arena, variables,
                  str_format(arena, "UV_INDEX=%s", strv_join(arena, &indexes, " ")));

@@ -493,8 +493,8 @@ int uv_run_read(struct uv *uv, struct uv_needs *needs, struct error *err)
                          f->runner.uv.for_lock.at[0], needs->project);
 
     strv_add_all(f->arena, &words,
-                 WORDS(PROJECT_PY, "../" COPY, str_of(needs->script).ptr, str_of(root).ptr,
-                       root ? NULL : needs->project));
+                 WORDS(PROJECT_PY, path_join(f->arena, "..", COPY), str_of(needs->script).ptr,
+                       str_of(root).ptr, root ? NULL : needs->project));
     EACH(local, needs->locals)
         strv_add(f->arena, &words, *local);
     if (program_find_python(f->arena, f->launch->subject, f->tool, ">=3.11", &python, err) < 0)
