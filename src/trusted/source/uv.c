@@ -154,7 +154,9 @@ static struct installer *prepare(struct uv *uv, const char *const *words, bool m
     installer->runs_scripts = may_build;
     strv_add(f->arena, &installer->argv, f->tool);
     strv_add_all(f->arena, &installer->argv, words);
-    strv_add_all(f->arena, &installer->argv, WORDS("--quiet", may_build ? NULL : "--no-build"));
+    /* When uv is quiet, it also hides why a build failed. */
+    if (!may_build)
+        strv_add_all(f->arena, &installer->argv, WORDS("--quiet", "--no-build"));
     if (!uv->has_built)
         set_variables(uv, NULL);
     return installer;
