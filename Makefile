@@ -24,7 +24,8 @@ else
 built = all
 endif
 
-.PHONY: all deps is-built install uninstall deb dist test-packages demo picture bench test test-launchers test-servers test-first-run lint clean
+.PHONY: all deps is-built install uninstall deb dist demo picture bench lint clean
+.PHONY: test test-long test-packages test-servers test-launchers test-first-run
 .NOTPARALLEL:
 
 all: deps
@@ -96,6 +97,10 @@ test-servers: all
 	@scripts/setup servers
 	@PATH="$$PATH:$(CURDIR)/build-tools/uv/bin" SERVERS='$(SERVERS)' \
 	    node --test --test-reporter=spec tests/servers/servers.test.js
+
+test-long:
+	@scripts/setup build grammars test
+	@scripts/test long
 
 # Real servers run here, so in a network that has nothing but loopback.
 test-launchers: all

@@ -12,6 +12,7 @@ import { OFFLINE, User } from "./support/user.js";
 import { until } from "./support/wait.js";
 
 const RESTARTS_EACH = sanitized ? 1 : bothStages ? 4 : 10; // fifty in all, in the plain stage alone
+const SAMPLE = ["filesystem", "modern"]; // for the plain build, in a run of both stages
 
 const MODULES = fs.realpathSync(installed("."));
 
@@ -200,6 +201,7 @@ async function assertNoAlarmOnRestarts({ user, server }, { once }) {
 describe("through the gate", { concurrency: 2 }, () => {
     for (const [name, row] of Object.entries(SERVERS)) {
         if (sanitized && name !== "everything") continue;
+        if (bothStages && !sanitized && !SAMPLE.includes(name)) continue;
         test(`the ${name} server`, { concurrency: 1 }, async (t) => {
             const real = await pinReal(t, name, row);
             await t.test("is the same to the v1 SDK", () => assertSameToSdk(real, v1, row));
