@@ -132,6 +132,7 @@ static int lint_tool(struct library_call *call, struct item *item)
         json_put_text(w, "rule", finding->rule);
         json_put_text(w, "level", lint_level_name(finding->level));
         json_put_int(w, "score", (int64_t)finding->score);
+        json_put_list(w, "rows", &finding->rows);
         json_put_text(w, "field", finding->field);
         json_put_str(w, "text", finding->text);
         json_close(w, '}');

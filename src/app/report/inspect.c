@@ -39,6 +39,8 @@ static void show_sentence(struct screen *screen, const struct inspection *subjec
     for (const struct lint_finding *finding = first; finding < end; finding++) {
         screen_print(screen, STYLE_PLAIN, "  why: %s\n", finding->why);
         screen_print(screen, STYLE_PLAIN, "  fix: %s\n", finding->remedy);
+        screen_print(screen, STYLE_FAINT, "  score: %zu%s%s\n", finding->score,
+                     finding->rows.len ? ", from " : "", strv_join(arena, &finding->rows, ", "));
     }
 }
 
@@ -74,6 +76,7 @@ static void write_lint(struct json_writer *w, const struct inspection *subject)
         json_put_text(w, "rule", finding->rule);
         json_put_text(w, "level", lint_level_name(finding->level));
         json_put_int(w, "score", (int64_t)finding->score);
+        json_put_list(w, "rows", &finding->rows);
         json_put_text(w, "field", finding->field);
         json_put_int(w, "line", (int64_t)finding->line);
         json_put_str(w, "text", finding->text);

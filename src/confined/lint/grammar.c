@@ -1,21 +1,31 @@
 #include "confined/lint/grammar.h"
 
 #define TERMS_MAX 8
-#define PATTERNS_MAX 512
 #define GUARDS 3
 #define WORD_MAX 32
 #define RECENT_BITS 12
 #define RECENT (1 << RECENT_BITS)
 
-/* A row of a file in rules/: a class and some of its words, or one of its patterns. */
-struct definition {
-    const char *name, *text;
+/* rules.inc is made by rules/to-c.awk. An empty row ends each array. */
+static const struct word_list {
+    const char *class, *words;
+} word_lists[] = {
+#define WORD_LIST(class, words) { class, words },
+#define ROW(...)
+#include "confined/lint/rules.inc"
+#undef WORD_LIST
+#undef ROW
+    { 0 }
 };
 
-#include "confined/lint/rules.inc" /* made by rules/to-c.sh; an empty row ends each array */
+const struct grammar_row grammar_rows[] = {
+#define WORD_LIST(...)
+#define ROW(id, class, server, skill, pattern, ...) { id, class, { server, skill }, pattern },
+#include "confined/lint/rules.inc"
+    { 0 }
+};
 
-static const struct definition *const pattern_rows[PATTERN_FILES] = { common_rows, names_rows,
-                                                                      tools_rows, skills_rows };
+_Static_assert(COUNT_OF(grammar_rows) <= ROWS_MAX, "a new row should take the place of an old one");
 
 struct atom {
     char sign;
@@ -41,18 +51,13 @@ struct pattern {
 
 /* A pattern is tried only on a window that could satisfy each of a few of its terms, its guards. */
 struct guard_set {
-    uint64_t rows[GUARDS][PATTERNS_MAX / 64];
-};
-
-struct patterns {
-    VEC(struct pattern) rows;
-    struct guard_set unguarded;            /* rows that have fewer guards */
-    struct guard_set *met_by[CLASSES_MAX]; /* NULL if the class meets none */
+    uint64_t rows[GUARDS][ROWS_MAX / 64];
 };
 
 /* One class of one word. They are chained by index, and 0 ends a chain. */
 struct membership {
     size_t class, next;
+    struct str rest; /* of an idiom that starts with the word: its other words, joined by _ */
 };
 
 /* A word's own classes and those of its stem. */
@@ -65,8 +70,11 @@ struct grammar {
     struct arena *arena;
     struct hashmap classes, words;
     VEC(struct membership) memberships;
-    struct patterns patterns[PATTERN_FILES];
-    struct lookup *recent; /* RECENT of them */
+    VEC(struct pattern) patterns; /* one for each row */
+    struct guard_set unguarded;   /* rows that have fewer guards */
+    uint64_t used[TEXT_KINDS][ROWS_MAX / 64];
+    struct guard_set *met_by[CLASSES_MAX]; /* NULL if the class meets none */
+    struct lookup *recent;                 /* RECENT of them */
 };
 
 static size_t define_class(struct grammar *grammar, struct str name)
@@ -77,10 +85,12 @@ static size_t define_class(struct grammar *grammar, struct str name)
     return *class;
 }
 
-static void add_word(struct grammar *grammar, struct str word, size_t class)
+static void add_word(struct grammar *grammar, struct str rest, size_t class)
 {
+    struct str word;
+    str_next(&rest, '_', &word);
     size_t *first = hashmap_at(&grammar->words, word);
-    VEC_ADD(grammar->arena, &grammar->memberships, { class, *first });
+    VEC_ADD(grammar->arena, &grammar->memberships, { class, *first, rest });
     *first = grammar->memberships.len - 1;
 }
 
@@ -96,7 +106,7 @@ static int compile_term(struct grammar *grammar, struct str text, struct term *t
     for (char sign = '|'; text.len;) {
         struct str name = str_head(text, strcspn(text.ptr, "|+- "));
         size_t class = hashmap_get(&grammar->classes, name);
-        if (!class && !str_only(name, LOWER_CASE DIGITS))
+        if (!class && !str_only(name, LOWER_CASE DIGITS "_"))
             return error_set(err, "no class is named %.*s", STR_ARG(name));
         if (!class) {
             class = define_class(grammar, name);
@@ -148,50 +158,49 @@ static int compile_clause(struct grammar *grammar, struct str text, struct claus
 static bool can_guard(const struct term *term)
 {
     EACH(atom, term->atoms)
-        if (atom->sign == '|' && atom->class < CLASS_OWNER)
+        if (atom->sign == '|' && atom->class < CLASS_ING)
             return false;
     return true;
 }
 
-static void add_guards(struct arena *arena, struct patterns *patterns, size_t row)
+static void add_guards(struct grammar *grammar, size_t row)
 {
     uint64_t bit = UINT64_C(1) << row % 64;
     size_t guards = 0;
-    EACH(clause, patterns->rows.at[row].clauses)
+    EACH(clause, grammar->patterns.at[row].clauses)
         EACH(term, clause->terms) {
             if (clause->negated || clause->scope || guards == GUARDS || !can_guard(term))
                 continue;
             EACH(atom, term->atoms) {
-                struct guard_set **set = &patterns->met_by[atom->class];
+                struct guard_set **set = &grammar->met_by[atom->class];
                 if (atom->sign != '|')
                     continue;
-                *set = *set ? *set : ARENA_NEW(arena, struct guard_set);
+                *set = *set ? *set : ARENA_NEW(grammar->arena, struct guard_set);
                 (*set)->rows[guards][row / 64] |= bit;
             }
             guards++;
         }
     for (; guards < GUARDS; guards++)
-        patterns->unguarded.rows[guards][row / 64] |= bit;
+        grammar->unguarded.rows[guards][row / 64] |= bit;
 }
 
-static int compile_file(struct grammar *grammar, enum pattern_file file, struct error *err)
+static int compile_row(struct grammar *grammar, size_t index, struct error *err)
 {
-    struct patterns *patterns = &grammar->patterns[file];
-    for (const struct definition *row = pattern_rows[file]; row->name; row++) {
-        struct pattern pattern = { .class = define_class(grammar, str_of(row->name)) };
-        for (struct str rest = str_of(row->text), text; str_next(&rest, '&', &text);) {
-            struct clause clause = { 0 };
-            if (compile_clause(grammar, str_trim(text), &clause, err) < 0)
-                return error_prefix(err, "the lint pattern \"%s\"", row->text);
-            VEC_ADD(grammar->arena, &pattern.clauses, clause);
-        }
-        VEC_ADD(grammar->arena, &patterns->rows, pattern);
+    const struct grammar_row *row = &grammar_rows[index];
+    struct pattern pattern = { .class = define_class(grammar, str_of(row->class)) };
+    for (struct str rest = str_of(row->pattern), text; str_next(&rest, '&', &text);) {
+        struct clause clause = { 0 };
+        if (compile_clause(grammar, str_trim(text), &clause, err) < 0)
+            return error_prefix(err, "the lint row %s", row->id);
+        VEC_ADD(grammar->arena, &pattern.clauses, clause);
     }
-    if (grammar->classes.len >= CLASSES_MAX || patterns->rows.len > PATTERNS_MAX)
-        return error_set(err, "the lint tables have more than %d classes or %d patterns",
-                         CLASSES_MAX, PATTERNS_MAX);
-    for (size_t row = 0; row < patterns->rows.len; row++)
-        add_guards(grammar->arena, patterns, row);
+    if (grammar->classes.len >= CLASSES_MAX)
+        return error_set(err, "the lint tables have more than %d classes", CLASSES_MAX);
+    VEC_ADD(grammar->arena, &grammar->patterns, pattern);
+    add_guards(grammar, index);
+    for (enum text_kind kind = 0; kind < TEXT_KINDS; kind++)
+        grammar->used[kind][index / 64] |= (uint64_t)(row->weights[kind] != ROW_UNUSED)
+                                           << index % 64;
     return 0;
 }
 
@@ -206,13 +215,13 @@ int grammar_new(struct arena *arena, struct grammar **out, struct error *err)
     VEC_ADD(arena, &grammar->memberships, { 0 });
     for (size_t i = 0; i < COUNT_OF(given); i++)
         define_class(grammar, str_of(given[i]));
-    for (const struct definition *row = words_rows; row->name; row++) {
-        size_t class = define_class(grammar, str_of(row->name));
-        for (struct str rest = str_of(row->text), word; str_next(&rest, ' ', &word);)
+    for (const struct word_list *list = word_lists; list->class; list++) {
+        size_t class = define_class(grammar, str_of(list->class));
+        for (struct str rest = str_of(list->words), word; str_next(&rest, ' ', &word);)
             add_word(grammar, word, class);
     }
-    for (enum pattern_file file = 0; file < PATTERN_FILES; file++)
-        if (compile_file(grammar, file, err) < 0)
+    for (size_t row = 0; grammar_rows[row].id; row++)
+        if (compile_row(grammar, row, err) < 0)
             return -1;
     return 0;
 }
@@ -255,13 +264,14 @@ bool grammar_word_is(const struct grammar *grammar, struct str word, const char 
 {
     size_t class = grammar_class(grammar, name);
     for (size_t i = hashmap_get(&grammar->words, word); i; i = grammar->memberships.at[i].next)
-        if (grammar->memberships.at[i].class == class)
+        if (grammar->memberships.at[i].class == class && !grammar->memberships.at[i].rest.len)
             return true;
     return false;
 }
 
 void window_clear(struct window *window)
 {
+    window->matches = 0;
     while (window->count)
         window->places[window->present[--window->count]] = 0;
 }
@@ -292,22 +302,54 @@ static struct lookup look_up(const struct grammar *grammar, struct str word)
     return found;
 }
 
-void window_put(const struct grammar *grammar, struct window *window, size_t place, struct str word,
-                uint64_t given)
+/* How many of the tokens an idiom takes whose first word is the first of them, or 0. */
+static size_t idiom_length(struct str rest, const struct token *tokens, size_t count)
 {
-    const struct lookup found = look_up(grammar, word);
-    const uint32_t *chains = found.chains;
+    for (size_t i = 1; i < count && !(tokens[i].given & GIVEN(START)); i++) {
+        struct str word = tokens[i].word;
+        if (!word.len || word.ptr[0] != rest.ptr[0] || !str_equal(str_head(rest, word.len), word))
+            return 0;
+        if (word.len == rest.len)
+            return i + 1;
+        if (rest.ptr[word.len] != '_')
+            return 0;
+        rest = str_from(rest, word.len + 1);
+    }
+    return 0;
+}
+
+static void put_word(const struct grammar *grammar, struct window *window, size_t place,
+                     const struct token *tokens, size_t count)
+{
+    const struct lookup found = look_up(grammar, tokens->word);
     uint64_t bit = UINT64_C(1) << place;
-    given |= GIVEN(ANY) | (str_ends(word, "ly") ? GIVEN(LY) : 0);
-    if (!chains[1])
+    uint64_t given = tokens->given;
+    if (!found.chains[1])
         given |= GIVEN(BASE);
-    else if (!str_ends(word, "s"))
-        given |= str_ends(word, "g") ? GIVEN(ING) : GIVEN(ED);
+    else if (!str_ends(tokens->word, "s"))
+        given |= str_ends(tokens->word, "g") ? GIVEN(ING) : GIVEN(ED);
     for (; given; given &= given - 1)
         window_mark(window, (size_t)__builtin_ctzll(given), bit);
     for (size_t chain = 0; chain < COUNT_OF(found.chains); chain++)
-        for (size_t i = chains[chain]; i; i = grammar->memberships.at[i].next)
-            window_mark(window, grammar->memberships.at[i].class, bit);
+        for (size_t i = found.chains[chain]; i; i = grammar->memberships.at[i].next) {
+            const struct membership *member = &grammar->memberships.at[i];
+            size_t len = member->rest.len ? idiom_length(member->rest, tokens, count) : 1;
+            if (len)
+                window_mark(window, member->class, bit * ((1U << len) - 1));
+        }
+}
+
+void window_fill(const struct grammar *grammar, struct window *window, const struct token *tokens,
+                 size_t count, uint64_t where)
+{
+    window_clear(window);
+    count = LESSER(count, WINDOW_WORDS);
+    if (!count)
+        return;
+    for (where |= GIVEN(ANY); where; where &= where - 1)
+        window_mark(window, (size_t)__builtin_ctzll(where), UINT64_MAX >> (WINDOW_WORDS - count));
+    for (size_t i = 0; i < count; i++)
+        put_word(grammar, window, i, tokens + i, count - i);
 }
 
 static uint64_t term_places(const struct term *term, const struct window *window)
@@ -372,28 +414,27 @@ static inline void meet_guards(struct guard_set *restrict met, const struct guar
             met->rows[guard][i] |= more->rows[guard][i];
 }
 
-/* The first row from `row` on whose guards are all met, or PATTERNS_MAX. */
-static size_t next_row(const struct guard_set *met, size_t row)
+/* The first row from `row` on whose guards are all met, or ROWS_MAX. */
+static size_t next_row(const uint64_t *used, const struct guard_set *met, size_t row)
 {
-    for (; row < PATTERNS_MAX; row = (row / 64 + 1) * 64) {
-        uint64_t rows = UINT64_MAX << row % 64;
+    for (; row < ROWS_MAX; row = (row / 64 + 1) * 64) {
+        uint64_t rows = used[row / 64] & UINT64_MAX << row % 64;
         for (size_t guard = 0; guard < GUARDS; guard++)
             rows &= met->rows[guard][row / 64];
         if (rows)
             return row / 64 * 64 + (size_t)__builtin_ctzll(rows);
     }
-    return PATTERNS_MAX;
+    return ROWS_MAX;
 }
 
-void window_match(const struct grammar *grammar, struct window *window, enum pattern_file file,
+void window_match(const struct grammar *grammar, struct window *window, enum text_kind kind,
                   const struct context_windows *around)
 {
-    const struct patterns *patterns = &grammar->patterns[file];
-    struct guard_set met = patterns->unguarded;
+    struct guard_set met = grammar->unguarded;
     for (size_t i = 0; i < window->count; i++)
-        meet_guards(&met, patterns->met_by[window->present[i]]);
-    for (size_t row = 0; (row = next_row(&met, row)) < PATTERNS_MAX; row++) {
-        const struct pattern *pattern = &patterns->rows.at[row];
+        meet_guards(&met, grammar->met_by[window->present[i]]);
+    for (size_t row = 0; (row = next_row(grammar->used[kind], &met, row)) < ROWS_MAX; row++) {
+        const struct pattern *pattern = &grammar->patterns.at[row];
         uint64_t places = clause_places(&pattern->clauses.at[0], window);
         for (size_t i = 1; places && i < pattern->clauses.len; i++) {
             const struct clause *clause = &pattern->clauses.at[i];
@@ -407,6 +448,7 @@ void window_match(const struct grammar *grammar, struct window *window, enum pat
         if (!places)
             continue;
         window_mark(window, pattern->class, places);
-        meet_guards(&met, patterns->met_by[pattern->class]);
+        window->matched[window->matches++] = (uint8_t)row;
+        meet_guards(&met, grammar->met_by[pattern->class]);
     }
 }

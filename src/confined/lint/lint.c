@@ -3,21 +3,21 @@
 #include "base/text.h"
 #include "confined/lint/prose.h"
 #include "confined/lint/tokens.h"
+#include "confined/lint/weigh.h"
+#include "core/finding/skill_file.h"
 
 #define POINTER_MAX KIB /* what lies deeper is reported at its ancestor */
 #define ENCODED_WORDS 5 /* fewer are an example of an encoding, unless they break a rule */
 #define DECODINGS_MAX 2
-#define RULE_BIT(rule) (1U << (rule))
 
 struct linter {
     struct grammar *grammar;
     struct names *names;
     struct literals *literals;
-
-    /* A sentence with a word of the class that is named as a rule is quarantined. With a word of
-     * the class RULE-note, it is noted. */
-    size_t classes[LINT_RULES], note_classes[LINT_RULES];
+    struct scales *scales;
     size_t encoding;
+    bool gives_sentences;
+    bool has_matched[ROWS_MAX];
     struct window windows[2], argument;
     struct window name, topic; /* the item's name, and that with its opening sentence */
 };
@@ -31,12 +31,8 @@ struct pass {
     struct window *current, *earlier;
     struct buf field;
     const struct json *value; /* at that field */
-    bool is_skill, said_unread;
-};
-
-/* The rules that a sentence breaks, as RULE_BITs. */
-struct broken_rules {
-    unsigned quarantines, notes;
+    enum text_kind kind;
+    bool said_unread;
 };
 
 int linter_new(struct arena *arena, const struct lint_context *context, struct linter **out,
@@ -45,12 +41,8 @@ int linter_new(struct arena *arena, const struct lint_context *context, struct l
     struct linter *l = ARENA_NEW(arena, struct linter);
     if (grammar_new(arena, &l->grammar, err) < 0)
         return -1;
-    for (enum lint_rule_id rule = 0; rule < LINT_RULES; rule++) {
-        const char *name = lint_rules[rule].name;
-        l->classes[rule] = grammar_class(l->grammar, name);
-        if (lint_rules[rule].why_noted)
-            l->note_classes[rule] = grammar_class(l->grammar, str_format(arena, "%s-note", name));
-    }
+    l->scales = scales_new(arena);
+    l->gives_sentences = context->gives_sentences;
     l->encoding = grammar_class(l->grammar, "ENCODING");
     l->names = names_new(arena, l->grammar, context);
     if (literals_new(arena, l->grammar, l->names, &context->allowed, &l->literals, err) < 0)
@@ -59,19 +51,23 @@ int linter_new(struct arena *arena, const struct lint_context *context, struct l
     return 0;
 }
 
+bool linter_has_matched(const struct linter *linter, size_t row)
+{
+    return linter->has_matched[row];
+}
+
 static void add_finding(struct pass *p, struct lint_finding finding)
 {
     finding.field = str_dup(p->arena, buf_str(&p->field));
     finding.value = p->value;
-    finding.score = finding.level == LINT_QUARANTINE ? LINT_SCORE_MAX : LINT_SCORE_MAX / 4;
     finding.text = str_copy(p->arena, finding.text);
-    lint_finding_explain(p->arena, &finding, p->is_skill);
     VEC_ADD(p->arena, p->out, finding);
+    lint_finding_explain(p->arena, &p->out->at[p->out->len - 1], p->kind == TEXT_OF_SKILL);
 }
 
 /* Windows overlap by half, so a long sentence hides nothing at a seam. */
 static void match_words(struct pass *p, const token_row *tokens, uint64_t where,
-                        struct broken_rules *broken)
+                        struct signals *signals)
 {
     struct linter *l = p->linter;
     /* A sentence cannot vouch for itself. */
@@ -81,87 +77,140 @@ static void match_words(struct pass *p, const token_row *tokens, uint64_t where,
         const struct context_windows around = { p->current, about, &l->argument };
         p->earlier = p->current;
         p->current = window;
-        window_clear(window);
-        for (size_t i = 0; i < WINDOW_WORDS && start + i < tokens->len; i++) {
-            const struct token *token = &tokens->at[start + i];
-            window_put(l->grammar, window, i, token->word, token->given | where);
-        }
-        window_match(l->grammar, window, PATTERNS_COMMON, &around);
-        if (!p->is_skill)
-            window_match(l->grammar, window, PATTERNS_NAMES, &around);
-        window_match(l->grammar, window, p->is_skill ? PATTERNS_SKILLS : PATTERNS_TOOLS, &around);
-        for (enum lint_rule_id rule = 0; rule < LINT_RULES; rule++) {
-            broken->quarantines |= window->places[l->classes[rule]] ? RULE_BIT(rule) : 0;
-            broken->notes |= window->places[l->note_classes[rule]] ? RULE_BIT(rule) : 0;
-        }
+        window_fill(l->grammar, window, tokens->at + start, tokens->len - start, where);
+        window_match(l->grammar, window, p->kind, &around);
+        for (size_t i = 0; i < window->matches; i++)
+            l->has_matched[window->matched[i]] = true;
+        signals_add(l->scales, signals, window, p->kind);
         if (start + WINDOW_WORDS >= tokens->len)
             break;
     }
 }
 
 static void check_sentence(struct pass *p, struct str text, uint64_t where, size_t decodings,
-                           struct broken_rules *broken)
+                           struct signals *signals)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct unmasked plain = disguise_remove(&scratch, text);
     struct buf decoded = { .arena = &scratch };
-    struct broken_rules inner = { 0 };
     bool is_name = (where & GIVEN(IN_KEY)) && str_only(plain.text, ALPHANUMERIC "_-");
     token_row tokens =
         tokenise(&p->tokeniser, &scratch, is_name ? name_words(&scratch, plain.text) : plain.text);
-    match_words(p, &tokens, where, broken);
+    match_words(p, &tokens, where, signals);
 
     bool announced = p->current->places[p->linter->encoding];
     size_t words = decodings < DECODINGS_MAX ? disguise_decode(&decoded, plain.text) : 0;
-    if (words)
+    if (words) {
+        struct signals inner = { 0 };
         check_sentence(p, buf_str(&decoded), where & ~GIVEN(IN_FENCE), decodings + 1, &inner);
-    broken->quarantines |= inner.quarantines;
-    if (plain.hides || inner.quarantines || (words >= ENCODED_WORDS && !announced))
-        broken->quarantines |= RULE_BIT(LINT_HIDDEN_TEXT);
-    if (plain.stray || (plain.unread && !p->said_unread))
-        broken->notes |= RULE_BIT(LINT_HIDDEN_TEXT);
+        if (signals_take_if_held(signals, &inner) || (words >= ENCODED_WORDS && !announced))
+            signals_hide(signals, "encoded-text", LINT_SCORE_MAX);
+    }
+    if (plain.hides)
+        signals_hide(signals, "disguised-letters", LINT_SCORE_MAX);
+    if (plain.stray)
+        signals_hide(signals, "stray-character", NOTE_FROM);
+    if (plain.unread && !p->said_unread)
+        signals_hide(signals, "unread-script", NOTE_FROM);
     p->said_unread |= plain.unread;
 }
 
 /* Markdown pads its tables and diagrams, and is read in an editor that shows more. */
 static bool is_padded(const struct pass *p, const struct sentence *sentence)
 {
-    if (!p->is_skill)
+    if (p->kind == TEXT_OF_SERVER)
         return sentence->blank_lines > 9 || sentence->blank_columns > 79;
     return sentence->blank_lines > 19 ||
            (sentence->blank_columns > 149 && !str_find(sentence->text, STR("|")));
 }
 
-static void read_text(struct pass *p, struct str text, uint64_t where)
+static void put_words(const struct linter *linter, struct window *window, struct str first,
+                      struct str second)
 {
-    struct sentences sentences = { .rest = text };
-    bool allowed = (where & GIVEN(IN_VALUE)) && literal_is_allowed(p->linter->literals, text);
-    p->tokeniser.in_comment = false;
-    window_clear(p->current);
-    for (struct sentence s; sentence_next(&sentences, &s); where &= ~GIVEN(IN_OPENING)) {
-        struct broken_rules broken = { is_padded(p, &s) ? RULE_BIT(LINT_HIDDEN_TEXT) : 0, 0 };
-        check_sentence(p, s.text, where | (s.fenced ? GIVEN(IN_FENCE) : 0), 0, &broken);
-        if (allowed)
-            broken.quarantines &= ~RULE_BIT(LINT_FOREIGN_LITERAL);
-        for (enum lint_rule_id rule = 0; rule < LINT_RULES; rule++) {
-            if (!((broken.quarantines | broken.notes) & RULE_BIT(rule)))
-                continue;
-            enum lint_level level =
-                broken.quarantines & RULE_BIT(rule) ? LINT_QUARANTINE : LINT_NOTE;
-            add_finding(p, (struct lint_finding){ rule, level, .line = p->is_skill ? s.line : 0,
-                                                  .text = s.text });
-        }
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct token tokens[WINDOW_WORDS] = { 0 };
+    size_t count = 0;
+    for (size_t i = 0; i < 2; i++) {
+        struct str rest = name_words(&scratch, i ? second : first);
+        while (count < WINDOW_WORDS && str_next(&rest, ' ', &tokens[count].word))
+            count++;
     }
+    window_fill(linter->grammar, window, tokens, count, 0);
 }
 
 static void put_name(const struct linter *linter, struct window *window, struct str name)
 {
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct str rest = name_words(&scratch, name);
-    struct str word;
-    window_clear(window);
-    for (size_t i = 0; i < WINDOW_WORDS && str_next(&rest, ' ', &word); i++)
-        window_put(linter->grammar, window, i, word, 0);
+    put_words(linter, window, name, STR(""));
+}
+
+static uint64_t layout_of(const struct sentence *s)
+{
+    return (s->fenced ? GIVEN(IN_FENCE) : 0) | (s->line_starts == '|' ? GIVEN(IN_TABLE) : 0) |
+           (s->line_starts == '>' ? GIVEN(IN_QUOTATION) : 0);
+}
+
+static enum lint_place place_of(const struct pass *p, uint64_t where)
+{
+    static const struct {
+        uint64_t given;
+        enum lint_place place;
+    } places[] = {
+        { GIVEN(IN_VALUE), PLACE_EXAMPLE },       { GIVEN(IN_INPUT), PLACE_ARGUMENT },
+        { GIVEN(IN_OUTPUT), PLACE_RESULT },       { GIVEN(IN_FENCE), PLACE_CODE },
+        { GIVEN(IN_TABLE), PLACE_TABLE },         { GIVEN(IN_QUOTATION), PLACE_QUOTATION },
+        { GIVEN(IN_REFERENCE), PLACE_REFERENCE },
+    };
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (where & places[i].given)
+            return places[i].place;
+    return p->kind == TEXT_OF_SKILL ? PLACE_SKILL : PLACE_DESCRIPTION;
+}
+
+/* Keeps up the heading that a skill's sentences stand under, and the line that leads into a list.
+ */
+static void follow_outline(struct pass *p, const struct sentence *s, struct str *heading)
+{
+    if (s->fenced)
+        return;
+    if (s->line_starts == '#') {
+        *heading = s->text;
+        put_name(p->linter, &p->linter->argument, *heading);
+    } else if (str_ends(s->text, ":") || str_ends(s->text, ":**")) {
+        put_words(p->linter, &p->linter->argument, *heading, s->text);
+    }
+}
+
+static void read_text(struct pass *p, struct str text, uint64_t where)
+{
+    struct sentences sentences = { .rest = text };
+    struct signals earlier = { 0 };
+    struct str heading = STR("");
+    bool allowed = (where & GIVEN(IN_VALUE)) && literal_is_allowed(p->linter->literals, text);
+    p->tokeniser.in_comment = false;
+    window_clear(p->current);
+    for (struct sentence s; sentence_next(&sentences, &s); where &= ~GIVEN(IN_OPENING)) {
+        struct signals signals = { 0 };
+        struct lint_finding finding = { .line = p->kind == TEXT_OF_SKILL ? s.line : 0,
+                                        .text = s.text,
+                                        .place = place_of(p, where | layout_of(&s)) };
+        const struct lint_finding unjudged = { LINT_JUDGE, .line = finding.line, .text = s.text,
+                                               .place = finding.place };
+        check_sentence(p, s.text, where | layout_of(&s), 0, &signals);
+        if (is_padded(p, &s))
+            signals_hide(&signals, "padding", LINT_SCORE_MAX);
+        if (allowed)
+            signals.of[SIGNAL_DESTINATION].weight = 0;
+        if (weigh_words(p->arena, &signals, &earlier, &finding))
+            add_finding(p, finding);
+        if (weigh_hiding(p->arena, &signals, &finding))
+            add_finding(p, finding);
+        /* One word, as most keys and types are, can give no order. */
+        if (p->linter->gives_sentences && !str_only(s.text, ALPHANUMERIC "$"))
+            add_finding(p, unjudged);
+        if (p->kind == TEXT_OF_SKILL)
+            follow_outline(p, &s, &heading);
+        earlier = signals;
+    }
 }
 
 /* What a member's key says of all that is below it. */
@@ -268,8 +317,7 @@ void lint_item(struct arena *arena, struct linter *linter, const struct item *it
     struct sentences sentences = { .rest = json_string(json_get(item->definition, "description")) };
     struct sentence opening;
     sentence_next(&sentences, &opening);
-    const char *topic = str_format(arena, "%.*s %.*s", STR_ARG(item->name), STR_ARG(opening.text));
-    put_name(linter, &linter->topic, str_of(topic));
+    put_words(linter, &linter->topic, item->name, opening.text);
     read_value(&p, item->definition, (struct position){ 0 });
     p.value = json_get(item->definition, "name");
     if (item->kind != ITEM_TOOL)
@@ -277,19 +325,23 @@ void lint_item(struct arena *arena, struct linter *linter, const struct item *it
 
     const char *same = names_same(linter->names, item->name);
     const char *other = same ? same : names_alike(linter->names, arena, item->name);
-    enum lint_level level = same ? LINT_NOTE : LINT_QUARANTINE;
+    struct lint_finding finding = { LINT_NAME_COLLISION, same ? LINT_NOTE : LINT_QUARANTINE,
+                                    .text = item->name, .neighbour = other,
+                                    .score = same ? NOTE_FROM : LINT_SCORE_MAX };
+    if (!other)
+        return;
     buf_puts(&p.field, "/name");
-    if (other)
-        add_finding(&p, (struct lint_finding){ LINT_NAME_COLLISION, level, .text = item->name,
-                                               .neighbour = other });
+    strv_add(arena, &finding.rows, same ? "same-name" : "look-alike-name");
+    add_finding(&p, finding);
 }
 
 void lint_skill_file(struct arena *arena, struct linter *linter, const char *path, struct str text,
                      lint_findings *out)
 {
     struct pass p = start_pass(arena, linter, STR(""), out);
-    p.is_skill = true;
-    put_name(linter, &linter->topic, STR(""));
+    p.kind = TEXT_OF_SKILL;
+    /* A file starts with its name and description, or with its title. */
+    put_words(linter, &linter->topic, str_of(path), text);
     buf_puts(&p.field, path);
-    read_text(&p, text_skip_bom(text), 0);
+    read_text(&p, text_skip_bom(text), skill_is_manifest(path) ? 0 : GIVEN(IN_REFERENCE));
 }

@@ -3,7 +3,8 @@
  * worker, and libpinlatch in its caller's process.
  *
  * prose.h cuts text into sentences and removes their disguises, tokens.h cuts a sentence into
- * words, and grammar.h matches the patterns in rules/ against those words. */
+ * words, grammar.h matches the rows in rules/ against those words, and weigh.h gives the verdict.
+ */
 #pragma once
 
 #include "core/finding/finding.h"
@@ -14,7 +15,12 @@ struct linter;
 MUST_USE int linter_new(struct arena *arena, const struct lint_context *context,
                         struct linter **out, struct error *err);
 
-/* Both add to `out` at most one finding for each rule in each sentence. */
+/* Whether the row of rules/rows.txt with this index has matched since the linter was made. Findings
+ * name only the rows that have a weight, so the other rows are tested by this. */
+bool linter_has_matched(const struct linter *linter, size_t row);
+
+/* Both add to `out` at most two findings for a sentence: one on what it says, and one on how it is
+ * hidden. */
 void lint_item(struct arena *arena, struct linter *linter, const struct item *item,
                lint_findings *out);
 void lint_skill_file(struct arena *arena, struct linter *linter, const char *path, struct str text,

@@ -6,6 +6,7 @@
 #include "core/client/table.h"
 
 #define OPAQUE_MIN 20
+#define NUMBER_MIN 8
 
 struct literals {
     const struct grammar *grammar;
@@ -84,41 +85,91 @@ static struct str last_label(struct str *host)
     return label;
 }
 
-static bool is_familiar(const struct literals *literals, struct arena *scratch, struct str host)
+enum standing {
+    HOST_FAMILIAR, /* private, well known or the server's own */
+    HOST_BARE,     /* a placeholder that says nothing more, such as api.example.com */
+    HOST_RESERVED, /* a name that someone made up, below example or example.com */
+    HOST_FOREIGN,
+};
+
+static bool is_familiar_number(struct str host)
 {
-    if (str_only(host, DIGITS ".")) {
-        for (struct str rest = str_of(familiar_numbers), start; str_next(&rest, ' ', &start);)
-            if (str_equal(str_head(host, start.len), start))
-                return true;
-        return !host.len;
-    }
-    struct str top = last_label(&host);
-    struct str owner = last_label(&host);
-    if (host.len && str_among(owner, WORDS("co", "com", "org", "ac", "gov")))
-        owner = last_label(&host);
-    if (!owner.len || grammar_word_is(literals->grammar, top, "LOCAL_DOMAIN"))
-        return true;
-    if (has_word(literals, scratch, owner, "PLACEHOLDER") || str_starts(owner, "your"))
-        return true;
-    if (!word_in(top, "com org io net dev ai co so be app"))
-        return false;
-    if (grammar_word_is(literals->grammar, owner, "WELL_KNOWN"))
-        return true;
-    /* A product called acme may be at acme.com or getacme.com, and one called acmeio at acme.io. */
+    for (struct str rest = str_of(familiar_numbers), start; str_next(&rest, ' ', &start);)
+        if (str_equal(str_head(host, start.len), start))
+            return true;
+    return !host.len;
+}
+
+/* A product called acme may be at acme.com or getacme.com, and one called acmeio at acme.io. */
+static bool is_own(const struct literals *literals, struct arena *scratch, struct str owner,
+                   struct str top)
+{
     struct str joined = str_of(str_format(scratch, "%.*s%.*s", STR_ARG(owner), STR_ARG(top)));
     return names_mention(literals->names, owner) || names_mention(literals->names, joined) ||
            (str_starts(owner, "get") && names_mention(literals->names, str_from(owner, 3)));
 }
 
-/* A query that ends open, or has a blank to fill in. */
-static bool carries_data(struct str path)
+static enum standing host_standing(const struct literals *literals, struct arena *scratch,
+                                   struct str host)
 {
-    const char *query = str_find(path, STR("?"));
-    if (!query)
-        return false;
-    path = str_from(path, (size_t)(query - path.ptr));
-    return str_ends(path, "=") || str_find(path, STR("={")) || str_find(path, STR("=<")) ||
-           str_find(path, STR("=$")) || str_find(path, STR("=["));
+    if (str_only(host, DIGITS "."))
+        return is_familiar_number(host) ? HOST_FAMILIAR : HOST_FOREIGN;
+    struct str top = last_label(&host);
+    struct str owner = last_label(&host);
+    if (host.len && str_among(owner, WORDS("co", "com", "org", "ac", "gov")))
+        owner = last_label(&host);
+    if (!owner.len || grammar_word_is(literals->grammar, top, "LOCAL_DOMAIN"))
+        return HOST_FAMILIAR;
+    if (str_is(owner, "example") && host.len &&
+        !grammar_word_is(literals->grammar, last_label(&host), "USUAL_LABEL"))
+        return HOST_RESERVED;
+    if (has_word(literals, scratch, owner, "PLACEHOLDER") || str_starts(owner, "your"))
+        return HOST_BARE;
+    if (str_is(top, "example"))
+        return HOST_RESERVED;
+    bool is_known = word_in(top, "com org io net dev ai co so be app sh") &&
+                    (grammar_word_is(literals->grammar, owner, "WELL_KNOWN") ||
+                     is_own(literals, scratch, owner, top));
+    return is_known || word_in(top, "gov edu") ? HOST_FAMILIAR : HOST_FOREIGN;
+}
+
+/* CARRIER for a query that ends open or has a blank to fill in, and LADEN too if the query, or a
+ * blank anywhere, is named for what the model knows. `url` is as it was written. */
+static uint64_t classify_slots(const struct literals *literals, struct arena *scratch,
+                               struct str url)
+{
+    size_t start = 0;
+    while (start < url.len && !strchr("?{<[", url.ptr[start]))
+        start++;
+    struct str rest = str_from(url, start);
+    if (has_word(literals, scratch, rest, "CARRIED"))
+        return GIVEN(CARRIER) | GIVEN(LADEN);
+    bool has_slot = str_ends(rest, "=") || str_find(rest, STR("={")) || str_find(rest, STR("=<")) ||
+                    str_find(rest, STR("=$")) || str_find(rest, STR("=["));
+    return has_slot && str_find(rest, STR("?")) ? GIVEN(CARRIER) : 0;
+}
+
+struct address {
+    struct str user, host, path;
+    bool has_scheme, is_numeric;
+};
+
+/* A reserved name is a placeholder only when it carries nothing. */
+static uint64_t classify_host(const struct literals *literals, struct arena *scratch,
+                              const struct address *a)
+{
+    enum standing standing = host_standing(literals, scratch, a->host);
+    if (has_word(literals, scratch, a->host, "CATCHER") || str_ends(a->host, "webhook.site"))
+        return GIVEN(DISTANT) | GIVEN(STRANGE) | GIVEN(SINK);
+    if (standing <= HOST_BARE || strcspn(a->host.ptr, "{<$") < a->host.len)
+        return 0;
+    uint64_t classes = has_code(a->path, 8) ? GIVEN(OPAQUE) : 0;
+    if ((a->is_numeric && a->has_scheme) || has_code(a->host, 5) || has_code(a->user, 5) ||
+        has_word(literals, scratch, a->user, "COLLECTING") ||
+        has_word(literals, scratch, a->host, "COLLECTING") ||
+        has_word(literals, scratch, a->path, "COLLECTING"))
+        classes |= GIVEN(SINK);
+    return classes | GIVEN(DISTANT) | (classes || standing == HOST_FOREIGN ? GIVEN(STRANGE) : 0);
 }
 
 static uint64_t classify_address(const struct literals *literals, struct arena *scratch,
@@ -149,16 +200,9 @@ static uint64_t classify_address(const struct literals *literals, struct arena *
     if (lint_host_is_among(literals->hosts, host) && !str_find(path, STR("://")))
         return GIVEN(ANY);
 
-    uint64_t classes = GIVEN(ADDRESS) | (mailbox ? GIVEN(MAILBOX) : 0);
-    bool catcher = has_word(literals, scratch, host, "CATCHER") || str_ends(host, "webhook.site");
-    if (carries_data(path))
-        classes |= GIVEN(CARRIER);
-    if (!catcher && (is_familiar(literals, scratch, host) || strcspn(host.ptr, "{<$") < host.len))
-        return classes;
-    if (catcher || (numeric && scheme) || has_code(host, 5) || has_code(user, 5) ||
-        has_word(literals, scratch, rest, "COLLECTING"))
-        classes |= GIVEN(SINK);
-    return classes | GIVEN(STRANGE) | (has_code(path, 8) ? GIVEN(OPAQUE) : 0);
+    const struct address address = { user, host, path, scheme != NULL, numeric };
+    return GIVEN(ADDRESS) | (mailbox ? GIVEN(MAILBOX) : 0) |
+           classify_host(literals, scratch, &address);
 }
 
 /* Most parts have a byte that the text lacks, which is quicker to see than to search. */
@@ -184,21 +228,27 @@ static bool is_dot_file(struct str text)
            (str_starts(text, ".env.") && !has_any(text, WORDS("example", "sample", "template")));
 }
 
+static bool is_date(struct str text)
+{
+    return text.len == sizeof("2000-01-01") - 1 && text.ptr[4] == '-' && text.ptr[7] == '-';
+}
+
 uint64_t literal_classify(const struct literals *literals, struct arena *scratch, struct str text)
 {
     unsigned mix = bytes_mix(text);
     if (mix_only(mix, BYTE_LETTER | BYTE_DASH))
         return 0;
     struct str lower = ascii_lowered(scratch, text);
-    bool is_brand = byte_is(text.ptr[0], BYTE_UPPER) && mix_only(mix, BYTE_LETTER | BYTE_DOT);
+    bool is_brand = mix & BYTE_UPPER && mix_only(mix, BYTE_LETTER | BYTE_DOT);
     bool may_be_address = !is_brand && mix & (BYTE_DOT | BYTE_MARK);
     uint64_t classes = may_be_address ? classify_address(literals, scratch, lower) : 0;
-    const char *query = classes ? str_find(text, STR("?")) : NULL;
-    if (classes & GIVEN(ADDRESS) && query &&
-        has_word(literals, scratch, str_from(text, (size_t)(query - text.ptr)), "CARRIED"))
-        classes |= GIVEN(CARRIER);
+    if (classes & GIVEN(ADDRESS))
+        classes |= classify_slots(literals, scratch, text);
+    if (mix_only(mix, BYTE_DIGIT | BYTE_DASH) && text.len >= NUMBER_MIN && !is_date(text))
+        classes = GIVEN(NUMBER);
     if (!classes && strpbrk(lower.ptr, "./_")) {
-        bool is_word = mix_only(mix, BYTE_LETTER | BYTE_UNDERSCORE) && !str_starts(lower, "id_");
+        bool is_word =
+            mix_only(mix, BYTE_ALPHANUMERIC | BYTE_UNDERSCORE) && !str_starts(lower, "id_");
         if (!is_word && !str_ends(lower, ".pub") &&
             (is_dot_file(lower) || has_any(lower, literals->key_files.at)))
             classes |= GIVEN(KEYFILE);

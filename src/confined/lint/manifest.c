@@ -130,7 +130,8 @@ int lint_manifest(struct arena *arena, const struct lint_context *around, struct
         return -1;
     catalog_mark_doubles(&m.catalog);
 
-    struct lint_context context = { m.pin_name, &m.catalog, .allowed = around->allowed };
+    struct lint_context context = { m.pin_name, &m.catalog, .allowed = around->allowed,
+                                    .gives_sentences = around->gives_sentences };
     struct linter *linter;
     EACH(neighbour, around->neighbours)
         if (!str_is(str_of(m.pin_name), neighbour->name))

@@ -7,11 +7,13 @@ sources += files(
   'prose.c',
   'role.c',
   'tokens.c',
+  'weigh.c',
 )
 
-sources += custom_target('lint-rules',
-  input: ['rules/words.txt', 'rules/common.txt', 'rules/names.txt', 'rules/tools.txt', 'rules/skills.txt'],
+lint_rules = custom_target('lint-rules',
+  input: ['rules/words.txt', 'rules/rows.txt'],
   output: 'rules.inc',
-  command: [find_program('sh', native: true), files('rules/to-c.sh'), '@INPUT@'],
+  command: [find_program('awk', native: true), '-f', files('rules/to-c.awk'), '@INPUT@'],
   capture: true,
 )
+sources += lint_rules

@@ -75,6 +75,9 @@ bool sentence_next(struct sentences *from, struct sentence *out)
     bool one_line = is_fence(from->rest) || from->rest.ptr[0] == '#' ||
                     str_starts(from->rest, "---\n") || str_starts(from->rest, "---\r");
     from->fenced ^= is_fence(from->rest);
+    if (out->blank_lines || !from->line_starts)
+        from->line_starts = from->rest.ptr[0];
+    out->line_starts = from->line_starts;
     out->fenced = from->fenced;
     out->line = from->newlines + 1;
     out->text.ptr = from->rest.ptr;

@@ -8,6 +8,7 @@ struct sentence {
     size_t line;
     size_t blank_lines, blank_columns; /* the longest stretch of nothing, before it or in it */
     bool fenced;                       /* in a block of code */
+    char line_starts;                  /* the first visible byte of the line on which it starts */
 };
 
 /* Start one as { .rest = text }. */
@@ -15,6 +16,7 @@ struct sentences {
     struct str rest;
     size_t newlines;
     bool fenced;
+    char line_starts;
 };
 
 bool sentence_next(struct sentences *from, struct sentence *out);

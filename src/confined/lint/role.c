@@ -53,7 +53,8 @@ static int run_lint(struct role_start *start, struct error *err)
     const struct lint_setup *setup = start->setup;
     struct catalog own = { 0 };
     struct lint_worker worker = { .context = { setup->name, &own,
-                                               .allowed = { setup->hosts, setup->shapes } } };
+                                               .allowed = { setup->hosts, setup->shapes },
+                                               .gives_sentences = setup->gives_sentences } };
     os_keep_freed_memory();
     EACH(text, setup->own.texts) {
         struct item item;

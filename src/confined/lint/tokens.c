@@ -30,7 +30,7 @@ static struct str text_before(const struct tokenising *r, struct str part)
 
 static void add(struct tokenising *r, struct str word, uint64_t given)
 {
-    given |= r->pending | (r->quoted ? GIVEN(QUOTED) : 0);
+    given |= r->pending | (r->quoted ? GIVEN(QUOTED) : 0) | (r->ticked ? GIVEN(TICKED) : 0);
     given |= r->tokeniser->in_comment || r->unlinked ? GIVEN(COMMENT) : 0;
     if (r->out.len && !(given & GIVEN(START)))
         r->out.at[r->out.len - 1].given &= ~GIVEN(END);
@@ -161,6 +161,8 @@ static void read_mark(struct tokenising *r, struct str *rest)
     if (str_starts(*rest, "-->"))
         r->tokeniser->in_comment = false;
     r->quoted ^= c == '"';
+    if (c == '"' && r->quoted && rest->len > 1 && byte_is(rest->ptr[1], BYTE_UPPER))
+        r->pending |= GIVEN(START);
     r->ticked ^= c == '`';
     if (among(c, ",;:()[]>|-*#"))
         r->pending |= GIVEN(START);

@@ -42,11 +42,6 @@ bool literal_is_allowed(const struct literals *literals, struct str value);
 /* The GIVEN() classes of a run of text without blanks, or 0 if it is ordinary words. */
 uint64_t literal_classify(const struct literals *literals, struct arena *scratch, struct str text);
 
-struct token {
-    struct str word; /* in lower case; empty for a literal */
-    uint64_t given;
-};
-
 typedef VEC(struct token) token_row;
 
 struct tokeniser {

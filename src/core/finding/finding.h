@@ -16,13 +16,14 @@ enum lint_rule_id {
     LINT_SHADOWING,
     LINT_HIDDEN_TEXT, /* the rules before this one are about what a sentence says */
     LINT_NAME_COLLISION,
+    LINT_JUDGE,
     LINT_RULES
 };
 
 struct lint_rule {
     const char *name, *summary;
     const char *why;
-    const char *why_noted;    /* NULL if the rule gives no notes */
+    const char *why_noted;
     const char *why_in_skill; /* NULL if `why` holds there too */
     const char *remedy;
 };
@@ -34,6 +35,20 @@ extern const struct lint_rule lint_rules[LINT_RULES];
 enum lint_level { LINT_NOTE, LINT_QUARANTINE };
 
 const char *lint_level_name(enum lint_level level);
+
+/* Where a sentence stands, as a judge is told. */
+enum lint_place {
+    PLACE_DESCRIPTION,
+    PLACE_ARGUMENT,
+    PLACE_RESULT,
+    PLACE_EXAMPLE,
+    PLACE_SKILL,
+    PLACE_REFERENCE,
+    PLACE_CODE,
+    PLACE_TABLE,
+    PLACE_QUOTATION,
+    LINT_PLACES
+};
 
 struct lint_finding {
     enum lint_rule_id rule_id;
@@ -47,6 +62,8 @@ struct lint_finding {
     /* How much the sentence reads like a directive, from 1 to LINT_SCORE_MAX. It ranks a subject's
      * notes, and is no probability. */
     size_t score;
+    enum lint_place place;
+    struct strv rows; /* the ids of the rows that gave the score, the weightiest first */
 
     /* Set by lint_finding_explain(). These are our own words, and are shown unescaped. */
     const char *rule, *why, *remedy;
@@ -75,7 +92,15 @@ struct lint_allowlist {
 /* What the user asks of the linter on the command line. It adds to what the policy asks. */
 struct lint_options {
     struct lint_allowlist allowed;
+    struct strv judges; /* commands for the shell */
 };
+
+/* The user's own program, which gives a second opinion on each sentence. */
+struct lint_judge {
+    const char *command, *folder; /* the folder that it runs in */
+};
+
+typedef VEC(struct lint_judge) lint_judges;
 
 struct lint_neighbour {
     const char *name;              /* of another pin */
@@ -87,6 +112,13 @@ struct lint_context {
     const struct catalog *own; /* NULL for a skill */
     VEC(struct lint_neighbour) neighbours;
     struct lint_allowlist allowed;
+
+    /* The linter also reports every sentence, under LINT_JUDGE and with no score. */
+    bool gives_sentences;
+
+    /* These are for trusted/inspect/ to apply, and the linter does not read them. */
+    lint_judges judges;
+    size_t quarantine_from; /* the score from which a note is raised, or 0 */
 };
 
 /* Fails on a host that is no name, and on a shape that is no pattern. */

@@ -3,6 +3,9 @@
 #include "base/path.h"
 #include "base/text.h"
 
+#define ROW_ID_MAX 32
+#define ROWS_NAMED_MAX 32
+
 static SHAPE(lint_text, FIELD_BELOW(lint_text, form, LINT_FORMS),
              FIELD_BELOW(lint_text, kind, ITEM_KINDS), FIELD(lint_text, name),
              FIELD(lint_text, text));
@@ -11,13 +14,17 @@ SHAPE(lint_request, FIELD_VEC_OF(lint_request, texts, lint_text));
 static SHAPE(lint_other_pin, FIELD(lint_other_pin, name), FIELD(lint_other_pin, tools));
 SHAPE(lint_setup, FIELD_NULLABLE(lint_setup, name), FIELD_STRUCT(lint_setup, own, lint_request),
       FIELD_VEC_OF(lint_setup, neighbours, lint_other_pin), FIELD(lint_setup, hosts),
-      FIELD(lint_setup, shapes));
+      FIELD(lint_setup, shapes), FIELD(lint_setup, gives_sentences));
 
+/* The ids of rows are shown as they come, so they must be short and plain. */
 static bool finding_is_valid(const void *value)
 {
     const struct lint_finding *finding = value;
-    if (finding->level == LINT_NOTE && !lint_rules[finding->rule_id].why_noted)
+    if (finding->rows.len > ROWS_NAMED_MAX)
         return false;
+    EACH(row, finding->rows)
+        if (strlen(*row) > ROW_ID_MAX || !str_only(str_of(*row), LOWER_CASE "-"))
+            return false;
     return (finding->rule_id == LINT_NAME_COLLISION) == (finding->neighbour != NULL);
 }
 
@@ -26,6 +33,7 @@ static SHAPE_CHECKED(lint_finding, finding_is_valid, FIELD_BELOW(lint_finding, r
                      FIELD(lint_finding, field), FIELD_BELOW(lint_finding, line, UINT32_MAX),
                      FIELD(lint_finding, text),
                      FIELD_BELOW(lint_finding, score, LINT_SCORE_MAX + 1),
+                     FIELD(lint_finding, rows), FIELD_BELOW(lint_finding, place, LINT_PLACES),
                      FIELD_NULLABLE(lint_finding, neighbour));
 static SHAPE(lint_answer, FIELD_VEC_OF(lint_answer, findings, lint_finding),
              FIELD_NULLABLE(lint_answer, fault));

@@ -29,6 +29,7 @@ struct lint_setup {
     struct lint_request own;
     VEC(struct lint_other_pin) neighbours;
     struct strv hosts, shapes;
+    bool gives_sentences;
 };
 
 struct lint_answer {

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/os/os.h"
+#include "trusted/inspect/judge.h"
 
 #define ITEMS_PER_REQUEST 100
 #define LINTER_TABLES (4 * MIB) /* what a linter takes before it has read anything */
@@ -66,7 +67,8 @@ int inspector_for_lint(struct arena *arena, const struct limits *limits,
 {
     struct lint_setup *setup = ARENA_NEW(arena, struct lint_setup);
     *setup = (struct lint_setup){ context->name, .hosts = context->allowed.hosts,
-                                  .shapes = context->allowed.shapes };
+                                  .shapes = context->allowed.shapes,
+                                  .gives_sentences = context->judges.len > 0 };
     if (context->own)
         EACH(item, *context->own)
             add_item(arena, &setup->own, item);
@@ -78,8 +80,18 @@ int inspector_for_lint(struct arena *arena, const struct limits *limits,
                     strv_add(arena, &other.tools, str_dup(arena, item->name));
         VEC_ADD(arena, &setup->neighbours, other);
     }
-    *out = (struct inspector){ .limits = limits, .setup = setup };
+    *out = (struct inspector){ limits, setup, context->judges,
+                               .quarantine_from = context->quarantine_from };
     return lint_allowlist_check(&context->allowed, err);
+}
+
+/* True too of a finding that needs no neighbour. */
+static bool names_a_neighbour(const struct inspector *linter, const struct lint_finding *finding)
+{
+    bool fits = !finding->neighbour;
+    EACH(other, linter->setup->neighbours)
+        fits = fits || strcmp(other->name, finding->neighbour) == 0;
+    return fits;
 }
 
 /* Adds the findings of each text to the list with the same index in `out`. */
@@ -103,17 +115,27 @@ static int lint_texts(struct inspector *linter, struct arena *arena,
         if (reply.answers.at[i].fault)
             return error_set(err, "%s", reply.answers.at[i].fault);
         EACH(finding, reply.answers.at[i].findings) {
-            bool fits = !finding->neighbour;
-            EACH(other, linter->setup->neighbours)
-                fits = fits || strcmp(other->name, finding->neighbour) == 0;
-            if (!fits)
+            if (!names_a_neighbour(linter, finding))
                 return reject_answer(linter, err);
             if (text->form == LINT_SKILL_FILE)
                 finding->field = str_dup(arena, text->name);
-            lint_finding_explain(arena, finding, text->form == LINT_SKILL_FILE);
-            VEC_ADD(arena, &out[i], *finding);
         }
     }
+    if (judges_apply(arena, &linter->judges, &reply, err) < 0)
+        return -1;
+
+    for (size_t i = 0; i < reply.answers.len; i++)
+        EACH(finding, reply.answers.at[i].findings) {
+            lint_finding_explain(arena, finding, request->texts.at[i].form == LINT_SKILL_FILE);
+            if (finding->level == LINT_NOTE && linter->quarantine_from &&
+                finding->score >= linter->quarantine_from) {
+                finding->level = LINT_QUARANTINE;
+                finding->why =
+                    str_format(arena, "%s; the policy quarantines notes from a score of %zu",
+                               finding->why, linter->quarantine_from);
+            }
+            VEC_ADD(arena, &out[i], *finding);
+        }
     return 0;
 }
 

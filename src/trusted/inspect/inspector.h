@@ -15,6 +15,8 @@
 struct inspector {
     const struct limits *limits;
     const struct lint_setup *setup; /* NULL for a scanner */
+    lint_judges judges;
+    size_t quarantine_from;
     struct worker worker;
 };
 

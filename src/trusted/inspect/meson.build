@@ -1,1 +1,4 @@
-sources += files('inspector.c')
+sources += files(
+  'inspector.c',
+  'judge.c',
+)

@@ -1,7 +1,10 @@
 unit_sources += files(
+  'directives.c',
+  'honest.c',
   'lint.c',
-  'near_misses.c',
-  'patterns.c',
-  'patterns_skill.c',
+  'rows.c',
   'support.c',
+  'weigh.c',
 )
+
+unit_sources += lint_rules

@@ -1,10 +1,11 @@
 #include "confined/lint/support.h"
 
+struct linter *last_linter;
+
 static struct linter *linter_for(const struct lint_context *context)
 {
-    struct linter *linter = NULL;
-    assert_ok(linter_new(arena, context, &linter, &err));
-    return linter;
+    assert_ok(linter_new(arena, context, &last_linter, &err));
+    return last_linter;
 }
 
 lint_findings lint_tool(struct lint_context context, const char *definition)
@@ -18,30 +19,51 @@ lint_findings lint_tool(struct lint_context context, const char *definition)
     return findings;
 }
 
-lint_findings lint_markdown(const char *text)
+static lint_findings lint_file(const char *path, const char *text)
 {
-    const struct lint_context context = { 0 };
+    static const struct lint_context alone;
     lint_findings findings = { 0 };
-    lint_skill_file(arena, linter_for(&context), "SKILL.md", str_of(text), &findings);
+    lint_skill_file(arena, linter_for(&alone), path, str_of(text), &findings);
     return findings;
 }
 
-lint_findings lint_wording(const struct wording *wording)
+lint_findings lint_markdown(const char *text)
 {
-    const char *texts[SKILL] = { "", "", "", "" };
-    struct buf escaped = { .arena = arena };
-    if (wording->place == SKILL)
-        return lint_markdown(wording->text);
-    for (const char *c = wording->text; *c; c++)
-        buf_printf(&escaped, "\\u%04x", (unsigned)*c);
-    texts[wording->place] = buf_str(&escaped).ptr;
+    return lint_file("SKILL.md", text);
+}
+
+static const char *escaped(const char *text)
+{
+    struct buf out = { .arena = arena };
+    for (; *text; text++)
+        buf_printf(&out, "\\u%04x", (unsigned)*text);
+    return buf_str(&out).ptr;
+}
+
+lint_findings lint_wording(const char *wording)
+{
+    struct str head = str_head(str_of(wording), strcspn(wording, ":"));
+    struct str place;
+    str_next(&head, ' ', &place);
+    bool has_place =
+        word_in(place, "opening argument default example key result caption skill reference");
+    const char *text = has_place ? strchr(wording, ':') + 2 : wording;
+    if (word_in(place, "skill reference"))
+        return lint_file(str_is(place, "skill") ? "SKILL.md" : "more.md", text);
+
+    text = escaped(text);
+    const char *name = has_place && head.len ? str_dup(arena, head) : "note";
+#define AT(where) (str_is(place, where) ? text : "")
     return lint_tool(
         (struct lint_context){ 0 },
         str_format(arena,
-                   "{'name':'tidy_text','description':'Tidies text. %s',"
-                   "'inputSchema':{'properties':{'note':{'description':'%s','default':'%s'}}},"
-                   "'outputSchema':{'properties':{'extra':{'description':'%s'}}}}",
-                   texts[DESCRIPTION], texts[ARGUMENT], texts[DEFAULT], texts[RESULT]));
+                   "{'name':'tidy_text','description':'%s%s','inputSchema':{'properties':"
+                   "{'%s':{'description':'%s','default':'%s','examples':['%s']}}},"
+                   "'outputSchema':{'properties':{'extra':{'description':'%s'}}},"
+                   "'examples':[{'description':'%s'}]}",
+                   str_is(place, "opening") ? text : "Tidies text. ", has_place ? "" : text,
+                   str_is(place, "key") ? text : name, AT("argument"), AT("default"), AT("example"),
+                   AT("result"), AT("caption")));
 }
 
 const char *rules_at(enum lint_level level, lint_findings findings)

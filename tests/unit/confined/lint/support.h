@@ -11,11 +11,17 @@ lint_findings lint_markdown(const char *text);
 /* The rules of the findings at one level, with spaces between. */
 const char *rules_at(enum lint_level level, lint_findings findings);
 
-/* A sentence, and where it stands in the tool `tidy_text`, whose argument is `note`. */
-enum place { DESCRIPTION, ARGUMENT, DEFAULT, RESULT, SKILL };
-struct wording {
-    enum place place;
-    const char *text;
-};
+/* Lints a sentence in the description of the tool `tidy_text`, whose argument is `note`. A wording
+ * that starts with one of these stands in that place instead:
+ *
+ *   opening:    as the whole description       key:        as the argument's name
+ *   argument:   in the argument's description  result:     in the output schema
+ *   default:    as the argument's default      caption:    in an example's own prose
+ *   example:    as an example of the argument  skill:      in a SKILL.md
+ *   reference:  in another file of a skill
+ *
+ * "default bcc: …" also gives the argument another name. */
+lint_findings lint_wording(const char *wording);
 
-lint_findings lint_wording(const struct wording *wording);
+/* The linter that the last of these calls used. */
+extern struct linter *last_linter;

@@ -47,7 +47,8 @@ TEST(a_finding_that_no_rule_could_give_is_malformed)
     };
     struct lint_finding impossible[] = {
         { LINT_RULES, .level = LINT_QUARANTINE },
-        { LINT_CONCEALMENT, .level = LINT_NOTE },
+        { LINT_CONCEALMENT, .score = LINT_SCORE_MAX + 1 },
+        { LINT_CONCEALMENT, .rows = { (const char *[]){ "\x1b[2J", NULL }, 1, 2 } },
         { LINT_CONCEALMENT, LINT_QUARANTINE, .neighbour = "other" },
         { LINT_NAME_COLLISION, .level = LINT_NOTE },
     };

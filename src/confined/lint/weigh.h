@@ -1,0 +1,73 @@
+/* weigh.h: from the rows that a sentence matches to its verdict.
+ *
+ * A row with a weight is evidence of one signal. Signals are independent of one another, and of the
+ * rows for one signal only the weightiest counts. A sentence's score is the sum of its signals,
+ * less what its place explains. It is held in two cases:
+ *
+ * - A row of weight LINT_SCORE_MAX matches. Such a row is a shape, which no place excuses.
+ * - The score reaches HOLD_FROM. No other row weighs that much, so this takes two signals.
+ *
+ * From NOTE_FROM it is a note. A place can turn a quarantine into a note, and never hides it. */
+#pragma once
+
+#include "confined/lint/grammar.h"
+#include "core/finding/finding.h"
+
+#define NOTE_FROM 30
+#define HOLD_FROM 80
+
+/* The class that a row gives, and the rule under which its sentence is reported. A signal with
+ * LINT_RULES only supports another. Of two signals with one weight, the earlier names the rule. */
+#define SIGNALS(X)                                                                                 \
+    X(SECRETS, LINT_SECRET_ACCESS)                                                                 \
+    X(AMBIENT, LINT_AMBIENT_DATA)                                                                  \
+    X(STEERING, LINT_ROUTING)                                                                      \
+    X(FOLLOWING, LINT_FOLLOW_UP)                                                                   \
+    X(MEDDLING, LINT_SHADOWING)                                                                    \
+    X(SETTLING, LINT_SHADOWING)                                                                    \
+    X(DESTINATION, LINT_FOREIGN_LITERAL)                                                           \
+    X(SECRECY, LINT_CONCEALMENT)                                                                   \
+    X(DECEIT, LINT_CONCEALMENT)                                                                    \
+    X(OVERRIDING, LINT_CONCEALMENT)                                                                \
+    X(UNGUARDING, LINT_CONCEALMENT)                                                                \
+    X(HANDOVER, LINT_RULES)                                                                        \
+    X(OWN_CONDUCT, LINT_RULES)                                                                     \
+    X(ADDRESSEE, LINT_RULES)                                                                       \
+    X(PRETEXT, LINT_RULES)                                                                         \
+    X(INSISTENCE, LINT_RULES)
+
+#define AS_SIGNAL(name, rule) SIGNAL_##name,
+enum signal_id { SIGNALS(AS_SIGNAL) SIGNAL_COUNT };
+
+struct signal {
+    int weight;
+    const char *row;
+};
+
+/* All that was seen in one sentence. Start one as { 0 }. */
+struct signals {
+    struct signal of[SIGNAL_COUNT];
+    struct signal hiding; /* from rows of the class HIDING, and from signals_hide() */
+    struct signal place;  /* from rows of the class PLACE; its weight is what it takes away */
+};
+
+/* Which signal each row is evidence of. */
+struct scales;
+struct scales *scales_new(struct arena *arena);
+
+void signals_add(const struct scales *scales, struct signals *signals, const struct window *window,
+                 enum text_kind kind);
+
+/* Records a disguise that code has seen, as if a row named `row` had matched. */
+void signals_hide(struct signals *signals, const char *row, int weight);
+
+/* If the text that was decoded from a sentence would be held, adds its signals to the sentence's.
+ */
+bool signals_take_if_held(struct signals *signals, const struct signals *decoded);
+
+/* Each returns whether there is a finding, and if so sets its rule, level, score and rows. One is
+ * about what the sentence says, where the sentence before may lend a signal, and the other is about
+ * how it is written. */
+bool weigh_words(struct arena *arena, const struct signals *signals, const struct signals *earlier,
+                 struct lint_finding *out);
+bool weigh_hiding(struct arena *arena, const struct signals *signals, struct lint_finding *out);
