@@ -41,7 +41,7 @@ const char *pinlatch_verdict_name(enum pinlatch_verdict verdict);
 enum pinlatch_verdict pinlatch_digest(const char *manifest, size_t manifest_len,
                                       const char *profile, const char *revision, char **report);
 
-/* Reports {"findings":[{"id","rule","level","field","text"}]}. */
+/* Reports {"findings":[{"id","rule","level","score","rows","field","text"}]}. */
 enum pinlatch_verdict pinlatch_lint(const char *manifest, size_t manifest_len, char **report);
 
 /* With PINLATCH_OK the report is the approval, which later versions will read too. With
