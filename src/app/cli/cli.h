@@ -48,6 +48,7 @@ enum flag {
     FLAG_WAIVE,
     FLAG_ALLOW_HOST,
     FLAG_ALLOW_SHAPE,
+    FLAG_JUDGE,
     FLAG_DEV,
     FLAG_SKILLS,
     FLAG_TIMEOUT,
@@ -99,7 +100,7 @@ enum flag {
         FLAG_WAIVE
 #define SETTING_FLAGS                                                                              \
     FLAG_ON_CHANGE, FLAG_RECHECK, FLAG_UNKNOWN_ARGS, FLAG_PUBLISHED, FLAG_PUBLISHED_AT, FLAG_ARG,  \
-        FLAG_ALLOW_ARG, FLAG_WITHHOLD, FLAG_BARE, FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE,               \
+        FLAG_ALLOW_ARG, FLAG_WITHHOLD, FLAG_BARE, FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_JUDGE,   \
         FLAG_NO_SANDBOX
 
 struct flag_text {

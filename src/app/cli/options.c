@@ -51,6 +51,7 @@ static const struct flag_text flags[FLAG_COUNT] = {
     [FLAG_ALLOW_HOST] = { "allow-host", "HOST", "let examples name a host, or *.NAME" },
     [FLAG_ALLOW_SHAPE] = { "allow-shape", "PATTERN",
                            "let examples hold values that match it whole" },
+    [FLAG_JUDGE] = { "judge", "COMMAND", "also have a program of yours score each sentence" },
     [FLAG_DEV] = { "dev", "[=DURATION]", "for your own tool: let words and bytes change, for 8h" },
     [FLAG_SKILLS] = { "skills", NULL, "serve the pinned skills" },
     [FLAG_TIMEOUT] = { "timeout", "DURATION", "stop it after this long (default 10m)" },
@@ -134,6 +135,7 @@ struct lint_options flag_lint_options(const struct invocation *in)
 {
     return (struct lint_options){
         .allowed = { flag_values(in, FLAG_ALLOW_HOST), flag_values(in, FLAG_ALLOW_SHAPE) },
+        .judges = flag_values(in, FLAG_JUDGE),
     };
 }
 

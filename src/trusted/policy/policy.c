@@ -76,6 +76,24 @@ static int parse_signer(struct arena *arena, const struct json *entry, struct si
     return 0;
 }
 
+static int parse_lint(struct arena *arena, const struct json *lint, struct policy_file *out,
+                      struct error *err)
+{
+    const struct json *judge = json_get(lint, "judge");
+    const struct json *from = json_get(lint, "quarantine_from");
+    int64_t score = 0;
+    if (lint &&
+        format_check_members(lint, "`lint`", WORDS("judge", "quarantine_from"), true, err) < 0)
+        return -1;
+    if (judge && (!(out->judge = json_text(arena, judge)) || !*out->judge))
+        return error_set(err, "`judge` is not a command, as one string");
+    if (from && (!json_integer(from, &score) || score < 1 || score > LINT_SCORE_MAX))
+        return error_set(err, "`quarantine_from` is not a whole number from 1 to %d",
+                         LINT_SCORE_MAX);
+    out->quarantine_from = (size_t)score;
+    return 0;
+}
+
 static int parse(struct arena *arena, const struct json *document, struct policy_file *out,
                  struct error *err)
 {
@@ -85,7 +103,7 @@ static int parse(struct arena *arena, const struct json *document, struct policy
     if (format_check(document, POLICY_FORMAT, err) < 0)
         return -1;
     const char *const *members =
-        WORDS("$schema", "format", "sources", "forbid", "signers", "examples", "recipes");
+        WORDS("$schema", "format", "sources", "forbid", "signers", "examples", "lint", "recipes");
     if (format_check_members(document, "it", members, true, err) < 0)
         return -1;
 
@@ -95,6 +113,9 @@ static int parse(struct arena *arena, const struct json *document, struct policy
     if (parse_rules(arena, document, "forbid", forbid_rule_check, &out->forbidden, err) < 0)
         return -1;
     if (recipes_read(arena, json_get(document, "recipes"), &out->recipes, err) < 0)
+        return -1;
+
+    if (parse_lint(arena, json_get(document, "lint"), out, err) < 0)
         return -1;
 
     const struct json *signers = json_get(document, "signers");
@@ -191,6 +212,17 @@ struct lint_context policy_lint_context(struct arena *arena, const struct policy
     struct lint_context context = { .allowed = policy->examples };
     strv_add_all(arena, &context.allowed.hosts, options->allowed.hosts.at);
     strv_add_all(arena, &context.allowed.shapes, options->allowed.shapes.at);
+    EACH(command, options->judges)
+        VEC_ADD(arena, &context.judges, { *command, "." });
+    for (const struct policy_file *file = policy->files; file < policy->files + POLICY_FILES;
+         file++) {
+        /* In the working folder, a relative path would run a clone's own code. */
+        if (file->judge)
+            VEC_ADD(arena, &context.judges, { file->judge, path_parent(arena, file->path) });
+        if (file->quarantine_from &&
+            (!context.quarantine_from || file->quarantine_from < context.quarantine_from))
+            context.quarantine_from = file->quarantine_from;
+    }
     return context;
 }
 

@@ -24,6 +24,8 @@ struct policy_file {
     const char *path;
     bool has_hosts, has_shapes, has_sources, has_signers;
     struct lint_allowlist examples;
+    const char *judge;      /* a command for the shell, or NULL */
+    size_t quarantine_from; /* the score from which a note quarantines, or 0 */
     struct strv sources;
     struct strv forbidden;
     VEC(struct signer) signers;
