@@ -88,7 +88,7 @@ const struct command lint_command = {
     .least = 1,
     .most = SIZE_MAX,
     .has_sarif = true,
-    .flags = FLAGS(FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_FORMAT, FLAG_LIMIT),
+    .flags = FLAGS(FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_JUDGE, FLAG_FORMAT, FLAG_LIMIT),
     .run = run_lint,
 };
 

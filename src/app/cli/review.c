@@ -119,8 +119,8 @@ const struct command diff_command = {
     .example = "pinlatch diff notes",
     .most = 1,
     .has_markdown = true,
-    .flags =
-        FLAGS(FLAG_UPDATE, FLAG_FULL, FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_FORMAT, FLAG_LIMIT),
+    .flags = FLAGS(FLAG_UPDATE, FLAG_FULL, FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_JUDGE,
+                   FLAG_FORMAT, FLAG_LIMIT),
     .run = run_diff,
 };
 

@@ -321,6 +321,7 @@ static void write_findings(struct json_writer *w, const char *key, const struct 
         json_put_text(w, "rule", finding->lint.rule);
         json_put_text(w, "level", lint_level_name(finding->lint.level));
         json_put_int(w, "score", (int64_t)finding->lint.score);
+        json_put_list(w, "rows", &finding->lint.rows);
         json_put_bool(w, "new", finding->is_new);
         if (finding->item.definition) {
             json_put_text(w, "item",
