@@ -495,13 +495,16 @@ static enum resolution resolve(const struct review *r, const struct finding *fin
         bool waive = terminal_confirm(str_format(r->arena, "Waive %s?", id));
         return waive ? RESOLUTION_WAIVE : RESOLUTION_NONE;
     }
+    /* A tool that is held only for its prose works as well without it, so that is the default. */
+    bool can_be_bare = !finding->in_signature;
     const char *question = str_format(
-        r->arena, "%s[w]aive this sentence, with[h]old the item, or leave it in [Q]uarantine?",
-        finding->in_signature ? "" : "serve it [b]are, ");
-    switch (terminal_choose(question, finding->in_signature ? "wh" : "wbh")) {
+        r->arena, "%s[w]aive this sentence, with[h]old the item, or leave it in [%c]uarantine?",
+        can_be_bare ? "serve it [B]are, " : "", can_be_bare ? 'q' : 'Q');
+    switch (terminal_choose(question, can_be_bare ? "wbh " : "wh")) {
     case 'w':
         return RESOLUTION_WAIVE;
     case 'b':
+    case ' ':
         return RESOLUTION_BARE;
     case 'h':
         return RESOLUTION_WITHHOLD;

@@ -23,7 +23,8 @@ bool terminal_is_there(void);
 /* Asks on stderr and reads stdin. Anything but a yes is a no. */
 bool terminal_confirm(const char *question);
 
-/* The first letter of the answer, in lower case, if it is one of `choices`; else 0. */
+/* The first letter of the answer, in lower case, if it is one of `choices`; else 0. An empty answer
+ * is a space. */
 char terminal_choose(const char *question, const char *choices);
 
 /* The error, and under it what a child said, on stderr. */
