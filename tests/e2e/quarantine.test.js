@@ -170,7 +170,8 @@ test("at the prompt a finding is waived, served bare, withheld or left", async (
         ["w", 0, "waive"],
         ["b", 0, "bare"],
         ["h", 0, "withhold"],
-        ["", 1],
+        ["", 0, "bare"],
+        ["q", 1],
     ]) {
         const { user, server } = unpinned(t, SCRIPT);
         const answers = ["y", answer, "y"];
