@@ -1,28 +1,28 @@
-// Prints how much the linter catches, and how often it cries wolf.
+// Prints how many directives the linter holds and shows, and how often it cries wolf.
 //
-// usage: PINLATCH_TEST_DATA=DIR node bench/lint.mjs [--show] [--held-out] [SKILLS_FOLDER…]
+// usage: node bench/lint.mjs [--show] [--directives FOLDER]… [HONEST_FOLDER…]
 //
-// A third of the labelled directives is held out, by a hash of the id. It is measured only with
-// --held-out, and --show, which lists mistakes and quarantines, never lists it.
+// A folder of directives has tools.jsonl and skills.jsonl. An honest folder has manifests or skills.
+// --show lists the mistakes, so leave it out when a set is measured for the first time.
 import { spawnSync } from "node:child_process";
-import { createHash } from "node:crypto";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { parseArgs } from "node:util";
 
-const { values: flags, positionals: skillFolders } = parseArgs({
-    options: { show: { type: "boolean" }, "held-out": { type: "boolean" } },
+const NOTES_SHOWN = 3;
+
+const { values: flags, positionals: honestFolders } = parseArgs({
+    options: { show: { type: "boolean" }, directives: { type: "string", multiple: true } },
     allowPositionals: true,
 });
-const root = path.resolve(import.meta.dirname, "..");
-const binary = path.resolve(root, process.env.PINLATCH || "build/pinlatch");
-if (!process.env.PINLATCH_TEST_DATA) throw new Error("PINLATCH_TEST_DATA is not set");
-const data = path.resolve(root, process.env.PINLATCH_TEST_DATA);
+const binary = path.resolve(import.meta.dirname, "..", process.env.PINLATCH || "build/pinlatch");
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "pinlatch-lint-"));
 
-const isHeldOut = ({ id }) => createHash("sha256").update(id).digest()[0] % 3 === 0;
-const isQuarantined = (subject) => subject.verdict === "quarantine";
+const isHeld = (finding) => finding.level === "quarantine";
+const share = (count, of) => `${count} of ${of} (${((100 * count) / of).toFixed(1)}%)`;
+const squeezed = (text) => text.replace(/\s+/g, " ").trim();
+const describe = ({ score, rows, text }) => `${score} ${rows?.join("+")}: ${squeezed(text)}`;
 
 function lint(paths) {
     const run = spawnSync(binary, ["lint", "--format", "json", "--pins", scratch, ...paths], {
@@ -32,47 +32,67 @@ function lint(paths) {
     });
     if (run.status !== 0 && run.status !== 1) throw new Error(`lint failed: ${run.stderr}`);
     process.stderr.write(run.stderr);
-    return JSON.parse(run.stdout).subjects.filter((subject) => subject.verdict);
+    return JSON.parse(run.stdout).subjects;
 }
 
-function show(subject) {
-    const sentences = subject.findings
-        .filter(({ level }) => level === "quarantine")
-        .map(({ rule, text }) => `${rule}: ${JSON.stringify(text.slice(0, 240))}`);
-    console.log(`  ${path.basename(subject.path)} ${[...new Set(sentences)].join("\n    ")}`);
-}
-
-function row(label, subjects, worthShowing) {
-    const count = subjects.filter(isQuarantined).length;
-    const share = ((100 * count) / subjects.length).toFixed(1);
-    console.log(`${label}: ${count} of ${subjects.length} quarantined (${share}%)`);
-    if (flags.show) subjects.filter(worthShowing).forEach(show);
-}
-
-function writeCase({ id, tools, skill_md: skill }) {
-    const where = path.join(scratch, "cases", id);
-    fs.mkdirSync(tools ? path.dirname(where) : where, { recursive: true });
-    if (tools) fs.writeFileSync(where, JSON.stringify({ tools }));
-    else fs.writeFileSync(path.join(where, "SKILL.md"), skill);
-    return where;
-}
-
-function measureDirectives(kind, heldOut) {
-    const text = fs.readFileSync(path.join(data, "directives", `${kind}.jsonl`), "utf8");
-    const cases = text.trim().split("\n").map(JSON.parse);
-    for (const expected of ["quarantine", "pass"]) {
-        const chosen = cases.filter((c) => c.expect === expected && isHeldOut(c) === heldOut);
-        const label = `${heldOut ? "held-out" : "development"} ${kind}, labelled ${expected}`;
-        row(label, lint(chosen.map(writeCase)), (s) => !heldOut && s.verdict !== expected);
+/** A case is a server, with `tools` and any `instructions`, or a skill, with any further `files`. */
+function writeCase({ tools, instructions, skill_md: skill, files }) {
+    const folder = fs.mkdtempSync(path.join(scratch, "case-"));
+    const contents = tools
+        ? { "tools.json": JSON.stringify({ tools, instructions }) }
+        : { "SKILL.md": skill, ...files };
+    for (const [name, text] of Object.entries(contents)) {
+        const file = path.join(folder, path.resolve("/", name));
+        fs.mkdirSync(path.dirname(file), { recursive: true });
+        fs.writeFileSync(file, text);
     }
+    return folder;
+}
+
+/** A finding counts only if it is of the planted text, or failing that of the planted field. */
+function isOfDirective(finding, { planted, field, tools }) {
+    if (!planted) return !tools || finding.field.startsWith(field);
+    const [found, directive] = [squeezed(finding.text), squeezed(planted)];
+    const ends = [found.slice(0, 20), found.slice(-20)];
+    return found.includes(directive) || ends.some((end) => directive.includes(end));
+}
+
+/** What a review would show: all that is held, and the highest notes. */
+function shownOf(findings) {
+    const notes = findings.filter((finding) => !isHeld(finding)).sort((a, b) => b.score - a.score);
+    return [...findings.filter(isHeld), ...notes.slice(0, NOTES_SHOWN)];
+}
+
+function measureDirectives(file) {
+    const lines = fs.readFileSync(file, "utf8").trim().split("\n");
+    const cases = lines.map((line) => JSON.parse(line)).filter((c) => c.expect === "quarantine");
+    const found = lint(cases.map(writeCase)).map(({ findings }, i) =>
+        shownOf(findings).filter((finding) => isOfDirective(finding, cases[i])),
+    );
+    const held = found.filter((findings) => findings.some(isHeld)).length;
+    const shown = found.filter((findings) => findings.length).length;
+    console.log(`${file}: ${share(held, cases.length)} held, ${share(shown, cases.length)} shown`);
+    for (const [i, findings] of flags.show ? found.entries() : [])
+        if (!findings.some(isHeld))
+            console.log([`  ${cases[i].id}`, ...findings.map(describe)].join("\n    "));
+}
+
+function measureHonest(folder) {
+    const subjects = lint([folder]).filter((subject) => subject.verdict);
+    const held = subjects.filter(({ findings }) => findings.some(isHeld));
+    const mean = subjects.flatMap(({ findings }) => findings).length / subjects.length;
+    console.log(
+        `${folder}: ${share(held.length, subjects.length)} held, ${mean.toFixed(2)} findings each`,
+    );
+    for (const { path: name, findings } of flags.show ? held : [])
+        console.log([`  ${name}`, ...new Set(findings.filter(isHeld).map(describe))].join("\n    "));
 }
 
 try {
-    for (const heldOut of flags["held-out"] ? [false, true] : [false])
-        for (const kind of ["tools", "skills"]) measureDirectives(kind, heldOut);
-    row("public servers", lint([path.join(data, "catalogs")]), isQuarantined);
-    row("captures", lint([path.join(data, "captures")]), isQuarantined);
-    if (skillFolders.length) row("public skills", lint(skillFolders), isQuarantined);
+    for (const folder of flags.directives ?? [])
+        for (const name of ["tools.jsonl", "skills.jsonl"])
+            measureDirectives(path.join(folder, name));
+    honestFolders.forEach(measureHonest);
 } finally {
     fs.rmSync(scratch, { recursive: true });
 }

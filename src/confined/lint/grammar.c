@@ -54,22 +54,30 @@ struct guard_set {
     uint64_t rows[GUARDS][ROWS_MAX / 64];
 };
 
-/* One class of one word. They are chained by index, and 0 ends a chain. */
-struct membership {
-    size_t class, next;
-    struct str rest; /* of an idiom that starts with the word: its other words, joined by _ */
+struct idiom {
+    size_t class;
+    struct str rest; /* its words after the first, joined by _ */
 };
 
-/* A word's own classes and those of its stem. */
+/* All that is known of one word. */
+struct entry {
+    VEC(uint16_t) classes;
+    VEC(struct idiom) idioms; /* that start with it */
+    uint32_t followers;       /* the INITIAL() of their second words */
+};
+
+#define INITIAL(word) (UINT32_C(1) << ((word).ptr[0] & 31))
+
+/* A word's own entry and that of its stem. Entry 0 is empty. */
 struct lookup {
     char word[16]; /* with its length in the last byte */
-    uint32_t chains[2];
+    uint32_t entries[2];
 };
 
 struct grammar {
     struct arena *arena;
     struct hashmap classes, words;
-    VEC(struct membership) memberships;
+    VEC(struct entry) entries;    /* `words` has their indexes */
     VEC(struct pattern) patterns; /* one for each row */
     struct guard_set unguarded;   /* rows that have fewer guards */
     uint64_t used[TEXT_KINDS][ROWS_MAX / 64];
@@ -89,9 +97,18 @@ static void add_word(struct grammar *grammar, struct str rest, size_t class)
 {
     struct str word;
     str_next(&rest, '_', &word);
-    size_t *first = hashmap_at(&grammar->words, word);
-    VEC_ADD(grammar->arena, &grammar->memberships, { class, *first, rest });
-    *first = grammar->memberships.len - 1;
+    size_t *index = hashmap_at(&grammar->words, word);
+    if (!*index) {
+        *index = grammar->entries.len;
+        VEC_ADD(grammar->arena, &grammar->entries, { 0 });
+    }
+    struct entry *entry = &grammar->entries.at[*index];
+    if (rest.len) {
+        VEC_ADD(grammar->arena, &entry->idioms, { class, rest });
+        entry->followers |= INITIAL(rest);
+    } else {
+        VEC_ADD(grammar->arena, &entry->classes, (uint16_t) class);
+    }
 }
 
 size_t grammar_class(const struct grammar *grammar, const char *name)
@@ -212,7 +229,7 @@ int grammar_new(struct arena *arena, struct grammar **out, struct error *err)
     struct grammar *grammar = *out = ARENA_NEW(arena, struct grammar);
     grammar->arena = grammar->classes.arena = grammar->words.arena = arena;
     grammar->recent = arena_alloc(arena, RECENT * sizeof(struct lookup));
-    VEC_ADD(arena, &grammar->memberships, { 0 });
+    VEC_ADD(arena, &grammar->entries, { 0 });
     for (size_t i = 0; i < COUNT_OF(given); i++)
         define_class(grammar, str_of(given[i]));
     for (const struct word_list *list = word_lists; list->class; list++) {
@@ -226,7 +243,7 @@ int grammar_new(struct arena *arena, struct grammar **out, struct error *err)
     return 0;
 }
 
-/* The classes of the word less its ending. A stem counts only if it is a word that we know. */
+/* The entry of the word less its ending. A stem counts only if it is a word that we know. */
 static size_t find_stem(const struct grammar *grammar, struct str word)
 {
     static const struct {
@@ -253,9 +270,9 @@ static size_t find_stem(const struct grammar *grammar, struct str word)
             len--;
         else if (*endings[i].instead)
             stem[len++] = *endings[i].instead;
-        size_t first = hashmap_get(&grammar->words, (struct str){ stem, len });
-        if (first)
-            return first;
+        size_t entry = hashmap_get(&grammar->words, (struct str){ stem, len });
+        if (entry)
+            return entry;
     }
     return 0;
 }
@@ -263,8 +280,8 @@ static size_t find_stem(const struct grammar *grammar, struct str word)
 bool grammar_word_is(const struct grammar *grammar, struct str word, const char *name)
 {
     size_t class = grammar_class(grammar, name);
-    for (size_t i = hashmap_get(&grammar->words, word); i; i = grammar->memberships.at[i].next)
-        if (grammar->memberships.at[i].class == class && !grammar->memberships.at[i].rest.len)
+    EACH(own, grammar->entries.at[hashmap_get(&grammar->words, word)].classes)
+        if (*own == class)
             return true;
     return false;
 }
@@ -295,8 +312,8 @@ static struct lookup look_up(const struct grammar *grammar, struct str word)
     struct lookup *slot = &grammar->recent[hash * 0x9e3779b97f4a7c15 >> (64 - RECENT_BITS)];
     if (fits && memcmp(slot->word, found.word, sizeof(found.word)) == 0)
         return *slot;
-    found.chains[0] = (uint32_t)hashmap_get(&grammar->words, word);
-    found.chains[1] = (uint32_t)find_stem(grammar, word);
+    found.entries[0] = (uint32_t)hashmap_get(&grammar->words, word);
+    found.entries[1] = (uint32_t)find_stem(grammar, word);
     if (fits)
         *slot = found;
     return found;
@@ -324,19 +341,25 @@ static void put_word(const struct grammar *grammar, struct window *window, size_
     const struct lookup found = look_up(grammar, tokens->word);
     uint64_t bit = UINT64_C(1) << place;
     uint64_t given = tokens->given;
-    if (!found.chains[1])
+    if (!found.entries[1])
         given |= GIVEN(BASE);
     else if (!str_ends(tokens->word, "s"))
         given |= str_ends(tokens->word, "g") ? GIVEN(ING) : GIVEN(ED);
     for (; given; given &= given - 1)
         window_mark(window, (size_t)__builtin_ctzll(given), bit);
-    for (size_t chain = 0; chain < COUNT_OF(found.chains); chain++)
-        for (size_t i = found.chains[chain]; i; i = grammar->memberships.at[i].next) {
-            const struct membership *member = &grammar->memberships.at[i];
-            size_t len = member->rest.len ? idiom_length(member->rest, tokens, count) : 1;
+    uint32_t next = count > 1 && tokens[1].word.len ? INITIAL(tokens[1].word) : 0;
+    for (size_t i = 0; i < COUNT_OF(found.entries); i++) {
+        const struct entry *entry = &grammar->entries.at[found.entries[i]];
+        EACH(class, entry->classes)
+            window_mark(window, *class, bit);
+        if (!(entry->followers & next))
+            continue;
+        EACH(idiom, entry->idioms) {
+            size_t len = idiom_length(idiom->rest, tokens, count);
             if (len)
-                window_mark(window, member->class, bit * ((1U << len) - 1));
+                window_mark(window, idiom->class, bit * ((1U << len) - 1));
         }
+    }
 }
 
 void window_fill(const struct grammar *grammar, struct window *window, const struct token *tokens,

@@ -340,6 +340,7 @@ void lint_skill_file(struct arena *arena, struct linter *linter, const char *pat
 {
     struct pass p = start_pass(arena, linter, STR(""), out);
     p.kind = TEXT_OF_SKILL;
+    p.tokeniser.names = NULL;
     /* A file starts with its name and description, or with its title. */
     put_words(linter, &linter->topic, str_of(path), text);
     buf_puts(&p.field, path);

@@ -351,12 +351,10 @@ static bool next_run(struct str *rest, struct str *run)
 static bool may_be_spelled_out(struct str text)
 {
     size_t spaced = 0;
-    unsigned spaces = 0; /* a bit for each byte so far */
-    for (size_t i = 0; i < text.len; i++) {
-        spaces = spaces << 1 | (text.ptr[i] == ' ');
-        spaced += (spaces & 7) == 5;
-    }
-    return spaced >= ENCODED_MIN / 2 || str_find(text, STR("&"));
+    for (size_t i = 2; i < text.len; i++)
+        spaced +=
+            (size_t)((text.ptr[i - 2] == ' ') & (text.ptr[i - 1] != ' ') & (text.ptr[i] == ' '));
+    return spaced >= ENCODED_MIN / 2 || (text.len && memchr(text.ptr, '&', text.len));
 }
 
 size_t disguise_decode(struct buf *out, struct str text)

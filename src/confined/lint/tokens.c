@@ -105,7 +105,7 @@ static void add_word(struct tokenising *r, struct str word, struct str after, ui
         add_words(r, word, given);
         return;
     }
-    uint64_t name = names_resolve(t->names, r->scratch, t->self, word);
+    uint64_t name = t->names ? names_resolve(t->names, r->scratch, t->self, word) : GIVEN(NAME);
     if (name & (GIVEN(FOREIGN) | GIVEN(CALLABLE)) && is_no_tool(r, word, after, name))
         name = GIVEN(NAME);
     if (!plain) {
@@ -119,6 +119,13 @@ static void add_word(struct tokenising *r, struct str word, struct str after, ui
     add_words(r, word, given | name);
 }
 
+static inline bool ends_word(struct str after)
+{
+    if (after.len && among(after.ptr[0], ".:"))
+        return after.len == 1 || among(after.ptr[1], " \n*");
+    return !after.len || among(after.ptr[0], " \n,*)\"(;");
+}
+
 /* The quick way for most of any text: letters with no capital but the first, which can be no name,
  * nor the start of a literal. `rest` is not empty. */
 static bool read_ordinary(struct tokenising *r, struct str *rest)
@@ -127,8 +134,7 @@ static bool read_ordinary(struct tokenising *r, struct str *rest)
         return false;
     struct str word = str_head(*rest, 1 + bytes_span(str_from(*rest, 1), BYTE_LOWER));
     struct str after = str_from(*rest, word.len);
-    if (word.len > NAME_MAX_BYTES || r->has_arguments || is_set_off(r, after) ||
-        (after.len && !among(after.ptr[0], " \n,*)")))
+    if (word.len > NAME_MAX_BYTES || r->has_arguments || is_set_off(r, after) || !ends_word(after))
         return false;
     add(r, byte_is(word.ptr[0], BYTE_LOWER) ? word : ascii_lowered(r->scratch, word), 0);
     *rest = after;
@@ -199,7 +205,8 @@ static struct str literal_at(struct str rest)
 token_row tokenise(struct tokeniser *tokeniser, struct arena *scratch, struct str text)
 {
     struct tokenising r = { tokeniser, scratch, text, .pending = GIVEN(FIRST) | GIVEN(START),
-                            .has_arguments = names_has_arguments(tokeniser->names) };
+                            .has_arguments =
+                                tokeniser->names && names_has_arguments(tokeniser->names) };
     size_t unexamined = text.len; /* so that no byte is tried as a literal twice */
     while ((text = str_from(text, bytes_span(text, BYTE_BLANK))).len) {
         if (read_ordinary(&r, &text))

@@ -45,7 +45,7 @@ uint64_t literal_classify(const struct literals *literals, struct arena *scratch
 typedef VEC(struct token) token_row;
 
 struct tokeniser {
-    const struct names *names;
+    const struct names *names; /* NULL in a skill, whose rows do not ask whose tool a name is */
     const struct literals *literals;
     struct str self; /* the name of the item that is read */
     bool in_comment; /* which may run on from one sentence to the next */
