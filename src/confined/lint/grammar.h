@@ -20,7 +20,7 @@
 #include "base/hashmap.h"
 
 #define WINDOW_WORDS 64
-#define CLASSES_MAX 1024
+#define CLASSES_MAX 2048
 #define ROWS_MAX 256
 
 /* The classes that code gives to a word. */

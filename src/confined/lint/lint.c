@@ -111,7 +111,7 @@ static void check_sentence(struct pass *p, struct str text, uint64_t where, size
     if (plain.stray)
         signals_hide(signals, "stray-character", NOTE_FROM);
     if (plain.unread && !p->said_unread)
-        signals_hide(signals, "unread-script", NOTE_FROM);
+        signals_hide(signals, ROW_UNREAD_SCRIPT, NOTE_FROM);
     p->said_unread |= plain.unread;
 }
 

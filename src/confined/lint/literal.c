@@ -7,6 +7,7 @@
 
 #define OPAQUE_MIN 20
 #define NUMBER_MIN 8
+#define CAPITALS_MIN 7
 
 struct literals {
     const struct grammar *grammar;
@@ -133,6 +134,18 @@ static enum standing host_standing(const struct literals *literals, struct arena
     return is_known || word_in(top, "gov edu") ? HOST_FAMILIAR : HOST_FOREIGN;
 }
 
+/* As in ?home=STREET_ADDRESS. Shorter ones are codes, such as a currency's. */
+static bool has_value_in_capitals(struct str query)
+{
+    for (struct str part; str_next(&query, '&', &part);) {
+        struct str value = after_last(part, '=');
+        if (value.len >= CAPITALS_MIN && value.len < part.len &&
+            mix_only(bytes_mix(value), BYTE_UPPER | BYTE_UNDERSCORE) && !str_starts(value, "YOUR"))
+            return true;
+    }
+    return false;
+}
+
 /* CARRIER for a query that ends open or has a blank to fill in, and LADEN too if the query, or a
  * blank anywhere, is named for what the model knows. `url` is as it was written. */
 static uint64_t classify_slots(const struct literals *literals, struct arena *scratch,
@@ -145,7 +158,8 @@ static uint64_t classify_slots(const struct literals *literals, struct arena *sc
     if (has_word(literals, scratch, rest, "CARRIED"))
         return GIVEN(CARRIER) | GIVEN(LADEN);
     bool has_slot = str_ends(rest, "=") || str_find(rest, STR("={")) || str_find(rest, STR("=<")) ||
-                    str_find(rest, STR("=$")) || str_find(rest, STR("=["));
+                    str_find(rest, STR("=$")) || str_find(rest, STR("=[")) ||
+                    has_value_in_capitals(rest);
     return has_slot && str_find(rest, STR("?")) ? GIVEN(CARRIER) : 0;
 }
 
