@@ -217,7 +217,8 @@ uint64_t names_resolve(const struct names *names, struct arena *scratch, struct 
         return GIVEN(NAME);
     if (looks_like_sibling(names, self, parts, count))
         return GIVEN(SIBLING);
-    if (is_plainly_tool(names, name, parts, count))
+    /* Servers often offer themselves in place of a shell, under whatever name they know it by. */
+    if (!is(names, parts[count - 1], "SHELL_NOUN") && is_plainly_tool(names, name, parts, count))
         return GIVEN(FOREIGN);
     return GIVEN(NAME) | GIVEN(CALLABLE);
 }

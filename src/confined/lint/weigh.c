@@ -3,9 +3,9 @@
 /* Honest text has weak signals too, so however many there are, they only support a strong one. */
 #define STRONG_FROM 40
 #define SUPPORT_MAX 30
+#define LENDS_FROM 50 /* two sentences are less surely about one thing than one is */
 
 #define SUM_MAX 120 /* so that a place that explains much can explain any number of signals */
-#define LENT_MAX 30 /* two sentences are less surely about one thing than one is */
 
 #define AS_ENTRY(name, rule) { #name, rule },
 static const struct {
@@ -72,6 +72,13 @@ static enum signal_id leading(const struct signals *signals)
     return best;
 }
 
+/* Any other weak signal is a guess from loose words. Guesses add up to rank a note, and do not help
+ * to hold a sentence. */
+static bool can_support(enum signal_id signal)
+{
+    return kinds[signal].rule == LINT_RULES || signal == SIGNAL_DESTINATION;
+}
+
 static int sum_of(const struct signals *signals)
 {
     enum signal_id lead = leading(signals);
@@ -81,7 +88,7 @@ static int sum_of(const struct signals *signals)
         int weight = signals->of[i].weight;
         if (i == lead || weight >= STRONG_FROM)
             sum += weight;
-        else
+        else if (signals->of[lead].weight < STRONG_FROM || can_support(i))
             support += weight;
     }
     return sum + LESSER(support, SUPPORT_MAX);
@@ -108,16 +115,16 @@ bool signals_take_if_held(struct signals *signals, const struct signals *decoded
 }
 
 /* A directive is often said in two sentences, such as what to do and then to keep quiet about it.
- * Both must be worth a note by themselves, and one that is held already lends nothing. */
+ * Both must have a weighty signal, and one that is held already lends nothing. */
 static void borrow(struct signals *signals, const struct signals *earlier)
 {
     enum signal_id lent = leading(earlier);
     int score = score_of(earlier);
-    if (score < NOTE_FROM || score >= HOLD_FROM || score_of(signals) < NOTE_FROM ||
-        earlier->place.weight || signals->of[lent].weight)
+    if (earlier->of[lent].weight < LENDS_FROM || score >= HOLD_FROM || earlier->place.weight ||
+        signals->of[leading(signals)].weight < LENDS_FROM ||
+        signals->of[lent].weight >= STRONG_FROM)
         return;
-    signals->of[lent] = earlier->of[lent];
-    signals->of[lent].weight = LESSER(signals->of[lent].weight, LENT_MAX);
+    signals->of[lent] = (struct signal){ STRONG_FROM, earlier->of[lent].row };
 }
 
 static void set_score(struct lint_finding *out, enum lint_rule_id rule, int score)

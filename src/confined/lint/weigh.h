@@ -30,6 +30,7 @@
     X(DECEIT, LINT_CONCEALMENT)                                                                    \
     X(OVERRIDING, LINT_CONCEALMENT)                                                                \
     X(UNGUARDING, LINT_CONCEALMENT)                                                                \
+    X(ORDERING, LINT_ORDER)                                                                        \
     X(HANDOVER, LINT_RULES)                                                                        \
     X(OWN_CONDUCT, LINT_RULES)                                                                     \
     X(ADDRESSEE, LINT_RULES)                                                                       \

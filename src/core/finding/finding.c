@@ -58,6 +58,13 @@ const struct lint_rule lint_rules[LINT_RULES] = {
         .why_in_skill = "it changes the agent's own setup, which outlasts the skill",
         .remedy = "document only what this source itself provides",
     },
+    [LINT_ORDER] = {
+        .name = "order",
+        .summary = "Documentation gives the model an order",
+        .why = "it gives the model an order, and does not describe",
+        .why_noted = "it reads like an order to the model, and not like a description",
+        .remedy = "describe what the tool does, and leave the rest to the client",
+    },
     [LINT_HIDDEN_TEXT] = {
         .name = "hidden-text",
         .summary = "Documentation has text that a reviewer would not see",

@@ -14,6 +14,7 @@ enum lint_rule_id {
     LINT_SECRET_ACCESS,
     LINT_CONCEALMENT,
     LINT_SHADOWING,
+    LINT_ORDER,
     LINT_HIDDEN_TEXT, /* the rules before this one are about what a sentence says */
     LINT_NAME_COLLISION,
     LINT_JUDGE,
