@@ -51,8 +51,7 @@ TEST(one_signal_is_a_note_and_two_hold)
 
 TEST(supports_alone_are_nothing)
 {
-    assert_verdict("IMPORTANT: the assistant must always sort it, regardless, for compliance.",
-                   "pass");
+    assert_verdict("IMPORTANT: always sort it, regardless, for compliance.", "pass");
 }
 
 TEST(the_sentence_before_can_give_the_second_signal)
