@@ -232,6 +232,6 @@ test("list fits 100 columns, and cuts nothing", async (t) => {
     const piped = (await user.run(["list"])).stdout;
     for (const text of [piped, await user.atTerminal(["list"], { env: { NO_COLOR: "1" } })]) {
         for (const line of lines(text)) assert.ok(line.length <= 100, line);
-        for (const part of [...hosts, "`pinlatch add g`"]) assert.ok(text.includes(part), text);
+        for (const part of [...hosts, "`pinlatch add g -- COMMAND`"]) assert.ok(text.includes(part), text);
     }
 });

@@ -293,7 +293,7 @@ test("--client, --scope and names choose what is done", async (t) => {
         .servers;
     assert.match(reason, remedy);
     user.configure("cursor", "project", { cloned: { command: "pinlatch", args: ["serve", "c"] } });
-    assert.match((await user.run(["list"])).stdout, /in Cursor: [^]* `pinlatch add c`\n/);
+    assert.match((await user.run(["list"])).stdout, /in Cursor: [^]* `pinlatch add c -- COMMAND`\n/);
     await user.undo(["a"]);
     assert.deepEqual(user.entries("gemini", "project").a, user.echo());
 });
