@@ -33,6 +33,23 @@ static const struct source_ops {
     [SOURCE_PYPI] = { "uv", pypi_freeze, pypi_newest },
 };
 
+/* The tool gets the user's credentials, and is asked for its settings outside the sandbox, even for
+ * a pin that nobody has approved. So it must not be one that came with a clone. */
+static bool came_with_project(struct arena *arena, const struct subject *subject, const char *tool)
+{
+    const char *home = subject->machine.home;
+    const char *folder;
+    struct error ignored;
+    if (path_resolve(arena, path_parent(arena, tool), &folder, &ignored) < 0)
+        return true;
+    const char *const tops[] = { subject->machine.workspace, subject->checkout };
+    for (size_t i = 0; i < COUNT_OF(tops); i++)
+        if (tops[i] && !path_below(home, tops[i]) &&
+            (path_below(folder, tops[i]) || path_below(tool, tops[i])))
+            return true;
+    return false;
+}
+
 /* `runner` is the command's first word. */
 static int find_tool(struct freezing *f, const char *runner, struct error *err)
 {
@@ -40,8 +57,10 @@ static int find_tool(struct freezing *f, const char *runner, struct error *err)
     const char *tool = source_ops[f->registry].tool;
     if (portable_expand(f->arena, &subject->machine, runner, &runner, err) < 0)
         return -1;
-    const char *beside = path_join(f->arena, path_parent(f->arena, runner), tool);
-    if (strchr(runner, '/') && file_exists(beside))
+    const char *folder =
+        path_parent(f->arena, path_from(f->arena, program_folder(subject), runner));
+    const char *beside = path_join(f->arena, folder, tool);
+    if (strchr(runner, '/') && file_exists(beside) && !came_with_project(f->arena, subject, beside))
         tool = beside;
     return program_find(f->arena, subject, tool, &f->tool, err);
 }
