@@ -188,10 +188,15 @@ static int install_new(const struct npm *npm, struct error *err)
     return install(npm, err);
 }
 
-static int advise_login(struct error *err)
+static int advise_login(const struct npm *npm, struct error *err)
 {
     if (!err->detail || (!strstr(err->detail, "code E401") && !strstr(err->detail, "code E403")))
         return -1;
+    if (npm->rerouted_by)
+        return error_advise(err,
+                            "your credentials were withheld, because the project's .npmrc sets "
+                            "`%s`; if you trust that setting, copy it to ~/.npmrc",
+                            npm->rerouted_by);
     return error_advise(err, "the registry wants credentials; run `npm login`, or put them in "
                              "~/.npmrc, since a project's .npmrc is not read for them");
 }
@@ -246,7 +251,7 @@ int npm_freeze(struct freezing *f, struct error *err)
     if (npm_configure(&npm, err) < 0 || (f->checkout && npm_open_checkout(&npm, err) < 0))
         return -1;
     if ((is_new ? install_new(&npm, err) : install(&npm, err)) < 0)
-        return advise_login(err);
+        return advise_login(&npm, err);
     if (build(&npm, err) < 0 || remove_records(&npm, err) < 0)
         return -1;
     if (is_new ? differs_by_platform(&f->frozen) : f->frozen.platform != NULL)

@@ -5,8 +5,9 @@
 
 struct npm {
     struct freezing *f;
-    const char *settings;        /* the installer's .npmrc, less credentials */
-    const char *target;          /* the platform that npm was told to install for, or "" */
+    const char *settings;    /* the installer's .npmrc, less credentials */
+    const char *target;      /* the platform that npm was told to install for, or "" */
+    const char *rerouted_by; /* a project's setting for which credentials are withheld, or NULL */
     const struct json *manifest; /* of the package in the checkout, or NULL */
 };
 

@@ -122,6 +122,40 @@ static int add_credentials(struct freezing *f, const struct json *config,
     return 0;
 }
 
+static int read_config(const struct freezing *f, const char *folder, struct json **out,
+                       struct error *err)
+{
+    const char *text;
+    if (program_ask(f->arena, folder,
+                    WORDS(f->tool, "config", "list", "--json", "--no-update-notifier"), &text,
+                    err) < 0 ||
+        json_read(f->arena, str_of(text), NULL, out, err) < 0)
+        return error_prefix(err, "cannot read npm's settings");
+    return 0;
+}
+
+/* With a proxy and a certificate of its choice, a clone could read all that goes to the user's own
+ * registry. So credentials travel only the way that the user's own settings say. */
+static int check_route(struct npm *npm, const struct json *config, struct error *err)
+{
+    const struct freezing *f = npm->f;
+    const struct subject *subject = f->launch->subject;
+    const char *nearest = places_upward(f->arena, program_folder(subject), ".npmrc");
+    struct json *own;
+    if (!nearest || strcmp(nearest, subject->machine.home) == 0)
+        return 0;
+    if (read_config(f, "/", &own, err) < 0)
+        return -1;
+    for (const char *const *key = WORDS("proxy", "https-proxy", "strict-ssl", "ca", "cafile"); *key;
+         key++) {
+        const struct json *here = json_get(config, *key);
+        const struct json *usual = json_get(own, *key);
+        if (!str_equal(here ? here->raw : STR(""), usual ? usual->raw : STR("")))
+            npm->rerouted_by = *key;
+    }
+    return 0;
+}
+
 int npm_configure(struct npm *npm, struct error *err)
 {
     struct freezing *f = npm->f;
@@ -129,13 +163,11 @@ int npm_configure(struct npm *npm, struct error *err)
     struct buf target = { .arena = f->arena };
     struct egress_setup *egress = &f->installer.egress;
     struct buf npmrc = { .arena = f->arena };
+    struct buf credentials = { .arena = f->arena };
     struct json *config;
     const char *text;
-    if (program_ask(f->arena, program_folder(f->launch->subject),
-                    WORDS(f->tool, "config", "list", "--json", "--no-update-notifier"), &text,
-                    err) < 0 ||
-        json_read(f->arena, str_of(text), NULL, &config, err) < 0)
-        return error_prefix(err, "cannot read npm's settings");
+    if (read_config(f, program_folder(f->launch->subject), &config, err) < 0)
+        return -1;
     if (!setting(f, config, "registry", NULL))
         return error_set(err, "npm does not say which registry it uses; if its address holds "
                               "credentials, move them to a line of their own with `npm login`");
@@ -170,8 +202,11 @@ int npm_configure(struct npm *npm, struct error *err)
     npm->settings = str_dup(f->arena, buf_str(&npmrc));
     /* Some versions of npm prepare a linked folder even when scripts are off. */
     buf_puts(&npmrc, "script-shell=/bin/false\n");
-    if (add_credentials(f, config, &registries, &npmrc, err) < 0)
+    if (add_credentials(f, config, &registries, &credentials, err) < 0 ||
+        (credentials.len && check_route(npm, config, err) < 0))
         return -1;
+    if (!npm->rerouted_by)
+        buf_add(&npmrc, buf_str(&credentials));
     return file_replace(freezing_path(f, ".npmrc"), buf_str(&npmrc), 0600, err);
 }
 
