@@ -169,27 +169,59 @@ static int read_blob(struct freezing *f, const struct json *descriptor, struct j
     return 0;
 }
 
-/* umoci would keep such a path inside the root, and say nothing. No honest image has one. */
-static int check_layer(struct freezing *f, const struct json *layer, struct error *err)
+/* A line of tar's listing is `MODE OWNER SIZE DATE TIME "PATH"`, and then a link's target. A device
+ * has its numbers in place of a size. */
+static struct str read_member(struct str line, size_t *size)
+{
+    struct str field = STR("");
+    for (size_t count = 0; count < 3 && str_next(&line, ' ', &field);)
+        count += field.len > 0;
+    if (!unit_parse(UNIT_COUNT, field, size))
+        *size = str_only(field, DIGITS) ? SIZE_MAX : 0;
+    struct str path = str_from(line, str_until(line, "\"").len + 1);
+    size_t len = 0;
+    while (len < path.len && path.ptr[len] != '"')
+        len += path.ptr[len] == '\\' ? 2 : 1;
+    return str_head(path, len);
+}
+
+/* `room` is how much more the layers may hold, since a small one can unpack to fill a disk. */
+static int check_member(const struct freezing *f, struct str line, size_t *room, struct error *err)
+{
+    size_t size;
+    struct str path = read_member(line, &size);
+    /* umoci would keep such a path inside the root, and say nothing. No honest image has one. */
+    for (struct str rest = path, name; str_next(&rest, '/', &name);)
+        if (str_is(name, ".."))
+            return error_refuse(err, "the image %s holds a path that leaves it, %.*s",
+                                image_name(f), STR_ARG(path));
+    if (size > *room)
+        return error_set(err, "the layers of the image %s hold more than the `tree` limit of %s",
+                         image_name(f), unit_format(UNIT_BYTES, f->launch->limits.tree).text);
+    *room -= size;
+    return 0;
+}
+
+static int check_layer(struct freezing *f, const struct json *layer, size_t *room,
+                       struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const char *blob;
     struct buf listing = { .arena = &scratch };
     if (find_blob(f, layer, &blob, err) < 0)
         return -1;
-    struct installer *installer = prepare(
-        f, "listing",
-        WORDS("tar", "--list", "--absolute-names", "--file", path_join(f->arena, "..", blob)));
+    struct installer *installer =
+        prepare(f, "listing",
+                WORDS("tar", "--list", "--verbose", "--numeric-owner", "--quoting-style=c",
+                      "--absolute-names", "--file", path_join(f->arena, "..", blob)));
     installer->output = &listing;
     int status = installer_run(f->arena, f->launch, installer, err);
     installer->output = NULL;
     if (status < 0)
         return -1;
-    for (struct str names = buf_str(&listing), path; str_next(&names, '\n', &path);)
-        for (struct str rest = path, name; str_next(&rest, '/', &name);)
-            if (str_is(name, ".."))
-                return error_refuse(err, "the image %s holds a path that leaves it, %.*s",
-                                    image_name(f), STR_ARG(path));
+    for (struct str lines = buf_str(&listing), line; str_next(&lines, '\n', &line);)
+        if (check_member(f, line, room, err) < 0)
+            return -1;
     return 0;
 }
 
@@ -227,13 +259,14 @@ static int unpack(struct freezing *f, struct error *err)
     struct json *index;
     struct json *manifest;
     struct json *config;
+    size_t room = f->launch->limits.tree;
     if (json_read_file(f->arena, freezing_path(f, LAYOUT "/index.json"), &index, err) < 0 ||
         read_blob(f, json_first(json_get(index, "manifests")), &manifest, err) < 0 ||
         read_blob(f, json_get(manifest, "config"), &config, err) < 0 ||
         check_platform(f, config, err) < 0)
         return -1;
     JSON_EACH(layer, json_get(manifest, "layers"))
-        if (check_layer(f, layer, err) < 0)
+        if (check_layer(f, layer, &room, err) < 0)
             return -1;
 
     struct installer *installer =

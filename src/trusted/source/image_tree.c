@@ -1,4 +1,5 @@
 /* Nothing else has the folder by now, and no link in it is followed. */
+#include <endian.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -8,6 +9,9 @@
 #include "base/path.h"
 #include "trusted/sandbox/root.h"
 #include "trusted/source/image.h"
+
+#define MAGIC_WITH_FLAGS 3392 /* of Python 3.7, since which a .pyc has flags: see PEP 552 */
+#define PYC_UNCHECKED 1
 
 static int make_empty_file(const char *path, struct error *err)
 {
@@ -45,6 +49,32 @@ static int tidy_link(struct arena *arena, const char *path, const char *inside, 
     return 0;
 }
 
+/* Python takes a compiled file for stale unless it names its source's time, and the store keeps no
+ * times. So one that is fresh now is marked as needing no check, since neither file can change. */
+static int keep_compiled(struct arena *arena, const char *path, struct error *err)
+{
+    const char *folder = path_parent(arena, path);
+    const char *source = str_format(arena, "%s/%s.py", path_parent(arena, folder),
+                                    str_dup(arena, str_until(str_of(path_base(path)), ".")));
+    struct {
+        uint32_t magic, flags, time, size;
+    } head;
+    struct stat st;
+    if (strcmp(path_base(folder), "__pycache__") != 0 || lstat(source, &st) < 0)
+        return 0;
+    AUTO_CLOSE int fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return error_errno(err, "cannot open %s", path);
+    if (fd_read_exactly(fd, &head, sizeof(head)) < 0 ||
+        (uint16_t)le32toh(head.magic) < MAGIC_WITH_FLAGS || head.flags ||
+        le32toh(head.time) != (uint32_t)st.st_mtime || le32toh(head.size) != (uint32_t)st.st_size)
+        return 0;
+    head.flags = htole32(PYC_UNCHECKED);
+    if (pwrite(fd, &head, sizeof(head), 0) != sizeof(head))
+        return error_errno(err, "cannot write %s", path);
+    return 0;
+}
+
 static int tidy(const char *path, size_t root_len, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -61,6 +91,10 @@ static int tidy(const char *path, size_t root_len, struct error *err)
     bool is_entered = S_ISDIR(st.st_mode) || st.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH);
     if (chmod(path, is_entered ? 0700 : 0600) < 0)
         return error_errno(err, "cannot set the mode of the image's %.200s", path + root_len);
+    /* Only libraries, because a volume may take the place of an application's own source. */
+    if (S_ISREG(st.st_mode) && str_ends(str_of(path), ".pyc") &&
+        strstr(path + root_len, "/lib/python"))
+        return keep_compiled(&scratch, path, err);
     if (!S_ISDIR(st.st_mode))
         return 0;
     if (dir_list(&scratch, path, &names, err) < 0)
