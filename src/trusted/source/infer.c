@@ -383,20 +383,23 @@ static void add_module(const struct inference *n, const struct strv *argv)
     }
 }
 
+static bool runs_scripts(const char *name)
+{
+    return word_in(str_of(name), "tsx ts-node vite-node jiti esno bun deno fastmcp mcp");
+}
+
 /* A script that a package is given runs too. The script's imports are looked for only if the
  * package is made to run scripts: for any other package the script is a file of settings. */
 static int add_given_script(struct inference *n, const char *package, const struct strv *argv,
                             struct error *err)
 {
-    bool runs_scripts =
-        word_in(str_of(package), "tsx ts-node vite-node jiti esno bun deno fastmcp mcp");
     for (size_t i = 1; i < argv->len; i++) {
         const char *word = argv->at[i];
         if (*word != '/' || !is_source_file(word) || !file_is_regular(word) ||
             strstr(word, "/node_modules/"))
             continue;
         open_script(n, word);
-        if (runs_scripts)
+        if (runs_scripts(package))
             return add_script(n, !str_ends(str_of(word), ".py"), err);
         add(n, word);
     }
@@ -444,9 +447,10 @@ static const char *script_of(const struct program *program)
 static int check_script_exists(const struct program *program, struct error *err)
 {
     const char *word = program->argv.at[1];
-    if (word && word[0] != '-' && is_source_file(word) && !strstr(word, "${"))
-        return error_set(err, "its script %s does not exist", word);
-    return 0;
+    if (!word || word[0] == '-' || !is_source_file(word) || strstr(word, "${"))
+        return 0;
+    error_set(err, "its script %s does not exist", word);
+    return infer_explain_absence(program->argv.at + 1, err);
 }
 
 /* What the system's package manager keeps belongs to the machine, as an interpreter does. But a
@@ -511,7 +515,10 @@ static int add_program(struct inference *n, const struct program *program, const
     if (package)
         return add_given_script(n, package, argv, err);
     n->needs_cwd = preloads(n->pin);
-    return add_script(n, str_is(language, "node"), err);
+    if (add_script(n, str_is(language, "node"), err) < 0)
+        return -1;
+    /* As in `.venv/bin/mcp run server.py`. */
+    return runs_scripts(path_base(script)) ? add_given_script(n, path_base(script), argv, err) : 0;
 }
 
 /* The parts of a project that a script imports, where the whole of it cannot be pinned. */
@@ -585,7 +592,7 @@ int infer_code(struct arena *arena, const struct subject *subject, struct inferr
         strv_add(arena, &argv, expands ? expanded : *word);
     }
     if (!package && program_resolve(arena, subject, &argv, &program, err) < 0)
-        return -1;
+        return infer_explain_absence(argv.at, err);
     int status =
         package ? add_given_script(&n, package, &argv, err) : add_program(&n, &program, &argv, err);
     if (status < 0 || !n.needs_cwd || !how.folder)

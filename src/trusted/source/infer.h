@@ -10,6 +10,14 @@ MUST_USE int infer_check_command(const struct pin *pin, struct error *err);
 /* Whether the command gets its code from where we cannot see. */
 bool has_unseen_code(const struct pin *pin);
 
+/* For a local server that is held only to its words, as with `go run` or a module that is installed
+ * in the interpreter, a sentence that says so. Otherwise NULL. */
+const char *infer_remark_on_code(const struct pin *pin);
+
+/* The first of `words` was not found. If that is because the command was written for Windows, `err`
+ * now says so. Returns -1. */
+int infer_explain_absence(const char *const *words, struct error *err);
+
 struct inferring {
     bool reach;  /* a grant may be proposed for what lies outside its code */
     bool folder; /* and so may the folder that it starts in */

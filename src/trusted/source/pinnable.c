@@ -66,6 +66,27 @@ int infer_check_command(const struct pin *pin, struct error *err)
     return 0;
 }
 
+const char *infer_remark_on_code(const struct pin *pin)
+{
+    if (pin->source.kind != SOURCE_LOCAL || !pin->source.command.len || pin->code.roots.len)
+        return NULL;
+    return "none of its code is pinned, only its words; --code names its code";
+}
+
+int infer_explain_absence(const char *const *words, struct error *err)
+{
+    struct str word = str_of(words[0]);
+    if (word_in(word, "cmd cmd.exe") && word_in(str_of(words[1]), "/c /C"))
+        return error_set(
+            err, "its command is written for Windows; on Linux, leave out `%s %s` at its start",
+            words[0], words[1]);
+    bool has_drive = str_starts(str_from(word, 1), ":\\") || str_starts(str_from(word, 1), ":/");
+    if (has_drive || word_in(str_of(strrchr(words[0], '.')), ".exe .cmd .bat"))
+        return error_set(err, "its command is written for Windows, and there is no %s here",
+                         words[0]);
+    return -1;
+}
+
 int infer_check_root(const struct subject *subject, const char *path, struct error *err)
 {
     const struct places *places = subject->places;
