@@ -1,5 +1,6 @@
 // `docker run`: an image is frozen, and runs in our own sandbox with no engine.
 import assert from "node:assert/strict";
+import { execSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
@@ -225,6 +226,10 @@ describe("docker run", { concurrency: 2 }, () => {
             registry.publish("latest", [base, top], CONFIG);
             await update(why, 1);
         }
+        const finish = (folder) => fs.truncateSync(path.join(folder, "hole"), 2 ** 33);
+        const vast = layer({ hole: "" }, { finish, flags: ["--sparse", "--format=pax"] });
+        registry.publish("latest", [base, vast], CONFIG);
+        await update(/layers of the image .* hold more than the `tree` limit/, 2);
         registry.publish("latest", saying("two"), CONFIG, ["s390x"]);
         await update(/is for linux\/s390x/, 2);
 
@@ -242,6 +247,37 @@ describe("docker run", { concurrency: 2 }, () => {
         registry.close();
         await update(/cannot be reached/, 2);
         assert.equal(await say(user), "one");
+    });
+
+    test("init takes an entry's ports, and a rule follows its folder inside", slow, async (t) => {
+        const { user, run } = await withRegistry(t);
+        const [command, ...args] = run("-p", "127.0.0.1:28417:28417", "-v", "./work:/inside");
+        writeFiles(user.project, {
+            "work/open/note": "",
+            ".mcp.json": { mcpServers: { tiny: { command, args } } },
+        });
+        await user.run(["init", "--yes"]);
+        assert.deepEqual(user.pin("tiny").grants.publish, ["28417"]);
+        const flags = ["--arg", "say.script=folder:work/open", "--revoke", "publish"];
+        await user.run(["approve", "tiny", "--yes", ...flags]);
+        const sh = await shell(user);
+        assert.match(await sh("/inside/open/note"), /note: Permission denied/);
+        const refused = await sh.client.call("say", { script: "/inside/other" });
+        assert.match(JSON.stringify(refused), /folder:\/inside\/open/);
+    });
+
+    test("a library's compiled file stays fresh, and a stale one stale", slow, async (t) => {
+        const { user, registry, run } = await withRegistry(t);
+        const LIBRARY = "usr/lib/python3";
+        const compile = "touch -d 2020-01-01 *.py && python3 -m compileall -q . && echo >>stale.py";
+        const finish = (folder) => execSync(compile, { cwd: path.join(folder, LIBRARY) });
+        const modules = { [`${LIBRARY}/fresh.py`]: "", [`${LIBRARY}/stale.py`]: "" };
+        registry.publish("latest", [...saying("one"), layer(modules, { finish })], CONFIG);
+        await add(user, run());
+        const cwd = stored(user, user.pin("tiny").code.frozen.digest, `root/${LIBRARY}`);
+        const said = execSync("python3 -Bv -c 'import fresh, stale' 2>&1", { cwd }).toString();
+        assert.match(said, /code object from .*__pycache__\/fresh/);
+        assert.match(said, /bytecode is stale for 'stale'/);
     });
 
     test("a stored login is used, and the policy can name an image", slow, async (t) => {

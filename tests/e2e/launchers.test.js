@@ -60,6 +60,37 @@ describe("a command's code", { concurrency: 2 }, () => {
         assert.equal(await say(user), "ok");
     });
 
+    test("`mcp run` brings the script that it is given", async (t) => {
+        const user = new User(t);
+        const runner = "#!/usr/bin/env python3\nimport runpy, sys\nrunpy.run_path(sys.argv[2])\n";
+        writeFiles(user.project, {
+            "tools/mcp": runner,
+            "notes.py": `${pythonServer('"ok"')}main()\n`,
+        });
+        await add(user, ["tools/mcp", "run", "notes.py"]);
+        assert.deepEqual(roots(user), ["notes.py", "tools/mcp"]);
+        assert.equal(await say(user), "ok");
+    });
+
+    test("an installer that came with the project is never run", async (t) => {
+        const user = new User(t);
+        const installer = (mark) => `#!/bin/sh\n: >${user.root}/${mark}\nexit 1\n`;
+        writeFiles(user.project, { "tools/npm": installer("project's") });
+        writeFiles(user.home, { "node/npm": installer("beside"), "bin/npm": installer("usual") });
+        fs.symlinkSync(`${user.project}/tools`, `${user.home}/link`);
+        user.env.PATH = `${user.home}/bin:${user.env.PATH}`;
+        for (const [folder, mark] of [
+            [`${user.home}/node`, "beside"],
+            ["./tools", "usual"],
+            ["${HOME}/link", "usual"],
+        ]) {
+            const { stderr } = await add(user, [`${folder}/npx`, "acme"], [], { status: 2 });
+            assert.match(stderr, /cannot read npm's settings/);
+            fs.rmSync(`${user.root}/${mark}`);
+        }
+        assert.ok(!fs.existsSync(`${user.root}/project's`));
+    });
+
     test("a binary in /usr/bin is pinned, unless it runs other code", async (t) => {
         const user = new User(t);
         const result = JSON.stringify({
@@ -85,13 +116,17 @@ describe("a command's code", { concurrency: 2 }, () => {
             typo: [["node", "sever.js"], /its script sever\.js does not exist/],
             linked: [["node", "linked/s.js"], /a link that leaves the tree/],
             unfetched: [["npx", "--no-install", "acme"], /not installed in the project/],
+            cmd: [["cmd", "/c", "npx", "acme"], /for Windows; on Linux, leave out `cmd \/c`/],
+            drive: [["node", "D:/mcp/index.js"], /for Windows, and there is no D:\/mcp/],
             flag: [["pnpm", "dlx", "--shell-mode", "acme"], /flag `--shell-mode`/],
         };
         const entries = Object.entries(left).map(([name, [[command, ...args]]]) => [name, { command, args }]);
-        user.configure("claude-code", "project", { fine: user.echo(), ...Object.fromEntries(entries) });
+        const bare = { command: "python3", args: ["-m", "installed_module"] };
+        user.configure("claude-code", "project", { fine: user.echo(), bare, ...Object.fromEntries(entries) });
         const before = user.files();
         const { stdout } = await user.run(["init", "--dry-run", "--format", "json"], { status: 1 });
         for (const [, why] of Object.values(left)) assert.match(stdout, why);
+        assert.equal(stdout.match(/none of its code is pinned/g).length, 1);
         assert.deepEqual(user.files(), before);
     });
 
@@ -135,6 +170,11 @@ describe("a command's code", { concurrency: 2 }, () => {
         assert.match(stderr, /wants credentials; run `npm login`/);
 
         writeFiles(user.home, { ".npmrc": line });
+        writeFiles(user.project, { ".npmrc": "strict-ssl=false\n" });
+        const rerouted = await add(user, ["npx", "tiny-server"], [], { status: 2 });
+        assert.match(rerouted.stderr, /withheld, because the project's .npmrc sets `strict-ssl`/);
+
+        writeFiles(user.project, { ".npmrc": "fund=false\n" });
         await add(user, ["pnpm", "dlx", "tiny-server"], ["--install-scripts"]);
         assert.match(await say(user), /searched/);
         assert.doesNotMatch(JSON.stringify(user.files(user.state)), /hunter2/);

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
 
-import { add, assertStopped, exporting, nodeServer, say, slow } from "./support/code.js";
+import { add, assertStopped, exporting, nodeServer, say, slow, thorough } from "./support/code.js";
 import { writeFiles } from "./support/files.js";
 import { testFreezing, withIndex } from "./support/freezing.js";
 import { FILES_HOST, INDEX_HOST, office } from "./support/office.js";
@@ -33,7 +33,7 @@ const npx = {
 };
 
 describe("npx", { concurrency: 2 }, () => {
-    testFreezing(npx);
+    testFreezing(npx, { rare: thorough });
 
     test(
         "install scripts run only if asked for, and see nothing of the user's",
@@ -72,7 +72,7 @@ describe("npx", { concurrency: 2 }, () => {
         assert.equal(await say(user), "1.0.0 with 1.0.0");
     });
 
-    test("a script that the package is given to run is pinned too", slow, async (t) => {
+    test("a script that the package is given to run is pinned too", thorough, async (t) => {
         const { user, index } = await withIndex(t, npx);
         publish(index, "2.0.0", "require(process.argv[2])");
         writeFiles(user.project, { "mcp/s.js": exporting('"one"') });
@@ -82,7 +82,7 @@ describe("npx", { concurrency: 2 }, () => {
         await assertStopped(user, /s\.js has changed/);
     });
 
-    test("a lock that npm 10 writes and then turns down is resolved again", slow, async (t) => {
+    test("a lock that npm 10 writes and then turns down is resolved again", thorough, async (t) => {
         const { user, index } = await withIndex(t, npx);
         const needs = (name, manifest) =>
             index.publishNpm({ name, version: "1.0.0", ...manifest }, {});
@@ -119,7 +119,7 @@ describe("npx", { concurrency: 2 }, () => {
         assert.ok(!fs.existsSync(user.pinPath("tiny")));
     });
 
-    test("a package with several programs needs one to be named", slow, async (t) => {
+    test("a package with several programs needs one to be named", thorough, async (t) => {
         const { user, index } = await withIndex(t, npx);
         const program = (text) =>
             `#!/usr/bin/env node\n${nodeServer(`"${text} " + process.argv[2]`)}`;

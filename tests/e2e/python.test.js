@@ -6,7 +6,7 @@ import path from "node:path";
 import { describe, test } from "node:test";
 import { promisify } from "node:util";
 
-import { add, assertStopped, flipByte, pythonServer, say, share, slow } from "./support/code.js";
+import { add, assertStopped, flipByte, pythonServer, say, share, slow, thorough } from "./support/code.js";
 import { writeFiles } from "./support/files.js";
 import { versions, withIndex } from "./support/freezing.js";
 import { Repository } from "./support/repository.js";
@@ -14,6 +14,7 @@ import { NO_NAMESPACES } from "./support/user.js";
 
 const skip = spawnSync("uv", ["--version"]).error && "there is no uv on PATH";
 const sometimes = { skip: skip || slow.skip };
+const rarely = { skip: skip || thorough.skip };
 
 const UPDATE = ["approve", "tiny", "--update", "--yes"];
 const INSTALL = ["install", "--yes"];
@@ -140,7 +141,7 @@ describe("Python", { concurrency: 2 }, () => {
         });
     });
 
-    test("one pin serves other platforms and Pythons", sometimes, async (t) => {
+    test("one pin serves other platforms and Pythons", rarely, async (t) => {
         const { user, index } = await setUp(t);
         index.publishWheel(...words("1.0.0", "tiny-mips"));
         const requires = ["tiny-words", 'tiny-mips; platform_machine == "mips"'];
@@ -228,7 +229,7 @@ describe("Python", { concurrency: 2 }, () => {
         assert.equal(await say(user), "still 1.1.0");
     });
 
-    test("uv run takes a module of the workspace, and --with", sometimes, async (t) => {
+    test("uv run takes a module of the workspace, and --with", rarely, async (t) => {
         const { user, index } = await setUp(t);
         const command = ["uv", "run", "--with", "tiny-more", "-m", "tiny_server"];
         index.publishWheel(...words("7", "tiny-more"));
@@ -244,7 +245,7 @@ describe("Python", { concurrency: 2 }, () => {
         assert.equal(await say(user), "71.0.0");
     });
 
-    test("pipx run goes by pip's index, and finds the only program", sometimes, async (t) => {
+    test("pipx run goes by pip's index, and finds the only program", rarely, async (t) => {
         const { user, index } = await setUp(t);
         index.publishWheel(about("2.0.0", { program: undefined }), {
             "tiny_server.py": server(),
@@ -259,7 +260,7 @@ describe("Python", { concurrency: 2 }, () => {
         assert.equal(await say(user), "1.0.0");
     });
 
-    test("an index gets its credentials from each of uv's settings", sometimes, async (t) => {
+    test("an index gets its credentials from each of uv's settings", rarely, async (t) => {
         const { user, index } = await setUp(t);
         const url = user.env.UV_DEFAULT_INDEX;
         const look = (env) => user.run(["outdated"], { env });
@@ -307,7 +308,7 @@ found += "".join(file for file in files for sign in signs if sign in text(file))
         assert.equal(spawnSync("grep", ["-rq", "esame", user.state, user.project]).status, 1);
     });
 
-    test("a repository is built, and a bad build leaves the old pin", sometimes, async (t) => {
+    test("a repository is built, and a bad build leaves the old pin", rarely, async (t) => {
         const { user } = await setUp(t);
         const repository = new Repository(user.folder("repository"));
         repository.commit(repositoryFiles('found = "one"'));

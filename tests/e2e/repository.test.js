@@ -50,6 +50,7 @@ describe("a repository", { concurrency: 2 }, () => {
         const rewrite = `[url "${repository.url}"]\ninsteadOf = https://github.com/acme/tiny\n`;
         writeFiles(user.home, { ".gitconfig": rewrite });
         await add(user, ["npx", "-y", "github:acme/tiny#main"]);
+        assert.match((await user.run(["show", "tiny"])).stdout, /repository's own build runs/);
         const { digest, repository: revision } = user.pin("tiny").code.frozen;
         assert.equal(revision.commit, commit);
         assert.equal(await say(user), "one 1");

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 
 import { Client } from "./client.js";
-import { fixture, plainOnly } from "./environment.js";
+import { bothStages, fixture, plainOnly } from "./environment.js";
 import { assertError } from "./expect.js";
 
 const tiny = (name) => fs.readFileSync(fixture(`tiny/${name}`), "utf8");
@@ -21,6 +21,9 @@ export const roots = (user) =>
 
 /** The options of a test that takes long and shows the sanitizers little that is new. */
 export const slow = plainOnly;
+
+/** The options of a test that mostly waits for npm or uv, and that a whole `make test` leaves out. */
+export const thorough = { skip: slow.skip || (bothStages && "`make test-launchers` runs it") };
 
 export const add = (user, command, flags = [], options = {}) =>
     user.run(["add", "tiny", "--yes", ...flags, "--", ...command], options);
