@@ -108,7 +108,8 @@ test-launchers: all
 	@node tests/launchers/fetch.js
 	@PATH="$$PATH:$(CURDIR)/build-tools/uv/bin" unshare --map-current-user --keep-caps --net sh -c \
 	    'ip link set lo up && exec setpriv --ambient-caps=-all \
-	    node --test --test-reporter=spec tests/launchers/*.test.js'
+	    node --test --test-reporter=spec tests/launchers/*.test.js \
+	    tests/e2e/npm.test.js tests/e2e/python.test.js'
 
 test-first-run: all
 	@scripts/setup servers

@@ -119,6 +119,9 @@ static void show_code(struct screen *screen, struct arena *arena, const struct p
                     count == 1 ? "" : "s", frozen->entry);
     else
         screen_rowf(screen, STYLE_PLAIN, "code", "%s, to be installed and frozen", name);
+    if (source_repository(&pin->source))
+        screen_row(screen, STYLE_WARNING, "build",
+                   "its repository's own build runs as it is installed, in a sandbox");
     if (frozen->scripts)
         screen_row(screen, STYLE_WARNING, "scripts",
                    "packages run code of their own as they are installed");

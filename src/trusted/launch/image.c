@@ -23,6 +23,24 @@ int image_outside_path(struct arena *arena, const struct subject *subject, const
     return path_resolve(arena, path_from(arena, subject->places->cwd, path), out, err);
 }
 
+const char *image_name_inside(struct arena *arena, const struct subject *subject,
+                              const struct pin *pin, const char *path)
+{
+    if (pin->source.kind != SOURCE_IMAGE)
+        return path;
+    EACH(volume, pin->source.runner.container->volumes) {
+        const char *outside;
+        const char *inside;
+        struct error ignored; /* the launch reports it */
+        if (volume->kind == VOLUME_BIND &&
+            image_outside_path(arena, subject, volume->source, &outside, &ignored) == 0 &&
+            path_below(path, outside) &&
+            portable_expand(arena, &subject->machine, volume->target, &inside, &ignored) == 0)
+            return path_tidy(arena, path_join(arena, inside, path_below(path, outside)));
+    }
+    return path;
+}
+
 static int expand(const struct image_plan *image, const char *word, const char **out,
                   struct error *err)
 {

@@ -26,6 +26,11 @@ MUST_USE int image_plan_begin(struct image_plan *image, struct error *err);
 /* Once the view is guarded, has its watcher and has its variables: moves it into the image. */
 MUST_USE int image_plan_finish(struct image_plan *image, struct error *err);
 
+/* The name that the server of `pin` has for a real path of the user's. It differs only if the path
+ * lies in one of an image's volumes. */
+const char *image_name_inside(struct arena *arena, const struct subject *subject,
+                              const struct pin *pin, const char *path);
+
 /* The real path of a file of the user's that a flag names. It must exist. */
 MUST_USE int image_outside_path(struct arena *arena, const struct subject *subject,
                                 const char *written, const char **out, struct error *err);

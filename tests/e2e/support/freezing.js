@@ -31,9 +31,11 @@ export const versions = (user) =>
         ([key, { version }]) => `${path.basename(key)} ${version}`,
     );
 
-export function testFreezing(kind, { skip } = {}) {
+export function testFreezing(kind, { skip, rare = slow } = {}) {
     const always = { skip };
     const sometimes = { skip: skip || slow.skip };
+    // These try code that both kinds share.
+    const rarely = { skip: skip || rare.skip };
 
     test("the whole tree is frozen, and runs with no index", always, async (t) => {
         const { user, index } = await withIndex(t, kind);
@@ -78,7 +80,7 @@ export function testFreezing(kind, { skip } = {}) {
         assert.equal(await say(user), "2.0.0 with 1.1.0");
     });
 
-    test("--update=VERSION goes to that version, in the command too", sometimes, async (t) => {
+    test("--update=VERSION goes to that version, in the command too", rarely, async (t) => {
         const { user, index } = await withIndex(t, kind);
         kind.publish(index, "2.0.0");
         kind.publish(index, "3.0.0");
@@ -110,7 +112,7 @@ export function testFreezing(kind, { skip } = {}) {
         assert.equal(await say(teammate), "1.0.0 with 1.0.0");
     });
 
-    test("an install that fails or is killed leaves the old pin working", sometimes, async (t) => {
+    test("an install that fails or is killed leaves the old pin working", rarely, async (t) => {
         const { user, index } = await withIndex(t, kind);
         const update = ["approve", "tiny", "--update", "--yes"];
         await add(user, kind.command);
@@ -134,7 +136,7 @@ export function testFreezing(kind, { skip } = {}) {
         assert.deepEqual(leftovers(), []);
     });
 
-    test("without user namespaces it installs the same tree", sometimes, async (t) => {
+    test("without user namespaces it installs the same tree", rarely, async (t) => {
         const { user } = await withIndex(t, kind);
         await add(user, kind.command, [], { wrap: NO_NAMESPACES });
         const modes = new Set(

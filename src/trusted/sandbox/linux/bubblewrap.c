@@ -50,6 +50,23 @@ static int own_bytes(struct bwrap_line *line, struct str bytes, const char **num
     return 0;
 }
 
+/* Once an upgrade has replaced our program, the file that is running has no name to be mounted by,
+ * and is copied. */
+static int add_own_program(struct bwrap_line *line, struct error *err)
+{
+    const char *name;
+    struct error gone;
+    bool has_name = path_resolve(line->arena, os_self, &name, &gone) == 0;
+    int self = open(os_self, (has_name ? O_PATH : O_RDONLY) | O_CLOEXEC);
+    if (self < 0)
+        return error_errno(err, "cannot open our own program");
+    if (has_name)
+        add(line, WORDS("--ro-bind-fd", own(line, self), PID1_PATH));
+    else
+        add(line, WORDS("--perms", "0555", "--ro-bind-data", own(line, self), PID1_PATH));
+    return 0;
+}
+
 static void add_system(struct bwrap_line *line)
 {
     struct strv paths = view_system_paths(line->arena);
@@ -245,11 +262,9 @@ int bubblewrap_start(struct reaper *reaper, const struct sandbox_plan *plan, str
     }
     if (own_bytes(&line, policy, &policy_number, err) < 0)
         return -1;
-    int self = open(os_self, O_PATH | O_CLOEXEC);
-    if (self < 0)
-        return error_errno(err, "cannot open our own program");
-    add(&line, WORDS("--ro-bind-fd", own(&line, self), PID1_PATH, "--remount-ro", "/dev",
-                     "--remount-ro", "/", "--chdir", "/", "--"));
+    if (add_own_program(&line, err) < 0)
+        return -1;
+    add(&line, WORDS("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--"));
     if (libraries.loader)
         add(&line, WORDS(libraries.loader, "--inhibit-cache", "--library-path", LIBRARIES));
     add(&line, WORDS(PID1_PATH, policy_number, pass(&line, control)));
