@@ -1,5 +1,6 @@
 /* The monitor's side of a gateway. Its table of requests is all that a gateway can do. */
 #include "trusted/monitor/serve.h"
+#include "trusted/launch/image.h"
 
 #include <sys/socket.h>
 #include <time.h>
@@ -146,7 +147,7 @@ static const struct pin *with_real_folders(struct arena *arena, const struct sub
         if (portable_expand(arena, &subject->machine, str_dup(arena, rule.value), &folder,
                             &ignored) < 0)
             continue;
-        rule.value = str_of(folder);
+        rule.value = str_of(image_name_inside(arena, subject, pin, folder));
         *text = value_rule_text(arena, &rule);
     }
     return copy;
