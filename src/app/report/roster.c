@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "core/pin/denial.h"
 #include "core/pin/version.h"
+#include "trusted/source/infer.h"
 
 #define SENTENCES_MAX 3 /* of all rows together */
 #define WIDENINGS_MAX 4 /* of one row */
@@ -166,6 +167,11 @@ static void warn_of_plan(struct table *table, const struct review *r)
         has_scripts |= pin->skill.packages[kind].frozen.scripts;
     if (pin->settings.no_sandbox)
         warn(table, TABLE_UNCUT, "it has no sandbox");
+    if (infer_remark_on_code(pin))
+        warn(table, TABLE_UNCUT, infer_remark_on_code(pin));
+    if (source_repository(&pin->source))
+        warn(table, TABLE_UNCUT,
+             "its repository's own build runs as it is installed, in a sandbox");
     if (has_scripts)
         warn(table, TABLE_UNCUT, "its packages run code of their own as they are installed");
     if (p->state.signing.why)
