@@ -121,12 +121,14 @@ describe("a command's code", { concurrency: 2 }, () => {
             flag: [["pnpm", "dlx", "--shell-mode", "acme"], /flag `--shell-mode`/],
         };
         const entries = Object.entries(left).map(([name, [[command, ...args]]]) => [name, { command, args }]);
+        fs.cpSync("/bin/true", `${user.home}/sdk/go`);
+        const go = { command: `${user.home}/sdk/go`, args: ["run", "./cmd/server"] };
         const bare = { command: "python3", args: ["-m", "installed_module"] };
-        user.configure("claude-code", "project", { fine: user.echo(), bare, ...Object.fromEntries(entries) });
+        user.configure("claude-code", "project", { fine: user.echo(), bare, go, ...Object.fromEntries(entries) });
         const before = user.files();
         const { stdout } = await user.run(["init", "--dry-run", "--format", "json"], { status: 1 });
         for (const [, why] of Object.values(left)) assert.match(stdout, why);
-        assert.equal(stdout.match(/none of its code is pinned/g).length, 1);
+        assert.equal(stdout.match(/none of its code is pinned/g).length, 2);
         assert.deepEqual(user.files(), before);
     });
 

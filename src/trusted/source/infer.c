@@ -458,17 +458,13 @@ static int check_script_exists(const struct program *program, struct error *err)
  * program that runs others, would vouch for code that is elsewhere. */
 static bool is_the_machines(const struct program *program, const char *script)
 {
-    const char *runs_others = "go cargo dart flutter swift zig make just task mvn gradle mix "
-                              "elixir erl R Rscript julia lua nix nix-shell flatpak snap ssh sudo "
-                              "timeout nice nohup stdbuf setsid xargs direnv mise busybox";
     if (!view_is_system(script) || path_below(script, "/usr/local") ||
         path_below(script, "/usr/src") || strstr(script, "/node_modules/"))
         return false;
     EACH(word, program->argv)
         if (program_language(*word) || is_source_file(*word))
             return true;
-    return program->own != program->path ||
-           word_in(str_of(path_base(program->argv.at[0])), runs_others);
+    return program->own != program->path || runs_other_code(program->argv.at[0]);
 }
 
 static int add_program(struct inference *n, const struct program *program, const struct strv *argv,

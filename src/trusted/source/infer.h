@@ -10,6 +10,9 @@ MUST_USE int infer_check_command(const struct pin *pin, struct error *err);
 /* Whether the command gets its code from where we cannot see. */
 bool has_unseen_code(const struct pin *pin);
 
+/* Whether a program is a toolchain or a wrapper, and so is not itself the server. */
+bool runs_other_code(const char *program);
+
 /* For a local server that is held only to its words, as with `go run` or a module that is installed
  * in the interpreter, a sentence that says so. Otherwise NULL. */
 const char *infer_remark_on_code(const struct pin *pin);

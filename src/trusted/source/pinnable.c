@@ -66,9 +66,21 @@ int infer_check_command(const struct pin *pin, struct error *err)
     return 0;
 }
 
+bool runs_other_code(const char *program)
+{
+    const char *names = "go cargo dart flutter swift zig make just task mvn gradle mix "
+                        "elixir erl R Rscript julia lua nix nix-shell flatpak snap ssh sudo "
+                        "timeout nice nohup stdbuf setsid xargs direnv mise busybox";
+    return word_in(str_of(path_base(program)), names);
+}
+
 const char *infer_remark_on_code(const struct pin *pin)
 {
-    if (pin->source.kind != SOURCE_LOCAL || !pin->source.command.len || pin->code.roots.len)
+    if (pin->source.kind != SOURCE_LOCAL || !pin->source.command.len)
+        return NULL;
+    /* A toolchain outside the system's folders is pinned only so that the sandbox has it. */
+    bool has_toolchain = pin->code.roots.len == 1 && runs_other_code(pin->source.command.at[0]);
+    if (pin->code.roots.len && !(has_toolchain && runs_other_code(pin->code.roots.at->path)))
         return NULL;
     return "none of its code is pinned, only its words; --code names its code";
 }
