@@ -133,4 +133,13 @@ describe("the tree", { concurrency: 2 }, () => {
         const named = [digest(user), user.pin("other").code.paths[0].digest];
         assert.deepEqual(copies().sort(), named.map(({ value }) => value).sort());
     });
+
+    test("a pinlatch whose file an upgrade has replaced still makes its sandbox", async (t) => {
+        const user = new User(t);
+        writeFiles(user.project, { "s.js": nodeServer("0") });
+        const unnamed = 'cp "$0" ~/old && exec 3<~/old && rm ~/old && exec /proc/self/fd/3 "$@"';
+        await add(user, ["node", "s.js"], [], { wrap: ["sh", "-c", unnamed] });
+        const starts = user.records("process.start").map(({ payload }) => payload.sandbox);
+        assert.deepEqual([...new Set(starts)], ["namespaces"]);
+    });
 });

@@ -263,7 +263,7 @@ describe("docker run", { concurrency: 2 }, () => {
         const sh = await shell(user);
         assert.match(await sh("/inside/open/note"), /note: Permission denied/);
         const refused = await sh.client.call("say", { script: "/inside/other" });
-        assert.match(JSON.stringify(refused), /folder:\/inside\/open/);
+        assert.match(JSON.stringify(refused), /the user's rule does not allow/);
     });
 
     test("a library's compiled file stays fresh, and a stale one stale", slow, async (t) => {

@@ -245,6 +245,45 @@ describe("Python", { concurrency: 2 }, () => {
         assert.equal(await say(user), "71.0.0");
     });
 
+    test("uv run takes the other members of a uv workspace", rarely, async (t) => {
+        const { user } = await setUp(t);
+        const member = (name, needs) =>
+            `[project]\nname = "${name}"\nversion = "1"\nrequires-python = ">=3.8"\n` +
+            `dependencies = [${needs}]\n[build-system]\nrequires = []\nbuild-backend = "absent"\n`;
+        writeFiles(user.project, {
+            "pyproject.toml":
+                '[tool.uv.workspace]\nmembers = ["app", "base"]\n' +
+                "[tool.uv.sources]\nbase = { workspace = true }\n",
+            "app/pyproject.toml": member("app", '"base"'),
+            "app/main.py": `import base\n${script("base.WORD + WORDS")}`,
+            "base/pyproject.toml": member("base", '"tiny-words"'),
+            "base/src/base/__init__.py": 'WORD = "base "\n',
+        });
+        await promisify(execFile)("uv", ["lock"], { cwd: user.project, env: user.env });
+        await add(user, ["uv", "--directory", "app", "run", "main.py"]);
+        assert.equal(await say(user), "base 1.0.0");
+        fs.appendFileSync(`${user.project}/base/src/base/__init__.py`, "\n");
+        await assertStopped(user, /__init__\.py has changed/);
+    });
+
+    test("uv run takes a script's lock, requirements and an editable", rarely, async (t) => {
+        const { user, index } = await setUp(t);
+        const head = '# /// script\n# dependencies = ["tiny-words"]\n# ///\nimport tiny_more, own\n';
+        index.publishWheel(...words("7", "tiny-more"));
+        writeFiles(user.project, {
+            "tools/main.py": head + script('f"{WORDS} {tiny_more.WORDS} {own.WORD}"'),
+            "more.txt": "# For the server.\r\ntiny-more>=7\r\n",
+            "lib/pyproject.toml": '[project]\nname = "own"\nversion = "1"\n[build-system]\n',
+            "lib/own.py": 'WORD = "own"\n',
+        });
+        const options = { cwd: user.project, env: user.env };
+        await promisify(execFile)("uv", ["lock", "--script", "tools/main.py"], options);
+        index.publishWheel(...words("1.1.0"));
+        const flags = ["--with-requirements", "more.txt", "--with-editable", "lib"];
+        await add(user, ["uv", "run", ...flags, "tools/main.py"]);
+        assert.equal(await say(user), "1.0.0 7 own");
+    });
+
     test("pipx run goes by pip's index, and finds the only program", rarely, async (t) => {
         const { user, index } = await setUp(t);
         index.publishWheel(about("2.0.0", { program: undefined }), {
