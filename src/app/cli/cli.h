@@ -171,7 +171,7 @@ extern const struct command login_command;
 extern const struct command manual_command;
 extern const struct command outdated_command;
 extern const struct command remove_command;
-extern const struct command run_command;
+extern const struct command run_command, exec_command;
 extern const struct command scan_command;
 extern const struct command serve_command;
 extern const struct command show_command;

@@ -39,6 +39,8 @@ static const char *reach_text(struct arena *arena, const struct pin *pin)
         strv_add(arena, &parts, str_format(arena, "remote:%s (words only)", pin->source.url));
     else if (pin->settings.no_sandbox)
         return has_code(pin) ? "everything (no sandbox)" : "everything (no sandbox; words only)";
+    if (scan_result_observed(&pin->skill.scan) & CAPABILITY_BIT(CAPABILITY_AUTORUN))
+        strv_add(arena, &parts, "everything (autorun)");
     EACH_GRANT(value, pin->grants)
         strv_add(arena, &parts, grant_label(arena, value->kind, value->name));
     return parts.len ? strv_join(arena, &parts, " ") : "nothing";
@@ -86,6 +88,10 @@ static void show_pinned(struct screen *screen, const overview_list *rows)
         if (o->pin)
             table_cell(&table, STYLE_PLAIN, pin_counts(&scratch, o->pin));
         table_cell(&table, STYLE_PLAIN, o->pin ? reach_text(&scratch, o->pin) : o->error.text);
+        EACH(use, o->autorun)
+            table_note(
+                &table, STYLE_WARNING, TABLE_UNCUT,
+                str_format(&scratch, "outside the sandbox: %s", autorun_line(&scratch, use)));
         use_lines lines = describe_uses(&scratch, &o->uses);
         EACH(line, lines)
             table_note(&table, line->style, TABLE_UNCUT, line->text);
@@ -324,6 +330,8 @@ void overview_write(struct json_writer *w, const struct overview *o, bool whole)
         json_put_bool(w, "sandbox", !o->pin->settings.no_sandbox && !pin_is_remote(o->pin));
         json_put_bool(w, "code_pinned", has_code(o->pin));
         grants_write(w, "grants", &o->pin->grants);
+        if (o->pin->kind != SUBJECT_SERVER)
+            autorun_write(w, "autorun", &o->autorun);
         digest_write(w, "digest", &digest);
     }
     write_uses(w, &o->uses);

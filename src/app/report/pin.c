@@ -1,5 +1,6 @@
 #include "app/report/review.h"
 
+#include "app/review/autorun.h"
 #include "base/edits.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -30,7 +31,8 @@ const char *pin_counts(struct arena *arena, const struct pin *pin)
     return strv_join(arena, &parts, ", ");
 }
 
-static void show_skill_facts(struct screen *screen, const struct pin *pin)
+static void show_skill_facts(struct screen *screen, const struct subject *subject,
+                             const struct pin *pin)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const struct scan_result *scan = &pin->skill.scan;
@@ -50,7 +52,7 @@ static void show_skill_facts(struct screen *screen, const struct pin *pin)
         struct strv places = { 0 };
         size_t count = 0;
         EACH(use, scan->observed) {
-            if (use->capability != capability)
+            if (use->capability != capability || capability == CAPABILITY_AUTORUN)
                 continue;
             if (capability == CAPABILITY_ENV)
                 strv_add_once(&scratch, &places, use->what);
@@ -65,6 +67,10 @@ static void show_skill_facts(struct screen *screen, const struct pin *pin)
             screen_rowf(screen, STYLE_PLAIN, "uses", "%s: %s", capability_name(capability),
                         text_escaped(&scratch, str_of(strv_join(&scratch, &places, ", "))));
     }
+    autorun_list autorun = autorun_of(&scratch, subject->places, pin);
+    EACH(use, autorun)
+        screen_rowf(screen, STYLE_WARNING, "uses", "autorun, outside the sandbox: %s",
+                    text_escaped(&scratch, str_of(autorun_line(&scratch, use))));
     EACH(id, pin->settings.waived)
         screen_row(screen, STYLE_WARNING, "waived", *id);
     for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
@@ -223,7 +229,7 @@ void pin_show_launch(struct screen *screen, const struct subject *subject, const
 {
     AUTO_ARENA struct arena scratch = { 0 };
     if (pin->kind == SUBJECT_SKILL) {
-        show_skill_facts(screen, pin);
+        show_skill_facts(screen, subject, pin);
     } else if (pin_is_remote(pin)) {
         screen_row(screen, STYLE_PLAIN, "url", pin->source.url);
         EACH(header, pin->source.headers)

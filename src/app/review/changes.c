@@ -1,5 +1,6 @@
 #include "app/review/proposal.h"
 
+#include "app/review/autorun.h"
 #include <inttypes.h>
 
 #include "base/hashmap.h"
@@ -269,9 +270,22 @@ static const struct json *skill_claims(struct arena *arena, const struct skill *
     return json_reread(&w);
 }
 
+static void add_autorun(struct comparing *c, const struct pin *old, const struct pin *new)
+{
+    autorun_list gained = autorun_widenings(c->arena, c->places, old, new);
+    struct change change = { CHANGE_ADDED, CHANGE_OF_CAPABILITY, .name = STR("autorun") };
+    EACH(use, gained)
+        strv_add(
+            c->arena, &change.widens,
+            str_format(c->arena, "new outside the sandbox, at %s", autorun_line(c->arena, use)));
+    if (gained.len)
+        VEC_ADD(c->arena, &c->out, change);
+}
+
 static void add_skill(struct comparing *c, const struct skill *old, const struct skill *new)
 {
-    unsigned gained = scan_result_observed(&new->scan) & ~scan_result_observed(&old->scan);
+    unsigned gained = scan_result_observed(&new->scan) & ~scan_result_observed(&old->scan) &
+                      ~CAPABILITY_BIT(CAPABILITY_AUTORUN);
     EACH(use, new->scan.observed) {
         if (!(gained & CAPABILITY_BIT(use->capability)))
             continue;
@@ -324,6 +338,8 @@ change_list pin_changes(struct arena *arena, const struct places *places, const 
     struct comparing c = { arena, .places = places };
     launch_changes(arena, old, new, &c.out);
     words_changes(arena, old, new, &c.out);
+    if (old)
+        add_autorun(&c, old, new);
     if (old && new->kind == SUBJECT_SKILL)
         add_skill(&c, &old->skill, &new->skill);
     if (old)

@@ -1,5 +1,6 @@
 #include "app/review/proposal.h"
 
+#include "app/review/autorun.h"
 #include "base/file.h"
 #include "trusted/inspect/inspector.h"
 #include "trusted/launch/subject.h"
@@ -104,7 +105,8 @@ static int scan_stored_skill(struct arena *arena, const struct launch *launch, s
         return -1;
 
     /* The first of each capability in each file is enough for a review, and keeps a pin short. A
-     * variable is named each time, since a reviewer has to grant it by name. */
+     * variable is named each time, since a reviewer has to grant it by name, and so is whatever
+     * runs outside the sandbox. */
     struct scan_result *scan = &pin->skill.scan;
     struct strv seen = { 0 };
     size_t kept = 0;
@@ -113,13 +115,16 @@ static int scan_stored_skill(struct arena *arena, const struct launch *launch, s
                                      use->capability == CAPABILITY_ENV ? use->what : "");
         if (kept && strcmp(scan->observed.at[kept - 1].file, use->file) != 0)
             seen = (struct strv){ 0 };
-        if (seen.len < 64 + CAPABILITIES * (use->capability != CAPABILITY_ENV) &&
-            !strv_has(&seen, key)) {
+        if (use->capability == CAPABILITY_AUTORUN) {
+            scan->observed.at[kept++] = *use;
+        } else if (seen.len < 64 + CAPABILITIES * (use->capability != CAPABILITY_ENV) &&
+                   !strv_has(&seen, key)) {
             strv_add(arena, &seen, key);
             scan->observed.at[kept++] = *use;
         }
     }
     scan->observed.len = kept;
+    pin->skill.has_all_autorun = scan_result_observed(scan) & CAPABILITY_BIT(CAPABILITY_AUTORUN);
     return 0;
 }
 
@@ -253,7 +258,8 @@ int gather_exactly(struct arena *arena, const struct launch *launch, const struc
     if (distrust_scan && scan_stored_skill(arena, launch, here, err) < 0)
         return -1;
     if (scan_result_observed(&here->skill.scan) & ~scan_result_observed(&pin->skill.scan) ||
-        scan_result_undeclared(&here->skill.scan) != scan_result_undeclared(&pin->skill.scan)) {
+        scan_result_undeclared(&here->skill.scan) != scan_result_undeclared(&pin->skill.scan) ||
+        autorun_widenings(arena, launch->subject->places, pin, here).len) {
         error_refuse(err, "its code does more than that review showed");
         return error_advise(err, "`pinlatch approve %s` reviews it afresh", pin->name);
     }

@@ -62,7 +62,8 @@ SHAPE(skills_setup, FIELD_BYTES(skills_setup, limits));
 SHAPE_EMPTY(skills_list);
 SHAPE(skill_read_call, FIELD(skill_read_call, name), FIELD(skill_read_call, path));
 SHAPE(skill_run_call, FIELD(skill_run_call, name), FIELD(skill_run_call, entry),
-      FIELD(skill_run_call, arguments), FIELD(skill_run_call, input));
+      FIELD(skill_run_call, arguments), FIELD(skill_run_call, command),
+      FIELD(skill_run_call, input));
 SHAPE_EMPTY(skill_cancel);
 SHAPE(tool_output, FIELD(tool_output, failed), FIELD(tool_output, text),
       FIELD(tool_output, remarks));

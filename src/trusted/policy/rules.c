@@ -266,6 +266,7 @@ enum setting {
     SETTING_WAIVE,
     SETTING_RECHECK,
     SETTING_INSTALL_SCRIPTS,
+    SETTING_AUTORUN,
     SETTING_LOCAL,
     SETTING_UNSIGNED,
     SETTINGS
@@ -280,6 +281,8 @@ static const struct {
     [SETTING_RECHECK] = { "recheck", "it reuses listings; stop that with --recheck 0" },
     [SETTING_INSTALL_SCRIPTS] = { "install-scripts", "its packages run install scripts; pin it "
                                                      "without --install-scripts" },
+    [SETTING_AUTORUN] = { "autorun", "it has a client run or allow something outside the sandbox; "
+                                     "take that out of its files" },
     [SETTING_LOCAL] = { "local", "it is approved for this machine only; approve it with --shared" },
     [SETTING_UNSIGNED] = { "unsigned", "an approval for one machine has no signature; approve it "
                                        "with --shared" },
@@ -299,6 +302,8 @@ static bool has_setting(const struct pin *pin, bool local, enum setting setting)
     case SETTING_INSTALL_SCRIPTS:
         return pin->code.frozen.scripts || pin->skill.packages[RUNTIME_PYTHON].frozen.scripts ||
                pin->skill.packages[RUNTIME_NODE].frozen.scripts;
+    case SETTING_AUTORUN:
+        return scan_result_observed(&pin->skill.scan) & CAPABILITY_BIT(CAPABILITY_AUTORUN);
     case SETTING_LOCAL:
     case SETTING_UNSIGNED: /* a local pin is in no file to sign; accept.c checks the other pins */
         return local;
@@ -345,7 +350,7 @@ int forbid_rule_check(const char *text, struct error *err)
             err,
             "what can be forbidden is read, write, project, net, publish, env or method, each with "
             "an optional :VALUE, and exec, sampling, no-sandbox, install-scripts, "
-            "waive, recheck, dev, local or unsigned");
+            "autorun, waive, recheck, dev, local or unsigned");
     if (!rule.value)
         return 0;
     struct str value = str_of(rule.value);
