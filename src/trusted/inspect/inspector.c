@@ -264,6 +264,24 @@ int inspect_skill(struct inspector *scanner, struct arena *arena, const char *ro
     return 0;
 }
 
+int inspect_autorun(struct inspector *scanner, struct arena *arena, const char *path,
+                    struct str text, struct scan_result *out, struct error *err)
+{
+    /* Of a skill within a skill, the scan reads just what a client would act on. */
+    bool is_markdown = ascii_same(after_last(str_of(path), '.'), STR("md"));
+    struct scan_input input = { .path = is_markdown ? "inner/SKILL.md" : path, .bytes = text };
+    struct scan_reply reply;
+    if (ask(scanner, arena, MSG(scan_input, &input), MSG(scan_reply, &reply), err) < 0)
+        return -1;
+    if (reply.fault)
+        return error_set(err, "%s", reply.fault);
+    EACH(use, reply.scan.observed)
+        if (use->capability == CAPABILITY_AUTORUN)
+            VEC_ADD(arena, &out->observed,
+                    { CAPABILITY_AUTORUN, path, use->line, .what = use->what });
+    return 0;
+}
+
 int inspect_imports(struct inspector *scanner, struct arena *arena,
                     const struct imports_request *request, struct imports_reply *out,
                     struct error *err)

@@ -51,6 +51,11 @@ static inline struct inspector inspector_for_scan(const struct limits *limits)
 MUST_USE int inspect_skill(struct inspector *scanner, struct arena *arena, const char *root,
                            const struct tree *tree, struct scan_result *out, struct error *err);
 
+/* Adds to `out` the `autorun` of one file. Any Markdown is read as a client reads a skill, a
+ * command or an agent. */
+MUST_USE int inspect_autorun(struct inspector *scanner, struct arena *arena, const char *path,
+                             struct str text, struct scan_result *out, struct error *err);
+
 MUST_USE int inspect_imports(struct inspector *scanner, struct arena *arena,
                              const struct imports_request *request, struct imports_reply *out,
                              struct error *err);
