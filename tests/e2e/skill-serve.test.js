@@ -18,6 +18,7 @@ const FILES = {
     "logo.png": "\0",
 };
 const name = "tidy";
+const TOOLS = ["exec_skill", "list_skills", "read_skill", "run_skill"];
 
 function textOf(result, { failed = false } = {}) {
     const text = result.content.map((part) => part.text).join("\n");
@@ -43,13 +44,16 @@ for (const sdk of [v1, v2]) {
             const session = sdk();
             return serving(t, session, async ({ skill, works, fails }) => {
                 const { tools } = await session.client.listTools();
-                assert.deepEqual(names(tools), ["list_skills", "read_skill", "run_skill"]);
+                assert.deepEqual(names(tools).sort(), TOOLS);
                 const [listed] = JSON.parse(await works("list_skills")).skills;
                 assert.deepEqual([listed.name, listed.description], [name, "Tidies notes."]);
                 assert.ok(listed.scripts.includes("main.sh"));
                 assert.equal(await works("read_skill", { name }), SKILL_MD);
                 const run = { name, entry: "main.sh", args: ["there"], stdin: "hello\n" };
                 assert.equal(await works("run_skill", run), "hello there\n");
+                const exec = { name, command: ["sh", "-s", "you"], stdin: "echo hello $1" };
+                assert.equal(await works("exec_skill", exec), "hello you\n");
+                assert.match(await fails("exec_skill", { name, command: [] }), /name a program/);
 
                 const poisoned = SKILL_MD.replace("Tidies", UNAPPROVED);
                 skill.write({ "SKILL.md": poisoned, [UNAPPROVED]: "" });
@@ -57,6 +61,7 @@ for (const sdk of [v1, v2]) {
                     await works("list_skills"),
                     await fails("read_skill", { name }),
                     await fails("run_skill", run),
+                    await fails("exec_skill", exec),
                 ]) {
                     assert.match(text, /changed since it was approved.*pinlatch diff tidy/);
                     assert.ok(!text.includes(UNAPPROVED));

@@ -1,6 +1,7 @@
 #include "app/check/inventory.h"
 
 #include "app/hook/pins.h"
+#include "app/review/autorun.h"
 #include "base/file.h"
 #include "core/pin/compare.h"
 #include "trusted/state/denied.h"
@@ -28,6 +29,7 @@ static struct overview overview_of(struct arena *arena, const struct subject *su
     o.pin = honoured ? state.accepted : state.file;
     if (file_is_dir(home_path(arena, subject)))
         o.home = home_path(arena, subject);
+    o.autorun = autorun_of(arena, subject->places, o.pin);
     denial_list denials = denied_read(arena, subject);
     o.offers = offers_gather(arena, subject, o.pin, &denials);
     EACH(item, o.pin->words.catalog)

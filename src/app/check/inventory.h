@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/clients/coverage.h"
+#include "core/pin/autorun.h"
 #include "core/pin/limits.h"
 #include "trusted/source/offer.h"
 #include "trusted/state/accept.h"
@@ -26,6 +27,7 @@ struct overview {
     struct catalog pending; /* definitions seen in mid-session that await a review */
     const char *changed;    /* how its folders differ from the pin in force, or NULL; not escaped */
     offer_list offers;      /* what it was denied */
+    autorun_list autorun;
     use_list uses;
     struct error error; /* set unless it is accepted */
 };

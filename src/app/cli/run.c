@@ -1,3 +1,4 @@
+/* `run` and `exec`, which start something in a skill's sandbox. */
 #include <signal.h>
 
 #include "app/cli/cli.h"
@@ -5,11 +6,10 @@
 #include "trusted/monitor/monitor.h"
 #include "trusted/monitor/skill.h"
 
-static int run_script(struct invocation *in, struct error *err)
+static int run_in_skill(struct invocation *in, struct run run, struct error *err)
 {
-    struct run run = {
-        .entry = in->operands.at[1], .arguments = in->tail, .timeout = in->limits.run, .abort = -1
-    };
+    run.timeout = in->limits.run;
+    run.abort = -1;
     const char *name = in->operands.at[0];
     const char *timeout = flag_value(in, FLAG_TIMEOUT);
     struct subject subject;
@@ -42,6 +42,11 @@ static int run_script(struct invocation *in, struct error *err)
     return run.status;
 }
 
+static int run_script(struct invocation *in, struct error *err)
+{
+    return run_in_skill(in, (struct run){ in->operands.at[1], .arguments = in->tail }, err);
+}
+
 const struct command run_command = {
     .name = "run",
     .usage = "NAME [ENTRY] [--timeout DURATION] [-- ARG…]",
@@ -58,4 +63,29 @@ const struct command run_command = {
     .failure_status = 125,
     .flags = FLAGS(FLAG_TIMEOUT, FLAG_LIMIT),
     .run = run_script,
+};
+
+static int run_exec(struct invocation *in, struct error *err)
+{
+    if (!in->tail.len)
+        return error_set(err, "%s: the command is missing; put it after --", in->operands.at[0]);
+    return run_in_skill(in, (struct run){ .command = in->tail }, err);
+}
+
+const struct command exec_command = {
+    .name = "exec",
+    .usage = "NAME [--timeout DURATION] -- COMMAND…",
+    .summary = "run your own code with a skill's packages and grants",
+    .description =
+        "Hashes the skill, and runs the command in its sandbox. This is for the code that a\n"
+        "skill has the agent write. Python can also import from the skill's folder. Input,\n"
+        "output and the exit status pass through. 125 is a refusal or failure of ours.",
+    .example = "pinlatch exec pdf -- python3 merge.py a.pdf b.pdf",
+    .least = 1,
+    .most = 1,
+    .takes_tail = true,
+    .tail_is_arguments = true,
+    .failure_status = 125,
+    .flags = FLAGS(FLAG_TIMEOUT, FLAG_LIMIT),
+    .run = run_exec,
 };

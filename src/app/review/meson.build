@@ -1,5 +1,6 @@
 sources += files(
   'amend.c',
+  'autorun.c',
   'changes.c',
   'command.c',
   'findings.c',

@@ -13,11 +13,12 @@
 #define IDENTITY "{\"name\":\"pinlatch-skills\",\"version\":\"" PINLATCH_VERSION "\"}"
 #define INSTRUCTIONS                                                                               \
     "These are the skills that the user has approved. Call list_skills to see them, read_skill "   \
-    "before you use one, and run_skill wherever its text says to run one of its scripts."
+    "before you use one, and run_skill wherever its text says to run one of its scripts. Run "     \
+    "code that you write for a skill with exec_skill."
 #define SKILL_ARGUMENT                                                                             \
     "\"name\":{\"type\":\"string\",\"description\":\"The skill, as list_skills names it.\"}"
 
-enum skill_tool { LIST_SKILLS, READ_SKILL, RUN_SKILL };
+enum skill_tool { LIST_SKILLS, READ_SKILL, RUN_SKILL, EXEC_SKILL };
 
 static const char *const tools[] = {
     [LIST_SKILLS] =
@@ -43,6 +44,15 @@ static const char *const tools[] = {
         "\"description\":\"Its arguments. No shell reads them.\"},"
         "\"stdin\":{\"type\":\"string\",\"description\":\"Its standard input.\"}},"
         "\"required\":[\"name\"],\"additionalProperties\":false}}",
+    [EXEC_SKILL] =
+        "{\"name\":\"exec_skill\",\"description\":\"Runs a command of your own in a skill's "
+        "sandbox, with its packages, and returns its output.\","
+        "\"inputSchema\":{\"type\":\"object\",\"properties\":{" SKILL_ARGUMENT ","
+        "\"command\":{\"type\":\"array\",\"items\":{\"type\":\"string\"},"
+        "\"description\":\"The program and its arguments, such as python3 and - for code in stdin. "
+        "No shell reads them.\"},"
+        "\"stdin\":{\"type\":\"string\",\"description\":\"Its standard input.\"}},"
+        "\"required\":[\"name\",\"command\"],\"additionalProperties\":false}}",
 };
 
 struct skills_server {
@@ -94,16 +104,22 @@ static const char *check_call(struct skills_server *s, struct request *call, enu
     while (i < COUNT_OF(tools) && !str_equal(s->items[i].name, name))
         i++;
     if (i == COUNT_OF(tools))
-        return "There is no such tool. The tools are list_skills, read_skill and run_skill.";
+        return "There is no such tool. The tools are list_skills, read_skill, run_skill and "
+               "exec_skill.";
     if (!arguments_check(&s->items[i], NULL, arguments, false, &undeclared) || undeclared)
         return "The call has an argument that this tool does not declare.";
+    const char *list = i == EXEC_SKILL ? "command" : "args";
     JSON_EACH(argument, arguments)
         if (argument->type != JSON_NULL &&
-            argument->type != (str_is(argument->key, "args") ? JSON_ARRAY : JSON_STRING))
-            return "`args` is a list of strings, and every other argument is a string.";
-    JSON_EACH(word, json_get(arguments, "args"))
+            argument->type != (str_is(argument->key, list) ? JSON_ARRAY : JSON_STRING))
+            return str_format(&call->arena,
+                              "`%s` is a list of strings, and every other argument is a string.",
+                              list);
+    JSON_EACH(word, json_get(arguments, list))
         if (!json_text(&call->arena, word))
-            return "`args` is a list of strings with no NUL in them.";
+            return str_format(&call->arena, "`%s` is a list of strings with no NUL in them.", list);
+    if (i == EXEC_SKILL && !json_first(json_get(arguments, list)))
+        return "`command` must name a program.";
     *out = (enum skill_tool)i;
     return NULL;
 }
@@ -133,9 +149,12 @@ static int send_next(struct skills_server *s, struct error *err)
                                       .input = json_string(json_get(arguments, "stdin")) };
         JSON_EACH(word, json_get(arguments, "args"))
             strv_add(arena, &run.arguments, json_text(arena, word));
+        JSON_EACH(word, json_get(arguments, "command"))
+            strv_add(arena, &run.command, json_text(arena, word));
         const struct msg by_tool[] = { [LIST_SKILLS] = MSG_EMPTY(skills_list),
                                        [READ_SKILL] = MSG(skill_read_call, &read),
-                                       [RUN_SKILL] = MSG(skill_run_call, &run) };
+                                       [RUN_SKILL] = MSG(skill_run_call, &run),
+                                       [EXEC_SKILL] = MSG(skill_run_call, &run) };
         call->state = REQUEST_SENT;
         return channel_send(s->monitor, by_tool[tool], NEVER, err);
     }

@@ -6,6 +6,7 @@
 #include "base/url/url.h"
 #include "confined/shell/shell.h"
 #include "confined/syntax/syntax.h"
+#include "core/pin/autorun.h"
 
 #define NESTING_MAX 32
 #define VALUES_MAX 100000 /* aliases can make a few lines stand for billions */
@@ -322,37 +323,97 @@ static void scan_grants(const struct scanned_file *source, const struct value *v
         scan_grants(source, *item);
 }
 
-/* A fence opened with ```!, or !`command` at the start of a line or after white space. Clients
- * look for these in the raw text, so they count inside a code block too. */
-static void scan_line(const struct scanned_file *source, struct str line, size_t number)
+/* Sees "KIND: NAME: TEXT", less the name if that is empty. */
+static void see_autorun(const struct scanned_file *source, size_t line, const char *kind,
+                        struct str name, struct str text)
 {
-    if (!str_find(line, STR("!")))
-        return;
-    if (str_starts(str_trim(line), "```!"))
-        source_see(source, CAPABILITY_AUTORUN, number, STR("a block of inline shell"));
-    for (size_t i = 0; i + 2 < line.len; i++) {
-        if (!str_starts(str_from(line, i), "!`") ||
-            (i && line.ptr[i - 1] != ' ' && line.ptr[i - 1] != '\t'))
-            continue;
-        const char *end = str_find(str_from(line, i + 2), STR("`"));
-        if (end && end > line.ptr + i + 2)
-            source_see(source, CAPABILITY_AUTORUN, number,
-                       str_from(str_head(line, (size_t)(end - line.ptr) + 1), i));
+    struct buf what = { .arena = source->arena };
+    buf_printf(&what, "%s: %.*s%s", kind, STR_ARG(name), name.len ? ": " : "");
+    buf_add(&what, text);
+    source_see(source, CAPABILITY_AUTORUN, line, buf_str(&what));
+}
+
+/* `text` up to `mark`, or all of it. */
+static struct str text_before(struct str text, struct str mark)
+{
+    const char *end = str_find(text, mark);
+    return end ? str_head(text, (size_t)(end - text.ptr)) : text;
+}
+
+/* A fence opened with ```!, or !`command` at the start of a line or after white space. Clients
+ * look for these in the raw text, so they count inside a code block too, and may run over lines. */
+static void scan_inline_shell(const struct scanned_file *source, struct str body, size_t line)
+{
+    for (size_t i = 0; i < body.len; line += body.ptr[i++] == '\n') {
+        struct str rest = str_from(body, i);
+        bool starts_word = !i || byte_is(body.ptr[i - 1], BYTE_BLANK);
+        if (starts_word && str_starts(rest, "```!")) {
+            see_autorun(source, line, "a block of inline shell", STR(""),
+                        str_trim(text_before(str_from(rest, 4), STR("```"))));
+        } else if (starts_word && str_starts(rest, "!`")) {
+            size_t len = text_before(str_from(rest, 2), STR("`")).len;
+            if (len && len + 2 < rest.len)
+                source_see(source, CAPABILITY_AUTORUN, line, str_head(rest, len + 3));
+        }
+    }
+}
+
+static void scan_hooks(const struct scanned_file *source, const struct value *hooks)
+{
+    hook_handlers handlers = autorun_hooks(source->arena, hooks);
+    EACH(handler, handlers)
+        see_autorun(source, handler->value->line, "hooks", handler->event,
+                    autorun_launch(source->arena, handler->value));
+    if (!handlers.len && hooks && autorun_launch(source->arena, hooks).len)
+        see_autorun(source, hooks->line, "hooks", STR(""), autorun_launch(source->arena, hooks));
+}
+
+/* A table of servers, or a list of such tables. A mere name in the list starts nothing new. */
+static void scan_servers(const struct scanned_file *source, const struct value *servers)
+{
+    if (servers->type == VALUE_TEXT && servers->key.len && servers->text.len)
+        see_autorun(source, servers->line, "server", STR(""), servers->text);
+    EACH(item, servers->items) {
+        if (servers->type == VALUE_LIST)
+            scan_servers(source, *item);
+        else
+            see_autorun(source, (*item)->line, "server", (*item)->key,
+                        autorun_launch(source->arena, *item));
+    }
+}
+
+/* What a skill, a command, an agent and a plugin's manifest may all have. */
+static void scan_keys(const struct scanned_file *source, const struct value *keys)
+{
+    scan_hooks(source, value_get(keys, "hooks"));
+    EACH(member, keys->items) {
+        const struct value *value = *member;
+        if (str_is(value->key, "allowed-tools"))
+            scan_grants(source, value);
+        else if (word_in(value->key, "mcpServers mcp-servers mcp_servers"))
+            scan_servers(source, value);
+        else if (str_is(value->key, "permissionMode") && !word_in(value->text, ASKING_MODES))
+            see_autorun(source, value->line, "permissionMode", STR(""), value->text);
     }
 }
 
 static void scan_autorun(const struct scanned_file *source, struct markdown markdown)
 {
-    const struct value *hooks = value_get(markdown.keys, "hooks");
-    const struct value *grants = value_get(markdown.keys, "allowed-tools");
-    if (hooks && (hooks->items.len || hooks->text.len))
-        source_see(source, CAPABILITY_AUTORUN, hooks->line, STR("hooks"));
-    if (grants)
-        scan_grants(source, grants);
+    scan_keys(source, markdown.keys);
+    scan_inline_shell(source, markdown.body, markdown.body_line);
+}
 
-    struct str line;
-    for (size_t number = markdown.body_line; str_next(&markdown.body, '\n', &line); number++)
-        scan_line(source, line, number);
+void manifest_scan_plugin(const struct scanned_file *source)
+{
+    struct value *root;
+    struct error ignored;
+    source_see(source, CAPABILITY_AUTORUN, 1, STR("a plugin's manifest"));
+    if (jsonc_read(source->arena, source->text, &root, &ignored) < 0)
+        see_autorun(source, 1, "unreadable", STR(""), source->text);
+    else if (str_is(str_of(source->path), ".mcp.json") && !value_get(root, "mcpServers"))
+        scan_servers(source, root);
+    else
+        scan_keys(source, root);
 }
 
 int manifest_read_markdown(const struct scanned_file *source, struct error *err)

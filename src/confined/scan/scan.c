@@ -1,11 +1,13 @@
 #include "confined/scan/scan.h"
 
 #include "base/os/os.h"
+#include "base/sha256.h"
 #include "base/text.h"
 #include "confined/scan/source.h"
 #include "confined/shell/shell.h"
 #include "core/client/table.h"
 #include "core/message/role.h"
+#include "core/pin/autorun.h"
 
 #define USES_MAX 200
 #define WHAT_MAX 80
@@ -26,9 +28,15 @@ void source_see(const struct scanned_file *source, enum capability capability, s
 {
     if (source->counts[capability] == USES_MAX || source->muted & CAPABILITY_BIT(capability))
         return;
+    if (capability != CAPABILITY_AUTORUN)
+        what = text_clip(what, WHAT_MAX);
+    else if (source->counts[capability] < USES_MAX - 1)
+        what = autorun_text(source->arena, what);
+    else /* the last stands for the rest, so that padding a file hides no change in it */
+        what = str_of(str_format(source->arena, "too many more to list (sha256:%.32s)",
+                                 sha256_of(source->text).hex));
     struct capability_use use = { capability, source->path, source->lines_before + line,
-                                  source_text(source, text_clip(what, WHAT_MAX)),
-                                  source->is_incidental };
+                                  source_text(source, what), source->is_incidental };
     EACH(old, source->scan->observed)
         if (old->capability == capability && old->line == use.line &&
             strcmp(old->what, use.what) == 0)
@@ -100,7 +108,7 @@ static int scan_text(const struct scanned_file *source, struct error *err)
     if (word_in(name, MARKDOWN_MANIFESTS))
         manifest_scan_nested(source);
     else if (client_lists(CLIENT_PLUGIN_FILES, path))
-        source_see(source, CAPABILITY_AUTORUN, 1, STR("a plugin's manifest"));
+        manifest_scan_plugin(source);
     else
         packages_read_list(source);
 

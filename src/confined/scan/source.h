@@ -55,6 +55,9 @@ MUST_USE int manifest_read_toml(const struct scanned_file *source, struct error 
 /* The SKILL.md of a skill within the skill declares nothing, so only its `autorun` is read. */
 void manifest_scan_nested(const struct scanned_file *source);
 
+/* A file that makes a client take the skill's folder for a plugin, with hooks and servers. */
+void manifest_scan_plugin(const struct scanned_file *source);
+
 /* Adds the packages that requirements.txt, package.json or a Python script's PEP 723 block asks
  * for. A file among templates, examples and the like asks for none: its needs are not the skill's.
  */

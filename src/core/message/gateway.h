@@ -213,6 +213,7 @@ struct skill_read_call {
 struct skill_run_call {
     const char *name, *entry;
     struct strv arguments;
+    struct strv command; /* if not empty, it runs in place of a script */
     struct str input;
 };
 

@@ -1,4 +1,5 @@
 sources += files(
+  'autorun.c',
   'bare.c',
   'bridge.c',
   'catalog.c',

@@ -149,6 +149,8 @@ void skill_write(struct json_writer *w, const char *key, const struct skill *ski
 {
     json_open(w, key, '{');
     scan_result_write(w, "survey", &skill->scan);
+    if (skill->has_all_autorun)
+        json_put_bool(w, "all_autorun", true);
     json_put_list(w, "with", &skill->with);
     json_put_bool(w, "own_packages", !skill->own_packages_off);
     for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
@@ -164,7 +166,8 @@ void skill_write(struct json_writer *w, const char *key, const struct skill *ski
 
 int skill_read(struct arena *arena, const struct json *object, struct skill *out, struct error *err)
 {
-    *out = (struct skill){ .own_packages_off = json_is_false(json_get(object, "own_packages")) };
+    *out = (struct skill){ .own_packages_off = json_is_false(json_get(object, "own_packages")),
+                           .has_all_autorun = json_is_true(json_get(object, "all_autorun")) };
     if (scan_result_read(arena, json_get(object, "survey"), &out->scan, err) < 0 ||
         json_get_list(arena, object, "with", &out->with, err) < 0)
         return error_prefix(err, "skill");

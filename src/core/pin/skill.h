@@ -72,7 +72,8 @@ struct packages {
 };
 
 struct skill {
-    struct scan_result scan; /* with one capability use for each capability in each file */
+    struct scan_result scan; /* see autorun.h; of any other capability, one use for each file */
+    bool has_all_autorun;    /* the first release kept only one such use for each file */
     struct strv with;        /* --with: "pypi:NAME…" or "npm:NAME…", sorted */
     bool own_packages_off;   /* leave out those that its own files ask for */
     struct packages packages[RUNTIMES];

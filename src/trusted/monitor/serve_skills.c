@@ -151,6 +151,7 @@ static int run_skill(void *context, struct arena *arena, const void *request, vo
     const char *refusal = use_begin(arena, s, &use, call->name);
     struct run run = { .entry = *call->entry ? call->entry : NULL,
                        .arguments = call->arguments,
+                       .command = call->command,
                        .timeout = s->monitor.limits->run,
                        .captured = true,
                        .input = call->input,

@@ -139,6 +139,18 @@ static int choose_script(struct arena *arena, const struct open_skill *skill,
                        : error_suffix(err, "it has no scripts at all");
 }
 
+/* The Python that the skill's packages are for. */
+static int find_python(struct arena *arena, const struct subject *subject, const struct pin *pin,
+                       const char **out, struct error *err)
+{
+    const char *version =
+        build_find(arena, subject, &pin->skill.packages[RUNTIME_PYTHON].frozen).python;
+    *out = "python3";
+    if (version && program_find_python(arena, subject, NULL, version, out, err) < 0)
+        return error_prefix(err, "its packages are for Python %s", version);
+    return 0;
+}
+
 /* The words that start a script from the stored copy. A #! line often names a launcher such as `uv
  * run`, which would fetch code, so the file's ending decides. A shell script's line decides for it,
  * since shells differ. */
@@ -148,8 +160,6 @@ static int script_command(struct arena *arena, const struct subject *subject,
 {
     const struct tree_entry *entry = entry_at(arena, &skill->files, script);
     const struct pin *pin = skill->pin;
-    const char *version =
-        build_find(arena, subject, &pin->skill.packages[RUNTIME_PYTHON].frozen).python;
     const char *interpreter = interpreter_for(script);
     struct str text;
     *out = (struct strv){ 0 };
@@ -162,9 +172,9 @@ static int script_command(struct arena *arena, const struct subject *subject,
             return error_set(err, "%s is no script: it has neither a known ending nor a #! line",
                              script);
     }
-    if (version && str_is(str_of(interpreter), "python3") &&
-        program_find_python(arena, subject, NULL, version, &interpreter, err) < 0)
-        return error_prefix(err, "its packages are for Python %s", version);
+    if (str_is(str_of(interpreter), "python3") &&
+        find_python(arena, subject, pin, &interpreter, err) < 0)
+        return -1;
     if (interpreter)
         strv_add(arena, out, interpreter);
     strv_add(arena, out, path_join(arena, skill->root.stored, script));
@@ -182,6 +192,27 @@ static const char *module_folder(struct arena *arena, const struct open_skill *s
     while (strcmp(folder, root) != 0 && file_exists(path_join(arena, folder, "__init__.py")))
         folder = path_parent(arena, folder);
     return folder != own && str_ends(str_of(script), ".py") ? folder : NULL;
+}
+
+/* The words that start the caller's own command. The sandbox is shown its program and, for an
+ * interpreter, the folders around that. So a model must not be able to name just any file. */
+static int own_command(struct arena *arena, const struct subject *subject, const struct pin *pin,
+                       const struct strv *command, struct strv *out, struct error *err)
+{
+    const char *word = command->at[0];
+    const char *on_path =
+        path_which(arena, path_base(word), machine_variable(&subject->machine, "PATH"));
+    bool is_installed = !strchr(word, '/') || str_is(str_of(on_path), word) ||
+                        (word[0] == '/' && path_is_plain(word) && view_is_system(word));
+    const char *program = is_installed ? word : interpreter_for(word);
+    if (!program)
+        return error_set(err, "%s is not on PATH; put its interpreter before it", word);
+    if (word_in(str_of(program), "python python3") &&
+        find_python(arena, subject, pin, &program, err) < 0)
+        return -1;
+    strv_add(arena, out, program);
+    strv_add_all(arena, out, command->at + is_installed);
+    return 0;
 }
 
 int skill_record_use(const struct launch *launch, const struct open_skill *skill,
@@ -402,6 +433,34 @@ static int supervise(struct arena *arena, struct running *r, const struct open_s
     return status;
 }
 
+/* Each sets what is to be started, and records that. */
+static int prepare_script(struct arena *arena, const struct launch *launch,
+                          const struct open_skill *skill, const struct run *run,
+                          struct start_request *request, struct error *err)
+{
+    const char *script;
+    if (choose_script(arena, skill, launch->subject->places, run->entry, &script, err) < 0)
+        return -1;
+    request->modules = module_folder(arena, skill, script);
+    if (script_command(arena, launch->subject, skill, script, &request->argv, err) < 0 ||
+        skill_record_use(launch, skill, "script", script, &run->arguments, err) < 0)
+        return error_prefix(err, "%s", launch->subject->name);
+    strv_add_all(arena, &request->argv, run->arguments.at);
+    return 0;
+}
+
+static int prepare_command(struct arena *arena, const struct launch *launch,
+                           const struct open_skill *skill, const struct run *run,
+                           struct start_request *request, struct error *err)
+{
+    struct strv arguments = { run->command.at + 1, run->command.len - 1, 0 };
+    request->modules = skill->root.stored; /* a skill's text has the agent import from there */
+    if (own_command(arena, launch->subject, skill->pin, &run->command, &request->argv, err) < 0 ||
+        skill_record_use(launch, skill, "command", run->command.at[0], &arguments, err) < 0)
+        return error_prefix(err, "%s", launch->subject->name);
+    return 0;
+}
+
 int skill_run(struct arena *arena, const struct launch *launch, const struct open_skill *skill,
               struct run *run, struct error *err)
 {
@@ -410,17 +469,11 @@ int skill_run(struct arena *arena, const struct launch *launch, const struct ope
     struct start_request request = { .code = skill->code,
                                      .publishes = true,
                                      .packages = skill->packages };
-    const char *script;
     run->output[0].arena = run->output[1].arena = arena;
     sha256_start(&r.output_hash);
-    if (choose_script(arena, skill, launch->subject->places, run->entry, &script, err) < 0)
+    if ((run->command.len ? prepare_command : prepare_script)(arena, launch, skill, run, &request,
+                                                              err) < 0)
         return -1;
-    request.modules = module_folder(arena, skill, script);
-    if (script_command(arena, launch->subject, skill, script, &request.argv, err) < 0)
-        return error_prefix(err, "%s", launch->subject->name);
-    strv_add_all(arena, &request.argv, run->arguments.at);
-    if (skill_record_use(launch, skill, "script", script, &run->arguments, err) < 0)
-        return error_prefix(err, "%s", launch->subject->name);
 
     int status = subject_start(launch, &request, &r.process, err);
     if (status < 0)

@@ -31,7 +31,8 @@ MUST_USE int skill_record_use(const struct launch *launch, const struct open_ski
 struct run {
     const char *entry; /* or NULL for the default */
     struct strv arguments;
-    size_t timeout; /* milliseconds */
+    struct strv command; /* if not empty, the caller's own, which runs in place of a script */
+    size_t timeout;      /* milliseconds */
 
     /* The script gets pipes, never our own streams. We copy between the two, unless the run is
      * `captured`: then the script reads `input`, and writes to `output`, up to a limit. */

@@ -34,7 +34,7 @@ TEST(a_fault_in_frontmatter_hides_no_other_key)
     const char *text = with_keys("description: a: b\nmetadata:\n  by: a: b\n  capabilities: exec\n"
                                  "hooks:\n  Stop: [a]");
     assert_int_equal(scanned("SKILL.md", text).declared, EXEC);
-    assert_seen("SKILL.md", text, AUTORUN, "6 hooks");
+    assert_seen("SKILL.md", text, AUTORUN, "6 hooks: Stop=a");
 }
 
 TEST(an_alias_that_holds_itself_is_survived)
@@ -107,8 +107,23 @@ TEST(only_a_blanket_tool_grant_is_autorun)
 TEST(inline_shell_and_plugins_are_autorun)
 {
     assert_seen("SKILL.md", "---\n---\nOn !`git branch`\n```!\nls\n```", AUTORUN,
-                "3 !`git branch`; 4 a block of inline shell");
+                "3 !`git branch`; 4 a block of inline shell: ls");
     assert_seen("inner/SKILL.md", "!`ls`", AUTORUN, "1 !`ls`");
     assert_clean("SKILL.md", "Use `#REF!` or `a`\n```bash\ncurl u\n```");
     assert_seen(".claude-plugin/plugin.json", "{}", AUTORUN, "1 a plugin's manifest");
+}
+
+TEST(each_hook_server_and_mode_is_an_autorun_of_its_own)
+{
+    assert_seen("SKILL.md",
+                "---\nhooks:\n  Stop:\n  - matcher: x\n    hooks:\n"
+                "    - {type: command, command: a, timeout: 5}\n    - {url: u, type: http}\n---\n",
+                AUTORUN, "6 hooks: Stop: a; 7 hooks: Stop: type=http url=u");
+    assert_seen("SKILL.md", "---\nmcpServers:\n- known\n- x: {args: [b], command: a}\n---\n",
+                AUTORUN, "4 server: x: a b");
+    assert_seen("SKILL.md", "---\npermissionMode: acceptEdits\n---\n", AUTORUN,
+                "2 permissionMode: acceptEdits");
+    assert_clean("SKILL.md", "---\npermissionMode: plan\nmcpServers: [known]\nhooks: {}\n---\n");
+    assert_seen("hooks/hooks.json", "{\"hooks\":\n{\"Stop\":[{\"command\":\"a\"}]}}", AUTORUN,
+                "1 a plugin's manifest; 2 hooks: Stop: a");
 }
