@@ -360,7 +360,7 @@ static void scan_inline_shell(const struct scanned_file *source, struct str body
 
 static void scan_hooks(const struct scanned_file *source, const struct value *hooks)
 {
-    hook_handlers handlers = autorun_hooks(source->arena, hooks);
+    autorun_hook_list handlers = autorun_hooks(source->arena, hooks);
     EACH(handler, handlers)
         see_autorun(source, handler->value->line, "hooks", handler->event,
                     autorun_launch(source->arena, handler->value));

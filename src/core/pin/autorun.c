@@ -102,7 +102,7 @@ struct str autorun_launch(struct arena *arena, const struct value *entry)
 }
 
 static void add_handlers(struct arena *arena, struct str event, const struct value *value,
-                         hook_handlers *out)
+                         autorun_hook_list *out)
 {
     const struct value *group = value_get(value, "hooks");
     if (value->type == VALUE_LIST)
@@ -117,9 +117,9 @@ static void add_handlers(struct arena *arena, struct str event, const struct val
         VEC_ADD(arena, out, { event, value });
 }
 
-hook_handlers autorun_hooks(struct arena *arena, const struct value *hooks)
+autorun_hook_list autorun_hooks(struct arena *arena, const struct value *hooks)
 {
-    hook_handlers handlers = { 0 };
+    autorun_hook_list handlers = { 0 };
     if (hooks)
         EACH(event, hooks->items)
             add_handlers(arena, (*event)->key, *event, &handlers);

@@ -32,12 +32,12 @@ void autorun_write(struct json_writer *w, const char *key, const autorun_list *u
  * member that could change what runs, as KEY=VALUE. The order of members makes no difference. */
 struct str autorun_launch(struct arena *arena, const struct value *entry);
 
-struct hook_handler {
+struct autorun_hook {
     struct str event;
     const struct value *value;
 };
 
-typedef VEC(struct hook_handler) hook_handlers;
+typedef VEC(struct autorun_hook) autorun_hook_list;
 
 /* The handlers in a table of events, whether they stand in groups or not. `hooks` may be NULL. */
-hook_handlers autorun_hooks(struct arena *arena, const struct value *hooks);
+autorun_hook_list autorun_hooks(struct arena *arena, const struct value *hooks);
