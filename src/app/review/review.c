@@ -80,6 +80,14 @@ int review_check_policy(const struct review *r, const struct pin *pin, struct er
     return 0;
 }
 
+/* For the pin under review, while its scan may still be that of its earlier files. */
+static int check_policy_before_scan(const struct review *r, struct error *err)
+{
+    struct pin unscanned = *r->proposal.pin;
+    unscanned.skill.scan.observed.len = 0;
+    return review_check_policy(r, &unscanned, err);
+}
+
 int review_refuse_forbidden(const struct review *r, struct error *err)
 {
     if (r->proposal.state.forbidden)
@@ -95,7 +103,7 @@ static int fetch_code(struct review *r, struct error *err)
     struct pin *pin = r->proposal.pin;
     struct gathering how = { request->update, .approving = request->purpose == REVIEW_APPROVE };
 
-    if (review_check_policy(r, pin, err) < 0)
+    if (check_policy_before_scan(r, err) < 0)
         return -1;
     if (review_open_log(r, err) < 0)
         return -1;
@@ -120,7 +128,7 @@ static int fetch_code(struct review *r, struct error *err)
     }
     if (amendments_apply_packages(r->arena, amendments, &r->subject, pin, err) < 0)
         return -1;
-    if (review_check_policy(r, pin, err) < 0)
+    if (check_policy_before_scan(r, err) < 0)
         return -1;
     if (gather_skill(r->arena, &r->launch, &how, &r->proposal, err) < 0)
         return error_prefix(err, "%s", pin->name);
@@ -462,7 +470,7 @@ static int check_approvable(const struct review *r, struct error *err)
 
     if (source_check_credentials(r->arena, p->pin, err) < 0)
         return error_prefix(err, "%s", name);
-    if (review_check_policy(r, p->pin, err) < 0)
+    if (check_policy_before_scan(r, err) < 0)
         return -1;
     if (r->request->signing_key && p->local)
         return error_set(err,
