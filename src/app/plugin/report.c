@@ -1,0 +1,61 @@
+/* A plugin's parts, for a person. */
+#include "app/plugin/plugin.h"
+#include "app/report/review.h"
+#include "base/text.h"
+
+const char *plugin_counts(struct arena *arena, const struct pin *pin)
+{
+    size_t counts[PART_KINDS] = { 0 };
+    struct strv words = { 0 };
+    EACH(part, pin->plugin.parts)
+        counts[part->kind]++;
+    for (enum part_kind kind = 0; kind <= PART_SERVER; kind++)
+        if (counts[kind])
+            strv_add(arena, &words,
+                     str_format(arena, "%zu %s%s", counts[kind], part_kind_name(kind),
+                                counts[kind] == 1 ? "" : "s"));
+    return words.len ? str_format(arena, "a plugin: %s", strv_join(arena, &words, ", "))
+                     : "a plugin";
+}
+
+const char *plugin_caution(struct arena *arena, const struct pin *pin)
+{
+    const struct part *unknown = plugin_first(&pin->plugin, PART_UNKNOWN);
+    const struct part *outside = plugin_first(&pin->plugin, PART_OUTSIDE);
+    if (unknown)
+        return str_format(arena, "`%s` in %s is unguarded: %s", unknown->name, unknown->file,
+                          unknown->what);
+    if (pin->plugin.uses_session && !pin->settings.no_sandbox)
+        return str_format(arena,
+                          "its hooks may need the session's files, which the sandbox hides; if "
+                          "they fail, run `pinlatch approve %s --no-sandbox`",
+                          pin->name);
+    return outside ? str_format(arena, "`%s` runs outside the sandbox", outside->name) : NULL;
+}
+
+void plugin_show_parts(struct screen *screen, const struct subject *subject, const struct pin *pin)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *caution = plugin_caution(&scratch, pin);
+    screen_row(screen, STYLE_PLAIN, "plugin", pin->plugin.folder);
+    EACH(part, pin->plugin.parts) {
+        if (part->kind == PART_SERVER) {
+            const char *name = plugin_server_name(&scratch, pin->name, part->name);
+            const struct pin *server = plugin_server(&pin->plugin, name);
+            screen_rowf(screen, server ? STYLE_BOLD : STYLE_WARNING, "server", "%s%s", name,
+                        server ? ", with these rows of its own:" : " is withheld");
+            if (server) {
+                pin_show_launch(screen, subject, server);
+                screen_end_line(screen);
+            }
+        } else if (part->kind >= PART_HOOK) {
+            const char *line = str_format(&scratch, "%s: %s", part->name, part->what);
+            screen_row(screen, part->kind >= PART_OUTSIDE ? STYLE_WARNING : STYLE_PLAIN,
+                       part_kind_name(part->kind), text_escaped(&scratch, str_of(line)));
+        }
+    }
+    if (plugin_first(&pin->plugin, PART_OUTSIDE))
+        screen_row(screen, STYLE_WARNING, "", "what is outside can reach all that you can");
+    if (caution && (pin->plugin.uses_session || plugin_first(&pin->plugin, PART_UNKNOWN)))
+        screen_row(screen, STYLE_WARNING, "note", caution);
+}
