@@ -42,7 +42,8 @@ static void add_part(struct arena *arena, const struct pin *pin, const struct pa
     };
     const struct part *part = after ? after : before;
     struct change change = { after ? CHANGE_ADDED : CHANGE_REMOVED, CHANGE_OF_PART,
-                             str_of(part->name), text_of(arena, before), text_of(arena, after) };
+                             str_of(part->name), text_of(arena, before),
+                             .after = text_of(arena, after) };
     if (before && after)
         change.action = CHANGE_CHANGED;
     if (part->kind == PART_HOOK || part->kind == PART_SERVER)
@@ -110,11 +111,12 @@ void plugin_changes(struct arena *arena, const struct places *places, const stru
     if (old && !json_equal(old->plugin.entry, new->plugin.entry))
         VEC_ADD(arena, out,
                 { CHANGE_CHANGED, CHANGE_OF_PART, STR("its marketplace's entry"), old->plugin.entry,
-                  new->plugin.entry });
+                  .after = new->plugin.entry });
     old = old ? old : &nothing;
     EACH(server, new->plugin.servers)
         add_server(arena, places, plugin_server(&old->plugin, (*server)->name), *server, out);
     EACH(server, old->plugin.servers)
         if (!plugin_server(&new->plugin, (*server)->name) && plugin_withheld_server(new))
-            VEC_ADD(arena, out, { CHANGE_REMOVED, CHANGE_OF_SERVER, str_of((*server)->name) });
+            VEC_ADD(arena, out,
+                    { CHANGE_REMOVED, CHANGE_OF_SERVER, .name = str_of((*server)->name) });
 }

@@ -53,10 +53,9 @@ static void gate_hook(const struct copying *c, const struct declared_hook *hook)
 {
     const struct subject *subject = c->subject;
     struct buf line = { .arena = c->arena };
-    for (const char *const *word =
-             WORDS(c->self.program, "run", subject->name, "--hook",
-                   plugin_hook_id(c->arena, hook->command), "--pins", subject->pins, "--state",
-                   subject->places->state);
+    for (const char *const *word = WORDS(c->self.program, "run", subject->name, "--hook",
+                                         plugin_hook_id(c->arena, hook->command), "--pins",
+                                         subject->pins, "--state", subject->places->state);
          *word; word++) {
         buf_puts(&line, line.len ? " " : "");
         text_shell_quote(&line, *word);
@@ -105,7 +104,8 @@ static int write_marketplace(const struct copying *c, const char *folder, struct
     value_add_text(arena, entry, "name", c->pin->plugin.name);
     value_add_text(arena, entry, "source", "./" COPY_FOLDER);
     VEC_ADD(arena, &list->items, entry);
-    return write_json(arena, path_join(arena, folder, ".claude-plugin/marketplace.json"), root, err);
+    return write_json(arena, path_join(arena, folder, ".claude-plugin/marketplace.json"), root,
+                      err);
 }
 
 static int write_manifests(struct copying *c, const char *folder, struct error *err)
@@ -144,7 +144,7 @@ static int make_stamp(struct arena *arena, const struct pin *pin, const struct l
 {
     struct json_writer w = json_compact(arena);
     struct tree files;
-    if (tree_walk(arena, folder, &(struct walk_options){ limits }, &files, err) < 0)
+    if (tree_walk(arena, folder, &(struct walk_options){ .limits = limits }, &files, err) < 0)
         return -1;
     json_open(&w, NULL, '[');
     json_put_text(&w, NULL, pin_skill_root(pin)->tree.value.hex);
@@ -166,7 +166,8 @@ int plugin_check_copy(const struct subject *subject, const struct pin *pin,
     struct hash stamp;
     struct str kept;
     if (file_read(&scratch, path_join(&scratch, subject->state, STAMP), KIB, &kept, err) == 0 &&
-        make_stamp(&scratch, pin, limits, plugin_marketplace(&scratch, subject), &stamp, err) == 0 &&
+        make_stamp(&scratch, pin, limits, plugin_marketplace(&scratch, subject), &stamp, err) ==
+            0 &&
         str_is(kept, stamp.hex))
         return 0;
     error_refuse(err, "the copy that its client loads is not that of its pin");
@@ -188,7 +189,7 @@ static int publish(struct arena *arena, const struct subject *subject, const str
     AUTO_WORKPLACE struct workplace work = WORKPLACE_NONE;
     const struct digest *approved = &pin_skill_root(pin)->tree;
     const char *stored = store_tree(arena, subject->places, approved);
-    struct copying c = { arena, subject, pin };
+    struct copying c = { arena, subject, .pin = pin };
     struct tree files;
     struct hash stamp;
     if (places_make(subject->places, subject->state, err) < 0 ||
@@ -196,7 +197,8 @@ static int publish(struct arena *arena, const struct subject *subject, const str
         return -1;
     const char *link = path_join(arena, work.path, "link");
     const char *folder = path_join(arena, work.path, "marketplace");
-    struct walk_options copying = { limits, true, path_join(arena, folder, COPY_FOLDER) };
+    struct walk_options copying = { limits, true,
+                                    .copy_to = path_join(arena, folder, COPY_FOLDER) };
     if (dir_make(copying.copy_to, 0700, err) < 0 ||
         tree_walk(arena, stored, &copying, &files, err) < 0)
         return -1;

@@ -127,7 +127,7 @@ static void follow_marketplace(struct finding_plugins *f, const struct value *kn
 static struct installed_plugin claude_plugin(struct arena *arena, struct str id)
 {
     return (struct installed_plugin){ CLAUDE_CODE, str_dup(arena, id),
-                                      str_dup(arena, str_until(id, "@")) };
+                                      .name = str_dup(arena, str_until(id, "@")) };
 }
 
 /* A copy needs no record: the settings name it and its marketplace. Returns its folder, or NULL. */
@@ -175,7 +175,7 @@ static void find_claude(struct finding_plugins *f, const char *project)
     claude.project = project;
     struct strv files = claude_settings_files(f->arena, &claude);
     EACH(path, files) {
-        struct settings_file file = { *path };
+        struct settings_file file = { .path = *path };
         struct error ignored; /* Claude Code passes over such settings too */
         if (read_record(f->arena, *path, &file.root, &ignored) < 0)
             file.root = NULL;
@@ -185,7 +185,8 @@ static void find_claude(struct finding_plugins *f, const char *project)
     EACH(installs, ids->items) {
         struct installed_plugin plugin = claude_plugin(f->arena, (*installs)->key);
         EACH(install, (*installs)->items) {
-            const char *only_in = real_path(f->arena, value_text(value_get(*install, "projectPath")));
+            const char *only_in =
+                real_path(f->arena, value_text(value_get(*install, "projectPath")));
             if (only_in ? path_below(project, only_in) != NULL : !plugin.folder)
                 plugin.folder = real_path(f->arena, value_text(value_get(*install, "installPath")));
         }
@@ -225,10 +226,9 @@ static void find_gemini(struct finding_plugins *f)
         bool is_link = str_is(value_text(value_get(install, "type")), "link");
         folder = real_path(f->arena,
                            is_link ? value_text(value_get(install, "source")) : str_of(folder));
-        struct installed_plugin plugin = {
-            client_find("gemini"), *name, *name, folder,
-            .is_copy = is_link && str_ends(str_of(*name), COPY_EXTENSION)
-        };
+        struct installed_plugin plugin = { client_find("gemini"), *name, *name, folder,
+                                           .is_copy =
+                                               is_link && str_ends(str_of(*name), COPY_EXTENSION) };
         const char *manifest = folder ? path_join(f->arena, folder, "gemini-extension.json") : NULL;
         const struct value *own;
         if (!manifest || (!file_exists(manifest) && !plugin.is_copy))
@@ -246,7 +246,7 @@ static void find_gemini(struct finding_plugins *f)
 struct installed_plugins plugins_find(struct arena *arena, const struct places *places,
                                       const char *project, const struct client *client)
 {
-    struct finding_plugins f = { arena, places };
+    struct finding_plugins f = { arena, .places = places };
     if (!client || client == CLAUDE_CODE)
         find_claude(&f, project);
     if (!client || client == client_find("gemini"))
@@ -267,7 +267,8 @@ bool plugin_is_of(const struct installed_plugin *plugin, const struct subject *s
     AUTO_ARENA struct arena scratch = { 0 };
     const char *folder;
     struct error ignored;
-    if (!pin || pin->kind != SUBJECT_PLUGIN || strcmp(pin->plugin.client, plugin->client->name) != 0)
+    if (!pin || pin->kind != SUBJECT_PLUGIN ||
+        strcmp(pin->plugin.client, plugin->client->name) != 0)
         return false;
     if (plugin->is_copy)
         return strcmp(plugin->folder, plugin_copy(&scratch, subject)) == 0;

@@ -17,7 +17,8 @@
     "defaultEnabled"
 
 /* Members that run nothing: they name pinned files, ask the user for values, or restrict. */
-#define CLAUDE_INERT "strict skills agents outputStyles themes evals userConfig channels dependencies"
+#define CLAUDE_INERT                                                                               \
+    "strict skills agents outputStyles themes evals userConfig channels dependencies"
 #define GEMINI_INERT "excludeTools settings themes plan migratedTo"
 
 #define COMMAND_HOOK_MEMBERS                                                                       \
@@ -62,7 +63,8 @@ void manifest_drop(struct value *table, struct str key)
 
 const char *manifest_with_root(struct arena *arena, struct str text, const char *root)
 {
-    for (const char *const *name = WORDS("${CLAUDE_PLUGIN_ROOT}", "${extensionPath}"); *name; name++)
+    for (const char *const *name = WORDS("${CLAUDE_PLUGIN_ROOT}", "${extensionPath}"); *name;
+         name++)
         text = str_of(str_replace(arena, text, *name, root));
     for (const char *const *name = WORDS("${/}", "${pathSeparator}"); *name; name++)
         text = str_of(str_replace(arena, text, *name, "/"));
@@ -76,7 +78,7 @@ static struct str spelled(struct arena *arena, const struct value *value)
 
 const struct json *manifest_entry_parts(struct arena *arena, const struct value *entry)
 {
-    struct value parts = { VALUE_TABLE };
+    struct value parts = { .type = VALUE_TABLE };
     struct json *out;
     struct error ignored;
     if (!entry)
@@ -408,8 +410,9 @@ static int read_gemini(struct survey *s, struct error *err)
 int manifest_read(struct arena *arena, const struct places *places, const struct pin *pin,
                   struct manifest *out, struct error *err)
 {
-    struct survey s = { arena, places, &pin_skill_root(pin)->tree, .out = out, .seen.arena = arena };
-    *out = (struct manifest){ client_find(pin->plugin.client) };
+    struct survey s = { arena, places, &pin_skill_root(pin)->tree, .out = out,
+                        .seen.arena = arena };
+    *out = (struct manifest){ .client = client_find(pin->plugin.client) };
     if (store_manifest(arena, places, s.digest, &s.tree, err) < 0)
         return -1;
     read_layout(&s);

@@ -107,8 +107,8 @@ MUST_USE int plugin_hook_command(struct arena *arena, const struct subject *subj
 /* "a plugin: 2 skills, 1 hook". */
 const char *plugin_counts(struct arena *arena, const struct pin *pin);
 
-/* Rows for where it is from, and for each part that runs. */
-void plugin_show_parts(struct screen *screen, const struct subject *subject, const struct pin *pin);
+/* Rows for where it is from, and for each part that runs, but for its servers' pins. */
+void plugin_show_parts(struct screen *screen, const struct pin *pin);
 
 /* What the user should know of its hooks and of what is outside the sandbox, or NULL. Not escaped.
  */

@@ -1,6 +1,5 @@
 /* A plugin's parts, for a person. */
 #include "app/plugin/plugin.h"
-#include "app/report/review.h"
 #include "base/text.h"
 
 const char *plugin_counts(struct arena *arena, const struct pin *pin)
@@ -33,7 +32,7 @@ const char *plugin_caution(struct arena *arena, const struct pin *pin)
     return outside ? str_format(arena, "`%s` runs outside the sandbox", outside->name) : NULL;
 }
 
-void plugin_show_parts(struct screen *screen, const struct subject *subject, const struct pin *pin)
+void plugin_show_parts(struct screen *screen, const struct pin *pin)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const char *caution = plugin_caution(&scratch, pin);
@@ -41,13 +40,8 @@ void plugin_show_parts(struct screen *screen, const struct subject *subject, con
     EACH(part, pin->plugin.parts) {
         if (part->kind == PART_SERVER) {
             const char *name = plugin_server_name(&scratch, pin->name, part->name);
-            const struct pin *server = plugin_server(&pin->plugin, name);
-            screen_rowf(screen, server ? STYLE_BOLD : STYLE_WARNING, "server", "%s%s", name,
-                        server ? ", with these rows of its own:" : " is withheld");
-            if (server) {
-                pin_show_launch(screen, subject, server);
-                screen_end_line(screen);
-            }
+            if (!plugin_server(&pin->plugin, name))
+                screen_rowf(screen, STYLE_WARNING, "withheld", "the server %s", name);
         } else if (part->kind >= PART_HOOK) {
             const char *line = str_format(&scratch, "%s: %s", part->name, part->what);
             screen_row(screen, part->kind >= PART_OUTSIDE ? STYLE_WARNING : STYLE_PLAIN,

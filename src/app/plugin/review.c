@@ -136,8 +136,8 @@ static int take_files(struct review *r, const struct pin *pin, struct error *err
         return -1;
     if (!pin_same_code(pin, here) || !plugin_same_parts(&pin->plugin, &here->plugin)) {
         error_refuse(err, "the plugin here is not what the pin names");
-        return error_advise(err, "`pinlatch approve %s --local` reviews what is here, for you alone",
-                            pin->name);
+        return error_advise(
+            err, "`pinlatch approve %s --local` reviews what is here, for you alone", pin->name);
     }
     point_at_files(r, pin);
     return 0;
@@ -169,7 +169,8 @@ int plugin_complete_scan(struct arena *arena, const struct limits *limits, struc
             inspect_command(&scanner, arena, part->file, str_of(part->what), scan, err) < 0)
             return error_prefix(err, "its hook for %s cannot be scanned", part->name);
         if (part->kind >= PART_OUTSIDE)
-            VEC_ADD(arena, &scan->observed, { CAPABILITY_AUTORUN, part->file, 1, part->name });
+            VEC_ADD(arena, &scan->observed,
+                    { CAPABILITY_AUTORUN, part->file, 1, .what = part->name });
     }
     return 0;
 }

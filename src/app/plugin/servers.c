@@ -18,7 +18,8 @@ static void fill_in(struct arena *arena, struct value *value, const char *root)
     if (value->type != VALUE_TEXT)
         return;
     value->text = str_of(manifest_with_root(arena, value->text, root));
-    for (const char *const *name = WORDS("${CLAUDE_PROJECT_DIR}", "${workspacePath}"); *name; name++)
+    for (const char *const *name = WORDS("${CLAUDE_PROJECT_DIR}", "${workspacePath}"); *name;
+         name++)
         value->text = str_of(str_replace(arena, value->text, *name, "."));
 }
 
@@ -28,14 +29,14 @@ int server_config_plan(struct arena *arena, const struct subject *server,
 {
     struct value *value = value_bare(arena, declared);
     struct value *rest = value_bare(arena, declared);
-    struct value table = { VALUE_TABLE };
+    struct value table = { .type = VALUE_TABLE };
     manifest_drop(rest, STR("env"));
     if (str_find(value_spelled(arena, SYNTAX_JSONC, rest), STR("${user_config.")))
         return error_set(err, "only its client knows the options in its command or its URL");
     fill_in(arena, value, server->machine.plugin);
     VEC_ADD(arena, &table.items, value);
 
-    *out = (struct server_config){ .config = { client, SCOPE_USER, server->pin_path } };
+    *out = (struct server_config){ .config = { client, SCOPE_USER, .path = server->pin_path } };
     out->entry.config = &out->config;
     strv_add(arena, &out->entry.path, str_dup(arena, declared->key));
     if (document_read(arena, SYNTAX_JSONC, value_spelled(arena, SYNTAX_JSONC, &table),
@@ -155,7 +156,7 @@ static int draft_server(struct review *r, struct server_review *s, const struct 
     struct arena *arena = r->arena;
     struct amendments shared = shared_amendments(arena, &r->request->amendments);
     const struct plan *plan = &s->config.plan;
-    *pin = (struct pin){ s->subject.name };
+    *pin = (struct pin){ .name = s->subject.name };
     if (old && pin_is_remote(old) == (plan->url != NULL)) {
         const struct pin *kept = pin_copy(arena, old);
         pin->settings = kept->settings;
@@ -206,7 +207,8 @@ int plugin_draft_servers(struct review *r, const struct manifest *manifest,
         struct server_review s;
         struct error why = { 0 };
         if (old && was && strcmp(was->what, part->what) == 0) {
-            if (!pin_is_remote(pin) && amendments_apply(r->arena, &shared, &r->subject, pin, err) < 0)
+            if (!pin_is_remote(pin) &&
+                amendments_apply(r->arena, &shared, &r->subject, pin, err) < 0)
                 return -1;
             amendments_revoke_again(r->arena, &r->request->amendments, &r->subject, pin);
         } else if (begin(r, manifest, part->name, &s, &why) < 0 ||
@@ -288,7 +290,12 @@ int plugin_lint_servers(struct arena *arena, const struct limits *limits,
         struct proposal p = server_proposal(plugin, &subject, *server);
         if (findings_lint(arena, limits, options, &p, err) < 0)
             return -1;
+
+        /* The linter here may hold back more than a pin's author did, but lets nothing out. */
+        const struct pin *before = pin_copy(arena, *server);
         findings_apply_settings(&p);
+        for (size_t i = 0; !p.state.accepted && i < before->words.catalog.len; i++)
+            (*server)->words.catalog.at[i].quarantined |= before->words.catalog.at[i].quarantined;
         EACH(finding, p.findings)
             if (finding->is_open && finding->is_new && finding->lint.level == LINT_QUARANTINE)
                 strv_add_once(arena, &plugin->problems,

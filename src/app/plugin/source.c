@@ -96,7 +96,8 @@ int plugin_check_folder(const struct launch *launch, const struct pin *pin, cons
     const struct digest *approved = &pin_skill_root(pin)->tree;
     struct tree all;
     struct tree files = { 0 };
-    if (tree_walk(&scratch, folder, &(struct walk_options){ &launch->limits }, &all, err) < 0) {
+    if (tree_walk(&scratch, folder, &(struct walk_options){ .limits = &launch->limits }, &all,
+                  err) < 0) {
         err->refusal = true;
         return error_prefix(err, "its folder is not as it was approved");
     }

@@ -13,6 +13,7 @@ sources += files(
   'limits.c',
   'npx.c',
   'pin.c',
+  'plugin.c',
   'portable.c',
   'recipe.c',
   'repository.c',

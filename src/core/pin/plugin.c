@@ -1,5 +1,6 @@
 #include "core/pin/plugin.h"
 
+#include "base/hashmap.h"
 #include "core/client/table.h"
 #include "core/pin/pin.h"
 #include "core/pin/portable.h"
@@ -144,7 +145,8 @@ static int read_servers(struct arena *arena, const struct json *list, struct pin
             return error_prefix(err, "one of its servers");
         size_t *is_free = hashmap_at(&declared, str_of(server->name));
         if (!*is_free || server->settings.dev_until)
-            return error_set(err, "a plugin's server is not declared, is doubled or is under --dev");
+            return error_set(err,
+                             "a plugin's server is not declared, is doubled or is under --dev");
         *is_free = false;
         VEC_ADD(arena, &pin->plugin.servers, server);
     }

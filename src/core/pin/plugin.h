@@ -30,6 +30,7 @@ struct part {
 typedef VEC(struct part) part_list;
 
 struct pin;
+typedef VEC(struct pin *) plugin_servers;
 
 struct plugin {
     const char *folder;    /* portable */
@@ -40,7 +41,7 @@ struct plugin {
     const struct json *entry; /* the parts that its marketplace declares for it, or NULL */
     bool uses_session;        /* its hooks mention files of the session, which a sandbox hides */
     part_list parts;
-    VEC(struct pin *) servers; /* a PART_SERVER with no pin here is withheld from the client */
+    plugin_servers servers; /* a PART_SERVER with no pin here is withheld from the client */
 };
 
 const char *part_kind_name(enum part_kind kind);
