@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "app/clients/served.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "core/pin/bridge.h"
@@ -372,6 +373,31 @@ int plan_entry(struct arena *arena, const struct entry *entry, const struct mach
     return 0;
 }
 
+/* An entry's variables reach its server and nothing else that we start. */
+static const char *entry_variable(const void *context, const char *name)
+{
+    const struct plan *plan = context;
+    EACH(variable, plan->variables) {
+        if (strcmp(variable->name, name) != 0 || strcmp(name, "HOME") == 0)
+            continue;
+        return !variable->value && variable->written && !plan->url ? STAND_IN : variable->value;
+    }
+    return getenv(name);
+}
+
+struct subject plan_subject(struct arena *arena, const struct subject *plain,
+                            const struct plan *plan)
+{
+    struct subject subject = *plain;
+    struct places *places = ARENA_NEW(arena, struct places);
+    *places = *subject.places;
+    places->cwd = plan->cwd;
+    subject.places = places;
+    subject.machine.variable = entry_variable;
+    subject.machine.context = plan;
+    return subject;
+}
+
 /* The pin that a plan suggests */
 
 struct drafting {
@@ -518,7 +544,7 @@ bool draft_is_met(const struct pin *draft, const struct pin *pin)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct strv typed = source_as_typed(&scratch, &pin->source);
-    if (pin->kind == SUBJECT_SKILL || !strv_equal(&draft->source.command, &typed) ||
+    if (pin_is_folder(pin) || !strv_equal(&draft->source.command, &typed) ||
         !str_is(str_of(draft->source.url), pin->source.url) ||
         !strv_equal(&draft->source.headers, &pin->source.headers))
         return false;

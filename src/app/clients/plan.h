@@ -23,6 +23,10 @@ struct plan {
 MUST_USE int plan_entry(struct arena *arena, const struct entry *entry,
                         const struct machine *machine, struct plan *out, struct error *err);
 
+/* As the entry's client would find things: from its folder, and with its variables. */
+struct subject plan_subject(struct arena *arena, const struct subject *plain,
+                            const struct plan *plan);
+
 /* The rest make the pin that a plan suggests. `subject` has the plan's folder and variables. */
 
 /* Sets the command or the URL, and grants the entry's variables. With `reach`, also the paths and
