@@ -10,7 +10,7 @@ foreach folder : [
   'trusted/launch', 'trusted/monitor', 'trusted/source',
   'trusted/inspect', 'trusted/python',
   'app/review', 'app/clients', 'app/hook', 'app/check', 'app/doctor', 'app/report',
-  'app/log', 'app/cli',
+  'app/log', 'app/plugin', 'app/cli',
 ]
   subdir(folder)
 endforeach

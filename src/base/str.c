@@ -274,3 +274,15 @@ bool ascii_same(struct str a, struct str b)
             return false;
     return true;
 }
+
+const char *str_replace(struct arena *arena, struct str s, const char *old, const char *with)
+{
+    struct buf out = { .arena = arena };
+    for (const char *at; (at = str_find(s, str_of(old)));) {
+        buf_add(&out, str_head(s, (size_t)(at - s.ptr)));
+        buf_puts(&out, with);
+        s = str_from(s, (size_t)(at - s.ptr) + strlen(old));
+    }
+    buf_add(&out, s);
+    return buf_str(&out).ptr;
+}

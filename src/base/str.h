@@ -70,6 +70,9 @@ struct str str_copy(struct arena *arena, struct str s);
 const char *str_dup(struct arena *arena, struct str s);
 PRINTF_LIKE(2, 3) const char *str_format(struct arena *arena, const char *format, ...);
 
+/* `s` with `with` in the place of each `old`, which is not empty. */
+const char *str_replace(struct arena *arena, struct str s, const char *old, const char *with);
+
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"

@@ -69,7 +69,10 @@ static int run_add(struct invocation *in, struct error *err)
     if (dry_run && request.review_ids.len)
         return error_set(err, "--dry-run and --review contradict each other");
     request.pin = PIN_NEW;
-    request.skill_folder = flag_value(in, FLAG_SKILL);
+    request.is_plugin = flag_value(in, FLAG_PLUGIN);
+    if (request.is_plugin && flag_value(in, FLAG_SKILL))
+        return error_set(err, "--plugin and --skill contradict each other");
+    request.skill_folder = flag_value(in, request.is_plugin ? FLAG_PLUGIN : FLAG_SKILL);
     request.output.explains_start = true;
 
     /* That a new pin differs is no finding. */
@@ -80,8 +83,8 @@ static int run_add(struct invocation *in, struct error *err)
 const struct command add_command = {
     .name = "add",
     .usage = "NAME [FLAG…] -- COMMAND…\n       pinlatch add NAME [FLAG…] --url URL\n       "
-             "pinlatch add NAME [FLAG…] --skill DIR",
-    .summary = "review and pin a server or a skill",
+             "pinlatch add NAME [FLAG…] --skill DIR\n       pinlatch add NAME [FLAG…] --plugin DIR",
+    .summary = "review and pin a server, a skill or a plugin",
     .description =
         "Pins the server's code, starts it in a sandbox, shows all that it tells a model, and "
         "pins\n"
@@ -94,8 +97,8 @@ const struct command add_command = {
     .least = 1,
     .most = 1,
     .takes_tail = true,
-    .flags = FLAGS(FLAG_SKILL, GRANT_FLAGS, CODE_FLAGS, SETTING_FLAGS, FLAG_YES, FLAG_DRY_RUN,
-                   FLAG_REVIEW, FLAG_FORMAT, FLAG_LIMIT),
+    .flags = FLAGS(FLAG_SKILL, FLAG_PLUGIN, GRANT_FLAGS, CODE_FLAGS, SETTING_FLAGS, FLAG_YES,
+                   FLAG_DRY_RUN, FLAG_REVIEW, FLAG_FORMAT, FLAG_LIMIT),
     .has_markdown = true,
     .run = run_add,
 };

@@ -5,8 +5,6 @@
  * user has agreed to the roster, each is finished: its row is committed, and its config edited. */
 #include "app/clients/adopt.h"
 
-#include <stdlib.h>
-
 #include "app/clients/served.h"
 #include "app/hook/hook.h"
 #include "app/report/terminal.h"
@@ -68,30 +66,11 @@ static const char *task_command(const struct adoption *a, const struct task *tas
     return buf_str(&line).ptr;
 }
 
-/* An entry's variables reach its server and nothing else that we start. */
-static const char *entry_variable(const void *context, const char *name)
-{
-    const struct plan *plan = context;
-    EACH(variable, plan->variables) {
-        if (strcmp(variable->name, name) != 0 || strcmp(name, "HOME") == 0)
-            continue;
-        return !variable->value && variable->written && !plan->url ? STAND_IN : variable->value;
-    }
-    return getenv(name);
-}
-
-/* As the entry's client would find things: from its folder, and with its variables. */
 static struct subject entry_subject(const struct adoption *a, const struct task *task,
                                     const char *name)
 {
     struct subject subject = adopt_subject(a, task->scope, name);
-    struct places *places = ARENA_NEW(a->arena, struct places);
-    *places = *subject.places;
-    places->cwd = task->plan.cwd;
-    subject.places = places;
-    subject.machine.variable = entry_variable;
-    subject.machine.context = &task->plan;
-    return subject;
+    return plan_subject(a->arena, &subject, &task->plan);
 }
 
 /* Chooses the first name that is free, or whose pin is of this very server. */

@@ -270,8 +270,8 @@ static void add_grants(struct html *page, const struct grants *grants, enum gran
 static void add_reach_row(struct html *page, const struct overview *o)
 {
     const struct pin *pin = o->pin;
-    const char *remark = pin ? "skill" : "";
-    if (pin && pin->kind != SUBJECT_SKILL)
+    const char *remark = pin ? subject_kind_name(pin->kind) : "";
+    if (pin && !pin_is_folder(pin))
         remark = str_format(page->arena, "%s, %s", pin_is_remote(pin) ? "remote" : "server",
                             pin_counts(page->arena, pin));
     open_row(page, o->subject->name, remark);
@@ -287,7 +287,7 @@ static void add_reach_row(struct html *page, const struct overview *o)
         add_element(page, "code", pin->source.url);
         buf_puts(&page->out,
                  "<small>It runs elsewhere, so only its words are pinned.</small></td>");
-    } else if (pin->settings.no_sandbox) {
+    } else if (plugin_reaches_everything(pin)) {
         buf_printf(&page->out, "<td class=bad colspan=%zu>Everything: it has no sandbox.</td>",
                    COUNT_OF(columns));
     } else {

@@ -43,6 +43,9 @@ static const char *reach_text(struct arena *arena, const struct pin *pin)
         strv_add(arena, &parts, "everything (autorun)");
     EACH_GRANT(value, pin->grants)
         strv_add(arena, &parts, grant_label(arena, value->kind, value->name));
+    EACH(server, pin->plugin.servers)
+        strv_add(arena, &parts,
+                 str_format(arena, "%s(%s)", (*server)->name, reach_text(arena, *server)));
     return parts.len ? strv_join(arena, &parts, " ") : "nothing";
 }
 
@@ -281,7 +284,7 @@ void overview_show(struct screen *screen, const struct overview *o)
                     "client", "%s: %s: %s (%s)", use->client->title, guarding_name(use->guarding),
                     use->how, use->path);
     pin_show_launch(screen, o->subject, o->pin);
-    if (o->pin->kind == SUBJECT_SKILL) {
+    if (pin_is_folder(o->pin)) {
         pin_show_skill(screen, o->subject->places, o->pin);
         return;
     }
@@ -327,7 +330,7 @@ void overview_write(struct json_writer *w, const struct overview *o, bool whole)
         json_put_int(w, "tools", (int64_t)catalog_count(&o->pin->words.catalog, ITEM_TOOL));
         if (pin_is_remote(o->pin))
             json_put_text(w, "url", o->pin->source.url);
-        json_put_bool(w, "sandbox", !o->pin->settings.no_sandbox && !pin_is_remote(o->pin));
+        json_put_bool(w, "sandbox", !plugin_reaches_everything(o->pin) && !pin_is_remote(o->pin));
         json_put_bool(w, "code_pinned", has_code(o->pin));
         grants_write(w, "grants", &o->pin->grants);
         if (o->pin->kind != SUBJECT_SERVER)

@@ -1,5 +1,6 @@
 #include "app/report/review.h"
 
+#include "app/plugin/plugin.h"
 #include "app/review/autorun.h"
 #include "base/edits.h"
 #include "base/file.h"
@@ -21,6 +22,8 @@ const char *pin_counts(struct arena *arena, const struct pin *pin)
     struct strv parts = { 0 };
     if (pin->kind == SUBJECT_SKILL)
         return "a skill";
+    if (pin->kind == SUBJECT_PLUGIN)
+        return plugin_counts(arena, pin);
     for (enum item_kind kind = ITEM_TOOL; kind < ITEM_KINDS; kind++) {
         size_t count = catalog_count(&pin->words.catalog, kind);
         const char *plural = count == 1 ? "" : "s";
@@ -36,7 +39,8 @@ static void show_skill_facts(struct screen *screen, const struct subject *subjec
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const struct scan_result *scan = &pin->skill.scan;
-    screen_row(screen, STYLE_PLAIN, "skill", pin_skill_root(pin)->path);
+    if (pin->kind == SUBJECT_SKILL)
+        screen_row(screen, STYLE_PLAIN, "skill", pin_skill_root(pin)->path);
 
     struct strv declared = { 0 };
     for (enum capability capability = 0; capability < CAPABILITIES; capability++)
@@ -228,7 +232,9 @@ void grant_show_meaning(struct screen *screen, const struct subject *subject,
 void pin_show_launch(struct screen *screen, const struct subject *subject, const struct pin *pin)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    if (pin->kind == SUBJECT_SKILL) {
+    if (pin->kind == SUBJECT_PLUGIN)
+        plugin_show_parts(screen, pin);
+    if (pin_is_folder(pin)) {
         show_skill_facts(screen, subject, pin);
     } else if (pin_is_remote(pin)) {
         screen_row(screen, STYLE_PLAIN, "url", pin->source.url);
@@ -252,6 +258,10 @@ void pin_show_launch(struct screen *screen, const struct subject *subject, const
     }
     if (pin->source.command.len && !pin->settings.no_sandbox)
         show_grant_gaps(screen, &scratch, pin);
+    EACH(server, pin->plugin.servers) {
+        screen_row(screen, STYLE_BOLD, "server", (*server)->name);
+        pin_show_launch(screen, subject, *server);
+    }
 }
 
 static edit_list edits_of(struct arena *arena, struct str before, struct str after)
@@ -335,7 +345,8 @@ void pin_show_skill(struct screen *screen, const struct places *places, const st
     const struct digest *digest = &pin_skill_root(pin)->tree;
     struct tree files = { 0 };
     struct error ignored;
-    screen_row(screen, STYLE_PLAIN, "about", pin->skill.scan.description);
+    if (pin->kind == SUBJECT_SKILL)
+        screen_row(screen, STYLE_PLAIN, "about", pin->skill.scan.description);
     if (store_manifest(&scratch, places, digest, &files, &ignored) < 0)
         return;
     for (size_t i = 0; i < LESSER(files.len, FILES_MAX); i++)
@@ -344,10 +355,14 @@ void pin_show_skill(struct screen *screen, const struct places *places, const st
         screen_rowf(screen, STYLE_PLAIN, "file", "and %zu more", files.len - FILES_MAX);
     EACH(entry, files) {
         struct str text;
-        if (!str_among(str_of(entry->path), WORDS("SKILL.md", "skill.md")) || entry->link ||
-            store_read(&scratch, places, digest, entry, &text, &ignored) < 0)
+        bool is_part = false;
+        EACH(part, pin->plugin.parts)
+            is_part |= part->kind < PART_HOOK && strcmp(part->file, entry->path) == 0;
+        if (!(is_part || word_in(str_of(entry->path), "SKILL.md skill.md GEMINI.md")) ||
+            entry->link || store_read(&scratch, places, digest, entry, &text, &ignored) < 0)
             continue;
-        screen_print(screen, STYLE_ADDED, "  + file %s\n", entry->path);
+        screen_print(screen, STYLE_ADDED, "  + file ");
+        screen_quote_line(screen, STYLE_ADDED, entry->path);
         show_lines(screen, STR(""), text);
     }
 }

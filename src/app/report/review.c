@@ -1,5 +1,6 @@
 #include "app/report/review.h"
 
+#include "app/plugin/plugin.h"
 #include "app/report/markdown.h"
 #include "app/report/table.h"
 #include "app/report/terminal.h"
@@ -74,9 +75,8 @@ static void show_notes(struct screen *screen, const struct proposal *p)
 
 static void show_problems(struct screen *screen, const struct proposal *p, bool notes)
 {
-    const char *heading = p->pin->kind == SUBJECT_SKILL
-                              ? "Cannot be approved as it is"
-                              : "Quarantined: left out until you settle it";
+    const char *heading = pin_is_folder(p->pin) ? "Cannot be approved as it is"
+                                                : "Quarantined: left out until you settle it";
     EACH(finding, p->findings) {
         if (!finding_is_due(p, finding))
             continue;
@@ -133,7 +133,7 @@ static void show_headline(struct screen *screen, const struct proposal *p, bool 
 static bool is_of_code(const struct proposal *p, const struct change *change)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    if (change->kind == CHANGE_OF_FILE && p->pin->kind == SUBJECT_SKILL)
+    if (change->kind == CHANGE_OF_FILE && pin_is_folder(p->pin))
         return language_by_name(str_dup(&scratch, change->name));
     return change->kind == CHANGE_OF_FILE || change->kind == CHANGE_OF_PACKAGE;
 }
@@ -241,7 +241,7 @@ void review_show(struct screen *screen, const struct proposal *p)
                 change_show(screen, change);
         show_problems(screen, p, true);
         show_heading(screen, STYLE_BOLD, "Tells the model");
-        if (p->pin->kind == SUBJECT_SKILL)
+        if (pin_is_folder(p->pin))
             pin_show_skill(screen, p->subject->places, p->pin);
         EACH(change, p->changes)
             if (change->observed)
@@ -395,7 +395,7 @@ void review_write(struct json_writer *w, const struct review *r)
     EACH(change, p->seen_items)
         change_write(w, change, false);
     json_close(w, ']');
-    if (p->pin->kind == SUBJECT_SKILL)
+    if (pin_is_folder(p->pin))
         scan_result_write(w, "skill", &p->pin->skill.scan);
     grants_write(w, "grants", &p->pin->grants);
     write_findings(w, "findings", p, false);
@@ -551,6 +551,11 @@ static void show_approval(struct screen *screen, const struct review *r)
     if (r->request->output.explains_start && is_server)
         screen_print(screen, STYLE_PLAIN, "In your client, start it with: pinlatch serve %s\n",
                      name);
+    else if (r->request->output.explains_start && p->pin->kind == SUBJECT_PLUGIN)
+        screen_print(screen, STYLE_PLAIN, "%s %s\n",
+                     p->pin->plugin.installed ? "`pinlatch init` has its client load"
+                                              : "Have your client load the approved copy,",
+                     text_escaped(r->arena, str_of(plugin_copy(r->arena, &r->subject))));
     else if (r->request->output.explains_start)
         screen_print(screen, STYLE_PLAIN, "Run its scripts with: pinlatch run %s SCRIPT -- ARG…\n",
                      name);

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "app/plugin/plugin.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "core/interop/digest_set.h"
@@ -16,7 +17,7 @@
 #define DEV_DEFAULT (480 * MINUTES)
 #define DEV_MAX (MINUTES * 60 * 24 * 7)
 
-enum { SERVERS = 1 << SUBJECT_SERVER, SKILLS = 1 << SUBJECT_SKILL };
+enum { SERVERS = 1 << SUBJECT_SERVER, SKILLS = 1 << SUBJECT_SKILL | 1 << SUBJECT_PLUGIN };
 
 static const struct {
     const char *name;
@@ -29,7 +30,7 @@ static const struct {
     [AMEND_CWD] = { "cwd", SERVERS },
     [AMEND_INSTALL_SCRIPTS] = { "install-scripts", SERVERS | SKILLS, .changes_code = true },
     [AMEND_NO_PACKAGES] = { "no-packages", SKILLS, .changes_code = true },
-    [AMEND_DEV] = { "dev", SERVERS | SKILLS },
+    [AMEND_DEV] = { "dev", SERVERS | 1 << SUBJECT_SKILL },
     [AMEND_ON_CHANGE] = { "on-change", SERVERS },
     [AMEND_RECHECK] = { "recheck", SERVERS },
     [AMEND_UNKNOWN_ARGS] = { "unknown-args", SERVERS },
@@ -349,7 +350,7 @@ int draft_from_request(struct arena *arena, const struct review_request *request
     bool has_command = request->command.len;
 
     if (has_command && request->skill_folder) {
-        error_set(err, "%s: a skill has no command", name);
+        error_set(err, "%s: a %s has no command", name, request->is_plugin ? "plugin" : "skill");
         return error_advise(err, "once it is pinned, `pinlatch run %s SCRIPT` names its script",
                             name);
     }
@@ -362,7 +363,8 @@ int draft_from_request(struct arena *arena, const struct review_request *request
                          name);
     }
 
-    if (request->skill_folder && draft_skill(arena, subject, request->skill_folder, pin, err) < 0)
+    if (request->skill_folder && (request->is_plugin ? plugin_set_source : draft_skill)(
+                                     arena, subject, request->skill_folder, pin, err) < 0)
         return -1;
     if (amendments_apply(arena, amendments, subject, pin, err) < 0)
         return -1;

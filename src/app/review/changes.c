@@ -3,6 +3,7 @@
 #include "app/review/autorun.h"
 #include <inttypes.h>
 
+#include "app/plugin/plugin.h"
 #include "base/hashmap.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -210,7 +211,7 @@ tree_changes changed_trees(struct arena *arena, const struct places *places, con
     EACH(root, new->code.roots) {
         /* A skill whose folder has moved is still the same skill. */
         const struct code_root *before =
-            new->kind == SUBJECT_SKILL ? pin_skill_root(old) : find_root(&old->code, root->path);
+            pin_is_folder(new) ? pin_skill_root(old) : find_root(&old->code, root->path);
         if (!before || !digest_match(&before->tree, &root->tree))
             VEC_ADD(arena, &trees,
                     compare_trees(&c, root->path, before ? &before->tree : NULL, &root->tree));
@@ -340,7 +341,8 @@ change_list pin_changes(struct arena *arena, const struct places *places, const 
     words_changes(arena, old, new, &c.out);
     if (old)
         add_autorun(&c, old, new);
-    if (old && new->kind == SUBJECT_SKILL)
+    plugin_changes(arena, places, old, new, &c.out);
+    if (old && pin_is_folder(new))
         add_skill(&c, &old->skill, &new->skill);
     if (old)
         add_code(&c, old, new);

@@ -1,5 +1,7 @@
 #include "app/review/proposal.h"
 
+#include "app/plugin/plugin.h"
+#include "base/path.h"
 #include "trusted/inspect/inspector.h"
 
 static const struct pin *accepted_of(const struct proposal *p)
@@ -83,7 +85,8 @@ static int lint_stored_skill(struct arena *arena, struct inspector *linter,
     EACH(entry, files) {
         AUTO_ARENA struct arena scratch = { 0 };
         struct str text;
-        if (!skill_is_prose(entry->path))
+        bool is_command = pin->kind == SUBJECT_PLUGIN && path_below(entry->path, "commands");
+        if (!skill_is_prose(entry->path) && !(is_command && str_ends(str_of(entry->path), ".toml")))
             continue;
         /* A model reads a link under the link's name, whatever the target's is. */
         const struct tree_entry *file =
@@ -95,6 +98,10 @@ static int lint_stored_skill(struct arena *arena, struct inspector *linter,
         if (inspect_prose(linter, arena, entry->path, text, out, err) < 0)
             return -1;
     }
+    EACH(part, pin->plugin.parts)
+        if (part->kind == PART_PROMPT &&
+            inspect_prose(linter, arena, part->file, str_of(part->what), out, err) < 0)
+            return -1;
     return 0;
 }
 
@@ -152,9 +159,10 @@ static bool has_files_to_lint(struct arena *arena, const struct proposal *p)
 {
     struct tree stored;
     struct error ignored;
-    if (p->pin->kind != SUBJECT_SKILL)
+    if (!pin_is_folder(p->pin))
         return false;
-    if (p->state.accepted && pin_same_code(p->state.accepted, p->pin))
+    if (p->state.accepted && pin_same_code(p->state.accepted, p->pin) &&
+        json_equal(p->state.accepted->plugin.entry, p->pin->plugin.entry))
         return false;
     return store_manifest(arena, p->subject->places, &pin_skill_root(p->pin)->tree, &stored,
                           &ignored) == 0;
@@ -251,7 +259,7 @@ int findings_lint(struct arena *arena, const struct limits *limits,
     }
     if (collect_all(arena, limits, options, p, err) < 0)
         return error_prefix(err, "%s", p->pin->name);
-    return 0;
+    return plugin_lint_servers(arena, limits, options, p, err);
 }
 
 /* An item that is still as it was left in quarantine comes out only by a person's act. */

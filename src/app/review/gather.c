@@ -1,5 +1,6 @@
 #include "app/review/proposal.h"
 
+#include "app/plugin/plugin.h"
 #include "app/review/autorun.h"
 #include "base/file.h"
 #include "trusted/inspect/inspector.h"
@@ -77,7 +78,7 @@ int gather_code(struct arena *arena, const struct launch *launch, const struct g
         if (import_root(arena, launch, root, err) < 0)
             return -1;
     }
-    if (pin->kind == SUBJECT_SKILL || (!how->update && !source_has_packages(&pin->source)))
+    if (pin_is_folder(pin) || (!how->update && !source_has_packages(&pin->source)))
         return 0;
 
     /* The installer goes by the pin's setting, which a preview must not always honour. */
@@ -96,7 +97,7 @@ static int scan_stored_skill(struct arena *arena, const struct launch *launch, s
     struct tree files;
     if (store_manifest(arena, places, &root->tree, &files, err) < 0)
         return -1;
-    if (!tree_is_skill(&files))
+    if (pin->kind == SUBJECT_SKILL && !tree_is_skill(&files))
         return error_set(err, "%s has neither SKILL.md nor skill.toml, so it is no skill",
                          root->path);
     AUTO_INSPECTOR struct inspector scanner = inspector_for_scan(&launch->limits);
@@ -124,6 +125,8 @@ static int scan_stored_skill(struct arena *arena, const struct launch *launch, s
         }
     }
     scan->observed.len = kept;
+    if (pin->kind == SUBJECT_PLUGIN && plugin_complete_scan(arena, &launch->limits, pin, err) < 0)
+        return -1;
     pin->skill.has_all_autorun = scan_result_observed(scan) & CAPABILITY_BIT(CAPABILITY_AUTORUN);
     return 0;
 }
@@ -203,7 +206,9 @@ int gather_skill(struct arena *arena, const struct launch *launch, const struct 
 
     /* Unchanged bytes are not scanned again, or a better scanner would be a false alarm. But a pin
      * that is not accepted may lie about its scan. */
-    bool changed = !p->start || !pin_same_code(p->start, pin) || p->state.acceptance != ACCEPTED;
+    bool changed = !p->start || !pin_same_code(p->start, pin) ||
+                   !json_equal(p->start->plugin.entry, pin->plugin.entry) ||
+                   p->state.acceptance != ACCEPTED;
     if (changed) {
         struct scan_result old = p->start ? p->start->skill.scan : (struct scan_result){ 0 };
         if (scan_stored_skill(arena, launch, pin, err) < 0)
@@ -247,8 +252,11 @@ int gather_exactly(struct arena *arena, const struct launch *launch, const struc
         return -1;
     if (!pin_same_launch(pin, here))
         return not_as_pinned(pin, "the code here is", err);
-    if (pin->kind != SUBJECT_SKILL)
+    if (!pin_is_folder(pin))
         return 0;
+
+    if (plugin_gather_servers_exactly(arena, launch, pin, err) < 0)
+        return -1;
 
     bool missing[RUNTIMES];
     for (enum runtime kind = 0; kind < RUNTIMES; kind++) {

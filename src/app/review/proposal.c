@@ -282,7 +282,7 @@ int proposal_commit(const struct proposal *p, struct evidence *log, enum consent
         !hash_equal(&now.accepted_digest.value, &p->state.accepted_digest.value))
         return moved_on(p->subject, err);
 
-    if (p->pin->kind == SUBJECT_SKILL && findings_first_open(p, false))
+    if (pin_is_folder(p->pin) && findings_first_open(p, false))
         return error_refuse(err, "%s: it has findings that nobody has waived", subject->name);
 
     /* The record comes first, so that nothing is in force without one. */

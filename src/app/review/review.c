@@ -19,6 +19,7 @@
  * file as it stands. */
 #include "app/review/review.h"
 
+#include "app/plugin/plugin.h"
 #include "app/review/amend.h"
 #include "app/review/command.h"
 #include "base/file.h"
@@ -141,8 +142,8 @@ static int observe_server(struct review *r, struct error *err)
 {
     struct observing how = { .confirmed = r->request->purpose == REVIEW_APPROVE,
                              .dismiss = r->request->dismiss };
-    if (r->proposal.pin->kind == SUBJECT_SKILL)
-        return 0;
+    if (pin_is_folder(r->proposal.pin))
+        return plugin_observe_servers(r, how, err);
     return propose_observed(r->arena, &r->launch, how, &r->proposal, err);
 }
 
@@ -212,7 +213,7 @@ static int preview(struct review *r, struct error *err)
 
     /* A pin file that is not accepted may be a stranger's, and is shown as it stands. */
     if (is_new || p->state.acceptance == ACCEPTED) {
-        if (fetch_code(r, err) < 0)
+        if (plugin_draft(r, err) < 0 || fetch_code(r, err) < 0)
             return -1;
         if (observe_server(r, err) < 0)
             return is_new ? -1 : preview_denials_alone(r, err);
@@ -253,6 +254,11 @@ static int confirm_start(struct review *r, struct error *err)
         (packages[RUNTIME_PYTHON].frozen.scripts || packages[RUNTIME_NODE].frozen.scripts);
     if (p->pin->kind == SUBJECT_SERVER)
         runs_unapproved = !proposal_launch_is_honoured(p);
+    if (p->pin->plugin.servers.len) {
+        struct digest drafted = pin_digest(p->pin);
+        runs_unapproved =
+            p->state.acceptance != ACCEPTED || !digest_match(&drafted, &p->state.accepted_digest);
+    }
     if (r->consent != CONSENT_PROMPT || !runs_unapproved)
         return 0;
     if (p->state.acceptance == ACCEPTED) {
@@ -295,6 +301,9 @@ static int look_afresh(struct review *r, struct error *err)
     if (r->proposal.state.file && review_offer(r, &denials, err) < 0)
         return -1;
 
+    if (plugin_draft(r, err) < 0)
+        return -1;
+
     /* For an accepted pin, gather first, so that the user sees the new code before it starts. */
     if (accepted && fetch_code(r, err) < 0)
         return -1;
@@ -334,8 +343,9 @@ static int recall(struct review *r, struct error *err)
         return -1;
     struct pin *kept = r->proposal.pin;
     const char *other = NULL;
-    if (draft->kind == SUBJECT_SKILL) {
-        if (kept->kind != SUBJECT_SKILL ||
+    if (pin_is_folder(draft)) {
+        if (kept->kind != draft->kind ||
+            !str_is(str_of(draft->plugin.folder), kept->plugin.folder) ||
             strcmp(pin_skill_root(draft)->path, pin_skill_root(kept)->path) != 0)
             other = "folder";
     } else if (repeats_draft(request) && strcmp(source_line(r->arena, &draft->source),
@@ -457,6 +467,9 @@ static int commit(struct review *r, struct error *err)
     if (update_signature(r, &digest, key ? &signature : NULL, err) < 0)
         return -1;
 
+    if (plugin_publish(&r->subject, p->pin, &r->request->limits, err) < 0)
+        return -1;
+
     review_forget_settled(r);
     r->outcome = REVIEW_APPROVED;
     return p->problems.len || findings_first_open(p, true) ? STATUS_FINDING : STATUS_CLEAN;
@@ -472,6 +485,10 @@ static int check_approvable(const struct review *r, struct error *err)
         return error_prefix(err, "%s", name);
     if (check_policy_before_scan(r, err) < 0)
         return -1;
+    if (r->request->signing_key && r->subject.plugin)
+        return error_set(err,
+                         "%s: its plugin's pin is what is signed; run `pinlatch approve %s --sign`",
+                         name, r->subject.plugin->name);
     if (r->request->signing_key && p->local)
         return error_set(err,
                          "%s: --sign is for the pin file, and this approval is for one machine; "
@@ -510,7 +527,7 @@ static int approve(struct review *r, struct error *err)
             return error_set(err,
                              "%s: --review pins the code that was shown, so no flag may change it",
                              r->subject.name);
-        if (review_open_log(r, err) < 0)
+        if (review_open_log(r, err) < 0 || plugin_take_files(r, p->pin, err) < 0)
             return -1;
         if (gather_exactly(r->arena, &r->launch, p->pin, true, err) < 0)
             return error_prefix(err, "%s", r->subject.name);
@@ -530,7 +547,7 @@ int review_prepare(struct review *r, struct error *err)
     if (r->proposal.state.file &&
         amendments_apply(r->arena, &r->request->amendments, &r->subject, r->proposal.pin, err) < 0)
         return -1;
-    return check_approvable(r, err);
+    return plugin_draft(r, err) < 0 ? -1 : check_approvable(r, err);
 }
 
 int review_look(struct review *r, struct error *err)
@@ -551,7 +568,7 @@ int review_examine(struct review *r, struct error *err)
 int review_conclude(struct review *r, struct error *err)
 {
     /* Consent that was given beforehand waives nothing. */
-    if (r->proposal.pin->kind == SUBJECT_SKILL && findings_first_open(&r->proposal, false)) {
+    if (pin_is_folder(r->proposal.pin) && findings_first_open(&r->proposal, false)) {
         r->outcome = REVIEW_BLOCKED;
         return STATUS_FINDING;
     }

@@ -97,6 +97,7 @@ struct review_request {
      * For a pin that exists, a command replaces its own. */
     struct strv command;
     const char *skill_folder;
+    bool is_plugin; /* the folder is a plugin's */
 
     struct amendments amendments;
     const char *update; /* resolve packages again: "" for the newest, or a version */
@@ -138,6 +139,7 @@ struct review {
     change_list new_code;        /* for VIEW_LAUNCH */
     const struct error *failure; /* of the start that has just failed, or NULL */
     struct strv copied;          /* files of earlier data that the private home was given */
+    bool is_drafted;             /* see plugin_draft() */
     enum consent consent;
     enum review_outcome outcome;
     const char *remark; /* what the user should know about the signature, or NULL; not escaped */

@@ -80,7 +80,7 @@ static void add_code(struct arena *arena, const struct proposal *p, struct verdi
                      v);
 
     if (v->is_first) {
-        v->is_scanned = new->kind == SUBJECT_SKILL;
+        v->is_scanned = pin_is_folder(new);
         EACH(use, new->skill.scan.observed)
             VEC_ADD(arena, &v->sightings.uses, *use);
     } else if (!pin_same_code(old, new)) {

@@ -37,7 +37,8 @@ const char *change_action_name(enum change_action action)
 const char *change_kind_name(const struct change *change)
 {
     static const char *const names[] = { NULL,   "command", "url",  "grant",      "setting",
-                                         "code", "package", "file", "capability", "skill" };
+                                         "code", "package", "file", "capability", "skill",
+                                         "hook", "server",  "part" };
     const struct item *item = change->observed ? change->observed : change->pinned;
     return change->kind == CHANGE_OF_ITEM ? item_kind_name(item->kind) : names[change->kind];
 }

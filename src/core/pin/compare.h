@@ -32,6 +32,10 @@ enum change_kind {
     CHANGE_OF_FILE, /* `before` and `after` are its text */
     CHANGE_OF_CAPABILITY,
     CHANGE_OF_SKILL,
+    /* Of a plugin. */
+    CHANGE_OF_HOOK,
+    CHANGE_OF_SERVER,
+    CHANGE_OF_PART,
 };
 
 struct change {

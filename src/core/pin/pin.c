@@ -173,6 +173,9 @@ struct pin *pin_copy(struct arena *arena, const struct pin *pin)
     copy->code = (struct code){ .frozen = pin->code.frozen };
     EACH(root, pin->code.roots)
         VEC_ADD(arena, &copy->code.roots, *root);
+    copy->plugin.servers = (plugin_servers){ 0 };
+    EACH(server, pin->plugin.servers)
+        VEC_ADD(arena, &copy->plugin.servers, pin_copy(arena, *server));
     copy->words.catalog = (struct catalog){ 0 };
     EACH(item, pin->words.catalog)
         VEC_ADD(arena, &copy->words.catalog, *item);
@@ -260,6 +263,15 @@ static void write_skill(struct json_writer *w, const struct pin *pin)
     skill_write(w, "skill", &pin->skill);
 }
 
+static int read_plugin(struct arena *arena, const struct json *document, struct pin *pin,
+                       struct error *err)
+{
+    const char *const *members = WORDS(COMMON_MEMBERS, "skill", "plugin");
+    if (format_check_members(document, "it", members, false, err) < 0)
+        return -1;
+    return plugin_read_members(arena, document, pin, err);
+}
+
 /* The members of a pin file that depend on its kind. */
 static const struct {
     const char *name;
@@ -270,6 +282,7 @@ static const struct {
 } kinds[SUBJECT_KINDS] = {
     [SUBJECT_SERVER] = { "server", read_server, write_server_source, write_server },
     [SUBJECT_SKILL] = { "skill", read_skill, write_skill_source, write_skill },
+    [SUBJECT_PLUGIN] = { "plugin", read_plugin, plugin_write_source, plugin_write },
 };
 
 const char *subject_kind_name(enum subject_kind kind)
@@ -380,7 +393,7 @@ bool pin_reaches_further(const struct pin *pin, const struct pin *than)
     EACH_GRANT(value, pin->grants)
         if (!grants_cover(&than->grants, value->kind, value->text))
             return true;
-    return false;
+    return plugin_reaches_further(&pin->plugin, &than->plugin);
 }
 
 struct strv pin_variables(struct arena *arena, const struct pin *pin)

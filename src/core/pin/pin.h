@@ -5,6 +5,7 @@
 #include "core/pin/catalog.h"
 #include "core/pin/code.h"
 #include "core/pin/grants.h"
+#include "core/pin/plugin.h"
 #include "core/pin/skill.h"
 #include "core/pin/source.h"
 
@@ -47,7 +48,7 @@ struct observation {
 
 /* A subject is what a pin approves. Tests for a kind name the kind that they mean, so that a new
  * kind is never taken for an old one. */
-enum subject_kind { SUBJECT_SERVER, SUBJECT_SKILL, SUBJECT_KINDS };
+enum subject_kind { SUBJECT_SERVER, SUBJECT_SKILL, SUBJECT_PLUGIN, SUBJECT_KINDS };
 
 struct pin {
     const char *name;
@@ -57,15 +58,22 @@ struct pin {
     struct grants grants;
     struct settings settings;
     struct observation words; /* of a server */
-    struct skill skill;       /* of a skill */
+    struct skill skill;       /* of a skill, or of a plugin's files */
+    struct plugin plugin;     /* of a plugin */
 };
 
-/* "server" or "skill". */
+/* "server", "skill" or "plugin". */
 const char *subject_kind_name(enum subject_kind kind);
 
 static inline bool pin_is_remote(const struct pin *pin)
 {
     return pin->source.kind == SOURCE_URL;
+}
+
+/* A skill or a plugin: one folder, which is scanned, linted and approved whole. */
+static inline bool pin_is_folder(const struct pin *pin)
+{
+    return pin->kind == SUBJECT_SKILL || pin->kind == SUBJECT_PLUGIN;
 }
 
 static inline struct code_root *pin_skill_root(const struct pin *pin)

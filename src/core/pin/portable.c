@@ -11,10 +11,14 @@ const char *portable_path(struct arena *arena, const struct machine *machine, co
 {
     struct buf out = { .arena = arena };
     const char *rest = machine->workspace ? path_below(path, machine->workspace) : NULL;
-    if (rest)
+    if (machine->plugin && path_below(path, machine->plugin)) {
+        rest = path_below(path, machine->plugin);
+        buf_puts(&out, PLUGIN_ROOT);
+    } else if (rest) {
         buf_puts(&out, "${workspace}");
-    else if (strcmp(machine->home, "/") != 0 && (rest = path_below(path, machine->home)))
+    } else if (strcmp(machine->home, "/") != 0 && (rest = path_below(path, machine->home))) {
         buf_puts(&out, "~");
+    }
     if (rest && *rest)
         buf_putc(&out, '/');
     for (const char *p = rest ? rest : path; *p; p++) {
@@ -29,7 +33,8 @@ int portable_check_path(const char *value, struct error *err)
 {
     struct str rest = str_of(value);
     struct str part = STR("");
-    bool rooted = str_next(&rest, '/', &part) && str_among(part, WORDS("", "~", "${workspace}"));
+    bool rooted =
+        str_next(&rest, '/', &part) && str_among(part, WORDS("", "~", "${workspace}", PLUGIN_ROOT));
     if (!rooted)
         return error_set(err, "a path must start with /, ~ or ${workspace}");
     for (const char *at = value + part.len; (at = strstr(at, "${")); at += 2)
@@ -80,6 +85,8 @@ int portable_expand(struct arena *arena, const struct machine *machine, const ch
         const char *value;
         if (is_workspace)
             value = machine->workspace;
+        else if (strcmp(name, "plugin") == 0)
+            value = machine->plugin;
         else
             value = strcmp(name, "data") == 0 ? machine->data : machine_variable(machine, name);
         if (reference.fallback && (!value || !*value))
@@ -101,6 +108,6 @@ void portable_variables(struct arena *arena, const char *word, struct strv *name
     struct buf ignored = { .arena = arena };
     struct str rest = str_of(word);
     for (struct reference reference; next_reference(&rest, &ignored, &reference);)
-        if (!str_among(reference.name, WORDS("workspace", "data")))
+        if (!str_among(reference.name, WORDS("workspace", "plugin", "data")))
             strv_add_once(arena, names, str_dup(arena, reference.name));
 }

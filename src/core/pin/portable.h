@@ -1,7 +1,7 @@
 /* portable.h: text in a pin that means the same on every machine.
  *
- * A word may start with ~, and may hold ${workspace}, ${data}, ${VAR} and ${VAR:-default}. $${ is
- * a plain ${. Any other $ is itself. */
+ * A word may start with ~, and may hold ${workspace}, ${plugin}, ${data}, ${VAR} and
+ * ${VAR:-default}. $${ is a plain ${. Any other $ is itself. */
 #pragma once
 
 #include "base/error.h"
@@ -11,12 +11,16 @@
  */
 #define CALLER_FOLDER "${cwd}"
 
+/* A plugin's approved files, wherever its client keeps the plugin. */
+#define PLUGIN_ROOT "${plugin}"
+
 struct machine {
     const char *home;
     const char *workspace; /* the folder that holds .pinlatch, or NULL */
     const char *data; /* the private home, where the subject will find it; NULL outside a launch */
     const char *(*variable)(const void *context, const char *name);
     const void *context;
+    const char *plugin; /* where PLUGIN_ROOT is; for any other subject, nothing is there */
 };
 
 /* NULL if it is not set. */

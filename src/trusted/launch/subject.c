@@ -92,7 +92,7 @@ static int plan_command(struct planner *p, struct error *err)
     if (program_resolve(p->arena, p->subject, &argv, &p->program, err) < 0)
         return -1;
     bool starts_others = str_is(str_of(program_language(p->program.path)), "sh") ||
-                         (p->pin->kind == SUBJECT_SKILL && p->pin->grants.of[GRANT_EXEC].len);
+                         (pin_is_folder(p->pin) && p->pin->grants.of[GRANT_EXEC].len);
     if (!starts_others || !sandbox_confines(p->plan->backend))
         return 0;
     struct build build =
@@ -269,7 +269,7 @@ static void plan_start_folder(struct planner *p)
     const struct placed *root = root_holding(p, cwd);
     if (here && here->is_granted && !root) {
         p->plan->cwd = cwd;
-    } else if (p->pin->kind == SUBJECT_SKILL) {
+    } else if (pin_is_folder(p->pin)) {
         const struct placed *own = p->code->roots.at;
         const char *below = root ? path_below(cwd, own->origin) : "";
         below = file_is_dir(path_join(p->arena, own->stored, below)) ? below : "";
@@ -326,7 +326,7 @@ static int plan_skill_packages(struct planner *p, struct error *err)
 static int plan_reach(struct planner *p, struct error *err)
 {
     struct sandbox_plan *plan = p->plan;
-    bool is_skill = p->pin->kind == SUBJECT_SKILL;
+    bool is_skill = pin_is_folder(p->pin);
     bool has_network = p->pin->grants.of[GRANT_NET].len && !p->code->is_preview;
     if (has_network &&
         sandbox_require_egress(plan->backend, "hold it to the hosts that it is granted", err) < 0)

@@ -239,11 +239,14 @@ struct strv policy_sources_of(struct arena *arena, const struct pin *pin)
     struct strv sources = { 0 };
     if (pin_is_remote(pin))
         strv_add(arena, &sources, str_format(arena, "url:%s", pin->source.url));
+    if (pin->kind == SUBJECT_PLUGIN)
+        strv_add(arena, &sources, str_format(arena, "path:%s", pin->plugin.folder));
     EACH(root, pin->code.roots)
-        strv_add(arena, &sources, str_format(arena, "path:%s", root->path));
+        if (strcmp(root->path, PLUGIN_ROOT) != 0)
+            strv_add(arena, &sources, str_format(arena, "path:%s", root->path));
     if (pin->source.command.len)
         add_command(arena, pin, &sources);
-    for (enum runtime kind = 0; pin->kind == SUBJECT_SKILL && kind < RUNTIMES; kind++) {
+    for (enum runtime kind = 0; pin_is_folder(pin) && kind < RUNTIMES; kind++) {
         struct strv wanted = skill_wants(arena, &pin->skill, kind);
         EACH(text, pin->skill.packages[kind].wanted)
             strv_add_once(arena, &wanted, *text);
@@ -561,5 +564,8 @@ int policy_check(const struct policy *policy, const struct subject *subject, con
                                     found);
         }
     }
+    EACH(server, pin->plugin.servers)
+        if (policy_check(policy, subject, *server, local, err) < 0)
+            return error_prefix(err, "its server %s", (*server)->name);
     return 0;
 }

@@ -18,6 +18,9 @@
  * signing. If it is older than the latest approval it goes before that one, and the same rule keeps
  * an old signed pin from regaining reach. Only pin_honour() saves such an approval.
  *
+ * A plugin's server has no history of its own. It is in force as a part of the plugin's pin, and
+ * approving it approves that pin with the one server changed.
+ *
  * The policy is applied last, on every reading, so a stricter policy holds for old approvals too.
  */
 #include "trusted/state/accept.h"
@@ -58,6 +61,12 @@ static const struct digest *approval_file(const struct approval *approval)
 struct honoured {
     struct pin_state state;
 };
+
+/* The subject whose file and history these are. */
+static const struct subject *whole(const struct subject *subject)
+{
+    return subject->plugin ? subject->plugin : subject;
+}
 
 /* The history, as it is stored */
 
@@ -223,9 +232,36 @@ static int load_copy(struct arena *arena, const struct subject *subject,
     return error_suffix(err, "delete %s, and approve the pin again", history_path(arena, subject));
 }
 
+struct pin_state pin_state_of_server(const struct pin_state *plugin, const char *name)
+{
+    struct pin_state state = *plugin;
+    state.accepted = plugin->accepted ? plugin_server(&plugin->accepted->plugin, name) : NULL;
+    state.file = plugin->file ? plugin_server(&plugin->file->plugin, name) : NULL;
+    if (plugin->local)
+        state.file = state.accepted;
+    if (!state.accepted)
+        state.acceptance = ACCEPTED_NEVER;
+    return state;
+}
+
+/* For a plugin's server, leaves of the plugin's state only the server's. */
+static int narrow(const struct subject *subject, struct pin_state *state, struct error *err)
+{
+    if (subject->plugin)
+        *state = pin_state_of_server(state, subject->name);
+    if (state->file)
+        return 0;
+    error_refuse(err, "the plugin %s has no such server pinned", whole(subject)->name);
+    return error_advise(err, "`pinlatch approve %s` reviews its servers", whole(subject)->name);
+}
+
 int pin_file_read(struct arena *arena, const struct subject *subject, struct pin_state *out,
                   struct error *err)
 {
+    if (subject->plugin) {
+        *out = (struct pin_state){ 0 };
+        return pin_file_read(arena, subject->plugin, out, err) < 0 ? -1 : narrow(subject, out, err);
+    }
     if (load_pin(arena, subject->pin_path, &out->file, &out->file_digest, &out->file_text, err) <
         0) {
         if (!err->code && err->reason != ERR_NEWER_FORMAT)
@@ -374,7 +410,7 @@ int pin_state_read(struct arena *arena, const struct subject *subject, struct pi
                    struct error *err)
 {
     approval_list unsaved;
-    if (read_state(arena, subject, out, &unsaved, err) < 0)
+    if (read_state(arena, whole(subject), out, &unsaved, err) < 0 || narrow(subject, out, err) < 0)
         return error_prefix(err, "%s", subject->name);
     return 0;
 }
@@ -446,9 +482,10 @@ static int read_in_force(struct arena *arena, const struct subject *subject, str
     return pin_state_require(subject, out, err);
 }
 
-int pin_honour(struct arena *arena, const struct subject *subject, const struct honoured **out,
+int pin_honour(struct arena *arena, const struct subject *wanted, const struct honoured **out,
                struct error *err)
 {
+    const struct subject *subject = whole(wanted);
     struct honoured *honoured = ARENA_NEW(arena, struct honoured);
     struct pin_state *state = &honoured->state;
     AUTO_CLOSE int lock = -1;
@@ -468,6 +505,8 @@ int pin_honour(struct arena *arena, const struct subject *subject, const struct 
             return error_prefix(err, "%s", subject->name);
         history_drop_copies(arena, subject, &unsaved);
     }
+    if (narrow(wanted, state, err) < 0 || pin_state_require(wanted, state, err) < 0)
+        return error_prefix(err, "%s", wanted->name);
     *out = honoured;
     return 0;
 }
@@ -496,6 +535,7 @@ const char *honoured_signer(const struct honoured *honoured)
 struct hash pin_stamp(const struct subject *subject)
 {
     AUTO_ARENA struct arena scratch = { 0 };
+    subject = whole(subject);
     const char *const paths[] = { subject->pin_path, history_path(&scratch, subject),
                                   signature_path(&scratch, subject), SYSTEM_POLICY,
                                   policy_user_path(&scratch, subject->places) };
@@ -514,7 +554,7 @@ struct hash pin_stamp(const struct subject *subject)
 bool pin_is_forgotten(const struct subject *subject)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    return !file_exists(history_path(&scratch, subject));
+    return !file_exists(history_path(&scratch, whole(subject)));
 }
 
 /* Changing what is in force */
@@ -523,7 +563,7 @@ int pin_lock(const struct subject *subject, struct error *err)
 {
     if (places_make(subject->places, subject->state, err) < 0)
         return -1;
-    return dir_lock(subject->state, LOCK_EX, err);
+    return dir_lock(whole(subject)->state, LOCK_EX, err);
 }
 
 struct digest pin_digest(const struct pin *pin)
@@ -543,9 +583,30 @@ static bool file_holds(struct arena *arena, const char *path, const struct diges
            digest_match(&present, digest);
 }
 
+/* The rest of the plugin must be accepted already, in the same way, or this would accept it. */
+static int accept_server(const struct subject *subject, const struct pin *pin,
+                         const struct digest *over, struct error *err)
+{
+    AUTO_ARENA struct arena arena = { 0 };
+    struct pin_state state;
+    if (pin_state_read(&arena, subject->plugin, &state, err) < 0)
+        return -1;
+    if (state.acceptance != ACCEPTED || !plugin_server(&state.accepted->plugin, subject->name) ||
+        (state.local && !over) || pin->settings.dev_until) {
+        error_refuse(err, "only a server of an accepted plugin can be approved by itself, and "
+                          "not with --dev or --shared");
+        return error_advise(err, "run `pinlatch approve %s`", subject->plugin->name);
+    }
+    struct pin *plugin = pin_copy(&arena, state.accepted);
+    *plugin_server(&plugin->plugin, subject->name) = *pin;
+    return pin_accept(subject->plugin, plugin, over, err);
+}
+
 int pin_accept(const struct subject *subject, const struct pin *pin, const struct digest *over,
                struct error *err)
 {
+    if (subject->plugin)
+        return accept_server(subject, pin, over, err);
     AUTO_ARENA struct arena arena = { 0 };
     AUTO_TMPFILE struct tmpfile new_file = { 0 };
     struct timestamp now = clock_timestamp();
@@ -592,6 +653,13 @@ int pin_remove(struct arena *arena, const struct subject *subject, const char **
                struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
+    if (subject->plugin)
+        return error_set(err, "it is a part of the plugin %s, and goes only with that",
+                         subject->plugin->name);
+    struct pin_state last;
+    struct error ignored;
+    bool was_read = pin_file_read(&scratch, subject, &last, &ignored) == 0;
+
     /* Acceptance goes first, so that nothing is honoured if we get no further. */
     if (dir_remove(history_path(&scratch, subject), err) < 0 ||
         dir_remove(signature_path(&scratch, subject), err) < 0)
@@ -600,5 +668,13 @@ int pin_remove(struct arena *arena, const struct subject *subject, const char **
         return error_errno(err, "cannot remove %s", subject->pin_path);
     if (home_set_aside(arena, subject, kept_home, err) < 0)
         return -1;
+    for (size_t i = 0; was_read && i < last.file->plugin.servers.len; i++) {
+        struct subject server =
+            subject_of_server(&scratch, subject, last.file->plugin.servers.at[i]->name);
+        const char *kept;
+        if (home_set_aside(arena, &server, &kept, err) < 0 || dir_remove(server.state, err) < 0)
+            return -1;
+        *kept_home = *kept_home ? *kept_home : kept;
+    }
     return dir_remove(subject->state, err);
 }

@@ -36,6 +36,10 @@ MUST_USE int pin_state_read(struct arena *arena, const struct subject *subject,
 MUST_USE int pin_file_read(struct arena *arena, const struct subject *subject,
                            struct pin_state *out, struct error *err);
 
+/* The state of one of a plugin's servers, from the plugin's. The digests stay the plugin's, and
+ * `file` is NULL if it has no such server. */
+struct pin_state pin_state_of_server(const struct pin_state *plugin, const char *name);
+
 /* The items in a pin file, without digests and whether or not it is accepted: enough to know a
  * neighbour's names, at a fraction of the cost. Empty if it cannot be read. */
 const struct catalog *pin_glance(struct arena *arena, const struct subject *subject);

@@ -11,6 +11,7 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "core/pin/pin.h"
+#include "trusted/state/accept.h"
 
 #define PROJECT_PINS ".pinlatch"
 #define PRIVATE_PINS ".pins"
@@ -269,7 +270,44 @@ static struct subject subject_in(struct arena *arena, const struct places *place
     }
     subject.state = str_format(arena, "%s/subjects/%s-%.32s", places->state, name,
                                sha256_of(str_of(subject.project)).hex);
+    subject.machine.plugin = subject_plugin_root(arena, &subject);
     return subject;
+}
+
+const char *subject_plugin_root(struct arena *arena, const struct subject *subject)
+{
+    return path_join(arena, subject->state, "plugin");
+}
+
+struct subject subject_of_server(struct arena *arena, const struct subject *plugin,
+                                 const char *name)
+{
+    struct subject server = subject_in(arena, plugin->places, plugin->pins, name);
+    struct subject *whole = ARENA_NEW(arena, struct subject);
+    *whole = *plugin;
+    server.plugin = whole;
+    server.state = str_format(arena, "%s.server", server.state); /* no other pin's */
+    server.pin_path = plugin->pin_path;
+    server.machine = plugin->machine;
+    return server;
+}
+
+/* PLUGIN.SERVER, where either name may hold dots. */
+static bool find_in_plugin(struct arena *arena, const struct places *places, const char *pins,
+                           const char *name, struct subject *out)
+{
+    for (const char *dot = name; (dot = strchr(dot + 1, '.'));) {
+        const char *start = str_dup(arena, (struct str){ name, (size_t)(dot - name) });
+        struct subject plugin = subject_in(arena, places, pins, start);
+        struct pin_state state;
+        struct error ignored;
+        if (pin_file_read(arena, &plugin, &state, &ignored) == 0 &&
+            state.file->kind == SUBJECT_PLUGIN) {
+            *out = subject_of_server(arena, &plugin, name);
+            return true;
+        }
+    }
+    return false;
 }
 
 struct strv places_pin_folders(struct arena *arena, const struct places *places)
@@ -297,7 +335,7 @@ int subject_find(struct arena *arena, const struct places *places, const char *n
     struct strv folders = places_pin_folders(arena, places);
     EACH(folder, folders) {
         *out = subject_in(arena, places, *folder, name);
-        if (file_exists(out->pin_path))
+        if (file_exists(out->pin_path) || find_in_plugin(arena, places, *folder, name, out))
             return 0;
     }
     error_set(err, "%s: there is no pin of that name in %s", name,

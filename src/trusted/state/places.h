@@ -26,6 +26,7 @@ struct subject {
     bool is_private;      /* its pin is one of a project's private pins */
     const char *state;    /* its own folder in the state */
     struct machine machine;
+    const struct subject *plugin; /* the one whose pin holds this server's, or NULL */
 };
 
 typedef VEC(struct subject) subject_list;
@@ -74,6 +75,13 @@ struct project places_project(struct arena *arena, const struct places *places);
 /* The subject whose pin this name finds. If there is none, the reason is ERR_NO_PIN. */
 MUST_USE int subject_find(struct arena *arena, const struct places *places, const char *name,
                           struct subject *out, struct error *err);
+
+/* One of a plugin's servers. It has its own folder in the state, and the plugin's pin file. */
+struct subject subject_of_server(struct arena *arena, const struct subject *plugin,
+                                 const char *name);
+
+/* Where PLUGIN_ROOT is for a launch: a link to the approved files, which an approval moves. */
+const char *subject_plugin_root(struct arena *arena, const struct subject *subject);
 
 /* Where a new pin of this name belongs. */
 MUST_USE int subject_place(struct arena *arena, const struct places *places, const char *name,
