@@ -282,6 +282,19 @@ int inspect_autorun(struct inspector *scanner, struct arena *arena, const char *
     return 0;
 }
 
+int inspect_command(struct inspector *scanner, struct arena *arena, const char *file,
+                    struct str command, struct scan_result *out, struct error *err)
+{
+    struct scan_input input = { "command.sh", .bytes = command };
+    struct scan_reply reply;
+    if (ask(scanner, arena, MSG(scan_input, &input), MSG(scan_reply, &reply), err) < 0)
+        return -1;
+    if (reply.fault)
+        return error_set(err, "%s", reply.fault);
+    scan_merge(arena, out, file, &reply.scan);
+    return 0;
+}
+
 int inspect_imports(struct inspector *scanner, struct arena *arena,
                     const struct imports_request *request, struct imports_reply *out,
                     struct error *err)

@@ -56,6 +56,10 @@ MUST_USE int inspect_skill(struct inspector *scanner, struct arena *arena, const
 MUST_USE int inspect_autorun(struct inspector *scanner, struct arena *arena, const char *path,
                              struct str text, struct scan_result *out, struct error *err);
 
+/* Adds to `out` what a line of shell does, as seen in `file`. */
+MUST_USE int inspect_command(struct inspector *scanner, struct arena *arena, const char *file,
+                             struct str command, struct scan_result *out, struct error *err);
+
 MUST_USE int inspect_imports(struct inspector *scanner, struct arena *arena,
                              const struct imports_request *request, struct imports_reply *out,
                              struct error *err);
