@@ -35,7 +35,7 @@ static int verify_skill(struct arena *arena, const struct launch *launch, struct
         return -1;
     const struct pin *pin = honoured_pin(honoured);
     out->pin_digest = *honoured_digest(honoured);
-    if (pin->kind != SUBJECT_SKILL)
+    if (!pin_is_folder(pin))
         return error_set(err, "%s: this is a server; a client starts it with `pinlatch serve %s`",
                          pin->name, pin->name);
     if (verify_honoured(arena, launch, honoured, &out->code, err) < 0)
