@@ -280,6 +280,9 @@ static int refuse_skill(const struct subject *subject, const struct pin *pin, st
     if (pin->kind == SUBJECT_SKILL)
         return error_set(err, "%s: this is a skill; `pinlatch serve --skills` serves those",
                          subject->name);
+    if (pin->kind == SUBJECT_PLUGIN)
+        return error_set(err, "%s: this is a plugin; each of its servers is %s.SERVER",
+                         subject->name, subject->name);
     return 0;
 }
 
