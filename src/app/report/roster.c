@@ -2,6 +2,7 @@
  * sandbox, install scripts, a sensitive grant, and whatever widens. */
 #include "app/report/roster.h"
 
+#include "app/plugin/plugin.h"
 #include "app/report/review.h"
 #include "app/report/table.h"
 #include "app/report/terminal.h"
@@ -56,7 +57,7 @@ static int rank_of(enum grant_kind kind)
 static void add_reach(struct table *table, const struct pin *pin)
 {
     struct strv parts = { 0 };
-    if (pin->settings.no_sandbox) {
+    if (plugin_reaches_everything(pin)) {
         table_cell(table, STYLE_WARNING, "all that you can");
         return;
     }
@@ -66,6 +67,12 @@ static void add_reach(struct table *table, const struct pin *pin)
         EACH_GRANT(grant, pin->grants)
             if (rank_of(grant->kind) == rank)
                 strv_add(table->arena, &parts, grant_briefly(table->arena, grant));
+    EACH(server, pin->plugin.servers) {
+        if (pin_is_remote(*server))
+            strv_add_once(table->arena, &parts, "remote");
+        EACH_GRANT(grant, (*server)->grants)
+            strv_add_once(table->arena, &parts, grant_briefly(table->arena, grant));
+    }
     if (parts.len)
         table_list(table, STYLE_PLAIN, parts);
     else
@@ -83,13 +90,9 @@ static const char *what_runs(struct arena *arena, const struct pin *pin)
     const char *text = is_folder(pin) ? pin->code.roots.at->path : source_line(arena, &pin->source);
     if (pin->source.command.len)
         text = strv_join(arena, &pin->source.command, " ");
-    struct buf brief = { .arena = arena };
-    for (const char *at; (at = strstr(text, "${workspace}")); text = at + strlen("${workspace}")) {
-        buf_add(&brief, (struct str){ text, (size_t)(at - text) });
-        buf_putc(&brief, '.');
-    }
-    buf_puts(&brief, text);
-    return buf_str(&brief).ptr;
+    if (pin->kind == SUBJECT_PLUGIN)
+        text = pin_counts(arena, pin);
+    return str_replace(arena, str_of(text), "${workspace}", ".");
 }
 
 static void add_findings(struct table *table, const struct roster_row *row)
@@ -172,6 +175,10 @@ static void warn_of_plan(struct table *table, const struct review *r)
     if (source_repository(&pin->source))
         warn(table, TABLE_UNCUT,
              "its repository's own build runs as it is installed, in a sandbox");
+    EACH(server, pin->plugin.servers)
+        table_note(
+            table, STYLE_PLAIN, TABLE_UNCUT,
+            str_format(table->arena, "%s: %s", (*server)->name, what_runs(table->arena, *server)));
     if (has_scripts)
         warn(table, TABLE_UNCUT, "its packages run code of their own as they are installed");
     if (p->state.signing.why)
@@ -200,7 +207,8 @@ static bool is_unscanned(const struct roster_row *row)
     bool has_grant = false;
     EACH_GRANT(grant, p->pin->grants)
         has_grant = true;
-    return is_folder(p->pin) && !p->state.file && !has_grant && !p->pin->settings.no_sandbox;
+    return p->pin->kind == SUBJECT_SKILL && !p->state.file && !has_grant &&
+           !p->pin->settings.no_sandbox;
 }
 
 /* Nothing of these runs, and their reach is not known yet, so they share one row. */
@@ -263,6 +271,8 @@ static void add_result(struct table *table, const struct roster_row *row)
     add_reach(table, p->pin);
     add_findings(table, row);
     warn_of_grants(table, &row->review, &row->announced);
+    if (plugin_caution(arena, p->pin))
+        warn(table, 2, plugin_caution(arena, p->pin));
     if (row->remark)
         warn(table, 1, row->remark);
 }

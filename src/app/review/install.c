@@ -2,6 +2,7 @@
 
 #include "app/clients/coverage.h"
 #include "app/clients/variables.h"
+#include "app/plugin/plugin.h"
 #include "app/review/roster.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -145,12 +146,12 @@ static int fetch_pinned_code(struct review *r, struct strv *answer, struct error
     if (!is_new && pin_honour(r->arena, &r->subject, &honoured, err) < 0)
         return -1;
     pin = is_new ? pin : honoured_pin(honoured);
-    if (review_open_log(r, err) < 0)
+    if (review_open_log(r, err) < 0 || plugin_take_files(r, pin, err) < 0)
         return -1;
     if (gather_exactly(r->arena, &r->launch, pin, is_new, err) < 0 ||
         code_check(&r->launch, pin, err) < 0)
         return error_prefix(err, "%s", pin->name);
-    return 0;
+    return is_new ? 0 : plugin_publish(&r->subject, pin, &r->launch.limits, err);
 }
 
 static bool file_quarantines(const struct proposal *p, const struct item *item)
@@ -163,7 +164,7 @@ static int refuse_open_finding(const struct review *r, struct error *err)
 {
     const struct finding *open = findings_first_open(&r->proposal, false);
     const char *name = r->subject.name;
-    if (open && r->proposal.pin->kind == SUBJECT_SKILL)
+    if (open && pin_is_folder(r->proposal.pin))
         return error_refuse(
             err, "%s: not accepted: %s; `pinlatch approve %s` asks whether to waive that", name,
             finding_text(r->arena, open), name);
@@ -220,6 +221,8 @@ static int propose_file(struct review *r, struct error *err)
         return error_prefix(err, "%s", pin->name);
 
     /* The pin's folders are checked and stored now. Its packages wait for consent. */
+    if (plugin_take_files(r, pin, err) < 0)
+        return -1;
     if (code_check_folders(&r->launch, pin, err) < 0)
         return error_prefix(err, "%s", pin->name);
     if (findings_lint(r->arena, &r->request->limits, &r->request->linting, p, err) < 0)
@@ -269,6 +272,8 @@ static int accept_pin(struct review *r, struct error *err)
     if (refuse_open_finding(r, err) < 0 || check_as_resolved(r, err) < 0)
         return -1;
     if (review_open_log(r, err) < 0 || proposal_commit(&r->proposal, &r->log, r->consent, err) < 0)
+        return -1;
+    if (plugin_publish(&r->subject, r->proposal.pin, &r->launch.limits, err) < 0)
         return -1;
     r->outcome = REVIEW_APPROVED;
     return findings_first_open(&r->proposal, true) ? STATUS_FINDING : STATUS_CLEAN;
