@@ -1,5 +1,6 @@
 #include "app/hook/pins.h"
 
+#include "app/plugin/plugin.h"
 #include "base/path.h"
 #include "trusted/launch/subject.h"
 #include "trusted/state/store.h"
@@ -116,6 +117,9 @@ int pin_check_source(const struct subject *subject, const struct pin *pin,
 {
     AUTO_ARENA struct arena scratch = { 0 };
     bool same = !code_moved_link(&scratch, subject, pin);
+    struct launch launch = { .subject = subject, .limits = *limits };
+    if (pin->kind == SUBJECT_PLUGIN)
+        return plugin_check_upstream(&launch, pin, err);
     if (pin->settings.dev_until)
         return 0;
     EACH(root, pin->code.roots)
@@ -123,6 +127,5 @@ int pin_check_source(const struct subject *subject, const struct pin *pin,
     if (same)
         return 0;
     /* A launch's check names the files. It also hashes the store, too slow for every call. */
-    struct launch launch = { .subject = subject, .limits = *limits };
     return code_check(&launch, pin, err);
 }
