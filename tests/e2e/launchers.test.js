@@ -200,5 +200,12 @@ describe("a command's code", { concurrency: 2 }, () => {
         await teammate.run(["install", "--yes"]);
         assert.equal(teammate.pinText("tiny"), user.pinText("tiny"));
         assert.deepEqual([await say(user), await say(teammate)], ["x64", "arm64"]);
+
+        index.publishNpm(
+            { name: "tiny-server", version: "2.0.0", bin: { tiny: "main.js" }, optionalDependencies },
+            { "main.js": program('"a new line"') },
+        );
+        const { stdout } = await teammate.run(["diff", "tiny", "--update", "--full"], { status: 1 });
+        assert.match(stdout, /main\.js[^]* - .*readdirSync.*\n.* \+ .*a new line/);
     });
 });

@@ -75,7 +75,7 @@ void propose_scanned(struct arena *arena, const struct limits *limits, struct pr
     *out = (struct sightings){ .of = pin_copy(arena, p->pin) };
 
     AUTO_INSPECTOR struct inspector scanner = inspector_for_scan(limits);
-    tree_changes changes = changed_trees(arena, places, p->state.accepted, p->pin);
+    tree_changes changes = changed_trees(arena, p->subject, p->state.accepted, p->pin);
     EACH(change, changes) {
         struct scan_result before;
         struct scan_result after;
