@@ -7,12 +7,14 @@
 #include "base/hashmap.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "trusted/state/builds.h"
 
 #define TEXT_MAX (4 * MIB)
 #define ALL_TEXT_MAX (64 * MIB)
 
 struct comparing {
     struct arena *arena;
+    const struct subject *subject;
     const struct places *places;
     size_t text_read;
     change_list out;
@@ -203,10 +205,18 @@ static void keep_own_files(struct comparing *c, const struct pin *pin, struct tr
     tree->files.len = kept;
 }
 
-tree_changes changed_trees(struct arena *arena, const struct places *places, const struct pin *old,
-                           const struct pin *new)
+/* A pin that was made on another platform names a tree that this machine never had. */
+static const struct digest *tree_here(const struct comparing *c, const struct frozen *frozen)
 {
-    struct comparing c = { arena, .places = places };
+    struct digest *tree = ARENA_NEW(c->arena, struct digest);
+    *tree = build_find(c->arena, c->subject, frozen).tree;
+    return tree;
+}
+
+tree_changes changed_trees(struct arena *arena, const struct subject *subject,
+                           const struct pin *old, const struct pin *new)
+{
+    struct comparing c = { arena, .subject = subject, .places = subject->places };
     tree_changes trees = { 0 };
     EACH(root, new->code.roots) {
         /* A skill whose folder has moved is still the same skill. */
@@ -221,8 +231,8 @@ tree_changes changed_trees(struct arena *arena, const struct places *places, con
     const struct frozen *has = &new->code.frozen;
     if (!new->source.runner.requirements.len || digest_match(&had->tree, &has->tree))
         return trees;
-    struct tree_change installed =
-        compare_trees(&c, "", code_is_frozen(&old->code) ? &had->tree : NULL, &has->tree);
+    struct tree_change installed = compare_trees(
+        &c, "", code_is_frozen(&old->code) ? tree_here(&c, had) : NULL, tree_here(&c, has));
     add_packages(&c, had, has);
     if (c.out.len && !has->revision.commit)
         keep_own_files(&c, new, &installed);
@@ -249,7 +259,7 @@ static void add_code(struct comparing *c, const struct pin *old, const struct pi
     add_fact(c, "install scripts", had->scripts ? "on" : "off", has->scripts ? "on" : "off",
              has->scripts ? "packages run code of their own as they are installed" : NULL);
 
-    tree_changes trees = changed_trees(c->arena, c->places, old, new);
+    tree_changes trees = changed_trees(c->arena, c->subject, old, new);
     EACH(tree, trees)
         if (tree->old)
             add_files(c, tree);
@@ -324,19 +334,19 @@ static void add_skill(struct comparing *c, const struct skill *old, const struct
                  &(struct pin){ .code.frozen = new->packages[kind].frozen });
 }
 
-change_list code_changes(struct arena *arena, const struct places *places, const struct pin *old,
+change_list code_changes(struct arena *arena, const struct subject *subject, const struct pin *old,
                          const struct pin *new)
 {
-    struct comparing c = { arena, .places = places };
+    struct comparing c = { arena, .subject = subject, .places = subject->places };
     if (old)
         add_code(&c, old, new);
     return c.out;
 }
 
-change_list pin_changes(struct arena *arena, const struct places *places, const struct pin *old,
+change_list pin_changes(struct arena *arena, const struct subject *subject, const struct pin *old,
                         const struct pin *new)
 {
-    struct comparing c = { arena, .places = places };
+    struct comparing c = { arena, .subject = subject, .places = subject->places };
     launch_changes(arena, old, new, &c.out);
     words_changes(arena, old, new, &c.out);
     if (old)

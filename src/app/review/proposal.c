@@ -177,7 +177,7 @@ void propose_unchanged(struct arena *arena, struct proposal *p)
 {
     p->pin->words.catalog = without_withheld(arena, p->pin, &p->pin->words.catalog);
     findings_apply_settings(p);
-    p->changes = pin_changes(arena, p->subject->places, p->state.accepted, p->pin);
+    p->changes = pin_changes(arena, p->subject, p->state.accepted, p->pin);
     denial_list denials = denied_read(arena, p->subject);
     p->offers = offers_gather(arena, p->subject, p->pin, &denials);
     p->differs = p->changes.len || p->seen_items.len || p->state.acceptance != ACCEPTED ||

@@ -165,11 +165,11 @@ MUST_USE int gather_exactly(struct arena *arena, const struct launch *launch, co
 
 /* changes.c: how one pin differs from another, down to the lines of the code in the store. */
 /* All changes from `old`, which may be NULL, to `new`. */
-change_list pin_changes(struct arena *arena, const struct places *places, const struct pin *old,
+change_list pin_changes(struct arena *arena, const struct subject *subject, const struct pin *old,
                         const struct pin *new);
 
 /* Only those of the code. A file's `before` and `after` are its text, if it is text. */
-change_list code_changes(struct arena *arena, const struct places *places, const struct pin *old,
+change_list code_changes(struct arena *arena, const struct subject *subject, const struct pin *old,
                          const struct pin *new);
 
 /* A folder of code, or the installed packages, that two pins have in different versions. */
@@ -183,8 +183,8 @@ struct tree_change {
 
 typedef VEC(struct tree_change) tree_changes;
 
-tree_changes changed_trees(struct arena *arena, const struct places *places, const struct pin *old,
-                           const struct pin *new);
+tree_changes changed_trees(struct arena *arena, const struct subject *subject,
+                           const struct pin *old, const struct pin *new);
 
 /* "tool read", and "tool read: new argument limit". Neither is escaped. */
 const char *change_title(struct arena *arena, const struct change *change);

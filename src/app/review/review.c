@@ -262,7 +262,7 @@ static int confirm_start(struct review *r, struct error *err)
     if (r->consent != CONSENT_PROMPT || !runs_unapproved)
         return 0;
     if (p->state.acceptance == ACCEPTED) {
-        r->new_code = code_changes(r->arena, r->subject.places, p->state.accepted, p->pin);
+        r->new_code = code_changes(r->arena, &r->subject, p->state.accepted, p->pin);
         propose_scanned(r->arena, &r->request->limits, &r->proposal);
     }
     r->request->reviewer->show(r, VIEW_LAUNCH);
