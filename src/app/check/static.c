@@ -187,7 +187,7 @@ static void report_changes(const struct pin_check *p, const struct pin *old)
 {
     struct arena *arena = p->arena;
     const struct pin *pin = p->state.file;
-    change_list changes = pin_changes(arena, p->subject->places, old, pin);
+    change_list changes = pin_changes(arena, p->subject, old, pin);
     struct strv others = { 0 };
     size_t earlier_findings = p->findings->len;
 
