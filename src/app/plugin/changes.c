@@ -87,11 +87,11 @@ static const struct pin *without_files(struct arena *arena, const struct pin *se
     return pin;
 }
 
-static void add_server(struct arena *arena, const struct places *places, const struct pin *old,
+static void add_server(struct arena *arena, const struct subject *subject, const struct pin *old,
                        const struct pin *new, change_list *out)
 {
     change_list changes =
-        pin_changes(arena, places, without_files(arena, old), without_files(arena, new));
+        pin_changes(arena, subject, without_files(arena, old), without_files(arena, new));
     EACH(change, changes) {
         if (change->kind == CHANGE_OF_ITEM)
             change->note = str_format(arena, "of %s%s%s", new->name, change->note ? ", " : "",
@@ -103,7 +103,7 @@ static void add_server(struct arena *arena, const struct places *places, const s
     }
 }
 
-void plugin_changes(struct arena *arena, const struct places *places, const struct pin *old,
+void plugin_changes(struct arena *arena, const struct subject *subject, const struct pin *old,
                     const struct pin *new, change_list *out)
 {
     if (old)
@@ -114,7 +114,7 @@ void plugin_changes(struct arena *arena, const struct places *places, const stru
                   .after = new->plugin.entry });
     old = old ? old : &nothing;
     EACH(server, new->plugin.servers)
-        add_server(arena, places, plugin_server(&old->plugin, (*server)->name), *server, out);
+        add_server(arena, subject, plugin_server(&old->plugin, (*server)->name), *server, out);
     EACH(server, old->plugin.servers)
         if (!plugin_server(&new->plugin, (*server)->name) && plugin_withheld_server(new))
             VEC_ADD(arena, out,

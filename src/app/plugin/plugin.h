@@ -69,7 +69,7 @@ MUST_USE int plugin_gather_servers_exactly(struct arena *arena, const struct lau
 const struct part *plugin_withheld_server(const struct pin *pin);
 
 /* changes.c: adds how the parts and the servers differ from those of `old`, which may be NULL. */
-void plugin_changes(struct arena *arena, const struct places *places, const struct pin *old,
+void plugin_changes(struct arena *arena, const struct subject *subject, const struct pin *old,
                     const struct pin *new, change_list *out);
 
 /* copy.c */

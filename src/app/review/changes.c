@@ -351,7 +351,7 @@ change_list pin_changes(struct arena *arena, const struct subject *subject, cons
     words_changes(arena, old, new, &c.out);
     if (old)
         add_autorun(&c, old, new);
-    plugin_changes(arena, places, old, new, &c.out);
+    plugin_changes(arena, subject, old, new, &c.out);
     if (old && pin_is_folder(new))
         add_skill(&c, &old->skill, &new->skill);
     if (old)
