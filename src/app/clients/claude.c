@@ -8,14 +8,6 @@
 #include "base/json/json.h"
 #include "base/path.h"
 
-/* What Claude Code bundles and lets the model call. Only the user can call its other commands. */
-static const char bundled[] =
-    "batch checkup claude-api claude-in-chrome code-review compact dataviz debug deep-research "
-    "design-sync doctor fewer-permission-prompts init insights keybindings-help "
-    "less-permission-prompts loop pr-comments proactive review run run-skill-generator schedule "
-    "security-review simplify statusline team-onboarding update-config verify "
-    "plugin-authoring workflow-authoring";
-
 struct plugin {
     const char *name, *root;
     struct plugin_manifest manifest;
@@ -142,8 +134,9 @@ int claude_skills_list(struct arena *arena, const struct claude_places *claude,
     struct hashmap listed = { .arena = arena };
     *out = (claude_skill_list){ 0 };
     EACH(config, configs)
-        if (add_skills_in(arena, path_join(arena, *config, "skills"), NULL, &listed, out, err) < 0)
-            return -1;
+        for (const char *const *name = WORDS("skills", "commands"); *name; name++)
+            if (add_skills_in(arena, path_join(arena, *config, *name), NULL, &listed, out, err) < 0)
+                return -1;
     EACH(skill, *out) {
         struct plugin plugin;
         if (plugin_read(arena, skill->folder, skill->name, &plugin, err) < 0)
@@ -171,7 +164,7 @@ int claude_skills_list(struct arena *arena, const struct claude_places *claude,
 
 /* Takes the frontmatter's `name` from its line, with no parser. After a wrong reading no folder is
  * found, and the hook refuses the skill. */
-static bool calls_itself(const char *folder, const char *name)
+bool skill_calls_itself(const char *folder, const char *name)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const char *file = claude_skill_file(&scratch, folder);
@@ -212,11 +205,12 @@ int claude_skills_named(struct arena *arena, const struct claude_places *claude,
             strv_add_once(arena, out, skill->folder);
     if (out->len)
         return 0;
-    /* A plugin's skill answers to its bare name only if no other skill or command has that name. */
+    /* A plugin's skill answers to its bare name only if no other skill or command has that name.
+     * Any other may, since this release of Claude Code need not have a command that we list. */
     bool is_taken = !scope && claude_has_command(arena, claude, name);
     EACH(skill, skills)
-        if (!is_taken && (!scope || str_is(str_of(skill->plugin), scope)) &&
-            (strcmp(skill->name, base) == 0 || calls_itself(skill->folder, base)))
+        if (!(is_taken && skill->plugin) && (!scope || str_is(str_of(skill->plugin), scope)) &&
+            (strcmp(skill->name, base) == 0 || skill_calls_itself(skill->folder, base)))
             strv_add_once(arena, out, skill->folder);
     for (const char *const *top = WORDS(claude->project, claude->places->cwd); scope && *top;
          top++) {
@@ -234,7 +228,7 @@ bool claude_skill_answers_to(struct arena *arena, const char *folder, const char
     const char *root = path_parent(arena, path_parent(arena, folder));
     struct plugin plugin;
     struct error ignored;
-    if (strcmp(path_base(folder), base) != 0 && !calls_itself(folder, base))
+    if (strcmp(path_base(folder), base) != 0 && !skill_calls_itself(folder, base))
         return false;
     return !scope || (plugin_read(arena, root, path_base(root), &plugin, &ignored) == 0 &&
                       strcmp(plugin.name, scope) == 0);
@@ -264,7 +258,7 @@ bool claude_has_command(struct arena *arena, const struct claude_places *claude,
     struct strv configs = config_folders(arena, claude);
     plugin_list plugins = { 0 };
     struct error ignored;
-    if (word_in(str_of(name), bundled))
+    if (word_in(str_of(name), CLAUDE_CODE->hook->bundled))
         return true;
     EACH(config, configs)
         if (has_command_file(arena, *config, name))

@@ -32,6 +32,9 @@ MUST_USE int claude_skills_list(struct arena *arena, const struct claude_places 
 MUST_USE int claude_skills_named(struct arena *arena, const struct claude_places *claude,
                                  const char *name, struct strv *out, struct error *err);
 
+/* Whether the skill in a folder gives itself this name, which every client then knows it by. */
+bool skill_calls_itself(const char *folder, const char *name);
+
 /* Whether a folder that claude_skills_list() does not know could be what `name` loads. */
 bool claude_skill_answers_to(struct arena *arena, const char *folder, const char *name);
 
@@ -47,6 +50,12 @@ bool settings_call_hook(struct arena *arena, struct str text);
 /* Whether a file's going from `before` to `after` would take a call of the hook away, alter a call,
  * or turn hooks off. True if the worker cannot tell. */
 bool settings_weaken_hook(struct arena *arena, struct str before, struct str after);
+
+/* claude_rules.c. Refuses an entry that Claude Code's lists of denied and allowed servers might
+ * judge differently once it was wrapped. */
+struct entry;
+MUST_USE int claude_check_lists(struct arena *arena, const struct places *places,
+                                const struct entry *entry, struct error *err);
 
 /* Why the hook does not stand between Claude Code and a skill here, or NULL if it does. */
 const char *claude_hook_gap(struct arena *arena, const struct claude_places *claude);

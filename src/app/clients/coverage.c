@@ -1,6 +1,7 @@
 #include "app/clients/coverage.h"
 
 #include "app/clients/claude.h"
+#include "app/clients/hooked.h"
 #include "app/clients/wrap.h"
 #include "app/hook/pins.h"
 #include "base/file.h"
@@ -143,10 +144,17 @@ static struct usage *skill_at(struct covering *s, const char *name, const char *
     return owner ? owner : unpinned(s, name, real);
 }
 
-static void add_loaded(struct covering *s, struct usage *usage, struct use use)
+/* `gap` is why the client's hook does not hold it to the pin, or NULL. */
+static void add_loaded(struct covering *s, const struct client *client, struct usage *usage,
+                       const char *path, const char *gap)
 {
-    if (use.guarding == GUARDING_CHECKED && !usage->subject)
-        use.guarding = GUARDING_NONE;
+    struct use use = { client, usage->subject ? GUARDING_CHECKED : GUARDING_NONE, gap,
+                       .path = path };
+    if (!gap) {
+        use.guarding = GUARDING_ENFORCED;
+        use.is_refused = !usage->subject;
+        use.how = usage->subject ? "the hook" : "the hook, which refuses it for want of a pin";
+    }
     VEC_ADD(s->arena, &usage->uses, use);
 }
 
@@ -168,39 +176,49 @@ static void add_claude_skills(struct covering *s, const struct client *client)
             s,
             skill->plugin ? str_format(s->arena, "%s:%s", skill->plugin, skill->name) : skill->name,
             real);
-        const char *hook =
-            usage->subject ? "the hook" : "the hook, which refuses it for want of a pin";
-        add_loaded(s, usage,
-                   (struct use){ client, gap ? GUARDING_CHECKED : GUARDING_ENFORCED,
-                                 gap ? gap : hook, skill->folder,
-                                 .is_refused = !gap && !usage->subject });
+        add_loaded(s, client, usage, skill->folder, gap);
     }
 }
 
 static bool is_installed(struct covering *s, const struct client *client)
 {
-    EACH(config, s->found.configs)
-        if ((*config)->client == client)
-            return true;
-    for (const char *const *pattern = client->configs; *pattern; pattern++) {
-        const char *path = client_path(s->arena, *pattern, s->places->home, NULL);
-        if (path && file_is_dir(path_parent(s->arena, path)))
-            return true;
-    }
-    return false;
+    return client_is_installed(s->arena, s->places, &s->found, client);
 }
 
 /* Several clients read each other's folders. A client that is not installed is named only if no
  * other client reads the folder. */
 static bool is_worth_naming(struct covering *s, const struct found_skill *skill)
 {
-    if (is_installed(s, skill->client))
+    if (is_installed(s, skill->client) || (skill->client->hook && !skill->is_borrowed))
         return true;
     EACH(other, s->found.skills)
         if (other != skill && strcmp(other->path, skill->path) == 0 &&
             (other < skill || is_installed(s, other->client)))
             return false;
     return true;
+}
+
+static const char *gap_of(struct covering *s, const struct client *client)
+{
+    if (!client->hook)
+        return "it loads the folder directly";
+    const char *why = hook_gap(s->arena, s->places, client, discover_root(s->arena, s->places)).why;
+    if (!why && !client->hook->is_tested)
+        return "the hook is installed, but has not been tested with this client";
+    return why;
+}
+
+static void add_skills(struct covering *s, const struct client *client)
+{
+    const char *gap = NULL;
+    bool knows_gap = false;
+    EACH(skill, s->found.skills) {
+        if (skill->client != client || !is_worth_naming(s, skill))
+            continue;
+        gap = knows_gap ? gap : gap_of(s, client);
+        knows_gap = true;
+        add_loaded(s, client, skill_at(s, path_base(skill->path), skill->real), skill->path, gap);
+    }
 }
 
 void coverage_find(struct arena *arena, const struct places *places, struct coverage *coverage)
@@ -219,16 +237,9 @@ void coverage_find(struct arena *arena, const struct places *places, struct cove
     EACH(error, s.found.errors)
         strv_add_once(arena, &coverage->unread, *error);
     EACH(client, all_clients) {
-        bool has_hook = client->settings;
         EACH(entry, s.found.entries)
             if (entry->config->client == client && !entry->disabled && !entry->hidden_by)
                 (entry->kind == ENTRY_WRAPPED ? add_wrapped : add_direct)(&s, entry);
-        if (has_hook)
-            add_claude_skills(&s, client);
-        EACH(skill, s.found.skills)
-            if (skill->client == client && !has_hook && is_worth_naming(&s, skill))
-                add_loaded(&s, skill_at(&s, path_base(skill->path), skill->real),
-                           (struct use){ client, GUARDING_CHECKED, "it loads the folder directly",
-                                         .path = skill->path });
+        (client == CLAUDE_CODE ? add_claude_skills : add_skills)(&s, client);
     }
 }

@@ -15,8 +15,11 @@ struct discovering {
     struct strv projects; /* folders, outermost first */
     struct strv own;      /* the user's configs and skill folders, with no links in them */
     bool at_home;         /* a project's paths are being tried in the home, and are the user's */
+    const struct client *only; /* or NULL for all */
     struct discovery found;
 };
+
+static void add_skills(struct discovering *s, struct found_skill place, size_t depth);
 
 static bool add_words(struct arena *arena, const struct value *value, struct strv *out)
 {
@@ -165,6 +168,24 @@ static enum scope scope_of(const struct discovering *s, const char *folder)
     return folder && !s->at_home ? SCOPE_PROJECT : SCOPE_USER;
 }
 
+/* OpenCode's config can name more folders of skills, from the home or from the session's folder. */
+static void add_named_skills(struct discovering *s, const struct config *config,
+                             const struct document *document)
+{
+    const struct value *paths = value_get(value_get(document->root, "skills"), "paths");
+    const char *from = s->projects.len ? s->projects.at[s->projects.len - 1] : config->folder;
+    for (size_t i = 0; paths && i < paths->items.len; i++) {
+        const char *path = str_dup(s->arena, value_text(paths->items.at[i]));
+        if (!*path || (!s->home && strchr("~/", *path)))
+            continue;
+        path = str_starts(str_of(path), "~/") ? path_join(s->arena, s->home, path + 2)
+                                              : path_from(s->arena, from, path);
+        path = path_tidy(s->arena, path);
+        if (file_is_dir(path) && (s->home || path_below(path, from)))
+            add_skills(s, (struct found_skill){ config->client, config->scope, .path = path }, 0);
+    }
+}
+
 static void add_config(struct discovering *s, const struct client *client, const char *path,
                        const char *folder)
 {
@@ -195,6 +216,8 @@ static void add_config(struct discovering *s, const struct client *client, const
             config->stray_key = other->key;
     }
     add_entries(s, config, &document, WORDS(client->key), folder);
+    if (client->hook == &opencode_hook)
+        add_named_skills(s, config, &document);
     if (!client->keeps_projects || folder)
         return;
     EACH(project, s->projects) {
@@ -251,23 +274,51 @@ const char *client_path(struct arena *arena, const char *pattern, const char *ho
     return base && below.len ? path_join(arena, base, str_dup(arena, below)) : base;
 }
 
+static void search_skills(struct discovering *s, const char *folder, bool wanted, bool borrowed)
+{
+    EACH(client, all_clients) {
+        const char *const *pattern = borrowed ? client->borrowed_skills : client->skills;
+        for (; pattern && *pattern && (!s->only || client == s->only); pattern++) {
+            struct found_skill place = { client, scope_of(s, folder),
+                                         client_path(s->arena, *pattern, s->home, folder),
+                                         .is_borrowed = borrowed };
+            if (place.path && file_is_dir(place.path) && is_new(s, place.path, folder) && wanted)
+                add_skills(s, place, 0);
+        }
+    }
+}
+
 static void search_in(struct discovering *s, const char *folder, bool wanted)
 {
     EACH(client, all_clients) {
-        for (const char *const *pattern = client->configs; *pattern; pattern++) {
+        struct strv tried = { 0 }; /* a variable may name one of the usual places */
+        for (const char *const *pattern = client->configs;
+             *pattern && (!s->only || client == s->only); pattern++) {
             const char *path = client_path(s->arena, *pattern, s->home, folder);
-            if (!path || !file_exists(path) || !is_new(s, path, folder))
+            if (!path || strv_has(&tried, path) || !file_exists(path) || !is_new(s, path, folder))
                 continue;
+            strv_add(s->arena, &tried, path);
             /* A user's config may have the project's local scope in it. */
             if (wanted || client->keeps_projects)
                 add_config(s, client, path, folder);
             s->found.configs.len -= !wanted && client->keeps_projects;
         }
-        for (const char *const *pattern = client->skills; pattern && *pattern; pattern++) {
-            struct found_skill place = { client, scope_of(s, folder),
-                                         client_path(s->arena, *pattern, s->home, folder), NULL };
-            if (place.path && file_is_dir(place.path) && is_new(s, place.path, folder) && wanted)
-                add_skills(s, place, 0);
+    }
+    /* A skill is listed first for the client whose folder it is in. */
+    search_skills(s, folder, wanted, false);
+    search_skills(s, folder, wanted, true);
+}
+
+/* No checkout of this project's holds what is above it, so those configs count as the user's. */
+static void search_above(struct discovering *s, const char *folder)
+{
+    s->at_home = true;
+    while (strcmp(folder, "/") != 0) {
+        folder = path_parent(s->arena, folder);
+        EACH(client, all_clients) {
+            const char *path = client_path(s->arena, client->configs[0], s->home, folder);
+            if (client->reads_upward && file_exists(path) && is_new(s, path, folder))
+                add_config(s, client, path, folder);
         }
     }
 }
@@ -329,17 +380,22 @@ const char *discover_root(struct arena *arena, const struct places *places)
     return path_below(places->home, root) ? NULL : root;
 }
 
+static void list_projects(struct discovering *s, const char *cwd, const char *root)
+{
+    strv_add(s->arena, &s->projects, cwd);
+    while (root && path_below(cwd, root) && strcmp(cwd, root) != 0) {
+        cwd = path_parent(s->arena, cwd);
+        strv_add(s->arena, &s->projects, cwd);
+    }
+    strv_sort(&s->projects);
+}
+
 struct discovery discover(struct arena *arena, const struct places *places, unsigned scopes)
 {
     struct discovering s = { .arena = arena, .home = places->home };
     bool at_home = strcmp(places->cwd, places->home) == 0;
     const char *root = discover_root(arena, places);
-    for (const char *folder = places->cwd; root && path_below(folder, root);
-         folder = path_parent(arena, folder))
-        strv_add(arena, &s.projects, folder);
-    if (!root)
-        strv_add(arena, &s.projects, places->cwd);
-    strv_sort(&s.projects);
+    list_projects(&s, places->cwd, root);
     search_in(&s, NULL, scopes & SCOPE_USER);
     if (root && scopes & SCOPE_PROJECT)
         EACH(folder, s.projects)
@@ -347,8 +403,36 @@ struct discovery discover(struct arena *arena, const struct places *places, unsi
     s.at_home = at_home;
     if (s.at_home)
         search_in(&s, places->home, scopes & SCOPE_USER);
+    if (scopes & SCOPE_USER)
+        search_above(&s, s.projects.at[0]);
     settle_entries(&s, places, scopes);
     return s.found;
+}
+
+struct discovery discover_client(struct arena *arena, const struct places *places,
+                                 const struct client *client)
+{
+    struct discovering s = { .arena = arena, .home = places->home, .only = client };
+    const char *checkout = places_upward(arena, places->cwd, ".git");
+    list_projects(&s, places->cwd, checkout ? checkout : discover_root(arena, places));
+    search_in(&s, NULL, true);
+    EACH(folder, s.projects)
+        search_in(&s, *folder, true);
+    return s.found;
+}
+
+bool client_is_installed(struct arena *arena, const struct places *places,
+                         const struct discovery *found, const struct client *client)
+{
+    EACH(config, found->configs)
+        if ((*config)->client == client)
+            return true;
+    for (const char *const *pattern = client->configs; *pattern; pattern++) {
+        const char *path = client_path(arena, *pattern, places->home, NULL);
+        if (path && file_is_dir(path_parent(arena, path)))
+            return true;
+    }
+    return false;
 }
 
 struct discovery discover_project(struct arena *arena, const char *root)

@@ -50,6 +50,7 @@ struct found_skill {
     enum scope scope;
     const char *path; /* as the client names it */
     const char *real; /* with no links in it */
+    bool is_borrowed; /* the folder is another client's */
 };
 
 struct discovery {
@@ -70,6 +71,14 @@ const char *discover_root(struct arena *arena, const struct places *places);
 
 /* `scopes` is a mask. A project is each folder from discover_root() down to the current one. */
 struct discovery discover(struct arena *arena, const struct places *places, unsigned scopes);
+
+/* The same for one client, in both scopes. Its project starts at the top of the checkout. */
+struct discovery discover_client(struct arena *arena, const struct places *places,
+                                 const struct client *client);
+
+/* Whether the client has a config here, or a folder in the user's home. */
+bool client_is_installed(struct arena *arena, const struct places *places,
+                         const struct discovery *found, const struct client *client);
 
 /* Only what is in this one folder, whatever the user and the environment have. */
 struct discovery discover_project(struct arena *arena, const char *root);

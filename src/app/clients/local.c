@@ -19,7 +19,7 @@ static const char *checkout_of(struct arena *arena, const char *path, const char
 }
 
 /* Whether the file is there, is not tracked, and is on one of git's lists of what to ignore. */
-static bool is_ignored(struct arena *arena, const char *path)
+bool local_is_ignored(struct arena *arena, const char *path)
 {
     const char *checkout = checkout_of(arena, path, &path);
     struct str listed;
@@ -44,7 +44,7 @@ int local_keep_from_git(const struct rewriting *r, struct error *err)
 {
     const char *path;
     const char *checkout = checkout_of(r->arena, r->path, &path);
-    if (!checkout || is_ignored(r->arena, path))
+    if (!checkout || local_is_ignored(r->arena, path))
         return 0;
     if (refuse_tracked(r->arena, path, err) < 0)
         return -1;
@@ -160,7 +160,7 @@ int local_choose_file(struct arena *arena, const struct places *places, const st
 {
     const struct client *client = entry->config->client;
     const char *own = entry->config->path;
-    if (!entry->config->folder || is_ignored(arena, own)) {
+    if (!entry->config->folder || local_is_ignored(arena, own)) {
         *out = own;
         return 0;
     }

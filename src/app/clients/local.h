@@ -26,6 +26,9 @@ MUST_USE int local_choose_file(struct arena *arena, const struct places *places,
 /* As entry_wrap(), for rewrite() on that file. */
 config_change local_wrap;
 
+/* Whether no checkout would show the file. */
+bool local_is_ignored(struct arena *arena, const char *path);
+
 /* Has git ignore the file that `r` edits, through the repository's own list, which is never
  * committed. Refuses a file that is tracked. */
 MUST_USE int local_keep_from_git(const struct rewriting *r, struct error *err);

@@ -76,6 +76,7 @@ int journal_read(struct arena *arena, const struct places *places, const char *c
         return -1;
     out->made_file = json_is_true(json_get(json, "made_file"));
     out->made_folder = json_is_true(json_get(json, "made_folder"));
+    out->made_outer_folder = json_is_true(json_get(json, "made_outer_folder"));
     if (format_check(json, JOURNAL_FORMAT, err) < 0 ||
         read_edits(arena, json_get(json, "edits"), out, err) < 0)
         return error_prefix(err, "%s", out->file);
@@ -94,6 +95,8 @@ static int journal_write(struct arena *arena, const struct places *places,
     json_put_text(&w, "config", journal->config);
     json_put_bool(&w, "made_file", journal->made_file);
     json_put_bool(&w, "made_folder", journal->made_folder);
+    if (journal->made_outer_folder)
+        json_put_bool(&w, "made_outer_folder", true);
     json_open(&w, "edits", '[');
     EACH(edit, journal->edits) {
         json_open(&w, NULL, '{');
@@ -246,6 +249,8 @@ static enum attempt_end replace_file(const struct rewriting *r, const char *real
             return error_errno(err, "cannot remove %s", real);
         if (r->journal.made_folder)
             rmdir(path_parent(r->arena, real)); /* unless there is more in it by now */
+        if (r->journal.made_outer_folder)
+            rmdir(path_parent(r->arena, path_parent(r->arena, real)));
         return DONE;
     }
     if (tmpfile_write(r->arena, &tmp, real, r->document.text, 0600, err) < 0)
@@ -285,8 +290,12 @@ static enum attempt_end attempt(struct rewriting *r, config_change *change, void
     if (!exists) {
         r->journal.made_file = true;
         r->journal.made_folder = !file_exists(path_parent(r->arena, real));
+        r->journal.made_outer_folder =
+            !file_exists(path_parent(r->arena, path_parent(r->arena, real)));
     }
-    if (document_read(r->arena, r->syntax, old, &r->document, err) < 0 ||
+    r->document = (struct document){ .text = old };
+    if ((!str_ends(str_of(r->path), ".js") &&
+         document_read(r->arena, r->syntax, old, &r->document, err) < 0) ||
         change(r, context, err) < 0) {
         error_prefix(err, "%s", r->path);
         usleep(PAUSE_MICROSECONDS); /* the file may have been half written */

@@ -10,6 +10,7 @@ struct journal {
     const char *file;   /* the journal's own */
     const char *config; /* with no links in it */
     bool made_file, made_folder;
+    bool made_outer_folder;        /* the one that holds the file's folder */
     VEC(struct config_edit) edits; /* oldest first */
 };
 
@@ -33,7 +34,8 @@ struct rewriting {
     bool dry_run;
     bool undoes;
 
-    /* For `change` to change. A missing file is an empty document. */
+    /* For `change` to change. A missing file is an empty document, and a script, whose name ends
+     * in .js, is a text with no root. */
     struct document document;
     struct journal journal;
     struct config_edit edit; /* what `change` has done, or taken back */

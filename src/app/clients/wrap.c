@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "app/clients/claude.h"
 #include "base/os/os.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -64,6 +65,9 @@ int entry_check(struct arena *arena, const struct wrapping *w, struct error *err
     const struct config *config = w->plan->entry->config;
     const struct variable *search = path_variable(w->plan);
     const char *workspace = w->subject->machine.workspace;
+    if (config->client == CLAUDE_CODE &&
+        claude_check_lists(arena, w->subject->places, w->plan->entry, err) < 0)
+        return -1;
     /* What stays in a project's entry has to pass `check --static`. */
     EACH(variable, w->plan->variables) {
         if (!config->folder || leaves_entry(w, variable) ||

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "app/clients/hooked.h"
+#include "app/hook/event.h"
 #include "app/hook/skills.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -12,7 +14,7 @@
 #include "trusted/evidence/events.h"
 #include "trusted/worker/worker.h"
 
-/* Claude Code lets a call through when a hook times out, so our deadline must come first. */
+/* A client lets a call through when a hook times out, so our deadline must come first. */
 #define DEADLINE_SECONDS 20
 #define EFFECTS_MAX (64 * MIB)
 #define SETTINGS_MAX (16 * MIB)
@@ -20,12 +22,21 @@
 #define OWN_TERMINAL                                                                               \
     "Do not work around this. Please ask the user to do it in a terminal of their own."
 
+struct settings_file {
+    const struct client *client;
+    const char *path, *real;
+};
+
+typedef VEC(struct settings_file) settings_list;
+
 struct hook {
     struct arena *arena;
     struct places places; /* with the event's cwd */
+    struct hook_event event;
     struct claude_places claude;
     struct skill_guard skills;
     struct hook_denial denial;
+    settings_list settings; /* see settings_files() */
 };
 
 static void refuse(struct hook *h, const char *why, const char *advice)
@@ -90,65 +101,60 @@ static void check_write(struct hook *h, const char *path)
     }
 }
 
-/* Whether `path` is one of Claude Code's settings files, and then what it holds now. */
-static bool read_settings(struct hook *h, const char *path, struct str *text)
+/* Of every client, since an agent in one could unhook another. */
+static const settings_list *settings_files(struct hook *h)
 {
-    struct strv files = claude_settings_files(h->arena, &h->claude);
+    if (h->settings.len)
+        return &h->settings;
+    EACH(client, all_clients) {
+        struct strv files = hook_files(h->arena, &h->places, client, h->claude.project);
+        EACH(file, files)
+            VEC_ADD(h->arena, &h->settings, { client, *file, landing(h->arena, *file) });
+    }
+    return &h->settings;
+}
+
+/* The client that looks for hooks in the file at `path`, and then what the file holds now; or NULL.
+ */
+static const struct client *read_settings(struct hook *h, const char *path, struct str *text)
+{
     const char *real = landing(h->arena, path);
     struct error ignored;
-    EACH(file, files) {
-        if (strcmp(landing(h->arena, *file), real) != 0)
+    EACH(file, *settings_files(h)) {
+        if (strcmp(file->real, real) != 0)
             continue;
         if (file_read(h->arena, real, SETTINGS_MAX, text, &ignored) < 0)
             *text = STR("");
-        return true;
+        return file->client;
     }
-    return false;
+    return NULL;
 }
 
-static struct str edit_applied(struct arena *arena, struct str text, const struct json *edit)
-{
-    struct str old = json_string(json_get(edit, "old_string"));
-    struct str new = json_string(json_get(edit, "new_string"));
-    struct buf out = { .arena = arena };
-    if (!old.len)
-        return new;
-    for (const char *at; out.len < SETTINGS_MAX && (at = str_find(text, old));) {
-        buf_add(&out, str_head(text, (size_t)(at - text.ptr)));
-        buf_add(&out, new);
-        text = str_from(text, (size_t)(at - text.ptr) + old.len);
-        if (!json_is_true(json_get(edit, "replace_all")))
-            break;
-    }
-    buf_add(&out, text);
-    return buf_str(&out);
-}
-
-static void check_edit(struct hook *h, const char *path, const struct json *input)
+static void check_edit(struct hook *h, const char *path)
 {
     struct str before;
+    const struct client *client = read_settings(h, path, &before);
     check_write(h, path);
-    if (!read_settings(h, path, &before))
-        return;
-    struct str after = before;
-    if (json_get(input, "content"))
-        after = json_string(json_get(input, "content"));
-    else if (json_get(input, "old_string"))
-        after = edit_applied(h->arena, after, input);
-    JSON_EACH(edit, json_get(input, "edits"))
-        after = edit_applied(h->arena, after, edit);
-    if (settings_weaken_hook(h->arena, before, after))
+    if (client && hook_is_weakened(h->arena, client, before,
+                                   event_edited(h->arena, &h->event, before, SETTINGS_MAX)))
         refuse(h, "this edit: it would take away pinlatch's hook, or turn hooks off", OWN_TERMINAL);
 }
 
-static void check_shell_write(struct hook *h, const char *path, struct str command)
+/* A write by a command or a patch, whose outcome we cannot work out. */
+static void check_blind_write(struct hook *h, const char *path)
 {
     struct str before;
     check_write(h, path);
-    if (str_ends(str_of(path), ".json") && read_settings(h, path, &before) &&
-        (settings_call_hook(h->arena, before) || str_find(command, STR("disableAllHooks"))))
+    if (!word_in(after_last(str_of(path), '.'), "json js"))
+        return;
+    const struct client *client = read_settings(h, path, &before);
+    if (client &&
+        (hook_is_called(h->arena, client, before) || strstr(h->event.text, "disableAllHooks") ||
+         strstr(h->event.text, "hooksConfig")))
         refuse(h, "this command: it could take pinlatch's hook out of the settings",
-               "Use the Edit tool for that file, so that the change can be checked.");
+               h->event.action != ACTION_RUN || h->event.client->hook == &codex_hook
+                   ? OWN_TERMINAL
+                   : "Use the Edit tool for that file, so that the change can be checked.");
 }
 
 /* Whether `path` is in a .pinlatch that no project uses, where a copied pin is not accepted. */
@@ -162,9 +168,9 @@ static bool is_backup(struct hook *h, const char *path)
            !(path_below(holder, h->claude.project) || places_upward(h->arena, holder, ".git"));
 }
 
-static void check_removal(struct hook *h, const char *path, struct str command)
+static void check_removal(struct hook *h, const char *path)
 {
-    check_shell_write(h, path, command);
+    check_blind_write(h, path);
     if (!file_is_dir(path))
         return;
     /* Removing a link leaves its target, so the last name is not followed. */
@@ -176,9 +182,11 @@ static void check_removal(struct hook *h, const char *path, struct str command)
          *ours; ours++)
         if (path_below(*ours, gone) && file_exists(*ours))
             check_write(h, *ours);
-    for (const char *const *file = CLAUDE_CODE->settings; *file; file++)
-        if (!client_path_is_users(*file))
-            check_shell_write(h, path_join(h->arena, path, path_base(*file)), command);
+    if (path_below(h->claude.project, gone))
+        return;
+    EACH(file, *settings_files(h))
+        if (path_below(file->path, gone) || path_below(file->real, gone))
+            check_blind_write(h, file->path);
 }
 
 /* The path itself, and what it matches if it is a pattern. */
@@ -198,7 +206,11 @@ static int ask_shell_worker(struct hook *h, struct str command, struct shell_eff
                             struct error *err)
 {
     /* The worker gets only the variables that may be part of a path that matters. */
-    struct shell_request request = { command, h->places.cwd, .project = h->claude.project };
+    struct shell_request request = { command,
+                                     h->event.run_in
+                                         ? path_from(h->arena, h->places.cwd, h->event.run_in)
+                                         : h->places.cwd,
+                                     .project = h->claude.project };
     struct strv names = { 0 };
     strv_add_all(h->arena, &names, CLAUDE_CODE->variables);
     strv_add_all(
@@ -222,6 +234,21 @@ static int ask_shell_worker(struct hook *h, struct str command, struct shell_eff
     return error_set(err, "the command is too involved to follow; split it into simpler ones");
 }
 
+static int check_effect(struct hook *h, const struct shell_effect *effect, const char *path,
+                        struct error *err)
+{
+    if (effect->kind == EFFECT_RUN)
+        return skill_guard_run(&h->skills, path, effect, err);
+    if (effect->kind == EFFECT_READ)
+        return skill_guard_read(&h->skills, path, err);
+    if (effect->kind == EFFECT_REMOVE)
+        check_removal(h, path);
+    else if (effect->kind != EFFECT_COPY || !is_backup(h, path_tidy(h->arena, path)) ||
+             !is_backup(h, landing(h->arena, path)))
+        check_blind_write(h, path);
+    return 0;
+}
+
 static int check_command(struct hook *h, struct str command, struct error *err)
 {
     struct shell_effects effects;
@@ -237,126 +264,99 @@ static int check_command(struct hook *h, struct str command, struct error *err)
             continue;
         }
         struct strv paths = glob_paths(h->arena, effect->what);
-        EACH(path, paths) {
-            if (effect->kind == EFFECT_COPY && is_backup(h, path_tidy(h->arena, *path)) &&
-                is_backup(h, landing(h->arena, *path)))
-                continue;
-            if (effect->kind == EFFECT_REMOVE)
-                check_removal(h, *path, command);
-            else if (effect->kind != EFFECT_RUN)
-                check_shell_write(h, *path, command);
-            else if (skill_guard_run(&h->skills, *path, effect, err) < 0)
+        EACH(path, paths)
+            if (check_effect(h, effect, *path, err) < 0)
                 return -1;
-        }
     }
     return 0;
 }
 
-static int require_text(struct hook *h, const struct json *object, const char *key,
-                        const char **out, struct error *err)
+static const char *full_path(struct hook *h, const char *path)
 {
-    *out = json_text(h->arena, json_get(object, key));
-    return *out ? 0 : error_set(err, "the event has no text for \"%s\"", key);
+    return str_starts(str_of(path), "~/") ? path_join(h->arena, h->places.home, path + 2)
+                                          : path_from(h->arena, h->places.cwd, path);
 }
 
-static int check_tool(struct hook *h, const struct json *event, struct error *err)
+static void check_patch(struct hook *h)
 {
-    const struct json *input = json_get(event, "tool_input");
-    const char *text;
-    if (require_text(h, event, "tool_name", &text, err) < 0)
-        return -1;
-    struct str tool = str_of(text);
-    if (str_is(tool, "Skill")) {
-        if (require_text(h, input, "skill", &text, err) < 0)
-            return -1;
-        return skill_guard_load(&h->skills, str_dup(h->arena, str_trim(str_of(text))), false, err);
-    }
-    if (str_is(tool, "Bash") || (str_is(tool, "Monitor") && json_get(input, "command"))) {
-        if (require_text(h, input, "command", &text, err) < 0)
-            return -1;
-        return check_command(h, str_of(text), err);
-    }
-    if (!word_in(tool, "Read Write Edit MultiEdit NotebookEdit"))
-        return 0;
-
-    const char *key = str_is(tool, "NotebookEdit") ? "notebook_path" : "file_path";
-    if (require_text(h, input, key, &text, err) < 0)
-        return -1;
-    const char *path = str_starts(str_of(text), "~/")
-                           ? path_join(h->arena, h->places.home, text + 2)
-                           : path_from(h->arena, h->places.cwd, text);
-    if (str_is(tool, "Read"))
-        return skill_guard_read(&h->skills, path, err);
-    check_edit(h, path, input);
-    return 0;
-}
-
-static int check_slash_command(struct hook *h, const struct json *event, struct error *err)
-{
-    struct str source = json_string(json_get(event, "command_source"));
-    const char *name;
-    if (str_is(json_string(json_get(event, "expansion_type")), "mcp_prompt"))
-        return 0; /* a gateway's business */
-    if (require_text(h, event, "command_name", &name, err) < 0)
-        return -1;
-    /* Claude Code's manual does not list the sources. These are the ones known to be files. */
-    bool is_from_file = str_ends(source, "Settings") || word_in(source, "plugin project user");
-    h->skills.is_typed = true;
-    return skill_guard_load(&h->skills, name, !is_from_file, err);
+    struct strv paths = event_patched(h->arena, &h->event);
+    EACH(path, paths)
+        check_blind_write(h, full_path(h, *path));
 }
 
 /* Sets `h->denial`, or `notice` for the user, or neither. */
-static int check_event(struct hook *h, const struct json *event, const struct limits *limits,
-                       const char **notice, struct error *err)
+static int check_event(struct hook *h, const struct limits *limits, const char **notice,
+                       struct error *err)
 {
-    const char *cwd = json_text(h->arena, json_get(event, "cwd"));
-    const char *name;
-    if (require_text(h, event, "hook_event_name", &name, err) < 0)
-        return -1;
-    if (cwd && path_resolve_partly(h->arena, cwd, &h->places.cwd, err) < 0)
+    const struct hook_event *event = &h->event;
+    if (event->cwd && path_resolve_partly(h->arena, event->cwd, &h->places.cwd, err) < 0)
         return -1;
     h->claude = claude_places_find(h->arena, &h->places);
-    h->skills = (struct skill_guard){
-        h->arena, &h->claude, { h->arena, &h->places, .limits = limits }, .denial = &h->denial
-    };
-    if (strcmp(name, "PreToolUse") == 0)
-        return check_tool(h, event, err);
-    if (strcmp(name, "UserPromptExpansion") == 0)
-        return check_slash_command(h, event, err);
-    if (strcmp(name, "SessionStart") == 0)
-        return skill_guard_pending(&h->skills, notice, err);
+    h->skills = (struct skill_guard){ h->arena,
+                                      event->client,
+                                      &h->claude,
+                                      { h->arena, &h->places, .limits = limits },
+                                      .is_typed = event->action == ACTION_COMMAND ||
+                                                  event->action == ACTION_PROMPT,
+                                      .denial = &h->denial };
+    switch (event->action) {
+    case ACTION_LOAD:
+    case ACTION_COMMAND:
+    case ACTION_INLINE:
+        return skill_guard_load(&h->skills, str_dup(h->arena, str_trim(str_of(event->text))),
+                                event->may_be_built_in, err);
+    case ACTION_PROMPT:
+        return skill_guard_prompt(&h->skills, event->text, err);
+    case ACTION_RUN:
+        return check_command(h, str_of(event->text), err);
+    case ACTION_READ:
+        return skill_guard_read(&h->skills, full_path(h, event->text), err);
+    case ACTION_START:
+        return skill_guard_pending(&h->skills, event->occasion, notice, err);
+    case ACTION_EDIT:
+        check_edit(h, full_path(h, event->text));
+        break;
+    case ACTION_REMOVE:
+        check_removal(h, full_path(h, event->text));
+        break;
+    case ACTION_PATCH:
+        check_patch(h);
+        break;
+    case ACTION_NONE:
+        break;
+    }
     return 0;
 }
 
 /* The denial holds whether or not its record can be written. */
-static void answer_denial(struct hook *h, struct str event, struct json_writer *out)
+static void answer_denial(struct hook *h, struct json_writer *out)
 {
     const struct hook_denial *denial = &h->denial;
     struct subject client; /* stands in where no pin is concerned */
     struct error ignored;
-    if (subject_place(h->arena, &h->places, HOOK_SUBJECT, &client, &ignored) == 0)
+    if (subject_place(h->arena, &h->places, h->event.client->name, &client, &ignored) == 0)
         record_hook_refusal(denial->subject ? denial->subject : &client,
                             denial->detail ? denial->detail : denial->why);
 
     const char *to_model =
         str_format(h->arena, "pinlatch refused %s. %s", denial->why, denial->advice);
     const char *to_user = NULL;
-    to_model = text_escaped(h->arena, str_of(to_model));
     if (denial->detail)
         to_user =
             str_format(h->arena, "pinlatch: %s", text_escaped(h->arena, str_of(denial->detail)));
-    if (str_is(event, "UserPromptExpansion")) {
-        json_put_text(out, "decision", "block");
-        json_put_text(out, "reason", to_user ? to_user : to_model);
-        return;
-    }
-    if (to_user)
-        json_put_text(out, "systemMessage", to_user);
-    json_open(out, "hookSpecificOutput", '{');
-    json_put_str(out, "hookEventName", event);
-    json_put_text(out, "permissionDecision", "deny");
-    json_put_text(out, "permissionDecisionReason", to_model);
-    json_close(out, '}');
+    event_deny(&h->event, text_escaped(h->arena, str_of(to_model)), to_user, out);
+}
+
+/* Where a client would show only our exit status, the failure is put as a denial. */
+static int fail(struct hook *h, const char *what, struct json_writer *out, struct error *err)
+{
+    error_prefix(err, "the hook cannot %s, so this is refused", what);
+    if (!h->event.client->hook->hides_errors)
+        return -1;
+    event_deny(&h->event,
+               str_format(h->arena, "pinlatch: %s", text_escaped(h->arena, str_of(err->text))),
+               NULL, out);
+    return 1;
 }
 
 static void deny_and_exit(int number)
@@ -369,8 +369,8 @@ static void deny_and_exit(int number)
     _exit(HOOK_FAILED);
 }
 
-int hook_answer(struct arena *arena, const struct places *places, const struct limits *limits,
-                struct json_writer *out, struct error *err)
+int hook_answer(struct arena *arena, const struct places *places, const struct client *client,
+                const struct limits *limits, struct json_writer *out, struct error *err)
 {
     static const int fatal[] = { SIGALRM, SIGABRT, SIGBUS,  SIGFPE, SIGHUP,
                                  SIGILL,  SIGINT,  SIGSEGV, SIGTERM };
@@ -378,24 +378,22 @@ int hook_answer(struct arena *arena, const struct places *places, const struct l
         signal(fatal[i], deny_and_exit);
     alarm(DEADLINE_SECONDS);
 
-    struct hook h = { .arena = arena, .places = *places };
+    struct hook h = { .arena = arena, .places = *places, .event.client = client };
     const char *notice = NULL;
-    struct json *event;
     struct str text;
     if (fd_read_all(arena, STDIN_FILENO, "the event", limits->buffers, &text, err) < 0 ||
-        json_read(arena, text, NULL, &event, err) < 0)
-        return error_prefix(err, "the hook cannot read its event, so this is refused");
-    if (check_event(&h, event, limits, &notice, err) < 0)
-        return error_prefix(err, "the hook cannot decide, so this is refused");
+        event_read(arena, text, &h.event, err) < 0)
+        return fail(&h, "read its event", out, err);
+    if (check_event(&h, limits, &notice, err) < 0)
+        return fail(&h, "decide", out, err);
 
     /* To pass is to say nothing: "allow" would skip the user's own permission prompt. */
-    if (!h.denial.why && !notice)
-        return 0;
-    json_open(out, NULL, '{');
-    if (h.denial.why)
-        answer_denial(&h, json_string(json_get(event, "hook_event_name")), out);
-    else
+    if (h.denial.why) {
+        answer_denial(&h, out);
+    } else if (notice) {
+        json_open(out, NULL, '{');
         json_put_text(out, "systemMessage", notice);
-    json_close(out, '}');
-    return 1;
+        json_close(out, '}');
+    }
+    return h.denial.why || notice;
 }

@@ -1,6 +1,11 @@
 /* What the user is told when a session starts. No server is started for it. */
+#include <errno.h>
+#include <sys/file.h>
+
 #include "app/clients/newcomers.h"
 #include "app/hook/skills.h"
+#include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "core/pin/compare.h"
 #include "trusted/state/subject_data.h"
@@ -47,10 +52,9 @@ static void name_new_servers(struct skill_guard *g, struct strv *lines)
 static int name_new_skills(struct skill_guard *g, struct strv *lines, struct error *err)
 {
     struct name_set unpinned = { 0 };
-    claude_skill_list skills;
-    if (claude_skills_list(g->arena, g->claude, &skills, err) < 0)
+    if (skill_guard_list(g, err) < 0)
         return -1;
-    EACH(skill, skills) {
+    EACH(skill, g->skills) {
         const struct known_pin *known;
         if (skill_guard_find_pin(g, skill->folder, &known, err) < 0)
             return -1;
@@ -83,7 +87,28 @@ static const char *trouble_of(struct skill_guard *g, const struct known_pin *kno
         subject->name, count, count == 1 ? " is" : "s are", skill_guard_operand(g, known));
 }
 
-int skill_guard_pending(struct skill_guard *g, const char **notice, struct error *err)
+/* A client runs the project's hook and the user's if their commands differ. The state keeps which
+ * command last spoke, and what it said to which session, so that the other keeps quiet. */
+static bool is_told_by_another(struct skill_guard *g, struct str session, struct str notice)
+{
+    const struct places *places = g->index.places;
+    const char *file = path_join(g->arena, places->state, "last-notice");
+    const char *said =
+        str_format(g->arena, "%s %s ", sha256_of(session).hex, sha256_of(notice).hex);
+    struct str mine = str_of(str_format(g->arena, "%s%s\n", said, program_invocation_name));
+    struct str last;
+    struct error ignored;
+    AUTO_CLOSE int lock = session.len ? dir_lock(places->state, LOCK_EX, &ignored) : -1;
+    if (lock < 0)
+        return false;
+    if (file_read(g->arena, file, 64 * KIB, &last, &ignored) == 0 && str_starts(last, said))
+        return !str_equal(last, mine);
+    (void)!file_replace(file, mine, 0600, &ignored); /* at worst the user is told twice */
+    return false;
+}
+
+int skill_guard_pending(struct skill_guard *g, struct str session, const char **notice,
+                        struct error *err)
 {
     struct strv lines = { 0 };
     struct buf text = { .arena = g->arena };
@@ -103,6 +128,7 @@ int skill_guard_pending(struct skill_guard *g, const char **notice, struct error
                    text_escaped(g->arena, text_clip(str_of(lines.at[i]), LINE_MAX_BYTES)));
     if (lines.len > NOTICE_LINES)
         buf_printf(&text, "\n  and %zu more; see `pinlatch list`", lines.len - NOTICE_LINES);
-    *notice = buf_str(&text).ptr;
+    if (!is_told_by_another(g, session, buf_str(&text)))
+        *notice = buf_str(&text).ptr;
     return 0;
 }

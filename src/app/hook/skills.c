@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "core/finding/skill_file.h"
 #include "core/pin/tree.h"
 #include "trusted/state/store.h"
 
@@ -81,6 +82,20 @@ int skill_guard_read_pins(struct skill_guard *g, const char *also, struct error 
     return 0;
 }
 
+int skill_guard_list(struct skill_guard *g, struct error *err)
+{
+    if (g->skills.len)
+        return 0;
+    if (g->client == CLAUDE_CODE)
+        return claude_skills_list(g->arena, g->claude, &g->skills, err);
+    struct discovery found = discover_client(g->arena, g->index.places, g->client);
+    if (found.errors.len)
+        return error_set(err, "%s", found.errors.at[0]);
+    EACH(skill, found.skills)
+        VEC_ADD(g->arena, &g->skills, { path_base(skill->path), .folder = skill->path });
+    return 0;
+}
+
 static void deny_pinned(struct skill_guard *g, const struct known_pin *known, const char *cause,
                         const char *command, const char *detail)
 {
@@ -130,7 +145,7 @@ static bool init_finds(struct skill_guard *g, const char *folder)
     return false;
 }
 
-/* The denial may name the folder, since Claude Code has shown the model that name already. */
+/* The denial may name the folder, since the client has shown the model that name already. */
 static void deny_unpinned(struct skill_guard *g, const char *folder)
 {
     const char *below = path_below(folder, g->index.places->cwd);
@@ -174,13 +189,18 @@ int skill_guard_find_pin(struct skill_guard *g, const char *folder, const struct
     return 0;
 }
 
-/* Claude Code also loads skills from below the project and from folders that it is given, and does
- * not tell the hook which. Only a pin can tell us of such a skill. */
-static void check_skill_elsewhere(struct skill_guard *g, const char *name, bool is_claudes_own)
+static bool is_clients_own(struct skill_guard *g, const char *name)
+{
+    return g->client == CLAUDE_CODE ? claude_has_command(g->arena, g->claude, name)
+                                    : word_in(str_of(name), g->client->hook->bundled);
+}
+
+/* A client also loads skills from below the project and from folders that it is given, and does not
+ * tell the hook which. Only a pin can tell us of such a skill. */
+static void check_skill_elsewhere(struct skill_guard *g, const char *name)
 {
     bool found = false;
-    if (is_claudes_own)
-        return;
+    bool can_type = g->client == CLAUDE_CODE && !g->is_typed;
     EACH(known, g->index.pins) {
         bool answers = (*known)->folders.len && strcmp((*known)->subject.name, name) == 0;
         EACH(folder, (*known)->folders)
@@ -189,30 +209,43 @@ static void check_skill_elsewhere(struct skill_guard *g, const char *name, bool 
             check_pinned(g, *known);
         found = found || answers;
     }
-    if (found || claude_has_command(g->arena, g->claude, name) || deny_if_damaged(g))
+    if (found || is_clients_own(g, name) || deny_if_damaged(g))
         return;
-    refuse(g, NULL,
-           str_format(g->arena,
-                      "the skill \"%.*s\": it is not pinned, and its folder was not found",
-                      STR_ARG(str_of(name))),
-           str_format(g->arena,
-                      "%s review it with `pinlatch add NAME --skill FOLDER`, or type it as a "
-                      "slash command if it is part of Claude Code.",
-                      who_can(g)),
-           NULL);
+    refuse(
+        g, NULL,
+        str_format(g->arena, "the skill \"%.*s\": it is not pinned, and its folder was not found",
+                   STR_ARG(str_of(name))),
+        str_format(g->arena, "%s review it with `pinlatch add NAME --skill FOLDER`%s.", who_can(g),
+                   can_type ? ", or type it as a slash command if it is part of Claude Code" : ""),
+        NULL);
 }
 
-int skill_guard_load(struct skill_guard *g, const char *name, bool is_claudes_own,
+/* The folders that `name` could load. A plugin's name before it is passed over, so that a skill of
+ * that name in any plugin counts. */
+static int folders_named(struct skill_guard *g, const char *name, struct strv *out,
+                         struct error *err)
+{
+    const char *base = after_last(str_of(name), ':').ptr;
+    if (g->client == CLAUDE_CODE)
+        return claude_skills_named(g->arena, g->claude, name, out, err);
+    if (skill_guard_list(g, err) < 0)
+        return -1;
+    EACH(skill, g->skills)
+        if (strcmp(skill->name, base) == 0 || skill_calls_itself(skill->folder, name) ||
+            (base != name && skill_calls_itself(skill->folder, base)))
+            strv_add_once(g->arena, out, skill->folder);
+    return 0;
+}
+
+int skill_guard_load(struct skill_guard *g, const char *name, bool may_be_built_in,
                      struct error *err)
 {
-    struct strv folders;
+    struct strv folders = { 0 };
     name += name[0] == '/';
-    if (claude_skills_named(g->arena, g->claude, name, &folders, err) < 0)
+    if (folders_named(g, name, &folders, err) < 0 || skill_guard_read_pins(g, NULL, err) < 0)
         return -1;
-    if (skill_guard_read_pins(g, NULL, err) < 0)
-        return -1;
-    if (!folders.len)
-        check_skill_elsewhere(g, name, is_claudes_own);
+    if (!folders.len && !may_be_built_in)
+        check_skill_elsewhere(g, name);
     EACH(folder, folders) {
         const struct known_pin *known;
         if (skill_guard_find_pin(g, *folder, &known, err) < 0)
@@ -221,6 +254,37 @@ int skill_guard_load(struct skill_guard *g, const char *name, bool is_claudes_ow
             check_pinned(g, known);
         else
             deny_unpinned(g, *folder);
+    }
+    return 0;
+}
+
+/* Most such words are no skill's name, as $PATH is not, and those pass. */
+int skill_guard_prompt(struct skill_guard *g, const char *prompt, struct error *err)
+{
+    char sign = g->client->hook->mention;
+    struct hashmap seen = { .arena = g->arena };
+    for (const char *at = prompt; sign && (at = strchr(at, sign)); at++) {
+        struct str name = { at + 1, strspn(at + 1, ALPHANUMERIC "_-:") };
+        bool is_in_path = sign == '/' && at > prompt && !strchr(" \t\n", at[-1]);
+        if (name.len && !is_in_path && (*hashmap_at(&seen, name))++ == 0 &&
+            skill_guard_load(g, str_dup(g->arena, name), true, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Denies a file that no pin covers, if it is in one of the client's skills. */
+static int check_unpinned(struct skill_guard *g, const char *path, struct error *err)
+{
+    if (deny_if_damaged(g))
+        return 0;
+    if (skill_guard_list(g, err) < 0)
+        return -1;
+    EACH(skill, g->skills) {
+        const char *real;
+        struct error ignored;
+        if (path_resolve(g->arena, skill->folder, &real, &ignored) == 0 && path_below(path, real))
+            deny_unpinned(g, skill->folder);
     }
     return 0;
 }
@@ -248,22 +312,8 @@ int skill_guard_read(struct skill_guard *g, const char *path, struct error *err)
     const struct known_pin *known = pin_index_find(&g->index, path, &entry);
     if (known)
         check_pinned(g, known);
-    return 0;
-}
-
-static int check_unpinned_run(struct skill_guard *g, const char *path, struct error *err)
-{
-    claude_skill_list skills;
-    if (deny_if_damaged(g))
-        return 0;
-    if (claude_skills_list(g->arena, g->claude, &skills, err) < 0)
-        return -1;
-    EACH(skill, skills) {
-        const char *real;
-        struct error ignored;
-        if (path_resolve(g->arena, skill->folder, &real, &ignored) == 0 && path_below(path, real))
-            deny_unpinned(g, skill->folder);
-    }
+    else if (g->client->hook->loads_by_reading && skill_is_manifest(path_base(path)))
+        return check_unpinned(g, path, err);
     return 0;
 }
 
@@ -351,7 +401,7 @@ int skill_guard_run(struct skill_guard *g, const char *path, const struct shell_
         return -1;
     const struct known_pin *known = pin_index_find(&g->index, path, &entry);
     if (!known)
-        return check_unpinned_run(g, path, err);
+        return check_unpinned(g, path, err);
     if (!is_hashed(g->arena, entry))
         return 0; /* such as pip in its .venv, which `run` does not have */
     if (file_exists(path_join(g->arena, path, "__main__.py")))

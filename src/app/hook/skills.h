@@ -22,18 +22,24 @@ static inline void deny(struct hook_denial *first, struct hook_denial denial)
 
 struct skill_guard {
     struct arena *arena;
+    const struct client *client;
     const struct claude_places *claude;
     struct pin_index index;
     bool is_typed; /* the user asked for the skill, and is the one who reads a denial */
     struct hook_denial *denial;
+    claude_skill_list skills; /* see skill_guard_list() */
 };
 
 /* Each returns 0 whether or not it denies. Paths are absolute. */
-MUST_USE int skill_guard_load(struct skill_guard *guard, const char *name, bool is_claudes_own,
+MUST_USE int skill_guard_load(struct skill_guard *guard, const char *name, bool may_be_built_in,
                               struct error *err);
+MUST_USE int skill_guard_prompt(struct skill_guard *guard, const char *prompt, struct error *err);
 MUST_USE int skill_guard_read(struct skill_guard *guard, const char *path, struct error *err);
 MUST_USE int skill_guard_run(struct skill_guard *guard, const char *path,
                              const struct shell_effect *run, struct error *err);
+
+/* Fills `guard->skills` with all that the client would load. */
+MUST_USE int skill_guard_list(struct skill_guard *guard, struct error *err);
 
 /* Adds to the index the pins that the session would find, and those found from `also`, or NULL. */
 MUST_USE int skill_guard_read_pins(struct skill_guard *guard, const char *also, struct error *err);
@@ -48,5 +54,6 @@ const char *skill_guard_operand(struct skill_guard *guard, const struct known_pi
 const char *skill_guard_init_line(struct skill_guard *guard, const struct strv *names);
 
 /* notice.c. Tells the user, in escaped text, what awaits a review. Leaves `notice` alone if nothing
- * does. */
-MUST_USE int skill_guard_pending(struct skill_guard *guard, const char **notice, struct error *err);
+ * does, or if another of our hooks has told this `session` the same. */
+MUST_USE int skill_guard_pending(struct skill_guard *guard, struct str session, const char **notice,
+                                 struct error *err);

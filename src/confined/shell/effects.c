@@ -196,6 +196,20 @@ static void follow_git(struct shell_run *run, struct program_call call)
         follow_writer(run, &call, &(struct known_program){ .writes = WRITES_ALL });
 }
 
+/* Some clients load a skill by having their model print its file. */
+static void follow_printer(struct shell_run *run, const struct program_call *call,
+                           struct stream input)
+{
+    if (!word_in(call->name, "awk bat batcat cat head less more nl sed tac tail") ||
+        (str_is(call->name, "sed") && has_word(call->words, "-i --in-place")))
+        return;
+    EACH(word, call->words)
+        if (str_ends(word->text, ".md") || str_ends(word->text, "/*"))
+            add_change(run, EFFECT_READ, call->cwd, word->text.ptr);
+    if (input.file && str_ends(str_of(input.file), ".md"))
+        add_change(run, EFFECT_READ, call->cwd, input.file);
+}
+
 /* Returns what the program prints. */
 static struct stream follow_call(struct shell_run *run, struct program_call call,
                                  struct stream input)
@@ -230,6 +244,7 @@ static struct stream follow_call(struct shell_run *run, struct program_call call
     for (const struct known_program *row = programs; row->names; row++)
         if (word_in(call.name, row->names))
             follow_writer(run, &call, row);
+    follow_printer(run, &call, input);
 
     if (str_is(call.name, "cat"))
         return arguments.len ? (struct stream){ .file = path_from(arena, call.cwd, first.ptr) }

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/str.h"
+#include "core/client/hooks.h"
 
 enum syntax { SYNTAX_JSONC, SYNTAX_TOML };
 
@@ -42,10 +43,12 @@ struct client {
     const char *const *configs;
     const char *local_config; /* one of those: one person's entries, which hide the project's */
     const char *const *skills;
-    const char *const *dotenvs; /* in a project: files of variables that it loads unasked */
+    const char *const *borrowed_skills; /* the folders of other clients that it loads too */
+    const char *const *dotenvs;         /* in a project: files of variables that it loads unasked */
     const char *const *lists[CLIENT_LISTS];
 
     /* Only for a client that can call our hook. */
+    const struct client_hook *hook;
     const char *const *settings;  /* files that hold hooks; ours goes in the first of a scope */
     const char *local_settings;   /* one of those, which is not for committing */
     const char *managed;          /* the folder of an administrator's settings and skills */
@@ -63,6 +66,7 @@ struct client {
     bool starts_anywhere;    /* a server's folder need not be the project */
     bool has_workspace;      /* ${workspaceFolder} */
     bool keeps_projects;     /* its user config has servers for single projects, too */
+    bool reads_upward;       /* it also reads its first config in each folder above the project */
 };
 
 extern const struct client_table {

@@ -35,6 +35,7 @@ enum effect_kind {
     EFFECT_WRITE,  /* a file or a folder is made or changed */
     EFFECT_COPY,   /* the same, as the copy of another */
     EFFECT_REMOVE, /* a file is taken away, or a folder with all that it holds */
+    EFFECT_READ,   /* a file that may be Markdown is printed */
     EFFECT_DECIDE, /* a command of ours that only the user may give */
 };
 
