@@ -111,6 +111,11 @@ test-launchers: all
 	    node --test --test-reporter=spec tests/launchers/*.test.js \
 	    tests/e2e/npm.test.js tests/e2e/python.test.js'
 
+# Each session with a real client makes a network of its own, which holds only a mock model.
+test-clients: all
+	@scripts/setup test clients
+	@node --test --test-reporter=spec tests/clients/*.test.js
+
 test-first-run: all
 	@scripts/setup servers
 	@PATH="$$PATH:$(CURDIR)/build-tools/uv/bin" SKILLS='$(SKILLS)' node tests/servers/first-run/index.js

@@ -1,12 +1,12 @@
 /* Carries out the tasks of `init`. A server gets a pin, which may be a twin's or exist already, and
- * then its entry is wrapped. A skill gets a pin. Claude Code's settings get the hook.
+ * then its entry is wrapped. A skill gets a pin. A client's settings get the hook.
  *
  * Each task is first planned, which gives it a row in the roster if it needs a new pin. Once the
  * user has agreed to the roster, each is finished: its row is committed, and its config edited. */
 #include "app/clients/adopt.h"
 
+#include "app/clients/hook_tasks.h"
 #include "app/clients/served.h"
-#include "app/hook/hook.h"
 #include "app/report/terminal.h"
 #include "app/review/amend.h"
 #include "base/file.h"
@@ -348,7 +348,7 @@ static void skip(struct task *task, const char *reason)
 
 static void finish_hook(const struct adoption *a, struct task *task)
 {
-    if (!adopt_needs_hook(a, task->scope))
+    if (!hook_is_needed(a, task))
         skip(task, "nothing was pinned for it to guard");
     else if (task->row->state == ROW_LEFT_OUT)
         skip(task, "declined");
@@ -363,7 +363,7 @@ static int undo(struct adoption *a, struct task *task, struct error *err)
     unwrapping.subject = &subject;
     struct pin_state state;
     if (task->kind == TASK_HOOK)
-        return task_rewrite(a, task, a->request->dry_run, hook_uninstall, NULL, err);
+        return task_remove_hook(a, task, err);
     if (task_served_pin(a, task, &subject, &state, err) < 0)
         unwrapping.why_no_pin = str_dup(a->arena, str_of(err->text));
     else
@@ -418,20 +418,18 @@ static void add_choices(struct adoption *a)
         struct task *task = *it;
         if (!task_is_going_on(task) || task->kind == TASK_SKILL)
             continue;
-        if (task->kind == TASK_HOOK && !adopt_needs_hook(a, task->scope)) {
+        if (task->kind == TASK_HOOK && !hook_is_needed(a, task)) {
             skip(task, "nothing was pinned for it to guard");
             continue;
         }
         strv_add_once(a->arena, &files, adopt_short_path(a, task->path));
-        const char *about = "Claude Code refuses changed or unpinned skills in every project, "
-                            "until you run `pinlatch init` there";
-        if (task->kind == TASK_SERVER)
-            about = str_format(a->arena, "already approved; %s will start it through the gate",
-                               task->client->title);
-        else if (task->scope == SCOPE_PROJECT)
-            about = "Claude Code refuses changed or unpinned skills in this project";
-        if (!task->row)
-            task->row = roster_add_choice(&a->roster, task->pin ? task->pin : task->name, about);
+        if (task->kind == TASK_HOOK)
+            task->row = hook_choice(a, task);
+        else if (!task->row)
+            task->row = roster_add_choice(
+                &a->roster, task->pin ? task->pin : task->name,
+                str_format(a->arena, "already approved; %s will start it through the gate",
+                           task->client->title));
     }
     if (files.len)
         a->roster.consequence = str_format(a->arena, "A yes writes the pins, and edits %s",

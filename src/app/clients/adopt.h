@@ -44,7 +44,7 @@ struct task {
     bool needs_attention;   /* the advice is more than the tables have said */
     struct roster_row *row; /* which twins share; NULL if the user has not been asked about it */
     VEC(struct step) steps; /* of the config's edit, to be shown */
-    unsigned claude_scopes; /* those in which Claude Code has the server or skill */
+    unsigned hooks;         /* those that it calls for: see hook_wanted_by() */
 
     /* A server's. */
     const struct entry *entry;
@@ -105,9 +105,3 @@ const char *adopt_advice_on_start(const struct adoption *a, const struct subject
 
 /* Whether the task waits, and its row has neither failed nor been left out. */
 bool task_is_going_on(const struct task *task);
-
-/* Whether Claude Code has something in that scope that is pinned, or is about to be. */
-bool adopt_needs_hook(const struct adoption *a, enum scope scope);
-
-/* Leaves the task if that fails, or if Claude Code would not call the hook. */
-void task_add_hook(const struct adoption *a, struct task *task, bool dry_run);

@@ -1,7 +1,7 @@
 /* What `init` has to do: a task for each server, then each skill, then each file of settings. */
 #include "app/clients/adopt.h"
 #include "app/clients/claude.h"
-#include "app/hook/hook.h"
+#include "app/clients/hook_tasks.h"
 #include "app/hook/pins.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -201,7 +201,7 @@ static void find_servers(struct adoption *a, const entry_list *entries)
             struct task *task =
                 add_task(a, (struct task){ TASK_SERVER, TASK_WAITING, scope, client, entry->name,
                                            entry->config->path, entry->pin, .entry = entry,
-                                           .claude_scopes = client == CLAUDE_CODE ? scope : 0 });
+                                           .hooks = hook_wanted_by(client, scope) });
             if (!a->request->undo && plan_server(a, task, &err) < 0)
                 task_leave(a, task, &err);
         }
@@ -259,7 +259,6 @@ static struct task *add_skill(struct adoption *a, const struct found_skill *skil
         task = add_task(a, (struct task){ TASK_SKILL, TASK_WAITING,
                                           in_project ? SCOPE_PROJECT : SCOPE_USER, skill->client,
                                           name, skill->path, .real = skill->real });
-    task->claude_scopes |= skill->client == CLAUDE_CODE ? skill->scope : 0;
     return task;
 }
 
@@ -272,13 +271,15 @@ static void add_plugins(struct adoption *a)
     if (claude_skills_list(a->arena, &places, &skills, &err) < 0)
         add_error(a, err.text);
     EACH(skill, skills) {
-        struct found_skill found = { CLAUDE_CODE, SCOPE_USER, skill->folder, NULL };
+        struct found_skill found = { CLAUDE_CODE, SCOPE_USER, .path = skill->folder };
         if (!skill->plugin || path_resolve(a->arena, found.path, &found.real, &err) < 0)
             continue;
         struct task *task =
             add_skill(a, &found, str_format(a->arena, "%s-%s", skill->plugin, skill->name));
-        if (task)
-            task->in_plugin = true;
+        if (!task)
+            continue;
+        task->in_plugin = true;
+        task->hooks |= hook_wanted_by(CLAUDE_CODE, SCOPE_USER);
     }
 }
 
@@ -286,9 +287,14 @@ static void find_skills(struct adoption *a, const struct discovery *found)
 {
     size_t before = a->tasks.len;
     for (enum scope scope = SCOPE_PROJECT; scope <= SCOPE_USER; scope++)
-        EACH(skill, found->skills)
-            if (skill->scope == scope)
-                add_skill(a, skill, path_base(skill->path));
+        EACH(skill, found->skills) {
+            struct task *task =
+                skill->scope == scope ? add_skill(a, skill, path_base(skill->path)) : NULL;
+            /* A client that merely could read the folder gets no file of settings. */
+            if (task && (!skill->is_borrowed ||
+                         client_is_installed(a->arena, a->request->places, found, skill->client)))
+                task->hooks |= hook_wanted_by(skill->client, scope);
+        }
     if (a->request->scopes & SCOPE_USER && is_wanted(a, CLAUDE_CODE, NULL))
         add_plugins(a);
     EACH(text, found->errors)
@@ -306,70 +312,6 @@ static void find_skills(struct adoption *a, const struct discovery *found)
 bool task_is_going_on(const struct task *task)
 {
     return task->status == TASK_WAITING && (!task->row || task->row->state == ROW_WAITING);
-}
-
-bool adopt_needs_hook(const struct adoption *a, enum scope scope)
-{
-    EACH(task, a->tasks)
-        if ((*task)->claude_scopes & scope &&
-            (task_is_going_on(*task) || (*task)->status == TASK_DONE ||
-             (*task)->status == TASK_UNCHANGED))
-            return true;
-    return false;
-}
-
-void task_add_hook(const struct adoption *a, struct task *task, bool dry_run)
-{
-    const struct places *places = a->request->places;
-    bool is_local = a->request->local && task->scope == SCOPE_PROJECT;
-    const char *project = task->scope == SCOPE_PROJECT && !is_local ? a->root : NULL;
-    bool own_pins =
-        !places->only_pins ||
-        (project && strcmp(places->only_pins, path_join(a->arena, project, ".pinlatch")) == 0);
-    struct strv command = { 0 };
-    struct error err = { 0 };
-    strv_add_all(a->arena, &command,
-                 WORDS(self_path_for(a->arena, &a->self, project), "hook", task->client->name));
-    if (!own_pins)
-        strv_add_all(a->arena, &command, WORDS("--pins", places->only_pins));
-    if (!(project && own_pins) && strcmp(places->state, a->self.usual_state) != 0)
-        strv_add_all(a->arena, &command, WORDS("--state", places->state));
-    if (task_rewrite(a, task, dry_run, is_local ? hook_add_locally : hook_add, &command, &err) <
-        0) {
-        task_leave(a, task, &err);
-        return;
-    }
-    if (dry_run && task->steps.len)
-        return;
-
-    /* Claude Code silently passes over settings with a comment in them, among other things. */
-    struct claude_places claude = claude_places_find(a->arena, places);
-    task->status = dry_run ? TASK_UNCHANGED : TASK_DONE;
-    task->reason = claude_hook_gap(a->arena, &claude);
-    if (task->reason)
-        task->status = TASK_LEFT;
-}
-
-static void find_hook(struct adoption *a, enum scope scope, bool is_local)
-{
-    const struct adopt_request *request = a->request;
-    if (!(request->scopes & scope) || !is_wanted(a, CLAUDE_CODE, NULL) ||
-        (scope == SCOPE_PROJECT && !a->root))
-        return;
-    const char *path = is_local ? hook_local_path(a->arena, a->root)
-                                : hook_install_path(a->arena, request->places,
-                                                    scope == SCOPE_PROJECT ? a->root : NULL);
-    /* Goes by the text, so that a file which has the hook and cannot be parsed is reported. */
-    struct str text;
-    struct error ignored;
-    bool can_undo = request->undo && file_read(a->arena, path, CONFIG_MAX, &text, &ignored) == 0 &&
-                    str_find(text, STR(HOOK_WORDS));
-    if (request->undo ? !can_undo : !adopt_needs_hook(a, scope))
-        return;
-    struct task *task = add_task(
-        a, (struct task){ TASK_HOOK, TASK_WAITING, scope, CLAUDE_CODE, "hook", .path = path });
-    if (!request->undo)
-        task_add_hook(a, task, true);
 }
 
 /* What a project's configs cannot say, and clients therefore have to find for themselves. */
@@ -429,12 +371,8 @@ int adopt_find(struct arena *arena, const struct adopt_request *request, struct 
     find_servers(a, &found.entries);
     if (!request->undo)
         find_skills(a, &found);
-    if (!request->names.len) {
-        find_hook(a, SCOPE_PROJECT, request->local);
-        if (request->undo && !request->local)
-            find_hook(a, SCOPE_PROJECT, true);
-        find_hook(a, SCOPE_USER, false);
-    }
+    if (!request->names.len)
+        hook_tasks_find(a);
     note_needs(a);
 
     EACH(name, request->names) {

@@ -1,5 +1,6 @@
 /* What `init` found and did, for a person and as JSON. */
 #include "app/clients/adopt.h"
+#include "app/clients/hook_tasks.h"
 #include "app/report/table.h"
 #include "app/report/terminal.h"
 #include "base/path.h"
@@ -222,7 +223,7 @@ static void show_next_steps(const struct adoption *a, struct screen *screen)
         if (task->status != TASK_DONE)
             continue;
         done[task->kind] = true;
-        unheld |= task->kind == TASK_SKILL && !task->claude_scopes;
+        unheld |= task->kind == TASK_SKILL && !task->hooks;
         shared |= task->kind != TASK_HOOK && task->scope == SCOPE_PROJECT;
     }
 
@@ -240,14 +241,12 @@ static void show_next_steps(const struct adoption *a, struct screen *screen)
            "`pinlatch show NAME` prints all that one tells the model, which --yes has not shown.");
     advise(screen, done[TASK_SKILL],
            "A skill's scripts run with `pinlatch run NAME SCRIPT -- ARG…`.");
-    advise(
-        screen, done[TASK_HOOK],
-        a->request->local
-            ? "Claude Code now refuses a skill that is not pinned; `pinlatch init --local` pins "
-              "new ones."
-            : "Claude Code now refuses a skill that is not pinned; `pinlatch init` pins new ones.");
+    struct strv hooks = hook_outcome(a);
+    EACH(line, hooks)
+        advise(screen, true, *line);
     advise(screen, unheld,
-           "Only Claude Code is held to a skill's pin; give others `pinlatch serve --skills`.");
+           "Only a client with the hook is held to a skill's pin; give others `pinlatch serve "
+           "--skills`.");
     advise(screen, shared && !a->request->local,
            "Commit .pinlatch with the configs; a teammate then runs `pinlatch install`.");
     advise(screen, done[TASK_SERVER] || done[TASK_HOOK],
@@ -259,6 +258,8 @@ static bool is_news(const struct adoption *a, const struct task *task)
 {
     if (!a->has_begun || a->request->dry_run || task->status >= TASK_SKIPPED)
         return true;
+    if (task->kind == TASK_HOOK && task->status == TASK_DONE)
+        return false; /* the last lines say it */
     return task->needs_attention || (task->advice && (!task->row || task->row->about));
 }
 

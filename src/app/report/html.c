@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "app/hook/hook.h"
 #include "app/report/inventory.h"
 #include "app/report/review.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "core/client/table.h"
 #include "trusted/evidence/logfile.h"
 
 #define RUNS_MAX 2000
@@ -119,8 +119,10 @@ static struct refusals refusals_recent(struct arena *arena, const struct invento
     struct error ignored;
     EACH(overview, inventory->pinned)
         VEC_ADD(arena, &subjects, *overview->subject);
-    if (subject_place(arena, inventory->places, HOOK_SUBJECT, &hook, &ignored) == 0)
-        VEC_ADD(arena, &subjects, hook);
+    EACH(client, all_clients)
+        if (client->hook &&
+            subject_place(arena, inventory->places, client->name, &hook, &ignored) == 0)
+            VEC_ADD(arena, &subjects, hook);
     refusals.damaged = log_runs(arena, inventory->places, &runs, &ignored) < 0;
     for (size_t i = runs.len - LESSER(runs.len, (size_t)RUNS_MAX); i < runs.len; i++)
         read_run(arena, runs.at[i], &subjects, &refusals);
