@@ -29,6 +29,9 @@ static const struct {
     const char *key, *why;
 } obstacles[] = {
     { "headersHelper", "a program makes its headers" },
+    { "http_headers_helper", "a program makes its headers" },
+    { "http_headers_helper_env_vars", "a program makes its headers" },
+    { "oauthClientId", "the client signs in for it" },
     { "authProviderType", "the client signs in for it" },
     { "oauth", "the client signs in for it" },
     { "auth", "the client signs in for it" },
