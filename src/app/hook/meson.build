@@ -1,4 +1,5 @@
 sources += files(
+  'event.c',
   'hook.c',
   'install.c',
   'notice.c',

@@ -70,7 +70,7 @@ static void follow_pinlatch(struct shell_run *run, word_list words)
         name = "";
     else if (str_is(first, "log") && str_is(word_at(words, 1), "prune"))
         name = "log prune";
-    else if (!word_in(first, "add approve install init remove"))
+    else if (!word_in(first, "add allow approve init install keyring remove"))
         return;
 
     /* A dry run of `add` starts the command that it is given, and sends headers to its URL. */

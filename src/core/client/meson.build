@@ -1,4 +1,5 @@
 sources += files(
   'guarded.c',
+  'hooks.c',
   'table.c',
 )

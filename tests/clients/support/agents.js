@@ -37,7 +37,10 @@ export const AGENTS = {
         run: (command) => ["Bash", { command }],
         read: (file_path) => ["Read", { file_path }],
         write: (file_path, content) => ["Write", { file_path, content }],
-        edit: (file_path, old_string, new_string) => ["Edit", { file_path, old_string, new_string }],
+        edit: (file_path, old_string, new_string) => [
+            "Edit",
+            { file_path, old_string, new_string },
+        ],
     },
     copilot: {
         skills: ".github/skills",

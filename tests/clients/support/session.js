@@ -40,7 +40,12 @@ const APIS = {
             if (typeof input === "string")
                 item = { type: "custom_tool_call", call_id: id, name, input };
             else if (name)
-                item = { type: "function_call", call_id: id, name, arguments: JSON.stringify(input) };
+                item = {
+                    type: "function_call",
+                    call_id: id,
+                    name,
+                    arguments: JSON.stringify(input),
+                };
             return named([
                 { type: "response.created", response: { id } },
                 { type: "response.output_item.done", item },
@@ -50,10 +55,17 @@ const APIS = {
     },
     ":streamGenerateContent": {
         results: (body) =>
-            body.contents.flatMap((c) => c.parts).flatMap((p) => p.functionResponse?.response ?? []),
+            body.contents
+                .flatMap((c) => c.parts)
+                .flatMap((p) => p.functionResponse?.response ?? []),
         events(id, name, input) {
             const parts = [name ? { functionCall: { id, name, args: input } } : { text: "done" }];
-            return [[null, { candidates: [{ content: { role: "model", parts }, finishReason: "STOP" }] }]];
+            return [
+                [
+                    null,
+                    { candidates: [{ content: { role: "model", parts }, finishReason: "STOP" }] },
+                ],
+            ];
         },
     },
     "/messages": {
@@ -64,7 +76,14 @@ const APIS = {
                 .map((part) => part.content),
         events(id, name, input) {
             const usage = { input_tokens: 1, output_tokens: 1 };
-            const message = { id, type: "message", role: "assistant", model: "mock", content: [], usage };
+            const message = {
+                id,
+                type: "message",
+                role: "assistant",
+                model: "mock",
+                content: [],
+                usage,
+            };
             const [content_block, delta] = name
                 ? [
                       { type: "tool_use", id, name, input: {} },
@@ -79,7 +98,11 @@ const APIS = {
                 { type: "content_block_start", index: 0, content_block },
                 { type: "content_block_delta", index: 0, delta },
                 { type: "content_block_stop", index: 0 },
-                { type: "message_delta", delta: { stop_reason: name ? "tool_use" : "end_turn" }, usage },
+                {
+                    type: "message_delta",
+                    delta: { stop_reason: name ? "tool_use" : "end_turn" },
+                    usage,
+                },
                 { type: "message_stop" },
             ]);
         },
