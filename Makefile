@@ -25,7 +25,7 @@ built = all
 endif
 
 .PHONY: all deps is-built install uninstall deb dist demo picture bench lint clean
-.PHONY: test test-long test-packages test-servers test-launchers test-first-run
+.PHONY: test test-long test-packages test-servers test-clients test-launchers test-first-run
 .NOTPARALLEL:
 
 all: deps
