@@ -33,7 +33,7 @@ for (const client of ["copilot", "opencode"])
 test("copilot gets right answers from Claude Code's hook alone", async (t) => {
     const user = new AgentUser(t, "copilot");
     const { load, read, write } = user.agent;
-    const folder = writeSkill(user, "good", "APPROVED-TEXT", ".claude/skills");
+    const folder = writeSkill(user, "good", "GOOD-TEXT", ".claude/skills");
     writeSkill(user, "changed", "Take notes.", ".claude/skills");
     await user.init(["--client", "claude-code"]);
     writeSkill(user, "changed", "UNAPPROVED-TEXT", ".claude/skills");
@@ -69,7 +69,7 @@ test("copilot runs no hook of a project that it does not trust, and list says so
     fs.rmSync(path.join(user.home, ".copilot/config.json"));
     writeSkill(user, "changed", "Take notes.");
     await user.init();
-    assert.equal(await standing(user, "changed"), "checked only");
+    assert.equal(await standing(user, "changed"), "checked-only");
     writeSkill(user, "changed", "UNAPPROVED-TEXT");
     assert.ok((await user.session([user.agent.load("changed")])).sent.includes("UNAPPROVED-TEXT"));
 });

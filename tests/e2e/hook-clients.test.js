@@ -206,9 +206,9 @@ test("init hooks each client, list claims what holds, and undo gives the bytes b
     assert.match(stdout, /5 clients refuse changed or unpinned skills in this project/);
     assert.match(stdout, /Codex runs the hook only once you trust it in `\/hooks`\./);
     assert.deepEqual(await standings(user, "pdf"), {
-        codex: "checked only",
-        copilot: "checked only",
-        cursor: "checked only",
+        codex: "checked-only",
+        copilot: "checked-only",
+        cursor: "checked-only",
         gemini: "enforced",
         opencode: "enforced",
     });
@@ -241,7 +241,7 @@ test("init hooks each client, list claims what holds, and undo gives the bytes b
     writeFiles(user.home, own);
     fs.writeFileSync(plugin, script.replace("throw", "void"));
     const { copilot, gemini, opencode } = await standings(user, "pdf");
-    assert.deepEqual([copilot, gemini, opencode], ["enforced", "checked only", "checked only"]);
+    assert.deepEqual([copilot, gemini, opencode], ["enforced", "checked-only", "checked-only"]);
     for (const name of Object.keys(own)) fs.rmSync(path.join(user.home, name));
 
     await user.undo();

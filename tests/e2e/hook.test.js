@@ -390,7 +390,7 @@ test("every failure is exit 2, with its cause", async (t) => {
         [call("Write", { file_path: "a\0b" }), /no text for "file_path"/],
         [call("Bash", { command: deep }), /too involved/],
         [ls, /PINLATCH_LIMITS/, { env: { PINLATCH_LIMITS: "nonsense" } }],
-        [ls, /no hook for `cursor`/, { command: [binary, "hook", "cursor"] }],
+        [ls, /no hook for `zed`/, { command: [binary, "hook", "zed"] }],
     ]) {
         const { status, stdout, stderr } = await claude.send(input, options);
         assert.deepEqual([status, stdout], [2, ""], stderr);

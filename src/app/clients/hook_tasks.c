@@ -11,13 +11,27 @@ unsigned hook_wanted_by(const struct client *client, enum scope scope)
     return client->hook ? (unsigned)scope << 2 * (client - all_clients.at) : 0;
 }
 
+/* Goes by the text, so that a file which has the hook and cannot be parsed is reported. */
+static bool has_hook(const struct adoption *a, const struct task *task)
+{
+    struct str text;
+    struct error ignored;
+    return file_read(a->arena, task->path, CONFIG_MAX, &text, &ignored) == 0 &&
+           str_find(text, str_of(hook_words(a->arena, task->client)));
+}
+
+/* A server that is already in place brings up no new hook, so that whoever has no skills for a
+ * client, and has declined its hook, is not asked at each `init`. */
 bool hook_is_needed(const struct adoption *a, const struct task *hook)
 {
-    EACH(task, a->tasks)
-        if ((*task)->hooks & hook_wanted_by(hook->client, hook->scope) &&
-            (task_is_going_on(*task) || (*task)->status == TASK_DONE ||
-             (*task)->status == TASK_UNCHANGED))
+    bool old_servers_count = hook->client == CLAUDE_CODE || has_hook(a, hook);
+    EACH(it, a->tasks) {
+        const struct task *task = *it;
+        if (task->hooks & hook_wanted_by(hook->client, hook->scope) &&
+            (task_is_going_on(task) || task->status == TASK_DONE ||
+             (task->status == TASK_UNCHANGED && (old_servers_count || task->kind != TASK_SERVER))))
             return true;
+    }
     return false;
 }
 
@@ -59,15 +73,6 @@ int task_remove_hook(const struct adoption *a, struct task *task, struct error *
 {
     struct hook_setup setup = { .client = task->client };
     return task_rewrite(a, task, a->request->dry_run, hook_uninstall, &setup, err);
-}
-
-/* Goes by the text, so that a file which has the hook and cannot be parsed is reported. */
-static bool has_hook(const struct adoption *a, const struct task *task)
-{
-    struct str text;
-    struct error ignored;
-    return file_read(a->arena, task->path, CONFIG_MAX, &text, &ignored) == 0 &&
-           str_find(text, str_of(hook_words(a->arena, task->client)));
 }
 
 static void find_hook(struct adoption *a, const struct client *client, enum scope scope,

@@ -45,13 +45,13 @@ export async function trustInCodex(user) {
 /** Pins two skills with `init`, then changes one and adds a third, and runs one session. */
 export async function trial(user, { flags = [], at } = {}) {
     const { load, run, read, write, edit } = user.agent;
-    const good = writeSkill(user, "good", "APPROVED-TEXT", at);
+    const good = writeSkill(user, "good", "GOOD-TEXT", at);
     const changed = writeSkill(user, "changed", "Take notes.", at);
     const file = (name) => path.join(user.project, name);
     writeFiles(user.project, { "a.txt": "milk\n" });
     await user.init(flags);
     if (user.client === "codex") {
-        assert.equal(await standing(user, "good"), "checked only");
+        assert.equal(await standing(user, "good"), "checked-only");
         await trustInCodex(user);
     }
     assert.equal(await standing(user, "good"), "enforced");
@@ -74,7 +74,7 @@ export async function trial(user, { flags = [], at } = {}) {
     ];
     const { results, sent } = await user.session(steps.map(([call]) => call));
     steps.forEach(([, expected], i) => assert.match(results[i], expected));
-    assert.match(sent, /\bAPPROVED-TEXT/);
+    assert.match(sent, /GOOD-TEXT/);
     assert.ok(!sent.includes("UNAPPROVED-TEXT"));
     const text = (name) => fs.existsSync(file(name)) && fs.readFileSync(file(name), "utf8").trim();
     assert.deepEqual(["a.txt", "b.txt", "went.txt"].map(text), ["tea", "eggs", false]);
@@ -83,6 +83,6 @@ export async function trial(user, { flags = [], at } = {}) {
 /** After trial(), the user names a skill in the prompt, which some clients then load with no tool. */
 export async function typedTrial(user, sign) {
     const sent = async (name) => (await user.session([], { prompt: `${sign}${name}` })).sent;
-    assert.match(await sent("good"), /\bAPPROVED-TEXT/);
+    assert.match(await sent("good"), /GOOD-TEXT/);
     assert.ok(!(await sent("changed")).includes("UNAPPROVED-TEXT"));
 }
