@@ -81,8 +81,7 @@ test("claude-code runs no inline shell of a changed skill that a subagent preloa
     const input = { subagent_type: "helper", description: "Helps", prompt: "Help." };
     const delegate = () => user.session([["Agent", input]]);
     writeFiles(user.project, { ".claude/agents/helper.md": helper });
-    const folder = inline("approved");
-    await user.run(["add", "note", "--skill", folder, "--yes", "--waive", "autorun"]);
+    inline("approved");
     await user.init();
     await delegate();
     inline("unapproved");

@@ -65,7 +65,8 @@ export async function trial(user, { flags = [], at } = {}) {
         [edit(file("a.txt"), "milk", "tea"), /a\.txt|success/],
         [load("good", good), /good/],
         [load("changed", changed), /pinlatch refused the skill \\?"changed\\?": it has changed/],
-        [read(`${changed}/SKILL.md`), /pinlatch refused .*it has changed/],
+        // Gemini CLI itself refuses a file outside the project.
+        [read(`${changed}/SKILL.md`), /pinlatch refused .*it has changed|not in workspace/],
         [run(`cat ${changed}/SKILL.md`), /pinlatch refused .*it has changed/],
         [load("fresh", fresh), /pinlatch refused .*it is not pinned/],
         [run(`sh ${good}/go.sh`), /pinlatch refused .*pinlatch run good go\.sh/],
