@@ -34,9 +34,13 @@ const struct client_hook codex_hook = {
 
 /* An event that is spelled as Claude Code spells it comes with Claude Code's names for tools. */
 const struct client_hook copilot_hook = {
-    HOOK_IN_GROUPS,       CALLS({ "PreToolUse", "skill|Bash|Read|Write|Edit", .is_needed = true }),
-    .timeout = "60",      .bundled = "customize-cloud-agent",
-    .hides_errors = true, .is_tested = true,
+    HOOK_IN_GROUPS,
+    CALLS({ "PreToolUse", "skill|Bash|Read|Write|Edit", .is_needed = true }),
+    .timeout = "60",
+    .bundled = "activate browser-use customize-cloud-agent deactivate discover-resources doctor "
+               "github-pr-media",
+    .hides_errors = true,
+    .is_tested = true,
 };
 
 /* With "failClosed", Cursor would take our silence for a failure, and refuse every call. */
