@@ -49,6 +49,18 @@ test("copilot gets right answers from Claude Code's hook alone", async (t) => {
     assert.ok(!sent.includes("UNAPPROVED-TEXT"));
 });
 
+test("copilot's patches are judged, which it gives only to some models", async (t) => {
+    const user = new AgentUser(t, "copilot");
+    const model = { COPILOT_MODEL: "gpt-5.4", COPILOT_PROVIDER_WIRE_API: "responses" };
+    user.agent = { ...user.agent, env: { ...user.agent.env, ...model } };
+    writeSkill(user, "note", "Take notes.", ".claude/skills");
+    await user.init();
+    const { write } = AGENTS.codex;
+    const { results } = await user.session([write("b.txt", "eggs"), write(".pinlatch/a.json", "")]);
+    assert.equal(fs.readFileSync(path.join(user.project, "b.txt"), "utf8").trim(), "eggs");
+    assert.match(results[1], /pinlatch refused a change to the pins/);
+});
+
 test("copilot names pinlatch when it is missing, and starts a wrapped server", async (t) => {
     const user = new AgentUser(t, "copilot");
     const echo = user.echo(["--api-key", "${KEY}"], { type: "local", tools: ["*"] });

@@ -308,6 +308,16 @@ test("init finds the configs and skills in each client's less usual places", asy
     );
 });
 
+test("a checkout inside another leaves the outer one's entries to it", async (t) => {
+    const user = new Developer(t);
+    const cwd = path.dirname(user.folder("home/project/inner/.git"));
+    user.configure("claude-code", "project", { outer: user.echo() });
+    const [{ reason }] = (await user.init([], { cwd, status: 1 })).servers;
+    assert.equal(reason, `it is another project's; run \`pinlatch init\` in ${user.project}`);
+    await user.init();
+    assert.deepEqual((await user.undo([], { cwd })).servers, []);
+});
+
 test("an entry is left if wrapping would break its config, or get it past a list", async (t) => {
     const user = new Developer(t);
     const url = (host) => ({ type: "http", url: `https://${host}.invalid/mcp` });

@@ -164,23 +164,28 @@ int claude_skills_list(struct arena *arena, const struct claude_places *claude,
 
 /* Takes the frontmatter's `name` from its line, with no parser. After a wrong reading no folder is
  * found, and the hook refuses the skill. */
-bool skill_calls_itself(const char *folder, const char *name)
+const char *skill_own_name(struct arena *arena, const char *folder)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     const char *file = claude_skill_file(&scratch, folder);
     struct error ignored;
     struct str text;
     if (!file || file_read(&scratch, file, 4 * MIB, &text, &ignored) < 0)
-        return false;
+        return "";
     for (struct str line; str_next(&text, '\n', &line);) {
         if (!str_starts(line, "name:"))
             continue;
         struct str value = str_trim(str_from(line, strlen("name:")));
         if (value.len > 1 && strchr("'\"", value.ptr[0]))
             value = str_from(str_head(value, value.len - 1), 1);
-        return str_is(value, name);
+        return str_dup(arena, value);
     }
-    return false;
+    return "";
+}
+
+static bool calls_itself(struct arena *arena, const char *folder, const char *name)
+{
+    return *name && strcmp(skill_own_name(arena, folder), name) == 0;
 }
 
 /* Leaves what comes before the last colon in `scope`, or NULL. */
@@ -210,7 +215,7 @@ int claude_skills_named(struct arena *arena, const struct claude_places *claude,
     bool is_taken = !scope && claude_has_command(arena, claude, name);
     EACH(skill, skills)
         if (!(is_taken && skill->plugin) && (!scope || str_is(str_of(skill->plugin), scope)) &&
-            (strcmp(skill->name, base) == 0 || skill_calls_itself(skill->folder, base)))
+            (strcmp(skill->name, base) == 0 || calls_itself(arena, skill->folder, base)))
             strv_add_once(arena, out, skill->folder);
     for (const char *const *top = WORDS(claude->project, claude->places->cwd); scope && *top;
          top++) {
@@ -228,7 +233,7 @@ bool claude_skill_answers_to(struct arena *arena, const char *folder, const char
     const char *root = path_parent(arena, path_parent(arena, folder));
     struct plugin plugin;
     struct error ignored;
-    if (strcmp(path_base(folder), base) != 0 && !skill_calls_itself(folder, base))
+    if (strcmp(path_base(folder), base) != 0 && !calls_itself(arena, folder, base))
         return false;
     return !scope || (plugin_read(arena, root, path_base(root), &plugin, &ignored) == 0 &&
                       strcmp(plugin.name, scope) == 0);

@@ -32,8 +32,8 @@ MUST_USE int claude_skills_list(struct arena *arena, const struct claude_places 
 MUST_USE int claude_skills_named(struct arena *arena, const struct claude_places *claude,
                                  const char *name, struct strv *out, struct error *err);
 
-/* Whether the skill in a folder gives itself this name, which every client then knows it by. */
-bool skill_calls_itself(const char *folder, const char *name);
+/* The name that the skill in a folder gives itself, which clients also know it by; or "". */
+const char *skill_own_name(struct arena *arena, const char *folder);
 
 /* Whether a folder that claude_skills_list() does not know could be what `name` loads. */
 bool claude_skill_answers_to(struct arena *arena, const char *folder, const char *name);

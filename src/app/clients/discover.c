@@ -186,16 +186,13 @@ static void add_named_skills(struct discovering *s, const struct config *config,
     }
 }
 
-static void add_config(struct discovering *s, const struct client *client, const char *path,
-                       const char *folder)
+static void read_config(struct discovering *s, struct config *config, const char *folder)
 {
-    struct config *config = ARENA_NEW(s->arena, struct config);
+    const struct client *client = config->client;
+    const char *path = config->path;
     struct document document;
     struct str text;
     struct error err;
-    *config = (struct config){ client, scope_of(s, folder), path, s->at_home ? NULL : folder,
-                               .error = NULL };
-    VEC_ADD(s->arena, &s->found.configs, config);
     if (file_read(s->arena, path, CONFIG_MAX, &text, &err) < 0) {
         config->error = str_dup(s->arena, str_of(err.text));
         return;
@@ -227,6 +224,17 @@ static void add_config(struct discovering *s, const struct client *client, const
         if (strcmp(main_path, *project) != 0)
             add_entries(s, config, &document, WORDS("projects", main_path, client->key), *project);
     }
+}
+
+static struct config *add_config(struct discovering *s, const struct client *client,
+                                 const char *path, const char *folder)
+{
+    struct config *config = ARENA_NEW(s->arena, struct config);
+    *config = (struct config){ client, scope_of(s, folder), path, s->at_home ? NULL : folder,
+                               .error = NULL };
+    VEC_ADD(s->arena, &s->found.configs, config);
+    read_config(s, config, folder);
+    return config;
 }
 
 /* Hidden folders are a client's own, such as the skills that Codex ships. */
@@ -309,7 +317,25 @@ static void search_in(struct discovering *s, const char *folder, bool wanted)
     search_skills(s, folder, wanted, true);
 }
 
-/* No checkout of this project's holds what is above it, so those configs count as the user's. */
+/* Of another checkout's entries, keeps those that the client would start unguarded here: a wrapped
+ * one is that project's to undo, and a nearer one of the same name is started instead. */
+static void keep_unguarded(struct discovering *s, size_t first)
+{
+    entry_list *entries = &s->found.entries;
+    struct hashmap nearer = { .arena = s->arena };
+    size_t kept = first;
+    for (size_t i = 0; i < entries->len; i++) {
+        const struct entry *entry = &entries->at[i];
+        if (i < first && entry->config->client->reads_upward && entry->folder)
+            *hashmap_at(&nearer, str_of(entry->name)) = 1;
+        if (i >= first && entry->kind != ENTRY_WRAPPED &&
+            !hashmap_get(&nearer, str_of(entry->name)))
+            entries->at[kept++] = *entry;
+    }
+    entries->len = kept;
+}
+
+/* A config above the project counts as the user's. */
 static void search_above(struct discovering *s, const char *folder)
 {
     s->at_home = true;
@@ -317,8 +343,14 @@ static void search_above(struct discovering *s, const char *folder)
         folder = path_parent(s->arena, folder);
         EACH(client, all_clients) {
             const char *path = client_path(s->arena, client->configs[0], s->home, folder);
-            if (client->reads_upward && file_exists(path) && is_new(s, path, folder))
-                add_config(s, client, path, folder);
+            size_t first = s->found.entries.len;
+            if (!client->reads_upward || !file_exists(path) || !is_new(s, path, folder))
+                continue;
+            struct config *config = add_config(s, client, path, folder);
+            const char *checkout = places_upward(s->arena, folder, ".git");
+            config->outer = checkout && !path_below(s->home, checkout) ? checkout : NULL;
+            if (config->outer)
+                keep_unguarded(s, first);
         }
     }
 }

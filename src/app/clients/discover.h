@@ -13,6 +13,7 @@ struct config {
     const char *folder;    /* the project that it is in, or NULL */
     const char *error;     /* why it cannot be read, with the line; else NULL. Not escaped. */
     const char *stray_key; /* another client's key, under which it has servers; or NULL */
+    const char *outer;     /* the checkout around this project that it belongs to, or NULL */
 };
 
 enum entry_kind {

@@ -65,6 +65,8 @@ int entry_check(struct arena *arena, const struct wrapping *w, struct error *err
     const struct config *config = w->plan->entry->config;
     const struct variable *search = path_variable(w->plan);
     const char *workspace = w->subject->machine.workspace;
+    if (config->outer)
+        return error_set(err, "it is another project's; run `pinlatch init` in %s", config->outer);
     if (config->client == CLAUDE_CODE &&
         claude_check_lists(arena, w->subject->places, w->plan->entry, err) < 0)
         return -1;

@@ -106,7 +106,9 @@ static const struct client *sender_of(const struct client *called, const struct 
     if (json_get(event, "workspace_roots") ||
         word_in(json_string(json_get(event, "hook_event_name")), "preToolUse beforeSubmitPrompt"))
         return client_find("cursor");
-    if (json_get(event, "timestamp") || str_is(json_string(json_get(event, "tool_name")), "skill"))
+    struct str tool = json_string(json_get(event, "tool_name"));
+    bool is_claudes = str_is(tool, "Skill") || json_get(event, "command_name");
+    if (str_is(tool, "skill") || (json_get(event, "timestamp") && !is_claudes))
         return client_find("copilot");
     return called;
 }

@@ -1,6 +1,7 @@
 #include "app/clients/hooked.h"
 #include "app/clients/local.h"
 #include "app/hook/hook.h"
+#include "base/path.h"
 #include "base/text.h"
 
 #define FAILED                                                                                     \
@@ -123,17 +124,19 @@ int hook_uninstall(struct rewriting *r, void *hook_setup, struct error *err)
 {
     const struct client *client = ((const struct hook_setup *)hook_setup)->client;
     const struct config_edit *edit = journal_find(&r->journal, &whole_file);
-    if (client->hook->form == HOOK_IN_SCRIPT) {
-        r->document.text = STR("");
-        r->journal.made_file = true; /* also in a clone, which has no journal */
-    } else if (edit) {
+    if (edit && client->hook->form != HOOK_IN_SCRIPT)
         edit_revert(r->arena, edit, NULL, &r->document);
-    }
     for (const struct hook_call *call = client->hook->calls; call->event; call++)
         for (struct hook_handler found;
              hook_handler_find(r->arena, client, &r->document, call->event, &found);)
             if (remove_handler(r, found.path, err) < 0)
                 return -1;
+    /* A file that bears our name goes, also in a clone, which has no journal. */
+    if (str_starts(str_of(path_base(r->path)), "pinlatch.") &&
+        (!r->document.root || !r->document.root->items.len)) {
+        r->document.text = STR("");
+        r->journal.made_file = true;
+    }
     journal_forget(&r->journal, &whole_file);
     return 0;
 }

@@ -230,10 +230,23 @@ static int folders_named(struct skill_guard *g, const char *name, struct strv *o
         return claude_skills_named(g->arena, g->claude, name, out, err);
     if (skill_guard_list(g, err) < 0)
         return -1;
-    EACH(skill, g->skills)
-        if (strcmp(skill->name, base) == 0 || skill_calls_itself(skill->folder, name) ||
-            (base != name && skill_calls_itself(skill->folder, base)))
+    EACH(skill, g->skills) {
+        const char *own = skill_own_name(g->arena, skill->folder);
+        if (strcmp(skill->name, base) == 0 || strcmp(own, name) == 0 || strcmp(own, base) == 0)
             strv_add_once(g->arena, out, skill->folder);
+    }
+    return 0;
+}
+
+static int check_folder(struct skill_guard *g, const char *folder, struct error *err)
+{
+    const struct known_pin *known;
+    if (skill_guard_find_pin(g, folder, &known, err) < 0)
+        return -1;
+    if (known)
+        check_pinned(g, known);
+    else
+        deny_unpinned(g, folder);
     return 0;
 }
 
@@ -246,15 +259,9 @@ int skill_guard_load(struct skill_guard *g, const char *name, bool may_be_built_
         return -1;
     if (!folders.len && !may_be_built_in)
         check_skill_elsewhere(g, name);
-    EACH(folder, folders) {
-        const struct known_pin *known;
-        if (skill_guard_find_pin(g, *folder, &known, err) < 0)
+    EACH(folder, folders)
+        if (check_folder(g, *folder, err) < 0)
             return -1;
-        if (known)
-            check_pinned(g, known);
-        else
-            deny_unpinned(g, *folder);
-    }
     return 0;
 }
 
@@ -262,12 +269,22 @@ int skill_guard_load(struct skill_guard *g, const char *name, bool may_be_built_
 int skill_guard_prompt(struct skill_guard *g, const char *prompt, struct error *err)
 {
     char sign = g->client->hook->mention;
-    struct hashmap seen = { .arena = g->arena };
+    struct hashmap named = { .arena = g->arena };
     for (const char *at = prompt; sign && (at = strchr(at, sign)); at++) {
-        struct str name = { at + 1, strspn(at + 1, ALPHANUMERIC "_-:") };
+        struct str name = { at + 1, strspn(at + 1, ALPHANUMERIC "_-") };
         bool is_in_path = sign == '/' && at > prompt && !strchr(" \t\n", at[-1]);
-        if (name.len && !is_in_path && (*hashmap_at(&seen, name))++ == 0 &&
-            skill_guard_load(g, str_dup(g->arena, name), true, err) < 0)
+        if (name.len && !is_in_path)
+            *hashmap_at(&named, name) = 1;
+    }
+    if (!named.len)
+        return 0;
+    if (skill_guard_list(g, err) < 0)
+        return -1;
+    EACH(skill, g->skills) {
+        const char *own = skill_own_name(g->arena, skill->folder);
+        if ((hashmap_get(&named, str_of(skill->name)) ||
+             hashmap_get(&named, str_until(str_of(own), ": ."))) &&
+            check_folder(g, skill->folder, err) < 0)
             return -1;
     }
     return 0;
