@@ -249,6 +249,20 @@ test("init hooks each client, list claims what holds, and undo gives the bytes b
     assert.ok(!fs.existsSync(path.join(user.project, ".github")));
 });
 
+test("a user's skill is enforced in Gemini CLI only where that runs hooks", async (t) => {
+    const user = new Developer(t);
+    new Claude(t, user).skill("mine", "../.gemini/skills");
+    await user.init();
+    const under = async (rules) => {
+        writeFiles(user.home, { ".gemini/trustedFolders.json": rules });
+        return (await standings(user, "mine")).gemini;
+    };
+    const above = { [user.home]: "TRUST_FOLDER" };
+    assert.equal(await under({}), "checked-only");
+    assert.equal(await under(above), "enforced");
+    assert.equal(await under({ [user.project]: "DO_NOT_TRUST", ...above }), "checked-only");
+});
+
 test("init --local hooks the clients that have settings for one person", async (t) => {
     const { user } = withClients(t);
     const git = (...args) =>

@@ -210,14 +210,18 @@ static const char *gap_of(struct covering *s, const struct client *client)
 
 static void add_skills(struct covering *s, const struct client *client)
 {
-    const char *gap = NULL;
-    bool knows_gap = false;
+    const char *gaps[2] = { NULL }; /* for the project's skills, and for the user's */
+    bool knows_gaps = false;
     EACH(skill, s->found.skills) {
         if (skill->client != client || !is_worth_naming(s, skill))
             continue;
-        gap = knows_gap ? gap : gap_of(s, client);
-        knows_gap = true;
-        add_loaded(s, client, skill_at(s, path_base(skill->path), skill->real), skill->path, gap);
+        if (!knows_gaps) {
+            gaps[0] = gap_of(s, client);
+            gaps[1] = gaps[0] ? gaps[0] : hook_gap_for_user(s->arena, s->places, client);
+        }
+        knows_gaps = true;
+        add_loaded(s, client, skill_at(s, path_base(skill->path), skill->real), skill->path,
+                   gaps[skill->scope == SCOPE_USER]);
     }
 }
 

@@ -262,6 +262,33 @@ static bool copilot_trusts_project(const struct reading *r)
     return false;
 }
 
+const char *hook_gap_for_user(struct arena *arena, const struct places *places,
+                              const struct client *client)
+{
+    struct reading r = { arena, places, client, NULL };
+    if (client->hook != &gemini_hook)
+        return NULL;
+    const struct value *settings =
+        read_users(&r, SYNTAX_JSONC, "$GEMINI_CLI_HOME:-~|.gemini/settings.json");
+    const struct value *rules =
+        read_users(&r, SYNTAX_JSONC, "$GEMINI_CLI_HOME:-~|.gemini/trustedFolders.json");
+    const struct value *closest = NULL;
+    if (value_is(value_at(settings, WORDS("security", "folderTrust", "enabled")), "false"))
+        return NULL;
+    for (size_t i = 0; rules && i < rules->items.len; i++) {
+        const struct value *rule = rules->items.at[i];
+        const char *folder = str_dup(arena, rule->key);
+        if (*folder == '/' &&
+            path_below(places->cwd,
+                       value_is(rule, "TRUST_PARENT") ? path_parent(arena, folder) : folder) &&
+            (!closest || rule->key.len > closest->key.len))
+            closest = rule;
+    }
+    return closest && !value_is(closest, "DO_NOT_TRUST")
+               ? NULL
+               : "Gemini CLI runs the hook only once you trust this folder";
+}
+
 /* What the user has yet to do before the client runs a handler, or NULL. */
 static const char *missing_trust(const struct reading *r, const char *file,
                                  const struct hook_handler *handler)

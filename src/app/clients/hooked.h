@@ -41,6 +41,11 @@ struct hook_gap {
 struct hook_gap hook_gap(struct arena *arena, const struct places *places,
                          const struct client *client, const char *root);
 
+/* A further gap for the user's own skills, or NULL. In a folder that it does not trust, Gemini CLI
+ * loads only those, and runs no hook at all. */
+const char *hook_gap_for_user(struct arena *arena, const struct places *places,
+                              const struct client *client);
+
 /* Whether the text is what hook_script() makes of some `pinlatch hook` command, whose words then go
  * to `command`. */
 bool hook_script_is_ours(struct arena *arena, const struct client *client, struct str text,
