@@ -10,7 +10,7 @@
 
 /* The steps start in the installer's "tree" folder, and keep their own files above it. */
 #define LAYOUT "layout"
-#define LAYOUT_IMAGE "../" LAYOUT ":pinned"
+#define LAYOUT_IMAGE "../layout:pinned"
 #define LOGIN "login.json"
 #define CERTIFICATES "certificates"
 
@@ -286,7 +286,7 @@ static int pinned_digest(struct freezing *f, const char **out, struct error *err
 {
     const char *version = f->runner.requirements.at[0].version;
     *out = str_dup(f->arena, frozen_version(f->arena, &f->frozen, SOURCE_IMAGE, image_name(f)));
-    if (!image_is_digest(str_of(*out)) || (version[0] == '@' && strcmp(version + 1, *out) != 0))
+    if (!image_is_digest(str_of(*out)) || (version[0] == '@' && !str_is(str_of(*out), version + 1)))
         return error_refuse(err, "its command and its image do not agree; --update fetches what "
                                  "the command names");
     return 0;
@@ -319,9 +319,9 @@ int image_freeze(struct freezing *f, struct error *err)
         (f->requirements.len ? resolve : pinned_digest)(f, &digest, err) < 0)
         return -1;
     const char *reference = str_format(f->arena, "docker://%s@%s", image_name(f), digest);
+    const char *copy = "oci:" LAYOUT_IMAGE;
     if (run_skopeo(f, "fetching", "--src-",
-                   WORDS("copy", "--quiet", "--remove-signatures", reference, "oci:" LAYOUT_IMAGE),
-                   err) < 0)
+                   WORDS("copy", "--quiet", "--remove-signatures", reference, copy), err) < 0)
         return -1;
 
     /* What reads the image's own bytes has neither the login nor a network. */

@@ -34,7 +34,7 @@ static const char *granted_path(struct arena *arena, const struct subject *subje
     const char *path = subject->places->cwd;
     struct error ignored;
     if (grant->kind == GRANT_PROJECT)
-        return denial->project;
+        return denial ? denial->project : NULL;
     if (strcmp(grant->text, CALLER_FOLDER) == 0)
         return path_below(subject->places->home, path) ? NULL : path;
     return portable_expand(arena, &subject->machine, grant->text, &path, &ignored) < 0 ? NULL
@@ -337,8 +337,8 @@ const char *offer_caveat(struct arena *arena, const struct grant_offer *offer)
 {
     static const char *const obstacles[] = {
         [OBSTACLE_ABSENT] = "it does not exist, and can be granted once you have made it",
-        [OBSTACLE_COMPANION] = "it goes with a file that is granted alone; move that file into a "
-                               "folder of its own, and grant the folder with --write",
+        [OBSTACLE_COMPANION] = ("it goes with a file that is granted alone; move that file into a "
+                                "folder of its own, and grant the folder with --write"),
         [OBSTACLE_UNGRANTABLE] = "it can never be granted",
         [OBSTACLE_POLICY] = "the policy does not allow it",
     };
