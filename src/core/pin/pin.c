@@ -82,9 +82,9 @@ int allowed_argument_check(const char *text, struct error *err)
 bool settings_allow_argument(const struct settings *settings, struct str tool, struct str name)
 {
     EACH(text, settings->allowed_args) {
-        struct str last = after_last(str_of(*text), '.');
-        if (str_equal(last, name) &&
-            str_equal(str_head(str_of(*text), strlen(*text) - last.len - 1), tool))
+        struct str whole = str_of(*text);
+        struct str last = after_last(whole, '.');
+        if (str_equal(last, name) && str_equal(str_head(whole, whole.len - last.len - 1), tool))
             return true;
     }
     return false;

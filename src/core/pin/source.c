@@ -48,25 +48,25 @@ static const struct source_row {
 /* The first row whose words begin a command reads the rest of it. */
 static const struct launcher {
     const char *words;
-    enum source_kind kind;
     int (*read)(struct launcher_line *line, struct error *err);
+    enum source_kind kind;
     bool was_local; /* in the first release, whose pins of it must keep working */
 } launchers[] = {
-    { "npx", SOURCE_NPM, .read = npx_read },
-    { "npm", SOURCE_NPM, npm_read, .was_local = true },
-    { "bunx", SOURCE_NPM, npx_read, .was_local = true },
-    { "bun", SOURCE_NPM, bun_read, .was_local = true },
-    { "pnpx", SOURCE_NPM, pnpx_read, .was_local = true },
-    { "pnpm", SOURCE_NPM, dlx_read, .was_local = true },
-    { "yarn", SOURCE_NPM, dlx_read, .was_local = true },
-    { "docker run", SOURCE_IMAGE, container_read, .was_local = true },
-    { "docker container run", SOURCE_IMAGE, container_read, .was_local = true },
-    { "podman run", SOURCE_IMAGE, container_read, .was_local = true },
-    { "podman container run", SOURCE_IMAGE, container_read, .was_local = true },
-    { "uvx", SOURCE_PYPI, .read = uvx_read },
-    { "uv tool run", SOURCE_PYPI, .read = uvx_read },
-    { "uv", SOURCE_PYPI, uv_read, .was_local = true },
-    { "pipx run", SOURCE_PYPI, pipx_read, .was_local = true },
+    { "npx", npx_read, .kind = SOURCE_NPM },
+    { "npm", npm_read, SOURCE_NPM, .was_local = true },
+    { "bunx", npx_read, SOURCE_NPM, .was_local = true },
+    { "bun", bun_read, SOURCE_NPM, .was_local = true },
+    { "pnpx", pnpx_read, SOURCE_NPM, .was_local = true },
+    { "pnpm", dlx_read, SOURCE_NPM, .was_local = true },
+    { "yarn", dlx_read, SOURCE_NPM, .was_local = true },
+    { "docker run", container_read, SOURCE_IMAGE, .was_local = true },
+    { "docker container run", container_read, SOURCE_IMAGE, .was_local = true },
+    { "podman run", container_read, SOURCE_IMAGE, .was_local = true },
+    { "podman container run", container_read, SOURCE_IMAGE, .was_local = true },
+    { "uvx", uvx_read, .kind = SOURCE_PYPI },
+    { "uv tool run", uvx_read, .kind = SOURCE_PYPI },
+    { "uv", uv_read, SOURCE_PYPI, .was_local = true },
+    { "pipx run", pipx_read, SOURCE_PYPI, .was_local = true },
 };
 
 const char *source_kind_name(enum source_kind kind)

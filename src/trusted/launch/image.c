@@ -271,7 +271,7 @@ static int add_scratch_folders(const struct image_plan *image, struct error *err
         struct strv names = { 0 };
         struct error ignored;
         if (word_in(str_of(*folder), "/ /etc /run /tmp") ||
-            (taken && (taken->fd >= 0 || strcmp(taken->path, *folder) == 0)))
+            (taken && (taken->fd >= 0 || str_is(str_of(*folder), taken->path))))
             continue;
         if (dir_list(plan->arena, stored_path(image, *folder), &names, &ignored) < 0 ||
             (names.len > WRITABLE_NAMES_MAX && *folder != plan->home))
