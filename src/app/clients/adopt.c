@@ -6,6 +6,7 @@
 #include "app/clients/adopt.h"
 
 #include "app/clients/hook_tasks.h"
+#include "app/clients/renew.h"
 #include "app/clients/served.h"
 #include "app/report/terminal.h"
 #include "app/review/amend.h"
@@ -177,6 +178,8 @@ static int enrol_server(struct adoption *a, struct task *task, bool exists, stru
     struct review *review = enrol(a, task, &subject, &request, err);
     if (!review)
         return -1;
+    if (task->renewed)
+        review->proposal.pin = task->renewed;
     if (!exists && complete_draft(a, task, &review->subject, review->proposal.pin, err) < 0)
         return -1;
     if (review_prepare(review, err) < 0)
@@ -185,6 +188,27 @@ static int enrol_server(struct adoption *a, struct task *task, bool exists, stru
         return 0;
     task->advice = infer_remark_on_code(review->proposal.pin);
     return freeze_rehearse(a->arena, &review->launch, review->proposal.pin, err);
+}
+
+/* An entry that the project has changed keeps the pin of its local copy, unless another entry
+ * serves that pin too. */
+static bool renew(const struct adoption *a, struct task *task)
+{
+    const struct entry *copy = task->entry->hidden_by;
+    struct pin_state state;
+    struct error ignored;
+    if (!a->request->local || !copy || !copy->pin || pin_check_name(copy->pin, &ignored) < 0)
+        return false;
+    EACH(other, a->tasks)
+        if ((*other)->entry != copy && str_is(str_of((*other)->pin), copy->pin))
+            return false;
+    struct subject subject = entry_subject(a, task, copy->pin);
+    if (!subject.is_private || pin_state_read(a->arena, &subject, &state, &ignored) < 0 ||
+        state.acceptance != ACCEPTED)
+        return false;
+    task->renewed = pin_renewed(a->arena, &subject, &task->plan, task->draft, state.accepted);
+    task->pin = task->renewed ? copy->pin : NULL;
+    return task->renewed;
 }
 
 static int plan_pin_of_server(struct adoption *a, struct task *task, struct error *err)
@@ -214,6 +238,8 @@ static int plan_pin_of_server(struct adoption *a, struct task *task, struct erro
         task->row = twin->row;
         return 0;
     }
+    if (renew(a, task))
+        return enrol_server(a, task, true, err);
     choose_name(a, task, &state);
     if (state.file && state.acceptance != ACCEPTED)
         return task_needs_install(task, err);
@@ -456,6 +482,9 @@ int adopt_run(struct adoption *a, struct error *err)
         /* Last first, since only the latest edit of a file can be taken back byte for byte. */
         for (size_t i = a->tasks.len; i--;)
             carry_out(a, a->tasks.at[i], undo);
+        EACH(task, a->tasks)
+            if ((*task)->status == TASK_DONE)
+                local_leave_to_git(a->arena, (*task)->path);
         struct strv others = journals_other_projects(a->arena, request->places, a->root);
         if (others.len && !request->names.len)
             strv_add(

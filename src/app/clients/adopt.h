@@ -50,6 +50,7 @@ struct task {
     const struct entry *entry;
     struct plan plan;
     const struct pin *draft;
+    struct pin *renewed; /* see renew.h; or NULL */
 
     /* A skill's. */
     const char *real; /* the folder, with no links */

@@ -7,6 +7,9 @@
 #include "base/text.h"
 
 #define NAME_COLUMNS_MAX ((size_t)40)
+#define STOPS_TEAMMATES                                                                            \
+    "If committed, the edits stop a teammate who lacks pinlatch; `pinlatch init --local` does "    \
+    "not."
 
 static const char *const kind_names[TASK_KINDS] = { "servers", "skills", "hooks" };
 
@@ -151,9 +154,7 @@ void adopt_show_found(struct adoption *a)
     if (!a->request->dry_run)
         show_notes(a, &screen);
     if (a->stops_teammates)
-        screen_print(&screen, STYLE_WARNING,
-                     "If committed, the edits stop a teammate who lacks pinlatch; "
-                     "`pinlatch init --local` does not.\n");
+        screen_print(&screen, STYLE_WARNING, STOPS_TEAMMATES "\n");
     terminal_print(&screen, stream);
 }
 
@@ -348,7 +349,10 @@ void adopt_write_outcome(const struct adoption *a)
                 write_task(a, &w, *task);
         json_close(&w, ']');
     }
-    json_put_list(&w, "notes", &a->notes);
+    struct strv notes = strv_copy(a->arena, &a->notes);
+    if (a->stops_teammates)
+        strv_add(a->arena, &notes, STOPS_TEAMMATES);
+    json_put_list(&w, "notes", &notes);
     json_put_list(&w, "errors", &a->errors);
     json_close(&w, '}');
     print_json(&w);

@@ -2,6 +2,7 @@
 
 #include "app/plugin/plugin.h"
 #include "app/review/autorun.h"
+#include "app/review/fetched.h"
 #include "base/file.h"
 #include "trusted/inspect/inspector.h"
 #include "trusted/launch/subject.h"
@@ -45,10 +46,30 @@ static int import_root(struct arena *arena, const struct launch *launch, struct 
     return 0;
 }
 
+/* What `uv run` installs depends on the files that it runs, so its words do not tell. */
+static int resolve_or_recall(struct arena *arena, const struct launch *launch, struct pin *pin,
+                             struct error *err)
+{
+    AUTO_FETCH struct fetch fetch = FETCH_NONE;
+    const struct runner *runner = &pin->source.runner;
+    struct strv asked = strv_copy(arena, &pin->source.command);
+    asked.len = runner->first_argument;
+    strv_add(arena, &asked, str_of(runner->program).ptr);
+    if (!runner->uv.is_run && !pin->code.roots.len &&
+        fetch_recall(arena, launch, &asked, &fetch, &pin->code.frozen))
+        return 0;
+    if (freeze_resolve(arena, launch, pin, NULL, err) < 0)
+        return -1;
+    fetch_remember(&fetch, &pin->code.frozen);
+    return 0;
+}
+
 static int gather_server_packages(struct arena *arena, const struct launch *launch,
                                   const struct gathering *how, const struct pin *before,
                                   struct pin *pin, struct error *err)
 {
+    if (how->recalls && !how->update && !pin->code.frozen.packages)
+        return resolve_or_recall(arena, launch, pin, err);
     if (how->update || !pin->code.frozen.packages ||
         uv_run_asks_otherwise(launch->subject, before, pin))
         return freeze_resolve(arena, launch, pin, how->update, err);
@@ -187,8 +208,15 @@ static int gather_skill_packages(struct arena *arena, const struct launch *launc
     bool current = strv_equal(&next.wanted, &packages->wanted) &&
                    next.frozen.scripts == packages->frozen.scripts;
     if (may_resolve && (how->update || !current)) {
-        if (freeze_packages(arena, launch, kind, unconfined, &next, err) < 0)
-            return -1;
+        AUTO_FETCH struct fetch fetch = FETCH_NONE;
+        struct strv asked = strv_copy(arena, &next.wanted);
+        strv_add(arena, &asked, source_kind_name(runtime_registry(kind)));
+        if (!how->recalls || how->update ||
+            !fetch_recall(arena, launch, &asked, &fetch, &next.frozen)) {
+            if (freeze_packages(arena, launch, kind, unconfined, &next, err) < 0)
+                return -1;
+            fetch_remember(&fetch, &next.frozen);
+        }
         *packages = next;
         return 0;
     }

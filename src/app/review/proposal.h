@@ -140,6 +140,7 @@ struct gathering {
     /* An approval fetches again what the store lacks or has damaged, which a preview refuses. And
      * only an approval may run install scripts with no sandbox. */
     bool approving;
+    bool recalls; /* new packages may be those of a recent install; see fetched.h */
 
     /* For a skill. */
     bool fetch; /* packages may be resolved; else a change of them is only noticed */

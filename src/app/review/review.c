@@ -102,7 +102,8 @@ static int fetch_code(struct review *r, struct error *err)
     const struct review_request *request = r->request;
     const struct amendments *amendments = &request->amendments;
     struct pin *pin = r->proposal.pin;
-    struct gathering how = { request->update, .approving = request->purpose == REVIEW_APPROVE };
+    struct gathering how = { request->update, .approving = request->purpose == REVIEW_APPROVE,
+                             .recalls = r->recalls };
 
     if (check_policy_before_scan(r, err) < 0)
         return -1;
@@ -556,6 +557,13 @@ int review_look(struct review *r, struct error *err)
         return -1;
     propose_unchanged(r->arena, &r->proposal);
     return proposal_keep(&r->subject, r->proposal.document, err);
+}
+
+int review_glance(struct review *r, struct error *err)
+{
+    if (fetch_code(r, err) < 0 || observe_server(r, err) < 0)
+        return -1;
+    return r->proposal.differs ? proposal_keep(&r->subject, r->proposal.document, err) : 0;
 }
 
 int review_examine(struct review *r, struct error *err)

@@ -140,6 +140,7 @@ struct review {
     const struct error *failure; /* of the start that has just failed, or NULL */
     struct strv copied;          /* files of earlier data that the private home was given */
     bool is_drafted;             /* see plugin_draft() */
+    bool recalls;                /* as in struct gathering */
     enum consent consent;
     enum review_outcome outcome;
     const char *remark; /* what the user should know about the signature, or NULL; not escaped */
@@ -191,6 +192,9 @@ MUST_USE int review_look(struct review *review, struct error *err);
 MUST_USE int review_examine(struct review *review, struct error *err);
 MUST_USE int review_resolve_findings(struct review *review, struct error *err);
 MUST_USE int review_conclude(struct review *review, struct error *err);
+
+/* As review_look(), but as a preview, which needs no consent. The pin must be accepted. */
+MUST_USE int review_glance(struct review *review, struct error *err);
 
 /* offers.c: what the subject was denied. */
 

@@ -20,6 +20,8 @@ struct launch {
     struct evidence *log;
     /* Says what is taking time, or with NULL that it is done. May itself be NULL. */
     void (*progress)(const char *text);
+    /* A workplace in which npm keeps its downloads for several subjects, or NULL. */
+    const char *npm_cache;
 };
 
 /* Code whose mount lies inside a grant. If someone outside replaces the code's folder, the mount
@@ -127,6 +129,7 @@ struct installer {
     struct strv shown;     /* real paths that it may read, where they are */
     struct egress_setup egress;
     struct buf *output; /* if not NULL, gets each run's whole stdout, which is then not in `said` */
+    const char *npm_cache; /* as in struct launch; a step that runs scripts never sees it */
     bool runs_scripts;
     bool may_set_id;        /* as in a sandbox's plan */
     bool may_go_unconfined; /* the pin has no sandbox, so a machine with none is no obstacle */
