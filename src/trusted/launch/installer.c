@@ -108,6 +108,12 @@ static int make_plan(struct process *process, const void *context, struct sandbo
             return -1;
     if (sandbox_show(plan, MOUNT_WRITE, installer->folder, work, err) < 0)
         return -1;
+    if (installer->npm_cache && !installer->runs_scripts) {
+        const char *cache = sandbox_place(plan, installer->npm_cache, SANDBOX_OWN "/cache");
+        if (sandbox_show(plan, MOUNT_WRITE, installer->npm_cache, cache, err) < 0)
+            return -1;
+        environment_set(plan, "npm_config_cache", cache);
+    }
     if (!sandbox_has_egress(plan->backend) && plan_direct_network(arena, installer, plan, err) < 0)
         return -1;
     plan->cwd = path_join(arena, work, "tree");

@@ -246,6 +246,7 @@ int npm_freeze(struct freezing *f, struct error *err)
 {
     struct npm npm = { .f = f };
     bool is_new = f->requirements.len;
+    f->installer.npm_cache = is_new && !f->checkout ? f->launch->npm_cache : NULL;
     if (f->checkout && f->runner.requirements.len > 1)
         return error_set(err, "a package from a repository cannot have others installed beside it");
     if (npm_configure(&npm, err) < 0 || (f->checkout && npm_open_checkout(&npm, err) < 0))
