@@ -40,6 +40,30 @@ static int refuse_tracked(struct arena *arena, const char *path, struct error *e
     return listed.len ? error_set(err, "git tracks %s, so --local cannot edit it", path) : 0;
 }
 
+/* The repository's own list of what to ignore, and the lines by which we put one file on it. */
+struct exclusion {
+    const char *list;
+    struct str text, lines;
+};
+
+static int exclusion_read(struct arena *arena, const char *checkout, const char *path,
+                          struct exclusion *out, struct error *err)
+{
+    struct buf lines = { .arena = arena };
+    struct str said;
+    buf_puts(&lines, "# pinlatch's --local\n/");
+    for (const char *c = path_below(path, checkout); *c; c++)
+        buf_printf(&lines, strchr("\\*?[", *c) ? "\\%c" : "%c", *c);
+    buf_putc(&lines, '\n');
+    if (tool_git(arena, checkout, WORDS("rev-parse", "--git-path", "info/exclude"), &said, err))
+        return -1;
+    *out = (struct exclusion){ path_from(arena, checkout, str_dup(arena, str_trim(said))), STR(""),
+                               buf_str(&lines) };
+    if (file_read(arena, out->list, CONFIG_MAX, &out->text, err) < 0 && err->code != ENOENT)
+        return -1;
+    return 0;
+}
+
 int local_keep_from_git(const struct rewriting *r, struct error *err)
 {
     const char *path;
@@ -51,28 +75,42 @@ int local_keep_from_git(const struct rewriting *r, struct error *err)
     if (r->dry_run)
         return 0;
 
-    struct str text;
-    if (tool_git(r->arena, checkout, WORDS("rev-parse", "--git-path", "info/exclude"), &text, err))
+    struct exclusion x;
+    struct buf text = { .arena = r->arena };
+    if (exclusion_read(r->arena, checkout, path, &x, err) < 0)
         return -1;
-    const char *list = path_from(r->arena, checkout, str_dup(r->arena, str_trim(text)));
-    struct buf lines = { .arena = r->arena };
-    if (file_read(r->arena, list, CONFIG_MAX, &text, err) == 0)
-        buf_add(&lines, text);
-    else if (err->code != ENOENT)
-        return -1;
-    if (lines.len && !str_ends(text, "\n"))
-        buf_putc(&lines, '\n');
-    struct buf line = { .arena = r->arena };
-    buf_puts(&line, "\n/");
-    for (const char *c = path_below(path, checkout); *c; c++)
-        buf_printf(&line, strchr("\\*?[", *c) ? "\\%c" : "%c", *c);
-    buf_putc(&line, '\n');
-    if (str_find(buf_str(&lines), buf_str(&line)))
+    if (str_find(x.text, x.lines))
         return 0;
-    buf_add(&lines, str_from(buf_str(&line), 1));
-    if (dir_make(path_parent(r->arena, list), 0777, err) < 0)
+    buf_add(&text, x.text);
+    if (text.len && !str_ends(x.text, "\n"))
+        buf_putc(&text, '\n');
+    buf_add(&text, x.lines);
+    if (dir_make(path_parent(r->arena, x.list), 0777, err) < 0)
         return -1;
-    return file_replace(list, buf_str(&lines), 0666, err);
+    return file_replace(x.list, buf_str(&text), 0666, err);
+}
+
+void local_leave_to_git(struct arena *arena, const char *path)
+{
+    const char *checkout = checkout_of(arena, path, &path);
+    struct exclusion x;
+    struct error ignored;
+    if (!checkout || file_exists(path) || exclusion_read(arena, checkout, path, &x, &ignored) < 0)
+        return;
+    /* All worktrees have the one list. */
+    struct strv copies = places_worktree_pins(arena, places_main_path(arena, path));
+    EACH(copy, copies)
+        if (file_exists(*copy))
+            return;
+    const char *ours = str_find(x.text, x.lines);
+    struct buf text = { .arena = arena };
+    if (!ours)
+        return;
+    size_t start = (size_t)(ours - x.text.ptr);
+    buf_add(&text, str_head(x.text, start));
+    buf_add(&text, str_from(x.text, start + x.lines.len));
+    if (file_replace(x.list, buf_str(&text), 0666, &ignored) < 0)
+        return; /* a line for a file that is gone does no harm */
 }
 
 /* Which entries get a copy, and where */

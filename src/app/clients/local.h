@@ -32,3 +32,6 @@ bool local_is_ignored(struct arena *arena, const char *path);
 /* Has git ignore the file that `r` edits, through the repository's own list, which is never
  * committed. Refuses a file that is tracked. */
 MUST_USE int local_keep_from_git(const struct rewriting *r, struct error *err);
+
+/* Takes that back, if the file is gone. */
+void local_leave_to_git(struct arena *arena, const char *path);
