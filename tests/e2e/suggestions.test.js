@@ -165,6 +165,23 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [INIT, "A skill's scripts run", /^tidied/],
         [
             async (me) => {
+                writeFiles(me.home, { ".claude/skills/mine/SKILL.md": "Be brief.\n" });
+                return (await said(me, [...INIT, "--scope", "user"])).replace(/\n +/g, " ");
+            },
+            "until you run",
+            runs,
+        ],
+        [
+            async (me) => {
+                const message = await said(me, [...INIT, "--local"]);
+                me.write({ ".claude/skills/new/SKILL.md": "Be brief.\n" });
+                return message;
+            },
+            "Claude Code now refuses",
+            async (me) => assert.equal(await loading("new")(me), ""),
+        ],
+        [
+            async (me) => {
                 const message = await said(me, INIT);
                 me.write({ ".claude/skills/new/SKILL.md": "Be brief.\n" });
                 return message;
@@ -410,7 +427,36 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
     ]);
 
     const gone = editEntry((tiny) => (tiny.command = "/gone/pinlatch"));
+    /** Runs `init` at a terminal, and calls `step` while its second question waits. */
+    const meanwhile = (step, ...flags) => {
+        const answers = (me) => ["y", () => step(me) ?? "y"];
+        return async (me) => {
+            const options = { answers: answers(me), status: 1, env: { NO_COLOR: "1" } };
+            return me.atTerminal(["init", ...flags], options);
+        };
+    };
+    const isLocal = (me) => {
+        isUnwrapped(me);
+        assert.match(fs.readFileSync(`${me.home}/.claude.json`, "utf8"), /"serve"/);
+    };
+    const addOwn = (me) => {
+        const projects = { [me.project]: { mcpServers: { tiny: entry() } } };
+        writeFiles(me.home, { ".claude.json": { projects } });
+    };
     situation("for a client's entry", configure(), [
+        [["init", "--dry-run"], "stop a teammate", isLocal],
+        [meanwhile(configure({ env: { COLOUR: "red" } })), "was changed during", isWrapped],
+        [meanwhile(addOwn, "--local"), "of that name already", isLocal],
+        [
+            async (me) => {
+                me.write({ ".vscode/mcp.json": { mcpServers: { other: entry() } } });
+                const message = await said(me, INIT);
+                me.write({ ".vscode/mcp.json": { servers: { other: entry() } } });
+                return message;
+            },
+            "rename that key",
+            (me) => assert.match(fs.readFileSync(me.at(".vscode/mcp.json"), "utf8"), /"serve"/),
+        ],
         [STATIC, "without the gate", isWrapped],
         [INIT, "Restart your clients", isUnwrapped],
         [["init", "--exec"], "is for one new pin", isWrapped, OF_SERVER],
@@ -493,6 +539,17 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
     situation("for a server", addServer, [
         [["run", "tiny"], "this is a server", /"result"/, { input: HELLO }],
         [after(reworded, calling), "who can run", ...REWORDED],
+        [
+            async (me) => {
+                me.write({ "data/tools": [{ ...SAY, inputSchema: {} }] });
+                await me.run(["approve", "tiny", "--yes"]);
+                const message = await talking(me, "tiny", "say", { word: "a" });
+                return message.replace("` with `", " ");
+            },
+            "Its schema is blank",
+            async (me) => assert.match(await talking(me, "tiny", "say", { word: "a" }), /:\[\]/),
+            { fill: { TOOL: "say", ARGUMENT: "word" } },
+        ],
         [after(reworded, after(calling, starting)), "changed or new", ...REWORDED],
         [after(reworded, after(calling, HTML)), "Review with", ...REWORDED],
         [after(refuses, calling), "answered with error", /No key/, FAILS],
@@ -549,6 +606,15 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [["check"], "wants a login", isAccepted],
         [["install"], "It needs a login", isAccepted],
         [
+            async (me) => {
+                me.editPin("tiny", (pin) => (pin.source.headers = ["Authorization: ${KEY}"]));
+                await me.run(["install", "--yes"]);
+                return said(me, ["login", "tiny"]);
+            },
+            "an Authorization header",
+            isAccepted,
+        ],
+        [
             after(
                 (me) =>
                     me.write({
@@ -568,30 +634,33 @@ const NOT_HERE = [
     "only the user may approve",
     "Start with `pinlatch init`",
     "pinlatch --help | --version",
+    "only if the command starts with `docker run`",
 
     // update.test.js follows these, since it has an index.
     "pinlatch approve --update%s",
     "`pinlatch install %s` reviews it",
 
-    // No test runs these as printed.
-    "until you run `pinlatch init` there",
+    // init-packages.test.js follows these.
     "chooses where its package comes from",
-    "the entry was changed during its review",
     "tries again, and --no-packages",
     "reviews what is here, for you alone",
-    "it is sent an Authorization header",
-    "Its schema is blank",
     "`pinlatch install %s` fetches it",
     "its command and its packages do not agree",
+    "choose one with `npx -p %s PROGRAM`",
+    "`npm login`",
+
+    // init-local.test.js follows these.
+    "Other projects are still wrapped",
+    "only an edit of the shared file can guard it",
+
+    // No test runs these as printed.
     "`pinlatch log show %s --refusals` has the path",
     "PROGRAM`",
-    "`npm login`",
     "`uv auth login`",
     "run `uv lock` in",
-    "Other projects are still wrapped",
-    "pinlatch init --local",
-    "rename that key",
-    "only an edit of the shared file can guard it",
+    "--read PATH`, or with --write",
+    "run `skopeo login %s`",
+    "`pinlatch doctor` says how to get one",
 ];
 
 test("every suggestion in the source has been run", plainOnly, () => {

@@ -49,8 +49,8 @@ int review_begin(struct review *r, struct arena *arena, const struct subject *su
                  const struct review_request *request, struct error *err)
 {
     *r = (struct review){ arena, request, *subject, .log = EVIDENCE_CLOSED };
-    r->launch =
-        (struct launch){ &r->subject, request->limits, &r->log, request->reviewer->progress };
+    r->launch = (struct launch){ &r->subject, request->limits, &r->log,
+                                 .progress = request->reviewer->progress };
     if (proposal_begin(arena, &r->subject, request->pin, &r->proposal, err) < 0)
         return -1;
     if (request->pin == PIN_NEW)
