@@ -200,7 +200,7 @@ static bool renew(const struct adoption *a, struct task *task)
     if (!a->request->local || !copy || !copy->pin || pin_check_name(copy->pin, &ignored) < 0)
         return false;
     EACH(other, a->tasks)
-        if ((*other)->entry != copy && str_is(str_of((*other)->pin), copy->pin))
+        if (str_is(str_of((*other)->pin), copy->pin))
             return false;
     struct subject subject = entry_subject(a, task, copy->pin);
     if (!subject.is_private || pin_state_read(a->arena, &subject, &state, &ignored) < 0 ||
