@@ -140,6 +140,8 @@ bool local_passes_over(struct arena *arena, const struct places *places, const s
 {
     if (undo)
         return entry->scope == SCOPE_PROJECT && !places_private_project(arena, places, entry->pins);
+    if (entry->hides) /* a stale copy is made again from the entry that it hides */
+        return local_copy_is_stale(arena, places, entry->hides);
     return entry->hidden_by && !local_copy_is_stale(arena, places, entry);
 }
 
