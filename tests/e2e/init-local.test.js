@@ -99,7 +99,8 @@ test("--local guards one person, leaves git clean, and is undone to the byte", a
     await user.assertClean();
 
     await user.undo();
-    const mine = (files) => Object.entries(files).filter(([file]) => !file.includes("/.git/"));
+    const isOurs = (file) => !file.includes("/.git/") || file.endsWith("/info/exclude");
+    const mine = (files) => Object.entries(files).filter(([file]) => isOurs(file));
     assert.deepEqual(mine(user.configs()), mine(before));
     fs.rmSync(user.project, { recursive: true });
     assert.equal((await user.json(["gc"], { cwd: user.home })).trees, 0);
@@ -176,20 +177,25 @@ test("a copy follows the project's entry once the user has reviewed the change",
     const user = new Teammate(t);
     const args = async () =>
         (await user.echoed("claude-code", "user", "", user.localScope().a)).args;
-    await user.commit({ a: user.echo(["one"]) });
+    await user.commit({ a: { ...user.echo(["one"]), env: { OLD: "1" } } });
     await user.init(["--local"]);
+    await user.run(["approve", "a", "--yes", "--net", "example.com"]);
     assert.equal(fs.statSync(`${user.home}/.claude.json`).mode & 0o777, 0o600);
-    await user.commit({ a: user.echo(["two"]) });
+    await user.commit({ a: { ...user.echo(["two"]), env: { NEW: "2" } } });
     const notice = await user.notice();
     assert.match(notice, /the project has changed.*: a$/);
     assert.deepEqual(await args(), ["one"]);
     await user.follow(notice, "init --local a");
     assert.deepEqual([await args(), await user.notice()], [["two"], undefined]);
 
-    const pin = user.localScope().a.args[1];
-    await user.run(["approve", pin, "--yes", "--", "node", user.script, "three"]);
+    const { subjects } = await user.json(["list"]);
+    const { name, grants } = JSON.parse(fs.readFileSync(subjects[0].path, "utf8"));
+    assert.deepEqual([subjects.length, name, grants.net], [1, "a", ["example.com:443"]]);
+    assert.match(grants.env.join(), /^NEW(=2)?$/);
+
+    await user.run(["approve", "a", "--yes", "--", "node", user.script, "three"]);
     await user.undo();
-    assert.deepEqual(user.localScope().a, user.echo(["three"]));
+    assert.deepEqual(user.localScope().a.args, user.echo(["three"]).args);
     await user.assertClean();
 });
 

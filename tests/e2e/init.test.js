@@ -695,7 +695,10 @@ test("a project's config names plain pinlatch, and init says so if that is not o
     const user = new Developer(t);
     user.configure("zed", "project", { ours: user.echo() });
     user.configure("zed", "user", { mine: user.echo() });
-    assert.deepEqual((await user.init(["--dry-run"])).notes, []);
+    assert.match(
+        (await user.init(["--dry-run"])).notes.join("\n"),
+        /^If committed, the edits stop a teammate who lacks pinlatch.*$/,
+    );
     const { notes } = await user.init([], {
         env: { PATH: `${path.dirname(process.execPath)}:/usr/bin` },
     });

@@ -14,6 +14,7 @@ sources += files(
   'local.c',
   'newcomers.c',
   'plan.c',
+  'renew.c',
   'rewrite.c',
   'served.c',
   'unwrap.c',

@@ -3,6 +3,7 @@ sources += files(
   'autorun.c',
   'changes.c',
   'command.c',
+  'fetched.c',
   'findings.c',
   'gather.c',
   'install.c',

@@ -20,6 +20,16 @@ static void put_word(struct json_writer *w, const struct pin *pin, const char *w
     json_put_text(w, NULL, word);
 }
 
+/* The tree's digest is not enough. A pin can claim any, and if it says that it is from another
+ * platform, what runs here is installed from its list of packages. */
+static void put_frozen(struct json_writer *w, const struct frozen *frozen)
+{
+    if (frozen->tree.state == DIGEST_KNOWN)
+        frozen_write(w, NULL, frozen);
+    else
+        json_put_bool(w, NULL, frozen->scripts);
+}
+
 /* A digest of the bytes and of how they are started. Empty for a command whose code is not pinned,
  * since nothing shows that it is the same. */
 static struct hash bytes_of(const struct pin *pin)
@@ -35,18 +45,18 @@ static struct hash bytes_of(const struct pin *pin)
     json_put_text(&w, NULL, source->url);
     EACH(root, pin->code.roots)
         json_put_text(&w, NULL, root->tree.value.hex);
-    json_put_text(&w, NULL, pin->code.frozen.tree.value.hex);
-    json_put_text(&w, NULL, pin->code.frozen.entry);
-    json_put_text(&w, NULL, pin->code.frozen.python);
+    put_frozen(&w, &pin->code.frozen);
+    for (enum runtime kind = 0; kind < RUNTIMES; kind++)
+        put_frozen(&w, &pin->skill.packages[kind].frozen);
     json_put_text(&w, NULL, source->runner.program);
-    json_put_bool(&w, NULL, pin->code.frozen.scripts);
-    for (enum runtime kind = 0; kind < RUNTIMES; kind++) {
-        json_put_text(&w, NULL, pin->skill.packages[kind].frozen.tree.value.hex);
-        json_put_bool(&w, NULL, pin->skill.packages[kind].frozen.scripts);
-    }
+    json_put_text(&w, NULL, source->runner.interpreter);
+    json_put_bool(&w, NULL, source->runner.uv.is_script);
+    json_put_bool(&w, NULL, source->runner.uv.is_module);
     put_word(&w, pin, source->cwd);
-    /* How the packages were asked for does not matter once they are frozen. */
-    size_t first = source_has_packages(source) ? source->runner.first_argument : 0;
+    /* How the packages were asked for does not matter once they are frozen. But the flags of
+     * `docker run` and `uv run` also say what is started, where, and with which variables. */
+    bool only_installs = !source->runner.container && !source->runner.uv.is_run;
+    size_t first = source_has_packages(source) && only_installs ? source->runner.first_argument : 0;
     for (size_t i = first; i < source->command.len; i++)
         put_word(&w, pin, source->command.at[i]);
     json_close(&w, ']');

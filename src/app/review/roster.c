@@ -3,8 +3,10 @@
 #include <sys/file.h>
 
 #include "app/report/roster.h"
+#include "app/review/fetched.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "trusted/launch/program.h"
 #include "trusted/state/collect.h"
 
 int roster_lock(const struct places *places, struct error *err)
@@ -97,11 +99,24 @@ static bool put_to_user(struct roster *roster, enum roster_stage stage)
     return agrees;
 }
 
+/* A clone's .npmrc can name a proxy, whose answers must not serve the user's own servers. So only
+ * rows that take npm's settings from one folder share a cache. */
+static const char *cache_of(struct arena *arena, const struct roster_row *row)
+{
+    struct hash folder = sha256_of(str_of(program_folder(&row->review.subject)));
+    struct error ignored;
+    if (!row->roster->caches)
+        return NULL;
+    const char *cache = path_join(arena, row->roster->caches, folder.hex);
+    return dir_make(cache, 0700, &ignored) == 0 ? cache : NULL;
+}
+
 static int fetch_row(struct arena *arena, void *context, struct strv *answer, struct error *err)
 {
     struct roster_row *row = context;
-    (void)arena;
     row->review.launch.progress = NULL; /* the line is the roster's */
+    row->review.launch.npm_cache = cache_of(arena, row);
+    row->review.recalls = row->roster->steps->resolves;
     int status = row->roster->steps->fetch(&row->review, answer, err);
     if (status == 0)
         row->review.outcome = REVIEW_PROPOSED;
@@ -132,7 +147,13 @@ bool roster_fetch(struct roster *roster)
 
     const struct review_request *request = &((struct roster_row *)jobs.at->context)->request;
     store_collect(roster->places, &request->limits); /* here, so that no job has to */
+    struct workplace cache = WORKPLACE_NONE;
+    struct error ignored; /* each row then has a cache of its own */
+    if (roster->steps->resolves &&
+        workplace_make(roster->arena, roster->places, &cache, &ignored) == 0)
+        roster->caches = cache.path;
     jobs_run(roster->arena, &jobs, fetch_row, request->reviewer->progress);
+    workplace_remove(&cache);
     EACH(job, jobs) {
         struct roster_row *row = job->context;
         if (job->failed)
@@ -169,6 +190,8 @@ bool roster_confirm(struct roster *roster)
             resolve_findings(row, &row->error) < 0)
             row->state = ROW_FAILED;
     }
+    if (agrees && roster->steps->resolves)
+        fetches_forget(roster->places);
     return agrees;
 }
 
@@ -253,6 +276,7 @@ static int examine(struct roster *roster, struct roster_row *row, const struct s
 const struct roster_steps roster_afresh = {
     .first_question = "Fetch these, and start each server to see what it offers?",
     .second_question = "Approve these?",
+    .resolves = true,
     .fetch = look,
     .examine = examine,
     .commit = review_conclude,

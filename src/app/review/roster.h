@@ -45,6 +45,9 @@ struct roster_row {
 /* What a command does with its rows. */
 struct roster_steps {
     const char *first_question, *second_question;
+    /* The rows choose their own packages, and so may share what is fetched. A pin from elsewhere
+     * may not, since a shared cache would let it pass off one package under another's name. */
+    bool resolves;
     /* Runs as a job; see jobs.h. */
     int (*fetch)(struct review *review, struct strv *answer, struct error *err);
     /* Takes up the answer of `fetch`, in the order of the rows. May be NULL. */
@@ -65,6 +68,7 @@ struct roster {
     const char *consequence; /* of a second yes, or NULL; not escaped */
     VEC(struct roster_row *) rows;
     size_t numbered;
+    const char *caches; /* a workplace for npm, while the rows are fetched; or NULL */
     struct precedents approved, earlier;
 };
 

@@ -140,7 +140,7 @@ static int take_answer(struct review *r, const struct strv *answer, struct error
 static int preview(struct arena *arena, void *context, struct strv *answer, struct error *err)
 {
     struct review *r = review_in_job(context);
-    if (review_run(r, err) < 0 || r->outcome != REVIEW_PROPOSED)
+    if (review_glance(r, err) < 0)
         return end_job(r, -1);
     if (r->proposal.differs)
         answer_with(arena, &r->proposal, answer);
