@@ -543,8 +543,7 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
             async (me) => {
                 me.write({ "data/tools": [{ ...SAY, inputSchema: {} }] });
                 await me.run(["approve", "tiny", "--yes"]);
-                const message = await talking(me, "tiny", "say", { word: "a" });
-                return message.replace("` with `", " ");
+                return talking(me, "tiny", "say", { word: "a" });
             },
             "Its schema is blank",
             async (me) => assert.match(await talking(me, "tiny", "say", { word: "a" }), /:\[\]/),
