@@ -187,7 +187,7 @@ const char *gate_refusal_text(struct arena *arena, const struct pin *pin,
         has_blank_schema(decision->pinned)) {
         buf_printf(&text,
                    ". Its schema is blank. If it needs arguments, tell the user which, who can run "
-                   "`pinlatch approve %s` with `--allow-arg TOOL.ARGUMENT` for each.",
+                   "`pinlatch approve %s --allow-arg TOOL.ARGUMENT` for each.",
                    pin->name);
         return buf_str(&text).ptr;
     }
