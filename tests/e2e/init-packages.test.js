@@ -111,7 +111,6 @@ test("each obstacle to an install names its way out", slow, async (t) => {
     const { user, index, publish } = await developer(t);
     const obstacle = async () => (await user.init([], { status: 1 })).servers[0].reason;
     const env = { npm_config_registry: await privateRegistry(t, index) };
-    index.filesUrl = index.url;
     publish("kit", "1.0.0", { bin: { one: "main.js", two: "other.js" } });
     user.configure("zed", "project", { tiny: { ...npx("kit"), env } });
 

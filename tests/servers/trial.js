@@ -8,9 +8,7 @@ import fs from "node:fs";
 import { ROWS } from "./rows/index.js";
 import { Developer } from "./support/developer.js";
 import { startMirror } from "./support/mirror.js";
-import { startNetwork } from "./support/network.js";
-
-const TRUST = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
+import { TRUST, startNetwork } from "./support/network.js";
 
 async function useBeforeInit(row, user) {
     const entry = row.entry instanceof Function ? row.entry(user) : row.entry;

@@ -2,7 +2,7 @@
 //
 // Usage: index.js [--against]    --against also times the installers and one start of each
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
@@ -12,8 +12,8 @@ import { QUESTION, assertBrief, shownLines } from "../../e2e/support/first-run.j
 import { chooseRows } from "../rows/index.js";
 import { Developer } from "../support/developer.js";
 import { startMirror } from "../support/mirror.js";
-import { APART, startNetwork } from "../support/network.js";
-import { fetchPackages } from "../support/packages.js";
+import { APART, TRUST, startNetwork } from "../support/network.js";
+import { fetchPackages, lockedReleases } from "../support/packages.js";
 
 const SERVERS = `filesystem memory playwright chrome-devtools github gitlab slack supabase context7
     google-maps brave-search brave hubspot airtable chart time fetch duckduckgo aws-documentation
@@ -22,8 +22,10 @@ const SKILLS = 10;
 const rows = chooseRows(SERVERS.split(/\s+/));
 
 /** The skills that the tests' locked packages ship, after any in the folder that SKILLS names. */
-function skillFolders() {
-    const roots = [process.env.SKILLS, installed(".")].filter(Boolean);
+function skillFolders(folder) {
+    const { file } = lockedReleases("npm", rows).find(({ name }) => name === "chrome-devtools-mcp");
+    execFileSync("tar", ["--extract", "--gzip", "--file", file, "package/skills"], { cwd: folder });
+    const roots = [process.env.SKILLS, installed("."), `${folder}/package`].filter(Boolean);
     const found = spawnSync("find", ["-H", ...roots, "-name", "SKILL.md"], { encoding: "utf8" });
     return found.stdout.split("\n").filter(Boolean).map(path.dirname).slice(0, SKILLS);
 }
@@ -50,15 +52,16 @@ async function seconds(work) {
 }
 
 async function tryInit(folder) {
-    await startNetwork(folder, Object.assign({}, ...rows.map(({ routes }) => routes)));
+    const routes = Object.assign({}, ...rows.map((row) => row.routes));
+    const { certificate } = await startNetwork(folder, routes);
     const user = new Developer(folder);
+    for (const variable of TRUST) user.env[variable] = certificate;
     Object.assign(user.env, await startMirror(...rows));
     user.env.PINLATCH_LIMITS = "start=10m,listing=10m";
     const entryOf = ({ name, entry }) => [name, entry instanceof Function ? entry(user) : entry];
     user.write({ ".mcp.json": { mcpServers: Object.fromEntries(rows.map(entryOf)) } });
     await user.run(["git", "init", "--quiet", "--initial-branch=main"]);
-    const skills = skillFolders();
-    for (const skill of skills)
+    for (const skill of skillFolders(folder))
         fs.cpSync(skill, path.join(user.project, ".claude/skills", path.basename(skill)), {
             recursive: true,
         });
@@ -74,7 +77,7 @@ async function tryInit(folder) {
     const lines = shownLines(sent);
     console.log(`${lines.join("\n")}\n\ninit: ${lines.length} lines, ${ours.toFixed(1)} s`);
     assertBrief(sent, 120);
-    assert.match(sent, RegExp(`Found 20 servers and ${skills.length} skills`));
+    assert.match(sent, RegExp(`Found 20 servers and ${SKILLS} skills`));
     assert.match(sent, /Behind the gate: 20 servers/);
 }
 

@@ -58,6 +58,14 @@ export const APART = [
     ...["--pid", "--mount-proc", "--kill-child"],
 ];
 
+/** The variables that make a program trust a certificate file. */
+export const TRUST = [
+    "SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+];
+
 /** Resolves to the mocks' certificate file, and to the list that gathers their requests. */
 export async function startNetwork(folder, routes) {
     assert.deepEqual(os.networkInterfaces(), {}, "this is not a new network namespace");
