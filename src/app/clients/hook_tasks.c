@@ -100,7 +100,7 @@ static void find_hook(struct adoption *a, const struct client *client, enum scop
     VEC_ADD(a->arena, &a->tasks, task);
     if (is_shared) {
         task->status = TASK_SKIPPED;
-        task->reason = "it has no settings for one person; `pinlatch init` edits the shared ones";
+        task->reason = "it has no local scope, so only `init` without --local can add the hook";
     } else if (!request->undo) {
         task_add_hook(a, task, true);
     }
@@ -120,11 +120,11 @@ void hook_tasks_find(struct adoption *a)
 }
 
 /* As in "Codex refuses", or for more than two, "3 clients refuse". */
-static const char *who_refuses(struct arena *arena, const struct strv *titles)
+static const char *who_refuses(struct arena *arena, const struct strv *titles, const char *verb)
 {
     if (titles->len > 2)
-        return str_format(arena, "%zu clients refuse", titles->len);
-    return str_format(arena, "%s refuse%s", strv_join(arena, titles, " and "),
+        return str_format(arena, "%zu clients %s", titles->len, verb);
+    return str_format(arena, "%s %s%s", strv_join(arena, titles, " and "), verb,
                       titles->len == 1 ? "s" : "");
 }
 
@@ -142,7 +142,8 @@ struct roster_row *hook_choice(struct adoption *a, const struct task *task)
     }
     return roster_add_choice(
         &a->roster, task->name,
-        str_format(a->arena, "%s changed or unpinned skills in %s", who_refuses(a->arena, &titles),
+        str_format(a->arena, "%s changed or unpinned skills in %s",
+                   who_refuses(a->arena, &titles, "refuse"),
                    task->scope == SCOPE_PROJECT
                        ? "this project"
                        : "every project, until you run `pinlatch init` there"));
@@ -165,6 +166,7 @@ struct strv hook_outcome(const struct adoption *a)
         strv_add(a->arena, &lines,
                  str_format(a->arena,
                             "%s a skill that is not pinned; `pinlatch init%s` pins new ones.",
-                            who_refuses(a->arena, &titles), a->request->local ? " --local" : ""));
+                            who_refuses(a->arena, &titles, "now refuse"),
+                            a->request->local ? " --local" : ""));
     return lines;
 }

@@ -7,8 +7,7 @@
 #include "base/path.h"
 
 #define SCRIPT_START                                                                               \
-    "// `pinlatch init` wrote this, and `pinlatch init --undo` removes it. It runs "               \
-    "`pinlatch%s`.\n"                                                                              \
+    "// Runs pinlatch%s. Written by `init`, and removed by `init --undo`.\n"                       \
     "import { spawnSync } from \"node:child_process\";\n\n"                                        \
     "const [program, ...args] = "
 
@@ -310,7 +309,7 @@ static struct hook_gap gap_in_file(const struct reading *r, const char *file, st
     struct error err;
     if (hook->form == HOOK_IN_SCRIPT) {
         if (!hook_script_is_ours(r->arena, r->client, text, &(struct strv){ 0 }))
-            gap.why = str_format(r->arena, "%s is not as `pinlatch init` writes it", file);
+            gap.why = str_format(r->arena, "%s is not as `init` writes it", file);
         return gap;
     }
     /* Only Gemini CLI is known to take comments. */

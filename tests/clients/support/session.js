@@ -11,6 +11,8 @@ import { text } from "node:stream/consumers";
 
 import { PORT } from "./port.js";
 
+const HUNG = 10 * 60_000;
+
 const calls = JSON.parse(process.argv[2]);
 const [program, ...args] = process.argv.slice(3);
 const named = (events) => events.map((data) => [data.type, data]);
@@ -49,7 +51,10 @@ const APIS = {
             return named([
                 { type: "response.created", response: { id } },
                 { type: "response.output_item.done", item },
-                { type: "response.completed", response: { id } },
+                {
+                    type: "response.completed",
+                    response: { id, status: "completed", output: [item] },
+                },
             ]);
         },
     },
@@ -133,7 +138,7 @@ async function answer(request, response) {
 }
 
 await once(http.createServer(answer).listen(PORT, "127.0.0.1"), "listening");
-const client = spawn(program, args, { stdio: ["ignore", "pipe", "pipe"] });
+const client = spawn(program, args, { stdio: ["ignore", "pipe", "pipe"], timeout: HUNG });
 for (const stream of [client.stdout, client.stderr])
     stream.setEncoding("utf8").on("data", (part) => (seen.output += part));
 const [status] = await once(client, "close");
