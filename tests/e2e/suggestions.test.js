@@ -231,7 +231,7 @@ describe("a suggested command", { concurrency: 2, ...plainOnly }, () => {
         [["run", "tidy", "main.sh", "word"], "go after --", /^tidied/],
         [shell(() => `sh ${SKILL}/main.sh`), "write this instead", /^tidied/],
         [shell((me) => `sh ${stored(me)}/main.sh`), "Use `", /^tidied/],
-        [["hook", "codex"], "give other clients", ...SERVES_SKILLS],
+        [["hook", "zed"], "give other clients", ...SERVES_SKILLS],
         [["serve", "tidy"], "this is a skill", ...SERVES_SKILLS],
         [["add", "tidy", "--skill", SKILL], "change it with", /tidy: unchanged/],
         [["add", "tidy", "--skill", SKILL], ", or `", isRemoved("tidy")],
@@ -650,6 +650,7 @@ const NOT_HERE = [
 
     // init-local.test.js follows these.
     "Other projects are still wrapped",
+    "it is another project's",
     "only an edit of the shared file can guard it",
 
     // No test runs these as printed.
