@@ -171,6 +171,14 @@ bool strv_has(const struct strv *list, const char *text)
     return list->len && str_among(str_of(text), list->at);
 }
 
+bool strv_lacks_any(const struct strv *list, const struct strv *of)
+{
+    EACH(entry, *of)
+        if (!strv_has(list, *entry))
+            return true;
+    return false;
+}
+
 bool strv_equal(const struct strv *a, const struct strv *b)
 {
     bool equal = a->len == b->len;

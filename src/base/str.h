@@ -126,6 +126,7 @@ void strv_add(struct arena *arena, struct strv *list, const char *text);
 void strv_add_all(struct arena *arena, struct strv *list, const char *const *words);
 void strv_add_once(struct arena *arena, struct strv *list, const char *text);
 bool strv_has(const struct strv *list, const char *text);
+bool strv_lacks_any(const struct strv *list, const struct strv *of);
 bool strv_equal(const struct strv *a, const struct strv *b);
 bool strv_remove(struct strv *list, const char *text);
 void strv_sort(struct strv *list);

@@ -58,6 +58,8 @@ enum flag {
     FLAG_UNKNOWN_ARGS,
     FLAG_WITHHOLD,
     FLAG_BARE,
+    FLAG_CONFIRM,
+    FLAG_HIDE,
     FLAG_ARG,
     FLAG_ALLOW_ARG,
     FLAG_PUBLISHED,
@@ -101,8 +103,8 @@ enum flag {
         FLAG_WAIVE
 #define SETTING_FLAGS                                                                              \
     FLAG_ON_CHANGE, FLAG_RECHECK, FLAG_UNKNOWN_ARGS, FLAG_PUBLISHED, FLAG_PUBLISHED_AT, FLAG_ARG,  \
-        FLAG_ALLOW_ARG, FLAG_WITHHOLD, FLAG_BARE, FLAG_ALLOW_HOST, FLAG_ALLOW_SHAPE, FLAG_JUDGE,   \
-        FLAG_NO_SANDBOX
+        FLAG_ALLOW_ARG, FLAG_WITHHOLD, FLAG_BARE, FLAG_CONFIRM, FLAG_HIDE, FLAG_ALLOW_HOST,        \
+        FLAG_ALLOW_SHAPE, FLAG_JUDGE, FLAG_NO_SANDBOX
 
 struct flag_text {
     const char *name;
@@ -150,6 +152,7 @@ struct command {
 #define FLAGS(...) ((const enum flag[]){ __VA_ARGS__, FLAG_END })
 
 extern const struct command add_command;
+extern const struct command allow_command;
 extern const struct command approve_command;
 extern const struct command check_command;
 extern const struct command compare_command;
@@ -161,6 +164,7 @@ extern const struct command gc_command;
 extern const struct command hook_command;
 extern const struct command init_command;
 extern const struct command install_command;
+extern const struct command keyring_command;
 extern const struct command lint_command;
 extern const struct command list_command;
 extern const struct command log_claims_command;

@@ -1,5 +1,6 @@
 #include "app/report/inventory.h"
 
+#include "app/check/exposure.h"
 #include "app/report/review.h"
 #include "app/report/table.h"
 #include "base/text.h"
@@ -143,6 +144,30 @@ static void explain_reach(struct screen *screen, const overview_list *rows)
                      "`publish` is a port of its own that programs on this machine may reach.\n");
 }
 
+static const struct {
+    const char *key, *words;
+} legs[LEGS] = { { "private_data", "private data" },
+                 { "untrusted_input", "untrusted input" },
+                 { "way_out", "a way out" } };
+
+static void show_exposures(struct screen *screen, const overview_list *rows)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    exposure_list exposures = exposures_find(&scratch, rows);
+    EACH(exposure, exposures) {
+        screen_end_line(screen);
+        screen_print(screen, STYLE_BOLD, "Together in %s\n", exposure->client->title);
+        for (enum leg leg = 0; leg < LEGS; leg++) {
+            screen_print(screen, STYLE_PLAIN, "  %-16s", legs[leg].words);
+            show_sentence(screen, STYLE_PLAIN, strv_join(&scratch, &exposure->subjects[leg], ", "));
+        }
+    }
+    if (exposures.len)
+        screen_print(screen, STYLE_FAINT,
+                     "Such input can talk a model into sending such data out. --confirm has a tool "
+                     "ask first.\n");
+}
+
 /* What `init` would review, or with `is_gone` the entries that serve a pin that is gone. */
 static void show_unpinned(struct screen *screen, const struct inventory *inventory, bool is_gone)
 {
@@ -189,6 +214,7 @@ void inventory_show(struct screen *screen, const struct inventory *inventory)
                      "There are no pins here. Make them with `pinlatch init` or `pinlatch add NAME "
                      "-- COMMAND`.\n");
     explain_reach(screen, &inventory->pinned);
+    show_exposures(screen, &inventory->pinned);
     show_unpinned(screen, inventory, false);
     show_unpinned(screen, inventory, true);
 
@@ -242,6 +268,23 @@ static void write_uses(struct json_writer *w, const use_list *uses)
     json_close(w, ']');
 }
 
+static void write_exposures(struct json_writer *w, const overview_list *rows)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    exposure_list exposures = exposures_find(&scratch, rows);
+    if (!exposures.len)
+        return;
+    json_open(w, "together", '[');
+    EACH(exposure, exposures) {
+        json_open(w, NULL, '{');
+        json_put_text(w, "client", exposure->client->name);
+        for (enum leg leg = 0; leg < LEGS; leg++)
+            json_put_list(w, legs[leg].key, &exposure->subjects[leg]);
+        json_close(w, '}');
+    }
+    json_close(w, ']');
+}
+
 void inventory_write(struct json_writer *w, const struct inventory *inventory)
 {
     json_open(w, NULL, '{');
@@ -260,6 +303,7 @@ void inventory_write(struct json_writer *w, const struct inventory *inventory)
         }
         json_close(w, ']');
     }
+    write_exposures(w, &inventory->pinned);
     if (inventory->unread.len)
         json_put_list(w, "unread", &inventory->unread);
     json_close(w, '}');
@@ -296,6 +340,8 @@ void overview_show(struct screen *screen, const struct overview *o)
         screen_row(screen, STYLE_PLAIN, "withheld", *label);
     EACH(label, settings->bare)
         screen_row(screen, STYLE_PLAIN, "bare", *label);
+    EACH(pattern, settings->confirmed)
+        screen_row(screen, STYLE_PLAIN, "confirm", *pattern);
     EACH(rule, settings->value_rules)
         screen_row(screen, STYLE_PLAIN, "arg", *rule);
     EACH(text, settings->allowed_args)

@@ -256,6 +256,9 @@ void pin_show_launch(struct screen *screen, const struct subject *subject, const
         if (grant_is_sensitive(&scratch, subject, grant))
             screen_rowf(screen, STYLE_WARNING, "", "sensitive: %s", denial_danger(grant->kind));
     }
+    if (pin->settings.hidden.len && !pin->settings.no_sandbox)
+        screen_rowf(screen, STYLE_PLAIN, "hide", "%s (but not what git has)",
+                    strv_join(&scratch, &pin->settings.hidden, " "));
     if (pin->source.command.len && !pin->settings.no_sandbox)
         show_grant_gaps(screen, &scratch, pin);
     EACH(server, pin->plugin.servers) {

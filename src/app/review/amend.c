@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "core/interop/digest_set.h"
+#include "core/pin/hidden.h"
 #include "core/pin/schema.h"
 #include "core/pin/value_rule.h"
 #include "trusted/launch/subject.h"
@@ -36,11 +37,13 @@ static const struct {
     [AMEND_UNKNOWN_ARGS] = { "unknown-args", SERVERS },
     [AMEND_NO_SANDBOX] = { "no-sandbox", SERVERS | SKILLS },
     [AMEND_SANDBOX] = { "sandbox", SERVERS | SKILLS },
+    [AMEND_HIDE] = { "hide", SERVERS | SKILLS },
     [AMEND_RESTORE] = { "restore", SERVERS | SKILLS },
     [AMEND_WITH] = { "with", SKILLS, .changes_code = true },
     [AMEND_WITHOUT] = { "without", SKILLS, .changes_code = true },
     [AMEND_WITHHOLD] = { "withhold", SERVERS },
     [AMEND_BARE] = { "bare", SERVERS },
+    [AMEND_CONFIRM] = { "confirm", SERVERS },
     [AMEND_ALLOW_ARG] = { "allow-arg", SERVERS },
     [AMEND_VALUE_RULE] = { "arg", SERVERS },
     [AMEND_PUBLISHED] = { "published", SERVERS },
@@ -130,6 +133,8 @@ static int add_grant(struct arena *arena, const struct subject *subject, struct 
     if (kind == GRANT_WRITE && pin->kind == SUBJECT_SERVER &&
         infer_take_out(arena, subject, pin, value, err) < 0)
         return -1;
+    if (kind == GRANT_PROJECT && !grants_project(&pin->grants))
+        hidden_propose(arena, pin);
     return grants_add(arena, &pin->grants, kind, value, err);
 }
 
@@ -225,11 +230,17 @@ static int apply(struct arena *arena, const struct amendment *amendment,
             source_drop_added(arena, &pin->source);
         container_follow_setting(pin);
         return 0;
+    case AMEND_HIDE:
+        return hidden_add(arena, pin, hidden_spelling(arena, &subject->machine, value), err);
     case AMEND_RESTORE: {
         const char *withheld = find_label(arena, &settings->withheld, value);
         const char *bare = find_label(arena, &settings->bare, value);
-        if (!withheld && !bare && !strv_remove(&settings->allowed_args, value))
-            return error_set(err, "it is not withheld, or bare, or an argument of --allow-arg");
+        if (!withheld && !bare && !strv_remove(&settings->allowed_args, value) &&
+            !strv_remove(&settings->confirmed, value) &&
+            !strv_remove(&settings->hidden, hidden_spelling(arena, &subject->machine, value)))
+            return error_set(
+                err,
+                "it is not withheld, or bare, or an argument of --allow-arg, --confirm or --hide");
         if (withheld)
             strv_remove(&settings->withheld, withheld);
         if (bare)
@@ -307,6 +318,7 @@ int amendments_complete(struct arena *arena, const struct amendments *amendments
 {
     struct inferring how = { .reach = !amendments_give_reach(amendments),
                              .folder = !amendments_have(amendments, AMEND_CWD) };
+    bool had_project = grants_project(&pin->grants);
     container_follow_setting(pin);
     if (pin->source.kind == SOURCE_IMAGE) {
         if (container_propose(arena, subject, pin, err) < 0)
@@ -319,6 +331,8 @@ int amendments_complete(struct arena *arena, const struct amendments *amendments
         grants_add(arena, &pin->grants, GRANT_EXEC, "", err) < 0)
         return -1;
     amendments_revoke_again(arena, amendments, subject, pin);
+    if (!had_project && grants_project(&pin->grants))
+        hidden_propose(arena, pin);
     return 0;
 }
 
@@ -445,6 +459,21 @@ static int mark_item(struct arena *arena, struct pin *pin, const struct amendmen
     strv_add_once(arena, list, label);
     strv_sort(list);
     return 0;
+}
+
+static int confirm_tool(struct arena *arena, struct pin *pin, const char *pattern,
+                        struct error *err)
+{
+    struct strv one = { 0 };
+    strv_add(arena, &one, pattern);
+    EACH(item, pin->words.catalog) {
+        if (item->kind != ITEM_TOOL || !tool_is_among(&one, item->name))
+            continue;
+        strv_add_once(arena, &pin->settings.confirmed, pattern);
+        strv_sort(&pin->settings.confirmed);
+        return 0;
+    }
+    return error_set(err, "the server offers no such tool");
 }
 
 static int allow_argument(struct arena *arena, struct pin *pin, const char *text, struct error *err)
@@ -601,6 +630,8 @@ int amendments_apply_items(struct arena *arena, const struct amendments *amendme
         int result = 0;
         if (amendment->kind == AMEND_WITHHOLD || amendment->kind == AMEND_BARE)
             result = mark_item(arena, pin, amendment, err);
+        else if (amendment->kind == AMEND_CONFIRM)
+            result = confirm_tool(arena, pin, amendment->value, err);
         else if (amendment->kind == AMEND_VALUE_RULE)
             result = set_value_rule(arena, subject, pin, amendment->value, err);
         else if (amendment->kind == AMEND_PUBLISHED)

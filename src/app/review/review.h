@@ -31,6 +31,7 @@ enum amendment_kind {
     AMEND_UNKNOWN_ARGS,
     AMEND_NO_SANDBOX,
     AMEND_SANDBOX,
+    AMEND_HIDE,
     AMEND_RESTORE,
 
     /* Applied once the skill's files are known. */
@@ -40,6 +41,7 @@ enum amendment_kind {
     /* Applied once the server's items, and then the findings, are known. */
     AMEND_WITHHOLD,
     AMEND_BARE,
+    AMEND_CONFIRM,
     AMEND_ALLOW_ARG,
     AMEND_VALUE_RULE,
     AMEND_PUBLISHED, /* the file with a digest that the items must match */

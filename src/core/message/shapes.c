@@ -8,8 +8,11 @@ SHAPE(gateway_setup, FIELD(gateway_setup, name), FIELD_BYTES(gateway_setup, limi
       FIELD_VEC_OF(gateway_setup, secrets, secret), FIELD(gateway_setup, roots),
       FIELD_NULLABLE(gateway_setup, failure), FIELD(gateway_setup, is_listened));
 SHAPE(pin_query, FIELD(pin_query, generation));
+static SHAPE(secret_mark, FIELD(secret_mark, name), FIELD(secret_mark, len),
+             FIELD(secret_mark, hint), FIELD(secret_mark, digest));
 SHAPE(pin_news, FIELD(pin_news, generation), FIELD_BELOW(pin_news, status, VERDICT_COUNT),
-      FIELD(pin_news, pin), FIELD(pin_news, outdated));
+      FIELD(pin_news, pin), FIELD(pin_news, outdated), FIELD(pin_news, withheld),
+      FIELD_VEC_OF(pin_news, marks, secret_mark));
 static SHAPE(call_decision, FIELD_BELOW(call_decision, verdict, VERDICT_COUNT),
              FIELD_BELOW(call_decision, kind, ITEM_KINDS), FIELD(call_decision, name),
              FIELD_STRUCT(call_decision, pinned, digest),
@@ -42,6 +45,9 @@ SHAPE(question_query, FIELD(question_query, since));
 SHAPE(question_text, FIELD(question_text, text));
 SHAPE(consent_given, FIELD(consent_given, question));
 SHAPE(consent_outcome, FIELD(consent_outcome, granted));
+SHAPE(ticket_query, FIELD(ticket_query, tool), FIELD(ticket_query, arguments),
+      FIELD(ticket_query, is_refused));
+SHAPE(ticket_reply, FIELD(ticket_reply, is_allowed), FIELD(ticket_reply, id));
 SHAPE(call_result, FIELD(call_result, invocation), FIELD_BELOW(call_result, outcome, CALL_OUTCOMES),
       FIELD_STRUCT(call_result, output, digest), FIELD(call_result, reason));
 SHAPE(refused_message, FIELD_BELOW(refused_message, sender, FROM_SERVER + 1),

@@ -134,14 +134,6 @@ void launch_changes(struct arena *arena, const struct pin *old, const struct pin
     add_missing_grants(arena, &old->grants, &new->grants, CHANGE_REMOVED, out);
 }
 
-static bool lacks_any(const struct strv *list, const struct strv *of)
-{
-    EACH(entry, *of)
-        if (!strv_has(list, *entry))
-            return true;
-    return false;
-}
-
 static const char *setting_widening(struct str key, const struct settings *old,
                                     const struct settings *new)
 {
@@ -149,15 +141,19 @@ static const char *setting_widening(struct str key, const struct settings *old,
         return "a change now stops only the item that changed";
     if (str_is(key, "recheck") && new->recheck > old->recheck)
         return "definitions are checked less often";
-    if (str_is(key, "dev_until"))
+    if (str_is(key, "dev_until") && new->dev_until)
         return "its words and bytes may change without a review, until then";
-    if (str_is(key, "waive") && lacks_any(&old->waived, &new->waived))
+    if (str_is(key, "waive") && strv_lacks_any(&old->waived, &new->waived))
         return "a finding is waived";
-    if (str_is(key, "bare") && lacks_any(&new->bare, &old->bare))
+    if (str_is(key, "bare") && strv_lacks_any(&new->bare, &old->bare))
         return "an item's prose is shown again";
-    if (str_is(key, "args") && lacks_any(&new->value_rules, &old->value_rules))
+    if (str_is(key, "args") && strv_lacks_any(&new->value_rules, &old->value_rules))
         return "a rule for an argument is gone, or has changed";
-    if (str_is(key, "allow_args") && lacks_any(&old->allowed_args, &new->allowed_args))
+    if (str_is(key, "confirm") && strv_lacks_any(&new->confirmed, &old->confirmed))
+        return "a tool's calls no longer wait for a person";
+    if (str_is(key, "hide") && strv_lacks_any(&new->hidden, &old->hidden))
+        return "files that were hidden can be read";
+    if (str_is(key, "allow_args") && strv_lacks_any(&old->allowed_args, &new->allowed_args))
         return "a tool takes an argument that its schema does not declare";
     return NULL;
 }
@@ -176,9 +172,15 @@ void words_changes(struct arena *arena, const struct pin *old, const struct pin 
         if (change && widening)
             strv_add(arena, &change->widens, widening);
     }
-    JSON_EACH(setting, before)
-        if (!json_member(settings_of(arena, new), setting->key))
+    JSON_EACH(setting, before) {
+        if (json_member(settings_of(arena, new), setting->key))
+            continue;
+        struct change *change =
             add_value_change(arena, CHANGE_OF_SETTING, setting->key, setting, NULL, out);
+        const char *widening = setting_widening(setting->key, &old->settings, &new->settings);
+        if (widening)
+            strv_add(arena, &change->widens, widening);
+    }
     add_value_change(arena, CHANGE_OF_SETTING, STR("published"), old->words.published,
                      new->words.published, out);
 

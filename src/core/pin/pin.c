@@ -1,9 +1,11 @@
 #include "core/pin/pin.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "core/pin/hidden.h"
 #include "core/pin/portable.h"
 #include "core/pin/value_rule.h"
 
@@ -61,9 +63,24 @@ static bool has_label(const struct strv *labels, enum item_kind kind, struct str
     return labels->len && strv_has(labels, item_label(&scratch, kind, name));
 }
 
+bool tool_is_among(const struct strv *patterns, struct str tool)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    EACH(pattern, *patterns)
+        if (str_is(tool, *pattern) || fnmatch(*pattern, str_dup(&scratch, tool), 0) == 0)
+            return true;
+    return false;
+}
+
+bool settings_confirm(const struct settings *settings, struct str tool)
+{
+    return tool_is_among(&settings->confirmed, tool);
+}
+
 bool settings_withhold(const struct settings *settings, enum item_kind kind, struct str name)
 {
-    return has_label(&settings->withheld, kind, name);
+    return has_label(&settings->withheld, kind, name) ||
+           (kind == ITEM_TOOL && tool_is_among(&settings->withheld_by_policy, name));
 }
 
 bool settings_bare(const struct settings *settings, enum item_kind kind, struct str name)
@@ -102,17 +119,36 @@ void settings_write(struct json_writer *w, const char *key, const struct setting
     json_put_list(w, "args", &settings->value_rules);
     if (settings->allowed_args.len)
         json_put_list(w, "allow_args", &settings->allowed_args);
+    if (settings->confirmed.len)
+        json_put_list(w, "confirm", &settings->confirmed);
+    if (settings->hidden.len)
+        json_put_list(w, "hide", &settings->hidden);
     json_put_list(w, "waive", &settings->waived);
     if (settings->dev_until)
         json_put_int(w, "dev_until", settings->dev_until);
     json_close(w, '}');
 }
 
+static int read_patterns(struct arena *arena, const struct json *object, struct settings *out,
+                         struct error *err)
+{
+    if (json_get(object, "confirm") &&
+        json_get_list(arena, object, "confirm", &out->confirmed, err) < 0)
+        return -1;
+    if (json_get(object, "hide") && json_get_list(arena, object, "hide", &out->hidden, err) < 0)
+        return -1;
+    EACH(pattern, out->hidden)
+        if (hidden_check(*pattern, err) < 0)
+            return error_prefix(err, "settings.hide");
+    return 0;
+}
+
 static int settings_read(struct arena *arena, const struct json *object, struct settings *out,
                          struct error *err)
 {
-    const char *const *keys = WORDS("sandbox", "on_change", "recheck", "unknown_args", "withhold",
-                                    "bare", "args", "allow_args", "waive", "dev_until");
+    const char *const *keys =
+        WORDS("sandbox", "on_change", "recheck", "unknown_args", "withhold", "bare", "args",
+              "allow_args", "confirm", "hide", "waive", "dev_until");
     if (format_check_members(object, "`settings`", keys, false, err) < 0)
         return -1;
     if (!json_is(json_get(object, "sandbox"), JSON_BOOL))
@@ -142,6 +178,8 @@ static int settings_read(struct arena *arena, const struct json *object, struct 
     EACH(text, out->allowed_args)
         if (allowed_argument_check(*text, err) < 0)
             return error_prefix(err, "settings.allow_args");
+    if (read_patterns(arena, object, out, err) < 0)
+        return -1;
     return json_get_list(arena, object, "withhold", &out->withheld, err);
 }
 
@@ -168,6 +206,8 @@ struct pin *pin_copy(struct arena *arena, const struct pin *pin)
     copy->settings.bare = strv_copy(arena, &pin->settings.bare);
     copy->settings.value_rules = strv_copy(arena, &pin->settings.value_rules);
     copy->settings.allowed_args = strv_copy(arena, &pin->settings.allowed_args);
+    copy->settings.confirmed = strv_copy(arena, &pin->settings.confirmed);
+    copy->settings.hidden = strv_copy(arena, &pin->settings.hidden);
     copy->settings.waived = strv_copy(arena, &pin->settings.waived);
     copy->skill.with = strv_copy(arena, &pin->skill.with);
     copy->code = (struct code){ .frozen = pin->code.frozen };
@@ -185,7 +225,7 @@ struct pin *pin_copy(struct arena *arena, const struct pin *pin)
 int pin_check_remote(const struct pin *pin, struct error *err)
 {
     bool is_local = pin->code.roots.len || pin->source.cwd || code_is_frozen(&pin->code) ||
-                    pin->settings.no_sandbox;
+                    pin->settings.no_sandbox || pin->settings.hidden.len;
     for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
         is_local |= pin->grants.of[kind].len && kind != GRANT_SAMPLING && kind != GRANT_METHOD;
     return is_local ? error_set(err, "a remote server has no code or sandbox here, and its only "
@@ -363,7 +403,8 @@ bool pin_same_launch(const struct pin *a, const struct pin *b)
     struct json_writer y = json_compact(&scratch);
     write_launch(&x, a);
     write_launch(&y, b);
-    return a->settings.no_sandbox == b->settings.no_sandbox && pin_same_code(a, b) &&
+    return a->settings.no_sandbox == b->settings.no_sandbox &&
+           strv_equal(&a->settings.hidden, &b->settings.hidden) && pin_same_code(a, b) &&
            str_equal(json_written(&x), json_written(&y));
 }
 
@@ -384,12 +425,11 @@ bool pin_reaches_further(const struct pin *pin, const struct pin *than)
             (settings_bare(those, item->kind, item->name) &&
              !settings_bare(these, item->kind, item->name) && !item->quarantined))
             return true;
-    EACH(rule, those->value_rules)
-        if (!strv_has(&these->value_rules, *rule))
-            return true;
-    EACH(text, these->allowed_args)
-        if (!strv_has(&those->allowed_args, *text))
-            return true;
+    if (strv_lacks_any(&these->value_rules, &those->value_rules) ||
+        strv_lacks_any(&these->confirmed, &those->confirmed) ||
+        strv_lacks_any(&these->hidden, &those->hidden) ||
+        strv_lacks_any(&those->allowed_args, &these->allowed_args))
+        return true;
     EACH_GRANT(value, pin->grants)
         if (!grants_cover(&than->grants, value->kind, value->text))
             return true;

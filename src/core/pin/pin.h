@@ -19,7 +19,10 @@ struct settings {
     struct strv bare;         /* item labels, sorted. These are shown with no prose. */
     struct strv value_rules;  /* --arg, sorted; see value_rule.h */
     struct strv allowed_args; /* --allow-arg: each TOOL.NAME, sorted */
-    struct strv waived;       /* findings, sorted */
+    struct strv confirmed;    /* --confirm: patterns for tools' names, sorted */
+    struct strv hidden;       /* --hide, sorted; see hidden.h */
+    struct strv withheld_by_policy; /* patterns for tools' names. Only a gateway has these. */
+    struct strv waived;             /* findings, sorted */
     int64_t dev_until; /* in seconds since 1970; until then words and bytes may change. Only in a
                           local pin. */
 };
@@ -28,9 +31,13 @@ struct settings {
 MUST_USE int settings_set(struct settings *settings, const char *key, struct str value,
                           struct error *err);
 bool settings_withhold(const struct settings *settings, enum item_kind kind, struct str name);
+bool settings_confirm(const struct settings *settings, struct str tool);
 bool settings_bare(const struct settings *settings, enum item_kind kind, struct str name);
 bool settings_allow_argument(const struct settings *settings, struct str tool, struct str name);
 void settings_write(struct json_writer *w, const char *key, const struct settings *settings);
+
+/* Whether a tool's name is one of the `patterns`, or fits one as a file's name would in a shell. */
+bool tool_is_among(const struct strv *patterns, struct str tool);
 
 /* Refuses what is not TOOL.NAME. A tool's name may hold dots, so NAME is what follows the last. */
 MUST_USE int allowed_argument_check(const char *text, struct error *err);

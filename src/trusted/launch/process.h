@@ -56,7 +56,8 @@ struct process {
 
     struct guard guard;
     VEC(struct anchor) anchors;
-    const char *violation; /* why we stopped it, in our own words; or NULL */
+    VEC(struct anchor) hidden; /* the files that --hide keeps from it */
+    const char *violation;     /* why we stopped it, in our own words; or NULL */
 
     struct egress egress;
     struct denials denials;

@@ -9,7 +9,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "trusted/evidence/events.h"
+#include "trusted/launch/hide.h"
 #include "trusted/launch/image.h"
+#include "trusted/launch/keyring.h"
 #include "trusted/launch/program.h"
 #include "trusted/launch/project.h"
 #include "trusted/launch/venv.h"
@@ -363,6 +365,8 @@ static int plan_reach(struct planner *p, struct error *err)
         return -1;
     if (is_skill && plan_skill_packages(p, err) < 0)
         return -1;
+    if (hide_files(p->process, plan, &p->pin->settings.hidden, err) < 0)
+        return error_prefix(err, "--hide");
     /* Its first host may be granted while it runs. */
     bool may_get_network = sandbox_has_egress(plan->backend) && !p->code->is_preview;
     if (may_get_network && surround_with_certificates(plan, err) < 0)
@@ -477,6 +481,8 @@ static int make_plan(struct process *process, const void *context, struct sandbo
                          .reach.began = os_file_clock() };
     if (code->is_preview)
         p.machine.variable = placeholder;
+    else if (keyring_lend(p.arena, subject, &p.machine, err) < 0)
+        return -1;
     if (request->packages)
         memcpy(p.packages, request->packages, sizeof(p.packages));
     if (p.pin->source.kind == SOURCE_IMAGE)

@@ -23,6 +23,13 @@ static int parse_rules(struct arena *arena, const struct json *document, const c
     return 0;
 }
 
+static int tool_rule_check(const char *text, struct error *err)
+{
+    if (!*text || *text == '/' || str_ends(str_of(text), "/") || strchr(text, ' '))
+        return error_set(err, "a rule is TOOL or SERVER/TOOL, such as delete_* or github/merge_*");
+    return 0;
+}
+
 static struct str next_word(struct str *rest)
 {
     *rest = str_trim(*rest);
@@ -111,6 +118,9 @@ static int parse(struct arena *arena, const struct json *document, struct policy
     if (parse_rules(arena, document, "sources", source_rule_check, &out->sources, err) < 0)
         return -1;
     if (parse_rules(arena, document, "forbid", forbid_rule_check, &out->forbidden, err) < 0)
+        return -1;
+    if (parse_rules(arena, document, "withhold", tool_rule_check, &out->withheld, err) < 0 ||
+        parse_rules(arena, document, "confirm", tool_rule_check, &out->confirmed, err) < 0)
         return -1;
     if (recipes_read(arena, json_get(document, "recipes"), &out->recipes, err) < 0)
         return -1;
@@ -232,6 +242,25 @@ const char *policy_forbids(const struct policy *policy, const char *rule)
         if (strv_has(&policy->files[i].forbidden, rule))
             return policy->files[i].path;
     return NULL;
+}
+
+static void add_tools(struct arena *arena, const struct strv *rules, const char *server,
+                      struct strv *out)
+{
+    EACH(rule, *rules) {
+        const char *slash = strchr(*rule, '/');
+        if (!slash || fnmatch(str_dup(arena, str_until(str_of(*rule), "/")), server, 0) == 0)
+            strv_add_once(arena, out, slash ? slash + 1 : *rule);
+    }
+}
+
+void policy_add_tools(struct arena *arena, const struct policy *policy, const char *server,
+                      struct strv *withheld, struct strv *confirmed)
+{
+    for (size_t i = 0; i < POLICY_FILES; i++) {
+        add_tools(arena, &policy->files[i].withheld, server, withheld);
+        add_tools(arena, &policy->files[i].confirmed, server, confirmed);
+    }
 }
 
 const char *policy_wants_signatures(const struct policy *policy)

@@ -28,6 +28,7 @@ struct policy_file {
     size_t quarantine_from; /* the score from which a note quarantines, or 0 */
     struct strv sources;
     struct strv forbidden;
+    struct strv withheld, confirmed; /* each TOOL or SERVER/TOOL, as patterns */
     VEC(struct signer) signers;
     recipe_list recipes; /* these only propose, and set no limit */
 };
@@ -56,6 +57,11 @@ struct lint_context policy_lint_context(struct arena *arena, const struct policy
 
 /* The path of a file that has this very rule, such as "exec"; or NULL. */
 const char *policy_forbids(const struct policy *policy, const char *rule);
+
+/* Adds the patterns for the names of those tools of `server` that are withheld, and that need a
+ * yes. */
+void policy_add_tools(struct arena *arena, const struct policy *policy, const char *server,
+                      struct strv *withheld, struct strv *confirmed);
 
 /* The path of a file by which only signed pins may be used, or NULL. */
 const char *policy_wants_signatures(const struct policy *policy);

@@ -24,6 +24,11 @@ struct mount {
      * store or a link's target. A writable folder with no `fd` is a new one, in memory. One with
      * both lasts, and this is its path in the state. */
     const char *source;
+
+    /* Folders in it that cannot be renamed, relative to `held_in`, which is its path outside. Each
+     * comes after its parent. */
+    struct strv held;
+    const char *held_in;
 };
 
 struct view {

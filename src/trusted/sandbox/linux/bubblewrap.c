@@ -119,8 +119,19 @@ static int add_made_up_files(struct bwrap_line *line, const struct sandbox_plan 
     return 0;
 }
 
+/* A folder cannot be renamed while it is a mount point anywhere in the namespace. These mounts lie
+ * under the real one, so a file can still be moved in or out of such a folder. */
+static void hold_folders(struct bwrap_line *line, const struct mount *mount)
+{
+    if (mount->held.len)
+        add(line, WORDS("--ro-bind", mount->held_in, mount->path));
+    for (size_t i = mount->held.len; i-- > 0;)
+        add(line, WORDS("--tmpfs", path_join(line->arena, mount->path, mount->held.at[i])));
+}
+
 static void add_mount(struct bwrap_line *line, const struct mount *mount)
 {
+    hold_folders(line, mount);
     if (mount->fd >= 0)
         add(line, WORDS(mount->kind == MOUNT_WRITE ? "--bind-fd" : "--ro-bind-fd",
                         pass(line, mount->fd), mount->path));
