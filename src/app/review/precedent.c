@@ -106,6 +106,7 @@ static void add_all(struct arena *arena, struct strv *list, const struct strv *m
 void precedent_inherit(struct arena *arena, const struct pin *precedent, struct pin *pin)
 {
     add_all(arena, &pin->settings.waived, &precedent->settings.waived);
+    add_all(arena, &pin->settings.confirmed, &precedent->settings.confirmed);
     add_all(arena, &pin->settings.bare, &precedent->settings.bare);
     add_all(arena, &pin->settings.withheld, &precedent->settings.withheld);
 }
