@@ -8,7 +8,7 @@
 #include "core/gate/methods.h"
 #include "core/message/watch.h"
 #include "core/pin/limits.h"
-#include "core/secret/secret.h"
+#include "core/secret/marks.h"
 
 /* The gateway. It is handed these descriptors; those from the bell on only if there is a server,
  * and the last only if that server's denials can be seen.
@@ -35,7 +35,7 @@ struct gateway_setup {
     bool is_listened;    /* the client is our listener, which starts another when this one ends */
 };
 
-/* Answered with pin_news. A generation counts the changes to the pin or to its status. */
+/* Answered with pin_news. A generation counts the changes to the pin, its status or the marks. */
 struct pin_query {
     int64_t generation; /* that the gateway has, or 0 */
 };
@@ -45,6 +45,10 @@ struct pin_news {
     enum verdict status; /* VERDICT_ALLOW while the pin is honoured */
     struct str pin;      /* its JSON, if it is honoured and the gateway has another generation */
     bool outdated;       /* the server must be started again before it gets a call under this pin */
+
+    /* These come with `pin`, which already asks for the confirmations that the policy wants. */
+    struct strv withheld; /* by the policy: patterns for tools' names */
+    mark_list marks;
 };
 
 struct call_decision {
@@ -134,6 +138,19 @@ struct consent_outcome {
     bool granted;
 };
 
+#define TICKET_ARGUMENTS_MAX MIB
+
+/* About a call that needs a yes. Answered with ticket_reply. */
+struct ticket_query {
+    struct str tool, arguments; /* the second as a person is to see them */
+    bool is_refused;            /* unless the user has allowed it; so it needs a ticket */
+};
+
+struct ticket_reply {
+    bool is_allowed; /* and that permission is now used up */
+    const char *id;  /* of its ticket, or "" */
+};
+
 enum call_outcome {
     CALL_OK,
     CALL_ERROR,
@@ -162,7 +179,8 @@ extern const struct shape gateway_setup_shape, pin_query_shape, pin_news_shape,
     decision_batch_shape, decision_receipt_shape, unapproved_item_shape, item_kept_shape,
     denial_query_shape, denial_news_shape, ending_query_shape, server_ending_shape,
     restart_request_shape, server_restart_shape, question_query_shape, question_text_shape,
-    consent_given_shape, consent_outcome_shape, call_result_shape, refused_message_shape;
+    consent_given_shape, consent_outcome_shape, ticket_query_shape, ticket_reply_shape,
+    call_result_shape, refused_message_shape;
 
 /* The observer, a client that only lists. It is handed the server's output and input. It sends a
  * catalog_capture for each catalog, and an observer_failure if it cannot go on. */
