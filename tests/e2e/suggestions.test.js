@@ -653,6 +653,10 @@ const NOT_HERE = [
     "it is another project's",
     "only an edit of the shared file can guard it",
 
+    // confirm.test.js and leaks.test.js follow these.
+    "`pinlatch allow %s`",
+    "`pinlatch keyring %s`",
+
     // No test runs these as printed.
     "`pinlatch log show %s --refusals` has the path",
     "PROGRAM`",

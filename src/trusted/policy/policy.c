@@ -109,8 +109,8 @@ static int parse(struct arena *arena, const struct json *document, struct policy
                          POLICY_FORMAT);
     if (format_check(document, POLICY_FORMAT, err) < 0)
         return -1;
-    const char *const *members =
-        WORDS("$schema", "format", "sources", "forbid", "signers", "examples", "lint", "recipes");
+    const char *const *members = WORDS("$schema", "format", "sources", "forbid", "signers",
+                                       "examples", "lint", "recipes", "withhold", "confirm");
     if (format_check_members(document, "it", members, true, err) < 0)
         return -1;
 
