@@ -1,4 +1,5 @@
 sources += files(
   'find.c',
+  'marks.c',
   'secret.c',
 )

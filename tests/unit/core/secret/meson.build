@@ -1,3 +1,4 @@
 unit_sources += files(
+  'marks.c',
   'secret.c',
 )

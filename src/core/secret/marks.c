@@ -1,0 +1,289 @@
+#include "core/secret/marks.h"
+
+#define SHARED_LEAST 20
+#define ENCODED_LEAST (MARKED_LEAST * 4 / 3)
+#define HINTS (UINT16_MAX + 1)
+
+/* `window` holds the last eight bytes. */
+static uint16_t hint_of(uint64_t window)
+{
+    return (uint16_t)(window * 0x9e3779b97f4a7c15U >> 48);
+}
+
+/* A key's id and a publishable key are named like secrets, and are meant to be shown. */
+static bool is_public(struct str name)
+{
+    return str_ends(name, "_id") || str_find(name, STR("public")) ||
+           str_find(name, STR("publishable")) || str_find(name, STR("anon_"));
+}
+
+/* The part of a variable's value that is worth refusing a call for, or nothing. A value in one case
+ * with no digit, such as `postgres` or `mysecretpassword`, is also an ordinary word. */
+static struct str guarded_part(const struct secret *secret)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct str part = secret_under(str_of(secret->name), secret->value);
+    if (!part.len || str_find(part, STR("://")))
+        part = secret_find(secret->value);
+    part = str_head(str_trim(part), MARKED_MOST);
+    unsigned mix = bytes_mix(part);
+    int kinds = !!(mix & BYTE_LOWER) + !!(mix & BYTE_UPPER) + !!(mix & BYTE_DIGIT);
+    if (part.len < MARKED_LEAST || kinds < 2 ||
+        is_public(ascii_lowered(&scratch, str_of(secret->name))))
+        return STR("");
+    struct str lower = ascii_lowered(&scratch, part);
+    for (const char *const *word = WORDS("password", "postgres", "changeme"); *word; word++)
+        if (part.len < SHARED_LEAST && str_find(lower, str_of(*word)))
+            return STR("");
+    return part;
+}
+
+void marks_add(struct arena *arena, mark_list *marks, const secret_list *secrets, enum mark_use use)
+{
+    EACH(secret, *secrets) {
+        struct str part = guarded_part(secret);
+        uint64_t window = 0;
+        if (!part.len || (use == MARK_FOR_OTHERS && part.len < SHARED_LEAST))
+            continue;
+        for (size_t i = 0; i < part.len; i++)
+            window = window << 8 | (unsigned char)part.ptr[i];
+        VEC_ADD(
+            arena, marks,
+            { str_dup(arena, str_of(secret->name)), part.len, hint_of(window), sha256_of(part) });
+    }
+}
+
+/* A secret's place in the JSON text. */
+struct hit {
+    const char *from, *to;
+    const char *name;
+    bool is_encoded;
+};
+
+struct sweep {
+    struct arena *arena;
+    const mark_list *marks;
+    uint8_t hints[HINTS / 8];
+    VEC(struct hit) hits;
+};
+
+/* Each decoder hands its bytes to a finder, which keeps the latest and where each was written. */
+struct finder {
+    struct sweep *sweep;
+    bool is_encoded;
+    size_t count;
+    uint64_t window;
+    char bytes[MARKED_MOST];
+    const char *places[MARKED_MOST];
+};
+
+static void begin(struct finder *f, bool is_encoded)
+{
+    f->is_encoded = is_encoded;
+    f->count = 0;
+}
+
+static void compare(struct finder *f, uint16_t hint, const char *to)
+{
+    EACH(mark, *f->sweep->marks) {
+        struct sha256 sha;
+        if (mark->hint != hint || mark->len > LESSER(f->count, MARKED_MOST))
+            continue;
+        size_t first = (f->count - mark->len) % MARKED_MOST;
+        size_t before_wrap = LESSER(mark->len, MARKED_MOST - first);
+        sha256_start(&sha);
+        sha256_add(&sha, (struct str){ f->bytes + first, before_wrap });
+        sha256_add(&sha, (struct str){ f->bytes, mark->len - before_wrap });
+        struct hash digest = sha256_finish(&sha);
+        if (hash_equal(&digest, &mark->digest))
+            VEC_ADD(f->sweep->arena, &f->sweep->hits,
+                    { f->places[first], to, mark->name, f->is_encoded });
+    }
+}
+
+/* `byte` was written from `from` up to `to`. */
+static inline void take(struct finder *f, unsigned byte, const char *from, const char *to)
+{
+    size_t at = f->count++ % MARKED_MOST;
+    uint16_t hint = hint_of(f->window = f->window << 8 | (byte & 0xff));
+    f->bytes[at] = (char)byte;
+    f->places[at] = from;
+    if (f->sweep->hints[hint / 8] & 1U << hint % 8)
+        compare(f, hint, to);
+}
+
+/* The next byte of a JSON string. An escape of a character beyond ASCII gives 0xff. */
+static inline unsigned next_byte(const char **at)
+{
+    static const char letters[] = "bfnrt";
+    unsigned code = 0;
+    char c = *(*at)++;
+    if (c != '\\')
+        return (unsigned char)c;
+    c = *(*at)++;
+    if (c != 'u')
+        return (unsigned char)(strchr(letters, c) ? "\b\f\n\r\t"[strchr(letters, c) - letters] : c);
+    for (int i = 0; i < 4; i++)
+        code = code << 4 | (unsigned)hex_value(*(*at)++);
+    return code < 0x80 ? code : 0xff;
+}
+
+/* In either alphabet of base64. */
+static inline bool is_digit64(unsigned c)
+{
+    return byte_is((char)c, BYTE_ALPHANUMERIC | BYTE_DASH | BYTE_UNDERSCORE) || c == '+' ||
+           c == '/';
+}
+
+static int digit64_value(char c)
+{
+    if (byte_is(c, BYTE_LETTER))
+        return c >= 'a' ? c - 'a' + 26 : c - 'A';
+    if (byte_is(c, BYTE_DIGIT))
+        return c - '0' + 52;
+    return c == '+' || c == '-' ? 62 : 63;
+}
+
+/* Encoders break their lines, which does not end a run. */
+static inline bool is_break(unsigned c)
+{
+    return c == '\n' || c == '\r';
+}
+
+/* Decodes a run with `width` bits to a digit, after leaving out its first `skipped` digits. */
+static void search_digits(struct finder *f, const char *at, const char *end, unsigned width,
+                          unsigned skipped)
+{
+    const char *start = at;
+    unsigned bits = 0;
+    unsigned held = 0;
+    begin(f, true);
+    while (at < end) {
+        const char *from = at;
+        unsigned c = next_byte(&at);
+        if (is_break(c) || (skipped && skipped--))
+            continue;
+        int value = width == 4 ? hex_value((char)c) : digit64_value((char)c);
+        start = held ? start : from;
+        bits = bits << width | ((unsigned)value & ((1U << width) - 1));
+        held += width;
+        if (value < 0)
+            begin(f, true);
+        if (held >= 8) {
+            held -= 8;
+            take(f, bits >> held, start, at);
+            start = from;
+        }
+    }
+}
+
+static void search_run(struct finder *f, const char *from, const char *to)
+{
+    for (unsigned skipped = 0; skipped < 2; skipped++)
+        search_digits(f, from, to, 4, skipped);
+    for (unsigned skipped = 0; skipped < 4; skipped++)
+        search_digits(f, from, to, 6, skipped);
+}
+
+static void search_percent_encoded(struct finder *f, const char *at, const char *end)
+{
+    begin(f, false);
+    while (at < end) {
+        const char *from = at;
+        unsigned c = next_byte(&at);
+        if (c == '%' && end - at >= 2 && hex_value(at[0]) >= 0 && hex_value(at[1]) >= 0) {
+            c = (unsigned)(hex_value(at[0]) << 4 | hex_value(at[1]));
+            at += 2;
+        }
+        take(f, c, from, at);
+    }
+}
+
+/* `start` is just inside a string. Returns the place of its closing quote. `runs` is a second
+ * finder, for what is decoded on the way. */
+static const char *search_string(struct finder *f, struct finder *runs, const char *start,
+                                 size_t encoded_most)
+{
+    const char *run = start;
+    bool has_percent = false;
+    begin(f, false);
+    for (const char *at = start;;) {
+        const char *from = at;
+        unsigned c = next_byte(&at);
+        if (!is_digit64(c) && !is_break(c)) {
+            size_t len = (size_t)(from - run);
+            if (len >= ENCODED_LEAST && len <= encoded_most)
+                search_run(runs, run, from);
+            run = at;
+            has_percent |= c == '%';
+            if (*from == '"')
+                break;
+        }
+        take(f, c, from, at);
+    }
+    if (has_percent)
+        search_percent_encoded(f, start, run - 1);
+    return run - 1;
+}
+
+/* The rings are not cleared, which would cost more than a search of the usual message. */
+static void finder_start(struct finder *f, struct sweep *sweep)
+{
+    f->sweep = sweep;
+    f->window = 0;
+}
+
+/* By where they start, and then the longest first. */
+static int hit_order(const void *a, const void *b)
+{
+    const struct hit *x = a;
+    const struct hit *y = b;
+    if (x->from != y->from)
+        return x->from < y->from ? -1 : 1;
+    return (x->to < y->to) - (x->to > y->to);
+}
+
+/* Clients refuse a blob that is not base64, so there each digit gives way to another. */
+static void put_mask(struct buf *out, const struct hit *hit, const char *from)
+{
+    if (!hit->is_encoded)
+        buf_printf(out, "[%s, masked by pinlatch]", hit->name);
+    while (hit->is_encoded && from < hit->to)
+        if (!is_break(next_byte(&from)))
+            buf_putc(out, '0');
+}
+
+struct str marks_mask(struct arena *arena, struct mark_search *search, struct str json)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    search->found = NULL;
+    if (!search->marks->len || json.len < MARKED_LEAST)
+        return json;
+    struct sweep all = { &scratch, .marks = search->marks };
+    struct finder plain;
+    struct finder runs;
+    EACH(mark, *search->marks)
+        all.hints[mark->hint / 8] |= (uint8_t)(1U << mark->hint % 8);
+    finder_start(&plain, &all);
+    finder_start(&runs, &all);
+    const char *end = json.ptr + json.len;
+    for (const char *at = json.ptr; (at = memchr(at, '"', (size_t)(end - at)));)
+        at = search_string(&plain, &runs, at + 1, search->encoded_most) + 1;
+    if (!all.hits.len)
+        return json;
+
+    struct buf out = { .arena = arena };
+    const char *done = json.ptr;
+    VEC_SORT(&all.hits, hit_order);
+    EACH(hit, all.hits) {
+        const char *from = GREATER(hit->from, done);
+        if (hit->to <= done)
+            continue;
+        buf_add(&out, (struct str){ done, (size_t)(from - done) });
+        put_mask(&out, hit, from);
+        done = hit->to;
+    }
+    buf_add(&out, (struct str){ done, (size_t)(end - done) });
+    search->found = str_dup(arena, str_of(all.hits.at[0].name));
+    return buf_str(&out);
+}
