@@ -21,6 +21,7 @@ const char *denial_note(struct arena *arena, const char *noun, const char *name,
         { DENIED_GUARDED, "a write to a guarded name, which other programs run or obey (nothing "
                           "was written there)" },
         { DENIED_NET, "a host that it has not been granted" },
+        { DENIED_HIDDEN, "a file that the user keeps from it with --hide" },
         { DENIED_EXEC, "a child process" },
     };
     struct strv parts = { 0 };

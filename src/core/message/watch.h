@@ -11,7 +11,8 @@ enum denial_sort {
     DENIED_GUARDED = 1 << 2, /* a write, inside a writable grant */
     DENIED_NET = 1 << 3,
     DENIED_EXEC = 1 << 4,
-    DENIED_SORTS = 1 << 5, /* every set of them is below this */
+    DENIED_HIDDEN = 1 << 5, /* a file that --hide names */
+    DENIED_SORTS = 1 << 6,  /* every set of them is below this */
 };
 
 /* "pinlatch: during this call the server "NAME" was denied ...". `noun` is "server" or "skill". */

@@ -9,6 +9,7 @@ sources += files(
   'denial.c',
   'digest.c',
   'grants.c',
+  'hidden.c',
   'launcher.c',
   'limits.c',
   'npx.c',

@@ -386,6 +386,13 @@ static void add_path(struct process *process, const struct sighting *s)
     const char *home = process->launch->subject->places->home;
     const char *path;
     struct error ignored;
+    if (strv_has(&d->plan.hidden, s->path)) {
+        enum grant_kind kind = s->sight >= SIGHT_WRITE ? GRANT_WRITE : GRANT_READ;
+        add_and_record(process, (struct seen_denial){ { kind, .value = s->path },
+                                                      DENIED_HIDDEN,
+                                                      .is_mendable = false });
+        return;
+    }
     if (!s->was_refused && is_probe(&scratch, d, s))
         return;
     int64_t now = clock_now();

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "trusted/launch/hide.h"
 #include "trusted/launch/program.h"
 #include "trusted/policy/branch.h"
 
@@ -175,7 +176,7 @@ static int show_identity(const struct git_planner *g, const struct subject *subj
     const char *path = path_join(g->arena, subject->state, "gitconfig");
     struct buf config = { .arena = g->arena };
     struct str kept;
-    buf_puts(&config, "[user]\n");
+    buf_puts(&config, "[core]\n\texcludesFile = " HIDDEN_FROM_GIT "\n[user]\n");
     put_identity(&config, settings, "name");
     put_identity(&config, settings, "email");
     if (file_read(g->arena, path, MIB, &kept, err) < 0 || !str_equal(kept, buf_str(&config))) {

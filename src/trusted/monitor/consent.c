@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "core/pin/hidden.h"
 #include "trusted/evidence/events.h"
 #include "trusted/policy/policy.h"
 #include "trusted/state/denied.h"
@@ -26,6 +27,8 @@ static int widen(struct arena *arena, const struct subject *subject, const struc
         if (grants_add(arena, &pin->grants, offer->grant, offer->text, err) < 0)
             return -1;
     }
+    if (!grants_project(&in_force->grants) && grants_project(&pin->grants))
+        hidden_propose(arena, pin);
     return policy_check(&policy, subject, pin, true, err);
 }
 

@@ -17,7 +17,8 @@
 SHAPE(watch_plan, FIELD(watch_plan, is_wanted), FIELD(watch_plan, home),
       FIELD_NULLABLE(watch_plan, stand_in), FIELD_NULLABLE(watch_plan, project),
       FIELD(watch_plan, users), FIELD(watch_plan, writable), FIELD(watch_plan, readable),
-      FIELD(watch_plan, fixed), FIELD_STRUCT(watch_plan, guarded, guard_rules));
+      FIELD(watch_plan, fixed), FIELD(watch_plan, hidden),
+      FIELD_STRUCT(watch_plan, guarded, guard_rules));
 SHAPE(sighting, FIELD_BELOW(sighting, sight, SIGHTS), FIELD(sighting, path),
       FIELD(sighting, was_relative), FIELD(sighting, was_refused), FIELD_BYTES(sighting, address));
 
@@ -27,6 +28,8 @@ void watch_plan_view(struct arena *arena, struct watch_plan *plan, const struct 
         struct strv *zone = mount->is_granted ? &plan->readable : &plan->fixed;
         strv_add(arena, mount->kind == MOUNT_WRITE ? &plan->writable : zone,
                  str_dup(arena, str_of(mount->path)));
+        if (mount->kind == MOUNT_HIDDEN && !mount->is_dir)
+            strv_add(arena, &plan->hidden, str_dup(arena, str_of(mount->path)));
     }
     plan->guarded = view->guarded;
 }
@@ -116,6 +119,9 @@ static bool watch_read(struct arena *arena, const struct watch_plan *plan, enum 
     bool stands_in = plan->stand_in && path_below(out->path, plan->stand_in);
     bool is_shown = zone != ZONE_ABSENT && zone != ZONE_PRIVATE;
     out->sight = sights[intent];
+
+    if (zone == ZONE_FIXED && intent == INTENT_READ && strv_has(&plan->hidden, out->path))
+        return true;
 
     /* Nearly every call ends here, with no system call of ours. */
     if (is_shown && !stands_in && (zone >= ZONE_FIXED || intent == INTENT_LOOKUP_LINK))

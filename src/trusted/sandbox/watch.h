@@ -26,6 +26,7 @@ struct watch_plan {
     struct strv users;    /* other paths that are the user's, where no private write may land */
 
     struct strv writable, readable, fixed; /* the view, by zone */
+    struct strv hidden;                    /* files that cannot be opened */
     struct guard_rules guarded;
 };
 

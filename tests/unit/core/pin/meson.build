@@ -6,6 +6,7 @@ unit_sources += files(
   'container.c',
   'digest.c',
   'grants.c',
+  'hidden.c',
   'limits.c',
   'pin.c',
   'portable.c',

@@ -1,0 +1,68 @@
+// --hide keeps files inside a grant from a subject, and git goes on working beside them.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+
+import { Client } from "./support/client.js";
+import { assertError } from "./support/expect.js";
+import { Prober, needsLandlock, put, py } from "./support/prober.js";
+import { NO_NAMESPACES, User } from "./support/user.js";
+
+test("--project hides variables and keys, and git neither commits nor loses them", async (t) => {
+    const user = new User(t);
+    const at = (name) => path.join(user.project, name);
+    const git = async (...args) => (await user.exec(["git", ...args])).stdout;
+    put(path.join(user.home, ".gitconfig"), "[user]\nname = Ada\nemail = ada@example.com\n");
+    for (const name of [".env.test", "fixture.pem", "web/index.js"]) put(at(name), "committed");
+    await git("init", "--quiet");
+    await git("add", ".");
+    await git("commit", "--quiet", "--message", "First");
+    const hidden = [".env", ".envrc", "web/app/.env.local", "tls [1].key"];
+    const shown = [".env.example", "node_modules/a/ca.pem"];
+    for (const name of [...hidden, ...shown, ".env.test"]) put(at(name), "mine");
+
+    user.env.PINLATCH_PINS = path.join(user.home, ".config/pinlatch/pins");
+    const prober = await new Prober(user).start(["--project", "write", "--exec"]);
+    const { content } = (await prober.call(py`read(${at(".env")})`)).result;
+    assert.match(content[1].text, /was denied a file that the user keeps from it with --hide/);
+    for (const name of hidden) await prober.cannot(py`read(${at(name)})`, "EACCES");
+    for (const name of shown) assert.equal(await prober.can(py`read(${at(name)})`), "mine");
+    assert.equal(await prober.can(py`read(${at(".env.test")})`), "committed");
+    await prober.cannot(py`write(${at(".env")})`, "EACCES|EROFS");
+    for (const name of [".env", "web", "web/app"])
+        await prober.cannot(py`os.rename(${at(name)}, ${at("node_modules/moved")})`, "EBUSY");
+    await prober.can(py`os.rename(${at("web/index.js")}, ${at("index.js")})`);
+
+    await prober.can(`run("git", "add", "--all")`);
+    await prober.can(`run("git", "commit", "--quiet", "--all", "--message", "Second")`);
+    assert.equal(await prober.can(`run("git", "status", "--short")`), "");
+    assert.doesNotMatch(await git("show", "--name-only", "--format="), /\.env(?!\.example)|\.key|fixture/);
+    for (const name of [...hidden, ".env.test"]) assert.equal(fs.readFileSync(at(name), "utf8"), "mine");
+
+    // An editor saves by renaming, which ends the cover.
+    fs.renameSync(put(at("saved"), "newer"), at(".env"));
+    await prober.cannot(py`read(${at(".env")})`, "EACCES");
+
+    const { output } = await user.run(["approve", "prober", "--restore", ".env*", "--yes"]);
+    assert.match(output, /files that were hidden can be read/);
+    assert.equal(await prober.can(py`read(${at(".env")})`), "newer");
+});
+
+test("--hide works in any grant, and at once", needsLandlock(3), async (t) => {
+    const user = new User(t);
+    const notes = user.folder("notes");
+    const [diary, linked, open] = ["private/2026/diary", "target", "todo"].map((name) =>
+        put(path.join(notes, name)),
+    );
+    fs.symlinkSync(linked, path.join(notes, "link.txt"));
+    const prober = await new Prober(user).start(["--read", notes]);
+    assert.equal(user.pin("prober").settings.hide, undefined);
+    await prober.can(py`read(${diary})`);
+
+    await user.run(["approve", "prober", "--hide", "private/", "--hide", `${notes}/*.txt`, "--yes"]);
+    for (const file of [diary, linked]) await prober.cannot(py`read(${file})`, "EACCES");
+    await prober.can(py`read(${open})`);
+    const weak = new Client(user, "prober", { wrap: NO_NAMESPACES });
+    assertError(await weak.open(), /Landlock alone cannot keep a file in a grant out of sight/);
+});
