@@ -1,8 +1,10 @@
 sources += files(
   'denials.c',
   'egress.c',
+  'hide.c',
   'image.c',
   'installer.c',
+  'keyring.c',
   'process.c',
   'program.c',
   'project.c',

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "trusted/evidence/events.h"
+#include "trusted/launch/keyring.h"
 #include "trusted/monitor/token_channel.h"
 
 #define PEM_MAX (16 * MIB)
@@ -79,14 +80,14 @@ static int read_authorities(struct arena *arena, struct str *out, struct error *
     return 0;
 }
 
-static int expand(struct arena *arena, const struct subject *subject, const char *portable,
+static int expand(struct arena *arena, const struct machine *machine, const char *portable,
                   secret_list *secrets, const char **out, struct error *err)
 {
     struct strv names = { 0 };
     portable_variables(arena, portable, &names);
     EACH(name, names)
-        secrets_add(arena, secrets, *name, machine_variable(&subject->machine, *name));
-    return portable_expand(arena, &subject->machine, portable, out, err);
+        secrets_add(arena, secrets, *name, machine_variable(machine, *name));
+    return portable_expand(arena, machine, portable, out, err);
 }
 
 /* The target lives in `scratch`, since its certificates are large and only the worker needs them.
@@ -96,15 +97,17 @@ static int find_target(struct arena *arena, struct arena *scratch, const struct 
                        struct error *err)
 {
     struct egress_setup user = { 0 };
+    struct machine machine = subject->machine;
     const char *text;
     egress_use_user_proxy(&user);
     *out = (struct http_target){ .proxies = { user.http_proxy, user.https_proxy, user.no_proxy } };
-    if (expand(arena, subject, pin->source.url, secrets, &text, err) < 0)
+    if (keyring_lend(arena, subject, &machine, err) < 0 ||
+        expand(arena, &machine, pin->source.url, secrets, &text, err) < 0)
         return -1;
     if (url_parse(arena, str_of(text), &out->url, err) < 0)
         return -1;
     EACH(header, pin->source.headers) {
-        if (expand(arena, subject, *header, secrets, &text, err) < 0)
+        if (expand(arena, &machine, *header, secrets, &text, err) < 0)
             return -1;
         /* A variable that was read from a file often ends with a newline. */
         text = str_dup(arena, str_trim(str_of(text)));
