@@ -1,6 +1,7 @@
 sources += files(
   'bypass.c',
   'digests.c',
+  'exposure.c',
   'inspect.c',
   'inventory.c',
   'static.c',
