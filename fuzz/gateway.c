@@ -61,7 +61,7 @@ static struct pin_news news_since(const struct world *world, struct arena *scrat
 {
     return (struct pin_news){ world->generation, world->pin_status,
                               known == world->generation ? STR("") : pin_text(scratch, world->pin),
-                              world->outdated };
+                              .outdated = world->outdated };
 }
 
 static void record(struct world *world, struct arena *scratch, const struct decision_batch *batch,

@@ -84,17 +84,18 @@ test("nor is one that it echoes in a refused definition", async (t) => {
     assertNotStored(gate.user);
 });
 
-test("secrets in arguments reach the server, and are masked in the log", async (t) => {
+test("secrets in arguments are masked in the log, and a known one goes no further", async (t) => {
     const gate = await session(t, LEGACY, granted);
     const token = "ghp_" + "A1b2".repeat(9);
-    await assertPasses(gate, "create_event", { title: `a ${SECRET} b`, place: { room: token } });
+    await assertPasses(gate, "create_event", { place: { room: token } });
+    await assertRefused(gate, /the value of a secret/, "create_event", { title: `a ${SECRET} b` });
     await assertRefused(gate, WHY.undeclared, "get_time", { [SECRET]: 1, password: "open sesame" });
     await gate.client.close();
     assert.ok(
         gate.user
             .runs()
             .flat()
-            .some((line) => line.includes("a ${CALENDAR_TOKEN} b")),
+            .some((line) => line.includes("a [CALENDAR_TOKEN, masked by pinlatch] b")),
     );
     for (const secret of [SECRET, token, "open sesame"]) assertNotStored(gate.user, secret);
 });
@@ -169,6 +170,19 @@ for (const hosts of [[], ["granted.test"]]) {
         assert.deepEqual(held(egress, sought), hosts.length ? [PROXY_PASSWORD, ...hosts] : []);
     });
 }
+
+test("a gateway holds its own server's secret, and no other's", plainOnly, async (t) => {
+    const other = "Made-Up-Key-Of-Another-Server";
+    const { user, server } = await pinned(t, granted);
+    await (await connect(user, { env: { CALENDAR_TOKEN: other } })).close();
+    const [marks] = Object.keys(user.files(`${user.state}/marks`));
+    fs.renameSync(marks, `${user.state}/marks/other`);
+    fs.mkdirSync(`${user.state}/subjects/other`);
+    const client = await connect(user, { env: { OTHER_TOKEN: other } });
+    const memory = workerMemory(t, client.gate.pid, "gateway");
+    if (memory) assert.deepEqual(held(memory, [SECRET, other]), [SECRET]);
+    await assertRefused({ client, server }, /value of a secret/, "create_event", { title: other });
+});
 
 test("the listener holds neither a subject's secret nor its own token", plainOnly, async (t) => {
     const { user, server } = await pinned(t, granted);

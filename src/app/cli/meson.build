@@ -1,4 +1,5 @@
 sources += files(
+  'allow.c',
   'check.c',
   'complete.c',
   'digest.c',
@@ -6,6 +7,7 @@ sources += files(
   'gc.c',
   'hook.c',
   'init.c',
+  'keyring.c',
   'list.c',
   'log.c',
   'login.c',

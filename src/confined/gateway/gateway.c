@@ -57,6 +57,7 @@ void gateway_fail_requests(struct gateway *g, const char *why)
 {
     note_ending(g, why);
     EACH_REQUEST(request, g->from_client) {
+        confirm_withdraw(g, request);
         if (request_is_held(request) && request->rule.treatment == TREAT_CALL)
             request->state = REQUEST_DUE;
         else if (request->state != REQUEST_CANCELLED)
@@ -105,6 +106,7 @@ int64_t gateway_advance(struct gateway *g)
                             str_format(&scratch, "it did not answer within the `start` limit of %s",
                                        unit_format(UNIT_TIME, g->setup.limits.start).text));
     }
+    confirm_expire(g, g->now);
     /* Deciding on a call may bring the news that the server is outdated. */
     do {
         if (restart_is_pending(g))
@@ -119,6 +121,8 @@ int64_t gateway_advance(struct gateway *g)
     if (g->handshake_until)
         deadline = LESSER(deadline, g->handshake_until);
     int64_t for_questions = questions_expire(g, g->now);
+    int64_t for_calls = confirm_expire(g, g->now);
+    deadline = LESSER(deadline, for_calls);
     return LESSER(deadline, for_questions);
 }
 
@@ -262,6 +266,7 @@ static void client_cancellation(struct gateway *g, const struct message *m)
         (request->rule.treatment == TREAT_OPEN && !request->modern))
         return;
     if (request_is_held(request)) {
+        confirm_withdraw(g, request);
         requests_remove(&g->from_client, request); /* the server never hears of it */
         return;
     }
@@ -352,6 +357,7 @@ static void client_request(struct gateway *g, struct arena *arena, struct messag
                           ? !str_is(m->method, "initialize")
                           : str_is(json_string(message_meta(m, META_VERSION)), MODERN_REVISION);
     request->asks_for_task = json_is(json_get(m->params, "task"), JSON_OBJECT);
+    bool changed = rule.treatment == TREAT_CALL && confirm_take_retry(g, request, m->params);
     request->continues =
         json_get(m->params, "inputResponses") || json_get(m->params, "requestState");
     request->since = g->notes.now;
@@ -360,7 +366,6 @@ static void client_request(struct gateway *g, struct arena *arena, struct messag
     /* In 2026-07-28 the client's roots come back inside a retried request. A message that is
      * changed is read again, since stripping an argument relies on the tree's byte ranges. */
     struct error err;
-    bool changed = false;
     JSON_EACH(response, json_get(m->params, "inputResponses")) {
         struct json *roots = json_get(response, "roots");
         if (!roots || !g->setup.roots.len)
@@ -389,6 +394,12 @@ static void client_request(struct gateway *g, struct arena *arena, struct messag
     if (g->pin_status != VERDICT_ALLOW) {
         report_refusal(g, FROM_CLIENT, verdict_id(g->pin_status), m->method, NULL);
         request_refuse(g, request, &(struct decision){ .verdict = g->pin_status }, NULL);
+        return;
+    }
+    const char *secret = session_find_secret(g, arena, m, NULL);
+    if (secret) {
+        report_refusal(g, FROM_CLIENT, verdict_id(VERDICT_HOLDS_SECRET), m->method, NULL);
+        request_refuse(g, request, &(struct decision){ .verdict = VERDICT_HOLDS_SECRET }, secret);
         return;
     }
     bool passes = restart_lets_pass(g, m->method);
@@ -421,7 +432,7 @@ static void client_line(struct gateway *g, struct str line)
         return;
     }
     g->client_asked |= m.type == MESSAGE_REQUEST;
-    if (question_take_answer(g, &arena, &m))
+    if (question_take_answer(g, &arena, &m) || confirm_take_answer(g, &m))
         return;
     if (g->ended[0] && !g->stays && g->pin_status != VERDICT_SUPERSEDED) {
         const char *text = str_format(&arena, "pinlatch%s: %s",
@@ -599,8 +610,14 @@ static void server_line(struct gateway *g, struct str line)
             requests_remove(&g->from_client, request);
         else if (request->rule.treatment == TREAT_OPEN)
             server_handshake(g, request, line);
+        else if (results_mask(g, &arena, &m, &err) < 0)
+            results_refuse(g, request, STR(""), err.text);
         else
             results_pass(g, &arena, request, &m);
+        return;
+    }
+    if (results_mask(g, &arena, &m, &err) < 0) {
+        reject_line(g, FROM_SERVER, line, m.root, err.text);
         return;
     }
     struct method_rule rule =

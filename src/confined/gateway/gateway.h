@@ -4,8 +4,8 @@
  * gateway.h: the state machine between a client and a server. It is given lines and the time, and
  * puts lines in two outboxes. gateway.c routes each line. It gives calls and lists to recheck.c,
  * and the server's answers to results.c. notes.c tells the model what the server was denied,
- * questions.c asks the user to allow that, and restart.c starts the server again. All rest on
- * session.c.
+ * questions.c asks the user to allow that, confirm.c asks the user about a call, and restart.c
+ * starts the server again. All rest on session.c.
  *
  * A request from the client goes through these states:
  *
@@ -21,6 +21,7 @@
  *  - A call goes back to WAITING if its listing will not do: the pin has changed and needs more
  *    kinds, or a remote server's session has ended. Under --recheck a call goes from WAITING to DUE
  *    on a recent listing, but that listing can only allow it; otherwise the call waits for a round.
+ *  - A call that needs a person's yes goes from DUE to ASKING, and then back to WAITING.
  *  - Only a SENT request can be answered by the server. A held request that the client cancels is
  *    forgotten. A SENT one becomes CANCELLED, and a late answer to it is dropped.
  *  - While the server is to be started again, calls and lists stay WAITING, and other requests are
@@ -98,6 +99,8 @@ struct question {
     int64_t until;
 };
 
+#define RETRIES_MAX 64
+
 struct gateway {
     struct gateway_setup setup;
     struct monitor_link monitor;
@@ -107,6 +110,7 @@ struct gateway {
     struct arena pin_arena;
     const struct pin *pin; /* the latest that was honoured */
     int64_t generation;
+    mark_list marks;         /* of every secret that is known; these live with the pin */
     enum verdict pin_status; /* VERDICT_ALLOW while the pin is honoured */
 
     struct arena handshake_arena;
@@ -130,7 +134,9 @@ struct gateway {
     struct notes notes;
     struct question questions[QUESTIONS_MAX];
     size_t question_count;
-    bool client_takes_questions; /* by its handshake */
+    bool client_takes_questions;              /* by its handshake */
+    struct confirmation retries[RETRIES_MAX]; /* for calls that the client is to send again */
+    size_t retry_count;
 
     bool outdated;            /* the server is not the one that the pin would start */
     bool reopening;           /* a new server has yet to answer the handshake */
@@ -184,6 +190,11 @@ void session_replace_handshake(struct gateway *g, struct arena *arena, struct js
 
 /* For a server, or a remote session, that has gone. The next may use the same ids. */
 void session_cancel_servers_requests(struct gateway *g);
+
+/* The name of a known secret that the request's params hold, or NULL. Unless it is NULL, `masked`
+ * becomes the params without that secret, or NULL if those cannot be read. */
+const char *session_find_secret(const struct gateway *g, struct arena *arena,
+                                const struct message *m, struct json **masked);
 
 /* Has the monitor keep those of `items` that are not approved. */
 void report_unapproved(struct gateway *g, const struct catalog *items, bool called);
@@ -241,6 +252,10 @@ void recheck_start_over(struct gateway *g);
 
 #define TASKS_MAX 16384 /* that a session remembers */
 
+/* Reads a server's message again with the known secrets masked, if it holds any. */
+MUST_USE int results_mask(const struct gateway *g, struct arena *arena, struct message *m,
+                          struct error *err);
+
 /* For a request that is about to be sent: notes which call's task it asks about, if any. */
 void results_expect(struct gateway *g, struct request *request, const struct message *m);
 
@@ -292,7 +307,14 @@ void request_answer_noted(struct gateway *g, struct request *request, struct str
 
 /* questions.c: our questions to the user, and keeping a server's apart from them. */
 
+#define QUESTION_PATIENCE (45 * SECONDS) /* clients give up on a call after a minute */
+
 bool questions_are_possible(const struct json *capabilities);
+
+/* A question for a yes or a no. It is the result of the call with the id `call`, or with none a
+ * request of ours. */
+struct str question_line(struct arena *arena, const char *token, struct str call, const char *text);
+bool question_is_yes(const struct json *answer);
 
 /* If there is a question to ask, takes over the answering of `request` with `line`. */
 bool question_ask(struct gateway *g, struct request *request, struct str line,
@@ -309,6 +331,27 @@ int64_t questions_expire(struct gateway *g, int64_t now);
 MUST_USE int question_mark_servers(const struct gateway *g, struct arena *arena,
                                    const struct json *request, splice_list *splices,
                                    struct error *err);
+
+/* confirm.c: calls that wait for a person. */
+
+/* For a call that the gate has allowed and that needs a yes. Makes `decision` a refusal if there is
+ * none to be had. Returns false if the user has been asked, and then `request` may be gone. */
+bool confirm_call(struct gateway *g, struct arena *arena, struct request *request,
+                  const struct call *call, struct decision *decision, const char **cause);
+
+/* Whether the client's message is an answer to one of these questions. If so, it is dealt with. */
+bool confirm_take_answer(struct gateway *g, const struct message *m);
+
+/* The same for the params of a retry, from which the answer is then unlinked. */
+bool confirm_take_retry(struct gateway *g, struct request *request, struct json *params);
+
+/* For a call that the server has answered by asking for input. Its next part needs no new yes. */
+void confirm_expect_input(struct gateway *g, const struct request *request);
+
+/* Takes back the question about `request`, if one is open. The second does so for each that is late
+ * at `now`, and returns when to be called again. */
+void confirm_withdraw(struct gateway *g, struct request *request);
+int64_t confirm_expire(struct gateway *g, int64_t now);
 
 /* restart.c: starting the server again. */
 

@@ -1,4 +1,5 @@
 sources += files(
+  'confirm.c',
   'gateway.c',
   'lines.c',
   'lister.c',

@@ -11,7 +11,6 @@
 
 #include "base/text.h"
 
-#define PATIENCE (45 * SECONDS) /* clients give up on a call after a minute */
 #define SERVERS_QUESTION_MAX (64 * KIB)
 #define AT_A_GLANCE 400
 
@@ -30,21 +29,26 @@ static void put_form(struct json_writer *w, const char *text)
                      "\"title\":\"Allow\",\"default\":false}},\"required\":[\"allow\"]}"));
 }
 
-static struct str question_line(struct arena *arena, const struct question *question,
-                                const char *text)
+bool question_is_yes(const struct json *answer)
+{
+    return str_is(json_string(json_get(answer, "action")), "accept") &&
+           json_is_true(json_get(json_get(answer, "content"), "allow"));
+}
+
+struct str question_line(struct arena *arena, const char *token, struct str call, const char *text)
 {
     struct json_writer w;
-    if (!question->modern) {
-        const char *id = str_format(arena, "\"%s\"", question->token);
+    if (!call.len) {
+        const char *id = str_format(arena, "\"%s\"", token);
         w = message_begin_request(arena, str_of(id), "elicitation/create");
         put_form(&w, text);
         return message_end(&w);
     }
-    w = message_begin_result(arena, question->call.raw);
+    w = message_begin_result(arena, call);
     json_put_text(&w, "resultType", "input_required");
-    json_put_text(&w, "requestState", question->token);
+    json_put_text(&w, "requestState", token);
     json_open(&w, "inputRequests", '{');
-    json_open(&w, question->token, '{');
+    json_open(&w, token, '{');
     json_put_text(&w, "method", "elicitation/create");
     json_open(&w, "params", '{');
     json_put_text(&w, "mode", "form");
@@ -76,14 +80,15 @@ bool question_ask(struct gateway *g, struct request *request, struct str line,
     *question = (struct question){ .is_open = true,
                                    .modern = request->modern,
                                    .place = request->note_place,
-                                   .until = request->modern ? NEVER : g->now + PATIENCE };
+                                   .until = request->modern ? NEVER : g->now + QUESTION_PATIENCE };
     snprintf(question->token, sizeof(question->token), "pinlatch-%s", secret);
     question->call =
         (struct request_id){ str_copy(arena, request->id.raw), str_copy(arena, request->id.key) };
     question->result = str_copy(arena, line);
     question->note.denial = str_dup(arena, str_of(note->denial));
     question->note.left = note->left ? str_dup(arena, str_of(note->left)) : NULL;
-    request_answer(g, request, question_line(&scratch, question, asked.text));
+    struct str call = request->modern ? request->id.raw : STR("");
+    request_answer(g, request, question_line(&scratch, question->token, call, asked.text));
     return true;
 }
 
@@ -107,10 +112,8 @@ static void conclude(struct gateway *g, struct question *question, const struct 
     AUTO_ARENA struct arena scratch = { 0 };
     struct consent_given consent = { (size_t)(question - g->questions) };
     struct consent_outcome outcome;
-    bool is_yes = str_is(json_string(json_get(answer, "action")), "accept") &&
-                  json_is_true(json_get(json_get(answer, "content"), "allow"));
     question->is_open = false;
-    if (is_yes &&
+    if (question_is_yes(answer) &&
         session_ask(g, &scratch, MSG(consent_given, &consent), MSG(consent_outcome, &outcome))) {
         session_refresh(g);
         if (outcome.granted)

@@ -19,20 +19,22 @@ struct decided_call {
     struct request *request;
     struct decision decision; /* points into the pin, which the monitor's reply may replace */
     const char *cause;
+    struct json *params; /* for the log: without any secret that is known, or NULL */
+    const char *secret;  /* the name of one that the call holds, or NULL */
 };
 
-static struct call call_of(const struct request *request)
+static struct call call_of(const struct request *request, const struct json *params)
 {
     return (struct call){ .kind = request->rule.kind,
-                          .name = json_string(json_get(request->message.params, "name")),
-                          .arguments = json_get(request->message.params, "arguments") };
+                          .name = json_string(json_get(params, "name")),
+                          .arguments = json_get(params, "arguments") };
 }
 
 /* Returns false if the call has to wait for another listing. */
 static bool decide(struct gateway *g, const struct call_basis *basis, struct decided_call *decided)
 {
     const struct offer *offer = basis->offer;
-    struct call call = call_of(decided->request);
+    struct call call = call_of(decided->request, decided->request->message.params);
     unsigned needed = gate_kinds_to_list(g->pin, call.kind);
     /* The listing may have begun under an earlier pin, which needed less. */
     if (offer && offer->catalog && (offer->kinds & needed) != needed)
@@ -51,12 +53,45 @@ static bool decide(struct gateway *g, const struct call_basis *basis, struct dec
     return !basis->reused_under || decided->decision.verdict == VERDICT_ALLOW;
 }
 
+/* What the gate cannot know: the secrets, and the user's answer. Returns false if the user has been
+ * asked, so that there is no decision yet. */
+static bool look_further(struct gateway *g, struct arena *arena, struct decided_call *decided)
+{
+    struct request *request = decided->request;
+    struct decision *decision = &decided->decision;
+    struct call call = call_of(request, request->message.params);
+    decided->params = request->message.params;
+    decided->secret = session_find_secret(g, arena, &request->message, &decided->params);
+    if (decision->verdict != VERDICT_ALLOW)
+        return true;
+    if (decided->secret) {
+        decision->verdict = VERDICT_HOLDS_SECRET;
+        decided->cause = decided->secret;
+        return true;
+    }
+    if (call.kind != ITEM_TOOL || !settings_confirm(&g->pin->settings, call.name))
+        return true;
+    return confirm_call(g, arena, request, &call, decision, &decided->cause);
+}
+
+static const char *detail_of(const struct decided_call *decided)
+{
+    if (decided->decision.broken_rule)
+        return decided->decision.broken_rule;
+    if (decided->decision.verdict != VERDICT_ALLOW)
+        return decided->cause ? decided->cause : decided->secret;
+    if (decided->request->confirmation.answer == CONFIRMED_IN_CLIENT)
+        return "confirmed in the client";
+    return decided->request->confirmation.answer == CONFIRMED_BY_TICKET ? "confirmed with allow"
+                                                                        : NULL;
+}
+
 static struct call_decision record_of(const struct gateway *g, struct arena *arena,
                                       const struct decided_call *decided)
 {
     const struct decision *decision = &decided->decision;
     const secret_list *secrets = &g->setup.secrets;
-    struct call call = call_of(decided->request);
+    struct call call = call_of(decided->request, decided->params);
     struct str sent = STR("");
     if (call.arguments)
         sent = decision->stripped ? json_flat(arena, call.arguments) : call.arguments->raw;
@@ -64,7 +99,7 @@ static struct call_decision record_of(const struct gateway *g, struct arena *are
         .verdict = decision->verdict,
         .kind = call.kind,
         .name = decision->pinned ? call.name : excerpt_string(arena, secrets, STR(""), call.name),
-        .detail = str_of(decision->broken_rule ? decision->broken_rule : decided->cause),
+        .detail = str_of(detail_of(decided)),
         .arguments = excerpt_json(arena, secrets, call.arguments),
         .arguments_digest = digest_known(PROFILE_BYTES, sha256_of(sent)),
         .protocol = str_of(decided->request->modern ? MODERN_REVISION : g->revision),
@@ -74,7 +109,7 @@ static struct call_decision record_of(const struct gateway *g, struct arena *are
         record.pinned = decision->pinned->digest;
     if (decision->observed)
         record.observed = decision->observed->digest;
-    if (decision->undeclared.ptr) {
+    if (decision->undeclared.ptr && !decided->secret) {
         struct str name = excerpt_string(arena, secrets, STR(""), decision->undeclared);
         record.detail = str_of(str_format(
             arena, "%s %.*s", decision->stripped ? "stripped" : "argument", STR_ARG(name)));
@@ -132,7 +167,7 @@ static bool decide_batch(struct gateway *g, const struct call_basis *basis)
         if (waiting) {
             request->state = REQUEST_WAITING;
             request->needs_listing = true;
-        } else {
+        } else if (look_further(g, &scratch, &decided)) {
             VEC_ADD(&scratch, &calls, decided);
             VEC_ADD(&scratch, &records.decisions, record_of(g, &scratch, &decided));
         }

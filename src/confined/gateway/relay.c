@@ -199,7 +199,11 @@ static int run_gateway(struct role_start *start, struct error *err)
 
     for (;;) {
         g->now = clock_now(); /* the time that we spent is not the server's */
+        if (r->in[FROM_CLIENT].ended)
+            confirm_expire(g, NEVER);
         int64_t deadline = gateway_advance(g);
+        if (r->in[FROM_CLIENT].ended && confirm_expire(g, g->now) != NEVER)
+            continue; /* nobody is left to answer the question that was just asked */
         send_unsent(r);
         outbox_flush(&g->to_server);
         outbox_flush(&g->to_client);

@@ -1,6 +1,7 @@
 /* requests.h: the requests that one side has open, oldest first. */
 #pragma once
 
+#include "base/sha256.h"
 #include "core/gate/methods.h"
 #include "core/mcp/message.h"
 
@@ -8,6 +9,7 @@ enum request_state {
     REQUEST_WAITING,   /* held, for a listing that has yet to be asked for */
     REQUEST_CHECKING,  /* held, for the listing that is under way */
     REQUEST_DUE,       /* a held call that is about to be decided on */
+    REQUEST_ASKING,    /* a held call, while the user is asked to confirm it */
     REQUEST_DEFERRED,  /* held, for the server that is being started; no call or list */
     REQUEST_SENT,      /* the only state in which the other side may answer it */
     REQUEST_CANCELLED, /* remembered for a while, since an answer may still come */
@@ -22,6 +24,14 @@ struct note_mark {
 struct note_place {
     bool in_task_state; /* the result or the error is a member of a task's state */
     bool takes_member;  /* the tool's output schema allows one more member */
+};
+
+/* What a person has said of a call. */
+struct confirmation {
+    enum { NOT_ASKED, NOT_CONFIRMED, CONFIRMED_IN_CLIENT, CONFIRMED_BY_TICKET } answer;
+    struct hash call; /* the digest of what they were shown */
+    char token[48];   /* by which their answer is known */
+    int64_t until;
 };
 
 struct request {
@@ -44,6 +54,7 @@ struct request {
     struct note_place note_place;
     struct str paths; /* those of a call's arguments that could name a file, as JSON */
     bool reads_resource;
+    struct confirmation confirmation;
     struct str line; /* kept only if it may have to be sent later, or to another server */
 
     /* Only while it is held. */

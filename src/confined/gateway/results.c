@@ -3,6 +3,17 @@
  * such result is recorded against the call that made the task. */
 #include "confined/gateway/gateway.h"
 
+#define ENCODED_MOST (64 * KIB) /* decoding each image six times over would cost too much */
+
+int results_mask(const struct gateway *g, struct arena *arena, struct message *m, struct error *err)
+{
+    struct mark_search search = { &g->marks, .encoded_most = ENCODED_MOST };
+    struct str line = marks_mask(arena, &search, m->line);
+    if (!search.found)
+        return 0;
+    return message_read(arena, line, &g->setup.limits, RESULT_KEEP_DEPTH, m, err);
+}
+
 int results_unfold(const struct gateway *g, struct arena *arena, struct json *value,
                    struct error *err)
 {
@@ -244,8 +255,10 @@ void results_pass(struct gateway *g, struct arena *arena, struct request *reques
     /* A result that asks for input has no room for a note, which waits for the call's next part. */
     bool is_call = request->rule.treatment == TREAT_CALL;
     bool wants_input = str_is(json_string(json_get(m->result, "resultType")), "input_required");
-    if (is_call && wants_input)
+    if (is_call && wants_input) {
         notes_carry_over(g, request->since);
+        confirm_expect_input(g, request);
+    }
     if ((is_call && outcome != CALL_TASK && !wants_input) || (m->error && !request->task_of))
         request_answer_noted(g, request, line, outcome == CALL_ERROR, output);
     else if (request->reads_resource && !wants_input)

@@ -27,9 +27,12 @@ static bool lacks_any(const struct pin *pin, const struct pin *other, enum item_
 {
     EACH(item, other->words.catalog) {
         const struct item *same = catalog_match(&pin->words.catalog, item);
-        if (item->kind == kind && (!same || same->quarantined != item->quarantined ||
-                                   settings_bare(&pin->settings, kind, item->name) !=
-                                       settings_bare(&other->settings, kind, item->name)))
+        bool is_withheld = settings_withhold(&pin->settings, kind, item->name);
+        if (item->kind == kind &&
+            (!same || is_withheld != settings_withhold(&other->settings, kind, item->name) ||
+             same->quarantined != item->quarantined ||
+             settings_bare(&pin->settings, kind, item->name) !=
+                 settings_bare(&other->settings, kind, item->name)))
             return true;
     }
     return !pin->settings.dev_until != !other->settings.dev_until;
@@ -65,6 +68,12 @@ void session_update_pin(struct gateway *g, const struct pin_news *news)
         g->pin_status = VERDICT_PIN_NOT_HONOURED;
         return;
     }
+    EACH(pattern, news->withheld)
+        strv_add(&arena, &pin->settings.withheld_by_policy, str_dup(&arena, str_of(*pattern)));
+    g->marks = (mark_list){ 0 };
+    EACH(mark, news->marks)
+        VEC_ADD(&arena, &g->marks,
+                { str_dup(&arena, str_of(mark->name)), mark->len, mark->hint, mark->digest });
 
     for (size_t i = 0; g->pin && i < COUNT_OF(announcements); i++) {
         enum item_kind kind = announcements[i].kind;
@@ -119,6 +128,18 @@ void session_cancel_servers_requests(struct gateway *g)
             outbox_add(&g->to_client, message_cancellation(&scratch, request->id.raw));
         requests_remove(&g->from_server, request);
     }
+}
+
+const char *session_find_secret(const struct gateway *g, struct arena *arena,
+                                const struct message *m, struct json **masked)
+{
+    struct mark_search search = { &g->marks, .encoded_most = SIZE_MAX };
+    struct json_limits limits = limits_for_json(&g->setup.limits, 0);
+    struct error ignored;
+    struct str text = marks_mask(arena, &search, m->params ? m->params->raw : STR(""));
+    if (search.found && masked && json_read(arena, text, &limits, masked, &ignored) < 0)
+        *masked = NULL;
+    return search.found;
 }
 
 void report_unapproved(struct gateway *g, const struct catalog *items, bool called)

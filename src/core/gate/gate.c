@@ -150,6 +150,9 @@ static const struct {
                                "log show", NULL },
     [VERDICT_METHOD_DENIED] = { "method-denied", "it needs a method that has not been granted",
                                 "log show", NULL },
+    [VERDICT_HOLDS_SECRET] = { "holds-secret", "its arguments hold the value of a secret",
+                               "log show", NULL },
+    [VERDICT_UNCONFIRMED] = { "unconfirmed", "it needs the user's confirmation", "show", NULL },
 };
 
 const char *verdict_id(enum verdict verdict)
@@ -181,6 +184,9 @@ const char *gate_refusal_text(struct arena *arena, const struct pin *pin,
     if (decision->broken_rule)
         buf_printf(&text, " (%.*s)", (int)strcspn(decision->broken_rule, "="),
                    decision->broken_rule);
+    if (decision->verdict == VERDICT_WITHHELD && decision->pinned &&
+        tool_is_among(&pin->settings.withheld_by_policy, decision->pinned->name))
+        cause = "by the policy";
     if (cause)
         buf_printf(&text, " (%s)", cause);
     if (decision->verdict == VERDICT_UNDECLARED_ARGUMENT && decision->pinned &&
@@ -189,6 +195,13 @@ const char *gate_refusal_text(struct arena *arena, const struct pin *pin,
                    ". Its schema is blank. If it needs arguments, tell the user which, who can run "
                    "`pinlatch approve %s --allow-arg TOOL.ARGUMENT` for each.",
                    pin->name);
+        return buf_str(&text).ptr;
+    }
+    if (decision->ticket) {
+        buf_printf(&text,
+                   ". Do not work around this. The same call will pass once it is allowed, so "
+                   "please tell the user, who can run `pinlatch allow %s`.",
+                   decision->ticket);
         return buf_str(&text).ptr;
     }
     buf_printf(&text, ". %s tell the user, who can run `pinlatch %s %s`.",

@@ -24,6 +24,8 @@ enum verdict {
     VERDICT_SUPERSEDED,
     VERDICT_NOT_RECORDED,
     VERDICT_METHOD_DENIED,
+    VERDICT_HOLDS_SECRET,
+    VERDICT_UNCONFIRMED,
     VERDICT_COUNT
 };
 
@@ -49,6 +51,7 @@ struct decision {
     struct str undeclared;       /* the first undeclared argument's name */
     const char *broken_rule;     /* the --arg rule that a value breaks, or NULL */
     bool stripped;               /* undeclared arguments were taken out of the call */
+    const char *ticket;          /* the id under which an unconfirmed call waits, or NULL */
 };
 
 /* The kinds that must be listed before a call to an item of `kind`. */

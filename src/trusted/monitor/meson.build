@@ -1,5 +1,6 @@
 sources += files(
   'consent.c',
+  'known.c',
   'listen.c',
   'monitor.c',
   'observe.c',
@@ -8,5 +9,6 @@ sources += files(
   'serve.c',
   'serve_skills.c',
   'skill.c',
+  'tickets.c',
   'token_channel.c',
 )

@@ -11,9 +11,13 @@
 #include "base/text.h"
 #include "core/pin/value_rule.h"
 #include "trusted/evidence/events.h"
+#include "trusted/launch/hide.h"
 #include "trusted/monitor/consent.h"
+#include "trusted/monitor/known.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/monitor/remote.h"
+#include "trusted/monitor/tickets.h"
+#include "trusted/policy/policy.h"
 
 #define REFUSALS_SAID_MAX 20
 
@@ -27,6 +31,8 @@ struct served {
     struct recorder recorder;
     size_t refusals;
     struct consent_questions questions;
+    struct known_secrets known;
+    bool has_tickets;
 
     /* The server. */
     struct arena server_arena;
@@ -84,6 +90,7 @@ static bool reaches_beyond(const struct served *s, const struct pin *pin)
     running.source = s->running->source;
     running.grants = s->running->grants;
     running.settings.no_sandbox = s->running->settings.no_sandbox;
+    running.settings.hidden = s->running->settings.hidden;
     running.words = (struct observation){ 0 };
     return has_left_dev(s, pin) || pin_reaches_further(&running, pin);
 }
@@ -125,17 +132,29 @@ static bool refresh_pin(struct served *s)
     return true;
 }
 
+/* Returns whether the gateway has news to hear. */
+static bool refresh(struct served *s)
+{
+    bool has_news = known_refresh(&s->known, s->subject->places);
+    if (!s->was_stopped && hide_has_lapsed(&s->process)) {
+        s->was_stopped = s->outdated = has_news = true;
+        process_kill(&s->process);
+    }
+    s->generation += has_news;
+    return refresh_pin(s) || has_news;
+}
+
 static void tick(void *context)
 {
     struct served *s = context;
-    if (refresh_pin(s))
+    if (refresh(s))
         send(s->wake, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 /* The gateway cannot look at this machine, so its folders are spelled out for it. A folder that
  * cannot be expanded stays as it is, and then its rule allows no value at all. */
-static const struct pin *with_real_folders(struct arena *arena, const struct subject *subject,
-                                           const struct pin *pin)
+static struct pin *with_real_folders(struct arena *arena, const struct subject *subject,
+                                     const struct pin *pin)
 {
     struct pin *copy = pin_copy(arena, pin);
     EACH(text, copy->settings.value_rules) {
@@ -170,19 +189,38 @@ static void drain_denials(void *context)
         silence_bell(s);
 }
 
+/* The policy was read as the pin was honoured. If it has been broken since, no tool is offered. */
+static void add_policy(struct arena *arena, const struct subject *subject, struct pin *pin,
+                       struct pin_news *news)
+{
+    struct policy policy;
+    struct error ignored;
+    if (policy_read(arena, subject->places, &policy, &ignored) < 0)
+        strv_add(arena, &news->withheld, "*");
+    else
+        policy_add_tools(arena, &policy, subject->name, &news->withheld, &pin->settings.confirmed);
+}
+
 /* For a gateway that has generation `known`. Its first pin is the one that the server started from;
  * later, the pin and the server are looked at afresh. */
 static struct pin_news news_since(struct served *s, struct arena *arena, int64_t known)
 {
     if (known) {
-        refresh_pin(s);
+        refresh(s);
         process_check_anchors(&s->process);
     }
     struct json_writer w = json_compact(arena);
+    struct pin_news news = { s->generation, s->pin_status, STR(""), .outdated = s->outdated };
     if (known == s->generation || !s->honoured)
-        return (struct pin_news){ s->generation, s->pin_status, STR(""), s->outdated };
-    pin_write(&w, NULL, with_real_folders(arena, s->subject, honoured_pin(s->honoured)));
-    return (struct pin_news){ s->generation, s->pin_status, json_written(&w), s->outdated };
+        return news;
+    struct pin *pin = with_real_folders(arena, s->subject, honoured_pin(s->honoured));
+    add_policy(arena, s->subject, pin, &news);
+    pin_write(&w, NULL, pin);
+    news.pin = json_written(&w);
+    marks_add(arena, &news.marks, &s->process.secrets, MARK_FOR_HOLDER);
+    EACH(mark, s->known.marks)
+        VEC_ADD(arena, &news.marks, *mark);
+    return news;
 }
 
 static void say_error(struct served *s, struct arena *arena, const struct error *err)
@@ -271,7 +309,9 @@ static int answer_ending(void *context, struct arena *arena, const void *request
     ending->news = news_since(s, arena, -1);
     ending->is_final = s->process.violation;
     if (s->was_stopped && !s->process.violation)
-        ending->how = "it was stopped, as its pin was removed or now allows less";
+        ending->how = hide_has_lapsed(&s->process)
+                          ? "it was stopped, as a file that is hidden from it was replaced"
+                          : "it was stopped, as its pin was removed or now allows less";
     return 0;
 }
 
@@ -311,6 +351,9 @@ static int start_server(struct served *s, struct error *err)
         return error_prefix(err, "%s", s->subject->name);
     if (server_start(s->launch, &request, &s->process, err) < 0)
         return error_prefix(err, "%s", s->subject->name);
+    if (known_publish(s->subject, &s->process.secrets, err) < 0)
+        return error_prefix(err, "%s", s->subject->name);
+    known_refresh(&s->known, s->subject->places);
     s->was_stopped = s->outdated = false;
     return 0;
 }
@@ -384,6 +427,28 @@ static int answer_consent(void *context, struct arena *arena, const void *reques
     return 0;
 }
 
+static int answer_ticket(void *context, struct arena *arena, const void *request, void *reply,
+                         struct error *err)
+{
+    struct served *s = context;
+    const struct ticket_query *query = request;
+    struct ticket_reply *outcome = reply;
+    if (query->arguments.len > TICKET_ARGUMENTS_MAX)
+        return error_set(err, "the gateway asked about a call that is too large");
+    if (!s->honoured)
+        return 0;
+    struct ticket ticket = ticket_for(arena, s->subject, honoured_digest(s->honoured), query);
+    s->has_tickets = true;
+    outcome->is_allowed = ticket_redeem(s->subject->places, &ticket);
+    if (outcome->is_allowed || !query->is_refused)
+        return 0;
+    if (ticket_keep(s->subject->places, &ticket, err) < 0)
+        say_error(s, arena, err);
+    else
+        outcome->id = ticket.id;
+    return 0;
+}
+
 static int answer_result(void *context, struct arena *arena, const void *request, void *reply,
                          struct error *err)
 {
@@ -427,6 +492,7 @@ static const struct request_row gateway_requests[] = {
     { &restart_request_shape, &server_restart_shape, answer_restart, .needs = HAS_SERVER },
     { &question_query_shape, &question_text_shape, answer_question, .needs = HAS_SERVER },
     { &consent_given_shape, &consent_outcome_shape, answer_consent, .needs = HAS_SERVER },
+    { &ticket_query_shape, &ticket_reply_shape, answer_ticket, .needs = HAS_SERVER },
     { &refused_message_shape, NULL, answer_refusal, .needs = 0 },
     { 0 },
 };
@@ -516,6 +582,9 @@ static int serve(const struct subject *subject, const struct limits *limits, boo
     arena_free(&s.arena);
     arena_free(&s.server_arena);
     arena_free(&s.questions.arena);
+    arena_free(&s.known.arena);
+    if (s.has_tickets)
+        tickets_expire(subject->places);
     return status;
 }
 

@@ -92,7 +92,8 @@ static struct pin_news news_since(const struct session *s, struct arena *scratch
 {
     return (struct pin_news){ s->generation,
                               s->withdrawn ? VERDICT_PIN_NOT_HONOURED : VERDICT_ALLOW,
-                              known == s->generation ? STR("") : pin_of(s, scratch), false };
+                              known == s->generation ? STR("") : pin_of(s, scratch),
+                              .outdated = false };
 }
 
 /* Unlike the real monitor, this does not check the gateway's decisions. */

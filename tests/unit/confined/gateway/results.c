@@ -9,7 +9,8 @@ static int monitor(void *context, struct arena *scratch_arena, struct msg reques
     if (request.shape == &pin_query_shape)
         *(struct pin_news *)reply.body =
             (struct pin_news){ 1, VERDICT_ALLOW,
-                               pin_text(scratch_arena, sample_pin(WORDS(LIST_TOOL))), false };
+                               pin_text(scratch_arena, sample_pin(WORDS(LIST_TOOL))),
+                               .outdated = false };
     return 0;
 }
 
