@@ -43,7 +43,7 @@ static void add_subject(struct arena *arena, struct exposure *exposure, const st
         [LEG_WAY_OUT] = reaches_a_host(pin),
     };
     for (enum leg leg = 0; leg < LEGS; leg++)
-        if (has[leg] || pin->settings.no_sandbox)
+        if (has[leg] || plugin_reaches_everything(pin))
             strv_add_once(arena, &exposure->subjects[leg], pin->name);
 }
 

@@ -60,56 +60,59 @@ struct hit {
     bool is_encoded;
 };
 
+/* The latest bytes that a decoder has made, and where each was written. */
+struct ring {
+    char bytes[MARKED_MOST];
+    const char *places[MARKED_MOST];
+};
+
 struct sweep {
     struct arena *arena;
-    const mark_list *marks;
+    const struct mark_search *search;
     uint8_t hints[HINTS / 8];
+    struct ring *rings; /* one for plain text, and one for the runs that are decoded on the way */
     VEC(struct hit) hits;
 };
 
-/* Each decoder hands its bytes to a finder, which keeps the latest and where each was written. */
+/* One decoder's pass. It is small and never leaves its function, so that it stays in registers. */
 struct finder {
     struct sweep *sweep;
     bool is_encoded;
     size_t count;
     uint64_t window;
-    char bytes[MARKED_MOST];
-    const char *places[MARKED_MOST];
 };
 
-static void begin(struct finder *f, bool is_encoded)
+static void compare(struct finder f, const char *to)
 {
-    f->is_encoded = is_encoded;
-    f->count = 0;
-}
-
-static void compare(struct finder *f, uint16_t hint, const char *to)
-{
-    EACH(mark, *f->sweep->marks) {
+    const struct ring *ring = &f.sweep->rings[f.is_encoded];
+    EACH(mark, *f.sweep->search->marks) {
         struct sha256 sha;
-        if (mark->hint != hint || mark->len > LESSER(f->count, MARKED_MOST))
+        if (mark->hint != hint_of(f.window) || !mark->len ||
+            mark->len > LESSER(f.count, MARKED_MOST))
             continue;
-        size_t first = (f->count - mark->len) % MARKED_MOST;
+        size_t first = (f.count - mark->len) % MARKED_MOST;
         size_t before_wrap = LESSER(mark->len, MARKED_MOST - first);
         sha256_start(&sha);
-        sha256_add(&sha, (struct str){ f->bytes + first, before_wrap });
-        sha256_add(&sha, (struct str){ f->bytes, mark->len - before_wrap });
+        sha256_add(&sha, (struct str){ ring->bytes + first, before_wrap });
+        sha256_add(&sha, (struct str){ ring->bytes, mark->len - before_wrap });
         struct hash digest = sha256_finish(&sha);
         if (hash_equal(&digest, &mark->digest))
-            VEC_ADD(f->sweep->arena, &f->sweep->hits,
-                    { f->places[first], to, mark->name, f->is_encoded });
+            VEC_ADD(f.sweep->arena, &f.sweep->hits,
+                    { ring->places[first], to, mark->name, f.is_encoded });
     }
 }
 
 /* `byte` was written from `from` up to `to`. */
 static inline void take(struct finder *f, unsigned byte, const char *from, const char *to)
 {
+    struct ring *ring = &f->sweep->rings[f->is_encoded];
     size_t at = f->count++ % MARKED_MOST;
-    uint16_t hint = hint_of(f->window = f->window << 8 | (byte & 0xff));
-    f->bytes[at] = (char)byte;
-    f->places[at] = from;
+    f->window = f->window << 8 | (byte & 0xff);
+    uint16_t hint = hint_of(f->window);
+    ring->bytes[at] = (char)byte;
+    ring->places[at] = from;
     if (f->sweep->hints[hint / 8] & 1U << hint % 8)
-        compare(f, hint, to);
+        compare(*f, to);
 }
 
 /* The next byte of a JSON string. An escape of a character beyond ASCII gives 0xff. */
@@ -151,13 +154,13 @@ static inline bool is_break(unsigned c)
 }
 
 /* Decodes a run with `width` bits to a digit, after leaving out its first `skipped` digits. */
-static void search_digits(struct finder *f, const char *at, const char *end, unsigned width,
+static void search_digits(struct sweep *sweep, const char *at, const char *end, unsigned width,
                           unsigned skipped)
 {
     const char *start = at;
     unsigned bits = 0;
     unsigned held = 0;
-    begin(f, true);
+    struct finder f = { sweep, .is_encoded = true };
     while (at < end) {
         const char *from = at;
         unsigned c = next_byte(&at);
@@ -168,26 +171,26 @@ static void search_digits(struct finder *f, const char *at, const char *end, uns
         bits = bits << width | ((unsigned)value & ((1U << width) - 1));
         held += width;
         if (value < 0)
-            begin(f, true);
+            f.count = 0;
         if (held >= 8) {
             held -= 8;
-            take(f, bits >> held, start, at);
+            take(&f, bits >> held, start, at);
             start = from;
         }
     }
 }
 
-static void search_run(struct finder *f, const char *from, const char *to)
+static void search_run(struct sweep *sweep, const char *from, const char *to)
 {
     for (unsigned skipped = 0; skipped < 2; skipped++)
-        search_digits(f, from, to, 4, skipped);
+        search_digits(sweep, from, to, 4, skipped);
     for (unsigned skipped = 0; skipped < 4; skipped++)
-        search_digits(f, from, to, 6, skipped);
+        search_digits(sweep, from, to, 6, skipped);
 }
 
-static void search_percent_encoded(struct finder *f, const char *at, const char *end)
+static void search_percent_encoded(struct sweep *sweep, const char *at, const char *end)
 {
-    begin(f, false);
+    struct finder f = { .sweep = sweep };
     while (at < end) {
         const char *from = at;
         unsigned c = next_byte(&at);
@@ -195,42 +198,33 @@ static void search_percent_encoded(struct finder *f, const char *at, const char 
             c = (unsigned)(hex_value(at[0]) << 4 | hex_value(at[1]));
             at += 2;
         }
-        take(f, c, from, at);
+        take(&f, c, from, at);
     }
 }
 
-/* `start` is just inside a string. Returns the place of its closing quote. `runs` is a second
- * finder, for what is decoded on the way. */
-static const char *search_string(struct finder *f, struct finder *runs, const char *start,
-                                 size_t encoded_most)
+/* `start` is just inside a string. Returns the place of its closing quote. */
+static const char *search_string(struct sweep *sweep, const char *start)
 {
     const char *run = start;
     bool has_percent = false;
-    begin(f, false);
+    struct finder f = { .sweep = sweep };
     for (const char *at = start;;) {
         const char *from = at;
         unsigned c = next_byte(&at);
         if (!is_digit64(c) && !is_break(c)) {
             size_t len = (size_t)(from - run);
-            if (len >= ENCODED_LEAST && len <= encoded_most)
-                search_run(runs, run, from);
+            if (len >= ENCODED_LEAST && len <= sweep->search->encoded_most)
+                search_run(sweep, run, from);
             run = at;
             has_percent |= c == '%';
             if (*from == '"')
                 break;
         }
-        take(f, c, from, at);
+        take(&f, c, from, at);
     }
     if (has_percent)
-        search_percent_encoded(f, start, run - 1);
+        search_percent_encoded(sweep, start, run - 1);
     return run - 1;
-}
-
-/* The rings are not cleared, which would cost more than a search of the usual message. */
-static void finder_start(struct finder *f, struct sweep *sweep)
-{
-    f->sweep = sweep;
-    f->window = 0;
 }
 
 /* By where they start, and then the longest first. */
@@ -259,16 +253,13 @@ struct str marks_mask(struct arena *arena, struct mark_search *search, struct st
     search->found = NULL;
     if (!search->marks->len || json.len < MARKED_LEAST)
         return json;
-    struct sweep all = { &scratch, .marks = search->marks };
-    struct finder plain;
-    struct finder runs;
+    struct ring rings[2]; /* to clear them would cost more than to search the usual message */
+    struct sweep all = { &scratch, search, .rings = rings };
     EACH(mark, *search->marks)
         all.hints[mark->hint / 8] |= (uint8_t)(1U << mark->hint % 8);
-    finder_start(&plain, &all);
-    finder_start(&runs, &all);
     const char *end = json.ptr + json.len;
     for (const char *at = json.ptr; (at = memchr(at, '"', (size_t)(end - at)));)
-        at = search_string(&plain, &runs, at + 1, search->encoded_most) + 1;
+        at = search_string(&all, at + 1) + 1;
     if (!all.hits.len)
         return json;
 
