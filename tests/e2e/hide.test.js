@@ -43,6 +43,9 @@ test("--project hides variables and keys, and git neither commits nor loses them
     // An editor saves by renaming, which ends the cover.
     fs.renameSync(put(at("saved"), "newer"), at(".env"));
     await prober.cannot(py`read(${at(".env")})`, "EACCES");
+    fs.rmSync(at(".env"));
+    put(at(".env"), "newer");
+    await prober.cannot(py`read(${at(".env")})`, "EACCES");
 
     const { output } = await user.run(["approve", "prober", "--restore", ".env*", "--yes"]);
     assert.match(output, /files that were hidden can be read/);
@@ -56,11 +59,14 @@ test("--hide works in any grant, and at once", needsLandlock(3), async (t) => {
         put(path.join(notes, name)),
     );
     fs.symlinkSync(linked, path.join(notes, "link.txt"));
-    const prober = await new Prober(user).start(["--read", notes]);
+    const prober = await new Prober(user, "prober", [py`attempt(${py`read(${diary})`}) and 1`]).start(["--read", notes]);
     assert.equal(user.pin("prober").settings.hide, undefined);
     await prober.can(py`read(${diary})`);
 
     await user.run(["approve", "prober", "--hide", "private/", "--hide", `${notes}/*.txt`, "--yes"]);
+    const [, note] = (await prober.call(py`read(${notes + "/absent"})`)).result.content;
+    assert.match(note.text, /as it started, .* with --hide.*`pinlatch show prober`/);
+    assert.match((await user.run(["show", "prober"])).stdout, /hide +\S+\/\*\.txt private/);
     for (const file of [diary, linked]) await prober.cannot(py`read(${file})`, "EACCES");
     await prober.can(py`read(${open})`);
     const weak = new Client(user, "prober", { wrap: NO_NAMESPACES });

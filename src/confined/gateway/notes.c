@@ -87,26 +87,30 @@ static unsigned tell_denials(struct notes *notes, size_t since, bool failed)
 static const char *earlier_note(struct gateway *g, struct arena *arena, bool failed)
 {
     bool is_untold = false;
+    bool was_hidden = false;
     EACH(denial, g->notes.denials) {
         const struct denial_summary *summary = &denial->summary;
+        was_hidden |= failed && summary->sort == DENIED_HIDDEN && !denial->told_at &&
+                      summary->last_try > g->notes.mentioned;
         if (!summary->sort || !summary->is_mendable || denial->told_at)
             continue;
         is_untold |= failed ? summary->last_try > g->notes.mentioned
                             : summary->is_users && !denial->was_mentioned;
         denial->was_mentioned = true;
     }
-    if (!is_untold)
+    if (!is_untold && !was_hidden)
         return NULL;
     if (failed)
         g->notes.mentioned = g->notes.now.tries;
     return str_format(arena,
                       "pinlatch: before this call, perhaps as it started, the server \"%s\" was "
-                      "denied something that it has not been granted. If %s, please tell the "
-                      "user, who can run `pinlatch diff %s`.",
+                      "denied %s. If %s, please tell the user, who can run `pinlatch %s %s`.",
                       g->setup.name,
+                      is_untold ? "something that it has not been granted"
+                                : "a file that the user keeps from it with --hide",
                       failed ? "that could explain this failure"
                              : "this result shows that it lacks a setting, a file or a service",
-                      g->setup.name);
+                      is_untold ? "diff" : "show", g->setup.name);
 }
 
 static void add_paths(struct buf *paths, const struct json *value)

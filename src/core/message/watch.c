@@ -30,8 +30,9 @@ const char *denial_note(struct arena *arena, const char *noun, const char *name,
             strv_add(arena, &parts, phrases[i].what);
     return str_format(arena,
                       "pinlatch: during this call the %s \"%s\" was denied %s. Please tell the "
-                      "user, who can run `pinlatch diff %s`.",
-                      noun, name, strv_join(arena, &parts, ", and "), name);
+                      "user, who can run `pinlatch %s %s`.",
+                      noun, name, strv_join(arena, &parts, ", and "),
+                      sorts == DENIED_HIDDEN ? "show" : "diff", name);
 }
 
 /* A full stop or a slash may follow a path, but not as the way to a longer path. */

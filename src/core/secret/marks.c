@@ -253,7 +253,7 @@ struct str marks_mask(struct arena *arena, struct mark_search *search, struct st
     search->found = NULL;
     if (!search->marks->len || json.len < MARKED_LEAST)
         return json;
-    struct ring rings[2]; /* to clear them would cost more than to search the usual message */
+    struct ring rings[2];
     struct sweep all = { &scratch, search, .rings = rings };
     EACH(mark, *search->marks)
         all.hints[mark->hint / 8] |= (uint8_t)(1U << mark->hint % 8);

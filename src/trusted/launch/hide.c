@@ -136,7 +136,7 @@ static void hold_in_place(struct hider *h, const char *path)
     }
     if (lstat(path, &st) == 0)
         VEC_ADD(&process->arena, &process->hidden,
-                { str_dup(&process->arena, str_of(path)), st.st_dev, st.st_ino });
+                { str_dup(&process->arena, str_of(path)), st.st_ino, st.st_ctim });
 }
 
 static int ask_git(const struct hider *h, const struct project *project, const char *const *words,
@@ -247,7 +247,9 @@ bool hide_has_lapsed(const struct process *process)
 {
     EACH(file, process->hidden) {
         struct stat st;
-        if (lstat(file->path, &st) == 0 && (st.st_dev != file->device || st.st_ino != file->inode))
+        if (lstat(file->path, &st) == 0 &&
+            (st.st_ino != file->inode || st.st_ctim.tv_sec != file->changed.tv_sec ||
+             st.st_ctim.tv_nsec != file->changed.tv_nsec))
             return true;
     }
     return false;

@@ -12,5 +12,5 @@ MUST_USE int hide_files(struct process *process, struct sandbox_plan *plan,
                         const struct strv *patterns, struct error *err);
 
 /* A cover ends when its file is replaced outside, as editors do when they save. Returns whether
- * that has happened, so that the subject must be started again. */
+ * that may have happened, so that the subject must be started again. */
 bool hide_has_lapsed(const struct process *process);

@@ -310,7 +310,7 @@ static int answer_ending(void *context, struct arena *arena, const void *request
     ending->is_final = s->process.violation;
     if (s->was_stopped && !s->process.violation)
         ending->how = hide_has_lapsed(&s->process)
-                          ? "it was stopped, as a file that is hidden from it was replaced"
+                          ? "it was stopped, as a file that is hidden from it has changed"
                           : "it was stopped, as its pin was removed or now allows less";
     return 0;
 }
