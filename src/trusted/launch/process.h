@@ -32,6 +32,13 @@ struct anchor {
     ino_t inode;
 };
 
+/* A file that --hide keeps from the subject, as it was when it was covered. */
+struct hidden_file {
+    const char *path;
+    ino_t inode;
+    struct timespec changed; /* since a new file may get the old one's inode */
+};
+
 /* Something of ours that takes a program's place at the far end of the streams, as a remote
  * server's bridge does. Each operation gets the process's `stand_in_self`. */
 struct stand_in {
@@ -56,8 +63,8 @@ struct process {
 
     struct guard guard;
     VEC(struct anchor) anchors;
-    VEC(struct anchor) hidden; /* the files that --hide keeps from it */
-    const char *violation;     /* why we stopped it, in our own words; or NULL */
+    VEC(struct hidden_file) hidden;
+    const char *violation; /* why we stopped it, in our own words; or NULL */
 
     struct egress egress;
     struct denials denials;
