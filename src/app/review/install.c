@@ -6,6 +6,7 @@
 #include "app/review/roster.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "trusted/launch/keyring.h"
 #include "trusted/launch/subject.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/source/command.h"
@@ -15,6 +16,10 @@
 static void need_variable(struct arena *arena, const struct subject *subject, const char *name,
                           struct strv *needs)
 {
+    struct json *sources;
+    struct error ignored;
+    if (keyring_read(arena, subject, &sources, &ignored) == 0 && json_get(sources, name))
+        return;
     if (!machine_variable(&subject->machine, name))
         strv_add_once(
             arena, needs,
