@@ -158,6 +158,10 @@ static const struct {
                                  "A client's servers or skills cannot be read" },
     [RULE_WEAKENED_HOOK] = { "weakened-hook", "Claude Code's hook is taken out or turned off" },
     [RULE_ENV_OVERRIDE] = { "steered-gate", "A client's settings choose how pinlatch runs" },
+    [RULE_UNPINNED_HOOK] = { "unpinned-hook", "A client would run a command by itself" },
+    [RULE_UNPINNED_PLUGIN] = { "unpinned-plugin", "A client would load a plugin or a marketplace" },
+    [RULE_UNPINNED_PROMPT] = { "unpinned-prompt", "A client would load a command or an agent" },
+    [RULE_LOOSE_PERMISSION] = { "loose-permission", "A client would act without asking" },
 };
 
 static const char *const levels[LEVELS] = { "error", "warning", "note" };
