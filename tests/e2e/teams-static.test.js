@@ -243,3 +243,91 @@ test("the example hook stops a commit, also in a worktree", plainOnly, async (t)
     user.write({ [`${SKILL}/main.sh`]: "echo other\n" });
     await assert.rejects(user.commit(), /tidy: its code .* differs from the pin/);
 });
+
+const SETTINGS = ".claude/settings.json";
+const hooked = (...commands) => ({
+    hooks: { Stop: [{ hooks: commands.map((command) => ({ type: "command", command })) }] },
+});
+const agent = (keys) => `---\nname: a\ndescription: Helps.\n${keys}\n---\nHelp.\n`;
+
+test("what else a client would run is an error when the branch brings it", async (t) => {
+    const own = "pinlatch hook claude-code || { echo 'It failed.' >&2; exit 2; }";
+    const old = [own, 'sh "$CLAUDE_PROJECT_DIR"/h.sh'];
+    const user = await onBranch(t, {
+        [SETTINGS]: hooked(...old),
+        "h.sh": "true\n",
+        ".claude/commands/old.md": "Say hello.\n",
+    });
+    const known = "note unpinned-hook Stop";
+    const withSettings = (more) => ({ [SETTINGS]: { ...hooked(...old), ...more } });
+    await assertFinds(user, ["warning unpinned-hook Stop", "note unpinned-prompt old"], []);
+    await assertFinds(user, [known]);
+    user.write({ "h.sh": "false\n" });
+    await assertFinds(user, ["error unpinned-hook Stop"]);
+
+    for (const [files, ...expected] of [
+        [
+            { [SETTINGS]: hooked(...old, `${own}; sh x`, "./pinlatch hook claude-code") },
+            ...Array(2).fill("error unpinned-hook Stop"),
+        ],
+        [
+            withSettings({
+                statusLine: { type: "command", command: "date" },
+                enabledPlugins: { "on@m": true, "off@m": false },
+                extraKnownMarketplaces: { m: { source: { source: "github", repo: "a/b" } } },
+                permissions: { defaultMode: "bypassPermissions", allow: ["Bash(ls:*)", "Bash(sh:*)"] },
+            }),
+            "error unpinned-hook statusLine",
+            "error unpinned-plugin on@m",
+            "error unpinned-plugin m",
+            "error loose-permission permissions/defaultMode",
+            "error loose-permission permissions/allow",
+        ],
+        [withSettings({ permissions: { defaultMode: "plan", allow: ["Bash(npm test)"] } })],
+        [{ ".claude/commands/old.md": "Say more.\n" }, "warning unpinned-prompt old"],
+        [
+            {
+                ".claude/commands/deep/c.md": "On !`git\nbranch`\n",
+                ".claude/agents/a.md": agent("mcpServers:\n  - x: {command: node}"),
+            },
+            "warning unpinned-prompt c",
+            "error unpinned-hook c",
+            "warning unpinned-prompt a",
+            "error unwrapped-server a",
+        ],
+        [
+            {
+                ".github/hooks/x.json": { hooks: { sessionStart: [{ bash: "x" }] } },
+                ".cursor/hooks.json": '{"hooks":{},"hooks":{}}',
+                ".codex/config.toml": 'approval_policy = "never"\n',
+                ".gemini/commands/g.toml": 'prompt = "See !{ls {{args}}}"\n',
+                "web/.opencode/plugins/p.ts": "",
+            },
+            "error unpinned-hook sessionStart",
+            "error unreadable-config cursor",
+            "error loose-permission approval_policy",
+            "warning unpinned-prompt g",
+            "error unpinned-hook prompt",
+            "error unpinned-plugin p",
+        ],
+    ]) {
+        user.write(files);
+        await assertFinds(user, [known, ...expected]);
+    }
+
+    const viaPin = { [SETTINGS]: hooked(...old, "pinlatch run tidy main.sh") };
+    user.write(viaPin);
+    await assertFinds(user, [known, "error unpinned-hook Stop"]);
+    user.setPolicy({ signers: [await user.makeKey()] });
+    await user.run(["approve", "tidy", "--yes", "--sign"]);
+    user.write(viaPin);
+    await assertFinds(user, [known, known]);
+});
+
+test("a skill's new autorun widens, whatever its pin says of that", async (t) => {
+    const user = await onBranch(t);
+    user.write({ [`${SKILL}/SKILL.md`]: `${SKILL_MD}On !\`git branch\`\n` });
+    await user.run(["approve", "tidy", "--yes"]);
+    user.editPin("tidy", ({ skill }) => (skill.survey.observed = []));
+    await assertFinds(user, ["error widened tidy", "warning changed-pin tidy"]);
+});

@@ -61,11 +61,10 @@ struct strv checkout_folders(struct arena *arena, const struct checkout *checkou
     return folders;
 }
 
-/* What git ignores is one person's own, and reaches nobody else. */
-static bool is_shared(const struct bypass_search *s, const char *path)
+bool checkout_shares(const struct checkout *checkout, const char *path)
 {
     AUTO_ARENA struct arena scratch = { 0 };
-    const struct branch *branch = &s->checkout->branch;
+    const struct branch *branch = &checkout->branch;
     return !branch->top || branch_files_at(&scratch, &branch->files, path).len;
 }
 
@@ -99,7 +98,7 @@ static void check_dotenv(struct bypass_search *s, const struct client *client, c
 {
     struct variables variables = { .arena = s->arena };
     struct error ignored;
-    if (!is_shared(s, path) || variables_read_file(&variables, path, &ignored) < 0)
+    if (!checkout_shares(s->checkout, path) || variables_read_file(&variables, path, &ignored) < 0)
         return;
 
     /* Such a file does not replace a variable that is set already, as HOME and PATH are. */
@@ -119,7 +118,7 @@ static struct env_file read_env_file(struct bypass_search *s, const char *path)
     struct env_file file = { .touched = is_touched(s, path) };
     struct variables variables = { .arena = s->arena };
     struct error ignored;
-    if (file_exists(path) && is_shared(s, path))
+    if (file_exists(path) && checkout_shares(s->checkout, path))
         file.unreadable = variables_read_file(&variables, path, &ignored) < 0;
     EACH(variable, variables.all)
         if (env_overrides_gate(s->arena, variable, EXPANDS_NOTHING, s->checkout->root))
@@ -252,7 +251,8 @@ static int check_entry(struct bypass_search *s, const struct entry *entry, struc
         return 0;
 
     const char *pin = str_format(s->arena, "%s/%s.json", pins, entry->pin);
-    if (pin_check_name(entry->pin, err) == 0 && file_exists(pin) && is_shared(s, pin))
+    if (pin_check_name(entry->pin, err) == 0 && file_exists(pin) &&
+        checkout_shares(s->checkout, pin))
         return 0;
     why = str_format(s->arena,
                      "it serves the pin %s, which the project does not have; commit that, or "
@@ -263,7 +263,7 @@ static int check_entry(struct bypass_search *s, const struct entry *entry, struc
 
 static void check_skill(struct bypass_search *s, const struct found_skill *skill)
 {
-    if (strv_has(&s->checkout->skills, skill->real) || !is_shared(s, skill->path))
+    if (strv_has(&s->checkout->skills, skill->real) || !checkout_shares(s->checkout, skill->path))
         return;
     const char *name = path_base(skill->path);
     const char *manifest = path_join(s->arena, skill->real, "SKILL.md");
@@ -290,7 +290,7 @@ static int check_settings(struct bypass_search *s, const char *path, struct erro
         add(s, false, RULE_WEAKENED_HOOK, CLAUDE_CODE->name, path, 0,
             "pinlatch's hook is taken out, altered or turned off, so Claude "
             "Code could load a changed skill; restore it");
-    if (!is_shared(s, path))
+    if (!checkout_shares(s->checkout, path))
         return 0;
 
     /* Claude Code reads some files that we refuse, such as one with a repeated key. */
@@ -327,12 +327,12 @@ static int check_folder(struct bypass_search *s, const char *folder, struct erro
 
     EACH(each, found.configs) {
         const struct config *config = *each;
-        if (config->error && is_shared(s, config->path))
+        if (config->error && checkout_shares(s->checkout, config->path))
             add(s, !is_touched(s, config->path), RULE_UNREADABLE_CONFIG, config->client->name,
                 config->path, 0, config->error);
     }
     EACH(entry, found.entries)
-        if (is_shared(s, entry->config->path) && check_entry(s, entry, err) < 0)
+        if (checkout_shares(s->checkout, entry->config->path) && check_entry(s, entry, err) < 0)
             return -1;
     EACH(skill, found.skills)
         check_skill(s, skill);

@@ -4,6 +4,8 @@ sources += files(
   'exposure.c',
   'inspect.c',
   'inventory.c',
+  'load_files.c',
+  'loads.c',
   'static.c',
   'stop.c',
 )

@@ -1,11 +1,14 @@
 #include "app/check/static.h"
 
+#include "app/check/loads.h"
 #include "app/clients/discover.h"
 #include "app/review/proposal.h"
 #include "app/review/review.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "core/finding/skill_file.h"
+#include "core/pin/autorun.h"
 #include "trusted/launch/subject.h"
 #include "trusted/policy/policy.h"
 #include "trusted/state/endings.h"
@@ -183,10 +186,53 @@ static struct strv origin_of(struct arena *arena, const struct pin *pin)
     return origin;
 }
 
-static void report_changes(const struct pin_check *p, const struct pin *old)
+static void drop_autorun(struct arena *arena, struct skill *skill)
+{
+    struct scan_result all = skill->scan;
+    skill->has_all_autorun = true;
+    skill->scan.observed = (__typeof__(all.observed)){ 0 };
+    EACH(use, all.observed)
+        if (use->capability != CAPABILITY_AUTORUN)
+            VEC_ADD(arena, &skill->scan.observed, *use);
+}
+
+/* A pin's scan is only its author's word, and an old pin's is abridged. So for a skill in the
+ * checkout, each side gets the `autorun` of its own version of the files that have changed. */
+static int rescan_changed(const struct pin_check *p, struct pin *old, struct pin *new,
+                          struct error *err)
 {
     struct arena *arena = p->arena;
-    const struct pin *pin = p->state.file;
+    const struct branch *branch = &p->checkout->branch;
+    AUTO_INSPECTOR struct inspector scanner = inspector_for_scan(&p->request->limits);
+    if (new->kind != SUBJECT_SKILL)
+        return 0;
+    const char *folder = policy_real_path(arena, p->subject, pin_skill_root(new)->path);
+    if (!folder || !checkout_shares(p->checkout, folder))
+        return 0;
+    drop_autorun(arena, &old->skill);
+    drop_autorun(arena, &new->skill);
+    struct strv changed = branch_files_at(arena, &branch->changed, folder);
+    EACH(path, changed) {
+        const char *name = path_below(*path, folder);
+        struct str text;
+        if (!name || !file_is_regular(*path) ||
+            !(word_in(str_of(path_base(name)), MARKDOWN_MANIFESTS) ||
+              client_lists(CLIENT_PLUGIN_FILES, str_of(name))))
+            continue;
+        if (file_read(arena, *path, CONFIG_MAX, &text, err) < 0 ||
+            inspect_autorun(&scanner, arena, name, text, &new->skill.scan, err) < 0)
+            return -1;
+        int found = branch_base_file(arena, branch, *path, &text, err);
+        if (found < 0 ||
+            (found && inspect_autorun(&scanner, arena, name, text, &old->skill.scan, err) < 0))
+            return -1;
+    }
+    return 0;
+}
+
+static void report_changes(const struct pin_check *p, const struct pin *old, const struct pin *pin)
+{
+    struct arena *arena = p->arena;
     change_list changes = pin_changes(arena, p->subject, old, pin);
     struct strv others = { 0 };
     size_t earlier_findings = p->findings->len;
@@ -230,6 +276,8 @@ static void report_new(const struct pin_check *p)
     struct strv parts = origin_of(arena, pin);
     if (pin->settings.no_sandbox)
         strv_add(arena, &parts, "no sandbox");
+    if (autorun_in(arena, &pin->skill.scan).len)
+        strv_add(arena, &parts, "autorun");
     EACH_GRANT(value, pin->grants)
         strv_add(arena, &parts, grant_label(arena, value->kind, value->text));
     add_widening(p, RULE_NEW_PIN, STR("source"),
@@ -261,6 +309,9 @@ static int check_pin(struct pin_check *p, struct error *err)
     else if (demanded_by && p->signing.status != SIGNATURE_GOOD)
         add(p, RULE_BEYOND_POLICY, signing_shortfall(arena, p->subject, demanded_by, &p->signing));
 
+    if (p->signing.status == SIGNATURE_GOOD)
+        strv_add(arena, &p->checkout->signed_names, subject->name);
+
     check_code(p);
 
     if (branch->base && !path_below(subject->pins, branch->top))
@@ -282,10 +333,14 @@ static int check_pin(struct pin_check *p, struct error *err)
             strcmp(p->signing.signature.at, before.at) > 0)
             p->voucher = p->signing.signer;
     }
-    if (old && old->kind == p->state.file->kind)
-        report_changes(p, old);
-    else
+    if (!old || old->kind != p->state.file->kind) {
         report_new(p);
+        return 0;
+    }
+    struct pin *new = pin_copy(arena, p->state.file);
+    if (rescan_changed(p, old, new, err) < 0)
+        return -1;
+    report_changes(p, old, new);
     return 0;
 }
 
@@ -356,7 +411,8 @@ int check_static(struct arena *arena, const struct static_request *request,
     if (!request->names.len) {
         if (report_removed(&all, err) < 0)
             return -1;
-        if (find_bypasses(arena, &checkout, &folders, &out->findings, err) < 0)
+        if (find_bypasses(arena, &checkout, &folders, &out->findings, err) < 0 ||
+            find_loads(arena, &checkout, &request->limits, &folders, &out->findings, err) < 0)
             return -1;
     }
     EACH(finding, out->findings)

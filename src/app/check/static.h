@@ -23,6 +23,10 @@ enum static_rule {
     RULE_UNREADABLE_CONFIG,
     RULE_WEAKENED_HOOK,
     RULE_ENV_OVERRIDE,
+    RULE_UNPINNED_HOOK,
+    RULE_UNPINNED_PLUGIN,
+    RULE_UNPINNED_PROMPT,
+    RULE_LOOSE_PERMISSION,
 };
 
 /* Only an error fails the check. */
@@ -61,9 +65,13 @@ struct checkout {
     const struct places *places;
     const char *root; /* of the project */
     struct branch branch;
-    struct strv skills;      /* the folders that its pins name, with no links in them */
-    struct strv base_skills; /* the same, for the base's version of pins that have changed */
+    struct strv skills;       /* the folders that its pins name, with no links in them */
+    struct strv base_skills;  /* the same, for the base's version of pins that have changed */
+    struct strv signed_names; /* of its pins that an allowed signer has signed, and their plugins */
 };
+
+/* What git ignores is one person's own, and reaches nobody else. */
+bool checkout_shares(const struct checkout *checkout, const char *path);
 
 /* The root, and each folder below it that has pins or a client's files. */
 struct strv checkout_folders(struct arena *arena, const struct checkout *checkout);
