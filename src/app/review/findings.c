@@ -65,7 +65,8 @@ static int collect_item(struct arena *arena, struct inspector *linter, struct pr
                   .item = *item,
                   .is_new = !covers(&known, f),
                   .was_served = covers(&served, f),
-                  .in_signature = item->kind == ITEM_INSTRUCTIONS || has_id(in_signature, f->id) });
+                  .in_signature = item->kind == ITEM_INSTRUCTIONS || item->kind == ITEM_SKILL ||
+                                  has_id(in_signature, f->id) });
     /* Taking the prose away can leave a name to stand alone. */
     EACH(f, *in_signature)
         if (!has_id(found, f->id))
