@@ -12,6 +12,8 @@ static const struct row {
     { FROM_CLIENT, "tools/list", { TREAT_LIST, ITEM_TOOL } },
     { FROM_CLIENT, "prompts/list", { TREAT_LIST, ITEM_PROMPT } },
     { FROM_CLIENT, "resources/templates/list", { TREAT_LIST, ITEM_TEMPLATE } },
+    { FROM_CLIENT, "skills/list", { TREAT_LIST, ITEM_SKILL } },
+    { FROM_CLIENT, "skills/get", { TREAT_LIST, ITEM_SKILL } },
     { FROM_CLIENT, "initialize", { .treatment = TREAT_OPEN } },
     { FROM_CLIENT, "server/discover", { .treatment = TREAT_OPEN } },
     { FROM_CLIENT, "subscriptions/listen", { .treatment = TREAT_SUBSCRIBE } },
