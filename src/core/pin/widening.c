@@ -274,6 +274,12 @@ void definition_widenings(struct arena *arena, enum item_kind kind, const struct
         add_tool_arguments(arena, before, after, out);
     else if (kind == ITEM_PROMPT)
         add_prompt_arguments(arena, before, after, out);
+    else if (kind == ITEM_SKILL)
+        for (const char *const *key = WORDS("allowed-tools", "hooks"); *key; key++) {
+            const struct json *has = json_get(json_get(after, "frontmatter"), *key);
+            if (has && !json_equal(json_get(json_get(before, "frontmatter"), *key), has))
+                strv_add(arena, out, str_format(arena, "new or other %s", *key));
+        }
     add_new_capabilities(arena, before, after, out);
     for (const struct hint *hint = hints; hint < hints + COUNT_OF(hints); hint++)
         if (hint->is_safe(json_get(json_get(before, hint->group), hint->key)) &&
