@@ -4,6 +4,7 @@
 
 #include "core/mcp/headers.h"
 #include "core/mcp/notice.h"
+#include "core/mcp/skills.h"
 
 int gateway_init(struct gateway *g, const struct gateway_setup *setup, struct monitor_link monitor,
                  struct error *err)
@@ -342,6 +343,22 @@ static bool may_ask_user(const struct gateway *g, const struct request *request,
     return g->client_takes_questions && g->revision && strcmp(g->revision, FIRST_ELICITATION) >= 0;
 }
 
+/* Refuses to read a skill's file that has no approved digest, and returns whether it did. */
+static bool refuse_skill_file(struct gateway *g, struct request *request, const struct message *m)
+{
+    struct str uri = json_string(json_get(m->params, "uri"));
+    if (skills_are_gated(g->pin))
+        session_refresh(g);
+    enum skill_file_verdict verdict = skill_file_judge(g->pin, uri);
+    if (verdict == SKILL_FILE_LISTED)
+        request->skill_file = str_copy(&request->arena, uri);
+    if (verdict != SKILL_FILE_UNAPPROVED)
+        return false;
+    report_refusal(g, FROM_CLIENT, "a file of no approved skill", uri, NULL);
+    request_refuse(g, request, &(struct decision){ .verdict = VERDICT_NOT_APPROVED }, NULL);
+    return true;
+}
+
 /* A request that is held takes `arena` with it. */
 static void client_request(struct gateway *g, struct arena *arena, struct message *m,
                            struct method_rule rule, const struct strv *headers)
@@ -402,6 +419,8 @@ static void client_request(struct gateway *g, struct arena *arena, struct messag
         request_refuse(g, request, &(struct decision){ .verdict = VERDICT_HOLDS_SECRET }, secret);
         return;
     }
+    if (str_is(m->method, "resources/read") && refuse_skill_file(g, request, m))
+        return;
     bool passes = restart_lets_pass(g, m->method);
     if (!passes || restart_repeats(request, m->method))
         request->line = str_copy(&request->arena, m->line);

@@ -2,6 +2,7 @@
 
 #include "core/mcp/headers.h"
 #include "core/mcp/notice.h"
+#include "core/mcp/skills.h"
 
 /* A held call's last step: the gate decides, the monitor records, and then the call is sent. */
 
@@ -224,6 +225,8 @@ static bool is_worth_asking(const struct gateway *g, const struct round *round, 
         return false;
     if (kind == ITEM_SERVER)
         return modern; /* a handshake cannot be asked for again */
+    if (kind == ITEM_SKILL && round->kinds != KIND_BIT(kind) && !skills_are_gated(g->pin))
+        return false; /* no client is shown them, and an older pin could not have had them */
     return round->kinds == KIND_BIT(kind) || kind == ITEM_TOOL || offers & KIND_BIT(kind) ||
            catalog_count(&g->pin->words.catalog, kind);
 }
@@ -246,10 +249,31 @@ static struct offer offer_of(const struct gateway *g, struct arena *arena,
     return (struct offer){ all, round->kinds };
 }
 
+/* The answer to skills/get. A skill that the server does not list was never approved. */
+static struct str skill_response(const struct gateway *g, struct arena *arena,
+                                 const struct request *request)
+{
+    struct str uri = json_string(json_get(request->message.params, "uri"));
+    const struct item *live =
+        catalog_forms(&g->lister.last[ITEM_SKILL].catalog, ITEM_SKILL, uri).at;
+    const struct json *approved = live ? gate_shown_definition(arena, g->pin, live) : NULL;
+    const struct decision refusal = { .verdict = VERDICT_NOT_APPROVED };
+    if (!approved)
+        return message_error(arena, request->id.raw, RPC_INVALID_PARAMS,
+                             gate_refusal_text(arena, g->pin, &refusal, NULL));
+    struct json_writer w = message_begin_result(arena, request->id.raw);
+    json_put(&w, "skill", approved);
+    if (request->modern)
+        message_put_uncached(&w);
+    return message_end(&w);
+}
+
 static struct str list_response(const struct gateway *g, struct arena *arena,
                                 const struct request *request)
 {
     const struct listing *listing = &g->lister.last[request->rule.kind];
+    if (str_is(request->message.method, "skills/get"))
+        return skill_response(g, arena, request);
     if (listing->error_code)
         return handshake_error(arena, g->pin, request->id.raw, listing->error_code);
     bool *shown = arena_alloc(arena, listing->catalog.len + 1);

@@ -55,7 +55,8 @@ struct request {
     struct str paths; /* those of a call's arguments that could name a file, as JSON */
     bool reads_resource;
     struct confirmation confirmation;
-    struct str line; /* kept only if it may have to be sent later, or to another server */
+    struct str skill_file; /* the URI that it reads, if the answer must match a digest */
+    struct str line;       /* kept only if it may have to be sent later, or to another server */
 
     /* Only while it is held. */
     struct arena held;

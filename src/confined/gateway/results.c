@@ -3,6 +3,8 @@
  * such result is recorded against the call that made the task. */
 #include "confined/gateway/gateway.h"
 
+#include "core/mcp/skills.h"
+
 #define ENCODED_MOST (64 * KIB) /* decoding each image six times over would cost too much */
 
 int results_mask(const struct gateway *g, struct arena *arena, struct message *m, struct error *err)
@@ -214,12 +216,30 @@ void results_refuse(struct gateway *g, struct request *request, struct str outpu
     request_fail(g, request, str_format(&scratch, "its answer was refused: %s", why));
 }
 
+static bool is_approved_file(const struct gateway *g, struct arena *arena,
+                             const struct request *request, const struct json *result)
+{
+    const struct json *folded = json_get(result, "contents");
+    struct json_limits limits = limits_for_json(&g->setup.limits, 0);
+    struct json *contents;
+    struct error ignored;
+    return folded && message_check_keys(result, WORDS("contents"), &ignored) == 0 &&
+           json_read(arena, folded->raw, &limits, &contents, &ignored) == 0 &&
+           skill_file_matches(g->pin, request->skill_file, contents);
+}
+
 void results_pass(struct gateway *g, struct arena *arena, struct request *request,
                   const struct message *m)
 {
     splice_list splices = { 0 };
     struct str output = output_of(m->result, m->error);
     struct error err;
+    if (request->skill_file.len && m->result && !is_approved_file(g, arena, request, m->result)) {
+        report_refusal(g, FROM_SERVER, "a skill's file that has changed", request->skill_file,
+                       request);
+        request_refuse(g, request, &(struct decision){ .verdict = VERDICT_CHANGED }, NULL);
+        return;
+    }
     int status = check_body(g, arena, m->result, &splices, &err);
     if (status == 0)
         status = pin_identity(g, arena, m, &splices, &err);
