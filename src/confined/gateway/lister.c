@@ -10,6 +10,7 @@ static const struct {
     [ITEM_TOOL] = { "tools/list", "tools" },
     [ITEM_PROMPT] = { "prompts/list", "prompts" },
     [ITEM_TEMPLATE] = { "resources/templates/list", "resourceTemplates" },
+    [ITEM_SKILL] = { "skills/list", "skills" },
 };
 
 const char *lister_result_key(enum item_kind kind)
@@ -197,7 +198,7 @@ static int add_page(struct lister *lister, struct str line, struct error *err)
         /* Servers that have no prompts or templates say so with all kinds of errors. To count those
          * as empty is safe, since nothing can be shown or called from an empty list. */
         int64_t code = message_error_code(&response);
-        bool optional = lister->kind == ITEM_PROMPT || lister->kind == ITEM_TEMPLATE;
+        bool optional = lister->kind > ITEM_TOOL;
         if (listing->pages.len || (!optional && code != RPC_NO_METHOD)) {
             lister->failure_code = code;
             return error_set(err, "it answered %s with error %" PRId64, lists[lister->kind].method,

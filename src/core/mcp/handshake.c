@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/gate/gate.h"
+#include "core/mcp/skills.h"
 
 #define VERSION_MAX 48
 
@@ -61,6 +62,8 @@ struct handshake handshake_read(struct arena *arena, struct json *result, bool m
     handshake.offers = (json_is(json_get(capabilities, "tools"), JSON_OBJECT) << ITEM_TOOL) |
                        (json_is(json_get(capabilities, "prompts"), JSON_OBJECT) << ITEM_PROMPT) |
                        (json_is(json_get(capabilities, "resources"), JSON_OBJECT) << ITEM_TEMPLATE);
+    if (json_is(json_get(json_get(capabilities, "extensions"), SKILLS_EXTENSION), JSON_OBJECT))
+        handshake.offers |= KIND_BIT(ITEM_SKILL);
     return handshake;
 }
 
@@ -82,6 +85,8 @@ const struct json *handshake_identity(struct arena *arena, const struct pin *pin
 /* A capability passes by its name in the protocol, or as part of a method that was granted. */
 static bool is_known_capability(const struct pin *pin, struct str name)
 {
+    if (str_is(name, SKILLS_EXTENSION))
+        return skills_are_gated(pin);
     EACH(method, pin->grants.of[GRANT_METHOD])
         if (str_find(str_of(method->text), name))
             return true;

@@ -3,4 +3,5 @@ sources += files(
   'headers.c',
   'message.c',
   'notice.c',
+  'skills.c',
 )

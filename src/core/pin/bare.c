@@ -98,7 +98,7 @@ const struct json *item_bare(struct arena *arena, const struct item *item)
     struct json_writer w = json_compact(arena);
     struct json *bare;
     struct error ignored;
-    if (item->kind == ITEM_INSTRUCTIONS)
+    if (item->kind == ITEM_INSTRUCTIONS || item->kind == ITEM_SKILL)
         return NULL;
     json_open(&w, NULL, '{');
     JSON_EACH(member, item->definition) {

@@ -12,6 +12,7 @@ static const struct {
     [ITEM_TOOL] = { "tool", "name", JSON_OBJECT },
     [ITEM_PROMPT] = { "prompt", "name", JSON_OBJECT },
     [ITEM_TEMPLATE] = { "template", "uriTemplate", JSON_OBJECT },
+    [ITEM_SKILL] = { "skill", "uri", JSON_OBJECT },
 };
 
 static const char *const offer_names[] = { "always", "sometimes", "in-session" };
@@ -39,6 +40,8 @@ bool item_make(enum item_kind kind, const struct json *definition, struct item *
         if (!name.len || !utf8_valid(name) || str_find(name, STR("\0")))
             return false;
     }
+    if (kind == ITEM_SKILL && !json_is(json_get(definition, "resources"), JSON_ARRAY))
+        return false; /* a "dynamic" skill has no digests that it could be held to */
     *out = (struct item){
         .kind = kind, .name = name, .definition = definition, .digest = digest_of_json(definition)
     };

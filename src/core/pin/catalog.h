@@ -9,6 +9,7 @@ enum item_kind {
     ITEM_TOOL,
     ITEM_PROMPT,
     ITEM_TEMPLATE,
+    ITEM_SKILL, /* an entry of the skills extension, with a digest of each of its files */
     ITEM_KINDS
 };
 
@@ -71,5 +72,5 @@ MUST_USE int catalog_read(struct arena *arena, const struct json *list, struct c
 
 /* A definition as its signature alone, which leaves a directive nowhere to stand: names, types,
  * structure, flags, and choices that are single words. What is not known to be one of those is
- * dropped. NULL for instructions, which are all prose. */
+ * dropped. NULL for instructions and skills, which are all prose. */
 const struct json *item_bare(struct arena *arena, const struct item *item);

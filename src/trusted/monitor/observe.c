@@ -7,7 +7,7 @@
 
 #define OLDEST_HANDSHAKE "2024-11-05"
 #define CAPTURES_MAX 16
-#define LISTINGS_MAX 18 /* in one start: three kinds, three tries, two sets of capabilities */
+#define LISTINGS_MAX 24 /* in one start: four kinds, three tries, two sets of capabilities */
 
 struct capture {
     struct catalog catalog;
