@@ -153,6 +153,18 @@ const char *base64_encode(struct arena *arena, struct str bytes)
     return buf_str(&out).ptr;
 }
 
+bool base64_decode(struct arena *arena, struct str text, struct str *out)
+{
+    struct base64_decode_ctx context;
+    size_t len = BASE64_DECODE_LENGTH(text.len);
+    char *bytes = arena_alloc(arena, len + 1);
+    base64_decode_init(&context);
+    bool is_sound = base64_decode_update(&context, &len, (uint8_t *)bytes, text.len, text.ptr) &&
+                    base64_decode_final(&context);
+    *out = (struct str){ bytes, len };
+    return is_sound;
+}
+
 const char *base64url_encode(struct arena *arena, struct str bytes)
 {
     struct buf out = in_digits(arena, bytes, UPPER_CASE LOWER_CASE DIGITS "-_");

@@ -39,6 +39,7 @@ struct str text_skip_bom(struct str text);
 void text_shell_quote(struct buf *out, const char *word);
 
 const char *base64_encode(struct arena *arena, struct str bytes);
+bool base64_decode(struct arena *arena, struct str text, struct str *out);
 const char *base64url_encode(struct arena *arena, struct str bytes); /* with no padding */
 
 /* Escapes all but letters, digits and -._~ */
