@@ -1,7 +1,6 @@
 #include "core/mcp/skills.h"
 
-#include <nettle/base64.h>
-
+#include "base/text.h"
 #include "core/gate/methods.h"
 
 #define LABEL "skill:"
@@ -52,18 +51,6 @@ enum skill_file_verdict skill_file_judge(const struct pin *pin, struct str uri)
                                                                    : SKILL_FILE_OF_NO_SKILL;
 }
 
-static bool decode_blob(struct arena *arena, struct str text, struct str *out)
-{
-    struct base64_decode_ctx context;
-    size_t len = BASE64_DECODE_LENGTH(text.len);
-    char *bytes = arena_alloc(arena, len + 1);
-    base64_decode_init(&context);
-    bool is_sound = base64_decode_update(&context, &len, (uint8_t *)bytes, text.len, text.ptr) &&
-                    base64_decode_final(&context);
-    *out = (struct str){ bytes, len };
-    return is_sound;
-}
-
 bool skill_file_matches(const struct pin *pin, struct str uri, const struct json *contents)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -81,7 +68,7 @@ bool skill_file_matches(const struct pin *pin, struct str uri, const struct json
     }
     struct str bytes = json_string(body);
     if (!json_is(body, JSON_STRING) ||
-        (could_be_read_as(body->key, "blob") && !decode_blob(&scratch, bytes, &bytes)))
+        (could_be_read_as(body->key, "blob") && !base64_decode(&scratch, bytes, &bytes)))
         return false;
     struct hash hash = sha256_of(bytes);
     return is_listed(pin, uri, str_format(&scratch, "sha256:%s", hash.hex));
