@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <nettle/base64.h>
 #include <utf8proc.h>
 
 int32_t utf8_next(struct str *rest)

@@ -639,6 +639,9 @@ const NOT_HERE = [
     "pinlatch approve --update%s",
     "`pinlatch install %s` reviews it",
 
+    // skill-git.test.js follows this, since it has a repository.
+    "`pinlatch install %s` puts it there",
+
     // init-packages.test.js follows these.
     "chooses where its package comes from",
     "tries again, and --no-packages",

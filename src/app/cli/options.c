@@ -41,7 +41,7 @@ static const struct flag_text flags[FLAG_COUNT] = {
                       "move an npx or uvx package to its newest version, or that" },
     [FLAG_INSTALL_SCRIPTS] = { "install-scripts", NULL,
                                "let packages run their install scripts, in the sandbox" },
-    [FLAG_SKILL] = { "skill", "DIR", "pin a skill, not a server" },
+    [FLAG_SKILL] = { "skill", "DIR", "pin a skill, from a folder or from git+URL[@REF][#PATH]" },
     [FLAG_PLUGIN] = { "plugin", "DIR", "pin a plugin or an extension, with all its parts" },
     [FLAG_WITH] = { "with", "PKG", "freeze a package for a skill's scripts; npm:PKG or pypi:PKG" },
     [FLAG_WITHOUT] = { "without", "PKG", "undo --with" },

@@ -42,6 +42,10 @@ static void show_skill_facts(struct screen *screen, const struct subject *subjec
     if (pin->kind == SUBJECT_SKILL)
         screen_row(screen, STYLE_PLAIN, "skill", pin_skill_root(pin)->path);
 
+    if (pin->source.origin.commit)
+        screen_rowf(screen, STYLE_PLAIN, "from", "%s, at commit %s",
+                    origin_text(&scratch, &pin->source.origin), pin->source.origin.commit);
+
     struct strv declared = { 0 };
     for (enum capability capability = 0; capability < CAPABILITIES; capability++)
         if (scan->declared & CAPABILITY_BIT(capability))

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "app/plugin/plugin.h"
+#include "app/review/origin.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "core/interop/digest_set.h"
@@ -377,9 +378,14 @@ int draft_from_request(struct arena *arena, const struct review_request *request
                          name);
     }
 
-    if (request->skill_folder && (request->is_plugin ? plugin_set_source : draft_skill)(
-                                     arena, subject, request->skill_folder, pin, err) < 0)
+    if (request->skill_folder && origin_is_named(request->skill_folder)) {
+        enum subject_kind kind = request->is_plugin ? SUBJECT_PLUGIN : SUBJECT_SKILL;
+        if (origin_draft(arena, subject, request->skill_folder, kind, pin, err) < 0)
+            return error_prefix(err, "%s: --%s", name, subject_kind_name(kind));
+    } else if (request->skill_folder && (request->is_plugin ? plugin_set_source : draft_skill)(
+                                            arena, subject, request->skill_folder, pin, err) < 0) {
         return -1;
+    }
     if (amendments_apply(arena, amendments, subject, pin, err) < 0)
         return -1;
     int bridged = source_set_bridged(arena, subject, &request->command, pin, err);

@@ -254,6 +254,9 @@ static void add_code(struct comparing *c, const struct pin *old, const struct pi
     const struct frozen *has = &new->code.frozen;
     add_packages(c, had, has);
     add_fact(c, "commit", had->revision.commit, has->revision.commit, NULL);
+    add_fact(c, "repository", origin_text(c->arena, &old->source.origin),
+             origin_text(c->arena, &new->source.origin), NULL);
+    add_fact(c, "commit", old->source.origin.commit, new->source.origin.commit, NULL);
     add_fact(c, "entry", had->entry, has->entry, NULL);
     add_fact(c, "python", had->python, has->python, NULL);
     add_fact(c, "install scripts", had->scripts ? "on" : "off", has->scripts ? "on" : "off",

@@ -91,6 +91,8 @@ int gather_code(struct arena *arena, const struct launch *launch, const struct g
     const char *moved = code_moved_link(arena, launch->subject, pin);
     if (moved)
         pin_skill_root(pin)->path = moved;
+    if (pin->source.origin.commit)
+        return 0; /* origin_gather() has stored its files */
     EACH(root, pin->code.roots) {
         bool has_copy = root->tree.state == DIGEST_KNOWN &&
                         file_exists(store_tree(arena, launch->subject->places, &root->tree));

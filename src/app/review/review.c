@@ -22,6 +22,7 @@
 #include "app/plugin/plugin.h"
 #include "app/review/amend.h"
 #include "app/review/command.h"
+#include "app/review/origin.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "trusted/evidence/events.h"
@@ -109,11 +110,12 @@ static int fetch_code(struct review *r, struct error *err)
         return -1;
     if (review_open_log(r, err) < 0)
         return -1;
-    if (pin->kind == SUBJECT_SKILL && how.update && *how.update)
+    if (pin->kind == SUBJECT_SKILL && how.update && *how.update && !pin->source.origin.commit)
         return error_set(err,
                          "%s: a skill has no version; --update alone resolves its packages again",
                          pin->name);
-    if (gather_code(r->arena, &r->launch, &how, pin, err) < 0)
+    if ((pin->kind == SUBJECT_SKILL && origin_gather(r, err) < 0) ||
+        gather_code(r->arena, &r->launch, &how, pin, err) < 0)
         return error_prefix(err, "%s", pin->name);
     if (pin->kind == SUBJECT_SERVER)
         return 0;
@@ -470,6 +472,8 @@ static int commit(struct review *r, struct error *err)
 
     if (plugin_publish(&r->subject, p->pin, &r->request->limits, err) < 0)
         return -1;
+    if (origin_place(&r->launch, p->pin, err) < 0)
+        return error_prefix(err, "%s: approved, but not put in place", r->subject.name);
 
     review_forget_settled(r);
     r->outcome = REVIEW_APPROVED;
@@ -528,6 +532,8 @@ static int approve(struct review *r, struct error *err)
             return error_set(err,
                              "%s: --review pins the code that was shown, so no flag may change it",
                              r->subject.name);
+        if (origin_restore(r, p->pin, err) < 0)
+            return error_prefix(err, "%s", r->subject.name);
         if (review_open_log(r, err) < 0 || plugin_take_files(r, p->pin, err) < 0)
             return -1;
         if (gather_exactly(r->arena, &r->launch, p->pin, true, err) < 0)

@@ -277,7 +277,8 @@ static int read_skill(struct arena *arena, const struct json *document, struct p
 {
     const struct json *source = json_get(document, "source");
     if (format_check_members(document, "it", WORDS(COMMON_MEMBERS, "skill"), false, err) < 0 ||
-        format_check_members(source, "`source`", WORDS("skill", "link"), false, err) < 0)
+        format_check_members(source, "`source`", WORDS("skill", "link", "repository", "commit"),
+                             false, err) < 0)
         return -1;
     pin->source.link = json_text(arena, json_get(source, "link"));
     if (json_get(source, "link") &&
@@ -286,6 +287,8 @@ static int read_skill(struct arena *arena, const struct json *document, struct p
     if (pin->code.roots.len != 1 || code_is_frozen(&pin->code) ||
         !str_is(json_string(json_get(source, "skill")), pin_skill_root(pin)->path))
         return error_set(err, "a skill's code must be its folder, and nothing else");
+    if (origin_read(arena, source, &pin->source.origin, err) < 0)
+        return -1;
     return skill_read(arena, json_get(document, "skill"), &pin->skill, err);
 }
 
@@ -295,6 +298,7 @@ static void write_skill_source(struct json_writer *w, const struct pin *pin)
     json_put_text(w, "skill", pin_skill_root(pin)->path);
     if (pin->source.link)
         json_put_text(w, "link", pin->source.link);
+    origin_write(w, &pin->source.origin);
     json_close(w, '}');
 }
 

@@ -124,6 +124,8 @@ const char *requirement_lock_key(struct arena *arena, enum source_kind registry,
 
 const char *source_package(struct arena *arena, const struct source *source)
 {
+    if (source->origin.repository.url)
+        return origin_text(arena, &source->origin);
     if (!source_has_packages(source) || source->runner.has_no_package)
         return NULL;
     return requirement_package(arena, source->kind, source->runner.requirements.at[0].name);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/json/json.h"
-#include "core/pin/repository.h"
+#include "core/pin/origin.h"
 
 enum source_kind {
     SOURCE_LOCAL, /* files on this machine: a command's code, or a skill's folder */
@@ -74,6 +74,8 @@ struct source {
 
     /* A skill's: the name that its folder was given by, if that leads through a link; or NULL. */
     const char *link;
+
+    struct origin origin; /* a skill's or a plugin's */
 };
 
 /* "npm", as a policy and --with spell it. */

@@ -239,10 +239,13 @@ struct strv policy_sources_of(struct arena *arena, const struct pin *pin)
     struct strv sources = { 0 };
     if (pin_is_remote(pin))
         strv_add(arena, &sources, str_format(arena, "url:%s", pin->source.url));
-    if (pin->kind == SUBJECT_PLUGIN)
+    const char *repository = pin->source.origin.repository.url;
+    if (repository)
+        strv_add(arena, &sources, str_format(arena, "git+%s", repository));
+    else if (pin->kind == SUBJECT_PLUGIN)
         strv_add(arena, &sources, str_format(arena, "path:%s", pin->plugin.folder));
     EACH(root, pin->code.roots)
-        if (strcmp(root->path, PLUGIN_ROOT) != 0)
+        if (!repository && strcmp(root->path, PLUGIN_ROOT) != 0)
             strv_add(arena, &sources, str_format(arena, "path:%s", root->path));
     if (pin->source.command.len)
         add_command(arena, pin, &sources);
