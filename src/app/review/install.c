@@ -3,6 +3,7 @@
 #include "app/clients/coverage.h"
 #include "app/clients/variables.h"
 #include "app/plugin/plugin.h"
+#include "app/review/origin.h"
 #include "app/review/roster.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -151,10 +152,12 @@ static int fetch_pinned_code(struct review *r, struct strv *answer, struct error
     if (!is_new && pin_honour(r->arena, &r->subject, &honoured, err) < 0)
         return -1;
     pin = is_new ? pin : honoured_pin(honoured);
+    if (origin_restore(r, pin, err) < 0 || (!is_new && origin_place(&r->launch, pin, err) < 0))
+        return error_prefix(err, "%s", pin->name);
     if (review_open_log(r, err) < 0 || plugin_take_files(r, pin, err) < 0)
         return -1;
     if (gather_exactly(r->arena, &r->launch, pin, is_new, err) < 0 ||
-        code_check(&r->launch, pin, err) < 0)
+        (!pin->source.origin.commit && code_check(&r->launch, pin, err) < 0))
         return error_prefix(err, "%s", pin->name);
     return is_new ? 0 : plugin_publish(&r->subject, pin, &r->launch.limits, err);
 }
@@ -225,10 +228,16 @@ static int propose_file(struct review *r, struct error *err)
     if (source_check_credentials(r->arena, pin, err) < 0)
         return error_prefix(err, "%s", pin->name);
 
+    /* There is nothing to review until the files are here. A job opens a log of its own later. */
+    int restored = origin_restore(r, pin, err);
+    evidence_seal(&r->log, restored < 0 ? "failed" : "ok");
+    if (restored < 0)
+        return error_prefix(err, "%s", pin->name);
+
     /* The pin's folders are checked and stored now. Its packages wait for consent. */
     if (plugin_take_files(r, pin, err) < 0)
         return -1;
-    if (code_check_folders(&r->launch, pin, err) < 0)
+    if (!pin->source.origin.commit && code_check_folders(&r->launch, pin, err) < 0)
         return error_prefix(err, "%s", pin->name);
     if (findings_lint(r->arena, &r->request->limits, &r->request->linting, p, err) < 0)
         return -1;
@@ -280,6 +289,8 @@ static int accept_pin(struct review *r, struct error *err)
         return -1;
     if (plugin_publish(&r->subject, r->proposal.pin, &r->launch.limits, err) < 0)
         return -1;
+    if (origin_place(&r->launch, r->proposal.pin, err) < 0)
+        return error_prefix(err, "%s: accepted, but not put in place", r->subject.name);
     r->outcome = REVIEW_APPROVED;
     return findings_first_open(&r->proposal, true) ? STATUS_FINDING : STATUS_CLEAN;
 }

@@ -3,6 +3,7 @@
 #include "app/check/stop.h"
 #include "app/clients/served.h"
 #include "app/review/jobs.h"
+#include "app/review/origin.h"
 #include "core/pin/version.h"
 #include "trusted/source/freeze.h"
 
@@ -98,7 +99,9 @@ static int ask_index(struct arena *arena, void *context, struct strv *answer, st
     const char *newest;
     if (review_open_log(r, err) < 0)
         return -1;
-    if (freeze_newest(arena, &r->launch, r->proposal.pin, &newest, err) < 0)
+    const struct pin *pin = r->proposal.pin;
+    if ((pin->source.origin.commit ? origin_newest : freeze_newest)(arena, &r->launch, pin, &newest,
+                                                                    err) < 0)
         return end_job(r, error_prefix(err, "%s", r->subject.name));
     if (newest)
         strv_add(arena, answer, newest);
