@@ -3,6 +3,7 @@
 #include "app/plugin/manifest.h"
 #include "app/plugin/plugin.h"
 #include "app/review/amend.h"
+#include "app/review/origin.h"
 #include "base/file.h"
 #include "core/finding/skill_file.h"
 #include "trusted/inspect/inspector.h"
@@ -94,11 +95,13 @@ static int draft(struct review *r, struct error *err)
     const struct pin *before = pin_copy(r->arena, pin);
     struct upstream upstream;
     struct manifest manifest;
-    if (plugin_upstream(r->arena, &r->subject, pin, &upstream, err) < 0)
+    if (origin_gather(r, err) < 0 ||
+        plugin_upstream(r->arena, &r->subject, pin, &upstream, err) < 0)
         return -1;
 
     /* The upstream may have been uninstalled, and the pin's grants can still be changed. */
-    if (file_exists(upstream.folder) || r->proposal.state.acceptance != ACCEPTED) {
+    if (!pin->source.origin.commit &&
+        (file_exists(upstream.folder) || r->proposal.state.acceptance != ACCEPTED)) {
         if (plugin_import(&r->launch, upstream.folder, &pin_skill_root(pin)->tree, err) < 0)
             return -1;
         pin->plugin.folder = portable_path(r->arena, &r->subject.machine, upstream.folder);

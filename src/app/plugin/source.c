@@ -45,6 +45,10 @@ int plugin_upstream(struct arena *arena, const struct subject *subject, const st
     struct installed_plugins found = { 0 };
     const struct value *entry;
     *out = (struct upstream){ .name = pin->plugin.name, .entry = pin->plugin.entry };
+    if (pin->source.origin.commit) { /* then only --update looks for other files */
+        out->folder = store_tree(arena, subject->places, &pin_skill_root(pin)->tree);
+        return 0;
+    }
     if (pin->plugin.installed)
         found = plugins_find_here(arena, subject->places);
     EACH(installed, found.all) {

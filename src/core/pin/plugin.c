@@ -80,7 +80,9 @@ bool plugin_reaches_further(const struct plugin *plugin, const struct plugin *th
 void plugin_write_source(struct json_writer *w, const struct pin *pin)
 {
     json_open(w, "source", '{');
-    json_put_text(w, "plugin", pin->plugin.folder);
+    if (!pin->source.origin.repository.url)
+        json_put_text(w, "plugin", pin->plugin.folder);
+    origin_write(w, &pin->source.origin);
     if (pin->plugin.installed)
         json_put_text(w, "installed", pin->plugin.installed);
     json_close(w, '}');
@@ -161,7 +163,9 @@ int plugin_read_members(struct arena *arena, const struct json *document, struct
     const char *const *members =
         WORDS("client", "name", "entry", "uses_session", "parts", "servers");
     struct plugin *plugin = &pin->plugin;
-    if (format_check_members(source, "`source`", WORDS("plugin", "installed"), false, err) < 0 ||
+    if (format_check_members(source, "`source`",
+                             WORDS("plugin", "installed", "repository", "commit"), false,
+                             err) < 0 ||
         format_check_members(object, "`plugin`", members, false, err) < 0)
         return -1;
     plugin->folder = json_text(arena, json_get(source, "plugin"));
@@ -170,7 +174,11 @@ int plugin_read_members(struct arena *arena, const struct json *document, struct
     plugin->name = json_text(arena, json_get(object, "name"));
     plugin->entry = json_get(object, "entry");
     plugin->uses_session = json_is_true(json_get(object, "uses_session"));
-    if (portable_check_path(plugin->folder ? plugin->folder : "", err) < 0)
+    if (origin_read(arena, source, &pin->source.origin, err) < 0)
+        return -1;
+    if (pin->source.origin.commit)
+        plugin->folder = origin_text(arena, &pin->source.origin);
+    else if (portable_check_path(plugin->folder ? plugin->folder : "", err) < 0)
         return error_prefix(err, "source.plugin");
     if (!plugin->client || !client_find(plugin->client) || !plugin->name)
         return error_set(err, "a plugin lacks a name, or a client that this version knows");

@@ -33,7 +33,7 @@ struct pin;
 typedef VEC(struct pin *) plugin_servers;
 
 struct plugin {
-    const char *folder;    /* portable */
+    const char *folder;    /* portable; for a plugin from a repository, the name of that */
     const char *installed; /* the client's id for it, by which a moved folder is found; or NULL */
 
     const char *client;       /* a name in the table of clients */
