@@ -2,6 +2,7 @@
 
 #include "app/check/loads.h"
 #include "app/clients/discover.h"
+#include "app/plugin/plugin.h"
 #include "app/review/proposal.h"
 #include "app/review/review.h"
 #include "base/file.h"
@@ -88,13 +89,26 @@ static void report_code(const struct pin_check *p, const char *folder, const cha
     EACH(file, files)
         *file = path_below(*file, branch->top);
     /* A server's folder may hold what has to be built or installed first, and is not in git. */
-    bool is_ours = p->state.file->kind == SUBJECT_SKILL || branch_touches(branch, folder) ||
+    bool is_ours = pin_is_folder(p->state.file) || branch_touches(branch, folder) ||
                    branch_touches(branch, p->subject->pin_path);
     if (is_for_review)
         cause = str_format(arena, "%s%s%s; review it with `pinlatch approve %s`", cause,
                            files.len ? "; the branch changes " : "", first_few(arena, files),
                            p->subject->name);
     add_at(p, RULE_CHANGED_CODE, is_ours ? LEVEL_ERROR : LEVEL_WARNING, path, 0, cause);
+}
+
+static void check_plugin(const struct pin_check *p)
+{
+    const struct pin *pin = p->state.file;
+    const struct launch launch = { p->subject, .limits = p->request->limits };
+    const char *folder = policy_real_path(p->arena, p->subject, pin->plugin.folder);
+    struct error why;
+    if (!folder || !path_below(folder, p->checkout->root) ||
+        plugin_check_folder(&launch, pin, folder, &why) == 0)
+        return;
+    error_drop_advice(&why);
+    report_code(p, folder, str_dup(p->arena, str_of(why.text)), true);
 }
 
 /* Only the code that is in the project: any other folder is each machine's own. */
@@ -107,13 +121,17 @@ static void check_code(const struct pin_check *p)
             str_format(arena,
                        "%s now leads to another folder; review it with `pinlatch approve %s`",
                        pin->source.link, pin->name));
+    if (pin->kind == SUBJECT_PLUGIN) {
+        check_plugin(p);
+        return;
+    }
     EACH(root, pin->code.roots) {
         AUTO_ARENA struct arena scratch = { 0 };
         const char *folder = policy_real_path(arena, p->subject, root->path);
         struct tree tree;
         struct error why;
-        if (!folder)
-            continue;
+        if (!folder || (pin->source.origin.commit && !file_exists(folder)))
+            continue; /* what is from a repository need not be committed */
         if (pin->kind == SUBJECT_SKILL)
             strv_add(arena, &p->checkout->skills, folder);
         if (!path_below(root->path, "${workspace}") && !path_below(folder, p->checkout->root))
@@ -181,7 +199,7 @@ static struct strv origin_of(struct arena *arena, const struct pin *pin)
                             source_line(arena, &bare)));
     struct strv sources = policy_sources_of(arena, pin);
     EACH(source, sources)
-        if (pin->kind == SUBJECT_SKILL || str_starts(str_of(*source), "path:"))
+        if (pin_is_folder(pin) || str_starts(str_of(*source), "path:"))
             strv_add(arena, &origin, str_format(arena, "the source %s", *source));
     return origin;
 }
@@ -310,7 +328,8 @@ static int check_pin(struct pin_check *p, struct error *err)
         add(p, RULE_BEYOND_POLICY, signing_shortfall(arena, p->subject, demanded_by, &p->signing));
 
     if (p->signing.status == SIGNATURE_GOOD)
-        strv_add(arena, &p->checkout->signed_names, subject->name);
+        strv_add_all(arena, &p->checkout->signed_names,
+                     WORDS(subject->name, p->state.file->plugin.installed));
 
     check_code(p);
 

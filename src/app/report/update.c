@@ -122,7 +122,9 @@ enum status outdated_print(const struct updates *updates)
         json_put_text(&report.json, "status", "outdated");
         json_put_text(&report.json, "path", u->review.subject.pin_path);
         json_put_text(&report.json, "source",
-                      source_kind_name(u->review.proposal.pin->source.kind));
+                      u->review.proposal.pin->source.origin.commit
+                          ? "git"
+                          : source_kind_name(u->review.proposal.pin->source.kind));
         json_put_text(&report.json, "package", u->package);
         json_put_text(&report.json, "version", u->held);
         json_put_text(&report.json, "newest", u->newest);

@@ -10,7 +10,7 @@ const char *pin_version(struct arena *arena, const struct pin *pin)
 {
     const struct source *source = &pin->source;
     if (!source->runner.requirements.len || source->runner.has_no_package)
-        return NULL;
+        return source->origin.commit;
     struct str version = frozen_version(arena, &pin->code.frozen, source->kind,
                                         source->runner.requirements.at[0].name);
     return version.len ? str_dup(arena, version) : NULL;
