@@ -472,6 +472,9 @@ static bool confirm(const struct review *r, enum review_question question,
     switch (question) {
     case QUESTION_GRANT:
         return confirm_grant(r, offer);
+    case QUESTION_FETCH:
+        return terminal_confirm(str_format(r->arena, "Fetch %s from %s?", name,
+                                           r->proposal.pin->source.origin.repository.url));
     case QUESTION_START:
         return terminal_confirm(pin_is_remote(r->proposal.pin) ? "Call it?" : "Start it?");
     case QUESTION_LOGIN:

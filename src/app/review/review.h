@@ -70,7 +70,13 @@ enum review_view {
     VIEW_CHANGES, /* the whole proposal */
 };
 
-enum review_question { QUESTION_GRANT, QUESTION_START, QUESTION_LOGIN, QUESTION_APPROVE };
+enum review_question {
+    QUESTION_GRANT,
+    QUESTION_FETCH,
+    QUESTION_START,
+    QUESTION_LOGIN,
+    QUESTION_APPROVE
+};
 
 enum resolution { RESOLUTION_NONE, RESOLUTION_WAIVE, RESOLUTION_BARE, RESOLUTION_WITHHOLD };
 
