@@ -92,6 +92,8 @@ static const char *what_runs(struct arena *arena, const struct pin *pin)
         text = strv_join(arena, &pin->source.command, " ");
     if (pin->kind == SUBJECT_PLUGIN)
         text = pin_counts(arena, pin);
+    if (pin->source.origin.commit)
+        text = origin_text(arena, &pin->source.origin);
     return str_replace(arena, str_of(text), "${workspace}", ".");
 }
 

@@ -215,30 +215,10 @@ static int check_consent(struct review *r, struct error *err)
     return 0;
 }
 
-/* Makes the proposal of a pin file that is not accepted. */
-static int propose_file(struct review *r, struct error *err)
+static int lint_file(struct review *r, struct error *err)
 {
     struct proposal *p = &r->proposal;
     const struct pin *pin = p->pin;
-    const char *name = r->subject.name;
-
-    if (p->state.signing.status == SIGNATURE_BROKEN)
-        return error_refuse(err, "%s: %s; restore it, or review it with `pinlatch approve %s`",
-                            name, p->state.signing.why, name);
-    if (source_check_credentials(r->arena, pin, err) < 0)
-        return error_prefix(err, "%s", pin->name);
-
-    /* There is nothing to review until the files are here. A job opens a log of its own later. */
-    int restored = origin_restore(r, pin, err);
-    evidence_seal(&r->log, restored < 0 ? "failed" : "ok");
-    if (restored < 0)
-        return error_prefix(err, "%s", pin->name);
-
-    /* The pin's folders are checked and stored now. Its packages wait for consent. */
-    if (plugin_take_files(r, pin, err) < 0)
-        return -1;
-    if (!pin->source.origin.commit && code_check_folders(&r->launch, pin, err) < 0)
-        return error_prefix(err, "%s", pin->name);
     if (findings_lint(r->arena, &r->request->limits, &r->request->linting, p, err) < 0)
         return -1;
     propose_scanned(r->arena, &r->request->limits, p);
@@ -256,6 +236,41 @@ static int propose_file(struct review *r, struct error *err)
             finding->is_new = false;
     propose_unchanged(r->arena, p);
     return 0;
+}
+
+/* Makes the proposal of a pin file that is not accepted. */
+static int propose_file(struct review *r, struct error *err)
+{
+    const struct proposal *p = &r->proposal;
+    const char *name = r->subject.name;
+
+    if (p->state.signing.status == SIGNATURE_BROKEN)
+        return error_refuse(err, "%s: %s; restore it, or review it with `pinlatch approve %s`",
+                            name, p->state.signing.why, name);
+    if (source_check_credentials(r->arena, p->pin, err) < 0)
+        return error_prefix(err, "%s", name);
+
+    /* The pin's folders are checked and stored now. Its repository and packages wait for consent.
+     */
+    if (p->pin->source.origin.commit)
+        return lint_file(r, err);
+    if (plugin_take_files(r, p->pin, err) < 0)
+        return -1;
+    if (code_check_folders(&r->launch, p->pin, err) < 0)
+        return error_prefix(err, "%s", name);
+    return lint_file(r, err);
+}
+
+/* Files from a repository can be read only once they have been fetched. */
+static int lint_fetched(struct roster *roster, struct roster_row *row, const struct strv *answer,
+                        struct error *err)
+{
+    struct review *r = &row->review;
+    (void)roster, (void)answer;
+    if (row->is_quiet || !r->proposal.pin->source.origin.commit)
+        return 0;
+    r->proposal.sightings = (struct sightings){ 0 };
+    return plugin_take_files(r, r->proposal.pin, err) < 0 ? -1 : lint_file(r, err);
 }
 
 static int plan(struct roster *roster, struct roster_row *row, struct installation *out,
@@ -299,6 +314,7 @@ static const struct roster_steps install_steps = {
     .first_question = "Fetch and verify their code? No server is started.",
     .second_question = "Accept these?",
     .fetch = fetch_pinned_code,
+    .examine = lint_fetched,
     .commit = accept_pin,
 };
 
