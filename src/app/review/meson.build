@@ -11,6 +11,7 @@ sources += files(
   'login.c',
   'notes.c',
   'offers.c',
+  'origin.c',
   'precedent.c',
   'proposal.c',
   'review.c',

@@ -290,15 +290,21 @@ static int follow_ref(struct review *r, struct pin *pin, struct error *err)
     return 0;
 }
 
-/* Only where the files come from can be judged before they are here. */
+/* Only where the files come from can be judged before they are here. A pin that is not accepted may
+ * be a stranger's, and git would go where it says with the user's keys. */
 static int check_source(const struct review *r, struct error *err)
 {
     const struct pin *pin = r->proposal.pin;
     struct pin bare = { pin->name, pin->kind, .source = pin->source };
     struct policy policy;
-    if (policy_read(r->arena, r->subject.places, &policy, err) < 0)
+    if (policy_read(r->arena, r->subject.places, &policy, err) < 0 ||
+        policy_check(&policy, &r->subject, &bare, false, err) < 0)
         return -1;
-    return policy_check(&policy, &r->subject, &bare, false, err);
+    if (!r->proposal.state.file || r->proposal.state.acceptance == ACCEPTED ||
+        r->consent != CONSENT_PROMPT || r->request->reviewer->confirm(r, QUESTION_FETCH, NULL))
+        return 0;
+    error_refuse(err, "not fetched; nothing has changed");
+    return error_because(err, ERR_DECLINED);
 }
 
 int origin_gather(struct review *r, struct error *err)

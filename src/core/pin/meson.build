@@ -13,6 +13,7 @@ sources += files(
   'launcher.c',
   'limits.c',
   'npx.c',
+  'origin.c',
   'pin.c',
   'plugin.c',
   'portable.c',
