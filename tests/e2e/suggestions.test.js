@@ -642,6 +642,9 @@ const NOT_HERE = [
     // skill-git.test.js follows this, since it has a repository.
     "`pinlatch install %s` puts it there",
 
+    // skill-packages.test.js follows this.
+    "`pinlatch exec %s -- COMMAND…`",
+
     // init-packages.test.js follows these.
     "chooses where its package comes from",
     "tries again, and --no-packages",

@@ -156,7 +156,7 @@ static const struct {
     [RULE_MISSING_PIN] = { "missing-pin", "A client is set to serve a pin that is not there" },
     [RULE_UNREADABLE_CONFIG] = { "unreadable-config",
                                  "A client's servers or skills cannot be read" },
-    [RULE_WEAKENED_HOOK] = { "weakened-hook", "Claude Code's hook is taken out or turned off" },
+    [RULE_WEAKENED_HOOK] = { "weakened-hook", "pinlatch's hook is taken out or turned off" },
     [RULE_ENV_OVERRIDE] = { "steered-gate", "A client's settings choose how pinlatch runs" },
     [RULE_UNPINNED_HOOK] = { "unpinned-hook", "A client would run a command by itself" },
     [RULE_UNPINNED_PLUGIN] = { "unpinned-plugin", "A client would load a plugin or a marketplace" },
