@@ -4,9 +4,11 @@ import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { describe, test } from "node:test";
 
+import { Claude } from "./support/claude.js";
 import { flipByte, slow, stored } from "./support/code.js";
 import { Index } from "./support/index.js";
 import { Skill } from "./support/skill.js";
+import { follow } from "./support/suggestions.js";
 import { NO_NAMESPACES, User } from "./support/user.js";
 
 const IMPORTS = "import words\nprint(words.VERSION)\n";
@@ -75,6 +77,18 @@ for (const [language, kind] of Object.entries(KINDS)) {
             assert.equal(await skill.says(), "1.0.0");
             await skill.approve(["--update"]);
             assert.equal(await skill.says(), "1.1.0");
+        });
+
+        test("the hook offers them to the agent's own code", async (t) => {
+            const { skill, user } = await withIndex(t, kind, kind.manifest);
+            fs.symlinkSync(skill.folder, `${user.folder("home/project/.claude/skills")}/tidy`);
+            await skill.add();
+            const call = { tool_name: "Skill", tool_input: { skill: "tidy" } };
+            const { hookSpecificOutput } = await new Claude(t, user).event("PreToolUse", call);
+            assert.equal(hookSpecificOutput.permissionDecision, undefined);
+            const offer = hookSpecificOutput.additionalContext;
+            const options = { fill: { "COMMAND…": language }, input: Object.values(kind.script)[0] };
+            assert.equal(await follow(user, offer, "pinlatch exec", options), "1.0.0\n");
         });
 
         test("--with supplies a missing one", slow, async (t) => {
