@@ -247,3 +247,17 @@ void event_deny(const struct hook_event *event, const char *to_model, const char
     }
     json_close(out, '}');
 }
+
+bool event_hint(const struct hook_event *event, const char *to_model, struct json_writer *out)
+{
+    if (event->client != CLAUDE_CODE ||
+        (event->action != ACTION_LOAD && event->action != ACTION_COMMAND))
+        return false;
+    json_open(out, NULL, '{');
+    json_open(out, "hookSpecificOutput", '{');
+    json_put_text(out, "hookEventName", event->name);
+    json_put_str(out, "additionalContext", str_trim(str_of(to_model)));
+    json_close(out, '}');
+    json_close(out, '}');
+    return true;
+}

@@ -46,3 +46,7 @@ struct strv event_patched(struct arena *arena, const struct hook_event *event);
 /* Both texts are escaped. `to_user` may be NULL. */
 void event_deny(const struct hook_event *event, const char *to_model, const char *to_user,
                 struct json_writer *out);
+
+/* Lets the event pass with a word for the model. False, with nothing written, if the client has no
+ * way to take that. */
+bool event_hint(const struct hook_event *event, const char *to_model, struct json_writer *out);

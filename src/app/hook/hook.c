@@ -394,6 +394,8 @@ int hook_answer(struct arena *arena, const struct places *places, const struct c
         json_open(out, NULL, '{');
         json_put_text(out, "systemMessage", notice);
         json_close(out, '}');
+    } else {
+        return h.denial.hint && event_hint(&h.event, h.denial.hint, out);
     }
-    return h.denial.why || notice;
+    return 1;
 }

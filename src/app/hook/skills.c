@@ -238,6 +238,21 @@ static int folders_named(struct skill_guard *g, const char *name, struct strv *o
     return 0;
 }
 
+/* A skill's packages are nowhere but in its sandbox, so the agent has to be told. "" if it has
+ * none.
+ */
+static const char *exec_offer(struct skill_guard *g, const struct known_pin *known)
+{
+    const struct packages *packages = known->pin ? known->pin->skill.packages : NULL;
+    if (!packages || !(packages_are_frozen(&packages[RUNTIME_PYTHON]) ||
+                       packages_are_frozen(&packages[RUNTIME_NODE])))
+        return "";
+    return str_format(g->arena,
+                      "This skill's packages are installed in its sandbox. Run code that you write "
+                      "for it with `pinlatch exec %s -- COMMAND…`. ",
+                      skill_guard_operand(g, known));
+}
+
 static int check_folder(struct skill_guard *g, const char *folder, struct error *err)
 {
     const struct known_pin *known;
@@ -247,6 +262,8 @@ static int check_folder(struct skill_guard *g, const char *folder, struct error 
         check_pinned(g, known);
     else
         deny_unpinned(g, folder);
+    if (known && *exec_offer(g, known))
+        g->denial->hint = exec_offer(g, known);
     return 0;
 }
 
@@ -377,6 +394,7 @@ static const char *replacement(struct skill_guard *g, const struct known_pin *kn
     struct error ignored;
     bool moves = path_resolve(g->arena, run->cwd, &cwd, &ignored) == 0 && is_in_skill(known, cwd) &&
                  !is_in_skill(known, from);
+    buf_puts(&out, exec_offer(g, known));
     if (moves)
         buf_printf(&out,
                    "Run it from %s, not from the skill's folder, and keep any pipes and "

@@ -11,6 +11,7 @@ struct hook_denial {
     const char *advice; /* for the model alone, so only this may quote a command's arguments */
     const char *detail; /* for the user alone, or NULL */
     const struct subject *subject; /* of the pin concerned, or NULL */
+    const char *hint;              /* for the model while nothing is denied, or NULL */
 };
 
 /* The first denial stands. */
