@@ -13,7 +13,8 @@
 static void refuse(struct skill_guard *g, const struct known_pin *known, const char *why,
                    const char *advice, const char *detail)
 {
-    deny(g->denial, (struct hook_denial){ why, advice, detail, known ? &known->subject : NULL });
+    deny(g->denial,
+         (struct hook_denial){ why, advice, detail, .subject = known ? &known->subject : NULL });
 }
 
 static const char *quoted(struct arena *arena, const char *word)
