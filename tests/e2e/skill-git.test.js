@@ -43,7 +43,7 @@ test("a skill follows its ref, and nothing reaches its folder before approval", 
     const [behind] = (await user.json(["outdated"], { status: 1 })).subjects;
     assert.deepEqual([behind.version, behind.newest], [first, second]);
     await user.run(["check"]);
-    await user.assertFails(["diff", "tidy", "--update"], /echo.*two/);
+    await user.assertFails(["diff", "tidy", "--update"], /main.sh \(\+1 -1/);
     assert.equal(await says(user), "one");
     await user.run(["approve", "--update", "--yes"]);
     assert.equal(await says(user), "two");
@@ -67,7 +67,7 @@ test("install puts the pinned commit in place, and believes no pin's word for it
 
     const other = await user.cloned(t);
     await other.run(["check", "--static"]);
-    await other.run(["install", "--dry-run"], { status: 1 });
+    await other.assertFails(["install", "--dry-run"], /its files have not been fetched/, 0);
     await other.run(["diff", "tidy"], { status: 1 });
     for (const args of [["install"], ["approve", "tidy"]]) {
         const output = await other.atTerminal(args, { answers: ["n"], status: 1 });

@@ -298,7 +298,7 @@ test("what else a client would run is an error when the branch brings it", async
         [
             {
                 ".github/hooks/x.json": { hooks: { sessionStart: [{ bash: "x" }] } },
-                ".cursor/hooks.json": '{"hooks":{},"hooks":{}}',
+                ".cursor/cli.json": '{"permissions":{},"permissions":{}}',
                 ".codex/config.toml": 'approval_policy = "never"\n',
                 ".gemini/commands/g.toml": 'prompt = "See !{ls {{args}}}"\n',
                 "web/.opencode/plugins/p.ts": "",
@@ -330,4 +330,29 @@ test("a skill's new autorun widens, whatever its pin says of that", async (t) =>
     await user.run(["approve", "tidy", "--yes"]);
     user.editPin("tidy", ({ skill }) => (skill.survey.observed = []));
     await assertFinds(user, ["error widened tidy", "warning changed-pin tidy"]);
+});
+
+test("the hooks that init installs are no finding, and taking one out is", async (t) => {
+    const user = await onBranch(t, {
+        ".agents/skills/other/SKILL.md": SKILL_MD.replace("tidy", "other"),
+        ".github/mcp.json": { mcpServers: {} },
+        ".cursor/mcp.json": { mcpServers: {} },
+        ".gemini/settings.json": {},
+        ".codex/config.toml": "",
+        "opencode.json": {},
+    });
+    user.env.PATH = `${path.dirname(binary)}:${user.env.PATH}`;
+    await user.run(["init", "--yes"]);
+    await user.commit();
+    await user.git("branch", "--force", "main");
+    await assertFinds(user, [], []);
+    for (const [file, client] of [
+        [".github/hooks/pinlatch.json", "copilot"],
+        [".cursor/hooks.json", "cursor"],
+        [".codex/hooks.json", "codex"],
+        [".opencode/plugins/pinlatch.js", "opencode"],
+    ]) {
+        fs.rmSync(user.at(file));
+        await assertFinds(user, [`error weakened-hook ${client}`]);
+    }
 });

@@ -1,6 +1,7 @@
 #include "app/check/static.h"
 
 #include "app/clients/claude.h"
+#include "app/clients/hooked.h"
 #include "app/clients/variables.h"
 #include "base/file.h"
 #include "base/hashmap.h"
@@ -261,20 +262,55 @@ static int check_entry(struct bypass_search *s, const struct entry *entry, struc
     return add_entry(s, entry, RULE_MISSING_PIN, is_touched(s, pin), why, err);
 }
 
-static void check_skill(struct bypass_search *s, const struct found_skill *skill)
+static void check_skill(struct bypass_search *s, const struct found_skill *skill,
+                        const char *folder)
 {
     if (strv_has(&s->checkout->skills, skill->real) || !checkout_shares(s->checkout, skill->path))
         return;
     const char *name = path_base(skill->path);
+    const char *below = path_below(folder, s->checkout->root); /* `init` looks at no subfolder */
     const char *manifest = path_join(s->arena, skill->real, "SKILL.md");
     if (!file_exists(manifest))
         manifest = path_join(s->arena, skill->real, "skill.toml");
     add(s, !is_touched(s, skill->path) && !strv_has(&s->checkout->base_skills, skill->real),
         RULE_UNPINNED_SKILL, name, manifest, 0,
-        str_format(s->arena, "%s: this skill has no pin; run `pinlatch init`", name));
+        str_format(s->arena, "%s: this skill has no pin; run `pinlatch init`%s%s", name,
+                   *below ? " in " : "", below));
 }
 
-/* A file of Claude Code's settings holds our hook, and variables for the whole session. */
+static int check_hook(struct bypass_search *s, const struct client *client, const char *path,
+                      struct error *err)
+{
+    const struct branch *branch = &s->checkout->branch;
+    struct str before = STR("");
+    struct str after;
+    struct error absent;
+    if (!branch->base || !is_touched(s, path))
+        return 0;
+    if (file_read(s->arena, path, CONFIG_MAX, &after, &absent) < 0)
+        after = STR("");
+    if (branch_base_file(s->arena, branch, path, &before, err) < 0)
+        return -1;
+    if (hook_is_weakened(s->arena, client, before, after))
+        add(s, false, RULE_WEAKENED_HOOK, client->name, path, 0,
+            str_format(s->arena,
+                       "pinlatch's hook is taken out, altered or turned off, so %s could load a "
+                       "changed skill; restore it",
+                       client->title));
+    return 0;
+}
+
+static int check_hooks(struct bypass_search *s, const char *folder, struct error *err)
+{
+    EACH(client, all_clients)
+        for (const char *const *name = client->settings; client->hook && *name; name++)
+            if (!client_path_is_users(*name) &&
+                check_hook(s, client, path_join(s->arena, folder, *name), err) < 0)
+                return -1;
+    return 0;
+}
+
+/* A file of Claude Code's settings holds variables for the whole session. */
 static int check_settings(struct bypass_search *s, const char *path, struct error *err)
 {
     const struct branch *branch = &s->checkout->branch;
@@ -286,10 +322,6 @@ static int check_settings(struct bypass_search *s, const char *path, struct erro
     if (branch_base_file(s->arena, branch, path, &before, err) < 0)
         return -1;
 
-    if (branch->base && is_touched(s, path) && settings_weaken_hook(s->arena, before, after))
-        add(s, false, RULE_WEAKENED_HOOK, CLAUDE_CODE->name, path, 0,
-            "pinlatch's hook is taken out, altered or turned off, so Claude "
-            "Code could load a changed skill; restore it");
     if (!checkout_shares(s->checkout, path))
         return 0;
 
@@ -335,7 +367,9 @@ static int check_folder(struct bypass_search *s, const char *folder, struct erro
         if (checkout_shares(s->checkout, entry->config->path) && check_entry(s, entry, err) < 0)
             return -1;
     EACH(skill, found.skills)
-        check_skill(s, skill);
+        check_skill(s, skill, folder);
+    if (check_hooks(s, folder, err) < 0)
+        return -1;
     for (const char *const *name = WORDS(".claude/settings.json", ".claude/settings.local.json");
          *name; name++)
         if (check_settings(s, path_join(s->arena, folder, *name), err) < 0)

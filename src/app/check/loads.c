@@ -1,6 +1,6 @@
 #include "app/check/loads.h"
 
-#include "app/clients/document.h"
+#include "app/clients/hooked.h"
 #include "app/clients/variables.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -58,12 +58,20 @@ static struct str pinlatch_arguments(const struct load_search *s, const char *co
     return is_installed ? str_trim(words) : STR("");
 }
 
-static bool is_own_hook(const struct load_search *s, const struct load *load)
+static bool is_own_hook(const struct load_search *s, const char *command)
 {
-    struct str words = pinlatch_arguments(s, load->command);
-    return load->kind == LOAD_HOOK && str_starts(words, "hook ") &&
-           client_find(str_dup(s->arena, after_last(words, ' '))) &&
+    struct str words = pinlatch_arguments(s, command);
+    return str_starts(words, "hook ") && client_find(str_dup(s->arena, after_last(words, ' '))) &&
            after_last(words, ' ').len + strlen("hook ") == words.len;
+}
+
+static bool is_own_script(const struct load_search *s, struct str text)
+{
+    const struct client *client = client_find(s->place->client);
+    struct strv words = { 0 };
+    return s->place->form == FORM_SCRIPTS && client->hook && client->hook->form == HOOK_IN_SCRIPT &&
+           hook_script_is_ours(s->arena, client, text, &words) &&
+           is_own_hook(s, strv_join(s->arena, &words, " "));
 }
 
 static bool is_signed(const struct load_search *s, const char *name)
@@ -124,7 +132,8 @@ static void report(const struct load_search *s, const char *path, const struct l
     const char *code = has_base && !is_new ? changed_code(s, load) : NULL;
     enum static_level level = LEVEL_NOTE;
     const char *remark = "";
-    if (is_own_hook(s, load) || (load->kind == LOAD_PROMPT && has_base && !is_new))
+    if ((load->kind == LOAD_HOOK && is_own_hook(s, load->command)) ||
+        (load->kind == LOAD_PROMPT && has_base && !is_new))
         return;
     if (is_vouched_for(s, load, all)) {
         remark = "; it is pinned and signed";
@@ -167,6 +176,8 @@ static int check_file(const struct load_search *s, const char *path, struct erro
         report_unreadable(s, path, why.text);
         return 0;
     }
+    if (is_own_script(s, text))
+        return 0;
     bool is_touched = branch_touches(branch, path);
     int found = is_touched ? branch_base_file(s->arena, branch, path, &text, err) : 0;
     if (found < 0)

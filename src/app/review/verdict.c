@@ -1,8 +1,10 @@
 #include "app/review/verdict.h"
 
 #include "app/review/notes.h"
+#include "base/file.h"
 #include "base/hashmap.h"
 #include "core/pin/version.h"
+#include "trusted/state/store.h"
 
 /* npm lists a package by where it lies, and may move it without changing it. */
 static struct str package_name(const struct json *package)
@@ -64,6 +66,12 @@ static void add_packages(struct arena *arena, const struct frozen *had, const st
         v->dependencies_removed += !(*hashmap_at(&after, package_name(package)))++;
 }
 
+static bool awaits_fetch(struct arena *arena, const struct proposal *p)
+{
+    return p->pin->source.origin.commit &&
+           !file_exists(store_tree(arena, p->subject->places, &pin_skill_root(p->pin)->tree));
+}
+
 static void add_code(struct arena *arena, const struct proposal *p, struct verdict *v)
 {
     static const struct pin nothing;
@@ -81,6 +89,8 @@ static void add_code(struct arena *arena, const struct proposal *p, struct verdi
 
     if (v->is_first) {
         v->is_scanned = pin_is_folder(new);
+        if (awaits_fetch(arena, p))
+            v->sightings.gap = "its files have not been fetched";
         EACH(use, new->skill.scan.observed)
             VEC_ADD(arena, &v->sightings.uses, *use);
     } else if (!pin_same_code(old, new)) {
@@ -124,7 +134,7 @@ static void add_findings(struct arena *arena, const struct proposal *p, struct v
 {
     struct hashmap named = { .arena = arena };
     struct notes notes = proposal_notes(p);
-    v->is_linted = true;
+    v->is_linted = !awaits_fetch(arena, p);
     v->notes = notes.len + notes.others;
     v->unpinnable = p->problems.len;
     EACH(finding, p->findings) {
