@@ -1,5 +1,6 @@
 // `init` and `install` with packages: what is fetched how often, and the commands that they suggest.
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
@@ -7,7 +8,7 @@ import { test } from "node:test";
 
 import { Client } from "./support/client.js";
 import { Developer } from "./support/clients.js";
-import { nodeServer, say, slow } from "./support/code.js";
+import { add, nodeServer, pythonServer, say, slow } from "./support/code.js";
 import { writeFiles } from "./support/files.js";
 import { Index } from "./support/index.js";
 import { follow } from "./support/suggestions.js";
@@ -134,4 +135,27 @@ test("each obstacle to an install names its way out", slow, async (t) => {
     index.publishNpm({ name: "late", version: "1.0.0" }, { "index.js": "module.exports = 7;\n" });
     await follow(user, skills[0].note, "its packages:");
     assert.equal((await user.run(["run", "tidy", "main.js"])).stdout, "7\n");
+});
+
+const skip = slow.skip || (spawnSync("uv", ["--version"]).error && "there is no uv on PATH");
+
+test("and so does each obstacle to an install with uv", { skip }, async (t) => {
+    const { user, index } = await developer(t);
+    const obstacle = async (command) => (await add(user, command, [], { status: 2 })).stderr;
+    const about = { name: "snake", version: "1", program: "coil:main" };
+    index.publishWheel(about, { "coil.py": pythonServer('"hiss"') });
+    const unchosen = await obstacle(["uvx", "--from", "snake", "other"]);
+    const [, words] = unchosen.match(/it has snake.*choose one with `(.*)`/);
+    await add(user, words.replace(/PACKAGE|PROGRAM/g, "snake").split(" "));
+    assert.equal(await say(user), "hiss");
+    await user.run(["remove", "tiny"]);
+
+    const cwd = writeFiles(`${user.project}/tools`, {
+        "pyproject.toml": '[project]\nname = "tools"\nversion = "1"\n',
+        "main.py": `${pythonServer('"locked"')}\nmain()\n`,
+    });
+    const command = ["uv", "run", "--directory=tools", "--no-dev", "main.py"];
+    await follow(user, await obstacle(command), "a project with a lock", { cwd });
+    await add(user, command);
+    assert.equal(await say(user), "locked");
 });
