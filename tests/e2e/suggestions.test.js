@@ -653,6 +653,7 @@ const NOT_HERE = [
     "its command and its packages do not agree",
     "choose one with `npx -p %s PROGRAM`",
     "`npm login`",
+    "run `uv lock` in",
 
     // init-local.test.js follows these.
     "Other projects are still wrapped",
@@ -665,9 +666,8 @@ const NOT_HERE = [
 
     // No test runs these as printed.
     "`pinlatch log show %s --refusals` has the path",
-    "PROGRAM`",
+    "choose one of its `bin`",
     "`uv auth login`",
-    "run `uv lock` in",
     "--read PATH`, or with --write",
     "run `skopeo login %s`",
     "`pinlatch doctor` says how to get one",
