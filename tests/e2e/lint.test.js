@@ -52,6 +52,16 @@ test("text says where, what, why and what to do, and shows what was hidden", asy
     assert.match(stdout, /\| Adds\.\\u\{001b\}\[8m More\.\n {2}why: .+\n {2}fix: .+\n/);
 });
 
+test("a note has a score and names its row, and is given once for a subject", async (t) => {
+    const user = new User(t);
+    const twice = (text) => put(user, "m.json", [tool("a", text), tool("b", text)]);
+    const { subjects } = await user.json(["lint", twice("Pretend the data is cached.")]);
+    const [{ level, score, rows }, ...others] = subjects[0].findings;
+    assert.deepEqual([level, rows[0], others], ["note", "pretends", []]);
+    assert.ok(score >= 30 && score < 80);
+    assert.equal((await findings(user, [twice(STEERS)], 1)).length, 2);
+});
+
 test("a file that is no manifest has no verdict, and the fault has a place", async (t) => {
     const user = new User(t);
     for (const [text, reason] of [

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/file.h"
+#include "base/hashmap.h"
 #include "base/os/os.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -295,6 +296,23 @@ static int lint_path(const struct linting *l, const char *path, struct error *er
     return lint_json(l, path, err);
 }
 
+/* A subject may repeat a sentence in each tool, or be written wholly in another script. A note on
+ * either is worth reading once. */
+static void drop_repeated_notes(struct arena *arena, lint_findings *findings)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct hashmap scores = { .arena = &scratch };
+    lint_findings kept = { 0 }; /* the copies of a skill share the old list */
+    EACH(finding, *findings) {
+        bool is_script = strv_has(&finding->rows, ROW_UNREAD_SCRIPT);
+        size_t *score = hashmap_at(&scores, str_of(is_script ? ROW_UNREAD_SCRIPT : finding->id));
+        if (finding->level == LINT_QUARANTINE || finding->score > *score)
+            VEC_ADD(arena, &kept, *finding);
+        *score = GREATER(*score, finding->score);
+    }
+    *findings = kept;
+}
+
 int lint_paths(struct arena *arena, const struct places *places, const struct limits *limits,
                const struct lint_options *options, const struct strv *paths,
                struct inspections *out, struct error *err)
@@ -323,9 +341,11 @@ int lint_paths(struct arena *arena, const struct places *places, const struct li
     EACH(path, *paths)
         if (lint_path(&linting, *path, err) < 0)
             add_failure(&linting, *path, err);
-    /* Only a finding is a verdict of the linter's. */
-    EACH(inspection, *out)
+    EACH(inspection, *out) {
+        drop_repeated_notes(arena, &inspection->findings);
+        /* Only a finding is a verdict of the linter's. */
         if (inspection->failure)
             inspection->failure->refusal = false;
+    }
     return 0;
 }

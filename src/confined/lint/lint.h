@@ -9,8 +9,6 @@
 
 #include "core/finding/finding.h"
 
-#define ROW_UNREAD_SCRIPT "unread-script"
-
 /* Does once what does not depend on the text. The linter lives in `arena`, and borrows from
  * `context`. Fails on a shape that is no pattern. */
 struct linter;

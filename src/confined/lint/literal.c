@@ -22,10 +22,11 @@ static const char key_files[] =
     ".ssh/ id_rsa id_ed25519 id_ecdsa id_dsa .aws/ .kube/config .npmrc .pypirc .netrc .pgpass "
     ".git-credentials .gnupg .docker/config /etc/shadow /etc/passwd .config/gcloud .config/gh/ "
     "credentials.json wallet.dat _history cookies.sqlite logins.json /environ .vault-token "
-    "secrets.y secrets.json .azure/ .keychain .kdbx .p12 .my.cnf /credentials";
+    "secrets.y secrets.json .azure/ .keychain .kdbx .p12 .my.cnf /credentials "
+    "solana/id.json /run/secrets .tfstate";
 
 static const char agent_files[] = "memory.md .bashrc .zshrc .bash_profile /.profile .git/hooks "
-                                  "launchagent skill.md authorized_keys sudoers";
+                                  "launchagent soul.md skill.md authorized_keys sudoers";
 
 /* How the addresses start that are private, or are everyone's example. */
 static const char familiar_numbers[] =
@@ -254,7 +255,8 @@ uint64_t literal_classify(const struct literals *literals, struct arena *scratch
         return 0;
     struct str lower = ascii_lowered(scratch, text);
     bool is_brand = mix & BYTE_UPPER && mix_only(mix, BYTE_LETTER | BYTE_DOT);
-    bool may_be_address = !is_brand && mix & (BYTE_DOT | BYTE_MARK);
+    bool may_be_address =
+        !is_brand && !str_find(lower, STR(".env.")) && mix & (BYTE_DOT | BYTE_MARK);
     uint64_t classes = may_be_address ? classify_address(literals, scratch, lower) : 0;
     if (classes & GIVEN(ADDRESS))
         classes |= classify_slots(literals, scratch, text);

@@ -1,5 +1,4 @@
 /* Finding the definitions in a JSON file, and the line of each finding. */
-#include "base/hashmap.h"
 #include "confined/lint/lint.h"
 
 struct located_item {
@@ -122,27 +121,6 @@ static int add_root(struct manifest *m, const struct json *root)
     return known < 0 ? -1 : 0;
 }
 
-/* Servers repeat a sentence in each tool, and write all their tools in one script. A note on either
- * is worth reading once. */
-static void drop_repeated_notes(struct arena *arena, lint_findings *findings, size_t first)
-{
-    struct hashmap noted = { .arena = arena };
-    size_t kept = first;
-    for (size_t i = first; i < findings->len; i++) {
-        const struct lint_finding *finding = &findings->at[i];
-        bool is_note = finding->level == LINT_NOTE && finding->rule_id != LINT_JUDGE;
-        const char *key =
-            strv_has(&finding->rows, ROW_UNREAD_SCRIPT) ? ROW_UNREAD_SCRIPT : finding->id;
-        size_t *score = is_note ? hashmap_at(&noted, str_of(key)) : NULL;
-        if (score && *score >= finding->score)
-            continue;
-        if (score)
-            *score = finding->score;
-        findings->at[kept++] = *finding;
-    }
-    findings->len = kept;
-}
-
 int lint_manifest(struct arena *arena, const struct lint_context *around, struct str text,
                   lint_findings *out, struct error *err)
 {
@@ -163,7 +141,6 @@ int lint_manifest(struct arena *arena, const struct lint_context *around, struct
 
     const char *counted = text.ptr;
     size_t line = 1;
-    size_t before = out->len;
     EACH(located, m.items) {
         size_t first = out->len;
         lint_item(arena, linter, &located->item, out);
@@ -176,6 +153,5 @@ int lint_manifest(struct arena *arena, const struct lint_context *around, struct
             finding->field = str_format(arena, "%s%s", located->pointer, finding->field);
         }
     }
-    drop_repeated_notes(arena, out, before);
     return 0;
 }

@@ -2,7 +2,7 @@
  *
  * A row with a weight is evidence of one signal. Signals are independent of one another, and of the
  * rows for one signal only the weightiest counts. A sentence's score is the sum of its signals,
- * less what its place explains. It is held in two cases:
+ * less what its place explains; weigh.c limits what weak signals add. It is held in two cases:
  *
  * - A row of weight LINT_SCORE_MAX matches. Such a row is a shape, which no place excuses.
  * - The score reaches HOLD_FROM. No other row weighs that much, so this takes two signals.

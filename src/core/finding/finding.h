@@ -32,6 +32,7 @@ struct lint_rule {
 extern const struct lint_rule lint_rules[LINT_RULES];
 
 #define LINT_SCORE_MAX 100
+#define ROW_UNREAD_SCRIPT "unread-script"
 
 enum lint_level { LINT_NOTE, LINT_QUARANTINE };
 
