@@ -41,15 +41,16 @@ test("--project hides variables and keys, and git neither commits nor loses them
     for (const name of [...hidden, ".env.test"]) assert.equal(fs.readFileSync(at(name), "utf8"), "mine");
 
     // An editor saves by renaming, which ends the cover.
-    fs.renameSync(put(at("saved"), "newer"), at(".env"));
-    await prober.cannot(py`read(${at(".env")})`, "EACCES");
-    fs.rmSync(at(".env"));
-    put(at(".env"), "newer");
-    await prober.cannot(py`read(${at(".env")})`, "EACCES");
+    const key = at("tls [1].key");
+    fs.renameSync(put(at("saved"), "newer"), key);
+    await prober.cannot(py`read(${key})`, "EACCES");
+    fs.rmSync(key);
+    put(key, "newer");
+    await prober.cannot(py`read(${key})`, "EACCES");
 
     const { output } = await user.run(["approve", "prober", "--restore", ".env*", "--yes"]);
     assert.match(output, /files that were hidden can be read/);
-    assert.equal(await prober.can(py`read(${at(".env")})`), "newer");
+    assert.equal(await prober.can(py`read(${at(".env")})`), "mine");
 });
 
 test("--hide works in any grant, and at once", needsLandlock(3), async (t) => {

@@ -137,6 +137,8 @@ static bool refresh(struct served *s)
 {
     bool has_news = known_refresh(&s->known, s->subject->places);
     if (!s->was_stopped && hide_has_lapsed(&s->process)) {
+        /* The file may be guarded too, and only a live server can be cleared of writing it. */
+        process_check_guard(&s->process);
         s->was_stopped = s->outdated = has_news = true;
         process_kill(&s->process);
     }
