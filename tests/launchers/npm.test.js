@@ -1,16 +1,16 @@
 // A real server under each launcher of npm's packages, from its first pin to a teammate's install.
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import fs from "node:fs";
 import { describe, test } from "node:test";
 
 import { Client } from "../e2e/support/client.js";
 import { assertStopped, flipByte, share, stored } from "../e2e/support/code.js";
-import { binary, installed } from "../e2e/support/environment.js";
+import { installed } from "../e2e/support/environment.js";
 import { writeFiles } from "../e2e/support/files.js";
 import { Index } from "../e2e/support/index.js";
 import { Repository } from "../e2e/support/repository.js";
 import { User } from "../e2e/support/user.js";
+import { run } from "./run.js";
 
 const NAME = "@modelcontextprotocol/server-memory";
 const read = (file) => fs.readFileSync(installed(`${NAME}/${file}`), "utf8");
@@ -46,13 +46,6 @@ const LAUNCHERS = {
         };
     },
 };
-
-/** With no deadline but the runner's: a hundred packages take long on a busy machine. */
-async function run(user, ...args) {
-    const child = user.spawn([binary, ...args]);
-    child.stdout.resume();
-    assert.deepEqual(await once(child, "close"), [0, null], child.errors);
-}
 
 async function assertRemembers(user, name) {
     const client = new Client(user, "tiny");

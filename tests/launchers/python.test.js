@@ -8,13 +8,14 @@ import { describe, test } from "node:test";
 import { promisify } from "node:util";
 
 import { Client } from "../e2e/support/client.js";
-import { add, assertStopped, flipByte, share, stored } from "../e2e/support/code.js";
+import { assertStopped, flipByte, share, stored } from "../e2e/support/code.js";
 import { writeFiles } from "../e2e/support/files.js";
 import { Repository } from "../e2e/support/repository.js";
 import { User } from "../e2e/support/user.js";
 import { startMirror } from "../servers/support/mirror.js";
 import { lockedReleases } from "../servers/support/packages.js";
 import { RELEASES } from "./releases.js";
+import { run } from "./run.js";
 
 const NAME = "mcp-server-time";
 const START = "from mcp_server_time import main\nmain()\n";
@@ -88,7 +89,7 @@ describe("a real Python server", { concurrency: 2 }, () => {
             const user = new User(t);
             Object.assign(user.env, await startMirror(old));
             await prepare?.(user, old);
-            await add(user, command(user).split(" "));
+            await run(user, "add", "tiny", "--yes", "--", ...command(user).split(" "));
             await assertWorks(user, old);
 
             const { digest } = user.pin("tiny").code.frozen;
@@ -98,7 +99,7 @@ describe("a real Python server", { concurrency: 2 }, () => {
             const mirror = await startMirror(newest);
             Object.assign(user.env, mirror);
             await prepare?.(user, newest);
-            await user.run(["approve", "tiny", "--update", "--yes"]);
+            await run(user, "approve", "tiny", "--update", "--yes");
             await assertWorks(user, newest);
 
             const teammate = new User(t);
@@ -106,7 +107,7 @@ describe("a real Python server", { concurrency: 2 }, () => {
             if (fs.existsSync(`${user.project}/app`))
                 fs.cpSync(`${user.project}/app`, `${teammate.project}/app`, { recursive: true });
             share(user, teammate);
-            await teammate.run(["install", "--yes"]);
+            await run(teammate, "install", "--yes");
             await assertWorks(teammate, newest);
         });
 });
