@@ -32,8 +32,9 @@ subdir('grammars')
 libraries = [
   cc.find_library('http_parser', has_headers: 'http_parser.h'),
   dependency('nettle'),
-  # Only its header: the processes that need it load it, and a local server's start does not.
+  # Only the headers of these two: a process that needs one loads it, and other starts do not.
   dependency('libcurl', version: '>=7.81').partial_dependency(compile_args: true, includes: true),
+  dependency('libssl', version: '>=3').partial_dependency(compile_args: true, includes: true),
   dependency('libpcre2-8'),
   dependency('libseccomp'),
   dependency('libutf8proc'),

@@ -5,7 +5,7 @@ foreach folder : [
   'core/secret', 'core/pin', 'core/client', 'core/interop', 'core/gate', 'core/mcp', 'core/message',
   'core/finding',
   'confined/lint', 'confined/syntax', 'confined/shell', 'confined/scan', 'confined/gateway', 'confined/left',
-  'confined/egress', 'confined/listen', 'confined/remote',
+  'confined/egress', 'confined/tls', 'confined/listen', 'confined/remote',
   'trusted/state', 'trusted/policy', 'trusted/evidence', 'trusted/sandbox', 'trusted/worker',
   'trusted/launch', 'trusted/monitor', 'trusted/source',
   'trusted/inspect', 'trusted/python',

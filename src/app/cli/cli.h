@@ -13,6 +13,8 @@ enum flag {
     FLAG_NET,
     FLAG_PUBLISH,
     FLAG_ENV,
+    FLAG_SECRET,
+    FLAG_REQUEST,
     FLAG_EXEC,
     FLAG_SAMPLING,
     FLAG_METHOD,
@@ -96,8 +98,8 @@ enum flag {
 };
 
 #define GRANT_FLAGS                                                                                \
-    FLAG_READ, FLAG_WRITE, FLAG_PROJECT, FLAG_NET, FLAG_PUBLISH, FLAG_ENV, FLAG_EXEC,              \
-        FLAG_SAMPLING, FLAG_METHOD, FLAG_REVOKE
+    FLAG_READ, FLAG_WRITE, FLAG_PROJECT, FLAG_NET, FLAG_PUBLISH, FLAG_ENV, FLAG_SECRET,            \
+        FLAG_REQUEST, FLAG_EXEC, FLAG_SAMPLING, FLAG_METHOD, FLAG_REVOKE
 #define CODE_FLAGS                                                                                 \
     FLAG_URL, FLAG_HEADER, FLAG_CODE, FLAG_CWD, FLAG_WITH, FLAG_NO_PACKAGES, FLAG_INSTALL_SCRIPTS, \
         FLAG_WAIVE

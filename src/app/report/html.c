@@ -231,6 +231,8 @@ static enum grant_kind column_of(const struct grant *grant)
     case GRANT_SAMPLING:
         return GRANT_METHOD;
     case GRANT_PUBLISH:
+    case GRANT_SECRET:
+    case GRANT_REQUEST:
         return GRANT_NET;
     case GRANT_PROJECT:
         return strcmp(grant->text, "write") == 0 ? GRANT_WRITE : GRANT_READ;

@@ -9,6 +9,7 @@
 #include "core/pin/container.h"
 #include "core/pin/version.h"
 #include "trusted/source/freeze.h"
+#include "trusted/source/recipes.h"
 #include "trusted/state/denied.h"
 
 #define PLACES_MAX 4 /* shown for one capability */
@@ -195,6 +196,9 @@ static const char *grant_in_words(struct arena *arena, const struct grant *grant
     if (grant->kind == GRANT_PROJECT)
         return "may change the checkout that it is started in, and commit; not git's hooks or "
                "config";
+    if (grant->secret)
+        return str_format(arena, "%s: it may use this there, and holds only a placeholder",
+                          grant->text);
     if (grant->kind == GRANT_PUBLISH)
         return str_format(arena,
                           "%s: programs and web pages on this machine may reach its listener",
@@ -214,6 +218,8 @@ bool grant_is_sensitive(struct arena *arena, const struct subject *subject,
 {
     const char *value = grant->text;
     struct error ignored;
+    if (subject && grant->secret)
+        return denied_is_sensitive(subject, GRANT_NET, host_rule_text(arena, grant->host));
     if (!subject || grant->kind > GRANT_NET || (grant->host && host_rule_is_range(grant->host)))
         return false;
     return portable_expand(arena, &subject->machine, value, &value, &ignored) == 0 &&
@@ -263,6 +269,8 @@ void pin_show_launch(struct screen *screen, const struct subject *subject, const
     if (pin->settings.hidden.len && !pin->settings.no_sandbox)
         screen_rowf(screen, STYLE_PLAIN, "hide", "%s (but not what git has)",
                     strv_join(&scratch, &pin->settings.hidden, " "));
+    if (subject && recipes_offer_read_only(subject, pin))
+        screen_row(screen, STYLE_PLAIN, "request", "any; --request read-only allows only reading");
     if (pin->source.command.len && !pin->settings.no_sandbox)
         show_grant_gaps(screen, &scratch, pin);
     EACH(server, pin->plugin.servers) {

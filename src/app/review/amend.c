@@ -10,6 +10,7 @@
 #include "core/pin/hidden.h"
 #include "core/pin/schema.h"
 #include "core/pin/value_rule.h"
+#include "trusted/launch/custody.h"
 #include "trusted/launch/subject.h"
 #include "trusted/source/command.h"
 #include "trusted/source/container.h"
@@ -84,7 +85,8 @@ bool amendments_grant(const struct amendments *amendments, enum grant_kind kind)
 bool amendments_give_reach(const struct amendments *amendments)
 {
     return amendments_grant(amendments, GRANT_READ) || amendments_grant(amendments, GRANT_WRITE) ||
-           amendments_grant(amendments, GRANT_PROJECT) || amendments_grant(amendments, GRANT_NET);
+           amendments_grant(amendments, GRANT_PROJECT) || amendments_grant(amendments, GRANT_NET) ||
+           amendments_grant(amendments, GRANT_SECRET);
 }
 
 bool amendments_change_code(const struct amendments *amendments)
@@ -101,7 +103,7 @@ static int blame(const struct subject *subject, const struct amendment *amendmen
 {
     const char *flag = kinds[amendment->kind].name;
     struct str value = str_of(amendment->value);
-    if (is_grant(amendment, GRANT_ENV))
+    if (is_grant(amendment, GRANT_ENV) || is_grant(amendment, GRANT_SECRET))
         value = variable_name(amendment->value);
     return error_prefix(err, "%s: --%s %.*s", subject->name,
                         flag ? flag : grant_kind_name(amendment->grant), STR_ARG(value));
@@ -136,6 +138,10 @@ static int add_grant(struct arena *arena, const struct subject *subject, struct 
         return -1;
     if (kind == GRANT_PROJECT && !grants_project(&pin->grants))
         hidden_propose(arena, pin);
+    if (kind == GRANT_ENV && grants_expose(arena, &pin->grants, variable_name(value), err) < 0)
+        return -1;
+    if (kind == GRANT_REQUEST && strcmp(value, REQUEST_READ_ONLY) == 0)
+        return 0; /* finish_guards() adds these, once the pin has its command */
     return grants_add(arena, &pin->grants, kind, value, err);
 }
 
@@ -146,9 +152,8 @@ static int revoke_grant(struct arena *arena, const struct subject *subject, stru
     const char *value = colon ? colon + 1 : NULL;
     enum grant_kind kind;
     if (!grant_kind_parse((struct str){ label, strcspn(label, ":") }, &kind))
-        return error_set(
-            err,
-            "the kinds are read, write, project, net, publish, env, exec, sampling and method");
+        return error_set(err, "the kinds are read, write, project, net, publish, env, secret, "
+                              "request, exec, sampling and method");
     if (grants_revoke(arena, &pin->grants, kind, value))
         return 0;
 
@@ -265,6 +270,33 @@ static int check_published(struct arena *arena, const struct grants *grants, str
     return 0;
 }
 
+/* Once the pin has its command and its hosts. A variable that was typed stays a variable, whatever
+ * a recipe has proposed. A rule for a host that is not granted would be a typing error that leaves
+ * the real host open. */
+static int finish_guards(struct arena *arena, const struct amendments *amendments,
+                         const struct subject *subject, struct pin *pin, struct error *err)
+{
+    EACH(amendment, amendments->list) {
+        struct request_rule rule;
+        int status = 0;
+        if (is_grant(amendment, GRANT_ENV) && !amendments_grant(amendments, GRANT_SECRET) &&
+            grants_secret(&pin->grants, variable_name(amendment->value)))
+            status = add_grant(arena, subject, pin, GRANT_ENV, amendment->value, err);
+        else if (!is_grant(amendment, GRANT_REQUEST))
+            continue;
+        else if (strcmp(amendment->value, REQUEST_READ_ONLY) == 0)
+            status = recipes_add_read_only(arena, subject, pin, err);
+        else if (request_rule_parse(arena, amendment->value, &rule, err) == 0 &&
+                 !grants_reach_host(&pin->grants, &rule.host))
+            status = error_set(err, "a rule limits a host, and this one is not granted; grant it "
+                                    "with --net or --secret");
+        if (status < 0)
+            return error_prefix(err, "--%s %.*s", grant_kind_name(amendment->grant),
+                                STR_ARG(variable_name(amendment->value)));
+    }
+    return custody_check_pin(pin, err);
+}
+
 int amendments_apply(struct arena *arena, const struct amendments *amendments,
                      const struct subject *subject, struct pin *pin, struct error *err)
 {
@@ -287,6 +319,10 @@ int amendments_apply(struct arena *arena, const struct amendments *amendments,
     if (pin_is_remote(pin) && pin_check_remote(pin, err) < 0)
         return error_prefix(err, "%s", name);
     if (check_published(arena, &pin->grants, err) < 0)
+        return error_prefix(err, "%s", name);
+    bool is_complete = pin->kind == SUBJECT_SKILL || pin_is_remote(pin) ||
+                       (pin->source.command.len && file_exists(subject->pin_path));
+    if (is_complete && finish_guards(arena, amendments, subject, pin, err) < 0)
         return error_prefix(err, "%s", name);
     return 0;
 }
@@ -334,7 +370,7 @@ int amendments_complete(struct arena *arena, const struct amendments *amendments
     amendments_revoke_again(arena, amendments, subject, pin);
     if (!had_project && grants_project(&pin->grants))
         hidden_propose(arena, pin);
-    return 0;
+    return finish_guards(arena, amendments, subject, pin, err);
 }
 
 static int draft_skill(struct arena *arena, const struct subject *subject, const char *typed,

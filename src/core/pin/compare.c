@@ -99,6 +99,8 @@ static void add_missing_grants(struct arena *arena, const struct grants *from,
                                  .name = str_of(grant_label(arena, grant->kind, grant->text)) };
         if (action == CHANGE_ADDED && !grants_cover(other, grant->kind, grant->text))
             strv_add(arena, &change.widens, "new grant");
+        if (action == CHANGE_REMOVED && grants_loss_widens(other, grant))
+            strv_add(arena, &change.widens, grants_loss_widens(other, grant));
         VEC_ADD(arena, out, change);
     }
 }

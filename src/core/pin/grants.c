@@ -5,7 +5,8 @@
 #include "core/pin/portable.h"
 
 static const char *const kind_names[GRANT_KINDS] = {
-    "read", "write", "net", "env", "exec", "sampling", "method", "project", "publish",
+    "read",   "write",   "net",     "env",    "exec",    "sampling",
+    "method", "project", "publish", "secret", "request",
 };
 
 static bool takes_value(enum grant_kind kind)
@@ -46,6 +47,28 @@ bool is_loader_variable(struct str name)
         "OPENSSL_MODULES OPENSSL_ENGINES DOTNET_STARTUP_HOOKS PHP_INI_SCAN_DIR PHPRC LUA_INIT "
         "LUA_PATH LUA_CPATH LD_PRELOAD LD_LIBRARY_PATH LD_AUDIT";
     return word_in(name, names) || str_starts(name, "DYLD_") || str_starts(name, "BASH_FUNC_");
+}
+
+static int parse_secret(struct arena *arena, struct grant *out, struct error *err)
+{
+    struct secret_grant *secret = ARENA_NEW(arena, struct secret_grant);
+    if (secret_grant_parse(arena, out->text, secret, err) < 0)
+        return -1;
+    out->secret = secret;
+    out->host = &secret->host;
+    out->text = secret_grant_text(arena, secret);
+    out->name = str_dup(arena, variable_name(out->text));
+    return 0;
+}
+
+static int parse_request(struct arena *arena, struct grant *out, struct error *err)
+{
+    struct request_rule *rule = ARENA_NEW(arena, struct request_rule);
+    if (request_rule_parse(arena, out->text, rule, err) < 0)
+        return -1;
+    out->request = rule;
+    out->name = out->text = request_rule_text(arena, rule);
+    return 0;
 }
 
 static int parse(struct arena *arena, enum grant_kind kind, const char *text, struct grant *out,
@@ -93,6 +116,10 @@ static int parse(struct arena *arena, enum grant_kind kind, const char *text, st
             return -1;
         out->name = out->text = str_format(arena, "%u", port);
         return 0;
+    case GRANT_SECRET:
+        return parse_secret(arena, out, err);
+    case GRANT_REQUEST:
+        return parse_request(arena, out, err);
     default:
         out->name = out->text = "";
         return 0;
@@ -128,6 +155,10 @@ int grants_add(struct arena *arena, struct grants *grants, enum grant_kind kind,
     struct grant grant;
     if (parse(arena, kind, value, &grant, err) < 0)
         return -1;
+    if (kind == GRANT_ENV && grants_secret(grants, str_of(grant.name)))
+        return 0;
+    if (grant.secret)
+        drop(&grants->of[GRANT_ENV], grant.secret->variable);
     if (kind == GRANT_PROJECT)
         grants->of[kind].len = 0;
     drop(&grants->of[kind], grant.name);
@@ -146,6 +177,11 @@ bool grants_revoke(struct arena *arena, struct grants *grants, enum grant_kind k
         grants->of[kind] = (grant_list){ 0 };
         return had;
     }
+    if (kind == GRANT_SECRET && grants_secret(grants, str_of(value))) {
+        for (const struct grant *held; (held = grants_secret(grants, str_of(value)));)
+            drop(&grants->of[kind], held->name);
+        return true;
+    }
     /* A value that could not be granted still has its name, which then matches nothing. */
     parse(arena, kind, value, &grant, &ignored);
     return drop(&grants->of[kind], takes_value(kind) ? grant.name : value);
@@ -163,12 +199,28 @@ const struct grant *grants_variable(const struct grants *grants, struct str name
     return find(&grants->of[GRANT_ENV], name);
 }
 
+/* A variable and its host give all that a secret does. */
+static bool covers_guard(const struct grants *grants, enum grant_kind kind, const char *value)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct grant grant;
+    struct error ignored;
+    if (parse(&scratch, kind, value, &grant, &ignored) < 0)
+        return false;
+    if (grant.request)
+        return grants_admit_request(grants, grant.request);
+    return grants_cover(grants, GRANT_ENV, grant.secret->variable) &&
+           grants_reach_host(grants, grant.host);
+}
+
 bool grants_cover(const struct grants *grants, enum grant_kind kind, const char *value)
 {
     struct host_rule host;
     struct error ignored;
     if (kind == GRANT_NET && host_range_parse(str_of(value), &host, &ignored) < 0)
         return false;
+    if ((kind == GRANT_SECRET || kind == GRANT_REQUEST) && covers_guard(grants, kind, value))
+        return true;
     if (kind == GRANT_PROJECT && grants_project(grants) == PROJECT_WRITE)
         return true;
     EACH_GRANT(grant, *grants) {

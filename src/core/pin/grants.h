@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/json/json.h"
-#include "base/url/url.h"
+#include "core/pin/request_rule.h"
+#include "core/pin/secret_grant.h"
 
 enum grant_kind {
     GRANT_READ,     /* a portable path */
@@ -14,6 +15,8 @@ enum grant_kind {
     GRANT_METHOD,   /* a method that the gateway has no row for */
     GRANT_PROJECT,  /* "read" or "write": the checkout that the subject is started in */
     GRANT_PUBLISH,  /* a port of the subject's, which the host's loopback then leads to */
+    GRANT_SECRET,   /* see struct secret_grant; it also grants its host */
+    GRANT_REQUEST,  /* see struct request_rule; it grants no host, and limits one */
     GRANT_KINDS
 };
 
@@ -23,7 +26,9 @@ struct grant {
     const char *name; /* the same without a variable's value, so that it can be shown anywhere */
 
     const char *value;            /* of a variable, if it is fixed and not passed through */
-    const struct host_rule *host; /* of GRANT_NET */
+    const struct host_rule *host; /* of GRANT_NET and GRANT_SECRET */
+    const struct secret_grant *secret;
+    const struct request_rule *request;
 };
 
 typedef VEC(struct grant) grant_list;
@@ -44,7 +49,8 @@ bool grant_kind_parse(struct str name, enum grant_kind *out);
 const char *grant_label(struct arena *arena, enum grant_kind kind, const char *value);
 
 /* Checks the value and keeps its one spelling. A variable replaces an earlier grant of its name,
- * and a grant of the project replaces the other. */
+ * and a grant of the project replaces the other. A secret replaces the variable of its name, and
+ * only grants_expose() turns it back. */
 MUST_USE int grants_add(struct arena *arena, struct grants *grants, enum grant_kind kind,
                         const char *value, struct error *err);
 
@@ -72,6 +78,31 @@ bool is_loader_variable(struct str name);
 
 /* The NAME of NAME or NAME=VALUE. */
 struct str variable_name(const char *assignment);
+
+/* guarded_hosts.c: secrets and request rules. */
+
+/* The first secret in this variable, or NULL. */
+const struct grant *grants_secret(const struct grants *grants, struct str variable);
+
+/* What net grants and secrets reach, as values of --net. */
+struct strv grants_hosts(struct arena *arena, const struct grants *grants);
+
+/* Each HOST:PORT that has a secret or a rule, once. */
+struct strv grants_guarded_hosts(struct arena *arena, const struct grants *grants);
+
+/* For one exact host: whether it is granted, and whether it has a rule. */
+bool grants_reach_host(const struct grants *grants, const struct host_rule *host);
+bool grants_limit_host(const struct grants *grants, const struct host_rule *host);
+
+/* Whether the rules, if its host has any, allow all that `request` does. */
+bool grants_admit_request(const struct grants *grants, const struct request_rule *request);
+
+/* How `grants` are wider for lacking `lost`, a grant of an earlier pin; or NULL if they are not. */
+const char *grants_loss_widens(const struct grants *grants, const struct grant *lost);
+
+/* Replaces each secret in this variable with a grant of its host, to make way for --env. */
+MUST_USE int grants_expose(struct arena *arena, struct grants *grants, struct str variable,
+                           struct error *err);
 
 void grants_write(struct json_writer *w, const char *key, const struct grants *grants);
 MUST_USE int grants_read(struct arena *arena, const struct json *object, struct grants *out,

@@ -437,6 +437,9 @@ bool pin_reaches_further(const struct pin *pin, const struct pin *than)
     EACH_GRANT(value, pin->grants)
         if (!grants_cover(&than->grants, value->kind, value->text))
             return true;
+    EACH_GRANT(value, than->grants)
+        if (grants_loss_widens(&pin->grants, value))
+            return true;
     return plugin_reaches_further(&pin->plugin, &than->plugin);
 }
 
@@ -450,5 +453,7 @@ struct strv pin_variables(struct arena *arena, const struct pin *pin)
         portable_variables(arena, *header, &names);
     EACH(grant, pin->grants.of[GRANT_ENV])
         portable_variables(arena, grant->text, &names);
+    EACH(grant, pin->grants.of[GRANT_SECRET])
+        strv_add_once(arena, &names, grant->secret->variable);
     return names;
 }

@@ -115,7 +115,7 @@ bool pin_same_code(const struct pin *a, const struct pin *b);
 /* By a grant, another URL or header, or a setting that lets more through. */
 bool pin_reaches_further(const struct pin *pin, const struct pin *than);
 
-/* Each NAME that it uses as ${NAME}. */
+/* Each NAME that it uses as ${NAME}, or as a secret. */
 struct strv pin_variables(struct arena *arena, const struct pin *pin);
 
 /* Every stored document has a "format". Refuses one that is not `known`. */

@@ -39,9 +39,10 @@ void record_denial(struct evidence *log, const struct denial *denial, bool is_gu
 struct egress_record {
     bool denied;
     const char *reason;
-    const char *host; /* with credentials masked */
-    uint16_t port;    /* 0 for a lookup */
-    bool is_last;     /* no more are recorded in this run */
+    const char *host;    /* with credentials masked */
+    uint16_t port;       /* 0 for a lookup */
+    bool is_last;        /* no more are recorded in this run */
+    const char *request; /* METHOD HOST:PORT/PATH, with credentials masked; or "" */
 };
 
 void record_egress(struct evidence *log, const struct egress_record *egress);

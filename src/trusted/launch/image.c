@@ -204,6 +204,10 @@ static int read_variables(const struct image_plan *image, const char *written, s
         const char *key = str_dup(arena, name);
         const char *value = str_dup(arena, line);
         const struct grant *grant = grants_variable(&image->code->pin->grants, name);
+        if (grants_secret(&image->code->pin->grants, name))
+            return error_refuse(
+                err, "%s sets the secret %s, and it can read that file; take the line out", path,
+                key);
         if (grant && (grant->value || machine_variable(image->machine, key)))
             continue;
         environment_set(image->plan, key, value);

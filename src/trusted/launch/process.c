@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "trusted/evidence/events.h"
+#include "trusted/launch/trust.h"
 #include "trusted/state/stops.h"
 
 #define DRAIN_INTERVAL 10 /* milliseconds */
@@ -32,7 +33,13 @@ int process_set_up(struct process *process, struct sandbox_plan *plan,
         return -1;
     if (!sandbox_has_egress(plan->backend))
         return 0;
-    return egress_start(&process->egress, &process->sandbox, egress, err);
+    const struct custody *custody = &process->custody;
+    if (egress_start(&process->egress, &process->sandbox, egress, &custody->setup, err) < 0)
+        return -1;
+    if (!custody->setup.hosts.len)
+        return 0;
+    return trust_fill(custody->trust.path, custody->setup.authorities, process->egress.authority,
+                      err);
 }
 
 static int start_with(const struct sandbox_backend *backend, const struct start *start,
@@ -210,6 +217,7 @@ void process_free(struct process *process)
     guard_free(&process->guard);
     workplace_remove(&process->scratch);
     workplace_remove(&process->venv);
+    workplace_remove(&process->custody.trust);
     fd_close(&process->input);
     fd_close(&process->output);
     fd_close(&process->errors);

@@ -6,6 +6,7 @@
 #include "core/pin/limits.h"
 #include "core/secret/secret.h"
 #include "trusted/evidence/evidence.h"
+#include "trusted/launch/custody.h"
 #include "trusted/launch/denials.h"
 #include "trusted/launch/egress.h"
 #include "trusted/sandbox/guard.h"
@@ -66,6 +67,7 @@ struct process {
     VEC(struct hidden_file) hidden;
     const char *violation; /* why we stopped it, in our own words; or NULL */
 
+    struct custody custody;
     struct egress egress;
     struct denials denials;
     bool is_installer; /* so that what it is denied is not offered as a grant */
@@ -75,7 +77,7 @@ struct process {
     {                                                                                              \
         .sandbox = SANDBOX_CLOSED, .egress = EGRESS_NONE, .guard = GUARD_NONE,                     \
         .scratch = WORKPLACE_NONE, .venv = WORKPLACE_NONE, .input = -1, .output = -1,              \
-        .errors = -1, .denials.ready = -1                                                          \
+        .errors = -1, .denials.ready = -1, .custody.trust = WORKPLACE_NONE                         \
     }
 #define AUTO_PROCESS __attribute__((cleanup(process_free)))
 

@@ -434,9 +434,16 @@ static int plan_variables(struct planner *p, struct error *err)
         if (value)
             environment_set(p->plan, name, value);
     }
+    EACH(grant, p->pin->grants.of[GRANT_SECRET]) {
+        const char *value = machine_variable(&p->machine, grant->secret->variable);
+        if (value)
+            environment_set(p->plan, grant->secret->variable, value);
+    }
     EACH(name, p->inputs)
-        secrets_add(p->arena, &p->process->secrets, *name, machine_variable(&p->machine, *name));
-    return 0;
+        if (!grants_secret(&p->pin->grants, str_of(*name)))
+            secrets_add(p->arena, &p->process->secrets, *name,
+                        machine_variable(&p->machine, *name));
+    return custody_plan(p->process, p->plan, p->pin->source.kind == SOURCE_IMAGE, err);
 }
 
 /* An image has its own command, home and variables. Its grants are planned and guarded under their
@@ -461,7 +468,7 @@ static int plan_image(struct planner *p, struct error *err)
     p->reach.roots = granted_roots(p);
     if (p->request->reach)
         *p->request->reach = p->reach;
-    return 0;
+    return custody_check(&p->process->custody, p->plan, err);
 }
 
 static int make_plan(struct process *process, const void *context, struct sandbox_plan *plan,
@@ -481,7 +488,8 @@ static int make_plan(struct process *process, const void *context, struct sandbo
                          .reach.began = os_file_clock() };
     if (code->is_preview)
         p.machine.variable = placeholder;
-    else if (keyring_lend(p.arena, subject, &p.machine, err) < 0)
+    else if (keyring_lend(p.arena, subject, &p.machine, err) < 0 ||
+             custody_begin(process, plan, p.pin, &p.machine, err) < 0)
         return -1;
     if (request->packages)
         memcpy(p.packages, request->packages, sizeof(p.packages));
@@ -515,7 +523,7 @@ static int make_plan(struct process *process, const void *context, struct sandbo
         *request->reach = p.reach;
     if (!code->is_preview)
         denials_plan(process, plan);
-    return plan_variables(&p, err);
+    return plan_variables(&p, err) < 0 ? -1 : custody_check(&process->custody, plan, err);
 }
 
 int subject_start(const struct launch *launch, const struct start_request *request,
@@ -533,7 +541,7 @@ int subject_start(const struct launch *launch, const struct start_request *reque
     }
     if (!code->is_preview) {
         start.need = code->pin->settings.no_sandbox ? SANDBOX_UNWANTED : SANDBOX_REQUIRED;
-        start.egress.hosts = grants_texts(&scratch, &code->pin->grants, GRANT_NET);
+        start.egress.hosts = grants_hosts(&scratch, &code->pin->grants);
     }
     if (is_publishing(request))
         start.egress.published = grants_texts(&scratch, &code->pin->grants, GRANT_PUBLISH);

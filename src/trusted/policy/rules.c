@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/url/address.h"
+#include "core/secret/secret.h"
 #include "trusted/policy/policy.h"
 
 const char *policy_real_path(struct arena *arena, const struct subject *subject, const char *path)
@@ -275,6 +276,8 @@ enum setting {
     SETTING_AUTORUN,
     SETTING_LOCAL,
     SETTING_UNSIGNED,
+    SETTING_PLAIN_SECRET,
+    SETTING_ANY_REQUEST,
     SETTINGS
 };
 
@@ -292,7 +295,38 @@ static const struct {
     [SETTING_LOCAL] = { "local", "it is approved for this machine only; approve it with --shared" },
     [SETTING_UNSIGNED] = { "unsigned", "an approval for one machine has no signature; approve it "
                                        "with --shared" },
+    [SETTING_PLAIN_SECRET] = { "plain-secret",
+                               "it could read a credential; give it a sandbox, and each key with "
+                               "--secret NAME@HOST in the place of --env" },
+    [SETTING_ANY_REQUEST] = { "any-request", "it may use a secret for any request; limit its host "
+                                             "with --request" },
 };
+
+/* By the name alone, since the pin must get the same verdict on every machine. A remote server's
+ * headers are sent by pinlatch itself. */
+static bool holds_credential(const struct pin *pin)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct strv names = pin_variables(&scratch, pin);
+    if (pin_is_remote(pin))
+        return false;
+    EACH(grant, pin->grants.of[GRANT_ENV])
+        if (!grant->value)
+            strv_add(&scratch, &names, grant->name);
+    EACH(name, names)
+        if (!grants_secret(&pin->grants, str_of(*name)) &&
+            secret_is_named(str_of(*name), STR("k3Yq7Zr2Lw9Xc4Vb8Nm1Td6H")))
+            return true;
+    return pin->settings.no_sandbox;
+}
+
+static bool has_unlimited_secret(const struct pin *pin)
+{
+    EACH(grant, pin->grants.of[GRANT_SECRET])
+        if (!grants_limit_host(&pin->grants, grant->host))
+            return true;
+    return false;
+}
 
 static bool has_setting(const struct pin *pin, bool local, enum setting setting)
 {
@@ -313,6 +347,10 @@ static bool has_setting(const struct pin *pin, bool local, enum setting setting)
     case SETTING_LOCAL:
     case SETTING_UNSIGNED: /* a local pin is in no file to sign; accept.c checks the other pins */
         return local;
+    case SETTING_PLAIN_SECRET:
+        return holds_credential(pin);
+    case SETTING_ANY_REQUEST:
+        return has_unlimited_secret(pin);
     case SETTINGS:
         break;
     }
@@ -353,10 +391,10 @@ int forbid_rule_check(const char *text, struct error *err)
         return 0;
     if (!grant_rule_parse(&scratch, text, &rule))
         return error_set(
-            err,
-            "what can be forbidden is read, write, project, net, publish, env or method, each with "
-            "an optional :VALUE, and exec, sampling, no-sandbox, install-scripts, "
-            "autorun, waive, recheck, dev, local or unsigned");
+            err, "what can be forbidden is read, write, project, net, publish, env, secret, "
+                 "request or method, each with "
+                 "an optional :VALUE, and exec, sampling, no-sandbox, install-scripts, "
+                 "autorun, waive, recheck, dev, local, unsigned, plain-secret or any-request");
     if (!rule.value)
         return 0;
     struct str value = str_of(rule.value);
@@ -370,10 +408,15 @@ int forbid_rule_check(const char *text, struct error *err)
     case GRANT_PROJECT:
     case GRANT_PUBLISH:
         return grants_add(&scratch, &(struct grants){ 0 }, rule.kind, rule.value, err);
+    case GRANT_REQUEST:
+        if (!value.len || !str_only(value, UPPER_CASE "-"))
+            return error_set(err, "its value is a method, such as POST");
+        return 0;
     case GRANT_ENV:
+    case GRANT_SECRET:
     case GRANT_METHOD:
-        if (!value.len ||
-            !str_only(value, rule.kind == GRANT_ENV ? ALPHANUMERIC "_*" : ALPHANUMERIC "/._-$:*"))
+        if (!value.len || !str_only(value, rule.kind != GRANT_METHOD ? ALPHANUMERIC "_*"
+                                                                     : ALPHANUMERIC "/._-$:*"))
             return error_set(err, "its value is a name, in which * is any text");
         return 0;
     default:
@@ -450,6 +493,11 @@ static bool meets(struct arena *arena, const struct subject *subject, const stru
     /* A published port carries bytes to and from this machine, as a grant of localhost does. */
     if (rule->kind == GRANT_NET && kind == GRANT_PUBLISH)
         return !rule->value || hosts_meet(rule->value, str_format(arena, "localhost:%s", name));
+    /* A secret is a host and a variable too, so an older policy holds it. */
+    if (kind == GRANT_SECRET && (rule->kind == GRANT_NET || rule->kind == GRANT_ENV))
+        return meets(arena, subject, rule, rule->kind,
+                     rule->kind == GRANT_NET ? strchr(name, '@') + 1
+                                             : str_dup(arena, str_until(str_of(name), "@")));
     if (rule->kind != kind)
         return false;
     if (!rule->value)
@@ -461,6 +509,11 @@ static bool meets(struct arena *arena, const struct subject *subject, const stru
         return strcmp(rule->value, "read") == 0 || strcmp(name, "write") == 0;
     case GRANT_PUBLISH:
         return strcmp(rule->value + strspn(rule->value, "0"), name) == 0;
+    case GRANT_SECRET:
+        return fnmatch(rule->value, str_dup(arena, str_until(str_of(name), "@")), FNM_NOESCAPE) ==
+               0;
+    case GRANT_REQUEST:
+        return name[0] == '*' || str_is(str_until(str_of(name), " "), rule->value);
     default:
         return fnmatch(rule->value, name, FNM_NOESCAPE) == 0;
     }

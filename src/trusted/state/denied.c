@@ -28,6 +28,7 @@ static const struct shelf {
     { GRANT_WRITE, "denied-write", 128 },
     { GRANT_NET, "denied", 32 },
     { GRANT_EXEC, "denied-exec", 1 },
+    { GRANT_REQUEST, "denied-request", 32 },
 };
 
 static bool is_path(enum grant_kind kind)
@@ -72,11 +73,23 @@ static const char *plain_path(struct arena *arena, const char *path)
     return strlen(path) < PATH_MAX ? path : NULL;
 }
 
+/* Nor a rule that is wider than one request. */
+static const char *plain_request(struct arena *arena, const char *value)
+{
+    struct request_rule rule;
+    struct error ignored;
+    if (strchr(value, '*') || request_rule_parse(arena, value, &rule, &ignored) < 0)
+        return NULL;
+    return request_rule_text(arena, &rule);
+}
+
 /* The one spelling of a value, or NULL if it cannot be offered. */
 static const char *plain_value(struct arena *arena, enum grant_kind kind, const char *value)
 {
     if (is_path(kind))
         return plain_path(arena, value);
+    if (kind == GRANT_REQUEST)
+        return plain_request(arena, value);
     return kind == GRANT_NET ? plain_host(arena, value) : "";
 }
 
