@@ -553,6 +553,7 @@ bool draft_is_met(const struct pin *draft, const struct pin *pin)
         return false;
     EACH_GRANT(grant, draft->grants)
         if ((grant->kind == GRANT_ENV || !pin->settings.no_sandbox) &&
+            !(grant->kind == GRANT_ENV && grants_secret(&pin->grants, str_of(grant->text))) &&
             !grants_cover(&pin->grants, grant->kind, grant->text))
             return false;
     return true;

@@ -327,6 +327,8 @@ const char *offer_deed(struct arena *arena, const struct grant_offer *offer)
     const struct denial *denial = &offer->denial;
     if (denial->kind == GRANT_EXEC)
         return "start other programs";
+    if (denial->kind == GRANT_REQUEST)
+        return str_format(arena, "send %s", denial->value);
     if (denial->kind == GRANT_NET)
         return str_format(arena, "reach %s", denial->value);
     return str_format(arena, "%s %s%s", grant_kind_name(denial->kind),
