@@ -242,6 +242,8 @@ static void put_conditions(struct json_writer *w, const struct capturing *s,
 
     EACH(grant, pin->grants.of[GRANT_ENV])
         strv_add(s->arena, &names, grant->name);
+    EACH(grant, pin->grants.of[GRANT_SECRET])
+        strv_add_once(s->arena, &names, grant->secret->variable);
     EACH(header, pin->source.headers)
         portable_variables(s->arena, *header, &names);
     if (pin_is_remote(pin))
@@ -250,7 +252,7 @@ static void put_conditions(struct json_writer *w, const struct capturing *s,
     json_put_list(w, "envNames", &names);
     const char *values = s->preview ? "placeholder" : "real";
     json_put_text(w, "envValues", names.len ? values : "none");
-    const char *network = pin->grants.of[GRANT_NET].len ? "granted" : "none";
+    const char *network = grants_hosts(s->arena, &pin->grants).len ? "granted" : "none";
     if (pin->settings.no_sandbox || pin_is_remote(pin))
         network = "full";
     json_put_text(w, "network", s->preview ? "none" : network);

@@ -230,6 +230,8 @@ int skill_record_use(const struct launch *launch, const struct open_skill *skill
             strv_add(&scratch, &names, grant->name);
             portable_variables(&scratch, grant->text, &names);
         }
+        EACH(grant, use.pin->grants.of[GRANT_SECRET])
+            strv_add(&scratch, &names, grant->secret->variable);
         EACH(name, names)
             secrets_add(&scratch, &secrets, *name,
                         machine_variable(&launch->subject->machine, *name));
