@@ -37,6 +37,8 @@ static const char *grant_briefly(struct arena *arena, const struct grant *grant)
         if (str_starts(text, "any:"))
             return str_format(arena, "any host%s", str_is(text, "any:443") ? "" : text.ptr + 3);
         return str_dup(arena, str_head(text, text.len - (str_ends(text, ":443") ? 4 : 0)));
+    case GRANT_SECRET:
+        return str_format(arena, "%s with $%s unseen", grant->host->host, grant->secret->variable);
     case GRANT_ENV:
         return str_format(arena, "$%s", grant->text);
     default:
@@ -48,7 +50,7 @@ static const char *grant_briefly(struct arena *arena, const struct grant *grant)
 static int rank_of(enum grant_kind kind)
 {
     static const int ranks[GRANT_KINDS] = {
-        [GRANT_WRITE] = -3, [GRANT_PROJECT] = -3, [GRANT_NET] = -2,
+        [GRANT_WRITE] = -3, [GRANT_PROJECT] = -3, [GRANT_NET] = -2, [GRANT_SECRET] = -2,
         [GRANT_READ] = -1,  [GRANT_ENV] = 1,      [GRANT_EXEC] = 2
     };
     return ranks[kind];

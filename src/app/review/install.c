@@ -73,6 +73,8 @@ static struct strv required_variables(struct arena *arena, const struct pin *pin
         else
             strv_add_once(arena, &names, grant->text);
     }
+    EACH(grant, pin->grants.of[GRANT_SECRET])
+        strv_add_once(arena, &names, grant->secret->variable);
     return names;
 }
 
