@@ -23,6 +23,15 @@ const char *denial_note(struct arena *arena, const char *noun, const char *name,
         { DENIED_NET, "a host that it has not been granted" },
         { DENIED_HIDDEN, "a file that the user keeps from it with --hide" },
         { DENIED_EXEC, "a child process" },
+        { DENIED_REQUEST, "a request that its rules do not allow" },
+        { DENIED_CREDENTIAL, "a request with a credential that is not the approved one" },
+        { DENIED_HTTP, "an exchange that is ambiguous, or is not HTTP/1.1 inside TLS (--secret and "
+                       "--request need that, and --env does not)" },
+        { DENIED_TRUST,
+          "a connection, which it broke off on seeing pinlatch's certificate (a program that will "
+          "not trust that needs --env in the place of --secret, and no --request)" },
+        { DENIED_UNVERIFIED,
+          "a host whose certificate cannot be verified (SSL_CERT_FILE names other authorities)" },
     };
     struct strv parts = { 0 };
     for (size_t i = 0; i < COUNT_OF(phrases); i++)

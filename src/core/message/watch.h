@@ -11,8 +11,13 @@ enum denial_sort {
     DENIED_GUARDED = 1 << 2, /* a write, inside a writable grant */
     DENIED_NET = 1 << 3,
     DENIED_EXEC = 1 << 4,
-    DENIED_HIDDEN = 1 << 5, /* a file that --hide names */
-    DENIED_SORTS = 1 << 6,  /* every set of them is below this */
+    DENIED_HIDDEN = 1 << 5,  /* a file that --hide names */
+    DENIED_REQUEST = 1 << 6, /* this and the next four are at a host with a secret or a rule */
+    DENIED_CREDENTIAL = 1 << 7,
+    DENIED_HTTP = 1 << 8,
+    DENIED_TRUST = 1 << 9,
+    DENIED_UNVERIFIED = 1 << 10,
+    DENIED_SORTS = 1 << 11, /* every set of them is below this */
 };
 
 /* "pinlatch: during this call the server "NAME" was denied ...". `noun` is "server" or "skill". */

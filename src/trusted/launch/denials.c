@@ -206,12 +206,34 @@ static bool is_telemetry(const char *host)
     return false;
 }
 
+static enum denial_sort sort_of(enum egress_outcome outcome)
+{
+    switch (outcome) {
+    case EGRESS_REQUEST_NOT_GRANTED:
+        return DENIED_REQUEST;
+    case EGRESS_FOREIGN_CREDENTIAL:
+        return DENIED_CREDENTIAL;
+    case EGRESS_WRONG_HOST:
+    case EGRESS_BAD_REQUEST:
+    case EGRESS_BAD_RESPONSE:
+        return DENIED_HTTP;
+    case EGRESS_AUTHORITY_DISTRUSTED:
+        return DENIED_TRUST;
+    case EGRESS_HOST_UNVERIFIED:
+        return DENIED_UNVERIFIED;
+    default:
+        return DENIED_NET;
+    }
+}
+
 static void add_egress_event(struct process *process, const struct egress_event *event)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct denials *d = &process->denials;
     bool denied = event->outcome != EGRESS_CONNECTED && event->outcome != EGRESS_UNREACHABLE;
-    const char *key = str_format(&scratch, "%d %s %u", event->outcome, event->host, event->port);
+    const char *key = str_format(&scratch, "%d %s %u %s", event->outcome, event->host, event->port,
+                                 event->request);
+    const char *request = secrets_mask(&scratch, &process->secrets, str_of(event->request)).ptr;
 
     /* A host's name comes in lower case, so a secret in the name would be in lower case too. */
     secret_list folded = { 0 };
@@ -222,7 +244,15 @@ static void add_egress_event(struct process *process, const struct egress_event 
         strv_add(&process->arena, &d->recorded, str_dup(&process->arena, str_of(key)));
         record_egress(process->launch->log,
                       &(struct egress_record){ denied, egress_outcome_name(event->outcome), masked,
-                                               event->port, d->recorded.len > RECORDED_MAX });
+                                               event->port, d->recorded.len > RECORDED_MAX,
+                                               request });
+    }
+    if (event->outcome == EGRESS_REQUEST_NOT_GRANTED && *request) {
+        add_denial(process,
+                   (struct seen_denial){ { GRANT_REQUEST, .value = request },
+                                         DENIED_REQUEST,
+                                         .is_mendable = strcmp(request, event->request) == 0 });
+        return;
     }
     if (!denied || is_telemetry(event->host))
         return;
@@ -232,7 +262,7 @@ static void add_egress_event(struct process *process, const struct egress_event 
     struct seen_denial new = {
         { GRANT_NET,
           .value = address_with_port(&scratch, masked, event->port ? event->port : 443) },
-        DENIED_NET,
+        sort_of(event->outcome),
         .is_mendable = is_grantable && event->host[0] && strcmp(masked, event->host) == 0,
     };
     if (add_denial(process, new) && new.is_mendable)

@@ -7,78 +7,15 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "trusted/evidence/events.h"
+#include "trusted/launch/authorities.h"
 #include "trusted/launch/keyring.h"
 #include "trusted/monitor/token_channel.h"
 
-#define PEM_MAX (16 * MIB)
 #define HTTP_MEMORY (1024 * MIB) /* besides messages: mostly the stacks of libcurl's resolver */
 #define LOGIN_REQUESTS_TIME (20 * MINUTES) /* besides the person's: if every request timed out */
 #define PREFIX "OTEL_EXPORTER_OTLP_"
 #define LOGS_PATH "/v1/logs"
 #define COLLECTOR_MEMORY (512 * MIB)
-
-static int add_file(struct buf *pem, const char *path, struct error *err)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct str text;
-    if (file_read(&scratch, path, PEM_MAX, &text, err) < 0)
-        return -1;
-    if (!str_find(text, STR("CERTIFICATE-----")))
-        return error_set(err, "%s holds no certificate in PEM", path);
-    buf_add(pem, text);
-    buf_putc(pem, '\n');
-    return 0;
-}
-
-/* OpenSSL finds a certificate in such a folder by a name of the form 5ed36f99.0. */
-static void add_folders(struct buf *pem, struct str folders)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct error ignored;
-    for (struct str piece; str_next(&folders, ':', &piece);) {
-        const char *folder = str_dup(&scratch, piece);
-        struct strv names;
-        if (dir_list(&scratch, folder, &names, &ignored) == 0)
-            EACH(name, names)
-                if (str_only(str_of(*name), HEX_DIGITS "."))
-                    add_file(pem, path_join(&scratch, folder, *name), &ignored);
-    }
-}
-
-/* The system's certificate authorities, as PEM. Empty if there are none. */
-static struct str system_authorities(struct arena *arena)
-{
-    struct buf pem = { .arena = arena };
-    struct error ignored;
-    const char *const *path =
-        WORDS("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-              "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem");
-    for (; *path && !pem.len; path++)
-        add_file(&pem, *path, &ignored);
-    return buf_str(&pem);
-}
-
-/* The system's certificates, or in their place those that SSL_CERT_FILE, CURL_CA_BUNDLE or
- * REQUESTS_CA_BUNDLE names; and with them those of SSL_CERT_DIR and NODE_EXTRA_CA_CERTS. */
-static int read_authorities(struct arena *arena, struct str *out, struct error *err)
-{
-    struct buf pem = { .arena = arena };
-    struct error ignored;
-    for (const char *const *name = WORDS("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE");
-         *name && !pem.len; name++) {
-        struct str path = str_of(getenv(*name));
-        if (path.len && add_file(&pem, path.ptr, err) < 0)
-            return error_prefix(err, "%s", *name);
-    }
-    if (!pem.len)
-        buf_add(&pem, system_authorities(arena));
-    add_folders(&pem, str_of(getenv("SSL_CERT_DIR")));
-    /* Node goes on without a file that it cannot read, so users have stale values. */
-    add_file(&pem, str_of(getenv("NODE_EXTRA_CA_CERTS")).ptr, &ignored);
-    buf_putc(&pem, '\n');
-    *out = buf_str(&pem);
-    return 0;
-}
 
 static int expand(struct arena *arena, const struct machine *machine, const char *portable,
                   secret_list *secrets, const char **out, struct error *err)
@@ -115,7 +52,7 @@ static int find_target(struct arena *arena, struct arena *scratch, const struct 
             return -1;
         strv_add(arena, &out->headers, text);
     }
-    return read_authorities(scratch, &out->authorities, err);
+    return authorities_read(scratch, &out->authorities, err);
 }
 
 int server_start(const struct launch *launch, const struct start_request *request,
@@ -262,7 +199,7 @@ static int start_collector(struct collector *collector, struct error *err)
                                      .headers = collector->headers,
                                      .timeout = collector->timeout,
                                      .no_proxy = first_variable(WORDS("no_proxy", "NO_PROXY")),
-                                     .authorities = system_authorities(&scratch) };
+                                     .authorities = authorities_system(&scratch) };
     if (str_starts(str_of(collector->url), "https://")) {
         setup.proxy = first_variable(WORDS("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"));
         if (read_pem(&scratch, "CERTIFICATE", &setup.authorities, err) < 0)

@@ -70,7 +70,9 @@ static void follow_hosts(struct served *s, const struct pin *pin)
     struct grants kept = { 0 };
     struct error ignored;
     but_for_hosts->grants.of[GRANT_NET] = pin->grants.of[GRANT_NET];
-    if (s->process.egress.events < 0 || !pin_same_launch(pin, but_for_hosts))
+    /* Egress cannot reset a connection that it has handed to pinlatch-tls. */
+    if (s->process.custody.setup.hosts.len || s->process.egress.events < 0 ||
+        !pin_same_launch(pin, but_for_hosts))
         return;
     EACH(host, hosts)
         if (grants_add(&s->server_arena, &kept, GRANT_NET, str_dup(&s->server_arena, str_of(*host)),
