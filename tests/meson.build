@@ -2,6 +2,7 @@ subdir('unit')
 
 fuzz_sources = files(
   '../fuzz/config.c',
+  '../fuzz/dialogue.c',
   '../fuzz/egress.c',
   '../fuzz/fuzz.c',
   '../fuzz/gateway.c',

@@ -13,6 +13,7 @@ foreach folder : [
   'confined/scan',
   'confined/shell',
   'confined/syntax',
+  'confined/tls',
   'core/client',
   'core/finding',
   'core/gate',
