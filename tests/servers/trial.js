@@ -9,6 +9,8 @@ import { ROWS } from "./rows/index.js";
 import { Developer } from "./support/developer.js";
 import { startMirror } from "./support/mirror.js";
 import { TRUST, startNetwork } from "./support/network.js";
+import { searchSandbox } from "./support/search.js";
+import { SECRET } from "./support/services.js";
 
 async function useBeforeInit(row, user) {
     const entry = row.entry instanceof Function ? row.entry(user) : row.entry;
@@ -39,6 +41,24 @@ async function report(user, name, note) {
     for (const refusal of new Set(refusals.match(/(?<=Z {2}).*/g))) console.log(refusal);
 }
 
+/** Its variable's name shows that the search can see what is there. */
+function assertSecretIsOutside(user, name) {
+    const [variable] = JSON.parse(user.read(`.pinlatch/${name}.json`)).grants.secret[0].split("@");
+    assert.deepEqual(searchSandbox(variable), ["environment", "files", "memory"]);
+    assert.deepEqual(searchSandbox(SECRET), []);
+}
+
+async function tryReadOnly(row, user, requests) {
+    await user.run(["pinlatch", "approve", row.name, "--yes", "--request", "read-only"]);
+    const session = await user.connect(row.name);
+    const before = requests.length;
+    const proof = row.prove({ user, call: session.call, requests });
+    if (row.readOnly === "allows") await proof;
+    else await assert.rejects(proof, /its rules do not allow/);
+    assert.equal(requests.length > before, row.readOnly === "allows");
+    await session.close();
+}
+
 const [name, folder] = process.argv.slice(2);
 const row = ROWS.find((one) => one.name === name);
 const { certificate, requests } = await startNetwork(folder, row.routes ?? {});
@@ -55,9 +75,11 @@ try {
         await user.run(["pinlatch", "approve", name, "--yes", ...row.settle.split(" ")], [0, 1]);
     const session = await user.connect(name);
     await row.prove({ user, call: session.call, requests });
+    if (row.secret) assertSecretIsOutside(user, name);
     await session.close();
 
     await report(user, name, note);
+    if (row.readOnly) await tryReadOnly(row, user, requests);
     assert.deepEqual(session.notes, [], "a call that did its job got a note");
     process.exit(0);
 } catch (failure) {
