@@ -23,6 +23,8 @@ static struct strv missing_variables(struct arena *arena, const struct pin *pin,
     EACH(header, request->amendments.headers)
         portable_variables(arena, *header, &used);
     EACH(amendment, request->amendments.list) {
+        if (amendment->kind == AMEND_GRANT && amendment->grant == GRANT_SECRET)
+            strv_add_once(arena, &used, str_dup(arena, str_until(str_of(amendment->value), "@")));
         if (amendment->kind != AMEND_GRANT || amendment->grant != GRANT_ENV)
             continue;
         if (strchr(amendment->value, '='))
@@ -42,6 +44,8 @@ static struct strv missing_variables(struct arena *arena, const struct pin *pin,
             portable_variables(arena, grant->value, &used);
         else
             strv_add_once(arena, &used, grant->name);
+    EACH(grant, pin->grants.of[GRANT_SECRET])
+        strv_add_once(arena, &used, grant->secret->variable);
     EACH(name, used)
         if (!getenv(*name) && !variable_name_overrides_gate(*name))
             strv_add(arena, &missing, *name);

@@ -30,7 +30,7 @@ static const struct {
       "$pin_digest|replaces $previous_digest|review $review|by $by|waived $waived" },
     { "process.start", "$program|sandbox: $sandbox" },
     { "remote.start", "$origin" },
-    { "egress.decision", "$decision|$host|port $port|!reason=$reason" },
+    { "egress.decision", "$decision|$host|port $port|$request|!reason=$reason" },
 };
 
 /* Free text is quoted, so that it cannot pass for our words around it. */

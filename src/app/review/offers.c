@@ -53,7 +53,8 @@ static void add_proposed_flags(const struct review *r, struct buf *flags)
         return;
     EACH_GRANT(grant, r->proposal.pin->grants) {
         bool is_recipes = grant->kind == GRANT_ENV && !grant->value && r->request->command.len;
-        if (grant->kind > GRANT_NET && grant->kind != GRANT_PROJECT && !is_recipes)
+        if (grant->kind > GRANT_NET && grant->kind != GRANT_PROJECT && !is_recipes &&
+            !grant->secret)
             continue;
         buf_printf(flags, " --%s ", grant_kind_name(grant->kind));
         text_shell_quote(flags, grant->text);

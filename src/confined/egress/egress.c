@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "confined/egress/egress.h"
 #include "core/message/role.h"
+#include "core/pin/request_rule.h"
 
 #define LOAN_TIME (10 * SECONDS) /* for an attempt that never arrives */
 #define LISTENERS_MAX 512        /* beyond these, none is borrowed */
@@ -225,8 +226,15 @@ static int run_egress(struct role_start *start, struct error *err)
     service.start = start;
     service.has_proxies = config->routes.len;
     relay_init(&service.relay, start->arena, config, start->fds.at[EGRESS_FD_EVENTS]);
-    for (size_t i = EGRESS_FD_LISTENERS; i < start->fds.len; i++)
+    size_t listeners_end = start->fds.len - config->guarded.len;
+    for (size_t i = EGRESS_FD_LISTENERS; i < listeners_end; i++)
         add_listener(&service, start->fds.at[i], false);
+    for (size_t i = 0; i < config->guarded.len; i++) {
+        struct guarded_host guarded = { .tls = start->fds.at[listeners_end + i] };
+        if (exact_host_parse(str_of(config->guarded.at[i]), &guarded.host, err) < 0)
+            return -1;
+        VEC_ADD(start->arena, &service.relay.guarded, guarded);
+    }
 
     for (;;) {
         int64_t due = sweep_listeners(&service);

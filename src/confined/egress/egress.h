@@ -128,13 +128,21 @@ void reporter_init(struct reporter *reporter, int fd);
 /* Repeats and successes may spend only part of the burst, which keeps room for new denials. */
 void reporter_send(struct reporter *reporter, int64_t now, enum egress_outcome outcome,
                    const char *host, uint16_t port);
+void reporter_send_event(struct reporter *reporter, int64_t now, const struct egress_event *event);
 
 /* Carries accepted connections to where the routes lead, each in a thread of its own. */
 
 struct relay_connection;
 
+/* A host that has a secret or a request rule. Its connections are never relayed as they are. */
+struct guarded_host {
+    struct host_rule host;
+    int tls; /* a socket that takes both ends of a connection to pinlatch-tls */
+};
+
 struct relay {
-    struct routes routes; /* only for the thread that accepts */
+    VEC(struct guarded_host) guarded; /* set before the first connection, for good */
+    struct routes routes;             /* only for the thread that accepts */
     struct proxies proxies;
     struct reporter reporter;
 

@@ -3,12 +3,14 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "confined/egress/egress.h"
+#include "core/pin/request_rule.h"
 
 #define STACK_SIZE (512 * KIB)
 #define IDLE_SECONDS 60
@@ -175,6 +177,18 @@ static void delist(struct relay_connection *connection)
     pthread_mutex_unlock(&relay->lock);
 }
 
+/* A guarded host's connection goes to pinlatch-tls, or nowhere. */
+static enum pump_result hand_over_or_pump(const struct relay_connection *connection)
+{
+    struct host_rule host = { .port = connection->to.port };
+    const int ends[] = { connection->client, connection->server };
+    snprintf(host.host, sizeof(host.host), "%s", connection->to.host);
+    EACH(guarded, connection->relay->guarded)
+        if (exact_hosts_same(&guarded->host, &host))
+            return fd_send(guarded->tls, ends, COUNT_OF(ends)) < 0 ? PUMP_BROKEN : PUMP_OK;
+    return pump(connection);
+}
+
 static void *run_connection(void *argument)
 {
     struct relay_connection *connection = argument;
@@ -190,7 +204,7 @@ static void *run_connection(void *argument)
         pthread_mutex_unlock(&relay->lock);
         tune(connection->client);
         tune(server);
-        result = pump(connection);
+        result = hand_over_or_pump(connection);
         if (result == PUMP_WRONG_SERVER_NAME)
             relay_report(relay, EGRESS_WRONG_SERVER_NAME, to);
         if (result == PUMP_BROKEN)

@@ -51,6 +51,13 @@ const char *egress_outcome_name(enum egress_outcome outcome)
         [EGRESS_WRONG_SERVER_NAME] = "wrong-server-name",
         [EGRESS_UNREACHABLE] = "unreachable",
         [EGRESS_OWN_LISTENER] = "own-listener",
+        [EGRESS_REQUEST_NOT_GRANTED] = "request-not-granted",
+        [EGRESS_FOREIGN_CREDENTIAL] = "foreign-credential",
+        [EGRESS_WRONG_HOST] = "wrong-host-header",
+        [EGRESS_BAD_REQUEST] = "bad-request",
+        [EGRESS_BAD_RESPONSE] = "bad-response",
+        [EGRESS_AUTHORITY_DISTRUSTED] = "authority-not-trusted",
+        [EGRESS_HOST_UNVERIFIED] = "host-not-verified",
     };
     return names[outcome];
 }
@@ -59,6 +66,8 @@ static bool event_is_valid(const void *value)
 {
     struct str host = str_of(((const struct egress_event *)value)->host);
     struct address address;
+    if (!header_is_plain(str_of(((const struct egress_event *)value)->request)))
+        return false;
     return !host.len || host_is_name(host) || address_parse(host, &address);
 }
 
@@ -67,9 +76,9 @@ static SHAPE(route, FIELD_BELOW(route, rule.form, HOST_ADDRESS + 1), FIELD(route
 SHAPE(proxy_settings, FIELD(proxy_settings, http), FIELD(proxy_settings, https),
       FIELD(proxy_settings, exceptions));
 SHAPE(egress_config, FIELD_VEC_OF(egress_config, routes, route),
-      FIELD_STRUCT(egress_config, proxies, proxy_settings));
+      FIELD_STRUCT(egress_config, proxies, proxy_settings), FIELD(egress_config, guarded));
 SHAPE_CHECKED(egress_event, event_is_valid, FIELD_BELOW(egress_event, outcome, EGRESS_OUTCOMES),
-              FIELD(egress_event, port), FIELD(egress_event, host));
+              FIELD(egress_event, port), FIELD(egress_event, host), FIELD(egress_event, request));
 SHAPE(egress_listeners, FIELD(egress_listeners, count), FIELD(egress_listeners, are_lent));
 SHAPE(egress_attempt, FIELD_BYTES(egress_attempt, to), FIELD(egress_attempt, is_vacant));
 SHAPE(egress_reply, FIELD_BELOW(egress_reply, need, EGRESS_NEEDS));

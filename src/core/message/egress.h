@@ -27,10 +27,12 @@ bool routes_hold_port(const route_list *routes, uint16_t port);
 struct egress_config {
     route_list routes;
     struct proxy_settings proxies;
+    struct strv guarded; /* only in the setup: each HOST:PORT that is for pinlatch-tls to carry */
 };
 
 /* Egress's descriptors: a non-blocking pipe for events, a socket over which it is handed more
- * listeners, and then the sockets in the sandbox. */
+ * listeners, the sockets in the sandbox, and last a socket to pinlatch-tls for each guarded host.
+ */
 enum { EGRESS_FD_EVENTS, EGRESS_FD_HANDOVER, EGRESS_FD_DNS, EGRESS_FD_LISTENERS };
 
 /* The publisher's: the sandbox's network, and then listeners on the host's loopback. */
@@ -68,6 +70,15 @@ enum egress_outcome {
     EGRESS_WRONG_SERVER_NAME,
     EGRESS_UNREACHABLE,  /* granted, but it does not resolve or answer */
     EGRESS_OWN_LISTENER, /* in a granted range, but pinlatch itself listens there */
+
+    /* From pinlatch-tls. */
+    EGRESS_REQUEST_NOT_GRANTED,
+    EGRESS_FOREIGN_CREDENTIAL,
+    EGRESS_WRONG_HOST,
+    EGRESS_BAD_REQUEST, /* ambiguous, or not HTTP/1.1 inside TLS */
+    EGRESS_BAD_RESPONSE,
+    EGRESS_AUTHORITY_DISTRUSTED,
+    EGRESS_HOST_UNVERIFIED,
     EGRESS_OUTCOMES
 };
 
@@ -79,6 +90,7 @@ struct egress_event {
     enum egress_outcome outcome;
     uint16_t port;  /* 0 for a look-up */
     char host[256]; /* a well-formed name or an address; empty if what was asked for was neither */
+    char request[512]; /* as a rule that admits only it; empty if it was not read, or is longer */
 };
 
 extern const struct shape proxy_settings_shape, egress_config_shape, egress_event_shape,

@@ -4,5 +4,6 @@ sources += files(
   'egress.c',
   'msg.c',
   'shapes.c',
+  'tls.c',
   'watch.c',
 )

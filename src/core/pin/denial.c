@@ -211,7 +211,7 @@ bool denial_is_sensitive(const struct machine *machine, enum grant_kind kind, co
 
 const char *denial_danger(enum grant_kind kind)
 {
-    if (kind == GRANT_NET)
+    if (kind == GRANT_NET || kind == GRANT_SECRET)
         return "it is on a private network, or may hand out keys or run commands";
     if (kind == GRANT_WRITE)
         return "it may hold keys, or files that are later run or obeyed outside the sandbox";

@@ -6,8 +6,8 @@
 #include "core/pin/portable.h"
 
 struct denial {
-    enum grant_kind kind; /* GRANT_READ, GRANT_WRITE, GRANT_NET or GRANT_EXEC */
-    const char *value;    /* an absolute path, which for a write need not exist; HOST:PORT; or "" */
+    enum grant_kind kind; /* GRANT_READ, GRANT_WRITE, GRANT_NET, GRANT_EXEC or GRANT_REQUEST */
+    const char *value;    /* an absolute path, which may not exist yet; HOST:PORT; ""; or a rule */
     size_t count;
     bool sensitive;
     const char *project; /* set by the state: the checkout that it ran in, if the path is of that */

@@ -123,8 +123,8 @@ static int read_recipe(struct arena *arena, const struct json *object, struct re
                        struct error *err)
 {
     const char *const *members =
-        WORDS("why", "read", "write", "project", "net", "publish", "env", "arguments", "allow_args",
-              "browser_path", "browser_name", "kubeconfig");
+        WORDS("why", "read", "write", "project", "net", "publish", "env", "secret", "request",
+              "read_only", "arguments", "allow_args", "browser_path", "browser_name", "kubeconfig");
     if (format_check_members(object, "it", members, true, err) < 0)
         return -1;
     JSON_EACH(member, object) {
@@ -139,6 +139,11 @@ static int read_recipe(struct arena *arena, const struct json *object, struct re
     EACH(text, out->allowed_args)
         if (allowed_argument_check(*text, err) < 0)
             return error_prefix(err, "`allow_args`");
+    if (read_words(arena, object, "read_only", &out->read_only, err) < 0)
+        return -1;
+    EACH(text, out->read_only)
+        if (grants_add(arena, &(struct grants){ 0 }, GRANT_REQUEST, *text, err) < 0)
+            return error_prefix(err, "`read_only`");
     if (read_options(arena, object, "browser_path", &out->browser_path, err) < 0 ||
         read_options(arena, object, "browser_name", &out->browser_name, err) < 0)
         return -1;

@@ -27,6 +27,7 @@ struct recipe {
     ingredient_list grants[GRANT_KINDS];
     ingredient_list arguments;
     struct strv allowed_args; /* as --allow-arg takes them */
+    struct strv read_only;    /* as --request takes them: enough for the tools that only read */
 
     /* The flags and variables that give a browser's path, a browser's name, and a kubeconfig. */
     struct strv browser_path;

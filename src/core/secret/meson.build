@@ -1,5 +1,6 @@
 sources += files(
   'find.c',
   'marks.c',
+  'placeholder.c',
   'secret.c',
 )

@@ -123,25 +123,66 @@ static int start_worker(struct worker *worker, const char *role, const struct eg
     return worker_ready(worker, err);
 }
 
+static void close_all(fd_list *fds)
+{
+    EACH(fd, *fds)
+        fd_close(fd);
+}
+
+#define AUTO_CLOSE_ALL __attribute__((cleanup(close_all)))
+
+/* Adds to `giving` the sockets over which egress hands it each host's connections. */
+static int start_tls(struct egress *egress, const struct tls_setup *setup, int events,
+                     fd_list *giving, struct error *err)
+{
+    struct arena *arena = &egress->arena;
+    AUTO_CLOSE_ALL fd_list taking = { 0 };
+    fd_list fds = { 0 };
+    struct tls_authority authority;
+    VEC_ADD(arena, &fds, events);
+    for (size_t i = 0; i < setup->hosts.len; i++) {
+        int ends[2];
+        if (fd_socket_pair(SOCK_STREAM, &ends[0], &ends[1], err) < 0)
+            return -1;
+        VEC_ADD(arena, giving, ends[0]);
+        VEC_ADD(arena, &taking, ends[1]);
+        VEC_ADD(arena, &fds, ends[1]);
+    }
+    struct worker_plan plan = { "tls", MSG(tls_setup, setup), fds.at, fds.len,
+                                .memory = EGRESS_MEMORY };
+    if (worker_start(&egress->tls, &plan, err) < 0 ||
+        worker_receive(&egress->tls, arena, MSG(tls_authority, &authority),
+                       clock_now() + ANSWER_PATIENCE, err) < 0)
+        return -1;
+    egress->authority = authority.certificate;
+    return 0;
+}
+
 static int start_egress(struct egress *egress, const struct egress_config *config,
-                        const struct sandbox_network *network, struct error *err)
+                        const struct tls_setup *tls, const struct sandbox_network *network,
+                        struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
     AUTO_CLOSE int giving = -1;
     AUTO_CLOSE int taking = -1;
+    AUTO_CLOSE_ALL fd_list to_tls = { 0 };
     fd_list fds = { 0 };
     if (fd_pipe(&ours, &theirs, err) < 0 ||
         fd_socket_pair(SOCK_STREAM | SOCK_NONBLOCK, &giving, &taking, err) < 0)
         return -1;
     if (fcntl(ours, F_SETFL, O_NONBLOCK) < 0 || fcntl(theirs, F_SETFL, O_NONBLOCK) < 0)
         return error_errno(err, "cannot set up a pipe");
+    if (tls->hosts.len && start_tls(egress, tls, theirs, &to_tls, err) < 0)
+        return -1;
     VEC_ADD(&scratch, &fds, theirs);
     VEC_ADD(&scratch, &fds, taking);
     EACH(socket, network->sockets)
         if (socket->fd >= 0)
             VEC_ADD(&scratch, &fds, socket->fd);
+    EACH(fd, to_tls)
+        VEC_ADD(&scratch, &fds, *fd);
     if (start_worker(&egress->worker, "egress", config, &fds, err) < 0)
         return -1;
     egress->events = fd_take(&ours);
@@ -192,7 +233,7 @@ static int start_publisher(struct egress *egress, const struct sandbox *sandbox,
 }
 
 int egress_start(struct egress *egress, const struct sandbox *sandbox,
-                 const struct egress_setup *setup, struct error *err)
+                 const struct egress_setup *setup, const struct tls_setup *tls, struct error *err)
 {
     AUTO_ARENA struct arena arena = { 0 };
     struct sandbox_network plan = { 0 };
@@ -213,7 +254,8 @@ int egress_start(struct egress *egress, const struct sandbox *sandbox,
     plan_routes(&arena, egress, &config.routes, &plan);
     if (sandbox_bind(sandbox, &plan, err) < 0)
         return -1;
-    int status = start_egress(egress, &config, &plan, err);
+    config.guarded = tls->hosts;
+    int status = start_egress(egress, &config, tls, &plan, err);
     sandbox_network_close(&plan);
     return status;
 }
@@ -333,6 +375,7 @@ void egress_stop(struct egress *egress)
 {
     worker_stop(&egress->worker);
     worker_stop(&egress->publisher);
+    worker_stop(&egress->tls);
     fd_close(&egress->events);
     fd_close(&egress->handover);
     arena_free(&egress->arena);

@@ -1,8 +1,9 @@
-/* egress.h: a sandbox's pinlatch-egress and pinlatch-publish: starting them, telling egress what
- * has changed, and reading what it reports. */
+/* egress.h: a sandbox's pinlatch-egress, pinlatch-tls and pinlatch-publish: starting them, telling
+ * egress what has changed, and reading what it reports. */
 #pragma once
 
 #include "core/message/egress.h"
+#include "core/message/tls.h"
 #include "trusted/sandbox/sandbox.h"
 #include "trusted/worker/worker.h"
 
@@ -20,6 +21,8 @@ struct egress {
     int events;   /* readable when there is an event, or the worker has ended */
     int handover; /* our end of EGRESS_FD_HANDOVER */
     struct worker publisher;
+    struct worker tls;    /* only if a host is guarded */
+    struct str authority; /* that worker's certificate, as PEM */
 
     struct arena arena;
     VEC(struct endpoint) held; /* where egress has lasting listeners */
@@ -41,7 +44,8 @@ void egress_use_user_proxy(struct egress_setup *setup);
 /* Returns once the workers are confined, and hold every socket. The caller stops `egress` whether
  * or not this succeeds. */
 MUST_USE int egress_start(struct egress *egress, const struct sandbox *sandbox,
-                          const struct egress_setup *setup, struct error *err);
+                          const struct egress_setup *setup, const struct tls_setup *tls,
+                          struct error *err);
 
 /* Replaces the hosts of a running subject, and resets its connections to those that are gone. After
  * a failure the subject has no host but those in `hosts`, and may lack some of them. */

@@ -1,4 +1,6 @@
 sources += files(
+  'authorities.c',
+  'custody.c',
   'denials.c',
   'egress.c',
   'hide.c',
@@ -9,6 +11,7 @@ sources += files(
   'program.c',
   'project.c',
   'subject.c',
+  'trust.c',
   'venv.c',
   'verify.c',
 )

@@ -13,7 +13,7 @@ static const char *denial_words(struct arena *arena, const struct denial *denial
 {
     if (denial->kind == GRANT_EXEC)
         return "it may not start other programs";
-    if (denial->kind == GRANT_NET)
+    if (denial->kind == GRANT_NET || denial->kind == GRANT_REQUEST)
         return str_format(arena, "it was denied %s", denial->value);
     return str_format(arena, "it cannot %s %s", denial->kind == GRANT_READ ? "see" : "write",
                       denial->value);
@@ -124,7 +124,8 @@ static void remark_on_variables(struct arena *arena, const struct pin *pin, stru
         struct str name = str_of(use->what);
         if (use->capability != CAPABILITY_ENV || !getenv(name.ptr) || is_loader_variable(name))
             continue;
-        if (!grants_variable(&pin->grants, name) && !word_in(name, "HOME PATH USER TMPDIR LANG"))
+        if (!grants_variable(&pin->grants, name) && !grants_secret(&pin->grants, name) &&
+            !word_in(name, "HOME PATH USER TMPDIR LANG"))
             strv_add_once(
                 arena, &run->hints,
                 str_format(arena, "it is not given %s; to allow that: pinlatch approve %s --env %s",

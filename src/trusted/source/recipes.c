@@ -7,6 +7,8 @@
 #include "base/path.h"
 #include "base/url/url.h"
 #include "core/pin/recipe.h"
+#include "core/secret/placeholder.h"
+#include "core/secret/secret.h"
 #include "trusted/policy/policy.h"
 #include "trusted/sandbox/view.h"
 #include "trusted/source/recipes_json.h"
@@ -102,7 +104,7 @@ static const char *option(const struct proposing *p, const char *name)
     if (name[0] != '-') {
         const struct grant *grant = grants_variable(&p->pin->grants, str_of(name));
         if (!grant)
-            return NULL;
+            return grants_secret(&p->pin->grants, str_of(name)) ? "" : NULL;
         return str_of(grant->value ? grant->value : machine_variable(&p->subject->machine, name))
             .ptr;
     }
@@ -258,6 +260,8 @@ static int add_grant(const struct proposing *p, enum grant_kind kind,
         return -1;
     if (!value || (kind == GRANT_ENV && grants_variable(grants, variable_name(value))))
         return 0;
+    if (kind == GRANT_NET && grants->of[GRANT_SECRET].len && grants_cover(grants, kind, value))
+        return 0;
     bool is_path = (kind == GRANT_READ || kind == GRANT_WRITE) && strcmp(value, CALLER_FOLDER) != 0;
     if (is_path && !real_path(p, value))
         return 0;
@@ -335,12 +339,63 @@ static int add_arguments(const struct proposing *p, struct error *err)
     return 0;
 }
 
+/* A server that gets a key in some other way, or sends it to a host of the user's own, would be
+ * refused for that key or would send a placeholder. It is left its variable. */
+static bool may_take_placeholder(const struct proposing *p, const struct strv *secret_names)
+{
+    struct strv names = pin_variables(p->arena, p->pin);
+    struct error ignored;
+    EACH(grant, p->pin->grants.of[GRANT_ENV]) {
+        if (grant->value && strv_has(secret_names, grant->name))
+            return false;
+        strv_add(p->arena, &names, grant->name);
+    }
+    EACH(name, names) {
+        struct str value = str_of(machine_variable(&p->subject->machine, *name));
+        bool is_place = str_find(value, STR("://")) || str_ends(str_of(*name), "_HOST") ||
+                        str_ends(str_of(*name), "_URL");
+        if (!strv_has(secret_names, *name) && (is_place || secret_is_named(str_of(*name), value)))
+            return false;
+    }
+    EACH(word, p->pin->source.command)
+        if (strstr(*word, "${") || strstr(*word, "://"))
+            return false;
+    EACH(name, *secret_names) {
+        struct str value = str_of(machine_variable(&p->subject->machine, *name));
+        if (value.len && placeholder_check(value, &ignored) < 0)
+            return false;
+    }
+    return !p->pin->grants.of[GRANT_NET].len;
+}
+
+/* Before the other grants: a secret stands for the recipe's own variable and host. */
+static int add_secrets(const struct proposing *p, struct error *err)
+{
+    struct strv names = { 0 };
+    EACH(ingredient, p->recipe->grants[GRANT_SECRET]) {
+        if (first_option(p, &ingredient->unless))
+            return 0;
+        EACH(other, ingredient->unless) /* which the recipe is about to pass through */
+            if (machine_variable(&p->subject->machine, *other))
+                return 0;
+        strv_add(p->arena, &names, str_dup(p->arena, str_until(str_of(ingredient->value), "@")));
+    }
+    if (!may_take_placeholder(p, &names))
+        return 0;
+    EACH(ingredient, p->recipe->grants[GRANT_SECRET])
+        if (add_grant(p, GRANT_SECRET, ingredient, err) < 0)
+            return -1;
+    return 0;
+}
+
 static int follow_recipe(const struct proposing *p, bool reach, struct error *err)
 {
     const struct recipe *recipe = p->recipe;
+    if (is_wanted(p, GRANT_SECRET, "", reach) && add_secrets(p, err) < 0)
+        return -1;
     for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
         EACH(ingredient, recipe->grants[kind])
-            if (is_wanted(p, kind, ingredient->value, reach) &&
+            if (kind != GRANT_SECRET && is_wanted(p, kind, ingredient->value, reach) &&
                 add_grant(p, kind, ingredient, err) < 0)
                 return -1;
     EACH(text, recipe->allowed_args)
@@ -364,6 +419,35 @@ int recipes_propose(struct arena *arena, const struct subject *subject, bool rea
         shown_propose_paths(arena, subject, pin);
     p.has_paths = pin->grants.of[GRANT_READ].len || pin->grants.of[GRANT_WRITE].len;
     return p.recipe ? follow_recipe(&p, reach, err) : 0;
+}
+
+int recipes_add_read_only(struct arena *arena, const struct subject *subject, struct pin *pin,
+                          struct error *err)
+{
+    const struct recipe *recipe = NULL;
+    if (pin->source.command.len && find_recipe(arena, subject, pin, &recipe, err) < 0)
+        return -1;
+    if (!recipe || !recipe->read_only.len)
+        return error_set(err, "no recipe says which of its requests only read; give each rule, as "
+                              "in --request 'GET api.example.com/**'");
+    EACH(rule, recipe->read_only)
+        if (grants_add(arena, &pin->grants, GRANT_REQUEST, *rule, err) < 0)
+            return -1;
+    /* A host that is left without a rule would take any request. */
+    EACH_GRANT(grant, pin->grants)
+        if (grant->host && !grants_limit_host(&pin->grants, grant->host))
+            return error_set(err,
+                             "its recipe has no rule for %s; give each rule, or revoke that host",
+                             host_rule_text(arena, grant->host));
+    return 0;
+}
+
+bool recipes_offer_read_only(const struct subject *subject, const struct pin *pin)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct error ignored;
+    return pin->grants.of[GRANT_SECRET].len && !pin->grants.of[GRANT_REQUEST].len &&
+           recipes_add_read_only(&scratch, subject, pin_copy(&scratch, pin), &ignored) == 0;
 }
 
 /* Where the package has been run from without us: its installed folder, or each that npx made. */

@@ -13,6 +13,13 @@
 MUST_USE int recipes_propose(struct arena *arena, const struct subject *subject, bool reach,
                              struct pin *pin, struct error *err);
 
+/* Adds the rules of the recipe's `read_only`, and fails if there are none. */
+MUST_USE int recipes_add_read_only(struct arena *arena, const struct subject *subject,
+                                   struct pin *pin, struct error *err);
+
+/* Whether there are such rules, for a pin that has a secret and no rule. */
+bool recipes_offer_read_only(const struct subject *subject, const struct pin *pin);
+
 /* Copies into the private home the data that the server has kept in its own package, where the
  * frozen copy will not find it. Replaces nothing. Adds each file that it read to `copied`. */
 MUST_USE int recipes_carry_data(struct arena *arena, const struct subject *subject,

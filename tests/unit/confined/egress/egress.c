@@ -41,7 +41,7 @@ static int start_in(int namespace)
                                                     .network_fd = network_fd };
     sandbox = (struct sandbox){ .backend = &backend, .state = arena_alloc(arena, 1) };
     network = namespace;
-    return egress_start(&egress, &sandbox, &setup, &err);
+    return egress_start(&egress, &sandbox, &setup, &(struct tls_setup){ 0 }, &err);
 }
 
 static int start(const char *const *hosts)

@@ -7,6 +7,7 @@ unit_sources += files(
   'digest.c',
   'grants.c',
   'hidden.c',
+  'guarded_hosts.c',
   'limits.c',
   'pin.c',
   'portable.c',
