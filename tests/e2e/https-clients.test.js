@@ -79,7 +79,7 @@ test("through --secret", async (t) => {
     }
 
     await t.test("the worker's memory is flat", { skip: !PYTHON_CLIENTS }, () => {
-        const peak = peakOfWorker(prober.client.child.pid);
+        const peak = peakOfWorker(prober.client.gate.pid);
         t.diagnostic(`${peak} KiB at most`);
         assert.ok(peak < 32 << 10, `${peak} KiB`);
     });
