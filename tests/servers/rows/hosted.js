@@ -43,6 +43,8 @@ users:
 
 export default [
     npm("github", "@modelcontextprotocol/server-github@2025.4.8", {
+        secret: true,
+        readOnly: "allows",
         entry: entry("npx -y @modelcontextprotocol/server-github", {
             GITHUB_PERSONAL_ACCESS_TOKEN: SECRET,
         }),
@@ -50,6 +52,8 @@ export default [
         prove: showsWithSecret("list_issues", { owner: "ada", repo: "shop" }),
     }),
     npm("gitlab", "@modelcontextprotocol/server-gitlab@2025.4.25", {
+        secret: true,
+        readOnly: "allows",
         entry: entry("npx -y @modelcontextprotocol/server-gitlab", {
             GITLAB_PERSONAL_ACCESS_TOKEN: SECRET,
         }),
@@ -63,11 +67,15 @@ export default [
         prove: showsWithSecret("get_file_contents", { project_id: "7", file_path: "notes" }),
     }),
     npm("notion", "@notionhq/notion-mcp-server@2.5.2", {
+        secret: true,
+        readOnly: "allows",
         entry: entry("npx -y @notionhq/notion-mcp-server", { NOTION_TOKEN: SECRET }),
         routes: { "POST https://api.notion.com/v1/search": { results: [HIT] } },
         prove: showsWithSecret("API-post-search", { query: "quince" }),
     }),
     npm("slack", "@modelcontextprotocol/server-slack@2025.4.25", {
+        secret: true,
+        readOnly: "refuses",
         sample: true,
         entry: entry("npx -y @modelcontextprotocol/server-slack", {
             SLACK_BOT_TOKEN: SECRET,
@@ -77,6 +85,7 @@ export default [
         prove: showsWithSecret("slack_post_message", { channel_id: "C1", text: MARK }),
     }),
     npm("supabase", "@supabase/mcp-server-supabase@0.13.0", {
+        secret: true,
         entry: entry("npx -y @supabase/mcp-server-supabase@latest --project-ref=shop", {
             SUPABASE_ACCESS_TOKEN: SECRET,
         }),
@@ -95,6 +104,8 @@ export default [
         prove: showsWithSecret("query-docs", { libraryId: "/ada/shop", query: "quince" }),
     }),
     npm("sentry", "@sentry/mcp-server@0.39.0", {
+        secret: true,
+        readOnly: "allows",
         entry: entry("npx @sentry/mcp-server@latest", { SENTRY_ACCESS_TOKEN: SECRET }),
         routes: {
             "GET https://sentry.io/api/0/organizations/": [{ id: "1", slug: MARK, name: MARK }],
@@ -170,6 +181,7 @@ export default [
         prove: showsWithSecret("list_customers"),
     }),
     npm("google-maps", "@modelcontextprotocol/server-google-maps@0.6.2", {
+        secret: true,
         entry: entry("npx -y @modelcontextprotocol/server-google-maps", {
             GOOGLE_MAPS_API_KEY: SECRET,
         }),
@@ -182,11 +194,13 @@ export default [
         prove: showsWithSecret("maps_geocode", { address: "the orchard" }),
     }),
     npm("brave-search", "@modelcontextprotocol/server-brave-search@0.6.2", {
+        secret: true,
         entry: entry("npx -y @modelcontextprotocol/server-brave-search", { BRAVE_API_KEY: SECRET }),
         routes: BRAVE,
         prove: showsWithSecret("brave_web_search", { query: "quince" }),
     }),
     npm("brave", "@brave/brave-search-mcp-server@2.1.4", {
+        secret: true,
         entry: entry("npx -y @brave/brave-search-mcp-server --transport stdio", {
             BRAVE_API_KEY: SECRET,
         }),
@@ -199,16 +213,19 @@ export default [
         prove: showsWithSecret("tavily_search", { query: "quince" }),
     }),
     npm("perplexity", "@perplexity-ai/mcp-server@1.2.1", {
+        secret: true,
         entry: entry("npx -y @perplexity-ai/mcp-server", { PERPLEXITY_API_KEY: SECRET }),
         routes: { "POST https://api.perplexity.ai/search": { results: [HIT] } },
         prove: showsWithSecret("perplexity_search", { query: "quince" }),
     }),
     npm("exa", "exa-mcp-server@3.4.1", {
+        secret: true,
         entry: entry("npx -y exa-mcp-server", { EXA_API_KEY: SECRET }),
         routes: { "POST https://api.exa.ai/search": { results: [{ id: "1", ...HIT }] } },
         prove: showsWithSecret("web_search_exa", { query: "quince" }),
     }),
     npm("firecrawl", "firecrawl-mcp@3.26.0", {
+        secret: true,
         entry: entry("npx -y firecrawl-mcp", { FIRECRAWL_API_KEY: SECRET }),
         routes: {
             "POST https://api.firecrawl.dev/v2/scrape": { success: true, data: { markdown: MARK } },
@@ -217,6 +234,7 @@ export default [
         prove: showsWithSecret("firecrawl_scrape", { url: HIT.url }),
     }),
     npm("hubspot", "@hubspot/mcp-server@0.4.0", {
+        secret: true,
         entry: entry("npx -y @hubspot/mcp-server", { PRIVATE_APP_ACCESS_TOKEN: SECRET }),
         routes: {
             "GET https://api.hubspot.com/crm/v3/objects/deals": {
@@ -226,6 +244,7 @@ export default [
         prove: showsWithSecret("hubspot-list-objects", { objectType: "deals" }),
     }),
     npm("airtable", "airtable-mcp-server@1.14.0", {
+        secret: true,
         entry: entry("npx -y airtable-mcp-server", { AIRTABLE_API_KEY: SECRET }),
         routes: {
             "GET https://api.airtable.com/v0/shop/orders": {
@@ -235,6 +254,8 @@ export default [
         prove: showsWithSecret("list_records", { baseId: "shop", tableId: "orders" }),
     }),
     npm("circleci", "@circleci/mcp-server-circleci@0.20.0", {
+        secret: true,
+        readOnly: "allows",
         entry: entry("npx -y @circleci/mcp-server-circleci@latest", { CIRCLECI_TOKEN: SECRET }),
         routes: {
             "GET https://circleci.com/api/private/me/followed-projects": {
