@@ -56,6 +56,15 @@ async function withRegistry(t) {
     return { user, registry, digest, image, run };
 }
 
+test("an image is given a secret's placeholder, and our authority", async (t) => {
+    const { user, run } = await withRegistry(t);
+    user.env.TOKEN = "ghp_real0123456789";
+    await add(user, run("-e", "TOKEN"), ["--secret", "TOKEN@api.example.com"]);
+    const inside = await shell(user);
+    const script = '[[ $TOKEN = ghp_* && $TOKEN != *real0* && -s $SSL_CERT_FILE ]] && echo kept';
+    assert.equal((await inside(script)).trim(), "kept");
+});
+
 /** Resolves to a function that runs a script in the server's shell. */
 async function shell(user, options) {
     const client = new Client(user, "tiny", options);

@@ -122,15 +122,23 @@ describe("recipes", () => {
         assert.deepEqual(await proposed("--cdp-endpoint", "http://localhost:1"), []);
     });
 
-    for (const [name, host, secret] of [
-        ["@notionhq/notion-mcp-server", "api.notion.com:443", "NOTION_TOKEN"],
-        ["@upstash/context7-mcp", "context7.com:443", "CONTEXT7_API_KEY"],
-    ])
-        test(`${name} is proposed its host and its secret`, async (t) => {
+    test("a key is proposed with its host, and as a secret only where that is safe", async (t) => {
+        async function proposed(name, { flags = [], words = [], env } = {}) {
             const user = new User(t);
-            await add(user, standIn(user, name), [], { wrap: OFFLINE });
-            const { net, env } = user.pin("tiny").grants;
-            assert.deepEqual(net, [host]);
-            assert.ok(env.includes(secret));
-        });
+            await add(user, [...standIn(user, name), ...words], flags, { wrap: OFFLINE, env });
+            const { grants } = user.pin("tiny");
+            return [...grants.net, ...grants.env, ...(grants.secret ?? [])].join(" ");
+        }
+        const notion = "@notionhq/notion-mcp-server";
+        const plain = /^api.notion.com:443 NOTION_TOKEN( OPENAPI_MCP_HEADERS)?$/;
+        assert.equal(await proposed("@upstash/context7-mcp"), "context7.com:443 CONTEXT7_API_KEY");
+        assert.equal(await proposed(notion), "NOTION_TOKEN@api.notion.com:443");
+        for (const how of [
+            { flags: ["--env", "NOTION_TOKEN"] },
+            { env: { OPENAPI_MCP_HEADERS: "{}" } },
+            { env: { NOTION_TOKEN: "short" } },
+            { words: ["--key", "${KEY}"], env: { KEY: "another" } },
+        ])
+            assert.match(await proposed(notion, how), plain);
+    });
 });
