@@ -25,7 +25,7 @@ built = all
 endif
 
 .PHONY: all deps is-built install uninstall deb dist demo picture bench lint clean
-.PHONY: test test-long test-packages test-servers test-clients test-launchers test-first-run
+.PHONY: test test-long test-packages test-servers test-clients test-launchers test-first-run test-https-clients
 .NOTPARALLEL:
 
 all: deps
@@ -115,6 +115,13 @@ test-launchers: all
 test-clients: all
 	@scripts/setup test clients
 	@node --test --test-reporter=spec tests/clients/*.test.js
+
+test-https-clients: all
+	@scripts/setup test https-clients
+	@/usr/bin/python3 -m pip install --quiet --upgrade --only-binary :all: --target build-tools/https-clients \
+	    -r tests/fixtures/https-clients/requirements.txt
+	@PYTHON_CLIENTS='$(CURDIR)/build-tools/https-clients' \
+	    node --test --test-reporter=spec tests/e2e/https-clients.test.js
 
 test-first-run: all
 	@scripts/setup servers

@@ -277,7 +277,8 @@ static int commit_pin(struct adoption *a, struct task *task, struct error *err)
         task->advice = row->remark;
     else if (p->pin->settings.no_sandbox)
         task->advice = "it has no sandbox";
-    else if (p->pin->source.command.len && !p->pin->grants.of[GRANT_NET].len)
+    else if (p->pin->source.command.len && !p->pin->grants.of[GRANT_NET].len &&
+             !p->pin->grants.of[GRANT_SECRET].len)
         task->advice = "it has no network";
     for (; row->review.copied.len; row->review.copied.len--)
         strv_add(a->arena, &a->notes,
