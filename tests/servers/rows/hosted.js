@@ -85,7 +85,6 @@ export default [
         prove: showsWithSecret("slack_post_message", { channel_id: "C1", text: MARK }),
     }),
     npm("supabase", "@supabase/mcp-server-supabase@0.13.0", {
-        secret: true,
         entry: entry("npx -y @supabase/mcp-server-supabase@latest --project-ref=shop", {
             SUPABASE_ACCESS_TOKEN: SECRET,
         }),
@@ -104,8 +103,6 @@ export default [
         prove: showsWithSecret("query-docs", { libraryId: "/ada/shop", query: "quince" }),
     }),
     npm("sentry", "@sentry/mcp-server@0.39.0", {
-        secret: true,
-        readOnly: "allows",
         entry: entry("npx @sentry/mcp-server@latest", { SENTRY_ACCESS_TOKEN: SECRET }),
         routes: {
             "GET https://sentry.io/api/0/organizations/": [{ id: "1", slug: MARK, name: MARK }],
@@ -213,19 +210,16 @@ export default [
         prove: showsWithSecret("tavily_search", { query: "quince" }),
     }),
     npm("perplexity", "@perplexity-ai/mcp-server@1.2.1", {
-        secret: true,
         entry: entry("npx -y @perplexity-ai/mcp-server", { PERPLEXITY_API_KEY: SECRET }),
         routes: { "POST https://api.perplexity.ai/search": { results: [HIT] } },
         prove: showsWithSecret("perplexity_search", { query: "quince" }),
     }),
     npm("exa", "exa-mcp-server@3.4.1", {
-        secret: true,
         entry: entry("npx -y exa-mcp-server", { EXA_API_KEY: SECRET }),
         routes: { "POST https://api.exa.ai/search": { results: [{ id: "1", ...HIT }] } },
         prove: showsWithSecret("web_search_exa", { query: "quince" }),
     }),
     npm("firecrawl", "firecrawl-mcp@3.26.0", {
-        secret: true,
         entry: entry("npx -y firecrawl-mcp", { FIRECRAWL_API_KEY: SECRET }),
         routes: {
             "POST https://api.firecrawl.dev/v2/scrape": { success: true, data: { markdown: MARK } },
@@ -234,7 +228,6 @@ export default [
         prove: showsWithSecret("firecrawl_scrape", { url: HIT.url }),
     }),
     npm("hubspot", "@hubspot/mcp-server@0.4.0", {
-        secret: true,
         entry: entry("npx -y @hubspot/mcp-server", { PRIVATE_APP_ACCESS_TOKEN: SECRET }),
         routes: {
             "GET https://api.hubspot.com/crm/v3/objects/deals": {
@@ -244,7 +237,6 @@ export default [
         prove: showsWithSecret("hubspot-list-objects", { objectType: "deals" }),
     }),
     npm("airtable", "airtable-mcp-server@1.14.0", {
-        secret: true,
         entry: entry("npx -y airtable-mcp-server", { AIRTABLE_API_KEY: SECRET }),
         routes: {
             "GET https://api.airtable.com/v0/shop/orders": {
@@ -254,8 +246,6 @@ export default [
         prove: showsWithSecret("list_records", { baseId: "shop", tableId: "orders" }),
     }),
     npm("circleci", "@circleci/mcp-server-circleci@0.20.0", {
-        secret: true,
-        readOnly: "allows",
         entry: entry("npx -y @circleci/mcp-server-circleci@latest", { CIRCLECI_TOKEN: SECRET }),
         routes: {
             "GET https://circleci.com/api/private/me/followed-projects": {
