@@ -156,6 +156,11 @@ static bool turns_hook_off(struct arena *arena, const struct client *client,
            value_is(value_at(root, WORDS("hooksConfig", "enabled")), "false");
 }
 
+bool hook_switch_is_named(struct str text)
+{
+    return str_find(text, STR("disableAllHooks")) || str_find(text, STR("hooksConfig"));
+}
+
 bool hook_is_weakened(struct arena *arena, const struct client *client, struct str before,
                       struct str after)
 {
@@ -167,7 +172,7 @@ bool hook_is_weakened(struct arena *arena, const struct client *client, struct s
     if (client->hook->form == HOOK_IN_SCRIPT)
         return hook_is_called(arena, client, before) && !str_equal(before, after);
     if (document_read(arena, SYNTAX_JSONC, after, &new, &ignored) < 0)
-        return true;
+        return hook_is_called(arena, client, before) || hook_switch_is_named(after);
     if (document_read(arena, SYNTAX_JSONC, before, &old, &ignored) < 0)
         old.root = NULL;
     for (const struct hook_call *call = client->hook->calls; call->event; call++) {

@@ -27,8 +27,11 @@ struct strv hook_files(struct arena *arena, const struct places *places,
 /* Whether such a file, with this text, calls the hook at all. True if that cannot be told. */
 bool hook_is_called(struct arena *arena, const struct client *client, struct str text);
 
-/* Whether its going from `before` to `after` would take a call of the hook away, alter a call, or
- * turn hooks off. True if that cannot be told. */
+/* Whether a text that we cannot read has the name of a setting that turns hooks off. */
+bool hook_switch_is_named(struct str text);
+
+/* Whether such a file's going from `before` to `after` would take a call of the hook away, alter a
+ * call, or turn hooks off. True if that cannot be told. */
 bool hook_is_weakened(struct arena *arena, const struct client *client, struct str before,
                       struct str after);
 

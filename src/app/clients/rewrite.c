@@ -228,6 +228,19 @@ static bool holds(const char *path, struct str text)
     return file_read(&scratch, path, CONFIG_MAX, &now, &ignored) == 0 && str_equal(now, text);
 }
 
+/* The folders that were made for the file go too, unless there is more in them by now. */
+static enum attempt_end remove_file(const struct rewriting *r, const char *real, struct error *err)
+{
+    const char *folder = path_parent(r->arena, real);
+    if (unlink(real) < 0)
+        return error_errno(err, "cannot remove %s", real);
+    if (r->journal.made_folder)
+        rmdir(folder);
+    if (r->journal.made_outer_folder)
+        rmdir(path_parent(r->arena, folder));
+    return DONE;
+}
+
 static enum attempt_end replace_file(const struct rewriting *r, const char *real,
                                      const struct str *old, struct error *err)
 {
@@ -244,15 +257,8 @@ static enum attempt_end replace_file(const struct rewriting *r, const char *real
     }
     if (stat(real, &st) < 0 || !holds(real, *old))
         return OVERTAKEN;
-    if (r->journal.made_file && !r->document.text.len) {
-        if (unlink(real) < 0)
-            return error_errno(err, "cannot remove %s", real);
-        if (r->journal.made_folder)
-            rmdir(path_parent(r->arena, real)); /* unless there is more in it by now */
-        if (r->journal.made_outer_folder)
-            rmdir(path_parent(r->arena, path_parent(r->arena, real)));
-        return DONE;
-    }
+    if (r->journal.made_file && !r->document.text.len)
+        return remove_file(r, real, err);
     if (tmpfile_write(r->arena, &tmp, real, r->document.text, 0600, err) < 0)
         return FAILED;
     if ((chown(tmp.temporary, st.st_uid, st.st_gid) < 0 && st.st_uid != geteuid()) ||

@@ -149,8 +149,7 @@ static void check_blind_write(struct hook *h, const char *path)
         return;
     const struct client *client = read_settings(h, path, &before);
     if (client &&
-        (hook_is_called(h->arena, client, before) || strstr(h->event.text, "disableAllHooks") ||
-         strstr(h->event.text, "hooksConfig")))
+        (hook_is_called(h->arena, client, before) || hook_switch_is_named(str_of(h->event.text))))
         refuse(h, "this command: it could take pinlatch's hook out of the settings",
                h->event.action != ACTION_RUN || h->event.client->hook == &codex_hook
                    ? OWN_TERMINAL
