@@ -98,7 +98,7 @@ test("each client is refused a changed skill, in the form that it obeys", async 
         [
             "opencode",
             { hook_event_name: "command.execute.before", command_name: "pdf" },
-            decided("block"),
+            decided("deny"),
         ],
     ];
     for (const [client, event] of rows) assert.equal(await ask(claude, client, event), undefined);

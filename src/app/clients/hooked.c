@@ -11,24 +11,28 @@
     "import { spawnSync } from \"node:child_process\";\n\n"                                        \
     "const [program, ...args] = "
 
-/* OpenCode refuses a call if a plugin throws, and shows the error's message. */
+/* OpenCode refuses a call if a plugin throws, and shows the error. For a command it would show only
+ * that something failed, so the refusal is sent in place of the command's text. */
 #define SCRIPT_END                                                                                 \
     ";\n\n"                                                                                        \
-    "function ask(event) {\n"                                                                      \
+    "function refusal(event) {\n"                                                                  \
     "    const options = { input: JSON.stringify(event), encoding: \"utf8\", timeout: %s };\n"     \
     "    const { status, stdout, stderr, error } = spawnSync(program, args, options);\n"           \
-    "    if (status !== 0)\n"                                                                      \
-    "        throw new Error(`pinlatch: its hook failed, so this is refused: ${error ?? "          \
-    "stderr}`);\n"                                                                                 \
-    "    if (stdout) throw new Error(JSON.parse(stdout).reason);\n"                                \
-    "}\n\n"                                                                                        \
+    "    if (status === 0) return stdout && JSON.parse(stdout).reason;\n"                          \
+    "    return `pinlatch: its hook failed, so this is refused: ${error ?? stderr}`;\n"            \
+    "}\n"                                                                                          \
+    "\n"                                                                                           \
     "export const Pinlatch = async ({ directory: cwd }) => ({\n"                                   \
-    "    \"tool.execute.before\": async ({ tool: tool_name }, { args: tool_input }) => {\n"        \
-    "        if (/^(%s)$/.test(tool_name))\n"                                                      \
-    "            ask({ hook_event_name: \"tool.execute.before\", cwd, tool_name, tool_input });\n" \
+    "    async \"tool.execute.before\"({ tool: tool_name }, { args: tool_input }) {\n"             \
+    "        const event = { hook_event_name: \"tool.execute.before\", cwd, tool_name };\n"        \
+    "        const why = /^(%s)$/.test(tool_name) && refusal({ ...event, tool_input });\n"         \
+    "        if (why) throw new Error(why);\n"                                                     \
     "    },\n"                                                                                     \
-    "    \"command.execute.before\": async ({ command: command_name }) =>\n"                       \
-    "        ask({ hook_event_name: \"command.execute.before\", cwd, command_name }),\n"           \
+    "    async \"command.execute.before\"({ command: command_name }, { parts }) {\n"               \
+    "        const event = { hook_event_name: \"command.execute.before\", cwd, command_name };\n"  \
+    "        const text = refusal(event);\n"                                                       \
+    "        if (text) parts.splice(0, parts.length, { type: \"text\", text });\n"                 \
+    "    },\n"                                                                                     \
     "});\n"
 
 const char *hook_words(struct arena *arena, const struct client *client)

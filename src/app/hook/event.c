@@ -225,7 +225,7 @@ void event_deny(const struct hook_event *event, const char *to_model, const char
             json_put_text(out, "permission", "deny");
         json_put_text(out, "user_message", shown);
         json_put_text(out, "agent_message", to_model);
-    } else if (is_typed) {
+    } else if (is_typed && hook != &opencode_hook) {
         json_put_text(out, "decision", "block");
         json_put_text(out, "reason", shown);
     } else {

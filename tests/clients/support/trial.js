@@ -83,7 +83,9 @@ export async function trial(user, { flags = [], at } = {}) {
 
 /** After trial(), the user names a skill in the prompt, which some clients then load with no tool. */
 export async function typedTrial(user, sign) {
-    const sent = async (name) => (await user.session([], { prompt: `${sign}${name}` })).sent;
-    assert.match(await sent("good"), /GOOD-TEXT/);
-    assert.ok(!(await sent("changed")).includes("UNAPPROVED-TEXT"));
+    assert.match((await user.session([], { prompt: `${sign}good` })).sent, /GOOD-TEXT/);
+    const refused = await user.session([], { prompt: `${sign}changed` });
+    assert.ok(!refused.sent.includes("UNAPPROVED-TEXT"));
+    // `codex exec` says only that a hook blocked the prompt.
+    assert.match(refused.output + refused.sent, /pinlatch.*has changed|UserPromptSubmit Blocked/);
 }
