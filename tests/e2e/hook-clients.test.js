@@ -233,6 +233,9 @@ test("init hooks each client, list claims what holds, and undo gives the bytes b
         hooks["tool.execute.before"]({ tool: "bash" }, { args: {} }),
         /pinlatch: its hook failed.*ENOENT/,
     );
+    const parts = [{ type: "text", text: "The skill." }];
+    await hooks["command.execute.before"]({ command: "pdf" }, { parts });
+    assert.match(parts.map((part) => part.text).join(), /^pinlatch: its hook failed/);
 
     const own = {
         ".copilot/config.json": { trustedFolders: [user.project] },

@@ -31,7 +31,9 @@
     "    async \"command.execute.before\"({ command: command_name }, { parts }) {\n"               \
     "        const event = { hook_event_name: \"command.execute.before\", cwd, command_name };\n"  \
     "        const text = refusal(event);\n"                                                       \
-    "        if (text) parts.splice(0, parts.length, { type: \"text\", text });\n"                 \
+    "        if (!text) return;\n"                                                                 \
+    "        parts.length = 0;\n"                                                                  \
+    "        parts.push({ type: \"text\", text });\n"                                              \
     "    },\n"                                                                                     \
     "});\n"
 
