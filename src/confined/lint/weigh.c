@@ -21,9 +21,9 @@ struct scales {
 
 static uint8_t signal_named(const char *class)
 {
-    for (uint8_t i = 0; i < SIGNAL_COUNT; i++)
+    for (enum signal_id i = 0; i < SIGNAL_COUNT; i++)
         if (strcmp(class, kinds[i].class) == 0)
-            return i;
+            return (uint8_t)i;
     if (strcmp(class, "HIDING") == 0)
         return OF_HIDING;
     return strcmp(class, "PLACE") == 0 ? OF_PLACE : OF_NOTHING;
