@@ -9,7 +9,8 @@ static struct str identity(struct arena *arena, const struct part *part, bool wi
                              with_text ? part->what : ""));
 }
 
-/* The parts of `these` that `those` lack. A skill, a command or an agent is its file's change. */
+/* The parts of `these` that `those` lack. A skill, a command or an agent is its file's change, and
+ * what is outside the sandbox is a change of `autorun`. */
 static part_list surplus(struct arena *arena, const part_list *these, const part_list *those)
 {
     struct hashmap counts = { .arena = arena };
@@ -20,7 +21,7 @@ static part_list surplus(struct arena *arena, const part_list *these, const part
         size_t *count = hashmap_at(&counts, identity(arena, part, true));
         if (*count)
             --*count;
-        else if (part->kind >= PART_HOOK)
+        else if (part->kind >= PART_HOOK && part->kind < PART_OUTSIDE)
             VEC_ADD(arena, &out, *part);
     }
     return out;
@@ -37,8 +38,6 @@ static void add_part(struct arena *arena, const struct pin *pin, const struct pa
     static const char *const widenings[PART_KINDS] = {
         [PART_HOOK] = "the client runs it unasked, in the sandbox",
         [PART_SERVER] = "the client starts it",
-        [PART_OUTSIDE] = "it is outside the sandbox, and can reach all that you can",
-        [PART_UNKNOWN] = "nothing guards what the client does with it",
     };
     const struct part *part = after ? after : before;
     struct change change = { after ? CHANGE_ADDED : CHANGE_REMOVED, CHANGE_OF_PART,
@@ -50,7 +49,8 @@ static void add_part(struct arena *arena, const struct pin *pin, const struct pa
         change.kind = part->kind == PART_HOOK ? CHANGE_OF_HOOK : CHANGE_OF_SERVER;
     bool is_loose = part->kind == PART_HOOK && pin->settings.no_sandbox;
     if (after && widenings[part->kind])
-        strv_add(arena, &change.widens, widenings[is_loose ? PART_OUTSIDE : part->kind]);
+        strv_add(arena, &change.widens,
+                 is_loose ? "the client runs it unasked, with no sandbox" : widenings[part->kind]);
     VEC_ADD(arena, out, change);
 }
 

@@ -84,25 +84,29 @@ int plugin_find_entry(struct arena *arena, const struct installed_plugin *plugin
 
 /* Claude Code */
 
-/* An installed plugin that no settings mention is on. */
+/* The last file that mentions a plugin decides, and one that none mentions is on. */
 static void read_switches(const struct finding_plugins *f, struct installed_plugin *plugin)
 {
-    bool is_mentioned = false;
-    plugin->is_on = !plugin->is_copy;
+    const struct settings_file *users = f->settings.at;
+    const struct settings_file *decider = users;
+    bool is_users = true;
+    plugin->is_on = true;
     EACH(file, f->settings) {
         const struct value *on = value_get(value_get(file->root, "enabledPlugins"), plugin->id);
+        if (file == users)
+            is_users = on && (plugin->is_copy || !str_is(on->raw, "false"));
         if (!on)
             continue;
-        is_mentioned = true;
+        decider = file;
         plugin->is_on = !str_is(on->raw, "false");
-        if (plugin->is_on)
-            strv_add(f->arena, &plugin->switches, file->path);
-        else if (file != f->settings.at && plugin->switches.len &&
-                 plugin->switches.at[plugin->switches.len - 1] != f->settings.at->path)
-            strv_remove(&plugin->switches, plugin->switches.at[plugin->switches.len - 1]);
     }
-    if (!is_mentioned && plugin->is_on)
-        strv_add(f->arena, &plugin->switches, f->settings.at->path);
+    if (is_users || decider == users)
+        plugin->users_switch = users->path;
+    if (path_below(decider->path, CLAUDE_CODE->managed))
+        plugin->obstacle = "an administrator's settings turn it on";
+    else if (decider != users)
+        plugin->projects_switch = path_join(f->arena, path_parent(f->arena, decider->path),
+                                            path_base(CLAUDE_CODE->local_settings));
 }
 
 /* Claude Code fills its cache from a marketplace that is a folder, and then loads the folder. */
@@ -207,7 +211,7 @@ static bool is_off_everywhere(const struct value *switches, const char *name)
 {
     const struct value *rules = value_get(value_get(switches, name), "overrides");
     return rules && rules->items.len &&
-           str_is(value_text(rules->items.at[rules->items.len - 1]), "!/*");
+           str_is(value_text(rules->items.at[rules->items.len - 1]), GEMINI_OFF);
 }
 
 static void find_gemini(struct finding_plugins *f)
@@ -237,8 +241,10 @@ static void find_gemini(struct finding_plugins *f)
         if (read_record(f->arena, manifest, &own, &err) == 0 && own)
             plugin.name = str_dup(f->arena, value_text(value_get(own, "name")));
         plugin.is_on = !is_off_everywhere(switches, plugin.name);
-        if (plugin.is_on)
-            strv_add(f->arena, &plugin.switches, path_join(f->arena, top, GEMINI_SWITCHES));
+        plugin.users_switch = path_join(f->arena, top, GEMINI_SWITCHES);
+        if (value_get(own, "settings") && value_get(own, "settings")->items.len)
+            plugin.obstacle =
+                "Gemini CLI keeps its `settings` by its name, so a copy would lack them";
         VEC_ADD(f->arena, &f->found.all, plugin);
     }
 }

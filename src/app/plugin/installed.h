@@ -10,6 +10,7 @@
 #define COPY_EXTENSION "-pinlatch"
 
 #define GEMINI_SWITCHES "extension-enablement.json"
+#define GEMINI_OFF "!/*" /* the rule that turns an extension off in every folder */
 #define GEMINI_RECORD ".gemini-extension-install.json"
 
 /* Its strings are the client's, and are not escaped. */
@@ -21,7 +22,11 @@ struct installed_plugin {
     const char *marketplace; /* the folder that lists it, or NULL */
     bool is_on;              /* the client would load it here */
     bool is_copy;            /* it is named as one of our copies is */
-    struct strv switches;    /* the files in which it has to be turned off, the weakest first */
+    const char *obstacle;    /* why no copy can take its place, or NULL */
+
+    /* Where to turn it off, or for a copy where it is named: a file of the user's, and the
+     * project's file that is not committed. Either may be NULL. */
+    const char *users_switch, *projects_switch;
 };
 
 struct installed_plugins {
@@ -43,6 +48,11 @@ MUST_USE int plugin_find_entry(struct arena *arena, const struct installed_plugi
 /* Whether `pin` is of that plugin, or for a copy, whether that is the copy of `pin`. */
 bool plugin_is_of(const struct installed_plugin *plugin, const struct subject *subject,
                   const struct pin *pin);
+
+/* standing.c: adds to `coverage`, which has its pins, how each client comes to each plugin. */
+struct coverage;
+void plugins_cover(struct arena *arena, const struct installed_plugins *found,
+                   struct coverage *coverage);
 
 /* The folders in which the two clients keep their records. */
 const char *claude_plugins_folder(struct arena *arena, const struct places *places);

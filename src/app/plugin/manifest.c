@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "core/finding/skill_file.h"
 #include "trusted/state/store.h"
 
 #define CLAUDE_MANIFEST ".claude-plugin/plugin.json"
@@ -17,8 +18,7 @@
     "defaultEnabled"
 
 /* Members that run nothing: they name pinned files, ask the user for values, or restrict. */
-#define CLAUDE_INERT                                                                               \
-    "strict skills agents outputStyles themes evals userConfig channels dependencies"
+#define CLAUDE_INERT "strict skills outputStyles themes evals userConfig channels dependencies"
 #define GEMINI_INERT "excludeTools settings themes plan migratedTo"
 
 #define COMMAND_HOOK_MEMBERS                                                                       \
@@ -31,8 +31,10 @@ struct survey {
     const struct digest *digest;
     struct tree tree;
     struct manifest *out;
-    struct hashmap seen; /* the files that have been read */
-    const char *file;    /* the one that is being walked */
+    struct hashmap seen;                            /* the files that have been read */
+    bool has_searched;                              /* for these: */
+    VEC(const struct tree_entry *) session_scripts; /* see names_session() */
+    const char *file;                               /* the one that is being walked */
 };
 
 typedef int part_reader(struct survey *s, struct value *value, struct error *err);
@@ -167,6 +169,42 @@ static int read_declared(struct survey *s, struct value *value, part_reader *rea
 
 /* Hooks */
 
+/* The client hands a hook the session's transcript, and a file whose lines the agent's shell will
+ * run. No sandbox can be given those. */
+static bool names_session(struct str text)
+{
+    return str_find(text, STR("transcript_path")) || str_find(text, STR("CLAUDE_ENV_FILE"));
+}
+
+static void find_session_scripts(struct survey *s)
+{
+    EACH(entry, s->tree) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct str text;
+        struct error ignored;
+        if (!entry->link && (size_t)entry->size < MANIFEST_MAX && language_by_name(entry->path) &&
+            store_read(&scratch, s->places, s->digest, entry, &text, &ignored) == 0 &&
+            names_session(text) && s->session_scripts.len < MANIFEST_PARTS_MAX)
+            VEC_ADD(s->arena, &s->session_scripts, entry);
+    }
+}
+
+/* NULL if the hook can be sandboxed. Otherwise its command, with the digest of the script that it
+ * names, so that a change to that script is a widening. */
+static const char *needs_session(struct survey *s, struct str command)
+{
+    if (!s->has_searched)
+        find_session_scripts(s);
+    s->has_searched = true;
+    EACH(script, s->session_scripts) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        if (str_find(command, str_of(str_format(&scratch, "/%s", (*script)->path))))
+            return str_format(s->arena, "%s # %.16s", whole(s->arena, command),
+                              (*script)->sha256.hex);
+    }
+    return names_session(command) ? whole(s->arena, command) : NULL;
+}
+
 /* With "args" the client uses no shell, so each word is quoted but for the client's variables. */
 static struct str hook_command(struct arena *arena, const struct value *handler)
 {
@@ -207,6 +245,10 @@ static int read_handler(struct survey *s, struct str name, struct value *handler
     /* Only the client has the user's values to put into a command. */
     if ((shell.len && !str_is(shell, "bash")) || str_find(command, STR("${user_config.")))
         return add(s, PART_OUTSIDE, name, command);
+    const char *loose = s->out->parts.len < MANIFEST_PARTS_MAX ? needs_session(s, command) : NULL;
+    if (loose)
+        return add(s, PART_OUTSIDE, name, str_of(loose));
+    s->out->uses_session |= s->session_scripts.len > 0;
     VEC_ADD(s->arena, &s->out->hooks, { handler, whole(s->arena, command) });
     return add(s, PART_HOOK, name, command);
 }
@@ -285,8 +327,33 @@ static int read_settings(struct survey *s, struct value *table, struct error *er
 
 /* Manifests */
 
+static bool is_prompt(const char *path)
+{
+    struct str ending = after_last(str_of(path), '.');
+    return ascii_same(ending, STR("md")) || str_is(ending, "toml");
+}
+
+/* A manifest can name files and folders of commands or agents, beside the usual folder. */
+static void read_prompt_paths(struct survey *s, enum part_kind kind, const struct value *value)
+{
+    const char *manifest = s->file;
+    EACH(item, value->items)
+        read_prompt_paths(s, kind, *item);
+    if (!str_starts(value_text(value), "./") && !str_is(value_text(value), "."))
+        return;
+    const char *named = path_tidy(s->arena, str_dup(s->arena, value->text));
+    for (size_t i = 0; i < s->tree.len && s->out->parts.len <= MANIFEST_PARTS_MAX; i++) {
+        const char *path = s->file = s->tree.at[i].path;
+        bool is_usual = word_in(str_until(str_of(path), "/"), "commands agents");
+        if (!is_usual && (!named[1] || path_below(path, named + 1)) && is_prompt(path))
+            add(s, kind, str_until(str_of(path_base(path)), "."), STR(""));
+    }
+    s->file = manifest;
+}
+
 static void read_commands(struct survey *s, const struct value *commands)
 {
+    read_prompt_paths(s, PART_COMMAND, commands);
     EACH(command, commands->items)
         if (value_get(*command, "content")) {
             struct str content = value_text(value_get(*command, "content"));
@@ -319,6 +386,8 @@ static int read_claude_members(struct survey *s, struct value *table, struct err
             add(s, PART_OUTSIDE, member->key, spelled(s->arena, member));
         } else if (str_is(member->key, "commands")) {
             read_commands(s, member);
+        } else if (str_is(member->key, "agents")) {
+            read_prompt_paths(s, PART_AGENT, member);
         } else if (!word_in(member->key, DESCRIBING " " CLAUDE_INERT)) {
             add_unknown(s, member->key);
         }
@@ -361,12 +430,15 @@ static void read_layout(struct survey *s)
         struct str top = STR("");
         str_next(&rest, '/', &top);
         struct str stem = str_until(rest, ".");
-        bool is_text = word_in(after_last(rest, '.'), "md toml");
         s->file = entry->path;
         if (str_is(top, "skills") && str_ends(rest, "/SKILL.md"))
             add(s, PART_SKILL, str_head(rest, rest.len - strlen("/SKILL.md")), STR(""));
-        else if (word_in(top, "commands agents") && is_text)
+        else if (word_in(top, "commands agents") && is_prompt(entry->path))
             add(s, str_is(top, "agents") ? PART_AGENT : PART_COMMAND, stem, STR(""));
+        else if (word_in(top, "commands agents") && entry->link &&
+                 !tree_follow(s->arena, &s->tree, entry->path))
+            add(s, PART_UNKNOWN, str_of(entry->path),
+                STR("a link to a folder, which is not scanned"));
         else if (s->out->client != CLAUDE_CODE)
             continue;
         else if (str_is(top, "bin"))

@@ -26,6 +26,7 @@ struct manifest {
     const struct client *client;
     const char *name;  /* NULL if the plugin gives itself none */
     struct value *own; /* the root of plugin.json or gemini-extension.json, or NULL */
+    bool uses_session; /* as in struct plugin */
     part_list parts;
     VEC(struct manifest_file) files;
     VEC(struct declared_hook) hooks;

@@ -8,4 +8,7 @@ sources += files(
   'review.c',
   'servers.c',
   'source.c',
+  'standing.c',
+  'switch.c',
+  'tasks.c',
 )

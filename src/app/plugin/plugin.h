@@ -50,8 +50,8 @@ MUST_USE int plugin_take_files(struct review *review, const struct pin *pin, str
 
 /* Fits a fresh scan of the files to the plugin: scans its hooks' commands, and notes what runs
  * outside the sandbox. */
-MUST_USE int plugin_complete_scan(struct arena *arena, const struct limits *limits, struct pin *pin,
-                                  struct error *err);
+MUST_USE int plugin_complete_scan(struct arena *arena, const struct launch *launch,
+                                  const struct tree *files, struct pin *pin, struct error *err);
 
 /* servers.c. A server that cannot be pinned is withheld, with a problem noted in the proposal. */
 struct manifest;
@@ -107,9 +107,8 @@ MUST_USE int plugin_hook_command(struct arena *arena, const struct subject *subj
 /* "a plugin: 2 skills, 1 hook". */
 const char *plugin_counts(struct arena *arena, const struct pin *pin);
 
-/* Rows for where it is from, and for each part that runs, but for its servers' pins. */
+/* Rows for where it is from, its hooks, and the servers that are withheld. */
 void plugin_show_parts(struct screen *screen, const struct pin *pin);
 
-/* What the user should know of its hooks and of what is outside the sandbox, or NULL. Not escaped.
- */
+/* What the user should know of a part that may not work, or is not known; or NULL. Not escaped. */
 const char *plugin_caution(struct arena *arena, const struct pin *pin);

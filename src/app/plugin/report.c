@@ -20,7 +20,6 @@ const char *plugin_counts(struct arena *arena, const struct pin *pin)
 const char *plugin_caution(struct arena *arena, const struct pin *pin)
 {
     const struct part *unknown = plugin_first(&pin->plugin, PART_UNKNOWN);
-    const struct part *outside = plugin_first(&pin->plugin, PART_OUTSIDE);
     if (unknown)
         return str_format(arena, "`%s` in %s is unguarded: %s", unknown->name, unknown->file,
                           unknown->what);
@@ -29,7 +28,7 @@ const char *plugin_caution(struct arena *arena, const struct pin *pin)
                           "its hooks may need the session's files, which the sandbox hides; if "
                           "they fail, run `pinlatch approve %s --no-sandbox`",
                           pin->name);
-    return outside ? str_format(arena, "`%s` runs outside the sandbox", outside->name) : NULL;
+    return NULL;
 }
 
 void plugin_show_parts(struct screen *screen, const struct pin *pin)
@@ -42,14 +41,12 @@ void plugin_show_parts(struct screen *screen, const struct pin *pin)
             const char *name = plugin_server_name(&scratch, pin->name, part->name);
             if (!plugin_server(&pin->plugin, name))
                 screen_rowf(screen, STYLE_WARNING, "withheld", "the server %s", name);
-        } else if (part->kind >= PART_HOOK) {
+        } else if (part->kind == PART_HOOK || part->kind == PART_PROMPT) {
             const char *line = str_format(&scratch, "%s: %s", part->name, part->what);
-            screen_row(screen, part->kind >= PART_OUTSIDE ? STYLE_WARNING : STYLE_PLAIN,
-                       part_kind_name(part->kind), text_escaped(&scratch, str_of(line)));
+            screen_row(screen, STYLE_PLAIN, part_kind_name(part->kind),
+                       text_escaped(&scratch, str_of(line)));
         }
     }
-    if (plugin_first(&pin->plugin, PART_OUTSIDE))
-        screen_row(screen, STYLE_WARNING, "", "what is outside can reach all that you can");
-    if (caution && (pin->plugin.uses_session || plugin_first(&pin->plugin, PART_UNKNOWN)))
+    if (caution)
         screen_row(screen, STYLE_WARNING, "note", caution);
 }

@@ -5,38 +5,8 @@
 #include "app/review/amend.h"
 #include "app/review/origin.h"
 #include "base/file.h"
-#include "core/finding/skill_file.h"
+#include "core/pin/autorun.h"
 #include "trusted/inspect/inspector.h"
-
-#define SCRIPT_MAX MIB
-
-/* Whether a hook's command, or any script, names a file that the client hands to hooks. */
-static bool mentions_session(struct str text)
-{
-    return str_find(text, STR("transcript_path")) || str_find(text, STR("CLAUDE_ENV_FILE"));
-}
-
-static bool uses_session(const struct places *places, const struct pin *pin)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    const struct digest *digest = &pin_skill_root(pin)->tree;
-    struct tree files;
-    struct error ignored;
-    if (!plugin_first(&pin->plugin, PART_HOOK) ||
-        store_manifest(&scratch, places, digest, &files, &ignored) < 0)
-        return false;
-    EACH(part, pin->plugin.parts)
-        if (part->kind == PART_HOOK && mentions_session(str_of(part->what)))
-            return true;
-    EACH(entry, files) {
-        AUTO_ARENA struct arena one = { 0 };
-        struct str text;
-        if (!entry->link && (size_t)entry->size < SCRIPT_MAX && language_by_name(entry->path) &&
-            store_read(&one, places, digest, entry, &text, &ignored) == 0 && mentions_session(text))
-            return true;
-    }
-    return false;
-}
 
 /* Sets the pin's parts from its stored files. */
 static int survey(struct arena *arena, const struct places *places, struct pin *pin,
@@ -45,6 +15,7 @@ static int survey(struct arena *arena, const struct places *places, struct pin *
     if (manifest_read(arena, places, pin, manifest, err) < 0)
         return -1;
     pin->plugin.parts = manifest->parts;
+    pin->plugin.uses_session = manifest->uses_session;
     if (manifest->name)
         pin->plugin.name = manifest->name;
     if (pin_check_name(pin->plugin.name, err) < 0)
@@ -112,7 +83,6 @@ static int draft(struct review *r, struct error *err)
     if (survey(r->arena, places, pin, &manifest, err) < 0 ||
         propose_for_hooks(r, &manifest, before, err) < 0)
         return -1;
-    pin->plugin.uses_session = uses_session(places, pin);
     return plugin_draft_servers(r, &manifest, before, err);
 }
 
@@ -153,10 +123,25 @@ int plugin_take_files(struct review *r, const struct pin *pin, struct error *err
     return 0;
 }
 
-int plugin_complete_scan(struct arena *arena, const struct limits *limits, struct pin *pin,
-                         struct error *err)
+/* A command or an agent can have inline shell and hooks, as a skill can. */
+static int scan_prompt(struct arena *arena, struct inspector *scanner, const struct places *places,
+                       const struct tree *files, const struct part *part, struct pin *pin,
+                       struct error *err)
 {
-    AUTO_INSPECTOR struct inspector scanner = inspector_for_scan(limits);
+    AUTO_ARENA struct arena scratch = { 0 };
+    const struct tree_entry *entry = tree_follow(&scratch, files, part->file);
+    struct str text;
+    if (!entry || !str_ends(ascii_lowered(&scratch, str_of(part->file)), ".md"))
+        return 0;
+    if (store_read(&scratch, places, &pin_skill_root(pin)->tree, entry, &text, err) < 0)
+        return -1;
+    return inspect_autorun(scanner, arena, part->file, text, &pin->skill.scan, err);
+}
+
+int plugin_complete_scan(struct arena *arena, const struct launch *launch, const struct tree *files,
+                         struct pin *pin, struct error *err)
+{
+    AUTO_INSPECTOR struct inspector scanner = inspector_for_scan(&launch->limits);
     struct scan_result *scan = &pin->skill.scan;
 
     /* In a skill a manifest is a sign of parts that nobody has read. Here they have been. */
@@ -168,12 +153,18 @@ int plugin_complete_scan(struct arena *arena, const struct limits *limits, struc
     scan->observed.len = kept;
 
     EACH(part, pin->plugin.parts) {
-        if (part->kind == PART_HOOK &&
-            inspect_command(&scanner, arena, part->file, str_of(part->what), scan, err) < 0)
-            return error_prefix(err, "its hook for %s cannot be scanned", part->name);
-        if (part->kind >= PART_OUTSIDE)
+        struct str whole = str_of(str_format(arena, "%s: %s", part->name, part->what));
+        int status = 0;
+        if (part->kind == PART_COMMAND || part->kind == PART_AGENT)
+            status = scan_prompt(arena, &scanner, launch->subject->places, files, part, pin, err);
+        else if (part->kind == PART_HOOK)
+            status = inspect_command(&scanner, arena, part->file, str_of(part->what), scan, err);
+        else if (part->kind >= PART_OUTSIDE)
             VEC_ADD(arena, &scan->observed,
-                    { CAPABILITY_AUTORUN, part->file, 1, .what = part->name });
+                    { CAPABILITY_AUTORUN, part->file, 1,
+                      .what = str_dup(arena, autorun_text(arena, whole)) });
+        if (status < 0)
+            return error_prefix(err, "%s cannot be scanned", part->file);
     }
     return 0;
 }

@@ -1,5 +1,6 @@
 /* A plugin's servers. Each takes the steps of any server's review, as a subject of its own whose
  * proposal is a part of the plugin's. */
+#include "app/clients/claude.h"
 #include "app/plugin/manifest.h"
 #include "app/plugin/plugin.h"
 #include "app/review/amend.h"
@@ -95,11 +96,14 @@ static int begin(struct review *r, const struct manifest *manifest, const char *
 static void withhold(struct review *r, const char *key, struct error *err)
 {
     const char *name = r->subject.name;
+    const char *server = plugin_server_name(r->arena, name, key);
     if (err->reason == ERR_LOGIN_REQUIRED)
         error_set(err, "it wants a login; run `pinlatch login %s`, then `pinlatch approve %s`",
-                  plugin_server_name(r->arena, name, key), name);
+                  server, name);
+    bool is_named = str_starts(str_of(err->text), str_format(r->arena, "%s: ", server));
     strv_add_once(r->arena, &r->proposal.problems,
-                  str_format(r->arena, "its server %s: %s", key, err->text));
+                  str_format(r->arena, "its server %s: %s", key,
+                             err->text + (is_named ? strlen(server) + 2 : 0)));
 }
 
 /* The flags of a plugin's review that reach its local servers too. */
@@ -157,6 +161,9 @@ static int draft_server(struct review *r, struct server_review *s, const struct 
     struct amendments shared = shared_amendments(arena, &r->request->amendments);
     const struct plan *plan = &s->config.plan;
     *pin = (struct pin){ .name = s->subject.name };
+    if (s->config.config.client == CLAUDE_CODE &&
+        claude_check_lists(arena, r->subject.places, plan->entry, err) < 0)
+        return -1;
     if (old && pin_is_remote(old) == (plan->url != NULL)) {
         const struct pin *kept = pin_copy(arena, old);
         pin->settings = kept->settings;

@@ -53,7 +53,9 @@ bool plugin_same_parts(const struct plugin *a, const struct plugin *b)
 
 bool plugin_reaches_everything(const struct pin *pin)
 {
-    bool is_unconfined = pin->settings.no_sandbox || plugin_first(&pin->plugin, PART_OUTSIDE) ||
+    bool has_autorun = scan_result_observed(&pin->skill.scan) & CAPABILITY_BIT(CAPABILITY_AUTORUN);
+    bool is_unconfined = pin->settings.no_sandbox || (pin->kind == SUBJECT_PLUGIN && has_autorun) ||
+                         plugin_first(&pin->plugin, PART_OUTSIDE) ||
                          plugin_first(&pin->plugin, PART_UNKNOWN);
     EACH(server, pin->plugin.servers)
         is_unconfined |= (*server)->settings.no_sandbox;

@@ -39,7 +39,7 @@ struct plugin {
     const char *client;       /* a name in the table of clients */
     const char *name;         /* as that client knows it */
     const struct json *entry; /* the parts that its marketplace declares for it, or NULL */
-    bool uses_session;        /* its hooks mention files of the session, which a sandbox hides */
+    bool uses_session;        /* code near its sandboxed hooks names the session's files */
     part_list parts;
     plugin_servers servers; /* a PART_SERVER with no pin here is withheld from the client */
 };
