@@ -645,6 +645,18 @@ const NOT_HERE = [
     // skill-packages.test.js follows this.
     "`pinlatch exec %s -- COMMAND…`",
 
+    // plugins.test.js follows these.
+    "`pinlatch install %s` makes it again",
+    "its hooks may need the session's files",
+    "run `pinlatch login %s`, then `pinlatch approve %s`",
+    "%s; `pinlatch approve %s` goes through that",
+    "review it with `pinlatch diff %s`",
+    "it loads the plugin itself",
+    "turns the plugin itself on",
+    "it is pinned already; give those flags",
+    "pins that, run `pinlatch init` again",
+    "reviews its servers",
+
     // init-packages.test.js follows these.
     "chooses where its package comes from",
     "tries again, and --no-packages",
@@ -665,6 +677,7 @@ const NOT_HERE = [
     "`pinlatch keyring %s`",
 
     // No test runs these as printed.
+    "its plugin's pin is what is signed",
     "`pinlatch log show %s --refusals` has the path",
     "choose one of its `bin`",
     "`uv auth login`",

@@ -47,6 +47,7 @@ static const struct flag_text flags[FLAG_COUNT] = {
                                "let packages run their install scripts, in the sandbox" },
     [FLAG_SKILL] = { "skill", "DIR", "pin a skill, from a folder or from git+URL[@REF][#PATH]" },
     [FLAG_PLUGIN] = { "plugin", "DIR", "pin a plugin or an extension, with all its parts" },
+    [FLAG_HOOK] = { "hook", "ID", "run a plugin's hook, as its approved copy does" },
     [FLAG_WITH] = { "with", "PKG", "freeze a package for a skill's scripts; npm:PKG or pypi:PKG" },
     [FLAG_WITHOUT] = { "without", "PKG", "undo --with" },
     [FLAG_NO_PACKAGES] = { "no-packages", NULL,

@@ -1,5 +1,6 @@
 /* Carries out the tasks of `init`. A server gets a pin, which may be a twin's or exist already, and
- * then its entry is wrapped. A skill gets a pin. A client's settings get the hook.
+ * then its entry is wrapped. A skill gets a pin. A plugin gets a pin, and its client is switched to
+ * the approved copy. A client's settings get the hook.
  *
  * Each task is first planned, which gives it a row in the roster if it needs a new pin. Once the
  * user has agreed to the roster, each is finished: its row is committed, and its config edited. */
@@ -8,6 +9,8 @@
 #include "app/clients/hook_tasks.h"
 #include "app/clients/renew.h"
 #include "app/clients/served.h"
+#include "app/plugin/installed.h"
+#include "app/plugin/tasks.h"
 #include "app/report/terminal.h"
 #include "app/review/amend.h"
 #include "base/file.h"
@@ -155,7 +158,7 @@ static void suggest_next(const struct adoption *a, const struct task *task, stru
                      buf_str(&unknown).ptr, task_command(a, task));
     else if (!err->refusal && task->plan.command.len && !err->advice_at)
         error_suffix(err, "`%s` tries again, and takes grants and --code", task_command(a, task));
-    else if (task->kind == TASK_SKILL && !err->advice_at)
+    else if (task->kind != TASK_SERVER && !err->advice_at)
         error_suffix(err, "once that is mended, run `%s`", task_command(a, task));
 }
 
@@ -313,21 +316,6 @@ static int wrap_server(struct adoption *a, struct task *task, struct error *err)
     return 0;
 }
 
-/* The folder of a plugin's skill is …/PLUGIN/VERSION/skills/NAME. */
-static bool is_earlier_version(const struct adoption *a, const struct task *task,
-                               const struct subject *subject)
-{
-    struct pin_state state;
-    struct error ignored;
-    const char *plugin = task->real;
-    for (int up = 0; up < 3; up++)
-        plugin = path_parent(a->arena, plugin);
-    return task->in_plugin && pin_state_read(a->arena, subject, &state, &ignored) == 0 &&
-           state.acceptance == ACCEPTED && state.file->kind == SUBJECT_SKILL &&
-           path_below(pin_skill_root(state.file)->path,
-                      portable_path(a->arena, &subject->machine, plugin));
-}
-
 static struct subject choose_subject(const struct adoption *a, const struct task *task)
 {
     for (unsigned n = 0;; n++) {
@@ -338,32 +326,29 @@ static struct subject choose_subject(const struct adoption *a, const struct task
         if (!name)
             continue;
         struct subject subject = adopt_subject(a, task->scope, name);
-        if (!file_exists(subject.pin_path) || is_earlier_version(a, task, &subject))
+        if (!file_exists(subject.pin_path))
             return subject;
     }
 }
 
-static int plan_pin_of_skill(struct adoption *a, struct task *task, struct error *err)
+/* For a skill or a plugin. */
+static int plan_pin_of_folder(struct adoption *a, struct task *task, struct error *err)
 {
     struct review_request request = a->request->review;
+    if (task->subject)
+        return 0;
     struct subject subject = choose_subject(a, task);
-    bool follows_plugin = file_exists(subject.pin_path);
     task->pin = subject.name;
     if (a->request->dry_run)
         return 0;
-    if (!follows_plugin) {
-        request.pin = PIN_NEW;
-        request.skill_folder =
-            portable_path(a->arena, &(struct machine){ .home = "/" }, task->path);
-    }
+    request.pin = PIN_NEW;
+    request.is_plugin = task->plugin;
+    request.skill_folder = portable_path(a->arena, &(struct machine){ .home = "/" }, task->path);
     struct review *review = enrol(a, task, &subject, &request, err);
     if (!review)
         return -1;
-    if (follows_plugin) {
-        review->proposal.pin->source.link = NULL;
-        pin_skill_root(review->proposal.pin)->path =
-            portable_path(a->arena, &subject.machine, task->real);
-    }
+    if (task->plugin) /* two plugins of a marketplace can share a folder */
+        review->proposal.pin->plugin.installed = task->plugin->id;
     return review_prepare(review, err);
 }
 
@@ -391,6 +376,8 @@ static int undo(struct adoption *a, struct task *task, struct error *err)
     struct pin_state state;
     if (task->kind == TASK_HOOK)
         return task_remove_hook(a, task, err);
+    if (task->kind == TASK_PLUGIN)
+        return plugin_switch_back(a, task, err);
     if (task_served_pin(a, task, &subject, &state, err) < 0)
         unwrapping.why_no_pin = str_dup(a->arena, str_of(err->text));
     else
@@ -417,7 +404,7 @@ static void carry_out(struct adoption *a, struct task *task,
 static void plan(struct adoption *a, struct task *task)
 {
     struct error err = { 0 };
-    if ((task->kind == TASK_SERVER ? plan_pin_of_server : plan_pin_of_skill)(a, task, &err) < 0) {
+    if ((task->kind == TASK_SERVER ? plan_pin_of_server : plan_pin_of_folder)(a, task, &err) < 0) {
         task_leave(a, task, &err);
         if (task->row)
             roster_fail(task->row, &err);
@@ -433,6 +420,8 @@ static int finish(struct adoption *a, struct task *task, struct error *err)
         return -1;
     if (task->row && task->row->state == ROW_LEFT_OUT)
         return error_set(err, "not approved; `%s` asks again", task_command(a, task));
+    if (task->kind == TASK_PLUGIN)
+        return plugin_task_switch(a, task, err);
     return task->kind == TASK_SERVER ? wrap_server(a, task, err) : 0;
 }
 
@@ -449,7 +438,8 @@ static void add_choices(struct adoption *a)
             skip(task, "nothing was pinned for it to guard");
             continue;
         }
-        strv_add_once(a->arena, &files, adopt_short_path(a, task->path));
+        const char *file = task->plugin ? plugin_task_file(task) : task->path;
+        strv_add_once(a->arena, &files, adopt_short_path(a, file));
         if (task->kind == TASK_HOOK)
             task->row = hook_choice(a, task);
         else if (!task->row)

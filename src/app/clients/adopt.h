@@ -19,7 +19,7 @@ struct adopt_request {
     bool names_state; /* the state is not where a client's environment would put it */
 };
 
-enum task_kind { TASK_SERVER, TASK_SKILL, TASK_HOOK, TASK_KINDS };
+enum task_kind { TASK_SERVER, TASK_SKILL, TASK_PLUGIN, TASK_HOOK, TASK_KINDS };
 
 enum task_status {
     TASK_WAITING, /* at the end of a dry run, what would be done */
@@ -29,7 +29,7 @@ enum task_status {
     TASK_LEFT,      /* it could not be done */
 };
 
-/* One entry of a config, one skill's folder, or one file of settings. */
+/* One entry of a config, one skill's folder, one plugin, or one file of settings. */
 struct task {
     enum task_kind kind;
     enum task_status status;
@@ -54,7 +54,10 @@ struct task {
 
     /* A skill's. */
     const char *real; /* the folder, with no links */
-    bool in_plugin;   /* the folder moves when the plugin is updated */
+
+    /* A plugin's. */
+    const struct installed_plugin *plugin;
+    const struct subject *subject; /* of the pin that it has already, or NULL */
 };
 
 struct adoption {

@@ -1,8 +1,8 @@
-/* What `init` has to do: a task for each server, then each skill, then each file of settings. */
+/* What `init` has to do: a task for each server, skill, plugin and file of settings. */
 #include "app/clients/adopt.h"
-#include "app/clients/claude.h"
 #include "app/clients/hook_tasks.h"
 #include "app/hook/pins.h"
+#include "app/plugin/tasks.h"
 #include "base/file.h"
 #include "base/path.h"
 
@@ -262,41 +262,19 @@ static struct task *add_skill(struct adoption *a, const struct found_skill *skil
     return task;
 }
 
-/* The hook refuses a plugin's skills too, unless they are pinned. */
-static void add_plugins(struct adoption *a)
-{
-    struct claude_places places = claude_places_find(a->arena, a->request->places);
-    claude_skill_list skills = { 0 };
-    struct error err;
-    if (claude_skills_list(a->arena, &places, &skills, &err) < 0)
-        add_error(a, err.text);
-    EACH(skill, skills) {
-        struct found_skill found = { CLAUDE_CODE, SCOPE_USER, .path = skill->folder };
-        if (!skill->plugin || path_resolve(a->arena, found.path, &found.real, &err) < 0)
-            continue;
-        struct task *task =
-            add_skill(a, &found, str_format(a->arena, "%s-%s", skill->plugin, skill->name));
-        if (!task)
-            continue;
-        task->in_plugin = true;
-        task->hooks |= hook_wanted_by(CLAUDE_CODE, SCOPE_USER);
-    }
-}
-
 static void find_skills(struct adoption *a, const struct discovery *found)
 {
     size_t before = a->tasks.len;
     for (enum scope scope = SCOPE_PROJECT; scope <= SCOPE_USER; scope++)
         EACH(skill, found->skills) {
-            struct task *task =
-                skill->scope == scope ? add_skill(a, skill, path_base(skill->path)) : NULL;
+            struct task *task = skill->scope == scope && !skill->in_plugin
+                                    ? add_skill(a, skill, path_base(skill->path))
+                                    : NULL;
             /* A client that merely could read the folder gets no file of settings. */
             if (task && (!skill->is_borrowed ||
                          client_is_installed(a->arena, a->request->places, found, skill->client)))
                 task->hooks |= hook_wanted_by(skill->client, scope);
         }
-    if (a->request->scopes & SCOPE_USER && is_wanted(a, CLAUDE_CODE, NULL))
-        add_plugins(a);
     EACH(text, found->errors)
         add_error(a, *text);
     for (size_t i = 0; i < COUNT_OF(a->pins_of) && a->tasks.len > before; i++)
@@ -371,6 +349,7 @@ int adopt_find(struct arena *arena, const struct adopt_request *request, struct 
     find_servers(a, &found.entries);
     if (!request->undo)
         find_skills(a, &found);
+    plugin_tasks_find(a);
     if (!request->names.len)
         hook_tasks_find(a);
     note_needs(a);

@@ -11,13 +11,13 @@
     "If committed, the edits stop a teammate who lacks pinlatch; `pinlatch init --local` does "    \
     "not."
 
-static const char *const kind_names[TASK_KINDS] = { "servers", "skills", "hooks" };
+static const char *const kind_names[TASK_KINDS] = { "servers", "skills", "plugins", "hooks" };
 
 /* As JSON has it. */
 static const char *status_name(const struct adoption *a, const struct task *task)
 {
-    static const char *const done[TASK_KINDS] = { "wrapped", "pinned", "installed" };
-    static const char *const undone[TASK_KINDS] = { "restored", "restored", "removed" };
+    static const char *const done[TASK_KINDS] = { "wrapped", "pinned", "pinned", "installed" };
+    static const char *const undone[TASK_KINDS] = { "restored", "restored", "restored", "removed" };
     static const char *const others[] = { "planned", NULL, "unchanged", "skipped", "left" };
     if (task->status != TASK_DONE)
         return others[task->status];
@@ -61,9 +61,9 @@ static void start_line(const struct adoption *a, struct screen *screen, const st
                 *column = GREATER(*column, name_width(a, *other));
         *column = listing->is_ragged ? 0 : LESSER(*column, NAME_COLUMNS_MAX);
     }
-    if (task->kind == TASK_SKILL) {
+    if (task->kind == TASK_SKILL || task->kind == TASK_PLUGIN) {
         if (starts_kind) {
-            screen_print(screen, STYLE_BOLD, "Skills");
+            screen_print(screen, STYLE_BOLD, task->plugin ? "Plugins" : "Skills");
             screen_end_line(screen);
         }
     } else if (starts_kind || last->client != task->client || strcmp(last->path, task->path) != 0) {
@@ -95,17 +95,22 @@ static void show_notes(struct adoption *a, struct screen *screen)
     }
 }
 
+static bool has_subjects(const size_t counts[TASK_KINDS])
+{
+    return counts[TASK_SERVER] || counts[TASK_SKILL] || counts[TASK_PLUGIN];
+}
+
 static const char *counted(const struct adoption *a, const size_t counts[TASK_KINDS])
 {
-    size_t servers = counts[TASK_SERVER];
-    size_t skills = counts[TASK_SKILL];
     struct strv parts = { 0 };
-    if (servers)
-        strv_add(a->arena, &parts,
-                 str_format(a->arena, "%zu server%s", servers, servers == 1 ? "" : "s"));
-    if (skills)
-        strv_add(a->arena, &parts,
-                 str_format(a->arena, "%zu skill%s", skills, skills == 1 ? "" : "s"));
+    for (enum task_kind kind = 0; kind < TASK_HOOK; kind++)
+        if (counts[kind])
+            strv_add(a->arena, &parts,
+                     str_format(a->arena, "%zu %.*s", counts[kind],
+                                (int)strlen(kind_names[kind]) - (counts[kind] == 1),
+                                kind_names[kind]));
+    if (parts.len == 3)
+        return str_format(a->arena, "%s, %s and %s", parts.at[0], parts.at[1], parts.at[2]);
     return parts.len ? strv_join(a->arena, &parts, " and ") : "nothing";
 }
 
@@ -142,7 +147,7 @@ void adopt_show_found(struct adoption *a)
         left += task->kind != TASK_HOOK && task->status >= TASK_SKIPPED;
     }
     screen_print(&screen, STYLE_PLAIN, "Found %s.", counted(a, found));
-    if (in_place[TASK_SERVER] || in_place[TASK_SKILL])
+    if (has_subjects(in_place))
         screen_print(&screen, STYLE_PLAIN, " Already in place: %s.", counted(a, in_place));
     screen_end_line(&screen);
     if (a->request->dry_run)
@@ -185,13 +190,15 @@ static bool awaits_install(const struct adoption *a, const struct task *task)
 
 static const char *status_words(const struct adoption *a, const struct task *task)
 {
-    static const char *const plans[TASK_KINDS] = { "would be reviewed and wrapped",
-                                                   "would be reviewed and pinned",
-                                                   "would be added" };
-    static const char *const left[TASK_KINDS] = { "left as it is", "not pinned", "not in force" };
+    static const char *const plans[TASK_KINDS] = {
+        "would be reviewed and wrapped", "would be reviewed and pinned",
+        "would be reviewed, and replaced by its approved copy", "would be added"
+    };
+    static const char *const left[TASK_KINDS] = { "left as it is", "not pinned", "left as it is",
+                                                  "not in force" };
     bool undo = a->request->undo;
     if (task->status == TASK_WAITING && undo)
-        return task->entry ? "would be restored" : "would go";
+        return task->kind != TASK_HOOK ? "would be restored" : "would go";
     if (task->status == TASK_WAITING)
         return plans[task->kind];
     if (task->status == TASK_UNCHANGED)
@@ -229,10 +236,10 @@ static void show_next_steps(const struct adoption *a, struct screen *screen)
     }
 
     screen_print(screen, STYLE_BOLD, "\nBehind the gate: %s.", counted(a, guarded));
-    if (waiting[TASK_SERVER] || waiting[TASK_SKILL])
+    if (has_subjects(waiting))
         screen_print(screen, STYLE_WARNING, " Waiting for `pinlatch install`: %s.",
                      counted(a, waiting));
-    if (left[TASK_SERVER] || left[TASK_SKILL])
+    if (has_subjects(left))
         screen_print(screen, STYLE_WARNING, " Not behind it: %s.", counted(a, left));
     screen_end_line(screen);
 
@@ -250,7 +257,7 @@ static void show_next_steps(const struct adoption *a, struct screen *screen)
            "--skills`.");
     advise(screen, shared && !a->request->local,
            "Commit .pinlatch with the configs; a teammate then runs `pinlatch install`.");
-    advise(screen, done[TASK_SERVER] || done[TASK_HOOK],
+    advise(screen, done[TASK_SERVER] || done[TASK_PLUGIN] || done[TASK_HOOK],
            "Restart your clients. `pinlatch init --undo` puts their configs back.");
 }
 

@@ -372,7 +372,7 @@ static void add_clients(struct html *page)
     }
     EACH(usage, inventory->unpinned) {
         open_row(page, (*usage)->name,
-                 (*usage)->is_skill ? "skill, not pinned" : "server, not pinned");
+                 str_format(page->arena, "%s, not pinned", usage_kind(*usage)));
         add_uses(page, &(*usage)->uses, &shown);
     }
     buf_puts(&page->out, TABLE_END);

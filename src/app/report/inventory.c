@@ -188,7 +188,7 @@ static void show_unpinned(struct screen *screen, const struct inventory *invento
             continue;
         screen_print(screen, STYLE_BOLD, "%s", heading);
         heading = "";
-        screen_print(screen, STYLE_PLAIN, "  %s", (*usage)->is_skill ? "skill " : "server");
+        screen_print(screen, STYLE_PLAIN, "  %-6s", usage_kind(*usage));
         show_sentence(screen, STYLE_BOLD, (*usage)->name);
         use_lines lines = describe_uses(&scratch, &(*usage)->uses);
         for (size_t i = 0; !is_gone && i < lines.len; i++) {
@@ -297,7 +297,7 @@ void inventory_write(struct json_writer *w, const struct inventory *inventory)
         EACH(usage, inventory->unpinned) {
             json_open(w, NULL, '{');
             json_put_text(w, "name", (*usage)->name);
-            json_put_text(w, "kind", (*usage)->is_skill ? "skill" : "server");
+            json_put_text(w, "kind", usage_kind(*usage));
             write_uses(w, &(*usage)->uses);
             json_close(w, '}');
         }

@@ -148,7 +148,7 @@ static int scan_stored_skill(struct arena *arena, const struct launch *launch, s
         }
     }
     scan->observed.len = kept;
-    if (pin->kind == SUBJECT_PLUGIN && plugin_complete_scan(arena, &launch->limits, pin, err) < 0)
+    if (pin->kind == SUBJECT_PLUGIN && plugin_complete_scan(arena, launch, &files, pin, err) < 0)
         return -1;
     pin->skill.has_all_autorun = scan_result_observed(scan) & CAPABILITY_BIT(CAPABILITY_AUTORUN);
     return 0;

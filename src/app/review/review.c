@@ -348,7 +348,8 @@ static int recall(struct review *r, struct error *err)
     const char *other = NULL;
     if (pin_is_folder(draft)) {
         if (kept->kind != draft->kind ||
-            !str_is(str_of(draft->plugin.folder), kept->plugin.folder) ||
+            (repeats_draft(request) &&
+             !str_is(str_of(draft->plugin.folder), kept->plugin.folder)) ||
             strcmp(pin_skill_root(draft)->path, pin_skill_root(kept)->path) != 0)
             other = "folder";
     } else if (repeats_draft(request) && strcmp(source_line(r->arena, &draft->source),
