@@ -4,16 +4,16 @@
 #include <stdlib.h>
 
 #include "app/clients/document.h"
+#include "app/plugin/installed.h"
 #include "base/file.h"
-#include "base/json/json.h"
 #include "base/path.h"
 
-struct plugin {
+struct loaded_plugin {
     const char *name, *root;
     struct plugin_manifest manifest;
 };
 
-typedef VEC(struct plugin) plugin_list;
+typedef VEC(struct loaded_plugin) plugin_list;
 
 static const char *folder_in(struct arena *arena, const char *variable, const char *fallback)
 {
@@ -60,12 +60,12 @@ static struct strv config_folders(struct arena *arena, const struct claude_place
 
 /* A manifest that is missing or damaged leaves the plugin with the name `fallback`. */
 static int plugin_read(struct arena *arena, const char *root, const char *fallback,
-                       struct plugin *out, struct error *err)
+                       struct loaded_plugin *out, struct error *err)
 {
     const char *path = path_join(arena, root, ".claude-plugin/plugin.json");
     struct plugin_text request;
     struct error ignored;
-    *out = (struct plugin){ fallback, root, { 0 } };
+    *out = (struct loaded_plugin){ fallback, root, { 0 } };
     if (file_read(arena, path, CONFIG_MAX, &request.text, &ignored) < 0)
         return 0;
     if (config_ask(arena, MSG(plugin_text, &request), MSG(plugin_manifest, &out->manifest), err) <
@@ -76,33 +76,21 @@ static int plugin_read(struct arena *arena, const char *root, const char *fallba
     return 0;
 }
 
-/* The record is Claude Code's own and in the user's folder, so no clone supplies it. */
+/* Those that Claude Code would load, each in the folder that it loads. */
 static int plugins_installed(struct arena *arena, const struct claude_places *claude,
                              plugin_list *out, struct error *err)
 {
-    const char *folder = folder_in(arena, "CLAUDE_CODE_PLUGIN_CACHE_DIR",
-                                   path_join(arena, claude->config, "plugins"));
-    struct json *record;
-    if (json_read_file(arena, path_join(arena, folder, "installed_plugins.json"), &record, err) < 0)
-        return err->code == ENOENT ? 0 : -1;
-    JSON_EACH(installs, json_get(record, "plugins")) {
-        struct str id = installs->key;
-        struct str name = id;
-        str_next(&id, '@', &name);
-        JSON_EACH(install, installs) {
-            const char *root = json_text(arena, json_get(install, "installPath"));
-            const char *project = json_text(arena, json_get(install, "projectPath"));
-            struct plugin plugin;
-            struct error ignored;
-            if (!root || root[0] != '/')
-                continue;
-            if (project && (path_resolve(arena, project, &project, &ignored) < 0 ||
-                            !path_below(claude->project, project)))
-                continue;
-            if (plugin_read(arena, root, str_dup(arena, name), &plugin, err) < 0)
-                return -1;
-            VEC_ADD(arena, out, plugin);
-        }
+    struct installed_plugins found =
+        plugins_find(arena, claude->places, claude->project, CLAUDE_CODE);
+    if (found.errors.len)
+        return error_set(err, "%s", found.errors.at[0]);
+    EACH(installed, found.all) {
+        struct loaded_plugin plugin;
+        if (!installed->is_on)
+            continue;
+        if (plugin_read(arena, installed->folder, installed->name, &plugin, err) < 0)
+            return -1;
+        VEC_ADD(arena, out, plugin);
     }
     return 0;
 }
@@ -138,7 +126,7 @@ int claude_skills_list(struct arena *arena, const struct claude_places *claude,
             if (add_skills_in(arena, path_join(arena, *config, *name), NULL, &listed, out, err) < 0)
                 return -1;
     EACH(skill, *out) {
-        struct plugin plugin;
+        struct loaded_plugin plugin;
         if (plugin_read(arena, skill->folder, skill->name, &plugin, err) < 0)
             return -1;
         if (plugin.manifest.is_json)
@@ -231,7 +219,7 @@ bool claude_skill_answers_to(struct arena *arena, const char *folder, const char
     const char *scope;
     const char *base = split_name(arena, name, &scope);
     const char *root = path_parent(arena, path_parent(arena, folder));
-    struct plugin plugin;
+    struct loaded_plugin plugin;
     struct error ignored;
     if (strcmp(path_base(folder), base) != 0 && !calls_itself(arena, folder, base))
         return false;

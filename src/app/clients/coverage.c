@@ -4,6 +4,7 @@
 #include "app/clients/hooked.h"
 #include "app/clients/wrap.h"
 #include "app/hook/pins.h"
+#include "app/plugin/installed.h"
 #include "base/file.h"
 #include "base/path.h"
 
@@ -12,6 +13,7 @@ struct covering {
     const struct places *places;
     struct coverage *coverage;
     struct discovery found;
+    struct installed_plugins plugins;
     VEC(struct usage) pins;         /* the start of `coverage->all` */
     struct hashmap servers, skills; /* the places of the unpinned usages, from 1 */
 };
@@ -20,6 +22,13 @@ const char *guarding_name(enum guarding guarding)
 {
     static const char *const names[GUARDINGS] = { "unguarded", "checked only", "enforced" };
     return names[guarding];
+}
+
+const char *usage_kind(const struct usage *usage)
+{
+    if (usage->is_plugin)
+        return subject_kind_name(SUBJECT_PLUGIN);
+    return subject_kind_name(usage->is_skill ? SUBJECT_SKILL : SUBJECT_SERVER);
 }
 
 const char *use_name(const struct use *use)
@@ -44,6 +53,7 @@ void coverage_add_pin(struct arena *arena, struct coverage *coverage, const stru
               .pin = pin,
               .name = subject->name,
               .is_skill = pin && pin->kind == SUBJECT_SKILL,
+              .is_plugin = pin && pin->kind == SUBJECT_PLUGIN,
               .folder = pin_skill_folder(arena, subject, pin) });
 }
 
@@ -109,7 +119,7 @@ static void add_wrapped(struct covering *s, const struct entry *entry)
 static bool is_same_server(const struct usage *usage, const struct entry *entry)
 {
     const struct pin *pin = usage->pin;
-    if (usage->is_skill)
+    if (usage->is_skill || usage->is_plugin)
         return false;
     if (strcmp(usage->name, entry->name) == 0 ||
         (pin && pin_is_remote(pin) && entry->url && strcmp(pin->source.url, entry->url) == 0))
@@ -134,6 +144,7 @@ static void add_direct(struct covering *s, const struct entry *entry)
     VEC_ADD(s->arena, &owner->uses, use);
 }
 
+/* NULL for a skill that is listed as a part of its plugin. */
 static struct usage *skill_at(struct covering *s, const char *name, const char *real)
 {
     struct usage *owner = NULL;
@@ -141,6 +152,9 @@ static struct usage *skill_at(struct covering *s, const char *name, const char *
         if (usage->folder && path_below(real, usage->folder) &&
             (!owner || strlen(usage->folder) > strlen(owner->folder)))
             owner = usage;
+    EACH(plugin, s->plugins.all)
+        if (!owner && plugin->is_on && path_below(real, plugin->folder))
+            return NULL;
     return owner ? owner : unpinned(s, name, real);
 }
 
@@ -148,6 +162,8 @@ static struct usage *skill_at(struct covering *s, const char *name, const char *
 static void add_loaded(struct covering *s, const struct client *client, struct usage *usage,
                        const char *path, const char *gap)
 {
+    if (!usage)
+        return;
     struct use use = { client, usage->subject ? GUARDING_CHECKED : GUARDING_NONE, gap,
                        .path = path };
     if (!gap) {
@@ -232,6 +248,7 @@ void coverage_find(struct arena *arena, const struct places *places, struct cove
                           places,
                           coverage,
                           found,
+                          plugins_find_here(arena, places),
                           { coverage->all.at, coverage->all.len, 0 },
                           .servers.arena = arena,
                           .skills.arena = arena };
@@ -246,4 +263,5 @@ void coverage_find(struct arena *arena, const struct places *places, struct cove
                 (entry->kind == ENTRY_WRAPPED ? add_wrapped : add_direct)(&s, entry);
         (client == CLAUDE_CODE ? add_claude_skills : add_skills)(&s, client);
     }
+    plugins_cover(arena, &s.plugins, coverage);
 }

@@ -30,7 +30,7 @@ struct usage {
     const struct subject *subject; /* NULL if it is not pinned */
     const struct pin *pin;         /* NULL too if that cannot be read */
     const char *name;              /* not escaped */
-    bool is_skill;
+    bool is_skill, is_plugin;
     const char *folder; /* of a skill, with no links */
     use_list uses;      /* in the order of the clients */
 };
@@ -44,6 +44,9 @@ struct coverage {
 void coverage_add_pin(struct arena *arena, struct coverage *coverage, const struct subject *subject,
                       const struct pin *pin);
 void coverage_find(struct arena *arena, const struct places *places, struct coverage *coverage);
+
+/* "server", "skill" or "plugin". */
+const char *usage_kind(const struct usage *usage);
 
 /* "enforced", "checked only" or "unguarded". */
 const char *guarding_name(enum guarding guarding);

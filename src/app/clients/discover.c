@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "app/plugin/installed.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "core/finding/skill_file.h"
@@ -296,6 +297,19 @@ static void search_skills(struct discovering *s, const char *folder, bool wanted
     }
 }
 
+static void search_extensions(struct discovering *s, const struct places *places)
+{
+    const struct client *gemini = client_find("gemini");
+    if (s->only && s->only != gemini)
+        return;
+    struct installed_plugins found = plugins_find(s->arena, places, places->cwd, gemini);
+    EACH(extension, found.all) {
+        const char *path = path_join(s->arena, extension->folder, "skills");
+        if (extension->is_on && file_is_dir(path))
+            add_skills(s, (struct found_skill){ gemini, SCOPE_USER, path, .in_plugin = true }, 0);
+    }
+}
+
 static void search_in(struct discovering *s, const char *folder, bool wanted)
 {
     EACH(client, all_clients) {
@@ -429,6 +443,8 @@ struct discovery discover(struct arena *arena, const struct places *places, unsi
     const char *root = discover_root(arena, places);
     list_projects(&s, places->cwd, root);
     search_in(&s, NULL, scopes & SCOPE_USER);
+    if (scopes & SCOPE_USER)
+        search_extensions(&s, places);
     if (root && scopes & SCOPE_PROJECT)
         EACH(folder, s.projects)
             search_in(&s, *folder, true);
@@ -448,6 +464,7 @@ struct discovery discover_client(struct arena *arena, const struct places *place
     const char *checkout = places_upward(arena, places->cwd, ".git");
     list_projects(&s, places->cwd, checkout ? checkout : discover_root(arena, places));
     search_in(&s, NULL, true);
+    search_extensions(&s, places);
     EACH(folder, s.projects)
         search_in(&s, *folder, true);
     return s.found;

@@ -52,6 +52,7 @@ struct found_skill {
     const char *path; /* as the client names it */
     const char *real; /* with no links in it */
     bool is_borrowed; /* the folder is another client's */
+    bool in_plugin;
 };
 
 struct discovery {

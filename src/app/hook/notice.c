@@ -4,6 +4,7 @@
 
 #include "app/clients/newcomers.h"
 #include "app/hook/skills.h"
+#include "app/plugin/installed.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -47,6 +48,18 @@ static void name_new_servers(struct skill_guard *g, struct strv *lines)
              &added.names, lines);
     add_line(g, "servers that the project has changed, and that run as before",
              skill_guard_init_line(g, &changed.names), &changed.names, lines);
+}
+
+static void name_new_plugins(struct skill_guard *g, struct strv *lines)
+{
+    struct installed_plugins found =
+        plugins_find(g->arena, g->index.places, g->claude->project, g->client);
+    struct name_set own = { 0 };
+    EACH(plugin, found.all)
+        if (plugin->is_on && !plugin->is_copy && !plugin->obstacle)
+            add_name(g->arena, &own, plugin->name);
+    add_line(g, "plugins that run unguarded", skill_guard_init_line(g, &own.names), &own.names,
+             lines);
 }
 
 static int name_new_skills(struct skill_guard *g, struct strv *lines, struct error *err)
@@ -113,6 +126,7 @@ int skill_guard_pending(struct skill_guard *g, struct str session, const char **
     struct strv lines = { 0 };
     struct buf text = { .arena = g->arena };
     name_new_servers(g, &lines);
+    name_new_plugins(g, &lines);
     if (skill_guard_read_pins(g, NULL, err) < 0 || name_new_skills(g, &lines, err) < 0)
         return -1;
     EACH(known, g->index.pins) {

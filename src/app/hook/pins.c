@@ -1,6 +1,7 @@
 #include "app/hook/pins.h"
 
 #include "app/plugin/plugin.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "trusted/launch/subject.h"
 #include "trusted/state/store.h"
@@ -27,6 +28,8 @@ static const struct known_pin *pin_learn(struct arena *arena, const struct subje
     known->pin = known->is_honoured ? state.accepted : state.file;
     const char *folders[] = { pin_skill_folder(arena, subject, known->pin),
                               pin_skill_folder(arena, subject, state.accepted) };
+    if (known->pin->kind == SUBJECT_PLUGIN)
+        folders[0] = plugin_copy(arena, subject);
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         if (folders[i])
             strv_add_once(arena, &known->folders, folders[i]);
@@ -72,6 +75,55 @@ int pin_index_add(struct pin_index *index, const char *folder, struct error *err
     return 0;
 }
 
+static bool root_is_as_pinned(const struct subject *subject, const struct code_root *root,
+                              const struct limits *limits)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct error ignored;
+    const char *folder;
+    struct tree tree;
+    if (portable_expand(&scratch, &subject->machine, root->path, &folder, &ignored) < 0 ||
+        tree_walk(&scratch, folder, &(struct walk_options){ .limits = limits }, &tree, &ignored) <
+            0)
+        return false;
+    struct digest digest = tree_digest(&tree);
+    return digest_match(&digest, &root->tree);
+}
+
+/* A plugin's own folder moves with each update, so no pin names it. It is the upstream of a
+ * plugin's pin. Or `path` is a skill with the same bytes as one that was pinned in the cache. */
+static const struct known_pin *find_in_plugin(const struct pin_index *index, const char *path,
+                                              const char **entry)
+{
+    struct arena *arena = index->arena;
+    EACH(it, index->pins) {
+        const struct pin *pin = (*it)->pin;
+        struct known_pin *known = ARENA_NEW(arena, struct known_pin);
+        struct upstream upstream;
+        struct error ignored;
+        *known = **it;
+        if (pin && pin->kind == SUBJECT_PLUGIN &&
+            plugin_upstream(arena, &known->subject, pin, &upstream, &ignored) == 0 &&
+            path_below(path, upstream.folder)) {
+            known->upstream = upstream.folder;
+            *entry = path_below(path, upstream.folder);
+            return known;
+        }
+        if (!pin || pin->kind != SUBJECT_SKILL ||
+            !strstr(pin_skill_root(pin)->path, "/plugins/cache/") || !file_is_dir(path) ||
+            strcmp(path_base(path), path_base(pin_skill_root(pin)->path)) != 0)
+            continue;
+        struct pin *moved = pin_copy(arena, pin);
+        moved->source.link = NULL;
+        pin_skill_root(moved)->path = portable_path(arena, &known->subject.machine, path);
+        known->pin = moved;
+        *entry = "";
+        if (root_is_as_pinned(&known->subject, pin_skill_root(moved), index->limits))
+            return known;
+    }
+    return NULL;
+}
+
 const struct known_pin *pin_index_find(const struct pin_index *index, const char *path,
                                        const char **entry)
 {
@@ -86,7 +138,7 @@ const struct known_pin *pin_index_find(const struct pin_index *index, const char
             *entry = path + LESSER(end + 1, whole.len);
         }
     }
-    return best;
+    return best ? best : find_in_plugin(index, path, entry);
 }
 
 const struct known_pin *pin_index_damaged(const struct pin_index *index)
@@ -95,21 +147,6 @@ const struct known_pin *pin_index_damaged(const struct pin_index *index)
         if (!(*known)->pin)
             return *known;
     return NULL;
-}
-
-static bool root_is_as_pinned(const struct subject *subject, const struct code_root *root,
-                              const struct limits *limits)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    struct error ignored;
-    const char *folder;
-    struct tree tree;
-    if (portable_expand(&scratch, &subject->machine, root->path, &folder, &ignored) < 0 ||
-        tree_walk(&scratch, folder, &(struct walk_options){ .limits = limits }, &tree, &ignored) <
-            0)
-        return false;
-    struct digest digest = tree_digest(&tree);
-    return digest_match(&digest, &root->tree);
 }
 
 int pin_check_source(const struct subject *subject, const struct pin *pin,
@@ -128,4 +165,14 @@ int pin_check_source(const struct subject *subject, const struct pin *pin,
         return 0;
     /* A launch's check names the files. It also hashes the store, too slow for every call. */
     return code_check(&launch, pin, err);
+}
+
+int known_pin_check(const struct known_pin *known, const struct limits *limits, struct error *err)
+{
+    struct launch launch = { &known->subject, .limits = *limits };
+    if (known->upstream)
+        return plugin_check_folder(&launch, known->pin, known->upstream, err);
+    if (known->pin->kind == SUBJECT_PLUGIN)
+        return plugin_check_copy(&known->subject, known->pin, limits, err);
+    return pin_check_source(&known->subject, known->pin, limits, err);
 }

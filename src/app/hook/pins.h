@@ -9,6 +9,7 @@ struct known_pin {
     struct subject subject;
     const struct pin *pin; /* the one in force, else the file's; NULL if it cannot be read */
     struct strv folders;   /* of a skill, with no links: by its file, and as it was accepted */
+    const char *upstream;  /* of a plugin, if that is what the client loads, and not the copy */
     bool is_honoured;
     struct error error; /* why not */
 };
@@ -33,6 +34,10 @@ const struct known_pin *pin_index_find(const struct pin_index *index, const char
 
 /* A pin that cannot be read, and so might cover anything; or NULL. */
 const struct known_pin *pin_index_damaged(const struct pin_index *index);
+
+/* Refuses what a client would load for an honoured pin, if that is not as it was approved. */
+MUST_USE int known_pin_check(const struct known_pin *known, const struct limits *limits,
+                             struct error *err);
 
 /* Refuses, naming the files, if the folders that an honoured pin was made from differ from it. */
 MUST_USE int pin_check_source(const struct subject *subject, const struct pin *pin,

@@ -102,11 +102,12 @@ static void deny_pinned(struct skill_guard *g, const struct known_pin *known, co
 {
     const char *operand = skill_guard_operand(g, known);
     const char *for_author =
-        known->is_honoured ? str_format(g->arena,
-                                        " Its own author can run `pinlatch approve %s --dev`, and "
-                                        "then edit it freely for some hours.",
-                                        operand)
-                           : "";
+        known->is_honoured && known->pin->kind == SUBJECT_SKILL
+            ? str_format(g->arena,
+                         " Its own author can run `pinlatch approve %s --dev`, and "
+                         "then edit it freely for some hours.",
+                         operand)
+            : "";
     refuse(g, known, str_format(g->arena, "the skill \"%s\": %s", known->subject.name, cause),
            str_format(g->arena, "%s run `pinlatch %s %s`.%s", who_can(g), command, operand,
                       for_author),
@@ -120,7 +121,7 @@ static void check_pinned(struct skill_guard *g, const struct known_pin *known)
     if (!known->is_honoured)
         deny_pinned(g, known, "its pin is not accepted on this machine, or the policy forbids it",
                     "approve", known->error.text);
-    else if (pin_check_source(&known->subject, known->pin, g->index.limits, &err) < 0)
+    else if (known_pin_check(known, g->index.limits, &err) < 0)
         deny_pinned(g, known, "it has changed since it was approved", "diff",
                     str_format(g->arena, "%s: %s", known->subject.name, err.text));
 }
