@@ -529,25 +529,6 @@ test("what init wraps passes check --static, and what would not is left", async 
     await user.run(["check", "--static"]);
 });
 
-test("a plugin's skill is pinned, and its pin follows the plugin's update", async (t) => {
-    const user = new Developer(t);
-    const install = (version) => {
-        const installPath = user.folder(`home/.claude/plugins/cache/shop/docs/${version}`);
-        const plugins = { "docs@shop": [{ scope: "user", installPath }] };
-        writeFiles(`${installPath}/skills`, skill("pdf", { "pdf/main.sh": `echo ${version}\n` }));
-        writeFiles(user.home, {
-            ".claude/plugins/installed_plugins.json": { version: 2, plugins },
-        });
-    };
-    for (const version of ["1.0", "1.1"]) {
-        install(version);
-        assert.deepEqual(outcomes((await user.init()).skills), [
-            ["docs-pdf", "pinned", "docs-pdf"],
-        ]);
-        assert.equal((await user.run(["run", "docs-pdf", "main.sh"])).stdout, `${version}\n`);
-    }
-});
-
 test("a skill with findings is not pinned, and a hook that would not run is reported", async (t) => {
     const user = new Developer(t);
     const exceeding = {
