@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "app/cli/cli.h"
+#include "app/plugin/plugin.h"
 #include "base/text.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/monitor/skill.h"
@@ -28,6 +29,9 @@ static int run_in_skill(struct invocation *in, struct run run, struct error *err
     if (evidence_open(&log, &subject, "run", err) < 0)
         return error_prefix(err, "%s", subject.name);
     int status = skill_open(in->arena, &launch, &skill, err);
+    if (status == 0 && flag_value(in, FLAG_HOOK))
+        status = plugin_hook_command(in->arena, &subject, &skill, flag_value(in, FLAG_HOOK),
+                                     &run.command, err);
     /* A signal stops the script first, and ends us once the log is sealed. */
     sigset_t before = monitor_hold_signals();
     if (status == 0)
@@ -61,7 +65,7 @@ const struct command run_command = {
     .takes_tail = true,
     .tail_is_arguments = true,
     .failure_status = 125,
-    .flags = FLAGS(FLAG_TIMEOUT, FLAG_LIMIT),
+    .flags = FLAGS(FLAG_TIMEOUT, FLAG_HOOK, FLAG_LIMIT),
     .run = run_script,
 };
 
