@@ -251,6 +251,13 @@ test("a project's plugin is switched in local settings, and a damaged copy is no
     assert.deepEqual(await user.standings(), [["demo", "plugin", "unguarded"]]);
     await follow(user, (await user.json(["list"])).subjects[0].clients[0].how, "copy");
     assert.equal(await claude.loads("demo:forms"), "");
+
+    const local = path.join(user.project, ".claude/settings.local.json");
+    const switched = read(local);
+    fs.writeFileSync(local, `// mine\n${switched}`);
+    assert.deepEqual(await user.standings(), [["demo", "plugin", "unguarded"]]);
+    assert.match((await user.init(["demo"], { status: 1 })).plugins[0].reason, /not plain JSON/);
+    fs.writeFileSync(local, switched);
     await user.undo();
     assert.deepEqual(Object.fromEntries(own()), before);
 });

@@ -6,10 +6,12 @@
 #include "app/plugin/plugin.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "core/message/config.h"
 
 struct settings_file {
     const char *path;
     const struct value *root;
+    bool is_passed_over;
 };
 
 struct finding_plugins {
@@ -84,6 +86,21 @@ int plugin_find_entry(struct arena *arena, const struct installed_plugin *plugin
 
 /* Claude Code */
 
+/* Claude Code passes over settings that are not plain JSON, so a switch in those does nothing. */
+static struct settings_file read_settings(struct arena *arena, const char *path)
+{
+    struct settings_file file = { .path = path };
+    struct settings_text request;
+    struct hook_settings settings;
+    struct error ignored;
+    if (file_read(arena, path, CONFIG_MAX, &request.text, &ignored) < 0)
+        return file;
+    file.is_passed_over = config_ask(arena, MSG(settings_text, &request),
+                                     MSG(hook_settings, &settings), &ignored) < 0 ||
+                          settings.fault || read_record(arena, path, &file.root, &ignored) < 0;
+    return file;
+}
+
 /* The last file that mentions a plugin decides, and one that none mentions is on. */
 static void read_switches(const struct finding_plugins *f, struct installed_plugin *plugin)
 {
@@ -95,6 +112,9 @@ static void read_switches(const struct finding_plugins *f, struct installed_plug
         const struct value *on = value_get(value_get(file->root, "enabledPlugins"), plugin->id);
         if (file == users)
             is_users = on && (plugin->is_copy || !str_is(on->raw, "false"));
+        if (file->is_passed_over && !plugin->is_copy)
+            plugin->obstacle = str_format(
+                f->arena, "Claude Code passes over %s, which is not plain JSON", file->path);
         if (!on)
             continue;
         decider = file;
@@ -178,13 +198,8 @@ static void find_claude(struct finding_plugins *f, const char *project)
     const struct value *known = record(f, folder, "known_marketplaces.json");
     claude.project = project;
     struct strv files = claude_settings_files(f->arena, &claude);
-    EACH(path, files) {
-        struct settings_file file = { .path = *path };
-        struct error ignored; /* Claude Code passes over such settings too */
-        if (read_record(f->arena, *path, &file.root, &ignored) < 0)
-            file.root = NULL;
-        VEC_ADD(f->arena, &f->settings, file);
-    }
+    EACH(path, files)
+        VEC_ADD(f->arena, &f->settings, read_settings(f->arena, *path));
 
     EACH(installs, ids->items) {
         struct installed_plugin plugin = claude_plugin(f->arena, (*installs)->key);
