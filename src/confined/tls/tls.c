@@ -297,12 +297,12 @@ static void add_link(struct arena *arena, const struct site *site, const int fds
     VEC_ADD(arena, &service.links, link);
 }
 
-/* `ready` has two entries for each link. */
-static void serve_links(const struct pollfd *ready)
+/* `ready` has two entries for each of the `count` links. */
+static void serve_links(const struct pollfd *ready, size_t count)
 {
     size_t kept = 0;
-    EACH(entry, service.links) {
-        struct tls_link *link = *entry;
+    for (size_t i = 0; i < count; i++) {
+        struct tls_link *link = service.links.at[i];
         link->subject.is_dry &= !ready[0].revents;
         link->host.is_dry &= !ready[1].revents;
         link->is_busy |= ready[0].revents || ready[1].revents;
@@ -328,19 +328,22 @@ static int run_tls(struct role_start *start, struct error *err)
     if (channel_send(start->channel, MSG(tls_authority, &service.authority), NEVER, err) < 0)
         return -1;
     for (;;) {
+        const size_t sites = service.sites.len;
+        const size_t links = service.links.len;
         bool is_busy = false;
         waits.len = 0;
-        for (size_t i = 0; i < service.sites.len; i++)
+        for (size_t i = 0; i < sites; i++)
             VEC_ADD(start->arena, &waits, { start->fds.at[TLS_FD_HOSTS + i], POLLIN, 0 });
-        EACH(link, service.links) {
-            VEC_ADD(start->arena, &waits, interest(&(*link)->subject));
-            VEC_ADD(start->arena, &waits, interest(&(*link)->host));
-            is_busy |= (*link)->is_busy;
+        for (size_t i = 0; i < links; i++) {
+            const struct tls_link *link = service.links.at[i];
+            VEC_ADD(start->arena, &waits, interest(&link->subject));
+            VEC_ADD(start->arena, &waits, interest(&link->host));
+            is_busy |= link->is_busy;
         }
         if (poll(waits.at, waits.len, is_busy ? 0 : -1) < 0 && errno != EINTR)
             return error_errno(err, "cannot wait for the sandbox");
-        serve_links(waits.at + service.sites.len);
-        for (size_t i = 0; i < service.sites.len; i++) {
+        serve_links(waits.at + sites, links);
+        for (size_t i = 0; i < sites; i++) {
             int fds[2];
             if (waits.at[i].revents & POLLHUP)
                 return 0; /* egress has ended, and the subject's network with it */

@@ -357,9 +357,12 @@ static bool may_take_placeholder(const struct proposing *p, const struct strv *s
         if (!strv_has(secret_names, *name) && (is_place || secret_is_named(str_of(*name), value)))
             return false;
     }
-    EACH(word, p->pin->source.command)
-        if (strstr(*word, "${") || strstr(*word, "://"))
+    EACH(word, p->pin->source.command) {
+        struct strv used = { 0 };
+        portable_variables(p->arena, *word, &used);
+        if (used.len || strstr(*word, "://"))
             return false;
+    }
     EACH(name, *secret_names) {
         struct str value = str_of(machine_variable(&p->subject->machine, *name));
         if (value.len && placeholder_check(value, &ignored) < 0)

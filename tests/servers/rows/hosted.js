@@ -210,11 +210,13 @@ export default [
         prove: showsWithSecret("tavily_search", { query: "quince" }),
     }),
     npm("perplexity", "@perplexity-ai/mcp-server@1.2.1", {
+        secret: true,
         entry: entry("npx -y @perplexity-ai/mcp-server", { PERPLEXITY_API_KEY: SECRET }),
         routes: { "POST https://api.perplexity.ai/search": { results: [HIT] } },
         prove: showsWithSecret("perplexity_search", { query: "quince" }),
     }),
     npm("exa", "exa-mcp-server@3.4.1", {
+        secret: true,
         entry: entry("npx -y exa-mcp-server", { EXA_API_KEY: SECRET }),
         routes: { "POST https://api.exa.ai/search": { results: [{ id: "1", ...HIT }] } },
         prove: showsWithSecret("web_search_exa", { query: "quince" }),
