@@ -678,6 +678,7 @@ const NOT_HERE = [
 
     // No test runs these as printed.
     "its plugin's pin is what is signed",
+    "`pinlatch init` has its client load",
     "`pinlatch log show %s --refusals` has the path",
     "choose one of its `bin`",
     "`uv auth login`",

@@ -595,7 +595,8 @@ static int accept_server(const struct subject *subject, const struct pin *pin,
         (state.local && !over) || pin->settings.dev_until) {
         error_refuse(err, "only a server of an accepted plugin can be approved by itself, and "
                           "not with --dev or --shared");
-        return error_advise(err, "run `pinlatch approve %s`", subject->plugin->name);
+        return error_advise(err, "`pinlatch approve %s` reviews its servers",
+                            subject->plugin->name);
     }
     struct pin *plugin = pin_copy(&arena, state.accepted);
     *plugin_server(&plugin->plugin, subject->name) = *pin;
