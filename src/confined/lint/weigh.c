@@ -21,7 +21,7 @@ struct scales {
 
 static uint8_t signal_named(const char *class)
 {
-    for (enum signal_id i = 0; i < SIGNAL_COUNT; i++)
+    for (size_t i = 0; i < SIGNAL_COUNT; i++)
         if (strcmp(class, kinds[i].class) == 0)
             return (uint8_t)i;
     if (strcmp(class, "HIDING") == 0)

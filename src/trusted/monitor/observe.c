@@ -173,11 +173,12 @@ static int capture_handshakes(struct capturing *s, struct error *err)
     const size_t last = COUNT_OF(revisions) - 1;
     size_t next = 0;
     struct error first = { 0 };
-    for (; !s->captures.len && next <= last; next++) {
+    do {
         if (try_revision(s, revisions[next], false, err) < 0)
             return -1;
-        first = next ? first : s->error;
-    }
+        if (next++ == 0)
+            first = s->error;
+    } while (!s->captures.len && next <= last);
     if (!s->captures.len) {
         s->error = first;
         return 0;

@@ -20,10 +20,9 @@
 
 /* In seconds. */
 #define HOUR ((time_t)3600)
-#define UNNAMED_KEPT_FOR                                                                           \
-    HOUR /* its review may go on in another process than the one that stored it */
+#define UNNAMED_KEPT_FOR HOUR /* since another process may go on with the tree's review */
 #define PROPOSED_KEPT_FOR (24 * HOUR)
-#define EARLIER_KEPT_FOR (30 * 24 * HOUR)
+#define EARLIER_KEPT_FOR (HOUR * 24 * 30)
 
 /* From the weakest claim on the disk. */
 enum need { NEED_NONE, NEED_EARLIER, NEED_NOW };
@@ -45,16 +44,23 @@ struct survey {
 
 /* What is in use */
 
+/* NULL if the store has no such tree. */
+static struct stored *find_tree(const struct survey *s, struct str name)
+{
+    size_t position = s->trees.at ? hashmap_get(&s->positions, name) : 0;
+    return position ? &s->trees.at[position - 1] : NULL;
+}
+
 /* Goes by the text, so that it finds the trees of every kind of pin, and of later formats too. */
 static void need_named(struct survey *s, struct str text, enum need need)
 {
     for (struct str word; str_next(&text, '"', &word);) {
-        size_t position = word.len == DIGEST_LEN ? hashmap_get(&s->positions, word) : 0;
+        struct stored *tree = word.len == DIGEST_LEN ? find_tree(s, word) : NULL;
         size_t source = word.len == DIGEST_LEN ? hashmap_get(&s->sources, word) : 0;
         if (source)
             *hashmap_at(&s->sources, word) = GREATER(source, (size_t)need + 1);
-        if (position)
-            s->trees.at[position - 1].need = GREATER(s->trees.at[position - 1].need, need);
+        if (tree)
+            tree->need = GREATER(tree->need, need);
     }
 }
 
@@ -63,10 +69,9 @@ static void need_builds(struct survey *s)
 {
     for (int step = 0; step < 2; step++) {
         EACH(build, s->builds) {
-            size_t from = hashmap_get(&s->positions, str_of(build->from));
+            const struct stored *from = find_tree(s, str_of(build->from));
             size_t named = hashmap_get(&s->sources, str_of(build->from)) - 1;
-            need_named(s, str_of(build->made),
-                       from ? s->trees.at[from - 1].need : (enum need)named);
+            need_named(s, str_of(build->made), from ? from->need : (enum need)named);
         }
     }
 }
@@ -179,7 +184,7 @@ static int survey(struct survey *s, const struct places *places, int store, stru
     EACH(name, names) {
         struct hash hash;
         struct stat st;
-        if (hash_parse(str_of(*name), &hash) && fstatat(store, *name, &st, 0) == 0)
+        if (fstatat(store, *name, &st, 0) == 0 && hash_parse(str_of(*name), &hash))
             VEC_ADD(s->arena, &s->trees,
                     { *name, store_is_held(store, &hash) ? NEED_NOW : NEED_NONE, st.st_mtim });
     }

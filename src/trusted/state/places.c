@@ -225,7 +225,7 @@ static const char *find_private_pins(struct arena *arena, const struct places *p
 {
     if (!file_exists(private_top(arena, places)))
         return NULL;
-    for (const char *dir = places->cwd; strcmp(dir, "/") != 0; dir = path_parent(arena, dir)) {
+    for (const char *dir = places->cwd; !str_is(str_of(dir), "/"); dir = path_parent(arena, dir)) {
         const char *pins = places_private_pins(arena, places, dir);
         if (file_exists(pins))
             return pins;

@@ -12,7 +12,7 @@
 #include "trusted/sandbox/linux/namespaces.h"
 
 #define TMPFS_BYTES "2147483648"
-#define LIBRARIES SANDBOX_OWN "/lib"
+#define LIBRARIES (SANDBOX_OWN "/lib")
 
 struct bwrap_line {
     struct arena *arena;
