@@ -105,10 +105,12 @@ export class Developer extends User {
         this.script = this.writeServer(path.join(this.home, "tools/echo.cjs"));
     }
 
+    /** It answers backwards, since the gateway would mask a credential that it could recognise. */
     writeServer(file) {
         const answer = "{ args: process.argv.slice(2), env: process.env, cwd: process.cwd() }";
         const tiny = fs.readFileSync(fixture("tiny/server.js"), "utf8");
-        writeFiles("/", { [file]: `${tiny}serve(() => JSON.stringify(${answer}));\n` });
+        const backwards = `[...JSON.stringify(${answer})].reverse().join("")`;
+        writeFiles("/", { [file]: `${tiny}serve(() => ${backwards});\n` });
         return file;
     }
 
@@ -190,6 +192,6 @@ export class Developer extends User {
         const session = await this.start(...entry);
         const { result } = await session.call("say", {});
         await session.close();
-        return JSON.parse(result.content[0].text);
+        return JSON.parse([...result.content[0].text].reverse().join(""));
     }
 }
