@@ -84,23 +84,22 @@ static struct change *add_value_change(struct arena *arena, enum change_kind kin
     return &out->at[out->len - 1];
 }
 
-static void add_missing_grants(struct arena *arena, const struct grants *from,
-                               const struct grants *other, enum change_action action,
-                               change_list *out)
+static void add_missing_grants(struct arena *arena, const struct pin *from, const struct pin *other,
+                               enum change_action action, change_list *out)
 {
-    EACH_GRANT(grant, *from) {
+    EACH_GRANT(grant, from->grants) {
         bool is_in_other = false;
-        EACH(same, other->of[grant->kind])
+        EACH(same, other->grants.of[grant->kind])
             is_in_other |= strcmp(same->text, grant->text) == 0;
         if (is_in_other)
             continue;
         struct change change = { .action = action,
                                  .kind = CHANGE_OF_GRANT,
                                  .name = str_of(grant_label(arena, grant->kind, grant->text)) };
-        if (action == CHANGE_ADDED && !grants_cover(other, grant->kind, grant->text))
+        if (action == CHANGE_ADDED && !grants_cover(&other->grants, grant->kind, grant->text))
             strv_add(arena, &change.widens, "new grant");
-        if (action == CHANGE_REMOVED && grants_loss_widens(other, grant))
-            strv_add(arena, &change.widens, grants_loss_widens(other, grant));
+        if (action == CHANGE_REMOVED && pin_loss_widens(other, grant))
+            strv_add(arena, &change.widens, pin_loss_widens(other, grant));
         VEC_ADD(arena, out, change);
     }
 }
@@ -132,8 +131,8 @@ void launch_changes(struct arena *arena, const struct pin *old, const struct pin
                                               json_get(settings_of(arena, new), "sandbox"), out);
     if (sandbox && new->settings.no_sandbox)
         strv_add(arena, &sandbox->widens, "no sandbox: it can reach all that you can");
-    add_missing_grants(arena, &new->grants, &old->grants, CHANGE_ADDED, out);
-    add_missing_grants(arena, &old->grants, &new->grants, CHANGE_REMOVED, out);
+    add_missing_grants(arena, new, old, CHANGE_ADDED, out);
+    add_missing_grants(arena, old, new, CHANGE_REMOVED, out);
 }
 
 static const char *setting_widening(struct str key, const struct settings *old,

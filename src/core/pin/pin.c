@@ -438,9 +438,19 @@ bool pin_reaches_further(const struct pin *pin, const struct pin *than)
         if (!grants_cover(&than->grants, value->kind, value->text))
             return true;
     EACH_GRANT(value, than->grants)
-        if (grants_loss_widens(&pin->grants, value))
+        if (pin_loss_widens(pin, value))
             return true;
     return plugin_reaches_further(&pin->plugin, &than->plugin);
+}
+
+const char *pin_loss_widens(const struct pin *pin, const struct grant *lost)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct strv names = pin_variables(&scratch, pin);
+    if (lost->secret && !grants_secret(&pin->grants, str_of(lost->secret->variable)) &&
+        strv_has(&names, lost->secret->variable))
+        return "it now holds the real value";
+    return grants_loss_widens(&pin->grants, lost);
 }
 
 struct strv pin_variables(struct arena *arena, const struct pin *pin)

@@ -115,6 +115,9 @@ bool pin_same_code(const struct pin *a, const struct pin *b);
 /* By a grant, another URL or header, or a setting that lets more through. */
 bool pin_reaches_further(const struct pin *pin, const struct pin *than);
 
+/* As grants_loss_widens(), and also for a ${NAME} that was a placeholder until `lost` went. */
+const char *pin_loss_widens(const struct pin *pin, const struct grant *lost);
+
 /* Each NAME that it uses as ${NAME}, or as a secret. */
 struct strv pin_variables(struct arena *arena, const struct pin *pin);
 

@@ -84,6 +84,14 @@ TEST(losing_a_guard_is_a_widening_while_the_host_stays)
                  widens(SECRET RULE, SECRET RULE ",request:GET a.test/a/b"));
 }
 
+TEST(losing_a_secret_that_the_pin_still_names_is_a_widening)
+{
+#define NAMED "env:HEADER=Bearer ${KEY}"
+    assert_true(widens(NAMED "," SECRET, NAMED));
+    assert_false(widens(NAMED "," SECRET, "") ||
+                 widens(NAMED "," SECRET ",secret:KEY@b.test", NAMED "," SECRET));
+}
+
 TEST(this_machine_is_one_guarded_host_under_all_its_names)
 {
     struct pin *pin = pin_with("secret:KEY@localhost:8443,request:GET 127.0.0.1:8443/,"
