@@ -59,7 +59,10 @@ async function withRegistry(t) {
 test("an image is given a secret's placeholder, and our authority", async (t) => {
     const { user, run } = await withRegistry(t);
     user.env.TOKEN = "ghp_real0123456789";
-    await add(user, run("-e", "TOKEN"), ["--secret", "TOKEN@api.example.com"]);
+    const flags = ["--secret", "TOKEN@api.example.com"];
+    const { stderr } = await add(user, run("-v", "data:/${TOKEN}"), flags, { status: 1 });
+    assert.match(stderr, /a folder's name would give it the real value of the secret TOKEN/);
+    await add(user, run("-e", "TOKEN", "-v", "data:/data"), flags);
     const inside = await shell(user);
     const script = '[[ $TOKEN = ghp_* && $TOKEN != *real0* && -s $SSL_CERT_FILE ]] && echo kept';
     assert.equal((await inside(script)).trim(), "kept");

@@ -216,11 +216,19 @@ static int read_variables(const struct image_plan *image, const char *written, s
     return 0;
 }
 
-/* A place is no secret, and a preview needs the real one. */
+/* A preview needs the real place, so a place may hold no secret. */
 static int place_inside(const struct image_plan *image, const char *written, const char **out,
                         struct error *err)
 {
     const struct machine *machine = &image->process->launch->subject->machine;
+    struct strv names = { 0 };
+    portable_variables(image->plan->arena, written, &names);
+    EACH(name, names)
+        if (grants_secret(&image->code->pin->grants, str_of(*name)))
+            return error_refuse(err,
+                                "a folder's name would give it the real value of the secret "
+                                "%s; take that variable out of the name",
+                                *name);
     if (portable_expand(image->plan->arena, machine, written, out, err) < 0)
         return -1;
     *out = inside_path(image, *out);
