@@ -61,8 +61,21 @@ test("a session that never had another server's secret holds it back too", async
 
     await assertRefused(gate, HOLDS, "create_event", { title: FORMS[2] });
     await assertRefused(gate, /does not declare/, "get_time", { [KEY]: 1 });
+
+    // Saving what was read would replace the key with its mask.
+    const saved = /the text that masks a secret.*\(CALENDAR_TOKEN\)\. Edit around/;
+    await assertRefused(gate, saved, "create_event", { title: `key = ${MASK}` });
+    await assertPasses(gate, "create_event", { title: "[NAME, masked by pinlatch]" });
+
     assert.equal(await echoed(gate, KEY), MASK);
     assertNotStored(gate.user);
+
+    // The key stays known through a start that lacks it, and until its variable is revoked.
+    assert.ok((await new Client(gate.user, "other").open()).result);
+    await assertRefused(gate, HOLDS, "create_event", { title: KEY });
+    await gate.user.run(["approve", "other", "--revoke", "env:CALENDAR_TOKEN", "--yes"]);
+    assert.ok((await new Client(gate.user, "other", { env }).open()).result);
+    assert.equal(await echoed(gate, KEY), KEY);
 });
 
 /** Stands in for each password manager. It has one item, and notes how it was asked. */

@@ -70,6 +70,12 @@ static bool look_further(struct gateway *g, struct arena *arena, struct decided_
         decided->cause = decided->secret;
         return true;
     }
+    const char *masked = call.arguments ? marks_find_mask(&g->marks, call.arguments->raw) : NULL;
+    if (call.kind == ITEM_TOOL && masked) {
+        decided->cause = str_dup(arena, str_of(masked));
+        decision->verdict = VERDICT_HOLDS_MASK;
+        return true;
+    }
     if (call.kind != ITEM_TOOL || !settings_confirm(&g->pin->settings, call.name))
         return true;
     return confirm_call(g, arena, request, &call, decision, &decided->cause);

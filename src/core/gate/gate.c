@@ -152,6 +152,10 @@ static const struct {
                                 "log show", NULL },
     [VERDICT_HOLDS_SECRET] = { "holds-secret", "its arguments hold the value of a secret",
                                "log show", NULL },
+    [VERDICT_HOLDS_MASK] = { "holds-mask",
+                             "its arguments hold the text that masks a secret, which would be "
+                             "saved in the place of the real value",
+                             "log show", "Edit around that text without repeating it, or else" },
     [VERDICT_UNCONFIRMED] = { "unconfirmed", "it needs the user's confirmation", "show", NULL },
 };
 

@@ -3,6 +3,7 @@
 #define SHARED_LEAST 20
 #define ENCODED_LEAST (MARKED_LEAST * 4 / 3)
 #define HINTS (UINT16_MAX + 1)
+#define MASK_END ", masked by pinlatch]"
 
 /* `window` holds the last eight bytes. */
 static uint16_t hint_of(uint64_t window)
@@ -17,19 +18,40 @@ static bool is_public(struct str name)
            str_find(name, STR("publishable")) || str_find(name, STR("anon_"));
 }
 
+static bool looks_generated(struct str value)
+{
+    for (struct str piece; value.len; value = str_from(value, piece.len + 1)) {
+        piece = str_until(value, "/:");
+        if (secret_is_named(STR("key"), piece))
+            return true;
+    }
+    return false;
+}
+
+/* A `key` is as often the name of a project, a file or a row, which honest calls are full of. A
+ * variable such as API_KEY or PASSWORD, which would make even plain words a credential, is none. */
+static bool is_identifier(struct str name, struct str value)
+{
+    struct str stem = str_head(name, name.len - LESSER(name.len, strlen("_key")));
+    if (!str_ends(name, "_key") || secret_is_named(name, STR("plain-words")))
+        return false;
+    return word_in(after_last(stem, '_'), "project space file issue sheet spreadsheet") ||
+           !looks_generated(value);
+}
+
 /* The part of a variable's value that is worth refusing a call for, or nothing. A value in one case
  * with no digit, such as `postgres` or `mysecretpassword`, is also an ordinary word. */
 static struct str guarded_part(const struct secret *secret)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct str part = secret_under(str_of(secret->name), secret->value);
-    if (!part.len || str_find(part, STR("://")))
+    struct str name = ascii_lowered(&scratch, str_of(secret->name));
+    if (!part.len || str_find(part, STR("://")) || is_identifier(name, part))
         part = secret_find(secret->value);
     part = str_head(str_trim(part), MARKED_MOST);
     unsigned mix = bytes_mix(part);
     int kinds = !!(mix & BYTE_LOWER) + !!(mix & BYTE_UPPER) + !!(mix & BYTE_DIGIT);
-    if (part.len < MARKED_LEAST || kinds < 2 ||
-        is_public(ascii_lowered(&scratch, str_of(secret->name))))
+    if (part.len < MARKED_LEAST || kinds < 2 || is_public(name))
         return STR("");
     struct str lower = ascii_lowered(&scratch, part);
     for (const char *const *word = WORDS("password", "postgres", "changeme"); *word; word++)
@@ -241,7 +263,7 @@ static int hit_order(const void *a, const void *b)
 static void put_mask(struct buf *out, const struct hit *hit, const char *from)
 {
     if (!hit->is_encoded)
-        buf_printf(out, "[%s, masked by pinlatch]", hit->name);
+        buf_printf(out, "[%s" MASK_END, hit->name);
     while (hit->is_encoded && from < hit->to)
         if (!is_break(next_byte(&from)))
             buf_putc(out, '0');
@@ -277,4 +299,15 @@ struct str marks_mask(struct arena *arena, struct mark_search *search, struct st
     buf_add(&out, (struct str){ done, (size_t)(end - done) });
     search->found = str_dup(arena, str_of(all.hits.at[0].name));
     return buf_str(&out);
+}
+
+const char *marks_find_mask(const mark_list *marks, struct str json)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    if (!marks->len || !str_find(json, STR(MASK_END)))
+        return NULL;
+    EACH(mark, *marks)
+        if (str_find(json, str_of(str_format(&scratch, "[%s" MASK_END, mark->name))))
+            return mark->name;
+    return NULL;
 }

@@ -39,3 +39,7 @@ struct mark_search {
  * hexadecimal, and in base64 at any offset. Returns valid JSON with those masked, or `json` itself
  * if there were none. The search takes one pass for plain text, and no copy. */
 struct str marks_mask(struct arena *arena, struct mark_search *search, struct str json);
+
+/* The name of a secret whose mask is in `json`, or NULL. A model that reads a file and writes it
+ * back would put the mask where the secret was. */
+const char *marks_find_mask(const mark_list *marks, struct str json);

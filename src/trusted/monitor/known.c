@@ -13,25 +13,6 @@ static const char *marks_folder(struct arena *arena, const struct places *places
     return path_join(arena, places->state, "marks");
 }
 
-int known_publish(const struct subject *subject, const secret_list *secrets, struct error *err)
-{
-    AUTO_ARENA struct arena scratch = { 0 };
-    const char *folder = marks_folder(&scratch, subject->places);
-    const char *file = path_join(&scratch, folder, path_base(subject->state));
-    struct buf text = { .arena = &scratch };
-    mark_list marks = { 0 };
-    struct str kept;
-    marks_add(&scratch, &marks, secrets, MARK_FOR_OTHERS);
-    EACH(mark, marks)
-        buf_printf(&text, "%s %zu %u %s\n", mark->name, mark->len, mark->hint, mark->digest.hex);
-    if (!text.len ||
-        (file_read(&scratch, file, MIB, &kept, err) == 0 && str_equal(kept, buf_str(&text))))
-        return 0;
-    if (places_make(subject->places, folder, err) < 0)
-        return -1;
-    return file_replace(file, buf_str(&text), 0600, err);
-}
-
 static bool next_number(struct str *rest, size_t *out)
 {
     struct str word;
@@ -51,6 +32,40 @@ static void add_marks(struct arena *arena, mark_list *marks, struct str text)
         mark.hint = (uint16_t)hint;
         VEC_ADD(arena, marks, mark);
     }
+}
+
+static bool names_any(const struct pin *pin, struct str text)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct strv names = pin_variables(&scratch, pin);
+    mark_list marks = { 0 };
+    add_marks(&scratch, &marks, text);
+    EACH(mark, marks)
+        if (strv_has(&names, mark->name) || grants_variable(&pin->grants, str_of(mark->name)))
+            return true;
+    return false;
+}
+
+int known_publish(const struct subject *subject, const struct pin *pin, const secret_list *secrets,
+                  struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *folder = marks_folder(&scratch, subject->places);
+    const char *file = path_join(&scratch, folder, path_base(subject->state));
+    struct buf text = { .arena = &scratch };
+    mark_list marks = { 0 };
+    struct str kept;
+    marks_add(&scratch, &marks, secrets, MARK_FOR_OTHERS);
+    EACH(mark, marks)
+        buf_printf(&text, "%s %zu %u %s\n", mark->name, mark->len, mark->hint, mark->digest.hex);
+    if (file_read(&scratch, file, MIB, &kept, err) < 0)
+        kept = STR("");
+    /* One client may start it without the key that another client gives it. */
+    if (str_equal(kept, buf_str(&text)) || (!text.len && names_any(pin, kept)))
+        return 0;
+    if (places_make(subject->places, folder, err) < 0)
+        return -1;
+    return file_replace(file, buf_str(&text), 0600, err);
 }
 
 static bool same_time(struct timespec a, struct timespec b)

@@ -4,6 +4,7 @@
 
 #include <time.h>
 
+#include "core/pin/pin.h"
 #include "core/secret/marks.h"
 #include "trusted/state/places.h"
 
@@ -16,8 +17,8 @@ struct known_secrets {
 };
 
 /* Replaces the marks that other sessions have of this subject's secrets. */
-MUST_USE int known_publish(const struct subject *subject, const secret_list *secrets,
-                           struct error *err);
+MUST_USE int known_publish(const struct subject *subject, const struct pin *pin,
+                           const secret_list *secrets, struct error *err);
 
 /* Brings `known` up to date, and returns whether it changed. As a rule it costs one call to stat.
  */

@@ -355,7 +355,7 @@ static int start_server(struct served *s, struct error *err)
         return error_prefix(err, "%s", s->subject->name);
     if (server_start(s->launch, &request, &s->process, err) < 0)
         return error_prefix(err, "%s", s->subject->name);
-    if (known_publish(s->subject, &s->process.secrets, err) < 0)
+    if (known_publish(s->subject, s->running, &s->process.secrets, err) < 0)
         return error_prefix(err, "%s", s->subject->name);
     known_refresh(&s->known, s->subject->places);
     s->was_stopped = s->outdated = false;

@@ -53,12 +53,28 @@ TEST(only_a_credential_beyond_doubt_is_marked)
         { "TEAM", "T01ABCDEF23456789" },
         { "MODEL", "Qwen2.5-Coder-32B-Instruct" },
         { "JIRA_PROJECT_KEY", "PLATFORM_TEAM" },
+        { "JIRA_PROJECT_KEY", "PLATFORM2024" },
+        { "SONAR_PROJECT_KEY", "MyOrg_my-project2" },
+        { "FIGMA_FILE_KEY", "k3Yq7Zr2Lw9Xc4Vb8Nm1Td" },
+        { "S3_KEY", "reports/2024/Q1/summary" },
+        { "SSH_KEY", "id_ed25519_work" },
         { "SSH_KEY", "/home/me/.ssh/id_ed25519" },
         { "LANGFUSE_PUBLIC_KEY", "pk-lf-0a1b2c3d4e5f6a7b8c9d" },
     };
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         if (marks_of(harmless[i][0], harmless[i][1], MARK_FOR_HOLDER).len)
             fail_msg("%s is marked", harmless[i][1]);
+
+    const char *const credentials[][2] = {
+        { "FAL_KEY", "3f2b8c1e-7a4d-4e9b-b6c2-91d05e7f3a68:9c1b7e42d8a3f605" },
+        { "STRIPE_KEY", "k3Yq7Zr2Lw9Xc4Vb8Nm1Td" },
+        { "LOGS_WORKSPACE_KEY", "k3Yq7Zr2/w9Xc4Vb8Nm1Td6H==" },
+        { "OPENAI_PROJECT_KEY", "sk-proj-k3Yq7Zr2Lw9Xc4Vb8Nm1Td" },
+        { "SERVICE_API_KEY", "Blue-Horse-2024" },
+    };
+    for (size_t i = 0; i < COUNT_OF(credentials); i++)
+        if (!marks_of(credentials[i][0], credentials[i][1], MARK_FOR_HOLDER).len)
+            fail_msg("%s is not marked", credentials[i][1]);
 
     mark_list marks =
         marks_of("DATABASE_URL", "postgres://me:x7Kq92mZpL4w@db/app", MARK_FOR_HOLDER);
