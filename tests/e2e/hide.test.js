@@ -53,6 +53,19 @@ test("--project hides variables and keys, and git neither commits nor loses them
     assert.equal(await prober.can(py`read(${at(".env")})`), "mine");
 });
 
+test("keys that git tracks do not count towards the limit", async (t) => {
+    const user = new User(t);
+    const keys = Array.from({ length: 513 }, (_, i) => put(path.join(user.project, `test/${i}.pem`), "key"));
+    await user.exec(["git", "init", "--quiet"]);
+    await user.exec(["git", "add", "."]);
+    user.env.PINLATCH_PINS = path.join(user.home, ".config/pinlatch/pins");
+    const prober = await new Prober(user).start(["--project", "read"]);
+    assert.equal(await prober.can(py`read(${keys[0]})`), "key");
+
+    await user.exec(["git", "read-tree", "--empty"]);
+    assertError(await new Client(user, "prober").open(), /more than 512 files match.*--restore/);
+});
+
 test("--hide works in any grant, and at once", needsLandlock(3), async (t) => {
     const user = new User(t);
     const notes = user.folder("notes");

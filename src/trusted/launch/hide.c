@@ -9,6 +9,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <nettle/sha1.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,7 +18,8 @@
 #include "core/pin/hidden.h"
 #include "trusted/policy/branch.h"
 
-#define FILES_MAX 512 /* each takes a mount */
+#define FILES_MAX 512    /* each takes a mount */
+#define MATCHES_MAX 4096 /* a project's tests may have many keys, which git tracks */
 
 /* These are large, and their certificates and samples are no secrets. */
 #define UNSEARCHED ".git node_modules .venv venv site-packages __pycache__"
@@ -39,6 +41,12 @@ static bool matches(const struct hider *h, const char *path, bool is_folder)
     return false;
 }
 
+static int refuse_count(int most, struct error *err)
+{
+    error_refuse(err, "more than %d files match", most);
+    return error_advise(err, "take a pattern back with --restore GLOB");
+}
+
 /* What a link leads to is hidden in its place. A file that is granted by name stays in sight. */
 static int add_file(struct hider *h, const char *found, struct error *err)
 {
@@ -49,9 +57,7 @@ static int add_file(struct hider *h, const char *found, struct error *err)
     if (!around || !around->is_granted || !around->is_dir)
         return 0;
     strv_add_once(h->arena, &h->files, path);
-    if (h->files.len > FILES_MAX)
-        return error_refuse(err, "more than %d files match", FILES_MAX);
-    return 0;
+    return h->files.len > MATCHES_MAX ? refuse_count(MATCHES_MAX, err) : 0;
 }
 
 /* For a folder that cannot be listed. The subject could open up one that is the user's. */
@@ -152,6 +158,27 @@ static int ask_git(const struct hider *h, const struct project *project, const c
     return tool_git(h->arena, project->root, argv.at, out, err) == 0 ? 0 : -1;
 }
 
+/* Most tracked files are unchanged, and this tells so without starting git for each. */
+static bool has_blob_id(const char *path, const char *id)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct buf hex = { .arena = &scratch };
+    uint8_t digest[SHA1_DIGEST_SIZE];
+    struct sha1_ctx sha;
+    struct error ignored;
+    struct str bytes;
+    if (file_read(&scratch, path, MIB, &bytes, &ignored) < 0)
+        return false;
+    const char *head = str_format(&scratch, "blob %zu", bytes.len);
+    sha1_init(&sha);
+    sha1_update(&sha, strlen(head) + 1, (const uint8_t *)head);
+    sha1_update(&sha, bytes.len, (const uint8_t *)bytes.ptr);
+    sha1_digest(&sha, sizeof(digest), digest);
+    for (size_t i = 0; i < sizeof(digest); i++)
+        buf_printf(&hex, "%02x", digest[i]);
+    return str_is(buf_str(&hex), id);
+}
+
 /* `entry` is a line of `git ls-files --stage -v`: "H MODE ID STAGE\tPATH". A file with another tag
  * is in conflict, or is one that git has been told not to look at, and stays among `h->files`. */
 static int show_staged(struct hider *h, const struct project *project, struct str entry,
@@ -166,6 +193,8 @@ static int show_staged(struct hider *h, const struct project *project, struct st
     if ((!is_program && !str_starts(head, "H 100644 ")) || !strv_remove(&h->files, path))
         return 0;
     const char *id = str_dup(h->arena, str_until(str_from(head, strlen("H 100644 ")), " "));
+    if (has_blob_id(path, id))
+        return 0;
     if (ask_git(h, project, WORDS("cat-file", "blob", id), NULL, &staged, err) < 0)
         return -1;
     if (file_read(h->arena, path, staged.len, &present, err) == 0 && str_equal(present, staged))
@@ -233,6 +262,8 @@ int hide_files(struct process *process, struct sandbox_plan *plan, const struct 
     }
     if (spare_git(&h, err) < 0)
         return -1;
+    if (process->hidden.len + h.files.len > FILES_MAX)
+        return refuse_count(FILES_MAX, err);
     EACH(file, h.files) {
         hold_in_place(&h, *file);
         view_hide(h.arena, &plan->view, *file, false);
