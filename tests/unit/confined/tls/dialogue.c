@@ -144,7 +144,7 @@ TEST(what_two_servers_could_read_differently_is_refused)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_refused(cases[i][0], EGRESS_BAD_REQUEST, cases[i][1]);
     for (const char *const *hosts =
-             WORDS("", "Host: other.test\r\n", "Host: api.test:8443\r\n", HOST HOST);
+             WORDS("", "Host: other.test\r\n", "Host: api.test:8443\r\n", (HOST HOST));
          *hosts; hosts++)
         assert_refused(str_format(arena, "GET / HTTP/1.1\r\n%s\r\n", *hosts), EGRESS_WRONG_HOST,
                        "its Host header");

@@ -18,7 +18,7 @@ static struct pin *pin_with(const char *labels)
     struct pin *pin = ARENA_NEW(arena, struct pin);
     pin->kind = SUBJECT_SKILL;
     for (struct str rest = str_of(labels), label, name; str_next(&rest, ',', &label);) {
-        enum grant_kind kind;
+        enum grant_kind kind = GRANT_KINDS;
         assert_true(str_next(&label, ':', &name) && grant_kind_parse(name, &kind));
         assert_ok(grants_add(arena, &pin->grants, kind, str_dup(arena, label), &err));
     }
