@@ -141,6 +141,16 @@ static void need_login(struct arena *arena, const struct launch *launch, const s
                  : str_format(arena, "its server to answer: %s", why.text));
 }
 
+/* An installer's connections are recorded. Any other fetch would only add an empty run to the log.
+ */
+static bool may_start_installer(const struct pin *pin)
+{
+    for (enum runtime kind = 0; kind < RUNTIMES; kind++)
+        if (packages_are_frozen(&pin->skill.packages[kind]))
+            return true;
+    return code_is_frozen(&pin->code) || pin->kind == SUBJECT_PLUGIN;
+}
+
 /* Sees that the store has exactly the code that the pin names. The scan in a skill's pin that is
  * new here is only its author's word, so it is repeated. */
 static int fetch_pinned_code(struct review *r, struct strv *answer, struct error *err)
@@ -156,7 +166,8 @@ static int fetch_pinned_code(struct review *r, struct strv *answer, struct error
     pin = is_new ? pin : honoured_pin(honoured);
     if (origin_restore(r, pin, err) < 0 || (!is_new && origin_place(&r->launch, pin, err) < 0))
         return error_prefix(err, "%s", pin->name);
-    if (review_open_log(r, err) < 0 || plugin_take_files(r, pin, err) < 0)
+    if ((may_start_installer(pin) && review_open_log(r, err) < 0) ||
+        plugin_take_files(r, pin, err) < 0)
         return -1;
     if (gather_exactly(r->arena, &r->launch, pin, is_new, err) < 0 ||
         (!pin->source.origin.commit && code_check(&r->launch, pin, err) < 0))
