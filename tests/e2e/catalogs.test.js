@@ -25,10 +25,10 @@ test(
         const { user, server } = await pinned(t, { script: capture("playwright-mcp@0.0.83") });
         server.change((script) => Object.assign(script, capture("playwright-mcp@0.0.86")));
         const { stdout } = await user.run(["diff", "calendar"], { status: 1 });
-        const [first, second, third] = lines(stdout).filter((line) => /browser_/.test(line));
-        assert.match(first, /browser_find.*new argument maxResults/);
-        assert.match(second, /browser_network_requests.*new argument all/);
-        assert.match(third, /browser_tabs.*new argument isolatedContext/);
+        const verdict = lines(stdout).slice(0, 10).join(" ").replace(/ +/g, " ");
+        assert.match(verdict, /browser_find \(new argument maxResults/);
+        assert.match(verdict, /browser_network_requests \(new argument all/);
+        assert.match(verdict, /browser_tabs \(new argument isolatedContext/);
     },
 );
 
