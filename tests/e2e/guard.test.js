@@ -7,6 +7,7 @@ import { describe, test } from "node:test";
 import { Claude } from "./support/claude.js";
 import { guardHasLooked, UNSEEN } from "./support/guard.js";
 import { Prober, probers, put, py } from "./support/prober.js";
+import { follow } from "./support/suggestions.js";
 import { User } from "./support/user.js";
 
 const RENAME_EXCHANGE = 2;
@@ -243,6 +244,7 @@ describe("the guard", { concurrency: 6 }, () => {
         fs.chmodSync(at("repo"), 0o755);
         assert.match(stderr, /cannot be listed, to guard it: Permission denied/);
         assert.equal(user.records("guard.refused")[0].payload.path, at("repo"));
+        assert.ok((await follow(user, stderr, "to guard it")).includes(at("repo")));
 
         await prober.connect(options);
         await prober.call(py`os.mkdir(${at("blind")}, 0o311)`);

@@ -12,6 +12,7 @@ import { add, assertStopped, flipByte, say, share, slow, stored } from "./suppor
 import { fixture } from "./support/environment.js";
 import { writeFiles } from "./support/files.js";
 import { ARCHITECTURE, Registry, copyProgram, layer } from "./support/images.js";
+import { follow } from "./support/suggestions.js";
 import { NO_NAMESPACES, User } from "./support/user.js";
 
 const link = (folder, name, target) => fs.symlinkSync(target, path.join(folder, name));
@@ -125,6 +126,9 @@ describe("docker run", { concurrency: 2 }, () => {
 
         const client = new Client(user, "tiny", { wrap: NO_NAMESPACES });
         assert.match((await client.open()).error.message, /Landlock alone cannot run an image/);
+        const options = { wrap: NO_NAMESPACES, status: 1 };
+        const { stderr } = await add(new User(t), run(), [], options);
+        assert.match(await follow(user, stderr, "with namespaces", options), /namespaces/);
     });
 
     test("flags become grants, and the inside is the image", async (t) => {
@@ -198,11 +202,14 @@ describe("docker run", { concurrency: 2 }, () => {
         assert.match(await refusal(fromVolume, []), /runs .*src\/main.sh from a volume.*--code/);
         assert.match(await refusal(run("-v", "./src:/etc"), []), /\/etc is the sandbox's own/);
         assert.match(await refusal(run("--env-file", ".env"), []), /sets LD_PRELOAD/);
-        assert.match(
-            await refusal(run("-v", "./src:/src"), ["--revoke", "write"]),
-            /src, which is not granted/,
-        );
         await add(user, fromVolume, ["--code", "src"]);
+        assert.equal(await say(user), "one");
+
+        await user.run(["remove", "tiny"]);
+        await add(user, run("-v", "./src:/src"));
+        const revoke = ["approve", "tiny", "--yes", "--revoke", "write"];
+        const { stderr } = await user.run(revoke, { status: 1 });
+        await follow(user, stderr, "src, which is not granted", { fill: { PATH: "src" } });
         assert.equal(await say(user), "one");
     });
 
@@ -295,7 +302,10 @@ describe("docker run", { concurrency: 2 }, () => {
     test("a stored login is used, and the policy can name an image", slow, async (t) => {
         const { user, registry, run } = await withRegistry(t);
         registry.login = "alice:opensesame";
-        assert.match((await add(user, run(), [], { status: 2 })).stderr, /run `skopeo login /);
+        const { stderr } = await add(user, run(), [], { status: 2 });
+        const env = { XDG_RUNTIME_DIR: user.folder("runtime") };
+        await follow(user, stderr, "if it is private", { env, answers: ["alice", "opensesame"] });
+        await add(user, run(), ["--dry-run"], { env, status: 1 });
 
         const allow = (source) =>
             writeFiles(user.home, { ".config/pinlatch/policy.json": { format: 1, sources: [source] } });

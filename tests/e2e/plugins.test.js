@@ -166,6 +166,25 @@ test("a server is approved by itself as PLUGIN.SERVER, within the policy", async
     await follow(user, stderr, "only");
 });
 
+test("an installed plugin that is added by hand is switched by `init`, and signed whole", async (t) => {
+    const user = new PluginUser(t);
+    user.install(pluginFiles("1"));
+    const folder = path.join(user.home, ".claude/plugins/cache/shop/demo/1");
+    const { stdout } = await user.run(["add", "demo", "--plugin", folder, "--yes"]);
+    await follow(user, stdout, "`pinlatch init` has");
+    assert.deepEqual(await user.standings(), [["demo", "plugin", "enforced"]]);
+
+    const key = path.join(user.home, "key");
+    await user.exec(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key]);
+    await user.exec(["git", "config", "--global", "user.signingkey", key]);
+    await user.exec(["git", "config", "--global", "gpg.format", "ssh"]);
+    await user.exec(["git", "init", "--quiet"]);
+    await user.exec(["git", "remote", "add", "origin", "https://git.example/team/demo"]);
+    const { stderr } = await user.run(["approve", "demo.one", "--yes", "--sign"], { status: 2 });
+    await follow(user, stderr, "what is signed");
+    assert.ok(fs.existsSync(user.pinPath("demo").replace(/json$/, "sig")));
+});
+
 test("a server that cannot be pinned is withheld, and `init` leaves its plugin alone", async (t) => {
     const user = new PluginUser(t);
     const files = pluginFiles("1");

@@ -10,6 +10,7 @@ import { add, assertStopped, flipByte, pythonServer, say, share, slow, thorough 
 import { writeFiles } from "./support/files.js";
 import { versions, withIndex } from "./support/freezing.js";
 import { Repository } from "./support/repository.js";
+import { follow } from "./support/suggestions.js";
 import { NO_NAMESPACES } from "./support/user.js";
 
 const skip = spawnSync("uv", ["--version"]).error && "there is no uv on PATH";
@@ -305,7 +306,13 @@ describe("Python", { concurrency: 2 }, () => {
         const look = (env) => user.run(["outdated"], { env });
         await add(user, ["uvx", "tiny-server"]);
         lockIndex(index);
-        await refused(user, UPDATE, /wants credentials/);
+        const { stderr } = await user.run(UPDATE, { status: 2 });
+        await follow(user, stderr, "wants credentials", {
+            fill: { URL: url },
+            answers: ["me", SECRET],
+        });
+        await look();
+        await user.exec(["uv", "auth", "logout", url, "--username", "me"]);
 
         await look({ UV_DEFAULT_INDEX: url.replace("//", `//me:${encodeURIComponent(SECRET)}@`) });
         delete user.env.UV_DEFAULT_INDEX;

@@ -74,6 +74,18 @@ describe("a repository", { concurrency: 2 }, () => {
         assert.equal(await say(user), "two");
     });
 
+    test("with several programs needs one to be named", slow, async (t) => {
+        const { user, repository } = await setUp(t, {
+            "package.json": manifest({ bin: { one: "one.js", two: "two.js" } }),
+            "one.js": program('"one"'),
+            "two.js": program('"two"'),
+        });
+        const { stderr } = await add(user, ["npx", `git+${repository.url}`], [], { status: 2 });
+        const [, suggested] = stderr.match(/choose one of its `bin` with `(.*)`/);
+        await add(user, suggested.replace("PROGRAM", "two").split(" "));
+        assert.equal(await say(user), "two");
+    });
+
     test("bad input leaves the old pin in force", slow, async (t) => {
         const { user, repository, commit } = await setUp(t);
         await add(user, ["npx", `git+${repository.url}`]);

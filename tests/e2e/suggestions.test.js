@@ -656,6 +656,8 @@ const NOT_HERE = [
     "it is pinned already; give those flags",
     "pins that, run `pinlatch init` again",
     "reviews its servers",
+    "its plugin's pin is what is signed",
+    "`pinlatch init` has its client load",
 
     // init-packages.test.js follows these.
     "chooses where its package comes from",
@@ -676,15 +678,15 @@ const NOT_HERE = [
     "`pinlatch allow %s`",
     "`pinlatch keyring %s`",
 
-    // No test runs these as printed.
-    "its plugin's pin is what is signed",
-    "`pinlatch init` has its client load",
+    // image.test.js follows these.
+    "--read PATH`, or with --write",
+    "run `skopeo login %s",
+    "`pinlatch doctor` says how to get one",
+
+    // guard.test.js, repository.test.js and python.test.js follow one each.
     "`pinlatch log show %s --refusals` has the path",
     "choose one of its `bin`",
-    "`uv auth login`",
-    "--read PATH`, or with --write",
-    "run `skopeo login %s`",
-    "`pinlatch doctor` says how to get one",
+    "`uv auth login URL`",
 ];
 
 test("every suggestion in the source has been run", plainOnly, () => {

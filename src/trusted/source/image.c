@@ -93,8 +93,9 @@ static int explain(const struct freezing *f, struct error *err)
         return error_suffix(err, "%s has no such tag or digest", registry);
     if (strstr(said, "unauthorized") || strstr(said, "denied") || strstr(said, "authentication"))
         return error_advise(err,
-                            "if it is private, run `skopeo login %s`; if you built it here, "
+                            "if it is private, run `skopeo login %s%s`; if you built it here, "
                             "push it to a registry",
+                            authority_is_loopback(str_of(registry)) ? "--tls-verify=false " : "",
                             registry);
     if (strstr(said, "pinging container registry"))
         return error_suffix(err, "%s cannot be reached", registry);

@@ -202,7 +202,7 @@ int uv_step(struct uv *uv, const char *const *words, struct error *err)
         return error_suffix(err, "a package with no wheel is built only with --install-scripts");
     if (uv_said(err, "401 Unauthorized") || uv_said(err, "403 Forbidden"))
         error_advise(err, "the index wants credentials: give them in its URL, in ~/.netrc, in "
-                          "UV_INDEX_NAME_USERNAME and _PASSWORD, or with `uv auth login`");
+                          "UV_INDEX_NAME_USERNAME and _PASSWORD, or with `uv auth login URL`");
     return -1;
 }
 

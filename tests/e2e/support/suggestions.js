@@ -65,7 +65,7 @@ export async function follow(user, output, near, { fill, input, env, ...options 
     const end = { "`": "`", ">": "<" }[text[start - 1]] ?? "\n";
     const printed = text.slice(start).split(end)[0];
     const command = printed.replace(/\b[A-Z]{3,}\b…?/g, (word) => fill?.[word] ?? word);
-    const shell = /^pinlatch (add|allow|approve|init|install)\b/.test(command)
+    const shell = /^(pinlatch (add|allow|approve|init|install)|skopeo login|uv auth)\b/.test(command)
         ? ["script", "--quiet", "--return", "--command", command, "/dev/null"]
         : ["sh", "-c", input ? `echo '${input}' | ${command}` : command];
     const PATH = `${path.dirname(binary)}:${user.env.PATH}`;

@@ -90,7 +90,7 @@ export class User {
         let stdout = "";
         child.stdout.setEncoding("utf8").on("data", (text) => {
             stdout += text;
-            if (!/(\[y\/N\]|\[[Qq]\]uarantine\?) $/.test(stdout)) return;
+            if (!/(\[y\/N\]|\[[Qq]\]uarantine\?|[Uu]sername:|[Pp]assword:) $/.test(stdout)) return;
             const answer = answers.shift();
             child.stdin.write(`${answer instanceof Function ? answer() : answer}\n`);
         });
