@@ -63,14 +63,15 @@ static int run_init(struct invocation *in, struct error *err)
 const struct command init_command = {
     .name = "init",
     .usage = "[NAME…] [FLAG…]",
-    .summary = "find your clients' servers and skills, review them, put the gate in front",
+    .summary = "find what your clients load, review it, and put the gate in front",
     .description =
-        "Shows a table of the servers and skills of this project and of your own configs, and\n"
-        "asks. It fetches and lists them side by side, shows the results, and asks again. Then it\n"
-        "writes the pins, edits each entry to start `pinlatch serve`, and installs Claude Code's\n"
-        "hook. What cannot be pinned is left as it is, and the exit status is 1. It can be run\n"
-        "again. Grants go with a NAME. The clients are claude-code, claude-desktop, cursor,\n"
-        "vscode, codex, gemini, windsurf, zed and opencode.",
+        "Shows a table of the servers, skills and plugins of this project and of your own\n"
+        "configs, and asks. It fetches and lists them side by side, shows the results, and asks\n"
+        "again. Then it writes the pins, edits each entry to start `pinlatch serve`, and installs\n"
+        "the hook in each client that has hooks. What cannot be pinned is left as it is, and the\n"
+        "exit status is 1. It can be run again. Grants go with a NAME. The clients are\n"
+        "claude-code, claude-desktop, copilot, cursor, vscode, codex, gemini, windsurf, zed and\n"
+        "opencode.",
     .example = "pinlatch init --dry-run",
     .most = SIZE_MAX,
     .flags = FLAGS(FLAG_CLIENT, FLAG_SCOPE, FLAG_LOCAL, FLAG_DRY_RUN, FLAG_UNDO, FLAG_YES,

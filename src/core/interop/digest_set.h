@@ -1,6 +1,6 @@
-/* interop/ owns lists of tools, digested as we and as other programs do. docs/formats.md has what
- * each profile covers. A digest set is what somebody says that a server offered: digests, with the
- * conditions under which it was listed. */
+/* interop/ owns lists of tools, digested as we and as other programs do. `man pinlatch-digest` has
+ * what each profile covers. A digest set is what somebody says that a server offered: digests, with
+ * the conditions under which it was listed. */
 #pragma once
 
 #include "core/pin/pin.h"
