@@ -244,7 +244,8 @@ test("what init cannot take whole is said truly, with a next step that works", a
     fs.symlinkSync("../../nowhere.md", link);
 
     const { skills, servers, notes } = await user.init([], { status: 1 });
-    assert.deepEqual([servers[0].status, skills[1].status, notes], ["wrapped", "pinned", []]);
+    assert.deepEqual([servers[0].status, skills[1].status], ["wrapped", "pinned"]);
+    assert.match(notes.join("\n"), /^If committed, the edits stop a teammate[^\n]*$/);
     assert.match(skills[1].note, /^but without its packages: /);
     assert.match(skills[0].reason, /more\.md is a link .*; delete the link, .*`pinlatch init linked`$/);
     fs.rmSync(link);

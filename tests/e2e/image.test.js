@@ -305,7 +305,7 @@ describe("docker run", { concurrency: 2 }, () => {
         const { stderr } = await add(user, run(), [], { status: 2 });
         const env = { XDG_RUNTIME_DIR: user.folder("runtime") };
         await follow(user, stderr, "if it is private", { env, answers: ["alice", "opensesame"] });
-        await add(user, run(), ["--dry-run"], { env, status: 1 });
+        await add(user, run(), ["--dry-run"], { env });
 
         const allow = (source) =>
             writeFiles(user.home, { ".config/pinlatch/policy.json": { format: 1, sources: [source] } });

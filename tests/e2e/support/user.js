@@ -5,9 +5,12 @@ import { once } from "node:events";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { stripVTControlCharacters } from "node:util";
 
 import { binary, node } from "./environment.js";
 import { patiently, until } from "./wait.js";
+
+const PROMPT = /(\[y\/N\]|\[[Qq]\]uarantine\?|[Uu]sername:|[Pp]assword:) $/;
 
 const SANITIZER_REPORT = /(Address|Leak|UndefinedBehavior)Sanitizer|runtime error:/;
 const INHERITED = ["PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS"];
@@ -90,7 +93,7 @@ export class User {
         let stdout = "";
         child.stdout.setEncoding("utf8").on("data", (text) => {
             stdout += text;
-            if (!/(\[y\/N\]|\[[Qq]\]uarantine\?|[Uu]sername:|[Pp]assword:) $/.test(stdout)) return;
+            if (!PROMPT.test(stripVTControlCharacters(stdout.slice(-200)))) return;
             const answer = answers.shift();
             child.stdin.write(`${answer instanceof Function ? answer() : answer}\n`);
         });
