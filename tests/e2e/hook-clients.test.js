@@ -1,6 +1,7 @@
 // The hook in clients other than Claude Code. tests/clients/ runs all the real ones; this runs Codex.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
@@ -371,6 +372,35 @@ test("an entry is left if wrapping would break its config, or get it past a list
         "one allowedMcpServers",
         "helped http_headers_helper",
     ]);
+});
+
+test("init brings the first release's hook up to date, and undo gives the bytes back", async (t) => {
+    const user = new Developer(t);
+    const file = path.join(user.project, ".claude/settings.json");
+    const before = '{ "hooks": { "PreToolUse": [ ] } }\n';
+    new Claude(t, user).skill("pdf");
+    fs.writeFileSync(file, before);
+    await user.init();
+
+    // The settings and their journal, as that release left them.
+    const current = readConfig(file);
+    const { PreSkillShellCommand, ...hooks } = structuredClone(current.hooks);
+    hooks.PreToolUse[0].matcher = "Skill|Bash|Monitor|Read|Write|Edit|MultiEdit|NotebookEdit";
+    hooks.SessionStart[0].matcher = "startup|resume";
+    const old = JSON.stringify({ hooks });
+    const journals = path.join(user.home, ".local/state/pinlatch/clients");
+    const [name] = fs.readdirSync(journals);
+    const journal = readConfig(path.join(journals, name));
+    const [edit] = journal.edits;
+    edit.after = createHash("sha256").update(old).digest("hex");
+    edit.steps = [{ ...edit.steps[0], at: 0, length: old.length, bytes: before }];
+    writeFiles("/", { [file]: old, [path.join(journals, name)]: journal });
+
+    await user.init();
+    assert.ok(PreSkillShellCommand);
+    assert.deepEqual(readConfig(file), current);
+    await user.undo();
+    assert.equal(fs.readFileSync(file, "utf8"), before);
 });
 
 test("Claude Code's hook judges inline shell and borrowed names, and speaks once", async (t) => {

@@ -92,6 +92,22 @@ static int write_script(struct editor *e, const struct hook_setup *setup, struct
     return 0;
 }
 
+/* An edit that brings a hook up to date carries on from the one that installed it, so that undoing
+ * the two gives back the first bytes. */
+static void keep_edit(struct rewriting *r, struct config_edit edit)
+{
+    const struct config_edit *earlier = journal_find(&r->journal, &whole_file);
+    if (earlier && strcmp(earlier->after.hex, edit.before.hex) == 0) {
+        struct config_edit both = *earlier;
+        EACH(step, edit.steps)
+            VEC_ADD(r->arena, &both.steps, *step);
+        both.after = edit.after;
+        edit = both;
+    }
+    journal_forget(&r->journal, &whole_file);
+    VEC_ADD(r->arena, &r->journal.edits, edit);
+}
+
 int hook_add(struct rewriting *r, void *hook_setup, struct error *err)
 {
     const struct hook_setup *setup = hook_setup;
@@ -104,8 +120,7 @@ int hook_add(struct rewriting *r, void *hook_setup, struct error *err)
                                           : add_call(&e, setup, call, err)) < 0)
             return -1;
     r->edit = e.edit;
-    journal_forget(&r->journal, &whole_file);
-    VEC_ADD(r->arena, &r->journal.edits, e.edit);
+    keep_edit(r, e.edit);
     return 0;
 }
 
