@@ -333,6 +333,22 @@ static bool is_prompt(const char *path)
     return ascii_same(ending, STR("md")) || str_is(ending, "toml");
 }
 
+/* What a manifest names outside the plugin is not in the copy, and so is not pinned. */
+static void note_paths_outside(struct survey *s, const struct value *value)
+{
+    struct str path = value_text(value);
+    bool leaves = str_starts(path, "/");
+    EACH(item, value->items)
+        if (value->type == VALUE_LIST)
+            note_paths_outside(s, *item);
+        else if (value_get(*item, "source"))
+            note_paths_outside(s, value_get(*item, "source"));
+    for (struct str rest = path, name; str_next(&rest, '/', &name);)
+        leaves |= str_is(name, "..");
+    if (leaves)
+        add(s, PART_UNKNOWN, path, STR("a path that may lead out of the plugin"));
+}
+
 /* A manifest can name files and folders of commands or agents, beside the usual folder. */
 static void read_prompt_paths(struct survey *s, enum part_kind kind, const struct value *value)
 {
@@ -377,6 +393,8 @@ static int read_claude_members(struct survey *s, struct value *table, struct err
     EACH(it, table->items) {
         struct value *member = *it;
         size_t row = 0;
+        if (word_in(member->key, "skills commands agents outputStyles"))
+            note_paths_outside(s, member);
         while (row < COUNT_OF(readers) && !str_is(member->key, readers[row].key))
             row++;
         if (row < COUNT_OF(readers)) {
@@ -414,10 +432,12 @@ static int read_gemini_manifest(struct survey *s, struct value *table, struct er
 {
     s->out->own = table;
     EACH(member, table->items) {
-        if (str_is((*member)->key, "contextFileName"))
+        if (str_is((*member)->key, "contextFileName")) {
             read_context_names(s, *member);
-        else if (!word_in((*member)->key, DESCRIBING " mcpServers " GEMINI_INERT))
+            note_paths_outside(s, *member);
+        } else if (!word_in((*member)->key, DESCRIBING " mcpServers " GEMINI_INERT)) {
             add_unknown(s, (*member)->key);
+        }
     }
     return value_get(table, "mcpServers") ? read_servers(s, table, err) : 0;
 }
