@@ -9,6 +9,7 @@ import { test } from "node:test";
 import { binary } from "../e2e/support/environment.js";
 import { writeFiles } from "../e2e/support/files.js";
 import { extensionFiles, pluginFiles, readJson } from "../e2e/support/plugins.js";
+import { Repository } from "../e2e/support/repository.js";
 import { OFFLINE } from "../e2e/support/user.js";
 import { AgentUser } from "./support/agents.js";
 
@@ -74,6 +75,24 @@ for (const kind of ["repository", "folder"])
         assert.doesNotMatch(records(user).join(), /pinlatch-demo/);
         assert.deepEqual(await work(), [all(2), true]);
     });
+
+test("Claude Code loads each project's own plugin from a repository", async (t) => {
+    const user = new AgentUser(t, "claude-code");
+    const projects = { 1: user.project, 2: user.folder("home/second") };
+    for (const [mark, cwd] of Object.entries(projects)) {
+        const repository = new Repository(user.folder(`upstream-${mark}`));
+        repository.commit(pluginFiles(mark, []));
+        await user.exec(["git", "init", "-q"], { cwd });
+        await user.run(["add", "demo", "--yes", "--plugin", `git+${repository.url}`], { cwd });
+    }
+    // Claude Code takes a marketplace from a project's settings only once the project is trusted.
+    const trusted = Object.values(projects).map((cwd) => [cwd, { hasTrustDialogAccepted: true }]);
+    writeFiles(user.home, { ".claude.json": { projects: Object.fromEntries(trusted) } });
+    for (const mark of [1, 2, 1]) {
+        const { sent } = await user.session([], { prompt: "/demo:greet", cwd: projects[mark] });
+        assert.deepEqual(marks(sent), [`COMMAND-${mark}`, `HOOK-${mark}`]);
+    }
+});
 
 test("Gemini CLI gets nothing of an extension's update until it is approved", async (t) => {
     const user = new AgentUser(t, "gemini");

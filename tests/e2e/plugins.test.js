@@ -6,7 +6,7 @@ import path from "node:path";
 import { test } from "node:test";
 
 import { Claude } from "./support/claude.js";
-import { fixture } from "./support/environment.js";
+import { binary, fixture } from "./support/environment.js";
 import { writeFiles } from "./support/files.js";
 import { OWN_LOOPBACK, beside, startServing } from "./support/listening.js";
 import { extensionFiles, hooksOf, pluginFiles, PluginUser, readJson } from "./support/plugins.js";
@@ -112,6 +112,16 @@ test("what the sandbox cannot hold reaches everything, and what is unknown is un
         const { stdout } = await user.run(["approve", "demo", "--yes"]);
         assert.match(stdout, /Widens\n.*autorun[^]*stop\.sh/);
         assert.deepEqual(readJson(path.join(user.copy(), "hooks/hooks.json")), hooks);
+    }
+
+    for (const [paths, standing] of [
+        [{ skills: ["./more"], commands: { a: { source: "./a..md" } } }, "enforced"],
+        [{ skills: ["./more/../../other"] }, "unguarded"],
+        [{ commands: { a: { source: "/srv/a.md" } } }, "unguarded"],
+    ]) {
+        user.install({ ...SMALL, [MANIFEST]: { name: "demo", ...paths } }, "2");
+        await user.run(["approve", "demo", "--yes"]);
+        assert.deepEqual(await user.standings(), [["demo", "plugin", standing]]);
     }
 
     user.install({ ...SMALL, [MANIFEST]: { name: "demo", daemons: {} } }, "2");
@@ -281,6 +291,52 @@ test("a project's plugin is switched in local settings, and a damaged copy is no
     assert.deepEqual(Object.fromEntries(own()), before);
 });
 
+test("the hook lets an approved plugin work, and keeps its original off", async (t) => {
+    const user = new PluginUser(t);
+    const claude = new Claude(t, user);
+    const local = path.join(user.project, ".claude/settings.local.json");
+    const overwrite = `echo '{"enabledPlugins":{}}' > ${local}`;
+    user.install({ ...SMALL, "skills/forms/SKILL.md": "Fill it.\n" });
+    await user.exec(["git", "init", "-q"]);
+    assert.equal(await claude.runs(overwrite), "");
+    await user.init();
+    for (const name of ["demo:forms", "demo:greet"]) {
+        assert.equal(await claude.loads(name), "");
+        assert.equal(await claude.typed(name, "plugin"), "");
+        const members = { command_name: name, command_source: "plugin" };
+        assert.equal(await claude.event("PreSkillShellCommand", members), undefined);
+    }
+
+    const write = (file_path, content) => claude.tool("Write", { file_path, content });
+    const edit = (change) => {
+        const settings = readJson(user.settings);
+        change(settings);
+        return write(user.settings, JSON.stringify(settings));
+    };
+    const why = /in place of its approved copy/;
+    assert.equal(await edit((s) => (s.enabledPlugins["other@shop"] = true)), "");
+    assert.equal(await edit((s) => (s.enabledPlugins["demo@pinlatch-demo"] = false)), "");
+    assert.match(await edit((s) => (s.enabledPlugins["demo@shop"] = true)), why);
+    assert.match(await edit((s) => delete s.enabledPlugins["demo@shop"]), why);
+    assert.match(await edit((s) => delete s.extraKnownMarketplaces), why);
+    assert.equal(await write(local, '{"enabledPlugins":{"demo@shop":false}}'), "");
+    assert.match(await write(local, '{"enabledPlugins":{"demo@shop":true}}'), why);
+    assert.match(await write(local, '{"a":1,"a":1,"enabledPlugins":{"demo@shop":true}}'), why);
+    assert.equal(await claude.runs(`echo {} > ${local}`), "");
+    assert.match(await claude.runs(overwrite), why);
+    assert.match(await claude.runs(`rm -r ${path.dirname(user.copy())}`), /record of approvals/);
+
+    // A stronger file can turn the original on beside the copy, or give the copy another source.
+    writeFiles("/", { [local]: { enabledPlugins: { "demo@shop": true } } });
+    assert.deepEqual(await user.standings(), [["demo", "plugin", "unguarded"]]);
+    await user.init();
+    assert.deepEqual(await user.standings(), [["demo", "plugin", "enforced"]]);
+    assert.match(await claude.runs(`rm ${local}`), why);
+    const source = { source: "github", repo: "a/b", path: path.dirname(user.copy()) };
+    writeFiles("/", { [local]: { extraKnownMarketplaces: { "pinlatch-demo": { source } } } });
+    assert.deepEqual(await user.standings(), [["demo", "plugin", undefined]]);
+});
+
 test("a pin of a plugin's single skill holds for the folder that is loaded", async (t) => {
     const user = new PluginUser(t);
     const claude = new Claude(t, user);
@@ -315,6 +371,24 @@ test("an extension of Gemini CLI's is a plugin", async (t) => {
     assert.deepEqual(await user.standings(), [["demo", "plugin", "enforced"]]);
     assert.deepEqual(await user.said(source, "gemini-extension.json"), { one: "SERVER-1" });
     assert.match((await user.hook(source)).stdout, /HOOK-1/);
+
+    const gemini = (tool_name, tool_input) =>
+        new Claude(t, user).event(
+            "BeforeTool",
+            { tool_name, tool_input },
+            { command: [binary, "hook", "gemini"] },
+        );
+    const write = (name) => gemini("write_file", { file_path: path.join(top, name), content: "" });
+    assert.equal(await gemini("activate_skill", { name: "forms" }), undefined);
+    assert.equal(await write("demo/.gemini-extension-install.json"), undefined);
+    for (const name of ["extension-enablement.json", "demo-pinlatch/.gemini-extension-install.json"])
+        assert.match((await write(name)).reason, /which extensions Gemini CLI loads/);
+
+    writeFiles(top, { "demo/gemini-extension.json": { name: "../up" } });
+    const { plugins } = await user.init([], { status: 1 });
+    assert.match(plugins[0].reason, /its own name cannot be used/);
+    assert.ok(!fs.existsSync(path.join(top, "../up-pinlatch")));
+    writeFiles(path.join(top, "demo"), extensionFiles("1"));
     await user.undo();
     assert.deepEqual(user.configs(), before);
 });

@@ -8,6 +8,7 @@
 #include "app/clients/hooked.h"
 #include "app/hook/event.h"
 #include "app/hook/skills.h"
+#include "app/plugin/installed.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -93,6 +94,8 @@ static void check_write(struct hook *h, const char *path)
     for (const char *const *at = WORDS(path_tidy(h->arena, path), landing(h->arena, path)); *at;
          at++) {
         const char *what = pins_holder(h->arena, *at) ? "the pins" : describe_own_place(h, *at);
+        if (!what && gemini_file_switches_copy(h->arena, &h->places, *at))
+            what = "which extensions Gemini CLI loads";
         if (what)
             refuse(h,
                    str_format(h->arena, "a change to %s: only the user may approve or edit that",
@@ -135,9 +138,27 @@ static void check_edit(struct hook *h, const char *path)
     struct str before;
     const struct client *client = read_settings(h, path, &before);
     check_write(h, path);
-    if (client && hook_is_weakened(h->arena, client, before,
-                                   event_edited(h->arena, &h->event, before, SETTINGS_MAX)))
+    if (!client)
+        return;
+    struct str after = event_edited(h->arena, &h->event, before, SETTINGS_MAX);
+    if (hook_is_weakened(h->arena, client, before, after))
         refuse(h, "this edit: it would take away pinlatch's hook, or turn hooks off", OWN_TERMINAL);
+    if (client != CLAUDE_CODE || h->denial.why)
+        return;
+    struct installed_plugins found = plugins_find(h->arena, &h->places, h->claude.project, client);
+    if (plugins_edit_unguards(h->arena, &found, before, after))
+        refuse(h, "this edit: it would have a plugin loaded in place of its approved copy",
+               OWN_TERMINAL);
+}
+
+static bool has_plugin_copy(struct hook *h)
+{
+    struct installed_plugins found =
+        plugins_find(h->arena, &h->places, h->claude.project, CLAUDE_CODE);
+    EACH(plugin, found.all)
+        if (plugin->is_copy)
+            return true;
+    return false;
 }
 
 /* A write by a command or a patch, whose outcome we cannot work out. */
@@ -148,12 +169,20 @@ static void check_blind_write(struct hook *h, const char *path)
     if (!word_in(after_last(str_of(path), '.'), "json js"))
         return;
     const struct client *client = read_settings(h, path, &before);
-    if (client &&
-        (hook_is_called(h->arena, client, before) || hook_switch_is_named(str_of(h->event.text))))
-        refuse(h, "this command: it could take pinlatch's hook out of the settings",
-               h->event.action != ACTION_RUN || h->event.client->hook == &codex_hook
-                   ? OWN_TERMINAL
-                   : "Use the Edit tool for that file, so that the change can be checked.");
+    if (!client)
+        return;
+    struct str command = str_of(h->event.text);
+    const char *advice =
+        h->event.action != ACTION_RUN || h->event.client->hook == &codex_hook
+            ? OWN_TERMINAL
+            : "Use the Edit tool for that file, so that the change can be checked.";
+    if (hook_is_called(h->arena, client, before) || hook_switch_is_named(command))
+        refuse(h, "this command: it could take pinlatch's hook out of the settings", advice);
+    else if (client == CLAUDE_CODE &&
+             (claude_settings_name_copy(before) || str_find(command, STR("enabledPlugins"))) &&
+             has_plugin_copy(h))
+        refuse(h, "this command: it could have a plugin loaded in place of its approved copy",
+               advice);
 }
 
 /* Whether `path` is in a .pinlatch that no project uses, where a copied pin is not accepted. */

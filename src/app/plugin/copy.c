@@ -28,8 +28,13 @@ const char *plugin_marketplace(struct arena *arena, const struct subject *subjec
     return path_join(arena, subject->state, "marketplace");
 }
 
+/* Claude Code remembers one folder for each name, across all projects. If two projects shared a
+ * name, a session in one would load the other's plugin. */
 const char *plugin_marketplace_name(struct arena *arena, const struct subject *subject)
 {
+    if (subject->machine.workspace)
+        return str_format(arena, COPY_MARKETPLACE "%s-%.8s", subject->name,
+                          sha256_of(str_of(subject->state)).hex);
     return str_format(arena, COPY_MARKETPLACE "%s", subject->name);
 }
 

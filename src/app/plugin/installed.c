@@ -86,19 +86,46 @@ int plugin_find_entry(struct arena *arena, const struct installed_plugin *plugin
 
 /* Claude Code */
 
+const struct value *claude_settings_read(struct arena *arena, struct str text)
+{
+    struct settings_text request = { text };
+    struct hook_settings settings;
+    struct document document;
+    struct error ignored;
+    if (config_ask(arena, MSG(settings_text, &request), MSG(hook_settings, &settings), &ignored) <
+            0 ||
+        settings.fault || document_read(arena, SYNTAX_JSONC, text, &document, &ignored) < 0)
+        return NULL;
+    return document.root;
+}
+
+bool claude_settings_name_copy(struct str text)
+{
+    return str_find(text, STR("@" COPY_MARKETPLACE));
+}
+
+static bool any_names_copy(const struct strv *files)
+{
+    EACH(path, *files) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct str text;
+        struct error ignored;
+        if (file_read(&scratch, *path, CONFIG_MAX, &text, &ignored) == 0 &&
+            claude_settings_name_copy(text))
+            return true;
+    }
+    return false;
+}
+
 /* Claude Code passes over settings that are not plain JSON, so a switch in those does nothing. */
 static struct settings_file read_settings(struct arena *arena, const char *path)
 {
-    struct settings_file file = { .path = path };
-    struct settings_text request;
-    struct hook_settings settings;
+    struct str text;
     struct error ignored;
-    if (file_read(arena, path, CONFIG_MAX, &request.text, &ignored) < 0)
-        return file;
-    file.is_passed_over = config_ask(arena, MSG(settings_text, &request),
-                                     MSG(hook_settings, &settings), &ignored) < 0 ||
-                          settings.fault || read_record(arena, path, &file.root, &ignored) < 0;
-    return file;
+    if (file_read(arena, path, CONFIG_MAX, &text, &ignored) < 0)
+        return (struct settings_file){ .path = path };
+    const struct value *root = claude_settings_read(arena, text);
+    return (struct settings_file){ path, root, .is_passed_over = !root };
 }
 
 /* The last file that mentions a plugin decides, and one that none mentions is on. */
@@ -164,8 +191,11 @@ static const char *copy_folder(const struct finding_plugins *f, struct str id)
     EACH(file, f->settings) {
         const struct value *known =
             value_member(value_get(file->root, "extraKnownMarketplaces"), marketplace);
+        const struct value *source = value_get(known, "source");
+        /* Other kinds of source have a `path` too, which is one in a repository. */
+        bool is_folder = str_is(value_text(value_get(source, "source")), "directory");
         if (known)
-            folder = real_path(f->arena, value_text(value_get(value_get(known, "source"), "path")));
+            folder = is_folder ? real_path(f->arena, value_text(value_get(source, "path"))) : NULL;
     }
     return folder ? path_join(f->arena, folder, COPY_FOLDER) : NULL;
 }
@@ -193,25 +223,26 @@ static void find_claude(struct finding_plugins *f, const char *project)
     struct claude_places claude = claude_places_find(f->arena, f->places);
     const char *folder = claude_plugins_folder(f->arena, f->places);
     const struct value *ids = value_get(record(f, folder, "installed_plugins.json"), "plugins");
-    if (!ids)
-        return;
-    const struct value *known = record(f, folder, "known_marketplaces.json");
     claude.project = project;
     struct strv files = claude_settings_files(f->arena, &claude);
+    if (!ids && !any_names_copy(&files))
+        return; /* and most calls of the hook start no worker for this */
+    const struct value *known = record(f, folder, "known_marketplaces.json");
     EACH(path, files)
         VEC_ADD(f->arena, &f->settings, read_settings(f->arena, *path));
 
-    EACH(installs, ids->items) {
-        struct installed_plugin plugin = claude_plugin(f->arena, (*installs)->key);
-        EACH(install, (*installs)->items) {
+    for (size_t i = 0; ids && i < ids->items.len; i++) {
+        const struct value *installs = ids->items.at[i];
+        struct installed_plugin plugin = claude_plugin(f->arena, installs->key);
+        EACH(install, installs->items) {
             const char *only_in =
                 real_path(f->arena, value_text(value_get(*install, "projectPath")));
             if (only_in ? path_below(project, only_in) != NULL : !plugin.folder)
                 plugin.folder = real_path(f->arena, value_text(value_get(*install, "installPath")));
         }
-        if (!plugin.folder || copy_folder(f, (*installs)->key))
+        if (!plugin.folder || copy_folder(f, installs->key))
             continue;
-        follow_marketplace(f, value_member(known, after_last((*installs)->key, '@')), &plugin);
+        follow_marketplace(f, value_member(known, after_last(installs->key, '@')), &plugin);
         read_switches(f, &plugin);
         if (plugin.folder && file_is_dir(plugin.folder))
             VEC_ADD(f->arena, &f->found.all, plugin);

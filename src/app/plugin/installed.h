@@ -54,6 +54,20 @@ struct coverage;
 void plugins_cover(struct arena *arena, const struct installed_plugins *found,
                    struct coverage *coverage);
 
+/* What Claude Code takes from a file of settings that holds `text`. NULL if it passes over it. */
+const struct value *claude_settings_read(struct arena *arena, struct str text);
+
+/* Whether settings may name a copy, judged without parsing them. */
+bool claude_settings_name_copy(struct str text);
+
+/* guard.c: whether an edit of Claude Code's settings turns on the original of a copy among `found`,
+ * or changes where that copy comes from. */
+bool plugins_edit_unguards(struct arena *arena, const struct installed_plugins *found,
+                           struct str before, struct str after);
+
+/* Whether the file at `real`, a path with no links, is one by which Gemini CLI loads a copy. */
+bool gemini_file_switches_copy(struct arena *arena, const struct places *places, const char *real);
+
 /* The folders in which the two clients keep their records. */
 const char *claude_plugins_folder(struct arena *arena, const struct places *places);
 const char *gemini_extensions_folder(struct arena *arena, const struct places *places);

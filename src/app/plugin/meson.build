@@ -1,6 +1,7 @@
 sources += files(
   'changes.c',
   'copy.c',
+  'guard.c',
   'hook.c',
   'installed.c',
   'manifest.c',

@@ -92,6 +92,12 @@ MUST_USE int plugin_publish(const struct subject *subject, const struct pin *pin
 MUST_USE int plugin_check_copy(const struct subject *subject, const struct pin *pin,
                                const struct limits *limits, struct error *err);
 
+/* switch.c: turns on in Claude Code the copy of a plugin that has no original there: for the pin's
+ * project, or else for the user. Does nothing for an extension, which would be on in every folder.
+ */
+MUST_USE int plugin_switch_on(const struct subject *subject, const struct pin *pin,
+                              struct error *err);
+
 /* hook.c */
 
 /* A hook is named for its command, so that a session from before an update cannot run another. */

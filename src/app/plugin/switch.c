@@ -46,28 +46,77 @@ static int set_in(struct editor *e, const char *key, const char *member, const s
     return editor_set(e, WORDS(key, member), NULL, value, err);
 }
 
+static int set_marketplace(struct editor *e, const struct subject *subject, struct error *err)
+{
+    struct value *marketplace = table(e->arena, NULL, NULL);
+    struct value *source = table(e->arena, marketplace, "source");
+    const char *name = plugin_marketplace_name(e->arena, subject);
+    value_add_text(e->arena, source, "source", "directory");
+    value_add_text(e->arena, source, "path", plugin_marketplace(e->arena, subject));
+    if (value_same(editor_find(e, WORDS("extraKnownMarketplaces", name)), marketplace))
+        return 0;
+    return set_in(e, "extraKnownMarketplaces", name, marketplace, err);
+}
+
+static int set_switch(struct editor *e, const char *id, const char *word, struct error *err)
+{
+    return set_in(e, "enabledPlugins", id, &(struct value){ VALUE_OTHER, .text = str_of(word) },
+                  err);
+}
+
 static int edit_claude_settings(struct rewriting *r, void *switching, struct error *err)
 {
     const struct switching *s = switching;
     struct arena *arena = r->arena;
     struct editor e = editor_begin(arena, &r->document, &whole_file);
     const struct value *options = editor_find(&e, WORDS("pluginConfigs", s->plugin->id));
-    struct value *marketplace = table(arena, NULL, NULL);
-    struct value *source = table(arena, marketplace, "source");
-    value_add_text(arena, source, "source", "directory");
-    value_add_text(arena, source, "path", plugin_marketplace(arena, s->subject));
     if (s->is_local && local_keep_from_git(r, err) < 0)
         return -1;
     if (options && set_in(&e, "pluginConfigs", s->copy_id, value_bare(arena, options), err) < 0)
         return -1;
-    if (set_in(&e, "enabledPlugins", s->plugin->id,
-               &(struct value){ VALUE_OTHER, .text = STR("false") }, err) < 0 ||
-        set_in(&e, "enabledPlugins", s->copy_id,
-               &(struct value){ VALUE_OTHER, .text = STR("true") }, err) < 0 ||
-        set_in(&e, "extraKnownMarketplaces", plugin_marketplace_name(arena, s->subject),
-               marketplace, err) < 0)
+    if (set_switch(&e, s->plugin->id, "false", err) < 0 ||
+        set_switch(&e, s->copy_id, "true", err) < 0 || set_marketplace(&e, s->subject, err) < 0)
         return -1;
     return keep_edit(r, &e, s);
+}
+
+/* A copy that the user has turned off stays off. */
+static int add_lone_copy(struct rewriting *r, void *switching, struct error *err)
+{
+    const struct switching *s = switching;
+    struct editor e = editor_begin(r->arena, &r->document, &whole_file);
+    if (!editor_find(&e, WORDS("enabledPlugins", s->copy_id)) &&
+        set_switch(&e, s->copy_id, "true", err) < 0)
+        return -1;
+    if (set_marketplace(&e, s->subject, err) < 0 ||
+        (s->is_local && local_keep_from_git(r, err) < 0))
+        return -1;
+    return keep_edit(r, &e, s);
+}
+
+int plugin_switch_on(const struct subject *subject, const struct pin *pin, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *project = subject->machine.workspace;
+    const char *real;
+    if (client_find(pin->plugin.client) != CLAUDE_CODE)
+        return 0;
+    const char *path =
+        project ? path_join(&scratch, project, CLAUDE_CODE->local_settings)
+                : path_join(&scratch, claude_places_find(&scratch, subject->places).config,
+                            "settings.json");
+    if (path_resolve_partly(&scratch, path, &real, err) < 0)
+        return -1;
+    /* The project may be a stranger's, and must not choose which file is written. */
+    if (project && (strcmp(real, path) != 0 || file_is_link(path)))
+        return error_refuse(
+            err, "%s is reached through a link, so the plugin is not turned on there", path);
+
+    struct switching s = { .subject = subject, .is_local = project != NULL };
+    struct rewriting r = { &scratch, subject->places, path, .syntax = SYNTAX_JSONC };
+    s.copy_id =
+        str_format(&scratch, "%s@%s", pin->plugin.name, plugin_marketplace_name(&scratch, subject));
+    return rewrite(&r, add_lone_copy, &s, err);
 }
 
 /* The copy is on and off in the same folders as the extension was. */
@@ -116,6 +165,9 @@ int plugin_switch_to_copy(const struct adoption *a, struct task *task,
     const struct installed_plugin *plugin = task->plugin;
     struct switching s = { plugin, .subject = subject };
     if (plugin->client != CLAUDE_CODE) {
+        /* The name becomes a folder's, and may be that of an update which nobody has reviewed. */
+        if (pin_check_name(plugin->name, err) < 0)
+            return error_prefix(err, "its own name cannot be used");
         s.copy_id = str_format(a->arena, "%s" COPY_EXTENSION, plugin->name);
         if (edit(a, task, gemini_record(a, s.copy_id), edit_gemini_record, &s, err) < 0)
             return -1;

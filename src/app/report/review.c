@@ -8,6 +8,7 @@
 #include "app/review/notes.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "core/client/table.h"
 #include "core/finding/skill_file.h"
 #include "trusted/state/endings.h"
 
@@ -554,6 +555,10 @@ static void show_approval(struct screen *screen, const struct review *r)
     if (r->request->output.explains_start && is_server)
         screen_print(screen, STYLE_PLAIN, "In your client, start it with: pinlatch serve %s\n",
                      name);
+    else if (r->request->output.explains_start && p->pin->kind == SUBJECT_PLUGIN &&
+             p->pin->source.origin.commit && client_find(p->pin->plugin.client) == CLAUDE_CODE)
+        screen_print(screen, STYLE_PLAIN,
+                     "Claude Code loads it from its next session in a trusted folder.\n");
     else if (r->request->output.explains_start && p->pin->kind == SUBJECT_PLUGIN)
         screen_print(screen, STYLE_PLAIN, "%s %s\n",
                      p->pin->plugin.installed ? "`pinlatch init` has its client load"

@@ -155,8 +155,10 @@ int origin_place(const struct launch *launch, const struct pin *pin, struct erro
     const char *folder;
     enum folder_state state;
     struct error ignored;
-    if (!pin->source.origin.commit || pin->kind != SUBJECT_SKILL)
+    if (!pin->source.origin.commit)
         return 0;
+    if (pin->kind == SUBJECT_PLUGIN)
+        return plugin_switch_on(launch->subject, pin, err);
     if (find_free_folder(&scratch, launch, pin, &folder, &state, err) < 0)
         return -1;
     if (state == FOLDER_AS_PINNED)

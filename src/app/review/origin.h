@@ -19,7 +19,7 @@ MUST_USE int origin_gather(struct review *review, struct error *err);
  */
 MUST_USE int origin_restore(struct review *review, const struct pin *pin, struct error *err);
 
-/* Puts the files of a skill, whose pin must be in force, into its folder. */
+/* Puts a skill's files into its folder, or turns a plugin's copy on. The pin must be in force. */
 MUST_USE int origin_place(const struct launch *launch, const struct pin *pin, struct error *err);
 
 /* The commit that the ref names now; or the pin's own, if the files are the same in both. */
