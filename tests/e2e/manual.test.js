@@ -8,7 +8,7 @@ import { test } from "node:test";
 import { CALENDAR, connect, poison } from "./support/calendar.js";
 import { Client } from "./support/client.js";
 import { nodeServer } from "./support/code.js";
-import { binary, node, plainOnly, source } from "./support/environment.js";
+import { binary, bothStages, node, plainOnly, source } from "./support/environment.js";
 import { WHY, assertPasses, assertRefused } from "./support/expect.js";
 import { writeFiles } from "./support/files.js";
 import { HostedServer } from "./support/hosted.js";
@@ -153,7 +153,8 @@ test("each command and flag that their prose names exists", plainOnly, async (t)
     }
 });
 
-for (const name of ["first-run", "refusal"])
+// The first run installs a real server, so a run of both stages leaves it to `make test-long`.
+for (const name of bothStages ? ["refusal"] : ["first-run", "refusal"])
     test(`the README's picture ${name}.svg is of today's output`, plainOnly, async (t) => {
         const drawn = await new User(t).exec([node, source("examples/demo/picture.mjs"), name], {
             env: { PINLATCH: binary },
