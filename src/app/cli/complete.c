@@ -41,6 +41,13 @@ static void offer_commands(const struct typed_line *line)
         puts(*group);
 }
 
+static void offer_clients(bool needs_hook)
+{
+    EACH(client, all_clients)
+        if (client->hook || !needs_hook)
+            printf("%s\t%s\n", client->name, client->title);
+}
+
 /* `shape` is how --help writes a value or an operand. */
 static void offer_shape(const struct typed_line *line, struct str shape)
 {
@@ -53,8 +60,7 @@ static void offer_shape(const struct typed_line *line, struct str shape)
         for (struct str choice; str_next(&shape, '|', &choice);)
             printf("%.*s\n", STR_ARG(choice));
     else if (str_is(shape, "CLIENT"))
-        EACH(client, all_clients)
-            printf("%s\t%s\n", client->name, client->title);
+        offer_clients(line->command == &hook_command);
     else if (str_is(shape, "FORMAT"))
         printf("text\njson\n%s%s%s", line->command->has_sarif ? "sarif\n" : "",
                line->command->has_markdown ? "markdown\n" : "",
