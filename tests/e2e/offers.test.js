@@ -50,7 +50,7 @@ test("what was denied", async (t) => {
     await t.test("is asked about at a terminal, where no answer is a no", async () => {
         const screen = await user.atTerminal(["approve", "prober"], { answers: [""] });
         assert.match(screen, /tried to read \S+id_rsa\. That is SENSITIVE: .* Grant it\? \[y\/N\]/);
-        assert.doesNotMatch(user.pinText("prober"), /id_rsa/);
+        assert.doesNotMatch(JSON.stringify(user.pin("prober").grants), /id_rsa/);
         assert.deepEqual(await denied(), []);
     });
 });
