@@ -20,9 +20,15 @@ const asTools = (text) =>
     ].flatMap(asJson);
 const asMessages = (text) => [`C{"jsonrpc":"2.0","method":"${text}"}\n`];
 const asConfigs = (text) => [`0000${asJson(text)}`, `1000${text}`];
+const asDialogues = (text) => [
+    `${text}\0HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n`,
+    `GET / HTTP/1.1\r\nHost: api.test\r\n${text}\r\n`,
+    `GET / HTTP/1.1\r\nHost: api.test\r\n\r\n\0${text}`,
+];
 const TARGETS = {
     json: [/base\/json\//, asJson],
     egress: [/egress\/(client_hello|dns|wire)/, asIs],
+    dialogue: [/confined\/tls\//, asDialogues],
     gateway: [/gate\/methods|src\/(core\/(mcp|gate)|confined\/gateway)\//, asMessages],
     left: [/core\/message\/watch/, asIs],
     message: [/core\/message\//, asIs],

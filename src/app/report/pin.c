@@ -76,7 +76,7 @@ static void show_skill_facts(struct screen *screen, const struct subject *subjec
             screen_rowf(screen, STYLE_PLAIN, "uses", "%s: %s", capability_name(capability),
                         text_escaped(&scratch, str_of(strv_join(&scratch, &places, ", "))));
     }
-    autorun_list autorun = autorun_of(&scratch, subject->places, pin);
+    autorun_list autorun = autorun_of(&scratch, subject ? subject->places : NULL, pin);
     EACH(use, autorun)
         screen_rowf(screen, STYLE_WARNING, "uses", "autorun, outside the sandbox: %s",
                     text_escaped(&scratch, str_of(autorun_line(&scratch, use))));

@@ -41,7 +41,8 @@ autorun_list autorun_of(struct arena *arena, const struct places *places, const 
     autorun_list uses = autorun_in(arena, &pin->skill.scan);
     autorun_list all = uses;
     struct error ignored;
-    return is_abridged(pin) && scan_again(arena, places, pin, &all, &ignored) == 0 ? all : uses;
+    return places && is_abridged(pin) && scan_again(arena, places, pin, &all, &ignored) == 0 ? all
+                                                                                             : uses;
 }
 
 autorun_list autorun_widenings(struct arena *arena, const struct places *places,
