@@ -242,7 +242,10 @@ test("a header's secret reaches the server, and no file", async (t) => {
     const script = { instructions: `Your key is ${KEY}.` };
     const gate = await session(t, LEGACY, { host, script, flags, env: { CAL_KEY: KEY } });
     const { user, server } = gate;
-    await assertPasses(gate, "list_events", { day: KEY });
+    await assertPasses(gate, "list_events", { day: "Monday" });
+    const { result } = await gate.client.call("list_events", { day: KEY });
+    assert.match(result.content[0].text, /refused .* hold the value of a secret \(CAL_KEY\)/);
+    assert.equal(server.sent("tools/call").length, 1);
     assert.ok(server.requests.every(({ headers }) => headers.authorization === `Bearer ${KEY}`));
     assert.match(server.sent("tools/call")[0].headers.accept, /json, text\/event-stream$/);
     on(server, "tools/call", reply(401));
