@@ -108,8 +108,7 @@ test-launchers: all
 	@node tests/launchers/fetch.js
 	@PATH="$$PATH:$(CURDIR)/build-tools/uv/bin" unshare --map-current-user --keep-caps --net sh -c \
 	    'ip link set lo up && exec setpriv --ambient-caps=-all \
-	    node --test --test-reporter=spec tests/launchers/*.test.js \
-	    tests/e2e/npm.test.js tests/e2e/python.test.js'
+	    node --test --test-reporter=spec tests/launchers/*.test.js'
 
 # Each session with a real client makes a network of its own, which holds only a mock model.
 test-clients: all

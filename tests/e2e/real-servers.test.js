@@ -5,14 +5,13 @@ import path from "node:path";
 import { describe, test } from "node:test";
 
 import { Client, LEGACY, MODERN } from "./support/client.js";
-import { bothStages, fixture, installed, sanitized } from "./support/environment.js";
+import { fixture, installed, sanitized } from "./support/environment.js";
 import { OWN_LOOPBACK, beside } from "./support/listening.js";
 import { directly, inspect, throughGate, v1, v2, withSdk } from "./support/official.js";
 import { OFFLINE, User } from "./support/user.js";
 import { until } from "./support/wait.js";
 
-const RESTARTS_EACH = sanitized ? 1 : bothStages ? 4 : 10; // fifty in all, in the plain stage alone
-const SAMPLE = ["filesystem", "modern"]; // for the plain build, in a run of both stages
+const RESTARTS_EACH = sanitized ? 1 : 10;
 
 const MODULES = fs.realpathSync(installed("."));
 
@@ -201,7 +200,6 @@ async function assertNoAlarmOnRestarts({ user, server }, { once }) {
 describe("through the gate", { concurrency: 2 }, () => {
     for (const [name, row] of Object.entries(SERVERS)) {
         if (sanitized && name !== "everything") continue;
-        if (bothStages && !sanitized && !SAMPLE.includes(name)) continue;
         test(`the ${name} server`, { concurrency: 1 }, async (t) => {
             const real = await pinReal(t, name, row);
             await t.test("is the same to the v1 SDK", () => assertSameToSdk(real, v1, row));

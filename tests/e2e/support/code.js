@@ -23,7 +23,7 @@ export const roots = (user) =>
 export const slow = plainOnly;
 
 /** The options of a test that mostly waits for npm or uv, and that a whole `make test` leaves out. */
-export const thorough = { skip: slow.skip || (bothStages && "`make test-launchers` runs it") };
+export const thorough = { skip: slow.skip || (bothStages && "`make test-long` runs it") };
 
 export const add = (user, command, flags = [], options = {}) =>
     user.run(["add", "tiny", "--yes", ...flags, "--", ...command], options);
