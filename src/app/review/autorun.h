@@ -6,7 +6,8 @@
 #include "core/pin/pin.h"
 #include "trusted/state/places.h"
 
-/* For an old pin this scans the stored copy. If there is none, it gives what the pin has. */
+/* For an old pin this scans the stored copy. With none, or no `places`, it gives what the pin has.
+ */
 autorun_list autorun_of(struct arena *arena, const struct places *places, const struct pin *pin);
 
 /* What `new` has and `old` has not. */
