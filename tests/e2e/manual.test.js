@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { text as readAll } from "node:stream/consumers";
 import { test } from "node:test";
 
 import { CALENDAR, connect, poison } from "./support/calendar.js";
@@ -156,11 +157,14 @@ test("each command and flag that their prose names exists", plainOnly, async (t)
 // The first run installs a real server, so a run of both stages leaves it to `make test-long`.
 for (const name of bothStages ? ["refusal"] : ["first-run", "refusal"])
     test(`the README's picture ${name}.svg is of today's output`, plainOnly, async (t) => {
-        const drawn = await new User(t).exec([node, source("examples/demo/picture.mjs"), name], {
+        const child = new User(t).spawn([node, source("examples/demo/picture.mjs"), name], {
             env: { PINLATCH: binary },
         });
+        // On a loaded machine an install outlasts the patience of ended().
+        const drawn = await readAll(child.stdout);
+        assert.equal(await child.ended(), 0, child.errors);
         const anyId = (svg) => svg.replace(/--review \w+/, "");
-        assert.equal(anyId(drawn.stdout), anyId(read(`docs/${name}.svg`)), "run `make picture`");
+        assert.equal(anyId(drawn), anyId(read(`docs/${name}.svg`)), "run `make picture`");
     });
 
 const MANUAL = ["README.md", "SECURITY.md", "bench/README.md"].concat(
