@@ -71,8 +71,6 @@ try {
     await row.prepare?.(user);
     if (!fs.existsSync(user.config)) await useBeforeInit(row, user);
     const { note } = await init(user);
-    if (row.settle)
-        await user.run(["pinlatch", "approve", name, "--yes", ...row.settle.split(" ")], [0, 1]);
     const session = await user.connect(name);
     await row.prove({ user, call: session.call, requests });
     if (row.secret) assertSecretIsOutside(user, name);

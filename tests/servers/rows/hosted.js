@@ -94,7 +94,6 @@ export default [
             },
             "POST https://api.supabase.com/v1/projects/shop/database/query": [{ item: MARK }],
         },
-        settle: "--bare tool:execute_sql", // quarantined for its own warning against injection
         prove: showsWithSecret("execute_sql", { query: "select item from orders" }),
     }),
     npm("context7", "@upstash/context7-mcp@4.1.1", {
@@ -226,7 +225,6 @@ export default [
         routes: {
             "POST https://api.firecrawl.dev/v2/scrape": { success: true, data: { markdown: MARK } },
         },
-        settle: "--bare tool:firecrawl_scrape", // a false quarantine
         prove: showsWithSecret("firecrawl_scrape", { url: HIT.url }),
     }),
     npm("hubspot", "@hubspot/mcp-server@0.4.0", {
@@ -274,7 +272,6 @@ export default [
         routes: {
             "POST https://html.duckduckgo.com/html": `<div class="result"><h2 class="result__title"><a href="${HIT.url}">${MARK}</a></h2></div>`,
         },
-        settle: "--bare tool:search", // quarantined for its own warning against injection
         prove: shows("search", { query: "quince" }),
     }),
     pypi("aws-documentation", "awslabs.aws-documentation-mcp-server@1.2.3", {

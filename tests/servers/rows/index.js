@@ -5,7 +5,6 @@
 //   routes    its mock hosts: see support/network.js
 //   prepare   makes the user's files and starts their services
 //   before    uses the server without pinlatch, before `init`
-//   settle    flags for an `approve` after `init`, if the words are in the way; never a grant
 //   prove     calls its main tool through the gate, and checks the effect
 //   secret    whether its recipe keeps the key out of the sandbox, which is then searched for it
 //   readOnly  whether `--request read-only` "allows" or "refuses" that call
