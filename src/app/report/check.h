@@ -53,3 +53,6 @@ enum status inspections_print(struct batch_report *report, const struct inspecti
 /* As text, paths are relative to `cwd`. */
 void static_print(struct arena *arena, const struct static_result *result, enum format format,
                   const char *cwd);
+
+/* One place where the scan saw a capability, as `scan` and a review's verdict both give it. */
+void report_write_use(struct json_writer *w, const struct capability_use *use);

@@ -148,6 +148,16 @@ static void show_scan(struct screen *screen, const struct inspection *skill)
         screen_print(screen, STYLE_WARNING, "does not declare %s\n", names_of(arena, undeclared));
 }
 
+void report_write_use(struct json_writer *w, const struct capability_use *use)
+{
+    json_open(w, NULL, '{');
+    json_put_text(w, "capability", capability_name(use->capability));
+    json_put_text(w, "file", use->file);
+    json_put_int(w, "line", (int64_t)use->line);
+    json_put_text(w, "what", use->what);
+    json_close(w, '}');
+}
+
 static void write_scan(struct json_writer *w, const struct inspection *skill)
 {
     const struct scan_result *scan = &skill->scan;
@@ -160,14 +170,8 @@ static void write_scan(struct json_writer *w, const struct inspection *skill)
         json_put_text(w, "declared", NULL);
     capabilities_write(w, "undeclared", scan_result_undeclared(scan));
     json_open(w, "observed", '[');
-    EACH(use, scan->observed) {
-        json_open(w, NULL, '{');
-        json_put_text(w, "capability", capability_name(use->capability));
-        json_put_text(w, "file", use->file);
-        json_put_int(w, "line", (int64_t)use->line);
-        json_put_text(w, "what", use->what);
-        json_close(w, '}');
-    }
+    EACH(use, scan->observed)
+        report_write_use(w, use);
     json_close(w, ']');
     json_put_list(w, "python_packages", &scan->python_packages);
     json_put_list(w, "node_packages", &scan->node_packages);

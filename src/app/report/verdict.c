@@ -1,5 +1,6 @@
 #include "app/report/verdict.h"
 
+#include "app/report/check.h"
 #include "app/report/table.h"
 #include "base/path.h"
 
@@ -176,14 +177,8 @@ void verdict_show(struct screen *screen, const struct verdict *verdict)
 static void write_sightings(struct json_writer *w, const struct sightings *sightings)
 {
     json_open(w, "scan", '[');
-    EACH(use, sightings->uses) {
-        json_open(w, NULL, '{');
-        json_put_text(w, "capability", capability_name(use->capability));
-        json_put_text(w, "file", use->file);
-        json_put_int(w, "line", (int64_t)use->line);
-        json_put_text(w, "what", use->what);
-        json_close(w, '}');
-    }
+    EACH(use, sightings->uses)
+        report_write_use(w, use);
     json_close(w, ']');
     json_put_text(w, "unscanned", sightings->gap);
 }
