@@ -9,8 +9,8 @@
 /* Two private names are in use above. */
 #define add_module add_go_module
 #define fetched fetched_secrets
+#include "trusted/infer/go_run.c"   /* NOLINT(bugprone-suspicious-include) */
 #include "trusted/launch/keyring.c" /* NOLINT(bugprone-suspicious-include) */
-#include "trusted/source/go_run.c"  /* NOLINT(bugprone-suspicious-include) */
 
 /* For the files below, these take the place of what a tool would print or a folder would hold. */
 static struct str first_output, second_output;
@@ -31,8 +31,8 @@ static int stand_in(struct str *out, struct str bytes, ...)
 #define path_which(arena, name, search) (name)
 #define program_ask(arena, cwd, argv, out, err)                                                    \
     ((void)(cwd), (void)(argv), *(out) = str_dup(arena, second_output), 0)
+#include "trusted/infer/installed.c"       /* NOLINT(bugprone-suspicious-include) */
 #include "trusted/policy/branch.c"         /* NOLINT(bugprone-suspicious-include) */
-#include "trusted/source/installed.c"      /* NOLINT(bugprone-suspicious-include) */
 #include "trusted/source/registry_login.c" /* NOLINT(bugprone-suspicious-include) */
 
 #include "readers.h"

@@ -15,7 +15,7 @@ static const char *lock_path;
 #include "core/pin/request_rule.h"
 #include "core/pin/secret_grant.h"
 #include "core/pin/value_rule.h"
-#include "core/pin/version.h"
+#include "core/source/version.h"
 #include "readers.h"
 
 /* No package can be taken for an installer's flag, and each is what its word of the command says.

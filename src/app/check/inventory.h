@@ -4,7 +4,7 @@
 #include "app/clients/coverage.h"
 #include "core/pin/autorun.h"
 #include "core/pin/limits.h"
-#include "trusted/source/offer.h"
+#include "trusted/launch/offer.h"
 #include "trusted/state/accept.h"
 
 enum overview_status {

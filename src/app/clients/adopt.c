@@ -16,8 +16,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "trusted/infer/infer.h"
 #include "trusted/source/freeze.h"
-#include "trusted/source/infer.h"
 
 #define NAME_STEM_MAX 44 /* leaves room for a client's name and a number */
 

@@ -7,10 +7,10 @@
 #include "app/clients/windows.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "core/pin/bridge.h"
 #include "core/secret/secret.h"
+#include "core/source/bridge.h"
+#include "trusted/infer/infer.h"
 #include "trusted/source/command.h"
-#include "trusted/source/infer.h"
 
 #define OPAQUE_MIN 24
 

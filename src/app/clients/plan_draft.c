@@ -2,9 +2,9 @@
 #include "app/clients/plan.h"
 
 #include "base/path.h"
+#include "trusted/infer/infer.h"
 #include "trusted/sandbox/view.h"
 #include "trusted/source/command.h"
-#include "trusted/source/infer.h"
 #include "trusted/source/shown.h"
 
 struct drafting {

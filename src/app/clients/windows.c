@@ -1,7 +1,7 @@
 #include "app/clients/windows.h"
 
 #include "base/path.h"
-#include "trusted/source/infer.h"
+#include "trusted/infer/infer.h"
 
 /* Programs that take the same command line on every system, wherever they are installed. */
 #define LAUNCHERS                                                                                  \

@@ -5,8 +5,8 @@
 #include "app/plugin/plugin.h"
 #include "app/review/amend.h"
 #include "base/path.h"
+#include "trusted/infer/infer.h"
 #include "trusted/source/command.h"
-#include "trusted/source/infer.h"
 
 #define SERVERS_MAX 64
 #define DATA_VARIABLE "${CLAUDE_PLUGIN_DATA}"

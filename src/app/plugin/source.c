@@ -4,8 +4,8 @@
 #include "app/plugin/plugin.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "trusted/infer/infer.h"
 #include "trusted/source/command.h"
-#include "trusted/source/infer.h"
 
 /* What a client writes into a plugin's folder as it works. No copy has these, so they never run. */
 #define CLIENTS_OWN WORDS(".in_use", ".orphaned_at", ".gcs-sha", ".env", GEMINI_RECORD)

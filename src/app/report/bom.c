@@ -3,7 +3,7 @@
 #include "base/hashmap.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "core/pin/purl.h"
+#include "core/source/purl.h"
 
 /* As locks spell a hash: npm's in base64 after a dash, and the others in hex after a colon. */
 static const struct {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/check/holdings.h"
-#include "core/pin/package.h"
+#include "core/source/package.h"
 
 /* Each subject is a component that depends on all of its packages. With a `kind` other than
  * PACKAGE_KINDS, packages of the other kinds are left out. */

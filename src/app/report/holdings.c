@@ -3,7 +3,7 @@
 #include "app/report/table.h"
 #include "base/hashmap.h"
 #include "base/text.h"
-#include "core/pin/package.h"
+#include "core/source/package.h"
 
 #define DATE_LEN 10       /* of a time */
 #define SHORT_HASH_LEN 12 /* of a commit, or of an image's digest */

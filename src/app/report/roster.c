@@ -11,7 +11,7 @@
 #include "app/review/notes.h"
 #include "base/text.h"
 #include "core/pin/denial.h"
-#include "core/pin/version.h"
+#include "core/source/version.h"
 
 #define SENTENCES_MAX 3 /* of all rows together */
 #define WIDENINGS_MAX 4 /* of one row */

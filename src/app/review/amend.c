@@ -5,11 +5,11 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "core/pin/hidden.h"
+#include "trusted/infer/infer.h"
 #include "trusted/launch/custody.h"
 #include "trusted/launch/subject.h"
 #include "trusted/source/command.h"
 #include "trusted/source/container.h"
-#include "trusted/source/infer.h"
 #include "trusted/source/recipes.h"
 
 #define DEV_DEFAULT (480 * MINUTES)

@@ -2,8 +2,8 @@
 
 #include "app/review/amend.h"
 #include "base/file.h"
+#include "trusted/infer/infer.h"
 #include "trusted/source/command.h"
-#include "trusted/source/infer.h"
 #include "trusted/source/recipes.h"
 
 /* The grants that `add` would propose for the pin's command. */

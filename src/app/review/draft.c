@@ -5,8 +5,8 @@
 #include "app/review/origin.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "trusted/infer/infer.h"
 #include "trusted/source/command.h"
-#include "trusted/source/infer.h"
 
 #define WRAPPER_MAX (64 * KIB)
 

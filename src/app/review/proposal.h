@@ -5,8 +5,8 @@
 #include "core/finding/finding.h"
 #include "core/pin/compare.h"
 #include "core/pin/tree.h"
+#include "trusted/launch/offer.h"
 #include "trusted/launch/process.h"
-#include "trusted/source/offer.h"
 #include "trusted/state/places.h"
 #include "trusted/state/subject_data.h"
 

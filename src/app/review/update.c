@@ -5,7 +5,7 @@
 #include "app/review/origin.h"
 #include "app/review/signing.h"
 #include "app/review/stop.h"
-#include "core/pin/version.h"
+#include "core/source/version.h"
 #include "trusted/source/freeze.h"
 
 /* A job that has made a proposal answers with these, and then with the proposal's problems. */

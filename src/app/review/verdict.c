@@ -6,7 +6,7 @@
 #include "app/review/notes.h"
 #include "base/file.h"
 #include "base/hashmap.h"
-#include "core/pin/version.h"
+#include "core/source/version.h"
 #include "trusted/state/store.h"
 
 #define HOUR ((int64_t)3600)

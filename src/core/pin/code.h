@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/pin/digest.h"
-#include "core/pin/source.h"
+#include "core/source/source.h"
 
 /* A folder, or one file, on this machine. */
 struct code_root {

@@ -7,7 +7,7 @@
 #include "core/pin/grants.h"
 #include "core/pin/plugin.h"
 #include "core/pin/skill.h"
-#include "core/pin/source.h"
+#include "core/source/source.h"
 
 #define DEV_SECONDS_MAX ((int64_t)7 * 24 * 60 * 60) /* for which --dev may last */
 

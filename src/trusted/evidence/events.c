@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "core/pin/package.h"
+#include "core/source/package.h"
 #include "trusted/state/subject_data.h"
 
 #define SKILL_INVOCATION 1

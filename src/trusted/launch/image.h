@@ -1,7 +1,7 @@
 /* image.h: the parts of a plan that a container's image and its `docker run` flags decide. */
 #pragma once
 
-#include "core/pin/container.h"
+#include "core/source/container.h"
 #include "trusted/launch/subject.h"
 
 /* In an image's stored tree: its files, and how it is started. */

@@ -8,6 +8,7 @@ sources += files(
   'image.c',
   'installer.c',
   'keyring.c',
+  'offer.c',
   'probes.c',
   'process.c',
   'program.c',

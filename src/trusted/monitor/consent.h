@@ -5,8 +5,8 @@
 #pragma once
 
 #include "core/message/gateway.h"
+#include "trusted/launch/offer.h"
 #include "trusted/launch/process.h"
-#include "trusted/source/offer.h"
 
 struct consent_questions {
     struct arena arena;

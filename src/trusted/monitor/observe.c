@@ -2,8 +2,8 @@
 
 #include "core/mcp/handshake.h"
 #include "core/message/gateway.h"
+#include "trusted/infer/go_run.h"
 #include "trusted/monitor/remote.h"
-#include "trusted/source/go_run.h"
 #include "trusted/state/subject_data.h"
 
 #define OLDEST_HANDSHAKE "2024-11-05"

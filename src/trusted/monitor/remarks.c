@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/path.h"
+#include "trusted/launch/offer.h"
 #include "trusted/monitor/skill.h"
-#include "trusted/source/offer.h"
 #include "trusted/state/denied.h"
 
 #define SHOWN_MAX 6 /* lines of each kind */

@@ -8,7 +8,7 @@
 
 #include "core/finding/finding.h"
 #include "core/pin/pin.h"
-#include "core/pin/recipe.h"
+#include "core/source/recipe.h"
 #include "trusted/policy/revoked.h"
 #include "trusted/state/places.h"
 

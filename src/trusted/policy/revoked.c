@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/hashmap.h"
 #include "base/text.h"
-#include "core/pin/version.h"
+#include "core/source/version.h"
 #include "trusted/policy/policy.h"
 #include "trusted/state/releases.h"
 

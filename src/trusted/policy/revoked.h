@@ -1,7 +1,7 @@
 /* revoked.h: the policy's `revoked`, a list of releases and digests that must not run. */
 #pragma once
 
-#include "core/pin/package.h"
+#include "core/source/package.h"
 
 enum revoked_versions { REVOKED_EXACTLY, REVOKED_BELOW, REVOKED_UP_TO, REVOKED_LIKE };
 

@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "core/pin/version.h"
+#include "core/source/version.h"
 
 int64_t age_cutoff(size_t min_age)
 {

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "core/pin/bridge.h"
+#include "core/source/bridge.h"
 #include "trusted/source/container.h"
 #include "trusted/source/uv_run.h"
 

@@ -26,8 +26,8 @@ const char *source_path_in_word(struct arena *arena, const char *portable);
 MUST_USE int source_find_meant(struct arena *arena, const struct subject *subject,
                                struct strv *words, struct error *err);
 
-/* Makes a remote pin of a bridge's command: see core/pin/bridge.h. Returns 0 and changes nothing if
- * it is none, or if the pin has what only a local server can; and otherwise 1. */
+/* Makes a remote pin of a bridge's command: see core/source/bridge.h. Returns 0 and changes nothing
+ * if it is none, or if the pin has what only a local server can; and otherwise 1. */
 MUST_USE int source_set_bridged(struct arena *arena, const struct subject *subject,
                                 const struct strv *words, struct pin *pin, struct error *err);
 

@@ -1,8 +1,8 @@
 /* container.h: turning the flags of `docker run` into a pin's grants. */
 #pragma once
 
-#include "core/pin/container.h"
 #include "core/pin/pin.h"
+#include "core/source/container.h"
 #include "trusted/state/places.h"
 
 /* Anchors the paths of the user's that the flags name. All other words are about the inside of the

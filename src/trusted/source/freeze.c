@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "core/pin/container.h"
-#include "core/pin/version.h"
+#include "core/source/container.h"
+#include "core/source/version.h"
 #include "trusted/evidence/events.h"
 #include "trusted/launch/program.h"
 #include "trusted/policy/policy.h"

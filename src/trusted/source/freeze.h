@@ -1,7 +1,7 @@
 /* freeze.h: installing what an npx or uvx command asks for, once, into the store. */
 #pragma once
 
-#include "core/pin/source.h"
+#include "core/source/source.h"
 #include "trusted/launch/process.h"
 
 /* Resolves the pin's command and sets its frozen code. `version` is NULL for what the command

@@ -2,9 +2,9 @@
  * the pin says what runs, and a later edit of package.json cannot choose something else. */
 #include "base/file.h"
 #include "base/path.h"
+#include "trusted/infer/go_run.h"
 #include "trusted/launch/program.h"
 #include "trusted/source/command.h"
-#include "trusted/source/go_run.h"
 #include "trusted/source/npm.h"
 
 #define REWRITES_MAX 4 /* as from `npm start` to `npx tsx` to the project's own tsx */

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "core/pin/container.h"
+#include "core/source/container.h"
 #include "trusted/launch/program.h"
 #include "trusted/source/image.h"
 

@@ -5,7 +5,7 @@
  * and large files that are kept elsewhere are not fetched. */
 #pragma once
 
-#include "core/pin/repository.h"
+#include "core/source/repository.h"
 #include "trusted/launch/process.h"
 
 struct fetching {

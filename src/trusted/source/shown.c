@@ -5,11 +5,11 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/url/address.h"
+#include "trusted/infer/go_run.h"
+#include "trusted/infer/infer.h"
 #include "trusted/launch/subject.h"
 #include "trusted/sandbox/view.h"
 #include "trusted/source/command.h"
-#include "trusted/source/go_run.h"
-#include "trusted/source/infer.h"
 
 /* A name is a URL's scheme, or a word in the name of a variable or a flag. */
 static const struct {

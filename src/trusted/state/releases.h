@@ -3,7 +3,7 @@
  * It changes with time and from mirror to mirror, so it is kept in the state and never in a pin. */
 #pragma once
 
-#include "core/pin/package.h"
+#include "core/source/package.h"
 #include "trusted/state/places.h"
 
 struct release {

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "core/pin/container.h"
+#include "core/source/container.h"
 #include "trusted/sandbox/linux/namespaces.h"
 
 #define TMPFS_DEFAULT (2048 * MIB)

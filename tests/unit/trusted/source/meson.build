@@ -1,5 +1,4 @@
 unit_sources += files(
   'credentials.c',
-  'offer.c',
   'shown.c',
 )

@@ -1,0 +1,15 @@
+sources += files(
+  'bridge.c',
+  'container.c',
+  'launcher.c',
+  'npx.c',
+  'origin.c',
+  'package.c',
+  'purl.c',
+  'recipe.c',
+  'repository.c',
+  'rollback.c',
+  'source.c',
+  'uvx.c',
+  'version.c',
+)
