@@ -12,5 +12,6 @@ sources += files(
   'machine.c',
   'policy.c',
   'projects.c',
+  'refusals.c',
   'static.c',
 )
