@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "core/message/suggestion.h"
 
 enum status { STATUS_CLEAN, STATUS_FINDING, STATUS_ERROR };
 
@@ -31,6 +32,12 @@ static inline const char *shell_quoted(struct arena *into, const char *word)
     struct buf out = { .arena = into };
     text_shell_quote(&out, word);
     return buf_str(&out).ptr;
+}
+
+/* A message of ours as a person is shown it: escaped, and with its commands completed. */
+static inline const char *message_shown(struct arena *into, const char *text)
+{
+    return text_escaped(into, str_of(suggestions_completed(into, text)));
 }
 
 /* The error's text without a leading "NAME: ", for a line that has the name already. */

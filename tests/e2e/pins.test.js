@@ -6,9 +6,9 @@ import { test } from "node:test";
 
 import { CALENDAR, connect, pinned, unpinned } from "./support/calendar.js";
 import { digestOf } from "./support/digest.js";
-import { binary } from "./support/environment.js";
 import { assertPasses, assertWillNotServe } from "./support/expect.js";
 import { writeFiles } from "./support/files.js";
+import { follow } from "./support/suggestions.js";
 import { User } from "./support/user.js";
 
 const NO_PIN = /calendar: there is no pin of that name.*pinlatch add calendar/;
@@ -81,20 +81,31 @@ test("--pins and --state, or their variables, are the only places used", async (
     await assertWillNotServe({ user, server }, NO_PIN, { flags, status: 2 });
 });
 
-test("after a finding, a person is reminded of the --pins and --state that they gave", async (t) => {
+test("a suggested command has the --pins and --state that the user gave", async (t) => {
     const user = new User(t);
-    writeFiles(user.project, { "skill/SKILL.md": "Be brief.\n" });
-    const places = ["--pins", user.folder("my pins"), "--state", path.join(user.root, "state")];
-    await user.run(["add", "brief", "--yes", "--skill", "skill", ...places]);
-    const diff = ["diff", "brief", ...places];
-    assert.doesNotMatch(await user.atTerminal(diff), /next command/);
+    const quoted = "Run `pinlatch list` first.";
+    writeFiles(user.project, { "skill/SKILL.md": "Be brief.\n", "skill/main.sh": "echo ran\n" });
+    const pins = path.relative(user.project, user.folder("my pins"));
+    const places = ["--pins", pins, "--state", path.join(user.root, "pinlatch")];
+    const added = await user.run(["add", "brief", "--yes", "--skill", "skill", ...places]);
+    const fill = { SCRIPT: "main.sh", "ARG…": "" };
+    assert.match(await follow(user, added.output, "Run its scripts", { fill, cwd: "/" }), /ran/);
 
-    writeFiles(user.project, { "skill/SKILL.md": "Be very brief.\n" });
-    assert.doesNotMatch((await user.run(diff, { status: 1 })).output, /next command/);
-    const screen = await user.atTerminal(diff, { status: 1, env: { NO_COLOR: "1" } });
-    const [, command, flags] = screen.match(/this: pinlatch (.*)\n.*next command `(.*)` too/);
-    await user.exec(["sh", "-c", `${binary} ${command} ${flags}`]);
-    await user.run(diff);
+    writeFiles(user.project, { "skill/SKILL.md": `${quoted}\n` });
+    const refused = await user.run(["run", "brief", "main.sh", ...places], { status: 125 });
+    const diff = await follow(user, refused.stderr, "review it", { status: 1 });
+    assert.ok(diff.includes("`pinlatch list`"), "the skill's own words are shown as they are");
+    await follow(user, diff, "To approve exactly this");
+    await user.run(["check", "brief", ...places]);
+});
+
+test("so has one that the gateway gives to a model", async (t) => {
+    const { user, server } = unpinned(t);
+    const flags = ["--pins", user.folder("my pins")];
+    await user.add(server, flags);
+    const client = await connect(user, { flags });
+    const { result } = await client.call("no_such_tool");
+    assert.match(result.content[0].text, /`pinlatch --pins '[^']+my pins' \w+ calendar`/);
 });
 
 test("a name cannot leave the folder of pins", async (t) => {

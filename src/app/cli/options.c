@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "app/cli/cli.h"
 #include "base/text.h"
 #include "core/pin/reason.h"
@@ -377,18 +375,4 @@ void help_overview(void)
     }
     puts("\nExit status: 0 fine, 1 a finding or a refusal, 2 no verdict.\n"
          "`pinlatch COMMAND --help` says more; `pinlatch --version` prints the version.");
-}
-
-void remind_of_places(const struct invocation *in)
-{
-    struct buf given = { .arena = in->arena };
-    EACH(use, in->flags)
-        if (use->flag == FLAG_PINS || use->flag == FLAG_STATE)
-            buf_printf(&given, " --%s %s", flags[use->flag].name,
-                       shell_quoted(in->arena, use->value));
-    if (!given.len || !isatty(STDERR_FILENO))
-        return;
-    fflush(stdout);
-    fprintf(stderr, "pinlatch: give your next command `%s` too\n",
-            text_escaped(in->arena, str_from(buf_str(&given), 1)));
 }

@@ -233,7 +233,8 @@ static int run_install(struct invocation *in, struct error *err)
     EACH(outcome, outcomes)
         batch_add_installation(&report, outcome->review, &outcome->installation, outcome->failure);
     if (!subjects.len && in->format == FORMAT_TEXT)
-        puts("There are no pins here to install. `pinlatch init` makes some.");
+        puts(message_shown(in->arena,
+                           "There are no pins here to install. `pinlatch init` makes some."));
     return batch_end(&report, in->places.cwd);
 }
 
@@ -282,7 +283,7 @@ static int run_remove(struct invocation *in, struct error *err)
     EACH(entry, found.entries)
         if (entry_serves(arena, &in->places, entry, &subject))
             printf("%s still starts it; %s.\n", text_escaped(arena, str_of(entry->config->path)),
-                   text_escaped(arena, str_of(entry_remedy(arena, &in->places, entry))));
+                   message_shown(arena, entry_remedy(arena, &in->places, entry)));
     return STATUS_CLEAN;
 }
 

@@ -47,7 +47,7 @@ static int run_in_skill(struct invocation *in, struct run run, struct error *err
         return -1;
 
     EACH(hint, run.hints)
-        fprintf(stderr, "pinlatch: %s: %s\n", subject.name, text_escaped(in->arena, str_of(*hint)));
+        fprintf(stderr, "pinlatch: %s: %s\n", subject.name, message_shown(in->arena, *hint));
     return run.status;
 }
 

@@ -124,11 +124,10 @@ static int complete_draft(const struct adoption *a, const struct task *task,
 /* From inside a project, a name alone would be taken for a pin of the project's. */
 static const char *login_line(const struct adoption *a, const struct task *task)
 {
-    const struct places *usual = places_with_pins(a->arena, a->request->places, NULL);
     const char *pins = adopt_subject(a, task->scope, task->pin).pins;
     struct subject found;
     struct error ignored;
-    bool is_found = subject_place(a->arena, usual, task->pin, &found, &ignored) == 0 &&
+    bool is_found = subject_place(a->arena, a->request->places, task->pin, &found, &ignored) == 0 &&
                     strcmp(found.pins, pins) == 0;
     return str_format(a->arena, "pinlatch login %s%s%s", task->pin, is_found ? "" : " --pins ",
                       is_found ? "" : shell_quoted(a->arena, pins));

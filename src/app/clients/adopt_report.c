@@ -88,8 +88,8 @@ static void show_notes(struct adoption *a, struct screen *screen)
 {
     for (; a->notes_shown < a->notes.len; a->notes_shown++) {
         screen_print(screen, STYLE_WARNING, "Note: ");
-        screen_quote(screen, STYLE_WARNING, str_of(a->notes.at[a->notes_shown]));
-        screen_end_line(screen);
+        screen_quote_line(screen, STYLE_WARNING,
+                          suggestions_completed(a->arena, a->notes.at[a->notes_shown]));
     }
 }
 
@@ -209,7 +209,7 @@ static const char *status_words(const struct adoption *a, const struct task *tas
 static void advise(struct screen *screen, bool applies, const char *text)
 {
     if (applies)
-        screen_print(screen, STYLE_PLAIN, "%s\n", text);
+        screen_print(screen, STYLE_PLAIN, "%s\n", message_shown(screen->out.arena, text));
 }
 
 static void show_next_steps(const struct adoption *a, struct screen *screen)
@@ -290,7 +290,8 @@ void adopt_show_outcome(struct adoption *a)
         }
         if (task->reason || task->advice) {
             screen_print(&screen, STYLE_PLAIN, task->reason ? ": " : "; ");
-            screen_quote(&screen, STYLE_PLAIN, str_of(task->reason ? task->reason : task->advice));
+            const char *words = task->reason ? task->reason : task->advice;
+            screen_quote(&screen, STYLE_PLAIN, str_of(suggestions_completed(a->arena, words)));
         }
         screen_end_line(&screen);
         EACH(step, task->steps) {

@@ -220,7 +220,7 @@ static void show_remedy(struct screen *screen, const struct remedy *remedy)
     /* Never wrapped, so that they can be copied. */
     EACH(command, remedy->commands) {
         AUTO_ARENA struct arena scratch = { 0 };
-        screen_print(screen, STYLE_BOLD, "      %s\n", text_escaped(&scratch, str_of(*command)));
+        screen_print(screen, STYLE_BOLD, "      %s\n", message_shown(&scratch, *command));
     }
 }
 

@@ -30,9 +30,8 @@ void log_print_problems(const struct audit *audit, FILE *stream)
     print_damage(audit->arena, &audit->problems, stream);
     EACH(problem, audit->problems) {
         if (problem->fingerprint.hex[0]) {
-            fputs("If you know the cause, such as a power cut, record it with " ACKNOWLEDGE_COMMAND
-                  ".\n",
-                  stream);
+            fprintf(stream, "If you know the cause, such as a power cut, record it with %s.\n",
+                    message_shown(audit->arena, ACKNOWLEDGE_COMMAND));
             return;
         }
     }
@@ -185,14 +184,15 @@ static void print_pruning_as_text(const struct pruning *pruning)
                unit_format(UNIT_TIME, pruning->keep).text);
     if (pruning->unexported)
         printf("Kept %" PRId64 " run%s: the policy %s wants evidence exported first, and no "
-               "destination has taken all of %s records. Run `pinlatch log export`.\n",
+               "destination has taken all of %s records. %s.\n",
                pruning->unexported, log_plural(pruning->unexported),
                text_escaped(audit->arena, str_of(pruning->export_policy)),
-               pruning->unexported == 1 ? "its" : "their");
+               pruning->unexported == 1 ? "its" : "their",
+               message_shown(audit->arena, "Run `pinlatch log export`"));
     if (pruning->refused)
-        printf("Of those, %" PRId64 " had a record that a collector did not take. "
-               "`pinlatch log export --output FILE` saves them all.\n",
-               pruning->refused);
+        printf("Of those, %" PRId64 " had a record that a collector did not take. %s.\n",
+               pruning->refused,
+               message_shown(audit->arena, "`pinlatch log export --output FILE` saves them all"));
     if (audit->problems.len)
         puts(audit->ledger_damaged ? "Nothing is removed while the ledger is damaged."
                                    : "What is damaged is kept.");

@@ -85,7 +85,7 @@ void batch_add_approval(struct batch_report *report, const struct review *review
     else
         review_print(review);
     if (report->format == FORMAT_JSON && review->remark)
-        fprintf(stderr, "%s\n", text_escaped(report->arena, str_of(review->remark)));
+        fprintf(stderr, "%s\n", message_shown(report->arena, review->remark));
 }
 
 void batch_add_unchecked(struct batch_report *report, const struct subject *subject,
@@ -135,9 +135,10 @@ void batch_add_installation(struct batch_report *report, const struct review *re
         screen.full = review->request->output.full;
         screen_end_line(&screen);
         review_show(&screen, &review->proposal);
+        screen_print(&screen, STYLE_PLAIN,
+                     "To accept exactly this: pinlatch install %s --review %s\n", name,
+                     installation->review.text);
         terminal_print(&screen, stdout);
-        printf("To accept exactly this: pinlatch install %s --review %s\n", name,
-               installation->review.text);
     } else {
         printf("%s: %s%s%s%s\n", name, status,
                installation->local ? ", as approved for this machine only" : "",
@@ -147,7 +148,7 @@ void batch_add_installation(struct batch_report *report, const struct review *re
             printf("  Reason: %s\n", text_escaped(report->arena, str_of(*reason)));
     }
     EACH(need, installation->needs)
-        printf("  It needs %s\n", text_escaped(report->arena, str_of(*need)));
+        printf("  It needs %s\n", message_shown(report->arena, *need));
     fflush(stdout);
 }
 
@@ -241,7 +242,7 @@ void static_print(struct arena *arena, const struct static_result *result, enum 
                 counts[level]++;
                 printf("%s:%zu: %s: %s [%s]\n",
                        text_escaped(arena, str_of(relative_to(f->path, cwd))), GREATER(f->line, 1),
-                       levels[level], text_escaped(arena, str_of(f->message)), rules[f->rule].id);
+                       levels[level], message_shown(arena, f->message), rules[f->rule].id);
             }
         }
         printf("Checked %zu pin%s%s%.12s: %zu error%s, %zu warning%s.\n", result->pins,

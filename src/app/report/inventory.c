@@ -92,7 +92,9 @@ static void show_pinned(struct screen *screen, const overview_list *rows)
                    overview_status_text(&scratch, o));
         if (o->pin)
             table_cell(&table, STYLE_PLAIN, pin_counts(&scratch, o->pin));
-        table_cell(&table, STYLE_PLAIN, o->pin ? reach_text(&scratch, o->pin) : o->error.text);
+        table_cell(&table, STYLE_PLAIN,
+                   o->pin ? reach_text(&scratch, o->pin)
+                          : suggestions_completed(&scratch, o->error.text));
         if (o->revoked)
             table_note(&table, STYLE_REMOVED, TABLE_UNCUT, o->revoked);
         EACH(use, o->autorun)
@@ -114,7 +116,7 @@ static void show_sentence(struct screen *screen, enum style style, const char *t
 {
     AUTO_ARENA struct arena scratch = { 0 };
     size_t width = screen->width ? LESSER(screen->width, (size_t)TABLE_WIDTH) : TABLE_WIDTH;
-    for (struct str rest = str_of(text_escaped(&scratch, str_of(text))); rest.len;) {
+    for (struct str rest = str_of(message_shown(&scratch, text)); rest.len;) {
         size_t len = 0;
         for (bool quoted = false; len < rest.len && (quoted || rest.ptr[len] != ' '); len++)
             quoted ^= rest.ptr[len] == '`';
@@ -180,9 +182,11 @@ static void show_unpinned(struct screen *screen, const struct inventory *invento
     bool is_local =
         subject_place(&scratch, inventory->places, "any", &any, &ignored) == 0 && any.is_private;
     const char *heading =
-        is_gone ? "\nIts pin is gone, so it will not start\n"
-                : str_format(&scratch, "\nNot pinned; `pinlatch init%s` reviews these\n",
-                             is_local ? " --local" : "");
+        is_gone
+            ? "\nIts pin is gone, so it will not start\n"
+            : suggestions_completed(
+                  &scratch, str_format(&scratch, "\nNot pinned; `pinlatch init%s` reviews these\n",
+                                       is_local ? " --local" : ""));
     EACH(usage, inventory->unpinned) {
         bool belongs = false;
         EACH(use, (*usage)->uses)
@@ -320,16 +324,16 @@ void overview_show(struct screen *screen, const struct overview *o)
     screen_print(screen, STYLE_PLAIN, "%s; %s\n", overview_status_text(&scratch, o),
                  pin_counts(&scratch, o->pin));
     if (o->error.text[0])
-        screen_row(screen, STYLE_WARNING, "next", o->error.text);
+        screen_row(screen, STYLE_WARNING, "next", suggestions_completed(&scratch, o->error.text));
     if (o->changed)
-        screen_row(screen, STYLE_WARNING, "next", o->changed);
+        screen_row(screen, STYLE_WARNING, "next", suggestions_completed(&scratch, o->changed));
     screen_row(screen, STYLE_PLAIN, "pin", o->subject->pin_path);
     if (o->home)
         screen_row(screen, STYLE_PLAIN, "home", o->home);
     EACH(use, o->uses)
         screen_rowf(screen, use->guarding == GUARDING_ENFORCED ? STYLE_PLAIN : STYLE_WARNING,
                     "client", "%s: %s: %s (%s)", use->client->title, guarding_name(use->guarding),
-                    use->how, use->path);
+                    suggestions_completed(&scratch, use->how), use->path);
     pin_show_launch(screen, o->subject, o->pin);
     if (pin_is_folder(o->pin)) {
         pin_show_skill(screen, o->subject->places, o->pin);

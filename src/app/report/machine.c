@@ -49,7 +49,7 @@ static void print_text(struct arena *arena, const struct places *places,
             if (f->rule == rule)
                 printf("%s: %s: %s [%s]\n",
                        text_escaped(arena, str_of(path_from_home(arena, places, f->path))),
-                       level_of(rule), text_escaped(arena, str_of(message_of(arena, places, f))),
+                       level_of(rule), message_shown(arena, message_of(arena, places, f)),
                        rules[rule].id);
     EACH(why, check->unread)
         printf("Not read, so there is no verdict on it: %s\n", text_escaped(arena, str_of(*why)));
@@ -63,7 +63,8 @@ static void print_text(struct arena *arena, const struct places *places,
     EACH(f, check->findings) {
         if (f->rule != MACHINE_UNGUARDED)
             continue;
-        puts("`pinlatch init`, run in each project, reviews what is unguarded.");
+        puts(message_shown(arena,
+                           "`pinlatch init`, run in each project, reviews what is unguarded."));
         break;
     }
 }

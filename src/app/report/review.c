@@ -274,7 +274,8 @@ void review_show_details(struct screen *screen, const struct proposal *p)
         screen_heading(
             screen, STYLE_WARNING,
             "The new code would not run in a preview, so its definitions were not compared");
-        screen_row(screen, STYLE_PLAIN, "because", p->unobserved);
+        screen_row(screen, STYLE_PLAIN, "because",
+                   suggestions_completed(screen->out.arena, p->unobserved));
     }
     show_offers(screen, p);
 }
@@ -413,7 +414,8 @@ void review_print(const struct review *r)
         if (p->differs && !p->stray.folder) {
             screen_end_line(&screen);
             screen_print(&screen, STYLE_PLAIN, "To approve exactly this: ");
-            screen_print(&screen, STYLE_BOLD, "%s\n", approving_command(r));
+            screen_print(&screen, STYLE_BOLD, "%s\n",
+                         message_shown(r->arena, approving_command(r)));
         }
         terminal_page(&screen, stream);
     } else {
@@ -425,7 +427,7 @@ void review_print(const struct review *r)
     }
 
     if (r->remark)
-        fprintf(is_text ? stream : stderr, "%s\n", text_escaped(r->arena, str_of(r->remark)));
+        fprintf(is_text ? stream : stderr, "%s\n", message_shown(r->arena, r->remark));
     if (r->outcome == REVIEW_UNLISTED)
         terminal_error(r->failure);
     if (r->outcome == REVIEW_BLOCKED) {

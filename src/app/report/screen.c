@@ -33,8 +33,11 @@ void screen_print(struct screen *screen, enum style style, const char *format, .
     va_start(args, format);
     buf_vprintf(&text, format, args);
     va_end(args);
-    bool ends_line = str_ends(buf_str(&text), "\n");
-    add_styled(screen, style, str_head(buf_str(&text), text.len - ends_line));
+    struct str line = buf_str(&text);
+    if (strstr(format, "pinlatch ")) /* an argument may be a subject's, and must stay as it is */
+        line = str_of(suggestions_completed(&scratch, line.ptr));
+    bool ends_line = str_ends(line, "\n");
+    add_styled(screen, style, str_head(line, line.len - ends_line));
     if (ends_line)
         screen_end_line(screen);
 }

@@ -40,7 +40,7 @@ void table_note(struct table *table, enum style style, size_t lines, const char 
 {
     table_row(table, lines);
     table_cell(table, STYLE_PLAIN, NULL);
-    table_cell(table, style, text);
+    table_cell(table, style, suggestions_completed(table->arena, text));
 }
 
 /* The first `count` parts, escaped, and how many more there are. */

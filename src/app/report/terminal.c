@@ -143,7 +143,7 @@ void terminal_error(const struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     VEC(struct str) lines = { 0 };
-    fprintf(stderr, "pinlatch: %s\n", text_escaped(&scratch, str_of(err->text)));
+    fprintf(stderr, "pinlatch: %s\n", message_shown(&scratch, err->text));
     for (struct str rest = str_of(err->detail), line; str_next(&rest, '\n', &line);)
         if (str_trim(line).len)
             VEC_ADD(&scratch, &lines, line);

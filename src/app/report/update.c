@@ -89,7 +89,10 @@ static void show_command(struct screen *screen, enum format format, const char *
                          const char *command)
 {
     screen_print(screen, STYLE_PLAIN, "%s: ", lead);
-    screen_print(screen, STYLE_BOLD, format == FORMAT_MARKDOWN ? "`%s`\n" : "%s\n", command);
+    if (format == FORMAT_MARKDOWN)
+        screen_print(screen, STYLE_BOLD, "`%s`\n", command);
+    else
+        screen_print(screen, STYLE_BOLD, "%s\n", message_shown(screen->out.arena, command));
 }
 
 static struct screen screen_for(const struct updates *updates, FILE *stream)
@@ -237,7 +240,7 @@ enum status updates_print(const struct updates *updates)
         if (r->outcome == REVIEW_PROPOSED)
             buf_printf(&ids, " --review %s", r->proposal.id.text);
         if (r->remark)
-            fprintf(stderr, "%s\n", text_escaped(updates->arena, str_of(r->remark)));
+            fprintf(stderr, "%s\n", message_shown(updates->arena, r->remark));
         if (report.format == FORMAT_JSON)
             review_write(&report.json, r);
         else

@@ -33,6 +33,7 @@
 #include "confined/gateway/lister.h"
 #include "confined/gateway/requests.h"
 #include "core/message/gateway.h"
+#include "core/message/suggestion.h"
 
 /* The gateway's only effect, apart from its outboxes. `reply` has no shape if none is due. After a
  * failure the gateway refuses everything. */

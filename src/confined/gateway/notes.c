@@ -102,15 +102,17 @@ static const char *earlier_note(struct gateway *g, struct arena *arena, bool fai
         return NULL;
     if (failed)
         g->notes.mentioned = g->notes.now.tries;
-    return str_format(arena,
-                      "pinlatch: before this call, perhaps as it started, the server \"%s\" was "
-                      "denied %s. If %s, please tell the user, who can run `pinlatch %s %s`.",
-                      g->setup.name,
-                      is_untold ? "something that it has not been granted"
-                                : "a file that the user keeps from it with --hide",
-                      failed ? "that could explain this failure"
-                             : "this result shows that it lacks a setting, a file or a service",
-                      is_untold ? "diff" : "show", g->setup.name);
+    const char *note =
+        str_format(arena,
+                   "pinlatch: before this call, perhaps as it started, the server \"%s\" was "
+                   "denied %s. If %s, please tell the user, who can run `pinlatch %s %s`.",
+                   g->setup.name,
+                   is_untold ? "something that it has not been granted"
+                             : "a file that the user keeps from it with --hide",
+                   failed ? "that could explain this failure"
+                          : "this result shows that it lacks a setting, a file or a service",
+                   is_untold ? "diff" : "show", g->setup.name);
+    return suggestions_completed(arena, note);
 }
 
 static void add_paths(struct buf *paths, const struct json *value)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/gate/methods.h"
+#include "core/message/suggestion.h"
 
 int message_check_keys(const struct json *object, const char *const *keys, struct error *err)
 {
@@ -221,7 +222,7 @@ struct json_writer message_begin_error(struct arena *arena, struct str id, int64
     struct json_writer w = begin(arena, id.len ? id : STR("null"));
     json_open(&w, "error", '{');
     json_put_int(&w, "code", code);
-    json_put_text(&w, "message", text);
+    json_put_text(&w, "message", suggestions_completed(arena, text));
     return w;
 }
 

@@ -1,6 +1,7 @@
 #include "core/message/watch.h"
 
 #include "base/path.h"
+#include "core/message/suggestion.h"
 
 #define NAME_BYTES ALPHANUMERIC "_-"
 
@@ -46,11 +47,13 @@ const char *denial_note(struct arena *arena, const char *noun, const char *name,
     unsigned only_logged =
         DENIED_CREDENTIAL | DENIED_HTTP | DENIED_TRUST | DENIED_UNVERIFIED | DENIED_REPLACE;
     const char *command = sorts & ~only_logged ? "diff" : "log show --refusals";
-    return str_format(arena,
-                      "pinlatch: during this call the %s \"%s\" was denied %s. Please tell the "
-                      "user, who can run `pinlatch %s %s`.",
-                      noun, name, strv_join(arena, &parts, ", and "),
-                      sorts == DENIED_HIDDEN ? "show" : command, name);
+    const char *note =
+        str_format(arena,
+                   "pinlatch: during this call the %s \"%s\" was denied %s. Please tell the "
+                   "user, who can run `pinlatch %s %s`.",
+                   noun, name, strv_join(arena, &parts, ", and "),
+                   sorts == DENIED_HIDDEN ? "show" : command, name);
+    return suggestions_completed(arena, note);
 }
 
 /* A full stop or a slash may follow a path, but not as the way to a longer path. */

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "core/message/suggestion.h"
 #include "trusted/launch/hide.h"
 #include "trusted/monitor/remote.h"
 #include "trusted/monitor/served.h"
@@ -370,7 +371,8 @@ void serve_decline(const struct error *why)
     AUTO_ARENA struct arena scratch = { 0 };
     struct served none = { .process = PROCESS_NONE };
     struct gateway_setup setup = { .limits = limits_default(),
-                                   .failure = text_escaped(&scratch, str_of(why->text)) };
+                                   .failure = text_escaped(&scratch, str_of(why->text)),
+                                   .place_flags = suggestions_flags() };
     struct error ignored; /* the caller reports `why` on stderr in any case */
     if (!isatty(STDIN_FILENO))
         run_gateway(&none, &setup, &ignored);
@@ -403,8 +405,12 @@ static int serve(const struct subject *subject, const struct limits *limits, boo
     if (status < 0) {
         serve_decline(err);
     } else {
-        struct gateway_setup setup = { subject->name, *limits, s.process.secrets, s.reach.roots,
-                                       .is_listened = is_listened };
+        struct gateway_setup setup = { subject->name,
+                                       *limits,
+                                       s.process.secrets,
+                                       s.reach.roots,
+                                       .is_listened = is_listened,
+                                       .place_flags = suggestions_flags() };
         status = run_gateway(&s, &setup, err);
         bool is_on_record = s.process.has_lost_worker || s.process.allowance.is_exceeded;
         if (status < 0 && !is_on_record)

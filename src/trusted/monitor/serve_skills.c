@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "core/message/gateway.h"
+#include "core/message/suggestion.h"
 #include "trusted/evidence/events.h"
 #include "trusted/monitor/monitor.h"
 #include "trusted/monitor/serve.h"
@@ -119,7 +120,7 @@ static int read_skill(void *context, struct arena *arena, const void *request, v
     const struct tree_entry *entry = NULL;
     struct str text;
     if (refusal)
-        return reply_with(reply, refusal, true);
+        return reply_with(reply, suggestions_completed(arena, refusal), true);
     const char *const *name = *path ? WORDS(path) : WORDS("SKILL.md", "skill.md", "skill.toml");
     for (; *name && !entry; name++)
         entry = skill_find(arena, &use.skill, s->places, *name);
@@ -165,7 +166,7 @@ static int run_skill(void *context, struct arena *arena, const void *request, vo
                        .abort = s->monitor.worker.channel };
     struct buf remarks = { .arena = arena };
     if (refusal)
-        return reply_with(reply, refusal, true);
+        return reply_with(reply, suggestions_completed(arena, refusal), true);
     bool stopped = skill_run(arena, &use.launch, &use.skill, &run, err) < 0;
     if (run.output[1].len) {
         buf_puts(&remarks, "stderr:\n");
@@ -173,7 +174,7 @@ static int run_skill(void *context, struct arena *arena, const void *request, vo
         buf_putc(&remarks, '\n');
     }
     if (stopped)
-        buf_printf(&remarks, "pinlatch: %s\n", err->text);
+        buf_printf(&remarks, "pinlatch: %s\n", suggestions_completed(arena, err->text));
     else if (run.status)
         buf_printf(&remarks, "It exited with status %d.\n", run.status);
     EACH(note, run.notes)
