@@ -239,7 +239,8 @@ void request_refuse(struct gateway *g, struct request *request, const struct dec
     AUTO_ARENA struct arena scratch = { 0 };
     if (decision->verdict == g->pin_status && g->pin_cause[0])
         cause = g->pin_cause;
-    const char *text = gate_refusal_text(&scratch, g->pin, decision, cause);
+    const char *text =
+        suggestions_completed(&scratch, gate_refusal_text(&scratch, g->pin, decision, cause));
     struct str line = message_error(&scratch, request->id.raw, RPC_REFUSED, text);
     /* A model is shown a tool's errors, and often not the protocol's. */
     if (request->rule.treatment == TREAT_CALL && request->rule.kind == ITEM_TOOL &&
