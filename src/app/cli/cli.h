@@ -233,10 +233,6 @@ struct strv command_formats(struct arena *arena, const struct command *command);
 void help_command(struct arena *arena, const struct command *command);
 void help_overview(void);
 
-/* No suggested command repeats --pins or --state, and without them it would look elsewhere. So at a
- * terminal, this reminds a user who gave either. */
-void remind_of_places(const struct invocation *in);
-
 /* review.c */
 struct amendments amendments_from_flags(const struct invocation *in);
 /* With --dry-run, the purpose is a preview. */

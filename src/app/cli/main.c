@@ -84,6 +84,17 @@ static char **leading_flags(struct invocation *in, char **argv)
     return argv;
 }
 
+/* The paths are absolute, since a client or the user may run the next command in another folder. */
+static const char *place_flags(const struct invocation *in)
+{
+    struct buf flags = { .arena = in->arena };
+    if (str_of(flag_value(in, FLAG_PINS)).len)
+        buf_printf(&flags, "--pins %s ", shell_quoted(in->arena, in->places.only_pins));
+    if (str_of(flag_value(in, FLAG_STATE)).len)
+        buf_printf(&flags, "--state %s ", shell_quoted(in->arena, in->places.state));
+    return buf_str(&flags).ptr;
+}
+
 static int read_invocation(struct invocation *in, char **argv, struct error *err)
 {
     if (invocation_parse(in, argv, err) < 0)
@@ -96,8 +107,11 @@ static int read_invocation(struct invocation *in, char **argv, struct error *err
     EACH(use, in->flags)
         if (use->flag == FLAG_LIMIT && limits_set(&in->limits, str_of(use->value), err) < 0)
             return -1;
-    return places_find(in->arena, flag_value(in, FLAG_PINS), flag_value(in, FLAG_STATE),
-                       &in->places, err);
+    if (places_find(in->arena, flag_value(in, FLAG_PINS), flag_value(in, FLAG_STATE), &in->places,
+                    err) < 0)
+        return -1;
+    suggestions_carry(place_flags(in));
+    return 0;
 }
 
 /* A command that ran short part of the way may have taken an unread file for a changed one. The
@@ -194,9 +208,6 @@ int cli_main(char **argv)
     int status = run(&in, argv, &err);
     if (status < 0)
         status = report(&in, &err);
-    if (status != STATUS_CLEAN && in.command && !in.command->speaks_mcp &&
-        !in.command->failure_status)
-        remind_of_places(&in);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         if (!reader_has_left())
             fputs("pinlatch: cannot write all of the output\n", stderr);
