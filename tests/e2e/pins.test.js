@@ -11,7 +11,7 @@ import { writeFiles } from "./support/files.js";
 import { follow } from "./support/suggestions.js";
 import { User } from "./support/user.js";
 
-const NO_PIN = /calendar: there is no pin of that name.*pinlatch add calendar/;
+const NO_PIN = /calendar: there is no pin of that name.*`pinlatch.* add calendar/;
 
 test("a pin is indented JSON, with each definition in full and its digest", async (t) => {
     const { user } = await pinned(t);
