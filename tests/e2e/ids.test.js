@@ -35,6 +35,31 @@ describe("ids", { concurrency: 2 }, () => {
             assert.ok(id === undefined || (typeof id === "number" && id < 1000), `id ${id}`);
     });
 
+    test("such a server is never sent 5 and '5' at once, and any other server is", async (t) => {
+        for (const [answerId, opening, refusals] of [
+            ["String(id)", 1, 1],
+            ["String(id)", "first", 1],
+            ["id", 1, 0],
+        ]) {
+            const client = new Client(await pinned(t, answerId), "tiny");
+            const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: {} };
+            client.send({ jsonrpc: "2.0", id: opening, method: "initialize", params });
+            await client.response(opening);
+            client.send({ jsonrpc: "2.0", method: "notifications/initialized" });
+            const call = (id) => JSON.stringify({ ...client.composeCall("say"), id }) + "\n";
+            client.write(call(5) + call("5"));
+            const answers = [await client.response(5), await client.response("5")];
+            const refused = answers.filter(({ error }) => error);
+            assert.equal(refused.length, refusals);
+            for (const answer of refused) assertError(answer, /already in use.* as one id/);
+            client.write(call(6));
+            await client.response(6);
+            client.write(call("6"));
+            assert.equal((await client.response("6")).result.content[0].text, "ok");
+            await client.close();
+        }
+    });
+
     test("a client cannot take an id that the gate has used", async (t) => {
         const user = new User(t);
         const server = new HostedServer(user, "hosted", {

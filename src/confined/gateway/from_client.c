@@ -105,6 +105,19 @@ static bool refuse_skill_file(struct gateway *g, struct request *request, const 
     return true;
 }
 
+bool request_refuse_twin(struct gateway *g, struct request *request)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *why = "an id that is already in use, for a server that takes 5 and \"5\" as one id";
+    struct request *twin = g->quotes_ids ? requests_twin(&g->from_client, &request->id) : NULL;
+    if (!twin || twin->state == REQUEST_CANCELLED)
+        return false;
+    report_refusal(g, FROM_CLIENT, why, STR(""), NULL);
+    request_answer(g, request,
+                   message_refusal(&scratch, request->id.raw, RPC_INVALID_REQUEST, why));
+    return true;
+}
+
 /* A request that is held takes `arena` with it. */
 static void client_request(struct gateway *g, struct arena *arena, struct message *m,
                            struct method_rule rule, const struct strv *headers)
@@ -115,9 +128,13 @@ static void client_request(struct gateway *g, struct arena *arena, struct messag
     if (turn_away(g, arena, m, rule, headers))
         return;
     struct request *cancelled = requests_find(&g->from_client, &m->id);
-    if (cancelled)
+    if (!cancelled && g->quotes_ids)
+        cancelled = requests_twin(&g->from_client, &m->id);
+    if (cancelled && cancelled->state == REQUEST_CANCELLED)
         requests_remove(&g->from_client, cancelled);
     struct request *request = requests_add(&g->from_client, &m->id);
+    if (request_refuse_twin(g, request))
+        return;
     request->rule = rule;
     request->modern = rule.treatment == TREAT_OPEN
                           ? !str_is(m->method, "initialize")

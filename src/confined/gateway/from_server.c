@@ -113,6 +113,20 @@ static void server_notification(struct gateway *g, struct arena *arena, const st
     outbox_add(&g->to_client, line);
 }
 
+/* `request` is the client's that the response with `id` answers, or NULL. Calls are held until a
+ * listing has been answered, so this is known before any call is sent. */
+static void note_quoted_id(struct gateway *g, const struct request *request,
+                           const struct request_id *id)
+{
+    bool was_number = request ? !str_starts(request->id.key, "\"") : lister_owns(&g->lister, id);
+    if (g->quotes_ids || !was_number || !str_starts(id->key, "\""))
+        return;
+    g->quotes_ids = true;
+    EACH_REQUEST(held, g->from_client)
+        if (request_is_held(held) && held != request)
+            request_refuse_twin(g, held);
+}
+
 static void server_line(struct gateway *g, struct str line)
 {
     AUTO_ARENA struct arena arena = { 0 };
@@ -129,6 +143,7 @@ static void server_line(struct gateway *g, struct str line)
     if (m.type == MESSAGE_RESPONSE) {
         struct request *request = requests_answered(&g->from_client, &m.id);
         g->server_spoke = true;
+        note_quoted_id(g, request, &m.id);
         /* The client gets its own id back, so it cannot take the answer for another request's. */
         if (request && !str_equal(request->id.key, m.id.key)) {
             line = message_splice(&arena, line, json_get(m.root, "id")->raw, request->id.raw);

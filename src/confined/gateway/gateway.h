@@ -121,6 +121,7 @@ struct gateway {
     const char *revision;    /* NULL until a handshake succeeds */
     int64_t handshake_until; /* not 0 while `initialize` is open */
     bool server_spoke, client_asked;
+    bool quotes_ids; /* the server has answered an id such as 5 with "5" */
 
     struct arena headers_arena;
     const struct strv *headers; /* that the listener has announced for the next call, or NULL */
@@ -185,6 +186,10 @@ bool gateway_awaits_answers(const struct gateway *g);
 
 void route_from_client(struct gateway *g, struct str line);
 void route_from_server(struct gateway *g, struct str line);
+
+/* A server that `quotes_ids` would answer 5 and "5" alike, so only one of them may be open. Refuses
+ * and forgets `request` if the other is, and returns whether it did. */
+bool request_refuse_twin(struct gateway *g, struct request *request);
 
 /* rejects.c: each records what goes no further, and answers whoever waits on it. */
 

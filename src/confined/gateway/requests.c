@@ -27,8 +27,20 @@ struct request *requests_find(const struct requests *open, const struct request_
 struct request *requests_answered(const struct requests *open, const struct request_id *id)
 {
     struct request *request = requests_find(open, id);
-    return request ? request
-                   : requests_find(open, &(struct request_id){ .key = request_id_as_number(id) });
+    struct request *number =
+        requests_find(open, &(struct request_id){ .key = request_id_as_number(id) });
+    bool only_number_was_sent =
+        number && !request_is_held(number) && request && request_is_held(request);
+    return !request || only_number_was_sent ? number : request;
+}
+
+struct request *requests_twin(const struct requests *open, const struct request_id *id)
+{
+    EACH_REQUEST(other, *open)
+        if (!str_equal(other->id.key, id->key) &&
+            str_equal(request_id_as_number(&other->id), request_id_as_number(id)))
+            return other;
+    return NULL;
 }
 
 struct request *requests_named(const struct requests *open, const struct json *value)

@@ -76,9 +76,12 @@ struct requests {
 struct request *requests_add(struct requests *open, const struct request_id *id);
 struct request *requests_find(const struct requests *open, const struct request_id *id);
 
-/* The request that a server's response with this id is for: the one that has that very id, or else
- * the one whose number the id spells. */
+/* The request that a server's response with this id is for: the one that was sent with that very
+ * id, or else the one whose number the id spells. */
 struct request *requests_answered(const struct requests *open, const struct request_id *id);
+
+/* The request whose id is the same as `id` but for quotes, as 5 and "5" are; or NULL. */
+struct request *requests_twin(const struct requests *open, const struct request_id *id);
 
 /* As requests_find(), for an id that a message gives as `value`, which may be anything. */
 struct request *requests_named(const struct requests *open, const struct json *value);
