@@ -73,16 +73,31 @@ describe("acknowledge", { concurrency: 3 }, () => {
         await verify(user, DAMAGED);
     });
 
-    test("`log show` names a line that it cannot read, and fails only until then", async (t) => {
+    test("the log's readers name a line that they cannot read, and fail only until then", async (t) => {
         const user = withRuns(t);
         const spoil = (name) => fs.appendFileSync(inLog(user, name), "spoilt\n");
-        const show = (status) => user.run(["log", "show"], { status });
+        const read = (status) =>
+            Promise.all(["show", "summary"].map((what) => user.run(["log", what], { status })));
         spoil("run-1.jsonl");
-        await show(2);
+        await read(2);
         await acknowledge(user);
-        assert.match((await show(0)).stderr, /run-1.jsonl: record 4 is damaged/);
+        for (const { stderr } of await read(0))
+            assert.match(stderr, /run-1.jsonl: record 4 is damaged/);
         spoil("run-2.jsonl");
-        await show(2);
+        await read(2);
+    });
+
+    test("a deleted run fails `log summary` only until then, and an emptied one never", async (t) => {
+        const user = new User(t);
+        await addSkill(user);
+        const [file] = runFiles(user);
+        const summary = (status) => user.json(["log", "summary"], { status });
+        fs.renameSync(file, file.replace(".jsonl", ".prune"));
+        assert.equal((await summary(0)).pruned_runs, 1);
+        fs.rmSync(file.replace(".jsonl", ".prune"));
+        assert.equal((await summary(2)).damaged, 1);
+        await acknowledge(user);
+        assert.equal((await summary(0)).acknowledged_count, 1);
     });
 
     test("every damage to the ledger has a way out, but for a head that is lost", async (t) => {

@@ -7,6 +7,7 @@
 
 #include "app/report/terminal.h"
 #include "base/file.h"
+#include "base/path.h"
 
 #define HOSTS_MAX 20000 /* rows; a subject's further hosts are added up under * */
 #define PACKAGES_MAX 16
@@ -208,6 +209,17 @@ static void keep_quiet(const struct error *damage)
     (void)damage;
 }
 
+/* Sets how many of a run's lines could not be read. A deleted run counts as one. */
+static void set_faults(struct summary *summary, struct str run_id, size_t count)
+{
+    size_t before = hashmap_get(&summary->faults, run_id);
+    if (count == before)
+        return;
+    summary->faults.arena = summary->request->arena;
+    *hashmap_at(&summary->faults, str_copy(summary->faults.arena, run_id)) = count;
+    summary->damaged += (int64_t)count - (int64_t)before;
+}
+
 /* A run that cannot be read hides no other run. */
 static void read_run(struct summary *summary, const char *path, bool reports_damage)
 {
@@ -225,7 +237,8 @@ static void read_run(struct summary *summary, const char *path, bool reports_dam
         cursor.report_damage(&err);
         cursor.damaged++;
     }
-    summary->damaged += cursor.damaged;
+    struct str name = str_of(path_base(path));
+    set_faults(summary, str_head(name, name.len - strlen(RUN_SUFFIX)), (size_t)cursor.damaged);
     summary_end_run(summary, is_in_progress);
 }
 
@@ -256,11 +269,10 @@ static bool shows_overlap(const struct log_request *request, const struct ledger
  * otherwise as damaged. A pruning writes that before it removes the file. */
 static int count_missing(struct summary *summary, struct error *err)
 {
-    enum { UNSEEN, ACCOUNTED, MISSING };
     const struct log_request *request = summary->request;
     AUTO_ARENA struct arena scratch = { 0 };
     AUTO_LOGFILE struct logfile ledger = LOGFILE_CLOSED;
-    struct hashmap states = { .arena = &scratch }; /* by id */
+    struct hashmap overlapping = { .arena = &scratch }; /* by id */
     struct str line;
     int more;
     if (logfile_open(&ledger, ledger_path(&scratch, request->places), 0, err) < 0)
@@ -269,17 +281,16 @@ static int count_missing(struct summary *summary, struct error *err)
         struct ledger_entry entry;
         if (!ledger_entry_parse(line, &entry))
             continue;
-        size_t state = hashmap_get(&states, entry.run_id);
-        if (entry.event == LEDGER_PRUNED) {
-            summary->pruned += state != UNSEEN;
-            summary->damaged -= state == MISSING;
-            if (state == MISSING)
-                *hashmap_at(&states, entry.run_id) = ACCOUNTED;
-        } else if (state == UNSEEN && shows_overlap(request, &entry, line)) {
+        bool is_known = hashmap_get(&overlapping, entry.run_id);
+        if (entry.event == LEDGER_PRUNED && is_known) {
+            summary->pruned++;
+            set_faults(summary, entry.run_id, 0);
+        } else if (entry.event != LEDGER_PRUNED && !is_known &&
+                   shows_overlap(request, &entry, line)) {
             struct str id = str_copy(&scratch, entry.run_id);
-            bool is_there = file_exists(log_run_path(&scratch, request->places, id.ptr));
-            *hashmap_at(&states, id) = is_there ? ACCOUNTED : MISSING;
-            summary->damaged += !is_there;
+            *hashmap_at(&overlapping, id) = true;
+            if (!file_exists(log_run_path(&scratch, request->places, id.ptr)))
+                set_faults(summary, id, 1);
         }
     }
     return more;
@@ -297,13 +308,18 @@ int summary_read(struct summary *summary, bool reports_damage, struct error *err
     return count_missing(summary, err);
 }
 
-/* A run that was changed counts whatever time it now claims. count_missing() has the deleted. */
+/* A run that was changed counts whatever time it now claims. count_missing() has the deleted.
+ * Damage that was acknowledged fails nothing, and nor does a run that a pruning has emptied. */
 static int count_changed(void *context, const struct audited_run *run, struct error *err)
 {
     struct summary *summary = context;
     (void)err;
     summary->damaged += run->state == RUN_DAMAGED && run->present;
-    summary->acknowledged += run->state == RUN_ACKNOWLEDGED && run->present;
+    bool has_faults = hashmap_get(&summary->faults, str_of(run->id));
+    summary->acknowledged += run->state == RUN_ACKNOWLEDGED && (run->present || has_faults);
+    summary->pruned += run->emptied && has_faults;
+    if (run->state == RUN_ACKNOWLEDGED || run->emptied)
+        set_faults(summary, str_of(run->id), 0);
     return 0;
 }
 

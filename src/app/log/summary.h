@@ -46,8 +46,10 @@ struct summary {
     struct hashmap subject_numbers, host_numbers; /* counted from 1 */
     struct run_reading run;
     int64_t pruned, damaged;
-    int64_t
-        acknowledged; /* damaged runs that a person has seen, whose records are still added up */
+    struct hashmap faults; /* each run's part of `damaged`, by its id */
+
+    /* Damaged runs that a person has seen. Their records are still added up. */
+    int64_t acknowledged;
 };
 
 /* Give it each record of a run, in order, and then end the run. */
