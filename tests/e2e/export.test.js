@@ -150,6 +150,13 @@ describe("export", { concurrency: 4 }, () => {
         await follow(user, stdout, "exported first", { env, status: 1 });
         assert.equal((await send()).exported, 0);
         assert.deepEqual(await counts(), [0, 1, 1]);
+        fs.symlinkSync("/dev/null", `${user.project}/void`);
+        for (const [file, why] of [
+            ["/dev/null", /is a device/],
+            ["void", /is a device/],
+            [inLog(user, "saved.jsonl"), /in the log's own folder/],
+        ])
+            assert.match((await user.run(["log", "export", "--output", file], { status: 2 })).stderr, why);
         const kept = (await user.run(prune)).stdout;
         await follow(user, kept, "did not take", { fill: { FILE: "saved" } });
         assert.deepEqual(await counts(), [1, 1, 0]);

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "app/log/log.h"
@@ -344,6 +345,22 @@ static void print_export(const struct exporter *e, enum format format, int64_t d
                e->cursor_path);
 }
 
+/* An export lets `log prune` remove what it has sent, so it must not plainly lose that. */
+static int check_output(struct arena *arena, const struct places *places, const char *file,
+                        struct error *err)
+{
+    struct stat st;
+    const char *real;
+    if (stat(file, &st) == 0 && S_ISCHR(st.st_mode))
+        return error_set(
+            err, "%s is a device, which keeps no records; give --output a file or a pipe", file);
+    if (path_resolve_partly(arena, file, &real, err) == 0 &&
+        path_below(real, log_folder(arena, places)))
+        return error_set(err, "%s is in the log's own folder; give --output a file outside it",
+                         file);
+    return 0;
+}
+
 int log_export(const struct log_request *request, const char *output, const char *endpoint,
                struct error *err)
 {
@@ -360,6 +377,8 @@ int log_export(const struct log_request *request, const char *output, const char
     if (output)
         e.destination.file = path_tidy(arena, path_from(arena, places->cwd, output));
     else if (collector_find(arena, endpoint, &e.destination.collector, err) < 0)
+        return -1;
+    if (output && check_output(arena, places, e.destination.file, err) < 0)
         return -1;
     if (mistake.text[0])
         terminal_error(&mistake);
