@@ -7,8 +7,8 @@ const struct client_hook claude_code_hook = {
     HOOK_IN_GROUPS,
     CALLS({ "PreToolUse",
             "Skill|skill|Bash|PowerShell|Monitor|Read|Write|Edit|MultiEdit|NotebookEdit",
-            "Skill|Bash|Monitor|Read|Write|Edit|MultiEdit|NotebookEdit", .is_needed = true },
-          { "UserPromptExpansion", .is_needed = true }, { .event = "PreSkillShellCommand" },
+            .old_matcher = "Skill|Bash|Monitor|Read|Write|Edit|MultiEdit|NotebookEdit" },
+          { .event = "UserPromptExpansion" }, { .event = "PreSkillShellCommand" },
           { "SessionStart", "startup|resume|fork", .old_matcher = "startup|resume" }),
     .timeout = "60",
     .bundled =
@@ -18,6 +18,12 @@ const struct client_hook claude_code_hook = {
         "schedule security-review simplify statusline team-onboarding update-config verify "
         "plugin-authoring workflow-authoring",
     .is_tested = true,
+};
+
+const struct hook_need hook_needs[HOOK_NEEDS] = {
+    { "PreToolUse", "Skill" },
+    { "PreToolUse", "Bash" },
+    { "UserPromptExpansion", NULL },
 };
 
 const struct client_hook codex_hook = {

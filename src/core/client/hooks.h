@@ -14,7 +14,7 @@ struct hook_call {
     const char *event;
     const char *matcher;     /* NULL for all */
     const char *old_matcher; /* what an earlier release wrote, which `init` replaces; or NULL */
-    bool is_needed;          /* without it, a skill could be loaded or run unchecked */
+    bool is_needed;          /* as in hook_needs, for a client other than Claude Code */
 };
 
 struct client_hook {
@@ -32,3 +32,10 @@ struct client_hook {
 
 extern const struct client_hook claude_code_hook, codex_hook, copilot_hook, cursor_hook,
     gemini_hook, opencode_hook;
+
+/* The calls without which a skill can be loaded or run unchecked. Claude Code's settings pass if
+ * any matcher of theirs covers these tools; other clients' must be as `init` writes them. */
+#define HOOK_NEEDS 3
+extern const struct hook_need {
+    const char *event, *tool;
+} hook_needs[HOOK_NEEDS];

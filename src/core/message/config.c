@@ -17,12 +17,6 @@ SHAPE(plugin_text, FIELD(plugin_text, text));
 SHAPE(plugin_manifest, FIELD(plugin_manifest, is_json), FIELD_NULLABLE(plugin_manifest, name),
       FIELD(plugin_manifest, skills));
 
-const struct hook_need hook_needs[HOOK_NEEDS] = {
-    { "PreToolUse", "Skill" },
-    { "PreToolUse", "Bash" },
-    { "UserPromptExpansion", NULL },
-};
-
 static struct str kept(struct arena *arena, struct str text)
 {
     return text.len ? str_copy(arena, text) : STR("");

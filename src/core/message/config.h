@@ -36,12 +36,6 @@ MUST_USE int config_tree_build(struct arena *arena, struct str text, const struc
 /* What a handler in Claude Code's settings is known by, in its command. */
 #define HOOK_WORDS " hook claude-code"
 
-/* The calls of the hook without which a skill can be loaded or run unchecked. */
-#define HOOK_NEEDS 3
-extern const struct hook_need {
-    const char *event, *tool;
-} hook_needs[HOOK_NEEDS];
-
 struct settings_text {
     struct str text;
 };
