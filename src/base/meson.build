@@ -7,6 +7,7 @@ sources += files(
   'hashmap.c',
   'lock.c',
   'path.c',
+  'pattern.c',
   'sha256.c',
   'str.c',
   'text.c',

@@ -1,7 +1,6 @@
 #include "core/finding/finding.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
+#include "base/pattern.h"
 
 #define SHAPE_STEPS 10000
 
@@ -128,39 +127,19 @@ bool lint_is_waived(const char *const *waivers, const struct lint_finding *findi
 }
 
 struct lint_shapes {
-    pcre2_code **at;
+    const struct pattern **at;
     size_t len, cap;
 };
-
-static void *allocate(size_t size, void *arena)
-{
-    return arena_alloc(arena, size);
-}
-
-static void leave_to_arena(void *memory, void *arena)
-{
-    (void)memory;
-    (void)arena;
-}
 
 int lint_shapes_compile(struct arena *arena, const struct strv *patterns, struct lint_shapes **out,
                         struct error *err)
 {
     struct lint_shapes *shapes = ARENA_NEW(arena, struct lint_shapes);
-    pcre2_compile_context *in_arena =
-        pcre2_compile_context_create(pcre2_general_context_create(allocate, leave_to_arena, arena));
-    EACH(pattern, *patterns) {
-        int code;
-        PCRE2_SIZE offset;
-        PCRE2_UCHAR reason[128];
-        pcre2_code *compiled =
-            pcre2_compile((PCRE2_SPTR)*pattern, PCRE2_ZERO_TERMINATED,
-                          PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_UTF, &code, &offset, in_arena);
-        if (!compiled) {
-            pcre2_get_error_message(code, reason, sizeof(reason));
-            return error_set(err, "the shape %s is no pattern: %s", *pattern, (const char *)reason);
-        }
-        VEC_ADD(arena, shapes, compiled);
+    EACH(text, *patterns) {
+        const struct pattern *shape = pattern_compile(arena, str_of(*text), PATTERN_WHOLE, err);
+        if (!shape)
+            return error_prefix(err, "the shape %s is no pattern", *text);
+        VEC_ADD(arena, shapes, shape);
     }
     *out = shapes;
     return 0;
@@ -168,18 +147,10 @@ int lint_shapes_compile(struct arena *arena, const struct strv *patterns, struct
 
 bool lint_shapes_match(const struct lint_shapes *shapes, struct str value)
 {
-    if (!shapes->len || !value.len)
-        return false;
-    bool matched = false;
-    pcre2_match_data *data = pcre2_match_data_create(1, NULL);
-    pcre2_match_context *context = pcre2_match_context_create(NULL);
-    if (data && context && pcre2_set_match_limit(context, SHAPE_STEPS) == 0)
-        EACH(shape, *shapes)
-            matched |=
-                pcre2_match(*shape, (PCRE2_SPTR)value.ptr, value.len, 0, 0, data, context) >= 0;
-    pcre2_match_context_free(context);
-    pcre2_match_data_free(data);
-    return matched;
+    EACH(shape, *shapes)
+        if (value.len && pattern_match(*shape, value, SHAPE_STEPS) == MATCH_FOUND)
+            return true;
+    return false;
 }
 
 int lint_allowlist_check(const struct lint_allowlist *allowed, struct error *err)

@@ -2,10 +2,8 @@
 #include "core/gate/gate.h"
 
 #include "base/path.h"
+#include "base/pattern.h"
 #include "core/gate/methods.h"
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
 #include "core/pin/schema.h"
 #include "core/pin/value_rule.h"
 
@@ -23,38 +21,27 @@ struct checker {
 
 /* PCRE2 does not say what a match cost, so it is charged its limit. That limit holds for each
  * starting place, and a scan along the key does not count towards it. */
-static int match_within(struct schema_walker *walker, const pcre2_code *compiled, struct str key,
-                        uint32_t limit)
+static enum match match_within(struct schema_walker *walker, const struct pattern *compiled,
+                               struct str key, uint32_t limit)
 {
     walker->steps += LESSER((limit + (uint64_t)key.len) * (1 + key.len / 64), walker->steps_max);
-    pcre2_match_data *data = pcre2_match_data_create(1, NULL);
-    pcre2_match_context *context = pcre2_match_context_create(NULL);
-    int status = PCRE2_ERROR_NOMATCH;
-    if (!schema_is_exhausted(walker) && data && context &&
-        pcre2_set_match_limit(context, limit) == 0)
-        status = pcre2_match(compiled, (PCRE2_SPTR)key.ptr, key.len, 0, 0, data, context);
-    pcre2_match_context_free(context);
-    pcre2_match_data_free(data);
-    return status;
+    return schema_is_exhausted(walker) ? MATCH_NONE : pattern_match(compiled, key, limit);
 }
 
 static bool pattern_matches(struct schema_walker *walker, struct str pattern, struct str key)
 {
-    int code;
-    PCRE2_SIZE offset;
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct error ignored;
     if (schema_is_exhausted(walker))
         return false;
     walker->steps += 1 + pattern.len;
-    pcre2_code *compiled =
-        pcre2_compile((PCRE2_SPTR)pattern.ptr, pattern.len,
-                      PCRE2_UTF | PCRE2_ALT_BSUX | PCRE2_DOLLAR_ENDONLY, &code, &offset, NULL);
+    const struct pattern *compiled = pattern_compile(&scratch, pattern, PATTERN_SCHEMA, &ignored);
     if (!compiled)
         return false;
-    int status = match_within(walker, compiled, key, MATCH_STEPS_USUAL);
-    if (status == PCRE2_ERROR_MATCHLIMIT)
-        status = match_within(walker, compiled, key, MATCH_STEPS_MAX);
-    pcre2_code_free(compiled);
-    return status >= 0;
+    enum match match = match_within(walker, compiled, key, MATCH_STEPS_USUAL);
+    if (match == MATCH_OUT_OF_STEPS)
+        match = match_within(walker, compiled, key, MATCH_STEPS_MAX);
+    return match == MATCH_FOUND;
 }
 
 static void check_children(struct checker *checker, const struct schemas *schemas,

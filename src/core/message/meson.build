@@ -7,6 +7,7 @@ sources += files(
   'msg.c',
   'received.c',
   'shapes.c',
+  'suggestion.c',
   'tls.c',
   'watch.c',
 )

@@ -1,13 +1,10 @@
 #include "core/pin/value_rule.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
+#include "base/pattern.h"
 #include "base/text.h"
 #include "base/url/url.h"
 
 #define MATCH_STEPS_MAX 1000000
-#define MATCH_HEAP_KIB 20000
 
 /* The first name of each is the one that is written. */
 static const char *const kind_names[][5] = {
@@ -17,42 +14,20 @@ static const char *const kind_names[][5] = {
     [VALUE_PATTERN] = { "pattern", "regex" },
 };
 
-static pcre2_code *compile(struct str pattern, int *code)
-{
-    PCRE2_SIZE offset;
-    return pcre2_compile((PCRE2_SPTR)pattern.ptr, pattern.len,
-                         PCRE2_UTF | PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_DOLLAR_ENDONLY,
-                         code, &offset, NULL);
-}
-
 bool value_pattern_matches(struct str pattern, struct str text)
 {
-    int code;
-    pcre2_code *compiled = compile(pattern, &code);
-    pcre2_match_data *data = pcre2_match_data_create(1, NULL);
-    pcre2_match_context *context = pcre2_match_context_create(NULL);
-    bool matches = compiled && data && context &&
-                   pcre2_set_match_limit(context, MATCH_STEPS_MAX) == 0 &&
-                   pcre2_set_heap_limit(context, MATCH_HEAP_KIB) == 0 &&
-                   pcre2_match(compiled, (PCRE2_SPTR)(text.len ? text.ptr : ""), text.len, 0, 0,
-                               data, context) >= 0;
-    pcre2_match_context_free(context);
-    pcre2_match_data_free(data);
-    pcre2_code_free(compiled);
-    return matches;
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct error ignored;
+    const struct pattern *compiled = pattern_compile(&scratch, pattern, PATTERN_WHOLE, &ignored);
+    return compiled && pattern_match(compiled, text, MATCH_STEPS_MAX) == MATCH_FOUND;
 }
 
 static int check_pattern(struct str pattern, struct error *err)
 {
-    int code;
-    PCRE2_UCHAR why[128];
-    pcre2_code *compiled = compile(pattern, &code);
-    bool valid = compiled;
-    pcre2_code_free(compiled);
-    if (valid)
-        return 0;
-    pcre2_get_error_message(code, why, sizeof(why));
-    return error_set(err, "the pattern is faulty: %s", (const char *)why);
+    AUTO_ARENA struct arena scratch = { 0 };
+    if (!pattern_compile(&scratch, pattern, PATTERN_WHOLE, err))
+        return error_prefix(err, "the pattern is faulty");
+    return 0;
 }
 
 static int check_hosts(struct str list, struct error *err)
