@@ -11,7 +11,7 @@ import { writeFiles } from "./support/files.js";
 import { follow } from "./support/suggestions.js";
 import { User } from "./support/user.js";
 
-const NO_PIN = /calendar: there is no pin of that name.*`pinlatch.* add calendar/;
+const NO_PIN = /calendar: there is no pin of that name.*pinlatch add calendar/;
 
 test("a pin is indented JSON, with each definition in full and its digest", async (t) => {
     const { user } = await pinned(t);
@@ -105,7 +105,7 @@ test("so has one that the gateway gives to a model", async (t) => {
     await user.add(server, flags);
     const client = await connect(user, { flags });
     const { result } = await client.call("no_such_tool");
-    assert.match(result.content[0].text, /`pinlatch --pins '[^']+my pins' \w+ calendar`/);
+    assert.match(result.content[0].text, /`pinlatch \w+ calendar --pins '[^']+my pins'`/);
 });
 
 test("a name cannot leave the folder of pins", async (t) => {

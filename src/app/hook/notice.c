@@ -144,6 +144,6 @@ int skill_guard_pending(struct skill_guard *g, struct str session, const char **
     if (lines.len > NOTICE_LINES)
         buf_printf(&text, "\n  and %zu more; see `pinlatch list`", lines.len - NOTICE_LINES);
     if (!is_told_by_another(g, session, buf_str(&text)))
-        *notice = buf_str(&text).ptr;
+        *notice = suggestions_completed(g->arena, buf_str(&text).ptr);
     return 0;
 }

@@ -134,9 +134,7 @@ static bool deny_if_damaged(struct skill_guard *g)
         refuse(g, damaged,
                str_format(g->arena, "this skill: the pin \"%s\" may be its own, and cannot be read",
                           damaged->subject.name),
-               suggestions_completed(g->arena,
-                                     str_format(g->arena, "%s run `pinlatch list`.", who_can(g))),
-               damaged->error.text);
+               str_format(g->arena, "%s run `pinlatch list`.", who_can(g)), damaged->error.text);
     return damaged != NULL;
 }
 
@@ -161,7 +159,6 @@ static void deny_unpinned(struct skill_guard *g, const char *folder)
         return;
     const char *how = str_format(g->arena, "`pinlatch add %s --skill %s`", name,
                                  shell_quoted(g->arena, below && *below ? below : folder));
-    how = suggestions_completed(g->arena, how);
     struct strv names = { 0 };
     strv_add(g->arena, &names, path_base(folder));
     if (init_finds(g, folder))

@@ -414,7 +414,8 @@ static void open_row(const struct roster_row *row)
             pin_show_launch(&screen, p->subject, p->pin);
     }
     if (row->remark)
-        screen_row(&screen, STYLE_WARNING, "denied", row->remark);
+        screen_row(&screen, STYLE_WARNING, "denied",
+                   suggestions_completed(screen.out.arena, row->remark));
     EACH(place, row->found)
         screen_row(&screen, STYLE_PLAIN, "found in", *place);
     screen_end_line(&screen);

@@ -11,8 +11,7 @@ int gateway_init(struct gateway *g, const struct gateway_setup *setup, struct mo
     if (lister_init(&g->lister, &g->setup.limits, &g->setup.secrets, &g->to_server, err) < 0)
         return -1;
     g->lister.others = &g->from_client;
-    if (setup->place_flags)
-        suggestions_carry(setup->place_flags);
+    suggestions_carry(setup->place_flags);
     if (setup->failure) {
         snprintf(g->ended, sizeof(g->ended), "%s", setup->failure);
         return 0;

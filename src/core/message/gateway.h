@@ -34,7 +34,7 @@ struct gateway_setup {
     struct str roots; /* the JSON array that a sandboxed server is given; empty for the client's */
     const char *failure; /* if not NULL there is no server, and this says why */
     bool is_listened;    /* the client is our listener, which starts another when this one ends */
-    const char *place_flags; /* for suggestions_carry(), or NULL */
+    struct strv place_flags; /* for suggestions_carry() */
 };
 
 /* Answered with pin_news. A generation counts the changes to the pin, its status or the marks. */

@@ -7,7 +7,7 @@
 SHAPE(gateway_setup, FIELD(gateway_setup, name), FIELD_BYTES(gateway_setup, limits),
       FIELD_VEC_OF(gateway_setup, secrets, secret), FIELD(gateway_setup, roots),
       FIELD_NULLABLE(gateway_setup, failure), FIELD(gateway_setup, is_listened),
-      FIELD_NULLABLE(gateway_setup, place_flags));
+      FIELD(gateway_setup, place_flags));
 SHAPE(pin_query, FIELD(pin_query, generation));
 static SHAPE(secret_mark, FIELD(secret_mark, name), FIELD(secret_mark, len),
              FIELD(secret_mark, hint), FIELD(secret_mark, digest));

@@ -2,39 +2,62 @@
 
 #define PROGRAM "pinlatch "
 
-static const char *carried = "";
+static struct strv carried;
 
-void suggestions_carry(const char *flags)
+void suggestions_carry(struct strv flags)
 {
     carried = flags;
 }
 
-const char *suggestions_flags(void)
+struct strv suggestions_flags(void)
 {
     return carried;
 }
 
-/* Only the commands that use pins or the state. */
-static bool starts_with_command(const char *text)
+/* `at` is a PROGRAM in `text`. Only the commands that use pins or the state count. */
+static bool starts_command(const char *text, const char *at)
 {
-    return word_in(str_until(str_of(text), " `\n"),
+    struct str before = { text, (size_t)(at - text) };
+    return (!before.len || str_ends(before, "`") || str_ends(before, ": ")) &&
+           word_in(str_until(str_of(at + strlen(PROGRAM)), " `\n"),
                    "add allow approve audit check diff doctor exec gc init install keyring list "
                    "log login outdated remove run serve show");
 }
 
+/* Where a command's own flags end. NULL if it was cut short inside a quoted word: that word may be
+ * a subject's, and our quotes would then let it out. */
+static const char *end_of_flags(const char *at)
+{
+    bool is_quoted = false;
+    for (; *at; at++) {
+        if (!is_quoted && (strchr("`;\n", *at) || strncmp(at, " -- ", strlen(" -- ")) == 0))
+            break;
+        if (!is_quoted && *at == '\\' && at[1])
+            at++;
+        else
+            is_quoted ^= *at == '\'';
+    }
+    return is_quoted ? NULL : at;
+}
+
 const char *suggestions_completed(struct arena *arena, const char *text)
 {
-    if (!*carried || !text)
+    if (!carried.len || !text)
         return text;
     struct buf out = { .arena = arena };
-    for (const char *found; (found = strstr(text, PROGRAM));) {
-        const char *rest = found + strlen(PROGRAM);
-        buf_add(&out, (struct str){ text, (size_t)(rest - text) });
-        bool starts_word = out.len == strlen(PROGRAM) || strchr(" `\n", found[-1]);
-        if (starts_word && starts_with_command(rest))
-            buf_puts(&out, carried);
-        text = rest;
+    const char *rest = text;
+    for (const char *at; (at = strstr(rest, PROGRAM));) {
+        bool is_command = starts_command(text, at);
+        const char *end = is_command ? end_of_flags(at) : at + strlen(PROGRAM);
+        if (!end)
+            break;
+        buf_add(&out, (struct str){ rest, (size_t)(end - rest) });
+        EACH(flag, carried)
+            if (is_command &&
+                !str_find((struct str){ at, (size_t)(end - at) }, str_until(str_of(*flag), " ")))
+                buf_printf(&out, " %s", *flag);
+        rest = end;
     }
-    buf_puts(&out, text);
+    buf_puts(&out, rest);
     return buf_str(&out).ptr;
 }

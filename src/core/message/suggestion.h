@@ -7,10 +7,9 @@
 
 #include "base/str.h"
 
-/* Borrows `flags` for the life of the process. They are quoted for a shell, and each has a space
- * after it. */
-void suggestions_carry(const char *flags);
-const char *suggestions_flags(void); /* at first "" */
+/* Borrows `flags` for the life of the process. Each is a flag and its value, quoted for a shell. */
+void suggestions_carry(struct strv flags);
+struct strv suggestions_flags(void);
 
-/* `text` with those flags in each command that it suggests. To do this twice adds nothing. */
+/* `text` with those flags in each command that it suggests, unless the command has them. */
 const char *suggestions_completed(struct arena *arena, const char *text);
