@@ -85,14 +85,17 @@ static char **leading_flags(struct invocation *in, char **argv)
 }
 
 /* The paths are absolute, since a client or the user may run the next command in another folder. */
-static const char *place_flags(const struct invocation *in)
+static struct strv place_flags(const struct invocation *in)
 {
-    struct buf flags = { .arena = in->arena };
+    struct arena *arena = in->arena;
+    struct strv flags = { 0 };
     if (str_of(flag_value(in, FLAG_PINS)).len)
-        buf_printf(&flags, "--pins %s ", shell_quoted(in->arena, in->places.only_pins));
+        strv_add(arena, &flags,
+                 str_format(arena, "--pins %s", shell_quoted(arena, in->places.only_pins)));
     if (str_of(flag_value(in, FLAG_STATE)).len)
-        buf_printf(&flags, "--state %s ", shell_quoted(in->arena, in->places.state));
-    return buf_str(&flags).ptr;
+        strv_add(arena, &flags,
+                 str_format(arena, "--state %s", shell_quoted(arena, in->places.state)));
+    return flags;
 }
 
 static int read_invocation(struct invocation *in, char **argv, struct error *err)

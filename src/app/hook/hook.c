@@ -378,8 +378,8 @@ static void answer_denial(struct hook *h, struct json_writer *out)
         record_hook_refusal(denial->subject ? denial->subject : &client, h->event.client->name,
                             denial->detail ? denial->detail : denial->why);
 
-    const char *to_model =
-        str_format(h->arena, "pinlatch refused %s. %s", denial->why, denial->advice);
+    const char *to_model = str_format(h->arena, "pinlatch refused %s. %s", denial->why,
+                                      suggestions_completed(h->arena, denial->advice));
     const char *to_user = NULL;
     if (denial->detail)
         to_user =
