@@ -4,6 +4,7 @@
 #include "app/clients/claude.h"
 #include "app/hook/pins.h"
 #include "core/message/shell.h"
+#include "core/message/suggestion.h"
 
 /* Why the hook refuses an event. None of the texts is escaped yet. */
 struct hook_denial {

@@ -1,5 +1,6 @@
 unit_sources += files(
   'config.c',
   'msg.c',
+  'suggestion.c',
   'watch.c',
 )
