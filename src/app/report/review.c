@@ -359,7 +359,7 @@ static void show_approval(struct screen *screen, const struct review *r)
     const char *needs = p->state.accepted ? NULL : review_needs(r);
     if (needs)
         screen_print(screen, STYLE_WARNING, "As %s started, %s\n", name,
-                     text_escaped(r->arena, str_of(needs)));
+                     message_shown(r->arena, needs));
 
     bool is_server = p->pin->kind == SUBJECT_SERVER;
     if (r->request->output.explains_start && is_server)
