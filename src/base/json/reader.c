@@ -1,5 +1,4 @@
-#include <endian.h>
-
+#include "base/block.h"
 #include "base/file.h"
 #include "base/json/json.h"
 #include "base/text.h"
@@ -57,20 +56,22 @@ static void skip_space(struct json_reader *r)
         r->at++;
 }
 
-/* Skips printable ASCII other than a quote or a backslash, eight bytes at a time where it can. */
+/* Skips printable ASCII up to a quote or a backslash, and may also skip the commonest escapes. Two
+ * backslashes in a row are not among those, so each backslash that is skipped starts an escape. */
 static const char *skip_plain(const char *p, const char *end)
 {
-    const uint64_t ones = 0x0101010101010101;
-    for (uint64_t word; end - p >= 8; p += 8) {
-        memcpy(&word, p, 8);
-        word = le64toh(word);
-        /* A byte's top bit ends up set if it was, or if one of the subtractions borrowed. A borrow
-         * may also mark later bytes, but never an earlier one. */
-        uint64_t special = word | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
-                           ((word ^ ones * '\\') - ones);
-        if (special & ones * 0x80)
-            return p + __builtin_ctzll(special & ones * 0x80) / 8;
+    const char *start = p;
+    while (end - p > BLOCK_SIZE && *start != '"') {
+        byte_block here = block_at(p), next = block_at(p + 1);
+        byte_block escapes = here == '\\', quotes = next == '"';
+        byte_block common = quotes | (next == 'n') | (next == 't') | (next == 'r');
+        size_t count = block_first((here < ' ') | (escapes & ~common) | (quotes & ~escapes));
+        p += count;
+        if (count < BLOCK_SIZE)
+            break;
     }
+    if (p > start && p[-1] == '\\')
+        p++;
     while (p < end && (signed char)*p >= ' ' && *p != '"' && *p != '\\')
         p++;
     return p;
@@ -129,29 +130,34 @@ static struct str decode(struct arena *arena, struct str body)
     return buf_str(&out);
 }
 
+/* Skips characters beyond ASCII, which in most scripts come many in a row. */
+static int skip_wide(struct json_reader *r)
+{
+    while (peek(r) >= 0x80) {
+        struct str rest = { r->at, (size_t)(r->end - r->at) };
+        int32_t wide = utf8_next(&rest);
+        if (wide == UTF8_INVALID || is_surrogate(wide))
+            return fail(r, "bytes that are not UTF-8 text");
+        r->at = rest.ptr;
+    }
+    return 0;
+}
+
 /* `out` is NULL when the string is only to be checked. */
 static int read_string(struct json_reader *r, struct arena *arena, struct str *out)
 {
     const char *body = ++r->at;
-    bool escaped = false;
     for (int c; r->at = skip_plain(r->at, r->end), (c = peek(r)) != '"';) {
-        if (c == '\\') {
-            escaped = true;
-            if (take_escape(&r->at, r->end) < 0)
-                return fail(r, "a bad escape");
-        } else if (c < ' ') {
+        if (c < ' ')
             return unexpected(r, "a control character in a string");
-        } else {
-            struct str rest = { r->at, (size_t)(r->end - r->at) };
-            int32_t wide = utf8_next(&rest);
-            if (wide == UTF8_INVALID || is_surrogate(wide))
-                return fail(r, "bytes that are not UTF-8 text");
-            r->at = rest.ptr;
-        }
+        if (c == '\\' && take_escape(&r->at, r->end) < 0)
+            return fail(r, "a bad escape");
+        if (skip_wide(r) < 0)
+            return -1;
     }
     struct str text = { body, (size_t)(r->at++ - body) };
     if (out)
-        *out = escaped ? decode(arena, text) : text;
+        *out = memchr(text.ptr, '\\', text.len) ? decode(arena, text) : text;
     return 0;
 }
 

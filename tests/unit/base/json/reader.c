@@ -92,6 +92,35 @@ TEST(every_byte_is_judged_at_every_offset_in_a_string)
     }
 }
 
+/* Strings are read in blocks, which may end inside an escape. */
+TEST(any_three_pieces_of_a_string_are_read_at_every_offset)
+{
+    static const struct {
+        const char *written, *meant; /* the second is NULL for a fault */
+    } pieces[] = {
+        { "", "" },       { "n", "n" },    { "\\n", "\n" },  { "\\\"", "\"" },
+        { "\\\\", "\\" }, { "\\/", "/" },  { "é", "é" },     { "\\u0022", "\"" },
+        { "\\x", NULL },  { "\"x", NULL }, { "\\\n", NULL },
+    };
+    const size_t count = COUNT_OF(pieces);
+    for (size_t choice = 0; choice < count * count * count * 18; choice++) {
+        AUTO_ARENA struct arena scratch = { 0 };
+        struct buf written = { .arena = &scratch }, meant = { .arena = &scratch };
+        size_t rest = choice;
+        bool is_valid = true;
+        for (size_t i = 0; i < 3; i++, rest /= count) {
+            is_valid &= pieces[rest % count].meant != NULL;
+            buf_puts(&written, pieces[rest % count].written);
+            buf_puts(&meant, pieces[rest % count].meant);
+        }
+        const char *text =
+            str_format(&scratch, "\"%*s%s\"%16s", (int)rest, "", buf_str(&written).ptr, "");
+        assert_int_equal(json_read(&scratch, str_of(text), NULL, &root, &err) == 0, is_valid);
+        if (is_valid)
+            assert_true(str_equal(str_from(root->string, rest), buf_str(&meant)));
+    }
+}
+
 TEST(a_text_that_is_cut_anywhere_is_refused)
 {
     struct str text = str_of(quoted("{'a':[true,null,-1.5e+3,'é\\n\\ud83d\\ude42'],'b':{}}"));
