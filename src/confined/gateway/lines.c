@@ -7,6 +7,7 @@
 
 #define READ_SIZE (256 * KIB)
 #define IDLE_MAX (2 * MIB) /* a buffer that a large message left behind is given back */
+#define ENVELOPE_MAX 256   /* bytes that a response usually has before its result, or after it */
 
 static void reset(struct arena *arena, struct buf *data)
 {
@@ -75,6 +76,8 @@ enum line_status inbox_next(struct inbox *in, size_t limit, struct str *line)
         }
     }
 
+    if (in->start)
+        in->begun.len = 0;
     if (in->start == in->data.len) {
         reset(&in->arena, &in->data);
     } else if (in->start) {
@@ -84,6 +87,37 @@ enum line_status inbox_next(struct inbox *in, size_t limit, struct str *line)
     in->scanned -= in->start;
     in->start = 0;
     return LINE_NONE;
+}
+
+/* Where the result lies is only a guess, which inbox_hash() checks. Bytes that include a carriage
+ * return are left alone, because inbox_next() will change them. */
+void inbox_hash_ahead(struct inbox *in)
+{
+    const struct str key = STR("\"result\":");
+    struct begun_hash *begun = &in->begun;
+    struct str text = { in->data.ptr, in->data.len };
+    if (text.len < READ_SIZE || in->has_return)
+        return;
+    if (!begun->len) {
+        const char *found = str_find(str_head(text, ENVELOPE_MAX), key);
+        if (!found)
+            return;
+        begun->start = (size_t)(found - text.ptr) + key.len + (found[key.len] == ' ');
+        sha256_start(&begun->sha);
+    }
+    struct str fresh = str_from(str_head(text, text.len - ENVELOPE_MAX), begun->start + begun->len);
+    sha256_add(&begun->sha, fresh);
+    begun->len += fresh.len;
+}
+
+struct hash inbox_hash(const struct inbox *in, struct str bytes)
+{
+    if (!in || !in->begun.len || bytes.ptr != in->data.ptr + in->begun.start ||
+        bytes.len < in->begun.len)
+        return sha256_of(bytes);
+    struct sha256 sha = in->begun.sha;
+    sha256_add(&sha, str_from(bytes, in->begun.len));
+    return sha256_finish(&sha);
 }
 
 void outbox_add_bytes(struct outbox *out, struct str bytes)
@@ -125,7 +159,7 @@ void outbox_pass(struct outbox *out, struct str line)
     struct str rest = { in->data.ptr + in->start, in->data.len - in->start };
     in->arena = (struct arena){ 0 };
     in->data = (struct buf){ .arena = &in->arena };
-    in->start = in->scanned = 0;
+    in->start = in->scanned = in->begun.len = 0;
     buf_add(&in->data, rest);
 }
 

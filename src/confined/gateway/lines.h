@@ -1,7 +1,14 @@
 /* lines.h: one message a line, in and out, within a limit. */
 #pragma once
 
+#include "base/sha256.h"
 #include "core/mcp/message.h"
+
+/* A hash that has taken in `len` bytes of an inbox's data, from the offset `start`. */
+struct begun_hash {
+    size_t start, len;
+    struct sha256 sha;
+};
 
 /* Start one as { .fd = fd }. It must not move. */
 struct inbox {
@@ -13,6 +20,7 @@ struct inbox {
     bool has_return;      /* among the bytes between those two */
     size_t skipped;       /* bytes of an oversized line that have been thrown away */
     struct sniff sniffed; /* what could be told of that line */
+    struct begun_hash begun;
 };
 
 enum line_status {
@@ -27,6 +35,14 @@ void inbox_fill(struct inbox *in);
 
 /* The line is valid until the next call on `in`. Blank lines are skipped. */
 enum line_status inbox_next(struct inbox *in, size_t limit, struct str *line);
+
+/* For after LINE_NONE, when the unfinished line may be a large result. Hashes what has come of that
+ * result while the server is still writing the rest. */
+void inbox_hash_ahead(struct inbox *in);
+
+/* The same as sha256_of(), but quicker if `bytes` are what inbox_hash_ahead() began on. `in` may be
+ * NULL. */
+struct hash inbox_hash(const struct inbox *in, struct str bytes);
 
 #define BACKLOG_MAX (4 * MIB) /* with more than this waiting, we stop reading whoever causes it */
 

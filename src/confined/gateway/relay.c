@@ -91,6 +91,15 @@ static bool may_have_denials(void *context)
     return r->denials >= 0 && poll(fds, COUNT_OF(fds), 0) != 0;
 }
 
+/* Whether the server owes a result whose digest goes into the log. */
+static bool awaits_result(const struct gateway *g)
+{
+    EACH_REQUEST(request, g->from_client)
+        if (request->state == REQUEST_SENT && request->invocation)
+            return true;
+    return false;
+}
+
 static void read_lines(struct relay *r, enum sender sender)
 {
     struct gateway *g = &r->gateway;
@@ -111,6 +120,8 @@ static void read_lines(struct relay *r, enum sender sender)
             return;
         }
     }
+    if (sender == FROM_SERVER && in->data.len && awaits_result(g))
+        inbox_hash_ahead(in);
     if (sender == FROM_SERVER && in->ended && (g->to_server.fd >= 0 || gateway_awaits_answers(g)))
         gateway_lose_server(g, NULL);
 }

@@ -185,7 +185,7 @@ void report_result(struct gateway *g, int64_t invocation, enum call_outcome outc
     if (!invocation)
         return;
     if (output.len)
-        result.output = digest_known(PROFILE_BYTES, sha256_of(output));
+        result.output = digest_known(PROFILE_BYTES, inbox_hash(g->to_client.source, output));
     session_ask(g, NULL, MSG(call_result, &result), (struct msg){ 0 });
 }
 

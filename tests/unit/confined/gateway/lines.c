@@ -95,3 +95,39 @@ TEST(a_large_line_is_copied_if_it_must_wait_or_is_not_as_it_came)
     assert_no_line();
     release();
 }
+
+/* Gives `text` to the inbox in several reads, as the gateway does with a result. */
+static struct str arrive_slowly(const char *text)
+{
+    struct str line;
+    for (struct str rest = str_of(text);; rest = str_from(rest, 100 * KIB)) {
+        arrive(str_dup(arena, str_head(rest, 100 * KIB)));
+        if (inbox_next(&in, LIMIT, &line) == LINE_READY)
+            return line;
+        inbox_hash_ahead(&in);
+    }
+}
+
+static void assert_hashes_rightly(struct str bytes)
+{
+    struct hash got = inbox_hash(&in, bytes), wanted = sha256_of(bytes);
+    assert_string_equal(got.hex, wanted.hex);
+}
+
+TEST(a_result_that_is_hashed_as_it_arrives_has_its_own_digest)
+{
+    const char *start = "{\"result\":";
+    /* The second takes the place of the first in the buffer, and the third is changed in it. */
+    for (const char *const *filling = WORDS("x", "y", "\r"); *filling; filling++) {
+        const char *text = str_format(arena, "%s[%s%s%s]}\n", start, repeat(" ", 300 * KIB),
+                                      *filling, repeat(" ", 300 * KIB));
+        struct str line = arrive_slowly(text);
+        struct str result = str_from(str_head(line, line.len - 1), strlen(start));
+        assert_true(in.begun.len > 0);
+        assert_hashes_rightly(result);
+        assert_hashes_rightly(str_head(result, KIB));
+        assert_hashes_rightly(str_from(result, 1));
+        assert_no_line();
+    }
+    release();
+}
