@@ -2,7 +2,7 @@
 
 #define SHARED_LEAST 20
 #define ENCODED_LEAST (MARKED_LEAST * 4 / 3)
-#define HINTS (UINT16_MAX + 1)
+#define HINTS_ALIKE 8 /* share a place in a table, which then fits the fastest cache */
 #define MASK_END ", masked by pinlatch]"
 
 /* `window` holds the last eight bytes. */
@@ -91,8 +91,8 @@ struct ring {
 struct sweep {
     struct arena *arena;
     const struct mark_search *search;
-    uint64_t hints[HINTS / 64];
-    bool is_in_run[256]; /* by byte: whether it goes on with a run of base64 or hexadecimal */
+    bool has_hint[(UINT16_MAX + 1) / HINTS_ALIKE];
+    size_t run_mask[256]; /* by byte: all ones if it goes on with a run of base64 or hexadecimal */
     VEC(struct hit) hits;
     struct ring rings[2]; /* one for plain text, and one for the runs that are decoded on the way */
 };
@@ -131,10 +131,9 @@ static inline void take(struct finder *f, unsigned byte, const char *from, const
     struct ring *ring = &f->sweep->rings[f->is_encoded];
     size_t at = f->count++ % MARKED_MOST;
     f->window = f->window << 8 | (byte & 0xff);
-    uint16_t hint = hint_of(f->window);
     ring->bytes[at] = (char)byte;
     ring->places[at] = from;
-    if (f->sweep->hints[hint / 64] >> hint % 64 & 1)
+    if (__builtin_expect(f->sweep->has_hint[hint_of(f->window) / HINTS_ALIKE], false))
         compare(*f, to);
 }
 
@@ -146,7 +145,7 @@ static inline unsigned next_byte(const char **at)
     };
     unsigned code = 0;
     unsigned char c = (unsigned char)*(*at)++;
-    if (c != '\\')
+    if (__builtin_expect(c != '\\', true))
         return c;
     c = (unsigned char)*(*at)++;
     if (c != 'u')
@@ -239,13 +238,14 @@ static const char *search_string(struct sweep *sweep, const char *start)
         unsigned c = next_byte(&at);
         /* `longer` is 0 where a run ends. Most runs are short words, and a branch at the end of
          * each would be mispredicted. */
-        size_t longer = (run + (size_t)(at - from)) & -(size_t)sweep->is_in_run[c];
-        if (run >= ENCODED_LEAST + longer && run <= sweep->search->encoded_most)
+        size_t longer = (run + (size_t)(at - from)) & sweep->run_mask[c];
+        if (run >= ENCODED_LEAST && !longer && run <= sweep->search->encoded_most)
             search_run(sweep, from - run, from);
         run = longer;
         if (*from == '"')
             break;
-        has_percent |= c == '%';
+        if (c == '%' && hex_value(at[0]) >= 0 && hex_value(at[1]) >= 0)
+            has_percent = true;
         take(&f, c, from, at);
     }
     if (has_percent)
@@ -281,9 +281,9 @@ struct str marks_mask(struct arena *arena, struct mark_search *search, struct st
         return json;
     struct sweep all = { &scratch, .search = search };
     EACH(mark, *search->marks)
-        all.hints[mark->hint / 64] |= (uint64_t)1 << mark->hint % 64;
-    for (unsigned c = 0; c < COUNT_OF(all.is_in_run); c++)
-        all.is_in_run[c] = is_digit64(c) || is_break(c);
+        all.has_hint[mark->hint / HINTS_ALIKE] = true;
+    for (unsigned c = 0; c < COUNT_OF(all.run_mask); c++)
+        all.run_mask[c] = is_digit64(c) || is_break(c) ? SIZE_MAX : 0;
     const char *end = json.ptr + json.len;
     for (const char *at = json.ptr; (at = memchr(at, '"', (size_t)(end - at)));)
         at = search_string(&all, at + 1) + 1;

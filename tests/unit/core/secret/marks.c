@@ -90,6 +90,7 @@ TEST(a_secret_is_masked_however_json_or_a_url_spells_it)
     assert_string_equal(masked("\\u006b9\\/Qz+7Lm?Xw4\\u003eRt8~Vb3Nc\\u0036.", 0), MASK ".");
     assert_string_equal(masked(str_format(arena, "?k=%s&%%", percent_encode(arena, STR(KEY))), 0),
                         "?k=" MASK "&%");
+    assert_string_equal(masked("100% k9\\u00252fQz+7Lm?Xw4>Rt8~Vb3Nc6", 0), "100% " MASK);
     assert_null(masked("K9/Qz+7Lm?Xw4>Rt8~Vb3Nc6 9/Qz+7Lm?Xw4>Rt8~Vb3Nc6 %4", SIZE_MAX));
 }
 
