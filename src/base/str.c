@@ -27,7 +27,9 @@ bool str_only(struct str s, const char *allowed)
 
 const char *str_find(struct str s, struct str needle)
 {
-    return s.len && needle.len ? memmem(s.ptr, s.len, needle.ptr, needle.len) : NULL;
+    /* memmem() first builds a table, which takes longer than searching a short text. */
+    const char *first = s.len && needle.len ? memchr(s.ptr, needle.ptr[0], s.len) : NULL;
+    return first ? memmem(first, s.len - (size_t)(first - s.ptr), needle.ptr, needle.len) : NULL;
 }
 
 struct str str_trim(struct str s)

@@ -182,7 +182,12 @@ static const char *member_of(const struct script *script, const char *object, st
                         !(rule_for(script, owner).effects & NETWORK);
     if (is_passed_on || str_is(owner, "sys.modules"))
         return str_dup(script->source->arena, key);
-    const char *name = str_format(script->source->arena, "%.*s.%.*s", STR_ARG(owner), STR_ARG(key));
+    struct buf joined = { .arena = script->source->arena };
+    buf_room(&joined, LESSER(owner.len + key.len, 2 * NAME_KEPT) + 1);
+    buf_add(&joined, str_head(owner, NAME_KEPT));
+    buf_putc(&joined, '.');
+    buf_add(&joined, str_head(key, NAME_KEPT));
+    const char *name = buf_str(&joined).ptr;
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)
         if (strcmp(name, synonyms[i].spelling) == 0)
             return synonyms[i].meaning;

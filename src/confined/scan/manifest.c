@@ -285,6 +285,8 @@ static struct str text_before(struct str text, struct str mark)
  * look for these in the raw text, so they count inside a code block too, and may run over lines. */
 static void scan_inline_shell(const struct scanned_file *source, struct str body, size_t line)
 {
+    if (!str_find(body, STR("```!")) && !str_find(body, STR("!`")))
+        return;
     for (size_t i = 0; i < body.len; line += body.ptr[i++] == '\n') {
         struct str rest = str_from(body, i);
         bool starts_word = !i || byte_is(body.ptr[i - 1], BYTE_BLANK);

@@ -22,24 +22,51 @@ static const char decoders[] = "base64.b64decode base64.b32decode base64.b85deco
                                "base64.urlsafe_b64decode codecs.decode zlib.decompress "
                                "builtins.bytes.fromhex globalThis.atob";
 
+struct name_pattern {
+    struct str stem; /* without its star */
+    bool is_open;
+    unsigned effects;
+    const struct name_pattern *next;
+};
+
+/* Every name in a script is looked up, so the patterns are listed by their first two bytes. Each
+ * list is in the reverse order of the table. */
+struct name_index {
+    const struct name_pattern *lists[512];
+};
+
+static size_t list_for(const struct name_index *index, struct str name)
+{
+    size_t first = name.len ? (unsigned char)name.ptr[0] : 0;
+    size_t second = name.len > 1 && name.ptr[1] != '.' ? (unsigned char)name.ptr[1] : 0;
+    return (first * 31 + second) % COUNT_OF(index->lists);
+}
+
+static const struct name_index *index_names(struct arena *arena, const struct name_rule *rules)
+{
+    struct name_index *index = ARENA_NEW(arena, struct name_index);
+    for (const struct name_rule *rule = rules; rule->patterns; rule++) {
+        for (struct str rest = str_of(rule->patterns), text; str_next(&rest, ' ', &text);) {
+            const struct name_pattern **list = &index->lists[list_for(index, text)];
+            struct name_pattern *pattern = ARENA_NEW(arena, struct name_pattern);
+            bool is_open = str_ends(text, "*");
+            *pattern = (struct name_pattern){ str_head(text, text.len - is_open), is_open,
+                                              rule->effects, *list };
+            *list = pattern;
+        }
+    }
+    return index;
+}
+
 struct rule_match rule_for(const struct script *script, struct str name)
 {
     struct rule_match best = { HARMLESS, 0 };
-    char start[4] = { 0 };
-    /* Every name in a script is looked up, so only patterns that start alike are compared. */
-    for (size_t i = 0; i < LESSER(name.len, sizeof(start) - 1) && name.ptr[i] != '.'; i++)
-        start[i] = name.ptr[i];
-    for (const struct name_rule *rule = script->dialect->names; *start && rule->patterns; rule++) {
-        for (const char *at = rule->patterns; (at = strstr(at, start)); at++) {
-            struct str pattern = { at, strcspn(at, " ") };
-            if ((at != rule->patterns && at[-1] != ' ') || pattern.len <= best.len)
-                continue;
-            bool open = pattern.ptr[pattern.len - 1] == '*';
-            struct str stem = str_head(pattern, pattern.len - open);
-            if (str_equal(str_head(name, stem.len), stem) &&
-                (open || name.len == stem.len || name.ptr[stem.len] == '.'))
-                best = (struct rule_match){ rule->effects, pattern.len };
-        }
+    EACH_LINKED(pattern, script->index->lists[list_for(script->index, name)]) {
+        struct str stem = pattern->stem;
+        size_t len = stem.len + pattern->is_open;
+        bool may_end = pattern->is_open || name.len <= stem.len || name.ptr[stem.len] == '.';
+        if (len >= best.len && may_end && str_equal(str_head(name, stem.len), stem))
+            best = (struct rule_match){ pattern->effects, len };
     }
     return best;
 }
@@ -349,7 +376,8 @@ void script_scan(const struct scanned_file *source, const TSLanguage *language,
                  const struct dialect *dialect)
 {
     AUTO_SYNTAX TSTree *tree = syntax_parse_code(language, source);
-    struct script script = { .source = source, .dialect = dialect };
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct script script = { source, dialect, .index = index_names(&scratch, dialect->names) };
     const struct place *places = syntax_places(source, tree);
     EACH_PLACE(place, places)
         dialect->bind(&script, place);

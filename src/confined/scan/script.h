@@ -32,6 +32,7 @@ extern const struct dialect python_dialect;
 struct script {
     const struct scanned_file *source;
     const struct dialect *dialect;
+    const struct name_index *index; /* of the dialect's names */
     struct bindings bindings;
     struct strv starred; /* modules that were imported with a * */
     bool runs_unknown;   /* it starts a program that is named elsewhere */

@@ -69,26 +69,29 @@ struct place_walk {
     const struct place **last;
 };
 
-static void walk_from(struct place_walk *w, const struct place *up, size_t depth)
+/* Returns whether the node is named. Steps are slow, so none is taken after the last such child. */
+static bool walk_from(struct place_walk *w, const struct place *up, size_t depth)
 {
     TSNode node = ts_tree_cursor_current_node(&w->cursor);
     if (!ts_node_is_named(node))
-        return;
+        return false;
     if (depth == DEPTH_MAX) {
         source_see(w->source, CAPABILITY_UNSCANNED, node_line(node), STR("code nested too deeply"));
-        return;
+        return true;
     }
     struct place *place = ARENA_NEW(w->source->arena, struct place);
     const char *field = ts_tree_cursor_current_field_name(&w->cursor);
     *place = (struct place){ node, ts_node_type(node), field ? field : "", up, NULL };
     *w->last = place;
     w->last = &place->next;
-    if (!ts_node_named_child_count(node) || !ts_tree_cursor_goto_first_child(&w->cursor))
-        return;
+    uint32_t left = ts_node_named_child_count(node);
+    if (!left || !ts_tree_cursor_goto_first_child(&w->cursor))
+        return true;
     do
-        walk_from(w, place, depth + 1);
-    while (ts_tree_cursor_goto_next_sibling(&w->cursor));
+        left -= walk_from(w, place, depth + 1);
+    while (left && ts_tree_cursor_goto_next_sibling(&w->cursor));
     ts_tree_cursor_goto_parent(&w->cursor);
+    return true;
 }
 
 const struct place *syntax_places(const struct scanned_file *source, const TSTree *tree)
@@ -134,11 +137,24 @@ bool place_is_field(const struct place *place, const char *field, const char *ty
     return place_is(place->up, types) && strcmp(place->field, field) == 0;
 }
 
+/* tree-sitter finds a field's number by comparing names, so the numbers are cached as types are. */
 TSNode node_field(TSNode node, const char *field)
 {
-    return ts_node_is_null(node)
-               ? node
-               : ts_node_child_by_field_name(node, field, (uint32_t)strlen(field));
+    static struct {
+        const TSLanguage *language;
+        const char *field;
+        TSFieldId id;
+    } numbers[128];
+    if (ts_node_is_null(node))
+        return node;
+    const TSLanguage *language = ts_node_language(node);
+    size_t at = (uintptr_t)field * 0x9e3779b1 >> 16 & (COUNT_OF(numbers) - 1);
+    if (numbers[at].language != language || numbers[at].field != field) {
+        numbers[at].language = language;
+        numbers[at].field = field;
+        numbers[at].id = ts_language_field_id_for_name(language, field, (uint32_t)strlen(field));
+    }
+    return ts_node_child_by_field_id(node, numbers[at].id);
 }
 
 struct str node_text(const struct scanned_file *source, TSNode node)

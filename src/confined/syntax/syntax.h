@@ -60,7 +60,7 @@ bool place_is(const struct place *place, const char *types); /* which may be NUL
 /* Whether a node is the `field` of one of `types`. */
 bool place_is_field(const struct place *place, const char *field, const char *types);
 
-TSNode node_field(TSNode node, const char *field);
+TSNode node_field(TSNode node, const char *field); /* which is a string constant */
 struct str node_text(const struct scanned_file *source, TSNode node);
 size_t node_line(TSNode node);
 
