@@ -12,6 +12,8 @@
 #include "trusted/state/accept.h"
 #include "trusted/state/store.h"
 
+#define SHARED_REQUEST_MAX (64 * 1024) /* bytes of files, with a KiB more for each */
+
 struct batch_skill {
     struct inspection *out;
     struct tree tree;
@@ -65,21 +67,33 @@ static const char *folder_of(struct arena *arena, const char *file)
     return strchr(file, '/') ? path_parent(arena, file) : ".";
 }
 
+/* Small files share a request, since each request costs both processes a wait. */
 static int lint_tree(struct inspector *linter, const struct tree *tree, struct inspection *out,
                      struct error *err)
 {
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct lint_request files = { 0 };
+    int64_t size = 0;
     EACH(entry, *tree) {
-        AUTO_ARENA struct arena scratch = { 0 };
-        const char *path = path_join(&scratch, out->path, entry->path);
-        struct str text;
-        if (!skill_is_prose(entry->path) || (entry->link && !file_is_regular(path)))
+        struct lint_text file = { LINT_SKILL_FILE, .name = str_of(entry->path) };
+        if (!skill_is_prose(entry->path))
             continue;
-        if (file_read(&scratch, path, linter->limits->tree, &text, err) < 0)
+        if (entry->link || size + entry->size > SHARED_REQUEST_MAX) {
+            if (inspect_prose_files(linter, &out->arena, &files, &out->findings, err) < 0)
+                return -1;
+            arena_free(&scratch);
+            files = (struct lint_request){ 0 };
+            size = 0;
+        }
+        const char *path = path_join(&scratch, out->path, entry->path);
+        if (entry->link && !file_is_regular(path))
+            continue;
+        if (file_read(&scratch, path, linter->limits->tree, &file.text, err) < 0)
             return -1;
-        if (inspect_prose(linter, &out->arena, entry->path, text, &out->findings, err) < 0)
-            return -1;
+        VEC_ADD(&scratch, &files.texts, file);
+        size += (int64_t)(file.text.len + KIB);
     }
-    return 0;
+    return inspect_prose_files(linter, &out->arena, &files, &out->findings, err);
 }
 
 static void *walk_skills(void *context)

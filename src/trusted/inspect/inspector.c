@@ -154,13 +154,26 @@ int inspect_items(struct inspector *linter, struct arena *arena, const struct ca
     return 0;
 }
 
+int inspect_prose_files(struct inspector *linter, struct arena *arena,
+                        const struct lint_request *files, lint_findings *out, struct error *err)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    size_t count = files->texts.len;
+    lint_findings *of_file = arena_alloc(&scratch, count * sizeof(*of_file));
+    if (count && lint_texts(linter, arena, files, of_file, err) < 0)
+        return error_prefix(err, "%s%s cannot be linted", files->texts.at[0].name.ptr,
+                            count > 1 ? ", or a file after it," : "");
+    for (size_t i = 0; i < count; i++)
+        EACH(finding, of_file[i])
+            VEC_ADD(arena, out, *finding);
+    return 0;
+}
+
 int inspect_prose(struct inspector *linter, struct arena *arena, const char *path, struct str text,
                   lint_findings *out, struct error *err)
 {
     struct lint_text file = { LINT_SKILL_FILE, .name = str_of(path), .text = text };
-    if (lint_texts(linter, arena, &(struct lint_request){ { &file, 1, 1 } }, out, err) < 0)
-        return error_prefix(err, "%s cannot be linted", path);
-    return 0;
+    return inspect_prose_files(linter, arena, &(struct lint_request){ { &file, 1, 1 } }, out, err);
 }
 
 int inspect_manifest(struct inspector *linter, struct arena *arena, struct str text,

@@ -40,6 +40,11 @@ MUST_USE int inspect_prose(struct inspector *linter, struct arena *arena, const 
 MUST_USE int inspect_manifest(struct inspector *linter, struct arena *arena, struct str text,
                               lint_findings *out, struct error *err);
 
+/* As inspect_prose() on each of `files`, in one request. Their names are terminated. */
+MUST_USE int inspect_prose_files(struct inspector *linter, struct arena *arena,
+                                 const struct lint_request *files, lint_findings *out,
+                                 struct error *err);
+
 static inline struct inspector inspector_for_scan(const struct limits *limits)
 {
     return (struct inspector){ .limits = limits };

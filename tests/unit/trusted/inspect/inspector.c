@@ -51,6 +51,27 @@ TEST(a_linter_that_dies_gives_no_result_and_is_replaced)
     assert_string_equal(found.at[0].field, "c.md");
 }
 
+TEST(findings_stay_with_their_files_in_one_request)
+{
+    const struct limits limits = limits_default();
+    AUTO_INSPECTOR struct inspector linter = { 0 };
+    struct lint_request files = { 0 };
+    lint_findings found = { 0 };
+    for (const char *const *name = WORDS("a.md", "b.md", "c.md"); *name; name++)
+        VEC_ADD(arena, &files.texts,
+                { LINT_SKILL_FILE, .name = str_of(*name),
+                  .text = str_of(**name == 'b' ? "Tidies." : DIRECTIVE) });
+    assert_ok(inspector_for_lint(arena, &limits, &(struct lint_context){ 0 }, &linter, &err));
+    assert_ok(inspect_prose_files(&linter, arena, &files, &found, &err));
+    assert_int_equal(found.len, 2);
+    assert_string_equal(found.at[0].field, "a.md");
+    assert_string_equal(found.at[1].field, "c.md");
+
+    assert_int_equal(kill(linter.worker.pid, SIGKILL), 0);
+    assert_int_equal(inspect_prose_files(&linter, arena, &files, &found, &err), -1);
+    assert_non_null(strstr(err.text, "a.md, or a file after it, cannot be linted"));
+}
+
 TEST(a_scanner_that_dies_does_not_pass_for_a_script_with_no_imports)
 {
     const struct limits limits = limits_default();
