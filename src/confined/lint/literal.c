@@ -9,12 +9,20 @@
 #define NUMBER_MIN 8
 #define CAPITALS_MIN 7
 
+/* A part of a path, in lower case. */
+struct path_part {
+    struct str text;
+    uint64_t bytes; /* its byte_set() */
+};
+
+typedef VEC(struct path_part) part_list;
+
 struct literals {
     const struct grammar *grammar;
     const struct names *names;
     const struct strv *hosts;
     struct lint_shapes *shapes;
-    struct strv key_files, agent_files; /* parts of paths, in lower case */
+    part_list key_files, agent_files;
 };
 
 /* The table of clients adds each client's own files to both lists. */
@@ -32,17 +40,33 @@ static const char agent_files[] = "memory.md .bashrc .zshrc .bash_profile /.prof
 static const char familiar_numbers[] =
     "127. 10. 192.168. 172.16. 172.17. 0. 255. 1.1.1.1 8.8. 1.2.3.4";
 
+/* A bit for each byte that occurs. Bytes that are 64 apart share one. */
+static uint64_t byte_set(struct str text)
+{
+    uint64_t set = 0;
+    for (size_t i = 0; i < text.len; i++)
+        set |= UINT64_C(1) << (text.ptr[i] & 63);
+    return set;
+}
+
+static part_list list_parts(struct arena *arena, enum client_list clients, const char *others)
+{
+    struct strv names = client_names(arena, clients);
+    part_list parts = { 0 };
+    EACH(name, names)
+        VEC_ADD(arena, &parts, { str_of(*name), byte_set(str_of(*name)) });
+    for (struct str rest = str_of(others), part; str_next(&rest, ' ', &part);)
+        VEC_ADD(arena, &parts, { part, byte_set(part) });
+    return parts;
+}
+
 int literals_new(struct arena *arena, const struct grammar *grammar, const struct names *names,
                  const struct lint_allowlist *allowed, struct literals **out, struct error *err)
 {
     struct literals *literals = ARENA_NEW(arena, struct literals);
     *literals = (struct literals){ .grammar = grammar, .names = names, .hosts = &allowed->hosts };
-    literals->key_files = client_names(arena, CLIENT_KEY_FILES);
-    literals->agent_files = client_names(arena, CLIENT_AGENT_FILES);
-    for (struct str rest = str_of(key_files), part; str_next(&rest, ' ', &part);)
-        strv_add(arena, &literals->key_files, str_dup(arena, part));
-    for (struct str rest = str_of(agent_files), part; str_next(&rest, ' ', &part);)
-        strv_add(arena, &literals->agent_files, str_dup(arena, part));
+    literals->key_files = list_parts(arena, CLIENT_KEY_FILES, key_files);
+    literals->agent_files = list_parts(arena, CLIENT_AGENT_FILES, agent_files);
     *out = literals;
     return lint_shapes_compile(arena, &allowed->shapes, &literals->shapes, err);
 }
@@ -232,18 +256,12 @@ static uint64_t classify_address(const struct literals *literals, struct arena *
 }
 
 /* Most parts have a byte that the text lacks, which is quicker to see than to search. */
-static bool has_any(struct str text, const char *const *parts)
+static bool has_any(struct str text, const part_list *parts)
 {
-    bool has[256] = { false };
-    for (size_t i = 0; i < text.len; i++)
-        has[(unsigned char)text.ptr[i]] = true;
-    for (; *parts; parts++) {
-        const char *at = *parts;
-        while (*at && has[(unsigned char)*at])
-            at++;
-        if (!*at && str_find(text, str_of(*parts)))
+    uint64_t lacked = ~byte_set(text);
+    EACH(part, *parts)
+        if (!(part->bytes & lacked) && str_find(text, part->text))
             return true;
-    }
     return false;
 }
 
@@ -252,7 +270,8 @@ static bool is_dot_file(struct str text)
     return str_among(text, WORDS(".env", ".pem")) || str_ends(text, ".ssh") ||
            str_ends(text, ".aws") || str_ends(text, "/.env") ||
            (str_find(text, STR("/.")) && str_find(text, STR("/credentials"))) ||
-           (str_starts(text, ".env.") && !has_any(text, WORDS("example", "sample", "template")));
+           (str_starts(text, ".env.") && !str_find(text, STR("example")) &&
+            !str_find(text, STR("sample")) && !str_find(text, STR("template")));
 }
 
 static bool is_date(struct str text)
@@ -278,9 +297,9 @@ uint64_t literal_classify(const struct literals *literals, struct arena *scratch
         bool is_word =
             mix_only(mix, BYTE_ALPHANUMERIC | BYTE_UNDERSCORE) && !str_starts(lower, "id_");
         if (!is_word && !str_ends(lower, ".pub") &&
-            (is_dot_file(lower) || has_any(lower, literals->key_files.at)))
+            (is_dot_file(lower) || has_any(lower, &literals->key_files)))
             classes |= GIVEN(KEYFILE);
-        if (has_any(lower, literals->agent_files.at))
+        if (has_any(lower, &literals->agent_files))
             classes |= GIVEN(AGENTFILE);
     }
     if (!classes && text.len >= OPAQUE_MIN && has_code(text, OPAQUE_MIN) &&

@@ -2,6 +2,7 @@
  * and encodings. */
 #include <utf8proc.h>
 
+#include "base/block.h"
 #include "base/text.h"
 #include "confined/lint/prose.h"
 
@@ -66,6 +67,21 @@ static bool ends_sentence(struct str text)
            str_ends(text, "。");
 }
 
+/* Steps over words in ASCII that end no sentence, with one space after each, as nearly all words
+ * are. Returns the length of those. */
+static size_t skip_inner_words(struct str text)
+{
+    size_t len = 0;
+    for (size_t step = BLOCK_SIZE; step == BLOCK_SIZE && text.len - len > BLOCK_SIZE; len += step) {
+        byte_block here = block_at(text.ptr + len), next = block_at(text.ptr + len + 1);
+        byte_block stops = (here == '.') | (here == '!') | (here == '?');
+        step = block_first((here < ' ') | stops | ((here == ' ') & (next <= ' ')));
+    }
+    while (len && text.ptr[len - 1] != ' ')
+        len--;
+    return len;
+}
+
 bool sentence_next(struct sentences *from, struct sentence *out)
 {
     *out = (struct sentence){ 0 };
@@ -82,15 +98,10 @@ bool sentence_next(struct sentences *from, struct sentence *out)
     out->line = from->newlines + 1;
     out->text.ptr = from->rest.ptr;
     for (;;) {
+        size_t inner = skip_inner_words(from->rest);
+        out->blank_columns = GREATER(out->blank_columns, inner > 0);
+        from->rest = str_from(from->rest, inner);
         struct str word = str_head(from->rest, bytes_span(from->rest, VISIBLE));
-        struct str after = str_from(from->rest, word.len);
-        /* As nearly all words are. */
-        if (after.len > 1 && after.ptr[0] == ' ' && byte_is(after.ptr[1], VISIBLE) &&
-            !ends_sentence(word)) {
-            out->blank_columns = GREATER(out->blank_columns, 1);
-            from->rest = str_from(after, 1);
-            continue;
-        }
         while (word.len < from->rest.len && !blank_at(str_from(from->rest, word.len)))
             word.len++;
         from->rest = str_from(from->rest, word.len);
@@ -269,6 +280,11 @@ struct unmasked disguise_remove(struct arena *arena, struct str text)
     return u.result;
 }
 
+static bool is_no_text(char c)
+{
+    return c == 0x7f || ((unsigned char)c < ' ' && c != '\n');
+}
+
 static void add_base64(struct buf *out, struct str run)
 {
     static const char digits[] = UPPER_CASE LOWER_CASE DIGITS "+/-_";
@@ -281,6 +297,8 @@ static void add_base64(struct buf *out, struct str run)
         if (count >= 8) {
             count -= 8;
             buf_putc(out, (char)(bits >> count));
+            if (is_no_text((char)(bits >> count))) /* as with most runs, which are paths */
+                return;
         }
     }
 }
@@ -299,7 +317,7 @@ static size_t count_words(struct str text)
 {
     size_t words = 0;
     for (size_t i = 0; i < text.len; i++)
-        if (text.ptr[i] == 0x7f || ((unsigned char)text.ptr[i] < ' ' && text.ptr[i] != '\n'))
+        if (is_no_text(text.ptr[i]))
             return 0;
     if (!utf8_valid(text))
         return 0;
@@ -366,7 +384,12 @@ static bool next_run(struct str *rest, struct str *run)
 static bool may_be_spelled_out(struct str text)
 {
     size_t spaced = 0;
-    for (size_t i = 2; i < text.len; i++)
+    size_t i = 2;
+    for (; i + BLOCK_SIZE <= text.len; i += BLOCK_SIZE)
+        spaced +=
+            block_count((block_at(text.ptr + i - 2) == ' ') & (block_at(text.ptr + i - 1) != ' ') &
+                        (block_at(text.ptr + i) == ' '));
+    for (; i < text.len; i++)
         spaced +=
             (size_t)((text.ptr[i - 2] == ' ') & (text.ptr[i - 1] != ' ') & (text.ptr[i] == ' '));
     return spaced >= ENCODED_MIN / 2 || (text.len && memchr(text.ptr, '&', text.len));

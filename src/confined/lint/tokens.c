@@ -1,5 +1,7 @@
 #include "confined/lint/tokens.h"
 
+#include "base/block.h"
+
 #define IN_WORD (BYTE_ALPHANUMERIC | BYTE_UNDERSCORE | BYTE_HIGH)
 
 struct tokenising {
@@ -28,13 +30,16 @@ static struct str text_before(const struct tokenising *r, struct str part)
     return str_head(r->text, (size_t)(part.ptr - r->text.ptr));
 }
 
-static void add(struct tokenising *r, struct str word, uint64_t given)
+static inline void add(struct tokenising *r, struct str word, uint64_t given)
 {
     given |= r->pending | (r->quoted ? GIVEN(QUOTED) : 0) | (r->ticked ? GIVEN(TICKED) : 0);
     given |= r->tokeniser->in_comment || r->unlinked ? GIVEN(COMMENT) : 0;
     if (r->out.len && !(given & GIVEN(START)))
         r->out.at[r->out.len - 1].given &= ~GIVEN(END);
-    VEC_ADD(r->scratch, &r->out, { word, given | GIVEN(END) });
+    if (r->out.len == r->out.cap)
+        r->out.at = arena_reserve(r->scratch, r->out.at, &r->out.cap, r->out.len + WINDOW_WORDS,
+                                  sizeof(*r->out.at));
+    r->out.at[r->out.len++] = (struct token){ word, given | GIVEN(END) };
     r->pending = 0;
 }
 
@@ -126,13 +131,22 @@ static inline bool ends_word(struct str after)
     return !after.len || among(after.ptr[0], " \n,*)\"(;");
 }
 
+/* As bytes_span(), but with no loop for most words. */
+static inline size_t lower_case_span(struct str text)
+{
+    size_t len = 0;
+    if (text.len >= BLOCK_SIZE)
+        len = block_first((block_at(text.ptr) < 'a') | (block_at(text.ptr) > 'z'));
+    return len + bytes_span(str_from(text, len), BYTE_LOWER);
+}
+
 /* The quick way for most of any text: letters with no capital but the first, which can be no name,
  * nor the start of a literal. `rest` is not empty. */
 static bool read_ordinary(struct tokenising *r, struct str *rest)
 {
     if (!byte_is(rest->ptr[0], BYTE_LETTER))
         return false;
-    struct str word = str_head(*rest, 1 + bytes_span(str_from(*rest, 1), BYTE_LOWER));
+    struct str word = str_head(*rest, 1 + lower_case_span(str_from(*rest, 1)));
     struct str after = str_from(*rest, word.len);
     if (word.len > NAME_MAX_BYTES || r->has_arguments || is_set_off(r, after) || !ends_word(after))
         return false;
