@@ -3,6 +3,8 @@
 #include <nettle/base64.h>
 #include <utf8proc.h>
 
+#include "base/block.h"
+
 int32_t utf8_next(struct str *rest)
 {
     static const int32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
@@ -31,6 +33,10 @@ void utf8_add(struct buf *out, int32_t c)
 bool utf8_valid(struct str text)
 {
     while (text.len) {
+        if (text.len >= BLOCK_SIZE && block_first(block_at(text.ptr) < 0) == BLOCK_SIZE) {
+            text = str_from(text, BLOCK_SIZE);
+            continue;
+        }
         int32_t c = utf8_next(&text);
         if (c == UTF8_INVALID || is_surrogate(c))
             return false;
@@ -41,6 +47,8 @@ bool utf8_valid(struct str text)
 int text_require_utf8(struct str text, struct error *err)
 {
     struct str line;
+    if (utf8_valid(text) && !str_find(text, STR("\0")))
+        return 0;
     for (size_t number = 1; str_next(&text, '\n', &line); number++)
         if (!utf8_valid(line) || str_find(line, STR("\0")))
             return error_set(err, "%zu: this is not UTF-8; save the file as UTF-8", number);

@@ -33,6 +33,9 @@ TEST(a_malformed_sequence_costs_one_byte)
     for (; *malformed; malformed++) {
         struct str rest = str_of(*malformed);
         assert_false(utf8_valid(rest));
+        for (int blanks = 0; blanks <= 33; blanks++) /* ASCII is skipped in blocks */
+            assert_false(
+                utf8_valid(str_of(str_format(arena, "%*s%s%20s", blanks, "", *malformed, ""))));
         assert_int_equal(utf8_next(&rest), UTF8_INVALID);
         assert_ptr_equal(rest.ptr, *malformed + 1);
     }
