@@ -3,9 +3,11 @@
 #define TERMS_MAX 8
 #define GUARDS 3
 #define WORD_MAX 32
+#define WORD_CLASSES_MAX 24 /* a multiple of four */
+#define KEY_BYTES 16
 #define LATE_FROM 40
-#define RECENT_BITS 12
-#define RECENT (1 << RECENT_BITS)
+#define SLOT_BITS 14
+#define SLOTS (1 << SLOT_BITS)
 
 /* rules.inc is made by rules/to-c.awk. An empty row ends each array. */
 static const struct word_list {
@@ -61,31 +63,37 @@ struct idiom {
     struct str rest; /* its words after the first, joined by _ */
 };
 
-/* All that is known of one word. */
+/* With its length, this tells apart all words of up to KEY_BYTES. */
+struct word_key {
+    uint64_t start, end;
+};
+
+/* All that is known of one word. What every look-up reads comes first, so that it is close together
+ * in the processor's cache. */
 struct entry {
-    VEC(uint16_t) classes;
-    VEC(struct idiom) idioms; /* that start with it */
-    uint32_t followers;       /* the INITIAL() of their second words */
+    struct word_key key;
+    struct str word;
+    uint32_t followers;                        /* the INITIAL() of its idioms' second words */
+    uint16_t count, classes[WORD_CLASSES_MAX]; /* the rest are ANY, which every word has */
+    VEC(struct idiom) idioms;                  /* that start with it */
 };
 
 #define INITIAL(word) (UINT32_C(1) << ((word).ptr[0] & 31))
 
-/* A word's own entry and that of its stem. Entry 0 is empty. */
-struct lookup {
-    char word[16]; /* with its length in the last byte */
-    uint32_t entries[2];
-};
-
 struct grammar {
     struct arena *arena;
-    struct hashmap classes, words;
+    struct hashmap classes;
     size_t last_list;             /* the classes of words.txt follow the given ones, up to this */
-    VEC(struct entry) entries;    /* `words` has their indexes */
+    VEC(struct entry) entries;    /* the first is that of every unknown word */
     VEC(struct pattern) patterns; /* one for each row */
     struct guard_set unguarded;   /* rows that have fewer guards */
     uint64_t used[TEXT_KINDS][ROWS_MAX / 64];
-    struct guard_set *met_by[CLASSES_MAX]; /* NULL if the class meets none */
-    struct lookup *recent;                 /* RECENT of them */
+    struct guard_set *met_by[CLASSES_MAX];
+    struct guard_set none; /* for each class that meets no guard */
+    /* A hash table of indexes into `entries`. It holds only our own words, so no text can make its
+     * hash collide more, and that hash can be quicker than a hashmap's. */
+    uint16_t slots[SLOTS];
+    bool is_full;
 };
 
 static size_t define_class(struct grammar *grammar, struct str name)
@@ -96,21 +104,76 @@ static size_t define_class(struct grammar *grammar, struct str name)
     return *class;
 }
 
+static uint64_t four_bytes(const char *at)
+{
+    uint32_t bytes;
+    memcpy(&bytes, at, sizeof(bytes));
+    return bytes;
+}
+
+/* Pieces that overlap cover the word without a loop, whose end would be mispredicted. */
+static inline struct word_key key_of(struct str word)
+{
+    if (word.len < 4) {
+        const unsigned char *at = (const unsigned char *)word.ptr;
+        int bytes = word.len ? at[0] << 16 | at[word.len / 2] << 8 | at[word.len - 1] : 0;
+        return (struct word_key){ .start = (uint64_t)bytes };
+    }
+    const char *last = word.ptr + word.len - 4;
+    size_t step = word.len >= 8 ? 4 : 0;
+    return (struct word_key){ four_bytes(word.ptr) << 32 | four_bytes(word.ptr + step),
+                              four_bytes(last - step) << 32 | four_bytes(last) };
+}
+
+static inline size_t first_slot(struct word_key key)
+{
+    const uint64_t mixer = 0x9e3779b97f4a7c15;
+    return (size_t)((key.start * mixer + key.end) * mixer >> (64 - SLOT_BITS));
+}
+
+/* The word's slot, or the empty slot where it would go. */
+static inline size_t slot_of(const struct grammar *grammar, struct str word)
+{
+    struct word_key key = key_of(word);
+    size_t slot = first_slot(key);
+    for (; grammar->slots[slot]; slot = (slot + 1) % SLOTS) {
+        const struct entry *entry = &grammar->entries.at[grammar->slots[slot]];
+        if (entry->key.start == key.start && entry->key.end == key.end &&
+            entry->word.len == word.len && (word.len <= KEY_BYTES || str_equal(entry->word, word)))
+            break;
+    }
+    return slot;
+}
+
+static inline size_t find_word(const struct grammar *grammar, struct str word)
+{
+    return grammar->slots[slot_of(grammar, word)];
+}
+
+static uint16_t add_entry(struct grammar *grammar, struct str word)
+{
+    VEC_ADD(grammar->arena, &grammar->entries,
+            { key_of(word), word, .classes = { [0 ... WORD_CLASSES_MAX - 1] = CLASS_ANY } });
+    return (uint16_t)(grammar->entries.len - 1);
+}
+
 static void add_word(struct grammar *grammar, struct str rest, size_t class)
 {
     struct str word;
     str_next(&rest, '_', &word);
-    size_t *index = hashmap_at(&grammar->words, word);
-    if (!*index) {
-        *index = grammar->entries.len;
-        VEC_ADD(grammar->arena, &grammar->entries, { 0 });
-    }
+    uint16_t *index = &grammar->slots[slot_of(grammar, word)];
+    grammar->is_full |= grammar->entries.len == SLOTS / 2 ||
+                        (!rest.len && grammar->entries.at[*index].count == WORD_CLASSES_MAX);
+    if (grammar->is_full)
+        return;
+    if (!*index)
+        *index = add_entry(grammar, word);
     struct entry *entry = &grammar->entries.at[*index];
     if (rest.len) {
         VEC_ADD(grammar->arena, &entry->idioms, { class, rest });
         entry->followers |= INITIAL(rest);
     } else {
-        VEC_ADD(grammar->arena, &entry->classes, (uint16_t) class);
+        entry->classes[entry->count++] = (uint16_t) class;
     }
 }
 
@@ -207,7 +270,8 @@ static void add_guards(struct grammar *grammar, size_t row)
                 if (atom->sign != '|')
                     continue;
                 struct guard_set **set = &grammar->met_by[guard_of(term, atom)];
-                *set = *set ? *set : ARENA_NEW(grammar->arena, struct guard_set);
+                if (*set == &grammar->none)
+                    *set = ARENA_NEW(grammar->arena, struct guard_set);
                 (*set)->rows[guards][row / 64] |= bit;
             }
             guards++;
@@ -242,9 +306,10 @@ int grammar_new(struct arena *arena, struct grammar **out, struct error *err)
 {
     static const char *const given[] = { GIVEN_CLASSES(AS_TEXT) };
     struct grammar *grammar = *out = ARENA_NEW(arena, struct grammar);
-    grammar->arena = grammar->classes.arena = grammar->words.arena = arena;
-    grammar->recent = arena_alloc(arena, RECENT * sizeof(struct lookup));
-    VEC_ADD(arena, &grammar->entries, { 0 });
+    grammar->arena = grammar->classes.arena = arena;
+    add_entry(grammar, STR(""));
+    for (size_t class = 0; class < CLASSES_MAX; class ++)
+        grammar->met_by[class] = &grammar->none;
     for (size_t i = 0; i < COUNT_OF(given); i++)
         define_class(grammar, str_of(given[i]));
     for (const struct word_list *list = word_lists; list->class; list++) {
@@ -256,6 +321,9 @@ int grammar_new(struct arena *arena, struct grammar **out, struct error *err)
     for (size_t row = 0; grammar_rows[row].id; row++)
         if (compile_row(grammar, row, err) < 0)
             return -1;
+    if (grammar->is_full)
+        return error_set(err, "the lint tables have too many words, or a word in over %d classes",
+                         WORD_CLASSES_MAX);
     return 0;
 }
 
@@ -270,23 +338,26 @@ static size_t find_stem(const struct grammar *grammar, struct str word)
         { { "ed", 2 }, "e" }, { { "ed", 2 }, "" },    { { "ed", 2 }, NULL }, { { "ing", 3 }, "e" },
         { { "ing", 3 }, "" }, { { "ing", 3 }, NULL },
     };
-    if (word.len < 4 || word.len > WORD_MAX || !strchr("sdg", word.ptr[word.len - 1]))
+    int last = word.len >= 4 && word.len <= WORD_MAX ? word.ptr[word.len - 1] : 0;
+    if (last != 's' && last != 'd' && last != 'g')
         return 0;
+#pragma GCC unroll 10
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        char stem[WORD_MAX];
+        char changed[WORD_MAX];
         size_t len = word.len - endings[i].ending.len;
-        if (word.ptr[len] != endings[i].ending.ptr[0] ||
-            !str_equal(str_from(word, len), endings[i].ending) ||
+        if (!str_equal(str_from(word, len), endings[i].ending) ||
             (len < 3 && !str_starts(word, "us")))
             continue;
-        memcpy(stem, word.ptr, word.len);
-        if (!endings[i].instead && stem[len - 1] != stem[len - 2])
+        struct str stem = str_head(word, len);
+        if (!endings[i].instead && stem.ptr[len - 1] != stem.ptr[len - 2])
             continue;
-        if (!endings[i].instead)
-            len--;
-        else if (*endings[i].instead)
-            stem[len++] = *endings[i].instead;
-        size_t entry = hashmap_get(&grammar->words, (struct str){ stem, len });
+        if (!endings[i].instead) {
+            stem.len--;
+        } else if (*endings[i].instead) {
+            stem.ptr = memcpy(changed, word.ptr, len);
+            changed[stem.len++] = *endings[i].instead;
+        }
+        size_t entry = find_word(grammar, stem);
         if (entry)
             return entry;
     }
@@ -295,44 +366,28 @@ static size_t find_stem(const struct grammar *grammar, struct str word)
 
 bool grammar_word_is(const struct grammar *grammar, struct str word, const char *name)
 {
-    size_t class = grammar_class(grammar, name);
-    EACH(own, grammar->entries.at[hashmap_get(&grammar->words, word)].classes)
-        if (*own == class)
+    const struct entry *entry = &grammar->entries.at[find_word(grammar, word)];
+    size_t class = entry->count ? grammar_class(grammar, name) : CLASS_NONE;
+    for (size_t i = 0; i < entry->count; i++)
+        if (entry->classes[i] == class)
             return true;
     return false;
 }
 
 void window_clear(struct window *window)
 {
-    window->matches = 0;
-    while (window->count)
-        window->places[window->present[--window->count]] = 0;
+    for (size_t i = window->count; i-- > 0;)
+        window->places[window->present[i]] = 0;
+    window->count = window->matches = 0;
 }
 
-/* With no branch, since none could be predicted. */
-static void window_mark(struct window *window, size_t class, uint64_t places)
+/* With no branch, since none could be predicted. `count` is the window's own or, so that it can
+ * stay in a register, a copy. */
+static inline void window_mark(struct window *window, size_t *count, size_t class, uint64_t places)
 {
-    window->present[window->count] = (uint16_t) class;
-    window->count += !window->places[class];
+    window->present[*count] = (uint16_t) class;
+    *count += !window->places[class];
     window->places[class] |= places;
-}
-
-static struct lookup look_up(const struct grammar *grammar, struct str word)
-{
-    struct lookup found = { 0 };
-    uint64_t hash = 0;
-    bool fits = word.len < sizeof(found.word);
-    for (size_t i = 0; fits && i < word.len; i++)
-        hash = hash * 31 + (unsigned char)(found.word[i] = word.ptr[i]);
-    found.word[sizeof(found.word) - 1] = (char)word.len;
-    struct lookup *slot = &grammar->recent[hash * 0x9e3779b97f4a7c15 >> (64 - RECENT_BITS)];
-    if (fits && memcmp(slot->word, found.word, sizeof(found.word)) == 0)
-        return *slot;
-    found.entries[0] = (uint32_t)hashmap_get(&grammar->words, word);
-    found.entries[1] = (uint32_t)find_stem(grammar, word);
-    if (fits)
-        *slot = found;
-    return found;
 }
 
 /* How many of the tokens an idiom takes whose first word is the first of them, or 0. */
@@ -351,31 +406,43 @@ static size_t idiom_length(struct str rest, const struct token *tokens, size_t c
     return 0;
 }
 
+/* `tokens` start with the word, whose place is `bit`. */
+static inline void put_entry(const struct entry *entry, struct window *window, uint64_t bit,
+                             const struct token *tokens, size_t count)
+{
+    size_t present = window->count;
+    /* Four at a time, so that most words take one turn and the loop's end is predicted. */
+    for (size_t i = 0; !i || i < entry->count; i += 4)
+#pragma GCC unroll 4
+        for (size_t j = 0; j < 4; j++)
+            window_mark(window, &present, entry->classes[i + j], bit);
+    window->count = present;
+    if (count < 2 || !tokens[1].word.len || !(entry->followers & INITIAL(tokens[1].word)))
+        return;
+    EACH(idiom, entry->idioms) {
+        size_t len = idiom_length(idiom->rest, tokens, count);
+        if (len)
+            window_mark(window, &window->count, idiom->class, bit * ((1U << len) - 1));
+    }
+}
+
 static void put_word(const struct grammar *grammar, struct window *window, size_t place,
                      const struct token *tokens, size_t count)
 {
-    const struct lookup found = look_up(grammar, tokens->word);
+    const struct entry *entries = grammar->entries.at;
+    struct str word = tokens->word;
     uint64_t bit = UINT64_C(1) << place;
-    uint64_t given = tokens->given | (place >= LATE_FROM ? GIVEN(LATE) : 0);
-    if (!found.entries[1])
-        given |= GIVEN(BASE);
-    else if (!str_ends(tokens->word, "s"))
-        given |= str_ends(tokens->word, "g") ? GIVEN(ING) : GIVEN(ED);
-    for (; given; given &= given - 1)
-        window_mark(window, (size_t)__builtin_ctzll(given), bit);
-    uint32_t next = count > 1 && tokens[1].word.len ? INITIAL(tokens[1].word) : 0;
-    for (size_t i = 0; i < COUNT_OF(found.entries); i++) {
-        const struct entry *entry = &grammar->entries.at[found.entries[i]];
-        EACH(class, entry->classes)
-            window_mark(window, *class, bit);
-        if (!(entry->followers & next))
-            continue;
-        EACH(idiom, entry->idioms) {
-            size_t len = idiom_length(idiom->rest, tokens, count);
-            if (len)
-                window_mark(window, idiom->class, bit * ((1U << len) - 1));
-        }
+    for (uint64_t given = tokens->given; given; given &= given - 1)
+        window_mark(window, &window->count, (size_t)__builtin_ctzll(given), bit);
+    put_entry(&entries[find_word(grammar, word)], window, bit, tokens, count);
+    size_t stem = find_stem(grammar, word);
+    if (!stem) {
+        window_mark(window, &window->count, CLASS_BASE, bit);
+        return;
     }
+    put_entry(&entries[stem], window, bit, tokens, count);
+    if (!str_ends(word, "s"))
+        window_mark(window, &window->count, str_ends(word, "g") ? CLASS_ING : CLASS_ED, bit);
 }
 
 void window_fill(const struct grammar *grammar, struct window *window, const struct token *tokens,
@@ -385,8 +452,11 @@ void window_fill(const struct grammar *grammar, struct window *window, const str
     count = LESSER(count, WINDOW_WORDS);
     if (!count)
         return;
+    uint64_t all = UINT64_MAX >> (WINDOW_WORDS - count);
     for (where |= GIVEN(ANY); where; where &= where - 1)
-        window_mark(window, (size_t)__builtin_ctzll(where), UINT64_MAX >> (WINDOW_WORDS - count));
+        window_mark(window, &window->count, (size_t)__builtin_ctzll(where), all);
+    if (count > LATE_FROM)
+        window_mark(window, &window->count, CLASS_LATE, all & UINT64_MAX << LATE_FROM);
     for (size_t i = 0; i < count; i++)
         put_word(grammar, window, i, tokens + i, count - i);
 }
@@ -444,8 +514,6 @@ static uint64_t clause_places(const struct clause *clause, const struct window *
 
 static inline void meet_guards(struct guard_set *restrict met, const struct guard_set *more)
 {
-    if (!more)
-        return;
 #pragma GCC unroll 3
     for (size_t guard = 0; guard < GUARDS; guard++)
 #pragma GCC unroll 8
@@ -486,7 +554,7 @@ void window_match(const struct grammar *grammar, struct window *window, enum tex
         }
         if (!places)
             continue;
-        window_mark(window, pattern->class, places);
+        window_mark(window, &window->count, pattern->class, places);
         window->matched[window->matches++] = (uint8_t)row;
         meet_guards(&met, grammar->met_by[pattern->class]);
     }
