@@ -21,10 +21,7 @@ enum format {
 };
 
 /* For "%zu pin%s". */
-static inline const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
+#define plural(count) ((count) == 1 ? "" : "s")
 
 /* `word` as it must be written in a command for a shell. */
 static inline const char *shell_quoted(struct arena *into, const char *word)

@@ -253,8 +253,9 @@ static void show_next_steps(const struct adoption *a, struct screen *screen)
     advise(screen, unheld,
            "Only a client with the hook is held to a skill's pin; give others `pinlatch serve "
            "--skills`.");
-    advise(screen, shared && !a->request->local,
-           "Commit .pinlatch with the configs; a teammate then runs `pinlatch install`.");
+    if (shared && !a->request->local) /* advise() would give the teammate this user's --state */
+        screen_print(screen, STYLE_PLAIN, "%s\n",
+                     "Commit .pinlatch with the configs; a teammate then runs `pinlatch install`.");
     advise(screen, done[TASK_SERVER] || done[TASK_PLUGIN] || done[TASK_HOOK],
            "Restart your clients. `pinlatch init --undo` puts their configs back.");
 }

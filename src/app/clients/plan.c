@@ -11,6 +11,7 @@
 #include "core/source/bridge.h"
 #include "trusted/infer/infer.h"
 #include "trusted/source/command.h"
+#include "trusted/source/shown.h"
 
 #define OPAQUE_MIN 24
 
@@ -162,13 +163,6 @@ static const char *portable_word(const struct planning *p, const char *before, s
             add_reference(p, &out, &piece);
     }
     return buf_str(&out).ptr;
-}
-
-bool name_has_any(const char *name, const char *const *parts)
-{
-    while (*parts && !strcasestr(name, *parts))
-        parts++;
-    return *parts;
 }
 
 static void add_header(const struct planning *p, struct str name, struct str value)

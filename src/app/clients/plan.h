@@ -28,9 +28,6 @@ MUST_USE int plan_entry(struct arena *arena, const struct entry *entry,
 struct subject plan_subject(struct arena *arena, const struct subject *plain,
                             const struct plan *plan);
 
-/* Whether any of `parts` occurs in a variable's or a header's name, in either case. */
-bool name_has_any(const char *name, const char *const *parts);
-
 /* plan_draft.c makes the pin that a plan suggests. `subject` has the plan's folder and variables.
  */
 

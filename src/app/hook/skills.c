@@ -168,15 +168,6 @@ static void deny_unpinned(struct skill_guard *g, const char *folder)
            str_format(g->arena, "%s review it with %s.", who_can(g), how), NULL);
 }
 
-/* A pin's digest leaves out some names, such as .venv, and all that is below those names. */
-static bool is_hashed(struct arena *arena, const char *entry)
-{
-    for (struct str rest = str_of(entry), name; str_next(&rest, '/', &name);)
-        if (tree_ignores(str_dup(arena, name)))
-            return false;
-    return true;
-}
-
 int skill_guard_find_pin(struct skill_guard *g, const char *folder, const struct known_pin **out,
                          struct error *err)
 {
@@ -187,7 +178,7 @@ int skill_guard_find_pin(struct skill_guard *g, const char *folder, const struct
     if (skill_guard_read_pins(g, folder, err) < 0)
         return -1;
     *out = pin_index_find(&g->index, real, &entry);
-    if (*out && !is_hashed(g->arena, entry))
+    if (*out && tree_ignores_path(entry))
         *out = NULL;
     return 0;
 }
@@ -440,7 +431,7 @@ int skill_guard_run(struct skill_guard *g, const char *path, const struct shell_
     const struct known_pin *known = pin_index_find(&g->index, path, &entry);
     if (!known)
         return check_unpinned(g, path, err);
-    if (!is_hashed(g->arena, entry))
+    if (tree_ignores_path(entry))
         return 0; /* such as pip in its .venv, which `run` does not have */
     if (file_exists(path_join(g->arena, path, "__main__.py")))
         entry = path_join(g->arena, entry, "__main__.py");

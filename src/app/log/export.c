@@ -144,7 +144,7 @@ static void count_taken(struct exporter *e, const struct parcel *parcels, size_t
     struct error said;
     if (rejected) {
         error_set(&said, "the collector rejected %" PRId64 " record%s: %.*s", rejected,
-                  log_plural(rejected), STR_ARG(str_of(delivery->why)));
+                  plural(rejected), STR_ARG(str_of(delivery->why)));
         terminal_error(&said);
     } else if (str_of(delivery->why).len) {
         error_set(&said, "the collector warns: %.*s", STR_ARG(str_of(delivery->why)));
@@ -337,7 +337,7 @@ static void print_export(const struct exporter *e, enum format format, int64_t d
         print_json(&w);
         return;
     }
-    printf("Exported %" PRId64 " record%s.\n", e->exported, log_plural(e->exported));
+    printf("Exported %" PRId64 " record%s.\n", e->exported, plural(e->exported));
     if (damaged > e->unreadable)
         puts("The log is DAMAGED, and the export says so.");
     if (e->rejected || (!e->exported && file && !file_exists(file) && file_exists(e->cursor_path)))

@@ -74,11 +74,6 @@ MUST_USE int log_export(const struct log_request *request, const char *output, c
 /* The damage that nobody has acknowledged, and the command that does so. */
 void log_print_problems(const struct audit *audit, FILE *stream);
 
-static inline const char *log_plural(int64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 /* An evidence record as one line for a person. */
 
 void render_record(struct screen *screen, const struct json *record);

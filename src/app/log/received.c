@@ -130,12 +130,12 @@ static void print_report_as_text(struct arena *arena, const struct received_repo
         fputs("The exported records are consistent.", stdout);
     printf(" %" PRId64 " record%s from %" PRId64 " host%s; runs: %" PRId64 " ended, %" PRId64
            " with no end, %" PRId64 " damaged.\n",
-           report->records, log_plural(report->records), report->hosts, log_plural(report->hosts),
+           report->records, plural(report->records), report->hosts, plural(report->hosts),
            report->ended_runs, report->open_runs, report->damaged_runs);
     if (report->duplicates || report->others)
         printf("Passed over %" PRId64 " duplicate%s, and %" PRId64 " record%s of other programs.\n",
-               report->duplicates, log_plural(report->duplicates), report->others,
-               log_plural(report->others));
+               report->duplicates, plural(report->duplicates), report->others,
+               plural(report->others));
     puts("This check cannot know:");
     for (size_t i = 0; i < COUNT_OF(unknowns); i++)
         printf("  - %s\n", unknowns[i].words);

@@ -109,11 +109,11 @@ void summary_render_gaps(const struct summary *summary, struct screen *screen)
                 screen_print(screen, STYLE_WARNING,
                              "Incomplete for %s: in %" PRId64 " run%s, %s.\n",
                              text_escaped(&scratch, str_of(subject->name)), subject->gaps[gap],
-                             log_plural(subject->gaps[gap]), gaps[gap].meaning);
+                             plural(subject->gaps[gap]), gaps[gap].meaning);
     if (summary->pruned)
         screen_print(screen, STYLE_WARNING,
                      "Incomplete: the log was pruned of %" PRId64 " run%s of this time.\n",
-                     summary->pruned, log_plural(summary->pruned));
+                     summary->pruned, plural(summary->pruned));
     if (summary->damaged)
         screen_print(
             screen, STYLE_WARNING,
@@ -121,7 +121,7 @@ void summary_render_gaps(const struct summary *summary, struct screen *screen)
     if (summary->acknowledged)
         screen_print(screen, STYLE_WARNING,
                      "Uncertain: the log has %" PRId64 " run%s whose damage was acknowledged.\n",
-                     summary->acknowledged, log_plural(summary->acknowledged));
+                     summary->acknowledged, plural(summary->acknowledged));
 }
 
 static void add_count(struct table *table, const struct host_summary *host, uint64_t count,

@@ -99,7 +99,7 @@ static void print_audit_as_text(const struct audit *audit)
     print_damage(audit->arena, &audit->acknowledged, stdout);
     log_print_problems(audit, stdout);
     printf("The log is %s. %" PRId64 " sound record%s", audit->problems.len ? "DAMAGED" : sound,
-           audit->records, log_plural(audit->records));
+           audit->records, plural(audit->records));
     for (enum run_state state = 0; state < RUN_STATES; state++) {
         if (audit->runs[state]) {
             printf("%s%" PRId64 " %s", lead, audit->runs[state], states[state].words);
@@ -175,17 +175,17 @@ static void print_pruning_as_text(const struct pruning *pruning)
     const struct audit *audit = &pruning->audit;
     log_print_problems(audit, stdout);
     printf("%s %" PRId64 " run%s, with %" PRId64 " record%s, from before %.19sZ.\n",
-           pruning->dry_run ? "Would remove" : "Removed", pruning->runs, log_plural(pruning->runs),
-           pruning->records, log_plural(pruning->records), pruning->before.text);
+           pruning->dry_run ? "Would remove" : "Removed", pruning->runs, plural(pruning->runs),
+           pruning->records, plural(pruning->records), pruning->before.text);
     if (pruning->too_young)
         printf("Kept %" PRId64 " run%s: the policy %s keeps evidence for at least %s.\n",
-               pruning->too_young, log_plural(pruning->too_young),
+               pruning->too_young, plural(pruning->too_young),
                text_escaped(audit->arena, str_of(pruning->keep_policy)),
                unit_format(UNIT_TIME, pruning->keep).text);
     if (pruning->unexported)
         printf("Kept %" PRId64 " run%s: the policy %s wants evidence exported first, and no "
                "destination has taken all of %s records. %s.\n",
-               pruning->unexported, log_plural(pruning->unexported),
+               pruning->unexported, plural(pruning->unexported),
                text_escaped(audit->arena, str_of(pruning->export_policy)),
                pruning->unexported == 1 ? "its" : "their",
                message_shown(audit->arena, "Run `pinlatch log export`"));
@@ -309,8 +309,7 @@ int log_claims(const struct log_request *request, struct error *err)
         json_close(&w, '}');
         print_json(&w);
     } else {
-        printf("%s%" PRId64 " call%s\n", tally.calls ? "\n" : "", tally.calls,
-               log_plural(tally.calls));
+        printf("%s%" PRId64 " call%s\n", tally.calls ? "\n" : "", tally.calls, plural(tally.calls));
         for (enum claim_status status = 0; status < CLAIM_STATUSES; status++)
             printf("%8" PRId64 " %s\n", tally.statuses[status], claim_status_names[status]);
         for (enum claim_gap gap = 0; gap < CLAIM_GAPS; gap++)

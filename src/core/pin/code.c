@@ -7,12 +7,8 @@
 /* A root inside a folder that trees leave out is not part of the outer one. */
 static bool holds(const char *outer, const char *inner)
 {
-    AUTO_ARENA struct arena scratch = { 0 };
     const char *below = path_below(inner, outer);
-    for (struct str rest = str_of(below), name; str_next(&rest, '/', &name);)
-        if (tree_ignores(str_dup(&scratch, name)))
-            return false;
-    return below;
+    return below && !tree_ignores_path(below);
 }
 
 static int by_path(const void *a, const void *b)

@@ -8,9 +8,19 @@
 #define NAMED_MAX 3
 #define LINKS_MAX 40
 
+#define IGNORED WORDS(".git", ".venv", "__pycache__", ".DS_Store")
+
 bool tree_ignores(const char *name)
 {
-    return str_among(str_of(name), WORDS(".git", ".venv", "__pycache__", ".DS_Store"));
+    return str_among(str_of(name), IGNORED);
+}
+
+bool tree_ignores_path(const char *path)
+{
+    for (struct str rest = str_of(path), name; str_next(&rest, '/', &name);)
+        if (str_among(name, IGNORED))
+            return true;
+    return false;
 }
 
 static int by_path(const void *a, const void *b)

@@ -36,7 +36,7 @@ void shown_in_command(struct arena *arena, const struct strv *words, shown_list 
     }
 }
 
-static bool mentions(const char *name, const char *const *parts)
+bool name_has_any(const char *name, const char *const *parts)
 {
     while (*parts && !strcasestr(name, *parts))
         parts++;
@@ -153,13 +153,13 @@ void shown_propose_variable(struct arena *arena, const struct subject *subject,
                             struct shown_value variable, struct pin *pin)
 {
     struct path_search s = { arena, subject, pin };
-    bool is_settings = mentions(variable.name, WORDS("_HOME", "CONFIG", "CERT"));
+    bool is_settings = name_has_any(variable.name, WORDS("_HOME", "CONFIG", "CERT"));
     bool is_data =
-        mentions(variable.name, WORDS("MEMORY", "DB", "DATABASE", "SQLITE", "STOR", "LOG_"));
+        name_has_any(variable.name, WORDS("MEMORY", "DB", "DATABASE", "SQLITE", "STOR", "LOG_"));
     if (propose_address(&s, variable.value) || !is_spelled_as_path(variable.value))
         return;
     bool is_list = !file_exists(variable.value) &&
-                   mentions(variable.name, WORDS("DIR", "ROOTS", "FOLDERS", "PATHS"));
+                   name_has_any(variable.name, WORDS("DIR", "ROOTS", "FOLDERS", "PATHS"));
     for (struct str rest = str_of(variable.value); rest.len;) {
         const char *path = str_dup(arena, str_until(rest, is_list ? ",:" : ""));
         rest = str_from(rest, strlen(path) + 1);
@@ -268,7 +268,7 @@ static void propose_pairs(struct arena *arena, const shown_list *values, struct 
 {
     EACH(it, *values) {
         struct str stem;
-        if (mentions(it->name, WORDS("listen", "bind", "callback", "redirect", "allowed")))
+        if (name_has_any(it->name, WORDS("listen", "bind", "callback", "redirect", "allowed")))
             continue;
         uint16_t usual = port_in_name(it->name);
         if (stem_before(it->name, HOST_ENDINGS, &stem)) {

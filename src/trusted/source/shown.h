@@ -30,3 +30,6 @@ void shown_propose_variable(struct arena *arena, const struct subject *subject,
 /* Proposes each host that is in a URL or a connection string, or that one value names while another
  * has its port. Never a pattern. */
 void shown_propose_hosts(struct arena *arena, const shown_list *values, struct pin *pin);
+
+/* Whether any of `parts` occurs in a variable's or a header's name, in either case. */
+bool name_has_any(const char *name, const char *const *parts);
