@@ -131,7 +131,7 @@ static void add_advisory(struct auditing *a, const struct holding *holding, cons
     VEC_ADD(a->arena, &a->out->advisories, advisory);
 }
 
-/* A plugin's packages say nothing of a server of its that has none. */
+/* Reports a subject that has no package to look up, and each such server of a plugin. */
 static void add_empty_gaps(struct auditing *a, const struct holding *holding, size_t packages)
 {
     const struct pin *pin = holding->pin;

@@ -2,7 +2,7 @@
 
 #include "core/secret/secret.h"
 
-/* A pin has only a variable's name, so this asks whether a key would be a secret under it. */
+/* A pin has a variable's name and not its value, so the name is tried with a made-up key. */
 static bool names_a_credential(const char *name)
 {
     return secret_is_named(str_of(name), STR("q7Zk2Lm9Xw4Rt8Vb3Nc6"));

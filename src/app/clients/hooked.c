@@ -149,7 +149,8 @@ static bool value_is(const struct value *value, const char *text)
     return value && str_is(value->text, text);
 }
 
-/* In the words of Copilot, Codex or Gemini CLI. The last lists single hooks by their commands. */
+/* Knows the settings of Copilot, Codex and Gemini CLI. Gemini CLI can also turn off a single hook,
+ * by listing its command. */
 static bool turns_hook_off(struct arena *arena, const struct client *client,
                            const struct value *root)
 {

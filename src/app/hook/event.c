@@ -98,7 +98,8 @@ static int read_command(struct arena *arena, const struct json *event, struct ho
     return read_text(arena, event, WORDS("command_name"), &out->text, err);
 }
 
-/* Copilot, VS Code and Cursor run Claude Code's settings. Only the first two stamp their events. */
+/* Copilot, VS Code and Cursor run the hook in Claude Code's settings too, so the event has to show
+ * who sent it. Only Copilot and VS Code put a timestamp in it. */
 static const struct client *sender_of(const struct client *called, const struct json *event)
 {
     if (called != CLAUDE_CODE)

@@ -28,7 +28,7 @@ static void add_name(struct arena *arena, struct name_set *set, const char *name
         strv_add(arena, &set->names, name);
 }
 
-/* The command comes before the names, of which a long line loses the last. */
+/* The command comes before the names, because a long line is cut at its end. */
 static void add_line(struct skill_guard *g, const char *what, const char *command,
                      const struct strv *names, struct strv *lines)
 {

@@ -20,7 +20,8 @@ static bool has_gap(const struct subject_summary *subject)
     return subject->gaps[GAP_UNSEEN] || subject->gaps[GAP_UNSIZED] || subject->gaps[GAP_KILLED];
 }
 
-/* The subject's hosts as one. No bytes at all count as a size only if there is no gap. */
+/* The sum over the subject's hosts. If there is a gap and nothing was counted, the sum is unknown
+ * and not 0. */
 static struct host_summary total_of(const struct subject_summary *subject)
 {
     struct host_summary total = { .is_counted = !has_gap(subject), .is_unsized = has_gap(subject) };

@@ -74,7 +74,7 @@ static void add_parts(struct arena *arena, const struct pin *old, const struct p
             add_part(arena, new, part, NULL, out);
 }
 
-/* The plugin's own changes have its files already. */
+/* A copy of a server's pin without the plugin's files, whose changes are listed for the plugin. */
 static const struct pin *without_files(struct arena *arena, const struct pin *server)
 {
     if (!server)

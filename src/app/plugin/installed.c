@@ -249,7 +249,8 @@ static void find_claude(struct finding_plugins *f, const char *project)
 
 /* Gemini CLI */
 
-/* The last rule that matches decides, so an extension is off everywhere only by this one. */
+/* The last rule that matches decides, so an extension is off everywhere only if its last rule turns
+ * it off for every folder. */
 static bool is_off_everywhere(const struct value *switches, const char *name)
 {
     const struct value *rules = value_get(value_get(switches, name), "overrides");

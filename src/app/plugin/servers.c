@@ -11,7 +11,7 @@
 #define SERVERS_MAX 64
 #define DATA_VARIABLE "${CLAUDE_PLUGIN_DATA}"
 
-/* A server is started in the project, so a dot does for the client's names for that. */
+/* Expands the client's variables. A server starts in the project, so "." names that folder. */
 static void fill_in(struct arena *arena, struct value *value, const char *root)
 {
     EACH(item, value->items)

@@ -38,7 +38,7 @@ static const struct pinned_plugin *find_pin(const pinned_plugins *pins,
     return NULL;
 }
 
-/* Of the files in which it is turned on. */
+/* The scopes of the settings files that turn the plugin on. */
 static unsigned scopes_of(const struct installed_plugin *plugin)
 {
     return (plugin->users_switch ? SCOPE_USER : 0) | (plugin->projects_switch ? SCOPE_PROJECT : 0);

@@ -124,7 +124,8 @@ static int fetch_row(struct arena *arena, void *context, struct strv *answer, st
     return status;
 }
 
-/* Two starts of one server could fight over its database, or over its only session. */
+/* The command or the URL, which shows when two rows are the same server. Two starts of it at once
+ * could fight over its database, or over its only session. */
 static const char *server_of(struct arena *arena, const struct roster_row *row)
 {
     const struct source *source = &row->review.proposal.pin->source;

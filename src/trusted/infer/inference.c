@@ -19,7 +19,8 @@ bool inference_may_grant(const struct inference *n)
     return n->how.reach && !n->pin->settings.no_sandbox;
 }
 
-/* A virtual environment links to its interpreter, and a tree leaves it out only if it is .venv. */
+/* A folder with a virtual environment in it cannot be pinned, since that links to an interpreter
+ * outside. One that is named .venv does no harm, because a tree leaves it out. */
 static bool holds_a_venv(const struct inference *n, const char *path)
 {
     struct strv names = { 0 };
@@ -32,7 +33,8 @@ static bool holds_a_venv(const struct inference *n, const char *path)
     return file_exists(path_join(n->arena, path, "pyvenv.cfg"));
 }
 
-/* The review shows a link's own name, and notes.txt could lead to a key. */
+/* The review shows a link by its own name, and a link named notes.txt could lead to a key. So a
+ * link must stay in the project, or lead to code. */
 static bool is_what_it_seems(const struct inference *n, const char *path)
 {
     const char *workspace = n->subject->machine.workspace;
@@ -51,7 +53,7 @@ bool infer_is_shared(const char *folder)
            word_in(str_of(path_base(folder)), "bin Downloads Desktop Documents");
 }
 
-/* Not a folder that others share, and none with the subject's data in it. */
+/* A folder is not pinned if it holds a grant, since the subject's data would then be its code. */
 bool inference_may_pin(const struct inference *n, const char *path)
 {
     const char *wanted = inference_portable(n, path);

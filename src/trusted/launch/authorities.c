@@ -46,7 +46,7 @@ struct str authorities_system(struct arena *arena)
     return buf_str(&pem);
 }
 
-/* Node goes on without a file that it cannot read, so users have stale values. */
+/* A file that cannot be read is no error. Node allows that too, so the variable is often stale. */
 struct str authorities_extra(struct arena *arena)
 {
     struct buf pem = { .arena = arena };

@@ -62,7 +62,8 @@ static struct tally *add_tally(struct traffic *traffic, struct tally tally, int6
     return &traffic->tallies.at[traffic->tallies.len - 1];
 }
 
-/* NULL if there is no such tally, and already `room` others that gather. */
+/* Finds or adds the tally for `wanted` among those with no slot. NULL if there is none for it, and
+ * there are `room` of them already. */
 static struct tally *gather(struct traffic *traffic, const struct tally *wanted, size_t room,
                             int64_t now)
 {

@@ -33,7 +33,7 @@ int pypi_age_options(const struct freezing *f, const struct strv *wanted, struct
     return 0;
 }
 
-/* That of its newest file, since a file can be added to a release at any time. */
+/* When the release's newest file was uploaded, since a file can be added to it at any time. */
 static int64_t upload_time(const char *lock)
 {
     int64_t newest = 0;

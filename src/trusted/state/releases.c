@@ -5,7 +5,8 @@
 #include "base/path.h"
 #include "base/units.h"
 
-/* Two registries may have other bytes under one name and version. An image is its digest. */
+/* The key has a package's hashes, since two registries may have different bytes under one name and
+ * version. For an image, the digest is enough. */
 static const char *record_path(struct arena *arena, const struct places *places,
                                const struct package *package)
 {
