@@ -23,6 +23,9 @@ struct tree {
 /* Names that are left out of the digest and of the copy, so that they never run. */
 bool tree_ignores(const char *name);
 
+/* Whether a relative path has such a name anywhere in it. */
+bool tree_ignores_path(const char *path);
+
 bool is_source_file(const char *name);
 bool is_sample_file(const char *name); /* such as .env.example */
 
