@@ -40,6 +40,14 @@ static const char *end_of_flags(const char *at)
     return is_quoted ? NULL : at;
 }
 
+/* `init --local` chooses where the pins go, and refuses --pins. */
+static bool lacks(struct str command, const char *flag)
+{
+    struct str name = str_until(str_of(flag), " ");
+    return !str_find(command, name) &&
+           !(str_is(name, "--pins") && str_starts(command, PROGRAM "init --local"));
+}
+
 const char *suggestions_completed(struct arena *arena, const char *text)
 {
     if (!carried.len || !text)
@@ -53,8 +61,7 @@ const char *suggestions_completed(struct arena *arena, const char *text)
             break;
         buf_add(&out, (struct str){ rest, (size_t)(end - rest) });
         EACH(flag, carried)
-            if (is_command &&
-                !str_find((struct str){ at, (size_t)(end - at) }, str_until(str_of(*flag), " ")))
+            if (is_command && lacks((struct str){ at, (size_t)(end - at) }, *flag))
                 buf_printf(&out, " %s", *flag);
         rest = end;
     }

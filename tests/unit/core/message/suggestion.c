@@ -8,6 +8,7 @@ TEST(a_command_gets_the_flags_once_and_never_inside_a_word)
         { "run `pinlatch diff a` now", "run `pinlatch diff a --pins '/p q' --state /s` now" },
         { "Next: pinlatch list\n", "Next: pinlatch list --pins '/p q' --state /s\n" },
         { "`pinlatch add a -- b`", "`pinlatch add a --pins '/p q' --state /s -- b`" },
+        { "`pinlatch init --local`", "`pinlatch init --local --state /s`" },
         { "`pinlatch login a --pins /x`", "`pinlatch login a --pins /x --state /s`" },
         { "pinlatch approve a --read '/`;'\\'' -- '",
           "pinlatch approve a --read '/`;'\\'' -- ' --pins '/p q' --state /s" },
