@@ -66,22 +66,24 @@ const struct command *command_find(char ***argv)
     return NULL;
 }
 
-/* The flags that say where things are may also come before the command. */
-static char **leading_flags(struct invocation *in, char **argv)
+/* The flags that say where things are may also come before the command. This takes one of them, and
+ * returns its value or NULL. It allocates nothing, since only the command says which status a lack
+ * of memory has. */
+static const char *take_leading_flag(char ***argv, enum flag *flag)
 {
     const enum flag leading[] = { FLAG_PINS, FLAG_STATE };
-    for (size_t i = 0; *argv && i < COUNT_OF(leading);) {
-        const char *name = str_format(in->arena, "--%s=", flag_name(leading[i]));
-        bool joined = str_starts(str_of(*argv), name);
-        if (!joined && !(argv[1] && str_is(str_head(str_of(name), strlen(name) - 1), *argv))) {
-            i++;
+    const char *word = **argv;
+    struct str written = str_until(str_of(word), "=");
+    for (size_t i = 0; word && str_starts(written, "--") && i < COUNT_OF(leading); i++) {
+        bool is_joined = word[written.len];
+        const char *value = is_joined ? word + written.len + 1 : (*argv)[1];
+        if (!value || !str_is(str_from(written, 2), flag_name(leading[i])))
             continue;
-        }
-        VEC_ADD(in->arena, &in->flags, { leading[i], joined ? *argv + strlen(name) : argv[1] });
-        argv += joined ? 1 : 2;
-        i = 0;
+        *flag = leading[i];
+        *argv += is_joined ? 1 : 2;
+        return value;
     }
-    return argv;
+    return NULL;
 }
 
 /* The paths are absolute, since a client or the user may run the next command in another folder. */
@@ -137,7 +139,10 @@ static int run_to_verdict(struct invocation *in, struct error *err)
 
 static int run(struct invocation *in, char **argv, struct error *err)
 {
-    argv = leading_flags(in, argv);
+    char **leading = argv;
+    enum flag flag;
+    while (take_leading_flag(&argv, &flag))
+        continue;
     bool help = str_among(str_of(*argv), WORDS("help", "--help", "-h"));
     if (str_among(str_of(*argv), WORDS("version", "--version"))) {
         puts("pinlatch " PINLATCH_VERSION);
@@ -157,6 +162,8 @@ static int run(struct invocation *in, char **argv, struct error *err)
     }
     if (in->command->failure_status)
         failure_status = in->command->failure_status;
+    for (const char *value; (value = take_leading_flag(&leading, &flag));)
+        VEC_ADD(in->arena, &in->flags, { flag, value });
     if (!help && read_invocation(in, argv, err) < 0) {
         if (in->command->speaks_mcp && !flag_value(in, FLAG_LISTEN))
             serve_decline(err);
