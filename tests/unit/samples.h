@@ -1,9 +1,11 @@
-/* samples.h: items, listings and pins made from JSON text, for the tests of model/ and gate/. */
+/* samples.h: items, listings and pins made from JSON text, and a subject and its programs. */
 #pragma once
 
 #include "unit.h"
 
 #include "core/pin/compare.h"
+
+struct subject;
 
 #define READ_TOOL "{'name':'read','description':'Reads.','inputSchema':{'properties':{'path':{}}}}"
 #define READ_TOOL_CHANGED                                                                          \
@@ -21,3 +23,9 @@ struct pin *sample_pin(const char *const *tools);
 #define PIN(...) sample_pin(WORDS(__VA_ARGS__))
 
 void grant(struct grants *grants, enum grant_kind kind, const char *value);
+
+/* A subject whose home is the test's scratch folder, on a machine with no variables. */
+const struct subject *sample_subject(void);
+
+/* Makes a program that only prints `output`, and returns its path. */
+const char *sample_program(const char *name, const char *output);

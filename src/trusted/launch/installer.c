@@ -25,17 +25,20 @@ static int split_url(struct arena *arena, struct str url, const char **host, con
     struct host_rule rule;
     if (!secure && !str_starts(url, "http://"))
         return error_set(err, "an index must be an http or https URL");
+    /* The URL goes into files of settings, where a line's end would start a setting of its own. */
+    if (bytes_mix(url) & BYTE_CONTROL || str_until(url, "\n\t").len < url.len)
+        return error_set(err,
+                         "the URL of an index holds a line's end or another control character");
     str_next(&rest, '/', &authority);
     const char *at = authority.len ? memrchr(authority.ptr, '@', authority.len) : NULL;
     authority = str_from(authority, at ? (size_t)(at - authority.ptr) + 1 : 0);
     bool has_port = str_find(authority, STR(":")) && !str_ends(authority, "]");
-    const char *text =
-        str_format(arena, "%.*s%s", STR_ARG(authority), has_port || secure ? "" : ":80");
+    const char *place = str_dup(arena, authority);
+    const char *text = str_format(arena, "%s%s", place, has_port || secure ? "" : ":80");
     if (host_rule_parse(str_of(text), &rule, err) < 0)
         return error_prefix(err, "the configured index");
     *host = host_rule_text(arena, &rule);
-    *clean = str_format(arena, "http%s://%.*s/%s", secure ? "s" : "", STR_ARG(authority),
-                        str_dup(arena, rest));
+    *clean = str_format(arena, "http%s://%s/%s", secure ? "s" : "", place, str_dup(arena, rest));
     return 0;
 }
 

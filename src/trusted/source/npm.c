@@ -9,7 +9,7 @@
 /* A pin may be anyone's, and must not be able to name an address or a folder. */
 static int check_package(struct freezing *f, const struct json *package, struct error *err)
 {
-    if (!str_starts(package->key, "node_modules/") ||
+    if (!str_starts(package->key, "node_modules/") || str_find(package->key, STR("\0")) ||
         !path_is_plain(str_dup(f->arena, package->key)) || json_get(package, "resolved") ||
         json_get(package, "link") ||
         !str_only(json_string(json_get(package, "version")), ALPHANUMERIC ".+-"))
@@ -68,15 +68,12 @@ static int write_project(const struct npm *npm, struct error *err)
 }
 
 /* Keeps of the lock what `npm ci` needs to build the same tree, and nothing that names a host. */
-static int read_lock(struct freezing *f, struct error *err)
+static int keep_packages(struct freezing *f, const struct json *lock, struct error *err)
 {
     const char *kept = "name version integrity dependencies optionalDependencies peerDependencies "
                        "peerDependenciesMeta bundleDependencies bin optional peer inBundle "
                        "hasShrinkwrap hasInstallScript os cpu libc dev";
     struct json_writer w = json_compact(f->arena);
-    struct json *lock;
-    if (json_read_file(f->arena, freezing_path(f, "tree/package-lock.json"), &lock, err) < 0)
-        return -1;
     json_open(&w, NULL, '{');
     JSON_EACH(package, json_get(lock, "packages")) {
         if (!package->key.len)
@@ -96,6 +93,14 @@ static int read_lock(struct freezing *f, struct error *err)
     json_close(&w, '}');
     f->frozen.packages = json_reread(&w);
     return 0;
+}
+
+static int read_lock(struct freezing *f, struct error *err)
+{
+    struct json *lock;
+    if (json_read_file(f->arena, freezing_path(f, "tree/package-lock.json"), &lock, err) < 0)
+        return -1;
+    return keep_packages(f, lock, err);
 }
 
 /* As npx chooses among a package's `bin`: the program that the command names, or the only one, or

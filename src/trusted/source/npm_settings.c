@@ -160,38 +160,63 @@ static int64_t own_limit(const struct json *config)
     return LESSER(before, age_cutoff((size_t)age));
 }
 
+/* Any other key names no scope that a package could have. */
+static bool is_registry_key(struct str key)
+{
+    return str_is(key, "registry") || (str_starts(key, "@") && str_ends(key, ":registry") &&
+                                       str_only(key, ALPHANUMERIC "@:-._~!*'()"));
+}
+
+static void copy_setting(struct buf *npmrc, const struct json *member)
+{
+    struct str value = json_flat(npmrc->arena, member);
+    buf_printf(npmrc, "%.*s=%s\n", STR_ARG(member->key), str_dup(npmrc->arena, value));
+}
+
+/* Adds a line to `npmrc` for each setting that chooses among packages. A cloned project's .npmrc
+ * has a say in those, so none may become more than that one line. */
+static int copy_settings(struct npm *npm, const struct json *config, struct strv *registries,
+                         struct buf *npmrc, struct error *err)
+{
+    struct freezing *f = npm->f;
+    struct buf target = { .arena = f->arena };
+    JSON_EACH(member, config) {
+        if (is_registry_key(member->key)) {
+            const char *key = str_dup(f->arena, member->key);
+            const char *url;
+            if (installer_allow_index(f->arena, &f->installer, json_string(member), &url, err) < 0)
+                return error_prefix(err, "`%s` in an .npmrc", key);
+            buf_printf(npmrc, "%s=%s\n", key, url);
+            strv_add(f->arena, registries, url);
+        } else if (word_in(member->key, "cpu libc os") && json_string(member).len) {
+            copy_setting(npmrc, member);
+            buf_printf(&target, ", %.*s=%.*s", STR_ARG(member->key), STR_ARG(json_string(member)));
+        } else if (member->type != JSON_NULL &&
+                   !(f->min_age && word_in(member->key, "before min-release-age")) &&
+                   word_in(member->key, "strict-ssl before min-release-age legacy-peer-deps")) {
+            copy_setting(npmrc, member);
+            f->holds_back |= word_in(member->key, "before min-release-age");
+        }
+    }
+    npm->target = buf_str(&target).ptr;
+    return 0;
+}
+
 int npm_configure(struct npm *npm, struct error *err)
 {
     struct freezing *f = npm->f;
     struct strv registries = { 0 };
-    struct buf target = { .arena = f->arena };
     struct egress_setup *egress = &f->installer.egress;
     struct buf npmrc = { .arena = f->arena };
     struct buf credentials = { .arena = f->arena };
     struct json *config;
-    const char *text;
     if (read_config(f, program_folder(f->launch->subject), &config, err) < 0)
         return -1;
     if (!setting(f, config, "registry", NULL))
         return error_set(err, "npm does not say which registry it uses; if its address holds "
                               "credentials, move them to a line of their own with `npm login`");
-    JSON_EACH(member, config) {
-        if (str_is(member->key, "registry") ||
-            (str_starts(member->key, "@") && str_ends(member->key, ":registry"))) {
-            if (installer_allow_index(f->arena, &f->installer, json_string(member), &text, err) < 0)
-                return -1;
-            buf_printf(&npmrc, "%.*s=%s\n", STR_ARG(member->key), text);
-            strv_add(f->arena, &registries, text);
-        } else if (word_in(member->key, "cpu libc os") && json_string(member).len) {
-            buf_printf(&npmrc, "%.*s=%.*s\n", STR_ARG(member->key), STR_ARG(member->raw));
-            buf_printf(&target, ", %.*s=%.*s", STR_ARG(member->key), STR_ARG(json_string(member)));
-        } else if (member->type != JSON_NULL &&
-                   !(f->min_age && word_in(member->key, "before min-release-age")) &&
-                   word_in(member->key, "strict-ssl before min-release-age legacy-peer-deps")) {
-            buf_printf(&npmrc, "%.*s=%.*s\n", STR_ARG(member->key), STR_ARG(member->raw));
-            f->holds_back |= word_in(member->key, "before min-release-age");
-        }
-    }
+    if (copy_settings(npm, config, &registries, &npmrc, err) < 0)
+        return -1;
     npm->before = own_limit(config);
     egress->http_proxy = setting(f, config, "proxy", egress->http_proxy);
     egress->https_proxy =
@@ -204,7 +229,6 @@ int npm_configure(struct npm *npm, struct error *err)
                      "fetch-retries=1\nfetch-retry-mintimeout=1000\nlogs-max=0\n");
     if (add_certificates(f, config, &npmrc, err) < 0)
         return -1;
-    npm->target = buf_str(&target).ptr;
     npm->settings = str_dup(f->arena, buf_str(&npmrc));
     /* Some versions of npm prepare a linked folder even when scripts are off. */
     buf_puts(&npmrc, "script-shell=/bin/false\n");

@@ -1,4 +1,6 @@
 unit_sources += files(
   'credentials.c',
+  'npm.c',
+  'npm_settings.c',
   'shown.c',
 )
