@@ -79,6 +79,17 @@ static struct hash circumstances(struct arena *arena, const struct subject *subj
     }
 }
 
+static int ask_for_path(struct arena *arena, const char *cwd, const char *const *argv,
+                        const char **out, struct error *err)
+{
+    if (program_ask(arena, cwd, argv, out, err) < 0)
+        return -1;
+    if ((*out)[0] != '/')
+        return error_set(err, "%s does not say what it stands for: it printed `%.*s`, and no path",
+                         argv[0], STR_ARG(str_of(*out)));
+    return 0;
+}
+
 /* Asking where a program is takes several times as long as starting it, so the answer is kept in
  * the subject's state, which no sandbox shows. */
 static int ask_where(struct arena *arena, const struct subject *subject, const char *cwd,
@@ -88,7 +99,7 @@ static int ask_where(struct arena *arena, const struct subject *subject, const c
     struct str kept;
     struct error ignored;
     if (!subject->state || !file_is_dir(subject->state))
-        return program_ask(arena, cwd, argv, out, err);
+        return ask_for_path(arena, cwd, argv, out, err);
     strv_add_all(arena, &words, argv);
     struct hash question = sha256_of(str_of(strv_join(arena, &words, "\n")));
     struct hash now = circumstances(arena, subject, cwd, argv[0]);
@@ -99,7 +110,7 @@ static int ask_where(struct arena *arena, const struct subject *subject, const c
         if (access(*out, X_OK) == 0)
             return 0;
     }
-    if (program_ask(arena, cwd, argv, out, err) < 0)
+    if (ask_for_path(arena, cwd, argv, out, err) < 0)
         return -1;
     if (file_replace(file, str_of(str_format(arena, "%s %s", now.hex, *out)), 0600, &ignored) < 0)
         unlink(file); /* it is asked again next time */
@@ -167,11 +178,7 @@ int program_find(struct arena *arena, const struct subject *subject, const char 
                          "%s is a shim that is not on PATH, and would run outside the sandbox; "
                          "name the real program",
                          path);
-    if (see_through_shim(arena, subject, path, out, err) < 0)
-        return -1;
-    if ((*out)[0] != '/')
-        return error_set(err, "the shim %s does not say what it stands for", path);
-    return 0;
+    return see_through_shim(arena, subject, path, out, err);
 }
 
 int program_find_python(struct arena *arena, const struct subject *subject, const char *uv,

@@ -32,8 +32,15 @@ int uv_choose_python(struct freezing *f, const struct strv *requests, struct err
     if (status < 0)
         return -1;
     const char *ask = "import sys; print(*sys.version_info[:2], sep='.')";
-    return program_ask(f->arena, "/", WORDS(*python, "-I", "-S", "-c", ask), &f->frozen.python,
-                       err);
+    const char *said;
+    if (program_ask(f->arena, "/", WORDS(*python, "-I", "-S", "-c", ask), &said, err) < 0)
+        return -1;
+    struct str minor = str_from(str_of(said), strlen("3."));
+    if (!str_starts(str_of(said), "3.") || !minor.len || !str_only(minor, DIGITS))
+        return error_set(err, "%s is no Python 3: asked for its version, it printed `%.*s`",
+                         *python, STR_ARG(str_of(said)));
+    f->frozen.python = said;
+    return 0;
 }
 
 int uv_configure(struct uv *uv, struct error *err)
@@ -89,7 +96,8 @@ static void set_variables(struct uv *uv, const char *relay)
         if (getenv(*name))
             strv_add(arena, variables, str_format(arena, "%s=%s", *name, getenv(*name)));
     JSON_EACH(index, uv->indexes) {
-        const char *url = str_dup(arena, member(index, "url"));
+        /* uv parts its list of indexes at spaces. */
+        const char *url = str_replace(arena, member(index, "url"), " ", "%20");
         if (has_login(index) && relay) {
             url = str_format(arena, "%s/%zu%s", relay, n, url + url_front(str_of(url)).len);
         } else if (has_login(index)) {

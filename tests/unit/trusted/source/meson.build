@@ -3,4 +3,5 @@ unit_sources += files(
   'npm.c',
   'npm_settings.c',
   'shown.c',
+  'uv.c',
 )
