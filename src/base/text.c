@@ -100,6 +100,21 @@ const char *text_escaped(struct arena *arena, struct str text)
     return buf_str(&out).ptr;
 }
 
+void text_disarm(char before, char *text, size_t len)
+{
+    for (size_t i = 0; i < len; before = text[i++]) {
+        size_t end = i + 2;
+        while (text[i] == '\033' && end < len &&
+               str_only((struct str){ text + end, 1 }, DIGITS ";"))
+            end++;
+        bool colour = text[i] == '\033' && end < len && text[i + 1] == '[' && text[end] == 'm';
+        bool wide_control = before == '\xc2' && (text[i] & 0xe0) == 0x80;
+        if (wide_control || ((unsigned char)text[i] < ' ' && !colour &&
+                             !str_only((struct str){ text + i, 1 }, "\n\r\t\b")))
+            text[i] = '?';
+    }
+}
+
 size_t text_width(struct str text)
 {
     size_t width = 0;

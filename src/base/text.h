@@ -28,6 +28,11 @@ bool text_is_invisible(int32_t c);
 void text_escape(struct buf *out, struct str text);
 const char *text_escaped(struct arena *arena, struct str text);
 
+/* Makes a piece of a program's output safe for a terminal, which has just been given the byte
+ * `before`. Colours pass. Any other sequence could rewrite the screen or reach the clipboard, so
+ * its control character becomes a question mark. */
+void text_disarm(char before, char *text, size_t len);
+
 /* The columns that escaped text takes on a terminal. */
 size_t text_width(struct str text);
 

@@ -52,9 +52,9 @@ describe("what passes through", { concurrency: 2 }, () => {
     });
 
     test("a terminal gets colours, and no other sequence", slow, async (t) => {
-        const script = String.raw`printf '\033[31mred\033]0;title\007\033[2J'`;
+        const script = String.raw`printf '\033[31mred\033]0;title\007\033[2J\302'; printf '\233H' >&2`;
         const { user } = await pinnedSkill(t, { "main.sh": script });
-        assert.equal(await user.atTerminal(["run", "tidy"]), "\x1b[31mred?]0;title??[2J");
+        assert.equal(await user.atTerminal(["run", "tidy"]), "\x1b[31mred?]0;title??[2J\ufffd?H");
     });
 
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {

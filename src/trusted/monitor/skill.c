@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "trusted/evidence/events.h"
 #include "trusted/launch/keyring.h"
 #include "trusted/launch/program.h"
@@ -256,25 +257,10 @@ struct running {
     struct sha256 output_hash;
     struct buf ends[2]; /* of its stdout and its stderr */
     bool cut[2];
+    char last_shown; /* the last byte that the terminal got, from either of those */
     const struct pin *pin;
     struct hash stamp; /* of when `pin` was last held against the policy */
 };
-
-/* Colours may pass. Other sequences can rewrite the screen, or reach the clipboard. */
-static void disarm(char *text, size_t len)
-{
-    for (size_t i = 0; i < len; i++) {
-        size_t end = i + 2;
-        while (text[i] == '\033' && end < len &&
-               str_only((struct str){ text + end, 1 }, DIGITS ";"))
-            end++;
-        bool colour = text[i] == '\033' && end < len && text[i + 1] == '[' && text[end] == 'm';
-        bool wide_control = i > 0 && text[i - 1] == '\xc2' && (text[i] & 0xe0) == 0x80;
-        if (wide_control || ((unsigned char)text[i] < ' ' && !colour &&
-                             !str_only((struct str){ text + i, 1 }, "\n\r\t\b")))
-            text[i] = '?';
-    }
-}
 
 static void note_output(struct running *r, size_t which, struct str bytes)
 {
@@ -309,14 +295,30 @@ static struct pollfd next_wait(struct script_stream *s)
     return (struct pollfd){ s->from, POLLIN, 0 };
 }
 
+/* A terminal joins the pieces of both streams, so each is disarmed just as it is written. */
+static ssize_t write_pending(struct running *r, struct script_stream *s)
+{
+    size_t len = LESSER(s->pending.len, s->step);
+    if (!s->to_terminal)
+        return write(s->to, s->pending.ptr, len);
+    char *piece = s->buffer + (s->pending.ptr - s->buffer);
+    /* A colour that was cut in two would not pass. */
+    const char *escape = len < s->pending.len ? memrchr(piece + 1, '\033', len - 1) : NULL;
+    len = escape ? (size_t)(escape - piece) : len;
+    text_disarm(r->last_shown, piece, len);
+    ssize_t n = write(s->to, piece, len);
+    if (n > 0)
+        r->last_shown = piece[n - 1];
+    return n;
+}
+
 /* A reader that has left is passed on to the script, as a closed pipe. Of any other loss of its
  * output the script cannot be told, and so it must not seem to succeed. */
 static int pump(struct running *r, size_t which, struct error *err)
 {
     struct script_stream *s = &r->streams[which];
     bool writing = s->pending.len;
-    ssize_t n = writing ? write(s->to, s->pending.ptr, LESSER(s->pending.len, s->step))
-                        : read(s->from, s->buffer, CHUNK);
+    ssize_t n = writing ? write_pending(r, s) : read(s->from, s->buffer, CHUNK);
     if (n < 0 && (errno == EAGAIN || errno == EINTR))
         return 0;
     if (n < 0 && writing && which == OUT && errno != EPIPE && errno != ECONNRESET)
@@ -328,8 +330,6 @@ static int pump(struct running *r, size_t which, struct error *err)
     } else {
         if (which != IN)
             note_output(r, which, (struct str){ s->buffer, (size_t)n });
-        if (s->to_terminal)
-            disarm(s->buffer, (size_t)n);
         s->pending = (struct str){ s->buffer, s->to < 0 ? 0 : (size_t)n };
     }
     return 0;

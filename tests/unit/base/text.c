@@ -75,6 +75,22 @@ TEST(width_is_in_columns)
     assert_int_equal(text_width(STR("e\xcc\x81")), 1);
 }
 
+static const char *disarmed(char before, const char *piece)
+{
+    char *text = (char *)str_dup(arena, str_of(piece));
+    text_disarm(before, text, strlen(text));
+    return text;
+}
+
+TEST(only_colours_reach_a_terminal_wherever_the_output_is_cut)
+{
+    assert_string_equal(disarmed(0, "\033[1;31m°\n\033[2J\xc2\x9bJ"), "\033[1;31m°\n?[2J\xc2?J");
+    assert_string_equal(disarmed(0, "\033[31"), "?[31");
+    assert_string_equal(disarmed('\xc2', "\x9bJ"), "?J");
+    assert_string_equal(disarmed('\xc2', "\xb0"), "\xb0");
+    assert_string_equal(disarmed('\xe5', "\x9b\xbd"), "\x9b\xbd");
+}
+
 TEST(clipping_cuts_no_character)
 {
     const char *const expected[] = { "", "a", "a", "a", "a大", "a大b", "a大b" };
