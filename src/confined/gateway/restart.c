@@ -180,19 +180,25 @@ static int64_t quiet_at(const struct gateway *g)
     return 0;
 }
 
+/* Without a pin that is honoured, no request has a reason to wait for the next server. */
+static void refuse_if_not_honoured(struct gateway *g)
+{
+    if (g->pin_status == VERDICT_ALLOW)
+        return;
+    EACH_REQUEST(request, g->from_client) {
+        if (request->state == REQUEST_WAITING)
+            recheck_refuse_early(g, request);
+        else if (request->state == REQUEST_DEFERRED && g->pin_status != VERDICT_ALLOW)
+            request_refuse(g, request, &(struct decision){ .verdict = g->pin_status }, NULL);
+    }
+}
+
 int64_t restart_advance(struct gateway *g)
 {
     if (g->ended[0] && !g->stays)
         return NEVER;
     recheck_abandon(g);
-    if (g->pin_status != VERDICT_ALLOW) {
-        EACH_REQUEST(request, g->from_client) {
-            if (request->state == REQUEST_WAITING)
-                recheck_refuse_early(g, request);
-            else if (request->state == REQUEST_DEFERRED && g->pin_status != VERDICT_ALLOW)
-                request_refuse(g, request, &(struct decision){ .verdict = g->pin_status }, NULL);
-        }
-    }
+    refuse_if_not_honoured(g);
     if (g->pin_status != VERDICT_ALLOW || !(g->outdated || g->ended[0]))
         return NEVER;
     /* After a start that failed, only a request or another approval is worth a new try. */
@@ -202,5 +208,6 @@ int64_t restart_advance(struct gateway *g)
     if (quiet_at(g) > g->now)
         return quiet_at(g);
     start_again(g);
+    refuse_if_not_honoured(g); /* the start may have brought that news */
     return NEVER;
 }

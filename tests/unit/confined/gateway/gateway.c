@@ -517,6 +517,19 @@ static void client_opens(struct session *s)
     ask(s, "initialize");
 }
 
+static struct session *open_session(size_t number)
+{
+    struct session *s = ARENA_NEW(arena, struct session);
+    struct gateway_setup setup = { .name = "notes", .limits = limits_default() };
+    *s = (struct session){ .number = number, .generation = 1 };
+    assert_ok(gateway_init(&s->gateway, &setup, (struct monitor_link){ monitor, s, NULL }, &err));
+    s->gateway.now = SECONDS;
+    take_step(s, client_opens);
+    take_step(s, server_answers);
+    take_step(s, reply_arrives);
+    return s;
+}
+
 static void run_session(size_t number)
 {
     void (*const actions[])(struct session *) = {
@@ -526,14 +539,7 @@ static void run_session(size_t number)
         user_approves,  catalog_changes, monitor_wakes_it, time_passes,          client_floods,
         user_answers,   user_answers,    machine_sleeps,   monitor_kills_server,
     };
-    struct session *s = ARENA_NEW(arena, struct session);
-    struct gateway_setup setup = { .name = "notes", .limits = limits_default() };
-    *s = (struct session){ .number = number, .generation = 1 };
-    assert_ok(gateway_init(&s->gateway, &setup, (struct monitor_link){ monitor, s, NULL }, &err));
-    s->gateway.now = SECONDS;
-    take_step(s, client_opens);
-    take_step(s, server_answers);
-    take_step(s, reply_arrives);
+    struct session *s = open_session(number);
     while (s->step < STEPS)
         take_step(s, actions[random_below(COUNT_OF(actions))]);
 
@@ -559,4 +565,22 @@ TEST(no_interleaving_lets_an_unchecked_call_or_unapproved_text_through)
     assert_true(bundled > sessions && spared_a_listing > sessions / 10);
     assert_true(masked > sessions && restarted > sessions / 4);
     assert_true(confirmed > sessions / 20 && lost > sessions / 50);
+}
+
+static void pin_goes_before_the_restart(struct session *s)
+{
+    s->outdated = true;
+    s->generation++;
+    monitor_wakes_it(s);
+    client_calls(s);
+    s->withdrawn = true;
+    s->generation++;
+}
+
+TEST(a_held_call_is_refused_at_once_if_a_restart_finds_the_pin_gone)
+{
+    struct session *s = open_session(0);
+    take_step(s, pin_goes_before_the_restart);
+    assert_true(s->gateway.reopening && s->asked.at[1].answered && !s->asked.at[1].forwarded);
+    gateway_free(&s->gateway);
 }
