@@ -19,8 +19,17 @@ SHAPE(watch_plan, FIELD(watch_plan, is_wanted), FIELD(watch_plan, home),
       FIELD(watch_plan, users), FIELD(watch_plan, writable), FIELD(watch_plan, readable),
       FIELD(watch_plan, fixed), FIELD(watch_plan, hidden),
       FIELD_STRUCT(watch_plan, guarded, guard_rules));
-SHAPE(sighting, FIELD_BELOW(sighting, sight, SIGHTS), FIELD(sighting, path),
-      FIELD(sighting, was_relative), FIELD(sighting, was_refused), FIELD_BYTES(sighting, address));
+
+/* The monitor walks up these paths, and would never reach the top of an untidy one. */
+static bool sighting_is_valid(const void *value)
+{
+    const struct sighting *s = value;
+    return s->sight >= SIGHT_FORK || (s->path[0] == '/' && path_is_plain(s->path));
+}
+
+SHAPE_CHECKED(sighting, sighting_is_valid, FIELD_BELOW(sighting, sight, SIGHTS),
+              FIELD(sighting, path), FIELD(sighting, was_relative), FIELD(sighting, was_refused),
+              FIELD_BYTES(sighting, address));
 
 void watch_plan_view(struct arena *arena, struct watch_plan *plan, const struct view *view)
 {
@@ -211,4 +220,24 @@ bool watch_path(struct arena *arena, const struct watch_plan *plan, enum intent 
     if (intent >= INTENT_WRITE)
         return watch_write(arena, plan, intent, out);
     return watch_read(arena, plan, intent, out);
+}
+
+void watch_find_folder_meant(struct arena *arena, struct str words, const char *cwd,
+                             struct sighting *failed)
+{
+    struct str word;
+    if (!str_next(&words, '\0', &word) || !str_is(after_last(word, '/'), "mkdir"))
+        return;
+    while (str_next(&words, '\0', &word)) {
+        const char *path = path_tidy(arena, path_from(arena, cwd, str_dup(arena, word)));
+        if (!path_below(path, failed->path))
+            continue;
+        failed->was_relative = !str_starts(word, "/");
+        /* GNU's cuts its argument in two, in place, while it makes a folder on the way. */
+        if (strcmp(path, failed->path) == 0 && str_next(&words, '\0', &word) &&
+            !str_starts(word, "/"))
+            path = path_tidy(arena, path_join(arena, path, str_dup(arena, word)));
+        failed->path = path;
+        return;
+    }
 }

@@ -93,3 +93,9 @@ enum intent {
  */
 bool watch_path(struct arena *arena, const struct watch_plan *plan, enum intent intent,
                 const char *path, struct sighting *out);
+
+/* `mkdir -p` starts with the topmost folder that seems absent, and ends there. The user would be
+ * offered all of that folder, so this finds the one that it meant to make. `words` is the caller's
+ * command line, with a NUL after each word. */
+void watch_find_folder_meant(struct arena *arena, struct str words, const char *cwd,
+                             struct sighting *failed);

@@ -1,6 +1,7 @@
 unit_sources += files(
   'guard.c',
+  'sandbox.c',
+  'watch.c',
   'linux/confine.c',
   'linux/filter.c',
-  'sandbox.c',
 )
