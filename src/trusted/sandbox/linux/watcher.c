@@ -178,29 +178,6 @@ static bool is_system_wrapper(struct arena *arena, const struct seccomp_notif *c
            str_starts(words, "/usr/bin/");
 }
 
-/* `mkdir -p` starts with the topmost folder that seems absent, and ends there. The user would be
- * offered all of that folder, so this finds on its command line the one that it meant to make. */
-static void find_folder_meant(struct arena *arena, const struct seccomp_notif *call,
-                              const char *cwd, struct sighting *failed)
-{
-    struct str words = command_line(arena, call);
-    struct str word;
-    if (!str_next(&words, '\0', &word) || !str_is(after_last(word, '/'), "mkdir"))
-        return;
-    while (str_next(&words, '\0', &word)) {
-        const char *path = path_tidy(arena, path_from(arena, cwd, str_dup(arena, word)));
-        if (!path_below(path, failed->path))
-            continue;
-        failed->was_relative = !str_starts(word, "/");
-        /* GNU's cuts its argument in two, in place, while it makes a folder on the way. */
-        if (strcmp(path, failed->path) == 0 && str_next(&words, '\0', &word) &&
-            !str_starts(word, "/"))
-            path = path_tidy(arena, path_join(arena, path, str_dup(arena, word)));
-        failed->path = path;
-        return;
-    }
-}
-
 /* Returns whether the call must fail. */
 static bool look_at_path(const struct watcher *w, struct arena *arena,
                          const struct seccomp_notif *call, enum intent intent, int dir,
@@ -224,7 +201,7 @@ static bool look_at_path(const struct watcher *w, struct arena *arena,
     if (sighting.sight == SIGHT_LIST && sighting.was_relative && is_system_wrapper(arena, call))
         return false;
     if (sighting.sight == SIGHT_MKDIR)
-        find_folder_meant(arena, call, base, &sighting);
+        watch_find_folder_meant(arena, command_line(arena, call), base, &sighting);
     report(w, arena, &sighting);
     return sighting.was_refused;
 }
