@@ -152,6 +152,19 @@ int claude_skills_list(struct arena *arena, const struct claude_places *claude,
 
 /* Takes the frontmatter's `name` from its line, with no parser. After a wrong reading no folder is
  * found, and the hook refuses the skill. */
+static struct str name_in_manifest(struct str text)
+{
+    for (struct str line; str_next(&text, '\n', &line);) {
+        if (!str_starts(line, "name:"))
+            continue;
+        struct str value = str_trim(str_from(line, strlen("name:")));
+        if (value.len > 1 && strchr("'\"", value.ptr[0]))
+            value = str_from(str_head(value, value.len - 1), 1);
+        return value;
+    }
+    return STR("");
+}
+
 const char *skill_own_name(struct arena *arena, const char *folder)
 {
     AUTO_ARENA struct arena scratch = { 0 };
@@ -160,15 +173,7 @@ const char *skill_own_name(struct arena *arena, const char *folder)
     struct str text;
     if (!file || file_read(&scratch, file, 4 * MIB, &text, &ignored) < 0)
         return "";
-    for (struct str line; str_next(&text, '\n', &line);) {
-        if (!str_starts(line, "name:"))
-            continue;
-        struct str value = str_trim(str_from(line, strlen("name:")));
-        if (value.len > 1 && strchr("'\"", value.ptr[0]))
-            value = str_from(str_head(value, value.len - 1), 1);
-        return str_dup(arena, value);
-    }
-    return "";
+    return str_dup(arena, name_in_manifest(text));
 }
 
 static bool calls_itself(struct arena *arena, const char *folder, const char *name)

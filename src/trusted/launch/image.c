@@ -83,21 +83,16 @@ static struct strv setting_list(const struct image_plan *image, const char *key)
 
 /* The home of the user that the image names, since that is where its volumes and files expect it.
  */
-static const char *home_of_user(const struct image_plan *image)
+static const char *home_of_user(const struct image_plan *image, struct str passwd)
 {
-    struct arena *arena = image->plan->arena;
     struct str user = str_until(json_string(json_get(image->settings, "User")), ":");
-    struct str text = STR("");
-    struct error ignored;
     user = user.len ? user : STR("0");
-    if (file_read(arena, stored_path(image, "/etc/passwd"), MIB, &text, &ignored) < 0)
-        return SPARE_HOME;
-    for (struct str line; str_next(&text, '\n', &line);) {
+    for (struct str line; str_next(&passwd, '\n', &line);) {
         struct str fields[6] = { 0 }; /* name, password, id, group, comment and home */
         for (size_t i = 0; i < COUNT_OF(fields); i++)
             str_next(&line, ':', &fields[i]);
         if (str_equal(fields[0], user) || str_equal(fields[2], user))
-            return str_dup(arena, fields[5]);
+            return str_dup(image->plan->arena, fields[5]);
     }
     return SPARE_HOME;
 }
@@ -129,28 +124,19 @@ static int plan_arguments(const struct image_plan *image, struct error *err)
     return 0;
 }
 
-int image_plan_begin(struct image_plan *image, struct error *err)
+/* `passwd` is the text of the image's /etc/passwd. */
+static int follow_settings(const struct image_plan *image, struct str passwd, struct error *err)
 {
     struct sandbox_plan *plan = image->plan;
-    struct arena *arena = plan->arena;
-    struct json *settings;
-    const char *tree;
-    if (sandbox_require_own_root(plan->backend, err) < 0 ||
-        path_resolve(arena, image->code->frozen, &tree, err) < 0 ||
-        json_read_file(arena, path_join(arena, tree, IMAGE_SETTINGS), &settings, err) < 0)
-        return -1;
-    image->root = path_join(arena, tree, IMAGE_ROOT);
-    image->settings = settings;
-
     environment_set(plan, "PATH", DEFAULT_PATH);
-    environment_set(plan, "HOME", home_of_user(image));
+    environment_set(plan, "HOME", home_of_user(image, passwd));
     environment_set(plan, "PYTHONDONTWRITEBYTECODE", "1");
     environment_set(plan, "GIT_OPTIONAL_LOCKS", "0");
     environment_set(plan, "FASTMCP_CHECK_FOR_UPDATES", "off");
     struct strv variables = setting_list(image, "Env");
     EACH(variable, variables)
         if (strchr(*variable, '='))
-            environment_set(plan, str_dup(arena, variable_name(*variable)),
+            environment_set(plan, str_dup(plan->arena, variable_name(*variable)),
                             strchr(*variable, '=') + 1);
     plan->tmp = "/tmp";
     plan->cwd = plan->home = inside_path(image, environment_get(plan, "HOME"));
@@ -159,6 +145,24 @@ int image_plan_begin(struct image_plan *image, struct error *err)
         environment_set(plan, "HOME", plan->home);
     }
     return plan_arguments(image, err);
+}
+
+int image_plan_begin(struct image_plan *image, struct error *err)
+{
+    struct arena *arena = image->plan->arena;
+    struct json *settings;
+    struct str passwd;
+    struct error ignored;
+    const char *tree;
+    if (sandbox_require_own_root(image->plan->backend, err) < 0 ||
+        path_resolve(arena, image->code->frozen, &tree, err) < 0 ||
+        json_read_file(arena, path_join(arena, tree, IMAGE_SETTINGS), &settings, err) < 0)
+        return -1;
+    image->root = path_join(arena, tree, IMAGE_ROOT);
+    image->settings = settings;
+    if (file_read(arena, stored_path(image, "/etc/passwd"), MIB, &passwd, &ignored) < 0)
+        passwd = STR("");
+    return follow_settings(image, passwd, err);
 }
 
 /* A flag gives nothing by itself: the path that it names must be granted, or be pinned code. */
@@ -176,7 +180,20 @@ static int find_granted(const struct image_plan *image, const char *written, con
                         subject->name);
 }
 
-/* Lines of NAME=VALUE, with no quoting. The file is not pinned, so it may choose no code. */
+/* Takes the next line of the form NAME=VALUE, which has no quoting. A bare name is passed over: it
+ * would take a variable of ours, which only a grant may give. */
+static bool next_variable(struct str *rest, struct str *name, struct str *value)
+{
+    while (str_next(rest, '\n', value)) {
+        *value = str_from(*value, bytes_span(*value, BYTE_BLANK));
+        value->len -= str_ends(*value, "\r");
+        if (str_find(*value, STR("=")) && str_next(value, '=', name) && is_variable_name(*name))
+            return true;
+    }
+    return false;
+}
+
+/* The file is not pinned, so it may choose no code. */
 static int read_variables(const struct image_plan *image, const char *written, struct error *err)
 {
     struct arena *arena = image->plan->arena;
@@ -189,23 +206,18 @@ static int read_variables(const struct image_plan *image, const char *written, s
         return -1;
     const char *forbidding = policy_forbids(&policy, "plain-secret");
     text = text_skip_bom(text);
-    for (struct str line, name; str_next(&text, '\n', &line);) {
-        line = str_from(line, bytes_span(line, BYTE_BLANK));
-        line.len -= str_ends(line, "\r");
-        /* A bare name would take a variable of ours, which only a grant may give. */
-        if (!str_find(line, STR("=")) || !str_next(&line, '=', &name) || !is_variable_name(name))
-            continue;
+    for (struct str name, written_value; next_variable(&text, &name, &written_value);) {
         if (is_loader_variable(name) || str_is(name, "PATH"))
             return error_refuse(err, "%s sets %.*s, which can load code; move that to a -e flag",
                                 path, STR_ARG(name));
         const char *key = str_dup(arena, name);
-        const char *value = str_dup(arena, line);
+        const char *value = str_dup(arena, written_value);
         const struct grant *grant = grants_variable(&image->code->pin->grants, name);
         if (grants_secret(&image->code->pin->grants, name))
             return error_refuse(
                 err, "%s sets the secret %s, and it can read that file; take the line out", path,
                 key);
-        if (forbidding && line.len && policy_names_credential(name))
+        if (forbidding && written_value.len && policy_names_credential(name))
             return error_refuse(err,
                                 "the policy %s forbids `plain-secret`, and %s sets %s; take the "
                                 "line out, and give the key with --secret %s@HOST",

@@ -116,9 +116,9 @@ static int follow_launcher(struct meaning *m, const struct source *source, struc
 
 /* The words of one of the project's scripts, if no shell is needed to run them. A script that has
  * another to go before it, or that would start in another folder, is left alone. */
-static struct strv script_words(const struct meaning *m, const char *name)
+static struct strv script_words(const struct meaning *m, const struct json *scripts,
+                                const char *name)
 {
-    const struct json *scripts = json_get(manifest_at(m, path_of(m, "package.json")), "scripts");
     struct str line = json_string(json_get(scripts, name));
     struct strv words = { 0 };
     if (!str_only(line, ALPHANUMERIC " ._/@:,+=-") || str_find(str_until(line, " "), STR("=")) ||
@@ -156,9 +156,9 @@ static void follow_manager(struct meaning *m, bool is_npm)
         if (m->words.at[at] && strcmp(m->words.at[at++], "--") != 0)
             return;
     }
-    struct strv script = str_is(verb, "exec") ? (struct strv){ 0 } : script_words(m, name);
-    bool is_script =
-        json_get(json_get(manifest_at(m, path_of(m, "package.json")), "scripts"), name);
+    const struct json *scripts = json_get(manifest_at(m, path_of(m, "package.json")), "scripts");
+    struct strv script = str_is(verb, "exec") ? (struct strv){ 0 } : script_words(m, scripts, name);
+    bool is_script = json_get(scripts, name);
     if (script.len)
         replace(m, at, script.at);
     else if (!is_npm && (!is_script || str_is(verb, "exec")) && in_bin(m, name))
