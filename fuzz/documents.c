@@ -7,19 +7,12 @@
 #include "readers.h"
 #include "trusted/policy/signature.h"
 
-static const struct json *document_of(struct str text)
-{
-    static const struct json_limits limits = { .nesting = 64, .values = SIZE_MAX };
-    struct json *document;
-    return json_read(arena, text, &limits, &document, &err) == 0 ? document : NULL;
-}
-
 /* A mistake has its place in the text. A revocation cannot add a flag or a line to what uv reads.
  */
 static void read_policy(struct str text)
 {
     struct policy policy = { 0 };
-    const struct json *document = document_of(text);
+    const struct json *document = fuzz_json_of(text);
     if (!document)
         return;
     if (parse(arena, document, &policy.files[POLICY_USER], &err) < 0) {
@@ -37,7 +30,7 @@ static void read_policy(struct str text)
 static void read_recipes(struct str text)
 {
     recipe_list recipes = { 0 };
-    const struct json *document = document_of(text);
+    const struct json *document = fuzz_json_of(text);
     if (!document || recipes_read_document(arena, document, &recipes, &err) < 0)
         return;
     EACH(recipe, recipes)
@@ -53,7 +46,7 @@ static void read_recipes(struct str text)
 static void read_signature(struct str text)
 {
     struct signature signature;
-    const struct json *document = document_of(text);
+    const struct json *document = fuzz_json_of(text);
     if (!document || signature_parse(arena, document, &signature, &err) < 0)
         return;
     const char *scope = signature.pattern ? signature.pattern : signature.project;
@@ -86,7 +79,7 @@ static void read_scanner_report(struct str text)
 {
     struct package_audit audit = { 0 };
     struct auditing a = { arena, .out = &audit, .places.arena = arena };
-    size_t named = keep_answers(&a, text.len % 2 ? PACKAGE_NPM : PACKAGE_PYPI, document_of(text));
+    size_t named = keep_answers(&a, text.len % 2 ? PACKAGE_NPM : PACKAGE_PYPI, fuzz_json_of(text));
     EACH(answer, a.answers)
         JSON_EACH(record, json_get(*answer, "vulnerabilities"))
             add_advisory(&a, NULL, "npm:notes@1.0.0", record);

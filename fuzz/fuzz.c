@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/json/json.h"
+#include "trusted/state/places.h"
 
 int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -71,6 +73,30 @@ struct str fuzz_sunk(int fd)
     char *bytes = arena_alloc(arena, len + 1);
     REQUIRE(pread(fd, bytes, len, 0) == (ssize_t)len && close(fd) == 0);
     return (struct str){ bytes, len };
+}
+
+const struct json *fuzz_json_of(struct str text)
+{
+    static const struct json_limits limits = { .nesting = 64, .values = SIZE_MAX };
+    struct json *document;
+    return json_read(arena, text, &limits, &document, &err) == 0 ? document : NULL;
+}
+
+static const char *no_variable(const void *context, const char *name)
+{
+    (void)context, (void)name;
+    return NULL;
+}
+
+const struct subject *fuzz_subject_at_home(void)
+{
+    static const struct places places = { "/home/user/app", "/home/user", "/nowhere/state",
+                                          .user_pins = "/nowhere/config/pins" };
+    static const struct subject subject = {
+        &places, "notes", .state = "/nowhere/state/notes",
+        .machine = { "/home/user", "/home/user/app", .variable = no_variable, .plugin = "/nowhere" }
+    };
+    return &subject;
 }
 
 void fuzz_choose(struct str input, fuzz_reader *const *readers, size_t count)

@@ -7,6 +7,9 @@
 #include "base/error.h"
 #include "base/str.h"
 
+struct json;
+struct subject;
+
 /* Both are empty at the start of each input. */
 extern struct arena *const arena;
 extern struct error err;
@@ -39,6 +42,16 @@ int fuzz_sink(void);
 
 /* What was written to such a file, which this closes. */
 struct str fuzz_sunk(int fd);
+
+/* No target runs a program. Each that would be run prints the next piece of `text`, up to a form
+ * feed. A piece that starts with ! is what a program says as it fails. */
+void fuzz_programs_print(struct str text);
+
+/* NULL if the text is no JSON. */
+const struct json *fuzz_json_of(struct str text);
+
+/* A subject of the project /home/user/app, on a machine that has no variables and no state. */
+const struct subject *fuzz_subject_at_home(void);
 
 /* For a target of many small readers: the first byte, from `a` on, chooses which gets the rest. */
 typedef void fuzz_reader(struct str text);

@@ -1,53 +1,32 @@
-/* The files of projects and of other tools, and those tools' output. No tool is run. */
+/* The files of projects and of other tools, and those tools' output. */
 #include "trusted/launch/program.c"    /* NOLINT(bugprone-suspicious-include) */
+#include "trusted/policy/branch.c"     /* NOLINT(bugprone-suspicious-include) */
 #include "trusted/source/recipes.c"    /* NOLINT(bugprone-suspicious-include) */
 #include "trusted/source/repository.c" /* NOLINT(bugprone-suspicious-include) */
 #include "trusted/source/uv_run.c"     /* NOLINT(bugprone-suspicious-include) */
 #include "trusted/source/wheel.c"      /* NOLINT(bugprone-suspicious-include) */
 #include "trusted/state/places.c"      /* NOLINT(bugprone-suspicious-include) */
 
-/* Two private names are in use above. */
-#define add_module add_go_module
-#define fetched fetched_secrets
-#include "trusted/infer/go_run.c"   /* NOLINT(bugprone-suspicious-include) */
-#include "trusted/launch/keyring.c" /* NOLINT(bugprone-suspicious-include) */
-
-/* For the files below, these take the place of what a tool would print or a folder would hold. */
-static struct str first_output, second_output;
-
-/* The rest of the arguments are those of the call that it stands for, and go unused. */
-static int stand_in(struct str *out, struct str bytes, ...)
-{
-    *out = bytes;
-    return 0;
-}
-
-#define tool_git(arena, folder, words, out, err)                                                   \
-    stand_in(out, first_output, arena, folder, words, err)
-#define tool_run(arena, call, out, err) stand_in(out, second_output, call, err)
-#define file_read(arena, path, max, out, err) stand_in(out, first_output, path, err)
-#define dir_list(arena, folder, out, err)                                                          \
-    (*(out) = (struct strv){ 0 }, strv_add(arena, out, "a.pth"), 0)
+/* No helper of a registry's logins need be installed. */
 #define path_which(arena, name, search) (name)
-#define program_ask(arena, cwd, argv, out, err)                                                    \
-    ((void)(cwd), (void)(argv), *(out) = str_dup(arena, second_output), 0)
-#include "trusted/infer/installed.c"       /* NOLINT(bugprone-suspicious-include) */
-#include "trusted/policy/branch.c"         /* NOLINT(bugprone-suspicious-include) */
 #include "trusted/source/registry_login.c" /* NOLINT(bugprone-suspicious-include) */
+
+/* That private name is in use above. */
+#define add_module add_go_module
+#include "trusted/infer/go_run.c" /* NOLINT(bugprone-suspicious-include) */
+
+/* For the file below, any folder holds one .pth file, which has this text. */
+static struct str pth_text;
+#define file_read(arena, path, max, out, err) ((void)(path), *(out) = pth_text, 0)
+#define dir_list(arena, folder, out, err)                                                          \
+    ((void)(err), *(out) = (struct strv){ 0 }, strv_add(arena, out, "a.pth"), 0)
+#include "trusted/infer/installed.c" /* NOLINT(bugprone-suspicious-include) */
 
 #include "readers.h"
 #include "trusted/policy/signature.h"
 
-static void split_outputs(struct str text)
-{
-    first_output = STR("");
-    str_next(&text, '\f', &first_output);
-    first_output = fuzz_exact(first_output);
-    second_output = fuzz_exact(text);
-}
-
-/* A #! line gives whole words. A wheel's script loses only its head, and a stub names one module.
- */
+/* A #! line gives whole words. A wheel's script loses only its head, and its RECORD its scripts.
+ * A stub names one module. */
 void fuzz_script(struct str text)
 {
     struct strv words = shebang_of(arena, fuzz_path(text));
@@ -57,6 +36,7 @@ void fuzz_script(struct str text)
     struct str body = str_from(portable, strlen("#!/usr/bin/env python3\n"));
     REQUIRE(str_equal(portable, text) ||
             (body.len <= text.len && str_equal(body, str_from(text, text.len - body.len))));
+    REQUIRE(!str_starts(portable_record(arena, text), "bin/"));
     REQUIRE(!strpbrk(str_of(installed_behind_stub(arena, text)).ptr, "./"));
 }
 
@@ -71,7 +51,7 @@ void fuzz_python_files(struct str text)
             add_python(arena, str_of(value), &needs);
     EACH(python, needs.pythons)
         REQUIRE(**python && !strpbrk(*python, "-/\n" LOWER_CASE));
-    first_output = text;
+    pth_text = text;
     struct strv folders = installed_editables(arena, "/site");
     EACH(folder, folders)
         REQUIRE(**folder == '/' && !strchr(*folder, '\n'));
@@ -86,18 +66,11 @@ void fuzz_go_file(struct str text)
         REQUIRE(!strchr(*pattern, '/'));
 }
 
-static const char *no_variable(const void *context, const char *name)
-{
-    (void)context, (void)name;
-    return NULL;
-}
-
 /* It proposes single hosts and files to read, and no other grant. */
 void fuzz_kubeconfig(struct str text)
 {
-    struct subject subject = { .machine = { .home = "/home/user", .variable = no_variable } };
     struct pin pin = { 0 };
-    struct proposing p = { arena, &subject, .pin = &pin };
+    struct proposing p = { arena, fuzz_subject_at_home(), .pin = &pin };
     add_clusters(&p, fuzz_path(text), &err);
     for (enum grant_kind kind = 0; kind < GRANT_KINDS; kind++)
         EACH(grant, pin.grants.of[kind])
@@ -116,28 +89,19 @@ void fuzz_git_text(struct str text)
 
     struct branch branch = { .top = "/project" };
     blob_list blobs = { 0 };
-    split_outputs(text);
+    fuzz_programs_print(text);
     if (read_blobs(arena, &branch, "HEAD", "skill", &blobs, &err) == 0)
         EACH(blob, blobs)
             REQUIRE(!strstr(str_format(arena, "/%s/", blob->path), "/../"));
-}
-
-/* No part of it can be taken for a flag of the keyring's program. */
-void fuzz_keyring_source(struct str text)
-{
-    struct strv argv = { 0 };
-    if (command_for(arena, str_dup(arena, text), &argv, &err) == 0)
-        REQUIRE(str_is(str_of(argv.at[2]), "--") || (argv.len == 3 && argv.at[2][0] != '-'));
 }
 
 /* A file of logins, and after a form feed a helper's answer. Only a login under the registry's own
  * name is taken. */
 void fuzz_registry_logins(struct str text)
 {
-    struct places places = { .home = "/home/user" };
-    struct subject subject = { .places = &places };
-    split_outputs(text);
-    struct login login = login_in(arena, &subject, fuzz_path(first_output), "registry.test");
-    REQUIRE(!login.auth.len || str_find(first_output, STR("registry.test")) ||
-            str_find(first_output, STR("\\u")));
+    struct str file = STR("");
+    str_next(&text, '\f', &file);
+    fuzz_programs_print(text);
+    struct login login = login_in(arena, fuzz_subject_at_home(), fuzz_path(file), "registry.test");
+    REQUIRE(!login.auth.len || str_find(file, STR("registry.test")) || str_find(file, STR("\\u")));
 }

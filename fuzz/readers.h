@@ -1,12 +1,29 @@
-/* readers.h: those readers of the targets `words` and `documents` that are in files of their own.
- */
+/* readers.h: for the targets of many small readers, those readers that are in other files. */
 #pragma once
 
 #include "fuzz.h"
 
 /* project_files.c */
 fuzz_reader fuzz_script, fuzz_python_files, fuzz_go_file, fuzz_kubeconfig, fuzz_git_text,
-    fuzz_keyring_source, fuzz_registry_logins;
+    fuzz_registry_logins;
 
 /* login.c */
 fuzz_reader fuzz_login, fuzz_collector_reply;
+
+/* programs.c */
+fuzz_reader fuzz_keyring_source;
+
+/* npm.c */
+fuzz_reader fuzz_npmrc, fuzz_npm_settings, fuzz_npm_lock, fuzz_package_json, fuzz_npm_times;
+
+/* image.c */
+fuzz_reader fuzz_image_settings, fuzz_env_file, fuzz_image_link;
+
+/* watcher.c */
+fuzz_reader fuzz_denials, fuzz_memory_tables;
+
+/* loads.c */
+fuzz_reader fuzz_hook_command;
+
+/* records.c */
+fuzz_reader fuzz_state_records;

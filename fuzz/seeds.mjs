@@ -25,6 +25,8 @@ const asDialogues = (text) => [
     `GET / HTTP/1.1\r\nHost: api.test\r\n${text}\r\n`,
     `GET / HTTP/1.1\r\nHost: api.test\r\n\r\n\0${text}`,
 ];
+const asCalls = (text) => (text.startsWith("/") ? [`f0${text}`, `B2${text}`] : []);
+const asWords = (text) => [text.replaceAll("|", "\n")];
 const asNothing = () => []; // where only whole inputs will do
 const asObjects = (text) => (text.startsWith("{") ? asJson(text) : []);
 const asPolicies = (text) =>
@@ -40,7 +42,7 @@ const TARGETS = {
     manifest: [/scan\/(manifest|packages)|syntax\/toml/, asFiles],
     code: [/confined\/(scan|shell)\//, asFiles],
     hook: [/confined\/shell\//, asIs],
-    pin: [/core\/(pin|interop)\//, asJson],
+    pin: [/core\/(pin|source|interop)\//, asJson],
     definition: [/gate\/arguments|pin\/(bare|schema|widening)|lint\/patterns\./, asTools],
     listener: [/confined\/listen\/|mcp\/headers/, asIs],
     remote: [/confined\/remote\/|url\/url|mcp\/headers/, asIs],
@@ -51,9 +53,9 @@ const TARGETS = {
     skills: [/gateway\/skills|mcp\/message/, asNothing],
     bridge: [/remote\/(bridge|exchange|replies|http)\./, asIs],
     words: [
-        [/pin\/(source|launcher|npx|uvx|container)\.|clients\/windows/, asIs],
-        [/pin\/(request_rule|value_rule|secret_grant|repository)\./, asIs],
-        [/pin\/version\./, asIs],
+        [/source\/(source|launcher|npx|uvx|container)\.|clients\/windows/, asIs],
+        [/pin\/(request_rule|value_rule|secret_grant)\.|core\/source\/repository\./, asIs],
+        [/source\/version\./, asIs],
         [/base\/units\./, asIs],
         [/clients\/variables\./, asIs],
         [/source\/npm_settings\./, asIs],
@@ -61,15 +63,15 @@ const TARGETS = {
         [/source\/image\./, asIs],
         [/log\/otlp\./, asIs],
         [/source\/wheel\./, asNothing],
-        [/source\/(uv_run|installed)\./, asNothing],
-        [/source\/go_run\./, asNothing],
+        [/source\/uv_run\.|infer\/installed\./, asNothing],
+        [/infer\/go_run\./, asNothing],
         [/source\/recipes\./, asNothing],
         [/policy\/branch\./, asNothing],
         [/launch\/keyring\./, asNothing],
     ],
     documents: [
         [/policy\/(policy|policy_file|revoked|rules)\./, asPolicies],
-        [/pin\/recipe\./, asObjects],
+        [/source\/recipe\./, asObjects],
         [/policy\/signature\./, asObjects],
         [/hook\/event\./, asObjects],
         [/check\/advisories\./, asObjects],
@@ -77,6 +79,38 @@ const TARGETS = {
         [/source\/registry_login\./, asNothing],
         [/remote\/(login|oauth)\./, asNothing],
         [/remote\/collector\./, asNothing],
+    ],
+    programs: [
+        [/source\/npm_settings\./, asObjects],
+        [/source\/(npm|package)\./, asObjects],
+        [/source\/npm_repository\./, asNothing],
+        [/source\/npm_age\./, asNothing],
+        [/source\/uv\./, asNothing],
+        [/source\/pypi_age\./, asNothing],
+        [/launch\/program\./, asNothing],
+        [/launch\/keyring\./, asNothing],
+        [/policy\/signature\./, asNothing],
+        [/source\/repository_access\./, asNothing],
+        [/launch\/project\./, asNothing],
+        [/inspect\/judge\./, asNothing],
+        [/launch\/authorities\./, asNothing],
+        [/url\/proxy\./, asIs],
+        [/monitor\/collector\./, asNothing],
+        [/launch\/image\./, asNothing],
+        [/clients\/variables\./, asIs],
+        [/state\/builds\./, asNothing],
+    ],
+    subjects: [
+        [/launch\/(denials|probes)\.|sandbox\/watch\.|pin\/denial\./, asCalls],
+        [/linux\/usage\./, asNothing],
+        [/clients\/claude\./, asNothing],
+        [/review\/draft\./, asNothing],
+        [/base\/text\./, asIs],
+        [/base\/edits\.|report\/change\./, asIs],
+        [/source\/image_tree\./, asNothing],
+        [/\/(credentials|shown)\.|secret\/find\./, asWords],
+        [/pin\/portable\.|clients\/variables\./, asIs],
+        [/check\/loads\./, asNothing],
     ],
 };
 
@@ -126,5 +160,7 @@ for (const [i, text] of texts.entries())
 
 const hex = (word) => Buffer.from(word, "latin1").toString("hex").replace(/../g, "\\x$&");
 const isWord = (text) => text.length <= 48 && !/%|\w \w/.test(text);
-const words = readers.flatMap(([files]) => strings("src", files)).filter(isWord);
+const sought = readers.map(([files]) => strings("src", files));
+if (sought.some(({ length }) => !length)) throw new Error(`${target} names a file that has moved`);
+const words = sought.flat().filter(isWord);
 fs.writeFileSync(path.join(folder, "words"), words.map((word) => `"${hex(word)}"\n`).join(""));

@@ -1,6 +1,7 @@
 /* The small readers of lines and words, which run with the user's rights. */
-#include "trusted/source/image.c"        /* NOLINT(bugprone-suspicious-include) */
-#include "trusted/source/npm_settings.c" /* NOLINT(bugprone-suspicious-include) */
+#include <stdlib.h>
+
+#include "trusted/source/image.c" /* NOLINT(bugprone-suspicious-include) */
 #include "trusted/source/uv.h"
 
 /* uv's lock is read from a file in memory, and not from an installer's folder. */
@@ -165,21 +166,6 @@ static void read_dotenv(struct str text)
     }
 }
 
-/* Each line that the installer gets is a credential for its own registry. */
-static void read_npmrc(struct str text)
-{
-    struct strv registries = { 0 };
-    struct buf npmrc = { .arena = arena };
-    strv_add(arena, &registries, "https://registry.test/npm/");
-    for (struct str line, key; str_next(&text, '\n', &line);)
-        if (str_next(&line, '=', &key))
-            add_credential(&registries, ini_value(arena, key), ini_value(arena, line), &npmrc);
-    for (struct str rest = buf_str(&npmrc), line; str_next(&rest, '\n', &line);) {
-        REQUIRE(str_starts(ascii_lowered(arena, line), "//registry.test/"));
-        REQUIRE(!memchr(line.ptr, '\r', line.len));
-    }
-}
-
 /* No line that goes back to uv holds a URL, or a flag other than a hash. */
 static void read_uv_lock(struct str text)
 {
@@ -240,7 +226,7 @@ FUZZ(words)
 {
     static fuzz_reader *const readers[] = {
         read_launcher,        read_rule,     read_versions,       read_time,
-        read_dotenv,          read_npmrc,    read_uv_lock,        read_image,
+        read_dotenv,          fuzz_npmrc,    read_uv_lock,        read_image,
         read_otel_attributes, fuzz_script,   fuzz_python_files,   fuzz_go_file,
         fuzz_kubeconfig,      fuzz_git_text, fuzz_keyring_source,
     };
