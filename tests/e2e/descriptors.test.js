@@ -24,7 +24,7 @@ test("running out of descriptors is reported as that", plainOnly, async (t) => {
     const { user } = claude;
     const server = ["sh", fixture("tiny/server.sh")];
     const grants = ["--write", user.folder("data"), "--net", "example.com"];
-    // A walk takes a descriptor for each level, and so runs out after the start.
+    // Whatever takes a descriptor for each level runs out after the start.
     writeFiles(claude.skill("pdf"), { [`${"deep/".repeat(28)}notes.md`]: "Notes.\n" });
     await claude.pinned("pdf");
     await add(user, server, grants);

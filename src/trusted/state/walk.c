@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,7 +13,7 @@
 #include "base/text.h"
 #include "trusted/state/store.h"
 
-#define FILES_PER_THREAD 32 /* fewer are not worth starting one */
+#define JOBS_PER_THREAD 16 /* files or folders; fewer are not worth starting one */
 #define DEPTH_MAX 256
 
 struct tree_walker {
@@ -20,10 +21,16 @@ struct tree_walker {
     const struct walk_options *options;
     const char *name; /* of the root, for errors */
     int root, copy;
+    struct strv level; /* the folders that are being listed, all at `depth` */
+    size_t depth;
+
+    /* Threads that list folders hold this to use `arena` and the next three. Those that read files
+     * allocate nothing, and each has its entry to itself. */
+    pthread_mutex_t adding;
     struct tree tree;
+    struct strv deeper;
     size_t folders;
 
-    /* Shared by the threads that read files, which allocate nothing. */
     atomic_size_t next, bytes;
     atomic_bool failed;
     struct error failure;
@@ -55,11 +62,8 @@ static int add_link(struct tree_walker *w, int dir, const char *name, const char
     return add_entry(w, (struct tree_entry){ .path = path, .link = str_dup(w->arena, text) }, err);
 }
 
-static int list_folder(struct tree_walker *w, int fd, const char *prefix, size_t depth,
-                       struct error *err);
-
 static int add_name(struct tree_walker *w, int dir, const struct dirent *entry, const char *prefix,
-                    size_t depth, struct error *err)
+                    struct error *err)
 {
     const char *path = path_join(w->arena, prefix, entry->d_name);
     unsigned type = entry->d_type;
@@ -74,32 +78,65 @@ static int add_name(struct tree_walker *w, int dir, const struct dirent *entry, 
         return add_link(w, dir, entry->d_name, path, err);
     if (type != DT_DIR)
         return error_set(err, "%s/%s is a special file, which cannot be pinned", w->name, path);
-    if (depth == DEPTH_MAX)
+    if (w->depth == DEPTH_MAX)
         return error_set(err, "%s has folders more than %d deep", w->name, DEPTH_MAX);
-    if (add_entry(w, (struct tree_entry){ 0 }, err) < 0)
-        return -1;
-    return list_folder(w, openat(dir, entry->d_name, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), path,
-                       depth + 1, err);
+    strv_add(w->arena, &w->deeper, path);
+    return add_entry(w, (struct tree_entry){ 0 }, err);
 }
 
-/* Takes over `fd`. */
-static int list_folder(struct tree_walker *w, int fd, const char *prefix, size_t depth,
-                       struct error *err)
+static int list_folder(struct tree_walker *w, const char *prefix, struct error *err)
 {
+    int fd = os_open(w->root, *prefix ? prefix : ".", O_DIRECTORY, OS_BENEATH | OS_NO_LINKS);
     DIR *dir = fd < 0 ? NULL : fdopendir(fd);
     int status = 0;
     if (!dir) {
         fd_close(&fd);
         return error_errno(err, "cannot list %s/%s", w->name, prefix);
     }
-    for (struct dirent *entry; status == 0 && (errno = 0, entry = readdir(dir));)
-        if (!str_among(str_of(entry->d_name), WORDS(".", "..")) &&
-            (w->options->in_store || w->options->is_whole || !tree_ignores(entry->d_name)))
-            status = add_name(w, fd, entry, prefix, depth, err);
+    for (struct dirent *entry; status == 0 && (errno = 0, entry = readdir(dir));) {
+        if (str_among(str_of(entry->d_name), WORDS(".", "..")) ||
+            (!w->options->in_store && !w->options->is_whole && tree_ignores(entry->d_name)))
+            continue;
+        pthread_mutex_lock(&w->adding);
+        status = add_name(w, fd, entry, prefix, err);
+        pthread_mutex_unlock(&w->adding);
+    }
     if (status == 0 && errno)
         status = error_errno(err, "cannot list %s/%s", w->name, prefix);
     closedir(dir);
     return status;
+}
+
+static void *list_folders(void *context)
+{
+    struct tree_walker *w = context;
+    struct error err;
+    for (size_t i; !w->failed && (i = atomic_fetch_add(&w->next, 1)) < w->level.len;)
+        if (list_folder(w, w->level.at[i], &err) < 0 && !atomic_exchange(&w->failed, true))
+            w->failure = err;
+    return NULL;
+}
+
+/* Threads share out the `count` jobs that `work` takes by `w->next`. */
+static int share_out(struct tree_walker *w, size_t count, void *(*work)(void *), struct error *err)
+{
+    w->next = 0;
+    parallel_run(count / JOBS_PER_THREAD, work, w);
+    if (w->failed)
+        *err = w->failure;
+    return w->failed ? -1 : 0;
+}
+
+/* One depth at a time, so that there are many folders to list at once. */
+static int list_tree(struct tree_walker *w, struct error *err)
+{
+    for (strv_add(w->arena, &w->deeper, ""); w->deeper.len; w->depth++) {
+        w->level = w->deeper;
+        w->deeper = (struct strv){ 0 };
+        if (share_out(w, w->level.len, list_folders, err) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 static int read_file(struct tree_walker *w, struct tree_entry *entry, struct error *err)
@@ -199,8 +236,9 @@ int tree_walk(struct arena *arena, const char *root, const struct walk_options *
     AUTO_CLOSE int copy = options->copy_to ? open(options->copy_to, O_DIRECTORY | O_CLOEXEC) : -1;
     if (copy < 0 && options->copy_to)
         return error_errno(err, "cannot open %s", options->copy_to);
-    struct tree_walker w = { arena, options, folder, .root = fd, .copy = copy };
-    int status = is_dir ? list_folder(&w, openat(fd, ".", O_DIRECTORY | O_CLOEXEC), "", 0, err)
+    struct tree_walker w = { arena,      options,      folder,
+                             .root = fd, .copy = copy, .adding = PTHREAD_MUTEX_INITIALIZER };
+    int status = is_dir ? list_tree(&w, err)
                         : add_entry(&w, (struct tree_entry){ .path = path_base(root) }, err);
     if (status < 0)
         return -1;
@@ -214,11 +252,8 @@ int tree_walk(struct arena *arena, const char *root, const struct walk_options *
             return -1;
         made = parent;
     }
-    parallel_run(w.tree.len / FILES_PER_THREAD, read_files, &w);
-    if (w.failed) {
-        *err = w.failure;
+    if (share_out(&w, w.tree.len, read_files, err) < 0)
         return -1;
-    }
     if (!options->in_store && copy_and_check_links(&w, err) < 0)
         return -1;
     *out = w.tree;

@@ -1,3 +1,4 @@
 unit_sources += files(
   'disk.c',
+  'walk.c',
 )
