@@ -22,4 +22,4 @@ core = declare_dependency(
   dependencies: libraries,
 )
 
-cli_sources = files('main.c')
+cli_sources = files('libraries.c', 'main.c')

@@ -220,7 +220,7 @@ test("debian/ has our version, and names all that is built with, loaded and run"
     assert.ok(read("debian/changelog").startsWith(`pinlatch (${version}) `));
     const libraries = all(/^((?!libc6).*-dev)$/gm, read("scripts/packages/build"));
     const named = all(/^ ([a-z][\w.+-]*)/gm, read("debian/control"));
-    for (const name of [...libraries, "bubblewrap", "libcurl4"])
+    for (const name of [...libraries, "bubblewrap", "libcurl4", "libyaml-0-2"])
         assert.ok(named.includes(name), name);
 });
 
@@ -231,6 +231,8 @@ test("the installed program and library are hardened", plainOnly, async (t) => {
         const readelf = ["readelf", "--wide", "--segments", "--dynamic", "--dyn-syms", file];
         const { stdout: elf } = await user.exec(readelf);
         assert.doesNotMatch(elf, /TEXTREL|RPATH|RUNPATH| RWE |libcurl/);
+        // A call that src/libraries.c lacks would bring its library into every start.
+        if (file.endsWith("/pinlatch")) assert.doesNotMatch(elf, /lib(nettle|pcre2|yaml|http_parser)/);
         for (const wanted of [
             /file type is DYN/,
             /GNU_RELRO/,

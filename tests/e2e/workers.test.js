@@ -6,6 +6,7 @@ import path from "node:path";
 import { test } from "node:test";
 
 import { connect, pinned, unpinned } from "./support/calendar.js";
+import { Claude } from "./support/claude.js";
 import { binary } from "./support/environment.js";
 import { assertPasses } from "./support/expect.js";
 import { forksOf, proc, roleOf, statusNumber } from "./support/processes.js";
@@ -76,4 +77,24 @@ test("a worker starts even after the program has been replaced", async (t) => {
     server.on("initialize");
     assert.equal(await add.ended(), 0, add.errors);
     assert.ok(server.starts.length > 1, "each start has its own observer");
+});
+
+test("a library is loaded only where it is called, and one that is broken is a refusal", async (t) => {
+    const claude = new Claude(t);
+    const { user } = claude;
+    await claude.pinned("pdf");
+    const folder = user.folder("broken");
+    fs.writeFileSync(path.join(folder, "libnettle.so.8"), "");
+    const env = { LD_LIBRARY_PATH: folder };
+    const broken = /^pinlatch: cannot load a library: .*libnettle\.so\.8/;
+
+    assert.equal(await claude.runs("echo $'\\u00e9' é >é.txt", { env }), "");
+    const use = { tool_name: "Skill", tool_input: { skill: "pdf" }, cwd: user.project };
+    const hook = await claude.send({ hook_event_name: "PreToolUse", ...use }, { env });
+    assert.equal(hook.status, 2);
+    assert.match(hook.stderr, broken);
+
+    const args = ["run", "pdf", "scripts/go.sh"];
+    assert.match((await user.run(args)).stdout, /^went/);
+    assert.match((await user.run(args, { env, status: 125 })).output, broken);
 });

@@ -247,5 +247,9 @@ MUST_USE int update_all(const struct invocation *in, const struct review_request
 /* `argv` is what follows the program's name. Returns the exit status. */
 int cli_main(char **argv);
 
+/* For a failure that cannot be returned. Says the two texts, and exits as the command does when it
+ * fails. It allocates nothing. */
+_Noreturn void cli_abandon(const char *what, const char *cause);
+
 /* Takes the command's one or two words off the front of `argv`. NULL if they name none. */
 const struct command *command_find(char ***argv);

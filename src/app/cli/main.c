@@ -37,11 +37,16 @@ const struct command_group command_groups[] = {
 /* For a failure of ours. Under `run`, the usual status could be taken for the script's own. */
 static int failure_status = STATUS_ERROR;
 
-static _Noreturn void out_of_memory(void)
+void cli_abandon(const char *what, const char *cause)
 {
     tmpfiles_discard_all();
-    fputs("pinlatch: out of memory\n", stderr);
+    fprintf(stderr, "pinlatch: %s%s\n", what, cause);
     _exit(failure_status);
+}
+
+static _Noreturn void out_of_memory(void)
+{
+    cli_abandon("out of memory", "");
 }
 
 static void say_wait(const char *what, pid_t holder)

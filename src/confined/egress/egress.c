@@ -264,5 +264,5 @@ static int run_egress(struct role_start *start, struct error *err)
     }
 }
 
-const struct role egress_role = { "egress", CONFINE_NETWORK, &egress_config_shape, prepare_egress,
-                                  run_egress };
+const struct role egress_role = { "egress",       CONFINE_NETWORK, &egress_config_shape,
+                                  prepare_egress, run_egress,      .is_lean = true };

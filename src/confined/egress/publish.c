@@ -39,4 +39,4 @@ static int run_publisher(struct role_start *start, struct error *err)
 }
 
 const struct role publish_role = { "publish", CONFINE_NETWORK, &egress_config_shape,
-                                   prepare_publisher, run_publisher };
+                                   prepare_publisher, .run = run_publisher };

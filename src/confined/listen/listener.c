@@ -498,4 +498,4 @@ static int run(struct role_start *start, struct error *err)
     return status;
 }
 
-const struct role listen_role = { "listen", CONFINE_LISTENING, &listener_setup_shape, NULL, run };
+const struct role listen_role = { "listen", CONFINE_LISTENING, &listener_setup_shape, .run = run };

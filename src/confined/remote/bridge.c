@@ -324,4 +324,4 @@ static int run(struct role_start *start, struct error *err)
     return -1;
 }
 
-const struct role http_role = { "http", CONFINE_HTTP, &bridge_setup_shape, prepare, run };
+const struct role http_role = { "http", CONFINE_HTTP, &bridge_setup_shape, prepare, .run = run };

@@ -118,5 +118,5 @@ static int run(struct role_start *start, struct error *err)
     return channel_serve(start->channel, &responder, err);
 }
 
-const struct role collector_role = { "collector", CONFINE_HTTP, &collector_setup_shape,
-                                     libcurl_load, run };
+const struct role collector_role = { "collector",  CONFINE_HTTP, &collector_setup_shape,
+                                     libcurl_load, run,          .is_lean = false };

@@ -519,4 +519,5 @@ static int run(struct role_start *start, struct error *err)
     return login_store(start->channel, login_text(arena, &login), err);
 }
 
-const struct role login_role = { "login", CONFINE_HTTP, &login_setup_shape, libcurl_load, run };
+const struct role login_role = { "login", CONFINE_HTTP, &login_setup_shape, libcurl_load,
+                                 .run = run };

@@ -477,5 +477,5 @@ static int run_worker(struct role_start *start, struct error *err)
     return channel_send(start->channel, MSG(shell_effects, &effects), NEVER, err);
 }
 
-const struct role shell_role = { "shell", CONFINE_DESCRIPTORS, &shell_request_shape, NULL,
-                                 run_worker };
+const struct role shell_role = { "shell", CONFINE_DESCRIPTORS, &shell_request_shape,
+                                 .run = run_worker, .is_lean = true };

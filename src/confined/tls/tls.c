@@ -420,4 +420,5 @@ static int prepare_tls(struct role_start *start, struct error *err)
                              &service.authority.certificate, err);
 }
 
-const struct role tls_role = { "tls", CONFINE_RECEIVING, &tls_setup_shape, prepare_tls, run_tls };
+const struct role tls_role = { "tls", CONFINE_RECEIVING, &tls_setup_shape, prepare_tls,
+                               .run = run_tls };

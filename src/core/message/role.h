@@ -30,4 +30,7 @@ struct role {
 
     /* The error of a failure goes to the worker's parent. */
     int (*run)(struct role_start *start, struct error *err);
+
+    /* It calls none of the libraries in src/libraries.h, and so starts without them. */
+    bool is_lean;
 };

@@ -311,16 +311,18 @@ static int play(const struct role *role, const char *name, struct error *err)
     return role->run(&start, err);
 }
 
-void worker_main(const struct role *const *roles, char **argv)
+const struct role *worker_role(const struct role *const *roles, char **argv)
 {
     struct str name = str_of(argv[0]);
     if (!str_starts(name, NAME_PREFIX) || argv[1])
-        return;
+        return NULL;
     while (*roles && !str_is(str_from(name, strlen(NAME_PREFIX)), (*roles)->name))
         roles++;
-    if (!*roles)
-        return;
+    return *roles;
+}
 
+void worker_main(const struct role *role, const char *name)
+{
     sigset_t blocked;
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGINT);
@@ -332,7 +334,7 @@ void worker_main(const struct role *const *roles, char **argv)
 
     struct error err = { 0 };
     struct error unsent;
-    if (play(*roles, name.ptr, &err) == 0)
+    if (play(role, name, &err) == 0)
         _exit(0);
     _exit(channel_send(CHANNEL_FD, MSG(error, &err), NEVER, &unsent) < 0 ? 1 : EXIT_FAILED);
 }

@@ -68,5 +68,8 @@ int worker_lose(struct worker *worker, struct error *err);
 /* Kills the worker, if there is one, and waits for it. */
 void worker_stop(struct worker *worker);
 
-/* For main(). If this process was started as a worker, plays that role and does not return. */
-void worker_main(const struct role *const *roles, char **argv);
+/* For main(). The role that this process was started for, or NULL if it is no worker. */
+const struct role *worker_role(const struct role *const *roles, char **argv);
+
+/* Plays that role, under the `name` that the process was started with. */
+_Noreturn void worker_main(const struct role *role, const char *name);

@@ -52,11 +52,13 @@ static int run_servant(struct role_start *start, struct error *failure)
 __attribute__((constructor(1000))) static void become_worker(int argc, char **argv)
 {
     static const struct role servant = { "servant", CONFINE_DESCRIPTORS, &order_shape, NULL,
-                                         run_servant };
+                                         .run = run_servant };
     (void)argc;
     signal(SIGPIPE, SIG_IGN);
-    worker_main((const struct role *const[]){ &servant, NULL }, argv);
-    worker_main(roles, argv);
+    if (worker_role((const struct role *const[]){ &servant, NULL }, argv))
+        worker_main(&servant, argv[0]);
+    if (worker_role(roles, argv))
+        worker_main(worker_role(roles, argv), argv[0]);
 }
 
 static void start(struct worker *worker, const int *fd)
