@@ -44,15 +44,17 @@ static inline struct str str_from(struct str s, size_t start)
     return start ? (struct str){ s.ptr + start, s.len - start } : s;
 }
 
+/* The length that is compared is the constant's, so the compiler needs no call to memcmp(). */
 static inline bool str_starts(struct str s, const char *prefix)
 {
-    return str_is(str_head(s, strlen(prefix)), prefix);
+    size_t len = strlen(prefix);
+    return s.len >= len && str_is((struct str){ s.ptr, len }, prefix);
 }
 
 static inline bool str_ends(struct str s, const char *suffix)
 {
     size_t len = strlen(suffix);
-    return s.len >= len && str_is(str_from(s, s.len - len), suffix);
+    return s.len >= len && str_starts(str_from(s, s.len - len), suffix);
 }
 
 int str_compare(struct str a, struct str b);
