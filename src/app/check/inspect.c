@@ -45,13 +45,16 @@ static int find_skills(struct arena *arena, const char *folder, bool descend, st
                        struct error *err)
 {
     struct strv names = { 0 };
-    if (dir_list(arena, folder, &names, err) < 0)
+    /* Most folders here are skills, and asking for the usual name is quicker than a listing. */
+    bool is_skill = file_exists(path_join(arena, folder, "SKILL.md"));
+    if (!is_skill && dir_list(arena, folder, &names, err) < 0)
         return -1;
     EACH(name, names)
-        if (skill_is_manifest(*name)) {
-            strv_add(arena, out, folder);
-            return 0;
-        }
+        is_skill |= skill_is_manifest(*name);
+    if (is_skill) {
+        strv_add(arena, out, folder);
+        return 0;
+    }
     EACH(name, names) {
         const char *path = path_join(arena, folder, *name);
         if (!descend || tree_ignores(*name) || !file_is_dir(path))
