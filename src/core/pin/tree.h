@@ -12,6 +12,7 @@ struct tree_entry {
     const char *link; /* the target, or NULL for a file */
     int64_t size;
     bool executable;
+    char start[7]; /* the first bytes that were hashed; zero in a tree read from a manifest */
     struct hash sha256;
 };
 

@@ -244,6 +244,10 @@ static int scan_entry(const struct skill_scan *s, const struct tree_entry *entry
         entry->link ? tree_follow(&scratch, s->tree, entry->path) : entry;
     if (!file)
         return leave_unscanned(s, entry->path, "it is a link to no file", err);
+    /* Most of a skill is prose and assets, which need not be read again to tell that. */
+    input.bytes = (struct str){ file->start, sizeof(file->start) };
+    if (file->start[0] && !scan_may_find(&input))
+        return 0;
     if (read_checked(s, &scratch, file, &input, err) < 0)
         return -1;
     if (!scan_may_find(&input))

@@ -50,9 +50,10 @@ static inline struct inspector inspector_for_scan(const struct limits *limits)
     return (struct inspector){ .limits = limits };
 }
 
-/* Scans the files of `tree`, which are below `root`. Each is checked against its entry, so what is
- * scanned is what was hashed. Odd frontmatter and code with faults are no error, and a file that
- * ends the worker is `unscanned`. A declaration that cannot be read or understood is an error. */
+/* Scans the files of `tree`, which are below `root`. Each that is read is checked against its
+ * entry, so what is scanned is what was hashed. Odd frontmatter and code with faults are no error,
+ * and a file that ends the worker is `unscanned`. A declaration that cannot be read or understood
+ * is an error. */
 MUST_USE int inspect_skill(struct inspector *scanner, struct arena *arena, const char *root,
                            const struct tree *tree, struct scan_result *out, struct error *err);
 
