@@ -167,6 +167,8 @@ static int read_file(struct tree_walker *w, struct tree_entry *entry, struct err
     for (ssize_t n = 1; n > 0 && entry->size < st.st_size; entry->size += n) {
         if ((n = read(fd, block, sizeof(block))) < 0)
             return error_errno(err, "cannot read %s/%s", w->name, entry->path);
+        for (size_t i = 0, at = (size_t)entry->size; at < sizeof(entry->start) && i < (size_t)n;)
+            entry->start[at++] = block[i++];
         sha256_add(&sha, (struct str){ block, (size_t)n });
         if (copy >= 0 && fd_write_all(copy, (struct str){ block, (size_t)n }) < 0)
             return error_errno(err, "cannot store a copy of %s", entry->path);
