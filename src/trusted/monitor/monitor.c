@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -11,6 +12,7 @@
 
 #define TICK 250
 #define SAID_MAX (8 * KIB)
+#define CLIENT_BUFFER (512 * 1024)
 
 void monitor_say(struct monitor *monitor, struct str text)
 {
@@ -150,6 +152,10 @@ int monitor_run(struct monitor *monitor, struct worker_plan plan, struct error *
     bool unblock = monitor->has_client && !isatty(STDOUT_FILENO);
     if (unblock && (flags < 0 || fcntl(STDOUT_FILENO, F_SETFL, flags | O_NONBLOCK) < 0))
         return error_errno(err, "cannot set up stdout");
+    /* Clients in Node give us a socket. With more room in it, they can go on reading a large result
+     * while we wake to write more. A pipe is left as it is, since pipes count against a quota. */
+    if (unblock)
+        setsockopt(STDOUT_FILENO, SOL_SOCKET, SO_SNDBUF, &(int){ CLIENT_BUFFER }, sizeof(int));
     sigset_t before = monitor_hold_signals();
 
     /* A worker refuses a peer's excess itself, by the limit's name. This bound is for a worker that
