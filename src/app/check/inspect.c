@@ -12,7 +12,7 @@
 #include "trusted/state/accept.h"
 #include "trusted/state/store.h"
 
-#define SHARED_REQUEST_MAX (64 * 1024) /* bytes of files, with a KiB more for each */
+#define SHARED_REQUEST_MAX (64 * KIB) /* bytes of files, with a KiB more for each */
 
 struct batch_skill {
     struct inspection *out;
@@ -76,12 +76,12 @@ static int lint_tree(struct inspector *linter, const struct tree *tree, struct i
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct lint_request files = { 0 };
-    int64_t size = 0;
+    size_t size = 0;
     EACH(entry, *tree) {
         struct lint_text file = { LINT_SKILL_FILE, .name = str_of(entry->path) };
         if (!skill_is_prose(entry->path))
             continue;
-        if (entry->link || size + entry->size > SHARED_REQUEST_MAX) {
+        if (entry->link || size + (size_t)entry->size > SHARED_REQUEST_MAX) {
             if (inspect_prose_files(linter, &out->arena, &files, &out->findings, err) < 0)
                 return -1;
             arena_free(&scratch);
@@ -94,7 +94,7 @@ static int lint_tree(struct inspector *linter, const struct tree *tree, struct i
         if (file_read(&scratch, path, linter->limits->tree, &file.text, err) < 0)
             return -1;
         VEC_ADD(&scratch, &files.texts, file);
-        size += (int64_t)(file.text.len + KIB);
+        size += file.text.len + KIB;
     }
     return inspect_prose_files(linter, &out->arena, &files, &out->findings, err);
 }
