@@ -106,6 +106,26 @@ test("a result that is refused is recorded as refused, against its call", async 
     );
 });
 
+test("a large result is recorded by its own digest, whatever surrounds it", async (t) => {
+    const gate = await session(t, MODERN);
+    const result = { content: [{ type: "text", text: "x".repeat(1 << 20) }] };
+    const member = `"result":${JSON.stringify(result)}`;
+    const rest = '"jsonrpc":"2.0","id":$ID';
+    // The gateway guesses where a result starts and ends, and is wrong about the last two.
+    const bodies = [
+        `${rest},${member}`,
+        `${member},${rest}`,
+        `${member}${" ".repeat(1 << 19)},${rest}`,
+        `${rest},${member.replace(":", ":\t")}`,
+    ];
+    for (const body of bodies) {
+        gate.server.on("tools/call", { raw: `{${body}}\n` });
+        await gate.client.call("get_time");
+    }
+    const wanted = bodies.map((_, index) => [index + 1, "ok", hashOf(result)]);
+    assert.deepEqual(await resultsOf(gate), wanted);
+});
+
 /** Has the server answer `method` with exactly this result. */
 function answer({ server, client }, method, params, result) {
     server.on(method, { raw: `{"jsonrpc":"2.0","id":$ID,"result":${JSON.stringify(result)}}\n` });
