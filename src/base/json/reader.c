@@ -56,9 +56,23 @@ static void skip_space(struct json_reader *r)
         r->at++;
 }
 
-/* Skips printable ASCII up to a quote or a backslash, and may also skip the commonest escapes. Two
- * backslashes in a row are not among those, so each backslash that is skipped starts an escape. */
+/* Skips printable ASCII other than a quote or a backslash. */
 static const char *skip_plain(const char *p, const char *end)
+{
+    for (; end - p >= BLOCK_SIZE; p += BLOCK_SIZE) {
+        byte_block here = block_at(p);
+        size_t count = block_first((here < ' ') | (here == '"') | (here == '\\'));
+        if (count < BLOCK_SIZE)
+            return p + count;
+    }
+    while (p < end && (signed char)*p >= ' ' && *p != '"' && *p != '\\')
+        p++;
+    return p;
+}
+
+/* Skips some printable ASCII along with the commonest escapes, which a long text has in each line.
+ * Two backslashes are not among those, so each backslash that is skipped starts an escape. */
+static const char *skip_lines(const char *p, const char *end)
 {
     const char *start = p;
     while (end - p > BLOCK_SIZE && *start != '"') {
@@ -70,11 +84,7 @@ static const char *skip_plain(const char *p, const char *end)
         if (count < BLOCK_SIZE)
             break;
     }
-    if (p > start && p[-1] == '\\')
-        p++;
-    while (p < end && (signed char)*p >= ' ' && *p != '"' && *p != '\\')
-        p++;
-    return p;
+    return p > start && p[-1] == '\\' ? p + 1 : p;
 }
 
 /* The code unit of a \uXXXX at `p`, or -1. */
@@ -147,17 +157,24 @@ static int skip_wide(struct json_reader *r)
 static int read_string(struct json_reader *r, struct arena *arena, struct str *out)
 {
     const char *body = ++r->at;
+    bool escaped = false;
     for (int c; r->at = skip_plain(r->at, r->end), (c = peek(r)) != '"';) {
-        if (c < ' ')
+        if (c == '\\') {
+            int32_t meant = take_escape(&r->at, r->end);
+            escaped = true;
+            if (meant < 0)
+                return fail(r, "a bad escape");
+            if (meant == '\n' || meant == '"')
+                r->at = skip_lines(r->at, r->end);
+        } else if (c < ' ') {
             return unexpected(r, "a control character in a string");
-        if (c == '\\' && take_escape(&r->at, r->end) < 0)
-            return fail(r, "a bad escape");
-        if (skip_wide(r) < 0)
+        } else if (skip_wide(r) < 0) {
             return -1;
+        }
     }
     struct str text = { body, (size_t)(r->at++ - body) };
     if (out)
-        *out = memchr(text.ptr, '\\', text.len) ? decode(arena, text) : text;
+        *out = escaped ? decode(arena, text) : text;
     return 0;
 }
 

@@ -92,7 +92,7 @@ TEST(every_byte_is_judged_at_every_offset_in_a_string)
     }
 }
 
-/* Strings are read in blocks, which may end inside an escape. */
+/* After a newline, a string is read in blocks that may end inside an escape. */
 TEST(any_three_pieces_of_a_string_are_read_at_every_offset)
 {
     static const struct {
@@ -114,10 +114,10 @@ TEST(any_three_pieces_of_a_string_are_read_at_every_offset)
             buf_puts(&meant, pieces[rest % count].meant);
         }
         const char *text =
-            str_format(&scratch, "\"%*s%s\"%16s", (int)rest, "", buf_str(&written).ptr, "");
+            str_format(&scratch, "\"\\n%*s%s\"%16s", (int)rest, "", buf_str(&written).ptr, "");
         assert_int_equal(json_read(&scratch, str_of(text), NULL, &root, &err) == 0, is_valid);
         if (is_valid)
-            assert_true(str_equal(str_from(root->string, rest), buf_str(&meant)));
+            assert_true(str_equal(str_from(root->string, 1 + rest), buf_str(&meant)));
     }
 }
 
