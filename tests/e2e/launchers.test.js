@@ -176,6 +176,10 @@ describe("a command's code", { concurrency: 2 }, () => {
         const rerouted = await add(user, ["npx", "tiny-server"], [], { status: 2 });
         assert.match(rerouted.stderr, /withheld, because the project's .npmrc sets `strict-ssl`/);
 
+        writeFiles(user.project, { ".npmrc": `@a:registry="${index.url}/\\nstrict-ssl=false"\n` });
+        const smuggled = await add(user, ["npx", "tiny-server"], [], { status: 2 });
+        assert.match(smuggled.stderr, /`@a:registry` in an .npmrc: .* holds a line's end/);
+
         writeFiles(user.project, { ".npmrc": "fund=false\n" });
         await add(user, ["pnpm", "dlx", "tiny-server"], ["--install-scripts"]);
         assert.match(await say(user), /searched/);
