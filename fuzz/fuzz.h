@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/str.h"
+#include "tools.h"
 
 struct json;
 struct subject;
@@ -42,10 +43,6 @@ int fuzz_sink(void);
 
 /* What was written to such a file, which this closes. */
 struct str fuzz_sunk(int fd);
-
-/* No target runs a program. Each that would be run prints the next piece of `text`, up to a form
- * feed. A piece that starts with ! is what a program says as it fails. */
-void fuzz_programs_print(struct str text);
 
 /* NULL if the text is no JSON. */
 const struct json *fuzz_json_of(struct str text);
