@@ -20,7 +20,7 @@ fuzz_reader fuzz_npmrc, fuzz_npm_settings, fuzz_npm_lock, fuzz_package_json, fuz
 fuzz_reader fuzz_image_settings, fuzz_env_file, fuzz_image_link;
 
 /* watcher.c */
-fuzz_reader fuzz_denials, fuzz_memory_tables;
+fuzz_reader fuzz_memory_tables;
 
 /* loads.c */
 fuzz_reader fuzz_hook_command;

@@ -37,6 +37,7 @@ const TARGETS = {
     dialogue: [/confined\/tls\//, asDialogues],
     gateway: [/gate\/methods|src\/(core\/(mcp|gate)|confined\/gateway)\//, asMessages],
     left: [/core\/message\/watch/, asIs],
+    denials: [/launch\/(denials|probes)\.|sandbox\/watch\.|pin\/denial\./, asCalls],
     meter: [/message\/meter|evidence\/traffic/, asIs],
     message: [/core\/message\//, asIs],
     manifest: [/scan\/(manifest|packages)|syntax\/toml/, asFiles],
@@ -101,7 +102,6 @@ const TARGETS = {
         [/state\/builds\./, asNothing],
     ],
     subjects: [
-        [/launch\/(denials|probes)\.|sandbox\/watch\.|pin\/denial\./, asCalls],
         [/linux\/usage\./, asNothing],
         [/clients\/claude\./, asNothing],
         [/review\/draft\./, asNothing],

@@ -1,4 +1,4 @@
-/* What the trusted side reads of a subject's own files, calls and output, and of a project's
+/* What the trusted side reads of a subject's own files and output, and of a project's
  * entries. */
 #include "app/clients/claude.c"  /* NOLINT(bugprone-suspicious-include) */
 #include "app/review/draft.c"    /* NOLINT(bugprone-suspicious-include) */
@@ -136,9 +136,9 @@ static void read_references(struct str text)
 FUZZ(subjects)
 {
     static fuzz_reader *const readers[] = {
-        fuzz_denials,         fuzz_memory_tables, read_skill_name, search_script,
-        read_terminal_output, compare_versions,   fuzz_image_link, read_command,
-        read_references,      fuzz_hook_command,
+        fuzz_memory_tables,   read_skill_name,  search_script,
+        read_terminal_output, compare_versions, fuzz_image_link,
+        read_command,         read_references,  fuzz_hook_command,
     };
     fuzz_choose(input, readers, COUNT_OF(readers));
 }

@@ -74,7 +74,7 @@ static void report_line(struct process *process, struct str line)
 }
 
 /* The log gets JSON and no secret. What is offered as a grant can be pasted, and is no pattern. */
-void fuzz_denials(struct str text)
+FUZZ(denials)
 {
     struct evidence log = { .subject = fuzz_subject_at_home() };
     struct launch launch = { log.subject, .log = &log };
@@ -82,12 +82,12 @@ void fuzz_denials(struct str text)
     process.launch = &launch;
     process.is_installer = true; /* so that nothing is kept on disk */
     secrets_add(arena, &process.secrets, "API_TOKEN", SECRET);
-    plan_watch(&process.denials, str_starts(text, "image\n"));
+    plan_watch(&process.denials, str_starts(input, "image\n"));
     REQUIRE(chain_open(&log.chain, fuzz_sink(), "log", &err) == 0);
 
     /* Each line may cost many system calls. */
     struct str line;
-    for (int count = 0; count < 8 && str_next(&text, '\n', &line); count++)
+    for (int count = 0; count < 8 && str_next(&input, '\n', &line); count++)
         if (line.len >= 2)
             report_line(&process, line);
 
