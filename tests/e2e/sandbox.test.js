@@ -243,3 +243,31 @@ test("on a newer one it is out of reach, unless granted by name", needsLandlock(
     await assertStopped(py`unix(${socket})`, "EACCES");
     assert.equal(await inside.can(py`unix(${granted})`), "hello\n");
 });
+
+// As on Linux 5.11, where bubblewrap has to make the mounts that are otherwise added after it.
+const NO_MOUNT_SETATTR = [
+    ...["/usr/bin/python3", "-c"],
+    `import ctypes, errno, os, sys
+lib = ctypes.CDLL("libseccomp.so.2")
+lib.seccomp_init.restype = ctypes.c_void_p
+rules = ctypes.c_void_p(lib.seccomp_init(0x7FFF0000))
+assert lib.seccomp_rule_add(rules, 0x50000 | errno.ENOSYS, 442, 0) == lib.seccomp_load(rules) == 0
+os.execv(sys.argv[1], sys.argv[1:])`,
+];
+
+test("the system's folders of settings are shown read-only, whoever mounts them", async (t) => {
+    const user = new User(t);
+    for (const [name, flags, options] of [
+        ["usual", []],
+        ["old", [], { wrap: NO_MOUNT_SETATTR }],
+        ["granted", ["--read", "/etc/ssl"]],
+    ]) {
+        const inside = await new Prober(user, name).start(flags, options);
+        for (const shown of ["/sys/devices/system/cpu", "/etc/ssl/certs"]) {
+            const names = await inside.can(py`os.listdir(${shown})`);
+            assert.deepEqual(names.sort(), fs.readdirSync(shown).sort(), `${name}: ${shown}`);
+            assert.ok(await inside.can(py`os.statvfs(${shown}).f_flag & os.ST_RDONLY`), name);
+        }
+        await inside.cannot("read('/etc/shadow')", "ENOENT");
+    }
+});

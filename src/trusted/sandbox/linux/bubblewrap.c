@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "core/source/container.h"
+#include "trusted/sandbox/linux/covers.h"
 #include "trusted/sandbox/linux/namespaces.h"
 
 #define TMPFS_DEFAULT (2048 * MIB)
@@ -68,9 +69,21 @@ static int add_own_program(struct bwrap_line *line, struct error *err)
     return 0;
 }
 
-static void add_system(struct bwrap_line *line)
+/* Whether a folder of the machine's can be mounted after all else: process 1 needs nothing in it,
+ * and nothing of the plan's lies above or below it. */
+static bool can_wait(const struct sandbox_plan *plan, const char *folder)
 {
-    struct strv paths = view_system_paths(line->arena);
+    EACH(mount, plan->view.mounts)
+        if (path_below(mount->path, folder) || path_below(folder, mount->path))
+            return false;
+    return !view_is_system(folder) && !path_below(plan->cwd, folder) &&
+           !path_below(plan->home, folder) && !path_below(folder, plan->home) &&
+           covers_are_possible();
+}
+
+static void add_system(struct bwrap_line *line, const struct sandbox_plan *plan, struct strv *later)
+{
+    struct strv paths = view_system_paths(plan->arena);
     EACH(path, paths) {
         const char *resolved = *path;
         struct stat st;
@@ -82,12 +95,16 @@ static void add_system(struct bwrap_line *line)
             continue;
         /* A link, or a copy of a settings file, costs far less than a mount. */
         int fd;
-        if (is_link && view_is_system(resolved))
+        if (S_ISDIR(st.st_mode) && can_wait(plan, *path)) {
+            add(line, WORDS("--dir", *path));
+            strv_add(plan->arena, later, *path);
+        } else if (is_link && view_is_system(resolved)) {
             add(line, WORDS("--symlink", resolved, *path));
-        else if (file_is_regular(resolved) && (fd = open(resolved, O_RDONLY | O_CLOEXEC)) >= 0)
+        } else if (file_is_regular(resolved) && (fd = open(resolved, O_RDONLY | O_CLOEXEC)) >= 0) {
             add(line, WORDS("--perms", "0444", "--file", own(line, fd), *path));
-        else
+        } else {
             add(line, WORDS("--ro-bind", resolved, *path));
+        }
     }
 }
 
@@ -256,7 +273,7 @@ const char *bubblewrap_find(struct arena *arena)
 }
 
 int bubblewrap_start(struct reaper *reaper, const struct sandbox_plan *plan, struct str policy,
-                     int control, const int stdio[3], struct error *err)
+                     int control, const int stdio[3], struct strv *later, struct error *err)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     __attribute__((cleanup(close_owned))) struct bwrap_line line = { .arena = &scratch };
@@ -274,7 +291,7 @@ int bubblewrap_start(struct reaper *reaper, const struct sandbox_plan *plan, str
               "--unshare-uts", "--unshare-cgroup-try", "--disable-userns", "--cap-drop", "ALL",
               "--hostname", "pinlatch", "--die-with-parent", "--new-session", "--as-pid-1"));
     if (!plan->view.is_image)
-        add_system(&line);
+        add_system(&line, plan, later);
     /* Root needs no capability to write /proc/sys, where core_pattern names a program to run. */
     add(&line, WORDS("--proc", "/proc", "--remount-ro", "/proc"));
     add(&line, WORDS("--dev", "/dev", "--size", line.tmpfs_size, "--tmpfs", "/dev/shm", "--size",

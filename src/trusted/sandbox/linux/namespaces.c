@@ -22,6 +22,7 @@ struct sandbox_state {
     write_counter *writes; /* or NULL */
     int segments;          /* /proc/sysvipc/shm, which lists the namespace of its opener; or -1 */
     VEC(int) memory_folders;
+    struct strv later; /* see bubblewrap_start() */
 };
 
 /* Before the subject runs, since it could move a folder that leads to one of them. */
@@ -49,15 +50,16 @@ static int start(struct sandbox *sandbox, const struct sandbox_plan *plan, const
     struct sandbox_state *state = ARENA_NEW(plan->arena, struct sandbox_state);
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
+    struct strv later = { 0 };
     strv_add(plan->arena, &policy.landlock.readable, "/");
     strv_add_all(plan->arena, &policy.landlock.writable, WORDS("/tmp", "/dev", plan->home));
     policy.watch.is_wanted &= !str_of(getenv(NO_WATCHER_VARIABLE)).len;
     msg_add(&packed, MSG(exec_policy, &policy));
     if (fd_socket_pair(SOCK_STREAM, &ours, &theirs, err) < 0)
         return -1;
-    if (bubblewrap_start(&sandbox->reaper, plan, buf_str(&packed), theirs, stdio, err) < 0)
+    if (bubblewrap_start(&sandbox->reaper, plan, buf_str(&packed), theirs, stdio, &later, err) < 0)
         return -1;
-    *state = (struct sandbox_state){ .control = fd_take(&ours), .segments = -1 };
+    *state = (struct sandbox_state){ .control = fd_take(&ours), .segments = -1, .later = later };
     for (size_t i = 0; i < PID1_DESCRIPTORS; i++)
         state->fds[i] = -1;
     sandbox->state = state;
@@ -81,7 +83,7 @@ static int take_over(struct sandbox *sandbox, const struct sandbox_plan *plan, s
         return -1;
     if (plan->private_home)
         watch_mark_mount_points(&plan->view, plan->home, plan->private_home);
-    return covers_mount(state->fds[PID1_PROC], &plan->view, err);
+    return covers_mount(state->fds[PID1_PROC], &plan->view, &state->later, err);
 }
 
 static int bind_network(struct sandbox_state *state, struct sandbox_network *network,

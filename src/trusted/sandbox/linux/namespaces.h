@@ -17,10 +17,11 @@ enum { PID1_NETWORK, PID1_PROC, PID1_ROOT, PID1_DESCRIPTORS }; /* the first that
 
 extern const struct sandbox_backend namespaces_backend;
 
-/* Returns once bubblewrap is running. Process 1 gets `policy` and `control`. */
+/* Returns once bubblewrap is running. Process 1 gets `policy` and `control`. The machine's folders
+ * that are left for covers_mount() are added to `later`, in the plan's arena. */
 MUST_USE int bubblewrap_start(struct reaper *reaper, const struct sandbox_plan *plan,
                               struct str policy, int control, const int stdio[3],
-                              struct error *err);
+                              struct strv *later, struct error *err);
 
 /* The writable folders that bubblewrap_start() makes in memory. */
 struct strv bubblewrap_memory_folders(const struct sandbox_plan *plan);
