@@ -11,16 +11,18 @@
 #include <nettle/sha1.h>
 #include <nettle/sha2.h>
 #include <pcre2.h>
+#include <utf8proc.h>
 #include <yaml.h>
 
 #include "app/cli/cli.h"
 
-enum library { NETTLE, PCRE2, YAML, HTTP_PARSER, LIBRARIES };
+enum library { NETTLE, PCRE2, UTF8PROC, YAML, HTTP_PARSER, LIBRARIES };
 
 /* The second name is for distributions that differ. */
 static const char *const files[LIBRARIES][2] = {
     [NETTLE] = { "libnettle.so.8" },
     [PCRE2] = { "libpcre2-8.so.0" },
+    [UTF8PROC] = { UTF8PROC_VERSION_MINOR < 9 ? "libutf8proc.so.2" : "libutf8proc.so.3" },
     [YAML] = { "libyaml-0.so.2" },
     [HTTP_PARSER] = { "libhttp_parser.so.2.9", "libhttp_parser.so.2" },
 };
@@ -99,6 +101,13 @@ FORWARD(PCRE2, pcre2_match_data *, pcre2_match_data_create,
 FORWARD(PCRE2, void, pcre2_match_data_free, (pcre2_match_data *a), a)
 FORWARD(PCRE2, int, pcre2_set_heap_limit, (pcre2_match_context *a, uint32_t b), a, b)
 FORWARD(PCRE2, int, pcre2_set_match_limit, (pcre2_match_context *a, uint32_t b), a, b)
+
+FORWARD(UTF8PROC, utf8proc_category_t, utf8proc_category, (int32_t a), a)
+FORWARD(UTF8PROC, int, utf8proc_charwidth, (int32_t a), a)
+FORWARD(UTF8PROC, utf8proc_ssize_t, utf8proc_decompose_char,
+        (int32_t a, int32_t *b, utf8proc_ssize_t c, utf8proc_option_t d, int *e), a, b, c, d, e)
+FORWARD(UTF8PROC, utf8proc_ssize_t, utf8proc_encode_char, (int32_t a, uint8_t *b), a, b)
+FORWARD(UTF8PROC, const utf8proc_property_t *, utf8proc_get_property, (int32_t a), a)
 
 FORWARD(YAML, void, yaml_document_delete, (yaml_document_t *a), a)
 FORWARD(YAML, yaml_node_t *, yaml_document_get_node, (yaml_document_t *a, int b), a, b)

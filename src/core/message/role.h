@@ -31,6 +31,7 @@ struct role {
     /* The error of a failure goes to the worker's parent. */
     int (*run)(struct role_start *start, struct error *err);
 
-    /* It calls none of the libraries in src/libraries.h, and so starts without them. */
+    /* It calls none of the libraries in src/libraries.h, and so starts without them. Beware of
+     * base/text.h, which calls utf8proc only for text that is not ASCII. */
     bool is_lean;
 };

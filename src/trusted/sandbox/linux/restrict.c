@@ -17,6 +17,7 @@
 
 #define PATIENCE 500000 /* microseconds of processor time, for what takes a thousand */
 #define PROGRAM_MAX 1024
+#define API_WITH_NOTIFY 5 /* one of libseccomp's levels */
 
 /* Linux 5.19: once the listener has taken up a call, no signal makes the call fail with EINTR. */
 #define WAIT_KILLABLE (1UL << 5)
@@ -31,6 +32,7 @@ static void end_after(suseconds_t time)
 struct filter filter_begin(uint32_t otherwise)
 {
     end_after(PATIENCE);
+    seccomp_api_set(API_WITH_NOTIFY); /* or it would probe; load() finds what the kernel lacks */
     errno = 0;
     scmp_filter_ctx rules = seccomp_init(otherwise);
     return (struct filter){ rules, rules ? 0 : -ENOMEM };
