@@ -155,6 +155,7 @@ struct command {
     bool takes_tail;
     bool tail_is_arguments; /* for another program, which an unknown word is likely meant for */
     bool speaks_mcp;        /* its stdout is a client's, which must be told of any failure */
+    bool finds_places;      /* it calls invocation_find_places() itself, at a better time */
     int failure_status;     /* for every refusal and failure, if not 0 */
     const enum flag *flags;
     /* Returns a status, or -1 with `err` set, which only main() reports. */
@@ -246,6 +247,8 @@ MUST_USE int update_all(const struct invocation *in, const struct review_request
 /* main.c */
 /* `argv` is what follows the program's name. Returns the exit status. */
 int cli_main(char **argv);
+
+MUST_USE int invocation_find_places(struct invocation *in, struct error *err);
 
 /* For a failure that cannot be returned. Says the two texts, and exits as the command does when it
  * fails. It allocates nothing. */

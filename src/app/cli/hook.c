@@ -3,6 +3,14 @@
 
 #define HOOKED "claude-code, codex, copilot, cursor, gemini or opencode"
 
+static int find_places(void *context, struct places *out, struct error *err)
+{
+    struct invocation *in = context;
+    int status = invocation_find_places(in, err);
+    *out = in->places;
+    return status;
+}
+
 static int run_hook(struct invocation *in, struct error *err)
 {
     struct json_writer answer = json_compact(in->arena);
@@ -12,7 +20,7 @@ static int run_hook(struct invocation *in, struct error *err)
                          "there is no hook for `%s`, only for " HOOKED "; give other clients "
                          "their skills with `pinlatch serve --skills`",
                          in->operands.at[0]);
-    int answered = hook_answer(in->arena, &in->places, client, &in->limits, &answer, err);
+    int answered = hook_answer(in->arena, find_places, in, client, &in->limits, &answer, err);
     if (answered < 0)
         return -1;
     if (answered)
@@ -32,6 +40,7 @@ const struct command hook_command = {
     .example = "pinlatch hook claude-code <event.json",
     .least = 1,
     .most = 1,
+    .finds_places = true,
     .failure_status = HOOK_FAILED,
     .flags = FLAGS(FLAG_LIMIT),
     .run = run_hook,

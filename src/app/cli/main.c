@@ -105,6 +105,15 @@ static struct strv place_flags(const struct invocation *in)
     return flags;
 }
 
+int invocation_find_places(struct invocation *in, struct error *err)
+{
+    if (places_find(in->arena, flag_value(in, FLAG_PINS), flag_value(in, FLAG_STATE), &in->places,
+                    err) < 0)
+        return -1;
+    suggestions_carry(place_flags(in));
+    return 0;
+}
+
 static int read_invocation(struct invocation *in, char **argv, struct error *err)
 {
     if (invocation_parse(in, argv, err) < 0)
@@ -117,11 +126,7 @@ static int read_invocation(struct invocation *in, char **argv, struct error *err
     EACH(use, in->flags)
         if (use->flag == FLAG_LIMIT && limits_set(&in->limits, str_of(use->value), err) < 0)
             return -1;
-    if (places_find(in->arena, flag_value(in, FLAG_PINS), flag_value(in, FLAG_STATE), &in->places,
-                    err) < 0)
-        return -1;
-    suggestions_carry(place_flags(in));
-    return 0;
+    return in->command->finds_places ? 0 : invocation_find_places(in, err);
 }
 
 /* A command that ran short part of the way may have taken an unread file for a changed one. The

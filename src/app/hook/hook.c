@@ -20,6 +20,7 @@
 #define EFFECTS_MAX (64 * MIB)
 #define SETTINGS_MAX (16 * MIB)
 #define LINKS_MAX 40
+#define UNCONFINED "cannot confine the process that reads commands"
 #define OWN_TERMINAL                                                                               \
     "Do not work around this. Please ask the user to do it in a terminal of their own."
 
@@ -38,6 +39,7 @@ struct hook {
     struct skill_guard skills;
     struct hook_denial denial;
     settings_list settings; /* see settings_files() */
+    struct worker shell;    /* only for a command; it exits while we check what it found */
 };
 
 static void refuse(struct hook *h, const char *why, const char *advice)
@@ -230,8 +232,17 @@ static struct strv glob_paths(struct arena *arena, const char *pattern)
     return paths;
 }
 
-static int ask_shell_worker(struct hook *h, struct worker *worker, struct str command,
-                            struct shell_effects *out, struct error *err)
+static int start_shell_worker(struct hook *h, struct error *err)
+{
+    struct worker_plan plan = { .role = "shell",
+                                .memory = 2 * SHELL_MEMORY_MAX, /* with the trees and the answer */
+                                .processor = DEADLINE_SECONDS * SECONDS,
+                                .bundle_max = EFFECTS_MAX };
+    return worker_start(&h->shell, &plan, err) < 0 ? error_prefix(err, UNCONFINED) : 0;
+}
+
+static int ask_shell_worker(struct hook *h, struct str command, struct shell_effects *out,
+                            struct error *err)
 {
     /* The worker gets only the variables that may be part of a path that matters. */
     struct shell_request request = { command,
@@ -248,16 +259,11 @@ static int ask_shell_worker(struct hook *h, struct worker *worker, struct str co
         if (getenv(*name))
             VEC_ADD(h->arena, &request.variables, { str_of(*name), getenv(*name) });
 
-    struct worker_plan plan = { .role = "shell",
-                                .setup = MSG(shell_request, &request),
-                                .memory = 2 * SHELL_MEMORY_MAX, /* with the trees and the answer */
-                                .processor = DEADLINE_SECONDS * SECONDS,
-                                .bundle_max = EFFECTS_MAX };
-    if (worker_start(worker, &plan, err) == 0 &&
-        worker_receive(worker, h->arena, MSG(shell_effects, out), NEVER, err) == 0)
+    if (worker_ask(&h->shell, h->arena, MSG(shell_request, &request), MSG(shell_effects, out),
+                   NEVER, err) == 0)
         return 0;
-    if (worker->state == WORKER_UNSTARTED)
-        return error_prefix(err, "cannot confine the process that reads commands");
+    if (h->shell.state == WORKER_UNSTARTED)
+        return error_prefix(err, UNCONFINED);
     return error_set(err, "the command is too involved to follow; split it into simpler ones");
 }
 
@@ -286,9 +292,8 @@ static void check_enabling(struct hook *h, const char *name)
 
 static int check_command(struct hook *h, struct str command, struct error *err)
 {
-    AUTO_WORKER struct worker worker = { 0 }; /* it exits while we check what it found */
     struct shell_effects effects;
-    if (ask_shell_worker(h, &worker, command, &effects, err) < 0)
+    if (ask_shell_worker(h, command, &effects, err) < 0)
         return -1;
     EACH(effect, effects.list) {
         if (effect->kind == EFFECT_DECIDE) {
@@ -409,8 +414,14 @@ static void deny_and_exit(int number)
     _exit(HOOK_FAILED);
 }
 
-int hook_answer(struct arena *arena, const struct places *places, const struct client *client,
-                const struct limits *limits, struct json_writer *out, struct error *err)
+static void end_hook(struct hook *h)
+{
+    worker_stop(&h->shell);
+}
+
+int hook_answer(struct arena *arena, places_finder *find, void *context,
+                const struct client *client, const struct limits *limits, struct json_writer *out,
+                struct error *err)
 {
     static const int fatal[] = { SIGALRM, SIGABRT, SIGBUS,  SIGFPE, SIGHUP,
                                  SIGILL,  SIGINT,  SIGSEGV, SIGTERM };
@@ -418,12 +429,16 @@ int hook_answer(struct arena *arena, const struct places *places, const struct c
         signal(fatal[i], deny_and_exit);
     alarm(DEADLINE_SECONDS);
 
-    struct hook h = { .arena = arena, .places = *places, .event.client = client };
+    __attribute__((cleanup(end_hook))) struct hook h = { .arena = arena, .event.client = client };
     const char *notice = NULL;
     struct str text;
     if (fd_read_all(arena, STDIN_FILENO, "the event", limits->buffers, &text, err) < 0 ||
         event_read(arena, text, &h.event, err) < 0)
         return fail(&h, "read its event", out, err);
+    if (h.event.action == ACTION_RUN && start_shell_worker(&h, err) < 0)
+        return fail(&h, "decide", out, err);
+    if (find(context, &h.places, err) < 0)
+        return -1;
     if (check_event(&h, limits, &notice, err) < 0)
         return fail(&h, "decide", out, err);
 

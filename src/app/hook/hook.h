@@ -11,11 +11,15 @@
 /* Clients take any other exit status as leave to go on. */
 #define HOOK_FAILED 2
 
+/* The hook calls this once, while its worker loads. An agent waits for the hook at every command.
+ */
+typedef int places_finder(void *context, struct places *out, struct error *err);
+
 /* Answers the event on stdin, and records a denial in the log, under the client's name if it
  * concerns no pin. Returns 1 with the answer in `out`, or 0 if the event passes in silence. The
  * caller must exit with HOOK_FAILED on a failure; from this call on, a fatal signal or the deadline
  * does so too. */
-MUST_USE int hook_answer(struct arena *arena, const struct places *places,
+MUST_USE int hook_answer(struct arena *arena, places_finder *find, void *context,
                          const struct client *client, const struct limits *limits,
                          struct json_writer *out, struct error *err);
 

@@ -471,11 +471,13 @@ bool shell_follow(struct arena *arena, const struct shell_request *request,
 
 static int run_worker(struct role_start *start, struct error *err)
 {
+    struct shell_request request;
     struct shell_effects effects;
-    if (!shell_follow(start->arena, start->setup, &effects))
+    if (channel_receive(start->arena, start->channel, MSG(shell_request, &request), err) < 0)
+        return -1;
+    if (!shell_follow(start->arena, &request, &effects))
         return error_set(err, "a bound was reached");
     return channel_send(start->channel, MSG(shell_effects, &effects), NEVER, err);
 }
 
-const struct role shell_role = { "shell", CONFINE_DESCRIPTORS, &shell_request_shape,
-                                 .run = run_worker, .is_lean = true };
+const struct role shell_role = { "shell", CONFINE_DESCRIPTORS, .run = run_worker, .is_lean = true };

@@ -1,5 +1,5 @@
-/* shell.h: what the hook asks of pinlatch-shell. The worker's setup is a shell_request, and its one
- * message is shell_effects. */
+/* shell.h: what the hook asks of pinlatch-shell. The worker answers one shell_request with
+ * shell_effects. */
 #pragma once
 
 #include "core/message/msg.h"
