@@ -260,6 +260,7 @@ static int look_at(const struct watcher *w, const struct seccomp_notif *call, bo
     AUTO_ARENA struct arena scratch = { 0 };
     const __u64 *args = call->data.args;
     bool is_known = false;
+    char path[PATH_MAX]; /* not in the loop, where the compiler would clear it for every row */
     if (call->data.nr == SCMP_SYS(connect)) {
         look_at_connect(w, &scratch, call);
         return 0;
@@ -269,7 +270,6 @@ static int look_at(const struct watcher *w, const struct seccomp_notif *call, bo
         return 0;
     }
     for (const struct path_call *row = path_calls; row < path_calls + COUNT_OF(path_calls); row++) {
-        char path[PATH_MAX];
         if (row->number != call->data.nr)
             continue;
         enum intent intent = intent_of(row, args);
