@@ -232,7 +232,8 @@ test("the installed program and library are hardened", plainOnly, async (t) => {
         const { stdout: elf } = await user.exec(readelf);
         assert.doesNotMatch(elf, /TEXTREL|RPATH|RUNPATH| RWE |libcurl/);
         // A call that src/libraries.c lacks would bring its library into every start.
-        if (file.endsWith("/pinlatch")) assert.doesNotMatch(elf, /lib(nettle|pcre2|utf8proc|yaml|http_parser)/);
+        if (file.endsWith("/pinlatch"))
+            assert.doesNotMatch(elf, /lib(nettle|pcre2|utf8proc|yaml|http_parser)/);
         for (const wanted of [
             /file type is DYN/,
             /GNU_RELRO/,

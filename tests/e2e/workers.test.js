@@ -79,7 +79,7 @@ test("a worker starts even after the program has been replaced", async (t) => {
     assert.ok(server.starts.length > 1, "each start has its own observer");
 });
 
-test("a library is loaded only where it is called, and one that is broken is a refusal", async (t) => {
+test("a library is loaded only where it is called, and a broken one is a refusal", async (t) => {
     const claude = new Claude(t);
     const { user } = claude;
     await claude.pinned("pdf");
