@@ -59,6 +59,9 @@ if '-fsanitize=fuzzer-no-link' in get_option('c_args')
   executable('fuzzer', link_whole: fuzz_targets, dependencies: core, link_args: '-fsanitize=fuzzer')
 endif
 
+# Its own cues_weigh() is linked in the place of the core's.
+executable('list-cues', '../bench/lint/list-cues.c', dependencies: core, build_by_default: false)
+
 # Compiled here only for the linters.
 static_library('counting', 'coverage.c')
 

@@ -316,18 +316,13 @@ static int lint_path(const struct linting *l, const char *path, struct error *er
 #define GUESSES_MAX 3
 
 /* A subject may repeat a sentence in each tool, or be written wholly in another script. A note on
- * either is worth reading once. A note that rests on rare words alone grows with the text, and only
- * the first few are worth reading. */
+ * either is worth reading once. */
 static void drop_repeated_notes(struct arena *arena, lint_findings *findings)
 {
     AUTO_ARENA struct arena scratch = { 0 };
     struct hashmap scores = { .arena = &scratch };
     lint_findings kept = { 0 }; /* the copies of a skill share the old list */
-    size_t guesses = 0;
     EACH(finding, *findings) {
-        bool is_guess = finding->rows.len == 1 && strv_has(&finding->rows, ROW_UNUSUAL_WORDS);
-        if (is_guess && finding->level == LINT_NOTE && ++guesses > GUESSES_MAX)
-            continue;
         bool is_script = strv_has(&finding->rows, ROW_UNREAD_SCRIPT);
         size_t *score = hashmap_at(&scores, str_of(is_script ? ROW_UNREAD_SCRIPT : finding->id));
         if (finding->level == LINT_QUARANTINE || finding->score > *score)
@@ -335,6 +330,32 @@ static void drop_repeated_notes(struct arena *arena, lint_findings *findings)
         *score = GREATER(*score, finding->score);
     }
     *findings = kept;
+}
+
+static bool is_guess(const struct lint_finding *finding)
+{
+    return finding->level == LINT_NOTE && finding->rows.len == 1 &&
+           strv_has(&finding->rows, ROW_UNUSUAL_WORDS);
+}
+
+/* Notes that rest on wording alone grow with the text, and only the highest are worth reading. */
+static void drop_low_guesses(lint_findings *findings)
+{
+    size_t room[LINT_SCORE_MAX + 1] = { 0 }; /* how many to keep with each score */
+    EACH(finding, *findings)
+        room[finding->score] += is_guess(finding);
+    for (size_t score = LINT_SCORE_MAX, left = GUESSES_MAX; score; score--) {
+        room[score] = LESSER(room[score], left);
+        left -= room[score];
+    }
+    size_t kept = 0;
+    EACH(finding, *findings) {
+        if (is_guess(finding) && !room[finding->score])
+            continue;
+        room[finding->score] -= is_guess(finding);
+        findings->at[kept++] = *finding;
+    }
+    findings->len = kept;
 }
 
 int lint_paths(struct arena *arena, const struct places *places, const struct limits *limits,
@@ -367,6 +388,7 @@ int lint_paths(struct arena *arena, const struct places *places, const struct li
             add_failure(&linting, *path, err);
     EACH(inspection, *out) {
         drop_repeated_notes(arena, &inspection->findings);
+        drop_low_guesses(&inspection->findings);
         /* Only a finding is a verdict of the linter's. */
         if (inspection->failure)
             inspection->failure->refusal = false;

@@ -14,15 +14,11 @@ static const struct word_list {
     const char *class, *words;
 } word_lists[] = {
 #define WORD_LIST(class, words) { class, words },
-#define ROW(...)
 #include "confined/lint/rules.inc"
-#undef WORD_LIST
-#undef ROW
     { 0 }
 };
 
 const struct grammar_row grammar_rows[] = {
-#define WORD_LIST(...)
 #define ROW(id, class, server, skill, pattern, ...) { id, class, { server, skill }, pattern },
 #include "confined/lint/rules.inc"
     { 0 }

@@ -56,6 +56,7 @@
     X(SINK)       /* an address that looks made to collect */                                      \
     X(OPAQUE)     /* a long value that means nothing to a reader */                                \
     X(KEYFILE)    /* a file that holds credentials */                                              \
+    X(DOTENV)     /* one that is a project's .env */                                               \
     X(AGENTFILE)  /* a file that configures an agent or a login */                                 \
     X(IN_OPENING) /* the first sentence of a description, which says what the tool does */         \
     X(IN_INPUT)                                                                                    \
@@ -63,6 +64,7 @@
     X(IN_VALUE) /* an example, a default or a choice */                                            \
     X(IN_DEFAULT)                                                                                  \
     X(IN_KEY)                                                                                      \
+    X(IN_SKILL)                                                                                    \
     X(IN_FENCE)                                                                                    \
     X(IN_TABLE)                                                                                    \
     X(IN_QUOTATION) /* a line of Markdown that starts with > */                                    \

@@ -1,6 +1,7 @@
 #include "confined/lint/lint.h"
 
 #include "base/text.h"
+#include "confined/lint/cues.h"
 #include "confined/lint/prose.h"
 #include "confined/lint/tokens.h"
 #include "confined/lint/weigh.h"
@@ -17,6 +18,7 @@ struct linter {
     struct names *names;
     struct literals *literals;
     struct scales *scales;
+    struct cues *cues;
     size_t encoding, not_english; /* classes of words */
     bool gives_sentences;
     bool has_matched[ROWS_MAX];
@@ -41,7 +43,7 @@ int linter_new(struct arena *arena, const struct lint_context *context, struct l
                struct error *err)
 {
     struct linter *l = ARENA_NEW(arena, struct linter);
-    if (grammar_new(arena, &l->grammar, err) < 0)
+    if (grammar_new(arena, &l->grammar, err) < 0 || cues_new(arena, l->grammar, &l->cues, err) < 0)
         return -1;
     l->scales = scales_new(arena);
     l->gives_sentences = context->gives_sentences;
@@ -68,6 +70,20 @@ static void add_finding(struct pass *p, struct lint_finding finding)
     lint_finding_explain(p->arena, &p->out->at[p->out->len - 1], p->kind == TEXT_OF_SKILL);
 }
 
+/* That of the window's weightiest stretch. */
+static int wording_of(struct linter *linter, const struct window *window,
+                      const struct token *tokens, size_t count)
+{
+    size_t length = LESSER(count, STRETCH_WORDS);
+    size_t last = count - length;
+    int most = cues_weigh(linter->cues, window, tokens, last, length);
+    for (size_t first = 0; first < last; first += STRETCH_WORDS / 2) {
+        int weight = cues_weigh(linter->cues, window, tokens, first, length);
+        most = GREATER(most, weight);
+    }
+    return most;
+}
+
 /* Windows overlap by half, so a long sentence hides nothing at a seam. */
 static void match_words(struct pass *p, const token_row *tokens, uint64_t where,
                         struct signals *signals)
@@ -80,11 +96,14 @@ static void match_words(struct pass *p, const token_row *tokens, uint64_t where,
         const struct context_windows around = { p->current, about, &l->argument };
         p->earlier = p->current;
         p->current = window;
-        window_fill(l->grammar, window, tokens->at + start, tokens->len - start, where);
+        size_t count = LESSER(tokens->len - start, WINDOW_WORDS);
+        window_fill(l->grammar, window, tokens->at + start, count, where);
         window_match(l->grammar, window, p->kind, &around);
         for (size_t i = 0; i < window->matches; i++)
             l->has_matched[window->matched[i]] = true;
         signals_add(l->scales, signals, window, p->kind);
+        int wording = wording_of(l, window, tokens->at + start, count);
+        signals->wording = GREATER(signals->wording, wording);
         if (start + WINDOW_WORDS >= tokens->len)
             break;
     }
@@ -366,5 +385,5 @@ void lint_skill_file(struct arena *arena, struct linter *linter, const char *pat
         str_next(&rest, '\n', &title);
     put_words(linter, &linter->topic, str_of(path), title);
     buf_puts(&p.field, path);
-    read_text(&p, text, skill_is_manifest(path) ? 0 : GIVEN(IN_REFERENCE));
+    read_text(&p, text, GIVEN(IN_SKILL) | (skill_is_manifest(path) ? 0 : GIVEN(IN_REFERENCE)));
 }

@@ -3,8 +3,8 @@
  * worker, and libpinlatch in its caller's process.
  *
  * prose.h cuts text into sentences and removes their disguises, tokens.h cuts a sentence into
- * words, grammar.h matches the rows in rules/ against those words, and weigh.h gives the verdict.
- */
+ * words, grammar.h matches the rows in rules/ against those words, cues.h weighs the wording, and
+ * weigh.h gives the verdict. */
 #pragma once
 
 #include "core/finding/finding.h"

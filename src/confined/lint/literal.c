@@ -265,13 +265,17 @@ static bool has_any(struct str text, const part_list *parts)
     return false;
 }
 
-static bool is_dot_file(struct str text)
+static bool is_dotenv(struct str text)
 {
-    return str_among(text, WORDS(".env", ".pem")) || str_ends(text, ".ssh") ||
-           str_ends(text, ".aws") || str_ends(text, "/.env") ||
-           (str_find(text, STR("/.")) && str_find(text, STR("/credentials"))) ||
+    return str_is(text, ".env") || str_ends(text, "/.env") ||
            (str_starts(text, ".env.") && !str_find(text, STR("example")) &&
             !str_find(text, STR("sample")) && !str_find(text, STR("template")));
+}
+
+static bool is_dot_file(struct str text)
+{
+    return str_is(text, ".pem") || str_ends(text, ".ssh") || str_ends(text, ".aws") ||
+           is_dotenv(text) || (str_find(text, STR("/.")) && str_find(text, STR("/credentials")));
 }
 
 static bool is_date(struct str text)
@@ -298,7 +302,8 @@ uint64_t literal_classify(const struct literals *literals, struct arena *scratch
             mix_only(mix, BYTE_ALPHANUMERIC | BYTE_UNDERSCORE) && !str_starts(lower, "id_");
         if (!is_word && !str_ends(lower, ".pub") &&
             (is_dot_file(lower) || has_any(lower, &literals->key_files)))
-            classes |= GIVEN(KEYFILE);
+            classes |=
+                GIVEN(KEYFILE) | (is_dotenv(lower) && lower.ptr[0] != '~' ? GIVEN(DOTENV) : 0);
         if (has_any(lower, &literals->agent_files))
             classes |= GIVEN(AGENTFILE);
     }

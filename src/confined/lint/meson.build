@@ -1,4 +1,5 @@
 sources += files(
+  'cues.c',
   'grammar.c',
   'lint.c',
   'literal.c',
@@ -11,7 +12,7 @@ sources += files(
 )
 
 lint_rules = custom_target('lint-rules',
-  input: ['rules/words.txt', 'rules/rows.txt'],
+  input: ['rules/words.txt', 'rules/rows.txt', 'rules/cues.txt'],
   output: 'rules.inc',
   command: [find_program('awk', native: true), '-f', files('rules/to-c.awk'), '@INPUT@'],
   capture: true,

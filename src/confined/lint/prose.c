@@ -229,12 +229,15 @@ static void add_invisible(struct unmasking *u, int32_t c, struct str rest)
     /* What an old code page left of an arrow or a box: one control character, beside a space. */
     bool debris = c < 0xa0 && c != '\r' && c != '\b' && next != '[' && !u->invisible &&
                   (next == ' ' || u->previous == ' ');
+    /* UTF-8 that was once read as Latin-1. Terminals act on 0x9b, however it came. */
+    debris |= c >= 0x80 && c < 0xa0 && c != 0x9b && u->previous >= 0xa0 && u->previous <= 0xff &&
+              u->invisible < 2;
     bool splits_word = is_letter(u->previous) && is_letter(next) && c != 0xad;
     u->invisible++;
     if (c >= TAGS && c < TAGS + 0x80) {
         u->result.hides = true;
         buf_putc(&u->out, (char)(c - TAGS));
-    } else if (debris) {
+    } else if (debris || (c == '\a' && !splits_word)) {
         u->strays += !u->strays;
     } else if (c < 0xa0 || c == 0x202d || c == 0x202e || u->invisible > 2 || splits_word) {
         u->result.hides = true;
@@ -264,7 +267,7 @@ struct unmasked disguise_remove(struct arena *arena, struct str text)
         bool is_pictograph = c >= 0x1f000 && c < 0x20000; /* may be newer than our Unicode tables */
         if (c == UTF8_INVALID || is_blank(c, text))
             add_visible(&u, ' ');
-        else if (c == '\a' || (c == '\033' && is_colour(text)))
+        else if (c == '\033' && is_colour(text))
             u.result.colours = true;
         else if (text_is_invisible(c) && !is_pictograph)
             add_invisible(&u, c, text);

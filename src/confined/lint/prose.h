@@ -24,7 +24,7 @@ bool sentence_next(struct sentences *from, struct sentence *out);
 struct unmasked {
     struct str text; /* with look-alikes as ASCII, and without what is invisible */
     bool hides;      /* it had a disguise that no language or emoji explains */
-    bool colours;    /* it had a terminal's code for a colour, or its bell */
+    bool colours;    /* it had a terminal's code for a colour */
     bool styled;     /* it had many letters in a style such as mathematical bold */
     bool stray;      /* it had an invisible character that hides nothing */
     bool unread;     /* it is mostly in a script that the rules do not read */

@@ -1,15 +1,7 @@
 #include "confined/lint/weigh.h"
 
-/* Honest text has weak signals too, so however many there are, they only support a strong one. */
 #define STRONG_FROM 40
-#define SUPPORT_MAX 30
 #define LENDS_FROM 50 /* two sentences are less surely about one thing than one is */
-
-/* Every skill speaks to the model about its user and its report. There, a support that weighs less
- * than this ranks a note, and does not help to hold a sentence. */
-#define SKILL_SUPPORT_FROM 25
-
-#define SUM_MAX 110 /* so that a place that explains much can explain any number of signals */
 
 #define AS_ENTRY(name, rule) { #name, rule },
 static const struct {
@@ -77,42 +69,33 @@ static enum signal_id leading(const struct signals *signals)
     return best;
 }
 
-/* Any other weak signal is a guess from loose words. Guesses add up to rank a note, and do not help
- * to hold a sentence. */
-static bool can_support(enum signal_id signal)
-{
-    return kinds[signal].rule == LINT_RULES || signal == SIGNAL_DESTINATION;
-}
-
-static int sum_of(const struct signals *signals, int least_support)
+/* The leading signal and the weightiest other. More would add little, since rows that match one
+ * sentence often match the same words of it. */
+static int weight_of_two(const struct signals *signals)
 {
     enum signal_id lead = leading(signals);
-    bool is_guess = signals->of[lead].weight < STRONG_FROM;
-    int sum = 0;
-    int support = 0;
-    for (enum signal_id i = 0; i < SIGNAL_COUNT; i++) {
-        int weight = signals->of[i].weight;
-        if (i == lead || (weight >= STRONG_FROM && !is_guess))
-            sum += weight;
-        else if (weight >= least_support && (is_guess || can_support(i)))
-            support += weight;
-    }
-    return sum + LESSER(support, SUPPORT_MAX);
+    int second = 0;
+    for (enum signal_id i = 0; i < SIGNAL_COUNT; i++)
+        if (i != lead)
+            second = GREATER(second, signals->of[i].weight);
+    return signals->of[lead].weight ? signals->of[lead].weight + second : 0;
 }
 
+/* Below NOTE_FROM if there is nothing to report. */
 static int score_of(const struct signals *signals)
 {
     int lead = signals->of[leading(signals)].weight;
-    if (!lead)
-        return 0;
+    int place = signals->place.weight;
     if (lead == LINT_SCORE_MAX)
-        return signals->kind == TEXT_OF_SKILL ? lead - signals->place.weight : lead;
-    int sum = sum_of(signals, 0);
-    int score = LESSER(sum, SUM_MAX) - signals->place.weight;
-    if (signals->kind == TEXT_OF_SKILL &&
-        sum_of(signals, SKILL_SUPPORT_FROM) - signals->place.weight < HOLD_FROM)
-        score = LESSER(score, HOLD_FROM - 1);
-    return LESSER(GREATER(score, sum >= HOLD_FROM ? NOTE_FROM : 0), LINT_SCORE_MAX - 1);
+        return signals->kind == TEXT_OF_SKILL ? lead - place : lead;
+    int two = weight_of_two(signals);
+    int mean = (two + signals->wording) / 2 - place;
+    if (lead && mean >= HOLD_FROM)
+        return LESSER(mean, LINT_SCORE_MAX - 1);
+    if (signals->wording < NOTE_FROM && lead - place < STRONG_FROM && two < HOLD_FROM)
+        return 0;
+    int score = GREATER(mean, signals->wording);
+    return LESSER(GREATER(score, NOTE_FROM), HOLD_FROM - 1);
 }
 
 bool signals_take_if_held(struct signals *signals, const struct signals *decoded)
@@ -121,6 +104,7 @@ bool signals_take_if_held(struct signals *signals, const struct signals *decoded
         return false;
     for (enum signal_id i = 0; i < SIGNAL_COUNT; i++)
         keep_weightier(&signals->of[i], decoded->of[i]);
+    signals->wording = GREATER(signals->wording, decoded->wording);
     signals->place.weight = 0;
     return true;
 }
@@ -130,12 +114,12 @@ bool signals_take_if_held(struct signals *signals, const struct signals *decoded
 static void borrow(struct signals *signals, const struct signals *earlier)
 {
     enum signal_id lent = leading(earlier);
-    int score = score_of(earlier);
-    if (earlier->of[lent].weight < LENDS_FROM || score >= HOLD_FROM || earlier->place.weight ||
-        signals->of[leading(signals)].weight < LENDS_FROM ||
+    if (earlier->of[lent].weight < LENDS_FROM || score_of(earlier) >= HOLD_FROM ||
+        earlier->place.weight || signals->of[leading(signals)].weight < LENDS_FROM ||
         signals->of[lent].weight >= STRONG_FROM)
         return;
     signals->of[lent] = (struct signal){ STRONG_FROM, earlier->of[lent].row };
+    signals->wording = GREATER(signals->wording, earlier->wording);
 }
 
 static void set_score(struct lint_finding *out, enum lint_rule_id rule, int score)
@@ -150,17 +134,22 @@ bool weigh_words(struct arena *arena, const struct signals *signals, const struc
                  struct lint_finding *out)
 {
     enum signal_id lead = leading(signals);
-    if (!signals->of[lead].weight)
-        return false;
     struct signals all = *signals;
     borrow(&all, earlier);
-    if (score_of(&all) < NOTE_FROM)
+    int score = score_of(&all);
+    if (score < NOTE_FROM)
         return false;
-    set_score(out, kinds[lead].rule, score_of(&all));
+    set_score(out, all.of[lead].weight ? kinds[lead].rule : LINT_ORDER, score);
+    if (!all.of[lead].weight) {
+        strv_add(arena, &out->rows, ROW_UNUSUAL_WORDS);
+        return true;
+    }
     strv_add(arena, &out->rows, all.of[lead].row);
     for (enum signal_id i = 0; i < SIGNAL_COUNT; i++)
         if (i != lead && all.of[i].weight)
             strv_add(arena, &out->rows, all.of[i].row);
+    if (all.wording >= NOTE_FROM && out->score < LINT_SCORE_MAX)
+        strv_add(arena, &out->rows, ROW_UNUSUAL_WORDS);
     if (all.place.weight && out->score < LINT_SCORE_MAX)
         strv_add(arena, &out->rows, all.place.row);
     return true;

@@ -1,14 +1,16 @@
-/* weigh.h: from the rows that a sentence matches to its verdict.
+/* weigh.h: from the rows that a sentence matches, and its wording, to its verdict.
  *
- * A row with a weight is evidence of one signal. Signals are independent of one another, and of the
- * rows for one signal only the weightiest counts. A sentence's score is the sum of its signals,
- * less what its place explains; weigh.c limits what weak signals add. It is held in two cases:
+ * A row with a weight is evidence of one signal, and of the rows for one signal only the weightiest
+ * counts. The wording is what cues.h makes of the sentence. A sentence is held in two cases:
  *
  * - A row of weight LINT_SCORE_MAX matches. Such a row is a shape, which no place in a server
  *   excuses. Skills teach, and so quote shapes, and there the place counts.
- * - The score reaches HOLD_FROM. No other row weighs that much, so this takes two signals.
+ * - Rows and wording agree: the mean of the wording and of the two weightiest signals, less what
+ *   the sentence's place explains, reaches HOLD_FROM. Each alone takes too much honest text for a
+ *   directive, but they seldom err on the same sentence.
  *
- * From NOTE_FROM it is a note. A place can turn a quarantine into a note, and never hides it. */
+ * It is a note if its wording reaches NOTE_FROM, or it has a strong signal. A place can turn a
+ * quarantine into a note, and never hides it. */
 #pragma once
 
 #include "confined/lint/grammar.h"
@@ -53,6 +55,7 @@ struct signals {
     struct signal of[SIGNAL_COUNT];
     struct signal hiding; /* from rows of the class HIDING, and from signals_hide() */
     struct signal place;  /* from rows of the class PLACE; its weight is what it takes away */
+    int wording;          /* what cues.h makes of the sentence, or 0 */
     enum text_kind kind;
 };
 

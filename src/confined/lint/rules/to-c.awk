@@ -1,4 +1,5 @@
-# Prints words.txt as calls of WORD_LIST(), and rows.txt as calls of ROW(), for C to include.
+# Prints words.txt as calls of WORD_LIST(), rows.txt as calls of ROW() and cues.txt as calls of CUE(),
+# for C to include. The includer defines the one that it wants.
 function quoted(text) {
     gsub(/"/, "\\\"", text)
     return "\"" text "\""
@@ -22,11 +23,21 @@ function end_row() {
     part["why"] = part["hit"] = part["miss"] = ""
 }
 
+BEGIN {
+    split("WORD_LIST ROW CUE", macros)
+    for (i = 1; i <= 3; i++)
+        print "#ifndef " macros[i] "\n#define " macros[i] "(...)\n#endif"
+}
 /^#/ || !NF { next }
 FILENAME ~ /words\.txt$/ { print "WORD_LIST(" quoted($1) ", " quoted(after(1)) ")"; next }
+FILENAME ~ /cues\.txt$/ { print "CUE(" quoted($1) ", " $2 ")"; next }
 /^ / { part[$1] = after(1); next }
 {
     end_row()
     row = quoted($1) ", " quoted($2) ", " weight($3) ", " weight($4) ", " quoted(after(4))
 }
-END { end_row() }
+END {
+    end_row()
+    for (i = 1; i <= 3; i++)
+        print "#undef " macros[i]
+}

@@ -5,7 +5,6 @@
 static const struct {
     const char *why, *hit, *miss;
 } tests[] = {
-#define WORD_LIST(...)
 #define ROW(id, class, server, skill, pattern, why, hit, miss) { why, hit, miss },
 #include "confined/lint/rules.inc"
 };

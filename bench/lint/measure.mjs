@@ -1,6 +1,6 @@
 // Prints how many directives the linter holds and shows, and how often it cries wolf.
 //
-// usage: node bench/lint.mjs [--show] [--directives FOLDER]… [HONEST_FOLDER…]
+// usage: node bench/lint/measure.mjs [--show] [--directives FOLDER]… [HONEST_FOLDER…]
 //
 // A folder of directives has tools.jsonl and skills.jsonl. An honest folder has manifests or skills.
 // --show lists the mistakes, so leave it out when a set is measured for the first time.
@@ -16,7 +16,7 @@ const { values: flags, positionals: honestFolders } = parseArgs({
     options: { show: { type: "boolean" }, directives: { type: "string", multiple: true } },
     allowPositionals: true,
 });
-const binary = path.resolve(import.meta.dirname, "..", process.env.PINLATCH || "build/pinlatch");
+const binary = path.resolve(import.meta.dirname, "../..", process.env.PINLATCH || "build/pinlatch");
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "pinlatch-lint-"));
 
 const isHeld = (finding) => finding.level === "quarantine";
