@@ -23,8 +23,7 @@ async function useBeforeInit(row, user) {
 }
 
 async function init(user) {
-    // The status is 1 if a tool was withheld, which fails the trial only if that is the main tool.
-    const output = await user.run(["pinlatch", "init", "--yes", "--format=json"], [0, 1]);
+    const output = await user.run(["pinlatch", "init", "--yes", "--format=json"]);
     const [server] = JSON.parse(output).servers;
     assert.match(server.status, /^(wrapped|unchanged)$/, output);
     return server;
@@ -71,6 +70,7 @@ try {
     await row.prepare?.(user);
     if (!fs.existsSync(user.config)) await useBeforeInit(row, user);
     const { note } = await init(user);
+    await user.run(["pinlatch", "lint", name]);
     const session = await user.connect(name);
     await row.prove({ user, call: session.call, requests });
     if (row.secret) assertSecretIsOutside(user, name);
