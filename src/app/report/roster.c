@@ -346,11 +346,13 @@ static void show_sentences(const struct roster *roster, struct screen *screen)
         if (item->definition && !item->name.len)
             place = item_kind_name(item->kind);
         const char *mark = finding->is_newly_waived ? " (waived)" : " (quarantined)";
+        const char *text =
+            str_replace(arena, finding->lint.text, "\n", " "); /* it may be wrapped */
         table_row(&table, 2);
         table_cell(&table, STYLE_FAINT, str_format(arena, "%2zu", sentences.at[i].row->number));
         table_cell(&table, is_note ? STYLE_PLAIN : STYLE_WARNING,
                    str_format(arena, "%s, %s%s: %s", sentences.at[i].row->name, place,
-                              is_note ? "" : mark, str_dup(arena, finding->lint.text)));
+                              is_note ? "" : mark, text));
     }
     screen_end_line(screen);
     table_show(&table, screen);
