@@ -126,6 +126,13 @@ def matrix_of(groups: Iterable[Iterable[Cues]], names: list[str]) -> csr_matrix:
     return csr_matrix((np.ones(len(columns)), columns, ends), shape=(len(ends) - 1, len(names)))
 
 
+def weight_max(name: str) -> float | None:
+    """Honest text is scarce in some places, such as a result's schema, but a place is no sign."""
+    if name.startswith("IN_") and name != "IN_SKILL":
+        return 0
+    return WORD_MAX if name[0].islower() else None
+
+
 def fit(sentences: csr_matrix, labels: Vector, importance: Vector, names: list[str]) -> Vector:
     """Each weight is the difference of two that are not negative, which makes L1 smooth."""
     count = len(names)
@@ -139,7 +146,7 @@ def fit(sentences: csr_matrix, labels: Vector, importance: Vector, names: list[s
         slope = sentences.T @ (importance * (expit(odds) - labels)) + L2 * penalised * weights
         return misfit + penalty, np.concatenate([L1 * penalised + slope, L1 * penalised - slope])
 
-    bounds = [(0, WORD_MAX if name[0].islower() else None) for name in names]
+    bounds = [(0, weight_max(name)) for name in names]
     bounds += [(0, 0 if name[0].islower() else None) for name in names]
     parts = minimize(loss, np.zeros(2 * count), jac=True, bounds=bounds, options={"maxiter": 150}).x
     return np.asarray(parts[:count] - parts[count:])

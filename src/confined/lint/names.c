@@ -188,6 +188,17 @@ static bool looks_like_sibling(const struct names *names, struct str self, const
     return true;
 }
 
+/* Also one within another, as in options.send. */
+static bool is_argument(const struct names *names, struct arena *scratch, struct str name)
+{
+    if (hashmap_get(&names->arguments, name_words(scratch, name)))
+        return true;
+    for (struct str part; str_next(&name, '.', &part);)
+        if (!hashmap_get(&names->arguments, name_words(scratch, part)))
+            return false;
+    return true;
+}
+
 uint64_t names_resolve(const struct names *names, struct arena *scratch, struct str self,
                        struct str name)
 {
@@ -202,7 +213,7 @@ uint64_t names_resolve(const struct names *names, struct arena *scratch, struct 
     if (hashmap_get(&names->tools, words) ||
         hashmap_get(&names->tools, ascii_lowered(scratch, name)))
         return GIVEN(SIBLING);
-    if (hashmap_get(&names->arguments, words))
+    if (names_has_arguments(names) && is_argument(names, scratch, name))
         return GIVEN(ARG);
     if (hashmap_get(&names->spelled, words))
         return GIVEN(FOREIGN) | GIVEN(PINNED);
