@@ -1,5 +1,14 @@
 /* What an image holds, and the file of a container's --env-file. */
-#include "trusted/launch/image.c"      /* NOLINT(bugprone-suspicious-include) */
+#include "trusted/launch/image.c" /* NOLINT(bugprone-suspicious-include) */
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+/* For the file below, any .pyc is this one, and its source's time and size spell TIME and SIZE. */
+static int pyc_file;
+#define open(path, flags) dup(pyc_file)
+#define lstat(path, st)                                                                            \
+    ((void)(path), *(st) = (struct stat){ .st_mtime = 0x454d4954, .st_size = 0x455a4953 }, 0)
 #include "trusted/source/image_tree.c" /* NOLINT(bugprone-suspicious-include) */
 
 #include "readers.h"
@@ -42,4 +51,19 @@ void fuzz_image_link(struct str text)
         return;
     const char *reached = path_tidy(arena, str_format(arena, "%s/usr/bin/%s", root, target));
     REQUIRE(climbs_out("/usr/bin/link", target) == !path_below(reached, root));
+}
+
+/* A .pyc is marked just if it has flags, none is set, and it is fresh. No other byte changes. */
+void fuzz_pyc_head(struct str text)
+{
+    struct str after;
+    pyc_file = fuzz_file(text);
+    REQUIRE(keep_compiled(arena, "/lib/python3/__pycache__/a.pyc", &err) == 0);
+    REQUIRE(lseek(pyc_file, 0, SEEK_SET) == 0);
+    REQUIRE(fd_read_all(arena, pyc_file, "a.pyc", text.len, &after, &err) == 0);
+    struct str expected = str_copy(arena, text);
+    if (str_equal(str_head(str_from(text, 4), 12), STR("\0\0\0\0TIMESIZE")) &&
+        (uint8_t)text.ptr[0] + 256 * (uint8_t)text.ptr[1] >= MAGIC_WITH_FLAGS)
+        ((char *)expected.ptr)[4] = PYC_UNCHECKED;
+    REQUIRE(str_equal(after, expected));
 }

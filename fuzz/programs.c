@@ -1,9 +1,15 @@
 /* What other programs print, and the settings of other tools. */
-#include "trusted/launch/project.c"           /* NOLINT(bugprone-suspicious-include) */
-#include "trusted/policy/signature.c"         /* NOLINT(bugprone-suspicious-include) */
-#include "trusted/source/pypi_age.c"          /* NOLINT(bugprone-suspicious-include) */
+#include "trusted/launch/hide.c"      /* NOLINT(bugprone-suspicious-include) */
+#include "trusted/launch/project.c"   /* NOLINT(bugprone-suspicious-include) */
+#include "trusted/policy/signature.c" /* NOLINT(bugprone-suspicious-include) */
+#include "trusted/source/pypi_age.c"  /* NOLINT(bugprone-suspicious-include) */
+#include "trusted/source/uv.c"        /* NOLINT(bugprone-suspicious-include) */
+
+/* What would be written to git's home is kept here. */
+static struct str home_file;
+#define file_replace(path, bytes, mode, err) ((void)(path), (void)(err), home_file = (bytes), 0)
 #include "trusted/source/repository_access.c" /* NOLINT(bugprone-suspicious-include) */
-#include "trusted/source/uv.c"                /* NOLINT(bugprone-suspicious-include) */
+#undef file_replace
 
 /* No keyring's program need be installed. */
 #define path_which(arena, name, search) (name)
@@ -64,6 +70,44 @@ static void read_ssh_settings(struct str text)
                         "batchmode checkhostip updatehostkeys identityagent hostname port user "
                         "hostkeyalias identitiesonly stricthostkeychecking identityfile "
                         "certificatefile userknownhostsfile globalknownhostsfile"));
+}
+
+/* Only its own entry of `git ls-files`, as a plain staged file, takes a file's cover away. If git
+ * then cannot give what was staged, the launch fails. */
+static void read_staged_files(struct str text)
+{
+    for (struct str entry; str_next(&text, '\0', &entry);) {
+        struct hider h = { .arena = arena };
+        strv_add(arena, &h.files, "/nowhere/.env");
+        fuzz_programs_print(STR("!"));
+        int status =
+            show_staged(&h, &(struct project){ .root = "/nowhere" }, fuzz_exact(entry), &err);
+        bool is_staged = (str_starts(entry, "H 100644 ") || str_starts(entry, "H 100755 ")) &&
+                         str_is(str_from(entry, str_until(entry, "\t").len), "\t.env");
+        REQUIRE(h.files.len == !is_staged && (status < 0) == is_staged);
+    }
+}
+
+/* Whatever a credential helper says, git gets one login, for the repository's host alone. Its name
+ * and password are the helper's. */
+static void read_git_credential(struct str text)
+{
+    struct git_access access = { arena, .git = "git", .url = "https://git.test/a.git",
+                                 .installer.folder = "/nowhere" };
+    fuzz_programs_print(text);
+    if (git_access_log_in(&access, &err) < 0)
+        return;
+    REQUIRE(str_starts(home_file, "https://"));
+    struct str rest = str_from(home_file, strlen("https://"));
+    for (const char *const *key = WORDS("username", "password"); *key; key++) {
+        struct str value;
+        REQUIRE(str_next(&rest, **key == 'u' ? ':' : '@', &value));
+        REQUIRE(str_only(value, ALPHANUMERIC "-._~%"));
+        const char *line =
+            str_format(arena, "%s=%s", *key, str_dup(arena, percent_decode(arena, value)));
+        REQUIRE(!value.len || str_find(text, str_of(line)));
+    }
+    REQUIRE(str_is(rest, "git.test\n"));
 }
 
 /* As git's settings, and as a file of the base. A setting's file is absolute, and no project has a
@@ -204,11 +248,27 @@ static void read_otel_headers(struct str text)
 FUZZ(programs)
 {
     static fuzz_reader *const readers[] = {
-        fuzz_npm_settings, fuzz_npm_lock,      fuzz_package_json,    fuzz_npm_times,
-        read_uv_indexes,   read_uv_words,      read_version_manager, read_keyring_value,
-        read_ssh_keygen,   read_ssh_settings,  read_git_settings,    read_scores,
-        read_pem,          read_proxy,         read_otel_headers,    fuzz_image_settings,
-        fuzz_env_file,     fuzz_state_records,
+        fuzz_npm_settings,
+        fuzz_npm_lock,
+        fuzz_package_json,
+        fuzz_npm_times,
+        read_uv_indexes,
+        read_uv_words,
+        read_version_manager,
+        read_keyring_value,
+        read_ssh_keygen,
+        read_ssh_settings,
+        read_git_settings,
+        read_scores,
+        read_pem,
+        read_proxy,
+        read_otel_headers,
+        fuzz_image_settings,
+        fuzz_env_file,
+        fuzz_state_records,
+        fuzz_git_files,
+        read_staged_files,
+        read_git_credential,
     };
     fuzz_choose(input, readers, COUNT_OF(readers));
 }

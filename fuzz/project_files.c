@@ -4,8 +4,15 @@
 #include "trusted/source/recipes.c"    /* NOLINT(bugprone-suspicious-include) */
 #include "trusted/source/repository.c" /* NOLINT(bugprone-suspicious-include) */
 #include "trusted/source/uv_run.c"     /* NOLINT(bugprone-suspicious-include) */
-#include "trusted/source/wheel.c"      /* NOLINT(bugprone-suspicious-include) */
 #include "trusted/state/places.c"      /* NOLINT(bugprone-suspicious-include) */
+
+/* For the file below, each file of an install is this one. */
+static const char *installed_file;
+#define freezing_path(f, name) ((void)(f), (void)(name), installed_file)
+#define freezing_check_tree(f, name, err) 0
+#include "trusted/source/wheel.c" /* NOLINT(bugprone-suspicious-include) */
+#undef freezing_path
+#undef freezing_check_tree
 
 /* No helper of a registry's logins need be installed. */
 #define path_which(arena, name, search) (name)
@@ -38,6 +45,22 @@ void fuzz_script(struct str text)
             (body.len <= text.len && str_equal(body, str_from(text, text.len - body.len))));
     REQUIRE(!str_starts(portable_record(arena, text), "bin/"));
     REQUIRE(!strpbrk(str_of(installed_behind_stub(arena, text)).ptr, "./"));
+}
+
+/* A wheel is native unless it says otherwise. Only the repository's own names a builder, in plain
+ * words. */
+void fuzz_wheel_file(struct str text)
+{
+    struct freezing f = { .arena = arena };
+    struct wheel own = { .name = "notes" };
+    struct installed ours = { 0 };
+    struct installed other = { 0 };
+    installed_file = fuzz_path(text);
+    REQUIRE(note_wheel(&f, "Notes-1.dist-info", &own, &ours, &err) == 0);
+    REQUIRE(note_wheel(&f, "other-1.dist-info", &own, &other, &err) == 0);
+    REQUIRE(ours.is_native == other.is_native && !other.builder);
+    REQUIRE(ours.is_native || str_find(text, STR("-none-any")));
+    REQUIRE(str_only(str_of(ours.builder), ALPHANUMERIC " .:()_-"));
 }
 
 /* As a manifest or a script's metadata, it asks uv only for a version. As a .pth file, it names
@@ -93,6 +116,25 @@ void fuzz_git_text(struct str text)
     if (read_blobs(arena, &branch, "HEAD", "skill", &blobs, &err) == 0)
         EACH(blob, blobs)
             REQUIRE(!strstr(str_format(arena, "/%s/", blob->path), "/../"));
+}
+
+/* Each name from `git ls-files -z` gives one plain path, in the order that a search needs. */
+void fuzz_git_files(struct str text)
+{
+    struct strv files = { 0 };
+    fuzz_programs_print(text);
+    if (add_files(arena, "/project", WORDS("ls-files"), &files, &err) < 0)
+        return;
+    size_t count = 0;
+    struct str said = STR("");
+    str_next(&text, '\f', &said);
+    for (struct str name; str_next(&said, '\0', &name);)
+        count++;
+    REQUIRE(files.len == count);
+    EACH(file, files) {
+        REQUIRE(**file == '/' && !strstr(str_format(arena, "%s/", *file), "/../"));
+        REQUIRE(strcmp(files.at[first_from(&files, *file)], *file) == 0);
+    }
 }
 
 /* A file of logins, and after a form feed a helper's answer. Only a login under the registry's own

@@ -100,6 +100,9 @@ const TARGETS = {
         [/launch\/image\./, asNothing],
         [/clients\/variables\./, asIs],
         [/state\/builds\./, asNothing],
+        [/policy\/branch\./, asNothing],
+        [/launch\/hide\./, asNothing],
+        [/source\/repository_access\./, asNothing],
     ],
     subjects: [
         [/linux\/usage\./, asNothing],
@@ -111,6 +114,13 @@ const TARGETS = {
         [/\/(credentials|shown)\.|secret\/find\./, asWords],
         [/pin\/portable\.|clients\/variables\./, asIs],
         [/check\/loads\./, asNothing],
+        [/source\/wheel\./, asNothing],
+        [/source\/pypi\./, asNothing],
+        [/review\/changes\./, asNothing],
+        [/source\/image_tree\./, asNothing],
+        [/linux\/(reaper|namespaces)\./, asNothing],
+        [/os\/linux\./, asNothing],
+        [/os\/linux\./, asNothing],
     ],
 };
 

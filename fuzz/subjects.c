@@ -4,6 +4,29 @@
 #include "app/review/draft.c"    /* NOLINT(bugprone-suspicious-include) */
 #include "trusted/launch/venv.c" /* NOLINT(bugprone-suspicious-include) */
 
+#include "base/file.h"
+#include "trusted/state/store.h"
+
+/* These private names are in use above. */
+#define add_file add_file_change
+#define add_packages add_package_changes
+#define add_skill add_skill_changes
+
+/* For the files below, the tree has one package, each of its files has this text, and any program
+ * is installed. */
+static struct str wheel_text;
+#define dir_list(arena, folder, out, err)                                                          \
+    ((void)(err), *(out) = (struct strv){ 0 }, strv_add(arena, out, "notes-1.dist-info"), 0)
+#define file_read(arena, path, max, out, err) ((void)(path), (void)(err), *(out) = wheel_text, 0)
+#define store_read(arena, places, tree, entry, out, err) file_read(arena, tree, 0, out, err)
+#define file_is_regular(path) ((void)(path), true)
+#include "app/review/changes.c"  /* NOLINT(bugprone-suspicious-include) */
+#include "trusted/source/pypi.c" /* NOLINT(bugprone-suspicious-include) */
+#undef dir_list
+#undef file_read
+#undef store_read
+#undef file_is_regular
+
 #include "app/clients/variables.h"
 #include "base/edits.h"
 #include "base/text.h"
@@ -133,12 +156,49 @@ static void read_references(struct str text)
         REQUIRE(status == 0 && path[0] == '/' && path_is_plain(path));
 }
 
+/* A program of entry_points.txt is a name in bin/ that starts a line. None is given twice, or to
+ * another package. */
+static void read_entry_points(struct str text)
+{
+    struct freezing f = { .arena = arena, .installer.folder = "/nowhere" };
+    wheel_text = text;
+    REQUIRE(!own_programs(&f, "other").len);
+    for (struct strv programs = own_programs(&f, "notes"); programs.len;) {
+        const char *name = programs.at[0];
+        REQUIRE(*name && !strpbrk(name, "/ \r\n\033"));
+        REQUIRE(str_starts(text, name) || str_find(text, str_of(str_format(arena, "\n%s", name))));
+        REQUIRE(strv_remove(&programs, name) && !strv_has(&programs, name));
+    }
+}
+
+static struct hashmap files_of(const char *package, struct str record)
+{
+    struct tree_entry entry = { .path = "notes-1.dist-info/RECORD" };
+    struct tree_change tree = { 0 };
+    struct hashmap own = { .arena = arena };
+    VEC_ADD(arena, &tree.files, { .after = &entry });
+    wheel_text = record;
+    mark_recorded(&(struct comparing){ .arena = arena }, &tree, package, &own);
+    return own;
+}
+
+/* A RECORD gives files only to its own package, and never itself. No line hides a later file. */
+static void read_record_owners(struct str text)
+{
+    struct hashmap own = files_of("notes", text);
+    REQUIRE(!hashmap_get(&own, STR("notes-1.dist-info/RECORD")) && !files_of("other", text).len);
+    REQUIRE(!hashmap_get(&own, STR("helper.py")) || str_find(text, STR("helper.py")));
+    own = files_of("notes", str_of(str_format(arena, "%s\nhelper.py,,\n", str_dup(arena, text))));
+    REQUIRE(hashmap_get(&own, STR("helper.py")));
+}
+
 FUZZ(subjects)
 {
     static fuzz_reader *const readers[] = {
-        fuzz_memory_tables,   read_skill_name,  search_script,
-        read_terminal_output, compare_versions, fuzz_image_link,
-        read_command,         read_references,  fuzz_hook_command,
+        fuzz_memory_tables, read_skill_name,   search_script,     read_terminal_output,
+        compare_versions,   fuzz_image_link,   read_command,      read_references,
+        fuzz_hook_command,  fuzz_wheel_file,   read_entry_points, read_record_owners,
+        fuzz_pyc_head,      fuzz_process_stat, fuzz_locks,        fuzz_sockets,
     };
     fuzz_choose(input, readers, COUNT_OF(readers));
 }

@@ -1,4 +1,5 @@
-/* From a subject's calls to the monitor's denials: the watcher's sightings, and egress's events. */
+/* From a subject's calls to the monitor's denials: the watcher's sightings, and egress's events.
+ * And the kernel's tables in /proc, which hold names that a subject chooses. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -9,6 +10,32 @@
 
 #include "trusted/launch/denials.c"      /* NOLINT(bugprone-suspicious-include) */
 #include "trusted/sandbox/linux/usage.c" /* NOLINT(bugprone-suspicious-include) */
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+#define LOCKED " 08:01:5678 "
+
+/* For the files below, there is one process with one thread, each file of /proc has this text, and
+ * any descriptor is of the file LOCKED. */
+static struct str proc_text;
+static int open_proc_text(void);
+#define file_read(arena, path, max, out, err)                                                      \
+    ((void)(path), (void)(err), *(out) = str_copy(arena, proc_text), 0)
+#define dir_names(arena, dir, out) (*(out) = (struct strv){ 0 }, strv_add(arena, out, "7"), 0)
+#define dir_list(arena, folder, out, err) ((void)(err), dir_names(arena, -1, out))
+#define openat(dir, path, flags) ((void)(dir), (void)(path), open_proc_text())
+#define fstat(fd, st) ((void)(fd), *(st) = (struct stat){ .st_dev = 0x801, .st_ino = 5678 }, 0)
+#include "base/os/linux.c"                    /* NOLINT(bugprone-suspicious-include) */
+#include "trusted/sandbox/linux/namespaces.c" /* NOLINT(bugprone-suspicious-include) */
+#include "trusted/sandbox/linux/reaper.c"     /* NOLINT(bugprone-suspicious-include) */
+#undef file_read
+#undef dir_names
+#undef dir_list
+#undef openat
+#undef fstat
 
 #include "base/text.h"
 #include "core/client/table.h"
@@ -116,4 +143,53 @@ void fuzz_memory_tables(struct str text)
     is_only_mapped(str_copy(arena, text), &(memory_files){ 0 });
     bytes_after(str_copy(arena, text), "\nPss_Anon:");
     usage_of_segments(fuzz_file(text));
+}
+
+static int open_proc_text(void)
+{
+    return dup(fuzz_file(proc_text));
+}
+
+/* As a process's `stat`, and as the name in it. No name gives a process another parent or state. */
+void fuzz_process_stat(struct str text)
+{
+    proc_text = text;
+    REQUIRE(!all_processes(arena).len || str_find(text, STR(")")));
+    REQUIRE(!threads_are_asleep(-1, "7") || str_find(text, STR(" S")) || str_find(text, STR(" Z")));
+    const char *name = str_dup(arena, str_head(text, 64)); /* the kernel shows no more */
+    for (const char *state = "RDSZ"; *state; state++) {
+        proc_text = str_of(str_format(arena, "7 (%s) %c 42 7 7 0 -1\n", name, *state));
+        process_table table = all_processes(arena);
+        REQUIRE(table.len == 1 && table.at->pid == 7 && table.at->parent == 42);
+        REQUIRE(threads_are_asleep(-1, "7") == (*state == 'S' || *state == 'Z'));
+    }
+}
+
+/* A lock's holder is found after any other files' locks, and a waiter is not taken for it. */
+void fuzz_locks(struct str text)
+{
+    proc_text = text;
+    pid_t holder = os_lock_holder(-1);
+    if (str_find(text, STR(LOCKED)))
+        return;
+    REQUIRE(holder == 0);
+    proc_text = str_of(str_format(arena,
+                                  "%s\n1: -> FLOCK  ADVISORY  WRITE 9" LOCKED "0 EOF\n"
+                                  "2: FLOCK  ADVISORY  WRITE 42" LOCKED "0 EOF\n",
+                                  str_dup(arena, text)));
+    REQUIRE(os_lock_holder(-1) == 42);
+}
+
+/* Each path is absolute, and one with any text on its line reads back after any other sockets. */
+void fuzz_sockets(struct str text)
+{
+    proc_text = text;
+    struct strv paths = os_bound_sockets(arena);
+    EACH(path, paths)
+        REQUIRE(**path == '/' && !strchr(*path, '\n'));
+    const char *bound = str_format(arena, "/%s", str_dup(arena, str_until(text, "\n")));
+    proc_text = str_of(str_format(arena, "%s\n0: 00000002 00000000 00010000 0001 01 77 %s\n",
+                                  str_dup(arena, text), bound));
+    paths = os_bound_sockets(arena);
+    REQUIRE(paths.len && strcmp(paths.at[paths.len - 1], bound) == 0);
 }
