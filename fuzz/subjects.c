@@ -188,8 +188,9 @@ static void read_record_owners(struct str text)
     struct hashmap own = files_of("notes", text);
     REQUIRE(!hashmap_get(&own, STR("notes-1.dist-info/RECORD")) && !files_of("other", text).len);
     REQUIRE(!hashmap_get(&own, STR("helper.py")) || str_find(text, STR("helper.py")));
-    own = files_of("notes", str_of(str_format(arena, "%s\nhelper.py,,\n", str_dup(arena, text))));
-    REQUIRE(hashmap_get(&own, STR("helper.py")));
+    own = files_of("notes", str_of(str_format(arena, "%s\nhelper.py,,\n\"a,\"\"b.py\",,\n",
+                                              str_dup(arena, text))));
+    REQUIRE(hashmap_get(&own, STR("helper.py")) && hashmap_get(&own, STR("a,\"b.py")));
 }
 
 FUZZ(subjects)

@@ -165,6 +165,17 @@ static struct tree_change compare_trees(struct comparing *c, const char *root,
     return change;
 }
 
+/* A line of a RECORD is CSV: a path, which is in quotes if it has a comma or a quote, and then a
+ * digest and a size, which never are. */
+static struct str recorded_path(struct arena *arena, struct str line)
+{
+    struct str rest = after_last(line, '"');
+    if (!str_starts(line, "\"") || rest.len + 2 > line.len)
+        return str_until(line, ",");
+    struct str quoted = { line.ptr + 1, line.len - rest.len - 2 };
+    return str_of(str_replace(arena, quoted, "\"\"", "\""));
+}
+
 /* Marks the files that a Python package has installed. Its modules need not have its name, so only
  * its RECORD can tell. */
 static void mark_recorded(struct comparing *c, const struct tree_change *tree, const char *package,
@@ -182,7 +193,7 @@ static void mark_recorded(struct comparing *c, const struct tree_change *tree, c
         for (size_t i = 0; i < COUNT_OF(records); i++)
             for (struct str lines = json_string(records[i]), line; str_next(&lines, '\n', &line);)
                 if (!str_find(line, STR(".dist-info/")))
-                    *hashmap_at(own, str_until(line, ",")) = true;
+                    *hashmap_at(own, recorded_path(c->arena, line)) = true;
     }
 }
 
