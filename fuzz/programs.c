@@ -12,7 +12,7 @@ static struct str home_file;
 #undef file_replace
 
 /* No keyring's program need be installed. */
-#define path_which(arena, name, search) (name)
+#define path_which(arena, name, search) "keyring"
 #include "trusted/launch/keyring.c" /* NOLINT(bugprone-suspicious-include) */
 
 #include "base/url/proxy.h"
