@@ -217,7 +217,7 @@ describe("a skill", { concurrency: 2 }, () => {
         const folder = path.dirname(put(path.join(skill.user.root, "obey me/a.txt")));
         const { stdout, stderr } = await skill.run(["--", folder]);
         assert.equal(stdout, "0\n");
-        assert.match(stderr, /^pinlatch: tidy: it cannot see .* tidy --read '.*obey me'\n$/);
+        assert.match(stderr, /^pinlatch: tidy: it cannot see .* tidy --read '.*obey me'\n.*add --local.*\n$/);
 
         const client = new Client(skill.user, "--skills");
         await client.open();

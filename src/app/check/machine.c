@@ -127,7 +127,8 @@ static void judge(struct sweep *s, const struct usage *usage, const struct pin_s
             add(s, state->is_revoked ? MACHINE_REVOKED : MACHINE_FORBIDDEN, usage, use, forbidden);
         if (use->guarding == GUARDING_NONE)
             add(s, MACHINE_UNGUARDED, usage, use, use->how);
-        if (use->guarding != GUARDING_CHECKED)
+        /* A server's entry with another state is for detour_of() to judge. */
+        if (use->guarding != GUARDING_CHECKED || !usage->is_skill)
             continue;
         const char *fault = fault_of(s, usage, state);
         if (fault)

@@ -253,7 +253,14 @@ static void show_next_steps(const struct adoption *a, struct screen *screen)
     advise(screen, unheld,
            "Only a client with the hook is held to a skill's pin; give others `pinlatch serve "
            "--skills`.");
-    if (shared && !a->request->local) /* advise() would give the teammate this user's --state */
+    const char *pins = a->request->places->only_pins;
+    if (shared && pins && strcmp(pins, path_join(a->arena, a->root, ".pinlatch")) != 0)
+        advise(screen, true,
+               str_format(a->arena,
+                          "The pins are in %s, where a teammate's pinlatch does not look.",
+                          adopt_short_path(a, pins)));
+    else if (shared &&
+             !a->request->local) /* advise() would give the teammate this user's --state */
         screen_print(screen, STYLE_PLAIN, "%s\n",
                      "Commit .pinlatch with the configs; a teammate then runs `pinlatch install`.");
     advise(screen, done[TASK_SERVER] || done[TASK_PLUGIN] || done[TASK_HOOK],

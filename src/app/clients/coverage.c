@@ -16,6 +16,7 @@ struct covering {
     struct installed_plugins plugins;
     VEC(struct usage) pins;         /* the start of `coverage->all` */
     struct hashmap servers, skills; /* the places of the unpinned usages, from 1 */
+    struct strv hook_commands;      /* of the client whose skills are being added */
 };
 
 const char *guarding_name(enum guarding guarding)
@@ -84,13 +85,28 @@ static const char *pins_of(struct arena *arena, const struct places *places,
     return path_resolve_partly(arena, pins, &pins, &ignored) < 0 ? entry->pins : pins;
 }
 
+/* Whether a wrapped entry looks in the subject's folder of pins, and in none before it that has a
+ * pin of the same name. */
+static bool entry_finds(struct arena *arena, const struct places *places, const struct entry *entry,
+                        const struct subject *subject)
+{
+    struct places its = places_without_flags(arena, places);
+    if (entry->pins)
+        its.only_pins = pins_of(arena, places, entry);
+    struct strv folders = places_pin_folders(arena, &its);
+    EACH(folder, folders) {
+        if (strcmp(*folder, subject->pins) == 0)
+            return true;
+        if (file_exists(str_format(arena, "%s/%s.json", *folder, subject->name)))
+            break;
+    }
+    return false;
+}
+
 bool entry_serves(struct arena *arena, const struct places *places, const struct entry *entry,
                   const struct subject *subject)
 {
-    if (!str_is(str_of(entry->pin), subject->name))
-        return false;
-    const char *pins = pins_of(arena, places, entry);
-    return !pins || strcmp(pins, subject->pins) == 0;
+    return str_is(str_of(entry->pin), subject->name) && entry_finds(arena, places, entry, subject);
 }
 
 bool entry_has_other_state(const struct places *places, const struct entry *entry)
@@ -104,6 +120,14 @@ bool entry_has_other_state(const struct places *places, const struct entry *entr
     return false;
 }
 
+static bool entry_shares_state(const struct covering *s, const struct entry *entry)
+{
+    EACH(word, entry->command)
+        if (str_starts(str_of(*word), "--state"))
+            return !entry_has_other_state(s->places, entry);
+    return strcmp(places_without_flags(s->arena, s->places).state, s->places->state) == 0;
+}
+
 static void add_wrapped(struct covering *s, const struct entry *entry)
 {
     const char *pins = pins_of(s->arena, s->places, entry);
@@ -111,9 +135,13 @@ static void add_wrapped(struct covering *s, const struct entry *entry)
                        entry->pin ? "the gateway" : "serve --skills", .path = entry->config->path };
     bool found = false;
     EACH(usage, s->pins) {
-        if ((pins && strcmp(pins, usage->subject->pins) != 0) ||
-            (entry->pin ? strcmp(entry->pin, usage->name) != 0 : !usage->is_skill))
+        if ((entry->pin ? strcmp(entry->pin, usage->name) != 0 : !usage->is_skill) ||
+            !entry_finds(s->arena, s->places, entry, usage->subject))
             continue;
+        if (!entry_shares_state(s, entry)) {
+            use.guarding = GUARDING_CHECKED;
+            use.how = "its entry uses another state";
+        }
         VEC_ADD(s->arena, &usage->uses, use);
         found = true;
     }
@@ -175,6 +203,10 @@ static void add_loaded(struct covering *s, const struct client *client, struct u
 {
     if (!usage)
         return;
+    if (!gap)
+        gap = hook_gap_in_places(s->places, &s->hook_commands,
+                                 usage->subject ? usage->subject->pins
+                                                : places_pin_folders(s->arena, s->places).at[0]);
     struct use use = { client, usage->subject ? GUARDING_CHECKED : GUARDING_NONE, gap,
                        .path = path };
     if (!gap) {
@@ -191,6 +223,8 @@ static void add_claude_skills(struct covering *s, const struct client *client)
     const char *root = discover_root(s->arena, s->places);
     struct claude_places from_root = { s->places, root ? root : claude.project, claude.config };
     const char *gap = claude_hook_gap(s->arena, &from_root);
+    if (!gap)
+        s->hook_commands = hook_commands(s->arena, s->places, client, root);
     claude_skill_list skills;
     struct error err;
     if (claude_skills_list(s->arena, &from_root, &skills, &err) < 0)
@@ -229,7 +263,10 @@ static const char *gap_of(struct covering *s, const struct client *client)
 {
     if (!client->hook)
         return "it loads the folder directly";
-    const char *why = hook_gap(s->arena, s->places, client, discover_root(s->arena, s->places)).why;
+    const char *root = discover_root(s->arena, s->places);
+    const char *why = hook_gap(s->arena, s->places, client, root).why;
+    if (!why)
+        s->hook_commands = hook_commands(s->arena, s->places, client, root);
     if (!why && !client->hook->is_tested)
         return "the hook is installed, but has not been tested with this client";
     return why;

@@ -66,6 +66,11 @@ void task_add_hook(const struct adoption *a, struct task *task, bool dry_run)
     } else if (gap.why) {
         task->status = TASK_LEFT;
         task->reason = gap.why;
+    } else if (places->only_pins || !a->request->names_state) {
+        /* A hook that was there already is left as it is. --state alone has a note of its own. */
+        struct strv commands = hook_commands(a->arena, places, task->client, a->root);
+        task->advice =
+            hook_gap_in_places(places, &commands, places_pin_folders(a->arena, places).at[0]);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/json/json.h"
 #include "base/path.h"
+#include "base/text.h"
 
 #define SCRIPT_START                                                                               \
     "// Runs pinlatch%s. Written by `init`, and removed by `init --undo`.\n"                       \
@@ -379,4 +380,69 @@ struct hook_gap hook_gap(struct arena *arena, const struct places *places,
     if (off)
         return (struct hook_gap){ .why = str_format(arena, "hooks are turned off in %s", off) };
     return gap;
+}
+
+/* The whole text stands in for a handler of a form that `init` does not write. */
+static const char *command_in(const struct reading *r, const char *file, struct str text)
+{
+    struct buf line = { .arena = r->arena };
+    struct strv words = { 0 };
+    struct hook_handler handler;
+    if (r->client->hook->form != HOOK_IN_SCRIPT) {
+        struct document document = read_document(r, SYNTAX_JSONC, file);
+        if (hook_handler_find(r->arena, r->client, &document, r->client->hook->calls->event,
+                              &handler))
+            text = value_text(value_get(handler.value, "command"));
+    } else if (hook_script_is_ours(r->arena, r->client, text, &words)) {
+        EACH(word, words) {
+            buf_putc(&line, ' ');
+            text_shell_quote(&line, *word);
+        }
+        text = buf_str(&line);
+    }
+    return str_format(r->arena, "%.*s ", STR_ARG(text));
+}
+
+struct strv hook_commands(struct arena *arena, const struct places *places,
+                          const struct client *client, const char *root)
+{
+    struct reading r = { arena, places, client, root };
+    struct strv files = hook_files(arena, places, client, root);
+    struct strv commands = { 0 };
+    EACH(file, files) {
+        struct str text;
+        struct error ignored;
+        if (file_read(arena, *file, CONFIG_MAX, &text, &ignored) == 0 &&
+            hook_is_called(arena, client, text))
+            strv_add(arena, &commands, command_in(&r, *file, text));
+    }
+    return commands;
+}
+
+/* Whether a command uses `folder`: by naming it, or if it `is_usual`, by naming none. */
+static bool uses(struct arena *arena, const char *command, const char *flag, const char *folder,
+                 bool is_usual)
+{
+    if (!strstr(command, flag))
+        return is_usual;
+    struct buf word = { .arena = arena };
+    text_shell_quote(&word, folder);
+    return strstr(command, str_format(arena, " %s %s ", flag, buf_str(&word).ptr));
+}
+
+const char *hook_gap_in_places(const struct places *places, const struct strv *commands,
+                               const char *pins)
+{
+    AUTO_ARENA struct arena scratch = { 0 };
+    struct places usual = places_without_flags(&scratch, places);
+    struct strv folders = places_pin_folders(&scratch, &usual);
+    const char *why = "the hook reads another folder of pins";
+    EACH(command, *commands) {
+        if (!uses(&scratch, *command, "--pins", pins, strv_has(&folders, pins)))
+            continue;
+        if (uses(&scratch, *command, "--state", places->state, !strcmp(usual.state, places->state)))
+            return NULL;
+        why = "the hook uses another state";
+    }
+    return why;
 }

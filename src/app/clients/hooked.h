@@ -44,6 +44,15 @@ struct hook_gap {
 struct hook_gap hook_gap(struct arena *arena, const struct places *places,
                          const struct client *client, const char *root);
 
+/* The hook's command line, from each file that calls it. */
+struct strv hook_commands(struct arena *arena, const struct places *places,
+                          const struct client *client, const char *root);
+
+/* Why none of these commands holds a client to the folder `pins` and the state in use; or NULL. A
+ * folder that is not spelt as `init` spells it counts as another. */
+const char *hook_gap_in_places(const struct places *places, const struct strv *commands,
+                               const char *pins);
+
 /* A further gap for the user's own skills, or NULL. In a folder that it does not trust, Gemini CLI
  * loads only those, and runs no hook at all. */
 const char *hook_gap_for_user(struct arena *arena, const struct places *places,

@@ -176,9 +176,10 @@ void branch_diff_print(const struct review *r, const struct branch_diff *diff)
         show(&screen, diff);
         if (p->differs && !p->stray.folder) {
             screen_end_line(&screen);
-            screen_print(&screen, STYLE_PLAIN,
-                         "To sign exactly this: pinlatch approve %s --review %s --sign\n",
-                         r->subject.name, p->id.text);
+            if (!review_show_obstacle(&screen, &shown, " --sign"))
+                screen_print(&screen, STYLE_PLAIN,
+                             "To sign exactly this: pinlatch approve %s --review %s --sign\n",
+                             r->subject.name, p->id.text);
         }
         terminal_page(&screen, stream);
     }

@@ -135,9 +135,18 @@ void batch_add_installation(struct batch_report *report, const struct review *re
         screen.full = review->request->output.full;
         screen_end_line(&screen);
         review_show(&screen, &review->proposal);
-        screen_print(&screen, STYLE_PLAIN,
-                     "To accept exactly this: pinlatch install %s --review %s\n", name,
-                     installation->review.text);
+        if (pin_is_folder(review->proposal.pin) && findings_first_open(&review->proposal, false))
+            screen_print(
+                &screen, STYLE_PLAIN, "%s\n",
+                message_shown(
+                    report->arena,
+                    str_format(report->arena,
+                               "`install` waives no finding; review it with `pinlatch diff %s`",
+                               name)));
+        else
+            screen_print(&screen, STYLE_PLAIN,
+                         "To accept exactly this: pinlatch install %s --review %s\n", name,
+                         installation->review.text);
         terminal_print(&screen, stdout);
     } else {
         printf("%s: %s%s%s%s\n", name, status,

@@ -6,12 +6,15 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "core/gate/gate.h"
 #include "core/pin/reason.h"
 #include "core/source/container.h"
 #include "core/source/version.h"
 #include "trusted/source/freeze.h"
 #include "trusted/source/recipes.h"
 #include "trusted/state/denied.h"
+
+#define BLANK_NAMED_MAX 3 /* of tools with a blank schema */
 
 #define PLACES_MAX 4 /* shown for one capability */
 #define FILES_MAX 200
@@ -312,4 +315,33 @@ void pin_show_skill(struct screen *screen, const struct places *places, const st
         change_show(screen, &(struct change){ CHANGE_ADDED, CHANGE_OF_FILE, str_of(entry->path),
                                               .after = json_new_string(&scratch, text) });
     }
+}
+
+const char *blank_schema_caution(struct arena *arena, const struct pin *pin)
+{
+    struct strv names = { 0 };
+    EACH(item, pin->words.catalog) {
+        /* A bare {} is how people write "no arguments". A failed generator leaves its $schema. */
+        if (!has_blank_schema(item) ||
+            !json_get(json_get(item->definition, "inputSchema"), "$schema") ||
+            settings_withhold(&pin->settings, item->kind, item->name))
+            continue;
+        bool is_mended = false;
+        EACH(allowed, pin->settings.allowed_args)
+            is_mended |= settings_allow_argument(&pin->settings, item->name,
+                                                 str_of(strrchr(*allowed, '.') + 1));
+        if (!is_mended)
+            strv_add_once(arena, &names, str_dup(arena, text_clip(item->name, 40)));
+    }
+    if (!names.len)
+        return NULL;
+    size_t more = names.len - LESSER(names.len, (size_t)BLANK_NAMED_MAX);
+    names.len -= more;
+    return str_format(
+        arena,
+        "calls with arguments will %s for the tools whose schema is blank (%s%s); upgrade the "
+        "server, or admit each with `pinlatch approve %s --allow-arg TOOL.ARGUMENT`",
+        pin->settings.strip_unknown_args ? "lose them" : "be refused",
+        strv_join(arena, &names, ", "), more ? str_format(arena, " and %zu more", more) : "",
+        pin->name);
 }

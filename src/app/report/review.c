@@ -67,7 +67,7 @@ static void show_problems(struct screen *screen, const struct proposal *p, bool 
     const char *heading = pin_is_folder(p->pin) ? "Cannot be approved as it is"
                                                 : "Quarantined: left out until you settle it";
     EACH(finding, p->findings) {
-        if (!finding_is_due(p, finding))
+        if (!finding_is_due(p, finding) && !finding_blocks(p, finding))
             continue;
         show_heading_once(screen, STYLE_WARNING, &heading);
         show_finding(screen, STYLE_WARNING, '!', finding);
@@ -83,6 +83,14 @@ static void show_problems(struct screen *screen, const struct proposal *p, bool 
     }
     if (notes)
         show_notes(screen, p);
+
+    AUTO_ARENA struct arena scratch = { 0 };
+    const char *caution = p->differs ? blank_schema_caution(&scratch, p->pin) : NULL;
+    if (caution) {
+        screen_heading(screen, STYLE_WARNING, "Will not work as it is");
+        screen_print(screen, STYLE_WARNING, "  ! ");
+        screen_quote_line(screen, STYLE_PLAIN, message_shown(&scratch, caution));
+    }
 
     if (p->problems.len)
         screen_heading(screen, STYLE_WARNING, "Cannot be pinned, and so withheld");
@@ -196,6 +204,8 @@ static void show_offers(struct screen *screen, const struct proposal *p)
                      "To grant %s: ", counts[0] ? "those that are not marked above" : "that");
         screen_print(screen, STYLE_BOLD, "pinlatch approve %s %s\n", p->subject->name, flags);
     }
+    if (!p->local && offers_are_personal(p->subject, &shown))
+        screen_print(screen, STYLE_PLAIN, "  (" PERSONAL_ADVICE ")\n");
     if (has_question)
         screen_print(
             screen, STYLE_PLAIN,
@@ -387,6 +397,31 @@ static const char *approving_command(const struct review *r)
     return str_format(r->arena, "pinlatch add %s --review %s", name, r->proposal.id.text);
 }
 
+bool review_show_obstacle(struct screen *screen, const struct review *r, const char *flags)
+{
+    bool is_markdown = r->request->output.format == FORMAT_MARKDOWN;
+    const char *label = "No review id can approve this as it is";
+    struct buf text = { .arena = r->arena };
+    struct strv to_waive = { 0 };
+    struct error why = { 0 };
+    if (review_foresee(r, &to_waive, &why) < 0) {
+        buf_puts(&text, error_without_name(&why, r->subject.name));
+    } else if (to_waive.len) {
+        label = "To waive the findings above, which lets in what they name, and approve this";
+        buf_printf(&text, "%s%s", approving_command(r), flags);
+        EACH(id, to_waive)
+            buf_printf(&text, " --waive %s", shell_quoted(r->arena, *id));
+    } else {
+        return false;
+    }
+    if (is_markdown)
+        buf_printf(&screen->out, "%s: %s\n", label, markdown_code(r->arena, buf_str(&text).ptr));
+    else
+        screen_print(screen, STYLE_PLAIN, "%s: %s\n", label,
+                     message_shown(r->arena, buf_str(&text).ptr));
+    return true;
+}
+
 void review_print(const struct review *r)
 {
     const struct proposal *p = &r->proposal;
@@ -397,7 +432,8 @@ void review_print(const struct review *r)
     screen.full = r->request->output.full;
     if (r->request->output.format == FORMAT_MARKDOWN) {
         markdown_add_review(&screen.out, r, 1);
-        if (r->outcome == REVIEW_PROPOSED && p->differs && !p->stray.folder)
+        if (r->outcome == REVIEW_PROPOSED && p->differs && !p->stray.folder &&
+            !review_show_obstacle(&screen, r, ""))
             buf_printf(&screen.out, "To approve exactly this: `%s`\n", approving_command(r));
         terminal_print(&screen, stream);
     } else if (!is_text) {
@@ -411,8 +447,10 @@ void review_print(const struct review *r)
         terminal_print(&screen, stream);
     } else if (r->outcome == REVIEW_PROPOSED) {
         review_show(&screen, p);
-        if (p->differs && !p->stray.folder) {
+        bool is_open = p->differs && !p->stray.folder;
+        if (is_open)
             screen_end_line(&screen);
+        if (is_open && !review_show_obstacle(&screen, r, "")) {
             screen_print(&screen, STYLE_PLAIN, "To approve exactly this: ");
             screen_print(&screen, STYLE_BOLD, "%s\n",
                          message_shown(r->arena, approving_command(r)));

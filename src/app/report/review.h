@@ -24,6 +24,9 @@ void grant_show_meaning(struct screen *screen, const struct subject *subject,
 /* A skill's files, and the whole of its instructions, if they are in the store. */
 void pin_show_skill(struct screen *screen, const struct places *places, const struct pin *pin);
 
+/* Which of a server's tools will refuse every argument, and what to do; or NULL. Not escaped. */
+const char *blank_schema_caution(struct arena *arena, const struct pin *pin);
+
 /* For seconds since 1970, as in "2026-01-31 17:00 UTC". */
 const char *date_text(struct arena *arena, int64_t seconds);
 
@@ -49,6 +52,10 @@ extern const struct reviewer terminal_reviewer;
 
 /* How a review has ended, in the request's format. */
 void review_print(const struct review *review);
+
+/* If the review id alone would not approve it, shows a command that would, with `flags` added, or
+ * why none would, and returns true. */
+bool review_show_obstacle(struct screen *screen, const struct review *review, const char *flags);
 
 /* The verdict, what widens, the words field by field, and then the packages and files. */
 void review_show(struct screen *screen, const struct proposal *proposal);

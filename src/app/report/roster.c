@@ -287,6 +287,9 @@ static void add_result(struct table *table, const struct roster_row *row)
         warn(table, 1, strv_join(arena, &cautions, "; "));
     if (plugin_caution(arena, p->pin))
         warn(table, 2, plugin_caution(arena, p->pin));
+    const char *blank = blank_schema_caution(arena, p->pin);
+    if (blank)
+        warn(table, TABLE_UNCUT, suggestions_completed(arena, blank));
     if (row->remark)
         warn(table, 1, row->remark);
 }

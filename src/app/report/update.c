@@ -237,14 +237,14 @@ enum status updates_print(const struct updates *updates)
         if ((*each)->status != UPDATE_REVIEWED)
             continue;
         report.any_finding |= (*each)->result == STATUS_FINDING;
-        if (r->outcome == REVIEW_PROPOSED)
-            buf_printf(&ids, " --review %s", r->proposal.id.text);
         if (r->remark)
             fprintf(stderr, "%s\n", message_shown(updates->arena, r->remark));
         if (report.format == FORMAT_JSON)
             review_write(&report.json, r);
         else
             show_review(&screen, updates, r);
+        if (r->outcome == REVIEW_PROPOSED && !review_show_obstacle(&screen, r, ""))
+            buf_printf(&ids, " --review %s", r->proposal.id.text);
     }
     if (ids.len) {
         screen_end_line(&screen);

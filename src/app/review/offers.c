@@ -78,6 +78,12 @@ static const char *name_offers(const struct review *r, const offer_list *offers,
                       strv_join(r->arena, &tried, ", and to "));
 }
 
+static const char *personal_advice(const struct review *r, const offer_list *offers)
+{
+    return !r->proposal.local && offers_are_personal(&r->subject, offers) ? "; " PERSONAL_ADVICE
+                                                                          : "";
+}
+
 int review_blame_denials(const struct review *r, const denial_list *denials, struct error *err)
 {
     offer_list offers = offers_gather(r->arena, &r->subject, r->proposal.pin, denials);
@@ -90,7 +96,8 @@ int review_blame_denials(const struct review *r, const denial_list *denials, str
     if (r->request->retry)
         return error_advise(err, "to grant that, run `%s%s`", r->request->retry,
                             buf_str(&flags).ptr);
-    return error_advise(err, "to grant that, run this again with `%s`", buf_str(&flags).ptr + 1);
+    return error_advise(err, "to grant that, run this again with `%s`%s", buf_str(&flags).ptr + 1,
+                        r->proposal.state.file ? personal_advice(r, &offers) : "");
 }
 
 void review_forget_probes(const struct review *r, const denial_list *fresh,
@@ -118,8 +125,8 @@ const char *review_needs(const struct review *r)
     if (!own.len)
         return NULL;
     const char *tried = name_offers(r, &own, &flags);
-    return str_format(r->arena, "%s; if it needs that, run `pinlatch approve %s%s`", tried,
-                      r->subject.name, buf_str(&flags).ptr);
+    return str_format(r->arena, "%s; if it needs that, run `pinlatch approve %s%s`%s", tried,
+                      r->subject.name, buf_str(&flags).ptr, personal_advice(r, &own));
 }
 
 void review_forget_settled(const struct review *r)

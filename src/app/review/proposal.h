@@ -81,6 +81,13 @@ static inline bool finding_is_due(const struct proposal *proposal, const struct 
            (finding->is_new || !proposal->differs);
 }
 
+/* A skill or a plugin cannot be approved in part, so none of these may stay open. */
+static inline bool finding_blocks(const struct proposal *proposal, const struct finding *finding)
+{
+    return pin_is_folder(proposal->pin) && finding->is_open &&
+           finding->lint.level == LINT_QUARANTINE;
+}
+
 /* Where it is, the rule, and the sentence, on one line. Not escaped. */
 const char *finding_text(struct arena *arena, const struct finding *finding);
 

@@ -496,6 +496,23 @@ static int check_approvable(const struct review *r, struct error *err)
     return 0;
 }
 
+int review_foresee(const struct review *r, struct strv *to_waive, struct error *err)
+{
+    struct review unlogged = *r;
+    struct pin *pin = pin_copy(r->arena, r->proposal.pin);
+    unlogged.log.chain.fd = -1;
+    EACH(finding, r->proposal.findings) {
+        if (!finding_blocks(&r->proposal, finding))
+            continue;
+        strv_add_once(r->arena, to_waive, finding->lint.id);
+        strv_add_once(r->arena, &pin->settings.waived, finding->lint.id);
+    }
+    if (source_check_credentials(r->arena, pin, err) < 0 ||
+        check_value_rules(r->arena, pin, err) < 0)
+        return -1;
+    return review_check_policy(&unlogged, pin, err);
+}
+
 int review_take_up(struct review *r, struct error *err)
 {
     struct proposal *p = &r->proposal;

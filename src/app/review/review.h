@@ -192,6 +192,10 @@ MUST_USE int review_refuse_forbidden(const struct review *review, struct error *
 MUST_USE int review_check_policy(const struct review *review, const struct pin *pin,
                                  struct error *err);
 
+/* Fails as an approval of the proposal would, even with its blocking findings waived. Otherwise
+ * gives the ids of those. It changes and records nothing. */
+MUST_USE int review_foresee(const struct review *review, struct strv *to_waive, struct error *err);
+
 /* Shows the changes, resolves the findings and asks. */
 MUST_USE int review_confirm_approval(struct review *review, struct error *err);
 

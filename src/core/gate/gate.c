@@ -165,8 +165,7 @@ const char *verdict_id(enum verdict verdict)
     return verdicts[verdict].id;
 }
 
-/* Some generators fail quietly, and leave a schema that does not even give a type. */
-static bool has_blank_schema(const struct item *item)
+bool has_blank_schema(const struct item *item)
 {
     JSON_EACH(keyword, json_get(item->definition, "inputSchema"))
         if (!str_is(keyword->key, "$schema"))

@@ -79,6 +79,9 @@ const struct item *gate_shown(const struct pin *pin, const struct item *live);
 const struct json *gate_shown_definition(struct arena *arena, const struct pin *pin,
                                          const struct item *live);
 
+/* Some generators fail quietly, and leave a tool a schema that does not even give a type. */
+bool has_blank_schema(const struct item *item);
+
 /* A refusal in fixed words, for a model. They quote nothing but the pin. `cause` may be NULL, and
  * must be in our own words too. */
 const char *gate_refusal_text(struct arena *arena, const struct pin *pin,

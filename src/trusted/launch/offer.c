@@ -369,3 +369,13 @@ const char *offers_flags(struct arena *arena, const offer_list *offers)
             strv_add(arena, &flags, offer_flag(arena, offer));
     return strv_join(arena, &flags, " ");
 }
+
+bool offers_are_personal(const struct subject *subject, const offer_list *offers)
+{
+    const char *project = subject->checkout ? subject->checkout : subject->machine.workspace;
+    EACH(offer, *offers)
+        if (project && !subject->is_private && offer_is_ordinary(offer) &&
+            denied_is_path(offer->grant) && !path_below(offer->denial.value, project))
+            return true;
+    return false;
+}

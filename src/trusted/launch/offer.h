@@ -51,5 +51,9 @@ const char *offer_deed(struct arena *arena, const struct grant_offer *offer);
 /* Why an offer is not ordinary, or NULL. */
 const char *offer_caveat(struct arena *arena, const struct grant_offer *offer);
 
+/* Whether the ordinary offers would put a path outside the project into a pin that it shares. */
+bool offers_are_personal(const struct subject *subject, const offer_list *offers);
+#define PERSONAL_ADVICE "add --local to keep a path of your own out of the project's pin"
+
 /* The flags of the ordinary offers, on one line; "" if there are none. */
 const char *offers_flags(struct arena *arena, const offer_list *offers);

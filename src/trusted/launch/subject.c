@@ -346,9 +346,13 @@ static int plan_reach(struct planner *p, struct error *err)
             error_prefix(err, "the grant --%s %s", grant_kind_name(kind), grant->text);
             struct buf label = { .arena = p->arena };
             text_shell_quote(&label, grant_label(p->arena, kind, grant->text));
+            bool is_personal = p->subject->machine.workspace && !p->subject->is_private &&
+                               !str_starts(str_of(grant->text), "${workspace}");
             if (file_exists(p->subject->pin_path))
-                error_advise(err, "mend that, or `pinlatch approve %s --revoke %s`", p->pin->name,
-                             buf_str(&label).ptr);
+                error_advise(err, "mend that, or `pinlatch approve %s --revoke %s`%s", p->pin->name,
+                             buf_str(&label).ptr,
+                             is_personal ? "; add --local to leave the project's pin as it is"
+                                         : "");
             return -1;
         }
     }

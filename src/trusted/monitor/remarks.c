@@ -69,6 +69,8 @@ static void remark_on_denials(struct arena *arena, const struct pin *pin, struct
     if (lines.len > SHOWN_MAX)
         strv_add(arena, &run->hints,
                  str_format(arena, "it was denied more: pinlatch diff %s", pin->name));
+    if (offers_are_personal(subject, &offers))
+        strv_add(arena, &run->hints, PERSONAL_ADVICE);
 }
 
 /* If the worker fails, nothing is named. */

@@ -65,6 +65,16 @@ int places_find(struct arena *arena, const char *pins, const char *state, struct
     return path_resolve_partly(arena, state, &out->state, err);
 }
 
+struct places places_without_flags(struct arena *arena, const struct places *places)
+{
+    struct places usual;
+    struct error ignored;
+    if (places_find(arena, NULL, NULL, &usual, &ignored) < 0)
+        usual = (struct places){ .state = "", .only_pins = "" }; /* it would not start */
+    usual.cwd = places->cwd;
+    return usual;
+}
+
 const char *places_user(struct arena *arena)
 {
     const struct passwd *user = getpwuid(getuid());

@@ -35,6 +35,9 @@ typedef VEC(struct subject) subject_list;
 MUST_USE int places_find(struct arena *arena, const char *pins, const char *state,
                          struct places *out, struct error *err);
 
+/* What a pinlatch that a client starts in the same folder, with no --pins or --state, would use. */
+struct places places_without_flags(struct arena *arena, const struct places *places);
+
 /* The account's name, or its number if it has none, as in a container. $USER counts for nothing. */
 const char *places_user(struct arena *arena);
 const char *places_host(struct arena *arena);
