@@ -96,8 +96,7 @@ describe("what pinlatch says", { concurrency: 2 }, () => {
         assert.match(await said(me, ...add), WARNING);
         const output = await said(me, "init", "--yes", "tiny");
         assert.match(output, WARNING);
-        const fill = { TOOL: "say", ARGUMENT: "word" };
-        const mended = await follow(me, output, "schema is blank", { fill });
+        const mended = await said(me, "approve", "tiny", "--yes", "--allow-arg", "say.word");
         assert.match(mended, /Approved tiny/);
         assert.doesNotMatch(mended, /is blank/);
     });

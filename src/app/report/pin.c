@@ -340,8 +340,7 @@ const char *blank_schema_caution(struct arena *arena, const struct pin *pin)
     return str_format(
         arena,
         "calls with arguments will %s for the tools whose schema is blank (%s%s); upgrade the "
-        "server, or admit each with `pinlatch approve %s --allow-arg TOOL.ARGUMENT`",
+        "server, or approve it with --allow-arg TOOL.ARGUMENT for each argument",
         pin->settings.strip_unknown_args ? "lose them" : "be refused",
-        strv_join(arena, &names, ", "), more ? str_format(arena, " and %zu more", more) : "",
-        pin->name);
+        strv_join(arena, &names, ", "), more ? str_format(arena, " and %zu more", more) : "");
 }

@@ -289,7 +289,7 @@ static void add_result(struct table *table, const struct roster_row *row)
         warn(table, 2, plugin_caution(arena, p->pin));
     const char *blank = blank_schema_caution(arena, p->pin);
     if (blank)
-        warn(table, TABLE_UNCUT, suggestions_completed(arena, blank));
+        warn(table, TABLE_UNCUT, blank);
     if (row->remark)
         warn(table, 1, row->remark);
 }
