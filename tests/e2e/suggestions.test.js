@@ -657,9 +657,6 @@ const NOT_HERE = [
     // skill-git.test.js follows this, since it has a repository.
     "`pinlatch install %s` puts it there",
 
-    // advice.test.js follows this.
-    "tools whose schema is blank",
-
     // skill-packages.test.js follows this.
     "`pinlatch exec %s -- COMMAND…`",
 

@@ -119,9 +119,13 @@ static int collect_skill(struct arena *arena, struct inspector *linter, struct p
     if (found.len && p->state.accepted &&
         lint_stored_skill(arena, linter, places, p->state.accepted, &served, &ignored) < 0)
         served.len = 0;
-    EACH(f, found)
+    EACH(f, found) {
+        bool lost_waiver = lint_is_waived(accepted_of(p)->settings.waived.at, f) &&
+                           !lint_is_waived(p->pin->settings.waived.at, f);
+        bool is_settled = covers(&served, f) && !lost_waiver;
         VEC_ADD(arena, &p->findings,
-                { .lint = *f, .is_new = !covers(&served, f), .was_served = covers(&served, f) });
+                { .lint = *f, .is_new = !is_settled, .was_served = is_settled });
+    }
     return 0;
 }
 
@@ -155,6 +159,15 @@ static int drop_spent_waivers(struct arena *arena, struct inspector *linter, str
     return 0;
 }
 
+/* A shared pin does not have the waivers of the local one that it replaces. */
+static bool keeps_waivers(const struct proposal *p)
+{
+    EACH(id, accepted_of(p)->settings.waived)
+        if (!strv_has(&p->pin->settings.waived, *id))
+            return false;
+    return true;
+}
+
 /* A skill that is not accepted is shown before it is stored, and linted when it is approved. */
 static bool has_files_to_lint(struct arena *arena, const struct proposal *p)
 {
@@ -163,7 +176,7 @@ static bool has_files_to_lint(struct arena *arena, const struct proposal *p)
     if (!pin_is_folder(p->pin))
         return false;
     if (p->state.accepted && pin_same_code(p->state.accepted, p->pin) &&
-        json_equal(p->state.accepted->plugin.entry, p->pin->plugin.entry))
+        json_equal(p->state.accepted->plugin.entry, p->pin->plugin.entry) && keeps_waivers(p))
         return false;
     return store_manifest(arena, p->subject->places, &pin_skill_root(p->pin)->tree, &stored,
                           &ignored) == 0;
