@@ -183,7 +183,7 @@ static const char *member_of(const struct script *script, const char *object, st
     if (is_passed_on || str_is(owner, "sys.modules"))
         return str_dup(script->source->arena, key);
     struct buf joined = { .arena = script->source->arena };
-    buf_room(&joined, LESSER(owner.len + key.len, 2 * NAME_KEPT) + 1);
+    buf_room(&joined, LESSER(owner.len + key.len, (size_t)2 * NAME_KEPT) + 1);
     buf_add(&joined, str_head(owner, NAME_KEPT));
     buf_putc(&joined, '.');
     buf_add(&joined, str_head(key, NAME_KEPT));
